@@ -1,0 +1,50 @@
+export interface Message {
+  role: 'system' | 'user' | 'assistant';
+  content: string;
+}
+
+export interface CompletionRequest {
+  messages: Message[];
+  signal?: AbortSignal;
+  /**
+   * Tells whether the reply so far holds all that the caller needs. A model that writes token by token stops there,
+   * because small models go on explaining and sometimes loop.
+   */
+  isComplete?: (text: string) => boolean;
+}
+
+export interface Completion {
+  text: string;
+  promptTokens: number;
+  completionTokens: number;
+}
+
+export interface Model {
+  /** For people: logs, status lines and reports. */
+  readonly name: string;
+  /** Rejects with a `ModelError`, or with the signal's reason. A reply that was cut off is never returned. */
+  complete(request: CompletionRequest): Promise<Completion>;
+  close(): Promise<void>;
+}
+
+export type ModelErrorCode =
+  | 'bad-key'
+  | 'no-credit'
+  | 'unknown-model'
+  | 'rate-limited'
+  | 'stalled'
+  | 'cut-off'
+  | 'prompt-too-long'
+  | 'refused'
+  | 'unavailable';
+
+/** Its message is shown to the asker, so it names the remedy and holds no key, URL or path. */
+export class ModelError extends Error {
+  readonly code: ModelErrorCode;
+
+  constructor(code: ModelErrorCode, message: string, options?: ErrorOptions) {
+    super(message, options);
+    this.name = 'ModelError';
+    this.code = code;
+  }
+}
