@@ -1,0 +1,102 @@
+import type { Logger } from 'pino';
+import { noUsage, type Outcome } from '../answer/outcome.ts';
+import type { Lease } from '../store/leases.ts';
+import type { Question, Store } from '../store/store.ts';
+import type { FinalState } from '../store/tables.ts';
+import type { Delivery, PostedQuestion } from './delivery.ts';
+import { loggableError } from './loggable-error.ts';
+
+export interface AnswerRequest {
+  database: string;
+  question: string;
+  askedAt: Date;
+  timeZone: string;
+  /** Fires when the worker is stopping or has lost the question. Whatever is returned after that is discarded. */
+  signal: AbortSignal;
+}
+
+export interface WorkerParts {
+  store: Store;
+  delivery: Delivery;
+  answer(request: AnswerRequest): Promise<Outcome>;
+  logger: Logger;
+}
+
+export class LeaseLostError extends Error {
+  override readonly name = 'LeaseLostError';
+}
+
+// One dead worker may be a deploy and two bad luck; after three, the question is the likely cause.
+export const MAX_ATTEMPTS = 3;
+
+/** Takes a claimed question from wherever its last worker left it to its end. Each step is saved before the next. */
+export async function advanceQuestion(
+  parts: WorkerParts,
+  question: Question,
+  lease: Lease,
+  signal: AbortSignal,
+): Promise<FinalState> {
+  const { delivery } = parts;
+  const { questions } = parts.store;
+  let { database, placeholderTs } = question;
+  let outcome = question.outcome as Outcome | null;
+
+  if (!outcome) {
+    const admission = await delivery.admit(question);
+    if (admission) {
+      database = admission.database;
+      await fenced(questions.saveDatabase(lease, database));
+    } else {
+      outcome = {
+        status: 'declined',
+        message: 'Access to the database changed before this could be answered. Ask again, or ask an admin.',
+        usage: noUsage(),
+      };
+      if (placeholderTs === null) return 'cancelled';
+    }
+  }
+  if (database === null) return 'cancelled';
+
+  if (placeholderTs === null) {
+    const placeholder = await delivery.postPlaceholder({ ...question, database });
+    if (!placeholder) return 'cancelled';
+    placeholderTs = placeholder.ts;
+    await fenced(questions.savePlaceholder(lease, placeholderTs));
+  }
+
+  const posted = { ...question, database, placeholderTs };
+  outcome ??= await answerOrFail(parts, posted, signal);
+  signal.throwIfAborted();
+  if (question.outcome === null) await fenced(questions.saveOutcome(lease, outcome));
+  await delivery.deliver({ ...posted, outcome, state: 'answered' }, outcome);
+  return 'delivered';
+}
+
+async function answerOrFail({ answer, logger }: WorkerParts, question: PostedQuestion, signal: AbortSignal) {
+  const { id: questionId, database, text, askedAt, timeZone } = question;
+  if (question.attempts > MAX_ATTEMPTS) {
+    logger.error({ questionId }, 'Gave up on a question whose workers keep dying');
+    return failure(
+      `Work on this question was cut short ${MAX_ATTEMPTS} times, so I gave up. ` +
+        "Try a narrower question, or ask an admin to check the bot's logs.",
+    );
+  }
+  try {
+    return await answer({ database, question: text, askedAt, timeZone, signal });
+  } catch (error) {
+    signal.throwIfAborted();
+    // The message is left out, as it may quote a cell.
+    logger.error({ questionId, error: { ...loggableError(error), message: undefined } }, 'Answering threw an error');
+    return failure(
+      "Something went wrong while answering. Ask again; if it repeats, ask an admin to check the bot's logs.",
+    );
+  }
+}
+
+function failure(message: string): Outcome {
+  return { status: 'failed', message, sql: null, usage: noUsage() };
+}
+
+async function fenced(write: Promise<boolean>): Promise<void> {
+  if (!(await write)) throw new LeaseLostError();
+}

@@ -1,0 +1,38 @@
+import type { Outcome } from '../answer/outcome.ts';
+import type { Question } from '../store/questions.ts';
+
+export type PostedQuestion = Question & { database: string; placeholderTs: string };
+
+/**
+ * The side that faces the asker. A method that throws is called again later, perhaps by another worker, unless it
+ * throws a permanent `DeliveryError`. Each must end by itself, so give its requests a timeout.
+ */
+export interface Delivery {
+  /**
+   * The database to answer from, or null if the question is turned away and the asker has been told why.
+   * Asked again whenever an unanswered question is resumed, as permissions may have changed.
+   */
+  admit(question: Question): Promise<{ database: string } | null>;
+  /**
+   * The new message's ts, or null if it cannot be posted and the asker has been told why.
+   * Must not retry by itself: a post whose reply was lost may have happened.
+   */
+  postPlaceholder(question: Question & { database: string }): Promise<{ ts: string } | null>;
+  /** Turns the placeholder into the outcome. May be called more than once, always with the same outcome. */
+  deliver(question: PostedQuestion, outcome: Outcome): Promise<void>;
+}
+
+/** Its message is logged, so it must hold no secrets and no rows. */
+export class DeliveryError extends Error {
+  override readonly name = 'DeliveryError';
+  /** No retry can help: the channel is archived, say, or the message deleted. */
+  readonly permanent: boolean;
+  /** The least time to wait, when the other side has named one. */
+  readonly retryAfterMs: number | undefined;
+
+  constructor(message: string, options: { permanent?: boolean; retryAfterMs?: number; cause?: unknown } = {}) {
+    super(message, options);
+    this.permanent = options.permanent ?? false;
+    this.retryAfterMs = options.retryAfterMs;
+  }
+}

@@ -1,0 +1,14 @@
+/** Clients hang whole requests on their errors, passwords and rows included, and pino would log every property. */
+export function loggableError(error: unknown): { name: string; message: string; code?: string; frames?: string[] } {
+  if (!(error instanceof Error)) return { name: typeof error, message: 'A value that is not an error was thrown' };
+  const stack = error.stack ?? '';
+  return {
+    name: error.name,
+    message: error.message,
+    code: 'code' in error ? String(error.code) : undefined,
+    frames: stack
+      .replace(error.message, '')
+      .match(/(?<=^ {4}at ).+/gm)
+      ?.slice(0, 5),
+  };
+}

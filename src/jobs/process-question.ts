@@ -1,0 +1,75 @@
+import { once } from 'node:events';
+import type { Lease } from '../store/leases.ts';
+import type { Question } from '../store/store.ts';
+import { advanceQuestion, LeaseLostError, MAX_ATTEMPTS, type WorkerParts } from './advance-question.ts';
+import { DeliveryError } from './delivery.ts';
+import { loggableError } from './loggable-error.ts';
+
+export interface Timing {
+  /** How long a dead worker's question waits. A live worker renews its lease three times in this period. */
+  leaseMs: number;
+  /** The first wait after a failed delivery. It doubles each time, up to a minute. */
+  backoffMs: number;
+}
+
+const MAX_BACKOFF_MS = 60_000;
+// About a day at the longest backoff.
+const MAX_RETRIES = 1440;
+
+/** Works on a question if it can be claimed. Aborting `work` hands it back for another worker to resume. */
+export async function processQuestion(
+  parts: WorkerParts & Timing,
+  questionId: string,
+  work: AbortController,
+): Promise<void> {
+  const { store, logger, leaseMs } = parts;
+  const claim = await store.questions.claim(questionId, leaseMs);
+  if (!claim) return;
+  const { question, lease } = claim;
+
+  const renewal = setInterval(async () => {
+    try {
+      if (!(await store.questions.renew(lease, leaseMs))) work.abort(new LeaseLostError());
+    } catch (error) {
+      logger.warn({ questionId, error: loggableError(error) }, 'Could not renew a lease');
+    }
+  }, leaseMs / 3);
+
+  try {
+    work.signal.throwIfAborted();
+    if (question.attempts > 2 * MAX_ATTEMPTS) {
+      throw new DeliveryError('Workers keep dying while delivering this question', { permanent: true });
+    }
+    // Raced, so that a step that ignores the signal cannot hold up a stop. Its late writes fail on the lease.
+    const state = await Promise.race([
+      advanceQuestion(parts, question, lease, work.signal),
+      rejectOnAbort(work.signal),
+    ]);
+    if (await store.questions.finish(lease, state)) logger.info({ questionId, state }, 'Finished a question');
+  } catch (error) {
+    if (error instanceof LeaseLostError) logger.warn({ questionId }, 'Another worker has taken over a question');
+    else if (work.signal.aborted) await store.questions.release(lease);
+    else await retryOrGiveUp(parts, question, lease, error);
+  } finally {
+    clearInterval(renewal);
+  }
+}
+
+async function retryOrGiveUp(parts: WorkerParts & Timing, question: Question, lease: Lease, error: unknown) {
+  const { store, logger, backoffMs } = parts;
+  const details = { questionId: question.id, error: loggableError(error) };
+  const advice = error instanceof DeliveryError ? error : undefined;
+  if (advice?.permanent || question.retries >= MAX_RETRIES) {
+    logger.error(details, 'Gave up delivering a question');
+    await store.questions.finish(lease, 'undeliverable');
+    return;
+  }
+  const retryInMs = Math.max(advice?.retryAfterMs || 0, Math.min(backoffMs * 2 ** question.retries, MAX_BACKOFF_MS));
+  logger.warn({ ...details, retryInMs }, 'Could not deliver a question yet');
+  await store.questions.release(lease, { retryInMs });
+}
+
+async function rejectOnAbort(signal: AbortSignal): Promise<never> {
+  if (!signal.aborted) await once(signal, 'abort');
+  throw signal.reason;
+}

@@ -1,0 +1,55 @@
+import type { WorkerParts } from './advance-question.ts';
+import type { JobQueue } from './job-queue.ts';
+import { loggableError } from './loggable-error.ts';
+import { processQuestion, type Timing } from './process-question.ts';
+import { sweep } from './sweep.ts';
+
+export interface JobsOptions extends WorkerParts, Partial<Timing> {
+  queue: JobQueue;
+  concurrency: number;
+  sweepMs?: number;
+}
+
+export interface Jobs {
+  /**
+   * Takes no more questions, gives the running ones `graceMs` to finish, and hands the rest back to the store.
+   * The caller then closes the queue and the store.
+   */
+  stop(options?: { graceMs?: number }): Promise<void>;
+}
+
+// Docker kills a container 10 s after asking it to stop.
+const GRACE_MS = 7000;
+
+/** Makes this process a worker. A process that only listens to Slack needs `submitQuestion` alone. */
+export function startJobs(options: JobsOptions): Jobs {
+  const { queue, logger, concurrency, leaseMs = 10_000, backoffMs = 500, sweepMs = 1000 } = options;
+  const parts = { ...options, leaseMs, backoffMs };
+  const stopping = new AbortController();
+  const running = new Map<AbortController, Promise<void>>();
+
+  async function handle(questionId: string) {
+    if (stopping.signal.aborted) return;
+    const work = new AbortController();
+    const done = processQuestion(parts, questionId, work).catch((error) => {
+      logger.error({ questionId, error: loggableError(error) }, 'The store failed; the sweep will retry the question');
+    });
+    running.set(work, done);
+    await done;
+    running.delete(work);
+  }
+
+  queue.consume(handle, { concurrency });
+  const sweeping = sweep(options, sweepMs, stopping.signal);
+
+  return {
+    async stop({ graceMs = GRACE_MS } = {}) {
+      stopping.abort();
+      const deadline = setTimeout(() => {
+        for (const work of running.keys()) work.abort();
+      }, graceMs);
+      await Promise.all([queue.pause(), sweeping, ...running.values()]);
+      clearTimeout(deadline);
+    },
+  };
+}

@@ -1,0 +1,18 @@
+import type { Logger } from 'pino';
+import type { NewQuestion, Store } from '../store/store.ts';
+import type { JobQueue } from './job-queue.ts';
+import { loggableError } from './loggable-error.ts';
+
+/** Resolves once the question is safe to ack. It does not wait for the queue: the sweep adds whatever that missed. */
+export async function submitQuestion(
+  { store, queue, logger }: { store: Store; queue: JobQueue; logger: Logger },
+  question: NewQuestion,
+): Promise<{ id: string; duplicate: boolean }> {
+  const saved = await store.questions.save(question);
+  if (!saved.duplicate) {
+    queue.add([saved]).catch((error) => {
+      logger.warn({ questionId: saved.id, error: loggableError(error) }, 'Saved a question but could not queue it yet');
+    });
+  }
+  return { id: saved.id, duplicate: saved.duplicate };
+}

@@ -1,0 +1,104 @@
+import type { StoreDb, Tables } from './tables.ts';
+
+export interface BindingSwitches {
+  allowGuests: boolean;
+  allowExternal: boolean;
+}
+
+export interface Binding extends BindingSwitches {
+  channelId: string;
+  database: string;
+}
+
+export interface Bindings {
+  /** The switches were granted for one database, so binding the channel to another turns them off. */
+  bind(channelId: string, database: string): Promise<Binding>;
+  /** False if the channel was not bound. */
+  unbind(channelId: string): Promise<boolean>;
+  find(channelId: string): Promise<Binding | undefined>;
+  list(): Promise<Binding[]>;
+  /** Sets the switches given and leaves the others. Undefined if the channel is not bound. */
+  set(channelId: string, switches: Partial<BindingSwitches>): Promise<Binding | undefined>;
+  /** Follows a channel to its new id. A binding already made under the new id is the later choice, and stays. */
+  move(oldChannelId: string, newChannelId: string): Promise<void>;
+}
+
+export function createBindings(db: StoreDb): Bindings {
+  async function find(channelId: string) {
+    const row = await db.selectFrom('bindings').selectAll().where('channel_id', '=', channelId).executeTakeFirst();
+    return row && toBinding(row);
+  }
+
+  return {
+    find,
+
+    bind: (channelId, database) =>
+      db.transaction().execute(async (trx) => {
+        await trx
+          .deleteFrom('bindings')
+          .where('channel_id', '=', channelId)
+          .where('database_name', '!=', database)
+          .execute();
+        const row = await trx
+          .insertInto('bindings')
+          .values({ channel_id: channelId, database_name: database, allow_guests: 0, allow_external: 0 })
+          .onConflict((conflict) => conflict.column('channel_id').doUpdateSet({ database_name: database }))
+          .returningAll()
+          .executeTakeFirstOrThrow();
+        return toBinding(row);
+      }),
+
+    async unbind(channelId) {
+      const { numDeletedRows } = await db
+        .deleteFrom('bindings')
+        .where('channel_id', '=', channelId)
+        .executeTakeFirstOrThrow();
+      return numDeletedRows > 0;
+    },
+
+    async list() {
+      const rows = await db.selectFrom('bindings').selectAll().orderBy('channel_id').execute();
+      return rows.map(toBinding);
+    },
+
+    async set(channelId, { allowGuests, allowExternal }) {
+      if (allowGuests === undefined && allowExternal === undefined) return find(channelId);
+      const row = await db
+        .updateTable('bindings')
+        .set({ allow_guests: toFlag(allowGuests), allow_external: toFlag(allowExternal) })
+        .where('channel_id', '=', channelId)
+        .returningAll()
+        .executeTakeFirst();
+      return row && toBinding(row);
+    },
+
+    move: (oldChannelId, newChannelId) =>
+      db.transaction().execute(async (trx) => {
+        const row = await trx
+          .deleteFrom('bindings')
+          .where('channel_id', '=', oldChannelId)
+          .returningAll()
+          .executeTakeFirst();
+        if (!row) return;
+        await trx
+          .insertInto('bindings')
+          .values({ ...row, channel_id: newChannelId })
+          .onConflict((conflict) => conflict.doNothing())
+          .execute();
+      }),
+  };
+}
+
+function toFlag(value: boolean | undefined) {
+  if (value === undefined) return undefined;
+  return value ? 1 : 0;
+}
+
+function toBinding(row: Tables['bindings']): Binding {
+  return {
+    channelId: row.channel_id,
+    database: row.database_name,
+    allowGuests: row.allow_guests === 1,
+    allowExternal: row.allow_external === 1,
+  };
+}

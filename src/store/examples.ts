@@ -1,0 +1,52 @@
+import { EMPTY_REVISION, lockExampleSet, type Pair, settleExample } from './example-set.ts';
+import type { ExampleLevel, StoreDb } from './tables.ts';
+
+export interface Example {
+  id: string;
+  question: string;
+  sql: string;
+  level: ExampleLevel;
+  /** YYYY-MM-DD, in `timeZone`. */
+  askedOn: string | null;
+  timeZone: string | null;
+}
+
+export interface Examples {
+  /** Oldest first. */
+  list(database: string): Promise<Example[]>;
+  /** Changes whenever `list` would, and costs one row to read. */
+  revision(database: string): Promise<string>;
+  /** Saves the pairs as verified, all or none. One that was already an example becomes verified but is not counted. */
+  import(database: string, pairs: Pair[]): Promise<{ added: number }>;
+}
+
+export function createExamples(db: StoreDb): Examples {
+  return {
+    list: (database) =>
+      db
+        .selectFrom('examples')
+        .select(['id', 'question', 'sql', 'level', 'asked_on as askedOn', 'time_zone as timeZone'])
+        .where('database_name', '=', database)
+        .orderBy('position')
+        .execute(),
+
+    async revision(database) {
+      const row = await db
+        .selectFrom('example_sets')
+        .select('revision')
+        .where('database_name', '=', database)
+        .executeTakeFirst();
+      return row?.revision ?? EMPTY_REVISION;
+    },
+
+    import: (database, pairs) =>
+      db.transaction().execute(async (trx) => {
+        await lockExampleSet(trx, database);
+        let added = 0;
+        for (const pair of pairs) {
+          if ((await settleExample(trx, database, pair, { importing: true })).added) added += 1;
+        }
+        return { added };
+      }),
+  };
+}

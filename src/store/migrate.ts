@@ -1,0 +1,23 @@
+import { sql } from 'kysely';
+import { type Migration, Migrator } from 'kysely/migration';
+import * as firstTables from './migrations/0001-first-tables.ts';
+import type { StoreDb } from './tables.ts';
+
+// A released migration is never edited or renamed; a change to the tables is a new entry.
+const MIGRATIONS: Record<string, Migration> = {
+  '0001-first-tables': firstTables,
+};
+
+export async function migrate(db: StoreDb): Promise<void> {
+  const migrator = new Migrator({ db, provider: { getMigrations: async () => MIGRATIONS } });
+  const { error } = await migrator.migrateToLatest();
+  if (!error) return;
+
+  const applied = await sql<{ name: string }>`select name from kysely_migration`.execute(db).catch(() => undefined);
+  const unknown = applied?.rows.find(({ name }) => !Object.hasOwn(MIGRATIONS, name));
+  if (!unknown) throw error;
+  throw new Error(
+    `The store was written by a newer version of askrows (it has migration ${unknown.name}). ` +
+      'Upgrade askrows, or restore a backup made by this version.',
+  );
+}

@@ -1,0 +1,118 @@
+import { randomUUID } from 'node:crypto';
+import type { QuestionState, StoreDb, Tables } from './tables.ts';
+
+export interface NewQuestion {
+  /** The same for every delivery of one question: channel and message ts, or a command's trigger id. */
+  key: string;
+  channelId: string;
+  threadTs?: string | null;
+  userId: string;
+  text: string;
+  responseUrl?: string | null;
+  /** Defaults to now. */
+  askedAt?: Date;
+  /** An IANA name. Defaults to this machine's. */
+  timeZone?: string;
+}
+
+export interface Question extends Required<NewQuestion> {
+  id: string;
+  state: QuestionState;
+  /** Null until a worker has decided it. */
+  database: string | null;
+  placeholderTs: string | null;
+  /** The JSON value given to `saveOutcome`, or null. */
+  outcome: unknown;
+  /** Claims that were not handed back: the current one, and one for each worker that died. */
+  attempts: number;
+  /** How often it was put off because Slack could not be reached. */
+  retries: number;
+}
+
+/** `dueAt` differs each time that a question comes due, which tells a new turn from a repeat of the last. */
+export interface DueQuestion {
+  id: string;
+  dueAt: number;
+}
+
+export interface Questions {
+  /** Durable once it resolves. A key seen before saves nothing, and gives the id of the first question. */
+  save(
+    question: NewQuestion,
+  ): Promise<{ id: string; duplicate: false; dueAt: number } | { id: string; duplicate: true }>;
+  find(id: string): Promise<Question | undefined>;
+  /** Unfinished questions that no worker holds and no backoff delays, longest waiting first. */
+  listDue(limit: number): Promise<DueQuestion[]>;
+}
+
+export function createQuestions(db: StoreDb): Questions {
+  const localTimeZone = new Intl.DateTimeFormat().resolvedOptions().timeZone ?? 'UTC';
+  return {
+    async save(question) {
+      const now = Date.now();
+      const saved = await db
+        .insertInto('questions')
+        .values({
+          id: randomUUID(),
+          unique_key: question.key,
+          channel_id: question.channelId,
+          thread_ts: question.threadTs ?? null,
+          user_id: question.userId,
+          text: question.text,
+          response_url: question.responseUrl ?? null,
+          asked_at: question.askedAt?.getTime() ?? now,
+          time_zone: question.timeZone ?? localTimeZone,
+          state: 'queued',
+          attempts: 0,
+          retries: 0,
+          due_at: now,
+        })
+        .onConflict((conflict) => conflict.column('unique_key').doNothing())
+        .returning('id')
+        .executeTakeFirst();
+      if (saved) return { id: saved.id, duplicate: false, dueAt: now };
+      const first = await db
+        .selectFrom('questions')
+        .select('id')
+        .where('unique_key', '=', question.key)
+        .executeTakeFirstOrThrow();
+      return { id: first.id, duplicate: true };
+    },
+
+    async find(id) {
+      const row = await db.selectFrom('questions').selectAll().where('id', '=', id).executeTakeFirst();
+      return row && toQuestion(row);
+    },
+
+    async listDue(limit) {
+      const rows = await db
+        .selectFrom('questions')
+        .select(['id', 'due_at'])
+        .where('due_at', '<=', Date.now())
+        .orderBy('due_at')
+        .limit(limit)
+        .execute();
+      return rows.map((row) => ({ id: row.id, dueAt: Number(row.due_at) }));
+    },
+  };
+}
+
+export function toQuestion(row: Tables['questions']): Question {
+  return {
+    id: row.id,
+    key: row.unique_key,
+    channelId: row.channel_id,
+    threadTs: row.thread_ts,
+    userId: row.user_id,
+    text: row.text,
+    responseUrl: row.response_url,
+    askedAt: new Date(Number(row.asked_at)),
+    timeZone: row.time_zone,
+    state: row.state,
+    database: row.database_name,
+    placeholderTs: row.placeholder_ts,
+    outcome: row.outcome === null ? null : JSON.parse(row.outcome),
+    attempts: row.attempts,
+    retries: row.retries,
+  };
+}

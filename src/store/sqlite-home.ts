@@ -1,0 +1,79 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { dirname } from 'node:path';
+import Database from 'better-sqlite3';
+import { CompiledQuery, type DatabaseConnection, Kysely, SqliteAdapter, SqliteDialect, SqliteDriver } from 'kysely';
+import pRetry from 'p-retry';
+import type { StoreDb } from './tables.ts';
+
+// SQLite's own wait for a lock blocks the event loop that acks Slack, so it is brief, and the rest is spent on timers.
+const BLOCKING_WAIT_MS = 5;
+const TOTAL_WAIT_MS = 15_000;
+
+/** The store's embedded home: one SQLite file, which several processes on one machine may share. */
+export function openSqliteHome(file: string): StoreDb {
+  createPrivately(file);
+  const config = {
+    database: async () => new Database(file, { timeout: BLOCKING_WAIT_MS }),
+  };
+  const standard = new SqliteDialect(config);
+  return new Kysely({
+    dialect: {
+      createDriver: () => new PatientDriver(config),
+      createAdapter: () => new TransactionalDdlAdapter(),
+      createQueryCompiler: () => standard.createQueryCompiler(),
+      createIntrospector: (db) => standard.createIntrospector(db),
+    },
+  });
+}
+
+// SQLite gives the -wal and -shm files the mode of the main one.
+function createPrivately(file: string): void {
+  mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
+  try {
+    // Never opens an existing file: closing it again would drop the locks that this process holds on it.
+    writeFileSync(file, '', { flag: 'wx', mode: 0o600 });
+  } catch (error) {
+    if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
+  }
+}
+
+class PatientDriver extends SqliteDriver {
+  override async init(): Promise<void> {
+    await super.init();
+    const connection = await this.acquireConnection();
+    await connection.executeQuery(CompiledQuery.raw('pragma journal_mode = wal'));
+    // In WAL mode the default lets a power cut undo a commit, and Slack does not resend what was acked.
+    await connection.executeQuery(CompiledQuery.raw('pragma synchronous = full'));
+  }
+
+  override async acquireConnection(): Promise<DatabaseConnection> {
+    const connection = await super.acquireConnection();
+    return {
+      executeQuery: (query) => whenUnlocked(() => connection.executeQuery(query)),
+      streamQuery: connection.streamQuery.bind(connection),
+    };
+  }
+
+  // A transaction that reads first and finds the write lock taken later can only fail; one that starts with it can wait.
+  override async beginTransaction(connection: DatabaseConnection): Promise<void> {
+    await connection.executeQuery(CompiledQuery.raw('begin immediate'));
+  }
+}
+
+// Makes Kysely migrate inside one transaction, whose write lock keeps a second process waiting until it is done.
+class TransactionalDdlAdapter extends SqliteAdapter {
+  override get supportsTransactionalDdl(): boolean {
+    return true;
+  }
+}
+
+function whenUnlocked<T>(run: () => Promise<T>): Promise<T> {
+  return pRetry(run, {
+    shouldRetry: ({ error }) => error instanceof Database.SqliteError && error.code.startsWith('SQLITE_BUSY'),
+    retries: Number.POSITIVE_INFINITY,
+    maxRetryTime: TOTAL_WAIT_MS,
+    minTimeout: 5,
+    maxTimeout: 100,
+    randomize: true,
+  });
+}

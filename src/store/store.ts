@@ -1,0 +1,55 @@
+import { join } from 'node:path';
+import { type Bindings, createBindings } from './bindings.ts';
+import { createExamples, type Examples } from './examples.ts';
+import { createLeases, type Leases } from './leases.ts';
+import { migrate } from './migrate.ts';
+import { createQuestions, type Questions } from './questions.ts';
+import { openSqliteHome } from './sqlite-home.ts';
+import type { StoreDb } from './tables.ts';
+import { createVisibility, type Visibility } from './visibility.ts';
+import { createVotes, type Votes } from './votes.ts';
+
+export type { Binding } from './bindings.ts';
+export type { Example } from './examples.ts';
+export type { NewQuestion, Question } from './questions.ts';
+export type { VisibilityRule } from './visibility.ts';
+export type { Tally } from './votes.ts';
+
+export interface Store {
+  bindings: Bindings;
+  visibility: Visibility;
+  examples: Examples;
+  votes: Votes;
+  questions: Questions & Leases;
+  close(): Promise<void>;
+}
+
+/** Opens the store in `dataDir`, creating or migrating it as needed. */
+export async function openStore({ dataDir }: { dataDir: string }): Promise<Store> {
+  const db = await openMigrated(join(dataDir, 'store.sqlite'));
+  return {
+    bindings: createBindings(db),
+    visibility: createVisibility(db),
+    examples: createExamples(db),
+    votes: createVotes(db),
+    questions: { ...createQuestions(db), ...createLeases(db) },
+    close: () => db.destroy(),
+  };
+}
+
+async function openMigrated(file: string): Promise<StoreDb> {
+  let db: StoreDb | undefined;
+  try {
+    db = openSqliteHome(file);
+    await migrate(db);
+    return db;
+  } catch (error) {
+    await db?.destroy().catch(() => {});
+    if (!(error instanceof Error && 'code' in error)) throw error;
+    throw new Error(
+      `Cannot open the store at ${file}: ${error.message}. ` +
+        'Check that ASKROWS_DATA_DIR is a writable folder on a local disk, or restore the file from a backup.',
+      { cause: error },
+    );
+  }
+}

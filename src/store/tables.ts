@@ -1,0 +1,69 @@
+import type { Kysely } from 'kysely';
+
+// Only text and integers, which SQLite and PostgreSQL read alike: flags are 0 or 1, lists are JSON text, and times
+// are milliseconds since 1970.
+type Flag = 0 | 1;
+
+export type QuestionState = 'queued' | 'running' | 'answered' | FinalState;
+/** `cancelled`: no answer was due, and the asker was told why. `undeliverable`: the asker could not be reached. */
+export type FinalState = 'delivered' | 'cancelled' | 'undeliverable';
+export type ExampleLevel = 'confirmed' | 'verified';
+export type VoteDirection = 'up' | 'down';
+
+export interface Tables {
+  bindings: { channel_id: string; database_name: string; allow_guests: Flag; allow_external: Flag };
+  visibility_rules: {
+    database_name: string;
+    table_name: string;
+    /** A key cannot hold NULL, and SQLite allows a column named '', so a rule for a whole table needs its own mark. */
+    scope: 'table' | 'column';
+    column_name: string;
+    visible: Flag;
+    known_columns: string | null;
+  };
+  questions: {
+    id: string;
+    unique_key: string;
+    channel_id: string;
+    thread_ts: string | null;
+    user_id: string;
+    text: string;
+    response_url: string | null;
+    asked_at: number;
+    time_zone: string;
+    database_name: string | null;
+    placeholder_ts: string | null;
+    outcome: string | null;
+    /** Set only when answered, and apart from the outcome, so that a vote needs none of the result's rows. */
+    answer_sql: string | null;
+    state: QuestionState;
+    attempts: number;
+    retries: number;
+    lease_token: string | null;
+    /** When it may next be claimed: the end of its lease or of its backoff. NULL once it is finished. */
+    due_at: number | null;
+  };
+  votes: {
+    question_id: string;
+    user_id: string;
+    direction: VoteDirection;
+    by_admin: Flag;
+    /** The example that this vote backs. */
+    example_id: string | null;
+    voted_at: number;
+  };
+  examples: {
+    id: string;
+    database_name: string;
+    position: number;
+    question: string;
+    sql: string;
+    level: ExampleLevel;
+    imported: Flag;
+    asked_on: string | null;
+    time_zone: string | null;
+  };
+  example_sets: { database_name: string; revision: string };
+}
+
+export type StoreDb = Kysely<Tables>;
