@@ -1,0 +1,39 @@
+import type { ChatCompletionCreateParamsNonStreaming } from 'openai/resources/chat/completions';
+import type { ReasoningEffort } from 'openai/resources/shared';
+import type { Message } from './model.ts';
+
+export const OPENAI_URL = 'https://api.openai.com/v1';
+
+export interface ChatSettings {
+  name: string;
+  baseUrl?: string;
+  maxReplyTokens?: number;
+  temperature?: number;
+  reasoningEffort?: string;
+}
+
+export type TokenLimitField = 'max_tokens' | 'max_completion_tokens';
+
+const OPENAI_HOST = /(^|\.)api\.openai\.com$/;
+const AZURE_HOST = /\.(openai|cognitiveservices|services\.ai)\.azure\.com$/;
+
+/** Holds only what the operator set: newer models refuse parameters such as `temperature` and `n`. */
+export function buildChatRequest(
+  settings: ChatSettings,
+  messages: Message[],
+  tokenLimitField?: TokenLimitField,
+): ChatCompletionCreateParamsNonStreaming {
+  const { hostname } = new URL(settings.baseUrl ?? OPENAI_URL);
+  const isOpenAi = OPENAI_HOST.test(hostname);
+  // OpenAI's reasoning models refuse max_tokens, and Ollama ignores max_completion_tokens.
+  const field = tokenLimitField ?? (isOpenAi || AZURE_HOST.test(hostname) ? 'max_completion_tokens' : 'max_tokens');
+  return {
+    model: settings.name,
+    messages,
+    [field]: settings.maxReplyTokens,
+    temperature: settings.temperature,
+    reasoning_effort: settings.reasoningEffort as ReasoningEffort | undefined,
+    // Keeps prompts out of OpenAI's stored completions. Other servers may refuse the field.
+    store: isOpenAi ? false : undefined,
+  };
+}

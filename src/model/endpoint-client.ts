@@ -1,0 +1,38 @@
+import OpenAI, { type ClientOptions } from 'openai';
+import { z } from 'zod';
+import { OPENAI_URL } from './chat-request.ts';
+import { isOutOfCredit } from './endpoint-errors.ts';
+
+const errorBodySchema = z.object({ error: z.object({ type: z.unknown().optional(), code: z.unknown().optional() }) });
+
+class ClientWithoutEnvironment extends OpenAI {
+  constructor(options: ClientOptions) {
+    super({ adminAPIKey: null, organization: null, project: null, webhookSecret: null, logLevel: 'off', ...options });
+    // No option stops the client from merging OPENAI_CUSTOM_HEADERS into these.
+    this._options.defaultHeaders = options.defaultHeaders;
+  }
+}
+
+export function createEndpointClient(settings: { apiKey?: string; baseUrl?: string; timeoutMs: number }): OpenAI {
+  return new ClientWithoutEnvironment({
+    baseURL: settings.baseUrl ?? OPENAI_URL,
+    // The client insists on a key. For a keyless server it gets a placeholder, and the header is removed.
+    apiKey: settings.apiKey || 'none',
+    defaultHeaders: settings.apiKey ? undefined : { Authorization: null },
+    timeout: settings.timeoutMs,
+    maxRetries: 2,
+    fetch: async (url, init) => forbidFutileRetry(await fetch(url, init), settings.timeoutMs),
+  });
+}
+
+/** The client retries every 429, even one for money or one whose wait outlasts the deadline, unless a header says no. */
+async function forbidFutileRetry(response: Response, timeoutMs: number): Promise<Response> {
+  if (response.status !== 429) return response;
+  const body = await response.json().catch(() => ({}));
+  const error = errorBodySchema.safeParse(body).data?.error;
+  const headers = new Headers(response.headers);
+  if ((error && isOutOfCredit(error)) || Number(headers.get('retry-after')) * 1000 >= timeoutMs) {
+    headers.set('x-should-retry', 'false');
+  }
+  return Response.json(body, { status: response.status, headers });
+}

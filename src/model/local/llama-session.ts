@@ -1,0 +1,116 @@
+import { availableParallelism } from 'node:os';
+import {
+  type ChatHistoryItem,
+  type ChatWrapper,
+  getLlama,
+  JinjaTemplateChatWrapper,
+  type Llama,
+  type LlamaContextSequence,
+  LlamaLogLevel,
+  resolveChatWrapper,
+  type Token,
+} from 'node-llama-cpp';
+import { type Completion, type CompletionRequest, type Message, ModelError } from '../model.ts';
+
+/** SmolLM2's whole window, at a cost of 1.6 GB. Models with longer windows would take far more. */
+const MAX_CONTEXT_TOKENS = 8192;
+/** A prompt is read this much at a time, and can be cancelled between batches. */
+const BATCH_TOKENS = 256;
+
+/** A loaded model with one sequence of tokens. It takes one request at a time. */
+export class LlamaSession {
+  readonly #llama: Llama;
+  readonly #sequence: LlamaContextSequence;
+  readonly #chatWrapper: ChatWrapper;
+
+  static async load(modelPath: string): Promise<LlamaSession> {
+    const llama = await getLlama({ build: 'never', progressLogs: false, logLevel: LlamaLogLevel.disabled });
+    try {
+      const model = await llama.loadModel({ modelPath });
+      const context = await model.createContext({
+        contextSize: { max: MAX_CONTEXT_TOKENS },
+        batchSize: BATCH_TOKENS,
+        // The library's default is at least 4, and threads beyond the cores slow llama.cpp severalfold.
+        threads: Math.min(availableParallelism(), Math.max(llama.cpuMathCores, 4)),
+      });
+      return new LlamaSession(llama, context.getSequence());
+    } catch (error) {
+      await llama.dispose();
+      throw error;
+    }
+  }
+
+  private constructor(llama: Llama, sequence: LlamaContextSequence) {
+    this.#llama = llama;
+    this.#sequence = sequence;
+    // The file's own template is the one that the model was trained with; the library's stock ones only resemble it.
+    const template = sequence.model.fileInfo.metadata.tokenizer.chat_template;
+    this.#chatWrapper = template ? new JinjaTemplateChatWrapper({ template }) : resolveChatWrapper(sequence.model);
+  }
+
+  async generate({ messages, signal, isComplete }: CompletionRequest, maxReplyTokens: number): Promise<Completion> {
+    const prompt = this.#tokenize(messages);
+    // A full context would make the library drop the start of the prompt without a word.
+    const roomTokens = this.#sequence.contextSize - prompt.length - 1;
+    if (roomTokens <= 0) throw promptTooLong();
+    await this.#read(prompt.slice(0, -1), signal);
+
+    const reply: Token[] = [];
+    let text = '';
+    for await (const token of this.#sequence.evaluate(prompt.slice(-1), { temperature: 0 })) {
+      signal?.throwIfAborted();
+      if (reply.length === maxReplyTokens) throw cutOff();
+      reply.push(token);
+      // All at once, because one character can span several tokens.
+      text = this.#sequence.model.detokenize(reply);
+      if (isComplete?.(text)) break;
+      if (reply.length === roomTokens) throw promptTooLong();
+    }
+    if (!text.trim()) {
+      throw new ModelError(
+        'unavailable',
+        'The local model wrote nothing. Reword the question, or change ASKROWS_MODEL.',
+      );
+    }
+    return { text, promptTokens: prompt.length, completionTokens: reply.length };
+  }
+
+  /** How many tokens the model has read, leaving out those that it kept from an earlier prompt. */
+  get tokensRead(): number {
+    return this.#sequence.tokenMeter.usedInputTokens;
+  }
+
+  async close(): Promise<void> {
+    await this.#llama.dispose();
+  }
+
+  /** Only the template's own markers become special tokens. The same characters in a message stay text. */
+  #tokenize(messages: Message[]): Token[] {
+    const chatHistory = messages.map(
+      ({ role, content }): ChatHistoryItem =>
+        role === 'assistant' ? { type: 'model', response: [content] } : { type: role, text: content },
+    );
+    chatHistory.push({ type: 'model', response: [] });
+    return this.#chatWrapper.generateContextState({ chatHistory }).contextText.tokenize(this.#sequence.model.tokenizer);
+  }
+
+  async #read(tokens: Token[], signal: AbortSignal | undefined): Promise<void> {
+    // Only the common prefix is kept. Shifting later tokens into place would let one question colour the next.
+    await this.#sequence.adaptStateToTokens(tokens, false);
+    for (let at = this.#sequence.nextTokenIndex; at < tokens.length; at += BATCH_TOKENS) {
+      signal?.throwIfAborted();
+      await this.#sequence.evaluateWithoutGeneratingNewTokens(tokens.slice(at, at + BATCH_TOKENS));
+    }
+  }
+}
+
+function promptTooLong(): ModelError {
+  return new ModelError('prompt-too-long', 'The prompt is too long for the local model. Lower ASKROWS_PROMPT_TOKENS.');
+}
+
+function cutOff(): ModelError {
+  return new ModelError(
+    'cut-off',
+    "The local model's reply ran on too long, so it was not used. Reword the question, or raise ASKROWS_MODEL_REPLY_TOKENS.",
+  );
+}
