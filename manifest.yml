@@ -1,0 +1,37 @@
+# Paste this at https://api.slack.com/apps ("Create New App", "From a manifest").
+# It is set for Socket Mode. docs/slack.md has the changes for HTTP mode, and the reason for each scope.
+display_information:
+  name: askrows
+  description: Answers questions from your database, and shows its SQL
+features:
+  bot_user:
+    display_name: askrows
+    always_online: false
+  slash_commands:
+    - command: /ask
+      description: Ask this channel's database a question
+      usage_hint: how many orders did we get last month?
+      should_escape: true
+    - command: /ask-admin
+      description: Choose this channel's database, and who sees what
+      usage_hint: bind NAME | unbind | status | hide TABLE.COLUMN | show TABLE.COLUMN | allow guests | deny guests
+      should_escape: true
+oauth_config:
+  scopes:
+    bot:
+      - app_mentions:read
+      - channels:read
+      - chat:write
+      - commands
+      - groups:read
+      - users:read
+settings:
+  socket_mode_enabled: true
+  interactivity:
+    is_enabled: true
+  event_subscriptions:
+    bot_events:
+      - app_mention
+      - channel_id_changed
+  org_deploy_enabled: false
+  token_rotation_enabled: false

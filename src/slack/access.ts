@@ -1,0 +1,78 @@
+import type { Logger } from 'pino';
+import { admins, inviteMe } from './messages/notices.ts';
+import { loggable, slackCode } from './slack-errors.ts';
+import type { Workspace } from './workspace.ts';
+
+interface Allowances {
+  allowGuests: boolean;
+  allowExternal: boolean;
+}
+
+export type Access = ReturnType<typeof createAccess>;
+
+/** Who administers, and who gets data. Nothing is cached, so a change in Slack holds from the next question. */
+export function createAccess(options: { workspace: Workspace; adminIds: string[]; logger: Logger }) {
+  const { workspace, adminIds, logger } = options;
+
+  async function person(userId: string) {
+    const { user } = await workspace.lookups.users.info({ user: userId });
+    if (!user) throw new Error('users.info returned no user');
+    // On Enterprise Grid a colleague may belong to another of the organisation's workspaces.
+    const isColleague =
+      user.team_id === workspace.teamId ||
+      (workspace.enterpriseId !== undefined && user.enterprise_user?.enterprise_id === workspace.enterpriseId);
+    const isExternal = !isColleague || user.is_stranger === true;
+    return {
+      isExternal,
+      isGuest: Boolean(user.is_restricted || user.is_ultra_restricted),
+      // These flags describe the person's own workspace, whichever that is.
+      isAdmin:
+        !isExternal &&
+        user.team_id === workspace.teamId &&
+        Boolean(user.is_admin || user.is_owner || user.is_primary_owner),
+    };
+  }
+
+  async function channel(channelId: string) {
+    const { channel } = await workspace.lookups.conversations.info({ channel: channelId });
+    if (!channel) throw new Error('conversations.info returned no channel');
+    return {
+      isExternal: Boolean(channel.is_ext_shared || channel.is_pending_ext_shared),
+      hasBot: channel.is_member !== false,
+    };
+  }
+
+  const howToAllow = (who: string) => `To change that, ${admins(adminIds)} can type \`/ask-admin allow ${who}\` here.`;
+
+  return {
+    adminIds,
+    channel,
+
+    /** Throws when Slack cannot say. */
+    async isAdmin(userId: string): Promise<boolean> {
+      return adminIds.length > 0 ? adminIds.includes(userId) : (await person(userId)).isAdmin;
+    },
+
+    /** Why this person gets no data in this channel, as a notice for them; undefined if they may have it. */
+    async refusal(userId: string, channelId: string, allowed: Allowances): Promise<string | undefined> {
+      try {
+        const [who, where] = await Promise.all([
+          allowed.allowGuests && allowed.allowExternal ? undefined : person(userId),
+          allowed.allowExternal ? undefined : channel(channelId),
+        ]);
+        if (who?.isExternal && !allowed.allowExternal) {
+          return `People from other organisations get no data in this channel. ${howToAllow('external')}`;
+        }
+        if (who?.isGuest && !allowed.allowGuests) return `Guests get no data in this channel. ${howToAllow('guests')}`;
+        if (where?.isExternal) {
+          return `This channel is shared with another organisation, or is about to be, so I post no data in it. ${howToAllow('external')}`;
+        }
+        return undefined;
+      } catch (error) {
+        if (slackCode(error) === 'channel_not_found') return inviteMe(workspace.botUserId);
+        logger.warn({ channelId, error: loggable(error) }, 'Could not check access, so it was refused');
+        return "Slack could not tell me who you are or who can read this channel, so I did nothing. Try again in a minute. If it keeps happening, whoever runs the bot should check its log and the app's scopes.";
+      }
+    },
+  };
+}

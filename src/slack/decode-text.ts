@@ -1,0 +1,32 @@
+const ENTITIES: Record<string, string> = { '&lt;': '<', '&gt;': '>', '&amp;': '&' };
+
+/** What the person typed, from what Slack sent. Mentions of the bot itself are dropped. */
+export function decodeText(text: string, botUserId?: string): string {
+  return (
+    text
+      .replace(/<([^<>]+)>/g, (_, token: string) => decodeToken(token, botUserId))
+      // One pass, after the tokens, so that a typed "&lt;" or "<@U1>" is not decoded twice.
+      .replace(/&(?:lt|gt|amp);/g, (entity) => ENTITIES[entity] ?? entity)
+      // Slack's composer curls quotes and pads mentions with no-break spaces; stored values rarely have either.
+      .replace(/[‘’]/g, "'")
+      .replace(/[“”]/g, '"')
+      .replaceAll('\u00a0', ' ')
+      .trim()
+  );
+}
+
+function decodeToken(token: string, botUserId: string | undefined): string {
+  const [target = '', ...rest] = token.split('|');
+  const label = rest.join('|');
+  const name = target.slice(1);
+  switch (target[0]) {
+    case '@':
+      return name === botUserId ? '' : `@${label || name}`;
+    case '#':
+      return `#${label || name}`;
+    case '!':
+      return name.includes('^') ? label || name : `@${name}`;
+    default:
+      return label || target.replace(/^(?:mailto|tel):/, '');
+  }
+}

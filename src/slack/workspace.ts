@@ -1,0 +1,83 @@
+import { SlackError, WebClient, type WebClientOptions } from '@slack/web-api';
+import type { Logger } from 'pino';
+import { z } from 'zod';
+import { UserError } from '../user-error.ts';
+import { boltLogger } from './bolt-logger.ts';
+import { slackCode } from './slack-errors.ts';
+
+// The client's defaults, no timeout and half an hour of retries, would hold a worker and a shutdown for that long.
+const TIMEOUT_MS = 10_000;
+const RETRIES = { retries: 3, minTimeout: 250, factor: 2 };
+
+// A post whose reply was lost may have happened, so it is repeated only after a 429. The client waits that out
+// itself, and it is the one failure that it reports as a bare Error.
+const ONLY_AFTER_429 = {
+  ...RETRIES,
+  onFailedAttempt(error: unknown) {
+    if (error instanceof SlackError) throw error;
+  },
+};
+
+const identitySchema = z.object({
+  team_id: z.string(),
+  enterprise_id: z.string().nullish(),
+  user_id: z.string(),
+  bot_id: z.string(),
+});
+
+/** The workspace that the bot is installed in. A 429 pauses a whole client, so each kind of call has its own. */
+export interface Workspace {
+  teamId: string;
+  enterpriseId: string | undefined;
+  botUserId: string;
+  botId: string;
+  botToken: string;
+  lookups: WebClient;
+  posts: WebClient;
+  updates: WebClient;
+  /** A fresh copy each time, because Bolt and its socket client write into theirs. */
+  clientOptions(): WebClientOptions;
+}
+
+export async function openWorkspace(options: {
+  botToken: string;
+  apiUrl: string | undefined;
+  logger: Logger;
+}): Promise<Workspace> {
+  const { botToken, apiUrl, logger } = options;
+  const clientOptions = (): WebClientOptions => ({
+    slackApiUrl: apiUrl,
+    logger: boltLogger(logger),
+    timeout: TIMEOUT_MS,
+    retryConfig: { ...RETRIES },
+  });
+  const lookups = new WebClient(botToken, clientOptions());
+  const reply = await lookups.auth.test().catch((error: unknown) => {
+    throw tokenError(error, 'SLACK_BOT_TOKEN', BOT_TOKEN_REMEDY);
+  });
+  const identity = identitySchema.safeParse(reply).data;
+  if (!identity) throw new UserError(`SLACK_BOT_TOKEN is not a bot's token. ${BOT_TOKEN_REMEDY}`);
+  return {
+    teamId: identity.team_id,
+    enterpriseId: identity.enterprise_id ?? undefined,
+    botUserId: identity.user_id,
+    botId: identity.bot_id,
+    botToken,
+    lookups,
+    posts: new WebClient(botToken, { ...clientOptions(), retryConfig: ONLY_AFTER_429 }),
+    updates: new WebClient(botToken, clientOptions()),
+    clientOptions,
+  };
+}
+
+export const BOT_TOKEN_REMEDY =
+  'Copy the Bot User OAuth Token (xoxb-…) from "OAuth & Permissions" in the app\'s settings.';
+
+export function tokenError(error: unknown, setting: string, remedy: string): UserError {
+  const code = slackCode(error);
+  return new UserError(
+    code
+      ? `Slack turned down ${setting} (${code}). ${remedy}`
+      : 'Slack could not be reached. Check the network, and SLACK_API_URL if it is set.',
+  );
+}

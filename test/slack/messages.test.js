@@ -1,0 +1,149 @@
+import fc from 'fast-check';
+import { describe, expect, test } from 'vitest';
+import { clip } from '../../src/slack/messages/clip.ts';
+import { messageForms } from '../../src/slack/messages/message-forms.ts';
+import { liveTokens, refusalOf, tableIn, visibleText } from '../support/slack/block-rules.js';
+
+const number = (text) => ({ type: 'number', text: String(text) });
+const text = (value) => ({ type: 'text', text: value });
+const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+
+function answered(columns, rows, { truncated = false, sql = 'SELECT x', warnings = [] } = {}) {
+  return { status: 'answered', sql, result: { columns, rows, truncated }, queryMs: 12, warnings };
+}
+
+function forms(outcome, question = 'what?') {
+  const exchange = { questionId: 'q1', userId: 'U1', question, database: 'shop', outcome };
+  return [...messageForms(exchange)].map((message) => ({ ...message, parse: 'none' }));
+}
+
+describe.each([
+  ['rich', 0],
+  ['simple', 1],
+  ['bare', 2],
+])('the %s form', (_, form) => {
+  const shown = (outcome) => visibleText(forms(outcome)[form]);
+
+  test('shows who asked what, the value, the SQL, the row count and the time', () => {
+    const message = shown(answered(['total'], [[number('12345678901234567.89')]]));
+    for (const part of ['<@U1>', 'what?', '12345678901234567.89', 'SELECT x', '1 row from shop in 12 ms']) {
+      expect(message).toContain(part);
+    }
+  });
+
+  test('says that a result is empty, and keeps its warnings', () => {
+    expect(shown(answered(['a'], [], { warnings: ['The data ends in 2025.'] }))).toMatch(/no rows.*ends in 2025/s);
+  });
+
+  test('states every cut, and keeps the warnings, however large the result', () => {
+    const rows = times(500, (row) => times(30, (column) => (column ? number(row) : text('long '.repeat(99)))));
+    const options = { sql: `SELECT ${'x'.repeat(4993)}`, warnings: ['A join repeats rows.'] };
+    const message = shown(answered(times(30, String), rows, options));
+    expect(message).toMatch(/first \d+ of 500 rows/);
+    expect(message).toMatch(/first \d+ of 30 columns/);
+    expect(message).toContain('Long text is cut');
+    expect(message).toMatch(/SQL is cut short.*5000 characters/);
+    expect(message).toContain('A join repeats rows.');
+  });
+
+  test.each([
+    [null, /Working on it/],
+    [{ status: 'clarify', message: 'Which?', readings: ['by count', 'by value'] }, /Which\?\n• by count\n• by value/],
+    [{ status: 'declined', message: 'No weather here.' }, /No answer. No weather here./],
+    [{ status: 'refused', message: 'Only reads run.', sql: 'DELETE FROM t' }, /No answer. Only reads run..*DELETE/s],
+    [{ status: 'failed', message: 'It timed out.', sql: null }, /No answer. It timed out./],
+  ])('has words for %j', (outcome, expected) => {
+    expect(shown(outcome)).toMatch(expected);
+  });
+});
+
+test('a single value is a figure, unless more rows were cut off', () => {
+  expect(tableIn(forms(answered(['n'], [[number(5)]]))[0])).toBeUndefined();
+  const [cut] = forms(answered(['n'], [[number(5)]], { truncated: true }));
+  expect(tableIn(cut)).toEqual([['n'], ['5']]);
+  expect(visibleText(cut)).toContain('first 1 of more than 1 rows');
+});
+
+test('NULL, empty text, spaces and text that looks like a mark all differ', () => {
+  const [message] = forms(answered(times(4, String), [[null, text(''), text('  '), text('(null)')]]));
+  expect(tableIn(message)[1]).toEqual(['(null)', '(empty)', '(blank)', '"(null)"']);
+  expect(visibleText(message)).toContain('not the same as zero');
+});
+
+test('a result that fits is shown whole, with no word of a cut', () => {
+  const [message] = forms(
+    answered(
+      ['n', 'note'],
+      times(99, (row) => [number(row), text('x'.repeat(row ? 5 : 900))]),
+    ),
+  );
+  expect(tableIn(message)).toHaveLength(100);
+  expect(visibleText(message)).not.toMatch(/Showing|cut/);
+});
+
+test('a number is shown whole or not at all', () => {
+  const [message] = forms(answered(['a', 'b'], [[number('7'.repeat(300)), number('8'.repeat(3000))]]));
+  expect(tableIn(message)[1]).toEqual(['7'.repeat(300), '(long number)']);
+});
+
+test('a cut never splits a number or a character', () => {
+  expect(clip('owes 1,234,567.89 euros', 12)).toBe('owes …');
+  expect(clip('owes 12 euros', 9)).toBe('owes 12 …');
+  expect(clip('ab👩‍👩‍👧cd', 6)).toBe('ab…');
+});
+
+test('in the plain forms, a bar in a value does not shift the columns', () => {
+  expect(visibleText(forms(answered(['a', 'b'], [[text('x | 9'), number(1)]]))[1])).toContain('"x | 9" | 1');
+});
+
+test('no outcome breaks a limit, pings, links or closes the fence, in any form', () => {
+  const piece = fc.constantFrom(
+    '',
+    ' ',
+    '<!channel>',
+    '@here',
+    '<https://a.example|a>',
+    '```',
+    '&',
+    '😀',
+    '\n',
+    'x',
+    '1',
+  );
+  const words = fc.tuple(piece, fc.constantFrom(1, 2, 30, 700, 6000)).map(([one, count]) => one.repeat(count));
+  const cell = fc.oneof(
+    fc.constant(null),
+    words.map(text),
+    fc.constantFrom(1, 17, 400).map((n) => number('9'.repeat(n))),
+  );
+  const answer = fc
+    .record({
+      width: fc.constantFrom(1, 2, 20, 30),
+      height: fc.constantFrom(0, 1, 5, 120),
+      name: words,
+      cells: fc.array(cell, { minLength: 1, maxLength: 3 }),
+      sql: words,
+      warnings: fc.array(words, { maxLength: 6 }),
+      truncated: fc.boolean(),
+    })
+    .map(({ width, height, name, cells, ...options }) =>
+      answered(
+        times(width, () => name),
+        times(height, (row) => times(width, (column) => cells[(row + column) % cells.length])),
+        options,
+      ),
+    );
+  const status = fc.constantFrom('clarify', 'declined', 'refused', 'failed');
+  const other = fc.record({ status, message: words, sql: words, readings: fc.array(words) });
+  fc.assert(
+    fc.property(fc.oneof(answer, other), words, (outcome, question) => {
+      const all = forms(outcome, question);
+      for (const message of all) {
+        expect(refusalOf(message)).toBeUndefined();
+        expect(liveTokens(message)).toEqual(['<@U1>']);
+      }
+      expect(all[2].text.match(/```/g)).toHaveLength(2);
+    }),
+    { numRuns: 60 },
+  );
+});

@@ -1,0 +1,111 @@
+import { z } from 'zod';
+
+const text = (max) => z.string().min(1).max(max);
+const plain = (max) =>
+  z.strictObject({ type: z.literal('plain_text'), text: text(max), emoji: z.boolean().optional() });
+const mrkdwn = (max) =>
+  z.strictObject({ type: z.literal('mrkdwn'), text: text(max), verbatim: z.boolean().optional() });
+const either = (max) => z.union([plain(max), mrkdwn(max)]);
+const typed = (type, shape) => z.strictObject({ type: z.literal(type), ...shape });
+const block = (type, shape) => typed(type, { block_id: text(255).optional(), ...shape });
+
+const run = typed('text', {
+  text: z.string().min(1),
+  style: z.partialRecord(z.enum(['bold', 'italic', 'strike', 'code']), z.boolean()).optional(),
+});
+const richText = block('rich_text', {
+  elements: z
+    .array(
+      z.discriminatedUnion('type', [
+        typed('rich_text_section', { elements: z.array(z.union([run, typed('user', { user_id: text(30) })])).min(1) }),
+        typed('rich_text_preformatted', { elements: z.array(run).min(1), language: z.string().optional() }),
+      ]),
+    )
+    .min(1),
+});
+const cell = z.union([
+  typed('raw_text', { text: z.string().min(1) }),
+  typed('raw_number', { value: z.number(), text: z.string().min(1) }),
+  richText,
+]);
+const columnSetting = z.strictObject({
+  align: z.enum(['left', 'center', 'right']).optional(),
+  is_wrapped: z.boolean().optional(),
+});
+const button = typed('button', { action_id: text(255), text: plain(75), value: text(2000).optional() });
+const thumb = z.strictObject({ text: plain(75), value: text(2000), accessibility_label: text(75).optional() });
+const thumbs = typed('feedback_buttons', { action_id: text(255), positive_button: thumb, negative_button: thumb });
+
+// Only the blocks that the bot sends. Any other is refused until its limits are written here.
+const blocksSchema = z
+  .array(
+    z.discriminatedUnion('type', [
+      richText,
+      block('section', { text: either(3000) }),
+      block('header', { text: plain(150) }),
+      block('context', { elements: z.array(either(3000)).min(1).max(10) }),
+      block('actions', { elements: z.array(button).min(1).max(25) }),
+      block('context_actions', { elements: z.array(thumbs).min(1).max(5) }),
+      block('table', {
+        rows: z.array(z.array(cell).min(1).max(20)).min(1).max(100),
+        column_settings: z.array(columnSetting).max(20).optional(),
+      })
+        .refine(({ rows }) => textsIn(rows).join('').length <= 10_000, 'cells hold over 10,000 characters')
+        .refine(({ rows }) => rows.every((row) => row.length === rows[0].length), 'rows differ in length'),
+    ]),
+  )
+  .max(50)
+  .refine((blocks) => blocks.filter(({ type }) => type === 'table').length <= 1, 'only_one_table_allowed');
+
+/** Every object within a value, outermost first. */
+export function nodesIn(value) {
+  if (value === null || typeof value !== 'object') return [];
+  return [...(Array.isArray(value) ? [] : [value]), ...Object.values(value).flatMap(nodesIn)];
+}
+
+const textsIn = (value) => nodesIn(value).flatMap((node) => (typeof node.text === 'string' ? [node.text] : []));
+
+/** What a reader sees of a message: its blocks, or its text when it has none. */
+export function visibleText({ text, blocks }) {
+  if (!blocks?.length) return text ?? '';
+  return nodesIn(blocks)
+    .flatMap((node) =>
+      node.type === 'user' ? [`<@${node.user_id}>`] : typeof node.text === 'string' ? [node.text] : [],
+    )
+    .join('\n');
+}
+
+/** The cells of a message's table, header first. */
+export function tableIn({ blocks }) {
+  return blocks?.find(({ type }) => type === 'table')?.rows.map((row) => row.map((one) => textsIn(one).join('')));
+}
+
+/** Whatever Slack would turn into a mention or a link. */
+export function liveTokens({ text = '', blocks = [], parse }) {
+  const tokens = (markup) => markup.match(/<[^<>]+>/g) ?? [];
+  const urls = (markup) => markup.match(/https?:\/\/\S+/g) ?? [];
+  const bare = (markup) => [...(markup.match(/(?<!<)[@#]\w+/g) ?? []), ...urls(markup)];
+  return [
+    ...tokens(text),
+    ...(parse === 'none' ? [] : urls(text)),
+    ...nodesIn(blocks).flatMap((node) => {
+      if (node.type === 'user') return [`<@${node.user_id}>`];
+      return node.type === 'mrkdwn' ? [...tokens(node.text), ...(node.verbatim ? [] : bare(node.text))] : [];
+    }),
+  ];
+}
+
+/** Slack's refusal of a message, or undefined if it is within the limits. */
+export function refusalOf({ text = '', blocks = [] }, maxTextChars = 4000) {
+  if (!text && blocks.length === 0) return { error: 'no_text' };
+  if (text.length > maxTextChars) return { error: 'msg_too_long' };
+  const { error } = blocksSchema.safeParse(blocks);
+  if (error) {
+    return {
+      error: 'invalid_blocks',
+      errors: error.issues.map(({ message, path }) => `${message} /${path.join('/')}`),
+    };
+  }
+  // Undocumented; reported near this size.
+  if (textsIn(blocks).join('').length > 13_200) return { error: 'msg_blocks_too_long' };
+}

@@ -1,0 +1,119 @@
+import { once } from 'node:events';
+import { createServer } from 'node:http';
+import { text as readText } from 'node:stream/consumers';
+import { refusalOf } from './block-rules.js';
+import { peopleActions } from './people.js';
+import { httpTransport, socketTransport } from './transports.js';
+import { createWorkspace } from './workspace.js';
+
+const BOT_TOKEN = 'xoxb-stand-in-bot';
+const APP_TOKEN = 'xapp-stand-in-app';
+const SIGNING_SECRET = 'stand-in-signing-secret';
+const RESPONSE_URL_USES = 5;
+const BOT_FAULTS = /^(invalid_blocks|msg_too_long|msg_blocks_too_long|no_text|missing_scope|unknown_method|used_url)$/;
+
+/** Slack on loopback, for one app installed from manifest.yml. `transport` is 'socket' or 'http'. */
+export async function startSlackStandIn({ transport = 'socket' } = {}) {
+  const workspace = createWorkspace();
+  const calls = [];
+  const violations = [];
+  const faults = new Set();
+  const responseUrls = new Map();
+
+  workspace.receiveReply = ({ user, channel, message }, reply) => {
+    const refusal = refusalOf(reply, 40_000);
+    if (refusal) return refusal;
+    // A reply to a click overwrites the clicked message unless it says not to.
+    if (message && reply.replace_original !== false) Object.assign(message, { blocks: undefined }, reply);
+    else if (reply.response_type === 'in_channel')
+      workspace.messages.push({ channel, ts: workspace.nextTs(), ...reply });
+    else workspace.privateReplies.push({ user, channel, ...reply });
+    return {};
+  };
+
+  function perform(method, args, token) {
+    if (method === 'response_url') {
+      const origin = responseUrls.get(token);
+      return ++origin.uses > RESPONSE_URL_USES ? { error: 'used_url' } : workspace.receiveReply(origin, args);
+    }
+    if (token !== BOT_TOKEN && token !== APP_TOKEN) return { error: 'invalid_auth' };
+    if ((token === APP_TOKEN) !== (method === 'apps.connections.open')) return { error: 'not_allowed_token_type' };
+    if (token === APP_TOKEN) return { url: base.replace('http', 'ws') };
+    return workspace.methods[method]?.(args) ?? { error: 'unknown_method' };
+  }
+
+  const server = createServer(async (request, response) => {
+    const [, area, name] = request.url.split('/');
+    const body = await readText(request).catch(() => undefined);
+    if (body === undefined) return;
+    const isApi = area === 'api';
+    const method = isApi ? name : 'response_url';
+    const args = isApi ? Object.fromEntries(new URLSearchParams(body)) : JSON.parse(body);
+    if (isApi && args.blocks) args.blocks = JSON.parse(args.blocks);
+    calls.push({ method, args });
+
+    const fault = [...faults].find((one) => one.method === method && one.when(args));
+    if (fault && --fault.times === 0) faults.delete(fault);
+    await fault?.until;
+    if (fault?.retryAfter) return response.writeHead(429, { 'retry-after': fault.retryAfter }).end();
+    if (fault?.status) return response.writeHead(fault.status).end();
+    const token = isApi ? request.headers.authorization?.replace('Bearer ', '') : name;
+    const result = fault?.error ? { error: fault.error } : perform(method, args, token);
+    if (!fault?.error && BOT_FAULTS.test(result.error)) violations.push({ method, ...result });
+    if (fault?.loseReply) return response.destroy();
+    response.writeHead(isApi || !result.error ? 200 : 400, { 'content-type': 'application/json' });
+    response.end(JSON.stringify({ ok: !result.error, ...result }));
+  });
+  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const base = `http://127.0.0.1:${server.address().port}`;
+  const socket = socketTransport(server);
+  const port = transport === 'http' ? await freePort() : undefined;
+  const { send } = port ? httpTransport(port, SIGNING_SECRET) : socket;
+
+  function responseUrl(origin) {
+    const key = workspace.nextId('R');
+    responseUrls.set(key, { ...origin, uses: 0 });
+    return `${base}/respond/${key}`;
+  }
+
+  return {
+    ...workspace,
+    ...peopleActions({ workspace, send, responseUrl }),
+    socket,
+    /** Every Web API call and use of a response_url, as `{ method, args }`. */
+    calls,
+    /** Calls that broke one of Slack's limits or lacked a scope. Injected errors are not listed. */
+    violations,
+    /** The settings that point a bot here. */
+    env: {
+      SLACK_API_URL: `${base}/api/`,
+      SLACK_BOT_TOKEN: BOT_TOKEN,
+      ...(port ? { SLACK_SIGNING_SECRET: SIGNING_SECRET, PORT: String(port) } : { SLACK_APP_TOKEN: APP_TOKEN }),
+    },
+    messagesIn: (channel) => workspace.messages.filter((message) => message.channel === channel),
+    privateRepliesIn: (channel) => workspace.privateReplies.filter((reply) => reply.channel === channel),
+    /**
+     * Spoils the next `times` calls of `method` whose arguments pass `when`, with one of: `error` (Slack's code),
+     * `retryAfter` (a 429, in seconds), `status`, `loseReply` (the call takes effect), `until` (a promise to wait for).
+     * Returns a function that lifts the fault.
+     */
+    inject(method, options) {
+      const fault = { method, times: 1, when: () => true, ...options };
+      faults.add(fault);
+      return () => faults.delete(fault);
+    },
+    async close() {
+      socket.drop();
+      server.closeAllConnections();
+      await once(server.close(), 'close');
+    },
+  };
+}
+
+async function freePort() {
+  const probe = createServer();
+  await once(probe.listen(0, '127.0.0.1'), 'listening');
+  const { port } = probe.address();
+  await once(probe.close(), 'close');
+  return port;
+}
