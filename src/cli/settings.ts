@@ -1,0 +1,76 @@
+import { existsSync, readFileSync } from 'node:fs';
+import { parseEnv } from 'node:util';
+import envPaths from 'env-paths';
+import { z } from 'zod';
+import { UserError } from '../user-error.ts';
+
+const DATABASE_PREFIX = 'ASKROWS_DB_';
+const folders = envPaths('askrows', { suffix: '' });
+
+// Node's timers overflow above 2^31 - 1.
+const whole = (min: number, max = 2 ** 31 - 1) => {
+  const error = `must be a whole number from ${min} to ${max}`;
+  return z.coerce.number({ error }).int({ error }).min(min, { error }).max(max, { error });
+};
+const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' });
+const userIds = z
+  .string()
+  .transform((text) => text.split(/[\s,;]+/).filter(Boolean))
+  .refine((ids) => ids.length > 0 && ids.every((id) => /^[UW][A-Z0-9_]+$/.test(id)), {
+    error: 'must be Slack member ids such as U012AB3CD, with commas between them',
+  });
+
+export const settingsSchema = z.object({
+  SLACK_BOT_TOKEN: z.string().optional(),
+  SLACK_APP_TOKEN: z.string().optional(),
+  SLACK_SIGNING_SECRET: z.string().optional(),
+  SLACK_API_URL: httpUrl.optional(),
+  PORT: whole(0, 65_535).default(3000),
+  ASKROWS_ADMINS: userIds.optional(),
+
+  OPENAI_API_KEY: z.string().optional(),
+  OPENAI_BASE_URL: httpUrl.optional(),
+  ASKROWS_MODEL: z.string().optional(),
+  ASKROWS_MODEL_TIMEOUT_MS: whole(1).default(120_000),
+  ASKROWS_MODEL_REPLY_TOKENS: whole(1).optional(),
+  ASKROWS_MODEL_TEMPERATURE: z.coerce.number({ error: 'must be a number from 0 to 2' }).min(0).max(2).optional(),
+  ASKROWS_MODEL_REASONING_EFFORT: z.string().optional(),
+  ASKROWS_MODEL_DIR: z.string().default(`${folders.cache}/models`),
+  HF_ENDPOINT: httpUrl.default('https://huggingface.co'),
+
+  REDIS_URL: z.url({ protocol: /^rediss?$/, error: 'must be a redis:// or rediss:// URL' }).optional(),
+  ASKROWS_DATA_DIR: z.string().default(folders.data),
+
+  ASKROWS_QUERY_TIMEOUT_MS: whole(1).default(30_000),
+  ASKROWS_QUERY_MEMORY_MB: whole(128).default(512),
+  ASKROWS_MAX_ROWS: whole(1).default(10_000),
+  ASKROWS_MAX_RESULT_BYTES: whole(1).default(5_000_000),
+  ASKROWS_PROMPT_TOKENS: whole(300).optional(),
+  ASKROWS_LOW_CARDINALITY: whole(0, 1000).default(10),
+  ASKROWS_CONCURRENCY: whole(1, 1000).default(4),
+  ASKROWS_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
+});
+
+export type Settings = z.output<typeof settingsSchema> & {
+  /** Each registered database's name, and where it is. */
+  databases: Map<string, string>;
+};
+
+/** Reads the environment, then `.env` in the working folder for whatever the environment leaves out. */
+export function loadSettings(): Settings {
+  const file = existsSync('.env') ? parseEnv(new TextDecoder().decode(readFileSync('.env'))) : {};
+  // `NAME=` is how .env files and compose files leave a setting out.
+  const entries = Object.entries({ ...file, ...process.env }).flatMap(([name, value]) =>
+    value?.trim() ? [[name, value.trim()] as const] : [],
+  );
+
+  const parsed = settingsSchema.safeParse(Object.fromEntries(entries));
+  if (!parsed.success) {
+    const faults = parsed.error.issues.map((issue) => `${issue.path.join('.')}: ${issue.message}`);
+    throw new UserError(`Check these settings:\n${[...new Set(faults)].join('\n')}`);
+  }
+  const databases = entries
+    .filter(([name]) => name.startsWith(DATABASE_PREFIX) && name !== DATABASE_PREFIX)
+    .map(([name, location]) => [name.slice(DATABASE_PREFIX.length).toLowerCase(), location] as const);
+  return { ...parsed.data, databases: new Map(databases.sort()) };
+}
