@@ -3,7 +3,8 @@ import { mkdir, open, rename, rm } from 'node:fs/promises';
 import { join } from 'node:path';
 import { check, lock } from 'proper-lockfile';
 
-const LOCK_OPTIONS = { realpath: false, stale: 10_000 };
+/** A killed process leaves its lock for this long. Building a GGUF header can delay the lock's renewal by seconds. */
+const LOCK_OPTIONS = { realpath: false, stale: 20_000 };
 
 /**
  * Makes `target` exist, whole or not at all. `build` works in a folder of its own, which outlives a failure so that

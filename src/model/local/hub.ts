@@ -3,6 +3,7 @@ import { join } from 'node:path';
 import { DESCRIPTION_FILES, readModelDescription, TEMPLATE_FILE } from '../gguf/model-description.ts';
 import { listWeightFiles, SHARD_INDEX_FILE } from '../gguf/safetensors.ts';
 import { ModelError } from '../model.ts';
+import { downloadFile, HttpStatusError } from './download-file.ts';
 import { startProgressBar } from './progress-bar.ts';
 
 /** Hugging Face answers 401 for a repository that does not exist, and mirrors answer 403 for one they don't carry. */
@@ -39,7 +40,6 @@ export async function downloadWeights(
   for (const file of await listWeightFiles(folder)) await downloadFromHub(source, file, join(folder, file), progress);
 }
 
-/** ipull writes beside `target`, resumes from there after an interruption, and renames the file once it is whole. */
 export async function downloadFromHub(
   { hubUrl, repository }: HubRepository,
   file: string,
@@ -47,25 +47,15 @@ export async function downloadFromHub(
   progress?: (line: string) => void,
 ): Promise<void> {
   if (existsSync(target)) return;
-  const { downloadFile, StatusCodeError } = await import('ipull');
-  let download: Awaited<ReturnType<typeof downloadFile>> | undefined;
+  const url = `${hubUrl.replace(/\/+$/, '')}/${repository}/resolve/main/${file}`;
+  let show: ((fraction: number) => void) | undefined;
   try {
-    download = await downloadFile({
-      url: `${hubUrl.replace(/\/+$/, '')}/${repository}/resolve/main/${file}`,
-      savePath: target,
-      // Its own bar writes to standard output, which is for results.
-      cliProgress: false,
-      retry: { retries: 4, factor: 2, minTimeout: 250 },
-      retryFetchDownloadInfo: { retries: 2, factor: 2, minTimeout: 250 },
+    await downloadFile(url, target, (doneBytes, totalBytes) => {
+      show ??= progress && startProgressBar(`Downloading ${Math.ceil(totalBytes / 1e6)} MB`, progress);
+      show?.(doneBytes / totalBytes);
     });
-    const label = `Downloading ${file} (${Math.ceil(download.downloadSize / 1e6)} MB)`;
-    const show = progress && startProgressBar(label, progress);
-    download.on('progress', (status) => show?.(status.percentage / 100));
-    await download.download();
-    show?.(1);
   } catch (cause) {
-    await download?.close();
-    if (cause instanceof StatusCodeError && NOT_SERVED_STATUSES.includes(cause.statusCode)) {
+    if (cause instanceof HttpStatusError && NOT_SERVED_STATUSES.includes(cause.status)) {
       throw new NotServedError(repository, file);
     }
     throw new ModelError(
