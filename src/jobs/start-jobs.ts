@@ -26,17 +26,18 @@ export function startJobs(options: JobsOptions): Jobs {
   const { queue, logger, concurrency, leaseMs = 10_000, backoffMs = 500, sweepMs = 1000 } = options;
   const parts = { ...options, leaseMs, backoffMs };
   const stopping = new AbortController();
-  const running = new Map<AbortController, Promise<void>>();
+  const running = new Map<string, { work: AbortController; done: Promise<void> }>();
 
   async function handle(questionId: string) {
-    if (stopping.signal.aborted) return;
+    // A process that was suspended past a lease may sweep before it renews, and must not take over from itself.
+    if (stopping.signal.aborted || running.has(questionId)) return;
     const work = new AbortController();
     const done = processQuestion(parts, questionId, work).catch((error) => {
       logger.error({ questionId, error: loggableError(error) }, 'The store failed; the sweep will retry the question');
     });
-    running.set(work, done);
+    running.set(questionId, { work, done });
     await done;
-    running.delete(work);
+    running.delete(questionId);
   }
 
   queue.consume(handle, { concurrency });
@@ -46,9 +47,9 @@ export function startJobs(options: JobsOptions): Jobs {
     async stop({ graceMs = GRACE_MS } = {}) {
       stopping.abort();
       const deadline = setTimeout(() => {
-        for (const work of running.keys()) work.abort();
+        for (const { work } of running.values()) work.abort();
       }, graceMs);
-      await Promise.all([queue.pause(), sweeping, ...running.values()]);
+      await Promise.all([queue.pause(), sweeping, ...Array.from(running.values(), ({ done }) => done)]);
       clearTimeout(deadline);
     },
   };

@@ -11,6 +11,8 @@ export interface Pair {
 }
 
 export const EMPTY_REVISION = 'empty';
+// Row by row, a large import would hold the write lock past Slack's ack deadline. SQLite binds at most 32,766 values.
+const ROWS_PER_INSERT = 500;
 
 /** Derived from the content, so that there is one example however the pair arrives. */
 export function exampleId(database: string, { question, sql }: Pair): string {
@@ -29,56 +31,57 @@ export async function lockExampleSet(trx: Transaction<Tables>, database: string)
     .execute();
 }
 
-/**
- * Makes a pair's example agree with what backs it: an import, now or earlier, and the thumbs-ups.
- * It keeps the date and time zone that it was first saved with.
- */
-export async function settleExample(
-  trx: Transaction<Tables>,
-  database: string,
-  pair: Pair,
-  { importing = false } = {},
-): Promise<{ added: boolean }> {
+/** Makes a pair's example agree with the thumbs-ups that back it. An imported one needs none. */
+export async function settleExample(trx: Transaction<Tables>, database: string, pair: Pair): Promise<void> {
   const id = exampleId(database, pair);
   const before = await trx.selectFrom('examples').select(['level', 'imported']).where('id', '=', id).executeTakeFirst();
-  const imported = importing || before?.imported === 1 ? 1 : 0;
-  const level = imported ? 'verified' : await levelByVotes(trx, id);
+  const level = await levelByVotes(trx, id);
+  if (before?.imported || level === before?.level) return;
+  if (level) await saveExamples(trx, database, [pair], { level, imported: 0 });
+  else await trx.deleteFrom('examples').where('id', '=', id).execute();
+  await markChanged(trx, database);
+}
 
-  if (!level) {
-    await trx.deleteFrom('examples').where('id', '=', id).execute();
-  } else if (before) {
-    await trx.updateTable('examples').set({ level, imported }).where('id', '=', id).execute();
-  } else {
-    const last = await trx
-      .selectFrom('examples')
-      .select((eb) => eb.fn.max('position').as('position'))
-      .where('database_name', '=', database)
-      .executeTakeFirst();
+/** Appends the pairs. One that is already an example takes the new standing, and keeps its place, date and time zone. */
+export async function saveExamples(
+  trx: Transaction<Tables>,
+  database: string,
+  pairs: Pair[],
+  standing: Pick<Tables['examples'], 'level' | 'imported'>,
+): Promise<void> {
+  const last = await trx
+    .selectFrom('examples')
+    .select((eb) => eb.fn.max('position').as('position'))
+    .where('database_name', '=', database)
+    .executeTakeFirst();
+  // PostgreSQL refuses an upsert that meets the same key twice.
+  const byId = new Map<string, Pair>();
+  for (const pair of pairs) {
+    const id = exampleId(database, pair);
+    if (!byId.has(id)) byId.set(id, pair);
+  }
+  const rows = Array.from(byId, ([id, pair], index) => ({
+    id,
+    database_name: database,
+    position: (last?.position ?? 0) + 1 + index,
+    question: pair.question.trim(),
+    sql: pair.sql.trim(),
+    asked_on: pair.askedOn ?? null,
+    time_zone: pair.timeZone ?? null,
+    ...standing,
+  }));
+  for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
     await trx
       .insertInto('examples')
-      .values({
-        id,
-        database_name: database,
-        position: (last?.position ?? 0) + 1,
-        question: pair.question.trim(),
-        sql: pair.sql.trim(),
-        level,
-        imported,
-        asked_on: pair.askedOn ?? null,
-        time_zone: pair.timeZone ?? null,
-      })
+      .values(rows.slice(start, start + ROWS_PER_INSERT))
+      .onConflict((conflict) => conflict.column('id').doUpdateSet(standing))
       .execute();
   }
+}
 
-  if (level !== before?.level) {
-    // Random, as a counter would repeat itself after a backup is restored.
-    await trx
-      .updateTable('example_sets')
-      .set({ revision: randomUUID() })
-      .where('database_name', '=', database)
-      .execute();
-  }
-  return { added: level !== undefined && !before };
+export async function markChanged(trx: Transaction<Tables>, database: string): Promise<void> {
+  // Random, as a counter would repeat itself after a backup is restored.
+  await trx.updateTable('example_sets').set({ revision: randomUUID() }).where('database_name', '=', database).execute();
 }
 
 async function levelByVotes(trx: Transaction<Tables>, id: string) {

@@ -1,4 +1,4 @@
-import { EMPTY_REVISION, lockExampleSet, type Pair, settleExample } from './example-set.ts';
+import { EMPTY_REVISION, lockExampleSet, markChanged, type Pair, saveExamples } from './example-set.ts';
 import type { ExampleLevel, StoreDb } from './tables.ts';
 
 export interface Example {
@@ -42,11 +42,20 @@ export function createExamples(db: StoreDb): Examples {
     import: (database, pairs) =>
       db.transaction().execute(async (trx) => {
         await lockExampleSet(trx, database);
-        let added = 0;
-        for (const pair of pairs) {
-          if ((await settleExample(trx, database, pair, { importing: true })).added) added += 1;
-        }
-        return { added };
+        const before = await countExamples(trx, database);
+        await saveExamples(trx, database, pairs, { level: 'verified', imported: 1 });
+        const after = await countExamples(trx, database);
+        if (after.verified !== before.verified) await markChanged(trx, database);
+        return { added: after.all - before.all };
       }),
   };
+}
+
+async function countExamples(db: StoreDb, database: string) {
+  const counts = await db
+    .selectFrom('examples')
+    .select(({ fn }) => [fn.countAll().as('total'), fn.countAll().filterWhere('level', '=', 'verified').as('verified')])
+    .where('database_name', '=', database)
+    .executeTakeFirstOrThrow();
+  return { all: Number(counts.total), verified: Number(counts.verified) };
 }

@@ -1,0 +1,24 @@
+// A worker process that is killed in the middle of the step named by its first argument.
+import pino from 'pino';
+import { openJobQueue } from '../../src/jobs/job-queue.ts';
+import { startJobs } from '../../src/jobs/start-jobs.ts';
+import { openStore } from '../../src/store/store.ts';
+
+const [fatalStep, dataDir, redisUrl] = process.argv.slice(2);
+const step = (name, result) => async () => (name === fatalStep ? process.kill(process.pid, 'SIGKILL') : result);
+const logger = pino({ enabled: false });
+
+startJobs({
+  store: await openStore({ dataDir }),
+  queue: await openJobQueue({ redisUrl, logger }),
+  logger,
+  concurrency: 1,
+  leaseMs: 300,
+  sweepMs: 20,
+  answer: step('answer', { status: 'declined', message: 'From the first worker' }),
+  delivery: {
+    admit: step('admit', { database: 'shop' }),
+    postPlaceholder: step('postPlaceholder', { ts: 'first.0' }),
+    deliver: step('deliver'),
+  },
+});

@@ -1,0 +1,102 @@
+import { beforeEach, describe, expect, test } from 'vitest';
+import { homes, openForTest } from './homes.js';
+
+const HOUR_MS = 3_600_000;
+const asked = {
+  key: 'C1:1700000000.000100',
+  channelId: 'C1',
+  threadTs: '1700000000.000100',
+  userId: 'U1',
+  text: '北京有多少客户？',
+  responseUrl: 'http://127.0.0.1/respond',
+  askedAt: new Date('2026-03-01T12:00:00.123Z'),
+  timeZone: 'Asia/Shanghai',
+};
+const outcome = { status: 'answered', sql: 'SELECT 1', result: { rows: [['9007199254740993', null]] } };
+
+describe.each(homes)('a question in $name', (home) => {
+  let questions;
+  let elsewhere;
+  let id;
+  beforeEach(async () => {
+    const options = await home.create();
+    ({ questions } = await openForTest(options));
+    ({ questions: elsewhere } = await openForTest(options));
+    ({ id } = await questions.save(asked));
+  });
+
+  test('is there for another connection as soon as it is saved', async () => {
+    expect(await elsewhere.find(id)).toMatchObject({ ...asked, state: 'queued', database: null, outcome: null });
+    expect(await elsewhere.listDue(10)).toEqual([{ id, dueAt: expect.any(Number) }]);
+  });
+
+  test('is saved once under its key', async () => {
+    expect(await elsewhere.save({ ...asked, text: 'edited' })).toEqual({ id, duplicate: true });
+    expect((await questions.find(id)).text).toBe(asked.text);
+    const both = await Promise.all([questions, elsewhere].map((each) => each.save({ ...asked, key: 'other' })));
+    expect(both.map(({ duplicate }) => duplicate).sort()).toEqual([false, true]);
+  });
+
+  test('goes to one of the workers that claim it at once', async () => {
+    const claims = await Promise.all([questions, elsewhere, questions].map((each) => each.claim(id, HOUR_MS)));
+    expect(claims.filter(Boolean)).toMatchObject([{ question: { state: 'running', attempts: 1 } }]);
+    expect(await questions.listDue(10)).toEqual([]);
+  });
+
+  test('stays with a worker that renews its lease', async () => {
+    const { lease } = await questions.claim(id, 0);
+    expect(await questions.renew(lease, HOUR_MS)).toBe(true);
+    expect(await elsewhere.claim(id, HOUR_MS)).toBeUndefined();
+  });
+
+  test('takes no write from a worker whose lease was taken over', async () => {
+    const { lease } = await questions.claim(id, 0);
+    const { question } = await elsewhere.claim(id, HOUR_MS);
+    expect(question.attempts).toBe(2);
+    const writes = await Promise.all([
+      questions.renew(lease, 0),
+      questions.saveDatabase(lease, 'shop'),
+      questions.savePlaceholder(lease, '1.1'),
+      questions.saveOutcome(lease, outcome),
+      questions.release(lease),
+      questions.finish(lease, 'cancelled'),
+    ]);
+    expect(writes).not.toContain(true);
+    expect(await questions.find(id)).toEqual(question);
+  });
+
+  test('keeps its first outcome, and what else was saved, for the next worker', async () => {
+    const { lease } = await questions.claim(id, HOUR_MS);
+    await questions.saveDatabase(lease, 'shop');
+    await questions.savePlaceholder(lease, '1.10');
+    expect(await questions.saveOutcome(lease, outcome)).toBe(true);
+    expect(await questions.saveOutcome(lease, { status: 'failed' })).toBe(false);
+    await questions.release(lease);
+    const { question } = await elsewhere.claim(id, HOUR_MS);
+    expect(question).toMatchObject({
+      state: 'answered',
+      database: 'shop',
+      placeholderTs: '1.10',
+      outcome,
+      attempts: 1,
+      retries: 0,
+    });
+  });
+
+  test('cannot be claimed during its backoff', async () => {
+    const { lease } = await questions.claim(id, HOUR_MS);
+    await questions.release(lease, { retryInMs: HOUR_MS });
+    expect(await questions.renew(lease, 0)).toBe(false);
+    expect(await questions.claim(id, HOUR_MS)).toBeUndefined();
+    expect(await questions.find(id)).toMatchObject({ state: 'queued', attempts: 0, retries: 1 });
+  });
+
+  test('once finished, is never due again and has no response URL', async () => {
+    const { lease } = await questions.claim(id, 0);
+    await questions.finish(lease, 'delivered');
+    expect(await questions.renew(lease, 0)).toBe(false);
+    expect(await questions.listDue(10)).toEqual([]);
+    expect(await questions.claim(id, HOUR_MS)).toBeUndefined();
+    expect(await questions.find(id)).toMatchObject({ state: 'delivered', responseUrl: null });
+  });
+});
