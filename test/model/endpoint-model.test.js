@@ -1,0 +1,133 @@
+import { execFile } from 'node:child_process';
+import { inspect, promisify } from 'node:util';
+import { describe, expect, onTestFinished, test } from 'vitest';
+import { buildChatRequest } from '../../src/model/chat-request.ts';
+import { openModel } from '../../src/model/open-model.ts';
+import { startModelStandIn } from '../support/model-stand-in.js';
+
+const KEY = 'sk-test-secret';
+const messages = [{ role: 'user', content: 'How many heads?' }];
+
+async function setUp(reply, settings) {
+  const server = await startModelStandIn(reply);
+  onTestFinished(() => server.close());
+  const model = await openModel(
+    { kind: 'endpoint', name: 'some-model', apiKey: KEY, baseUrl: server.url, timeoutMs: 30_000, ...settings },
+    () => {},
+  );
+  return { server, model, ask: (request) => model.complete({ messages, ...request }) };
+}
+
+const failure = (status, fields, headers) => ({
+  status,
+  headers: { 'retry-after-ms': '1', ...headers },
+  body: { error: { message: `Provider text quoting ${KEY}`, ...fields } },
+});
+
+describe('a request', () => {
+  test('holds only the model and messages by default, and returns the text and token counts', async () => {
+    const { server, ask } = await setUp({ content: 'SELECT 1', usage: { prompt_tokens: 7, completion_tokens: 2 } });
+    expect(await ask()).toEqual({ text: 'SELECT 1', promptTokens: 7, completionTokens: 2 });
+    expect(server.requests).toEqual([{ model: 'some-model', messages }]);
+    expect(server.headers[0].authorization).toBe(`Bearer ${KEY}`);
+  });
+
+  test('carries the parameters that are set', async () => {
+    const { server, ask } = await setUp('ok', { maxReplyTokens: 99, temperature: 0, reasoningEffort: 'none' });
+    await ask();
+    expect(server.requests[0]).toMatchObject({ max_tokens: 99, temperature: 0, reasoning_effort: 'none' });
+  });
+
+  test('works with a server that wants no key and counts no tokens', async () => {
+    const { server, ask } = await setUp({ content: 'ok', usage: null }, { apiKey: undefined });
+    expect(await ask()).toEqual({ text: 'ok', promptTokens: 0, completionTokens: 0 });
+    expect(server.headers[0]).not.toHaveProperty('authorization');
+  });
+
+  test.each([
+    [undefined, { max_completion_tokens: 9, store: false }],
+    ['https://eu.api.openai.com/v1', { max_completion_tokens: 9, store: false }],
+    ['https://acme.openai.azure.com/openai/v1', { max_completion_tokens: 9 }],
+    ['https://api.openai.com.example/v1', { max_tokens: 9 }],
+  ])('for %s has %o', (baseUrl, fields) => {
+    const request = buildChatRequest({ name: 'm', baseUrl, maxReplyTokens: 9 }, messages);
+    expect(request).toEqual({ model: 'm', messages, ...fields });
+  });
+
+  test('switches for good to the token limit that a gateway asks for', async () => {
+    const refusal = failure(400, { code: 'unsupported_parameter', param: 'max_tokens' });
+    const { server, ask } = await setUp((body) => (body.max_tokens ? refusal : 'ok'), { maxReplyTokens: 9 });
+    await ask();
+    await ask();
+    expect(server.requests.map((body) => body.max_completion_tokens)).toEqual([undefined, 9, 9]);
+  });
+
+  test("takes nothing from the client's own environment variables", async () => {
+    const { server } = await setUp('ok');
+    const script = `
+      const { openModel } = await import('${new URL('../../src/model/open-model.ts', import.meta.url)}');
+      const model = await openModel({ kind: 'endpoint', name: 'm', baseUrl: '${server.url}', timeoutMs: 30000 });
+      await model.complete({ messages: [] });`;
+    const env = { OPENAI_LOG: 'debug', OPENAI_CUSTOM_HEADERS: 'x-extra: stray', OPENAI_BASE_URL: `${server.url}/x` };
+    for (const name of ['API_KEY', 'ADMIN_KEY', 'ORG_ID', 'PROJECT_ID']) env[`OPENAI_${name}`] = 'stray';
+    const { stdout } = await promisify(execFile)(process.execPath, ['--input-type=module', '-e', script], { env });
+    expect(JSON.stringify(server.headers[0])).not.toContain('stray');
+    expect(stdout).toBe('');
+  });
+});
+
+describe('a failure', () => {
+  const tooLong = ['prompt-too-long', 'ASKROWS_PROMPT_TOKENS', 1];
+  test.each([
+    ['a bad key', failure(401, { code: 'invalid_api_key' }), 'bad-key', 'OPENAI_API_KEY', 1],
+    ['a quota, by type', failure(429, { type: 'insufficient_quota' }), 'no-credit', 'credit', 1],
+    ['a quota, by code', failure(429, { code: 'project_spend_limit_exceeded' }), 'no-credit', 'credit', 1],
+    ['payment required', failure(402), 'no-credit', 'credit', 1],
+    ['a lasting rate limit', failure(429, { code: 'rate_limit_exceeded' }), 'rate-limited', 'again', 3],
+    ['a wait beyond the deadline', failure(429, {}, { 'retry-after': '45' }), 'rate-limited', 'again', 1],
+    ['an unknown model', failure(404, { code: 'model_not_found' }), 'unknown-model', 'ASKROWS_MODEL', 1],
+    ["OpenAI's long prompt", failure(400, { code: 'context_length_exceeded' }), ...tooLong],
+    ["llama.cpp's long prompt", failure(400, { type: 'exceed_context_size_error' }), ...tooLong],
+    ['a long prompt with no code', failure(400, { message: 'Over the maximum context length' }), ...tooLong],
+    ['a refused temperature', failure(400, { param: 'temperature' }), 'unavailable', 'temperature', 1],
+    ['a lasting server fault', failure(503), 'unavailable', 'again', 3],
+    ['a cut-off reply', { content: 'SELECT 1', finishReason: 'length' }, 'cut-off', 'ASKROWS_MODEL_REPLY_TOKENS', 1],
+    ['a refusal', { refusal: 'Provider text' }, 'refused', 'other words', 1],
+    ['a filtered reply', { content: 'SELECT', finishReason: 'content_filter' }, 'refused', 'filter', 1],
+    ['an empty reply', ' \n', 'unavailable', 'empty', 1],
+    ['a web page', { status: 200, body: '<html>Provider text' }, 'unavailable', 'OPENAI_BASE_URL', 1],
+    ['no choices', { status: 200, body: { choices: [] } }, 'unavailable', 'OPENAI_BASE_URL', 1],
+  ])('for %s names its remedy and quotes nothing', async (_, reply, code, remedy, calls) => {
+    const { server, ask } = await setUp(reply);
+    const error = await ask().catch((caught) => caught);
+    expect(error).toMatchObject({ name: 'ModelError', code, message: expect.stringContaining(remedy) });
+    expect(inspect(error)).not.toMatch(/sk-test|Provider text|127\.0\.0\.1/);
+    expect(server.requests).toHaveLength(calls);
+  });
+
+  test('that passes is retried', async () => {
+    const { ask } = await setUp([failure(429, { code: 'rate_limit_exceeded' }), failure(500), 'SELECT 1']);
+    expect((await ask()).text).toBe('SELECT 1');
+  });
+
+  test.each([true, 'body'])('to reply (stall: %s) ends at the deadline', async (stall) => {
+    const { ask } = await setUp({ stall }, { timeoutMs: 300 });
+    await expect(ask()).rejects.toMatchObject({ code: 'stalled', message: expect.stringContaining('_TIMEOUT_MS') });
+  });
+
+  test('to connect points at the address', async () => {
+    const { server, ask } = await setUp('unused');
+    await server.close();
+    await expect(ask()).rejects.toThrow(/could not be reached.*OPENAI_BASE_URL/);
+  });
+
+  test("by cancelling carries the signal's reason", async () => {
+    const controller = new AbortController();
+    const reason = new Error('Cancelled');
+    const { ask } = await setUp(() => {
+      controller.abort(reason);
+      return { stall: true };
+    });
+    await expect(ask({ signal: controller.signal })).rejects.toBe(reason);
+  });
+});
