@@ -1,17 +1,16 @@
-import { mkdtemp, readFile, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { readFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { gguf } from '@huggingface/gguf';
-import { getFloat16 } from '@petamoriken/float16';
+import { f16round, getFloat16 } from '@petamoriken/float16';
 import fc from 'fast-check';
-import { expect, onTestFinished, test } from 'vitest';
+import { expect, test } from 'vitest';
 import { convertToGguf } from '../../src/model/gguf/convert-to-gguf.ts';
 import { Q4_0, Q8_0 } from '../../src/model/gguf/quantize.ts';
+import { scratchDir } from '../support/scratch.js';
 import { HEAD_SIZE, tinyModelFiles, WIDTH, writeModelFolder } from '../support/tiny-model.js';
 
 async function convert(options) {
-  const folder = await mkdtemp(join(tmpdir(), 'askrows-gguf-'));
-  onTestFinished(() => rm(folder, { recursive: true }));
+  const folder = scratchDir();
   const path = join(folder, 'out.gguf');
   await convertToGguf(await writeModelFolder(folder, tinyModelFiles(options)), path, () => {});
   return { bytes: await readFile(path), ...(await gguf(path, { allowLocalFile: true })) };
@@ -35,6 +34,22 @@ test.each([
       return decoded.every((value, i) => Math.abs(value - weights[i]) <= step * 1.01);
     }),
     { seed: 1, examples: [[Array(32).fill(0)]] },
+  );
+});
+
+test('a scale is rounded to 16 bits as IEEE 754 says, however small', () => {
+  const weight = fc.tuple(
+    fc.integer({ min: 1, max: 2 ** 13 }),
+    fc.integer({ min: -32, max: 0 }),
+    fc.constantFrom(1, -1),
+  );
+  fc.assert(
+    fc.property(weight, ([digits, exponent, sign]) => {
+      const value = sign * digits * 2 ** exponent;
+      const bytes = Q4_0.encode(new Float32Array(32).fill(value));
+      return getFloat16(new DataView(bytes.buffer), 0, true) === f16round(value / -8);
+    }),
+    { seed: 1, numRuns: 2000 },
   );
 });
 

@@ -1,6 +1,5 @@
 import { execFile } from 'node:child_process';
-import { mkdtemp, rm, writeFile } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
@@ -8,6 +7,7 @@ import { LlamaSession } from '../../src/model/local/llama-session.ts';
 import { obtainModelFile } from '../../src/model/local/obtain-model-file.ts';
 import { openModel } from '../../src/model/open-model.ts';
 import { startHubStandIn } from '../support/hub-stand-in.js';
+import { scratchDir } from '../support/scratch.js';
 import { tinyModelFiles } from '../support/tiny-model.js';
 
 const REPLY = 'VALUES(1); é';
@@ -22,15 +22,21 @@ beforeAll(async () => {
     'acme/tiny': tinyModelFiles({ reply: REPLY }),
     'acme/looping': tinyModelFiles({ loops: true, config: { max_position_embeddings: 512 } }),
   });
-  const cacheDir = await mkdtemp(join(tmpdir(), 'askrows-models-'));
-  settings = { kind: 'local', source: 'acme/tiny', cacheDir, hubUrl: hub.url, maxReplyTokens: REPLY_TOKENS };
+  const cacheDir = scratchDir();
+  settings = {
+    kind: 'local',
+    source: 'acme/tiny',
+    cacheDir,
+    hubUrl: hub.url,
+    maxReplyTokens: REPLY_TOKENS,
+    threads: 1,
+  };
   model = await openModel(settings, () => {});
 });
 
 afterAll(async () => {
   await model.close();
   await hub.close();
-  await rm(settings.cacheDir, { recursive: true });
 });
 
 async function open(overrides) {
@@ -84,7 +90,7 @@ test('never returns a reply that reached the cap or the end of the window', asyn
 });
 
 test('reads a shared prefix only once', async () => {
-  const session = await LlamaSession.load((await obtainModelFile(settings, () => {})).path);
+  const session = await LlamaSession.load((await obtainModelFile(settings, () => {})).path, 1);
   onTestFinished(() => session.close());
   const schema = { role: 'system', content: 'x'.repeat(1000) };
   await session.generate({ messages: [schema, { role: 'user', content: 'first' }] }, 50);

@@ -1,9 +1,9 @@
-import { mkdtemp, readdir, readFile, rm } from 'node:fs/promises';
-import { tmpdir } from 'node:os';
+import { readdir, readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { DEFAULT_SOURCES, obtainModelFile } from '../../src/model/local/obtain-model-file.ts';
 import { startHubStandIn } from '../support/hub-stand-in.js';
+import { scratchDir } from '../support/scratch.js';
 import { tinyModelFiles, writeModelFolder } from '../support/tiny-model.js';
 
 const [QWEN, SMOL] = DEFAULT_SOURCES;
@@ -12,8 +12,8 @@ const tiny = tinyModelFiles();
 
 async function setUp(repositories = {}) {
   const hub = await startHubStandIn(repositories);
-  const root = await mkdtemp(join(tmpdir(), 'askrows-models-'));
-  onTestFinished(() => Promise.all([hub.close(), rm(root, { recursive: true })]));
+  const root = scratchDir();
+  onTestFinished(() => hub.close());
   const cacheDir = join(root, 'cache');
   return {
     hub,

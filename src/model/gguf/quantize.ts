@@ -1,5 +1,4 @@
 import { GGMLQuantizationType } from '@huggingface/gguf';
-import { setFloat16 } from '@petamoriken/float16';
 
 /** ggml quantises each run of 32 weights as a 16-bit scale followed by small integers. */
 export const BLOCK_SIZE = 32;
@@ -25,7 +24,7 @@ export const Q8_0: Encoding = {
     for (let start = 0, at = 0; start < values.length; start += BLOCK_SIZE, at += this.bytesPerBlock) {
       const scale = Math.abs(findExtreme(values, start)) / 127;
       const inverse = scale === 0 ? 0 : 1 / scale;
-      setFloat16(view, at, scale, true);
+      view.setUint16(at, toFloat16Bits(scale), true);
       for (let i = 0; i < BLOCK_SIZE; i++) bytes[at + 2 + i] = Math.round((values[start + i] as number) * inverse);
     }
     return bytes;
@@ -43,7 +42,7 @@ export const Q4_0: Encoding = {
       // The levels run from -8 to 7, so the weight furthest from zero takes -8, whatever its sign.
       const scale = findExtreme(values, start) / -8;
       const inverse = scale === 0 ? 0 : Math.fround(1 / scale);
-      setFloat16(view, at, scale, true);
+      view.setUint16(at, toFloat16Bits(scale), true);
       for (let i = 0; i < half; i++) {
         const low = toNibble((values[start + i] as number) * inverse);
         const high = toNibble((values[start + half + i] as number) * inverse);
@@ -53,6 +52,17 @@ export const Q4_0: Encoding = {
     return bytes;
   },
 };
+
+const float32 = new Float32Array(1);
+const float32Bits = new Uint32Array(float32.buffer);
+
+/** Node 22 has no `setFloat16`, and its polyfill would add two minutes to a conversion. */
+function toFloat16Bits(value: number): number {
+  // This factor moves the exponent's bias from 127 to 15. Then 13 bits of the mantissa go, rounding half to even.
+  float32[0] = Math.abs(value) * 2 ** -112;
+  const bits = float32Bits[0] as number;
+  return (value < 0 ? 0x8000 : 0) | ((bits + 0xfff + ((bits >> 13) & 1)) >> 13);
+}
 
 function toNibble(level: number): number {
   return Math.min(15, (Math.fround(level) + 8.5) | 0);

@@ -55,11 +55,23 @@ export async function readValues(tensor: StoredTensor, first: number, count: num
   const width = BYTES_PER_VALUE[tensor.dtype];
   const { buffer } = await readBytes(tensor.path, tensor.byteOffset + first * width, count * width);
   if (tensor.dtype === 'F32') return new Float32Array(buffer);
-  if (tensor.dtype === 'F16') return Float32Array.from(new Float16Array(buffer));
-  // A bfloat16 is the upper half of a float32.
-  const bits = new Uint32Array(new Uint16Array(buffer));
-  for (let i = 0; i < count; i++) bits[i] = (bits[i] as number) << 16;
-  return new Float32Array(bits.buffer);
+  const table = decodingTable(tensor.dtype);
+  const codes = new Uint16Array(buffer);
+  const values = new Float32Array(count);
+  for (let i = 0; i < count; i++) values[i] = table[codes[i] as number] as number;
+  return values;
+}
+
+const decodingTables: { BF16?: Float32Array; F16?: Float32Array } = {};
+
+/** The value of every 16-bit code. A bfloat16 is the upper half of a float32. */
+function decodingTable(dtype: 'BF16' | 'F16'): Float32Array {
+  const allCodes = () => new Uint16Array(2 ** 16).map((_, code) => code);
+  decodingTables[dtype] ??=
+    dtype === 'F16'
+      ? Float32Array.from(new Float16Array(allCodes().buffer))
+      : new Float32Array(Uint32Array.from(allCodes(), (code) => code << 16).buffer);
+  return decodingTables[dtype];
 }
 
 async function readBytes(path: string, position: number, length: number): Promise<Buffer> {

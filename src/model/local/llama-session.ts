@@ -23,7 +23,7 @@ export class LlamaSession {
   readonly #sequence: LlamaContextSequence;
   readonly #chatWrapper: ChatWrapper;
 
-  static async load(modelPath: string): Promise<LlamaSession> {
+  static async load(modelPath: string, threads?: number): Promise<LlamaSession> {
     const llama = await getLlama({ build: 'never', progressLogs: false, logLevel: LlamaLogLevel.disabled });
     try {
       const model = await llama.loadModel({ modelPath });
@@ -31,7 +31,7 @@ export class LlamaSession {
         contextSize: { max: MAX_CONTEXT_TOKENS },
         batchSize: BATCH_TOKENS,
         // The library's default is at least 4, and threads beyond the cores slow llama.cpp severalfold.
-        threads: Math.min(availableParallelism(), Math.max(llama.cpuMathCores, 4)),
+        threads: threads ?? Math.min(availableParallelism(), Math.max(llama.cpuMathCores, 4)),
       });
       return new LlamaSession(llama, context.getSequence());
     } catch (error) {

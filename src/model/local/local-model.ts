@@ -9,26 +9,28 @@ const DEFAULT_REPLY_TOKENS = 512;
 
 export interface LocalSettings extends ModelLocation {
   maxReplyTokens?: number;
+  /** One for each core by default. On a busy machine fewer are faster, as each waits for the slowest. */
+  threads?: number;
 }
 
 export async function openLocalModel(settings: LocalSettings, progress: (line: string) => void): Promise<Model> {
   const file = await obtainModelFile(settings, progress);
   progress(`Using the local model ${file.name}.`);
-  return new LocalModel(file, settings.maxReplyTokens ?? DEFAULT_REPLY_TOKENS);
+  return new LocalModel(file, settings);
 }
 
 class LocalModel implements Model {
   readonly name: string;
   readonly #path: string;
-  readonly #maxReplyTokens: number;
+  readonly #settings: LocalSettings;
   readonly #queue = new PQueue({ concurrency: 1 });
   readonly #closing = new AbortController();
   #session: LlamaSession | undefined;
 
-  constructor(file: ModelFile, maxReplyTokens: number) {
+  constructor(file: ModelFile, settings: LocalSettings) {
     this.name = file.name;
     this.#path = file.path;
-    this.#maxReplyTokens = maxReplyTokens;
+    this.#settings = settings;
   }
 
   complete(request: CompletionRequest): Promise<Completion> {
@@ -52,8 +54,9 @@ class LocalModel implements Model {
   async #generate(request: CompletionRequest): Promise<Completion> {
     request.signal?.throwIfAborted();
     try {
-      this.#session ??= await (await import('./llama-session.ts')).LlamaSession.load(this.#path);
-      return await this.#session.generate(request, this.#maxReplyTokens);
+      const { LlamaSession } = await import('./llama-session.ts');
+      this.#session ??= await LlamaSession.load(this.#path, this.#settings.threads);
+      return await this.#session.generate(request, this.#settings.maxReplyTokens ?? DEFAULT_REPLY_TOKENS);
     } catch (cause) {
       if (cause instanceof ModelError) throw cause;
       throw new ModelError(
