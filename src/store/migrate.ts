@@ -1,5 +1,6 @@
 import { sql } from 'kysely';
 import { type Migration, Migrator } from 'kysely/migration';
+import { UserError } from '../user-error.ts';
 import * as firstTables from './migrations/0001-first-tables.ts';
 import type { StoreDb } from './tables.ts';
 
@@ -16,7 +17,7 @@ export async function migrate(db: StoreDb): Promise<void> {
   const applied = await sql<{ name: string }>`select name from kysely_migration`.execute(db).catch(() => undefined);
   const unknown = applied?.rows.find(({ name }) => !Object.hasOwn(MIGRATIONS, name));
   if (!unknown) throw error;
-  throw new Error(
+  throw new UserError(
     `The store was written by a newer version of askrows (it has migration ${unknown.name}). ` +
       'Upgrade askrows, or restore a backup made by this version.',
   );

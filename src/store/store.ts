@@ -1,5 +1,7 @@
 import { join } from 'node:path';
+import { UserError } from '../user-error.ts';
 import { type Bindings, createBindings } from './bindings.ts';
+import { type Cache, createCache } from './cache.ts';
 import { createExamples, type Examples } from './examples.ts';
 import { createLeases, type Leases } from './leases.ts';
 import { migrate } from './migrate.ts';
@@ -18,6 +20,7 @@ export type { Tally } from './votes.ts';
 export interface Store {
   bindings: Bindings;
   visibility: Visibility;
+  cache: Cache;
   examples: Examples;
   votes: Votes;
   questions: Questions & Leases;
@@ -30,6 +33,7 @@ export async function openStore({ dataDir }: { dataDir: string }): Promise<Store
   return {
     bindings: createBindings(db),
     visibility: createVisibility(db),
+    cache: createCache(db),
     examples: createExamples(db),
     votes: createVotes(db),
     questions: { ...createQuestions(db), ...createLeases(db) },
@@ -46,7 +50,7 @@ async function openMigrated(file: string): Promise<StoreDb> {
   } catch (error) {
     await db?.destroy().catch(() => {});
     if (!(error instanceof Error && 'code' in error)) throw error;
-    throw new Error(
+    throw new UserError(
       `Cannot open the store at ${file}: ${error.message}. ` +
         'Check that ASKROWS_DATA_DIR is a writable folder on a local disk, or restore the file from a backup.',
       { cause: error },

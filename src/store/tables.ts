@@ -19,8 +19,9 @@ export interface Tables {
     scope: 'table' | 'column';
     column_name: string;
     visible: Flag;
-    known_columns: string | null;
   };
+  known_schemas: { database_name: string; tables: string };
+  cache: { database_name: string; kind: string; cache_key: string; value: string; saved_at: number };
   questions: {
     id: string;
     unique_key: string;

@@ -5,17 +5,19 @@ export interface VisibilityRule {
   /** Null for the whole table. */
   column: string | null;
   visible: boolean;
-  /** The table's columns when the rule was made, by which a later rename is noticed. */
-  knownColumns: string[] | null;
 }
 
-type Target = Pick<VisibilityRule, 'table' | 'column'>;
+/** A table as it was last seen, by which a rename of something hidden is noticed. */
+export interface KnownTable {
+  table: string;
+  columns: string[];
+}
 
 export interface Visibility {
   list(database: string): Promise<VisibilityRule[]>;
-  /** Adds the rules, all or none, each replacing any rule for the same table and column. */
-  set(database: string, rules: VisibilityRule[]): Promise<void>;
-  remove(database: string, target: Target): Promise<void>;
+  /** Adds the rules, each replacing any rule for the same table and column, and saves `known`: all or none. */
+  set(database: string, rules: VisibilityRule[], known?: KnownTable[]): Promise<void>;
+  knownTables(database: string): Promise<KnownTable[] | undefined>;
 }
 
 export function createVisibility(db: StoreDb): Visibility {
@@ -33,41 +35,38 @@ export function createVisibility(db: StoreDb): Visibility {
         table: row.table_name,
         column: row.scope === 'table' ? null : row.column_name,
         visible: row.visible === 1,
-        knownColumns: row.known_columns === null ? null : JSON.parse(row.known_columns),
       }));
     },
 
-    set: (database, rules) =>
+    set: (database, rules, known) =>
       db.transaction().execute(async (trx) => {
-        for (const rule of rules) {
-          const value = {
-            visible: rule.visible ? 1 : 0,
-            known_columns: rule.knownColumns ? JSON.stringify(rule.knownColumns) : null,
-          } as const;
+        for (const { table, column, visible } of rules) {
+          const value = { visible: visible ? 1 : 0 } as const;
+          const scope = column === null ? 'table' : 'column';
           await trx
             .insertInto('visibility_rules')
-            .values({ ...keyOf(database, rule), ...value })
+            .values({ database_name: database, table_name: table, scope, column_name: column ?? '', ...value })
             .onConflict((conflict) =>
               conflict.columns(['database_name', 'table_name', 'scope', 'column_name']).doUpdateSet(value),
             )
             .execute();
         }
+        if (!known) return;
+        const tables = JSON.stringify(known);
+        await trx
+          .insertInto('known_schemas')
+          .values({ database_name: database, tables })
+          .onConflict((conflict) => conflict.column('database_name').doUpdateSet({ tables }))
+          .execute();
       }),
 
-    async remove(database, target) {
-      await db
-        .deleteFrom('visibility_rules')
-        .where((eb) => eb.and(keyOf(database, target)))
-        .execute();
+    async knownTables(database) {
+      const row = await db
+        .selectFrom('known_schemas')
+        .select('tables')
+        .where('database_name', '=', database)
+        .executeTakeFirst();
+      return row && JSON.parse(row.tables);
     },
   };
-}
-
-function keyOf(database: string, { table, column }: Target) {
-  return {
-    database_name: database,
-    table_name: table,
-    scope: column === null ? 'table' : 'column',
-    column_name: column ?? '',
-  } as const;
 }

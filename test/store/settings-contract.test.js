@@ -57,25 +57,28 @@ describe.each(homes)('in $name', (home) => {
   });
 
   describe('visibility rules', () => {
-    const rule = (column, more) => ({ table: '客户', column, visible: false, knownColumns: null, ...more });
+    const rule = (column, more) => ({ table: '客户', column, visible: false, ...more });
 
     test('replace the rule for the same table and column, in their own database only', async () => {
-      await visibility.set('shop', [rule(null), rule('ssn', { knownColumns: ['id', 'ssn'] })]);
+      await visibility.set('shop', [rule(null), rule('ssn')]);
       await visibility.set('payroll', [rule(null)]);
       await visibility.set('shop', [rule(null, { visible: true })]);
-      expect(await visibility.list('shop')).toEqual([
-        rule(null, { visible: true }),
-        rule('ssn', { knownColumns: ['id', 'ssn'] }),
-      ]);
+      expect(await visibility.list('shop')).toEqual([rule(null, { visible: true }), rule('ssn')]);
       expect(await visibility.list('payroll')).toEqual([rule(null)]);
     });
 
     test('tell a whole table from a column with an empty name', async () => {
       await visibility.set('shop', [rule(null), rule('')]);
-      await visibility.set('payroll', [rule(null)]);
-      await visibility.remove('shop', { table: '客户', column: null });
-      expect(await visibility.list('shop')).toEqual([rule('')]);
-      expect(await visibility.list('payroll')).toHaveLength(1);
+      await visibility.set('shop', [rule(null, { visible: true })]);
+      expect(await visibility.list('shop')).toEqual([rule(null, { visible: true }), rule('')]);
+    });
+
+    test('keep the tables last seen until others are given', async () => {
+      const known = [{ table: '客户', columns: ['id', 'ssn'] }];
+      expect(await visibility.knownTables('shop')).toBeUndefined();
+      await visibility.set('shop', [], known);
+      await visibility.set('shop', [rule('ssn')]);
+      expect(await visibility.knownTables('shop')).toEqual(known);
     });
 
     test('are set all or none', async () => {

@@ -19,8 +19,23 @@ export async function up({ schema }: Kysely<unknown>): Promise<void> {
     .addColumn('scope', 'text', required)
     .addColumn('column_name', 'text', required)
     .addColumn('visible', 'integer', required)
-    .addColumn('known_columns', 'text')
     .addPrimaryKeyConstraint('visibility_rules_key', ['database_name', 'table_name', 'scope', 'column_name'])
+    .execute();
+
+  await schema
+    .createTable('known_schemas')
+    .addColumn('database_name', 'text', key)
+    .addColumn('tables', 'text', required)
+    .execute();
+
+  await schema
+    .createTable('cache')
+    .addColumn('database_name', 'text', required)
+    .addColumn('kind', 'text', required)
+    .addColumn('cache_key', 'text', required)
+    .addColumn('value', 'text', required)
+    .addColumn('saved_at', 'bigint', required)
+    .addPrimaryKeyConstraint('cache_entry', ['database_name', 'kind', 'cache_key'])
     .execute();
 
   await schema

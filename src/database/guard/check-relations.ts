@@ -1,0 +1,37 @@
+import type { ParsedQuery } from '../../sql/parse.ts';
+import { QueryError } from '../../sql/query-error.ts';
+import { findTables, type References } from '../../sql/references.ts';
+import { type Schema, spellTable } from '../../sql/schema.ts';
+import { walk } from '../../sql/syntax-tree.ts';
+import { isName, keyword, type Token, tokenKey } from '../../sql/tokens.ts';
+import type { VisibleSchema } from '../hiding/visible-schema.ts';
+import { uncheckable } from './check-form.ts';
+
+const BEFORE_A_TABLE = new Set(['from', 'join', 'straight_join', 'only', 'in', ',', '(', '.', ':', 'as']);
+
+/** Every relation must be a CTE in scope or a visible table. A hidden table is refused as if it did not exist. */
+export function checkRelations(query: ParsedQuery, references: References, visible: VisibleSchema): void {
+  if (references.unplaced > 0) throw uncheckable();
+  const unknown = references.relations.find(({ cte, table }) => !cte && !table);
+  if (unknown) throw noSuchTable(visible.schema, unknown.name, unknown.schema);
+  checkUnplacedNames(query, visible);
+}
+
+function noSuchTable(schema: Schema, name: Token, qualifier?: Token): QueryError {
+  const choices = findTables(schema, name, qualifier).map((table) => spellTable(table, schema));
+  if (choices.length > 1) return new QueryError('not-allowed', `${name.text} may mean ${choices.join(' or ')}.`);
+  return new QueryError('not-allowed', `no such table: ${qualifier ? `${qualifier.text}.` : ''}${name.text}`);
+}
+
+/** A second line of defence, for a place where the engine reads a table's name and the parser does not. */
+function checkUnplacedNames({ tokens, tree, tokenOf, dialect }: ParsedQuery, visible: VisibleSchema): void {
+  if (visible.restrictedNames.size === 0) return;
+  const placed = new Set<Token | undefined>();
+  walk(tree, (node) => placed.add(tokenOf(node)));
+  tokens.forEach((token, index) => {
+    if (!isName(token) || placed.has(token) || !visible.restrictedNames.has(tokenKey(token, dialect))) return;
+    const word = keyword(token);
+    if (dialect.reservedWords.has(word) || dialect.functions.has(word)) return;
+    if (BEFORE_A_TABLE.has(keyword(tokens[index - 1]))) throw uncheckable();
+  });
+}

@@ -1,0 +1,40 @@
+import { applyEdits } from '../../sql/edit.ts';
+import { parseQuery, statementTokens } from '../../sql/parse.ts';
+import { QueryError } from '../../sql/query-error.ts';
+import { resolveReferences } from '../../sql/references.ts';
+import type { VisibleSchema } from '../hiding/visible-schema.ts';
+import { checkForm, checkStart } from './check-form.ts';
+import { checkFunctions } from './check-functions.ts';
+import { checkRelations } from './check-relations.ts';
+import { rewrite } from './rewrite.ts';
+
+export interface GuardedQuery {
+  /** What the engine must run in place of the original. */
+  sql: string;
+  /** Puts the original wording back into a column's name or an error that quotes the query. */
+  restore(text: string): string;
+}
+
+/** Passes one read-only query over visible tables and known functions. Throws a `QueryError` for anything else. */
+export function guardQuery(sql: string, visible: VisibleSchema, { hasParameters = false } = {}): GuardedQuery {
+  const { dialect } = visible.schema;
+  const tokens = statementTokens(sql, dialect);
+  checkStart(tokens);
+  const placeholder = tokens.find((token) => token.kind === 'parameter');
+  if (placeholder && !hasParameters) {
+    throw new QueryError('not-allowed', `The query holds ${placeholder.text} where a value should be.`);
+  }
+
+  const query = parseQuery(sql, dialect, tokens);
+  checkForm(query);
+  checkFunctions(query);
+  const references = resolveReferences(query, visible.schema);
+  checkRelations(query, references, visible);
+
+  const edits = rewrite(query, references, visible);
+  const undo = edits.filter(({ text }) => text.trim()).sort((a, b) => b.text.length - a.text.length);
+  return {
+    sql: applyEdits(sql, edits),
+    restore: (text) => undo.reduce((t, edit) => t.replaceAll(edit.text, () => sql.slice(edit.start, edit.end)), text),
+  };
+}

@@ -1,0 +1,66 @@
+import type { Edit } from '../../sql/edit.ts';
+import type { ParsedQuery } from '../../sql/parse.ts';
+import type { References, Relation } from '../../sql/references.ts';
+import { qualifiedName, type Table } from '../../sql/schema.ts';
+import { isName, keyword, type Token, tokenKey } from '../../sql/tokens.ts';
+import type { VisibleSchema } from '../hiding/visible-schema.ts';
+
+/**
+ * The edits that make the engine read exactly what the guard checked. Comments go, CTEs get names that no table has,
+ * tables get their schema, and a table with hidden columns becomes a query for the visible ones.
+ */
+export function rewrite(query: ParsedQuery, references: References, visible: VisibleSchema): Edit[] {
+  const { dialect } = query;
+  const cteName = (cte: Token) => dialect.quoteName(`askrows_cte_${references.ctes.indexOf(cte)}`);
+
+  function source({ cte, table }: Relation): string {
+    if (!table) return cte ? cteName(cte) : '';
+    return visible.projected.has(table) ? projection(table, query) : qualifiedName(table, dialect);
+  }
+
+  const relations = references.relations.map((relation): Edit => {
+    const { name, schema, alias, cte, table } = relation;
+    const renamed = cte || (table && visible.projected.has(table));
+    const text = source(relation) + (renamed && !alias ? ` AS ${name.text}` : '');
+    return { start: (schema ?? name).start, end: name.end, text };
+  });
+  const edits = [
+    ...relations,
+    ...references.ctes.map((cte) => ({ start: cte.start, end: cte.end, text: cteName(cte) })),
+    ...columnSchemas(query, references, visible),
+  ];
+  // The parser repeats some subtrees, and a comment may sit inside a qualified name.
+  const distinct = [...new Map(edits.map((edit) => [edit.start, edit])).values()];
+  const apart = (gap: Edit) => !distinct.some((edit) => edit.start <= gap.start && gap.end <= edit.end);
+  return [...distinct, ...comments(query).filter(apart)];
+}
+
+function projection(table: Table, { dialect, tokens }: ParsedQuery): string {
+  const columns = table.columns.map((column) => dialect.quoteName(column.name));
+  // A subquery has no row id unless it asks for one, and `*` would then show it.
+  const rowIds = table.rowIdNames?.filter((name) => tokens.some((token) => keyword(token) === name)) ?? [];
+  const list = [...columns, ...rowIds.map((name) => `${name} AS ${name}`)];
+  return `(SELECT ${list.join(', ')} FROM ${qualifiedName(table, dialect)})`;
+}
+
+/** `main.users.name` must become `users.name` once `users` is a subquery's alias. */
+function columnSchemas({ tokens, dialect }: ParsedQuery, { relations }: References, visible: VisibleSchema): Edit[] {
+  const tables = relations.flatMap(({ table, alias }) =>
+    table && !alias && visible.projected.has(table) ? table : [],
+  );
+  const is = (token: Token, name: string) => tokenKey(token, dialect) === dialect.nameKey(name, true);
+  return tokens.flatMap((schema, index) => {
+    const [dot, name, secondDot] = tokens.slice(index + 1, index + 4);
+    if (!isName(schema) || !isName(name) || keyword(dot) !== '.' || keyword(secondDot) !== '.') return [];
+    const known = tables.some((table) => is(schema, table.schema) && is(name, table.name));
+    return known ? { start: schema.start, end: name.start, text: '' } : [];
+  });
+}
+
+/** Some engines run the text of a comment. This also drops the closing semicolon. */
+function comments({ sql, tokens }: ParsedQuery): Edit[] {
+  return [...tokens, undefined].flatMap((token, index) => {
+    const gap = { start: tokens[index - 1]?.end ?? 0, end: token?.start ?? sql.length };
+    return sql.slice(gap.start, gap.end).trim() ? { ...gap, text: ' ' } : [];
+  });
+}

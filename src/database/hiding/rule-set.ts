@@ -1,0 +1,28 @@
+import type { VisibilityRule } from '../../store/store.ts';
+import { looksLikeCredential } from './sensitive-names.ts';
+
+/** Admins' rules, over the default of hiding credentials. A null column means the whole table. */
+export class RuleSet {
+  readonly #exact = new Map<string, boolean>();
+  readonly #hiddenInAnyCase = new Set<string>();
+
+  constructor(rules: VisibilityRule[]) {
+    for (const { table, column, visible } of rules) {
+      this.#exact.set(key(table, column), visible);
+      // So that `ssn` stays hidden when its table is made again with `SSN`.
+      if (!visible) this.#hiddenInAnyCase.add(key(table, column).toLowerCase());
+    }
+  }
+
+  hides(table: string, column: string | null): boolean {
+    const visible = this.#exact.get(key(table, column));
+    if (visible !== undefined) return !visible;
+    return (
+      this.#hiddenInAnyCase.has(key(table, column).toLowerCase()) || (column !== null && looksLikeCredential(column))
+    );
+  }
+}
+
+function key(table: string, column: string | null): string {
+  return JSON.stringify([table, column]);
+}

@@ -1,0 +1,65 @@
+import { type Column, type Schema, sameTable, type Table, tableId } from '../../sql/schema.ts';
+import type { RuleSet } from './rule-set.ts';
+import { looksPersonal } from './sensitive-names.ts';
+import { spread } from './spread.ts';
+
+/** A database with its hidden parts taken out. */
+export interface VisibleSchema {
+  schema: Schema;
+  /** The tables of `schema` that have more columns than it shows. */
+  projected: Set<Table>;
+  /** Name keys of the tables that are hidden, wholly or in part. */
+  restrictedNames: Set<string>;
+  /** The columns of `schema` whose values may not be sampled. */
+  personal: Set<Column>;
+  /** All that is hidden, as parts of the full schema. */
+  hidden: Set<Table | Column>;
+}
+
+export function visibleSchema(full: Schema, rules: RuleSet): VisibleSchema {
+  const hidden = spread(full, (table, column) => rules.hides(tableId(table, full), column?.name ?? null));
+  const shown = (table: Table) => table.columns.filter((column) => !hidden.has(column));
+  const kept = full.tables.filter((table) => !hidden.has(table));
+  const byName = Map.groupBy(kept, (table) => table.name);
+  const allShown = (table: Table | undefined, names: string[]) =>
+    table !== undefined && names.every((name) => shown(table).some((column) => column.name === name));
+
+  const projected = new Set<Table>();
+  const tables = kept.map((table) => {
+    const hasKey = allShown(table, table.primaryKey);
+    const visible = {
+      ...table,
+      columns: shown(table),
+      primaryKey: hasKey ? table.primaryKey : [],
+      // The row id may be another name for the key.
+      rowIdNames: hasKey ? table.rowIdNames : [],
+      foreignKeys: table.foreignKeys.filter(({ columns, target, targetColumns }) => {
+        const targetTable = byName.get(target.name)?.find((other) => sameTable(other, target));
+        return allShown(table, columns) && allShown(targetTable, targetColumns);
+      }),
+    };
+    if (visible.columns.length < table.columns.length) projected.add(visible);
+    return visible;
+  });
+
+  const restricted = full.tables.filter((table) => hidden.has(table) || shown(table).length < table.columns.length);
+  return {
+    schema: { ...full, tables },
+    projected,
+    restrictedNames: new Set(restricted.map((table) => full.dialect.nameKey(table.name, true))),
+    personal: personalColumns(full),
+    hidden,
+  };
+}
+
+/** A view may rename what it reads, so of one that reads something personal, only known harmless names are sampled. */
+function personalColumns(full: Schema): Set<Column> {
+  const marked = spread(full, (_, column) => column !== undefined && looksPersonal(column.name));
+  const stored = full.tables.filter((table) => table.kind === 'table').flatMap((table) => table.columns);
+  const harmless = new Set(stored.filter((column) => !marked.has(column)).map((column) => column.name));
+  return new Set(
+    full.tables.flatMap((table) =>
+      table.columns.filter((column) => marked.has(column) || (marked.has(table) && !harmless.has(column.name))),
+    ),
+  );
+}

@@ -1,0 +1,60 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import { once } from 'node:events';
+import { QueryError } from '../../sql/query-error.ts';
+import { memoryError, timeoutError } from '../limit-errors.ts';
+import { type ChildMessage, OUT_OF_MEMORY } from './protocol.ts';
+
+/** A child process that runs one request at a time, and is killed to stop it. */
+export class QueryProcess {
+  readonly #child: ChildProcess;
+  readonly #memoryMb: number;
+  readonly #died = new AbortController();
+  readonly #closed: Promise<void>;
+  readonly #ready: Promise<unknown>;
+  #outOfMemory = false;
+
+  constructor(module: URL, memoryMb: number) {
+    this.#memoryMb = memoryMb;
+    this.#child = fork(module, [String(memoryMb * 2 ** 20), String(process.pid)], {
+      // It gets none of our secrets, and `localtime` means the same on every machine.
+      env: { TZ: 'UTC', TMPDIR: process.env.TMPDIR },
+      execArgv: [],
+      stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+    });
+    this.#child.stderr?.on('data', (text) => {
+      this.#outOfMemory ||= String(text).includes(OUT_OF_MEMORY);
+    });
+    // A failed spawn or send is followed by `close`, which reports it.
+    this.#child.on('error', () => {});
+    this.#closed = new Promise((resolve) => this.#child.once('close', () => resolve(this.#died.abort())));
+    this.#ready = once(this.#child, 'message', { signal: this.#died.signal }).catch(() => {});
+  }
+
+  get alive(): boolean {
+    return !this.#died.signal.aborted && !this.#child.killed;
+  }
+
+  async request(request: object, timeoutMs: number, signal?: AbortSignal): Promise<unknown> {
+    await this.#ready;
+    const timeout = AbortSignal.timeout(timeoutMs);
+    let reply: ChildMessage;
+    try {
+      const stop = AbortSignal.any([timeout, this.#died.signal, ...(signal ? [signal] : [])]);
+      this.#child.send(request);
+      [reply] = await once(this.#child, 'message', { signal: stop });
+    } catch {
+      await this.kill();
+      signal?.throwIfAborted();
+      if (this.#outOfMemory) throw memoryError(this.#memoryMb);
+      if (timeout.aborted) throw timeoutError(timeoutMs);
+      throw new QueryError('unavailable', 'The process that ran the query stopped unexpectedly. Try again.');
+    }
+    if (reply.kind === 'error') throw new QueryError(reply.code, reply.message, reply.withoutValues);
+    return reply.kind === 'value' ? reply.value : undefined;
+  }
+
+  kill(): Promise<void> {
+    this.#child.kill('SIGKILL');
+    return this.#closed;
+  }
+}

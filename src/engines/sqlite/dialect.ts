@@ -1,0 +1,43 @@
+import { asciiLowerCase, type Dialect, doubleQuoted, singleQuoted, wordSet } from '../../sql/dialect.ts';
+
+const functions = wordSet(`
+  abs char coalesce concat concat_ws format glob hex if ifnull iif instr length like likelihood likely lower ltrim max
+  min nullif octet_length printf quote random randomblob replace round rtrim sign soundex substr substring trim typeof
+  unhex unicode unistr unlikely upper zeroblob
+  avg count group_concat median percentile percentile_cont percentile_disc string_agg sum total
+  cume_dist dense_rank first_value lag last_value lead nth_value ntile percent_rank rank row_number
+  date datetime julianday strftime time timediff unixepoch
+  acos acosh asin asinh atan atan2 atanh ceil ceiling cos cosh degrees exp floor ln log log10 log2 mod pi pow power
+  radians sin sinh sqrt tan tanh trunc
+  json json_array json_array_length json_each json_error_position json_extract json_group_array json_group_object
+  json_insert json_object json_patch json_pretty json_quote json_remove json_replace json_set json_tree json_type
+  json_valid jsonb jsonb_extract
+  bm25 highlight matchinfo offsets snippet
+`);
+
+const reservedWords = wordSet(`
+  add all alter and as autoincrement between case cast check collate commit constraint create cross current_date
+  current_time current_timestamp default deferrable delete distinct drop else escape except exists false foreign from
+  full glob group having in index indexed inner insert intersect into is isnull join left like limit match natural not
+  nothing notnull null on or order outer primary raise references regexp returning right select set table then to
+  transaction true union unique update using values when where window with
+`);
+
+export const sqliteDialect: Dialect = {
+  name: 'sqlite',
+  label: 'SQLite',
+  grammar: 'sqlite',
+  lexicon: {
+    comment: /--[^\n]*|\/\*.*?\*\//sy,
+    string: /x?'(?:[^']|'')*'/iy,
+    quotedName: /"(?:[^"]|"")*"|`(?:[^`]|``)*`|\[[^\]]*\]/y,
+    parameter: /\?\d*|[:@$#][\w$\u0080-\uffff]+/y,
+  },
+  functions,
+  reservedWords,
+  nameKey: asciiLowerCase,
+  ctesInScope: (ctes) => ctes,
+  quoteName: doubleQuoted,
+  quoteText: singleQuoted,
+  concat: (literals) => literals.join(' || '),
+};

@@ -1,0 +1,45 @@
+import type { QueryResult } from '../../sql/result.ts';
+import type { Schema } from '../../sql/schema.ts';
+import type { Engine, EngineQuery } from '../engine.ts';
+import { fileVersion } from '../file-version.ts';
+import { ProcessPool } from '../process/process-pool.ts';
+import { siblingModule } from '../process/sibling-module.ts';
+import type { SchemaReply, SqliteRequest } from './child.ts';
+import { sqliteDialect } from './dialect.ts';
+
+const SCHEMA_TIMEOUT_MS = 30_000;
+
+/** better-sqlite3 cannot interrupt a query, so every query runs in a process that can be killed. */
+export class SqliteEngine implements Engine {
+  readonly dialect = sqliteDialect;
+  readonly #path: string;
+  readonly #pool: ProcessPool;
+  #known?: { fingerprint: string; schema: Schema };
+
+  constructor(path: string, memoryMb: number) {
+    this.#path = path;
+    this.#pool = new ProcessPool(siblingModule('child', import.meta.url), memoryMb);
+  }
+
+  async readSchema(): Promise<Schema> {
+    const known = this.#known;
+    const request: SqliteRequest = { path: this.#path, knownFingerprint: known?.fingerprint ?? null };
+    const { fingerprint, tables = [] } = await this.#pool.request<SchemaReply>(request, SCHEMA_TIMEOUT_MS);
+    if (known?.fingerprint === fingerprint) return known.schema;
+    this.#known = { fingerprint, schema: { dialect: this.dialect, defaultSchema: 'main', tables } };
+    return this.#known.schema;
+  }
+
+  async dataVersion(): Promise<string> {
+    return (await Promise.all([this.#path, `${this.#path}-wal`].map(fileVersion))).join();
+  }
+
+  run({ signal, ...query }: EngineQuery): Promise<QueryResult> {
+    const request: SqliteRequest = { path: this.#path, query };
+    return this.#pool.request(request, query.limits.timeoutMs, signal);
+  }
+
+  close(): Promise<void> {
+    return this.#pool.close();
+  }
+}

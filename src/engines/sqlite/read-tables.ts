@@ -1,0 +1,126 @@
+import Sqlite from 'better-sqlite3';
+import { asciiLowerCase } from '../../sql/dialect.ts';
+import type { ForeignKey, Table } from '../../sql/schema.ts';
+import { keyword, tokenize, unquoted } from '../../sql/tokens.ts';
+import { sqliteDialect } from './dialect.ts';
+
+interface Listed {
+  name: string;
+  type: string;
+  /** 1 for a table WITHOUT ROWID. */
+  wr: number;
+  sql: string;
+}
+
+interface ColumnRow {
+  name: string;
+  type: string;
+  notnull: number;
+  pk: number;
+  /** 1: a virtual table's internal column. 2 and 3: generated. */
+  hidden: number;
+}
+
+interface KeyRow {
+  id: number;
+  table: string;
+  from: string;
+  to: string | null;
+}
+
+const ROW_ID_NAMES = ['rowid', 'oid', '_rowid_'];
+
+// Shadow tables hold a full-text table's contents in raw form.
+const LIST = `
+  SELECT list.name, list.type, list.wr, entry.sql FROM sqlite_schema entry JOIN pragma_table_list list USING (name)
+  WHERE entry.type IN ('table', 'view') AND list.type <> 'shadow' AND list.name NOT LIKE 'sqlite\\_%' ESCAPE '\\'
+  ORDER BY entry.rowid`;
+
+export function readTables(db: Sqlite.Database): Table[] {
+  const triggers = db.prepare<[], string>("SELECT sql FROM sqlite_schema WHERE type = 'trigger'").pluck().all();
+  const tables = db
+    .prepare<[], Listed>(LIST)
+    .all()
+    .flatMap((listed) => {
+      try {
+        return readTable(db, listed, triggers) ?? [];
+      } catch (error) {
+        // A view over a dropped table, or a virtual table whose extension we lack, must not spoil the rest.
+        if (error instanceof Sqlite.SqliteError && error.code === 'SQLITE_ERROR') return [];
+        throw error;
+      }
+    });
+  const byName = new Map(tables.map((table) => [asciiLowerCase(table.name), table]));
+  return tables.map((table) => ({ ...table, foreignKeys: readForeignKeys(db, table, byName) }));
+}
+
+function readTable(db: Sqlite.Database, { name, type, wr, sql }: Listed, triggers: string[]): Table | undefined {
+  const module = type === 'virtual' ? virtualModule(sql) : '';
+  const fullText = /^fts[345]$/.test(module);
+  // Other modules can read files, or pages of other tables.
+  if (type === 'virtual' && !fullText && module !== 'rtree') return undefined;
+
+  const rows = db.prepare<[string], ColumnRow>('SELECT * FROM pragma_table_xinfo(?) WHERE hidden <> 1').all(name);
+  const table: Table = {
+    schema: 'main',
+    name,
+    kind: fullText ? 'fulltext' : type === 'view' ? 'view' : 'table',
+    columns: rows.map((row) => ({
+      name: row.name,
+      type: row.type,
+      notNull: row.notnull === 1,
+      definition: row.hidden ? columnDefinition(sql, row.name) : undefined,
+    })),
+    primaryKey: rows
+      .filter((row) => row.pk > 0)
+      .sort((a, b) => a.pk - b.pk)
+      .map((row) => row.name),
+    foreignKeys: [],
+  };
+  if (type === 'view') table.definition = sql;
+  else if (!wr) table.rowIdNames = ROW_ID_NAMES.filter((id) => !rows.some((row) => asciiLowerCase(row.name) === id));
+  // A full-text table names its source in `content=`, or is filled by triggers.
+  if (fullText) table.definition = [sql, ...triggers.filter((trigger) => mentions(trigger, name))].join(';\n');
+  return table;
+}
+
+function virtualModule(sql: string): string {
+  const tokens = tokenize(sql, sqliteDialect);
+  const module = tokens[tokens.findIndex((token) => keyword(token) === 'using') + 1];
+  return module ? asciiLowerCase(unquoted(module)) : '';
+}
+
+function mentions(sql: string, name: string): boolean {
+  return tokenize(sql, sqliteDialect).some((token) => asciiLowerCase(unquoted(token)) === asciiLowerCase(name));
+}
+
+/** One column's part of a CREATE TABLE statement, since no pragma gives a generated column's expression. */
+function columnDefinition(sql: string, name: string): string {
+  let depth = 0;
+  let start: number | undefined;
+  let startsColumn = false;
+  for (const token of tokenize(sql, sqliteDialect)) {
+    const word = keyword(token);
+    if (start !== undefined && depth === 1 && (word === ',' || word === ')')) return sql.slice(start, token.start);
+    if (startsColumn && unquoted(token) === name) start = token.end;
+    depth += Number(word === '(') - Number(word === ')');
+    startsColumn = depth === 1 && (word === '(' || word === ',');
+  }
+  return sql;
+}
+
+/** Keys name their target in any case, may leave out its columns, and may point at nothing. */
+function readForeignKeys(db: Sqlite.Database, table: Table, byName: Map<string, Table>): ForeignKey[] {
+  const rows = db
+    .prepare<[string], KeyRow>('SELECT * FROM pragma_foreign_key_list(?) ORDER BY id DESC, seq')
+    .all(table.name);
+  return [...Map.groupBy(rows, (row) => row.id).values()].flatMap((parts) => {
+    const target = byName.get(asciiLowerCase(parts[0]?.table ?? ''));
+    const targetColumns = parts.flatMap((part, index) => {
+      const wanted = asciiLowerCase(part.to ?? target?.primaryKey[index] ?? '');
+      return target?.columns.find((column) => asciiLowerCase(column.name) === wanted)?.name ?? [];
+    });
+    if (!target || targetColumns.length !== parts.length) return [];
+    return { columns: parts.map((part) => part.from), target: { schema: 'main', name: target.name }, targetColumns };
+  });
+}

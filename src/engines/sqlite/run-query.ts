@@ -1,0 +1,48 @@
+import Sqlite from 'better-sqlite3';
+import { QueryError } from '../../sql/query-error.ts';
+import type { Cell, QueryResult } from '../../sql/result.ts';
+import { keyword, tokenize } from '../../sql/tokens.ts';
+import type { EngineQuery } from '../engine.ts';
+import { binaryCell, RowCollector } from '../row-collector.ts';
+import { sqliteDialect } from './dialect.ts';
+
+const QUERY_STARTS = new Set(['select', 'with', 'values']);
+
+export function runQuery(db: Sqlite.Database, { sql, parameters = [], limits, dryRun }: EngineQuery): QueryResult {
+  const statement = prepare(db, sql);
+  const rows = new RowCollector(limits);
+  try {
+    for (const row of dryRun ? [] : statement.raw().safeIntegers().iterate(parameters)) {
+      if (!rows.add((row as unknown[]).map(toCell))) break;
+    }
+  } catch (error) {
+    if (!isQueryFault(error)) throw error;
+    throw new QueryError('invalid', error.message, 'The query failed on one of the values that it read.');
+  }
+  return rows.result(statement.columns().map((column) => column.name));
+}
+
+function prepare(db: Sqlite.Database, sql: string): Sqlite.Statement {
+  const notReadOnly = new QueryError('not-read-only', 'Only a query that reads data can be run.');
+  // Some pragmas act when they are prepared, and ATTACH and VACUUM INTO work on a read-only connection.
+  if (!QUERY_STARTS.has(keyword(tokenize(sql, sqliteDialect)[0]))) throw notReadOnly;
+  try {
+    const statement = db.prepare(sql);
+    if (!statement.readonly || !statement.reader) throw notReadOnly;
+    return statement;
+  } catch (error) {
+    throw isQueryFault(error) ? new QueryError('invalid', error.message) : error;
+  }
+}
+
+/** The driver reports a second statement and a missing parameter as a RangeError or a TypeError. */
+function isQueryFault(error: unknown): error is Error {
+  if (error instanceof Sqlite.SqliteError) return /^SQLITE_(ERROR|MISMATCH|RANGE|TOOBIG)/.test(error.code);
+  return error instanceof RangeError || error instanceof TypeError;
+}
+
+function toCell(value: unknown): Cell {
+  if (value === null) return null;
+  if (typeof value === 'string') return { type: 'text', text: value };
+  return value instanceof Uint8Array ? binaryCell(value) : { type: 'number', text: String(value) };
+}

@@ -1,0 +1,68 @@
+import { type Dialect, spellName } from './dialect.ts';
+
+export interface Column {
+  name: string;
+  /** As declared; may be empty. */
+  type: string;
+  notNull: boolean;
+  /** The expression of a generated column. */
+  definition?: string;
+}
+
+export interface TableName {
+  schema: string;
+  name: string;
+}
+
+export interface ForeignKey {
+  columns: string[];
+  target: TableName;
+  targetColumns: string[];
+}
+
+export interface Table extends TableName {
+  kind: 'table' | 'view' | 'fulltext';
+  columns: Column[];
+  primaryKey: string[];
+  foreignKeys: ForeignKey[];
+  /** The SQL that says where a view or a full-text table gets its data. Null where we may not read it. */
+  definition?: string | null;
+  /** Lower-case names for the row's id, which can be selected though they are not columns. */
+  rowIdNames?: string[];
+}
+
+export interface Schema {
+  dialect: Dialect;
+  /** Tables in this schema go by their bare names. */
+  defaultSchema: string;
+  tables: Table[];
+}
+
+function nameParts(table: TableName, schema: Schema): string[] {
+  return table.schema === schema.defaultSchema ? [table.name] : [table.schema, table.name];
+}
+
+/** A table's name for admins and for the store: `orders`, `archive.orders`, `"a.b"`. */
+export function tableId(table: TableName, schema: Schema): string {
+  return nameParts(table, schema).map(idPart).join('.');
+}
+
+export function idPart(name: string): string {
+  return /[."]/.test(name) ? `"${name.replaceAll('"', '""')}"` : name;
+}
+
+/** A table's name as a query should write it. */
+export function spellTable(table: TableName, schema: Schema): string {
+  return nameParts(table, schema)
+    .map((part) => spellName(part, schema.dialect))
+    .join('.');
+}
+
+/** A name that can mean no other table, whatever CTEs or search path are in force. */
+export function qualifiedName(table: TableName, dialect: Dialect): string {
+  return `${dialect.quoteName(table.schema)}.${dialect.quoteName(table.name)}`;
+}
+
+export function sameTable(a: TableName, b: TableName): boolean {
+  return a.name === b.name && a.schema === b.schema;
+}

@@ -1,0 +1,31 @@
+/**
+ * The parser's tree is plain JSON with hundreds of node types, each `{ kind: { ...fields } }`. Reading it generically
+ * means that a type we never heard of cannot hide a table inside it.
+ */
+export type Node = Record<string, unknown>;
+
+export function asNode(value: unknown): Node | undefined {
+  return typeof value === 'object' && value !== null && !Array.isArray(value) ? (value as Node) : undefined;
+}
+
+export function asList(value: unknown): unknown[] {
+  return Array.isArray(value) ? value : [];
+}
+
+/** An expression's kind and fields. Anything else has the kind `''`. */
+export function unwrap(value: unknown): [kind: string, fields: Node] {
+  const entries = Object.entries(asNode(value) ?? {});
+  const fields = asNode(entries[0]?.[1]);
+  return entries.length === 1 && entries[0] && fields ? [entries[0][0], fields] : ['', {}];
+}
+
+export function children(value: unknown): unknown[] {
+  return typeof value === 'object' && value !== null ? Object.values(value) : [];
+}
+
+/** Calls `visit` on every object in the tree. */
+export function walk(value: unknown, visit: (node: Node) => void): void {
+  const node = asNode(value);
+  if (node) visit(node);
+  for (const child of children(value)) walk(child, visit);
+}

@@ -1,0 +1,68 @@
+import type { Dialect } from './dialect.ts';
+
+export interface Token {
+  /** `unclosed` is a quote or comment that never ends; it takes the rest of the text. */
+  kind: 'word' | 'quotedName' | 'string' | 'number' | 'parameter' | 'symbol' | 'unclosed';
+  text: string;
+  start: number;
+  end: number;
+}
+
+const SPACE = /[ \t\r\n\f]+/y;
+const UNCLOSED = /(?:['"`]|\/\*).*/sy;
+const NUMBER = /0x[\da-f_]+|(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:e[+-]?\d+)?/iy;
+// Engines take every character outside ASCII for a letter.
+const WORD = /[A-Za-z_\u0080-\uffff][\w$\u0080-\uffff]*/y;
+const SYMBOL = /./sy;
+
+/**
+ * Cuts SQL where the engine would, leaving out comments. It never fails, so it also serves on text that may not be
+ * SQL. Operators come a character at a time.
+ */
+export function tokenize(sql: string, dialect: Dialect): Token[] {
+  const { comment, string, quotedName, parameter } = dialect.lexicon;
+  const rules: [Token['kind'] | null, RegExp][] = [
+    [null, SPACE],
+    [null, comment],
+    ['string', string],
+    ['quotedName', quotedName],
+    ['unclosed', UNCLOSED],
+    ['number', NUMBER],
+    ['word', WORD],
+    ['parameter', parameter],
+    ['symbol', SYMBOL],
+  ];
+  const tokens: Token[] = [];
+  for (let start = 0; start < sql.length; ) {
+    for (const [kind, pattern] of rules) {
+      pattern.lastIndex = start;
+      if (!pattern.test(sql)) continue;
+      const end = pattern.lastIndex;
+      if (kind) tokens.push({ kind, text: sql.slice(start, end), start, end });
+      start = end;
+      break;
+    }
+  }
+  return tokens;
+}
+
+/** An unquoted word in lower case, or a symbol; otherwise the empty string. */
+export function keyword(token: Token | undefined): string {
+  return token?.kind === 'word' || token?.kind === 'symbol' ? token.text.toLowerCase() : '';
+}
+
+export function isName(token: Token | undefined): token is Token & { kind: 'word' | 'quotedName' } {
+  return token?.kind === 'word' || token?.kind === 'quotedName';
+}
+
+/** A name or a plain string without its quotes. */
+export function unquoted(token: Token): string {
+  if (token.kind !== 'quotedName' && token.kind !== 'string') return token.text;
+  const quote = token.text.slice(-1);
+  const inner = token.text.slice(1, -1);
+  return quote === ']' ? inner : inner.replaceAll(quote + quote, quote);
+}
+
+export function tokenKey(token: Token, dialect: Dialect): string {
+  return dialect.nameKey(unquoted(token), token.kind !== 'word');
+}
