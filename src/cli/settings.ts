@@ -1,7 +1,8 @@
-import { existsSync, readFileSync } from 'node:fs';
+import { existsSync } from 'node:fs';
 import { parseEnv } from 'node:util';
 import envPaths from 'env-paths';
 import { z } from 'zod';
+import { readText } from '../read-text.ts';
 import { UserError } from '../user-error.ts';
 
 const DATABASE_PREFIX = 'ASKROWS_DB_';
@@ -35,6 +36,7 @@ export const settingsSchema = z.object({
   ASKROWS_MODEL_REPLY_TOKENS: whole(1).optional(),
   ASKROWS_MODEL_TEMPERATURE: z.coerce.number({ error: 'must be a number from 0 to 2' }).min(0).max(2).optional(),
   ASKROWS_MODEL_REASONING_EFFORT: z.string().optional(),
+  ASKROWS_MODEL_THREADS: whole(1, 1024).optional(),
   ASKROWS_MODEL_DIR: z.string().default(`${folders.cache}/models`),
   HF_ENDPOINT: httpUrl.default('https://huggingface.co'),
 
@@ -58,7 +60,7 @@ export type Settings = z.output<typeof settingsSchema> & {
 
 /** Reads the environment, then `.env` in the working folder for whatever the environment leaves out. */
 export function loadSettings(): Settings {
-  const file = existsSync('.env') ? parseEnv(new TextDecoder().decode(readFileSync('.env'))) : {};
+  const file = existsSync('.env') ? parseEnv(readText('.env')) : {};
   // `NAME=` is how .env files and compose files leave a setting out.
   const entries = Object.entries({ ...file, ...process.env }).flatMap(([name, value]) =>
     value?.trim() ? [[name, value.trim()] as const] : [],

@@ -1,12 +1,10 @@
 import type { Logger } from 'pino';
-import { admins, inviteMe } from './messages/notices.ts';
+import type { BindingSwitches } from '../store/bindings.ts';
+import { admins, CANNOT_CHECK, inviteMe } from './messages/notices.ts';
 import { loggable, slackCode } from './slack-errors.ts';
 import type { Workspace } from './workspace.ts';
 
-interface Allowances {
-  allowGuests: boolean;
-  allowExternal: boolean;
-}
+export const NOBODY_EXTRA: BindingSwitches = { allowGuests: false, allowExternal: false };
 
 export type Access = ReturnType<typeof createAccess>;
 
@@ -54,7 +52,7 @@ export function createAccess(options: { workspace: Workspace; adminIds: string[]
     },
 
     /** Why this person gets no data in this channel, as a notice for them; undefined if they may have it. */
-    async refusal(userId: string, channelId: string, allowed: Allowances): Promise<string | undefined> {
+    async refusal(userId: string, channelId: string, allowed: BindingSwitches): Promise<string | undefined> {
       try {
         const [who, where] = await Promise.all([
           allowed.allowGuests && allowed.allowExternal ? undefined : person(userId),
@@ -71,7 +69,7 @@ export function createAccess(options: { workspace: Workspace; adminIds: string[]
       } catch (error) {
         if (slackCode(error) === 'channel_not_found') return inviteMe(workspace.botUserId);
         logger.warn({ channelId, error: loggable(error) }, 'Could not check access, so it was refused');
-        return "Slack could not tell me who you are or who can read this channel, so I did nothing. Try again in a minute. If it keeps happening, whoever runs the bot should check its log and the app's scopes.";
+        return CANNOT_CHECK;
       }
     },
   };

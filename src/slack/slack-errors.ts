@@ -5,6 +5,27 @@ export function slackCode(error: unknown): string | undefined {
   return error instanceof WebAPIPlatformError ? error.data.error : undefined;
 }
 
+// Slack's own trouble, and tokens that the operator can replace.
+const PASSING = new Set([
+  'fatal_error',
+  'internal_error',
+  'service_unavailable',
+  'request_timeout',
+  'ratelimited',
+  'rate_limited',
+  'team_added_to_org',
+  'invalid_auth',
+  'token_expired',
+  'token_revoked',
+]);
+
+/** Slack's code for a refusal that trying again will not change. */
+export function lastingRefusal(error: unknown): string | undefined {
+  const code = slackCode(error);
+  // The client reports a reply that is not JSON, such as a proxy's error page, as if its text were a code.
+  return code && /^\w+$/.test(code) && !PASSING.has(code) ? code : undefined;
+}
+
 /** For logs. Bolt's and the client's errors carry requests and responses, which hold questions, rows and tokens. */
 export function loggable(error: unknown): string {
   return error instanceof Error ? `${error.name}: ${error.message}` : 'Unknown error';

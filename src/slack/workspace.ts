@@ -1,4 +1,4 @@
-import { SlackError, WebClient, type WebClientOptions } from '@slack/web-api';
+import { WebClient, type WebClientOptions } from '@slack/web-api';
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import { UserError } from '../user-error.ts';
@@ -8,15 +8,6 @@ import { slackCode } from './slack-errors.ts';
 // The client's defaults, no timeout and half an hour of retries, would hold a worker and a shutdown for that long.
 const TIMEOUT_MS = 10_000;
 const RETRIES = { retries: 3, minTimeout: 250, factor: 2 };
-
-// A post whose reply was lost may have happened, so it is repeated only after a 429. The client waits that out
-// itself, and it is the one failure that it reports as a bare Error.
-const ONLY_AFTER_429 = {
-  ...RETRIES,
-  onFailedAttempt(error: unknown) {
-    if (error instanceof SlackError) throw error;
-  },
-};
 
 const identitySchema = z.object({
   team_id: z.string(),
@@ -33,6 +24,7 @@ export interface Workspace {
   botId: string;
   botToken: string;
   lookups: WebClient;
+  /** Never retries: a post whose reply was lost may have happened. */
   posts: WebClient;
   updates: WebClient;
   /** A fresh copy each time, because Bolt and its socket client write into theirs. */
@@ -64,14 +56,13 @@ export async function openWorkspace(options: {
     botId: identity.bot_id,
     botToken,
     lookups,
-    posts: new WebClient(botToken, { ...clientOptions(), retryConfig: ONLY_AFTER_429 }),
+    posts: new WebClient(botToken, { ...clientOptions(), retryConfig: { retries: 0 }, rejectRateLimitedCalls: true }),
     updates: new WebClient(botToken, clientOptions()),
     clientOptions,
   };
 }
 
-export const BOT_TOKEN_REMEDY =
-  'Copy the Bot User OAuth Token (xoxb-…) from "OAuth & Permissions" in the app\'s settings.';
+const BOT_TOKEN_REMEDY = 'Copy the Bot User OAuth Token (xoxb-…) from "OAuth & Permissions" in the app\'s settings.';
 
 export function tokenError(error: unknown, setting: string, remedy: string): UserError {
   const code = slackCode(error);

@@ -5,6 +5,8 @@ import { escapeText } from './plain-forms.ts';
 export const MAX_QUESTION_CHARS = 1000;
 
 export const NOT_SAVED = 'Something went wrong on my side, and that was not saved. Please try again in a minute.';
+export const CANNOT_CHECK =
+  "Slack could not tell me who you are or who can read this channel, so I did nothing. Try again in a minute. If it keeps happening, whoever runs the bot should check its log and the app's scopes.";
 export const ONLY_IN_CHANNELS = "I can't post in a direct message. Ask in a channel that I am in.";
 
 export function help(database: string | undefined, adminIds: string[]): string {
@@ -24,6 +26,10 @@ export function tooLong(chars: number): string {
 
 export function unbound(adminIds: string[]): string {
   return `This channel is not bound to a database yet. To bind it, ${admins(adminIds)} can type \`/ask-admin bind NAME\` here; \`/ask-admin status\` lists the names.`;
+}
+
+export function databaseGone(database: string, adminIds: string[]): string {
+  return `This channel is bound to \`${escapeText(database)}\`, which is no longer set up. To choose another database, ${admins(adminIds)} can type \`/ask-admin bind NAME\` here.`;
 }
 
 export function inviteMe(botUserId: string): string {

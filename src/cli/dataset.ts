@@ -1,0 +1,33 @@
+import { Profiles } from '../catalog/profiles.ts';
+import { trainingLine } from '../learning/training-line.ts';
+import { usableExample } from '../learning/usable-example.ts';
+import { printable } from './print-outcome.ts';
+import { withServices } from './services.ts';
+
+export function exportDataset({ db, seed, tokens }: { db: string; seed: string; tokens: number }): Promise<void> {
+  return withServices(async ({ settings, store, databases }) => {
+    const view = await databases.find(db).view();
+    const { schema } = view;
+    const examples = await store.examples.list(view.name);
+    // With no time limit, so that the same seed gives the same lines.
+    const profiles = await new Profiles(store.cache, settings.ASKROWS_LOW_CARDINALITY).load(
+      view,
+      schema.tables,
+      Infinity,
+    );
+    let written = 0;
+    for (const [index, example] of examples.entries()) {
+      const usable = await usableExample(view, example);
+      const messages =
+        'problem' in usable ? undefined : trainingLine(usable, { schema, profiles }, { budgetTokens: tokens, seed });
+      if (messages) {
+        console.log(JSON.stringify({ messages }));
+        written += 1;
+      } else {
+        const reason = 'problem' in usable ? usable.problem : `it needs more than --tokens ${tokens}`;
+        console.error(printable(`Skipped example ${index + 1}: ${reason}`));
+      }
+    }
+    console.error(`Wrote ${written} of ${examples.length} examples.`);
+  });
+}

@@ -1,0 +1,48 @@
+import type { ModelSettings } from '../model/open-model.ts';
+import { UserError } from '../user-error.ts';
+import type { Settings } from './settings.ts';
+
+const OPENAI_DEFAULT = 'gpt-6-luna';
+const HOSTED_PROMPT_TOKENS = 8000;
+/** Half of the local model's window, since its own tokenizer counts higher and repairs add to the prompt. */
+const LOCAL_PROMPT_TOKENS = 4000;
+
+export function hasChosenModel(settings: Settings): boolean {
+  return Boolean(settings.ASKROWS_MODEL ?? settings.OPENAI_API_KEY ?? settings.OPENAI_BASE_URL);
+}
+
+export function usesLocalModel(settings: Settings): boolean {
+  return !hasChosenModel(settings) || /^local(:|$)/i.test(settings.ASKROWS_MODEL ?? '');
+}
+
+export function promptTokens(settings: Settings): number {
+  return settings.ASKROWS_PROMPT_TOKENS ?? (usesLocalModel(settings) ? LOCAL_PROMPT_TOKENS : HOSTED_PROMPT_TOKENS);
+}
+
+export function modelSettings(settings: Settings): ModelSettings {
+  const { ASKROWS_MODEL: name, OPENAI_API_KEY: apiKey, OPENAI_BASE_URL: baseUrl } = settings;
+  const maxReplyTokens = settings.ASKROWS_MODEL_REPLY_TOKENS;
+  if (usesLocalModel(settings)) {
+    return {
+      kind: 'local',
+      source: name?.slice('local:'.length) || undefined,
+      cacheDir: settings.ASKROWS_MODEL_DIR,
+      hubUrl: settings.HF_ENDPOINT,
+      threads: settings.ASKROWS_MODEL_THREADS,
+      maxReplyTokens,
+    };
+  }
+  if (!apiKey && !baseUrl) {
+    throw new UserError(`Set OPENAI_API_KEY or OPENAI_BASE_URL to reach ${name}, or set ASKROWS_MODEL=local.`);
+  }
+  return {
+    kind: 'endpoint',
+    name: name ?? OPENAI_DEFAULT,
+    apiKey,
+    baseUrl,
+    timeoutMs: settings.ASKROWS_MODEL_TIMEOUT_MS,
+    temperature: settings.ASKROWS_MODEL_TEMPERATURE,
+    reasoningEffort: settings.ASKROWS_MODEL_REASONING_EFFORT,
+    maxReplyTokens,
+  };
+}

@@ -1,0 +1,65 @@
+import stringWidth from 'string-width';
+import { noUsage, type Outcome } from '../answer/outcome.ts';
+import { ModelError } from '../model/model.ts';
+import { QueryError } from '../sql/query-error.ts';
+import type { QueryResult } from '../sql/result.ts';
+import { UserError } from '../user-error.ts';
+
+/** Prints how `work` ends, even where it could not start, and exits with 0 only for an answer. */
+export async function printOutcome(work: () => Promise<Outcome>, json = false): Promise<void> {
+  const outcome = await work().catch((error): Outcome => {
+    if (!(error instanceof UserError || error instanceof ModelError || error instanceof QueryError)) throw error;
+    return { status: 'failed', message: error.message, sql: null, usage: noUsage() };
+  });
+  if (outcome.status !== 'answered') process.exitCode = 1;
+  if (json) console.log(JSON.stringify(outcomeJson(outcome)));
+  else (outcome.status === 'answered' ? console.log : console.error)(printable(outcomeText(outcome)));
+}
+
+export function outcomeJson(outcome: Outcome) {
+  const answered = outcome.status === 'answered' ? outcome : undefined;
+  return {
+    status: outcome.status,
+    sql: 'sql' in outcome ? outcome.sql : null,
+    columns: answered?.result.columns ?? [],
+    rows: answered?.result.rows.map((row) => row.map((cell) => cell?.text ?? null)) ?? [],
+    truncated: answered?.result.truncated ?? false,
+    warnings: answered?.warnings ?? [],
+    message: 'message' in outcome ? outcome.message : null,
+    readings: 'readings' in outcome ? outcome.readings : undefined,
+    usage: outcome.usage,
+  };
+}
+
+function outcomeText(outcome: Outcome): string {
+  if (outcome.status === 'clarify') return [outcome.message, ...outcome.readings].join('\n- ');
+  if (outcome.status === 'declined') return outcome.message;
+  if (outcome.status !== 'answered') return [outcome.sql, outcome.message].filter(Boolean).join('\n\n');
+  const { rows, truncated } = outcome.result;
+  const count = `${rows.length} ${rows.length === 1 ? 'row' : 'rows'}`;
+  const summary = `${truncated ? `Only the first ${count}; there are more` : count} (${outcome.queryMs} ms)`;
+  const warnings = outcome.warnings.map((warning) => `Warning: ${warning}`);
+  return [outcome.sql, '', table(outcome.result), '', summary, ...warnings].join('\n');
+}
+
+function table({ columns, rows }: QueryResult): string {
+  const oneLine = (text: string) => printable(text).replaceAll('\n', '\\n').replaceAll('\t', '\\t');
+  const lines = [columns, ...rows.map((row) => row.map((cell) => cell?.text ?? 'NULL'))].map((line) =>
+    line.map(oneLine),
+  );
+  const widths = columns.map((_, at) =>
+    lines.reduce((widest, line) => Math.max(widest, stringWidth(line[at] ?? '')), 0),
+  );
+  const isNumeric = columns.map((_, at) => rows.every((row) => (row[at]?.type ?? 'number') === 'number'));
+  const pad = (text: string, at: number) => {
+    const gap = ' '.repeat((widths[at] ?? 0) - stringWidth(text));
+    return isNumeric[at] ? gap + text : text + gap;
+  };
+  const [header, ...body] = lines.map((line) => line.map(pad).join('  ').trimEnd());
+  return [header, widths.map((width) => '-'.repeat(width)).join('  '), ...body].join('\n');
+}
+
+/** A stored value must not be able to send commands to the terminal. */
+export function printable(text: string): string {
+  return text.replace(/[^\P{Cc}\n\t]/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, '0')}`);
+}

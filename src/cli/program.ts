@@ -1,0 +1,79 @@
+import { Command, InvalidArgumentError, Option } from 'commander';
+import { UserError } from '../user-error.ts';
+
+const DB = ['--db <database>', "a registered database's name, or a path"] as const;
+const JSON_FLAG = ['--json', 'print JSON'] as const;
+
+/** Each command's code is loaded only when it runs, which keeps `--help` quick. */
+export function createProgram(): Command {
+  const program = new Command('askrows').description('Answers questions from your database, in Slack or here.');
+  const onDatabase = (parent: Command, usage: string, description: string) =>
+    parent
+      .command(usage)
+      .description(description)
+      .requiredOption(...DB);
+
+  program
+    .command('demo [question...]')
+    .description('answer on the bundled sample database')
+    .action(async (words) => (await import('./demo.ts')).demo(words.join(' ')));
+  program
+    .command('start')
+    .description('run the Slack bot')
+    .addOption(new Option('--role <role>', 'the part to run').choices(['all', 'slack', 'worker']).default('all'))
+    .action(async (options) => (await import('./start.ts')).start(options));
+
+  onDatabase(program, 'ask <question...>', 'answer one question')
+    .option(...JSON_FLAG)
+    .action(async (words, options) => (await import('./ask.ts')).ask(words.join(' '), options));
+  onDatabase(program, 'sql <query>', 'run a query through the guard')
+    .option(...JSON_FLAG)
+    .action(async (query, options) => (await import('./sql.ts')).sql(query, options));
+  onDatabase(program, 'prompt <question...>', 'print the messages that the model would get')
+    .option(...JSON_FLAG)
+    .action(async (words, options) => (await import('./prompt.ts')).prompt(words.join(' '), options));
+
+  program
+    .command('bind <channel-id> <name>')
+    .description('make a Slack channel ask a registered database')
+    .action(async (channelId, name) => (await import('./bind.ts')).bind(channelId, name));
+  onDatabase(program, 'hide <target>', 'hide [schema.]table[.column] from questions and from the model').action(
+    async (target, options) => (await import('./visibility.ts')).setVisibility('hide', target, options),
+  );
+  onDatabase(program, 'show <target>', 'make a hidden table or column visible').action(async (target, options) =>
+    (await import('./visibility.ts')).setVisibility('show', target, options),
+  );
+
+  const examples = program.command('examples').description('confirmed questions and their SQL');
+  onDatabase(examples, 'list', 'list them').action(async (options) => (await import('./examples.ts')).list(options));
+  onDatabase(examples, 'import <file>', 'add verified examples from JSON Lines').action(async (file, options) =>
+    (await import('./examples.ts')).importFile(file, options),
+  );
+  onDatabase(examples, 'export', 'print them as JSON Lines').action(async (options) =>
+    (await import('./examples.ts')).exportAll(options),
+  );
+
+  const dataset = program.command('dataset').description('training sets');
+  onDatabase(dataset, 'export', 'print the examples as chat-format training JSON Lines')
+    .option('--seed <text>', 'decides the padding and the order of tables', '1')
+    .option('--tokens <count>', 'the most tokens in a line', wholeNumber, 4000)
+    .action(async (options) => (await import('./dataset.ts')).exportDataset(options));
+  return program;
+}
+
+function wholeNumber(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above 0.');
+  return Number(text);
+}
+
+export async function main(): Promise<void> {
+  // The reader of a pipe, such as `head`, may leave early.
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
+  try {
+    await createProgram().parseAsync();
+  } catch (error) {
+    const isExplained = error instanceof UserError || /^(Model|Query)Error$/.test((error as Error)?.name);
+    console.error(isExplained ? (error as Error).message : error);
+    process.exitCode = 1;
+  }
+}

@@ -1,0 +1,34 @@
+import { type Logger, pino } from 'pino';
+import { Databases } from '../database/databases.ts';
+import { openStore, type Store } from '../store/store.ts';
+import { loadSettings, type Settings } from './settings.ts';
+
+export interface Services {
+  settings: Settings;
+  logger: Logger;
+  store: Store;
+  databases: Databases;
+}
+
+/** Opens what every command needs, and closes it when `use` ends. */
+export async function withServices<T>(use: (services: Services) => Promise<T>): Promise<T> {
+  const settings = loadSettings();
+  const logger = pino({ level: settings.ASKROWS_LOG_LEVEL }, process.stderr);
+  const store = await openStore({ dataDir: settings.ASKROWS_DATA_DIR });
+  const databases = new Databases({
+    locations: settings.databases,
+    store,
+    memoryMb: settings.ASKROWS_QUERY_MEMORY_MB,
+    limits: {
+      timeoutMs: settings.ASKROWS_QUERY_TIMEOUT_MS,
+      maxRows: settings.ASKROWS_MAX_ROWS,
+      maxBytes: settings.ASKROWS_MAX_RESULT_BYTES,
+    },
+  });
+  try {
+    return await use({ settings, logger, store, databases });
+  } finally {
+    await databases.close();
+    await store.close();
+  }
+}

@@ -1,0 +1,92 @@
+import type { AnswerRequest } from '../jobs/advance-question.ts';
+import { openJobQueue } from '../jobs/job-queue.ts';
+import { startJobs } from '../jobs/start-jobs.ts';
+import { createAccess } from '../slack/access.ts';
+import type { Transport } from '../slack/receiver.ts';
+import { createSlackDelivery } from '../slack/slack-delivery.ts';
+import { loggable } from '../slack/slack-errors.ts';
+import { startListening } from '../slack/start-listening.ts';
+import { openWorkspace } from '../slack/workspace.ts';
+import { UserError } from '../user-error.ts';
+import { hasChosenModel } from './model-settings.ts';
+import { type Answerer, openAnswerer } from './open-answerer.ts';
+import { type Services, withServices } from './services.ts';
+import type { Settings } from './settings.ts';
+
+type Role = 'all' | 'slack' | 'worker';
+
+// Slack's clients cannot cancel a retry, and its timer would keep a stopped process alive.
+const LINGER_MS = 1000;
+
+export async function start({ role }: { role: Role }): Promise<void> {
+  try {
+    await withServices((services) => run(services, role));
+  } finally {
+    setTimeout(() => process.exit(), LINGER_MS).unref();
+  }
+}
+
+async function run(services: Services, role: Role): Promise<void> {
+  const { settings, logger, store, databases } = services;
+  const botToken = settings.SLACK_BOT_TOKEN;
+  if (!botToken) throw new UserError('Set SLACK_BOT_TOKEN to the Slack app\'s "Bot User OAuth Token" (xoxb-…).');
+  const transport = role === 'worker' ? undefined : chooseTransport(settings);
+  if (role !== 'slack') requireModel(settings);
+  if (databases.names().length === 0) {
+    throw new UserError('There is no database to ask. Register one, such as ASKROWS_DB_SHOP=./shop.sqlite.');
+  }
+
+  const workspace = await openWorkspace({ botToken, apiUrl: settings.SLACK_API_URL, logger });
+  const access = createAccess({ workspace, adminIds: settings.ASKROWS_ADMINS ?? [], logger });
+  const parts = { workspace, access, store, databases, logger };
+  const queue = await openJobQueue({ redisUrl: settings.REDIS_URL, logger });
+  const running: { stop(): Promise<void> }[] = [];
+  let answerer: Answerer | undefined;
+  try {
+    if (role !== 'slack') answerer = await openAnswerer(services, (line) => logger.info(line));
+    if (transport) running.push(await startListening({ ...parts, queue }, transport));
+    if (answerer) {
+      const delivery = createSlackDelivery(parts);
+      const concurrency = settings.ASKROWS_CONCURRENCY;
+      const { answer: answerOn } = answerer;
+      const answer = (request: AnswerRequest) => answerOn(databases.get(request.database), request);
+      running.push(startJobs({ store, queue, delivery, answer, logger, concurrency }));
+    }
+    const stopping = stopRequest();
+    const mode = transport && ('appToken' in transport ? 'Socket Mode' : `HTTP on port ${transport.port}`);
+    logger.info({ role, mode, model: answerer?.modelName, databases: databases.names() }, 'askrows is running');
+    const { signal, error } = await stopping;
+    if (error) {
+      logger.error({ error }, 'Stopping after an error. If Slack turned down a token, replace it and start again');
+      process.exitCode = 1;
+    } else logger.info({ signal }, 'Stopping once the work in hand is done');
+  } finally {
+    await Promise.all(running.map((part) => part.stop()));
+    await Promise.all([queue.close(), answerer?.close()]);
+  }
+}
+
+/** A second signal finds no listener, and so ends the process at once. */
+function stopRequest(): Promise<{ signal?: string; error?: string }> {
+  return new Promise((resolve) => {
+    process.once('SIGTERM', (signal) => resolve({ signal }));
+    process.once('SIGINT', (signal) => resolve({ signal }));
+    // How the socket client reports that it cannot reconnect. Node would print the error with all that it carries.
+    process.on('unhandledRejection', (error) => resolve({ error: loggable(error) }));
+  });
+}
+
+function chooseTransport(settings: Settings): Transport {
+  const { SLACK_APP_TOKEN: appToken, SLACK_SIGNING_SECRET: signingSecret, PORT: port } = settings;
+  if (appToken) return { appToken };
+  if (signingSecret) return { signingSecret, port };
+  throw new UserError('Set SLACK_APP_TOKEN (xapp-…) for Socket Mode, or SLACK_SIGNING_SECRET for HTTP mode.');
+}
+
+function requireModel(settings: Settings): void {
+  if (hasChosenModel(settings)) return;
+  throw new UserError(
+    'Choose a model. Set OPENAI_API_KEY for OpenAI, OPENAI_BASE_URL and ASKROWS_MODEL for a compatible server, ' +
+      'or ASKROWS_MODEL=local to run one on this machine.',
+  );
+}

@@ -1,0 +1,112 @@
+import type { Binding } from '../store/store.ts';
+import { UserError } from '../user-error.ts';
+import { clip } from './messages/clip.ts';
+import { ONLY_IN_CHANNELS } from './messages/notices.ts';
+import { escapeText } from './messages/plain-forms.ts';
+import { isDirectMessage } from './screen-question.ts';
+import { slackCode } from './slack-errors.ts';
+import type { SlackParts } from './slack-parts.ts';
+
+/** Returns the reply, as Slack markup. */
+type AdminAction = (parts: SlackParts, channelId: string, argument: string) => Promise<string>;
+
+const MAX_NAMES = 40;
+const MAX_NAME_CHARS = 130;
+const NOT_BOUND = 'This channel is not bound to a database.';
+
+export const ADMIN_USAGE = [
+  '`/ask-admin bind NAME` makes this channel ask that database.',
+  '`/ask-admin unbind` stops answers here.',
+  '`/ask-admin status` shows the binding, who gets data, and what is hidden.',
+  '`/ask-admin hide TABLE.COLUMN` hides a column, or a whole table, in every channel that asks this database.',
+  '`/ask-admin show TABLE.COLUMN` undoes that.',
+  '`/ask-admin allow guests` or `allow external` gives data here to guests, or to other organisations.',
+  '`/ask-admin deny guests` or `deny external` undoes that.',
+].join('\n');
+
+export const ADMIN_ACTIONS = new Map<string, AdminAction>([
+  ['bind', bind],
+  ['unbind', unbind],
+  ['status', status],
+  ['hide', setVisibility('hide')],
+  ['show', setVisibility('show')],
+  ['allow', setAudience(true)],
+  ['deny', setAudience(false)],
+]);
+
+async function bind(parts: SlackParts, channelId: string, argument: string): Promise<string> {
+  if (isDirectMessage(channelId)) return ONLY_IN_CHANNELS;
+  const name = argument.toLowerCase();
+  const known = parts.databases.names();
+  // The argument is not repeated: it may be a URL with a password in it.
+  if (!known.includes(name)) return `Type \`/ask-admin bind NAME\` with one of these databases: ${list(known)}.`;
+  const binding = await parts.store.bindings.bind(channelId, name);
+  const lines = [`This channel is now bound to ${list([name])}.`, ...audience(binding)];
+  return [...lines, ...(await obstacles(parts, binding))].join('\n');
+}
+
+async function unbind({ store }: SlackParts, channelId: string): Promise<string> {
+  return (await store.bindings.unbind(channelId)) ? 'This channel is no longer bound to a database.' : NOT_BOUND;
+}
+
+async function status(parts: SlackParts, channelId: string): Promise<string> {
+  const binding = await parts.store.bindings.find(channelId);
+  const choices = `Databases that can be bound: ${list(parts.databases.names())}.`;
+  if (!binding) return `${NOT_BOUND}\n${choices}`;
+  const lines = [`This channel is bound to ${list([binding.database])}.`, ...audience(binding)];
+  try {
+    const { tables, hidden } = await parts.databases.get(binding.database).overview();
+    lines.push(`Tables: ${list(tables)}.`, `Hidden: ${list(hidden)}.`);
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    lines.push(escapeText(error.message));
+  }
+  return [...lines, ...(await obstacles(parts, binding)), choices].join('\n');
+}
+
+function setVisibility(verb: 'hide' | 'show'): AdminAction {
+  return async ({ store, databases }, channelId, target) => {
+    const binding = await store.bindings.find(channelId);
+    if (!binding) return `${NOT_BOUND} Type this in a channel that is.`;
+    if (!target) return `Type \`/ask-admin ${verb} TABLE\` or \`/ask-admin ${verb} TABLE.COLUMN\`.`;
+    return escapeText(await databases.get(binding.database)[verb](target));
+  };
+}
+
+function setAudience(allowed: boolean): AdminAction {
+  return async ({ store }, channelId, argument) => {
+    const who = argument.toLowerCase();
+    if (who !== 'guests' && who !== 'external') return ADMIN_USAGE;
+    const switches = who === 'guests' ? { allowGuests: allowed } : { allowExternal: allowed };
+    const binding = await store.bindings.set(channelId, switches);
+    return binding ? audience(binding).join('\n') : `${NOT_BOUND} Bind it first.`;
+  };
+}
+
+function audience({ allowGuests, allowExternal }: Binding): string[] {
+  return [
+    allowGuests
+      ? 'Guests can ask and vote here.'
+      : 'Guests cannot ask or vote here, but a guest in this channel can read the answers that others get.',
+    allowExternal
+      ? 'People from other organisations can ask, vote and read answers here.'
+      : 'People from other organisations get no data, and nobody does if this channel is shared with one.',
+  ];
+}
+
+async function obstacles({ access, workspace }: SlackParts, binding: Binding): Promise<string[]> {
+  const invite = `I am not in this channel yet. Type \`/invite\` and pick <@${workspace.botUserId}>.`;
+  const shared = 'This channel is shared with another organisation, so it needs `/ask-admin allow external`.';
+  try {
+    const { hasBot, isExternal } = await access.channel(binding.channelId);
+    return [...(hasBot ? [] : [invite]), ...(isExternal && !binding.allowExternal ? [shared] : [])];
+  } catch (error) {
+    return [slackCode(error) === 'channel_not_found' ? invite : 'Slack could not tell me whether I can post here.'];
+  }
+}
+
+function list(names: string[]): string {
+  const shown = names.slice(0, MAX_NAMES).map((name) => `\`${escapeText(clip(name, MAX_NAME_CHARS))}\``);
+  const rest = names.length > MAX_NAMES ? ` and ${names.length - MAX_NAMES} more` : '';
+  return shown.join(', ') + rest || 'none';
+}

@@ -1,0 +1,39 @@
+import type { SlackCommandMiddlewareArgs } from '@slack/bolt';
+import { UserError } from '../../user-error.ts';
+import { ADMIN_ACTIONS, ADMIN_USAGE } from '../admin-actions.ts';
+import { decodeText } from '../decode-text.ts';
+import { admins, CANNOT_CHECK } from '../messages/notices.ts';
+import { escapeText } from '../messages/plain-forms.ts';
+import { loggable } from '../slack-errors.ts';
+import type { SlackParts } from '../slack-parts.ts';
+
+/** Acks first: finding out who is an admin, and reading a schema, can both be slow. */
+export async function adminCommand(parts: SlackParts, { command, ack, respond }: SlackCommandMiddlewareArgs) {
+  await ack();
+  await respond({ response_type: 'ephemeral', text: await run(parts, command) });
+}
+
+async function run(parts: SlackParts, command: SlackCommandMiddlewareArgs['command']): Promise<string> {
+  const { access, logger } = parts;
+  const { user_id: userId, channel_id: channelId } = command;
+  const isAdmin = await access.isAdmin(userId).catch((error) => {
+    logger.warn({ userId, error: loggable(error) }, 'Could not check whether someone is an admin');
+  });
+  if (isAdmin === undefined) return CANNOT_CHECK;
+  if (!isAdmin) return `Only ${admins(access.adminIds)} can use \`/ask-admin\`.`;
+
+  const [, word = '', argument = ''] = /^(\S*)\s*(.*)$/s.exec(decodeText(command.text)) ?? [];
+  const verb = word.toLowerCase();
+  const action = ADMIN_ACTIONS.get(verb);
+  if (!action) return ADMIN_USAGE;
+  try {
+    // Our replies show names as code, and a name copied from one keeps its backticks.
+    const reply = await action(parts, channelId, argument.replace(/^`(.*)`$/, '$1'));
+    logger.info({ userId, channelId, verb }, 'Ran an admin command');
+    return reply;
+  } catch (error) {
+    if (error instanceof UserError) return escapeText(error.message);
+    logger.error({ verb, error: loggable(error) }, 'An admin command failed');
+    return "That did not work. Try again; if it keeps failing, whoever runs the bot should check the bot's log.";
+  }
+}

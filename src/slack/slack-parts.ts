@@ -1,0 +1,14 @@
+import type { Logger } from 'pino';
+import type { Databases } from '../database/databases.ts';
+import type { Store } from '../store/store.ts';
+import type { Access } from './access.ts';
+import type { Workspace } from './workspace.ts';
+
+/** What the listeners and the delivery work with. */
+export interface SlackParts {
+  workspace: Workspace;
+  access: Access;
+  store: Store;
+  databases: Databases;
+  logger: Logger;
+}
