@@ -30,6 +30,8 @@ export class LlamaSession {
       const context = await model.createContext({
         contextSize: { max: MAX_CONTEXT_TOKENS },
         batchSize: BATCH_TOKENS,
+        // On a CPU it reads long prompts a tenth faster, but writes a third slower, and most prompts are already read.
+        flashAttention: llama.gpu ? 'auto' : false,
         // The library's default is at least 4, and threads beyond the cores slow llama.cpp severalfold.
         threads: threads ?? Math.min(availableParallelism(), Math.max(llama.cpuMathCores, 4)),
       });

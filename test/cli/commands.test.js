@@ -1,0 +1,70 @@
+import { writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { runCli } from '../support/cli.js';
+import { startModelStandIn } from '../support/model-stand-in.js';
+import { scratchDir, sqliteFile } from '../support/scratch.js';
+
+const STAFF = "CREATE TABLE head (name TEXT, age INTEGER); INSERT INTO head VALUES ('Ida', 60), (NULL, 40)";
+
+async function modelSaying(reply) {
+  const model = await startModelStandIn(reply);
+  onTestFinished(model.close);
+  return { OPENAI_BASE_URL: model.url, ASKROWS_MODEL: 'stand-in' };
+}
+
+test('demo answers on the sample database', async () => {
+  const { code, stdout } = await runCli(['demo'], await modelSaying('SELECT count(*) n FROM head WHERE age > 56'));
+  expect(stdout).toMatch(/^SELECT .*\n\nn\n-\n3\n\n1 row/);
+  expect(code).toBe(0);
+});
+
+test('ask --json prints one object, whatever the outcome', async () => {
+  const env = await modelSaying(['SELECT * FROM head', 'CANNOT ANSWER: no']);
+  const ask = async (db) => {
+    const { code, stdout } = await runCli(['ask', '--db', db, 'all', 'heads', '--json'], env);
+    return { code, ...JSON.parse(stdout) };
+  };
+  const db = sqliteFile(STAFF);
+  expect(await ask(db)).toEqual({
+    code: 0,
+    status: 'answered',
+    sql: 'SELECT * FROM head',
+    columns: ['name', 'age'],
+    rows: [
+      ['Ida', '60'],
+      [null, '40'],
+    ],
+    truncated: false,
+    warnings: [],
+    message: null,
+    usage: { modelCalls: 1, promptTokens: expect.any(Number), completionTokens: expect.any(Number) },
+  });
+  expect(await ask(db)).toMatchObject({ code: 1, status: 'declined', rows: [] });
+  expect(await ask('nowhere')).toMatchObject({ code: 1, status: 'failed', message: expect.stringContaining('--db') });
+});
+
+test('sql shows a cut result as cut, and keeps control characters from the terminal', async () => {
+  const args = ['sql', '--db', sqliteFile(STAFF), "SELECT char(27) || '[2J' AS v FROM head"];
+  const { stdout } = await runCli(args, { ASKROWS_MAX_ROWS: '1' });
+  expect(stdout).toContain('\\x1b[2J\n\nOnly the first 1 row; there are more');
+});
+
+test('a rule made under a name holds when the file is given by its path, with settings from a Windows .env', async () => {
+  const cwd = scratchDir();
+  const path = sqliteFile(STAFF);
+  writeFileSync(join(cwd, '.env'), Buffer.from(`\uFEFFASKROWS_DB_STAFF=${path}\r\n`, 'utf16le'));
+  expect((await runCli(['hide', '--db', 'staff', 'head.name'], {}, { cwd })).stdout).toBe('head.name is hidden.\n');
+  const { stdout } = await runCli(['prompt', '--db', path, 'who', '--json'], {}, { cwd });
+  expect(JSON.parse(stdout)[0].content).toContain('CREATE TABLE head (\n  age INTEGER\n)');
+});
+
+test.each([
+  [['bind', '#sales', 'staff'], {}, 'not a channel id'],
+  [['bind', 'C123', 'staff'], {}, 'No database is registered as staff'],
+  [['sql', '--db', 'x', 'SELECT 1'], { ASKROWS_QUERY_TIMEOUT_MS: '5s' }, 'ASKROWS_QUERY_TIMEOUT_MS: must be a whole'],
+])('%j is refused with its cause, and no stack trace', async (args, env, cause) => {
+  const { code, stderr } = await runCli(args, env);
+  expect([code, stderr]).toEqual([1, expect.stringContaining(cause)]);
+  expect(stderr).not.toContain('    at ');
+});

@@ -1,0 +1,118 @@
+import { expect, test } from 'vitest';
+import { looksLikeCredential, looksPersonal } from '../../src/database/hiding/sensitive-names.ts';
+import { testRig } from '../support/database.js';
+import { alterSqlite, sqliteFile } from '../support/scratch.js';
+
+const MARKER = 'MARKER-4471';
+const USERS = `CREATE TABLE users (id INTEGER PRIMARY KEY, name TEXT, salary TEXT, team TEXT);
+  INSERT INTO users VALUES (1, 'Ida', '${MARKER}', 'red');`;
+
+async function withSalaryHidden(more = '') {
+  const path = sqliteFile(USERS + more);
+  const rig = await testRig(path);
+  expect(await rig.prompt()).toContain(MARKER);
+  await rig.database.hide('users.salary');
+  return { ...rig, alter: (sql) => alterSqlite(path, sql) };
+}
+
+/** The prompt, and all that can be selected. */
+async function everythingVisible(rig) {
+  const { tables } = await rig.database.overview();
+  const contents = await Promise.all(tables.map((table) => rig.rows(`SELECT * FROM "${table}"`)));
+  return JSON.stringify([contents, await rig.prompt()]);
+}
+
+test('a hidden column cannot be selected, filtered on, joined on or named', async () => {
+  const rig = await withSalaryHidden();
+  expect(await rig.rows('SELECT * FROM users')).toEqual([['1', 'Ida', 'red']]);
+  expect(await rig.rows(`SELECT count(*) FROM users NATURAL JOIN (SELECT 'other' AS salary)`)).toEqual([['1']]);
+  for (const sql of ['SELECT main.users.salary FROM main.users', "SELECT id FROM users WHERE salary LIKE 'M%'"]) {
+    await expect(rig.run(sql)).rejects.toThrow('no such column');
+  }
+  expect(await rig.prompt()).not.toMatch(/salary|MARKER/);
+});
+
+test('a hidden table is refused as if it did not exist, and its keys are not shown', async () => {
+  const rig = await withSalaryHidden('CREATE TABLE note (user_id INTEGER REFERENCES users (id));');
+  await rig.database.hide('USERS');
+  await expect(rig.run('SELECT 1 FROM users')).rejects.toThrow('no such table: users');
+  expect(await rig.prompt()).not.toContain('users');
+});
+
+test('a hidden key cannot be read as the row id', async () => {
+  const rig = await withSalaryHidden();
+  await rig.database.hide('users.id');
+  await expect(rig.run('SELECT rowid FROM users')).rejects.toThrow('no such column');
+});
+
+test.each([
+  ['a view that renames it', 'CREATE VIEW v AS SELECT salary AS pay FROM users'],
+  ['a view of every column', 'CREATE VIEW v (a, b, c, d) AS SELECT * FROM users'],
+  ['a view of a view', 'CREATE VIEW u AS SELECT salary s FROM users; CREATE VIEW v AS SELECT s t FROM u'],
+  ['a generated column', 'ALTER TABLE users ADD pay AS (upper(salary))'],
+  ['a full-text index', "CREATE VIRTUAL TABLE f USING fts5(salary, content='users', content_rowid='id')"],
+  ['a rename', 'ALTER TABLE users RENAME salary TO pay'],
+  ['a rename with a decoy', 'ALTER TABLE users RENAME salary TO pay; ALTER TABLE users ADD salary'],
+  [
+    'a swap of names',
+    'ALTER TABLE users RENAME salary TO x; ALTER TABLE users RENAME team TO salary; ALTER TABLE users RENAME x TO team',
+  ],
+  ['a renamed table', 'ALTER TABLE users RENAME TO people'],
+  ['a renamed table and column', 'ALTER TABLE users RENAME salary TO pay; ALTER TABLE users RENAME TO people'],
+  [
+    'a table made again in capitals',
+    `DROP TABLE users; ${USERS.replace('salary', 'SALARY').replace('users', 'Users')}`,
+  ],
+])('hidden data does not come back through %s', async (_, sql) => {
+  const rig = await withSalaryHidden();
+  rig.alter(sql);
+  const visible = await everythingVisible(rig);
+  expect(visible).not.toContain(MARKER);
+  expect(visible).toContain('Ida');
+});
+
+test('a table that is dropped, and later made with another name for the column, stays closed until shown', async () => {
+  const rig = await withSalaryHidden('CREATE TABLE other (n);');
+  rig.alter('DROP TABLE users');
+  await rig.database.view();
+  rig.alter(USERS.replace('salary', 'pay'));
+  expect(await everythingVisible(rig)).not.toContain(MARKER);
+  expect((await rig.database.overview()).hidden).toEqual(['users.pay']);
+  await rig.database.show('users.pay');
+  expect(await rig.rows('SELECT pay FROM users')).toEqual([[MARKER]]);
+});
+
+test('harmless views and new columns stay visible', async () => {
+  const rig = await withSalaryHidden('CREATE VIEW teams AS SELECT u.team, count(*) * 2 AS n FROM users u GROUP BY 1;');
+  rig.alter('ALTER TABLE users ADD city; CREATE TABLE fresh (a, b, c, d)');
+  expect(await rig.database.overview()).toEqual({ tables: ['users', 'teams', 'fresh'], hidden: ['users.salary'] });
+});
+
+test('admins are told what else a rule hides, and why something cannot be shown', async () => {
+  const rig = await withSalaryHidden('CREATE VIEW names AS SELECT name FROM users;');
+  expect(await rig.database.hide('main.users."Name"')).toBe('users.name is hidden. So is what draws on it: names.');
+  await expect(rig.database.show('names')).rejects.toThrow('made from hidden data');
+  await expect(rig.database.hide('team')).rejects.toThrow('Did you mean users.team?');
+});
+
+test('credentials are hidden until shown, and personal values are never sampled', async () => {
+  const rig = await testRig(
+    sqliteFile(`CREATE TABLE account (plan, passwordHash, home_address, contact);
+      INSERT INTO account VALUES ('gold', '${MARKER}', '4 Mill Lane', 'ida@example.com');
+      CREATE VIEW places AS SELECT plan, home_address AS place FROM account;`),
+  );
+  await expect(rig.run('SELECT passwordHash FROM account')).rejects.toThrow('no such column');
+  await rig.database.show('account.passwordhash');
+  expect(await rig.rows('SELECT passwordHash, home_address FROM account')).toEqual([[MARKER, '4 Mill Lane']]);
+  const prompt = await rig.prompt();
+  expect(prompt).toContain("plan: 'gold'");
+  expect(prompt).not.toMatch(/MARKER|Mill Lane|ida@/);
+});
+
+test('credentials and personal columns are known by their names', () => {
+  const credentials = ['Password', 'user_pwd', 'APIKey', 'accessToken', 'SSN', 'card_number', 'client secret', '密码'];
+  const others = ['password_changed_at', 'tokens_used', 'secretary', 'passengers', 'compass', 'card_type', 'spin'];
+  expect(credentials.filter((name) => !looksLikeCredential(name))).toEqual([]);
+  expect(others.filter(looksLikeCredential)).toEqual([]);
+  expect(['E-Mail', 'phoneNumber', 'address2', 'hotel', 'title'].filter(looksPersonal)).toHaveLength(3);
+});

@@ -1,0 +1,41 @@
+import { onTestFinished } from 'vitest';
+import { Databases } from '../../src/database/databases.ts';
+import { Prompter } from '../../src/learning/prompter.ts';
+import { openStore } from '../../src/store/store.ts';
+import { scratchDir } from './scratch.js';
+
+export const LIMITS = { timeoutMs: 20_000, maxRows: 1000, maxBytes: 1_000_000 };
+export const TODAY = { date: '2027-01-01', timeZone: 'UTC' };
+
+export const texts = (result) => result.rows.map((row) => row.map((cell) => cell?.text ?? null));
+
+/** The database at `location`, registered as `data` with a store of its own. The caller closes it. */
+export async function openRig(location, { limits, budgetTokens = 4000, dataDir = scratchDir() } = {}) {
+  const store = await openStore({ dataDir });
+  const locations = new Map([['data', location]]);
+  const databases = new Databases({ locations, store, limits: { ...LIMITS, ...limits }, memoryMb: 256 });
+  const database = databases.get('data');
+  const prompter = new Prompter(store, { budgetTokens, lowCardinality: 10 });
+  const run = async (sql, options) => (await database.view()).run(sql, options);
+  const messages = async (question) => prompter.prompt(await database.view(), question, TODAY);
+  return {
+    store,
+    database,
+    prompter,
+    run,
+    messages,
+    rows: async (sql) => texts(await run(sql)),
+    prompt: async (question = 'anything') => (await messages(question)).map(({ content }) => content).join('\n'),
+    async close() {
+      await databases.close();
+      await store.close();
+    },
+  };
+}
+
+/** The same, closed when the test ends. */
+export async function testRig(location, options) {
+  const rig = await openRig(location, options);
+  onTestFinished(rig.close);
+  return rig;
+}
