@@ -3,6 +3,7 @@ import { noUsage, type Outcome } from '../answer/outcome.ts';
 import type { Lease } from '../store/leases.ts';
 import type { Question, Store } from '../store/store.ts';
 import type { FinalState } from '../store/tables.ts';
+import { UserError } from '../user-error.ts';
 import type { Delivery, PostedQuestion } from './delivery.ts';
 import { loggableError } from './loggable-error.ts';
 
@@ -85,6 +86,7 @@ async function answerOrFail({ answer, logger }: WorkerParts, question: PostedQue
     return await answer({ database, question: text, askedAt, timeZone, signal });
   } catch (error) {
     signal.throwIfAborted();
+    if (error instanceof UserError) return failure(error.message);
     // The message is left out, as it may quote a cell.
     logger.error({ questionId, error: { ...loggableError(error), message: undefined } }, 'Answering threw an error');
     return failure(

@@ -1,6 +1,7 @@
 import { Queue, Worker } from 'bullmq';
 import { Redis } from 'ioredis';
 import type { Logger } from 'pino';
+import { UserError } from '../user-error.ts';
 import { jobId } from './job-id.ts';
 import type { JobQueue } from './job-queue.ts';
 import { loggableError } from './loggable-error.ts';
@@ -66,7 +67,7 @@ export async function openRedisQueue(url: string, logger: Logger): Promise<JobQu
 
 async function connect(url: string): Promise<Redis> {
   if (!/^rediss?:\/\//.test(url) || !URL.canParse(url)) {
-    throw new Error('REDIS_URL must look like redis://user:password@host:6379, with the password percent-encoded.');
+    throw new UserError('REDIS_URL must look like redis://user:password@host:6379, with the password percent-encoded.');
   }
   const redis = new Redis(url, {
     lazyConnect: true,
@@ -91,9 +92,9 @@ async function connect(url: string): Promise<Redis> {
 }
 
 // The cause is left off: an ioredis error carries its command's arguments, the password among them.
-function unusable(url: string, error: unknown): Error {
+function unusable(url: string, error: unknown): UserError {
   const { message, code } = loggableError(error);
-  return new Error(
+  return new UserError(
     `Cannot use Redis at ${new URL(url).host} (${message || code}). ` +
       'Start it or correct REDIS_URL, or unset REDIS_URL to queue questions in this process.',
   );

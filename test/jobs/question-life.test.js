@@ -1,5 +1,6 @@
 import { beforeEach, describe, expect, test } from 'vitest';
 import { DeliveryError } from '../../src/jobs/delivery.ts';
+import { UserError } from '../../src/user-error.ts';
 import { answered, createRig, eventually, queueKinds } from './job-rig.js';
 
 for (const kind of queueKinds) {
@@ -76,6 +77,17 @@ for (const kind of queueKinds) {
       ]);
       expect(seen.logs.join()).toContain('RangeError');
       expect(JSON.stringify(seen)).not.toContain('MARKER');
+    });
+
+    test('whose answering meets a mistake that a person can put right ends in those words', async () => {
+      const message = 'No database is registered as shop.';
+      rig.start({
+        answer() {
+          throw new UserError(message);
+        },
+      });
+      await rig.until(await rig.ask(), 'delivered');
+      expect(seen.deliveries).toMatchObject([{ outcome: { status: 'failed', message } }]);
     });
 
     test('that is running when the worker stops is finished first, and the next is left queued', async () => {

@@ -2,11 +2,13 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { inspect } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { UserError } from '../../src/user-error.ts';
 import { answered, createRig, eventually, queueForTest, redisForTest, redisMissing } from './job-rig.js';
 
 async function startUpError(url) {
   const error = await queueForTest(url).catch((error) => error);
   expect(inspect(error, { depth: null })).not.toContain('hunter2');
+  expect(error).toBeInstanceOf(UserError);
   return error.message;
 }
 
