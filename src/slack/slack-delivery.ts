@@ -24,9 +24,9 @@ export function createSlackDelivery(parts: SlackParts): Delivery {
     return null;
   }
 
-  // An outcome that was held up may be hours old, and the channel may have been shared or unbound since.
+  // Answering can take minutes and delivery hours, and the channel may have been shared or unbound meanwhile.
   async function stillAllowed(question: PostedQuestion, outcome: Outcome): Promise<Outcome> {
-    if (outcome.status !== 'answered' || (question.retries === 0 && question.attempts <= 1)) return outcome;
+    if (outcome.status !== 'answered') return outcome;
     const decision = await decide(question);
     if ('notice' in decision && decision.notice === CANNOT_CHECK) throw new DeliveryError('Could not check access');
     if ('database' in decision && decision.database === question.database) return outcome;

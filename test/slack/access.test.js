@@ -96,6 +96,10 @@ describe('/ask-admin', () => {
     expect(await administer('status', channel)).toContain('not bound');
   });
 
+  test.each(['unbind', 'status', 'hide head', 'show head', 'allow guests'])('%s is for admins only', async (words) => {
+    expect(await administer(words, await bot.boundChannel(), bot.member)).toMatch(/^Only an admin or owner/);
+  });
+
   test('does nothing when Slack cannot say who is an admin', async () => {
     slack.inject('users.info', { error: 'user_not_visible' });
     expect(await administer('bind staff', slack.addChannel())).toContain('did nothing');

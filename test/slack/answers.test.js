@@ -1,6 +1,7 @@
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { liveTokens, tableIn, visibleText } from '../support/slack/block-rules.js';
 import { eventually, startBot } from '../support/slack/bot.js';
+import { httpTransport } from '../support/slack/transports.js';
 import { BOT_USER } from '../support/slack/workspace.js';
 
 let bot;
@@ -18,6 +19,10 @@ afterEach(() => expect(slack.violations).toEqual([]));
 afterAll(() => bot?.close());
 
 const ask = (sql, question = 'a question') => bot.ask(question, sql, { channel });
+
+const NUMBERS = Array.from({ length: 28 }, (_, index) => `i * ${index} AS c${index}`).join(', ');
+const HUGE = `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 500)
+  SELECT '' AS e, NULL AS z, ${NUMBERS} FROM n WHERE '${'x'.repeat(4500)}' <> ''`;
 
 describe('what an answer shows', () => {
   test('every digit of a large number', async () => {
@@ -39,12 +44,19 @@ describe('what an answer shows', () => {
     expect(liveTokens(message)).toEqual([`<@${user}>`]);
   });
 
+  test('that its query had to be rewritten, also after a vote', async () => {
+    bot.replies.set('rewritten', ['SELECT years FROM head', 'SELECT max(age) FROM head']);
+    await slack.command('/ask rewritten', { user, channel });
+    await bot.settled();
+    const [message] = slack.messagesIn(channel);
+    expect(visibleText(message)).toMatch(/70.*first query failed/s);
+    await slack.vote(message, 'down', { user });
+    await eventually(() => visibleText(message).includes('👎 1'));
+    expect(visibleText(message)).toMatch(/70.*first query failed/s);
+  });
+
   test('the start of a huge result and of its SQL', async () => {
-    const columns = Array.from({ length: 28 }, (_, index) => `i * ${index} AS c${index}`).join(', ');
-    const message = await ask(
-      `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHERE i < 500)
-       SELECT '' AS e, NULL AS z, ${columns} FROM n WHERE '${'x'.repeat(4500)}' <> ''`,
-    );
+    const message = await ask(HUGE);
     expect(tableIn(message)[1].slice(0, 4)).toEqual(['(empty)', '(null)', '0', '1']);
     expect(visibleText(message)).toMatch(/first \d+ of .* rows.*first 20 of 30 columns.*SQL is cut short/s);
   });
@@ -72,6 +84,14 @@ describe('when Slack misbehaves', () => {
       await eventually(() => visibleText(message).includes('Saved as an example'));
     },
   );
+
+  test.each([1, 2])('a huge result and its warning survive %i refusals of their blocks', async (times) => {
+    slack.inject('chat.update', { error: 'invalid_blocks', times });
+    const shown = visibleText(await ask(HUGE));
+    expect(shown).toMatch(
+      /reads no table.*not from your data.*first \d+ of 500 rows.*\(empty\) \| \(null\) \| 0 \| 1/s,
+    );
+  });
 
   test('refusing every block still leaves the answer, as text', async () => {
     const fault = { error: 'invalid_blocks', times: Infinity, when: ({ blocks }) => blocks.length > 0 };
@@ -106,6 +126,20 @@ describe('when Slack misbehaves', () => {
     const share = () => Object.assign(slack.channels.get(channel), { is_ext_shared: true });
     slack.inject('chat.update', { error: 'internal_error', when: share });
     const shown = visibleText(await ask('SELECT 4242'));
+    expect(shown).toContain('Access to the database changed');
+    expect(shown).not.toContain('4242');
+  });
+
+  test.each([
+    ['shared', () => Object.assign(slack.channels.get(channel), { is_ext_shared: true })],
+    ['unbound', () => bot.store.bindings.unbind(channel)],
+  ])('an answer is withheld if the channel was %s while the model worked', async (change, apply) => {
+    const model = Promise.withResolvers();
+    const asking = ask(model.promise, `about to be ${change}`);
+    await eventually(() => bot.lastPrompt().includes(`about to be ${change}`));
+    await apply();
+    model.resolve('SELECT 4242');
+    const shown = visibleText(await asking);
     expect(shown).toContain('Access to the database changed');
     expect(shown).not.toContain('4242');
   });
@@ -166,6 +200,14 @@ describe('what counts as a question', () => {
     await slack.command('/ask', { user, channel, wire: 'is <http://users.id|users.id> &lt; 5 &amp; “odd”' });
     await bot.settled();
     expect(visibleText(slack.messagesIn(channel)[0])).toContain('4242');
+  });
+
+  test('a request that Slack did not sign is turned away', async () => {
+    const forger = httpTransport(slack.env.PORT, 'another secret');
+    const command = { command: '/ask', text: 'forged', user_id: user, channel_id: channel, trigger_id: 'forged' };
+    expect(await forger.send('slash_commands', command)).toMatchObject({ acked: false });
+    await bot.settled();
+    expect(slack.messagesIn(channel)).toEqual([]);
   });
 
   test('a command delivered twice is answered once', async () => {

@@ -46,6 +46,14 @@ describe.each([
     expect(message).toContain('A join repeats rows.');
   });
 
+  test.each(['&', '`', '|'])('drops rows of %s before it shortens a warning', (cell) => {
+    const warnings = times(3, (index) => `${'Check this answer. '.repeat(12)}Reason ${index} is given last.`);
+    const rows = times(200, () => times(20, () => text(cell)));
+    const message = shown(answered(times(20, String), rows, { warnings }));
+    for (const warning of warnings) expect(message).toContain(warning);
+    expect(message).toMatch(/first \d+ of 200 rows/);
+  });
+
   test.each([
     [null, /Working on it/],
     [{ status: 'clarify', message: 'Which?', readings: ['by count', 'by value'] }, /Which\?\n• by count\n• by value/],

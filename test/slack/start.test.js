@@ -1,22 +1,43 @@
 import { describe, expect, test } from 'vitest';
+import { hasRedis, startRedis } from '../support/redis-server.js';
 import { visibleText } from '../support/slack/block-rules.js';
 import { eventually, prepareBot, startBot } from '../support/slack/bot.js';
 
 describe.concurrent('a running bot', () => {
-  test('answers after a restart, in the same message, what it was answering when killed', async (context) => {
-    const bot = await startBot();
-    context.onTestFinished(bot.close);
-    const channel = await bot.boundChannel();
-    bot.replies.set('before the crash', { stall: true });
-    await bot.slack.mention('before the crash', { user: bot.member, channel });
-    await eventually(() => bot.model.requests.length > 0);
-    await bot.kill('SIGKILL');
+  test.for([
+    ['socket', 'the process'],
+    ['http', 'Redis'],
+  ])(
+    'over %s, queued in %s, finishes after a restart what it held when killed',
+    async ([transport, queue], context) => {
+      if (queue === 'Redis' && !hasRedis()) context.skip();
+      const redis = queue === 'Redis' ? await startRedis() : undefined;
+      context.onTestFinished(() => redis?.stop());
+      const bot = await startBot({ transport, env: { REDIS_URL: redis?.url, ASKROWS_CONCURRENCY: '2' } });
+      context.onTestFinished(bot.close);
+      const { slack, member: user } = bot;
+      const [running, waiting] = [await bot.boundChannel(), await bot.boundChannel()];
+      const retired = await bot.boundChannel({}, 'archive');
+      bot.replies.set('before the crash', { stall: true });
+      await slack.mention('before the crash', { user, channel: running });
+      await slack.command('/ask before the crash', { user, channel: retired });
+      await eventually(() => bot.model.requests.length === 2);
+      await slack.command('/ask before the crash', { user, channel: waiting });
+      await bot.kill('SIGKILL');
+      expect([running, waiting].map((channel) => slack.messagesIn(channel).length)).toEqual([1, 0]);
 
-    bot.replies.set('before the crash', 'SELECT 4242');
-    await bot.start();
-    await bot.settled();
-    expect(bot.slack.messagesIn(channel).map(visibleText)).toEqual([expect.stringContaining('4242')]);
-  });
+      bot.replies.set('before the crash', 'SELECT 4242');
+      await bot.start({ env: { ASKROWS_DB_ARCHIVE: undefined } });
+      await bot.settled();
+      const shown = (channel) => slack.messagesIn(channel).map(visibleText);
+      expect(shown(running)).toEqual([expect.stringContaining('4242')]);
+      expect(shown(waiting)).toEqual([expect.stringContaining('4242')]);
+      expect(shown(retired)).toEqual([expect.stringContaining('No answer')]);
+      expect(slack.privateRepliesIn(retired)).toMatchObject([
+        { text: expect.stringMatching(/archive.*no longer set up/) },
+      ]);
+    },
+  );
 
   test('keeps answering after Slack refreshes the socket, and after it drops', async (context) => {
     const bot = await startBot();

@@ -4,6 +4,8 @@ import { fitResult } from './fit-result.ts';
 
 // Slack documents no limit for preformatted text; this is the one for a section.
 const MAX_SQL_CHARS = 3000;
+// Warnings take their room before the SQL and the rows do, up to this much in all.
+const MAX_WARNING_CHARS = 2000;
 
 /** Everything that a question's message is made from. */
 export interface Exchange {
@@ -58,7 +60,7 @@ export function outline(exchange: Exchange, maxChars: number): Outline {
 
 function outlineAnswer(exchange: Exchange, answer: Answered, room: number): Omit<Outline, 'question'> {
   const { result } = answer;
-  const warningChars = Math.max(Math.floor(room / 2 / answer.warnings.length), 40);
+  const warningChars = Math.max(Math.floor(Math.min(room, MAX_WARNING_CHARS) / answer.warnings.length), 40);
   const warnings = answer.warnings.map((warning) => `⚠️ ${clip(warning, warningChars)}`);
   const left = room - warnings.join('').length;
   const { sql, footnotes } = fitSql(answer.sql, left);

@@ -34,7 +34,8 @@ export async function prepareBot({ transport, env: extraEnv } = {}) {
     const asked = messages.findLast(({ role }) => role === 'user').content;
     const question = [...replies.keys()].findLast((known) => asked.includes(known));
     // A request to mend a query need not repeat the question.
-    return question ? replies.get(question) : [...replies.values()].at(-1);
+    const reply = question ? replies.get(question) : [...replies.values()].at(-1);
+    return Array.isArray(reply) ? reply.shift() : reply;
   });
   const dataDir = scratchDir();
   const store = await openStore({ dataDir });
@@ -60,7 +61,7 @@ export async function prepareBot({ transport, env: extraEnv } = {}) {
     storeFile,
     member,
     admin: slack.addUser({ is_admin: true }),
-    /** What the model says to each question: an answer of the model stand-in, or a promise of one. */
+    /** What the model says to each question: an answer of the model stand-in, a promise of one, or several in turn. */
     replies,
     log: () => child.output.stderr,
     lastPrompt: () => (model.requests.at(-1)?.messages ?? []).map(({ content }) => content).join('\n'),
