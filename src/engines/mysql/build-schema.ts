@@ -1,0 +1,80 @@
+import type { Column, ForeignKey, Schema, Table, TableName } from '../../sql/schema.ts';
+import { Definitions, withBareNames } from './definitions.ts';
+import { type Server, serverDialect } from './dialect.ts';
+import type { Catalog, ColumnRow, KeyRow } from './read-catalog.ts';
+
+const UNESCAPED: Record<string, string> = { "''": "'", '\\\\': '\\', '\\0': '\0', '\\n': '\n', '\\r': '\r' };
+
+const id = ({ schema, name }: TableName) => `${schema}\0${name}`;
+
+export function buildSchema(catalog: Catalog, server: Server): Schema {
+  const columns = Map.groupBy(catalog.columns, id);
+  const keys = Map.groupBy(catalog.keys, id);
+  const views = new Map(catalog.objects.filter(({ kind }) => kind === 'view').map((view) => [id(view), view]));
+  const definitions = new Definitions(catalog.objects, (view) => columns.has(id(view)));
+
+  /** The columns as their table spells them. Empty unless the login can read them all. */
+  function readable(table: TableName, names: (string | null)[]): string[] {
+    const find = (name: string | null) =>
+      columns.get(id(table))?.find(({ column }) => column.toLowerCase() === name?.toLowerCase())?.column ?? [];
+    const found = names.flatMap(find);
+    return found.length === names.length ? found : [];
+  }
+
+  function foreignKey(table: TableName, parts: KeyRow[]): ForeignKey | [] {
+    const target = { schema: parts[0]?.targetSchema ?? '', name: parts[0]?.targetName ?? '' };
+    const key = {
+      columns: readable(table, pluck(parts, 'column')),
+      target,
+      targetColumns: readable(target, pluck(parts, 'targetColumn')),
+    };
+    return key.columns.length > 0 && key.targetColumns.length > 0 ? key : [];
+  }
+
+  const listed = catalog.tables.filter((row) => columns.has(id(row))).sort((a, b) => (id(a) < id(b) ? -1 : 1));
+  const tables = listed.map((row) => {
+    const own = keys.get(id(row)) ?? [];
+    const primary = own.filter(({ key }) => key === 'PRIMARY');
+    const foreign = Map.groupBy(
+      own.filter(({ targetName }) => targetName !== null),
+      ({ key }) => key,
+    );
+    const table: Table = {
+      schema: row.schema,
+      name: row.name,
+      kind: row.type === 'VIEW' ? 'view' : 'table',
+      columns: (columns.get(id(row)) ?? []).map(toColumn),
+      primaryKey: readable(row, pluck(primary, 'column')),
+      foreignKeys: [...foreign.values()].flatMap((parts) => foreignKey(row, parts)),
+    };
+    const view = views.get(id(row));
+    if (table.kind === 'view') table.definition = view ? definitions.of(view) : null;
+    // A view's comment is always the word VIEW.
+    else if (row.comment) table.comment = row.comment;
+    // A MERGE table shows the rows of other tables, which the catalog does not name.
+    if (row.engine?.toLowerCase() === 'mrg_myisam') table.definition = null;
+    return table;
+  });
+
+  const names = tables.flatMap(({ schema, name }) => [schema, name]);
+  const routines = catalog.objects.filter(({ kind, schema }) => kind === 'routine' && schema === catalog.home);
+  const dialect = serverDialect(server, names, new Set(routines.map(({ name }) => name.toLowerCase())));
+  return { dialect, defaultSchema: catalog.home ?? '', tables };
+}
+
+function pluck(rows: KeyRow[], field: 'column' | 'targetColumn'): (string | null)[] {
+  return rows.map((row) => row[field]);
+}
+
+function toColumn({ column: name, type, nullable, comment, expression }: ColumnRow): Column {
+  const column: Column = { name, type, notNull: nullable === 'NO' };
+  if (comment) column.comment = comment;
+  if (expression) column.definition = withBareNames([expression]);
+  // A set keeps its members in its type: as choices they would pass for its only values.
+  if (type.startsWith('enum(')) {
+    const quoted = [...type.matchAll(/'((?:[^']|'')*)'/g)].map(([, text = '']) => text);
+    column.type = 'enum';
+    column.choices = quoted.map((text) => text.replace(/''|\\[\\0nr]/g, (pair) => UNESCAPED[pair] ?? pair));
+  }
+  return column;
+}

@@ -1,0 +1,71 @@
+import { QueryError } from '../../sql/query-error.ts';
+import { timeoutError } from '../limit-errors.ts';
+import { MAX_ROW_BYTES } from './connection-options.ts';
+
+interface DriverError extends Error {
+  code?: string;
+  errno?: number;
+  /** Only on errors that the server sent. */
+  sqlState?: string;
+  fatal?: boolean;
+}
+
+const UNAVAILABLE: [codes: (number | string)[], reason: string][] = [
+  [[1045, 1130, 1698, 1820, 1862, 3118, 4151], 'refused the login. Check the user and password in its URL'],
+  [[1044, 1049], 'has no such database, or the login may not use it. Check the name in its URL'],
+  [[1040, 1203, 1226], 'has too many connections or queries. Try again in a moment'],
+  [[1193], 'cannot limit a query, so none is run. askrows needs MySQL 8.0 or MariaDB 10.3, or later'],
+  [[3159], 'requires TLS. Add ?ssl=true to its URL'],
+  [['PUBLIC_KEY_RETRIEVAL_NOT_ALLOWED'], 'needs TLS to log in. Add ?ssl=true to its URL'],
+  [['HANDSHAKE_NO_SSL_SUPPORT'], 'does not offer the TLS that its URL asks for'],
+  [['HANDSHAKE_SSL_ERROR'], 'failed the TLS check. Check its certificate and the ssl option in its URL'],
+  [[1053, 1205, 1213, 1317, 1927], 'stopped the query. Try again in a moment'],
+];
+/** MariaDB's, then MySQL's. */
+const TIMEOUTS = [1969, 3024];
+const OUT_OF_ROOM = [3, 1021, 1037, 1038, 1041, 1114, 3170];
+const WRITES = [1290, 1792];
+/** These name the login and its host. */
+const DENIED = [1044, 1045, 1142, 1143, 1227, 1370, 1449];
+/** Raised while rows are read, but made only of names: collations, an operand's columns, a subquery's rows. */
+const FREE_OF_VALUES = [1241, 1242, 1267, 1270, 1271, 1406];
+/** These quote an argument, and a constant one may be worked out, from stored data, while a statement is prepared. */
+const QUOTING = [1105, 1139, 1300, 1367, 1411, 1525, 3854];
+
+export function notReadOnly(): QueryError {
+  return new QueryError('not-read-only', 'Only a query that reads data can be run.');
+}
+
+/** For a failure to connect or to set up a session. The driver's own message names the host and the user. */
+export function connectionError(error: unknown): QueryError {
+  const { code, errno } = error as DriverError;
+  const reason =
+    UNAVAILABLE.find(([codes]) => codes.some((known) => known === code || known === errno))?.[1] ??
+    `cannot be reached (${code ?? 'connection closed'}). Check that it is running, and its URL`;
+  return new QueryError('unavailable', `The database server ${reason}.`);
+}
+
+/** Errors about names and syntax, which come when a statement is prepared, keep their text for the model. */
+export function statementError(error: unknown, stage: 'prepare' | 'read', timeoutMs: number): QueryError {
+  const { errno = 0, sqlState, fatal, message } = error as DriverError;
+  if (errno === 1153) {
+    const advice = 'Ask for fewer or shorter values.';
+    return new QueryError('too-large', `A row is over the limit of ${MAX_ROW_BYTES} bytes. ${advice}`);
+  }
+  if (fatal || sqlState === undefined) return connectionError(error);
+  if (DENIED.includes(errno)) {
+    return new QueryError(
+      'invalid',
+      'The login may not read part of what the query names. List columns in place of *.',
+    );
+  }
+  if (UNAVAILABLE.some(([codes]) => codes.includes(errno)) && errno !== 1193) return connectionError(error);
+  if (TIMEOUTS.includes(errno)) return timeoutError(timeoutMs);
+  if (WRITES.includes(errno)) return notReadOnly();
+  if (OUT_OF_ROOM.includes(errno)) {
+    return new QueryError('too-large', 'The database server ran out of room for the query. Ask about less data.');
+  }
+  const isAboutData = stage === 'read' || QUOTING.includes(errno) || sqlState.startsWith('22');
+  if (!isAboutData || FREE_OF_VALUES.includes(errno)) return new QueryError('invalid', message);
+  return new QueryError('invalid', message, `The query failed on one of the values that it read (error ${errno}).`);
+}

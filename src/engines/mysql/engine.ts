@@ -1,0 +1,90 @@
+import { hash } from 'node:crypto';
+import { QueryError } from '../../sql/query-error.ts';
+import type { QueryResult } from '../../sql/result.ts';
+import type { Schema, Table } from '../../sql/schema.ts';
+import type { Engine, EngineQuery, LoginRights, TableStatistics } from '../engine.ts';
+import { buildSchema } from './build-schema.ts';
+import type { Server } from './dialect.ts';
+import { connectionError } from './driver-errors.ts';
+import { readCatalog, readChangeCounts } from './read-catalog.ts';
+import { readRights } from './read-rights.ts';
+import { runQuery } from './run-query.ts';
+import type { Session } from './session.ts';
+import { SessionPool } from './session-pool.ts';
+
+const CATALOG_TIMEOUT_MS = 60_000;
+/**
+ * A statement is counted when it starts, so the counts miss the end of a long ALTER, and all changes made through
+ * another server of a cluster. A reading is therefore trusted only for so many times as long as it took.
+ */
+const TRUST_FACTOR = 20;
+const MAX_TRUST_MS = 30_000;
+
+export class MysqlEngine implements Engine {
+  readonly #sessions: SessionPool;
+  #known?: { counts: string; trustedUntil: number; fingerprint: string; schema: Schema };
+
+  constructor(location: string) {
+    this.#sessions = new SessionPool(location);
+  }
+
+  readSchema(): Promise<Schema> {
+    return this.#inspect(async (session, server) => {
+      const counts = await readChangeCounts(session);
+      const start = performance.now();
+      if (this.#known?.counts === counts && start < this.#known.trustedUntil) return this.#known.schema;
+      const catalog = await readCatalog(session);
+      const end = performance.now();
+      const trustedUntil = end + Math.min((end - start) * TRUST_FACTOR, MAX_TRUST_MS);
+      const built = buildSchema(catalog, server);
+      const routines = catalog.objects.filter(({ kind, schema }) => kind === 'routine' && schema === catalog.home);
+      const fingerprint = hash('sha256', JSON.stringify([server, built.tables, routines]));
+      const schema = this.#known?.fingerprint === fingerprint ? this.#known.schema : built;
+      this.#known = { counts, trustedUntil, fingerprint, schema };
+      return schema;
+    });
+  }
+
+  async dataVersion(): Promise<null> {
+    return null;
+  }
+
+  run(query: EngineQuery): Promise<QueryResult> {
+    return this.#sessions.use(
+      (session, server) => runQuery(session, server, query),
+      query.limits.timeoutMs,
+      query.signal,
+    );
+  }
+
+  statistics(table: Table): Promise<TableStatistics> {
+    return this.#inspect(async (session) => {
+      const [found] = await session.select<{ estimate: string | null }>(
+        'SELECT TABLE_ROWS AS estimate FROM information_schema.TABLES WHERE TABLE_SCHEMA = ? AND TABLE_NAME = ?',
+        [table.schema, table.name],
+      );
+      // A table that was filled since its last estimate shows 0.
+      return { rows: Number(found?.estimate) || null, commonValues: new Map() };
+    });
+  }
+
+  async rights(): Promise<LoginRights> {
+    const { defaultSchema, tables } = await this.readSchema();
+    const schemas = defaultSchema ? [defaultSchema] : [...new Set(tables.map(({ schema }) => schema))];
+    return this.#inspect((session) => readRights(session, schemas));
+  }
+
+  close(): Promise<void> {
+    return this.#sessions.close();
+  }
+
+  async #inspect<T>(work: (session: Session, server: Server) => Promise<T>): Promise<T> {
+    try {
+      return await this.#sessions.use(work, CATALOG_TIMEOUT_MS);
+    } catch (error) {
+      if (!(error instanceof QueryError)) throw connectionError(error);
+      if (error.code !== 'timeout') throw error;
+      throw new QueryError('unavailable', 'The database server took too long to describe its tables. Try again later.');
+    }
+  }
+}

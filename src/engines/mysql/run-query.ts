@@ -1,0 +1,104 @@
+import type { Connection, FieldPacket, PrepareStatementInfo } from 'mysql2';
+import { QueryError } from '../../sql/query-error.ts';
+import type { QueryResult } from '../../sql/result.ts';
+import { isName, keyword, tokenize, unquoted } from '../../sql/tokens.ts';
+import type { EngineQuery } from '../engine.ts';
+import { RowCollector } from '../row-collector.ts';
+import { baseDialect, type Server } from './dialect.ts';
+import { notReadOnly, statementError } from './driver-errors.ts';
+import { hasEffect, isExecutableComment } from './refusal.ts';
+import type { Session } from './session.ts';
+import { toCell } from './to-cell.ts';
+
+type Statement = PrepareStatementInfo & { columns: FieldPacket[] };
+
+const QUERY_STARTS = new Set(['select', 'with', 'values']);
+
+/** Warnings that mean that the server gave a wrong value in place of an error. */
+const SPOILED_BY = new Map([
+  [1260, 'A list made by GROUP_CONCAT or JSON_ARRAYAGG was too long, and the server cut it. Aggregate fewer values.'],
+  [1264, 'A number does not fit the type that it was cast to. Use a wider type.'],
+  [1301, "A value was larger than the server's max_allowed_packet, and was lost. Ask for shorter values."],
+  [1916, 'A number does not fit the type that it was converted to. Use a wider type.'],
+  [1931, 'The server ended the query early, so its result is incomplete.'],
+]);
+
+/**
+ * Runs a prepared statement. That takes one statement only, resolves names before any row is read, and sends a FLOAT
+ * whole, where the text protocol rounds it to six digits.
+ */
+export async function runQuery(session: Session, server: Server, query: EngineQuery): Promise<QueryResult> {
+  const { sql, limits, dryRun } = query;
+  checkOnlyReads(sql);
+  const rows = new RowCollector(limits);
+  let stage: 'prepare' | 'read' = 'prepare';
+  try {
+    // The server can then stop by itself, unless the query has a LIMIT of its own.
+    await session.select('SET sql_select_limit = ?', [Math.min(limits.maxRows + 1, Number.MAX_SAFE_INTEGER)]);
+    const statement = await prepare(session.connection, sql);
+    if (statement.columns.length === 0) throw notReadOnly();
+    stage = 'read';
+    if (!dryRun) await read(session, server, statement, rows);
+    return rows.result(statement.columns.map((column) => column.name));
+  } catch (error) {
+    throw error instanceof QueryError ? error : statementError(error, stage, limits.timeoutMs);
+  }
+}
+
+/** A read-only session still lets a privileged login change settings, take locks, and read and write files. */
+function checkOnlyReads(sql: string): void {
+  const tokens = tokenize(sql, baseDialect);
+  const readsFile = tokens.some((token) => isName(token) && unquoted(token).toLowerCase() === 'load_file');
+  // The server reads `\Ninto` as NULL INTO.
+  const unclear = tokens.some((token) => isExecutableComment(token) || token.text === '\\');
+  const first = keyword(tokens.find((token) => keyword(token) !== '('));
+  if (!QUERY_STARTS.has(first) || hasEffect(tokens) || readsFile || unclear) throw notReadOnly();
+}
+
+function prepare(connection: Connection, sql: string): Promise<Statement> {
+  return new Promise((resolve, reject) => {
+    connection.prepare(sql, (error, statement) => (error ? reject(error) : resolve(statement as Statement)));
+  });
+}
+
+async function read(session: Session, server: Server, statement: Statement, rows: RowCollector): Promise<void> {
+  const full = Promise.withResolvers<void>();
+  let wanted = true;
+  const ended = stream(session.connection, statement, (values, fields) => {
+    if (!wanted) return;
+    try {
+      wanted = rows.add(fields.map((field, index) => toCell(values[index], field, server)));
+      if (!wanted) full.resolve();
+    } catch (error) {
+      wanted = false;
+      full.reject(error);
+    }
+  });
+  let stopped = true;
+  try {
+    await Promise.race([full.promise, ended]);
+  } finally {
+    if (!wanted) stopped = await session.interrupt(ended);
+  }
+  // After a KILL the connection may be gone, and the rows that were kept are still good.
+  const asking = stopped ? session.select<{ Code: number }>('SHOW WARNINGS') : Promise.resolve([]);
+  const warnings = await (wanted ? asking : asking.catch(() => []));
+  const reason = warnings.flatMap(({ Code }) => SPOILED_BY.get(Code) ?? [])[0];
+  if (reason) throw new QueryError('invalid', reason);
+}
+
+type RowListener = (values: unknown[], fields: FieldPacket[]) => void;
+
+function stream(connection: Connection, statement: Statement, onRow: RowListener): Promise<void> {
+  const { promise, resolve, reject } = Promise.withResolvers<void>();
+  // Types can differ from those that were given when the statement was prepared.
+  let fields = statement.columns;
+  connection.on('error', reject);
+  statement
+    .execute([])
+    .on('fields', (sent: unknown) => (fields = sent as FieldPacket[]))
+    .on('result', (values: unknown) => onRow(values as unknown[], fields))
+    .on('error', reject)
+    .on('end', resolve);
+  return promise.finally(() => connection.off('error', reject));
+}
