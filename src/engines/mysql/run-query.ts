@@ -35,6 +35,10 @@ export async function runQuery(session: Session, server: Server, query: EngineQu
   try {
     // The server can then stop by itself, unless the query has a LIMIT of its own.
     await session.select('SET sql_select_limit = ?', [Math.min(limits.maxRows + 1, Number.MAX_SAFE_INTEGER)]);
+    // MySQL 9.6 rejects JSON_TABLE over a subquery that it has merged, which a table with hidden columns becomes.
+    if (server.label === 'MySQL' && /json_table/i.test(sql)) {
+      await session.select("SET optimizer_switch = 'derived_merge=off'");
+    }
     const statement = await prepare(session.connection, sql);
     if (statement.columns.length === 0) throw notReadOnly();
     stage = 'read';
