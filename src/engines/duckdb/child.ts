@@ -1,0 +1,44 @@
+// The entry point of a DuckDB child process.
+import { QueryError } from '../../sql/query-error.ts';
+import type { Table } from '../../sql/schema.ts';
+import type { EngineQuery } from '../engine.ts';
+import { memoryError } from '../limit-errors.ts';
+import { serve } from '../process/serve.ts';
+import { attachReadOnly } from './attach-read-only.ts';
+import { driverError } from './driver-error.ts';
+import { readMacros } from './macros.ts';
+import { readTables } from './read-tables.ts';
+import { runQuery } from './run-query.ts';
+import { type SessionOptions, withSession } from './session.ts';
+
+/** Without a query, it asks for the tables. */
+export interface DuckDbRequest extends SessionOptions {
+  path: string;
+  query?: EngineQuery;
+}
+
+export interface Catalog {
+  tables: Table[];
+  /** The file's own macros that a query could reach. */
+  macroNames: string[];
+}
+
+await serve(async ({ path, query, ...options }: DuckDbRequest) => {
+  try {
+    return await withSession<unknown>(options, async (connection) => {
+      const catalog = await attachReadOnly(connection, path);
+      if (query) return runQuery(connection, query);
+      const macros = await readMacros(connection, catalog);
+      const macroNames = macros.filter(({ shadows }) => !shadows).map(({ name }) => name);
+      return { tables: await readTables(connection, catalog, macros), macroNames } satisfies Catalog;
+    });
+  } catch (error) {
+    const fault = driverError(error);
+    if (!fault) throw error;
+    if (fault.type === 'Out of Memory') throw memoryError(options.memoryMb);
+    throw new QueryError(
+      'unavailable',
+      `The database file cannot be read (${fault.type} error). Check that it is not damaged, and that the disk is not full.`,
+    );
+  }
+});

@@ -1,0 +1,92 @@
+import { hash, randomUUID } from 'node:crypto';
+import { mkdir, rm } from 'node:fs/promises';
+import { join } from 'node:path';
+import { QueryError } from '../../sql/query-error.ts';
+import type { QueryResult } from '../../sql/result.ts';
+import type { Schema } from '../../sql/schema.ts';
+import type { Engine, EngineQuery } from '../engine.ts';
+import { fileVersion } from '../file-version.ts';
+import { ImportedFiles, type Snapshot } from '../files/imported-files.ts';
+import { ProcessPool } from '../process/process-pool.ts';
+import { siblingModule } from '../process/sibling-module.ts';
+import type { Catalog, DuckDbRequest } from './child.ts';
+import { refusingMacros } from './dialect.ts';
+
+const SCHEMA_TIMEOUT_MS = 60_000;
+
+interface Options {
+  memoryMb: number;
+  cacheDir: string;
+}
+
+/** A DuckDB file, or data files by way of a private one. It is open only while a request runs. */
+export class DuckDbEngine implements Engine {
+  readonly #path: string;
+  readonly #options: Options;
+  readonly #files?: ImportedFiles;
+  readonly #pool: ProcessPool;
+  #known?: { version: string; fingerprint: string; schema: Schema };
+
+  constructor(path: string, kind: 'duckdb' | 'files', options: Options) {
+    this.#path = path;
+    this.#options = options;
+    if (kind === 'files') this.#files = new ImportedFiles(path, options);
+    this.#pool = new ProcessPool(siblingModule('child', import.meta.url), options.memoryMb);
+  }
+
+  readSchema(): Promise<Schema> {
+    return this.#onSnapshot(async ({ path, version, unreadable }) => {
+      if (this.#known?.version === version) return this.#known.schema;
+      const catalog = await this.#request<Catalog>(path, SCHEMA_TIMEOUT_MS);
+      const fingerprint = hash('sha256', JSON.stringify([catalog, unreadable]));
+      const schema =
+        this.#known?.fingerprint === fingerprint
+          ? this.#known.schema
+          : { dialect: refusingMacros(catalog.macroNames), defaultSchema: 'main', tables: catalog.tables, unreadable };
+      this.#known = { version, fingerprint, schema };
+      return schema;
+    });
+  }
+
+  async dataVersion(): Promise<string> {
+    return (await this.#snapshot()).version;
+  }
+
+  run({ signal, ...query }: EngineQuery): Promise<QueryResult> {
+    return this.#onSnapshot(({ path }) => this.#request(path, query.limits.timeoutMs, query, signal));
+  }
+
+  async close(): Promise<void> {
+    await Promise.all([this.#pool.close(), this.#files?.close()]);
+  }
+
+  async #snapshot(): Promise<Snapshot> {
+    if (this.#files) return this.#files.current();
+    const [file, log] = await Promise.all([this.#path, `${this.#path}.wal`].map(fileVersion));
+    if (file === null) throw new QueryError('unavailable', 'The database file is missing. Check its setting.');
+    return { path: this.#path, version: `${file},${log}`, unreadable: [] };
+  }
+
+  /** A newer import may remove the copy just before it is opened. */
+  async #onSnapshot<T>(work: (snapshot: Snapshot) => Promise<T>): Promise<T> {
+    const snapshot = await this.#snapshot();
+    try {
+      return await work(snapshot);
+    } catch (error) {
+      const unavailable = error instanceof QueryError && error.code === 'unavailable';
+      if (!unavailable || (await fileVersion(snapshot.path)) !== null) throw error;
+      return work(await this.#snapshot());
+    }
+  }
+
+  async #request<Reply>(path: string, timeoutMs: number, query?: EngineQuery, signal?: AbortSignal): Promise<Reply> {
+    const { memoryMb, cacheDir } = this.#options;
+    await mkdir(cacheDir, { recursive: true, mode: 0o700 });
+    const request: DuckDbRequest = { path, query, memoryMb, spillDir: join(cacheDir, `spill-${randomUUID()}`) };
+    try {
+      return await this.#pool.request<Reply>(request, timeoutMs, signal);
+    } finally {
+      await rm(request.spillDir, { recursive: true, force: true });
+    }
+  }
+}

@@ -1,0 +1,126 @@
+import { type DuckDBConnection, DuckDBEnumType } from '@duckdb/node-api';
+import { asciiLowerCase, singleQuoted } from '../../sql/dialect.ts';
+import { type Column, qualifiedName, type Table } from '../../sql/schema.ts';
+import { duckdbDialect } from './dialect.ts';
+import { driverError } from './driver-error.ts';
+import { type Macro, withMacros } from './macros.ts';
+import { selectRows } from './session.ts';
+
+interface Listed {
+  oid: bigint;
+  schema: string;
+  name: string;
+  comment: string | null;
+  /** Null for a table. */
+  sql: string | null;
+}
+
+interface ColumnRow {
+  oid: bigint;
+  name: string;
+  nullable: boolean;
+  comment: string | null;
+  expression: string | null;
+}
+
+interface KeyRow {
+  oid: bigint;
+  columns: string[];
+  /** Null for a primary key. */
+  target: string | null;
+  targetColumns: string[];
+}
+
+export async function readTables(connection: DuckDBConnection, catalog: string, macros: Macro[]): Promise<Table[]> {
+  const ours = `database_name = ${singleQuoted(catalog)}`;
+  // A table named like one of DuckDB's own views would be read as that view.
+  const listed = await selectRows<Listed>(
+    connection,
+    `FROM (SELECT table_oid AS oid, schema_name AS schema, table_name AS name, comment, NULL AS sql
+           FROM duckdb_tables() WHERE ${ours}
+           UNION ALL SELECT view_oid, schema_name, view_name, comment, sql FROM duckdb_views() WHERE ${ours})
+     WHERE (lower(schema), lower(name)) NOT IN (SELECT (schema_name, view_name) FROM duckdb_views() WHERE internal)
+     ORDER BY schema, name`,
+  );
+  const columnRows = await selectRows<ColumnRow>(
+    connection,
+    `SELECT table_oid AS oid, column_name AS name, is_nullable AS nullable, comment,
+            generation_expression AS expression FROM duckdb_columns() WHERE ${ours}`,
+  );
+  const keyRows = await selectRows<KeyRow>(
+    connection,
+    `SELECT table_oid AS oid, constraint_column_names AS "columns", referenced_table AS target,
+            referenced_column_names AS "targetColumns"
+     FROM duckdb_constraints() WHERE ${ours} AND constraint_type IN ('PRIMARY KEY', 'FOREIGN KEY')`,
+  );
+  const columnsOf = Map.groupBy(columnRows, (row) => row.oid);
+  const keysOf = Map.groupBy(keyRows, (row) => row.oid);
+
+  const tables: (Table & { oid: bigint })[] = [];
+  for (const { oid, schema, name, comment, sql } of listed) {
+    const bound = await bindColumns(connection, qualifiedName({ schema, name }, duckdbDialect));
+    if (!bound) continue;
+    const declared = new Map(columnsOf.get(oid)?.map((row) => [row.name, row]));
+    const columns = bound.map((column): Column => {
+      const row = declared.get(column.name);
+      return {
+        ...column,
+        notNull: row?.nullable === false,
+        comment: row?.comment ?? undefined,
+        definition: row?.expression ? (withMacros(row.expression, macros) ?? row.expression) : undefined,
+      };
+    });
+    const hasRowId = sql === null && !columns.some((column) => asciiLowerCase(column.name) === 'rowid');
+    tables.push({
+      oid,
+      schema,
+      name,
+      kind: sql === null ? 'table' : 'view',
+      comment: comment ?? undefined,
+      columns,
+      primaryKey: storedNames(columns, keysOf.get(oid)?.find((key) => key.target === null)?.columns ?? []),
+      foreignKeys: [],
+      definition: sql === null ? undefined : withMacros(sql, macros),
+      rowIdNames: hasRowId ? ['rowid'] : [],
+    });
+  }
+  return tables.map(({ oid, ...table }) => ({
+    ...table,
+    // DuckDB allows no key from one schema to another.
+    foreignKeys: (keysOf.get(oid) ?? []).flatMap((key) => {
+      const target = tables.find(({ schema, name }) => schema === table.schema && sameName(name, key.target ?? ''));
+      if (!target) return [];
+      return {
+        columns: storedNames(table.columns, key.columns),
+        target: { schema: target.schema, name: target.name },
+        targetColumns: storedNames(target.columns, key.targetColumns),
+      };
+    }),
+  }));
+}
+
+/** The catalog keeps a view's columns as they were when it was made. Undefined for what cannot be read. */
+async function bindColumns(connection: DuckDBConnection, table: string) {
+  const statement = await connection.prepare(`SELECT * FROM ${table}`).catch((error) => {
+    if (!driverError(error)) throw error;
+  });
+  if (!statement) return undefined;
+  const columns = Array.from({ length: statement.columnCount }, (_, index) => {
+    const type = statement.columnType(index);
+    const choices = type instanceof DuckDBEnumType ? [...type.values] : undefined;
+    // An enum's values stay out of its type, which reaches the model at every sharing level.
+    const text = (type.alias ?? String(type)).replace(/ENUM\((?:'(?:[^']|'')*'(?:, )?)*\)/g, 'ENUM');
+    return { name: statement.columnName(index), type: text, choices };
+  });
+  statement.destroySync();
+  return columns;
+}
+
+function sameName(a: string, b: string): boolean {
+  return asciiLowerCase(a) === asciiLowerCase(b);
+}
+
+/** Keys name their columns in any case. */
+function storedNames(columns: Column[], names: string[]): string[] {
+  return names.map((name) => columns.find((column) => sameName(column.name, name))?.name ?? name);
+}

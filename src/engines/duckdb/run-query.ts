@@ -1,0 +1,94 @@
+import {
+  DuckDBBlobValue,
+  type DuckDBConnection,
+  type DuckDBPreparedStatement,
+  DuckDBTypeId,
+  type DuckDBValue,
+  StatementType,
+} from '@duckdb/node-api';
+import { QueryError } from '../../sql/query-error.ts';
+import type { Cell, QueryResult } from '../../sql/result.ts';
+import { keyword, tokenize } from '../../sql/tokens.ts';
+import type { EngineQuery } from '../engine.ts';
+import { binaryCell, RowCollector } from '../row-collector.ts';
+import { duckdbDialect } from './dialect.ts';
+import { driverError } from './driver-error.ts';
+
+const QUERY_STARTS = new Set(['select', 'with', 'values', 'from']);
+/** Errors that are not the query's fault, which the caller words. */
+const ENGINE_FAULTS = new Set(['Out of Memory', 'IO', 'FATAL', 'Serialization']);
+/** Errors about names, types and syntax. Others may come from a value in a view's definition or in the statistics. */
+const WORDING_FAULTS = new Set(['Parser', 'Syntax', 'Binder', 'Catalog', 'Not implemented', 'Mismatch Type']);
+const NUMBER_TYPE = /INT$|^U?INTEGER$|^(FLOAT|DOUBLE|DECIMAL|BIGNUM)$/;
+const DATE_TYPE = /^(DATE|TIME)/;
+
+export async function runQuery(connection: DuckDBConnection, query: EngineQuery): Promise<QueryResult> {
+  const statement = await prepare(connection, query.sql).catch((error) => {
+    throw asQueryError(error, WORDING_FAULTS);
+  });
+  const rows = new RowCollector(query.limits);
+  if (query.dryRun) {
+    return rows.result(Array.from({ length: statement.columnCount }, (_, index) => statement.columnName(index)));
+  }
+  try {
+    return rows.result(await collect(statement, rows));
+  } catch (error) {
+    throw asQueryError(error, new Set());
+  }
+}
+
+async function prepare(connection: DuckDBConnection, sql: string): Promise<DuckDBPreparedStatement> {
+  const notReadOnly = new QueryError('not-read-only', 'Only one query that reads data can be run.');
+  // Some pragmas act when they are parsed, and others pass for a SELECT.
+  const tokens = tokenize(sql, duckdbDialect).map(keyword);
+  const stacked = tokens.some((word, index) => word !== ';' && tokens[index - 1] === ';');
+  if (stacked || sql.includes('\0') || !QUERY_STARTS.has(tokens.find((word) => word !== '(') ?? '')) throw notReadOnly;
+  const statements = await connection.extractStatements(sql);
+  if (statements.count !== 1) throw notReadOnly;
+  const statement = await statements.prepare(0);
+  if (statement.statementType !== StatementType.SELECT) throw notReadOnly;
+  return statement;
+}
+
+/** Returns the columns' names. */
+async function collect(statement: DuckDBPreparedStatement, rows: RowCollector): Promise<string[]> {
+  const result = await statement.stream();
+  try {
+    const columns = result.columnNames();
+    const types = columns.map((_, index) => DuckDBTypeId[result.columnTypeId(index)]);
+    for await (const chunk of result) {
+      for (let row = 0; row < chunk.rowCount; row++) {
+        if (!rows.add(chunk.getRowValues(row).map((value, index) => toCell(value, types[index] ?? '')))) return columns;
+      }
+    }
+    return columns;
+  } finally {
+    result.closeSync();
+  }
+}
+
+function asQueryError(error: unknown, valueFree: ReadonlySet<string>): unknown {
+  const fault = driverError(error);
+  if (!fault || ENGINE_FAULTS.has(fault.type)) return error;
+  if (fault.type === 'Permission') return new QueryError('not-allowed', 'A query cannot reach files or the network.');
+  // The hint on a missing name lists whatever is near it in the catalog, hidden or not.
+  const detail = fault.type === 'Catalog' ? fault.message.replace(/\nDid you mean.*/s, '') : fault.message;
+  const message = `${fault.type} Error: ${detail}`;
+  const withoutValues = `${fault.type} Error: the query failed on one of the values that it read.`;
+  return new QueryError('invalid', message, valueFree.has(fault.type) ? message : withoutValues);
+}
+
+function toCell(value: DuckDBValue, type: string): Cell {
+  if (value === null) return null;
+  if (value instanceof DuckDBBlobValue) return binaryCell(value.bytes);
+  if (type === 'FLOAT') return { type: 'number', text: shortestFloat(Number(value)) };
+  const text = String(value);
+  if (NUMBER_TYPE.test(type)) return { type: 'number', text };
+  return { type: type === 'BOOLEAN' ? 'boolean' : DATE_TYPE.test(type) ? 'date' : 'text', text };
+}
+
+/** The driver widens a 32-bit 0.1 to 0.10000000149011612. Nine digits tell any two of them apart. */
+function shortestFloat(value: number): string {
+  const roundings = Array.from({ length: 9 }, (_, index) => Number(value.toPrecision(index + 1)));
+  return String(roundings.find((rounded) => Math.fround(rounded) === value) ?? value);
+}

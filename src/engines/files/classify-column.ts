@@ -1,0 +1,54 @@
+import { type DateSpelling, spellDate } from './date-spelling.ts';
+import { type NumberSpelling, spellNumber } from './number-spelling.ts';
+import type { Shape, SurveyedColumn } from './survey-column.ts';
+
+export type NumberColumn = SurveyedColumn & { kind: 'number'; spellings: (Shape & NumberSpelling)[] };
+export type DateColumn = SurveyedColumn & { kind: 'date'; spellings: (Shape & DateSpelling)[] };
+export type ClassifiedColumn = NumberColumn | DateColumn | (SurveyedColumn & { kind: 'text' | 'boolean' | 'mixed' });
+
+const CODE_NAME =
+  /(^|[^a-z])(id|code|zip|zipcode|postcode|postal|plz|phone|telephone|tel|mobile|fax|sku|isbn|ean|upc|iban|ref|reference|no|nr|number|version|ip)[^a-z]*$/i;
+/** A zero in front, or the plus of a phone number, which a number would lose. */
+const CODE_DIGITS = /^0\d+$|^\+\d[\d ]{8,}$/;
+/** Such as `C536379` or `A/5 21171`. */
+const LETTERED_CODE = /^\p{Lu}[^\p{Ll}]*\d/u;
+
+const total = (shapes: Shape[]) => shapes.reduce((sum, shape) => sum + shape.count, 0);
+
+/** What a column holds. One that is mostly numbers or dates must be wholly so, since text sorts 9 after 10. */
+export function classifyColumn(column: SurveyedColumn): ClassifiedColumn {
+  const { shapes } = column;
+  const text = { ...column, kind: 'text' } as const;
+  if (shapes.length === 0) return text;
+  if (shapes.every(({ sample }) => /^(true|false)$/i.test(sample))) return { ...column, kind: 'boolean' };
+
+  const dates = spelled(shapes, spellDate);
+  const measures = spelled(shapes, spellNumber);
+  const oneUnit = new Set(measures.map(({ unit }) => unit.replace(/s$/, ''))).size === 1;
+  const numbers = measures.filter(({ doubtful }) => oneUnit || !doubtful);
+  const namedCode = CODE_NAME.test(column.name.replace(/(?<=[a-z])(?=[A-Z])/g, ' '));
+  if (namedCode && !shapes.every(({ sample }) => /^-?\d+(\.0\W?)?$/.test(sample))) return text;
+  if (dates.length === shapes.length) return { ...column, kind: 'date', spellings: dates };
+  const allWhole = numbers.every(({ sample }) => /^\+?[\d ]+$/.test(sample));
+  if (allWhole && numbers.some(({ sample }) => CODE_DIGITS.test(sample))) return text;
+  if (numbers.length === shapes.length) return { ...column, kind: 'number', spellings: numbers };
+
+  const [kind, typed] = total(dates) >= total(numbers) ? ['date', dates] : ['number', numbers];
+  const lines = new Set(typed.map(({ line }) => line));
+  const others = shapes.filter(({ line }) => !lines.has(line));
+  const lettered = others.filter(({ sample }) => LETTERED_CODE.test(sample));
+  if (typed.length === 0 || (kind === 'number' && allWhole && total(lettered) * 2 > total(others))) return text;
+  if (total(typed) < total(others)) return { ...column, kind: 'mixed' };
+  throw column.fault(
+    others[0]?.line ?? 0,
+    `the cell is not a ${kind}, though most in its column are. Correct it or empty it. ` +
+      'If the column holds codes, end its name with "code" or "id".',
+  );
+}
+
+function spelled<T>(shapes: Shape[], spell: (cell: string) => T | undefined): (Shape & T)[] {
+  return shapes.flatMap((shape) => {
+    const spelling = spell(shape.sample);
+    return spelling ? [{ ...shape, ...spelling }] : [];
+  });
+}

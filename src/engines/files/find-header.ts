@@ -1,0 +1,88 @@
+import { spellDate } from './date-spelling.ts';
+import { FileFault } from './file-fault.ts';
+import { cellText, extent, filled, type Row } from './grid.ts';
+import { MISSING_MARKS } from './missing-marks.ts';
+import { spellNumber } from './number-spelling.ts';
+
+const YEAR = /^(19|20)\d\d$/;
+/** Titles and export details take no more rows than this. */
+const MAX_PREAMBLE = 20;
+
+function kindOf(cell = ''): 'date' | 'number' | undefined {
+  const number = spellNumber(cell);
+  return spellDate(cell) ? 'date' : number && !number.doubtful ? 'number' : undefined;
+}
+
+export function isValue(cell: string): boolean {
+  return kindOf(cell) !== undefined || MISSING_MARKS.has(cell.toLowerCase());
+}
+
+/** Which of a table's first rows names its columns, and those names. */
+export function findHeader(rows: Row[], place: string): { index: number; header: Row; names: string[] } | undefined {
+  const widest = Math.max(...rows.map((row) => filled(row).length));
+  // Data frames leave their index without a name.
+  const wide = (row: Row) => filled(row).length * 2 + Number(row.cells[0] === '' && extent(row) === widest) > widest;
+  const first = rows.findIndex((row) => wide(row) && !isRemark(row, rows));
+  const better = rows.findIndex((_, index) => index <= MAX_PREAMBLE && outranks(rows, index, first));
+  const index = Math.max(first, better);
+  const header = rows[index];
+  if (!header) return undefined;
+  if (isData(header, rows.slice(index + 1))) {
+    throw new FileFault(
+      `The table starts on ${place} ${header.line} with values where the columns' names should be. ` +
+        'Add a header, with a name for every column.',
+    );
+  }
+  const above = rows[index - 1];
+  const hasGroups = above?.line === header.line - 1 && extent(above) > 1;
+  return { index, header, names: hasGroups ? withGroups(header, above) : header.cells.map(cellText) };
+}
+
+/** `# Exported on Monday, 1 March` is a remark, and `#,name` or `# of units,price` above rows of that length is not. */
+function isRemark({ cells }: Row, rows: Row[]): boolean {
+  const [first = ''] = cells;
+  return /^#.*:/.test(first) || (/^#./.test(first) && cells.length !== rows.at(-1)?.cells.length);
+}
+
+/** True when the rows from `first` on are only labelled details or group names, and this fuller one is the header. */
+function outranks(rows: Row[], index: number, first: number): boolean {
+  const [row, above, earlier] = [rows[index], rows[index - 1], rows.slice(first, index)];
+  if (!row || !above || index <= first || !namesColumns(row, rows.slice(index + 1), row.line > above.line + 1)) {
+    return false;
+  }
+  const isDetail = (other: Row) => filled(other).length <= 2 && extent(other) < extent(row);
+  const isGroups = (other: Row) => earlier.length === 1 && filled(other).length < filled(row).length;
+  return earlier.every((other) => isDetail(other) || isGroups(other));
+}
+
+/** Words with numbers or dates below them, or words set apart from the rows above. */
+function namesColumns(row: Row, below: Row[], setApart: boolean): boolean {
+  if (filled(row).some((cell) => isValue(cell) && !YEAR.test(cell))) return false;
+  const headsValues = (cell: string, column: number) =>
+    cell &&
+    !isValue(cell) &&
+    below.length > 0 &&
+    below.filter(({ cells }) => kindOf(cells[column])).length * 2 > below.length;
+  return setApart || row.cells.some(headsValues);
+}
+
+/** A cell is like those below it. Years may head amounts, and dates may too. */
+function isData(row: Row, below: Row[]): boolean {
+  return row.cells.some((cell, column) => {
+    const kind = kindOf(cell);
+    const under = below.flatMap(({ cells }) => cells[column] || []);
+    if (!kind || (YEAR.test(cell) && !(under.length > 0 && under.every((other) => YEAR.test(other))))) return false;
+    return under.length === 0 || under.some((other) => kindOf(other) === kind);
+  });
+}
+
+/** Under groups such as 2023 and 2024, a name that repeats or is missing takes its group's. */
+function withGroups(header: Row, groups: Row): string[] {
+  return Array.from({ length: Math.max(header.cells.length, extent(groups)) }, (_, column) => {
+    const name = header.cells[column];
+    if (!name) return cellText(groups.cells[column] ?? '');
+    const repeats = header.cells.indexOf(name) !== header.cells.lastIndexOf(name);
+    const group = repeats ? groups.cells.slice(0, column + 1).findLast(Boolean) : undefined;
+    return [group ?? [], name].flat().map(cellText).join(' ');
+  });
+}

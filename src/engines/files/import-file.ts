@@ -1,0 +1,97 @@
+import { access, constants } from 'node:fs/promises';
+import { join } from 'node:path';
+import type { DuckDBConnection } from '@duckdb/node-api';
+import { doubleQuoted, singleQuoted } from '../../sql/dialect.ts';
+import { driverError } from '../duckdb/driver-error.ts';
+import { withSession } from '../duckdb/session.ts';
+import { createTable } from './create-table.ts';
+import { distinctName } from './distinct-name.ts';
+import { FileFault } from './file-fault.ts';
+import { type Source, tableName } from './list-sources.ts';
+import { readDelimited } from './read-delimited.ts';
+import { readJson } from './read-json.ts';
+import { stageGrid } from './stage-grid.ts';
+import { type StagedTable, Staging } from './staging.ts';
+
+export interface ImportRequest {
+  source: Source;
+  /** Names that belong to other files. */
+  otherTables: string[];
+  database: string;
+  /** An empty folder, which the caller removes. */
+  workDir: string;
+  memoryMb: number;
+}
+
+export interface ImportReply {
+  tables: string[];
+  unreadable: { name: string; reason: string }[];
+}
+
+/** A writer holds a whole row group in memory. At the usual 122,880 rows, a wide table would not fit. */
+const STORAGE = "(ROW_GROUP_SIZE 16384, STORAGE_VERSION 'latest')";
+/** Errors of the machine, which the next attempt may not meet. */
+const PASSING_FAULTS = new Set(['Out of Memory', 'IO']);
+
+/** Adds a file's tables to the database. */
+export function importFile({ source, otherTables, database, workDir, memoryMb }: ImportRequest): Promise<ImportReply> {
+  const reply: ImportReply = { tables: [], unreadable: [] };
+  const taken = new Set(otherTables);
+
+  async function attempt(name: string, work: () => Promise<void>): Promise<void> {
+    try {
+      await work();
+    } catch (error) {
+      const type = driverError(error)?.type;
+      if (!(error instanceof FileFault) && (!type || PASSING_FAULTS.has(type))) throw error;
+      const reason = type ? `DuckDB cannot load it (${type} error). Export it again.` : (error as FileFault).message;
+      reply.unreadable.push({ name, reason });
+    }
+  }
+
+  return withSession({ memoryMb, spillDir: join(workDir, 'spill') }, async (connection, instance) => {
+    await connection.run(`
+      ATTACH ${singleQuoted(database)} AS files ${STORAGE};
+      ATTACH ${singleQuoted(join(workDir, 'staging.duckdb'))} AS staging ${STORAGE}`);
+
+    async function add(wanted: string, stage: (staging: Staging) => Promise<StagedTable | undefined>) {
+      const staged = await Staging.fill(connection, stage);
+      if (!staged) return;
+      const table = distinctName(wanted, taken);
+      await createTable(connection, `files.main.${doubleQuoted(table)}`, staged);
+      reply.tables.push(table);
+    }
+
+    await attempt(source.fileName, async () => {
+      const { path, format, table } = source;
+      await access(path, constants.R_OK).catch(({ code }) => {
+        throw new FileFault(`It cannot be opened (${code}). Check that askrows may read it.`);
+      });
+      if (format === 'parquet') {
+        const name = distinctName(table, taken);
+        await copyParquet(connection, path, name);
+        reply.tables.push(name);
+      } else if (format === 'delimited') {
+        await add(table, async (staging) => stageGrid(await readDelimited(path), staging));
+      } else if (format === 'workbook') {
+        const { readWorkbook } = await import('./read-workbook.ts');
+        for (const { name, isMain, grid } of await readWorkbook(path)) {
+          await attempt(`${source.fileName}, sheet ${name}`, () =>
+            add(isMain ? table : `${table}_${tableName(name)}`, (staging) => stageGrid(grid, staging)),
+          );
+        }
+      } else await add(table, (staging) => readJson(source, staging, { instance, workDir }));
+    });
+    return reply;
+  });
+}
+
+async function copyParquet(connection: DuckDBConnection, path: string, table: string): Promise<void> {
+  // DuckDB takes `[`, `*` and `?` in a path for a pattern.
+  const literal = singleQuoted(path.replace(/[[*?]/g, '[$&]'));
+  const select = `FROM read_parquet(${literal}, hive_partitioning = false)`;
+  await connection.run(`CREATE TABLE files.main.${doubleQuoted(table)} AS ${select}`).catch((error) => {
+    if (driverError(error)?.type === 'Out of Memory') throw error;
+    throw new FileFault('It is not a Parquet file, or is damaged or only partly written. Export it again.');
+  });
+}

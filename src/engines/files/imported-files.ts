@@ -1,0 +1,122 @@
+import { hash } from 'node:crypto';
+import { chmod, mkdir, mkdtemp, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import pRetry from 'p-retry';
+import { lock } from 'proper-lockfile';
+import { QueryError } from '../../sql/query-error.ts';
+import type { Schema } from '../../sql/schema.ts';
+import { importSources, type Manifest } from './import-sources.ts';
+import { listSources, type Source } from './list-sources.ts';
+
+/** A DuckDB file as it is at one moment. */
+export interface Snapshot {
+  path: string;
+  version: string;
+  unreadable: NonNullable<Schema['unreadable']>;
+}
+
+/** Raise it when the same file would be read differently, so that copies made before are dropped. */
+const READER_VERSION = 1;
+const DATABASE = 'files.duckdb';
+const MANIFEST = 'manifest.json';
+
+/** Keeps a private DuckDB copy of a data file or a folder of them. Processes may share its folder. */
+export class ImportedFiles {
+  readonly #location: string;
+  readonly #folder: string;
+  readonly #memoryMb: number;
+  readonly #closing = new AbortController();
+  #importing?: Promise<void>;
+
+  constructor(location: string, { cacheDir, memoryMb }: { cacheDir: string; memoryMb: number }) {
+    this.#location = location;
+    this.#folder = join(cacheDir, 'imported');
+    this.#memoryMb = memoryMb;
+  }
+
+  /** Imports the files first if they have changed. Rejects when they hold no table that can be read. */
+  async current(): Promise<Snapshot> {
+    let version = versionOf(await listSources(this.#location));
+    let manifest = await this.#readManifest(version);
+    if (!manifest) {
+      // One at a time in this process, so that only other processes wait at the lock.
+      const mine = Promise.resolve(this.#importing).then(() => this.#importUnderLock());
+      this.#importing = mine.then(
+        () => {},
+        () => {},
+      );
+      [version, manifest] = await mine;
+    }
+    const { tables, unreadable } = manifest;
+    if (tables.length > 0) return { path: join(this.#folder, version, DATABASE), version, unreadable };
+    const reasons = unreadable.map(({ name, reason }) => `${name} cannot be read. ${reason}`);
+    throw new QueryError('unavailable', reasons.join('\n') || 'No data file holds a table or a list of records.');
+  }
+
+  async close(): Promise<void> {
+    this.#closing.abort(new QueryError('unavailable', 'askrows is shutting down. Ask again in a moment.'));
+    await this.#importing;
+  }
+
+  async #readManifest(version: string): Promise<Manifest | undefined> {
+    const text = await readFile(join(this.#folder, version, MANIFEST), 'utf8').catch(() => undefined);
+    const manifest: Manifest | undefined = text && JSON.parse(text);
+    return manifest && (manifest.stoppedAtMb ?? Infinity) >= this.#memoryMb ? manifest : undefined;
+  }
+
+  async #importUnderLock(): Promise<[string, Manifest]> {
+    const lost = new AbortController();
+    const signal = AbortSignal.any([this.#closing.signal, lost.signal]);
+    try {
+      await mkdir(this.#folder, { recursive: true, mode: 0o700 });
+      await chmod(this.#folder, 0o700);
+      const release = await this.#lock(lost, signal);
+      try {
+        const sources = await listSources(this.#location);
+        const version = versionOf(sources);
+        return [version, (await this.#readManifest(version)) ?? (await this.#import(sources, version, signal))];
+      } finally {
+        if (!lost.signal.aborted) await release();
+      }
+    } catch (error) {
+      signal.throwIfAborted();
+      const { code, syscall } = error as NodeJS.ErrnoException;
+      if (!syscall) throw error;
+      throw new QueryError(
+        'unavailable',
+        `The files cannot be imported (${code}). Check ASKROWS_DATA_DIR and its disk.`,
+      );
+    }
+  }
+
+  /** The lock's own retries cannot be stopped, and would hold up a shutdown. */
+  #lock(lost: AbortController, signal: AbortSignal): Promise<() => Promise<void>> {
+    const onCompromised = () => lost.abort(new QueryError('unavailable', 'The import was interrupted. Try again.'));
+    return pRetry(() => lock(this.#folder, { onCompromised }), {
+      retries: Infinity,
+      maxTimeout: 250,
+      minTimeout: 250,
+      shouldRetry: ({ error }) => (error as NodeJS.ErrnoException).code === 'ELOCKED',
+      signal,
+    });
+  }
+
+  async #import(sources: Source[], version: string, signal: AbortSignal): Promise<Manifest> {
+    // Older copies, and what a killed import left. A query that has one open goes on reading it.
+    for (const name of await readdir(this.#folder))
+      await rm(join(this.#folder, name), { recursive: true, force: true });
+    const building = await mkdtemp(join(this.#folder, 'building-'));
+    try {
+      const manifest = await importSources(sources, join(building, DATABASE), this.#memoryMb, signal);
+      await writeFile(join(building, MANIFEST), JSON.stringify(manifest));
+      await rename(building, join(this.#folder, version));
+      return manifest;
+    } finally {
+      await rm(building, { recursive: true, force: true });
+    }
+  }
+}
+
+function versionOf(sources: Source[]): string {
+  return hash('sha256', JSON.stringify([READER_VERSION, sources])).slice(0, 32);
+}

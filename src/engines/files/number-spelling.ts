@@ -1,0 +1,50 @@
+import { cellText, isStoredNumber } from './grid.ts';
+
+export type DecimalMark = '.' | ',';
+
+export interface NumberSpelling {
+  /** The digits with their separators. */
+  digits: string;
+  /** The decimal marks under which it is well formed: both for `1,234` and for `12`. */
+  marks: DecimalMark[];
+  stored: boolean;
+  exponent: boolean;
+  /** A currency, `%` or a unit of measure; otherwise empty. */
+  unit: string;
+  /** The unit is a word that we do not know, so this may be text such as `12 Broadway`. */
+  doubtful: boolean;
+}
+
+const CODES = 'USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|SGD|HKD|KRW|TRY|RUB';
+const CURRENCY = String.raw`[A-Z]{0,2}\p{Sc}|${CODES}|kr\.?|Rs\.?|zł|Kč|元|円`;
+const MEASURES =
+  '%|‰|°[CF]?|[kKM]|bn|[km]?g|lbs?|oz|[kcm]?m|mi|ft|m?[lL]|m?s|sec|min|h|hrs?|hours?|days?|[kKMGT]B|kWh|pcs';
+const IS_CURRENCY = new RegExp(`^(?:${CURRENCY})$`, 'u');
+const SIGN = '[-+−–(]';
+const NUMBER = new RegExp(
+  String.raw`^(?<before>${SIGN}? ?(?<currency>${CURRENCY})? ?${SIGN}? ?)(?<digits>[.,]?\d(?:[\d.,'’ ]*\d)?\.?)` +
+    String.raw`(?<exponent>[eE][-+]?\d+)?(?<after>[-)]?(?: ?(?<known>${CURRENCY}|${MEASURES})| (?<word>[\p{L}/²³]{1,12}))?[-)]?)$`,
+  'u',
+);
+const WELL_FORMED: [DecimalMark, RegExp][] = [
+  // Groups of two are Indian.
+  ['.', /^(\d*|[1-9]\d{0,2}([,'’ ])\d{3}(\2\d{3})*|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?$/],
+  [',', /^(\d*|[1-9]\d{0,2}([.'’ ])\d{3}(\2\d{3})*)(,\d+)?$/],
+];
+
+/** How a cell spells a number, or undefined if it does not. */
+export function spellNumber(cell: string): NumberSpelling | undefined {
+  // Full-width digits and no-break spaces become plain ones.
+  const text = cellText(cell).replace(/[\uff01-\uff5e\s]/g, (character) => character.normalize('NFKC'));
+  const { before = '', currency, digits, exponent, after = '', known, word } = NUMBER.exec(text)?.groups ?? {};
+  if (!digits || (currency && (known ?? word) && !/^([kKM]|bn)$/.test(known ?? ''))) return undefined;
+  const signs = (before + after).replace(/[^-+−–()]/g, '');
+  const marks = WELL_FORMED.filter(([, pattern]) => pattern.test(digits)).map(([mark]) => mark);
+  if (marks.length === 0 || !/^([-+−–]|\(\))?$/.test(signs)) return undefined;
+  const unit = (currency ?? '') + (known ?? word ?? '');
+  return { digits, marks, stored: isStoredNumber(cell), exponent: Boolean(exponent), unit, doubtful: Boolean(word) };
+}
+
+export function isCurrency(unit: string): boolean {
+  return IS_CURRENCY.test(unit);
+}

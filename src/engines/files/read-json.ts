@@ -1,0 +1,124 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { createInterface } from 'node:readline';
+import { Readable } from 'node:stream';
+import type { DuckDBInstance } from '@duckdb/node-api';
+import { singleQuoted } from '../../sql/dialect.ts';
+import { driverError } from '../duckdb/driver-error.ts';
+import { decodeFile } from './decode-file.ts';
+import { FileFault } from './file-fault.ts';
+import { storedNumber } from './grid.ts';
+import type { Source } from './list-sources.ts';
+import type { StagedTable, Staging } from './staging.ts';
+
+interface Workspace {
+  instance: DuckDBInstance;
+  workDir: string;
+}
+
+type Numbered = [number: number, value: unknown];
+
+/** TypeScript's library does not have these yet. */
+const { rawJSON, isRawJSON } = JSON as unknown as {
+  rawJSON(text?: string): unknown;
+  isRawJSON(value: unknown): value is { rawJSON: string };
+};
+
+/** Stages each record's keys as columns. Undefined for a JSON file that holds no list of records, such as settings. */
+export async function readJson(source: Source, staging: Staging, space: Workspace): Promise<StagedTable | undefined> {
+  const isLines = source.format === 'json-lines';
+  const place = isLines ? 'line' : 'record';
+  const names: string[] = [];
+  const indexes = new Map<string, number>();
+  for await (const [line, record] of isLines ? readLines(source.path) : readDocument(source.path, space)) {
+    if (!isRecord(record)) {
+      throw new FileFault(`The value of ${place} ${line} is not an object. Write each record as {"column": value}.`);
+    }
+    const cells: string[] = [];
+    for (const [key, value] of Object.entries(record)) {
+      const name = key.trim().toLowerCase();
+      const index = indexes.get(name) ?? names.push(key) - 1;
+      indexes.set(name, index);
+      if (cells[index] !== undefined) {
+        throw new FileFault(`Two keys of ${place} ${line} differ only in letter case or spaces. Rename one.`);
+      }
+      cells[index] = toText(value);
+    }
+    if (cells.length > staging.width) await staging.widen(cells.length);
+    staging.add({ line, cells });
+  }
+  if (names.length === 0 && isLines) throw new FileFault('It holds no records. Export it again.');
+  return names.length > 0 ? { names, place, nested: true, notes: [] } : undefined;
+}
+
+async function* readLines(path: string): AsyncGenerator<Numbered> {
+  let line = 0;
+  for await (const text of createInterface({ input: Readable.from(decodeFile(path)), crlfDelay: Infinity })) {
+    line += 1;
+    if (text.trim()) yield [line, parseExactly(text, `Line ${line}`)];
+  }
+}
+
+/** DuckDB cuts the records out of the file, so that only a few are in memory at once. It would round their numbers. */
+async function* readDocument(path: string, { instance, workDir }: Workspace): AsyncGenerator<Numbered> {
+  const copy = join(workDir, 'utf-8.json');
+  let opening = '';
+  await writeFile(copy, decodeFile(path));
+  for await (const text of decodeFile(copy)) {
+    opening = text.trimStart().charAt(0);
+    if (opening) break;
+  }
+  const format = opening === '[' ? 'array' : 'unstructured';
+  const connection = await instance.connect();
+  let count = 0;
+  let first: unknown;
+  try {
+    await connection.run('SET errors_as_json = true');
+    const result = await connection.stream(`FROM read_json_objects(${singleQuoted(copy)}, format = '${format}')`);
+    for await (const rows of result.yieldRows()) {
+      for (const [text] of rows) {
+        const value = parseExactly(String(text), `Record ${++count}`);
+        if (count === 2) yield [1, first];
+        if (count === 1) first = value;
+        else yield [count, value];
+      }
+    }
+  } catch (error) {
+    if (driverError(error)?.type !== 'Invalid Input') throw error;
+    const near = /in (?:line|record\/value) (\d+)/.exec(driverError(error)?.message ?? '')?.[1];
+    const cause = near
+      ? `It is not valid JSON near record ${near}`
+      : 'It is not valid JSON, or has a record over 16 MB';
+    throw new FileFault(`${cause}. Export it again as an array of objects, or as JSON Lines.`);
+  } finally {
+    connection.closeSync();
+  }
+  if (count === 1) yield* (format === 'array' ? [first] : wrappedRecords(first)).map((v, i): Numbered => [i + 1, v]);
+}
+
+/** The list in `{"data": [{…}, {…}]}`. */
+function wrappedRecords(value: unknown): unknown[] {
+  const lists = Object.values(isRecord(value) ? value : {}).filter((v) => Array.isArray(v) && v.some(isRecord));
+  if (lists.length > 1) throw new FileFault('It holds several lists of records. Save each as a file of its own.');
+  return lists.flat();
+}
+
+function parseExactly(text: string, place: string): unknown {
+  const keepDigits = (_: string, value: unknown, context?: { source: string }) =>
+    typeof value === 'number' ? rawJSON(context?.source) : value;
+  try {
+    return JSON.parse(text, keepDigits);
+  } catch {
+    throw new FileFault(`${place} is not one valid JSON value. Correct it, or remove it.`);
+  }
+}
+
+function isRecord(value: unknown): value is Record<string, unknown> {
+  return typeof value === 'object' && value !== null && !Array.isArray(value) && !isRawJSON(value);
+}
+
+function toText(value: unknown): string {
+  if (isRawJSON(value)) return storedNumber(value.rawJSON);
+  if (typeof value === 'string') return value.trim();
+  return value === null ? '' : JSON.stringify(value);
+}

@@ -1,0 +1,120 @@
+import { readFile } from 'node:fs/promises';
+import { type CellObject, read, SSF, utils, type WorkBook, type WorkSheet } from '@e965/xlsx';
+import { FileFault } from './file-fault.ts';
+import { type Grid, type Row, storedNumber } from './grid.ts';
+
+export interface Sheet {
+  name: string;
+  /** The workbook's only table, beside which there are at most notes. */
+  isMain: boolean;
+  grid: Grid;
+}
+
+interface Settings {
+  date1904: boolean;
+  /** The program that wrote the workbook left its formulas for Excel to work out. */
+  uncalculated: boolean;
+}
+
+/** Excel keeps 15 digits. Those after them are noise from binary fractions. */
+const EXCEL_DIGITS = 15;
+const DAY_MS = 86_400_000;
+
+/** The sheets that are not hidden and not empty. */
+export async function readWorkbook(path: string): Promise<Sheet[]> {
+  const workbook = parseWorkbook(await readFile(path));
+  const { WBProps, Sheets, CalcPr } = (workbook.Workbook ?? {}) as WorkBook['Workbook'] & {
+    CalcPr?: { fullCalcOnLoad?: string };
+  };
+  const sheets = workbook.SheetNames.flatMap((name, index) => {
+    const sheet = workbook.Sheets[name];
+    if (!sheet) throw new FileFault(`The sheet ${name} is damaged. Open the workbook in Excel, and save it again.`);
+    const widest = cellsOf(sheet).reduce((most, row) => Math.max(most, row.filter(hasContent).length), 0);
+    return widest > 0 && !Sheets?.[index]?.Hidden ? { name, sheet, widest } : [];
+  });
+  const tables = sheets.length > 1 ? sheets.filter(({ widest }) => widest > 1) : sheets;
+  // Such programs store 0 as every result.
+  const uncalculated =
+    /^(1|true)$/.test(String(CalcPr?.fullCalcOnLoad)) &&
+    !sheets.some(({ sheet }) => cellsOf(sheet).some((row) => row.some((cell) => cell?.f && cell.v)));
+  const settings = { date1904: Boolean(WBProps?.date1904), uncalculated };
+  return sheets.map(({ name, sheet }) => ({
+    name,
+    isMain: tables.length === 1 && tables[0]?.name === name,
+    grid: { rows: readRows(sheet, settings) },
+  }));
+}
+
+function parseWorkbook(bytes: Buffer): WorkBook {
+  const fault = new FileFault('It is not an Excel workbook, or is damaged or has a password. Save it again as .xlsx.');
+  try {
+    const workbook = read(bytes, { dense: true, cellNF: true, cellText: false, cellHTML: false, sheetStubs: true });
+    // The library would also take text or HTML, and guess at its values.
+    if (/^(xls[xmb]?|biff\d)$/.test(workbook.bookType ?? '')) return workbook;
+  } catch {
+    throw fault;
+  }
+  throw fault;
+}
+
+/** Both the rows and their cells have holes. */
+function cellsOf(sheet: WorkSheet): (CellObject | undefined)[][] {
+  return sheet['!data'] ?? [];
+}
+
+function hasContent(cell: CellObject | undefined): boolean {
+  return cell !== undefined && (cell.f !== undefined || (cell.t !== 'z' && cell.v !== ''));
+}
+
+function* readRows(sheet: WorkSheet, settings: Settings): Generator<Row> {
+  const data = cellsOf(sheet);
+  for (const { s: start, e: end } of sheet['!merges'] ?? []) {
+    const cell = data[start.r]?.[start.c];
+    if (end.r > start.r && cell?.t === 'n' && !isDate(cell)) {
+      throw new FileFault(
+        `The number in ${utils.encode_cell(start)} is merged over several rows, and may count once or for each. ` +
+          'Unmerge the cells, and give each row its own value.',
+      );
+    }
+    for (const row of data.slice(start.r + 1, end.r + 1)) {
+      if (row?.some(hasContent)) row[start.c] = cell;
+    }
+  }
+  for (const [r, row] of data.entries()) {
+    const cells = Array.from(row ?? [], (cell, c) => {
+      if (cell?.f !== undefined && (cell.t === 'z' || cell.v === undefined || settings.uncalculated)) {
+        const place = utils.encode_cell({ r, c });
+        throw new FileFault(`The formula in ${place} has no saved result. Open the workbook in Excel, and save it.`);
+      }
+      return cell ? toText(cell, settings) : '';
+    });
+    if (cells.some(Boolean)) yield { line: r + 1, cells };
+  }
+}
+
+function toText(cell: CellObject, settings: Settings): string {
+  if (cell.t === 'z') return '';
+  if (cell.t === 'e') return utils.format_cell(cell);
+  if (typeof cell.v !== 'number') return String(cell.v ?? '').trim();
+  const format = String(cell.z ?? '');
+  // As for postcodes, whose zeros are only in the format.
+  if (/^00+$/.test(format) && Number.isInteger(cell.v)) return SSF.format(format, cell.v);
+  if (isDate(cell)) return dateText(cell.v, format, settings);
+  return storedNumber(String(Number.isInteger(cell.v) ? cell.v : Number(cell.v.toPrecision(EXCEL_DIGITS))));
+}
+
+function isDate({ z }: CellObject): boolean {
+  return typeof z === 'string' && SSF.is_date(z);
+}
+
+function dateText(serial: number, format: string, { date1904 }: Settings): string {
+  const codes = format.replace(/"[^"]*"|\\.|\[[^\]hms][^\]]*\]/gi, '');
+  const isClock = /[hs]/i.test(codes) && !/[dy]/i.test(codes);
+  if (isClock && (serial < 1 || codes.includes('['))) {
+    return `${serial < 0 ? '-' : ''}${SSF.format('[hh]:mm:ss', Math.abs(serial))}`;
+  }
+  // Excel counts a 29 February 1900, its day 60.
+  const dayZero = date1904 ? Date.UTC(1904, 0, 1) : Date.UTC(1899, 11, serial < 60 ? 31 : 30);
+  const text = new Date(dayZero + Math.round(serial * DAY_MS)).toJSON();
+  return text?.replace(/(T00:00:00)?\.000Z$|Z$/, '') ?? '#NUM!';
+}
