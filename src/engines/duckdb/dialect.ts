@@ -45,10 +45,12 @@ function refusalAt(token: Token, index: number, tokens: Token[]): string | undef
   return undefined;
 }
 
-/** The parser misreads `lambda x: …` with several parameters or none of its own syntax around it. */
 function parserText(tokens: Token[], index: number): string | undefined {
   const [word, after] = [keyword(tokens[index]), keyword(tokens[index + 1])];
   const touchesNext = tokens[index]?.end === tokens[index + 1]?.start;
+  if (word === 'in' && after === '[') return 'LIKE';
+  // DuckDB's joins are lateral without the word, and with it the parser loses the alias's columns.
+  if (word === 'lateral' && keyword(tokens[index - 1]) !== '.') return '';
   // Integer division.
   if (word === '/' && after === '/' && touchesNext) return '';
   return undefined;

@@ -1,6 +1,6 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { singleQuoted } from '../../sql/dialect.ts';
-import { keyword, tokenize, unquoted } from '../../sql/tokens.ts';
+import { isName, keyword, tokenize, unquoted } from '../../sql/tokens.ts';
 import { duckdbDialect } from './dialect.ts';
 import { selectRows } from './session.ts';
 
@@ -12,8 +12,8 @@ export interface Macro {
   shadows: boolean;
 }
 
-/** These take a table's name or a query from text, which may be put together as the view is read. */
-const RUNS_TEXT = new Set(['query', 'query_table', 'json_execute_serialized_sql']);
+/** Functions that reach a table or the catalog by a name or a query in text, which may be put together at run time. */
+const OPAQUE = /^(query(_table)?|json_execute_serialized_sql|histogram(_values)?|summary|(read|pragma|duckdb)_\w+)$/;
 
 export function readMacros(connection: DuckDBConnection, catalog: string): Promise<Macro[]> {
   return selectRows(
@@ -34,8 +34,13 @@ export function withMacros(definition: string, macros: Macro[]): string | null {
   for (const part of parts) {
     const tokens = tokenize(part, duckdbDialect);
     const names = tokens.map((token) => unquoted(token).toLowerCase());
-    if (names.some((name, index) => RUNS_TEXT.has(name) && keyword(tokens[index + 1]) === '(')) return null;
+    if (names.some((name, index) => OPAQUE.test(name) && keyword(tokens[index + 1]) === '(')) return null;
     for (const macro of macros) if (names.includes(macro.name)) parts.add(macro.body);
+    // `u.to_json()` passes the whole of `u`, though it looks like one of its columns.
+    for (const [index, token] of tokens.entries()) {
+      const chained = keyword(tokens[index + 1]) === '.' && keyword(tokens[index + 3]) === '(';
+      if (chained && isName(token)) parts.add(`SELECT ${token.text}`);
+    }
   }
   return [...parts].join('\n;\n');
 }

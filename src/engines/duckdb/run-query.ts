@@ -1,6 +1,7 @@
 import {
   DuckDBBlobValue,
   type DuckDBConnection,
+  DuckDBDateValue,
   type DuckDBPreparedStatement,
   DuckDBTypeId,
   type DuckDBValue,
@@ -81,6 +82,9 @@ function asQueryError(error: unknown, valueFree: ReadonlySet<string>): unknown {
 function toCell(value: DuckDBValue, type: string): Cell {
   if (value === null) return null;
   if (value instanceof DuckDBBlobValue) return binaryCell(value.bytes);
+  if (value instanceof DuckDBDateValue && !value.isFinite) {
+    return { type: 'date', text: value.days > 0 ? 'infinity' : '-infinity' };
+  }
   if (type === 'FLOAT') return { type: 'number', text: shortestFloat(Number(value)) };
   const text = String(value);
   if (NUMBER_TYPE.test(type)) return { type: 'number', text };

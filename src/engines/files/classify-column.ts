@@ -7,7 +7,9 @@ export type DateColumn = SurveyedColumn & { kind: 'date'; spellings: (Shape & Da
 export type ClassifiedColumn = NumberColumn | DateColumn | (SurveyedColumn & { kind: 'text' | 'boolean' | 'mixed' });
 
 const CODE_NAME =
-  /(^|[^a-z])(id|code|zip|zipcode|postcode|postal|plz|phone|telephone|tel|mobile|fax|sku|isbn|ean|upc|iban|ref|reference|no|nr|number|version|ip)[^a-z]*$/i;
+  /(^|[^a-z])(id|code|zip|zipcode|postcode|plz|phone|telephone|fax|sku|isbn|ean|upc|iban|version)[^a-z]*$/i;
+/** These may also head amounts, so they count only where some cells are not numbers. */
+const MAYBE_CODE_NAME = /(^|[^a-z])(postal|tel|mobile|ref|reference|no|nr|number|ip)[^a-z]*$/i;
 /** A zero in front, or the plus of a phone number, which a number would lose. */
 const CODE_DIGITS = /^0\d+$|^\+\d[\d ]{8,}$/;
 /** Such as `C536379` or `A/5 21171`. */
@@ -26,12 +28,13 @@ export function classifyColumn(column: SurveyedColumn): ClassifiedColumn {
   const measures = spelled(shapes, spellNumber);
   const oneUnit = new Set(measures.map(({ unit }) => unit.replace(/s$/, ''))).size === 1;
   const numbers = measures.filter(({ doubtful }) => oneUnit || !doubtful);
-  const namedCode = CODE_NAME.test(column.name.replace(/(?<=[a-z])(?=[A-Z])/g, ' '));
-  if (namedCode && !shapes.every(({ sample }) => /^-?\d+(\.0\W?)?$/.test(sample))) return text;
+  const name = column.name.replace(/(?<=[a-z])(?=[A-Z])/g, ' ');
+  if (CODE_NAME.test(name) && !shapes.every(({ sample }) => /^-?\d+(\.0\W?)?$/.test(sample))) return text;
   if (dates.length === shapes.length) return { ...column, kind: 'date', spellings: dates };
   const allWhole = numbers.every(({ sample }) => /^\+?[\d ]+$/.test(sample));
   if (allWhole && numbers.some(({ sample }) => CODE_DIGITS.test(sample))) return text;
   if (numbers.length === shapes.length) return { ...column, kind: 'number', spellings: numbers };
+  if (MAYBE_CODE_NAME.test(name)) return text;
 
   const [kind, typed] = total(dates) >= total(numbers) ? ['date', dates] : ['number', numbers];
   const lines = new Set(typed.map(({ line }) => line));

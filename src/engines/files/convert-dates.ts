@@ -16,7 +16,11 @@ const FIX = 'Write dates as YYYY-MM-DD.';
 
 function parsed({ spellings, cell }: DateColumn, order: Order): string {
   const formats = [...new Set(spellings.map(({ formats }) => formats[order]))];
-  const attempts = formats.map((format) => `try_strptime(${cell}, ${singleQuoted(format)})::TIMESTAMP`);
+  // Nanoseconds with a zone make a type of their own, which has no direct cast.
+  const attempts = formats.map((format) => {
+    const attempt = `try_strptime(${cell}, ${singleQuoted(format)})`;
+    return format.includes('%n') ? `${attempt}::TIMESTAMPTZ::TIMESTAMP` : `${attempt}::TIMESTAMP`;
+  });
   return `coalesce(${attempts})`;
 }
 

@@ -8,6 +8,9 @@ const MAX_DIGITS = 38;
 /** More decimals than this come from binary fractions, and would overflow a DECIMAL once multiplied. */
 const MAX_SCALE = 10;
 const DOUBLE_DIGITS = 17;
+const DATE_NAME = /date|datum|day|(ed|[ _]at|[ _]on)$/i;
+/** The years 1982 to 2064. */
+const EXCEL_DAY = /^[3-5]\d{4}(\.|$)/;
 const FULL_WIDTH = ['０１２３４５６７８９．，－（）', '0123456789.,-()'].map(singleQuoted);
 
 /** The decimal marks that fit every number that was written as text. */
@@ -46,6 +49,9 @@ function unitComment(column: NumberColumn): string | undefined {
   );
   if (odd) {
     throw column.fault(odd.line, 'the column mixes units or currencies. Use one, or give them a column of their own.');
+  }
+  if (DATE_NAME.test(column.name) && spellings.every(({ sample }) => EXCEL_DAY.test(sample))) {
+    return "Perhaps dates as Excel counts them: days since DATE '1899-12-30'.";
   }
   if (unit === '%') return 'In percent: 12.5 stands for 12.5%.';
   return unit ? `The file writes these numbers with ${unit}.` : undefined;

@@ -72,6 +72,6 @@ function isMonth(word: string): boolean {
 function timeFormat(groups: Record<string, string | undefined> | undefined): string {
   if (!groups) return '';
   const { joint = '', seconds, fraction, half, zone } = groups;
-  const clock = `${half ? '%I' : '%H'}:%M${seconds ? ':%S' : ''}${fraction ? `${fraction[0]}%n` : ''}`;
+  const clock = `${half ? '%I' : '%H'}:%M${seconds ? ':%S' : ''}${fraction ? `${fraction[0]}${fraction.length > 7 ? '%n' : '%f'}` : ''}`;
   return joint + clock + (half?.replace(/\w+/, '%p') ?? '') + (zone?.replace(/[-+].*/, '%z') ?? '');
 }

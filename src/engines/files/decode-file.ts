@@ -5,7 +5,9 @@ import { FileFault } from './file-fault.ts';
 /** A file's text in pieces, by the rule of `readText`: UTF-8, or UTF-16 with a byte-order mark. */
 export async function* decodeFile(path: string): AsyncGenerator<string> {
   let decoder: InstanceType<typeof TextDecoder> | undefined;
-  const notText = new FileFault('It is not UTF-8 text. Save it again as UTF-8 (in Excel, "CSV UTF-8").');
+  const notText = new FileFault(
+    'It is not UTF-8 text, or has a NUL character. Save it again as UTF-8 (in Excel, "CSV UTF-8").',
+  );
   try {
     for await (const bytes of createReadStream(path)) {
       decoder ??= new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true });

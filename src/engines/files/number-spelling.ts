@@ -11,19 +11,19 @@ export interface NumberSpelling {
   exponent: boolean;
   /** A currency, `%` or a unit of measure; otherwise empty. */
   unit: string;
-  /** The unit is a word that we do not know, so this may be text such as `12 Broadway`. */
+  /** The unit is a word that we do not know, so this may be text such as `3 apples` beside `2 pears`. */
   doubtful: boolean;
 }
 
-const CODES = 'USD|EUR|GBP|CHF|JPY|CNY|RMB|INR|CAD|AUD|NZD|SEK|NOK|DKK|PLN|CZK|HUF|BRL|MXN|ZAR|SGD|HKD|KRW|TRY|RUB';
-const CURRENCY = String.raw`[A-Z]{0,2}\p{Sc}|${CODES}|kr\.?|Rs\.?|zł|Kč|元|円`;
+const CODES = Intl.supportedValuesOf('currency').join('|');
+const CURRENCY = String.raw`[A-Z]{0,2}\p{Sc}|(?:${CODES})(?!\d)|kr\.?|Rs\.?|zł|Kč|元|円`;
 const MEASURES =
   '%|‰|°[CF]?|[kKM]|bn|[km]?g|lbs?|oz|[kcm]?m|mi|ft|m?[lL]|m?s|sec|min|h|hrs?|hours?|days?|[kKMGT]B|kWh|pcs';
 const IS_CURRENCY = new RegExp(`^(?:${CURRENCY})$`, 'u');
 const SIGN = '[-+−–(]';
 const NUMBER = new RegExp(
   String.raw`^(?<before>${SIGN}? ?(?<currency>${CURRENCY})? ?${SIGN}? ?)(?<digits>[.,]?\d(?:[\d.,'’ ]*\d)?\.?)` +
-    String.raw`(?<exponent>[eE][-+]?\d+)?(?<after>[-)]?(?: ?(?<known>${CURRENCY}|${MEASURES})| (?<word>[\p{L}/²³]{1,12}))?[-)]?)$`,
+    String.raw`(?<exponent>[eE][-+]?\d+)?(?<after>[-)]?(?: ?(?<known>${CURRENCY}|${MEASURES})| (?<word>\p{Ll}[\p{L}/²³]{0,11}))?[-)]?)$`,
   'u',
 );
 const WELL_FORMED: [DecimalMark, RegExp][] = [
@@ -37,7 +37,7 @@ export function spellNumber(cell: string): NumberSpelling | undefined {
   // Full-width digits and no-break spaces become plain ones.
   const text = cellText(cell).replace(/[\uff01-\uff5e\s]/g, (character) => character.normalize('NFKC'));
   const { before = '', currency, digits, exponent, after = '', known, word } = NUMBER.exec(text)?.groups ?? {};
-  if (!digits || (currency && (known ?? word) && !/^([kKM]|bn)$/.test(known ?? ''))) return undefined;
+  if (!digits) return undefined;
   const signs = (before + after).replace(/[^-+−–()]/g, '');
   const marks = WELL_FORMED.filter(([, pattern]) => pattern.test(digits)).map(([mark]) => mark);
   if (marks.length === 0 || !/^([-+−–]|\(\))?$/.test(signs)) return undefined;

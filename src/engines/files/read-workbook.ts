@@ -18,6 +18,8 @@ interface Settings {
 
 /** Excel keeps 15 digits. Those after them are noise from binary fractions. */
 const EXCEL_DIGITS = 15;
+/** How a zip file starts, and the container of an `.xls`. */
+const SIGNATURES = ['504b0304', 'd0cf11e0'];
 const DAY_MS = 86_400_000;
 
 /** The sheets that are not hidden and not empty. */
@@ -47,14 +49,13 @@ export async function readWorkbook(path: string): Promise<Sheet[]> {
 
 function parseWorkbook(bytes: Buffer): WorkBook {
   const fault = new FileFault('It is not an Excel workbook, or is damaged or has a password. Save it again as .xlsx.');
+  // The library would also take text or HTML, and guess at its values.
+  if (!SIGNATURES.includes(bytes.toString('hex', 0, 4))) throw fault;
   try {
-    const workbook = read(bytes, { dense: true, cellNF: true, cellText: false, cellHTML: false, sheetStubs: true });
-    // The library would also take text or HTML, and guess at its values.
-    if (/^(xls[xmb]?|biff\d)$/.test(workbook.bookType ?? '')) return workbook;
+    return read(bytes, { dense: true, cellNF: true, cellText: false, cellHTML: false, sheetStubs: true });
   } catch {
     throw fault;
   }
-  throw fault;
 }
 
 /** Both the rows and their cells have holes. */
