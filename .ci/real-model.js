@@ -10,8 +10,6 @@ import Sqlite from 'better-sqlite3';
 const ROOT = join(import.meta.dirname, '..');
 const MODEL = 'HuggingFaceTB/SmolLM2-135M-Instruct';
 const TIMEOUT_MS = 5 * 60_000;
-/** Said only after the model has written ASKROWS_MODEL_REPLY_TOKENS tokens, which `usage` then leaves out. */
-const RAMBLED = /^The local model's reply ran on too long/;
 
 function ask(folder) {
   const database = join(folder, 'staff.sqlite');
@@ -44,7 +42,7 @@ try {
   assert.equal(exitCode, status === 'answered' ? 0 : 1);
   assert.ok(Array.isArray(rows) && (status === 'answered' ? columns.length > 0 : message), 'The outcome is empty.');
   assert.ok(usage.modelCalls > 0, 'The model was not called.');
-  assert.ok(usage.completionTokens > 0 || RAMBLED.test(message), 'The model wrote no tokens.');
+  assert.ok(usage.completionTokens > 0, 'The model wrote no tokens.');
   console.log(`${MODEL} was called, and wrote a reply.`);
 } finally {
   rmSync(folder, { recursive: true, force: true });

@@ -1,4 +1,4 @@
-import type { DatabaseView } from '../database/database.ts';
+import type { DatabaseView } from '../database/database-view.ts';
 import { type Message, type Model, ModelError } from '../model/model.ts';
 import { isReplyComplete, readReply } from '../prompt/read-reply.ts';
 import { QueryError } from '../sql/query-error.ts';
@@ -28,6 +28,8 @@ export async function answerQuestion(asking: Asking): Promise<Outcome> {
     return { ...(await converse(asking, usage)), usage };
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
+    usage.promptTokens += error.spent?.promptTokens ?? 0;
+    usage.completionTokens += error.spent?.completionTokens ?? 0;
     return { status: 'failed', message: error.message, sql: null, usage };
   }
 }

@@ -1,4 +1,5 @@
-import type { DatabaseView } from '../database/database.ts';
+import type { DatabaseView } from '../database/database-view.ts';
+import { isSensitiveValue, namesCredential } from '../database/hiding/sensitive-values.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Cell } from '../sql/result.ts';
 import { type Column, qualifiedName, type Table } from '../sql/schema.ts';
@@ -8,8 +9,8 @@ export type Value = NonNullable<Cell>;
 export interface ColumnProfile {
   name: string;
   values: Value[];
-  /** True only when every row was read, and no other value occurs. */
-  complete: boolean;
+  /** `complete`: no other value occurs. `sampled`: all those in part of the rows. `examples`: a few of many. */
+  list: 'complete' | 'sampled' | 'examples';
 }
 
 export interface ProfileLimits {
@@ -21,15 +22,13 @@ export interface ProfileLimits {
 
 const SAMPLE_ROWS = 1000;
 const SAMPLE_BYTES = 2_000_000;
-/** No more rows than this are ever read to prove a list complete: about 30 ms for a column. */
+/** No more rows than this are ever read for a column's values: about 30 ms for a column. */
 const SCAN_ROWS = 200_000;
 const EXAMPLES = 3;
 /** Longer values are cut anyway, and would swell the cache. */
 const KEPT_CHARS = 200;
+const KEY_NAME = /key|name|setting|option|param|prop|attr|var|^k$/i;
 const BINARY_TYPE = /blob|binary|bytea|geometry|tsvector/i;
-/** An email address, a phone number, a social-security or card number, or a password's hash, whatever its column. */
-const PERSONAL_VALUE =
-  /[\w.+-]@[\w-]+\.\w|^\+\d[\d ()./-]{7,}$|\b\d{3}\)?[ .-]\d{2,3}[ .-]\d{4}\b|^(\d{4}[ -]){3}\d{4}$|^\$(2[aby]|argon2)/;
 
 /** Example values for a table's columns. A table that is too slow or cannot be read gets what was found in time. */
 export async function profileTable(view: DatabaseView, table: Table, limits: ProfileLimits): Promise<ColumnProfile[]> {
@@ -46,34 +45,44 @@ export async function profileTable(view: DatabaseView, table: Table, limits: Pro
     });
   }
 
-  const list = columns.map((column) => dialect.quoteName(column.name)).join(', ');
-  const sample = list && (await read(`SELECT ${list} FROM ${from} LIMIT ${SAMPLE_ROWS + 1}`, SAMPLE_ROWS));
+  const names = columns.map((column) => dialect.quoteName(column.name)).join(', ');
+  const sample = names && (await read(`SELECT ${names} FROM ${from} LIMIT ${SAMPLE_ROWS + 1}`, SAMPLE_ROWS));
   if (!sample) return [];
 
-  let isSmall: boolean | undefined;
-  async function everyValue(column: Column): Promise<Value[] | undefined> {
-    isSmall ??= (await read(`SELECT 1 FROM ${from} LIMIT 1 OFFSET ${SCAN_ROWS}`, 1))?.rows.length === 0;
-    if (!isSmall) return undefined;
+  const holdsKeys = (index: number) =>
+    sample.rows.some((row) => row[index]?.type === 'text' && namesCredential(row[index].text));
+  const hasSecrets = columns.some((column, index) => KEY_NAME.test(column.name) && holdsKeys(index));
+  const statistics = sample.truncated ? await view.statistics(table) : undefined;
+  const isSmall = async () =>
+    (statistics?.rows ?? 0) <= SCAN_ROWS &&
+    (await read(`SELECT 1 FROM ${from} LIMIT 1 OFFSET ${SCAN_ROWS}`, 1))?.rows.length === 0;
+  let scanIsWhole: boolean | undefined;
+
+  /** Looks further for the values of a column that has few in the sample. */
+  async function scan(column: Column, seen: Value[]): Promise<{ values: Value[]; whole: boolean }> {
+    scanIsWhole ??= await isSmall();
     const name = dialect.quoteName(column.name);
-    const sql = `SELECT DISTINCT ${name} FROM ${from} WHERE ${name} IS NOT NULL LIMIT ${limits.lowCardinality + 1}`;
-    const result = await read(sql, limits.lowCardinality + 1);
-    return result && !result.truncated ? distinct(result.rows.flat()) : undefined;
+    const rows = `(SELECT ${name} FROM ${from} LIMIT ${SCAN_ROWS}) AS part`;
+    const most = limits.lowCardinality + 1;
+    const result = await read(`SELECT DISTINCT ${name} FROM ${rows} WHERE ${name} IS NOT NULL LIMIT ${most}`, most);
+    const whole = scanIsWhole && result?.truncated === false;
+    const common = whole ? [] : (statistics?.commonValues.get(column.name) ?? []);
+    return { values: distinct([...common, ...seen, ...(result?.rows.flat() ?? [])]), whole };
   }
 
   const profiles: ColumnProfile[] = [];
   for (const [index, column] of columns.entries()) {
+    if (hasSecrets && !holdsKeys(index)) continue;
     const seen = distinct(sample.rows.map((row) => row[index] ?? null));
-    const few = seen.length <= limits.lowCardinality;
-    const all = sample.truncated ? (few ? await everyValue(column) : undefined) : seen;
-    const values = all ?? seen;
-    if (values.length === 0 || values.some(isUnfit)) continue;
-    const complete = all !== undefined && all.length <= limits.lowCardinality;
-    const kept = complete ? values.toSorted(byValue) : few ? values : spreadOut(values);
-    profiles.push({
-      name: column.name,
-      complete,
-      values: kept.map((v) => ({ ...v, text: v.text.slice(0, KEPT_CHARS) })),
-    });
+    const few = (values: Value[]) => values.length <= limits.lowCardinality;
+    let found = { values: seen, whole: !sample.truncated };
+    if (column.choices) found = { values: column.choices.map((text) => ({ type: 'text', text })), whole: true };
+    else if (sample.truncated && few(seen)) found = await scan(column, seen);
+    if (found.values.length === 0 || found.values.some(isUnfit)) continue;
+
+    const list = few(found.values) || column.choices ? (found.whole ? 'complete' : 'sampled') : 'examples';
+    const kept = list === 'examples' ? spreadOut(found.values) : found.values.toSorted(byValue);
+    profiles.push({ name: column.name, list, values: kept.map((v) => ({ ...v, text: v.text.slice(0, KEPT_CHARS) })) });
   }
   return profiles;
 }
@@ -83,7 +92,7 @@ function distinct(cells: Cell[]): Value[] {
 }
 
 function isUnfit({ type, text }: Value): boolean {
-  return type === 'binary' || (type === 'text' && PERSONAL_VALUE.test(text));
+  return type === 'binary' || (type === 'text' && isSensitiveValue(text));
 }
 
 function byValue(a: Value, b: Value): number {

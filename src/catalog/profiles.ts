@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import PQueue from 'p-queue';
-import type { DatabaseView } from '../database/database.ts';
+import type { DatabaseView } from '../database/database-view.ts';
 import type { Table } from '../sql/schema.ts';
 import type { Cache } from '../store/cache.ts';
 import { type ColumnProfile, profileTable } from './profile-table.ts';
@@ -35,6 +35,7 @@ export class Profiles {
 
   /** Profiles the tables in the order given, for as long as the budget lasts. A stale profile is left out. */
   async load(view: DatabaseView, tables: Table[], budgetMs = QUESTION_BUDGET_MS): Promise<Map<Table, ColumnProfile[]>> {
+    if (view.sharing === 'schema') return new Map();
     const deadline = performance.now() + budgetMs;
     const dataVersion = await view.dataVersion();
     const fresh = (table: Table) => {

@@ -1,50 +1,85 @@
 import MiniSearch from 'minisearch';
 import { type Schema, type Table, tableId } from '../sql/schema.ts';
+import type { ColumnProfile } from './profile-table.ts';
 import { searchWords } from './words.ts';
 
 /** A table that joins to a good match is probably needed too, even when the question never names it. */
 const NEIGHBOUR_SHARE = 0.6;
 const HOPS = 2;
+const BOOSTS = { name: 2, columns: 1, comments: 0.7, values: 0.7 };
+/** Words that questions are made of, and that say nothing of their subject. */
+const QUESTION_WORDS = new Set(
+  searchWords(`a all an and any are as at be by did do does each every find for from give had has have how in is it
+    list many me much not of on or our per return show than that the their there they to us was we were what when where
+    which who whose with`),
+);
 
 /** Orders a schema's tables by how likely a question is to need them. */
 export class TableRanker {
-  readonly #tables: Table[];
+  readonly #schema: Schema;
+  readonly #ids: Map<Table, number>;
   readonly #neighbours: number[][];
-  readonly #index = new MiniSearch({ fields: ['name', 'columns'], tokenize: searchWords });
+  readonly #indexedValues = new Map<Table, ColumnProfile[]>();
+  readonly #index = new MiniSearch({
+    fields: Object.keys(BOOSTS),
+    tokenize: (text) => searchWords(text).filter((word) => !QUESTION_WORDS.has(word)),
+  });
 
   constructor(schema: Schema) {
-    this.#tables = schema.tables;
-    this.#index.addAll(
-      schema.tables.map((table, id) => ({
-        id,
-        name: tableId(table, schema),
-        columns: table.columns.map((column) => column.name).join(' '),
-      })),
-    );
-    const ids = new Map(schema.tables.map((table, id) => [tableId(table, schema), id]));
+    this.#schema = schema;
+    this.#ids = new Map(schema.tables.map((table, id) => [table, id]));
+    this.#index.addAll(schema.tables.map((table) => this.#document(table)));
+    const byName = new Map(schema.tables.map((table, id) => [tableId(table, schema), id]));
     this.#neighbours = schema.tables.map(() => []);
     schema.tables.forEach((table, id) => {
-      for (const target of table.foreignKeys.flatMap((key) => ids.get(tableId(key.target, schema)) ?? [])) {
+      for (const target of table.foreignKeys.flatMap((key) => byName.get(tableId(key.target, schema)) ?? [])) {
+        if (target === id) continue;
         this.#neighbours[id]?.push(target);
         this.#neighbours[target]?.push(id);
       }
     });
   }
 
-  /** `proven` are the tables that similar questions used. */
-  rank(question: string, proven: Table[] = []): Table[] {
-    let scores = this.#tables.map(() => 0);
-    const hits = this.#index.search(question, { boost: { name: 2 } });
-    for (const { id, score } of hits) scores[id] = score;
-    for (const table of proven) scores[this.#tables.indexOf(table)] = hits[0]?.score ?? 1;
+  knowsValuesOf(table: Table): boolean {
+    return this.#indexedValues.has(table);
+  }
 
-    const own = scores;
+  addValues(profiles: Map<Table, ColumnProfile[]>): void {
+    for (const [table, columns] of profiles) {
+      if (this.#indexedValues.get(table) === columns) continue;
+      this.#index.remove(this.#document(table));
+      this.#indexedValues.set(table, columns);
+      this.#index.add(this.#document(table));
+    }
+  }
+
+  /** `proven` are the tables that a similar question used. */
+  rank(question: string, proven: Table[] = []): Table[] {
+    const own = this.#schema.tables.map(() => 0);
+    const hits = this.#index.search(question, { boost: BOOSTS });
+    for (const { id, score } of hits) own[id] = score;
+    for (const id of proven.flatMap((table) => this.#ids.get(table) ?? [])) {
+      own[id] = Math.max(own[id] ?? 0, NEIGHBOUR_SHARE * (hits[0]?.score ?? 1));
+    }
+
+    let scores = own;
     for (let hop = 0; hop < HOPS; hop += 1) {
       const last = scores;
       const best = (id: number) => Math.max(0, ...(this.#neighbours[id] ?? []).map((other) => last[other] ?? 0));
       scores = own.map((score, id) => score + NEIGHBOUR_SHARE * best(id));
     }
-    const order = this.#tables.map((table, id) => ({ table, score: scores[id] ?? 0 }));
+    const order = this.#schema.tables.map((table, id) => ({ table, score: scores[id] ?? 0 }));
     return order.sort((a, b) => b.score - a.score).map(({ table }) => table);
+  }
+
+  #document(table: Table) {
+    const values = (this.#indexedValues.get(table) ?? []).flatMap((column) => column.values);
+    return {
+      id: this.#ids.get(table),
+      name: tableId(table, this.#schema),
+      columns: table.columns.map((column) => column.name).join(' '),
+      comments: [table, ...table.columns].map((part) => part.comment ?? '').join(' '),
+      values: values.flatMap(({ type, text }) => (type === 'text' ? text : [])).join(' '),
+    };
   }
 }

@@ -1,6 +1,6 @@
 import { Profiles } from '../catalog/profiles.ts';
 import { trainingLine } from '../learning/training-line.ts';
-import { usableExample } from '../learning/usable-example.ts';
+import { mayBeShared, usableExample } from '../learning/usable-example.ts';
 import { printable } from './print-outcome.ts';
 import { withServices } from './services.ts';
 
@@ -17,7 +17,9 @@ export function exportDataset({ db, seed, tokens }: { db: string; seed: string; 
     );
     let written = 0;
     for (const [index, example] of examples.entries()) {
-      const usable = await usableExample(view, example);
+      const usable = mayBeShared(view, example)
+        ? await usableExample(view, example)
+        : { problem: 'its SQL holds a value that a model may not see' };
       const messages =
         'problem' in usable ? undefined : trainingLine(usable, { schema, profiles }, { budgetTokens: tokens, seed });
       if (messages) {

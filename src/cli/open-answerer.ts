@@ -3,7 +3,7 @@ import type { Database } from '../database/database.ts';
 import { type Ask, answerWithExamples } from '../learning/answerer.ts';
 import { Prompter } from '../learning/prompter.ts';
 import { openModel } from '../model/open-model.ts';
-import { hasChosenModel, modelSettings, promptTokens } from './model-settings.ts';
+import { hasChosenModel, modelSettings, promptTokens, usesLocalModel } from './model-settings.ts';
 import type { Services } from './services.ts';
 
 export interface Answerer {
@@ -15,6 +15,7 @@ export interface Answerer {
 export function openPrompter({ settings, store }: Services): Prompter {
   return new Prompter(store, {
     budgetTokens: promptTokens(settings),
+    isSmallModel: usesLocalModel(settings),
     lowCardinality: settings.ASKROWS_LOW_CARDINALITY,
   });
 }

@@ -1,7 +1,7 @@
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { UserError } from '../user-error.ts';
 
-const DB = ['--db <database>', "a registered database's name, or a path"] as const;
+const DB = ['--db <database>', "a registered database's name, a path or a URL"] as const;
 const JSON_FLAG = ['--json', 'print JSON'] as const;
 
 /** Each command's code is loaded only when it runs, which keeps `--help` quick. */
@@ -28,6 +28,8 @@ export function createProgram(): Command {
     .action(async (words, options) => (await import('./ask.ts')).ask(words.join(' '), options));
   onDatabase(program, 'sql <query>', 'run a query through the guard')
     .option(...JSON_FLAG)
+    // A query may start with a comment, which looks like an option.
+    .allowUnknownOption()
     .action(async (query, options) => (await import('./sql.ts')).sql(query, options));
   onDatabase(program, 'prompt <question...>', 'print the messages that the model would get')
     .option(...JSON_FLAG)
@@ -36,13 +38,21 @@ export function createProgram(): Command {
   program
     .command('bind <channel-id> <name>')
     .description('make a Slack channel ask a registered database')
-    .action(async (channelId, name) => (await import('./bind.ts')).bind(channelId, name));
+    .option('--only <patterns...>', "limit the channel to these tables, such as 'marts.fin_*'")
+    .action(async (channelId, name, options) => (await import('./bind.ts')).bind(channelId, name, options));
   onDatabase(program, 'hide <target>', 'hide [schema.]table[.column] from questions and from the model').action(
-    async (target, options) => (await import('./visibility.ts')).setVisibility('hide', target, options),
+    async (target, options) => (await import('./administer.ts')).administer('hide', target, options),
   );
   onDatabase(program, 'show <target>', 'make a hidden table or column visible').action(async (target, options) =>
-    (await import('./visibility.ts')).setVisibility('show', target, options),
+    (await import('./administer.ts')).administer('show', target, options),
   );
+  onDatabase(program, 'sharing <level>', 'set what the model may see: schema, samples or rows').action(
+    async (level, options) => (await import('./administer.ts')).administer('share', level, options),
+  );
+  program
+    .command('doctor')
+    .description('check Slack, the model, Redis, the store and each database')
+    .action(async () => (await import('./doctor/doctor.ts')).doctor());
 
   const examples = program.command('examples').description('confirmed questions and their SQL');
   onDatabase(examples, 'list', 'list them').action(async (options) => (await import('./examples.ts')).list(options));

@@ -14,10 +14,11 @@ export interface Services {
 export async function withServices<T>(use: (services: Services) => Promise<T>): Promise<T> {
   const settings = loadSettings();
   const logger = pino({ level: settings.ASKROWS_LOG_LEVEL }, process.stderr);
-  const store = await openStore({ dataDir: settings.ASKROWS_DATA_DIR });
+  const store = await openStore({ dataDir: settings.ASKROWS_DATA_DIR, url: settings.ASKROWS_STORE_URL });
   const databases = new Databases({
     locations: settings.databases,
     store,
+    dataDir: settings.ASKROWS_DATA_DIR,
     memoryMb: settings.ASKROWS_QUERY_MEMORY_MB,
     limits: {
       timeoutMs: settings.ASKROWS_QUERY_TIMEOUT_MS,

@@ -42,6 +42,10 @@ export const settingsSchema = z.object({
 
   REDIS_URL: z.url({ protocol: /^rediss?$/, error: 'must be a redis:// or rediss:// URL' }).optional(),
   ASKROWS_DATA_DIR: z.string().default(folders.data),
+  ASKROWS_STORE_URL: z
+    .string()
+    .regex(/^postgres(ql)?:\/\//, { error: 'must be a postgres:// URL' })
+    .optional(),
 
   ASKROWS_QUERY_TIMEOUT_MS: whole(1).default(30_000),
   ASKROWS_QUERY_MEMORY_MB: whole(128).default(512),
@@ -62,9 +66,10 @@ export type Settings = z.output<typeof settingsSchema> & {
 export function loadSettings(): Settings {
   const file = existsSync('.env') ? parseEnv(readText('.env')) : {};
   // `NAME=` is how .env files and compose files leave a setting out.
-  const entries = Object.entries({ ...file, ...process.env }).flatMap(([name, value]) =>
+  const given = [...Object.entries(file), ...Object.entries(process.env)].flatMap(([name, value]) =>
     value?.trim() ? [[name, value.trim()] as const] : [],
   );
+  const entries = [...new Map(given)];
 
   const parsed = settingsSchema.safeParse(Object.fromEntries(entries));
   if (!parsed.success) {

@@ -2,16 +2,13 @@ import type { AnswerRequest } from '../jobs/advance-question.ts';
 import { openJobQueue } from '../jobs/job-queue.ts';
 import { startJobs } from '../jobs/start-jobs.ts';
 import { createAccess } from '../slack/access.ts';
-import type { Transport } from '../slack/receiver.ts';
 import { createSlackDelivery } from '../slack/slack-delivery.ts';
 import { loggable } from '../slack/slack-errors.ts';
 import { startListening } from '../slack/start-listening.ts';
 import { openWorkspace } from '../slack/workspace.ts';
-import { UserError } from '../user-error.ts';
-import { hasChosenModel } from './model-settings.ts';
+import { chooseTransport, requireBotToken, requireDatabase, requireModel } from './bot-settings.ts';
 import { type Answerer, openAnswerer } from './open-answerer.ts';
 import { type Services, withServices } from './services.ts';
-import type { Settings } from './settings.ts';
 
 type Role = 'all' | 'slack' | 'worker';
 
@@ -28,13 +25,10 @@ export async function start({ role }: { role: Role }): Promise<void> {
 
 async function run(services: Services, role: Role): Promise<void> {
   const { settings, logger, store, databases } = services;
-  const botToken = settings.SLACK_BOT_TOKEN;
-  if (!botToken) throw new UserError('Set SLACK_BOT_TOKEN to the Slack app\'s "Bot User OAuth Token" (xoxb-…).');
+  const botToken = requireBotToken(settings);
   const transport = role === 'worker' ? undefined : chooseTransport(settings);
   if (role !== 'slack') requireModel(settings);
-  if (databases.names().length === 0) {
-    throw new UserError('There is no database to ask. Register one, such as ASKROWS_DB_SHOP=./shop.sqlite.');
-  }
+  requireDatabase(settings);
 
   const workspace = await openWorkspace({ botToken, apiUrl: settings.SLACK_API_URL, logger });
   const access = createAccess({ workspace, adminIds: settings.ASKROWS_ADMINS ?? [], logger });
@@ -74,19 +68,4 @@ function stopRequest(): Promise<{ signal?: string; error?: string }> {
     // How the socket client reports that it cannot reconnect. Node would print the error with all that it carries.
     process.on('unhandledRejection', (error) => resolve({ error: loggable(error) }));
   });
-}
-
-function chooseTransport(settings: Settings): Transport {
-  const { SLACK_APP_TOKEN: appToken, SLACK_SIGNING_SECRET: signingSecret, PORT: port } = settings;
-  if (appToken) return { appToken };
-  if (signingSecret) return { signingSecret, port };
-  throw new UserError('Set SLACK_APP_TOKEN (xapp-…) for Socket Mode, or SLACK_SIGNING_SECRET for HTTP mode.');
-}
-
-function requireModel(settings: Settings): void {
-  if (hasChosenModel(settings)) return;
-  throw new UserError(
-    'Choose a model. Set OPENAI_API_KEY for OpenAI, OPENAI_BASE_URL and ASKROWS_MODEL for a compatible server, ' +
-      'or ASKROWS_MODEL=local to run one on this machine.',
-  );
 }

@@ -1,25 +1,12 @@
-import type { Engine, EngineQuery, QueryLimits } from '../engines/engine.ts';
+import type { Engine, LoginRights, QueryLimits } from '../engines/engine.ts';
 import { QueryError } from '../sql/query-error.ts';
-import type { QueryResult } from '../sql/result.ts';
-import { type Column, type Schema, tableId } from '../sql/schema.ts';
+import { type Schema, tableId } from '../sql/schema.ts';
 import type { Store } from '../store/store.ts';
+import type { SharingLevel } from '../store/tables.ts';
 import { UserError } from '../user-error.ts';
-import { guardQuery } from './guard/guard-query.ts';
+import { type DatabaseView, openView } from './database-view.ts';
 import { Hiding } from './hiding/hiding.ts';
-
-export type RunOptions = Omit<EngineQuery, 'sql' | 'limits'> & { limits?: Partial<QueryLimits> };
-
-/** A database as one question sees it. Nothing hidden can be reached through it. */
-export interface DatabaseView {
-  name: string;
-  /** The same object from one question to the next, for as long as nothing changes. */
-  schema: Schema;
-  /** The columns whose values must stay out of prompts. */
-  personal: ReadonlySet<Column>;
-  dataVersion(): Promise<string | null>;
-  /** The only way to run SQL. Rejects with a `QueryError`. The time limit can be lowered, but not raised. */
-  run(sql: string, options?: RunOptions): Promise<QueryResult>;
-}
+import { matchesPattern } from './hiding/table-patterns.ts';
 
 export interface DatabaseOptions {
   name: string;
@@ -28,6 +15,21 @@ export interface DatabaseOptions {
   limits: QueryLimits;
 }
 
+export interface Overview {
+  tables: string[];
+  hidden: string[];
+  /** A sentence for each file that could not be read. */
+  unreadable: string[];
+  sharing: SharingLevel;
+}
+
+export const SHARING_LEVELS: Record<SharingLevel, string> = {
+  schema: 'names, types and comments, and no stored value',
+  samples: 'the schema and a few values of each column that does not look personal',
+  rows: 'the schema, samples, and the values that a question asks it to read',
+};
+
+/** One database: what admins decide about it, and the views through which questions see it. */
 export class Database {
   readonly name: string;
   readonly #options: DatabaseOptions;
@@ -40,19 +42,20 @@ export class Database {
     this.#hiding = new Hiding(options.store, options.name);
   }
 
-  /** Rejects with a `QueryError` when the database cannot be reached. */
-  async view(): Promise<DatabaseView> {
+  /** Limited to the tables that match `only`, if it is given. Rejects with a `QueryError` when it cannot be read. */
+  async view(only: string[] | null = null): Promise<DatabaseView> {
     const engine = await this.#open();
-    const visible = await this.#hiding.apply(await engine.readSchema());
-    return {
+    const readVisible = async () => this.#hiding.apply(await engine.readSchema(), only);
+    return openView({
       name: this.name,
-      schema: visible.schema,
-      personal: visible.personal,
-      dataVersion: () => engine.dataVersion(),
-      run: (sql, options) => this.#run(engine, sql, options),
-    };
+      engine,
+      sharing: await this.#sharing(),
+      limits: this.#options.limits,
+      readVisible,
+    });
   }
 
+  /** This and the next two resolve to a sentence for the admin. */
   async hide(target: string): Promise<string> {
     return this.#hiding.set(await this.#schemaForAdmin(), target, false);
   }
@@ -61,14 +64,46 @@ export class Database {
     return this.#hiding.set(await this.#schemaForAdmin(), target, true);
   }
 
-  async overview(): Promise<{ tables: string[]; hidden: string[] }> {
+  async share(typed: string): Promise<string> {
+    const level = typed.trim().toLowerCase();
+    if (!Object.hasOwn(SHARING_LEVELS, level)) {
+      const levels = Object.entries(SHARING_LEVELS).map(([name, meaning]) => `${name}: ${meaning}`);
+      throw new UserError(`Choose what the model may see.\n${levels.join('\n')}`);
+    }
+    await this.#options.store.options.set(this.name, { sharing: level as SharingLevel });
+    return `Sharing level ${level}: the model may see ${SHARING_LEVELS[level as SharingLevel]}.`;
+  }
+
+  /** A pattern that matches nothing is more likely a slip than a plan. */
+  async checkPatterns(only: string[]): Promise<void> {
+    const { schema } = await this.#hiding.apply(await this.#schemaForAdmin(), null);
+    const unmatched = only.find((pattern) => !schema.tables.some((table) => matchesPattern(pattern, table, schema)));
+    if (unmatched === undefined) return;
+    const some = schema.tables.slice(0, 10).map((table) => tableId(table, schema));
+    throw new UserError(`No visible table matches ${unmatched}, so nothing was changed. Tables: ${some.join(', ')}.`);
+  }
+
+  async overview(only: string[] | null = null): Promise<Overview> {
     const full = await this.#schemaForAdmin();
-    const { schema } = await this.#hiding.apply(full);
-    return { tables: schema.tables.map((table) => tableId(table, schema)), hidden: await this.#hiding.list(full) };
+    const { schema } = await this.#hiding.apply(full, only);
+    return {
+      tables: schema.tables.map((table) => tableId(table, schema)),
+      hidden: await this.#hiding.list(full),
+      unreadable: (full.unreadable ?? []).map(({ name, reason }) => `${name}: ${reason}`),
+      sharing: await this.#sharing(),
+    };
+  }
+
+  async rights(): Promise<LoginRights | undefined> {
+    return (await this.#open()).rights?.();
   }
 
   async close(): Promise<void> {
     await (await this.#engine?.catch(() => undefined))?.close();
+  }
+
+  async #sharing(): Promise<SharingLevel> {
+    return (await this.#options.store.options.get(this.name)).sharing ?? 'samples';
   }
 
   #open(): Promise<Engine> {
@@ -84,21 +119,6 @@ export class Database {
       return await (await this.#open()).readSchema();
     } catch (error) {
       throw error instanceof QueryError ? new UserError(error.message) : error;
-    }
-  }
-
-  async #run(engine: Engine, sql: string, { limits: own, ...options }: RunOptions = {}): Promise<QueryResult> {
-    // Read again, since a column may have been hidden or renamed while the model was writing.
-    const visible = await this.#hiding.apply(await engine.readSchema());
-    const guarded = guardQuery(sql, visible, { hasParameters: options.parameters !== undefined });
-    const limits = { ...this.#options.limits, ...own };
-    limits.timeoutMs = Math.min(limits.timeoutMs, this.#options.limits.timeoutMs);
-    try {
-      const result = await engine.run({ ...options, sql: guarded.sql, limits });
-      return { ...result, columns: result.columns.map(guarded.restore) };
-    } catch (error) {
-      if (!(error instanceof QueryError)) throw error;
-      throw new QueryError(error.code, guarded.restore(error.message), guarded.restore(error.withoutValues));
     }
   }
 }

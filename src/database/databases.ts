@@ -1,17 +1,20 @@
 import { hash } from 'node:crypto';
-import { existsSync, realpathSync } from 'node:fs';
-import { homedir } from 'node:os';
-import { resolve } from 'node:path';
+import { existsSync } from 'node:fs';
+import { join } from 'node:path';
 import type { QueryLimits } from '../engines/engine.ts';
-import { openEngine } from '../engines/open-engine.ts';
+import { isUrl, openEngine } from '../engines/open-engine.ts';
+import { QueryError } from '../sql/query-error.ts';
 import type { Store } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
+import { adopt } from './adopt.ts';
 import { Database } from './database.ts';
+import { absolute, identity } from './location.ts';
 
 export interface DatabasesOptions {
   /** Each registered database's name, and where it is. */
   locations: Map<string, string>;
   store: Store;
+  dataDir: string;
   limits: QueryLimits;
   memoryMb: number;
 }
@@ -31,47 +34,49 @@ export class Databases {
 
   get(name: string): Database {
     const location = this.#options.locations.get(name);
-    if (location) return this.at(name, location);
+    if (location) return this.#at(name, location);
     throw new UserError(`No database is registered as ${name}. ${this.#choices()}`);
   }
 
-  /** For the command line, which also takes a path. A registered database keeps its rules however it is named. */
-  find(nameOrPath: string): Database {
+  /** For the command line, which also takes a path or a URL. A registered database keeps its rules however named. */
+  find(nameOrLocation: string): Database {
     const { locations } = this.#options;
-    if (locations.has(nameOrPath.toLowerCase())) return this.get(nameOrPath.toLowerCase());
-    const path = canonical(nameOrPath);
-    const registered = [...locations].find(([, location]) => canonical(location) === path);
-    if (registered) return this.get(registered[0]);
-    if (!existsSync(path)) throw new UserError(`--db names no registered database and no file. ${this.#choices()}`);
-    // The store keeps no paths.
-    return this.at(`file-${hash('sha256', path).slice(0, 16)}`, path);
-  }
-
-  /** The database at `location`, whose rules and examples are kept under `name`. */
-  at(name: string, location: string): Database {
-    const { store, limits, memoryMb } = this.#options;
-    const database =
-      this.#open.get(name) ??
-      new Database({ name, store, limits, openEngine: () => openEngine(absolute(location), { memoryMb }) });
-    this.#open.set(name, database);
-    return database;
+    if (locations.has(nameOrLocation.toLowerCase())) return this.get(nameOrLocation.toLowerCase());
+    const wanted = identity(nameOrLocation);
+    const [registered] = [...locations].find(([, location]) => identity(location) === wanted) ?? [];
+    if (!registered && !isUrl(nameOrLocation) && !(nameOrLocation && existsSync(wanted))) {
+      throw new UserError(`--db names no registered database and no file. ${this.#choices()}`);
+    }
+    return this.#at(registered ?? unregisteredName(nameOrLocation), nameOrLocation);
   }
 
   async close(): Promise<void> {
     await Promise.all([...this.#open.values()].map((database) => database.close()));
   }
 
+  #at(name: string, location: string): Database {
+    const { store, dataDir, limits, memoryMb } = this.#options;
+    async function open() {
+      if (identity(location) === identity(join(dataDir, 'store.sqlite'))) {
+        throw new QueryError('unavailable', "That file is askrows' own store, which questions may not read.");
+      }
+      const earlier = unregisteredName(location);
+      if (earlier !== name) await adopt(store, earlier, name);
+      const cacheDir = join(absolute(dataDir), 'cache', earlier);
+      return openEngine(absolute(location), { memoryMb, cacheDir });
+    }
+    const database = this.#open.get(name) ?? new Database({ name, store, limits, openEngine: open });
+    this.#open.set(name, database);
+    return database;
+  }
+
   #choices(): string {
     const names = this.names();
-    return names.length > 0 ? `Registered: ${names.join(', ')}.` : 'Register one with ASKROWS_DB_<NAME>=<path>.';
+    return names.length > 0 ? `Registered: ${names.join(', ')}.` : 'Register one with ASKROWS_DB_<NAME>=<path or URL>.';
   }
 }
 
-function absolute(location: string): string {
-  return resolve(location.replace(/^~(?=[\\/])/, homedir));
-}
-
-function canonical(location: string): string {
-  const path = absolute(location);
-  return existsSync(path) ? realpathSync(path) : path;
+/** The store keeps no paths or URLs. */
+function unregisteredName(location: string): string {
+  return `db-${hash('sha256', identity(location)).slice(0, 16)}`;
 }

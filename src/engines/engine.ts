@@ -1,6 +1,5 @@
-import type { Dialect } from '../sql/dialect.ts';
-import type { QueryResult } from '../sql/result.ts';
-import type { Schema } from '../sql/schema.ts';
+import type { Cell, QueryResult } from '../sql/result.ts';
+import type { Schema, Table } from '../sql/schema.ts';
 
 export interface QueryLimits {
   timeoutMs: number;
@@ -10,11 +9,24 @@ export interface QueryLimits {
 
 export interface EngineQuery {
   sql: string;
-  parameters?: (string | null)[];
   limits: QueryLimits;
   /** Resolve the query's names and stop, reading no rows. */
   dryRun?: boolean;
   signal?: AbortSignal;
+}
+
+export interface TableStatistics {
+  /** Null where the engine has no estimate. */
+  rows: number | null;
+  /** By column name, the most common first. */
+  commonValues: Map<string, NonNullable<Cell>[]>;
+}
+
+export interface LoginRights {
+  /** Each right beyond reading, as a phrase that follows "The login can". */
+  excess: string[];
+  /** The statements that make a login that can only read this database. */
+  readOnlySetUp: string[];
 }
 
 /**
@@ -22,11 +34,14 @@ export interface EngineQuery {
  * Its methods reject with a `QueryError`, or with the signal's reason, and the work has stopped when they do.
  */
 export interface Engine {
-  readonly dialect: Dialect;
   /** Current at the time of the call, and the same object for as long as nothing has changed. */
   readSchema(): Promise<Schema>;
   /** A cheap value that changes whenever the data does, or null where there is none. */
   dataVersion(): Promise<string | null>;
   run(query: EngineQuery): Promise<QueryResult>;
+  /** What the engine already knows of a table, without reading it. */
+  statistics?(table: Table): Promise<TableStatistics>;
+  /** For engines that have logins. */
+  rights?(): Promise<LoginRights>;
   close(): Promise<void>;
 }

@@ -9,6 +9,7 @@ import { loggableError } from './loggable-error.ts';
 
 export interface AnswerRequest {
   database: string;
+  only: string[] | null;
   question: string;
   askedAt: Date;
   timeZone: string;
@@ -39,14 +40,14 @@ export async function advanceQuestion(
 ): Promise<FinalState> {
   const { delivery } = parts;
   const { questions } = parts.store;
-  let { database, placeholderTs } = question;
+  let { database, only, placeholderTs } = question;
   let outcome = question.outcome as Outcome | null;
 
   if (!outcome) {
     const admission = await delivery.admit(question);
     if (admission) {
-      database = admission.database;
-      await fenced(questions.saveDatabase(lease, database));
+      ({ database, only } = admission);
+      await fenced(questions.saveDatabase(lease, database, only));
     } else {
       outcome = {
         status: 'declined',
@@ -65,7 +66,7 @@ export async function advanceQuestion(
     await fenced(questions.savePlaceholder(lease, placeholderTs));
   }
 
-  const posted = { ...question, database, placeholderTs };
+  const posted = { ...question, database, only, placeholderTs };
   outcome ??= await answerOrFail(parts, posted, signal);
   signal.throwIfAborted();
   if (question.outcome === null) await fenced(questions.saveOutcome(lease, outcome));
@@ -74,7 +75,7 @@ export async function advanceQuestion(
 }
 
 async function answerOrFail({ answer, logger }: WorkerParts, question: PostedQuestion, signal: AbortSignal) {
-  const { id: questionId, database, text, askedAt, timeZone } = question;
+  const { id: questionId, database, only, text, askedAt, timeZone } = question;
   if (question.attempts > MAX_ATTEMPTS) {
     logger.error({ questionId }, 'Gave up on a question whose workers keep dying');
     return failure(
@@ -83,7 +84,7 @@ async function answerOrFail({ answer, logger }: WorkerParts, question: PostedQue
     );
   }
   try {
-    return await answer({ database, question: text, askedAt, timeZone, signal });
+    return await answer({ database, only, question: text, askedAt, timeZone, signal });
   } catch (error) {
     signal.throwIfAborted();
     if (error instanceof UserError) return failure(error.message);

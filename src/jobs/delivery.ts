@@ -1,5 +1,9 @@
 import type { Outcome } from '../answer/outcome.ts';
+import type { Binding } from '../store/bindings.ts';
 import type { Question } from '../store/questions.ts';
+
+/** What a question may be answered from. */
+export type Admission = Pick<Binding, 'database' | 'only'>;
 
 export type PostedQuestion = Question & { database: string; placeholderTs: string };
 
@@ -12,7 +16,7 @@ export interface Delivery {
    * The database to answer from, or null if the question is turned away and the asker has been told why.
    * Asked again whenever an unanswered question is resumed, as permissions may have changed.
    */
-  admit(question: Question): Promise<{ database: string } | null>;
+  admit(question: Question): Promise<Admission | null>;
   /**
    * The new message's ts, or null if it cannot be posted and the asker has been told why.
    * Must not retry by itself: a post whose reply was lost may have happened.

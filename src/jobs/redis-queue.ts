@@ -11,7 +11,7 @@ const TIMEOUT_MS = 3000;
 const RECONNECT_MS = 500;
 
 export async function openRedisQueue(url: string, logger: Logger): Promise<JobQueue> {
-  const producer = await connect(url);
+  const producer = await connectToRedis(url);
   // An outage raises an error on every connection at every reconnect, so only its start and end are logged.
   let healthy = true;
   const report = (error: Error) => {
@@ -65,7 +65,7 @@ export async function openRedisQueue(url: string, logger: Logger): Promise<JobQu
   };
 }
 
-async function connect(url: string): Promise<Redis> {
+export async function connectToRedis(url: string): Promise<Redis> {
   if (!/^rediss?:\/\//.test(url) || !URL.canParse(url)) {
     throw new UserError('REDIS_URL must look like redis://user:password@host:6379, with the password percent-encoded.');
   }

@@ -11,6 +11,8 @@ export interface Ask {
   question: string;
   askedAt: Date;
   timeZone: string;
+  /** Patterns for the only tables that the asker may see. */
+  only?: string[] | null;
   signal?: AbortSignal;
 }
 
@@ -18,10 +20,10 @@ export interface Ask {
 export async function answerWithExamples(
   { prompter, model }: { prompter: Prompter; model: Model },
   database: Database,
-  { question, askedAt, timeZone, signal }: Ask,
+  { question, askedAt, timeZone, only, signal }: Ask,
 ): Promise<Outcome> {
   try {
-    const view = await database.view();
+    const view = await database.view(only);
     const prompt = await prompter.prompt(view, question, dayOf(askedAt, timeZone));
     return await answerQuestion({ view, model, question, prompt, signal });
   } catch (error) {

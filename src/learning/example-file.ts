@@ -1,13 +1,17 @@
 import { z } from 'zod';
-import type { DatabaseView } from '../database/database.ts';
+import { MAX_QUESTION_CHARS } from '../answer/question-limit.ts';
+import type { DatabaseView } from '../database/database-view.ts';
 import type { Pair } from '../store/example-set.ts';
 import type { Example } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
-import { MAX_QUESTION_CHARS } from './prompter.ts';
 import { usableExample } from './usable-example.ts';
 
 const MAX_FAULTS = 10;
-const text = z.string({ error: 'must be text' }).trim().min(1, { error: 'is empty' });
+const text = z
+  .string({ error: ({ input }) => (input === undefined ? 'is missing' : 'must be text') })
+  .trim()
+  .min(1, { error: 'is empty' })
+  .regex(/^[\P{Cc}\s]*$/u, { error: 'holds a control character' });
 const lineSchema = z.object(
   {
     question: text.max(MAX_QUESTION_CHARS, { error: `is longer than ${MAX_QUESTION_CHARS} characters` }),

@@ -1,10 +1,10 @@
 import MiniSearch from 'minisearch';
 import { searchWords } from '../catalog/words.ts';
-import type { DatabaseView } from '../database/database.ts';
+import type { DatabaseView } from '../database/database-view.ts';
 import type { PromptExample } from '../prompt/build-prompt.ts';
 import type { Examples } from '../store/examples.ts';
 import type { Example } from '../store/store.ts';
-import { usableExample } from './usable-example.ts';
+import { mayBeShared, usableExample } from './usable-example.ts';
 
 const SHOWN = 3;
 /** Bounds the work when a change to the schema has broken many examples. */
@@ -28,6 +28,7 @@ export class ExampleFinder {
     });
     const found: PromptExample[] = [];
     for (const example of hits.slice(0, TRIED).flatMap(({ id }) => list[id] ?? [])) {
+      if (!mayBeShared(view, example)) continue;
       const usable = await usableExample(view, example);
       if (!('problem' in usable) && found.push(usable) === SHOWN) break;
     }

@@ -1,8 +1,11 @@
+import { MAX_QUESTION_CHARS } from '../answer/question-limit.ts';
 import { Profiles } from '../catalog/profiles.ts';
 import { TableRanker } from '../catalog/table-ranker.ts';
-import type { DatabaseView } from '../database/database.ts';
+import type { DatabaseView } from '../database/database-view.ts';
 import type { Message } from '../model/model.ts';
 import { buildPrompt } from '../prompt/build-prompt.ts';
+import { bareSchemaTokens, TABLES_WITH_VALUES } from '../prompt/fit-schema.ts';
+import { starterExamples } from '../prompt/starter-examples.ts';
 import type { Day } from '../prompt/wording.ts';
 import type { Schema } from '../sql/schema.ts';
 import type { Store } from '../store/store.ts';
@@ -12,9 +15,9 @@ import { ExampleFinder } from './example-finder.ts';
 export interface PromptSettings {
   budgetTokens: number;
   lowCardinality: number;
+  /** Whether the model needs help that a strong one does not. */
+  isSmallModel?: boolean;
 }
-
-export const MAX_QUESTION_CHARS = 4000;
 
 /** Gathers what is known about a database into the prompt for a question, and keeps that knowledge warm. */
 export class Prompter {
@@ -38,17 +41,21 @@ export class Prompter {
 
     const known = this.#knowledge(view.name);
     const examples = await known.examples.nearest(view, question);
-    const ranked = this.#ranker(schema).rank(question, examples[0]?.usage.tables);
-    const profiles = await known.profiles.load(view, ranked);
-    return buildPrompt({
-      schema,
-      ranked,
-      profiles,
-      question,
-      today,
-      examples,
-      budgetTokens: this.#settings.budgetTokens,
-    });
+    const { budgetTokens, isSmallModel } = this.#settings;
+    const ranker = this.#ranker(view);
+    const rank = () => ranker.rank(question, examples[0]?.usage.tables);
+
+    // Of a schema that will be narrowed, only the likeliest tables need values that are current.
+    const shown = bareSchemaTokens(schema) <= budgetTokens ? schema.tables.length : 2 * TABLES_WITH_VALUES;
+    const wanted = rank().filter((table, place) => place < shown || !ranker.knowsValuesOf(table));
+    const loaded = await known.profiles.load(view, wanted);
+    ranker.addValues(loaded);
+    const ranked = rank();
+    const profiles = new Map([...(await known.profiles.load(view, ranked.slice(0, shown), 0)), ...loaded]);
+    const isWhole = shown === schema.tables.length;
+    if (isSmallModel && examples.length === 0)
+      examples.push(...starterExamples(isWhole ? schema.tables : ranked.slice(0, 1), schema));
+    return buildPrompt({ schema, ranked, profiles, question, today, examples, budgetTokens });
   }
 
   #knowledge(database: string) {
@@ -60,7 +67,7 @@ export class Prompter {
     return known;
   }
 
-  #ranker(schema: Schema): TableRanker {
+  #ranker({ schema }: DatabaseView): TableRanker {
     const ranker = this.#rankers.get(schema) ?? new TableRanker(schema);
     this.#rankers.set(schema, ranker);
     return ranker;

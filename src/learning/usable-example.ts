@@ -1,10 +1,18 @@
-import type { DatabaseView } from '../database/database.ts';
+import { fold } from '../catalog/words.ts';
+import type { DatabaseView } from '../database/database-view.ts';
+import { isSensitiveValue } from '../database/hiding/sensitive-values.ts';
 import type { PromptExample } from '../prompt/build-prompt.ts';
-import type { Dialect } from '../sql/dialect.ts';
+import { type Dialect, wordSet } from '../sql/dialect.ts';
 import { QueryError } from '../sql/query-error.ts';
-import { tokenize } from '../sql/tokens.ts';
+import { tokenize, unquoted } from '../sql/tokens.ts';
 import { schemaUsage } from '../sql/usage.ts';
 import type { Pair } from '../store/example-set.ts';
+
+const DATE_WORDS = wordSet('now start of day days week weeks month months quarter year years yyyy mm dd');
+
+const RELATIVE_TIME =
+  /\b(today|yesterday|tomorrow|ago|[ymq]td|(last|this|next|past|previous|current) (\w+ )?(hour|day|week|month|quarter|year|\w+day)s?)\b/i;
+const UNIX_TIME = /^[12]\d{9}(\d{3})?$/;
 
 /** The pair as a prompt shows it, or why it cannot be used now: its table is gone, say, or its column was hidden. */
 export async function usableExample(view: DatabaseView, pair: Pair): Promise<PromptExample | { problem: string }> {
@@ -19,10 +27,29 @@ export async function usableExample(view: DatabaseView, pair: Pair): Promise<Pro
   return { question, sql, usage: schemaUsage(sql, view.schema), day };
 }
 
-/** True when the SQL has a year that its question does not state, as "last month" gives. */
+/**
+ * Whether a model may see the pair when answering someone else. Not if it has an email address or the like, and not,
+ * at sharing level `schema`, if its SQL has text that its question lacks, which may be a stored value.
+ */
+export function mayBeShared({ sharing, schema }: DatabaseView, { question, sql }: Pair): boolean {
+  const texts = tokenize(sql, schema.dialect)
+    .filter(({ kind }) => kind === 'string')
+    .map(unquoted);
+  if (texts.some(isSensitiveValue)) return false;
+  // Without a word in it, it is a date, a format or a separator.
+  const words = texts.flatMap((text) => fold(text).match(/\p{L}[\p{L}\p{N}]+/gu) ?? []);
+  return sharing !== 'schema' || words.every((word) => fold(question).includes(word) || DATE_WORDS.has(word));
+}
+
+/** True when the SQL has a date that its question does not state, as "last month" gives. */
 export function dependsOnDate({ question, sql }: Pair, dialect: Dialect): boolean {
+  if (RELATIVE_TIME.test(question)) return true;
   const literals = tokenize(sql, dialect).filter(({ kind }) => kind === 'string' || kind === 'number');
-  const years = literals.flatMap(({ text }) => /^'?((?:19|20)\d\d)(?:$|\D|[01]\d[0-3]\d'?$)/.exec(text)?.[1] ?? []);
-  // "In 2025" is rightly written as "before 2026-01-01".
-  return years.some((year) => !question.includes(year) && !question.includes(String(Number(year) - 1)));
+  return literals.map(unquoted).some((text) => {
+    if (UNIX_TIME.test(text)) return !question.includes(text);
+    const year = /^((?:19|20)\d\d)(?:$|\D|[01]\d[0-3]\d$)/.exec(text)?.[1];
+    // "In 2025" is rightly written as "before 2026-01-01".
+    const endsYear = text.includes('-01-01') && question.includes(String(Number(year) - 1));
+    return year !== undefined && !question.includes(year) && !endsYear;
+  });
 }

@@ -65,14 +65,11 @@ function readCompletion(response: unknown): Completion {
   if (!parsed.success) throw endpointError('notChat');
   const { choices, usage } = parsed.data;
   const [{ finish_reason: finishReason, message }] = choices;
+  const spent = { promptTokens: usage?.prompt_tokens ?? 0, completionTokens: usage?.completion_tokens ?? 0 };
   // A query that lost its end can still be valid SQL, with another meaning.
-  if (finishReason === 'length') throw endpointError('cutOff');
+  if (finishReason === 'length') throw Object.assign(endpointError('cutOff'), { spent });
   if (finishReason === 'content_filter') throw endpointError('filtered');
   if (message?.refusal) throw endpointError('refused');
   if (!message?.content?.trim()) throw endpointError('empty');
-  return {
-    text: message.content,
-    promptTokens: usage?.prompt_tokens ?? 0,
-    completionTokens: usage?.completion_tokens ?? 0,
-  };
+  return { text: message.content, ...spent };
 }

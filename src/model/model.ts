@@ -41,6 +41,8 @@ export type ModelErrorCode =
 /** Its message is shown to the asker, so it names the remedy and holds no key, URL or path. */
 export class ModelError extends Error {
   readonly code: ModelErrorCode;
+  /** What a reply that could not be used still cost. */
+  spent?: Omit<Completion, 'text'>;
 
   constructor(code: ModelErrorCode, message: string, options?: ErrorOptions) {
     super(message, options);

@@ -11,7 +11,7 @@ export interface SchemaParts {
 }
 
 /** Where tables must be left out, more of them are worth more than values for any but the first few. */
-const TABLES_WITH_VALUES = 5;
+export const TABLES_WITH_VALUES = 5;
 
 export function bareSchemaTokens(schema: Schema): number {
   return schema.tables.reduce((sum, table) => sum + statementText(table, schema).tokens, 0);

@@ -1,5 +1,7 @@
 import type { Dialect } from '../sql/dialect.ts';
+import { tokenize } from '../sql/tokens.ts';
 import { findSql } from './find-sql.ts';
+import { withoutThinking } from './without-thinking.ts';
 import { CLARIFY_MARK, DECLINE_MARK } from './wording.ts';
 
 export type Reply =
@@ -9,11 +11,17 @@ export type Reply =
   /** `problem` is for the model. */
   | { kind: 'unusable'; problem: string };
 
+const LIST_ITEM = /^\s*(?:[-*•]|\d+[.)])\s+/;
+
 export function readReply(text: string, dialect: Dialect): Reply {
   const { queries, prose } = findSql(withoutThinking(text), dialect);
-  const reason = afterMark(DECLINE_MARK, prose);
+  // A model that declines may still offer the nearest query, and may say so in a comment. That is no answer.
+  const remarks = [prose, ...queries.map((sql) => comments(sql, dialect))].join('\n');
+  const reason = afterMark(DECLINE_MARK, remarks)?.[0];
   if (reason !== undefined) return { kind: 'declined', reason };
-  const readings = (afterMark(CLARIFY_MARK, prose) ?? '').split('|').flatMap((reading) => reading.trim() || []);
+  const [first = '', ...more] = afterMark(CLARIFY_MARK, remarks) ?? [];
+  const lines = [first, ...more.filter((line) => LIST_ITEM.test(line))].map((line) => line.replace(LIST_ITEM, ''));
+  const readings = lines.flatMap((line) => line.split('|')).flatMap((reading) => reading.trim() || []);
   if (readings.length > 0) return { kind: 'clarify', readings };
 
   const [sql, another] = new Set(queries.map((query) => query.trim().replace(/\s*;$/, '')));
@@ -25,15 +33,20 @@ export function readReply(text: string, dialect: Dialect): Reply {
 export function isReplyComplete(text: string, dialect: Dialect): boolean {
   const { queries, prose, isClosed } = findSql(withoutThinking(text), dialect);
   if (queries.length > 0) return isClosed;
-  return text.endsWith('\n') && [DECLINE_MARK, CLARIFY_MARK].some((mark) => afterMark(mark, prose));
+  return (
+    text.endsWith('\n') &&
+    Boolean(afterMark(DECLINE_MARK, prose)?.[0] || afterMark(CLARIFY_MARK, prose)?.[0]?.includes('|'))
+  );
 }
 
-/** Some servers leave the opening tag in the prompt, so that only the closing one is in the reply. */
-export function withoutThinking(text: string): string {
-  if (/^\s*<think(ing)?>/.test(text)) return /<\/think(?:ing)?>(.*)/s.exec(text)?.[1] ?? '';
-  return /(?:^|\n)<\/think(?:ing)?>(.*)/s.exec(text)?.[1] ?? text;
+/** The lines after a mark. It counts in capitals anywhere, and in any case at the start of a line. */
+function afterMark(mark: string, text: string): string[] | undefined {
+  const pattern = `${mark.slice(0, -1)}\\**:\\**\\s*([^]*)`;
+  return (new RegExp(pattern).exec(text) ?? new RegExp(`^\\W*${pattern}`, 'im').exec(text))?.[1]?.split('\n');
 }
 
-function afterMark(mark: string, prose: string): string | undefined {
-  return new RegExp(`^[ \\t*"]*${mark}[*\\s]*(.*)`, 'im').exec(prose)?.[1];
+function comments(sql: string, dialect: Dialect): string {
+  const tokens = tokenize(sql, dialect);
+  const gaps = [...tokens, undefined].map((token, index) => sql.slice(tokens[index - 1]?.end ?? 0, token?.start));
+  return gaps.filter((gap) => gap.trim()).join('\n');
 }

@@ -16,10 +16,12 @@ const NOT_BOUND = 'This channel is not bound to a database.';
 
 export const ADMIN_USAGE = [
   '`/ask-admin bind NAME` makes this channel ask that database.',
+  '`/ask-admin bind NAME --only PATTERN…` limits it to some tables, such as `marts.fin_*`.',
   '`/ask-admin unbind` stops answers here.',
   '`/ask-admin status` shows the binding, who gets data, and what is hidden.',
   '`/ask-admin hide TABLE.COLUMN` hides a column, or a whole table, in every channel that asks this database.',
   '`/ask-admin show TABLE.COLUMN` undoes that.',
+  '`/ask-admin sharing schema`, `samples` or `rows` sets how much of this database the model may see.',
   '`/ask-admin allow guests` or `allow external` gives data here to guests, or to other organisations.',
   '`/ask-admin deny guests` or `deny external` undoes that.',
 ].join('\n');
@@ -28,20 +30,26 @@ export const ADMIN_ACTIONS = new Map<string, AdminAction>([
   ['bind', bind],
   ['unbind', unbind],
   ['status', status],
-  ['hide', setVisibility('hide')],
-  ['show', setVisibility('show')],
+  ['hide', onDatabase('hide')],
+  ['show', onDatabase('show')],
+  ['sharing', onDatabase('share')],
   ['allow', setAudience(true)],
   ['deny', setAudience(false)],
 ]);
 
 async function bind(parts: SlackParts, channelId: string, argument: string): Promise<string> {
   if (isDirectMessage(channelId)) return ONLY_IN_CHANNELS;
-  const name = argument.toLowerCase();
+  // Phones turn two hyphens into a dash, and straight quotes into curly ones.
+  const [typedName = '', patterns] = argument.split(/\s+(?:--|[–—]-?)only\b/i);
+  const name = typedName.replaceAll('`', '').toLowerCase();
+  const only = patterns?.split(/[\s,'‘’“”`]+/).filter(Boolean);
   const known = parts.databases.names();
   // The argument is not repeated: it may be a URL with a password in it.
   if (!known.includes(name)) return `Type \`/ask-admin bind NAME\` with one of these databases: ${list(known)}.`;
-  const binding = await parts.store.bindings.bind(channelId, name);
-  const lines = [`This channel is now bound to ${list([name])}.`, ...audience(binding)];
+  if (only?.length === 0) return 'After `--only`, give at least one table or pattern, such as `marts.fin_*`.';
+  if (only) await parts.databases.get(name).checkPatterns(only);
+  const binding = await parts.store.bindings.bind(channelId, name, only);
+  const lines = [`This channel is now bound to ${scope(binding)}.`, ...audience(binding)];
   return [...lines, ...(await obstacles(parts, binding))].join('\n');
 }
 
@@ -53,10 +61,11 @@ async function status(parts: SlackParts, channelId: string): Promise<string> {
   const binding = await parts.store.bindings.find(channelId);
   const choices = `Databases that can be bound: ${list(parts.databases.names())}.`;
   if (!binding) return `${NOT_BOUND}\n${choices}`;
-  const lines = [`This channel is bound to ${list([binding.database])}.`, ...audience(binding)];
+  const lines = [`This channel is bound to ${scope(binding)}.`, ...audience(binding)];
   try {
-    const { tables, hidden } = await parts.databases.get(binding.database).overview();
-    lines.push(`Tables: ${list(tables)}.`, `Hidden: ${list(hidden)}.`);
+    const { tables, hidden, unreadable, sharing } = await parts.databases.get(binding.database).overview(binding.only);
+    lines.push(`Tables: ${list(tables)}.`, `Hidden: ${list(hidden)}.`, `Sharing level: \`${sharing}\`.`);
+    lines.push(...unreadable.slice(0, MAX_NAMES).map(escapeText));
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
     lines.push(escapeText(error.message));
@@ -64,11 +73,11 @@ async function status(parts: SlackParts, channelId: string): Promise<string> {
   return [...lines, ...(await obstacles(parts, binding)), choices].join('\n');
 }
 
-function setVisibility(verb: 'hide' | 'show'): AdminAction {
+function onDatabase(verb: 'hide' | 'show' | 'share'): AdminAction {
   return async ({ store, databases }, channelId, target) => {
     const binding = await store.bindings.find(channelId);
     if (!binding) return `${NOT_BOUND} Type this in a channel that is.`;
-    if (!target) return `Type \`/ask-admin ${verb} TABLE\` or \`/ask-admin ${verb} TABLE.COLUMN\`.`;
+    if (!target && verb !== 'share') return `Type \`/ask-admin ${verb} TABLE\` or \`/ask-admin ${verb} TABLE.COLUMN\`.`;
     return escapeText(await databases.get(binding.database)[verb](target));
   };
 }
@@ -81,6 +90,10 @@ function setAudience(allowed: boolean): AdminAction {
     const binding = await store.bindings.set(channelId, switches);
     return binding ? audience(binding).join('\n') : `${NOT_BOUND} Bind it first.`;
   };
+}
+
+function scope({ database, only }: Binding): string {
+  return list([database]) + (only ? `, limited to ${list(only)}` : '');
 }
 
 function audience({ allowGuests, allowExternal }: Binding): string[] {

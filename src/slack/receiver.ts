@@ -13,13 +13,17 @@ export async function openReceiver(transport: Transport, workspace: Workspace, l
   if ('signingSecret' in transport) return new HTTPReceiver({ ...transport, logger: boltLogger(logger) });
 
   // The socket client would retry a token of the wrong kind or scope for ever, instead of failing.
-  await new WebClient(transport.appToken, workspace.clientOptions()).apps.connections.open().catch((error: unknown) => {
-    const remedy = 'Make an app-level token (xapp-…) with connections:write under "Basic Information".';
-    throw tokenError(error, 'SLACK_APP_TOKEN', remedy);
-  });
+  await checkAppToken(transport.appToken, workspace);
   return new SocketModeReceiver({
     appToken: transport.appToken,
     logger: boltLogger(logger),
     installerOptions: { clientOptions: { ...workspace.clientOptions(), retryConfig: RECONNECT_RETRIES } },
+  });
+}
+
+export async function checkAppToken(appToken: string, workspace: Workspace): Promise<void> {
+  await new WebClient(appToken, workspace.clientOptions()).apps.connections.open().catch((error: unknown) => {
+    const remedy = 'Make an app-level token (xapp-…) with connections:write under "Basic Information".';
+    throw tokenError(error, 'SLACK_APP_TOKEN', remedy);
   });
 }

@@ -1,5 +1,6 @@
+import { MAX_QUESTION_CHARS } from '../answer/question-limit.ts';
 import type { Binding } from '../store/store.ts';
-import { databaseGone, help, MAX_QUESTION_CHARS, ONLY_IN_CHANNELS, tooLong, unbound } from './messages/notices.ts';
+import { databaseGone, help, ONLY_IN_CHANNELS, tooLong, unbound } from './messages/notices.ts';
 import type { SlackParts } from './slack-parts.ts';
 
 export function isDirectMessage(channelId: string): boolean {

@@ -1,6 +1,6 @@
 import { WebAPIRateLimitedError } from '@slack/web-api';
 import type { Outcome } from '../answer/outcome.ts';
-import { type Delivery, DeliveryError, type PostedQuestion } from '../jobs/delivery.ts';
+import { type Admission, type Delivery, DeliveryError, type PostedQuestion } from '../jobs/delivery.ts';
 import type { Question } from '../store/store.ts';
 import { CANNOT_CHECK, inviteMe, postingRefused } from './messages/notices.ts';
 import { postPlaceholder, showOutcome } from './question-message.ts';
@@ -12,11 +12,11 @@ import { tellAsker } from './tell-asker.ts';
 export function createSlackDelivery(parts: SlackParts): Delivery {
   const { access, workspace } = parts;
 
-  async function decide(question: Question): Promise<{ database: string } | { notice: string }> {
+  async function decide(question: Question): Promise<Admission | { notice: string }> {
     const screened = await screenQuestion(parts, question);
     if ('notice' in screened) return screened;
     const notice = await access.refusal(question.userId, question.channelId, screened.binding);
-    return notice ? { notice } : { database: screened.binding.database };
+    return notice ? { notice } : screened.binding;
   }
 
   async function turnAway(question: Question, notice: string): Promise<null> {
@@ -29,7 +29,9 @@ export function createSlackDelivery(parts: SlackParts): Delivery {
     if (outcome.status !== 'answered') return outcome;
     const decision = await decide(question);
     if ('notice' in decision && decision.notice === CANNOT_CHECK) throw new DeliveryError('Could not check access');
-    if ('database' in decision && decision.database === question.database) return outcome;
+    const same = ({ database, only }: Admission) =>
+      database === question.database && String(only) === String(question.only);
+    if ('database' in decision && same(decision)) return outcome;
     const message = 'Access to the database changed before the answer could be posted. Ask again, or ask an admin.';
     return { status: 'declined', message, usage: outcome.usage };
   }

@@ -23,6 +23,8 @@ export interface Workspace {
   botUserId: string;
   botId: string;
   botToken: string;
+  /** As Slack reports them. Undefined where it does not. */
+  scopes: string[] | undefined;
   lookups: WebClient;
   /** Never retries: a post whose reply was lost may have happened. */
   posts: WebClient;
@@ -55,6 +57,7 @@ export async function openWorkspace(options: {
     botUserId: identity.user_id,
     botId: identity.bot_id,
     botToken,
+    scopes: reply.response_metadata?.scopes,
     lookups,
     posts: new WebClient(botToken, { ...clientOptions(), retryConfig: { retries: 0 }, rejectRateLimitedCalls: true }),
     updates: new WebClient(botToken, clientOptions()),

@@ -1,10 +1,11 @@
+import type { Token } from './tokens.ts';
+
 /** What sets one engine's SQL apart. Each engine supplies its own. */
 export interface Dialect {
-  name: 'sqlite';
   /** The engine's name as people and models know it. */
   label: string;
   /** The parser's name for this dialect. */
-  grammar: 'sqlite';
+  grammar: 'sqlite' | 'postgresql' | 'mysql' | 'duckdb';
   /** Sticky patterns that must end each kind of token exactly where the engine ends it. */
   lexicon: { comment: RegExp; string: RegExp; quotedName: RegExp; parameter: RegExp };
   /** Lower-case names of the functions that only compute: no files, network, locks, settings or catalogs. */
@@ -19,6 +20,10 @@ export interface Dialect {
   quoteText(text: string): string;
   /** An expression that joins text literals. */
   concat(literals: string[]): string;
+  /** Why the guard must refuse a query, for a danger that only this engine has. */
+  refusal?(tokens: Token[]): string | undefined;
+  /** What to show the parser in place of a token of syntax that it lacks. It must hide no table and no query. */
+  parserText?(tokens: Token[], index: number): string | undefined;
 }
 
 export function wordSet(words: string): ReadonlySet<string> {

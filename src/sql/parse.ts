@@ -25,7 +25,6 @@ const PATTERN_OPERATORS = new Set(['glob', 'match', 'regexp']);
  */
 function standIn(token: Token, index: number, previous: Token | undefined, dialect: Dialect): string {
   if (token.kind === 'string') return `'${index}'`;
-  if (token.kind === 'parameter') return 'NULL';
   if (token.kind === 'number') return /^\d+$/.test(token.text) ? token.text : '1.5';
   if (token.kind === 'quotedName') return dialect.quoteName(`q${index}`);
   if (keyword(previous) === 'not' && PATTERN_OPERATORS.has(keyword(token))) return 'LIKE';
@@ -59,7 +58,7 @@ export function parseQuery(sql: string, dialect: Dialect, tokens = statementToke
     const oneOperator = previous?.kind === 'symbol' && token.kind === 'symbol' && previous.end === token.start;
     if (previous && !oneOperator) text += ' ';
     byOffset.set(text.length, token);
-    text += standIn(token, index, previous, dialect);
+    text += dialect.parserText?.(tokens, index) ?? standIn(token, index, previous, dialect);
   });
 
   const parsed = parse(text, dialect.grammar as Grammar);

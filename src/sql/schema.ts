@@ -5,6 +5,10 @@ export interface Column {
   /** As declared; may be empty. */
   type: string;
   notNull: boolean;
+  /** The database's own description. */
+  comment?: string;
+  /** Every value that an enum allows. */
+  choices?: string[];
   /** The expression of a generated column. */
   definition?: string;
 }
@@ -22,6 +26,7 @@ export interface ForeignKey {
 
 export interface Table extends TableName {
   kind: 'table' | 'view' | 'fulltext';
+  comment?: string;
   columns: Column[];
   primaryKey: string[];
   foreignKeys: ForeignKey[];
@@ -36,6 +41,8 @@ export interface Schema {
   /** Tables in this schema go by their bare names. */
   defaultSchema: string;
   tables: Table[];
+  /** Files that should have become tables. Each reason names the cause and the place, and quotes no value. */
+  unreadable?: { name: string; reason: string }[];
 }
 
 function nameParts(table: TableName, schema: Schema): string[] {

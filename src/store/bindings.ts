@@ -8,11 +8,13 @@ export interface BindingSwitches {
 export interface Binding extends BindingSwitches {
   channelId: string;
   database: string;
+  /** Patterns for the tables that this channel may see. Null for all of them. */
+  only: string[] | null;
 }
 
 export interface Bindings {
-  /** The switches were granted for one database, so binding the channel to another turns them off. */
-  bind(channelId: string, database: string): Promise<Binding>;
+  /** The switches were granted for some tables, so binding the channel to others turns them off. */
+  bind(channelId: string, database: string, only?: string[] | null): Promise<Binding>;
   /** False if the channel was not bound. */
   unbind(channelId: string): Promise<boolean>;
   find(channelId: string): Promise<Binding | undefined>;
@@ -32,17 +34,16 @@ export function createBindings(db: StoreDb): Bindings {
   return {
     find,
 
-    bind: (channelId, database) =>
+    bind: (channelId, database, only = null) =>
       db.transaction().execute(async (trx) => {
-        await trx
-          .deleteFrom('bindings')
-          .where('channel_id', '=', channelId)
-          .where('database_name', '!=', database)
-          .execute();
+        const scope = { database_name: database, only_tables: only && JSON.stringify(only) };
+        const old = await trx.selectFrom('bindings').selectAll().where('channel_id', '=', channelId).executeTakeFirst();
+        if (old?.database_name === database && old.only_tables === scope.only_tables) return toBinding(old);
+        const fresh = { ...scope, allow_guests: 0, allow_external: 0 } as const;
         const row = await trx
           .insertInto('bindings')
-          .values({ channel_id: channelId, database_name: database, allow_guests: 0, allow_external: 0 })
-          .onConflict((conflict) => conflict.column('channel_id').doUpdateSet({ database_name: database }))
+          .values({ channel_id: channelId, ...fresh })
+          .onConflict((conflict) => conflict.column('channel_id').doUpdateSet(fresh))
           .returningAll()
           .executeTakeFirstOrThrow();
         return toBinding(row);
@@ -98,6 +99,7 @@ function toBinding(row: Tables['bindings']): Binding {
   return {
     channelId: row.channel_id,
     database: row.database_name,
+    only: row.only_tables === null ? null : JSON.parse(row.only_tables),
     allowGuests: row.allow_guests === 1,
     allowExternal: row.allow_external === 1,
   };

@@ -19,7 +19,7 @@ export interface Leases {
   /** Undefined if the question is finished, held by another worker or waiting out a backoff. */
   claim(questionId: string, leaseMs: number): Promise<{ question: Question; lease: Lease } | undefined>;
   renew(lease: Lease, leaseMs: number): Promise<boolean>;
-  saveDatabase(lease: Lease, database: string): Promise<boolean>;
+  saveDatabase(lease: Lease, database: string, only?: string[] | null): Promise<boolean>;
   savePlaceholder(lease: Lease, ts: string): Promise<boolean>;
   /** Also false if the question has an outcome already. */
   saveOutcome(lease: Lease, outcome: StorableOutcome): Promise<boolean>;
@@ -54,7 +54,8 @@ export function createLeases(db: StoreDb): Leases {
 
     renew: (lease, leaseMs) => applied(held(lease).set({ due_at: Date.now() + leaseMs })),
 
-    saveDatabase: (lease, database) => applied(held(lease).set({ database_name: database })),
+    saveDatabase: (lease, database, only = null) =>
+      applied(held(lease).set({ database_name: database, only_tables: only && JSON.stringify(only) })),
 
     savePlaceholder: (lease, ts) => applied(held(lease).set({ placeholder_ts: ts })),
 

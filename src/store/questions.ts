@@ -20,6 +20,8 @@ export interface Question extends Required<NewQuestion> {
   state: QuestionState;
   /** Null until a worker has decided it. */
   database: string | null;
+  /** The binding's table patterns at that moment. */
+  only: string[] | null;
   placeholderTs: string | null;
   /** The JSON value given to `saveOutcome`, or null. */
   outcome: unknown;
@@ -110,6 +112,7 @@ export function toQuestion(row: Tables['questions']): Question {
     timeZone: row.time_zone,
     state: row.state,
     database: row.database_name,
+    only: row.only_tables === null ? null : JSON.parse(row.only_tables),
     placeholderTs: row.placeholder_ts,
     outcome: row.outcome === null ? null : JSON.parse(row.outcome),
     attempts: row.attempts,

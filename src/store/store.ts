@@ -2,6 +2,7 @@ import { join } from 'node:path';
 import { UserError } from '../user-error.ts';
 import { type Bindings, createBindings } from './bindings.ts';
 import { type Cache, createCache } from './cache.ts';
+import { createDatabaseOptions, type DatabaseOptions } from './database-options.ts';
 import { createExamples, type Examples } from './examples.ts';
 import { createLeases, type Leases } from './leases.ts';
 import { migrate } from './migrate.ts';
@@ -20,6 +21,7 @@ export type { Tally } from './votes.ts';
 export interface Store {
   bindings: Bindings;
   visibility: Visibility;
+  options: DatabaseOptions;
   cache: Cache;
   examples: Examples;
   votes: Votes;
@@ -27,12 +29,15 @@ export interface Store {
   close(): Promise<void>;
 }
 
-/** Opens the store in `dataDir`, creating or migrating it as needed. */
-export async function openStore({ dataDir }: { dataDir: string }): Promise<Store> {
-  const db = await openMigrated(join(dataDir, 'store.sqlite'));
+/** Opens the store in the PostgreSQL database at `url`, or else in `dataDir`, creating or migrating it as needed. */
+export async function openStore({ dataDir, url }: { dataDir: string; url?: string }): Promise<Store> {
+  const db = url
+    ? await (await import('./postgres-home.ts')).openPostgresHome(url)
+    : await openMigrated(join(dataDir, 'store.sqlite'));
   return {
     bindings: createBindings(db),
     visibility: createVisibility(db),
+    options: createDatabaseOptions(db),
     cache: createCache(db),
     examples: createExamples(db),
     votes: createVotes(db),

@@ -8,10 +8,18 @@ export type QuestionState = 'queued' | 'running' | 'answered' | FinalState;
 /** `cancelled`: no answer was due, and the asker was told why. `undeliverable`: the asker could not be reached. */
 export type FinalState = 'delivered' | 'cancelled' | 'undeliverable';
 export type ExampleLevel = 'confirmed' | 'verified';
+export type SharingLevel = 'schema' | 'samples' | 'rows';
 export type VoteDirection = 'up' | 'down';
 
 export interface Tables {
-  bindings: { channel_id: string; database_name: string; allow_guests: Flag; allow_external: Flag };
+  bindings: {
+    channel_id: string;
+    database_name: string;
+    only_tables: string | null;
+    allow_guests: Flag;
+    allow_external: Flag;
+  };
+  database_options: { database_name: string; name: string; value: string };
   visibility_rules: {
     database_name: string;
     table_name: string;
@@ -33,6 +41,7 @@ export interface Tables {
     asked_at: number;
     time_zone: string;
     database_name: string | null;
+    only_tables: string | null;
     placeholder_ts: string | null;
     outcome: string | null;
     /** Set only when answered, and apart from the outcome, so that a vote needs none of the result's rows. */

@@ -74,5 +74,5 @@ test('the model may decline, or offer readings', async () => {
 });
 
 test('a question past the limit is refused with no call', async () => {
-  expect(await ask(RIGHT, 'x'.repeat(4001))).toMatchObject({ status: 'refused', usage: { modelCalls: 0 } });
+  expect(await ask(RIGHT, 'x'.repeat(1001))).toMatchObject({ status: 'refused', usage: { modelCalls: 0 } });
 });

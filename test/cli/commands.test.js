@@ -59,6 +59,14 @@ test('a rule made under a name holds when the file is given by its path, with se
   expect(JSON.parse(stdout)[0].content).toContain('CREATE TABLE head (\n  age INTEGER\n)');
 });
 
+test('what was hidden under a path stays hidden once the file is registered', async () => {
+  const cwd = scratchDir();
+  const path = sqliteFile(STAFF);
+  await runCli(['hide', '--db', path, 'head.name'], {}, { cwd });
+  const args = ['sql', '--db', 'staff', '--json', '-- everything\nSELECT * FROM head'];
+  expect(JSON.parse((await runCli(args, { ASKROWS_DB_STAFF: path }, { cwd })).stdout).columns).toEqual(['age']);
+});
+
 test.each([
   [['bind', '#sales', 'staff'], {}, 'not a channel id'],
   [['bind', 'C123', 'staff'], {}, 'No database is registered as staff'],

@@ -85,7 +85,10 @@ test('a table that is dropped, and later made with another name for the column, 
 test('harmless views and new columns stay visible', async () => {
   const rig = await withSalaryHidden('CREATE VIEW teams AS SELECT u.team, count(*) * 2 AS n FROM users u GROUP BY 1;');
   rig.alter('ALTER TABLE users ADD city; CREATE TABLE fresh (a, b, c, d)');
-  expect(await rig.database.overview()).toEqual({ tables: ['users', 'teams', 'fresh'], hidden: ['users.salary'] });
+  expect(await rig.database.overview()).toMatchObject({
+    tables: ['users', 'teams', 'fresh'],
+    hidden: ['users.salary'],
+  });
 });
 
 test('admins are told what else a rule hides, and why something cannot be shown', async () => {
@@ -99,20 +102,51 @@ test('credentials are hidden until shown, and personal values are never sampled'
   const rig = await testRig(
     sqliteFile(`CREATE TABLE account (plan, passwordHash, home_address, contact);
       INSERT INTO account VALUES ('gold', '${MARKER}', '4 Mill Lane', 'ida@example.com');
-      CREATE VIEW places AS SELECT plan, home_address AS place FROM account;`),
+      CREATE VIEW places AS SELECT plan, home_address AS place FROM account;
+      CREATE VIEW renamed AS SELECT home_address AS plan FROM account;
+      CREATE TABLE settings (name, value); INSERT INTO settings VALUES ('smtp_password', '${MARKER}');
+      CREATE TABLE log (body, paid_with); INSERT INTO log VALUES ('{"apiKey": "${MARKER}"}', '4111111111111111');`),
   );
   await expect(rig.run('SELECT passwordHash FROM account')).rejects.toThrow('no such column');
   await rig.database.show('account.passwordhash');
   expect(await rig.rows('SELECT passwordHash, home_address FROM account')).toEqual([[MARKER, '4 Mill Lane']]);
   const prompt = await rig.prompt();
   expect(prompt).toContain("plan: 'gold'");
-  expect(prompt).not.toMatch(/MARKER|Mill Lane|ida@/);
+  expect(prompt).not.toMatch(/MARKER|Mill Lane|ida@|4111/);
 });
 
 test('credentials and personal columns are known by their names', () => {
-  const credentials = ['Password', 'user_pwd', 'APIKey', 'accessToken', 'SSN', 'card_number', 'client secret', '密码'];
-  const others = ['password_changed_at', 'tokens_used', 'secretary', 'passengers', 'compass', 'card_type', 'spin'];
+  const credentials = [
+    'Password',
+    'pwdhash',
+    'hashed_pass',
+    'api_keys',
+    'apisecret',
+    'customerssn',
+    'user_pwd',
+    'APIKey',
+    'accessToken',
+    'SSN',
+    'card_number',
+    'client secret',
+    '密码',
+  ];
+  const others = [
+    'password_changed_at',
+    'token_usage',
+    'tokens_used',
+    'secretary',
+    'passengers',
+    'compass',
+    'card_type',
+    'spin',
+  ];
   expect(credentials.filter((name) => !looksLikeCredential(name))).toEqual([]);
   expect(others.filter(looksLikeCredential)).toEqual([]);
   expect(['E-Mail', 'phoneNumber', 'address2', 'hotel', 'title'].filter(looksPersonal)).toHaveLength(3);
+});
+
+test('a row id never becomes a join key', async () => {
+  const rig = await withSalaryHidden();
+  await expect(rig.run('SELECT max(a.rowid) FROM users a NATURAL JOIN users b')).rejects.toThrow('Name the columns');
 });

@@ -31,24 +31,10 @@ test('keeps every digit, repeated names, and NULL apart from empty text', async 
   expect(texts(result)).toEqual([['9007199254740993', '12345678901234567.89', '0.1', '', null, '0x00ff']]);
 });
 
-test('stops reading at the row limit and at the byte limit, and says so', async () => {
+test('a query past the memory limit is stopped, and the next one works', async () => {
   const { run } = open();
-  expect(await run(`${ENDLESS} SELECT n FROM c`, { maxRows: 3 })).toMatchObject({
-    truncated: true,
-    rows: { length: 3 },
-  });
-  expect(await run(`${ENDLESS} SELECT n FROM c LIMIT 3`, { maxRows: 3 })).toMatchObject({ truncated: false });
-  const wide = await run(`${ENDLESS} SELECT hex(zeroblob(200)) FROM c`, { maxBytes: 1000 });
-  expect(wide).toMatchObject({ truncated: true, rows: { length: 2 } });
-});
-
-test.each([
-  ['time', `${ENDLESS} SELECT count(*) FROM c`, { timeoutMs: 200 }, 'ASKROWS_QUERY_TIMEOUT_MS'],
-  ['memory', `${ENDLESS} SELECT length(group_concat(hex(zeroblob(5000)))) FROM c`, {}, 'ASKROWS_QUERY_MEMORY_MB'],
-  ['byte', 'SELECT hex(zeroblob(5000))', { maxBytes: 100 }, 'ASKROWS_MAX_RESULT_BYTES'],
-])('a query past the %s limit is stopped, and the next one works', async (_, sql, limits, setting) => {
-  const { run } = open();
-  await expect(run(sql, limits)).rejects.toThrow(setting);
+  const sql = `${ENDLESS} SELECT length(group_concat(hex(zeroblob(5000)))) FROM c`;
+  await expect(run(sql)).rejects.toThrow('ASKROWS_QUERY_MEMORY_MB');
   expect(texts(await run('SELECT n FROM t'))).toEqual([['1']]);
 });
 

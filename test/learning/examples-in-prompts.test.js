@@ -54,3 +54,9 @@ test('an example is set aside while its column is hidden', async () => {
   await rig.database.show('sale.margin');
   expect(await rig.shown('best margin')).toHaveLength(2);
 });
+
+test("an example with someone's email address is shown to nobody else", async () => {
+  const sql = "SELECT count(*) FROM sale WHERE city = 'ida@example.com'";
+  const rig = await taught(SALES, [{ question: 'sales to ida@example.com', sql }]);
+  expect(await rig.shown('sales')).toEqual([]);
+});

@@ -56,7 +56,7 @@ test('a list is called complete only when every row was read and no value was cu
   );
   const prompt = await rig.prompt();
   expect(lowList(prompt)).toBe("late: 'rare', 'usual'");
-  expect(prompt).toContain("big, up to 3 examples of each high-cardinality column:\nkind: 'only'");
+  expect(prompt).toContain("big, values seen in a sample of the rows; there may be others:\nkind: 'only'");
 });
 
 test('a view that never ends costs its values and nothing else', async () => {
@@ -87,4 +87,14 @@ test('a schema past the budget keeps the table asked about, and the one that it 
   const messages = await rig.messages('reasons for delayed shipments');
   expect(countMessageTokens(messages)).toBeLessThanOrEqual(2000);
   expect(messages[0].content).toMatch(/CREATE TABLE depot.*CREATE TABLE shipmentDelay .*reason TEXT/s);
+});
+
+test('a small model gets worked examples that run on this database, and a strong one gets none', async () => {
+  const path = sqliteFile(`CREATE TABLE "group" (id INTEGER PRIMARY KEY, "Full Name" TEXT, size INTEGER);
+    CREATE TABLE visit (group_id INTEGER REFERENCES "group")`);
+  const rig = await testRig(path, { isSmallModel: true });
+  const replies = (await rig.messages('any')).filter(({ role }) => role === 'assistant');
+  expect(replies).toHaveLength(3);
+  for (const { content } of replies) await rig.run(/```sql(.*)```/s.exec(content)[1]);
+  expect(await (await testRig(path)).messages('any')).toHaveLength(2);
 });

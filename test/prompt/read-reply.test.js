@@ -34,17 +34,30 @@ test.each([
   ['```sql SELECT 1;```', 'SELECT 1'],
   ['The query is: `SELECT 1`.', 'SELECT 1'],
   ['SELECT 1; That is all.', 'SELECT 1'],
+  ["Try: SELECT 0; no, that's wrong.</think>SELECT 1", 'SELECT 1'],
+  ['[THINK]SELECT 0[/THINK]<think>SELECT 2</think>SELECT 1', 'SELECT 1'],
+  ["SELECT '</think>'", "SELECT '</think>'"],
+  ['1. Select the table t\n2. Column a\n3. SELECT 1\nThis counts them.', 'SELECT 1'],
+  ['The query is `SELECT 1`.', 'SELECT 1'],
+  ['~~~sql\nSELECT 1\n~~~', 'SELECT 1'],
   [`${fenced('SELECT 1')}\nIt gives:\n\`\`\`\n1\n\`\`\``, 'SELECT 1'],
   [`Select the rows that you need:\n${fenced('SELECT 1')}`, 'SELECT 1'],
 ])('reads %j', (text, sql) => expect(read(text)).toEqual({ kind: 'sql', sql }));
 
-test.each(['<think>SELECT 1', 'There are 42 orders.', `${fenced('SELECT 1')}\nor\n${fenced('SELECT 2')}`])(
-  'finds nothing to run in %j',
-  (text) => expect(read(text).kind).toBe('unusable'),
-);
+test.each([
+  'SELECT 1;\nWait, the right query is:\nSELECT 2;',
+  'SELECT a FROM t;\nWHERE a = 1',
+  '<think>SELECT 1',
+  'There are 42 orders.',
+  `${fenced('SELECT 1')}\nor\n${fenced('SELECT 2')}`,
+])('finds nothing to run in %j', (text) => expect(read(text).kind).toBe('unusable'));
 
 test('reads a refusal and a choice of readings', () => {
   expect(read('Hmm.\n**CANNOT ANSWER:** no weather here')).toEqual({ kind: 'declined', reason: 'no weather here' });
+  for (const text of [`### **CANNOT ANSWER**: no\n${fenced('SELECT 1')}`, fenced('-- CANNOT ANSWER: no\nSELECT 1')]) {
+    expect(read(text)).toEqual({ kind: 'declined', reason: 'no' });
+  }
+  expect(read('CLARIFY:\n- a\n- b')).toEqual({ kind: 'clarify', readings: ['a', 'b'] });
   expect(read('CLARIFY: by count | by value')).toEqual({ kind: 'clarify', readings: ['by count', 'by value'] });
 });
 

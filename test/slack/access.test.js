@@ -87,6 +87,24 @@ describe('where there can be no answer', () => {
 });
 
 describe('/ask-admin', () => {
+  test('limits a channel to some tables, as a phone types it', async () => {
+    const channel = slack.addChannel();
+    expect(await administer('bind staff —only ‘hed*’', channel)).toContain('No visible table matches hed*');
+    expect(await administer('bind staff —only ‘me*’', channel)).toContain('limited to `me*`');
+    const message = await bot.ask('count heads', 'SELECT count(*) FROM head', { channel });
+    expect(visibleText(message)).toContain('no such table: head');
+    expect(bot.model.requests.at(-1).messages[0].content).not.toContain('CREATE TABLE head');
+  });
+
+  test('sets the sharing level', async () => {
+    const channel = await bot.boundChannel({}, 'archive');
+    expect(await administer('sharing none', channel)).toContain('Choose what the model may see');
+    await administer('sharing schema', channel);
+    await bot.ask('names', 'SELECT name FROM head', { channel });
+    expect(bot.lastPrompt()).not.toContain('Noor');
+    expect(await administer('status', channel)).toContain('Sharing level: `schema`');
+  });
+
   test.each([
     ['a member', {}],
     ["another organisation's admin", { team_id: 'T0OTHER', is_admin: true }],

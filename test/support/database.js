@@ -10,12 +10,12 @@ export const TODAY = { date: '2027-01-01', timeZone: 'UTC' };
 export const texts = (result) => result.rows.map((row) => row.map((cell) => cell?.text ?? null));
 
 /** The database at `location`, registered as `data` with a store of its own. The caller closes it. */
-export async function openRig(location, { limits, budgetTokens = 4000, dataDir = scratchDir() } = {}) {
+export async function openRig(location, { limits, budgetTokens = 4000, isSmallModel, dataDir = scratchDir() } = {}) {
   const store = await openStore({ dataDir });
   const locations = new Map([['data', location]]);
-  const databases = new Databases({ locations, store, limits: { ...LIMITS, ...limits }, memoryMb: 256 });
+  const databases = new Databases({ locations, store, dataDir, limits: { ...LIMITS, ...limits }, memoryMb: 256 });
   const database = databases.get('data');
-  const prompter = new Prompter(store, { budgetTokens, lowCardinality: 10 });
+  const prompter = new Prompter(store, { budgetTokens, isSmallModel, lowCardinality: 10 });
   const run = async (sql, options) => (await database.view()).run(sql, options);
   const messages = async (question) => prompter.prompt(await database.view(), question, TODAY);
   return {

@@ -12,7 +12,10 @@ const BEFORE_A_TABLE = new Set(['from', 'join', 'straight_join', 'only', 'in', '
 /** Every relation must be a CTE in scope or a visible table. A hidden table is refused as if it did not exist. */
 export function checkRelations(query: ParsedQuery, references: References, visible: VisibleSchema): void {
   if (references.unplaced > 0) throw uncheckable();
-  const unknown = references.relations.find(({ cte, table }) => !cte && !table);
+  const unknown = references.relations.find(
+    ({ cte, table, name, schema }) =>
+      !cte && (!table || (!schema && visible.hiddenBareNames.has(tokenKey(name, query.dialect)))),
+  );
   if (unknown) throw noSuchTable(visible.schema, unknown.name, unknown.schema);
   checkUnplacedNames(query, visible);
 }

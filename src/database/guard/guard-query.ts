@@ -16,14 +16,17 @@ export interface GuardedQuery {
 }
 
 /** Passes one read-only query over visible tables and known functions. Throws a `QueryError` for anything else. */
-export function guardQuery(sql: string, visible: VisibleSchema, { hasParameters = false } = {}): GuardedQuery {
+export function guardQuery(sql: string, visible: VisibleSchema): GuardedQuery {
   const { dialect } = visible.schema;
   const tokens = statementTokens(sql, dialect);
   checkStart(tokens);
   const placeholder = tokens.find((token) => token.kind === 'parameter');
-  if (placeholder && !hasParameters) {
+  if (placeholder) {
     throw new QueryError('not-allowed', `The query holds ${placeholder.text} where a value should be.`);
   }
+
+  const refusal = dialect.refusal?.(tokens);
+  if (refusal) throw new QueryError('not-allowed', refusal);
 
   const query = parseQuery(sql, dialect, tokens);
   checkForm(query);

@@ -1,9 +1,11 @@
 import type { Edit } from '../../sql/edit.ts';
 import type { ParsedQuery } from '../../sql/parse.ts';
+import { QueryError } from '../../sql/query-error.ts';
 import type { References, Relation } from '../../sql/references.ts';
 import { qualifiedName, type Table } from '../../sql/schema.ts';
 import { isName, keyword, type Token, tokenKey } from '../../sql/tokens.ts';
 import type { VisibleSchema } from '../hiding/visible-schema.ts';
+import { groupByKey } from './group-by-key.ts';
 
 /**
  * The edits that make the engine read exactly what the guard checked. Comments go, CTEs get names that no table has,
@@ -32,13 +34,20 @@ export function rewrite(query: ParsedQuery, references: References, visible: Vis
   // The parser repeats some subtrees, and a comment may sit inside a qualified name.
   const distinct = [...new Map(edits.map((edit) => [edit.start, edit])).values()];
   const apart = (gap: Edit) => !distinct.some((edit) => edit.start <= gap.start && gap.end <= edit.end);
-  return [...distinct, ...comments(query).filter(apart)];
+  const projected = references.relations.filter(({ table }) => table && visible.projected.has(table));
+  return [...distinct, ...groupByKey(query, projected), ...comments(query).filter(apart)];
 }
 
 function projection(table: Table, { dialect, tokens }: ParsedQuery): string {
   const columns = table.columns.map((column) => dialect.quoteName(column.name));
-  // A subquery has no row id unless it asks for one, and `*` would then show it.
+  // A subquery has no row id unless it asks for one, and `*` or NATURAL would then take it for a column.
   const rowIds = table.rowIdNames?.filter((name) => tokens.some((token) => keyword(token) === name)) ?? [];
+  const takesEveryColumn = (token: Token, index: number) =>
+    keyword(token) === 'natural' ||
+    (keyword(token) === '*' && ['select', 'distinct', ',', '.'].includes(keyword(tokens[index - 1])));
+  if (rowIds.length > 0 && tokens.some(takesEveryColumn)) {
+    throw new QueryError('not-allowed', `${rowIds[0]} cannot be used with * or NATURAL here. Name the columns.`);
+  }
   const list = [...columns, ...rowIds.map((name) => `${name} AS ${name}`)];
   return `(SELECT ${list.join(', ')} FROM ${qualifiedName(table, dialect)})`;
 }

@@ -11,7 +11,7 @@ export class Hiding {
   readonly #store: Store;
   readonly #database: string;
   #followed?: Schema;
-  #last?: { full: Schema; rules: string; visible: VisibleSchema };
+  #last?: { full: Schema; rules: string; byPatterns: Map<string, VisibleSchema> };
 
   constructor(store: Store, database: string) {
     this.#store = store;
@@ -19,13 +19,15 @@ export class Hiding {
   }
 
   /** The same object for as long as the schema and the rules stay the same. */
-  async apply(full: Schema): Promise<VisibleSchema> {
+  async apply(full: Schema, only: string[] | null): Promise<VisibleSchema> {
     const rules = await this.#rules(full);
     const text = JSON.stringify(rules);
-    if (this.#last?.full !== full || this.#last.rules !== text) {
-      this.#last = { full, rules: text, visible: visibleSchema(full, new RuleSet(rules)) };
-    }
-    return this.#last.visible;
+    if (this.#last?.full !== full || this.#last.rules !== text)
+      this.#last = { full, rules: text, byPatterns: new Map() };
+    const key = JSON.stringify(only);
+    const visible = this.#last.byPatterns.get(key) ?? visibleSchema(full, new RuleSet(rules), only);
+    this.#last.byPatterns.set(key, visible);
+    return visible;
   }
 
   /** Resolves to a sentence for the admin. */

@@ -7,16 +7,17 @@ function words(name: string): string {
 const CREDENTIAL = new RegExp(
   [
     'passw(or)?d|passphrase|passcode|passwort|kennwort|contrase[nñ]a|mot_?de_?passe|пароль|密码|パスワード',
-    '_(pwd|pw|senha|secrets?|token|salt|cvv|cvc|otp|totp|jwt|credentials?|ssn)_',
-    '_(pass|pin)_(hash|digest)_|^_(user_)?(pass|pin)_$',
-    '_(api|access|private|secret|signing|encryption|auth|session)_?(key|token)_|_(client|app)secret_|_refreshtoken_',
+    'pwd|(secrets?|token|ssn)_|_(pw|senha|salt|cvv|cvc|otp|totp|jwt|credentials?|ssnum|ssno)_',
+    '_(pass|pw|pin)_?(hash|digest)_|_(hashed|encrypted)_?(pass|pw|pin)_|^_(user_?)?(pass|pin)_$',
+    '_(api|access|private|secret|signing|encryption|auth|session)_?(key|token)s?_|_refresh_?tokens_',
     '_(recovery|backup|reset|security)_codes?_|social_?security|_(credit|debit)_?card_$',
     '(card|_cc)_?(number|num|no|nr)_',
   ].join('|'),
   'u',
 );
 /** Facts about a credential, such as when it was changed, are not the credential. */
-const ABOUT_A_CREDENTIAL = /^_(has|is|num)_|_(at|on|date|time|count|type|expires|expiry|expiration|enabled|required)_$/;
+const ABOUT_A_CREDENTIAL =
+  /^_(has|is|num)_|_(at|on|date|time|count|type|expires|expiry|expiration|enabled|required|usage|limit|price|cost)_$/;
 
 const PERSONAL = new RegExp(
   [

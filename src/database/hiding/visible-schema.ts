@@ -1,7 +1,9 @@
 import { type Column, type Schema, sameTable, type Table, tableId } from '../../sql/schema.ts';
+import { Definition } from './definition.ts';
 import type { RuleSet } from './rule-set.ts';
 import { looksPersonal } from './sensitive-names.ts';
 import { spread } from './spread.ts';
+import { matchesPattern } from './table-patterns.ts';
 
 /** A database with its hidden parts taken out. */
 export interface VisibleSchema {
@@ -10,14 +12,20 @@ export interface VisibleSchema {
   projected: Set<Table>;
   /** Name keys of the tables that are hidden, wholly or in part. */
   restrictedNames: Set<string>;
+  /** Name keys of the default schema's hidden tables. Such a name must not come to mean another schema's table. */
+  hiddenBareNames: Set<string>;
   /** The columns of `schema` whose values may not be sampled. */
   personal: Set<Column>;
   /** All that is hidden, as parts of the full schema. */
   hidden: Set<Table | Column>;
 }
 
-export function visibleSchema(full: Schema, rules: RuleSet): VisibleSchema {
+export function visibleSchema(full: Schema, rules: RuleSet, only: string[] | null = null): VisibleSchema {
   const hidden = spread(full, (table, column) => rules.hides(tableId(table, full), column?.name ?? null));
+  // After the spread: a view that a channel is given may well draw on tables that it is not.
+  for (const table of full.tables) {
+    if (only && !only.some((pattern) => matchesPattern(pattern, table, full))) hidden.add(table);
+  }
   const shown = (table: Table) => table.columns.filter((column) => !hidden.has(column));
   const kept = full.tables.filter((table) => !hidden.has(table));
   const byName = Map.groupBy(kept, (table) => table.name);
@@ -42,24 +50,30 @@ export function visibleSchema(full: Schema, rules: RuleSet): VisibleSchema {
     return visible;
   });
 
+  const keys = (some: Table[]) => new Set(some.map((table) => full.dialect.nameKey(table.name, true)));
   const restricted = full.tables.filter((table) => hidden.has(table) || shown(table).length < table.columns.length);
   return {
-    schema: { ...full, tables },
+    schema: { ...full, tables, unreadable: only ? [] : full.unreadable },
     projected,
-    restrictedNames: new Set(restricted.map((table) => full.dialect.nameKey(table.name, true))),
+    restrictedNames: keys(restricted),
+    hiddenBareNames: keys(restricted.filter((table) => hidden.has(table) && table.schema === full.defaultSchema)),
     personal: personalColumns(full),
     hidden,
   };
 }
 
-/** A view may rename what it reads, so of one that reads something personal, only known harmless names are sampled. */
+/** A view may rename what it reads, so of one that reads something personal, only columns passed as they are count as safe. */
 function personalColumns(full: Schema): Set<Column> {
   const marked = spread(full, (_, column) => column !== undefined && looksPersonal(column.name));
-  const stored = full.tables.filter((table) => table.kind === 'table').flatMap((table) => table.columns);
-  const harmless = new Set(stored.filter((column) => !marked.has(column)).map((column) => column.name));
   return new Set(
-    full.tables.flatMap((table) =>
-      table.columns.filter((column) => marked.has(column) || (marked.has(table) && !harmless.has(column.name))),
-    ),
+    full.tables.flatMap((table) => {
+      const definition = marked.has(table) ? new Definition(table.definition ?? '', full.dialect) : undefined;
+      const sources = full.tables.filter((source) => source !== table && definition?.mentions(source.name));
+      const isPlain = (name: string) =>
+        definition?.passesThrough(name) &&
+        sources.every((source) => !marked.has(source)) &&
+        sources.some((source) => source.columns.some((column) => column.name === name && !marked.has(column)));
+      return table.columns.filter((column) => marked.has(column) || (definition && !isPlain(column.name)));
+    }),
   );
 }

@@ -24,7 +24,6 @@ const reservedWords = wordSet(`
 `);
 
 export const sqliteDialect: Dialect = {
-  name: 'sqlite',
   label: 'SQLite',
   grammar: 'sqlite',
   lexicon: {

@@ -11,7 +11,6 @@ const SCHEMA_TIMEOUT_MS = 30_000;
 
 /** better-sqlite3 cannot interrupt a query, so every query runs in a process that can be killed. */
 export class SqliteEngine implements Engine {
-  readonly dialect = sqliteDialect;
   readonly #path: string;
   readonly #pool: ProcessPool;
   #known?: { fingerprint: string; schema: Schema };
@@ -26,7 +25,7 @@ export class SqliteEngine implements Engine {
     const request: SqliteRequest = { path: this.#path, knownFingerprint: known?.fingerprint ?? null };
     const { fingerprint, tables = [] } = await this.#pool.request<SchemaReply>(request, SCHEMA_TIMEOUT_MS);
     if (known?.fingerprint === fingerprint) return known.schema;
-    this.#known = { fingerprint, schema: { dialect: this.dialect, defaultSchema: 'main', tables } };
+    this.#known = { fingerprint, schema: { dialect: sqliteDialect, defaultSchema: 'main', tables } };
     return this.#known.schema;
   }
 

@@ -8,11 +8,11 @@ import { sqliteDialect } from './dialect.ts';
 
 const QUERY_STARTS = new Set(['select', 'with', 'values']);
 
-export function runQuery(db: Sqlite.Database, { sql, parameters = [], limits, dryRun }: EngineQuery): QueryResult {
+export function runQuery(db: Sqlite.Database, { sql, limits, dryRun }: EngineQuery): QueryResult {
   const statement = prepare(db, sql);
   const rows = new RowCollector(limits);
   try {
-    for (const row of dryRun ? [] : statement.raw().safeIntegers().iterate(parameters)) {
+    for (const row of dryRun ? [] : statement.raw().safeIntegers().iterate()) {
       if (!rows.add((row as unknown[]).map(toCell))) break;
     }
   } catch (error) {

@@ -61,7 +61,8 @@ export class LlamaSession {
     let text = '';
     for await (const token of this.#sequence.evaluate(prompt.slice(-1), { temperature: 0 })) {
       signal?.throwIfAborted();
-      if (reply.length === maxReplyTokens) throw cutOff();
+      if (reply.length === maxReplyTokens)
+        throw cutOff({ promptTokens: prompt.length, completionTokens: reply.length });
       reply.push(token);
       // All at once, because one character can span several tokens.
       text = this.#sequence.model.detokenize(reply);
@@ -110,9 +111,10 @@ function promptTooLong(): ModelError {
   return new ModelError('prompt-too-long', 'The prompt is too long for the local model. Lower ASKROWS_PROMPT_TOKENS.');
 }
 
-function cutOff(): ModelError {
-  return new ModelError(
+function cutOff(spent: ModelError['spent']): ModelError {
+  const error = new ModelError(
     'cut-off',
     "The local model's reply ran on too long, so it was not used. Reword the question, or raise ASKROWS_MODEL_REPLY_TOKENS.",
   );
+  return Object.assign(error, { spent });
 }

@@ -1,8 +1,7 @@
+import { MAX_QUESTION_CHARS } from '../../answer/question-limit.ts';
 import { escapeText } from './plain-forms.ts';
 
 // Notices are Slack markup. Anything from outside goes through escapeText.
-
-export const MAX_QUESTION_CHARS = 1000;
 
 export const NOT_SAVED = 'Something went wrong on my side, and that was not saved. Please try again in a minute.';
 export const CANNOT_CHECK =

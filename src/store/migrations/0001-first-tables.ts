@@ -8,6 +8,7 @@ export async function up({ schema }: Kysely<unknown>): Promise<void> {
     .createTable('bindings')
     .addColumn('channel_id', 'text', key)
     .addColumn('database_name', 'text', required)
+    .addColumn('only_tables', 'text')
     .addColumn('allow_guests', 'integer', required)
     .addColumn('allow_external', 'integer', required)
     .execute();
@@ -20,6 +21,14 @@ export async function up({ schema }: Kysely<unknown>): Promise<void> {
     .addColumn('column_name', 'text', required)
     .addColumn('visible', 'integer', required)
     .addPrimaryKeyConstraint('visibility_rules_key', ['database_name', 'table_name', 'scope', 'column_name'])
+    .execute();
+
+  await schema
+    .createTable('database_options')
+    .addColumn('database_name', 'text', required)
+    .addColumn('name', 'text', required)
+    .addColumn('value', 'text', required)
+    .addPrimaryKeyConstraint('database_options_key', ['database_name', 'name'])
     .execute();
 
   await schema
@@ -50,6 +59,7 @@ export async function up({ schema }: Kysely<unknown>): Promise<void> {
     .addColumn('asked_at', 'bigint', required)
     .addColumn('time_zone', 'text', required)
     .addColumn('database_name', 'text')
+    .addColumn('only_tables', 'text')
     .addColumn('placeholder_ts', 'text')
     .addColumn('answer_sql', 'text')
     .addColumn('state', 'text', required)

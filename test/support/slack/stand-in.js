@@ -61,7 +61,10 @@ export async function startSlackStandIn({ transport = 'socket' } = {}) {
     const result = fault?.error ? { error: fault.error } : perform(method, args, token);
     if (!fault?.error && BOT_FAULTS.test(result.error)) violations.push({ method, ...result });
     if (fault?.loseReply) return response.destroy();
-    response.writeHead(isApi || !result.error ? 200 : 400, { 'content-type': 'application/json' });
+    response.writeHead(isApi || !result.error ? 200 : 400, {
+      'content-type': 'application/json',
+      'x-oauth-scopes': [...workspace.grantedScopes].join(),
+    });
     response.end(JSON.stringify({ ok: !result.error, ...result }));
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');

@@ -14,6 +14,7 @@ export function createWorkspace() {
   const channels = new Map();
   const messages = [];
   const privateReplies = [];
+  const grantedScopes = new Set(manifest.oauth_config.scopes.bot);
   const scopesUsed = new Set();
   let serial = 0;
 
@@ -22,7 +23,7 @@ export function createWorkspace() {
 
   function lacks(scope) {
     scopesUsed.add(scope);
-    return manifest.oauth_config.scopes.bot.includes(scope) ? undefined : { error: 'missing_scope', needed: scope };
+    return grantedScopes.has(scope) ? undefined : { error: 'missing_scope', needed: scope };
   }
 
   function cannotSee(id) {
@@ -67,6 +68,7 @@ export function createWorkspace() {
     channels,
     messages,
     privateReplies,
+    grantedScopes,
     scopesUsed,
     methods,
     lacks,

@@ -1,0 +1,22 @@
+import type { Store } from '../store/store.ts';
+
+/**
+ * What was hidden, chosen or imported for a database while it went by its path must still hold once it is registered.
+ * It is copied, since the path may be used again, and only where the name has nothing of its own.
+ */
+export async function adopt({ visibility, options, examples }: Store, from: string, to: string): Promise<void> {
+  const [rules, own, known] = await Promise.all([
+    visibility.list(from),
+    visibility.list(to),
+    visibility.knownTables(to),
+  ]);
+  const missing = rules.filter(
+    (rule) => !own.some(({ table, column }) => table === rule.table && column === rule.column),
+  );
+  if (missing.length > 0) await visibility.set(to, missing, known ?? (await visibility.knownTables(from)));
+
+  const chosen = await options.get(from);
+  if (Object.keys(chosen).length > 0) await options.set(to, { ...chosen, ...(await options.get(to)) });
+  const pairs = known ? [] : await examples.list(from);
+  if (pairs.length > 0) await examples.import(to, pairs);
+}

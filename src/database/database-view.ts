@@ -1,0 +1,72 @@
+import type { Engine, EngineQuery, QueryLimits, TableStatistics } from '../engines/engine.ts';
+import { QueryError } from '../sql/query-error.ts';
+import type { QueryResult } from '../sql/result.ts';
+import type { Column, Schema, Table } from '../sql/schema.ts';
+import type { SharingLevel } from '../store/tables.ts';
+import { guardQuery } from './guard/guard-query.ts';
+import type { VisibleSchema } from './hiding/visible-schema.ts';
+
+export type RunOptions = Omit<EngineQuery, 'sql' | 'limits'> & { limits?: Partial<QueryLimits> };
+
+/** A database as one question sees it. Nothing hidden can be reached through it. */
+export interface DatabaseView {
+  name: string;
+  /** The same object from one question to the next, for as long as nothing changes. */
+  schema: Schema;
+  /** How much of the data the model may see. */
+  sharing: SharingLevel;
+  /** The columns whose values must stay out of prompts. */
+  personal: ReadonlySet<Column>;
+  dataVersion(): Promise<string | null>;
+  statistics(table: Table): Promise<TableStatistics | undefined>;
+  /** The only way to run SQL. Rejects with a `QueryError`. The time limit can be lowered, but not raised. */
+  run(sql: string, options?: RunOptions): Promise<QueryResult>;
+}
+
+interface ViewParts {
+  name: string;
+  engine: Engine;
+  sharing: SharingLevel;
+  limits: QueryLimits;
+  readVisible(): Promise<VisibleSchema>;
+}
+
+/** A column may be hidden or renamed while the model writes. Queries in quick succession share one look. */
+const RECHECK_MS = 200;
+
+export async function openView({ name, engine, sharing, limits, readVisible }: ViewParts): Promise<DatabaseView> {
+  let visible = await readVisible();
+  let readAt = performance.now();
+
+  async function run(sql: string, { limits: own, ...options }: RunOptions = {}): Promise<QueryResult> {
+    if (performance.now() - readAt > RECHECK_MS) {
+      visible = await readVisible();
+      readAt = performance.now();
+    }
+    const guarded = guardQuery(sql, visible);
+    const timeoutMs = Math.min(own?.timeoutMs ?? Number.POSITIVE_INFINITY, limits.timeoutMs);
+    try {
+      const result = await engine.run({ ...options, sql: guarded.sql, limits: { ...limits, ...own, timeoutMs } });
+      return { ...result, columns: result.columns.map(guarded.restore) };
+    } catch (error) {
+      if (!(error instanceof QueryError)) throw error;
+      throw new QueryError(error.code, guarded.restore(error.message), guarded.restore(error.withoutValues));
+    }
+  }
+
+  return {
+    name,
+    schema: visible.schema,
+    sharing,
+    personal: visible.personal,
+    dataVersion: () => engine.dataVersion(),
+    async statistics(table) {
+      const statistics = await engine.statistics?.(table);
+      const shown = [...(statistics?.commonValues ?? [])].filter(([column]) =>
+        table.columns.some((c) => c.name === column),
+      );
+      return statistics && { ...statistics, commonValues: new Map(shown) };
+    },
+    run,
+  };
+}

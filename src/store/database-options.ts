@@ -1,0 +1,31 @@
+import type { SharingLevel, StoreDb } from './tables.ts';
+
+/** What admins have chosen for a database. Whatever is missing has its default. */
+export interface Chosen {
+  sharing?: SharingLevel;
+}
+
+export interface DatabaseOptions {
+  get(database: string): Promise<Chosen>;
+  /** Sets those given and leaves the others. */
+  set(database: string, chosen: Chosen): Promise<void>;
+}
+
+export function createDatabaseOptions(db: StoreDb): DatabaseOptions {
+  return {
+    async get(database) {
+      const rows = await db.selectFrom('database_options').selectAll().where('database_name', '=', database).execute();
+      return Object.fromEntries(rows.map(({ name, value }) => [name, value]));
+    },
+
+    async set(database, chosen) {
+      await db
+        .insertInto('database_options')
+        .values(Object.entries(chosen).map(([name, value]) => ({ database_name: database, name, value })))
+        .onConflict((conflict) =>
+          conflict.columns(['database_name', 'name']).doUpdateSet(({ ref }) => ({ value: ref('excluded.value') })),
+        )
+        .execute();
+    },
+  };
+}

@@ -1,0 +1,107 @@
+import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
+import { openEngine } from '../../src/engines/open-engine.ts';
+import { LIMITS, texts } from '../support/database.js';
+import { ENGINES } from '../support/engines.js';
+import { scratchDir } from '../support/scratch.js';
+
+const SCHEMA = `
+  CREATE TABLE team (id INTEGER PRIMARY KEY, "Team Name" VARCHAR(20) NOT NULL);
+  CREATE TABLE "客户" (id BIGINT, team_id INTEGER, joined DATE, FOREIGN KEY (team_id) REFERENCES team (id));
+  CREATE TABLE n (v INTEGER);
+  CREATE VIEW names AS SELECT "Team Name" FROM team;
+  INSERT INTO team VALUES (1, '北京😀'), (2, '');
+  INSERT INTO "客户" VALUES (9007199254740993, NULL, '2026-03-01');
+  INSERT INTO n VALUES ${Array.from({ length: 1000 }, (_, v) => `(${v})`).join()};`;
+const HUGE = 'FROM n a, n b, n c, n d';
+const SLOW = `SELECT count(*) ${HUGE} WHERE a.v + b.v + c.v + d.v = 7`;
+
+describe.each(ENGINES)('$name, without the guard', (fixture) => {
+  let made;
+  let engine;
+  const run = (sql, limits, more) => engine.run({ sql, limits: { ...LIMITS, ...limits }, ...more });
+  const stopped = () => vi.waitUntil(async () => (await made.runningQueries()) === 0, { timeout: 10_000 });
+  beforeAll(async () => {
+    made = await fixture.create(SCHEMA);
+    engine = await openEngine(made.location, { memoryMb: 512, cacheDir: scratchDir() });
+  });
+  afterAll(async () => {
+    await engine?.close();
+    await made?.drop();
+  });
+
+  test('lists tables, views, columns and keys', async () => {
+    const schema = await engine.readSchema();
+    const table = (name) => schema.tables.find((candidate) => candidate.name === name);
+    expect(table('team')).toMatchObject({ primaryKey: ['id'], columns: [{}, { name: 'Team Name', notNull: true }] });
+    expect(table('客户').foreignKeys).toMatchObject([
+      { columns: ['team_id'], target: { name: 'team' }, targetColumns: ['id'] },
+    ]);
+    expect(table('names').kind).toBe('view');
+    expect(schema.tables).toHaveLength(4);
+    expect(await engine.readSchema()).toBe(schema);
+  });
+
+  test('gives exact values, repeated names, and NULL apart from empty text', async () => {
+    const result = await run("SELECT id, team_id AS id, joined, '' FROM 客户");
+    expect(result.columns.slice(0, 2)).toEqual(['id', 'id']);
+    expect(texts(result)).toEqual([['9007199254740993', null, '2026-03-01', '']]);
+    expect(result.rows[0][0].type).toBe('number');
+  });
+
+  test('quotes any text exactly', async () => {
+    const { dialect } = await engine.readSchema();
+    const text = `it's \\' "a" \\\n-- /* 😀 $$ ? %`;
+    expect(texts(await run(`SELECT ${dialect.quoteText(text)}`))).toEqual([[text]]);
+  });
+
+  test('changes nothing', async () => {
+    const writes = [
+      'DELETE FROM n',
+      'COMMIT; DELETE FROM n',
+      'SELECT 1; DROP TABLE n',
+      'CREATE TABLE made (v INTEGER)',
+    ];
+    for (const sql of [
+      ...writes,
+      'WITH d AS (DELETE FROM n RETURNING *) SELECT * FROM d',
+      'SELECT * INTO made FROM n',
+    ]) {
+      await expect(run(sql), sql).rejects.toMatchObject({ name: 'QueryError' });
+    }
+    expect(texts(await run('SELECT count(*) FROM n'))).toEqual([['1000']]);
+    expect((await engine.readSchema()).tables).toHaveLength(4);
+  });
+
+  test('stops at the row limit and at the byte limit, and says so', async () => {
+    expect(await run(`SELECT a.v ${HUGE}`, { maxRows: 3 })).toMatchObject({ truncated: true, rows: { length: 3 } });
+    expect(await run('SELECT v FROM n LIMIT 3', { maxRows: 3 })).toMatchObject({ truncated: false });
+    expect(await run("SELECT 'abcd' FROM n", { maxBytes: 12 })).toMatchObject({ truncated: true, rows: { length: 2 } });
+    await expect(run("SELECT 'abcd'", { maxBytes: 2 })).rejects.toThrow('ASKROWS_MAX_RESULT_BYTES');
+    await stopped();
+  });
+
+  test('stops the work on a timeout and on an abort, and the next query works', async () => {
+    await expect(run(SLOW, { timeoutMs: 300 })).rejects.toMatchObject({ code: 'timeout' });
+    await stopped();
+    await run('SELECT 1');
+    await expect(run(SLOW, {}, { signal: AbortSignal.timeout(300) })).rejects.toMatchObject({ name: 'TimeoutError' });
+    await stopped();
+    expect(texts(await run('SELECT count(*) FROM team'))).toEqual([['2']]);
+  });
+
+  test('a dry run resolves names and reads nothing', async () => {
+    expect(await run(SLOW.replace('(*)', '(*) AS total'), {}, { dryRun: true })).toMatchObject({
+      columns: ['total'],
+      rows: [],
+    });
+    const error = await run('SELECT missing FROM n', {}, { dryRun: true }).catch((caught) => caught);
+    expect([error.code, error.withoutValues]).toEqual(['invalid', expect.stringContaining('missing')]);
+  });
+
+  test('notices a new table and a renamed column', async () => {
+    await made.alter('CREATE TABLE later (v INTEGER); ALTER TABLE n RENAME COLUMN v TO w');
+    const { tables } = await engine.readSchema();
+    expect(tables.map(({ name }) => name)).toContain('later');
+    expect(tables.find(({ name }) => name === 'n').columns[0].name).toBe('w');
+  });
+});
