@@ -9,12 +9,15 @@ const MIGRATIONS: Record<string, Migration> = {
   '0001-first-tables': firstTables,
 };
 
-export async function migrate(db: StoreDb): Promise<void> {
-  const migrator = new Migrator({ db, provider: { getMigrations: async () => MIGRATIONS } });
+/** `schema` is where `db` keeps its tables, in a home that has schemas. */
+export async function migrate(db: StoreDb, schema?: string): Promise<void> {
+  const provider = { getMigrations: async () => MIGRATIONS };
+  const migrator = new Migrator({ db, provider, migrationTableSchema: schema });
   const { error } = await migrator.migrateToLatest();
   if (!error) return;
 
-  const applied = await sql<{ name: string }>`select name from kysely_migration`.execute(db).catch(() => undefined);
+  const table = sql.id(...(schema ? [schema] : []), 'kysely_migration');
+  const applied = await sql<{ name: string }>`select name from ${table}`.execute(db).catch(() => undefined);
   const unknown = applied?.rows.find(({ name }) => !Object.hasOwn(MIGRATIONS, name));
   if (!unknown) throw error;
   throw new UserError(
