@@ -11,6 +11,7 @@ export async function runSql(view: DatabaseView, sql: string, signal?: AbortSign
   const warnings = (view.schema.unreadable ?? [])
     .slice(0, MAX_UNREADABLE)
     .map(({ name, reason }) => `${name} was left out: ${reason}`);
+  if (result.doubt) warnings.push(result.doubt);
   return { status: 'answered', sql, result, queryMs: Math.round(performance.now() - start), warnings };
 }
 

@@ -1,3 +1,4 @@
+import type { Schema } from './schema.ts';
 import type { Token } from './tokens.ts';
 
 /** What sets one engine's SQL apart. Each engine supplies its own. */
@@ -21,7 +22,7 @@ export interface Dialect {
   /** An expression that joins text literals. */
   concat(literals: string[]): string;
   /** Why the guard must refuse a query, for a danger that only this engine has. */
-  refusal?(tokens: Token[]): string | undefined;
+  refusal?(tokens: Token[], schema: Schema): string | undefined;
   /** What to show the parser in place of a token of syntax that it lacks. It must hide no table and no query. */
   parserText?(tokens: Token[], index: number): string | undefined;
 }

@@ -9,4 +9,6 @@ export interface QueryResult {
   rows: Cell[][];
   /** True when the query had more rows than the row or byte limit let through. */
   truncated: boolean;
+  /** What the database said that casts doubt on the rows. It quotes no value. */
+  doubt?: string;
 }

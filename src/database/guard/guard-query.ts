@@ -25,7 +25,7 @@ export function guardQuery(sql: string, visible: VisibleSchema): GuardedQuery {
     throw new QueryError('not-allowed', `The query holds ${placeholder.text} where a value should be.`);
   }
 
-  const refusal = dialect.refusal?.(tokens);
+  const refusal = dialect.refusal?.(tokens, visible.schema);
   if (refusal) throw new QueryError('not-allowed', refusal);
 
   const query = parseQuery(sql, dialect, tokens);

@@ -1,5 +1,4 @@
 import type { Dialect } from '../../sql/dialect.ts';
-import type { Schema } from '../../sql/schema.ts';
 import { parserText } from './parser-text.ts';
 import { refusal } from './refusal.ts';
 import { functions, reservedWords } from './words.ts';
@@ -38,7 +37,7 @@ export function serverDialect(server: Server, names: string[], routines: Readonl
   const dialect: Dialect = {
     ...baseDialect,
     label: server.label,
-    refusal: (tokens, schema?: Schema) => refusal(tokens, routines, schema),
+    refusal: (tokens, schema) => refusal(tokens, routines, schema),
   };
   if (server.label === 'MySQL') return server.foldsTableNames ? { ...dialect, nameKey: caseless([]) } : dialect;
   return {

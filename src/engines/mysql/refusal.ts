@@ -19,7 +19,7 @@ export function hasEffect(tokens: Token[]): boolean {
 }
 
 /** `routines` are the stored functions' names, in lower case. `schema` holds only what is visible. */
-export function refusal(tokens: Token[], routines: ReadonlySet<string>, schema?: Schema): string | undefined {
+export function refusal(tokens: Token[], routines: ReadonlySet<string>, schema: Schema): string | undefined {
   if (tokens.some(isExecutableComment)) return 'Hints and comments that the server would run are not allowed.';
   const phrase = findPhrase(tokens, [...LOCKS, ...SEQUENCES, ...UNAVAILABLE]);
   if (phrase) return `${phrase.toUpperCase()} is not allowed. Use a plain SELECT.`;
@@ -32,7 +32,7 @@ export function refusal(tokens: Token[], routines: ReadonlySet<string>, schema?:
     const reason = misreading(token, next?.start === token.end ? next : undefined);
     if (reason) return reason;
   }
-  return schema && textForColumn(tokens, schema);
+  return textForColumn(tokens, schema);
 }
 
 /** After a dot, a keyword is a column's name. */

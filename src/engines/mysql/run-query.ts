@@ -23,6 +23,10 @@ const SPOILED_BY = new Map([
   [1931, 'The server ended the query early, so its result is incomplete.'],
 ]);
 
+/** Text that was read as a number or a date, and is not one: `'1,200'` is summed as 1. */
+const MISREADINGS = new Set([1292, 1366, 1411, 1918]);
+const MISREAD = 'The database took some text for a number or a date that it is not, so the result may be wrong.';
+
 /**
  * Runs a prepared statement. That takes one statement only, resolves names before any row is read, and sends a FLOAT
  * whole, where the text protocol rounds it to six digits.
@@ -42,8 +46,8 @@ export async function runQuery(session: Session, server: Server, query: EngineQu
     const statement = await prepare(session.connection, sql);
     if (statement.columns.length === 0) throw notReadOnly();
     stage = 'read';
-    if (!dryRun) await read(session, server, statement, rows);
-    return rows.result(statement.columns.map((column) => column.name));
+    const doubt = dryRun ? undefined : await read(session, server, statement, rows);
+    return { ...rows.result(statement.columns.map((column) => column.name)), doubt };
   } catch (error) {
     throw error instanceof QueryError ? error : statementError(error, stage, limits.timeoutMs);
   }
@@ -65,7 +69,7 @@ function prepare(connection: Connection, sql: string): Promise<Statement> {
   });
 }
 
-async function read(session: Session, server: Server, statement: Statement, rows: RowCollector): Promise<void> {
+async function read(session: Session, server: Server, statement: Statement, rows: RowCollector) {
   const full = Promise.withResolvers<void>();
   let wanted = true;
   const ended = stream(session.connection, statement, (values, fields) => {
@@ -89,6 +93,7 @@ async function read(session: Session, server: Server, statement: Statement, rows
   const warnings = await (wanted ? asking : asking.catch(() => []));
   const reason = warnings.flatMap(({ Code }) => SPOILED_BY.get(Code) ?? [])[0];
   if (reason) throw new QueryError('invalid', reason);
+  return warnings.some(({ Code }) => MISREADINGS.has(Code)) ? MISREAD : undefined;
 }
 
 type RowListener = (values: unknown[], fields: FieldPacket[]) => void;
