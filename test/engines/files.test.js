@@ -79,6 +79,12 @@ test('a single file that cannot be read rejects with the cause, until it is corr
   expect(await rows('SELECT min(day) FROM a')).toEqual([['2024-02-01']]);
 });
 
+test('a wide file is imported within the memory limit', async () => {
+  const numbers = Array.from({ length: 40 }, (_, index) => index);
+  const { rows } = open(await dataFolder({ 'a.csv': `${numbers.map((n) => `n${n}`)}\n${numbers}` }));
+  expect(await rows('SELECT n39 + 1 FROM a')).toEqual([['40']]);
+});
+
 test('a folder with no data files says so', async () => {
   await expect(open(await dataFolder({ 'notes.md': '' })).engine.readSchema()).rejects.toThrow(/No file .* CSV/);
 });

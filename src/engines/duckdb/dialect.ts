@@ -45,6 +45,10 @@ function refusalAt(token: Token, index: number, tokens: Token[]): string | undef
   return undefined;
 }
 
+function syntaxRefusal(tokens: Token[]): string | undefined {
+  return tokens.map(refusalAt).find(Boolean);
+}
+
 function parserText(tokens: Token[], index: number): string | undefined {
   const [word, after] = [keyword(tokens[index]), keyword(tokens[index + 1])];
   const touchesNext = tokens[index]?.end === tokens[index + 1]?.start;
@@ -75,7 +79,7 @@ export const duckdbDialect: Dialect = {
   quoteText: (text) =>
     text.includes('\0') ? `(${text.split('\0').map(singleQuoted).join(' || chr(0) || ')})` : singleQuoted(text),
   concat: (literals) => literals.join(' || '),
-  refusal: (tokens) => tokens.map(refusalAt).find(Boolean),
+  refusal: syntaxRefusal,
   parserText,
 };
 
@@ -85,7 +89,7 @@ export function refusingMacros(names: string[]): Dialect {
     isName(token) && keyword(tokens[index + 1]) === '(' && names.includes(unquoted(token).toLowerCase());
   function refusal(tokens: Token[]): string | undefined {
     const call = tokens.find(isCall);
-    return call ? `The function ${unquoted(call)} is not available in DuckDB here.` : duckdbDialect.refusal?.(tokens);
+    return call ? `The function ${unquoted(call)} is not available in DuckDB here.` : syntaxRefusal(tokens);
   }
   return { ...duckdbDialect, refusal };
 }

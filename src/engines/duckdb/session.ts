@@ -11,6 +11,8 @@ export interface SessionOptions {
 const BASE_MB = 128;
 /** DuckDB's limit covers its buffers only, so some memory is left for the rest. */
 const BUFFER_SHARE = 0.6;
+/** The JSON reader alone takes 32 MB. */
+const MIN_BUFFERS_MB = 48;
 /** DuckDB's guide asks for 125 MB a thread at the least. */
 const MB_PER_THREAD = 125;
 
@@ -19,7 +21,7 @@ export async function withSession<T>(
   { memoryMb, spillDir }: SessionOptions,
   work: (connection: DuckDBConnection, instance: DuckDBInstance) => Promise<T>,
 ): Promise<T> {
-  const buffersMb = Math.max(32, Math.floor((memoryMb - BASE_MB) * BUFFER_SHARE));
+  const buffersMb = Math.max(MIN_BUFFERS_MB, Math.floor((memoryMb - BASE_MB) * BUFFER_SHARE));
   const instance = await DuckDBInstance.create(':memory:', {
     autoinstall_known_extensions: 'false',
     autoload_known_extensions: 'false',
@@ -40,6 +42,15 @@ export async function withSession<T>(
   }
 }
 
+/** Frees the query's memory at once. The driver would hold it until a garbage collection. */
 export async function selectRows<Row>(connection: DuckDBConnection, sql: string): Promise<Row[]> {
-  return (await connection.runAndReadAll(sql)).getRowObjectsJS() as Row[];
+  const statement = await connection.prepare(sql);
+  try {
+    const result = await statement.run();
+    const rows = await result.getRowObjectsJS();
+    result.closeSync();
+    return rows as Row[];
+  } finally {
+    statement.destroySync();
+  }
 }

@@ -42,7 +42,7 @@ export async function createTable(connection: DuckDBConnection, table: string, s
   }
 
   const list = converted.map(({ sql, name }) => `${sql} AS ${name}`);
-  await connection.run(`CREATE TABLE ${table} AS SELECT ${list} FROM ${STAGED}`);
+  await connection.run(`CREATE OR REPLACE TABLE ${table} AS SELECT ${list} FROM ${STAGED}`);
   if (notes.length > 0) await connection.run(`COMMENT ON TABLE ${table} IS ${singleQuoted(notes.join(' '))}`);
   for (const { name, comment } of converted) {
     if (comment) await connection.run(`COMMENT ON COLUMN ${table}.${name} IS ${singleQuoted(comment)}`);

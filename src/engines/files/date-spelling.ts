@@ -22,7 +22,7 @@ const ORDERS: [layout: RegExp, dayFirst: string, monthFirst?: string][] = [
   [/^n([-/.])n\1n$/, 'dmy', 'mdy'],
   [/^no?\.?[- /]w\.?,?[- /]4$/, 'dbY'],
   [/^n[- /]w[- /]n$/, 'dby'],
-  [/^w\.?[- ]no?,?[- ]4$/, 'bdY'],
+  [/^w\.?[- ]?no?(, ?|[- ])4$/, 'bdY'],
   [/^4[- ]w[- ]n$/, 'Ybd'],
   [/^w[- ]4$/, 'bY'],
   [/^n\/4$/, 'mY'],

@@ -28,8 +28,10 @@ export interface ImportReply {
   unreadable: { name: string; reason: string }[];
 }
 
-/** A writer holds a whole row group in memory. At the usual 122,880 rows, a wide table would not fit. */
-const STORAGE = "(ROW_GROUP_SIZE 16384, STORAGE_VERSION 'latest')";
+/** A writer holds a row group and several blocks per column in memory. At the usual sizes, wide tables do not fit. */
+const STORAGE = "(BLOCK_SIZE 16384, ROW_GROUP_SIZE 16384, STORAGE_VERSION 'latest')";
+/** What the JavaScript heap and the rows on their way to DuckDB take, as measured on a million rows. */
+const READER_MB = 80;
 /** Errors of the machine, which the next attempt may not meet. */
 const PASSING_FAULTS = new Set(['Out of Memory', 'IO']);
 
@@ -49,48 +51,53 @@ export function importFile({ source, otherTables, database, workDir, memoryMb }:
     }
   }
 
-  return withSession({ memoryMb, spillDir: join(workDir, 'spill') }, async (connection, instance) => {
-    await connection.run(`
+  return withSession(
+    { memoryMb: memoryMb - READER_MB, spillDir: join(workDir, 'spill') },
+    async (connection, instance) => {
+      // That optimizer makes a join of each IN list, at over 2 MB for every column.
+      await connection.run(`
+      SET disabled_optimizers = 'in_clause';
       ATTACH ${singleQuoted(database)} AS files ${STORAGE};
       ATTACH ${singleQuoted(join(workDir, 'staging.duckdb'))} AS staging ${STORAGE}`);
 
-    async function add(wanted: string, stage: (staging: Staging) => Promise<StagedTable | undefined>) {
-      const staged = await Staging.fill(connection, stage);
-      if (!staged) return;
-      const table = distinctName(wanted, taken);
-      await createTable(connection, `files.main.${doubleQuoted(table)}`, staged);
-      reply.tables.push(table);
-    }
+      async function add(wanted: string, stage: (staging: Staging) => Promise<StagedTable | undefined>) {
+        const staged = await Staging.fill(connection, stage);
+        if (!staged) return;
+        const table = distinctName(wanted, taken);
+        await createTable(connection, `files.main.${doubleQuoted(table)}`, staged);
+        reply.tables.push(table);
+      }
 
-    await attempt(source.fileName, async () => {
-      const { path, format, table } = source;
-      await access(path, constants.R_OK).catch(({ code }) => {
-        throw new FileFault(`It cannot be opened (${code}). Check that askrows may read it.`);
+      await attempt(source.fileName, async () => {
+        const { path, format, table } = source;
+        await access(path, constants.R_OK).catch(({ code }) => {
+          throw new FileFault(`It cannot be opened (${code}). Check that askrows may read it.`);
+        });
+        if (format === 'parquet') {
+          const name = distinctName(table, taken);
+          await copyParquet(connection, path, name);
+          reply.tables.push(name);
+        } else if (format === 'delimited') {
+          await add(table, async (staging) => stageGrid(await readDelimited(path), staging));
+        } else if (format === 'workbook') {
+          const { readWorkbook } = await import('./read-workbook.ts');
+          for (const { name, isMain, grid } of await readWorkbook(path)) {
+            await attempt(`${source.fileName}, sheet ${name}`, () =>
+              add(isMain ? table : `${table}_${tableName(name)}`, (staging) => stageGrid(grid, staging)),
+            );
+          }
+        } else await add(table, (staging) => readJson(source, staging, { instance, workDir }));
       });
-      if (format === 'parquet') {
-        const name = distinctName(table, taken);
-        await copyParquet(connection, path, name);
-        reply.tables.push(name);
-      } else if (format === 'delimited') {
-        await add(table, async (staging) => stageGrid(await readDelimited(path), staging));
-      } else if (format === 'workbook') {
-        const { readWorkbook } = await import('./read-workbook.ts');
-        for (const { name, isMain, grid } of await readWorkbook(path)) {
-          await attempt(`${source.fileName}, sheet ${name}`, () =>
-            add(isMain ? table : `${table}_${tableName(name)}`, (staging) => stageGrid(grid, staging)),
-          );
-        }
-      } else await add(table, (staging) => readJson(source, staging, { instance, workDir }));
-    });
-    return reply;
-  });
+      return reply;
+    },
+  );
 }
 
 async function copyParquet(connection: DuckDBConnection, path: string, table: string): Promise<void> {
   // DuckDB takes `[`, `*` and `?` in a path for a pattern.
   const literal = singleQuoted(path.replace(/[[*?]/g, '[$&]'));
   const select = `FROM read_parquet(${literal}, hive_partitioning = false)`;
-  await connection.run(`CREATE TABLE files.main.${doubleQuoted(table)} AS ${select}`).catch((error) => {
+  await connection.run(`CREATE OR REPLACE TABLE files.main.${doubleQuoted(table)} AS ${select}`).catch((error) => {
     if (driverError(error)?.type === 'Out of Memory') throw error;
     throw new FileFault('It is not a Parquet file, or is damaged or only partly written. Export it again.');
   });

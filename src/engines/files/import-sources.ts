@@ -22,13 +22,26 @@ export async function importSources(
 ): Promise<Manifest> {
   const manifest: Manifest = { tables: [], unreadable: [] };
   const pool = new ProcessPool(siblingModule('child', import.meta.url), memoryMb);
+
+  async function request(source: Source): Promise<ImportReply> {
+    const workDir = await mkdtemp(join(dirname(database), 'work-'));
+    const otherTables = [...manifest.tables, ...sources.slice(sources.indexOf(source) + 1).map(({ table }) => table)];
+    const message: ImportRequest = { source, otherTables, database, workDir, memoryMb };
+    try {
+      return await pool.request<ImportReply>(message, TIMEOUT_MINUTES * 60_000, signal);
+    } finally {
+      await rm(workDir, { recursive: true, force: true });
+    }
+  }
+
   try {
     for (const source of sources) {
-      const workDir = await mkdtemp(join(dirname(database), 'work-'));
-      const otherTables = [...manifest.tables, ...sources.slice(sources.indexOf(source) + 1).map(({ table }) => table)];
-      const request: ImportRequest = { source, otherTables, database, workDir, memoryMb };
       try {
-        const reply = await pool.request<ImportReply>(request, TIMEOUT_MINUTES * 60_000, signal);
+        const reply = await request(source).catch((error) => {
+          // Earlier files may have swollen the process. The second attempt gets a new one.
+          if (error.code !== 'too-large' || source === sources[0]) throw error;
+          return request(source);
+        });
         manifest.tables.push(...reply.tables);
         manifest.unreadable.push(...reply.unreadable);
       } catch (error) {
@@ -40,7 +53,6 @@ export async function importSources(
         manifest.unreadable.push({ name: source.fileName, reason });
         manifest.stoppedAtMb = memoryMb;
       }
-      await rm(workDir, { recursive: true, force: true });
     }
     return manifest;
   } finally {
