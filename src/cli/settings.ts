@@ -48,7 +48,7 @@ export const settingsSchema = z.object({
     .optional(),
 
   ASKROWS_QUERY_TIMEOUT_MS: whole(1).default(30_000),
-  ASKROWS_QUERY_MEMORY_MB: whole(128).default(512),
+  ASKROWS_QUERY_MEMORY_MB: whole(256).default(512),
   ASKROWS_MAX_ROWS: whole(1).default(10_000),
   ASKROWS_MAX_RESULT_BYTES: whole(1).default(5_000_000),
   ASKROWS_PROMPT_TOKENS: whole(300).optional(),
