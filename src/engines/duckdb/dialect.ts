@@ -1,5 +1,4 @@
 import { asciiLowerCase, type Dialect, doubleQuoted, singleQuoted, wordSet } from '../../sql/dialect.ts';
-import type { Schema } from '../../sql/schema.ts';
 import { isName, keyword, type Token, unquoted } from '../../sql/tokens.ts';
 import { functions } from './functions.ts';
 
@@ -88,7 +87,7 @@ export const duckdbDialect: Dialect = {
 export function refusingMacros(names: string[]): Dialect {
   const isCall = (token: Token, index: number, tokens: Token[]) =>
     isName(token) && keyword(tokens[index + 1]) === '(' && names.includes(unquoted(token).toLowerCase());
-  function refusal(tokens: Token[], schema: Schema): string | undefined {
+  function refusal(tokens: Token[]): string | undefined {
     const call = tokens.find(isCall);
     return call ? `The function ${unquoted(call)} is not available in DuckDB here.` : syntaxRefusal(tokens);
   }
