@@ -1,0 +1,60 @@
+import type pg from 'pg';
+import { QueryError } from '../../sql/query-error.ts';
+import type { QueryResult } from '../../sql/result.ts';
+import type { Schema, Table } from '../../sql/schema.ts';
+import type { Engine, EngineQuery, LoginRights, TableStatistics } from '../engine.ts';
+import { unavailable } from './query-errors.ts';
+import { readRights } from './read-rights.ts';
+import { type KnownSchema, readSchema } from './read-schema.ts';
+import { readStatistics } from './read-statistics.ts';
+import { runQuery } from './run-query.ts';
+import { Sessions } from './sessions.ts';
+
+const CATALOG_TIMEOUT_MS = 60_000;
+
+export class PostgresEngine implements Engine {
+  readonly #sessions: Sessions;
+  #known?: KnownSchema;
+
+  constructor(url: string) {
+    this.#sessions = new Sessions(url);
+  }
+
+  async readSchema(): Promise<Schema> {
+    const read = await this.#inspect((client) => readSchema(client, this.#known));
+    // Another call may have read the same schema meanwhile.
+    this.#known = read.content === this.#known?.content ? { ...read, schema: this.#known.schema } : read;
+    return this.#known.schema;
+  }
+
+  /** The server's counters of commits also move with other databases, and with the store. */
+  async dataVersion(): Promise<null> {
+    return null;
+  }
+
+  run(query: EngineQuery): Promise<QueryResult> {
+    return this.#sessions.use((client) => runQuery(client, query), query.limits.timeoutMs, query.signal);
+  }
+
+  statistics(table: Table): Promise<TableStatistics> {
+    return this.#inspect((client) => readStatistics(client, table));
+  }
+
+  rights(): Promise<LoginRights> {
+    return this.#inspect(readRights);
+  }
+
+  close(): Promise<void> {
+    return this.#sessions.close();
+  }
+
+  #inspect<T>(work: (client: pg.PoolClient) => Promise<T>): Promise<T> {
+    return this.#sessions.use(work, CATALOG_TIMEOUT_MS).catch((error) => {
+      if (!(error instanceof QueryError && error.code === 'timeout')) throw unavailable(error);
+      throw new QueryError(
+        'unavailable',
+        'The PostgreSQL server took too long to describe its tables. Try again later.',
+      );
+    });
+  }
+}

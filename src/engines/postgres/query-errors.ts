@@ -1,0 +1,51 @@
+import pg from 'pg';
+import { serverFault } from '../../postgres-pool.ts';
+import { QueryError } from '../../sql/query-error.ts';
+
+/** An error may quote a whole value. */
+const MAX_MESSAGE_CHARACTERS = 1000;
+
+/** What can be said of a fault met in the rows without quoting one, by SQLSTATE. */
+const ROW_FAULTS: Record<string, string> = {
+  '21000': 'A subquery that is used as one value gave more than one row.',
+  '22003': 'A number is out of range for its type. Cast it to numeric.',
+  '22007': 'A value is not in the expected format for a date or a time.',
+  '22008': 'A date or a time is out of range.',
+  '22012': 'The query divided by zero.',
+  '2201B': 'A regular expression is not valid.',
+  '22023': 'A function was given a value of a kind that it does not take.',
+  '22P02': 'A value cannot be cast to the type that was asked for.',
+  '0A000': 'The query uses a feature that PostgreSQL does not support.',
+  '42501': 'The login may not read all that the query uses. Name the columns in place of *.',
+  '55000': 'A view is not ready to be read. A materialized one may need its first REFRESH.',
+};
+
+export function unavailable(error: unknown): QueryError {
+  return error instanceof QueryError ? error : new QueryError('unavailable', serverFault(error));
+}
+
+export function notReadOnly(): QueryError {
+  return new QueryError('not-read-only', 'Only a query that reads data can be run.');
+}
+
+/** Before `hasReadRows`, the server has seen only names and the query's own text. After it, any class may quote a value. */
+export function queryError(error: unknown, hasReadRows: boolean): QueryError {
+  if (!(error instanceof pg.DatabaseError)) return unavailable(error);
+  const code = error.code ?? '';
+  if (code === '25006') return notReadOnly();
+  if (code === '57014' || code === '55P03') {
+    return new QueryError('timeout', 'The PostgreSQL server stopped the query. Ask about less data, or try again.');
+  }
+  if (/^53[124]/.test(code)) {
+    return new QueryError('too-large', 'The PostgreSQL server ran out of room for the query. Ask about less data.');
+  }
+  if (code === '40001') {
+    return new QueryError('unavailable', 'The PostgreSQL replica stopped the query in order to catch up. Try again.');
+  }
+  // These name hosts, paths and logins, also those of a foreign table.
+  if (/^(08(?!P01)|28|2F003|53|57|58|F0|HV|XX)/.test(code)) return unavailable(error);
+  const hint = code === '42501' ? ROW_FAULTS[code] : error.hint;
+  const message = [error.message.slice(0, MAX_MESSAGE_CHARACTERS), hint].filter(Boolean).join('. ');
+  const withoutValues = ROW_FAULTS[code] ?? `The query failed on one of the values that it read (error ${code}).`;
+  return new QueryError('invalid', message, hasReadRows ? withoutValues : message);
+}

@@ -1,0 +1,125 @@
+import { connect } from 'node:net';
+import { setTimeout as sleep } from 'node:timers/promises';
+import PQueue from 'p-queue';
+import type pg from 'pg';
+import { openPool } from '../../postgres-pool.ts';
+import { timeoutError } from '../limit-errors.ts';
+import { unavailable } from './query-errors.ts';
+
+const MAX_CONNECTIONS = 8;
+/** A request to cancel is dropped if it arrives between two statements, so it is repeated. */
+const CANCEL_EVERY_MS = 100;
+/** How long a server may take to stop or tidy up before it is hung up on, and left to its own time limit. */
+const GRACE_MS = 3000;
+const CANCEL_REQUEST_CODE = 80877102;
+
+/** All local to the transaction, so that they hold behind a pooler and outlive nothing. */
+const begin = (timeoutMs: number) => `
+  BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
+  SET LOCAL statement_timeout = ${timeoutMs}; SET LOCAL idle_in_transaction_session_timeout = ${timeoutMs + GRACE_MS};
+  SET LOCAL search_path = pg_catalog, pg_temp; SET LOCAL standard_conforming_strings = on;
+  SET LOCAL TimeZone = 'UTC'; SET LOCAL DateStyle = ISO; SET LOCAL IntervalStyle = postgres;
+  SET LOCAL extra_float_digits = 3; SET LOCAL bytea_output = hex; SET LOCAL client_min_messages = error;
+  SET LOCAL jit = off`;
+/** A function behind a view may have taken an advisory lock, which a rollback keeps. */
+const END = 'ROLLBACK; SELECT pg_catalog.pg_advisory_unlock_all()';
+
+/** Lends connections, each inside a read-only transaction that is rolled back afterwards. */
+export class Sessions {
+  readonly #pool: pg.Pool;
+  // The pool's own queue would give up at the time limit for connecting.
+  readonly #turns = new PQueue({ concurrency: MAX_CONNECTIONS });
+
+  constructor(url: string) {
+    this.#pool = openPool(url, { application_name: 'askrows', max: MAX_CONNECTIONS });
+  }
+
+  async use<T>(work: (client: pg.PoolClient) => Promise<T>, timeoutMs: number, signal?: AbortSignal): Promise<T> {
+    signal?.throwIfAborted();
+    const deadline = new AbortController();
+    const timer = setTimeout(() => deadline.abort(timeoutError(timeoutMs)), timeoutMs);
+    const stop = signal ? AbortSignal.any([signal, deadline.signal]) : deadline.signal;
+    const { promise, resolve, reject } = Promise.withResolvers<T>();
+    // Until there is a connection, there is no work to wait for.
+    const giveUp = () => reject(stop.reason);
+    stop.addEventListener('abort', giveUp);
+    const turn = async () => {
+      stop.throwIfAborted();
+      const client = await this.#begin(Math.ceil(timeoutMs));
+      stop.removeEventListener('abort', giveUp);
+      return runToEnd(client, work, stop);
+    };
+    this.#turns.add(turn).then(resolve, reject);
+    return promise.finally(() => clearTimeout(timer));
+  }
+
+  async close(): Promise<void> {
+    if (!this.#pool.ending) await this.#pool.end();
+  }
+
+  /** Idle connections may have died unnoticed, as in a restart, so a failure on one moves on to the next. */
+  async #begin(timeoutMs: number): Promise<pg.PoolClient> {
+    for (;;) {
+      const wasIdle = this.#pool.idleCount > 0;
+      let client: pg.PoolClient | undefined;
+      try {
+        client = await this.#pool.connect();
+        await promptly(client, begin(timeoutMs));
+        return client;
+      } catch (error) {
+        client?.release(true);
+        if (!wasIdle || !client) throw unavailable(error);
+      }
+    }
+  }
+}
+
+async function runToEnd<T>(client: pg.PoolClient, work: (client: pg.PoolClient) => Promise<T>, stop: AbortSignal) {
+  let isOver = false;
+  let cancelling: Promise<void> | undefined;
+  const keepCancelling = async () => {
+    const hangUp = setTimeout(() => client.connection.stream.destroy(), GRACE_MS);
+    while (!isOver) await Promise.all([cancel(client), sleep(CANCEL_EVERY_MS)]);
+    clearTimeout(hangUp);
+  };
+  const onAbort = () => (cancelling = keepCancelling());
+  stop.addEventListener('abort', onAbort);
+  try {
+    stop.throwIfAborted();
+    return await work(client);
+  } catch (error) {
+    throw stop.aborted ? stop.reason : error;
+  } finally {
+    isOver = true;
+    stop.removeEventListener('abort', onAbort);
+    await cancelling;
+    const isClean = await promptly(client, END).then(Boolean, () => false);
+    if (!isClean) await cancel(client);
+    // A late request to cancel must not hit the next query.
+    client.release(!isClean || stop.aborted);
+  }
+}
+
+async function promptly(client: pg.PoolClient, sql: string): Promise<pg.QueryResult> {
+  const hangUp = setTimeout(() => client.connection.stream.destroy(), GRACE_MS);
+  return client.query(sql).finally(() => clearTimeout(hangUp));
+}
+
+/**
+ * The protocol's CancelRequest, which `pg` sends only through a deprecated call that cannot report a failure. Unlike
+ * pg_cancel_backend, it needs no free connection and passes through poolers. Resolves when the server has acted.
+ */
+function cancel(client: pg.PoolClient): Promise<void> {
+  const { host, port, processID, secretKey } = client as unknown as pg.Client &
+    Record<'processID' | 'secretKey', number>;
+  const request = Buffer.alloc(16);
+  for (const [index, value] of [16, CANCEL_REQUEST_CODE, processID, secretKey].entries()) {
+    request.writeInt32BE(value, index * 4);
+  }
+  return new Promise((resolve) => {
+    const socket = connect(host.startsWith('/') ? { path: `${host}/.s.PGSQL.${port}` } : { host, port });
+    socket.setTimeout(GRACE_MS, () => socket.destroy());
+    socket.on('error', () => {}).on('close', () => resolve());
+    socket.resume().write(request);
+  });
+}
