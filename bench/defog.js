@@ -3,7 +3,7 @@ import { parse } from 'csv-parse/sync';
 
 /** A question file of defog's sql-eval. A gold cell has alternatives split by `;`, and column choices as `{a,b}`. */
 export function readDefog(file) {
-  return parse(readFileSync(file), { columns: true }).map((row) => ({
+  return parse(readFileSync(file), { columns: true, bom: true, relax_quotes: true }).map((row) => ({
     db_id: row.db_name,
     question: [row.question, row.instructions].filter(Boolean).join(' '),
     queries: (row.query ?? '')

@@ -4,6 +4,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { guardQuery } from '../../src/database/guard/guard-query.ts';
 import { RuleSet } from '../../src/database/hiding/rule-set.ts';
 import { visibleSchema } from '../../src/database/hiding/visible-schema.ts';
+import { baseDialect as postgresDialect } from '../../src/engines/postgres/dialect.ts';
 import { openRig } from '../support/database.js';
 import { scratchDir, sqliteFile } from '../support/scratch.js';
 
@@ -91,6 +92,13 @@ test.each([
   ["SELECT highlight(docs, 0, '<', '>') FROM docs WHERE body MATCH 'hen' ORDER BY bm25(docs)", [['blue <hen>']]],
   ['SELECT n FROM plain UNION SELECT id FROM T /* both */ ORDER BY 1 LIMIT 1', [['1']]],
 ])('accepts %s', async (sql, rows) => expect(await rig.rows(sql)).toEqual(rows));
+
+test('a part of a date may share its name with a table that has a hidden column', async () => {
+  const schema = { ...(await rig.database.view()).schema, dialect: postgresDialect };
+  const tables = [{ ...schema.tables[0], name: 'month', columns: [{ name: 'day' }, { name: 'password' }] }];
+  const visible = visibleSchema({ ...schema, tables }, new RuleSet([]));
+  expect(guardQuery('SELECT extract(month FROM day) FROM month', visible).sql).toContain('SELECT "day" FROM');
+});
 
 test('column names are as the query wrote them', async () => {
   const { columns } = await rig.run('SELECT (SELECT count(*) FROM t), (SELECT n FROM plain)');

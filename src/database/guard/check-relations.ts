@@ -33,6 +33,7 @@ function checkUnplacedNames({ tokens, tree, tokenOf, dialect }: ParsedQuery, vis
   walk(tree, (node) => placed.add(tokenOf(node)));
   tokens.forEach((token, index) => {
     if (!isName(token) || placed.has(token) || !visible.restrictedNames.has(tokenKey(token, dialect))) return;
+    if (keyword(tokens[index - 2]) === 'extract' && keyword(tokens[index + 1]) === 'from') return;
     const word = keyword(token);
     if (dialect.reservedWords.has(word) || dialect.functions.has(word)) return;
     if (BEFORE_A_TABLE.has(keyword(tokens[index - 1]))) throw uncheckable();
