@@ -11,9 +11,21 @@ export interface Answered {
   /** As the model or the person wrote it, before hidden columns were projected away. */
   sql: string;
   result: QueryResult;
-  /** How long the database took. */
+  /** How long the query took, with any model calls in it. */
   queryMs: number;
+  /** A sentence for each part of the result that a model judged. They must be shown with it. */
+  judged: string[];
   /** Plain sentences that must be shown with the result. */
+  warnings: string[];
+}
+
+/** The query is written, and needs so many model calls that the asker must agree to them first. */
+export interface Confirm {
+  status: 'confirm';
+  message: string;
+  sql: string;
+  calls: number;
+  /** For the answer, when it comes. */
   warnings: string[];
 }
 
@@ -23,8 +35,10 @@ export type Unanswered =
   | { status: 'declined'; message: string }
   | { status: 'refused' | 'failed'; message: string; sql: string | null };
 
+export type Ending = Answered | Confirm | Unanswered;
+
 /** How a question ended. It survives JSON, and is stored that way. */
-export type Outcome = (Answered | Unanswered) & { usage: Usage };
+export type Outcome = Ending & { usage: Usage };
 
 export function noUsage(): Usage {
   return { modelCalls: 0, promptTokens: 0, completionTokens: 0 };

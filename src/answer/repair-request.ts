@@ -1,13 +1,15 @@
+import type { DatabaseView } from '../database/database-view.ts';
 import { spellName } from '../sql/dialect.ts';
 import type { QueryError } from '../sql/query-error.ts';
-import { type Schema, spellTable } from '../sql/schema.ts';
-import { isName, tokenize, unquoted } from '../sql/tokens.ts';
+import { spellTable } from '../sql/schema.ts';
+import { isName, keyword, tokenize, unquoted } from '../sql/tokens.ts';
 
 const MAX_HINTS = 5;
+const SEARCH_HINT = 'In MATCH, use only plain words of letters, with OR between them.';
 
-/** What the model is told about a query that failed. It holds no stored value. */
-export function describeFailure(error: QueryError, sql: string, schema: Schema): string {
-  const said = error.withoutValues;
+/** What the model is told about a query that failed. It holds no stored value, unless the model may read rows. */
+export function describeFailure(error: QueryError, sql: string, { schema, sharing }: DatabaseView): string {
+  const said = sharing === 'rows' ? error.message : error.withoutValues;
   // Engines word this differently, but all repeat the name that they could not find.
   const saidWords = new Set(said.toLowerCase().split(/[^\p{L}\p{N}_]+/u));
   const names = tokenize(sql, schema.dialect)
@@ -22,6 +24,7 @@ export function describeFailure(error: QueryError, sql: string, schema: Schema):
           `The column ${spellName(column.name, schema.dialect)} is in the table ${spellTable(table, schema)}.`,
       ),
   );
+  if (tokenize(sql, schema.dialect).some((token) => keyword(token) === 'match')) hints.push(SEARCH_HINT);
   return [`The query failed: ${said}`, ...hints.slice(0, MAX_HINTS)].join('\n');
 }
 

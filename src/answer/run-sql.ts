@@ -1,18 +1,45 @@
+import { Blender, type BlenderParts, NeedsApproval } from '../blend/blender.ts';
+import { checkBlend, runBlend } from '../blend/run-blend.ts';
+import { isBlendSql } from '../blend/scan.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import type { QueryError } from '../sql/query-error.ts';
-import type { Answered, Unanswered } from './outcome.ts';
+import { type SchemaUsage, schemaUsage } from '../sql/usage.ts';
+import type { Answered, Confirm, Unanswered } from './outcome.ts';
+
+/** What a query with ingredients needs. */
+export type Blending = Omit<BlenderParts, 'database' | 'signal'>;
 
 const MAX_UNREADABLE = 3;
 
-/** Rejects with a `QueryError`. */
-export async function runSql(view: DatabaseView, sql: string, signal?: AbortSignal): Promise<Answered> {
+/** Runs SQL, or BlendSQL where `blending` is given. Rejects with a `QueryError` or a `ModelError`. */
+export async function runSql(
+  view: DatabaseView,
+  sql: string,
+  { blending, signal }: { blending?: Blending; signal?: AbortSignal } = {},
+): Promise<Answered | Confirm> {
   const start = performance.now();
-  const result = await view.run(sql, { signal });
-  const warnings = (view.schema.unreadable ?? [])
-    .slice(0, MAX_UNREADABLE)
-    .map(({ name, reason }) => `${name} was left out: ${reason}`);
-  if (result.doubt) warnings.push(result.doubt);
-  return { status: 'answered', sql, result, queryMs: Math.round(performance.now() - start), warnings };
+  const blender =
+    blending && isBlendSql(sql, view.schema.dialect) && new Blender({ ...blending, database: view.name, signal });
+  try {
+    const { result, judged, warnings } = blender
+      ? await runBlend(view, sql, blender, signal)
+      : { result: await view.run(sql, { signal }), judged: [], warnings: [] };
+    const unreadable = (view.schema.unreadable ?? []).slice(0, MAX_UNREADABLE);
+    warnings.push(...unreadable.map(({ name, reason }) => `${name} was left out: ${reason}`));
+    if (result.doubt) warnings.push(result.doubt);
+    return { status: 'answered', sql, result, queryMs: Math.round(performance.now() - start), judged, warnings };
+  } catch (error) {
+    if (!(error instanceof NeedsApproval)) throw error;
+    const message = `A model would have to read up to ${error.calls} values for this, which takes time and may cost money.`;
+    return { status: 'confirm', message, sql, calls: error.calls, warnings: [] };
+  }
+}
+
+/** Resolves the names in SQL or BlendSQL, reading no row, and gives what it uses. Rejects with a `QueryError`. */
+export async function checkSql(view: DatabaseView, sql: string): Promise<SchemaUsage> {
+  if (isBlendSql(sql, view.schema.dialect)) return checkBlend(view, sql);
+  await view.run(sql, { dryRun: true });
+  return schemaUsage(sql, view.schema);
 }
 
 export function queryFailure(error: QueryError, sql: string | null, message = error.message): Unanswered {

@@ -1,20 +1,27 @@
 import type { Outcome } from '../answer/outcome.ts';
 import type { Database } from '../database/database.ts';
-import { askedHere, openAnswerer } from './open-answerer.ts';
+import { type Answerer, askedHere, openAnswerer } from './open-answerer.ts';
 import { printOutcome } from './print-outcome.ts';
 import { type Services, withServices } from './services.ts';
+import { withApproval } from './with-approval.ts';
 
-export function ask(question: string, { db, json }: { db: string; json?: boolean }): Promise<void> {
-  return printOutcome(() => withServices((services) => askOnce(services, services.databases.find(db), question)), json);
+export interface AskOptions {
+  db: string;
+  json?: boolean;
+  yes?: boolean;
 }
 
-export async function askOnce(services: Services, database: Database, question: string): Promise<Outcome> {
-  // A database that cannot be read should not cost the download of a model.
-  await database.view();
-  const answerer = await openAnswerer(services, console.error);
-  try {
-    return await answerer.answer(database, askedHere(question));
-  } finally {
-    await answerer.close();
+export function ask(question: string, { db, json, yes }: AskOptions): Promise<void> {
+  async function run(services: Services) {
+    const database = services.databases.find(db);
+    // A database that cannot be read should not cost the download of a model.
+    await database.view();
+    const answerer = await openAnswerer(services, console.error);
+    return askWith(answerer, database, question, yes).finally(() => answerer.close());
   }
+  return printOutcome(() => withServices(run), json);
+}
+
+export function askWith(answerer: Answerer, database: Database, question: string, yes?: boolean): Promise<Outcome> {
+  return withApproval((extra) => answerer.answer(database, { ...askedHere(question), ...extra }), yes);
 }

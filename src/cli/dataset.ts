@@ -19,9 +19,15 @@ export function exportDataset({ db, seed, tokens }: { db: string; seed: string; 
     for (const [index, example] of examples.entries()) {
       const usable = mayBeShared(view, example)
         ? await usableExample(view, example)
-        : { problem: 'its SQL holds a value that a model may not see' };
+        : { problem: 'its SQL holds a value that a model may not see, or needs sharing level rows' };
       const messages =
-        'problem' in usable ? undefined : trainingLine(usable, { schema, profiles }, { budgetTokens: tokens, seed });
+        'problem' in usable
+          ? undefined
+          : trainingLine(
+              usable,
+              { schema, profiles, canBlend: view.sharing === 'rows' },
+              { budgetTokens: tokens, seed },
+            );
       if (messages) {
         console.log(JSON.stringify({ messages }));
         written += 1;

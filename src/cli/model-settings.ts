@@ -46,3 +46,8 @@ export function modelSettings(settings: Settings): ModelSettings {
     maxReplyTokens,
   };
 }
+
+/** The settings as they are for the model that answers BlendSQL's ingredients. */
+export function blenderSettings(settings: Settings): Settings {
+  return { ...settings, ASKROWS_MODEL: settings.ASKROWS_BLEND_MODEL ?? settings.ASKROWS_MODEL };
+}

@@ -1,10 +1,15 @@
 import type { Outcome } from '../answer/outcome.ts';
+import type { Blending } from '../answer/run-sql.ts';
 import type { Database } from '../database/database.ts';
 import { type Ask, answerWithExamples } from '../learning/answerer.ts';
 import { Prompter } from '../learning/prompter.ts';
+import type { Model } from '../model/model.ts';
 import { openModel } from '../model/open-model.ts';
-import { hasChosenModel, modelSettings, promptTokens, usesLocalModel } from './model-settings.ts';
+import { blenderSettings, hasChosenModel, modelSettings, promptTokens, usesLocalModel } from './model-settings.ts';
 import type { Services } from './services.ts';
+import type { Settings } from './settings.ts';
+
+type Progress = (line: string) => void;
 
 export interface Answerer {
   modelName: string;
@@ -20,19 +25,46 @@ export function openPrompter({ settings, store }: Services): Prompter {
   });
 }
 
-export async function openAnswerer(services: Services, progress: (line: string) => void): Promise<Answerer> {
-  if (!hasChosenModel(services.settings)) {
+export async function openAnswerer(services: Services, progress: Progress): Promise<Answerer> {
+  const model = await openChosenModel(services.settings, progress);
+  const blending = await openBlending(services, progress, model);
+  const parts = { prompter: openPrompter(services), model, blending };
+  return {
+    modelName: model.name,
+    answer: (database, ask) => answerWithExamples(parts, database, ask),
+    async close() {
+      for (const open of new Set([model, blending.model])) await open.close();
+    },
+  };
+}
+
+/** Uses `parser` as the blender, unless another is set. */
+export async function openBlending(
+  { settings, store }: Services,
+  progress: Progress,
+  parser?: Model,
+): Promise<Blending> {
+  const own = blenderSettings(settings);
+  const isSame = own.ASKROWS_MODEL === settings.ASKROWS_MODEL;
+  return {
+    model: (isSame && parser) || (await openChosenModel(own, progress)),
+    cache: store.cache,
+    settings: {
+      confirmCalls: settings.ASKROWS_BLEND_CONFIRM_CALLS,
+      maxCalls: settings.ASKROWS_BLEND_MAX_CALLS,
+      concurrency: settings.ASKROWS_BLEND_CONCURRENCY,
+      budgetTokens: promptTokens(own),
+    },
+  };
+}
+
+function openChosenModel(settings: Settings, progress: Progress): Promise<Model> {
+  if (!hasChosenModel(settings)) {
     progress(
       'No model is set, so a small local one answers. It is slow and often wrong: set OPENAI_API_KEY for real use.',
     );
   }
-  const model = await openModel(modelSettings(services.settings), progress);
-  const prompter = openPrompter(services);
-  return {
-    modelName: model.name,
-    answer: (database, ask) => answerWithExamples({ prompter, model }, database, ask),
-    close: () => model.close(),
-  };
+  return openModel(modelSettings(settings), progress);
 }
 
 /** A question asked now, on this machine. */

@@ -25,6 +25,8 @@ export function outcomeJson(outcome: Outcome) {
     rows: answered?.result.rows.map((row) => row.map((cell) => cell?.text ?? null)) ?? [],
     truncated: answered?.result.truncated ?? false,
     warnings: answered?.warnings ?? [],
+    judged: answered?.judged.length ? answered.judged : undefined,
+    calls: 'calls' in outcome ? outcome.calls : undefined,
     message: 'message' in outcome ? outcome.message : null,
     readings: 'readings' in outcome ? outcome.readings : undefined,
     usage: outcome.usage,
@@ -39,7 +41,7 @@ function outcomeText(outcome: Outcome): string {
   const count = `${rows.length} ${rows.length === 1 ? 'row' : 'rows'}`;
   const summary = `${truncated ? `Only the first ${count}; there are more` : count} (${outcome.queryMs} ms)`;
   const warnings = outcome.warnings.map((warning) => `Warning: ${warning}`);
-  return [outcome.sql, '', table(outcome.result), '', summary, ...warnings].join('\n');
+  return [outcome.sql, '', table(outcome.result), '', summary, ...outcome.judged, ...warnings].join('\n');
 }
 
 function table({ columns, rows }: QueryResult): string {

@@ -2,6 +2,7 @@ import { Command, InvalidArgumentError, Option } from 'commander';
 import { UserError } from '../user-error.ts';
 
 const DB = ['--db <database>', "a registered database's name, a path or a URL"] as const;
+const YES_FLAG = ['--yes', 'agree to a query that needs many model calls'] as const;
 const JSON_FLAG = ['--json', 'print JSON'] as const;
 
 /** Each command's code is loaded only when it runs, which keeps `--help` quick. */
@@ -24,9 +25,11 @@ export function createProgram(): Command {
     .action(async (options) => (await import('./start.ts')).start(options));
 
   onDatabase(program, 'ask <question...>', 'answer one question')
+    .option(...YES_FLAG)
     .option(...JSON_FLAG)
     .action(async (words, options) => (await import('./ask.ts')).ask(words.join(' '), options));
-  onDatabase(program, 'sql <query>', 'run a query through the guard')
+  onDatabase(program, 'sql <query>', 'run SQL or BlendSQL through the guard')
+    .option(...YES_FLAG)
     .option(...JSON_FLAG)
     // A query may start with a comment, which looks like an option.
     .allowUnknownOption()

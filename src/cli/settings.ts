@@ -40,6 +40,11 @@ export const settingsSchema = z.object({
   ASKROWS_MODEL_DIR: z.string().default(`${folders.cache}/models`),
   HF_ENDPOINT: httpUrl.default('https://huggingface.co'),
 
+  ASKROWS_BLEND_MODEL: z.string().optional(),
+  ASKROWS_BLEND_CONFIRM_CALLS: whole(0).default(250),
+  ASKROWS_BLEND_MAX_CALLS: whole(0, 100_000).default(2000),
+  ASKROWS_BLEND_CONCURRENCY: whole(1, 256).default(8),
+
   REDIS_URL: z.url({ protocol: /^rediss?$/, error: 'must be a redis:// or rediss:// URL' }).optional(),
   ASKROWS_DATA_DIR: z.string().default(folders.data),
   ASKROWS_STORE_URL: z

@@ -1,16 +1,29 @@
+import { answerWithSql } from '../answer/answer-question.ts';
 import { noUsage } from '../answer/outcome.ts';
-import { queryFailure, runSql } from '../answer/run-sql.ts';
+import { checkSql, queryFailure } from '../answer/run-sql.ts';
+import { isBlendSql } from '../blend/scan.ts';
 import { QueryError } from '../sql/query-error.ts';
+import type { AskOptions } from './ask.ts';
 import { printOutcome } from './print-outcome.ts';
 import { type Services, withServices } from './services.ts';
+import { withApproval } from './with-approval.ts';
 
-export function sql(query: string, { db, json }: { db: string; json?: boolean }): Promise<void> {
-  async function run({ databases }: Services) {
-    const outcome = await runSql(await databases.find(db).view(), query).catch((error) => {
-      if (!(error instanceof QueryError)) throw error;
-      return queryFailure(error, query);
-    });
-    return { ...outcome, usage: noUsage() };
+export function sql(query: string, { db, json, yes }: AskOptions): Promise<void> {
+  async function run(services: Services) {
+    const view = await services.databases.find(db).view();
+    if (!isBlendSql(query, view.schema.dialect)) return answerWithSql({ view }, { sql: query });
+    // A query with a fault in it should not cost the download of a model.
+    const fault = await checkSql(view, query).then(
+      () => undefined,
+      (error) => error,
+    );
+    if (fault instanceof QueryError) return { ...queryFailure(fault, query), usage: noUsage() };
+    const blending = await (await import('./open-answerer.ts')).openBlending(services, console.error);
+    return withApproval(
+      ({ approved, onProgress }) =>
+        answerWithSql({ view, blending: { ...blending, onProgress, approvedCalls: approved?.calls } }, { sql: query }),
+      yes,
+    ).finally(() => blending.model.close());
   }
   return printOutcome(() => withServices(run), json);
 }

@@ -6,7 +6,10 @@ import type { SharingLevel } from '../store/tables.ts';
 import { guardQuery } from './guard/guard-query.ts';
 import type { VisibleSchema } from './hiding/visible-schema.ts';
 
-export type RunOptions = Omit<EngineQuery, 'sql' | 'limits'> & { limits?: Partial<QueryLimits> };
+export type RunOptions = Omit<EngineQuery, 'sql' | 'limits'> & {
+  limits?: Partial<QueryLimits>;
+  maxCharacters?: number;
+};
 
 /** A database as one question sees it. Nothing hidden can be reached through it. */
 export interface DatabaseView {
@@ -38,12 +41,12 @@ export async function openView({ name, engine, sharing, limits, readVisible }: V
   let visible = await readVisible();
   let readAt = performance.now();
 
-  async function run(sql: string, { limits: own, ...options }: RunOptions = {}): Promise<QueryResult> {
+  async function run(sql: string, { limits: own, maxCharacters, ...options }: RunOptions = {}): Promise<QueryResult> {
     if (performance.now() - readAt > RECHECK_MS) {
       visible = await readVisible();
       readAt = performance.now();
     }
-    const guarded = guardQuery(sql, visible);
+    const guarded = guardQuery(sql, visible, maxCharacters);
     const timeoutMs = Math.min(own?.timeoutMs ?? Number.POSITIVE_INFINITY, limits.timeoutMs);
     try {
       const result = await engine.run({ ...options, sql: guarded.sql, limits: { ...limits, ...own, timeoutMs } });

@@ -1,5 +1,6 @@
-import { answerQuestion } from '../answer/answer-question.ts';
-import { noUsage, type Outcome } from '../answer/outcome.ts';
+import { answerQuestion, answerWithSql, mayNotRead } from '../answer/answer-question.ts';
+import { type Confirm, noUsage, type Outcome } from '../answer/outcome.ts';
+import type { Blending } from '../answer/run-sql.ts';
 import type { Database } from '../database/database.ts';
 import type { Model } from '../model/model.ts';
 import { dayOf } from '../prompt/wording.ts';
@@ -13,26 +14,32 @@ export interface Ask {
   timeZone: string;
   /** Patterns for the only tables that the asker may see. */
   only?: string[] | null;
+  /** This question's earlier outcome, once the asker has agreed to it. Its query then runs as it was shown. */
+  approved?: Confirm;
+  onProgress?: Blending['onProgress'];
   signal?: AbortSignal;
 }
 
+export interface AnswerParts {
+  prompter: Prompter;
+  model: Model;
+  blending: Blending;
+}
+
 /** The whole path from a question to its outcome, with what people have taught. */
-export async function answerWithExamples(
-  { prompter, model }: { prompter: Prompter; model: Model },
-  database: Database,
-  { question, askedAt, timeZone, only, signal }: Ask,
-): Promise<Outcome> {
+export async function answerWithExamples(parts: AnswerParts, database: Database, ask: Ask): Promise<Outcome> {
+  const { question, approved, onProgress, signal } = ask;
   try {
-    const view = await database.view(only);
-    const prompt = await prompter.prompt(view, question, dayOf(askedAt, timeZone));
-    return await answerQuestion({ view, model, question, prompt, signal });
+    const view = await database.view(ask.only);
+    const blending = { ...parts.blending, onProgress, approvedCalls: approved?.calls };
+    const refusal = approved && mayNotRead(view);
+    if (refusal) return { ...refusal, usage: noUsage() };
+    if (approved) return await answerWithSql({ view, blending, signal }, approved);
+    const prompt = await parts.prompter.prompt(view, question, dayOf(ask.askedAt, ask.timeZone));
+    return await answerQuestion({ view, model: parts.model, blending, question, prompt, signal });
   } catch (error) {
     if (!(error instanceof QueryError || error instanceof UserError)) throw error;
-    return {
-      status: error instanceof UserError ? 'refused' : 'failed',
-      message: error.message,
-      sql: null,
-      usage: noUsage(),
-    };
+    const status = error instanceof UserError ? 'refused' : 'failed';
+    return { status, message: error.message, sql: null, usage: noUsage() };
   }
 }

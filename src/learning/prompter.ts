@@ -11,6 +11,7 @@ import type { Schema } from '../sql/schema.ts';
 import type { Store } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
 import { ExampleFinder } from './example-finder.ts';
+import { usableExample } from './usable-example.ts';
 
 export interface PromptSettings {
   budgetTokens: number;
@@ -52,10 +53,15 @@ export class Prompter {
     ranker.addValues(loaded);
     const ranked = rank();
     const profiles = new Map([...(await known.profiles.load(view, ranked.slice(0, shown), 0)), ...loaded]);
-    const isWhole = shown === schema.tables.length;
-    if (isSmallModel && examples.length === 0)
-      examples.push(...starterExamples(isWhole ? schema.tables : ranked.slice(0, 1), schema));
-    return buildPrompt({ schema, ranked, profiles, question, today, examples, budgetTokens });
+    const canBlend = view.sharing === 'rows';
+    if (isSmallModel && examples.length === 0) {
+      const tables = shown === schema.tables.length ? schema.tables : ranked.slice(0, 1);
+      for (const pair of starterExamples({ schema, tables, profiles, canBlend })) {
+        const usable = await usableExample(view, pair);
+        if (!('problem' in usable)) examples.push(usable);
+      }
+    }
+    return buildPrompt({ schema, ranked, profiles, canBlend, question, today, examples, budgetTokens });
   }
 
   #knowledge(database: string) {

@@ -1,3 +1,5 @@
+import { checkSql } from '../answer/run-sql.ts';
+import { isBlendSql } from '../blend/scan.ts';
 import { fold } from '../catalog/words.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { isSensitiveValue } from '../database/hiding/sensitive-values.ts';
@@ -5,7 +7,6 @@ import type { PromptExample } from '../prompt/build-prompt.ts';
 import { type Dialect, wordSet } from '../sql/dialect.ts';
 import { QueryError } from '../sql/query-error.ts';
 import { tokenize, unquoted } from '../sql/tokens.ts';
-import { schemaUsage } from '../sql/usage.ts';
 import type { Pair } from '../store/example-set.ts';
 
 const DATE_WORDS = wordSet('now start of day days week weeks month months quarter year years yyyy mm dd');
@@ -17,25 +18,25 @@ const UNIX_TIME = /^[12]\d{9}(\d{3})?$/;
 /** The pair as a prompt shows it, or why it cannot be used now: its table is gone, say, or its column was hidden. */
 export async function usableExample(view: DatabaseView, pair: Pair): Promise<PromptExample | { problem: string }> {
   const { question, sql, askedOn, timeZone = null } = pair;
+  const day = askedOn && dependsOnDate(pair, view.schema.dialect) ? { date: askedOn, timeZone } : undefined;
   try {
-    await view.run(sql, { dryRun: true });
+    return { question, sql, usage: await checkSql(view, sql), day };
   } catch (error) {
     if (!(error instanceof QueryError) || error.code === 'unavailable') throw error;
     return { problem: error.message };
   }
-  const day = askedOn && dependsOnDate(pair, view.schema.dialect) ? { date: askedOn, timeZone } : undefined;
-  return { question, sql, usage: schemaUsage(sql, view.schema), day };
 }
 
 /**
  * Whether a model may see the pair when answering someone else. Not if it has an email address or the like, and not,
- * at sharing level `schema`, if its SQL has text that its question lacks, which may be a stored value.
+ * at sharing level `schema`, if its SQL has text that its question lacks, which may be a stored value. BlendSQL is
+ * shown only at level `rows`.
  */
 export function mayBeShared({ sharing, schema }: DatabaseView, { question, sql }: Pair): boolean {
   const texts = tokenize(sql, schema.dialect)
     .filter(({ kind }) => kind === 'string')
     .map(unquoted);
-  if (texts.some(isSensitiveValue)) return false;
+  if (texts.some(isSensitiveValue) || (sharing !== 'rows' && isBlendSql(sql, schema.dialect))) return false;
   // Without a word in it, it is a date, a format or a separator.
   const words = texts.flatMap((text) => fold(text).match(/\p{L}[\p{L}\p{N}]+/gu) ?? []);
   return sharing !== 'schema' || words.every((word) => fold(question).includes(word) || DATE_WORDS.has(word));

@@ -1,9 +1,11 @@
-import { BadRequestError, type OpenAI } from 'openai';
+import { hash } from 'node:crypto';
+import { APIError, BadRequestError, type OpenAI } from 'openai';
 import { z } from 'zod';
 import { buildChatRequest, type ChatSettings, type TokenLimitField } from './chat-request.ts';
 import { createEndpointClient } from './endpoint-client.ts';
 import { endpointError, explainClientError } from './endpoint-errors.ts';
 import type { Completion, CompletionRequest, Message, Model } from './model.ts';
+import { type ReplyShape, shapeAsJsonSchema } from './reply-shape.ts';
 
 export interface EndpointSettings extends ChatSettings {
   apiKey?: string;
@@ -23,19 +25,23 @@ const responseSchema = z.object({
 
 export class EndpointModel implements Model {
   readonly name: string;
+  readonly identity: string;
   readonly #settings: EndpointSettings;
   readonly #client: OpenAI;
   #tokenLimitField: TokenLimitField | undefined;
+  #takesSchemas = true;
 
   constructor(settings: EndpointSettings) {
     this.name = settings.name;
+    const { name, baseUrl, temperature, reasoningEffort } = settings;
+    this.identity = hash('sha256', JSON.stringify([name, baseUrl, temperature, reasoningEffort]));
     this.#settings = settings;
     this.#client = createEndpointClient(settings);
   }
 
-  async complete({ messages, signal }: CompletionRequest): Promise<Completion> {
+  async complete({ messages, signal, shape }: CompletionRequest): Promise<Completion> {
     const deadline = AbortSignal.timeout(this.#settings.timeoutMs);
-    const response = await this.#send(messages, signal ? AbortSignal.any([signal, deadline]) : deadline).catch(
+    const response = await this.#send(messages, shape, signal ? AbortSignal.any([signal, deadline]) : deadline).catch(
       (error: unknown) => {
         signal?.throwIfAborted();
         throw deadline.aborted ? endpointError('stalled') : explainClientError(error);
@@ -46,16 +52,33 @@ export class EndpointModel implements Model {
 
   async close(): Promise<void> {}
 
-  async #send(messages: Message[], signal: AbortSignal): Promise<unknown> {
+  async #send(messages: Message[], shape: ReplyShape | undefined, signal: AbortSignal): Promise<unknown> {
     const field = this.#tokenLimitField;
+    const request = buildChatRequest(this.#settings, messages, field);
+    if (shape && this.#takesSchemas) {
+      request.response_format = {
+        type: 'json_schema',
+        json_schema: { name: 'answer', strict: true, schema: shapeAsJsonSchema(shape) },
+      };
+    }
     try {
-      return await this.#client.chat.completions.create(buildChatRequest(this.#settings, messages, field), { signal });
+      return await this.#client.chat.completions.create(request, { signal });
     } catch (error) {
       // Behind a gateway, the host name does not tell that the model is one of OpenAI's.
-      if (field || !(error instanceof BadRequestError) || error.param !== 'max_tokens') throw error;
-      if (error.code !== 'unsupported_parameter') throw error;
-      this.#tokenLimitField = 'max_completion_tokens';
-      return this.#send(messages, signal);
+      if (
+        !field &&
+        error instanceof BadRequestError &&
+        error.param === 'max_tokens' &&
+        error.code === 'unsupported_parameter'
+      ) {
+        this.#tokenLimitField = 'max_completion_tokens';
+        return this.#send(messages, shape, signal);
+      }
+      // Servers have no common code for "no schemas here". If the request works without one, that was it.
+      if (!request.response_format || !(error instanceof APIError) || ![400, 422].includes(error.status)) throw error;
+      const response = await this.#send(messages, undefined, signal);
+      this.#takesSchemas = false;
+      return response;
     }
   }
 }

@@ -1,3 +1,5 @@
+import type { ReplyShape } from './reply-shape.ts';
+
 export interface Message {
   role: 'system' | 'user' | 'assistant';
   content: string;
@@ -11,6 +13,8 @@ export interface CompletionRequest {
    * because small models go on explaining and sometimes loop.
    */
   isComplete?: (text: string) => boolean;
+  /** A form to hold the reply to, where the model can be. The caller must still check it. */
+  shape?: ReplyShape;
 }
 
 export interface Completion {
@@ -22,6 +26,8 @@ export interface Completion {
 export interface Model {
   /** For people: logs, status lines and reports. */
   readonly name: string;
+  /** Differs wherever replies may, and so belongs in a cache's key. It holds no secret. */
+  readonly identity: string;
   /** Rejects with a `ModelError`, or with the signal's reason. A reply that was cut off is never returned. */
   complete(request: CompletionRequest): Promise<Completion>;
   close(): Promise<void>;

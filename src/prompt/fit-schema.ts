@@ -8,6 +8,8 @@ export interface SchemaParts {
   /** Every table, the most likely first. */
   ranked: Table[];
   profiles: Map<Table, ColumnProfile[]>;
+  /** Whether the model is taught BlendSQL. */
+  canBlend: boolean;
 }
 
 /** Where tables must be left out, more of them are worth more than values for any but the first few. */

@@ -19,8 +19,10 @@ export interface Dialect {
   ctesInScope<T>(ctes: T[], index: number, recursive: boolean): T[];
   quoteName(name: string): string;
   quoteText(text: string): string;
-  /** An expression that joins text literals. */
-  concat(literals: string[]): string;
+  /** An expression that joins texts. */
+  concat(parts: string[]): string;
+  /** An expression's value as text that equals no other, whatever the collation of its column. */
+  exactText(expression: string): string;
   /** Why the guard must refuse a query, for a danger that only this engine has. */
   refusal?(tokens: Token[], schema: Schema): string | undefined;
   /** What to show the parser in place of a token of syntax that it lacks. It must hide no table and no query. */

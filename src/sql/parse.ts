@@ -4,7 +4,7 @@ import { QueryError } from './query-error.ts';
 import { asNode } from './syntax-tree.ts';
 import { keyword, type Token, tokenize } from './tokens.ts';
 
-export const MAX_SQL_CHARACTERS = 100_000;
+const MAX_SQL_CHARACTERS = 100_000;
 
 export interface ParsedQuery {
   sql: string;
@@ -31,11 +31,14 @@ function standIn(token: Token, index: number, previous: Token | undefined, diale
   return token.kind === 'word' && /\W/.test(token.text) ? `w${index}` : token.text;
 }
 
+export function checkLength(sql: string, maxCharacters = MAX_SQL_CHARACTERS): void {
+  if (sql.length <= maxCharacters) return;
+  throw new QueryError('not-allowed', `The query is longer than the limit of ${maxCharacters} characters.`);
+}
+
 /** The tokens of the only statement in `sql`. */
-export function statementTokens(sql: string, dialect: Dialect): Token[] {
-  if (sql.length > MAX_SQL_CHARACTERS) {
-    throw new QueryError('not-allowed', `The query is longer than the limit of ${MAX_SQL_CHARACTERS} characters.`);
-  }
+export function statementTokens(sql: string, dialect: Dialect, maxCharacters?: number): Token[] {
+  checkLength(sql, maxCharacters);
   // Engines written in C stop reading there, which would drop the rest of the query.
   if (sql.includes('\0')) throw new QueryError('not-allowed', 'The query holds a NUL character.');
   const tokens = tokenize(sql, dialect);

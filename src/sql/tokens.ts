@@ -20,30 +20,35 @@ const SYMBOL = /./sy;
  * SQL. Operators come a character at a time.
  */
 export function tokenize(sql: string, dialect: Dialect): Token[] {
-  const { comment, string, quotedName, parameter } = dialect.lexicon;
+  const tokens: Token[] = [];
+  for (let token = nextToken(sql, 0, dialect); token; token = nextToken(sql, token.end, dialect)) tokens.push(token);
+  return tokens;
+}
+
+/** The first token at or after `from`. */
+export function nextToken(sql: string, from: number, { lexicon }: Dialect): Token | undefined {
   const rules: [Token['kind'] | null, RegExp][] = [
     [null, SPACE],
-    [null, comment],
-    ['string', string],
-    ['quotedName', quotedName],
+    [null, lexicon.comment],
+    ['string', lexicon.string],
+    ['quotedName', lexicon.quotedName],
     ['unclosed', UNCLOSED],
     ['number', NUMBER],
     ['word', WORD],
-    ['parameter', parameter],
+    ['parameter', lexicon.parameter],
     ['symbol', SYMBOL],
   ];
-  const tokens: Token[] = [];
-  for (let start = 0; start < sql.length; ) {
+  for (let start = from; start < sql.length; ) {
     for (const [kind, pattern] of rules) {
       pattern.lastIndex = start;
       if (!pattern.test(sql)) continue;
       const end = pattern.lastIndex;
-      if (kind) tokens.push({ kind, text: sql.slice(start, end), start, end });
+      if (kind) return { kind, text: sql.slice(start, end), start, end };
       start = end;
       break;
     }
   }
-  return tokens;
+  return undefined;
 }
 
 /** An unquoted word in lower case, or a symbol; otherwise the empty string. */

@@ -7,11 +7,12 @@ export interface SchemaUsage {
   columns: ColumnUse[];
 }
 
-/** The tables and columns that a query reads, each once. Throws a `QueryError` if it cannot be parsed. */
-export function schemaUsage(sql: string, schema: Schema): SchemaUsage {
-  const { relations, columns } = resolveReferences(parseQuery(sql, schema.dialect), schema);
-  const inTextOrder = relations.toSorted((a, b) => a.name.start - b.name.start);
+/** The tables and columns that queries read, each once. Throws a `QueryError` if one cannot be parsed. */
+export function schemaUsage(sql: string | string[], schema: Schema): SchemaUsage {
+  const all = [sql].flat().map((one) => resolveReferences(parseQuery(one, schema.dialect), schema));
+  const inTextOrder = all.flatMap(({ relations }) => relations.toSorted((a, b) => a.name.start - b.name.start));
   const tables = [...new Set(inTextOrder.flatMap(({ table }) => table ?? []))];
+  const columns = all.flatMap((references) => references.columns);
   const distinct = new Map(columns.map((use) => [use.column ?? use.table, use]));
   return {
     tables,

@@ -21,7 +21,7 @@ afterAll(() => Promise.all([rig.close(), standIn.close()]));
 function ask(replies, question = 'how many heads are older than 56') {
   standIn.setReply(replies);
   const asked = { question, askedAt: new Date('2026-12-31T20:00Z'), timeZone: 'Asia/Shanghai' };
-  return answerWithExamples({ prompter: rig.prompter, model }, rig.database, asked);
+  return answerWithExamples({ prompter: rig.prompter, model, blending: { model } }, rig.database, asked);
 }
 const lastSent = () => standIn.requests.at(-1).messages.at(-1).content;
 const RIGHT = 'SELECT count(*) FROM head WHERE age > 56';

@@ -110,7 +110,7 @@ describe.each(ENGINES)('on $name', (engine) => {
     onTestFinished(standIn.close);
     const model = await openModel({ kind: 'endpoint', name: 'stand-in', baseUrl: standIn.url, timeoutMs: 20_000 });
     const ask = { question: 'list users', askedAt: new Date(), timeZone: 'UTC' };
-    await answerWithExamples({ prompter: rig.prompter, model }, rig.database, ask);
+    await answerWithExamples({ prompter: rig.prompter, model, blending: { model } }, rig.database, ask);
     const sent = JSON.stringify(standIn.requests);
     expect(sent).toContain('count users');
     expect(sent).not.toMatch(/MARKER|Ida/);

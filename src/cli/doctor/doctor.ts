@@ -1,4 +1,5 @@
 import { requireDatabase } from '../bot-settings.ts';
+import { blenderSettings } from '../model-settings.ts';
 import { printable } from '../print-outcome.ts';
 import { type Services, withServices } from '../services.ts';
 import { loadSettings } from '../settings.ts';
@@ -15,6 +16,7 @@ export async function doctor(): Promise<void> {
   const settings = loadSettings();
   await report('Slack', checkSlack(settings));
   await report('Model', checkModel(settings));
+  if (settings.ASKROWS_BLEND_MODEL) await report('Blender', checkModel(blenderSettings(settings)));
   await report('Queue', checkRedis(settings));
   console.log('Store');
   await withServices(async (services) => {

@@ -16,9 +16,9 @@ export interface GuardedQuery {
 }
 
 /** Passes one read-only query over visible tables and known functions. Throws a `QueryError` for anything else. */
-export function guardQuery(sql: string, visible: VisibleSchema): GuardedQuery {
+export function guardQuery(sql: string, visible: VisibleSchema, maxCharacters?: number): GuardedQuery {
   const { dialect } = visible.schema;
-  const tokens = statementTokens(sql, dialect);
+  const tokens = statementTokens(sql, dialect, maxCharacters);
   checkStart(tokens);
   const placeholder = tokens.find((token) => token.kind === 'parameter');
   if (placeholder) {

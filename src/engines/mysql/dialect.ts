@@ -11,6 +11,9 @@ export interface Server {
 
 const ESCAPES: Record<string, string> = { "'": "''", '\\': '\\\\', '\0': '\\0' };
 
+/** `utf8mb4_bin` will not do, as it ignores trailing spaces. */
+const inCollation = (name: string) => (expression: string) => `CAST(${expression} AS CHAR) COLLATE ${name}`;
+
 /** Right for the `sql_mode` and character set that every session is given. */
 export const baseDialect: Dialect = {
   label: 'MySQL',
@@ -29,6 +32,7 @@ export const baseDialect: Dialect = {
   quoteName: (name) => `\`${name.replaceAll('`', '``')}\``,
   quoteText: (text) => `'${text.replace(/['\\\0]/g, (character) => ESCAPES[character] ?? character)}'`,
   concat: (literals) => `CONCAT(${literals.join(', ')})`,
+  exactText: inCollation('utf8mb4_0900_bin'),
   parserText,
 };
 
@@ -42,6 +46,7 @@ export function serverDialect(server: Server, names: string[], routines: Readonl
   if (server.label === 'MySQL') return server.foldsTableNames ? { ...dialect, nameKey: caseless([]) } : dialect;
   return {
     ...dialect,
+    exactText: inCollation('utf8mb4_nopad_bin'),
     // MariaDB's CTEs ignore case even where its tables do not, so `WITH Film` must capture `FROM film`.
     nameKey: caseless(server.foldsTableNames ? [] : names),
     ctesInScope: (ctes, index, recursive) => (recursive ? ctes : ctes.slice(0, index)),

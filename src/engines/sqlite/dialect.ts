@@ -39,4 +39,5 @@ export const sqliteDialect: Dialect = {
   quoteName: doubleQuoted,
   quoteText: singleQuoted,
   concat: (literals) => literals.join(' || '),
+  exactText: (expression) => `CAST(${expression} AS TEXT) COLLATE BINARY`,
 };

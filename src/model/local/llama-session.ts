@@ -6,11 +6,13 @@ import {
   JinjaTemplateChatWrapper,
   type Llama,
   type LlamaContextSequence,
+  LlamaGrammarEvaluationState,
   LlamaLogLevel,
   resolveChatWrapper,
   type Token,
 } from 'node-llama-cpp';
 import { type Completion, type CompletionRequest, type Message, ModelError } from '../model.ts';
+import { shapeAsGrammar } from '../reply-shape.ts';
 
 /** SmolLM2's whole window, at a cost of 1.6 GB. Models with longer windows would take far more. */
 const MAX_CONTEXT_TOKENS = 8192;
@@ -50,22 +52,28 @@ export class LlamaSession {
     this.#chatWrapper = template ? new JinjaTemplateChatWrapper({ template }) : resolveChatWrapper(sequence.model);
   }
 
-  async generate({ messages, signal, isComplete }: CompletionRequest, maxReplyTokens: number): Promise<Completion> {
+  async generate(
+    { messages, signal, isComplete, shape }: CompletionRequest,
+    maxReplyTokens: number,
+  ): Promise<Completion> {
     const prompt = this.#tokenize(messages);
     // A full context would make the library drop the start of the prompt without a word.
     const roomTokens = this.#sequence.contextSize - prompt.length - 1;
     if (roomTokens <= 0) throw promptTooLong();
     await this.#read(prompt.slice(0, -1), signal);
 
+    const { model } = this.#sequence;
+    const grammar = shape && (await this.#llama.createGrammar({ grammar: shapeAsGrammar(shape) }));
+    const grammarEvaluationState = grammar && new LlamaGrammarEvaluationState({ model, grammar });
     const reply: Token[] = [];
     let text = '';
-    for await (const token of this.#sequence.evaluate(prompt.slice(-1), { temperature: 0 })) {
+    for await (const token of this.#sequence.evaluate(prompt.slice(-1), { temperature: 0, grammarEvaluationState })) {
       signal?.throwIfAborted();
       if (reply.length === maxReplyTokens)
         throw cutOff({ promptTokens: prompt.length, completionTokens: reply.length });
       reply.push(token);
       // All at once, because one character can span several tokens.
-      text = this.#sequence.model.detokenize(reply);
+      text = model.detokenize(reply);
       if (isComplete?.(text)) break;
       if (reply.length === roomTokens) throw promptTooLong();
     }

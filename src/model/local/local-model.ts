@@ -1,4 +1,5 @@
 import { addAbortListener } from 'node:events';
+import { statSync } from 'node:fs';
 import PQueue from 'p-queue';
 import { type Completion, type CompletionRequest, type Model, ModelError } from '../model.ts';
 import type { LlamaSession } from './llama-session.ts';
@@ -21,6 +22,7 @@ export async function openLocalModel(settings: LocalSettings, progress: (line: s
 
 class LocalModel implements Model {
   readonly name: string;
+  readonly identity: string;
   readonly #path: string;
   readonly #settings: LocalSettings;
   readonly #queue = new PQueue({ concurrency: 1 });
@@ -29,6 +31,7 @@ class LocalModel implements Model {
 
   constructor(file: ModelFile, settings: LocalSettings) {
     this.name = file.name;
+    this.identity = `${file.path} ${statSync(file.path).mtimeMs}`;
     this.#path = file.path;
     this.#settings = settings;
   }

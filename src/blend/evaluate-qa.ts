@@ -1,0 +1,57 @@
+import type { Statement } from '../sql/statement.ts';
+import { answerLiteral, sampleLiteral } from './answer-sql.ts';
+import type { Answer, AnswerType } from './answer-type.ts';
+import { optionsFit } from './ask-about.ts';
+import type { Call } from './calls.ts';
+import { fillBlanks } from './ingredient-prompt.ts';
+import { judgedBy, type Run } from './run.ts';
+import { readContexts, readType } from './sources.ts';
+
+export async function evaluateQa(run: Run, statement: Statement, call: Call): Promise<Statement> {
+  const { ingredient } = call;
+  const type = await readType(run, statement, call);
+  const all = await readContexts(run, statement, call);
+  const blanks = ingredient.question.split('{}').length - 1;
+  const question = fillBlanks(
+    ingredient.question,
+    all.map(({ rows }) => rows[0]?.[0]?.text ?? null),
+  );
+
+  let answer: Answer = null;
+  if (run.blender && type.options?.length !== 0) {
+    const shortlist = optionsFit(run, type) ? undefined : [];
+    [answer = null] = await run.blender.answer([
+      { question, type, inputs: [], contexts: all.slice(blanks), shortlist },
+    ]);
+    const judged = judgedBy(run, ingredient);
+    judged.inputs.set('', answer !== null);
+    if (all.length === 0)
+      judged.warnings.add(`“${question}” was answered from the model's own knowledge, and not from your data.`);
+  }
+  return statement.with([call, answerSql(run, statement, call, answer, type)]);
+}
+
+function answerSql(run: Run, statement: Statement, call: Call, answer: Answer, type: AnswerType): string {
+  const { dialect } = statement;
+  const literal = (value: Answer) => answerLiteral(value, type, dialect);
+  const before = statement.word(call.from - 1);
+  if (!run.inferred.get(call.ingredient)?.list || (before !== 'in' && before !== 'values' && !/^[(,]$/.test(before))) {
+    // A bare number there would be a column's position, and a bare NULL has no type.
+    const needsWrapping =
+      call.clause === 'group' ||
+      call.clause === 'order' ||
+      (answer === null && type.scalar !== 'text' && type.scalar !== 'date');
+    const sample = type.list ? "''" : sampleLiteral(type, dialect);
+    return needsWrapping ? `(CASE WHEN 1 = 0 THEN ${sample} ELSE ${literal(answer)} END)` : literal(answer);
+  }
+
+  const values = Array.isArray(answer) ? answer.map(literal) : [literal(answer)];
+  const isAlone = before !== ',' && (before !== '(' || statement.word(call.to) === ')');
+  // An empty list is not SQL. Among other items, repeating a neighbour adds nothing.
+  const neighbour = () =>
+    statement.text(statement.items(statement.levelOf(call.from)).find(({ from }) => from !== call.from));
+  const list =
+    values.join(', ') ||
+    (before === 'values' ? 'NULL' : isAlone ? `SELECT ${sampleLiteral(type, dialect)} WHERE 1 = 0` : neighbour());
+  return before === 'in' || before === 'values' ? `(${list})` : list;
+}

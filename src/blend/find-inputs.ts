@@ -1,0 +1,114 @@
+import { withCtes } from '../sql/cte-scope.ts';
+import { QueryError } from '../sql/query-error.ts';
+import type { QueryResult } from '../sql/result.ts';
+import { outerSelect } from '../sql/select-clauses.ts';
+import { Statement } from '../sql/statement.ts';
+import { InputKey, type Tuple } from './answer-sql.ts';
+import { distinctTuples } from './ask-about.ts';
+import { blendError, unlessInvalid } from './blend-error.ts';
+import { tooManyCalls } from './blender.ts';
+import { blankCalls, type Call, holdsCall, isVolatile, usesPendingColumn } from './calls.ts';
+import { allOf, type RowSource, rowSourceAt } from './row-source.ts';
+import type { Run } from './run.ts';
+
+/** Inputs that are already answered cost no call, so a query may have more of them than the limit on calls. */
+const MIN_INPUTS = 10_000;
+
+/** Every input that can affect the result. More than that would only cost calls; fewer would give a wrong answer. */
+export async function findInputs(run: Run, statement: Statement, call: Call, inputs = call.inputs): Promise<Tuple[]> {
+  const own = rowSourceAt(statement, call.select, call.from);
+  const found =
+    (await inputsFrom(run, statement, call, inputs, own)) ??
+    (await groupedInputs(run, statement, call, inputs)) ??
+    (await inputsFrom(run, statement, call, inputs, withOuterRows(statement, call, own)));
+  if (found) return found;
+  throw blendError(
+    `The inputs of “${call.ingredient.question}” cannot be read apart from the query. Use columns of its FROM clause.`,
+  );
+}
+
+/** Undefined where the inputs cannot be read from that source. */
+export async function inputsFrom(
+  run: Run,
+  statement: Statement,
+  call: Call,
+  inputs: string[],
+  source: RowSource,
+): Promise<Tuple[] | undefined> {
+  const key = new InputKey(inputs, statement.dialect);
+  // In WHERE, an aggregate is an error. In the select list alone it would give the wrong inputs.
+  const present = `(${inputs.map((input) => `(${input}) IS NOT NULL`).join(' OR ')})`;
+  const sqlFor = (conditions: string[]) => {
+    const from = source.from && `FROM ${source.from}`;
+    return withCtes(
+      statement,
+      call.from,
+      `SELECT DISTINCT ${key.columns.join(', ')} ${from} WHERE ${allOf([...conditions, present])}`,
+    );
+  };
+  const stands = (conditions: string[]) => unlessInvalid(run.query(sqlFor(conditions), { dryRun: true }));
+
+  let { conditions } = source;
+  if (!(await stands(conditions))) {
+    if (!(await stands([]))) return undefined;
+    // The others use an outer query's row, or an alias.
+    conditions = [];
+    for (const condition of source.conditions) if (await stands([condition])) conditions.push(condition);
+  }
+  const tuples = await readTuples(run, sqlFor(conditions), inputs.length, statement);
+  // Bytes that are not valid text come back altered, and their rows would silently miss their answers.
+  const isAltered = tuples.some((tuple) => tuple.some((value) => value?.includes('\uFFFD')));
+  if (isAltered && (await run.query(sqlFor([...conditions, `NOT ${key.isAmong(tuples)}`]))).rows.length > 0) {
+    throw new QueryError('unavailable', 'One of the values that the model should read is not valid text.');
+  }
+  return tuples;
+}
+
+/** For an input such as `max(name)`: the query itself, with the inputs as further columns. */
+async function groupedInputs(
+  run: Run,
+  statement: Statement,
+  call: Call,
+  inputs: string[],
+): Promise<Tuple[] | undefined> {
+  const { select, clause } = call;
+  if (!select || !['list', 'having', 'order', 'qualify'].includes(clause ?? '')) return undefined;
+  const last =
+    [
+      clause !== 'having' && select.window,
+      clause !== 'having' && select.having,
+      select.group,
+      select.where,
+      select.from,
+    ].find(Boolean) || select.list;
+  const rest = { from: select.list.to, to: last.to };
+  if (holdsCall(statement, rest) || usesPendingColumn(statement, select, rest)) return undefined;
+  const list = statement.text(select.list, blankCalls(statement, select.list));
+  const { columns } = new InputKey(inputs, statement.dialect);
+  const sql = withCtes(statement, call.from, `SELECT ${list}, ${columns.join(', ')} ${statement.text(rest)}`);
+  return (await unlessInvalid(run.query(sql, { dryRun: true }))) && readTuples(run, sql, inputs.length, statement);
+}
+
+/** For a correlated subquery: its rows beside those of every query round it. */
+function withOuterRows(statement: Statement, call: Call, own: RowSource): RowSource {
+  const froms = [own.from];
+  for (let inner = call.select; inner; inner = outerSelect(statement, inner)) {
+    const outer = outerSelect(statement, inner);
+    if (outer) froms.unshift(rowSourceAt(statement, outer, inner.whole.from).from);
+  }
+  return { from: froms.filter(Boolean).join(', '), conditions: own.conditions };
+}
+
+async function readTuples(run: Run, sql: string, width: number, { dialect }: Statement): Promise<Tuple[]> {
+  const alone = new Statement(sql, dialect);
+  if (isVolatile(alone, alone.all))
+    throw blendError('An ingredient cannot read rows that are chosen at random, except in the final select list.');
+  const maxCalls = run.blender?.settings.maxCalls ?? 0;
+  const result = await run.query(sql, { maxRows: Math.max(maxCalls, MIN_INPUTS) });
+  if (result.truncated) throw tooManyCalls(maxCalls);
+  return distinctTuples(lastColumns(result, width));
+}
+
+export function lastColumns({ rows }: QueryResult, width: number): Tuple[] {
+  return rows.map((row) => row.slice(-width).map((cell) => cell?.text ?? null));
+}

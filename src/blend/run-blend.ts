@@ -1,0 +1,119 @@
+import type { DatabaseView } from '../database/database-view.ts';
+import { checkLength } from '../sql/parse.ts';
+import { QueryError } from '../sql/query-error.ts';
+import type { QueryResult } from '../sql/result.ts';
+import { type SchemaUsage, schemaUsage } from '../sql/usage.ts';
+import { blendError } from './blend-error.ts';
+import type { Blender } from './blender.ts';
+import { CALL_PREFIX, callSql } from './calls.ts';
+import { evaluate } from './evaluate.ts';
+import { type Ingredient, readIngredient } from './ingredient.ts';
+import type { Judged, Run } from './run.ts';
+import { replaceIngredients } from './scan.ts';
+
+export interface Blended {
+  result: QueryResult;
+  /** A sentence for each part that a model judged. */
+  judged: string[];
+  warnings: string[];
+}
+
+const MAX_INGREDIENTS = 100;
+/** The SQL that we make holds every input. */
+const MAX_CHARACTERS = 20_000_000;
+const MAX_INPUT_BYTES = 8_000_000;
+/** After a run this long, rows may have arrived that the model has not seen. */
+const STALE_MS = 2000;
+
+/** Checks a BlendSQL query without reading a row or calling a model, and gives the tables and columns that it uses. */
+export async function checkBlend(view: DatabaseView, sql: string): Promise<SchemaUsage> {
+  const queries: string[] = [];
+  const dry: DatabaseView = {
+    ...view,
+    async run(text, options) {
+      const result = await view.run(text, { ...options, dryRun: true });
+      queries.push(text);
+      return result;
+    },
+  };
+  await runOnce(dry, sql);
+  return schemaUsage(queries, view.schema);
+}
+
+/** Rejects with a `QueryError`, a `ModelError` or `NeedsApproval`. */
+export async function runBlend(
+  view: DatabaseView,
+  sql: string,
+  blender: Blender,
+  signal?: AbortSignal,
+): Promise<Blended> {
+  await checkBlend(view, sql);
+  const [version, startedAt] = [await view.dataVersion(), performance.now()];
+  const blended = await runOnce(view, sql, blender, signal);
+  if (blender.callsMade === 0 || performance.now() - startedAt < STALE_MS) return blended;
+  // The answers are remembered, so this asks only about what is new.
+  const isSame = version !== null && version === (await view.dataVersion()) && !/now|current_/i.test(sql);
+  return isSame ? blended : runOnce(view, sql, blender, signal);
+}
+
+async function runOnce(view: DatabaseView, sql: string, blender?: Blender, signal?: AbortSignal): Promise<Blended> {
+  try {
+    const { run, planned } = start(view, sql, blender, signal);
+    return { result: await run.evaluate(planned), ...describe(run.judged) };
+  } catch (error) {
+    if (!(error instanceof QueryError)) throw error;
+    const asWritten = (text: string) => text.replace(/askrows_\w*/gi, '{{…}}');
+    throw new QueryError(error.code, asWritten(error.message), asWritten(error.withoutValues));
+  }
+}
+
+function start(view: DatabaseView, sql: string, blender?: Blender, signal?: AbortSignal) {
+  const { schema } = view;
+  checkLength(sql);
+  if (sql.toLowerCase().includes(CALL_PREFIX))
+    throw blendError("The query uses a name that is kept for askrows' own use.");
+  const ingredients: Ingredient[] = [];
+  const planned = replaceIngredients(sql, schema.dialect, (name, args) => {
+    const ingredient = readIngredient(name, args, schema);
+    if (ingredients.push(ingredient) > MAX_INGREDIENTS) {
+      throw new QueryError('not-allowed', `A query may have at most ${MAX_INGREDIENTS} ingredients.`);
+    }
+    return callSql(ingredients.length - 1, ingredient.inputs);
+  });
+  const run: Run = {
+    schema,
+    ingredients,
+    inferred: new Map(),
+    judged: new Map(),
+    blender,
+    query: (text, { maxRows, dryRun } = {}) =>
+      view.run(text, {
+        signal,
+        dryRun,
+        maxCharacters: MAX_CHARACTERS,
+        limits: maxRows ? { maxRows, maxBytes: MAX_INPUT_BYTES } : {},
+      }),
+    evaluate: (text) => evaluate(run, text),
+  };
+  return { run, planned };
+}
+
+function describe(parts: Map<Ingredient, Judged>): Omit<Blended, 'result'> {
+  const judged = new Set<string>();
+  const warnings = new Set<string>();
+  for (const [{ kind, question }, part] of parts) {
+    const count = (n: number) => `${n} ${n === 1 ? 'value' : 'values'}`;
+    const { size } = part.inputs;
+    const missed = [...part.inputs.values()].filter((isAnswered) => !isAnswered).length;
+    for (const warning of part.warnings) warnings.add(warning);
+    if (size === 0) continue;
+    if (kind === 'join') judged.add(`A model looked for a match for ${count(size)}, and found ${size - missed}.`);
+    else judged.add(`A model answered “${question}”${kind === 'map' ? ` for ${count(size)}` : ''}.`);
+    if (kind === 'join' || missed === 0) continue;
+    const which = kind === 'map' ? ` for ${missed} of ${count(size)}` : '';
+    warnings.add(
+      `The model gave no usable answer to “${question}”${which}. That counts as unknown (NULL), so the result may be incomplete.`,
+    );
+  }
+  return { judged: [...judged], warnings: [...warnings] };
+}

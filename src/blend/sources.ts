@@ -1,0 +1,105 @@
+import type { Value } from '../catalog/profile-table.ts';
+import { withCtes } from '../sql/cte-scope.ts';
+import { QueryError } from '../sql/query-error.ts';
+import type { QueryResult } from '../sql/result.ts';
+import type { Statement } from '../sql/statement.ts';
+import type { AnswerType } from './answer-type.ts';
+import { blendError, unlessInvalid } from './blend-error.ts';
+import type { Call } from './calls.ts';
+import { sourceNamed, sourcesAt, splitColumn } from './column-reference.ts';
+import type { Source } from './ingredient.ts';
+import type { Run } from './run.ts';
+
+/** The contexts of a call. A model must not be left to guess from an empty one, or from part of one. */
+export async function readContexts(run: Run, statement: Statement, call: Call): Promise<QueryResult[]> {
+  const { contexts, question, kind, valueLimit } = call.ingredient;
+  const results: QueryResult[] = [];
+  for (const source of contexts) {
+    const result = await readSource(run, statement, call, source, 'SELECT');
+    const rows = result.rows.slice(0, kind === 'qa' ? valueLimit : undefined);
+    if (result.truncated && rows.length === result.rows.length) throw tooMany('context', question);
+    if (run.blender && rows.length === 0) {
+      throw blendError(
+        `The context of “${question}” is empty: its query found no rows. Loosen its conditions or search words.`,
+      );
+    }
+    results.push({ ...result, rows });
+  }
+  return results;
+}
+
+/** The stated type, then what the options and the surrounding SQL imply. */
+export async function readType(run: Run, statement: Statement, call: Call): Promise<AnswerType> {
+  const { stated, options: source, question, kind } = call.ingredient;
+  const { column, ...inferred } = run.inferred.get(call.ingredient) ?? {};
+  if (inferred.list && kind === 'map') throw blendError('LLMMap gives one value for each row, so it cannot follow IN.');
+  const type: AnswerType = { ...inferred, scalar: inferred.scalar ?? 'text', ...stated };
+  if (source) {
+    const options = optionsIn(await readSource(run, statement, call, source, 'SELECT DISTINCT'), question);
+    if (!options) throw tooMany('options', question);
+    return { ...type, options };
+  }
+  if (!column || type.scalar !== 'text' || type.pattern !== undefined) return type;
+  // Options that nobody asked for are dropped where they cannot be had.
+  const result = await unlessInvalid(readSource(run, statement, call, { column }, 'SELECT DISTINCT'));
+  const options = result && optionsIn(result, question);
+  return options?.length ? { ...type, options } : type;
+}
+
+function optionsIn({ columns, rows, truncated }: QueryResult, question: string): Value[] | undefined {
+  if (columns.length > 1 && rows.length > 1)
+    throw blendError(`The options of “${question}” must be one column or one row.`);
+  const values = rows.flat().filter((cell) => cell !== null);
+  if (values.some(({ type }) => type === 'binary')) throw blendError(`The options of “${question}” cannot be binary.`);
+  const distinct = [...new Map(values.map((value) => [value.text, value])).values()];
+  return truncated ? undefined : distinct.sort((a, b) => (a.text < b.text ? -1 : 1));
+}
+
+function tooMany(what: string, question: string): QueryError {
+  return blendError(`The query for the ${what} of “${question}” returns too many rows. Narrow it.`);
+}
+
+async function readSource(
+  run: Run,
+  statement: Statement,
+  call: Call,
+  source: Source,
+  select: string,
+): Promise<QueryResult> {
+  if ('values' in source) return { columns: ['value'], rows: source.values.map((value) => [value]), truncated: false };
+  const scoped = (sql: string) => withCtes(statement, call.from, sql);
+  if ('query' in source) {
+    return run.evaluate(scoped(source.query)).catch((error) => {
+      throw isCorrelated(error, statement, call) ? correlated(error) : error;
+    });
+  }
+
+  // A column means all of it, whatever the query round it filters.
+  const { path, table, column } = splitColumn(source.column, statement);
+  const sources = sourcesAt(statement, call.from);
+  const named = table && sourceNamed(sources, table);
+  const froms = table
+    ? [named ? statement.text(named.source) : path]
+    : sources.map((one) => statement.text(one.source));
+  for (const [place, from] of froms.entries()) {
+    const attempt = run.evaluate(scoped(`${select} ${column?.text} FROM ${from}`));
+    const result = place === froms.length - 1 ? await attempt : await unlessInvalid(attempt);
+    if (result) return result;
+  }
+  throw blendError(`Say which table ${source.column} is in, as table.${source.column}.`);
+}
+
+function isCorrelated(error: unknown, statement: Statement, call: Call): error is QueryError {
+  if (!(error instanceof QueryError) || error.code !== 'invalid') return false;
+  const words = new Set(error.withoutValues.toLowerCase().split(/[^\p{L}\p{N}_]+/u));
+  return (
+    sourcesAt(statement, call.from).some(({ name }) => name && words.has(name.text.toLowerCase())) &&
+    !words.has('context')
+  );
+}
+
+function correlated({ message, withoutValues }: QueryError): QueryError {
+  const advice =
+    ". A query inside an ingredient cannot use the outer query's row; for an answer on each row, use LLMMap.";
+  return new QueryError('invalid', message + advice, withoutValues + advice);
+}

@@ -1,0 +1,37 @@
+import { createInterface } from 'node:readline/promises';
+import type { Confirm, Outcome } from '../answer/outcome.ts';
+import type { Blending } from '../answer/run-sql.ts';
+import { startProgressBar } from '../model/local/progress-bar.ts';
+import { printable } from './print-outcome.ts';
+
+type Attempt = (extra: { approved?: Confirm; onProgress: Blending['onProgress'] }) => Promise<Outcome>;
+
+/** Fewer calls than this are over before a bar would help. */
+const LONG_RUN_CALLS = 10;
+
+/** Shows a long run's progress, and asks at the terminal before one that needs many model calls. */
+export async function withApproval(attempt: Attempt, yes = false): Promise<Outcome> {
+  let bar: { total: number; show(fraction: number): void } | undefined;
+  const onProgress: Blending['onProgress'] = ({ done, total }) => {
+    if (total < LONG_RUN_CALLS) return;
+    if (bar?.total !== total) bar = { total, show: startProgressBar(`Reading ${total} values`, console.error) };
+    bar.show(done / total);
+  };
+
+  let outcome = await attempt({ onProgress });
+  while (outcome.status === 'confirm') {
+    if (!yes && !process.stdin.isTTY) return { ...outcome, message: `${outcome.message} Add --yes to go ahead.` };
+    if (!yes && !(await agrees(outcome))) return { status: 'declined', message: 'Cancelled.', usage: outcome.usage };
+    const { usage } = outcome;
+    outcome = await attempt({ approved: outcome, onProgress });
+    for (const key of ['modelCalls', 'promptTokens', 'completionTokens'] as const) outcome.usage[key] += usage[key];
+  }
+  return outcome;
+}
+
+async function agrees({ sql, message }: Confirm): Promise<boolean> {
+  const terminal = createInterface({ input: process.stdin, output: process.stderr });
+  const reply = await terminal.question(`${printable(sql)}\n\n${message} Go ahead? [y/N] `).catch(() => '');
+  terminal.close();
+  return /^y/i.test(reply.trim());
+}

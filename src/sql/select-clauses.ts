@@ -1,0 +1,134 @@
+import { contains, type Span, type Statement } from './statement.ts';
+import { isName, type Token } from './tokens.ts';
+
+const CLAUSES = ['list', 'from', 'where', 'group', 'having', 'window', 'qualify', 'order', 'limit'] as const;
+export type Clause = (typeof CLAUSES)[number];
+
+/** One SELECT. A clause's span leaves out its keywords, except that `limit` has them, with any OFFSET or FETCH. */
+export interface Select extends Partial<Record<Clause, Span>> {
+  whole: Span;
+  list: Span;
+  isDistinct: boolean;
+  /** An arm of a UNION or the like, whose last ORDER BY and LIMIT belong to all the arms. */
+  isArm: boolean;
+}
+
+/** One source in a FROM clause, with the words that join it to those before it. */
+export interface Joined {
+  words: Span;
+  source: Span;
+  on?: Span;
+  whole: Span;
+  isInner: boolean;
+  /** The name that the query calls it by. */
+  name?: Token;
+  /** The table's own name, where it is one. */
+  table?: Token;
+}
+
+const SET_OPERATORS = ['union', 'intersect', 'except'];
+const OUTER_WORDS = ['left', 'right', 'full', 'semi', 'anti', 'asof', 'positional'];
+const JOIN_WORDS = [...OUTER_WORDS, 'natural', 'inner', 'cross', 'outer'];
+
+/** The innermost SELECT that holds a token. */
+export function selectAt(statement: Statement, index: number): Select | undefined {
+  if (index < 0) return undefined;
+  const level = statement.levelOf(index);
+  const top = statement.topLevel(level);
+  const operators = top.filter((at) => SET_OPERATORS.includes(statement.word(at)));
+  const arm = statement.split(level, operators).find((span) => contains(span, index));
+  const start = top.find((at) => contains(arm, at) && statement.word(at) === 'select');
+  if (!arm || start === undefined || start > index) {
+    // In a WITH clause, the SELECT that follows is no parent.
+    return selectAt(statement, level.from - 1);
+  }
+  return readSelect(statement, { from: start, to: arm.to }, operators.length > 0);
+}
+
+/** The SELECT of which this one is a subquery. */
+export function outerSelect(statement: Statement, select: Select): Select | undefined {
+  return selectAt(statement, statement.levelOf(select.whole.from).from - 1);
+}
+
+export function clauseAt(select: Select | undefined, index: number): Clause | undefined {
+  return CLAUSES.find((clause) => contains(select?.[clause], index));
+}
+
+export function clauseOrder(clause: Clause | undefined): number {
+  return ['from', 'where', 'group', 'having'].includes(clause ?? '')
+    ? CLAUSES.indexOf(clause as Clause)
+    : CLAUSES.length;
+}
+
+function readSelect(statement: Statement, whole: Span, isArm: boolean): Select {
+  const quantifier = statement.word(whole.from + 1);
+  let open: Span = { from: whole.from + (['distinct', 'all'].includes(quantifier) ? 2 : 1), to: whole.to };
+  const select: Select = { whole, list: open, isDistinct: quantifier === 'distinct', isArm };
+  for (const index of statement.topLevel(whole)) {
+    const [clause, keywords = 0] = clauseStart(statement, index) ?? [];
+    if (!clause || select[clause]) continue;
+    open.to = index;
+    open = { from: index + keywords, to: whole.to };
+    select[clause] = open;
+  }
+  return select;
+}
+
+function clauseStart(statement: Statement, index: number): [Clause, keywords: number] | undefined {
+  const word = statement.word(index);
+  const next = statement.word(index + 1);
+  if (word === 'from') return statement.word(index - 1) === 'distinct' ? undefined : [word, 1];
+  if (word === 'where' || word === 'having') return [word, 1];
+  if ((word === 'group' || word === 'order') && next === 'by') return [word, 2];
+  if (word === 'window' && statement.word(index + 2) === 'as') return [word, 1];
+  if (word === 'qualify' && statement.dialect.grammar === 'duckdb') return [word, 1];
+  const isOffset = word === 'offset' && statement.tokens[index + 1]?.kind === 'number';
+  return word === 'limit' || isOffset || (word === 'fetch' && ['first', 'next'].includes(next))
+    ? ['limit', 0]
+    : undefined;
+}
+
+export function joinsIn(statement: Statement, from: Span | undefined): Joined[] {
+  if (!from) return [];
+  const starts: Span[] = [{ from: from.from, to: from.from }];
+  for (const index of statement.topLevel(from)) {
+    if (![',', 'join', 'straight_join'].includes(statement.word(index))) continue;
+    let first = index;
+    while (statement.word(index) === 'join' && JOIN_WORDS.includes(statement.word(first - 1))) first -= 1;
+    starts.push({ from: first, to: index + 1 });
+  }
+  return starts.map((words, place) => {
+    const to = starts[place + 1]?.from ?? from.to;
+    const condition = statement.topLevel({ from: words.to, to }).find((at) => /^(on|using)$/.test(statement.word(at)));
+    const source = { from: words.to, to: condition ?? to };
+    return {
+      words,
+      source,
+      on: condition !== undefined && statement.word(condition) === 'on' ? { from: condition + 1, to } : undefined,
+      whole: { from: words.from, to },
+      isInner: !statement.some(words, (at) => OUTER_WORDS.includes(statement.word(at))),
+      ...sourceNames(statement, source),
+    };
+  });
+}
+
+function sourceNames(statement: Statement, source: Span): Pick<Joined, 'name' | 'table'> {
+  let at = source.from + Number(statement.word(source.from) === 'lateral');
+  while (statement.word(at + 1) === '.') at += 2;
+  const isTable = isName(statement.tokens[at]) && statement.word(at + 1) !== '(';
+  const table = isTable ? statement.tokens[at] : undefined;
+  const end = isTable ? at : statement.partner(statement.word(at) === '(' ? at : at + 1);
+  const aliasAt = end + (statement.word(end + 1) === 'as' ? 2 : 1);
+  return { table, name: aliasAt < source.to ? statement.tokens[aliasAt] : table };
+}
+
+/** A select-list item without its alias. */
+export function splitAlias(statement: Statement, item: Span): { value: Span; alias?: Token } {
+  const last = statement.tokens[item.to - 1];
+  const before = statement.word(item.to - 2);
+  if (before === 'as') return { value: { from: item.from, to: item.to - 2 }, alias: last };
+  const isBare = before === ')' && isName(last) && !['end', 'isnull', 'notnull'].includes(statement.word(item.to - 1));
+  return isBare && item.to - item.from > 2
+    ? { value: { from: item.from, to: item.to - 1 }, alias: last }
+    : { value: item };
+}

@@ -1,0 +1,127 @@
+import type { Dialect } from './dialect.ts';
+import { applyEdits } from './edit.ts';
+import { keyword, type Token, tokenize } from './tokens.ts';
+
+/** The tokens from `from` up to, and not including, `to`. */
+export interface Span {
+  from: number;
+  to: number;
+}
+
+export function contains(span: Span | undefined, index: number): span is Span {
+  return span !== undefined && span.from <= index && index < span.to;
+}
+
+/** SQL as tokens and brackets. The parser gives no ranges for clauses, so they are recovered from this. */
+export class Statement {
+  readonly sql: string;
+  readonly dialect: Dialect;
+  readonly tokens: Token[];
+  readonly #partners = new Map<number, number>();
+  readonly #openers: number[] = [];
+
+  constructor(sql: string, dialect: Dialect) {
+    this.sql = sql;
+    this.dialect = dialect;
+    this.tokens = tokenize(sql, dialect);
+    while (keyword(this.tokens.at(-1)) === ';') this.tokens.pop();
+    const open: number[] = [];
+    this.tokens.forEach((token, index) => {
+      const opener = /^[)\]}]$/.test(token.text) ? open.pop() : undefined;
+      if (opener !== undefined) this.#partners.set(opener, index).set(index, opener);
+      this.#openers[index] = open.at(-1) ?? -1;
+      if (/^[([{]$/.test(token.text)) open.push(index);
+    });
+  }
+
+  get all(): Span {
+    return { from: 0, to: this.tokens.length };
+  }
+
+  /** A keyword or symbol in lower case. After a dot, a word is a name, and gives the empty string. */
+  word(index: number): string {
+    const token = this.tokens[index];
+    return token?.kind === 'word' && keyword(this.tokens[index - 1]) === '.' ? '' : keyword(token);
+  }
+
+  /** The other bracket of a pair. */
+  partner(index: number): number {
+    return this.#partners.get(index) ?? index;
+  }
+
+  /** The contents of the innermost brackets round a token, or the whole statement. */
+  levelOf(index: number): Span {
+    const opener = this.#openers[index] ?? -1;
+    return opener < 0 ? this.all : { from: opener + 1, to: this.#partners.get(opener) ?? this.tokens.length };
+  }
+
+  /** The span's tokens that are inside no bracket and no CASE. */
+  topLevel({ from, to }: Span): number[] {
+    const found: number[] = [];
+    let cases = 0;
+    for (let index = from; index < to; index = Math.max(index, this.partner(index)) + 1) {
+      if (cases === 0) found.push(index);
+      if (this.word(index) === 'case') cases += 1;
+      else if (this.word(index) === 'end' && cases > 0) cases -= 1;
+    }
+    return found;
+  }
+
+  split(span: Span, separators: number[]): Span[] {
+    return [span.from - 1, ...separators].map((at, place) => ({ from: at + 1, to: separators[place] ?? span.to }));
+  }
+
+  items(span: Span | undefined): Span[] {
+    if (!span || span.from >= span.to) return [];
+    return this.split(
+      span,
+      this.topLevel(span).filter((index) => this.word(index) === ','),
+    );
+  }
+
+  /** The parts of a condition that must all be true. */
+  conjuncts(span: Span | undefined): Span[] {
+    if (!span) return [];
+    const isWrapped = this.word(span.from) === '(' && this.partner(span.from) === span.to - 1;
+    if (isWrapped && !['select', 'with', 'values'].includes(this.word(span.from + 1))) {
+      return this.conjuncts({ from: span.from + 1, to: span.to - 1 });
+    }
+    const ands: number[] = [];
+    let betweens = 0;
+    for (const index of this.topLevel(span)) {
+      const word = this.word(index);
+      // In MySQL, `||` may be OR.
+      if (word === 'or' || word === 'xor' || (word === '|' && this.dialect.grammar === 'mysql')) return [span];
+      if (word === 'between') betweens += 1;
+      else if (word === 'and' && betweens > 0) betweens -= 1;
+      else if (word === 'and') ands.push(index);
+    }
+    return ands.length === 0 ? [span] : this.split(span, ands).flatMap((part) => this.conjuncts(part));
+  }
+
+  some(span: Span | undefined, test: (index: number) => boolean): boolean {
+    for (let index = span?.from ?? 0; index < (span?.to ?? 0); index += 1) if (test(index)) return true;
+    return false;
+  }
+
+  /** The span's text, with any replacements that lie within it. An empty span inserts after the token before it. */
+  text(span: Span | undefined, replacements: [Span, string][] = []): string {
+    if (!span || span.from >= span.to) return '';
+    const [start, end] = this.#offsets(span);
+    const edits = replacements
+      .filter(([part]) => span.from <= part.from && part.to <= span.to)
+      .map(([part, text]) => {
+        const [from, to] = this.#offsets(part);
+        return { start: Math.min(from, to) - start, end: to - start, text: ` ${text} ` };
+      });
+    return applyEdits(this.sql.slice(start, end), edits);
+  }
+
+  with(...replacements: [Span, string][]): Statement {
+    return new Statement(this.text(this.all, replacements), this.dialect);
+  }
+
+  #offsets({ from, to }: Span): [number, number] {
+    return [this.tokens[from]?.start ?? this.sql.length, this.tokens[to - 1]?.end ?? 0];
+  }
+}
