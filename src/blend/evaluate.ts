@@ -32,7 +32,8 @@ export async function evaluate(run: Run, sql: string): Promise<QueryResult> {
 
   let isCounted = false;
   for (let calls = written; calls.length > 0; calls = findCalls(statement, run.ingredients)) {
-    if (run.blender && areLate(statement, calls)) return runWithLateMaps(run, statement, calls);
+    const late = run.blender && areLate(statement, calls) && (await runWithLateMaps(run, statement, calls));
+    if (late) return late;
     const ready = inOrder(calls).filter((call) => isReady(statement, call));
     const [call] = ready;
     if (!call) throw blendError('An ingredient cannot read the CTE that it is part of.');

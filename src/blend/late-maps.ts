@@ -5,6 +5,7 @@ import { unquoted } from '../sql/tokens.ts';
 import { InputKey, listJson } from './answer-sql.ts';
 import type { Answer } from './answer-type.ts';
 import { distinctTuples, mapAsker } from './ask-about.ts';
+import { unlessInvalid } from './blend-error.ts';
 import { type Call, usesPendingColumn } from './calls.ts';
 import type { Run } from './run.ts';
 
@@ -26,8 +27,8 @@ export function areLate(statement: Statement, calls: Call[]): boolean {
   });
 }
 
-/** Runs the query first, and asks only about the rows that it returns. */
-export async function runWithLateMaps(run: Run, statement: Statement, calls: Call[]): Promise<QueryResult> {
+/** Runs the query first, and asks only about the rows that it returns. Undefined where it groups by the answers. */
+export async function runWithLateMaps(run: Run, statement: Statement, calls: Call[]): Promise<QueryResult | undefined> {
   const { dialect } = statement;
   const end = calls[0]?.select?.list.to ?? 0;
   const inputs = calls.flatMap((call) => new InputKey(call.inputs, dialect).columns);
@@ -35,7 +36,9 @@ export async function runWithLateMaps(run: Run, statement: Statement, calls: Cal
     const item = statement.items(call.select?.list).find(({ from }) => from === call.from) ?? call;
     return [item, `NULL AS askrows_late_${at}`];
   });
-  const result = await run.query(statement.with(...marks, [{ from: end, to: end }, `, ${inputs.join(', ')}`]).sql);
+  const { sql } = statement.with(...marks, [{ from: end, to: end }, `, ${inputs.join(', ')}`]);
+  if (calls[0]?.select?.group && !(await unlessInvalid(run.query(sql, { dryRun: true })))) return undefined;
+  const result = await run.query(sql);
   const width = result.columns.length - inputs.length;
   const columns = result.columns.slice(0, width);
 
