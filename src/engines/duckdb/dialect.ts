@@ -45,6 +45,10 @@ function refusalAt(token: Token, index: number, tokens: Token[]): string | undef
   return undefined;
 }
 
+function syntaxRefusal(tokens: Token[]): string | undefined {
+  return tokens.map(refusalAt).find(Boolean);
+}
+
 function parserText(tokens: Token[], index: number): string | undefined {
   const [word, after] = [keyword(tokens[index]), keyword(tokens[index + 1])];
   const touchesNext = tokens[index]?.end === tokens[index + 1]?.start;
@@ -77,7 +81,7 @@ export const duckdbDialect: Dialect = {
   concat: (literals) => literals.join(' || '),
   // With COLLATE, it would not know an expression in the select list for the same one in GROUP BY.
   exactText: (expression) => `decode(encode(CAST(${expression} AS VARCHAR)))`,
-  refusal: (tokens) => tokens.map(refusalAt).find(Boolean),
+  refusal: syntaxRefusal,
   parserText,
 };
 
@@ -87,7 +91,7 @@ export function refusingMacros(names: string[]): Dialect {
     isName(token) && keyword(tokens[index + 1]) === '(' && names.includes(unquoted(token).toLowerCase());
   function refusal(tokens: Token[]): string | undefined {
     const call = tokens.find(isCall);
-    return call ? `The function ${unquoted(call)} is not available in DuckDB here.` : duckdbDialect.refusal?.(tokens);
+    return call ? `The function ${unquoted(call)} is not available in DuckDB here.` : syntaxRefusal(tokens);
   }
   return { ...duckdbDialect, refusal };
 }
