@@ -25,7 +25,7 @@ export function exportDataset({ db, seed, tokens }: { db: string; seed: string; 
           ? undefined
           : trainingLine(
               usable,
-              { schema, profiles, canBlend: view.sharing === 'rows' },
+              { schema, profiles, lesson: view.sharing === 'rows' ? 'rules' : 'none' },
               { budgetTokens: tokens, seed },
             );
       if (messages) {

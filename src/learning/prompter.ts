@@ -61,7 +61,8 @@ export class Prompter {
         if (!('problem' in usable)) examples.push(usable);
       }
     }
-    return buildPrompt({ schema, ranked, profiles, canBlend, question, today, examples, budgetTokens });
+    const lesson = !canBlend ? 'none' : isSmallModel ? 'rules' : 'examples';
+    return buildPrompt({ schema, ranked, profiles, lesson, question, today, examples, budgetTokens });
   }
 
   #knowledge(database: string) {

@@ -18,10 +18,10 @@ export interface TrainingOptions {
  */
 export function trainingLine(
   example: PromptExample,
-  { schema, profiles, canBlend }: Omit<SchemaParts, 'ranked'>,
+  { schema, profiles, lesson }: Omit<SchemaParts, 'ranked'>,
   { budgetTokens, seed }: TrainingOptions,
 ): Message[] | undefined {
-  const system: Message = { role: 'system', content: instructions(schema, canBlend) };
+  const system: Message = { role: 'system', content: instructions(schema, lesson) };
   const pair = exampleMessages(example, schema);
   let room = budgetTokens - countMessageTokens([system, ...pair]);
   const texts = new Map<Table, string>();

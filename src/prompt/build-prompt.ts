@@ -27,7 +27,7 @@ const EXAMPLES_SHARE = 0.3;
 /** What stays the same from one question to the next comes first, so that a model can reuse its work on it. */
 export function buildPrompt(parts: PromptParts): Message[] {
   const { schema, question, budgetTokens } = parts;
-  const system: Message = { role: 'system', content: instructions(schema, parts.canBlend) };
+  const system: Message = { role: 'system', content: instructions(schema, parts.lesson) };
   const last: Message = { role: 'user', content: questionMessage(question, parts.today) };
   let room = budgetTokens - countMessageTokens([system, last]);
   if (room < budgetTokens / 5) {

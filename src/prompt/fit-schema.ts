@@ -1,6 +1,7 @@
 import type { ColumnProfile } from '../catalog/profile-table.ts';
 import { searchWords } from '../catalog/words.ts';
 import type { Schema, Table } from '../sql/schema.ts';
+import type { BlendLesson } from './blend-lesson.ts';
 import { statementText, valuesText } from './table-texts.ts';
 
 export interface SchemaParts {
@@ -8,8 +9,7 @@ export interface SchemaParts {
   /** Every table, the most likely first. */
   ranked: Table[];
   profiles: Map<Table, ColumnProfile[]>;
-  /** Whether the model is taught BlendSQL. */
-  canBlend: boolean;
+  lesson: BlendLesson;
 }
 
 /** Where tables must be left out, more of them are worth more than values for any but the first few. */
