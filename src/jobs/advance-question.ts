@@ -1,11 +1,13 @@
 import type { Logger } from 'pino';
-import { noUsage, type Outcome } from '../answer/outcome.ts';
+import { type Confirm, noUsage, type Outcome, type Usage } from '../answer/outcome.ts';
+import type { Progress } from '../blend/blender.ts';
 import type { Lease } from '../store/leases.ts';
 import type { Question, Store } from '../store/store.ts';
 import type { FinalState } from '../store/tables.ts';
 import { UserError } from '../user-error.ts';
-import type { Delivery, PostedQuestion } from './delivery.ts';
+import { type Delivery, isSameAdmission, type PostedQuestion } from './delivery.ts';
 import { loggableError } from './loggable-error.ts';
+import { reportProgress } from './report-progress.ts';
 
 export interface AnswerRequest {
   database: string;
@@ -13,6 +15,8 @@ export interface AnswerRequest {
   question: string;
   askedAt: Date;
   timeZone: string;
+  approved?: Confirm;
+  onProgress(progress: Progress): void;
   /** Fires when the worker is stopping or has lost the question. Whatever is returned after that is discarded. */
   signal: AbortSignal;
 }
@@ -31,21 +35,26 @@ export class LeaseLostError extends Error {
 // One dead worker may be a deploy and two bad luck; after three, the question is the likely cause.
 export const MAX_ATTEMPTS = 3;
 
-/** Takes a claimed question from wherever its last worker left it to its end. Each step is saved before the next. */
+/**
+ * Takes a claimed question from wherever its last worker left it to its end, or to where its asker must decide. Each
+ * step is saved before the next. `deliver-again`: the outcome is shown, but a progress update may yet land on it.
+ */
 export async function advanceQuestion(
-  parts: WorkerParts,
+  parts: WorkerParts & { progressMs: number },
   question: Question,
   lease: Lease,
   signal: AbortSignal,
-): Promise<FinalState> {
+): Promise<FinalState | 'waiting' | 'deliver-again'> {
   const { delivery } = parts;
   const { questions } = parts.store;
   let { database, only, placeholderTs } = question;
   let outcome = question.outcome as Outcome | null;
+  const approved = (question.approved ?? undefined) as (Confirm & Outcome) | undefined;
 
   if (!outcome) {
     const admission = await delivery.admit(question);
-    if (admission) {
+    // An approved query was written for one database, and may mean something else in another.
+    if (admission && (!approved || isSameAdmission(admission, question))) {
       ({ database, only } = admission);
       await fenced(questions.saveDatabase(lease, database, only));
     } else {
@@ -67,14 +76,32 @@ export async function advanceQuestion(
   }
 
   const posted = { ...question, database, only, placeholderTs };
-  outcome ??= await answerOrFail(parts, posted, signal);
+  // Nobody knows what became of the last update from a worker that was cut short.
+  let mayLandLate = question.outcome === null && question.hasSentProgress;
+  if (!outcome) {
+    if (approved) await delivery.showResumed(posted);
+    const progress = reportProgress(parts, posted, lease);
+    try {
+      outcome = await answerOrFail(parts, posted, { approved, onProgress: progress.note, signal });
+    } finally {
+      if ((await progress.stop()).mayLandLate) mayLandLate = true;
+    }
+  }
   signal.throwIfAborted();
-  if (question.outcome === null) await fenced(questions.saveOutcome(lease, outcome));
-  await delivery.deliver({ ...posted, outcome, state: 'answered' }, outcome);
-  return 'delivered';
+  if (question.outcome === null) {
+    if (approved) outcome = { ...outcome, usage: sum(approved.usage, outcome.usage) };
+    await fenced(questions.saveOutcome(lease, outcome));
+  }
+  const withheld = await delivery.deliver({ ...posted, outcome, state: 'answered' }, outcome);
+  if (mayLandLate) return 'deliver-again';
+  return outcome.status === 'confirm' && !withheld ? 'waiting' : 'delivered';
 }
 
-async function answerOrFail({ answer, logger }: WorkerParts, question: PostedQuestion, signal: AbortSignal) {
+async function answerOrFail(
+  { answer, logger }: WorkerParts,
+  question: PostedQuestion,
+  run: Pick<AnswerRequest, 'approved' | 'onProgress' | 'signal'>,
+) {
   const { id: questionId, database, only, text, askedAt, timeZone } = question;
   if (question.attempts > MAX_ATTEMPTS) {
     logger.error({ questionId }, 'Gave up on a question whose workers keep dying');
@@ -84,9 +111,9 @@ async function answerOrFail({ answer, logger }: WorkerParts, question: PostedQue
     );
   }
   try {
-    return await answer({ database, only, question: text, askedAt, timeZone, signal });
+    return await answer({ database, only, question: text, askedAt, timeZone, ...run });
   } catch (error) {
-    signal.throwIfAborted();
+    run.signal.throwIfAborted();
     if (error instanceof UserError) return failure(error.message);
     // The message is left out, as it may quote a cell.
     logger.error({ questionId, error: { ...loggableError(error), message: undefined } }, 'Answering threw an error');
@@ -98,6 +125,14 @@ async function answerOrFail({ answer, logger }: WorkerParts, question: PostedQue
 
 function failure(message: string): Outcome {
   return { status: 'failed', message, sql: null, usage: noUsage() };
+}
+
+function sum(a: Usage, b: Usage): Usage {
+  return {
+    modelCalls: a.modelCalls + b.modelCalls,
+    promptTokens: a.promptTokens + b.promptTokens,
+    completionTokens: a.completionTokens + b.completionTokens,
+  };
 }
 
 async function fenced(write: Promise<boolean>): Promise<void> {

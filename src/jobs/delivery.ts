@@ -1,9 +1,14 @@
 import type { Outcome } from '../answer/outcome.ts';
+import type { Progress } from '../blend/blender.ts';
 import type { Binding } from '../store/bindings.ts';
 import type { Question } from '../store/questions.ts';
 
 /** What a question may be answered from. */
 export type Admission = Pick<Binding, 'database' | 'only'>;
+
+export function isSameAdmission(admission: Admission, question: Pick<Question, 'database' | 'only'>): boolean {
+  return admission.database === question.database && String(admission.only ?? null) === String(question.only);
+}
 
 export type PostedQuestion = Question & { database: string; placeholderTs: string };
 
@@ -22,8 +27,15 @@ export interface Delivery {
    * Must not retry by itself: a post whose reply was lost may have happened.
    */
   postPlaceholder(question: Question & { database: string }): Promise<{ ts: string } | null>;
-  /** Turns the placeholder into the outcome. May be called more than once, always with the same outcome. */
-  deliver(question: PostedQuestion, outcome: Outcome): Promise<void>;
+  /** Turns the message that asked for the asker's word back into a placeholder. */
+  showResumed(question: PostedQuestion): Promise<void>;
+  /** Tries once, and never throws. `unknown`: no reply came, so it may yet be shown. */
+  showProgress(question: PostedQuestion, progress: Progress): Promise<'shown' | 'refused' | 'unknown'>;
+  /**
+   * Turns the placeholder into the outcome, or into a notice that it is withheld.
+   * May be called more than once for an outcome.
+   */
+  deliver(question: PostedQuestion, outcome: Outcome): Promise<'withheld' | undefined>;
 }
 
 /** Its message is logged, so it must hold no secrets and no rows. */

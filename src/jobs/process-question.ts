@@ -10,11 +10,15 @@ export interface Timing {
   leaseMs: number;
   /** The first wait after a failed delivery. It doubles each time, up to a minute. */
   backoffMs: number;
+  /** How often a long run looks for a turn to show its progress. */
+  progressMs: number;
 }
 
 const MAX_BACKOFF_MS = 60_000;
 // About a day at the longest backoff.
 const MAX_RETRIES = 1440;
+// By then Slack has applied or dropped a progress update that got no reply.
+const DELIVER_AGAIN_TICKS = 60;
 
 /** Works on a question if it can be claimed. Aborting `work` hands it back for another worker to resume. */
 export async function processQuestion(
@@ -45,7 +49,10 @@ export async function processQuestion(
       advanceQuestion(parts, question, lease, work.signal),
       rejectOnAbort(work.signal),
     ]);
-    if (await store.questions.finish(lease, state)) logger.info({ questionId, state }, 'Finished a question');
+    if (state === 'waiting') await store.questions.awaitAsker(lease);
+    else if (state === 'deliver-again')
+      await store.questions.release(lease, { retryInMs: DELIVER_AGAIN_TICKS * parts.progressMs });
+    else if (await store.questions.finish(lease, state)) logger.info({ questionId, state }, 'Finished a question');
   } catch (error) {
     if (error instanceof LeaseLostError) logger.warn({ questionId }, 'Another worker has taken over a question');
     else if (work.signal.aborted) await store.questions.release(lease);

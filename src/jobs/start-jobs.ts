@@ -23,8 +23,8 @@ const GRACE_MS = 7000;
 
 /** Makes this process a worker. A process that only listens to Slack needs `submitQuestion` alone. */
 export function startJobs(options: JobsOptions): Jobs {
-  const { queue, logger, concurrency, leaseMs = 10_000, backoffMs = 500, sweepMs = 1000 } = options;
-  const parts = { ...options, leaseMs, backoffMs };
+  const { queue, logger, concurrency, leaseMs = 10_000, backoffMs = 500, progressMs = 1000, sweepMs = 1000 } = options;
+  const parts = { ...options, leaseMs, backoffMs, progressMs };
   const stopping = new AbortController();
   const running = new Map<string, { work: AbortController; done: Promise<void> }>();
 

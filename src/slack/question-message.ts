@@ -1,5 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
+import type { WebClient } from '@slack/web-api';
 import type { Outcome } from '../answer/outcome.ts';
+import type { Progress } from '../blend/blender.ts';
 import type { PostedQuestion } from '../jobs/delivery.ts';
 import type { Question, Tally } from '../store/store.ts';
 import { type Message, messageForms } from './messages/message-forms.ts';
@@ -32,15 +34,27 @@ export async function showOutcome(parts: SlackParts, question: PostedQuestion, o
     const tally = await parts.store.votes.tally(question.id);
     if (isDeepStrictEqual(tally, shown)) return;
     await sendInSomeForm(parts, question, outcome, tally, (message) =>
-      parts.workspace.updates.chat.update({
-        ...message,
-        channel: question.channelId,
-        ts: question.placeholderTs,
-        parse: 'none',
-      }),
+      update(parts.workspace.updates, question, message),
     );
     shown = tally;
   }
+}
+
+export async function showPlaceholder(parts: SlackParts, question: PostedQuestion): Promise<void> {
+  await sendInSomeForm(parts, question, null, undefined, (message) =>
+    update(parts.workspace.updates, question, message),
+  );
+}
+
+/** One call, in one form, and not on the client that answers use: a 429 would pause that. */
+export async function showProgress(parts: SlackParts, question: PostedQuestion, progress: Progress): Promise<void> {
+  const { id: questionId, userId, text, database } = question;
+  const [message] = messageForms({ questionId, userId, question: text, database, outcome: null, progress });
+  if (message) await update(parts.workspace.posts, question, message);
+}
+
+function update(client: WebClient, { channelId, placeholderTs }: PostedQuestion, message: Message) {
+  return client.chat.update({ ...message, channel: channelId, ts: placeholderTs, parse: 'none' });
 }
 
 async function sendInSomeForm<Reply>(

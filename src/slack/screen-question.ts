@@ -19,3 +19,14 @@ export async function screenQuestion(
   if (text.length > MAX_QUESTION_CHARS) return { notice: tooLong(text.length) };
   return { binding };
 }
+
+/** Those checks, and then what Slack says of the asker and the channel. */
+export async function admitQuestion(
+  parts: SlackParts,
+  question: { text: string; channelId: string; userId: string },
+): Promise<Binding | { notice: string }> {
+  const screened = await screenQuestion(parts, question);
+  if ('notice' in screened) return screened;
+  const notice = await parts.access.refusal(question.userId, question.channelId, screened.binding);
+  return notice ? { notice } : screened.binding;
+}

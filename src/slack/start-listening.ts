@@ -5,8 +5,10 @@ import { UserError } from '../user-error.ts';
 import { boltLogger } from './bolt-logger.ts';
 import { adminCommand } from './listeners/admin-command.ts';
 import { askCommand } from './listeners/ask-command.ts';
+import { confirmClick } from './listeners/confirm-click.ts';
 import { saveEvent } from './listeners/save-event.ts';
 import { voteClick } from './listeners/vote-click.ts';
+import { CONFIRM_ACTION } from './messages/confirm-buttons.ts';
 import { VOTE_ACTION } from './messages/vote-buttons.ts';
 import { openReceiver, type Transport } from './receiver.ts';
 import { loggable } from './slack-errors.ts';
@@ -44,6 +46,7 @@ export async function startListening(
   app.command('/ask', (args) => askCommand(parts, args));
   app.command('/ask-admin', (args) => adminCommand(parts, args));
   app.action<BlockAction>(VOTE_ACTION, (args) => voteClick(parts, args));
+  app.action<BlockAction>(CONFIRM_ACTION, (args) => confirmClick(parts, args));
   app.error(async (error) => logger.error({ error: loggable(error) }, 'A Slack listener failed'));
 
   await app.start().catch((error: NodeJS.ErrnoException) => {

@@ -26,7 +26,7 @@ export interface Workspace {
   /** As Slack reports them. Undefined where it does not. */
   scopes: string[] | undefined;
   lookups: WebClient;
-  /** Never retries: a post whose reply was lost may have happened. */
+  /** Never retries: a post whose reply was lost may have happened, and old progress is worth nothing. */
   posts: WebClient;
   updates: WebClient;
   /** A fresh copy each time, because Bolt and its socket client write into theirs. */

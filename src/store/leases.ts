@@ -12,17 +12,22 @@ export interface Lease {
 export interface StorableOutcome {
   status: string;
   sql?: string | null;
+  calls?: number;
 }
 
 /** A worker's writes to a question. Each gives false, and changes nothing, if the lease has ended or been taken over. */
 export interface Leases {
-  /** Undefined if the question is finished, held by another worker or waiting out a backoff. */
+  /** Undefined if the question is finished, waiting for its asker, held by another worker or waiting out a backoff. */
   claim(questionId: string, leaseMs: number): Promise<{ question: Question; lease: Lease } | undefined>;
   renew(lease: Lease, leaseMs: number): Promise<boolean>;
   saveDatabase(lease: Lease, database: string, only?: string[] | null): Promise<boolean>;
   savePlaceholder(lease: Lease, ts: string): Promise<boolean>;
   /** Also false if the question has an outcome already. */
   saveOutcome(lease: Lease, outcome: StorableOutcome): Promise<boolean>;
+  /** Takes the turn to show progress. Also false if any unfinished question took one in the last `gapMs`. */
+  takeProgressTurn(lease: Lease, gapMs: number): Promise<boolean>;
+  /** Lets the question go until its asker decides, which they may have done already. Forgets the response URL. */
+  awaitAsker(lease: Lease): Promise<boolean>;
   /** Hands the question back without using up an attempt. A delay counts as a retry. */
   release(lease: Lease, options?: { retryInMs?: number }): Promise<boolean>;
   /** Also forgets the response URL, with which anyone could post to the channel. */
@@ -67,7 +72,35 @@ export function createLeases(db: StoreDb): Leases {
             state: 'answered',
             outcome: JSON.stringify(outcome),
             answer_sql: outcome.status === 'answered' ? (outcome.sql ?? null) : null,
+            ...(outcome.status === 'confirm' && { confirm_calls: outcome.calls, confirm_at: Date.now() }),
           }),
+      ),
+
+    takeProgressTurn(lease, gapMs) {
+      const now = Date.now();
+      const recent = db
+        .selectFrom('questions')
+        .select('id')
+        .where('due_at', 'is not', null)
+        .where('progress_at', '>', now - gapMs);
+      return applied(
+        held(lease)
+          .where(({ not, exists }) => not(exists(recent)))
+          .set({ progress_at: now }),
+      );
+    },
+
+    awaitAsker: (lease) =>
+      applied(
+        held(lease).set({
+          state: sql<QuestionState>`case when confirm_calls is null then state else 'waiting' end`,
+          due_at: sql<number | null>`case when confirm_calls is null then cast(${Date.now()} as bigint) end`,
+          lease_token: null,
+          attempts: 0,
+          retries: 0,
+          progress_at: null,
+          response_url: null,
+        }),
       ),
 
     release: (lease, { retryInMs } = {}) =>

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { sql } from 'kysely';
 import type { QuestionState, StoreDb, Tables } from './tables.ts';
 
 export interface NewQuestion {
@@ -25,6 +26,12 @@ export interface Question extends Required<NewQuestion> {
   placeholderTs: string | null;
   /** The JSON value given to `saveOutcome`, or null. */
   outcome: unknown;
+  /** When the outcome was saved, if it is one that the asker must agree to. */
+  confirmAt: Date | null;
+  /** The last outcome that the asker agreed to, or null. */
+  approved: unknown;
+  /** Whether a worker has sent progress since the question last waited. */
+  hasSentProgress: boolean;
   /** Claims that were not handed back: the current one, and one for each worker that died. */
   attempts: number;
   /** How often it was put off because Slack could not be reached. */
@@ -45,6 +52,11 @@ export interface Questions {
   find(id: string): Promise<Question | undefined>;
   /** Unfinished questions that no worker holds and no backoff delays, longest waiting first. */
   listDue(limit: number): Promise<DueQuestion[]>;
+  /**
+   * Takes the asker's word on the outcome that asked for `calls` model calls: to go ahead, or else to end in `ending`.
+   * Undefined, with nothing changed, if that outcome no longer awaits one.
+   */
+  decide(id: string, calls: number, ending?: { status: string }): Promise<DueQuestion | undefined>;
 }
 
 export function createQuestions(db: StoreDb): Questions {
@@ -96,6 +108,26 @@ export function createQuestions(db: StoreDb): Questions {
         .execute();
       return rows.map((row) => ({ id: row.id, dueAt: Number(row.due_at) }));
     },
+
+    async decide(id, calls, ending) {
+      const row = await db
+        .updateTable('questions')
+        .set((eb) => ({
+          ...(ending
+            ? { state: 'answered', outcome: JSON.stringify(ending) }
+            : { state: 'queued', outcome: null, approved: eb.ref('outcome') }),
+          confirm_calls: null,
+          confirm_at: null,
+          // The buttons show before their worker lets go. It keeps its lease, so that one writer has the message.
+          due_at: sql<number>`case when lease_token is null then ${Date.now()} else due_at end`,
+        }))
+        .where('id', '=', id)
+        .where('confirm_calls', '=', calls)
+        .where('state', 'in', ['answered', 'waiting'])
+        .returning('due_at')
+        .executeTakeFirst();
+      return row && { id, dueAt: Number(row.due_at) };
+    },
   };
 }
 
@@ -115,6 +147,9 @@ export function toQuestion(row: Tables['questions']): Question {
     only: row.only_tables === null ? null : JSON.parse(row.only_tables),
     placeholderTs: row.placeholder_ts,
     outcome: row.outcome === null ? null : JSON.parse(row.outcome),
+    confirmAt: row.confirm_at === null ? null : new Date(Number(row.confirm_at)),
+    approved: row.approved === null ? null : JSON.parse(row.approved),
+    hasSentProgress: row.progress_at !== null,
     attempts: row.attempts,
     retries: row.retries,
   };

@@ -4,7 +4,7 @@ import type { Kysely } from 'kysely';
 // are milliseconds since 1970.
 type Flag = 0 | 1;
 
-export type QuestionState = 'queued' | 'running' | 'answered' | FinalState;
+export type QuestionState = 'queued' | 'running' | 'answered' | 'waiting' | FinalState;
 /** `cancelled`: no answer was due, and the asker was told why. `undeliverable`: the asker could not be reached. */
 export type FinalState = 'delivered' | 'cancelled' | 'undeliverable';
 export type ExampleLevel = 'confirmed' | 'verified';
@@ -50,8 +50,14 @@ export interface Tables {
     attempts: number;
     retries: number;
     lease_token: string | null;
-    /** When it may next be claimed: the end of its lease or of its backoff. NULL once it is finished. */
+    /** When it may next be claimed: the end of its lease or of its backoff. NULL while waiting, and once finished. */
     due_at: number | null;
+    progress_at: number | null;
+    /** Both are set only while the outcome is one that the asker must agree to. */
+    confirm_calls: number | null;
+    confirm_at: number | null;
+    /** The last outcome that the asker agreed to. */
+    approved: string | null;
   };
   votes: {
     question_id: string;

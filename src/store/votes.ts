@@ -18,7 +18,7 @@ export interface Tally {
 export interface Votes {
   /**
    * Replaces the person's vote on the question, and adds, regrades or removes its example to match.
-   * Undefined, with nothing saved, if the question is unknown or has no outcome yet.
+   * Undefined, with nothing saved, if the question is unknown, has no outcome yet, or awaits its asker's word.
    */
   cast(vote: Vote): Promise<Tally | undefined>;
   tally(questionId: string): Promise<Tally>;
@@ -68,6 +68,7 @@ async function findSubject(db: StoreDb, questionId: string): Promise<Subject | u
     .select(['text', 'answer_sql', 'database_name', 'asked_at', 'time_zone'])
     .where('id', '=', questionId)
     .where('state', 'in', ['answered', 'delivered', 'undeliverable'])
+    .where('confirm_calls', 'is', null)
     .executeTakeFirst();
   if (!row) return undefined;
   const { database_name: database, answer_sql: sql, time_zone: timeZone } = row;

@@ -8,8 +8,8 @@ const number = (text) => ({ type: 'number', text: String(text) });
 const text = (value) => ({ type: 'text', text: value });
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
-function answered(columns, rows, { truncated = false, sql = 'SELECT x', warnings = [] } = {}) {
-  return { status: 'answered', sql, result: { columns, rows, truncated }, queryMs: 12, warnings };
+function answered(columns, rows, { truncated = false, sql = 'SELECT x', warnings = [], judged = [] } = {}) {
+  return { status: 'answered', sql, result: { columns, rows, truncated }, queryMs: 12, judged, warnings };
 }
 
 function forms(outcome, question = 'what?') {
@@ -54,7 +54,25 @@ describe.each([
     expect(message).toMatch(/first \d+ of 200 rows/);
   });
 
+  test.each([0, 1, 200])('says what a model judged, beside %i rows', (height) => {
+    const judged = ['A model answered “Is it about *billing*?” for 480 values.', 'A model answered “Where?”.'];
+    const rows = times(height, () => times(20, () => text('&')));
+    const message = shown(answered(times(20, String), rows, { judged, warnings: times(3, () => 'w'.repeat(900)) }));
+    for (const sentence of judged) expect(message).toContain(sentence);
+  });
+
+  test('counts the judged parts that it has no room for', () => {
+    const judged = times(100, (index) => `A model answered “${'why '.repeat(50)}${index}”.`);
+    const message = shown(answered(['a'], [[number(1)]], { judged }));
+    const rest = Number(/a model judged, not shown: (\d+)/.exec(message)[1]);
+    expect(message.match(/A model answered/g).length + rest).toBe(100);
+  });
+
   test.each([
+    [
+      { status: 'confirm', message: 'Up to 480.', sql: 'SELECT x', calls: 480 },
+      /480.*SELECT x.*(Go ahead\nCancel|cannot go ahead)/s,
+    ],
     [null, /Working on it/],
     [{ status: 'clarify', message: 'Which?', readings: ['by count', 'by value'] }, /Which\?\n• by count\n• by value/],
     [{ status: 'declined', message: 'No weather here.' }, /No answer. No weather here./],
@@ -132,6 +150,7 @@ test('no outcome breaks a limit, pings, links or closes the fence, in any form',
       cells: fc.array(cell, { minLength: 1, maxLength: 3 }),
       sql: words,
       warnings: fc.array(words, { maxLength: 6 }),
+      judged: fc.array(words, { maxLength: 100, size: 'max' }),
       truncated: fc.boolean(),
     })
     .map(({ width, height, name, cells, ...options }) =>
@@ -141,7 +160,7 @@ test('no outcome breaks a limit, pings, links or closes the fence, in any form',
         options,
       ),
     );
-  const status = fc.constantFrom('clarify', 'declined', 'refused', 'failed');
+  const status = fc.constantFrom('confirm', 'clarify', 'declined', 'refused', 'failed');
   const other = fc.record({ status, message: words, sql: words, readings: fc.array(words) });
   fc.assert(
     fc.property(fc.oneof(answer, other), words, (outcome, question) => {

@@ -91,6 +91,45 @@ describe.each(homes)('a question in $name', (home) => {
     expect(await questions.find(id)).toMatchObject({ state: 'queued', attempts: 0, retries: 1 });
   });
 
+  const confirm = { status: 'confirm', sql: 'SELECT 1', calls: 300 };
+
+  test('waits for its asker without coming due, and takes one decision on the count that was shown', async () => {
+    const { lease } = await questions.claim(id, 0);
+    await questions.saveOutcome(lease, confirm);
+    await questions.awaitAsker(lease);
+    expect(await elsewhere.find(id)).toMatchObject({ state: 'waiting', responseUrl: null });
+    expect(await elsewhere.listDue(10)).toEqual([]);
+    expect(await elsewhere.claim(id, HOUR_MS)).toBeUndefined();
+    expect(await elsewhere.decide(id, 299)).toBeUndefined();
+    const decided = await Promise.all([questions, elsewhere].map((each) => each.decide(id, 300)));
+    expect(decided.filter(Boolean)).toEqual(await questions.listDue(10));
+    expect((await elsewhere.claim(id, HOUR_MS)).question).toMatchObject({
+      approved: confirm,
+      outcome: null,
+      attempts: 1,
+    });
+  });
+
+  test.each([undefined, { status: 'declined' }])(
+    'keeps a decision (%j) made before its worker let go',
+    async (ending) => {
+      const { lease } = await questions.claim(id, HOUR_MS);
+      await questions.saveOutcome(lease, confirm);
+      await elsewhere.decide(id, 300, ending);
+      expect(await elsewhere.claim(id, HOUR_MS)).toBeUndefined();
+      await questions.awaitAsker(lease);
+      expect((await elsewhere.claim(id, HOUR_MS)).question.outcome).toEqual(ending ?? null);
+    },
+  );
+
+  test('shares its turns to show progress with the questions of other workers', async () => {
+    const { lease } = await questions.claim(id, HOUR_MS);
+    const other = await elsewhere.claim((await elsewhere.save({ ...asked, key: 'other' })).id, HOUR_MS);
+    expect(await questions.takeProgressTurn(lease, HOUR_MS)).toBe(true);
+    expect(await elsewhere.takeProgressTurn(other.lease, HOUR_MS)).toBe(false);
+    expect(await elsewhere.takeProgressTurn(other.lease, 0)).toBe(true);
+  });
+
   test('once finished, is never due again and has no response URL', async () => {
     const { lease } = await questions.claim(id, 0);
     await questions.finish(lease, 'delivered');

@@ -1,11 +1,13 @@
 import type { Answered, Outcome } from '../../answer/outcome.ts';
+import type { Progress } from '../../blend/blender.ts';
 import { clip } from './clip.ts';
 import { fitResult } from './fit-result.ts';
 
 // Slack documents no limit for preformatted text; this is the one for a section.
 const MAX_SQL_CHARS = 3000;
-// Warnings take their room before the SQL and the rows do, up to this much in all.
-const MAX_WARNING_CHARS = 2000;
+// Warnings, and what a model judged, take their room before the SQL and the rows do, up to this much each.
+const MAX_NOTES_CHARS = 2000;
+const SHORTEST_NOTE_CHARS = 40;
 
 /** Everything that a question's message is made from. */
 export interface Exchange {
@@ -15,6 +17,7 @@ export interface Exchange {
   database: string;
   /** Null while the answer is being worked out. */
   outcome: Outcome | null;
+  progress?: Progress;
   /** Set once somebody has voted. */
   feedback?: { saved: boolean; up: number; down: number };
 }
@@ -32,12 +35,21 @@ export interface Outline {
 /** The words that come from people, models and databases stay within about `maxChars`; ours add a few hundred. */
 export function outline(exchange: Exchange, maxChars: number): Outline {
   const question = clip(exchange.question, Math.floor(maxChars / 6));
-  const { outcome } = exchange;
+  const { outcome, progress } = exchange;
   const room = maxChars - question.length;
   const prose = (text: string) => clip(text, Math.floor(room / 3));
   switch (outcome?.status) {
     case undefined:
-      return { question, sentences: [], footnotes: ['Working on it…'] };
+      return {
+        question,
+        sentences: [],
+        footnotes: ['Working on it…', ...(progress ? [`Read ${progress.done} of ${progress.total} values`] : [])],
+      };
+    case 'confirm': {
+      const { sql, footnotes } = fitSql(outcome.sql, room);
+      footnotes.push('Only the person who asked can go ahead, within a day.');
+      return { question, sentences: [prose(outcome.message)], sql, footnotes };
+    }
     case 'answered':
       return { question, ...outlineAnswer(exchange, outcome, room) };
     case 'clarify': {
@@ -60,9 +72,10 @@ export function outline(exchange: Exchange, maxChars: number): Outline {
 
 function outlineAnswer(exchange: Exchange, answer: Answered, room: number): Omit<Outline, 'question'> {
   const { result } = answer;
-  const warningChars = Math.max(Math.floor(Math.min(room, MAX_WARNING_CHARS) / answer.warnings.length), 40);
-  const warnings = answer.warnings.map((warning) => `⚠️ ${clip(warning, warningChars)}`);
-  const left = room - warnings.join('').length;
+  const judged = fitNotes(answer.judged, room / 3, 'Further parts that a model judged');
+  const warnings = fitNotes(answer.warnings, room - judged.join('').length, 'Further warnings');
+  const notes = [...judged, ...warnings.map((warning) => `⚠️ ${warning}`)];
+  const left = room - notes.join('').length;
   const { sql, footnotes } = fitSql(answer.sql, left);
   const count = `${result.truncated ? 'More than ' : ''}${result.rows.length} row${result.rows.length === 1 ? '' : 's'}`;
   footnotes.push(`${count} from ${exchange.database} in ${Math.max(Math.round(answer.queryMs), 1)} ms`);
@@ -72,12 +85,22 @@ function outlineAnswer(exchange: Exchange, answer: Answered, room: number): Omit
     const why = result.truncated
       ? 'The result is too large to show. Ask a narrower question.'
       : 'The query found no rows. Either nothing matches, or it looked for the wrong thing.';
-    return { sentences: [why, ...warnings], sql, footnotes };
+    return { sentences: [why, ...notes], sql, footnotes };
   }
   const { cuts, legend, ...table } = fitResult(result, left - (sql?.length ?? 0));
   const isSingle = result.rows.length === 1 && result.columns.length === 1 && !result.truncated;
   const body = isSingle ? { figure: { value: table.rows.flat().join(), label: table.header.join() } } : { table };
-  return { ...body, sentences: [...warnings, ...cuts], sql, footnotes: [...legend, ...footnotes] };
+  return { ...body, sentences: [...notes, ...cuts], sql, footnotes: [...legend, ...footnotes] };
+}
+
+/** Long notes are shortened first. Any that still do not fit are counted. */
+function fitNotes(notes: string[], room: number, restLabel: string): string[] {
+  const maxChars = Math.min(room, MAX_NOTES_CHARS);
+  if (notes.join('').length <= maxChars) return notes;
+  const shown = notes.slice(0, Math.max(Math.floor(maxChars / SHORTEST_NOTE_CHARS), 1));
+  const noteChars = Math.max(Math.floor(maxChars / shown.length), SHORTEST_NOTE_CHARS);
+  const rest = notes.length - shown.length;
+  return [...shown.map((note) => clip(note, noteChars)), ...(rest > 0 ? [`${restLabel}, not shown: ${rest}.`] : [])];
 }
 
 function fitSql(whole: string, room: number): { sql: string | undefined; footnotes: string[] } {

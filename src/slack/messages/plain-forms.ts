@@ -1,4 +1,5 @@
 import type { KnownBlock } from '@slack/types';
+import { confirmButtons } from './confirm-buttons.ts';
 import { type Exchange, outline } from './outline.ts';
 import { ordinaryButtons } from './vote-buttons.ts';
 
@@ -6,6 +7,8 @@ import { ordinaryButtons } from './vote-buttons.ts';
 const MAX_SECTION_CHARS = 3000;
 const MAX_TEXT_CHARS = 4000;
 const SMALLEST_BUDGET_CHARS = 100;
+const NO_BUTTONS =
+  '\nSlack did not let me show the buttons, so this cannot go ahead. Ask again, or ask a narrower question.';
 
 /** For when Slack turns down the rich blocks: only the oldest block types. */
 export function simpleBlocks(exchange: Exchange): KnownBlock[] {
@@ -14,6 +17,7 @@ export function simpleBlocks(exchange: Exchange): KnownBlock[] {
     { type: 'section', text: { type: 'mrkdwn', text: `<@${exchange.userId}> asked:`, verbatim: true } },
     { type: 'section', text: { type: 'plain_text', text, emoji: false } },
     ...(exchange.outcome?.status === 'answered' ? [ordinaryButtons(exchange.questionId)] : []),
+    ...(exchange.outcome?.status === 'confirm' ? [confirmButtons(exchange.questionId, exchange.outcome.calls)] : []),
   ];
 }
 
@@ -22,7 +26,7 @@ export function bareText(exchange: Exchange): string {
   return largestThatFits(MAX_TEXT_CHARS, (maxChars) => {
     // The fence keeps * and _ literal; a zero-width space after each backtick keeps data from closing it.
     const body = escapeText(lines(exchange, maxChars)).replaceAll('`', '`\u200b');
-    return `<@${exchange.userId}> asked:\n\`\`\`\n${body}\n\`\`\``;
+    return `<@${exchange.userId}> asked:\n\`\`\`\n${body}\n\`\`\`${exchange.outcome?.status === 'confirm' ? NO_BUTTONS : ''}`;
   });
 }
 

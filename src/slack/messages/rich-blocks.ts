@@ -1,4 +1,5 @@
 import type { KnownBlock, RichTextBlock, RichTextElement, TableBlock } from '@slack/types';
+import { confirmButtons } from './confirm-buttons.ts';
 import { type Exchange, type Outline, outline } from './outline.ts';
 import { feedbackButtons } from './vote-buttons.ts';
 
@@ -32,6 +33,7 @@ export function richBlocks(exchange: Exchange): KnownBlock[] {
     blocks.push({ type: 'context', elements: footnotes.map((text) => ({ type: 'plain_text', text, emoji: false })) });
   }
   if (exchange.outcome?.status === 'answered') blocks.push(feedbackButtons(exchange.questionId));
+  if (exchange.outcome?.status === 'confirm') blocks.push(confirmButtons(exchange.questionId, exchange.outcome.calls));
   return blocks;
 }
 

@@ -67,6 +67,10 @@ export async function up({ schema }: Kysely<unknown>): Promise<void> {
     .addColumn('retries', 'integer', required)
     .addColumn('lease_token', 'text')
     .addColumn('due_at', 'bigint')
+    .addColumn('progress_at', 'bigint')
+    .addColumn('confirm_calls', 'integer')
+    .addColumn('confirm_at', 'bigint')
+    .addColumn('approved', 'text')
     .addColumn('outcome', 'text')
     .execute();
   await schema.createIndex('questions_due').on('questions').column('due_at').where('due_at', 'is not', null).execute();

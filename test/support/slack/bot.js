@@ -59,6 +59,7 @@ export async function prepareBot({ transport, env: extraEnv } = {}) {
     model,
     store,
     storeFile,
+    env,
     member,
     admin: slack.addUser({ is_admin: true }),
     /** What the model says to each question: an answer of the model stand-in, a promise of one, or several in turn. */
@@ -80,7 +81,7 @@ export async function prepareBot({ transport, env: extraEnv } = {}) {
       return (await closed)?.[0];
     },
 
-    /** Waits until every saved question has ended. A question is saved before its ack, so none can come later. */
+    /** Waits until every saved question has ended or awaits its asker. A question is saved before its ack. */
     settled: () => eventually(() => !storeFile.prepare('SELECT 1 FROM questions WHERE due_at IS NOT NULL').get()),
 
     async boundChannel(flags, database = 'staff') {

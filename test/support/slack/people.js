@@ -23,6 +23,20 @@ export function peopleActions({ workspace, send, responseUrl }) {
     return send('events_api', payload, retry);
   }
 
+  function click(message, { type, action_id, value, text }, { user, channel }) {
+    return send('interactive', {
+      type: 'block_actions',
+      user: { id: user, team_id: workspace.users.get(user)?.team_id },
+      team: { id: TEAM },
+      channel: { id: channel },
+      container: { type: 'message', channel_id: channel, message_ts: message.ts, is_ephemeral: false },
+      message: { ts: message.ts, text: message.text, blocks: message.blocks, thread_ts: message.thread_ts },
+      trigger_id: nextId('trigger'),
+      response_url: responseUrl({ user, channel, message }),
+      actions: [{ type, action_id, block_id: 'b', action_ts: nextTs(), value, text }],
+    });
+  }
+
   return {
     event,
 
@@ -61,19 +75,13 @@ export function peopleActions({ workspace, send, responseUrl }) {
         nodes.find(({ type }) => type === 'feedback_buttons') ??
         nodes.filter(({ type }) => type === 'button')[thumb === 'up' ? 0 : 1];
       const { value, text } = element[thumb === 'up' ? 'positive_button' : 'negative_button'] ?? element;
-      return send('interactive', {
-        type: 'block_actions',
-        user: { id: user, team_id: workspace.users.get(user)?.team_id },
-        team: { id: TEAM },
-        channel: { id: channel },
-        container: { type: 'message', channel_id: channel, message_ts: message.ts, is_ephemeral: false },
-        message: { ts: message.ts, text: message.text, blocks: message.blocks, thread_ts: message.thread_ts },
-        trigger_id: nextId('trigger'),
-        response_url: responseUrl({ user, channel, message }),
-        actions: [
-          { type: element.type, action_id: element.action_id, block_id: 'b', action_ts: nextTs(), value, text },
-        ],
-      });
+      return click(message, { ...element, value, text }, { user, channel });
+    },
+
+    /** Presses the button with this label, which `message` must really have. */
+    press(message, label, { user, channel = message.channel }) {
+      const button = nodesIn(message.blocks).find(({ type, text }) => type === 'button' && text.text === label);
+      return click(message, button, { user, channel });
     },
   };
 }
