@@ -7,7 +7,11 @@ import { quantile, timed, withRig } from './rig.js';
 const RUNS = 5;
 const model = {
   identity: 'instant',
-  complete: async ({ messages }) => ({ text: String(/0"$/.test(messages.at(-1).content)), promptTokens: 0, completionTokens: 0 }),
+  complete: async ({ messages }) => ({
+    text: String(/0"$/.test(messages.at(-1).content)),
+    promptTokens: 0,
+    completionTokens: 0,
+  }),
 };
 const settings = { confirmCalls: 250, maxCalls: 2000, concurrency: 8, budgetTokens: 8000 };
 const MAP = "SELECT count(*) FROM event WHERE {{LLMMap('Is it a round number?', label)}}";

@@ -18,7 +18,11 @@ export const ENGINES = {
     return { location };
   },
   PostgreSQL: (_, rows, columns) =>
-    postgresFixture.create(`CREATE UNLOGGED TABLE event AS SELECT ${columns} FROM generate_series(1, ${rows}) n; ANALYZE`),
+    postgresFixture.create(
+      `CREATE UNLOGGED TABLE event AS SELECT ${columns} FROM generate_series(1, ${rows}) n; ANALYZE`,
+    ),
   MariaDB: (_, rows, columns) =>
-    mysqlFixture.create(`CREATE TABLE event ENGINE = MyISAM AS SELECT ${columns} FROM (SELECT seq AS n FROM seq_1_to_${rows}) s`),
+    mysqlFixture.create(
+      `CREATE TABLE event ENGINE = MyISAM AS SELECT ${columns} FROM (SELECT seq AS n FROM seq_1_to_${rows}) s`,
+    ),
 };

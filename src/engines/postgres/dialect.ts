@@ -39,6 +39,7 @@ export const baseDialect: Dialect = {
   // Exact because every query runs with standard_conforming_strings on.
   quoteText: singleQuoted,
   concat: (literals) => literals.join(' || '),
+  exactText: (expression) => `CAST(${expression} AS text) COLLATE "C"`,
   parserText,
 };
 
