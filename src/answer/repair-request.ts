@@ -1,11 +1,11 @@
+import { isBlendSql } from '../blend/scan.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { spellName } from '../sql/dialect.ts';
 import type { QueryError } from '../sql/query-error.ts';
 import { spellTable } from '../sql/schema.ts';
-import { isName, keyword, tokenize, unquoted } from '../sql/tokens.ts';
+import { isName, tokenize, unquoted } from '../sql/tokens.ts';
 
 const MAX_HINTS = 5;
-const SEARCH_HINT = 'In MATCH, use only plain words of letters, with OR between them.';
 
 /** What the model is told about a query that failed. It holds no stored value, unless the model may read rows. */
 export function describeFailure(error: QueryError, sql: string, { schema, sharing }: DatabaseView): string {
@@ -24,7 +24,11 @@ export function describeFailure(error: QueryError, sql: string, { schema, sharin
           `The column ${spellName(column.name, schema.dialect)} is in the table ${spellTable(table, schema)}.`,
       ),
   );
-  if (tokenize(sql, schema.dialect).some((token) => keyword(token) === 'match')) hints.push(SEARCH_HINT);
+  const searchable = schema.tables.find(({ kind }) => kind === 'fulltext');
+  if (searchable && (isBlendSql(sql, schema.dialect) || /\bmatch\b/i.test(sql))) {
+    const name = spellTable(searchable, schema);
+    hints.unshift(`To find text, use: SELECT * FROM ${name} WHERE ${name} MATCH 'word OR word' ORDER BY rank LIMIT 3`);
+  }
   return [`The query failed: ${said}`, ...hints.slice(0, MAX_HINTS)].join('\n');
 }
 

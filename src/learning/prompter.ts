@@ -58,7 +58,8 @@ export class Prompter {
       const tables = shown === schema.tables.length ? schema.tables : ranked.slice(0, 1);
       for (const pair of starterExamples({ schema, tables, profiles, canBlend })) {
         const usable = await usableExample(view, pair);
-        if (!('problem' in usable)) examples.push(usable);
+        // They show the date and do not use it. Otherwise a small model filters on it.
+        if (!('problem' in usable)) examples.push({ ...usable, day: today });
       }
     }
     const lesson = !canBlend ? 'none' : isSmallModel ? 'rules' : 'examples';

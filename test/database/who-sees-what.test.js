@@ -67,7 +67,7 @@ describe.each(ENGINES)('on $name', (engine) => {
     }
 
     const before = await outcomes();
-    await rig.alter("UPDATE users SET ssn = 'MARKER-9' WHERE id = 1");
+    await rig.alter("UPDATE users SET ssn = CASE id WHEN 1 THEN 'MARKER-9' ELSE 'MARKER-5' END");
     expect(await outcomes()).toEqual(before);
     expect(JSON.stringify(before.map(([, outcome]) => outcome))).not.toContain('MARKER-5');
     expect(before.filter(([, outcome]) => outcome.rows).length).toBeGreaterThan(10);
