@@ -14,7 +14,11 @@ export function answerLiteral(answer: Answer, type: AnswerType, dialect: Dialect
     // With the point, dividing it is not integer division.
     return `(${answer.text}${type.scalar === 'number' && /^-?\d{1,15}$/.test(answer.text) ? '.' : ''})`;
   }
-  const isDate = type.scalar === 'date' && !type.options && dialect.grammar !== 'sqlite';
+  const isDate =
+    answer.type === 'date' &&
+    type.scalar === 'date' &&
+    answer.text.length === 'YYYY-MM-DD'.length &&
+    dialect.grammar !== 'sqlite';
   return isDate ? `CAST(${dialect.quoteText(answer.text)} AS DATE)` : dialect.quoteText(answer.text);
 }
 

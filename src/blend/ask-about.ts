@@ -43,7 +43,7 @@ export async function mapAsker(run: Run, statement: Statement, call: Call): Prom
     const asked = tuples.filter(needsCall);
     const answers = (await run.blender?.answer(requests(asked), atMost)) ?? [];
     const { inputs } = judgedBy(run, ingredient);
-    asked.forEach((tuple, at) => void inputs.set(JSON.stringify(tuple), answers[at] !== null));
+    asked.forEach((tuple, at) => void inputs.set(JSON.stringify(tuple), Boolean(answers[at])));
     return [
       ...asked.map((tuple, at): [Tuple, Answer] => [tuple, answers[at] ?? null]),
       ...tuples.filter((t) => !needsCall(t)).map((t): [Tuple, Answer] => [t, null]),

@@ -49,7 +49,7 @@ export class NeedsApproval extends Error {
 export class Blender {
   readonly settings: BlendSettings;
   readonly #parts: BlenderParts;
-  readonly #answers = new Map<string, Answer>();
+  readonly #answers = new Map<string, Answer | undefined>();
   #done = 0;
 
   constructor(parts: BlenderParts) {
@@ -83,8 +83,8 @@ export class Blender {
     throw new NeedsApproval(Math.min(this.#done + Math.max(needed, await atMost()), maxCalls));
   }
 
-  /** An answer that does not fit its type is null. A call that fails rejects, and stops the others. */
-  async answer(requests: Request[], atMost?: () => Promise<number>): Promise<Answer[]> {
+  /** An answer that does not fit its type is undefined. A call that fails rejects, and stops the others. */
+  async answer(requests: Request[], atMost?: () => Promise<number>): Promise<(Answer | undefined)[]> {
     const missing = await this.unanswered(requests);
     await this.reserve(missing.size, atMost);
     for (const request of missing.values()) this.#checkSize(request);
@@ -103,7 +103,7 @@ export class Blender {
     const work = async (key: string, request: Request) => {
       if (signal.aborted) return;
       const answer = await this.#ask(request, signal);
-      this.#answers.set(key, answer ?? null);
+      this.#answers.set(key, answer);
       if (answer !== undefined) unsaved.set(key, answer);
       onProgress?.({ done: ++this.#done, total });
       if (unsaved.size >= SAVED_AT_ONCE) await save();
@@ -113,12 +113,12 @@ export class Blender {
     );
     await save();
     signal.throwIfAborted();
-    return requests.map((request) => this.#answers.get(this.#key(request)) ?? null);
+    return requests.map((request) => this.#answers.get(this.#key(request)));
   }
 
   async #ask(request: Request, signal: AbortSignal): Promise<Answer | undefined> {
     const { type, inputs } = request;
-    const isOneLine = !type.list && !type.isLong && type.scalar !== 'json';
+    const isOneLine = !type.list && !type.isLong && type.scalar !== 'json' && inputs.length > 0;
     const isComplete = (text: string) => isOneLine && /^\s*[^\s<`].*\n/.test(text);
     const messages: Message[] = ingredientMessages(request);
     const send = async (all: Message[]) =>

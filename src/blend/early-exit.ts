@@ -30,7 +30,7 @@ export async function withEarlyExit(
   const { select } = call;
   const conjunct = statement.conjuncts(select?.where).find((span) => contains(span, call.from));
   const wanted = select && conjunct && rowsWanted(statement, select, call);
-  if (!select || !conjunct || !wanted || !select.limit) return undefined;
+  if (!select || !conjunct || wanted === undefined || !select.limit) return undefined;
 
   const key = new InputKey(call.inputs, statement.dialect);
   const answers = new Map<string, [Tuple, Answer]>();

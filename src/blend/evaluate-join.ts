@@ -35,7 +35,10 @@ export async function evaluateJoin(run: Run, statement: Statement, call: Call): 
   const picks = (await run.blender?.answer(requests)) ?? [];
 
   const judged = judgedBy(run, call.ingredient);
-  unmatched.forEach((value, at) => void judged.inputs.set(value, picks[at] !== null));
+  unmatched.forEach((value, at) => void judged.inputs.set(value, Boolean(picks[at])));
+  if (picks.includes(undefined)) {
+    judged.warnings.add('For some values the model picked a match that does not exist. Their rows are left unmatched.');
+  }
   if (nearest)
     judged.warnings.add(
       'There were too many values to match against, so the model chose among those spelled most alike.',
@@ -54,11 +57,16 @@ export async function evaluateJoin(run: Run, statement: Statement, call: Call): 
 /** From the side's own table, since reading both at once would pair every row with every other. */
 async function sideValues(run: Run, statement: Statement, call: Call, input: string): Promise<string[]> {
   const joins = joinsIn(statement, call.select?.from);
-  const filters = joins.every(({ isInner }) => isInner) ? [call.select?.where, ...joins.map(({ on }) => on)] : [];
-  const conditions = filters.flatMap((condition) => settledConjuncts(statement, condition));
+  const allInner = joins.every(({ isInner }) => isInner);
+  const onlyLeft = joins.every(({ isInner, words }) => isInner || statement.word(words.from) === 'left');
   let tuples: Tuple[] | undefined;
-  for (const { source } of joins)
+  for (const { source, isInner } of joins) {
+    // WHERE narrows a table whose rows are never padded. The candidates are narrowed only in an inner join.
+    const isNarrowed = allInner || (onlyLeft && isInner && input === call.inputs[0]);
+    const filters = isNarrowed ? [call.select?.where, ...(allInner ? joins.map(({ on }) => on) : [])] : [];
+    const conditions = filters.flatMap((condition) => settledConjuncts(statement, condition));
     tuples ??= await inputsFrom(run, statement, call, [input], { from: statement.text(source), conditions });
+  }
   return (tuples ?? (await findInputs(run, statement, call, [input]))).flatMap(([value]) => value ?? []);
 }
 

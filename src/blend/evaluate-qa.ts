@@ -28,14 +28,18 @@ export async function evaluateQa(run: Run, statement: Statement, call: Call): Pr
     if (all.length === 0)
       judged.warnings.add(`“${question}” was answered from the model's own knowledge, and not from your data.`);
   }
-  return statement.with([call, answerSql(run, statement, call, answer, type)]);
+  return statement.with([call, answerSql(statement, call, answer, type)]);
 }
 
-function answerSql(run: Run, statement: Statement, call: Call, answer: Answer, type: AnswerType): string {
+function answerSql(statement: Statement, call: Call, answer: Answer, type: AnswerType): string {
   const { dialect } = statement;
   const literal = (value: Answer) => answerLiteral(value, type, dialect);
   const before = statement.word(call.from - 1);
-  if (!run.inferred.get(call.ingredient)?.list || (before !== 'in' && before !== 'values' && !/^[(,]$/.test(before))) {
+  const caller = statement.word(statement.levelOf(call.from).from - 2);
+  if (caller === 'unnest' && type.list) return `ARRAY[${[answer].flat().map(literal).join(', ') || 'NULL'}]`;
+  const isRow = type.list && before === '(' && statement.word(call.to) === ')' && /^[=<>]$/.test(caller);
+  const isInList = /^(in|values)$/.test(before) || (/^[(,]$/.test(before) && /^(in|values)$/.test(caller));
+  if (!isRow && !isInList) {
     // A bare number there would be a column's position, and a bare NULL has no type.
     const needsWrapping =
       call.clause === 'group' ||
@@ -45,6 +49,12 @@ function answerSql(run: Run, statement: Statement, call: Call, answer: Answer, t
     return needsWrapping ? `(CASE WHEN 1 = 0 THEN ${sample} ELSE ${literal(answer)} END)` : literal(answer);
   }
 
+  // A row without its values still needs its width.
+  if (isRow && !Array.isArray(answer))
+    return statement
+      .items(statement.levelOf(statement.levelOf(call.from).from - 4))
+      .map(() => 'NULL')
+      .join(', ');
   const values = Array.isArray(answer) ? answer.map(literal) : [literal(answer)];
   const isAlone = before !== ',' && (before !== '(' || statement.word(call.to) === ')');
   // An empty list is not SQL. Among other items, repeating a neighbour adds nothing.

@@ -1,7 +1,7 @@
 import { withCtes } from '../sql/cte-scope.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
-import { outerSelect } from '../sql/select-clauses.ts';
+import { clauseOrder, outerSelect } from '../sql/select-clauses.ts';
 import { Statement } from '../sql/statement.ts';
 import { InputKey, type Tuple } from './answer-sql.ts';
 import { distinctTuples } from './ask-about.ts';
@@ -17,11 +17,17 @@ const MIN_INPUTS = 10_000;
 /** Every input that can affect the result. More than that would only cost calls; fewer would give a wrong answer. */
 export async function findInputs(run: Run, statement: Statement, call: Call, inputs = call.inputs): Promise<Tuple[]> {
   const own = rowSourceAt(statement, call.select, call.from);
+  // A subtotal's row has NULLs that no stored row has.
+  const hasTotals = statement.some(call.select?.group, (at) => /^(rollup|cube|sets)$/.test(statement.word(at)));
+  const totals =
+    hasTotals && clauseOrder(call.clause) > clauseOrder('group')
+      ? await groupedInputs(run, statement, call, inputs)
+      : undefined;
   const found =
     (await inputsFrom(run, statement, call, inputs, own)) ??
     (await groupedInputs(run, statement, call, inputs)) ??
     (await inputsFrom(run, statement, call, inputs, withOuterRows(statement, call, own)));
-  if (found) return found;
+  if (found) return distinctTuples([...found, ...(totals ?? [])]);
   throw blendError(
     `The inputs of “${call.ingredient.question}” cannot be read apart from the query. Use columns of its FROM clause.`,
   );

@@ -24,6 +24,15 @@ const FORMS: Record<Scalar, string> = {
   json: 'JSON alone',
 };
 
+/** Told to be brief, a small model still writes a sentence, which equals no stored value. Shown, it does not. */
+const SHORT_ANSWER: Message[] = [
+  {
+    role: 'user',
+    content: 'Context:\nnote: "The mill was rebuilt in stone after a fire."\n\nQuestion: What is the mill made of?',
+  },
+  { role: 'assistant', content: 'stone' },
+];
+
 /** What is the same for every input comes first. Stored text is written as JSON strings, so it cannot pass for ours. */
 export function ingredientMessages({ question, type, inputs, contexts, shortlist }: Request): Message[] {
   const options = shortlist ?? type.options?.map(({ text }) => text) ?? [];
@@ -40,6 +49,9 @@ export function ingredientMessages({ question, type, inputs, contexts, shortlist
   const lines = (parts: unknown[]) => parts.filter(Boolean).join('\n');
   return [
     { role: 'system', content: lines([...rules, inputs.length > 0 && context]) },
+    ...(inputs.length === 0 && type.scalar === 'text' && options.length === 0 && !type.list && !type.isLong
+      ? SHORT_ANSWER
+      : []),
     { role: 'user', content: lines([inputs.length === 0 && context, ...asked]) },
   ];
 }

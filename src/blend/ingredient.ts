@@ -108,6 +108,9 @@ function readJoin(positional: Argument[], named: Map<string, Argument>, schema: 
 function readSource({ sql, text }: Argument, schema: Schema, role: 'context' | 'options'): Source {
   const column = spellReference(text, schema);
   if (column) return { column };
+  const isStored = (name: string) =>
+    schema.tables.some(({ columns }) => columns.some((stored) => stored.name.toLowerCase() === name.toLowerCase()));
+  if (sql.startsWith('"') && text && isStored(text)) return { column: schema.dialect.quoteName(text) };
   if (text !== undefined)
     return { values: (role === 'options' ? text.split(';') : [text]).map((one) => ({ type: 'text', text: one })) };
 

@@ -3,7 +3,7 @@ import type { Value } from '../catalog/profile-table.ts';
 import { withoutThinking } from '../prompt/without-thinking.ts';
 import { type Answer, type AnswerType, compilePattern } from './answer-type.ts';
 
-const NO_ANSWER = /^(null|-)$/i;
+const NO_ANSWER = /^(null\.?|-)$/i;
 const NUMBER = /^[-+]?(\d{1,3}(,\d{3})+|\d+)(\.\d+)?$|^[-+]?\.\d+$/;
 
 /** Checks a reply against its type. Undefined when it does not fit; null when the model says that it has no answer. */
@@ -11,13 +11,16 @@ export function readAnswer(reply: string, type: AnswerType, input?: string | nul
   const text = unwrap(withoutThinking(reply), type);
   const one = type.options && readValue(text, type, input);
   if (!one && NO_ANSWER.test(bare(text))) return null;
-  if (!type.list)
-    return one ?? readValue(type.isLong || type.scalar === 'json' ? text : (text.split('\n')[0] ?? ''), type, input);
+  const isWhole =
+    type.isLong || type.scalar === 'json' || (type.scalar === 'text' && input === undefined && !type.options);
+  if (!type.list) return one ?? readValue(isWhole ? text : (text.split('\n')[0] ?? ''), type, input);
 
-  const array = z.array(z.union([z.string(), z.number(), z.boolean()])).safeParse(parseJson(text)).data;
-  // A comma between digits belongs to a number.
+  const array = z.array(z.union([z.string(), z.number(), z.boolean(), z.null()])).safeParse(parseJson(text)).data;
+  // `100,200` may be one number or two.
+  if (!array && !one && /^\d{1,3}(,\d{3})+$/.test(text)) return undefined;
+  // Otherwise a comma between digits belongs to a number.
   const parts =
-    array?.map(String) ??
+    array?.flatMap((item) => item?.toString() ?? []) ??
     text
       .replace(/^\[|\]$/g, '')
       .split(/[;\n]|,(?!\d{3}\b)/)

@@ -2,6 +2,7 @@ import type { DatabaseView } from '../database/database-view.ts';
 import { checkLength } from '../sql/parse.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
+import { Statement } from '../sql/statement.ts';
 import { type SchemaUsage, schemaUsage } from '../sql/usage.ts';
 import { blendError } from './blend-error.ts';
 import type { Blender } from './blender.ts';
@@ -80,6 +81,7 @@ function start(view: DatabaseView, sql: string, blender?: Blender, signal?: Abor
     }
     return callSql(ingredients.length - 1, ingredient.inputs);
   });
+  checkBrackets(new Statement(planned, schema.dialect));
   const run: Run = {
     schema,
     ingredients,
@@ -96,6 +98,12 @@ function start(view: DatabaseView, sql: string, blender?: Blender, signal?: Abor
     evaluate: (text) => evaluate(run, text),
   };
   return { run, planned };
+}
+
+function checkBrackets(statement: Statement): void {
+  if (statement.some(statement.all, (at) => /^[()]$/.test(statement.word(at)) && statement.partner(at) === at)) {
+    throw blendError('The query has a bracket that is not closed, or not opened.');
+  }
 }
 
 function describe(parts: Map<Ingredient, Judged>): Omit<Blended, 'result'> {

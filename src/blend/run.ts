@@ -1,8 +1,8 @@
 import type { QueryResult } from '../sql/result.ts';
 import type { Schema } from '../sql/schema.ts';
 import type { Blender } from './blender.ts';
-import type { Inferred } from './infer-type.ts';
 import type { Ingredient } from './ingredient.ts';
+import type { Inferred } from './operand-type.ts';
 
 /** What a model made of one ingredient. */
 export interface Judged {
@@ -15,7 +15,7 @@ export interface Judged {
 export interface Run {
   schema: Schema;
   ingredients: Ingredient[];
-  inferred: Map<Ingredient, Inferred>;
+  inferred: Map<Ingredient, Inferred | undefined>;
   judged: Map<Ingredient, Judged>;
   /** Without one, this is a dry run: names are resolved, no row is read, and every answer is NULL. */
   blender?: Blender;

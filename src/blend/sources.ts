@@ -8,7 +8,8 @@ import { blendError, unlessInvalid } from './blend-error.ts';
 import type { Call } from './calls.ts';
 import { sourceNamed, sourcesAt, splitColumn } from './column-reference.ts';
 import type { Source } from './ingredient.ts';
-import type { Run } from './run.ts';
+import { readAnswer } from './read-answer.ts';
+import { judgedBy, type Run } from './run.ts';
 
 /** The contexts of a call. A model must not be left to guess from an empty one, or from part of one. */
 export async function readContexts(run: Run, statement: Statement, call: Call): Promise<QueryResult[]> {
@@ -23,6 +24,11 @@ export async function readContexts(run: Run, statement: Statement, call: Call): 
         `The context of “${question}” is empty: its query found no rows. Loosen its conditions or search words.`,
       );
     }
+    if (rows.length < result.rows.length) {
+      judgedBy(run, call.ingredient).warnings.add(
+        `“${question}” was answered from only the first ${rows.length} rows, so the result is partial.`,
+      );
+    }
     results.push({ ...result, rows });
   }
   return results;
@@ -31,13 +37,26 @@ export async function readContexts(run: Run, statement: Statement, call: Call): 
 /** The stated type, then what the options and the surrounding SQL imply. */
 export async function readType(run: Run, statement: Statement, call: Call): Promise<AnswerType> {
   const { stated, options: source, question, kind } = call.ingredient;
-  const { column, ...inferred } = run.inferred.get(call.ingredient) ?? {};
-  if (inferred.list && kind === 'map') throw blendError('LLMMap gives one value for each row, so it cannot follow IN.');
-  const type: AnswerType = { ...inferred, scalar: inferred.scalar ?? 'text', ...stated };
+  const found = run.inferred.get(call.ingredient);
+  if (!found && !stated.scalar && !source) {
+    throw blendError(
+      `The query does not show what type “${question}” has. Add return_type='str', 'int', 'float', 'bool' or 'date'.`,
+    );
+  }
+  const { column, list, ...inferred } = found ?? {};
+  if (list && kind === 'map' && /^(in|values)$/.test(statement.word(call.from - 1))) {
+    throw blendError('LLMMap gives one value for each row, so it cannot be a whole list.');
+  }
+  const type: AnswerType = {
+    ...inferred,
+    list: kind === 'qa' ? list : undefined,
+    scalar: inferred.scalar ?? 'text',
+    ...stated,
+  };
   if (source) {
     const options = optionsIn(await readSource(run, statement, call, source, 'SELECT DISTINCT'), question);
     if (!options) throw tooMany('options', question);
-    return { ...type, options };
+    return { ...type, options: options.map((option) => asType(option, type, question)) };
   }
   if (!column || type.scalar !== 'text' || type.pattern !== undefined) return type;
   // Options that nobody asked for are dropped where they cannot be had.
@@ -46,10 +65,26 @@ export async function readType(run: Run, statement: Statement, call: Call): Prom
   return options?.length ? { ...type, options } : type;
 }
 
+/** `options='1;2'` are texts, which SQLite would not take for the numbers that the query compares them with. */
+function asType(option: Value, { scalar }: AnswerType, question: string): Value {
+  if (option.type !== 'text' || !['integer', 'number', 'boolean'].includes(scalar)) return option;
+  const value = readAnswer(option.text, { scalar });
+  if (value && !Array.isArray(value)) return value;
+  throw blendError(
+    `The options of “${question}” are texts, but its answer is used as a ${scalar === 'boolean' ? 'condition' : 'number'}.`,
+  );
+}
+
 function optionsIn({ columns, rows, truncated }: QueryResult, question: string): Value[] | undefined {
   if (columns.length > 1 && rows.length > 1)
     throw blendError(`The options of “${question}” must be one column or one row.`);
-  const values = rows.flat().filter((cell) => cell !== null);
+  const cells = rows.flat().filter((cell) => cell !== null);
+  // A list that another ingredient gave is one cell of JSON.
+  const listed =
+    cells.length === 1 && cells[0]?.text.startsWith('[')
+      ? readAnswer(cells[0].text, { scalar: 'text', list: { min: 0 } })
+      : undefined;
+  const values = Array.isArray(listed) ? listed : cells;
   if (values.some(({ type }) => type === 'binary')) throw blendError(`The options of “${question}” cannot be binary.`);
   const distinct = [...new Map(values.map((value) => [value.text, value])).values()];
   return truncated ? undefined : distinct.sort((a, b) => (a.text < b.text ? -1 : 1));

@@ -92,7 +92,10 @@ function distinct(cells: Cell[]): Value[] {
 }
 
 function isUnfit({ type, text }: Value): boolean {
-  return type === 'binary' || (type === 'text' && isSensitiveValue(text));
+  // A PostgreSQL record does not name its fields, so there is no telling what they hold.
+  return (
+    type === 'binary' || /^(\{")?\([^ ,()]*,\S.*\)("\})?$/.test(text) || (type === 'text' && isSensitiveValue(text))
+  );
 }
 
 function byValue(a: Value, b: Value): number {

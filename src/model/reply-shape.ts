@@ -20,18 +20,22 @@ export function shapeAsJsonSchema({ type, choices, list }: ReplyShape): Record<s
 const RULES = {
   integer: '"-"? [0-9]{1,20}',
   number: '"-"? [0-9]{1,20} ("." [0-9]{1,20})?',
-  boolean: '"true" | "false"',
+  boolean: '[tT] "rue" | [fF] "alse" | [yY] "es" | [nN] "o"',
   date: '[0-9]{4} "-" [0-9]{2} "-" [0-9]{2}',
-  // The opening quote keeps a small model from starting on a sentence.
-  text: '"\\"" [^"\\\\\\n]{1,300} "\\""',
+  text: '[^"\\\\\\n]{1,200}',
 };
 
-/** For llama.cpp, in its GBNF. */
+/**
+ * For llama.cpp, in its GBNF. A value may be spelled in each of the ways that a model likes, because a model whose
+ * own first word is forbidden falls back on "null".
+ */
 export function shapeAsGrammar({ type, choices, list }: ReplyShape): string {
-  const value = choices?.map((choice) => JSON.stringify(JSON.stringify(choice))).join(' | ') ?? RULES[type];
-  const item = type === 'date' && list ? '"\\"" value "\\""' : 'value';
-  const root = list
-    ? `"[" (${item} (", " ${item}){0,${(list.max ?? 50) - 1}})${list.min === 0 ? '?' : ''} "]"`
-    : 'value';
-  return `root ::= ${list?.max === 0 ? '"[]"' : root} | "null"\nvalue ::= ${value}`;
+  const capitalised = (text: string) => text.replace(/^./u, (first) => first.toUpperCase());
+  const spellings = choices?.flatMap((text) =>
+    [text, capitalised(text)].map((one) => JSON.stringify(one).slice(1, -1)),
+  );
+  const value = spellings ? [...new Set(spellings)].map((text) => JSON.stringify(text)).join(' | ') : RULES[type];
+  const many =
+    list && `"[" (quoted (", " quoted){0,${Math.max((list.max ?? 50) - 1, 0)}})${list.min === 0 ? '?' : ''} "]"`;
+  return `root ::= ${many ?? 'value | quoted'} | "null"\nquoted ::= "\\"" value "\\""\nvalue ::= ${value}`;
 }

@@ -12,9 +12,11 @@ export function createStatement(table: Table, schema: Schema): string {
   const spell = (name: string) => spellName(name, schema.dialect);
   const list = (names: string[]) => names.map(spell).join(', ');
   const lines: { sql: string; comment?: string }[] = [
-    ...table.columns.map(({ name, type, notNull, comment, choices }) => ({
+    ...table.columns.map(({ name, type, notNull, comment }) => ({
       // Some engines spell out an enum's values in its type. They belong in the lists, which are not always shared.
-      sql: [spell(name), choices ? type.replace(/\(.*\)/s, '') : type, notNull && 'NOT NULL'].filter(Boolean).join(' '),
+      sql: [spell(name), type.replace(/\b(enum|set)\s*\((?:'(?:[^']|'')*'|[^')])*\)/gi, '$1'), notNull && 'NOT NULL']
+        .filter(Boolean)
+        .join(' '),
       comment,
     })),
     ...(table.primaryKey.length > 0 ? [{ sql: `PRIMARY KEY (${list(table.primaryKey)})` }] : []),

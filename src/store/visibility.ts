@@ -11,6 +11,8 @@ export interface VisibilityRule {
 export interface KnownTable {
   table: string;
   columns: string[];
+  /** It was already gone at the last look. */
+  isMissing?: boolean;
 }
 
 export interface Visibility {

@@ -117,6 +117,33 @@ describe.each(ENGINES)('BlendSQL on $name', (engine) => {
     expect(shown((await run(sql, { says })).rows)).toBe(rows),
   );
 
+  test.each([
+    ['SELECT id FROM t WHERE coalesce(N, 0) > 3', '1 3 5'],
+    ['SELECT id FROM t WHERE coalesce(F, FALSE)', '1 3 5'],
+    ["SELECT id FROM t WHERE CASE WHEN kind = 'b' THEN F ELSE FALSE END", '3 5'],
+    ["SELECT sum(CASE WHEN kind = 'b' THEN N ELSE 0 END) FROM t", '15'],
+    ['SELECT id FROM t WHERE length(name) = N', '1 5'],
+    ['WITH c (id, s) AS (SELECT id, N FROM t) SELECT id FROM c WHERE s > 3', '1 3 5'],
+    ['SELECT id FROM (SELECT id, (N) AS s FROM t) x WHERE x.s > 3', '1 3 5'],
+    ['SELECT tid FROM u WHERE (SELECT N FROM t WHERE t.id = u.tid) > 3', '1'],
+    ['SELECT count(*) FROM (SELECT 0 AS s UNION ALL SELECT N FROM t) x WHERE s > 3', '3'],
+    ['SELECT id FROM t WHERE 3 BETWEEN t.id AND N', '1 3'],
+    ['SELECT id FROM t WHERE CASE id WHEN N THEN 1 END = 1', '5'],
+    ['SELECT id FROM t WHERE 9 IN (N, id)', '3'],
+    ["SELECT id FROM t WHERE {{LLMMap('Size?', name, options='1;5;9')}} > 3", '1 3 5'],
+    ['SELECT id FROM t WHERE F LIMIT 0', ''],
+  ])('the type is inferred in %s', async (sql, rows) => {
+    const written = sql
+      .replace(/\bN\b/, "{{LLMMap('Size?', t.name)}}")
+      .replace(/\bF\b/, "{{LLMMap('Fruit?', t.name)}}");
+    expect(shown((await run(written)).rows)).toBe(rows);
+  });
+
+  test.skipIf(/SQLite|MySQL/.test(engine.name))("a total's row is asked about too", async () => {
+    const sql = "SELECT upper({{LLMMap('Q?', coalesce(kind, 'all'))}}) FROM t GROUP BY ROLLUP (kind)";
+    expect(shown((await run(sql, { says: ({ inputs }) => inputs[0] })).rows)).toBe('A ALL B');
+  });
+
   test('answers are tied to rows by their exact inputs, whatever the collation', async () => {
     const says = ({ inputs }) => `(${inputs.map(String)})`;
     const one = await run(

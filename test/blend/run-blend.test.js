@@ -59,6 +59,8 @@ test('a partial run is never passed off as whole', async () => {
   });
   const limited = await run(COUNT.replace('name)', 'name, value_limit=3)'));
   expect(limited.warnings).toEqual([expect.stringContaining('only 3 of 20')]);
+  const joined = await run('SELECT id FROM t JOIN docs ON {{LLMJoin(name, title)}} WHERE id = 3', { says: 'zzz' });
+  expect(joined).toMatchObject({ rows: [], warnings: [expect.stringContaining('left unmatched')] });
   const failed = await run(COUNT, { says: ({ inputs }) => (inputs[0] === 'name 7' ? { status: 401 } : 'true') });
   expect(failed).toMatchObject({ status: 'failed', message: expect.stringContaining('OPENAI_API_KEY') });
   expect((await run("SELECT 1 FROM bytes WHERE {{LLMMap('So?', v)}}")).message).toContain('not valid text');
@@ -99,6 +101,12 @@ test.each([
   ["SELECT {{LLMMap('Which?', name, return_type='substring')}} FROM t WHERE id = 2", 'me 2', 'me 2'],
   ["SELECT {{LLMMap('Which?', name, return_type='substring')}} FROM t WHERE id = 2", 'other', null],
   [`{{LLMQA('J?', return_type='{"type":"object","required":["a"]}')}}`, '{"a": 1}', '{"a": 1}'],
+  ["{{LLMQA('Who?')}}", 'They are:\nAnn', 'They are:\nAnn'],
+  ["{{LLMQA('N?', return_type='list[int]')}}", '100,200', null],
+  ["SELECT avg(coalesce({{LLMMap('N?', name)}}, 0)) FROM t", '2.5', '2.5'],
+  ["SELECT id FROM t WHERE (id, name) = ({{LLMQA('Q?', return_type='list[str]')}})", '2; name 2', '2'],
+  ["SELECT id FROM t WHERE city LIKE {{LLMQA('Q?')}} AND id > 0", 'b%', '2'],
+  ['SELECT DISTINCT {{LLMQA(\'Q?\', options="city")}} AS c FROM t ORDER BY c', 'Sydney', 'sydney'],
   ["SELECT {{LLMQA('N?')}} / 2", '5', '2.5'],
   ["{{LLMQA('N?', return_type='int')}}", '{"answer": 9007199254740993}', '9007199254740993'],
   ["{{LLMQA('Colour?', options='red;green')}}", '"Green"', 'green'],
@@ -117,6 +125,7 @@ test.each([
   ["SELECT {{LLMQA('Q?', (SELECT title FROM docs WHERE title = t.name))}} FROM t", 'use LLMMap'],
   ["{{LLMQA('Q?', (SELECT * FROM t a, t b, t c LIMIT 900))}}", 'over the limit of 4000 tokens'],
   ["SELECT {{LLMMap('{} or {}?', name)}} FROM t", 'more {}'],
+  ["SELECT id FROM t WHERE power({{LLMMap('N?', name)}}, 2) > 3", 'Add return_type'],
   ["SELECT {{LLMGuess('Q?')}}", 'no ingredient LLMGuess'],
   ["{{LLMQA('Q?', return_type='any')}}", 'return_type any'],
   ["SELECT count(*) FROM (SELECT * FROM t ORDER BY random() LIMIT 3) WHERE {{LLMMap('Q?', name)}}", 'at random'],

@@ -82,6 +82,14 @@ test('a table that is dropped, and later made with another name for the column, 
   expect(await rig.rows('SELECT pay FROM users')).toEqual([[MARKER]]);
 });
 
+test('a copy that outlives the original is hidden in its place, and later tables of that width are not', async () => {
+  const rig = await withSalaryHidden('CREATE TABLE users_2025 AS SELECT * FROM users;');
+  rig.alter('DROP TABLE users');
+  expect(await everythingVisible(rig)).not.toContain(MARKER);
+  rig.alter('CREATE TABLE refunds (a, b, c, d)');
+  expect((await rig.database.overview()).hidden).toEqual(['users_2025.salary']);
+});
+
 test('harmless views and new columns stay visible', async () => {
   const rig = await withSalaryHidden('CREATE VIEW teams AS SELECT u.team, count(*) * 2 AS n FROM users u GROUP BY 1;');
   rig.alter('ALTER TABLE users ADD city; CREATE TABLE fresh (a, b, c, d)');
@@ -105,7 +113,8 @@ test('credentials are hidden until shown, and personal values are never sampled'
       CREATE VIEW places AS SELECT plan, home_address AS place FROM account;
       CREATE VIEW renamed AS SELECT home_address AS plan FROM account;
       CREATE TABLE settings (name, value); INSERT INTO settings VALUES ('smtp_password', '${MARKER}');
-      CREATE TABLE log (body, paid_with); INSERT INTO log VALUES ('{"apiKey": "${MARKER}"}', '4111111111111111');`),
+      CREATE TABLE log (map, record, body, paid_with);
+      INSERT INTO log VALUES ('{''password'': ${MARKER}}', '(ida,${MARKER})', '{"apiKey": "${MARKER}"}', '4111111111111111');`),
   );
   await expect(rig.run('SELECT passwordHash FROM account')).rejects.toThrow('no such column');
   await rig.database.show('account.passwordhash');

@@ -92,7 +92,7 @@ describe.each(ENGINES)('on $name', (engine) => {
 
   test('grouping by the key works as it does with nothing hidden', async () => {
     const rig = await engineRig(engine, users('ssn'));
-    const grouped = engine.name === 'DuckDB' ? 'u.id, name' : '1';
+    const grouped = engine.name === 'DuckDB' ? 'u.id, name' : '(u.id)';
     const sql = `SELECT u.id, name, count(*) FROM users u JOIN (SELECT 1 AS n GROUP BY 1) o ON n = id GROUP BY ${grouped}`;
     if (engine.name === 'MySQL') expect(await rig.rows(`${sql}, name`)).toEqual([['1', 'Ida', '1']]);
     else expect(await rig.rows(sql)).toEqual([['1', 'Ida', '1']]);

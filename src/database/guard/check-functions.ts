@@ -26,7 +26,8 @@ export function checkFunctions(query: ParsedQuery): void {
     const before = keyword(tokens[index - 1]);
     const known = SYNTAX.has(keyword(token)) || dialect.functions.has(unquoted(token).toLowerCase());
     // A name after AS is an alias or a type. One after a dot is some schema's own function.
-    if (before === 'as' || (known && before !== '.')) return;
+    if (before === 'as' || (before === 'fetch' && /^(first|next)$/.test(keyword(token))) || (known && before !== '.'))
+      return;
     throw new QueryError('not-allowed', `The function ${unquoted(token)} is not available in ${dialect.label} here.`);
   });
 }

@@ -43,7 +43,7 @@ function dependentColumns({ dialect, tokenOf }: ParsedQuery, select: Node, { tab
   const isOwn = (qualifier?: Token) => !qualifier || tokenKey(qualifier, dialect) === tokenKey(alias ?? name, dialect);
   const columnOf = (expression: unknown): string | undefined => {
     const [kind, fields] = unwrap(expression);
-    if (kind === 'alias') return columnOf(fields.this);
+    if (kind === 'alias' || kind === 'paren') return columnOf(fields.this);
     const token = tokenOf(fields.name);
     return kind === 'column' && token && isOwn(tokenOf(fields.table)) ? tokenKey(token, dialect) : undefined;
   };
@@ -73,7 +73,9 @@ function byAfter(tokens: Token[], table: Token): Token | undefined {
   for (let index = tokens.indexOf(table); index < tokens.length; index += 1) {
     const word = keyword(tokens[index]);
     depth = Math.max(0, depth + Number(word === '(') - Number(word === ')'));
-    if (depth === 0 && word === 'by' && keyword(tokens[index - 1]) === 'group') return tokens[index];
+    if (depth === 0 && word === 'by' && keyword(tokens[index - 1]) === 'group') {
+      return tokens[index + Number(/^(all|distinct)$/.test(keyword(tokens[index + 1])))];
+    }
   }
   return undefined;
 }

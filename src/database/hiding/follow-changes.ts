@@ -39,20 +39,24 @@ export function followChanges(before: KnownTable[], now: KnownTable[], rules: Ru
   const known = now.map((table) => {
     const own = earlier.get(table.table);
     const changed = own?.columns.join('\0') !== table.columns.join('\0');
-    // Another table may also have taken a name that was in use.
-    for (const old of changed ? missing.filter((candidate) => resembles(candidate, table)) : []) {
+    for (const old of missing) {
+      const isNew = !old.isMissing;
+      // A copy may have been made before the original went. A match in width alone counts only at that moment.
+      const isSuccessor = sharesNames(old, table)
+        ? changed || isNew
+        : !own && isNew && old.columns.length === table.columns.length;
+      if (!isSuccessor) continue;
       if (rules.hides(old.table, null)) withhold(table.table, null);
       for (const column of hiddenIn(old)) if (table.columns.includes(column)) withhold(table.table, column);
-      followColumns(old, table);
+      if (changed) followColumns(old, table);
     }
     return own && changed ? followColumns(own, table) : table;
   });
-  return { withheld, known: [...known, ...missing] };
+  return { withheld, known: [...known, ...missing.map((old) => ({ ...old, isMissing: true }))] };
 }
 
-/** A table that had its every column renamed still has as many. */
-function resembles(old: KnownTable, table: KnownTable): boolean {
+function sharesNames(old: KnownTable, table: KnownTable): boolean {
   const names = new Set(old.columns.map((column) => column.toLowerCase()));
   const shared = table.columns.filter((column) => names.has(column.toLowerCase())).length;
-  return shared > old.columns.length / 2 || table.columns.length === old.columns.length;
+  return shared > old.columns.length / 2;
 }

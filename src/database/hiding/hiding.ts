@@ -39,7 +39,12 @@ export class Hiding {
     const before = hiddenNames(full, rules);
     const after = hiddenNames(full, [...rules.filter((r) => r.table !== rule.table || r.column !== rule.column), rule]);
     if (visible && after.includes(name)) {
-      throw new UserError(`${name} is made from hidden data, so it stays hidden until that is shown.`);
+      throw new UserError(
+        `${name} is made from hidden data, so it stays hidden until that is shown. Hidden now: ${after
+          .filter((other) => other !== name)
+          .slice(0, 20)
+          .join(', ')}.`,
+      );
     }
 
     await this.#store.visibility.set(this.#database, [rule]);

@@ -10,8 +10,9 @@ const SHAPES = [
 /** For values that must stay out of prompts whatever their column is called. */
 export function isSensitiveValue(text: string): boolean {
   const start = text.slice(0, 5000);
-  const jsonKeys = [...start.matchAll(/"([\w -]{2,40})"\s*:/g)].map(([, key]) => key ?? '');
-  return SHAPES.some((shape) => shape.test(start)) || jsonKeys.some(looksPersonal);
+  // Keys in JSON, maps, hstore and query strings.
+  const keys = [...start.matchAll(/(\w[\w -]{1,39})(?:["']\s*:|["']?=)/g)].map(([, key]) => key ?? '');
+  return SHAPES.some((shape) => shape.test(start)) || keys.some(looksPersonal);
 }
 
 /** Such as `smtp_password`, in a table of settings. The cell beside it is the credential. */
