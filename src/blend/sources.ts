@@ -2,7 +2,7 @@ import type { Value } from '../catalog/profile-table.ts';
 import { withCtes } from '../sql/cte-scope.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
-import type { Statement } from '../sql/statement.ts';
+import { contains, type Statement } from '../sql/statement.ts';
 import type { AnswerType } from './answer-type.ts';
 import { blendError, unlessInvalid } from './blend-error.ts';
 import type { Call } from './calls.ts';
@@ -111,7 +111,7 @@ async function readSource(
 
   // A column means all of it, whatever the query round it filters.
   const { path, table, column } = splitColumn(source.column, statement);
-  const sources = sourcesAt(statement, call.from);
+  const sources = sourcesAt(statement, call.from).filter((one) => !contains(one.source, call.from));
   const named = table && sourceNamed(sources, table);
   const froms = table
     ? [named ? statement.text(named.source) : path]
