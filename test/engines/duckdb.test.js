@@ -106,6 +106,19 @@ test('reads schemas, keys, enums, nested types and comments, and passes over a b
   expect(await rows('SELECT old FROM "archive"."orders"')).toEqual([['7']]);
 });
 
+test('a type does not spell out the values of an enum inside it', async () => {
+  const { engine } = await open(`
+    CREATE TYPE mood AS ENUM ('ok', 'it''s (bad)');
+    CREATE TABLE t (a mood[], b STRUCT(x mood[2]), c MAP(mood, mood), d UNION(x mood))`);
+  const [{ columns }] = (await engine.readSchema()).tables;
+  expect(columns.map(({ type }) => type)).toEqual([
+    'ENUM[]',
+    'STRUCT("x" ENUM[2])',
+    'MAP(ENUM, ENUM)',
+    'UNION("x" ENUM)',
+  ]);
+});
+
 test.each(['sales.duckdb', 'memory.db', 'main.db', "it's [1].db"])('reads a schema named sales in %s', async (name) => {
   const { rows } = await open('CREATE SCHEMA sales; CREATE TABLE sales.t AS SELECT 1 AS a', name);
   expect(await rows('SELECT a FROM "sales"."t"')).toEqual([['1']]);

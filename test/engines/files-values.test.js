@@ -32,6 +32,26 @@ const CASES = {
   ],
   'named_total.csv': ['k,v\nx,1\nx,2\nTotal Wine,7', [...values('BIGINT', 1, 2), 'Total Wine|7']],
   'wrong_total.csv': ['k,v\nShell,1\nBP,2\nTotal,7', /line 4 .* total/],
+  'chance_total.csv': ['product,qty,price\nPen,1,2.50\nInk,1,4.00\nTotal secret,2,9.99\nPad,5,1.00', /line 4 .* total/],
+  'chance_bare.csv': ['region,orders,revenue\nN,1,250\nS,1,300\n,2,975', /line 4 .* total/],
+  'chance_small.csv': ['k,v\nx,1\nx,1\nTotal Care,2\nx,5', /line 4 .* total/],
+  'chance_company.csv': ['k,n,v\nShell,1,250\nBP,1,300\nTotal,2,975', /line 4 .* total/],
+  'total_with_rate.csv': ['k,n,v\nx,1,4\nx,3,8\nTotal,4,7', ['k VARCHAR, n BIGINT, v BIGINT', 'x|1|4', 'x|3|8']],
+  'all_small.csv': ['m,v\na,10\nb,20\nAll regions,30', /line 4 .* total/],
+  'all_large.csv': ['k,v\nx,101\nx,202\nAll regions,303', values('BIGINT', 101, 202)],
+  'all_first.csv': ['m,v\nAll regions,30\na,10\nb,20', /line 2 .* total/],
+  'unknown_label.csv': ['m,v\na,101\nb,202\nc,14\nWorld,317', /line 5 .* total/],
+  'count.csv': ['m,v\na,10\nb,20\nCount,2', /line 4 .* total/],
+  'avg.csv': ['m,v\na,10\nb,20\nc,30\nAvg,20', /line 5 .* average/],
+  'class_average.csv': ['m,v\na,10\nb,20\nc,31\nClass average,20.3', /line 5 .* average/],
+  'rated_average.csv': ['m,v\nGood,10\nAverage,10\nPoor,3', /line 3 .* average/],
+  'like_summaries.csv': ['k,v\nx,1\nx,2\nAll Saints,9\nMax,3', [...values('BIGINT', 1, 2), 'All Saints|9', 'Max|3']],
+  'counting.csv': [column(1, 2, 3), values('BIGINT', 1, 2, 3)],
+  'remark_apart.csv': ['name,team,\nann,red,\nbob,blue,\n\ncy,green,secret\ndee,red,\n', /line 1 or on line 5/],
+  'two_remarks.csv': ['name,team,,\nann,red,late,call\nbob,blue,,\n', /line 1 or on line 2/],
+  'remark_on_numbers.csv': ['name,diagnosis,\nsecret,flu,visits\nbob,cold,3\ncy,flu,4', /line 1 or on line 2/],
+  'remark_on_list.csv': ['name,\nann,\nbob,late\ncy,', /line 1 or on line 3/],
+  'worded_details.csv': ['By,Ann\n\na,b,c\nx,y,1', ['a VARCHAR, b VARCHAR, c BIGINT', 'x|y|1']],
   'groups.csv': [
     'Area,2023,,2024,\n,Q1,Q2,Q1,Q2\nx,1,2,3,4',
     ['Area VARCHAR, 2023 Q1 BIGINT, 2023 Q2 BIGINT, 2024 Q1 BIGINT, 2024 Q2 BIGINT', 'x|1|2|3|4'],
@@ -93,9 +113,17 @@ const CASES = {
   'array.json': [Buffer.from('\ufeff[{"item":"é","price":9.5},\n{"item":"b","price":10.25}]', 'utf16le'), PLAIN],
   'wrapped.json': ['{"page":1,"data":[{"k":"x","v":12345678901234567.89}]}', values('DECIMAL', '12345678901234567.89')],
   'nested.jsonl': [
-    '{"a":{"n":1}}\n{"b":["x"],"c":1.234}',
-    ['a STRUCT, b VARCHAR[], c DECIMAL', "{'n': 1}|∅|∅", "∅|['x']|1.234"],
+    '{"a":{"n":1}}\n{"b":["x"],"c":1.234}\n{"a":{"n":null}}',
+    ['a STRUCT, b VARCHAR[], c DECIMAL', "{'n': 1}|∅|∅", "∅|['x']|1.234", "{'n': NULL}|∅|∅"],
   ],
+  'optional_key.jsonl': ['{"s":{"a":1}}\n{"s":{"secret":2}}', ['s JSON', '{"a":1}', '{"secret":2}']],
+  'optional_in_list.jsonl': [
+    '{"s":[{"a":1},{"a":2,"b":3}]}\n{"s":[{"a":4,"b":5}]}',
+    ['s STRUCT[]', "[{'a': 1, 'b': NULL}, {'a': 2, 'b': 3}]", "[{'a': 4, 'b': 5}]"],
+  ],
+  'keys_once.jsonl': ['{"s":{"secret":1,"Jones":2}}', ['s JSON', '{"secret":1,"Jones":2}']],
+  'deep_keys.jsonl': ['{"s":{"a":[{"secret":1}]}}\n{"s":{"a":[]}}', ['s JSON', '{"a":[{"secret":1}]}', '{"a":[]}']],
+  'private_notes.csv': ['A secret title\n\nk,v\nx,1 secret\nx,5 secrets\nNote: secret', values('BIGINT', 1, 5)],
   'cut.jsonl': ['{"a":1}\n\n{"a":"secret', /^Line 3 is not/],
   'cut_array.json': ['[{"a":1},{"a":"secret', /not valid JSON/],
   'dates.xlsx': [
@@ -189,6 +217,10 @@ test.each(Object.keys(CASES))('%s gives the right values, or the cause', async (
   const columns = table.columns.map(({ name, type }) => `${name} ${type.replace(/\(.*\)/, '')}`).join(', ');
   const rows = texts(await engine.run({ sql: `SELECT * FROM "${table.name}"`, limits: LIMITS }));
   expect([columns, ...rows.map((row) => row.map((cell) => cell ?? '∅').join('|'))]).toEqual(expected);
+});
+
+test('no title, note, cell or changing key is in a name, a type or a comment', () => {
+  expect(JSON.stringify(schema.tables)).not.toContain('secret');
 });
 
 test('comments say what was left out, and what a number stands for', () => {

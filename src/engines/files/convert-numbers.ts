@@ -54,6 +54,8 @@ function unitComment(column: NumberColumn): string | undefined {
     return "Perhaps dates as Excel counts them: days since DATE '1899-12-30'.";
   }
   if (unit === '%') return 'In percent: 12.5 stands for 12.5%.';
+  // An unknown word is stored data, and a comment reaches the model at every sharing level.
+  if (spellings.some(({ doubtful }) => doubtful)) return 'The file writes these numbers with a word after them.';
   return unit ? `The file writes these numbers with ${unit}.` : undefined;
 }
 

@@ -3,15 +3,13 @@ import { doubleQuoted, singleQuoted } from '../../sql/dialect.ts';
 import { selectRows } from '../duckdb/session.ts';
 import { type ClassifiedColumn, classifyColumn } from './classify-column.ts';
 import { convertDates } from './convert-dates.ts';
+import { convertNested } from './convert-nested.ts';
 import { convertNumbers } from './convert-numbers.ts';
 import { distinctName } from './distinct-name.ts';
 import { STORED_MARK_SQL } from './grid.ts';
 import { STAGED, type StagedTable, stagedColumn } from './staging.ts';
 import { type Conversion, present, surveyColumn } from './survey-column.ts';
-import { removeTotals } from './totals.ts';
-
-/** A longer description of nested values means that their keys are data. */
-const MAX_STRUCTURE_CHARACTERS = 2000;
+import { checkEndRows, removeTotals } from './totals.ts';
 
 /** Turns the staged text into a table with types. `table` is its name as SQL. */
 export async function createTable(connection: DuckDBConnection, table: string, staged: StagedTable): Promise<void> {
@@ -28,6 +26,10 @@ export async function createTable(connection: DuckDBConnection, table: string, s
   }
 
   const numbers = columns.filter((column) => column.kind === 'number');
+  if (!staged.nested) {
+    const amounts = numbers.map((column) => convertNumbers(column, numbers, staged.separator).sql);
+    await checkEndRows(connection, amounts, staged.place);
+  }
   const dates = await convertDates(
     connection,
     columns.filter((column) => column.kind === 'date'),
@@ -65,20 +67,4 @@ function convertText({ kind, cell }: ClassifiedColumn): Conversion {
   if (kind === 'boolean') return { sql: `(${present(cell)})::BOOLEAN` };
   const comment = kind === 'mixed' ? 'Text, with some numbers or dates: cast those before comparing them.' : undefined;
   return { sql: `rtrim(${cell}, ${STORED_MARK_SQL})`, comment };
-}
-
-/** Objects become structs and arrays become lists, unless a number in them would lose digits. */
-async function convertNested(connection: DuckDBConnection, { cell, shapes }: ClassifiedColumn) {
-  if (shapes.length === 0 || !shapes.every(({ sample }) => /^([[{]|$)/.test(sample))) return undefined;
-  const [found] = await selectRows<{ nested: boolean; long: boolean; structure: string }>(
-    connection,
-    String.raw`SELECT bool_and(${cell}[1] IN ('[', '{') AND json_valid(${cell})) AS nested,
-      bool_or(regexp_matches(${cell}, '[:,\[]-?[\d.]{19}')) AS long,
-      json_group_structure(TRY_CAST(${cell} AS JSON)) AS structure FROM ${STAGED} WHERE ${cell} IS NOT NULL`,
-  );
-  if (!found?.nested) return undefined;
-  if (found.long || found.structure.length > MAX_STRUCTURE_CHARACTERS) return { sql: `${cell}::JSON` };
-  // Subtraction fails on unsigned numbers.
-  const structure = found.structure.replaceAll('"UBIGINT"', '"BIGINT"');
-  return { sql: `json_transform_strict(${cell}, ${singleQuoted(structure)})` };
 }

@@ -33,6 +33,13 @@ export function findHeader(rows: Row[], place: string): { index: number; header:
         'Add a header, with a name for every column.',
     );
   }
+  const rival = rows.slice(0, index).find((row) => mayBeHeader(row, header, rows, place));
+  if (rival) {
+    throw new FileFault(
+      `The header may be on ${place} ${rival.line} or on ${place} ${header.line}. ` +
+        'Give every column that holds anything a name, and remove whatever is above the header.',
+    );
+  }
   const above = rows[index - 1];
   const hasGroups = above?.line === header.line - 1 && extent(above) > 1;
   return { index, header, names: hasGroups ? withGroups(header, above) : header.cells.map(cellText) };
@@ -58,12 +65,40 @@ function outranks(rows: Row[], index: number, first: number): boolean {
 /** Words with numbers or dates below them, or words set apart from the rows above. */
 function namesColumns(row: Row, below: Row[], setApart: boolean): boolean {
   if (filled(row).some((cell) => isValue(cell) && !YEAR.test(cell))) return false;
-  const headsValues = (cell: string, column: number) =>
-    cell &&
-    !isValue(cell) &&
-    below.length > 0 &&
-    below.filter(({ cells }) => kindOf(cells[column])).length * 2 > below.length;
-  return setApart || row.cells.some(headsValues);
+  return setApart || valueColumns(row, below).length > 0;
+}
+
+/** Where the row has a word, and the rows below mostly have numbers or dates. */
+function valueColumns(row: Row, below: Row[]): number[] {
+  return row.cells.flatMap((cell, column) => {
+    const values = below.filter(({ cells }) => kindOf(cells[column]));
+    return cell && !isValue(cell) && values.length * 2 > below.length ? column : [];
+  });
+}
+
+/** True when a row above `header` could name the columns too, `header` being data with remarks in unnamed columns. */
+function mayBeHeader(row: Row, header: Row, rows: Row[], place: string): boolean {
+  const isName = (cell: string) => YEAR.test(cell) || !(isValue(cell) || /:( |$)/.test(cell));
+  if (isRemark(row, rows) || !filled(row).every(isName)) return false;
+  const index = rows.indexOf(header);
+  const below = rows.slice(index + 1);
+  const values = valueColumns(header, below);
+  if (filled(row).length === 1) {
+    // A title, unless the table is nearly empty beside it.
+    return values.length === 0 && below.filter((other) => filled(other).length > 1).length * 2 <= below.length;
+  }
+  if (row.line === header.line - 1) return !namesGroups(row, header, values);
+  // In a text file, a header has as many separators as its rows.
+  const setApart = rows[index - 1]?.line !== header.line - 1;
+  return !(place === 'line' && setApart && values.length > 0 && row.cells.length < header.cells.length);
+}
+
+/** A name stands over several columns, and the row below names columns of values or repeats its names. */
+function namesGroups(row: Row, { cells }: Row, values: number[]): boolean {
+  const named = values.filter((column) => row.cells[column]);
+  if (named.some((column) => !row.cells[column + 1] && values.includes(column + 1))) return true;
+  const hasGap = row.cells.slice(row.cells.findIndex(Boolean), extent(row)).includes('');
+  return hasGap && (named.length > 0 || cells.some((cell, column) => cell && cells.indexOf(cell) < column));
 }
 
 /** A cell is like those below it. Years may head amounts, and dates may too. */

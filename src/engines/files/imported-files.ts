@@ -16,7 +16,7 @@ export interface Snapshot {
 }
 
 /** Raise it when the same file would be read differently, so that copies made before are dropped. */
-const READER_VERSION = 1;
+const READER_VERSION = 2;
 const DATABASE = 'files.duckdb';
 const MANIFEST = 'manifest.json';
 

@@ -2,7 +2,7 @@ import { FileFault } from './file-fault.ts';
 import { findHeader, isValue } from './find-header.ts';
 import { extent, filled, type Grid, type Row } from './grid.ts';
 import type { StagedTable, Staging } from './staging.ts';
-import { suspicionOf } from './totals.ts';
+import { SUSPICION, suspicionOf } from './suspicion.ts';
 
 const HEAD_ROWS = 100;
 const MAX_FOOTER_ROWS = 30;
@@ -56,7 +56,8 @@ export async function stageGrid({ rows, separator }: Grid, staging: Staging): Pr
   function mayBeNote(row: Row): boolean {
     const [text = '', second] = filled(row);
     if (!isTable || second !== undefined || isValue(text) || footer.length >= MAX_FOOTER_ROWS) return false;
-    const setApart = footer.length > 0 || row.line > previous.line + 1 || suspicionOf(previous, false) === 2;
+    const setApart =
+      footer.length > 0 || row.line > previous.line + 1 || suspicionOf(previous, false) === SUSPICION.total;
     return NOTE.test(text) || (setApart && /:| .* /.test(text));
   }
 

@@ -1,6 +1,7 @@
 import type { DuckDBAppender, DuckDBConnection } from '@duckdb/node-api';
 import { FileFault } from './file-fault.ts';
 import type { Row } from './grid.ts';
+import { SUSPICION, type Suspicion } from './suspicion.ts';
 
 /** What a reader knows of the rows that it staged. */
 export interface StagedTable {
@@ -14,9 +15,6 @@ export interface StagedTable {
   /** For the table's comment: what was left out. */
   notes: string[];
 }
-
-/** How much a row looks like a total: not at all, somewhat (`Total Wine`), or plainly (`Total` and numbers). */
-export type Suspicion = 0 | 1 | 2;
 
 export const STAGED = 'staging.main.cells';
 const MAX_COLUMNS = 2000;
@@ -59,7 +57,7 @@ export class Staging {
   }
 
   /** The table must be wide enough. */
-  add({ line, cells }: Row, suspicion: Suspicion = 0): void {
+  add({ line, cells }: Row, suspicion: Suspicion = SUSPICION.none): void {
     const appender = this.#appender;
     if (!appender) return;
     appender.appendInteger(line);
