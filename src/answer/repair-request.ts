@@ -27,9 +27,11 @@ export function describeFailure(error: QueryError, sql: string, { schema, sharin
   const searchable = schema.tables.find(({ kind }) => kind === 'fulltext');
   if (searchable && (isBlendSql(sql, schema.dialect) || /\bmatch\b/i.test(sql))) {
     const name = spellTable(searchable, schema);
-    hints.unshift(`To find text, use: SELECT * FROM ${name} WHERE ${name} MATCH 'word OR word' ORDER BY rank LIMIT 3`);
+    const search = `SELECT * FROM ${name} WHERE ${name} MATCH 'word OR word' ORDER BY rank LIMIT 3`;
+    const reading = `To answer from text, use: SELECT {{LLMQA('the question', (${search}))}}`;
+    hints.push(sharing === 'rows' ? reading : `To find text, use: ${search}`);
   }
-  return [`The query failed: ${said}`, ...hints.slice(0, MAX_HINTS)].join('\n');
+  return [`The query failed: ${said}`, ...hints.slice(-MAX_HINTS)].join('\n');
 }
 
 export function repairRequest(problem: string, question: string): string {

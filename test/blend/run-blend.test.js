@@ -154,6 +154,6 @@ test('a model may write BlendSQL only at sharing level rows, and a bad search go
   expect(JSON.stringify(own.standIn.requests)).not.toContain('LLMMap');
   await rig.database.share('rows');
   expect(await ask()).toMatchObject({ result: { rows: [[{ text: 'Q?!' }]] }, usage: { modelCalls: 4 } });
-  expect(JSON.stringify(own.standIn.requests.at(-2))).toMatch(/I use these columns: t.name.*To find text.*is empty/);
+  expect(JSON.stringify(own.standIn.requests.at(-2))).toMatch(/I use these columns: t.name.*To answer from text.*is empty/);
   await own.close();
 });
