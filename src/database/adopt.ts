@@ -1,10 +1,11 @@
+import type { Note, NoteContent } from '../store/notes.ts';
 import type { Store } from '../store/store.ts';
 
 /**
- * What was hidden, chosen or imported for a database while it went by its path must still hold once it is registered.
+ * What was hidden, chosen, noted or imported for a database while it went by its path must still hold once it is registered.
  * It is copied, since the path may be used again, and only where the name has nothing of its own.
  */
-export async function adopt({ visibility, options, examples }: Store, from: string, to: string): Promise<void> {
+export async function adopt({ visibility, options, examples, notes }: Store, from: string, to: string): Promise<void> {
   const [rules, own, known] = await Promise.all([
     visibility.list(from),
     visibility.list(to),
@@ -17,6 +18,15 @@ export async function adopt({ visibility, options, examples }: Store, from: stri
 
   const chosen = await options.get(from);
   if (Object.keys(chosen).length > 0) await options.set(to, { ...chosen, ...(await options.get(to)) });
+  if (!(await notes.revision(to))) {
+    const { admin = [], dbt } = Object.groupBy(await notes.list(from), ({ source }) => source);
+    for (const note of admin) await notes.add(to, contentOf(note));
+    if (dbt) await notes.replaceImported(to, dbt.map(contentOf));
+  }
   const pairs = known ? [] : await examples.list(from);
   if (pairs.length > 0) await examples.import(to, pairs);
+}
+
+function contentOf({ id: _id, source: _source, ...content }: Note): NoteContent {
+  return content;
 }

@@ -18,6 +18,10 @@ export interface DatabaseView {
   schema: Schema;
   /** How much of the data the model may see. */
   sharing: SharingLevel;
+  /** The IANA zone in which "today" and "last month" are meant. */
+  timeZone: string;
+  /** The first table or column that a text names and this view lacks. Such a text must stay out of prompts. */
+  hiddenNameIn(text: string): string | undefined;
   /** The columns whose values must stay out of prompts. */
   personal: ReadonlySet<Column>;
   dataVersion(): Promise<string | null>;
@@ -30,6 +34,7 @@ interface ViewParts {
   name: string;
   engine: Engine;
   sharing: SharingLevel;
+  timeZone: string;
   limits: QueryLimits;
   readVisible(): Promise<VisibleSchema>;
 }
@@ -37,7 +42,14 @@ interface ViewParts {
 /** A column may be hidden or renamed while the model writes. Queries in quick succession share one look. */
 const RECHECK_MS = 200;
 
-export async function openView({ name, engine, sharing, limits, readVisible }: ViewParts): Promise<DatabaseView> {
+export async function openView({
+  name,
+  engine,
+  sharing,
+  timeZone,
+  limits,
+  readVisible,
+}: ViewParts): Promise<DatabaseView> {
   let visible = await readVisible();
   let readAt = performance.now();
 
@@ -61,6 +73,8 @@ export async function openView({ name, engine, sharing, limits, readVisible }: V
     name,
     schema: visible.schema,
     sharing,
+    timeZone,
+    hiddenNameIn: visible.hiddenNameIn,
     personal: visible.personal,
     dataVersion: () => engine.dataVersion(),
     async statistics(table) {

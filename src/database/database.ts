@@ -7,6 +7,8 @@ import { UserError } from '../user-error.ts';
 import { type DatabaseView, openView } from './database-view.ts';
 import { Hiding } from './hiding/hiding.ts';
 import { matchesPattern } from './hiding/table-patterns.ts';
+import { overlayNotes } from './overlay-notes.ts';
+import { readTimeZone, UTC } from './time-zone.ts';
 
 export interface DatabaseOptions {
   name: string;
@@ -21,6 +23,7 @@ export interface Overview {
   /** A sentence for each file that could not be read. */
   unreadable: string[];
   sharing: SharingLevel;
+  timeZone: string;
 }
 
 export const SHARING_LEVELS: Record<SharingLevel, string> = {
@@ -44,24 +47,28 @@ export class Database {
 
   /** Limited to the tables that match `only`, if it is given. Rejects with a `QueryError` when it cannot be read. */
   async view(only: string[] | null = null): Promise<DatabaseView> {
+    const { store, limits } = this.#options;
+    // Opening may bring over what was chosen while the database went by its path.
     const engine = await this.#open();
-    const readVisible = async () => this.#hiding.apply(await engine.readSchema(), only);
-    return openView({
-      name: this.name,
-      engine,
-      sharing: await this.#sharing(),
-      limits: this.#options.limits,
-      readVisible,
-    });
+    const { sharing, timeZone } = await this.#chosen();
+    const revision = await store.notes.revision(this.name);
+    const readVisible = async () => {
+      const full = await engine.readSchema();
+      return this.#hiding.apply(full, only, {
+        key: `${revision} ${sharing}`,
+        lay: async (plain) => overlayNotes(full, await store.notes.list(this.name), plain, sharing),
+      });
+    };
+    return openView({ name: this.name, engine, sharing, timeZone, limits, readVisible });
   }
 
-  /** This and the next two resolve to a sentence for the admin. */
+  /** This and the next three resolve to a sentence for the admin. */
   async hide(target: string): Promise<string> {
-    return this.#hiding.set(await this.#schemaForAdmin(), target, false);
+    return this.#hiding.set(await this.schemaForAdmin(), target, false);
   }
 
   async show(target: string): Promise<string> {
-    return this.#hiding.set(await this.#schemaForAdmin(), target, true);
+    return this.#hiding.set(await this.schemaForAdmin(), target, true);
   }
 
   async share(typed: string): Promise<string> {
@@ -74,9 +81,15 @@ export class Database {
     return `Sharing level ${level}: the model may see ${SHARING_LEVELS[level as SharingLevel]}.`;
   }
 
+  async setTimeZone(typed: string): Promise<string> {
+    const timeZone = readTimeZone(typed);
+    await this.#options.store.options.set(this.name, { timeZone });
+    return `Reporting time zone ${timeZone}: "today" and "last month" go by its date, whoever asks.`;
+  }
+
   /** A pattern that matches nothing is more likely a slip than a plan. */
   async checkPatterns(only: string[]): Promise<void> {
-    const { schema } = await this.#hiding.apply(await this.#schemaForAdmin(), null);
+    const { schema } = await this.#hiding.apply(await this.schemaForAdmin(), null);
     const unmatched = only.find((pattern) => !schema.tables.some((table) => matchesPattern(pattern, table, schema)));
     if (unmatched === undefined) return;
     const some = schema.tables.slice(0, 10).map((table) => tableId(table, schema));
@@ -84,13 +97,13 @@ export class Database {
   }
 
   async overview(only: string[] | null = null): Promise<Overview> {
-    const full = await this.#schemaForAdmin();
+    const full = await this.schemaForAdmin();
     const { schema } = await this.#hiding.apply(full, only);
     return {
       tables: schema.tables.map((table) => tableId(table, schema)),
       hidden: await this.#hiding.list(full),
       unreadable: (full.unreadable ?? []).map(({ name, reason }) => `${name}: ${reason}`),
-      sharing: await this.#sharing(),
+      ...(await this.#chosen()),
     };
   }
 
@@ -102,8 +115,9 @@ export class Database {
     await (await this.#engine?.catch(() => undefined))?.close();
   }
 
-  async #sharing(): Promise<SharingLevel> {
-    return (await this.#options.store.options.get(this.name)).sharing ?? 'samples';
+  async #chosen(): Promise<{ sharing: SharingLevel; timeZone: string }> {
+    const { sharing = 'samples', timeZone = UTC } = await this.#options.store.options.get(this.name);
+    return { sharing, timeZone };
   }
 
   #open(): Promise<Engine> {
@@ -114,7 +128,8 @@ export class Database {
     return this.#engine;
   }
 
-  async #schemaForAdmin(): Promise<Schema> {
+  /** With what is hidden, and without notes. Never for a prompt. */
+  async schemaForAdmin(): Promise<Schema> {
     try {
       return await (await this.#open()).readSchema();
     } catch (error) {

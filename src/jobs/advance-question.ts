@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import { type Confirm, noUsage, type Outcome, type Usage } from '../answer/outcome.ts';
 import type { Progress } from '../blend/blender.ts';
+import { UTC } from '../database/time-zone.ts';
 import type { Lease } from '../store/leases.ts';
 import type { Question, Store } from '../store/store.ts';
 import type { FinalState } from '../store/tables.ts';
@@ -14,7 +15,6 @@ export interface AnswerRequest {
   only: string[] | null;
   question: string;
   askedAt: Date;
-  timeZone: string;
   approved?: Confirm;
   onProgress(progress: Progress): void;
   /** Fires when the worker is stopping or has lost the question. Whatever is returned after that is discarded. */
@@ -46,7 +46,7 @@ export async function advanceQuestion(
   signal: AbortSignal,
 ): Promise<FinalState | 'waiting' | 'deliver-again'> {
   const { delivery } = parts;
-  const { questions } = parts.store;
+  const { questions, options } = parts.store;
   let { database, only, placeholderTs } = question;
   let outcome = question.outcome as Outcome | null;
   const approved = (question.approved ?? undefined) as (Confirm & Outcome) | undefined;
@@ -80,6 +80,8 @@ export async function advanceQuestion(
   let mayLandLate = question.outcome === null && question.hasSentProgress;
   if (!outcome) {
     if (approved) await delivery.showResumed(posted);
+    // An approved query keeps the zone that it was written in.
+    else await fenced(questions.saveTimeZone(lease, (await options.get(database)).timeZone ?? UTC));
     const progress = reportProgress(parts, posted, lease);
     try {
       outcome = await answerOrFail(parts, posted, { approved, onProgress: progress.note, signal });
@@ -102,7 +104,7 @@ async function answerOrFail(
   question: PostedQuestion,
   run: Pick<AnswerRequest, 'approved' | 'onProgress' | 'signal'>,
 ) {
-  const { id: questionId, database, only, text, askedAt, timeZone } = question;
+  const { id: questionId, database, only, text, askedAt } = question;
   if (question.attempts > MAX_ATTEMPTS) {
     logger.error({ questionId }, 'Gave up on a question whose workers keep dying');
     return failure(
@@ -111,7 +113,7 @@ async function answerOrFail(
     );
   }
   try {
-    return await answer({ database, only, question: text, askedAt, timeZone, ...run });
+    return await answer({ database, only, question: text, askedAt, ...run });
   } catch (error) {
     run.signal.throwIfAborted();
     if (error instanceof UserError) return failure(error.message);

@@ -8,12 +8,9 @@ import { type Dialect, wordSet } from '../sql/dialect.ts';
 import { QueryError } from '../sql/query-error.ts';
 import { tokenize, unquoted } from '../sql/tokens.ts';
 import type { Pair } from '../store/example-set.ts';
+import { asksRelativeTime, datesIn } from './example-dates.ts';
 
 const DATE_WORDS = wordSet('now start of day days week weeks month months quarter year years yyyy mm dd');
-
-const RELATIVE_TIME =
-  /\b(today|yesterday|tomorrow|ago|[ymq]td|(last|this|next|past|previous|current) (\w+ )?(hour|day|week|month|quarter|year|\w+day)s?)\b/i;
-const UNIX_TIME = /^[12]\d{9}(\d{3})?$/;
 
 /** The pair as a prompt shows it, or why it cannot be used now: its table is gone, say, or its column was hidden. */
 export async function usableExample(view: DatabaseView, pair: Pair): Promise<PromptExample | { problem: string }> {
@@ -43,14 +40,6 @@ export function mayBeShared({ sharing, schema }: DatabaseView, { question, sql }
 }
 
 /** True when the SQL has a date that its question does not state, as "last month" gives. */
-export function dependsOnDate({ question, sql }: Pair, dialect: Dialect): boolean {
-  if (RELATIVE_TIME.test(question)) return true;
-  const literals = tokenize(sql, dialect).filter(({ kind }) => kind === 'string' || kind === 'number');
-  return literals.map(unquoted).some((text) => {
-    if (UNIX_TIME.test(text)) return !question.includes(text);
-    const year = /^((?:19|20)\d\d)(?:$|\D|[01]\d[0-3]\d$)/.exec(text)?.[1];
-    // "In 2025" is rightly written as "before 2026-01-01".
-    const endsYear = text.includes('-01-01') && question.includes(String(Number(year) - 1));
-    return year !== undefined && !question.includes(year) && !endsYear;
-  });
+export function dependsOnDate(pair: Pair, dialect: Dialect): boolean {
+  return asksRelativeTime(pair.question) || datesIn(pair, dialect).some(({ isStated }) => !isStated);
 }

@@ -3,6 +3,8 @@ import type { SharingLevel, StoreDb } from './tables.ts';
 /** What admins have chosen for a database. Whatever is missing has its default. */
 export interface Chosen {
   sharing?: SharingLevel;
+  /** An IANA name. */
+  timeZone?: string;
 }
 
 export interface DatabaseOptions {

@@ -1,4 +1,4 @@
-import { EMPTY_REVISION, lockExampleSet, markChanged, type Pair, saveExamples } from './example-set.ts';
+import { EMPTY_REVISION, lockExampleSet, markChanged, type Pair, questionHash, saveExamples } from './example-set.ts';
 import type { ExampleLevel, StoreDb } from './tables.ts';
 
 export interface Example {
@@ -6,6 +6,8 @@ export interface Example {
   question: string;
   sql: string;
   level: ExampleLevel;
+  /** The Slack id of the admin whose thumbs-up verified it. Null if it was imported, or is only confirmed. */
+  verifiedBy: string | null;
   /** YYYY-MM-DD, in `timeZone`. */
   askedOn: string | null;
   timeZone: string | null;
@@ -14,6 +16,8 @@ export interface Example {
 export interface Examples {
   /** Oldest first. */
   list(database: string): Promise<Example[]>;
+  /** The verified examples with this question's `questionKey`, oldest first, by an index. */
+  verifiedFor(database: string, question: string): Promise<Example[]>;
   /** Changes whenever `list` would, and costs one row to read. */
   revision(database: string): Promise<string>;
   /** Saves the pairs as verified, all or none. One that was already an example becomes verified but is not counted. */
@@ -21,14 +25,26 @@ export interface Examples {
 }
 
 export function createExamples(db: StoreDb): Examples {
+  const all = (database: string) =>
+    db
+      .selectFrom('examples')
+      .select([
+        'id',
+        'question',
+        'sql',
+        'level',
+        'verified_by as verifiedBy',
+        'asked_on as askedOn',
+        'time_zone as timeZone',
+      ])
+      .where('database_name', '=', database)
+      .orderBy('position');
+
   return {
-    list: (database) =>
-      db
-        .selectFrom('examples')
-        .select(['id', 'question', 'sql', 'level', 'asked_on as askedOn', 'time_zone as timeZone'])
-        .where('database_name', '=', database)
-        .orderBy('position')
-        .execute(),
+    list: (database) => all(database).execute(),
+
+    verifiedFor: (database, question) =>
+      all(database).where('question_key', '=', questionHash(question)).where('level', '=', 'verified').execute(),
 
     async revision(database) {
       const row = await db
@@ -43,9 +59,9 @@ export function createExamples(db: StoreDb): Examples {
       db.transaction().execute(async (trx) => {
         await lockExampleSet(trx, database);
         const before = await countExamples(trx, database);
-        await saveExamples(trx, database, pairs, { level: 'verified', imported: 1 });
+        await saveExamples(trx, database, pairs, { level: 'verified', imported: 1, verified_by: null });
         const after = await countExamples(trx, database);
-        if (after.verified !== before.verified) await markChanged(trx, database);
+        if (after.imported !== before.imported) await markChanged(trx, database);
         return { added: after.all - before.all };
       }),
   };
@@ -54,8 +70,8 @@ export function createExamples(db: StoreDb): Examples {
 async function countExamples(db: StoreDb, database: string) {
   const counts = await db
     .selectFrom('examples')
-    .select(({ fn }) => [fn.countAll().as('total'), fn.countAll().filterWhere('level', '=', 'verified').as('verified')])
+    .select(({ fn }) => [fn.countAll().as('total'), fn.countAll().filterWhere('imported', '=', 1).as('imported')])
     .where('database_name', '=', database)
     .executeTakeFirstOrThrow();
-  return { all: Number(counts.total), verified: Number(counts.verified) };
+  return { all: Number(counts.total), imported: Number(counts.imported) };
 }

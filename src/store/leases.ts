@@ -21,6 +21,8 @@ export interface Leases {
   claim(questionId: string, leaseMs: number): Promise<{ question: Question; lease: Lease } | undefined>;
   renew(lease: Lease, leaseMs: number): Promise<boolean>;
   saveDatabase(lease: Lease, database: string, only?: string[] | null): Promise<boolean>;
+  /** Keeps the zone that the prompt's date is in, for the example that a vote may make. */
+  saveTimeZone(lease: Lease, timeZone: string): Promise<boolean>;
   savePlaceholder(lease: Lease, ts: string): Promise<boolean>;
   /** Also false if the question has an outcome already. */
   saveOutcome(lease: Lease, outcome: StorableOutcome): Promise<boolean>;
@@ -61,6 +63,8 @@ export function createLeases(db: StoreDb): Leases {
 
     saveDatabase: (lease, database, only = null) =>
       applied(held(lease).set({ database_name: database, only_tables: only && JSON.stringify(only) })),
+
+    saveTimeZone: (lease, timeZone) => applied(held(lease).set({ time_zone: timeZone })),
 
     savePlaceholder: (lease, ts) => applied(held(lease).set({ placeholder_ts: ts })),
 

@@ -12,8 +12,6 @@ export interface NewQuestion {
   responseUrl?: string | null;
   /** Defaults to now. */
   askedAt?: Date;
-  /** An IANA name. Defaults to this machine's. */
-  timeZone?: string;
 }
 
 export interface Question extends Required<NewQuestion> {
@@ -60,7 +58,6 @@ export interface Questions {
 }
 
 export function createQuestions(db: StoreDb): Questions {
-  const localTimeZone = new Intl.DateTimeFormat().resolvedOptions().timeZone ?? 'UTC';
   return {
     async save(question) {
       const now = Date.now();
@@ -75,7 +72,6 @@ export function createQuestions(db: StoreDb): Questions {
           text: question.text,
           response_url: question.responseUrl ?? null,
           asked_at: question.askedAt?.getTime() ?? now,
-          time_zone: question.timeZone ?? localTimeZone,
           state: 'queued',
           attempts: 0,
           retries: 0,
@@ -141,7 +137,6 @@ export function toQuestion(row: Tables['questions']): Question {
     text: row.text,
     responseUrl: row.response_url,
     askedAt: new Date(Number(row.asked_at)),
-    timeZone: row.time_zone,
     state: row.state,
     database: row.database_name,
     only: row.only_tables === null ? null : JSON.parse(row.only_tables),

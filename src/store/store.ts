@@ -6,6 +6,7 @@ import { createDatabaseOptions, type DatabaseOptions } from './database-options.
 import { createExamples, type Examples } from './examples.ts';
 import { createLeases, type Leases } from './leases.ts';
 import { migrate } from './migrate.ts';
+import { createNotes, type Notes } from './notes.ts';
 import { createQuestions, type Questions } from './questions.ts';
 import { openSqliteHome } from './sqlite-home.ts';
 import type { StoreDb } from './tables.ts';
@@ -24,6 +25,7 @@ export interface Store {
   options: DatabaseOptions;
   cache: Cache;
   examples: Examples;
+  notes: Notes;
   votes: Votes;
   questions: Questions & Leases;
   close(): Promise<void>;
@@ -40,6 +42,7 @@ export async function openStore({ dataDir, url }: { dataDir: string; url?: strin
     options: createDatabaseOptions(db),
     cache: createCache(db),
     examples: createExamples(db),
+    notes: createNotes(db),
     votes: createVotes(db),
     questions: { ...createQuestions(db), ...createLeases(db) },
     close: () => db.destroy(),

@@ -9,6 +9,7 @@ export type QuestionState = 'queued' | 'running' | 'answered' | 'waiting' | Fina
 export type FinalState = 'delivered' | 'cancelled' | 'undeliverable';
 export type ExampleLevel = 'confirmed' | 'verified';
 export type SharingLevel = 'schema' | 'samples' | 'rows';
+export type NoteSource = 'admin' | 'dbt';
 export type VoteDirection = 'up' | 'down';
 
 export interface Tables {
@@ -39,7 +40,8 @@ export interface Tables {
     text: string;
     response_url: string | null;
     asked_at: number;
-    time_zone: string;
+    /** The database's reporting zone when the prompt was written. */
+    time_zone: string | null;
     database_name: string | null;
     only_tables: string | null;
     placeholder_ts: string | null;
@@ -63,6 +65,7 @@ export interface Tables {
     question_id: string;
     user_id: string;
     direction: VoteDirection;
+    /** Cleared when an admin later calls the example wrong. */
     by_admin: Flag;
     /** The example that this vote backs. */
     example_id: string | null;
@@ -73,13 +76,18 @@ export interface Tables {
     database_name: string;
     position: number;
     question: string;
+    /** A hash of its `questionKey`. */
+    question_key: string;
     sql: string;
     level: ExampleLevel;
     imported: Flag;
+    verified_by: string | null;
     asked_on: string | null;
     time_zone: string | null;
   };
   example_sets: { database_name: string; revision: string };
+  notes: { database_name: string; id: string; position: number; source: NoteSource; content: string };
+  note_sets: { database_name: string; revision: string };
 }
 
 export type StoreDb = Kysely<Tables>;

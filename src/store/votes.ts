@@ -1,4 +1,4 @@
-import { exampleId, lockExampleSet, type Pair, settleExample } from './example-set.ts';
+import { exampleId, lockExampleSet, overrule, type Pair, settleExample } from './example-set.ts';
 import type { ExampleLevel, StoreDb, VoteDirection } from './tables.ts';
 
 export interface Vote {
@@ -50,6 +50,7 @@ export function createVotes(db: StoreDb): Votes {
         if (lesson && direction === 'down') {
           // They may have confirmed the same pair under another message, and have now said that it is wrong.
           await trx.deleteFrom('votes').where('example_id', '=', lesson.id).where('user_id', '=', userId).execute();
+          if (isAdmin) await overrule(trx, lesson.database, lesson.pair, userId);
         }
         if (lesson) await settleExample(trx, lesson.database, lesson.pair);
         return tally(trx, questionId, subject);
@@ -74,7 +75,7 @@ async function findSubject(db: StoreDb, questionId: string): Promise<Subject | u
   const { database_name: database, answer_sql: sql, time_zone: timeZone } = row;
   if (database === null || sql === null) return {};
   // Swedish dates are written YYYY-MM-DD.
-  const askedOn = new Date(Number(row.asked_at)).toLocaleDateString('sv-SE', { timeZone });
+  const askedOn = timeZone && new Date(Number(row.asked_at)).toLocaleDateString('sv-SE', { timeZone });
   const pair = { question: row.text, sql, askedOn, timeZone };
   return { lesson: { id: exampleId(database, pair), database, pair } };
 }

@@ -6,10 +6,17 @@ import { followChanges } from './follow-changes.ts';
 import { RuleSet } from './rule-set.ts';
 import { type VisibleSchema, visibleSchema } from './visible-schema.ts';
 
+/** Additions to the full schema, made before its hidden parts are taken out. `key` changes when they would. */
+export interface Overlay {
+  key: string;
+  lay(plain: VisibleSchema): Promise<Schema>;
+}
+
 /** What is hidden in one database. Rules are read on every use, as another process may have changed them. */
 export class Hiding {
   readonly #store: Store;
   readonly #database: string;
+  readonly #overlaid = new WeakMap<VisibleSchema, { key: string; visible: VisibleSchema }>();
   #followed?: Schema;
   #last?: { full: Schema; rules: string; byPatterns: Map<string, VisibleSchema> };
 
@@ -18,8 +25,8 @@ export class Hiding {
     this.#database = database;
   }
 
-  /** The same object for as long as the schema and the rules stay the same. */
-  async apply(full: Schema, only: string[] | null): Promise<VisibleSchema> {
+  /** The same object for as long as the schema, the rules and the overlay stay the same. */
+  async apply(full: Schema, only: string[] | null, overlay?: Overlay): Promise<VisibleSchema> {
     const rules = await this.#rules(full);
     const text = JSON.stringify(rules);
     if (this.#last?.full !== full || this.#last.rules !== text)
@@ -27,7 +34,14 @@ export class Hiding {
     const key = JSON.stringify(only);
     const visible = this.#last.byPatterns.get(key) ?? visibleSchema(full, new RuleSet(rules), only);
     this.#last.byPatterns.set(key, visible);
-    return visible;
+    if (!overlay) return visible;
+
+    const known = this.#overlaid.get(visible);
+    if (known?.key === overlay.key) return known.visible;
+    const laid = await overlay.lay(visible);
+    const overlaid = laid === full ? visible : visibleSchema(laid, new RuleSet(rules), only);
+    this.#overlaid.set(visible, { key: overlay.key, visible: overlaid });
+    return overlaid;
   }
 
   /** Resolves to a sentence for the admin. */

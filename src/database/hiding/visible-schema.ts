@@ -1,5 +1,6 @@
 import { type Column, type Schema, sameTable, type Table, tableId } from '../../sql/schema.ts';
 import { Definition } from './definition.ts';
+import { HiddenMentions } from './hidden-mentions.ts';
 import type { RuleSet } from './rule-set.ts';
 import { looksPersonal } from './sensitive-names.ts';
 import { spread } from './spread.ts';
@@ -18,6 +19,8 @@ export interface VisibleSchema {
   personal: Set<Column>;
   /** All that is hidden, as parts of the full schema. */
   hidden: Set<Table | Column>;
+  /** The first hidden table or column that a text names. */
+  hiddenNameIn(text: string): string | undefined;
 }
 
 export function visibleSchema(full: Schema, rules: RuleSet, only: string[] | null = null): VisibleSchema {
@@ -52,6 +55,7 @@ export function visibleSchema(full: Schema, rules: RuleSet, only: string[] | nul
 
   const keys = (some: Table[]) => new Set(some.map((table) => full.dialect.nameKey(table.name, true)));
   const restricted = full.tables.filter((table) => hidden.has(table) || shown(table).length < table.columns.length);
+  let mentions: HiddenMentions | undefined;
   return {
     schema: { ...full, tables, unreadable: only ? [] : full.unreadable },
     projected,
@@ -59,6 +63,10 @@ export function visibleSchema(full: Schema, rules: RuleSet, only: string[] | nul
     hiddenBareNames: keys(restricted.filter((table) => hidden.has(table) && table.schema === full.defaultSchema)),
     personal: personalColumns(full),
     hidden,
+    hiddenNameIn(text) {
+      mentions ??= new HiddenMentions(full, hidden);
+      return mentions.find(text);
+    },
   };
 }
 

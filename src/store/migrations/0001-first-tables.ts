@@ -57,7 +57,7 @@ export async function up({ schema }: Kysely<unknown>): Promise<void> {
     .addColumn('text', 'text', required)
     .addColumn('response_url', 'text')
     .addColumn('asked_at', 'bigint', required)
-    .addColumn('time_zone', 'text', required)
+    .addColumn('time_zone', 'text')
     .addColumn('database_name', 'text')
     .addColumn('only_tables', 'text')
     .addColumn('placeholder_ts', 'text')
@@ -94,13 +94,36 @@ export async function up({ schema }: Kysely<unknown>): Promise<void> {
     .addColumn('database_name', 'text', required)
     .addColumn('position', 'integer', required)
     .addColumn('question', 'text', required)
+    .addColumn('question_key', 'text', required)
     .addColumn('sql', 'text', required)
     .addColumn('level', 'text', required)
     .addColumn('imported', 'integer', required)
+    .addColumn('verified_by', 'text')
     .addColumn('asked_on', 'text')
     .addColumn('time_zone', 'text')
     .execute();
   await schema.createIndex('examples_order').on('examples').columns(['database_name', 'position']).execute();
+  await schema
+    .createIndex('examples_question')
+    .on('examples')
+    .columns(['database_name', 'question_key', 'position'])
+    .execute();
+
+  await schema
+    .createTable('notes')
+    .addColumn('database_name', 'text', required)
+    .addColumn('id', 'text', required)
+    .addColumn('position', 'integer', required)
+    .addColumn('source', 'text', required)
+    .addColumn('content', 'text', required)
+    .addPrimaryKeyConstraint('notes_key', ['database_name', 'id'])
+    .execute();
+
+  await schema
+    .createTable('note_sets')
+    .addColumn('database_name', 'text', key)
+    .addColumn('revision', 'text', required)
+    .execute();
 
   await schema
     .createTable('example_sets')

@@ -1,0 +1,71 @@
+import { type Column, type ForeignKey, type Schema, sameTable, type Table, tableId } from '../sql/schema.ts';
+import type { Note } from '../store/notes.ts';
+import type { SharingLevel } from '../store/tables.ts';
+import { isSensitiveValue } from './hiding/sensitive-values.ts';
+import type { VisibleSchema } from './hiding/visible-schema.ts';
+
+// A prompt shows 300 characters of a comment, which the description shares.
+const VALUES_CHARS = 150;
+const DESCRIPTION_CHARS_BESIDE_VALUES = 110;
+
+/**
+ * The full schema with descriptions, join paths and accepted values laid over it. `plain` is what the asker sees of it
+ * without them. A note on something that is gone has no effect.
+ */
+export function overlayNotes(full: Schema, notes: Note[], plain: VisibleSchema, sharing: SharingLevel): Schema {
+  const tables = new Map(full.tables.map((table) => [tableId(table, full), table]));
+  const byTable = Map.groupBy(notes, (note) => 'table' in note && tables.get(note.table));
+  if (!full.tables.some((table) => byTable.has(table))) return full;
+
+  function described(own: Note[], column: string | null): string | undefined {
+    const all = own.flatMap((note) => (note.kind === 'description' && note.column === column ? note : []));
+    const chosen = all.find(({ source }) => source === 'admin') ?? all[0];
+    return chosen && !plain.hiddenNameIn(chosen.text) ? chosen.text : undefined;
+  }
+
+  function comment(own: Note[], column: Column): string | undefined {
+    const description = described(own, column.name) ?? column.comment;
+    if (sharing === 'schema' || plain.personal.has(column) || column.choices) return description;
+    const values = own.flatMap((note) => (note.kind === 'values' && note.column === column.name ? note.values : []));
+    if (values.some((value) => isSensitiveValue(String(value)))) return description;
+    let room = VALUES_CHARS;
+    const listed = [...new Set(values)]
+      .map((value) => (typeof value === 'string' ? full.dialect.quoteText(value) : String(value)))
+      .filter((literal) => {
+        room -= literal.length + 2;
+        return room >= 0;
+      });
+    if (listed.length === 0) return description;
+    // Never "all": a dbt test may be failing, or not run. The column's profile says what the data holds.
+    const list = `Expected values include ${listed.join(', ')}.`;
+    const listFirst = (description?.length ?? 0) > DESCRIPTION_CHARS_BESIDE_VALUES;
+    return (listFirst ? [list, description] : [description, list]).filter(Boolean).join(' | ');
+  }
+
+  function foreignKeys(own: Note[], table: Table): ForeignKey[] {
+    const added = own.flatMap((note) => {
+      const target = note.kind === 'join' && tables.get(note.targetTable);
+      if (!target) return [];
+      const isDeclared = table.foreignKeys.some(
+        (key) => sameTable(key.target, target) && key.columns.includes(note.column),
+      );
+      const { schema, name } = target;
+      return isDeclared ? [] : { columns: [note.column], target: { schema, name }, targetColumns: [note.targetColumn] };
+    });
+    return [...table.foreignKeys, ...added];
+  }
+
+  return {
+    ...full,
+    tables: full.tables.map((table) => {
+      const own = byTable.get(table);
+      if (!own) return table;
+      return {
+        ...table,
+        comment: described(own, null) ?? table.comment,
+        columns: table.columns.map((column) => ({ ...column, comment: comment(own, column) })),
+        foreignKeys: foreignKeys(own, table),
+      };
+    }),
+  };
+}

@@ -1,0 +1,29 @@
+const CLOSING = /[\s?.!。…؟।]+$/u;
+const SPACE_IN_UNSPACED =
+  / (?=[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])|(?<=[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]) /gu;
+
+/** The same for two questions that differ only in case, spacing, Unicode form and closing punctuation. */
+export function questionKey(question: string): string {
+  return (
+    question
+      // Only the wide and narrow forms: NFKC on the rest would turn 10² into 102.
+      .replace(/[\uff01-\uffee]+/g, (run) => run.normalize('NFKC'))
+      .toLowerCase()
+      .normalize()
+      .replace(/\s+/g, ' ')
+      .replace(SPACE_IN_UNSPACED, '')
+      .replace(CLOSING, '')
+      .replace(/^[ ¿¡]+/, '')
+  );
+}
+
+/** The marks at the end of a question that its key leaves out. */
+export function closingMarks(question: string): string[] {
+  return [...(CLOSING.exec(question)?.[0].replace(/\s/g, '') ?? '')];
+}
+
+/** The same for two queries that differ only in layout, and in case outside quotes. */
+export function sqlKey(sql: string): string {
+  const parts = sql.match(/'[^']*'|"[^"]*"|[\p{L}\p{N}_]+|[^\s;]/gu) ?? [];
+  return parts.map((part) => (/^['"]/.test(part) ? part : part.toLowerCase())).join(' ');
+}
