@@ -14,7 +14,7 @@ features:
       should_escape: true
     - command: /ask-admin
       description: Choose this channel's database, and who sees what
-      usage_hint: bind NAME | unbind | status | hide TABLE.COLUMN | show TABLE.COLUMN | allow guests | deny guests
+      usage_hint: bind NAME | unbind | status | hide TABLE.COLUMN | note add TEXT | time-zone ZONE | allow guests
       should_escape: true
 oauth_config:
   scopes:

@@ -46,6 +46,17 @@ export function createAccess(options: { workspace: Workspace; adminIds: string[]
     adminIds,
     channel,
 
+    /** Undefined when Slack cannot say. */
+    async nameOf(userId: string): Promise<string | undefined> {
+      try {
+        const { user } = await workspace.lookups.users.info({ user: userId });
+        return user?.profile?.display_name || user?.real_name || user?.name;
+      } catch (error) {
+        logger.warn({ userId, error: loggable(error) }, 'Could not look up a name');
+        return undefined;
+      }
+    },
+
     /** Throws when Slack cannot say. */
     async isAdmin(userId: string): Promise<boolean> {
       return adminIds.length > 0 ? adminIds.includes(userId) : (await person(userId)).isAdmin;

@@ -1,8 +1,10 @@
+import { Notebook } from '../learning/notes/notebook.ts';
 import type { Binding } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
 import { clip } from './messages/clip.ts';
 import { ONLY_IN_CHANNELS } from './messages/notices.ts';
 import { escapeText } from './messages/plain-forms.ts';
+import { NOTE_USAGE, noteAction } from './note-action.ts';
 import { isDirectMessage } from './screen-question.ts';
 import { slackCode } from './slack-errors.ts';
 import type { SlackParts } from './slack-parts.ts';
@@ -22,6 +24,8 @@ export const ADMIN_USAGE = [
   '`/ask-admin hide TABLE.COLUMN` hides a column, or a whole table, in every channel that asks this database.',
   '`/ask-admin show TABLE.COLUMN` undoes that.',
   '`/ask-admin sharing schema`, `samples` or `rows` sets how much of this database the model may see.',
+  '`/ask-admin time-zone ZONE` sets the zone in which "today" is meant for this database, such as `Europe/Berlin`.',
+  NOTE_USAGE,
   '`/ask-admin allow guests` or `allow external` gives data here to guests, or to other organisations.',
   '`/ask-admin deny guests` or `deny external` undoes that.',
 ].join('\n');
@@ -33,6 +37,8 @@ export const ADMIN_ACTIONS = new Map<string, AdminAction>([
   ['hide', onDatabase('hide')],
   ['show', onDatabase('show')],
   ['sharing', onDatabase('share')],
+  ['time-zone', onDatabase('setTimeZone')],
+  ['note', note],
   ['allow', setAudience(true)],
   ['deny', setAudience(false)],
 ]);
@@ -63,8 +69,11 @@ async function status(parts: SlackParts, channelId: string): Promise<string> {
   if (!binding) return `${NOT_BOUND}\n${choices}`;
   const lines = [`This channel is bound to ${scope(binding)}.`, ...audience(binding)];
   try {
-    const { tables, hidden, unreadable, sharing } = await parts.databases.get(binding.database).overview(binding.only);
+    const { tables, hidden, unreadable, sharing, timeZone } = await parts.databases
+      .get(binding.database)
+      .overview(binding.only);
     lines.push(`Tables: ${list(tables)}.`, `Hidden: ${list(hidden)}.`, `Sharing level: \`${sharing}\`.`);
+    lines.push(`Reporting time zone: \`${timeZone}\`.`);
     lines.push(...unreadable.slice(0, MAX_NAMES).map(escapeText));
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
@@ -73,13 +82,20 @@ async function status(parts: SlackParts, channelId: string): Promise<string> {
   return [...lines, ...(await obstacles(parts, binding)), choices].join('\n');
 }
 
-function onDatabase(verb: 'hide' | 'show' | 'share'): AdminAction {
+function onDatabase(verb: 'hide' | 'show' | 'share' | 'setTimeZone'): AdminAction {
   return async ({ store, databases }, channelId, target) => {
     const binding = await store.bindings.find(channelId);
     if (!binding) return `${NOT_BOUND} Type this in a channel that is.`;
-    if (!target && verb !== 'share') return `Type \`/ask-admin ${verb} TABLE\` or \`/ask-admin ${verb} TABLE.COLUMN\`.`;
+    if (!target && (verb === 'hide' || verb === 'show'))
+      return `Type \`/ask-admin ${verb} TABLE\` or \`/ask-admin ${verb} TABLE.COLUMN\`.`;
     return escapeText(await databases.get(binding.database)[verb](target));
   };
+}
+
+async function note({ store, databases }: SlackParts, channelId: string, argument: string): Promise<string> {
+  const binding = await store.bindings.find(channelId);
+  if (!binding) return `${NOT_BOUND} Type this in a channel that is.`;
+  return noteAction(new Notebook(store.notes, databases.get(binding.database), binding.only), argument);
 }
 
 function setAudience(allowed: boolean): AdminAction {

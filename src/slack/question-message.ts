@@ -58,15 +58,26 @@ function update(client: WebClient, { channelId, placeholderTs }: PostedQuestion,
 }
 
 async function sendInSomeForm<Reply>(
-  { logger }: SlackParts,
+  { logger, access }: SlackParts,
   { id: questionId, userId, text, database }: Question & { database: string },
   outcome: Outcome | null,
   tally: Tally | undefined,
   send: (message: Message) => Promise<Reply>,
 ): Promise<Reply> {
   const feedback = tally && { up: tally.up, down: tally.down, saved: tally.example !== null };
+  // A name in plain text, since a mention would notify them of every reuse.
+  const verifier = outcome?.status === 'answered' && outcome.verifiedBy;
+  const verifierName = verifier ? await access.nameOf(verifier) : undefined;
   let refusal: unknown;
-  for (const message of messageForms({ questionId, userId, question: text, database, outcome, feedback })) {
+  for (const message of messageForms({
+    questionId,
+    userId,
+    question: text,
+    database,
+    outcome,
+    feedback,
+    verifierName,
+  })) {
     try {
       return await send(message);
     } catch (error) {

@@ -21,12 +21,10 @@ for (const kind of queueKinds) {
 
     test('that arrives twice gets one placeholder and one answer, with no help from the sweep', async () => {
       rig.start({ sweepMs: 3_600_000 });
-      const question = { key: 'C1:1.1', askedAt: new Date(0), timeZone: 'Asia/Tokyo' };
+      const question = { key: 'C1:1.1', askedAt: new Date(0) };
       const [id, again] = await Promise.all([rig.ask(question), rig.ask(question)]);
       expect(await rig.until(id, 'delivered')).toMatchObject({ id: again, database: 'shop', outcome: answered });
-      expect(seen.requests).toMatchObject([
-        { database: 'shop', question: 'how many', askedAt: new Date(0), timeZone: 'Asia/Tokyo' },
-      ]);
+      expect(seen.requests).toMatchObject([{ database: 'shop', question: 'how many', askedAt: new Date(0) }]);
       expect(seen.deliveries).toEqual([{ placeholderTs: '1.0', outcome: answered }]);
     });
 

@@ -31,6 +31,12 @@ describe.each([
     }
   });
 
+  test('explains the query, and says when it came from an import, however large the result', () => {
+    const rows = times(500, () => [text('long '.repeat(99))]);
+    const message = shown({ ...answered(['a'], rows), explanation: 'Lists *paid* orders.', verifiedBy: null });
+    expect(message).toMatch(/Lists \*paid\* orders\..*from an imported example; no model was asked/s);
+  });
+
   test('says that a result is empty, and keeps its warnings', () => {
     expect(shown(answered(['a'], [], { warnings: ['The data ends in 2025.'] }))).toMatch(/no rows.*ends in 2025/s);
   });

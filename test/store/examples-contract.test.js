@@ -10,7 +10,7 @@ describe.each(homes)('examples in $name', (home) => {
     store = await openForTest(await home.create());
   });
 
-  async function answered({ database = 'shop', status = 'answered', ...more } = {}) {
+  async function answered({ database = 'shop', status = 'answered', timeZone = 'UTC', ...more } = {}) {
     const { id } = await store.questions.save({
       key: randomUUID(),
       channelId: 'C1',
@@ -20,20 +20,28 @@ describe.each(homes)('examples in $name', (home) => {
     });
     const { lease } = await store.questions.claim(id, 60_000);
     await store.questions.saveDatabase(lease, database);
+    await store.questions.saveTimeZone(lease, timeZone);
     await store.questions.saveOutcome(lease, { status, sql: pair.sql });
     await store.questions.finish(lease, 'delivered');
     return id;
   }
   const vote = (questionId, userId, direction) =>
-    store.votes.cast({ questionId, userId, direction, isAdmin: userId === 'admin' });
+    store.votes.cast({ questionId, userId, direction, isAdmin: userId.startsWith('admin') });
   const levels = async (database = 'shop') => (await store.examples.list(database)).map(({ level }) => level);
 
-  test('come from a thumbs-up, not from an answer, dated in the time zone of the question', async () => {
+  test('come from a thumbs-up, not from an answer, dated in the time zone of its prompt', async () => {
     const id = await answered({ askedAt: new Date('2026-03-01T02:00:00Z'), timeZone: 'America/New_York' });
     expect(await levels()).toEqual([]);
     expect(await vote(id, 'ann', 'up')).toEqual({ up: 1, down: 0, example: 'confirmed' });
     expect(await store.examples.list('shop')).toEqual([
-      { id: expect.any(String), ...pair, level: 'confirmed', askedOn: '2026-02-28', timeZone: 'America/New_York' },
+      {
+        id: expect.any(String),
+        ...pair,
+        level: 'confirmed',
+        verifiedBy: null,
+        askedOn: '2026-02-28',
+        timeZone: 'America/New_York',
+      },
     ]);
   });
 
@@ -116,6 +124,27 @@ describe.each(homes)('examples in $name', (home) => {
     await vote(id, 'ann', 'up');
     await store.examples.import('shop', [pair]);
     expect(await vote(id, 'ann', 'down')).toEqual({ up: 0, down: 1, example: 'verified' });
+  });
+
+  test('name the admin who verified them', async () => {
+    const id = await answered();
+    for (const user of ['ann', 'admin']) await vote(id, user, 'up');
+    expect(await store.examples.verifiedFor('shop', 'How many  orders?')).toMatchObject([{ verifiedBy: 'admin' }]);
+    await store.examples.import('shop', [pair]);
+    expect(await store.examples.verifiedFor('shop', pair.question)).toMatchObject([{ verifiedBy: null }]);
+  });
+
+  test("stop being verified at an admin's thumbs-down, however they were spelt and whoever verified them", async () => {
+    const other = { ...pair, sql: 'SELECT count(id) FROM orders' };
+    await store.examples.import('shop', [
+      { question: 'HOW many orders', sql: 'select count( * )\nfrom orders;' },
+      other,
+    ]);
+    const [first, reused] = [await answered(), await answered({ text: 'How many orders?' })];
+    await vote(first, 'admin2', 'up');
+    await vote(reused, 'admin', 'down');
+    expect(await store.examples.verifiedFor('shop', pair.question)).toMatchObject([other]);
+    expect(await levels()).toEqual(['verified', 'confirmed']);
   });
 
   test('have a revision that changes when their list does, and only then', async () => {

@@ -10,7 +10,6 @@ const asked = {
   text: '北京有多少客户？',
   responseUrl: 'http://127.0.0.1/respond',
   askedAt: new Date('2026-03-01T12:00:00.123Z'),
-  timeZone: 'Asia/Shanghai',
 };
 const outcome = { status: 'answered', sql: 'SELECT 1', result: { rows: [['9007199254740993', null]] } };
 

@@ -6,6 +6,8 @@ import { targetId } from './find-target.ts';
 const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/gu;
 /** Room for an ending that the stemmer takes off. */
 const ENDING_CHARS = 8;
+/** A column called `to` or `from` is not named by every sentence with that word. */
+const COMMON_WORD = /^([a-z]{1,2}|from|for|the|and|not|all|when|mean)$/;
 
 /**
  * Finds hidden names in prose, however it writes them: `order_items`, "order item" and "OrderItems" are one name. A
@@ -34,7 +36,11 @@ export class HiddenMentions {
       if (hidden.has(table)) add(tableKey, tableId(table, full), hasTwin ? owner : undefined);
       for (const column of table.columns.filter((part) => hidden.has(table) || hidden.has(part))) {
         const key = this.#key(column.name);
-        add(key, targetId({ table, column }, full), this.#visible.has(key) ? owner : undefined);
+        add(
+          key,
+          targetId({ table, column }, full),
+          this.#visible.has(key) || COMMON_WORD.test(key) ? owner : undefined,
+        );
       }
     }
   }

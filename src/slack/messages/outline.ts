@@ -8,6 +8,8 @@ const MAX_SQL_CHARS = 3000;
 // Warnings, and what a model judged, take their room before the SQL and the rows do, up to this much each.
 const MAX_NOTES_CHARS = 2000;
 const SHORTEST_NOTE_CHARS = 40;
+const MAX_EXPLANATION_CHARS = 600;
+const MAX_NAME_CHARS = 80;
 
 /** Everything that a question's message is made from. */
 export interface Exchange {
@@ -18,6 +20,8 @@ export interface Exchange {
   /** Null while the answer is being worked out. */
   outcome: Outcome | null;
   progress?: Progress;
+  /** The name of the admin who verified a reused query, if Slack gave one. */
+  verifierName?: string;
   /** Set once somebody has voted. */
   feedback?: { saved: boolean; up: number; down: number };
 }
@@ -75,11 +79,13 @@ function outlineAnswer(exchange: Exchange, answer: Answered, room: number): Omit
   const judged = fitNotes(answer.judged, room / 3, 'Further parts that a model judged');
   const warnings = fitNotes(answer.warnings, room - judged.join('').length, 'Further warnings');
   const notes = [...judged, ...warnings.map((warning) => `⚠️ ${warning}`)];
+  const explanation = clip(answer.explanation ?? '', Math.min(Math.floor(room / 5), MAX_EXPLANATION_CHARS));
+  if (explanation) notes.push(explanation);
   const left = room - notes.join('').length;
   const { sql, footnotes } = fitSql(answer.sql, left);
   const count = `${result.truncated ? 'More than ' : ''}${result.rows.length} row${result.rows.length === 1 ? '' : 's'}`;
   footnotes.push(`${count} from ${exchange.database} in ${Math.max(Math.round(answer.queryMs), 1)} ms`);
-  footnotes.push(...feedbackNotes(exchange));
+  footnotes.push(...reuseNotes(exchange, answer), ...feedbackNotes(exchange));
 
   if (result.rows.length === 0 || result.columns.length === 0) {
     const why = result.truncated
@@ -109,6 +115,12 @@ function fitSql(whole: string, room: number): { sql: string | undefined; footnot
     sql: sql.trim() ? sql : undefined,
     footnotes: sql === whole ? [] : [`The SQL is cut short here; all of it is ${whole.length} characters long.`],
   };
+}
+
+function reuseNotes({ verifierName }: Exchange, { verifiedBy }: Answered): string[] {
+  if (verifiedBy === undefined) return [];
+  if (verifiedBy === null) return ['This query is from an imported example; no model was asked.'];
+  return [`Verified by ${verifierName ? `@${clip(verifierName, MAX_NAME_CHARS)}` : 'an admin'}; no model was asked.`];
 }
 
 function feedbackNotes({ feedback }: Exchange): string[] {

@@ -1,0 +1,27 @@
+import type { Command } from 'commander';
+
+/** The commands that say what a database's words and dates mean. */
+export function addNotesCommands(program: Command): void {
+  const onDatabase = (parent: Command, usage: string, description: string) =>
+    parent
+      .command(usage)
+      .description(description)
+      .requiredOption('--db <database>', "a registered database's name, a path or a URL");
+
+  const notes = program.command('notes').description('definitions, and descriptions of tables and columns');
+  onDatabase(notes, 'list', 'list them, with their ids').action(async (options) =>
+    (await import('./notes.ts')).list(options),
+  );
+  onDatabase(notes, 'add <text...>', 'add a definition or a description')
+    .option('--on <target>', 'the [schema.]table[.column] that the text describes')
+    .action(async (words, options) => (await import('./notes.ts')).add(words.join(' '), options));
+  onDatabase(notes, 'remove <id>', 'remove one').action(async (id, options) =>
+    (await import('./notes.ts')).remove(id, options),
+  );
+  onDatabase(notes, 'import <file>', "read descriptions, join paths and values from dbt's manifest.json").action(
+    async (file, options) => (await import('./notes.ts')).importFile(file, options),
+  );
+  onDatabase(program, 'time-zone <zone>', 'set the zone in which "today" is meant, such as Europe/Berlin').action(
+    async (zone, options) => (await import('./administer.ts')).administer('setTimeZone', zone, options),
+  );
+}

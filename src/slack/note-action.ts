@@ -1,0 +1,45 @@
+import type { Notebook } from '../learning/notes/notebook.ts';
+import { escapeText } from './messages/plain-forms.ts';
+
+export const NOTE_USAGE = [
+  '`/ask-admin note add TEXT` defines a term, as in `revenue means the total of paid orders`.',
+  '`/ask-admin note add --on TABLE.COLUMN TEXT` describes a column or a table.',
+  '`/ask-admin note list` shows the notes, and `/ask-admin note remove ID` removes one.',
+].join('\n');
+
+// Slack cuts a message at 40,000 characters, and escaping lengthens it.
+const MAX_LIST_CHARS = 30_000;
+// Phones turn two hyphens into a dash.
+const ON = /^(?:--|[–—]-?)on\b\s*((?:"[^"]*"|`[^`]*`|\S)*)(.*)$/is;
+
+/** Runs what follows `/ask-admin note`, and returns the reply as Slack markup. */
+export async function noteAction(notebook: Notebook, argument: string): Promise<string> {
+  const [, verb = '', rest = ''] = /^(\S*)\s*(.*)$/s.exec(argument) ?? [];
+  switch (verb.toLowerCase()) {
+    case 'add': {
+      const [, on, text = rest] = ON.exec(rest) ?? [];
+      return escapeText(await notebook.add(text, on));
+    }
+    case 'remove':
+      return escapeText(await notebook.remove(rest.replaceAll('`', '')));
+    case 'list':
+      return list(notebook);
+    default:
+      return NOTE_USAGE;
+  }
+}
+
+async function list(notebook: Notebook): Promise<string> {
+  const { admin = [], dbt = [] } = Object.groupBy(await notebook.list(), ({ source }) => source);
+  let room = MAX_LIST_CHARS;
+  const lines = admin
+    .map(({ line }) => escapeText(line))
+    .filter((line) => {
+      room -= line.length + 1;
+      return room >= 0;
+    });
+  const more = admin.length + dbt.length - lines.length;
+  if (more > 0)
+    lines.push(`Not shown: ${more}, of which ${dbt.length} from dbt. \`askrows notes list\` prints them all.`);
+  return lines.join('\n') || `There are no notes yet.\n${NOTE_USAGE}`;
+}
