@@ -5,8 +5,17 @@ import { applyEdits, type Edit } from '../../sql/edit.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import type { Check, Finding, Subject } from './check.ts';
+import { cutTie } from './cut-tie.ts';
+import { integerDivision } from './integer-division.ts';
+import { looseColumn } from './loose-column.ts';
+import { missingValue } from './missing-value.ts';
+import { multipliedRows } from './multiplied-rows.ts';
+import { nullInList } from './null-in-list.ts';
+import { numbersAsText } from './numbers-as-text.ts';
 import { Query } from './query.ts';
 import { summedKey } from './summed-key.ts';
+import { uncoveredPeriod } from './uncovered-period.ts';
+import { unrelatedJoin } from './unrelated-join.ts';
 
 export interface Doubt {
   kind: string;
@@ -29,7 +38,18 @@ export interface AnswerToCheck {
 }
 
 /** Cheapest first, since those that come after the time is spent are skipped. */
-const CHECKS: Check[] = [summedKey];
+const CHECKS: Check[] = [
+  summedKey,
+  unrelatedJoin,
+  missingValue,
+  uncoveredPeriod,
+  nullInList,
+  multipliedRows,
+  integerDivision,
+  looseColumn,
+  numbersAsText,
+  cutTie,
+];
 const PROBE_ROWS = 2000;
 
 /** Reasons to doubt a result, from the schema and the data. Rejects only when `signal` is aborted. */

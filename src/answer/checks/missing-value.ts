@@ -1,0 +1,130 @@
+import { isSensitiveValue } from '../../database/hiding/sensitive-values.ts';
+import { spellName } from '../../sql/dialect.ts';
+import { type Column, spellTable } from '../../sql/schema.ts';
+import { contains, type Span } from '../../sql/statement.ts';
+import { unquoted } from '../../sql/tokens.ts';
+import { type Finding, foundRows, nameOf, replacing, type Subject } from './check.ts';
+import { aggregatesOf, conditionsOf } from './clauses.ts';
+import { type Comparison, comparisonsIn } from './comparisons.ts';
+import type { Block, Field } from './query.ts';
+
+const MAX_LISTED = 12;
+const MAX_LISTED_LENGTH = 80;
+
+export const holdsText = ({ type }: Column) => /char|text|clob|string/i.test(type);
+
+/** Only the accents of Latin, Greek and Cyrillic letters are dropped: in other scripts a mark makes another word. */
+const fold = (text: string) =>
+  text
+    .normalize('NFD')
+    .replace(/[\u0300-\u036f]/g, '')
+    .trim()
+    .toLowerCase();
+
+/** Whether the result has rows that it could not have unless some row met the comparison. */
+export function wasMet({ query, result }: Subject, block: Block, { whole }: Comparison): boolean {
+  if (block !== query.main || !foundRows(result)) return false;
+  const isAlwaysOneRow = !block.group && aggregatesOf(query, block).length > 0;
+  const hasConstant = query.outputs(block).some(({ value }) => !/^(count|sum|avg|min|max)\b/.test(query.key(value)));
+  if (isAlwaysOneRow && hasConstant) return false;
+  const required = block.sources.every(({ isInner }) => isInner)
+    ? conditionsOf(query, block)
+    : query.conjuncts(block.where);
+  return required.some(({ from, to }) => from === whole.from && to === whole.to);
+}
+
+export async function* missingValue(subject: Subject): AsyncIterable<Finding> {
+  const { query, probe } = subject;
+  for (const block of query.blocks) {
+    for (const comparison of comparisonsIn(query, query.own(block))) {
+      const { left, operator, right, whole } = comparison;
+      const field = ['=', '<>', 'in', 'not in'].includes(operator) && query.field(left);
+      const isPositive = operator === '=' || operator === 'in';
+      if (!field || (isPositive && right.length === 1 && wasMet(subject, block, comparison))) continue;
+      for (const literal of right) {
+        const token = query.only(literal);
+        // Excluding zero or the empty text is a precaution, and a date is a period.
+        const isText = token?.kind === 'string' && /^'(?!'$|\d{4}-\d\d-\d\d)/.test(token.text);
+        const isNumber = token?.kind === 'number' && operator === '=' && contains(block.where, whole.from);
+        if (!token || !(isText || (isNumber && !foundRows(subject.result)))) continue;
+        const { table, column } = spelled(subject, field);
+        const found = await probe(`SELECT 1 FROM ${table} WHERE ${column} = ${token.text} LIMIT 1`);
+        if (found?.rows.length !== 0) continue;
+        const shown = isText ? `"${unquoted(token)}"` : token.text;
+        const effect = isPositive ? 'matches nothing' : 'leaves nothing out';
+        yield {
+          kind: 'missing-value',
+          warning: `No row of ${field.table.name} has ${shown} as its ${field.column.name}, so that value ${effect}.`,
+          ...(isText && (await remedy(subject, field, literal, unquoted(token)))),
+        };
+      }
+    }
+  }
+}
+
+export function spelled({ view }: Subject, { table, column }: Field) {
+  return { table: spellTable(table, view.schema), column: spellName(column.name, view.schema.dialect) };
+}
+
+async function remedy(subject: Subject, field: Field, literal: Span, wanted: string): Promise<Partial<Finding>> {
+  const { view, query, probe } = subject;
+  const { quoteText } = query.dialect;
+  if (field.column.choices?.includes(wanted)) return {};
+  const absent = `No row has ${nameOf(field)} = ${query.text(literal)}.`;
+  const keep = 'If the question means exactly this value, repeat the query unchanged: never put another in its place.';
+  if (view.sharing === 'schema' || view.personal.has(field.column)) {
+    return { advice: `${absent} Check the column, and compare without regard to case or padding. ${keep}` };
+  }
+
+  const { table, column } = spelled(subject, field);
+  const values = (condition: string) => probe(`SELECT DISTINCT ${column} FROM ${table} WHERE ${condition}`);
+  const all = await values(`${column} IS NOT NULL`);
+  const isComplete = all?.truncated === false;
+  const read = isComplete ? all : await values(`lower(trim(${column})) = lower(trim(${query.text(literal)}))`);
+  const stored = read?.rows.flatMap(([cell]) => (cell && cell.type !== 'binary' ? cell.text : [])) ?? [];
+  const same = stored.filter((value) => fold(value) === fold(wanted));
+  const [only] = same;
+  if (same.length === 1 && only !== undefined && only !== wanted && !isSensitiveValue(only)) {
+    return {
+      advice: `${absent} It is stored as ${quoteText(only)}.`,
+      fix: [replacing(query, literal, quoteText(only))],
+    };
+  }
+
+  const isShort = isComplete && stored.length <= MAX_LISTED;
+  const listed = (isShort ? stored : [...new Set([...same, ...stored.filter((value) => isLike(value, wanted))])])
+    .filter((value) => value.length <= MAX_LISTED_LENGTH && !isSensitiveValue(value))
+    .slice(0, MAX_LISTED);
+  const home = await columnHolding(subject, field, wanted);
+  const hints = [
+    home && `That value is in ${nameOf(home)}.`,
+    listed.length > 0 && `Values of ${nameOf(field)} include ${listed.map(quoteText).join(', ')}.`,
+  ].filter(Boolean);
+  return hints.length > 0 ? { advice: `${absent} ${hints.join(' ')} ${keep}` } : {};
+}
+
+/** One holds the other, or they start alike: three or four letters catch most plurals, short forms and typos. */
+function isLike(stored: string, wanted: string): boolean {
+  const [a, b] = [fold(stored), fold(wanted)];
+  return Math.min(a.length, b.length) >= 3 && (a.includes(b) || b.includes(a) || a.slice(0, 4) === b.slice(0, 4));
+}
+
+/** Another column, of a table that the query reads, that has the value. */
+async function columnHolding(subject: Subject, field: Field, wanted: string): Promise<Field | undefined> {
+  const { query, view, probe } = subject;
+  const tables = new Set(query.blocks.flatMap(({ sources }) => sources.flatMap(({ stored }) => stored ?? [])));
+  for (const table of tables) {
+    const others = table.columns
+      .filter((column) => column !== field.column && holdsText(column) && !view.personal.has(column))
+      .map((column) => ({ ...field, table, column }));
+    if (others.length === 0) continue;
+    const tests = others.map((other) => `${spelled(subject, other).column} = ${query.dialect.quoteText(wanted)}`);
+    const which = `CASE ${tests.map((test, place) => `WHEN ${test} THEN ${place}`).join(' ')} END`;
+    const found = await probe(
+      `SELECT ${which} FROM ${spellTable(table, view.schema)} WHERE ${tests.join(' OR ')} LIMIT 1`,
+    );
+    const place = found?.rows[0]?.[0];
+    if (place) return others[Number(place.text)];
+  }
+  return undefined;
+}

@@ -1,0 +1,133 @@
+import type { Span } from '../../sql/statement.ts';
+import { contains } from '../../sql/statement.ts';
+import { unquoted } from '../../sql/tokens.ts';
+import { aggregatesOf } from '../checks/clauses.ts';
+import type { Block, Field, Query } from '../checks/query.ts';
+import { giveUp } from './too-complex.ts';
+
+/** The SELECT that is being put into words. */
+export interface Place {
+  query: Query;
+  block: Block;
+  /** A noun phrase for the SELECT that fills a span. */
+  subquery(span: Span): string;
+}
+
+const AGGREGATES = new Map([
+  ['sum', 'the total'],
+  ['total', 'the total'],
+  ['avg', 'the average'],
+  ['min', 'the lowest'],
+  ['max', 'the highest'],
+]);
+const SIGNS = new Map([
+  ['+', 'plus'],
+  ['-', 'minus'],
+  ['*', 'times'],
+  ['/', 'divided by'],
+]);
+/** Whole expressions, with `@` for their one column. */
+const FORMS: [RegExp, string][] = [
+  [/^(year \( @ \)|extract \( year from @ \)|strftime \( '%Y' , @ \))$/, 'the year of @'],
+  [/^(month \( @ \)|extract \( month from @ \)|strftime \( '%m' , @ \))$/, 'the month of @'],
+  [/^(strftime \( '%Y-%m' , @ \)|date_format \( @ , '%Y-%m' \)|to_char \( @ , 'YYYY-MM' \))$/, 'the month of @'],
+  [/^date_trunc \( '(year|quarter|month|week|day)' , @ \)$/, 'the start of the $1 of @'],
+  [/^(date \( @ \)|cast \( @ as date \)|@ : : date)$/, 'the date of @'],
+  [/^lower \( @ \)$/, '@ in lower case'],
+  [/^upper \( @ \)$/, '@ in upper case'],
+  [/^trim \( @ \)$/, '@ without padding'],
+  [/^length \( @ \)$/, 'the length of @'],
+  [/^coalesce \( @ , (\d+) \)$/, '@ (or $1 if it has no value)'],
+  [/^cast \( @ as (real|float|numeric) \)$/, '@ as a number'],
+];
+
+export const listed = (parts: string[], type: 'conjunction' | 'disjunction' = 'conjunction') =>
+  new Intl.ListFormat('en-GB', { type }).format(parts);
+
+export function valueWords(place: Place, written: Span): string {
+  const { query, block } = place;
+  const span = query.bare(written);
+  if (span.from >= span.to) giveUp();
+  if (query.isSubquery(span)) return `(${place.subquery(query.inside(span.from))})`;
+  const field = query.field(span);
+  if (field) return fieldWords(place, field);
+  return (
+    constantWords(query, span) ??
+    arithmeticWords(place, span) ??
+    callWords(place, span) ??
+    // Only an alias is left, and an output cannot use one.
+    (query.only(span) && !contains(block.list, span.from) && query.meaning(block, span) !== span
+      ? valueWords(place, query.meaning(block, span))
+      : giveUp())
+  );
+}
+
+export function fieldWords({ block }: Place, { source, table, column }: Field): string {
+  if (!block.sources.includes(source)) giveUp();
+  const isSame = ({ name }: { name: string }) => name.toLowerCase() === column.name.toLowerCase();
+  const isShared = block.sources.some((other) => other !== source && other.stored?.columns.some(isSame));
+  return isShared ? `${table.name}.${column.name}` : column.name;
+}
+
+/** The text of a string that holds no prefix and no escape. */
+export function plainText(query: Query, span: Span): string | undefined {
+  const token = query.only(span);
+  return token?.kind === 'string' && /^'[^\\]*'$/.test(token.text) ? unquoted(token) : undefined;
+}
+
+function constantWords(query: Query, span: Span): string | undefined {
+  const key = query.key(span);
+  const text = plainText(query, { from: span.from + Number(/^(date|timestamp) '/.test(key)), to: span.to });
+  if (text !== undefined) return `"${text}"`;
+  if (query.tokens.slice(span.from, span.to).some(({ kind }) => kind === 'quotedName')) return undefined;
+  if (/^(- )?[\d.]+$|^(true|false)$/.test(key)) return key.replace(' ', '');
+  return /^(current_date|curdate \( \)|date \( 'now' \))$/.test(key) ? 'today' : undefined;
+}
+
+function arithmeticWords(place: Place, span: Span): string | undefined {
+  const { query } = place;
+  const signs = query.topLevel(span).filter((at) => SIGNS.has(query.word(at)));
+  const sums = signs.filter((at) => /[-+]/.test(query.word(at)));
+  const loosest = sums.length > 0 ? sums : signs;
+  if (loosest.length === 0) return undefined;
+  const parts = query.split(span, loosest).map((part, index) => {
+    const words = valueWords(place, part);
+    const isCompound = query.topLevel(query.bare(part)).some((at) => SIGNS.has(query.word(at)));
+    const sign = index > 0 ? `${SIGNS.get(query.word(part.from - 1))} ` : '';
+    return sign + (isCompound ? `(${words})` : words);
+  });
+  return parts.join(' ');
+}
+
+function callWords(place: Place, span: Span): string | undefined {
+  const { query, block } = place;
+  const [field, ...more] = query.fields(span);
+  if (field && more.length === 0) {
+    const form = ` ${query.key(span)} `.replace(` ${query.key(field.span)} `, ' @ ').trim();
+    const [pattern, words = ''] = FORMS.find(([candidate]) => candidate.test(form)) ?? [];
+    if (pattern) return form.replace(pattern, words).replace('@', () => fieldWords(place, field));
+  }
+  if (!query.isBracketed({ from: span.from + 1, to: span.to })) return undefined;
+  const inner = (part: Span) => {
+    const words = valueWords(place, part);
+    return query.field(part) ? words : `(${words})`;
+  };
+  const [value, digits, extra] = query.items(query.inside(span.from + 1));
+  if (query.word(span.from) === 'round' && value && !extra) {
+    const places = digits ? query.key(digits) : '0';
+    return /^\d+$/.test(places)
+      ? `${inner(value)} rounded to ${places} decimal place${places === '1' ? '' : 's'}`
+      : undefined;
+  }
+
+  const aggregate = aggregatesOf(query, block).find(({ whole }) => whole.from === span.from);
+  if (!aggregate) return undefined;
+  const { name, argument, isDistinct } = aggregate;
+  if (name === 'count' && isDistinct) return `the number of different ${inner(argument)} values`;
+  if (name === 'count') {
+    const isEveryRow = /^(\*|1)$/.test(query.key(argument));
+    return isEveryRow ? 'the number of rows' : `the number of rows with a value for ${inner(argument)}`;
+  }
+  const words = AGGREGATES.get(name) ?? giveUp();
+  return isDistinct ? `${words} of the different ${inner(argument)} values` : `${words} ${inner(argument)}`;
+}
