@@ -64,6 +64,7 @@ describe.each(ENGINES)('checks on $name', (engine) => {
     `SELECT l.quantity, sum(o.total) ${LINES} GROUP BY l.quantity`,
     'SELECT id FROM orders ORDER BY total DESC LIMIT 2',
     'SELECT total / 10 * 10 FROM orders',
+    'SELECT id FROM orders WHERE total / 10 = 0',
     'SELECT total / 5 FROM orders WHERE id < 4',
     'SELECT id FROM orders WHERE id NOT IN (SELECT order_id FROM line)',
     "SELECT name FROM customer WHERE city <> '' ORDER BY city",

@@ -65,6 +65,7 @@ function isMeant(query: Query, block: Block, left: Span, right: Span): boolean {
   const caller = query.word(level.from - 2);
   const isCut = /^(floor|trunc)$/.test(caller) || (caller === 'cast' && /int/.test(query.word(level.to - 1)));
   if (isCut && level.from === left.from && (level.to === right.to || query.word(right.to) === 'as')) return true;
+  if (/^(substr|substring|left|right|ntile)$/.test(caller)) return true;
   if (query.only(right)?.kind !== 'number') return false;
   const divisor = query.key(right);
   const usesDivisor = (at: number) => query.tokens[at + 1]?.text === divisor;
@@ -72,6 +73,7 @@ function isMeant(query: Query, block: Block, left: Span, right: Span): boolean {
   while (query.word(next) === ')') next += 1;
   return (
     (query.word(next) === '*' && usesDivisor(next)) ||
+    /^(=|in|\|)$/.test(query.word(next)) ||
     query.find(block.whole, '%').some(usesDivisor) ||
     / [-+] [12] \)$/.test(`${query.key(left)}${query.isBracketed(left) ? ' )' : ''}`) ||
     /^(in|=|offset|limit)$/.test(query.word(left.from - 1)) ||
