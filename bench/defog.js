@@ -2,10 +2,10 @@ import { readFileSync } from 'node:fs';
 import { parse } from 'csv-parse/sync';
 
 /** A question file of defog's sql-eval. A gold cell has alternatives split by `;`, and column choices as `{a,b}`. */
-export function readDefog(file) {
+export function readDefog(file, { withInstructions = true } = {}) {
   return parse(readFileSync(file), { columns: true, bom: true, relax_quotes: true }).map((row) => ({
     db_id: row.db_name,
-    question: [row.question, row.instructions].filter(Boolean).join(' '),
+    question: [row.question, withInstructions && row.instructions].filter(Boolean).join(' '),
     queries: (row.query ?? '')
       .split(';')
       .filter((sql) => sql.trim())

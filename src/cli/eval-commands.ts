@@ -1,0 +1,30 @@
+import { type Command, InvalidArgumentError, Option } from 'commander';
+
+export function addEvalCommands(program: Command): void {
+  const runOnly = ['db', 'databases', 'evidence', 'sample', 'seed', 'today', 'keepDistinct', 'out', 'cache'];
+  program
+    .command('eval [file]')
+    .description("measure accuracy on a file of questions with gold SQL, or on a database's examples")
+    .option('--databases <folder>', "the file's databases, each at <folder>/<db_id>/<db_id>.sqlite")
+    .addOption(new Option('--db <database>', "use this database's examples").conflicts(['databases', 'evidence']))
+    .option('--evidence', 'give each question\'s "evidence" to the model as a note')
+    .option('--sample <count>', 'ask only this many questions, drawn at random', wholeNumber)
+    .option('--seed <text>', 'decides the sample', '1')
+    .option('--today <date>', 'the date in prompts, as YYYY-MM-DD', calendarDate)
+    .option('--keep-distinct', 'compare results without first removing DISTINCT from both queries')
+    .option('--out <file>', 'write each result as it comes, and resume from this file')
+    .option('--no-cache', 'neither use nor save model replies')
+    .addOption(new Option('--compare <files...>', 'list what changed between two --out files').conflicts(runOnly))
+    .option('--json', 'print JSON')
+    .action(async (file, options) => (await import('./eval.ts')).evalCommand(file, options));
+}
+
+function wholeNumber(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above 0.');
+  return Number(text);
+}
+
+function calendarDate(text: string): string {
+  if (new Date(text).toJSON()?.slice(0, 10) !== text) throw new InvalidArgumentError('Give a date such as 2026-03-31.');
+  return text;
+}

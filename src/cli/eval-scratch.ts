@@ -1,0 +1,78 @@
+import { mkdtempSync, rmSync } from 'node:fs';
+import { tmpdir } from 'node:os';
+import { join } from 'node:path';
+import { pino } from 'pino';
+import { storedTextsCache } from '../catalog/list-values.ts';
+import { profileCache } from '../catalog/profile-table.ts';
+import type { Database } from '../database/database.ts';
+import { Databases } from '../database/databases.ts';
+import { openStore } from '../store/store.ts';
+import { UserError } from '../user-error.ts';
+import type { Subject } from './eval-run.ts';
+import type { Services } from './services.ts';
+import type { Settings } from './settings.ts';
+
+/**
+ * The databases as a new installation sees them, with none of the user's examples, rules or caches. Gold queries get
+ * a store of their own, in which nothing is hidden.
+ */
+export function withScratchSubject<T>(
+  settings: Settings,
+  locations: Map<string, string>,
+  use: (subject: Subject) => Promise<T>,
+): Promise<T> {
+  const own = { ...settings, databases: locations };
+  return withScratchServices(own, (services) =>
+    withScratchServices(own, (forGold) => {
+      async function open(name: string) {
+        const [database, goldDatabase] = [services.databases.get(name), forGold.databases.get(name)];
+        await showAll(goldDatabase);
+        // With no time limit, so that a busy machine builds the same prompts as an idle one.
+        const view = await database.view();
+        const profiles = profileCache(services.store.cache, settings.ASKROWS_LOW_CARDINALITY);
+        for (const survey of [profiles, storedTextsCache(services.store.cache, profiles)]) {
+          await survey.load(view, view.schema.tables, Infinity);
+        }
+        return { database, goldDatabase };
+      }
+      return use({ services, open });
+    }),
+  );
+}
+
+async function withScratchServices<T>(settings: Settings, use: (services: Services) => Promise<T>): Promise<T> {
+  const dataDir = mkdtempSync(join(tmpdir(), 'askrows-eval-'));
+  const store = await openStore({ dataDir });
+  const databases = new Databases({
+    locations: settings.databases,
+    store,
+    dataDir,
+    memoryMb: settings.ASKROWS_QUERY_MEMORY_MB,
+    limits: {
+      timeoutMs: settings.ASKROWS_QUERY_TIMEOUT_MS,
+      maxRows: settings.ASKROWS_MAX_ROWS,
+      maxBytes: settings.ASKROWS_MAX_RESULT_BYTES,
+    },
+  });
+  try {
+    return await use({
+      settings,
+      logger: pino({ level: settings.ASKROWS_LOG_LEVEL }, process.stderr),
+      store,
+      databases,
+    });
+  } finally {
+    await databases.close();
+    await store.close();
+    rmSync(dataDir, { recursive: true });
+  }
+}
+
+async function showAll(database: Database): Promise<void> {
+  for (const target of (await database.overview()).hidden) {
+    // What is made from hidden data refuses, and shows by itself once its source does.
+    await database.show(target).catch((error) => {
+      if (!(error instanceof UserError)) throw error;
+    });
+  }
+}

@@ -1,0 +1,71 @@
+import { hash } from 'node:crypto';
+import {
+  type Completion,
+  type CompletionRequest,
+  type Model,
+  ModelError,
+  type ModelErrorCode,
+} from '../model/model.ts';
+import type { Cache } from '../store/cache.ts';
+
+type Reply = { ms: number } & (
+  | { completion: Completion }
+  | { cutOff: { message: string; spent: ModelError['spent'] } }
+);
+
+/** These would fail any question, so they say nothing about accuracy. */
+const OUTAGES = new Set<ModelErrorCode>(['bad-key', 'no-credit', 'unknown-model', 'rate-limited', 'unavailable']);
+const SHELF = ['evaluation', 'reply'] as const;
+
+/** Stands between a run and its models: keeps their replies, and notices when one is out of service. */
+export class ModelCalls {
+  readonly identities = new Set<string>();
+  /** How many replies came from the cache, and how long they took when they were new. */
+  readonly reused = { calls: 0, ms: 0 };
+  outage?: ModelError;
+  readonly #cache?: Cache;
+  readonly #replyTokens?: number;
+
+  /** `replyTokens` is the limit on a reply, which decides whether it is cut off. */
+  constructor({ cache, replyTokens }: { cache?: Cache; replyTokens?: number }) {
+    this.#cache = cache;
+    this.#replyTokens = replyTokens;
+  }
+
+  wrap(model: Model): Model {
+    this.identities.add(model.identity);
+    return {
+      name: model.name,
+      identity: model.identity,
+      close: () => model.close(),
+      complete: async (request) => {
+        const reply = await this.#reply(model, request);
+        if ('completion' in reply) return reply.completion;
+        throw Object.assign(new ModelError('cut-off', reply.cutOff.message), { spent: reply.cutOff.spent });
+      },
+    };
+  }
+
+  async #reply(model: Model, request: CompletionRequest): Promise<Reply> {
+    const key = hash('sha256', JSON.stringify([model.identity, this.#replyTokens, { ...request, signal: undefined }]));
+    const saved = (await this.#cache?.get<Reply>(...SHELF, [key]))?.get(key);
+    if (saved) {
+      this.reused.calls += 1;
+      this.reused.ms += saved.ms;
+      return saved;
+    }
+    const start = performance.now();
+    const ending = await model.complete(request).then(
+      (completion) => ({ completion }),
+      (error) => {
+        if (!(error instanceof ModelError)) throw error;
+        if (error.code === 'cut-off') return { cutOff: { message: error.message, spent: error.spent } };
+        if (OUTAGES.has(error.code)) this.outage = error;
+        throw error;
+      },
+    );
+    const reply = { ...ending, ms: performance.now() - start };
+    await this.#cache?.set(...SHELF, new Map([[key, reply]]));
+    return reply;
+  }
+}

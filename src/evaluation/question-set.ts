@@ -1,0 +1,85 @@
+import { hash } from 'node:crypto';
+import { z } from 'zod';
+import { readText } from '../read-text.ts';
+import { UserError } from '../user-error.ts';
+
+export interface GoldQuestion {
+  database: string;
+  question: string;
+  /** The result of any one of these is right. With none, the data cannot answer the question. */
+  gold: string[];
+  hardness?: string;
+  notes?: string[];
+  /** YYYY-MM-DD, for a question that has a date of its own. */
+  askedOn?: string | null;
+}
+
+export interface NumberedQuestion extends GoldQuestion {
+  /** Its place in the whole set, from 0. */
+  index: number;
+  /** The same in every run, whatever the sample. */
+  id: string;
+}
+
+const MAX_FAULTS = 10;
+const text = z.string({ error: ({ input }) => (input === undefined ? 'is missing' : 'must be text') }).trim();
+const filled = text.min(1, { error: 'is empty' });
+const entrySchema = z
+  .object(
+    {
+      db_id: filled.regex(/^(?!\.\.?$)[^\\/]*$/, { error: 'must be the name of one folder' }),
+      question: filled,
+      query: filled.optional(),
+      SQL: filled.optional(),
+      hardness: text.nullish(),
+      difficulty: text.nullish(),
+      evidence: text.nullish(),
+    },
+    { error: 'must be an object' },
+  )
+  .refine(({ query, SQL }) => query ?? SQL, { error: 'needs "query" or "SQL"' });
+
+/** Reads a JSON array of questions with their gold SQL. One bad entry fails the whole file. */
+export function readQuestionFile(path: string, { withEvidence = false } = {}): GoldQuestion[] {
+  const layout = `${path} must be a JSON array of objects with "db_id", "question" and "query"`;
+  const content = readText(path);
+  let json: unknown;
+  try {
+    json = JSON.parse(content);
+  } catch (error) {
+    throw new UserError(`${layout} (${(error as Error).message}).`);
+  }
+  if (!Array.isArray(json)) throw new UserError(`${layout}.`);
+  if (json.length === 0) throw new UserError(`${path} holds no questions.`);
+  const parsed = z.array(entrySchema).safeParse(json);
+  if (!parsed.success) {
+    const faults = parsed.error.issues
+      .slice(0, MAX_FAULTS)
+      .map(({ path: [at, ...field], message }) => `Question ${Number(at) + 1}: ${[...field, message].join(' ')}`);
+    throw new UserError(`Check ${path}:\n${faults.join('\n')}`);
+  }
+  return parsed.data.map((entry) => ({
+    database: entry.db_id,
+    question: entry.question,
+    gold: [entry.query ?? entry.SQL ?? []].flat(),
+    hardness: entry.hardness || entry.difficulty || undefined,
+    notes: withEvidence && entry.evidence ? [entry.evidence] : undefined,
+  }));
+}
+
+export function numberQuestions(questions: GoldQuestion[]): NumberedQuestion[] {
+  const seen = new Map<string, number>();
+  return questions.map((entry, index) => {
+    const content = JSON.stringify([entry.database, entry.question, entry.gold]);
+    const copy = (seen.get(content) ?? 0) + 1;
+    seen.set(content, copy);
+    return { ...entry, index, id: hash('sha256', `${content}${copy}`).slice(0, 16) };
+  });
+}
+
+/** In their own order. With one seed, a larger sample holds every smaller one. */
+export function sampleQuestions(questions: NumberedQuestion[], size: number, seed: string): NumberedQuestion[] {
+  const lots = questions.map(({ id }) => hash('sha256', `${seed} ${id}`));
+  const drawn = new Set(lots.toSorted().slice(0, size));
+  return questions.filter((_, at) => drawn.has(lots[at] as string));
+}

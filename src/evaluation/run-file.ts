@@ -1,0 +1,81 @@
+import { appendFileSync, existsSync, readFileSync, truncateSync } from 'node:fs';
+import { z } from 'zod';
+import { UserError } from '../user-error.ts';
+import { VERDICTS, type Verdict } from './score.ts';
+
+const headerSchema = z.object({
+  model: z.string(),
+  today: z.string(),
+  /** Hashes of what must not change within one run. */
+  fingerprints: z.object({ model: z.string(), 'question set': z.string(), configuration: z.string() }),
+});
+
+const resultSchema = z.object({
+  id: z.string(),
+  index: z.number(),
+  database: z.string(),
+  question: z.string(),
+  gold: z.array(z.string()),
+  hardness: z.string().optional(),
+  verdict: z.enum(Object.keys(VERDICTS) as Verdict[]),
+  problem: z.string().optional(),
+  /** A cached reply counts for as long as it first took. */
+  ms: z.number(),
+  cachedCalls: z.number(),
+  prediction: z.looseObject({
+    status: z.string(),
+    sql: z.string().nullable(),
+    usage: z.object({ modelCalls: z.number(), promptTokens: z.number(), completionTokens: z.number() }),
+  }),
+});
+
+export type RunHeader = z.output<typeof headerSchema>;
+export type Result = z.output<typeof resultSchema>;
+
+export interface Run {
+  header: RunHeader;
+  results: Result[];
+}
+
+/** JSON Lines: a header, then a result a line. An interruption may have left half a line at the end. */
+export function readRun(path: string): Run {
+  const bytes = onFile(path, () => readFileSync(path));
+  try {
+    const lines = bytes.toString().split('\n').slice(0, -1);
+    const [header, ...results] = lines.map((line) => JSON.parse(line));
+    return { header: headerSchema.parse(header), results: z.array(resultSchema).parse(results) };
+  } catch (cause) {
+    throw new UserError(`${path} is not a file that "askrows eval --out" wrote. Name another.`, { cause });
+  }
+}
+
+/** The run that `path` holds, unless it is new or empty. */
+export function earlierRun(path: string): Run | undefined {
+  return existsSync(path) && onFile(path, () => readFileSync(path)).length > 0 ? readRun(path) : undefined;
+}
+
+/** Starts the file, or checks that `earlier` is this same run. Gives a function that adds a result. */
+export function continueRun(path: string, header: RunHeader, earlier?: Run): (result: Result) => void {
+  // Results hold rows of the database.
+  const append = (line: object) =>
+    onFile(path, () => appendFileSync(path, `${JSON.stringify(line)}\n`, { mode: 0o600 }));
+  if (!earlier) {
+    append(header);
+    return append;
+  }
+  const parts = ({ fingerprints, today }: RunHeader): Record<string, string> => ({ ...fingerprints, date: today });
+  const changed = Object.keys(parts(header)).find((part) => parts(header)[part] !== parts(earlier.header)[part]);
+  if (changed) {
+    throw new UserError(`${path} holds a run with another ${changed}. Name another file with --out, or delete it.`);
+  }
+  onFile(path, () => truncateSync(path, readFileSync(path).lastIndexOf('\n') + 1));
+  return append;
+}
+
+function onFile<T>(path: string, work: () => T): T {
+  try {
+    return work();
+  } catch (error) {
+    throw new UserError(`Cannot use ${path}: ${(error as Error).message}`);
+  }
+}

@@ -1,0 +1,114 @@
+import type { Answered, Outcome } from '../answer/outcome.ts';
+import { isBlendSql } from '../blend/scan.ts';
+import type { DatabaseView } from '../database/database-view.ts';
+import type { Dialect } from '../sql/dialect.ts';
+import { applyEdits } from '../sql/edit.ts';
+import { QueryError } from '../sql/query-error.ts';
+import type { QueryResult } from '../sql/result.ts';
+import { keyword, tokenize } from '../sql/tokens.ts';
+import { withStandardStrings } from './gold-sql.ts';
+import { sameResult } from './same-result.ts';
+
+export const VERDICTS = {
+  right: 'right',
+  rightWarned: 'right, with a warning',
+  wrongWarned: 'wrong, with a warning',
+  wrong: 'wrong, with no warning',
+  failed: 'failed',
+  declined: 'declined',
+  clarify: 'asked to clarify',
+  leftOut: 'left out',
+};
+
+export type Verdict = keyof typeof VERDICTS;
+
+export interface Score {
+  verdict: Verdict;
+  /** Why the question was left out. */
+  problem?: string;
+}
+
+export interface Scoring {
+  /** As the question saw the database. */
+  view: DatabaseView;
+  goldView: DatabaseView;
+  keepDistinct?: boolean;
+}
+
+interface Reference {
+  written: QueryResult;
+  /** Without DISTINCT, unless that is kept. */
+  compared: QueryResult;
+  isOrdered: boolean;
+}
+
+/** Without its DISTINCT, a short answer can have as many rows as a table. */
+const ROOMY = { limits: { maxRows: 200_000, maxBytes: 50_000_000 } };
+
+export function isRight(verdict: Verdict): boolean {
+  return verdict === 'right' || verdict === 'rightWarned';
+}
+
+export async function score(outcome: Outcome, gold: string[], scoring: Scoring): Promise<Score> {
+  const runs: (Reference | string)[] = [];
+  for (const sql of gold) runs.push(await runGold(sql, scoring));
+  const references = runs.filter((run) => typeof run !== 'string');
+  if (references.length === 0 && typeof runs[0] === 'string') return { verdict: 'leftOut', problem: runs[0] };
+
+  if (outcome.status === 'declined' || outcome.status === 'clarify') return { verdict: outcome.status };
+  if (outcome.status !== 'answered') return { verdict: 'failed' };
+  const isWarned = outcome.warnings.length > 0;
+  if (await matches(outcome, references, scoring)) return { verdict: isWarned ? 'rightWarned' : 'right' };
+  return { verdict: isWarned ? 'wrongWarned' : 'wrong' };
+}
+
+async function runGold(gold: string, { goldView, keepDistinct }: Scoring): Promise<Reference | string> {
+  const { dialect } = goldView.schema;
+  if (isBlendSql(gold, dialect)) return 'The gold query is BlendSQL, so its result depends on a model.';
+  const sql = withStandardStrings(gold, goldView.schema);
+  const plain = keepDistinct ? sql : withoutDistinct(sql, dialect);
+  try {
+    const written = await goldView.run(sql);
+    if (written.truncated) return 'The gold result is truncated. Raise ASKROWS_MAX_ROWS or ASKROWS_MAX_RESULT_BYTES.';
+    const compared = plain === sql ? written : await goldView.run(plain, ROOMY);
+    if (compared.truncated) return 'The gold result is too large without its DISTINCT. Add --keep-distinct.';
+    const words = tokenize(sql, dialect).map(keyword);
+    return { written, compared, isOrdered: words.some((word, at) => word === 'order' && words[at + 1] === 'by') };
+  } catch (error) {
+    if (!isQueryFault(error)) throw error;
+    return `The gold query failed: ${error.withoutValues}`;
+  }
+}
+
+async function matches({ sql, result }: Answered, references: Reference[], scoring: Scoring): Promise<boolean> {
+  if (result.truncated) return false;
+  const { view, keepDistinct } = scoring;
+  // BlendSQL cannot run again without more model calls.
+  if (keepDistinct || isBlendSql(sql, view.schema.dialect)) {
+    return references.some((reference) => sameResult(reference.written, result, reference));
+  }
+  const plain = withoutDistinct(sql, view.schema.dialect);
+  try {
+    const compared = plain === sql ? result : await view.run(plain, ROOMY);
+    return !compared.truncated && references.some((reference) => sameResult(reference.compared, compared, reference));
+  } catch (error) {
+    if (!isQueryFault(error)) throw error;
+    return false;
+  }
+}
+
+/** A database that has gone away says nothing about a query. */
+function isQueryFault(error: unknown): error is QueryError {
+  return error instanceof QueryError && error.code !== 'unavailable';
+}
+
+/** `IS DISTINCT FROM` and `DISTINCT ON` stay, since the query would not parse without the word. */
+function withoutDistinct(sql: string, dialect: Dialect): string {
+  const removed = tokenize(sql, dialect).filter(
+    (token, at, tokens) => keyword(token) === 'distinct' && !['from', 'on'].includes(keyword(tokens[at + 1])),
+  );
+  return applyEdits(
+    sql,
+    removed.map((token) => ({ ...token, text: '' })),
+  );
+}

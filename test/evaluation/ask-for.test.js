@@ -1,0 +1,23 @@
+import { expect, test } from 'vitest';
+import { sqliteDialect } from '../../src/engines/sqlite/dialect.ts';
+import { askFor } from '../../src/evaluation/ask-for.ts';
+import { dayOf } from '../../src/prompt/wording.ts';
+
+const ENTRY = {
+  question: 'How many cats?',
+  gold: [`SELECT count(*) FROM pet WHERE kind = 'cat'`],
+  askedOn: '2019-05-06',
+};
+const askIn = (timeZone) => askFor(ENTRY, '2027-01-01', { schema: { dialect: sqliteDialect }, timeZone });
+
+test.each(['UTC', 'Etc/GMT+12', 'Pacific/Kiritimati'])('a question keeps its own date in %s', (timeZone) => {
+  expect(dayOf(askIn(timeZone).askedAt, timeZone).date).toBe('2019-05-06');
+});
+
+test.each([
+  ['how many  cats?', 'SELECT 1', true],
+  ['Count the cats', `select COUNT(*) from "pet" where kind='cat'; -- all`, true],
+  ['Count the dogs', `SELECT count(*) FROM pet WHERE kind = 'dog'`, false],
+])('the example %s, as %s, is left out: %s', (question, sql, isLeftOut) => {
+  expect(askIn('UTC').leaveOut({ question, sql })).toBe(isLeftOut);
+});
