@@ -26,14 +26,14 @@ for (const [name, create] of Object.entries(ENGINES)) {
     const database = databases.find(made.location);
     const prompter = new Prompter(store, { budgetTokens: 4000, lowCardinality: 10 });
     const first = await timed(async () =>
-      prompter.prompt(await database.view(), 'events by state', { date: '2027-01-01' }),
+      prompter.prompts(await database.view(), 'events by state', { date: '2027-01-01' }),
     );
     const view = await database.view();
     const scan = await timed(() => view.run('SELECT DISTINCT state FROM event'));
     report[name] = {
       'first prompt, ms': Math.round(first.ms),
       'one full scan, ms': Math.round(scan.ms),
-      'lists the states, as a sample': /may be others:\n.*'open', 'paid', 'void'/.test(first.value[0].content),
+      'lists the states, as a sample': /may be others:\n.*'open', 'paid', 'void'/.test(first.value.first[0].content),
       'memory for 10M rows, MB': await peakGrowthMb(() => view.run('SELECT * FROM event LIMIT 10000000')),
     };
     await databases.close();

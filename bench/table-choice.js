@@ -51,7 +51,7 @@ await withRig(async ({ folder, store, databases }) => {
   const schemas = merge(path);
   const database = databases.find(path);
   const prompter = new Prompter(store, { budgetTokens: BUDGET_TOKENS, lowCardinality: 10 });
-  const prompt = async (question) => prompter.prompt(await database.view(), question, TODAY);
+  const prompt = async (question) => (await prompter.prompts(await database.view(), question, TODAY)).first;
 
   // Each question profiles for a bounded time, so a schema this large takes a few to get warm.
   let warmUps = 0;

@@ -4,7 +4,7 @@
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { modelSettings, promptTokens } from '../../src/cli/model-settings.ts';
-import { askedHere, openBlending, openPrompter } from '../../src/cli/open-answerer.ts';
+import { openBlending, openPrompter } from '../../src/cli/open-answerer.ts';
 import { loadSettings } from '../../src/cli/settings.ts';
 import { answerWithExamples } from '../../src/learning/answerer.ts';
 import { openModel } from '../../src/model/open-model.ts';
@@ -36,8 +36,11 @@ await withRig(async ({ store, databases }) => {
           return blending.model.complete(request);
         },
       });
-      const parts = { prompter, model, blending: { ...blending, model: watched } };
-      const { status, sql, message, result, usage } = await answerWithExamples(parts, database, askedHere(question));
+      const parts = { store, prompter, model, blending: { ...blending, model: watched } };
+      const { status, sql, message, result, usage } = await answerWithExamples(parts, database, {
+        question,
+        askedAt: new Date(),
+      });
       return {
         status,
         sql,

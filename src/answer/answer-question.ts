@@ -1,39 +1,37 @@
-import { checkBlend } from '../blend/run-blend.ts';
-import { isBlendSql } from '../blend/scan.ts';
-import type { DatabaseView } from '../database/database-view.ts';
 import { type Message, type Model, ModelError } from '../model/model.ts';
-import { isReplyComplete, readReply } from '../prompt/read-reply.ts';
 import { QueryError } from '../sql/query-error.ts';
-import { schemaUsage } from '../sql/usage.ts';
+import type { Doubt } from './checks/check-answer.ts';
+import { Conversation, type Miss, type Turn } from './conversation.ts';
+import { explainQuery } from './explain/explain-query.ts';
 import { metered } from './metered-model.ts';
-import { type Confirm, type Ending, noUsage, type Outcome, type Unanswered } from './outcome.ts';
-import { describeFailure, repairRequest } from './repair-request.ts';
+import { type Answered, type Confirm, type Ending, noUsage, type Outcome } from './outcome.ts';
 import { type Blending, queryFailure, runSql } from './run-sql.ts';
+import { searchInstead } from './search-instead.ts';
+import type { Candidate, Trial } from './try-query.ts';
+import { chooseAnswer, isSettled } from './vote.ts';
 
-export interface Asking {
-  view: DatabaseView;
+export interface Prompts {
+  first: Message[];
+  /** For further opinions. */
+  others: (() => Message[])[];
+}
+
+export interface Asking extends Trial {
   model: Model;
-  blending: Blending;
   question: string;
-  prompt: Message[];
-  signal?: AbortSignal;
+  prompts: Prompts;
+  /** Asks for a second opinion on every question, and not only on one that needed repair. */
+  secondOpinion?: boolean;
 }
 
 /** More tries mostly turn an honest failure into a wrong answer. */
 const MAX_REPAIRS = 2;
-const REWORD = 'Try again in other words, naming the things that you want counted or listed.';
-const REPAIRED =
-  "The model's first query failed and was rewritten. Such answers are wrong more often, so check this one.";
-const READS_NO_TABLE = 'This query reads no table, so the result comes from the model and not from your data.';
-const ALLOW_READING =
-  'A model may not read the text in this database. An admin can allow that with "/ask-admin sharing rows", or ' +
-  '"askrows sharing rows".';
 
 export function answerQuestion(asking: Asking): Promise<Outcome> {
-  return withUsage(asking.blending, (blending, meter) => converse({ ...asking, blending, model: meter(asking.model) }));
+  return withUsage(asking.blending, (blending, meter) => decide({ ...asking, blending, model: meter(asking.model) }));
 }
 
-/** Runs a query that a person typed, or one that was waiting for their word. */
+/** Runs a query that a person typed or verified, or one that was waiting for their word. */
 export function answerWithSql(
   { view, blending, signal }: Pick<Asking, 'view' | 'signal'> & { blending?: Blending },
   { sql, warnings = [] }: Pick<Confirm, 'sql'> & Partial<Confirm>,
@@ -47,13 +45,6 @@ export function answerWithSql(
       return queryFailure(error, sql);
     }
   });
-}
-
-/** The ending for BlendSQL that a model wrote, on a database whose rows a model may not see. */
-export function mayNotRead(view: DatabaseView): Unanswered | undefined {
-  return view.sharing === 'rows'
-    ? undefined
-    : { status: 'declined', message: `This needs text to be read. ${ALLOW_READING}` };
 }
 
 async function withUsage<B extends Blending | undefined>(
@@ -70,53 +61,65 @@ async function withUsage<B extends Blending | undefined>(
   }
 }
 
-async function converse(asking: Asking): Promise<Ending> {
-  const { view, model, question, prompt, signal } = asking;
-  const { schema } = view;
-  const messages = [...prompt];
-  for (let repairs = 0; ; repairs += 1) {
-    const isComplete = (text: string) => isReplyComplete(text, schema.dialect);
-    const completion = await model.complete({ messages, signal, isComplete });
-    const reply = readReply(completion.text, schema.dialect);
-    if (reply.kind === 'declined') return declined(reply.reason, view);
-    if (reply.kind === 'clarify') return clarify(reply.readings);
-    let problem = reply.kind === 'unusable' ? reply.problem : '';
-    let failure: Unanswered = { status: 'failed', message: `The model wrote no usable query. ${REWORD}`, sql: null };
-    if (reply.kind === 'sql') {
-      try {
-        return await runWritten(asking, reply.sql, repairs > 0 ? [REPAIRED] : []);
-      } catch (error) {
-        if (!(error instanceof QueryError)) throw error;
-        // A write that is "repaired" into a read answers a question that nobody asked.
-        if (error.code !== 'invalid' && error.code !== 'not-allowed') return queryFailure(error, reply.sql);
-        problem = describeFailure(error, reply.sql, view);
-        failure = queryFailure(error, reply.sql, `The model's query did not work (${error.message}). ${REWORD}`);
-      }
-    }
-    if (repairs === MAX_REPAIRS) return failure;
-    messages.push(
-      { role: 'assistant', content: completion.text },
-      { role: 'user', content: repairRequest(problem, question) },
-    );
+async function decide(asking: Asking): Promise<Ending> {
+  const { view, model, question, prompts } = asking;
+  const main = new Conversation(asking, model, question, prompts.first);
+  const first = await main.next();
+  if ('status' in first) return first;
+  const explained = (answer: Answered) => ({ ...answer, explanation: explainQuery(answer.sql, view.schema) });
+
+  // Where other opinions come anyway, they are a better use of a call than a repair, so they go first.
+  const opinions = asking.secondOpinion && !readsText(first) ? await withOpinions(asking, first) : undefined;
+  if (opinions?.length) return explained(chooseAnswer(opinions, true));
+
+  const turn = await repaired(main, first);
+  if ('status' in turn) return turn;
+  if ('failure' in turn) {
+    const searched = await searchInstead(asking, question, turn.failure);
+    return searched ? chooseAnswer([searched], false) : turn.failure;
   }
+  const needsCheck = turn.origin !== 'written' && !readsText(turn);
+  return explained(chooseAnswer(needsCheck && !opinions ? await withOpinions(asking, turn) : [turn], needsCheck));
 }
 
-async function runWritten({ view, blending, signal }: Asking, sql: string, warnings: string[]): Promise<Ending> {
-  const isBlend = isBlendSql(sql, view.schema.dialect);
-  const refusal = isBlend && mayNotRead(view);
-  if (refusal) return refusal;
-  const ran = await runSql(view, sql, { blending, signal });
-  const { tables } = isBlend ? await checkBlend(view, sql) : schemaUsage(sql, view.schema);
-  return { ...ran, warnings: [...warnings, ...(tables.length === 0 ? [READS_NO_TABLE] : []), ...ran.warnings] };
+/** No other opinion is asked of such a query: it would have to read all the text again. */
+function readsText(turn: Candidate | Miss): boolean {
+  const { sql } = 'answer' in turn ? turn.answer : { sql: '', ...turn.failure };
+  return /\{\{\s*LLM|\bMATCH\s+'/i.test(sql ?? '');
 }
 
-function declined(reason: string, view: DatabaseView): Unanswered {
-  const why = reason ? ` Its reason, which was not checked against the data: “${reason}”` : '';
-  const advice = view.sharing === 'rows' ? '' : `\nDoes it need text to be read or judged? ${ALLOW_READING}`;
-  return { status: 'declined', message: `The model found no way to answer this from the database.${why}${advice}` };
+/** Sends back a query that failed, and once, one that the data casts doubt on. */
+async function repaired(conversation: Conversation, first: Turn): Promise<Turn> {
+  let turn = first;
+  let repairs = 0;
+  for (; 'problem' in turn && repairs < MAX_REPAIRS; repairs += 1) turn = await conversation.repair(turn.problem);
+  const advice = 'doubts' in turn ? [...new Set(turn.doubts.flatMap(adviceOn))] : [];
+  if (!('doubts' in turn) || advice.length === 0 || repairs === MAX_REPAIRS) return turn;
+  const second = await unlessModelFails(conversation.repair(advice.join('\n')));
+  return second && 'doubts' in second && second.doubts.length < turn.doubts.length ? second : turn;
 }
 
-function clarify(readings: string[]): Unanswered {
-  const message = 'That can be read in more than one way. Ask again with the one you mean.';
-  return { status: 'clarify', message, readings };
+function adviceOn({ advice, fixedSql }: Doubt): string[] {
+  if (fixedSql) return [`The data shows a fault in the query. If it was not meant, use:\n${fixedSql}`];
+  return advice ? [advice] : [];
+}
+
+async function withOpinions(asking: Asking, first: Candidate | Miss): Promise<Candidate[]> {
+  const candidates = 'answer' in first ? [first] : [];
+  // An opinion is not worth a run of ingredients.
+  const trial = {
+    ...asking,
+    view: { ...asking.view, sharing: asking.view.sharing === 'rows' ? 'samples' : asking.view.sharing },
+  } as const;
+  for (const prompt of asking.prompts.others) {
+    if (isSettled(candidates)) break;
+    const turn = await unlessModelFails(new Conversation(trial, asking.model, asking.question, prompt()).next());
+    if (turn && 'answer' in turn) candidates.push(turn);
+  }
+  return candidates;
+}
+
+/** A call that only checks an answer must not lose it. */
+function unlessModelFails(turn: Promise<Turn>): Promise<Turn | undefined> {
+  return turn.catch((error) => (error instanceof ModelError ? undefined : Promise.reject(error)));
 }

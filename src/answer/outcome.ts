@@ -15,6 +15,10 @@ export interface Answered {
   queryMs: number;
   /** A sentence for each part of the result that a model judged. They must be shown with it. */
   judged: string[];
+  /** What was counted and filtered, in a sentence derived from the SQL. */
+  explanation?: string;
+  /** Set when a verified example's SQL was run with no model: who verified it, or null for an import. */
+  verifiedBy?: string | null;
   /** Plain sentences that must be shown with the result. */
   warnings: string[];
 }

@@ -1,8 +1,10 @@
 import type { DatabaseView } from '../database/database-view.ts';
 import { isSensitiveValue, namesCredential } from '../database/hiding/sensitive-values.ts';
-import { QueryError } from '../sql/query-error.ts';
 import type { Cell } from '../sql/result.ts';
 import { type Column, qualifiedName, type Table } from '../sql/schema.ts';
+import type { Cache } from '../store/cache.ts';
+import { readInTime } from './read-in-time.ts';
+import { TableCache } from './table-cache.ts';
 
 export type Value = NonNullable<Cell>;
 
@@ -13,7 +15,7 @@ export interface ColumnProfile {
   list: 'complete' | 'sampled' | 'examples';
 }
 
-export interface ProfileLimits {
+interface ProfileLimits {
   /** A column with this many values or fewer has them all listed. */
   lowCardinality: number;
   /** When to stop, on the clock of `performance.now()`. */
@@ -21,29 +23,27 @@ export interface ProfileLimits {
 }
 
 const SAMPLE_ROWS = 1000;
-const SAMPLE_BYTES = 2_000_000;
 /** No more rows than this are ever read for a column's values: about 30 ms for a column. */
-const SCAN_ROWS = 200_000;
+export const SCAN_ROWS = 200_000;
 const EXAMPLES = 3;
 /** Longer values are cut anyway, and would swell the cache. */
 const KEPT_CHARS = 200;
 const KEY_NAME = /key|name|setting|option|param|prop|attr|var|^k$/i;
 const BINARY_TYPE = /blob|binary|bytea|geometry|tsvector/i;
 
+export function profileCache(cache: Cache, lowCardinality: number): TableCache<ColumnProfile[]> {
+  return new TableCache(cache, `profile ${lowCardinality}`, (view, table, deadline) =>
+    profileTable(view, table, { lowCardinality, deadline }),
+  );
+}
+
 /** Example values for a table's columns. A table that is too slow or cannot be read gets what was found in time. */
-export async function profileTable(view: DatabaseView, table: Table, limits: ProfileLimits): Promise<ColumnProfile[]> {
+async function profileTable(view: DatabaseView, table: Table, limits: ProfileLimits): Promise<ColumnProfile[]> {
   const { dialect } = view.schema;
   const from = qualifiedName(table, dialect);
   const columns = table.columns.filter((column) => !view.personal.has(column) && !BINARY_TYPE.test(column.type));
 
-  async function read(sql: string, maxRows: number) {
-    const timeoutMs = Math.ceil(limits.deadline - performance.now());
-    if (timeoutMs <= 0) return undefined;
-    return view.run(sql, { limits: { timeoutMs, maxRows, maxBytes: SAMPLE_BYTES } }).catch((error) => {
-      if (!(error instanceof QueryError)) throw error;
-      return undefined;
-    });
-  }
+  const read = (sql: string, maxRows: number) => readInTime(view, sql, maxRows, limits.deadline);
 
   const names = columns.map((column) => dialect.quoteName(column.name)).join(', ');
   const sample = names && (await read(`SELECT ${names} FROM ${from} LIMIT ${SAMPLE_ROWS + 1}`, SAMPLE_ROWS));

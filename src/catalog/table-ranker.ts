@@ -1,18 +1,12 @@
 import MiniSearch from 'minisearch';
 import { type Schema, type Table, tableId } from '../sql/schema.ts';
 import type { ColumnProfile } from './profile-table.ts';
-import { searchWords } from './words.ts';
+import { isQuestionWord, searchWords } from './words.ts';
 
 /** A table that joins to a good match is probably needed too, even when the question never names it. */
 const NEIGHBOUR_SHARE = 0.6;
 const HOPS = 2;
 const BOOSTS = { name: 2, columns: 1, comments: 0.7, values: 0.7 };
-/** Words that questions are made of, and that say nothing of their subject. */
-const QUESTION_WORDS = new Set(
-  searchWords(`a all an and any are as at be by did do does each every find for from give had has have how in is it
-    list many me much not of on or our per return show than that the their there they to us was we were what when where
-    which who whose with`),
-);
 
 /** Orders a schema's tables by how likely a question is to need them. */
 export class TableRanker {
@@ -22,7 +16,7 @@ export class TableRanker {
   readonly #indexedValues = new Map<Table, ColumnProfile[]>();
   readonly #index = new MiniSearch({
     fields: Object.keys(BOOSTS),
-    tokenize: (text) => searchWords(text).filter((word) => !QUESTION_WORDS.has(word)),
+    tokenize: (text) => searchWords(text).filter((word) => !isQuestionWord(word)),
   });
 
   constructor(schema: Schema) {

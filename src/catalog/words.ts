@@ -24,3 +24,15 @@ export function searchWords(text: string): string[] {
   );
   return [...words, ...pairs];
 }
+
+/** Words that questions are made of, and that say nothing of their subject. */
+const QUESTION_WORDS = new Set(
+  searchWords(`a all an and any are as at be by did do does each every find for from give had has have how in is it
+    list many me much not of on or our per return show than that the their there they to us was we were what when where
+    which who whose with`),
+);
+
+/** Takes a word as `searchWords` gives it. */
+export function isQuestionWord(word: string): boolean {
+  return QUESTION_WORDS.has(word);
+}

@@ -1,6 +1,6 @@
 import type { Outcome } from '../answer/outcome.ts';
 import type { Database } from '../database/database.ts';
-import { type Answerer, askedHere, openAnswerer } from './open-answerer.ts';
+import { type Answerer, openAnswerer } from './open-answerer.ts';
 import { printOutcome } from './print-outcome.ts';
 import { type Services, withServices } from './services.ts';
 import { withApproval } from './with-approval.ts';
@@ -23,5 +23,5 @@ export function ask(question: string, { db, json, yes }: AskOptions): Promise<vo
 }
 
 export function askWith(answerer: Answerer, database: Database, question: string, yes?: boolean): Promise<Outcome> {
-  return withApproval((extra) => answerer.answer(database, { ...askedHere(question), ...extra }), yes);
+  return withApproval((extra) => answerer.answer(database, { question, askedAt: new Date(), ...extra }), yes);
 }

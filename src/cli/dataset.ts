@@ -1,4 +1,5 @@
-import { Profiles } from '../catalog/profiles.ts';
+import { profileCache } from '../catalog/profile-table.ts';
+import { NoteFinder } from '../learning/notes/note-finder.ts';
 import { trainingLine } from '../learning/training-line.ts';
 import { mayBeShared, usableExample } from '../learning/usable-example.ts';
 import { printable } from './print-outcome.ts';
@@ -10,11 +11,12 @@ export function exportDataset({ db, seed, tokens }: { db: string; seed: string; 
     const { schema } = view;
     const examples = await store.examples.list(view.name);
     // With no time limit, so that the same seed gives the same lines.
-    const profiles = await new Profiles(store.cache, settings.ASKROWS_LOW_CARDINALITY).load(
+    const profiles = await profileCache(store.cache, settings.ASKROWS_LOW_CARDINALITY).load(
       view,
       schema.tables,
       Infinity,
     );
+    const { stable: notes } = await new NoteFinder(store).find(view, '');
     let written = 0;
     for (const [index, example] of examples.entries()) {
       const usable = mayBeShared(view, example)
@@ -25,7 +27,7 @@ export function exportDataset({ db, seed, tokens }: { db: string; seed: string; 
           ? undefined
           : trainingLine(
               usable,
-              { schema, profiles, lesson: view.sharing === 'rows' ? 'rules' : 'none' },
+              { schema, profiles, notes, lesson: view.sharing === 'rows' ? 'rules' : 'none' },
               { budgetTokens: tokens, seed },
             );
       if (messages) {

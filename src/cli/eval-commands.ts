@@ -1,4 +1,5 @@
-import { type Command, InvalidArgumentError, Option } from 'commander';
+import { type Command, Option } from 'commander';
+import { calendarDate, wholeNumber } from './argument-types.ts';
 
 export function addEvalCommands(program: Command): void {
   const runOnly = ['db', 'databases', 'evidence', 'sample', 'seed', 'today', 'keepDistinct', 'out', 'cache'];
@@ -17,14 +18,4 @@ export function addEvalCommands(program: Command): void {
     .addOption(new Option('--compare <files...>', 'list what changed between two --out files').conflicts(runOnly))
     .option('--json', 'print JSON')
     .action(async (file, options) => (await import('./eval.ts')).evalCommand(file, options));
-}
-
-function wholeNumber(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above 0.');
-  return Number(text);
-}
-
-function calendarDate(text: string): string {
-  if (new Date(text).toJSON()?.slice(0, 10) !== text) throw new InvalidArgumentError('Give a date such as 2026-03-31.');
-  return text;
 }

@@ -1,15 +1,12 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { pino } from 'pino';
 import { storedTextsCache } from '../catalog/list-values.ts';
 import { profileCache } from '../catalog/profile-table.ts';
 import type { Database } from '../database/database.ts';
-import { Databases } from '../database/databases.ts';
-import { openStore } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
 import type { Subject } from './eval-run.ts';
-import type { Services } from './services.ts';
+import { type Services, withServices } from './services.ts';
 import type { Settings } from './settings.ts';
 
 /**
@@ -42,28 +39,9 @@ export function withScratchSubject<T>(
 
 async function withScratchServices<T>(settings: Settings, use: (services: Services) => Promise<T>): Promise<T> {
   const dataDir = mkdtempSync(join(tmpdir(), 'askrows-eval-'));
-  const store = await openStore({ dataDir });
-  const databases = new Databases({
-    locations: settings.databases,
-    store,
-    dataDir,
-    memoryMb: settings.ASKROWS_QUERY_MEMORY_MB,
-    limits: {
-      timeoutMs: settings.ASKROWS_QUERY_TIMEOUT_MS,
-      maxRows: settings.ASKROWS_MAX_ROWS,
-      maxBytes: settings.ASKROWS_MAX_RESULT_BYTES,
-    },
-  });
   try {
-    return await use({
-      settings,
-      logger: pino({ level: settings.ASKROWS_LOG_LEVEL }, process.stderr),
-      store,
-      databases,
-    });
+    return await withServices(use, { ...settings, ASKROWS_DATA_DIR: dataDir, ASKROWS_STORE_URL: undefined });
   } finally {
-    await databases.close();
-    await store.close();
     rmSync(dataDir, { recursive: true });
   }
 }

@@ -25,10 +25,23 @@ export function openPrompter({ settings, store }: Services): Prompter {
   });
 }
 
-export async function openAnswerer(services: Services, progress: Progress): Promise<Answerer> {
-  const model = await openChosenModel(services.settings, progress);
+/** `wrapModel` goes round the model that writes queries. */
+export async function openAnswerer(
+  services: Services,
+  progress: Progress,
+  wrapModel = (model: Model) => model,
+): Promise<Answerer> {
+  const { settings, store } = services;
+  const model = wrapModel(await openChosenModel(settings, progress));
   const blending = await openBlending(services, progress, model);
-  const parts = { prompter: openPrompter(services), model, blending };
+  const parts = {
+    prompter: openPrompter(services),
+    model,
+    blending,
+    store,
+    isSmallModel: usesLocalModel(settings),
+    secondOpinion: settings.ASKROWS_SECOND_OPINION ?? usesLocalModel(settings),
+  };
   return {
     modelName: model.name,
     answer: (database, ask) => answerWithExamples(parts, database, ask),
@@ -65,9 +78,4 @@ function openChosenModel(settings: Settings, progress: Progress): Promise<Model>
     );
   }
   return openModel(modelSettings(settings), progress);
-}
-
-/** A question asked now, on this machine. */
-export function askedHere(question: string): Ask {
-  return { question, askedAt: new Date(), timeZone: Intl.DateTimeFormat().resolvedOptions().timeZone };
 }

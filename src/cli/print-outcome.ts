@@ -25,6 +25,8 @@ export function outcomeJson(outcome: Outcome) {
     rows: answered?.result.rows.map((row) => row.map((cell) => cell?.text ?? null)) ?? [],
     truncated: answered?.result.truncated ?? false,
     warnings: answered?.warnings ?? [],
+    explanation: answered?.explanation,
+    verifiedBy: answered?.verifiedBy,
     judged: answered?.judged.length ? answered.judged : undefined,
     calls: 'calls' in outcome ? outcome.calls : undefined,
     message: 'message' in outcome ? outcome.message : null,
@@ -40,8 +42,12 @@ function outcomeText(outcome: Outcome): string {
   const { rows, truncated } = outcome.result;
   const count = `${rows.length} ${rows.length === 1 ? 'row' : 'rows'}`;
   const summary = `${truncated ? `Only the first ${count}; there are more` : count} (${outcome.queryMs} ms)`;
+  const { explanation, verifiedBy } = outcome;
+  const verified =
+    verifiedBy !== undefined && `This is a verified query (${verifiedBy ?? 'imported'}), so no model was asked.`;
+  const notes = [explanation, verified].filter(Boolean);
   const warnings = outcome.warnings.map((warning) => `Warning: ${warning}`);
-  return [outcome.sql, '', table(outcome.result), '', summary, ...outcome.judged, ...warnings].join('\n');
+  return [outcome.sql, '', table(outcome.result), '', summary, ...notes, ...outcome.judged, ...warnings].join('\n');
 }
 
 function table({ columns, rows }: QueryResult): string {

@@ -1,5 +1,8 @@
-import { Command, InvalidArgumentError, Option } from 'commander';
+import { Command, Option } from 'commander';
 import { UserError } from '../user-error.ts';
+import { wholeNumber } from './argument-types.ts';
+import { addEvalCommands } from './eval-commands.ts';
+import { addNotesCommands } from './notes-commands.ts';
 
 const DB = ['--db <database>', "a registered database's name, a path or a URL"] as const;
 const YES_FLAG = ['--yes', 'agree to a query that needs many model calls'] as const;
@@ -71,12 +74,9 @@ export function createProgram(): Command {
     .option('--seed <text>', 'decides the padding and the order of tables', '1')
     .option('--tokens <count>', 'the most tokens in a line', wholeNumber, 4000)
     .action(async (options) => (await import('./dataset.ts')).exportDataset(options));
+  addNotesCommands(program);
+  addEvalCommands(program);
   return program;
-}
-
-function wholeNumber(text: string): number {
-  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above 0.');
-  return Number(text);
 }
 
 export async function main(): Promise<void> {

@@ -1,13 +1,12 @@
 import { dayOf } from '../prompt/wording.ts';
-import { askedHere, openPrompter } from './open-answerer.ts';
+import { openPrompter } from './open-answerer.ts';
 import { printable } from './print-outcome.ts';
 import { withServices } from './services.ts';
 
 export function prompt(question: string, { db, json }: { db: string; json?: boolean }): Promise<void> {
   return withServices(async (services) => {
     const view = await services.databases.find(db).view();
-    const { askedAt, timeZone } = askedHere(question);
-    const messages = await openPrompter(services).prompt(view, question, dayOf(askedAt, timeZone));
+    const { first: messages } = await openPrompter(services).prompts(view, question, dayOf(new Date(), view.timeZone));
     const text = messages.map(({ role, content }) => `--- ${role} ---\n${content}`).join('\n\n');
     console.log(json ? JSON.stringify(messages) : printable(text));
   });

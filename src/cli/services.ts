@@ -11,8 +11,7 @@ export interface Services {
 }
 
 /** Opens what every command needs, and closes it when `use` ends. */
-export async function withServices<T>(use: (services: Services) => Promise<T>): Promise<T> {
-  const settings = loadSettings();
+export async function withServices<T>(use: (services: Services) => Promise<T>, settings = loadSettings()): Promise<T> {
   const logger = pino({ level: settings.ASKROWS_LOG_LEVEL }, process.stderr);
   const store = await openStore({ dataDir: settings.ASKROWS_DATA_DIR, url: settings.ASKROWS_STORE_URL });
   const databases = new Databases({

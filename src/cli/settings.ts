@@ -57,6 +57,7 @@ export const settingsSchema = z.object({
   ASKROWS_MAX_ROWS: whole(1).default(10_000),
   ASKROWS_MAX_RESULT_BYTES: whole(1).default(5_000_000),
   ASKROWS_PROMPT_TOKENS: whole(300).optional(),
+  ASKROWS_SECOND_OPINION: z.stringbool({ error: 'must be true or false' }).optional(),
   ASKROWS_LOW_CARDINALITY: whole(0, 1000).default(10),
   ASKROWS_CONCURRENCY: whole(1, 1000).default(4),
   ASKROWS_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),

@@ -1,17 +1,21 @@
-import { answerQuestion, answerWithSql, mayNotRead } from '../answer/answer-question.ts';
+import { answerQuestion, answerWithSql } from '../answer/answer-question.ts';
+import { mayNotRead } from '../answer/endings.ts';
+import { explainQuery } from '../answer/explain/explain-query.ts';
 import { type Confirm, noUsage, type Outcome } from '../answer/outcome.ts';
 import type { Blending } from '../answer/run-sql.ts';
+import { isBlendSql } from '../blend/scan.ts';
 import type { Database } from '../database/database.ts';
 import type { Model } from '../model/model.ts';
 import { dayOf } from '../prompt/wording.ts';
 import { QueryError } from '../sql/query-error.ts';
+import type { Store } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
-import type { Prompter } from './prompter.ts';
+import type { PromptExtras, Prompter } from './prompter.ts';
+import { findVerified } from './verified-example.ts';
 
-export interface Ask {
+export interface Ask extends PromptExtras {
   question: string;
   askedAt: Date;
-  timeZone: string;
   /** Patterns for the only tables that the asker may see. */
   only?: string[] | null;
   /** This question's earlier outcome, once the asker has agreed to it. Its query then runs as it was shown. */
@@ -21,9 +25,12 @@ export interface Ask {
 }
 
 export interface AnswerParts {
+  store: Store;
   prompter: Prompter;
   model: Model;
   blending: Blending;
+  isSmallModel?: boolean;
+  secondOpinion?: boolean;
 }
 
 /** The whole path from a question to its outcome, with what people have taught. */
@@ -31,12 +38,28 @@ export async function answerWithExamples(parts: AnswerParts, database: Database,
   const { question, approved, onProgress, signal } = ask;
   try {
     const view = await database.view(ask.only);
-    const blending = { ...parts.blending, onProgress, approvedCalls: approved?.calls };
-    const refusal = approved && mayNotRead(view);
+    const trial = { view, signal, blending: { ...parts.blending, onProgress, approvedCalls: approved?.calls } };
+    const verified = approved ? undefined : await findVerified(parts.store, view, question, ask.leaveOut);
+    const known = approved ?? verified;
+    const refusal = known && isBlendSql(known.sql, view.schema.dialect) && mayNotRead(view);
     if (refusal) return { ...refusal, usage: noUsage() };
-    if (approved) return await answerWithSql({ view, blending, signal }, approved);
-    const prompt = await parts.prompter.prompt(view, question, dayOf(ask.askedAt, ask.timeZone));
-    return await answerQuestion({ view, model: parts.model, blending, question, prompt, signal });
+    if (known) {
+      const outcome = await answerWithSql(trial, known);
+      if (outcome.status !== 'answered') return outcome;
+      return { ...outcome, explanation: explainQuery(known.sql, view.schema), verifiedBy: verified?.verifiedBy };
+    }
+
+    const today = dayOf(ask.askedAt, view.timeZone);
+    const prompts = await parts.prompter.prompts(view, question, today, ask);
+    return await answerQuestion({
+      ...trial,
+      today,
+      question,
+      prompts,
+      model: parts.model,
+      isSmallModel: parts.isSmallModel,
+      secondOpinion: parts.secondOpinion,
+    });
   } catch (error) {
     if (!(error instanceof QueryError || error instanceof UserError)) throw error;
     const status = error instanceof UserError ? 'refused' : 'failed';

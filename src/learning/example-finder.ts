@@ -21,13 +21,20 @@ export class ExampleFinder {
   }
 
   /** The nearest first. Only those that would run today, so that none can bring back a hidden name. */
-  async nearest(view: DatabaseView, question: string): Promise<PromptExample[]> {
+  async nearest(
+    view: DatabaseView,
+    question: string,
+    leaveOut?: (example: Example) => boolean,
+  ): Promise<PromptExample[]> {
     const { list, index } = await this.#load(view.name);
     const hits = index.search(question, {
       boostDocument: (id) => (list[id]?.level === 'verified' ? VERIFIED_BOOST : 1),
     });
     const found: PromptExample[] = [];
-    for (const example of hits.slice(0, TRIED).flatMap(({ id }) => list[id] ?? [])) {
+    for (const example of hits
+      .flatMap(({ id }) => list[id] ?? [])
+      .filter((one) => !leaveOut?.(one))
+      .slice(0, TRIED)) {
       if (!mayBeShared(view, example)) continue;
       const usable = await usableExample(view, example);
       if (!('problem' in usable) && found.push(usable) === SHOWN) break;

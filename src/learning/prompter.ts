@@ -1,16 +1,16 @@
+import type { Prompts } from '../answer/answer-question.ts';
 import { MAX_QUESTION_CHARS } from '../answer/question-limit.ts';
-import { Profiles } from '../catalog/profiles.ts';
-import { TableRanker } from '../catalog/table-ranker.ts';
+import { Catalog } from '../catalog/catalog.ts';
 import type { DatabaseView } from '../database/database-view.ts';
-import type { Message } from '../model/model.ts';
-import { buildPrompt } from '../prompt/build-prompt.ts';
+import { buildPrompt, type PromptExample, type PromptParts } from '../prompt/build-prompt.ts';
 import { bareSchemaTokens, TABLES_WITH_VALUES } from '../prompt/fit-schema.ts';
+import { otherPrompts } from '../prompt/other-prompts.ts';
 import { starterExamples } from '../prompt/starter-examples.ts';
 import type { Day } from '../prompt/wording.ts';
-import type { Schema } from '../sql/schema.ts';
-import type { Store } from '../store/store.ts';
+import type { Example, Store } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
 import { ExampleFinder } from './example-finder.ts';
+import { NoteFinder } from './notes/note-finder.ts';
 import { usableExample } from './usable-example.ts';
 
 export interface PromptSettings {
@@ -20,19 +20,25 @@ export interface PromptSettings {
   isSmallModel?: boolean;
 }
 
-/** Gathers what is known about a database into the prompt for a question, and keeps that knowledge warm. */
+export interface PromptExtras {
+  /** Examples that this question must not see. */
+  leaveOut?: (example: Example) => boolean;
+  /** Notes for this question alone. */
+  notes?: string[];
+}
+
+/** Gathers what is known about a database into the prompts for a question, and keeps that knowledge warm. */
 export class Prompter {
   readonly #store: Store;
   readonly #settings: PromptSettings;
-  readonly #databases = new Map<string, { profiles: Profiles; examples: ExampleFinder }>();
-  readonly #rankers = new WeakMap<Schema, TableRanker>();
+  readonly #databases = new Map<string, { catalog: Catalog; examples: ExampleFinder; notes: NoteFinder }>();
 
   constructor(store: Store, settings: PromptSettings) {
     this.#store = store;
     this.#settings = settings;
   }
 
-  async prompt(view: DatabaseView, question: string, today: Day): Promise<Message[]> {
+  async prompts(view: DatabaseView, question: string, today: Day, extras: PromptExtras = {}): Promise<Prompts> {
     const { schema } = view;
     if (!question.trim()) throw new UserError('The question is empty.');
     if (question.length > MAX_QUESTION_CHARS) {
@@ -40,44 +46,62 @@ export class Prompter {
     }
     if (schema.tables.length === 0) throw new UserError('The database has no tables, or all of them are hidden.');
 
+    const { budgetTokens, isSmallModel = false } = this.#settings;
     const known = this.#knowledge(view.name);
-    const examples = await known.examples.nearest(view, question);
-    const { budgetTokens, isSmallModel } = this.#settings;
-    const ranker = this.#ranker(view);
-    const rank = () => ranker.rank(question, examples[0]?.usage.tables);
+    const examples = await known.examples.nearest(view, question, extras.leaveOut);
+    const notes = await known.notes.find(view, question);
+    const matched = [...notes.matched, ...(extras.notes ?? [])];
+    const isWhole = bareSchemaTokens(schema) <= budgetTokens;
+    const shown = isWhole ? schema.tables.length : 2 * TABLES_WITH_VALUES;
+    const found = await known.catalog.lookUp(view, {
+      question,
+      notes: matched,
+      proven: examples[0]?.usage.tables,
+      shown,
+    });
 
-    // Of a schema that will be narrowed, only the likeliest tables need values that are current.
-    const shown = bareSchemaTokens(schema) <= budgetTokens ? schema.tables.length : 2 * TABLES_WITH_VALUES;
-    const wanted = rank().filter((table, place) => place < shown || !ranker.knowsValuesOf(table));
-    const loaded = await known.profiles.load(view, wanted);
-    ranker.addValues(loaded);
-    const ranked = rank();
-    const profiles = new Map([...(await known.profiles.load(view, ranked.slice(0, shown), 0)), ...loaded]);
     const canBlend = view.sharing === 'rows';
     if (isSmallModel && examples.length === 0) {
-      const tables = shown === schema.tables.length ? schema.tables : ranked.slice(0, 1);
-      for (const pair of starterExamples({ schema, tables, profiles, canBlend })) {
-        const usable = await usableExample(view, pair);
-        // They show the date and do not use it. Otherwise a small model filters on it.
-        if (!('problem' in usable)) examples.push({ ...usable, day: today });
-      }
+      const tables = isWhole ? schema.tables : found.ranked.slice(0, 1);
+      examples.push(
+        ...(await runnable(view, starterExamples({ schema, tables, profiles: found.profiles, canBlend }), today)),
+      );
     }
     const lesson = !canBlend ? 'none' : isSmallModel ? 'rules' : 'examples';
-    return buildPrompt({ schema, ranked, profiles, lesson, question, today, examples, budgetTokens });
+    const parts: PromptParts = {
+      ...found,
+      schema,
+      lesson,
+      question,
+      today,
+      examples,
+      notes: { stable: notes.stable, matched },
+      budgetTokens,
+    };
+    return { first: buildPrompt(parts), others: otherPrompts(parts, isSmallModel) };
   }
 
   #knowledge(database: string) {
     const known = this.#databases.get(database) ?? {
-      profiles: new Profiles(this.#store.cache, this.#settings.lowCardinality),
+      catalog: new Catalog(this.#store.cache, this.#settings.lowCardinality),
       examples: new ExampleFinder(this.#store.examples),
+      notes: new NoteFinder(this.#store),
     };
     this.#databases.set(database, known);
     return known;
   }
+}
 
-  #ranker({ schema }: DatabaseView): TableRanker {
-    const ranker = this.#rankers.get(schema) ?? new TableRanker(schema);
-    this.#rankers.set(schema, ranker);
-    return ranker;
+/** They show the date and do not use it. Otherwise a small model filters on it. */
+async function runnable(
+  view: DatabaseView,
+  pairs: { question: string; sql: string }[],
+  day: Day,
+): Promise<PromptExample[]> {
+  const examples: PromptExample[] = [];
+  for (const pair of pairs) {
+    const usable = await usableExample(view, pair);
+    if (!('problem' in usable)) examples.push({ ...usable, day });
   }
+  return examples;
 }

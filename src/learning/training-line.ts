@@ -1,7 +1,8 @@
 import { hash } from 'node:crypto';
 import type { Message } from '../model/model.ts';
+import { notesSection } from '../prompt/aids.ts';
 import { exampleMessages, type PromptExample } from '../prompt/build-prompt.ts';
-import { countMessageTokens } from '../prompt/count-tokens.ts';
+import { countMessageTokens, countTokens } from '../prompt/count-tokens.ts';
 import type { SchemaParts } from '../prompt/fit-schema.ts';
 import { statementText, valuesText } from '../prompt/table-texts.ts';
 import { instructions } from '../prompt/wording.ts';
@@ -18,12 +19,12 @@ export interface TrainingOptions {
  */
 export function trainingLine(
   example: PromptExample,
-  { schema, profiles, lesson }: Omit<SchemaParts, 'ranked'>,
+  { schema, profiles, lesson, notes }: Omit<SchemaParts, 'ranked'> & { notes: string[] },
   { budgetTokens, seed }: TrainingOptions,
 ): Message[] | undefined {
   const system: Message = { role: 'system', content: instructions(schema, lesson) };
   const pair = exampleMessages(example, schema);
-  let room = budgetTokens - countMessageTokens([system, ...pair]);
+  let room = budgetTokens - countMessageTokens([system, ...pair]) - countTokens(notesSection(notes));
   const texts = new Map<Table, string>();
   const add = (table: Table, ...parts: { text: string; tokens: number }[]) => {
     const tokens = parts.reduce((sum, part) => sum + part.tokens, 0);
@@ -43,7 +44,7 @@ export function trainingLine(
     if (!texts.has(table)) add(table, statementText(table, schema), values(table));
   }
   const tables = shuffled([...texts.keys()], 'order').map((table) => texts.get(table));
-  return [{ ...system, content: system.content + tables.join('') }, ...pair];
+  return [{ ...system, content: system.content + tables.join('') + notesSection(notes) }, ...pair];
 }
 
 /** By a hash, so that a line does not change when other examples come and go. */

@@ -33,8 +33,8 @@ export class EndpointModel implements Model {
 
   constructor(settings: EndpointSettings) {
     this.name = settings.name;
-    const { name, baseUrl, temperature, reasoningEffort } = settings;
-    this.identity = hash('sha256', JSON.stringify([name, baseUrl, temperature, reasoningEffort]));
+    const { name, baseUrl, temperature, reasoningEffort, maxReplyTokens } = settings;
+    this.identity = hash('sha256', JSON.stringify([name, baseUrl, temperature, reasoningEffort, maxReplyTokens]));
     this.#settings = settings;
     this.#client = createEndpointClient(settings);
   }

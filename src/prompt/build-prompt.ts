@@ -1,8 +1,10 @@
+import type { ValueMatch } from '../catalog/match-values.ts';
 import type { Message } from '../model/model.ts';
 import type { Schema } from '../sql/schema.ts';
 import type { SchemaUsage } from '../sql/usage.ts';
 import { UserError } from '../user-error.ts';
-import { countMessageTokens } from './count-tokens.ts';
+import { notesSection, questionAids } from './aids.ts';
+import { countMessageTokens, countTokens } from './count-tokens.ts';
 import { bareSchemaTokens, fitSchema, type SchemaParts } from './fit-schema.ts';
 import { type Day, instructions, questionMessage, threeStepReply } from './wording.ts';
 
@@ -19,6 +21,9 @@ export interface PromptParts extends SchemaParts {
   today: Day;
   /** The nearest first. */
   examples: PromptExample[];
+  /** Admins' notes: those for every question, and those near this one. */
+  notes: { stable: string[]; matched: string[] };
+  values: ValueMatch[];
   budgetTokens: number;
 }
 
@@ -28,8 +33,9 @@ const EXAMPLES_SHARE = 0.3;
 export function buildPrompt(parts: PromptParts): Message[] {
   const { schema, question, budgetTokens } = parts;
   const system: Message = { role: 'system', content: instructions(schema, parts.lesson) };
-  const last: Message = { role: 'user', content: questionMessage(question, parts.today) };
-  let room = budgetTokens - countMessageTokens([system, last]);
+  const last: Message = { role: 'user', content: questionMessage(question, parts.today, questionAids(parts)) };
+  const notes = notesSection(parts.notes.stable);
+  let room = budgetTokens - countMessageTokens([system, last]) - countTokens(notes);
   if (room < budgetTokens / 5) {
     throw new UserError(
       'The question leaves no room for the database. Shorten it, or have ASKROWS_PROMPT_TOKENS raised.',
@@ -49,7 +55,7 @@ export function buildPrompt(parts: PromptParts): Message[] {
     examplesRoom -= tokens;
     room -= tokens;
   }
-  return [{ ...system, content: system.content + fitSchema(parts, question, room) }, ...examples, last];
+  return [{ ...system, content: system.content + fitSchema(parts, question, room) + notes }, ...examples, last];
 }
 
 export function exampleMessages({ question, day, sql, usage }: PromptExample, schema: Schema): Message[] {

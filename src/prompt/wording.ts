@@ -29,10 +29,12 @@ ${blendLesson(lesson, schema)}
 # Database`;
 }
 
-export function questionMessage(question: string, day?: Day): string {
-  if (!day) return question;
+/** `aids` are lines that help with this question alone. The question comes last. */
+export function questionMessage(question: string, day?: Day, aids: string[] = []): string {
+  const asked = [...aids, `Question: ${question}`].join('\n');
+  if (!day) return aids.length > 0 ? asked : question;
   const weekday = new Date(day.date).toLocaleDateString('en', { weekday: 'long', timeZone: 'UTC' });
-  return `Today is ${weekday} ${day.date}${day.timeZone ? ` (${day.timeZone})` : ''}.\nQuestion: ${question}`;
+  return `Today is ${weekday} ${day.date}${day.timeZone ? ` (${day.timeZone})` : ''}.\n${asked}`;
 }
 
 /** The three-step reply that examples and training lines teach. */

@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { answerWithExamples } from '../../src/learning/answerer.ts';
+import { Prompter } from '../../src/learning/prompter.ts';
 import { openModel } from '../../src/model/open-model.ts';
 import { openRig } from '../support/database.js';
 import { startModelStandIn } from '../support/model-stand-in.js';
@@ -13,20 +14,25 @@ beforeAll(async () => {
     sqliteFile(`CREATE TABLE head (age INTEGER, phone TEXT); INSERT INTO head VALUES (60, 'PRIVATE'), (40, NULL);
       CREATE TABLE post (title TEXT)`),
   );
+  await rig.store.options.set('data', { timeZone: 'Asia/Shanghai' });
   standIn = await startModelStandIn('');
   model = await openModel({ kind: 'endpoint', name: 'stand-in', baseUrl: standIn.url, timeoutMs: 20_000 });
 });
 afterAll(() => Promise.all([rig.close(), standIn.close()]));
 
-function ask(replies, question = 'how many heads are older than 56') {
+function ask(replies, question = 'how many heads are older than 56', more = {}) {
   standIn.setReply(replies);
-  const asked = { question, askedAt: new Date('2026-12-31T20:00Z'), timeZone: 'Asia/Shanghai' };
-  return answerWithExamples({ prompter: rig.prompter, model, blending: { model } }, rig.database, asked);
+  const asked = { question, askedAt: new Date('2026-12-31T20:00Z') };
+  return answerWithExamples(
+    { store: rig.store, prompter: rig.prompter, model, blending: { model }, ...more },
+    rig.database,
+    asked,
+  );
 }
 const lastSent = () => standIn.requests.at(-1).messages.at(-1).content;
 const RIGHT = 'SELECT count(*) FROM head WHERE age > 56';
 
-test("a query that works takes one call, on the asker's date, and has no warning", async () => {
+test("a query that works takes one call, on the database's date, and has no warning", async () => {
   const outcome = await ask(RIGHT);
   expect(outcome).toMatchObject({ status: 'answered', sql: RIGHT, warnings: [], usage: { modelCalls: 1 } });
   expect(outcome.result.rows).toEqual([[{ type: 'number', text: '1' }]]);
@@ -34,14 +40,16 @@ test("a query that works takes one call, on the asker's date, and has no warning
 });
 
 test('a query that fails goes back with its error, and the answer says so', async () => {
-  const outcome = await ask(['SELECT count(*) FROM post WHERE age > 56', RIGHT]);
-  expect(lastSent()).toContain('no such column: age\nThe column age is in the table head.');
+  const outcome = await ask(['SELECT title FROM post WHERE age > 56', RIGHT]);
+  expect(standIn.requests.at(-2).messages.at(-1).content).toContain(
+    'no such column: age\nThe column age is in the table head.',
+  );
   expect(outcome).toMatchObject({ sql: RIGHT, warnings: [expect.stringContaining('rewritten')] });
 });
 
 test('an error that quotes a stored value is not sent to the model', async () => {
   await ask(["SELECT json_extract('{}', phone) FROM head", RIGHT]);
-  expect(lastSent()).toContain('The query failed');
+  expect(JSON.stringify(standIn.requests.at(-2))).toContain('The query failed');
   expect(JSON.stringify(standIn.requests)).not.toContain('PRIVATE');
 });
 
@@ -75,4 +83,50 @@ test('the model may decline, or offer readings', async () => {
 
 test('a question past the limit is refused with no call', async () => {
   expect(await ask(RIGHT, 'x'.repeat(1001))).toMatchObject({ status: 'refused', usage: { modelCalls: 0 } });
+});
+
+test('a repaired query is checked by another, and the answer says when they disagree', async () => {
+  const outcome = await ask(['SELECT nothing_here FROM head', RIGHT, 'SELECT count(*) FROM head']);
+  expect(lastSent()).toContain('afresh');
+  expect(outcome).toMatchObject({ sql: RIGHT, usage: { modelCalls: 3 } });
+  expect(outcome.warnings).toEqual([
+    expect.stringContaining('rewritten'),
+    expect.stringContaining('another result (2)'),
+  ]);
+});
+
+test('a query with one possible fix is mended without the model, and checked by another', async () => {
+  const outcome = await ask(['SELECT count(*) FROM post WHERE age > 56', 'SELECT sum(age > 56) FROM head']);
+  expect(outcome).toMatchObject({ warnings: [], usage: { modelCalls: 2 }, result: { rows: [[{ text: '1' }]] } });
+});
+
+test('with a second opinion on every question, two against one wins', async () => {
+  const wrong = 'SELECT count(*) FROM head';
+  const prompter = new Prompter(rig.store, { budgetTokens: 4000, lowCardinality: 10, isSmallModel: true });
+  const vote = (replies) => ask(replies, undefined, { prompter, secondOpinion: true });
+  expect(await vote([RIGHT, RIGHT])).toMatchObject({ warnings: [], usage: { modelCalls: 2 } });
+  expect(await vote([wrong, RIGHT, RIGHT])).toMatchObject({ sql: RIGHT, warnings: [] });
+  expect(await vote([RIGHT, { status: 400 }, 'no idea'])).toMatchObject({
+    sql: RIGHT,
+    warnings: [expect.stringContaining('No second query')],
+  });
+});
+
+test('a repair is told what the dialect has in place of a function', async () => {
+  await ask(['SELECT year(age) FROM head', 'CANNOT ANSWER: no']);
+  expect(lastSent()).toContain('SQLite has these for that: strftime');
+});
+
+test('a verified question runs its saved query with no model, and one with another number does not', async () => {
+  await rig.store.examples.import('data', [{ question: 'Heads over 50?', sql: RIGHT.replace('56', '50') }]);
+  expect(await ask(RIGHT, 'heads over 50')).toMatchObject({ verifiedBy: null, usage: { modelCalls: 0 } });
+  expect(await ask(RIGHT, 'heads over 56')).toMatchObject({ sql: RIGHT, usage: { modelCalls: 1 } });
+});
+
+test('a doubt goes back to a strong model once, and is fixed for a small one', async () => {
+  const halved = 'SELECT sum(age) / 3 FROM head';
+  const insisted = await ask(halved, 'a third of the total');
+  expect(insisted).toMatchObject({ sql: halved, warnings: [expect.any(String)], usage: { modelCalls: 2 } });
+  const fixed = await ask(halved, 'a third of the total', { isSmallModel: true });
+  expect([fixed.result.rows[0][0].text.slice(0, 5), fixed.warnings]).toEqual(['33.33', []]);
 });

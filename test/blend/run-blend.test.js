@@ -142,18 +142,25 @@ test('a model may write BlendSQL only at sharing level rows, and a bad search go
   own.standIn.setReply((body) => (body.response_format ? `${readRequest(body).question}!` : written.shift()));
   const model = await openModel({ kind: 'endpoint', name: 'stand-in', baseUrl: own.standIn.url, timeoutMs: 20_000 });
   const parts = {
+    store: rig.store,
     prompter: rig.prompter,
     model,
     blending: { model, cache: rig.store.cache, settings: BLEND_SETTINGS },
   };
-  const ask = () =>
-    answerWithExamples(parts, rig.database, { question: 'which', askedAt: new Date(), timeZone: 'UTC' });
+  const ask = (question = 'which') => answerWithExamples(parts, rig.database, { question, askedAt: new Date() });
   await rig.store.examples.import('data', [{ question: 'which count', sql: COUNT }]);
 
   expect(await ask()).toMatchObject({ status: 'declined', message: expect.stringContaining('sharing rows') });
   expect(JSON.stringify(own.standIn.requests)).not.toContain('LLMMap');
   await rig.database.share('rows');
   expect(await ask()).toMatchObject({ result: { rows: [[{ text: 'Q?!' }]] }, usage: { modelCalls: 4 } });
-  expect(JSON.stringify(own.standIn.requests.at(-2))).toMatch(/I use these columns: t.name.*To answer from text.*is empty/);
+  expect(JSON.stringify(own.standIn.requests.at(-2))).toMatch(
+    /I use these columns: t.name.*To answer from text.*is empty/,
+  );
+
+  written.push(...Array(3).fill(search('zebra')));
+  const searched = await ask('where is the harbour?');
+  expect(searched.warnings).toEqual([expect.stringContaining('passages that best match')]);
+  expect(JSON.stringify(own.standIn.requests.at(-1))).toContain('a harbour');
   await own.close();
 });

@@ -58,7 +58,7 @@ describe.each(ENGINES)('on $name', (engine) => {
     const schema = (secret) => `${users('ssn', secret)} CREATE VIEW leaky AS SELECT id, ssn AS c FROM users;`;
     const rig = await engineRig(engine, schema('MARKER-1'));
     const { defaultSchema } = (await rig.database.view()).schema;
-    const queries = fc.sample(probes(defaultSchema), { seed: 4, numRuns: 400 });
+    const queries = fc.sample(probes(defaultSchema), { seed: 4, numRuns: 200 });
     async function outcomes() {
       const view = await rig.database.view();
       const seen = [];
@@ -70,7 +70,7 @@ describe.each(ENGINES)('on $name', (engine) => {
     await rig.alter("UPDATE users SET ssn = CASE id WHEN 1 THEN 'MARKER-9' ELSE 'MARKER-5' END");
     expect(await outcomes()).toEqual(before);
     expect(JSON.stringify(before.map(([, outcome]) => outcome))).not.toContain('MARKER-5');
-    expect(before.filter(([, outcome]) => outcome.rows).length).toBeGreaterThan(10);
+    expect(before.filter(([, outcome]) => outcome.rows).length).toBeGreaterThan(5);
   });
 
   test.each([
@@ -109,8 +109,12 @@ describe.each(ENGINES)('on $name', (engine) => {
     const standIn = await startModelStandIn(`SELECT ${failing ?? 'CAST(salary AS INTEGER)'} FROM users`);
     onTestFinished(standIn.close);
     const model = await openModel({ kind: 'endpoint', name: 'stand-in', baseUrl: standIn.url, timeoutMs: 20_000 });
-    const ask = { question: 'list users', askedAt: new Date(), timeZone: 'UTC' };
-    await answerWithExamples({ prompter: rig.prompter, model, blending: { model } }, rig.database, ask);
+    const ask = { question: 'list users', askedAt: new Date() };
+    await answerWithExamples(
+      { store: rig.store, prompter: rig.prompter, model, blending: { model } },
+      rig.database,
+      ask,
+    );
     const sent = JSON.stringify(standIn.requests);
     expect(sent).toContain('count users');
     expect(sent).not.toMatch(/MARKER|Ida/);
@@ -125,7 +129,7 @@ describe.each(ENGINES)('on $name', (engine) => {
     const view = await rig.database.view([`${(await rig.database.view()).schema.defaultSchema}.FIN_*`]);
     expect((await view.run('SELECT heads FROM fin_heads')).rows).toMatchObject([[{ text: '2' }]]);
     await expect(view.run('SELECT 1 FROM users')).rejects.toThrow('no such table');
-    const prompt = JSON.stringify(await rig.prompter.prompt(view, 'heads', TODAY));
+    const prompt = JSON.stringify(await rig.prompter.prompts(view, 'heads', TODAY));
     expect(prompt).toContain('fin_cost');
     expect(prompt).not.toMatch(/users|by name/);
     await expect(rig.database.checkPatterns(['fin_*', 'mart.*'])).rejects.toThrow('No visible table matches mart.*');

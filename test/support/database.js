@@ -17,7 +17,7 @@ export async function openRig(location, { limits, budgetTokens = 4000, isSmallMo
   const database = databases.get('data');
   const prompter = new Prompter(store, { budgetTokens, isSmallModel, lowCardinality: 10 });
   const run = async (sql, options) => (await database.view()).run(sql, options);
-  const messages = async (question) => prompter.prompt(await database.view(), question, TODAY);
+  const messages = async (question) => (await prompter.prompts(await database.view(), question, TODAY)).first;
   return {
     store,
     database,

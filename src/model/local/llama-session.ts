@@ -8,48 +8,48 @@ import {
   type LlamaContextSequence,
   LlamaGrammarEvaluationState,
   LlamaLogLevel,
+  type LlamaModel,
   resolveChatWrapper,
   type Token,
 } from 'node-llama-cpp';
 import { type Completion, type CompletionRequest, type Message, ModelError } from '../model.ts';
 import { shapeAsGrammar } from '../reply-shape.ts';
+import { Sequences } from './sequences.ts';
 
-/** SmolLM2's whole window, at a cost of 1.6 GB. Models with longer windows would take far more. */
-const MAX_CONTEXT_TOKENS = 8192;
 /** A prompt is read this much at a time, and can be cancelled between batches. */
 const BATCH_TOKENS = 256;
 
-/** A loaded model with one sequence of tokens. It takes one request at a time. */
+/** A loaded model. It takes one request at a time. */
 export class LlamaSession {
   readonly #llama: Llama;
-  readonly #sequence: LlamaContextSequence;
+  readonly #model: LlamaModel;
+  readonly #sequences: Sequences;
   readonly #chatWrapper: ChatWrapper;
+  #tokensRead = 0;
 
   static async load(modelPath: string, threads?: number): Promise<LlamaSession> {
     const llama = await getLlama({ build: 'never', progressLogs: false, logLevel: LlamaLogLevel.disabled });
     try {
-      const model = await llama.loadModel({ modelPath });
-      const context = await model.createContext({
-        contextSize: { max: MAX_CONTEXT_TOKENS },
-        batchSize: BATCH_TOKENS,
-        // On a CPU it reads long prompts a tenth faster, but writes a third slower, and most prompts are already read.
-        flashAttention: llama.gpu ? 'auto' : false,
-        // The library's default is at least 4, and threads beyond the cores slow llama.cpp severalfold.
-        threads: threads ?? Math.min(availableParallelism(), Math.max(llama.cpuMathCores, 4)),
-      });
-      return new LlamaSession(llama, context.getSequence());
+      return new LlamaSession(llama, await llama.loadModel({ modelPath }), threads);
     } catch (error) {
       await llama.dispose();
       throw error;
     }
   }
 
-  private constructor(llama: Llama, sequence: LlamaContextSequence) {
+  private constructor(llama: Llama, model: LlamaModel, threads: number | undefined) {
     this.#llama = llama;
-    this.#sequence = sequence;
+    this.#model = model;
+    this.#sequences = new Sequences(model, {
+      batchSize: BATCH_TOKENS,
+      // On a CPU it reads long prompts a tenth faster, but writes a third slower, and most prompts are already read.
+      flashAttention: llama.gpu ? 'auto' : false,
+      // The library's default is at least 4, and threads beyond the cores slow llama.cpp severalfold.
+      threads: threads ?? Math.min(availableParallelism(), Math.max(llama.cpuMathCores, 4)),
+    });
     // The file's own template is the one that the model was trained with; the library's stock ones only resemble it.
-    const template = sequence.model.fileInfo.metadata.tokenizer.chat_template;
-    this.#chatWrapper = template ? new JinjaTemplateChatWrapper({ template }) : resolveChatWrapper(sequence.model);
+    const template = model.fileInfo.metadata.tokenizer.chat_template;
+    this.#chatWrapper = template ? new JinjaTemplateChatWrapper({ template }) : resolveChatWrapper(model);
   }
 
   async generate(
@@ -57,17 +57,18 @@ export class LlamaSession {
     maxReplyTokens: number,
   ): Promise<Completion> {
     const prompt = this.#tokenize(messages);
+    const sequence = await this.#sequences.take(messages, prompt.length + maxReplyTokens + 1);
     // A full context would make the library drop the start of the prompt without a word.
-    const roomTokens = this.#sequence.contextSize - prompt.length - 1;
+    const roomTokens = sequence.contextSize - prompt.length - 1;
     if (roomTokens <= 0) throw promptTooLong();
-    await this.#read(prompt.slice(0, -1), signal);
+    await this.#read(sequence, prompt.slice(0, -1), signal);
 
-    const { model } = this.#sequence;
+    const model = this.#model;
     const grammar = shape && (await this.#llama.createGrammar({ grammar: shapeAsGrammar(shape) }));
     const grammarEvaluationState = grammar && new LlamaGrammarEvaluationState({ model, grammar });
     const reply: Token[] = [];
     let text = '';
-    for await (const token of this.#sequence.evaluate(prompt.slice(-1), { temperature: 0, grammarEvaluationState })) {
+    for await (const token of sequence.evaluate(prompt.slice(-1), { temperature: 0, grammarEvaluationState })) {
       signal?.throwIfAborted();
       if (reply.length === maxReplyTokens)
         throw cutOff({ promptTokens: prompt.length, completionTokens: reply.length });
@@ -88,7 +89,7 @@ export class LlamaSession {
 
   /** How many tokens the model has read, leaving out those that it kept from an earlier prompt. */
   get tokensRead(): number {
-    return this.#sequence.tokenMeter.usedInputTokens;
+    return this.#tokensRead;
   }
 
   async close(): Promise<void> {
@@ -102,15 +103,16 @@ export class LlamaSession {
         role === 'assistant' ? { type: 'model', response: [content] } : { type: role, text: content },
     );
     chatHistory.push({ type: 'model', response: [] });
-    return this.#chatWrapper.generateContextState({ chatHistory }).contextText.tokenize(this.#sequence.model.tokenizer);
+    return this.#chatWrapper.generateContextState({ chatHistory }).contextText.tokenize(this.#model.tokenizer);
   }
 
-  async #read(tokens: Token[], signal: AbortSignal | undefined): Promise<void> {
+  async #read(sequence: LlamaContextSequence, tokens: Token[], signal: AbortSignal | undefined): Promise<void> {
     // Only the common prefix is kept. Shifting later tokens into place would let one question colour the next.
-    await this.#sequence.adaptStateToTokens(tokens, false);
-    for (let at = this.#sequence.nextTokenIndex; at < tokens.length; at += BATCH_TOKENS) {
+    await sequence.adaptStateToTokens(tokens, false);
+    this.#tokensRead += tokens.length - sequence.nextTokenIndex;
+    for (let at = sequence.nextTokenIndex; at < tokens.length; at += BATCH_TOKENS) {
       signal?.throwIfAborted();
-      await this.#sequence.evaluateWithoutGeneratingNewTokens(tokens.slice(at, at + BATCH_TOKENS));
+      await sequence.evaluateWithoutGeneratingNewTokens(tokens.slice(at, at + BATCH_TOKENS));
     }
   }
 }

@@ -1,0 +1,30 @@
+import type { DatabaseView } from '../database/database-view.ts';
+import { tableId } from '../sql/schema.ts';
+import type { Unanswered } from './outcome.ts';
+
+const ALLOW_READING =
+  'A model may not read the text in this database. An admin can allow that with "/ask-admin sharing rows", or ' +
+  '"askrows sharing rows".';
+const TABLES_NAMED = 12;
+
+/** The ending for BlendSQL that a model wrote, on a database whose rows a model may not see. */
+export function mayNotRead(view: DatabaseView): Unanswered | undefined {
+  if (view.sharing === 'rows') return undefined;
+  return { status: 'declined', message: `This needs text to be read. ${ALLOW_READING}` };
+}
+
+export function declined(reason: string, { schema, sharing }: DatabaseView): Unanswered {
+  const names = schema.tables.slice(0, TABLES_NAMED).map((table) => tableId(table, schema));
+  const rest = schema.tables.length - names.length;
+  const lines = [
+    `The model found no way to answer this from the database, which holds: ${names.join(', ')}${rest > 0 ? ` and ${rest} more` : ''}.`,
+    reason && `Its reason, which was not checked against the data: “${reason}”`,
+    sharing !== 'rows' && `Does it need text to be read or judged? ${ALLOW_READING}`,
+  ];
+  return { status: 'declined', message: lines.filter(Boolean).join('\n') };
+}
+
+export function clarify(readings: string[]): Unanswered {
+  const message = 'That can be read in more than one way. Ask again with the one you mean.';
+  return { status: 'clarify', message, readings };
+}

@@ -1,0 +1,138 @@
+import { searchWords } from '../../catalog/words.ts';
+import { spellName } from '../../sql/dialect.ts';
+import { applyEdits } from '../../sql/edit.ts';
+import { joinPaths } from '../../sql/join-path.ts';
+import { parseQuery } from '../../sql/parse.ts';
+import { QueryError } from '../../sql/query-error.ts';
+import { findTables, resolveReferences } from '../../sql/references.ts';
+import { type Schema, spellTable, type Table } from '../../sql/schema.ts';
+import { contains, Statement } from '../../sql/statement.ts';
+import { unquoted } from '../../sql/tokens.ts';
+import { type ColumnUse, columnOf, columnUses, only, type Source } from './column-uses.ts';
+import { joinTable, type Replacements, rejoin } from './mend-joins.ts';
+
+const MAX_FIXES = 8;
+
+/** Puts right each name in a query that can only have been meant one way. Undefined if any other fault is left. */
+export function mendQuery(sql: string, schema: Schema): string | undefined {
+  try {
+    let statement = new Statement(mendTables(sql, schema), schema.dialect);
+    for (let fixes = 0; fixes <= MAX_FIXES; fixes += 1) {
+      const uses = columnUses(statement, schema);
+      const faulty = uses.find(({ standing }) => standing !== 'sound');
+      if (!faulty) return statement.sql === sql ? undefined : statement.sql;
+      const replacements =
+        faulty.standing === 'ambiguous' ? qualify(statement, faulty) : mendColumn(statement, schema, faulty, uses);
+      if (!replacements) return undefined;
+      statement = statement.with(...replacements);
+    }
+  } catch (error) {
+    if (!(error instanceof QueryError)) throw error;
+  }
+  return undefined;
+}
+
+/** The same words, whatever their case, separators or number. */
+function gist(name: string): string {
+  return searchWords(name).join('');
+}
+
+function mendTables(sql: string, schema: Schema): string {
+  const { relations } = resolveReferences(parseQuery(sql, schema.dialect), schema);
+  const edits = relations.flatMap(({ name, alias, cte, table, schema: qualifier }) => {
+    const meant =
+      cte || table || qualifier
+        ? undefined
+        : only(schema.tables.filter((other) => gist(other.name) === gist(unquoted(name))));
+    // Another schema's table of the very same name is another table.
+    if (!meant || findTables(schema, name).length > 0) return [];
+    const isQualifier = !alias && sql.toLowerCase().includes(`${name.text.toLowerCase()}.`);
+    return { ...name, text: spellTable(meant, schema) + (isQualifier ? ` AS ${name.text}` : '') };
+  });
+  return applyEdits(sql, edits);
+}
+
+/** A name that two tables have means the same in both when the query joins on it. */
+function qualify(statement: Statement, use: ColumnUse): Replacements | undefined {
+  const [a, b, third] = use.sources
+    .filter(({ stored }) => columnOf(stored, use.name))
+    .map(({ name }) => `${name?.text}.${use.name.text}`);
+  const joined = use.sources
+    .flatMap(({ on }) => statement.conjuncts(on))
+    .map((on) => statement.text(on).replace(/\s/g, '').toLowerCase());
+  const isEqual = [`${a}=${b}`, `${b}=${a}`].some((text) => joined.includes(text.toLowerCase()));
+  return a && !third && isEqual && use.sources.every(({ isInner }) => isInner) ? [[use, a]] : undefined;
+}
+
+function mendColumn(statement: Statement, schema: Schema, use: ColumnUse, uses: ColumnUse[]): Replacements | undefined {
+  const { name, qualifier, sources, named } = use;
+  const { dialect } = schema;
+  const joining = sources.find(({ on }) => contains(on, use.from));
+  if (joining) return rejoin(statement, schema, use, joining, uses);
+  const holders = schema.tables.filter((table) => columnOf(table, name));
+  // In double quotes, on the right of a comparison, and no column anywhere.
+  const isCompared = /^(=|>|like)$/.test(statement.word(use.from - 1));
+  if (!qualifier && name.text.startsWith('"') && isCompared && holders.length === 0)
+    return [[use, dialect.quoteText(unquoted(name))]];
+
+  const spelled = (source: Source, column: string): Replacements => {
+    const prefix = qualifier || sources.length > 1 ? `${source.name?.text}.` : '';
+    return [[use, prefix + spellName(column, dialect)]];
+  };
+  const exact = sources.flatMap(
+    (source) =>
+      source.stored?.columns
+        .filter((one) => one === columnOf(source.stored, name))
+        .map((one) => spelled(source, one.name)) ?? [],
+  );
+  const alike = (named ? [named] : sources).flatMap((source) =>
+    alikeColumns(source.stored, unquoted(name)).map((one) => spelled(source, one)),
+  );
+  const byTable =
+    qualifier &&
+    !named &&
+    only(
+      sources.filter(
+        ({ table, stored }) => table?.text.toLowerCase() === qualifier.text.toLowerCase() && columnOf(stored, name),
+      ),
+    );
+  if (byTable) return spelled(byTable, columnOf(byTable.stored, name)?.name ?? '');
+  if (exact.length + alike.length > 0) return only([...exact, ...alike]);
+
+  const own = uses.filter(({ select }) => select.whole.from === use.select.whole.from);
+  const [source, second] = sources;
+  const instead = only(holders.filter((table) => own.every((one) => columnOf(table, one.name))));
+  // Every column is another table's, so that table was meant.
+  if (instead && source?.table && !second && own.every(({ standing }) => standing === 'missing')) {
+    return [
+      [
+        source.source,
+        spellTable(instead, schema) +
+          (source.name === source.table && !own.some((one) => one.qualifier) ? '' : ` AS ${source.name?.text}`),
+      ],
+    ];
+  }
+  const goal =
+    (qualifier && !named && only(findTables(schema, qualifier).filter((table) => holders.includes(table)))) ||
+    nearest(schema, sources, holders);
+  const joined = goal && joinTable(statement, schema, use, goal, uses);
+  return (
+    joined && [...joined, [use, `${spellTable(goal, schema)}.${spellName(columnOf(goal, name)?.name ?? '', dialect)}`]]
+  );
+}
+
+/** `singer_name` for `name` in the table `singer`, and the other way round. */
+function alikeColumns(table: Table | undefined, written: string): string[] {
+  const [own, wanted] = [gist(table?.name ?? ''), gist(written)];
+  return (table?.columns ?? [])
+    .map(({ name }) => name)
+    .filter((name) => [gist(name), own + gist(name)].includes(wanted) || gist(name) === own + wanted);
+}
+
+function nearest(schema: Schema, sources: Source[], holders: Table[]): Table | undefined {
+  const starts = sources.flatMap(({ stored }) => stored ?? []);
+  const steps = holders
+    .slice(0, 20)
+    .map((table) => joinPaths(schema, starts, table)[0]?.length ?? Number.POSITIVE_INFINITY);
+  return only(holders.filter((_, at) => steps[at] === Math.min(...steps)));
+}

@@ -1,0 +1,76 @@
+import { checkBlend } from '../blend/run-blend.ts';
+import { isBlendSql } from '../blend/scan.ts';
+import type { DatabaseView } from '../database/database-view.ts';
+import type { Day } from '../prompt/wording.ts';
+import { QueryError } from '../sql/query-error.ts';
+import { schemaUsage } from '../sql/usage.ts';
+import { checkAnswer, type Doubt } from './checks/check-answer.ts';
+import { mayNotRead } from './endings.ts';
+import { mendQuery } from './mend/mend-query.ts';
+import type { Answered, Ending } from './outcome.ts';
+import { type Blending, runSql } from './run-sql.ts';
+
+export interface Trial {
+  view: DatabaseView;
+  blending: Blending;
+  today: Day;
+  /** Applies a check's own fix. A strong model is told of the doubt instead, as it may have meant what it wrote. */
+  isSmallModel?: boolean;
+  signal?: AbortSignal;
+}
+
+/** A query that ran. */
+export interface Candidate {
+  answer: Answered;
+  doubts: Doubt[];
+  /** `mended`: by us, where there was only one way. `repaired`: by the model. */
+  origin: 'written' | 'mended' | 'repaired';
+}
+
+const MAX_FIXES = 3;
+const READS_NO_TABLE: Doubt = {
+  kind: 'no-table',
+  warning: 'This query reads no table, so the result comes from the model and not from your data.',
+};
+
+export function isMendable(error: unknown): error is QueryError {
+  return error instanceof QueryError && (error.code === 'invalid' || error.code === 'not-allowed');
+}
+
+/** Runs and checks a query that a model wrote, mending what needs no model. Rejects with the query's own error. */
+export async function tryQuery(trial: Trial, sql: string): Promise<Candidate | Ending> {
+  const { view, blending, signal } = trial;
+  if (isBlendSql(sql, view.schema.dialect)) {
+    const ran = mayNotRead(view) ?? (await runSql(view, sql, { blending, signal }));
+    if (ran.status !== 'answered') return ran;
+    return {
+      answer: ran,
+      doubts: (await checkBlend(view, sql)).tables.length === 0 ? [READS_NO_TABLE] : [],
+      origin: 'written',
+    };
+  }
+
+  const mended = (fixed: string | undefined) =>
+    fixed === undefined
+      ? undefined
+      : runChecked(trial, fixed, 'mended').catch((error) => (isMendable(error) ? undefined : Promise.reject(error)));
+  let candidate = await runChecked(trial, sql, 'written').catch(async (error) => {
+    return (isMendable(error) && (await mended(mendQuery(sql, view.schema)))) || Promise.reject(error);
+  });
+  for (let fixes = 0; trial.isSmallModel && fixes < MAX_FIXES; fixes += 1) {
+    const better: Candidate | undefined = await mended(candidate.doubts.find(({ fixedSql }) => fixedSql)?.fixedSql);
+    if (!better) break;
+    candidate = better;
+  }
+  return candidate;
+}
+
+async function runChecked(
+  { view, today, signal }: Trial,
+  sql: string,
+  origin: Candidate['origin'],
+): Promise<Candidate> {
+  const answer = (await runSql(view, sql, { signal })) as Answered;
+  if (schemaUsage(sql, view.schema).tables.length === 0) return { answer, doubts: [READS_NO_TABLE], origin };
+  return { answer, doubts: await checkAnswer({ view, sql, result: answer.result, today, signal }), origin };
+}

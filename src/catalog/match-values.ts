@@ -1,0 +1,92 @@
+import { distance } from 'fastest-levenshtein';
+import type { Table } from '../sql/schema.ts';
+import type { StoredTexts } from './list-values.ts';
+import { fold, isQuestionWord, searchWords } from './words.ts';
+
+export interface ValueMatch {
+  table: Table;
+  column: string;
+  /** As stored. */
+  text: string;
+}
+
+const MAX_MATCHES = 6;
+const MAX_PHRASE_WORDS = 6;
+/** In a shorter word, one wrong letter usually makes another word. */
+const TYPO_CHARS = 6;
+const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/u;
+
+type Index = Map<string, { column: string; text: string }[]>;
+const indexes = new WeakMap<StoredTexts, Index>();
+
+/** The stored values that a question names, in spite of case, accents, padding or a typo. The surest come first. */
+export function matchValues(question: string, tables: Map<Table, StoredTexts>): ValueMatch[] {
+  const names = new Set(
+    [...tables.keys()].flatMap((table) => [table, ...table.columns]).flatMap(({ name }) => searchWords(name)),
+  );
+  // "How many singers" is about a table, even where some cell says "Singer".
+  const isTelling = (phrase: string) =>
+    /\p{L}/u.test(phrase) && !searchWords(phrase).every((word) => isQuestionWord(word) || names.has(word));
+  const phrases = phrasesOf(question).filter(isTelling);
+
+  const found: (ValueMatch & { phrase: string; isExact: boolean })[] = [];
+  for (const [table, texts] of tables) {
+    const index = indexOf(texts);
+    for (const phrase of phrases)
+      found.push(...(index.get(phrase) ?? []).map((hit) => ({ ...hit, table, phrase, isExact: true })));
+  }
+  const exact = found.map(({ phrase }) => phrase);
+  const unmatched = phrases.filter(
+    (phrase) => phrase.length >= TYPO_CHARS - 1 && !exact.some((one) => phrase.includes(one) || one.includes(phrase)),
+  );
+  const byStart = Map.groupBy(unmatched, (phrase) => phrase[0]);
+  for (const [table, texts] of tables) {
+    for (const [key, hits] of indexOf(texts)) {
+      const phrase = byStart.get(key[0])?.find((candidate) => isNear(candidate, key));
+      if (phrase) found.push(...hits.map((hit) => ({ ...hit, table, phrase, isExact: false })));
+    }
+  }
+  // "York" is no match where "New York" is one.
+  const isPart = ({ phrase }: { phrase: string }) =>
+    found.some((other) => other.phrase !== phrase && other.isExact && other.phrase.includes(phrase));
+  return found
+    .filter((one) => !isPart(one))
+    .slice(0, MAX_MATCHES)
+    .map(({ table, column, text }) => ({ table, column, text }));
+}
+
+function isNear(typed: string, stored: string): boolean {
+  if (Math.abs(typed.length - stored.length) > 2 || String(typed.match(/\d+/g)) !== String(stored.match(/\d+/g)))
+    return false;
+  if (typed === `${stored}s` || typed === `${stored}es`) return true;
+  const length = Math.max(typed.length, stored.length);
+  const isSwap = () => [...typed].sort().join() === [...stored].sort().join();
+  const edits = length >= TYPO_CHARS ? distance(typed, stored) : Number.POSITIVE_INFINITY;
+  return edits <= 1 || (edits === 2 && (length >= 2 * TYPO_CHARS || isSwap()));
+}
+
+function wordsOf(text: string): string[] {
+  return fold(text).match(/[\p{L}\p{N}\p{M}]+/gu) ?? [];
+}
+
+function phrasesOf(question: string): string[] {
+  const runs = (parts: string[], most: number, joiner: string) =>
+    parts.flatMap((_, start) =>
+      Array.from({ length: most }, (_, more) => parts.slice(start, start + more + 1).join(joiner)),
+    );
+  const words = wordsOf(question);
+  const unspaced = words
+    .filter((word) => UNSPACED.test(word))
+    .flatMap((word) => runs([...word], 2 * MAX_PHRASE_WORDS, ''));
+  return [...new Set([...runs(words, MAX_PHRASE_WORDS, ' '), ...unspaced])].filter((phrase) => phrase.length > 1);
+}
+
+function indexOf(texts: StoredTexts): Index {
+  let index = indexes.get(texts);
+  if (!index) {
+    const all = texts.flatMap(([column, values]) => values.map((text) => ({ column, text })));
+    index = Map.groupBy(all, ({ text }) => wordsOf(text).join(' '));
+    indexes.set(texts, index);
+  }
+  return index;
+}

@@ -1,0 +1,92 @@
+import type { Message } from '../model/model.ts';
+import { spellName } from '../sql/dialect.ts';
+import { type Schema, sameTable, spellTable, type Table } from '../sql/schema.ts';
+import { notesSection, questionAids } from './aids.ts';
+import { buildPrompt, type PromptParts } from './build-prompt.ts';
+import { countTokens } from './count-tokens.ts';
+import { questionMessage } from './wording.ts';
+
+const AFRESH =
+  'Work this out afresh. First settle what one row of the result stands for, and every condition that the question ' +
+  'sets. Then make sure that no join repeats or drops the rows that you count.';
+const FOCUSED_TABLES = 3;
+
+/**
+ * Prompts for a second and a third opinion. Different prompts fail differently, so agreement between their results
+ * is evidence. A strong model keeps the whole schema, which is already cached; a small one gains from seeing less.
+ */
+export function otherPrompts(parts: PromptParts, isSmallModel: boolean): (() => Message[])[] {
+  return isSmallModel ? [() => compactPrompt(parts), () => focusedPrompt(parts)] : [() => afreshPrompt(parts)];
+}
+
+function afreshPrompt(parts: PromptParts): Message[] {
+  return buildPrompt({
+    ...parts,
+    notes: { ...parts.notes, matched: [...parts.notes.matched, AFRESH] },
+    examples: parts.examples.slice(0, 1),
+  });
+}
+
+/** A line for each table, then the joins, then examples that go straight to their SQL. */
+function compactPrompt(parts: PromptParts): Message[] {
+  const { schema, ranked, examples, budgetTokens } = parts;
+  let room = budgetTokens / 2;
+  const fitting = new Set<Table>();
+  for (const table of ranked) {
+    room -= countTokens(tableLine(table, schema));
+    if (room < 0) break;
+    fitting.add(table);
+  }
+  const tables = schema.tables.filter((table) => fitting.has(table));
+  const system = `Write one ${schema.dialect.label} query for each question.\n${listing(tables, schema)}${notesSection(parts.notes.stable)}`;
+  const shown = examples.toReversed().flatMap(({ question, sql }): Message[] => [
+    { role: 'user', content: question },
+    { role: 'assistant', content: `\`\`\`sql\n${sql}\n\`\`\`` },
+  ]);
+  return [{ role: 'system', content: system }, ...shown, lastMessage(parts)];
+}
+
+/** Only the likeliest tables, and no examples. */
+function focusedPrompt(parts: PromptParts): Message[] {
+  const { schema, ranked, values } = parts;
+  const likeliest = [...new Set([...ranked.slice(0, 1), ...values.slice(0, 1).map(({ table }) => table), ...ranked])];
+  const system = `You are an expert in ${schema.dialect.label}. Reply with one query in a \`\`\`sql block, and nothing else. Select only what is asked for.`;
+  const { content } = lastMessage(parts);
+  const tables = listing(likeliest.slice(0, FOCUSED_TABLES), schema);
+  return [
+    { role: 'system', content: system + notesSection(parts.notes.stable) },
+    { role: 'user', content: `${tables}\n${content}` },
+  ];
+}
+
+/** A small model filters on any date that it is shown, so it gets one only if the question may need it. */
+function lastMessage(parts: PromptParts): Message {
+  const { question, today } = parts;
+  const isTimeless =
+    /^[ -~]*$/.test(question) &&
+    !/\b(today|yesterday|tomorrow|now|ago|last|this|next|past|current\w*|recent\w*|[ymq]td)\b/i.test(question);
+  return { role: 'user', content: questionMessage(question, isTimeless ? undefined : today, questionAids(parts)) };
+}
+
+function tableLine(table: Table, schema: Schema): string {
+  return `${spellTable(table, schema)}(${table.columns.map(({ name }) => spellName(name, schema.dialect)).join(', ')})`;
+}
+
+function listing(tables: Table[], schema: Schema): string {
+  const column = (table: Pick<Table, 'schema' | 'name'>, name = '') =>
+    `${spellTable(table, schema)}.${spellName(name, schema.dialect)}`;
+  const joins = tables.flatMap((table) =>
+    table.foreignKeys
+      .filter(({ target }) => tables.some((other) => sameTable(other, target)))
+      .map((key) =>
+        key.columns
+          .map((name, at) => `${column(table, name)} = ${column(key.target, key.targetColumns[at])}`)
+          .join(' AND '),
+      ),
+  );
+  return [
+    'Tables:',
+    ...tables.map((table) => tableLine(table, schema)),
+    ...(joins.length > 0 ? ['Joins:', ...joins] : []),
+  ].join('\n');
+}
