@@ -30,7 +30,7 @@ function commandLines(page) {
 
 test('the commands page has a row for every command with its options, and no others', () => {
   const documented = captures(read('docs/commands.md'), /^\| `askrows ([^`]+)`/gm).map((usage) => [
-    usage.match(/^[a-z]+( [a-z]+)*/)[0],
+    usage.match(/^[a-z-]+( [a-z]+)*/)[0],
     captures(usage, /(--[a-z-]+)/g).sort(),
   ]);
   const real = leaves(createProgram()).map(({ name, command }) => [name, command.options.map((o) => o.long).sort()]);

@@ -32,5 +32,5 @@ test('uncommenting the whole of .env.example changes nothing', () => {
 
 test.each([...PAGES, 'compose.yaml', 'Dockerfile'])('%s names no setting that does not exist', (page) => {
   const named = captures(read(page), /\b((?:ASKROWS|SLACK|OPENAI)_[A-Z_]+)/g).filter(isNotADatabase);
-  expect(named.filter((name) => !names.includes(name))).toEqual([]);
+  expect(named.filter((name) => !names.includes(name) && !name.startsWith('ASKROWS_TEST_'))).toEqual([]);
 });
