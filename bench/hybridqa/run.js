@@ -3,7 +3,7 @@
 // It takes the first COUNT questions, and resumes from what RESULTS already holds.
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { modelSettings, promptTokens } from '../../src/cli/model-settings.ts';
+import { modelSettings, promptTokens, usesLocalModel } from '../../src/cli/model-settings.ts';
 import { openBlending, openPrompter } from '../../src/cli/open-answerer.ts';
 import { loadSettings } from '../../src/cli/settings.ts';
 import { answerWithExamples } from '../../src/learning/answerer.ts';
@@ -36,7 +36,13 @@ await withRig(async ({ store, databases }) => {
           return blending.model.complete(request);
         },
       });
-      const parts = { store, prompter, model, blending: { ...blending, model: watched } };
+      const parts = {
+        store,
+        prompter,
+        model,
+        isSmallModel: usesLocalModel(settings),
+        blending: { ...blending, model: watched },
+      };
       const { status, sql, message, result, usage } = await answerWithExamples(parts, database, {
         question,
         askedAt: new Date(),

@@ -72,7 +72,7 @@ async function decide(asking: Asking): Promise<Ending> {
   const opinions = asking.secondOpinion && !readsText(first) ? await withOpinions(asking, first) : undefined;
   if (opinions?.length) return explained(chooseAnswer(opinions, true));
 
-  const turn = await repaired(main, first);
+  const turn = await repaired(main, first, asking.isSmallModel);
   if ('status' in turn) return turn;
   if ('failure' in turn) {
     const searched = await searchInstead(asking, question, turn.failure);
@@ -89,10 +89,16 @@ function readsText(turn: Candidate | Miss): boolean {
 }
 
 /** Sends back a query that failed, and once, one that the data casts doubt on. */
-async function repaired(conversation: Conversation, first: Turn): Promise<Turn> {
+async function repaired(conversation: Conversation, first: Turn, isSmallModel = false): Promise<Turn> {
   let turn = first;
   let repairs = 0;
-  for (; 'problem' in turn && repairs < MAX_REPAIRS; repairs += 1) turn = await conversation.repair(turn.problem);
+  while ('problem' in turn && repairs < MAX_REPAIRS) {
+    const { problem } = turn;
+    turn = await conversation.repair(problem);
+    repairs += 1;
+    // A small model that has made the same mistake twice makes it again, slowly.
+    if (isSmallModel && 'problem' in turn && turn.problem === problem) break;
+  }
   const advice = 'doubts' in turn ? [...new Set(turn.doubts.flatMap(adviceOn))] : [];
   if (!('doubts' in turn) || advice.length === 0 || repairs === MAX_REPAIRS) return turn;
   const second = await unlessModelFails(conversation.repair(advice.join('\n')));

@@ -4,6 +4,7 @@ import type { Candidate } from './try-query.ts';
 
 const REPAIRED =
   "The model's first query had a fault and was rewritten. Such answers are wrong more often, so check this one.";
+const FOUND_NOTHING = 'The query found nothing. That may be the answer, but it is also what a wrong condition gives.';
 const UNCONFIRMED = 'No second query could be made to confirm this answer, so check it.';
 
 /** True when another opinion could not improve matters. */
@@ -25,6 +26,7 @@ export function chooseAnswer(candidates: Candidate[], wasChecked: boolean): Answ
   const warnings = [
     ...(candidates.some(({ origin }) => origin === 'repaired') ? [REPAIRED] : []),
     ...doubts.map(({ warning }) => warning),
+    ...(wasChecked && !isAlone && doubts.length === 0 && isBlank(answer) ? [FOUND_NOTHING] : []),
     ...(isAlone ? [others[0] ? disagreement(others[0]) : UNCONFIRMED] : []),
   ];
   return { ...answer, warnings: [...warnings, ...answer.warnings] };

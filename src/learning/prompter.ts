@@ -64,7 +64,11 @@ export class Prompter {
     if (isSmallModel && examples.length === 0) {
       const tables = isWhole ? schema.tables : found.ranked.slice(0, 1);
       examples.push(
-        ...(await runnable(view, starterExamples({ schema, tables, profiles: found.profiles, canBlend }), today)),
+        ...(await runnable(
+          view,
+          starterExamples({ schema, tables, profiles: found.profiles, canBlend, question }),
+          today,
+        )),
       );
     }
     const lesson = !canBlend ? 'none' : isSmallModel ? 'rules' : 'examples';

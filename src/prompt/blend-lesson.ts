@@ -1,14 +1,14 @@
 import type { Schema } from '../sql/schema.ts';
 
-/** A `rules` lesson has no examples on another database, whose names a small model would copy. */
+/** A `rules` lesson is for a small model, which would copy another database's names, and misuses LLMJoin. */
 export type BlendLesson = 'none' | 'rules' | 'examples';
 
 const RULES = `Where plain SQL cannot answer, because text must be read or judged or outside knowledge is needed, the query may call a model, in double braces. Wherever plain SQL will do, use plain SQL.
 - {{LLMMap('question', table.column)}} answers for each row. Use it when a column cannot be compared or computed on as it stands. It may take options=('a', 'b') or return_type='bool', 'int' or 'float'.
-- {{LLMQA('question', (SELECT …))}} gives one value, from reading the rows of its query. Keep those rows few.
-- {{LLMJoin(a.x, b.y)}} is a join condition, for two columns that name the same things in different words.`;
+- {{LLMQA('question', (SELECT …))}} gives one value, from reading the rows of its query. Keep those rows few.`;
 
-const EXAMPLES = `Examples, on another database, with review(hotel, stars, body) and hotel(name, town):
+const EXAMPLES = `- {{LLMJoin(a.x, b.y)}} is a join condition, for two columns that name the same things in different words.
+Examples, on another database, with review(hotel, stars, body) and hotel(name, town):
 How many 1-star reviews complain about noise?
 SELECT COUNT(*) FROM review WHERE stars = 1 AND {{LLMMap('Does it complain about noise?', review.body)}}
 Which towns' hotels got 5 stars? (review.hotel is typed freely)
@@ -26,5 +26,5 @@ export function blendLesson(lesson: BlendLesson, { tables }: Schema): string {
   if (lesson === 'none') return '';
   const canSearch = tables.some(({ kind }) => kind === 'fulltext');
   const examples = lesson === 'examples' ? [EXAMPLES, canSearch && SEARCH_EXAMPLES] : [];
-  return `\n${[RULES, canSearch && SEARCH_RULE, ...examples].filter(Boolean).join('\n')}\n`;
+  return `\n${[RULES, ...examples, canSearch && SEARCH_RULE].filter(Boolean).join('\n')}\n`;
 }

@@ -1,4 +1,5 @@
 import type { ColumnProfile } from '../catalog/profile-table.ts';
+import { searchWords } from '../catalog/words.ts';
 import { spellName } from '../sql/dialect.ts';
 import { type Column, type Schema, sameTable, spellTable, type Table } from '../sql/schema.ts';
 
@@ -11,6 +12,7 @@ interface StarterParts {
   tables: Table[];
   profiles: Map<Table, ColumnProfile[]>;
   canBlend: boolean;
+  question: string;
 }
 
 const NUMERIC = /int|dec|num|real|float|double/i;
@@ -28,7 +30,12 @@ export function starterExamples(parts: StarterParts): Pair[] {
   // Where a full-text table is most of a database, most questions are about its text.
   const isMostlyText =
     parts.canBlend && parts.tables.filter(({ kind }) => kind === 'fulltext').length * 2 >= parts.tables.length;
-  return isMostlyText ? pairs.reverse() : pairs;
+  if (isMostlyText) return pairs.reverse();
+  // A small model follows the last example, so one on reading text goes there when the question names its table.
+  const asked = new Set(searchWords(parts.question));
+  const isNamed = ({ sql }: Pair) =>
+    searchWords(/FROM (\S+) WHERE \{\{/.exec(sql)?.[1] ?? '').some((word) => asked.has(word));
+  return [...pairs.filter(isNamed), ...pairs.filter((pair) => !isNamed(pair))];
 }
 
 function plainTemplates({ schema, tables }: StarterParts): Template[] {
