@@ -6,6 +6,7 @@ import type { Ending, Unanswered } from './outcome.ts';
 import { describeFailure, repairRequest } from './repair-request.ts';
 import { queryFailure } from './run-sql.ts';
 import { type Candidate, isMendable, type Trial, tryQuery } from './try-query.ts';
+import { REPAIRED } from './vote.ts';
 
 /** A reply that gave nothing, and might with another try. */
 export interface Miss {
@@ -66,6 +67,7 @@ export class Conversation {
   async repair(problem: string): Promise<Turn> {
     this.#messages.push({ role: 'user', content: repairRequest(problem, this.#question) });
     const turn = await this.next();
+    if ('status' in turn && turn.status === 'confirm') return { ...turn, warnings: [REPAIRED] };
     return 'answer' in turn ? { ...turn, origin: 'repaired' } : turn;
   }
 }

@@ -1,21 +1,29 @@
-import type { Cell } from '../sql/result.ts';
+import type { Cell, QueryResult } from '../sql/result.ts';
+import { sameRows } from '../sql/same-rows.ts';
 import type { Answered } from './outcome.ts';
 
 /** Whether two queries gave the same answer, whatever the order of their columns. Rows' order counts if both sort. */
 export function sameResult(a: Answered, b: Answered): boolean {
   const isOrdered = [a, b].every(({ sql }) => /\border\s+by\b[^()]*(\([^()]*\)[^()]*)*$/i.test(sql));
-  const [first, second] = [a, b].map(({ result }) => {
-    const rows = result.rows.map((row) => JSON.stringify(row.map(comparable).sort()));
-    return isOrdered ? rows : rows.sort();
+  const [first, second] = [rounded(a.result), rounded(b.result)];
+  const only = (result: QueryResult, name: string) => ({
+    ...result,
+    columns: [name],
+    rows: result.rows.map((row) => [row[result.columns.indexOf(name)] ?? null]),
   });
-  return String(first) === String(second);
+  // The same figures under each other's names are not the same answer.
+  const shared = first.columns.filter((name) => second.columns.includes(name));
+  const agreeOn = (name: string) => sameRows(only(first, name), only(second, name), { isOrdered });
+  return sameRows(first, second, { isOrdered }) && shared.every(agreeOn);
 }
 
 /** A sum taken in another order may differ in its last digits. */
-function comparable(cell: Cell): string | null {
-  return cell?.type === 'number' && /[.e]/i.test(cell.text)
-    ? String(Number(Number(cell.text).toPrecision(12)))
-    : (cell?.text ?? null);
+function rounded(result: QueryResult): QueryResult {
+  const round = (cell: Cell) =>
+    cell?.type === 'number' && /[.e]/i.test(cell.text)
+      ? { ...cell, text: String(Number(Number(cell.text).toPrecision(12))) }
+      : cell;
+  return { ...result, rows: result.rows.map((row) => row.map(round)) };
 }
 
 /** Many wrong queries find nothing, so two that do are poor evidence for each other. */

@@ -23,7 +23,7 @@ export interface Trial {
 export interface Candidate {
   answer: Answered;
   doubts: Doubt[];
-  /** `mended`: by us, where there was only one way. `repaired`: by the model. */
+  /** `mended`: we replaced a name that does not exist. `repaired`: by the model. */
   origin: 'written' | 'mended' | 'repaired';
 }
 
@@ -50,15 +50,18 @@ export async function tryQuery(trial: Trial, sql: string): Promise<Candidate | E
     };
   }
 
-  const mended = (fixed: string | undefined) =>
+  const mended = (fixed: string | undefined, origin: Candidate['origin']) =>
     fixed === undefined
       ? undefined
-      : runChecked(trial, fixed, 'mended').catch((error) => (isMendable(error) ? undefined : Promise.reject(error)));
+      : runChecked(trial, fixed, origin).catch((error) => (isMendable(error) ? undefined : Promise.reject(error)));
   let candidate = await runChecked(trial, sql, 'written').catch(async (error) => {
-    return (isMendable(error) && (await mended(mendQuery(sql, view.schema)))) || Promise.reject(error);
+    return (isMendable(error) && (await mended(mendQuery(sql, view.schema), 'mended'))) || Promise.reject(error);
   });
   for (let fixes = 0; trial.isSmallModel && fixes < MAX_FIXES; fixes += 1) {
-    const better: Candidate | undefined = await mended(candidate.doubts.find(({ fixedSql }) => fixedSql)?.fixedSql);
+    const better: Candidate | undefined = await mended(
+      candidate.doubts.find(({ fixedSql }) => fixedSql)?.fixedSql,
+      candidate.origin,
+    );
     if (!better) break;
     candidate = better;
   }

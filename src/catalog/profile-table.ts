@@ -37,6 +37,13 @@ export function profileCache(cache: Cache, lowCardinality: number): TableCache<C
   );
 }
 
+/** Whether a profile would show this column's values. In doubt, it would not. */
+export async function mayShowValues(view: DatabaseView, table: Table, column: Column): Promise<boolean> {
+  if (view.sharing === 'schema' || view.personal.has(column)) return false;
+  const profiles = await profileTable(view, table, { lowCardinality: 0, deadline: performance.now() + 1000 });
+  return profiles.some(({ name }) => name === column.name);
+}
+
 /** Example values for a table's columns. A table that is too slow or cannot be read gets what was found in time. */
 async function profileTable(view: DatabaseView, table: Table, limits: ProfileLimits): Promise<ColumnProfile[]> {
   const { dialect } = view.schema;

@@ -5,9 +5,9 @@ import type { Dialect } from '../sql/dialect.ts';
 import { applyEdits } from '../sql/edit.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
+import { sameRows } from '../sql/same-rows.ts';
 import { keyword, tokenize } from '../sql/tokens.ts';
 import { withStandardStrings } from './gold-sql.ts';
-import { sameResult } from './same-result.ts';
 
 export const VERDICTS = {
   right: 'right',
@@ -85,12 +85,12 @@ async function matches({ sql, result }: Answered, references: Reference[], scori
   const { view, keepDistinct } = scoring;
   // BlendSQL cannot run again without more model calls.
   if (keepDistinct || isBlendSql(sql, view.schema.dialect)) {
-    return references.some((reference) => sameResult(reference.written, result, reference));
+    return references.some((reference) => sameRows(reference.written, result, reference));
   }
   const plain = withoutDistinct(sql, view.schema.dialect);
   try {
     const compared = plain === sql ? result : await view.run(plain, ROOMY);
-    return !compared.truncated && references.some((reference) => sameResult(reference.compared, compared, reference));
+    return !compared.truncated && references.some((reference) => sameRows(reference.compared, compared, reference));
   } catch (error) {
     if (!isQueryFault(error)) throw error;
     return false;

@@ -1,4 +1,5 @@
 import { answerQuestion, answerWithSql } from '../answer/answer-question.ts';
+import { checkAnswer } from '../answer/checks/check-answer.ts';
 import { mayNotRead } from '../answer/endings.ts';
 import { explainQuery } from '../answer/explain/explain-query.ts';
 import { type Confirm, noUsage, type Outcome } from '../answer/outcome.ts';
@@ -39,6 +40,7 @@ export async function answerWithExamples(parts: AnswerParts, database: Database,
   try {
     const view = await database.view(ask.only);
     const trial = { view, signal, blending: { ...parts.blending, onProgress, approvedCalls: approved?.calls } };
+    const today = dayOf(ask.askedAt, view.timeZone);
     const verified = approved ? undefined : await findVerified(parts.store, view, question, ask.leaveOut);
     const known = approved ?? verified;
     const refusal = known && isBlendSql(known.sql, view.schema.dialect) && mayNotRead(view);
@@ -46,10 +48,17 @@ export async function answerWithExamples(parts: AnswerParts, database: Database,
     if (known) {
       const outcome = await answerWithSql(trial, known);
       if (outcome.status !== 'answered') return outcome;
-      return { ...outcome, explanation: explainQuery(known.sql, view.schema), verifiedBy: verified?.verifiedBy };
+      // The query is right, but today's data may still have a gap or a tie.
+      const doubts = verified ? await checkAnswer({ view, sql: known.sql, result: outcome.result, today, signal }) : [];
+      const warnings = [...outcome.warnings, ...doubts.map(({ warning }) => warning)];
+      return {
+        ...outcome,
+        warnings,
+        explanation: explainQuery(known.sql, view.schema),
+        verifiedBy: verified?.verifiedBy,
+      };
     }
 
-    const today = dayOf(ask.askedAt, view.timeZone);
     const prompts = await parts.prompter.prompts(view, question, today, ask);
     return await answerQuestion({
       ...trial,

@@ -2,7 +2,7 @@ import { isBlendSql } from '../blend/scan.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { UTC } from '../database/time-zone.ts';
 import type { Dialect } from '../sql/dialect.ts';
-import { tokenize } from '../sql/tokens.ts';
+import { tokenize, unquoted } from '../sql/tokens.ts';
 import { closingMarks, sqlKey } from '../store/pair-keys.ts';
 import type { Example, Store } from '../store/store.ts';
 import { asksRelativeTime, datesIn, readsClock } from './example-dates.ts';
@@ -37,8 +37,12 @@ function holdsToday(example: Example, { schema: { dialect }, timeZone }: Databas
   return !(zoneChanged && (dates.length > 0 || SHIFTS_TIME.test(example.sql)));
 }
 
-/** In "titles that end with ?", the closing mark is what the query looks for. */
+/** Codes may differ only in case. And in "titles that end with ?", the closing mark is what the query looks for. */
 function differsInValue(example: Example, question: string, dialect: Dialect): boolean {
+  const texts = tokenize(example.sql, dialect)
+    .filter(({ kind }) => kind === 'string')
+    .map(unquoted);
+  if (texts.some((text) => example.question.includes(text) && !question.includes(text))) return true;
   const marks = closingMarks(example.question);
   if (marks.join() === closingMarks(question).join()) return false;
   return tokenize(example.sql, dialect).some(

@@ -45,7 +45,7 @@ export function fitSchema({ schema, ranked, profiles }: SchemaParts, question: s
 }
 
 /** A table that is too wide by itself keeps its keys, then the columns that the question names, then its first ones. */
-function narrowed(table: Table, schema: Schema, question: string, roomTokens: number): Table {
+export function narrowed(table: Table, schema: Schema, question: string, roomTokens: number): Table {
   if (statementText(table, schema).tokens <= roomTokens) return table;
   const asked = new Set(searchWords(question));
   const keys = new Set([...table.primaryKey, ...table.foreignKeys.flatMap((key) => key.columns)]);

@@ -4,6 +4,7 @@ import { type Schema, sameTable, spellTable, type Table } from '../sql/schema.ts
 import { notesSection, questionAids } from './aids.ts';
 import { buildPrompt, type PromptParts } from './build-prompt.ts';
 import { countTokens } from './count-tokens.ts';
+import { narrowed } from './fit-schema.ts';
 import { questionMessage } from './wording.ts';
 
 const AFRESH =
@@ -31,13 +32,14 @@ function afreshPrompt(parts: PromptParts): Message[] {
 function compactPrompt(parts: PromptParts): Message[] {
   const { schema, ranked, examples, budgetTokens } = parts;
   let room = budgetTokens / 2;
-  const fitting = new Set<Table>();
+  const fitting = new Map<Table, Table>();
   for (const table of ranked) {
-    room -= countTokens(tableLine(table, schema));
+    const shown = slimmed(table, parts);
+    room -= countTokens(tableLine(shown, schema));
     if (room < 0) break;
-    fitting.add(table);
+    fitting.set(table, shown);
   }
-  const tables = schema.tables.filter((table) => fitting.has(table));
+  const tables = schema.tables.flatMap((table) => fitting.get(table) ?? []);
   const system = `Write one ${schema.dialect.label} query for each question.\n${listing(tables, schema)}${notesSection(parts.notes.stable)}`;
   const shown = examples.toReversed().flatMap(({ question, sql }): Message[] => [
     { role: 'user', content: question },
@@ -52,7 +54,10 @@ function focusedPrompt(parts: PromptParts): Message[] {
   const likeliest = [...new Set([...ranked.slice(0, 1), ...values.slice(0, 1).map(({ table }) => table), ...ranked])];
   const system = `You are an expert in ${schema.dialect.label}. Reply with one query in a \`\`\`sql block, and nothing else. Select only what is asked for.`;
   const { content } = lastMessage(parts);
-  const tables = listing(likeliest.slice(0, FOCUSED_TABLES), schema);
+  const tables = listing(
+    likeliest.slice(0, FOCUSED_TABLES).map((table) => slimmed(table, parts)),
+    schema,
+  );
   return [
     { role: 'system', content: system + notesSection(parts.notes.stable) },
     { role: 'user', content: `${tables}\n${content}` },
@@ -66,6 +71,10 @@ function lastMessage(parts: PromptParts): Message {
     /^[ -~]*$/.test(question) &&
     !/\b(today|yesterday|tomorrow|now|ago|last|this|next|past|current\w*|recent\w*|[ymq]td)\b/i.test(question);
   return { role: 'user', content: questionMessage(question, isTimeless ? undefined : today, questionAids(parts)) };
+}
+
+function slimmed(table: Table, { schema, question, budgetTokens }: PromptParts): Table {
+  return narrowed(table, schema, question, budgetTokens / (FOCUSED_TABLES + 1));
 }
 
 function tableLine(table: Table, schema: Schema): string {

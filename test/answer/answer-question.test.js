@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { answerWithExamples } from '../../src/learning/answerer.ts';
 import { Prompter } from '../../src/learning/prompter.ts';
 import { openModel } from '../../src/model/open-model.ts';
-import { openRig } from '../support/database.js';
+import { openRig, testRig } from '../support/database.js';
 import { startModelStandIn } from '../support/model-stand-in.js';
 import { sqliteFile } from '../support/scratch.js';
 
@@ -129,4 +129,34 @@ test('a doubt goes back to a strong model once, and is fixed for a small one', a
   expect(insisted).toMatchObject({ sql: halved, warnings: [expect.any(String)], usage: { modelCalls: 2 } });
   const fixed = await ask(halved, 'a third of the total', { isSmallModel: true });
   expect([fixed.result.rows[0][0].text.slice(0, 5), fixed.warnings]).toEqual(['33.33', []]);
+});
+
+test('two queries that were mended alike do not confirm each other', async () => {
+  const outcome = await ask('SELECT count(*) FROM post WHERE age > 56');
+  expect(outcome.warnings).toEqual([expect.stringContaining('nearest that exists')]);
+});
+
+test("figures under each other's names are a disagreement, and a tie is told whichever query wins", async () => {
+  const twice = (replies) => ask(replies, 'ages', { secondOpinion: true });
+  const swapped = await twice([
+    'SELECT max(age) low, min(age) high FROM head',
+    'SELECT min(age) low, max(age) high FROM head',
+  ]);
+  expect(swapped.warnings).toEqual([expect.stringContaining('another result')]);
+  const tied = 'SELECT age FROM head ORDER BY age > 0 LIMIT 1';
+  const unchecked = 'SELECT age FROM (SELECT * FROM head LIMIT 1)';
+  expect((await twice([unchecked, tied])).warnings).toEqual([expect.stringMatching(/tie/i)]);
+});
+
+test('advice on a missing value does not list the secrets in a table of settings', async () => {
+  const own = await testRig(
+    sqliteFile("CREATE TABLE conf (name TEXT, value TEXT); INSERT INTO conf VALUES ('smtp_password', 'hunter2')"),
+  );
+  standIn.setReply("SELECT name FROM conf WHERE value = 'on'");
+  await answerWithExamples({ ...own, model, blending: { model } }, own.database, {
+    question: 'on',
+    askedAt: new Date(),
+  });
+  expect(lastSent()).toContain('No row has');
+  expect(JSON.stringify(standIn.requests)).not.toContain('hunter2');
 });

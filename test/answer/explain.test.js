@@ -27,7 +27,7 @@ test.each([
   ],
   [
     'SELECT age FROM head h LEFT JOIN team t ON t.id = h.id AND age = 4',
-    'Lists age in head with any matching team (where team.id is head.id and age is 4).',
+    'Lists age in head with or without matching team (where team.id is head.id and age is 4).',
   ],
   [
     "SELECT name FROM team WHERE id NOT IN (SELECT team_id FROM head WHERE hired >= '2026-01-01')",

@@ -34,6 +34,7 @@ test.each([
 ])('mends %s', async (_, sql, value) => expect(await rig.rows(await mend(sql))).toEqual([[value]]));
 
 test.each([
+  ['another form of a word', 'SELECT sum(shared) FROM wrote'],
   ['a column that is nowhere', 'SELECT height FROM author'],
   ['a misspelt name in double quotes', 'SELECT "naem" FROM author'],
   ['a table that two keys lead to', 'SELECT km, mayor FROM trip'],

@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { answerWithSql } from '../../src/answer/answer-question.ts';
-import { sameResult } from '../../src/evaluation/same-result.ts';
 import { score } from '../../src/evaluation/score.ts';
+import { sameRows } from '../../src/sql/same-rows.ts';
 import { openRig } from '../support/database.js';
 import { sqliteFile } from '../support/scratch.js';
 
@@ -69,6 +69,6 @@ test('a wide result of equal columns is told apart without trying every order', 
     const row = [...Array(40).fill('1.50'), last].map((text) => ({ type: 'number', text }));
     return { columns: row.map(() => 'n'), rows: [row] };
   };
-  expect(sameResult(wide('2'), wide('3'), { isOrdered: false })).toBe(false);
-  expect(sameResult(wide('2'), wide('2.00'), { isOrdered: false })).toBe(true);
+  expect(sameRows(wide('2'), wide('3'), { isOrdered: false })).toBe(false);
+  expect(sameRows(wide('2'), wide('2.00'), { isOrdered: false })).toBe(true);
 });

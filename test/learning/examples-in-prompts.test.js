@@ -60,3 +60,9 @@ test("an example with someone's email address is shown to nobody else", async ()
   const rig = await taught(SALES, [{ question: 'sales to ida@example.com', sql }]);
   expect(await rig.shown('sales')).toEqual([]);
 });
+
+test('nor is one that looks for a value of a personal column', async () => {
+  const sql = "SELECT count(*) FROM sale WHERE lower(address) = '12 elm street'";
+  const rig = await taught('CREATE TABLE sale (address TEXT)', [{ question: 'sales to her house', sql }]);
+  expect(await rig.shown('sales')).toEqual([]);
+});

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { countMessageTokens } from '../../src/prompt/count-tokens.ts';
-import { testRig } from '../support/database.js';
+import { TODAY, testRig } from '../support/database.js';
 import { alterSqlite, sqliteFile } from '../support/scratch.js';
 
 const upTo = (count) => `WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < ${count})`;
@@ -97,4 +97,17 @@ test('a small model gets worked examples that run on this database, and a strong
   expect(replies).toHaveLength(3);
   for (const { content } of replies) await rig.run(/```sql(.*)```/s.exec(content)[1]);
   expect(await (await testRig(path)).messages('any')).toHaveLength(2);
+});
+
+test('the prompts for other opinions keep to the budget, and still name a table', async () => {
+  const wide = (name) => `CREATE TABLE ${name} (${Array.from({ length: 500 }, (_, n) => `field_${n}`)});`;
+  const rig = await testRig(sqliteFile(['red', 'green', 'blue'].map(wide).join('')), {
+    budgetTokens: 3000,
+    isSmallModel: true,
+  });
+  const { others } = await rig.prompter.prompts(await rig.database.view(), 'all of green', TODAY);
+  for (const messages of others.map((build) => build())) {
+    expect(countMessageTokens(messages)).toBeLessThanOrEqual(3000);
+    expect(JSON.stringify(messages)).toContain('green(field_');
+  }
 });

@@ -1,3 +1,4 @@
+import { mayShowValues } from '../../catalog/profile-table.ts';
 import { isSensitiveValue } from '../../database/hiding/sensitive-values.ts';
 import { spellName } from '../../sql/dialect.ts';
 import { type Column, spellTable } from '../../sql/schema.ts';
@@ -72,7 +73,7 @@ async function remedy(subject: Subject, field: Field, literal: Span, wanted: str
   if (field.column.choices?.includes(wanted)) return {};
   const absent = `No row has ${nameOf(field)} = ${query.text(literal)}.`;
   const keep = 'If the question means exactly this value, repeat the query unchanged: never put another in its place.';
-  if (view.sharing === 'schema' || view.personal.has(field.column)) {
+  if (!(await mayShowValues(view, field.table, field.column))) {
     return { advice: `${absent} Check the column, and compare without regard to case or padding. ${keep}` };
   }
 

@@ -36,7 +36,7 @@ function sourceWords(place: Place, source: Source, isFirst: boolean): string {
   const isPlain = only && conditions.length === 1 && followsTheKey(query, source, only);
   const how = isPlain ? '' : ` (where ${allWords(place, conditions)})`;
   if (/^(inner )?join$/.test(words)) return `matched with ${name}${how}`;
-  return /^left (outer )?join$/.test(words) ? `with any matching ${name}${how}` : giveUp();
+  return /^left (outer )?join$/.test(words) ? `with or without matching ${name}${how}` : giveUp();
 }
 
 /** A join on the one foreign key between two tables goes without saying. */

@@ -29,7 +29,7 @@ const SIGNS = new Map([
 /** Whole expressions, with `@` for their one column. */
 const FORMS: [RegExp, string][] = [
   [/^(year \( @ \)|extract \( year from @ \)|strftime \( '%Y' , @ \))$/, 'the year of @'],
-  [/^(month \( @ \)|extract \( month from @ \)|strftime \( '%m' , @ \))$/, 'the month of @'],
+  [/^(month \( @ \)|extract \( month from @ \)|strftime \( '%m' , @ \))$/, 'the month, in any year, of @'],
   [/^(strftime \( '%Y-%m' , @ \)|date_format \( @ , '%Y-%m' \)|to_char \( @ , 'YYYY-MM' \))$/, 'the month of @'],
   [/^date_trunc \( '(year|quarter|month|week|day)' , @ \)$/, 'the start of the $1 of @'],
   [/^(date \( @ \)|cast \( @ as date \)|@ : : date)$/, 'the date of @'],

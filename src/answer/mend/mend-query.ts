@@ -1,4 +1,3 @@
-import { searchWords } from '../../catalog/words.ts';
 import { spellName } from '../../sql/dialect.ts';
 import { applyEdits } from '../../sql/edit.ts';
 import { joinPaths } from '../../sql/join-path.ts';
@@ -34,7 +33,11 @@ export function mendQuery(sql: string, schema: Schema): string | undefined {
 
 /** The same words, whatever their case, separators or number. */
 function gist(name: string): string {
-  return searchWords(name).join('');
+  const words = name
+    .replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2')
+    .toLowerCase()
+    .split(/[^\p{L}\p{N}]+/u);
+  return words.map((word) => word.replace(/ies$/, 'y').replace(/(?<=ss|x|ch|sh)es$|(?<!s)s$/, '')).join('');
 }
 
 function mendTables(sql: string, schema: Schema): string {

@@ -1,7 +1,7 @@
-import type { Cell, QueryResult } from '../sql/result.ts';
+import type { Cell, QueryResult } from './result.ts';
 
 /** Whether some order of `actual`'s columns gives the rows of `expected`, each as many times. */
-export function sameResult(expected: QueryResult, actual: QueryResult, { isOrdered }: { isOrdered: boolean }): boolean {
+export function sameRows(expected: QueryResult, actual: QueryResult, { isOrdered }: { isOrdered: boolean }): boolean {
   if (expected.rows.length !== actual.rows.length) return false;
   if (expected.rows.length === 0) return true;
   if (expected.columns.length !== actual.columns.length) return false;
