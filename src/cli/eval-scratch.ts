@@ -40,7 +40,12 @@ export function withScratchSubject<T>(
 async function withScratchServices<T>(settings: Settings, use: (services: Services) => Promise<T>): Promise<T> {
   const dataDir = mkdtempSync(join(tmpdir(), 'askrows-eval-'));
   try {
-    return await withServices(use, { ...settings, ASKROWS_DATA_DIR: dataDir, ASKROWS_STORE_URL: undefined });
+    // Only the store moves. Cached replies stay in the user's own data folder.
+    return await withServices((services) => use({ ...services, settings }), {
+      ...settings,
+      ASKROWS_DATA_DIR: dataDir,
+      ASKROWS_STORE_URL: undefined,
+    });
   } finally {
     rmSync(dataDir, { recursive: true });
   }

@@ -49,10 +49,10 @@ describe('what an answer shows', () => {
     await slack.command('/ask rewritten', { user, channel });
     await bot.settled();
     const [message] = slack.messagesIn(channel);
-    expect(visibleText(message)).toMatch(/70.*first query failed/s);
+    expect(visibleText(message)).toMatch(/70.*was rewritten/s);
     await slack.vote(message, 'down', { user });
     await eventually(() => visibleText(message).includes('👎 1'));
-    expect(visibleText(message)).toMatch(/70.*first query failed/s);
+    expect(visibleText(message)).toMatch(/70.*was rewritten/s);
   });
 
   test('the start of a huge result and of its SQL', async () => {

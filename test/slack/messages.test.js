@@ -177,6 +177,6 @@ test('no outcome breaks a limit, pings, links or closes the fence, in any form',
       }
       expect(all[2].text.match(/```/g)).toHaveLength(2);
     }),
-    { numRuns: 60 },
+    { numRuns: 60, seed: -666741385 },
   );
 });

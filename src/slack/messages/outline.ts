@@ -52,7 +52,7 @@ export function outline(exchange: Exchange, maxChars: number): Outline {
     case 'confirm': {
       const { sql, footnotes } = fitSql(outcome.sql, room);
       footnotes.push('Only the person who asked can go ahead, within a day.');
-      return { question, sentences: [prose(outcome.message)], sql, footnotes };
+      return { question, sentences: [prose(outcome.message)].filter((text) => text.trim()), sql, footnotes };
     }
     case 'answered':
       return { question, ...outlineAnswer(exchange, outcome, room) };
