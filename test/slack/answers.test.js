@@ -45,7 +45,11 @@ describe('what an answer shows', () => {
   });
 
   test('that its query had to be rewritten, also after a vote', async () => {
-    bot.replies.set('rewritten', ['SELECT years FROM head', 'SELECT max(age) FROM head']);
+    bot.replies.set('rewritten', [
+      'SELECT years FROM head',
+      'SELECT max(age) FROM head',
+      'SELECT 70 FROM head LIMIT 1',
+    ]);
     await slack.command('/ask rewritten', { user, channel });
     await bot.settled();
     const [message] = slack.messagesIn(channel);
