@@ -95,9 +95,11 @@ export class Blender {
     const signal = AbortSignal.any([failure.signal, ...(outer ? [outer] : [])]);
     const queue = new PQueue({ concurrency: this.settings.concurrency });
     const unsaved = new Map<string, Answer>();
+    let savedAt = performance.now();
     const save = () => {
       const batch = new Map(unsaved);
       unsaved.clear();
+      savedAt = performance.now();
       return cache.set(database, 'blend', batch);
     };
     const work = async (key: string, request: Request) => {
@@ -106,7 +108,7 @@ export class Blender {
       this.#answers.set(key, answer);
       if (answer !== undefined) unsaved.set(key, answer);
       onProgress?.({ done: ++this.#done, total });
-      if (unsaved.size >= SAVED_AT_ONCE) await save();
+      if (performance.now() - savedAt > SAVE_EVERY_MS) await save();
     };
     await Promise.all(
       [...missing].map(([key, request]) => queue.add(() => work(key, request).catch((error) => failure.abort(error)))),
@@ -152,7 +154,7 @@ export class Blender {
 }
 
 /** Each save is a write to disk, and whatever is unsaved when a worker dies is paid for again. */
-const SAVED_AT_ONCE = 50;
+const SAVE_EVERY_MS = 1000;
 
 export function tooManyCalls(maxCalls: number): QueryError {
   return new QueryError(

@@ -3,6 +3,7 @@ import type { QueryResult } from '../sql/result.ts';
 import { clauseOrder, outerSelect } from '../sql/select-clauses.ts';
 import { Statement } from '../sql/statement.ts';
 import { InputKey } from './answer-sql.ts';
+import type { Answer } from './answer-type.ts';
 import { mapAsker } from './ask-about.ts';
 import { blendError } from './blend-error.ts';
 import { type Call, findCalls, holdsCall } from './calls.ts';
@@ -102,5 +103,13 @@ async function evaluateMap(run: Run, statement: Statement, call: Call): Promise<
     judgedBy(run, call.ingredient).warnings.add(warning);
   }
   const answers = await asker.answer(inputs.slice(0, valueLimit));
-  return statement.with([call, new InputKey(call.inputs, statement.dialect).lookUp(answers, asker.type)]);
+  // Where false drops a row just as NULL does, leaving those answers out saves each row a second search.
+  const isFalse = (answer: Answer) => !Array.isArray(answer) && answer?.type === 'boolean' && answer.text === 'false';
+  const needed = isWholeFilter(statement, call) ? answers.filter(([, answer]) => !isFalse(answer)) : answers;
+  return statement.with([call, new InputKey(call.inputs, statement.dialect).lookUp(needed, asker.type)]);
+}
+
+function isWholeFilter(statement: Statement, call: Call): boolean {
+  const conjunct = statement.conjuncts(call.select?.where).find(({ from }) => from === call.from);
+  return conjunct !== undefined && /^(=\s*true)?$/i.test(statement.text({ from: call.to, to: conjunct.to }));
 }

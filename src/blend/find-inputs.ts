@@ -55,13 +55,14 @@ export async function inputsFrom(
   const stands = (conditions: string[]) => unlessInvalid(run.query(sqlFor(conditions), { dryRun: true }));
 
   let { conditions } = source;
-  if (!(await stands(conditions))) {
+  let tuples = await unlessInvalid(readTuples(run, sqlFor(conditions), inputs.length, statement));
+  if (!tuples) {
     if (!(await stands([]))) return undefined;
     // The others use an outer query's row, or an alias.
     conditions = [];
     for (const condition of source.conditions) if (await stands([condition])) conditions.push(condition);
+    tuples = await readTuples(run, sqlFor(conditions), inputs.length, statement);
   }
-  const tuples = await readTuples(run, sqlFor(conditions), inputs.length, statement);
   // Bytes that are not valid text come back altered, and their rows would silently miss their answers.
   const isAltered = tuples.some((tuple) => tuple.some((value) => value?.includes('\uFFFD')));
   if (isAltered && (await run.query(sqlFor([...conditions, `NOT ${key.isAmong(tuples)}`]))).rows.length > 0) {

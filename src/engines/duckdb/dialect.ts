@@ -79,8 +79,7 @@ export const duckdbDialect: Dialect = {
   quoteText: (text) =>
     text.includes('\0') ? `(${text.split('\0').map(singleQuoted).join(' || chr(0) || ')})` : singleQuoted(text),
   concat: (literals) => literals.join(' || '),
-  // With COLLATE, it would not know an expression in the select list for the same one in GROUP BY.
-  exactText: (expression) => `decode(encode(CAST(${expression} AS VARCHAR)))`,
+  exactText: (expression) => `CAST(${expression} AS VARCHAR) COLLATE "binary"`,
   refusal: syntaxRefusal,
   parserText,
 };
