@@ -1,14 +1,17 @@
 import { readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import Sqlite from 'better-sqlite3';
+import { answerWithSql } from '../answer/answer-question.ts';
 import { askWith } from './ask.ts';
 import { openAnswerer } from './open-answerer.ts';
 import { printOutcome } from './print-outcome.ts';
 import { withServices } from './services.ts';
 
 const SAMPLE_SCRIPTS = join(import.meta.dirname, '../../sample');
-/** One for plain SQL, and one that needs text to be read. */
-const QUESTIONS = ['how many heads are older than 56', 'how many tickets are about billing'];
+const QUESTION = 'how many heads are older than 56';
+/** Written out, because a small model seldom thinks of BlendSQL by itself. */
+const READING =
+  "SELECT id, message FROM ticket WHERE {{LLMMap('Is this message about a payment, an invoice or a bill?', message)}}";
 
 export function demo(question: string): Promise<void> {
   return withServices(async (services) => {
@@ -18,10 +21,12 @@ export function demo(question: string): Promise<void> {
     if (!(await services.store.options.get(database.name)).sharing) await database.share('rows');
     const answerer = await openAnswerer(services, console.error);
     try {
-      for (const asked of question ? [question] : QUESTIONS) {
-        console.error(`\nQuestion: ${asked}`);
-        await printOutcome(() => askWith(answerer, database, asked));
-      }
+      console.error(`\nQuestion: ${question || QUESTION}`);
+      await printOutcome(() => askWith(answerer, database, question || QUESTION));
+      if (question) return;
+      console.error('\nA query can also have the model read text. This one is ready-made:');
+      const view = await database.view();
+      await printOutcome(() => answerWithSql({ view, blending: answerer.blending }, { sql: READING }));
     } finally {
       await answerer.close();
     }

@@ -13,6 +13,7 @@ type Progress = (line: string) => void;
 
 export interface Answerer {
   modelName: string;
+  blending: Blending;
   answer(database: Database, ask: Ask): Promise<Outcome>;
   close(): Promise<void>;
 }
@@ -44,6 +45,7 @@ export async function openAnswerer(
   };
   return {
     modelName: model.name,
+    blending,
     answer: (database, ask) => answerWithExamples(parts, database, ask),
     async close() {
       for (const open of new Set([model, blending.model])) await open.close();

@@ -16,6 +16,7 @@ async function modelSaying(reply) {
 test('demo answers on the sample database', async () => {
   const { code, stdout } = await runCli(['demo'], await modelSaying('SELECT count(*) n FROM head WHERE age > 56'));
   expect(stdout).toMatch(/^SELECT .*\n\nn\n-\n3\n\n1 row/);
+  expect(stdout).toContain('LLMMap');
   expect(code).toBe(0);
 });
 
