@@ -11,7 +11,7 @@ const SAMPLE_SCRIPTS = join(import.meta.dirname, '../../sample');
 const QUESTION = 'how many heads are older than 56';
 /** Written out, because a small model seldom thinks of BlendSQL by itself. */
 const READING =
-  "SELECT id, message FROM ticket WHERE {{LLMMap('Is this message about a payment, an invoice or a bill?', message)}}";
+  "SELECT {{LLMMap('What is this ticket about?', message, options=('billing', 'delivery', 'product'))}} AS topic, message FROM ticket";
 
 export function demo(question: string): Promise<void> {
   return withServices(async (services) => {
