@@ -56,6 +56,8 @@ export async function evaluateJoin(run: Run, statement: Statement, call: Call): 
 
 /** From the side's own table, since reading both at once would pair every row with every other. */
 async function sideValues(run: Run, statement: Statement, call: Call, input: string): Promise<string[]> {
+  // A dry run leaves the names to the query itself, whose error says which one is wrong.
+  if (!run.blender) return [];
   const joins = joinsIn(statement, call.select?.from);
   const allInner = joins.every(({ isInner }) => isInner);
   const onlyLeft = joins.every(({ isInner, words }) => isInner || statement.word(words.from) === 'left');

@@ -29,7 +29,7 @@ export async function findInputs(run: Run, statement: Statement, call: Call, inp
     (await inputsFrom(run, statement, call, inputs, withOuterRows(statement, call, own)));
   if (found) return distinctTuples([...found, ...(totals ?? [])]);
   throw blendError(
-    `The inputs of “${call.ingredient.question}” cannot be read apart from the query. Use columns of its FROM clause.`,
+    `The inputs of “${call.ingredient.question || 'LLMJoin'}” cannot be read apart from the query. Use columns of its FROM clause.`,
   );
 }
 

@@ -126,6 +126,7 @@ test.each([
   ["{{LLMQA('Q?', (SELECT * FROM t a, t b, t c LIMIT 900))}}", 'over the limit of 4000 tokens'],
   ["SELECT {{LLMMap('{} or {}?', name)}} FROM t", 'more {}'],
   ["SELECT id FROM t WHERE power({{LLMMap('N?', name)}}, 2) > 3", 'Add return_type'],
+  ["SELECT 1 FROM docs JOIN {{LLMJoin('t::player', 'docs::title')}}", 'no such column: t.player'],
   ["SELECT {{LLMGuess('Q?')}}", 'no ingredient LLMGuess'],
   ["{{LLMQA('Q?', return_type='any')}}", 'return_type any'],
   ["SELECT count(*) FROM (SELECT * FROM t ORDER BY random() LIMIT 3) WHERE {{LLMMap('Q?', name)}}", 'at random'],
