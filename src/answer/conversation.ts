@@ -1,11 +1,11 @@
 import type { Message, Model } from '../model/model.ts';
 import { isReplyComplete, readReply } from '../prompt/read-reply.ts';
-import { QueryError } from '../sql/query-error.ts';
+import { isMendable, QueryError } from '../sql/query-error.ts';
 import { clarify, declined } from './endings.ts';
 import type { Ending, Unanswered } from './outcome.ts';
 import { describeFailure, repairRequest } from './repair-request.ts';
 import { queryFailure } from './run-sql.ts';
-import { type Candidate, isMendable, type Trial, tryQuery } from './try-query.ts';
+import { type Candidate, type Trial, tryQuery } from './try-query.ts';
 import { REPAIRED } from './vote.ts';
 
 /** A reply that gave nothing, and might with another try. */

@@ -1,8 +1,9 @@
 import { isQuestionWord, searchWords } from '../catalog/words.ts';
+import { unlessInvalid } from '../sql/query-error.ts';
 import { spellTable } from '../sql/schema.ts';
 import type { Unanswered } from './outcome.ts';
 import { isBlank } from './same-result.ts';
-import { type Candidate, isMendable, type Trial, tryQuery } from './try-query.ts';
+import { type Candidate, type Trial, tryQuery } from './try-query.ts';
 
 const PASSAGES = [3, 1];
 const SEARCHED = {
@@ -32,7 +33,7 @@ export async function searchInstead(
   for (const count of PASSAGES) {
     const hits = `SELECT * FROM ${name} WHERE ${name} MATCH ${match} ORDER BY rank LIMIT ${count}`;
     const sql = `SELECT {{LLMQA(${quoteText(question.replace(/[{}\\]/g, ''))}, (${hits}))}}`;
-    const ran = await tryQuery(trial, sql).catch((error) => (isMendable(error) ? undefined : Promise.reject(error)));
+    const ran = await unlessInvalid(tryQuery(trial, sql));
     if (ran) return 'answer' in ran && !isBlank(ran.answer) ? { ...ran, doubts: [SEARCHED] } : undefined;
   }
   return undefined;

@@ -2,7 +2,7 @@ import { checkBlend } from '../blend/run-blend.ts';
 import { isBlendSql } from '../blend/scan.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import type { Day } from '../prompt/wording.ts';
-import { QueryError } from '../sql/query-error.ts';
+import { isMendable, unlessInvalid } from '../sql/query-error.ts';
 import { schemaUsage } from '../sql/usage.ts';
 import { checkAnswer, type Doubt } from './checks/check-answer.ts';
 import { mayNotRead } from './endings.ts';
@@ -33,10 +33,6 @@ const READS_NO_TABLE: Doubt = {
   warning: 'This query reads no table, so the result comes from the model and not from your data.',
 };
 
-export function isMendable(error: unknown): error is QueryError {
-  return error instanceof QueryError && (error.code === 'invalid' || error.code === 'not-allowed');
-}
-
 /** Runs and checks a query that a model wrote, mending what needs no model. Rejects with the query's own error. */
 export async function tryQuery(trial: Trial, sql: string): Promise<Candidate | Ending> {
   const { view, blending, signal } = trial;
@@ -51,9 +47,7 @@ export async function tryQuery(trial: Trial, sql: string): Promise<Candidate | E
   }
 
   const mended = (fixed: string | undefined, origin: Candidate['origin']) =>
-    fixed === undefined
-      ? undefined
-      : runChecked(trial, fixed, origin).catch((error) => (isMendable(error) ? undefined : Promise.reject(error)));
+    fixed === undefined ? undefined : unlessInvalid(runChecked(trial, fixed, origin));
   let candidate = await runChecked(trial, sql, 'written').catch(async (error) => {
     return (isMendable(error) && (await mended(mendQuery(sql, view.schema), 'mended'))) || Promise.reject(error);
   });

@@ -1,12 +1,12 @@
 import { withCtes } from '../sql/cte-scope.ts';
 import { wordSet } from '../sql/dialect.ts';
+import { unlessInvalid } from '../sql/query-error.ts';
 import type { Select } from '../sql/select-clauses.ts';
 import { contains, type Span, type Statement } from '../sql/statement.ts';
 import { isName } from '../sql/tokens.ts';
 import { InputKey, type Tuple } from './answer-sql.ts';
 import type { Answer } from './answer-type.ts';
 import { type Asker, distinctTuples } from './ask-about.ts';
-import { unlessInvalid } from './blend-error.ts';
 import { blankCalls, type Call, holdsCall, isCall, isVolatile, usesPendingColumn } from './calls.ts';
 import { findInputs, lastColumns } from './find-inputs.ts';
 import type { Run } from './run.ts';

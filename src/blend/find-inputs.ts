@@ -1,11 +1,11 @@
 import { withCtes } from '../sql/cte-scope.ts';
-import { QueryError } from '../sql/query-error.ts';
+import { QueryError, unlessInvalid } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
 import { clauseOrder, outerSelect } from '../sql/select-clauses.ts';
 import { Statement } from '../sql/statement.ts';
 import { InputKey, type Tuple } from './answer-sql.ts';
 import { distinctTuples } from './ask-about.ts';
-import { blendError, unlessInvalid } from './blend-error.ts';
+import { blendError } from './blend-error.ts';
 import { tooManyCalls } from './blender.ts';
 import { blankCalls, type Call, holdsCall, isVolatile, usesPendingColumn } from './calls.ts';
 import { allOf, type RowSource, rowSourceAt } from './row-source.ts';

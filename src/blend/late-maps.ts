@@ -1,3 +1,4 @@
+import { unlessInvalid } from '../sql/query-error.ts';
 import type { Cell, QueryResult } from '../sql/result.ts';
 import { splitAlias } from '../sql/select-clauses.ts';
 import type { Span, Statement } from '../sql/statement.ts';
@@ -5,7 +6,6 @@ import { unquoted } from '../sql/tokens.ts';
 import { InputKey, listJson } from './answer-sql.ts';
 import type { Answer } from './answer-type.ts';
 import { distinctTuples, mapAsker } from './ask-about.ts';
-import { unlessInvalid } from './blend-error.ts';
 import { type Call, usesPendingColumn } from './calls.ts';
 import type { Run } from './run.ts';
 

@@ -1,10 +1,10 @@
 import type { Value } from '../catalog/profile-table.ts';
 import { withCtes } from '../sql/cte-scope.ts';
-import { QueryError } from '../sql/query-error.ts';
+import { QueryError, unlessInvalid } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
 import { contains, type Statement } from '../sql/statement.ts';
 import type { AnswerType } from './answer-type.ts';
-import { blendError, unlessInvalid } from './blend-error.ts';
+import { blendError } from './blend-error.ts';
 import type { Call } from './calls.ts';
 import { sourceNamed, sourcesAt, splitColumn } from './column-reference.ts';
 import type { Source } from './ingredient.ts';

@@ -22,3 +22,16 @@ export class QueryError extends Error {
     this.withoutValues = withoutValues;
   }
 }
+
+/** A fault in the query's own text, and not a write, a limit or an outage. */
+export function isMendable(error: unknown): error is QueryError {
+  return error instanceof QueryError && (error.code === 'invalid' || error.code === 'not-allowed');
+}
+
+/** Resolves to undefined where the guard or the database rejects the query for such a fault. */
+export function unlessInvalid<T>(attempt: Promise<T>): Promise<T | undefined> {
+  return attempt.catch((error) => {
+    if (isMendable(error)) return undefined;
+    throw error;
+  });
+}
