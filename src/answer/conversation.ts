@@ -34,7 +34,7 @@ export class Conversation {
   }
 
   async next(): Promise<Turn> {
-    const { view, signal } = this.#trial;
+    const { view, signal, isClarified } = this.#trial;
     const { dialect } = view.schema;
     const isComplete = (text: string) => isReplyComplete(text, dialect);
     const { text } = await this.#model.complete({ messages: [...this.#messages], signal, isComplete });
@@ -42,10 +42,10 @@ export class Conversation {
 
     const reply = readReply(text, dialect);
     if (reply.kind === 'declined') return declined(reply.reason, view);
-    if (reply.kind === 'clarify') return clarify(reply.readings);
-    if (reply.kind === 'unusable') {
+    if (reply.kind === 'clarify' && !isClarified) return clarify(reply.readings);
+    if (reply.kind !== 'sql') {
       return {
-        problem: reply.problem,
+        problem: reply.kind === 'clarify' ? 'The asker has said what they mean. Write the query.' : reply.problem,
         failure: { status: 'failed', message: `The model wrote no usable query. ${REWORD}`, sql: null },
       };
     }

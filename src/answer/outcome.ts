@@ -42,8 +42,20 @@ export type Unanswered =
 export type Ending = Answered | Confirm | Unanswered;
 
 /** How a question ended. It survives JSON, and is stored that way. */
-export type Outcome = Ending & { usage: Usage };
+export type Outcome = Ending & {
+  usage: Usage;
+  /** For a follow-up: the question that was answered, in words that stand alone. */
+  understood?: string;
+};
 
 export function noUsage(): Usage {
   return { modelCalls: 0, promptTokens: 0, completionTokens: 0 };
+}
+
+export function addUsage(a: Usage, b: Usage): Usage {
+  return {
+    modelCalls: a.modelCalls + b.modelCalls,
+    promptTokens: a.promptTokens + b.promptTokens,
+    completionTokens: a.completionTokens + b.completionTokens,
+  };
 }

@@ -16,6 +16,8 @@ export interface Trial {
   today: Day;
   /** Applies a check's own fix. A strong model is told of the doubt instead, as it may have meant what it wrote. */
   isSmallModel?: boolean;
+  /** The asker has chosen a reading already. */
+  isClarified?: boolean;
   signal?: AbortSignal;
 }
 

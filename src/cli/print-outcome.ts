@@ -20,6 +20,7 @@ export function outcomeJson(outcome: Outcome) {
   const answered = outcome.status === 'answered' ? outcome : undefined;
   return {
     status: outcome.status,
+    understood: outcome.understood,
     sql: 'sql' in outcome ? outcome.sql : null,
     columns: answered?.result.columns ?? [],
     rows: answered?.result.rows.map((row) => row.map((cell) => cell?.text ?? null)) ?? [],

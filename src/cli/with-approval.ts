@@ -1,5 +1,5 @@
 import { createInterface } from 'node:readline/promises';
-import type { Confirm, Outcome } from '../answer/outcome.ts';
+import { addUsage, type Confirm, type Outcome } from '../answer/outcome.ts';
 import type { Blending } from '../answer/run-sql.ts';
 import { startProgressBar } from '../model/local/progress-bar.ts';
 import { printable } from './print-outcome.ts';
@@ -24,7 +24,7 @@ export async function withApproval(attempt: Attempt, yes = false): Promise<Outco
     if (!yes && !(await agrees(outcome))) return { status: 'declined', message: 'Cancelled.', usage: outcome.usage };
     const { usage } = outcome;
     outcome = await attempt({ approved: outcome, onProgress });
-    for (const key of ['modelCalls', 'promptTokens', 'completionTokens'] as const) outcome.usage[key] += usage[key];
+    outcome.usage = addUsage(usage, outcome.usage);
   }
   return outcome;
 }

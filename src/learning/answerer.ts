@@ -2,25 +2,35 @@ import { answerQuestion, answerWithSql } from '../answer/answer-question.ts';
 import { checkAnswer } from '../answer/checks/check-answer.ts';
 import { mayNotRead } from '../answer/endings.ts';
 import { explainQuery } from '../answer/explain/explain-query.ts';
-import { type Confirm, noUsage, type Outcome } from '../answer/outcome.ts';
+import { metered } from '../answer/metered-model.ts';
+import { addUsage, type Confirm, noUsage, type Outcome } from '../answer/outcome.ts';
 import type { Blending } from '../answer/run-sql.ts';
+import type { Trial } from '../answer/try-query.ts';
 import { isBlendSql } from '../blend/scan.ts';
 import type { Database } from '../database/database.ts';
-import type { Model } from '../model/model.ts';
+import type { DatabaseView } from '../database/database-view.ts';
+import { type Model, ModelError } from '../model/model.ts';
 import { dayOf } from '../prompt/wording.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Store } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
-import type { PromptExtras, Prompter } from './prompter.ts';
-import { findVerified } from './verified-example.ts';
+import { type Earlier, restate } from './follow-up.ts';
+import { checkQuestion, type PromptExtras, type Prompter } from './prompter.ts';
+import { findVerified, stillAnswers } from './verified-example.ts';
 
-export interface Ask extends PromptExtras {
+export interface Ask extends Omit<PromptExtras, 'precedent'> {
   question: string;
   askedAt: Date;
   /** Patterns for the only tables that the asker may see. */
   only?: string[] | null;
+  /** What this question follows on from. */
+  earlier?: Earlier;
+  /** An answer to this same question, on `askedOn`. Its query runs again, unless its dates have to move. */
+  repeats?: { sql: string; warnings: string[]; askedOn: string };
+  /** The question holds a reading that its asker chose, so they are not asked again. */
+  isClarified?: boolean;
   /** This question's earlier outcome, once the asker has agreed to it. Its query then runs as it was shown. */
-  approved?: Confirm;
+  approved?: Confirm & Pick<Outcome, 'understood'>;
   onProgress?: Blending['onProgress'];
   signal?: AbortSignal;
 }
@@ -34,44 +44,61 @@ export interface AnswerParts {
   secondOpinion?: boolean;
 }
 
+/** A query that needs no model to write it. */
+interface Known {
+  sql: string;
+  warnings?: string[];
+  verifiedBy?: string | null;
+}
+
 /** The whole path from a question to its outcome, with what people have taught. */
 export async function answerWithExamples(parts: AnswerParts, database: Database, ask: Ask): Promise<Outcome> {
-  const { question, approved, onProgress, signal } = ask;
+  const { earlier, approved, signal } = ask;
+  const usage = noUsage();
+  let understood = approved?.understood;
   try {
     const view = await database.view(ask.only);
-    const trial = { view, signal, blending: { ...parts.blending, onProgress, approvedCalls: approved?.calls } };
-    const today = dayOf(ask.askedAt, view.timeZone);
-    const verified = approved ? undefined : await findVerified(parts.store, view, question, ask.leaveOut);
-    const known = approved ?? verified;
-    const refusal = known && isBlendSql(known.sql, view.schema.dialect) && mayNotRead(view);
-    if (refusal) return { ...refusal, usage: noUsage() };
-    if (known) {
-      const outcome = await answerWithSql(trial, known);
-      if (outcome.status !== 'answered') return outcome;
-      // The query is right, but today's data may still have a gap or a tie.
-      const doubts = verified ? await checkAnswer({ view, sql: known.sql, result: outcome.result, today, signal }) : [];
-      const warnings = [...outcome.warnings, ...doubts.map(({ warning }) => warning)];
-      return {
-        ...outcome,
-        warnings,
-        explanation: explainQuery(known.sql, view.schema),
-        verifiedBy: verified?.verifiedBy,
-      };
+    if (earlier && !approved) {
+      checkQuestion(ask.question);
+      understood = await restate(metered(parts.model, usage), earlier.question, ask.question, signal);
     }
-
-    const prompts = await parts.prompter.prompts(view, question, today, ask);
-    return await answerQuestion({
-      ...trial,
-      today,
-      question,
-      prompts,
-      model: parts.model,
-      isSmallModel: parts.isSmallModel,
-      secondOpinion: parts.secondOpinion,
-    });
+    const outcome = await answerStandalone(parts, view, { ...ask, question: understood ?? ask.question });
+    return { ...outcome, understood, usage: addUsage(usage, outcome.usage) };
   } catch (error) {
-    if (!(error instanceof QueryError || error instanceof UserError)) throw error;
+    if (!(error instanceof QueryError || error instanceof UserError || error instanceof ModelError)) throw error;
     const status = error instanceof UserError ? 'refused' : 'failed';
-    return { status, message: error.message, sql: null, usage: noUsage() };
+    return { status, message: error.message, sql: null, understood, usage };
   }
+}
+
+async function answerStandalone(parts: AnswerParts, view: DatabaseView, ask: Ask): Promise<Outcome> {
+  const { store, prompter, model, isSmallModel, secondOpinion } = parts;
+  const { question, earlier, repeats, approved, isClarified, onProgress, signal } = ask;
+  const today = dayOf(ask.askedAt, view.timeZone);
+  const trial = { view, today, signal, blending: { ...parts.blending, onProgress, approvedCalls: approved?.calls } };
+
+  const repeated = repeats && { question, sql: repeats.sql, askedOn: repeats.askedOn };
+  const known =
+    approved ??
+    (await findVerified(store, view, question, ask.leaveOut)) ??
+    (repeated && (await stillAnswers(view, repeated)) ? repeats : undefined);
+  if (known) return runKnown(trial, known);
+
+  const precedent = repeated ?? (earlier?.sql ? { question: earlier.question, sql: earlier.sql } : undefined);
+  const prompts = await prompter.prompts(view, question, today, { ...ask, precedent });
+  return answerQuestion({ ...trial, question, prompts, model, isSmallModel, secondOpinion, isClarified });
+}
+
+async function runKnown(trial: Trial, known: Known): Promise<Outcome> {
+  const { view, today, signal } = trial;
+  const { sql, verifiedBy } = known;
+  const isBlend = isBlendSql(sql, view.schema.dialect);
+  const refusal = isBlend && mayNotRead(view);
+  if (refusal) return { ...refusal, usage: noUsage() };
+  const outcome = await answerWithSql(trial, known);
+  if (outcome.status !== 'answered') return outcome;
+  // The query may be right, and today's data still have a gap or a tie.
+  const doubts = isBlend ? [] : await checkAnswer({ view, sql, result: outcome.result, today, signal });
+  const warnings = [...new Set([...outcome.warnings, ...doubts.map(({ warning }) => warning)])];
+  return { ...outcome, warnings, explanation: explainQuery(sql, view.schema), verifiedBy };
 }

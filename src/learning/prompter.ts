@@ -7,6 +7,7 @@ import { bareSchemaTokens, TABLES_WITH_VALUES } from '../prompt/fit-schema.ts';
 import { otherPrompts } from '../prompt/other-prompts.ts';
 import { starterExamples } from '../prompt/starter-examples.ts';
 import type { Day } from '../prompt/wording.ts';
+import type { Pair } from '../store/example-set.ts';
 import type { Example, Store } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
 import { ExampleFinder } from './example-finder.ts';
@@ -25,6 +26,15 @@ export interface PromptExtras {
   leaveOut?: (example: Example) => boolean;
   /** Notes for this question alone. */
   notes?: string[];
+  /** The answer that this question continues or repeats. It stands nearest to the question. */
+  precedent?: Pair;
+}
+
+export function checkQuestion(question: string): void {
+  if (!question.trim()) throw new UserError('The question is empty.');
+  if (question.length > MAX_QUESTION_CHARS) {
+    throw new UserError(`The question is longer than the limit of ${MAX_QUESTION_CHARS} characters.`);
+  }
 }
 
 /** Gathers what is known about a database into the prompts for a question, and keeps that knowledge warm. */
@@ -40,15 +50,14 @@ export class Prompter {
 
   async prompts(view: DatabaseView, question: string, today: Day, extras: PromptExtras = {}): Promise<Prompts> {
     const { schema } = view;
-    if (!question.trim()) throw new UserError('The question is empty.');
-    if (question.length > MAX_QUESTION_CHARS) {
-      throw new UserError(`The question is longer than the limit of ${MAX_QUESTION_CHARS} characters.`);
-    }
+    checkQuestion(question);
     if (schema.tables.length === 0) throw new UserError('The database has no tables, or all of them are hidden.');
 
     const { budgetTokens, isSmallModel = false } = this.#settings;
     const known = this.#knowledge(view.name);
     const examples = await known.examples.nearest(view, question, extras.leaveOut);
+    const precedent = extras.precedent && (await usableExample(view, extras.precedent));
+    const nearest = precedent && !('problem' in precedent) ? [precedent] : [];
     const notes = await known.notes.find(view, question);
     const matched = [...notes.matched, ...(extras.notes ?? [])];
     const isWhole = bareSchemaTokens(schema) <= budgetTokens;
@@ -56,7 +65,7 @@ export class Prompter {
     const found = await known.catalog.lookUp(view, {
       question,
       notes: matched,
-      proven: examples[0]?.usage.tables,
+      proven: (nearest[0] ?? examples[0])?.usage.tables,
       shown,
     });
 
@@ -78,7 +87,7 @@ export class Prompter {
       lesson,
       question,
       today,
-      examples,
+      examples: [...nearest, ...examples],
       notes: { stable: notes.stable, matched },
       budgetTokens,
     };

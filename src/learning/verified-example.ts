@@ -3,6 +3,7 @@ import type { DatabaseView } from '../database/database-view.ts';
 import { UTC } from '../database/time-zone.ts';
 import type { Dialect } from '../sql/dialect.ts';
 import { tokenize, unquoted } from '../sql/tokens.ts';
+import type { Pair } from '../store/example-set.ts';
 import { closingMarks, sqlKey } from '../store/pair-keys.ts';
 import type { Example, Store } from '../store/store.ts';
 import { asksRelativeTime, datesIn, readsClock } from './example-dates.ts';
@@ -28,12 +29,17 @@ export async function findVerified(
   return { sql: example.sql, verifiedBy: example.verifiedBy };
 }
 
-function holdsToday(example: Example, { schema: { dialect }, timeZone }: DatabaseView): boolean {
+/** Whether a query that answered its question on an earlier day still runs, and still means the same. */
+export async function stillAnswers(view: DatabaseView, pair: Pair): Promise<boolean> {
+  return holdsToday(pair, view) && !('problem' in (await usableExample(view, pair)));
+}
+
+function holdsToday(example: Pair, { schema: { dialect }, timeZone }: DatabaseView): boolean {
   const dates = datesIn(example, dialect);
   const usesClock = readsClock(example.sql, dialect);
   if (dates.some(({ isStated }) => !isStated) || (usesClock && timeZone !== UTC)) return false;
   if (asksRelativeTime(example.question) && (!usesClock || dates.length > 0)) return false;
-  const zoneChanged = example.timeZone !== null && example.timeZone !== timeZone;
+  const zoneChanged = (example.timeZone ?? timeZone) !== timeZone;
   return !(zoneChanged && (dates.length > 0 || SHIFTS_TIME.test(example.sql)));
 }
 
