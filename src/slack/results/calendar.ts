@@ -1,0 +1,33 @@
+const MONTHS = 'January February March April May June July August September October November December'.split(' ');
+const WEEKDAYS = 'Monday Tuesday Wednesday Thursday Friday Saturday Sunday'.split(' ');
+
+/** From 0, or NaN. Any start of the name will do, from three letters. */
+export const monthIndex = (text: string) => nameIndex(MONTHS, text);
+export const weekdayIndex = (text: string) => nameIndex(WEEKDAYS, text);
+
+export const monthName = (index: number) => MONTHS[index % 12]?.slice(0, 3) ?? '';
+export const weekdayName = (index: number) => WEEKDAYS[index % 7]?.slice(0, 3) ?? '';
+
+function nameIndex(names: string[], text: string): number {
+  const start = text.toLowerCase().replace(/\.$/, '');
+  const index = names.findIndex((name) => start.length >= 3 && name.toLowerCase().startsWith(start));
+  return index === -1 ? Number.NaN : index;
+}
+
+/** Minutes since 1970 on the clock as written, whatever its offset and our own time zone, or NaN. */
+export function minutesOf(text: string): number {
+  const [, year, month, day, time = '00:00'] =
+    /^(\d{4})[-/]?(\d\d)[-/]?(\d\d)(?:[ T](\d\d:\d\d)(?::00(?:\.0+)?)?(?:Z|[+-]\d\d(?::?\d\d)?)?)?$/.exec(text) ?? [];
+  const date = new Date(`${year}-${month}-${day}T${time}Z`);
+  return date.getUTCDate() === Number(day) ? date.getTime() / 60_000 : Number.NaN;
+}
+
+/** Rows that run Nov, Dec, Jan cross a new year, and keep that order. */
+export function unwound(indexes: number[], cycle: number): number[] {
+  const [first = 0] = indexes;
+  const turned = indexes.map((index) => (index < first ? index + cycle : index));
+  const distinct = [...new Set(turned)];
+  const span = (positions: number[]) => Math.max(...positions) - Math.min(...positions);
+  const ascends = distinct.every((at, row) => at > (distinct[row - 1] ?? -1));
+  return ascends && span(turned) <= span(indexes) ? turned : indexes;
+}
