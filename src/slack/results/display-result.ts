@@ -2,17 +2,20 @@ import type { Cell, QueryResult } from '../../sql/result.ts';
 import { type Column, columnsOf } from './column-kind.ts';
 import { formatQuantities } from './format-quantities.ts';
 
+// No Slack table is longer, and 100,000 numbers would hold the event loop for half a second.
+const SHOWN_ROWS = 100;
+
 export interface DisplayedResult extends QueryResult {
   align: ('left' | 'right')[];
 }
 
-/** The same result with its quantities written for people. It is for showing only: charts and CSV take the original. */
+/** The result with the quantities of its first rows written for people. Charts and CSV take the original. */
 export function displayResult(result: QueryResult): DisplayedResult {
-  const columns = columnsOf(result);
+  const columns = columnsOf({ ...result, rows: result.rows.slice(0, SHOWN_ROWS) });
   const shown = columns.map(displayCells);
   return {
     ...result,
-    rows: result.rows.map((_, row) => shown.map((cells) => cells[row] ?? null)),
+    rows: result.rows.map((row, index) => (index < SHOWN_ROWS ? shown.map((cells) => cells[index] ?? null) : row)),
     align: columns.map(({ kind }) => (kind === 'quantity' ? 'right' : 'left')),
   };
 }

@@ -98,3 +98,7 @@ test('money and whole numbers of any size keep every digit', () => {
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
+
+test('rows too far down to be shown are kept, and add no decimals to the others', () => {
+  expect(shown('total', [...Array(100).fill('1000'), '1000.25'])).toEqual([...Array(100).fill('1,000'), '1000.25']);
+});
