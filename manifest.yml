@@ -4,6 +4,10 @@ display_information:
   name: askrows
   description: Answers questions from your database, and shows its SQL
 features:
+  app_home:
+    home_tab_enabled: true
+    messages_tab_enabled: true
+    messages_tab_read_only_enabled: false
   bot_user:
     display_name: askrows
     always_online: false
@@ -14,7 +18,7 @@ features:
       should_escape: true
     - command: /ask-admin
       description: Choose this channel's database, and who sees what
-      usage_hint: bind NAME | unbind | status | hide TABLE.COLUMN | note add TEXT | time-zone ZONE | allow guests
+      usage_hint: bind NAME | unbind | status | hide TABLE.COLUMN | note add TEXT | time-zone ZONE | allow guests | answers direct
       should_escape: true
 oauth_config:
   scopes:
@@ -23,7 +27,10 @@ oauth_config:
       - channels:read
       - chat:write
       - commands
+      - files:write
       - groups:read
+      - im:history
+      - im:write
       - users:read
 settings:
   socket_mode_enabled: true
@@ -31,7 +38,9 @@ settings:
     is_enabled: true
   event_subscriptions:
     bot_events:
+      - app_home_opened
       - app_mention
       - channel_id_changed
+      - message.im
   org_deploy_enabled: false
   token_rotation_enabled: false

@@ -1,7 +1,8 @@
-import type { AnswerRequest } from '../jobs/advance-question.ts';
+import type { AnswerRequest } from '../jobs/answer-or-fail.ts';
 import { openJobQueue } from '../jobs/job-queue.ts';
 import { startJobs } from '../jobs/start-jobs.ts';
 import { createAccess } from '../slack/access.ts';
+import { ChartRenderer } from '../slack/results/chart-renderer.ts';
 import { createSlackDelivery } from '../slack/slack-delivery.ts';
 import { loggable } from '../slack/slack-errors.ts';
 import { startListening } from '../slack/start-listening.ts';
@@ -34,13 +35,14 @@ async function run(services: Services, role: Role): Promise<void> {
   const access = createAccess({ workspace, adminIds: settings.ASKROWS_ADMINS ?? [], logger });
   const parts = { workspace, access, store, databases, logger };
   const queue = await openJobQueue({ redisUrl: settings.REDIS_URL, logger });
+  const charts = new ChartRenderer();
   const running: { stop(): Promise<void> }[] = [];
   let answerer: Answerer | undefined;
   try {
     if (role !== 'slack') answerer = await openAnswerer(services, (line) => logger.info(line));
     if (transport) running.push(await startListening({ ...parts, queue }, transport));
     if (answerer) {
-      const delivery = createSlackDelivery(parts);
+      const delivery = createSlackDelivery(parts, charts);
       const concurrency = settings.ASKROWS_CONCURRENCY;
       const { answer: answerOn } = answerer;
       const answer = (request: AnswerRequest) => answerOn(databases.get(request.database), request);
@@ -56,7 +58,7 @@ async function run(services: Services, role: Role): Promise<void> {
     } else logger.info({ signal }, 'Stopping once the work in hand is done');
   } finally {
     await Promise.all(running.map((part) => part.stop()));
-    await Promise.all([queue.close(), answerer?.close()]);
+    await Promise.all([queue.close(), charts.close(), answerer?.close()]);
   }
 }
 

@@ -1,25 +1,13 @@
 import type { Logger } from 'pino';
-import { type Confirm, noUsage, type Outcome, type Usage } from '../answer/outcome.ts';
-import type { Progress } from '../blend/blender.ts';
+import { noUsage, type Outcome } from '../answer/outcome.ts';
 import { UTC } from '../database/time-zone.ts';
 import type { Lease } from '../store/leases.ts';
-import type { Question, Store } from '../store/store.ts';
-import type { FinalState } from '../store/tables.ts';
-import { UserError } from '../user-error.ts';
-import { type Delivery, isSameAdmission, type PostedQuestion } from './delivery.ts';
-import { loggableError } from './loggable-error.ts';
+import type { Question, Schedule, Store } from '../store/store.ts';
+import { AWAITED, type FinalState } from '../store/tables.ts';
+import { type AnswerRequest, answerOrFail, type Precedents } from './answer-or-fail.ts';
+import { type Delivery, isSameAdmission, type PostedQuestion, type Reply } from './delivery.ts';
 import { reportProgress } from './report-progress.ts';
-
-export interface AnswerRequest {
-  database: string;
-  only: string[] | null;
-  question: string;
-  askedAt: Date;
-  approved?: Confirm;
-  onProgress(progress: Progress): void;
-  /** Fires when the worker is stopping or has lost the question. Whatever is returned after that is discarded. */
-  signal: AbortSignal;
-}
+import { isWorthPosting, resultDigest } from './schedules/worth-posting.ts';
 
 export interface WorkerParts {
   store: Store;
@@ -32,109 +20,114 @@ export class LeaseLostError extends Error {
   override readonly name = 'LeaseLostError';
 }
 
-// One dead worker may be a deploy and two bad luck; after three, the question is the likely cause.
-export const MAX_ATTEMPTS = 3;
+/** A claimed question, and what its worker has to work with. */
+interface Turn extends WorkerParts {
+  progressMs: number;
+  lease: Lease;
+  signal: AbortSignal;
+}
+
+/**
+ * `behind`: the question that it follows is not answered yet. `deliver-again`: the outcome is shown, but a progress
+ * update may yet land on it.
+ */
+type TurnEnd = FinalState | 'waiting' | 'behind' | 'deliver-again';
 
 /**
  * Takes a claimed question from wherever its last worker left it to its end, or to where its asker must decide. Each
- * step is saved before the next. `deliver-again`: the outcome is shown, but a progress update may yet land on it.
+ * step is saved before the next.
  */
-export async function advanceQuestion(
-  parts: WorkerParts & { progressMs: number },
-  question: Question,
-  lease: Lease,
-  signal: AbortSignal,
-): Promise<FinalState | 'waiting' | 'deliver-again'> {
-  const { delivery } = parts;
-  const { questions, options } = parts.store;
-  let { database, only, placeholderTs } = question;
-  let outcome = question.outcome as Outcome | null;
-  const approved = (question.approved ?? undefined) as (Confirm & Outcome) | undefined;
+export async function advanceQuestion(turn: Turn, claimed: Question): Promise<TurnEnd> {
+  if (claimed.scheduleId) return advanceRun(turn, claimed, await turn.store.schedules.find(claimed.scheduleId));
+  const previous = claimed.outcome ? undefined : await turn.store.questions.previous(claimed);
+  if (previous?.state === 'queued' || previous?.state === 'running') return 'behind';
+  const admitted = claimed.outcome ? claimed : await admit(turn, claimed, previous);
+  const posted = admitted && (await post(turn, admitted));
+  if (!posted) return 'cancelled';
 
-  if (!outcome) {
-    const admission = await delivery.admit(question);
-    // An approved query was written for one database, and may mean something else in another.
-    if (admission && (!approved || isSameAdmission(admission, question))) {
-      ({ database, only } = admission);
-      await fenced(questions.saveDatabase(lease, database, only));
-    } else {
-      outcome = {
-        status: 'declined',
-        message: 'Access to the database changed before this could be answered. Ask again, or ask an admin.',
-        usage: noUsage(),
-      };
-      if (placeholderTs === null) return 'cancelled';
-    }
-  }
-  if (database === null) return 'cancelled';
-
-  if (placeholderTs === null) {
-    const placeholder = await delivery.postPlaceholder({ ...question, database });
-    if (!placeholder) return 'cancelled';
-    placeholderTs = placeholder.ts;
-    await fenced(questions.savePlaceholder(lease, placeholderTs));
-  }
-
-  const posted = { ...question, database, only, placeholderTs };
   // Nobody knows what became of the last update from a worker that was cut short.
-  let mayLandLate = question.outcome === null && question.hasSentProgress;
+  let mayLandLate = claimed.outcome === null && claimed.hasSentProgress;
+  let outcome = posted.outcome as Reply | null;
   if (!outcome) {
-    if (approved) await delivery.showResumed(posted);
-    // An approved query keeps the zone that it was written in.
-    else await fenced(questions.saveTimeZone(lease, (await options.get(database)).timeZone ?? UTC));
-    const progress = reportProgress(parts, posted, lease);
+    if (posted.decided) await turn.delivery.showResumed(posted);
+    const progress = reportProgress(turn, posted, turn.lease);
     try {
-      outcome = await answerOrFail(parts, posted, { approved, onProgress: progress.note, signal });
+      outcome = await answer(turn, posted, { previous, onProgress: progress.note });
     } finally {
       if ((await progress.stop()).mayLandLate) mayLandLate = true;
     }
   }
-  signal.throwIfAborted();
-  if (question.outcome === null) {
-    if (approved) outcome = { ...outcome, usage: sum(approved.usage, outcome.usage) };
-    await fenced(questions.saveOutcome(lease, outcome));
-  }
-  const withheld = await delivery.deliver({ ...posted, outcome, state: 'answered' }, outcome);
+  const ended = await saveOutcome(turn, claimed, posted, outcome);
+  const withheld = await turn.delivery.deliver(ended, ended.outcome);
   if (mayLandLate) return 'deliver-again';
-  return outcome.status === 'confirm' && !withheld ? 'waiting' : 'delivered';
+  return !withheld && AWAITED.some((status) => status === ended.outcome.status) ? 'waiting' : 'delivered';
 }
 
-async function answerOrFail(
-  { answer, logger }: WorkerParts,
-  question: PostedQuestion,
-  run: Pick<AnswerRequest, 'approved' | 'onProgress' | 'signal'>,
-) {
-  const { id: questionId, database, only, text, askedAt } = question;
-  if (question.attempts > MAX_ATTEMPTS) {
-    logger.error({ questionId }, 'Gave up on a question whose workers keep dying');
-    return failure(
-      `Work on this question was cut short ${MAX_ATTEMPTS} times, so I gave up. ` +
-        "Try a narrower question, or ask an admin to check the bot's logs.",
-    );
+/** Nobody waits for a scheduled run, so it has no message until it has something to say. */
+async function advanceRun(turn: Turn, claimed: Question, schedule: Schedule | undefined): Promise<TurnEnd> {
+  const { store, delivery } = turn;
+  if (!schedule?.nextAt && !claimed.outcome) return 'skipped';
+  const admitted = claimed.outcome ? claimed : await admit(turn, claimed);
+  if (!admitted) return 'cancelled';
+  const answered = (admitted.outcome as Reply | null) ?? (await answer(turn, admitted, { schedule }));
+  const ended = await saveOutcome(turn, claimed, admitted, answered);
+  const { outcome } = ended;
+  if (outcome.status !== 'answered') {
+    await delivery.failRun(ended, outcome.message);
+    return 'cancelled';
   }
-  try {
-    return await answer({ database, only, question: text, askedAt, ...run });
-  } catch (error) {
-    run.signal.throwIfAborted();
-    if (error instanceof UserError) return failure(error.message);
-    // The message is left out, as it may quote a cell.
-    logger.error({ questionId, error: { ...loggableError(error), message: undefined } }, 'Answering threw an error');
-    return failure(
-      "Something went wrong while answering. Ask again; if it repeats, ask an admin to check the bot's logs.",
-    );
+  if (ended.placeholderTs === null && !(schedule && isWorthPosting(schedule, outcome))) return 'skipped';
+  const posted = await post(turn, ended);
+  if (!posted) return 'cancelled';
+  const withheld = await delivery.deliver(posted, outcome);
+  if (schedule && !withheld) await store.schedules.saveDigest(schedule.id, resultDigest(outcome));
+  return 'delivered';
+}
+
+/** The question with its database, or else with an unsaved outcome. Null if there is nothing more to say. */
+async function admit({ store, delivery, lease }: Turn, question: Question, previous?: Question) {
+  const { questions } = store;
+  const verdict = await delivery.admit(question, previous);
+  if (verdict && 'status' in verdict) return { ...question, outcome: verdict };
+  // What the asker chose or agreed to was for one database, and may mean something else in another.
+  if (!verdict || (question.decided && !isSameAdmission(verdict, question))) {
+    const message = 'Access to the database changed before this could be answered. Ask again, or ask an admin.';
+    const outcome: Outcome = { status: 'declined', message, usage: noUsage() };
+    return question.placeholderTs === null ? null : { ...question, outcome };
   }
+  const { database, only, answerIn } = verdict;
+  await fenced(questions.saveDatabase(lease, database, only));
+  if (previous) await fenced(questions.saveFollows(lease, previous.id));
+  if (answerIn) await fenced(questions.saveChannel(lease, answerIn));
+  return { ...question, database, only, ...(answerIn && { channelId: answerIn, threadTs: null, responseUrl: null }) };
 }
 
-function failure(message: string): Outcome {
-  return { status: 'failed', message, sql: null, usage: noUsage() };
+async function post<Asked extends Question>({ store, delivery, lease }: Turn, question: Asked) {
+  const placeholderTs = question.placeholderTs ?? (await delivery.postPlaceholder(question))?.ts;
+  if (!placeholderTs) return null;
+  if (question.placeholderTs === null) await fenced(store.questions.savePlaceholder(lease, placeholderTs));
+  return { ...question, placeholderTs } satisfies PostedQuestion;
 }
 
-function sum(a: Usage, b: Usage): Usage {
-  return {
-    modelCalls: a.modelCalls + b.modelCalls,
-    promptTokens: a.promptTokens + b.promptTokens,
-    completionTokens: a.completionTokens + b.completionTokens,
-  };
+async function answer(turn: Turn, question: Question, precedents: Precedents): Promise<Outcome> {
+  const { store, lease } = turn;
+  const { database } = question;
+  if (database === null) throw new Error('A question was admitted without a database');
+  // An approved query keeps the zone that it was written in.
+  if ((question.decided as Reply | null)?.status !== 'confirm') {
+    await fenced(store.questions.saveTimeZone(lease, (await store.options.get(database)).timeZone ?? UTC));
+  }
+  return answerOrFail(turn, { ...question, database }, precedents);
+}
+
+/** If the question has been stopped meanwhile, that is its outcome. */
+async function saveOutcome<Asked extends Question>(turn: Turn, claimed: Question, question: Asked, outcome: Reply) {
+  const { store, lease, signal } = turn;
+  signal.throwIfAborted();
+  const isSaved = claimed.outcome !== null || (await store.questions.saveOutcome(lease, outcome));
+  const stands = isSaved ? outcome : ((await store.questions.heldOutcome(lease)) as Reply | undefined);
+  if (!stands) throw new LeaseLostError();
+  return { ...question, outcome: stands };
 }
 
 async function fenced(write: Promise<boolean>): Promise<void> {

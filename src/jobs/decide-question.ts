@@ -1,37 +1,54 @@
 import type { Logger } from 'pino';
-import type { Outcome } from '../answer/outcome.ts';
+import { noUsage, type Outcome } from '../answer/outcome.ts';
+import type { Decision, Offer } from '../store/decisions.ts';
+import type { DueQuestion } from '../store/questions.ts';
 import type { Question, Store } from '../store/store.ts';
+import type { Reply } from './delivery.ts';
 import type { JobQueue } from './job-queue.ts';
 import { loggableError } from './loggable-error.ts';
 
-export interface Decision {
-  goAhead: boolean;
-  /** The count that the asker was shown. It rises each time that they are asked, so it tells an old button apart. */
-  calls: number;
+interface DecisionParts {
+  store: Store;
+  queue: JobQueue;
+  logger: Logger;
 }
 
-// The query holds dates that were right when it was written.
+// "Today" means the day on which it was asked.
 const MAX_WAIT_MS = 24 * 3_600_000;
 
 /** Saves the asker's word, for a worker to act on and to show. False if the question no longer awaits it. */
 export async function decideQuestion(
-  { store, queue, logger }: { store: Store; queue: JobQueue; logger: Logger },
+  parts: DecisionParts,
   question: Question,
-  { goAhead, calls }: Decision,
+  offer: Offer,
+  choice: Omit<Decision, 'ending'> | 'cancel',
 ): Promise<boolean> {
-  const { id: questionId, confirmAt } = question;
-  if (!confirmAt) return false;
-  const { usage } = question.outcome as Outcome;
-  const end = (message: string): Outcome => ({ status: 'declined', message, usage });
-  let ending: Outcome | undefined;
-  if (!goAhead) ending = end('Cancelled by the person who asked.');
-  else if (Date.now() - confirmAt.getTime() > MAX_WAIT_MS) {
-    ending = end('This waited for more than a day, so it was not run. Ask again.');
-  }
-  const due = await store.questions.decide(questionId, calls, ending);
+  const { id, awaitedAt } = question;
+  if (!awaitedAt) return false;
+  const isLate = Date.now() - awaitedAt.getTime() > MAX_WAIT_MS;
+  let decision: Decision;
+  if (choice === 'cancel') decision = { ending: ending(question, 'Cancelled by the person who asked.') };
+  else if (isLate) {
+    decision = { ending: ending(question, 'This waited for more than a day, so it was not run. Ask again.') };
+  } else decision = choice;
+  return hurry(parts, await parts.store.questions.decide(id, offer, decision));
+}
+
+/** Ends a question that has no outcome yet. Its worker then stops the model and the query. False if it is too late. */
+export async function stopQuestion(parts: DecisionParts, question: Question, userId: string): Promise<boolean> {
+  const message = `Stopped by ${userId === question.userId ? 'the person who asked' : 'an admin'}.`;
+  return hurry(parts, await parts.store.questions.stop(question.id, ending(question, message)));
+}
+
+function ending({ outcome, decided }: Question, message: string): Outcome {
+  return { status: 'declined', message, usage: ((outcome ?? decided) as Reply | null)?.usage ?? noUsage() };
+}
+
+function hurry({ queue, logger }: DecisionParts, due: DueQuestion | undefined): boolean {
   if (!due) return false;
   queue.add([due]).catch((error) => {
-    logger.warn({ questionId, error: loggableError(error) }, 'Saved a decision but could not queue its question yet');
+    const details = { questionId: due.id, error: loggableError(error) };
+    logger.warn(details, 'Saved a decision but could not queue its question yet');
   });
   return true;
 }

@@ -1,4 +1,4 @@
-import type { Outcome } from '../answer/outcome.ts';
+import type { Outcome, Usage } from '../answer/outcome.ts';
 import type { Progress } from '../blend/blender.ts';
 import type { Binding } from '../store/bindings.ts';
 import type { Question } from '../store/questions.ts';
@@ -10,7 +10,18 @@ export function isSameAdmission(admission: Admission, question: Pick<Question, '
   return admission.database === question.database && String(admission.only ?? null) === String(question.only);
 }
 
-export type PostedQuestion = Question & { database: string; placeholderTs: string };
+/** Several bindings are open to the asker, who must pick one. */
+export interface Choose {
+  status: 'choose';
+  message: string;
+  choices: { channelId: string; database: string; label: string }[];
+  usage: Usage;
+}
+
+/** Whatever a question's message can come to show. */
+export type Reply = Outcome | Choose;
+
+export type PostedQuestion = Question & { placeholderTs: string };
 
 /**
  * The side that faces the asker. A method that throws is called again later, perhaps by another worker, unless it
@@ -20,13 +31,14 @@ export interface Delivery {
   /**
    * The database to answer from, or null if the question is turned away and the asker has been told why.
    * Asked again whenever an unanswered question is resumed, as permissions may have changed.
+   * `answerIn` is another conversation, to which the question must move before it is posted.
    */
-  admit(question: Question): Promise<Admission | null>;
+  admit(question: Question, previous?: Question): Promise<(Admission & { answerIn?: string }) | Choose | null>;
   /**
    * The new message's ts, or null if it cannot be posted and the asker has been told why.
    * Must not retry by itself: a post whose reply was lost may have happened.
    */
-  postPlaceholder(question: Question & { database: string }): Promise<{ ts: string } | null>;
+  postPlaceholder(question: Question): Promise<{ ts: string } | null>;
   /** Turns the message that asked for the asker's word back into a placeholder. */
   showResumed(question: PostedQuestion): Promise<void>;
   /** Tries once, and never throws. `unknown`: no reply came, so it may yet be shown. */
@@ -35,7 +47,9 @@ export interface Delivery {
    * Turns the placeholder into the outcome, or into a notice that it is withheld.
    * May be called more than once for an outcome.
    */
-  deliver(question: PostedQuestion, outcome: Outcome): Promise<'withheld' | undefined>;
+  deliver(question: PostedQuestion, outcome: Reply): Promise<'withheld' | undefined>;
+  /** Pauses the schedule whose run got no answer, and tells its owner why. `reason` is plain text. */
+  failRun(question: Question, reason: string): Promise<void>;
 }
 
 /** Its message is logged, so it must hold no secrets and no rows. */

@@ -1,7 +1,8 @@
 import { once } from 'node:events';
 import type { Lease } from '../store/leases.ts';
 import type { Question } from '../store/store.ts';
-import { advanceQuestion, LeaseLostError, MAX_ATTEMPTS, type WorkerParts } from './advance-question.ts';
+import { advanceQuestion, LeaseLostError, type WorkerParts } from './advance-question.ts';
+import { MAX_ATTEMPTS } from './answer-or-fail.ts';
 import { DeliveryError } from './delivery.ts';
 import { loggableError } from './loggable-error.ts';
 
@@ -46,10 +47,11 @@ export async function processQuestion(
     }
     // Raced, so that a step that ignores the signal cannot hold up a stop. Its late writes fail on the lease.
     const state = await Promise.race([
-      advanceQuestion(parts, question, lease, work.signal),
+      advanceQuestion({ ...parts, lease, signal: work.signal }, question),
       rejectOnAbort(work.signal),
     ]);
     if (state === 'waiting') await store.questions.awaitAsker(lease);
+    else if (state === 'behind') await store.questions.release(lease, { waitMs: parts.backoffMs });
     else if (state === 'deliver-again')
       await store.questions.release(lease, { retryInMs: DELIVER_AGAIN_TICKS * parts.progressMs });
     else if (await store.questions.finish(lease, state)) logger.info({ questionId, state }, 'Finished a question');

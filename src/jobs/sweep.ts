@@ -3,11 +3,12 @@ import type { Logger } from 'pino';
 import type { Store } from '../store/store.ts';
 import type { JobQueue } from './job-queue.ts';
 import { loggableError } from './loggable-error.ts';
+import { startDueRuns } from './schedules/start-due-runs.ts';
 
 // Bounds the cost of a pass over a long backlog; the rest is reached as the oldest are finished.
 const BATCH_SIZE = 500;
 
-/** Queues every question that is due, at once and then at each interval, until the signal fires. Never rejects. */
+/** Queues every question and scheduled run that is due, now and at each interval, until `signal`. Never rejects. */
 export async function sweep(
   { store, queue, logger }: { store: Store; queue: JobQueue; logger: Logger },
   intervalMs: number,
@@ -16,6 +17,7 @@ export async function sweep(
   let failing = false;
   while (!signal.aborted) {
     try {
+      await startDueRuns(store);
       const due = await store.questions.listDue(BATCH_SIZE);
       if (due.length > 0) await queue.add(due);
       failing = false;

@@ -1,10 +1,20 @@
 import type { Logger } from 'pino';
-import type { BindingSwitches } from '../store/bindings.ts';
+import type { Audience, Binding } from '../store/bindings.ts';
 import { admins, CANNOT_CHECK, inviteMe } from './messages/notices.ts';
 import { loggable, slackCode } from './slack-errors.ts';
 import type { Workspace } from './workspace.ts';
 
-export const NOBODY_EXTRA: BindingSwitches = { allowGuests: false, allowExternal: false };
+export const NOBODY_EXTRA: Audience = { allowGuests: false, allowExternal: false };
+
+// The most that users.conversations gives at once.
+const CHANNELS_PER_PAGE = 999;
+
+export interface Place {
+  name: string;
+  isExternal: boolean;
+}
+
+export type OpenBinding = Binding & { channelName: string };
 
 export type Access = ReturnType<typeof createAccess>;
 
@@ -22,6 +32,8 @@ export function createAccess(options: { workspace: Workspace; adminIds: string[]
     const isExternal = !isColleague || user.is_stranger === true;
     return {
       isExternal,
+      isGone: user.deleted === true,
+      timeZone: user.tz,
       isGuest: Boolean(user.is_restricted || user.is_ultra_restricted),
       // These flags describe the person's own workspace, whichever that is.
       isAdmin:
@@ -34,17 +46,64 @@ export function createAccess(options: { workspace: Workspace; adminIds: string[]
   async function channel(channelId: string) {
     const { channel } = await workspace.lookups.conversations.info({ channel: channelId });
     if (!channel) throw new Error('conversations.info returned no channel');
-    return {
-      isExternal: Boolean(channel.is_ext_shared || channel.is_pending_ext_shared),
-      hasBot: channel.is_member !== false,
-    };
+    return { isExternal: isShared(channel), hasBot: channel.is_member !== false };
+  }
+
+  /** A person's channels, or else the bot's. Slack leaves out the private ones that the bot is not in. */
+  async function channelsOf(userId?: string): Promise<Map<string, Place>> {
+    const places = new Map<string, Place>();
+    let cursor: string | undefined;
+    do {
+      const page = await workspace.memberships.users.conversations({
+        user: userId,
+        types: 'public_channel,private_channel',
+        exclude_archived: true,
+        limit: CHANNELS_PER_PAGE,
+        cursor,
+      });
+      for (const one of page.channels ?? []) {
+        if (one.id) places.set(one.id, { name: one.name ?? one.id, isExternal: isShared(one) });
+      }
+      cursor = page.response_metadata?.next_cursor;
+    } while (cursor);
+    return places;
   }
 
   const howToAllow = (who: string) => `To change that, ${admins(adminIds)} can type \`/ask-admin allow ${who}\` here.`;
 
+  function objection(
+    allowed: Audience,
+    who?: { isExternal: boolean; isGuest: boolean },
+    where?: { isExternal: boolean },
+  ) {
+    if (who?.isExternal && !allowed.allowExternal) {
+      return `People from other organisations get no data in this channel. ${howToAllow('external')}`;
+    }
+    if (who?.isGuest && !allowed.allowGuests) return `Guests get no data in this channel. ${howToAllow('guests')}`;
+    if (where?.isExternal && !allowed.allowExternal) {
+      return `This channel is shared with another organisation, or is about to be, so I post no data in it. ${howToAllow('external')}`;
+    }
+    return undefined;
+  }
+
   return {
     adminIds,
     channel,
+    channelsOf,
+
+    /** Throws when Slack cannot say. */
+    timeZoneOf: async (userId: string) => (await person(userId)).timeZone,
+
+    /** Those of `bindings` whose channel the person is in, and would get data in. Throws when Slack cannot say. */
+    async openTo(userId: string, bindings: Binding[]): Promise<OpenBinding[]> {
+      const who = await person(userId);
+      if (who.isGone || bindings.every((binding) => objection(binding, who))) return [];
+      const places = await channelsOf(userId);
+      return bindings.flatMap((binding) => {
+        const where = places.get(binding.channelId);
+        return where && !objection(binding, who, where) ? { ...binding, channelName: where.name } : [];
+      });
+    },
 
     /** Undefined when Slack cannot say. */
     async nameOf(userId: string): Promise<string | undefined> {
@@ -63,20 +122,13 @@ export function createAccess(options: { workspace: Workspace; adminIds: string[]
     },
 
     /** Why this person gets no data in this channel, as a notice for them; undefined if they may have it. */
-    async refusal(userId: string, channelId: string, allowed: BindingSwitches): Promise<string | undefined> {
+    async refusal(userId: string, channelId: string, allowed: Audience): Promise<string | undefined> {
       try {
         const [who, where] = await Promise.all([
           allowed.allowGuests && allowed.allowExternal ? undefined : person(userId),
           allowed.allowExternal ? undefined : channel(channelId),
         ]);
-        if (who?.isExternal && !allowed.allowExternal) {
-          return `People from other organisations get no data in this channel. ${howToAllow('external')}`;
-        }
-        if (who?.isGuest && !allowed.allowGuests) return `Guests get no data in this channel. ${howToAllow('guests')}`;
-        if (where?.isExternal) {
-          return `This channel is shared with another organisation, or is about to be, so I post no data in it. ${howToAllow('external')}`;
-        }
-        return undefined;
+        return objection(allowed, who, where);
       } catch (error) {
         if (slackCode(error) === 'channel_not_found') return inviteMe(workspace.botUserId);
         logger.warn({ channelId, error: loggable(error) }, 'Could not check access, so it was refused');
@@ -84,4 +136,8 @@ export function createAccess(options: { workspace: Workspace; adminIds: string[]
       }
     },
   };
+}
+
+function isShared(channel: { is_ext_shared?: boolean; is_pending_ext_shared?: boolean }): boolean {
+  return Boolean(channel.is_ext_shared || channel.is_pending_ext_shared);
 }

@@ -1,9 +1,9 @@
 import { Notebook } from '../learning/notes/notebook.ts';
 import type { Binding } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
+import { whatItHolds } from './help.ts';
 import { clip } from './messages/clip.ts';
-import { ONLY_IN_CHANNELS } from './messages/notices.ts';
-import { escapeText } from './messages/plain-forms.ts';
+import { asCode, escapeText } from './messages/plain-forms.ts';
 import { NOTE_USAGE, noteAction } from './note-action.ts';
 import { isDirectMessage } from './screen-question.ts';
 import { slackCode } from './slack-errors.ts';
@@ -14,6 +14,7 @@ type AdminAction = (parts: SlackParts, channelId: string, argument: string) => P
 
 const MAX_NAMES = 40;
 const MAX_NAME_CHARS = 130;
+const ONLY_IN_CHANNELS = 'Type this in a channel. A direct message asks the databases of the channels that you are in.';
 const NOT_BOUND = 'This channel is not bound to a database.';
 
 export const ADMIN_USAGE = [
@@ -28,6 +29,7 @@ export const ADMIN_USAGE = [
   NOTE_USAGE,
   '`/ask-admin allow guests` or `allow external` gives data here to guests, or to other organisations.',
   '`/ask-admin deny guests` or `deny external` undoes that.',
+  '`/ask-admin answers direct` sends answers to the asker by direct message, and `answers channel` posts them here.',
 ].join('\n');
 
 export const ADMIN_ACTIONS = new Map<string, AdminAction>([
@@ -41,6 +43,7 @@ export const ADMIN_ACTIONS = new Map<string, AdminAction>([
   ['note', note],
   ['allow', setAudience(true)],
   ['deny', setAudience(false)],
+  ['answers', answers],
 ]);
 
 async function bind(parts: SlackParts, channelId: string, argument: string): Promise<string> {
@@ -56,7 +59,7 @@ async function bind(parts: SlackParts, channelId: string, argument: string): Pro
   if (only) await parts.databases.get(name).checkPatterns(only);
   const binding = await parts.store.bindings.bind(channelId, name, only);
   const lines = [`This channel is now bound to ${scope(binding)}.`, ...audience(binding)];
-  return [...lines, ...(await obstacles(parts, binding))].join('\n');
+  return [...lines, ...(await obstacles(parts, binding)), ...(await whatItHolds(parts, binding))].join('\n');
 }
 
 async function unbind({ store }: SlackParts, channelId: string): Promise<string> {
@@ -108,12 +111,23 @@ function setAudience(allowed: boolean): AdminAction {
   };
 }
 
+async function answers({ store, workspace }: SlackParts, channelId: string, argument: string): Promise<string> {
+  const where = argument.toLowerCase();
+  if (where !== 'direct' && where !== 'channel') return ADMIN_USAGE;
+  if (where === 'direct' && !workspace.hasScope('im:write')) {
+    return 'Nothing was changed: I may not send direct messages. Whoever runs the bot should run `askrows doctor`.';
+  }
+  const binding = await store.bindings.set(channelId, { directOnly: where === 'direct' });
+  return binding ? audience(binding).join('\n') : `${NOT_BOUND} Bind it first.`;
+}
+
 function scope({ database, only }: Binding): string {
   return list([database]) + (only ? `, limited to ${list(only)}` : '');
 }
 
-function audience({ allowGuests, allowExternal }: Binding): string[] {
+function audience({ allowGuests, allowExternal, directOnly }: Binding): string[] {
   return [
+    directOnly ? 'Answers go to the asker by direct message.' : 'Answers are posted in this channel.',
     allowGuests
       ? 'Guests can ask and vote here.'
       : 'Guests cannot ask or vote here, but a guest in this channel can read the answers that others get.',
@@ -135,7 +149,7 @@ async function obstacles({ access, workspace }: SlackParts, binding: Binding): P
 }
 
 function list(names: string[]): string {
-  const shown = names.slice(0, MAX_NAMES).map((name) => `\`${escapeText(clip(name, MAX_NAME_CHARS))}\``);
+  const shown = names.slice(0, MAX_NAMES).map((name) => asCode(clip(name, MAX_NAME_CHARS)));
   const rest = names.length > MAX_NAMES ? ` and ${names.length - MAX_NAMES} more` : '';
   return shown.join(', ') + rest || 'none';
 }

@@ -1,32 +1,33 @@
 import { MAX_QUESTION_CHARS } from '../answer/question-limit.ts';
 import type { Binding } from '../store/store.ts';
-import { databaseGone, help, ONLY_IN_CHANNELS, tooLong, unbound } from './messages/notices.ts';
+import { databaseGone, tooLong, unbound } from './messages/notices.ts';
 import type { SlackParts } from './slack-parts.ts';
+
+// These checks need no call to Slack, and so are quick enough to come before an ack.
 
 export function isDirectMessage(channelId: string): boolean {
   return channelId.startsWith('D');
 }
 
-/** The checks that need no call to Slack, and so are quick enough to come before an ack. */
-export async function screenQuestion(
-  { store, databases, access: { adminIds } }: SlackParts,
-  { text, channelId }: { text: string; channelId: string },
-): Promise<{ binding: Binding } | { notice: string }> {
-  const binding = await store.bindings.find(channelId);
-  if (/^(help)?$/i.test(text)) return { notice: help(binding?.database, adminIds) };
-  if (!binding) return { notice: isDirectMessage(channelId) ? ONLY_IN_CHANNELS : unbound(adminIds) };
-  if (!databases.names().includes(binding.database)) return { notice: databaseGone(binding.database, adminIds) };
-  if (text.length > MAX_QUESTION_CHARS) return { notice: tooLong(text.length) };
-  return { binding };
+export function asksForHelp(text: string): boolean {
+  return /^(help)?$/i.test(text);
 }
 
-/** Those checks, and then what Slack says of the asker and the channel. */
-export async function admitQuestion(
+/** Why the question can get no answer, as a notice. */
+export async function screenQuestion(
   parts: SlackParts,
-  question: { text: string; channelId: string; userId: string },
+  { text, channelId }: { text: string; channelId: string },
+): Promise<string | undefined> {
+  const bound = isDirectMessage(channelId) ? undefined : await channelBinding(parts, channelId);
+  if (bound && 'notice' in bound) return bound.notice;
+  return text.length > MAX_QUESTION_CHARS ? tooLong(text.length) : undefined;
+}
+
+export async function channelBinding(
+  { store, databases, access: { adminIds } }: SlackParts,
+  channelId: string,
 ): Promise<Binding | { notice: string }> {
-  const screened = await screenQuestion(parts, question);
-  if ('notice' in screened) return screened;
-  const notice = await parts.access.refusal(question.userId, question.channelId, screened.binding);
-  return notice ? { notice } : screened.binding;
+  const binding = await store.bindings.find(channelId);
+  if (!binding) return { notice: unbound(adminIds) };
+  return databases.names().includes(binding.database) ? binding : { notice: databaseGone(binding.database, adminIds) };
 }

@@ -1,54 +1,82 @@
 import { WebAPIRateLimitedError } from '@slack/web-api';
-import type { Outcome } from '../answer/outcome.ts';
-import { type Delivery, DeliveryError, isSameAdmission, type PostedQuestion } from '../jobs/delivery.ts';
-import type { Question } from '../store/store.ts';
-import { CANNOT_CHECK, inviteMe, postingRefused } from './messages/notices.ts';
+import { noUsage } from '../answer/outcome.ts';
+import { type Choose, type Delivery, DeliveryError, type PostedQuestion, type Reply } from '../jobs/delivery.ts';
+import type { Binding, Question } from '../store/store.ts';
+import type { OpenBinding } from './access.ts';
+import { admissionOf, bindingLabel, findBinding, recheck } from './admission.ts';
+import { help } from './help.ts';
+import { clip } from './messages/clip.ts';
+import { CANNOT_CHECK, cannotMessage, cannotPost, noLongerOpen } from './messages/notices.ts';
+import { escapeText } from './messages/plain-forms.ts';
 import { postPlaceholder, showOutcome, showPlaceholder, showProgress } from './question-message.ts';
-import { admitQuestion } from './screen-question.ts';
+import type { ChartRenderer } from './results/chart-renderer.ts';
+import { asksForHelp, isDirectMessage, screenQuestion } from './screen-question.ts';
 import { lastingRefusal, loggable } from './slack-errors.ts';
 import type { SlackParts } from './slack-parts.ts';
-import { tellAsker } from './tell-asker.ts';
+import { openDirectMessage, pauseSchedule, tellAsker } from './tell-asker.ts';
+import { uploadFiles } from './upload-files.ts';
 
-export function createSlackDelivery(parts: SlackParts): Delivery {
+const MAX_REASON_CHARS = 400;
+const SHOWS_DATA = new Set<Reply['status']>(['answered', 'confirm', 'clarify']);
+
+export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): Delivery {
   const { workspace, logger } = parts;
 
   async function turnAway(question: Question, notice: string): Promise<null> {
-    await tellAsker(parts, question, notice).catch(putOff);
+    if (!question.scheduleId) await tellAsker(parts, question, notice).catch(putOff);
+    else if (notice === CANNOT_CHECK) throw new DeliveryError('Could not check access');
+    else await pauseSchedule(parts, question, notice).catch(putOff);
     return null;
   }
 
+  async function moveToDirectMessage(question: Question, binding: Binding) {
+    if (question.placeholderTs !== null) return null;
+    try {
+      const answerIn = await openDirectMessage(parts, question.userId);
+      if (!question.scheduleId) await tellAsker(parts, question, 'I will answer that by direct message.');
+      return { ...binding, answerIn };
+    } catch (error) {
+      return turnAway(question, cannotMessage(lastingRefusal(error) ?? putOff(error)));
+    }
+  }
+
   // Answering can take minutes and delivery hours, and the channel may have been shared or unbound meanwhile.
-  async function stillAllowed(question: PostedQuestion, outcome: Outcome): Promise<Outcome> {
-    if (outcome.status !== 'answered' && outcome.status !== 'confirm') return outcome;
-    const decision = await admitQuestion(parts, question);
-    if ('notice' in decision && decision.notice === CANNOT_CHECK) throw new DeliveryError('Could not check access');
-    if ('database' in decision && isSameAdmission(decision, question)) return outcome;
+  async function stillAllowed(question: PostedQuestion, outcome: Reply): Promise<Reply> {
+    const notice = SHOWS_DATA.has(outcome.status) && (await recheck(parts, question));
+    if (!notice) return outcome;
+    if (notice === CANNOT_CHECK) throw new DeliveryError('Could not check access');
     const message = 'Access to the database changed before the answer could be posted. Ask again, or ask an admin.';
     return { status: 'declined', message, usage: outcome.usage };
   }
 
-  const cannotPost = (code: string) =>
-    code === 'not_in_channel' || code === 'channel_not_found' ? inviteMe(workspace.botUserId) : postingRefused(code);
-
   async function updateFailed(question: Question, error: unknown): Promise<never> {
     const code = lastingRefusal(error) ?? putOff(error);
     const deleted = 'My message was deleted before the answer was ready. Ask again if you still want it.';
-    await turnAway(question, code === 'message_not_found' ? deleted : cannotPost(code));
+    await turnAway(question, code === 'message_not_found' ? deleted : cannotPost(code, workspace.botUserId));
     throw new DeliveryError(`Slack turned down the answer (${code})`, { permanent: true });
   }
 
   return {
-    async admit(question) {
-      const decision = await admitQuestion(parts, question);
-      return 'notice' in decision ? turnAway(question, decision.notice) : decision;
+    async admit(question, previous) {
+      if (asksForHelp(question.text)) return turnAway(question, await help(parts, question));
+      const notice = await screenQuestion(parts, question);
+      if (notice) return turnAway(question, notice);
+      const wanted = admissionOf(question) ?? admissionOf(previous);
+      const verdict = await findBinding(parts, question, wanted);
+      if ('notice' in verdict) return turnAway(question, verdict.notice);
+      if ('choices' in verdict) {
+        const canAsk = !question.scheduleId && !question.decided;
+        return canAsk ? choose(verdict.choices) : turnAway(question, noLongerOpen(String(question.database)));
+      }
+      const mustMove = verdict.directOnly && !isDirectMessage(question.channelId);
+      return mustMove ? moveToDirectMessage(question, verdict) : verdict;
     },
 
     async postPlaceholder(question) {
       try {
         return { ts: await postPlaceholder(parts, question) };
       } catch (error) {
-        const code = lastingRefusal(error);
-        return code ? turnAway(question, cannotPost(code)) : putOff(error);
+        return turnAway(question, cannotPost(lastingRefusal(error) ?? putOff(error), workspace.botUserId));
       }
     },
 
@@ -65,15 +93,23 @@ export function createSlackDelivery(parts: SlackParts): Delivery {
     },
 
     async deliver(question, outcome) {
-      try {
-        const allowed = await stillAllowed(question, outcome);
-        await showOutcome(parts, question, allowed);
-        return allowed === outcome ? undefined : 'withheld';
-      } catch (error) {
-        return updateFailed(question, error);
-      }
+      const allowed = await stillAllowed(question, outcome);
+      const leftOut = await showOutcome(parts, question, allowed).catch((error) => updateFailed(question, error));
+      if (allowed.status === 'answered') await uploadFiles(parts, charts, question, allowed.result, leftOut);
+      return allowed === outcome ? undefined : 'withheld';
     },
+
+    failRun: async (run, reason) => void (await turnAway(run, escapeText(clip(reason, MAX_REASON_CHARS)))),
   };
+}
+
+function choose(bindings: OpenBinding[]): Choose {
+  const choices = bindings.map((one) => ({
+    channelId: one.channelId,
+    database: one.database,
+    label: bindingLabel(one),
+  }));
+  return { status: 'choose', message: 'Which database is this about?', choices, usage: noUsage() };
 }
 
 function putOff(error: unknown): never {

@@ -1,5 +1,6 @@
 import type { Logger } from 'pino';
 import type { Databases } from '../database/databases.ts';
+import type { JobQueue } from '../jobs/job-queue.ts';
 import type { Store } from '../store/store.ts';
 import type { Access } from './access.ts';
 import type { Workspace } from './workspace.ts';
@@ -11,4 +12,8 @@ export interface SlackParts {
   store: Store;
   databases: Databases;
   logger: Logger;
+}
+
+export interface ListenerParts extends SlackParts {
+  queue: JobQueue;
 }

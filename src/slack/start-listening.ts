@@ -1,27 +1,29 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { App, type BlockAction, type ReceiverEvent } from '@slack/bolt';
-import type { JobQueue } from '../jobs/job-queue.ts';
 import { UserError } from '../user-error.ts';
 import { boltLogger } from './bolt-logger.ts';
+import { publishHome } from './home/publish-home.ts';
+import { SCHEDULE_ACTION } from './home/schedules-section.ts';
 import { adminCommand } from './listeners/admin-command.ts';
 import { askCommand } from './listeners/ask-command.ts';
-import { confirmClick } from './listeners/confirm-click.ts';
+import { decideClick } from './listeners/decide-click.ts';
+import { repeatClick, repeatSubmission } from './listeners/repeat-click.ts';
 import { saveEvent } from './listeners/save-event.ts';
+import { scheduleClick } from './listeners/schedule-click.ts';
+import { stopClick } from './listeners/stop-click.ts';
 import { voteClick } from './listeners/vote-click.ts';
-import { CONFIRM_ACTION } from './messages/confirm-buttons.ts';
+import { DECIDE_ACTION, REPEAT_ACTION, STOP_ACTION } from './messages/question-buttons.ts';
+import { REPEAT_FORM } from './messages/repeat-form.ts';
 import { VOTE_ACTION } from './messages/vote-buttons.ts';
 import { openReceiver, type Transport } from './receiver.ts';
 import { loggable } from './slack-errors.ts';
-import type { SlackParts } from './slack-parts.ts';
+import type { ListenerParts } from './slack-parts.ts';
 
 // Docker kills a container 10 s after asking it to stop.
 const GRACE_MS = 7000;
 
 /** Resolves once Slack can reach this process. `stop` takes nothing new, and lets what is in hand finish. */
-export async function startListening(
-  parts: SlackParts & { queue: JobQueue },
-  transport: Transport,
-): Promise<{ stop(): Promise<void> }> {
+export async function startListening(parts: ListenerParts, transport: Transport): Promise<{ stop(): Promise<void> }> {
   const { workspace, logger } = parts;
   const inHand = new Set<Promise<void>>();
 
@@ -46,7 +48,14 @@ export async function startListening(
   app.command('/ask', (args) => askCommand(parts, args));
   app.command('/ask-admin', (args) => adminCommand(parts, args));
   app.action<BlockAction>(VOTE_ACTION, (args) => voteClick(parts, args));
-  app.action<BlockAction>(CONFIRM_ACTION, (args) => confirmClick(parts, args));
+  app.action<BlockAction>(DECIDE_ACTION, (args) => decideClick(parts, args));
+  app.action<BlockAction>(STOP_ACTION, (args) => stopClick(parts, args));
+  app.action<BlockAction>(REPEAT_ACTION, (args) => repeatClick(parts, args));
+  app.view(REPEAT_FORM, (args) => repeatSubmission(parts, args));
+  app.action<BlockAction>(SCHEDULE_ACTION, (args) => scheduleClick(parts, args));
+  app.event('app_home_opened', async ({ event }) => {
+    if (event.tab === 'home') await publishHome(parts, event.user);
+  });
   app.error(async (error) => logger.error({ error: loggable(error) }, 'A Slack listener failed'));
 
   await app.start().catch((error: NodeJS.ErrnoException) => {

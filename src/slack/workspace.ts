@@ -14,6 +14,7 @@ const identitySchema = z.object({
   enterprise_id: z.string().nullish(),
   user_id: z.string(),
   bot_id: z.string(),
+  url: z.url().catch('https://slack.com/'),
 });
 
 /** The workspace that the bot is installed in. A 429 pauses a whole client, so each kind of call has its own. */
@@ -23,12 +24,18 @@ export interface Workspace {
   botUserId: string;
   botId: string;
   botToken: string;
-  /** As Slack reports them. Undefined where it does not. */
+  /** Links to messages start with this. */
+  url: string;
+  /** As Slack reported them at the start. Undefined where it does not. */
   scopes: string[] | undefined;
+  /** True unless Slack reported that the app lacks it. */
+  hasScope(scope: string): boolean;
   lookups: WebClient;
+  memberships: WebClient;
   /** Never retries: a post whose reply was lost may have happened, and old progress is worth nothing. */
   posts: WebClient;
   updates: WebClient;
+  views: WebClient;
   /** A fresh copy each time, because Bolt and its socket client write into theirs. */
   clientOptions(): WebClientOptions;
 }
@@ -51,16 +58,21 @@ export async function openWorkspace(options: {
   });
   const identity = identitySchema.safeParse(reply).data;
   if (!identity) throw new UserError(`SLACK_BOT_TOKEN is not a bot's token. ${BOT_TOKEN_REMEDY}`);
+  const scopes = reply.response_metadata?.scopes;
   return {
     teamId: identity.team_id,
     enterpriseId: identity.enterprise_id ?? undefined,
     botUserId: identity.user_id,
     botId: identity.bot_id,
     botToken,
-    scopes: reply.response_metadata?.scopes,
+    url: identity.url,
+    scopes,
+    hasScope: (scope) => scopes?.includes(scope) ?? true,
     lookups,
+    memberships: new WebClient(botToken, clientOptions()),
     posts: new WebClient(botToken, { ...clientOptions(), retryConfig: { retries: 0 }, rejectRateLimitedCalls: true }),
     updates: new WebClient(botToken, clientOptions()),
+    views: new WebClient(botToken, clientOptions()),
     clientOptions,
   };
 }

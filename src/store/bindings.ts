@@ -1,8 +1,13 @@
 import type { StoreDb, Tables } from './tables.ts';
 
-export interface BindingSwitches {
+export interface Audience {
   allowGuests: boolean;
   allowExternal: boolean;
+}
+
+export interface BindingSwitches extends Audience {
+  /** Answers go to the asker by direct message, and never into the channel. */
+  directOnly: boolean;
 }
 
 export interface Binding extends BindingSwitches {
@@ -13,15 +18,18 @@ export interface Binding extends BindingSwitches {
 }
 
 export interface Bindings {
-  /** The switches were granted for some tables, so binding the channel to others turns them off. */
-  bind(channelId: string, database: string, only?: string[] | null): Promise<Binding>;
+  /**
+   * The audience was allowed for some tables, so binding the channel to others narrows it again. `directOnly` stays
+   * as it was unless it is given.
+   */
+  bind(channelId: string, database: string, only?: string[] | null, directOnly?: boolean): Promise<Binding>;
   /** False if the channel was not bound. */
   unbind(channelId: string): Promise<boolean>;
   find(channelId: string): Promise<Binding | undefined>;
   list(): Promise<Binding[]>;
   /** Sets the switches given and leaves the others. Undefined if the channel is not bound. */
   set(channelId: string, switches: Partial<BindingSwitches>): Promise<Binding | undefined>;
-  /** Follows a channel to its new id. A binding already made under the new id is the later choice, and stays. */
+  /** Follows a channel to its new id, with all that was asked in it. A binding already made under the new id is the later choice, and stays. */
   move(oldChannelId: string, newChannelId: string): Promise<void>;
 }
 
@@ -34,12 +42,17 @@ export function createBindings(db: StoreDb): Bindings {
   return {
     find,
 
-    bind: (channelId, database, only = null) =>
+    bind: (channelId, database, only = null, directOnly) =>
       db.transaction().execute(async (trx) => {
         const scope = { database_name: database, only_tables: only && JSON.stringify(only) };
         const old = await trx.selectFrom('bindings').selectAll().where('channel_id', '=', channelId).executeTakeFirst();
-        if (old?.database_name === database && old.only_tables === scope.only_tables) return toBinding(old);
-        const fresh = { ...scope, allow_guests: 0, allow_external: 0 } as const;
+        const kept = old?.database_name === database && old.only_tables === scope.only_tables ? old : undefined;
+        const fresh = {
+          ...scope,
+          allow_guests: kept?.allow_guests ?? 0,
+          allow_external: kept?.allow_external ?? 0,
+          direct_only: toFlag(directOnly) ?? old?.direct_only ?? 0,
+        } as const;
         const row = await trx
           .insertInto('bindings')
           .values({ channel_id: channelId, ...fresh })
@@ -62,11 +75,15 @@ export function createBindings(db: StoreDb): Bindings {
       return rows.map(toBinding);
     },
 
-    async set(channelId, { allowGuests, allowExternal }) {
-      if (allowGuests === undefined && allowExternal === undefined) return find(channelId);
+    async set(channelId, { allowGuests, allowExternal, directOnly }) {
+      if ((allowGuests ?? allowExternal ?? directOnly) === undefined) return find(channelId);
       const row = await db
         .updateTable('bindings')
-        .set({ allow_guests: toFlag(allowGuests), allow_external: toFlag(allowExternal) })
+        .set({
+          allow_guests: toFlag(allowGuests),
+          allow_external: toFlag(allowExternal),
+          direct_only: toFlag(directOnly),
+        })
         .where('channel_id', '=', channelId)
         .returningAll()
         .executeTakeFirst();
@@ -75,6 +92,13 @@ export function createBindings(db: StoreDb): Bindings {
 
     move: (oldChannelId, newChannelId) =>
       db.transaction().execute(async (trx) => {
+        for (const table of ['questions', 'votes', 'schedules'] as const) {
+          await trx
+            .updateTable(table)
+            .set({ channel_id: newChannelId })
+            .where('channel_id', '=', oldChannelId)
+            .execute();
+        }
         const row = await trx
           .deleteFrom('bindings')
           .where('channel_id', '=', oldChannelId)
@@ -102,5 +126,6 @@ function toBinding(row: Tables['bindings']): Binding {
     only: row.only_tables === null ? null : JSON.parse(row.only_tables),
     allowGuests: row.allow_guests === 1,
     allowExternal: row.allow_external === 1,
+    directOnly: row.direct_only === 1,
   };
 }

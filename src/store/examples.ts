@@ -18,6 +18,11 @@ export interface Examples {
   list(database: string): Promise<Example[]>;
   /** The verified examples with this question's `questionKey`, oldest first, by an index. */
   verifiedFor(database: string, question: string): Promise<Example[]>;
+  /**
+   * Those that someone in these channels may be shown: the imported ones, and those confirmed there. Verified ones
+   * come first, then the newest.
+   */
+  shownIn(database: string, channelIds: string[], limit: number): Promise<Example[]>;
   /** Changes whenever `list` would, and costs one row to read. */
   revision(database: string): Promise<string>;
   /** Saves the pairs as verified, all or none. One that was already an example becomes verified but is not counted. */
@@ -45,6 +50,17 @@ export function createExamples(db: StoreDb): Examples {
 
     verifiedFor: (database, question) =>
       all(database).where('question_key', '=', questionHash(question)).where('level', '=', 'verified').execute(),
+
+    shownIn(database, channelIds, limit) {
+      const backed = db.selectFrom('votes').select('example_id').where('channel_id', 'in', channelIds);
+      return all(database)
+        .where(({ or, eb }) => or([eb('imported', '=', 1), ...(channelIds.length > 0 ? [eb('id', 'in', backed)] : [])]))
+        .clearOrderBy()
+        .orderBy('level', 'desc')
+        .orderBy('position', 'desc')
+        .limit(limit)
+        .execute();
+    },
 
     async revision(database) {
       const row = await db

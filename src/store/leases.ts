@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
 import { type Question, toQuestion } from './questions.ts';
-import type { FinalState, QuestionState, StoreDb } from './tables.ts';
+import { AWAITED, type FinalState, type QuestionState, type StoreDb } from './tables.ts';
 
 export interface Lease {
   questionId: string;
@@ -13,6 +13,7 @@ export interface StorableOutcome {
   status: string;
   sql?: string | null;
   calls?: number;
+  understood?: string;
 }
 
 /** A worker's writes to a question. Each gives false, and changes nothing, if the lease has ended or been taken over. */
@@ -21,17 +22,22 @@ export interface Leases {
   claim(questionId: string, leaseMs: number): Promise<{ question: Question; lease: Lease } | undefined>;
   renew(lease: Lease, leaseMs: number): Promise<boolean>;
   saveDatabase(lease: Lease, database: string, only?: string[] | null): Promise<boolean>;
+  saveFollows(lease: Lease, questionId: string): Promise<boolean>;
+  /** Moves a question that has no message yet to the conversation in which it is to be answered. */
+  saveChannel(lease: Lease, channelId: string): Promise<boolean>;
   /** Keeps the zone that the prompt's date is in, for the example that a vote may make. */
   saveTimeZone(lease: Lease, timeZone: string): Promise<boolean>;
   savePlaceholder(lease: Lease, ts: string): Promise<boolean>;
   /** Also false if the question has an outcome already. */
   saveOutcome(lease: Lease, outcome: StorableOutcome): Promise<boolean>;
+  /** The outcome that the question has, as it does once it is stopped. Undefined if the lease has ended. */
+  heldOutcome(lease: Lease): Promise<unknown>;
   /** Takes the turn to show progress. Also false if any unfinished question took one in the last `gapMs`. */
   takeProgressTurn(lease: Lease, gapMs: number): Promise<boolean>;
   /** Lets the question go until its asker decides, which they may have done already. Forgets the response URL. */
   awaitAsker(lease: Lease): Promise<boolean>;
-  /** Hands the question back without using up an attempt. A delay counts as a retry. */
-  release(lease: Lease, options?: { retryInMs?: number }): Promise<boolean>;
+  /** Hands the question back without using up an attempt. `retryInMs` counts as a retry, and `waitMs` does not. */
+  release(lease: Lease, options?: { retryInMs?: number; waitMs?: number }): Promise<boolean>;
   /** Also forgets the response URL, with which anyone could post to the channel. */
   finish(lease: Lease, state: FinalState): Promise<boolean>;
 }
@@ -64,21 +70,39 @@ export function createLeases(db: StoreDb): Leases {
     saveDatabase: (lease, database, only = null) =>
       applied(held(lease).set({ database_name: database, only_tables: only && JSON.stringify(only) })),
 
+    saveFollows: (lease, questionId) => applied(held(lease).set({ follows_id: questionId })),
+
+    saveChannel: (lease, channelId) =>
+      applied(held(lease).set({ channel_id: channelId, thread_ts: null, response_url: null })),
+
     saveTimeZone: (lease, timeZone) => applied(held(lease).set({ time_zone: timeZone })),
 
     savePlaceholder: (lease, ts) => applied(held(lease).set({ placeholder_ts: ts })),
 
-    saveOutcome: (lease, outcome) =>
-      applied(
+    saveOutcome(lease, outcome) {
+      const awaits = AWAITED.find((status) => status === outcome.status);
+      return applied(
         held(lease)
           .where('outcome', 'is', null)
           .set({
             state: 'answered',
             outcome: JSON.stringify(outcome),
             answer_sql: outcome.status === 'answered' ? (outcome.sql ?? null) : null,
-            ...(outcome.status === 'confirm' && { confirm_calls: outcome.calls, confirm_at: Date.now() }),
+            standalone: outcome.understood,
+            ...(awaits && { awaits, awaited_at: Date.now(), confirm_calls: outcome.calls }),
           }),
-      ),
+      );
+    },
+
+    async heldOutcome({ questionId, token }) {
+      const row = await db
+        .selectFrom('questions')
+        .select('outcome')
+        .where('id', '=', questionId)
+        .where('lease_token', '=', token)
+        .executeTakeFirst();
+      return row?.outcome ? JSON.parse(row.outcome) : undefined;
+    },
 
     takeProgressTurn(lease, gapMs) {
       const now = Date.now();
@@ -97,8 +121,8 @@ export function createLeases(db: StoreDb): Leases {
     awaitAsker: (lease) =>
       applied(
         held(lease).set({
-          state: sql<QuestionState>`case when confirm_calls is null then state else 'waiting' end`,
-          due_at: sql<number | null>`case when confirm_calls is null then cast(${Date.now()} as bigint) end`,
+          state: sql<QuestionState>`case when awaits is null then state else 'waiting' end`,
+          due_at: sql<number | null>`case when awaits is null then cast(${Date.now()} as bigint) end`,
           lease_token: null,
           attempts: 0,
           retries: 0,
@@ -107,14 +131,14 @@ export function createLeases(db: StoreDb): Leases {
         }),
       ),
 
-    release: (lease, { retryInMs } = {}) =>
+    release: (lease, { retryInMs, waitMs = 0 } = {}) =>
       applied(
         held(lease).set((eb) => ({
           state: unlessAnswered('queued'),
           attempts: eb('attempts', '-', 1),
           retries: eb('retries', '+', retryInMs === undefined ? 0 : 1),
           lease_token: null,
-          due_at: Date.now() + Math.ceil(retryInMs ?? 0),
+          due_at: Date.now() + Math.ceil(retryInMs ?? waitMs),
         })),
       ),
 

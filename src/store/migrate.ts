@@ -2,11 +2,15 @@ import { sql } from 'kysely';
 import { type Migration, Migrator } from 'kysely/migration';
 import { UserError } from '../user-error.ts';
 import * as firstTables from './migrations/0001-first-tables.ts';
+import * as conversations from './migrations/0002-conversations.ts';
+import * as schedules from './migrations/0003-schedules.ts';
 import type { StoreDb } from './tables.ts';
 
 // A released migration is never edited or renamed; a change to the tables is a new entry.
 const MIGRATIONS: Record<string, Migration> = {
   '0001-first-tables': firstTables,
+  '0002-conversations': conversations,
+  '0003-schedules': schedules,
 };
 
 /** `schema` is where `db` keeps its tables, in a home that has schemas. */

@@ -1,5 +1,4 @@
 import { randomUUID } from 'node:crypto';
-import { sql } from 'kysely';
 import type { QuestionState, StoreDb, Tables } from './tables.ts';
 
 export interface NewQuestion {
@@ -12,10 +11,18 @@ export interface NewQuestion {
   responseUrl?: string | null;
   /** Defaults to now. */
   askedAt?: Date;
+  /** Set for a run of a schedule. */
+  run?: { scheduleId: string; database: string; only: string[] | null };
 }
 
-export interface Question extends Required<NewQuestion> {
+export interface Question extends Required<Omit<NewQuestion, 'run'>> {
   id: string;
+  /** Set where the text does not stand alone: a follow-up as understood, or with its chosen reading. */
+  standalone: string | null;
+  followsId: string | null;
+  scheduleId: string | null;
+  /** The day on which it was asked, in the database's reporting zone. Null until a worker has begun to answer. */
+  askedOn: string | null;
   state: QuestionState;
   /** Null until a worker has decided it. */
   database: string | null;
@@ -24,10 +31,10 @@ export interface Question extends Required<NewQuestion> {
   placeholderTs: string | null;
   /** The JSON value given to `saveOutcome`, or null. */
   outcome: unknown;
-  /** When the outcome was saved, if it is one that the asker must agree to. */
-  confirmAt: Date | null;
-  /** The last outcome that the asker agreed to, or null. */
-  approved: unknown;
+  /** When the outcome was saved, if it is one that waits for the asker. */
+  awaitedAt: Date | null;
+  /** The last outcome that the asker went on from, or null. */
+  decided: unknown;
   /** Whether a worker has sent progress since the question last waited. */
   hasSentProgress: boolean;
   /** Claims that were not handed back: the current one, and one for each worker that died. */
@@ -50,11 +57,8 @@ export interface Questions {
   find(id: string): Promise<Question | undefined>;
   /** Unfinished questions that no worker holds and no backoff delays, longest waiting first. */
   listDue(limit: number): Promise<DueQuestion[]>;
-  /**
-   * Takes the asker's word on the outcome that asked for `calls` model calls: to go ahead, or else to end in `ending`.
-   * Undefined, with nothing changed, if that outcome no longer awaits one.
-   */
-  decide(id: string, calls: number, ending?: { status: string }): Promise<DueQuestion | undefined>;
+  /** True the first time only: an upload cannot be repeated safely. */
+  takeUploadTurn(id: string): Promise<boolean>;
 }
 
 export function createQuestions(db: StoreDb): Questions {
@@ -72,6 +76,9 @@ export function createQuestions(db: StoreDb): Questions {
           text: question.text,
           response_url: question.responseUrl ?? null,
           asked_at: question.askedAt?.getTime() ?? now,
+          schedule_id: question.run?.scheduleId,
+          database_name: question.run?.database,
+          only_tables: question.run?.only && JSON.stringify(question.run.only),
           state: 'queued',
           attempts: 0,
           retries: 0,
@@ -105,26 +112,21 @@ export function createQuestions(db: StoreDb): Questions {
       return rows.map((row) => ({ id: row.id, dueAt: Number(row.due_at) }));
     },
 
-    async decide(id, calls, ending) {
-      const row = await db
+    async takeUploadTurn(id) {
+      const { numUpdatedRows } = await db
         .updateTable('questions')
-        .set((eb) => ({
-          ...(ending
-            ? { state: 'answered', outcome: JSON.stringify(ending) }
-            : { state: 'queued', outcome: null, approved: eb.ref('outcome') }),
-          confirm_calls: null,
-          confirm_at: null,
-          // The buttons show before their worker lets go. It keeps its lease, so that one writer has the message.
-          due_at: sql<number>`case when lease_token is null then ${Date.now()} else due_at end`,
-        }))
+        .set({ uploaded_at: Date.now() })
         .where('id', '=', id)
-        .where('confirm_calls', '=', calls)
-        .where('state', 'in', ['answered', 'waiting'])
-        .returning('due_at')
-        .executeTakeFirst();
-      return row && { id, dueAt: Number(row.due_at) };
+        .where('uploaded_at', 'is', null)
+        .executeTakeFirstOrThrow();
+      return numUpdatedRows > 0;
     },
   };
+}
+
+export function askedOn(row: Pick<Tables['questions'], 'asked_at' | 'time_zone'>): string | null {
+  // Swedish dates are written YYYY-MM-DD.
+  return row.time_zone && new Date(Number(row.asked_at)).toLocaleDateString('sv-SE', { timeZone: row.time_zone });
 }
 
 export function toQuestion(row: Tables['questions']): Question {
@@ -135,6 +137,10 @@ export function toQuestion(row: Tables['questions']): Question {
     threadTs: row.thread_ts,
     userId: row.user_id,
     text: row.text,
+    standalone: row.standalone,
+    followsId: row.follows_id,
+    scheduleId: row.schedule_id,
+    askedOn: askedOn(row),
     responseUrl: row.response_url,
     askedAt: new Date(Number(row.asked_at)),
     state: row.state,
@@ -142,8 +148,8 @@ export function toQuestion(row: Tables['questions']): Question {
     only: row.only_tables === null ? null : JSON.parse(row.only_tables),
     placeholderTs: row.placeholder_ts,
     outcome: row.outcome === null ? null : JSON.parse(row.outcome),
-    confirmAt: row.confirm_at === null ? null : new Date(Number(row.confirm_at)),
-    approved: row.approved === null ? null : JSON.parse(row.approved),
+    awaitedAt: row.awaited_at === null ? null : new Date(Number(row.awaited_at)),
+    decided: row.decided === null ? null : JSON.parse(row.decided),
     hasSentProgress: row.progress_at !== null,
     attempts: row.attempts,
     retries: row.retries,

@@ -3,11 +3,14 @@ import { UserError } from '../user-error.ts';
 import { type Bindings, createBindings } from './bindings.ts';
 import { type Cache, createCache } from './cache.ts';
 import { createDatabaseOptions, type DatabaseOptions } from './database-options.ts';
+import { createDecisions, type Decisions } from './decisions.ts';
 import { createExamples, type Examples } from './examples.ts';
+import { createHistory, type History } from './history.ts';
 import { createLeases, type Leases } from './leases.ts';
 import { migrate } from './migrate.ts';
 import { createNotes, type Notes } from './notes.ts';
 import { createQuestions, type Questions } from './questions.ts';
+import { createSchedules, type Schedules } from './schedules.ts';
 import { openSqliteHome } from './sqlite-home.ts';
 import type { StoreDb } from './tables.ts';
 import { createVisibility, type Visibility } from './visibility.ts';
@@ -16,6 +19,7 @@ import { createVotes, type Votes } from './votes.ts';
 export type { Binding } from './bindings.ts';
 export type { Example } from './examples.ts';
 export type { NewQuestion, Question } from './questions.ts';
+export type { Schedule } from './schedules.ts';
 export type { VisibilityRule } from './visibility.ts';
 export type { Tally } from './votes.ts';
 
@@ -27,7 +31,8 @@ export interface Store {
   examples: Examples;
   notes: Notes;
   votes: Votes;
-  questions: Questions & Leases;
+  questions: Questions & Leases & Decisions & History;
+  schedules: Schedules;
   close(): Promise<void>;
 }
 
@@ -44,7 +49,8 @@ export async function openStore({ dataDir, url }: { dataDir: string; url?: strin
     examples: createExamples(db),
     notes: createNotes(db),
     votes: createVotes(db),
-    questions: { ...createQuestions(db), ...createLeases(db) },
+    questions: { ...createQuestions(db), ...createLeases(db), ...createDecisions(db), ...createHistory(db) },
+    schedules: createSchedules(db),
     close: () => db.destroy(),
   };
 }

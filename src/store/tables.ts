@@ -5,8 +5,15 @@ import type { Kysely } from 'kysely';
 type Flag = 0 | 1;
 
 export type QuestionState = 'queued' | 'running' | 'answered' | 'waiting' | FinalState;
-/** `cancelled`: no answer was due, and the asker was told why. `undeliverable`: the asker could not be reached. */
-export type FinalState = 'delivered' | 'cancelled' | 'undeliverable';
+/**
+ * `cancelled`: no answer was due, and the asker was told why. `undeliverable`: the asker could not be reached.
+ * `skipped`: a scheduled run had nothing to post.
+ */
+export type FinalState = 'delivered' | 'cancelled' | 'undeliverable' | 'skipped';
+/** The outcomes that wait for the asker: to go ahead, to pick a reading, or to pick a database. */
+export const AWAITED = ['confirm', 'clarify', 'choose'] as const;
+export type Awaited = (typeof AWAITED)[number];
+export type PostsWhen = 'always' | 'rows' | 'changed';
 export type ExampleLevel = 'confirmed' | 'verified';
 export type SharingLevel = 'schema' | 'samples' | 'rows';
 export type NoteSource = 'admin' | 'dbt';
@@ -19,6 +26,7 @@ export interface Tables {
     only_tables: string | null;
     allow_guests: Flag;
     allow_external: Flag;
+    direct_only: Flag;
   };
   database_options: { database_name: string; name: string; value: string };
   visibility_rules: {
@@ -38,6 +46,10 @@ export interface Tables {
     thread_ts: string | null;
     user_id: string;
     text: string;
+    /** Set where the text does not stand alone: a follow-up as understood, or with its chosen reading. */
+    standalone: string | null;
+    follows_id: string | null;
+    schedule_id: string | null;
     response_url: string | null;
     asked_at: number;
     /** The database's reporting zone when the prompt was written. */
@@ -55,11 +67,30 @@ export interface Tables {
     /** When it may next be claimed: the end of its lease or of its backoff. NULL while waiting, and once finished. */
     due_at: number | null;
     progress_at: number | null;
-    /** Both are set only while the outcome is one that the asker must agree to. */
+    uploaded_at: number | null;
+    /** These three are set only while the outcome waits for the asker. */
+    awaits: Awaited | null;
+    awaited_at: number | null;
     confirm_calls: number | null;
-    confirm_at: number | null;
-    /** The last outcome that the asker agreed to. */
-    approved: string | null;
+    /** The last outcome that the asker went on from. */
+    decided: string | null;
+  };
+  schedules: {
+    id: string;
+    user_id: string;
+    channel_id: string;
+    database_name: string;
+    only_tables: string | null;
+    question: string;
+    sql: string;
+    warnings: string;
+    asked_on: string;
+    recurrence: string;
+    posts_when: PostsWhen;
+    last_digest: string | null;
+    next_at: number | null;
+    fault: string | null;
+    created_at: number;
   };
   votes: {
     question_id: string;
@@ -69,6 +100,8 @@ export interface Tables {
     by_admin: Flag;
     /** The example that this vote backs. */
     example_id: string | null;
+    /** Where the question was asked, which decides who may be shown its example. */
+    channel_id: string | null;
     voted_at: number;
   };
   examples: {

@@ -1,4 +1,5 @@
 import { exampleId, lockExampleSet, overrule, type Pair, settleExample } from './example-set.ts';
+import { askedOn } from './questions.ts';
 import type { ExampleLevel, StoreDb, VoteDirection } from './tables.ts';
 
 export interface Vote {
@@ -39,6 +40,7 @@ export function createVotes(db: StoreDb): Votes {
           direction,
           by_admin: isAdmin ? 1 : 0,
           example_id: lesson && direction === 'up' ? lesson.id : null,
+          channel_id: subject.channelId,
           voted_at: Date.now(),
         } as const;
         await trx
@@ -60,27 +62,26 @@ export function createVotes(db: StoreDb): Votes {
 
 /** A question that can be voted on. Only an answered one has something to teach. */
 interface Subject {
+  channelId: string;
   lesson?: { id: string; database: string; pair: Pair };
 }
 
 async function findSubject(db: StoreDb, questionId: string): Promise<Subject | undefined> {
   const row = await db
     .selectFrom('questions')
-    .select(['text', 'answer_sql', 'database_name', 'asked_at', 'time_zone'])
+    .select(['text', 'standalone', 'channel_id', 'answer_sql', 'database_name', 'asked_at', 'time_zone'])
     .where('id', '=', questionId)
     .where('state', 'in', ['answered', 'delivered', 'undeliverable'])
-    .where('confirm_calls', 'is', null)
+    .where('awaits', 'is', null)
     .executeTakeFirst();
   if (!row) return undefined;
-  const { database_name: database, answer_sql: sql, time_zone: timeZone } = row;
-  if (database === null || sql === null) return {};
-  // Swedish dates are written YYYY-MM-DD.
-  const askedOn = timeZone && new Date(Number(row.asked_at)).toLocaleDateString('sv-SE', { timeZone });
-  const pair = { question: row.text, sql, askedOn, timeZone };
-  return { lesson: { id: exampleId(database, pair), database, pair } };
+  const { database_name: database, answer_sql: sql, time_zone: timeZone, channel_id: channelId } = row;
+  if (database === null || sql === null) return { channelId };
+  const pair = { question: row.standalone ?? row.text, sql, askedOn: askedOn(row), timeZone };
+  return { channelId, lesson: { id: exampleId(database, pair), database, pair } };
 }
 
-async function tally(db: StoreDb, questionId: string, { lesson }: Subject = {}): Promise<Tally> {
+async function tally(db: StoreDb, questionId: string, { lesson }: Partial<Subject> = {}): Promise<Tally> {
   const votes = await db.selectFrom('votes').select('direction').where('question_id', '=', questionId).execute();
   const up = votes.filter(({ direction }) => direction === 'up').length;
   const example =

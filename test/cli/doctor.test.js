@@ -20,6 +20,14 @@ test('passes a sound set-up', async () => {
   expect(code).toBe(0);
 });
 
+test('says what an app without the later scopes cannot do, and passes it', async () => {
+  const { slack, env } = await setUp();
+  for (const scope of ['files:write', 'im:history', 'im:write']) slack.grantedScopes.delete(scope);
+  const { code, stdout } = await runCli(['doctor'], env);
+  expect(stdout).toMatch(/warning .*files:write.*CSV.*im:history.*message\.im.*im:write.*app_home_opened.*reinstall/s);
+  expect(code).toBe(0);
+});
+
 test('names every fault in one run', async () => {
   const { slack, env } = await setUp({ status: 401, body: { error: { code: 'invalid_api_key' } } });
   slack.grantedScopes.delete('users:read');

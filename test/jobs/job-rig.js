@@ -18,7 +18,7 @@ export const queueKinds = [
 export const answered = {
   status: 'answered',
   sql: 'SELECT 5',
-  result: { rows: [['5']] },
+  result: { rows: [[{ type: 'number', text: '5' }]] },
   warnings: [],
   usage: noUsage(),
 };

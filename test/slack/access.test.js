@@ -70,10 +70,11 @@ describe('where there can be no answer', () => {
     expect(await refusal(channel)).toContain('/invite');
   });
 
-  test('a direct message says to use a channel', async () => {
+  test('a direct message between people says to use a channel, or to message the bot', async () => {
+    await bot.boundChannel();
     const channel = slack.addChannel({ kind: 'dm' });
     expect(await administer('bind staff', channel)).toContain('in a channel');
-    expect(await refusal(channel)).toContain('in a channel');
+    expect(await refusal(channel)).toContain('you can message me');
   });
 
   test('a channel closed to posts says so', async () => {
@@ -114,9 +115,12 @@ describe('/ask-admin', () => {
     expect(await administer('status', channel)).toContain('not bound');
   });
 
-  test.each(['unbind', 'status', 'hide head', 'show head', 'allow guests'])('%s is for admins only', async (words) => {
-    expect(await administer(words, await bot.boundChannel(), bot.member)).toMatch(/^Only an admin or owner/);
-  });
+  test.each(['unbind', 'status', 'hide head', 'show head', 'allow guests', 'answers direct'])(
+    '%s is for admins only',
+    async (words) => {
+      expect(await administer(words, await bot.boundChannel(), bot.member)).toMatch(/^Only an admin or owner/);
+    },
+  );
 
   test('does nothing when Slack cannot say who is an admin', async () => {
     slack.inject('users.info', { error: 'user_not_visible' });

@@ -27,7 +27,7 @@ const HUGE = `WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i + 1 FROM n WHE
 describe('what an answer shows', () => {
   test('every digit of a large number', async () => {
     const message = await ask("SELECT 9007199254740993 AS n, '12345678901234567.89' AS amount");
-    expect(tableIn(message)[1]).toEqual(['9007199254740993', '12345678901234567.89']);
+    expect(tableIn(message)[1]).toEqual(['9,007,199,254,740,993', '12345678901234567.89']);
   });
 
   test('both of two columns with one name', async () => {
@@ -67,7 +67,6 @@ describe('what an answer shows', () => {
 
   test.each([
     ['CANNOT ANSWER: there is no weather <!here>', /No answer.*there is no weather <!here>/s],
-    ['CLARIFY: by age | by name', /• by age\n• by name/],
     ['DELETE FROM head', /No answer/],
   ])('why there is none, without buttons, when the model says %s', async (reply, expected) => {
     const message = await ask(reply);
@@ -82,7 +81,7 @@ describe('when Slack misbehaves', () => {
     '%s gets a plainer answer that still takes votes',
     async (error) => {
       slack.inject('chat.update', { error });
-      const message = await ask('SELECT name, age FROM head', error);
+      const message = await ask('SELECT name, age FROM head WHERE age > 50', error);
       expect(visibleText(message)).toContain('Quillon | 70');
       await slack.vote(message, 'up', { user });
       await eventually(() => visibleText(message).includes('Saved as an example'));

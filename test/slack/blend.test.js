@@ -118,7 +118,7 @@ test('a run that needs more than was agreed asks again, and the old button does 
 test('a question that has waited for over a day is not run', async () => {
   const message = await ask();
   bot.storeFile
-    .prepare('UPDATE questions SET confirm_at = confirm_at - ? WHERE placeholder_ts = ?')
+    .prepare('UPDATE questions SET awaited_at = awaited_at - ? WHERE placeholder_ts = ?')
     .run(25 * 3_600_000, message.ts);
   await press(message, 'Go ahead');
   expect(visibleText(message)).toMatch(/more than a day.*Ask again/);

@@ -70,6 +70,23 @@ for (const [transport, queue] of [
       ]);
     });
 
+    test('direct messages get answers, files and schedules', async () => {
+      const { slack, member: user } = bot;
+      bot.replies.set('every long name', "SELECT name, printf('%.3000c', 'x') AS filler FROM head");
+      await slack.directMessage('every long name', { user });
+      await bot.settled();
+      const [message] = slack.messagesIn(slack.dmOf(user));
+      expect(slack.filesIn(message.channel)).toMatchObject([{ filename: 'result.csv', thread_ts: message.ts }]);
+      await slack.press(message, 'Repeat this', { user });
+      await slack.submit(await eventually(() => slack.modals.get(user)), {}, { user });
+      await eventually(() => slack.messagesIn(message.channel)[1]?.text.startsWith('Scheduled.'));
+
+      const channel = await bot.boundChannel();
+      await bot.store.bindings.set(channel, { directOnly: true });
+      await bot.ask('quietly', 'SELECT 1', { channel });
+      expect(slack.messagesIn(message.channel)).toHaveLength(3);
+    });
+
     test('manifest.yml has the scopes that all this needed, and no others', () => {
       expect(bot.slack.violations).toEqual([]);
       expect([...bot.slack.scopesUsed].sort()).toEqual(manifest.oauth_config.scopes.bot);

@@ -12,21 +12,30 @@ function answered(columns, rows, { truncated = false, sql = 'SELECT x', warnings
   return { status: 'answered', sql, result: { columns, rows, truncated }, queryMs: 12, judged, warnings };
 }
 
-function forms(outcome, question = 'what?') {
-  const exchange = { questionId: 'q1', userId: 'U1', question, database: 'shop', outcome };
-  return [...messageForms(exchange)].map((message) => ({ ...message, parse: 'none' }));
+function forms(outcome, question = 'what?', understood) {
+  const exchange = {
+    questionId: 'q1',
+    userId: 'U1',
+    question,
+    understood,
+    database: 'shop',
+    outcome,
+    mayRepeat: true,
+    mayUpload: true,
+  };
+  return [...messageForms(exchange)].map(({ message }) => ({ ...message, parse: 'none' }));
 }
 
 describe.each([
-  ['rich', 0],
-  ['simple', 1],
-  ['bare', 2],
+  ['rich', -3],
+  ['simple', -2],
+  ['bare', -1],
 ])('the %s form', (_, form) => {
-  const shown = (outcome) => visibleText(forms(outcome)[form]);
+  const shown = (outcome) => visibleText(forms(outcome).at(form));
 
   test('shows who asked what, the value, the SQL, the row count and the time', () => {
     const message = shown(answered(['total'], [[number('12345678901234567.89')]]));
-    for (const part of ['<@U1>', 'what?', '12345678901234567.89', 'SELECT x', '1 row from shop in 12 ms']) {
+    for (const part of ['<@U1>', 'what?', '12,345,678,901,234,567.89', 'SELECT x', '1 row from shop in 12 ms']) {
       expect(message).toContain(part);
     }
   });
@@ -80,7 +89,10 @@ describe.each([
       /480.*SELECT x.*(Go ahead\nCancel|cannot go ahead)/s,
     ],
     [null, /Working on it/],
-    [{ status: 'clarify', message: 'Which?', readings: ['by count', 'by value'] }, /Which\?\n• by count\n• by value/],
+    [
+      { status: 'clarify', message: 'Which?', readings: ['by count', 'by value'] },
+      /Which do you mean\?\n• by count\n• by value/,
+    ],
     [{ status: 'declined', message: 'No weather here.' }, /No answer. No weather here./],
     [{ status: 'refused', message: 'Only reads run.', sql: 'DELETE FROM t' }, /No answer. Only reads run..*DELETE/s],
     [{ status: 'failed', message: 'It timed out.', sql: null }, /No answer. It timed out./],
@@ -115,7 +127,7 @@ test('a result that fits is shown whole, with no word of a cut', () => {
 
 test('a number is shown whole or not at all', () => {
   const [message] = forms(answered(['a', 'b'], [[number('7'.repeat(300)), number('8'.repeat(3000))]]));
-  expect(tableIn(message)[1]).toEqual(['7'.repeat(300), '(long number)']);
+  expect(tableIn(message)[1]).toEqual([Array(100).fill('777').join(), '(long number)']);
 });
 
 test('a cut never splits a number or a character', () => {
@@ -169,13 +181,13 @@ test('no outcome breaks a limit, pings, links or closes the fence, in any form',
   const status = fc.constantFrom('confirm', 'clarify', 'declined', 'refused', 'failed');
   const other = fc.record({ status, message: words, sql: words, readings: fc.array(words) });
   fc.assert(
-    fc.property(fc.oneof(answer, other), words, (outcome, question) => {
-      const all = forms(outcome, question);
+    fc.property(fc.oneof(answer, other), words, words, (outcome, question, understood) => {
+      const all = forms(outcome, question, understood);
       for (const message of all) {
         expect(refusalOf(message)).toBeUndefined();
         expect(liveTokens(message)).toEqual(['<@U1>']);
       }
-      expect(all[2].text.match(/```/g)).toHaveLength(2);
+      expect(all.at(-1).text.match(/```/g)).toHaveLength(2);
     }),
     { numRuns: 60, seed: -666741385 },
   );

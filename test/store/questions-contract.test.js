@@ -91,6 +91,7 @@ describe.each(homes)('a question in $name', (home) => {
   });
 
   const confirm = { status: 'confirm', sql: 'SELECT 1', calls: 300 };
+  const offer = { awaits: 'confirm', calls: 300 };
 
   test('waits for its asker without coming due, and takes one decision on the count that was shown', async () => {
     const { lease } = await questions.claim(id, 0);
@@ -99,11 +100,11 @@ describe.each(homes)('a question in $name', (home) => {
     expect(await elsewhere.find(id)).toMatchObject({ state: 'waiting', responseUrl: null });
     expect(await elsewhere.listDue(10)).toEqual([]);
     expect(await elsewhere.claim(id, HOUR_MS)).toBeUndefined();
-    expect(await elsewhere.decide(id, 299)).toBeUndefined();
-    const decided = await Promise.all([questions, elsewhere].map((each) => each.decide(id, 300)));
+    expect(await elsewhere.decide(id, { ...offer, calls: 299 })).toBeUndefined();
+    const decided = await Promise.all([questions, elsewhere].map((each) => each.decide(id, offer)));
     expect(decided.filter(Boolean)).toEqual(await questions.listDue(10));
     expect((await elsewhere.claim(id, HOUR_MS)).question).toMatchObject({
-      approved: confirm,
+      decided: confirm,
       outcome: null,
       attempts: 1,
     });
@@ -114,7 +115,7 @@ describe.each(homes)('a question in $name', (home) => {
     async (ending) => {
       const { lease } = await questions.claim(id, HOUR_MS);
       await questions.saveOutcome(lease, confirm);
-      await elsewhere.decide(id, 300, ending);
+      await elsewhere.decide(id, offer, { ending });
       expect(await elsewhere.claim(id, HOUR_MS)).toBeUndefined();
       await questions.awaitAsker(lease);
       expect((await elsewhere.claim(id, HOUR_MS)).question.outcome).toEqual(ending ?? null);

@@ -9,7 +9,14 @@ describe.each(homes)('in $name', (home) => {
   });
 
   describe('a binding', () => {
-    const closed = { channelId: 'C1', database: 'shop', only: null, allowGuests: false, allowExternal: false };
+    const closed = {
+      channelId: 'C1',
+      database: 'shop',
+      only: null,
+      allowGuests: false,
+      allowExternal: false,
+      directOnly: false,
+    };
 
     test('starts closed to guests and other organisations, and is gone once unbound', async () => {
       await bindings.bind('C1', 'shop');

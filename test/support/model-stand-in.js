@@ -14,6 +14,7 @@ import { json } from 'node:stream/consumers';
 export async function startModelStandIn(reply) {
   const requests = [];
   const headers = [];
+  const open = new Set();
   let nextAnswer = toAnswerer(reply);
 
   const server = createServer(async (request, response) => {
@@ -23,6 +24,7 @@ export async function startModelStandIn(reply) {
       }
       const body = await json(request);
       requests.push(body);
+      open.add(response.on('close', () => open.delete(response)));
       headers.push(request.headers);
       const answer = await nextAnswer(body);
       if (answer.stall === 'body') response.writeHead(200, { 'content-type': 'application/json' }).write('{');
@@ -39,6 +41,8 @@ export async function startModelStandIn(reply) {
     url: `http://127.0.0.1:${server.address().port}/v1`,
     requests,
     headers,
+    /** How many requests have neither been answered nor given up. */
+    openRequests: () => open.size,
     setReply(newReply) {
       nextAnswer = toAnswerer(newReply);
     },

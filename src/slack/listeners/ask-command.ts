@@ -1,16 +1,16 @@
 import type { SlackCommandMiddlewareArgs } from '@slack/bolt';
-import type { JobQueue } from '../../jobs/job-queue.ts';
 import { submitQuestion } from '../../jobs/submit-question.ts';
+import { commandKey } from '../../store/question-keys.ts';
 import { decodeText } from '../decode-text.ts';
+import { help } from '../help.ts';
 import { NOT_SAVED } from '../messages/notices.ts';
-import { commandKey } from '../question-keys.ts';
-import { screenQuestion } from '../screen-question.ts';
+import { asksForHelp, screenQuestion } from '../screen-question.ts';
 import { loggable } from '../slack-errors.ts';
-import type { SlackParts } from '../slack-parts.ts';
+import type { ListenerParts } from '../slack-parts.ts';
 
 export async function askCommand(
-  parts: SlackParts & { queue: JobQueue },
-  { command, ack }: SlackCommandMiddlewareArgs,
+  parts: ListenerParts,
+  { command, ack, respond }: SlackCommandMiddlewareArgs,
 ): Promise<void> {
   const question = {
     key: commandKey(command.trigger_id),
@@ -19,11 +19,16 @@ export async function askCommand(
     text: decodeText(command.text, parts.workspace.botUserId),
     responseUrl: command.response_url,
   };
+  if (asksForHelp(question.text)) {
+    // Acked first: help reads a schema, which can be slow.
+    await ack();
+    await respond({ response_type: 'ephemeral', text: await help(parts, question) });
+    return;
+  }
   let notice: string | undefined;
   try {
-    const screened = await screenQuestion(parts, question);
-    if ('notice' in screened) notice = screened.notice;
-    else await submitQuestion(parts, question);
+    notice = await screenQuestion(parts, question);
+    if (!notice) await submitQuestion(parts, question);
   } catch (error) {
     // Slack does not retry a command, so the asker must.
     parts.logger.error({ error: loggable(error) }, 'Could not save a question');

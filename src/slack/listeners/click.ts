@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { BlockAction, SlackActionMiddlewareArgs } from '@slack/bolt';
+import type { Question } from '../../store/store.ts';
 import { NOT_SAVED } from '../messages/notices.ts';
 import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
@@ -8,26 +9,52 @@ import type { SlackParts } from '../slack-parts.ts';
 // first, well within Slack's 3 s.
 const ACK_BY_MS = 1000;
 
-export type Click = SlackActionMiddlewareArgs<BlockAction>;
+export const UNKNOWN_QUESTION = "I don't know of that question in this channel. Ask it again.";
 
-/** Acks the click and gives what was saved. Where `work` ends in a notice, the person is told that instead. */
-export async function ackOnceSaved<Saved>(
+export type Click = SlackActionMiddlewareArgs<BlockAction>;
+export type Saving<Saved = true> = Promise<{ saved: Saved } | { notice: string }>;
+
+/** Acks when `work` is done or has taken too long, and gives its result. */
+export async function ackOnceDone<Result>(
   { logger }: SlackParts,
-  click: Click,
-  work: Promise<{ saved: Saved } | { notice: string }>,
-): Promise<Saved | undefined> {
+  ack: () => Promise<void>,
+  work: Promise<Result>,
+): Promise<Result | { notice: string }> {
   const saving = work.catch((error) => {
     logger.error({ error: loggable(error) }, 'Could not save a click');
     return { notice: NOT_SAVED };
   });
   await Promise.race([saving, sleep(ACK_BY_MS)]);
-  await click.ack().catch((error) => logger.warn({ error: loggable(error) }, 'Could not ack a click'));
-  const result = await saving;
+  await ack().catch((error) => logger.warn({ error: loggable(error) }, 'Could not ack a click'));
+  return saving;
+}
+
+/** For a click on a message. Where `work` ends in a notice, the person is told that. */
+export async function ackOnceSaved<Saved>(
+  parts: SlackParts,
+  click: Click,
+  work: Saving<Saved>,
+): Promise<Saved | undefined> {
+  const result = await ackOnceDone(parts, click.ack, work);
   if ('saved' in result) return result.saved;
   await tellClicker(click, result.notice);
   return undefined;
 }
 
-export async function tellClicker(click: Click, text: string): Promise<void> {
-  await click.respond({ text, response_type: 'ephemeral', replace_original: false });
+export async function tellClicker({ respond, body }: Click, text: string): Promise<void> {
+  await respond({ text, response_type: 'ephemeral', replace_original: false, thread_ts: body.message?.thread_ts });
+}
+
+export function clickedValue({ action }: Click): string | undefined {
+  return 'value' in action ? action.value : undefined;
+}
+
+/** Undefined unless the click came from the question's own channel. */
+export async function clickedQuestion(
+  { store }: SlackParts,
+  { body }: Click,
+  questionId: string | undefined,
+): Promise<Question | undefined> {
+  const question = questionId ? await store.questions.find(questionId) : undefined;
+  return question && question.channelId === body.channel?.id ? question : undefined;
 }

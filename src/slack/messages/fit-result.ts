@@ -1,4 +1,5 @@
 import type { Cell, QueryResult } from '../../sql/result.ts';
+import { type DisplayedResult, displayResult } from '../results/display-result.ts';
 import { clip } from './clip.ts';
 
 // Slack's table block takes 100 rows with the header, 20 columns and 10,000 characters.
@@ -24,7 +25,9 @@ const MARKS = new Map([
 export interface FittedResult {
   header: string[];
   rows: string[][];
-  numeric: boolean[];
+  align: DisplayedResult['align'];
+  /** The result has values that are not shown whole. */
+  isCut: boolean;
   /** A sentence for everything that was left out. */
   cuts: string[];
   /** A sentence for each mark that stands in for a value. */
@@ -33,16 +36,15 @@ export interface FittedResult {
 
 /** As much of a result as fits in `maxChars`, and always at least one value of it. */
 export function fitResult(result: QueryResult, maxChars: number): FittedResult {
-  const { header, rows, cellChars } = largestGrid(result, Math.min(maxChars, MAX_CHARS));
+  const displayed = displayResult(result);
+  const { header, rows, cellChars } = largestGrid(displayed, Math.min(maxChars, MAX_CHARS));
   const source = result.rows.slice(0, rows.length).map((row) => row.slice(0, header.length));
   const texts = source.flat().flatMap((cell) => (cell && cell.type !== 'number' ? [cell.text] : []));
   const cuts: string[] = [];
   if (result.truncated) {
-    cuts.push(
-      `Showing the first ${rows.length} of more than ${result.rows.length} rows. Ask a narrower question to see others.`,
-    );
+    cuts.push(`Showing the first ${rows.length} of more than ${result.rows.length} rows.`);
   } else if (rows.length < result.rows.length) {
-    cuts.push(`Showing the first ${rows.length} of ${result.rows.length} rows. Ask a narrower question to see others.`);
+    cuts.push(`Showing the first ${rows.length} of ${result.rows.length} rows.`);
   }
   if (header.length < result.columns.length) {
     cuts.push(`Showing the first ${header.length} of ${result.columns.length} columns.`);
@@ -54,7 +56,8 @@ export function fitResult(result: QueryResult, maxChars: number): FittedResult {
   return {
     header,
     rows,
-    numeric: header.map((_, column) => source.every((row) => !row[column] || row[column].type === 'number')),
+    align: displayed.align.slice(0, header.length),
+    isCut: cuts.length > 0 || shown.has(LONG_NUMBER),
     cuts,
     legend: [...MARKS].filter(([mark]) => shown.has(mark)).map(([mark, meaning]) => `${mark} ${meaning}`),
   };

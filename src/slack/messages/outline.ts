@@ -1,7 +1,8 @@
-import type { Answered, Outcome } from '../../answer/outcome.ts';
-import type { Progress } from '../../blend/blender.ts';
+import type { Answered } from '../../answer/outcome.ts';
 import { clip } from './clip.ts';
-import { fitResult } from './fit-result.ts';
+import type { Exchange } from './exchange.ts';
+import { type FittedResult, fitResult } from './fit-result.ts';
+import { MAX_CHOICES, readingLabels } from './question-buttons.ts';
 
 // Slack documents no limit for preformatted text; this is the one for a section.
 const MAX_SQL_CHARS = 3000;
@@ -11,70 +12,68 @@ const SHORTEST_NOTE_CHARS = 40;
 const MAX_EXPLANATION_CHARS = 600;
 const MAX_NAME_CHARS = 80;
 
-/** Everything that a question's message is made from. */
-export interface Exchange {
-  questionId: string;
-  userId: string;
-  question: string;
-  database: string;
-  /** Null while the answer is being worked out. */
-  outcome: Outcome | null;
-  progress?: Progress;
-  /** The name of the admin who verified a reused query, if Slack gave one. */
-  verifierName?: string;
-  /** Set once somebody has voted. */
-  feedback?: { saved: boolean; up: number; down: number };
-}
-
 /** What a message says, whichever form it takes. Every string is literal text, never markup. */
 export interface Outline {
   question: string;
+  understood?: string;
   figure?: { value: string; label: string };
-  table?: { header: string[]; rows: string[][]; numeric: boolean[] };
+  table?: Pick<FittedResult, 'header' | 'rows' | 'align'>;
+  /** Some of the result's values are not shown whole. */
+  isCut?: boolean;
   sentences: string[];
   sql?: string;
   footnotes: string[];
 }
 
+type Body = Omit<Outline, 'question'>;
+
 /** The words that come from people, models and databases stay within about `maxChars`; ours add a few hundred. */
 export function outline(exchange: Exchange, maxChars: number): Outline {
-  const question = clip(exchange.question, Math.floor(maxChars / 6));
+  const fit = (text: string) => clip(text, Math.floor(maxChars / 6));
+  const question = fit(exchange.question);
+  const understood = exchange.understood === exchange.question ? undefined : fit(exchange.understood ?? '');
+  return { question, understood, ...outlineBody(exchange, maxChars - question.length - (understood?.length ?? 0)) };
+}
+
+function outlineBody(exchange: Exchange, room: number): Body {
   const { outcome, progress } = exchange;
-  const room = maxChars - question.length;
   const prose = (text: string) => clip(text, Math.floor(room / 3));
   switch (outcome?.status) {
     case undefined:
       return {
-        question,
         sentences: [],
         footnotes: ['Working on it…', ...(progress ? [`Read ${progress.done} of ${progress.total} values`] : [])],
       };
     case 'confirm': {
       const { sql, footnotes } = fitSql(outcome.sql, room);
       footnotes.push('Only the person who asked can go ahead, within a day.');
-      return { question, sentences: [prose(outcome.message)].filter((text) => text.trim()), sql, footnotes };
+      return { sentences: [prose(outcome.message)].filter((text) => text.trim()), sql, footnotes };
     }
     case 'answered':
-      return { question, ...outlineAnswer(exchange, outcome, room) };
+      return outlineAnswer(exchange, outcome, room);
     case 'clarify': {
-      const readings = prose(outcome.readings.map((reading) => `• ${reading}`).join('\n'));
+      const readings = readingLabels(outcome.readings.slice(0, MAX_CHOICES)).map((reading) => `• ${reading}`);
       return {
-        question,
-        sentences: [prose(outcome.message), readings].filter((text) => text.trim()),
-        footnotes: ['Ask again, saying which you mean.'],
+        sentences: ['That can be read in more than one way. Which do you mean?', prose(readings.join('\n'))],
+        footnotes: ['Only the person who asked can choose, within a day. If none fits, mention me in the thread.'],
+      };
+    }
+    case 'choose': {
+      const rest = outcome.choices.length - MAX_CHOICES;
+      return {
+        sentences: [outcome.message],
+        footnotes: rest > 0 ? [`${rest} more are open to you; ask about those in their channels.`] : [],
       };
     }
     case 'declined':
-      return { question, sentences: [`No answer. ${prose(outcome.message)}`], footnotes: [] };
+      return { sentences: [`No answer. ${prose(outcome.message)}`], footnotes: [] };
     case 'refused':
-    case 'failed': {
-      const { sql, footnotes } = fitSql(outcome.sql ?? '', room);
-      return { question, sentences: [`No answer. ${prose(outcome.message)}`], sql, footnotes };
-    }
+    case 'failed':
+      return { sentences: [`No answer. ${prose(outcome.message)}`], ...fitSql(outcome.sql ?? '', room) };
   }
 }
 
-function outlineAnswer(exchange: Exchange, answer: Answered, room: number): Omit<Outline, 'question'> {
+function outlineAnswer(exchange: Exchange, answer: Answered, room: number): Body {
   const { result } = answer;
   const judged = fitNotes(answer.judged, room / 3, 'Further parts that a model judged');
   const warnings = fitNotes(answer.warnings, room - judged.join('').length, 'Further warnings');
@@ -93,10 +92,15 @@ function outlineAnswer(exchange: Exchange, answer: Answered, room: number): Omit
       : 'The query found no rows. Either nothing matches, or it looked for the wrong thing.';
     return { sentences: [why, ...notes], sql, footnotes };
   }
-  const { cuts, legend, ...table } = fitResult(result, left - (sql?.length ?? 0));
+  const { cuts, legend, isCut, ...table } = fitResult(result, left - (sql?.length ?? 0));
+  if (isCut && exchange.mayUpload)
+    cuts.push(
+      `A CSV file with ${result.truncated ? `the first ${result.rows.length} rows` : 'all of it'} follows in the thread.`,
+    );
+  if (result.truncated || (isCut && !exchange.mayUpload)) cuts.push('Ask a narrower question to see the rest.');
   const isSingle = result.rows.length === 1 && result.columns.length === 1 && !result.truncated;
   const body = isSingle ? { figure: { value: table.rows.flat().join(), label: table.header.join() } } : { table };
-  return { ...body, sentences: [...notes, ...cuts], sql, footnotes: [...legend, ...footnotes] };
+  return { ...body, isCut, sentences: [...notes, ...cuts], sql, footnotes: [...legend, ...footnotes] };
 }
 
 /** Long notes are shortened first. Any that still do not fit are counted. */

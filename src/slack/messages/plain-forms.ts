@@ -1,32 +1,35 @@
 import type { KnownBlock } from '@slack/types';
-import { confirmButtons } from './confirm-buttons.ts';
-import { type Exchange, outline } from './outline.ts';
+import { AWAITED } from '../../store/tables.ts';
+import { type Exchange, verbOf } from './exchange.ts';
+import { type Outline, outline } from './outline.ts';
+import { questionButtons } from './question-buttons.ts';
 import { ordinaryButtons } from './vote-buttons.ts';
 
 // Slack's limits for a section's text, and for the text of chat.update.
 const MAX_SECTION_CHARS = 3000;
 const MAX_TEXT_CHARS = 4000;
 const SMALLEST_BUDGET_CHARS = 100;
-const NO_BUTTONS =
-  '\nSlack did not let me show the buttons, so this cannot go ahead. Ask again, or ask a narrower question.';
+const NO_BUTTONS = '\nSlack did not let me show the buttons, so this cannot go ahead. Ask again, more exactly.';
 
 /** For when Slack turns down the rich blocks: only the oldest block types. */
-export function simpleBlocks(exchange: Exchange): KnownBlock[] {
-  const text = largestThatFits(MAX_SECTION_CHARS, (maxChars) => lines(exchange, maxChars));
-  return [
-    { type: 'section', text: { type: 'mrkdwn', text: `<@${exchange.userId}> asked:`, verbatim: true } },
+export function simpleBlocks(exchange: Exchange): { blocks: KnownBlock[]; isCut: boolean } {
+  const { text, isCut } = largestThatFits(exchange, MAX_SECTION_CHARS, lines);
+  const blocks: KnownBlock[] = [
+    { type: 'section', text: { type: 'mrkdwn', text: heading(exchange), verbatim: true } },
     { type: 'section', text: { type: 'plain_text', text, emoji: false } },
     ...(exchange.outcome?.status === 'answered' ? [ordinaryButtons(exchange.questionId)] : []),
-    ...(exchange.outcome?.status === 'confirm' ? [confirmButtons(exchange.questionId, exchange.outcome.calls)] : []),
+    ...questionButtons(exchange),
   ];
+  return { blocks, isCut };
 }
 
 /** For when Slack turns down every block. */
-export function bareText(exchange: Exchange): string {
-  return largestThatFits(MAX_TEXT_CHARS, (maxChars) => {
+export function bareText(exchange: Exchange): { text: string; isCut: boolean } {
+  const needsButtons = AWAITED.some((status) => status === exchange.outcome?.status);
+  return largestThatFits(exchange, MAX_TEXT_CHARS, (parts) => {
     // The fence keeps * and _ literal; a zero-width space after each backtick keeps data from closing it.
-    const body = escapeText(lines(exchange, maxChars)).replaceAll('`', '`\u200b');
-    return `<@${exchange.userId}> asked:\n\`\`\`\n${body}\n\`\`\`${exchange.outcome?.status === 'confirm' ? NO_BUTTONS : ''}`;
+    const body = escapeText(lines(parts)).replaceAll('`', '`\u200b');
+    return `${heading(exchange)}\n\`\`\`\n${body}\n\`\`\`${needsButtons ? NO_BUTTONS : ''}`;
   });
 }
 
@@ -34,18 +37,28 @@ export function escapeText(text: string): string {
   return text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
 }
 
+/** Markup that shows a text as inline code, which a backtick or a line break would end. */
+export function asCode(text: string): string {
+  return `\`${escapeText(text).replaceAll('`', "'").replace(/\s+/g, ' ')}\``;
+}
+
+function heading(exchange: Exchange): string {
+  return `<@${exchange.userId}> ${verbOf(exchange)}:`;
+}
+
 // Separators and escapes add an amount that depends on the data, so the budget shrinks until the whole fits.
-function largestThatFits(limitChars: number, render: (maxChars: number) => string): string {
+function largestThatFits(exchange: Exchange, limitChars: number, render: (parts: Outline) => string) {
   for (let maxChars = limitChars; ; maxChars = Math.floor(maxChars * 0.8)) {
-    const text = render(maxChars);
-    if (text.length <= limitChars || maxChars < SMALLEST_BUDGET_CHARS) return text;
+    const parts = outline(exchange, maxChars);
+    const text = render(parts);
+    if (text.length <= limitChars || maxChars < SMALLEST_BUDGET_CHARS) return { text, isCut: parts.isCut ?? false };
   }
 }
 
-function lines(exchange: Exchange, maxChars: number): string {
-  const { question, figure, table, sentences, sql, footnotes } = outline(exchange, maxChars);
+function lines({ question, understood, figure, table, sentences, sql, footnotes }: Outline): string {
   return [
     question,
+    understood && `Understood as: ${understood}`,
     figure && `${figure.label}: ${figure.value}`,
     sentences.join('\n'),
     table && [table.header, ...table.rows].map((row) => row.map(delimited).join(' | ')).join('\n'),

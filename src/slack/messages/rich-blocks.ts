@@ -1,50 +1,41 @@
-import type { KnownBlock, RichTextBlock, RichTextElement, TableBlock } from '@slack/types';
-import { confirmButtons } from './confirm-buttons.ts';
-import { type Exchange, type Outline, outline } from './outline.ts';
+import type { DataVisualizationBlock, KnownBlock, TableBlock } from '@slack/types';
+import { type Exchange, verbOf } from './exchange.ts';
+import { type Outline, outline } from './outline.ts';
+import { questionButtons } from './question-buttons.ts';
+import { paragraph, run, smallPrint } from './rich-text.ts';
 import { feedbackButtons } from './vote-buttons.ts';
 
 // Slack has an undocumented limit on all blocks together, which has been met near 13,200 characters.
 const MAX_CHARS = 11_500;
 
 /** Rich text, raw cells and plain text have no markup, so nothing in them can ping, link or break out. */
-export function richBlocks(exchange: Exchange): KnownBlock[] {
-  const { question, figure, table, sentences, sql, footnotes } = outline(exchange, MAX_CHARS);
+export function richBlocks(
+  exchange: Exchange,
+  chart?: DataVisualizationBlock,
+): { blocks: KnownBlock[]; isCut: boolean } {
+  const { question, understood, figure, table, sentences, sql, footnotes, isCut } = outline(exchange, MAX_CHARS);
   const blocks: KnownBlock[] = [
-    paragraph({ type: 'user', user_id: exchange.userId }, { type: 'text', text: ` asked: ${question}` }),
+    paragraph(
+      { type: 'user', user_id: exchange.userId },
+      run(` ${verbOf(exchange)}: ${question}`),
+      ...(understood ? [run(`\nUnderstood as: ${understood}`, 'italic')] : []),
+    ),
   ];
-  if (figure) {
-    blocks.push(
-      paragraph(
-        { type: 'text', text: figure.value, style: { bold: true } },
-        { type: 'text', text: `\n${figure.label}`, style: { italic: true } },
-      ),
-    );
-  }
+  if (figure) blocks.push(paragraph(run(figure.value, 'bold'), run(`\n${figure.label}`, 'italic')));
   // Above the table, where they are read before the numbers are.
-  if (sentences.length > 0) blocks.push(paragraph({ type: 'text', text: sentences.join('\n') }));
+  if (sentences.length > 0) blocks.push(paragraph(run(sentences.join('\n'))));
+  if (chart) blocks.push(chart);
   if (table) blocks.push(tableBlock(table));
-  if (sql) {
-    blocks.push({
-      type: 'rich_text',
-      elements: [{ type: 'rich_text_preformatted', elements: [{ type: 'text', text: sql }] }],
-    });
-  }
-  if (footnotes.length > 0) {
-    blocks.push({ type: 'context', elements: footnotes.map((text) => ({ type: 'plain_text', text, emoji: false })) });
-  }
+  if (sql) blocks.push({ type: 'rich_text', elements: [{ type: 'rich_text_preformatted', elements: [run(sql)] }] });
+  if (footnotes.length > 0) blocks.push(smallPrint(...footnotes));
   if (exchange.outcome?.status === 'answered') blocks.push(feedbackButtons(exchange.questionId));
-  if (exchange.outcome?.status === 'confirm') blocks.push(confirmButtons(exchange.questionId, exchange.outcome.calls));
-  return blocks;
+  return { blocks: [...blocks, ...questionButtons(exchange)], isCut: isCut ?? false };
 }
 
-function paragraph(...elements: RichTextElement[]): RichTextBlock {
-  return { type: 'rich_text', elements: [{ type: 'rich_text_section', elements }] };
-}
-
-function tableBlock({ header, rows, numeric }: NonNullable<Outline['table']>): TableBlock {
+function tableBlock({ header, rows, align }: NonNullable<Outline['table']>): TableBlock {
   return {
     type: 'table',
-    column_settings: numeric.map((isNumber) => (isNumber ? { align: 'right' } : { is_wrapped: true })),
+    column_settings: align.map((side) => (side === 'right' ? { align: side } : { is_wrapped: true })),
     // Not raw_number, whose value is a double and would lose digits.
     rows: [header, ...rows].map((row) => row.map((text) => ({ type: 'raw_text', text }))),
   };

@@ -13,11 +13,19 @@ const run = typed('text', {
   text: z.string().min(1),
   style: z.partialRecord(z.enum(['bold', 'italic', 'strike', 'code']), z.boolean()).optional(),
 });
+const inline = z.discriminatedUnion('type', [
+  run,
+  typed('user', { user_id: text(30) }),
+  typed('channel', { channel_id: text(30) }),
+  typed('link', { url: z.url(), text: z.string().min(1).optional() }),
+]);
+const richSection = typed('rich_text_section', { elements: z.array(inline).min(1) });
 const richText = block('rich_text', {
   elements: z
     .array(
       z.discriminatedUnion('type', [
-        typed('rich_text_section', { elements: z.array(z.union([run, typed('user', { user_id: text(30) })])).min(1) }),
+        richSection,
+        typed('rich_text_list', { style: z.enum(['bullet', 'ordered']), elements: z.array(richSection).min(1) }),
         typed('rich_text_preformatted', { elements: z.array(run).min(1), language: z.string().optional() }),
       ]),
     )
@@ -32,30 +40,95 @@ const columnSetting = z.strictObject({
   align: z.enum(['left', 'center', 'right']).optional(),
   is_wrapped: z.boolean().optional(),
 });
-const button = typed('button', { action_id: text(255), text: plain(75), value: text(2000).optional() });
+const button = typed('button', {
+  action_id: text(255),
+  text: plain(75),
+  value: text(2000).optional(),
+  style: z.enum(['primary', 'danger']).optional(),
+  confirm: z.strictObject({ title: plain(100), text: plain(300), confirm: plain(30), deny: plain(30) }).optional(),
+});
 const thumb = z.strictObject({ text: plain(75), value: text(2000), accessibility_label: text(75).optional() });
 const thumbs = typed('feedback_buttons', { action_id: text(255), positive_button: thumb, negative_button: thumb });
 
+const areUnique = (values) => new Set(values).size === values.length;
+
+const option = z.strictObject({ text: plain(75), value: text(75) });
+const choice = (type, max) =>
+  typed(type, { action_id: text(255), options: z.array(option).min(1).max(max), initial_option: option.optional() });
+const input = block('input', {
+  label: plain(2000),
+  element: z.union([
+    choice('static_select', 100),
+    choice('radio_buttons', 10),
+    typed('timepicker', { action_id: text(255), initial_time: z.iso.time({ precision: -1 }).optional() }),
+  ]),
+});
+const series = z.strictObject({
+  name: text(20),
+  data: z
+    .array(z.strictObject({ label: text(20), value: z.number() }))
+    .min(1)
+    .max(20),
+});
+const chart = block('data_visualization', {
+  title: text(50),
+  chart: z
+    .strictObject({
+      type: z.enum(['bar', 'line', 'area']),
+      series: z.array(series).min(1).max(12),
+      axis_config: z.strictObject({
+        categories: z.array(text(20)),
+        x_label: text(50).optional(),
+        y_label: text(50).optional(),
+      }),
+    })
+    .refine((one) => areUnique(one.series.map(({ name }) => name)), 'series names repeat')
+    .refine(
+      (one) =>
+        one.series.every(({ data }) => String(data.map(({ label }) => label)) === String(one.axis_config.categories)),
+      'a series needs one number for each category',
+    ),
+});
+
 // Only the blocks that the bot sends. Any other is refused until its limits are written here.
-const blocksSchema = z
-  .array(
-    z.discriminatedUnion('type', [
-      richText,
-      block('section', { text: either(3000) }),
-      block('header', { text: plain(150) }),
-      block('context', { elements: z.array(either(3000)).min(1).max(10) }),
-      block('actions', { elements: z.array(button).min(1).max(25) }),
-      block('context_actions', { elements: z.array(thumbs).min(1).max(5) }),
-      block('table', {
-        rows: z.array(z.array(cell).min(1).max(20)).min(1).max(100),
-        column_settings: z.array(columnSetting).max(20).optional(),
-      })
-        .refine(({ rows }) => textsIn(rows).join('').length <= 10_000, 'cells hold over 10,000 characters')
-        .refine(({ rows }) => rows.every((row) => row.length === rows[0].length), 'rows differ in length'),
-    ]),
-  )
-  .max(50)
-  .refine((blocks) => blocks.filter(({ type }) => type === 'table').length <= 1, 'only_one_table_allowed');
+const anywhere = [
+  richText,
+  block('section', { text: either(3000) }),
+  block('header', { text: plain(150) }),
+  block('context', { elements: z.array(either(3000)).min(1).max(10) }),
+  block('actions', { elements: z.array(button).min(1).max(25) }).refine(
+    ({ elements }) => areUnique(elements.map(({ action_id }) => action_id)),
+    'action ids repeat',
+  ),
+];
+const blocksOf = (max, ...others) => z.array(z.discriminatedUnion('type', [...anywhere, ...others])).max(max);
+const count = (blocks, wanted) => blocks.filter(({ type }) => type === wanted).length;
+
+const blocksSchema = blocksOf(
+  50,
+  chart,
+  block('context_actions', { elements: z.array(thumbs).min(1).max(5) }),
+  block('table', {
+    rows: z.array(z.array(cell).min(1).max(20)).min(1).max(100),
+    column_settings: z.array(columnSetting).max(20).optional(),
+  })
+    .refine(({ rows }) => textsIn(rows).join('').length <= 10_000, 'cells hold over 10,000 characters')
+    .refine(({ rows }) => rows.every((row) => row.length === rows[0].length), 'rows differ in length'),
+)
+  .refine((blocks) => count(blocks, 'table') <= 1, 'only_one_table_allowed')
+  .refine((blocks) => count(blocks, 'data_visualization') <= 2, 'more than two charts');
+
+const viewSchema = z.discriminatedUnion('type', [
+  typed('home', { blocks: blocksOf(100) }),
+  typed('modal', {
+    callback_id: text(255),
+    private_metadata: text(3000).optional(),
+    title: plain(24),
+    submit: plain(24),
+    close: plain(24).optional(),
+    blocks: blocksOf(100, input),
+  }),
+]);
 
 /** Every object within a value, outermost first. */
 export function nodesIn(value) {
@@ -69,9 +142,11 @@ const textsIn = (value) => nodesIn(value).flatMap((node) => (typeof node.text ==
 export function visibleText({ text, blocks }) {
   if (!blocks?.length) return text ?? '';
   return nodesIn(blocks)
-    .flatMap((node) =>
-      node.type === 'user' ? [`<@${node.user_id}>`] : typeof node.text === 'string' ? [node.text] : [],
-    )
+    .flatMap((node) => {
+      if (node.type === 'user') return `<@${node.user_id}>`;
+      if (node.type === 'channel') return `<#${node.channel_id}>`;
+      return typeof node.text === 'string' ? node.text : [];
+    })
     .join('\n');
 }
 
@@ -100,12 +175,16 @@ export function refusalOf({ text = '', blocks = [] }, maxTextChars = 4000) {
   if (!text && blocks.length === 0) return { error: 'no_text' };
   if (text.length > maxTextChars) return { error: 'msg_too_long' };
   const { error } = blocksSchema.safeParse(blocks);
-  if (error) {
-    return {
-      error: 'invalid_blocks',
-      errors: error.issues.map(({ message, path }) => `${message} /${path.join('/')}`),
-    };
-  }
+  if (error) return { error: 'invalid_blocks', errors: pointers(error) };
   // Undocumented; reported near this size.
   if (textsIn(blocks).join('').length > 13_200) return { error: 'msg_blocks_too_long' };
 }
+
+/** The same for a view, which must be of this type. */
+export function viewRefusalOf(view, type) {
+  if (Buffer.byteLength(JSON.stringify(view)) > 250_000) return { error: 'view_too_large' };
+  const { error } = viewSchema.safeParse(view);
+  if (error || view.type !== type) return { error: 'invalid_arguments', errors: error && pointers(error) };
+}
+
+const pointers = ({ issues }) => issues.map(({ message, path }) => `${message} /${path.join('/')}`);

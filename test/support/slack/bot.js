@@ -29,8 +29,10 @@ export async function startBot(options) {
 /** The same, before any process is started. */
 export async function prepareBot({ transport, env: extraEnv } = {}) {
   const replies = new Map();
+  let script = [];
   const slack = await startSlackStandIn({ transport });
   const model = await startModelStandIn(({ messages }) => {
+    if (script.length > 0) return script.length > 1 ? script.shift() : script[0];
     const asked = messages.findLast(({ role }) => role === 'user').content;
     const question = [...replies.keys()].findLast((known) => asked.includes(known));
     // A request to mend a query need not repeat the question.
@@ -64,6 +66,10 @@ export async function prepareBot({ transport, env: extraEnv } = {}) {
     admin: slack.addUser({ is_admin: true }),
     /** What the model says to each question: an answer of the model stand-in, a promise of one, or several in turn. */
     replies,
+    /** Has the model give these answers in turn, whatever it is asked, in place of `replies`. The last repeats. */
+    script(...answers) {
+      script = answers;
+    },
     log: () => child.output.stderr,
     lastPrompt: () => (model.requests.at(-1)?.messages ?? []).map(({ content }) => content).join('\n'),
     cli: (args) => runCli(args, env),
@@ -85,7 +91,7 @@ export async function prepareBot({ transport, env: extraEnv } = {}) {
     settled: () => eventually(() => !storeFile.prepare('SELECT 1 FROM questions WHERE due_at IS NOT NULL').get()),
 
     async boundChannel(flags, database = 'staff') {
-      const channel = slack.addChannel(flags);
+      const channel = slack.addChannel({ members: [member], ...flags });
       await store.bindings.bind(channel, database);
       return channel;
     },
@@ -104,6 +110,13 @@ export async function prepareBot({ transport, env: extraEnv } = {}) {
       await slack.command(`/ask ${question}`, { user, channel });
       await bot.settled();
       return slack.messagesIn(channel).at(-1);
+    },
+
+    /** Opens a person's Home tab, or does `action` in it, and resolves to the view that is then published. */
+    async home(user, action = () => slack.openHome(user)) {
+      slack.homes.delete(user);
+      await action();
+      return eventually(() => slack.homes.get(user));
     },
 
     async close() {

@@ -8,8 +8,9 @@ export function peopleActions({ workspace, send, responseUrl }) {
   const { nextId, nextTs, lacks } = workspace;
 
   function event(body, { eventId = nextId('Ev'), retry } = {}) {
-    if (!manifest.settings.event_subscriptions.bot_events.includes(body.type)) {
-      throw new Error(`manifest.yml does not subscribe to ${body.type}`);
+    const name = body.type === 'message' ? `message.${body.channel_type}` : body.type;
+    if (!manifest.settings.event_subscriptions.bot_events.includes(name)) {
+      throw new Error(`manifest.yml does not subscribe to ${name}`);
     }
     const payload = {
       type: 'event_callback',
@@ -23,15 +24,18 @@ export function peopleActions({ workspace, send, responseUrl }) {
     return send('events_api', payload, retry);
   }
 
+  const from = (user) => ({ user: { id: user, team_id: workspace.users.get(user)?.team_id }, team: { id: TEAM } });
+  const buttonIn = ({ blocks }, label) =>
+    nodesIn(blocks).find(({ type, text }) => type === 'button' && text.text === label);
+
   function click(message, { type, action_id, value, text }, { user, channel }) {
     return send('interactive', {
       type: 'block_actions',
-      user: { id: user, team_id: workspace.users.get(user)?.team_id },
-      team: { id: TEAM },
+      ...from(user),
       channel: { id: channel },
       container: { type: 'message', channel_id: channel, message_ts: message.ts, is_ephemeral: false },
       message: { ts: message.ts, text: message.text, blocks: message.blocks, thread_ts: message.thread_ts },
-      trigger_id: nextId('trigger'),
+      trigger_id: workspace.trigger(user),
       response_url: responseUrl({ user, channel, message }),
       actions: [{ type, action_id, block_id: 'b', action_ts: nextTs(), value, text }],
     });
@@ -80,8 +84,48 @@ export function peopleActions({ workspace, send, responseUrl }) {
 
     /** Presses the button with this label, which `message` must really have. */
     press(message, label, { user, channel = message.channel }) {
-      const button = nodesIn(message.blocks).find(({ type, text }) => type === 'button' && text.text === label);
-      return click(message, button, { user, channel });
+      return click(message, buttonIn(message, label), { user, channel });
+    },
+
+    /** Writes to the bot in the Messages tab. Further fields go into the event. */
+    async directMessage(text, { user, ts = nextTs(), ...fields }) {
+      if (lacks('im:history') || manifest.features.app_home.messages_tab_read_only_enabled !== false) {
+        throw new Error('manifest.yml does not let people message the bot');
+      }
+      const channel = workspace.dmOf(user);
+      const body = { type: 'message', channel_type: 'im', channel, user, text: typed(text), ts, ...fields };
+      return { ...(await event(body)), ts };
+    },
+
+    openHome(user, tab = 'home') {
+      if (!manifest.features.app_home.home_tab_enabled) throw new Error('manifest.yml has no Home tab');
+      return event({ type: 'app_home_opened', user, channel: workspace.dmOf(user), tab });
+    },
+
+    /** Such a click has no channel and no response URL. */
+    pressInHome(view, label, { user }) {
+      const { type, action_id, value, text } = buttonIn(view, label);
+      return send('interactive', {
+        type: 'block_actions',
+        ...from(user),
+        container: { type: 'view', view_id: view.id },
+        view,
+        trigger_id: workspace.trigger(user),
+        actions: [{ type, action_id, block_id: 'b', action_ts: nextTs(), value, text }],
+      });
+    },
+
+    /** `choices` has an option's label, or a time, for an input's action id. The other inputs keep their initial value. */
+    submit(view, choices, { user }) {
+      const values = {};
+      for (const { block_id, element } of view.blocks.filter(({ type }) => type === 'input')) {
+        const { type, action_id, options, initial_option, initial_time } = element;
+        const chosen = choices[action_id];
+        const option = chosen ? options?.find(({ text }) => text.text === chosen) : initial_option;
+        const state = options ? { selected_option: option } : { selected_time: chosen ?? initial_time };
+        values[block_id] = { [action_id]: { type, ...state } };
+      }
+      return send('interactive', { type: 'view_submission', ...from(user), view: { ...view, state: { values } } });
     },
   };
 }

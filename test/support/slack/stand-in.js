@@ -1,6 +1,6 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
-import { text as readText } from 'node:stream/consumers';
+import { buffer } from 'node:stream/consumers';
 import { refusalOf } from './block-rules.js';
 import { peopleActions } from './people.js';
 import { httpTransport, socketTransport } from './transports.js';
@@ -10,11 +10,12 @@ const BOT_TOKEN = 'xoxb-stand-in-bot';
 const APP_TOKEN = 'xapp-stand-in-app';
 const SIGNING_SECRET = 'stand-in-signing-secret';
 const RESPONSE_URL_USES = 5;
-const BOT_FAULTS = /^(invalid_blocks|msg_too_long|msg_blocks_too_long|no_text|missing_scope|unknown_method|used_url)$/;
+const BOT_FAULTS =
+  /^(invalid_blocks|msg_too_long|msg_blocks_too_long|no_text|missing_scope|unknown_method|used_url|invalid_arguments|view_too_large|exchanged_trigger_id)$/;
 
 /** Slack on loopback, for one app installed from manifest.yml. `transport` is 'socket' or 'http'. */
 export async function startSlackStandIn({ transport = 'socket' } = {}) {
-  const workspace = createWorkspace();
+  const workspace = createWorkspace({ uploadUrl: (id) => `${base}/upload/${id}` });
   const calls = [];
   const violations = [];
   const faults = new Set();
@@ -36,6 +37,7 @@ export async function startSlackStandIn({ transport = 'socket' } = {}) {
       const origin = responseUrls.get(token);
       return ++origin.uses > RESPONSE_URL_USES ? { error: 'used_url' } : workspace.receiveReply(origin, args);
     }
+    if (method === 'upload_url') return workspace.receiveBytes(token, args.bytes);
     if (token !== BOT_TOKEN && token !== APP_TOKEN) return { error: 'invalid_auth' };
     if ((token === APP_TOKEN) !== (method === 'apps.connections.open')) return { error: 'not_allowed_token_type' };
     if (token === APP_TOKEN) return { url: base.replace('http', 'ws') };
@@ -44,12 +46,11 @@ export async function startSlackStandIn({ transport = 'socket' } = {}) {
 
   const server = createServer(async (request, response) => {
     const [, area, name] = request.url.split('/');
-    const body = await readText(request).catch(() => undefined);
+    const body = await buffer(request).catch(() => undefined);
     if (body === undefined) return;
     const isApi = area === 'api';
-    const method = isApi ? name : 'response_url';
-    const args = isApi ? Object.fromEntries(new URLSearchParams(body)) : JSON.parse(body);
-    if (isApi && args.blocks) args.blocks = JSON.parse(args.blocks);
+    const method = isApi ? name : { respond: 'response_url', upload: 'upload_url' }[area];
+    const args = await readArguments(area, body, request.headers);
     calls.push({ method, args });
 
     const fault = [...faults].find((one) => one.method === method && one.when(args));
@@ -111,6 +112,17 @@ export async function startSlackStandIn({ transport = 'socket' } = {}) {
       await once(server.close(), 'close');
     },
   };
+}
+
+async function readArguments(area, body, headers) {
+  if (area === 'respond') return JSON.parse(body);
+  const form = await new Response(body, {
+    headers: { 'content-type': headers['content-type'] ?? 'application/x-www-form-urlencoded' },
+  }).formData();
+  if (area === 'upload') return { bytes: Buffer.from(await form.get('body').arrayBuffer()) };
+  const args = Object.fromEntries(form);
+  for (const name of ['blocks', 'view', 'files']) if (args[name]) args[name] = JSON.parse(args[name]);
+  return args;
 }
 
 async function freePort() {

@@ -1,15 +1,20 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
 import { refusalOf } from './block-rules.js';
+import { createFiles } from './files.js';
+import { createViews } from './views.js';
 
 export const manifest = parse(readFileSync(new URL('../../../manifest.yml', import.meta.url), 'utf8'));
 export const TEAM = 'T0HOME';
 export const BOT_USER = 'U0BOT';
 
 const READ_SCOPES = { public: 'channels:read', private: 'groups:read', dm: 'im:read' };
+const CHANNEL_TYPES = { public: 'public_channel', private: 'private_channel' };
+// Slack may give fewer than were asked for, and a short page makes the bot follow the cursor.
+const CHANNELS_PER_PAGE = 20;
 
 /** The people, channels and messages of one workspace, and the Web API methods that read and change them. */
-export function createWorkspace() {
+export function createWorkspace({ uploadUrl }) {
   const users = new Map();
   const channels = new Map();
   const messages = [];
@@ -34,8 +39,47 @@ export function createWorkspace() {
   const cannotPost = (id) =>
     lacks('chat:write') ?? cannotSee(id) ?? (channels.get(id).is_member ? undefined : { error: 'not_in_channel' });
 
+  function addChannel({ kind = 'public', members = [], ...flags } = {}) {
+    const id = nextId(kind === 'dm' ? 'D' : 'C');
+    const defaults = { is_member: kind !== 'dm', is_private: kind === 'private', is_ext_shared: false };
+    channels.set(id, { id, kind, name: `room-${serial}`, members: new Set(members), ...defaults, ...flags });
+    return id;
+  }
+
+  const dmOf = (user) =>
+    [...channels.values()].find((one) => one.kind === 'dm' && one.user === user)?.id ??
+    addChannel({ kind: 'dm', is_member: true, user });
+
+  const { methods: viewMethods, ...views } = createViews({ nextId, users });
+  const { methods: fileMethods, ...files } = createFiles({ nextId, lacks, cannotPost, messages, uploadUrl });
+
   const methods = {
-    'auth.test': () => ({ team_id: TEAM, user_id: BOT_USER, bot_id: 'B0BOT', user: 'askrows' }),
+    ...viewMethods,
+    ...fileMethods,
+    'conversations.open': ({ users: user }) =>
+      lacks('im:write') ?? (users.has(user) ? { channel: { id: dmOf(user) } } : { error: 'user_not_found' }),
+    'users.conversations'({ user, types = 'public_channel', exclude_archived, cursor = '0' }) {
+      const kinds = Object.keys(CHANNEL_TYPES).filter((kind) => types.split(',').includes(CHANNEL_TYPES[kind]));
+      const refusal = kinds.map((kind) => lacks(READ_SCOPES[kind])).find(Boolean);
+      if (refusal) return refusal;
+      const all = [...channels.values()]
+        .filter(
+          (one) => kinds.includes(one.kind) && !cannotSee(one.id) && !(one.is_archived && exclude_archived === 'true'),
+        )
+        .filter((one) => (user ? one.members.has(user) : one.is_member));
+      const end = Number(cursor) + CHANNELS_PER_PAGE;
+      return {
+        channels: all.slice(Number(cursor), end).map(({ members, is_member, ...channel }) => channel),
+        response_metadata: { next_cursor: end < all.length ? String(end) : '' },
+      };
+    },
+    'auth.test': () => ({
+      team_id: TEAM,
+      user_id: BOT_USER,
+      bot_id: 'B0BOT',
+      user: 'askrows',
+      url: 'https://team.example/',
+    }),
     'users.info': ({ user }) =>
       lacks('users:read') ?? (users.has(user) ? { user: users.get(user) } : { error: 'user_not_found' }),
     'conversations.info': ({ channel }) =>
@@ -64,6 +108,8 @@ export function createWorkspace() {
   };
 
   return {
+    ...views,
+    ...files,
     users,
     channels,
     messages,
@@ -80,12 +126,9 @@ export function createWorkspace() {
       users.set(id, { id, team_id: TEAM, ...flags });
       return id;
     },
-    /** `kind` is public, private or dm; the rest are the flags of conversations.info. */
-    addChannel({ kind = 'public', ...flags } = {}) {
-      const id = nextId(kind === 'dm' ? 'D' : 'C');
-      const defaults = { is_member: kind !== 'dm', is_private: kind === 'private', is_ext_shared: false };
-      channels.set(id, { id, kind, ...defaults, ...flags });
-      return id;
-    },
+    /** `kind` is public, private or dm, and `members` lists people; the rest are the flags of conversations.info. */
+    addChannel,
+    /** The id of a person's conversation with the bot. */
+    dmOf,
   };
 }

@@ -1,0 +1,102 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import { addUsage, noUsage, type Outcome } from '../answer/outcome.ts';
+import type { Ask } from '../learning/answerer.ts';
+import type { Lease } from '../store/leases.ts';
+import type { Question, Schedule, Store } from '../store/store.ts';
+import { UserError } from '../user-error.ts';
+import type { Reply } from './delivery.ts';
+import { loggableError } from './loggable-error.ts';
+
+export interface AnswerRequest extends Ask {
+  database: string;
+  /** Fires when the question is stopped, or its worker is stopping or has lost it. Any later result is discarded. */
+  signal: AbortSignal;
+}
+
+/** What a question draws on besides its own words. */
+export interface Precedents extends Pick<Ask, 'onProgress'> {
+  previous?: Question;
+  schedule?: Schedule;
+}
+
+interface Answering {
+  store: Store;
+  answer(request: AnswerRequest): Promise<Outcome>;
+  logger: Logger;
+  lease: Lease;
+  signal: AbortSignal;
+}
+
+// One dead worker may be a deploy and two bad luck; after three, the question is the likely cause.
+export const MAX_ATTEMPTS = 3;
+// The click may reach any process, so the worker learns of it from the store.
+const STOP_CHECK_MS = 250;
+
+/** The question's outcome, or that of its being stopped. Rejects only when the worker's signal fires. */
+export async function answerOrFail(
+  parts: Answering,
+  question: Question & { database: string },
+  precedents: Precedents,
+): Promise<Outcome> {
+  const { answer, logger } = parts;
+  const { id: questionId } = question;
+  if (question.attempts > MAX_ATTEMPTS) {
+    logger.error({ questionId }, 'Gave up on a question whose workers keep dying');
+    return failure(
+      `Work on this question was cut short ${MAX_ATTEMPTS} times, so I gave up. ` +
+        "Try a narrower question, or ask an admin to check the bot's logs.",
+    );
+  }
+  const over = new AbortController();
+  const signal = AbortSignal.any([parts.signal, over.signal]);
+  try {
+    const answering = answer({ ...toAsk(question, precedents), database: question.database, signal });
+    const outcome = await Promise.race([answering, untilStopped(parts, signal)]);
+    const decided = question.decided as Reply | null;
+    return decided ? { ...outcome, usage: addUsage(decided.usage, outcome.usage) } : outcome;
+  } catch (error) {
+    parts.signal.throwIfAborted();
+    if (error instanceof UserError) return failure(error.message);
+    // The message is left out, as it may quote a cell.
+    logger.error({ questionId, error: { ...loggableError(error), message: undefined } }, 'Answering threw an error');
+    return failure(
+      "Something went wrong while answering. Ask again; if it repeats, ask an admin to check the bot's logs.",
+    );
+  } finally {
+    over.abort();
+  }
+}
+
+function toAsk(question: Question, { previous, schedule, onProgress }: Precedents): Ask {
+  const { text, standalone, database, only, askedAt } = question;
+  const decided = question.decided as Reply | null;
+  const before = previous?.outcome as Reply | undefined;
+  const earlier =
+    previous?.database === database && standalone === null
+      ? { question: previous.standalone ?? previous.text, sql: before?.status === 'answered' ? before.sql : null }
+      : undefined;
+  return {
+    question: standalone ?? text,
+    only,
+    askedAt,
+    earlier,
+    repeats: schedule?.repeats,
+    approved: decided?.status === 'confirm' ? decided : undefined,
+    isClarified: decided?.status === 'clarify' || schedule !== undefined,
+    onProgress,
+  };
+}
+
+async function untilStopped({ store, lease }: Answering, signal: AbortSignal): Promise<Outcome> {
+  for (;;) {
+    await sleep(STOP_CHECK_MS, undefined, { signal });
+    // Renewing the lease reports a store that is down.
+    const outcome = await store.questions.heldOutcome(lease).catch(() => undefined);
+    if (outcome) return outcome as Outcome;
+  }
+}
+
+function failure(message: string): Outcome {
+  return { status: 'failed', message, sql: null, usage: noUsage() };
+}

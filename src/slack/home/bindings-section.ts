@@ -1,0 +1,93 @@
+import type { KnownBlock, RichTextElement } from '@slack/types';
+import { matchesPattern } from '../../database/hiding/table-patterns.ts';
+import { QueryError } from '../../sql/query-error.ts';
+import type { Binding } from '../../store/store.ts';
+import { UserError } from '../../user-error.ts';
+import type { Place } from '../access.ts';
+import { clip } from '../messages/clip.ts';
+import { bullets, run, smallPrint } from '../messages/rich-text.ts';
+import type { SlackParts } from '../slack-parts.ts';
+import { header, type Viewer } from './section.ts';
+
+const MAX_BINDINGS = 50;
+const MAX_TEXT_CHARS = 200;
+
+interface Health {
+  tables?: number;
+  problems: string[];
+}
+
+/** For admins. Bindings with a problem come first. */
+export async function bindingsSection(parts: SlackParts, { isAdmin }: Viewer): Promise<KnownBlock[]> {
+  if (!isAdmin) return [];
+  // One call for all of the bot's channels: Slack allows few look-ups of single ones.
+  const [bindings, joined] = await Promise.all([parts.store.bindings.list(), parts.access.channelsOf()]);
+  // And one look at each database: looks at the same moment would each take a process or a connection.
+  const groups = await Promise.all(
+    Array.from(
+      Map.groupBy(bindings, ({ database }) => database),
+      async ([database, group]) => {
+        const healthOf = await readDatabase(parts, database);
+        return group.map((binding) => {
+          const { tables, problems } = healthOf(binding);
+          return {
+            binding,
+            tables,
+            problems: [...problems, ...channelProblems(binding, joined.get(binding.channelId))],
+          };
+        });
+      },
+    ),
+  );
+  const checked = groups.flat();
+  const items = checked.sort((a, b) => b.problems.length - a.problems.length).slice(0, MAX_BINDINGS);
+  const rest = bindings.length > MAX_BINDINGS ? `Not shown: ${bindings.length - MAX_BINDINGS} more. ` : '';
+  return [
+    header('Bindings'),
+    ...(items.length > 0 ? [bullets(items.map(({ binding, ...health }) => line(binding, health)))] : []),
+    smallPrint(`${rest}Type /ask-admin in a channel to bind or change it. Databases: ${names(parts)}`),
+  ];
+}
+
+async function readDatabase({ databases }: SlackParts, name: string): Promise<(binding: Binding) => Health> {
+  try {
+    const database = databases.get(name);
+    const { unreadable } = await database.overview();
+    const { schema } = await database.view();
+    return ({ only }) => {
+      const tables = schema.tables.filter(
+        (table) => only?.some((one) => matchesPattern(one, table, schema)) ?? true,
+      ).length;
+      return { tables, problems: [...(tables > 0 ? [] : ['No table is visible.']), ...unreadable.slice(0, 1)] };
+    };
+  } catch (error) {
+    if (!(error instanceof UserError || error instanceof QueryError)) throw error;
+    return () => ({ problems: [error.message] });
+  }
+}
+
+function channelProblems({ allowExternal }: Binding, place: Place | undefined): string[] {
+  if (!place) return ['I am not in this channel, or it is archived.'];
+  return place.isExternal && !allowExternal ? ['It is shared with another organisation, so it gets no answers.'] : [];
+}
+
+function line(binding: Binding, { tables, problems }: Health): RichTextElement[] {
+  const facts = [
+    tables !== undefined && `${tables} table${tables === 1 ? '' : 's'}`,
+    binding.only && `only ${clip(binding.only.join(' '), MAX_TEXT_CHARS)}`,
+    binding.allowGuests && 'guests allowed',
+    binding.allowExternal && 'other organisations allowed',
+    binding.directOnly && 'answers by direct message',
+    problems.length === 0 ? 'working' : problems.map((problem) => `⚠️ ${clip(problem, MAX_TEXT_CHARS)}`).join(' '),
+  ];
+  return [
+    { type: 'channel', channel_id: binding.channelId },
+    run(' asks '),
+    run(binding.database, 'bold'),
+    run(` · ${facts.filter(Boolean).join(' · ')}`),
+  ];
+}
+
+function names({ databases }: SlackParts): string {
+  return clip(databases.names().join(', '), MAX_TEXT_CHARS);
+}

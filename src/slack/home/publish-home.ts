@@ -1,0 +1,31 @@
+import type { KnownBlock } from '@slack/types';
+import { openBindings } from '../admission.ts';
+import { smallPrint } from '../messages/rich-text.ts';
+import { loggable } from '../slack-errors.ts';
+import type { SlackParts } from '../slack-parts.ts';
+import { answersSection } from './answers-section.ts';
+import { bindingsSection } from './bindings-section.ts';
+import { databasesSection } from './databases-section.ts';
+import { schedulesSection } from './schedules-section.ts';
+import { noticeBlock, type Section } from './section.ts';
+
+// A view takes 100 blocks. These have at most 20, 2, 46 and 3.
+const SECTIONS: Section[] = [databasesSection, answersSection, schedulesSection, bindingsSection];
+
+/** Builds a person's Home tab from what they may see today. `notice` is Slack markup, for the top of it. */
+export async function publishHome(parts: SlackParts, userId: string, notice?: string): Promise<void> {
+  const { access, workspace, logger } = parts;
+  const [open, isAdmin] = await Promise.all([openBindings(parts, userId), access.isAdmin(userId).catch(() => false)]);
+  const viewer = { userId, isAdmin, open: 'notice' in open ? [] : open };
+  const sections = await Promise.all(
+    SECTIONS.map((section) =>
+      section(parts, viewer).catch((error): KnownBlock[] => {
+        logger.error({ section: section.name, error: loggable(error) }, 'Could not build a part of the Home tab');
+        return [smallPrint('A part of this page could not be shown. Open it again in a minute.')];
+      }),
+    ),
+  );
+  const notices = [...new Set([notice, 'notice' in open && open.notice])].filter((text) => typeof text === 'string');
+  const blocks = [...notices.map(noticeBlock), ...sections.flat()];
+  await workspace.views.views.publish({ user_id: userId, view: { type: 'home', blocks } });
+}

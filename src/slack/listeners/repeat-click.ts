@@ -1,0 +1,105 @@
+import type { SlackViewMiddlewareArgs } from '@slack/bolt';
+import { UTC } from '../../database/time-zone.ts';
+import type { Reply } from '../../jobs/delivery.ts';
+import { nextRun } from '../../jobs/schedules/next-run.ts';
+import { resultDigest } from '../../jobs/schedules/worth-posting.ts';
+import type { Question, Schedule } from '../../store/store.ts';
+import { recheck } from '../admission.ts';
+import { readRepeatForm, repeatForm } from '../messages/repeat-form.ts';
+import { describeSchedule } from '../messages/schedule-words.ts';
+import { slackCode } from '../slack-errors.ts';
+import type { SlackParts } from '../slack-parts.ts';
+import { tell } from '../tell-asker.ts';
+import {
+  ackOnceDone,
+  ackOnceSaved,
+  type Click,
+  clickedQuestion,
+  clickedValue,
+  type Saving,
+  UNKNOWN_QUESTION,
+} from './click.ts';
+
+// All of a person's schedules must fit in the 100 blocks of their Home tab.
+const MAX_SCHEDULES = 15;
+const TOO_MANY = `You have ${MAX_SCHEDULES} schedules, which is the limit. Delete one in my Home tab first.`;
+
+interface Checked {
+  questionId: string;
+  timeZone: string;
+  schedule: Pick<Schedule, 'userId' | 'channelId' | 'database' | 'only' | 'question' | 'repeats' | 'lastDigest'>;
+}
+
+export async function repeatClick(parts: SlackParts, click: Click): Promise<void> {
+  await ackOnceSaved(parts, click, openForm(parts, click));
+}
+
+export async function repeatSubmission(parts: SlackParts, args: SlackViewMiddlewareArgs): Promise<void> {
+  const { view, body, ack } = args;
+  const finding = parts.store.questions.find(view.private_metadata);
+  const saving = finding.then((question) => saveSchedule(parts, question, args));
+  const { notice } = await ackOnceDone(parts, ack, saving);
+  const question = await finding;
+  if (question) await tell(parts, body.user.id, question.channelId, notice, question.threadTs ?? undefined);
+}
+
+async function openForm(parts: SlackParts, click: Click): Saving {
+  const question = await clickedQuestion(parts, click, clickedValue(click));
+  const checked = await check(parts, question, click.body.user.id);
+  if ('notice' in checked) return checked;
+  const view = repeatForm(checked.questionId, checked.schedule.question, checked.timeZone);
+  try {
+    await parts.workspace.posts.views.open({ trigger_id: click.body.trigger_id, view });
+    return { saved: true };
+  } catch (error) {
+    if (slackCode(error) !== 'expired_trigger_id') throw error;
+    return { notice: 'That took too long for Slack to open the form. Click again.' };
+  }
+}
+
+async function saveSchedule(parts: SlackParts, question: Question | undefined, args: SlackViewMiddlewareArgs) {
+  const { view, body } = args;
+  const form = readRepeatForm(view.state.values);
+  if (!form) return { notice: 'Nothing was scheduled: the form was not complete.' };
+  // The form's id, so that a submission that arrives twice makes one schedule.
+  const checked = await check(parts, question, body.user.id, view.id);
+  if ('notice' in checked) return { notice: `Nothing was scheduled. ${checked.notice}` };
+  const { postsWhen, ...when } = form;
+  const recurrence = { ...when, timeZone: checked.timeZone };
+  const schedule = { ...checked.schedule, id: view.id, recurrence, postsWhen, nextAt: nextRun(recurrence, Date.now()) };
+  await parts.store.schedules.add(schedule);
+  return { notice: `Scheduled. ${describeSchedule(schedule)} You can pause or delete it in my Home tab.` };
+}
+
+/** What a schedule takes from the answer, if this person may have it repeated. */
+async function check(
+  parts: SlackParts,
+  question: Question | undefined,
+  userId: string,
+  scheduleId?: string,
+): Promise<Checked | { notice: string }> {
+  const { store, access } = parts;
+  const outcome = question?.outcome as Reply | undefined;
+  if (!question?.database || !question.askedOn || outcome?.status !== 'answered') return { notice: UNKNOWN_QUESTION };
+  const { channelId, database, only, askedOn } = question;
+  const [notice, timeZone, own] = await Promise.all([
+    recheck(parts, { ...question, userId, scheduleId: scheduleId ?? null }),
+    access.timeZoneOf(userId),
+    store.schedules.listFor(userId),
+  ]);
+  if (notice) return { notice };
+  if (own.filter(({ id }) => id !== scheduleId).length >= MAX_SCHEDULES) return { notice: TOO_MANY };
+  return {
+    questionId: question.id,
+    timeZone: timeZone ?? (await store.options.get(database)).timeZone ?? UTC,
+    schedule: {
+      userId,
+      channelId,
+      database,
+      only,
+      question: question.standalone ?? question.text,
+      repeats: { sql: outcome.sql, warnings: outcome.warnings, askedOn },
+      lastDigest: resultDigest(outcome),
+    },
+  };
+}

@@ -1,0 +1,18 @@
+import { stopQuestion } from '../../jobs/decide-question.ts';
+import type { ListenerParts } from '../slack-parts.ts';
+import { ackOnceSaved, type Click, clickedQuestion, clickedValue, type Saving, UNKNOWN_QUESTION } from './click.ts';
+
+export async function stopClick(parts: ListenerParts, click: Click): Promise<void> {
+  await ackOnceSaved(parts, click, saveStop(parts, click));
+}
+
+async function saveStop(parts: ListenerParts, click: Click): Saving {
+  const question = await clickedQuestion(parts, click, clickedValue(click));
+  if (!question) return { notice: UNKNOWN_QUESTION };
+  const userId = click.body.user.id;
+  if (userId !== question.userId && !(await parts.access.isAdmin(userId))) {
+    return { notice: `Only <@${question.userId}>, who asked, or an admin can stop that.` };
+  }
+  const isStopped = await stopQuestion(parts, question, userId);
+  return isStopped ? { saved: true } : { notice: 'That is no longer running, so there was nothing to stop.' };
+}

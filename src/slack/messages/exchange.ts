@@ -1,0 +1,27 @@
+import type { Progress } from '../../blend/blender.ts';
+import type { Reply } from '../../jobs/delivery.ts';
+
+/** Everything that a question's message is made from. */
+export interface Exchange {
+  questionId: string;
+  userId: string;
+  /** As it was typed. */
+  question: string;
+  /** In words that stand alone, where the typed ones do not. */
+  understood?: string;
+  database: string | null;
+  /** Null while the answer is being worked out. */
+  outcome: Reply | null;
+  progress?: Progress;
+  /** The name of the admin who verified a reused query, if Slack gave one. */
+  verifierName?: string;
+  feedback?: { saved: boolean; up: number; down: number };
+  isScheduled?: boolean;
+  mayRepeat?: boolean;
+  mayUpload?: boolean;
+}
+
+/** What follows the person's name at the top of the message. */
+export function verbOf({ isScheduled }: Exchange): string {
+  return isScheduled ? 'scheduled' : 'asked';
+}

@@ -1,0 +1,78 @@
+import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from 'vitest';
+import { tableIn, visibleText } from '../support/slack/block-rules.js';
+import { eventually, startBot } from '../support/slack/bot.js';
+
+let bot;
+let slack;
+let channel;
+beforeAll(async () => {
+  bot = await startBot();
+  ({ slack } = bot);
+});
+beforeEach(async () => {
+  channel = await bot.boundChannel();
+});
+afterEach(() => expect(slack.violations).toEqual([]));
+afterAll(() => bot?.close());
+
+const SALARIES = 'SELECT name, age * 1000.1 AS salary FROM head ORDER BY age';
+const DAYS = `WITH RECURSIVE n(i) AS (SELECT 0 UNION ALL SELECT i + 1 FROM n WHERE i < 149)
+  SELECT date('2025-01-01', '+' || i || ' days') AS day, i * 1000 - 5000 AS profit FROM n`;
+const ask = (sql) => bot.ask('a question', sql, { channel });
+const chartIn = ({ blocks }) => blocks.find(({ type }) => type === 'data_visualization');
+const filenames = () => slack.filesIn(channel).map(({ filename }) => filename);
+
+test("a small result has numbers for people and Slack's own chart, and no file", async () => {
+  const message = await ask(SALARIES);
+  expect(tableIn(message)[1]).toEqual(['Ida', '41,004.1']);
+  expect(chartIn(message).chart.axis_config.categories).toEqual(['Ida', 'Omar', 'Quillon']);
+  expect(filenames()).toEqual([]);
+});
+
+test('where Slack turns its chart down, the table stays and a picture follows', async () => {
+  slack.inject('chat.update', { error: 'invalid_blocks', when: chartIn });
+  const message = await ask(SALARIES);
+  expect([tableIn(message).length, chartIn(message), filenames()]).toEqual([4, undefined, ['chart.png']]);
+});
+
+test("a long result has a picture and an exact CSV in the asker's thread, once", async () => {
+  bot.replies.set('profit by day', DAYS);
+  const { ts } = await slack.mention('profit by day', { user: bot.member, channel });
+  await bot.settled();
+  const [message] = slack.messagesIn(channel);
+  expect(visibleText(message)).toMatch(/first 99 of 150 rows.*CSV file with all of it/s);
+  const [png, csv] = slack.filesIn(channel);
+  expect(png).toMatchObject({ thread_ts: ts, alt_txt: expect.stringContaining('Line chart') });
+  expect(png.bytes.subarray(1, 4).toString()).toBe('PNG');
+  const lines = csv.bytes.toString().trim().split('\r\n');
+  expect([lines.length, lines[1]]).toEqual([151, '2025-01-01,-5000']);
+
+  await slack.vote(message, 'up', { user: bot.member });
+  await eventually(() => visibleText(message).includes('Saved'));
+  bot.storeFile.prepare("UPDATE questions SET state = 'answered', due_at = 1 WHERE placeholder_ts = ?").run(message.ts);
+  await bot.settled();
+  expect([message.updates, filenames()]).toEqual([3, ['chart.png', 'result.csv']]);
+});
+
+test.each([
+  [
+    'files.getUploadURLExternal',
+    { error: 'file_uploads_except_images_disabled', when: ({ filename }) => filename.endsWith('csv') },
+  ],
+  ['upload_url', { status: 500, when: ({ bytes }) => bytes.includes('day,profit') }],
+])('a CSV that %s refuses leaves the answer and its picture, and the asker is told', async (method, fault) => {
+  slack.inject(method, fault);
+  expect(tableIn(await ask(DAYS))).toHaveLength(100);
+  expect(filenames()).toEqual(['chart.png']);
+  expect(slack.privateRepliesIn(channel)).toMatchObject([{ text: expect.stringContaining('did not take the CSV') }]);
+});
+
+test('an app without the scopes for files and direct messages still answers, and promises neither', async () => {
+  for (const scope of ['files:write', 'im:history', 'im:write']) slack.grantedScopes.delete(scope);
+  await bot.kill('SIGKILL');
+  await bot.start();
+  const shown = visibleText(await ask(DAYS));
+  expect(shown).toMatch(/first 99 of 150 rows.*narrower question/s);
+  expect(shown).not.toMatch(/CSV|Repeat this/);
+  expect(await bot.command('/ask-admin answers direct', { user: bot.admin, channel })).toContain('askrows doctor');
+});
