@@ -18,7 +18,6 @@ export interface Prompts {
 
 export interface Asking extends Trial {
   model: Model;
-  question: string;
   prompts: Prompts;
   /** Asks for a second opinion on every question, and not only on one that needed repair. */
   secondOpinion?: boolean;
@@ -62,24 +61,26 @@ async function withUsage<B extends Blending | undefined>(
 }
 
 async function decide(asking: Asking): Promise<Ending> {
-  const { view, model, question, prompts } = asking;
-  const main = new Conversation(asking, model, question, prompts.first);
+  const { view, model, prompts, isSmallModel } = asking;
+  const main = new Conversation(asking, model, prompts.first);
   const first = await main.next();
   if ('status' in first) return first;
   const explained = (answer: Answered) => ({ ...answer, explanation: explainQuery(answer.sql, view.schema) });
 
   // Where other opinions come anyway, they are a better use of a call than a repair, so they go first.
   const opinions = asking.secondOpinion && !readsText(first) ? await withOpinions(asking, first) : undefined;
-  if (opinions?.length) return explained(chooseAnswer(opinions, true));
+  if (opinions?.length) return explained(chooseAnswer(opinions, true, isSmallModel));
 
-  const turn = await repaired(main, first, asking.isSmallModel);
+  const turn = await repaired(main, first, isSmallModel);
   if ('status' in turn) return turn;
   if ('failure' in turn) {
-    const searched = await searchInstead(asking, question, turn.failure);
+    const searched = await searchInstead(asking, turn.failure);
     return searched ? chooseAnswer([searched], false) : turn.failure;
   }
   const needsCheck = turn.origin !== 'written' && !readsText(turn);
-  return explained(chooseAnswer(needsCheck && !opinions ? await withOpinions(asking, turn) : [turn], needsCheck));
+  return explained(
+    chooseAnswer(needsCheck && !opinions ? await withOpinions(asking, turn) : [turn], needsCheck, isSmallModel),
+  );
 }
 
 /** No other opinion is asked of such a query: it would have to read all the text again. */
@@ -118,8 +119,8 @@ async function withOpinions(asking: Asking, first: Candidate | Miss): Promise<Ca
     view: { ...asking.view, sharing: asking.view.sharing === 'rows' ? 'samples' : asking.view.sharing },
   } as const;
   for (const prompt of asking.prompts.others) {
-    if (isSettled(candidates)) break;
-    const turn = await unlessModelFails(new Conversation(trial, asking.model, asking.question, prompt()).next());
+    if (isSettled(candidates, asking.isSmallModel)) break;
+    const turn = await unlessModelFails(new Conversation(trial, asking.model, prompt()).next());
     if (turn && 'answer' in turn) candidates.push(turn);
   }
   return candidates;

@@ -1,12 +1,13 @@
 import type { Message, Model } from '../model/model.ts';
 import { isReplyComplete, readReply } from '../prompt/read-reply.ts';
 import { isMendable, QueryError } from '../sql/query-error.ts';
+import { certaintyOf } from './certainty.ts';
 import { clarify, declined } from './endings.ts';
 import type { Ending, Unanswered } from './outcome.ts';
 import { describeFailure, repairRequest } from './repair-request.ts';
 import { queryFailure } from './run-sql.ts';
 import { type Candidate, type Trial, tryQuery } from './try-query.ts';
-import { REPAIRED } from './vote.ts';
+import { REPAIRED } from './vote-warnings.ts';
 
 /** A reply that gave nothing, and might with another try. */
 export interface Miss {
@@ -23,13 +24,11 @@ const REWORD = 'Try again in other words, naming the things that you want counte
 export class Conversation {
   readonly #trial: Trial;
   readonly #model: Model;
-  readonly #question: string;
   readonly #messages: Message[];
 
-  constructor(trial: Trial, model: Model, question: string, prompt: Message[]) {
+  constructor(trial: Trial, model: Model, prompt: Message[]) {
     this.#trial = trial;
     this.#model = model;
-    this.#question = question;
     this.#messages = [...prompt];
   }
 
@@ -37,7 +36,8 @@ export class Conversation {
     const { view, signal, isClarified } = this.#trial;
     const { dialect } = view.schema;
     const isComplete = (text: string) => isReplyComplete(text, dialect);
-    const { text } = await this.#model.complete({ messages: [...this.#messages], signal, isComplete });
+    const completion = await this.#model.complete({ messages: [...this.#messages], signal, isComplete });
+    const { text } = completion;
     this.#messages.push({ role: 'assistant', content: text });
 
     const reply = readReply(text, dialect);
@@ -50,7 +50,8 @@ export class Conversation {
       };
     }
     try {
-      return await tryQuery(this.#trial, reply.sql);
+      const tried = await tryQuery(this.#trial, reply.sql);
+      return 'answer' in tried ? { ...tried, certainty: certaintyOf(reply.sql, completion) } : tried;
     } catch (error) {
       if (!(error instanceof QueryError)) throw error;
       const { message } = error;
@@ -65,7 +66,7 @@ export class Conversation {
   }
 
   async repair(problem: string): Promise<Turn> {
-    this.#messages.push({ role: 'user', content: repairRequest(problem, this.#question) });
+    this.#messages.push({ role: 'user', content: repairRequest(problem, this.#trial.question) });
     const turn = await this.next();
     if ('status' in turn && turn.status === 'confirm') return { ...turn, warnings: [REPAIRED] };
     return 'answer' in turn ? { ...turn, origin: 'repaired' } : turn;

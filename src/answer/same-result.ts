@@ -6,15 +6,27 @@ import type { Answered } from './outcome.ts';
 export function sameResult(a: Answered, b: Answered): boolean {
   const isOrdered = [a, b].every(({ sql }) => /\border\s+by\b[^()]*(\([^()]*\)[^()]*)*$/i.test(sql));
   const [first, second] = [rounded(a.result), rounded(b.result)];
-  const only = (result: QueryResult, name: string) => ({
-    ...result,
-    columns: [name],
-    rows: result.rows.map((row) => [row[result.columns.indexOf(name)] ?? null]),
-  });
   // The same figures under each other's names are not the same answer.
   const shared = first.columns.filter((name) => second.columns.includes(name));
-  const agreeOn = (name: string) => sameRows(only(first, name), only(second, name), { isOrdered });
+  const agreeOn = (name: string) => sameRows(only(first, [name]), only(second, [name]), { isOrdered });
   return sameRows(first, second, { isOrdered }) && shared.every(agreeOn);
+}
+
+/** Whether `wide` is `narrow`'s result with further columns. */
+export function addsColumns(wide: Answered, narrow: Answered): boolean {
+  const { columns } = narrow.result;
+  if (columns.length >= wide.result.columns.length || isBlank(narrow)) return false;
+  const hasAll = columns.every((name) => placeOf(wide.result, name) >= 0);
+  return hasAll && sameResult(narrow, { ...wide, result: only(wide.result, columns) });
+}
+
+function only(result: QueryResult, columns: string[]): QueryResult {
+  const places = columns.map((name) => placeOf(result, name));
+  return { ...result, columns, rows: result.rows.map((row) => places.map((place) => row[place] ?? null)) };
+}
+
+function placeOf({ columns }: QueryResult, name: string): number {
+  return columns.findIndex((other) => other.toLowerCase() === name.toLowerCase());
 }
 
 /** A sum taken in another order may differ in its last digits. */

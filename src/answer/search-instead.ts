@@ -15,11 +15,8 @@ const SEARCHED = {
  * The last resort where a model saw that text must be read, and could not write the query: a search for the question's
  * own words. Only with one full-text table is it plain what to search.
  */
-export async function searchInstead(
-  trial: Trial,
-  question: string,
-  failure: Unanswered,
-): Promise<Candidate | undefined> {
+export async function searchInstead(trial: Trial, failure: Unanswered): Promise<Candidate | undefined> {
+  const { question } = trial;
   const { schema, sharing } = trial.view;
   const [table, another] = schema.tables.filter(({ kind }) => kind === 'fulltext');
   const wantedText = 'sql' in failure && /\bMATCH\b|\{\{\s*LLM(QA|Join)/i.test(failure.sql ?? '');

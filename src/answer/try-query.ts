@@ -9,8 +9,10 @@ import { mayNotRead } from './endings.ts';
 import { mendQuery } from './mend/mend-query.ts';
 import type { Answered, Ending } from './outcome.ts';
 import { type Blending, runSql } from './run-sql.ts';
+import { READS_NO_TABLE } from './vote-warnings.ts';
 
 export interface Trial {
+  question: string;
   view: DatabaseView;
   blending: Blending;
   today: Day;
@@ -27,13 +29,12 @@ export interface Candidate {
   doubts: Doubt[];
   /** `mended`: we replaced a name that does not exist. `repaired`: by the model. */
   origin: 'written' | 'mended' | 'repaired';
+  /** How likely the model found its query, where it says. */
+  certainty?: number;
 }
 
 const MAX_FIXES = 3;
-const READS_NO_TABLE: Doubt = {
-  kind: 'no-table',
-  warning: 'This query reads no table, so the result comes from the model and not from your data.',
-};
+const NO_TABLE: Doubt = { kind: 'no-table', warning: READS_NO_TABLE };
 
 /** Runs and checks a query that a model wrote, mending what needs no model. Rejects with the query's own error. */
 export async function tryQuery(trial: Trial, sql: string): Promise<Candidate | Ending> {
@@ -43,7 +44,7 @@ export async function tryQuery(trial: Trial, sql: string): Promise<Candidate | E
     if (ran.status !== 'answered') return ran;
     return {
       answer: ran,
-      doubts: (await checkBlend(view, sql)).tables.length === 0 ? [READS_NO_TABLE] : [],
+      doubts: (await checkBlend(view, sql)).tables.length === 0 ? [NO_TABLE] : [],
       origin: 'written',
     };
   }
@@ -70,6 +71,6 @@ async function runChecked(
   origin: Candidate['origin'],
 ): Promise<Candidate> {
   const answer = (await runSql(view, sql, { signal })) as Answered;
-  if (schemaUsage(sql, view.schema).tables.length === 0) return { answer, doubts: [READS_NO_TABLE], origin };
+  if (schemaUsage(sql, view.schema).tables.length === 0) return { answer, doubts: [NO_TABLE], origin };
   return { answer, doubts: await checkAnswer({ view, sql, result: answer.result, today, signal }), origin };
 }

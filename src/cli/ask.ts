@@ -1,9 +1,11 @@
 import type { Outcome } from '../answer/outcome.ts';
 import type { Database } from '../database/database.ts';
+import type { Ask } from '../learning/answerer.ts';
+import { converse } from './converse.ts';
 import { type Answerer, openAnswerer } from './open-answerer.ts';
-import { printOutcome } from './print-outcome.ts';
-import { type Services, withServices } from './services.ts';
-import { withApproval } from './with-approval.ts';
+import { printFailure, printOutcome } from './print-outcome.ts';
+import { withServices } from './services.ts';
+import { type Approval, withApproval } from './with-approval.ts';
 
 export interface AskOptions {
   db: string;
@@ -11,17 +13,28 @@ export interface AskOptions {
   yes?: boolean;
 }
 
-export function ask(question: string, { db, json, yes }: AskOptions): Promise<void> {
-  async function run(services: Services) {
+/** With no question, takes one after another from standard input. */
+export function ask(question: string | undefined, { db, json, yes }: AskOptions): Promise<void> {
+  return withServices(async (services) => {
     const database = services.databases.find(db);
     // A database that cannot be read should not cost the download of a model.
     await database.view();
     const answerer = await openAnswerer(services, console.error);
-    return askWith(answerer, database, question, yes).finally(() => answerer.close());
-  }
-  return printOutcome(() => withServices(run), json);
+    const answer = (asked: Omit<Ask, 'askedAt'>, readLine?: Approval['readLine']) =>
+      askWith(answerer, database, asked, { yes, readLine });
+    try {
+      await (question === undefined ? converse(answer, json) : printOutcome(() => answer({ question }), json));
+    } finally {
+      await answerer.close();
+    }
+  }).catch((error) => printFailure(error, json));
 }
 
-export function askWith(answerer: Answerer, database: Database, question: string, yes?: boolean): Promise<Outcome> {
-  return withApproval((extra) => answerer.answer(database, { question, askedAt: new Date(), ...extra }), yes);
+export function askWith(
+  answerer: Answerer,
+  database: Database,
+  asked: Omit<Ask, 'askedAt'>,
+  approval?: Approval,
+): Promise<Outcome> {
+  return withApproval((extra) => answerer.answer(database, { ...asked, askedAt: new Date(), ...extra }), approval);
 }

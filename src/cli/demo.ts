@@ -22,11 +22,11 @@ export function demo(question: string): Promise<void> {
     const answerer = await openAnswerer(services, console.error);
     try {
       console.error(`\nQuestion: ${question || QUESTION}`);
-      await printOutcome(() => askWith(answerer, database, question || QUESTION));
+      await printOutcome(() => askWith(answerer, database, { question: question || QUESTION }));
       if (question) return;
       console.error('\nA query can also have the model read text. This one is ready-made:');
       const view = await database.view();
-      await printOutcome(() => answerWithSql({ view, blending: answerer.blending }, { sql: READING }));
+      await printOutcome(() => answerWithSql({ view, blending: answerer.parts.blending }, { sql: READING }));
     } finally {
       await answerer.close();
     }

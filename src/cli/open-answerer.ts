@@ -1,7 +1,7 @@
 import type { Outcome } from '../answer/outcome.ts';
 import type { Blending } from '../answer/run-sql.ts';
 import type { Database } from '../database/database.ts';
-import { type Ask, answerWithExamples } from '../learning/answerer.ts';
+import { type AnswerParts, type Ask, answerWithExamples } from '../learning/answerer.ts';
 import { Prompter } from '../learning/prompter.ts';
 import type { Model } from '../model/model.ts';
 import { openModel } from '../model/open-model.ts';
@@ -13,7 +13,7 @@ type Progress = (line: string) => void;
 
 export interface Answerer {
   modelName: string;
-  blending: Blending;
+  parts: AnswerParts;
   answer(database: Database, ask: Ask): Promise<Outcome>;
   close(): Promise<void>;
 }
@@ -45,7 +45,7 @@ export async function openAnswerer(
   };
   return {
     modelName: model.name,
-    blending,
+    parts,
     answer: (database, ask) => answerWithExamples(parts, database, ask),
     async close() {
       for (const open of new Set([model, blending.model])) await open.close();

@@ -6,14 +6,26 @@ import type { QueryResult } from '../sql/result.ts';
 import { UserError } from '../user-error.ts';
 
 /** Prints how `work` ends, even where it could not start, and exits with 0 only for an answer. */
-export async function printOutcome(work: () => Promise<Outcome>, json = false): Promise<void> {
-  const outcome = await work().catch((error): Outcome => {
-    if (!(error instanceof UserError || error instanceof ModelError || error instanceof QueryError)) throw error;
-    return { status: 'failed', message: error.message, sql: null, usage: noUsage() };
-  });
+export async function printOutcome(work: () => Promise<Outcome>, json = false): Promise<Outcome> {
+  const outcome = await work().catch(asOutcome);
+  print(outcome, json);
+  return outcome;
+}
+
+export function printFailure(error: unknown, json = false): void {
+  print(asOutcome(error), json);
+}
+
+function asOutcome(error: unknown): Outcome {
+  if (!(error instanceof UserError || error instanceof ModelError || error instanceof QueryError)) throw error;
+  return { status: 'failed', message: error.message, sql: null, usage: noUsage() };
+}
+
+function print(outcome: Outcome, json: boolean): void {
   if (outcome.status !== 'answered') process.exitCode = 1;
+  const text = [outcome.understood && `Understood as: ${outcome.understood}`, outcomeText(outcome)].filter(Boolean);
   if (json) console.log(JSON.stringify(outcomeJson(outcome)));
-  else (outcome.status === 'answered' ? console.log : console.error)(printable(outcomeText(outcome)));
+  else (outcome.status === 'answered' ? console.log : console.error)(printable(text.join('\n\n')));
 }
 
 export function outcomeJson(outcome: Outcome) {
@@ -37,7 +49,9 @@ export function outcomeJson(outcome: Outcome) {
 }
 
 function outcomeText(outcome: Outcome): string {
-  if (outcome.status === 'clarify') return [outcome.message, ...outcome.readings].join('\n- ');
+  if (outcome.status === 'clarify') {
+    return [outcome.message, ...outcome.readings.map((reading, at) => `${at + 1}. ${reading}`)].join('\n');
+  }
   if (outcome.status === 'declined') return outcome.message;
   if (outcome.status !== 'answered') return [outcome.sql, outcome.message].filter(Boolean).join('\n\n');
   const { rows, truncated } = outcome.result;

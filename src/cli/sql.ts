@@ -8,7 +8,7 @@ import { printOutcome } from './print-outcome.ts';
 import { type Services, withServices } from './services.ts';
 import { withApproval } from './with-approval.ts';
 
-export function sql(query: string, { db, json, yes }: AskOptions): Promise<void> {
+export async function sql(query: string, { db, json, yes }: AskOptions): Promise<void> {
   async function run(services: Services) {
     const view = await services.databases.find(db).view();
     if (!isBlendSql(query, view.schema.dialect)) return answerWithSql({ view }, { sql: query });
@@ -22,8 +22,8 @@ export function sql(query: string, { db, json, yes }: AskOptions): Promise<void>
     return withApproval(
       ({ approved, onProgress }) =>
         answerWithSql({ view, blending: { ...blending, onProgress, approvedCalls: approved?.calls } }, { sql: query }),
-      yes,
+      { yes },
     ).finally(() => blending.model.close());
   }
-  return printOutcome(() => withServices(run), json);
+  await printOutcome(() => withServices(run), json);
 }

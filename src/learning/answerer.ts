@@ -6,6 +6,7 @@ import { metered } from '../answer/metered-model.ts';
 import { addUsage, type Confirm, noUsage, type Outcome } from '../answer/outcome.ts';
 import type { Blending } from '../answer/run-sql.ts';
 import type { Trial } from '../answer/try-query.ts';
+import { lastingWarnings } from '../answer/vote-warnings.ts';
 import { isBlendSql } from '../blend/scan.ts';
 import type { Database } from '../database/database.ts';
 import type { DatabaseView } from '../database/database-view.ts';
@@ -75,18 +76,26 @@ async function answerStandalone(parts: AnswerParts, view: DatabaseView, ask: Ask
   const { store, prompter, model, isSmallModel, secondOpinion } = parts;
   const { question, earlier, repeats, approved, isClarified, onProgress, signal } = ask;
   const today = dayOf(ask.askedAt, view.timeZone);
-  const trial = { view, today, signal, blending: { ...parts.blending, onProgress, approvedCalls: approved?.calls } };
+  const trial = {
+    question,
+    view,
+    today,
+    signal,
+    blending: { ...parts.blending, onProgress, approvedCalls: approved?.calls },
+  };
 
   const repeated = repeats && { question, sql: repeats.sql, askedOn: repeats.askedOn };
   const known =
     approved ??
     (await findVerified(store, view, question, ask.leaveOut)) ??
-    (repeated && (await stillAnswers(view, repeated)) ? repeats : undefined);
+    (repeated && (await stillAnswers(view, repeated))
+      ? { ...repeated, warnings: lastingWarnings(repeats.warnings) }
+      : undefined);
   if (known) return runKnown(trial, known);
 
   const precedent = repeated ?? (earlier?.sql ? { question: earlier.question, sql: earlier.sql } : undefined);
   const prompts = await prompter.prompts(view, question, today, { ...ask, precedent });
-  return answerQuestion({ ...trial, question, prompts, model, isSmallModel, secondOpinion, isClarified });
+  return answerQuestion({ ...trial, prompts, model, isSmallModel, secondOpinion, isClarified });
 }
 
 async function runKnown(trial: Trial, known: Known): Promise<Outcome> {

@@ -49,6 +49,11 @@ export class Prompter {
   }
 
   async prompts(view: DatabaseView, question: string, today: Day, extras: PromptExtras = {}): Promise<Prompts> {
+    const parts = await this.parts(view, question, today, extras);
+    return { first: buildPrompt(parts), others: otherPrompts(parts, this.#settings.isSmallModel ?? false) };
+  }
+
+  async parts(view: DatabaseView, question: string, today: Day, extras: PromptExtras = {}): Promise<PromptParts> {
     const { schema } = view;
     checkQuestion(question);
     if (schema.tables.length === 0) throw new UserError('The database has no tables, or all of them are hidden.');
@@ -70,7 +75,7 @@ export class Prompter {
     });
 
     const canBlend = view.sharing === 'rows';
-    if (isSmallModel && examples.length === 0) {
+    if (isSmallModel) {
       const tables = isWhole ? schema.tables : found.ranked.slice(0, 1);
       examples.push(
         ...(await runnable(
@@ -81,7 +86,7 @@ export class Prompter {
       );
     }
     const lesson = !canBlend ? 'none' : isSmallModel ? 'rules' : 'examples';
-    const parts: PromptParts = {
+    return {
       ...found,
       schema,
       lesson,
@@ -91,7 +96,6 @@ export class Prompter {
       notes: { stable: notes.stable, matched },
       budgetTokens,
     };
-    return { first: buildPrompt(parts), others: otherPrompts(parts, isSmallModel) };
   }
 
   #knowledge(database: string) {

@@ -19,6 +19,8 @@ export interface CompletionRequest {
 
 export interface Completion {
   text: string;
+  /** Each token of the reply with its probability, from a local model. */
+  chances?: [token: string, probability: number][];
   promptTokens: number;
   completionTokens: number;
 }

@@ -5,12 +5,13 @@ import { notesSection, questionAids } from './aids.ts';
 import { buildPrompt, type PromptParts } from './build-prompt.ts';
 import { countTokens } from './count-tokens.ts';
 import { narrowed } from './fit-schema.ts';
+import { FOCUSED_TABLES, focusTables } from './focus-tables.ts';
+import { FOCUSED_LESSONS } from './focused-lessons.ts';
 import { questionMessage } from './wording.ts';
 
 const AFRESH =
   'Work this out afresh. First settle what one row of the result stands for, and every condition that the question ' +
   'sets. Then make sure that no join repeats or drops the rows that you count.';
-const FOCUSED_TABLES = 3;
 
 /**
  * Prompts for a second and a third opinion. Different prompts fail differently, so agreement between their results
@@ -41,26 +42,30 @@ function compactPrompt(parts: PromptParts): Message[] {
   }
   const tables = schema.tables.flatMap((table) => fitting.get(table) ?? []);
   const system = `Write one ${schema.dialect.label} query for each question.\n${listing(tables, schema)}${notesSection(parts.notes.stable)}`;
-  const shown = examples.toReversed().flatMap(({ question, sql }): Message[] => [
-    { role: 'user', content: question },
-    { role: 'assistant', content: `\`\`\`sql\n${sql}\n\`\`\`` },
-  ]);
+  const shown = examples.toReversed().flatMap(({ question, sql }) => shortExample(question, sql));
   return [{ role: 'system', content: system }, ...shown, lastMessage(parts)];
 }
 
-/** Only the likeliest tables, and no examples. */
+/** Only the tables that the question speaks of, after examples that owe nothing to this database. */
 function focusedPrompt(parts: PromptParts): Message[] {
-  const { schema, ranked, values } = parts;
-  const likeliest = [...new Set([...ranked.slice(0, 1), ...values.slice(0, 1).map(({ table }) => table), ...ranked])];
+  const { schema } = parts;
   const system = `You are an expert in ${schema.dialect.label}. Reply with one query in a \`\`\`sql block, and nothing else. Select only what is asked for.`;
-  const { content } = lastMessage(parts);
+  const asked = lastMessage(parts).content;
   const tables = listing(
-    likeliest.slice(0, FOCUSED_TABLES).map((table) => slimmed(table, parts)),
+    focusTables(parts).map((table) => slimmed(table, parts)),
     schema,
   );
   return [
     { role: 'system', content: system + notesSection(parts.notes.stable) },
-    { role: 'user', content: `${tables}\n${content}` },
+    ...FOCUSED_LESSONS.flatMap((lesson) => shortExample(`${lesson.tables}\nQuestion: ${lesson.question}`, lesson.sql)),
+    { role: 'user', content: `${tables}\n${asked === parts.question ? `Question: ${asked}` : asked}` },
+  ];
+}
+
+function shortExample(asked: string, sql: string): Message[] {
+  return [
+    { role: 'user', content: asked },
+    { role: 'assistant', content: `\`\`\`sql\n${sql}\n\`\`\`` },
   ];
 }
 

@@ -1,10 +1,10 @@
 import type { ColumnProfile } from '../catalog/profile-table.ts';
 import { searchWords } from '../catalog/words.ts';
 import { spellName } from '../sql/dialect.ts';
-import { type Column, type Schema, sameTable, spellTable, type Table } from '../sql/schema.ts';
+import { type Schema, spellTable, type Table } from '../sql/schema.ts';
+import { said, starterPatterns, type Template } from './starter-patterns.ts';
 
 type Pair = { question: string; sql: string };
-type Template = (table: Table) => Pair | undefined;
 
 interface StarterParts {
   schema: Schema;
@@ -15,18 +15,20 @@ interface StarterParts {
   question: string;
 }
 
-const NUMERIC = /int|dec|num|real|float|double/i;
-const TEXTUAL = /char|text|string/i;
 /** A value with this many words is prose, and not a name. */
 const PROSE_WORDS = 7;
 
 /**
- * Worked examples made from a database's own names, for a small model when people have confirmed none. Without any,
+ * Worked examples made from a database's own names, for a small model. Without any,
  * it ignores the reply's format, and joins every table that it can. The first stands nearest to the question.
  */
 export function starterExamples(parts: StarterParts): Pair[] {
-  const templates = [...plainTemplates(parts), ...(parts.canBlend ? blendTemplates(parts) : [])];
-  const pairs = templates.flatMap((template) => parts.tables.map(template).find(Boolean) ?? []);
+  const templates = [...starterPatterns(parts.schema, parts.tables), ...(parts.canBlend ? blendTemplates(parts) : [])];
+  // Each starts from another table, so that no one table looks like the answer to everything.
+  const pairs = templates.flatMap((template, place) => {
+    const fitting = parts.tables.flatMap((table) => template(table) ?? []);
+    return fitting[Math.floor(place / 2) % fitting.length] ?? [];
+  });
   // Where a full-text table is most of a database, most questions are about its text.
   const isMostlyText =
     parts.canBlend && parts.tables.filter(({ kind }) => kind === 'fulltext').length * 2 >= parts.tables.length;
@@ -38,35 +40,8 @@ export function starterExamples(parts: StarterParts): Pair[] {
   return [...pairs.filter(isNamed), ...pairs.filter((pair) => !isNamed(pair))];
 }
 
-function plainTemplates({ schema, tables }: StarterParts): Template[] {
-  const { from, name } = spelling(schema);
-  return [
-    (table) => ({ question: `How many ${said(table)} records are there?`, sql: `SELECT COUNT(*) FROM ${from(table)}` }),
-    (table) => {
-      const [label, amount] = [plainColumn(table, TEXTUAL), plainColumn(table, NUMERIC)];
-      if (!label || !amount) return undefined;
-      return {
-        question: `List the ${said(label)} of each ${said(table)} with ${said(amount)} over 10, highest first.`,
-        sql: `SELECT ${name(label)} FROM ${from(table)} WHERE ${name(amount)} > 10 ORDER BY ${name(amount)} DESC`,
-      };
-    },
-    (table) => {
-      const key = table.foreignKeys.find(({ columns, target }) => columns.length === 1 && !sameTable(target, table));
-      const parent = key && tables.find((other) => sameTable(other, key.target));
-      const label = parent && plainColumn(parent, TEXTUAL);
-      if (!label) return undefined;
-      const [own, theirs] = [key.columns, key.targetColumns].map(([column = '']) => name({ name: column }));
-      const joined = `${from(table)} AS a JOIN ${from(parent)} AS b ON a.${own} = b.${theirs}`;
-      return {
-        question: `For each ${said(parent)} ${said(label)}, how many ${said(table)} records are there?`,
-        sql: `SELECT b.${name(label)}, COUNT(*) FROM ${joined} GROUP BY b.${name(label)}`,
-      };
-    },
-  ];
-}
-
 function blendTemplates({ schema, profiles }: StarterParts): Template[] {
-  const { from, name } = spelling(schema);
+  const from = (table: Table) => spellTable(table, schema);
   const wordsOf = (text: string) => text.match(/\p{L}{3,}/gu) ?? [];
   const search =
     (ask: (subject: string) => string, place: number, also: string): Template =>
@@ -85,29 +60,10 @@ function blendTemplates({ schema, profiles }: StarterParts): Template[] {
       if (!prose || table.kind === 'fulltext') return undefined;
       return {
         question: `How many ${said(table)} records are about money?`,
-        sql: `SELECT COUNT(*) FROM ${from(table)} WHERE {{LLMMap('Is it about money?', ${from(table)}.${name(prose)})}}`,
+        sql: `SELECT COUNT(*) FROM ${from(table)} WHERE {{LLMMap('Is it about money?', ${from(table)}.${spellName(prose.name, schema.dialect)})}}`,
       };
     },
     search((subject) => `Who is responsible for ${subject}?`, 0, 'responsible'),
     search((subject) => `In what year did ${subject} begin?`, -1, 'begin'),
   ];
-}
-
-function spelling(schema: Schema) {
-  return {
-    from: (table: Table) => spellTable(table, schema),
-    name: (column: { name: string }) => spellName(column.name, schema.dialect),
-  };
-}
-
-function said({ name }: { name: string }): string {
-  return name
-    .replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2')
-    .replaceAll('_', ' ')
-    .toLowerCase();
-}
-
-function plainColumn(table: Table, type: RegExp): Column | undefined {
-  const keys = [...table.primaryKey, ...table.foreignKeys.flatMap((key) => key.columns)];
-  return table.columns.find((column) => type.test(column.type) && !keys.includes(column.name));
 }

@@ -26,13 +26,49 @@ export function joinPaths(schema: Schema, starts: Table[], goal: Table): JoinSte
   return [];
 }
 
-function stepsFrom({ tables }: Schema, from: Table): JoinStep[] {
+const knownKeys = new WeakMap<Schema, Map<Table, Table['foreignKeys']>>();
+
+/**
+ * A table's foreign keys, and those that nobody declared: a column with the name of just one other table's primary
+ * key, where that name speaks of its table, as `customer_id` does and `id` does not.
+ */
+export function keysOf(schema: Schema, table: Table): Table['foreignKeys'] {
+  let keys = knownKeys.get(schema);
+  if (!keys) {
+    const owners = Map.groupBy(schema.tables.filter(hasTellingKey), keyName);
+    keys = new Map(schema.tables.map((one) => [one, [...one.foreignKeys, ...impliedKeys(one, owners)]]));
+    knownKeys.set(schema, keys);
+  }
+  return keys.get(table) ?? table.foreignKeys;
+}
+
+function impliedKeys(table: Table, owners: Map<string, Table[]>): Table['foreignKeys'] {
+  return table.columns.flatMap(({ name }) => {
+    const [target, another] = owners.get(name.toLowerCase()) ?? [];
+    const isDeclared = table.foreignKeys.some(({ columns }) => columns.includes(name));
+    if (!target || another || target === table || target.schema !== table.schema || isDeclared) return [];
+    const isLinked = table.foreignKeys.some((key) => sameTable(key.target, target));
+    return isLinked ? [] : { columns: [name], target, targetColumns: target.primaryKey };
+  });
+}
+
+function keyName({ primaryKey }: Table): string {
+  return primaryKey.join().toLowerCase();
+}
+
+function hasTellingKey(table: Table): boolean {
+  const stem = /^(.{3,}?)_?id$/.exec(keyName(table))?.[1];
+  return stem !== undefined && table.name.toLowerCase().startsWith(stem.replace(/y$/, ''));
+}
+
+function stepsFrom(schema: Schema, from: Table): JoinStep[] {
   const zip = (a: string[], b: string[]) => a.map((name, at): [string, string] => [name, b[at] ?? '']);
-  const steps = tables.flatMap((to) => [
-    ...from.foreignKeys
+  const own = keysOf(schema, from);
+  const steps = schema.tables.flatMap((to) => [
+    ...own
       .filter((key) => sameTable(key.target, to))
       .map((key) => ({ from, to, pairs: zip(key.columns, key.targetColumns) })),
-    ...to.foreignKeys
+    ...keysOf(schema, to)
       .filter((key) => sameTable(key.target, from))
       .map((key) => ({ from, to, pairs: zip(key.targetColumns, key.columns) })),
   ]);

@@ -45,6 +45,7 @@ describe.each(ENGINES)('checks on $name', (engine) => {
     ['missing-value', "SELECT 'all', count(*) FROM customer WHERE city = 'Paris'"],
     ['missing-value', 'SELECT total FROM orders WHERE id = 99'],
     ['cut-tie', 'SELECT id, total AS t FROM orders ORDER BY t DESC LIMIT 1'],
+    ['outer-column', 'SELECT id FROM orders WHERE id IN (SELECT id FROM line WHERE quantity > 3)'],
     ['summed-key', 'SELECT sum(customer_id) FROM orders'],
     ['unrelated-join', 'SELECT c.name FROM customer c JOIN orders o ON o.id = c.id'],
     ['unrelated-join', 'SELECT c.name FROM customer c, line l WHERE l.order_id = c.id'],

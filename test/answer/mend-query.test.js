@@ -12,6 +12,7 @@ beforeAll(async () => {
       CREATE TABLE wrote (author_id REFERENCES author, book_id REFERENCES book, share INTEGER);
       CREATE TABLE city (id INTEGER PRIMARY KEY, mayor TEXT);
       CREATE TABLE trip (start REFERENCES city, finish REFERENCES city, km INTEGER);
+      CREATE TABLE prize (author_id INTEGER, id INTEGER, year INTEGER); INSERT INTO prize VALUES (2, 1, 1999);
       INSERT INTO author VALUES (1, 'Ida', 60), (2, 'Omar', 70); INSERT INTO book VALUES (5, 'Tides', 'first');
       INSERT INTO wrote VALUES (1, 5, 100);`),
   );
@@ -31,6 +32,7 @@ test.each([
   ['a key that both tables have', 'SELECT author_id FROM author a JOIN wrote w ON a.author_id = w.author_id', '1'],
   ['text in double quotes', 'SELECT age FROM author WHERE name = "Omar"', '70'],
   ["a table's name for its alias", 'SELECT min(author.age) FROM author a', '60'],
+  ['a key that nobody declared', 'SELECT age FROM prize WHERE year = 1999', '70'],
 ])('mends %s', async (_, sql, value) => expect(await rig.rows(await mend(sql))).toEqual([[value]]));
 
 test.each([
@@ -38,6 +40,7 @@ test.each([
   ['a column that is nowhere', 'SELECT height FROM author'],
   ['a misspelt name in double quotes', 'SELECT "naem" FROM author'],
   ['a table that two keys lead to', 'SELECT km, mayor FROM trip'],
+  ['tables that share only an id', 'SELECT year, mayor FROM prize'],
   ['a name that means two things', 'SELECT name FROM author, book'],
   ['a sound query', 'WITH author AS (SELECT 1 AS x) SELECT x AS y FROM author ORDER BY y'],
 ])('leaves %s alone', async (_, sql) => expect(await mend(sql)).toBeUndefined());

@@ -78,3 +78,16 @@ test.each([
   expect([code, stderr]).toEqual([1, expect.stringContaining(cause)]);
   expect(stderr).not.toContain('    at ');
 });
+
+test('ask with no question takes follow-ups, a new subject and a chosen reading from standard input', async () => {
+  const OLD = 'SELECT name FROM head WHERE age > 56';
+  const env = await modelSaying(['SELECT name FROM head', 'heads over 56', OLD, 'CLARIFY: by age | by name', OLD]);
+  const input = 'all heads\nonly over 56\n\nthe first head\n1\n';
+  const { stdout } = await runCli(['ask', '--db', sqliteFile(STAFF), '--json'], env, { input });
+  expect(stdout.trim().split('\n').map(JSON.parse)).toMatchObject([
+    { rows: [['Ida'], [null]] },
+    { rows: [['Ida']], understood: 'heads over 56' },
+    { status: 'clarify', usage: { modelCalls: 1 } },
+    { status: 'answered', usage: { modelCalls: 1 } },
+  ]);
+});

@@ -9,7 +9,7 @@ const BIN = join(import.meta.dirname, '../../src/cli/bin.ts');
 const NOWHERE = 'http://127.0.0.1:9';
 
 /** Starts `askrows` in an empty folder, with no settings but those given. `output` collects what it prints. */
-export function spawnCli(args, env = {}, { cwd = scratchDir() } = {}) {
+export function spawnCli(args, env = {}, { cwd = scratchDir(), input } = {}) {
   const child = spawn(process.execPath, [BIN, ...args], {
     cwd,
     env: {
@@ -20,8 +20,9 @@ export function spawnCli(args, env = {}, { cwd = scratchDir() } = {}) {
       HF_ENDPOINT: NOWHERE,
       ...env,
     },
-    stdio: ['ignore', 'pipe', 'pipe'],
+    stdio: 'pipe',
   });
+  child.stdin.end(input);
   child.output = { stdout: '', stderr: '' };
   for (const stream of ['stdout', 'stderr']) {
     child[stream].setEncoding('utf8').on('data', (text) => {

@@ -12,6 +12,7 @@ import { missingValue } from './missing-value.ts';
 import { multipliedRows } from './multiplied-rows.ts';
 import { nullInList } from './null-in-list.ts';
 import { numbersAsText } from './numbers-as-text.ts';
+import { outerColumn } from './outer-column.ts';
 import { Query } from './query.ts';
 import { summedKey } from './summed-key.ts';
 import { uncoveredPeriod } from './uncovered-period.ts';
@@ -41,6 +42,7 @@ export interface AnswerToCheck {
 const CHECKS: Check[] = [
   summedKey,
   unrelatedJoin,
+  outerColumn,
   missingValue,
   uncoveredPeriod,
   nullInList,

@@ -1,18 +1,17 @@
 import { mayShowValues } from '../../catalog/profile-table.ts';
 import { isSensitiveValue } from '../../database/hiding/sensitive-values.ts';
 import { spellName } from '../../sql/dialect.ts';
-import { type Column, spellTable } from '../../sql/schema.ts';
+import { spellTable } from '../../sql/schema.ts';
 import { contains, type Span } from '../../sql/statement.ts';
 import { unquoted } from '../../sql/tokens.ts';
 import { type Finding, foundRows, nameOf, replacing, type Subject } from './check.ts';
 import { aggregatesOf, conditionsOf } from './clauses.ts';
 import { type Comparison, comparisonsIn } from './comparisons.ts';
 import type { Block, Field } from './query.ts';
+import { columnHolding, keysNamed } from './stored-elsewhere.ts';
 
 const MAX_LISTED = 12;
 const MAX_LISTED_LENGTH = 80;
-
-export const holdsText = ({ type }: Column) => /char|text|clob|string/i.test(type);
 
 /** Only the accents of Latin, Greek and Cyrillic letters are dropped: in other scripts a mark makes another word. */
 const fold = (text: string) =>
@@ -56,7 +55,7 @@ export async function* missingValue(subject: Subject): AsyncIterable<Finding> {
         yield {
           kind: 'missing-value',
           warning: `No row of ${field.table.name} has ${shown} as its ${field.column.name}, so that value ${effect}.`,
-          ...(isText && (await remedy(subject, field, literal, unquoted(token)))),
+          ...(isText && (await remedy(subject, field, comparison, literal, unquoted(token)))),
         };
       }
     }
@@ -67,7 +66,13 @@ export function spelled({ view }: Subject, { table, column }: Field) {
   return { table: spellTable(table, view.schema), column: spellName(column.name, view.schema.dialect) };
 }
 
-async function remedy(subject: Subject, field: Field, literal: Span, wanted: string): Promise<Partial<Finding>> {
+async function remedy(
+  subject: Subject,
+  field: Field,
+  comparison: Comparison,
+  literal: Span,
+  wanted: string,
+): Promise<Partial<Finding>> {
   const { view, query, probe } = subject;
   const { quoteText } = query.dialect;
   if (field.column.choices?.includes(wanted)) return {};
@@ -92,6 +97,14 @@ async function remedy(subject: Subject, field: Field, literal: Span, wanted: str
     };
   }
 
+  const keys = comparison.operator === '=' && (await keysNamed(subject, field, wanted));
+  if (keys) {
+    return {
+      advice: `${absent} That column is a key, and the name is in the table that it points to.`,
+      fix: [replacing(query, comparison.whole, `${query.text(comparison.left)} IN (${keys})`)],
+    };
+  }
+
   const isShort = isComplete && stored.length <= MAX_LISTED;
   const listed = (isShort ? stored : [...new Set([...same, ...stored.filter((value) => isLike(value, wanted))])])
     .filter((value) => value.length <= MAX_LISTED_LENGTH && !isSensitiveValue(value))
@@ -108,24 +121,4 @@ async function remedy(subject: Subject, field: Field, literal: Span, wanted: str
 function isLike(stored: string, wanted: string): boolean {
   const [a, b] = [fold(stored), fold(wanted)];
   return Math.min(a.length, b.length) >= 3 && (a.includes(b) || b.includes(a) || a.slice(0, 4) === b.slice(0, 4));
-}
-
-/** Another column, of a table that the query reads, that has the value. */
-async function columnHolding(subject: Subject, field: Field, wanted: string): Promise<Field | undefined> {
-  const { query, view, probe } = subject;
-  const tables = new Set(query.blocks.flatMap(({ sources }) => sources.flatMap(({ stored }) => stored ?? [])));
-  for (const table of tables) {
-    const others = table.columns
-      .filter((column) => column !== field.column && holdsText(column) && !view.personal.has(column))
-      .map((column) => ({ ...field, table, column }));
-    if (others.length === 0) continue;
-    const tests = others.map((other) => `${spelled(subject, other).column} = ${query.dialect.quoteText(wanted)}`);
-    const which = `CASE ${tests.map((test, place) => `WHEN ${test} THEN ${place}`).join(' ')} END`;
-    const found = await probe(
-      `SELECT ${which} FROM ${spellTable(table, view.schema)} WHERE ${tests.join(' OR ')} LIMIT 1`,
-    );
-    const place = found?.rows[0]?.[0];
-    if (place) return others[Number(place.text)];
-  }
-  return undefined;
 }

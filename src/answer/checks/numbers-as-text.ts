@@ -4,8 +4,9 @@ import { unquoted } from '../../sql/tokens.ts';
 import { type Finding, nameOf, type Subject } from './check.ts';
 import { aggregatesOf, sortKeysOf } from './clauses.ts';
 import { comparisonsIn } from './comparisons.ts';
-import { holdsText, spelled } from './missing-value.ts';
+import { spelled } from './missing-value.ts';
 import { type Block, type Field, type Query, sameField } from './query.ts';
+import { holdsText } from './stored-elsewhere.ts';
 
 /** Digits after a leading zero make a code, not a number. */
 const NUMBER = /^\s*-?(0|[1-9]\d*)(\.\d+)?\s*$/;

@@ -67,12 +67,15 @@ export class LlamaSession {
     const grammar = shape && (await this.#llama.createGrammar({ grammar: shapeAsGrammar(shape) }));
     const grammarEvaluationState = grammar && new LlamaGrammarEvaluationState({ model, grammar });
     const reply: Token[] = [];
+    const chances: Completion['chances'] = [];
     let text = '';
-    for await (const token of sequence.evaluate(prompt.slice(-1), { temperature: 0, grammarEvaluationState })) {
+    const options = { temperature: 0, grammarEvaluationState };
+    for await (const next of sequence.evaluateWithMetadata(prompt.slice(-1), { confidence: true }, options)) {
       signal?.throwIfAborted();
       if (reply.length === maxReplyTokens)
         throw cutOff({ promptTokens: prompt.length, completionTokens: reply.length });
-      reply.push(token);
+      reply.push(next.token);
+      chances.push([model.detokenize([next.token]), next.confidence]);
       // All at once, because one character can span several tokens.
       text = model.detokenize(reply);
       if (isComplete?.(text)) break;
@@ -84,7 +87,7 @@ export class LlamaSession {
         'The local model wrote nothing. Reword the question, or change ASKROWS_MODEL.',
       );
     }
-    return { text, promptTokens: prompt.length, completionTokens: reply.length };
+    return { text, chances, promptTokens: prompt.length, completionTokens: reply.length };
   }
 
   /** How many tokens the model has read, leaving out those that it kept from an earlier prompt. */

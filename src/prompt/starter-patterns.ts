@@ -1,0 +1,97 @@
+import { spellName } from '../sql/dialect.ts';
+import { type Column, type Schema, sameTable, spellTable, type Table } from '../sql/schema.ts';
+
+export type Template = (table: Table) => { question: string; sql: string } | undefined;
+
+/** A name as SQL spells it, and as a person would say it. */
+interface Named {
+  sql: string;
+  said: string;
+}
+
+const NUMERIC = /int|dec|num|real|float|double/i;
+const TEXTUAL = /char|text|string/i;
+
+/** The common shapes of a question, to be filled with a table's own names. The simplest come first. */
+export function starterPatterns(schema: Schema, tables: Table[]): Template[] {
+  const named = (table: Table): Named => ({ sql: spellTable(table, schema), said: said(table) });
+  const columns = (table: Table, type: RegExp): Named[] =>
+    plainColumns(table, type).map((column) => ({ sql: spellName(column.name, schema.dialect), said: said(column) }));
+
+  const onOne =
+    (write: (names: { rows: Named; label: Named; kind: Named; amount: Named }) => [string, string]): Template =>
+    (table) => {
+      const [labels, [amount]] = [columns(table, TEXTUAL), columns(table, NUMERIC)];
+      const [label, kind = label] = labels;
+      if (!label || !kind || !amount) return undefined;
+      const [question, sql] = write({ rows: named(table), label, kind, amount });
+      return { question, sql };
+    };
+  const onTwo =
+    (write: (names: ReturnType<typeof linked> & object) => [string, string] | undefined): Template =>
+    (table) => {
+      const names = linked(table);
+      const written = names && write(names);
+      return written && { question: written[0], sql: written[1] };
+    };
+  function linked(table: Table) {
+    const key = table.foreignKeys.find(({ columns, target }) => columns.length === 1 && !sameTable(target, table));
+    const target = key && tables.find((other) => sameTable(other, key.target));
+    const [label] = target ? columns(target, TEXTUAL) : [];
+    if (!key || !target || !label) return undefined;
+    const [own, theirs] = [key.columns, key.targetColumns].map(([name = '']) => spellName(name, schema.dialect));
+    const [child, parent] = [named(table), named(target)];
+    const joined = `${child.sql} AS a JOIN ${parent.sql} AS b ON a.${own} = b.${theirs}`;
+    return { child, parent, label, detail: columns(table, /./)[0], own, theirs, joined };
+  }
+
+  return [
+    (table) => ({
+      question: `How many ${said(table)} records are there?`,
+      sql: `SELECT COUNT(*) FROM ${named(table).sql}`,
+    }),
+    onOne(({ rows, label, amount }) => [
+      `List the ${label.said} of every ${rows.said}, in order of ${amount.said}.`,
+      `SELECT ${label.sql} FROM ${rows.sql} ORDER BY ${amount.sql}`,
+    ]),
+    onTwo(
+      ({ child, parent, label, detail, joined }) =>
+        detail && [
+          `Show the ${detail.said} of each ${child.said} and the ${label.said} of its ${parent.said}.`,
+          `SELECT a.${detail.sql}, b.${label.sql} FROM ${joined}`,
+        ],
+    ),
+    onOne(({ rows, label, amount }) => [
+      `What is the ${label.said} of the ${rows.said} with the highest ${amount.said}?`,
+      `SELECT ${label.sql} FROM ${rows.sql} ORDER BY ${amount.sql} DESC LIMIT 1`,
+    ]),
+    onTwo(({ child, parent, label, joined }) => [
+      `For each ${parent.said} ${label.said}, how many ${child.said} records are there?`,
+      `SELECT b.${label.sql}, COUNT(*) FROM ${joined} GROUP BY b.${label.sql}`,
+    ]),
+    onOne(({ rows, kind }) => [
+      `Which ${kind.said} is the most common among ${rows.said} records?`,
+      `SELECT ${kind.sql} FROM ${rows.sql} GROUP BY ${kind.sql} ORDER BY COUNT(*) DESC LIMIT 1`,
+    ]),
+    onTwo(({ child, parent, label, own, theirs }) => [
+      `Give the ${label.said} of each ${parent.said} that has no ${child.said}.`,
+      `SELECT ${label.sql} FROM ${parent.sql} WHERE ${theirs} NOT IN (SELECT ${own} FROM ${child.sql} WHERE ${own} IS NOT NULL)`,
+    ]),
+    onTwo(({ child, parent, label, theirs, joined }) => [
+      `Find the ${label.said} of each ${parent.said} with at least two ${child.said} records.`,
+      `SELECT b.${label.sql} FROM ${joined} GROUP BY b.${theirs}, b.${label.sql} HAVING COUNT(*) >= 2`,
+    ]),
+  ];
+}
+
+export function said({ name }: { name: string }): string {
+  return name
+    .replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2')
+    .replaceAll('_', ' ')
+    .toLowerCase();
+}
+
+function plainColumns(table: Table, type: RegExp): Column[] {
+  const keys = [...table.primaryKey, ...table.foreignKeys.flatMap((key) => key.columns)];
+  return table.columns.filter((column) => type.test(column.type) && !keys.includes(column.name));
+}
