@@ -44,7 +44,8 @@ const verdicts = await tryEach(questions, sqliteLocations(questions, folder), op
 
   const trial = { view, today, question, isSmallModel };
   const turn = await new Conversation(trial, model, buildPrompt(all)).next().catch(failed);
-  await note('+ checks', turn.answer ? chooseAnswer([turn], false) : (turn.failure ?? turn));
+  // As if not mended, so that every warning in this row is a check's.
+  await note('+ checks', turn.answer ? chooseAnswer([{ ...turn, origin: 'written' }], false) : (turn.failure ?? turn));
   const alone = { ...parts, secondOpinion: false };
   await note('+ repair', await answerWithExamples(alone, database, askFor(entry, today.date, view)));
   await note('+ vote', await answer(entry));

@@ -27,10 +27,16 @@ export function createProgram(): Command {
     .addOption(new Option('--role <role>', 'the part to run').choices(['all', 'slack', 'worker']).default('all'))
     .action(async (options) => (await import('./start.ts')).start(options));
 
-  onDatabase(program, 'ask <question...>', 'answer one question')
+  onDatabase(
+    program,
+    'ask [question...]',
+    'answer one question, or with none, take questions and follow-ups a line at a time',
+  )
     .option(...YES_FLAG)
     .option(...JSON_FLAG)
-    .action(async (words, options) => (await import('./ask.ts')).ask(words.join(' '), options));
+    .action(async (words, options) =>
+      (await import('./ask.ts')).ask(words.length > 0 ? words.join(' ') : undefined, options),
+    );
   onDatabase(program, 'sql <query>', 'run SQL or BlendSQL through the guard')
     .option(...YES_FLAG)
     .option(...JSON_FLAG)

@@ -112,6 +112,16 @@ test('with a second opinion on every question, two against one wins', async () =
   });
 });
 
+test('a small model is believed when two of its mended queries agree, or one only shows more columns', async () => {
+  const prompter = new Prompter(rig.store, { budgetTokens: 4000, lowCardinality: 10, isSmallModel: true });
+  const vote = (replies) => ask(replies, 'ages', { prompter, secondOpinion: true, isSmallModel: true });
+  expect(await vote('SELECT max(age) FROM post')).toMatchObject({ warnings: [], usage: { modelCalls: 2 } });
+  const narrow = 'SELECT age FROM head';
+  expect(await vote(['SELECT age, age + 1 FROM head', narrow])).toMatchObject({ sql: narrow, warnings: [] });
+  const other = await vote(['SELECT age + 1 AS age, 1 FROM head', narrow, 'no idea']);
+  expect(other.warnings).toEqual([expect.stringContaining('another result')]);
+});
+
 test('a repair is told what the dialect has in place of a function', async () => {
   await ask(['SELECT year(age) FROM head', 'CANNOT ANSWER: no']);
   expect(lastSent()).toContain('SQLite has these for that: strftime');

@@ -95,6 +95,11 @@ describe.each(ENGINES)('checks on $name', (engine) => {
     expect(await fixedRows("SELECT name FROM customer WHERE city = 'zurich'")).toEqual([['Ann']]);
   });
 
+  // PostgreSQL and DuckDB refuse to compare a number with a name.
+  test.runIf(/SQLite|MySQL/.test(engine.name))('looks up a name that is compared with its key', async () => {
+    expect(await fixedRows("SELECT sum(total) FROM orders WHERE customer_id = 'Ann'")).toEqual([['20']]);
+  });
+
   test('says which column has a value', async () => {
     const [{ advice }] = await check("SELECT id FROM customer WHERE name = 'Oslo'");
     expect(advice).toContain('That value is in customer.city');
