@@ -9,21 +9,29 @@ import type { Answered, Confirm, Unanswered } from './outcome.ts';
 /** What a query with ingredients needs. */
 export type Blending = Omit<BlenderParts, 'database' | 'signal'>;
 
+interface RunOptions {
+  blending?: Blending;
+  signal?: AbortSignal;
+  /** Told what a BlendSQL query uses, which running it finds out anyway. */
+  onBlended?(uses: SchemaUsage): void;
+}
+
 const MAX_UNREADABLE = 3;
 
 /** Runs SQL, or BlendSQL where `blending` is given. Rejects with a `QueryError` or a `ModelError`. */
 export async function runSql(
   view: DatabaseView,
   sql: string,
-  { blending, signal }: { blending?: Blending; signal?: AbortSignal } = {},
+  { blending, signal, onBlended }: RunOptions = {},
 ): Promise<Answered | Confirm> {
   const start = performance.now();
   const blender =
     blending && isBlendSql(sql, view.schema.dialect) && new Blender({ ...blending, database: view.name, signal });
   try {
-    const { result, judged, warnings } = blender
+    const { result, judged, warnings, uses } = blender
       ? await runBlend(view, sql, blender, signal)
-      : { result: await view.run(sql, { signal }), judged: [], warnings: [] };
+      : { result: await view.run(sql, { signal }), judged: [], warnings: [] as string[], uses: undefined };
+    if (uses) onBlended?.(uses);
     const unreadable = (view.schema.unreadable ?? []).slice(0, MAX_UNREADABLE);
     warnings.push(...unreadable.map(({ name, reason }) => `${name} was left out: ${reason}`));
     if (result.doubt) warnings.push(result.doubt);

@@ -1,9 +1,8 @@
-import { checkBlend } from '../blend/run-blend.ts';
 import { isBlendSql } from '../blend/scan.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import type { Day } from '../prompt/wording.ts';
 import { isMendable, unlessInvalid } from '../sql/query-error.ts';
-import { schemaUsage } from '../sql/usage.ts';
+import { type SchemaUsage, schemaUsage } from '../sql/usage.ts';
 import { checkAnswer, type Doubt } from './checks/check-answer.ts';
 import { mayNotRead } from './endings.ts';
 import { mendQuery } from './mend/mend-query.ts';
@@ -40,13 +39,10 @@ const NO_TABLE: Doubt = { kind: 'no-table', warning: READS_NO_TABLE };
 export async function tryQuery(trial: Trial, sql: string): Promise<Candidate | Ending> {
   const { view, blending, signal } = trial;
   if (isBlendSql(sql, view.schema.dialect)) {
-    const ran = mayNotRead(view) ?? (await runSql(view, sql, { blending, signal }));
-    if (ran.status !== 'answered') return ran;
-    return {
-      answer: ran,
-      doubts: (await checkBlend(view, sql)).tables.length === 0 ? [NO_TABLE] : [],
-      origin: 'written',
-    };
+    const doubts: Doubt[] = [];
+    const onBlended = ({ tables }: SchemaUsage) => tables.length === 0 && doubts.push(NO_TABLE);
+    const ran = mayNotRead(view) ?? (await runSql(view, sql, { blending, signal, onBlended }));
+    return ran.status === 'answered' ? { answer: ran, doubts, origin: 'written' } : ran;
   }
 
   const mended = (fixed: string | undefined, origin: Candidate['origin']) =>

@@ -41,20 +41,20 @@ export async function checkBlend(view: DatabaseView, sql: string): Promise<Schem
   return schemaUsage(queries, view.schema);
 }
 
-/** Rejects with a `QueryError`, a `ModelError` or `NeedsApproval`. */
+/** Also gives what the query uses. Rejects with a `QueryError`, a `ModelError` or `NeedsApproval`. */
 export async function runBlend(
   view: DatabaseView,
   sql: string,
   blender: Blender,
   signal?: AbortSignal,
-): Promise<Blended> {
-  await checkBlend(view, sql);
+): Promise<Blended & { uses: SchemaUsage }> {
+  const uses = await checkBlend(view, sql);
   const [version, startedAt] = [await view.dataVersion(), performance.now()];
   const blended = await runOnce(view, sql, blender, signal);
-  if (blender.callsMade === 0 || performance.now() - startedAt < STALE_MS) return blended;
+  if (blender.callsMade === 0 || performance.now() - startedAt < STALE_MS) return { ...blended, uses };
   // The answers are remembered, so this asks only about what is new.
   const isSame = version !== null && version === (await view.dataVersion()) && !/now|current_/i.test(sql);
-  return isSame ? blended : runOnce(view, sql, blender, signal);
+  return { ...(isSame ? blended : await runOnce(view, sql, blender, signal)), uses };
 }
 
 async function runOnce(view: DatabaseView, sql: string, blender?: Blender, signal?: AbortSignal): Promise<Blended> {
