@@ -1,8 +1,9 @@
 import type { DatabaseView } from '../database/database-view.ts';
 import { isSensitiveValue } from '../database/hiding/sensitive-values.ts';
-import { qualifiedName, type Table } from '../sql/schema.ts';
+import type { Table } from '../sql/schema.ts';
 import type { Cache } from '../store/cache.ts';
-import { type ColumnProfile, SCAN_ROWS } from './profile-table.ts';
+import { distinctQuery } from './distinct-query.ts';
+import type { ColumnProfile } from './profile-table.ts';
 import { readInTime } from './read-in-time.ts';
 import { TableCache } from './table-cache.ts';
 
@@ -31,9 +32,7 @@ export function storedTextsCache(cache: Cache, profiles: TableCache<ColumnProfil
 }
 
 async function distinctTexts(view: DatabaseView, table: Table, column: string, deadline: number): Promise<string[]> {
-  const { dialect } = view.schema;
-  const name = dialect.quoteName(column);
-  const rows = `(SELECT ${name} FROM ${qualifiedName(table, dialect)} LIMIT ${SCAN_ROWS}) AS part`;
-  const result = await readInTime(view, `SELECT DISTINCT ${name} FROM ${rows} LIMIT ${MAX_TEXTS}`, MAX_TEXTS, deadline);
+  const sql = distinctQuery(table, column, MAX_TEXTS, view.schema.dialect);
+  const result = await readInTime(view, sql, MAX_TEXTS, deadline);
   return result?.rows.flatMap(([cell]) => (cell?.type === 'text' ? cell.text : [])) ?? [];
 }

@@ -1,7 +1,7 @@
 import { distance } from 'fastest-levenshtein';
 import type { Table } from '../sql/schema.ts';
 import type { StoredTexts } from './list-values.ts';
-import { fold, isQuestionWord, searchWords } from './words.ts';
+import { fold, isQuestionWord, searchWords, UNSPACED } from './words.ts';
 
 export interface ValueMatch {
   table: Table;
@@ -14,7 +14,6 @@ const MAX_MATCHES = 6;
 const MAX_PHRASE_WORDS = 6;
 /** In a shorter word, one wrong letter usually makes another word. */
 const TYPO_CHARS = 6;
-const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/u;
 
 type Index = Map<string, { column: string; text: string }[]>;
 const indexes = new WeakMap<StoredTexts, Index>();
@@ -46,9 +45,11 @@ export function matchValues(question: string, tables: Map<Table, StoredTexts>): 
       if (phrase) found.push(...hits.map((hit) => ({ ...hit, table, phrase, isExact: false })));
     }
   }
-  // "York" is no match where "New York" is one.
+  // "York" is no match where "New York" is one, but "Niger" is one beside "Nigeria".
+  const holds = (whole: string, part: string) =>
+    UNSPACED.test(part) ? whole.includes(part) : ` ${whole} `.includes(` ${part} `);
   const isPart = ({ phrase }: { phrase: string }) =>
-    found.some((other) => other.phrase !== phrase && other.isExact && other.phrase.includes(phrase));
+    found.some((other) => other.phrase !== phrase && other.isExact && holds(other.phrase, phrase));
   return found
     .filter((one) => !isPart(one))
     .slice(0, MAX_MATCHES)

@@ -3,6 +3,7 @@ import { isSensitiveValue, namesCredential } from '../database/hiding/sensitive-
 import type { Cell } from '../sql/result.ts';
 import { type Column, qualifiedName, type Table } from '../sql/schema.ts';
 import type { Cache } from '../store/cache.ts';
+import { distinctQuery, SCAN_ROWS } from './distinct-query.ts';
 import { readInTime } from './read-in-time.ts';
 import { TableCache } from './table-cache.ts';
 
@@ -23,8 +24,6 @@ interface ProfileLimits {
 }
 
 const SAMPLE_ROWS = 1000;
-/** No more rows than this are ever read for a column's values: about 30 ms for a column. */
-export const SCAN_ROWS = 200_000;
 const EXAMPLES = 3;
 /** Longer values are cut anyway, and would swell the cache. */
 const KEPT_CHARS = 200;
@@ -68,10 +67,8 @@ async function profileTable(view: DatabaseView, table: Table, limits: ProfileLim
   /** Looks further for the values of a column that has few in the sample. */
   async function scan(column: Column, seen: Value[]): Promise<{ values: Value[]; whole: boolean }> {
     scanIsWhole ??= await isSmall();
-    const name = dialect.quoteName(column.name);
-    const rows = `(SELECT ${name} FROM ${from} LIMIT ${SCAN_ROWS}) AS part`;
     const most = limits.lowCardinality + 1;
-    const result = await read(`SELECT DISTINCT ${name} FROM ${rows} WHERE ${name} IS NOT NULL LIMIT ${most}`, most);
+    const result = await read(distinctQuery(table, column.name, most, dialect), most);
     const whole = scanIsWhole && result?.truncated === false;
     const common = whole ? [] : (statistics?.commonValues.get(column.name) ?? []);
     return { values: distinct([...common, ...seen, ...(result?.rows.flat() ?? [])]), whole };

@@ -2,7 +2,8 @@ import { stemmer } from 'stemmer';
 
 const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' });
 /** Scripts written without spaces, where a dictionary's cuts vary with the context. */
-const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}]{2,}/gu;
+export const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/u;
+const UNSPACED_RUNS = new RegExp(`${UNSPACED.source}{2,}`, 'gu');
 
 /** Without case, accents or the wide forms of letters. */
 export function fold(text: string): string {
@@ -19,7 +20,7 @@ export function searchWords(text: string): string[] {
   // The segmenter is some 20 times slower, which tells on thousands of names.
   if (/^[ -~]*$/.test(folded)) return (folded.match(/[a-z]+|\d+/g) ?? []).map(stemmer);
   const words = [...segmenter.segment(folded)].filter((part) => part.isWordLike).map((part) => stemmer(part.segment));
-  const pairs = (folded.match(UNSPACED) ?? []).flatMap((run) =>
+  const pairs = (folded.match(UNSPACED_RUNS) ?? []).flatMap((run) =>
     [...run].slice(1).map((last, at) => [...run][at] + last),
   );
   return [...words, ...pairs];

@@ -4,7 +4,18 @@ import { sqliteFile } from '../support/scratch.js';
 
 let rig;
 beforeAll(async () => {
-  const towns = ['São Paulo  ', 'New York', 'York', 'Pittsburgh', '北京', 'Route 67', 'Town', 'All'];
+  const towns = [
+    'São Paulo  ',
+    'New York',
+    'York',
+    'Pittsburgh',
+    '北京',
+    'Route 67',
+    'Town',
+    'All',
+    'Paris',
+    'Parisot',
+  ];
   rig = await openRig(
     sqliteFile(`CREATE TABLE town (name TEXT, street TEXT);
       WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < 2000) INSERT INTO town SELECT 'x' || n, NULL FROM c;
@@ -20,6 +31,7 @@ test.each([
   ['shops in NEW YORK?', "town.name = 'New York'"],
   ['is Pitsburgh big', "town.name = 'Pittsburgh'"],
   ['北京有多少客户？', "town.name = '北京'"],
+  ['in Paris or Parisot', "town.name = 'Paris'; town.name = 'Parisot'"],
   ['along route 66', undefined],
   ['list all towns', undefined],
   ['who lives on mill lane', undefined],
