@@ -30,7 +30,8 @@ const knownKeys = new WeakMap<Schema, Map<Table, Table['foreignKeys']>>();
 
 /**
  * A table's foreign keys, and those that nobody declared: a column with the name of just one other table's primary
- * key, where that name speaks of its table, as `customer_id` does and `id` does not.
+ * key, where that name speaks of its table, as `customer_id` does of `customers` and not of `customer_bans`, which
+ * has only some of them.
  */
 export function keysOf(schema: Schema, table: Table): Table['foreignKeys'] {
   let keys = knownKeys.get(schema);
@@ -58,7 +59,16 @@ function keyName({ primaryKey }: Table): string {
 
 function hasTellingKey(table: Table): boolean {
   const stem = /^(.{3,}?)_?id$/.exec(keyName(table))?.[1];
-  return stem !== undefined && table.name.toLowerCase().startsWith(stem.replace(/y$/, ''));
+  const name = table.name.replace(/(\p{Ll})(\p{Lu})/gu, '$1_$2').toLowerCase();
+  const start = stem?.replace(/y$/, '');
+  return start !== undefined && startsWord(name, start);
+}
+
+/** Whether `name` begins with `start`, and has no further word after it. */
+function startsWord(name: string, start: string): boolean {
+  const words = name.split(/[^\p{L}\p{N}]+/u);
+  const letters = start.replace(/[^\p{L}\p{N}]+/gu, '');
+  return words.join('').startsWith(letters) && words.slice(0, -1).join('').length < letters.length;
 }
 
 function stepsFrom(schema: Schema, from: Table): JoinStep[] {

@@ -13,6 +13,7 @@ beforeAll(async () => {
       CREATE TABLE city (id INTEGER PRIMARY KEY, mayor TEXT);
       CREATE TABLE trip (start REFERENCES city, finish REFERENCES city, km INTEGER);
       CREATE TABLE prize (author_id INTEGER, id INTEGER, year INTEGER); INSERT INTO prize VALUES (2, 1, 1999);
+      CREATE TABLE reader_ban (reader_id INTEGER PRIMARY KEY, reason TEXT); CREATE TABLE loan (reader_id INTEGER, days);
       INSERT INTO author VALUES (1, 'Ida', 60), (2, 'Omar', 70); INSERT INTO book VALUES (5, 'Tides', 'first');
       INSERT INTO wrote VALUES (1, 5, 100);`),
   );
@@ -41,6 +42,7 @@ test.each([
   ['a misspelt name in double quotes', 'SELECT "naem" FROM author'],
   ['a table that two keys lead to', 'SELECT km, mayor FROM trip'],
   ['tables that share only an id', 'SELECT year, mayor FROM prize'],
+  ['a table that only borrows its key', 'SELECT sum(days), max(reason) FROM loan'],
   ['a name that means two things', 'SELECT name FROM author, book'],
   ['a sound query', 'WITH author AS (SELECT 1 AS x) SELECT x AS y FROM author ORDER BY y'],
 ])('leaves %s alone', async (_, sql) => expect(await mend(sql)).toBeUndefined());
