@@ -46,6 +46,15 @@ describe.each(ENGINES)('checks on $name', (engine) => {
     ['missing-value', 'SELECT total FROM orders WHERE id = 99'],
     ['cut-tie', 'SELECT id, total AS t FROM orders ORDER BY t DESC LIMIT 1'],
     ['outer-column', 'SELECT id FROM orders WHERE id IN (SELECT id FROM line WHERE quantity > 3)'],
+    [
+      'outer-column',
+      "SELECT total FROM orders WHERE customer_id = (SELECT customer_id FROM customer WHERE name = 'Bob')",
+    ],
+    [
+      'outer-column',
+      'WITH b AS (SELECT id FROM customer) SELECT id FROM orders WHERE customer_id IN (SELECT customer_id FROM b)',
+    ],
+    ['outer-column', 'SELECT id FROM orders o WHERE EXISTS (SELECT 1 FROM customer WHERE customer_id = o.customer_id)'],
     ['summed-key', 'SELECT sum(customer_id) FROM orders'],
     ['unrelated-join', 'SELECT c.name FROM customer c JOIN orders o ON o.id = c.id'],
     ['unrelated-join', 'SELECT c.name FROM customer c, line l WHERE l.order_id = c.id'],
@@ -56,6 +65,26 @@ describe.each(ENGINES)('checks on $name', (engine) => {
     ['partial-period', sales("sold >= '2025-10-01' AND sold < '2025-11-01'")],
   ])('finds %s in %s', async (kind, sql) => {
     expect(await kinds(sql)).toEqual([kind]);
+  });
+
+  test.each(['id AS customer_id FROM customer', '* FROM orders', 'o.customer_id FROM orders o'])(
+    'a CTE of %s has the column',
+    async (cte) => {
+      const sql = `WITH b AS (SELECT ${cte}) SELECT id FROM orders WHERE customer_id IN (SELECT customer_id FROM b)`;
+      expect(await kinds(sql)).toEqual([]);
+    },
+  );
+
+  test('a key with no rows is not taken for a name that is the same number', async () => {
+    const doubts = await check("SELECT sum(total) FROM orders WHERE customer_id = '9'");
+    expect(doubts.map(({ kind, fixedSql }) => [kind, fixedSql])).toEqual([['missing-value', undefined]]);
+  });
+
+  test("the database's own date is doubted while the reporting zone has another", async () => {
+    const today = { date: '2020-01-01', timeZone: 'America/Los_Angeles' };
+    expect(await kinds(sales('sold < CURRENT_DATE'), { today })).toEqual(['utc-date']);
+    expect(await kinds(sales('sold < CURRENT_TIMESTAMP'), { today })).toEqual([]);
+    expect(await kinds(sales('sold < CURRENT_DATE'), { today: { ...today, timeZone: 'UTC' } })).toEqual([]);
   });
 
   test.each([

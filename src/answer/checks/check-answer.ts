@@ -17,6 +17,7 @@ import { Query } from './query.ts';
 import { summedKey } from './summed-key.ts';
 import { uncoveredPeriod } from './uncovered-period.ts';
 import { unrelatedJoin } from './unrelated-join.ts';
+import { utcDate } from './utc-date.ts';
 
 export interface Doubt {
   kind: string;
@@ -43,6 +44,7 @@ const CHECKS: Check[] = [
   summedKey,
   unrelatedJoin,
   outerColumn,
+  utcDate,
   missingValue,
   uncoveredPeriod,
   nullInList,

@@ -18,6 +18,8 @@ export async function columnHolding(subject: Subject, field: Field, wanted: stri
 
 /** Where a key is compared with a name: a subquery for the keys of the rows with that name, if one column has it. */
 export async function keysNamed(subject: Subject, field: Field, wanted: string): Promise<string | undefined> {
+  // A number is a key that has no rows here. Some other column may hold the same number by chance.
+  if (!/\p{L}/u.test(wanted)) return undefined;
   const { schema } = subject.view;
   const key = keysOf(schema, field.table).find(({ columns }) => columns.join() === field.column.name);
   const parent = key && schema.tables.find((table) => sameTable(table, key.target));
