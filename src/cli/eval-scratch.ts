@@ -9,6 +9,8 @@ import type { Subject } from './eval-run.ts';
 import { type Services, withServices } from './services.ts';
 import type { Settings } from './settings.ts';
 
+const ENDING_SIGNALS = ['SIGINT', 'SIGTERM', 'SIGHUP'] as const;
+
 /**
  * The databases as a new installation sees them, with none of the user's examples, rules or caches. Gold queries get
  * a store of their own, in which nothing is hidden.
@@ -39,6 +41,16 @@ export function withScratchSubject<T>(
 
 async function withScratchServices<T>(settings: Settings, use: (services: Services) => Promise<T>): Promise<T> {
   const dataDir = mkdtempSync(join(tmpdir(), 'askrows-eval-'));
+  // The store holds values from the databases, and a signal skips `finally`.
+  const onSignal = (signal: NodeJS.Signals) => {
+    remove();
+    process.kill(process.pid, signal);
+  };
+  function remove() {
+    for (const signal of ENDING_SIGNALS) process.off(signal, onSignal);
+    rmSync(dataDir, { recursive: true });
+  }
+  for (const signal of ENDING_SIGNALS) process.on(signal, onSignal);
   try {
     // Only the store moves. Cached replies stay in the user's own data folder.
     return await withServices((services) => use({ ...services, settings }), {
@@ -47,7 +59,7 @@ async function withScratchServices<T>(settings: Settings, use: (services: Servic
       ASKROWS_STORE_URL: undefined,
     });
   } finally {
-    rmSync(dataDir, { recursive: true });
+    remove();
   }
 }
 

@@ -26,7 +26,7 @@ export function openPrompter({ settings, store }: Services): Prompter {
   });
 }
 
-/** `wrapModel` goes round the model that writes queries. */
+/** `wrapModel` goes round each model: the one that writes queries, and any other that reads text. */
 export async function openAnswerer(
   services: Services,
   progress: Progress,
@@ -34,7 +34,8 @@ export async function openAnswerer(
 ): Promise<Answerer> {
   const { settings, store } = services;
   const model = wrapModel(await openChosenModel(settings, progress));
-  const blending = await openBlending(services, progress, model);
+  const opened = await openBlending(services, progress, model);
+  const blending = opened.model === model ? opened : { ...opened, model: wrapModel(opened.model) };
   const parts = {
     prompter: openPrompter(services),
     model,

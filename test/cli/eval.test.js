@@ -1,7 +1,8 @@
-import { appendFileSync, mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { once } from 'node:events';
+import { appendFileSync, mkdirSync, readdirSync, readFileSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { runCli } from '../support/cli.js';
+import { runCli, spawnCli } from '../support/cli.js';
 import { startModelStandIn } from '../support/model-stand-in.js';
 import { alterSqlite, scratchDir } from '../support/scratch.js';
 
@@ -35,7 +36,7 @@ async function setUp(questions = QUESTIONS) {
   const settings = { OPENAI_BASE_URL: model.url, ASKROWS_MODEL: 'one', ASKROWS_DB_ZOO: 'databases/zoo/zoo.sqlite' };
   const cli = (args, env) => runCli(args, { ...settings, ...env }, { cwd });
   const json = async (args) => JSON.parse((await cli([...args, '--json'])).stdout);
-  return { cwd, model, cli, json };
+  return { cwd, model, settings, cli, json };
 }
 
 test('gold against gold scores 100%, a second run is free, and spoilt gold scores less', async () => {
@@ -90,6 +91,27 @@ test('an outage stops the run, which resumes only with the same model and questi
   expect(await json(run)).toMatchObject({ correct: 3, today: '2020-02-29' });
   expect(model.requests).toHaveLength(4);
   expect(readFileSync(join(cwd, 'run.jsonl'), 'utf8').trim().split('\n').map(JSON.parse)).toHaveLength(4);
+});
+
+test('Ctrl-C ends the run and leaves no temporary store', async () => {
+  const { cwd, model, settings } = await setUp();
+  const TMPDIR = scratchDir();
+  const child = spawnCli(FILE, { ...settings, TMPDIR }, { cwd });
+  model.setReply(() => child.kill('SIGINT') && { stall: true });
+  expect(await once(child, 'close')).toEqual([null, 'SIGINT']);
+  expect(readdirSync(TMPDIR)).toEqual([]);
+});
+
+test('an outage of a separate blender stops the run too', async () => {
+  const pairs = [{ question: 'Which pets have short names?', sql: 'SELECT name FROM pet' }];
+  const { cwd, model, cli } = await setUp(pairs);
+  writeFileSync(join(cwd, 'pairs.jsonl'), JSON.stringify(pairs[0]));
+  await cli(['examples', 'import', 'pairs.jsonl', '--db', 'zoo']);
+  await cli(['sharing', 'rows', '--db', 'zoo']);
+  const blend = "SELECT name FROM pet WHERE {{LLMMap('Is it short?', name)}} = TRUE";
+  model.setReply((body) => (body.model === 'two' ? { status: 401 } : blend));
+  expect(await cli(['eval', '--db', 'zoo'], { ASKROWS_BLEND_MODEL: 'two' })).toMatchObject({ code: 1, stdout: '' });
+  expect(model.requests.at(-1).model).toBe('two');
 });
 
 test('each example is asked on its own date, without itself or its SQL', async () => {

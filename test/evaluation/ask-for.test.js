@@ -14,7 +14,14 @@ test.each(['UTC', 'Etc/GMT+12', 'Pacific/Kiritimati'])('a question keeps its own
   expect(dayOf(askIn(timeZone).askedAt, timeZone).date).toBe('2019-05-06');
 });
 
+test('a question whose gold query reads the clock is asked as of today', () => {
+  const entry = { ...ENTRY, gold: ["SELECT count(*) FROM pet WHERE born > date('now', '-1 month')"] };
+  const { askedAt } = askFor(entry, '2027-01-01', { schema: { dialect: sqliteDialect }, timeZone: 'UTC' });
+  expect(dayOf(askedAt, 'UTC').date).toBe('2027-01-01');
+});
+
 test.each([
+  ['How many cats', 'SELECT 1', true],
   ['how many  cats?', 'SELECT 1', true],
   ['Count the cats', `select COUNT(*) from "pet" where kind='cat'; -- all`, true],
   ['Count the dogs', `SELECT count(*) FROM pet WHERE kind = 'dog'`, false],
