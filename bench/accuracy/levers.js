@@ -15,39 +15,49 @@ import { printVerdicts, tryEach } from './try-each.js';
 
 const [file, folder, options] = readArguments('FILE', 'DATABASES_DIR');
 const questions = sampleQuestions(numberQuestions(readQuestionFile(file)), options.sample, options.seed);
-const usage = { modelCalls: 1 };
+const locations = sqliteLocations(questions, folder);
+const failed = () => ({ status: 'failed' });
 
-const verdicts = await tryEach(questions, sqliteLocations(questions, folder), options, async (entry, tools) => {
-  const { answer, parts, database, today } = tools;
-  const { model, prompter, isSmallModel } = parts;
-  const { question } = entry;
-  const view = await database.view();
+async function runAsWritten({ view, model }, promptParts, mend = () => undefined) {
   const { schema } = view;
-  const note = (label, outcome) => tools.note(label, { usage, ...outcome }, entry.gold);
-  const failed = () => ({ status: 'failed' });
+  const isComplete = (text) => isReplyComplete(text, schema.dialect);
+  const { text } = await model.complete({ messages: buildPrompt(promptParts), isComplete });
+  const { kind, sql } = readReply(text, schema.dialect);
+  if (kind !== 'sql') return { status: kind === 'unusable' ? 'failed' : kind };
+  const ran = await answerWithSql({ view }, { sql });
+  const mended = ran.status === 'failed' && mend(sql, schema);
+  return mended ? answerWithSql({ view }, { sql: mended }) : ran;
+}
 
-  async function runAsWritten(promptParts, mend = () => undefined) {
-    const isComplete = (text) => isReplyComplete(text, schema.dialect);
-    const { text } = await model.complete({ messages: buildPrompt(promptParts), isComplete });
-    const { kind, sql } = readReply(text, schema.dialect);
-    if (kind !== 'sql') return { status: kind === 'unusable' ? 'failed' : kind };
-    const ran = await answerWithSql({ view }, { sql });
-    const mended = ran.status === 'failed' && mend(sql, schema);
-    return { ...(mended ? await answerWithSql({ view }, { sql: mended }) : ran), usage };
-  }
+function pass(use) {
+  return tryEach(questions, locations, options, async (entry, { note, parts, database, today }) => {
+    const { question, gold } = entry;
+    const trial = { ...parts, view: await database.view(), today, question };
+    await use(trial, await parts.prompter.parts(trial.view, question, today), {
+      once: async (label, outcome) => note(label, { ...(await outcome.catch(failed)), usage: { modelCalls: 1 } }, gold),
+      whole: async (label, more) =>
+        note(
+          label,
+          await answerWithExamples({ ...parts, ...more }, database, askFor(entry, today.date, trial.view)),
+          gold,
+        ),
+    });
+  });
+}
 
-  const all = await prompter.parts(view, question, today);
-  await note('plain prompt', await runAsWritten({ ...all, values: [], examples: [] }).catch(failed));
-  await note('+ value matching', await runAsWritten({ ...all, examples: [] }).catch(failed));
-  await note('+ worked examples', await runAsWritten(all).catch(failed));
-  await note('+ mending', await runAsWritten(all, mendQuery).catch(failed));
-
-  const trial = { view, today, question, isSmallModel };
-  const turn = await new Conversation(trial, model, buildPrompt(all)).next().catch(failed);
+// In two passes, since a local model would otherwise read the examples again for every question.
+const withExamples = await pass(async (trial, all, { once, whole }) => {
+  await once('+ worked examples', runAsWritten(trial, all));
+  await once('+ mending', runAsWritten(trial, all, mendQuery));
   // As if not mended, so that every warning in this row is a check's.
-  await note('+ checks', turn.answer ? chooseAnswer([{ ...turn, origin: 'written' }], false) : (turn.failure ?? turn));
-  const alone = { ...parts, secondOpinion: false };
-  await note('+ repair', await answerWithExamples(alone, database, askFor(entry, today.date, view)));
-  await note('+ vote', await answer(entry));
+  const alone = (turn) =>
+    turn.answer ? chooseAnswer([{ ...turn, origin: 'written' }], false) : (turn.failure ?? turn);
+  await once('+ checks', new Conversation(trial, trial.model, buildPrompt(all)).next().then(alone));
+  await whole('+ repair', { secondOpinion: false });
+  await whole('+ vote', { secondOpinion: true });
 });
-printVerdicts(verdicts);
+const withoutExamples = await pass(async (trial, all, { once }) => {
+  await once('plain prompt', runAsWritten(trial, { ...all, values: [], examples: [] }));
+  await once('+ value matching', runAsWritten(trial, { ...all, examples: [] }));
+});
+printVerdicts([...withoutExamples, ...withExamples]);
