@@ -21,7 +21,7 @@ export function chooseAnswer(candidates: Candidate[], wasChecked: boolean, isSma
   const chosen = candidates.reduce((best, one) => (merit(one, candidates) > merit(best, candidates) ? one : best));
   const { answer } = chosen;
   const backing = backers(chosen, candidates);
-  const group = candidates.filter((one) => backing.includes(one) || addsColumns(answer, one.answer));
+  const group = candidates.filter((one) => backing.includes(one) || isBetterCut(one.answer, answer));
   const doubts = [...chosen.doubts, ...group.flatMap((one) => one.doubts.filter(isCaveat))];
   const others = candidates.filter((one) => !group.includes(one));
   const rival = others.find(isSound);
@@ -47,11 +47,18 @@ function merit(candidate: Candidate, candidates: Candidate[]): number {
   return 2 * backers(candidate, candidates).length - flaw + tieBreak;
 }
 
-/** One that shows more of the same rows backs it too. */
 function backers({ answer }: Candidate, candidates: Candidate[]): Candidate[] {
   return candidates.filter(
-    (other) => other.answer === answer || sameResult(answer, other.answer) || addsColumns(other.answer, answer),
+    (other) => other.answer === answer || sameResult(answer, other.answer) || isBetterCut(answer, other.answer),
   );
+}
+
+/** Of two that differ only in their columns, the narrower is better, unless it never works out the other's figure. */
+function isBetterCut(one: Answered, other: Answered): boolean {
+  const figures = ({ sql }: Answered): string[] => sql.toLowerCase().match(/\b(count|sum|avg|min|max)(?=\s*\()/g) ?? [];
+  const addsFigure = (wide: Answered, narrow: Answered) =>
+    figures(wide).some((name) => !figures(narrow).includes(name));
+  return addsColumns(one, other) ? addsFigure(one, other) : addsColumns(other, one) && !addsFigure(other, one);
 }
 
 function isSound(candidate: Candidate): boolean {

@@ -118,6 +118,8 @@ test('a small model is believed when two of its mended queries agree, or one onl
   expect(await vote('SELECT max(age) FROM post')).toMatchObject({ warnings: [], usage: { modelCalls: 2 } });
   const narrow = 'SELECT age FROM head';
   expect(await vote(['SELECT age, age + 1 FROM head', narrow])).toMatchObject({ sql: narrow, warnings: [] });
+  const counted = 'SELECT age, count(*) FROM head GROUP BY age';
+  expect(await vote([narrow, counted])).toMatchObject({ sql: counted, warnings: [] });
   const other = await vote(['SELECT age + 1 AS age, 1 FROM head', narrow, 'no idea']);
   expect(other.warnings).toEqual([expect.stringContaining('another result')]);
 });
