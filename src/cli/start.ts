@@ -1,6 +1,9 @@
+import { metered } from '../answer/metered-model.ts';
+import type { Usage } from '../answer/outcome.ts';
 import type { AnswerRequest } from '../jobs/answer-or-fail.ts';
 import { openJobQueue } from '../jobs/job-queue.ts';
 import { startJobs } from '../jobs/start-jobs.ts';
+import { type AnswerParts, answerWithExamples } from '../learning/answerer.ts';
 import { createAccess } from '../slack/access.ts';
 import { ChartRenderer } from '../slack/results/chart-renderer.ts';
 import { createSlackDelivery } from '../slack/slack-delivery.ts';
@@ -44,8 +47,9 @@ async function run(services: Services, role: Role): Promise<void> {
     if (answerer) {
       const delivery = createSlackDelivery(parts, charts);
       const concurrency = settings.ASKROWS_CONCURRENCY;
-      const { answer: answerOn } = answerer;
-      const answer = (request: AnswerRequest) => answerOn(databases.get(request.database), request);
+      const { parts: answering } = answerer;
+      const answer = (request: AnswerRequest) =>
+        answerWithExamples(countingInto(request.spent, answering), databases.get(request.database), request);
       running.push(startJobs({ store, queue, delivery, answer, logger, concurrency }));
     }
     const stopping = stopRequest();
@@ -60,6 +64,11 @@ async function run(services: Services, role: Role): Promise<void> {
     await Promise.all(running.map((part) => part.stop()));
     await Promise.all([queue.close(), charts.close(), answerer?.close()]);
   }
+}
+
+function countingInto(spent: Usage, parts: AnswerParts): AnswerParts {
+  const { model, blending } = parts;
+  return { ...parts, model: metered(model, spent), blending: { ...blending, model: metered(blending.model, spent) } };
 }
 
 /** A second signal finds no listener, and so ends the process at once. */

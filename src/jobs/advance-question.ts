@@ -2,11 +2,13 @@ import type { Logger } from 'pino';
 import { noUsage, type Outcome } from '../answer/outcome.ts';
 import { UTC } from '../database/time-zone.ts';
 import type { Lease } from '../store/leases.ts';
+import { messageKey } from '../store/question-keys.ts';
 import type { Question, Schedule, Store } from '../store/store.ts';
 import { AWAITED, type FinalState } from '../store/tables.ts';
 import { type AnswerRequest, answerOrFail, type Precedents } from './answer-or-fail.ts';
 import { type Delivery, isSameAdmission, type PostedQuestion, type Reply } from './delivery.ts';
 import { reportProgress } from './report-progress.ts';
+import { retryWait } from './schedules/retry-wait.ts';
 import { isWorthPosting, resultDigest } from './schedules/worth-posting.ts';
 
 export interface WorkerParts {
@@ -29,9 +31,9 @@ interface Turn extends WorkerParts {
 
 /**
  * `behind`: the question that it follows is not answered yet. `deliver-again`: the outcome is shown, but a progress
- * update may yet land on it.
+ * update may yet land on it. `waitMs`: a scheduled run failed, and is tried again then.
  */
-type TurnEnd = FinalState | 'waiting' | 'behind' | 'deliver-again';
+type TurnEnd = FinalState | 'waiting' | 'behind' | 'deliver-again' | { waitMs: number };
 
 /**
  * Takes a claimed question from wherever its last worker left it to its end, or to where its asker must decide. Each
@@ -70,6 +72,8 @@ async function advanceRun(turn: Turn, claimed: Question, schedule: Schedule | un
   const admitted = claimed.outcome ? claimed : await admit(turn, claimed);
   if (!admitted) return 'cancelled';
   const answered = (admitted.outcome as Reply | null) ?? (await answer(turn, admitted, { schedule }));
+  const waitMs = answered.status === 'failed' && !claimed.outcome && retryWait(claimed.askedAt);
+  if (waitMs) return { waitMs };
   const ended = await saveOutcome(turn, claimed, admitted, answered);
   const { outcome } = ended;
   if (outcome.status !== 'answered') {
@@ -92,13 +96,15 @@ async function admit({ store, delivery, lease }: Turn, question: Question, previ
   // What the asker chose or agreed to was for one database, and may mean something else in another.
   if (!verdict || (question.decided && !isSameAdmission(verdict, question))) {
     const message = 'Access to the database changed before this could be answered. Ask again, or ask an admin.';
-    const outcome: Outcome = { status: 'declined', message, usage: noUsage() };
+    const usage = (question.decided as Reply | null)?.usage ?? noUsage();
+    const outcome: Outcome = { status: 'declined', message, usage };
     return question.placeholderTs === null ? null : { ...question, outcome };
   }
   const { database, only, answerIn } = verdict;
   await fenced(questions.saveDatabase(lease, database, only));
   if (previous) await fenced(questions.saveFollows(lease, previous.id));
-  if (answerIn) await fenced(questions.saveChannel(lease, answerIn));
+  const thread = question.threadTs && messageKey(question.channelId, question.threadTs);
+  if (answerIn) await fenced(questions.saveChannel(lease, answerIn, thread));
   return { ...question, database, only, ...(answerIn && { channelId: answerIn, threadTs: null, responseUrl: null }) };
 }
 
@@ -120,13 +126,16 @@ async function answer(turn: Turn, question: Question, precedents: Precedents): P
   return answerOrFail(turn, { ...question, database }, precedents);
 }
 
-/** If the question has been stopped meanwhile, that is its outcome. */
+/** If the question has been stopped meanwhile, that is its outcome, with what was spent until then. */
 async function saveOutcome<Asked extends Question>(turn: Turn, claimed: Question, question: Asked, outcome: Reply) {
   const { store, lease, signal } = turn;
   signal.throwIfAborted();
   const isSaved = claimed.outcome !== null || (await store.questions.saveOutcome(lease, outcome));
-  const stands = isSaved ? outcome : ((await store.questions.heldOutcome(lease)) as Reply | undefined);
-  if (!stands) throw new LeaseLostError();
+  if (isSaved) return { ...question, outcome };
+  const stopped = (await store.questions.heldOutcome(lease)) as Reply | undefined;
+  if (!stopped) throw new LeaseLostError();
+  const stands: Reply = { ...stopped, usage: outcome.usage };
+  await fenced(store.questions.amendOutcome(lease, stands));
   return { ...question, outcome: stands };
 }
 

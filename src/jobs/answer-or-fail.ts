@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { addUsage, noUsage, type Outcome } from '../answer/outcome.ts';
+import { addUsage, noUsage, type Outcome, type Usage } from '../answer/outcome.ts';
 import type { Ask } from '../learning/answerer.ts';
 import type { Lease } from '../store/leases.ts';
 import type { Question, Schedule, Store } from '../store/store.ts';
@@ -12,6 +12,8 @@ export interface AnswerRequest extends Ask {
   database: string;
   /** Fires when the question is stopped, or its worker is stopping or has lost it. Any later result is discarded. */
   signal: AbortSignal;
+  /** To be added to after each model call, as work that is cut short gives no outcome to count from. */
+  spent: Usage;
 }
 
 /** What a question draws on besides its own words. */
@@ -50,9 +52,11 @@ export async function answerOrFail(
   }
   const over = new AbortController();
   const signal = AbortSignal.any([parts.signal, over.signal]);
+  const spent = noUsage();
   try {
-    const answering = answer({ ...toAsk(question, precedents), database: question.database, signal });
-    const outcome = await Promise.race([answering, untilStopped(parts, signal)]);
+    const answering = answer({ ...toAsk(question, precedents), database: question.database, signal, spent });
+    const stopping = untilStopped(parts, signal).then((stopped) => ({ ...stopped, usage: spent }));
+    const outcome = await Promise.race([answering, stopping]);
     const decided = question.decided as Reply | null;
     return decided ? { ...outcome, usage: addUsage(decided.usage, outcome.usage) } : outcome;
   } catch (error) {

@@ -50,7 +50,10 @@ export async function processQuestion(
       advanceQuestion({ ...parts, lease, signal: work.signal }, question),
       rejectOnAbort(work.signal),
     ]);
-    if (state === 'waiting') await store.questions.awaitAsker(lease);
+    if (typeof state === 'object') {
+      logger.warn({ questionId, ...state }, 'A scheduled run failed, and will be tried again');
+      await store.questions.release(lease, state);
+    } else if (state === 'waiting') await store.questions.awaitAsker(lease);
     else if (state === 'behind') await store.questions.release(lease, { waitMs: parts.backoffMs });
     else if (state === 'deliver-again')
       await store.questions.release(lease, { retryInMs: DELIVER_AGAIN_TICKS * parts.progressMs });

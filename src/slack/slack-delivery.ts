@@ -17,7 +17,6 @@ import { openDirectMessage, pauseSchedule, tellAsker } from './tell-asker.ts';
 import { uploadFiles } from './upload-files.ts';
 
 const MAX_REASON_CHARS = 400;
-const SHOWS_DATA = new Set<Reply['status']>(['answered', 'confirm', 'clarify']);
 
 export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): Delivery {
   const { workspace, logger } = parts;
@@ -42,7 +41,7 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
 
   // Answering can take minutes and delivery hours, and the channel may have been shared or unbound meanwhile.
   async function stillAllowed(question: PostedQuestion, outcome: Reply): Promise<Reply> {
-    const notice = SHOWS_DATA.has(outcome.status) && (await recheck(parts, question));
+    const notice = showsData(outcome) && (await recheck(parts, question));
     if (!notice) return outcome;
     if (notice === CANNOT_CHECK) throw new DeliveryError('Could not check access');
     const message = 'Access to the database changed before the answer could be posted. Ask again, or ask an admin.';
@@ -101,6 +100,11 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
 
     failRun: async (run, reason) => void (await turnAway(run, escapeText(clip(reason, MAX_REASON_CHARS)))),
   };
+}
+
+/** A query that failed counts: it is shown, and a database's error may quote a stored value. */
+function showsData(outcome: Reply): boolean {
+  return outcome.status === 'clarify' || ('sql' in outcome && outcome.sql !== null);
 }
 
 function choose(bindings: OpenBinding[]): Choose {

@@ -31,10 +31,11 @@ export async function tellAsker(parts: SlackParts, question: Question, text: str
 export async function pauseSchedule(parts: SlackParts, run: Question, notice: string): Promise<void> {
   const schedule = run.scheduleId && (await parts.store.schedules.find(run.scheduleId));
   if (!schedule) return;
-  await parts.store.schedules.pause(schedule.id, notice);
   await unlessRefused(parts, run, async () =>
     tell(parts, run.userId, await openDirectMessage(parts, run.userId), schedulePaused(run.text, notice)),
   );
+  // Last, as a paused schedule's run is not tried again, and its owner would never hear.
+  await parts.store.schedules.pause(schedule.id, notice);
 }
 
 /** The id of the bot's own conversation with a person. */

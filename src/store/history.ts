@@ -34,6 +34,7 @@ export function createHistory(db: StoreDb): History {
               // The thread may hang under an answer, or under a direct message that was answered beside it.
               and({ channel_id: channelId, placeholder_ts: ts }),
               eb('unique_key', '=', messageKey(channelId, ts)),
+              eb('left_thread', '=', messageKey(channelId, ts)),
             ]),
           )
           .where('asked_at', '<', askedAt.getTime())

@@ -23,13 +23,15 @@ export interface Leases {
   renew(lease: Lease, leaseMs: number): Promise<boolean>;
   saveDatabase(lease: Lease, database: string, only?: string[] | null): Promise<boolean>;
   saveFollows(lease: Lease, questionId: string): Promise<boolean>;
-  /** Moves a question that has no message yet to the conversation in which it is to be answered. */
-  saveChannel(lease: Lease, channelId: string): Promise<boolean>;
+  /** Moves a question that has no message yet to the conversation in which it is to be answered. `leftThread` is a `messageKey`. */
+  saveChannel(lease: Lease, channelId: string, leftThread?: string | null): Promise<boolean>;
   /** Keeps the zone that the prompt's date is in, for the example that a vote may make. */
   saveTimeZone(lease: Lease, timeZone: string): Promise<boolean>;
   savePlaceholder(lease: Lease, ts: string): Promise<boolean>;
   /** Also false if the question has an outcome already. */
   saveOutcome(lease: Lease, outcome: StorableOutcome): Promise<boolean>;
+  /** Replaces the outcome with one of the same status. */
+  amendOutcome(lease: Lease, outcome: StorableOutcome): Promise<boolean>;
   /** The outcome that the question has, as it does once it is stopped. Undefined if the lease has ended. */
   heldOutcome(lease: Lease): Promise<unknown>;
   /** Takes the turn to show progress. Also false if any unfinished question took one in the last `gapMs`. */
@@ -72,8 +74,8 @@ export function createLeases(db: StoreDb): Leases {
 
     saveFollows: (lease, questionId) => applied(held(lease).set({ follows_id: questionId })),
 
-    saveChannel: (lease, channelId) =>
-      applied(held(lease).set({ channel_id: channelId, thread_ts: null, response_url: null })),
+    saveChannel: (lease, channelId, leftThread) =>
+      applied(held(lease).set({ channel_id: channelId, left_thread: leftThread, thread_ts: null, response_url: null })),
 
     saveTimeZone: (lease, timeZone) => applied(held(lease).set({ time_zone: timeZone })),
 
@@ -93,6 +95,8 @@ export function createLeases(db: StoreDb): Leases {
           }),
       );
     },
+
+    amendOutcome: (lease, outcome) => applied(held(lease).set({ outcome: JSON.stringify(outcome) })),
 
     async heldOutcome({ questionId, token }) {
       const row = await db

@@ -49,6 +49,8 @@ export interface Tables {
     /** Set where the text does not stand alone: a follow-up as understood, or with its chosen reading. */
     standalone: string | null;
     follows_id: string | null;
+    /** For a question that moved to a direct message: the key of the message in whose thread it was asked. */
+    left_thread: string | null;
     schedule_id: string | null;
     response_url: string | null;
     asked_at: number;

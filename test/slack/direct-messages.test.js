@@ -83,6 +83,19 @@ test('an answer is withheld from someone who left while it was worked out', asyn
   expect(await writing).toMatch(/Access to the database changed[^Q]*$/);
 });
 
+test('a failed query is withheld too, as its error may quote a value', async () => {
+  const channel = await join('archive');
+  const reply = Promise.withResolvers();
+  const before = bot.model.requests.length;
+  bot.script(reply.promise);
+  await slack.directMessage('the eldest', { user });
+  await eventually(() => bot.model.requests.length > before);
+  leave(channel);
+  reply.resolve("SELECT json_extract('{}', name) FROM head");
+  await bot.settled();
+  expect(visibleText(inbox().at(-1))).toMatch(/Access to the database changed[^{]*$/);
+});
+
 test("a binding's tables are all that a direct message sees", async () => {
   await bot.store.bindings.bind(await join('staff'), 'staff', ['memo']);
   expect(await write('the eldest')).toContain('no such table: head');
@@ -128,6 +141,21 @@ describe('a binding that answers by direct message only', () => {
       user,
       text: expect.stringContaining('direct message'),
     });
+  });
+
+  test("continues from the latest mention in the channel's thread", async () => {
+    const channel = await join('staff');
+    await bot.store.bindings.set(channel, { directOnly: true });
+    const mention = async (text, replies, thread_ts) => {
+      bot.script(...replies);
+      const { ts } = await slack.mention(text, { user, channel, thread_ts });
+      await bot.settled();
+      return ts;
+    };
+    const thread = await mention('the eldest', [ELDEST]);
+    await mention('only under 60', ['the eldest under 60', ELDEST], thread);
+    await mention('and over 45', ['a rewording without the number', ELDEST], thread);
+    expect(visibleText(inbox().at(-1))).toContain('the eldest under 60 (and then: and over 45)');
   });
 
   test('withholds an answer that was on its way to the channel, and stays so when rebound', async () => {

@@ -107,6 +107,51 @@ test('a run waits out a fault of Slack, and follows its channel to direct messag
   expect([runs(), inbox()]).toEqual([[], [expect.stringContaining('41')]]);
 });
 
+/** Makes the schedule due, and waits for its run to be put off. Resolves to a function that tries it `minutes` on. */
+async function putOffRun({ id }) {
+  const { storeFile } = bot;
+  storeFile.prepare('UPDATE schedules SET next_at = ? WHERE id = ?').run(++dueAt, id);
+  const waiting = storeFile.prepare(
+    "SELECT 1 FROM questions WHERE schedule_id = ? AND state = 'queued' AND due_at > ?",
+  );
+  await eventually(() => waiting.get(id, Date.now() + 15_000));
+  return (minutes) => {
+    const hurry = 'UPDATE questions SET due_at = 1, asked_at = asked_at - ? WHERE schedule_id = ?';
+    storeFile.prepare(hurry).run(minutes * 60_000, id);
+    return bot.settled();
+  };
+}
+
+const DOWN = { status: 503, headers: { 'retry-after-ms': '1' } };
+const OLD_DATE = "SELECT min(age) FROM head WHERE '2020-01-06' < '2020-01-13'";
+
+test('a run outlasts a short outage, and is posted once', async () => {
+  const made = await schedule(OLD_DATE, {}, 'the youngest last week');
+  bot.replies.set('the youngest last week', DOWN);
+  const tryAgain = await putOffRun(made);
+  bot.replies.set('the youngest last week', OLD_DATE);
+  await tryAgain(1);
+  expect([runs(), inbox()]).toEqual([[expect.stringContaining('41')], []]);
+  expect((await own())[0].nextAt).not.toBeNull();
+});
+
+test('a run that still fails after half an hour pauses its schedule', async () => {
+  const made = await schedule(OLD_DATE, {}, 'the youngest last month');
+  bot.replies.set('the youngest last month', DOWN);
+  await (await putOffRun(made))(31);
+  expect([runs(), inbox()]).toEqual([[], [expect.stringContaining('paused')]]);
+  expect(await own()).toMatchObject([{ nextAt: null }]);
+});
+
+test('the owner hears of a pause even if Slack fails at the first try', async () => {
+  const made = await schedule('SELECT min(age) FROM head');
+  slack.channels.get(channel).members.clear();
+  slack.inject('conversations.open', { status: 503 });
+  await run(made);
+  expect(inbox()).toEqual([expect.stringContaining('paused')]);
+  expect(await own()).toMatchObject([{ nextAt: null }]);
+});
+
 test('only its owner can pause, resume and delete it, and resuming checks their access', async () => {
   await schedule('SELECT min(age) FROM head');
   const press = (view, label, by = user) => bot.home(by, () => slack.pressInHome(view, label, { user: by }));

@@ -50,6 +50,19 @@ test("Stop is for the asker or an admin, hangs up on the model and frees the wor
   expect(slack.violations).toEqual([]);
 });
 
+test('what a stopped question had spent is recorded', async () => {
+  const channel = await bot.boundChannel();
+  const before = bot.model.requests.length;
+  const usage = { prompt_tokens: 700, completion_tokens: 9 };
+  bot.script({ content: 'SELECT nothing_like_it FROM head', usage }, { stall: true });
+  await slack.command('/ask something to mend', { user, channel });
+  await eventually(() => bot.model.requests.length === before + 2);
+  await slack.press(slack.messagesIn(channel)[0], 'Stop', { user });
+  await bot.settled();
+  const { outcome } = bot.storeFile.prepare('SELECT outcome FROM questions WHERE channel_id = ?').get(channel);
+  expect(JSON.parse(outcome).usage).toEqual({ modelCalls: 2, promptTokens: 700, completionTokens: 9 });
+});
+
 test.skipIf(!postgresFixture.available)('Stop cancels the query on its server', async () => {
   const message = await startQuestion(
     'SELECT count(*) FROM generate_series(1, 99999) a, generate_series(1, 99999) b',

@@ -9,6 +9,7 @@ export async function up(db: Kysely<Touched>): Promise<void> {
   const questions = db.schema.alterTable('questions');
   await questions.addColumn('standalone', 'text').execute();
   await questions.addColumn('follows_id', 'text').execute();
+  await questions.addColumn('left_thread', 'text').execute();
   await questions.addColumn('awaits', 'text').execute();
   await questions.addColumn('uploaded_at', 'bigint').execute();
   await questions.renameColumn('confirm_at', 'awaited_at').execute();
@@ -18,6 +19,7 @@ export async function up(db: Kysely<Touched>): Promise<void> {
   const index = (name: string, columns: string[]) => db.schema.createIndex(name).on('questions').columns(columns);
   await index('questions_thread', ['channel_id', 'thread_ts']).execute();
   await index('questions_message', ['channel_id', 'placeholder_ts']).execute();
+  await index('questions_left_thread', ['left_thread']).execute();
   await index('questions_asker', ['user_id', 'asked_at']).execute();
 
   await db.schema
