@@ -16,14 +16,16 @@ const THOUSANDS = new Intl.NumberFormat('en-US');
 export function formatQuantities(name: string, texts: string[]): string[] {
   // A cell does not say whether it was a float, so the column's spelling has to.
   const areFloats = texts.every(isDouble);
-  const values = texts.map(withoutExponent).map((text) => withoutPadding(areFloats ? withoutNoise(text) : text));
+  const exact = texts.map(withoutExponent).map(withoutPadding);
+  const values = areFloats ? exact.map(withoutNoise) : exact;
   const endless = values.filter(isEndless);
   const areQuotients = hasWord(name, QUOTIENT_NAME)
     ? endless.length > 0
     : areFloats && endless.some((value) => digitsOf(value) > FAITHFUL_DIGITS);
-  if (areQuotients) return rounded(values);
   const scale = values.map(decimalsOf).reduce((most, count) => (count > MAX_SCALE ? most : Math.max(most, count)), 0);
-  return values.map((value) => grouped(value, scale));
+  const shown = areQuotients ? rounded(values) : values.map((value) => grouped(value, scale));
+  // What looks like noise may be the last digits of an exact decimal.
+  return shown.map((text, row) => (values[row] === exact[row] || text.startsWith('≈') ? text : `≈${text}`));
 }
 
 function withoutExponent(text: string): string {

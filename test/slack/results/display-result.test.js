@@ -16,8 +16,10 @@ test.each([
   ['total', '1234567 -1000 12', '1,234,567 -1,000 12'],
   ['total', '1200.5 3 0.25', '1,200.50 3.00 0.25'],
   ['total', '12.50 100.00', '12.50 100.00'],
-  ['total', '0.30000000000000004 2328.600000000004 99.99999999999999', '0.3 2,328.6 100.0'],
-  ['change', '0.0100000000000051 -0.09999999999999432', '0.01 -0.10'],
+  ['total', '0.30000000000000004 2328.600000000004 99.99999999999999', '≈0.3 ≈2,328.6 ≈100.0'],
+  ['change', '0.0100000000000051 -0.09999999999999432', '≈0.01 ≈-0.10'],
+  ['balance', '12345678.00000001', '≈12,345,678'],
+  ['avg', '12345678.00000001 0.3333333333333333', '≈12,345,678.0000 ≈0.3333'],
   ['total', '9007199254740993', '9,007,199,254,740,993'],
   ['total', '12345678901234567.89', '12,345,678,901,234,567.89'],
   ['balance', '1.000000000000000001 0.123456789012345678', '1.000000000000000001 0.123456789012345678'],
@@ -86,7 +88,7 @@ test('a float is shown as itself or marked as rounded, and never as zero', () =>
   const property = fc.property(floats, (numbers) => {
     shown('total', numbers.map(String)).forEach((text, row) => {
       const error = Math.abs(Number(text.replace(/[≈,]/g, '')) - numbers[row]);
-      expect(error).toBeLessThanOrEqual(Math.abs(numbers[row]) * (text.startsWith('≈') ? 1e-3 : 1e-8));
+      expect(error).toBeLessThanOrEqual(Math.abs(numbers[row]) * (text.startsWith('≈') ? 1e-3 : 0));
     });
   });
   fc.assert(property, { seed: 1, numRuns: 300 });
