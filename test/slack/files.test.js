@@ -29,6 +29,11 @@ test("a small result has numbers for people and Slack's own chart, and no file",
   expect(filenames()).toEqual([]);
 });
 
+test('a lone number is shown large', async () => {
+  const { blocks } = await ask('SELECT sum(age) * 1000 AS total FROM head');
+  expect(blocks[1]).toMatchObject({ type: 'header', text: { text: '169,000' } });
+});
+
 test('where Slack turns its chart down, the table stays and a picture follows', async () => {
   slack.inject('chat.update', { error: 'invalid_blocks', when: chartIn });
   const message = await ask(SALARIES);

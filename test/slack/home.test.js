@@ -96,3 +96,12 @@ test('an admin also sees the bindings, those with a problem first, however many 
   expect(home).toMatch(/cannot be read just now.*Not shown: \d+ more/s);
   expect(home).not.toContain('hunter2');
 });
+
+test('Home does not say that nothing is open when Slack cannot tell', async () => {
+  const person = bot.slack.addUser();
+  await bot.boundChannel({ members: [person] });
+  bot.slack.inject('users.conversations', { error: 'internal_error' });
+  const text = visibleText(await bot.home(person));
+  expect(text).toContain('could not tell me');
+  expect(text).not.toContain('No database is open');
+});

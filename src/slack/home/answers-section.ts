@@ -1,8 +1,8 @@
 import type { KnownBlock } from '@slack/types';
 import { clip } from '../messages/clip.ts';
-import { bullets, run } from '../messages/rich-text.ts';
+import { bullets, header, run } from '../messages/rich-text.ts';
 import type { SlackParts } from '../slack-parts.ts';
-import { header, type Viewer } from './section.ts';
+import type { Viewer } from './section.ts';
 
 const MAX_ANSWERS = 5;
 const MAX_QUESTION_CHARS = 200;

@@ -5,9 +5,9 @@ import type { Binding } from '../../store/store.ts';
 import { UserError } from '../../user-error.ts';
 import type { Place } from '../access.ts';
 import { clip } from '../messages/clip.ts';
-import { bullets, run, smallPrint } from '../messages/rich-text.ts';
+import { bullets, header, run, smallPrint } from '../messages/rich-text.ts';
 import type { SlackParts } from '../slack-parts.ts';
-import { header, type Viewer } from './section.ts';
+import type { Viewer } from './section.ts';
 
 const MAX_BINDINGS = 50;
 const MAX_TEXT_CHARS = 200;

@@ -2,14 +2,14 @@ import type { KnownBlock, RichTextBlock } from '@slack/types';
 import { bindingLabel, distinct } from '../admission.ts';
 import { type Holdings, readHoldings } from '../holdings.ts';
 import { NOTHING_OPEN } from '../messages/notices.ts';
-import { bullets, paragraph, run, smallPrint } from '../messages/rich-text.ts';
+import { bullets, header, paragraph, run, smallPrint } from '../messages/rich-text.ts';
 import type { SlackParts } from '../slack-parts.ts';
-import { header, noticeBlock, type Viewer } from './section.ts';
+import { noticeBlock, type Viewer } from './section.ts';
 
 const MAX_DATABASES = 8;
 const MAX_CHANNELS = 5;
 const HOW_TO_ASK =
-  "Ask in the Messages tab, or with /ask in one of these channels. To follow up, reply in the answer's thread.";
+  "Ask in the Messages tab, or with /ask in one of these channels. To follow up, mention me in the answer's thread.";
 
 export async function databasesSection(parts: SlackParts, { open }: Viewer): Promise<KnownBlock[]> {
   const title = header('What you can ask about');

@@ -9,7 +9,7 @@ import { databasesSection } from './databases-section.ts';
 import { schedulesSection } from './schedules-section.ts';
 import { noticeBlock, type Section } from './section.ts';
 
-// A view takes 100 blocks. These have at most 20, 2, 46 and 3.
+// A view takes 100 blocks. These have at most 20, 2, 46 and 3, and a divider between each two.
 const SECTIONS: Section[] = [databasesSection, answersSection, schedulesSection, bindingsSection];
 
 /** Builds a person's Home tab from what they may see today. `notice` is Slack markup, for the top of it. */
@@ -17,8 +17,10 @@ export async function publishHome(parts: SlackParts, userId: string, notice?: st
   const { access, workspace, logger } = parts;
   const [open, isAdmin] = await Promise.all([openBindings(parts, userId), access.isAdmin(userId).catch(() => false)]);
   const viewer = { userId, isAdmin, open: 'notice' in open ? [] : open };
+  // It would say that nothing is open, which is not known.
+  const shown = SECTIONS.filter((section) => !('notice' in open && section === databasesSection));
   const sections = await Promise.all(
-    SECTIONS.map((section) =>
+    shown.map((section) =>
       section(parts, viewer).catch((error): KnownBlock[] => {
         logger.error({ section: section.name, error: loggable(error) }, 'Could not build a part of the Home tab');
         return [smallPrint('A part of this page could not be shown. Open it again in a minute.')];
@@ -26,6 +28,9 @@ export async function publishHome(parts: SlackParts, userId: string, notice?: st
     ),
   );
   const notices = [...new Set([notice, 'notice' in open && open.notice])].filter((text) => typeof text === 'string');
-  const blocks = [...notices.map(noticeBlock), ...sections.flat()];
+  const divided = sections.flatMap((blocks): KnownBlock[] =>
+    blocks.length > 0 ? [{ type: 'divider' }, ...blocks] : [],
+  );
+  const blocks = [...notices.map(noticeBlock), ...divided.slice(1)];
   await workspace.views.views.publish({ user_id: userId, view: { type: 'home', blocks } });
 }

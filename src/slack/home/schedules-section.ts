@@ -2,11 +2,11 @@ import type { Button, KnownBlock } from '@slack/types';
 import type { Schedule } from '../../store/store.ts';
 import { clip } from '../messages/clip.ts';
 import { button } from '../messages/question-buttons.ts';
-import { paragraph, run, smallPrint } from '../messages/rich-text.ts';
+import { header, paragraph, run, smallPrint } from '../messages/rich-text.ts';
 import { describeSchedule } from '../messages/schedule-words.ts';
 import { isDirectMessage } from '../screen-question.ts';
 import type { SlackParts } from '../slack-parts.ts';
-import { header, noticeBlock, type Viewer } from './section.ts';
+import { noticeBlock, type Viewer } from './section.ts';
 
 export const SCHEDULE_ACTION = /^schedule_(?:pause|resume|delete)$/;
 

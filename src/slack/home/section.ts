@@ -1,4 +1,4 @@
-import type { HeaderBlock, KnownBlock, SectionBlock } from '@slack/types';
+import type { KnownBlock, SectionBlock } from '@slack/types';
 import type { OpenBinding } from '../access.ts';
 import type { SlackParts } from '../slack-parts.ts';
 
@@ -11,10 +11,6 @@ export interface Viewer {
 
 /** A part of the Home tab. It gives no blocks if it has nothing for this person. */
 export type Section = (parts: SlackParts, viewer: Viewer) => Promise<KnownBlock[]>;
-
-export function header(text: string): HeaderBlock {
-  return { type: 'header', text: { type: 'plain_text', text } };
-}
 
 export function noticeBlock(markup: string): SectionBlock {
   return { type: 'section', text: { type: 'mrkdwn', text: markup, verbatim: true } };

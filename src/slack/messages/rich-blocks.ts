@@ -2,11 +2,12 @@ import type { DataVisualizationBlock, KnownBlock, TableBlock } from '@slack/type
 import { type Exchange, verbOf } from './exchange.ts';
 import { type Outline, outline } from './outline.ts';
 import { questionButtons } from './question-buttons.ts';
-import { paragraph, run, smallPrint } from './rich-text.ts';
+import { header, paragraph, run, smallPrint } from './rich-text.ts';
 import { feedbackButtons } from './vote-buttons.ts';
 
 // Slack has an undocumented limit on all blocks together, which has been met near 13,200 characters.
 const MAX_CHARS = 11_500;
+const SHORT_NUMBER = /^≈?-?[\d,.]{1,40}$/;
 
 /** Rich text, raw cells and plain text have no markup, so nothing in them can ping, link or break out. */
 export function richBlocks(
@@ -21,7 +22,7 @@ export function richBlocks(
       ...(understood ? [run(`\nUnderstood as: ${understood}`, 'italic')] : []),
     ),
   ];
-  if (figure) blocks.push(paragraph(run(figure.value, 'bold'), run(`\n${figure.label}`, 'italic')));
+  if (figure) blocks.push(...figureBlocks(figure));
   // Above the table, where they are read before the numbers are.
   if (sentences.length > 0) blocks.push(paragraph(run(sentences.join('\n'))));
   if (chart) blocks.push(chart);
@@ -30,6 +31,11 @@ export function richBlocks(
   if (footnotes.length > 0) blocks.push(smallPrint(...footnotes));
   if (exchange.outcome?.status === 'answered') blocks.push(feedbackButtons(exchange.questionId));
   return { blocks: [...blocks, ...questionButtons(exchange)], isCut: isCut ?? false };
+}
+
+function figureBlocks({ value, label }: NonNullable<Outline['figure']>): KnownBlock[] {
+  if (SHORT_NUMBER.test(value)) return [header(value), paragraph(run(label, 'italic'))];
+  return [paragraph(run(value, 'bold'), run(`\n${label}`, 'italic'))];
 }
 
 function tableBlock({ header, rows, align }: NonNullable<Outline['table']>): TableBlock {

@@ -1,4 +1,4 @@
-import type { ContextBlock, RichTextBlock, RichTextElement, RichTextText } from '@slack/types';
+import type { ContextBlock, HeaderBlock, RichTextBlock, RichTextElement, RichTextText } from '@slack/types';
 
 // These take literal text, in which nothing can ping, link or break out.
 
@@ -17,4 +17,8 @@ export function bullets(items: RichTextElement[][]): RichTextBlock {
 
 export function smallPrint(...texts: string[]): ContextBlock {
   return { type: 'context', elements: texts.map((text) => ({ type: 'plain_text', text, emoji: false })) };
+}
+
+export function header(text: string): HeaderBlock {
+  return { type: 'header', text: { type: 'plain_text', text, emoji: false } };
 }

@@ -11,7 +11,8 @@ const MARKUP = /<.+>|@(here|channel|everyone)/;
 
 /** Slack's own chart, or undefined where it would lose something: it cannot show a gap or a long label. */
 export function nativeChart(chart: Chart): DataVisualizationBlock | undefined {
-  const { kind, title, labels, labelsName, series } = chart;
+  const { kind, title, series } = chart;
+  const { labels, labelsName } = withYearOnAxis(chart);
   const texts = [...labels, ...series.map(({ name }) => name)];
   if (labels.length > MAX_POINTS || hasGaps(chart) || texts.some((text) => text.length > MAX_LABEL_CHARS)) {
     return undefined;
@@ -29,6 +30,16 @@ export function nativeChart(chart: Chart): DataVisualizationBlock | undefined {
       })),
       axis_config: { categories: labels, x_label: labelsName },
     },
+  };
+}
+
+/** Twelve labels such as "Jan 2025" run into each other. */
+function withYearOnAxis({ labels, labelsName }: Chart): Pick<Chart, 'labels' | 'labelsName'> {
+  const year = /^[A-Z][a-z]{2} (\d{4})$/.exec(labels[0] ?? '')?.[1];
+  if (!year || !labels.every((label) => label.slice(3) === ` ${year}`)) return { labels, labelsName };
+  return {
+    labels: labels.map((label) => label.slice(0, 3)),
+    labelsName: `${clip(labelsName, MAX_TITLE_CHARS - ' (0000)'.length)} (${year})`,
   };
 }
 

@@ -142,3 +142,10 @@ test.each([[names(21)], [['a', 'b', 'x'.repeat(21)]], [['a', 'b', '<!channel>']]
     expect(nativeChart(chooseChart(counted('shop', labels)))).toBeUndefined();
   },
 );
+
+test.each([
+  ['2025-01 2025-02 2025-03', { categories: ['Jan', 'Feb', 'Mar'], x_label: 'month (2025)' }],
+  ['2024-12 2025-01 2025-02', { categories: ['Dec 2024', 'Jan 2025', 'Feb 2025'], x_label: 'month' }],
+])("Slack's own chart of %s names a shared year once", (months, axis) => {
+  expect(nativeChart(chooseChart(counted('month', months.split(' ')))).chart.axis_config).toEqual(axis);
+});

@@ -95,6 +95,7 @@ const anywhere = [
   richText,
   block('section', { text: either(3000) }),
   block('header', { text: plain(150) }),
+  block('divider', {}),
   block('context', { elements: z.array(either(3000)).min(1).max(10) }),
   block('actions', { elements: z.array(button).min(1).max(25) }).refine(
     ({ elements }) => areUnique(elements.map(({ action_id }) => action_id)),
