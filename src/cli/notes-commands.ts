@@ -1,13 +1,8 @@
 import type { Command } from 'commander';
+import { onDatabase } from './on-database.ts';
 
 /** The commands that say what a database's words and dates mean. */
 export function addNotesCommands(program: Command): void {
-  const onDatabase = (parent: Command, usage: string, description: string) =>
-    parent
-      .command(usage)
-      .description(description)
-      .requiredOption('--db <database>', "a registered database's name, a path or a URL");
-
   const notes = program.command('notes').description('definitions, and descriptions of tables and columns');
   onDatabase(notes, 'list', 'list them, with their ids').action(async (options) =>
     (await import('./notes.ts')).list(options),

@@ -1,21 +1,17 @@
 import { Command, Option } from 'commander';
 import { UserError } from '../user-error.ts';
-import { wholeNumber } from './argument-types.ts';
 import { addEvalCommands } from './eval-commands.ts';
+import { addExamplesCommands } from './examples-commands.ts';
 import { addNotesCommands } from './notes-commands.ts';
+import { onDatabase } from './on-database.ts';
+import { addTrainingCommands } from './training-commands.ts';
 
-const DB = ['--db <database>', "a registered database's name, a path or a URL"] as const;
 const YES_FLAG = ['--yes', 'agree to a query that needs many model calls'] as const;
 const JSON_FLAG = ['--json', 'print JSON'] as const;
 
 /** Each command's code is loaded only when it runs, which keeps `--help` quick. */
 export function createProgram(): Command {
   const program = new Command('askrows').description('Answers questions from your database, in Slack or here.');
-  const onDatabase = (parent: Command, usage: string, description: string) =>
-    parent
-      .command(usage)
-      .description(description)
-      .requiredOption(...DB);
 
   program
     .command('demo [question...]')
@@ -67,20 +63,8 @@ export function createProgram(): Command {
     .description('check Slack, the model, Redis, the store and each database')
     .action(async () => (await import('./doctor/doctor.ts')).doctor());
 
-  const examples = program.command('examples').description('confirmed questions and their SQL');
-  onDatabase(examples, 'list', 'list them').action(async (options) => (await import('./examples.ts')).list(options));
-  onDatabase(examples, 'import <file>', 'add verified examples from JSON Lines').action(async (file, options) =>
-    (await import('./examples.ts')).importFile(file, options),
-  );
-  onDatabase(examples, 'export', 'print them as JSON Lines').action(async (options) =>
-    (await import('./examples.ts')).exportAll(options),
-  );
-
-  const dataset = program.command('dataset').description('training sets');
-  onDatabase(dataset, 'export', 'print the examples as chat-format training JSON Lines')
-    .option('--seed <text>', 'decides the padding and the order of tables', '1')
-    .option('--tokens <count>', 'the most tokens in a line', wholeNumber, 4000)
-    .action(async (options) => (await import('./dataset.ts')).exportDataset(options));
+  addExamplesCommands(program);
+  addTrainingCommands(program);
   addNotesCommands(program);
   addEvalCommands(program);
   return program;
