@@ -129,7 +129,7 @@ function callWords(place: Place, span: Span): string | undefined {
     return isEveryRow ? 'the number of rows' : `the number of rows with a value for ${inner(argument)}`;
   }
   const words = AGGREGATES.get(name) ?? giveUp();
-  const value = inner(argument);
-  if (isDistinct) return `${words} of the different ${value} values`;
-  return words === 'the total' && /^total/i.test(value) ? `the sum of ${value}` : `${words} ${value}`;
+  const subject = inner(argument);
+  if (isDistinct) return `${words} of the different ${subject} values`;
+  return words === 'the total' && /^total/i.test(subject) ? `the sum of ${subject}` : `${words} ${subject}`;
 }
