@@ -17,6 +17,10 @@ export type TokenLimitField = 'max_tokens' | 'max_completion_tokens';
 const OPENAI_HOST = /(^|\.)api\.openai\.com$/;
 const AZURE_HOST = /\.(openai|cognitiveservices|services\.ai)\.azure\.com$/;
 
+export function isOpenAiUrl(baseUrl = OPENAI_URL): boolean {
+  return OPENAI_HOST.test(new URL(baseUrl).hostname);
+}
+
 /** Holds only what the operator set: newer models refuse parameters such as `temperature` and `n`. */
 export function buildChatRequest(
   settings: ChatSettings,
@@ -24,7 +28,7 @@ export function buildChatRequest(
   tokenLimitField?: TokenLimitField,
 ): ChatCompletionCreateParamsNonStreaming {
   const { hostname } = new URL(settings.baseUrl ?? OPENAI_URL);
-  const isOpenAi = OPENAI_HOST.test(hostname);
+  const isOpenAi = isOpenAiUrl(settings.baseUrl);
   // OpenAI's reasoning models refuse max_tokens, and Ollama ignores max_completion_tokens.
   const field = tokenLimitField ?? (isOpenAi || AZURE_HOST.test(hostname) ? 'max_completion_tokens' : 'max_tokens');
   return {
