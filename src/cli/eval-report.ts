@@ -19,7 +19,8 @@ export function runText({ header, results }: Run): string {
   ]);
 }
 
-export function comparisonText({ before, after, unpaired, gained, lost, pValue, changes }: Comparison): string {
+export function comparisonText(comparison: Comparison, models: { before: string; after: string }): string {
+  const { before, after, unpaired, gained, lost, pValue, advice, changes } = comparison;
   const side = ({ verdict, sql }: Comparison['changes'][number]['before']) =>
     [VERDICTS[verdict], sql?.replace(/\s+/g, ' ')].filter(Boolean).join(': ');
   return paragraphs([
@@ -34,6 +35,7 @@ export function comparisonText({ before, after, unpaired, gained, lost, pValue, 
     unpaired > 0
       ? [`Results not compared, because only one run scored their question or neither did: ${unpaired}`]
       : [],
+    [`From ${models.before} to ${models.after}:`, advice.text],
   ]);
 }
 

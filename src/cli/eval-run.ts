@@ -20,6 +20,8 @@ export interface RunOptions {
   keepDistinct?: boolean;
   out?: string;
   cache?: boolean;
+  /** Whether every question is kept from every prompt, and not only from its own. */
+  areHeldOut?: boolean;
   progress?: (line: string) => void;
 }
 
@@ -64,7 +66,8 @@ export async function evaluate(subject: Subject, questions: GoldQuestion[], opti
       for (const entry of waiting.filter((one) => one.database === name)) {
         const { id, index, question, gold, hardness } = entry;
         const [start, before] = [performance.now(), { ...calls.reused }];
-        const outcome = await answerer.answer(database, askFor(entry, today, scoring.view));
+        const ask = askFor(entry, today, scoring.view, options.areHeldOut ? questions : [entry]);
+        const outcome = await answerer.answer(database, ask);
         if (calls.outage) throw calls.outage;
         const ms = Math.round(performance.now() - start + calls.reused.ms - before.ms);
         const cost = { ms, cachedCalls: calls.reused.calls - before.calls };

@@ -4,20 +4,27 @@ import { readsClock } from '../learning/example-dates.ts';
 import type { Dialect } from '../sql/dialect.ts';
 import { isName, tokenize, unquoted } from '../sql/tokens.ts';
 import { questionKey } from '../store/pair-keys.ts';
+import { withStandardStrings } from './gold-sql.ts';
 import type { GoldQuestion } from './question-set.ts';
 
-/** The question as of its own date, or else of `today`, without any example that gives its answer away. */
-export function askFor(entry: GoldQuestion, today: string, { schema: { dialect }, timeZone }: DatabaseView): Ask {
+/**
+ * The question as of its own date, or else of `today`, without any example that has the wording or the SQL of one
+ * of `withheld`.
+ */
+export function askFor(entry: GoldQuestion, today: string, view: DatabaseView, withheld = [entry]): Ask {
+  const { schema, timeZone } = view;
+  const { dialect } = schema;
   const { question, notes } = entry;
-  const gold = new Set(entry.gold.map((sql) => sqlKey(sql, dialect)));
+  const written = withheld.flatMap((one) => one.gold).flatMap((sql) => [sql, withStandardStrings(sql, schema)]);
+  const gold = new Set(written.map((sql) => sqlKey(sql, dialect)));
+  const wordings = new Set(withheld.map((one) => questionKey(one.question)));
   // A gold query that reads the clock answers for now, whenever it was written.
   const ownDate = entry.gold.some((sql) => readsClock(sql, dialect)) ? undefined : entry.askedOn;
   return {
     question,
     notes,
     askedAt: momentOn(ownDate ?? today, timeZone),
-    leaveOut: (example) =>
-      questionKey(example.question) === questionKey(question) || gold.has(sqlKey(example.sql, dialect)),
+    leaveOut: (example) => wordings.has(questionKey(example.question)) || gold.has(sqlKey(example.sql, dialect)),
   };
 }
 

@@ -3,6 +3,7 @@ import type { Result } from './run-file.ts';
 import { isRight } from './score.ts';
 import { mcNemarP } from './statistics.ts';
 import { summarize } from './summary.ts';
+import { switchAdvice } from './switch-advice.ts';
 
 export type Comparison = ReturnType<typeof compareRuns>;
 
@@ -28,6 +29,7 @@ export function compareRuns(first: Result[], second: Result[]) {
     gained,
     lost,
     pValue: mcNemarP(gained, lost),
+    advice: switchAdvice(pairs.map(({ before, after }) => ({ before: before.verdict, after: after.verdict }))),
     changes: pairs
       .filter(({ before, after }) => before.verdict !== after.verdict)
       .map(({ before, after }) => {

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { join } from 'node:path';
 import { z } from 'zod';
 import { readText } from '../read-text.ts';
 import { UserError } from '../user-error.ts';
@@ -34,6 +35,7 @@ const entrySchema = z
       hardness: text.nullish(),
       difficulty: text.nullish(),
       evidence: text.nullish(),
+      askedOn: z.iso.date({ error: 'must be a date such as 2026-03-31' }).nullish(),
     },
     { error: 'must be an object' },
   )
@@ -64,10 +66,26 @@ export function readQuestionFile(path: string, { withEvidence = false } = {}): G
     gold: [entry.query ?? entry.SQL ?? []].flat(),
     hardness: entry.hardness || entry.difficulty || undefined,
     notes: withEvidence && entry.evidence ? [entry.evidence] : undefined,
+    askedOn: entry.askedOn ?? undefined,
   }));
 }
 
-export function numberQuestions(questions: GoldQuestion[]): NumberedQuestion[] {
+/** What `readQuestionFile` reads. */
+export function questionFileText(questions: GoldQuestion[]): string {
+  const entries = questions.map(({ database, question, gold, askedOn }) => ({
+    db_id: database,
+    question,
+    query: gold[0],
+    askedOn: askedOn ?? undefined,
+  }));
+  return `${JSON.stringify(entries, null, 2)}\n`;
+}
+
+export function sqlitePath(folder: string, database: string): string {
+  return join(folder, database, `${database}.sqlite`);
+}
+
+export function numberQuestions<T extends GoldQuestion>(questions: T[]): (T & NumberedQuestion)[] {
   const seen = new Map<string, number>();
   return questions.map((entry, index) => {
     const content = JSON.stringify([entry.database, entry.question, entry.gold]);
@@ -78,7 +96,7 @@ export function numberQuestions(questions: GoldQuestion[]): NumberedQuestion[] {
 }
 
 /** In their own order. With one seed, a larger sample holds every smaller one. */
-export function sampleQuestions(questions: NumberedQuestion[], size: number, seed: string): NumberedQuestion[] {
+export function sampleQuestions<T extends NumberedQuestion>(questions: T[], size: number, seed: string): T[] {
   const lots = questions.map(({ id }) => hash('sha256', `${seed} ${id}`));
   const drawn = new Set(lots.toSorted().slice(0, size));
   return questions.filter((_, at) => drawn.has(lots[at] as string));

@@ -8,7 +8,8 @@ const ENTRY = {
   gold: [`SELECT count(*) FROM pet WHERE kind = 'cat'`],
   askedOn: '2019-05-06',
 };
-const askIn = (timeZone) => askFor(ENTRY, '2027-01-01', { schema: { dialect: sqliteDialect }, timeZone });
+const schema = { dialect: sqliteDialect, tables: [] };
+const askIn = (timeZone) => askFor(ENTRY, '2027-01-01', { schema, timeZone });
 
 test.each(['UTC', 'Etc/GMT+12', 'Pacific/Kiritimati'])('a question keeps its own date in %s', (timeZone) => {
   expect(dayOf(askIn(timeZone).askedAt, timeZone).date).toBe('2019-05-06');
@@ -16,7 +17,7 @@ test.each(['UTC', 'Etc/GMT+12', 'Pacific/Kiritimati'])('a question keeps its own
 
 test('a question whose gold query reads the clock is asked as of today', () => {
   const entry = { ...ENTRY, gold: ["SELECT count(*) FROM pet WHERE born > date('now', '-1 month')"] };
-  const { askedAt } = askFor(entry, '2027-01-01', { schema: { dialect: sqliteDialect }, timeZone: 'UTC' });
+  const { askedAt } = askFor(entry, '2027-01-01', { schema, timeZone: 'UTC' });
   expect(dayOf(askedAt, 'UTC').date).toBe('2027-01-01');
 });
 
@@ -27,4 +28,10 @@ test.each([
   ['Count the dogs', `SELECT count(*) FROM pet WHERE kind = 'dog'`, false],
 ])('the example %s, as %s, is left out: %s', (question, sql, isLeftOut) => {
   expect(askIn('UTC').leaveOut({ question, sql })).toBe(isLeftOut);
+});
+
+test('an example is left out though the gold query double-quotes its string', () => {
+  const entry = { ...ENTRY, gold: ['SELECT count(*) FROM pet WHERE kind = "cat"'] };
+  const { leaveOut } = askFor(entry, '2027-01-01', { schema, timeZone: 'UTC' });
+  expect(leaveOut({ question: 'Count the cats', sql: ENTRY.gold[0] })).toBe(true);
 });
