@@ -1,43 +1,93 @@
+import { existsSync } from 'node:fs';
+import PQueue from 'p-queue';
 import { profileCache } from '../catalog/profile-table.ts';
+import type { DatabaseView } from '../database/database-view.ts';
+import { withStandardStrings } from '../evaluation/gold-sql.ts';
+import { type NumberedQuestion, numberQuestions, readQuestionFile, sqlitePath } from '../evaluation/question-set.ts';
 import { NoteFinder } from '../learning/notes/note-finder.ts';
-import { trainingLine } from '../learning/training-line.ts';
-import { mayBeShared, usableExample } from '../learning/usable-example.ts';
-import { printable } from './print-outcome.ts';
-import { withServices } from './services.ts';
+import { lendTables } from '../learning/training/lent-tables.ts';
+import { trainableExample } from '../learning/training/trainable-example.ts';
+import type { TrainingSource } from '../learning/training/training-line.ts';
+import { QueryError } from '../sql/query-error.ts';
+import type { Pair } from '../store/example-set.ts';
+import { UserError } from '../user-error.ts';
+import { type Candidate, checkOutputs, type DatasetOptions, type Skipped, writeDataset } from './dataset-write.ts';
+import { type Services, withServices } from './services.ts';
 
-export function exportDataset({ db, seed, tokens }: { db: string; seed: string; tokens: number }): Promise<void> {
-  return withServices(async ({ settings, store, databases }) => {
-    const view = await databases.find(db).view();
-    const { schema } = view;
-    const examples = await store.examples.list(view.name);
-    // With no time limit, so that the same seed gives the same lines.
-    const profiles = await profileCache(store.cache, settings.ASKROWS_LOW_CARDINALITY).load(
-      view,
-      schema.tables,
-      Infinity,
-    );
-    const { stable: notes } = await new NoteFinder(store).find(view, '');
-    let written = 0;
-    for (const [index, example] of examples.entries()) {
-      const usable = mayBeShared(view, example)
-        ? await usableExample(view, example)
-        : { problem: 'its SQL holds a value that a model may not see, or needs sharing level rows' };
-      const messages =
-        'problem' in usable
-          ? undefined
-          : trainingLine(
-              usable,
-              { schema, profiles, notes, lesson: view.sharing === 'rows' ? 'rules' : 'none' },
-              { budgetTokens: tokens, seed },
-            );
-      if (messages) {
-        console.log(JSON.stringify({ messages }));
-        written += 1;
-      } else {
-        const reason = 'problem' in usable ? usable.problem : `it needs more than --tokens ${tokens}`;
-        console.error(printable(`Skipped example ${index + 1}: ${reason}`));
-      }
-    }
-    console.error(`Wrote ${written} of ${examples.length} examples.`);
+/** Each has a process of its own, which is slow to start. */
+const DATABASES_AT_ONCE = 3;
+
+export function exportDataset(options: DatasetOptions & { db: string }): Promise<void> {
+  checkOutputs(options);
+  return withServices(async (services) => {
+    const view = await services.databases.find(options.db).view();
+    const examples = await services.store.examples.list(view.name);
+    const pairs = examples.map((pair, index) => ({ pair, index, database: view.name }));
+    writeDataset((await examine(services, view, pairs)).entries, [], options);
   });
+}
+
+/** With the user's own store, so that what an admin has hidden in one of these files stays hidden. */
+export function buildDataset(file: string, options: DatasetOptions & { databases: string }): Promise<void> {
+  checkOutputs(options, file);
+  const byDatabase = Map.groupBy(numberQuestions(readQuestionFile(file)), ({ database }) => database);
+  return withServices(async (services) => {
+    const parts = await new PQueue({ concurrency: DATABASES_AT_ONCE }).addAll(
+      [...byDatabase].map(([name, questions]) => async () => {
+        const path = sqlitePath(options.databases, name);
+        const skipAll = (detail: string) => ({
+          entries: questions.map(({ index }): Skipped => ({ index, reason: 'noDatabase', detail })),
+          lent: [],
+        });
+        if (!existsSync(path)) return skipAll(path);
+        return examineFile(services, path, questions).catch((error) => {
+          if (!(error instanceof QueryError || error instanceof UserError)) throw error;
+          return skipAll(`${path}: ${error.message}`);
+        });
+      }),
+    );
+    const entries = parts.flatMap((part) => part.entries).sort((a, b) => a.index - b.index);
+    const lent = parts.flatMap((part) => part.lent);
+    if (writeDataset(entries, lent, options) === 0) process.exitCode = 1;
+  });
+}
+
+async function examineFile(services: Services, path: string, questions: NumberedQuestion[]) {
+  const database = services.databases.find(path);
+  try {
+    // With what is hidden, or the quoted name of a hidden column would become a string.
+    const whole = await database.schemaForAdmin();
+    const pairs = questions.map(({ question, gold, askedOn, ...place }) => ({
+      ...place,
+      pair: { question, askedOn, sql: withStandardStrings(gold[0] as string, whole) },
+    }));
+    const { entries, source } = await examine(services, await database.view(), pairs);
+    const isRegistered = services.databases.names().includes(database.name);
+    return { entries, lent: isRegistered ? [] : lendTables(source.schema, source.profiles) };
+  } finally {
+    await database.close();
+  }
+}
+
+async function examine(
+  { settings, store }: Services,
+  view: DatabaseView,
+  pairs: { pair: Pair; index: number; database: string }[],
+) {
+  const { schema } = view;
+  const source: TrainingSource = {
+    schema,
+    // With no time limit, so that the same seed gives the same lines.
+    profiles: await profileCache(store.cache, settings.ASKROWS_LOW_CARDINALITY).load(view, schema.tables, Infinity),
+    notes: (await new NoteFinder(store).find(view, '')).stable,
+    lesson: view.sharing === 'rows' ? 'rules' : 'none',
+  };
+  const entries: (Candidate | Skipped)[] = [];
+  for (const { pair, index, database } of pairs) {
+    const example = await trainableExample(view, pair);
+    const { question, sql, askedOn } = pair;
+    if ('reason' in example) entries.push({ ...example, index });
+    else entries.push({ index, database, question, gold: [sql], askedOn, example, source });
+  }
+  return { entries, source };
 }

@@ -1,0 +1,52 @@
+import type { DatabaseView } from '../../database/database-view.ts';
+import { isSensitiveValue } from '../../database/hiding/sensitive-values.ts';
+import type { PromptExample } from '../../prompt/build-prompt.ts';
+import { wordSet } from '../../sql/dialect.ts';
+import { applyEdits } from '../../sql/edit.ts';
+import { isName, keyword, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
+import type { Pair } from '../../store/example-set.ts';
+import { mayBeShared, usableExample } from '../usable-example.ts';
+
+export const SKIP_REASONS = {
+  noDatabase: 'the database is missing or cannot be read',
+  faulty: 'the SQL does not run, or needs something hidden',
+  private: 'it holds a value that a model may not see, or needs sharing level rows',
+  repeated: 'it repeats an earlier example',
+  tooLong: 'it needs more than --tokens',
+};
+
+export interface Skip {
+  reason: keyof typeof SKIP_REASONS;
+  detail?: string;
+}
+
+const CONDITION_ENDS = wordSet('select from join on where and or when then else group having order limit');
+
+/** Stricter than for a prompt, since a trained model cannot be made to forget. */
+export async function trainableExample(view: DatabaseView, pair: Pair): Promise<PromptExample | Skip> {
+  if (!mayBeShared(view, pair) || holdsPersonalValue(view, pair)) return { reason: 'private' };
+  const usable = await usableExample(view, pair);
+  return 'problem' in usable ? { reason: 'faulty', detail: usable.problem } : usable;
+}
+
+/** In its question, in a comment, or in any condition on a personal column. */
+function holdsPersonalValue({ schema, personal }: DatabaseView, { question, sql }: Pair): boolean {
+  const tokens = tokenize(sql, schema.dialect);
+  const comments = applyEdits(
+    sql,
+    tokens.map((token) => ({ ...token, text: '' })),
+  );
+  const words = `${question} ${comments}`.split(/[\s"'?,]+/).map((word) => word.replace(/\.$/, ''));
+  if ([question, comments, ...words].some(isSensitiveValue)) return true;
+
+  const conditions: Token[][] = [[]];
+  for (const token of tokens) {
+    if (CONDITION_ENDS.has(keyword(token))) conditions.push([]);
+    else conditions.at(-1)?.push(token);
+  }
+  const names = new Set([...personal].map(({ name }) => name.toLowerCase()));
+  const isPersonal = (token: Token) => isName(token) && names.has(unquoted(token).toLowerCase());
+  // Anything shorter is a separator, a flag or a length.
+  const isValue = (token: Token) => /^(string|number)$/.test(token.kind) && unquoted(token).length > 2;
+  return conditions.some((condition) => condition.some(isPersonal) && condition.some(isValue));
+}

@@ -1,0 +1,93 @@
+import { mkdirSync, readFileSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { expect, onTestFinished, test } from 'vitest';
+import { runCli } from '../support/cli.js';
+import { startModelStandIn } from '../support/model-stand-in.js';
+import { alterSqlite, scratchDir } from '../support/scratch.js';
+
+const TABLES = {
+  zoo: `CREATE TABLE pet (name TEXT, age INTEGER, phone TEXT, password TEXT);
+    INSERT INTO pet VALUES ('Rex', 3, 'PRIVATE', 'PRIVATE'); CREATE TABLE keeper (id INTEGER PRIMARY KEY);`,
+  shop: `CREATE TABLE Pets (a); CREATE TABLE pet_list (a); CREATE TABLE KEEPERS (a);
+    CREATE TABLE visit (a REFERENCES Pets (a)); CREATE TABLE till (cash, takings);
+    INSERT INTO till VALUES (7, 'PRIVATE');`,
+  firm: `CREATE TABLE deal (name); INSERT INTO deal VALUES ('PRIVATE');`,
+};
+
+function setUp(settings) {
+  const cwd = scratchDir();
+  for (const [name, sql] of Object.entries(TABLES)) {
+    mkdirSync(join(cwd, name));
+    alterSqlite(join(cwd, name, `${name}.sqlite`), sql);
+  }
+  return {
+    cli: (line) => runCli(line.split(' '), settings, { cwd }),
+    write: (name, content) => writeFileSync(join(cwd, name), content),
+    read: (name) => readFileSync(join(cwd, name), 'utf8'),
+  };
+}
+
+const linesOf = (text) => text.match(/.+/g).map((line) => JSON.parse(line).messages.map(({ content }) => content));
+
+test('build pads with tables that cannot mislead, keeps private values out, and reports what it skipped', async () => {
+  const { cli, write } = setUp({ ASKROWS_DB_FIRM: 'firm/firm.sqlite' });
+  const questions = [
+    ['zoo', 'How old is Rex?', 'SELECT age FROM pet WHERE name = "Rex"'],
+    ['zoo', 'how old is rex', "select age from pet where name='Rex';"],
+    ['zoo', 'Their heights?', 'SELECT height FROM pet'],
+    ['zoo', 'Their passwords?', 'SELECT "password" FROM pet'],
+    ['zoo', 'Who has not that number?', "SELECT name FROM pet WHERE 'PRIVATE' <> phone"],
+    ['zoo', 'The pets, for PRIVATE@example.com', 'SELECT name FROM pet'],
+    ['gone', 'Anything?', 'SELECT 1'],
+    ['shop', 'Cash?', 'SELECT cash FROM till'],
+    ['firm', 'Nothing?', 'DELETE FROM deal'],
+  ];
+  write('q.json', JSON.stringify(questions.map(([db_id, question, query]) => ({ db_id, question, query }))));
+  await cli('hide till.takings --db shop/shop.sqlite');
+  const { code, stdout, stderr } = await cli('dataset build q.json --databases .');
+  const [[system, , reply], ...others] = linesOf(stdout);
+  expect([code, others.length]).toEqual([0, 1]);
+  expect(system.match(/(?<=CREATE TABLE )\w+/g).sort()).toEqual(['keeper', 'pet', 'till']);
+  expect(reply).toContain("name = 'Rex'");
+  expect(stdout).not.toMatch(/PRIVATE|password|takings/);
+  expect(stderr).toMatch(/Skipped 3: the SQL does not run.*\n {2}Example 3: .*height/);
+  expect(stderr).toMatch(/Skipped 2: it holds a value.*\n {2}Example 5, 6\n/);
+  expect(stderr).toMatch(/missing.*\n {2}Example 7: gone/);
+  expect(stderr).toMatch(/repeats.*\n {2}Example 2\nWrote 2 of 9 examples: about [\d,]+ tokens/);
+
+  const sampled = await cli('dataset build q.json --databases . --sample 1');
+  expect(stdout.match(/.+\n/g)).toContain(sampled.stdout);
+});
+
+test('what export holds out is in no training line and no prompt, and decides whether to switch', async () => {
+  const pairs = Array.from({ length: 12 }, (_, n) => ({
+    question: `What is the age plus ${n + 10}?`,
+    sql: `SELECT age + ${n + 10} FROM pet`,
+  }));
+  const model = await startModelStandIn(({ model, messages }) =>
+    model === 'tuned'
+      ? pairs.find(({ question }) => messages.at(-1).content.endsWith(question)).sql
+      : 'SELECT age FROM pet',
+  );
+  onTestFinished(model.close);
+  const { cli, write, read } = setUp({
+    OPENAI_BASE_URL: model.url,
+    ASKROWS_MODEL: 'current',
+    ASKROWS_DB_ZOO: 'zoo/zoo.sqlite',
+    ASKROWS_DB_FIRM: 'firm/firm.sqlite',
+  });
+  write('pairs.jsonl', pairs.map((pair) => JSON.stringify(pair)).join('\n'));
+  await cli('examples import pairs.jsonl --db zoo');
+  const { stdout } = await cli('dataset export --db zoo --validation v.jsonl --questions q.json --hold-out 50');
+  const held = JSON.parse(read('q.json'));
+  expect(linesOf(read('v.jsonl')).map(([, question]) => question)).toEqual(held.map(({ question }) => question));
+  expect([linesOf(stdout).length, held.length]).toEqual([6, 6]);
+  expect(stdout).not.toContain('deal');
+
+  expect((await cli('eval q.json --db zoo --candidate tuned')).stdout).toMatch(
+    /From current to tuned:\nOf 6 questions, right answers went from 0 to 6.*\nSwitch: /,
+  );
+  const prompts = JSON.stringify(model.requests);
+  expect(prompts).toContain('SELECT age + ');
+  for (const { query } of held) expect(stdout + prompts).not.toContain(query);
+});
