@@ -1,3 +1,5 @@
+import { hash } from 'node:crypto';
+
 const CLOSING = /[\s?.!。…؟।]+$/u;
 const SPACE_IN_UNSPACED =
   / (?=[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])|(?<=[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]) /gu;
@@ -26,4 +28,22 @@ export function closingMarks(question: string): string[] {
 export function sqlKey(sql: string): string {
   const parts = sql.match(/'[^']*'|"[^"]*"|[\p{L}\p{N}_]+|[^\s;]/gu) ?? [];
   return parts.map((part) => (/^['"]/.test(part) ? part : part.toLowerCase())).join(' ');
+}
+
+export function sqlHash(sql: string): string {
+  return digest(sqlKey(sql));
+}
+
+export function questionHash(question: string): string {
+  return digest(questionKey(question));
+}
+
+/** The same for every spelling of a question with its SQL. */
+export function pairHash(database: string, { question, sql }: { question: string; sql: string }): string {
+  return digest(JSON.stringify([database, questionKey(question), sqlKey(sql)]));
+}
+
+/** PostgreSQL cannot index a long text. */
+function digest(key: string): string {
+  return hash('sha256', key).slice(0, 32);
 }
