@@ -41,11 +41,20 @@ export type Unanswered =
 
 export type Ending = Answered | Confirm | Unanswered;
 
+/** What people had taught that went into an answer. */
+export interface Used {
+  /** Their ids. */
+  examples: string[];
+  /** With their text, as a note can be removed. */
+  notes: { id: string; text: string }[];
+}
+
 /** How a question ended. It survives JSON, and is stored that way. */
 export type Outcome = Ending & {
   usage: Usage;
   /** For a follow-up: the question that was answered, in words that stand alone. */
   understood?: string;
+  used?: Used;
 };
 
 export function noUsage(): Usage {

@@ -4,25 +4,18 @@ import { readText } from '../read-text.ts';
 import { printable } from './print-outcome.ts';
 import { withServices } from './services.ts';
 
-export function list({ db }: { db: string }): Promise<void> {
-  return withServices(async ({ store, databases }) => {
-    const view = await databases.find(db).view();
-    const examples = await store.examples.list(view.name);
-    if (examples.length === 0) console.error('There are no examples yet. A 👍 in Slack or an import adds one.');
-    for (const example of examples) {
-      const usable = await usableExample(view, example);
-      const standing = 'problem' in usable ? `set aside: ${usable.problem}` : example.level;
-      console.log(printable(`${example.question} (${standing})\n${example.sql.replace(/^/gm, '    ')}`));
-    }
-  });
-}
-
 export function importFile(file: string, { db }: { db: string }): Promise<void> {
   return withServices(async ({ store, databases }) => {
     const view = await databases.find(db).view();
     const pairs = await readExampleLines(readText(file), view);
     const { added } = await store.examples.import(view.name, pairs);
     console.log(`Imported ${pairs.length}, of which ${added} new.`);
+    for (const pair of pairs) {
+      if (!(await store.examples.isRetired(view.name, pair))) continue;
+      console.error(
+        printable(`This stays retired, until \`askrows examples verify\` brings it back: ${pair.question}`),
+      );
+    }
   });
 }
 

@@ -44,6 +44,7 @@ export function outcomeJson(outcome: Outcome) {
     calls: 'calls' in outcome ? outcome.calls : undefined,
     message: 'message' in outcome ? outcome.message : null,
     readings: 'readings' in outcome ? outcome.readings : undefined,
+    used: outcome.used,
     usage: outcome.usage,
   };
 }

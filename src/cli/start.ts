@@ -2,10 +2,13 @@ import { metered } from '../answer/metered-model.ts';
 import type { Usage } from '../answer/outcome.ts';
 import type { AnswerRequest } from '../jobs/answer-or-fail.ts';
 import { openJobQueue } from '../jobs/job-queue.ts';
+import { startErrands } from '../jobs/start-errands.ts';
 import { startJobs } from '../jobs/start-jobs.ts';
+import { startUpkeep } from '../jobs/start-upkeep.ts';
 import { type AnswerParts, answerWithExamples } from '../learning/answerer.ts';
 import { createAccess } from '../slack/access.ts';
 import { ChartRenderer } from '../slack/results/chart-renderer.ts';
+import { sendErrand } from '../slack/send-errand.ts';
 import { createSlackDelivery } from '../slack/slack-delivery.ts';
 import { loggable } from '../slack/slack-errors.ts';
 import { startListening } from '../slack/start-listening.ts';
@@ -51,6 +54,8 @@ async function run(services: Services, role: Role): Promise<void> {
       const answer = (request: AnswerRequest) =>
         answerWithExamples(countingInto(request.spent, answering), databases.get(request.database), request);
       running.push(startJobs({ store, queue, delivery, answer, logger, concurrency }));
+      running.push(startErrands({ store, logger, send: (errand) => sendErrand(parts, errand) }));
+      running.push(startUpkeep({ store, databases, logger, listChannels: () => access.channelsOf() }));
     }
     const stopping = stopRequest();
     const mode = transport && ('appToken' in transport ? 'Socket Mode' : `HTTP on port ${transport.port}`);

@@ -73,7 +73,7 @@ export async function answerOrFail(
 }
 
 function toAsk(question: Question, { previous, schedule, onProgress }: Precedents): Ask {
-  const { text, standalone, database, only, askedAt } = question;
+  const { text, standalone, database, only, askedAt, channelId } = question;
   const decided = question.decided as Reply | null;
   const before = previous?.outcome as Reply | undefined;
   const earlier =
@@ -84,6 +84,7 @@ function toAsk(question: Question, { previous, schedule, onProgress }: Precedent
     question: standalone ?? text,
     only,
     askedAt,
+    channelId,
     earlier,
     repeats: schedule?.repeats,
     approved: decided?.status === 'confirm' ? decided : undefined,

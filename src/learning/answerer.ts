@@ -13,6 +13,7 @@ import type { DatabaseView } from '../database/database-view.ts';
 import { type Model, ModelError } from '../model/model.ts';
 import { dayOf } from '../prompt/wording.ts';
 import { QueryError } from '../sql/query-error.ts';
+import type { Pair } from '../store/example-set.ts';
 import type { Store } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
 import { type Earlier, restate } from './follow-up.ts';
@@ -31,7 +32,7 @@ export interface Ask extends Omit<PromptExtras, 'precedent'> {
   /** The question holds a reading that its asker chose, so they are not asked again. */
   isClarified?: boolean;
   /** This question's earlier outcome, once the asker has agreed to it. Its query then runs as it was shown. */
-  approved?: Confirm & Pick<Outcome, 'understood'>;
+  approved?: Confirm & Pick<Outcome, 'understood' | 'used'>;
   onProgress?: Blending['onProgress'];
   signal?: AbortSignal;
 }
@@ -47,10 +48,14 @@ export interface AnswerParts {
 
 /** A query that needs no model to write it. */
 interface Known {
+  /** Of the example that it comes from. */
+  id?: string;
   sql: string;
   warnings?: string[];
   verifiedBy?: string | null;
 }
+
+const REJECTED = 'An admin has rejected this query for this question. Do not rely on the result.';
 
 /** The whole path from a question to its outcome, with what people have taught. */
 export async function answerWithExamples(parts: AnswerParts, database: Database, ask: Ask): Promise<Outcome> {
@@ -64,7 +69,12 @@ export async function answerWithExamples(parts: AnswerParts, database: Database,
       understood = await restate(metered(parts.model, usage), earlier.question, ask.question, signal);
     }
     const outcome = await answerStandalone(parts, view, { ...ask, question: understood ?? ask.question });
-    return { ...outcome, understood, usage: addUsage(usage, outcome.usage) };
+    // The model may come to a query by itself that an admin has turned down.
+    const isRejected =
+      outcome.status === 'answered' &&
+      (await parts.store.examples.isRetired(view.name, { question: understood ?? ask.question, sql: outcome.sql }));
+    const warned = isRejected ? { ...outcome, warnings: [...new Set([REJECTED, ...outcome.warnings])] } : outcome;
+    return { ...warned, understood, usage: addUsage(usage, outcome.usage) };
   } catch (error) {
     if (!(error instanceof QueryError || error instanceof UserError || error instanceof ModelError)) throw error;
     const status = error instanceof UserError ? 'refused' : 'failed';
@@ -84,18 +94,27 @@ async function answerStandalone(parts: AnswerParts, view: DatabaseView, ask: Ask
     blending: { ...parts.blending, onProgress, approvedCalls: approved?.calls },
   };
 
-  const repeated = repeats && { question, sql: repeats.sql, askedOn: repeats.askedOn };
-  const known =
+  const unlessRetired = async <P extends Pair>(pair: P) =>
+    (await store.examples.isRetired(view.name, pair)) ? undefined : pair;
+  const repeated = repeats && (await unlessRetired({ question, sql: repeats.sql, askedOn: repeats.askedOn }));
+  const known: Known | undefined =
     approved ??
-    (await findVerified(store, view, question, ask.leaveOut)) ??
-    (repeated && (await stillAnswers(view, repeated))
+    (await findVerified(store, view, question, ask)) ??
+    (repeats && repeated && (await stillAnswers(view, repeated))
       ? { ...repeated, warnings: lastingWarnings(repeats.warnings) }
       : undefined);
-  if (known) return runKnown(trial, known);
+  if (known) {
+    return {
+      ...(await runKnown(trial, known)),
+      used: approved?.used ?? { examples: known.id ? [known.id] : [], notes: [] },
+    };
+  }
 
-  const precedent = repeated ?? (earlier?.sql ? { question: earlier.question, sql: earlier.sql } : undefined);
+  const precedent =
+    repeated ?? (earlier?.sql ? await unlessRetired({ question: earlier.question, sql: earlier.sql }) : undefined);
   const prompts = await prompter.prompts(view, question, today, { ...ask, precedent });
-  return answerQuestion({ ...trial, prompts, model, isSmallModel, secondOpinion, isClarified });
+  const outcome = await answerQuestion({ ...trial, prompts, model, isSmallModel, secondOpinion, isClarified });
+  return { ...outcome, used: prompts.used };
 }
 
 async function runKnown(trial: Trial, known: Known): Promise<Outcome> {

@@ -1,16 +1,17 @@
 import type { Prompts } from '../answer/answer-question.ts';
+import type { Used } from '../answer/outcome.ts';
 import { MAX_QUESTION_CHARS } from '../answer/question-limit.ts';
 import { Catalog } from '../catalog/catalog.ts';
 import type { DatabaseView } from '../database/database-view.ts';
-import { buildPrompt, type PromptExample, type PromptParts } from '../prompt/build-prompt.ts';
+import { fitPrompt, type PromptExample, type PromptParts } from '../prompt/build-prompt.ts';
 import { bareSchemaTokens, TABLES_WITH_VALUES } from '../prompt/fit-schema.ts';
 import { otherPrompts } from '../prompt/other-prompts.ts';
 import { starterExamples } from '../prompt/starter-examples.ts';
 import type { Day } from '../prompt/wording.ts';
-import type { Pair } from '../store/example-set.ts';
-import type { Example, Store } from '../store/store.ts';
+import { exampleId, type Pair } from '../store/example-set.ts';
+import type { Store } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
-import { ExampleFinder } from './example-finder.ts';
+import { type ExampleFilter, ExampleFinder } from './example-finder.ts';
 import { NoteFinder } from './notes/note-finder.ts';
 import { usableExample } from './usable-example.ts';
 
@@ -21,9 +22,7 @@ export interface PromptSettings {
   isSmallModel?: boolean;
 }
 
-export interface PromptExtras {
-  /** Examples that this question must not see. */
-  leaveOut?: (example: Example) => boolean;
+export interface PromptExtras extends ExampleFilter {
   /** Notes for this question alone. */
   notes?: string[];
   /** The answer that this question continues or repeats. It stands nearest to the question. */
@@ -48,9 +47,19 @@ export class Prompter {
     this.#settings = settings;
   }
 
-  async prompts(view: DatabaseView, question: string, today: Day, extras: PromptExtras = {}): Promise<Prompts> {
+  async prompts(
+    view: DatabaseView,
+    question: string,
+    today: Day,
+    extras: PromptExtras = {},
+  ): Promise<Prompts & { used: Used }> {
     const parts = await this.parts(view, question, today, extras);
-    return { first: buildPrompt(parts), others: otherPrompts(parts, this.#settings.isSmallModel ?? false) };
+    const { isSmallModel = false } = this.#settings;
+    const { messages, shown } = fitPrompt(parts);
+    // A small model's second opinion sees them all.
+    const examples = [...new Set((isSmallModel ? parts.examples : shown).flatMap(({ id }) => id ?? []))];
+    const notes = await this.#knowledge(view.name).notes.shownIn(view, parts.notes, messages[0]?.content ?? '');
+    return { first: messages, others: otherPrompts(parts, isSmallModel), used: { examples, notes } };
   }
 
   async parts(view: DatabaseView, question: string, today: Day, extras: PromptExtras = {}): Promise<PromptParts> {
@@ -60,9 +69,10 @@ export class Prompter {
 
     const { budgetTokens, isSmallModel = false } = this.#settings;
     const known = this.#knowledge(view.name);
-    const examples = await known.examples.nearest(view, question, extras.leaveOut);
+    const examples = await known.examples.nearest(view, question, extras);
     const precedent = extras.precedent && (await usableExample(view, extras.precedent));
-    const nearest = precedent && !('problem' in precedent) ? [precedent] : [];
+    const nearest =
+      precedent && !('problem' in precedent) ? [{ ...precedent, id: exampleId(view.name, precedent) }] : [];
     const notes = await known.notes.find(view, question);
     const matched = [...notes.matched, ...(extras.notes ?? [])];
     const isWhole = bareSchemaTokens(schema) <= budgetTokens;

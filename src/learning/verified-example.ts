@@ -7,6 +7,7 @@ import type { Pair } from '../store/example-set.ts';
 import { closingMarks, sqlKey } from '../store/pair-keys.ts';
 import type { Example, Store } from '../store/store.ts';
 import { asksRelativeTime, datesIn, readsClock } from './example-dates.ts';
+import type { ExampleFilter } from './example-finder.ts';
 import { usableExample } from './usable-example.ts';
 
 /** Signs that a query converts times to a zone. */
@@ -17,16 +18,18 @@ export async function findVerified(
   store: Store,
   view: DatabaseView,
   question: string,
-  leaveOut?: (example: Example) => boolean,
-): Promise<{ sql: string; verifiedBy: string | null } | undefined> {
+  { leaveOut, channelId }: ExampleFilter = {},
+): Promise<Pick<Example, 'id' | 'sql' | 'verifiedBy'> | undefined> {
   const { dialect } = view.schema;
-  const all = (await store.examples.verifiedFor(view.name, question)).filter((example) => !leaveOut?.(example));
+  const all = (await store.examples.verifiedFor(view.name, question, channelId)).filter(
+    (example) => !leaveOut?.(example),
+  );
   if (new Set(all.map(({ sql }) => sqlKey(sql))).size !== 1) return undefined;
   const example = all.find((one) => holdsToday(one, view) && !differsInValue(one, question, dialect));
   // What a model reads and judges on each run was never verified.
   if (!example || isBlendSql(example.sql, dialect)) return undefined;
   if ('problem' in (await usableExample(view, example))) return undefined;
-  return { sql: example.sql, verifiedBy: example.verifiedBy };
+  return { id: example.id, sql: example.sql, verifiedBy: example.verifiedBy };
 }
 
 /** Whether a query that answered its question on an earlier day still runs, and still means the same. */

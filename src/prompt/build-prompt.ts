@@ -9,6 +9,8 @@ import { bareSchemaTokens, fitSchema, type SchemaParts } from './fit-schema.ts';
 import { type Day, instructions, questionMessage, threeStepReply } from './wording.ts';
 
 export interface PromptExample {
+  /** Set where people taught it. It is not shown. */
+  id?: string;
   question: string;
   sql: string;
   usage: SchemaUsage;
@@ -29,8 +31,15 @@ export interface PromptParts extends SchemaParts {
 
 const EXAMPLES_SHARE = 0.3;
 
-/** What stays the same from one question to the next comes first, so that a model can reuse its work on it. */
 export function buildPrompt(parts: PromptParts): Message[] {
+  return fitPrompt(parts).messages;
+}
+
+/**
+ * What stays the same from one question to the next comes first, so that a model can reuse its work on it. `shown`
+ * has the examples that there was room for.
+ */
+export function fitPrompt(parts: PromptParts): { messages: Message[]; shown: PromptExample[] } {
   const { schema, question, budgetTokens } = parts;
   const system: Message = { role: 'system', content: instructions(schema, parts.lesson) };
   const last: Message = { role: 'user', content: questionMessage(question, parts.today, questionAids(parts)) };
@@ -46,16 +55,19 @@ export function buildPrompt(parts: PromptParts): Message[] {
   const spare = room - bareSchemaTokens(schema);
   let examplesRoom = Math.min(room * EXAMPLES_SHARE, spare < 0 ? room : spare);
   const examples: Message[] = [];
+  const shown: PromptExample[] = [];
   for (const example of parts.examples) {
     const pair = exampleMessages(example, schema);
     const tokens = countMessageTokens(pair);
     if (tokens > examplesRoom) continue;
     // The nearest goes next to the question.
     examples.unshift(...pair);
+    shown.push(example);
     examplesRoom -= tokens;
     room -= tokens;
   }
-  return [{ ...system, content: system.content + fitSchema(parts, question, room) + notes }, ...examples, last];
+  const content = system.content + fitSchema(parts, question, room) + notes;
+  return { messages: [{ ...system, content }, ...examples, last], shown };
 }
 
 export function exampleMessages({ question, day, sql, usage }: PromptExample, schema: Schema): Message[] {

@@ -8,10 +8,13 @@ export const NOBODY_EXTRA: Audience = { allowGuests: false, allowExternal: false
 
 // The most that users.conversations gives at once.
 const CHANNELS_PER_PAGE = 999;
+// The most that Slack advises for users.list.
+const PEOPLE_PER_PAGE = 200;
 
 export interface Place {
   name: string;
   isExternal: boolean;
+  isPublic: boolean;
 }
 
 export type OpenBinding = Binding & { channelName: string };
@@ -21,6 +24,14 @@ export type Access = ReturnType<typeof createAccess>;
 /** Who administers, and who gets data. Nothing is cached, so a change in Slack holds from the next question. */
 export function createAccess(options: { workspace: Workspace; adminIds: string[]; logger: Logger }) {
   const { workspace, adminIds, logger } = options;
+
+  // These flags describe the person's own workspace, whichever that is.
+  const administers = (user: {
+    team_id?: string;
+    is_admin?: boolean;
+    is_owner?: boolean;
+    is_primary_owner?: boolean;
+  }) => user.team_id === workspace.teamId && Boolean(user.is_admin || user.is_owner || user.is_primary_owner);
 
   async function person(userId: string) {
     const { user } = await workspace.lookups.users.info({ user: userId });
@@ -35,18 +46,18 @@ export function createAccess(options: { workspace: Workspace; adminIds: string[]
       isGone: user.deleted === true,
       timeZone: user.tz,
       isGuest: Boolean(user.is_restricted || user.is_ultra_restricted),
-      // These flags describe the person's own workspace, whichever that is.
-      isAdmin:
-        !isExternal &&
-        user.team_id === workspace.teamId &&
-        Boolean(user.is_admin || user.is_owner || user.is_primary_owner),
+      isAdmin: !isExternal && administers(user),
     };
   }
 
   async function channel(channelId: string) {
     const { channel } = await workspace.lookups.conversations.info({ channel: channelId });
     if (!channel) throw new Error('conversations.info returned no channel');
-    return { isExternal: isShared(channel), hasBot: channel.is_member !== false };
+    return {
+      isExternal: isShared(channel),
+      isPublic: channel.is_private === false,
+      hasBot: channel.is_member !== false,
+    };
   }
 
   /** A person's channels, or else the bot's. Slack leaves out the private ones that the bot is not in. */
@@ -62,7 +73,12 @@ export function createAccess(options: { workspace: Workspace; adminIds: string[]
         cursor,
       });
       for (const one of page.channels ?? []) {
-        if (one.id) places.set(one.id, { name: one.name ?? one.id, isExternal: isShared(one) });
+        if (one.id)
+          places.set(one.id, {
+            name: one.name ?? one.id,
+            isExternal: isShared(one),
+            isPublic: one.is_private === false,
+          });
       }
       cursor = page.response_metadata?.next_cursor;
     } while (cursor);
@@ -119,6 +135,14 @@ export function createAccess(options: { workspace: Workspace; adminIds: string[]
     /** Throws when Slack cannot say. */
     async isAdmin(userId: string): Promise<boolean> {
       return adminIds.length > 0 ? adminIds.includes(userId) : (await person(userId)).isAdmin;
+    },
+
+    /** The admins among a page of the workspace's people, and the next page's cursor. Throws when Slack cannot say. */
+    async listAdmins(cursor?: string): Promise<{ ids: string[]; next?: string }> {
+      if (adminIds.length > 0) return { ids: adminIds };
+      const { members = [], response_metadata } = await workspace.posts.users.list({ cursor, limit: PEOPLE_PER_PAGE });
+      const found = members.filter((one) => !one.deleted && administers(one));
+      return { ids: found.flatMap(({ id }) => id ?? []), next: response_metadata?.next_cursor || undefined };
     },
 
     /** Why this person gets no data in this channel, as a notice for them; undefined if they may have it. */

@@ -5,6 +5,7 @@ import { whatItHolds } from './help.ts';
 import { clip } from './messages/clip.ts';
 import { asCode, escapeText } from './messages/plain-forms.ts';
 import { NOTE_USAGE, noteAction } from './note-action.ts';
+import { REVIEW_USAGE, reviewAction } from './review/review-action.ts';
 import { isDirectMessage } from './screen-question.ts';
 import { slackCode } from './slack-errors.ts';
 import type { SlackParts } from './slack-parts.ts';
@@ -30,6 +31,7 @@ export const ADMIN_USAGE = [
   '`/ask-admin allow guests` or `allow external` gives data here to guests, or to other organisations.',
   '`/ask-admin deny guests` or `deny external` undoes that.',
   '`/ask-admin answers direct` sends answers to the asker by direct message, and `answers channel` posts them here.',
+  REVIEW_USAGE,
 ].join('\n');
 
 export const ADMIN_ACTIONS = new Map<string, AdminAction>([
@@ -44,6 +46,7 @@ export const ADMIN_ACTIONS = new Map<string, AdminAction>([
   ['allow', setAudience(true)],
   ['deny', setAudience(false)],
   ['answers', answers],
+  ['review', reviewAction],
 ]);
 
 async function bind(parts: SlackParts, channelId: string, argument: string): Promise<string> {

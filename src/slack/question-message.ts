@@ -2,6 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import type { WebClient } from '@slack/web-api';
 import type { Progress } from '../blend/blender.ts';
 import type { PostedQuestion, Reply } from '../jobs/delivery.ts';
+import { isInDoubt } from '../store/questions.ts';
+import { OPERATOR } from '../store/standing.ts';
 import type { Question, Tally } from '../store/store.ts';
 import type { Exchange } from './messages/exchange.ts';
 import { type LeftOut, type Message, messageForms } from './messages/message-forms.ts';
@@ -27,18 +29,21 @@ export async function postPlaceholder(parts: SlackParts, question: Question): Pr
 }
 
 /** Makes the question's message show this outcome and its votes. */
-export async function showOutcome(parts: SlackParts, question: PostedQuestion, outcome: Reply): Promise<LeftOut> {
-  const { store, access, workspace } = parts;
+export async function showOutcome(
+  parts: SlackParts,
+  question: PostedQuestion,
+  outcome: Reply,
+  client = parts.workspace.updates,
+): Promise<LeftOut> {
+  const { store, access } = parts;
   // A name in plain text, since a mention would notify them of every reuse.
   const verifier = outcome.status === 'answered' && outcome.verifiedBy;
-  const verifierName = verifier ? await access.nameOf(verifier) : undefined;
+  const verifierName = verifier && verifier !== OPERATOR ? await access.nameOf(verifier) : undefined;
   let tally = await store.votes.tally(question.id);
   // Updates can overtake each other, so whoever finds that the votes have moved on writes again.
   for (;;) {
     const exchange = { ...exchangeOf(parts, question, outcome), verifierName, feedback: feedbackOf(tally) };
-    const { leftOut } = await sendInSomeForm(parts, exchange, (message) =>
-      update(workspace.updates, question, message),
-    );
+    const { leftOut } = await sendInSomeForm(parts, exchange, (message) => update(client, question, message));
     const shown = tally;
     tally = await store.votes.tally(question.id);
     if (isDeepStrictEqual(tally, shown)) return leftOut;
@@ -58,7 +63,7 @@ export async function showProgress(parts: SlackParts, question: PostedQuestion, 
 }
 
 function exchangeOf({ workspace }: SlackParts, question: Question, outcome: Reply | null): Exchange {
-  const { id: questionId, userId, text, standalone, database, scheduleId } = question;
+  const { id: questionId, userId, text, standalone, database, scheduleId, recall } = question;
   return {
     questionId,
     userId,
@@ -66,10 +71,11 @@ function exchangeOf({ workspace }: SlackParts, question: Question, outcome: Repl
     understood: (outcome && 'understood' in outcome && outcome.understood) || (standalone ?? undefined),
     database,
     outcome,
+    recall,
     isScheduled: scheduleId !== null,
     // Without this scope, the owner of a schedule could not be told that it has failed.
-    mayRepeat: scheduleId === null && workspace.hasScope('im:write'),
-    mayUpload: workspace.hasScope('files:write'),
+    mayRepeat: scheduleId === null && !isInDoubt(question) && workspace.hasScope('im:write'),
+    mayUpload: !recall && workspace.hasScope('files:write'),
   };
 }
 

@@ -11,7 +11,7 @@ import { escapeText } from './messages/plain-forms.ts';
 import { postPlaceholder, showOutcome, showPlaceholder, showProgress } from './question-message.ts';
 import type { ChartRenderer } from './results/chart-renderer.ts';
 import { asksForHelp, isDirectMessage, screenQuestion } from './screen-question.ts';
-import { lastingRefusal, loggable } from './slack-errors.ts';
+import { lastingRefusal, loggable, putOff } from './slack-errors.ts';
 import type { SlackParts } from './slack-parts.ts';
 import { openDirectMessage, pauseSchedule, tellAsker } from './tell-asker.ts';
 import { uploadFiles } from './upload-files.ts';
@@ -114,9 +114,4 @@ function choose(bindings: OpenBinding[]): Choose {
     label: bindingLabel(one),
   }));
   return { status: 'choose', message: 'Which database is this about?', choices, usage: noUsage() };
-}
-
-function putOff(error: unknown): never {
-  const retryAfterMs = error instanceof WebAPIRateLimitedError ? error.retryAfter * 1000 : undefined;
-  throw new DeliveryError(loggable(error), { retryAfterMs });
 }

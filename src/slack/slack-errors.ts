@@ -1,4 +1,5 @@
-import { WebAPIPlatformError } from '@slack/web-api';
+import { WebAPIPlatformError, WebAPIRateLimitedError } from '@slack/web-api';
+import { DeliveryError } from '../jobs/delivery.ts';
 
 /** Slack's code for a call that it turned down, such as "not_in_channel". Undefined for any other failure. */
 export function slackCode(error: unknown): string | undefined {
@@ -29,4 +30,10 @@ export function lastingRefusal(error: unknown): string | undefined {
 /** For logs. Bolt's and the client's errors carry requests and responses, which hold questions, rows and tokens. */
 export function loggable(error: unknown): string {
   return error instanceof Error ? `${error.name}: ${error.message}` : 'Unknown error';
+}
+
+/** Has the work tried again, no sooner than Slack has asked. */
+export function putOff(error: unknown): never {
+  const retryAfterMs = error instanceof WebAPIRateLimitedError ? error.retryAfter * 1000 : undefined;
+  throw new DeliveryError(loggable(error), { retryAfterMs });
 }

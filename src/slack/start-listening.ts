@@ -3,11 +3,13 @@ import { App, type BlockAction, type ReceiverEvent } from '@slack/bolt';
 import { UserError } from '../user-error.ts';
 import { boltLogger } from './bolt-logger.ts';
 import { publishHome } from './home/publish-home.ts';
+import { REVIEW_ACTION } from './home/review-section.ts';
 import { SCHEDULE_ACTION } from './home/schedules-section.ts';
 import { adminCommand } from './listeners/admin-command.ts';
 import { askCommand } from './listeners/ask-command.ts';
 import { decideClick } from './listeners/decide-click.ts';
 import { repeatClick, repeatSubmission } from './listeners/repeat-click.ts';
+import { reviewClick } from './listeners/review-click.ts';
 import { saveEvent } from './listeners/save-event.ts';
 import { scheduleClick } from './listeners/schedule-click.ts';
 import { stopClick } from './listeners/stop-click.ts';
@@ -16,6 +18,10 @@ import { DECIDE_ACTION, REPEAT_ACTION, STOP_ACTION } from './messages/question-b
 import { REPEAT_FORM } from './messages/repeat-form.ts';
 import { VOTE_ACTION } from './messages/vote-buttons.ts';
 import { openReceiver, type Transport } from './receiver.ts';
+import { CORRECTION_FORM, submitCorrection } from './review/correction-form.ts';
+import { EDIT_FORM, submitEdit } from './review/edit-form.ts';
+import { RELATED_FORM, submitRelated } from './review/related-form.ts';
+import { replyToForm } from './review/reply-to-form.ts';
 import { loggable } from './slack-errors.ts';
 import type { ListenerParts } from './slack-parts.ts';
 
@@ -53,6 +59,10 @@ export async function startListening(parts: ListenerParts, transport: Transport)
   app.action<BlockAction>(REPEAT_ACTION, (args) => repeatClick(parts, args));
   app.view(REPEAT_FORM, (args) => repeatSubmission(parts, args));
   app.action<BlockAction>(SCHEDULE_ACTION, (args) => scheduleClick(parts, args));
+  app.action<BlockAction>(REVIEW_ACTION, (args) => reviewClick(parts, args));
+  app.view(CORRECTION_FORM, (args) => replyToForm(parts, args, submitCorrection));
+  app.view(EDIT_FORM, (args) => replyToForm(parts, args, submitEdit));
+  app.view(RELATED_FORM, (args) => replyToForm(parts, args, submitRelated));
   app.event('app_home_opened', async ({ event }) => {
     if (event.tab === 'home') await publishHome(parts, event.user);
   });

@@ -92,7 +92,15 @@ export function createBindings(db: StoreDb): Bindings {
 
     move: (oldChannelId, newChannelId) =>
       db.transaction().execute(async (trx) => {
-        for (const table of ['questions', 'votes', 'schedules'] as const) {
+        const moved = trx.selectFrom('origins').select('pair_key').where('channel_id', '=', newChannelId);
+        await trx.deleteFrom('origins').where('channel_id', '=', oldChannelId).where('pair_key', 'in', moved).execute();
+        await trx
+          .updateTable('database_options')
+          .set({ value: newChannelId })
+          .where('name', '=', 'reviewChannel')
+          .where('value', '=', oldChannelId)
+          .execute();
+        for (const table of ['questions', 'votes', 'schedules', 'origins', 'objections'] as const) {
           await trx
             .updateTable(table)
             .set({ channel_id: newChannelId })

@@ -5,6 +5,8 @@ export interface Chosen {
   sharing?: SharingLevel;
   /** An IANA name. */
   timeZone?: string;
+  /** The channel that hears of disputes. Empty once that has been turned off. */
+  reviewChannel?: string;
 }
 
 export interface DatabaseOptions {

@@ -20,6 +20,8 @@ export interface History {
   previous(question: Question): Promise<Question | undefined>;
   /** The newest first, without scheduled runs. */
   recentAnswers(userId: string, databases: string[], limit: number): Promise<PastAnswer[]>;
+  /** Everyone's, the newest first. */
+  answersFrom(database: string, limit: number): Promise<Question[]>;
 }
 
 export function createHistory(db: StoreDb): History {
@@ -50,6 +52,19 @@ export function createHistory(db: StoreDb): History {
       const query = followsId ? all.where('id', '=', followsId) : threadTs ? inThread(threadTs) : undefined;
       const row = await query?.executeTakeFirst();
       return row && toQuestion(row);
+    },
+
+    async answersFrom(database, limit) {
+      const rows = await db
+        .selectFrom('questions')
+        .selectAll()
+        .where('database_name', '=', database)
+        .where('state', '=', 'delivered')
+        .where('answer_sql', 'is not', null)
+        .orderBy('asked_at', 'desc')
+        .limit(limit)
+        .execute();
+      return rows.map(toQuestion);
     },
 
     async recentAnswers(userId, databases, limit) {

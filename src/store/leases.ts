@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
+import { sqlHash } from './pair-keys.ts';
 import { type Question, toQuestion } from './questions.ts';
 import { AWAITED, type FinalState, type QuestionState, type StoreDb } from './tables.ts';
 
@@ -14,6 +15,7 @@ export interface StorableOutcome {
   sql?: string | null;
   calls?: number;
   understood?: string;
+  used?: { examples: string[] };
 }
 
 /** A worker's writes to a question. Each gives false, and changes nothing, if the lease has ended or been taken over. */
@@ -81,7 +83,17 @@ export function createLeases(db: StoreDb): Leases {
 
     savePlaceholder: (lease, ts) => applied(held(lease).set({ placeholder_ts: ts })),
 
-    saveOutcome(lease, outcome) {
+    async saveOutcome(lease, outcome) {
+      const answerSql = outcome.status === 'answered' ? (outcome.sql ?? null) : null;
+      const uses = (outcome.used?.examples ?? []).map((id) => ({ example_id: id, question_id: lease.questionId }));
+      // First, so that no crash leaves an answer that a recall would miss.
+      if (answerSql && uses.length > 0) {
+        await db
+          .insertInto('example_uses')
+          .values(uses)
+          .onConflict((conflict) => conflict.doNothing())
+          .execute();
+      }
       const awaits = AWAITED.find((status) => status === outcome.status);
       return applied(
         held(lease)
@@ -89,7 +101,8 @@ export function createLeases(db: StoreDb): Leases {
           .set({
             state: 'answered',
             outcome: JSON.stringify(outcome),
-            answer_sql: outcome.status === 'answered' ? (outcome.sql ?? null) : null,
+            answer_sql: answerSql,
+            sql_key: answerSql && sqlHash(answerSql),
             standalone: outcome.understood,
             ...(awaits && { awaits, awaited_at: Date.now(), confirm_calls: outcome.calls }),
           }),

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import type { Pair } from './example-set.ts';
 import type { QuestionState, StoreDb, Tables } from './tables.ts';
 
 export interface NewQuestion {
@@ -14,6 +15,13 @@ export interface NewQuestion {
   /** Set for a run of a schedule. */
   run?: { scheduleId: string; database: string; only: string[] | null };
 }
+
+/** An admin's word that an answer is wrong, or may be. */
+export type Recall =
+  /** `corrected`: the question's outcome is now the right one. `withdrawn`: no right one was given. */
+  | { kind: 'corrected' | 'withdrawn'; comment: string; by: string | null; wrongSql: string }
+  /** It shares its query, or an example, with an answer that was recalled. */
+  | { kind: 'doubted' };
 
 export interface Question extends Required<Omit<NewQuestion, 'run'>> {
   id: string;
@@ -35,6 +43,7 @@ export interface Question extends Required<Omit<NewQuestion, 'run'>> {
   awaitedAt: Date | null;
   /** The last outcome that the asker went on from, or null. */
   decided: unknown;
+  recall: Recall | null;
   /** Whether a worker has sent progress since the question last waited. */
   hasSentProgress: boolean;
   /** Claims that were not handed back: the current one, and one for each worker that died. */
@@ -124,9 +133,17 @@ export function createQuestions(db: StoreDb): Questions {
   };
 }
 
-export function askedOn(row: Pick<Tables['questions'], 'asked_at' | 'time_zone'>): string | null {
+function askedOn(row: Pick<Tables['questions'], 'asked_at' | 'time_zone'>): string | null {
   // Swedish dates are written YYYY-MM-DD.
   return row.time_zone && new Date(Number(row.asked_at)).toLocaleDateString('sv-SE', { timeZone: row.time_zone });
+}
+
+/** What an answer would teach. */
+export function pairOf(
+  row: Pick<Tables['questions'], 'text' | 'standalone' | 'asked_at' | 'time_zone'>,
+  sql: string,
+): Pair {
+  return { question: row.standalone ?? row.text, sql, askedOn: askedOn(row), timeZone: row.time_zone };
 }
 
 export function toQuestion(row: Tables['questions']): Question {
@@ -150,8 +167,14 @@ export function toQuestion(row: Tables['questions']): Question {
     outcome: row.outcome === null ? null : JSON.parse(row.outcome),
     awaitedAt: row.awaited_at === null ? null : new Date(Number(row.awaited_at)),
     decided: row.decided === null ? null : JSON.parse(row.decided),
+    recall: row.recall === null ? null : JSON.parse(row.recall),
     hasSentProgress: row.progress_at !== null,
     attempts: row.attempts,
     retries: row.retries,
   };
+}
+
+/** Whether the answer that the question has now is marked as wrong, or as perhaps so. */
+export function isInDoubt({ recall }: Pick<Question, 'recall'>): boolean {
+  return recall !== null && recall.kind !== 'corrected';
 }

@@ -4,15 +4,21 @@ import { type Bindings, createBindings } from './bindings.ts';
 import { type Cache, createCache } from './cache.ts';
 import { createDatabaseOptions, type DatabaseOptions } from './database-options.ts';
 import { createDecisions, type Decisions } from './decisions.ts';
+import { createErrands, type Errands } from './errands.ts';
+import { createExampleChecks, type ExampleChecks } from './example-checks.ts';
 import { createExamples, type Examples } from './examples.ts';
 import { createHistory, type History } from './history.ts';
 import { createLeases, type Leases } from './leases.ts';
 import { migrate } from './migrate.ts';
 import { createNotes, type Notes } from './notes.ts';
+import { createOrigins, type Origins } from './origins.ts';
 import { createQuestions, type Questions } from './questions.ts';
+import { createRecalls, type Recalls } from './recalls.ts';
+import { createReview, type Review } from './review.ts';
 import { createSchedules, type Schedules } from './schedules.ts';
 import { openSqliteHome } from './sqlite-home.ts';
 import type { StoreDb } from './tables.ts';
+import { createTurns, type Turns } from './turns.ts';
 import { createVisibility, type Visibility } from './visibility.ts';
 import { createVotes, type Votes } from './votes.ts';
 
@@ -29,6 +35,12 @@ export interface Store {
   options: DatabaseOptions;
   cache: Cache;
   examples: Examples;
+  review: Review;
+  checks: ExampleChecks;
+  origins: Origins;
+  recalls: Recalls;
+  errands: Errands;
+  turns: Turns;
   notes: Notes;
   votes: Votes;
   questions: Questions & Leases & Decisions & History;
@@ -47,6 +59,12 @@ export async function openStore({ dataDir, url }: { dataDir: string; url?: strin
     options: createDatabaseOptions(db),
     cache: createCache(db),
     examples: createExamples(db),
+    review: createReview(db),
+    checks: createExampleChecks(db),
+    origins: createOrigins(db),
+    recalls: createRecalls(db),
+    errands: createErrands(db),
+    turns: createTurns(db),
     notes: createNotes(db),
     votes: createVotes(db),
     questions: { ...createQuestions(db), ...createLeases(db), ...createDecisions(db), ...createHistory(db) },

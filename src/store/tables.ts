@@ -15,6 +15,10 @@ export const AWAITED = ['confirm', 'clarify', 'choose'] as const;
 export type Awaited = (typeof AWAITED)[number];
 export type PostsWhen = 'always' | 'rows' | 'changed';
 export type ExampleLevel = 'confirmed' | 'verified';
+export type ExampleStatus = 'active' | 'disputed' | 'retired';
+export type ExampleNews = 'aside' | 'back' | 'conflict';
+/** Slack limits updates and posts apart. */
+export type Lane = 'update' | 'post';
 export type SharingLevel = 'schema' | 'samples' | 'rows';
 export type NoteSource = 'admin' | 'dbt';
 export type VoteDirection = 'up' | 'down';
@@ -62,6 +66,11 @@ export interface Tables {
     outcome: string | null;
     /** Set only when answered, and apart from the outcome, so that a vote needs none of the result's rows. */
     answer_sql: string | null;
+    /** The `sqlHash` of `answer_sql`. */
+    sql_key: string | null;
+    recall: string | null;
+    /** Set where an admin corrected this very answer. */
+    recalled_at: number | null;
     state: QuestionState;
     attempts: number;
     retries: number;
@@ -102,7 +111,6 @@ export interface Tables {
     by_admin: Flag;
     /** The example that this vote backs. */
     example_id: string | null;
-    /** Where the question was asked, which decides who may be shown its example. */
     channel_id: string | null;
     voted_at: number;
   };
@@ -119,7 +127,33 @@ export interface Tables {
     verified_by: string | null;
     asked_on: string | null;
     time_zone: string | null;
+    /** Its `pairHash`. All examples with one such key have one status. */
+    pair_key: string;
+    status: ExampleStatus;
+    /** Why it no longer runs. */
+    problem: string | null;
+    /** Among examples of one question that disagree, the number of its result. The verified result is 0. */
+    conflict: number | null;
+    /** What the database looked like when it was last checked. */
+    checked: string | null;
+    /** What the admins have yet to hear of it. */
+    news: ExampleNews | null;
   };
+  /** Where a pair's words were written, which decides who may be shown them. */
+  origins: { pair_key: string; channel_id: string; user_id: string; is_public: Flag };
+  /** Thumbs-downs that no admin has settled. */
+  objections: { pair_key: string; user_id: string; question_id: string; channel_id: string; comment: string | null };
+  example_uses: { example_id: string; question_id: string };
+  errands: {
+    id: string;
+    stamp: string;
+    lane: Lane;
+    content: string;
+    priority: number;
+    due_at: number;
+    retries: number;
+  };
+  turns: { name: string; token: string; due_at: number };
   example_sets: { database_name: string; revision: string };
   notes: { database_name: string; id: string; position: number; source: NoteSource; content: string };
   note_sets: { database_name: string; revision: string };

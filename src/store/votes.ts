@@ -1,27 +1,36 @@
-import { exampleId, lockExampleSet, overrule, type Pair, settleExample } from './example-set.ts';
-import { askedOn } from './questions.ts';
-import type { ExampleLevel, StoreDb, VoteDirection } from './tables.ts';
+import type { Transaction } from 'kysely';
+import { addErrands } from './errands.ts';
+import { exampleId, lockExampleSet, type Pair, teaches } from './example-set.ts';
+import { addOrigin } from './origins.ts';
+import { pairHash } from './pair-keys.ts';
+import { pairOf, type Recall } from './questions.ts';
+import { acquit, settlePair, vouch } from './standing.ts';
+import type { ExampleLevel, StoreDb, Tables, VoteDirection } from './tables.ts';
 
 export interface Vote {
   questionId: string;
   userId: string;
   direction: VoteDirection;
   isAdmin: boolean;
+  /** Whether the answer is in a public channel. */
+  isPublic?: boolean;
 }
 
 export interface Tally {
   up: number;
   down: number;
-  /** The level at which this question and its SQL are an example, whatever backs it. Null if they are not one. */
+  /** The level at which this question and its SQL are an example, whatever backs it. Null unless they teach. */
   example: ExampleLevel | null;
 }
 
 export interface Votes {
   /**
-   * Replaces the person's vote on the question, and adds, regrades or removes its example to match.
+   * Replaces the person's vote on the question, and adds, regrades or disputes its example to match.
    * Undefined, with nothing saved, if the question is unknown, has no outcome yet, or awaits its asker's word.
    */
   cast(vote: Vote): Promise<Tally | undefined>;
+  /** Adds a member's reason to their thumbs-down. Their SQL becomes a confirmed example. False if that vote no longer stands, as after a correction. */
+  explain(vote: Omit<Vote, 'direction' | 'isAdmin'>, form: { comment: string; rightSql?: string }): Promise<boolean>;
   tally(questionId: string): Promise<Tally>;
 }
 
@@ -29,62 +38,140 @@ export function createVotes(db: StoreDb): Votes {
   return {
     tally: async (questionId) => tally(db, questionId, await findSubject(db, questionId)),
 
-    cast: ({ questionId, userId, direction, isAdmin }) =>
+    cast: (vote) =>
       db.transaction().execute(async (trx) => {
-        const subject = await findSubject(trx, questionId);
+        const subject = await lockSubject(trx, vote.questionId);
         if (!subject) return undefined;
-        const { lesson } = subject;
-        if (lesson) await lockExampleSet(trx, lesson.database);
+        await cast(trx, subject, vote);
+        return tally(trx, vote.questionId, subject);
+      }),
 
-        const vote = {
-          direction,
-          by_admin: isAdmin ? 1 : 0,
-          example_id: lesson && direction === 'up' ? lesson.id : null,
-          channel_id: subject.channelId,
-          voted_at: Date.now(),
-        } as const;
+    explain: (vote, { comment, rightSql }) =>
+      db.transaction().execute(async (trx) => {
+        const subject = await lockSubject(trx, vote.questionId);
+        const own = { question_id: vote.questionId, user_id: vote.userId, direction: 'down' } as const;
+        const down = await trx
+          .selectFrom('votes')
+          .select('user_id')
+          .where((eb) => eb.and(own))
+          .executeTakeFirst();
+        if (!subject?.lesson || !down) return false;
+        const { database, pair } = subject.lesson;
+        const { userId, isPublic } = vote;
+        await cast(trx, subject, { ...vote, direction: 'down', isAdmin: false });
         await trx
-          .insertInto('votes')
-          .values({ question_id: questionId, user_id: userId, ...vote })
-          .onConflict((conflict) => conflict.columns(['question_id', 'user_id']).doUpdateSet(vote))
+          .updateTable('objections')
+          .set({ comment, question_id: vote.questionId, channel_id: subject.channelId })
+          .where('pair_key', '=', pairHash(database, pair))
+          .where('user_id', '=', userId)
           .execute();
-
-        if (lesson && direction === 'down') {
-          // They may have confirmed the same pair under another message, and have now said that it is wrong.
-          await trx.deleteFrom('votes').where('example_id', '=', lesson.id).where('user_id', '=', userId).execute();
-          if (isAdmin) await overrule(trx, lesson.database, lesson.pair, userId);
-        }
-        if (lesson) await settleExample(trx, lesson.database, lesson.pair);
-        return tally(trx, questionId, subject);
+        if (!rightSql) return true;
+        const right = { ...pair, sql: rightSql };
+        await addOrigin(trx, database, right, { channelId: subject.channelId, userId, isPublic });
+        await vouch(trx, database, right, { userId, isAdmin: false });
+        return true;
       }),
   };
+}
+
+async function cast(trx: Transaction<Tables>, { channelId, lesson, recall }: Subject, vote: Vote): Promise<void> {
+  const { questionId, userId, direction, isAdmin, isPublic } = vote;
+  const row = {
+    direction,
+    by_admin: isAdmin ? 1 : 0,
+    example_id: lesson && direction === 'up' ? exampleId(lesson.database, lesson.pair) : null,
+    channel_id: channelId,
+    voted_at: Date.now(),
+  } as const;
+  await trx
+    .insertInto('votes')
+    .values({ question_id: questionId, user_id: userId, ...row })
+    .onConflict((conflict) => conflict.columns(['question_id', 'user_id']).doUpdateSet(row))
+    .execute();
+  if (!lesson) return;
+
+  const { database, pair } = lesson;
+  const pair_key = pairHash(database, pair);
+  await addOrigin(trx, database, pair, { channelId, userId, isPublic });
+  if (direction === 'down') await object(trx, lesson, channelId, vote);
+  else if (!isAdmin) {
+    await trx.deleteFrom('objections').where('pair_key', '=', pair_key).where('user_id', '=', userId).execute();
+  } else {
+    await acquit(trx, pair_key);
+    if (recall && recall.kind !== 'corrected') {
+      await trx
+        .updateTable('questions')
+        .set({ recall: null, recalled_at: null })
+        .where('id', '=', questionId)
+        .execute();
+    }
+  }
+  await settlePair(trx, database, pair, { shownId: questionId });
+}
+
+async function object(trx: Transaction<Tables>, { database, pair }: Lesson, channelId: string, vote: Vote) {
+  const { questionId, userId } = vote;
+  const pair_key = pairHash(database, pair);
+  const spellings = trx.selectFrom('examples').select('id').where('pair_key', '=', pair_key);
+  // They may have confirmed the same pair under another message, and have now said that it is wrong.
+  await trx.deleteFrom('votes').where('example_id', 'in', spellings).where('user_id', '=', userId).execute();
+  if (vote.isAdmin) {
+    await trx.updateTable('votes').set({ by_admin: 0 }).where('example_id', 'in', spellings).execute();
+    await trx.updateTable('examples').set({ imported: 0 }).where('pair_key', '=', pair_key).execute();
+  }
+  const standing = await spellings.select('status').executeTakeFirst();
+  if (standing?.status === 'retired') return;
+  await trx
+    .insertInto('objections')
+    .values({ pair_key, user_id: userId, question_id: questionId, channel_id: channelId })
+    .onConflict((conflict) => conflict.doNothing())
+    .execute();
+  if (standing?.status !== 'disputed') await addErrands(trx, [{ kind: 'disputed', questionId }]);
+}
+
+interface Lesson {
+  database: string;
+  pair: Pair;
 }
 
 /** A question that can be voted on. Only an answered one has something to teach. */
 interface Subject {
   channelId: string;
-  lesson?: { id: string; database: string; pair: Pair };
+  lesson?: Lesson;
+  recall?: Recall;
+}
+
+/** Read again under the lock, as an admin may have corrected the answer meanwhile. */
+async function lockSubject(trx: Transaction<Tables>, questionId: string): Promise<Subject | undefined> {
+  const subject = await findSubject(trx, questionId);
+  if (!subject?.lesson) return subject;
+  await lockExampleSet(trx, subject.lesson.database);
+  return findSubject(trx, questionId);
 }
 
 async function findSubject(db: StoreDb, questionId: string): Promise<Subject | undefined> {
   const row = await db
     .selectFrom('questions')
-    .select(['text', 'standalone', 'channel_id', 'answer_sql', 'database_name', 'asked_at', 'time_zone'])
+    .select(['text', 'standalone', 'channel_id', 'answer_sql', 'database_name', 'asked_at', 'time_zone', 'recall'])
     .where('id', '=', questionId)
     .where('state', 'in', ['answered', 'delivered', 'undeliverable'])
     .where('awaits', 'is', null)
     .executeTakeFirst();
   if (!row) return undefined;
-  const { database_name: database, answer_sql: sql, time_zone: timeZone, channel_id: channelId } = row;
+  const { database_name: database, answer_sql: sql, channel_id: channelId } = row;
   if (database === null || sql === null) return { channelId };
-  const pair = { question: row.standalone ?? row.text, sql, askedOn: askedOn(row), timeZone };
-  return { channelId, lesson: { id: exampleId(database, pair), database, pair } };
+  return {
+    channelId,
+    lesson: { database, pair: pairOf(row, sql) },
+    recall: row.recall ? JSON.parse(row.recall) : undefined,
+  };
 }
 
 async function tally(db: StoreDb, questionId: string, { lesson }: Partial<Subject> = {}): Promise<Tally> {
   const votes = await db.selectFrom('votes').select('direction').where('question_id', '=', questionId).execute();
   const up = votes.filter(({ direction }) => direction === 'up').length;
+  const teaching = db.selectFrom('examples').select('level').where(teaches);
   const example =
-    lesson && (await db.selectFrom('examples').select('level').where('id', '=', lesson.id).executeTakeFirst());
+    lesson && (await teaching.where('id', '=', exampleId(lesson.database, lesson.pair)).executeTakeFirst());
   return { up, down: votes.length - up, example: example?.level ?? null };
 }

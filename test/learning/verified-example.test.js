@@ -12,7 +12,7 @@ afterAll(() => rig.close());
 
 const verify = (question, sql, more) => rig.store.examples.import('data', [{ question, sql, ...more }]);
 const find = async (question, { only, leaveOut } = {}) =>
-  findVerified(rig.store, await rig.database.view(only), question, leaveOut);
+  findVerified(rig.store, await rig.database.view(only), question, { leaveOut });
 
 test.each([
   ['How many orders?', '  how  MANY orders ', true],

@@ -5,6 +5,7 @@ import pg from 'pg';
 import { describe, expect, test } from 'vitest';
 import * as firstTables from '../../src/store/migrations/0001-first-tables.ts';
 import * as conversations from '../../src/store/migrations/0002-conversations.ts';
+import * as schedulesTables from '../../src/store/migrations/0003-schedules.ts';
 import { openSqliteHome } from '../../src/store/sqlite-home.ts';
 import { homes, openForTest } from './homes.js';
 
@@ -65,6 +66,18 @@ async function writeOldStore({ dataDir, url }, later) {
         approved: '{"calls":2}',
       },
     ],
+    [
+      'questions',
+      {
+        ...asked,
+        id: 'twin',
+        unique_key: 'twin',
+        user_id: 'U2',
+        state: 'delivered',
+        placeholder_ts: '2.2',
+        answer_sql: 'select 1',
+      },
+    ],
     ['votes', { question_id: 'done', user_id: 'U1', direction: 'up', by_admin: 0, example_id: 'e', voted_at: 1 }],
     [
       'examples',
@@ -88,11 +101,12 @@ async function writeOldStore({ dataDir, url }, later) {
 describe.each(homes)('in $name', (home) => {
   test.each([
     [1, {}],
+    [3, { '0002-conversations': conversations, '0003-schedules': schedulesTables }],
     [2, { '0002-conversations': conversations }],
   ])('a store at version %i opens whole', async (_, later) => {
     const options = await home.create();
     await writeOldStore(options, later);
-    const { bindings, questions, examples, schedules } = await openForTest(options);
+    const { bindings, questions, examples, schedules, recalls } = await openForTest(options);
     expect(await bindings.list()).toMatchObject([{ allowGuests: true, directOnly: false }]);
     expect(await questions.find('waits')).toMatchObject({ awaitedAt: new Date(5), decided: { calls: 2 } });
     expect(await questions.decide('waits', { awaits: 'confirm', calls: 300 })).toBeDefined();
@@ -104,6 +118,9 @@ describe.each(homes)('in $name', (home) => {
     expect(shown.map(({ length }) => length)).toEqual([1, 0, 0]);
     await schedules.add(schedule);
     expect(await schedules.listDue(5)).toEqual([{ ...schedule, fault: null }]);
+    await recalls.recall({ questionId: 'twin', wrongSql: 'select 1', comment: '', adminId: null });
+    expect(await recalls.related('twin')).toMatchObject([{ id: 'done', ranSql: true }]);
+    expect(await examples.list('shop')).toEqual([]);
   });
 
   test('workers that find a schedule due at once start one run, and none if it was paused meanwhile', async () => {

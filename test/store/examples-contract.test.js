@@ -20,6 +20,7 @@ describe.each(homes)('examples in $name', (home) => {
     });
     const { lease } = await store.questions.claim(id, 60_000);
     await store.questions.saveDatabase(lease, database);
+    await store.questions.savePlaceholder(lease, '1.1');
     await store.questions.saveTimeZone(lease, timeZone);
     await store.questions.saveOutcome(lease, { status, sql: pair.sql });
     await store.questions.finish(lease, 'delivered');
@@ -57,30 +58,30 @@ describe.each(homes)('examples in $name', (home) => {
     expect(await store.votes.tally(first)).toEqual({ up: 2, down: 0, example: 'confirmed' });
   });
 
-  test('take their level from what backs them, and go with the last thumbs-up', async () => {
+  test('take their level from what backs them, and stop teaching at a thumbs-down', async () => {
     const id = await answered();
     await vote(id, 'admin', 'up');
     expect(await vote(id, 'ann', 'up')).toEqual({ up: 2, down: 0, example: 'verified' });
-    expect(await vote(id, 'admin', 'down')).toEqual({ up: 1, down: 1, example: 'confirmed' });
-    expect(await vote(id, 'ann', 'down')).toEqual({ up: 0, down: 2, example: null });
+    expect(await vote(id, 'bob', 'down')).toEqual({ up: 2, down: 1, example: null });
+    await vote(id, 'cy', 'up');
     expect(await levels()).toEqual([]);
+    expect(await store.examples.verifiedFor('shop', pair.question)).toEqual([]);
+    expect(await vote(id, 'admin', 'up')).toMatchObject({ example: 'verified' });
   });
 
   test("lose a person's backing when they turn down the same pair under another message", async () => {
     const [first, second] = [await answered(), await answered()];
     await vote(first, 'ann', 'up');
-    await vote(second, 'bob', 'down');
-    expect(await levels()).toEqual(['confirmed']);
     await vote(second, 'ann', 'down');
-    expect(await levels()).toEqual([]);
+    expect(await store.votes.tally(first)).toEqual({ up: 0, down: 0, example: null });
   });
 
   test('never cross from one database to another', async () => {
     await vote(await answered(), 'ann', 'up');
     expect(await levels('payroll')).toEqual([]);
     await vote(await answered({ database: 'payroll' }), 'admin', 'up');
-    await vote(await answered({ database: 'payroll' }), 'ann', 'down');
-    expect([await levels(), await levels('payroll')]).toEqual([['confirmed'], ['verified']]);
+    await vote(await answered(), 'bob', 'down');
+    expect([await levels(), await levels('payroll')]).toEqual([[], ['verified']]);
   });
 
   test('do not come from a query that was refused', async () => {
@@ -119,11 +120,16 @@ describe.each(homes)('examples in $name', (home) => {
     expect(await levels()).toEqual([]);
   });
 
-  test('outlast a withdrawn thumbs-up once imported', async () => {
+  test('are settled by an import, unless they were retired', async () => {
     const id = await answered();
-    await vote(id, 'ann', 'up');
+    await vote(id, 'ann', 'down');
     await store.examples.import('shop', [pair]);
-    expect(await vote(id, 'ann', 'down')).toEqual({ up: 0, down: 1, example: 'verified' });
+    expect(await levels()).toEqual(['verified']);
+    await store.review.retire((await store.review.all('shop'))[0]);
+    await store.examples.import('shop', [pair, { ...pair, sql: pair.sql.toLowerCase() }]);
+    await vote(await answered({ text: 'How many orders?' }), 'bob', 'up');
+    expect(await levels()).toEqual([]);
+    expect(await store.review.waiting(['shop'], 5)).toEqual({ items: [], total: 0 });
   });
 
   test('name the admin who verified them', async () => {
@@ -144,7 +150,61 @@ describe.each(homes)('examples in $name', (home) => {
     await vote(first, 'admin2', 'up');
     await vote(reused, 'admin', 'down');
     expect(await store.examples.verifiedFor('shop', pair.question)).toMatchObject([other]);
-    expect(await levels()).toEqual(['verified', 'confirmed']);
+    expect(await levels()).toEqual(['verified']);
+  });
+
+  test('keep to their private channel, follow it when it moves or opens, and carry no comment out of it', async () => {
+    const id = await answered();
+    await vote(id, 'admin', 'up');
+    const reusable = async (channel) => (await store.examples.verifiedFor('shop', pair.question, channel)).length;
+    await store.bindings.move('C1', 'C3');
+    expect([await reusable('C3'), await reusable('C2')]).toEqual([1, 0]);
+    expect([...(await store.examples.confined('shop')).values()]).toEqual([['C3']]);
+    await store.origins.setPublic('C3', true);
+    expect(await reusable('C2')).toBe(1);
+
+    const hushed = await answered({ channelId: 'C9' });
+    for (const questionId of [id, hushed]) await vote(questionId, 'ann', 'down');
+    await store.votes.explain({ questionId: hushed, userId: 'ann' }, { comment: 'secret' });
+    expect((await store.review.all('shop'))[0].objections).toMatchObject([{ channelId: 'C9', comment: 'secret' }]);
+  });
+
+  test('are recalled once, with their errands, and a form opened before disputes nothing after', async () => {
+    const [id, twin] = [await answered(), await answered({ text: 'orders so far' })];
+    await vote(twin, 'ann', 'up');
+    await vote(id, 'ann', 'down');
+    const right = { status: 'answered', sql: 'SELECT 2' };
+    const recall = () =>
+      store.recalls.recall({ questionId: id, wrongSql: pair.sql, comment: '', adminId: 'admin', right });
+    expect((await Promise.all([recall(), recall()])).sort()).toEqual([false, true]);
+    expect(await store.votes.explain({ questionId: id, userId: 'ann' }, { comment: 'late' })).toBe(false);
+    expect([await store.recalls.markRelated(id), await store.recalls.markRelated(id)]).toEqual([1, 0]);
+    expect(await store.examples.list('shop')).toMatchObject([{ sql: 'SELECT 2', verifiedBy: 'admin' }]);
+
+    const first = await store.errands.next('update');
+    await store.errands.add([{ kind: 'refresh', questionId: id }]);
+    await store.errands.finish(first);
+    expect(await store.errands.next('update')).toMatchObject({ errand: { questionId: id } });
+  });
+
+  test('are checked in slices, and reported in one errand', async () => {
+    await store.examples.import(
+      'shop',
+      ['a', 'b', 'c'].map((question) => ({ question, sql: 'SELECT 1' })),
+    );
+    const sizes = [];
+    for (const _ of [1, 2]) {
+      const slice = await store.checks.unchecked('shop', 'now', 2);
+      sizes.push(slice.length);
+      const found = slice.flat().map((example) => [example, { problem: 'gone', conflict: null }]);
+      await store.checks.save('shop', { state: 'now', revision: await store.examples.revision('shop') }, found);
+    }
+    await Promise.all([store.checks.report('shop'), store.checks.report('shop')]);
+    const due = await store.errands.next('post');
+    await store.errands.finish(due);
+    expect([sizes, due.errand.news.aside, await store.errands.next('post')]).toEqual([[2, 1], 3, undefined]);
+    const turns = await Promise.all([1, 2, 3].map(() => store.turns.take('upkeep', 60_000)));
+    expect(turns.filter(Boolean)).toHaveLength(1);
   });
 
   test('have a revision that changes when their list does, and only then', async () => {
@@ -154,10 +214,10 @@ describe.each(homes)('examples in $name', (home) => {
       await step();
       return before !== (await store.examples.revision('shop'));
     };
-    expect(await changes(() => vote(id, 'ann', 'down'))).toBe(false);
     expect(await changes(() => vote(id, 'ann', 'up'))).toBe(true);
+    expect(await changes(() => vote(id, 'bob', 'up'))).toBe(false);
     expect(await changes(() => vote(id, 'admin', 'up'))).toBe(true);
-    expect(await changes(() => vote(id, 'ann', 'down'))).toBe(false);
+    expect(await changes(() => vote(id, 'ann', 'down'))).toBe(true);
     expect(await changes(() => vote(id, 'admin', 'down'))).toBe(true);
     expect(await changes(() => store.examples.import('payroll', [pair]))).toBe(false);
     expect(await changes(() => store.examples.import('shop', [pair]))).toBe(true);

@@ -59,9 +59,9 @@ test('a write waits for a lock without blocking the event loop', async () => {
 
 test('examples and their votes outlive the questions they came from', async () => {
   const dataDir = temporaryFolder();
-  const { questions, votes, examples } = await openForTest({ dataDir });
-  async function voteOnAnswer(userId, direction) {
-    const { id } = await questions.save({ key: userId, channelId: 'C1', userId, text: 'one' });
+  const { questions, votes, review } = await openForTest({ dataDir });
+  async function voteOnAnswer(userId, direction, key = userId) {
+    const { id } = await questions.save({ key, channelId: 'C1', userId, text: 'one' });
     const { lease } = await questions.claim(id, 60_000);
     await questions.saveDatabase(lease, 'shop');
     await questions.saveOutcome(lease, { status: 'answered', sql: 'SELECT 1' });
@@ -70,7 +70,8 @@ test('examples and their votes outlive the questions they came from', async () =
   await voteOnAnswer('ann', 'up');
   openFile(dataDir).exec('delete from questions');
   await voteOnAnswer('bob', 'down');
-  expect(await examples.list('shop')).toMatchObject([{ question: 'one', level: 'confirmed' }]);
+  await voteOnAnswer('bob', 'up', 'again');
+  expect(await review.all('shop')).toMatchObject([{ question: 'one', status: 'active', origins: [{ userId: 'ann' }] }]);
 });
 
 test('a store from a newer version is refused, with the remedy', async () => {

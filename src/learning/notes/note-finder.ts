@@ -1,4 +1,5 @@
 import MiniSearch from 'minisearch';
+import type { Used } from '../../answer/outcome.ts';
 import { searchWords } from '../../catalog/words.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { countTokens } from '../../prompt/count-tokens.ts';
@@ -13,7 +14,9 @@ const TERM = /^(.{1,60}?)(?:\s(?:means?|refers? to|is|are)\s|[:=：]|是|指|と
 
 interface Loaded {
   revision: string | undefined;
-  notes: { text: string; tokens: number }[];
+  notes: { id: string; text: string; tokens: number }[];
+  /** The admins' own, which reach a prompt as comments in its schema. */
+  descriptions: Used['notes'];
   /** Only when they are too many to show them all. */
   index?: MiniSearch;
 }
@@ -43,16 +46,33 @@ export class NoteFinder {
     return { stable: [], matched };
   }
 
+  /** The notes behind a prompt, given what `find` chose for it and its system message. */
+  async shownIn(
+    view: DatabaseView,
+    found: { stable: string[]; matched: string[] },
+    system: string,
+  ): Promise<Used['notes']> {
+    const { notes, descriptions } = await this.#load(view);
+    const chosen = new Set([...found.stable, ...found.matched]);
+    const shown = [
+      ...notes.filter(({ text }) => chosen.has(text)),
+      ...descriptions.filter(({ text }) => system.includes(text)),
+    ];
+    return shown.map(({ id, text }) => ({ id, text }));
+  }
+
   async #load(view: DatabaseView): Promise<Loaded> {
     const revision = await this.#store.notes.revision(view.name);
     const known = this.#loaded.get(view.schema);
     if (known && known.revision === revision) return known;
-    const notes = (await this.#store.notes.list(view.name)).flatMap((note) =>
+    const all = await this.#store.notes.list(view.name);
+    const descriptions = all.flatMap((note) => (note.kind === 'description' && note.source === 'admin' ? note : []));
+    const notes = all.flatMap((note) =>
       note.kind === 'definition' && !view.hiddenNameIn(note.text)
-        ? { text: note.text, tokens: countTokens(note.text) }
+        ? { id: note.id, text: note.text, tokens: countTokens(note.text) }
         : [],
     );
-    const loaded: Loaded = { revision, notes };
+    const loaded: Loaded = { revision, notes, descriptions };
     if (notes.reduce((sum, { tokens }) => sum + tokens, 0) > BUDGET_TOKENS) {
       loaded.index = new MiniSearch({ fields: ['term', 'text'], tokenize: searchWords });
       loaded.index.addAll(notes.map(({ text }, id) => ({ id, text, term: TERM.exec(text)?.[1] })));

@@ -6,11 +6,12 @@ import type { SlackParts } from '../slack-parts.ts';
 import { answersSection } from './answers-section.ts';
 import { bindingsSection } from './bindings-section.ts';
 import { databasesSection } from './databases-section.ts';
+import { reviewSection } from './review-section.ts';
 import { schedulesSection } from './schedules-section.ts';
 import { noticeBlock, type Section } from './section.ts';
 
-// A view takes 100 blocks. These have at most 20, 2, 46 and 3, and a divider between each two.
-const SECTIONS: Section[] = [databasesSection, answersSection, schedulesSection, bindingsSection];
+// A view takes 100 blocks. These have at most 22, 20, 2, 46 and 3, and a divider between each two.
+const SECTIONS: Section[] = [reviewSection, databasesSection, answersSection, schedulesSection, bindingsSection];
 
 /** Builds a person's Home tab from what they may see today. `notice` is Slack markup, for the top of it. */
 export async function publishHome(parts: SlackParts, userId: string, notice?: string): Promise<void> {

@@ -2,7 +2,7 @@ import type { Button, KnownBlock } from '@slack/types';
 import type { Schedule } from '../../store/store.ts';
 import { clip } from '../messages/clip.ts';
 import { button } from '../messages/question-buttons.ts';
-import { header, paragraph, run, smallPrint } from '../messages/rich-text.ts';
+import { header, paragraph, plain, run, smallPrint } from '../messages/rich-text.ts';
 import { describeSchedule } from '../messages/schedule-words.ts';
 import { isDirectMessage } from '../screen-question.ts';
 import type { SlackParts } from '../slack-parts.ts';
@@ -33,7 +33,6 @@ function scheduleBlocks(schedule: Schedule): KnownBlock[] {
 }
 
 function deleteButton(id: string): Button {
-  const plain = (text: string) => ({ type: 'plain_text', text }) as const;
   return {
     ...button('schedule_delete', 'Delete', id),
     style: 'danger',

@@ -1,13 +1,14 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { BlockAction, SlackActionMiddlewareArgs } from '@slack/bolt';
+import type { ModalView } from '@slack/types';
 import type { Question } from '../../store/store.ts';
 import { NOT_SAVED } from '../messages/notices.ts';
-import { loggable } from '../slack-errors.ts';
+import { loggable, slackCode } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 
 // A click is saved before its ack, but only once Slack has said who is clicking. If that is slow, the ack goes
 // first, well within Slack's 3 s.
-const ACK_BY_MS = 1000;
+export const ACK_BY_MS = 1000;
 
 export const UNKNOWN_QUESTION = "I don't know of that question in this channel. Ask it again.";
 
@@ -43,6 +44,17 @@ export async function ackOnceSaved<Saved>(
 
 export async function tellClicker({ respond, body }: Click, text: string): Promise<void> {
   await respond({ text, response_type: 'ephemeral', replace_original: false, thread_ts: body.message?.thread_ts });
+}
+
+/** A click can open one modal, within 3 s. */
+export async function openModal({ workspace }: SlackParts, { body }: Click, view: ModalView): Saving {
+  try {
+    await workspace.posts.views.open({ trigger_id: body.trigger_id, view });
+    return { saved: true };
+  } catch (error) {
+    if (slackCode(error) !== 'expired_trigger_id') throw error;
+    return { notice: 'That took too long for Slack to open the form. Click again.' };
+  }
 }
 
 export function clickedValue({ action }: Click): string | undefined {

@@ -3,11 +3,11 @@ import { UTC } from '../../database/time-zone.ts';
 import type { Reply } from '../../jobs/delivery.ts';
 import { nextRun } from '../../jobs/schedules/next-run.ts';
 import { resultDigest } from '../../jobs/schedules/worth-posting.ts';
+import { isInDoubt } from '../../store/questions.ts';
 import type { Question, Schedule } from '../../store/store.ts';
 import { recheck } from '../admission.ts';
 import { readRepeatForm, repeatForm } from '../messages/repeat-form.ts';
 import { describeSchedule } from '../messages/schedule-words.ts';
-import { slackCode } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import { tell } from '../tell-asker.ts';
 import {
@@ -16,6 +16,7 @@ import {
   type Click,
   clickedQuestion,
   clickedValue,
+  openModal,
   type Saving,
   UNKNOWN_QUESTION,
 } from './click.ts';
@@ -47,14 +48,7 @@ async function openForm(parts: SlackParts, click: Click): Saving {
   const question = await clickedQuestion(parts, click, clickedValue(click));
   const checked = await check(parts, question, click.body.user.id);
   if ('notice' in checked) return checked;
-  const view = repeatForm(checked.questionId, checked.schedule.question, checked.timeZone);
-  try {
-    await parts.workspace.posts.views.open({ trigger_id: click.body.trigger_id, view });
-    return { saved: true };
-  } catch (error) {
-    if (slackCode(error) !== 'expired_trigger_id') throw error;
-    return { notice: 'That took too long for Slack to open the form. Click again.' };
-  }
+  return openModal(parts, click, repeatForm(checked.questionId, checked.schedule.question, checked.timeZone));
 }
 
 async function saveSchedule(parts: SlackParts, question: Question | undefined, args: SlackViewMiddlewareArgs) {
@@ -81,6 +75,7 @@ async function check(
   const { store, access } = parts;
   const outcome = question?.outcome as Reply | undefined;
   if (!question?.database || !question.askedOn || outcome?.status !== 'answered') return { notice: UNKNOWN_QUESTION };
+  if (isInDoubt(question)) return { notice: 'An admin has marked that answer, so it cannot be repeated. Ask again.' };
   const { channelId, database, only, askedOn } = question;
   const [notice, timeZone, own] = await Promise.all([
     recheck(parts, { ...question, userId, scheduleId: scheduleId ?? null }),

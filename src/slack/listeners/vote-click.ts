@@ -1,42 +1,78 @@
-import type { Outcome } from '../../answer/outcome.ts';
-import type { PostedQuestion } from '../../jobs/delivery.ts';
+import { setTimeout as sleep } from 'node:timers/promises';
 import type { Question } from '../../store/store.ts';
 import { NOBODY_EXTRA } from '../access.ts';
 import { admissionOf, findBinding } from '../admission.ts';
 import { readVote } from '../messages/vote-buttons.ts';
-import { showOutcome } from '../question-message.ts';
+import { isPublicChannel } from '../readable.ts';
+import { correctionForm } from '../review/correction-form.ts';
 import { isDirectMessage } from '../screen-question.ts';
+import { showAgain } from '../show-again.ts';
 import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
-import { ackOnceSaved, type Click, clickedQuestion, clickedValue, type Saving, tellClicker } from './click.ts';
+import {
+  ACK_BY_MS,
+  ackOnceSaved,
+  type Click,
+  clickedQuestion,
+  clickedValue,
+  openModal,
+  type Saving,
+  tellClicker,
+} from './click.ts';
 
 const NOT_AN_ANSWER = "I don't know of that answer in this channel, so your vote was not counted.";
 
 export async function voteClick(parts: SlackParts, click: Click): Promise<void> {
-  const question = await ackOnceSaved(parts, click, saveVote(parts, click));
-  if (!question) return;
+  const vote = readVote(clickedValue(click));
+  const saving = saveVote(parts, click, vote);
+  await Promise.all([
+    ackOnceSaved(parts, click, saving).then((questionId) =>
+      questionId ? showVote(parts, click, questionId) : undefined,
+    ),
+    vote?.thumb === 'down' && askWhy(parts, click, vote.questionId, saving),
+  ]);
+}
+
+/** The form holds nothing of the answer and is checked when it is sent, so it need not outwait a slow check. */
+async function askWhy(parts: SlackParts, click: Click, questionId: string, saving: Saving<string>): Promise<void> {
+  const early = await Promise.race([saving.catch(() => ({ notice: '' })), sleep(ACK_BY_MS)]);
+  if (early && 'notice' in early) return;
+  const opened = await openModal(parts, click, correctionForm({ questionId })).catch((error) => {
+    parts.logger.warn({ questionId, error: loggable(error) }, 'Could not open a form');
+    return { notice: 'Slack did not let me open the form. Click again to say what was wrong.' };
+  });
+  if ('notice' in opened && 'saved' in (await saving)) await tellClicker(click, `Your vote is saved. ${opened.notice}`);
+}
+
+async function showVote(parts: SlackParts, click: Click, questionId: string): Promise<void> {
   try {
-    await showOutcome(parts, question, question.outcome as Outcome);
+    await showAgain(parts, questionId, { isOnShow: true });
   } catch (error) {
-    parts.logger.warn({ questionId: question.id, error: loggable(error) }, 'Could not show a vote');
+    parts.logger.warn({ questionId, error: loggable(error) }, 'Could not show a vote');
+    await parts.store.errands.add([{ kind: 'refresh', questionId }]);
     await tellClicker(click, 'Your vote is saved, but Slack did not let me show it on the answer.');
   }
 }
 
-async function saveVote(parts: SlackParts, click: Click): Saving<PostedQuestion> {
-  const vote = readVote(clickedValue(click));
+async function saveVote(parts: SlackParts, click: Click, vote: ReturnType<typeof readVote>): Saving<string> {
   const question = await clickedQuestion(parts, click, vote?.questionId);
   if (!vote || !question?.database || !question.placeholderTs) return { notice: NOT_AN_ANSWER };
-  const { id: questionId, placeholderTs } = question;
 
   const userId = click.body.user.id;
-  const [notice, isAdmin] = await Promise.all([
+  const [notice, isAdmin, isPublic] = await Promise.all([
     refusal(parts, question, userId),
     parts.access.isAdmin(userId).catch(() => false),
+    isPublicChannel(parts, question.channelId),
   ]);
   if (notice) return { notice: `Your vote was not counted. ${notice}` };
-  const tally = await parts.store.votes.cast({ questionId, userId, direction: vote.thumb, isAdmin });
-  return tally ? { saved: { ...question, placeholderTs } } : { notice: NOT_AN_ANSWER };
+  const tally = await parts.store.votes.cast({
+    questionId: question.id,
+    userId,
+    direction: vote.thumb,
+    isAdmin,
+    isPublic,
+  });
+  return tally ? { saved: question.id } : { notice: NOT_AN_ANSWER };
 }
 
 async function refusal(parts: SlackParts, question: Question, userId: string): Promise<string | undefined> {

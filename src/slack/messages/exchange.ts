@@ -1,5 +1,6 @@
 import type { Progress } from '../../blend/blender.ts';
 import type { Reply } from '../../jobs/delivery.ts';
+import type { Recall } from '../../store/questions.ts';
 
 /** Everything that a question's message is made from. */
 export interface Exchange {
@@ -16,6 +17,7 @@ export interface Exchange {
   /** The name of the admin who verified a reused query, if Slack gave one. */
   verifierName?: string;
   feedback?: { saved: boolean; up: number; down: number };
+  recall?: Recall | null;
   isScheduled?: boolean;
   mayRepeat?: boolean;
   mayUpload?: boolean;

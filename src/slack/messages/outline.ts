@@ -1,4 +1,5 @@
 import type { Answered } from '../../answer/outcome.ts';
+import type { Recall } from '../../store/questions.ts';
 import { clip } from './clip.ts';
 import type { Exchange } from './exchange.ts';
 import { type FittedResult, fitResult } from './fit-result.ts';
@@ -16,6 +17,8 @@ const MAX_NAME_CHARS = 80;
 export interface Outline {
   question: string;
   understood?: string;
+  /** An admin's word on the answer, to be read before anything else of it. */
+  mark?: string;
   figure?: { value: string; label: string };
   table?: Pick<FittedResult, 'header' | 'rows' | 'align'>;
   /** Some of the result's values are not shown whole. */
@@ -32,7 +35,20 @@ export function outline(exchange: Exchange, maxChars: number): Outline {
   const fit = (text: string) => clip(text, Math.floor(maxChars / 6));
   const question = fit(exchange.question);
   const understood = exchange.understood === exchange.question ? undefined : fit(exchange.understood ?? '');
-  return { question, understood, ...outlineBody(exchange, maxChars - question.length - (understood?.length ?? 0)) };
+  const mark = exchange.recall ? markOf(exchange.recall, fit) : undefined;
+  const room = maxChars - [question, understood, mark].join('').length;
+  return { question, understood, mark, ...outlineBody(exchange, room) };
+}
+
+function markOf(recall: Recall, fit: (text: string) => string): string {
+  if (recall.kind === 'doubted') {
+    return '⚠️ This may be wrong. It shares its query, or an example, with an answer that an admin has recalled. Ask again.';
+  }
+  const verdict =
+    recall.kind === 'corrected'
+      ? '✏️ Corrected by an admin. The earlier result was wrong, and so is any file of it in the thread.'
+      : '⛔ An admin has marked this answer as wrong. Do not use it.';
+  return [verdict, recall.comment && `Their reason: ${fit(recall.comment)}`].filter(Boolean).join(' ');
 }
 
 function outlineBody(exchange: Exchange, room: number): Body {

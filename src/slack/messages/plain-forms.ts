@@ -55,18 +55,23 @@ function largestThatFits(exchange: Exchange, limitChars: number, render: (parts:
   }
 }
 
-function lines({ question, understood, figure, table, sentences, sql, footnotes }: Outline): string {
+function lines({ question, understood, mark, figure, table, sentences, sql, footnotes }: Outline): string {
   return [
     question,
     understood && `Understood as: ${understood}`,
+    mark,
     figure && `${figure.label}: ${figure.value}`,
     sentences.join('\n'),
-    table && [table.header, ...table.rows].map((row) => row.map(delimited).join(' | ')).join('\n'),
+    table && tableText(table),
     sql,
     footnotes.join('\n'),
   ]
     .filter(Boolean)
     .join('\n\n');
+}
+
+export function tableText({ header, rows }: { header: string[]; rows: string[][] }): string {
+  return [header, ...rows].map((row) => row.map(delimited).join(' | ')).join('\n');
 }
 
 // A bar or a line break inside a value would shift the numbers after it under the wrong heading.

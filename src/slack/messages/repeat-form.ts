@@ -2,7 +2,7 @@ import type { InputBlock, ModalView, PlainTextOption } from '@slack/types';
 import { z } from 'zod';
 import type { Recurrence } from '../../store/schedules.ts';
 import type { PostsWhen } from '../../store/tables.ts';
-import { paragraph, run, smallPrint } from './rich-text.ts';
+import { paragraph, plain, run, smallPrint } from './rich-text.ts';
 import { describeDays, POSTS_WHEN } from './schedule-words.ts';
 
 export const REPEAT_FORM = 'repeat_form';
@@ -60,8 +60,4 @@ function input(label: string, element: InputBlock['element']): InputBlock {
 
 function option(label: string, value: string): PlainTextOption {
   return { text: plain(label), value };
-}
-
-function plain(text: string) {
-  return { type: 'plain_text', text } as const;
 }

@@ -2,7 +2,7 @@ import type { DataVisualizationBlock, KnownBlock, TableBlock } from '@slack/type
 import { type Exchange, verbOf } from './exchange.ts';
 import { type Outline, outline } from './outline.ts';
 import { questionButtons } from './question-buttons.ts';
-import { header, paragraph, run, smallPrint } from './rich-text.ts';
+import { header, paragraph, preformatted, run, smallPrint } from './rich-text.ts';
 import { feedbackButtons } from './vote-buttons.ts';
 
 // Slack has an undocumented limit on all blocks together, which has been met near 13,200 characters.
@@ -14,7 +14,7 @@ export function richBlocks(
   exchange: Exchange,
   chart?: DataVisualizationBlock,
 ): { blocks: KnownBlock[]; isCut: boolean } {
-  const { question, understood, figure, table, sentences, sql, footnotes, isCut } = outline(exchange, MAX_CHARS);
+  const { question, understood, mark, figure, table, sentences, sql, footnotes, isCut } = outline(exchange, MAX_CHARS);
   const blocks: KnownBlock[] = [
     paragraph(
       { type: 'user', user_id: exchange.userId },
@@ -22,12 +22,13 @@ export function richBlocks(
       ...(understood ? [run(`\nUnderstood as: ${understood}`, 'italic')] : []),
     ),
   ];
+  if (mark) blocks.push(paragraph(run(mark, 'bold')));
   if (figure) blocks.push(...figureBlocks(figure));
   // Above the table, where they are read before the numbers are.
   if (sentences.length > 0) blocks.push(paragraph(run(sentences.join('\n'))));
   if (chart) blocks.push(chart);
   if (table) blocks.push(tableBlock(table));
-  if (sql) blocks.push({ type: 'rich_text', elements: [{ type: 'rich_text_preformatted', elements: [run(sql)] }] });
+  if (sql) blocks.push(preformatted(sql));
   if (footnotes.length > 0) blocks.push(smallPrint(...footnotes));
   if (exchange.outcome?.status === 'answered') blocks.push(feedbackButtons(exchange.questionId));
   return { blocks: [...blocks, ...questionButtons(exchange)], isCut: isCut ?? false };

@@ -22,3 +22,11 @@ export function smallPrint(...texts: string[]): ContextBlock {
 export function header(text: string): HeaderBlock {
   return { type: 'header', text: { type: 'plain_text', text, emoji: false } };
 }
+
+export function preformatted(text: string): RichTextBlock {
+  return { type: 'rich_text', elements: [{ type: 'rich_text_preformatted', elements: [run(text)] }] };
+}
+
+export function plain(text: string) {
+  return { type: 'plain_text', text } as const;
+}

@@ -57,7 +57,14 @@ const choice = (type, max) =>
   typed(type, { action_id: text(255), options: z.array(option).min(1).max(max), initial_option: option.optional() });
 const input = block('input', {
   label: plain(2000),
+  optional: z.boolean().optional(),
   element: z.union([
+    typed('plain_text_input', {
+      action_id: text(255),
+      multiline: z.boolean().optional(),
+      max_length: z.int().min(1).max(3000),
+      initial_value: z.string().optional(),
+    }).refine(({ initial_value = '', max_length }) => initial_value.length <= max_length, 'initial value too long'),
     choice('static_select', 100),
     choice('radio_buttons', 10),
     typed('timepicker', { action_id: text(255), initial_time: z.iso.time({ precision: -1 }).optional() }),
@@ -122,13 +129,13 @@ const blocksSchema = blocksOf(
 const viewSchema = z.discriminatedUnion('type', [
   typed('home', { blocks: blocksOf(100) }),
   typed('modal', {
-    callback_id: text(255),
+    callback_id: text(255).optional(),
     private_metadata: text(3000).optional(),
     title: plain(24),
-    submit: plain(24),
+    submit: plain(24).optional(),
     close: plain(24).optional(),
     blocks: blocksOf(100, input),
-  }),
+  }).refine(({ submit, blocks }) => submit || count(blocks, 'input') === 0, 'inputs need a submit button'),
 ]);
 
 /** Every object within a value, outermost first. */

@@ -6,6 +6,7 @@ import { openStore } from '../../../src/store/store.ts';
 import { runCli, spawnCli } from '../cli.js';
 import { startModelStandIn } from '../model-stand-in.js';
 import { scratchDir, sqliteFile } from '../scratch.js';
+import { visibleText } from './block-rules.js';
 import { startSlackStandIn } from './stand-in.js';
 
 const HEAD = 'CREATE TABLE head (id INTEGER PRIMARY KEY, name TEXT, age INTEGER);';
@@ -117,6 +118,28 @@ export async function prepareBot({ transport, env: extraEnv } = {}) {
       slack.homes.delete(user);
       await action();
       return eventually(() => slack.homes.get(user));
+    },
+
+    /** Waits for `check`, and meanwhile cuts short the pauses between turns at upkeep and at errands. */
+    hurried(check) {
+      const skipPauses = storeFile.prepare('UPDATE turns SET due_at = 0 WHERE due_at NOT BETWEEN ? AND ?');
+      // One that ends in 10 to 15 s is a lease.
+      return eventually(() => skipPauses.run(Date.now() + 9000, Date.now() + 15_000) && check());
+    },
+
+    /** Gives a thumbs-down, and resolves to the form that it opens. */
+    async object(message, user) {
+      slack.modals.delete(user);
+      await slack.vote(message, 'down', { user });
+      await eventually(() => visibleText(message).includes('👎'));
+      return eventually(() => slack.modals.get(user));
+    },
+
+    /** Submits the person's open form, and resolves to its next page. */
+    async fill(user, typed = {}) {
+      await slack.submit(slack.modals.get(user), typed, { user });
+      await eventually(() => !visibleText(slack.modals.get(user)).includes('Working on it'));
+      return slack.modals.get(user);
     },
 
     async close() {

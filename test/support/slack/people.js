@@ -115,17 +115,30 @@ export function peopleActions({ workspace, send, responseUrl }) {
       });
     },
 
-    /** `choices` has an option's label, or a time, for an input's action id. The other inputs keep their initial value. */
-    submit(view, choices, { user }) {
+    /** `choices` has an option's label, a time or a text for an input's action id. The other inputs keep their initial value. */
+    async submit(view, choices, { user }) {
       const values = {};
       for (const { block_id, element } of view.blocks.filter(({ type }) => type === 'input')) {
-        const { type, action_id, options, initial_option, initial_time } = element;
+        const { type, action_id, options, initial_option, initial_time, initial_value } = element;
         const chosen = choices[action_id];
         const option = chosen ? options?.find(({ text }) => text.text === chosen) : initial_option;
-        const state = options ? { selected_option: option } : { selected_time: chosen ?? initial_time };
+        const entered =
+          type === 'timepicker'
+            ? { selected_time: chosen ?? initial_time }
+            : { value: (chosen ?? initial_value) || null };
+        const state = options ? { selected_option: option } : entered;
         values[block_id] = { [action_id]: { type, ...state } };
       }
-      return send('interactive', { type: 'view_submission', ...from(user), view: { ...view, state: { values } } });
+      const result = await send('interactive', {
+        type: 'view_submission',
+        ...from(user),
+        view: { ...view, state: { values } },
+      });
+      if (result.reply?.response_action === 'update') {
+        const refusal = workspace.methods['views.update']({ view_id: view.id, view: result.reply.view });
+        if (refusal.error) throw new Error(`Slack would refuse the next page: ${JSON.stringify(refusal)}`);
+      }
+      return result;
     },
   };
 }

@@ -12,6 +12,7 @@ const READ_SCOPES = { public: 'channels:read', private: 'groups:read', dm: 'im:r
 const CHANNEL_TYPES = { public: 'public_channel', private: 'private_channel' };
 // Slack may give fewer than were asked for, and a short page makes the bot follow the cursor.
 const CHANNELS_PER_PAGE = 20;
+const PEOPLE_PER_PAGE = 20;
 
 /** The people, channels and messages of one workspace, and the Web API methods that read and change them. */
 export function createWorkspace({ uploadUrl }) {
@@ -82,6 +83,13 @@ export function createWorkspace({ uploadUrl }) {
     }),
     'users.info': ({ user }) =>
       lacks('users:read') ?? (users.has(user) ? { user: users.get(user) } : { error: 'user_not_found' }),
+    'users.list'({ cursor = '0' }) {
+      const end = Number(cursor) + PEOPLE_PER_PAGE;
+      const members = [...users.values()].slice(Number(cursor), end);
+      return (
+        lacks('users:read') ?? { members, response_metadata: { next_cursor: end < users.size ? String(end) : '' } }
+      );
+    },
     'conversations.info': ({ channel }) =>
       cannotSee(channel) ?? lacks(READ_SCOPES[channels.get(channel).kind]) ?? { channel: channels.get(channel) },
     'chat.postMessage'(args) {

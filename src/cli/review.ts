@@ -1,0 +1,93 @@
+import type { Database } from '../database/database.ts';
+import { checkQuestion } from '../learning/prompter.ts';
+import { checkExamples } from '../learning/review/check-examples.ts';
+import { standingWords } from '../learning/review/standing-words.ts';
+import { tryCorrection } from '../learning/review/try-correction.ts';
+import { usableExample } from '../learning/usable-example.ts';
+import type { Reviewed } from '../store/review.ts';
+import type { Store } from '../store/store.ts';
+import { UserError } from '../user-error.ts';
+import { printable, printOutcome } from './print-outcome.ts';
+import { withServices } from './services.ts';
+
+export const SHORT_ID_CHARS = 10;
+const MAX_WAITING = 200;
+
+export function list({ db }: { db: string }): Promise<void> {
+  return withServices(async ({ store, databases }) => {
+    const view = await databases.find(db).view();
+    const examples = await store.review.all(view.name);
+    if (examples.length === 0) console.error('There are no examples yet. A 👍 in Slack or an import adds one.');
+    for (const example of examples) {
+      const usable = await usableExample(view, example);
+      print({ ...example, problem: 'problem' in usable ? usable.problem : null });
+    }
+  });
+}
+
+export function review({ db }: { db: string }): Promise<void> {
+  return withServices(async ({ store, databases }) => {
+    const database = databases.find(db);
+    while (await checkExamples(store, database));
+    const { items, total } = await store.review.waiting([database.name], MAX_WAITING);
+    items.forEach(print);
+    if (total === 0) console.error('No example waits for review.');
+    if (total > items.length) console.error(`${total - items.length} more follow once these are settled.`);
+  });
+}
+
+export function verify(id: string, { db }: { db: string }): Promise<void> {
+  return withExample(id, db, async (example, store, database) => {
+    const usable = await usableExample(await database.view(), example);
+    if ('problem' in usable) throw new UserError(`It no longer runs, so edit or retire it. ${usable.problem}`);
+    await store.review.verify(example, null);
+    console.log('Verified.');
+  });
+}
+
+export function retire(id: string, { db }: { db: string }): Promise<void> {
+  return withExample(id, db, async (example, store) => {
+    await store.review.retire(example);
+    console.log('Retired.');
+  });
+}
+
+export function edit(
+  id: string,
+  options: { db: string; question?: string; sql?: string; yes?: boolean },
+): Promise<void> {
+  return withExample(id, options.db, async (example, store, database) => {
+    if ((options.question ?? options.sql) === undefined) throw new UserError('Give --question, --sql or both.');
+    const { question = example.question, sql = example.sql } = options;
+    checkQuestion(question);
+    const { status } = await printOutcome(() => tryCorrection(database, { sql, only: null }));
+    if (status !== 'answered') return;
+    if (options.yes) await store.review.edit(example, { question, sql }, null);
+    console.error(options.yes ? 'Saved as verified.' : 'Nothing was saved. If that result is right, add --yes.');
+  });
+}
+
+function withExample(
+  id: string,
+  db: string,
+  use: (example: Reviewed, store: Store, database: Database) => Promise<void>,
+): Promise<void> {
+  return withServices(async ({ store, databases }) => {
+    const database = databases.find(db);
+    const [example, another] = await store.review.find(id);
+    if (another) throw new UserError('More than one id starts so. Give more of it.');
+    if (example?.database !== database.name)
+      throw new UserError('This database has no such example. `askrows examples list` shows the ids.');
+    await use(example, store, database);
+  });
+}
+
+function print(example: Reviewed): void {
+  const { id, question, sql, problem, objections } = example;
+  const lines = [
+    `${id.slice(0, SHORT_ID_CHARS)}  ${question} (${[standingWords(example), problem].filter(Boolean).join(': ')})`,
+    sql.replace(/^/gm, '    '),
+    ...objections.map(({ questionId, comment }) => `  👎 on answer ${questionId}${comment ? `: ${comment}` : ''}`),
+  ];
+  console.log(printable(lines.join('\n')));
+}

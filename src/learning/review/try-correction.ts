@@ -1,0 +1,35 @@
+import { answerWithSql } from '../../answer/answer-question.ts';
+import { checkAnswer } from '../../answer/checks/check-answer.ts';
+import { explainQuery } from '../../answer/explain/explain-query.ts';
+import type { Answered, Outcome } from '../../answer/outcome.ts';
+import { isBlendSql } from '../../blend/scan.ts';
+import type { Database } from '../../database/database.ts';
+import { dayOf } from '../../prompt/wording.ts';
+import { QueryError } from '../../sql/query-error.ts';
+import { sqlKey } from '../../store/pair-keys.ts';
+import { UserError } from '../../user-error.ts';
+
+export const MAX_COMMENT_CHARS = 1000;
+
+/**
+ * Runs SQL that a person offers as right, through the guard and within the tables of `only`. Rejects with a
+ * `UserError` that says why it cannot be taken.
+ */
+export async function tryCorrection(
+  database: Database,
+  { sql, only, wrongSql }: { sql: string; only: string[] | null; wrongSql?: string },
+): Promise<Outcome & Answered> {
+  if (wrongSql !== undefined && sqlKey(sql) === sqlKey(wrongSql))
+    throw new UserError('That is the query that the answer already has.');
+  try {
+    const view = await database.view(only);
+    if (isBlendSql(sql, view.schema.dialect)) throw new UserError('A correction must be plain SQL, without BlendSQL.');
+    const outcome = await answerWithSql({ view }, { sql });
+    if (outcome.status !== 'answered') throw new UserError(outcome.message);
+    const doubts = await checkAnswer({ view, sql, result: outcome.result, today: dayOf(new Date(), view.timeZone) });
+    const warnings = [...new Set([...outcome.warnings, ...doubts.map(({ warning }) => warning)])];
+    return { ...outcome, warnings, explanation: explainQuery(sql, view.schema) };
+  } catch (error) {
+    throw error instanceof QueryError ? new UserError(error.message) : error;
+  }
+}

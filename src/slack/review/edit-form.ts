@@ -1,0 +1,83 @@
+import type { KnownBlock, ModalView } from '@slack/types';
+import { MAX_QUESTION_CHARS } from '../../answer/question-limit.ts';
+import { checkQuestion } from '../../learning/prompter.ts';
+import { tryCorrection } from '../../learning/review/try-correction.ts';
+import type { Reviewed } from '../../store/review.ts';
+import { UserError } from '../../user-error.ts';
+import { distinct, openBindings } from '../admission.ts';
+import { publishHome } from '../home/publish-home.ts';
+import { asCode } from '../messages/plain-forms.ts';
+import { plain, smallPrint } from '../messages/rich-text.ts';
+import { isReadable, readableBy } from '../readable.ts';
+import { loggable } from '../slack-errors.ts';
+import type { SlackParts } from '../slack-parts.ts';
+import { closingPage, previewBlocks, sealOf, textInput } from './form-parts.ts';
+import { ONLY_ADMINS } from './related-form.ts';
+import type { FormHandler } from './reply-to-form.ts';
+
+export const EDIT_FORM = 'edit_form';
+export const SETTLED = 'That example has been settled or withdrawn meanwhile.';
+
+export function editForm(
+  { id, question, sql }: Pick<Reviewed, 'id' | 'question' | 'sql'>,
+  preview?: { seal: string; blocks: KnownBlock[] },
+): ModalView {
+  return {
+    type: 'modal',
+    callback_id: EDIT_FORM,
+    private_metadata: JSON.stringify({ id, seal: preview?.seal }),
+    title: plain('Edit the example'),
+    submit: plain(preview ? 'Confirm' : 'Run'),
+    close: plain('Cancel'),
+    blocks: [
+      textInput('question', 'Question', question, { maxChars: MAX_QUESTION_CHARS }),
+      textInput('sql', 'SQL', sql, {}),
+      ...(preview?.blocks ?? []),
+      smallPrint('Once you have seen its result and confirmed it, it takes the place of the old one, as verified.'),
+    ],
+  };
+}
+
+/** The example, if it is still to be reviewed and this person is an admin who may read it. */
+export async function readableExample(
+  parts: SlackParts,
+  id: string,
+  userId: string,
+): Promise<Reviewed | { notice: string }> {
+  const [[example], isAdmin, mayRead] = await Promise.all([
+    parts.store.review.find(id),
+    parts.access.isAdmin(userId),
+    readableBy(parts, userId),
+  ]);
+  if (!isAdmin) return { notice: ONLY_ADMINS };
+  if (!example || example.status === 'retired') return { notice: SETTLED };
+  return isReadable(example, mayRead)
+    ? example
+    : { notice: 'That example is from a conversation that you are not in.' };
+}
+
+export const submitEdit: FormHandler = async (parts, { userId, state, typed }) => {
+  const [example, open] = await Promise.all([
+    readableExample(parts, state.id ?? '', userId),
+    openBindings(parts, userId),
+  ]);
+  if ('notice' in example) return example;
+  if ('notice' in open) return open;
+  const changed = { question: typed('question'), sql: typed('sql') };
+  checkQuestion(changed.question);
+  const scopes = distinct(open).filter(({ database }) => database === example.database);
+  if (scopes.length === 0)
+    return { notice: `To run this, join a channel that is bound to ${asCode(example.database)}.` };
+  const database = parts.databases.get(example.database);
+  // They may be in several channels, each limited to other tables.
+  const answer = await Promise.any(scopes.map(({ only }) => tryCorrection(database, { sql: changed.sql, only }))).catch(
+    ({ errors }: AggregateError) => Promise.reject(errors.find((error) => !(error instanceof UserError)) ?? errors[0]),
+  );
+  const seal = sealOf(changed.sql);
+  if (state.seal !== seal) return editForm({ id: example.id, ...changed }, { seal, blocks: previewBlocks(answer) });
+  await parts.store.review.edit(example, changed, userId);
+  await publishHome(parts, userId).catch((error) =>
+    parts.logger.warn({ error: loggable(error) }, 'Could not show Home'),
+  );
+  return closingPage('Saved', 'The example is verified.');
+};

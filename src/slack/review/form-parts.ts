@@ -1,0 +1,58 @@
+import { hash } from 'node:crypto';
+import type { InputBlock, KnownBlock, ModalView } from '@slack/types';
+import type { Answered } from '../../answer/outcome.ts';
+import { clip } from '../messages/clip.ts';
+import { fitResult } from '../messages/fit-result.ts';
+import { tableText } from '../messages/plain-forms.ts';
+import { counted } from '../messages/review-notices.ts';
+import { header, paragraph, plain, preformatted, run, smallPrint } from '../messages/rich-text.ts';
+
+// Slack's limit for a text input.
+export const MAX_INPUT_CHARS = 3000;
+const MAX_RESULT_CHARS = 2000;
+const MAX_NOTE_CHARS = 600;
+
+export function textInput(
+  id: string,
+  label: string,
+  value: string | undefined,
+  { maxChars = MAX_INPUT_CHARS, optional = false },
+): InputBlock {
+  return {
+    type: 'input',
+    block_id: id,
+    label: plain(label),
+    optional,
+    element: {
+      type: 'plain_text_input',
+      action_id: id,
+      multiline: true,
+      max_length: maxChars,
+      initial_value: value || undefined,
+    },
+  };
+}
+
+/** A modal takes no table block. */
+export function previewBlocks({ result, warnings, explanation }: Answered): KnownBlock[] {
+  const notes = [...warnings.map((warning) => `⚠️ ${warning}`), ...(explanation ? [explanation] : [])];
+  const fitted = result.rows.length > 0 ? fitResult(result, MAX_RESULT_CHARS) : undefined;
+  return [
+    header('Its result'),
+    ...(notes.length > 0 ? [paragraph(run(notes.map((note) => clip(note, MAX_NOTE_CHARS)).join('\n')))] : []),
+    ...(fitted ? [preformatted(tableText(fitted))] : []),
+    smallPrint(
+      ...(fitted?.cuts.length ? fitted.cuts : [counted(result.rows.length, 'row')]),
+      ...(fitted?.legend ?? []),
+    ),
+  ];
+}
+
+/** Kept in a form beside a result, so that only what was shown can be confirmed. */
+export function sealOf(...shown: unknown[]): string {
+  return hash('sha256', JSON.stringify(shown), 'base64url');
+}
+
+export function closingPage(title: string, text: string): ModalView {
+  return { type: 'modal', title: plain(title), close: plain('Close'), blocks: [paragraph(run(text))] };
+}

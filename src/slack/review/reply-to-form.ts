@@ -1,0 +1,68 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { SlackViewMiddlewareArgs } from '@slack/bolt';
+import type { KnownBlock, ModalView } from '@slack/types';
+import { UserError } from '../../user-error.ts';
+import { noticeBlock } from '../home/section.ts';
+import { clip } from '../messages/clip.ts';
+import { NOT_SAVED } from '../messages/notices.ts';
+import { escapeText } from '../messages/plain-forms.ts';
+import { loggable } from '../slack-errors.ts';
+import type { SlackParts } from '../slack-parts.ts';
+
+// Slack gives an ack 3 s.
+const ACK_BY_MS = 2000;
+// Over HTTP, an update sent at once could overtake the ack.
+const AFTER_ACK_MS = 500;
+const MAX_FAULT_CHARS = 500;
+
+export interface Submission {
+  userId: string;
+  /** The form's `private_metadata`, which only the bot can write. */
+  state: Record<string, string | undefined>;
+  typed(input: string): string;
+}
+
+/** Gives the next page, or a notice in Slack markup. A `UserError` counts as a notice. */
+export type FormHandler = (parts: SlackParts, submission: Submission) => Promise<ModalView | { notice: string }>;
+
+/** Turns a form into its next page. While that is slow, and if it fails, the form stays open with all that was typed. */
+export async function replyToForm(
+  parts: SlackParts,
+  { view, body, ack }: SlackViewMiddlewareArgs,
+  handle: FormHandler,
+): Promise<void> {
+  const { logger, workspace } = parts;
+  const typed = (input: string) => view.state.values[input]?.[input]?.value?.trim() ?? '';
+  const again = (notice: string): ModalView => ({
+    type: 'modal',
+    callback_id: view.callback_id,
+    private_metadata: view.private_metadata,
+    title: view.title,
+    submit: view.submit ?? undefined,
+    close: view.close ?? undefined,
+    blocks: [
+      { ...noticeBlock(notice), block_id: 'notice' },
+      ...(view.blocks as KnownBlock[])
+        .filter(({ block_id }) => block_id !== 'notice')
+        .map((block) => refilled(block, typed)),
+    ],
+  });
+  const next = handle(parts, { userId: body.user.id, state: JSON.parse(view.private_metadata), typed })
+    .catch((error) => {
+      if (error instanceof UserError) return { notice: escapeText(clip(error.message, MAX_FAULT_CHARS)) };
+      logger.error({ error: loggable(error) }, 'Could not handle a form');
+      return { notice: NOT_SAVED };
+    })
+    .then((page) => ('notice' in page ? again(`⚠️ ${page.notice}`) : page));
+
+  const early = await Promise.race([next, sleep(ACK_BY_MS)]);
+  await ack({ response_action: 'update', view: early ?? again('Working on it…') });
+  if (early) return;
+  const [late] = await Promise.all([next, sleep(AFTER_ACK_MS)]);
+  await workspace.views.views.update({ view_id: view.id, view: late });
+}
+
+function refilled(block: KnownBlock, typed: Submission['typed']): KnownBlock {
+  if (block.type !== 'input' || block.element.type !== 'plain_text_input') return block;
+  return { ...block, element: { ...block.element, initial_value: typed(String(block.block_id)) || undefined } };
+}

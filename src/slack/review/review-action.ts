@@ -1,0 +1,24 @@
+import { asCode } from '../messages/plain-forms.ts';
+import { isDirectMessage } from '../screen-question.ts';
+import type { SlackParts } from '../slack-parts.ts';
+
+export const REVIEW_USAGE =
+  "`/ask-admin review NAME` makes this channel hear of that database's disputes, and `review NAME off` stops it.";
+
+export async function reviewAction(
+  { store, databases, access, workspace }: SlackParts,
+  channelId: string,
+  argument: string,
+): Promise<string> {
+  const [name = '', off, ...rest] = argument.replaceAll('`', '').toLowerCase().split(/\s+/);
+  if (!databases.names().includes(name) || (off && off !== 'off') || rest.length > 0) {
+    return `${REVIEW_USAGE} \`/ask-admin status\` lists the names.`;
+  }
+  if (!off) {
+    if (isDirectMessage(channelId)) return 'Type this in the channel that should hear of disputes.';
+    const channel = await access.channel(channelId).catch(() => undefined);
+    if (!channel?.hasBot) return `Nothing was changed. Type \`/invite\` and pick <@${workspace.botUserId}> first.`;
+  }
+  await store.options.set(name, { reviewChannel: off ? '' : channelId });
+  return `${off ? 'No channel' : 'This channel now'} hears of disputed and broken examples of ${asCode(name)}.`;
+}

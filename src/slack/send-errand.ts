@@ -1,0 +1,73 @@
+import { DeliveryError } from '../jobs/delivery.ts';
+import type { Errand } from '../store/errands.ts';
+import type { Question } from '../store/store.ts';
+import { messageUrl } from './messages/links.ts';
+import { disputedNotice, pausedNotice, recalledNotice, upkeepNotice } from './messages/review-notices.ts';
+import { isPublicChannel } from './readable.ts';
+import { showAgain } from './show-again.ts';
+import { lastingRefusal, putOff } from './slack-errors.ts';
+import type { SlackParts } from './slack-parts.ts';
+import { openDirectMessage, tell } from './tell-asker.ts';
+
+/** Tries once, on the client that never waits: a 429 must not hold up answers. Gives the errands that follow from it. */
+export async function sendErrand(parts: SlackParts, errand: Errand): Promise<Errand[]> {
+  try {
+    if (errand.kind === 'upkeep' && !errand.to) return await addressAdmins(parts, errand);
+    await send(parts, errand);
+    return [];
+  } catch (error) {
+    const code = lastingRefusal(error);
+    if (code) throw new DeliveryError(`Slack turned it down (${code})`, { permanent: true });
+    return putOff(error);
+  }
+}
+
+async function send(parts: SlackParts, errand: Errand): Promise<void> {
+  const { store, workspace } = parts;
+  if (errand.kind === 'upkeep') return post(parts, String(errand.to), upkeepNotice(errand.database, errand.news));
+  if (errand.kind === 'paused') {
+    const schedule = await store.schedules.find(errand.scheduleId);
+    if (schedule?.fault) await post(parts, schedule.userId, pausedNotice(schedule.question, schedule.fault));
+    return;
+  }
+  if (errand.kind !== 'disputed' && errand.kind !== 'recalled')
+    return showAgain(parts, errand.questionId, { client: workspace.posts });
+
+  const question = await store.questions.find(errand.questionId);
+  if (!question?.database || !question.placeholderTs) return;
+  const url = messageUrl(workspace, { ...question, ts: question.placeholderTs });
+  if (errand.kind === 'recalled') return tellOfRecall(parts, question, url, errand.others);
+  const { reviewChannel } = await store.options.get(question.database);
+  if (!reviewChannel) return;
+  const isPublic = await isPublicChannel(parts, question.channelId);
+  await post(parts, reviewChannel, disputedNotice(question.database, isPublic ? url : undefined));
+}
+
+async function tellOfRecall(parts: SlackParts, { recall, userId, channelId }: Question, url: string, others: number) {
+  if (!recall) return;
+  const text = recalledNotice(recall, url, others);
+  await (parts.workspace.hasScope('im:write') ? post(parts, userId, text) : tell(parts, userId, channelId, text));
+}
+
+/** An errand for each, so that a failure repeats nobody else's message. */
+async function addressAdmins(
+  { store, access }: SlackParts,
+  { cursor, ...errand }: Errand & { kind: 'upkeep' },
+): Promise<Errand[]> {
+  const { ids, next } = await access.listAdmins(cursor);
+  const { reviewChannel } = await store.options.get(errand.database);
+  const addressed = [...ids, ...(reviewChannel && !cursor ? [reviewChannel] : [])].map((to) => ({ ...errand, to }));
+  return next ? [...addressed, { ...errand, cursor: next }] : addressed;
+}
+
+/** `to` is a person or a channel. */
+async function post(parts: SlackParts, to: string, text: string): Promise<void> {
+  const channel = /^[UW]/.test(to) ? await openDirectMessage(parts, to) : to;
+  await parts.workspace.posts.chat.postMessage({
+    channel,
+    text,
+    parse: 'none',
+    unfurl_links: false,
+    unfurl_media: false,
+  });
+}

@@ -1,0 +1,46 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { WebClient } from '@slack/web-api';
+import { DeliveryError, type Reply } from '../jobs/delivery.ts';
+import { usableExample } from '../learning/usable-example.ts';
+import type { Question } from '../store/store.ts';
+import { recheck } from './admission.ts';
+import { CANNOT_CHECK } from './messages/notices.ts';
+import { showOutcome } from './question-message.ts';
+import type { SlackParts } from './slack-parts.ts';
+
+const WITHHELD = 'Access to its data has changed here, so no result is shown. Ask again, or ask an admin.';
+
+/**
+ * Makes a finished question's message show what the store now holds. `isOnShow`: someone has just clicked on its
+ * result, so that was not withheld.
+ */
+export async function showAgain(
+  parts: SlackParts,
+  questionId: string,
+  options: { isOnShow?: boolean; client?: WebClient },
+): Promise<void> {
+  const { questions } = parts.store;
+  let question = await questions.find(questionId);
+  // Updates can overtake each other, so whoever finds that an admin has marked it meanwhile writes again.
+  while (question?.placeholderTs && question.outcome) {
+    const { placeholderTs, recall } = question;
+    const stored = question.outcome as Reply;
+    const isAllowed = (options.isOnShow && !recall) || (await mayShow(parts, question));
+    if (!isAllowed && !recall) return;
+    const outcome: Reply = isAllowed ? stored : { status: 'declined', message: WITHHELD, usage: stored.usage };
+    await showOutcome(parts, { ...question, placeholderTs }, outcome, options.client);
+    question = await questions.find(questionId);
+    if (isDeepStrictEqual(question?.recall, recall)) return;
+  }
+}
+
+async function mayShow(parts: SlackParts, question: Question): Promise<boolean> {
+  const notice = await recheck(parts, question);
+  if (notice === CANNOT_CHECK) throw new DeliveryError('Could not check access');
+  const outcome = question.outcome as Reply;
+  if (notice || !question.database || outcome.status !== 'answered') return false;
+  if (question.recall?.kind !== 'corrected') return true;
+  // A column may have been hidden since the admin ran it.
+  const view = await parts.databases.get(question.database).view(question.only);
+  return !('problem' in (await usableExample(view, { question: question.text, sql: outcome.sql })));
+}

@@ -1,0 +1,99 @@
+import { randomUUID } from 'node:crypto';
+import { sql } from 'kysely';
+import type { ExampleNews, Lane, StoreDb } from './tables.ts';
+
+/** Something that Slack has yet to be told. Its words are worked out when it is sent, from what holds then. */
+export type Errand =
+  /** Each shows an answer's message again. Corrections go first, then marks. */
+  | { kind: 'refresh' | 'mark' | 'correct'; questionId: string }
+  | { kind: 'disputed'; questionId: string }
+  /** For an asker. `others` counts their further answers that were marked with this one. */
+  | { kind: 'recalled'; questionId: string; others: number }
+  | { kind: 'paused'; scheduleId: string }
+  /** For all admins, from `cursor` on in Slack's list of people, or else for the person or channel `to`. */
+  | { kind: 'upkeep'; id: string; database: string; news: Record<ExampleNews, number>; cursor?: string; to?: string };
+
+export interface DueErrand {
+  errand: Errand;
+  id: string;
+  /** Changes when the errand is added again, so that one sent meanwhile does not count for it. */
+  stamp: string;
+  retries: number;
+}
+
+export interface Errands {
+  add(errands: Errand[]): Promise<void>;
+  next(lane: Lane): Promise<DueErrand | undefined>;
+  /** Removes it and adds those that follow from it: both, or neither. */
+  finish(due: DueErrand, following?: Errand[]): Promise<void>;
+  putOff(due: DueErrand, waitMs: number): Promise<void>;
+}
+
+const UPDATES: Partial<Record<Errand['kind'], number>> = { correct: 2, mark: 1, refresh: 0 };
+const ROWS_PER_INSERT = 500;
+
+export function createErrands(db: StoreDb): Errands {
+  return {
+    add: (errands) => addErrands(db, errands),
+
+    async next(lane) {
+      const row = await db
+        .selectFrom('errands')
+        .select(['id', 'stamp', 'retries', 'content'])
+        .where('lane', '=', lane)
+        .where('due_at', '<=', Date.now())
+        .orderBy('priority', 'desc')
+        .orderBy('due_at')
+        .limit(1)
+        .executeTakeFirst();
+      return row && { id: row.id, stamp: row.stamp, retries: row.retries, errand: JSON.parse(row.content) };
+    },
+
+    finish: ({ id, stamp }, following = []) =>
+      db.transaction().execute(async (trx) => {
+        await trx.deleteFrom('errands').where('id', '=', id).where('stamp', '=', stamp).execute();
+        await addErrands(trx, following);
+      }),
+
+    async putOff({ id, retries }, waitMs) {
+      await db
+        .updateTable('errands')
+        .set({ due_at: Date.now() + waitMs, retries: retries + 1 })
+        .where('id', '=', id)
+        .execute();
+    },
+  };
+}
+
+/** For the transaction that makes the change, so that neither is saved without the other. Equal errands are one. */
+export async function addErrands(db: StoreDb, errands: Errand[]): Promise<void> {
+  const stamp = randomUUID();
+  const byId = new Map(errands.map((errand) => [idOf(errand), errand]));
+  const rows = Array.from(byId, ([id, errand]) => ({
+    id,
+    stamp,
+    lane: errand.kind in UPDATES ? ('update' as const) : ('post' as const),
+    content: JSON.stringify(errand),
+    priority: UPDATES[errand.kind] ?? 0,
+    due_at: Date.now(),
+    retries: 0,
+  }));
+  for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
+    await db
+      .insertInto('errands')
+      .values(rows.slice(start, start + ROWS_PER_INSERT))
+      .onConflict((conflict) =>
+        conflict.column('id').doUpdateSet({
+          stamp,
+          priority: sql`case when excluded.priority > errands.priority then excluded.priority else errands.priority end`,
+        }),
+      )
+      .execute();
+  }
+}
+
+function idOf(errand: Errand): string {
+  if (errand.kind === 'upkeep') return `upkeep:${errand.id}:${errand.to ?? errand.cursor ?? ''}`;
+  if (errand.kind === 'paused') return `paused:${errand.scheduleId}`;
+  return `${errand.kind in UPDATES ? 'update' : errand.kind}:${errand.questionId}`;
+}

@@ -1,0 +1,139 @@
+import { sql, type Transaction } from 'kysely';
+import { exampleId, lockExampleSet, markChanged, type Pair } from './example-set.ts';
+import { EXAMPLE_COLUMNS, type Example } from './examples.ts';
+import { addOrigin, type Origin } from './origins.ts';
+import { pairHash, questionHash } from './pair-keys.ts';
+import { retire, vouch } from './standing.ts';
+import type { ExampleStatus, StoreDb, Tables } from './tables.ts';
+
+export interface Objection extends Origin {
+  questionId: string;
+  comment: string | null;
+}
+
+export interface Reviewed extends Example {
+  database: string;
+  status: ExampleStatus;
+  problem: string | null;
+  /** Set while examples of its question disagree, and the same for those that agree. */
+  conflict: number | null;
+  isImported: boolean;
+  origins: Origin[];
+  objections: Objection[];
+}
+
+/** Examples as admins see them, whether or not they teach. `adminId` is null for the terminal. */
+export interface Review {
+  /** The disputed, then those in conflict, those set aside and those only confirmed; the newest first in each. */
+  waiting(databases: string[], limit: number): Promise<{ items: Reviewed[]; total: number }>;
+  /** Oldest first, the retired too. */
+  all(database: string): Promise<Reviewed[]>;
+  /** Those whose id starts so. */
+  find(idPrefix: string): Promise<Reviewed[]>;
+  /** Also retires the examples that conflict with it. */
+  verify(example: Reviewed, adminId: string | null): Promise<void>;
+  retire(example: Reviewed): Promise<void>;
+  /** Retires it for a verified one, which the same people may see. */
+  edit(example: Reviewed, changed: Pick<Pair, 'question' | 'sql'>, adminId: string | null): Promise<void>;
+}
+
+const URGENCY = sql<number>`case when status = 'disputed' then 0 when conflict is not null then 1
+  when problem is not null then 2 when level = 'confirmed' then 3 else 4 end`;
+const RIVALS = sql<string>`case when conflict is null then '' else question_key end`;
+const KEYS_PER_QUERY = 500;
+
+export function createReview(db: StoreDb): Review {
+  const examples = db
+    .selectFrom('examples')
+    .select([...EXAMPLE_COLUMNS, 'database_name as database', 'status', 'problem', 'conflict', 'imported', 'pair_key']);
+
+  async function complete(query: typeof examples): Promise<Reviewed[]> {
+    const rows = await query.execute();
+    const items: Reviewed[] = [];
+    for (let start = 0; start < rows.length; start += KEYS_PER_QUERY) {
+      const page = rows.slice(start, start + KEYS_PER_QUERY);
+      const keys = page.map(({ pair_key }) => pair_key);
+      const place = ['pair_key', 'channel_id as channelId', 'user_id as userId'] as const;
+      const origins = await db.selectFrom('origins').select(place).where('pair_key', 'in', keys).execute();
+      const objections = await db
+        .selectFrom('objections')
+        .select([...place, 'question_id as questionId', 'comment'])
+        .where('pair_key', 'in', keys)
+        .execute();
+      for (const { imported, pair_key, ...row } of page) {
+        const isOwn = (one: { pair_key: string }) => one.pair_key === pair_key;
+        items.push({
+          ...row,
+          isImported: imported === 1,
+          origins: origins.filter(isOwn),
+          objections: objections.filter(isOwn),
+        });
+      }
+    }
+    return items;
+  }
+
+  const locked = ({ database }: Reviewed, change: (trx: Transaction<Tables>) => Promise<void>) =>
+    db.transaction().execute(async (trx) => {
+      await lockExampleSet(trx, database);
+      await change(trx);
+    });
+
+  return {
+    async waiting(databases, limit) {
+      if (databases.length === 0) return { items: [], total: 0 };
+      const waiting = examples
+        .where('database_name', 'in', databases)
+        .where('status', '!=', 'retired')
+        .where(URGENCY, '<', 4);
+      const { total } = await waiting
+        .clearSelect()
+        .select((eb) => eb.fn.countAll().as('total'))
+        .executeTakeFirstOrThrow();
+      return {
+        items: await complete(waiting.orderBy(URGENCY).orderBy(RIVALS).orderBy('position', 'desc').limit(limit)),
+        total: Number(total),
+      };
+    },
+
+    all: (database) => complete(examples.where('database_name', '=', database).orderBy('position')),
+
+    find: async (prefix) =>
+      /^[\da-f]+$/.test(prefix) ? complete(examples.where('id', 'like', `${prefix}%`).limit(2)) : [],
+
+    verify: (example, adminId) =>
+      locked(example, async (trx) => {
+        const { database } = example;
+        const rivals = await trx
+          .selectFrom('examples')
+          .select(['question', 'sql'])
+          .where('database_name', '=', database)
+          .where('question_key', '=', questionHash(example.question))
+          .where('conflict', '!=', trx.selectFrom('examples').select('conflict').where('id', '=', example.id))
+          .execute();
+        for (const rival of rivals) await retire(trx, database, rival);
+        await vouch(trx, database, example, { userId: adminId, isAdmin: true });
+      }),
+
+    retire: (example) => locked(example, (trx) => retire(trx, example.database, example)),
+
+    edit: (example, changed, adminId) =>
+      locked(example, async (trx) => {
+        const { database, askedOn, timeZone } = example;
+        const pair = { ...changed, askedOn, timeZone };
+        if (pairHash(database, pair) !== pairHash(database, example)) await retire(trx, database, example);
+        const origins = await trx
+          .selectFrom('origins')
+          .selectAll()
+          .where('pair_key', '=', pairHash(database, example))
+          .execute();
+        for (const { channel_id: channelId, user_id: userId, is_public } of origins) {
+          await addOrigin(trx, database, pair, { channelId, userId, isPublic: is_public === 1 });
+        }
+        await vouch(trx, database, pair, { userId: adminId, isAdmin: true });
+        const inherited = { problem: null, ...(example.isImported && { imported: 1 as const }) };
+        await trx.updateTable('examples').set(inherited).where('id', '=', exampleId(database, pair)).execute();
+        await markChanged(trx, database);
+      }),
+  };
+}

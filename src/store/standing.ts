@@ -1,0 +1,135 @@
+import type { Transaction } from 'kysely';
+import { addErrands } from './errands.ts';
+import { exampleId, markChanged, type Pair, saveExamples } from './example-set.ts';
+import { pairHash, questionHash, sqlHash } from './pair-keys.ts';
+import { pairOf } from './questions.ts';
+import type { ExampleStatus, Tables } from './tables.ts';
+
+// Each of these needs the lock on the database's examples.
+
+type Trx = Transaction<Tables>;
+
+const UNBACKED = { level: 'confirmed', imported: 0, verified_by: null } as const;
+/** Stands for an admin who acts from the terminal, and has no Slack id. */
+export const OPERATOR = 'operator';
+
+/**
+ * Makes every spelling of a pair agree with the thumbs-ups that back it and the objections to it. A pair that nothing
+ * backs is kept only to be reviewed, or to stay retired. `shownId` is a question whose message the caller updates.
+ */
+export async function settlePair(
+  trx: Trx,
+  database: string,
+  pair: Pair,
+  { retires = false, shownId }: { retires?: boolean; shownId?: string } = {},
+): Promise<void> {
+  const key = pairHash(database, pair);
+  const read = () =>
+    trx
+      .selectFrom('examples')
+      .select(['id', 'question', 'sql', 'level', 'imported', 'verified_by', 'status'])
+      .where('pair_key', '=', key)
+      .orderBy('position')
+      .execute();
+  const before = await read();
+  const objection = await trx.selectFrom('objections').select('user_id').where('pair_key', '=', key).executeTakeFirst();
+  const isRetired = retires || before.some(({ status }) => status === 'retired');
+  const status: ExampleStatus = isRetired ? 'retired' : objection ? 'disputed' : 'active';
+
+  const spellings = new Map<string, Pair & { imported?: number }>([[exampleId(database, pair), pair]]);
+  for (const row of before) spellings.set(row.id, row);
+  for (const [id, spelling] of spellings) {
+    if (spelling.imported) continue;
+    const standing = await standingByVotes(trx, id);
+    const isKept = status !== 'active' && (before.length === 0 || before.some((row) => row.id === id));
+    if (standing || isKept) await saveExamples(trx, database, [spelling], standing ?? UNBACKED);
+    else await trx.deleteFrom('examples').where('id', '=', id).execute();
+  }
+  await trx.updateTable('examples').set({ status }).where('pair_key', '=', key).execute();
+
+  const after = await read();
+  if (JSON.stringify(after) === JSON.stringify(before)) return;
+  await reopenConflict(trx, database, pair);
+  await markChanged(trx, database);
+  const active = (rows: typeof before) => String(rows.flatMap((row) => (row.status === 'active' ? row.id : [])));
+  if (active(after) !== active(before)) await refreshVoted(trx, database, pair, shownId);
+}
+
+/** Backs a pair as a thumbs-up does, without a message. An admin's word also settles it. `userId` is null for the terminal. */
+export async function vouch(trx: Trx, database: string, pair: Pair, by: { userId: string | null; isAdmin: boolean }) {
+  const id = exampleId(database, pair);
+  const vote = { direction: 'up', by_admin: by.isAdmin ? 1 : 0, example_id: id, voted_at: Date.now() } as const;
+  await trx
+    .insertInto('votes')
+    .values({ question_id: `example:${id}`, user_id: by.userId ?? OPERATOR, ...vote })
+    .onConflict((conflict) => conflict.columns(['question_id', 'user_id']).doUpdateSet(vote))
+    .execute();
+  if (by.isAdmin) await acquit(trx, pairHash(database, pair));
+  await settlePair(trx, database, pair);
+}
+
+/** Drops what is held against a pair. `settlePair` must follow. */
+export async function acquit(trx: Trx, key: string): Promise<void> {
+  await trx.deleteFrom('objections').where('pair_key', '=', key).execute();
+  // Not straight to active, so that settling sees the change.
+  await trx
+    .updateTable('examples')
+    .set({ status: 'disputed' })
+    .where('pair_key', '=', key)
+    .where('status', '=', 'retired')
+    .execute();
+}
+
+export async function retire(trx: Trx, database: string, pair: Pair): Promise<void> {
+  await trx.deleteFrom('objections').where('pair_key', '=', pairHash(database, pair)).execute();
+  await settlePair(trx, database, pair, { retires: true });
+}
+
+/** A message that has votes says whether its pair is an example, so it is shown again when that changes. */
+export async function refreshVoted(trx: Trx, database: string, pair: Pair, shownId?: string): Promise<void> {
+  const voted = await trx
+    .selectFrom('questions')
+    .select(['id', 'text', 'standalone', 'asked_at', 'time_zone'])
+    .where('sql_key', '=', sqlHash(pair.sql))
+    .where('database_name', '=', database)
+    .where(({ exists, selectFrom }) =>
+      exists(selectFrom('votes').select('user_id').whereRef('question_id', '=', 'questions.id')),
+    )
+    .execute();
+  const key = pairHash(database, pair);
+  const stale = voted.filter((row) => row.id !== shownId && pairHash(database, pairOf(row, pair.sql)) === key);
+  await addErrands(
+    trx,
+    stale.map(({ id }) => ({ kind: 'refresh', questionId: id })),
+  );
+}
+
+/** Has the question's examples compared again, and ends their conflict at once if one result is left. */
+async function reopenConflict(trx: Trx, database: string, pair: Pair): Promise<void> {
+  const ofQuestion = { database_name: database, question_key: questionHash(pair.question) };
+  const update = trx.updateTable('examples').where((eb) => eb.and(ofQuestion));
+  await update.set({ checked: null }).execute();
+  const rivals = await trx
+    .selectFrom('examples')
+    .select(['question', 'sql', 'conflict', 'status'])
+    .where((eb) => eb.and(ofQuestion))
+    .where('conflict', 'is not', null)
+    .execute();
+  const left = rivals.filter(({ status }) => status === 'active');
+  if (rivals.length === 0 || new Set(left.map(({ conflict }) => conflict)).size > 1) return;
+  await update.set({ conflict: null }).execute();
+  for (const freed of left) await refreshVoted(trx, database, freed);
+}
+
+async function standingByVotes(trx: Trx, id: string) {
+  const strongest = await trx
+    .selectFrom('votes')
+    .select(['by_admin', 'user_id'])
+    .where('example_id', '=', id)
+    .orderBy('by_admin', 'desc')
+    .orderBy('voted_at')
+    .limit(1)
+    .executeTakeFirst();
+  if (!strongest?.by_admin) return strongest && UNBACKED;
+  return { level: 'verified', imported: 0, verified_by: strongest.user_id } as const;
+}
