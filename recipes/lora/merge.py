@@ -1,0 +1,16 @@
+"""Merges a LoRA adapter or a checkpoint into its base model: python merge.py ADAPTER_FOLDER NEW_FOLDER"""
+
+import sys
+
+from peft import AutoPeftModelForCausalLM
+from transformers import AutoTokenizer
+
+if len(sys.argv) != 3:
+    sys.exit(__doc__)
+adapter, folder = sys.argv[1:]
+# In 16 bits, rounding would lose much of a small update.
+model = AutoPeftModelForCausalLM.from_pretrained(adapter, dtype="float32")
+base = model.active_peft_config.base_model_name_or_path
+model.merge_and_unload().save_pretrained(folder)
+# The base's own, since the trainer may mark up the chat template.
+AutoTokenizer.from_pretrained(base).save_pretrained(folder)
