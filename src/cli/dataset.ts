@@ -22,8 +22,13 @@ export function exportDataset(options: DatasetOptions & { db: string }): Promise
   return withServices(async (services) => {
     const view = await services.databases.find(options.db).view();
     const examples = await services.store.examples.list(view.name);
+    const confined = await services.store.examples.confined(view.name);
     const pairs = examples.map((pair, index) => ({ pair, index, database: view.name }));
-    writeDataset((await examine(services, view, pairs)).entries, [], options);
+    const open = pairs.filter(({ pair }) => !confined.has(pair.id));
+    const withheld = pairs
+      .filter(({ pair }) => confined.has(pair.id))
+      .map(({ index }): Skipped => ({ index, reason: 'confined' }));
+    writeDataset([...withheld, ...(await examine(services, view, open)).entries], [], options);
   });
 }
 

@@ -4,6 +4,7 @@ import { expect, onTestFinished, test } from 'vitest';
 import { runCli } from '../support/cli.js';
 import { startModelStandIn } from '../support/model-stand-in.js';
 import { alterSqlite, scratchDir } from '../support/scratch.js';
+import { eventually, startBot } from '../support/slack/bot.js';
 
 const TABLES = {
   zoo: `CREATE TABLE pet (name TEXT, age INTEGER, phone TEXT, password TEXT);
@@ -90,4 +91,17 @@ test('what export holds out is in no training line and no prompt, and decides wh
   const prompts = JSON.stringify(model.requests);
   expect(prompts).toContain('SELECT age + ');
   for (const { query } of held) expect(stdout + prompts).not.toContain(query);
+});
+
+test('an example from a private channel is not exported', async () => {
+  const bot = await startBot();
+  onTestFinished(() => bot.close());
+  const channel = await bot.boundChannel({ kind: 'private', members: [bot.member] });
+  const message = await bot.ask('heads to lay off', 'SELECT count(*) FROM head', { channel });
+  await bot.slack.vote(message, 'up', { user: bot.member });
+  await eventually(async () => (await bot.store.examples.list('staff')).length > 0);
+  expect(await bot.cli(['dataset', 'export', '--db', 'staff'])).toMatchObject({
+    stdout: '',
+    stderr: expect.stringContaining('Skipped 1: it comes only from private channels'),
+  });
 });

@@ -11,6 +11,7 @@ export const SKIP_REASONS = {
   noDatabase: 'the database is missing or cannot be read',
   faulty: 'the SQL does not run, or needs something hidden',
   private: 'it holds a value that a model may not see, or needs sharing level rows',
+  confined: 'it comes only from private channels or direct messages',
   repeated: 'it repeats an earlier example',
   tooLong: 'it needs more than --tokens',
 };
