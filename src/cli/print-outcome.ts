@@ -30,6 +30,7 @@ function print(outcome: Outcome, json: boolean): void {
 
 export function outcomeJson(outcome: Outcome) {
   const answered = outcome.status === 'answered' ? outcome : undefined;
+  const { used } = outcome;
   return {
     status: outcome.status,
     understood: outcome.understood,
@@ -44,7 +45,7 @@ export function outcomeJson(outcome: Outcome) {
     calls: 'calls' in outcome ? outcome.calls : undefined,
     message: 'message' in outcome ? outcome.message : null,
     readings: 'readings' in outcome ? outcome.readings : undefined,
-    used: outcome.used,
+    used: used && used.examples.length + used.notes.length > 0 ? used : undefined,
     usage: outcome.usage,
   };
 }

@@ -30,7 +30,7 @@ test.each([
   ['paid orders', 'not paid orders', false],
 ])('"%s" asked again as "%s" is reused: %s', async (first, again, isReused) => {
   await verify(first, COUNT);
-  expect(await find(again)).toEqual(isReused ? { sql: COUNT, verifiedBy: null } : undefined);
+  expect(await find(again)).toEqual(isReused ? { id: expect.any(String), sql: COUNT, verifiedBy: null } : undefined);
 });
 
 test.each([

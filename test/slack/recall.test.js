@@ -87,11 +87,22 @@ test('the terminal shows what an answer used and corrects it, within the present
   expect(visibleText(twin)).toContain('This may be wrong');
 });
 
-test('an answer can be withdrawn without the right SQL, and then cannot be repeated', async () => {
-  const message = await bot.ask('ids', 'SELECT id FROM head', { channel: await bot.boundChannel() });
+test('an answer can be withdrawn without the right SQL, and its query is then not repeated', async () => {
+  const channel = await bot.boundChannel();
+  const message = await bot.ask('ids', 'SELECT id FROM head', { channel });
+  slack.modals.delete(member);
+  await slack.press(message, 'Repeat this', { user: member });
+  const form = await eventually(() => slack.modals.get(member));
+  await slack.submit(form, {}, { user: member });
+  await eventually(() => bot.store.schedules.find(form.id));
   await bot.object(message, admin);
   await bot.fill(admin, { comment: 'stale data' });
   await bot.fill(admin);
   await bot.hurried(() => visibleText(message).includes('marked this answer as wrong'));
   expect(visibleText(message)).not.toContain('Repeat this');
+
+  bot.replies.set('ids', 'SELECT id + 100 FROM head');
+  await bot.store.schedules.resume(form.id, Date.now());
+  await eventually(() => slack.messagesIn(channel).some((one) => visibleText(one).includes('id + 100')));
+  expect(bot.lastPrompt()).not.toContain('SELECT id FROM head');
 });
