@@ -7,6 +7,7 @@ import { countTokens } from './count-tokens.ts';
 import { narrowed } from './fit-schema.ts';
 import { FOCUSED_TABLES, focusTables } from './focus-tables.ts';
 import { FOCUSED_LESSONS } from './focused-lessons.ts';
+import { variedExamples } from './starter-examples.ts';
 import { questionMessage } from './wording.ts';
 
 const AFRESH =
@@ -42,7 +43,8 @@ function compactPrompt(parts: PromptParts): Message[] {
   }
   const tables = schema.tables.flatMap((table) => fitting.get(table) ?? []);
   const system = `Write one ${schema.dialect.label} query for each question.\n${listing(tables, schema)}${notesSection(parts.notes.stable)}`;
-  const shown = examples.toReversed().flatMap(({ question, sql }) => shortExample(question, sql));
+  const pairs = [...examples.filter(({ id }) => id), ...variedExamples(schema, tables)];
+  const shown = pairs.toReversed().flatMap(({ question, sql }) => shortExample(question, sql));
   return [{ role: 'system', content: system }, ...shown, lastMessage(parts)];
 }
 

@@ -23,12 +23,11 @@ const PROSE_WORDS = 7;
  * it ignores the reply's format, and joins every table that it can. The first stands nearest to the question.
  */
 export function starterExamples(parts: StarterParts): Pair[] {
-  const templates = [...starterPatterns(parts.schema, parts.tables), ...(parts.canBlend ? blendTemplates(parts) : [])];
-  // Each starts from another table, so that no one table looks like the answer to everything.
-  const pairs = templates.flatMap((template, place) => {
-    const fitting = parts.tables.flatMap((table) => template(table) ?? []);
-    return fitting[Math.floor(place / 2) % fitting.length] ?? [];
-  });
+  const templates = [
+    ...starterPatterns(parts.schema, parts.tables).few,
+    ...(parts.canBlend ? blendTemplates(parts) : []),
+  ];
+  const pairs = templates.flatMap((template) => parts.tables.map(template).find(Boolean) ?? []);
   // Where a full-text table is most of a database, most questions are about its text.
   const isMostlyText =
     parts.canBlend && parts.tables.filter(({ kind }) => kind === 'fulltext').length * 2 >= parts.tables.length;
@@ -38,6 +37,15 @@ export function starterExamples(parts: StarterParts): Pair[] {
   const isNamed = ({ sql }: Pair) =>
     searchWords(/FROM (\S+) WHERE \{\{/.exec(sql)?.[1] ?? '').some((word) => asked.has(word));
   return [...pairs.filter(isNamed), ...pairs.filter((pair) => !isNamed(pair))];
+}
+
+/** More shapes, for a second opinion. In the first prompt they made a small model join tables that it did not need. */
+export function variedExamples(schema: Schema, tables: Table[]): Pair[] {
+  // Each starts from another table, so that no one table looks like the answer to everything.
+  return starterPatterns(schema, tables).many.flatMap((template, place) => {
+    const fitting = tables.flatMap((table) => template(table) ?? []);
+    return fitting[Math.floor(place / 2) % fitting.length] ?? [];
+  });
 }
 
 function blendTemplates({ schema, profiles }: StarterParts): Template[] {

@@ -13,7 +13,7 @@ const NUMERIC = /int|dec|num|real|float|double/i;
 const TEXTUAL = /char|text|string/i;
 
 /** The common shapes of a question, to be filled with a table's own names. The simplest come first. */
-export function starterPatterns(schema: Schema, tables: Table[]): Template[] {
+export function starterPatterns(schema: Schema, tables: Table[]): Record<'few' | 'many', Template[]> {
   const named = (table: Table): Named => ({ sql: spellTable(table, schema), said: said(table) });
   const columns = (table: Table, type: RegExp): Named[] =>
     plainColumns(table, type).map((column) => ({ sql: spellName(column.name, schema.dialect), said: said(column) }));
@@ -45,11 +45,20 @@ export function starterPatterns(schema: Schema, tables: Table[]): Template[] {
     return { child, parent, label, detail: columns(table, /./)[0], own, theirs, joined };
   }
 
-  return [
-    (table) => ({
-      question: `How many ${said(table)} records are there?`,
-      sql: `SELECT COUNT(*) FROM ${named(table).sql}`,
-    }),
+  const count: Template = (table) => ({
+    question: `How many ${said(table)} records are there?`,
+    sql: `SELECT COUNT(*) FROM ${named(table).sql}`,
+  });
+  const countEach = onTwo(({ child, parent, label, joined }) => [
+    `For each ${parent.said} ${label.said}, how many ${child.said} records are there?`,
+    `SELECT b.${label.sql}, COUNT(*) FROM ${joined} GROUP BY b.${label.sql}`,
+  ]);
+  const filter = onOne(({ rows, label, amount }) => [
+    `List the ${label.said} of each ${rows.said} with ${amount.said} over 10, highest first.`,
+    `SELECT ${label.sql} FROM ${rows.sql} WHERE ${amount.sql} > 10 ORDER BY ${amount.sql} DESC`,
+  ]);
+  const many = [
+    count,
     onOne(({ rows, label, amount }) => [
       `List the ${label.said} of every ${rows.said}, in order of ${amount.said}.`,
       `SELECT ${label.sql} FROM ${rows.sql} ORDER BY ${amount.sql}`,
@@ -65,10 +74,7 @@ export function starterPatterns(schema: Schema, tables: Table[]): Template[] {
       `What is the ${label.said} of the ${rows.said} with the highest ${amount.said}?`,
       `SELECT ${label.sql} FROM ${rows.sql} ORDER BY ${amount.sql} DESC LIMIT 1`,
     ]),
-    onTwo(({ child, parent, label, joined }) => [
-      `For each ${parent.said} ${label.said}, how many ${child.said} records are there?`,
-      `SELECT b.${label.sql}, COUNT(*) FROM ${joined} GROUP BY b.${label.sql}`,
-    ]),
+    countEach,
     onOne(({ rows, kind }) => [
       `Which ${kind.said} is the most common among ${rows.said} records?`,
       `SELECT ${kind.sql} FROM ${rows.sql} GROUP BY ${kind.sql} ORDER BY COUNT(*) DESC LIMIT 1`,
@@ -82,6 +88,7 @@ export function starterPatterns(schema: Schema, tables: Table[]): Template[] {
       `SELECT b.${label.sql} FROM ${joined} GROUP BY b.${theirs}, b.${label.sql} HAVING COUNT(*) >= 2`,
     ]),
   ];
+  return { few: [count, filter, countEach], many };
 }
 
 export function said({ name }: { name: string }): string {

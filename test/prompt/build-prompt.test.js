@@ -94,7 +94,7 @@ test('a small model gets worked examples that run on this database, and a strong
     CREATE TABLE visit (group_id INTEGER REFERENCES "group")`);
   const rig = await testRig(path, { isSmallModel: true });
   const replies = (await rig.messages('any')).filter(({ role }) => role === 'assistant');
-  expect(replies).toHaveLength(7);
+  expect(replies).toHaveLength(3);
   for (const { content } of replies) await rig.run(/```sql(.*)```/s.exec(content)[1]);
   expect(await (await testRig(path)).messages('any')).toHaveLength(2);
 });
