@@ -116,6 +116,7 @@ describe.each(homes)('in $name', (home) => {
     expect(await questions.recentAnswers('U1', ['shop'], 5)).toMatchObject([{ question: 'how many', ts: '1.1' }]);
     const shown = await Promise.all([['C1'], ['C2'], []].map((channels) => examples.shownIn('shop', channels, 5)));
     expect(shown.map(({ length }) => length)).toEqual([1, 0, 0]);
+    expect(await examples.confined('shop')).toEqual(new Map());
     await schedules.add(schedule);
     expect(await schedules.listDue(5)).toEqual([{ ...schedule, fault: null }]);
     await recalls.recall({ questionId: 'twin', wrongSql: 'select 1', comment: '', adminId: null });

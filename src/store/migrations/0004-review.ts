@@ -5,7 +5,7 @@ interface Touched {
   questions: { id: string; answer_sql: string | null; sql_key: string | null };
   examples: { id: string; database_name: string; question: string; sql: string; pair_key: string };
   votes: { example_id: string | null; channel_id: string | null; user_id: string };
-  origins: { pair_key: string; channel_id: string; user_id: string };
+  origins: { pair_key: string; channel_id: string; user_id: string; is_public: number };
 }
 
 const required = (column: ColumnDefinitionBuilder) => column.notNull();
@@ -86,9 +86,15 @@ async function fillKeys(db: Kysely<Touched>): Promise<void> {
     .selectFrom('votes')
     .innerJoin('examples', 'examples.id', 'votes.example_id')
     .select(({ fn }) => ['pair_key', 'channel_id', fn.min('user_id').as('user_id')])
+    // A channel's examples were shared, and stay so until the bot learns from Slack that it is private.
+    .select((eb) => eb.case().when('channel_id', 'like', 'D%').then(eb.lit(0)).else(eb.lit(1)).end().as('is_public'))
     .where('channel_id', 'is not', null)
     .groupBy(['pair_key', 'channel_id']);
-  await db.insertInto('origins').columns(['pair_key', 'channel_id', 'user_id']).expression(backed).execute();
+  await db
+    .insertInto('origins')
+    .columns(['pair_key', 'channel_id', 'user_id', 'is_public'])
+    .expression(backed)
+    .execute();
 
   for (let after: string | undefined = ''; after !== undefined; ) {
     const answers: { id: string; answer_sql: string | null }[] = await db
