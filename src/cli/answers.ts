@@ -35,14 +35,14 @@ export function correct(
     if (comment.length > MAX_COMMENT_CHARS)
       throw new UserError(`--comment takes at most ${MAX_COMMENT_CHARS} characters.`);
     const { only, outcome } = await findAnswer(services, db, id);
-    const { sql: wrongSql, usage, understood } = outcome;
+    const { sql: wrongSql, usage, understood, used } = outcome;
     const ran =
       sql === undefined
         ? undefined
         : await printOutcome(() => tryCorrection(databases.find(db), { sql, only, wrongSql }));
     if (ran && ran.status !== 'answered') return;
     if (!yes) return console.error('Nothing was changed. To mark the answer and tell its asker, add --yes.');
-    const right = ran && { ...ran, usage, understood };
+    const right = ran && { ...ran, usage, understood, used };
     const isRecalled = await store.recalls.recall({ questionId: id, wrongSql, comment, adminId: null, right });
     console.error(
       isRecalled ? 'Recalled. A running bot updates its message and tells its asker.' : 'It has been recalled already.',

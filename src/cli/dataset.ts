@@ -5,6 +5,7 @@ import type { DatabaseView } from '../database/database-view.ts';
 import { withStandardStrings } from '../evaluation/gold-sql.ts';
 import { type NumberedQuestion, numberQuestions, readQuestionFile, sqlitePath } from '../evaluation/question-set.ts';
 import { NoteFinder } from '../learning/notes/note-finder.ts';
+import { standingWords } from '../learning/review/standing-words.ts';
 import { lendTables } from '../learning/training/lent-tables.ts';
 import { trainableExample } from '../learning/training/trainable-example.ts';
 import type { TrainingSource } from '../learning/training/training-line.ts';
@@ -21,13 +22,17 @@ export function exportDataset(options: DatasetOptions & { db: string }): Promise
   checkOutputs(options);
   return withServices(async (services) => {
     const view = await services.databases.find(options.db).view();
-    const examples = await services.store.examples.list(view.name);
-    const confined = await services.store.examples.confined(view.name);
-    const pairs = examples.map((pair, index) => ({ pair, index, database: view.name }));
-    const open = pairs.filter(({ pair }) => !confined.has(pair.id));
-    const withheld = pairs
-      .filter(({ pair }) => confined.has(pair.id))
-      .map(({ index }): Skipped => ({ index, reason: 'confined' }));
+    const { review, examples } = services.store;
+    const all = await review.all(view.name);
+    const teaching = new Set((await examples.list(view.name)).map(({ id }) => id));
+    const confined = await examples.confined(view.name);
+    const withheld: Skipped[] = [];
+    const open = all.flatMap((pair, index) => {
+      if (!teaching.has(pair.id)) withheld.push({ index, reason: 'held', detail: standingWords(pair) });
+      else if (confined.has(pair.id)) withheld.push({ index, reason: 'confined' });
+      else return { pair, index, database: view.name };
+      return [];
+    });
     writeDataset([...withheld, ...(await examine(services, view, open)).entries], [], options);
   });
 }

@@ -22,7 +22,11 @@ export function importFile(file: string, { db }: { db: string }): Promise<void> 
 export function exportAll({ db }: { db: string }): Promise<void> {
   return withServices(async ({ store, databases }) => {
     const view = await databases.find(db).view();
-    for (const example of await store.examples.list(view.name)) {
+    const teaching = await store.examples.list(view.name);
+    const held = (await store.review.all(view.name)).length - teaching.length;
+    if (held > 0)
+      console.error(`Left out ${held} disputed, in conflict, set aside or retired. See \`askrows examples list\`.`);
+    for (const example of teaching) {
       // Its question or its SQL may hold a value of a column that has since been hidden.
       const usable = await usableExample(view, example);
       if ('problem' in usable) console.error(printable(`Left out an example that is set aside: ${usable.problem}`));

@@ -55,7 +55,15 @@ async function run(services: Services, role: Role): Promise<void> {
         answerWithExamples(countingInto(request.spent, answering), databases.get(request.database), request);
       running.push(startJobs({ store, queue, delivery, answer, logger, concurrency }));
       running.push(startErrands({ store, logger, send: (errand) => sendErrand(parts, errand) }));
-      running.push(startUpkeep({ store, databases, logger, listChannels: () => access.channelsOf() }));
+      running.push(
+        startUpkeep({
+          store,
+          databases,
+          logger,
+          listChannels: () => access.channelsOf(),
+          isStillPublic: access.isPublic,
+        }),
+      );
     }
     const stopping = stopRequest();
     const mode = transport && ('appToken' in transport ? 'Socket Mode' : `HTTP on port ${transport.port}`);

@@ -3,6 +3,7 @@ import type { Logger } from 'pino';
 import { addUsage, noUsage, type Outcome, type Usage } from '../answer/outcome.ts';
 import type { Ask } from '../learning/answerer.ts';
 import type { Lease } from '../store/leases.ts';
+import { isInDoubt } from '../store/questions.ts';
 import type { Question, Schedule, Store } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
 import type { Reply } from './delivery.ts';
@@ -75,7 +76,7 @@ export async function answerOrFail(
 function toAsk(question: Question, { previous, schedule, onProgress }: Precedents): Ask {
   const { text, standalone, database, only, askedAt, channelId } = question;
   const decided = question.decided as Reply | null;
-  const before = previous?.outcome as Reply | undefined;
+  const before = previous && !isInDoubt(previous) ? (previous.outcome as Reply | null) : null;
   const earlier =
     previous?.database === database && standalone === null
       ? { question: previous.standalone ?? previous.text, sql: before?.status === 'answered' ? before.sql : null }

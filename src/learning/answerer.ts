@@ -110,8 +110,9 @@ async function answerStandalone(parts: AnswerParts, view: DatabaseView, ask: Ask
     };
   }
 
-  const precedent =
+  const before =
     repeated ?? (earlier?.sql ? await unlessRetired({ question: earlier.question, sql: earlier.sql }) : undefined);
+  const precedent = before && !(await store.examples.isDisputed(view.name, before)) ? before : undefined;
   const prompts = await prompter.prompts(view, question, today, { ...ask, precedent });
   const outcome = await answerQuestion({ ...trial, prompts, model, isSmallModel, secondOpinion, isClarified });
   return { ...outcome, used: prompts.used };

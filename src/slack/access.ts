@@ -107,6 +107,16 @@ export function createAccess(options: { workspace: Workspace; adminIds: string[]
     channel,
     channelsOf,
 
+    /** Slack denies knowing a private channel that the bot is not in. Throws when Slack cannot say. */
+    async isPublic(channelId: string): Promise<boolean> {
+      try {
+        return (await channel(channelId)).isPublic;
+      } catch (error) {
+        if (slackCode(error) === 'channel_not_found') return false;
+        throw error;
+      }
+    },
+
     /** Throws when Slack cannot say. */
     timeZoneOf: async (userId: string) => (await person(userId)).timeZone,
 

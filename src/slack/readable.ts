@@ -7,13 +7,7 @@ export type MayRead = (origin: Origin) => boolean;
 
 /** False when Slack cannot say. */
 export async function isPublicChannel({ access }: SlackParts, channelId: string): Promise<boolean> {
-  return (
-    !isDirectMessage(channelId) &&
-    (await access.channel(channelId).then(
-      ({ isPublic }) => isPublic,
-      () => false,
-    ))
-  );
+  return !isDirectMessage(channelId) && access.isPublic(channelId).catch(() => false);
 }
 
 /** Which conversations' words an admin may be shown: public channels' and their own. Throws when Slack cannot say. */

@@ -39,8 +39,8 @@ async function mayShow(parts: SlackParts, question: Question): Promise<boolean> 
   if (notice === CANNOT_CHECK) throw new DeliveryError('Could not check access');
   const outcome = question.outcome as Reply;
   if (notice || !question.database || outcome.status !== 'answered') return false;
-  if (question.recall?.kind !== 'corrected') return true;
-  // A column may have been hidden since the admin ran it.
+  if (!question.recall || question.recall.kind === 'doubted') return true;
+  // A column may have been hidden since the admin ran it. What is withdrawn may be a correction that was never shown.
   const view = await parts.databases.get(question.database).view(question.only);
   return !('problem' in (await usableExample(view, { question: question.text, sql: outcome.sql })));
 }

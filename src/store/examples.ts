@@ -1,7 +1,7 @@
 import { EMPTY_REVISION, lockExampleSet, markChanged, type Pair, saveExamples, teaches } from './example-set.ts';
 import { pairHash, questionHash } from './pair-keys.ts';
 import { settlePair } from './standing.ts';
-import type { ExampleLevel, StoreDb } from './tables.ts';
+import type { ExampleLevel, ExampleStatus, StoreDb } from './tables.ts';
 
 export interface Example {
   id: string;
@@ -34,6 +34,7 @@ export interface Examples {
   /** For each example that comes from private conversations alone, those conversations. It teaches nowhere else. */
   confined(database: string): Promise<Map<string, string[]>>;
   isRetired(database: string, pair: Pair): Promise<boolean>;
+  isDisputed(database: string, pair: Pair): Promise<boolean>;
   /**
    * Those that someone in these channels may be shown: the imported ones, and those confirmed there. Verified ones
    * come first, then the newest.
@@ -53,6 +54,10 @@ export function createExamples(db: StoreDb): Examples {
       .where(teaches)
       .where('database_name', '=', database)
       .orderBy('position');
+  const hasStatus = (status: ExampleStatus) => async (database: string, pair: Pair) => {
+    const alike = db.selectFrom('examples').select('id').where('status', '=', status);
+    return (await alike.where('pair_key', '=', pairHash(database, pair)).executeTakeFirst()) !== undefined;
+  };
 
   return {
     list: (database) => all(database).execute(),
@@ -87,10 +92,8 @@ export function createExamples(db: StoreDb): Examples {
       return new Map(confined.map(([id, from]) => [id, from.flatMap(({ channel_id }) => channel_id ?? [])]));
     },
 
-    async isRetired(database, pair) {
-      const retired = db.selectFrom('examples').select('id').where('status', '=', 'retired');
-      return (await retired.where('pair_key', '=', pairHash(database, pair)).executeTakeFirst()) !== undefined;
-    },
+    isRetired: hasStatus('retired'),
+    isDisputed: hasStatus('disputed'),
 
     shownIn(database, channelIds, limit) {
       const backed = db.selectFrom('origins').select('pair_key').where('channel_id', 'in', channelIds);

@@ -9,7 +9,7 @@ export interface Origin {
   userId: string;
 }
 
-/** Where examples come from. A channel counts as private until Slack has said that it is not. */
+/** Where examples come from. A new one counts as private until Slack has said that it is not. */
 export interface Origins {
   channels(): Promise<{ channelId: string; isPublic: boolean }[]>;
   setPublic(channelId: string, isPublic: boolean): Promise<void>;

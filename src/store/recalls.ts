@@ -1,11 +1,12 @@
-import type { Transaction } from 'kysely';
 import { addErrands } from './errands.ts';
-import { lockExampleSet } from './example-set.ts';
 import { addOrigin } from './origins.ts';
-import { pairHash, sqlHash } from './pair-keys.ts';
+import { sqlHash } from './pair-keys.ts';
+import { pauseSchedules } from './pause-schedules.ts';
+import { lockAnswer, recallOf } from './posted-answers.ts';
 import { pairOf, type Recall } from './questions.ts';
-import { retire, settlePair, vouch } from './standing.ts';
-import type { StoreDb, Tables } from './tables.ts';
+import { findRelated, markRelated } from './related-answers.ts';
+import { retire, vouch } from './standing.ts';
+import type { StoreDb } from './tables.ts';
 
 export interface Correction {
   questionId: string;
@@ -43,8 +44,6 @@ export interface Recalls {
   /** The ids of the answers recalled since then, the latest first. */
   since(time: number, limit: number): Promise<string[]>;
 }
-
-const PAUSED = 'An admin found a fault in an answer that its query gave. Resume it once you are sure that it is right.';
 
 export function createRecalls(db: StoreDb): Recalls {
   return {
@@ -93,109 +92,11 @@ export function createRecalls(db: StoreDb): Recalls {
       }));
     },
 
-    markRelated: (questionId) =>
-      db.transaction().execute(async (trx) => {
-        const database = (await lockAnswer(trx, questionId))?.database_name;
-        if (!database) return 0;
-        const rows = await findRelated(trx, questionId);
-        const recall = JSON.stringify({ kind: 'doubted' } satisfies Recall);
-        for (const { id } of rows) await trx.updateTable('questions').set({ recall }).where('id', '=', id).execute();
-        for (const [pair_key, row] of new Map(
-          rows.map((one) => [pairHash(database, pairOf(one, one.answer_sql)), one]),
-        )) {
-          const example = trx.selectFrom('examples').select('id').where('pair_key', '=', pair_key);
-          if (!(await example.where('status', '=', 'active').executeTakeFirst())) continue;
-          const comment = 'It shares a query or an example with an answer that was recalled.';
-          // In nobody's name, so that only an admin can lift it.
-          await trx
-            .insertInto('objections')
-            .values({ pair_key, user_id: '', question_id: row.id, channel_id: row.channel_id, comment })
-            .execute();
-          await settlePair(trx, database, pairOf(row, row.answer_sql));
-        }
-        await pauseSchedules(
-          trx,
-          database,
-          rows.map(({ answer_sql }) => answer_sql),
-        );
-        const askers = [...Map.groupBy(rows, ({ user_id }) => user_id).values()];
-        await addErrands(trx, [
-          ...rows.map(({ id }) => ({ kind: 'mark' as const, questionId: id })),
-          ...askers.flatMap(([latest, ...rest]) =>
-            latest ? { kind: 'recalled' as const, questionId: latest.id, others: rest.length } : [],
-          ),
-        ]);
-        return rows.length;
-      }),
+    markRelated: (questionId) => db.transaction().execute((trx) => markRelated(trx, questionId)),
 
     async since(time, limit) {
       const recalled = db.selectFrom('questions').select('id').where('recalled_at', '>', time);
       return (await recalled.orderBy('recalled_at', 'desc').limit(limit).execute()).map(({ id }) => id);
     },
   };
-}
-
-function answers(db: StoreDb) {
-  return db
-    .selectFrom('questions')
-    .select(['id', 'text', 'standalone', 'asked_at', 'time_zone', 'database_name', 'answer_sql', 'sql_key', 'recall'])
-    .select(['channel_id', 'user_id', 'thread_ts', 'placeholder_ts'])
-    .where('answer_sql', 'is not', null)
-    .where('placeholder_ts', 'is not', null)
-    .$narrowType<{ database_name: string; answer_sql: string; placeholder_ts: string }>();
-}
-
-async function lockAnswer(trx: Transaction<Tables>, questionId: string) {
-  const answer = answers(trx).where('id', '=', questionId);
-  const row = await answer.executeTakeFirst();
-  if (row) await lockExampleSet(trx, row.database_name);
-  return answer.executeTakeFirst();
-}
-
-function recallOf({ recall }: { recall: string | null }): Recall | null {
-  return recall === null ? null : JSON.parse(recall);
-}
-
-async function findRelated(db: StoreDb, questionId: string) {
-  const row = await answers(db).where('id', '=', questionId).executeTakeFirst();
-  const recall = row && recallOf(row);
-  if (!row || !recall || recall.kind === 'doubted') return [];
-  const key = sqlHash(recall.wrongSql);
-  const spellings = db
-    .selectFrom('examples')
-    .select('id')
-    .where('pair_key', '=', pairHash(row.database_name, pairOf(row, recall.wrongSql)));
-  const leaning = db.selectFrom('example_uses').select('question_id').where('example_id', 'in', spellings);
-  const rows = await answers(db)
-    .where('database_name', '=', row.database_name)
-    .where('recall', 'is', null)
-    .where(({ or, eb }) => or([eb('sql_key', '=', key), eb('id', 'in', leaning)]))
-    .orderBy('asked_at', 'desc')
-    .execute();
-  return rows.map((one) => ({ ...one, ranSql: one.sql_key === key }));
-}
-
-/** Also those that repeat other SQL, but gave one of these in a run. */
-async function pauseSchedules(trx: Transaction<Tables>, database: string, queries: string[]): Promise<void> {
-  const keys = new Set(queries.map(sqlHash));
-  const running = trx
-    .selectFrom('schedules')
-    .select(['id', 'sql'])
-    .where('database_name', '=', database)
-    .where('next_at', 'is not', null);
-  const marked = await trx
-    .selectFrom('questions')
-    .select(['schedule_id', 'sql_key', 'recall'])
-    .where('schedule_id', 'in', running.clearSelect().select('id'))
-    .where('recall', 'is not', null)
-    .execute();
-  const ranOne = marked.filter((run) => {
-    const recall = recallOf(run);
-    return keys.has(recall && recall.kind !== 'doubted' ? sqlHash(recall.wrongSql) : String(run.sql_key));
-  });
-  for (const { id, sql } of await running.execute()) {
-    if (!keys.has(sqlHash(sql)) && !ranOne.some(({ schedule_id }) => schedule_id === id)) continue;
-    await trx.updateTable('schedules').set({ next_at: null, fault: PAUSED }).where('id', '=', id).execute();
-    await addErrands(trx, [{ kind: 'paused', scheduleId: id }]);
-  }
 }

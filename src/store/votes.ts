@@ -1,11 +1,11 @@
 import type { Transaction } from 'kysely';
-import { addErrands } from './errands.ts';
-import { exampleId, lockExampleSet, type Pair, teaches } from './example-set.ts';
+import { exampleId, teaches } from './example-set.ts';
+import { doubt, object } from './objections.ts';
 import { addOrigin } from './origins.ts';
 import { pairHash } from './pair-keys.ts';
-import { pairOf, type Recall } from './questions.ts';
 import { acquit, settlePair, vouch } from './standing.ts';
 import type { ExampleLevel, StoreDb, Tables, VoteDirection } from './tables.ts';
+import { findSubject, lockSubject, type Subject } from './vote-subject.ts';
 
 export interface Vote {
   questionId: string;
@@ -93,9 +93,18 @@ async function cast(trx: Transaction<Tables>, { channelId, lesson, recall }: Sub
   const { database, pair } = lesson;
   const pair_key = pairHash(database, pair);
   await addOrigin(trx, database, pair, { channelId, userId, isPublic });
-  if (direction === 'down') await object(trx, lesson, channelId, vote);
+  if (direction === 'down') await object(trx, lesson, { ...vote, channelId });
   else if (!isAdmin) {
     await trx.deleteFrom('objections').where('pair_key', '=', pair_key).where('user_id', '=', userId).execute();
+    // If it was no example when it was marked, nothing was held against it then. An admin may have judged it since.
+    const judged = trx
+      .selectFrom('examples')
+      .select('id')
+      .where('pair_key', '=', pair_key)
+      .where((eb) => eb.or({ status: 'retired', level: 'verified' }));
+    if (recall?.kind === 'doubted' && !(await judged.executeTakeFirst())) {
+      await doubt(trx, pair_key, { questionId, channelId });
+    }
   } else {
     await acquit(trx, pair_key);
     if (recall && recall.kind !== 'corrected') {
@@ -107,64 +116,6 @@ async function cast(trx: Transaction<Tables>, { channelId, lesson, recall }: Sub
     }
   }
   await settlePair(trx, database, pair, { shownId: questionId });
-}
-
-async function object(trx: Transaction<Tables>, { database, pair }: Lesson, channelId: string, vote: Vote) {
-  const { questionId, userId } = vote;
-  const pair_key = pairHash(database, pair);
-  const spellings = trx.selectFrom('examples').select('id').where('pair_key', '=', pair_key);
-  // They may have confirmed the same pair under another message, and have now said that it is wrong.
-  await trx.deleteFrom('votes').where('example_id', 'in', spellings).where('user_id', '=', userId).execute();
-  if (vote.isAdmin) {
-    await trx.updateTable('votes').set({ by_admin: 0 }).where('example_id', 'in', spellings).execute();
-    await trx.updateTable('examples').set({ imported: 0 }).where('pair_key', '=', pair_key).execute();
-  }
-  const standing = await spellings.select('status').executeTakeFirst();
-  if (standing?.status === 'retired') return;
-  await trx
-    .insertInto('objections')
-    .values({ pair_key, user_id: userId, question_id: questionId, channel_id: channelId })
-    .onConflict((conflict) => conflict.doNothing())
-    .execute();
-  if (standing?.status !== 'disputed') await addErrands(trx, [{ kind: 'disputed', questionId }]);
-}
-
-interface Lesson {
-  database: string;
-  pair: Pair;
-}
-
-/** A question that can be voted on. Only an answered one has something to teach. */
-interface Subject {
-  channelId: string;
-  lesson?: Lesson;
-  recall?: Recall;
-}
-
-/** Read again under the lock, as an admin may have corrected the answer meanwhile. */
-async function lockSubject(trx: Transaction<Tables>, questionId: string): Promise<Subject | undefined> {
-  const subject = await findSubject(trx, questionId);
-  if (!subject?.lesson) return subject;
-  await lockExampleSet(trx, subject.lesson.database);
-  return findSubject(trx, questionId);
-}
-
-async function findSubject(db: StoreDb, questionId: string): Promise<Subject | undefined> {
-  const row = await db
-    .selectFrom('questions')
-    .select(['text', 'standalone', 'channel_id', 'answer_sql', 'database_name', 'asked_at', 'time_zone', 'recall'])
-    .where('id', '=', questionId)
-    .where('state', 'in', ['answered', 'delivered', 'undeliverable'])
-    .where('awaits', 'is', null)
-    .executeTakeFirst();
-  if (!row) return undefined;
-  const { database_name: database, answer_sql: sql, channel_id: channelId } = row;
-  if (database === null || sql === null) return { channelId };
-  return {
-    channelId,
-    lesson: { database, pair: pairOf(row, sql) },
-    recall: row.recall ? JSON.parse(row.recall) : undefined,
-  };
 }
 
 async function tally(db: StoreDb, questionId: string, { lesson }: Partial<Subject> = {}): Promise<Tally> {

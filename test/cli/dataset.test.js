@@ -42,6 +42,8 @@ test('build pads with tables that cannot mislead, keeps private values out, and 
     ['gone', 'Anything?', 'SELECT 1'],
     ['shop', 'Cash?', 'SELECT cash FROM till'],
     ['firm', 'Nothing?', 'DELETE FROM deal'],
+    ['zoo', 'Which is ours?', "SELECT CASE phone WHEN 'x' THEN 0 WHEN 'PRIVATE' THEN 1 END FROM pet"],
+    ['zoo', 'Is it known?', "SELECT 1 FROM (SELECT phone AS p FROM pet) WHERE p = 'PRIVATE'"],
   ];
   write('q.json', JSON.stringify(questions.map(([db_id, question, query]) => ({ db_id, question, query }))));
   await cli('hide till.takings --db shop/shop.sqlite');
@@ -52,9 +54,9 @@ test('build pads with tables that cannot mislead, keeps private values out, and 
   expect(reply).toContain("name = 'Rex'");
   expect(stdout).not.toMatch(/PRIVATE|password|takings/);
   expect(stderr).toMatch(/Skipped 3: the SQL does not run.*\n {2}Example 3: .*height/);
-  expect(stderr).toMatch(/Skipped 2: it holds a value.*\n {2}Example 5, 6\n/);
+  expect(stderr).toMatch(/Skipped 4: it holds a value.*\n {2}Example 5, 6, 10, 11\n/);
   expect(stderr).toMatch(/missing.*\n {2}Example 7: gone/);
-  expect(stderr).toMatch(/repeats.*\n {2}Example 2\nWrote 2 of 9 examples: about [\d,]+ tokens/);
+  expect(stderr).toMatch(/repeats.*\n {2}Example 2\nWrote 2 of 11 examples: about [\d,]+ tokens/);
 
   const sampled = await cli('dataset build q.json --databases . --sample 1');
   expect(stdout.match(/.+\n/g)).toContain(sampled.stdout);

@@ -38,7 +38,10 @@ test('a thumbs-down whose form is dismissed stops an example teaching until an a
   await bot.ask('greatest age', 'SELECT 5', { channel });
   expect(bot.lastPrompt()).toContain('greatest age');
   expect(bot.lastPrompt()).not.toContain(sql);
-  expect((await bot.cli(['examples', 'export', '--db', 'staff'])).stdout).toBe('');
+  for (const command of ['examples', 'dataset']) {
+    const exported = await bot.cli([command, 'export', '--db', 'staff']);
+    expect(exported).toMatchObject({ stdout: '', stderr: expect.stringMatching(/ 1\b.* disputed/) });
+  }
   await bot.hurried(() => visibleText(first).includes('Not used as an example') && slack.messagesIn(reviewers)[0]);
   expect(slack.messagesIn(reviewers).map(({ text }) => text)).toEqual([
     expect.stringMatching(/disputed <https.*`staff`/),
@@ -141,12 +144,15 @@ test('words from a private channel teach there, and appear nowhere else', async 
   expect(visibleText(await pressInHome(inside, 'Edit', admin))).toContain('that you are not in');
 });
 
-test('an example keeps to its channel once that is made private', async () => {
+test.each([
+  ['made private', {}],
+  ['made private, and the bot has left', { is_member: false }],
+])('an example keeps to its channel once that is %s', async (_, change) => {
   const closing = await bot.boundChannel();
-  await taught('merger heads', "SELECT 'Yak'", { channel: closing });
+  await taught(`merger heads ${closing}`, "SELECT 'Yak'", { channel: closing });
   await bot.ask('merger plans', 'SELECT 1', { channel });
   expect(bot.lastPrompt()).toContain('Yak');
-  Object.assign(slack.channels.get(closing), { kind: 'private', is_private: true });
+  Object.assign(slack.channels.get(closing), { kind: 'private', is_private: true, ...change });
   await bot.hurried(async () =>
     (await bot.store.origins.channels()).some((one) => one.channelId === closing && !one.isPublic),
   );

@@ -80,6 +80,7 @@ test('the terminal shows what an answer used and corrects it, within the present
 
   slack.channels.get(channel).is_ext_shared = true;
   expect((await answers(...correct, '--yes')).stdout).toMatch(/4242.*first \(ran that SQL\)/s);
+  expect((await bot.store.questions.find(id)).outcome.used.notes).toHaveLength(1);
   expect((await answers('mark', id)).stdout).toBe('Marked 1.\n');
   await idle();
   expect(visibleText(message)).toMatch(/Corrected.*no result is shown/s);
@@ -105,4 +106,26 @@ test('an answer can be withdrawn without the right SQL, and its query is then no
   await bot.store.schedules.resume(form.id, Date.now());
   await eventually(() => slack.messagesIn(channel).some((one) => visibleText(one).includes('id + 100')));
   expect(bot.lastPrompt()).not.toContain('SELECT id FROM head');
+});
+
+test("a form that another admin's correction has overtaken cannot undo it", async () => {
+  const [channel, other] = [await bot.boundChannel(), slack.addUser({ is_admin: true })];
+  const message = await bot.ask('total age', 'SELECT sum(id) FROM head', { channel });
+  for (const user of [admin, other]) await bot.object(message, user);
+  await bot.fill(admin, { comment: 'wrong' });
+  await bot.fill(other, { comment: 'ages', sql: 'SELECT sum(age) FROM head' });
+  await bot.fill(other);
+  for (const _ of [1, 2]) expect(visibleText(await bot.fill(admin))).toContain('has changed since');
+  expect(await bot.store.examples.verifiedFor('staff', 'total age')).toHaveLength(1);
+});
+
+test('withdrawing a correction does not show a result that was withheld', async () => {
+  const message = await bot.ask('hushed', 'SELECT 77', { channel: await bot.boundChannel() });
+  const [{ id: questionId, outcome }] = await bot.store.questions.answersFrom('staff', 1);
+  // As when a column is hidden between a correction and its delivery.
+  const right = { ...outcome, sql: 'SELECT gone FROM head' };
+  await bot.store.recalls.recall({ questionId, wrongSql: outcome.sql, comment: '', adminId: null, right });
+  await bot.store.recalls.recall({ questionId, wrongSql: right.sql, comment: '', adminId: null });
+  await bot.hurried(() => visibleText(message).includes('marked this answer as wrong'));
+  expect(visibleText(message)).toContain('no result is shown');
 });

@@ -37,6 +37,21 @@ async function askAtTop(question, reply) {
 }
 
 describe('a mention in a thread', () => {
+  test.each(['disputed', 'marked'])('does not build on the SQL of an answer that is %s', async (standing) => {
+    const sql = `SELECT '${standing}' AS wrong`;
+    const first = await askAtTop(`${standing} figure`, sql);
+    if (standing === 'disputed') await bot.object(first, user);
+    else {
+      await askAtTop('its twin', sql);
+      const [{ id }] = await bot.store.questions.answersFrom('staff', 1);
+      await bot.store.recalls.recall({ questionId: id, wrongSql: sql, comment: '', adminId: null });
+      await bot.store.recalls.markRelated(id);
+    }
+    await mention('doubled', ['the figure doubled', 'SELECT 2'], { thread_ts: first.ts });
+    expect(bot.lastPrompt()).toContain('the figure doubled');
+    expect(bot.lastPrompt()).not.toContain(sql);
+  });
+
   test('continues from the latest answer, and a thumbs-up saves the question as understood', async () => {
     const first = await askAtTop('names of the heads', ALL);
     const thread = { thread_ts: first.ts };

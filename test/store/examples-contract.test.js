@@ -1,5 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { beforeEach, describe, expect, test } from 'vitest';
+import { exampleId } from '../../src/store/example-set.ts';
 import { homes, openForTest } from './homes.js';
 
 const pair = { question: 'how many orders', sql: 'SELECT count(*) FROM orders' };
@@ -10,7 +11,7 @@ describe.each(homes)('examples in $name', (home) => {
     store = await openForTest(await home.create());
   });
 
-  async function answered({ database = 'shop', status = 'answered', timeZone = 'UTC', ...more } = {}) {
+  async function answered({ database = 'shop', status = 'answered', timeZone = 'UTC', outcome, ...more } = {}) {
     const { id } = await store.questions.save({
       key: randomUUID(),
       channelId: 'C1',
@@ -22,7 +23,7 @@ describe.each(homes)('examples in $name', (home) => {
     await store.questions.saveDatabase(lease, database);
     await store.questions.savePlaceholder(lease, '1.1');
     await store.questions.saveTimeZone(lease, timeZone);
-    await store.questions.saveOutcome(lease, { status, sql: pair.sql });
+    await store.questions.saveOutcome(lease, { status, sql: pair.sql, ...outcome });
     await store.questions.finish(lease, 'delivered');
     return id;
   }
@@ -185,6 +186,28 @@ describe.each(homes)('examples in $name', (home) => {
     await store.errands.add([{ kind: 'refresh', questionId: id }]);
     await store.errands.finish(first);
     expect(await store.errands.next('update')).toMatchObject({ errand: { questionId: id } });
+  });
+
+  test("do not come from a member's thumbs-up on an answer that a recall has marked", async () => {
+    const [id, twin] = [await answered(), await answered({ text: 'orders so far' })];
+    await store.recalls.recall({ questionId: id, wrongSql: pair.sql, comment: '', adminId: 'admin' });
+    await store.recalls.markRelated(id);
+    expect(await vote(twin, 'ann', 'up')).toMatchObject({ example: null });
+    expect(await vote(twin, 'admin', 'up')).toMatchObject({ example: 'verified' });
+  });
+
+  test('put the follow-ups of a recall in doubt, but not an answer that has its correction', async () => {
+    await store.examples.import('shop', [{ ...pair, question: 'How many orders?' }]);
+    const [imported] = await store.examples.list('shop');
+    const leaning = (example, sql) => ({ sql, used: { examples: [example], notes: [] } });
+    const id = await answered();
+    await answered({ outcome: leaning(imported.id, 'SELECT 2') });
+    const followUp = await answered({ text: 'and today', outcome: leaning(exampleId('shop', pair), 'SELECT 3') });
+    const right = { status: 'answered', sql: 'SELECT 2' };
+    await store.recalls.recall({ questionId: id, wrongSql: pair.sql, comment: '', adminId: 'admin', right });
+    expect(await store.recalls.related(id)).toMatchObject([{ id: followUp }]);
+    await store.recalls.markRelated(id);
+    expect(await levels()).toEqual(['verified']);
   });
 
   test('are checked in slices, and reported in one errand', async () => {

@@ -11,6 +11,7 @@ export const SKIP_REASONS = {
   noDatabase: 'the database is missing or cannot be read',
   faulty: 'the SQL does not run, or needs something hidden',
   private: 'it holds a value that a model may not see, or needs sharing level rows',
+  held: 'it is disputed, in conflict, set aside or retired',
   confined: 'it comes only from private channels or direct messages',
   repeated: 'it repeats an earlier example',
   tooLong: 'it needs more than --tokens',
@@ -21,7 +22,7 @@ export interface Skip {
   detail?: string;
 }
 
-const CONDITION_ENDS = wordSet('select from join on where and or when then else group having order limit');
+const CONDITION_ENDS = wordSet('select from join on where and or then else group having order limit');
 
 /** Stricter than for a prompt, since a trained model cannot be made to forget. */
 export async function trainableExample(view: DatabaseView, pair: Pair): Promise<PromptExample | Skip> {
@@ -40,14 +41,31 @@ function holdsPersonalValue({ schema, personal }: DatabaseView, { question, sql 
   const words = `${question} ${comments}`.split(/[\s"'?,]+/).map((word) => word.replace(/\.$/, ''));
   if ([question, comments, ...words].some(isSensitiveValue)) return true;
 
-  const conditions: Token[][] = [[]];
-  for (const token of tokens) {
-    if (CONDITION_ENDS.has(keyword(token))) conditions.push([]);
-    else conditions.at(-1)?.push(token);
-  }
   const names = new Set([...personal].map(({ name }) => name.toLowerCase()));
   const isPersonal = (token: Token) => isName(token) && names.has(unquoted(token).toLowerCase());
+  for (const [at, token] of tokens.entries()) {
+    const [as, alias] = tokens.slice(at + 1, at + 3);
+    if (as && alias && isPersonal(token) && keyword(as) === 'as') names.add(unquoted(alias).toLowerCase());
+  }
   // Anything shorter is a separator, a flag or a length.
   const isValue = (token: Token) => /^(string|number)$/.test(token.kind) && unquoted(token).length > 2;
-  return conditions.some((condition) => condition.some(isPersonal) && condition.some(isValue));
+  return conditionsIn(tokens).some((condition) => condition.some(isPersonal) && condition.some(isValue));
+}
+
+/** The operand of a `CASE` is part of each of its `WHEN`s. */
+function conditionsIn(tokens: Token[]): Token[][] {
+  const conditions: Token[][] = [[]];
+  const operands: Token[][] = [];
+  for (const token of tokens) {
+    const word = keyword(token);
+    if (word === 'case') {
+      const operand: Token[] = [];
+      operands.push(operand);
+      conditions.push(operand);
+    } else if (word === 'when') conditions.push([...(operands.at(-1) ?? [])]);
+    else if (CONDITION_ENDS.has(word)) conditions.push([]);
+    else if (word === 'end') operands.pop();
+    else conditions.at(-1)?.push(token);
+  }
+  return conditions;
 }

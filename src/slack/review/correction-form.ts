@@ -1,13 +1,13 @@
-import type { KnownBlock, ModalView } from '@slack/types';
+import type { ModalView } from '@slack/types';
 import type { Reply } from '../../jobs/delivery.ts';
 import { MAX_COMMENT_CHARS, tryCorrection } from '../../learning/review/try-correction.ts';
 import type { Binding, Question } from '../../store/store.ts';
 import { admissionOf, findBinding } from '../admission.ts';
 import { noLongerOpen } from '../messages/notices.ts';
-import { plain, smallPrint } from '../messages/rich-text.ts';
+import { smallPrint } from '../messages/rich-text.ts';
 import { isPublicChannel, readableBy } from '../readable.ts';
 import type { SlackParts } from '../slack-parts.ts';
-import { closingPage, previewBlocks, sealOf, textInput } from './form-parts.ts';
+import { closingPage, formPage, type Preview, previewBlocks, sealOf, textInput } from './form-parts.ts';
 import { relatedForm } from './related-form.ts';
 import type { FormHandler } from './reply-to-form.ts';
 
@@ -23,28 +23,22 @@ interface Page {
   questionId: string;
   comment?: string;
   sql?: string;
-  /** What the person is asked to confirm. */
-  preview?: { seal: string; blocks: KnownBlock[] };
+  /** The seal of the SQL that is being corrected. */
+  answer?: string;
+  preview?: Preview;
 }
 
-export function correctionForm({ questionId, comment, sql, preview }: Page): ModalView {
-  return {
-    type: 'modal',
-    callback_id: CORRECTION_FORM,
-    private_metadata: JSON.stringify({ questionId, seal: preview?.seal }),
-    title: plain('What was wrong?'),
-    submit: plain(preview ? 'Confirm' : 'Send'),
-    close: plain('Close'),
-    blocks: [
-      textInput('comment', 'What was wrong', comment, { maxChars: MAX_COMMENT_CHARS }),
-      textInput('sql', 'The right SQL, if you know it', sql, { optional: true }),
-      ...(preview?.blocks ?? [
-        smallPrint(
-          'Your thumbs-down counts even if you close this. You will see the result of any SQL before it is saved.',
-        ),
-      ]),
-    ],
-  };
+export function correctionForm({ questionId, comment, sql, answer, preview }: Page): ModalView {
+  const form = { id: CORRECTION_FORM, title: 'What was wrong?', submit: 'Send', close: 'Close' };
+  return formPage(form, { questionId, answer }, preview, [
+    textInput('comment', 'What was wrong', comment, { maxChars: MAX_COMMENT_CHARS }),
+    textInput('sql', 'The right SQL, if you know it', sql, { optional: true }),
+    ...(preview?.blocks ?? [
+      smallPrint(
+        'Your thumbs-down counts even if you close this. You will see the result of any SQL before it is saved.',
+      ),
+    ]),
+  ]);
 }
 
 export const submitCorrection: FormHandler = async (parts, { userId, state, typed }) => {
@@ -60,14 +54,15 @@ export const submitCorrection: FormHandler = async (parts, { userId, state, type
   const [comment, sql] = [typed('comment'), typed('sql')];
   const wrongSql = outcome.sql;
   const vote = { questionId, userId, isPublic };
-  const seal = sealOf(wrongSql, sql, isAdmin);
+  const [answer, seal] = [sealOf(wrongSql), sealOf(sql, isAdmin)];
+  if (state.answer && state.answer !== answer) return { notice: OVERTAKEN };
   // The reason is kept even if the SQL is never confirmed.
   if (!isAdmin && !(await store.votes.explain(vote, { comment }))) return { notice: OVERTAKEN };
   if (!isAdmin && !sql) return closingPage('Thank you', 'An admin will review the answer.');
   const right = sql ? await tryCorrection(databases.get(database), { sql, only: binding.only, wrongSql }) : undefined;
   if (state.seal !== seal) {
     const blocks = [...(right ? previewBlocks(right) : []), smallPrint(isAdmin ? FOR_ADMINS : FOR_MEMBERS)];
-    return correctionForm({ questionId, comment, sql, preview: { seal, blocks } });
+    return correctionForm({ questionId, comment, sql, answer, preview: { seal, blocks } });
   }
   if (!isAdmin) {
     await store.votes.explain(vote, { comment, rightSql: sql });
@@ -77,9 +72,9 @@ export const submitCorrection: FormHandler = async (parts, { userId, state, type
       : 'Your query is saved as an example.';
     return closingPage('Thank you', `${fate} An admin will review the answer.`);
   }
-  const replacement = right && { ...right, usage: outcome.usage, understood: outcome.understood };
-  await store.recalls.recall({ questionId, wrongSql, comment, adminId: userId, right: replacement, isPublic });
-  return relatedForm(parts, questionId, userId);
+  const replacement = right && { ...right, usage: outcome.usage, understood: outcome.understood, used: outcome.used };
+  const correction = { questionId, wrongSql, comment, adminId: userId, right: replacement, isPublic };
+  return (await store.recalls.recall(correction)) ? relatedForm(parts, questionId, userId) : { notice: OVERTAKEN };
 };
 
 /** The binding under which this person gets the answer's database today. A form can stay open long after its click. */

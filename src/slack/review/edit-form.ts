@@ -1,4 +1,4 @@
-import type { KnownBlock, ModalView } from '@slack/types';
+import type { ModalView } from '@slack/types';
 import { MAX_QUESTION_CHARS } from '../../answer/question-limit.ts';
 import { checkQuestion } from '../../learning/prompter.ts';
 import { tryCorrection } from '../../learning/review/try-correction.ts';
@@ -7,11 +7,11 @@ import { UserError } from '../../user-error.ts';
 import { distinct, openBindings } from '../admission.ts';
 import { publishHome } from '../home/publish-home.ts';
 import { asCode } from '../messages/plain-forms.ts';
-import { plain, smallPrint } from '../messages/rich-text.ts';
+import { smallPrint } from '../messages/rich-text.ts';
 import { isReadable, readableBy } from '../readable.ts';
 import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
-import { closingPage, previewBlocks, sealOf, textInput } from './form-parts.ts';
+import { closingPage, formPage, type Preview, previewBlocks, sealOf, textInput } from './form-parts.ts';
 import { ONLY_ADMINS } from './related-form.ts';
 import type { FormHandler } from './reply-to-form.ts';
 
@@ -20,22 +20,15 @@ export const SETTLED = 'That example has been settled or withdrawn meanwhile.';
 
 export function editForm(
   { id, question, sql }: Pick<Reviewed, 'id' | 'question' | 'sql'>,
-  preview?: { seal: string; blocks: KnownBlock[] },
+  preview?: Preview,
 ): ModalView {
-  return {
-    type: 'modal',
-    callback_id: EDIT_FORM,
-    private_metadata: JSON.stringify({ id, seal: preview?.seal }),
-    title: plain('Edit the example'),
-    submit: plain(preview ? 'Confirm' : 'Run'),
-    close: plain('Cancel'),
-    blocks: [
-      textInput('question', 'Question', question, { maxChars: MAX_QUESTION_CHARS }),
-      textInput('sql', 'SQL', sql, {}),
-      ...(preview?.blocks ?? []),
-      smallPrint('Once you have seen its result and confirmed it, it takes the place of the old one, as verified.'),
-    ],
-  };
+  const form = { id: EDIT_FORM, title: 'Edit the example', submit: 'Run', close: 'Cancel' };
+  return formPage(form, { id }, preview, [
+    textInput('question', 'Question', question, { maxChars: MAX_QUESTION_CHARS }),
+    textInput('sql', 'SQL', sql, {}),
+    ...(preview?.blocks ?? []),
+    smallPrint('Once you have seen its result and confirmed it, it takes the place of the old one, as verified.'),
+  ]);
 }
 
 /** The example, if it is still to be reviewed and this person is an admin who may read it. */

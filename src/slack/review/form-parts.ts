@@ -12,6 +12,30 @@ export const MAX_INPUT_CHARS = 3000;
 const MAX_RESULT_CHARS = 2000;
 const MAX_NOTE_CHARS = 600;
 
+/** What the person is asked to confirm. */
+export interface Preview {
+  seal: string;
+  blocks: KnownBlock[];
+}
+
+/** The first page of a form, or with a `preview` the one that asks to confirm it. `state` comes back with it. */
+export function formPage(
+  form: { id: string; title: string; submit: string; close: string },
+  state: object,
+  preview: Preview | undefined,
+  blocks: KnownBlock[],
+): ModalView {
+  return {
+    type: 'modal',
+    callback_id: form.id,
+    private_metadata: JSON.stringify({ ...state, seal: preview?.seal }),
+    title: plain(form.title),
+    submit: plain(preview ? 'Confirm' : form.submit),
+    close: plain(form.close),
+    blocks,
+  };
+}
+
 export function textInput(
   id: string,
   label: string,

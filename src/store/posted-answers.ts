@@ -1,0 +1,25 @@
+import type { Transaction } from 'kysely';
+import { lockExampleSet } from './example-set.ts';
+import type { Recall } from './questions.ts';
+import type { StoreDb, Tables } from './tables.ts';
+
+export function postedAnswers(db: StoreDb) {
+  return db
+    .selectFrom('questions')
+    .select(['id', 'text', 'standalone', 'asked_at', 'time_zone', 'database_name', 'answer_sql', 'sql_key', 'recall'])
+    .select(['channel_id', 'user_id', 'thread_ts', 'placeholder_ts'])
+    .where('answer_sql', 'is not', null)
+    .where('placeholder_ts', 'is not', null)
+    .$narrowType<{ database_name: string; answer_sql: string; placeholder_ts: string }>();
+}
+
+export async function lockAnswer(trx: Transaction<Tables>, questionId: string) {
+  const answer = postedAnswers(trx).where('id', '=', questionId);
+  const row = await answer.executeTakeFirst();
+  if (row) await lockExampleSet(trx, row.database_name);
+  return answer.executeTakeFirst();
+}
+
+export function recallOf({ recall }: { recall: string | null }): Recall | null {
+  return recall === null ? null : JSON.parse(recall);
+}
