@@ -8,10 +8,18 @@ export function readArguments(...names) {
   const text = { type: 'string' };
   const { positionals, values } = parseArgs({
     allowPositionals: true,
-    options: { sample: { ...text, default: '40' }, seed: { ...text, default: '1' }, today: text, out: text },
+    options: {
+      sample: { ...text, default: '40' },
+      seed: { ...text, default: '1' },
+      today: text,
+      out: text,
+      without: text,
+    },
   });
   if (positionals.length !== names.length || !(Number(values.sample) > 0)) {
-    console.error(`Arguments: ${names.join(' ')} [--sample N] [--seed TEXT] [--today YYYY-MM-DD] [--out PREFIX]`);
+    console.error(
+      `Arguments: ${names.join(' ')} [--sample N] [--seed TEXT] [--today YYYY-MM-DD] [--out PREFIX] [--without DATABASE]`,
+    );
     process.exit(1);
   }
   return [...positionals, { ...values, sample: Number(values.sample) }];
@@ -21,6 +29,7 @@ export function readArguments(...names) {
 export function measure(name, { questions, locations, examples = new Map() }, options) {
   return withScratchSubject(loadSettings(), locations, async (subject) => {
     for (const [database, pairs] of examples) await subject.services.store.examples.import(database, pairs);
-    return evaluate(subject, questions, { ...options, out: options.out && `${options.out}-${name}.jsonl` });
+    const kept = questions.filter(({ database }) => database !== options.without);
+    return evaluate(subject, kept, { ...options, out: options.out && `${options.out}-${name}.jsonl` });
   });
 }

@@ -45,6 +45,7 @@ test('a follow-up is answered in words that stand alone, with the earlier query 
 
 test.each([
   ['loses the number', 'revenue by country in 2024'],
+  ['loses the grouping', 'revenue in 2025'],
   ['is a query', IN_2025],
   ['starts with a preamble', 'Here is the question for 2025:\nrevenue'],
   ['is cut off', { content: 'revenue by country in 2025 and', finishReason: 'length' }],
