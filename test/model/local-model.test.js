@@ -49,6 +49,7 @@ test("replies to a prompt in the model's own template, up to the very cap", asyn
   const markers = 3;
   expect(await model.complete(asking('hi'))).toEqual({
     text: REPLY,
+    chances: expect.arrayContaining([['V', 1]]),
     promptTokens: markers + 'user\nhi\nassistant\n'.length,
     completionTokens: REPLY_TOKENS,
   });
