@@ -1,12 +1,11 @@
 import { answerQuestion, answerWithSql } from '../answer/answer-question.ts';
-import { checkAnswer } from '../answer/checks/check-answer.ts';
 import { mayNotRead } from '../answer/endings.ts';
-import { explainQuery } from '../answer/explain/explain-query.ts';
 import { metered } from '../answer/metered-model.ts';
 import { addUsage, type Confirm, noUsage, type Outcome } from '../answer/outcome.ts';
 import type { Blending } from '../answer/run-sql.ts';
 import type { Trial } from '../answer/try-query.ts';
 import { lastingWarnings } from '../answer/vote-warnings.ts';
+import { withChecks } from '../answer/with-checks.ts';
 import { isBlendSql } from '../blend/scan.ts';
 import type { Database } from '../database/database.ts';
 import type { DatabaseView } from '../database/database-view.ts';
@@ -119,15 +118,9 @@ async function answerStandalone(parts: AnswerParts, view: DatabaseView, ask: Ask
 }
 
 async function runKnown(trial: Trial, known: Known): Promise<Outcome> {
-  const { view, today, signal } = trial;
-  const { sql, verifiedBy } = known;
-  const isBlend = isBlendSql(sql, view.schema.dialect);
-  const refusal = isBlend && mayNotRead(view);
+  const { view } = trial;
+  const refusal = isBlendSql(known.sql, view.schema.dialect) && mayNotRead(view);
   if (refusal) return { ...refusal, usage: noUsage() };
   const outcome = await answerWithSql(trial, known);
-  if (outcome.status !== 'answered') return outcome;
-  // The query may be right, and today's data still have a gap or a tie.
-  const doubts = isBlend ? [] : await checkAnswer({ view, sql, result: outcome.result, today, signal });
-  const warnings = [...new Set([...outcome.warnings, ...doubts.map(({ warning }) => warning)])];
-  return { ...outcome, warnings, explanation: explainQuery(sql, view.schema), verifiedBy };
+  return outcome.status === 'answered' ? withChecks(trial, { ...outcome, verifiedBy: known.verifiedBy }) : outcome;
 }

@@ -3,7 +3,7 @@ import { fold, isQuestionWord, searchWords } from '../catalog/words.ts';
 import { type Model, ModelError } from '../model/model.ts';
 import { restatePrompt } from '../prompt/restate-prompt.ts';
 import { withoutThinking } from '../prompt/without-thinking.ts';
-import { DECLINE_MARK } from '../prompt/wording.ts';
+import { CLARIFY_MARK, DECLINE_MARK } from '../prompt/wording.ts';
 import { UserError } from '../user-error.ts';
 
 /** The question that a follow-up continues, in words that stand alone. */
@@ -13,7 +13,7 @@ export interface Earlier {
 }
 
 const NOT_A_QUESTION = new RegExp(
-  `\`\`\`|\\bSELECT\\b.+\\bFROM\\b|^SELECT\\b|^I use these|^(${DECLINE_MARK}|CLARIFY:)`,
+  `\`\`\`|\\bSELECT\\b.+\\bFROM\\b|^SELECT\\b|^I use these|^(${DECLINE_MARK}|${CLARIFY_MARK})`,
   'm',
 );
 

@@ -1,7 +1,6 @@
 import { answerWithSql } from '../../answer/answer-question.ts';
-import { checkAnswer } from '../../answer/checks/check-answer.ts';
-import { explainQuery } from '../../answer/explain/explain-query.ts';
 import type { Answered, Outcome } from '../../answer/outcome.ts';
+import { withChecks } from '../../answer/with-checks.ts';
 import { isBlendSql } from '../../blend/scan.ts';
 import type { Database } from '../../database/database.ts';
 import { dayOf } from '../../prompt/wording.ts';
@@ -26,9 +25,7 @@ export async function tryCorrection(
     if (isBlendSql(sql, view.schema.dialect)) throw new UserError('A correction must be plain SQL, without BlendSQL.');
     const outcome = await answerWithSql({ view }, { sql });
     if (outcome.status !== 'answered') throw new UserError(outcome.message);
-    const doubts = await checkAnswer({ view, sql, result: outcome.result, today: dayOf(new Date(), view.timeZone) });
-    const warnings = [...new Set([...outcome.warnings, ...doubts.map(({ warning }) => warning)])];
-    return { ...outcome, warnings, explanation: explainQuery(sql, view.schema) };
+    return await withChecks({ view, today: dayOf(new Date(), view.timeZone) }, outcome);
   } catch (error) {
     throw error instanceof QueryError ? new UserError(error.message) : error;
   }

@@ -1,7 +1,7 @@
 import type { Recurrence, Schedule } from '../../store/schedules.ts';
 import type { PostsWhen } from '../../store/tables.ts';
+import { WEEKDAYS } from '../results/calendar.ts';
 
-const WEEKDAYS = ['Monday', 'Tuesday', 'Wednesday', 'Thursday', 'Friday', 'Saturday', 'Sunday'];
 const SHORTEST_MONTH_DAYS = 28;
 
 export const POSTS_WHEN: Record<PostsWhen, string> = {

@@ -1,5 +1,5 @@
 const MONTHS = 'January February March April May June July August September October November December'.split(' ');
-const WEEKDAYS = 'Monday Tuesday Wednesday Thursday Friday Saturday Sunday'.split(' ');
+export const WEEKDAYS = 'Monday Tuesday Wednesday Thursday Friday Saturday Sunday'.split(' ');
 
 /** From 0, or NaN. Any start of the name will do, from three letters. */
 export const monthIndex = (text: string) => nameIndex(MONTHS, text);
