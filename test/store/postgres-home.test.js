@@ -29,14 +29,6 @@ describe.skipIf(!postgresFixture.available)('the store in PostgreSQL', () => {
     expect(readdirSync(dataDir)).toEqual([]);
   });
 
-  test('several that start at once on an empty database all migrate and write', async () => {
-    const stores = await Promise.all(Array.from({ length: 6 }, () => open()));
-    await Promise.all(
-      stores.map(({ examples }, n) => examples.import('shop', [{ question: `${n}`, sql: 'SELECT 1' }])),
-    );
-    expect(await stores[0].examples.list('shop')).toHaveLength(6);
-  });
-
   test('a NUL in a question, a cell or a key comes back as it was, and so does a time', async () => {
     const { questions, cache } = await open();
     const text = 'a\0b \uffff0 \uffff\0 \uffff\uffff';

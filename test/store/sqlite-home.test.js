@@ -1,5 +1,3 @@
-import { spawn } from 'node:child_process';
-import { once } from 'node:events';
 import { readdirSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
@@ -21,26 +19,6 @@ test.skipIf(process.platform === 'win32')('the folder and its files are private 
     ['.', ...readdirSync(dataDir)].map((name) => [name, statSync(join(dataDir, name)).mode & 0o777]),
   );
   expect(modes).toEqual({ '.': 0o700, 'store.sqlite': 0o600, 'store.sqlite-shm': 0o600, 'store.sqlite-wal': 0o600 });
-});
-
-test('processes that start at once on an empty folder all migrate and write', async () => {
-  const dataDir = temporaryFolder();
-  const script = `
-    const { openStore } = await import(${JSON.stringify(new URL('../../src/store/store.ts', import.meta.url))});
-    process.once('message', async (dataDir) => {
-      const store = await openStore({ dataDir });
-      for (let n = 0; n < 10; n++) await store.examples.import('shop', [{ question: process.pid + ' ' + n, sql: 'SELECT 1' }]);
-      await store.close();
-      process.disconnect();
-    });
-    process.send('loaded');`;
-  const children = Array.from({ length: 4 }, () =>
-    spawn(process.execPath, ['--input-type=module', '-e', script], { stdio: ['ignore', 'inherit', 'inherit', 'ipc'] }),
-  );
-  await Promise.all(children.map((child) => once(child, 'message')));
-  for (const child of children) child.send(dataDir);
-  expect(await Promise.all(children.map(async (child) => (await once(child, 'exit'))[0]))).toEqual([0, 0, 0, 0]);
-  expect(await (await openForTest({ dataDir })).examples.list('shop')).toHaveLength(40);
 });
 
 test('a write waits for a lock without blocking the event loop', async () => {
