@@ -62,6 +62,12 @@ export function createProgram(): Command {
     .command('doctor')
     .description('check Slack, the model, Redis, the store and each database')
     .action(async () => (await import('./doctor/doctor.ts')).doctor());
+  program
+    .command('store')
+    .description("askrows' own state")
+    .command('move')
+    .description('copy the embedded store into PostgreSQL, at ASKROWS_STORE_URL')
+    .action(async () => (await import('./store-move.ts')).move());
 
   addExamplesCommands(program);
   addTrainingCommands(program);

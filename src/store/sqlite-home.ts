@@ -1,19 +1,24 @@
 import { mkdirSync, writeFileSync } from 'node:fs';
-import { dirname } from 'node:path';
+import { dirname, join } from 'node:path';
 import Database from 'better-sqlite3';
 import { CompiledQuery, type DatabaseConnection, Kysely, SqliteAdapter, SqliteDialect, SqliteDriver } from 'kysely';
 import pRetry from 'p-retry';
+import { UserError } from '../user-error.ts';
 import type { StoreDb } from './tables.ts';
 
 // SQLite's own wait for a lock blocks the event loop that acks Slack, so it is brief, and the rest is spent on timers.
 const BLOCKING_WAIT_MS = 5;
 const TOTAL_WAIT_MS = 15_000;
 
+export function storeFile(dataDir: string): string {
+  return join(dataDir, 'store.sqlite');
+}
+
 /** The store's embedded home: one SQLite file, which several processes on one machine may share. */
-export function openSqliteHome(file: string): StoreDb {
+export function openSqliteHome(file: string, connection?: Database.Database): StoreDb {
   createPrivately(file);
   const config = {
-    database: async () => new Database(file, { timeout: BLOCKING_WAIT_MS }),
+    database: async () => connection ?? new Database(file, { timeout: BLOCKING_WAIT_MS }),
   };
   const standard = new SqliteDialect(config);
   return new Kysely({
@@ -24,6 +29,15 @@ export function openSqliteHome(file: string): StoreDb {
       createIntrospector: (db) => standard.createIntrospector(db),
     },
   });
+}
+
+/** Adds the remedy to an error of SQLite or of the file system, and gives back any other. */
+export function explainFileFault(file: string, error: unknown): unknown {
+  if (!(error instanceof Error && 'code' in error)) return error;
+  const remedy = isBusy(error)
+    ? 'Another process is using it. Stop that one or let it finish, and try again.'
+    : 'Check that ASKROWS_DATA_DIR is a writable folder on a local disk, or restore the file from a backup.';
+  return new UserError(`Cannot open the store at ${file}: ${error.message}. ${remedy}`, { cause: error });
 }
 
 // SQLite gives the -wal and -shm files the mode of the main one.
@@ -69,11 +83,15 @@ class TransactionalDdlAdapter extends SqliteAdapter {
 
 function whenUnlocked<T>(run: () => Promise<T>): Promise<T> {
   return pRetry(run, {
-    shouldRetry: ({ error }) => error instanceof Database.SqliteError && error.code.startsWith('SQLITE_BUSY'),
+    shouldRetry: ({ error }) => isBusy(error),
     retries: Number.POSITIVE_INFINITY,
     maxRetryTime: TOTAL_WAIT_MS,
     minTimeout: 5,
     maxTimeout: 100,
     randomize: true,
   });
+}
+
+function isBusy(error: Error): boolean {
+  return error instanceof Database.SqliteError && error.code.startsWith('SQLITE_BUSY');
 }

@@ -1,5 +1,3 @@
-import { join } from 'node:path';
-import { UserError } from '../user-error.ts';
 import { type Bindings, createBindings } from './bindings.ts';
 import { type Cache, createCache } from './cache.ts';
 import { createDatabaseOptions, type DatabaseOptions } from './database-options.ts';
@@ -10,13 +8,14 @@ import { createExamples, type Examples } from './examples.ts';
 import { createHistory, type History } from './history.ts';
 import { createLeases, type Leases } from './leases.ts';
 import { migrate } from './migrate.ts';
+import { refuseIfLeftBehind, refuseIfMoved } from './move-mark.ts';
 import { createNotes, type Notes } from './notes.ts';
 import { createOrigins, type Origins } from './origins.ts';
 import { createQuestions, type Questions } from './questions.ts';
 import { createRecalls, type Recalls } from './recalls.ts';
 import { createReview, type Review } from './review.ts';
 import { createSchedules, type Schedules } from './schedules.ts';
-import { openSqliteHome } from './sqlite-home.ts';
+import { explainFileFault, openSqliteHome, storeFile } from './sqlite-home.ts';
 import type { StoreDb } from './tables.ts';
 import { createTurns, type Turns } from './turns.ts';
 import { createVisibility, type Visibility } from './visibility.ts';
@@ -50,9 +49,8 @@ export interface Store {
 
 /** Opens the store in the PostgreSQL database at `url`, or else in `dataDir`, creating or migrating it as needed. */
 export async function openStore({ dataDir, url }: { dataDir: string; url?: string }): Promise<Store> {
-  const db = url
-    ? await (await import('./postgres-home.ts')).openPostgresHome(url)
-    : await openMigrated(join(dataDir, 'store.sqlite'));
+  const file = storeFile(dataDir);
+  const db = url ? await openShared(url, file) : await openMigrated(file);
   return {
     bindings: createBindings(db),
     visibility: createVisibility(db),
@@ -73,19 +71,26 @@ export async function openStore({ dataDir, url }: { dataDir: string; url?: strin
   };
 }
 
+async function openShared(url: string, file: string): Promise<StoreDb> {
+  const db = await (await import('./postgres-home.ts')).openPostgresHome(url);
+  try {
+    await refuseIfLeftBehind(file, db);
+    return db;
+  } catch (error) {
+    await db.destroy();
+    throw error;
+  }
+}
+
 async function openMigrated(file: string): Promise<StoreDb> {
   let db: StoreDb | undefined;
   try {
     db = openSqliteHome(file);
+    await refuseIfMoved(file, db);
     await migrate(db);
     return db;
   } catch (error) {
     await db?.destroy().catch(() => {});
-    if (!(error instanceof Error && 'code' in error)) throw error;
-    throw new UserError(
-      `Cannot open the store at ${file}: ${error.message}. ` +
-        'Check that ASKROWS_DATA_DIR is a writable folder on a local disk, or restore the file from a backup.',
-      { cause: error },
-    );
+    throw explainFileFault(file, error);
   }
 }

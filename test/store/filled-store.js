@@ -1,0 +1,69 @@
+/** NUL, and the mark that stands for it in PostgreSQL. */
+export const AWKWARD = 'a\0b \uffff0 \uffff\0 \uffff\uffff 🦆';
+
+/** Puts rows in every table. Resolves to a function that reads them all back from a store. */
+export async function fillStore(store) {
+  const { questions, votes, schedules } = store;
+  const ids = [];
+  async function ask(text, outcome) {
+    const { id } = await questions.save({ key: text, channelId: 'C1', userId: 'U1', text });
+    ids.push(id);
+    if (!outcome) return id;
+    const { lease } = await questions.claim(id, 60_000);
+    await questions.saveDatabase(lease, 'shop', ['t*']);
+    await questions.savePlaceholder(lease, `${ids.length}.0`);
+    await questions.saveOutcome(lease, outcome);
+    await (outcome.status === 'confirm' ? questions.awaitAsker(lease) : questions.finish(lease, 'delivered'));
+    return id;
+  }
+
+  await store.bindings.bind('C1', 'shop', ['t*'], true);
+  await store.visibility.set('shop', [{ table: 't', column: '', visible: false }], [{ table: 't', columns: [''] }]);
+  await store.options.set('shop', { sharing: 'schema' });
+  await store.cache.set('shop', 'values', new Map([[AWKWARD, AWKWARD]]));
+  await store.notes.add('shop', { kind: 'definition', text: AWKWARD });
+  await store.examples.import('shop', [{ question: 'imported', sql: 'SELECT 0' }]);
+  const used = { examples: (await store.examples.list('shop')).map(({ id }) => id) };
+  const liked = await ask(AWKWARD, { status: 'answered', sql: 'SELECT 1', rows: [[AWKWARD]], used });
+  await votes.cast({ questionId: liked, userId: 'U1', direction: 'up', isAdmin: false, isPublic: true });
+  await votes.cast({ questionId: liked, userId: 'U2', direction: 'down', isAdmin: false });
+  const wrong = await ask('wrong', { status: 'answered', sql: 'SELECT 0', used });
+  await store.recalls.recall({ questionId: wrong, wrongSql: 'SELECT 0', comment: AWKWARD, adminId: null });
+  await ask('waiting', { status: 'confirm', sql: 'SELECT 2', calls: 300 });
+  await ask('unfinished');
+  await store.turns.take('upkeep', 3_600_000);
+  await schedules.add({
+    id: 's',
+    userId: 'U1',
+    channelId: 'C1',
+    database: 'shop',
+    only: null,
+    question: 'daily',
+    repeats: { sql: 'SELECT 3', warnings: [], askedOn: '2026-01-01' },
+    recurrence: { every: 'day', time: '09:00', timeZone: 'UTC' },
+    postsWhen: 'always',
+    lastDigest: null,
+    nextAt: 1_700_000_000_000,
+  });
+
+  return (from) =>
+    Promise.all([
+      from.bindings.list(),
+      from.visibility.list('shop'),
+      from.visibility.knownTables('shop'),
+      from.options.get('shop'),
+      from.cache.get('shop', 'values', [AWKWARD]),
+      from.notes.list('shop'),
+      from.notes.revision('shop'),
+      from.examples.revision('shop'),
+      from.review.all('shop'),
+      from.origins.channels().then((unordered) => new Set(unordered)),
+      from.votes.tally(liked),
+      from.recalls.related(wrong),
+      from.errands.next('update'),
+      from.turns.take('upkeep', 1),
+      from.schedules.listDue(10),
+      from.questions.listDue(10),
+      ...ids.map((id) => from.questions.find(id)),
+    ]);
+}
