@@ -5,6 +5,7 @@ import * as firstTables from './migrations/0001-first-tables.ts';
 import * as conversations from './migrations/0002-conversations.ts';
 import * as schedules from './migrations/0003-schedules.ts';
 import * as review from './migrations/0004-review.ts';
+import * as usage from './migrations/0005-usage.ts';
 import type { StoreDb } from './tables.ts';
 
 // A released migration is never edited or renamed; a change to the tables is a new entry.
@@ -13,6 +14,7 @@ const MIGRATIONS: Record<string, Migration> = {
   '0002-conversations': conversations,
   '0003-schedules': schedules,
   '0004-review': review,
+  '0005-usage': usage,
 };
 
 /** `schema` is where `db` keeps its tables, in a home that has schemas. */

@@ -31,6 +31,8 @@ export interface Tables {
     allow_guests: Flag;
     allow_external: Flag;
     direct_only: Flag;
+    /** Null for the operator's default. */
+    daily_tokens: number | null;
   };
   database_options: { database_name: string; name: string; value: string };
   visibility_rules: {
@@ -62,8 +64,14 @@ export interface Tables {
     time_zone: string | null;
     database_name: string | null;
     only_tables: string | null;
+    /** The channel whose binding let it in, which for a direct message is not its own. */
+    binding_id: string | null;
     placeholder_ts: string | null;
     outcome: string | null;
+    /** The outcome's cause, or else its status. */
+    ending: string | null;
+    /** When the outcome's rows were saved. NULL if it has none, or they have expired. */
+    result_at: number | null;
     /** Set only when answered, and apart from the outcome, so that a vote needs none of the result's rows. */
     answer_sql: string | null;
     /** The `sqlHash` of `answer_sql`. */
@@ -154,6 +162,18 @@ export interface Tables {
     retries: number;
   };
   turns: { name: string; token: string; due_at: number };
+  /** `day` is YYYY-MM-DD in UTC, and the channel is a binding's. */
+  spending: { day: string; channel_id: string; model: string; prompt_tokens: number; completion_tokens: number };
+  audit: {
+    at: number;
+    id: string;
+    who: string;
+    action: string;
+    channel_id: string | null;
+    database_name: string | null;
+    question_id: string | null;
+    detail: string;
+  };
   example_sets: { database_name: string; revision: string };
   notes: { database_name: string; id: string; position: number; source: NoteSource; content: string };
   note_sets: { database_name: string; revision: string };
