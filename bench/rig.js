@@ -10,7 +10,14 @@ export const LIMITS = { timeoutMs: 30_000, maxRows: 10_000, maxBytes: 5_000_000 
 export async function withRig(use) {
   const folder = mkdtempSync(join(tmpdir(), 'askrows-bench-'));
   const store = await openStore({ dataDir: folder });
-  const databases = new Databases({ locations: new Map(), store, dataDir: folder, limits: LIMITS, memoryMb: 512 });
+  const databases = new Databases({
+    locations: new Map(),
+    store,
+    dataDir: folder,
+    limits: LIMITS,
+    queriesAtOnce: 8,
+    memoryMb: 512,
+  });
   try {
     return await use({ folder, store, databases });
   } finally {

@@ -1,5 +1,6 @@
 import { type Message, type Model, ModelError } from '../model/model.ts';
 import { QueryError } from '../sql/query-error.ts';
+import { causeOf } from './cause.ts';
 import type { Doubt } from './checks/check-answer.ts';
 import { Conversation, type Miss, type Turn } from './conversation.ts';
 import { explainQuery } from './explain/explain-query.ts';
@@ -56,7 +57,7 @@ async function withUsage<B extends Blending | undefined>(
     return { ...(await work(blending && { ...blending, model: meter(blending.model) }, meter)), usage };
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
-    return { status: 'failed', message: error.message, sql: null, usage };
+    return { status: 'failed', cause: causeOf(error), message: error.message, sql: null, usage };
   }
 }
 

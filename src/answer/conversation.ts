@@ -46,7 +46,12 @@ export class Conversation {
     if (reply.kind !== 'sql') {
       return {
         problem: reply.kind === 'clarify' ? 'The asker has said what they mean. Write the query.' : reply.problem,
-        failure: { status: 'failed', message: `The model wrote no usable query. ${REWORD}`, sql: null },
+        failure: {
+          status: 'failed',
+          cause: 'no-query',
+          message: `The model wrote no usable query. ${REWORD}`,
+          sql: null,
+        },
       };
     }
     try {

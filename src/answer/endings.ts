@@ -10,7 +10,7 @@ const TABLES_NAMED = 12;
 /** The ending for BlendSQL that a model wrote, on a database whose rows a model may not see. */
 export function mayNotRead(view: DatabaseView): Unanswered | undefined {
   if (view.sharing === 'rows') return undefined;
-  return { status: 'declined', message: `This needs text to be read. ${ALLOW_READING}` };
+  return { status: 'declined', cause: 'may-not-read', message: `This needs text to be read. ${ALLOW_READING}` };
 }
 
 export function declined(reason: string, { schema, sharing }: DatabaseView): Unanswered {

@@ -1,4 +1,5 @@
 import type { QueryResult } from '../sql/result.ts';
+import type { Cause } from './cause.ts';
 
 export interface Usage {
   modelCalls: number;
@@ -21,6 +22,8 @@ export interface Answered {
   verifiedBy?: string | null;
   /** Plain sentences that must be shown with the result. */
   warnings: string[];
+  /** Set by the store, once it has erased the result's rows. */
+  isExpired?: boolean;
 }
 
 /** The query is written, and needs so many model calls that the asker must agree to them first. */
@@ -36,8 +39,8 @@ export interface Confirm {
 /** `message` says what happened and what to do. It may quote a model or a database, so it is shown as plain text. */
 export type Unanswered =
   | { status: 'clarify'; message: string; readings: string[] }
-  | { status: 'declined'; message: string }
-  | { status: 'refused' | 'failed'; message: string; sql: string | null };
+  | { status: 'declined'; cause?: Cause; message: string }
+  | { status: 'refused' | 'failed'; cause?: Cause; message: string; sql: string | null };
 
 export type Ending = Answered | Confirm | Unanswered;
 

@@ -4,6 +4,7 @@ import { isBlendSql } from '../blend/scan.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import type { QueryError } from '../sql/query-error.ts';
 import { type SchemaUsage, schemaUsage } from '../sql/usage.ts';
+import { causeOf } from './cause.ts';
 import type { Answered, Confirm, Unanswered } from './outcome.ts';
 
 /** What a query with ingredients needs. */
@@ -24,6 +25,7 @@ export async function runSql(
   sql: string,
   { blending, signal, onBlended }: RunOptions = {},
 ): Promise<Answered | Confirm> {
+  await view.record(sql);
   const start = performance.now();
   const blender =
     blending && isBlendSql(sql, view.schema.dialect) && new Blender({ ...blending, database: view.name, signal });
@@ -52,5 +54,5 @@ export async function checkSql(view: DatabaseView, sql: string): Promise<SchemaU
 
 export function queryFailure(error: QueryError, sql: string | null, message = error.message): Unanswered {
   const refused = error.code === 'not-read-only' || error.code === 'not-allowed';
-  return { status: refused ? 'refused' : 'failed', message, sql };
+  return { status: refused ? 'refused' : 'failed', cause: causeOf(error), message, sql };
 }

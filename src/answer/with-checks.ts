@@ -10,7 +10,9 @@ export async function withChecks<A extends Answered>(
   answer: A,
 ): Promise<A> {
   const { sql, result } = answer;
-  const doubts = isBlendSql(sql, view.schema.dialect) ? [] : await checkAnswer({ view, sql, result, today, signal });
+  const doubts = isBlendSql(sql, view.schema.dialect)
+    ? []
+    : await view.inTurn((held) => checkAnswer({ view: held, sql, result, today, signal }), signal);
   const warnings = [...new Set([...answer.warnings, ...doubts.map(({ warning }) => warning)])];
   return { ...answer, warnings, explanation: explainQuery(sql, view.schema) };
 }

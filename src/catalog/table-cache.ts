@@ -41,14 +41,13 @@ export class TableCache<Found> {
   /** Surveys the tables in the order given, for as long as the budget lasts. What is stale is left out. */
   async load(view: DatabaseView, tables: Table[], budgetMs = QUESTION_BUDGET_MS): Promise<Map<Table, Found>> {
     if (view.sharing === 'schema') return new Map();
-    const deadline = performance.now() + budgetMs;
     const dataVersion = await view.dataVersion();
     const fresh = (table: Table) => {
       const entry = this.#entries.get(this.#key(view, table));
       return entry && isFresh(entry, dataVersion) ? entry : undefined;
     };
 
-    const refresh = async () => {
+    const refresh = async (view: DatabaseView, deadline: number) => {
       const wanted = tables.filter((table) => !fresh(table)).map((table) => this.#key(view, table));
       for (const [key, entry] of await this.#cache.get<Entry<Found>>(view.name, this.#kind, wanted))
         this.#entries.set(key, entry);
@@ -68,7 +67,13 @@ export class TableCache<Found> {
       for (const [key, entry] of made) this.#entries.set(key, entry);
       await this.#cache.set(view.name, this.#kind, made);
     };
-    if (!tables.every(fresh)) await this.#oneAtATime.add(refresh);
+    if (!tables.every(fresh)) {
+      // The turn comes first: a pass that waited for one could be holding up a survey that has it.
+      await view.inTurn((held) => {
+        const deadline = performance.now() + budgetMs;
+        return this.#oneAtATime.add(() => refresh(held, deadline));
+      });
+    }
 
     const current = new Map<Table, Found>();
     for (const table of tables) {

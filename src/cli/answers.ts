@@ -2,7 +2,8 @@ import type { Answered, Outcome } from '../answer/outcome.ts';
 import { MAX_COMMENT_CHARS, tryCorrection } from '../learning/review/try-correction.ts';
 import type { Question } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
-import { printable, printOutcome } from './print-outcome.ts';
+import { printOutcome } from './print-outcome.ts';
+import { printable } from './printable.ts';
 import { SHORT_ID_CHARS } from './review.ts';
 import { type Services, withServices } from './services.ts';
 

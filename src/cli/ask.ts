@@ -30,11 +30,12 @@ export function ask(question: string | undefined, { db, json, yes }: AskOptions)
   }).catch((error) => printFailure(error, json));
 }
 
-export function askWith(
+export async function askWith(
   answerer: Answerer,
   database: Database,
   asked: Omit<Ask, 'askedAt'>,
   approval?: Approval,
 ): Promise<Outcome> {
+  await answerer.parts.store.audit.add({ action: 'ask', database: database.name, detail: asked.question });
   return withApproval((extra) => answerer.answer(database, { ...asked, askedAt: new Date(), ...extra }), approval);
 }

@@ -9,7 +9,7 @@ import { type TrainingLine, type TrainingSource, trainingLine } from '../learnin
 import type { PromptExample } from '../prompt/build-prompt.ts';
 import { questionKey } from '../store/pair-keys.ts';
 import { UserError } from '../user-error.ts';
-import { printable } from './print-outcome.ts';
+import { printable } from './printable.ts';
 
 export interface DatasetOptions {
   seed: string;

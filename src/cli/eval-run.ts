@@ -9,7 +9,8 @@ import { score } from '../evaluation/score.ts';
 import { openStore } from '../store/store.ts';
 import { progressLine } from './eval-report.ts';
 import { type Answerer, openAnswerer } from './open-answerer.ts';
-import { outcomeJson, printable } from './print-outcome.ts';
+import { outcomeJson } from './print-outcome.ts';
+import { printable } from './printable.ts';
 import type { Services } from './services.ts';
 import type { Settings } from './settings.ts';
 

@@ -9,7 +9,7 @@ import { UserError } from '../user-error.ts';
 import { comparisonText, runText } from './eval-report.ts';
 import { evaluate, type RunOptions } from './eval-run.ts';
 import { withScratchSubject } from './eval-scratch.ts';
-import { printable } from './print-outcome.ts';
+import { printable } from './printable.ts';
 import { withServices } from './services.ts';
 import { loadSettings, type Settings } from './settings.ts';
 

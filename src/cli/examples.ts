@@ -1,7 +1,7 @@
 import { exampleLine, readExampleLines } from '../learning/example-file.ts';
 import { usableExample } from '../learning/usable-example.ts';
 import { readText } from '../read-text.ts';
-import { printable } from './print-outcome.ts';
+import { printable } from './printable.ts';
 import { withServices } from './services.ts';
 
 export function importFile(file: string, { db }: { db: string }): Promise<void> {

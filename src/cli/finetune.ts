@@ -6,7 +6,7 @@ import { checkTakesJobs, explainRefusal } from '../model/tuning/refusals.ts';
 import { readTrainingData } from '../model/tuning/training-file.ts';
 import { hasEnded, isAbandoned, listJobs, startOnce } from '../model/tuning/tuning-jobs.ts';
 import { UserError } from '../user-error.ts';
-import { printable } from './print-outcome.ts';
+import { printable } from './printable.ts';
 import { loadSettings } from './settings.ts';
 
 interface FinetuneOptions {

@@ -1,4 +1,5 @@
 import type { ModelSettings } from '../model/open-model.ts';
+import type { Prices } from '../monitor/usage-report.ts';
 import { UserError } from '../user-error.ts';
 import type { Settings } from './settings.ts';
 
@@ -45,6 +46,10 @@ export function modelSettings(settings: Settings): ModelSettings {
     reasoningEffort: settings.ASKROWS_MODEL_REASONING_EFFORT,
     maxReplyTokens,
   };
+}
+
+export function modelPrices(settings: Settings): Prices {
+  return settings.ASKROWS_MODEL_PRICES ?? new Map();
 }
 
 /** The settings as they are for the model that answers BlendSQL's ingredients. */

@@ -1,6 +1,6 @@
 import { Notebook } from '../learning/notes/notebook.ts';
 import { readText } from '../read-text.ts';
-import { printable } from './print-outcome.ts';
+import { printable } from './printable.ts';
 import { withServices } from './services.ts';
 
 export function list({ db }: { db: string }): Promise<void> {

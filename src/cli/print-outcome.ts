@@ -1,9 +1,10 @@
-import stringWidth from 'string-width';
 import { noUsage, type Outcome } from '../answer/outcome.ts';
 import { ModelError } from '../model/model.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
 import { UserError } from '../user-error.ts';
+import { printable } from './printable.ts';
+import { textTable } from './text-table.ts';
 
 /** Prints how `work` ends, even where it could not start, and exits with 0 only for an answer. */
 export async function printOutcome(work: () => Promise<Outcome>, json = false): Promise<Outcome> {
@@ -68,23 +69,10 @@ function outcomeText(outcome: Outcome): string {
 }
 
 function table({ columns, rows }: QueryResult): string {
-  const oneLine = (text: string) => printable(text).replaceAll('\n', '\\n').replaceAll('\t', '\\t');
-  const lines = [columns, ...rows.map((row) => row.map((cell) => cell?.text ?? 'NULL'))].map((line) =>
-    line.map(oneLine),
-  );
-  const widths = columns.map((_, at) =>
-    lines.reduce((widest, line) => Math.max(widest, stringWidth(line[at] ?? '')), 0),
-  );
   const isNumeric = columns.map((_, at) => rows.every((row) => (row[at]?.type ?? 'number') === 'number'));
-  const pad = (text: string, at: number) => {
-    const gap = ' '.repeat((widths[at] ?? 0) - stringWidth(text));
-    return isNumeric[at] ? gap + text : text + gap;
-  };
-  const [header, ...body] = lines.map((line) => line.map(pad).join('  ').trimEnd());
-  return [header, widths.map((width) => '-'.repeat(width)).join('  '), ...body].join('\n');
-}
-
-/** A stored value must not be able to send commands to the terminal. */
-export function printable(text: string): string {
-  return text.replace(/[^\P{Cc}\n\t]/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, '0')}`);
+  return textTable(
+    columns,
+    rows.map((row) => row.map((cell) => cell?.text ?? 'NULL')),
+    isNumeric,
+  );
 }

@@ -4,6 +4,7 @@ import { addEvalCommands } from './eval-commands.ts';
 import { addExamplesCommands } from './examples-commands.ts';
 import { addNotesCommands } from './notes-commands.ts';
 import { onDatabase } from './on-database.ts';
+import { addReportCommands } from './report-commands.ts';
 import { addTrainingCommands } from './training-commands.ts';
 
 const YES_FLAG = ['--yes', 'agree to a query that needs many model calls'] as const;
@@ -69,6 +70,7 @@ export function createProgram(): Command {
     .description('copy the embedded store into PostgreSQL, at ASKROWS_STORE_URL')
     .action(async () => (await import('./store-move.ts')).move());
 
+  addReportCommands(program);
   addExamplesCommands(program);
   addTrainingCommands(program);
   addNotesCommands(program);

@@ -1,6 +1,6 @@
 import { dayOf } from '../prompt/wording.ts';
 import { openPrompter } from './open-answerer.ts';
-import { printable } from './print-outcome.ts';
+import { printable } from './printable.ts';
 import { withServices } from './services.ts';
 
 export function prompt(question: string, { db, json }: { db: string; json?: boolean }): Promise<void> {

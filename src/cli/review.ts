@@ -7,7 +7,8 @@ import { usableExample } from '../learning/usable-example.ts';
 import type { Reviewed } from '../store/review.ts';
 import type { Store } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
-import { printable, printOutcome } from './print-outcome.ts';
+import { printOutcome } from './print-outcome.ts';
+import { printable } from './printable.ts';
 import { withServices } from './services.ts';
 
 export const SHORT_ID_CHARS = 10;

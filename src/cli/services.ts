@@ -1,5 +1,6 @@
 import { type Logger, pino } from 'pino';
 import { Databases } from '../database/databases.ts';
+import { actAs } from '../store/actor.ts';
 import { openStore, type Store } from '../store/store.ts';
 import { loadSettings, type Settings } from './settings.ts';
 
@@ -18,6 +19,7 @@ export async function withServices<T>(use: (services: Services) => Promise<T>, s
     locations: settings.databases,
     store,
     dataDir: settings.ASKROWS_DATA_DIR,
+    queriesAtOnce: settings.ASKROWS_QUERIES_AT_ONCE,
     memoryMb: settings.ASKROWS_QUERY_MEMORY_MB,
     limits: {
       timeoutMs: settings.ASKROWS_QUERY_TIMEOUT_MS,
@@ -26,7 +28,9 @@ export async function withServices<T>(use: (services: Services) => Promise<T>, s
     },
   });
   try {
-    return await use({ settings, logger, store, databases });
+    const { SUDO_USER, USER, USERNAME } = process.env;
+    const who = `terminal:${SUDO_USER ?? USER ?? USERNAME ?? 'unknown'}`;
+    return await actAs({ who }, () => use({ settings, logger, store, databases }));
   } finally {
     await databases.close();
     await store.close();

@@ -13,6 +13,24 @@ const whole = (min: number, max = 2 ** 31 - 1) => {
   const error = `must be a whole number from ${min} to ${max}`;
   return z.coerce.number({ error }).int({ error }).min(min, { error }).max(max, { error });
 };
+const wholeOrNone = (min: number, max: number) =>
+  z.union([z.literal('none').transform(() => Number.POSITIVE_INFINITY), whole(min, max)], {
+    error: `must be none, or a whole number from ${min} to ${max}`,
+  });
+const PRICE = /^(.+?)\s*=\s*(\d*\.?\d+)\s*\/\s*(\d*\.?\d+)$/;
+const prices = z
+  .string()
+  .transform((text) => text.split(',').map((entry) => PRICE.exec(entry.trim())))
+  .refine((entries) => entries.every(Boolean), {
+    error:
+      'must be like my-model=0.10/0.50, with dollars for a million tokens read and written, and commas between models',
+  })
+  .transform(
+    (entries) =>
+      new Map(
+        entries.map((entry) => [String(entry?.[1]), { prompt: Number(entry?.[2]), completion: Number(entry?.[3]) }]),
+      ),
+  );
 const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' });
 const userIds = z
   .string()
@@ -36,6 +54,7 @@ export const settingsSchema = z.object({
   ASKROWS_MODEL_REPLY_TOKENS: whole(1).optional(),
   ASKROWS_MODEL_TEMPERATURE: z.coerce.number({ error: 'must be a number from 0 to 2' }).min(0).max(2).optional(),
   ASKROWS_MODEL_REASONING_EFFORT: z.string().optional(),
+  ASKROWS_MODEL_PRICES: prices.optional(),
   ASKROWS_MODEL_THREADS: whole(1, 1024).optional(),
   ASKROWS_MODEL_DIR: z.string().default(`${folders.cache}/models`),
   HF_ENDPOINT: httpUrl.default('https://huggingface.co'),
@@ -60,6 +79,13 @@ export const settingsSchema = z.object({
   ASKROWS_SECOND_OPINION: z.stringbool({ error: 'must be true or false' }).optional(),
   ASKROWS_LOW_CARDINALITY: whole(0, 1000).default(10),
   ASKROWS_CONCURRENCY: whole(1, 1000).default(4),
+  ASKROWS_QUERIES_AT_ONCE: whole(1, 1000).default(8),
+  ASKROWS_QUESTIONS_PER_HOUR: wholeOrNone(1, 1_000_000).default(120),
+  ASKROWS_DAILY_TOKENS: wholeOrNone(0, 10 ** 12).default(10_000_000),
+  ASKROWS_KEEP_DAYS: wholeOrNone(1, 36_500).default(30),
+
+  ASKROWS_MONITOR_PORT: whole(1, 65_535).optional(),
+  ASKROWS_MONITOR_HOST: z.string().default('127.0.0.1'),
   ASKROWS_LOG_LEVEL: z.enum(['debug', 'info', 'warn', 'error', 'silent']).default('info'),
 });
 

@@ -1,37 +1,50 @@
-import { metered } from '../answer/metered-model.ts';
-import type { Usage } from '../answer/outcome.ts';
-import type { AnswerRequest } from '../jobs/answer-or-fail.ts';
 import { openJobQueue } from '../jobs/job-queue.ts';
-import { startErrands } from '../jobs/start-errands.ts';
-import { startJobs } from '../jobs/start-jobs.ts';
-import { startUpkeep } from '../jobs/start-upkeep.ts';
-import { type AnswerParts, answerWithExamples } from '../learning/answerer.ts';
+import { createMetrics, type Metrics } from '../monitor/metrics.ts';
+import { serveMonitor } from '../monitor/serve-monitor.ts';
 import { createAccess } from '../slack/access.ts';
 import { ChartRenderer } from '../slack/results/chart-renderer.ts';
-import { sendErrand } from '../slack/send-errand.ts';
-import { createSlackDelivery } from '../slack/slack-delivery.ts';
 import { loggable } from '../slack/slack-errors.ts';
 import { startListening } from '../slack/start-listening.ts';
 import { openWorkspace } from '../slack/workspace.ts';
+import { ASKROWS, actAs } from '../store/actor.ts';
 import { chooseTransport, requireBotToken, requireDatabase, requireModel } from './bot-settings.ts';
+import { modelPrices } from './model-settings.ts';
 import { type Answerer, openAnswerer } from './open-answerer.ts';
 import { type Services, withServices } from './services.ts';
+import { startWorker } from './start-worker.ts';
 
 type Role = 'all' | 'slack' | 'worker';
 
+/** What the monitor reports. `run` keeps it current. */
+interface Status {
+  metrics: Metrics;
+  parts(): Record<string, boolean>;
+}
+
 // Slack's clients cannot cancel a retry, and its timer would keep a stopped process alive.
 const LINGER_MS = 1000;
+const NOT_RUNNING = () => ({ running: false });
 
 export async function start({ role }: { role: Role }): Promise<void> {
   try {
-    await withServices((services) => run(services, role));
+    await withServices((services) => actAs(ASKROWS, () => runMonitored(services, role)));
   } finally {
     setTimeout(() => process.exit(), LINGER_MS).unref();
   }
 }
 
-async function run(services: Services, role: Role): Promise<void> {
+/** The monitor comes first, as a model can take minutes to download, and a silent process would be restarted. */
+async function runMonitored(services: Services, role: Role): Promise<void> {
+  const { ASKROWS_MONITOR_HOST: host, ASKROWS_MONITOR_PORT: port } = services.settings;
+  const status: Status = { metrics: createMetrics(), parts: NOT_RUNNING };
+  const watched = { store: services.store, metrics: status.metrics, parts: () => status.parts() };
+  const monitor = port === undefined ? undefined : await serveMonitor(watched, { host, port });
+  await run(services, role, status).finally(() => monitor?.close());
+}
+
+async function run(services: Services, role: Role, status: Status): Promise<void> {
   const { settings, logger, store, databases } = services;
+  const { metrics } = status;
   const botToken = requireBotToken(settings);
   const transport = role === 'worker' ? undefined : chooseTransport(settings);
   if (role !== 'slack') requireModel(settings);
@@ -39,32 +52,26 @@ async function run(services: Services, role: Role): Promise<void> {
 
   const workspace = await openWorkspace({ botToken, apiUrl: settings.SLACK_API_URL, logger });
   const access = createAccess({ workspace, adminIds: settings.ASKROWS_ADMINS ?? [], logger });
-  const parts = { workspace, access, store, databases, logger };
+  const limits = {
+    questionsPerHour: settings.ASKROWS_QUESTIONS_PER_HOUR,
+    dailyTokens: settings.ASKROWS_DAILY_TOKENS,
+    prices: modelPrices(settings),
+  };
   const queue = await openJobQueue({ redisUrl: settings.REDIS_URL, logger });
+  const parts = { workspace, access, store, databases, logger, limits, queue, onAck: metrics.acked };
   const charts = new ChartRenderer();
   const running: { stop(): Promise<void> }[] = [];
   let answerer: Answerer | undefined;
   try {
-    if (role !== 'slack') answerer = await openAnswerer(services, (line) => logger.info(line));
-    if (transport) running.push(await startListening({ ...parts, queue }, transport));
-    if (answerer) {
-      const delivery = createSlackDelivery(parts, charts);
-      const concurrency = settings.ASKROWS_CONCURRENCY;
-      const { parts: answering } = answerer;
-      const answer = (request: AnswerRequest) =>
-        answerWithExamples(countingInto(request.spent, answering), databases.get(request.database), request);
-      running.push(startJobs({ store, queue, delivery, answer, logger, concurrency }));
-      running.push(startErrands({ store, logger, send: (errand) => sendErrand(parts, errand) }));
-      running.push(
-        startUpkeep({
-          store,
-          databases,
-          logger,
-          listChannels: () => access.channelsOf(),
-          isStillPublic: access.isPublic,
-        }),
-      );
-    }
+    if (role !== 'slack') answerer = await openAnswerer(services, (line) => logger.info(line), metrics.watch);
+    const listening = transport && (await startListening(parts, transport));
+    if (listening) running.push(listening);
+    if (answerer) running.push(...startWorker(parts, { settings, answering: answerer.parts, charts, metrics }));
+    // A process that listens still saves questions without Redis, so Slack must go on reaching it.
+    status.parts = () => ({
+      running: true,
+      ...(listening ? { slack: listening.isConnected() } : { queue: queue.isReachable() }),
+    });
     const stopping = stopRequest();
     const mode = transport && ('appToken' in transport ? 'Socket Mode' : `HTTP on port ${transport.port}`);
     logger.info({ role, mode, model: answerer?.modelName, databases: databases.names() }, 'askrows is running');
@@ -74,14 +81,10 @@ async function run(services: Services, role: Role): Promise<void> {
       process.exitCode = 1;
     } else logger.info({ signal }, 'Stopping once the work in hand is done');
   } finally {
+    status.parts = NOT_RUNNING;
     await Promise.all(running.map((part) => part.stop()));
     await Promise.all([queue.close(), charts.close(), answerer?.close()]);
   }
-}
-
-function countingInto(spent: Usage, parts: AnswerParts): AnswerParts {
-  const { model, blending } = parts;
-  return { ...parts, model: metered(model, spent), blending: { ...blending, model: metered(blending.model, spent) } };
 }
 
 /** A second signal finds no listener, and so ends the process at once. */

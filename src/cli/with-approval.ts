@@ -1,7 +1,7 @@
 import { addUsage, type Confirm, type Outcome } from '../answer/outcome.ts';
 import type { Blending } from '../answer/run-sql.ts';
 import { startProgressBar } from '../model/local/progress-bar.ts';
-import { printable } from './print-outcome.ts';
+import { printable } from './printable.ts';
 import { openLines, type ReadLine } from './read-lines.ts';
 
 export interface Approval {

@@ -16,8 +16,8 @@ export async function adopt({ visibility, options, examples, notes }: Store, fro
   );
   if (missing.length > 0) await visibility.set(to, missing, known ?? (await visibility.knownTables(from)));
 
-  const chosen = await options.get(from);
-  if (Object.keys(chosen).length > 0) await options.set(to, { ...chosen, ...(await options.get(to)) });
+  const [chosen, ownChoices] = [await options.get(from), await options.get(to)];
+  if (Object.keys(chosen).some((name) => !(name in ownChoices))) await options.set(to, { ...chosen, ...ownChoices });
   if (!(await notes.revision(to))) {
     const { admin = [], dbt } = Object.groupBy(await notes.list(from), ({ source }) => source);
     for (const note of admin) await notes.add(to, contentOf(note));

@@ -5,6 +5,7 @@ import type { Column, Schema, Table } from '../sql/schema.ts';
 import type { SharingLevel } from '../store/tables.ts';
 import { guardQuery } from './guard/guard-query.ts';
 import type { VisibleSchema } from './hiding/visible-schema.ts';
+import type { QuerySlots } from './query-slots.ts';
 
 export type RunOptions = Omit<EngineQuery, 'sql' | 'limits'> & {
   limits?: Partial<QueryLimits>;
@@ -28,6 +29,10 @@ export interface DatabaseView {
   statistics(table: Table): Promise<TableStatistics | undefined>;
   /** The only way to run SQL. Rejects with a `QueryError`. The time limit can be lowered, but not raised. */
   run(sql: string, options?: RunOptions): Promise<QueryResult>;
+  /** Waits for one turn on the database, in which `work` runs its queries. Work with a deadline sets it inside. */
+  inTurn<T>(work: (view: DatabaseView) => Promise<T>, signal?: AbortSignal): Promise<T>;
+  /** Puts a query that a model or a person wrote in the audit trail. */
+  record(sql: string): Promise<void>;
 }
 
 interface ViewParts {
@@ -36,6 +41,8 @@ interface ViewParts {
   sharing: SharingLevel;
   timeZone: string;
   limits: QueryLimits;
+  slots: QuerySlots;
+  record: DatabaseView['record'];
   readVisible(): Promise<VisibleSchema>;
 }
 
@@ -48,6 +55,8 @@ export async function openView({
   sharing,
   timeZone,
   limits,
+  slots,
+  record,
   readVisible,
 }: ViewParts): Promise<DatabaseView> {
   let visible = await readVisible();
@@ -69,7 +78,7 @@ export async function openView({
     }
   }
 
-  return {
+  const withTurn: DatabaseView = {
     name,
     schema: visible.schema,
     sharing,
@@ -84,6 +93,14 @@ export async function openView({
       );
       return statistics && { ...statistics, commonValues: new Map(shown) };
     },
+    record,
     run,
+    inTurn: (work) => work(withTurn),
+  };
+  return {
+    ...withTurn,
+    // A dry run reads no rows.
+    run: (sql, options) => (options?.dryRun ? run(sql, options) : slots.use(() => run(sql, options), options?.signal)),
+    inTurn: (work, signal) => slots.use(() => work(withTurn), signal),
   };
 }

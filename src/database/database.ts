@@ -8,6 +8,7 @@ import { type DatabaseView, openView } from './database-view.ts';
 import { Hiding } from './hiding/hiding.ts';
 import { matchesPattern } from './hiding/table-patterns.ts';
 import { overlayNotes } from './overlay-notes.ts';
+import { QuerySlots, type SlotLimits } from './query-slots.ts';
 import { readTimeZone, UTC } from './time-zone.ts';
 
 export interface DatabaseOptions {
@@ -15,6 +16,7 @@ export interface DatabaseOptions {
   openEngine(): Promise<Engine>;
   store: Store;
   limits: QueryLimits;
+  slots: SlotLimits;
 }
 
 export interface Overview {
@@ -37,12 +39,14 @@ export class Database {
   readonly name: string;
   readonly #options: DatabaseOptions;
   readonly #hiding: Hiding;
+  readonly #slots: QuerySlots;
   #engine?: Promise<Engine>;
 
   constructor(options: DatabaseOptions) {
     this.name = options.name;
     this.#options = options;
     this.#hiding = new Hiding(options.store, options.name);
+    this.#slots = new QuerySlots(options.store.turns, options.name, options.slots);
   }
 
   /** Limited to the tables that match `only`, if it is given. Rejects with a `QueryError` when it cannot be read. */
@@ -59,7 +63,8 @@ export class Database {
         lay: async (plain) => overlayNotes(full, await store.notes.list(this.name), plain, sharing),
       });
     };
-    return openView({ name: this.name, engine, sharing, timeZone, limits, readVisible });
+    const record = (sql: string) => store.audit.add({ action: 'query', database: this.name, detail: sql });
+    return openView({ name: this.name, engine, sharing, timeZone, limits, slots: this.#slots, record, readVisible });
   }
 
   /** This and the next three resolve to a sentence for the admin. */
@@ -113,6 +118,7 @@ export class Database {
 
   async close(): Promise<void> {
     await (await this.#engine?.catch(() => undefined))?.close();
+    await this.#slots.close();
   }
 
   async #chosen(): Promise<{ sharing: SharingLevel; timeZone: string }> {

@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { QueryLimits } from '../engines/engine.ts';
 import { isUrl, openEngine } from '../engines/open-engine.ts';
 import { QueryError } from '../sql/query-error.ts';
+import { ASKROWS, actAs } from '../store/actor.ts';
 import type { Store } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
 import { adopt } from './adopt.ts';
@@ -16,8 +17,12 @@ export interface DatabasesOptions {
   store: Store;
   dataDir: string;
   limits: QueryLimits;
+  queriesAtOnce: number;
   memoryMb: number;
 }
+
+// Outlasts the lease on a dead worker's slot.
+const LEAST_WAIT_MS = 20_000;
 
 /** The databases that the operator registered, each opened when it is first used. */
 export class Databases {
@@ -55,17 +60,18 @@ export class Databases {
   }
 
   #at(name: string, location: string): Database {
-    const { store, dataDir, limits, memoryMb } = this.#options;
+    const { store, dataDir, limits, queriesAtOnce, memoryMb } = this.#options;
     async function open() {
       if (identity(location) === identity(join(dataDir, 'store.sqlite'))) {
         throw new QueryError('unavailable', "That file is askrows' own store, which questions may not read.");
       }
       const earlier = unregisteredName(location);
-      if (earlier !== name) await adopt(store, earlier, name);
+      if (earlier !== name) await actAs(ASKROWS, () => adopt(store, earlier, name));
       const cacheDir = join(absolute(dataDir), 'cache', earlier);
       return openEngine(absolute(location), { memoryMb, cacheDir });
     }
-    const database = this.#open.get(name) ?? new Database({ name, store, limits, openEngine: open });
+    const slots = { atOnce: queriesAtOnce, waitMs: Math.max(2 * limits.timeoutMs, LEAST_WAIT_MS) };
+    const database = this.#open.get(name) ?? new Database({ name, store, limits, slots, openEngine: open });
     this.#open.set(name, database);
     return database;
   }

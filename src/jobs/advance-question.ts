@@ -16,6 +16,7 @@ export interface WorkerParts {
   delivery: Delivery;
   answer(request: AnswerRequest): Promise<Outcome>;
   logger: Logger;
+  onFinished?(state: FinalState, totalMs: number): void;
 }
 
 export class LeaseLostError extends Error {
@@ -97,15 +98,21 @@ async function admit({ store, delivery, lease }: Turn, question: Question, previ
   if (!verdict || (question.decided && !isSameAdmission(verdict, question))) {
     const message = 'Access to the database changed before this could be answered. Ask again, or ask an admin.';
     const usage = (question.decided as Reply | null)?.usage ?? noUsage();
-    const outcome: Outcome = { status: 'declined', message, usage };
+    const outcome: Outcome = { status: 'declined', cause: 'access-changed', message, usage };
     return question.placeholderTs === null ? null : { ...question, outcome };
   }
-  const { database, only, answerIn } = verdict;
-  await fenced(questions.saveDatabase(lease, database, only));
+  const { database, only, channelId: bindingId, answerIn } = verdict;
+  await fenced(questions.saveDatabase(lease, database, only, bindingId));
   if (previous) await fenced(questions.saveFollows(lease, previous.id));
   const thread = question.threadTs && messageKey(question.channelId, question.threadTs);
   if (answerIn) await fenced(questions.saveChannel(lease, answerIn, thread));
-  return { ...question, database, only, ...(answerIn && { channelId: answerIn, threadTs: null, responseUrl: null }) };
+  return {
+    ...question,
+    database,
+    only,
+    bindingId,
+    ...(answerIn && { channelId: answerIn, threadTs: null, responseUrl: null }),
+  };
 }
 
 async function post<Asked extends Question>({ store, delivery, lease }: Turn, question: Asked) {

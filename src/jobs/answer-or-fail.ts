@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
+import type { Cause } from '../answer/cause.ts';
 import { addUsage, noUsage, type Outcome, type Usage } from '../answer/outcome.ts';
 import type { Ask } from '../learning/answerer.ts';
 import type { Lease } from '../store/leases.ts';
@@ -11,6 +12,8 @@ import { loggableError } from './loggable-error.ts';
 
 export interface AnswerRequest extends Ask {
   database: string;
+  /** The channel whose budget pays. */
+  bindingId: string;
   /** Fires when the question is stopped, or its worker is stopping or has lost it. Any later result is discarded. */
   signal: AbortSignal;
   /** To be added to after each model call, as work that is cut short gives no outcome to count from. */
@@ -47,6 +50,7 @@ export async function answerOrFail(
   if (question.attempts > MAX_ATTEMPTS) {
     logger.error({ questionId }, 'Gave up on a question whose workers keep dying');
     return failure(
+      'workers-died',
       `Work on this question was cut short ${MAX_ATTEMPTS} times, so I gave up. ` +
         "Try a narrower question, or ask an admin to check the bot's logs.",
     );
@@ -55,17 +59,25 @@ export async function answerOrFail(
   const signal = AbortSignal.any([parts.signal, over.signal]);
   const spent = noUsage();
   try {
-    const answering = answer({ ...toAsk(question, precedents), database: question.database, signal, spent });
+    const { database, bindingId, channelId } = question;
+    const answering = answer({
+      ...toAsk(question, precedents),
+      database,
+      bindingId: bindingId ?? channelId,
+      signal,
+      spent,
+    });
     const stopping = untilStopped(parts, signal).then((stopped) => ({ ...stopped, usage: spent }));
     const outcome = await Promise.race([answering, stopping]);
     const decided = question.decided as Reply | null;
     return decided ? { ...outcome, usage: addUsage(decided.usage, outcome.usage) } : outcome;
   } catch (error) {
     parts.signal.throwIfAborted();
-    if (error instanceof UserError) return failure(error.message);
+    if (error instanceof UserError) return failure(undefined, error.message);
     // The message is left out, as it may quote a cell.
     logger.error({ questionId, error: { ...loggableError(error), message: undefined } }, 'Answering threw an error');
     return failure(
+      'bug',
       "Something went wrong while answering. Ask again; if it repeats, ask an admin to check the bot's logs.",
     );
   } finally {
@@ -103,6 +115,6 @@ async function untilStopped({ store, lease }: Answering, signal: AbortSignal): P
   }
 }
 
-function failure(message: string): Outcome {
-  return { status: 'failed', message, sql: null, usage: noUsage() };
+function failure(cause: Cause | undefined, message: string): Outcome {
+  return { status: 'failed', cause, message, sql: null, usage: noUsage() };
 }

@@ -41,7 +41,12 @@ export async function stopQuestion(parts: DecisionParts, question: Question, use
 }
 
 function ending({ outcome, decided }: Question, message: string): Outcome {
-  return { status: 'declined', message, usage: ((outcome ?? decided) as Reply | null)?.usage ?? noUsage() };
+  return {
+    status: 'declined',
+    cause: 'stopped',
+    message,
+    usage: ((outcome ?? decided) as Reply | null)?.usage ?? noUsage(),
+  };
 }
 
 function hurry({ queue, logger }: DecisionParts, due: DueQuestion | undefined): boolean {

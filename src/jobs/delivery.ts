@@ -29,11 +29,11 @@ export type PostedQuestion = Question & { placeholderTs: string };
  */
 export interface Delivery {
   /**
-   * The database to answer from, or null if the question is turned away and the asker has been told why.
+   * The binding to answer under, or null if the question is turned away and the asker has been told why.
    * Asked again whenever an unanswered question is resumed, as permissions may have changed.
    * `answerIn` is another conversation, to which the question must move before it is posted.
    */
-  admit(question: Question, previous?: Question): Promise<(Admission & { answerIn?: string }) | Choose | null>;
+  admit(question: Question, previous?: Question): Promise<(Binding & { answerIn?: string }) | Choose | null>;
   /**
    * The new message's ts, or null if it cannot be posted and the asker has been told why.
    * Must not retry by itself: a post whose reply was lost may have happened.

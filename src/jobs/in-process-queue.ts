@@ -29,6 +29,7 @@ export function createInProcessQueue(): JobQueue {
       limiter.concurrency = concurrency;
       handler = handle;
     },
+    isReachable: () => true,
     pause,
     close: pause,
   };

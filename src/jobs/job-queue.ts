@@ -11,6 +11,7 @@ export interface JobQueue {
   add(jobs: DueQuestion[]): Promise<void>;
   /** Starts handing out jobs. Call it once. A job whose handler rejects is dropped. */
   consume(handle: (questionId: string) => Promise<void>, options: { concurrency: number }): void;
+  isReachable(): boolean;
   /** Stops handing out jobs, without waiting for those in hand. */
   pause(): Promise<void>;
   close(): Promise<void>;

@@ -1,6 +1,8 @@
 import { once } from 'node:events';
+import { actAs } from '../store/actor.ts';
 import type { Lease } from '../store/leases.ts';
 import type { Question } from '../store/store.ts';
+import type { FinalState } from '../store/tables.ts';
 import { advanceQuestion, LeaseLostError, type WorkerParts } from './advance-question.ts';
 import { MAX_ATTEMPTS } from './answer-or-fail.ts';
 import { DeliveryError } from './delivery.ts';
@@ -31,6 +33,7 @@ export async function processQuestion(
   const claim = await store.questions.claim(questionId, leaseMs);
   if (!claim) return;
   const { question, lease } = claim;
+  const actor = { who: question.userId, channelId: question.channelId, questionId };
 
   const renewal = setInterval(async () => {
     try {
@@ -47,7 +50,7 @@ export async function processQuestion(
     }
     // Raced, so that a step that ignores the signal cannot hold up a stop. Its late writes fail on the lease.
     const state = await Promise.race([
-      advanceQuestion({ ...parts, lease, signal: work.signal }, question),
+      actAs(actor, () => advanceQuestion({ ...parts, lease, signal: work.signal }, question)),
       rejectOnAbort(work.signal),
     ]);
     if (typeof state === 'object') {
@@ -57,7 +60,7 @@ export async function processQuestion(
     else if (state === 'behind') await store.questions.release(lease, { waitMs: parts.backoffMs });
     else if (state === 'deliver-again')
       await store.questions.release(lease, { retryInMs: DELIVER_AGAIN_TICKS * parts.progressMs });
-    else if (await store.questions.finish(lease, state)) logger.info({ questionId, state }, 'Finished a question');
+    else await finish(parts, question, lease, state);
   } catch (error) {
     if (error instanceof LeaseLostError) logger.warn({ questionId }, 'Another worker has taken over a question');
     else if (work.signal.aborted) await store.questions.release(lease);
@@ -67,13 +70,21 @@ export async function processQuestion(
   }
 }
 
+async function finish({ store, logger, onFinished }: WorkerParts, question: Question, lease: Lease, state: FinalState) {
+  if (!(await store.questions.finish(lease, state))) return;
+  const { id: questionId, userId, channelId, askedAt } = question;
+  const totalMs = Date.now() - askedAt.getTime();
+  logger.info({ questionId, userId, channelId, state, totalMs }, 'Finished a question');
+  onFinished?.(state, totalMs);
+}
+
 async function retryOrGiveUp(parts: WorkerParts & Timing, question: Question, lease: Lease, error: unknown) {
   const { store, logger, backoffMs } = parts;
   const details = { questionId: question.id, error: loggableError(error) };
   const advice = error instanceof DeliveryError ? error : undefined;
   if (advice?.permanent || question.retries >= MAX_RETRIES) {
     logger.error(details, 'Gave up delivering a question');
-    await store.questions.finish(lease, 'undeliverable');
+    await finish(parts, question, lease, 'undeliverable');
     return;
   }
   const retryInMs = Math.max(advice?.retryAfterMs || 0, Math.min(backoffMs * 2 ** question.retries, MAX_BACKOFF_MS));

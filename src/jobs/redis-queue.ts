@@ -52,6 +52,7 @@ export async function openRedisQueue(url: string, logger: Logger): Promise<JobQu
         runRetryDelay: RECONNECT_MS,
       }).on('error', report);
     },
+    isReachable: () => producer.status === 'ready',
     async pause() {
       await worker?.pause(true);
     },

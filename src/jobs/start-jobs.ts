@@ -1,4 +1,5 @@
 import type { WorkerParts } from './advance-question.ts';
+import { GRACE_MS } from './grace.ts';
 import type { JobQueue } from './job-queue.ts';
 import { loggableError } from './loggable-error.ts';
 import { processQuestion, type Timing } from './process-question.ts';
@@ -17,9 +18,6 @@ export interface Jobs {
    */
   stop(options?: { graceMs?: number }): Promise<void>;
 }
-
-// Docker kills a container 10 s after asking it to stop.
-const GRACE_MS = 7000;
 
 /** Makes this process a worker. A process that only listens to Slack needs `submitQuestion` alone. */
 export function startJobs(options: JobsOptions): Jobs {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Store } from '../store/store.ts';
+import { GRACE_MS } from './grace.ts';
 import { loggableError } from './loggable-error.ts';
 
 export interface Chore {
@@ -13,8 +14,6 @@ export interface Chore {
 
 const POLL_MS = 400;
 const LEASE_MS = 15_000;
-// Docker kills a container 10 s after asking it to stop.
-const GRACE_MS = 7000;
 
 /** Does each chore over and over, in one worker at a time. */
 export function takeTurns(parts: { store: Store; logger: Logger }, chores: Chore[]): { stop(): Promise<void> } {
@@ -45,7 +44,7 @@ export function takeTurns(parts: { store: Store; logger: Logger }, chores: Chore
 }
 
 async function takeTurn({ turns }: Store, chore: Chore, stopping: AbortSignal): Promise<void> {
-  const turn = (await (chore.isDue?.() ?? true)) && (await turns.take(chore.name, LEASE_MS));
+  const turn = (await (chore.isDue?.() ?? true)) && (await turns.take([chore.name], LEASE_MS));
   if (!turn) return;
   const lost = new AbortController();
   let renewing: Promise<void> | undefined;

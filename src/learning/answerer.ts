@@ -1,4 +1,5 @@
 import { answerQuestion, answerWithSql } from '../answer/answer-question.ts';
+import { causeOf } from '../answer/cause.ts';
 import { mayNotRead } from '../answer/endings.ts';
 import { metered } from '../answer/metered-model.ts';
 import { addUsage, type Confirm, noUsage, type Outcome } from '../answer/outcome.ts';
@@ -77,7 +78,7 @@ export async function answerWithExamples(parts: AnswerParts, database: Database,
   } catch (error) {
     if (!(error instanceof QueryError || error instanceof UserError || error instanceof ModelError)) throw error;
     const status = error instanceof UserError ? 'refused' : 'failed';
-    return { status, message: error.message, sql: null, understood, usage };
+    return { status, cause: causeOf(error), message: error.message, sql: null, understood, usage };
   }
 }
 

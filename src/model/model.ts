@@ -39,6 +39,7 @@ export type ModelErrorCode =
   | 'bad-key'
   | 'no-credit'
   | 'unknown-model'
+  | 'over-budget'
   | 'rate-limited'
   | 'stalled'
   | 'cut-off'

@@ -1,6 +1,7 @@
 import { Notebook } from '../learning/notes/notebook.ts';
 import type { Binding } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
+import { BUDGET_USAGE, budgetAction, budgetLine } from './budget-action.ts';
 import { whatItHolds } from './help.ts';
 import { clip } from './messages/clip.ts';
 import { asCode, escapeText } from './messages/plain-forms.ts';
@@ -31,6 +32,7 @@ export const ADMIN_USAGE = [
   '`/ask-admin allow guests` or `allow external` gives data here to guests, or to other organisations.',
   '`/ask-admin deny guests` or `deny external` undoes that.',
   '`/ask-admin answers direct` sends answers to the asker by direct message, and `answers channel` posts them here.',
+  BUDGET_USAGE,
   REVIEW_USAGE,
 ].join('\n');
 
@@ -42,7 +44,8 @@ export const ADMIN_ACTIONS = new Map<string, AdminAction>([
   ['show', onDatabase('show')],
   ['sharing', onDatabase('share')],
   ['time-zone', onDatabase('setTimeZone')],
-  ['note', note],
+  ['note', whereBound(note)],
+  ['budget', whereBound(budgetAction)],
   ['allow', setAudience(true)],
   ['deny', setAudience(false)],
   ['answers', answers],
@@ -73,7 +76,7 @@ async function status(parts: SlackParts, channelId: string): Promise<string> {
   const binding = await parts.store.bindings.find(channelId);
   const choices = `Databases that can be bound: ${list(parts.databases.names())}.`;
   if (!binding) return `${NOT_BOUND}\n${choices}`;
-  const lines = [`This channel is bound to ${scope(binding)}.`, ...audience(binding)];
+  const lines = [`This channel is bound to ${scope(binding)}.`, ...audience(binding), await budgetLine(parts, binding)];
   try {
     const { tables, hidden, unreadable, sharing, timeZone } = await parts.databases
       .get(binding.database)
@@ -88,19 +91,22 @@ async function status(parts: SlackParts, channelId: string): Promise<string> {
   return [...lines, ...(await obstacles(parts, binding)), choices].join('\n');
 }
 
-function onDatabase(verb: 'hide' | 'show' | 'share' | 'setTimeZone'): AdminAction {
-  return async ({ store, databases }, channelId, target) => {
-    const binding = await store.bindings.find(channelId);
-    if (!binding) return `${NOT_BOUND} Type this in a channel that is.`;
-    if (!target && (verb === 'hide' || verb === 'show'))
-      return `Type \`/ask-admin ${verb} TABLE\` or \`/ask-admin ${verb} TABLE.COLUMN\`.`;
-    return escapeText(await databases.get(binding.database)[verb](target));
+function whereBound(action: (parts: SlackParts, binding: Binding, argument: string) => Promise<string>): AdminAction {
+  return async (parts, channelId, argument) => {
+    const binding = await parts.store.bindings.find(channelId);
+    return binding ? action(parts, binding, argument) : `${NOT_BOUND} Type this in a channel that is.`;
   };
 }
 
-async function note({ store, databases }: SlackParts, channelId: string, argument: string): Promise<string> {
-  const binding = await store.bindings.find(channelId);
-  if (!binding) return `${NOT_BOUND} Type this in a channel that is.`;
+function onDatabase(verb: 'hide' | 'show' | 'share' | 'setTimeZone'): AdminAction {
+  return whereBound(async ({ databases }, binding, target) => {
+    if (!target && (verb === 'hide' || verb === 'show'))
+      return `Type \`/ask-admin ${verb} TABLE\` or \`/ask-admin ${verb} TABLE.COLUMN\`.`;
+    return escapeText(await databases.get(binding.database)[verb](target));
+  });
+}
+
+function note({ store, databases }: SlackParts, binding: Binding, argument: string): Promise<string> {
   return noteAction(new Notebook(store.notes, databases.get(binding.database), binding.only), argument);
 }
 

@@ -11,7 +11,7 @@ const HOW_TO_ASK = [
   'To follow up, mention me in the thread under an answer: "only 2025", "now by month".',
   'Everyone who can see an answer sees the SQL behind it. I only read the data; I never change it.',
   'A model writes that SQL and can get it wrong, so have a number checked before much depends on it.',
-  'A thumbs-up on a right answer saves it as an example for later questions. A thumbs-down takes yours back.',
+  'A thumbs-up on a right answer saves it as an example for later questions. A thumbs-down sends it to an admin.',
   `A question can be up to ${MAX_QUESTION_CHARS} characters long.`,
 ].join('\n');
 

@@ -1,5 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { WebClient } from '@slack/web-api';
+import type { Answered } from '../answer/outcome.ts';
 import { DeliveryError, type Reply } from '../jobs/delivery.ts';
 import { usableExample } from '../learning/usable-example.ts';
 import type { Question } from '../store/store.ts';
@@ -12,12 +13,12 @@ const WITHHELD = 'Access to its data has changed here, so no result is shown. As
 
 /**
  * Makes a finished question's message show what the store now holds. `isOnShow`: someone has just clicked on its
- * result, so that was not withheld.
+ * result, so that was not withheld. `wasMarked`: the message has a mark that may since have been lifted.
  */
 export async function showAgain(
   parts: SlackParts,
   questionId: string,
-  options: { isOnShow?: boolean; client?: WebClient },
+  options: { isOnShow?: boolean; wasMarked?: boolean; client?: WebClient },
 ): Promise<void> {
   const { questions } = parts.store;
   let question = await questions.find(questionId);
@@ -25,6 +26,8 @@ export async function showAgain(
   while (question?.placeholderTs && question.outcome) {
     const { placeholderTs, recall } = question;
     const stored = question.outcome as Reply;
+    // The message still has the rows that the store has erased, and only a mark is worth losing them for.
+    if (hasExpired(question) && !recall && !options.wasMarked) return;
     const isAllowed = (options.isOnShow && !recall) || (await mayShow(parts, question));
     if (!isAllowed && !recall) return;
     const outcome: Reply = isAllowed ? stored : { status: 'declined', message: WITHHELD, usage: stored.usage };
@@ -32,6 +35,10 @@ export async function showAgain(
     question = await questions.find(questionId);
     if (isDeepStrictEqual(question?.recall, recall)) return;
   }
+}
+
+export function hasExpired({ outcome }: Question): boolean {
+  return (outcome as Answered | null)?.isExpired === true;
 }
 
 async function mayShow(parts: SlackParts, question: Question): Promise<boolean> {

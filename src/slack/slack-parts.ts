@@ -1,6 +1,7 @@
 import type { Logger } from 'pino';
 import type { Databases } from '../database/databases.ts';
 import type { JobQueue } from '../jobs/job-queue.ts';
+import type { Prices } from '../monitor/usage-report.ts';
 import type { Store } from '../store/store.ts';
 import type { Access } from './access.ts';
 import type { Workspace } from './workspace.ts';
@@ -12,8 +13,10 @@ export interface SlackParts {
   store: Store;
   databases: Databases;
   logger: Logger;
+  limits: { questionsPerHour: number; dailyTokens: number; prices: Prices };
 }
 
 export interface ListenerParts extends SlackParts {
   queue: JobQueue;
+  onAck(ms: number): void;
 }

@@ -1,5 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import { App, type BlockAction, type ReceiverEvent } from '@slack/bolt';
+import { App, type BlockAction, type ReceiverEvent, SocketModeReceiver } from '@slack/bolt';
+import { GRACE_MS } from '../jobs/grace.ts';
+import { type Actor, ASKROWS, actAs } from '../store/actor.ts';
 import { UserError } from '../user-error.ts';
 import { boltLogger } from './bolt-logger.ts';
 import { publishHome } from './home/publish-home.ts';
@@ -25,25 +27,31 @@ import { replyToForm } from './review/reply-to-form.ts';
 import { loggable } from './slack-errors.ts';
 import type { ListenerParts } from './slack-parts.ts';
 
-// Docker kills a container 10 s after asking it to stop.
-const GRACE_MS = 7000;
-
 /** Resolves once Slack can reach this process. `stop` takes nothing new, and lets what is in hand finish. */
-export async function startListening(parts: ListenerParts, transport: Transport): Promise<{ stop(): Promise<void> }> {
+export async function startListening(
+  parts: ListenerParts,
+  transport: Transport,
+): Promise<{ isConnected(): boolean; stop(): Promise<void> }> {
   const { workspace, logger } = parts;
   const inHand = new Set<Promise<void>>();
 
   // Bolt acks an event before any listener runs, so a listener would be too late to save it.
   class SavingApp extends App {
     override processEvent(event: ReceiverEvent): Promise<void> {
-      const handling = saveEvent(parts, event.body?.event).then(() => super.processEvent(event));
+      const start = performance.now();
+      const ack: ReceiverEvent['ack'] = (reply) => event.ack(reply).then(() => parts.onAck(performance.now() - start));
+      const handling = actAs(actorOf(event.body), async () => {
+        await saveEvent(parts, event.body?.event);
+        await super.processEvent({ ...event, ack });
+      });
       inHand.add(handling);
       return handling.finally(() => inHand.delete(handling));
     }
   }
 
+  const receiver = await openReceiver(transport, workspace, logger);
   const app = new SavingApp({
-    receiver: await openReceiver(transport, workspace, logger),
+    receiver,
     token: workspace.botToken,
     botId: workspace.botId,
     botUserId: workspace.botUserId,
@@ -74,9 +82,15 @@ export async function startListening(parts: ListenerParts, transport: Transport)
   });
 
   return {
+    isConnected: () => !(receiver instanceof SocketModeReceiver) || receiver.client.websocket?.isActive() === true,
     async stop() {
       const drained = app.stop().then(() => Promise.allSettled(inHand));
       await Promise.race([drained, sleep(GRACE_MS, undefined, { ref: false })]);
     },
   };
+}
+
+/** Commands name their sender in one way, and clicks and forms in another. */
+function actorOf(body: ReceiverEvent['body']): Actor {
+  return { who: body?.user_id ?? body?.user?.id ?? ASKROWS.who, channelId: body?.channel_id ?? body?.channel?.id };
 }

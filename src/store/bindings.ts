@@ -1,3 +1,4 @@
+import { moveSpending } from './spending.ts';
 import type { StoreDb, Tables } from './tables.ts';
 
 export interface Audience {
@@ -8,6 +9,8 @@ export interface Audience {
 export interface BindingSwitches extends Audience {
   /** Answers go to the asker by direct message, and never into the channel. */
   directOnly: boolean;
+  /** Null for the operator's default. */
+  dailyTokens: number | null;
 }
 
 export interface Binding extends BindingSwitches {
@@ -19,8 +22,8 @@ export interface Binding extends BindingSwitches {
 
 export interface Bindings {
   /**
-   * The audience was allowed for some tables, so binding the channel to others narrows it again. `directOnly` stays
-   * as it was unless it is given.
+   * The audience was allowed for some tables, so binding the channel to others narrows it again. The budget stays
+   * as it was, and so does `directOnly` unless it is given.
    */
   bind(channelId: string, database: string, only?: string[] | null, directOnly?: boolean): Promise<Binding>;
   /** False if the channel was not bound. */
@@ -75,14 +78,15 @@ export function createBindings(db: StoreDb): Bindings {
       return rows.map(toBinding);
     },
 
-    async set(channelId, { allowGuests, allowExternal, directOnly }) {
-      if ((allowGuests ?? allowExternal ?? directOnly) === undefined) return find(channelId);
+    async set(channelId, { allowGuests, allowExternal, directOnly, dailyTokens }) {
+      if ((allowGuests ?? allowExternal ?? directOnly ?? dailyTokens) === undefined) return find(channelId);
       const row = await db
         .updateTable('bindings')
         .set({
           allow_guests: toFlag(allowGuests),
           allow_external: toFlag(allowExternal),
           direct_only: toFlag(directOnly),
+          daily_tokens: dailyTokens,
         })
         .where('channel_id', '=', channelId)
         .returningAll()
@@ -107,6 +111,12 @@ export function createBindings(db: StoreDb): Bindings {
             .where('channel_id', '=', oldChannelId)
             .execute();
         }
+        await trx
+          .updateTable('questions')
+          .set({ binding_id: newChannelId })
+          .where('binding_id', '=', oldChannelId)
+          .execute();
+        await moveSpending(trx, oldChannelId, newChannelId);
         const row = await trx
           .deleteFrom('bindings')
           .where('channel_id', '=', oldChannelId)
@@ -135,5 +145,6 @@ function toBinding(row: Tables['bindings']): Binding {
     allowGuests: row.allow_guests === 1,
     allowExternal: row.allow_external === 1,
     directOnly: row.direct_only === 1,
+    dailyTokens: row.daily_tokens,
   };
 }

@@ -1,4 +1,5 @@
 import { sql, type Updateable } from 'kysely';
+import { outcomeColumns, type StorableOutcome } from './leases.ts';
 import type { DueQuestion } from './questions.ts';
 import type { Awaited, StoreDb, Tables } from './tables.ts';
 
@@ -7,7 +8,7 @@ export type Offer = { awaits: 'confirm'; calls: number } | { awaits: Exclude<Awa
 
 /** To end in an outcome, or else to go on, with whatever the asker chose. */
 export interface Decision {
-  ending?: { status: string };
+  ending?: StorableOutcome;
   standalone?: string;
   scope?: { database: string; only: string[] | null };
 }
@@ -16,7 +17,7 @@ export interface Decision {
 export interface Decisions {
   decide(id: string, offer: Offer, decision?: Decision): Promise<DueQuestion | undefined>;
   /** Gives an unfinished question this outcome, so that its worker can save no other. */
-  stop(id: string, ending: { status: string }): Promise<DueQuestion | undefined>;
+  stop(id: string, ending: StorableOutcome): Promise<DueQuestion | undefined>;
 }
 
 export function createDecisions(db: StoreDb): Decisions {
@@ -28,12 +29,11 @@ export function createDecisions(db: StoreDb): Decisions {
       .set('due_at', sql<number>`case when lease_token is null then ${Date.now()} else due_at end`)
       .where('id', '=', id)
       .returning(['id', 'due_at as dueAt']);
-  const end = (ending: object) => ({ state: 'answered', outcome: JSON.stringify(ending) }) as const;
 
   return {
     decide: (id, offer, { ending, standalone, scope } = {}) =>
       change(id, {
-        ...(ending ? end(ending) : { state: 'queued', outcome: null }),
+        ...(ending ? outcomeColumns(ending) : { state: 'queued', outcome: null, ending: null }),
         ...(scope && { database_name: scope.database, only_tables: scope.only && JSON.stringify(scope.only) }),
         standalone,
         awaits: null,
@@ -47,7 +47,7 @@ export function createDecisions(db: StoreDb): Decisions {
         .executeTakeFirst(),
 
     stop: (id, ending) =>
-      change(id, end(ending))
+      change(id, outcomeColumns(ending))
         .where('state', 'in', ['queued', 'running'])
         .$narrowType<{ dueAt: number }>()
         .executeTakeFirst(),

@@ -20,6 +20,15 @@ export interface History {
   previous(question: Question): Promise<Question | undefined>;
   /** The newest first, without scheduled runs. */
   recentAnswers(userId: string, databases: string[], limit: number): Promise<PastAnswer[]>;
+  /**
+   * When the person asked their `nth` question before this one, if that was after `since`. Scheduled runs and
+   * questions that were turned away do not count. One with no id comes last in its millisecond.
+   */
+  askedBefore(
+    question: { userId: string; askedAt: Date; id?: string },
+    nth: number,
+    since: Date,
+  ): Promise<Date | undefined>;
   /** Everyone's, the newest first. */
   answersFrom(database: string, limit: number): Promise<Question[]>;
 }
@@ -52,6 +61,23 @@ export function createHistory(db: StoreDb): History {
       const query = followsId ? all.where('id', '=', followsId) : threadTs ? inThread(threadTs) : undefined;
       const row = await query?.executeTakeFirst();
       return row && toQuestion(row);
+    },
+
+    async askedBefore({ userId, askedAt, id = 'z' }, nth, since) {
+      const row = await db
+        .selectFrom('questions')
+        .select('asked_at')
+        .where('user_id', '=', userId)
+        .where('asked_at', '>', since.getTime())
+        .where('asked_at', '<=', askedAt.getTime())
+        .where((eb) => eb.or([eb('asked_at', '<', askedAt.getTime()), eb('id', '<', id)]))
+        .where('schedule_id', 'is', null)
+        .where('state', '!=', 'cancelled')
+        .orderBy('asked_at', 'desc')
+        .limit(1)
+        .offset(nth - 1)
+        .executeTakeFirst();
+      return row && new Date(row.asked_at);
     },
 
     async answersFrom(database, limit) {

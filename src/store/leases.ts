@@ -12,6 +12,7 @@ export interface Lease {
 /** The little that the store reads of an outcome. It keeps the whole value, as JSON. */
 export interface StorableOutcome {
   status: string;
+  cause?: string;
   sql?: string | null;
   calls?: number;
   understood?: string;
@@ -23,7 +24,7 @@ export interface Leases {
   /** Undefined if the question is finished, waiting for its asker, held by another worker or waiting out a backoff. */
   claim(questionId: string, leaseMs: number): Promise<{ question: Question; lease: Lease } | undefined>;
   renew(lease: Lease, leaseMs: number): Promise<boolean>;
-  saveDatabase(lease: Lease, database: string, only?: string[] | null): Promise<boolean>;
+  saveDatabase(lease: Lease, database: string, only?: string[] | null, bindingId?: string): Promise<boolean>;
   saveFollows(lease: Lease, questionId: string): Promise<boolean>;
   /** Moves a question that has no message yet to the conversation in which it is to be answered. `leftThread` is a `messageKey`. */
   saveChannel(lease: Lease, channelId: string, leftThread?: string | null): Promise<boolean>;
@@ -71,8 +72,10 @@ export function createLeases(db: StoreDb): Leases {
 
     renew: (lease, leaseMs) => applied(held(lease).set({ due_at: Date.now() + leaseMs })),
 
-    saveDatabase: (lease, database, only = null) =>
-      applied(held(lease).set({ database_name: database, only_tables: only && JSON.stringify(only) })),
+    saveDatabase: (lease, database, only = null, bindingId) =>
+      applied(
+        held(lease).set({ database_name: database, only_tables: only && JSON.stringify(only), binding_id: bindingId }),
+      ),
 
     saveFollows: (lease, questionId) => applied(held(lease).set({ follows_id: questionId })),
 
@@ -99,8 +102,8 @@ export function createLeases(db: StoreDb): Leases {
         held(lease)
           .where('outcome', 'is', null)
           .set({
-            state: 'answered',
-            outcome: JSON.stringify(outcome),
+            ...outcomeColumns(outcome),
+            result_at: answerSql === null ? null : Date.now(),
             answer_sql: answerSql,
             sql_key: answerSql && sqlHash(answerSql),
             standalone: outcome.understood,
@@ -161,6 +164,10 @@ export function createLeases(db: StoreDb): Leases {
 
     finish: (lease, state) => applied(held(lease).set({ state, lease_token: null, due_at: null, response_url: null })),
   };
+}
+
+export function outcomeColumns(outcome: StorableOutcome) {
+  return { state: 'answered', outcome: JSON.stringify(outcome), ending: outcome.cause ?? outcome.status } as const;
 }
 
 function unlessAnswered(state: QuestionState) {

@@ -77,6 +77,8 @@ function openAlone(file: string): Database.Database {
 async function makeRoom(trx: StoreDb, tables: Table[]): Promise<void> {
   const used: Table[] = [];
   for (const table of tables) {
+    // The two trails become one.
+    if (table === 'audit') continue;
     if (REPLACEABLE.includes(table)) await trx.deleteFrom(table).execute();
     else if (await trx.selectFrom(table).select(sql.lit(1).as('one')).limit(1).executeTakeFirst()) used.push(table);
   }

@@ -1,7 +1,7 @@
 import type { Transaction } from 'kysely';
 import { addErrands } from './errands.ts';
 import { sqlHash } from './pair-keys.ts';
-import { recallOf } from './posted-answers.ts';
+import { recallOf } from './questions.ts';
 import type { Tables } from './tables.ts';
 
 const PAUSED = 'An admin found a fault in an answer that its query gave. Resume it once you are sure that it is right.';

@@ -1,6 +1,5 @@
 import type { Transaction } from 'kysely';
 import { lockExampleSet } from './example-set.ts';
-import type { Recall } from './questions.ts';
 import type { StoreDb, Tables } from './tables.ts';
 
 export function postedAnswers(db: StoreDb) {
@@ -18,8 +17,4 @@ export async function lockAnswer(trx: Transaction<Tables>, questionId: string) {
   const row = await answer.executeTakeFirst();
   if (row) await lockExampleSet(trx, row.database_name);
   return answer.executeTakeFirst();
-}
-
-export function recallOf({ recall }: { recall: string | null }): Recall | null {
-  return recall === null ? null : JSON.parse(recall);
 }

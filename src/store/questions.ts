@@ -36,6 +36,8 @@ export interface Question extends Required<Omit<NewQuestion, 'run'>> {
   database: string | null;
   /** The binding's table patterns at that moment. */
   only: string[] | null;
+  /** That binding's channel. */
+  bindingId: string | null;
   placeholderTs: string | null;
   /** The JSON value given to `saveOutcome`, or null. */
   outcome: unknown;
@@ -163,15 +165,20 @@ export function toQuestion(row: Tables['questions']): Question {
     state: row.state,
     database: row.database_name,
     only: row.only_tables === null ? null : JSON.parse(row.only_tables),
+    bindingId: row.binding_id,
     placeholderTs: row.placeholder_ts,
     outcome: row.outcome === null ? null : JSON.parse(row.outcome),
     awaitedAt: row.awaited_at === null ? null : new Date(Number(row.awaited_at)),
     decided: row.decided === null ? null : JSON.parse(row.decided),
-    recall: row.recall === null ? null : JSON.parse(row.recall),
+    recall: recallOf(row),
     hasSentProgress: row.progress_at !== null,
     attempts: row.attempts,
     retries: row.retries,
   };
+}
+
+export function recallOf({ recall }: { recall: string | null }): Recall | null {
+  return recall === null ? null : JSON.parse(recall);
 }
 
 /** Whether the answer that the question has now is marked as wrong, or as perhaps so. */

@@ -2,8 +2,8 @@ import { addErrands } from './errands.ts';
 import { addOrigin } from './origins.ts';
 import { sqlHash } from './pair-keys.ts';
 import { pauseSchedules } from './pause-schedules.ts';
-import { lockAnswer, recallOf } from './posted-answers.ts';
-import { pairOf, type Recall } from './questions.ts';
+import { lockAnswer } from './posted-answers.ts';
+import { pairOf, type Recall, recallOf } from './questions.ts';
 import { findRelated, markRelated } from './related-answers.ts';
 import { retire, vouch } from './standing.ts';
 import type { StoreDb } from './tables.ts';
@@ -55,6 +55,7 @@ export function createRecalls(db: StoreDb): Recalls {
         const recall: Recall = { kind: right ? 'corrected' : 'withdrawn', comment, by: adminId, wrongSql };
         const replaced = right && {
           outcome: JSON.stringify(right),
+          result_at: Date.now(),
           answer_sql: right.sql,
           sql_key: sqlHash(right.sql),
         };

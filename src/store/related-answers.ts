@@ -4,8 +4,8 @@ import { exampleId } from './example-set.ts';
 import { doubt } from './objections.ts';
 import { pairHash, sqlHash } from './pair-keys.ts';
 import { pauseSchedules } from './pause-schedules.ts';
-import { lockAnswer, postedAnswers, recallOf } from './posted-answers.ts';
-import { pairOf, type Recall } from './questions.ts';
+import { lockAnswer, postedAnswers } from './posted-answers.ts';
+import { pairOf, type Recall, recallOf } from './questions.ts';
 import { settlePair } from './standing.ts';
 import type { StoreDb, Tables } from './tables.ts';
 

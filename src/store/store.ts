@@ -1,10 +1,14 @@
+import { type Audit, createAudit } from './audit.ts';
+import { audited } from './audited.ts';
 import { type Bindings, createBindings } from './bindings.ts';
 import { type Cache, createCache } from './cache.ts';
+import { type Counts, createCounts } from './counts.ts';
 import { createDatabaseOptions, type DatabaseOptions } from './database-options.ts';
 import { createDecisions, type Decisions } from './decisions.ts';
 import { createErrands, type Errands } from './errands.ts';
 import { createExampleChecks, type ExampleChecks } from './example-checks.ts';
 import { createExamples, type Examples } from './examples.ts';
+import { createExpiry, type Expiry } from './expiry.ts';
 import { createHistory, type History } from './history.ts';
 import { createLeases, type Leases } from './leases.ts';
 import { migrate } from './migrate.ts';
@@ -15,6 +19,7 @@ import { createQuestions, type Questions } from './questions.ts';
 import { createRecalls, type Recalls } from './recalls.ts';
 import { createReview, type Review } from './review.ts';
 import { createSchedules, type Schedules } from './schedules.ts';
+import { createSpending, type Spending } from './spending.ts';
 import { explainFileFault, openSqliteHome, storeFile } from './sqlite-home.ts';
 import type { StoreDb } from './tables.ts';
 import { createTurns, type Turns } from './turns.ts';
@@ -44,6 +49,10 @@ export interface Store {
   votes: Votes;
   questions: Questions & Leases & Decisions & History;
   schedules: Schedules;
+  spending: Spending;
+  counts: Counts;
+  audit: Audit;
+  expiry: Expiry;
   close(): Promise<void>;
 }
 
@@ -51,7 +60,7 @@ export interface Store {
 export async function openStore({ dataDir, url }: { dataDir: string; url?: string }): Promise<Store> {
   const file = storeFile(dataDir);
   const db = url ? await openShared(url, file) : await openMigrated(file);
-  return {
+  return audited({
     bindings: createBindings(db),
     visibility: createVisibility(db),
     options: createDatabaseOptions(db),
@@ -67,8 +76,12 @@ export async function openStore({ dataDir, url }: { dataDir: string; url?: strin
     votes: createVotes(db),
     questions: { ...createQuestions(db), ...createLeases(db), ...createDecisions(db), ...createHistory(db) },
     schedules: createSchedules(db),
+    spending: createSpending(db),
+    counts: createCounts(db),
+    audit: createAudit(db),
+    expiry: createExpiry(db),
     close: () => db.destroy(),
-  };
+  });
 }
 
 async function openShared(url: string, file: string): Promise<StoreDb> {

@@ -1,4 +1,4 @@
-import { randomUUID } from 'node:crypto';
+import { randomInt, randomUUID } from 'node:crypto';
 import type { StoreDb } from './tables.ts';
 
 export interface Turn {
@@ -8,19 +8,27 @@ export interface Turn {
 
 /** Work that one worker does at a time, and no more often than a set pace, however many workers there are. */
 export interface Turns {
-  /** Undefined while another holds it, or its pause lasts. */
-  take(name: string, leaseMs: number): Promise<Turn | undefined>;
+  /** One of these. Undefined while each is held by another, or its pause lasts. */
+  take(names: string[], leaseMs: number): Promise<Turn | undefined>;
   /** Keeps everyone out for `ms` from now. False if the turn has been taken over. */
   hold(turn: Turn, ms: number): Promise<boolean>;
 }
 
 export function createTurns(db: StoreDb): Turns {
   return {
-    async take(name, leaseMs) {
+    async take(names, leaseMs) {
       const now = Date.now();
       // Most calls end here, without a write.
-      const held = db.selectFrom('turns').select('name').where('name', '=', name).where('due_at', '>', now);
-      if (await held.executeTakeFirst()) return undefined;
+      const held = await db
+        .selectFrom('turns')
+        .select('name')
+        .where('name', 'in', names)
+        .where('due_at', '>', now)
+        .execute();
+      const free = names.filter((name) => !held.some((turn) => turn.name === name));
+      if (free.length === 0) return undefined;
+      // At random, so that workers seldom reach for the same one.
+      const name = free[randomInt(free.length)] as string;
       const lease = { token: randomUUID(), due_at: now + leaseMs };
       return db
         .insertInto('turns')

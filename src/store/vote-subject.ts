@@ -1,6 +1,6 @@
 import type { Transaction } from 'kysely';
 import { lockExampleSet, type Pair } from './example-set.ts';
-import { pairOf, type Recall } from './questions.ts';
+import { pairOf, type Recall, recallOf } from './questions.ts';
 import type { StoreDb, Tables } from './tables.ts';
 
 export interface Lesson {
@@ -12,7 +12,7 @@ export interface Lesson {
 export interface Subject {
   channelId: string;
   lesson?: Lesson;
-  recall?: Recall;
+  recall?: Recall | null;
 }
 
 /** Read again under the lock, as an admin may have corrected the answer meanwhile. */
@@ -34,9 +34,5 @@ export async function findSubject(db: StoreDb, questionId: string): Promise<Subj
   if (!row) return undefined;
   const { database_name: database, answer_sql: sql, channel_id: channelId } = row;
   if (database === null || sql === null) return { channelId };
-  return {
-    channelId,
-    lesson: { database, pair: pairOf(row, sql) },
-    recall: row.recall ? JSON.parse(row.recall) : undefined,
-  };
+  return { channelId, lesson: { database, pair: pairOf(row, sql) }, recall: recallOf(row) };
 }

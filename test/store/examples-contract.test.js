@@ -226,7 +226,7 @@ describe.each(homes)('examples in $name', (home) => {
     const due = await store.errands.next('post');
     await store.errands.finish(due);
     expect([sizes, due.errand.news.aside, await store.errands.next('post')]).toEqual([[2, 1], 3, undefined]);
-    const turns = await Promise.all([1, 2, 3].map(() => store.turns.take('upkeep', 60_000)));
+    const turns = await Promise.all([1, 2, 3].map(() => store.turns.take(['upkeep'], 60_000)));
     expect(turns.filter(Boolean)).toHaveLength(1);
   });
 

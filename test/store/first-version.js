@@ -5,7 +5,7 @@ import * as firstTables from '../../src/store/migrations/0001-first-tables.ts';
 import { openSqliteHome, storeFile } from '../../src/store/sqlite-home.ts';
 
 /** A store as the first version left it: C1 is bound to `shop`, and a vote there backs the example "how many". */
-export async function writeFirstVersion({ dataDir, url }) {
+export async function writeFirstVersion({ dataDir, url }, question) {
   const schema = url && 'askrows';
   const db = url
     ? new Kysely({ dialect: new PostgresDialect({ pool: new pg.Pool({ connectionString: url }) }) }).withSchema(schema)
@@ -18,7 +18,15 @@ export async function writeFirstVersion({ dataDir, url }) {
   const pair = { question: 'how many', question_key: 'k', sql: 'SELECT 1' };
   const rows = {
     bindings: { ...place, allow_guests: 0, allow_external: 0 },
-    questions: { ...place, ...asked, id: 'q', unique_key: 'q', state: 'delivered', answer_sql: 'SELECT 1' },
+    questions: {
+      ...place,
+      ...asked,
+      id: 'q',
+      unique_key: 'q',
+      state: 'delivered',
+      answer_sql: 'SELECT 1',
+      ...question,
+    },
     votes: { question_id: 'q', user_id: 'U1', direction: 'up', by_admin: 0, example_id: 'e', voted_at: 1 },
     examples: { ...pair, id: 'e', database_name: 'shop', position: 1, level: 'confirmed', imported: 0 },
   };

@@ -13,7 +13,14 @@ export const texts = (result) => result.rows.map((row) => row.map((cell) => cell
 export async function openRig(location, { limits, budgetTokens = 4000, isSmallModel, dataDir = scratchDir() } = {}) {
   const store = await openStore({ dataDir });
   const locations = new Map([['data', location]]);
-  const databases = new Databases({ locations, store, dataDir, limits: { ...LIMITS, ...limits }, memoryMb: 256 });
+  const databases = new Databases({
+    locations,
+    store,
+    dataDir,
+    limits: { ...LIMITS, ...limits },
+    queriesAtOnce: 8,
+    memoryMb: 256,
+  });
   const database = databases.get('data');
   const prompter = new Prompter(store, { budgetTokens, isSmallModel, lowCardinality: 10 });
   const run = async (sql, options) => (await database.view()).run(sql, options);

@@ -1,6 +1,6 @@
 import { requireDatabase } from '../bot-settings.ts';
 import { blenderSettings } from '../model-settings.ts';
-import { printable } from '../print-outcome.ts';
+import { printable } from '../printable.ts';
 import { type Services, withServices } from '../services.ts';
 import { loadSettings } from '../settings.ts';
 import { checkDatabase } from './check-database.ts';

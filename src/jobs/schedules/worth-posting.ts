@@ -13,9 +13,9 @@ export function isWorthPosting({ postsWhen, lastDigest }: Schedule, answer: Answ
   }
 }
 
-/** The same for the same values. Null for a result that was cut, whose unseen rows may differ. */
-export function resultDigest({ sql, result }: Answered): string | null {
-  if (result.truncated) return null;
+/** The same for the same values. Null for a result that was cut or has expired, whose unseen rows may differ. */
+export function resultDigest({ sql, result, isExpired }: Answered): string | null {
+  if (result.truncated || isExpired) return null;
   const rows = result.rows.map((row) => JSON.stringify(row.map((cell) => cell?.text ?? null)));
   // Unless an order was asked for, a database may give the same rows in another.
   return hash('sha256', (/\border\s+by\b/i.test(sql) ? rows : rows.sort()).join('\n'));

@@ -9,9 +9,17 @@ import { databasesSection } from './databases-section.ts';
 import { reviewSection } from './review-section.ts';
 import { schedulesSection } from './schedules-section.ts';
 import { noticeBlock, type Section } from './section.ts';
+import { usageSection } from './usage-section.ts';
 
-// A view takes 100 blocks. These have at most 22, 20, 2, 46 and 3, and a divider between each two.
-const SECTIONS: Section[] = [reviewSection, databasesSection, answersSection, schedulesSection, bindingsSection];
+// A view takes 100 blocks. These have at most 20, 20, 2, 46, 3 and 2, a divider between each two, and two notices.
+const SECTIONS: Section[] = [
+  reviewSection,
+  databasesSection,
+  answersSection,
+  schedulesSection,
+  bindingsSection,
+  usageSection,
+];
 
 /** Builds a person's Home tab from what they may see today. `notice` is Slack markup, for the top of it. */
 export async function publishHome(parts: SlackParts, userId: string, notice?: string): Promise<void> {

@@ -12,7 +12,7 @@ import type { Viewer } from './section.ts';
 
 export const REVIEW_ACTION = /^review_(?:verify|edit|retire|correct|related)$/;
 
-const MAX_SHOWN = 8;
+const MAX_SHOWN = 7;
 const MAX_UNREADABLE = 2;
 const LOOKED_AT = 200;
 const MAX_COMMENTS = 3;

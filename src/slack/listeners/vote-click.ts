@@ -6,7 +6,7 @@ import { readVote } from '../messages/vote-buttons.ts';
 import { isPublicChannel } from '../readable.ts';
 import { correctionForm } from '../review/correction-form.ts';
 import { isDirectMessage } from '../screen-question.ts';
-import { showAgain } from '../show-again.ts';
+import { hasExpired, showAgain } from '../show-again.ts';
 import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import {
@@ -21,20 +21,19 @@ import {
 } from './click.ts';
 
 const NOT_AN_ANSWER = "I don't know of that answer in this channel, so your vote was not counted.";
+const TOO_OLD = 'Your vote is saved. The answer is too old for me to show the vote on it.';
 
 export async function voteClick(parts: SlackParts, click: Click): Promise<void> {
   const vote = readVote(clickedValue(click));
   const saving = saveVote(parts, click, vote);
   await Promise.all([
-    ackOnceSaved(parts, click, saving).then((questionId) =>
-      questionId ? showVote(parts, click, questionId) : undefined,
-    ),
+    ackOnceSaved(parts, click, saving).then((question) => question && showVote(parts, click, question)),
     vote?.thumb === 'down' && askWhy(parts, click, vote.questionId, saving),
   ]);
 }
 
 /** The form holds nothing of the answer and is checked when it is sent, so it need not outwait a slow check. */
-async function askWhy(parts: SlackParts, click: Click, questionId: string, saving: Saving<string>): Promise<void> {
+async function askWhy(parts: SlackParts, click: Click, questionId: string, saving: Saving<Question>): Promise<void> {
   const early = await Promise.race([saving.catch(() => ({ notice: '' })), sleep(ACK_BY_MS)]);
   if (early && 'notice' in early) return;
   const opened = await openModal(parts, click, correctionForm({ questionId })).catch((error) => {
@@ -44,9 +43,12 @@ async function askWhy(parts: SlackParts, click: Click, questionId: string, savin
   if ('notice' in opened && 'saved' in (await saving)) await tellClicker(click, `Your vote is saved. ${opened.notice}`);
 }
 
-async function showVote(parts: SlackParts, click: Click, questionId: string): Promise<void> {
+/** `question` is as it was before the vote. */
+async function showVote(parts: SlackParts, click: Click, question: Question): Promise<void> {
+  const { id: questionId, recall } = question;
+  if (hasExpired(question) && !recall) return tellClicker(click, TOO_OLD);
   try {
-    await showAgain(parts, questionId, { isOnShow: true });
+    await showAgain(parts, questionId, { isOnShow: true, wasMarked: recall !== null });
   } catch (error) {
     parts.logger.warn({ questionId, error: loggable(error) }, 'Could not show a vote');
     await parts.store.errands.add([{ kind: 'refresh', questionId }]);
@@ -54,7 +56,7 @@ async function showVote(parts: SlackParts, click: Click, questionId: string): Pr
   }
 }
 
-async function saveVote(parts: SlackParts, click: Click, vote: ReturnType<typeof readVote>): Saving<string> {
+async function saveVote(parts: SlackParts, click: Click, vote: ReturnType<typeof readVote>): Saving<Question> {
   const question = await clickedQuestion(parts, click, vote?.questionId);
   if (!vote || !question?.database || !question.placeholderTs) return { notice: NOT_AN_ANSWER };
 
@@ -72,7 +74,7 @@ async function saveVote(parts: SlackParts, click: Click, vote: ReturnType<typeof
     isAdmin,
     isPublic,
   });
-  return tally ? { saved: question.id } : { notice: NOT_AN_ANSWER };
+  return tally ? { saved: question } : { notice: NOT_AN_ANSWER };
 }
 
 async function refusal(parts: SlackParts, question: Question, userId: string): Promise<string | undefined> {

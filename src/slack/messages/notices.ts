@@ -1,4 +1,5 @@
 import { MAX_QUESTION_CHARS } from '../../answer/question-limit.ts';
+import { waitWords } from '../../jobs/wait-words.ts';
 import { asCode, escapeText } from './plain-forms.ts';
 
 // Notices are Slack markup. Anything from outside goes through escapeText.
@@ -11,6 +12,10 @@ export const NOTHING_OPEN =
 
 export function tooLong(chars: number): string {
   return `That question is ${chars} characters long, and the limit is ${MAX_QUESTION_CHARS}. Please shorten it.`;
+}
+
+export function tooMany(perHour: number, waitMs: number): string {
+  return `You have reached the limit on questions, which is ${perHour} an hour for each person, so I did not take that one. You can ask again in ${waitWords(waitMs)}.`;
 }
 
 export function unbound(adminIds: string[]): string {

@@ -12,6 +12,7 @@ const MAX_NOTES_CHARS = 2000;
 const SHORTEST_NOTE_CHARS = 40;
 const MAX_EXPLANATION_CHARS = 600;
 const MAX_NAME_CHARS = 80;
+const EXPIRED = 'The result is too old to be shown again. Ask again for a new one.';
 
 /** What a message says, whichever form it takes. Every string is literal text, never markup. */
 export interface Outline {
@@ -98,6 +99,8 @@ function outlineAnswer(exchange: Exchange, answer: Answered, room: number): Body
   if (explanation) notes.push(explanation);
   const left = room - notes.join('').length;
   const { sql, footnotes } = fitSql(answer.sql, left);
+  if (answer.isExpired)
+    return { sentences: [EXPIRED, ...notes], sql, footnotes: [...footnotes, ...feedbackNotes(exchange)] };
   const count = `${result.truncated ? 'More than ' : ''}${result.rows.length} row${result.rows.length === 1 ? '' : 's'}`;
   footnotes.push(`${count} from ${exchange.database} in ${Math.max(Math.round(answer.queryMs), 1)} ms`);
   footnotes.push(...reuseNotes(exchange, answer), ...feedbackNotes(exchange));

@@ -56,6 +56,7 @@ export async function prepareBot({ transport, env: extraEnv } = {}) {
   const member = slack.addUser();
   let child;
   let closed;
+  const workers = [];
 
   const bot = {
     slack,
@@ -80,6 +81,14 @@ export async function prepareBot({ transport, env: extraEnv } = {}) {
       closed = once(child, 'close');
       await eventually(() => bot.log().includes('askrows is running') || child.exitCode !== null);
       if (child.exitCode !== null) throw new Error(`askrows did not start:\n${bot.log()}`);
+    },
+
+    /** Starts a further worker, which ends with the bot. */
+    async addWorker() {
+      const worker = spawnCli(['start', '--role', 'worker'], env);
+      workers.push(worker);
+      await eventually(() => worker.output.stderr.includes('askrows is running'));
+      return worker;
     },
 
     /** Resolves to the exit code. */
@@ -143,6 +152,7 @@ export async function prepareBot({ transport, env: extraEnv } = {}) {
     },
 
     async close() {
+      for (const worker of workers) worker.kill('SIGKILL');
       await bot.kill('SIGKILL');
       storeFile.close();
       await Promise.all([store.close(), slack.close(), model.close()]);

@@ -1,0 +1,47 @@
+import { metered } from '../answer/metered-model.ts';
+import type { AnswerRequest } from '../jobs/answer-or-fail.ts';
+import { budgeted } from '../jobs/budgeted-model.ts';
+import { startErrands } from '../jobs/start-errands.ts';
+import { startExpiry } from '../jobs/start-expiry.ts';
+import { startJobs } from '../jobs/start-jobs.ts';
+import { startUpkeep } from '../jobs/start-upkeep.ts';
+import { type AnswerParts, answerWithExamples } from '../learning/answerer.ts';
+import type { Model } from '../model/model.ts';
+import type { Metrics } from '../monitor/metrics.ts';
+import type { ChartRenderer } from '../slack/results/chart-renderer.ts';
+import { sendErrand } from '../slack/send-errand.ts';
+import { createSlackDelivery } from '../slack/slack-delivery.ts';
+import type { ListenerParts } from '../slack/slack-parts.ts';
+import type { Settings } from './settings.ts';
+
+interface WorkerTools {
+  settings: Settings;
+  answering: AnswerParts;
+  charts: ChartRenderer;
+  metrics: Metrics;
+}
+
+/** Starts answering questions, and the chores that workers share. */
+export function startWorker(parts: ListenerParts, tools: WorkerTools): { stop(): Promise<void> }[] {
+  const { store, databases, access, queue, logger, limits } = parts;
+  const { settings, answering, charts, metrics } = tools;
+
+  async function answer(request: AnswerRequest) {
+    const budget = { store, bindingId: request.bindingId, defaultTokens: limits.dailyTokens };
+    const charged = (model: Model) => budgeted(metered(model, request.spent), budget);
+    const blending = { ...answering.blending, model: charged(answering.blending.model) };
+    const own = { ...answering, model: charged(answering.model), blending };
+    const outcome = await answerWithExamples(own, databases.get(request.database), request);
+    metrics.answered(outcome);
+    return outcome;
+  }
+
+  const delivery = createSlackDelivery(parts, charts);
+  const { ASKROWS_CONCURRENCY: concurrency, ASKROWS_KEEP_DAYS: keepDays } = settings;
+  return [
+    startJobs({ store, queue, delivery, answer, logger, concurrency, onFinished: metrics.finished }),
+    startErrands({ store, logger, send: (errand) => sendErrand(parts, errand) }),
+    startUpkeep({ store, databases, logger, listChannels: () => access.channelsOf(), isStillPublic: access.isPublic }),
+    ...(Number.isFinite(keepDays) ? [startExpiry(parts, keepDays)] : []),
+  ];
+}

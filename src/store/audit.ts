@@ -1,0 +1,95 @@
+import { randomUUID } from 'node:crypto';
+import { sql } from 'kysely';
+import { type Actor, currentActor } from './actor.ts';
+import type { StoreDb } from './tables.ts';
+
+export interface Deed extends Partial<Actor> {
+  action: string;
+  database?: string;
+  detail: string;
+}
+
+export interface AuditEntry {
+  at: Date;
+  who: string;
+  action: string;
+  channelId: string | null;
+  database: string | null;
+  questionId: string | null;
+  detail: string;
+}
+
+export interface AuditFilter {
+  since: Date;
+  who?: string;
+  database?: string;
+}
+
+export interface Audit {
+  /** What the deed leaves out is taken from the current actor. */
+  add(deed: Deed): Promise<void>;
+  /** Oldest first, with an entry for each question from Slack. */
+  read(filter: AuditFilter): AsyncIterable<AuditEntry>;
+}
+
+const PAGE_ROWS = 200;
+
+export function createAudit(db: StoreDb): Audit {
+  const deeds = db
+    .selectFrom('audit')
+    .select(['at', 'id', 'who', 'action', 'channel_id', 'database_name', 'question_id', 'detail']);
+  const questions = db
+    .selectFrom('questions')
+    .select([
+      'asked_at as at',
+      'id',
+      'user_id as who',
+      sql<string>`case when schedule_id is null then 'ask' else 'scheduled-ask' end`.as('action'),
+      'channel_id',
+      'database_name',
+      'id as question_id',
+      'text as detail',
+    ]);
+
+  return {
+    async add(deed) {
+      const { who, action, channelId, database, questionId, detail } = { ...currentActor(), ...deed };
+      const place = { channel_id: channelId, database_name: database, question_id: questionId };
+      await db
+        .insertInto('audit')
+        .values({ at: Date.now(), id: randomUUID(), who, action, detail, ...place })
+        .execute();
+    },
+
+    async *read({ since, who, database }) {
+      for (let after = { at: since.getTime(), id: '' }; ; ) {
+        const { at, id } = after;
+        // A page from each, so that neither table is read to its end for every page.
+        const next = (entries: typeof deeds | typeof questions) =>
+          db
+            .selectFrom((entries as typeof deeds).as('entries'))
+            .selectAll()
+            .where('at', '>=', at)
+            .where((eb) => eb.or([eb('at', '>', at), eb('id', '>', id)]))
+            .where((eb) => eb.and({ who, database_name: database }))
+            .orderBy('at')
+            .orderBy('id')
+            .limit(PAGE_ROWS);
+        const page = await db
+          .selectFrom(next(deeds).as('deeds'))
+          .selectAll()
+          .unionAll(db.selectFrom(next(questions).as('asked')).selectAll())
+          .orderBy('at')
+          .orderBy('id')
+          .limit(PAGE_ROWS)
+          .execute();
+        if (page.length === 0) return;
+        for (const row of page) {
+          const { channel_id: channelId, database_name: database, question_id: questionId, detail } = row;
+          yield { at: new Date(row.at), who: row.who, action: row.action, channelId, database, questionId, detail };
+          after = row;
+        }
+      }
+    },
+  };
+}
