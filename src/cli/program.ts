@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import { Command, Option } from 'commander';
 import { UserError } from '../user-error.ts';
 import { addEvalCommands } from './eval-commands.ts';
@@ -13,6 +14,8 @@ const JSON_FLAG = ['--json', 'print JSON'] as const;
 /** Each command's code is loaded only when it runs, which keeps `--help` quick. */
 export function createProgram(): Command {
   const program = new Command('askrows').description('Answers questions from your database, in Slack or here.');
+  const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
+  program.version(version, '--version', 'print the version');
 
   program
     .command('demo [question...]')
