@@ -88,13 +88,13 @@ export function peopleActions({ workspace, send, responseUrl }) {
     },
 
     /** Writes to the bot in the Messages tab. Further fields go into the event. */
-    async directMessage(text, { user, ts = nextTs(), ...fields }) {
+    async directMessage(text, { user, ts = nextTs(), eventId, retry, ...fields }) {
       if (lacks('im:history') || manifest.features.app_home.messages_tab_read_only_enabled !== false) {
         throw new Error('manifest.yml does not let people message the bot');
       }
       const channel = workspace.dmOf(user);
       const body = { type: 'message', channel_type: 'im', channel, user, text: typed(text), ts, ...fields };
-      return { ...(await event(body)), ts };
+      return { ...(await event(body, { eventId, retry })), ts };
     },
 
     openHome(user, tab = 'home') {

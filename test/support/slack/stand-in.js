@@ -13,8 +13,12 @@ const RESPONSE_URL_USES = 5;
 const BOT_FAULTS =
   /^(invalid_blocks|msg_too_long|msg_blocks_too_long|no_text|missing_scope|unknown_method|used_url|invalid_arguments|view_too_large|exchanged_trigger_id)$/;
 
-/** Slack on loopback, for one app installed from manifest.yml. `transport` is 'socket' or 'http'. */
-export async function startSlackStandIn({ transport = 'socket' } = {}) {
+/**
+ * Slack on loopback, for one app installed from manifest.yml. `transport` is 'socket' or 'http'. `interfere` sees each
+ * call as `{ method, args, caller }` before it takes effect, and may resolve to a fault like those of `inject`.
+ * `caller` is a folder that the process has added to its SLACK_API_URL.
+ */
+export async function startSlackStandIn({ transport = 'socket', ackWaitMs, interfere } = {}) {
   const workspace = createWorkspace({ uploadUrl: (id) => `${base}/upload/${id}` });
   const calls = [];
   const violations = [];
@@ -45,7 +49,8 @@ export async function startSlackStandIn({ transport = 'socket' } = {}) {
   }
 
   const server = createServer(async (request, response) => {
-    const [, area, name] = request.url.split('/');
+    const [, area, ...path] = request.url.split('/');
+    const [name, caller] = path.reverse();
     const body = await buffer(request).catch(() => undefined);
     if (body === undefined) return;
     const isApi = area === 'api';
@@ -53,8 +58,9 @@ export async function startSlackStandIn({ transport = 'socket' } = {}) {
     const args = await readArguments(area, body, request.headers);
     calls.push({ method, args });
 
-    const fault = [...faults].find((one) => one.method === method && one.when(args));
-    if (fault && --fault.times === 0) faults.delete(fault);
+    const injected = [...faults].find((one) => one.method === method && one.when(args));
+    if (injected && --injected.times === 0) faults.delete(injected);
+    const fault = injected ?? (await interfere?.({ method, args, caller }));
     await fault?.until;
     if (fault?.retryAfter) return response.writeHead(429, { 'retry-after': fault.retryAfter }).end();
     if (fault?.status) return response.writeHead(fault.status).end();
@@ -70,7 +76,7 @@ export async function startSlackStandIn({ transport = 'socket' } = {}) {
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const base = `http://127.0.0.1:${server.address().port}`;
-  const socket = socketTransport(server);
+  const socket = socketTransport(server, ackWaitMs);
   const port = transport === 'http' ? await freePort() : undefined;
   const { send } = port ? httpTransport(port, SIGNING_SECRET) : socket;
 

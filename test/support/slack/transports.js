@@ -4,8 +4,8 @@ import { WebSocketServer } from 'ws';
 // Slack allows 3 s. A busy test machine needs more, so slowness is tested by holding calls, not by the clock.
 const ACK_WAIT_MS = 15_000;
 
-/** `send` resolves to `{ acked, reply }`, as it does for HTTP. */
-export function socketTransport(server) {
+/** `send` resolves to `{ acked, reply }`, as it does for HTTP. Without a socket, nothing is acked. */
+export function socketTransport(server, ackWaitMs = ACK_WAIT_MS) {
   const sockets = new WebSocketServer({ server });
   const waiting = new Map();
   let connections = 0;
@@ -21,12 +21,14 @@ export function socketTransport(server) {
   const newest = () => [...sockets.clients].at(-1);
   return {
     connections: () => connections,
-    send(type, payload, retry = 0) {
+    isOpen: () => sockets.clients.size > 0,
+    async send(type, payload, retry = 0) {
+      if (!newest()) return { acked: false };
       const envelope_id = randomUUID();
       const extra = type === 'events_api' ? { retry_attempt: retry, retry_reason: retry ? 'timeout' : '' } : {};
       return new Promise((resolve) => {
         waiting.set(envelope_id, resolve);
-        setTimeout(resolve, ACK_WAIT_MS, { acked: false }).unref();
+        setTimeout(resolve, ackWaitMs, { acked: false }).unref();
         newest().send(
           JSON.stringify({ envelope_id, type, payload, accepts_response_payload: type !== 'events_api', ...extra }),
         );
