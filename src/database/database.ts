@@ -1,4 +1,5 @@
 import type { Engine, LoginRights, QueryLimits } from '../engines/engine.ts';
+import { shared } from '../shared.ts';
 import { QueryError } from '../sql/query-error.ts';
 import { type Schema, tableId } from '../sql/schema.ts';
 import type { Store } from '../store/store.ts';
@@ -40,6 +41,8 @@ export class Database {
   readonly #options: DatabaseOptions;
   readonly #hiding: Hiding;
   readonly #slots: QuerySlots;
+  // Otherwise each question would take a process or a connection for it.
+  readonly #readSchema = shared(async () => (await this.#open()).readSchema());
   #engine?: Promise<Engine>;
 
   constructor(options: DatabaseOptions) {
@@ -57,7 +60,7 @@ export class Database {
     const { sharing, timeZone } = await this.#chosen();
     const revision = await store.notes.revision(this.name);
     const readVisible = async () => {
-      const full = await engine.readSchema();
+      const full = await this.#readSchema();
       return this.#hiding.apply(full, only, {
         key: `${revision} ${sharing}`,
         lay: async (plain) => overlayNotes(full, await store.notes.list(this.name), plain, sharing),
@@ -137,7 +140,7 @@ export class Database {
   /** With what is hidden, and without notes. Never for a prompt. */
   async schemaForAdmin(): Promise<Schema> {
     try {
-      return await (await this.#open()).readSchema();
+      return await this.#readSchema();
     } catch (error) {
       throw error instanceof QueryError ? new UserError(error.message) : error;
     }

@@ -1,4 +1,5 @@
 import type { DatabaseView } from '../database/database-view.ts';
+import { dateIn } from '../date-in.ts';
 import type { Ask } from '../learning/answerer.ts';
 import { readsClock } from '../learning/example-dates.ts';
 import type { Dialect } from '../sql/dialect.ts';
@@ -37,5 +38,5 @@ export function sqlKey(sql: string, dialect: Dialect): string {
 /** At noon in UTC it is already the next day from UTC+12 on. Swedish dates are written YYYY-MM-DD. */
 function momentOn(date: string, timeZone: string): Date {
   const noon = new Date(`${date}T12:00Z`);
-  return noon.toLocaleDateString('sv', { timeZone }) === date ? noon : new Date(`${date}T00:00Z`);
+  return dateIn(timeZone, noon) === date ? noon : new Date(`${date}T00:00Z`);
 }

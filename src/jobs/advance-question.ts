@@ -61,7 +61,7 @@ export async function advanceQuestion(turn: Turn, claimed: Question): Promise<Tu
     }
   }
   const ended = await saveOutcome(turn, claimed, posted, outcome);
-  const withheld = await turn.delivery.deliver(ended, ended.outcome);
+  const withheld = await deliver(turn, ended, ended.outcome);
   if (mayLandLate) return 'deliver-again';
   return !withheld && AWAITED.some((status) => status === ended.outcome.status) ? 'waiting' : 'delivered';
 }
@@ -84,7 +84,7 @@ async function advanceRun(turn: Turn, claimed: Question, schedule: Schedule | un
   if (ended.placeholderTs === null && !(schedule && isWorthPosting(schedule, outcome))) return 'skipped';
   const posted = await post(turn, ended);
   if (!posted) return 'cancelled';
-  const withheld = await delivery.deliver(posted, outcome);
+  const withheld = await deliver(turn, posted, outcome);
   if (schedule && !withheld) await store.schedules.saveDigest(schedule.id, resultDigest(outcome));
   return 'delivered';
 }
@@ -144,6 +144,12 @@ async function saveOutcome<Asked extends Question>(turn: Turn, claimed: Question
   const stands: Reply = { ...stopped, usage: outcome.usage };
   await fenced(store.questions.amendOutcome(lease, stands));
   return { ...question, outcome: stands };
+}
+
+/** A power cut must not lose the message or the outcome once it is shown, or the question would be answered twice. */
+async function deliver({ store, delivery }: Turn, question: PostedQuestion, outcome: Reply) {
+  await store.flush();
+  return delivery.deliver(question, outcome);
 }
 
 async function fenced(write: Promise<boolean>): Promise<void> {

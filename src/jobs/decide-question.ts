@@ -49,11 +49,12 @@ function ending({ outcome, decided }: Question, message: string): Outcome {
   };
 }
 
-function hurry({ queue, logger }: DecisionParts, due: DueQuestion | undefined): boolean {
+async function hurry({ store, queue, logger }: DecisionParts, due: DueQuestion | undefined): Promise<boolean> {
   if (!due) return false;
   queue.add([due]).catch((error) => {
     const details = { questionId: due.id, error: loggableError(error) };
     logger.warn(details, 'Saved a decision but could not queue its question yet');
   });
+  await store.flush();
   return true;
 }

@@ -14,5 +14,6 @@ export async function submitQuestion(
       logger.warn({ questionId: saved.id, error: loggableError(error) }, 'Saved a question but could not queue it yet');
     });
   }
+  await store.flush();
   return { id: saved.id, duplicate: saved.duplicate };
 }

@@ -1,9 +1,10 @@
-import MiniSearch from 'minisearch';
-import { searchWords } from '../catalog/words.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import type { PromptExample } from '../prompt/build-prompt.ts';
+import { shared } from '../shared.ts';
+import type { Schema } from '../sql/schema.ts';
 import type { Examples } from '../store/examples.ts';
 import type { Example } from '../store/store.ts';
+import { QuestionIndex } from './question-index.ts';
 import { mayBeShared, usableExample } from './usable-example.ts';
 
 const SHOWN = 3;
@@ -18,46 +19,64 @@ export interface ExampleFilter {
   channelId?: string;
 }
 
+interface Loaded {
+  revision: string;
+  list: Example[];
+  index: QuestionIndex;
+  confined: Map<string, string[]>;
+}
+
 /** Finds the examples of one database that are nearest to a question. */
 export class ExampleFinder {
   readonly #examples: Examples;
-  #loaded?: { revision: string; list: Example[]; index: MiniSearch; confined: Map<string, string[]> };
+  /** Those that were found to run. A schema is replaced when it changes, or when what is hidden does. */
+  readonly #usable = new WeakMap<Schema, Map<string, PromptExample>>();
+  #loaded?: Loaded;
 
   constructor(examples: Examples) {
     this.#examples = examples;
   }
 
   /** The nearest first. Only those that would run today, so that none can bring back a hidden name. */
-  async nearest(
-    view: DatabaseView,
-    question: string,
-    { leaveOut, channelId }: ExampleFilter = {},
-  ): Promise<PromptExample[]> {
-    const { list, index, confined } = await this.#load(view.name);
-    const mayTeachHere = ({ id }: Example) =>
-      channelId === undefined || (confined.get(id)?.includes(channelId) ?? true);
-    const hits = index.search(question, {
-      boostDocument: (id) => (list[id]?.level === 'verified' ? VERIFIED_BOOST : 1),
-    });
+  async nearest(view: DatabaseView, question: string, filter: ExampleFilter = {}): Promise<PromptExample[]> {
+    const usable = this.#usable.get(view.schema) ?? new Map<string, PromptExample>();
+    this.#usable.set(view.schema, usable);
     const found: PromptExample[] = [];
-    for (const example of hits
-      .flatMap(({ id }) => list[id] ?? [])
-      .filter((one) => mayTeachHere(one) && !leaveOut?.(one))
-      .slice(0, TRIED)) {
+    for (const example of best(await this.#load(view.name), question, filter)) {
       if (!mayBeShared(view, example)) continue;
-      const usable = await usableExample(view, example);
-      if (!('problem' in usable) && found.push({ ...usable, id: example.id }) === SHOWN) break;
+      const key = `${example.id} ${example.askedOn} ${example.timeZone}`;
+      const checked = usable.get(key) ?? (await usableExample(view, example));
+      if ('problem' in checked) continue;
+      usable.set(key, checked);
+      if (found.push({ ...checked, id: example.id }) === SHOWN) break;
     }
     return found;
   }
 
-  async #load(database: string) {
+  readonly #load = shared(async (database: string): Promise<Loaded> => {
     const revision = await this.#examples.revision(database);
     if (this.#loaded?.revision === revision) return this.#loaded;
     const list = await this.#examples.list(database);
-    const index = new MiniSearch({ fields: ['question'], tokenize: searchWords });
-    index.addAll(list.map(({ question }, id) => ({ id, question })));
-    this.#loaded = { revision, list, index, confined: await this.#examples.confined(database) };
+    const confined = await this.#examples.confined(database);
+    // Most changes add an example to the end.
+    const kept = this.#loaded?.list.every(({ id }, place) => list[place]?.id === id) ? this.#loaded : undefined;
+    const index = kept?.index ?? new QuestionIndex();
+    for (const { question } of list.slice(kept?.list.length)) index.add(question);
+    this.#loaded = { revision, list, index, confined };
     return this.#loaded;
-  }
+  });
+}
+
+function best({ list, index, confined }: Loaded, question: string, { leaveOut, channelId }: ExampleFilter): Example[] {
+  const scores = index.scores(question);
+  const top: { example: Example; score: number }[] = [];
+  list.forEach((example, place) => {
+    const score = (scores[place] ?? 0) * (example.level === 'verified' ? VERIFIED_BOOST : 1);
+    if (score <= (top[TRIED - 1]?.score ?? 0)) return;
+    const mayTeachHere = channelId === undefined || (confined.get(example.id)?.includes(channelId) ?? true);
+    if (!mayTeachHere || leaveOut?.(example)) return;
+    top.splice(top.findLastIndex((other) => other.score >= score) + 1, 0, { example, score });
+    top.splice(TRIED);
+  });
+  return top.map(({ example }) => example);
 }

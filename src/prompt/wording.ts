@@ -1,3 +1,4 @@
+import { dateIn } from '../date-in.ts';
 import { spellName } from '../sql/dialect.ts';
 import { type Schema, spellTable } from '../sql/schema.ts';
 import type { SchemaUsage } from '../sql/usage.ts';
@@ -5,6 +6,7 @@ import { type BlendLesson, blendLesson } from './blend-lesson.ts';
 
 export const DECLINE_MARK = 'CANNOT ANSWER:';
 export const CLARIFY_MARK = 'CLARIFY:';
+const WEEKDAY = new Intl.DateTimeFormat('en', { weekday: 'long', timeZone: 'UTC' });
 
 /** The day on which a question was asked. */
 export interface Day {
@@ -14,8 +16,7 @@ export interface Day {
 }
 
 export function dayOf(moment: Date, timeZone: string): Day {
-  // Swedish dates are written YYYY-MM-DD.
-  return { date: moment.toLocaleDateString('sv-SE', { timeZone }), timeZone };
+  return { date: dateIn(timeZone, moment), timeZone };
 }
 
 export function instructions(schema: Schema, lesson: BlendLesson): string {
@@ -33,7 +34,7 @@ ${blendLesson(lesson, schema)}
 export function questionMessage(question: string, day?: Day, aids: string[] = []): string {
   const asked = [...aids, `Question: ${question}`].join('\n');
   if (!day) return aids.length > 0 ? asked : question;
-  const weekday = new Date(day.date).toLocaleDateString('en', { weekday: 'long', timeZone: 'UTC' });
+  const weekday = WEEKDAY.format(new Date(day.date));
   return `Today is ${weekday} ${day.date}${day.timeZone ? ` (${day.timeZone})` : ''}.\n${asked}`;
 }
 

@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { shared } from '../shared.ts';
 import type { Audience, Binding } from '../store/bindings.ts';
 import { admins, CANNOT_CHECK, inviteMe } from './messages/notices.ts';
 import { loggable, slackCode } from './slack-errors.ts';
@@ -50,7 +51,8 @@ export function createAccess(options: { workspace: Workspace; adminIds: string[]
     };
   }
 
-  async function channel(channelId: string) {
+  // Slack allows 50 of these a minute, and questions come to a channel in bursts.
+  const channel = shared(async (channelId: string) => {
     const { channel } = await workspace.lookups.conversations.info({ channel: channelId });
     if (!channel) throw new Error('conversations.info returned no channel');
     return {
@@ -58,7 +60,7 @@ export function createAccess(options: { workspace: Workspace; adminIds: string[]
       isPublic: channel.is_private === false,
       hasBot: channel.is_member !== false,
     };
-  }
+  });
 
   /** A person's channels, or else the bot's. Slack leaves out the private ones that the bot is not in. */
   async function channelsOf(userId?: string): Promise<Map<string, Place>> {

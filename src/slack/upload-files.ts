@@ -23,6 +23,7 @@ export async function uploadFiles(
     void logger.warn({ questionId: question.id, error: loggable(error) }, `Could not ${what}`);
   const png = chart && (await charts.png(chart).catch(warn('draw a chart')));
   if (!(png || values) || !(await store.questions.takeUploadTurn(question.id))) return;
+  await store.flush();
 
   const thread = { channel_id: question.channelId, thread_ts: question.threadTs ?? question.placeholderTs };
   const upload = (file: { file: Buffer; filename: string; title: string; alt_txt?: string }) =>

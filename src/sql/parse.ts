@@ -1,16 +1,20 @@
 import { type Dialect as Grammar, parse } from '@polyglot-sql/sdk';
+import { LRUCache } from 'lru-cache';
 import type { Dialect } from './dialect.ts';
 import { QueryError } from './query-error.ts';
 import { asNode } from './syntax-tree.ts';
 import { keyword, type Token, tokenize } from './tokens.ts';
 
 const MAX_SQL_CHARACTERS = 100_000;
+// The guard, the checks and the explanation each parse the same query. The size is in characters of SQL.
+const recent = new LRUCache<string, ReturnType<typeof parse>>({ maxSize: 10_000 });
 
 export interface ParsedQuery {
   sql: string;
   dialect: Dialect;
   /** Without the closing semicolon. */
   tokens: Token[];
+  /** Shared between callers, so never changed. */
   tree: unknown;
   /** The token behind one of the tree's identifiers. */
   tokenOf(identifier: unknown): Token | undefined;
@@ -64,7 +68,9 @@ export function parseQuery(sql: string, dialect: Dialect, tokens = statementToke
     text += dialect.parserText?.(tokens, index) ?? standIn(token, index, previous, dialect);
   });
 
-  const parsed = parse(text, dialect.grammar as Grammar);
+  const key = `${dialect.grammar} ${text}`;
+  const parsed = recent.get(key) ?? parse(text, dialect.grammar as Grammar);
+  recent.set(key, parsed, { size: key.length });
   if (!parsed.success || parsed.ast?.length !== 1) {
     const at = byOffset.get(parsed.errorStart);
     const place = at ? ` near: ${sql.slice(at.start, at.start + 40)}` : '.';

@@ -109,6 +109,7 @@ export function resolveReferences(query: ParsedQuery, schema: Schema): Reference
   }
 
   function visit(value: unknown, scope: Scope): void {
+    if (typeof value !== 'object' || value === null) return;
     const [kind, fields] = unwrap(value);
     const name = tokenOf(fields.name);
     if (kind === 'table') addRelation(fields, scope);

@@ -4,7 +4,7 @@ import type { Binding } from './bindings.ts';
 import type { Reviewed } from './review.ts';
 import type { Store } from './store.ts';
 
-/** The same store, with each change that a person can make written to the audit trail, wherever it comes from. */
+/** The same store, with each change that a person can make written to the audit trail, and flushed. */
 export function audited(store: Store): Store {
   const { bindings, visibility, options, notes, examples, review, recalls, votes, schedules } = store;
 
@@ -16,6 +16,7 @@ export function audited(store: Store): Store {
     return async (...args: Args) => {
       const result = await change(...args);
       for (const deed of [describe(result, ...args) || []].flat()) await store.audit.add(deed);
+      await store.flush();
       return result;
     };
   }

@@ -1,4 +1,5 @@
 import { randomUUID } from 'node:crypto';
+import { dateIn } from '../date-in.ts';
 import type { Pair } from './example-set.ts';
 import type { QuestionState, StoreDb, Tables } from './tables.ts';
 
@@ -61,7 +62,7 @@ export interface DueQuestion {
 }
 
 export interface Questions {
-  /** Durable once it resolves. A key seen before saves nothing, and gives the id of the first question. */
+  /** A key seen before saves nothing, and gives the id of the first question. */
   save(
     question: NewQuestion,
   ): Promise<{ id: string; duplicate: false; dueAt: number } | { id: string; duplicate: true }>;
@@ -136,8 +137,7 @@ export function createQuestions(db: StoreDb): Questions {
 }
 
 function askedOn(row: Pick<Tables['questions'], 'asked_at' | 'time_zone'>): string | null {
-  // Swedish dates are written YYYY-MM-DD.
-  return row.time_zone && new Date(Number(row.asked_at)).toLocaleDateString('sv-SE', { timeZone: row.time_zone });
+  return row.time_zone && dateIn(row.time_zone, new Date(row.asked_at));
 }
 
 /** What an answer would teach. */

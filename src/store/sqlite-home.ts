@@ -1,14 +1,28 @@
-import { mkdirSync, writeFileSync } from 'node:fs';
+import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
+import { open } from 'node:fs/promises';
 import { dirname, join } from 'node:path';
 import Database from 'better-sqlite3';
-import { CompiledQuery, type DatabaseConnection, Kysely, SqliteAdapter, SqliteDialect, SqliteDriver } from 'kysely';
+import {
+  CompiledQuery,
+  type DatabaseConnection,
+  Kysely,
+  SqliteAdapter,
+  type SqliteDatabase,
+  SqliteDialect,
+  SqliteDriver,
+  type SqliteStatement,
+  sql,
+} from 'kysely';
+import { LRUCache } from 'lru-cache';
 import pRetry from 'p-retry';
+import { shared } from '../shared.ts';
 import { UserError } from '../user-error.ts';
 import type { StoreDb } from './tables.ts';
 
 // SQLite's own wait for a lock blocks the event loop that acks Slack, so it is brief, and the rest is spent on timers.
 const BLOCKING_WAIT_MS = 5;
 const TOTAL_WAIT_MS = 15_000;
+const KEPT_STATEMENTS = 200;
 
 export function storeFile(dataDir: string): string {
   return join(dataDir, 'store.sqlite');
@@ -18,7 +32,7 @@ export function storeFile(dataDir: string): string {
 export function openSqliteHome(file: string, connection?: Database.Database): StoreDb {
   createPrivately(file);
   const config = {
-    database: async () => connection ?? new Database(file, { timeout: BLOCKING_WAIT_MS }),
+    database: async () => keepingStatements(connection ?? new Database(file, { timeout: BLOCKING_WAIT_MS })),
   };
   const standard = new SqliteDialect(config);
   return new Kysely({
@@ -28,6 +42,20 @@ export function openSqliteHome(file: string, connection?: Database.Database): St
       createQueryCompiler: () => standard.createQueryCompiler(),
       createIntrospector: (db) => standard.createIntrospector(db),
     },
+  });
+}
+
+/**
+ * Makes commits leave the wait for the disk, which would block the event loop, to the function that this returns. A
+ * power cut undoes only commits since its last call, as the write-ahead log is written in order.
+ */
+export async function flushOnRequest(db: StoreDb, file: string): Promise<() => Promise<void>> {
+  await sql`pragma synchronous = normal`.execute(db);
+  const logFile = `${realpathSync(file)}-wal`;
+  return shared(async () => {
+    // SQLite's locks are on its other two files, so closing this one drops none.
+    const log = await open(logFile, 'r+');
+    await log.datasync().finally(() => log.close());
   });
 }
 
@@ -51,12 +79,26 @@ function createPrivately(file: string): void {
   }
 }
 
+function keepingStatements(database: Database.Database): SqliteDatabase {
+  const statements = new LRUCache<string, SqliteStatement>({
+    max: KEPT_STATEMENTS,
+    memoMethod: (text) => database.prepare(text),
+  });
+  return {
+    prepare: (text) => statements.memo(text),
+    close: () => database.close(),
+    get inTransaction() {
+      return database.inTransaction;
+    },
+  };
+}
+
 class PatientDriver extends SqliteDriver {
   override async init(): Promise<void> {
     await super.init();
     const connection = await this.acquireConnection();
     await connection.executeQuery(CompiledQuery.raw('pragma journal_mode = wal'));
-    // In WAL mode the default lets a power cut undo a commit, and Slack does not resend what was acked.
+    // In WAL mode the default lets a power cut undo a commit.
     await connection.executeQuery(CompiledQuery.raw('pragma synchronous = full'));
   }
 

@@ -20,7 +20,7 @@ import { createRecalls, type Recalls } from './recalls.ts';
 import { createReview, type Review } from './review.ts';
 import { createSchedules, type Schedules } from './schedules.ts';
 import { createSpending, type Spending } from './spending.ts';
-import { explainFileFault, openSqliteHome, storeFile } from './sqlite-home.ts';
+import { explainFileFault, flushOnRequest, openSqliteHome, storeFile } from './sqlite-home.ts';
 import type { StoreDb } from './tables.ts';
 import { createTurns, type Turns } from './turns.ts';
 import { createVisibility, type Visibility } from './visibility.ts';
@@ -53,6 +53,8 @@ export interface Store {
   counts: Counts;
   audit: Audit;
   expiry: Expiry;
+  /** Resolves once all that has been written would survive a power cut. Call it before anyone is told of a write. */
+  flush(): Promise<void>;
   close(): Promise<void>;
 }
 
@@ -80,6 +82,7 @@ export async function openStore({ dataDir, url }: { dataDir: string; url?: strin
     counts: createCounts(db),
     audit: createAudit(db),
     expiry: createExpiry(db),
+    flush: url ? async () => {} : await flushOnRequest(db, file),
     close: () => db.destroy(),
   });
 }

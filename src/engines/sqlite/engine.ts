@@ -1,3 +1,4 @@
+import { shared } from '../../shared.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import type { Schema } from '../../sql/schema.ts';
 import type { Engine, EngineQuery } from '../engine.ts';
@@ -29,9 +30,9 @@ export class SqliteEngine implements Engine {
     return this.#known.schema;
   }
 
-  async dataVersion(): Promise<string> {
-    return (await Promise.all([this.#path, `${this.#path}-wal`].map(fileVersion))).join();
-  }
+  readonly dataVersion = shared(async () =>
+    (await Promise.all([this.#path, `${this.#path}-wal`].map(fileVersion))).join(),
+  );
 
   run({ signal, ...query }: EngineQuery): Promise<QueryResult> {
     const request: SqliteRequest = { path: this.#path, query };

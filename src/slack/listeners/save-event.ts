@@ -28,6 +28,7 @@ export async function saveEvent(parts: ListenerParts, payload: unknown): Promise
   const { botUserId } = parts.workspace;
   if (event?.type === 'channel_id_changed') {
     await parts.store.bindings.move(event.old_channel_id, event.new_channel_id);
+    await parts.store.flush();
   } else if (event && event.user !== botUserId) {
     // Saved even if it will only get a notice, so that a retry or an edit does not repeat the notice.
     await submitQuestion(parts, {
