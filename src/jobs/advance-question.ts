@@ -1,3 +1,4 @@
+import pRetry from 'p-retry';
 import type { Logger } from 'pino';
 import { noUsage, type Outcome } from '../answer/outcome.ts';
 import { UTC } from '../database/time-zone.ts';
@@ -115,10 +116,14 @@ async function admit({ store, delivery, lease }: Turn, question: Question, previ
   };
 }
 
-async function post<Asked extends Question>({ store, delivery, lease }: Turn, question: Asked) {
+async function post<Asked extends Question>({ store, delivery, lease, signal }: Turn, question: Asked) {
   const placeholderTs = question.placeholderTs ?? (await delivery.postPlaceholder(question))?.ts;
   if (!placeholderTs) return null;
-  if (question.placeholderTs === null) await fenced(store.questions.savePlaceholder(lease, placeholderTs));
+  if (question.placeholderTs === null) {
+    // Only this worker knows the ts, so it waits for a store that is down.
+    const save = () => store.questions.savePlaceholder(lease, placeholderTs);
+    await fenced(pRetry(save, { retries: Number.POSITIVE_INFINITY, minTimeout: 200, factor: 1, signal }));
+  }
   return { ...question, placeholderTs } satisfies PostedQuestion;
 }
 

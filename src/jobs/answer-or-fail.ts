@@ -49,11 +49,7 @@ export async function answerOrFail(
   const { id: questionId } = question;
   if (question.attempts > MAX_ATTEMPTS) {
     logger.error({ questionId }, 'Gave up on a question whose workers keep dying');
-    return failure(
-      'workers-died',
-      `Work on this question was cut short ${MAX_ATTEMPTS} times, so I gave up. ` +
-        "Try a narrower question, or ask an admin to check the bot's logs.",
-    );
+    return cutShort();
   }
   const over = new AbortController();
   const signal = AbortSignal.any([parts.signal, over.signal]);
@@ -113,6 +109,14 @@ async function untilStopped({ store, lease }: Answering, signal: AbortSignal): P
     const outcome = await store.questions.heldOutcome(lease).catch(() => undefined);
     if (outcome) return outcome as Outcome;
   }
+}
+
+export function cutShort(): Outcome {
+  return failure(
+    'workers-died',
+    `Work on this question was cut short ${MAX_ATTEMPTS} times, so I gave up. ` +
+      "Try a narrower question, or ask an admin to check the bot's logs.",
+  );
 }
 
 function failure(cause: Cause | undefined, message: string): Outcome {

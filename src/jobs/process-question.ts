@@ -4,7 +4,7 @@ import type { Lease } from '../store/leases.ts';
 import type { Question } from '../store/store.ts';
 import type { FinalState } from '../store/tables.ts';
 import { advanceQuestion, LeaseLostError, type WorkerParts } from './advance-question.ts';
-import { MAX_ATTEMPTS } from './answer-or-fail.ts';
+import { cutShort, MAX_ATTEMPTS } from './answer-or-fail.ts';
 import { DeliveryError } from './delivery.ts';
 import { loggableError } from './loggable-error.ts';
 
@@ -45,9 +45,7 @@ export async function processQuestion(
 
   try {
     work.signal.throwIfAborted();
-    if (question.attempts > 2 * MAX_ATTEMPTS) {
-      throw new DeliveryError('Workers keep dying while delivering this question', { permanent: true });
-    }
+    if (question.attempts > 2 * MAX_ATTEMPTS) await giveUp(parts, question);
     // Raced, so that a step that ignores the signal cannot hold up a stop. Its late writes fail on the lease.
     const state = await Promise.race([
       actAs(actor, () => advanceQuestion({ ...parts, lease, signal: work.signal }, question)),
@@ -68,6 +66,13 @@ export async function processQuestion(
   } finally {
     clearInterval(renewal);
   }
+}
+
+/** The outcome itself may be what kills them, so the placeholder gets a few tries at a plain failure instead. */
+async function giveUp({ delivery }: WorkerParts, question: Question): Promise<never> {
+  const { placeholderTs, attempts } = question;
+  if (placeholderTs && attempts <= 3 * MAX_ATTEMPTS) await delivery.deliver({ ...question, placeholderTs }, cutShort());
+  throw new DeliveryError('Workers keep dying while delivering this question', { permanent: true });
 }
 
 async function finish({ store, logger, onFinished }: WorkerParts, question: Question, lease: Lease, state: FinalState) {

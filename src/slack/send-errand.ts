@@ -1,8 +1,10 @@
 import { DeliveryError } from '../jobs/delivery.ts';
 import type { Errand } from '../store/errands.ts';
 import type { Question } from '../store/store.ts';
+import { type ClickedVote, countVote, notCounted } from './count-vote.ts';
 import { messageUrl } from './messages/links.ts';
-import { disputedNotice, pausedNotice, recalledNotice, upkeepNotice } from './messages/review-notices.ts';
+import { CANNOT_CHECK, schedulePaused } from './messages/notices.ts';
+import { disputedNotice, recalledNotice, upkeepNotice } from './messages/review-notices.ts';
 import { isPublicChannel } from './readable.ts';
 import { showAgain } from './show-again.ts';
 import { lastingRefusal, putOff } from './slack-errors.ts';
@@ -27,9 +29,10 @@ async function send(parts: SlackParts, errand: Errand): Promise<void> {
   if (errand.kind === 'upkeep') return post(parts, String(errand.to), upkeepNotice(errand.database, errand.news));
   if (errand.kind === 'paused') {
     const schedule = await store.schedules.find(errand.scheduleId);
-    if (schedule?.fault) await post(parts, schedule.userId, pausedNotice(schedule.question, schedule.fault));
+    if (schedule?.fault) await post(parts, schedule.userId, schedulePaused(schedule.question, schedule.fault));
     return;
   }
+  if (errand.kind === 'vote') return finishVote(parts, errand);
   if (errand.kind !== 'disputed' && errand.kind !== 'recalled')
     return showAgain(parts, errand.questionId, { client: workspace.posts });
 
@@ -41,6 +44,15 @@ async function send(parts: SlackParts, errand: Errand): Promise<void> {
   if (!reviewChannel) return;
   const isPublic = await isPublicChannel(parts, question.channelId);
   await post(parts, reviewChannel, disputedNotice(question.database, isPublic ? url : undefined));
+}
+
+async function finishVote(parts: SlackParts, vote: ClickedVote): Promise<void> {
+  const question = await parts.store.questions.find(vote.questionId);
+  if (!question) return;
+  const notice = await countVote(parts, question, vote);
+  if (notice === CANNOT_CHECK) throw new DeliveryError('Could not check access');
+  if (notice) await tell(parts, vote.userId, question.channelId, notCounted(notice));
+  else await showAgain(parts, question.id, { client: parts.workspace.posts });
 }
 
 async function tellOfRecall(parts: SlackParts, { recall, userId, channelId }: Question, url: string, others: number) {

@@ -17,13 +17,16 @@ import { openDirectMessage, pauseSchedule, tellAsker } from './tell-asker.ts';
 import { uploadFiles } from './upload-files.ts';
 
 const MAX_REASON_CHARS = 400;
+// A notice whose reply is lost is sent twice, so Slack first gets some seconds to recover.
+const CHECK_RETRIES = 3;
 
 export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): Delivery {
   const { workspace, logger } = parts;
 
   async function turnAway(question: Question, notice: string): Promise<null> {
+    const mayWait = question.scheduleId || question.placeholderTs || question.retries < CHECK_RETRIES;
+    if (notice === CANNOT_CHECK && mayWait) throw new DeliveryError('Could not check access');
     if (!question.scheduleId) await tellAsker(parts, question, notice).catch(putOff);
-    else if (notice === CANNOT_CHECK) throw new DeliveryError('Could not check access');
     else await pauseSchedule(parts, question, notice).catch(putOff);
     return null;
   }

@@ -1,11 +1,13 @@
 import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
-import type { ExampleNews, Lane, StoreDb } from './tables.ts';
+import type { ExampleNews, Lane, StoreDb, VoteDirection } from './tables.ts';
 
-/** Something that Slack has yet to be told. Its words are worked out when it is sent, from what holds then. */
+/** Something that Slack has yet to be told or asked. Its words are worked out when it is sent, from what holds then. */
 export type Errand =
   /** Each shows an answer's message again. Corrections go first, then marks. */
   | { kind: 'refresh' | 'mark' | 'correct'; questionId: string }
+  /** A click that was acked, and may not have been checked, counted or shown. */
+  | { kind: 'vote'; questionId: string; userId: string; direction: VoteDirection; clickedAt: number }
   | { kind: 'disputed'; questionId: string }
   /** For an asker. `others` counts their further answers that were marked with this one. */
   | { kind: 'recalled'; questionId: string; others: number }
@@ -23,18 +25,24 @@ export interface DueErrand {
 
 export interface Errands {
   add(errands: Errand[]): Promise<void>;
+  /** For work that the caller is about to do, and then to `finish`. If it has not after `waitMs`, a worker will. */
+  addLater(errand: Errand, waitMs: number): Promise<DueErrand>;
   next(lane: Lane): Promise<DueErrand | undefined>;
   /** Removes it and adds those that follow from it: both, or neither. */
   finish(due: DueErrand, following?: Errand[]): Promise<void>;
   putOff(due: DueErrand, waitMs: number): Promise<void>;
 }
 
-const UPDATES: Partial<Record<Errand['kind'], number>> = { correct: 2, mark: 1, refresh: 0 };
+const UPDATES: Partial<Record<Errand['kind'], number>> = { correct: 2, mark: 1, vote: 1, refresh: 0 };
 const ROWS_PER_INSERT = 500;
 
 export function createErrands(db: StoreDb): Errands {
   return {
-    add: (errands) => addErrands(db, errands),
+    add: async (errands) => void (await addErrands(db, errands)),
+
+    async addLater(errand, waitMs) {
+      return { errand, id: idOf(errand), stamp: await addErrands(db, [errand], waitMs), retries: 0 };
+    },
 
     async next(lane) {
       const row = await db
@@ -65,8 +73,11 @@ export function createErrands(db: StoreDb): Errands {
   };
 }
 
-/** For the transaction that makes the change, so that neither is saved without the other. Equal errands are one. */
-export async function addErrands(db: StoreDb, errands: Errand[]): Promise<void> {
+/**
+ * For the transaction that makes the change, so that neither is saved without the other. Equal errands are one. Gives
+ * their stamp.
+ */
+export async function addErrands(db: StoreDb, errands: Errand[], waitMs = 0): Promise<string> {
   const stamp = randomUUID();
   const byId = new Map(errands.map((errand) => [idOf(errand), errand]));
   const rows = Array.from(byId, ([id, errand]) => ({
@@ -75,7 +86,7 @@ export async function addErrands(db: StoreDb, errands: Errand[]): Promise<void> 
     lane: errand.kind in UPDATES ? ('update' as const) : ('post' as const),
     content: JSON.stringify(errand),
     priority: UPDATES[errand.kind] ?? 0,
-    due_at: Date.now(),
+    due_at: Date.now() + waitMs,
     retries: 0,
   }));
   for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
@@ -90,9 +101,11 @@ export async function addErrands(db: StoreDb, errands: Errand[]): Promise<void> 
       )
       .execute();
   }
+  return stamp;
 }
 
 function idOf(errand: Errand): string {
+  if (errand.kind === 'vote') return JSON.stringify(errand);
   if (errand.kind === 'upkeep') return `upkeep:${errand.id}:${errand.to ?? errand.cursor ?? ''}`;
   if (errand.kind === 'paused') return `paused:${errand.scheduleId}`;
   return `${errand.kind in UPDATES ? 'update' : errand.kind}:${errand.questionId}`;

@@ -66,6 +66,7 @@ export interface Questions {
   save(
     question: NewQuestion,
   ): Promise<{ id: string; duplicate: false; dueAt: number } | { id: string; duplicate: true }>;
+  has(key: string): Promise<boolean>;
   find(id: string): Promise<Question | undefined>;
   /** Unfinished questions that no worker holds and no backoff delays, longest waiting first. */
   listDue(limit: number): Promise<DueQuestion[]>;
@@ -107,6 +108,9 @@ export function createQuestions(db: StoreDb): Questions {
         .executeTakeFirstOrThrow();
       return { id: first.id, duplicate: true };
     },
+
+    has: async (key) =>
+      Boolean(await db.selectFrom('questions').select('id').where('unique_key', '=', key).executeTakeFirst()),
 
     async find(id) {
       const row = await db.selectFrom('questions').selectAll().where('id', '=', id).executeTakeFirst();

@@ -13,6 +13,7 @@ export interface Subject {
   channelId: string;
   lesson?: Lesson;
   recall?: Recall | null;
+  recalledAt?: number | null;
 }
 
 /** Read again under the lock, as an admin may have corrected the answer meanwhile. */
@@ -26,7 +27,8 @@ export async function lockSubject(trx: Transaction<Tables>, questionId: string):
 export async function findSubject(db: StoreDb, questionId: string): Promise<Subject | undefined> {
   const row = await db
     .selectFrom('questions')
-    .select(['text', 'standalone', 'channel_id', 'answer_sql', 'database_name', 'asked_at', 'time_zone', 'recall'])
+    .select(['text', 'standalone', 'channel_id', 'answer_sql', 'database_name', 'asked_at', 'time_zone'])
+    .select(['recall', 'recalled_at'])
     .where('id', '=', questionId)
     .where('state', 'in', ['answered', 'delivered', 'undeliverable'])
     .where('awaits', 'is', null)
@@ -34,5 +36,10 @@ export async function findSubject(db: StoreDb, questionId: string): Promise<Subj
   if (!row) return undefined;
   const { database_name: database, answer_sql: sql, channel_id: channelId } = row;
   if (database === null || sql === null) return { channelId };
-  return { channelId, lesson: { database, pair: pairOf(row, sql) }, recall: recallOf(row) };
+  return {
+    channelId,
+    lesson: { database, pair: pairOf(row, sql) },
+    recall: recallOf(row),
+    recalledAt: row.recalled_at,
+  };
 }

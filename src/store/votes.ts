@@ -1,4 +1,5 @@
 import type { Transaction } from 'kysely';
+import PQueue from 'p-queue';
 import { exampleId, teaches } from './example-set.ts';
 import { doubt, object } from './objections.ts';
 import { addOrigin } from './origins.ts';
@@ -14,6 +15,8 @@ export interface Vote {
   isAdmin: boolean;
   /** Whether the answer is in a public channel. */
   isPublic?: boolean;
+  /** Defaults to now. */
+  clickedAt?: number;
 }
 
 export interface Tally {
@@ -25,7 +28,8 @@ export interface Tally {
 
 export interface Votes {
   /**
-   * Replaces the person's vote on the question, and adds, regrades or disputes its example to match.
+   * Replaces the person's vote on the question, and adds, regrades or disputes its example to match. A click
+   * that has been counted, or that came before their last vote or before a recall, changes nothing.
    * Undefined, with nothing saved, if the question is unknown, has no outcome yet, or awaits its asker's word.
    */
   cast(vote: Vote): Promise<Tally | undefined>;
@@ -35,16 +39,20 @@ export interface Votes {
 }
 
 export function createVotes(db: StoreDb): Votes {
+  // Votes wait for each other's lock anyway, and must not fill the pool of connections while they do.
+  const oneAtATime = new PQueue({ concurrency: 1 });
   return {
     tally: async (questionId) => tally(db, questionId, await findSubject(db, questionId)),
 
     cast: (vote) =>
-      db.transaction().execute(async (trx) => {
-        const subject = await lockSubject(trx, vote.questionId);
-        if (!subject) return undefined;
-        await cast(trx, subject, vote);
-        return tally(trx, vote.questionId, subject);
-      }),
+      oneAtATime.add(() =>
+        db.transaction().execute(async (trx) => {
+          const subject = await lockSubject(trx, vote.questionId);
+          if (!subject) return undefined;
+          if (!(await isOvertaken(trx, subject, vote))) await cast(trx, subject, vote);
+          return tally(trx, vote.questionId, subject);
+        }),
+      ),
 
     explain: (vote, { comment, rightSql }) =>
       db.transaction().execute(async (trx) => {
@@ -74,6 +82,18 @@ export function createVotes(db: StoreDb): Votes {
   };
 }
 
+async function isOvertaken(trx: Transaction<Tables>, { recalledAt }: Subject, vote: Vote): Promise<boolean> {
+  const { questionId, userId, direction, clickedAt } = vote;
+  if (clickedAt === undefined) return false;
+  const last = await trx
+    .selectFrom('votes')
+    .select(['voted_at', 'direction'])
+    .where((eb) => eb.and({ question_id: questionId, user_id: userId }))
+    .executeTakeFirst();
+  if (last?.voted_at === clickedAt) return last.direction === direction;
+  return Math.max(last?.voted_at ?? 0, recalledAt ?? 0) > clickedAt;
+}
+
 async function cast(trx: Transaction<Tables>, { channelId, lesson, recall }: Subject, vote: Vote): Promise<void> {
   const { questionId, userId, direction, isAdmin, isPublic } = vote;
   const row = {
@@ -81,7 +101,7 @@ async function cast(trx: Transaction<Tables>, { channelId, lesson, recall }: Sub
     by_admin: isAdmin ? 1 : 0,
     example_id: lesson && direction === 'up' ? exampleId(lesson.database, lesson.pair) : null,
     channel_id: channelId,
-    voted_at: Date.now(),
+    voted_at: vote.clickedAt ?? Date.now(),
   } as const;
   await trx
     .insertInto('votes')

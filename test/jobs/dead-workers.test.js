@@ -71,6 +71,16 @@ for (const kind of queueKinds) {
       expect(rig.seen.placeholders).toEqual([]);
     });
 
+    test('its placeholder, if it has one, first becomes a plain failure', async () => {
+      const { lease } = await rig.store.questions.claim(id, 0);
+      await rig.store.questions.savePlaceholder(lease, '1.0');
+      await rig.store.questions.saveOutcome(lease, answered);
+      await abandonClaims(5);
+      rig.start();
+      await rig.until(id, 'undeliverable');
+      expect(rig.seen.deliveries).toMatchObject([{ placeholderTs: '1.0', outcome: { cause: 'workers-died' } }]);
+    });
+
     test('a worker that is late renewing does not start its own question over', async () => {
       const answer = Promise.withResolvers();
       const { questions } = rig.store;

@@ -53,9 +53,16 @@ describe('who gets data', () => {
     expect(slack.privateRepliesIn(channel)).toMatchObject([{ user, text: expect.stringContaining('organisations') }]);
   });
 
-  test.each(['users.info', 'conversations.info'])('nobody does when %s fails', async (method) => {
-    slack.inject(method, { error: 'internal_error' });
+  test.each(['users.info', 'conversations.info'])('nobody does when %s keeps failing', async (method) => {
+    slack.inject(method, { error: 'internal_error', times: 4 });
     expect(await refusal(await bot.boundChannel())).toContain('Slack could not tell me');
+  });
+
+  test('a check that fails once is made again', async () => {
+    slack.inject('users.info', { error: 'internal_error' });
+    const channel = await bot.boundChannel();
+    expect(visibleText(await bot.ask('the eldest', 'SELECT max(age) FROM head', { channel }))).toContain('70');
+    expect(slack.privateRepliesIn(channel)).toEqual([]);
   });
 });
 

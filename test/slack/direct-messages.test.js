@@ -117,7 +117,7 @@ test.each([
 
 test('nobody gets data when Slack cannot list their channels', async () => {
   await join('staff');
-  slack.inject('users.conversations', { error: 'internal_error' });
+  slack.inject('users.conversations', { error: 'internal_error', times: 4 });
   expect(await write('the eldest')).toContain('Slack could not tell me');
 });
 

@@ -95,7 +95,7 @@ test.each([
   await change();
   await run(made);
   expect(runs()).toEqual([]);
-  expect(inbox()).toEqual([expect.stringMatching(new RegExp(`the report.*paused.*${reason}`, 's'))]);
+  expect(inbox()).toEqual([expect.stringMatching(new RegExp(`paused.*the report.*${reason}`, 's'))]);
   expect(visibleText(await bot.home(user))).toMatch(new RegExp(`Paused.*${reason}.*Resume`, 's'));
 });
 

@@ -91,3 +91,31 @@ test('a vote whose checks are slow is acked, and survives a shutdown', async () 
   await exit;
   expect(await examplesOf('slow')).toHaveLength(1);
 });
+
+test('a vote that was acked before its checks outlives a kill, and is checked all the same', async () => {
+  await bot.start();
+  const message = await bot.ask('killed', 'SELECT 1', { channel });
+  const guest = slack.addUser({ is_restricted: true });
+  const lift = slack.inject('users.info', { until: new Promise(() => {}), times: Number.POSITIVE_INFINITY });
+  await Promise.all([user, guest].map((voter) => slack.vote(message, 'up', { user: voter })));
+  await bot.kill('SIGKILL');
+  lift();
+  bot.storeFile.exec('UPDATE errands SET due_at = 0');
+  await bot.start();
+  await bot.hurried(() => visibleText(message).includes('👍 1') && slack.privateRepliesIn(channel).length > 0);
+  expect(slack.privateRepliesIn(channel)).toMatchObject([
+    { user: guest, text: expect.stringContaining('not counted') },
+  ]);
+});
+
+test('a click that is counted late undoes neither a later vote nor a recall', async () => {
+  const message = await bot.ask('late', 'SELECT 2', { channel });
+  const { id: questionId } = bot.storeFile.prepare('SELECT id FROM questions WHERE placeholder_ts = ?').get(message.ts);
+  const cast = (direction, clickedAt) =>
+    bot.store.votes.cast({ questionId, userId: user, isAdmin: true, direction, clickedAt });
+  await cast('down', 2);
+  expect(await cast('up', 1)).toMatchObject({ up: 0, down: 1 });
+  await bot.store.recalls.recall({ questionId, wrongSql: 'SELECT 2', comment: '', adminId: null });
+  expect(await cast('up', 3)).toMatchObject({ up: 0 });
+  expect((await bot.store.questions.find(questionId)).recall).toMatchObject({ kind: 'withdrawn' });
+});

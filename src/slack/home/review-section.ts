@@ -28,7 +28,7 @@ export async function reviewSection(parts: SlackParts, { userId, isAdmin }: View
 
   const mayRead = await readableBy(parts, userId);
   // Those that this admin cannot judge must not crowd out those that they can.
-  const blind = items.filter((item) => !isReadable(item, mayRead) && isHeld(item)).slice(0, MAX_UNREADABLE);
+  const blind = items.filter((item) => !isReadable(item, mayRead) && needsAdmin(item)).slice(0, MAX_UNREADABLE);
   const shown = items.filter((item) => isReadable(item, mayRead) || blind.includes(item)).slice(0, MAX_SHOWN);
   const rest = `${counted(total - shown.length, 'further example')} can be reviewed after these, by an admin who is in their conversation, or with "askrows examples review".`;
   return [
@@ -39,7 +39,7 @@ export async function reviewSection(parts: SlackParts, { userId, isAdmin }: View
   ];
 }
 
-function isHeld({ status, problem, conflict }: Reviewed): boolean {
+function needsAdmin({ status, problem, conflict }: Reviewed): boolean {
   return status !== 'active' || problem !== null || conflict !== null;
 }
 

@@ -27,13 +27,16 @@ export async function askCommand(
     return;
   }
   let notice: string | undefined;
+  let isSent = false;
   try {
     notice = await screenQuestion(parts, question);
-    if (!notice) await submitQuestion(parts, question);
+    isSent = !notice;
+    if (isSent) await submitQuestion(parts, question);
   } catch (error) {
     // Slack does not retry a command, so the asker must.
     parts.logger.error({ error: loggable(error) }, 'Could not save a question');
-    notice = NOT_SAVED;
+    // A write whose reply was lost may have happened. If the store cannot say, there is no ack.
+    if (!isSent || !(await parts.store.questions.has(question.key))) notice = NOT_SAVED;
   }
   await ack(notice);
 }

@@ -17,17 +17,22 @@ export type Saving<Saved = true> = Promise<{ saved: Saved } | { notice: string }
 
 /** Acks when `work` is done or has taken too long, and gives its result. */
 export async function ackOnceDone<Result>(
-  { logger }: SlackParts,
+  parts: SlackParts,
   ack: () => Promise<void>,
   work: Promise<Result>,
 ): Promise<Result | { notice: string }> {
   const saving = work.catch((error) => {
-    logger.error({ error: loggable(error) }, 'Could not save a click');
+    parts.logger.error({ error: loggable(error) }, 'Could not save a click');
     return { notice: NOT_SAVED };
   });
   await Promise.race([saving, sleep(ACK_BY_MS)]);
-  await ack().catch((error) => logger.warn({ error: loggable(error) }, 'Could not ack a click'));
+  await ackClick(parts, ack);
   return saving;
+}
+
+/** What was clicked still holds if the socket has dropped meanwhile. */
+export function ackClick({ logger }: SlackParts, ack: () => Promise<void>): Promise<void> {
+  return ack().catch((error) => logger.warn({ error: loggable(error) }, 'Could not ack a click'));
 }
 
 /** For a click on a message. Where `work` ends in a notice, the person is told that. */

@@ -44,7 +44,7 @@ export function noLongerOpen(database: string): string {
 }
 
 export function schedulePaused(question: string, notice: string): string {
-  return `Your schedule for ${asCode(question)} got no answer, so I have paused it.\n${notice}\nYou can resume or delete it in my Home tab.`;
+  return `I have paused your schedule for ${asCode(question)}.\n${notice}\nYou can resume or delete it in my Home tab.`;
 }
 
 export function admins(adminIds: string[]): string {

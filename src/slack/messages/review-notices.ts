@@ -37,7 +37,3 @@ export function recalledNotice({ kind }: Recall, url: string, others: number): s
   const more = others > 0 ? `, and ${counted(others, 'earlier one')},` : '';
   return `An admin has marked ${answer}${more} as possibly wrong. Ask again, and check anything that you based on that.`;
 }
-
-export function pausedNotice(question: string, fault: string): string {
-  return `I have paused your schedule for ${asCode(question)}.\n${fault}\nYou can resume or delete it in my Home tab.`;
-}

@@ -5,8 +5,8 @@ import { labelOf, labelsIn, numberIn } from './parcels.js';
 const FAILURE = /^No answer\. .+/m;
 const JARGON = /\bE[A-Z]{4,}\b|Error\b|\bundefined\b|\[object|^\s+at /m;
 
-// A reply to a click says this, lest it replace the answer.
-const isAboutClick = (reply) => reply.replace_original === false;
+// A reply to a click says not to replace the answer. A worker that takes a vote over has no response URL.
+const isAboutClick = (reply) => reply.replace_original === false || reply.text.startsWith('Your vote');
 
 /** All that a question's asker can see of it. Each has a `kind`: answer, failure, placeholder or unknown. */
 export function endingsOf(slack, { number, user, channel }) {

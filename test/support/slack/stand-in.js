@@ -1,6 +1,7 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
+import { freePort } from '../free-port.js';
 import { refusalOf } from './block-rules.js';
 import { peopleActions } from './people.js';
 import { httpTransport, socketTransport } from './transports.js';
@@ -129,12 +130,4 @@ async function readArguments(area, body, headers) {
   const args = Object.fromEntries(form);
   for (const name of ['blocks', 'view', 'files']) if (args[name]) args[name] = JSON.parse(args[name]);
   return args;
-}
-
-async function freePort() {
-  const probe = createServer();
-  await once(probe.listen(0, '127.0.0.1'), 'listening');
-  const { port } = probe.address();
-  await once(probe.close(), 'close');
-  return port;
 }
