@@ -90,8 +90,13 @@ async function run(services: Services, role: Role, status: Status): Promise<void
 /** A second signal finds no listener, and so ends the process at once. */
 function stopRequest(): Promise<{ signal?: string; error?: string }> {
   return new Promise((resolve) => {
-    process.once('SIGTERM', (signal) => resolve({ signal }));
-    process.once('SIGINT', (signal) => resolve({ signal }));
+    for (const signal of ['SIGTERM', 'SIGINT']) {
+      process.on(signal, function stop() {
+        resolve({ signal });
+        // Not `once`: proper-lockfile's listener may run after this one, and kills the process if it finds itself alone.
+        setImmediate(() => process.off(signal, stop));
+      });
+    }
     // How the socket client reports that it cannot reconnect. Node would print the error with all that it carries.
     process.on('unhandledRejection', (error) => resolve({ error: loggable(error) }));
   });
