@@ -1,4 +1,4 @@
-import { type Model, ModelError } from '../model/model.ts';
+import { type Model, ModelError, wrapped } from '../model/model.ts';
 import type { Usage } from './outcome.ts';
 
 /** The same model, adding each call to `usage`, whether or not it succeeds. */
@@ -7,18 +7,13 @@ export function metered(model: Model, usage: Usage): Model {
     usage.promptTokens += spent?.promptTokens ?? 0;
     usage.completionTokens += spent?.completionTokens ?? 0;
   };
-  return {
-    name: model.name,
-    identity: model.identity,
-    close: () => model.close(),
-    async complete(request) {
-      usage.modelCalls += 1;
-      const completion = await model.complete(request).catch((error) => {
-        if (error instanceof ModelError) add(error.spent);
-        throw error;
-      });
-      add(completion);
-      return completion;
-    },
-  };
+  return wrapped(model, async (request) => {
+    usage.modelCalls += 1;
+    const completion = await model.complete(request).catch((error) => {
+      if (error instanceof ModelError) add(error.spent);
+      throw error;
+    });
+    add(completion);
+    return completion;
+  });
 }

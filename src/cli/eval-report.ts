@@ -39,7 +39,7 @@ export function comparisonText(comparison: Comparison, models: { before: string;
   ]);
 }
 
-export function accuracyText({ correct, total, accuracy, interval }: Accuracy): string {
+function accuracyText({ correct, total, accuracy, interval }: Accuracy): string {
   if (accuracy === null) return 'no question could be scored';
   const percent = (share: number) => `${(100 * share).toFixed(1)}%`;
   return `${correct} of ${total}, ${percent(accuracy)} (95% interval ${interval.map(percent).join(' to ')})`;

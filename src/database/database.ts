@@ -29,7 +29,7 @@ export interface Overview {
   timeZone: string;
 }
 
-export const SHARING_LEVELS: Record<SharingLevel, string> = {
+const SHARING_LEVELS: Record<SharingLevel, string> = {
   schema: 'names, types and comments, and no stored value',
   samples: 'the schema and a few values of each column that does not look personal',
   rows: 'the schema, samples, and the values that a question asks it to read',

@@ -5,6 +5,7 @@ import {
   type Model,
   ModelError,
   type ModelErrorCode,
+  wrapped,
 } from '../model/model.ts';
 import type { Cache } from '../store/cache.ts';
 
@@ -34,16 +35,11 @@ export class ModelCalls {
 
   wrap(model: Model): Model {
     this.identities.add(model.identity);
-    return {
-      name: model.name,
-      identity: model.identity,
-      close: () => model.close(),
-      complete: async (request) => {
-        const reply = await this.#reply(model, request);
-        if ('completion' in reply) return reply.completion;
-        throw Object.assign(new ModelError('cut-off', reply.cutOff.message), { spent: reply.cutOff.spent });
-      },
-    };
+    return wrapped(model, async (request) => {
+      const reply = await this.#reply(model, request);
+      if ('completion' in reply) return reply.completion;
+      throw Object.assign(new ModelError('cut-off', reply.cutOff.message), { spent: reply.cutOff.spent });
+    });
   }
 
   async #reply(model: Model, request: CompletionRequest): Promise<Reply> {

@@ -1,4 +1,4 @@
-import { type Message, type Model, ModelError } from '../model/model.ts';
+import { type Message, type Model, ModelError, wrapped } from '../model/model.ts';
 import { type Tokens, utcDay } from '../store/spending.ts';
 import type { Store } from '../store/store.ts';
 import { waitWords } from './wait-words.ts';
@@ -16,30 +16,25 @@ const NONE: Tokens = { promptTokens: 0, completionTokens: 0 };
 /** The same model, charging each call to a binding, and refusing once that has spent its tokens for the day. */
 export function budgeted(model: Model, { store, bindingId, defaultTokens }: Budget): Model {
   const { spending } = store;
-  return {
-    name: model.name,
-    identity: model.identity,
-    close: () => model.close(),
-    async complete(request) {
-      const account = { day: utcDay(new Date()), channelId: bindingId, model: model.name };
-      // Booked before the check, so that calls on other workers count while they run, or if their worker dies.
-      const booked = estimate(request.messages);
-      await spending.add(account, { ...NONE, promptTokens: booked });
-      let spent = NONE;
-      try {
-        const budget = (await store.bindings.find(bindingId))?.dailyTokens ?? defaultTokens;
-        if ((await spending.total(account.day, bindingId)) - booked >= budget) throw overBudget(budget);
-        const completion = await model.complete(request);
-        spent = completion;
-        return completion;
-      } catch (error) {
-        if (error instanceof ModelError) spent = error.spent ?? NONE;
-        throw error;
-      } finally {
-        await spending.add(account, { ...spent, promptTokens: spent.promptTokens - booked });
-      }
-    },
-  };
+  return wrapped(model, async (request) => {
+    const account = { day: utcDay(new Date()), channelId: bindingId, model: model.name };
+    // Booked before the check, so that calls on other workers count while they run, or if their worker dies.
+    const booked = estimate(request.messages);
+    await spending.add(account, { ...NONE, promptTokens: booked });
+    let spent = NONE;
+    try {
+      const budget = (await store.bindings.find(bindingId))?.dailyTokens ?? defaultTokens;
+      if ((await spending.total(account.day, bindingId)) - booked >= budget) throw overBudget(budget);
+      const completion = await model.complete(request);
+      spent = completion;
+      return completion;
+    } catch (error) {
+      if (error instanceof ModelError) spent = error.spent ?? NONE;
+      throw error;
+    } finally {
+      await spending.add(account, { ...spent, promptTokens: spent.promptTokens - booked });
+    }
+  });
 }
 
 function estimate(messages: Message[]): number {

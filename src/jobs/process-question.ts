@@ -3,10 +3,11 @@ import { actAs } from '../store/actor.ts';
 import type { Lease } from '../store/leases.ts';
 import type { Question } from '../store/store.ts';
 import type { FinalState } from '../store/tables.ts';
-import { advanceQuestion, LeaseLostError, type WorkerParts } from './advance-question.ts';
+import { advanceQuestion } from './advance-question.ts';
 import { cutShort, MAX_ATTEMPTS } from './answer-or-fail.ts';
 import { DeliveryError } from './delivery.ts';
 import { loggableError } from './loggable-error.ts';
+import { LeaseLostError, type WorkerParts } from './question-steps.ts';
 
 export interface Timing {
   /** How long a dead worker's question waits. A live worker renews its lease three times in this period. */

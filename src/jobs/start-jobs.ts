@@ -1,8 +1,8 @@
-import type { WorkerParts } from './advance-question.ts';
 import { GRACE_MS } from './grace.ts';
 import type { JobQueue } from './job-queue.ts';
 import { loggableError } from './loggable-error.ts';
 import { processQuestion, type Timing } from './process-question.ts';
+import type { WorkerParts } from './question-steps.ts';
 import { sweep } from './sweep.ts';
 
 export interface JobsOptions extends WorkerParts, Partial<Timing> {

@@ -35,6 +35,11 @@ export interface Model {
   close(): Promise<void>;
 }
 
+/** The same model, with its calls going through `complete`. */
+export function wrapped(model: Model, complete: Model['complete']): Model {
+  return { name: model.name, identity: model.identity, close: () => model.close(), complete };
+}
+
 export type ModelErrorCode =
   | 'bad-key'
   | 'no-credit'

@@ -1,7 +1,7 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import { causeOf } from '../answer/cause.ts';
 import type { Outcome } from '../answer/outcome.ts';
-import type { Model } from '../model/model.ts';
+import { type Model, wrapped } from '../model/model.ts';
 import type { Counts } from '../store/counts.ts';
 import type { FinalState } from '../store/tables.ts';
 
@@ -48,11 +48,8 @@ export function createMetrics() {
       outcomes.inc({ status: outcome.status, cause: ('cause' in outcome && outcome.cause) || '' });
     },
 
-    watch: (model: Model): Model => ({
-      name: model.name,
-      identity: model.identity,
-      close: () => model.close(),
-      async complete(request) {
+    watch: (model: Model): Model =>
+      wrapped(model, async (request) => {
         const end = calls.startTimer({ model: model.name });
         const completion = await model.complete(request).catch((error) => {
           end({ result: causeOf(error) ?? 'aborted' });
@@ -62,7 +59,6 @@ export function createMetrics() {
         tokens.inc({ model: model.name, kind: 'prompt' }, completion.promptTokens);
         tokens.inc({ model: model.name, kind: 'completion' }, completion.completionTokens);
         return completion;
-      },
-    }),
+      }),
   };
 }

@@ -2,7 +2,7 @@ import { countTokens as count } from 'gpt-tokenizer/encoding/o200k_base';
 import type { Message } from '../model/model.ts';
 
 /** The markers that a chat template puts round each message. */
-export const MESSAGE_TOKENS = 4;
+const MESSAGE_TOKENS = 4;
 const SPECIAL_TOKENS_ARE_TEXT = { disallowedSpecial: new Set<string>() };
 
 /** By OpenAI's tokenizer. Other models' own counts run up to a third higher. */

@@ -1,5 +1,5 @@
 /** NUL, and the mark that stands for it in PostgreSQL. */
-export const AWKWARD = 'a\0b \uffff0 \uffff\0 \uffff\uffff 🦆';
+const AWKWARD = 'a\0b \uffff0 \uffff\0 \uffff\uffff 🦆';
 
 /** Puts rows in every table. Resolves to a function that reads them all back from a store. */
 export async function fillStore(store) {

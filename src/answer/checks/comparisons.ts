@@ -16,7 +16,7 @@ const SPELLINGS: Record<string, string> = { '==': '=', '!=': '<>' };
 const MIRRORS: Record<string, string> = { '=': '=', '<>': '<>', '<': '>', '<=': '>=', '>': '<', '>=': '<=' };
 
 /** The comparison whose operator starts at a token. */
-export function comparisonAt(query: Query, at: number): Comparison | undefined {
+function comparisonAt(query: Query, at: number): Comparison | undefined {
   const [operator, next] = operatorAt(query, at) ?? [];
   if (!operator || !next) return undefined;
   const left = operandAt(query, at - 1, -1);

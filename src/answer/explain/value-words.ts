@@ -62,7 +62,7 @@ export function valueWords(place: Place, written: Span): string {
   );
 }
 
-export function fieldWords({ block }: Place, { source, table, column }: Field): string {
+function fieldWords({ block }: Place, { source, table, column }: Field): string {
   if (!block.sources.includes(source)) giveUp();
   const isSame = ({ name }: { name: string }) => name.toLowerCase() === column.name.toLowerCase();
   const isShared = block.sources.some((other) => other !== source && other.stored?.columns.some(isSame));

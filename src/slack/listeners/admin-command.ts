@@ -1,6 +1,7 @@
 import type { SlackCommandMiddlewareArgs } from '@slack/bolt';
 import { UserError } from '../../user-error.ts';
-import { ADMIN_ACTIONS, ADMIN_USAGE } from '../admin-actions.ts';
+import { ADMIN_ACTIONS } from '../admin-actions.ts';
+import { ADMIN_USAGE } from '../admin-usage.ts';
 import { decodeText } from '../decode-text.ts';
 import { admins, CANNOT_CHECK } from '../messages/notices.ts';
 import { escapeText } from '../messages/plain-forms.ts';
