@@ -18,7 +18,7 @@ features:
       should_escape: true
     - command: /ask-admin
       description: Choose this channel's database, and who sees what
-      usage_hint: bind NAME | unbind | status | hide TABLE.COLUMN | note add TEXT | time-zone ZONE | allow guests | answers direct | review NAME
+      usage_hint: bind NAME | unbind | status | hide TABLE.COLUMN | sharing LEVEL | budget TOKENS | note add TEXT | time-zone ZONE | allow guests | answers direct | review NAME
       should_escape: true
 oauth_config:
   scopes:

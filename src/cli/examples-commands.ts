@@ -2,7 +2,7 @@ import type { Command } from 'commander';
 import { onDatabase } from './on-database.ts';
 
 export function addExamplesCommands(program: Command): void {
-  const examples = program.command('examples').description('confirmed questions and their SQL');
+  const examples = program.command('examples').description('saved questions and their SQL');
   onDatabase(examples, 'list', 'list them').action(async (options) => (await import('./review.ts')).list(options));
   onDatabase(examples, 'import <file>', 'add verified examples from JSON Lines').action(async (file, options) =>
     (await import('./examples.ts')).importFile(file, options),

@@ -19,7 +19,7 @@ export function createProgram(): Command {
 
   program
     .command('demo [question...]')
-    .description('answer on the bundled sample database')
+    .description('answer on the bundled sample database; with no model set, this downloads one (1 to 3.4 GB)')
     .action(async (words) => (await import('./demo.ts')).demo(words.join(' ')));
   program
     .command('start')

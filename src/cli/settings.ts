@@ -9,13 +9,13 @@ const DATABASE_PREFIX = 'ASKROWS_DB_';
 const folders = envPaths('askrows', { suffix: '' });
 
 // Node's timers overflow above 2^31 - 1.
-const whole = (min: number, max = 2 ** 31 - 1) => {
-  const error = `must be a whole number from ${min} to ${max}`;
+const whole = (min: number, max = 2 ** 31 - 1, or = '') => {
+  const error = `must be a whole number from ${min} to ${max}${or}`;
   return z.coerce.number({ error }).int({ error }).min(min, { error }).max(max, { error });
 };
 const wholeOrNone = (min: number, max: number) =>
-  z.union([z.literal('none').transform(() => Number.POSITIVE_INFINITY), whole(min, max)], {
-    error: `must be none, or a whole number from ${min} to ${max}`,
+  z.union([z.literal('none').transform(() => Number.POSITIVE_INFINITY), whole(min, max, ', or none')], {
+    error: `must be a whole number from ${min} to ${max}, or none`,
   });
 const PRICE = /^(.+?)\s*=\s*(\d*\.?\d+)\s*\/\s*(\d*\.?\d+)$/;
 const prices = z

@@ -31,15 +31,22 @@ export function startWorker(parts: ListenerParts, tools: WorkerTools): { stop():
     const charged = (model: Model) => budgeted(metered(model, request.spent), budget);
     const blending = { ...answering.blending, model: charged(answering.blending.model) };
     const own = { ...answering, model: charged(answering.model), blending };
-    const outcome = await answerWithExamples(own, databases.get(request.database), request);
-    metrics.answered(outcome);
-    return outcome;
+    return answerWithExamples(own, databases.get(request.database), request);
   }
 
   const delivery = createSlackDelivery(parts, charts);
   const { ASKROWS_CONCURRENCY: concurrency, ASKROWS_KEEP_DAYS: keepDays } = settings;
   return [
-    startJobs({ store, queue, delivery, answer, logger, concurrency, onFinished: metrics.finished }),
+    startJobs({
+      store,
+      queue,
+      delivery,
+      answer,
+      logger,
+      concurrency,
+      onOutcome: metrics.answered,
+      onFinished: metrics.finished,
+    }),
     startErrands({ store, logger, send: (errand) => sendErrand(parts, errand) }),
     startUpkeep({ store, databases, logger, listChannels: () => access.channelsOf(), isStillPublic: access.isPublic }),
     ...(Number.isFinite(keepDays) ? [startExpiry(parts, keepDays)] : []),

@@ -7,7 +7,9 @@ export function addTrainingCommands(program: Command): void {
   withDatasetOptions(onDatabase(dataset, 'export', 'print the examples as chat-format training JSON Lines')).action(
     async (options) => (await import('./dataset.ts')).exportDataset(options),
   );
-  withDatasetOptions(dataset.command('build <file>').description('the same from a file of questions with gold SQL'))
+  withDatasetOptions(
+    dataset.command('build <file>').description('print training lines for a file of questions with gold SQL'),
+  )
     .requiredOption('--databases <folder>', "the file's databases, each at <folder>/<db_id>/<db_id>.sqlite")
     .option('--sample <count>', 'keep only this many examples, drawn at random', wholeNumber)
     .action(async (file, options) => (await import('./dataset.ts')).buildDataset(file, options));

@@ -20,11 +20,11 @@ export function budgeted(model: Model, { store, bindingId, defaultTokens }: Budg
     const account = { day: utcDay(new Date()), channelId: bindingId, model: model.name };
     // Booked before the check, so that calls on other workers count while they run, or if their worker dies.
     const booked = estimate(request.messages);
-    await spending.add(account, { ...NONE, promptTokens: booked });
+    const total = await spending.add(account, { ...NONE, promptTokens: booked });
     let spent = NONE;
     try {
       const budget = (await store.bindings.find(bindingId))?.dailyTokens ?? defaultTokens;
-      if ((await spending.total(account.day, bindingId)) - booked >= budget) throw overBudget(budget);
+      if (total - booked >= budget) throw overBudget(budget);
       const completion = await model.complete(request);
       spent = completion;
       return completion;
@@ -44,8 +44,8 @@ function estimate(messages: Message[]): number {
 function overBudget(tokens: number): ModelError {
   return new ModelError(
     'over-budget',
-    `This channel has used up today's budget for the model (${tokens.toLocaleString('en-US')} tokens). ` +
+    `Today's budget for the model is used up (${tokens.toLocaleString('en-US')} tokens for the bound channel). ` +
       `It starts afresh in ${waitWords(DAY_MS - (Date.now() % DAY_MS))}, at midnight UTC. ` +
-      'An admin can raise it with "/ask-admin budget".',
+      'An admin can raise it with "/ask-admin budget" there.',
   );
 }

@@ -14,6 +14,7 @@ export interface WorkerParts {
   delivery: Delivery;
   answer(request: AnswerRequest): Promise<Outcome>;
   logger: Logger;
+  onOutcome?(outcome: Reply): void;
   onFinished?(state: FinalState, totalMs: number): void;
 }
 
@@ -86,11 +87,13 @@ export async function saveOutcome<Asked extends Question>(
   const { store, lease, signal } = turn;
   signal.throwIfAborted();
   const isSaved = claimed.outcome !== null || (await store.questions.saveOutcome(lease, outcome));
+  if (isSaved && claimed.outcome === null) turn.onOutcome?.(outcome);
   if (isSaved) return { ...question, outcome };
   const stopped = (await store.questions.heldOutcome(lease)) as Reply | undefined;
   if (!stopped) throw new LeaseLostError();
   const stands: Reply = { ...stopped, usage: outcome.usage };
   await fenced(store.questions.amendOutcome(lease, stands));
+  turn.onOutcome?.(stands);
   return { ...question, outcome: stands };
 }
 

@@ -1,4 +1,5 @@
-import { answerQuestion, answerWithSql } from '../answer/answer-question.ts';
+import { answerChecked } from '../answer/answer-checked.ts';
+import { answerQuestion } from '../answer/answer-question.ts';
 import { causeOf } from '../answer/cause.ts';
 import { mayNotRead } from '../answer/endings.ts';
 import { metered } from '../answer/metered-model.ts';
@@ -6,7 +7,6 @@ import { addUsage, type Confirm, noUsage, type Outcome } from '../answer/outcome
 import type { Blending } from '../answer/run-sql.ts';
 import type { Trial } from '../answer/try-query.ts';
 import { lastingWarnings } from '../answer/vote-warnings.ts';
-import { withChecks } from '../answer/with-checks.ts';
 import { isBlendSql } from '../blend/scan.ts';
 import type { Database } from '../database/database.ts';
 import type { DatabaseView } from '../database/database-view.ts';
@@ -122,6 +122,6 @@ async function runKnown(trial: Trial, known: Known): Promise<Outcome> {
   const { view } = trial;
   const refusal = isBlendSql(known.sql, view.schema.dialect) && mayNotRead(view);
   if (refusal) return { ...refusal, usage: noUsage() };
-  const outcome = await answerWithSql(trial, known);
-  return outcome.status === 'answered' ? withChecks(trial, { ...outcome, verifiedBy: known.verifiedBy }) : outcome;
+  const outcome = await answerChecked(trial, known);
+  return outcome.status === 'answered' ? { ...outcome, verifiedBy: known.verifiedBy } : outcome;
 }

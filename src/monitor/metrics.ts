@@ -1,6 +1,5 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import { causeOf } from '../answer/cause.ts';
-import type { Outcome } from '../answer/outcome.ts';
 import { type Model, wrapped } from '../model/model.ts';
 import type { Counts } from '../store/counts.ts';
 import type { FinalState } from '../store/tables.ts';
@@ -44,9 +43,7 @@ export function createMetrics() {
     acked: (ms: number) => acks.observe(ms / 1000),
     finished: (state: FinalState, ms: number) => questions.observe({ state }, ms / 1000),
 
-    answered(outcome: Outcome): void {
-      outcomes.inc({ status: outcome.status, cause: ('cause' in outcome && outcome.cause) || '' });
-    },
+    answered: ({ status, cause = '' }: { status: string; cause?: string }) => outcomes.inc({ status, cause }),
 
     watch: (model: Model): Model =>
       wrapped(model, async (request) => {

@@ -1,4 +1,5 @@
 import { type Admission, isSameAdmission } from '../jobs/delivery.ts';
+import { utcDay } from '../store/spending.ts';
 import type { Binding, Question } from '../store/store.ts';
 import type { OpenBinding } from './access.ts';
 import { CANNOT_CHECK, NOTHING_OPEN, noLongerOpen } from './messages/notices.ts';
@@ -13,6 +14,8 @@ interface Asker {
   userId: string;
   channelId: string;
   scheduleId?: string | null;
+  /** The binding that the question came under before. */
+  bindingId?: string | null;
 }
 
 export type Verdict = Binding | { notice: string } | { choices: OpenBinding[] };
@@ -40,9 +43,27 @@ export async function findBinding(parts: SlackParts, asker: Asker, wanted?: Admi
   const choices = distinct(fitting);
   const binding =
     (wanted && fitting.find((one) => isSameAdmission(one, wanted))) ?? (choices.length === 1 && choices[0]);
-  if (binding) return binding;
+  if (binding)
+    return payer(
+      parts,
+      asker,
+      fitting.filter((one) => isSameAdmission(one, binding)),
+    );
   if (choices.length > 1) return { choices };
   return { notice: wanted ? noLongerOpen(wanted.database) : NOTHING_OPEN };
+}
+
+/** Among bindings to the same tables: the one that has been paying, or else the one with the most tokens left. */
+async function payer({ store, limits }: SlackParts, { bindingId }: Asker, equal: Binding[]): Promise<Binding> {
+  const kept = equal.filter(({ channelId }) => channelId === bindingId);
+  const candidates = kept.length > 0 ? kept : equal;
+  const today = utcDay(new Date());
+  const left = await Promise.all(
+    candidates.map(
+      async (one) => (one.dailyTokens ?? limits.dailyTokens) - (await store.spending.total(today, one.channelId)),
+    ),
+  );
+  return candidates[left.indexOf(Math.max(...left))] as Binding;
 }
 
 /** Why a person may not go on with a question's data as it was admitted, as a notice; undefined if they may. */

@@ -10,7 +10,7 @@ export async function budgetAction(parts: SlackParts, binding: Binding, argument
   const isDefault = argument.toLowerCase() === 'default';
   // Only whole groups of three, as "1,5" or "2.5" may mean a fraction.
   if (!isDefault && !/^(\d{1,12}|\d{1,3}([,._ ]\d{3}){1,3})$/.test(argument))
-    return `Nothing was changed. ${BUDGET_USAGE}`;
+    return `Nothing was changed, as a budget is a whole number written out in digits.\n${BUDGET_USAGE}`;
   const dailyTokens = isDefault ? null : Number(argument.replace(/\D/g, ''));
   await parts.store.bindings.set(binding.channelId, { dailyTokens });
   return budgetLine(parts, { ...binding, dailyTokens });

@@ -30,8 +30,8 @@ async function overRate({ store, limits }: SlackParts, question: Screened): Prom
   const { questionsPerHour } = limits;
   if (questionsPerHour === Number.POSITIVE_INFINITY || question.scheduleId || question.placeholderTs) return undefined;
   const hourBefore = new Date(question.askedAt.getTime() - HOUR_MS);
-  const first = await store.questions.askedBefore(question, questionsPerHour, hourBefore);
-  return first && tooMany(questionsPerHour, first.getTime() + HOUR_MS - Date.now());
+  const { count, firstAt } = await store.questions.askedBefore(question, hourBefore);
+  return count >= questionsPerHour ? tooMany(questionsPerHour, firstAt + HOUR_MS - Date.now()) : undefined;
 }
 
 export async function channelBinding(

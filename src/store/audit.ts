@@ -26,7 +26,7 @@ export interface AuditFilter {
 }
 
 export interface Audit {
-  /** What the deed leaves out is taken from the current actor. */
+  /** What the deed leaves out is taken from the current actor, and from its question. */
   add(deed: Deed): Promise<void>;
   /** Oldest first, with an entry for each question from Slack. */
   read(filter: AuditFilter): AsyncIterable<AuditEntry>;
@@ -54,7 +54,11 @@ export function createAudit(db: StoreDb): Audit {
   return {
     async add(deed) {
       const { who, action, channelId, database, questionId, detail } = { ...currentActor(), ...deed };
-      const place = { channel_id: channelId, database_name: database, question_id: questionId };
+      const asked = db
+        .selectFrom('questions')
+        .select('database_name')
+        .where('id', '=', questionId ?? '');
+      const place = { channel_id: channelId, database_name: database ?? asked, question_id: questionId };
       await db
         .insertInto('audit')
         .values({ at: Date.now(), id: randomUUID(), who, action, detail, ...place })

@@ -8,14 +8,16 @@ import type { Store } from './store.ts';
 export function audited(store: Store): Store {
   const { bindings, visibility, options, notes, examples, review, recalls, votes, schedules } = store;
 
-  /** `describe` gives no deed for a call that changed nothing. */
+  /** `describe` gives no deed for a call that changed nothing. `subject` finds the database, while it still can. */
   function noting<Args extends unknown[], Result>(
     change: (...args: Args) => Promise<Result>,
     describe: NoInfer<(result: Result, ...args: Args) => Deed | Deed[] | false | undefined>,
+    subject?: NoInfer<(first: Args[0]) => Promise<{ database: string } | undefined>>,
   ) {
     return async (...args: Args) => {
+      const database = (await subject?.(args[0]))?.database;
       const result = await change(...args);
-      for (const deed of [describe(result, ...args) || []].flat()) await store.audit.add(deed);
+      for (const deed of [describe(result, ...args) || []].flat()) await store.audit.add({ database, ...deed });
       await store.flush();
       return result;
     };
@@ -31,7 +33,7 @@ export function audited(store: Store): Store {
       ...bindings,
       bind: noting(bindings.bind, bound),
       set: noting(bindings.set, (binding) => binding && bound(binding)),
-      unbind: noting(bindings.unbind, (was, channelId) => was && deed('unbind', '', { channelId })),
+      unbind: noting(bindings.unbind, (was, channelId) => was && deed('unbind', '', { channelId }), bindings.find),
     },
     visibility: {
       ...visibility,
@@ -76,7 +78,10 @@ export function audited(store: Store): Store {
     },
     votes: {
       ...votes,
-      cast: noting(votes.cast, (tally, { questionId, direction }) => tally && deed('vote', direction, { questionId })),
+      cast: noting(
+        votes.cast,
+        (tally, { questionId, direction, userId }) => tally && deed('vote', direction, { questionId, who: userId }),
+      ),
       explain: noting(votes.explain, (was, { questionId }, form) => was && deed('object', form, { questionId })),
     },
     schedules: {
@@ -84,9 +89,13 @@ export function audited(store: Store): Store {
       add: noting(schedules.add, (_, { id, question, recurrence, channelId, database }) =>
         deed('add-schedule', { id, question, ...recurrence }, { channelId, database }),
       ),
-      pause: noting(schedules.pause, (_, id, fault) => deed('pause-schedule', { id }, fault ? ASKROWS : {})),
-      resume: noting(schedules.resume, (_, id) => deed('resume-schedule', { id })),
-      remove: noting(schedules.remove, (_, id) => deed('delete-schedule', { id })),
+      pause: noting(
+        schedules.pause,
+        (_, id, fault) => deed('pause-schedule', { id }, fault ? ASKROWS : {}),
+        schedules.find,
+      ),
+      resume: noting(schedules.resume, (_, id) => deed('resume-schedule', { id }), schedules.find),
+      remove: noting(schedules.remove, (_, id) => deed('delete-schedule', { id }), schedules.find),
     },
   };
 }

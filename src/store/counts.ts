@@ -8,7 +8,7 @@ type ByChannel<Row> = (Row & { channelId: string | null })[];
 export interface Counts {
   /** Finished questions, by how they ended: in an outcome's cause or status, or else in a final state. */
   endings(since: Date): Promise<ByChannel<{ ending: string; count: number }>>;
-  /** The votes on the questions asked since then. */
+  /** The votes on the questions asked since then. A recall clears an answer's votes, so it counts as a thumbs-down. */
   votes(since: Date): Promise<ByChannel<{ direction: VoteDirection; count: number }>>;
   tokens(since: Date): Promise<ByChannel<Tokens & { model: string }>>;
   /** Questions that are queued, running or not yet delivered, and how long the first in line has been due. */
@@ -35,6 +35,12 @@ export function createCounts(db: StoreDb): Counts {
         .innerJoin('votes', 'votes.question_id', 'questions.id')
         .select([CHANNEL.as('channelId'), 'direction', COUNT])
         .groupBy([CHANNEL, 'direction'])
+        .unionAll(
+          asked(since)
+            .select([CHANNEL.as('channelId'), sql.lit<VoteDirection>('down').as('direction'), COUNT])
+            .where('recalled_at', 'is not', null)
+            .groupBy(CHANNEL),
+        )
         .execute(),
 
     tokens: (since) =>

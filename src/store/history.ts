@@ -21,14 +21,13 @@ export interface History {
   /** The newest first, without scheduled runs. */
   recentAnswers(userId: string, databases: string[], limit: number): Promise<PastAnswer[]>;
   /**
-   * When the person asked their `nth` question before this one, if that was after `since`. Scheduled runs and
+   * How many questions the person asked between `since` and this one, and when the first of them. Scheduled runs and
    * questions that were turned away do not count. One with no id comes last in its millisecond.
    */
   askedBefore(
     question: { userId: string; askedAt: Date; id?: string },
-    nth: number,
     since: Date,
-  ): Promise<Date | undefined>;
+  ): Promise<{ count: number; firstAt: number }>;
   /** Everyone's, the newest first. */
   answersFrom(database: string, limit: number): Promise<Question[]>;
 }
@@ -63,22 +62,17 @@ export function createHistory(db: StoreDb): History {
       return row && toQuestion(row);
     },
 
-    async askedBefore({ userId, askedAt, id = 'z' }, nth, since) {
-      const row = await db
+    askedBefore: ({ userId, askedAt, id = 'z' }, since) =>
+      db
         .selectFrom('questions')
-        .select('asked_at')
+        .select(({ fn }) => [fn.countAll<number>().as('count'), fn.min('asked_at').as('firstAt')])
         .where('user_id', '=', userId)
         .where('asked_at', '>', since.getTime())
         .where('asked_at', '<=', askedAt.getTime())
         .where((eb) => eb.or([eb('asked_at', '<', askedAt.getTime()), eb('id', '<', id)]))
         .where('schedule_id', 'is', null)
         .where('state', '!=', 'cancelled')
-        .orderBy('asked_at', 'desc')
-        .limit(1)
-        .offset(nth - 1)
-        .executeTakeFirst();
-      return row && new Date(row.asked_at);
-    },
+        .executeTakeFirstOrThrow(),
 
     async answersFrom(database, limit) {
       const rows = await db

@@ -14,11 +14,13 @@ export interface Account {
 }
 
 export interface Spending {
-  /** Negative counts take back what was added. */
-  add(account: Account, tokens: Tokens): Promise<void>;
+  /** Negative counts take back what was added. Gives the `total` as of this write. */
+  add(account: Account, tokens: Tokens): Promise<number>;
   /** Read and written, by all models. */
   total(day: string, channelId: string): Promise<number>;
 }
+
+const TOKENS = sql<number>`prompt_tokens + completion_tokens`;
 
 /** Budgets and reports go by the day in UTC. */
 export function utcDay(time: Date): string {
@@ -31,12 +33,7 @@ export function createSpending(db: StoreDb): Spending {
       add(db, { day, channel_id: channelId, model, prompt_tokens: promptTokens, completion_tokens: completionTokens }),
 
     async total(day, channelId) {
-      const { tokens } = await db
-        .selectFrom('spending')
-        .select(sql`sum(prompt_tokens + completion_tokens)`.as('tokens'))
-        .where('day', '=', day)
-        .where('channel_id', '=', channelId)
-        .executeTakeFirstOrThrow();
+      const { tokens } = await spent(db, day, channelId).executeTakeFirstOrThrow();
       return Number(tokens);
     },
   };
@@ -47,8 +44,8 @@ export async function moveSpending(trx: Transaction<Tables>, from: string, to: s
   for (const row of rows) await add(trx, { ...row, channel_id: to });
 }
 
-async function add(db: StoreDb, row: Tables['spending']): Promise<void> {
-  await db
+async function add(db: StoreDb, row: Tables['spending']): Promise<number> {
+  const { own, others } = await db
     .insertInto('spending')
     .values(row)
     .onConflict((conflict) =>
@@ -57,5 +54,15 @@ async function add(db: StoreDb, row: Tables['spending']): Promise<void> {
         completion_tokens: sql`spending.completion_tokens + excluded.completion_tokens`,
       }),
     )
-    .execute();
+    .returning([TOKENS.as('own'), spent(db, row.day, row.channel_id).where('model', '!=', row.model).as('others')])
+    .executeTakeFirstOrThrow();
+  return own + Number(others);
+}
+
+function spent(db: StoreDb, day: string, channelId: string) {
+  return db
+    .selectFrom('spending')
+    .select(sql`sum(${TOKENS})`.as('tokens'))
+    .where('day', '=', day)
+    .where('channel_id', '=', channelId);
 }

@@ -98,6 +98,8 @@ class PatientDriver extends SqliteDriver {
     await super.init();
     const connection = await this.acquireConnection();
     await connection.executeQuery(CompiledQuery.raw('pragma journal_mode = wal'));
+    // Otherwise what has expired stays readable in the file's free pages.
+    await connection.executeQuery(CompiledQuery.raw('pragma secure_delete = on'));
     // In WAL mode the default lets a power cut undo a commit.
     await connection.executeQuery(CompiledQuery.raw('pragma synchronous = full'));
   }

@@ -1,7 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { answerChecked } from '../../src/answer/answer-checked.ts';
 import { QuerySlots } from '../../src/database/query-slots.ts';
 import { homes, openForTest } from '../store/homes.js';
+import { TODAY, testRig } from '../support/database.js';
+import { sqliteFile } from '../support/scratch.js';
 
 describe.each(homes)('with the store in $name', (home) => {
   async function workers(count, limits) {
@@ -58,4 +61,12 @@ describe.each(homes)('with the store in $name', (home) => {
     done.resolve();
     await long;
   });
+});
+
+test('a saved query and its checks take one turn, so a query that waits behind them cannot cost the answer', async () => {
+  const file = sqliteFile("CREATE TABLE head (name TEXT); INSERT INTO head VALUES ('Ida')");
+  const view = await (await testRig(file, { queriesAtOnce: 1 })).database.view();
+  const answering = answerChecked({ view, today: TODAY }, { sql: "SELECT count(*) FROM head WHERE name = 'ida'" });
+  const hogging = view.inTurn(() => answering);
+  expect(await hogging).toMatchObject({ status: 'answered', warnings: [expect.stringContaining('ida')] });
 });

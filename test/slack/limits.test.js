@@ -29,9 +29,15 @@ test('a person gets their hourly number of answers from two workers, and is told
   expect(await bot.command('/ask help', { user, channel })).toContain('Ask in plain words');
 
   expect(visibleText(await bot.ask('how many heads', COUNT, { user: slack.addUser(), channel }))).toContain(COUNT);
-  // Those that were turned away do not put off the next.
-  const age = "UPDATE questions SET asked_at = asked_at - 3600000 WHERE user_id = ? AND state = 'delivered'";
-  bot.storeFile.prepare(age).run(user);
+  // Those that are turned away do not put off the next.
+  const age = bot.storeFile.prepare(
+    "UPDATE questions SET asked_at = asked_at - 1800000 WHERE user_id = ? AND state = 'delivered'",
+  );
+  age.run(user);
+  await Promise.all([6, 7, 8, 9, 10].map((n) => slack.mention(`how many heads ${n}`, { user, channel })));
+  await bot.settled();
+  for (const { text } of slack.privateRepliesIn(channel).slice(-5)) expect(text).toMatch(/in (29|30) minutes/);
+  age.run(user);
   await slack.command('/ask once more', { user, channel });
   await bot.settled();
   expect(textsIn(channel).at(-1)).toMatch(/once more.*1 row/s);
@@ -48,10 +54,15 @@ test("a binding's tokens run out for its channel and its direct messages, until 
 
   const calls = bot.model.requests.length;
   const refused = visibleText(await bot.ask('third', COUNT, { user: other, channel }));
-  expect(refused).toMatch(/used up today's budget.*100,000 tokens.*midnight UTC/);
+  expect(refused).toMatch(/budget for the model is used up.*100,000 tokens.*midnight UTC/);
   expect(bot.model.requests).toHaveLength(calls);
   const elsewhere = { user: slack.addUser(), channel: await bot.boundChannel() };
   expect(visibleText(await bot.ask('fourth', COUNT, elsewhere))).toContain('1 row');
+
+  await bot.boundChannel({ members: [user] });
+  await slack.directMessage('by another channel', { user });
+  await bot.settled();
+  expect(textsIn(slack.dmOf(user)).at(-1)).toContain('1 row');
 
   const admin = { user: bot.admin, channel };
   expect(await bot.command('/ask-admin budget 1.5', admin)).toContain('Nothing was changed');

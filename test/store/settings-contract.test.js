@@ -13,6 +13,7 @@ describe.each(homes)('in $name', (home) => {
       channelId: 'C1',
       database: 'shop',
       only: null,
+      dailyTokens: null,
       allowGuests: false,
       allowExternal: false,
       directOnly: false,

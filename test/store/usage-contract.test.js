@@ -1,9 +1,12 @@
+import { readFileSync } from 'node:fs';
+import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { usageReport } from '../../src/monitor/usage-report.ts';
 import { useWords } from '../../src/monitor/use-words.ts';
 import { utcDay } from '../../src/store/spending.ts';
+import { openStore } from '../../src/store/store.ts';
 import { writeFirstVersion } from './first-version.js';
-import { homes, openForTest } from './homes.js';
+import { homes, openForTest, temporaryFolder } from './homes.js';
 
 const ALL_DAYS = 100_000;
 const tomorrow = () => new Date(Date.now() + 86_400_000);
@@ -13,6 +16,7 @@ async function ask({ questions }, { outcome, state = 'delivered', bindingId, ...
   const { id } = await questions.save({ key: crypto.randomUUID(), channelId: 'C1', userId: 'U1', text: 'q', ...more });
   const { lease } = await questions.claim(id, 60_000);
   await questions.saveDatabase(lease, 'shop', null, bindingId);
+  await questions.savePlaceholder(lease, id);
   if (outcome) await questions.saveOutcome(lease, outcome);
   if (state) await questions.finish(lease, state);
   return id;
@@ -50,6 +54,31 @@ describe.each(homes)('in $name', (home) => {
     });
     expect(useWords(report.total).spend).toBe('$10.00, and some with no price');
     expect(await store.counts.backlog()).toEqual({ unfinished: 1, waitMs: 0 });
+  });
+
+  test('each of the calls that are booked at once sees those before it, on any model', async () => {
+    const { spending } = await openForTest(await home.create());
+    const add = (model) => spending.add({ day: 'd', channelId: 'C1', model }, { promptTokens: 9, completionTokens: 1 });
+    await add('other');
+    expect((await Promise.all(['m', 'm', 'm'].map(add))).sort()).toEqual([20, 30, 40]);
+  });
+
+  test("a recall does not improve the votes, and every change is in its database's trail", async () => {
+    const store = await openForTest(await home.create());
+    const questionId = await ask(store, { outcome: answered });
+    await store.votes.cast({ questionId, userId: 'U2', direction: 'down', isAdmin: false });
+    await store.recalls.recall({ questionId, wrongSql: answered.sql, comment: '', adminId: null });
+    expect((await usageReport(store, new Map(), 2)).total).toMatchObject({ up: 0, down: 1 });
+    await store.bindings.bind('C1', 'shop');
+    await store.bindings.unbind('C1');
+    const trail = await Array.fromAsync(store.audit.read({ since: new Date(0), database: 'shop' }));
+    expect(trail.map(({ who, action }) => `${action} ${who}`).sort()).toEqual([
+      'ask U1',
+      'bind askrows',
+      'recall askrows',
+      'unbind askrows',
+      'vote U2',
+    ]);
   });
 
   test('expiry erases every old result and cache entry, but no result that is yet to be delivered', async () => {
@@ -98,4 +127,14 @@ describe.each(homes)('in $name', (home) => {
     expect((await store.questions.find('q')).outcome.isExpired).toBe(true);
     expect(await store.examples.list('shop')).toHaveLength(1);
   });
+});
+
+test("expired rows cannot be read from the embedded store's file", async () => {
+  const dataDir = temporaryFolder();
+  const store = await openStore({ dataDir });
+  const rows = Array.from({ length: 2000 }, () => [{ text: 'Quillon' }]);
+  await ask(store, { outcome: { ...answered, result: { rows } } });
+  await store.expiry.eraseSome(tomorrow());
+  await store.close();
+  expect(readFileSync(join(dataDir, 'store.sqlite')).includes('Quillon')).toBe(false);
 });

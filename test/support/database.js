@@ -10,7 +10,10 @@ export const TODAY = { date: '2027-01-01', timeZone: 'UTC' };
 export const texts = (result) => result.rows.map((row) => row.map((cell) => cell?.text ?? null));
 
 /** The database at `location`, registered as `data` with a store of its own. The caller closes it. */
-export async function openRig(location, { limits, budgetTokens = 4000, isSmallModel, dataDir = scratchDir() } = {}) {
+export async function openRig(
+  location,
+  { limits, budgetTokens = 4000, isSmallModel, queriesAtOnce = 8, dataDir = scratchDir() } = {},
+) {
   const store = await openStore({ dataDir });
   const locations = new Map([['data', location]]);
   const databases = new Databases({
@@ -18,7 +21,7 @@ export async function openRig(location, { limits, budgetTokens = 4000, isSmallMo
     store,
     dataDir,
     limits: { ...LIMITS, ...limits },
-    queriesAtOnce: 8,
+    queriesAtOnce,
     memoryMb: 256,
   });
   const database = databases.get('data');

@@ -1,6 +1,5 @@
-import { answerWithSql } from '../../answer/answer-question.ts';
+import { answerChecked } from '../../answer/answer-checked.ts';
 import type { Answered, Outcome } from '../../answer/outcome.ts';
-import { withChecks } from '../../answer/with-checks.ts';
 import { isBlendSql } from '../../blend/scan.ts';
 import type { Database } from '../../database/database.ts';
 import { dayOf } from '../../prompt/wording.ts';
@@ -23,9 +22,9 @@ export async function tryCorrection(
   try {
     const view = await database.view(only);
     if (isBlendSql(sql, view.schema.dialect)) throw new UserError('A correction must be plain SQL, without BlendSQL.');
-    const outcome = await answerWithSql({ view }, { sql });
+    const outcome = await answerChecked({ view, today: dayOf(new Date(), view.timeZone) }, { sql });
     if (outcome.status !== 'answered') throw new UserError(outcome.message);
-    return await withChecks({ view, today: dayOf(new Date(), view.timeZone) }, outcome);
+    return outcome;
   } catch (error) {
     throw error instanceof QueryError ? new UserError(error.message) : error;
   }

@@ -1,0 +1,26 @@
+import { isBlendSql } from '../blend/scan.ts';
+import type { DatabaseView } from '../database/database-view.ts';
+import { answerWithSql } from './answer-question.ts';
+import { checkAnswer } from './checks/check-answer.ts';
+import { explainQuery } from './explain/explain-query.ts';
+import type { Outcome } from './outcome.ts';
+import type { Trial } from './try-query.ts';
+
+/** Runs, explains and checks a query that is not up for repair. It may be right, and today's data still have a gap or a tie. */
+export function answerChecked(
+  trial: Pick<Trial, 'view' | 'today' | 'signal'> & Partial<Trial>,
+  query: { sql: string; warnings?: string[] },
+): Promise<Outcome> {
+  const { today, signal } = trial;
+  const { sql } = query;
+  const isBlend = isBlendSql(sql, trial.view.schema.dialect);
+  async function answer(view: DatabaseView): Promise<Outcome> {
+    const outcome = await answerWithSql({ ...trial, view }, query);
+    if (outcome.status !== 'answered') return outcome;
+    const doubts = isBlend ? [] : await checkAnswer({ view, sql, result: outcome.result, today, signal });
+    const warnings = [...new Set([...outcome.warnings, ...doubts.map(({ warning }) => warning)])];
+    return { ...outcome, warnings, explanation: explainQuery(sql, view.schema) };
+  }
+  // BlendSQL would keep the turn while it waits for a model.
+  return isBlend ? answer(trial.view) : trial.view.inTurn(answer, signal);
+}
