@@ -32,6 +32,27 @@ async function underLoad(bot) {
   };
 }
 
+/** The bots take turns, so that the machine's noise falls on both. */
+async function compareExamples(bots) {
+  for (const bot of bots) await warmUp(bot);
+  const [plain, afterVotes] = [
+    [[], []],
+    [[], []],
+  ];
+  for (let round = 0; round < 400; round++) {
+    for (const [n, bot] of bots.entries()) plain[n].push(await ask(bot));
+  }
+  for (let round = 0; round < 40; round++) {
+    for (const [n, bot] of bots.entries()) {
+      await bot.thumbsUp(plain[n][round].message, CHANNEL);
+      afterVotes[n].push(await ask(bot));
+    }
+  }
+  const medians = (both) => both.map((replies) => at(0.5, 'answerMs', replies));
+  report('Ask to answer with 10,000 examples, median ms', ...medians(plain), '100');
+  report('The same, just after a thumbs-up', ...medians(afterVotes), '100');
+}
+
 const PARTS = {
   async load() {
     const [echo, ours] = [await withEchoBot(underLoad), await withBot({}, underLoad)];
@@ -45,17 +66,27 @@ const PARTS = {
       const charts = Promise.all(Array.from({ length: 10 }, (_, n) => sleep(n * 1000).then(() => ask(bot, CHART))));
       const p99 = at(0.99, 'ackMs', await atRate(bot, 1000, 100));
       await charts;
-      const stopped = (await runaways).filter(({ message }) => message.includes('No+answer')).length;
+      const stopped = (await runaways).filter(({ message }) => message.includes('No answer')).length;
       console.log(
         `Ack p99 at 100 a second, ms: ${short(p99)}, beside ${stopped} runaways and ${bot.uploads()} PNG charts`,
       );
     }),
 
-  model: () =>
-    withBot({ modelMs: 2000, concurrency: 50 }, async (bot) => {
-      await inTurns(bot, 100, 100);
-      report('Questions a second, with a 2 s model', (await inTurns(bot, 500, 100)).perSecond, 50 / 2, 'no overhead');
-    }),
+  async model() {
+    for (const concurrency of [4, 20, 50]) {
+      await withBot({ concurrency }, async (bot) => {
+        await warmUp(bot);
+        bot.model.delayMs = 2000;
+        const { perSecond } = await inTurns(bot, 6 * concurrency, 2 * concurrency);
+        report(
+          `Questions a second, with a 2 s model and ${concurrency} at once`,
+          perSecond,
+          concurrency / 2,
+          'no overhead',
+        );
+      });
+    }
+  },
 
   memory: () =>
     withBot({}, async (bot) => {
@@ -66,21 +97,8 @@ const PARTS = {
       }
     }),
 
-  async examples() {
-    async function times(bot) {
-      await warmUp(bot);
-      const { replies } = await inTurns(bot, 300);
-      const afterVotes = [];
-      for (const { message } of replies.slice(0, 30)) {
-        await bot.thumbsUp(message, CHANNEL);
-        afterVotes.push(await ask(bot));
-      }
-      return [replies, afterVotes].map((some) => at(0.5, 'answerMs', some));
-    }
-    const [few, many] = [await withBot({ examples: 100 }, times), await withBot({ examples: 10_000 }, times)];
-    report('Ask to answer with 10,000 examples, median ms', many[0], few[0], '100');
-    report('The same, just after a thumbs-up', many[1], few[1], '100');
-  },
+  examples: () =>
+    withBot({ examples: 10_000 }, (many) => withBot({ examples: 100 }, (few) => compareExamples([many, few]))),
 
   async help() {
     const commands = [

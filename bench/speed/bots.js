@@ -13,15 +13,15 @@ export const CHANNEL = 'C1';
 const BIN = join(import.meta.dirname, '../../src/cli/bin.ts');
 
 export function withEchoBot(use) {
-  return withServices(0, async ({ services, start }) => {
+  return withServices(async ({ services, start }) => {
     await start(join(import.meta.dirname, 'echo-bot.js'), [], {});
     return use(services);
   });
 }
 
 /** One process with the embedded store or, if `isShared`, a listener and a worker on PostgreSQL and Redis. */
-export function withAskrows({ isShared, modelMs = 0, examples = 100, concurrency = 32, env: extra }, use) {
-  return withServices(modelMs, async ({ services, start, folder, atEnd }) => {
+export function withAskrows({ isShared, examples = 100, concurrency = 32, env: extra }, use) {
+  return withServices(async ({ services, start, folder, atEnd }) => {
     const env = {
       ASKROWS_DATA_DIR: folder,
       ASKROWS_DB_SHOP: join(folder, 'shop.sqlite'),
@@ -56,8 +56,10 @@ export function withAskrows({ isShared, modelMs = 0, examples = 100, concurrency
   });
 }
 
-async function withServices(modelMs, use) {
-  const services = await startInstantServices((asked) => (modelMs ? sleep(modelMs, sqlFor(asked)) : sqlFor(asked)));
+async function withServices(use) {
+  const model = { delayMs: 0 };
+  const reply = (asked) => (model.delayMs ? sleep(model.delayMs, sqlFor(asked)) : sqlFor(asked));
+  const services = { ...(await startInstantServices(reply)), model };
   const folder = mkdtempSync(join(tmpdir(), 'askrows-speed-'));
   const atEnd = [() => rmSync(folder, { recursive: true }), services.close];
 

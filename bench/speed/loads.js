@@ -7,7 +7,7 @@ let asked = 0;
 /** Throws at a failure, which would be quicker than an answer. */
 export async function ask(bot, question = questionAt((asked++ * 7919) % 10_000)) {
   const reply = await bot.ask(question, CHANNEL);
-  if (reply.message.includes('No+answer')) throw new Error(`No answer: ${decodeURIComponent(reply.message)}`);
+  if (reply.message.includes('No answer')) throw new Error(`No answer: ${reply.message}`);
   return reply;
 }
 

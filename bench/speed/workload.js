@@ -15,7 +15,7 @@ export function writeShop(file) {
       CREATE TABLE customer (id INTEGER PRIMARY KEY, name TEXT, region TEXT);
       CREATE TABLE orders (id INTEGER PRIMARY KEY, customer_id INTEGER REFERENCES customer (id), amount INTEGER, day TEXT);
       ${series(50)} INSERT INTO customer SELECT i, 'Customer ' || i, '${JSON.stringify(REGIONS)}' ->> (i % 5) FROM n;
-      ${series(500)} INSERT INTO orders SELECT i, i % 50 + 1, i * 37 % 20000, date('2026-01-01', i % 60 || ' days') FROM n`)
+      ${series(500)} INSERT INTO orders SELECT i, i % 50 + 1, i * 37 % 20000, date('2026-01-01', (i % 60) || ' days') FROM n`)
     .close();
 }
 

@@ -99,8 +99,8 @@ export async function openView({
   };
   return {
     ...withTurn,
-    // A dry run reads no rows.
-    run: (sql, options) => (options?.dryRun ? run(sql, options) : slots.use(() => run(sql, options), options?.signal)),
+    run: (sql, options) =>
+      options?.dryRun ? slots.prepare(() => run(sql, options)) : slots.use(() => run(sql, options), options?.signal),
     inTurn: (work, signal) => slots.use(() => work(withTurn), signal),
   };
 }

@@ -1,4 +1,5 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import PQueue from 'p-queue';
 import { QueryError } from '../sql/query-error.ts';
 import type { Turn, Turns } from '../store/turns.ts';
 
@@ -33,6 +34,7 @@ export class QuerySlots {
   readonly #waiting = new Set<PromiseWithResolvers<Slot>>();
   readonly #yielded = new Set<string>();
   readonly #returning = new Set<Promise<unknown>>();
+  readonly #preparing = new PQueue({ concurrency: 2 });
   #isFetching = false;
 
   constructor(turns: Turns, database: string, { atOnce, waitMs }: SlotLimits) {
@@ -51,6 +53,11 @@ export class QuerySlots {
     } finally {
       this.#passOn(slot);
     }
+  }
+
+  /** For a query that is only prepared. It needs no slot, but would still take a process or a connection. */
+  prepare<T>(work: () => Promise<T>): Promise<T> {
+    return this.#preparing.add(work);
   }
 
   async close(): Promise<void> {

@@ -23,6 +23,7 @@ interface Loaded {
   revision: string;
   list: Example[];
   index: QuestionIndex;
+  boosts: number[];
   confined: Map<string, string[]>;
 }
 
@@ -62,21 +63,29 @@ export class ExampleFinder {
     const kept = this.#loaded?.list.every(({ id }, place) => list[place]?.id === id) ? this.#loaded : undefined;
     const index = kept?.index ?? new QuestionIndex();
     for (const { question } of list.slice(kept?.list.length)) index.add(question);
-    this.#loaded = { revision, list, index, confined };
+    const boosts = list.map(({ level }) => (level === 'verified' ? VERIFIED_BOOST : 1));
+    this.#loaded = { revision, list, index, boosts, confined };
     return this.#loaded;
   });
 }
 
-function best({ list, index, confined }: Loaded, question: string, { leaveOut, channelId }: ExampleFilter): Example[] {
+function best(
+  { list, index, boosts, confined }: Loaded,
+  question: string,
+  { leaveOut, channelId }: ExampleFilter,
+): Example[] {
   const scores = index.scores(question);
   const top: { example: Example; score: number }[] = [];
-  list.forEach((example, place) => {
-    const score = (scores[place] ?? 0) * (example.level === 'verified' ? VERIFIED_BOOST : 1);
-    if (score <= (top[TRIED - 1]?.score ?? 0)) return;
+  let least = 0;
+  for (let place = 0; place < list.length; place++) {
+    const score = (scores[place] ?? 0) * (boosts[place] ?? 1);
+    const example = score > least && list[place];
+    if (!example) continue;
     const mayTeachHere = channelId === undefined || (confined.get(example.id)?.includes(channelId) ?? true);
-    if (!mayTeachHere || leaveOut?.(example)) return;
+    if (!mayTeachHere || leaveOut?.(example)) continue;
     top.splice(top.findLastIndex((other) => other.score >= score) + 1, 0, { example, score });
     top.splice(TRIED);
-  });
+    least = top[TRIED - 1]?.score ?? 0;
+  }
   return top.map(({ example }) => example);
 }

@@ -44,6 +44,7 @@ export class QuestionIndex {
         matched[place] = (matched[place] ?? 0) + 1;
       }
     }
-    return scores.map((score, place) => score * (matched[place] ?? 0));
+    for (let place = 0; place < scores.length; place++) scores[place] = (scores[place] ?? 0) * (matched[place] ?? 0);
+    return scores;
   }
 }

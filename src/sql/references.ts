@@ -118,7 +118,7 @@ export function resolveReferences(query: ParsedQuery, schema: Schema): Reference
 
     const node = asNode(value);
     if (kind === 'select' || kind === 'table' || kind === 'star') visitFields(fields, scope, kind === 'select');
-    else if (node) visitFields(node, scope, false);
+    else if (node?.with || node?.using) visitFields(node, scope, false);
     else for (const child of children(value)) visit(child, scope);
   }
 

@@ -18,6 +18,7 @@ export class Statement {
   readonly dialect: Dialect;
   readonly tokens: Token[];
   readonly #partners = new Map<number, number>();
+  readonly #words: string[];
   readonly #openers: number[] = [];
 
   constructor(sql: string, dialect: Dialect) {
@@ -25,6 +26,9 @@ export class Statement {
     this.dialect = dialect;
     this.tokens = tokenize(sql, dialect);
     while (keyword(this.tokens.at(-1)) === ';') this.tokens.pop();
+    this.#words = this.tokens.map((token, at, all) =>
+      token.kind === 'word' && all[at - 1]?.text === '.' ? '' : keyword(token),
+    );
     const open: number[] = [];
     this.tokens.forEach((token, index) => {
       const opener = /^[)\]}]$/.test(token.text) ? open.pop() : undefined;
@@ -40,8 +44,7 @@ export class Statement {
 
   /** A keyword or symbol in lower case. After a dot, a word is a name, and gives the empty string. */
   word(index: number): string {
-    const token = this.tokens[index];
-    return token?.kind === 'word' && keyword(this.tokens[index - 1]) === '.' ? '' : keyword(token);
+    return this.#words[index] ?? '';
   }
 
   /** The other bracket of a pair. */

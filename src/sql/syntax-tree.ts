@@ -14,9 +14,10 @@ export function asList(value: unknown): unknown[] {
 
 /** An expression's kind and fields. Anything else has the kind `''`. */
 export function unwrap(value: unknown): [kind: string, fields: Node] {
-  const entries = Object.entries(asNode(value) ?? {});
-  const fields = asNode(entries[0]?.[1]);
-  return entries.length === 1 && entries[0] && fields ? [entries[0][0], fields] : ['', {}];
+  const node = asNode(value) ?? {};
+  const [kind, other] = Object.keys(node);
+  const fields = kind !== undefined && other === undefined && asNode(node[kind]);
+  return fields ? [kind, fields] : ['', {}];
 }
 
 export function children(value: unknown): unknown[] {
@@ -27,5 +28,5 @@ export function children(value: unknown): unknown[] {
 export function walk(value: unknown, visit: (node: Node) => void): void {
   const node = asNode(value);
   if (node) visit(node);
-  for (const child of children(value)) walk(child, visit);
+  for (const child of children(value)) if (typeof child === 'object') walk(child, visit);
 }

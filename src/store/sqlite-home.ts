@@ -1,5 +1,4 @@
-import { mkdirSync, realpathSync, writeFileSync } from 'node:fs';
-import { open } from 'node:fs/promises';
+import { mkdirSync, writeFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import Database from 'better-sqlite3';
 import {
@@ -11,11 +10,9 @@ import {
   SqliteDialect,
   SqliteDriver,
   type SqliteStatement,
-  sql,
 } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import pRetry from 'p-retry';
-import { shared } from '../shared.ts';
 import { UserError } from '../user-error.ts';
 import type { StoreDb } from './tables.ts';
 
@@ -42,20 +39,6 @@ export function openSqliteHome(file: string, connection?: Database.Database): St
       createQueryCompiler: () => standard.createQueryCompiler(),
       createIntrospector: (db) => standard.createIntrospector(db),
     },
-  });
-}
-
-/**
- * Makes commits leave the wait for the disk, which would block the event loop, to the function that this returns. A
- * power cut undoes only commits since its last call, as the write-ahead log is written in order.
- */
-export async function flushOnRequest(db: StoreDb, file: string): Promise<() => Promise<void>> {
-  await sql`pragma synchronous = normal`.execute(db);
-  const logFile = `${realpathSync(file)}-wal`;
-  return shared(async () => {
-    // SQLite's locks are on its other two files, so closing this one drops none.
-    const log = await open(logFile, 'r+');
-    await log.datasync().finally(() => log.close());
   });
 }
 

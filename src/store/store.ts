@@ -9,6 +9,7 @@ import { createErrands, type Errands } from './errands.ts';
 import { createExampleChecks, type ExampleChecks } from './example-checks.ts';
 import { createExamples, type Examples } from './examples.ts';
 import { createExpiry, type Expiry } from './expiry.ts';
+import { flushOnRequest } from './flush-on-request.ts';
 import { createHistory, type History } from './history.ts';
 import { createLeases, type Leases } from './leases.ts';
 import { migrate } from './migrate.ts';
@@ -20,7 +21,7 @@ import { createRecalls, type Recalls } from './recalls.ts';
 import { createReview, type Review } from './review.ts';
 import { createSchedules, type Schedules } from './schedules.ts';
 import { createSpending, type Spending } from './spending.ts';
-import { explainFileFault, flushOnRequest, openSqliteHome, storeFile } from './sqlite-home.ts';
+import { explainFileFault, openSqliteHome, storeFile } from './sqlite-home.ts';
 import type { StoreDb } from './tables.ts';
 import { createTurns, type Turns } from './turns.ts';
 import { createVisibility, type Visibility } from './visibility.ts';
@@ -82,8 +83,7 @@ export async function openStore({ dataDir, url }: { dataDir: string; url?: strin
     counts: createCounts(db),
     audit: createAudit(db),
     expiry: createExpiry(db),
-    flush: url ? async () => {} : await flushOnRequest(db, file),
-    close: () => db.destroy(),
+    ...(url ? { flush: async () => {}, close: () => db.destroy() } : await flushOnRequest(db, file)),
   });
 }
 

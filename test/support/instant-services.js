@@ -30,7 +30,7 @@ export async function startInstantServices(reply) {
   };
 
   function shown(body) {
-    if (!body.includes('Working')) open.get(numberIn(body))?.(body);
+    if (!body.includes('Working')) open.get(numberIn(body))?.(new URLSearchParams(body).get('blocks') ?? '');
     return { ts: `1800000000.${++serial}` };
   }
 
@@ -46,7 +46,8 @@ export async function startInstantServices(reply) {
   const base = `http://127.0.0.1:${server.address().port}`;
   let socket;
   new WebSocketServer({ server }).on('connection', (opened) => {
-    socket = opened.on('error', () => {}).on('message', (data) => acks.get(JSON.parse(data).envelope_id)?.());
+    socket = opened.on('error', () => {}).on('message', (data) => acks.get(JSON.parse(data).envelope_id)?.resolve());
+    socket.on('close', () => acks.forEach(({ reject }) => void reject(new Error('The bot dropped its socket'))));
     socket.send('{"type":"hello"}');
   });
 
@@ -54,7 +55,7 @@ export async function startInstantServices(reply) {
     const envelope_id = String(++serial);
     const start = performance.now();
     socket.send(JSON.stringify({ envelope_id, type, payload: { team_id: 'T0', trigger_id: envelope_id, ...payload } }));
-    return new Promise((resolve) => acks.set(envelope_id, resolve)).then(() => {
+    return new Promise((resolve, reject) => acks.set(envelope_id, { resolve, reject })).then(() => {
       acks.delete(envelope_id);
       return performance.now() - start;
     });
@@ -70,7 +71,7 @@ export async function startInstantServices(reply) {
     },
     uploads: () => uploads,
 
-    /** Types /ask, as one of 499 people. Resolves once the answer shows, with its form-encoded message. */
+    /** Types /ask, as one of 499 people. Resolves once the answer shows, with its blocks as JSON. */
     async ask(text, channel) {
       const number = ++serial;
       const start = performance.now();
@@ -88,7 +89,7 @@ export async function startInstantServices(reply) {
     },
 
     thumbsUp(message, channel) {
-      const blocks = JSON.parse(new URLSearchParams(message).get('blocks'));
+      const blocks = JSON.parse(message);
       const { action_id, positive_button } = blocks
         .flatMap(({ elements = [] }) => elements)
         .find((one) => one.positive_button);

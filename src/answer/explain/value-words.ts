@@ -41,8 +41,12 @@ const FORMS: [RegExp, string][] = [
   [/^cast \( @ as (real|float|numeric) \)$/, '@ as a number'],
 ];
 
-export const listed = (parts: string[], type: 'conjunction' | 'disjunction' = 'conjunction') =>
-  new Intl.ListFormat('en-GB', { type }).format(parts);
+const LISTS = {
+  conjunction: new Intl.ListFormat('en-GB'),
+  disjunction: new Intl.ListFormat('en-GB', { type: 'disjunction' }),
+};
+
+export const listed = (parts: string[], type: keyof typeof LISTS = 'conjunction') => LISTS[type].format(parts);
 
 export function valueWords(place: Place, written: Span): string {
   const { query, block } = place;

@@ -1,8 +1,12 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
+import { constants, getPriority, setPriority } from 'node:os';
 import { QueryError } from '../../sql/query-error.ts';
 import { memoryError, timeoutError } from '../limit-errors.ts';
 import { type ChildMessage, OUT_OF_MEMORY } from './protocol.ts';
+
+// On a busy core, the process that acks Slack then gets three times a query's share.
+const NICER_BY = 5;
 
 /** A child process that runs one request at a time, and is killed to stop it. */
 export class QueryProcess {
@@ -21,6 +25,8 @@ export class QueryProcess {
       execArgv: [],
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });
+    if (this.#child.pid)
+      setPriority(this.#child.pid, Math.min(getPriority() + NICER_BY, constants.priority.PRIORITY_LOW));
     this.#child.stderr?.on('data', (text) => {
       this.#outOfMemory ||= String(text).includes(OUT_OF_MEMORY);
     });
