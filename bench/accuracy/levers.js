@@ -45,8 +45,7 @@ function pass(use) {
   });
 }
 
-// In two passes, since a local model would otherwise read the examples again for every question.
-const withExamples = await pass(async (trial, all, { once, whole }) => {
+async function withExamples(trial, all, { once, whole }) {
   await once('+ worked examples', runAsWritten(trial, all));
   await once('+ mending', runAsWritten(trial, all, mendQuery));
   // As if not mended, so that every warning in this row is a check's.
@@ -55,9 +54,12 @@ const withExamples = await pass(async (trial, all, { once, whole }) => {
   await once('+ checks', new Conversation(trial, trial.model, buildPrompt(all)).next().then(alone));
   await whole('+ repair', { secondOpinion: false });
   await whole('+ vote', { secondOpinion: true });
-});
-const withoutExamples = await pass(async (trial, all, { once }) => {
+}
+
+async function withoutExamples(trial, all, { once }) {
   await once('plain prompt', runAsWritten(trial, { ...all, values: [], examples: [] }));
-  await once('+ value matching', runAsWritten(trial, { ...all, examples: [] }));
-});
-printVerdicts([...withoutExamples, ...withExamples]);
+  if (!options.plain) await once('+ value matching', runAsWritten(trial, { ...all, examples: [] }));
+}
+
+// In two passes, since a local model would otherwise read the examples again for every question.
+printVerdicts([...(await pass(withoutExamples)), ...(options.plain ? [] : await pass(withExamples))]);

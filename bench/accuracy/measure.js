@@ -14,11 +14,12 @@ export function readArguments(...names) {
       today: text,
       out: text,
       without: text,
+      plain: { type: 'boolean' },
     },
   });
   if (positionals.length !== names.length || !(Number(values.sample) > 0)) {
     console.error(
-      `Arguments: ${names.join(' ')} [--sample N] [--seed TEXT] [--today YYYY-MM-DD] [--out PREFIX] [--without DATABASE]`,
+      `Arguments: ${names.join(' ')} [--sample N] [--seed TEXT] [--today YYYY-MM-DD] [--out PREFIX] [--without DATABASE] [--plain]`,
     );
     process.exit(1);
   }
