@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { APIError, BadRequestError, type OpenAI } from 'openai';
 import { z } from 'zod';
+import { startDeadline } from '../start-deadline.ts';
 import { buildChatRequest, type ChatSettings, type TokenLimitField } from './chat-request.ts';
 import { createEndpointClient } from './endpoint-client.ts';
 import { endpointError, explainClientError } from './endpoint-errors.ts';
@@ -40,13 +41,14 @@ export class EndpointModel implements Model {
   }
 
   async complete({ messages, signal, shape }: CompletionRequest): Promise<Completion> {
-    const deadline = AbortSignal.timeout(this.#settings.timeoutMs);
-    const response = await this.#send(messages, shape, signal ? AbortSignal.any([signal, deadline]) : deadline).catch(
-      (error: unknown) => {
+    signal?.throwIfAborted();
+    const deadline = startDeadline(this.#settings.timeoutMs, signal);
+    const response = await this.#send(messages, shape, deadline.signal)
+      .catch((error: unknown) => {
         signal?.throwIfAborted();
-        throw deadline.aborted ? endpointError('stalled') : explainClientError(error);
-      },
-    );
+        throw deadline.hasPassed() ? endpointError('stalled') : explainClientError(error);
+      })
+      .finally(deadline.end);
     return readCompletion(response);
   }
 

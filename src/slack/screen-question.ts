@@ -1,13 +1,9 @@
 import { MAX_QUESTION_CHARS } from '../answer/question-limit.ts';
-import type { Binding, Question } from '../store/store.ts';
-import { databaseGone, tooLong, tooMany, unbound } from './messages/notices.ts';
+import type { Binding } from '../store/store.ts';
+import { databaseGone, tooLong, unbound } from './messages/notices.ts';
 import type { SlackParts } from './slack-parts.ts';
 
 // These checks need no call to Slack, and so are quick enough to come before an ack.
-
-type Screened = Pick<Question, 'text' | 'channelId' | 'userId' | 'askedAt'> & Partial<Question>;
-
-const HOUR_MS = 3_600_000;
 
 export function isDirectMessage(channelId: string): boolean {
   return channelId.startsWith('D');
@@ -18,20 +14,13 @@ export function asksForHelp(text: string): boolean {
 }
 
 /** Why the question can get no answer, as a notice. */
-export async function screenQuestion(parts: SlackParts, question: Screened): Promise<string | undefined> {
-  const { text, channelId } = question;
+export async function screenQuestion(
+  parts: SlackParts,
+  { text, channelId }: { text: string; channelId: string },
+): Promise<string | undefined> {
   const bound = isDirectMessage(channelId) ? undefined : await channelBinding(parts, channelId);
   if (bound && 'notice' in bound) return bound.notice;
-  return text.length > MAX_QUESTION_CHARS ? tooLong(text.length) : overRate(parts, question);
-}
-
-/** Only earlier questions count, so every process comes to the same verdict, whenever it looks. */
-async function overRate({ store, limits }: SlackParts, question: Screened): Promise<string | undefined> {
-  const { questionsPerHour } = limits;
-  if (questionsPerHour === Number.POSITIVE_INFINITY || question.scheduleId || question.placeholderTs) return undefined;
-  const hourBefore = new Date(question.askedAt.getTime() - HOUR_MS);
-  const { count, firstAt } = await store.questions.askedBefore(question, hourBefore);
-  return count >= questionsPerHour ? tooMany(questionsPerHour, firstAt + HOUR_MS - Date.now()) : undefined;
+  return text.length > MAX_QUESTION_CHARS ? tooLong(text.length) : undefined;
 }
 
 export async function channelBinding(

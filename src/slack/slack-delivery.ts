@@ -8,6 +8,7 @@ import { help } from './help.ts';
 import { clip } from './messages/clip.ts';
 import { CANNOT_CHECK, cannotMessage, cannotPost, noLongerOpen } from './messages/notices.ts';
 import { escapeText } from './messages/plain-forms.ts';
+import { overRate } from './over-rate.ts';
 import { postPlaceholder, showOutcome, showPlaceholder, showProgress } from './question-message.ts';
 import type { ChartRenderer } from './results/chart-renderer.ts';
 import { asksForHelp, isDirectMessage, screenQuestion } from './screen-question.ts';
@@ -61,7 +62,7 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
   return {
     async admit(question, previous) {
       if (asksForHelp(question.text)) return turnAway(question, await help(parts, question));
-      const notice = await screenQuestion(parts, question);
+      const notice = (await screenQuestion(parts, question)) ?? (await overRate(parts, question));
       if (notice) return turnAway(question, notice);
       const wanted = admissionOf(question) ?? admissionOf(previous);
       const verdict = await findBinding(parts, question, wanted);

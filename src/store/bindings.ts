@@ -1,3 +1,4 @@
+import { shared } from '../shared.ts';
 import { moveSpending } from './spending.ts';
 import type { StoreDb, Tables } from './tables.ts';
 
@@ -37,10 +38,11 @@ export interface Bindings {
 }
 
 export function createBindings(db: StoreDb): Bindings {
-  async function find(channelId: string) {
+  // A burst of questions in a channel then costs one write each, and hardly a read, before their acks.
+  const find = shared(async (channelId: string) => {
     const row = await db.selectFrom('bindings').selectAll().where('channel_id', '=', channelId).executeTakeFirst();
     return row && toBinding(row);
-  }
+  });
 
   return {
     find,

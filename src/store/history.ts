@@ -22,12 +22,9 @@ export interface History {
   recentAnswers(userId: string, databases: string[], limit: number): Promise<PastAnswer[]>;
   /**
    * How many questions the person asked between `since` and this one, and when the first of them. Scheduled runs and
-   * questions that were turned away do not count. One with no id comes last in its millisecond.
+   * questions that were turned away do not count.
    */
-  askedBefore(
-    question: { userId: string; askedAt: Date; id?: string },
-    since: Date,
-  ): Promise<{ count: number; firstAt: number }>;
+  askedBefore(question: Question, since: Date): Promise<{ count: number; firstAt: number }>;
   /** Everyone's, the newest first. */
   answersFrom(database: string, limit: number): Promise<Question[]>;
 }
@@ -62,7 +59,7 @@ export function createHistory(db: StoreDb): History {
       return row && toQuestion(row);
     },
 
-    askedBefore: ({ userId, askedAt, id = 'z' }, since) =>
+    askedBefore: ({ userId, askedAt, id }, since) =>
       db
         .selectFrom('questions')
         .select(({ fn }) => [fn.countAll<number>().as('count'), fn.min('asked_at').as('firstAt')])

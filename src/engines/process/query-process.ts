@@ -2,6 +2,7 @@ import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { constants, getPriority, setPriority } from 'node:os';
 import { QueryError } from '../../sql/query-error.ts';
+import { startDeadline } from '../../start-deadline.ts';
 import { memoryError, timeoutError } from '../limit-errors.ts';
 import { type ChildMessage, OUT_OF_MEMORY } from './protocol.ts';
 
@@ -42,18 +43,19 @@ export class QueryProcess {
 
   async request(request: object, timeoutMs: number, signal?: AbortSignal): Promise<unknown> {
     await this.#ready;
-    const timeout = AbortSignal.timeout(timeoutMs);
+    const deadline = startDeadline(timeoutMs, this.#died.signal, signal);
     let reply: ChildMessage;
     try {
-      const stop = AbortSignal.any([timeout, this.#died.signal, ...(signal ? [signal] : [])]);
       this.#child.send(request);
-      [reply] = await once(this.#child, 'message', { signal: stop });
+      [reply] = await once(this.#child, 'message', { signal: deadline.signal });
     } catch {
       await this.kill();
       signal?.throwIfAborted();
       if (this.#outOfMemory) throw memoryError(this.#memoryMb);
-      if (timeout.aborted) throw timeoutError(timeoutMs);
+      if (deadline.hasPassed()) throw timeoutError(timeoutMs);
       throw new QueryError('unavailable', 'The process that ran the query stopped unexpectedly. Try again.');
+    } finally {
+      deadline.end();
     }
     if (reply.kind === 'error') throw new QueryError(reply.code, reply.message, reply.withoutValues);
     return reply.kind === 'value' ? reply.value : undefined;

@@ -18,7 +18,6 @@ export async function askCommand(
     userId: command.user_id,
     text: decodeText(command.text, parts.workspace.botUserId),
     responseUrl: command.response_url,
-    askedAt: new Date(),
   };
   if (asksForHelp(question.text)) {
     // Acked first: help reads a schema, which can be slow.
