@@ -1,3 +1,4 @@
+import type { Reply } from './delivery.ts';
 import { GRACE_MS } from './grace.ts';
 import type { JobQueue } from './job-queue.ts';
 import { loggableError } from './loggable-error.ts';
@@ -30,12 +31,23 @@ export function startJobs(options: JobsOptions): Jobs {
     // A process that was suspended past a lease may sweep before it renews, and must not take over from itself.
     if (stopping.signal.aborted || running.has(questionId)) return;
     const work = new AbortController();
-    const done = processQuestion(parts, questionId, work).catch((error) => {
-      logger.error({ questionId, error: loggableError(error) }, 'The store failed; the sweep will retry the question');
-    });
+    const answered = Promise.withResolvers<void>();
+    const onOutcome = (outcome: Reply) => {
+      options.onOutcome?.(outcome);
+      answered.resolve();
+    };
+    const done = processQuestion({ ...parts, onOutcome }, questionId, work)
+      .catch((error) => {
+        logger.error(
+          { questionId, error: loggableError(error) },
+          'The store failed; the sweep will retry the question',
+        );
+      })
+      .finally(() => running.delete(questionId));
     running.set(questionId, { work, done });
-    await done;
-    running.delete(questionId);
+    // Delivery only waits on Slack, so the next question starts beside it. The bound keeps results from piling up.
+    await Promise.race([done, answered.promise]);
+    if (running.size >= 2 * concurrency) await done;
   }
 
   queue.consume(handle, { concurrency });

@@ -1,3 +1,4 @@
+import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { DeliveryError } from '../../src/jobs/delivery.ts';
 import { UserError } from '../../src/user-error.ts';
@@ -55,6 +56,19 @@ for (const kind of queueKinds) {
       await rig.until(await rig.ask(), 'delivered');
       expect(await rig.store.questions.find(id)).toMatchObject({ state: 'answered', retries: 1 });
       expect(seen.logs.map((line) => JSON.parse(line).retryInMs)).toContain(3_600_000);
+    });
+
+    test('that Slack is slow to take lets the next be answered, but not a pile of them', async () => {
+      const slack = Promise.withResolvers();
+      const deliver = (...parameters) => slack.promise.then(() => rig.delivery.deliver(...parameters));
+      rig.start({ concurrency: 1, delivery: { deliver } });
+      const ids = [await rig.ask(), await rig.ask(), await rig.ask()];
+      await rig.until(ids[1], 'answered');
+      await sleep(100);
+      expect(await rig.store.questions.find(ids[2])).toMatchObject({ state: 'queued' });
+      slack.resolve();
+      for (const id of ids) await rig.until(id, 'delivered');
+      expect(seen.deliveries).toHaveLength(3);
     });
 
     test('is given up after a permanent delivery error', async () => {
