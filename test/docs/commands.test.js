@@ -24,6 +24,7 @@ function parse(line) {
 function commandLines(page) {
   return captures(read(page), /```sh\n(.*?)```/gs)
     .flatMap((block) => block.split(/\n|&&/))
+    .map((line) => line.replace(/ > \S+$/, ''))
     .map((line) => line.trim().replace(/^npm (?:run )?(\S+)/, (whole, script) => scripts[script] ?? whole))
     .flatMap((line) => captures(line, /^(?:(?:npx )?askrows|node dist\/cli\/bin\.js) (.+)/g));
 }
