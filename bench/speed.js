@@ -77,7 +77,7 @@ const PARTS = {
       await withBot({ concurrency }, async (bot) => {
         await warmUp(bot);
         bot.model.delayMs = 2000;
-        const { perSecond } = await inTurns(bot, 6 * concurrency, 2 * concurrency);
+        const { perSecond } = await inTurns(bot, 20 * concurrency, 2 * concurrency);
         report(
           `Questions a second, with a 2 s model and ${concurrency} at once`,
           perSecond,
