@@ -36,6 +36,7 @@ export async function runSql(
     if (uses) onBlended?.(uses);
     const unreadable = (view.schema.unreadable ?? []).slice(0, MAX_UNREADABLE);
     warnings.push(...unreadable.map(({ name, reason }) => `${name} was left out: ${reason}`));
+    warnings.push(...caveats(uses ?? schemaUsage(sql, view.schema)));
     if (result.doubt) warnings.push(result.doubt);
     return { status: 'answered', sql, result, queryMs: Math.round(performance.now() - start), judged, warnings };
   } catch (error) {
@@ -43,6 +44,12 @@ export async function runSql(
     const message = `A model would have to read up to ${error.calls} values for this, which takes time and may cost money.`;
     return { status: 'confirm', message, sql, calls: error.calls, warnings: [] };
   }
+}
+
+/** What the source says must be known about the tables and columns that a query read. */
+function caveats({ tables, columns }: SchemaUsage): Set<string> {
+  const read = [...tables, ...columns.flatMap(({ table, column }) => column ?? table.columns)];
+  return new Set(read.flatMap(({ caveat }) => caveat ?? []));
 }
 
 /** Resolves the names in SQL or BlendSQL, reading no row, and gives what it uses. Rejects with a `QueryError`. */

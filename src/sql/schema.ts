@@ -11,6 +11,10 @@ export interface Column {
   choices?: string[];
   /** The expression of a generated column. */
   definition?: string;
+  /** A sentence that every answer which reads this column must show, such as its unit. It quotes no value. */
+  caveat?: string;
+  /** The source itself hides this column, so it is hidden until an admin shows it. */
+  startsHidden?: boolean;
 }
 
 export interface TableName {
@@ -34,6 +38,10 @@ export interface Table extends TableName {
   definition?: string | null;
   /** Lower-case names for the row's id, which can be selected though they are not columns. */
   rowIdNames?: string[];
+  /** A sentence that every answer which reads this table must show, such as that the login sees only some rows. */
+  caveat?: string;
+  /** The source itself hides this table, so it is hidden until an admin shows it. */
+  startsHidden?: boolean;
 }
 
 export interface Schema {
