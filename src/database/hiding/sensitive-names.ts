@@ -28,13 +28,17 @@ const PERSONAL = new RegExp(
   'u',
 );
 
-/** Hidden until an admin shows it. */
-export function looksLikeCredential(column: string): boolean {
+const CREDENTIALS_TABLE = /_(secrets?|credentials?|passwords?|tokens?|(api|access|private)_?keys?)_$/;
+const CONTENT_COLUMN = /^_(key|value|hash)_$/;
+
+/** Hidden until an admin shows it. `table` is the name of the column's table, with or without its schema. */
+export function looksLikeCredential(column: string, table = ''): boolean {
   const name = words(column);
+  if (CONTENT_COLUMN.test(name) && CREDENTIALS_TABLE.test(words(String(table)))) return true;
   return CREDENTIAL.test(name) && !ABOUT_A_CREDENTIAL.test(name);
 }
 
 /** Can be queried, but its values are never put in a prompt. That also goes for a credential that an admin showed. */
-export function looksPersonal(column: string): boolean {
-  return PERSONAL.test(words(column)) || looksLikeCredential(column);
+export function looksPersonal(column: string, table = ''): boolean {
+  return PERSONAL.test(words(column)) || looksLikeCredential(column, table);
 }

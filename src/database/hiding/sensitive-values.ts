@@ -12,7 +12,7 @@ export function isSensitiveValue(text: string): boolean {
   const start = text.slice(0, 5000);
   // Keys in JSON, maps, hstore and query strings.
   const keys = [...start.matchAll(/(\w[\w -]{1,39})(?:["']\s*:|["']?=)/g)].map(([, key]) => key ?? '');
-  return SHAPES.some((shape) => shape.test(start)) || keys.some(looksPersonal);
+  return SHAPES.some((shape) => shape.test(start)) || keys.some((key) => looksPersonal(key));
 }
 
 /** Such as `smtp_password`, in a table of settings. The cell beside it is the credential. */
