@@ -14,12 +14,12 @@ export class RuleSet {
     }
   }
 
-  hides(table: string, column: string | null): boolean {
+  /** `startsHidden` says that the source itself hides it, which holds until an admin shows it. */
+  hides(table: string, column: string | null, startsHidden = false): boolean {
     const visible = this.#exact.get(key(table, column));
     if (visible !== undefined) return !visible;
-    return (
-      this.#hiddenInAnyCase.has(key(table, column).toLowerCase()) || (column !== null && looksLikeCredential(column))
-    );
+    if (startsHidden || this.#hiddenInAnyCase.has(key(table, column).toLowerCase())) return true;
+    return column !== null && looksLikeCredential(column);
   }
 }
 

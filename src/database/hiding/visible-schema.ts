@@ -24,7 +24,9 @@ export interface VisibleSchema {
 }
 
 export function visibleSchema(full: Schema, rules: RuleSet, only: string[] | null = null): VisibleSchema {
-  const hidden = spread(full, (table, column) => rules.hides(tableId(table, full), column?.name ?? null));
+  const hidden = spread(full, (table, column) =>
+    rules.hides(tableId(table, full), column?.name ?? null, (column ?? table).startsHidden),
+  );
   // After the spread: a view that a channel is given may well draw on tables that it is not.
   for (const table of full.tables) {
     if (only && !only.some((pattern) => matchesPattern(pattern, table, full))) hidden.add(table);
