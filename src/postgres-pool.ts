@@ -23,6 +23,9 @@ const FAULTS: [code: RegExp, reason: string][] = [
   [/^ERR_INVALID_URL/, 'has a URL that cannot be read. Percent-encode any special characters in the password'],
 ];
 
+/** A broken connection, a shutdown or start-up, and a full server. A container's name is unknown while it restarts. */
+const OUTAGE_CODES = /^(08(?!P01)|57P0[1235]|53300|ECONN|EPIPE|ENOTFOUND|EAI_|E\w+UNREACH|ETIMEDOUT)/;
+
 export function openPool(url: string, config: pg.PoolConfig): pg.Pool {
   const pool = new pg.Pool({
     connectionString: url,
@@ -34,6 +37,15 @@ export function openPool(url: string, config: pg.PoolConfig): pg.Pool {
   pool.on('error', () => {});
   pool.on('connect', (client) => client.on('error', () => {}));
   return pool;
+}
+
+/** Whether an error of the driver means that the server is away, and not that something has to be put right. */
+export function isServerAway(error: unknown): boolean {
+  if (!(error instanceof Error)) return false;
+  const { code, syscall }: NodeJS.ErrnoException = error;
+  // The driver gives no code when a connection ends or times out. A stopped server removes its Unix socket.
+  if (code === undefined) return error.name === 'Error';
+  return OUTAGE_CODES.test(code) || (code === 'ENOENT' && syscall === 'connect');
 }
 
 /** Why a server could not be used. The driver's own words are left out, since they may quote the URL. */

@@ -15,12 +15,25 @@ export class QueryError extends Error {
   readonly code: QueryErrorCode;
   /** The message without any stored value, which a database may quote in errors raised while it reads rows. */
   readonly withoutValues: string;
+  /** The database is away, as in a restart, so the same query may work in a moment. */
+  isTemporary = false;
 
   constructor(code: QueryErrorCode, message: string, withoutValues = message) {
     super(message);
     this.code = code;
     this.withoutValues = withoutValues;
   }
+
+  /** The same error, with both of its messages passed through `reword`. */
+  reworded(reword: (message: string) => string): QueryError {
+    const error = new QueryError(this.code, reword(this.message), reword(this.withoutValues));
+    return Object.assign(error, { isTemporary: this.isTemporary });
+  }
+}
+
+/** The error for a database that cannot be used, either for the moment or until someone puts it right. */
+export function unavailableError(message: string, { isTemporary }: { isTemporary: boolean }): QueryError {
+  return Object.assign(new QueryError('unavailable', message), { isTemporary });
 }
 
 /** A fault in the query's own text, and not a write, a limit or an outage. */

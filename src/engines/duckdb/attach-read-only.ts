@@ -1,7 +1,7 @@
 import { basename } from 'node:path';
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { asciiLowerCase, doubleQuoted, singleQuoted } from '../../sql/dialect.ts';
-import { QueryError } from '../../sql/query-error.ts';
+import { unavailableError } from '../../sql/query-error.ts';
 import { driverError } from './driver-error.ts';
 import { selectRows } from './session.ts';
 
@@ -11,10 +11,11 @@ const SPARE_NAME = 'askrows_database';
 export async function attachReadOnly(connection: DuckDBConnection, path: string): Promise<string> {
   await connection.run(`ATTACH ${singleQuoted(path)} AS ${SPARE_NAME} (TYPE duckdb, READ_ONLY)`).catch((error) => {
     if (!driverError(error)) throw error;
-    throw new QueryError(
-      'unavailable',
+    // DuckDB has no code that tells a writer's lock from damage, and the lock is by far the more common.
+    throw unavailableError(
       'The database file cannot be opened. If another program has it open for writing, try again once that has ' +
         'closed it. Otherwise check that askrows may read it, and that it is not damaged or from a newer DuckDB.',
+      { isTemporary: true },
     );
   });
   await connection.run(`USE ${SPARE_NAME}; DETACH memory`);

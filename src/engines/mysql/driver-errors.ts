@@ -1,4 +1,4 @@
-import { QueryError } from '../../sql/query-error.ts';
+import { QueryError, unavailableError } from '../../sql/query-error.ts';
 import { timeoutError } from '../limit-errors.ts';
 import { MAX_ROW_BYTES } from './connection-options.ts';
 
@@ -10,16 +10,16 @@ interface DriverError extends Error {
   fatal?: boolean;
 }
 
-const UNAVAILABLE: [codes: (number | string)[], reason: string][] = [
+const UNAVAILABLE: [codes: (number | string)[], reason: string, isTemporary?: boolean][] = [
   [[1045, 1130, 1698, 1820, 1862, 3118, 4151], 'refused the login. Check the user and password in its URL'],
   [[1044, 1049], 'has no such database, or the login may not use it. Check the name in its URL'],
-  [[1040, 1203, 1226], 'has too many connections or queries. Try again in a moment'],
+  [[1040, 1203, 1226], 'has too many connections or queries. Try again in a moment', true],
   [[1193], 'cannot limit a query, so none is run. askrows needs MySQL 8.0 or MariaDB 10.3, or later'],
   [[3159], 'requires TLS. Add ?ssl=true to its URL'],
   [['PUBLIC_KEY_RETRIEVAL_NOT_ALLOWED'], 'needs TLS to log in. Add ?ssl=true to its URL'],
   [['HANDSHAKE_NO_SSL_SUPPORT'], 'does not offer the TLS that its URL asks for'],
   [['HANDSHAKE_SSL_ERROR'], 'failed the TLS check. Check its certificate and the ssl option in its URL'],
-  [[1053, 1205, 1213, 1317, 1927], 'stopped the query. Try again in a moment'],
+  [[1053, 1205, 1213, 1317, 1927], 'stopped the query. Try again in a moment', true],
 ];
 /** MariaDB's, then MySQL's. */
 const TIMEOUTS = [1969, 3024];
@@ -38,11 +38,13 @@ export function notReadOnly(): QueryError {
 
 /** For a failure to connect or to set up a session. The driver's own message names the host and the user. */
 export function connectionError(error: unknown): QueryError {
-  const { code, errno } = error as DriverError;
+  const { code, errno, sqlState } = error as DriverError;
+  const known = UNAVAILABLE.find(([codes]) => codes.some((one) => one === code || one === errno));
   const reason =
-    UNAVAILABLE.find(([codes]) => codes.some((known) => known === code || known === errno))?.[1] ??
-    `cannot be reached (${code ?? 'connection closed'}). Check that it is running, and its URL`;
-  return new QueryError('unavailable', `The database server ${reason}.`);
+    known?.[1] ?? `cannot be reached (${code ?? 'connection closed'}). Check that it is running, and its URL`;
+  // An error with a SQLSTATE was sent by the server, which is therefore not away.
+  const isTemporary = known ? (known[2] ?? false) : !sqlState;
+  return unavailableError(`The database server ${reason}.`, { isTemporary });
 }
 
 /** Errors about names and syntax, which come when a statement is prepared, keep their text for the model. */

@@ -1,6 +1,6 @@
 import pg from 'pg';
-import { serverFault } from '../../postgres-pool.ts';
-import { QueryError } from '../../sql/query-error.ts';
+import { isServerAway, serverFault } from '../../postgres-pool.ts';
+import { QueryError, unavailableError } from '../../sql/query-error.ts';
 
 /** An error may quote a whole value. */
 const MAX_MESSAGE_CHARACTERS = 1000;
@@ -21,7 +21,8 @@ const ROW_FAULTS: Record<string, string> = {
 };
 
 export function unavailable(error: unknown): QueryError {
-  return error instanceof QueryError ? error : new QueryError('unavailable', serverFault(error));
+  if (error instanceof QueryError) return error;
+  return unavailableError(serverFault(error), { isTemporary: isServerAway(error) });
 }
 
 export function notReadOnly(): QueryError {
@@ -40,7 +41,9 @@ export function queryError(error: unknown, hasReadRows: boolean): QueryError {
     return new QueryError('too-large', 'The PostgreSQL server ran out of room for the query. Ask about less data.');
   }
   if (code === '40001') {
-    return new QueryError('unavailable', 'The PostgreSQL replica stopped the query in order to catch up. Try again.');
+    return unavailableError('The PostgreSQL replica stopped the query in order to catch up. Try again.', {
+      isTemporary: true,
+    });
   }
   // These name hosts, paths and logins, also those of a foreign table.
   if (/^(08(?!P01)|28|2F003|53|57|58|F0|HV|XX)/.test(code)) return unavailable(error);

@@ -57,7 +57,10 @@ export class QueryProcess {
     } finally {
       deadline.end();
     }
-    if (reply.kind === 'error') throw new QueryError(reply.code, reply.message, reply.withoutValues);
+    if (reply.kind === 'error') {
+      const { code, message, withoutValues, isTemporary } = reply;
+      throw Object.assign(new QueryError(code, message, withoutValues), { isTemporary });
+    }
     return reply.kind === 'value' ? reply.value : undefined;
   }
 

@@ -20,7 +20,8 @@ export async function serve<Request>(handle: (request: Request) => unknown): Pro
       send({ kind: 'value', value: await handle(request as Request) });
     } catch (error) {
       if (!(error instanceof QueryError)) throw error;
-      send({ kind: 'error', code: error.code, message: error.message, withoutValues: error.withoutValues });
+      const { code, message, withoutValues, isTemporary } = error;
+      send({ kind: 'error', code, message, withoutValues, isTemporary });
     }
   });
   send({ kind: 'ready' });

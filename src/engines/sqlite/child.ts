@@ -1,7 +1,7 @@
 // The entry point of a SQLite child process.
 import { hash } from 'node:crypto';
 import Sqlite from 'better-sqlite3';
-import { QueryError } from '../../sql/query-error.ts';
+import { QueryError, unavailableError } from '../../sql/query-error.ts';
 import type { Table } from '../../sql/schema.ts';
 import type { EngineQuery } from '../engine.ts';
 import { fileVersion } from '../file-version.ts';
@@ -54,6 +54,6 @@ await serve(async (request: SqliteRequest) => {
   } catch (error) {
     if (!(error instanceof Sqlite.SqliteError)) throw error;
     const reason = FILE_FAULTS.find(([code]) => error.code.startsWith(code))?.[1] ?? `cannot be read (${error.code})`;
-    throw new QueryError('unavailable', `The database file ${reason}.`);
+    throw unavailableError(`The database file ${reason}.`, { isTemporary: error.code.startsWith('SQLITE_BUSY') });
   }
 });
