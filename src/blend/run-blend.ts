@@ -64,7 +64,7 @@ async function runOnce(view: DatabaseView, sql: string, blender?: Blender, signa
   } catch (error) {
     if (!(error instanceof QueryError)) throw error;
     const asWritten = (text: string) => text.replace(/askrows_\w*/gi, '{{…}}');
-    throw new QueryError(error.code, asWritten(error.message), asWritten(error.withoutValues));
+    throw error.reworded(asWritten);
   }
 }
 

@@ -74,7 +74,7 @@ export async function openView({
       return { ...result, columns: result.columns.map(guarded.restore) };
     } catch (error) {
       if (!(error instanceof QueryError)) throw error;
-      throw new QueryError(error.code, guarded.restore(error.message), guarded.restore(error.withoutValues));
+      throw error.reworded(guarded.restore);
     }
   }
 
