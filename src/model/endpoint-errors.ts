@@ -14,6 +14,7 @@ const FAILURES = {
   ],
   rateLimited: ['rate-limited', 'The model provider is getting too many requests. Ask again in a minute.'],
   stalled: ['stalled', 'The model did not reply in time. Ask again, or raise ASKROWS_MODEL_TIMEOUT_MS.'],
+  timedOut: ['stalled', 'The model server did not reply in time. Ask again in a minute.'],
   cutOff: [
     'cut-off',
     "The model's reply was cut off, so it was not used. Ask a simpler question, or raise ASKROWS_MODEL_REPLY_TOKENS.",
@@ -35,6 +36,8 @@ const FAILURES = {
 
 type Failure = keyof typeof FAILURES;
 
+const TEMPORARY: Failure[] = ['rateLimited', 'unreachable', 'serverFault', 'timedOut'];
+
 const NO_CREDIT_CODES: unknown[] = [
   'insufficient_quota',
   'credit_balance_exhausted',
@@ -49,12 +52,12 @@ export function isOutOfCredit(error: { type?: unknown; code?: unknown }): boolea
 
 export function endpointError(failure: Failure, cause?: Error): ModelError {
   const [code, message] = FAILURES[failure];
-  return new ModelError(code, message, cause && { cause });
+  return Object.assign(new ModelError(code, message, cause && { cause }), { isTemporary: TEMPORARY.includes(failure) });
 }
 
 /** The provider's text can quote the key or the prompt, and causes get logged, so only the status and code are kept. */
 export function explainClientError(error: unknown): ModelError {
-  if (error instanceof APIConnectionTimeoutError) return endpointError('stalled');
+  if (error instanceof APIConnectionTimeoutError) return endpointError('timedOut');
   // fetch reports a connection that broke in the middle of the body as a TypeError.
   if (error instanceof APIConnectionError || error instanceof TypeError) return endpointError('unreachable');
   if (!(error instanceof APIError)) return endpointError('notChat');
@@ -67,7 +70,7 @@ function classify(error: APIError): Failure {
   if (status === 401 || code === 'invalid_api_key') return 'badKey';
   if (status === 404 || code === 'model_not_found') return 'unknownModel';
   if (status === 403) return 'forbidden';
-  if (status === 408 || status === 504) return 'stalled';
+  if (status === 408 || status === 504) return 'timedOut';
   if (status === 429) return 'rateLimited';
   if (code === 'content_filter') return 'filtered';
   if (status === 413 || code === 'context_length_exceeded' || type === 'exceed_context_size_error') {

@@ -57,6 +57,8 @@ export class ModelError extends Error {
   readonly code: ModelErrorCode;
   /** What a reply that could not be used still cost. */
   spent?: Omit<Completion, 'text'>;
+  /** The server is away or overloaded, so the same call may work in a moment. */
+  isTemporary = false;
 
   constructor(code: ModelErrorCode, message: string, options?: ErrorOptions) {
     super(message, options);
