@@ -16,7 +16,10 @@ export function addNotesCommands(program: Command): void {
   onDatabase(notes, 'import <file>', "read descriptions, join paths and values from dbt's manifest.json").action(
     async (file, options) => (await import('./notes.ts')).importFile(file, options),
   );
-  onDatabase(program, 'time-zone <zone>', 'set the zone in which "today" is meant, such as Europe/Berlin').action(
-    async (zone, options) => (await import('./administer.ts')).administer('setTimeZone', zone, options),
-  );
+  onDatabase(program, 'time-zone [zone]', 'set the zone in which days begin, such as Europe/Berlin')
+    .option('--stored-in <zone>', 'the zone of timestamps that are stored without one (UTC until it is set)')
+    .action(async (zone = '', options) => {
+      const zones = options.storedIn === undefined ? zone : `${zone} --stored-in ${options.storedIn}`;
+      await (await import('./administer.ts')).administer('setTimeZone', zones, options);
+    });
 }

@@ -6,6 +6,7 @@ import type { SharingLevel } from '../store/tables.ts';
 import { guardQuery } from './guard/guard-query.ts';
 import type { VisibleSchema } from './hiding/visible-schema.ts';
 import type { QuerySlots } from './query-slots.ts';
+import { UTC, type Zones } from './time-zone.ts';
 
 export type RunOptions = Omit<EngineQuery, 'sql' | 'limits'> & {
   limits?: Partial<QueryLimits>;
@@ -13,14 +14,12 @@ export type RunOptions = Omit<EngineQuery, 'sql' | 'limits'> & {
 };
 
 /** A database as one question sees it. Nothing hidden can be reached through it. */
-export interface DatabaseView {
+export interface DatabaseView extends Zones {
   name: string;
   /** The same object from one question to the next, for as long as nothing changes. */
   schema: Schema;
   /** How much of the data the model may see. */
   sharing: SharingLevel;
-  /** The IANA zone in which "today" and "last month" are meant. */
-  timeZone: string;
   /** The first table or column that a text names and this view lacks. Such a text must stay out of prompts. */
   hiddenNameIn(text: string): string | undefined;
   /** The columns whose values must stay out of prompts. */
@@ -40,6 +39,7 @@ interface ViewParts {
   engine: Engine;
   sharing: SharingLevel;
   timeZone: string;
+  storedIn?: string;
   limits: QueryLimits;
   slots: QuerySlots;
   record: DatabaseView['record'];
@@ -54,6 +54,7 @@ export async function openView({
   engine,
   sharing,
   timeZone,
+  storedIn = UTC,
   limits,
   slots,
   record,
@@ -83,6 +84,7 @@ export async function openView({
     schema: visible.schema,
     sharing,
     timeZone,
+    storedIn,
     hiddenNameIn: visible.hiddenNameIn,
     personal: visible.personal,
     dataVersion: () => engine.dataVersion(),

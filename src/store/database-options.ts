@@ -3,8 +3,10 @@ import type { SharingLevel, StoreDb } from './tables.ts';
 /** What admins have chosen for a database. Whatever is missing has its default. */
 export interface Chosen {
   sharing?: SharingLevel;
-  /** An IANA name. */
+  /** The IANA name of the reporting zone. */
   timeZone?: string;
+  /** The IANA name of the zone of timestamps that are stored without one. */
+  storedIn?: string;
   /** The channel that hears of disputes. Empty once that has been turned off. */
   reviewChannel?: string;
 }
