@@ -10,7 +10,7 @@ import { Hiding } from './hiding/hiding.ts';
 import { matchesPattern } from './hiding/table-patterns.ts';
 import { overlayNotes } from './overlay-notes.ts';
 import { QuerySlots, type SlotLimits } from './query-slots.ts';
-import { readTimeZone, UTC } from './time-zone.ts';
+import { describeZones, readZones, UTC, type Zones } from './time-zone.ts';
 
 export interface DatabaseOptions {
   name: string;
@@ -20,13 +20,12 @@ export interface DatabaseOptions {
   slots: SlotLimits;
 }
 
-export interface Overview {
+export interface Overview extends Zones {
   tables: string[];
   hidden: string[];
   /** A sentence for each file that could not be read. */
   unreadable: string[];
   sharing: SharingLevel;
-  timeZone: string;
 }
 
 const SHARING_LEVELS: Record<SharingLevel, string> = {
@@ -57,7 +56,7 @@ export class Database {
     const { store, limits } = this.#options;
     // Opening may bring over what was chosen while the database went by its path.
     const engine = await this.#open();
-    const { sharing, timeZone } = await this.#chosen();
+    const { sharing, ...zones } = await this.#chosen();
     const revision = await store.notes.revision(this.name);
     const readVisible = async () => {
       const full = await this.#readSchema();
@@ -67,7 +66,7 @@ export class Database {
       });
     };
     const record = (sql: string) => store.audit.add({ action: 'query', database: this.name, detail: sql });
-    return openView({ name: this.name, engine, sharing, timeZone, limits, slots: this.#slots, record, readVisible });
+    return openView({ name: this.name, engine, sharing, ...zones, limits, slots: this.#slots, record, readVisible });
   }
 
   /** This and the next three resolve to a sentence for the admin. */
@@ -90,9 +89,8 @@ export class Database {
   }
 
   async setTimeZone(typed: string): Promise<string> {
-    const timeZone = readTimeZone(typed);
-    await this.#options.store.options.set(this.name, { timeZone });
-    return `Reporting time zone ${timeZone}: "today" and "last month" go by its date, whoever asks.`;
+    await this.#options.store.options.set(this.name, readZones(typed));
+    return describeZones(await this.#chosen());
   }
 
   /** A pattern that matches nothing is more likely a slip than a plan. */
@@ -124,9 +122,9 @@ export class Database {
     await this.#slots.close();
   }
 
-  async #chosen(): Promise<{ sharing: SharingLevel; timeZone: string }> {
-    const { sharing = 'samples', timeZone = UTC } = await this.#options.store.options.get(this.name);
-    return { sharing, timeZone };
+  async #chosen(): Promise<Zones & { sharing: SharingLevel }> {
+    const { sharing = 'samples', timeZone = UTC, storedIn = UTC } = await this.#options.store.options.get(this.name);
+    return { sharing, timeZone, storedIn };
   }
 
   #open(): Promise<Engine> {

@@ -10,7 +10,7 @@ export const ADMIN_USAGE = [
   '`/ask-admin hide TABLE.COLUMN` hides a column, or a whole table, in every channel that asks this database.',
   '`/ask-admin show TABLE.COLUMN` undoes that.',
   '`/ask-admin sharing schema`, `samples` or `rows` sets how much of this database the model may see.',
-  '`/ask-admin time-zone ZONE` sets the zone in which "today" is meant for this database, such as `Europe/Berlin`.',
+  '`/ask-admin time-zone ZONE` sets the zone in which days begin, such as `Europe/Berlin`. Add `--stored-in ZONE` if timestamps without a zone are not in UTC.',
   NOTE_USAGE,
   '`/ask-admin allow guests` or `allow external` gives data here to guests, or to other organisations.',
   '`/ask-admin deny guests` or `deny external` undoes that.',

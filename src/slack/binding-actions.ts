@@ -43,11 +43,11 @@ export async function status(parts: SlackParts, channelId: string): Promise<stri
   if (!binding) return `${NOT_BOUND}\n${choices}`;
   const lines = [`This channel is bound to ${scope(binding)}.`, ...audience(binding), await budgetLine(parts, binding)];
   try {
-    const { tables, hidden, unreadable, sharing, timeZone } = await parts.databases
+    const { tables, hidden, unreadable, sharing, timeZone, storedIn } = await parts.databases
       .get(binding.database)
       .overview(binding.only);
     lines.push(`Tables: ${list(tables)}.`, `Hidden: ${list(hidden)}.`, `Sharing level: \`${sharing}\`.`);
-    lines.push(`Reporting time zone: \`${timeZone}\`.`);
+    lines.push(`Reporting time zone: \`${timeZone}\`. Timestamps without a zone are stored in \`${storedIn}\`.`);
     lines.push(...unreadable.slice(0, MAX_NAMES).map(escapeText));
   } catch (error) {
     if (!(error instanceof UserError)) throw error;
