@@ -50,7 +50,14 @@ export interface Schema {
   defaultSchema: string;
   tables: Table[];
   /** Files that should have become tables. Each reason names the cause and the place, and quotes no value. */
-  unreadable?: { name: string; reason: string }[];
+  unreadable?: Unreadable[];
+}
+
+export interface Unreadable {
+  name: string;
+  reason: string;
+  /** The name that its table would have had, or the first part of its tables' names. */
+  table?: string;
 }
 
 function nameParts(table: TableName, schema: Schema): string[] {
@@ -60,6 +67,14 @@ function nameParts(table: TableName, schema: Schema): string[] {
 /** A table's name for admins and for the store: `orders`, `archive.orders`, `"a.b"`. */
 export function tableId(table: TableName, schema: Schema): string {
   return nameParts(table, schema).map(idPart).join('.');
+}
+
+/** The reverse of `tableId`. */
+export function parseTableId(id: string, defaultSchema: string): TableName {
+  const parts = (id.match(/"(?:[^"]|"")*"|[^.]+/g) ?? []).map((part) =>
+    part.startsWith('"') ? part.slice(1, -1).replaceAll('""', '"') : part,
+  );
+  return { schema: parts.at(-2) ?? defaultSchema, name: parts.at(-1) ?? '' };
 }
 
 export function idPart(name: string): string {

@@ -1,3 +1,4 @@
+import { parseTableId } from '../../sql/schema.ts';
 import type { VisibilityRule } from '../../store/store.ts';
 import { looksLikeCredential } from './sensitive-names.ts';
 
@@ -19,7 +20,7 @@ export class RuleSet {
     const visible = this.#exact.get(key(table, column));
     if (visible !== undefined) return !visible;
     if (startsHidden || this.#hiddenInAnyCase.has(key(table, column).toLowerCase())) return true;
-    return column !== null && looksLikeCredential(column);
+    return column !== null && looksLikeCredential(column, parseTableId(table, '').name);
   }
 }
 
