@@ -36,6 +36,11 @@ export interface LoginRights {
 export interface Engine {
   /** Current at the time of the call, and the same object for as long as nothing has changed. */
   readSchema(): Promise<Schema>;
+  /**
+   * As of the last `readSchema`, a value that changes whenever tables may have been renamed or replaced. It is needed
+   * where two tables with the same columns can swap names and leave the schema as it was.
+   */
+  layoutVersion?(): string | null | undefined;
   /** A cheap value that changes whenever the data does, or null where there is none. */
   dataVersion(): Promise<string | null>;
   run(query: EngineQuery): Promise<QueryResult>;

@@ -6,6 +6,7 @@ import * as conversations from './migrations/0002-conversations.ts';
 import * as schedules from './migrations/0003-schedules.ts';
 import * as review from './migrations/0004-review.ts';
 import * as usage from './migrations/0005-usage.ts';
+import * as protection from './migrations/0008-protection.ts';
 import type { StoreDb } from './tables.ts';
 
 // A released migration is never edited or renamed; a change to the tables is a new entry.
@@ -15,6 +16,7 @@ const MIGRATIONS: Record<string, Migration> = {
   '0003-schedules': schedules,
   '0004-review': review,
   '0005-usage': usage,
+  '0008-protection': protection,
 };
 
 /** `schema` is where `db` keeps its tables, in a home that has schemas. */

@@ -28,6 +28,8 @@ export interface Tables {
     channel_id: string;
     database_name: string;
     only_tables: string | null;
+    /** The limits that the channel had on the databases that it asked before this one. */
+    former_limits: string | null;
     allow_guests: Flag;
     allow_external: Flag;
     direct_only: Flag;
@@ -43,7 +45,7 @@ export interface Tables {
     column_name: string;
     visible: Flag;
   };
-  known_schemas: { database_name: string; tables: string };
+  known_schemas: { database_name: string; tables: string; places: string | null };
   cache: { database_name: string; kind: string; cache_key: string; value: string; saved_at: number };
   questions: {
     id: string;
