@@ -2,6 +2,7 @@ import { access, constants } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { doubleQuoted, singleQuoted } from '../../sql/dialect.ts';
+import type { Unreadable } from '../../sql/schema.ts';
 import { driverError } from '../duckdb/driver-error.ts';
 import { withSession } from '../duckdb/session.ts';
 import { createTable } from './create-table.ts';
@@ -25,7 +26,7 @@ export interface ImportRequest {
 
 export interface ImportReply {
   tables: string[];
-  unreadable: { name: string; reason: string }[];
+  unreadable: Unreadable[];
 }
 
 /** A writer holds a row group and several blocks per column in memory. At the usual sizes, wide tables do not fit. */
@@ -40,14 +41,14 @@ export function importFile({ source, otherTables, database, workDir, memoryMb }:
   const reply: ImportReply = { tables: [], unreadable: [] };
   const taken = new Set(otherTables);
 
-  async function attempt(name: string, work: () => Promise<void>): Promise<void> {
+  async function attempt(name: string, table: string, work: () => Promise<void>): Promise<void> {
     try {
       await work();
     } catch (error) {
       const type = driverError(error)?.type;
       if (!(error instanceof FileFault) && (!type || PASSING_FAULTS.has(type))) throw error;
       const reason = type ? `DuckDB cannot load it (${type} error). Export it again.` : (error as FileFault).message;
-      reply.unreadable.push({ name, reason });
+      reply.unreadable.push({ name, table, reason });
     }
   }
 
@@ -68,7 +69,7 @@ export function importFile({ source, otherTables, database, workDir, memoryMb }:
         reply.tables.push(table);
       }
 
-      await attempt(source.fileName, async () => {
+      await attempt(source.fileName, source.table, async () => {
         const { path, format, table } = source;
         await access(path, constants.R_OK).catch(({ code }) => {
           throw new FileFault(`It cannot be opened (${code}). Check that askrows may read it.`);
@@ -82,8 +83,9 @@ export function importFile({ source, otherTables, database, workDir, memoryMb }:
         } else if (format === 'workbook') {
           const { readWorkbook } = await import('./read-workbook.ts');
           for (const { name, isMain, grid } of await readWorkbook(path)) {
-            await attempt(`${source.fileName}, sheet ${name}`, () =>
-              add(isMain ? table : `${table}_${tableName(name)}`, (staging) => stageGrid(grid, staging)),
+            const sheetTable = isMain ? table : `${table}_${tableName(name)}`;
+            await attempt(`${source.fileName}, sheet ${name}`, sheetTable, () =>
+              add(sheetTable, (staging) => stageGrid(grid, staging)),
             );
           }
         } else await add(table, (staging) => readJson(source, staging, { instance, workDir }));

@@ -50,7 +50,7 @@ export async function importSources(
           error.code === 'timeout'
             ? `Its import took over ${TIMEOUT_MINUTES} minutes. Load it into a DuckDB file, and register that.`
             : `Its import needs over ${memoryMb} MB of memory. Have ASKROWS_QUERY_MEMORY_MB raised.`;
-        manifest.unreadable.push({ name: source.fileName, reason });
+        manifest.unreadable.push({ name: source.fileName, table: source.table, reason });
         manifest.stoppedAtMb = memoryMb;
       }
     }

@@ -50,7 +50,10 @@ export class ImportedFiles {
     const { tables, unreadable } = manifest;
     if (tables.length > 0) return { path: join(this.#folder, version, DATABASE), version, unreadable };
     const reasons = unreadable.map(({ name, reason }) => `${name} cannot be read. ${reason}`);
-    throw new QueryError('unavailable', reasons.join('\n') || 'No data file holds a table or a list of records.');
+    // A reason may name a hidden column, so the error also has a form without the reasons.
+    const withoutReasons = 'No data file can be read. An admin can see why with `askrows doctor`.';
+    if (reasons.length > 0) throw new QueryError('unavailable', reasons.join('\n'), withoutReasons);
+    throw new QueryError('unavailable', 'No data file holds a table or a list of records.');
   }
 
   async close(): Promise<void> {
