@@ -19,6 +19,16 @@ const FAILURES = {
     'cut-off',
     "The model's reply was cut off, so it was not used. Ask a simpler question, or raise ASKROWS_MODEL_REPLY_TOKENS.",
   ],
+  brokeOff: ['unavailable', 'The model server failed in the middle of its reply, so it was not used. Ask again.'],
+  unfinished: [
+    'cut-off',
+    "The model server did not mark its reply as finished, so it was not used. Ask again, or check the server's log.",
+  ],
+  promptCut: [
+    'prompt-too-long',
+    'The model server read only part of the prompt, so its reply was not used. Give it a context window of twice ' +
+      'ASKROWS_PROMPT_TOKENS (on Ollama, set OLLAMA_CONTEXT_LENGTH=16384 and restart it), or lower that setting.',
+  ],
   promptTooLong: ['prompt-too-long', 'The prompt is too long for this model. Lower ASKROWS_PROMPT_TOKENS.'],
   badReplyLimit: ['unavailable', 'The model does not accept this reply limit. Lower ASKROWS_MODEL_REPLY_TOKENS.'],
   badParameter: [
@@ -34,9 +44,9 @@ const FAILURES = {
   notChat: ['unavailable', 'The reply was not a chat completion. Check OPENAI_BASE_URL, which usually ends in /v1.'],
 } satisfies Record<string, [ModelErrorCode, string]>;
 
-type Failure = keyof typeof FAILURES;
+export type Failure = keyof typeof FAILURES;
 
-const TEMPORARY: Failure[] = ['rateLimited', 'unreachable', 'serverFault', 'timedOut'];
+const TEMPORARY: Failure[] = ['rateLimited', 'unreachable', 'serverFault', 'timedOut', 'brokeOff'];
 
 const NO_CREDIT_CODES: unknown[] = [
   'insufficient_quota',

@@ -1,12 +1,13 @@
 import { hash } from 'node:crypto';
 import { APIError, BadRequestError, type OpenAI } from 'openai';
-import { z } from 'zod';
 import { startDeadline } from '../start-deadline.ts';
-import { buildChatRequest, type ChatSettings, type TokenLimitField } from './chat-request.ts';
+import { buildChatRequest, type ChatSettings, isOpenAiUrl, type TokenLimitField } from './chat-request.ts';
+import { doubledPrompt, mayBeCut, readsWhole, textOf } from './cut-prompt.ts';
 import { createEndpointClient } from './endpoint-client.ts';
 import { endpointError, explainClientError } from './endpoint-errors.ts';
-import type { Completion, CompletionRequest, Message, Model } from './model.ts';
-import { type ReplyShape, shapeAsJsonSchema } from './reply-shape.ts';
+import { type Completion, type CompletionRequest, type Model, ModelError } from './model.ts';
+import { parseResponse, readText, type TokenCounts, tokenCounts } from './read-response.ts';
+import { shapeAsJsonSchema } from './reply-shape.ts';
 
 export interface EndpointSettings extends ChatSettings {
   apiKey?: string;
@@ -14,15 +15,8 @@ export interface EndpointSettings extends ChatSettings {
   timeoutMs: number;
 }
 
-const choiceSchema = z.object({
-  finish_reason: z.string().nullish(),
-  message: z.object({ content: z.string().nullish(), refusal: z.string().nullish() }).optional(),
-});
-
-const responseSchema = z.object({
-  choices: z.tuple([choiceSchema], z.unknown()),
-  usage: z.object({ prompt_tokens: z.number().nullish(), completion_tokens: z.number().nullish() }).nullish(),
-});
+/** Only the count of a trial prompt matters, so its reply is cut short. OpenAI's models accept no lower limit. */
+const TRIAL_REPLY_TOKENS = 16;
 
 export class EndpointModel implements Model {
   readonly name: string;
@@ -31,6 +25,8 @@ export class EndpointModel implements Model {
   readonly #client: OpenAI;
   #tokenLimitField: TokenLimitField | undefined;
   #takesSchemas = true;
+  /** The length of the longest prompt that the server is known to read whole. */
+  #provenLength: number;
 
   constructor(settings: EndpointSettings) {
     this.name = settings.name;
@@ -38,25 +34,57 @@ export class EndpointModel implements Model {
     this.identity = hash('sha256', JSON.stringify([name, baseUrl, temperature, reasoningEffort, maxReplyTokens]));
     this.#settings = settings;
     this.#client = createEndpointClient(settings);
+    // OpenAI refuses a prompt that is too long.
+    this.#provenLength = isOpenAiUrl(baseUrl) ? Infinity : 0;
   }
 
-  async complete({ messages, signal, shape }: CompletionRequest): Promise<Completion> {
+  async complete(request: CompletionRequest): Promise<Completion> {
+    const response = await this.#call(request, this.#settings);
+    const counts = tokenCounts(response);
+    const spent = { promptTokens: counts.promptTokens, completionTokens: counts.completionTokens };
+    const reply = (await this.#wasCut(request, counts, spent))
+      ? { failure: 'promptCut' as const }
+      : readText(response, request);
+    if ('failure' in reply) throw Object.assign(endpointError(reply.failure), { spent });
+    return { ...reply, ...spent };
+  }
+
+  async close(): Promise<void> {}
+
+  /** Whether the server dropped part of the prompt. What it costs to find that out is added to `spent`. */
+  async #wasCut({ messages, signal }: CompletionRequest, counts: TokenCounts, spent: Omit<Completion, 'text'>) {
+    if (textOf(messages).length <= this.#provenLength || !mayBeCut(messages, counts)) return false;
+    const doubled = doubledPrompt(messages);
+    const settings = { ...this.#settings, maxReplyTokens: TRIAL_REPLY_TOKENS };
+    try {
+      const trial = tokenCounts(await this.#call({ messages: doubled, signal }, settings));
+      spent.promptTokens += trial.promptTokens;
+      spent.completionTokens += trial.completionTokens;
+      if (!readsWhole(doubled, counts, trial)) return true;
+      this.#provenLength = textOf(doubled).length;
+    } catch (error) {
+      if (!(error instanceof ModelError && error.code === 'prompt-too-long')) throw error;
+      // This server refuses what it cannot hold.
+      this.#provenLength = Infinity;
+    }
+    return false;
+  }
+
+  async #call({ signal, ...request }: CompletionRequest, settings: EndpointSettings) {
     signal?.throwIfAborted();
-    const deadline = startDeadline(this.#settings.timeoutMs, signal);
-    const response = await this.#send(messages, shape, deadline.signal)
+    const deadline = startDeadline(settings.timeoutMs, signal);
+    const body = await this.#send({ ...request, signal: deadline.signal }, settings)
       .catch((error: unknown) => {
         signal?.throwIfAborted();
         throw deadline.hasPassed() ? endpointError('stalled') : explainClientError(error);
       })
       .finally(deadline.end);
-    return readCompletion(response);
+    return parseResponse(body);
   }
 
-  async close(): Promise<void> {}
-
-  async #send(messages: Message[], shape: ReplyShape | undefined, signal: AbortSignal): Promise<unknown> {
+  async #send({ messages, shape, signal }: CompletionRequest, settings: ChatSettings): Promise<unknown> {
     const field = this.#tokenLimitField;
-    const request = buildChatRequest(this.#settings, messages, field);
+    const request = buildChatRequest(settings, messages, field);
     if (shape && this.#takesSchemas) {
       request.response_format = {
         type: 'json_schema',
@@ -74,27 +102,13 @@ export class EndpointModel implements Model {
         error.code === 'unsupported_parameter'
       ) {
         this.#tokenLimitField = 'max_completion_tokens';
-        return this.#send(messages, shape, signal);
+        return this.#send({ messages, shape, signal }, settings);
       }
       // Servers have no common code for "no schemas here". If the request works without one, that was it.
       if (!request.response_format || !(error instanceof APIError) || ![400, 422].includes(error.status)) throw error;
-      const response = await this.#send(messages, undefined, signal);
+      const response = await this.#send({ messages, signal }, settings);
       this.#takesSchemas = false;
       return response;
     }
   }
-}
-
-function readCompletion(response: unknown): Completion {
-  const parsed = responseSchema.safeParse(response);
-  if (!parsed.success) throw endpointError('notChat');
-  const { choices, usage } = parsed.data;
-  const [{ finish_reason: finishReason, message }] = choices;
-  const spent = { promptTokens: usage?.prompt_tokens ?? 0, completionTokens: usage?.completion_tokens ?? 0 };
-  // A query that lost its end can still be valid SQL, with another meaning.
-  if (finishReason === 'length') throw Object.assign(endpointError('cutOff'), { spent });
-  if (finishReason === 'content_filter') throw endpointError('filtered');
-  if (message?.refusal) throw endpointError('refused');
-  if (!message?.content?.trim()) throw endpointError('empty');
-  return { text: message.content, ...spent };
 }

@@ -30,7 +30,7 @@ export interface Model {
   readonly name: string;
   /** Differs wherever replies may, and so belongs in a cache's key. It holds no secret. */
   readonly identity: string;
-  /** Rejects with a `ModelError`, or with the signal's reason. A reply that was cut off is never returned. */
+  /** Rejects with a `ModelError`, or with the signal's reason. Only a finished reply to the whole prompt is returned. */
   complete(request: CompletionRequest): Promise<Completion>;
   close(): Promise<void>;
 }

@@ -17,12 +17,13 @@ export function shapeAsJsonSchema({ type, choices, list }: ReplyShape): Record<s
   return { type: 'object', properties: { answer }, required: ['answer'], additionalProperties: false };
 }
 
+/** No value has a greatest length: the grammar would end a longer one there, and it would pass for finished. */
 const RULES = {
-  integer: '"-"? [0-9]{1,20}',
-  number: '"-"? [0-9]{1,20} ("." [0-9]{1,20})?',
+  integer: '"-"? [0-9]+',
+  number: '"-"? [0-9]+ ("." [0-9]+)?',
   boolean: '[tT] "rue" | [fF] "alse" | [yY] "es" | [nN] "o"',
   date: '[0-9]{4} "-" [0-9]{2} "-" [0-9]{2}',
-  text: '[^"\\\\\\n]{1,200}',
+  text: '[^"\\\\\\n]+',
 };
 
 /**
@@ -35,7 +36,7 @@ export function shapeAsGrammar({ type, choices, list }: ReplyShape): string {
     [text, capitalised(text)].map((one) => JSON.stringify(one).slice(1, -1)),
   );
   const value = spellings ? [...new Set(spellings)].map((text) => JSON.stringify(text)).join(' | ') : RULES[type];
-  const many =
-    list && `"[" (quoted (", " quoted){0,${Math.max((list.max ?? 50) - 1, 0)}})${list.min === 0 ? '?' : ''} "]"`;
+  const more = list?.max === undefined ? '*' : `{0,${Math.max(list.max - 1, 0)}}`;
+  const many = list && `"[" (quoted (", " quoted)${more})${list.min === 0 ? '?' : ''} "]"`;
   return `root ::= ${many ?? 'value | quoted'} | "null"\nquoted ::= "\\"" value "\\""\nvalue ::= ${value}`;
 }

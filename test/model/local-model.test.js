@@ -90,6 +90,14 @@ test('never returns a reply that reached the cap or the end of the window', asyn
   await expect(looping.complete(asking('x'.repeat(600)))).rejects.toThrow('ASKROWS_PROMPT_TOKENS');
 });
 
+test('does not pass off a value that its form cut short as finished', async () => {
+  const looping = await open({ source: 'acme/looping', maxReplyTokens: 300 });
+  const request = { ...asking('hi'), shape: { type: 'text' } };
+  await expect(looping.complete(request)).rejects.toMatchObject({ code: 'cut-off' });
+  const listed = await model.complete({ ...asking('hi'), shape: { type: 'boolean', list: { min: 1, max: 1 } } });
+  expect(listed.text).toMatch(/^(\["\w+"\]|null)$/);
+});
+
 test('reads a shared prefix only once', async () => {
   const session = await LlamaSession.load((await obtainModelFile(settings, () => {})).path, 1);
   onTestFinished(() => session.close());
