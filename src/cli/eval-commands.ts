@@ -28,7 +28,7 @@ export function addEvalCommands(program: Command): void {
     .option('--sample <count>', 'ask only this many questions, drawn at random', wholeNumber)
     .option('--seed <text>', 'decides the sample', '1')
     .option('--today <date>', 'the date in prompts, as YYYY-MM-DD', calendarDate)
-    .option('--keep-distinct', 'compare results without first removing DISTINCT from both queries')
+    .option('--keep-distinct', 'with --databases, compare results without first removing DISTINCT from both queries')
     .option('--out <file>', 'write each result as it comes, and resume from this file')
     .option('--no-cache', 'neither use nor save model replies')
     .addOption(

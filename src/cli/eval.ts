@@ -83,7 +83,8 @@ function evaluateOnDatabase(settings: Settings, db: string, file: string | undef
       );
     }
     const subject = { services, open: async () => ({ database, goldDatabase: database }) };
-    return evaluate(subject, questions, { ...options, areHeldOut: Boolean(file) });
+    // Benchmarks ignore DISTINCT, but on a team's own data a count without it is a wrong number.
+    return evaluate(subject, questions, { ...options, keepDistinct: true, areHeldOut: Boolean(file) });
   }, settings);
 }
 

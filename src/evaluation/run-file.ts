@@ -37,12 +37,12 @@ export interface Run {
   results: Result[];
 }
 
-/** JSON Lines: a header, then a result a line. An interruption may have left half a line at the end. */
+/** JSON Lines: a header, then a result a line. */
 export function readRun(path: string): Run {
-  const bytes = onFile(path, () => readFileSync(path));
+  const lines = onFile(path, () => readFileSync(path, 'utf8')).split('\n');
+  if (isHalfLine(lines.at(-1) ?? '')) lines.pop();
   try {
-    const lines = bytes.toString().split('\n').slice(0, -1);
-    const [header, ...results] = lines.map((line) => JSON.parse(line));
+    const [header, ...results] = lines.filter((line) => line.trim()).map((line) => JSON.parse(line));
     return { header: headerSchema.parse(header), results: z.array(resultSchema).parse(results) };
   } catch (cause) {
     throw new UserError(`${path} is not a file that "askrows eval --out" wrote. Name another.`, { cause });
@@ -68,8 +68,23 @@ export function continueRun(path: string, header: RunHeader, earlier?: Run): (re
   if (changed) {
     throw new UserError(`${path} holds a run with another ${changed}. Name another file with --out, or delete it.`);
   }
-  onFile(path, () => truncateSync(path, readFileSync(path).lastIndexOf('\n') + 1));
+  onFile(path, () => {
+    const bytes = readFileSync(path);
+    const lastLineAt = bytes.lastIndexOf('\n') + 1;
+    if (isHalfLine(bytes.subarray(lastLineAt).toString())) truncateSync(path, lastLineAt);
+    else appendFileSync(path, '\n');
+  });
   return append;
+}
+
+/** What follows the last line break is a whole result, unless it is empty or an interruption cut it short. */
+function isHalfLine(text: string): boolean {
+  try {
+    JSON.parse(text);
+    return false;
+  } catch {
+    return true;
+  }
 }
 
 function onFile<T>(path: string, work: () => T): T {

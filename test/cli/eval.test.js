@@ -147,3 +147,11 @@ test('a bad file names its faults, and a file that is not a run is never written
   expect((await cli([...FILE, '--out', 'questions.json'])).stderr).toContain('Name another');
   expect(JSON.parse(readFileSync(join(cwd, 'questions.json')))).toEqual(QUESTIONS);
 });
+
+test("on a team's own database, a count that lacks DISTINCT is wrong", async () => {
+  const { model, json } = await setUp([
+    { db_id: 'zoo', question: 'How many name lengths?', query: 'SELECT count(DISTINCT length(name)) FROM pet' },
+  ]);
+  model.setReply('SELECT count(length(name)) FROM pet');
+  expect(await json(['eval', 'questions.json', '--db', 'zoo'])).toMatchObject({ total: 1, correct: 0 });
+});
