@@ -1,8 +1,8 @@
+import type { Block, Field, Query } from '../../sql/query.ts';
 import type { Span } from '../../sql/statement.ts';
 import { unquoted } from '../../sql/tokens.ts';
 import type { Subject } from './check.ts';
 import { asComparison, type Comparison } from './comparisons.ts';
-import type { Block, Field, Query } from './query.ts';
 
 /** Days since 1970, both included. An open end is infinite. */
 export interface Period {

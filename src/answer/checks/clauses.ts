@@ -1,6 +1,6 @@
 import { wordSet } from '../../sql/dialect.ts';
+import type { Block, Query } from '../../sql/query.ts';
 import { contains, type Span } from '../../sql/statement.ts';
-import type { Block, Query } from './query.ts';
 
 const AGGREGATES = wordSet(`
   count sum avg total min max group_concat string_agg array_agg json_agg json_group_array median mode any_value

@@ -1,6 +1,6 @@
 import { operandAt } from '../../sql/operands.ts';
+import type { Query } from '../../sql/query.ts';
 import type { Span } from '../../sql/statement.ts';
-import type { Query } from './query.ts';
 
 export interface Comparison {
   whole: Span;

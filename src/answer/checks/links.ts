@@ -1,6 +1,6 @@
+import type { Block, Field, Query, Source } from '../../sql/query.ts';
 import { conditionsOf } from './clauses.ts';
 import { asComparison } from './comparisons.ts';
-import type { Block, Field, Query, Source } from './query.ts';
 
 /** The pairs of columns that a SELECT requires to be equal. */
 export function linksOf(query: Query, block: Block): [Field, Field][] {

@@ -1,6 +1,6 @@
+import type { Field } from '../../sql/query.ts';
 import { type Finding, nameOf, type Subject } from './check.ts';
 import { aggregatesOf } from './clauses.ts';
-import type { Field } from './query.ts';
 
 /** Keys that are also quantities. */
 const MEASURE = /year|date|time|(\b|_)age|rank|level|grade|rating|score|size|amount|price/i;

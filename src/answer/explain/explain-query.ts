@@ -1,8 +1,8 @@
+import { type Block, Query } from '../../sql/query.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Schema } from '../../sql/schema.ts';
 import type { Span } from '../../sql/statement.ts';
 import { aggregatesOf, groupsOf, limitOf, sortKeysOf } from '../checks/clauses.ts';
-import { type Block, Query } from '../checks/query.ts';
 import { allWords } from './condition-words.ts';
 import { rowWords } from './row-words.ts';
 import { giveUp, TooComplex } from './too-complex.ts';

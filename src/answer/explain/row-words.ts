@@ -1,7 +1,7 @@
+import type { Field, Query, Source } from '../../sql/query.ts';
 import { sameTable } from '../../sql/schema.ts';
 import type { Span } from '../../sql/statement.ts';
 import { asComparison } from '../checks/comparisons.ts';
-import type { Field, Query, Source } from '../checks/query.ts';
 import { allWords } from './condition-words.ts';
 import { giveUp } from './too-complex.ts';
 import type { Place } from './value-words.ts';

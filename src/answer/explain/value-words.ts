@@ -1,8 +1,8 @@
+import type { Block, Field, Query } from '../../sql/query.ts';
 import type { Span } from '../../sql/statement.ts';
 import { contains } from '../../sql/statement.ts';
 import { unquoted } from '../../sql/tokens.ts';
 import { aggregatesOf } from '../checks/clauses.ts';
-import type { Block, Field, Query } from '../checks/query.ts';
 import { giveUp } from './too-complex.ts';
 
 /** The SELECT that is being put into words. */

@@ -1,0 +1,143 @@
+import { parseQuery } from './parse.ts';
+import { resolveReferences } from './references.ts';
+import type { Column, Schema, Table } from './schema.ts';
+import { type Joined, joinsIn, outerSelect, type Select, selectAt, splitAlias } from './select-clauses.ts';
+import { contains, type Span, Statement } from './statement.ts';
+import { isName, type Token, unquoted } from './tokens.ts';
+
+export interface Source extends Joined {
+  /** Absent for a CTE, a subquery or a function. */
+  stored?: Table;
+}
+
+export interface Block extends Select {
+  sources: Source[];
+}
+
+/** A place where a query names a column of a table. */
+export interface Field {
+  span: Span;
+  source: Source;
+  table: Table;
+  column: Column;
+}
+
+export function sameField(a: Field | undefined, b: Field | undefined): boolean {
+  return a !== undefined && a.source === b?.source && a.column === b.column;
+}
+
+const folded = (token: Token | undefined) => token && unquoted(token).toLowerCase();
+
+/** A statement whose SELECTs, tables and columns are known. Throws a `QueryError` for SQL that cannot be parsed. */
+export class Query extends Statement {
+  readonly schema: Schema;
+  readonly blocks: Block[];
+  /** The SELECT whose rows are the result, unless several are combined. */
+  readonly main?: Block;
+
+  constructor(sql: string, schema: Schema) {
+    super(sql, schema.dialect);
+    this.schema = schema;
+    const { relations } = resolveReferences(parseQuery(sql, schema.dialect), schema);
+    const stored = ({ table }: Joined) => relations.find(({ name }) => name.start === table?.start)?.table;
+    this.blocks = this.find(this.all, 'select')
+      .flatMap((index) => selectAt(this, index) ?? [])
+      .map((select) => ({ ...select, sources: joinsIn(this, select.from).map((j) => ({ ...j, stored: stored(j) })) }));
+    this.main = this.blocks.find(({ whole, isArm }) => !isArm && this.levelOf(whole.from).from === 0);
+  }
+
+  /** Where any of the words occurs in a span, at any depth. */
+  find(span: Span | undefined, ...words: string[]): number[] {
+    return this.#indexes(span).filter((index) => words.includes(this.word(index)));
+  }
+
+  /** The tokens of a span that belong to this SELECT, and not to its subqueries. */
+  own(block: Block, span: Span = block.whole): number[] {
+    const inner = this.blocks.filter((other) => other !== block && contains(block.whole, other.whole.from));
+    return this.#indexes(span).filter((index) => !inner.some(({ whole }) => contains(whole, index)));
+  }
+
+  /** The contents of the brackets that open at a token. */
+  inside(opener: number): Span {
+    return { from: opener + 1, to: this.partner(opener) };
+  }
+
+  isSubquery(span: Span): boolean {
+    return this.isBracketed(span) && ['select', 'with'].includes(this.word(span.from + 1));
+  }
+
+  isBracketed(span: Span): boolean {
+    return this.word(span.from) === '(' && this.partner(span.from) === span.to - 1;
+  }
+
+  bare(span: Span): Span {
+    return this.isBracketed(span) && !this.isSubquery(span) ? this.bare(this.inside(span.from)) : span;
+  }
+
+  /** The span's token, if it has just one. */
+  only(span: Span): Token | undefined {
+    return span.to - span.from === 1 ? this.tokens[span.from] : undefined;
+  }
+
+  /** Equal for two spellings of the same expression. */
+  key(span: Span): string {
+    const { from, to } = this.bare(span);
+    return this.tokens
+      .slice(from, to)
+      .map((token) => (token.kind === 'string' ? token.text : folded(token)))
+      .join(' ');
+  }
+
+  /** The column that a span names, if that is all it does and there is no doubt which. */
+  field(written: Span): Field | undefined {
+    const span = this.bare(written);
+    const isQualified = span.to - span.from === 3 && this.word(span.from + 1) === '.';
+    const name = this.tokens[span.to - 1];
+    if (!isName(name) || !(isQualified || this.only(span))) return undefined;
+    for (let select = selectAt(this, span.from); select; select = outerSelect(this, select)) {
+      const start = select.whole.from;
+      const all = this.blocks.find(({ whole }) => whole.from === start)?.sources ?? [];
+      const sources = all.filter((source) => !isQualified || folded(source.name) === folded(this.tokens[span.from]));
+      const found = sources.flatMap((source) => {
+        const column = source.stored?.columns.find((candidate) => candidate.name.toLowerCase() === folded(name));
+        return source.stored && column ? [{ span, source, table: source.stored, column }] : [];
+      });
+      if (found.length > 0) return found.length === 1 ? found[0] : undefined;
+      if (sources.some(({ stored }) => isQualified || !stored)) return undefined;
+    }
+    return undefined;
+  }
+
+  /** Every place in a span that may name a column. */
+  names(span: Span): Span[] {
+    return this.#indexes(span)
+      .filter((at) => isName(this.tokens[at]) && !['.', '('].includes(this.word(at + 1)) && this.word(at - 1) !== 'as')
+      .map((at) => ({ from: this.word(at - 1) === '.' ? at - 2 : at, to: at + 1 }));
+  }
+
+  fields(span: Span): Field[] {
+    return this.names(span).flatMap((name) => this.field(name) ?? []);
+  }
+
+  outputs(block: Block): { value: Span; alias?: Token }[] {
+    return this.items(block.list).map((item) => splitAlias(this, item));
+  }
+
+  /** What an item of GROUP BY or ORDER BY stands for, when it is the position or the alias of an output. */
+  meaning(block: Block, item: Span): Span {
+    const token = this.only(item);
+    const outputs = this.outputs(block);
+    if (token?.kind === 'number') {
+      const before = outputs.slice(0, Number(token.text));
+      const hasStar = before.some(({ value }) => this.word(value.to - 1) === '*');
+      return hasStar ? item : (before.at(-1)?.value ?? item);
+    }
+    // A column outranks an alias everywhere but in ORDER BY.
+    if (!isName(token) || (!contains(block.order, item.from) && this.field(item))) return item;
+    return outputs.find(({ alias }) => folded(alias) === folded(token))?.value ?? item;
+  }
+
+  #indexes(span: Span | undefined): number[] {
+    return span ? Array.from({ length: span.to - span.from }, (_, offset) => span.from + offset) : [];
+  }
+}
