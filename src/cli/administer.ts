@@ -1,3 +1,4 @@
+import { printNotesLeftOut } from './notes.ts';
 import { withServices } from './services.ts';
 
 /** The commands that change one thing about a database, and say what that did. */
@@ -6,5 +7,9 @@ export function administer(
   argument: string,
   { db }: { db: string },
 ): Promise<void> {
-  return withServices(async ({ databases }) => console.log(await databases.find(db)[verb](argument)));
+  return withServices(async (services) => {
+    const database = services.databases.find(db);
+    console.log(await database[verb](argument));
+    if (verb === 'hide') await printNotesLeftOut(services, database);
+  });
 }

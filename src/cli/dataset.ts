@@ -33,7 +33,7 @@ export function exportDataset(options: DatasetOptions & { db: string }): Promise
       else return { pair, index, database: view.name };
       return [];
     });
-    writeDataset([...withheld, ...(await examine(services, view, open)).entries], [], options);
+    writeDataset([...withheld, ...(await examine(services, view, open, options.tokens)).entries], [], options);
   });
 }
 
@@ -50,7 +50,7 @@ export function buildDataset(file: string, options: DatasetOptions & { databases
           lent: [],
         });
         if (!existsSync(path)) return skipAll(path);
-        return examineFile(services, path, questions).catch((error) => {
+        return examineFile(services, path, questions, options.tokens).catch((error) => {
           if (!(error instanceof QueryError || error instanceof UserError)) throw error;
           return skipAll(`${path}: ${error.message}`);
         });
@@ -62,7 +62,7 @@ export function buildDataset(file: string, options: DatasetOptions & { databases
   });
 }
 
-async function examineFile(services: Services, path: string, questions: NumberedQuestion[]) {
+async function examineFile(services: Services, path: string, questions: NumberedQuestion[], budgetTokens: number) {
   const database = services.databases.find(path);
   try {
     // With what is hidden, or the quoted name of a hidden column would become a string.
@@ -71,7 +71,7 @@ async function examineFile(services: Services, path: string, questions: Numbered
       ...place,
       pair: { question, askedOn, sql: withStandardStrings(gold[0] as string, whole) },
     }));
-    const { entries, source } = await examine(services, await database.view(), pairs);
+    const { entries, source } = await examine(services, await database.view(), pairs, budgetTokens);
     const isRegistered = services.databases.names().includes(database.name);
     return { entries, lent: isRegistered ? [] : lendTables(source.schema, source.profiles) };
   } finally {
@@ -83,13 +83,14 @@ async function examine(
   { settings, store }: Services,
   view: DatabaseView,
   pairs: { pair: Pair; index: number; database: string }[],
+  budgetTokens: number,
 ) {
   const { schema } = view;
   const source: TrainingSource = {
     schema,
     // With no time limit, so that the same seed gives the same lines.
     profiles: await profileCache(store.cache, settings.ASKROWS_LOW_CARDINALITY).load(view, schema.tables, Infinity),
-    notes: (await new NoteFinder(store).find(view, '')).stable,
+    notes: (await new NoteFinder(store, budgetTokens).find(view, '')).stable,
     lesson: view.sharing === 'rows' ? 'rules' : 'none',
   };
   const entries: (Candidate | Skipped)[] = [];

@@ -1,7 +1,9 @@
+import type { Database } from '../database/database.ts';
 import { Notebook } from '../learning/notes/notebook.ts';
 import { readText } from '../read-text.ts';
+import { promptTokens } from './model-settings.ts';
 import { printable } from './printable.ts';
-import { withServices } from './services.ts';
+import { type Services, withServices } from './services.ts';
 
 export function list({ db }: { db: string }): Promise<void> {
   return withNotebook(db, async (notebook) => {
@@ -26,6 +28,16 @@ export function importFile(file: string, { db }: { db: string }): Promise<void> 
   });
 }
 
+/** After a change to what can be seen. `channel` limits this to one channel, which has those table patterns. */
+export async function printNotesLeftOut(services: Services, database: Database, channel?: { only: string[] | null }) {
+  const lines = await notebookOf(services, database, channel?.only).leftOut(channel ? 'here' : 'everywhere');
+  for (const line of lines) console.log(printable(line));
+}
+
 function withNotebook(db: string, use: (notebook: Notebook) => Promise<void>): Promise<void> {
-  return withServices(({ store, databases }) => use(new Notebook(store.notes, databases.find(db))));
+  return withServices((services) => use(notebookOf(services, services.databases.find(db))));
+}
+
+function notebookOf({ store, settings }: Services, database: Database, only?: string[] | null): Notebook {
+  return new Notebook({ store, database, budgetTokens: promptTokens(settings), only });
 }

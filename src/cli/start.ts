@@ -8,7 +8,7 @@ import { startListening } from '../slack/start-listening.ts';
 import { openWorkspace } from '../slack/workspace.ts';
 import { ASKROWS, actAs } from '../store/actor.ts';
 import { chooseTransport, requireBotToken, requireDatabase, requireModel } from './bot-settings.ts';
-import { modelPrices } from './model-settings.ts';
+import { modelPrices, promptTokens } from './model-settings.ts';
 import { type Answerer, openAnswerer } from './open-answerer.ts';
 import { type Services, withServices } from './services.ts';
 import { startWorker } from './start-worker.ts';
@@ -55,6 +55,7 @@ async function run(services: Services, role: Role, status: Status): Promise<void
   const limits = {
     questionsPerHour: settings.ASKROWS_QUESTIONS_PER_HOUR,
     dailyTokens: settings.ASKROWS_DAILY_TOKENS,
+    promptTokens: promptTokens(settings),
     prices: modelPrices(settings),
   };
   const queue = await openJobQueue({ redisUrl: settings.REDIS_URL, logger });

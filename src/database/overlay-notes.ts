@@ -17,10 +17,24 @@ export function overlayNotes(full: Schema, notes: Note[], plain: VisibleSchema, 
   const byTable = Map.groupBy(notes, (note) => 'table' in note && tables.get(note.table));
   if (!full.tables.some((table) => byTable.has(table))) return full;
 
-  function described(own: Note[], column: string | null): string | undefined {
+  function descriptionOf(own: Note[], column: string | null) {
     const all = own.flatMap((note) => (note.kind === 'description' && note.column === column ? note : []));
-    const chosen = all.find(({ source }) => source === 'admin') ?? all[0];
+    return all.find(({ source }) => source === 'admin') ?? all[0];
+  }
+
+  function described(own: Note[], column: string | null): string | undefined {
+    const chosen = descriptionOf(own, column);
     return chosen && !plain.hiddenNameIn(chosen.text) ? chosen.text : undefined;
+  }
+
+  /** An answer that reads what an admin described says so if the model could not be shown the description. */
+  function caveat(own: Note[], table: Table, column?: Column): string | undefined {
+    const chosen = descriptionOf(own, column?.name ?? null);
+    const existing = (column ?? table).caveat;
+    if (chosen?.source !== 'admin' || !plain.hiddenNameIn(chosen.text)) return existing;
+    const subject = column ? `${table.name}.${column.name}` : table.name;
+    const leftOut = `A note on ${subject} was left out, because it names data that cannot be used here. The answer may not follow it.`;
+    return existing ? `${existing} ${leftOut}` : leftOut;
   }
 
   function comment(own: Note[], column: Column): string | undefined {
@@ -63,7 +77,12 @@ export function overlayNotes(full: Schema, notes: Note[], plain: VisibleSchema, 
       return {
         ...table,
         comment: described(own, null) ?? table.comment,
-        columns: table.columns.map((column) => ({ ...column, comment: comment(own, column) })),
+        caveat: caveat(own, table),
+        columns: table.columns.map((column) => ({
+          ...column,
+          comment: comment(own, column),
+          caveat: caveat(own, table, column),
+        })),
         foreignKeys: foreignKeys(own, table),
       };
     }),

@@ -79,7 +79,7 @@ export class Prompter {
     const shown = isWhole ? schema.tables.length : 2 * TABLES_WITH_VALUES;
     const found = await known.catalog.lookUp(view, {
       question,
-      notes: matched,
+      notes: [...notes.defining, ...(extras.notes ?? [])],
       proven: (nearest[0] ?? examples[0])?.usage.tables,
       shown,
     });
@@ -112,7 +112,7 @@ export class Prompter {
     const known = this.#databases.get(database) ?? {
       catalog: new Catalog(this.#store.cache, this.#settings.lowCardinality),
       examples: new ExampleFinder(this.#store.examples),
-      notes: new NoteFinder(this.#store),
+      notes: new NoteFinder(this.#store, this.#settings.budgetTokens),
     };
     this.#databases.set(database, known);
     return known;

@@ -1,21 +1,20 @@
-import { Notebook } from '../learning/notes/notebook.ts';
 import type { Binding } from '../store/store.ts';
 import { type AdminAction, answers, bind, NOT_BOUND, setAudience, status, unbind } from './binding-actions.ts';
 import { budgetAction } from './budget-action.ts';
 import { escapeText } from './messages/plain-forms.ts';
-import { noteAction } from './note-action.ts';
+import { noteAction, withNotesLeftOut } from './note-action.ts';
 import { reviewAction } from './review/review-action.ts';
 import type { SlackParts } from './slack-parts.ts';
 
 export const ADMIN_ACTIONS = new Map<string, AdminAction>([
-  ['bind', bind],
+  ['bind', withNotesLeftOut(bind, 'here')],
   ['unbind', unbind],
-  ['status', status],
-  ['hide', onDatabase('hide')],
+  ['status', withNotesLeftOut(status, 'here')],
+  ['hide', withNotesLeftOut(onDatabase('hide'), 'everywhere')],
   ['show', onDatabase('show')],
   ['sharing', onDatabase('share')],
   ['time-zone', onDatabase('setTimeZone')],
-  ['note', whereBound(note)],
+  ['note', whereBound(noteAction)],
   ['budget', whereBound(budgetAction)],
   ['allow', setAudience(true)],
   ['deny', setAudience(false)],
@@ -36,8 +35,4 @@ function onDatabase(verb: 'hide' | 'show' | 'share' | 'setTimeZone'): AdminActio
       return `Type \`/ask-admin ${verb} TABLE\` or \`/ask-admin ${verb} TABLE.COLUMN\`.`;
     return escapeText(await databases.get(binding.database)[verb](target));
   });
-}
-
-function note({ store, databases }: SlackParts, binding: Binding, argument: string): Promise<string> {
-  return noteAction(new Notebook(store.notes, databases.get(binding.database), binding.only), argument);
 }

@@ -1,5 +1,9 @@
-import type { Notebook } from '../learning/notes/notebook.ts';
+import { Notebook } from '../learning/notes/notebook.ts';
+import type { Binding } from '../store/store.ts';
+import { UserError } from '../user-error.ts';
+import type { AdminAction } from './binding-actions.ts';
 import { escapeText } from './messages/plain-forms.ts';
+import type { SlackParts } from './slack-parts.ts';
 
 export const NOTE_USAGE = [
   '`/ask-admin note add TEXT` defines a term, as in `revenue means the total of paid orders`.',
@@ -13,7 +17,8 @@ const MAX_LIST_CHARS = 30_000;
 const ON = /^(?:--|[–—]-?)on\b\s*((?:"[^"]*"|`[^`]*`|\S)*)(.*)$/is;
 
 /** Runs what follows `/ask-admin note`, and returns the reply as Slack markup. */
-export async function noteAction(notebook: Notebook, argument: string): Promise<string> {
+export async function noteAction(parts: SlackParts, binding: Binding, argument: string): Promise<string> {
+  const notebook = notebookOf(parts, binding);
   const [, verb = '', rest = ''] = /^(\S*)\s*(.*)$/s.exec(argument) ?? [];
   switch (verb.toLowerCase()) {
     case 'add': {
@@ -27,6 +32,26 @@ export async function noteAction(notebook: Notebook, argument: string): Promise<
     default:
       return NOTE_USAGE;
   }
+}
+
+/** The same action, with lines after its reply about any notes that answers now go without. */
+export function withNotesLeftOut(action: AdminAction, where: 'here' | 'everywhere'): AdminAction {
+  return async (parts, channelId, argument) => {
+    const reply = await action(parts, channelId, argument);
+    const binding = await parts.store.bindings.find(channelId);
+    if (!binding) return reply;
+    try {
+      return [reply, ...(await notebookOf(parts, binding).leftOut(where)).map(escapeText)].join('\n');
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      // The database cannot be read. The action has done its work all the same, and says so itself where that matters.
+      return reply;
+    }
+  };
+}
+
+function notebookOf({ store, databases, limits }: SlackParts, { database, only }: Binding): Notebook {
+  return new Notebook({ store, database: databases.get(database), budgetTokens: limits.promptTokens, only });
 }
 
 async function list(notebook: Notebook): Promise<string> {

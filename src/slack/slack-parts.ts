@@ -13,7 +13,7 @@ export interface SlackParts {
   store: Store;
   databases: Databases;
   logger: Logger;
-  limits: { questionsPerHour: number; dailyTokens: number; prices: Prices };
+  limits: { questionsPerHour: number; dailyTokens: number; promptTokens: number; prices: Prices };
 }
 
 export interface ListenerParts extends SlackParts {

@@ -28,9 +28,9 @@ export function visibleSchema(full: Schema, rules: RuleSet, only: string[] | nul
     rules.hides(tableId(table, full), column?.name ?? null, (column ?? table).startsHidden),
   );
   // After the spread: a view that a channel is given may well draw on tables that it is not.
-  for (const table of full.tables) {
-    if (only && !only.some((pattern) => matchesPattern(pattern, table, full))) hidden.add(table);
-  }
+  const isGiven = (table: Table) => !only || only.some((pattern) => matchesPattern(pattern, table, full));
+  const outside = new Set(full.tables.filter((table) => !hidden.has(table) && !isGiven(table)));
+  for (const table of outside) hidden.add(table);
   const shown = (table: Table) => table.columns.filter((column) => !hidden.has(column));
   const kept = full.tables.filter((table) => !hidden.has(table));
   const byName = Map.groupBy(kept, (table) => table.name);
@@ -66,7 +66,7 @@ export function visibleSchema(full: Schema, rules: RuleSet, only: string[] | nul
     personal: personalColumns(full),
     hidden,
     hiddenNameIn(text) {
-      mentions ??= new HiddenMentions(full, hidden);
+      mentions ??= new HiddenMentions(full, hidden, outside);
       return mentions.find(text);
     },
   };

@@ -2,48 +2,79 @@ import MiniSearch from 'minisearch';
 import type { Used } from '../../answer/outcome.ts';
 import { searchWords } from '../../catalog/words.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
-import { countTokens } from '../../prompt/count-tokens.ts';
 import type { Schema } from '../../sql/schema.ts';
 import type { Store } from '../../store/store.ts';
+import { type Definition, isStanding, isTermIn, subjectWords } from './definition.ts';
+import { fitting, type NotePlan, planNotes } from './note-plan.ts';
 
-const BUDGET_TOKENS = 600;
-const MATCHED = 5;
-const TERM_BOOST = 3;
-/** What a definition defines comes before such a word or mark. */
-const TERM = /^(.{1,60}?)(?:\s(?:means?|refers? to|is|are)\s|[:=：]|是|指|とは)/su;
+/** The texts of the definitions for one question's prompt. */
+export interface FoundNotes {
+  /** The same for every question. */
+  stable: string[];
+  /** For this question alone, the nearest first. There are some only when the notes do not all fit. */
+  matched: string[];
+  /** Those of either list that define a term in the question. They may name the tables that it needs. */
+  defining: string[];
+  /** For the answer, if it goes without a note that could change it. They quote no note. */
+  warnings: string[];
+}
 
-interface Loaded {
+interface Loaded extends NotePlan {
   revision: string | undefined;
-  notes: { id: string; text: string; tokens: number }[];
   /** The admins' own, which reach a prompt as comments in its schema. */
   descriptions: Used['notes'];
-  /** Only when they are too many to show them all. */
-  index?: MiniSearch;
+  /** Of the notes in `overflow`, by their place there. */
+  index: MiniSearch;
 }
+
+const leftOut = (reason: string) =>
+  `A note that may apply to this question was left out, because ${reason}. The answer may not follow it. ` +
+  'An admin can see which in the list of notes.';
+const NO_ROOM = leftOut('the notes are too long to be all sent to the model');
+const OUT_OF_REACH = leftOut('it names data that cannot be used here');
 
 /** Finds the admins' definitions that a question's prompt should hold. One serves any number of databases. */
 export class NoteFinder {
   readonly #store: Store;
+  readonly #budgetTokens: number;
   // By schema, which changes with what is hidden.
   readonly #loaded = new WeakMap<Schema, Loaded>();
 
-  constructor(store: Store) {
+  /** `budgetTokens` is for a whole prompt. */
+  constructor(store: Store, budgetTokens: number) {
     this.#store = store;
+    this.#budgetTokens = budgetTokens;
   }
 
-  /** `stable` is the same for every question, and `matched` has the nearest first. One of the two is empty. */
-  async find(view: DatabaseView, question: string): Promise<{ stable: string[]; matched: string[] }> {
-    const { notes, index } = await this.#load(view);
-    if (!index) return { stable: notes.map(({ text }) => text), matched: [] };
-    const matched: string[] = [];
-    let room = BUDGET_TOKENS;
-    for (const note of index.search(question, { boost: { term: TERM_BOOST } }).flatMap(({ id }) => notes[id] ?? [])) {
-      // The nearest is shown however long it is.
-      if (matched.length > 0 && note.tokens > room) continue;
-      room -= note.tokens;
-      if (matched.push(note.text) === MATCHED) break;
-    }
-    return { stable: [], matched };
+  async find(view: DatabaseView, question: string): Promise<FoundNotes> {
+    const { stable, overflow, overflowTokens, withheld, index } = await this.#load(view);
+    const asked = new Set(subjectWords(question));
+    const defining = [...stable, ...overflow].filter((note) => isTermIn(note, asked));
+    // A definition may use a term that another defines.
+    const used = new Set([...asked, ...defining.flatMap(({ text }) => subjectWords(text))]);
+    const needed = new Set([
+      ...overflow.filter((note) => isTermIn(note, asked)),
+      ...overflow.filter((note) => isTermIn(note, used)),
+    ]);
+    const standing = overflow.filter(isStanding);
+    const near = index.search(question).flatMap(({ id }) => overflow[id] ?? []);
+    const matched = fitting(
+      [...new Set([...needed, ...near.filter(isStanding), ...standing, ...near])],
+      overflowTokens,
+    );
+
+    const shown = new Set([...stable, ...matched]);
+    const warnings = [
+      [...needed, ...standing].some((note) => !shown.has(note)) && NO_ROOM,
+      withheld.some((note) => mayApply(note, used, view.schema)) && OUT_OF_REACH,
+    ];
+    const texts = (notes: Definition[]) => notes.map(({ text }) => text);
+    return {
+      stable: texts(stable),
+      matched: texts(matched),
+      defining: texts(defining.filter((note) => shown.has(note))),
+      warnings: warnings.filter((warning) => warning !== false),
+    };
   }
 
   /** The notes behind a prompt, given what `find` chose for it and its system message. */
@@ -52,10 +83,10 @@ export class NoteFinder {
     found: { stable: string[]; matched: string[] },
     system: string,
   ): Promise<Used['notes']> {
-    const { notes, descriptions } = await this.#load(view);
+    const { stable, overflow, descriptions } = await this.#load(view);
     const chosen = new Set([...found.stable, ...found.matched]);
     const shown = [
-      ...notes.filter(({ text }) => chosen.has(text)),
+      ...[...stable, ...overflow].filter(({ text }) => chosen.has(text)),
       ...descriptions.filter(({ text }) => system.includes(text)),
     ];
     return shown.map(({ id, text }) => ({ id, text }));
@@ -67,17 +98,23 @@ export class NoteFinder {
     if (known && known.revision === revision) return known;
     const all = await this.#store.notes.list(view.name);
     const descriptions = all.flatMap((note) => (note.kind === 'description' && note.source === 'admin' ? note : []));
-    const notes = all.flatMap((note) =>
-      note.kind === 'definition' && !view.hiddenNameIn(note.text)
-        ? { id: note.id, text: note.text, tokens: countTokens(note.text) }
-        : [],
-    );
-    const loaded: Loaded = { revision, notes, descriptions };
-    if (notes.reduce((sum, { tokens }) => sum + tokens, 0) > BUDGET_TOKENS) {
-      loaded.index = new MiniSearch({ fields: ['term', 'text'], tokenize: searchWords });
-      loaded.index.addAll(notes.map(({ text }, id) => ({ id, text, term: TERM.exec(text)?.[1] })));
-    }
+    const plan = planNotes(view, all, this.#budgetTokens);
+    const index = new MiniSearch({ fields: ['text'], tokenize: subjectWords });
+    index.addAll(plan.overflow.map(({ text }, id) => ({ id, text })));
+    const loaded = { ...plan, revision, descriptions, index };
     this.#loaded.set(view.schema, loaded);
     return loaded;
   }
+}
+
+/**
+ * Whether a withheld note could change the answer to a question with these words. Many are about hidden data alone,
+ * and a warning for each of those on every answer would teach people to ignore it.
+ */
+function mayApply(note: Definition, words: ReadonlySet<string>, { tables }: Schema): boolean {
+  if (isTermIn(note, words)) return true;
+  if (!isStanding(note)) return false;
+  const own = new Set(subjectWords(note.text));
+  const namesVisibleTable = tables.some(({ name }) => searchWords(name).every((word) => own.has(word)));
+  return note.leavesRowsOut || namesVisibleTable || [...words].some((word) => own.has(word));
 }

@@ -1,0 +1,61 @@
+import { isQuestionWord, searchWords } from '../../catalog/words.ts';
+import { countTokens } from '../../prompt/count-tokens.ts';
+
+/** What is defined comes before such a word or mark. */
+const DEFINES = /^(.{1,60}?)(?:\s(?:means?|refers? to|stands? for|(?:is|are) defined as)\s|\s?=|是指|とは)/isu;
+/** These may define a term too, or state a fact that holds for every question: "amounts are in cents". */
+const MAY_DEFINE = /^(.{1,60}?)(?:\s(?:is|are)\s|[:：]|是|指)/isu;
+const LEAVES_ROWS_OUT =
+  /\b(exclud\w+|ignore[sd]?|omit|skip|(leave|left|filter|filtered) out|(never|not|only) count\w*)\b/i;
+const INSISTS =
+  /\b(always|never|must|every (query|question|answer)|by default|unless|do not|don't)\b|始终|总是|一律|必ず/i;
+
+/** From the kind that most surely applies to every question, to the kind that applies only when its term is used. */
+const KINDS = ['rule', 'statement', 'fact', 'term'] as const;
+
+/** An admin's note that is about no one table or column, with what its wording tells of when it applies. */
+export interface Definition {
+  id: string;
+  text: string;
+  /** As a line of a prompt. */
+  tokens: number;
+  kind: (typeof KINDS)[number];
+  /** The words of the term that it defines, as `subjectWords` gives them. */
+  term: string[];
+  leavesRowsOut: boolean;
+}
+
+/** `schemaWords` are the `subjectWords` of all the names of tables and columns. */
+export function readDefinition(
+  { id, text }: { id: string; text: string },
+  schemaWords: ReadonlySet<string>,
+): Definition {
+  const isRule = (part: string) => LEAVES_ROWS_OUT.test(part) || INSISTS.test(part);
+  // "Always filter on is_test = 0" defines nothing.
+  const defined = DEFINES.exec(text)?.[1];
+  const isTerm = defined !== undefined && !isRule(defined);
+  const term = subjectWords((isTerm ? defined : MAY_DEFINE.exec(text)?.[1]) ?? '');
+  // What is said of a table or column holds for any query that reads it, whatever the question calls it.
+  const isAboutSchema = term.every((word) => schemaWords.has(word));
+  const kind = isTerm ? 'term' : isRule(text) ? 'rule' : isAboutSchema ? 'statement' : 'fact';
+  return { id, text, tokens: countTokens(`\n- ${text}`), kind, term, leavesRowsOut: LEAVES_ROWS_OUT.test(text) };
+}
+
+/** A standing note applies to a question whether or not the question has any of its words. */
+export function isStanding({ kind }: Definition): boolean {
+  return kind === 'rule' || kind === 'statement';
+}
+
+/** The standing notes first. Those of one kind keep their order. */
+export function byPriority(definitions: Definition[]): Definition[] {
+  return definitions.toSorted((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind));
+}
+
+/** Whether a text with these `subjectWords` uses the term that a note defines. */
+export function isTermIn({ term }: Definition, words: ReadonlySet<string>): boolean {
+  return term.length > 0 && term.every((word) => words.has(word));
+}
+
+export function subjectWords(text: string): string[] {
+  return searchWords(text).filter((word) => !isQuestionWord(word));
+}
