@@ -8,6 +8,7 @@ import { withSession } from '../duckdb/session.ts';
 import { createTable } from './create-table.ts';
 import { distinctName } from './distinct-name.ts';
 import { FileFault } from './file-fault.ts';
+import type { ImportedTable } from './imported-files.ts';
 import { type Source, tableName } from './list-sources.ts';
 import { readDelimited } from './read-delimited.ts';
 import { readJson } from './read-json.ts';
@@ -25,7 +26,7 @@ export interface ImportRequest {
 }
 
 export interface ImportReply {
-  tables: string[];
+  tables: ImportedTable[];
   unreadable: Unreadable[];
 }
 
@@ -66,7 +67,7 @@ export function importFile({ source, otherTables, database, workDir, memoryMb }:
         if (!staged) return;
         const table = distinctName(wanted, taken);
         await createTable(connection, `files.main.${doubleQuoted(table)}`, staged);
-        reply.tables.push(table);
+        reply.tables.push({ name: table, columns: [] });
       }
 
       await attempt(source.fileName, source.table, async () => {
@@ -77,7 +78,7 @@ export function importFile({ source, otherTables, database, workDir, memoryMb }:
         if (format === 'parquet') {
           const name = distinctName(table, taken);
           await copyParquet(connection, path, name);
-          reply.tables.push(name);
+          reply.tables.push({ name, columns: [] });
         } else if (format === 'delimited') {
           await add(table, async (staging) => stageGrid(await readDelimited(path), staging));
         } else if (format === 'workbook') {

@@ -25,7 +25,8 @@ export async function importSources(
 
   async function request(source: Source): Promise<ImportReply> {
     const workDir = await mkdtemp(join(dirname(database), 'work-'));
-    const otherTables = [...manifest.tables, ...sources.slice(sources.indexOf(source) + 1).map(({ table }) => table)];
+    const later = sources.slice(sources.indexOf(source) + 1);
+    const otherTables = [...manifest.tables.map(({ name }) => name), ...later.map(({ table }) => table)];
     const message: ImportRequest = { source, otherTables, database, workDir, memoryMb };
     try {
       return await pool.request<ImportReply>(message, TIMEOUT_MINUTES * 60_000, signal);

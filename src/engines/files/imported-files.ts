@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import pRetry from 'p-retry';
 import { lock } from 'proper-lockfile';
 import { QueryError } from '../../sql/query-error.ts';
-import type { Schema } from '../../sql/schema.ts';
+import type { Column, Table, Unreadable } from '../../sql/schema.ts';
 import { importSources, type Manifest } from './import-sources.ts';
 import { listSources, type Source } from './list-sources.ts';
 
@@ -12,11 +12,27 @@ import { listSources, type Source } from './list-sources.ts';
 export interface Snapshot {
   path: string;
   version: string;
-  unreadable: NonNullable<Schema['unreadable']>;
+  unreadable: Unreadable[];
+  imported?: ImportedTable[];
+}
+
+type Marks = Pick<Column, 'name' | 'caveat' | 'startsHidden'>;
+
+/** What the import learned about a table and its columns that DuckDB's catalog has no place for. */
+export type ImportedTable = Marks & { columns: Marks[] };
+
+/** The catalog's tables, with the caveats and the hiding that their files call for. */
+export function withMarks(tables: Table[], imported: ImportedTable[] = []): Table[] {
+  return tables.map((table) => {
+    const marks = imported.find(({ name }) => name === table.name);
+    if (!marks) return table;
+    const byName = new Map(marks.columns.map((column) => [column.name, column]));
+    return { ...table, ...marks, columns: table.columns.map((column) => ({ ...column, ...byName.get(column.name) })) };
+  });
 }
 
 /** Raise it when the same file would be read differently, so that copies made before are dropped. */
-const READER_VERSION = 2;
+const READER_VERSION = 3;
 const DATABASE = 'files.duckdb';
 const MANIFEST = 'manifest.json';
 
@@ -48,7 +64,8 @@ export class ImportedFiles {
       [version, manifest] = await mine;
     }
     const { tables, unreadable } = manifest;
-    if (tables.length > 0) return { path: join(this.#folder, version, DATABASE), version, unreadable };
+    if (tables.length > 0)
+      return { path: join(this.#folder, version, DATABASE), version, unreadable, imported: tables };
     const reasons = unreadable.map(({ name, reason }) => `${name} cannot be read. ${reason}`);
     // A reason may name a hidden column, so the error also has a form without the reasons.
     const withoutReasons = 'No data file can be read. An admin can see why with `askrows doctor`.';
