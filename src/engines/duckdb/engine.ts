@@ -6,7 +6,7 @@ import type { QueryResult } from '../../sql/result.ts';
 import type { Schema } from '../../sql/schema.ts';
 import type { Engine, EngineQuery } from '../engine.ts';
 import { fileVersion } from '../file-version.ts';
-import { ImportedFiles, type Snapshot } from '../files/imported-files.ts';
+import { ImportedFiles, type Snapshot, withMarks } from '../files/imported-files.ts';
 import { ProcessPool } from '../process/process-pool.ts';
 import { siblingModule } from '../process/sibling-module.ts';
 import type { Catalog, DuckDbRequest } from './child.ts';
@@ -35,14 +35,15 @@ export class DuckDbEngine implements Engine {
   }
 
   readSchema(): Promise<Schema> {
-    return this.#onSnapshot(async ({ path, version, unreadable }) => {
+    return this.#onSnapshot(async ({ path, version, unreadable, imported }) => {
       if (this.#known?.version === version) return this.#known.schema;
       const catalog = await this.#request<Catalog>(path, SCHEMA_TIMEOUT_MS);
-      const fingerprint = hash('sha256', JSON.stringify([catalog, unreadable]));
+      const tables = withMarks(catalog.tables, imported);
+      const fingerprint = hash('sha256', JSON.stringify([catalog.macroNames, tables, unreadable]));
       const schema =
         this.#known?.fingerprint === fingerprint
           ? this.#known.schema
-          : { dialect: refusingMacros(catalog.macroNames), defaultSchema: 'main', tables: catalog.tables, unreadable };
+          : { dialect: refusingMacros(catalog.macroNames), defaultSchema: 'main', tables, unreadable };
       this.#known = { version, fingerprint, schema };
       return schema;
     });
