@@ -13,8 +13,10 @@ export interface Column {
   definition?: string;
   /** A sentence that every answer which reads this column must show, such as its unit. It quotes no value. */
   caveat?: string;
-  /** The source itself hides this column, so it is hidden until an admin shows it. */
+  /** The source itself hides this column, or its values look like secrets. It is hidden until an admin shows it. */
   startsHidden?: boolean;
+  /** Its values look like secrets or like people's data, whatever its name says. */
+  isSensitive?: boolean;
 }
 
 export interface TableName {
@@ -91,6 +93,11 @@ export function spellTable(table: TableName, schema: Schema): string {
 /** A name that can mean no other table, whatever CTEs or search path are in force. */
 export function qualifiedName(table: TableName, dialect: Dialect): string {
   return `${dialect.quoteName(table.schema)}.${dialect.quoteName(table.name)}`;
+}
+
+/** Whether a column is part of its table's primary key, or of a foreign key. */
+export function isKeyColumn(table: Table, { name }: Column): boolean {
+  return table.primaryKey.includes(name) || table.foreignKeys.some(({ columns }) => columns.includes(name));
 }
 
 export function sameTable(a: TableName, b: TableName): boolean {
