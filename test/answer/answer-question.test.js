@@ -96,7 +96,7 @@ test('a repaired query is checked by another, and the answer says when they disa
 });
 
 test('a query with one possible fix is mended without the model, and checked by another', async () => {
-  const outcome = await ask(['SELECT count(*) FROM post WHERE age > 56', 'SELECT sum(age > 56) FROM head']);
+  const outcome = await ask(['SELECT count(*) FROM heads WHERE age > 56', 'SELECT sum(age > 56) FROM head']);
   expect(outcome).toMatchObject({ warnings: [], usage: { modelCalls: 2 }, result: { rows: [[{ text: '1' }]] } });
 });
 
@@ -144,7 +144,7 @@ test('a doubt goes back to a strong model once, and is fixed for a small one', a
 });
 
 test('two queries that were mended alike do not confirm each other', async () => {
-  const outcome = await ask('SELECT count(*) FROM post WHERE age > 56');
+  const outcome = await ask('SELECT count(*) FROM heads WHERE age > 56');
   expect(outcome.warnings).toEqual([expect.stringContaining('nearest that exists')]);
 });
 

@@ -1,6 +1,7 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { mendQuery } from '../../src/answer/mend/mend-query.ts';
 import { openRig } from '../support/database.js';
+import { ENGINES } from '../support/engines.js';
 import { sqliteFile } from '../support/scratch.js';
 
 let rig;
@@ -9,7 +10,7 @@ beforeAll(async () => {
     sqliteFile(`
       CREATE TABLE author (author_id INTEGER PRIMARY KEY, name TEXT, age INTEGER);
       CREATE TABLE book (book_id INTEGER PRIMARY KEY, book_title TEXT, name TEXT);
-      CREATE TABLE wrote (author_id REFERENCES author, book_id REFERENCES book, share INTEGER);
+      CREATE TABLE wrote (author_id REFERENCES author, book_id REFERENCES book, share INTEGER, PRIMARY KEY (author_id, book_id));
       CREATE TABLE city (id INTEGER PRIMARY KEY, mayor TEXT);
       CREATE TABLE trip (start REFERENCES city, finish REFERENCES city, km INTEGER);
       CREATE TABLE prize (author_id INTEGER, id INTEGER, year INTEGER); INSERT INTO prize VALUES (2, 1, 1999);
@@ -24,7 +25,8 @@ const mend = async (sql) => mendQuery(sql, (await rig.database.view()).schema);
 
 test.each([
   ['the wrong alias', 'SELECT w.age FROM author a JOIN wrote w ON a.author_id = w.author_id', '60'],
-  ['the wrong table', 'SELECT count(*) FROM wrote WHERE age > 56', '2'],
+  ['the wrong table', 'SELECT max(age) FROM city', '70'],
+  ["a count of one table's rows by another's column", 'SELECT count(*) FROM wrote WHERE age > 56', '1'],
   ['a plural', 'SELECT max(authors.age) FROM authors', '70'],
   ["a name without its table's", 'SELECT title FROM book', 'Tides'],
   ["a name with its table's", 'SELECT author_name FROM author WHERE age = 70', 'Omar'],
@@ -46,3 +48,53 @@ test.each([
   ['a name that means two things', 'SELECT name FROM author, book'],
   ['a sound query', 'WITH author AS (SELECT 1 AS x) SELECT x AS y FROM author ORDER BY y'],
 ])('leaves %s alone', async (_, sql) => expect(await mend(sql)).toBeUndefined());
+
+const SHOP = `
+  CREATE TABLE region (id INTEGER PRIMARY KEY, area VARCHAR(9));
+  CREATE TABLE customer (id INTEGER PRIMARY KEY, region_id INTEGER, city VARCHAR(9), credit INTEGER, FOREIGN KEY (region_id) REFERENCES region (id));
+  CREATE TABLE orders (id INTEGER PRIMARY KEY, customer_id INTEGER, total INTEGER, FOREIGN KEY (customer_id) REFERENCES customer (id));
+  CREATE TABLE product (id INTEGER PRIMARY KEY, price INTEGER);
+  CREATE TABLE line (id INTEGER PRIMARY KEY, order_id INTEGER, product_id INTEGER, colour VARCHAR(9),
+    FOREIGN KEY (order_id) REFERENCES orders (id), FOREIGN KEY (product_id) REFERENCES product (id));
+  INSERT INTO region VALUES (1, 'north');
+  INSERT INTO customer VALUES (1, 1, 'Oslo', 7), (2, NULL, 'Rome', 8), (3, 1, 'Oslo', 9);
+  INSERT INTO orders VALUES (1, 1, 10), (2, 1, 20), (3, 2, 40), (4, NULL, 80);
+  INSERT INTO product VALUES (1, 5);
+  INSERT INTO line VALUES (1, 1, 1, 'red'), (2, 1, 1, 'red'), (3, 3, 1, 'blue');`;
+
+describe.each(ENGINES)('on $name, mending', (engine) => {
+  let made;
+  let shop;
+  beforeAll(async () => {
+    made = await engine.create(SHOP);
+    shop = await openRig(made.location);
+  });
+  afterAll(async () => {
+    await shop?.close();
+    await made?.drop();
+  });
+  const mended = async (sql) => mendQuery(sql, (await shop.database.view()).schema);
+
+  test.each([
+    ['SELECT city, sum(total) FROM orders GROUP BY city ORDER BY 2', 'Oslo,30 Rome,40 ,80'],
+    ['SELECT area, sum(total) FROM orders GROUP BY area ORDER BY 2', 'north,30 ,120'],
+    ['SELECT city, count(*) FROM orders WHERE city IS NOT NULL GROUP BY city ORDER BY 1', 'Oslo,2 Rome,1'],
+    ["SELECT sum(total) FROM orders WHERE city = 'Rome' OR total > 50", '120'],
+    ['SELECT count(*) FROM orders WHERE city IS NULL', '1'],
+    ["SELECT sum(total) FROM orders WHERE colour = 'red'", '10'],
+    ["SELECT count(*) FROM orders o WHERE total < 50 AND o.colour IN ('red', 'blue')", '2'],
+    ['SELECT sum(credit) FROM customer WHERE price > 1', '15'],
+    ['SELECT sum(o.total) FROM orders o JOIN region r ON o.region_id = r.id', '30'],
+  ])('keeps each row once in %s', async (sql, rows) => {
+    expect((await shop.rows(await mended(sql))).join(' ')).toBe(rows);
+  });
+
+  test.each([
+    'SELECT colour, sum(total) FROM orders GROUP BY colour',
+    "SELECT sum(total) FROM orders WHERE colour <> 'red'",
+    "SELECT sum(total) FROM orders WHERE colour = 'red' OR total > 50",
+    'SELECT sum(credit) FROM orders',
+    'SELECT count(*) FROM orders o JOIN product p ON o.product_id = p.id',
+    'SELECT total % 20 AS credit, max(city) FROM orders GROUP BY credit',
+  ])('leaves %s to the model', async (sql) => expect(await mended(sql)).toBeUndefined());
+});

@@ -1,32 +1,54 @@
 import { spellName } from '../../sql/dialect.ts';
 import { type JoinStep, joinPaths } from '../../sql/join-path.ts';
 import { type Schema, spellTable, type Table } from '../../sql/schema.ts';
-import type { Span, Statement } from '../../sql/statement.ts';
+import { contains, type Span, type Statement } from '../../sql/statement.ts';
 import { type ColumnUse, columnOf, only, type Source } from './column-uses.ts';
 
 export type Replacements = [Span, string][];
 
-/** Joins `goal` to the use's SELECT, where foreign keys give one shortest way. */
-export function joinTable(
+/** A test that a row passes if any one of its related rows does. With `<>` or IS NULL, "none of them" may be meant. */
+const SELECTS = /^(=|<|>|like|ilike|in|between)$/;
+
+/**
+ * Takes a column from `goal`, where foreign keys give one shortest way to it. The SELECT keeps each of its rows, once.
+ *
+ * A table with at most one row for each of them is added with LEFT JOIN, so that a row whose key is NULL stays. A table
+ * with several would repeat them, so it can only serve a filter:
+ *
+ *     WHERE title = 'Tides'  →  WHERE EXISTS (SELECT 1 FROM book WHERE author.id = book.author_id AND book.title = 'Tides')
+ */
+export function reachColumn(
   statement: Statement,
   schema: Schema,
   use: ColumnUse,
   goal: Table,
   uses: ColumnUse[],
 ): Replacements | undefined {
-  const { from, list } = use.select;
-  const path = only(
-    joinPaths(
-      schema,
-      use.sources.flatMap(({ stored }) => stored ?? []),
-      goal,
-    ),
+  const { from, list, where } = use.select;
+  const path = onlyPath(schema, use.sources, goal);
+  if (!from || !path) return undefined;
+  const column = `${spellTable(goal, schema)}.${spellName(columnOf(goal, use.name)?.name ?? '', schema.dialect)}`;
+
+  if (path.every(leadsToOneRow)) {
+    const hasStar = statement.items(list).some((item) => statement.text(item) === '*');
+    const hasComma = use.sources.some(({ words }) => statement.word(words.from) === ',');
+    const owners = keepOwners(use, path, uses);
+    if (hasStar || hasComma || !owners) return undefined;
+    const joins = path.map((step) => `LEFT ${join(step, use.sources, schema)}`);
+    return [[{ from: from.to, to: from.to }, joins.join(' ')], ...owners, [use, column]];
+  }
+
+  const filter = statement.conjuncts(where).find((conjunct) => conjunct.from === use.from);
+  const operator = `${statement.word(use.to)}${statement.word(use.to + 1)}`;
+  const isLoneFilter = uses.every(
+    (other) => other === use || (!contains(filter, other.from) && other.standing !== 'missing'),
   );
-  const hasStar = statement.items(list).some((item) => statement.text(item) === '*');
-  if (!from || !path || hasStar || use.sources.some(({ words }) => statement.word(words.from) === ','))
+  const [first, ...rest] = path;
+  if (!filter || !first || !isLoneFilter || !SELECTS.test(statement.word(use.to)) || operator === '<>')
     return undefined;
-  const joins = path.map((step) => `JOIN ${spellTable(step.to, schema)} ON ${condition(step, use.sources, schema)}`);
-  return [[{ from: from.to, to: from.to }, joins.join(' ')], ...keepOwners(use, path, uses)];
+  const tables = [spellTable(first.to, schema), ...rest.map((step) => join(step, use.sources, schema))].join(' ');
+  const test = statement.text(filter, [[use, column]]);
+  return [[filter, `EXISTS (SELECT 1 FROM ${tables} WHERE ${condition(first, use.sources, schema)} AND (${test}))`]];
 }
 
 /** Replaces an ON that names a column which does not exist, where foreign keys give one shortest way. */
@@ -37,33 +59,50 @@ export function rejoin(
   own: Source,
   uses: ColumnUse[],
 ): Replacements | undefined {
-  const earlier = use.sources.slice(0, use.sources.indexOf(own));
-  const path =
-    own.stored &&
-    only(
-      joinPaths(
-        schema,
-        earlier.flatMap(({ stored }) => stored ?? []),
-        own.stored,
-      ),
-    );
+  const path = own.stored && onlyPath(schema, use.sources.slice(0, use.sources.indexOf(own)), own.stored);
   const last = path?.at(-1);
-  const bridges = path?.slice(0, -1) ?? [];
+  if (!own.on || !path || !last || statement.conjuncts(own.on).length > 1) return undefined;
+  const bridges = path.slice(0, -1);
   const isTaken = bridges.some(({ to }) => use.sources.some(({ stored }) => stored === to));
-  if (!own.on || !last || isTaken || statement.conjuncts(own.on).length > 1 || (bridges.length > 0 && !own.isInner))
-    return undefined;
-  const joins = bridges.map((step) => `JOIN ${spellTable(step.to, schema)} ON ${condition(step, use.sources, schema)}`);
+  const owners = keepOwners(use, bridges, uses);
+  if (isTaken || !owners || (bridges.length > 0 && !(own.isInner && pairsOnce(path)))) return undefined;
   const whole = [
-    ...joins,
+    ...bridges.map((step) => join(step, use.sources, schema)),
     statement.text(own.words),
     statement.text(own.source),
     'ON',
     condition(last, use.sources, schema),
   ];
-  return [
-    [own.whole, whole.join(' ')],
-    ...keepOwners(use, bridges, uses).filter(([{ from }]) => from < own.whole.from || from >= own.whole.to),
-  ];
+  return [[own.whole, whole.join(' ')], ...owners.filter(([{ from }]) => !contains(own.whole, from))];
+}
+
+function onlyPath(schema: Schema, sources: Source[], goal: Table): JoinStep[] | undefined {
+  const starts = sources.flatMap(({ stored }) => stored ?? []);
+  return only(joinPaths(schema, starts, goal));
+}
+
+/** A foreign key is no proof of this: SQLite, MySQL and dbt all let one refer to a column with repeated values. */
+function coversKey({ primaryKey }: Table, columns: string[]): boolean {
+  const lower = columns.map((name) => name.toLowerCase());
+  return primaryKey.length > 0 && primaryKey.every((name) => lower.includes(name.toLowerCase()));
+}
+
+const fromColumns = ({ pairs }: JoinStep) => pairs.map(([from]) => from);
+const toColumns = ({ pairs }: JoinStep) => pairs.map(([, to]) => to);
+
+function leadsToOneRow(step: JoinStep): boolean {
+  return coversKey(step.to, toColumns(step));
+}
+
+/** Whether a row at one end of a path meets a row at the other end at most once, however many rows lie between. */
+function pairsOnce(path: JoinStep[]): boolean {
+  const [into, outOf, further] = path;
+  const isLinkTable = into && outOf && !further && coversKey(into.to, [...toColumns(into), ...fromColumns(outOf)]);
+  return isLinkTable || path.every(leadsToOneRow) || path.every((step) => coversKey(step.from, fromColumns(step)));
+}
+
+function join(step: JoinStep, sources: Source[], schema: Schema): string {
+  return `JOIN ${spellTable(step.to, schema)} ON ${condition(step, sources, schema)}`;
 }
 
 function condition({ from, to, pairs }: JoinStep, sources: Source[], schema: Schema): string {
@@ -72,14 +111,23 @@ function condition({ from, to, pairs }: JoinStep, sources: Source[], schema: Sch
   return pairs.map(([a, b]) => `${column(from, a)} = ${column(to, b)}`).join(' AND ');
 }
 
-/** A bare name that a new table also has must go on meaning what it did. */
-function keepOwners({ select, sources }: ColumnUse, added: JoinStep[], uses: ColumnUse[]): Replacements {
-  return uses.flatMap((other): Replacements => {
+/**
+ * A bare name that a new table also has must go on meaning what it did. Undefined where that cannot be arranged, as
+ * for an alias or an outer query's column, whose place the new table's column would take without an error.
+ */
+function keepOwners({ select }: ColumnUse, added: JoinStep[], uses: ColumnUse[]): Replacements | undefined {
+  const replacements: Replacements = [];
+  for (const other of uses) {
     const isAtRisk =
-      other.select.whole.from === select.whole.from &&
+      contains(select.whole, other.from) &&
+      other.standing === 'sound' &&
       !other.qualifier &&
       added.some(({ to }) => columnOf(to, other.name));
-    const owner = isAtRisk ? only(sources.filter(({ stored }) => columnOf(stored, other.name))) : undefined;
-    return owner?.name ? [[other, `${owner.name.text}.${other.name.text}`]] : [];
-  });
+    if (!isAtRisk) continue;
+    const owner = only(other.sources.filter(({ stored }) => columnOf(stored, other.name)));
+    if (!owner?.name) return undefined;
+    if (other.select.whole.from === select.whole.from)
+      replacements.push([other, `${owner.name.text}.${other.name.text}`]);
+  }
+  return replacements;
 }

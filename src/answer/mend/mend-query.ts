@@ -8,7 +8,7 @@ import { type Schema, spellTable, type Table } from '../../sql/schema.ts';
 import { contains, Statement } from '../../sql/statement.ts';
 import { unquoted } from '../../sql/tokens.ts';
 import { type ColumnUse, columnOf, columnUses, only, type Source } from './column-uses.ts';
-import { joinTable, type Replacements, rejoin } from './mend-joins.ts';
+import { type Replacements, reachColumn, rejoin } from './mend-joins.ts';
 
 const MAX_FIXES = 8;
 
@@ -104,24 +104,19 @@ function mendColumn(statement: Statement, schema: Schema, use: ColumnUse, uses: 
 
   const own = uses.filter(({ select }) => select.whole.from === use.select.whole.from);
   const [source, second] = sources;
-  const instead = only(holders.filter((table) => own.every((one) => columnOf(table, one.name))));
-  // Every column is another table's, so that table was meant.
-  if (instead && source?.table && !second && own.every(({ standing }) => standing === 'missing')) {
-    return [
-      [
-        source.source,
-        spellTable(instead, schema) +
-          (source.name === source.table && !own.some((one) => one.qualifier) ? '' : ` AS ${source.name?.text}`),
-      ],
-    ];
+  const readsRows = /\bcount\s*\(\s*(\*|\d)|\bselect\s+\*/i.test(statement.text(use.select.whole));
+  // Nothing in the query is about the table that it reads, not even a count of its rows.
+  if (source?.table && !second && !readsRows && own.every(({ standing }) => standing === 'missing')) {
+    const instead = only(holders.filter((table) => own.every((one) => columnOf(table, one.name))));
+    // If keys link the two, either all of the other table's rows or only the linked ones may be meant.
+    if (!instead || !source.stored || joinPaths(schema, [source.stored], instead).length > 0) return undefined;
+    const isNamed = source.name !== source.table || own.some((one) => one.qualifier);
+    return [[source.source, spellTable(instead, schema) + (isNamed ? ` AS ${source.name?.text}` : '')]];
   }
   const goal =
     (qualifier && !named && only(findTables(schema, qualifier).filter((table) => holders.includes(table)))) ||
     nearest(schema, sources, holders);
-  const joined = goal && joinTable(statement, schema, use, goal, uses);
-  return (
-    joined && [...joined, [use, `${spellTable(goal, schema)}.${spellName(columnOf(goal, name)?.name ?? '', dialect)}`]]
-  );
+  return goal && reachColumn(statement, schema, use, goal, uses);
 }
 
 /** `singer_name` for `name` in the table `singer`, and the other way round. */
