@@ -1,4 +1,4 @@
-import type { Doubt } from './checks/check-answer.ts';
+import { type Doubt, isFinding } from './checks/check-answer.ts';
 import type { Answered } from './outcome.ts';
 import { addsColumns, isBlank, sameResult } from './same-result.ts';
 import type { Candidate } from './try-query.ts';
@@ -33,7 +33,7 @@ export function chooseAnswer(candidates: Candidate[], wasChecked: boolean, isSma
     // A small model misplaces names all the time. If a strong one does so twice, what it wanted may not exist.
     group.every(({ origin }) => origin === 'mended') && (!isSmallModel || group.length === 1) && MENDED,
     ...doubts.map(({ warning }) => warning),
-    wasChecked && !isAlone && doubts.length === 0 && isBlank(answer) && FOUND_NOTHING,
+    wasChecked && !isAlone && !doubts.some(isFinding) && isBlank(answer) && FOUND_NOTHING,
     isAlone && (dissent ? disagreement(dissent.answer) : UNCONFIRMED),
   ];
   return { ...answer, warnings: [...new Set(warnings.filter((warning) => warning !== false)), ...answer.warnings] };
@@ -70,5 +70,5 @@ function isCaveat({ kind }: Doubt): boolean {
 }
 
 function hasFault({ doubts }: Candidate): boolean {
-  return !doubts.every(isCaveat);
+  return !doubts.filter(isFinding).every(isCaveat);
 }

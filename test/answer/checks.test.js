@@ -1,5 +1,6 @@
-import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { checkAnswer } from '../../src/answer/checks/check-answer.ts';
+import { QueryError } from '../../src/sql/query-error.ts';
 import { openRig, TODAY, texts } from '../support/database.js';
 import { ENGINES } from '../support/engines.js';
 
@@ -175,9 +176,28 @@ describe.each(ENGINES)('checks on $name', (engine) => {
     expect(asked).toEqual([]);
   });
 
-  test('skips what there is no time for, and rejects only when aborted', async () => {
+  test('says what there was no time for, and rejects only when aborted', async () => {
     const sql = `SELECT sum(o.total) ${LINES}`;
-    expect(await kinds(sql, { budgetMs: 0 })).toEqual([]);
+    expect(await check(sql, { budgetMs: 0 })).toEqual([
+      {
+        kind: 'unchecked',
+        warning: 'Not every check could be finished, so this may hide rows that are counted twice.',
+      },
+    ]);
+    expect(await kinds('SELECT count(*) FROM orders', { budgetMs: 0 })).toEqual([]);
     await expect(check(sql, { signal: AbortSignal.abort(new Error('stopped')) })).rejects.toThrow('stopped');
+  });
+
+  test.each([
+    ['runs out of time', new QueryError('timeout', 'Too slow'), ['unchecked'], 0],
+    ['finds the database away', new QueryError('unavailable', 'Away'), ['unchecked'], 0],
+    ['crashes', new TypeError('A bug'), ['unchecked'], 1],
+    ['is rejected as making no sense', new QueryError('invalid', 'No such column'), [], 0],
+  ])('a probe that %s', async (_, error, expected, logged) => {
+    const log = vi.spyOn(process, 'emitWarning').mockImplementation(() => {});
+    onTestFinished(() => log.mockRestore());
+    const view = { run: () => Promise.reject(error) };
+    expect(await kinds(`SELECT sum(o.total) ${LINES}`, { view })).toEqual(expected);
+    expect(log).toHaveBeenCalledTimes(logged);
   });
 });

@@ -2,7 +2,7 @@ import type { DatabaseView } from '../../database/database-view.ts';
 import type { Day } from '../../prompt/wording.ts';
 import { withCtes } from '../../sql/cte-scope.ts';
 import { applyEdits, type Edit } from '../../sql/edit.ts';
-import { QueryError } from '../../sql/query-error.ts';
+import { isMendable, QueryError } from '../../sql/query-error.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import type { Check, Finding, Subject } from './check.ts';
 import { cutTie } from './cut-tie.ts';
@@ -29,6 +29,11 @@ export interface Doubt {
   fixedSql?: string;
 }
 
+/** False for the doubt that a check could not be finished, which is no evidence against a query. */
+export function isFinding({ kind }: Doubt): boolean {
+  return kind !== 'unchecked';
+}
+
 export interface AnswerToCheck {
   view: DatabaseView;
   sql: string;
@@ -39,62 +44,80 @@ export interface AnswerToCheck {
   budgetMs?: number;
 }
 
-/** Cheapest first, since those that come after the time is spent are skipped. */
-const CHECKS: Check[] = [
-  summedKey,
-  unrelatedJoin,
-  outerColumn,
-  utcDate,
-  missingValue,
-  uncoveredPeriod,
-  nullInList,
-  multipliedRows,
-  integerDivision,
-  looseColumn,
-  numbersAsText,
-  cutTie,
+/** Each with what it looks for. Cheapest first, since those that come after the time is spent cannot be made. */
+const CHECKS: [Check, looksFor: string][] = [
+  [summedKey, 'a sum of ids'],
+  [unrelatedJoin, 'tables that are matched wrongly'],
+  [outerColumn, 'a column from the wrong table'],
+  [utcDate, 'a date from the wrong time zone'],
+  [missingValue, 'a value that the data does not have'],
+  [uncoveredPeriod, 'a period that the data does not cover'],
+  [nullInList, 'a blank in a list of what to leave out'],
+  [multipliedRows, 'rows that are counted twice'],
+  [integerDivision, 'a dropped fraction'],
+  [looseColumn, 'a value picked from several'],
+  [numbersAsText, 'numbers that are sorted as text'],
+  [cutTie, 'a tie at the end of the list'],
 ];
 const PROBE_ROWS = 2000;
 
-/** Reasons to doubt a result, from the schema and the data. Rejects only when `signal` is aborted. */
+/**
+ * Reasons to doubt a result, from the schema and the data. A check that cannot be finished is one too, and never costs
+ * the asker the answer: this rejects only when `signal` is aborted.
+ */
 export async function checkAnswer(answer: AnswerToCheck): Promise<Doubt[]> {
   const { view, sql, result, today, signal, budgetMs = 2000 } = answer;
   const findings = new Map<string, Finding>();
   const fixes = new Map<number, Edit>();
-  await unlessItFails(signal, async () => {
-    const query = new Query(sql, view.schema);
-    const deadline = performance.now() + budgetMs;
-    const probe: Subject['probe'] = async (text, at) => {
-      const timeoutMs = Math.floor(Math.min(deadline - performance.now(), budgetMs / 2));
-      if (timeoutMs <= 0) return undefined;
-      try {
-        const whole = at === undefined ? text : withCtes(query, at, text);
-        return await view.run(whole, { signal, limits: { timeoutMs, maxRows: PROBE_ROWS } });
-      } catch (error) {
-        if (error instanceof QueryError && !signal?.aborted) return undefined;
-        throw error;
+  const unfinished: string[] = [];
+  const deadline = performance.now() + budgetMs;
+  let query: Query | undefined;
+  for (const [check, looksFor] of CHECKS) {
+    let isFinished = true;
+    try {
+      query ??= new Query(sql, view.schema);
+      const whole = query;
+      const probe: Subject['probe'] = async (text, at) => {
+        const timeoutMs = Math.floor(Math.min(deadline - performance.now(), budgetMs / 2));
+        const ran = await runProbe(answer, at === undefined ? text : withCtes(whole, at, text), timeoutMs);
+        if (ran === 'unfinished') isFinished = false;
+        return typeof ran === 'string' ? undefined : ran;
+      };
+      for await (const finding of check({ view, query, result, today, probe })) {
+        findings.set(finding.warning, finding);
+        for (const edit of finding.fix ?? []) fixes.set(edit.start, edit);
       }
-    };
-    for (const check of CHECKS) {
-      await unlessItFails(signal, async () => {
-        for await (const finding of check({ view, query, result, today, probe })) {
-          findings.set(finding.warning, finding);
-          for (const edit of finding.fix ?? []) fixes.set(edit.start, edit);
-        }
-      });
+    } catch (error) {
+      signal?.throwIfAborted();
+      process.emitWarning(`The check for ${looksFor} failed.`, { detail: error instanceof Error ? error.stack : '' });
+      isFinished = false;
     }
-  });
+    signal?.throwIfAborted();
+    if (!isFinished) unfinished.push(looksFor);
+  }
   const edits = [...fixes.values()];
   const isWithinAnother = (edit: Edit) => edits.some(({ start, end }) => start < edit.start && edit.start < end);
   const fixedSql = applyEdits(
     sql,
     edits.filter((edit) => !isWithinAnother(edit)),
   );
-  return [...findings.values()].map(({ fix, ...doubt }) => (fix ? { ...doubt, fixedSql } : doubt));
+  const doubts = [...findings.values()].map(({ fix, ...doubt }) => (fix ? { ...doubt, fixedSql } : doubt));
+  if (unfinished.length === 0) return doubts;
+  const missed = new Intl.ListFormat('en', { type: 'disjunction' }).format(unfinished);
+  return [...doubts, { kind: 'unchecked', warning: `Not every check could be finished, so this may hide ${missed}.` }];
 }
 
-/** A check that cannot be made must not cost the asker an answer. */
-async function unlessItFails(signal: AbortSignal | undefined, work: () => Promise<void>): Promise<void> {
-  await work().catch(() => undefined);
-  signal?.throwIfAborted();
+/** The engine rejects a probe that makes no sense for this query, such as a correlated subquery by itself. */
+async function runProbe(
+  { view, signal }: AnswerToCheck,
+  sql: string,
+  timeoutMs: number,
+): Promise<QueryResult | 'not-applicable' | 'unfinished'> {
+  if (timeoutMs <= 0) return 'unfinished';
+  try {
+    return await view.run(sql, { signal, limits: { timeoutMs, maxRows: PROBE_ROWS } });
+  } catch (error) {
+    if (!(error instanceof QueryError) || signal?.aborted) throw error;
+    return error.code === 'not-read-only' || isMendable(error) ? 'not-applicable' : 'unfinished';
+  }
 }
