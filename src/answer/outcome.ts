@@ -58,6 +58,8 @@ export type Outcome = Ending & {
   /** For a follow-up: the question that was answered, in words that stand alone. */
   understood?: string;
   used?: Used;
+  /** What its query rests on. */
+  basisId?: string;
 };
 
 export function noUsage(): Usage {

@@ -8,7 +8,11 @@ export function importFile(file: string, { db }: { db: string }): Promise<void> 
   return withServices(async ({ store, databases }) => {
     const view = await databases.find(db).view();
     const pairs = await readExampleLines(readText(file), view);
-    const { added } = await store.examples.import(view.name, pairs);
+    const { id: basisId } = await view.basis();
+    const { added } = await store.examples.import(
+      view.name,
+      pairs.map((pair) => ({ ...pair, basisId })),
+    );
     console.log(`Imported ${pairs.length}, of which ${added} new.`);
     for (const pair of pairs) {
       if (!(await store.examples.isRetired(view.name, pair))) continue;

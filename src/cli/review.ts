@@ -3,6 +3,7 @@ import { checkQuestion } from '../learning/prompter.ts';
 import { checkExamples } from '../learning/review/check-examples.ts';
 import { standingWords } from '../learning/review/standing-words.ts';
 import { tryCorrection } from '../learning/review/try-correction.ts';
+import { isOutdated, verifyExample } from '../learning/review/verify-example.ts';
 import { usableExample } from '../learning/usable-example.ts';
 import type { Reviewed } from '../store/review.ts';
 import type { Store } from '../store/store.ts';
@@ -13,15 +14,19 @@ import { withServices } from './services.ts';
 
 export const SHORT_ID_CHARS = 10;
 const MAX_WAITING = 200;
+const OUTDATED = ', but its tables or notes have changed since, so the model is asked until it is verified again';
 
 export function list({ db }: { db: string }): Promise<void> {
   return withServices(async ({ store, databases }) => {
-    const view = await databases.find(db).view();
+    const database = databases.find(db);
+    const view = await database.view();
     const examples = await store.review.all(view.name);
     if (examples.length === 0) console.error('There are no examples yet. A 👍 in Slack or an import adds one.');
     for (const example of examples) {
       const usable = await usableExample(view, example);
-      print({ ...example, problem: 'problem' in usable ? usable.problem : null });
+      const current = { ...example, problem: 'problem' in usable ? usable.problem : null };
+      const isReusable = example.level === 'verified' && example.status === 'active';
+      print(current, isReusable && (await isOutdated(store, database, example)) ? OUTDATED : '');
     }
   });
 }
@@ -31,7 +36,7 @@ export function review({ db }: { db: string }): Promise<void> {
     const database = databases.find(db);
     while (await checkExamples(store, database));
     const { items, total } = await store.review.waiting([database.name], MAX_WAITING);
-    items.forEach(print);
+    for (const item of items) print(item);
     if (total === 0) console.error('No example waits for review.');
     if (total > items.length) console.error(`${total - items.length} more follow once these are settled.`);
   });
@@ -41,7 +46,7 @@ export function verify(id: string, { db }: { db: string }): Promise<void> {
   return withExample(id, db, async (example, store, database) => {
     const usable = await usableExample(await database.view(), example);
     if ('problem' in usable) throw new UserError(`It no longer runs, so edit or retire it. ${usable.problem}`);
-    await store.review.verify(example, null);
+    await verifyExample(store, database, example, null);
     console.log('Verified.');
   });
 }
@@ -61,9 +66,9 @@ export function edit(
     if ((options.question ?? options.sql) === undefined) throw new UserError('Give --question, --sql or both.');
     const { question = example.question, sql = example.sql } = options;
     checkQuestion(question);
-    const { status } = await printOutcome(() => tryCorrection(database, { sql, only: null }));
+    const { status, basisId } = await printOutcome(() => tryCorrection(database, { sql, only: null }));
     if (status !== 'answered') return;
-    if (options.yes) await store.review.edit(example, { question, sql }, null);
+    if (options.yes) await store.review.edit(example, { question, sql, basisId }, null);
     console.error(options.yes ? 'Saved as verified.' : 'Nothing was saved. If that result is right, add --yes.');
   });
 }
@@ -83,10 +88,10 @@ function withExample(
   });
 }
 
-function print(example: Reviewed): void {
+function print(example: Reviewed, remark = ''): void {
   const { id, question, sql, problem, objections } = example;
   const lines = [
-    `${id.slice(0, SHORT_ID_CHARS)}  ${question} (${[standingWords(example), problem].filter(Boolean).join(': ')})`,
+    `${id.slice(0, SHORT_ID_CHARS)}  ${question} (${[standingWords(example) + remark, problem].filter(Boolean).join(': ')})`,
     sql.replace(/^/gm, '    '),
     ...objections.map(({ questionId, comment }) => `  👎 on answer ${questionId}${comment ? `: ${comment}` : ''}`),
   ];

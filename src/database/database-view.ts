@@ -3,6 +3,7 @@ import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
 import type { Column, Schema, Table } from '../sql/schema.ts';
 import type { SharingLevel } from '../store/tables.ts';
+import type { SavedBasis } from './basis.ts';
 import { guardQuery } from './guard/guard-query.ts';
 import type { VisibleSchema } from './hiding/visible-schema.ts';
 import type { QuerySlots } from './query-slots.ts';
@@ -24,6 +25,8 @@ export interface DatabaseView extends Zones {
   hiddenNameIn(text: string): string | undefined;
   /** The columns whose values must stay out of prompts. */
   personal: ReadonlySet<Column>;
+  /** What a query that is written or run through this view rests on. */
+  basis(): Promise<SavedBasis>;
   dataVersion(): Promise<string | null>;
   statistics(table: Table): Promise<TableStatistics | undefined>;
   /** The only way to run SQL. Rejects with a `QueryError`. The time limit can be lowered, but not raised. */
@@ -43,6 +46,7 @@ interface ViewParts {
   limits: QueryLimits;
   slots: QuerySlots;
   record: DatabaseView['record'];
+  basisOf(schema: Schema): Promise<SavedBasis>;
   readVisible(): Promise<VisibleSchema>;
 }
 
@@ -58,6 +62,7 @@ export async function openView({
   limits,
   slots,
   record,
+  basisOf,
   readVisible,
 }: ViewParts): Promise<DatabaseView> {
   let visible = await readVisible();
@@ -87,6 +92,7 @@ export async function openView({
     storedIn,
     hiddenNameIn: visible.hiddenNameIn,
     personal: visible.personal,
+    basis: () => basisOf(withTurn.schema),
     dataVersion: () => engine.dataVersion(),
     async statistics(table) {
       const statistics = await engine.statistics?.(table);

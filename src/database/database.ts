@@ -5,6 +5,7 @@ import { type Schema, tableId } from '../sql/schema.ts';
 import type { Store } from '../store/store.ts';
 import type { SharingLevel } from '../store/tables.ts';
 import { UserError } from '../user-error.ts';
+import { BasisRecorder } from './basis.ts';
 import { type DatabaseView, openView } from './database-view.ts';
 import { Hiding } from './hiding/hiding.ts';
 import { matchesPattern } from './hiding/table-patterns.ts';
@@ -40,6 +41,7 @@ export class Database {
   readonly #options: DatabaseOptions;
   readonly #hiding: Hiding;
   readonly #slots: QuerySlots;
+  readonly #bases: BasisRecorder;
   // Otherwise each question would take a process or a connection for it.
   readonly #readSchema = shared(async () => (await this.#open()).readSchema());
   #engine?: Promise<Engine>;
@@ -48,11 +50,17 @@ export class Database {
     this.name = options.name;
     this.#options = options;
     this.#hiding = new Hiding(options.store, options.name);
+    this.#bases = new BasisRecorder(options.store, options.name, (only) => this.#view(only));
     this.#slots = new QuerySlots(options.store.turns, options.name, options.slots);
   }
 
   /** Limited to the tables that match `only`, if it is given. Rejects with a `QueryError` when it cannot be read. */
   async view(only: string[] | null = null): Promise<DatabaseView> {
+    await this.#bases.takeBaselines();
+    return this.#view(only);
+  }
+
+  async #view(only: string[] | null): Promise<DatabaseView> {
     const { store, limits } = this.#options;
     // Opening may bring over what was chosen while the database went by its path.
     const engine = await this.#open();
@@ -66,7 +74,19 @@ export class Database {
       });
     };
     const record = (sql: string) => store.audit.add({ action: 'query', database: this.name, detail: sql });
-    return openView({ name: this.name, engine, sharing, ...zones, limits, slots: this.#slots, record, readVisible });
+    const basisOf = (schema: Schema) =>
+      this.#bases.record({ schema, only, zones: [zones.timeZone, zones.storedIn], notesRevision: revision });
+    return openView({
+      basisOf,
+      name: this.name,
+      engine,
+      sharing,
+      ...zones,
+      limits,
+      slots: this.#slots,
+      record,
+      readVisible,
+    });
   }
 
   /** This and the next three resolve to a sentence for the admin. */
@@ -138,6 +158,7 @@ export class Database {
   /** With what is hidden, and without notes. Never for a prompt. */
   async schemaForAdmin(): Promise<Schema> {
     try {
+      await this.#bases.takeBaselines();
       return await this.#readSchema();
     } catch (error) {
       throw error instanceof QueryError ? new UserError(error.message) : error;

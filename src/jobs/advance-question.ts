@@ -1,3 +1,4 @@
+import { sqlKey } from '../store/pair-keys.ts';
 import type { Question, Schedule } from '../store/store.ts';
 import { AWAITED, type FinalState } from '../store/tables.ts';
 import type { Reply } from './delivery.ts';
@@ -56,6 +57,16 @@ async function advanceRun(turn: Turn, claimed: Question, schedule: Schedule | un
   if (outcome.status !== 'answered') {
     await delivery.failRun(ended, outcome.message);
     return 'cancelled';
+  }
+  // The model may have come to the same query after a change, and then need not be asked again.
+  const { basisId } = outcome;
+  if (
+    schedule &&
+    basisId &&
+    basisId !== schedule.repeats.basisId &&
+    sqlKey(outcome.sql) === sqlKey(schedule.repeats.sql)
+  ) {
+    await store.schedules.saveBasis(schedule.id, basisId);
   }
   if (ended.placeholderTs === null && !(schedule && isWorthPosting(schedule, outcome))) return 'skipped';
   const posted = await post(turn, ended);

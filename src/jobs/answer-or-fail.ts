@@ -87,13 +87,18 @@ function toAsk(question: Question, { previous, schedule, onProgress }: Precedent
   const before = previous && !isInDoubt(previous) ? (previous.outcome as Reply | null) : null;
   const earlier =
     previous?.database === database && standalone === null
-      ? { question: previous.standalone ?? previous.text, sql: before?.status === 'answered' ? before.sql : null }
+      ? {
+          askerId: previous.userId,
+          question: previous.standalone ?? previous.text,
+          sql: before?.status === 'answered' ? before.sql : null,
+        }
       : undefined;
   return {
     question: standalone ?? text,
     only,
     askedAt,
     channelId,
+    askerId: question.userId,
     earlier,
     repeats: schedule?.repeats,
     approved: decided?.status === 'confirm' ? decided : undefined,

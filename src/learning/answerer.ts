@@ -14,11 +14,14 @@ import { type Model, ModelError } from '../model/model.ts';
 import { dayOf } from '../prompt/wording.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Pair } from '../store/example-set.ts';
-import type { Store } from '../store/store.ts';
+import { sqlKey } from '../store/pair-keys.ts';
+import type { Schedule, Store } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
 import { type Earlier, restate } from './follow-up.ts';
+import { knownDoubt } from './known-doubt.ts';
+import { isMeantFor } from './own-question.ts';
 import { checkQuestion, type PromptExtras, type Prompter } from './prompter.ts';
-import { findVerified, stillAnswers } from './verified-example.ts';
+import { findObstacle, findVerified } from './verified-example.ts';
 
 export interface Ask extends Omit<PromptExtras, 'precedent'> {
   question: string;
@@ -27,8 +30,8 @@ export interface Ask extends Omit<PromptExtras, 'precedent'> {
   only?: string[] | null;
   /** What this question follows on from. */
   earlier?: Earlier;
-  /** An answer to this same question, on `askedOn`. Its query runs again, unless its dates have to move. */
-  repeats?: { sql: string; warnings: string[]; askedOn: string };
+  /** An answer to this same question, on `askedOn`. Its query runs again, unless its dates or its basis have moved. */
+  repeats?: Schedule['repeats'];
   /** The question holds a reading that its asker chose, so they are not asked again. */
   isClarified?: boolean;
   /** This question's earlier outcome, once the asker has agreed to it. Its query then runs as it was shown. */
@@ -55,7 +58,9 @@ interface Known {
   verifiedBy?: string | null;
 }
 
-const REJECTED = 'An admin has rejected this query for this question. Do not rely on the result.';
+const REWRITTEN =
+  'The tables or notes have changed since this was scheduled, so its query was written afresh. ' +
+  'The result may not compare with earlier ones.';
 
 /** The whole path from a question to its outcome, with what people have taught. */
 export async function answerWithExamples(parts: AnswerParts, database: Database, ask: Ask): Promise<Outcome> {
@@ -64,17 +69,23 @@ export async function answerWithExamples(parts: AnswerParts, database: Database,
   let understood = approved?.understood;
   try {
     const view = await database.view(ask.only);
+    // Before the prompt is made, so that a note which comes meanwhile counts as a change.
+    const { id: basisId } = await view.basis();
     if (earlier && !approved) {
       checkQuestion(ask.question);
       understood = await restate(metered(parts.model, usage), earlier.question, ask.question, signal);
     }
-    const outcome = await answerStandalone(parts, view, { ...ask, question: understood ?? ask.question });
-    // The model may come to a query by itself that an admin has turned down.
-    const isRejected =
+    const question = understood ?? ask.question;
+    const outcome = await answerStandalone(parts, view, { ...ask, question });
+    const doubt =
       outcome.status === 'answered' &&
-      (await parts.store.examples.isRetired(view.name, { question: understood ?? ask.question, sql: outcome.sql }));
-    const warned = isRejected ? { ...outcome, warnings: [...new Set([REJECTED, ...outcome.warnings])] } : outcome;
-    return { ...warned, understood, usage: addUsage(usage, outcome.usage) };
+      (await knownDoubt(parts.store.examples, view.name, { question, sql: outcome.sql }));
+    return {
+      ...withWarnings(outcome, doubt ? [doubt] : []),
+      understood,
+      basisId,
+      usage: addUsage(usage, outcome.usage),
+    };
   } catch (error) {
     if (!(error instanceof QueryError || error instanceof UserError || error instanceof ModelError)) throw error;
     const status = error instanceof UserError ? 'refused' : 'failed';
@@ -84,7 +95,7 @@ export async function answerWithExamples(parts: AnswerParts, database: Database,
 
 async function answerStandalone(parts: AnswerParts, view: DatabaseView, ask: Ask): Promise<Outcome> {
   const { store, prompter, model, isSmallModel, secondOpinion } = parts;
-  const { question, earlier, repeats, approved, isClarified, onProgress, signal } = ask;
+  const { question, repeats, approved, isClarified, onProgress, signal } = ask;
   const today = dayOf(ask.askedAt, view.timeZone);
   const trial = {
     question,
@@ -94,15 +105,13 @@ async function answerStandalone(parts: AnswerParts, view: DatabaseView, ask: Ask
     blending: { ...parts.blending, onProgress, approvedCalls: approved?.calls },
   };
 
-  const unlessRetired = async <P extends Pair>(pair: P) =>
-    (await store.examples.isRetired(view.name, pair)) ? undefined : pair;
-  const repeated = repeats && (await unlessRetired({ question, sql: repeats.sql, askedOn: repeats.askedOn }));
+  const scheduled = repeats && { ...repeats, question };
+  const repeated = scheduled && !(await store.examples.isRetired(view.name, scheduled)) ? scheduled : undefined;
+  const obstacle = repeated && (await findObstacle(store, view, repeated, repeated.basisId ? [repeated.basisId] : []));
   const known: Known | undefined =
     approved ??
     (await findVerified(store, view, question, ask)) ??
-    (repeats && repeated && (await stillAnswers(view, repeated))
-      ? { ...repeated, warnings: lastingWarnings(repeats.warnings) }
-      : undefined);
+    (repeated && !obstacle ? { sql: repeated.sql, warnings: lastingWarnings(repeated.warnings) } : undefined);
   if (known) {
     return {
       ...(await runKnown(trial, known)),
@@ -110,12 +119,30 @@ async function answerStandalone(parts: AnswerParts, view: DatabaseView, ask: Ask
     };
   }
 
-  const before =
-    repeated ?? (earlier?.sql ? await unlessRetired({ question: earlier.question, sql: earlier.sql }) : undefined);
-  const precedent = before && !(await store.examples.isDisputed(view.name, before)) ? before : undefined;
+  const precedent = await unlessDoubted(store, view, repeated ?? followedPair(ask, view));
   const prompts = await prompter.prompts(view, question, today, { ...ask, precedent });
   const outcome = await answerQuestion({ ...trial, prompts, model, isSmallModel, secondOpinion, isClarified });
-  return { ...outcome, used: prompts.used };
+  const isRewritten =
+    obstacle &&
+    obstacle !== 'other-day' &&
+    outcome.status === 'answered' &&
+    sqlKey(outcome.sql) !== sqlKey(repeated.sql);
+  return { ...withWarnings(outcome, isRewritten ? [REWRITTEN] : []), used: prompts.used };
+}
+
+/** The answer that a follow-up builds on, unless that was about the other person who asked it. */
+function followedPair({ earlier, askerId }: Ask, { schema }: DatabaseView): Pair | undefined {
+  const pair = earlier?.sql ? { ...earlier, sql: earlier.sql } : undefined;
+  return pair && isMeantFor(askerId, pair, schema.dialect) ? pair : undefined;
+}
+
+async function unlessDoubted({ examples }: Store, view: DatabaseView, pair?: Pair): Promise<Pair | undefined> {
+  return pair && !(await knownDoubt(examples, view.name, pair)) ? pair : undefined;
+}
+
+/** A query that waits for its asker's word keeps its warnings for the answer. */
+function withWarnings(outcome: Outcome, warnings: string[]): Outcome {
+  return 'warnings' in outcome ? { ...outcome, warnings: [...new Set([...warnings, ...outcome.warnings])] } : outcome;
 }
 
 async function runKnown(trial: Trial, known: Known): Promise<Outcome> {

@@ -9,6 +9,8 @@ const UNIX_TIME = /^[12]\d{9}(\d{3})?(\.\d+)?$/;
 const ISO_DATE = /^((?:19|20)\d\d)[-/.]?(0[1-9]|1[0-2])(?:[-/.]?([0-3]\d))?(?!\d)/;
 const YEAR = /(?<!\d)(?:19|20)\d\d(?!\d)/;
 const QUARTER = /\b[qht][1-4]\b|quart|half|trimest|季度|半年|半期/;
+const OPEN_ENDED =
+  /\b(since|so far|to date|(until|till|to) now|onwards?|seit|bisher|depuis|desde|hasta ahora)\b|以来|至今|截至/;
 const DATE_PART = /^(\w*(month|quarter|week)\w*|(iso)?(day\w*|do[wy])|mm|dd)$|%[mdwjuv]/i;
 const CLOCK = wordSet(`now today current_date current_time current_timestamp localtime localtimestamp curdate curtime
   sysdate utc_date utc_time utc_timestamp clock_timestamp statement_timestamp transaction_timestamp timeofday age
@@ -16,6 +18,16 @@ const CLOCK = wordSet(`now today current_date current_time current_timestamp loc
 /** Given no time, these take the present. */
 const CLOCK_BY_DEFAULT = wordSet('date time datetime julianday unixepoch unix_timestamp strftime');
 const LOCALES = ['en', 'de', 'fr', 'es', 'pt', 'it', 'nl', 'sv', 'pl', 'tr', 'ru', 'zh'];
+const MAKES_DATE = /^(make_?(date|timestamp\w*)|\w+_?from_?parts)$/;
+/** Signs that a query converts times to a zone. */
+const SHIFTS_TIME = /time\s*zone|convert_tz|[+-]\s*(interval\s*)?'?\d+(:\d\d|'?\s*(hour|minute))/i;
+/** Numbers joined as in 2026-03-10, 10.3. or 3/2026, or marked as part of a date, as in 3月, week 12 or Q3. */
+const WRITTEN_AS_DATE =
+  /\d{1,4}([-/.]\d{1,4}){2}|\d\d?\.\d\d?\.|\d{4}[-/.]\d\d?|\d\d?[-/.]\d{4}|\d+ ?[月日号월일]|第\d+|\b(months?|weeks?|days?|quarter|monat|woche|[ck]?w|[qht]) ?\d+(( ?(,|-|to|and|or) ?)\d+)*|\d(st|nd|rd|th) (day|week|month|quarter)/g;
+/** Days beside a word, which is to be a month's name: "the 3rd to 9th of March", "March 3-9". */
+const DAYS = '\\d\\d?(?!\\d)(?:st|nd|rd|th|er|\\.)?';
+const DAY_RANGE = `(?<!\\d)${DAYS}(?: ?(?:-|–|to|and|through|until|bis) ?(?:the )?${DAYS})?`;
+const BESIDE_WORD = new RegExp(`(${DAY_RANGE} (?:of |de )?)?(\\p{L}+)(?=(\\.? (?:the )?${DAY_RANGE})?)`, 'gu');
 const DAY_MS = 86_400_000;
 
 let monthNames: Map<string, number> | undefined;
@@ -34,10 +46,22 @@ export function readsClock(sql: string, dialect: Dialect): boolean {
   });
 }
 
+/** Whether the query answers its question only on the day of asking, as one for "last month" or "2026 so far" does. */
+export function isTiedToItsDay(pair: Pair, dialect: Dialect): boolean {
+  const dates = datesIn(pair, dialect);
+  if (dates.some(({ isStated }) => !isStated)) return true;
+  return asksRelativeTime(pair.question) && (dates.length > 0 || !readsClock(pair.sql, dialect));
+}
+
+/** Whether the query's writer had to know the time zones, since it spells out dates or converts times. */
+export function dependsOnZone(pair: Pair, dialect: Dialect): boolean {
+  return datesIn(pair, dialect).length > 0 || SHIFTS_TIME.test(pair.sql);
+}
+
 /** For each date, or part of one, that the SQL spells out: whether its question states it. */
-export function datesIn({ question, sql }: Pair, dialect: Dialect): { isStated: boolean }[] {
+export function datesIn({ question, sql, askedOn }: Pair, dialect: Dialect): { isStated: boolean }[] {
   const asked = fold(question);
-  const numbers = new Set(asked.match(/\d+/g)?.map(Number));
+  const numbers = dateNumbers(asked);
   const months = new Set(asked.match(/\p{sc=Han}{1,2}月|\p{L}+/gu)?.flatMap((word) => monthOf(word) ?? []));
   const hasMonth = (month: number) => months.has(month) || numbers.has(month);
 
@@ -47,6 +71,9 @@ export function datesIn({ question, sql }: Pair, dialect: Dialect): { isStated: 
     const month = date.getUTCMonth() + 1;
     if (!numbers.has(date.getUTCFullYear())) return false;
     if (hasMonth(month) && numbers.has(date.getUTCDate())) return true;
+    // "Since March" ends on the day of asking, which may happen to be the last of March.
+    if (edge === 'last' && askedOn && Math.abs(time - Date.parse(askedOn)) <= DAY_MS && OPEN_ENDED.test(asked))
+      return false;
     if (new Date(edge === 'first' ? time : time + DAY_MS).getUTCDate() !== 1) return false;
     const monthsBefore = edge === 'first' ? month - 1 : month;
     return hasMonth(month) || monthsBefore % (QUARTER.test(asked) ? 3 : 12) === 0;
@@ -68,8 +95,25 @@ export function datesIn({ question, sql }: Pair, dialect: Dialect): { isStated: 
     }
     const named = monthOf(fold(text));
     if (named) return { isStated: hasMonth(named) };
-    return /^\d\d?$/.test(text) && isComparedWithDatePart(tokens, at) ? { isStated: hasMonth(Number(text)) } : [];
+    const isDatePart =
+      /^(\d{1,3}|\d\d-\d\d)$/.test(text) && (isComparedWithDatePart(tokens, at) || makesDate(tokens, at));
+    return isDatePart ? { isStated: text.split('-').map(Number).every(hasMonth) } : [];
   });
+}
+
+/** The numbers that a question gives as parts of dates. In "top 10 days of 2026", the 10 is none. */
+function dateNumbers(asked: string): Set<number> {
+  const besideMonths = [...asked.matchAll(BESIDE_WORD)].flatMap(([, before, word = '', after]) =>
+    monthOf(word) ? [before, after] : [],
+  );
+  const parts = [...(asked.match(WRITTEN_AS_DATE) ?? []), ...(asked.match(/\d{4,}/g) ?? []), ...besideMonths];
+  return new Set(parts.join(' ').match(/\d+/g)?.map(Number));
+}
+
+/** As the 10 in `make_date(2026, 10, 1)`. A 1 is the start of a period that the other parts name. */
+function makesDate(tokens: Token[], at: number): boolean {
+  const opening = tokens.slice(0, at).findLastIndex((token) => /^[()]$/.test(keyword(token)));
+  return tokens[at]?.text !== '1' && keyword(tokens[opening]) === '(' && MAKES_DATE.test(keyword(tokens[opening - 1]));
 }
 
 /** As the 3 in `month(sold_on) = 3`. */

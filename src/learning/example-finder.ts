@@ -1,9 +1,11 @@
 import type { DatabaseView } from '../database/database-view.ts';
 import type { PromptExample } from '../prompt/build-prompt.ts';
 import { shared } from '../shared.ts';
+import type { Dialect } from '../sql/dialect.ts';
 import type { Schema } from '../sql/schema.ts';
 import type { Examples } from '../store/examples.ts';
 import type { Example } from '../store/store.ts';
+import { isMeantFor } from './own-question.ts';
 import { QuestionIndex } from './question-index.ts';
 import { mayBeShared, usableExample } from './usable-example.ts';
 
@@ -17,6 +19,8 @@ export interface ExampleFilter {
   leaveOut?: (example: Example) => boolean;
   /** Where the answer will be posted. A model can repeat an example, so other private conversations' stay out. */
   channelId?: string;
+  /** The Slack id of the person who asks. Other people's questions about themselves stay out. */
+  askerId?: string;
 }
 
 interface Loaded {
@@ -43,7 +47,7 @@ export class ExampleFinder {
     const usable = this.#usable.get(view.schema) ?? new Map<string, PromptExample>();
     this.#usable.set(view.schema, usable);
     const found: PromptExample[] = [];
-    for (const example of best(await this.#load(view.name), question, filter)) {
+    for (const example of best(await this.#load(view.name), question, filter, view.schema.dialect)) {
       if (!mayBeShared(view, example)) continue;
       const key = `${example.id} ${example.askedOn} ${example.timeZone}`;
       const checked = usable.get(key) ?? (await usableExample(view, example));
@@ -72,7 +76,8 @@ export class ExampleFinder {
 function best(
   { list, index, boosts, confined }: Loaded,
   question: string,
-  { leaveOut, channelId }: ExampleFilter,
+  { leaveOut, channelId, askerId }: ExampleFilter,
+  dialect: Dialect,
 ): Example[] {
   const scores = index.scores(question);
   const top: { example: Example; score: number }[] = [];
@@ -82,7 +87,7 @@ function best(
     const example = score > least && list[place];
     if (!example) continue;
     const mayTeachHere = channelId === undefined || (confined.get(example.id)?.includes(channelId) ?? true);
-    if (!mayTeachHere || leaveOut?.(example)) continue;
+    if (!mayTeachHere || leaveOut?.(example) || !isMeantFor(askerId, example, dialect)) continue;
     top.splice(top.findLastIndex((other) => other.score >= score) + 1, 0, { example, score });
     top.splice(TRIED);
     least = top[TRIED - 1]?.score ?? 0;

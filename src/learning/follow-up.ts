@@ -8,6 +8,8 @@ import { UserError } from '../user-error.ts';
 
 /** The question that a follow-up continues, in words that stand alone. */
 export interface Earlier {
+  /** The Slack id of the person who asked it. */
+  askerId?: string;
   question: string;
   sql: string | null;
 }

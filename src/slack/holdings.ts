@@ -1,4 +1,5 @@
 import type { Admission } from '../jobs/delivery.ts';
+import { isAboutAsker } from '../learning/own-question.ts';
 import { mayBeShared, usableExample } from '../learning/usable-example.ts';
 import { QueryError } from '../sql/query-error.ts';
 import { tableId } from '../sql/schema.ts';
@@ -37,6 +38,7 @@ export async function readHoldings(
     for (const example of await store.examples.shownIn(database, channelIds, EXAMPLES_TRIED)) {
       if (examples.size === MAX_EXAMPLES) break;
       if (view.hiddenNameIn(example.question) || !mayBeShared(view, example)) continue;
+      if (isAboutAsker(example, schema.dialect)) continue;
       if (!('problem' in (await usableExample(view, example)))) examples.add(clip(example.question, MAX_EXAMPLE_CHARS));
     }
     return {

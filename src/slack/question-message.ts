@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { WebClient } from '@slack/web-api';
 import type { Progress } from '../blend/blender.ts';
 import type { PostedQuestion, Reply } from '../jobs/delivery.ts';
+import { DOUBT_WARNINGS, knownDoubt } from '../learning/known-doubt.ts';
 import { isInDoubt } from '../store/questions.ts';
 import { OPERATOR } from '../store/standing.ts';
 import type { Question, Tally } from '../store/store.ts';
@@ -39,15 +40,26 @@ export async function showOutcome(
   // A name in plain text, since a mention would notify them of every reuse.
   const verifier = outcome.status === 'answered' && outcome.verifiedBy;
   const verifierName = verifier && verifier !== OPERATOR ? await access.nameOf(verifier) : undefined;
-  let tally = await store.votes.tally(question.id);
+  const readVerdicts = () => Promise.all([store.votes.tally(question.id), withCurrentDoubt(parts, question, outcome)]);
+  let verdicts = await readVerdicts();
   // Updates can overtake each other, so whoever finds that the votes have moved on writes again.
   for (;;) {
-    const exchange = { ...exchangeOf(parts, question, outcome), verifierName, feedback: feedbackOf(tally) };
+    const [tally, current] = verdicts;
+    const exchange = { ...exchangeOf(parts, question, current), verifierName, feedback: feedbackOf(tally) };
     const { leftOut } = await sendInSomeForm(parts, exchange, (message) => update(client, question, message));
-    const shown = tally;
-    tally = await store.votes.tally(question.id);
-    if (isDeepStrictEqual(tally, shown)) return leftOut;
+    verdicts = await readVerdicts();
+    if (isDeepStrictEqual(verdicts, [tally, current])) return leftOut;
   }
+}
+
+/** An answer warns of what people hold against its query now, and not of what they held when it was made. */
+async function withCurrentDoubt({ store }: SlackParts, asked: Question, outcome: Reply): Promise<Reply> {
+  if (outcome.status !== 'answered' || !asked.database) return outcome;
+  const pair = { question: outcome.understood ?? asked.standalone ?? asked.text, sql: outcome.sql };
+  // An admin's mark says the same, and more.
+  const doubt = isInDoubt(asked) ? undefined : await knownDoubt(store.examples, asked.database, pair);
+  const others = outcome.warnings.filter((warning) => !DOUBT_WARNINGS.includes(warning));
+  return { ...outcome, warnings: doubt ? [doubt, ...others] : others };
 }
 
 export async function showPlaceholder(parts: SlackParts, question: PostedQuestion): Promise<void> {

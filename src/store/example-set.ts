@@ -1,6 +1,6 @@
 import { createHash, randomUUID } from 'node:crypto';
 import type { ExpressionBuilder, Transaction } from 'kysely';
-import { pairHash, questionHash } from './pair-keys.ts';
+import { pairHash, questionHash, sqlHash } from './pair-keys.ts';
 import type { Tables } from './tables.ts';
 
 export interface Pair {
@@ -9,6 +9,10 @@ export interface Pair {
   /** YYYY-MM-DD */
   askedOn?: string | null;
   timeZone?: string | null;
+  /** The Slack id of the person who asked the question. */
+  askerId?: string | null;
+  /** The basis on which the SQL was seen to answer the question. */
+  basisId?: string | null;
 }
 
 export const EMPTY_REVISION = 'empty';
@@ -41,7 +45,7 @@ export async function lockExampleSet(trx: Transaction<Tables>, database: string)
     .execute();
 }
 
-/** Appends the pairs. One that is already an example takes the new standing, and keeps its place, date and time zone. */
+/** Appends the pairs. One that is already an example takes the new standing, and keeps its place, date, time zone and asker. */
 export async function saveExamples(
   trx: Transaction<Tables>,
   database: string,
@@ -66,6 +70,8 @@ export async function saveExamples(
     question: pair.question.trim(),
     question_key: questionHash(pair.question),
     sql: pair.sql.trim(),
+    sql_key: sqlHash(pair.sql),
+    asker_id: pair.askerId ?? null,
     pair_key: pairHash(database, pair),
     status: 'active' as const,
     asked_on: pair.askedOn ?? null,
@@ -77,6 +83,20 @@ export async function saveExamples(
       .insertInto('examples')
       .values(rows.slice(start, start + ROWS_PER_INSERT))
       .onConflict((conflict) => conflict.column('id').doUpdateSet(standing))
+      .execute();
+  }
+}
+
+/** Records that an admin has vouched for each pair on its basis. Only on such a basis may it run with no model. */
+export async function saveVerifications(trx: Transaction<Tables>, database: string, pairs: Pair[]): Promise<void> {
+  const rows = pairs.flatMap((pair) =>
+    pair.basisId ? { pair_key: pairHash(database, pair), basis_id: pair.basisId } : [],
+  );
+  for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
+    await trx
+      .insertInto('verifications')
+      .values(rows.slice(start, start + ROWS_PER_INSERT))
+      .onConflict((conflict) => conflict.doNothing())
       .execute();
   }
 }

@@ -1,5 +1,13 @@
-import { EMPTY_REVISION, lockExampleSet, markChanged, type Pair, saveExamples, teaches } from './example-set.ts';
-import { pairHash, questionHash } from './pair-keys.ts';
+import {
+  EMPTY_REVISION,
+  lockExampleSet,
+  markChanged,
+  type Pair,
+  saveExamples,
+  saveVerifications,
+  teaches,
+} from './example-set.ts';
+import { pairHash, questionHash, sqlHash } from './pair-keys.ts';
 import { settlePair } from './standing.ts';
 import type { ExampleLevel, ExampleStatus, StoreDb } from './tables.ts';
 
@@ -13,6 +21,13 @@ export interface Example {
   /** YYYY-MM-DD, in `timeZone`. */
   askedOn: string | null;
   timeZone: string | null;
+  /** The Slack id of the person who asked the question. Null if it was imported. */
+  askerId: string | null;
+}
+
+export interface Verdict {
+  question: string;
+  status: ExampleStatus;
 }
 
 export const EXAMPLE_COLUMNS = [
@@ -23,6 +38,7 @@ export const EXAMPLE_COLUMNS = [
   'verified_by as verifiedBy',
   'asked_on as askedOn',
   'time_zone as timeZone',
+  'asker_id as askerId',
 ] as const;
 
 /** Only those that may teach: none that is disputed, retired, set aside or held in a conflict. */
@@ -34,7 +50,10 @@ export interface Examples {
   /** For each example that comes from private conversations alone, those conversations. It teaches nowhere else. */
   confined(database: string): Promise<Map<string, string[]>>;
   isRetired(database: string, pair: Pair): Promise<boolean>;
-  isDisputed(database: string, pair: Pair): Promise<boolean>;
+  /** What people have said of this query, for each question that it was given for, whether or not it teaches. */
+  verdictsOn(database: string, sql: string): Promise<Verdict[]>;
+  /** The ids of the bases on which an admin has vouched for the pair. */
+  verifiedOn(database: string, pair: Pair): Promise<string[]>;
   /**
    * Those that someone in these channels may be shown: the imported ones, and those confirmed there. Verified ones
    * come first, then the newest.
@@ -54,10 +73,6 @@ export function createExamples(db: StoreDb): Examples {
       .where(teaches)
       .where('database_name', '=', database)
       .orderBy('position');
-  const hasStatus = (status: ExampleStatus) => async (database: string, pair: Pair) => {
-    const alike = db.selectFrom('examples').select('id').where('status', '=', status);
-    return (await alike.where('pair_key', '=', pairHash(database, pair)).executeTakeFirst()) !== undefined;
-  };
 
   return {
     list: (database) => all(database).execute(),
@@ -92,8 +107,24 @@ export function createExamples(db: StoreDb): Examples {
       return new Map(confined.map(([id, from]) => [id, from.flatMap(({ channel_id }) => channel_id ?? [])]));
     },
 
-    isRetired: hasStatus('retired'),
-    isDisputed: hasStatus('disputed'),
+    async isRetired(database, pair) {
+      const retired = db.selectFrom('examples').select('id').where('status', '=', 'retired');
+      return (await retired.where('pair_key', '=', pairHash(database, pair)).executeTakeFirst()) !== undefined;
+    },
+
+    verdictsOn: (database, sql) =>
+      db
+        .selectFrom('examples')
+        .select(['question', 'status'])
+        .where('sql_key', '=', sqlHash(sql))
+        .where('database_name', '=', database)
+        .execute(),
+
+    async verifiedOn(database, pair) {
+      const verifications = db.selectFrom('verifications').select('basis_id');
+      const rows = await verifications.where('pair_key', '=', pairHash(database, pair)).execute();
+      return rows.map(({ basis_id }) => basis_id);
+    },
 
     shownIn(database, channelIds, limit) {
       const backed = db.selectFrom('origins').select('pair_key').where('channel_id', 'in', channelIds);
@@ -122,6 +153,7 @@ export function createExamples(db: StoreDb): Examples {
         await lockExampleSet(trx, database);
         const before = await countExamples(trx, database);
         await saveExamples(trx, database, pairs, { level: 'verified', imported: 1, verified_by: null });
+        await saveVerifications(trx, database, pairs);
         const keys = new Set(pairs.map((pair) => pairHash(database, pair)));
         const contested = await trx
           .selectFrom('examples')

@@ -16,6 +16,7 @@ export interface StorableOutcome {
   sql?: string | null;
   calls?: number;
   understood?: string;
+  basisId?: string;
   used?: { examples: string[] };
 }
 
@@ -106,6 +107,7 @@ export function createLeases(db: StoreDb): Leases {
             result_at: answerSql === null ? null : Date.now(),
             answer_sql: answerSql,
             sql_key: answerSql && sqlHash(answerSql),
+            basis_id: outcome.basisId,
             standalone: outcome.understood,
             ...(awaits && { awaits, awaited_at: Date.now(), confirm_calls: outcome.calls }),
           }),

@@ -6,6 +6,7 @@ import * as conversations from './migrations/0002-conversations.ts';
 import * as schedules from './migrations/0003-schedules.ts';
 import * as review from './migrations/0004-review.ts';
 import * as usage from './migrations/0005-usage.ts';
+import * as bases from './migrations/0006-bases.ts';
 import * as protection from './migrations/0008-protection.ts';
 import type { StoreDb } from './tables.ts';
 
@@ -16,6 +17,7 @@ const MIGRATIONS: Record<string, Migration> = {
   '0003-schedules': schedules,
   '0004-review': review,
   '0005-usage': usage,
+  '0006-bases': bases,
   '0008-protection': protection,
 };
 

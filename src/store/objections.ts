@@ -33,6 +33,7 @@ export async function object(
   // They may have confirmed the same pair under another message, and have now said that it is wrong.
   await trx.deleteFrom('votes').where('example_id', 'in', spellings).where('user_id', '=', userId).execute();
   if (vote.isAdmin) {
+    await trx.deleteFrom('verifications').where('pair_key', '=', pair_key).execute();
     await trx.updateTable('votes').set({ by_admin: 0 }).where('example_id', 'in', spellings).execute();
     await trx.updateTable('examples').set({ imported: 0 }).where('pair_key', '=', pair_key).execute();
   }

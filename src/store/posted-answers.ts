@@ -1,12 +1,13 @@
 import type { Transaction } from 'kysely';
 import { lockExampleSet } from './example-set.ts';
+import { PAIR_COLUMNS } from './questions.ts';
 import type { StoreDb, Tables } from './tables.ts';
 
 export function postedAnswers(db: StoreDb) {
   return db
     .selectFrom('questions')
-    .select(['id', 'text', 'standalone', 'asked_at', 'time_zone', 'database_name', 'answer_sql', 'sql_key', 'recall'])
-    .select(['channel_id', 'user_id', 'thread_ts', 'placeholder_ts'])
+    .select([...PAIR_COLUMNS, 'id', 'database_name', 'answer_sql', 'sql_key', 'recall'])
+    .select(['channel_id', 'thread_ts', 'placeholder_ts'])
     .where('answer_sql', 'is not', null)
     .where('placeholder_ts', 'is not', null)
     .$narrowType<{ database_name: string; answer_sql: string; placeholder_ts: string }>();

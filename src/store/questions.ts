@@ -46,6 +46,8 @@ export interface Question extends Required<Omit<NewQuestion, 'run'>> {
   awaitedAt: Date | null;
   /** The last outcome that the asker went on from, or null. */
   decided: unknown;
+  /** The basis of the outcome's query. */
+  basisId: string | null;
   recall: Recall | null;
   /** Whether a worker has sent progress since the question last waited. */
   hasSentProgress: boolean;
@@ -144,12 +146,13 @@ function askedOn(row: Pick<Tables['questions'], 'asked_at' | 'time_zone'>): stri
   return row.time_zone && dateIn(row.time_zone, new Date(row.asked_at));
 }
 
+/** The columns of a question that `pairOf` needs. */
+export const PAIR_COLUMNS = ['text', 'standalone', 'asked_at', 'time_zone', 'user_id', 'basis_id'] as const;
+
 /** What an answer would teach. */
-export function pairOf(
-  row: Pick<Tables['questions'], 'text' | 'standalone' | 'asked_at' | 'time_zone'>,
-  sql: string,
-): Pair {
-  return { question: row.standalone ?? row.text, sql, askedOn: askedOn(row), timeZone: row.time_zone };
+export function pairOf(row: Pick<Tables['questions'], (typeof PAIR_COLUMNS)[number]>, sql: string): Pair {
+  const { text, standalone, time_zone: timeZone, user_id: askerId, basis_id: basisId } = row;
+  return { question: standalone ?? text, sql, askedOn: askedOn(row), timeZone, askerId, basisId };
 }
 
 export function toQuestion(row: Tables['questions']): Question {
@@ -174,6 +177,7 @@ export function toQuestion(row: Tables['questions']): Question {
     outcome: row.outcome === null ? null : JSON.parse(row.outcome),
     awaitedAt: row.awaited_at === null ? null : new Date(Number(row.awaited_at)),
     decided: row.decided === null ? null : JSON.parse(row.decided),
+    basisId: row.basis_id,
     recall: recallOf(row),
     hasSentProgress: row.progress_at !== null,
     attempts: row.attempts,

@@ -16,7 +16,7 @@ export interface Correction {
   /** Null for the terminal. */
   adminId: string | null;
   /** The outcome that takes the answer's place. */
-  right?: { sql: string };
+  right?: { sql: string; basisId?: string };
   isPublic?: boolean;
 }
 
@@ -58,6 +58,7 @@ export function createRecalls(db: StoreDb): Recalls {
           result_at: Date.now(),
           answer_sql: right.sql,
           sql_key: sqlHash(right.sql),
+          basis_id: right.basisId,
         };
         await trx
           .updateTable('questions')
@@ -70,8 +71,9 @@ export function createRecalls(db: StoreDb): Recalls {
         await addOrigin(trx, database, pairOf(row, wrongSql), origin);
         await retire(trx, database, pairOf(row, wrongSql));
         if (right) {
-          await addOrigin(trx, database, pairOf(row, right.sql), origin);
-          await vouch(trx, database, pairOf(row, right.sql), { userId: adminId, isAdmin: true });
+          const pair = { ...pairOf(row, right.sql), basisId: right.basisId };
+          await addOrigin(trx, database, pair, origin);
+          await vouch(trx, database, pair, { userId: adminId, isAdmin: true });
         }
         await pauseSchedules(trx, database, [wrongSql]);
         await addErrands(trx, [

@@ -1,5 +1,6 @@
 import { sql, type Transaction } from 'kysely';
-import { exampleId, lockExampleSet, markChanged, type Pair } from './example-set.ts';
+import { readPatterns } from './bases.ts';
+import { exampleId, lockExampleSet, markChanged, type Pair, saveVerifications } from './example-set.ts';
 import { EXAMPLE_COLUMNS, type Example } from './examples.ts';
 import { addOrigin, type Origin } from './origins.ts';
 import { pairHash, questionHash } from './pair-keys.ts';
@@ -30,11 +31,16 @@ export interface Review {
   all(database: string): Promise<Reviewed[]>;
   /** Those whose id starts so. */
   find(idPrefix: string): Promise<Reviewed[]>;
-  /** Also retires the examples that conflict with it. */
-  verify(example: Reviewed, adminId: string | null): Promise<void>;
+  /**
+   * The table patterns of each channel that the example came from, as the channel is bound today. Null stands for the
+   * whole database, which is what an import is meant for.
+   */
+  scopesOf(example: Reviewed): Promise<(string[] | null)[]>;
+  /** Verifies it on each of the bases, and retires the examples that conflict with it. */
+  verify(example: Reviewed, adminId: string | null, basisIds: string[]): Promise<void>;
   retire(example: Reviewed): Promise<void>;
   /** Retires it for a verified one, which the same people may see. */
-  edit(example: Reviewed, changed: Pick<Pair, 'question' | 'sql'>, adminId: string | null): Promise<void>;
+  edit(example: Reviewed, changed: Pick<Pair, 'question' | 'sql' | 'basisId'>, adminId: string | null): Promise<void>;
 }
 
 const URGENCY = sql<number>`case when status = 'disputed' then 0 when conflict is not null then 1
@@ -101,7 +107,28 @@ export function createReview(db: StoreDb): Review {
     find: async (prefix) =>
       /^[\da-f]+$/.test(prefix) ? complete(examples.where('id', 'like', `${prefix}%`).limit(2)) : [],
 
-    verify: (example, adminId) =>
+    async scopesOf({ database, question, origins, isImported }) {
+      if (origins.length === 0) return [null];
+      const channelIds = origins.map(({ channelId }) => channelId);
+      const rows = await db
+        .selectFrom('questions as asked')
+        .leftJoin('bindings as bound', (join) =>
+          join
+            .on('bound.channel_id', '=', sql`coalesce(asked.binding_id, asked.channel_id)`)
+            .on('bound.database_name', '=', database),
+        )
+        .select(['bound.channel_id as boundId', 'bound.only_tables as now', 'asked.only_tables as before'])
+        .distinct()
+        .where('asked.channel_id', 'in', channelIds)
+        .where('asked.database_name', '=', database)
+        .where(sql`trim(coalesce(asked.standalone, asked.text))`, '=', question)
+        .execute();
+      const scopes = new Set(rows.map(({ boundId, now, before }) => (boundId ? now : before)));
+      if (isImported || scopes.size === 0) scopes.add(null);
+      return [...scopes].map(readPatterns);
+    },
+
+    verify: (example, adminId, basisIds) =>
       locked(example, async (trx) => {
         const { database } = example;
         const rivals = await trx
@@ -112,6 +139,11 @@ export function createReview(db: StoreDb): Review {
           .where('conflict', '!=', trx.selectFrom('examples').select('conflict').where('id', '=', example.id))
           .execute();
         for (const rival of rivals) await retire(trx, database, rival);
+        await saveVerifications(
+          trx,
+          database,
+          basisIds.map((basisId) => ({ ...example, basisId })),
+        );
         await vouch(trx, database, example, { userId: adminId, isAdmin: true });
       }),
 
@@ -119,8 +151,8 @@ export function createReview(db: StoreDb): Review {
 
     edit: (example, changed, adminId) =>
       locked(example, async (trx) => {
-        const { database, askedOn, timeZone } = example;
-        const pair = { ...changed, askedOn, timeZone };
+        const { database, askedOn, timeZone, askerId } = example;
+        const pair = { ...changed, askedOn, timeZone, askerId };
         if (pairHash(database, pair) !== pairHash(database, example)) await retire(trx, database, example);
         const origins = await trx
           .selectFrom('origins')

@@ -21,7 +21,7 @@ export interface Schedule {
   /** In words that stand alone. */
   question: string;
   /** The answer that it repeats. */
-  repeats: { sql: string; warnings: string[]; askedOn: string };
+  repeats: { sql: string; warnings: string[]; askedOn: string; basisId: string | null };
   recurrence: Recurrence;
   postsWhen: PostsWhen;
   /** Of the result that was last shown. */
@@ -42,6 +42,8 @@ export interface Schedules {
   /** Saves the question for the run that is due, and moves on to `nextAt`: both, or neither if that has been done. */
   startRun(due: Schedule & { nextAt: number }, nextAt: number): Promise<void>;
   saveDigest(id: string, digest: string | null): Promise<void>;
+  /** Records that the schedule's query is known to answer its question on this basis too. */
+  saveBasis(id: string, basisId: string): Promise<void>;
   pause(id: string, fault?: string): Promise<void>;
   /** Changes nothing unless it is paused. */
   resume(id: string, nextAt: number): Promise<void>;
@@ -66,6 +68,7 @@ export function createSchedules(db: StoreDb): Schedules {
           sql: repeats.sql,
           warnings: JSON.stringify(repeats.warnings),
           asked_on: repeats.askedOn,
+          basis_id: repeats.basisId,
           recurrence: JSON.stringify(schedule.recurrence),
           posts_when: schedule.postsWhen,
           last_digest: schedule.lastDigest,
@@ -104,6 +107,8 @@ export function createSchedules(db: StoreDb): Schedules {
 
     saveDigest: async (id, digest) => void (await update(id).set({ last_digest: digest }).execute()),
 
+    saveBasis: async (id, basisId) => void (await update(id).set({ basis_id: basisId }).execute()),
+
     pause: async (id, fault) => void (await update(id).set({ next_at: null, fault }).execute()),
 
     resume: async (id, nextAt) =>
@@ -121,7 +126,7 @@ function toSchedule(row: Tables['schedules']): Schedule {
     database: row.database_name,
     only: row.only_tables === null ? null : JSON.parse(row.only_tables),
     question: row.question,
-    repeats: { sql: row.sql, warnings: JSON.parse(row.warnings), askedOn: row.asked_on },
+    repeats: { sql: row.sql, warnings: JSON.parse(row.warnings), askedOn: row.asked_on, basisId: row.basis_id },
     recurrence: JSON.parse(row.recurrence),
     postsWhen: row.posts_when,
     lastDigest: row.last_digest,

@@ -1,8 +1,9 @@
 import type { Transaction } from 'kysely';
 import { addErrands } from './errands.ts';
-import { exampleId, markChanged, type Pair, saveExamples } from './example-set.ts';
+import { exampleId, markChanged, type Pair, saveExamples, saveVerifications } from './example-set.ts';
 import { pairHash, questionHash, sqlHash } from './pair-keys.ts';
-import { pairOf } from './questions.ts';
+import { postedAnswers } from './posted-answers.ts';
+import { PAIR_COLUMNS, pairOf } from './questions.ts';
 import type { ExampleStatus, Tables } from './tables.ts';
 
 // Each of these needs the lock on the database's examples.
@@ -10,6 +11,8 @@ import type { ExampleStatus, Tables } from './tables.ts';
 type Trx = Transaction<Tables>;
 
 const UNBACKED = { level: 'confirmed', imported: 0, verified_by: null } as const;
+// Each takes three seconds of the pace that all marks share.
+const MAX_REFRESHED = 50;
 /** Stands for an admin who acts from the terminal, and has no Slack id. */
 export const OPERATOR = 'operator';
 
@@ -51,8 +54,10 @@ export async function settlePair(
   if (JSON.stringify(after) === JSON.stringify(before)) return;
   await reopenConflict(trx, database, pair);
   await markChanged(trx, database);
+  const isDoubted = (rows: typeof before) => rows.some((row) => row.status !== 'active');
   const active = (rows: typeof before) => String(rows.flatMap((row) => (row.status === 'active' ? row.id : [])));
   if (active(after) !== active(before)) await refreshVoted(trx, database, pair, shownId);
+  if (isDoubted(after) !== isDoubted(before)) await refreshRecent(trx, database, pair, shownId);
 }
 
 /** Backs a pair as a thumbs-up does, without a message. An admin's word also settles it. `userId` is null for the terminal. */
@@ -64,12 +69,14 @@ export async function vouch(trx: Trx, database: string, pair: Pair, by: { userId
     .values({ question_id: `example:${id}`, user_id: by.userId ?? OPERATOR, ...vote })
     .onConflict((conflict) => conflict.columns(['question_id', 'user_id']).doUpdateSet(vote))
     .execute();
-  if (by.isAdmin) await acquit(trx, pairHash(database, pair));
+  if (by.isAdmin) await acquit(trx, database, pair);
   await settlePair(trx, database, pair);
 }
 
-/** Drops what is held against a pair. `settlePair` must follow. */
-export async function acquit(trx: Trx, key: string): Promise<void> {
+/** Takes an admin's word for a pair on its basis, and drops what is held against it. `settlePair` must follow. */
+export async function acquit(trx: Trx, database: string, pair: Pair): Promise<void> {
+  const key = pairHash(database, pair);
+  await saveVerifications(trx, database, [pair]);
   await trx.deleteFrom('objections').where('pair_key', '=', key).execute();
   // Not straight to active, so that settling sees the change.
   await trx
@@ -82,6 +89,7 @@ export async function acquit(trx: Trx, key: string): Promise<void> {
 
 export async function retire(trx: Trx, database: string, pair: Pair): Promise<void> {
   await trx.deleteFrom('objections').where('pair_key', '=', pairHash(database, pair)).execute();
+  await trx.deleteFrom('verifications').where('pair_key', '=', pairHash(database, pair)).execute();
   await settlePair(trx, database, pair, { retires: true });
 }
 
@@ -89,7 +97,7 @@ export async function retire(trx: Trx, database: string, pair: Pair): Promise<vo
 export async function refreshVoted(trx: Trx, database: string, pair: Pair, shownId?: string): Promise<void> {
   const voted = await trx
     .selectFrom('questions')
-    .select(['id', 'text', 'standalone', 'asked_at', 'time_zone'])
+    .select([...PAIR_COLUMNS, 'id'])
     .where('sql_key', '=', sqlHash(pair.sql))
     .where('database_name', '=', database)
     .where(({ exists, selectFrom }) =>
@@ -101,6 +109,21 @@ export async function refreshVoted(trx: Trx, database: string, pair: Pair, shown
   await addErrands(
     trx,
     stale.map(({ id }) => ({ kind: 'refresh', questionId: id })),
+  );
+}
+
+/** An answer says whether its query is in doubt, so the latest ones with that query are shown again when that changes. */
+async function refreshRecent(trx: Trx, database: string, { sql }: Pair, shownId?: string): Promise<void> {
+  const recent = await postedAnswers(trx)
+    .where('sql_key', '=', sqlHash(sql))
+    .where('database_name', '=', database)
+    .where('result_at', 'is not', null)
+    .orderBy('asked_at', 'desc')
+    .limit(MAX_REFRESHED)
+    .execute();
+  await addErrands(
+    trx,
+    recent.flatMap(({ id }) => (id === shownId ? [] : { kind: 'refresh', questionId: id })),
   );
 }
 

@@ -1,5 +1,6 @@
 import { type Audit, createAudit } from './audit.ts';
 import { audited } from './audited.ts';
+import { type Bases, createBases } from './bases.ts';
 import { type Bindings, createBindings } from './bindings.ts';
 import { type Cache, createCache } from './cache.ts';
 import { type Counts, createCounts } from './counts.ts';
@@ -39,6 +40,7 @@ export interface Store {
   visibility: Visibility;
   options: DatabaseOptions;
   cache: Cache;
+  bases: Bases;
   examples: Examples;
   review: Review;
   checks: ExampleChecks;
@@ -68,6 +70,7 @@ export async function openStore({ dataDir, url }: { dataDir: string; url?: strin
     visibility: createVisibility(db),
     options: createDatabaseOptions(db),
     cache: createCache(db),
+    bases: createBases(db),
     examples: createExamples(db),
     review: createReview(db),
     checks: createExampleChecks(db),

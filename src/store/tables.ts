@@ -78,6 +78,8 @@ export interface Tables {
     answer_sql: string | null;
     /** The `sqlHash` of `answer_sql`. */
     sql_key: string | null;
+    /** The basis of the outcome's query. */
+    basis_id: string | null;
     recall: string | null;
     /** Set where an admin corrected this very answer. */
     recalled_at: number | null;
@@ -106,6 +108,7 @@ export interface Tables {
     sql: string;
     warnings: string;
     asked_on: string;
+    basis_id: string | null;
     recurrence: string;
     posts_when: PostsWhen;
     last_digest: string | null;
@@ -132,6 +135,10 @@ export interface Tables {
     /** A hash of its `questionKey`. */
     question_key: string;
     sql: string;
+    /** The `sqlHash` of `sql`. */
+    sql_key: string;
+    /** Who asked the question. Null for an import. */
+    asker_id: string | null;
     level: ExampleLevel;
     imported: Flag;
     verified_by: string | null;
@@ -149,6 +156,10 @@ export interface Tables {
     /** What the admins have yet to hear of it. */
     news: ExampleNews | null;
   };
+  /** `content` is a `Basis`, or null until the database is first opened after an upgrade. */
+  bases: { id: string; database_name: string; only_tables: string | null; content: string | null };
+  /** Each basis on which an admin has vouched for a pair. */
+  verifications: { pair_key: string; basis_id: string };
   /** Where a pair's words were written, which decides who may be shown them. */
   origins: { pair_key: string; channel_id: string; user_id: string; is_public: Flag };
   /** Thumbs-downs that no admin has settled. */

@@ -1,6 +1,6 @@
 import type { Transaction } from 'kysely';
 import { lockExampleSet, type Pair } from './example-set.ts';
-import { pairOf, type Recall, recallOf } from './questions.ts';
+import { PAIR_COLUMNS, pairOf, type Recall, recallOf } from './questions.ts';
 import type { StoreDb, Tables } from './tables.ts';
 
 export interface Lesson {
@@ -27,8 +27,7 @@ export async function lockSubject(trx: Transaction<Tables>, questionId: string):
 export async function findSubject(db: StoreDb, questionId: string): Promise<Subject | undefined> {
   const row = await db
     .selectFrom('questions')
-    .select(['text', 'standalone', 'channel_id', 'answer_sql', 'database_name', 'asked_at', 'time_zone'])
-    .select(['recall', 'recalled_at'])
+    .select([...PAIR_COLUMNS, 'channel_id', 'answer_sql', 'database_name', 'recall', 'recalled_at'])
     .where('id', '=', questionId)
     .where('state', 'in', ['answered', 'delivered', 'undeliverable'])
     .where('awaits', 'is', null)

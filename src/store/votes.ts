@@ -126,7 +126,7 @@ async function cast(trx: Transaction<Tables>, { channelId, lesson, recall }: Sub
       await doubt(trx, pair_key, { questionId, channelId });
     }
   } else {
-    await acquit(trx, pair_key);
+    await acquit(trx, database, pair);
     if (recall && recall.kind !== 'corrected') {
       await trx
         .updateTable('questions')

@@ -42,7 +42,7 @@ test('a new order is a change only where one was asked for, and a cut result is 
 });
 
 const MONTH_MS = 30 * 24 * 3_600_000;
-const repeats = { sql: 'SELECT 5', warnings: [], askedOn: '2026-01-01' };
+const repeats = { sql: 'SELECT 5', warnings: [], askedOn: '2026-01-01', basisId: null };
 const overdue = (id) => ({
   id,
   userId: 'U1',

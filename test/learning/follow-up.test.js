@@ -65,7 +65,8 @@ test('someone who has chosen a reading is not asked again', async () => {
 });
 
 test('a repeat runs its query with no model, and keeps only the warnings that are about the query', async () => {
-  const repeats = { sql: IN_2025, warnings: [REPAIRED, 'There is a tie.'], askedOn: '2025-06-01' };
+  const { id: basisId } = await (await rig.database.view()).basis();
+  const repeats = { sql: IN_2025, warnings: [REPAIRED, 'There is a tie.'], askedOn: '2025-06-01', basisId };
   const outcome = await ask('unused', { question: 'revenue by country in 2025', repeats });
   expect(outcome).toMatchObject({ sql: IN_2025, warnings: [REPAIRED], usage: { modelCalls: 0 } });
 });

@@ -10,7 +10,10 @@ beforeAll(async () => {
 });
 afterAll(() => rig.close());
 
-const verify = (question, sql, more) => rig.store.examples.import('data', [{ question, sql, ...more }]);
+async function verify(question, sql, more) {
+  const { id: basisId } = await (await rig.database.view()).basis();
+  await rig.store.examples.import('data', [{ question, sql, basisId, ...more }]);
+}
 const find = async (question, { only, leaveOut } = {}) =>
   findVerified(rig.store, await rig.database.view(only), question, { leaveOut });
 
@@ -52,7 +55,28 @@ test.each([
   expect(Boolean(await find(question.replace('?', '!')))).toBe(isReused);
 });
 
-test('a query that reads the clock, or has dates meant in another zone, is reused only in its own zone', async () => {
+test.each([
+  ['Top 10 days of 2026 so far', "day BETWEEN '2026-01-01' AND '2026-10-10'", '2026-10-10', false],
+  ['Top 3 days of 2026', "day >= '2026-01-01' AND day < '2026-04-01'", '2026-03-31', false],
+  ['the 5 best months of 2026', "strftime('%Y', day) = '2026' AND strftime('%m', day) <= '05'", '2026-05-20', false],
+  ['the 7 best days of July 2026', "day BETWEEN '2026-07-01' AND '2026-07-07'", '2026-07-07', false],
+  ['2026 to date', "day LIKE '2026%' AND strftime('%j', day) <= '283'", '2026-10-10', false],
+  ['each year to date', "strftime('%m-%d', day) <= '10-10'", '2026-10-10', false],
+  ['since April 2026', "day BETWEEN '2026-04-01' AND '2026-04-30'", '2026-04-30', false],
+  ['since 2024', "day >= '2024-01-01'", '2026-10-10', true],
+  ['in April 2026', "day BETWEEN '2026-04-01' AND '2026-04-30'", '2026-04-30', true],
+  ['on 10 October 2026', "day = '2026-10-10'", '2026-10-10', true],
+  ['on October 10th, 2026', "day = '2026-10-10'", '2026-10-10', true],
+  ['from 3 to 9 March 2026', "day >= '2026-03-03' AND day < '2026-03-10'", '2026-10-10', true],
+  ['am 10.10.2026', "day = '2026-10-10'", '2026-10-10', true],
+  ['in 3/2026', "day LIKE '2026-03%'", '2026-10-10', true],
+  ['in week 12', "strftime('%W', day) = '12'", '2026-10-10', true],
+])('"%s" with %s, asked on %s, is reused: %s', async (question, condition, askedOn, isReused) => {
+  await verify(question, `${COUNT} WHERE ${condition}`, { askedOn });
+  expect(Boolean(await find(question))).toBe(isReused);
+});
+
+test('a query with dates is reused only in the zone that they were meant in, while the clock follows any zone', async () => {
   await verify('overdue', `${COUNT} WHERE day < CURRENT_DATE`);
   await verify('late', `${COUNT} WHERE day < date()`);
   await verify('from 2020', `${COUNT} WHERE day >= '2020-01-01'`, { timeZone: 'UTC' });
@@ -60,7 +84,7 @@ test('a query that reads the clock, or has dates meant in another zone, is reuse
   const reused = () =>
     Promise.all(['overdue', 'late', 'from 2020', 'all'].map(async (one) => Boolean(await find(one))));
   await rig.database.setTimeZone('asia/tokyo');
-  expect(await reused()).toEqual([false, false, false, true]);
+  expect(await reused()).toEqual([true, true, false, true]);
   await rig.database.setTimeZone('utc');
   expect(await reused()).toEqual([true, true, true, true]);
 });

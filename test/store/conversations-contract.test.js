@@ -18,7 +18,7 @@ const schedule = {
   database: 'shop',
   only: ['t*'],
   question: 'how many',
-  repeats: { sql: 'SELECT 1', warnings: ['w'], askedOn: '2026-01-01' },
+  repeats: { sql: 'SELECT 1', warnings: ['w'], askedOn: '2026-01-01', basisId: 'b' },
   recurrence: { every: 'day', time: '09:00', timeZone: 'UTC' },
   postsWhen: 'rows',
   lastDigest: null,

@@ -41,6 +41,7 @@ describe.each(homes)('examples in $name', (home) => {
         ...pair,
         level: 'confirmed',
         verifiedBy: null,
+        askerId: 'U1',
         askedOn: '2026-02-28',
         timeZone: 'America/New_York',
       },

@@ -22,7 +22,9 @@ export async function fillStore(store) {
   await store.options.set('shop', { sharing: 'schema' });
   await store.cache.set('shop', 'values', new Map([[AWKWARD, AWKWARD]]));
   await store.notes.add('shop', { kind: 'definition', text: AWKWARD });
-  await store.examples.import('shop', [{ question: 'imported', sql: 'SELECT 0' }]);
+  const basisId = await store.bases.save('shop', { only: null, tables: [], definitions: [AWKWARD], zones: [] });
+  const kept = { question: 'kept', sql: 'SELECT 4', basisId };
+  await store.examples.import('shop', [{ question: 'imported', sql: 'SELECT 0' }, kept]);
   const used = { examples: (await store.examples.list('shop')).map(({ id }) => id) };
   const liked = await ask(AWKWARD, { status: 'answered', sql: 'SELECT 1', rows: [[AWKWARD]], used });
   await votes.cast({ questionId: liked, userId: 'U1', direction: 'up', isAdmin: false, isPublic: true });
@@ -61,6 +63,8 @@ export async function fillStore(store) {
       from.notes.revision('shop'),
       from.examples.revision('shop'),
       from.review.all('shop'),
+      from.bases.find(basisId),
+      from.examples.verifiedOn('shop', kept),
       from.origins.channels().then((unordered) => new Set(unordered)),
       from.votes.tally(liked),
       from.recalls.related(wrong),

@@ -9,6 +9,7 @@ import { tokenize, unquoted } from '../../sql/tokens.ts';
 import { sqlKey } from '../../store/pair-keys.ts';
 import type { Example } from '../../store/store.ts';
 import { datesIn } from '../example-dates.ts';
+import { isAboutAsker } from '../own-question.ts';
 import { dependsOnDate } from '../usable-example.ts';
 
 /** Bounds the queries that one question can cause. */
@@ -37,14 +38,14 @@ export async function findConflict(
   return new Map();
 }
 
-/** The same words ask something else on another day, or with a code in another case. */
+/** The same words ask something else on another day, from another person, or with a code in another case. */
 function meaningOf(example: Example, all: Example[], dialect: Dialect): string {
   const isDated = dependsOnDate(example, dialect) && datesIn(example, dialect).length > 0;
   const codes = tokenize(example.sql, dialect)
     .filter(({ kind }) => kind === 'string')
     .map(unquoted)
     .filter((text) => example.question.includes(text) && all.some(({ question }) => !question.includes(text)));
-  return JSON.stringify([isDated && example.askedOn, codes.sort()]);
+  return JSON.stringify([isDated && example.askedOn, isAboutAsker(example, dialect) && example.askerId, codes.sort()]);
 }
 
 async function groupByResult(view: DatabaseView, examples: Example[], signal?: AbortSignal): Promise<Example[][]> {

@@ -24,7 +24,7 @@ export async function tryCorrection(
     if (isBlendSql(sql, view.schema.dialect)) throw new UserError('A correction must be plain SQL, without BlendSQL.');
     const outcome = await answerChecked({ view, today: dayOf(new Date(), view.timeZone) }, { sql });
     if (outcome.status !== 'answered') throw new UserError(outcome.message);
-    return outcome;
+    return { ...outcome, basisId: (await view.basis()).id };
   } catch (error) {
     throw error instanceof QueryError ? new UserError(error.message) : error;
   }

@@ -5,12 +5,14 @@ import { wordSet } from '../../sql/dialect.ts';
 import { applyEdits } from '../../sql/edit.ts';
 import { isName, keyword, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
 import type { Pair } from '../../store/example-set.ts';
+import { isAboutAsker } from '../own-question.ts';
 import { mayBeShared, usableExample } from '../usable-example.ts';
 
 export const SKIP_REASONS = {
   noDatabase: 'the database is missing or cannot be read',
   faulty: 'the SQL does not run, or needs something hidden',
   private: 'it holds a value that a model may not see, or needs sharing level rows',
+  own: 'it is about the person who asked it',
   held: 'it is disputed, in conflict, set aside or retired',
   confined: 'it comes only from private channels or direct messages',
   repeated: 'it repeats an earlier example',
@@ -27,6 +29,7 @@ const CONDITION_ENDS = wordSet('select from join on where and or then else group
 /** Stricter than for a prompt, since a trained model cannot be made to forget. */
 export async function trainableExample(view: DatabaseView, pair: Pair): Promise<PromptExample | Skip> {
   if (!mayBeShared(view, pair) || holdsPersonalValue(view, pair)) return { reason: 'private' };
+  if (isAboutAsker(pair, view.schema.dialect)) return { reason: 'own' };
   const usable = await usableExample(view, pair);
   return 'problem' in usable ? { reason: 'faulty', detail: usable.problem } : usable;
 }

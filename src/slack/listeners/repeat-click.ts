@@ -3,6 +3,7 @@ import { UTC } from '../../database/time-zone.ts';
 import type { Reply } from '../../jobs/delivery.ts';
 import { nextRun } from '../../jobs/schedules/next-run.ts';
 import { resultDigest } from '../../jobs/schedules/worth-posting.ts';
+import { isAboutAsker, speaksOfAsker } from '../../learning/own-question.ts';
 import { isInDoubt } from '../../store/questions.ts';
 import type { Question, Schedule } from '../../store/store.ts';
 import { recheck } from '../admission.ts';
@@ -24,6 +25,8 @@ import {
 // All of a person's schedules must fit in the 100 blocks of their Home tab.
 const MAX_SCHEDULES = 15;
 const TOO_MANY = `You have ${MAX_SCHEDULES} schedules, which is the limit. Delete one in my Home tab first.`;
+
+const ABOUT_ITS_ASKER = 'That answer is about the person who asked for it. Ask the question yourself, and repeat that.';
 
 interface Checked {
   questionId: string;
@@ -76,13 +79,14 @@ async function check(
   const outcome = question?.outcome as Reply | undefined;
   if (!question?.database || !question.askedOn || outcome?.status !== 'answered') return { notice: UNKNOWN_QUESTION };
   if (isInDoubt(question)) return { notice: 'An admin has marked that answer, so it cannot be repeated. Ask again.' };
-  const { channelId, database, only, askedOn } = question;
+  const { channelId, database, only, askedOn, basisId } = question;
   const [notice, timeZone, own] = await Promise.all([
     recheck(parts, { ...question, userId, scheduleId: scheduleId ?? null }),
     access.timeZoneOf(userId),
     store.schedules.listFor(userId),
   ]);
   if (notice) return { notice };
+  if (await isAboutSomeoneElse(parts, database, question, outcome.sql, userId)) return { notice: ABOUT_ITS_ASKER };
   if (own.filter(({ id }) => id !== scheduleId).length >= MAX_SCHEDULES) return { notice: TOO_MANY };
   return {
     questionId: question.id,
@@ -93,8 +97,15 @@ async function check(
       database,
       only,
       question: question.standalone ?? question.text,
-      repeats: { sql: outcome.sql, warnings: outcome.warnings, askedOn },
+      repeats: { sql: outcome.sql, warnings: outcome.warnings, askedOn, basisId },
       lastDigest: resultDigest(outcome),
     },
   };
+}
+
+async function isAboutSomeoneElse(parts: SlackParts, database: string, asked: Question, sql: string, userId: string) {
+  const question = asked.standalone ?? asked.text;
+  if (asked.userId === userId || !speaksOfAsker(question)) return false;
+  const { schema } = await parts.databases.get(database).view(asked.only);
+  return isAboutAsker({ question, sql }, schema.dialect);
 }

@@ -1,3 +1,4 @@
+import { verifyExample } from '../../learning/review/verify-example.ts';
 import { publishHome } from '../home/publish-home.ts';
 import { correctionForm } from '../review/correction-form.ts';
 import { editForm, readableExample, SETTLED } from '../review/edit-form.ts';
@@ -25,7 +26,7 @@ async function act(parts: SlackParts, click: Click): Saving {
         : { notice: 'That SQL is too long for a form. Use `askrows examples edit`.' };
     }
     if (example.problem !== null) return { notice: 'That example no longer runs. Edit or retire it.' };
-    await review.verify(example, userId);
+    await verifyExample(parts.store, parts.databases.get(example.database), example, userId);
     return { notice: 'Verified.' };
   }
   if (!(await parts.access.isAdmin(userId))) return { notice: ONLY_ADMINS };

@@ -68,7 +68,7 @@ export const submitEdit: FormHandler = async (parts, { userId, state, typed }) =
   );
   const seal = sealOf(changed.sql);
   if (state.seal !== seal) return editForm({ id: example.id, ...changed }, { seal, blocks: previewBlocks(answer) });
-  await parts.store.review.edit(example, changed, userId);
+  await parts.store.review.edit(example, { ...changed, basisId: answer.basisId }, userId);
   await publishHome(parts, userId).catch((error) =>
     parts.logger.warn({ error: loggable(error) }, 'Could not show Home'),
   );

@@ -1,0 +1,66 @@
+import { hash } from 'node:crypto';
+import { type Schema, type Table, tableId } from '../sql/schema.ts';
+import type { Basis } from '../store/bases.ts';
+import type { Store } from '../store/store.ts';
+
+export type SavedBasis = Basis & { id: string };
+
+type OpenView = (only: string[] | null) => Promise<{ basis(): Promise<Basis> }>;
+
+interface State extends Pick<Basis, 'only' | 'zones'> {
+  /** As the asker sees it, with descriptions. */
+  schema: Schema;
+  notesRevision: string | undefined;
+}
+
+/** Describes the states of one database as bases, and saves each state once. */
+export class BasisRecorder {
+  readonly #store: Store;
+  readonly #database: string;
+  readonly #openView: OpenView;
+  readonly #latest = new WeakMap<Schema, { key: string; basis: SavedBasis }>();
+  #hasBaselines = false;
+
+  constructor(store: Store, database: string, openView: OpenView) {
+    this.#openView = openView;
+    this.#store = store;
+    this.#database = database;
+  }
+
+  async record({ schema, only, zones, notesRevision }: State): Promise<SavedBasis> {
+    const key = JSON.stringify([only, zones, notesRevision]);
+    const latest = this.#latest.get(schema);
+    if (latest?.key === key) return latest.basis;
+
+    const notes = await this.#store.notes.list(this.#database);
+    const content: Basis = {
+      only,
+      tables: schema.tables.map((table) => [tableId(table, schema), fingerprint(table)]),
+      definitions: notes.flatMap((note) => (note.kind === 'definition' ? note.text : [])),
+      zones,
+    };
+    const basis = { ...content, id: await this.#store.bases.save(this.#database, content) };
+    this.#latest.set(schema, { key, basis });
+    return basis;
+  }
+
+  /**
+   * Gives the queries that were saved without a basis the present state, under the patterns that they were asked with.
+   * It must come before anything that an admin changes.
+   */
+  async takeBaselines(): Promise<void> {
+    if (this.#hasBaselines) return;
+    for (const { id, only } of await this.#store.bases.listEmpty(this.#database)) {
+      const basis = await (await this.#openView(only)).basis();
+      // A file that is being replaced, or a server that is being restored, has no tables for a while.
+      if (basis.tables.length > 0) await this.#store.bases.fill(id, basis);
+    }
+    this.#hasBaselines = true;
+  }
+}
+
+/** A type's length is left out, since in a data file it follows the longest value. */
+function fingerprint({ comment, columns }: Table): string {
+  const described = columns.map(({ name, type, comment }) => [name, type.replace(/\([\d, ]*\)/g, ''), comment]);
+  return hash('sha256', JSON.stringify([comment, described]), 'base64url').slice(0, 16);
+}

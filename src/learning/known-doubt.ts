@@ -1,0 +1,36 @@
+import { isQuestionWord, searchWords } from '../catalog/words.ts';
+import type { Pair } from '../store/example-set.ts';
+import type { Examples, Verdict } from '../store/examples.ts';
+import { questionKey } from '../store/pair-keys.ts';
+
+const REJECTED = 'An admin has rejected this query for this question. Do not rely on the result.';
+const DISPUTED =
+  'Someone has marked this query as wrong for this question, and no admin has cleared it. Check the result.';
+// The other question is not quoted, as it may come from a private conversation.
+const DOUBTED_ELSEWHERE = 'This query was marked as wrong for a question that was worded otherwise. Check the result.';
+
+/** These come and go with people's verdicts, so a message that is shown again drops those that it was saved with. */
+export const DOUBT_WARNINGS = [REJECTED, DISPUTED, DOUBTED_ELSEWHERE];
+
+/**
+ * The warning for an answer whose query people have called wrong, however it came by that query. A query can be right
+ * for one question and wrong for another, so the verdict on the nearest wording decides.
+ */
+export async function knownDoubt(examples: Examples, database: string, pair: Pair): Promise<string | undefined> {
+  const verdicts = await examples.verdictsOn(database, pair.sql);
+  const own = verdicts.find(({ question }) => questionKey(question) === questionKey(pair.question));
+  if (own) return { active: undefined, disputed: DISPUTED, retired: REJECTED }[own.status];
+
+  const { against = [], backing = [] } = Object.groupBy(verdicts, ({ status }) =>
+    status === 'active' ? 'backing' : 'against',
+  );
+  const nearest = (some: Verdict[]) => Math.max(...some.map(({ question }) => likeness(question, pair.question)));
+  return against.length > 0 && nearest(against) >= nearest(backing) ? DOUBTED_ELSEWHERE : undefined;
+}
+
+/** The share of their words that two questions have in common. */
+function likeness(one: string, other: string): number {
+  const wordsOf = (question: string) => new Set(searchWords(question).filter((word) => !isQuestionWord(word)));
+  const [a, b] = [wordsOf(one), wordsOf(other)];
+  return a.intersection(b).size / (a.union(b).size || 1);
+}
