@@ -1,15 +1,18 @@
 import type { Engine, EngineQuery, QueryLimits, TableStatistics } from '../engines/engine.ts';
+import { parseQuery, statementTokens } from '../sql/parse.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
 import type { Column, Schema, Table } from '../sql/schema.ts';
 import type { SharingLevel } from '../store/tables.ts';
 import type { SavedBasis } from './basis.ts';
-import { guardQuery } from './guard/guard-query.ts';
+import { confine, type GuardedQuery, guardQuery } from './guard/guard-query.ts';
 import type { VisibleSchema } from './hiding/visible-schema.ts';
 import type { QuerySlots } from './query-slots.ts';
 import { UTC, type Zones } from './time-zone.ts';
+import { applyZones } from './zones/apply-zones.ts';
+import { TimeColumns } from './zones/time-columns.ts';
 
-export type RunOptions = Omit<EngineQuery, 'sql' | 'limits'> & {
+export type RunOptions = Omit<EngineQuery, 'sql' | 'limits' | 'timeZone'> & {
   limits?: Partial<QueryLimits>;
   maxCharacters?: number;
 };
@@ -37,12 +40,10 @@ export interface DatabaseView extends Zones {
   record(sql: string): Promise<void>;
 }
 
-interface ViewParts {
+interface ViewParts extends Zones {
   name: string;
   engine: Engine;
   sharing: SharingLevel;
-  timeZone: string;
-  storedIn?: string;
   limits: QueryLimits;
   slots: QuerySlots;
   record: DatabaseView['record'];
@@ -58,7 +59,7 @@ export async function openView({
   engine,
   sharing,
   timeZone,
-  storedIn = UTC,
+  storedIn,
   limits,
   slots,
   record,
@@ -67,6 +68,7 @@ export async function openView({
 }: ViewParts): Promise<DatabaseView> {
   let visible = await readVisible();
   let readAt = performance.now();
+  const isAllUtc = timeZone === UTC && storedIn === UTC;
 
   async function run(sql: string, { limits: own, maxCharacters, ...options }: RunOptions = {}): Promise<QueryResult> {
     if (performance.now() - readAt > RECHECK_MS) {
@@ -75,13 +77,34 @@ export async function openView({
     }
     const guarded = guardQuery(sql, visible, maxCharacters);
     const timeoutMs = Math.min(own?.timeoutMs ?? Number.POSITIVE_INFINITY, limits.timeoutMs);
+    const query = { ...options, timeZone, limits: { ...limits, ...own, timeoutMs } };
+    return isAllUtc || options.dryRun ? send(guarded, query) : sendInZones(sql, guarded, query);
+  }
+
+  async function send({ sql, restore }: GuardedQuery, query: Omit<EngineQuery, 'sql'>): Promise<QueryResult> {
     try {
-      const result = await engine.run({ ...options, sql: guarded.sql, limits: { ...limits, ...own, timeoutMs } });
-      return { ...result, columns: result.columns.map(guarded.restore) };
+      const result = await engine.run({ ...query, sql });
+      return { ...result, columns: result.columns.map(restore) };
     } catch (error) {
-      if (!(error instanceof QueryError)) throw error;
-      throw error.reworded(guarded.restore);
+      throw error instanceof QueryError ? error.reworded(restore) : error;
     }
+  }
+
+  async function sendInZones(sql: string, guarded: GuardedQuery, query: Omit<EngineQuery, 'sql'>) {
+    const seen = visible;
+    const { dialect } = seen.schema;
+    const zones = { timeZone, storedIn };
+    const zoned = await applyZones(sql, seen.schema, zones, new TimeColumns(engine, seen, zones, query));
+    let result: QueryResult;
+    if (zoned.sql === sql) result = await send(guarded, query);
+    else {
+      // The query as it was written names the columns, and fails in its author's own words.
+      const { columns } = await send(guarded, { ...query, dryRun: true });
+      const tokens = statementTokens(zoned.sql, dialect, Number.POSITIVE_INFINITY);
+      result = await send(confine(parseQuery(zoned.sql, dialect, tokens), seen), query);
+      if (columns.length === result.columns.length) result = { ...result, columns };
+    }
+    return { ...result, doubt: result.doubt ?? zoned.doubt };
   }
 
   const withTurn: DatabaseView = {
@@ -96,8 +119,10 @@ export async function openView({
     dataVersion: () => engine.dataVersion(),
     async statistics(table) {
       const statistics = await engine.statistics?.(table);
-      const shown = [...(statistics?.commonValues ?? [])].filter(([column]) =>
-        table.columns.some((c) => c.name === column),
+      // The engine's own figures have their times as they are stored.
+      const isShown = ({ type }: Column) => isAllUtc || !visible.schema.dialect.time.columnKind(type);
+      const shown = [...(statistics?.commonValues ?? [])].filter(([name]) =>
+        table.columns.some((column) => column.name === name && isShown(column)),
       );
       return statistics && { ...statistics, commonValues: new Map(shown) };
     },

@@ -10,6 +10,8 @@ export interface QueryLimits {
 export interface EngineQuery {
   sql: string;
   limits: QueryLimits;
+  /** The zone in which an engine with a zoned type reads and shows it, and tells the time. UTC by default. */
+  timeZone?: string;
   /** Resolve the query's names and stop, reading no rows. */
   dryRun?: boolean;
   signal?: AbortSignal;

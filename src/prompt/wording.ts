@@ -1,3 +1,4 @@
+import { UTC } from '../database/time-zone.ts';
 import { dateIn } from '../date-in.ts';
 import { spellName } from '../sql/dialect.ts';
 import { type Schema, spellTable } from '../sql/schema.ts';
@@ -6,6 +7,7 @@ import { type BlendLesson, blendLesson } from './blend-lesson.ts';
 
 export const DECLINE_MARK = 'CANNOT ANSWER:';
 export const CLARIFY_MARK = 'CLARIFY:';
+const ALREADY_LOCAL = "The database's timestamps and its clock are already in this zone, so do not convert them to it.";
 const WEEKDAY = new Intl.DateTimeFormat('en', { weekday: 'long', timeZone: 'UTC' });
 
 /** The day on which a question was asked. */
@@ -35,7 +37,9 @@ export function questionMessage(question: string, day?: Day, aids: string[] = []
   const asked = [...aids, `Question: ${question}`].join('\n');
   if (!day) return aids.length > 0 ? asked : question;
   const weekday = WEEKDAY.format(new Date(day.date));
-  return `Today is ${weekday} ${day.date}${day.timeZone ? ` (${day.timeZone})` : ''}.\n${asked}`;
+  const zone = day.timeZone ? ` (${day.timeZone})` : '';
+  const isConverted = day.timeZone !== null && day.timeZone !== UTC;
+  return `Today is ${weekday} ${day.date}${zone}.${isConverted ? ` ${ALREADY_LOCAL}` : ''}\n${asked}`;
 }
 
 /** The three-step reply that examples and training lines teach. */

@@ -1,4 +1,5 @@
 import type { Schema } from './schema.ts';
+import type { TimeSyntax } from './time-syntax.ts';
 import type { Token } from './tokens.ts';
 
 /** What sets one engine's SQL apart. Each engine supplies its own. */
@@ -23,6 +24,7 @@ export interface Dialect {
   concat(parts: string[]): string;
   /** An expression's value as text that equals no other, whatever the collation of its column. */
   exactText(expression: string): string;
+  time: TimeSyntax;
   /** Why the guard must refuse a query, for a danger that only this engine has. */
   refusal?(tokens: Token[], schema: Schema): string | undefined;
   /** What to show the parser in place of a token of syntax that it lacks. It must hide no table and no query. */

@@ -1,5 +1,5 @@
-import { parseQuery } from './parse.ts';
-import { resolveReferences } from './references.ts';
+import { type ParsedQuery, parseQuery, statementTokens } from './parse.ts';
+import { type Relation, resolveReferences } from './references.ts';
 import type { Column, Schema, Table } from './schema.ts';
 import { type Joined, joinsIn, outerSelect, type Select, selectAt, splitAlias } from './select-clauses.ts';
 import { contains, type Span, Statement } from './statement.ts';
@@ -31,6 +31,8 @@ const folded = (token: Token | undefined) => token && unquoted(token).toLowerCas
 /** A statement whose SELECTs, tables and columns are known. Throws a `QueryError` for SQL that cannot be parsed. */
 export class Query extends Statement {
   readonly schema: Schema;
+  readonly parsed: ParsedQuery;
+  readonly relations: Relation[];
   readonly blocks: Block[];
   /** The SELECT whose rows are the result, unless several are combined. */
   readonly main?: Block;
@@ -38,8 +40,10 @@ export class Query extends Statement {
   constructor(sql: string, schema: Schema) {
     super(sql, schema.dialect);
     this.schema = schema;
-    const { relations } = resolveReferences(parseQuery(sql, schema.dialect), schema);
-    const stored = ({ table }: Joined) => relations.find(({ name }) => name.start === table?.start)?.table;
+    // The guard limits the length of what is run.
+    this.parsed = parseQuery(sql, schema.dialect, statementTokens(sql, schema.dialect, Number.POSITIVE_INFINITY));
+    this.relations = resolveReferences(this.parsed, schema).relations;
+    const stored = ({ table }: Joined) => this.relations.find(({ name }) => name.start === table?.start)?.table;
     this.blocks = this.find(this.all, 'select')
       .flatMap((index) => selectAt(this, index) ?? [])
       .map((select) => ({ ...select, sources: joinsIn(this, select.from).map((j) => ({ ...j, stored: stored(j) })) }));

@@ -1,6 +1,6 @@
 import type { Dialect } from './dialect.ts';
 import { applyEdits } from './edit.ts';
-import { keyword, type Token, tokenize } from './tokens.ts';
+import { keyword, type Token, tokenize, unquoted } from './tokens.ts';
 
 /** The tokens from `from` up to, and not including, `to`. */
 export interface Span {
@@ -10,6 +10,27 @@ export interface Span {
 
 export function contains(span: Span | undefined, index: number): span is Span {
   return span !== undefined && span.from <= index && index < span.to;
+}
+
+/** Whether `inner` lies wholly in `outer`, which it may equal. */
+export function covers(outer: Span | undefined, inner: Span): boolean {
+  return outer !== undefined && outer.from <= inner.from && inner.to <= outer.to;
+}
+
+/** A call of a function. */
+export interface Call {
+  /** In lower case. */
+  name: string;
+  span: Span;
+  /** What its brackets hold, and that cut at the commas. */
+  inside: Span;
+  parts: Span[];
+}
+
+/** New text for a span, which is only made if it is needed. */
+export interface Rewrite {
+  span: Span;
+  write(): string;
 }
 
 /** SQL as tokens and brackets. The parser gives no ranges for clauses, so they are recovered from this. */
@@ -102,6 +123,21 @@ export class Statement {
     return ands.length === 0 ? [span] : this.split(span, ands).flatMap((part) => this.conjuncts(part));
   }
 
+  /** Every call of the functions with these lower-case names. */
+  calls(...names: string[]): Call[] {
+    return this.#words.flatMap((name, at) => {
+      if (!names.includes(name) || this.word(at + 1) !== '(') return [];
+      const inside = { from: at + 2, to: this.partner(at + 1) };
+      return { name, span: { from: at, to: inside.to + 1 }, inside, parts: this.items(inside) };
+    });
+  }
+
+  /** The text of the string that a span consists of. */
+  literal(span: Span | undefined): string | undefined {
+    const token = span && span.to - span.from === 1 ? this.tokens[span.from] : undefined;
+    return token?.kind === 'string' ? unquoted(token) : undefined;
+  }
+
   some(span: Span | undefined, test: (index: number) => boolean): boolean {
     for (let index = span?.from ?? 0; index < (span?.to ?? 0); index += 1) if (test(index)) return true;
     return false;
@@ -112,12 +148,22 @@ export class Statement {
     if (!span || span.from >= span.to) return '';
     const [start, end] = this.#offsets(span);
     const edits = replacements
-      .filter(([part]) => span.from <= part.from && part.to <= span.to)
+      .filter(([part]) => covers(span, part))
       .map(([part, text]) => {
         const [from, to] = this.#offsets(part);
         return { start: Math.min(from, to) - start, end: to - start, text: ` ${text} ` };
       });
     return applyEdits(this.sql.slice(start, end), edits);
+  }
+
+  /** The span's text with the outermost of the rewrites in it made. Of two for the same span, the first counts. */
+  rewritten(span: Span, rewrites: Rewrite[]): string {
+    const inside = rewrites.filter((rewrite) => covers(span, rewrite.span));
+    const outermost: [Span, string][] = [];
+    for (const rewrite of inside.sort((a, b) => a.span.from - b.span.from || b.span.to - a.span.to)) {
+      if (rewrite.span.from >= (outermost.at(-1)?.[0].to ?? 0)) outermost.push([rewrite.span, rewrite.write()]);
+    }
+    return this.text(span, outermost);
   }
 
   with(...replacements: [Span, string][]): Statement {

@@ -1,24 +1,21 @@
 import { UTC } from '../../database/time-zone.ts';
 import type { Finding, Subject } from './check.ts';
 
-const NOW = String.raw`('now'|now \( \)|current_timestamp)`;
-const DATE_FUNCTION = 'date|strftime|date_trunc|date_part|extract|date_format|to_char|year|month|day';
-/** A span that ends now, such as the last 24 hours, is the same in every zone, so the clock alone is no fault. */
-const READS_DATE = new RegExp(
-  String.raw` (current_date |(curdate|today|date) \( \)|(${DATE_FUNCTION}) \( [^()]*${NOW}|${NOW} (: :|::|as) date )`,
+const NOW_IN_UTC = String.raw`(\( )?(utc_timestamp( \( \))?|(now \( \)|current_timestamp) at time zone 'utc')( \))?`;
+/** A span that ends now, such as the last 24 hours, is the same in every zone, so the UTC clock alone is no fault. */
+const READS_UTC_DATE = new RegExp(
+  String.raw` (utc_date|date \( ${NOW_IN_UTC} \)|date_trunc \( '\w+' , ${NOW_IN_UTC} \)|${NOW_IN_UTC} (: :|as) date) `,
   'i',
 );
-const CONVERTS = /time ?zone|convert_tz|\d'? ?(hour|minute)|'[+-]\d\d?:\d\d'/i;
 
-/** Queries run in UTC, so for part of each day the database's own date is not the asker's. */
+/** The clock tells the reporting zone's date, but a query can ask for UTC's by name, which for part of each day differs. */
 export function* utcDate({ query, today: { date, timeZone } }: Subject): Iterable<Finding> {
   const inUtc = new Date().toISOString().slice(0, 10);
   if (timeZone === UTC || date === inUtc) return;
-  const words = ` ${query.tokens.map(({ text }) => text).join(' ')} `;
-  if (!READS_DATE.test(words) || CONVERTS.test(words)) return;
+  if (!READS_UTC_DATE.test(` ${query.tokens.map(({ text }) => text).join(' ')} `)) return;
   yield {
     kind: 'utc-date',
     warning: `This takes today's date in UTC, but in ${timeZone} it is ${date}, so the period may be a day out.`,
-    advice: `The database's clock is in UTC, where the date differs. Today is ${date}: write the dates out.`,
+    advice: `The date in UTC differs from today's, which is ${date}. Unless the question asks for UTC, use CURRENT_DATE.`,
   };
 }

@@ -1,5 +1,5 @@
 import { applyEdits } from '../../sql/edit.ts';
-import { parseQuery, statementTokens } from '../../sql/parse.ts';
+import { type ParsedQuery, parseQuery, statementTokens } from '../../sql/parse.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { resolveReferences } from '../../sql/references.ts';
 import type { VisibleSchema } from '../hiding/visible-schema.ts';
@@ -31,6 +31,12 @@ export function guardQuery(sql: string, visible: VisibleSchema, maxCharacters?: 
   const query = parseQuery(sql, dialect, tokens);
   checkForm(query);
   checkFunctions(query);
+  return confine(query, visible);
+}
+
+/** The part of the guard that keeps a query to what is visible. It also serves for SQL that we made from a guarded query. */
+export function confine(query: ParsedQuery, visible: VisibleSchema): GuardedQuery {
+  const { sql } = query;
   const references = resolveReferences(query, visible.schema);
   checkRelations(query, references, visible);
 

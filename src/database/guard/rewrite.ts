@@ -14,28 +14,43 @@ import { groupByKey } from './group-by-key.ts';
 export function rewrite(query: ParsedQuery, references: References, visible: VisibleSchema): Edit[] {
   const { dialect } = query;
   const cteName = (cte: Token) => dialect.quoteName(`askrows_cte_${references.ctes.indexOf(cte)}`);
+  const isProjected = ({ table }: Relation) => table !== undefined && visible.projected.has(table);
 
-  function source({ cte, table }: Relation): string {
-    if (!table) return cte ? cteName(cte) : '';
-    return visible.projected.has(table) ? projection(table, query) : qualifiedName(table, dialect);
-  }
-
-  const relations = references.relations.map((relation): Edit => {
-    const { name, schema, alias, cte, table } = relation;
-    const renamed = cte || (table && visible.projected.has(table));
-    const text = source(relation) + (renamed && !alias ? ` AS ${name.text}` : '');
-    return { start: (schema ?? name).start, end: name.end, text };
-  });
-  const edits = [
-    ...relations,
+  const others = references.relations
+    .filter((relation) => !isProjected(relation))
+    .map((relation) => {
+      const { cte, table } = relation;
+      return cte ? renamed(relation, cteName(cte)) : replaced(relation, table ? qualifiedName(table, dialect) : '');
+    });
+  const edits = distinct([
+    ...others,
     ...references.ctes.map((cte) => ({ start: cte.start, end: cte.end, text: cteName(cte) })),
-    ...columnSchemas(query, references, visible),
-  ];
-  // The parser repeats some subtrees, and a comment may sit inside a qualified name.
-  const distinct = [...new Map(edits.map((edit) => [edit.start, edit])).values()];
-  const apart = (gap: Edit) => !distinct.some((edit) => edit.start <= gap.start && gap.end <= edit.end);
-  const projected = references.relations.filter(({ table }) => table && visible.projected.has(table));
-  return [...distinct, ...groupByKey(query, projected), ...comments(query).filter(apart)];
+  ]).concat(asProjections(query, references.relations.filter(isProjected)));
+  // A comment may sit inside a qualified name.
+  const apart = (gap: Edit) => !edits.some((edit) => edit.start <= gap.start && gap.end <= edit.end);
+  return [...edits, ...comments(query).filter(apart)];
+}
+
+/** The edits that put a query for its columns in the place of each of these tables, and keep the rest working. */
+export function asProjections(query: ParsedQuery, relations: Relation[]): Edit[] {
+  const tables = relations.flatMap((relation) =>
+    relation.table ? renamed(relation, projection(relation.table, query)) : [],
+  );
+  return [...distinct([...tables, ...columnSchemas(query, relations)]), ...groupByKey(query, relations)];
+}
+
+function replaced({ name, schema }: Relation, text: string): Edit {
+  return { start: (schema ?? name).start, end: name.end, text };
+}
+
+/** The rest of the query goes on calling the relation by the name that it was written with. */
+function renamed(relation: Relation, text: string): Edit {
+  return replaced(relation, relation.alias ? text : `${text} AS ${relation.name.text}`);
+}
+
+/** The parser repeats some subtrees. */
+function distinct(edits: Edit[]): Edit[] {
+  return [...new Map(edits.map((edit) => [edit.start, edit])).values()];
 }
 
 function projection(table: Table, { dialect, tokens }: ParsedQuery): string {
@@ -53,10 +68,8 @@ function projection(table: Table, { dialect, tokens }: ParsedQuery): string {
 }
 
 /** `main.users.name` must become `users.name` once `users` is a subquery's alias. */
-function columnSchemas({ tokens, dialect }: ParsedQuery, { relations }: References, visible: VisibleSchema): Edit[] {
-  const tables = relations.flatMap(({ table, alias }) =>
-    table && !alias && visible.projected.has(table) ? table : [],
-  );
+function columnSchemas({ tokens, dialect }: ParsedQuery, projected: Relation[]): Edit[] {
+  const tables = projected.flatMap(({ table, alias }) => (table && !alias ? table : []));
   const is = (token: Token, name: string) => tokenKey(token, dialect) === dialect.nameKey(name, true);
   return tokens.flatMap((schema, index) => {
     const [dot, name, secondDot] = tokens.slice(index + 1, index + 4);

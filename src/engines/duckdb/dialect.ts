@@ -1,5 +1,6 @@
 import { asciiLowerCase, type Dialect, doubleQuoted, singleQuoted, wordSet } from '../../sql/dialect.ts';
 import { isName, keyword, type Token, unquoted } from '../../sql/tokens.ts';
+import { zonedTime } from '../zoned-time.ts';
 import { functions } from './functions.ts';
 
 const reservedWords = wordSet(`
@@ -80,6 +81,7 @@ export const duckdbDialect: Dialect = {
     text.includes('\0') ? `(${text.split('\0').map(singleQuoted).join(' || chr(0) || ')})` : singleQuoted(text),
   concat: (literals) => literals.join(' || '),
   exactText: (expression) => `CAST(${expression} AS VARCHAR) COLLATE "binary"`,
+  time: zonedTime,
   refusal: syntaxRefusal,
   parserText,
 };

@@ -10,6 +10,7 @@ import {
 import { QueryError } from '../../sql/query-error.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
 import { keyword, tokenize } from '../../sql/tokens.ts';
+import { convertTimestamp } from '../../zone-shift.ts';
 import type { EngineQuery } from '../engine.ts';
 import { binaryCell, RowCollector } from '../row-collector.ts';
 import { duckdbDialect } from './dialect.ts';
@@ -32,7 +33,7 @@ export async function runQuery(connection: DuckDBConnection, query: EngineQuery)
     return rows.result(Array.from({ length: statement.columnCount }, (_, index) => statement.columnName(index)));
   }
   try {
-    return rows.result(await collect(statement, rows));
+    return rows.result(await collect(statement, rows, query.timeZone));
   } catch (error) {
     throw asQueryError(error, new Set());
   }
@@ -52,14 +53,15 @@ async function prepare(connection: DuckDBConnection, sql: string): Promise<DuckD
 }
 
 /** Returns the columns' names. */
-async function collect(statement: DuckDBPreparedStatement, rows: RowCollector): Promise<string[]> {
+async function collect(statement: DuckDBPreparedStatement, rows: RowCollector, timeZone = 'UTC'): Promise<string[]> {
   const result = await statement.stream();
   try {
     const columns = result.columnNames();
     const types = columns.map((_, index) => DuckDBTypeId[result.columnTypeId(index)]);
     for await (const chunk of result) {
       for (let row = 0; row < chunk.rowCount; row++) {
-        if (!rows.add(chunk.getRowValues(row).map((value, index) => toCell(value, types[index] ?? '')))) return columns;
+        const cells = chunk.getRowValues(row).map((value, index) => toCell(value, types[index] ?? ''));
+        if (!rows.add(timeZone === 'UTC' ? cells : cells.map((cell) => shownIn(timeZone, cell)))) return columns;
       }
     }
     return columns;
@@ -89,6 +91,20 @@ function toCell(value: DuckDBValue, type: string): Cell {
   const text = String(value);
   if (NUMBER_TYPE.test(type)) return { type: 'number', text };
   return { type: type === 'BOOLEAN' ? 'boolean' : DATE_TYPE.test(type) ? 'date' : 'text', text };
+}
+
+/** The driver writes every `timestamptz` in UTC, whatever the session's zone. */
+function shownIn(timeZone: string, cell: Cell): Cell {
+  if (cell?.type !== 'date' || !cell.text.endsWith('+00')) return cell;
+  const local = convertTimestamp(cell.text, 'UTC', timeZone);
+  if (!local) return cell;
+  const [here, inUtc] = [local, cell.text].map((text) => Date.parse(`${text.slice(0, 19)}Z`));
+  const ahead = Number(here) - Number(inUtc);
+  const offset = new Date(Math.abs(ahead))
+    .toISOString()
+    .slice(11, 19)
+    .replace(/(:00)+$/, '');
+  return { type: 'date', text: `${local}${ahead < 0 ? '-' : '+'}${offset}` };
 }
 
 /** The driver widens a 32-bit 0.1 to 0.10000000149011612. Nine digits tell any two of them apart. */

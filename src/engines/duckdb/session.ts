@@ -1,10 +1,13 @@
 import { type DuckDBConnection, DuckDBInstance } from '@duckdb/node-api';
+import { singleQuoted } from '../../sql/dialect.ts';
 
 export interface SessionOptions {
   /** For the whole process. */
   memoryMb: number;
   /** Where large sorts and joins spill. The caller removes it, since this process may be killed. */
   spillDir: string;
+  /** UTC by default. */
+  timeZone?: string;
 }
 
 /** Node and DuckDB's own code, before any data. */
@@ -18,7 +21,7 @@ const MB_PER_THREAD = 125;
 
 /** Runs `work` on a DuckDB of its own, so that no lock, setting or temporary table outlives it. */
 export async function withSession<T>(
-  { memoryMb, spillDir }: SessionOptions,
+  { memoryMb, spillDir, timeZone = 'UTC' }: SessionOptions,
   work: (connection: DuckDBConnection, instance: DuckDBInstance) => Promise<T>,
 ): Promise<T> {
   const buffersMb = Math.max(MIN_BUFFERS_MB, Math.floor((memoryMb - BASE_MB) * BUFFER_SHARE));
@@ -34,7 +37,9 @@ export async function withSession<T>(
   });
   const connection = await instance.connect();
   try {
-    await connection.run("SET errors_as_json = true; SET TimeZone = 'UTC'; SET Calendar = 'gregorian'");
+    await connection.run(
+      `SET errors_as_json = true; SET TimeZone = ${singleQuoted(timeZone)}; SET Calendar = 'gregorian'`,
+    );
     return await work(connection, instance);
   } finally {
     connection.closeSync();

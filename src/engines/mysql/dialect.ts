@@ -1,6 +1,7 @@
 import type { Dialect } from '../../sql/dialect.ts';
 import { parserText } from './parser-text.ts';
 import { refusal } from './refusal.ts';
+import { mysqlTime } from './time-syntax.ts';
 import { functions, reservedWords } from './words.ts';
 
 export interface Server {
@@ -33,6 +34,7 @@ export const baseDialect: Dialect = {
   quoteText: (text) => `'${text.replace(/['\\\0]/g, (character) => ESCAPES[character] ?? character)}'`,
   concat: (literals) => `CONCAT(${literals.join(', ')})`,
   exactText: inCollation('utf8mb4_0900_bin'),
+  time: mysqlTime,
   parserText,
 };
 

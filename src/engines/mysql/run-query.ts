@@ -4,6 +4,7 @@ import type { QueryResult } from '../../sql/result.ts';
 import { isName, keyword, tokenize, unquoted } from '../../sql/tokens.ts';
 import type { EngineQuery } from '../engine.ts';
 import { RowCollector } from '../row-collector.ts';
+import { UNKNOWN_ZONE_MARK, withoutZoneTables } from './convert-tz.ts';
 import { baseDialect, type Server } from './dialect.ts';
 import { notReadOnly, statementError } from './driver-errors.ts';
 import { hasEffect, isExecutableComment } from './refusal.ts';
@@ -26,6 +27,9 @@ const SPOILED_BY = new Map([
 /** Text that was read as a number or a date, and is not one: `'1,200'` is summed as 1. */
 const MISREADINGS = new Set([1292, 1366, 1411, 1918]);
 const MISREAD = 'The database took some text for a number or a date that it is not, so the result may be wrong.';
+const UNKNOWN_ZONE =
+  "CONVERT_TZ was given a time zone that the server does not know. Write the zone's IANA name in the query, such as " +
+  "'Europe/Berlin'. A name that comes from a column needs the server's time zone tables, which an admin can load.";
 
 /**
  * Runs a prepared statement. That takes one statement only, resolves names before any row is read, and sends a FLOAT
@@ -45,8 +49,11 @@ export async function runQuery(session: Session, server: Server, query: EngineQu
     }
     const statement = await prepare(session.connection, sql);
     if (statement.columns.length === 0) throw notReadOnly();
+    // The statement as it was written gives the columns their names.
+    const converted = dryRun ? sql : withoutZoneTables(sql);
+    const toRun = converted === sql ? statement : await prepare(session.connection, converted);
     stage = 'read';
-    const doubt = dryRun ? undefined : await read(session, server, statement, rows);
+    const doubt = dryRun ? undefined : await read(session, server, toRun, rows);
     return { ...rows.result(statement.columns.map((column) => column.name)), doubt };
   } catch (error) {
     throw error instanceof QueryError ? error : statementError(error, stage, limits.timeoutMs);
@@ -89,8 +96,10 @@ async function read(session: Session, server: Server, statement: Statement, rows
     if (!wanted) stopped = await session.interrupt(ended);
   }
   // After a KILL the connection may be gone, and the rows that were kept are still good.
-  const asking = stopped ? session.select<{ Code: number }>('SHOW WARNINGS') : Promise.resolve([]);
+  const asking = stopped ? session.select<{ Code: number; Message: string }>('SHOW WARNINGS') : Promise.resolve([]);
   const warnings = await (wanted ? asking : asking.catch(() => []));
+  if (warnings.some(({ Message }) => Message.includes(UNKNOWN_ZONE_MARK)))
+    throw new QueryError('invalid', UNKNOWN_ZONE);
   const reason = warnings.flatMap(({ Code }) => SPOILED_BY.get(Code) ?? [])[0];
   if (reason) throw new QueryError('invalid', reason);
   return warnings.some(({ Code }) => MISREADINGS.has(Code)) ? MISREAD : undefined;

@@ -1,4 +1,5 @@
 import { asciiLowerCase, type Dialect, doubleQuoted, singleQuoted } from '../../sql/dialect.ts';
+import { zonedTime } from '../zoned-time.ts';
 import { parserText } from './parser-text.ts';
 import { refusal, type ServerNames } from './refusal.ts';
 import { FUNCTIONS, RESERVED_WORDS } from './words.ts';
@@ -40,6 +41,7 @@ export const baseDialect: Dialect = {
   quoteText: singleQuoted,
   concat: (literals) => literals.join(' || '),
   exactText: (expression) => `CAST(${expression} AS text) COLLATE "C"`,
+  time: { ...zonedTime, namesOutputs: true },
   parserText,
 };
 

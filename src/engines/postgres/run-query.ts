@@ -21,7 +21,8 @@ const WIRE_ALLOWANCE_BYTES = 16 * 2 ** 20;
 const MAX_FETCH = 2 ** 31 - 1;
 const AS_CELLS = { getTypeParser: (typeId: number) => (text: string) => toCell(text, typeId) };
 
-export async function runQuery(client: pg.PoolClient, { sql, limits, dryRun }: EngineQuery): Promise<QueryResult> {
+export async function runQuery(client: pg.PoolClient, query: EngineQuery): Promise<QueryResult> {
+  const { sql, limits, dryRun, timeZone = 'UTC' } = query;
   const tokens = statementTokens(sql, baseDialect);
   // COPY writes files and runs programs even in a read-only transaction.
   if (!QUERY_STARTS.has(keyword(tokens.find((token) => keyword(token) !== '(')))) throw notReadOnly();
@@ -32,7 +33,7 @@ export async function runQuery(client: pg.PoolClient, { sql, limits, dryRun }: E
   try {
     const suspects = await findSuspects(client, tokens);
     // The login's own path finds enums, and the operators that make citext ignore case.
-    await client.query('SET LOCAL search_path TO DEFAULT');
+    await client.query(`SET LOCAL search_path TO DEFAULT; SET LOCAL TimeZone = ${baseDialect.quoteText(timeZone)}`);
     const columns = await describe(client, sql);
     await refuseSuspects(client, sql, suspects);
     if (dryRun) return { columns, rows: [], truncated: false };

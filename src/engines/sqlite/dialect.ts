@@ -1,4 +1,5 @@
 import { asciiLowerCase, type Dialect, doubleQuoted, singleQuoted, wordSet } from '../../sql/dialect.ts';
+import { sqliteTime } from './time-syntax.ts';
 
 const functions = wordSet(`
   abs char coalesce concat concat_ws format glob hex if ifnull iif instr length like likelihood likely lower ltrim max
@@ -40,4 +41,5 @@ export const sqliteDialect: Dialect = {
   quoteText: singleQuoted,
   concat: (literals) => literals.join(' || '),
   exactText: (expression) => `CAST(${expression} AS TEXT) COLLATE BINARY`,
+  time: sqliteTime,
 };

@@ -5,10 +5,12 @@ import { keyword, tokenize } from '../../sql/tokens.ts';
 import type { EngineQuery } from '../engine.ts';
 import { binaryCell, RowCollector } from '../row-collector.ts';
 import { sqliteDialect } from './dialect.ts';
+import { provideZones } from './time-syntax.ts';
 
 const QUERY_STARTS = new Set(['select', 'with', 'values']);
 
 export function runQuery(db: Sqlite.Database, { sql, limits, dryRun }: EngineQuery): QueryResult {
+  provideZones(db, sql);
   const statement = prepare(db, sql);
   const rows = new RowCollector(limits);
   try {

@@ -1,0 +1,116 @@
+import type { Source } from '../../sql/query.ts';
+import type { Column, Schema, Table } from '../../sql/schema.ts';
+import { covers, type Rewrite, type Span } from '../../sql/statement.ts';
+import type { Render } from '../../sql/time-syntax.ts';
+import { UTC, type Zones } from '../time-zone.ts';
+import { ColumnQuery, folded, withPlainUses } from './column-uses.ts';
+import { indexBounds, isSortKey, needsConverting } from './keep-indexes.ts';
+import type { TimeColumn, TimeColumns } from './time-columns.ts';
+import type { TimeValue } from './time-values.ts';
+import { ZonePlan } from './zone-plan.ts';
+
+export interface ZonedQuery {
+  sql: string;
+  /** A sentence for the reader, where the reporting zone could not be applied. */
+  doubt?: string;
+}
+
+/**
+ * Rewrites a query that has passed the guard, so that its days begin in the reporting zone. In Berlin, on MySQL:
+ *
+ *     SELECT DATE(t) FROM orders WHERE t >= '2026-01-01'
+ *
+ * becomes the following, whose first condition lets the engine use an index on `t`.
+ *
+ *     SELECT DATE(CONVERT_TZ(t, 'UTC', 'Europe/Berlin')) FROM orders
+ *     WHERE (t >= '2026-01-01' - INTERVAL 2 DAY AND CONVERT_TZ(t, 'UTC', 'Europe/Berlin') >= '2026-01-01')
+ */
+export async function applyZones(sql: string, schema: Schema, zones: Zones, times: TimeColumns): Promise<ZonedQuery> {
+  const written = new ColumnQuery(sql, schema);
+  const columns = new Map<Column, TimeColumn>();
+  let doubt: string | undefined;
+  for (const [table, read] of columnsRead(written)) {
+    for (const [column, time] of await times.among(table, read)) columns.set(column, time);
+    for (const column of read) {
+      const zone = columns.has(column) ? undefined : await times.cutElsewhere(table, column);
+      if (!zone) continue;
+      doubt = `The view ${table.name} works out ${column.name} in ${zone}, not in ${zones.timeZone}, so rows near midnight may count for another day.`;
+    }
+  }
+
+  const toConvert = new Set([...columns].flatMap(([column, { zone }]) => (zone === null ? [] : column)));
+  const query = toConvert.size > 0 ? withPlainUses(written, toConvert) : written;
+  const rewrites = rewritesFor(query, new ZonePlan(query, columns, zones), zones);
+  return { sql: rewrites.length > 0 ? query.rewritten(query.all, rewrites) : sql, doubt };
+}
+
+function rewritesFor(query: ColumnQuery, plan: ZonePlan, zones: Zones): Rewrite[] {
+  const rewrites: Rewrite[] = [];
+  const add = (span: Span, write: (render: Render) => string) => {
+    // A rewrite may hold its own span's text, and then only the rewrites that were added after it apply to that.
+    const place = rewrites.length;
+    const render: Render = (part) =>
+      query.rewritten(
+        part,
+        rewrites.filter((other, index) => index > place || !covers(other.span, span)),
+      );
+    rewrites.push({ span, write: () => write(render) });
+  };
+
+  const { time, quoteText } = query.dialect;
+  const values = plan.values.filter((value) => needsConverting(query, value, plan.values));
+  for (const value of values) {
+    const bounds = indexBounds(query, value);
+    if (bounds) add(value.term.span, (render) => `(${bounds(render)} AND ${render(value.term.span)})`);
+    const output = nameToKeep(query, value);
+    if (output) add(output.span, (render) => `${render(output.span)} AS ${output.name}`);
+  }
+  for (const { span, write } of plan.localUnixTimes) {
+    add(span, (render) => write((timestamp) => time.convert(timestamp, zones.timeZone, UTC), render));
+  }
+  for (const { span, zone, wanted, write, stored } of values) {
+    const convert = (timestamp: string) => time.convert(timestamp, zone, wanted);
+    // A bare name could come to mean the converted output of that name.
+    const column = stored && query.text(span, [[stored.field.span, query.qualified(stored.field)]]);
+    add(span, (render) => (write ? write(convert, render) : convert(column ?? render(span))));
+  }
+  for (const value of plan.values.filter((each) => isSortKey(query, each) && each.zone !== null)) {
+    const { field } = value.stored ?? {};
+    if (field) add(field.span, () => query.qualified(field));
+  }
+  for (const { span, text } of plan.literals) add(span, () => quoteText(text));
+  return rewrites;
+}
+
+/** The columns that the query may read, by their table. It errs on the side of too many. */
+function columnsRead(query: ColumnQuery): Map<Table, Column[]> {
+  const names = new Set(query.tokens.map(folded));
+  const whole = query.readWhole();
+  const inPart = query.blocks.flatMap(({ sources }) => sources.filter((source) => !whole.has(source)));
+  const hasStar = query.some(query.all, (at) => query.takesAllColumns(at));
+  const read = new Map<Table, Column[]>();
+  for (const { table, name } of query.relations) {
+    if (!table) continue;
+    const isOwn = (source: Source) => source.table?.start === name.start;
+    const isWhole = [...whole].some(isOwn) || (hasStar && !inPart.some(isOwn));
+    const isRead = (column: Column) =>
+      isWhole || names.has(column.name.toLowerCase()) || read.get(table)?.includes(column);
+    read.set(table, table.columns.filter(isRead));
+  }
+  return read;
+}
+
+/** An output that is a bare column, or that the engine names after one, must keep that name once it is converted. */
+function nameToKeep(query: ColumnQuery, { span, stored }: TimeValue): { span: Span; name: string } | undefined {
+  const isColumn = query.columnUses.some((use) => covers(use, span));
+  const item = query.items(query.blockAt(span.from)?.list).find((candidate) => covers(candidate, span));
+  if (!item || !(isColumn || stored)) return undefined;
+  // In `DISTINCT ON (a) t`, the first item starts after the brackets.
+  const output = { ...item, from: query.word(item.from) === 'on' ? query.partner(item.from + 1) + 1 : item.from };
+  if (!covers(output, span)) return undefined;
+  const form = query.text(output, [[span, '@']]).replace(/\s/g, '');
+  const isNamed = query.dialect.time.namesOutputs
+    ? /^(\(*@\)*|cast\(@as\w+\))$/i.test(form) || (output.to === span.to + 3 && /^@::\w+$/.test(form))
+    : isColumn && /^\(*@\)*$/.test(form);
+  return isNamed ? { span: output, name: query.tokens[isColumn ? span.to - 1 : span.from]?.text ?? '' } : undefined;
+}

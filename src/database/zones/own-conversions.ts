@@ -1,0 +1,84 @@
+import { operandAt } from '../../sql/operands.ts';
+import type { Span, Statement } from '../../sql/statement.ts';
+import { isZoneName, shiftSteps } from '../../zone-shift.ts';
+import { UTC } from '../time-zone.ts';
+
+/** A place where SQL names the zones that it converts a time between. A zone is absent unless it is spelled out. */
+export interface Conversion {
+  span: Span;
+  operand: Span;
+  /** `AT TIME ZONE` has one zone, which is both: the operand's type decides which way it converts. */
+  from?: string;
+  to?: string;
+}
+
+/** Every `CONVERT_TZ`, `AT TIME ZONE` and `timezone()`, inner ones first. */
+export function findConversions(statement: Statement): Conversion[] {
+  const zoneAt = (span: Span | undefined) => {
+    const name = span && statement.literal({ from: span.from, to: span.from + 1 });
+    if (!name) return undefined;
+    if (/^((etc\/)?(utc|gmt)|z|[+-]00?(:00)?|system)$/i.test(name)) return UTC;
+    return isZoneName(name) ? name : undefined;
+  };
+  const calls = statement.calls('convert_tz', 'timezone').flatMap(({ name, span, parts: [first, second, third] }) => {
+    if (!first || !second) return [];
+    return name === 'timezone'
+      ? { span, operand: second, from: zoneAt(first), to: zoneAt(first) }
+      : { span, operand: first, from: zoneAt(second), to: zoneAt(third) };
+  });
+  const operators = statement.tokens.flatMap((_, at) => {
+    if (['at', 'time', 'zone'].some((word, place) => statement.word(at + place) !== word)) return [];
+    // It binds more tightly than arithmetic does.
+    const isArithmetic = (index: number) => /^[-+*/|]$/.test(statement.word(index));
+    const [left, right] = [operandAt(statement, at - 1, -1), operandAt(statement, at + 3, 1)];
+    const from = (statement.topLevel(left).findLast(isArithmetic) ?? left.from - 1) + 1;
+    const to =
+      statement.topLevel(right).find((next) => isArithmetic(next) || statement.word(next) === 'at') ?? right.to;
+    return { span: { from, to }, operand: { from, to: at }, from: zoneAt(right), to: zoneAt(right) };
+  });
+  return [...calls, ...operators].sort((a, b) => a.span.to - b.span.to);
+}
+
+const UNIT_MINUTES: Record<string, number> = { h: 60, m: 1 };
+/** `+ INTERVAL 9 HOUR`, `+ '9 hours'`, `, '+9 hours'` or `, '+05:30'`, with the quotes taken out. */
+const SHIFT =
+  /^([-+,]) (?:(?:interval|cast \() )?([-+])? ?(?:(\d\d?):(\d\d)(?::00)?(?: hour_minute)?|([\d.]+) ?(h|m)(?:ours?|inutes?|ins?)(?: (\d+) min\w*)?)\b ?/;
+
+/** The minutes that SQL adds by hand from a token on, as in `t + INTERVAL '9 hours'` or `datetime(t, '+9 hours')`. */
+export function minutesAddedAt(statement: Statement, at: number): number {
+  if (!/^[-+,]$/.test(statement.word(at))) return 0;
+  const words = statement.tokens.slice(at, at + 16).map(({ text }) => text.replace(/['"]/g, '').toLowerCase());
+  const isSubtracting = /^(date_sub|date_subtract|subdate|subtime)$/.test(
+    statement.word(statement.levelOf(at).from - 2),
+  );
+  let [rest, total] = [words.join(' ').replace(/^, localtime /, ''), 0];
+  for (let found = SHIFT.exec(rest); found; found = SHIFT.exec(rest)) {
+    const [whole, operator, sign, hours, minutes, amount, unit = '', more = 0] = found;
+    const size = hours
+      ? Number(hours) * 60 + Number(minutes)
+      : Number(amount) * (UNIT_MINUTES[unit] ?? 0) + Number(more);
+    const isBack = operator === '-' || (operator === ',' && isSubtracting);
+    total += isBack === (sign === '-') ? size : -size;
+    rest = rest.slice(whole.length);
+  }
+  return total;
+}
+
+/** The minutes that a Unix time has added to it within a span, as in `n + 32400` or `n - 5 * 3600`. */
+export function minutesAddedIn(statement: Statement, span: Span): number {
+  const text = statement.text(span).replace(/\s/g, '');
+  const [, sign, factors] = /([-+])\(?(\d+(?:\.\d+)?(?:\*\d+)*)\)?[,)]/.exec(text) ?? [];
+  const seconds = factors?.split('*').reduce((product, factor) => product * Number(factor), 1) ?? 0;
+  return ((sign === '-' ? -1 : 1) * seconds) / 60;
+}
+
+/** Offsets that a zone gave up before this are not what anybody writes by hand. */
+const RECENT = Date.UTC(2020, 0) / 1000;
+
+/** Whether one zone's clock is ahead of another's by so many minutes, in summer or in winter. */
+export function isOffsetBetween(minutes: number, from: string, to: string): boolean {
+  if (minutes === 0) return false;
+  return shiftSteps(from, to).some(
+    ({ shift }, index, steps) => shift === minutes * 60 && (steps[index + 1]?.start ?? RECENT) >= RECENT,
+  );
+}

@@ -1,0 +1,280 @@
+import type { Block } from '../../sql/query.ts';
+import type { Column } from '../../sql/schema.ts';
+import { type Call, contains, covers, type Span } from '../../sql/statement.ts';
+import type { UnixTimeCall } from '../../sql/time-syntax.ts';
+import { convertTimestamp } from '../../zone-shift.ts';
+import { UTC, type Zones } from '../time-zone.ts';
+import type { ColumnQuery } from './column-uses.ts';
+import {
+  type Conversion,
+  findConversions,
+  isOffsetBetween,
+  minutesAddedAt,
+  minutesAddedIn,
+} from './own-conversions.ts';
+import { isZoneFree, measuresIn, type Term, termOf } from './terms.ts';
+import type { TimeColumn } from './time-columns.ts';
+import { computedValues, outputMeant, storedValues, type TimeValue } from './time-values.ts';
+
+/** An expression that the SQL itself has put on some zone's clock, such as `UTC_TIMESTAMP()`. */
+interface Converted {
+  span: Span;
+  zone: string;
+}
+
+/**
+ * Decides which zone each time in a query must be in. That is the reporting zone, unless the SQL converts the time by
+ * itself, compares it with something that it has converted, or measures how much time has passed.
+ */
+export class ZonePlan {
+  readonly values: TimeValue[];
+  /** The calls that take the Unix time of something on the reporting zone's clock. */
+  readonly localUnixTimes: UnixTimeCall[] = [];
+  /** Timestamps in quotes that are compared with times, as they read in the zone of those times. */
+  readonly literals: { span: Span; text: string }[] = [];
+  readonly #query: ColumnQuery;
+  readonly #zones: Zones;
+  /** How a time in the reporting zone is given. The zoned type is read and shown in it, and keeps lengths exact. */
+  readonly #usual: string | null;
+  readonly #conversions: Conversion[];
+  readonly #measures: Call[];
+  readonly #converted: Converted[] = [];
+  /** The values that a rule has settled, to which no later rule applies. */
+  readonly #taken = new Set<TimeValue>();
+
+  constructor(query: ColumnQuery, columns: Map<Column, TimeColumn>, zones: Zones) {
+    const { time } = query.dialect;
+    this.#query = query;
+    this.#zones = zones;
+    this.#usual = time.hasZonedType ? null : zones.timeZone;
+    this.#conversions = findConversions(query);
+    this.#measures = measuresIn(query);
+    this.values = [...storedValues(query, columns, this.#usual), ...computedValues(query, this.#usual)];
+    for (const at of query.find(query.all, 'utc_timestamp', 'utc_date')) {
+      this.#converted.push({ span: { from: at, to: at + 1 }, zone: UTC });
+    }
+
+    // A subquery or a CTE ends before the SELECT that reads it does, so its outputs are settled by then.
+    const unixTimes = time.unixTimeCalls(query);
+    for (const block of [...query.blocks.toSorted((a, b) => a.whole.to - b.whole.to), undefined]) {
+      const isOwn = ({ span }: { span: Span }) => query.blockAt(span.from) === block;
+      if (block) this.#addOutputsRead(block);
+      for (const conversion of this.#conversions.filter(isOwn)) {
+        if (time.hasZonedType) this.#honourAtTimeZone(conversion);
+        else this.#honourConvertTz(conversion);
+      }
+      const terms = [...this.values.filter(isOwn), ...unixTimes.filter(isOwn)].map(({ span }) => termOf(query, span));
+      for (const term of new Map(terms.map((each) => [each.span.from, each])).values()) {
+        this.#settle(
+          term,
+          unixTimes.filter((call) => isOwn(call) && covers(term.span, call.span)),
+        );
+      }
+    }
+  }
+
+  /** Adds the times that a SELECT reads from its subqueries and CTEs, which have been converted there. */
+  #addOutputsRead(block: Block): void {
+    const query = this.#query;
+    for (const span of query.columnUses) {
+      const output = query.blockAt(span.from) === block && !query.field(span) && outputMeant(query, span);
+      if (!output) continue;
+      const inside = this.values.filter((value) => covers(output, value.span) && value.term.operator === undefined);
+      const source = inside.find((value) => value.wanted === this.#usual && !this.#taken.has(value));
+      const zone = this.#zoneConvertedTo(output);
+      if (source && !this.#measures.some((call) => covers(output, call.span))) {
+        const isMoment = isZoneFree(
+          query,
+          output,
+          inside.filter((value) => value.isMoment),
+        );
+        const zones = { zone: this.#usual, original: source.original, wanted: this.#usual };
+        this.values.push({ span, term: termOf(query, span), ...zones, isMoment });
+      } else if (zone) this.#converted.push({ span, zone });
+    }
+  }
+
+  /** The times that a conversion works on, which leaves out those in a condition inside it. */
+  #take({ span, operand }: Conversion): TimeValue[] {
+    const isOperand = ({ span: own, term }: TimeValue) =>
+      covers(operand, own) && (term.operator === undefined || covers(term.span, span));
+    const values = this.values.filter((value) => isOperand(value) && !this.#taken.has(value));
+    for (const value of values) this.#taken.add(value);
+    return values;
+  }
+
+  /** `CONVERT_TZ` gets the times as they were, unless it says that they are local ones. Today's date is always local. */
+  #honourConvertTz(conversion: Conversion): void {
+    const { span, from, to } = conversion;
+    for (const value of this.#take(conversion)) {
+      if (from !== this.#zones.timeZone && (value.isMoment || !value.write)) value.wanted = value.original;
+    }
+    if (to) this.#converted.push({ span, zone: to });
+  }
+
+  /**
+   * `AT TIME ZONE` says where a plain timestamp is, and moves a zoned one to that zone's clock. A column is given to it
+   * plain if the zone is the one that it is stored in, or if a second `AT TIME ZONE` shows that this one is a label.
+   */
+  #honourAtTimeZone(conversion: Conversion): void {
+    const { span, operand, from, to } = conversion;
+    const query = this.#query;
+    const { timeZone } = this.#zones;
+    const values = this.#take(conversion);
+    const isChained = this.#conversions.some((outer) => isSame(query.bare(outer.operand), span));
+    const castTo = lastCast(query, query.bare(operand));
+    const isCastToPlain = castTo === 'timestamp' || castTo === 'date';
+    for (const value of castTo === 'timestamptz' ? [] : values) {
+      const original = value.original ?? (from === UTC && (isChained || isCastToPlain) ? UTC : null);
+      if (original === null) continue;
+      if (from === original) value.wanted = original;
+      else if (isChained) value.wanted = from === timeZone ? timeZone : original;
+    }
+    const inner = this.#conversions.findLast((other) => covers(operand, other.span));
+    const isZoned = inner
+      ? !this.#converted.some((converted) => converted.span === inner.span)
+      : castTo === 'timestamptz' ||
+        query.word(operand.from) === 'timestamptz' ||
+        values.some(({ wanted }) => wanted === null);
+    if (isZoned && !isCastToPlain && to) this.#converted.push({ span, zone: to });
+  }
+
+  /** Applies the rules for a whole term to the times in it. */
+  #settle(term: Term, unixTimes: UnixTimeCall[]): void {
+    const { timeZone } = this.#zones;
+    const all = this.values.filter((value) => value.term.span.from === term.span.from);
+    const free = () => all.filter((value) => !this.#taken.has(value));
+    const take = (values: TimeValue[], zoneOf: (value: TimeValue) => string | null) => {
+      for (const value of values) {
+        value.wanted = zoneOf(value);
+        this.#taken.add(value);
+      }
+    };
+    const freeMoments = () => free().filter(({ isMoment }) => isMoment);
+
+    // Time passes evenly only in UTC, where no hour is skipped or repeated. The zoned type compares rightly as it is.
+    const moments = freeMoments();
+    const isElapsed = term.operator !== undefined && moments.length > 1 && isZoneFree(this.#query, term.span, moments);
+    if (isElapsed) take(moments, () => (this.#usual === null ? null : UTC));
+    take(this.#measured(term, freeMoments()), () => UTC);
+
+    const byHand = freeMoments().filter((value) => this.#isConvertedByHand(value, moments));
+    take(byHand, (value) => value.original ?? UTC);
+    const otherZone = this.#zoneOfOtherSide(term, moments);
+    if (otherZone && otherZone.zone !== timeZone) {
+      const compared = freeMoments().filter(({ span }) => !covers(otherZone.span, span));
+      take(compared, () => otherZone.zone);
+    }
+
+    if (free().length === all.length && !this.#zoneConvertedTo(term.span)) this.#settleUnixTimes(term, unixTimes, all);
+    const rest = free();
+    if (this.#usual === null)
+      take(
+        rest.filter((value) => needsClockFace(this.#query, value)),
+        () => timeZone,
+      );
+    else if (term.operator !== undefined && rest[0]) this.#readLiterals(term, rest[0].wanted ?? UTC);
+  }
+
+  /** The moments between which a term measures the time that has passed. */
+  #measured(term: Term, moments: TimeValue[]): TimeValue[] {
+    const query = this.#query;
+    if (this.#usual === null) {
+      const isDifference = (a: TimeValue, b: TimeValue) =>
+        query.word(a.span.to) === '-' && b.span.from === a.span.to + 1 && query.word(b.span.to) !== ':';
+      return moments.filter((a) => moments.some((b) => isDifference(a, b) || isDifference(b, a)));
+    }
+    const calls = this.#measures.filter(({ span }) => covers(term.span, span));
+    const measured = moments.filter(({ span }) => calls.some((call) => covers(call.span, span)));
+    return measured.length > 1 && calls.every(({ inside }) => isZoneFree(query, inside, moments)) ? measured : [];
+  }
+
+  /** An offset that is the reporting zone's, added to a time, is a conversion and not a length of time. */
+  #isConvertedByHand(value: TimeValue, moments: TimeValue[]): boolean {
+    const query = this.#query;
+    // Nobody needs to convert the zoned type by hand, other than to take its date or hour.
+    if (value.original === null && isZoneFree(query, value.term.span, moments)) return false;
+    const minutes = minutesAddedAt(query, value.span.to) || (value.write ? minutesAddedIn(query, value.span) : 0);
+    return isOffsetBetween(minutes, value.original ?? UTC, this.#zones.timeZone);
+  }
+
+  /** The side of a comparison that has no time column, if the SQL has put it on some zone's clock. */
+  #zoneOfOtherSide({ span, operator }: Term, moments: TimeValue[]): Converted | undefined {
+    if (operator === undefined) return undefined;
+    const columns = moments.filter((value) => this.#query.columnUses.some((use) => covers(value.span, use)));
+    const [side, second] = this.#query
+      .split(span, [operator])
+      .filter((part) => !columns.some((column) => covers(part, column.span)));
+    const zone = side && !second ? this.#zoneConvertedTo(side) : undefined;
+    return side && zone ? { span: side, zone } : undefined;
+  }
+
+  /** The zone that the SQL leaves an expression in, by name or by taking off the offset, as in `'2026-01-01', '-9 hours'`. */
+  #zoneConvertedTo(span: Span): string | undefined {
+    const query = this.#query;
+    const isFinal = (converted: Converted) =>
+      !this.#conversions.some((outer) => covers(span, outer.span) && covers(outer.operand, converted.span));
+    const named = this.#converted.findLast((converted) => covers(span, converted.span) && isFinal(converted));
+    // Hours that are taken off a moment are a length of time.
+    const followsMoment = (at: number) => this.values.some((value) => value.isMoment && value.span.to === at);
+    const takesOffsetOf = (zone: string) => (at: number) =>
+      isOffsetBetween(-minutesAddedAt(query, at), zone, this.#zones.timeZone) && !followsMoment(at);
+    return named?.zone ?? [this.#zones.storedIn, UTC].find((zone) => query.some(span, takesOffsetOf(zone)));
+  }
+
+  /** A Unix time is the same in every zone, so that of a local time has the zone's offset taken off first. */
+  #settleUnixTimes(term: Term, calls: UnixTimeCall[], values: TimeValue[]): void {
+    const query = this.#query;
+    const measures = this.#measures.filter(({ span }) => covers(term.span, span));
+    const isDate = (use: Span) => !values.some(({ span }) => covers(span, use));
+    const readsDates = (span: Span) => query.columnUses.some((use) => covers(span, use) && isDate(use));
+    // Between two dates, every day must count as 24 hours.
+    const isDifference = measures.some(
+      ({ span }) => query.word(span.to) === '-' && measures.some((next) => next.span.from === span.to + 1),
+    );
+    if (isDifference || calls.some(({ argument }) => readsDates(argument))) return;
+    for (const call of calls) {
+      const moments = values.filter(({ span, isMoment }) => isMoment && covers(call.argument, span));
+      const hasOwnZone = (at: number) => /\d(Z|[-+]\d\d:?\d\d)'$/.test(query.tokens[at]?.text ?? '');
+      if (moments.length > 0 && isZoneFree(query, call.argument, moments))
+        for (const value of moments) value.wanted = UTC;
+      else if (!query.some(call.argument, hasOwnZone)) this.localUnixTimes.push(call);
+    }
+  }
+
+  /** These engines compare text, or read an offset against UTC, so `'2026-01-01T00:00:00Z'` must be put as the times are. */
+  #readLiterals({ span }: Term, zone: string): void {
+    const query = this.#query;
+    for (let at = span.from; at < span.to; at += 1) {
+      const literal = { from: at, to: at + 1 };
+      const written = query.literal(literal);
+      if (!written || !/T|:\d\d(\.\d+)? ?(Z|UTC|[-+].*)$/.test(written)) continue;
+      const isOwn =
+        termOf(query, literal).span.from === span.from &&
+        !this.#measures.some((call) => call.name !== 'julianday' && contains(call.span, at));
+      const text = isOwn ? convertTimestamp(written, zone, zone) : undefined;
+      if (text) this.literals.push({ span: literal, text });
+    }
+  }
+}
+
+function isSame(a: Span, b: Span): boolean {
+  return a.from === b.from && a.to === b.to;
+}
+
+/** The type that an expression is cast to last, by `::` or by CAST. */
+function lastCast(query: ColumnQuery, span: Span): string | undefined {
+  const isCast = query.word(span.from) === 'cast' && query.partner(span.from + 1) === span.to - 1;
+  const within = isCast ? query.inside(span.from + 1) : span;
+  const at = query.topLevel(within).findLast((index) => query.word(index) === (isCast ? 'as' : ':'));
+  if (at === undefined) return undefined;
+  return query.word(at + 2) === 'with' ? 'timestamptz' : query.word(at + 1);
+}
+
+/** DuckDB cannot cast the zoned type to a time of day, and both engines cut it into buckets that begin in UTC. */
+function needsClockFace(query: ColumnQuery, { span, term }: TimeValue): boolean {
+  const type = query.word(span.to) === 'as' ? span.to + 1 : query.word(span.to) === ':' ? span.to + 2 : -1;
+  const buckets = query.calls('time_bucket', 'date_bin').filter((call) => covers(term.span, call.span));
+  const namesZone = (part: Span) => /^(utc$|[a-z]+\/)/i.test(query.literal(part) ?? '');
+  return query.word(type) === 'time' || buckets.some(({ parts }) => covers(parts[1], span) && !parts.some(namesZone));
+}

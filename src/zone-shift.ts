@@ -1,0 +1,94 @@
+import { Temporal } from 'temporal-polyfill';
+
+/** Times outside these years are not moved. They are markers such as `9999-12-31`, or older than time zones. */
+export const FIRST_DAY = '1900-01-01';
+export const END_DAY = '2100-01-01';
+
+/** From `start` on the first zone's clock, the second zone's clock is `shift` ahead. Both are in seconds. */
+interface Step {
+  /** Counted from 1970-01-01 00:00 on that clock. */
+  start: number;
+  shift: number;
+}
+
+const [FIRST, END] = [Date.parse(FIRST_DAY) / 1000, Date.parse(END_DAY) / 1000];
+// Listing a zone's changes takes about 100 ms.
+const offsetsByZone = new Map<string, Step[]>();
+const stepsByZones = new Map<string, Step[]>();
+
+/**
+ * How to turn a time on one zone's clock into the same moment on another's, in order of time. It serves the engines
+ * that know no zones. A time that the first clock skips or repeats is read with the offset from before the change.
+ */
+export function shiftSteps(from: string, to: string): Step[] {
+  const known = stepsByZones.get(`${from} ${to}`);
+  if (known) return known;
+  const [source, target] = [offsetsOf(from), offsetsOf(to)];
+  const onSourceClock = source.map(({ start, shift }, index) => ({
+    start: start + Math.max(shift, source[index - 1]?.shift ?? shift),
+    shift,
+  }));
+  const starts = [
+    ...onSourceClock.map(({ start }) => start),
+    ...target.map(({ start }) => start + shiftAt(source, start)),
+  ];
+  const all = [FIRST, ...starts.filter((start) => FIRST < start && start < END).sort((a, b) => a - b)].map((start) => {
+    const offset = shiftAt(onSourceClock, start);
+    return { start, shift: shiftAt(target, start - offset) - offset };
+  });
+  const steps = [...all, { start: END, shift: 0 }].filter(({ shift }, index) => shift !== (all[index - 1]?.shift ?? 0));
+  stepsByZones.set(`${from} ${to}`, steps);
+  return steps;
+}
+
+/** The shift in force at a time, which is zero before the first step. */
+export function shiftAt(steps: Step[], seconds: number): number {
+  let [low, high] = [0, steps.length];
+  while (low < high) {
+    const middle = (low + high) >> 1;
+    if ((steps[middle]?.start ?? Number.POSITIVE_INFINITY) <= seconds) low = middle + 1;
+    else high = middle;
+  }
+  return steps[low - 1]?.shift ?? 0;
+}
+
+const ISO_TIMESTAMP = /^(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d)(:\d\d)?(\.\d+)? ?(Z|UTC|([+-])(\d\d):?(\d\d)?)?$/i;
+
+/**
+ * Rewrites an ISO timestamp as `YYYY-MM-DD HH:MM:SS` on the clock of `to`. Its own offset, if it has one, outranks
+ * `from`. Any other text, such as a date without a time, gives undefined.
+ */
+export function convertTimestamp(text: string, from: string, to: string): string | undefined {
+  const [, day, minute, second = ':00', fraction = '', zone, sign, hours = 0, minutes = 0] =
+    ISO_TIMESTAMP.exec(text) ?? [];
+  const offset = (sign === '-' ? -1 : 1) * (Number(hours) * 3600 + Number(minutes) * 60);
+  const seconds = Date.parse(`${day}T${minute}${second}Z`) / 1000 - offset;
+  if (!day || !(FIRST <= seconds && seconds < END)) return undefined;
+  const moved = new Date((seconds + shiftAt(shiftSteps(zone ? 'UTC' : from, to), seconds)) * 1000).toISOString();
+  return `${moved.slice(0, 10)} ${moved.slice(11, 19)}${fraction}`;
+}
+
+/** Whether a text names a zone by its place, or is UTC. Abbreviations do not count, since BST may mean Dhaka. */
+export function isZoneName(name: string): boolean {
+  if (!/^(utc|gmt|[a-z]+\/[\w/+-]+)$/i.test(name)) return false;
+  try {
+    Temporal.Now.zonedDateTimeISO(name);
+    return true;
+  } catch (error) {
+    if (error instanceof RangeError) return false;
+    throw error;
+  }
+}
+
+/** A zone's offsets, as the steps from UTC to it. */
+function offsetsOf(zone: string): Step[] {
+  let steps = offsetsByZone.get(zone);
+  if (steps) return steps;
+  steps = [];
+  let at: Temporal.ZonedDateTime | null = Temporal.Instant.from('1899-12-01T00:00Z').toZonedDateTimeISO(zone);
+  for (; at && at.epochMilliseconds < END * 1000; at = at.getTimeZoneTransition('next')) {
+    steps.push({ start: at.epochMilliseconds / 1000, shift: at.offsetNanoseconds / 1e9 });
+  }
+  offsetsByZone.set(zone, steps);
+  return steps;
+}
