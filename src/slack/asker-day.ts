@@ -1,0 +1,43 @@
+import { UTC } from '../database/time-zone.ts';
+import { dateIn } from '../date-in.ts';
+import { sqliteDialect } from '../engines/sqlite/dialect.ts';
+import type { Reply } from '../jobs/delivery.ts';
+import { asksRelativeTime, readsClock } from '../learning/example-dates.ts';
+import type { Question } from '../store/store.ts';
+import { isZoneName } from '../zone-shift.ts';
+import { loggable } from './slack-errors.ts';
+import type { SlackParts } from './slack-parts.ts';
+
+const DAY_MS = 86_400_000;
+
+/**
+ * Has an answer say which day it took for today, where that matters and the asker's calendar showed another. It is
+ * worked out whenever the message is drawn, so that a schedule or an example never carries it to another day.
+ */
+export async function withDayTaken(parts: SlackParts, question: Question, outcome: Reply): Promise<Reply> {
+  const { askedAt, askedOn, database, userId } = question;
+  if (outcome.status !== 'answered' || !askedOn || !database) return outcome;
+  if (!dependsOnDay(`${question.text}\n${question.standalone ?? ''}`, outcome.sql, askedOn)) return outcome;
+
+  // An admin may have changed the zone since, and it is then not the one that gave this day.
+  const { timeZone = UTC } = await parts.store.options.get(database);
+  const taken = `"Today" is ${askedOn} in this answer${dateIn(timeZone, askedAt) === askedOn ? `, the date in ${timeZone}` : ''}.`;
+  const warn = (warning: string) => ({ ...outcome, warnings: [warning, ...outcome.warnings] });
+  let askerZone: string | undefined;
+  try {
+    askerZone = await parts.access.timeZoneOf(userId);
+  } catch (error) {
+    parts.logger.warn({ questionId: question.id, error: loggable(error) }, "Could not look up the asker's time zone");
+    return warn(taken);
+  }
+  const askerDate = askerZone && isZoneName(askerZone) ? dateIn(askerZone, askedAt) : askedOn;
+  return askerDate === askedOn ? outcome : warn(`${taken} Where it was asked (${askerZone}), it was ${askerDate}.`);
+}
+
+function dependsOnDay(question: string, sql: string, today: string): boolean {
+  // In whatever language "today" was asked for, the model may have written it as a date.
+  const near = [-1, 0, 1].map((days) => dateIn(UTC, new Date(Date.parse(today) + days * DAY_MS)));
+  const spellsToday = near.some((day) => sql.includes(day)) && !near.some((day) => question.includes(day));
+  // The dialect only cuts the SQL into words, which SQLite's does well enough for any engine's.
+  return asksRelativeTime(question) || spellsToday || readsClock(sql, sqliteDialect);
+}
