@@ -81,11 +81,17 @@ describe.each(ENGINES)('checks on $name', (engine) => {
     expect(doubts.map(({ kind, fixedSql }) => [kind, fixedSql])).toEqual([['missing-value', undefined]]);
   });
 
-  test("the database's own date is doubted while the reporting zone has another", async () => {
-    const today = { date: '2020-01-01', timeZone: 'America/Los_Angeles' };
-    expect(await kinds(sales('sold < CURRENT_DATE'), { today })).toEqual(['utc-date']);
-    expect(await kinds(sales('sold < CURRENT_TIMESTAMP'), { today })).toEqual([]);
-    expect(await kinds(sales('sold < CURRENT_DATE'), { today: { ...today, timeZone: 'UTC' } })).toEqual([]);
+  const LOS_ANGELES = { date: '2020-01-01', timeZone: 'America/Los_Angeles' };
+
+  test('the clock is not doubted, since it follows the reporting zone', async () => {
+    expect(await kinds(sales('sold < CURRENT_DATE'), { today: LOS_ANGELES })).toEqual([]);
+    expect(await kinds(sales('sold < CURRENT_TIMESTAMP'), { today: LOS_ANGELES })).toEqual([]);
+  });
+
+  test.skipIf(engine.name === 'SQLite')("UTC's date is doubted while the reporting zone has another", async () => {
+    const inUtc = sales(`sold < ${engine.name === 'MySQL' ? 'UTC_DATE()' : "(now() AT TIME ZONE 'UTC')::date"}`);
+    expect(await kinds(inUtc, { today: LOS_ANGELES })).toEqual(['utc-date']);
+    expect(await kinds(inUtc, { today: { ...LOS_ANGELES, timeZone: 'UTC' } })).toEqual([]);
   });
 
   test.each([

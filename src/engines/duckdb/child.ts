@@ -25,7 +25,7 @@ export interface Catalog {
 
 await serve(async ({ path, query, ...options }: DuckDbRequest) => {
   try {
-    return await withSession<unknown>(options, async (connection) => {
+    return await withSession<unknown>({ ...options, timeZone: query?.timeZone }, async (connection) => {
       const catalog = await attachReadOnly(connection, path);
       if (query) return runQuery(connection, query);
       const macros = await readMacros(connection, catalog);

@@ -4,6 +4,7 @@ import type { QueryResult } from '../../sql/result.ts';
 import type { Schema, Table } from '../../sql/schema.ts';
 import type { Engine, EngineQuery, LoginRights, TableStatistics } from '../engine.ts';
 import { buildSchema } from './build-schema.ts';
+import { checkZonesInViews } from './convert-tz.ts';
 import type { Server } from './dialect.ts';
 import { connectionError } from './driver-errors.ts';
 import { readCatalog, readChangeCounts } from './read-catalog.ts';
@@ -51,7 +52,10 @@ export class MysqlEngine implements Engine {
 
   run(query: EngineQuery): Promise<QueryResult> {
     return this.#sessions.use(
-      (session, server) => runQuery(session, server, query),
+      async (session, server) => {
+        if (this.#known) await checkZonesInViews(session, query.sql, this.#known.schema);
+        return runQuery(session, server, query);
+      },
       query.limits.timeoutMs,
       query.signal,
     );
