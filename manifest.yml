@@ -31,6 +31,7 @@ oauth_config:
       - groups:read
       - im:history
       - im:write
+      - metadata.message:read
       - users:read
 settings:
   socket_mode_enabled: true
@@ -42,5 +43,10 @@ settings:
       - app_mention
       - channel_id_changed
       - message.im
+      - message_metadata_posted
+    metadata_subscriptions:
+      # The app has no id until it is made. askrows ignores metadata that another app posted.
+      - app_id: "*"
+        event_type: askrows_placeholder
   org_deploy_enabled: false
   token_rotation_enabled: false

@@ -5,6 +5,8 @@ import { QueryError, type QueryErrorCode } from '../sql/query-error.ts';
 export type Cause =
   | `model-${ModelErrorCode}`
   | `query-${QueryErrorCode}`
+  /** The model's server, the asked database or the store could not be reached, and may be back in a moment. */
+  | `${'model' | 'query' | 'store'}-away`
   | 'no-query'
   | 'may-not-read'
   | 'stopped'
@@ -13,6 +15,7 @@ export type Cause =
   | 'bug';
 
 export function causeOf(error: unknown): Cause | undefined {
-  if (error instanceof ModelError) return `model-${error.code}`;
-  return error instanceof QueryError ? `query-${error.code}` : undefined;
+  if (error instanceof QueryError) return error.isTemporary ? 'query-away' : `query-${error.code}`;
+  if (!(error instanceof ModelError)) return undefined;
+  return error.isTemporary && error.code !== 'rate-limited' ? 'model-away' : `model-${error.code}`;
 }

@@ -11,8 +11,10 @@ interface AuditOptions {
 const DAY_MS = 86_400_000;
 
 export function audit({ days, who, db, json }: AuditOptions): Promise<void> {
-  return withServices(async ({ store, databases }) => {
-    const since = new Date(Math.max(Date.now() - days * DAY_MS, 0));
+  return withServices(async ({ settings, store, databases }) => {
+    // Questions outlive their entries in the trail, and a worker may not have erased the other entries yet.
+    const keptDays = Math.min(days, settings.ASKROWS_AUDIT_DAYS);
+    const since = new Date(Math.max(Date.now() - keptDays * DAY_MS, 0));
     const database = db === undefined ? undefined : databases.find(db).name;
     let count = 0;
     for await (const entry of store.audit.read({ since, who, database })) {

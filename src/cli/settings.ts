@@ -82,7 +82,9 @@ export const settingsSchema = z.object({
   ASKROWS_QUERIES_AT_ONCE: whole(1, 1000).default(8),
   ASKROWS_QUESTIONS_PER_HOUR: wholeOrNone(1, 1_000_000).default(120),
   ASKROWS_DAILY_TOKENS: wholeOrNone(0, 10 ** 12).default(10_000_000),
+  ASKROWS_OUTAGE_WAIT_MS: whole(0).default(60_000),
   ASKROWS_KEEP_DAYS: wholeOrNone(1, 36_500).default(30),
+  ASKROWS_AUDIT_DAYS: wholeOrNone(1, 36_500).default(365),
 
   ASKROWS_MONITOR_PORT: whole(1, 65_535).optional(),
   ASKROWS_MONITOR_HOST: z.string().default('127.0.0.1'),

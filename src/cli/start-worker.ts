@@ -1,6 +1,7 @@
 import { metered } from '../answer/metered-model.ts';
 import type { AnswerRequest } from '../jobs/answer-or-fail.ts';
 import { budgeted } from '../jobs/budgeted-model.ts';
+import { remembering } from '../jobs/outages.ts';
 import { startErrands } from '../jobs/start-errands.ts';
 import { startExpiry } from '../jobs/start-expiry.ts';
 import { startJobs } from '../jobs/start-jobs.ts';
@@ -30,12 +31,11 @@ export function startWorker(parts: ListenerParts, tools: WorkerTools): { stop():
     const budget = { store, bindingId: request.bindingId, defaultTokens: limits.dailyTokens };
     const charged = (model: Model) => budgeted(metered(model, request.spent), budget);
     const blending = { ...answering.blending, model: charged(answering.blending.model) };
-    const own = { ...answering, model: charged(answering.model), blending };
+    const own = { ...answering, model: remembering(charged(answering.model), request.replies), blending };
     return answerWithExamples(own, databases.get(request.database), request);
   }
 
   const delivery = createSlackDelivery(parts, charts);
-  const { ASKROWS_CONCURRENCY: concurrency, ASKROWS_KEEP_DAYS: keepDays } = settings;
   return [
     startJobs({
       store,
@@ -43,12 +43,13 @@ export function startWorker(parts: ListenerParts, tools: WorkerTools): { stop():
       delivery,
       answer,
       logger,
-      concurrency,
+      concurrency: settings.ASKROWS_CONCURRENCY,
+      outageWaitMs: settings.ASKROWS_OUTAGE_WAIT_MS,
       onOutcome: metrics.answered,
       onFinished: metrics.finished,
     }),
     startErrands({ store, logger, send: (errand) => sendErrand(parts, errand) }),
     startUpkeep({ store, databases, logger, listChannels: () => access.channelsOf(), isStillPublic: access.isPublic }),
-    ...(Number.isFinite(keepDays) ? [startExpiry(parts, keepDays)] : []),
+    startExpiry(parts, { results: settings.ASKROWS_KEEP_DAYS, audit: settings.ASKROWS_AUDIT_DAYS }),
   ];
 }

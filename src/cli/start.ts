@@ -1,7 +1,9 @@
+import { join } from 'node:path';
 import { openJobQueue } from '../jobs/job-queue.ts';
 import { createMetrics, type Metrics } from '../monitor/metrics.ts';
 import { serveMonitor } from '../monitor/serve-monitor.ts';
 import { createAccess } from '../slack/access.ts';
+import { Inbox } from '../slack/inbox.ts';
 import { ChartRenderer } from '../slack/results/chart-renderer.ts';
 import { loggable } from '../slack/slack-errors.ts';
 import { startListening } from '../slack/start-listening.ts';
@@ -58,14 +60,17 @@ async function run(services: Services, role: Role, status: Status): Promise<void
     promptTokens: promptTokens(settings),
     prices: modelPrices(settings),
   };
-  const queue = await openJobQueue({ redisUrl: settings.REDIS_URL, logger });
+  // A copy of a store, as for staging, has another bot, and one bot may be tried on several stores.
+  const installation = `${workspace.botId} ${await store.createdAt()}`;
+  const queue = await openJobQueue({ redisUrl: settings.REDIS_URL, installation, logger });
   const parts = { workspace, access, store, databases, logger, limits, queue, onAck: metrics.acked };
   const charts = new ChartRenderer();
   const running: { stop(): Promise<void> }[] = [];
   let answerer: Answerer | undefined;
   try {
     if (role !== 'slack') answerer = await openAnswerer(services, (line) => logger.info(line), metrics.watch);
-    const listening = transport && (await startListening(parts, transport));
+    const inbox = new Inbox(join(settings.ASKROWS_DATA_DIR, 'inbox', workspace.botId), logger);
+    const listening = transport && (await startListening(parts, transport, inbox));
     if (listening) running.push(listening);
     if (answerer) running.push(...startWorker(parts, { settings, answering: answerer.parts, charts, metrics }));
     // A process that listens still saves questions without Redis, so Slack must go on reaching it.

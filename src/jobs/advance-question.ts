@@ -2,16 +2,16 @@ import { sqlKey } from '../store/pair-keys.ts';
 import type { Question, Schedule } from '../store/store.ts';
 import { AWAITED, type FinalState } from '../store/tables.ts';
 import type { Reply } from './delivery.ts';
-import { admit, answer, deliver, post, saveOutcome, type Turn } from './question-steps.ts';
+import { admit, answer, deliver, post, saveOutcome, type Turn, waitOutOutage } from './question-steps.ts';
 import { reportProgress } from './report-progress.ts';
 import { retryWait } from './schedules/retry-wait.ts';
 import { isWorthPosting, resultDigest } from './schedules/worth-posting.ts';
 
 /**
  * `behind`: the question that it follows is not answered yet. `deliver-again`: the outcome is shown, but a progress
- * update may yet land on it. `waitMs`: a scheduled run failed, and is tried again then.
+ * update may yet land on it. `waitMs`: it failed for a reason that may pass, and is tried again then.
  */
-type TurnEnd = FinalState | 'waiting' | 'behind' | 'deliver-again' | { waitMs: number };
+export type TurnEnd = FinalState | 'waiting' | 'behind' | 'deliver-again' | { waitMs: number };
 
 /**
  * Takes a claimed question from wherever its last worker left it to its end, or to where its asker must decide. Each
@@ -29,13 +29,16 @@ export async function advanceQuestion(turn: Turn, claimed: Question): Promise<Tu
   let mayLandLate = claimed.outcome === null && claimed.hasSentProgress;
   let outcome = posted.outcome as Reply | null;
   if (!outcome) {
-    if (posted.decided) await turn.delivery.showResumed(posted);
+    if (posted.decided && !posted.outage) await turn.delivery.showResumed(posted);
     const progress = reportProgress(turn, posted, turn.lease);
+    const replies = posted.outage?.replies ?? [];
     try {
-      outcome = await answer(turn, posted, { previous, onProgress: progress.note });
+      outcome = await answer(turn, posted, { previous, replies, onProgress: progress.note });
     } finally {
       if ((await progress.stop()).mayLandLate) mayLandLate = true;
     }
+    const waitMs = await waitOutOutage(turn, posted, outcome, replies);
+    if (waitMs) return { waitMs };
   }
   const ended = await saveOutcome(turn, claimed, posted, outcome);
   const withheld = await deliver(turn, ended, ended.outcome);
@@ -51,7 +54,10 @@ async function advanceRun(turn: Turn, claimed: Question, schedule: Schedule | un
   if (!admitted) return 'cancelled';
   const answered = (admitted.outcome as Reply | null) ?? (await answer(turn, admitted, { schedule }));
   const waitMs = answered.status === 'failed' && !claimed.outcome && retryWait(claimed.askedAt);
-  if (waitMs) return { waitMs };
+  if (waitMs) {
+    turn.logger.warn({ questionId: claimed.id, waitMs }, 'A scheduled run failed, and will be tried again');
+    return { waitMs };
+  }
   const ended = await saveOutcome(turn, claimed, admitted, answered);
   const { outcome } = ended;
   if (outcome.status !== 'answered') {

@@ -4,8 +4,10 @@ import type { Cause } from '../answer/cause.ts';
 import { addUsage, noUsage, type Outcome, type Usage } from '../answer/outcome.ts';
 import type { Ask } from '../learning/answerer.ts';
 import type { Lease } from '../store/leases.ts';
+import type { SavedReply } from '../store/outage.ts';
 import { isInDoubt } from '../store/questions.ts';
 import type { Question, Schedule, Store } from '../store/store.ts';
+import { isStoreAway } from '../store/store-away.ts';
 import { UserError } from '../user-error.ts';
 import type { Reply } from './delivery.ts';
 import { loggableError } from './loggable-error.ts';
@@ -18,12 +20,15 @@ export interface AnswerRequest extends Ask {
   signal: AbortSignal;
   /** To be added to after each model call, as work that is cut short gives no outcome to count from. */
   spent: Usage;
+  /** The model's replies in earlier tries at this question. New ones are to be added. */
+  replies: SavedReply[];
 }
 
 /** What a question draws on besides its own words. */
 export interface Precedents extends Pick<Ask, 'onProgress'> {
   previous?: Question;
   schedule?: Schedule;
+  replies?: SavedReply[];
 }
 
 interface Answering {
@@ -62,6 +67,7 @@ export async function answerOrFail(
       bindingId: bindingId ?? channelId,
       signal,
       spent,
+      replies: precedents.replies ?? [],
     });
     const stopping = untilStopped(parts, signal).then((stopped) => ({ ...stopped, usage: spent }));
     const outcome = await Promise.race([answering, stopping]);
@@ -70,6 +76,7 @@ export async function answerOrFail(
   } catch (error) {
     parts.signal.throwIfAborted();
     if (error instanceof UserError) return failure(undefined, error.message);
+    if (isStoreAway(error)) return failure('store-away', 'I could not reach my own store. Ask again in a few minutes.');
     // The message is left out, as it may quote a cell.
     logger.error({ questionId, error: { ...loggableError(error), message: undefined } }, 'Answering threw an error');
     return failure(

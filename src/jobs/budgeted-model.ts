@@ -1,6 +1,7 @@
 import { type Message, type Model, ModelError, wrapped } from '../model/model.ts';
 import { type Tokens, utcDay } from '../store/spending.ts';
 import type { Store } from '../store/store.ts';
+import { untilStoreIsBack } from '../store/store-away.ts';
 import { waitWords } from './wait-words.ts';
 
 export interface Budget {
@@ -32,7 +33,9 @@ export function budgeted(model: Model, { store, bindingId, defaultTokens }: Budg
       if (error instanceof ModelError) spent = error.spent ?? NONE;
       throw error;
     } finally {
-      await spending.add(account, { ...spent, promptTokens: spent.promptTokens - booked });
+      // The reply has been paid for, so it is worth waiting for a store that is away.
+      const rest = { ...spent, promptTokens: spent.promptTokens - booked };
+      await untilStoreIsBack(() => spending.add(account, rest), request.signal);
     }
   });
 }

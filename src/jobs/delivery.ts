@@ -2,6 +2,7 @@ import type { Outcome, Usage } from '../answer/outcome.ts';
 import type { Progress } from '../blend/blender.ts';
 import type { Binding } from '../store/bindings.ts';
 import type { Question } from '../store/questions.ts';
+import type { Service } from './outages.ts';
 
 /** What a question may be answered from. */
 export type Admission = Pick<Binding, 'database' | 'only'>;
@@ -20,6 +21,9 @@ export interface Choose {
 
 /** Whatever a question's message can come to show. */
 export type Reply = Outcome | Choose;
+
+/** What became of an update that is tried once. `unknown`: no reply came, so it may yet be shown. */
+export type Shown = 'shown' | 'refused' | 'unknown';
 
 export type PostedQuestion = Question & { placeholderTs: string };
 
@@ -41,8 +45,10 @@ export interface Delivery {
   postPlaceholder(question: Question): Promise<{ ts: string } | null>;
   /** Turns the message that asked for the asker's word back into a placeholder. */
   showResumed(question: PostedQuestion): Promise<void>;
-  /** Tries once, and never throws. `unknown`: no reply came, so it may yet be shown. */
-  showProgress(question: PostedQuestion, progress: Progress): Promise<'shown' | 'refused' | 'unknown'>;
+  /** Tries once, and never throws. */
+  showProgress(question: PostedQuestion, progress: Progress): Promise<Shown>;
+  /** Says in the placeholder that the question waits for this service. Tries once, and never throws. */
+  showDelay(question: PostedQuestion, service: Service): Promise<Shown>;
   /**
    * Turns the placeholder into the outcome, or into a notice that it is withheld.
    * May be called more than once for an outcome.

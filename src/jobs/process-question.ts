@@ -2,8 +2,9 @@ import { once } from 'node:events';
 import { actAs } from '../store/actor.ts';
 import type { Lease } from '../store/leases.ts';
 import type { Question } from '../store/store.ts';
+import { isStoreAway, untilStoreIsBack } from '../store/store-away.ts';
 import type { FinalState } from '../store/tables.ts';
-import { advanceQuestion } from './advance-question.ts';
+import { advanceQuestion, type TurnEnd } from './advance-question.ts';
 import { cutShort, MAX_ATTEMPTS } from './answer-or-fail.ts';
 import { DeliveryError } from './delivery.ts';
 import { loggableError } from './loggable-error.ts';
@@ -16,6 +17,8 @@ export interface Timing {
   backoffMs: number;
   /** How often a long run looks for a turn to show its progress. */
   progressMs: number;
+  /** How long a question is tried again while the model or its database is away. */
+  outageWaitMs: number;
 }
 
 const MAX_BACKOFF_MS = 60_000;
@@ -48,25 +51,31 @@ export async function processQuestion(
     work.signal.throwIfAborted();
     if (question.attempts > 2 * MAX_ATTEMPTS) await giveUp(parts, question);
     // Raced, so that a step that ignores the signal cannot hold up a stop. Its late writes fail on the lease.
-    const state = await Promise.race([
+    const end = await Promise.race([
       actAs(actor, () => advanceQuestion({ ...parts, lease, signal: work.signal }, question)),
       rejectOnAbort(work.signal),
     ]);
-    if (typeof state === 'object') {
-      logger.warn({ questionId, ...state }, 'A scheduled run failed, and will be tried again');
-      await store.questions.release(lease, state);
-    } else if (state === 'waiting') await store.questions.awaitAsker(lease);
-    else if (state === 'behind') await store.questions.release(lease, { waitMs: parts.backoffMs });
-    else if (state === 'deliver-again')
-      await store.questions.release(lease, { retryInMs: DELIVER_AGAIN_TICKS * parts.progressMs });
-    else await finish(parts, question, lease, state);
+    await untilStoreIsBack(() => endTurn(parts, question, lease, end), work.signal);
   } catch (error) {
     if (error instanceof LeaseLostError) logger.warn({ questionId }, 'Another worker has taken over a question');
     else if (work.signal.aborted) await store.questions.release(lease);
-    else await retryOrGiveUp(parts, question, lease, error);
+    // Left to run out, the lease would delay the question, and count as the death of a worker.
+    else if (isStoreAway(error))
+      await untilStoreIsBack(() => store.questions.release(lease, { waitMs: parts.backoffMs }), work.signal);
+    else await untilStoreIsBack(() => retryOrGiveUp(parts, question, lease, error), work.signal);
   } finally {
     clearInterval(renewal);
   }
+}
+
+async function endTurn(parts: WorkerParts & Timing, question: Question, lease: Lease, end: TurnEnd): Promise<void> {
+  const { questions } = parts.store;
+  if (typeof end === 'object') await questions.release(lease, end);
+  else if (end === 'waiting') await questions.awaitAsker(lease);
+  else if (end === 'behind') await questions.release(lease, { waitMs: parts.backoffMs });
+  else if (end === 'deliver-again')
+    await questions.release(lease, { retryInMs: DELIVER_AGAIN_TICKS * parts.progressMs });
+  else await finish(parts, question, lease, end);
 }
 
 /** The outcome itself may be what kills them, so the placeholder gets a few tries at a plain failure instead. */

@@ -1,13 +1,15 @@
-import pRetry from 'p-retry';
 import type { Logger } from 'pino';
 import { noUsage, type Outcome } from '../answer/outcome.ts';
 import { UTC } from '../database/time-zone.ts';
 import type { Lease } from '../store/leases.ts';
+import type { SavedReply } from '../store/outage.ts';
 import { messageKey } from '../store/question-keys.ts';
 import type { Question, Store } from '../store/store.ts';
+import { untilStoreIsBack } from '../store/store-away.ts';
 import type { FinalState } from '../store/tables.ts';
 import { type AnswerRequest, answerOrFail, type Precedents } from './answer-or-fail.ts';
 import { type Delivery, isSameAdmission, type PostedQuestion, type Reply } from './delivery.ts';
+import { absentService, outageWait } from './outages.ts';
 
 export interface WorkerParts {
   store: Store;
@@ -25,6 +27,8 @@ export class LeaseLostError extends Error {
 /** A claimed question, and what its worker has to work with. */
 export interface Turn extends WorkerParts {
   progressMs: number;
+  backoffMs: number;
+  outageWaitMs: number;
   lease: Lease;
   signal: AbortSignal;
 }
@@ -56,13 +60,18 @@ export async function admit({ store, delivery, lease }: Turn, question: Question
 }
 
 export async function post<Asked extends Question>({ store, delivery, lease, signal }: Turn, question: Asked) {
-  const placeholderTs = question.placeholderTs ?? (await delivery.postPlaceholder(question))?.ts;
-  if (!placeholderTs) return null;
-  if (question.placeholderTs === null) {
-    // Only this worker knows the ts, so it waits for a store that is down.
-    const save = () => store.questions.savePlaceholder(lease, placeholderTs);
-    await fenced(pRetry(save, { retries: Number.POSITIVE_INFINITY, minTimeout: 200, factor: 1, signal }));
-  }
+  const { id: questionId, channelId, placeholderTs: known } = question;
+  if (known !== null) return { ...question, placeholderTs: known } satisfies PostedQuestion;
+  const ts = (await delivery.postPlaceholder(question))?.ts;
+  if (!ts) return null;
+  // Perhaps only this worker knows the ts, so it waits for a store that is away. An earlier post whose reply was lost
+  // may have been found meanwhile, and then that one is the question's message.
+  const save = async () =>
+    (await store.questions.savePlaceholder(lease, ts))
+      ? ts
+      : store.questions.reportPlaceholder({ questionId, channelId, ts });
+  const placeholderTs = await untilStoreIsBack(save, signal);
+  if (!placeholderTs) throw new LeaseLostError();
   return { ...question, placeholderTs } satisfies PostedQuestion;
 }
 
@@ -77,6 +86,28 @@ export async function answer(turn: Turn, question: Question, precedents: Precede
   return answerOrFail(turn, { ...question, database }, precedents);
 }
 
+/**
+ * If the question failed because a service is away, saves what its next try needs, tells the asker, and gives the time
+ * to wait. Undefined if the outcome stands.
+ */
+export async function waitOutOutage(turn: Turn, question: PostedQuestion, outcome: Outcome, replies: SavedReply[]) {
+  const { store, delivery, logger, lease, signal } = turn;
+  const service = absentService(outcome);
+  const { since, isShown } = question.outage ?? { since: Date.now(), isShown: false };
+  const waitMs = service && outageWait(since, { firstWaitMs: 2 * turn.backoffMs, patienceMs: turn.outageWaitMs });
+  if (!service || !waitMs) return undefined;
+  const save = (isShown: boolean, mayLandLate?: boolean) =>
+    untilStoreIsBack(() => store.questions.saveOutage(lease, { since, isShown, replies }, mayLandLate), signal);
+  if (!(await save(isShown))) return undefined;
+  logger.warn({ questionId: question.id, service, waitMs }, 'A service is away, so the question will be tried again');
+  // The store has just taken a write, so there is no more to say of it.
+  if (!isShown && service !== 'store') {
+    const shown = await delivery.showDelay(question, service);
+    await save(shown === 'shown', shown === 'unknown');
+  }
+  return waitMs;
+}
+
 /** If the question has been stopped meanwhile, that is its outcome, with what was spent until then. */
 export async function saveOutcome<Asked extends Question>(
   turn: Turn,
@@ -86,7 +117,8 @@ export async function saveOutcome<Asked extends Question>(
 ) {
   const { store, lease, signal } = turn;
   signal.throwIfAborted();
-  const isSaved = claimed.outcome !== null || (await store.questions.saveOutcome(lease, outcome));
+  const isSaved =
+    claimed.outcome !== null || (await untilStoreIsBack(() => store.questions.saveOutcome(lease, outcome), signal));
   if (isSaved && claimed.outcome === null) turn.onOutcome?.(outcome);
   if (isSaved) return { ...question, outcome };
   const stopped = (await store.questions.heldOutcome(lease)) as Reply | undefined;

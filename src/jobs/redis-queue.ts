@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { Queue, Worker } from 'bullmq';
 import { Redis } from 'ioredis';
 import type { Logger } from 'pino';
@@ -6,17 +7,18 @@ import { jobId } from './job-id.ts';
 import type { JobQueue } from './job-queue.ts';
 import { loggableError } from './loggable-error.ts';
 
-const QUEUE_NAME = 'askrows-questions';
+const QUEUE_NAME = 'questions';
 const TIMEOUT_MS = 3000;
 const RECONNECT_MS = 500;
 
-export async function openRedisQueue(url: string, logger: Logger): Promise<JobQueue> {
+export async function openRedisQueue(url: string, installation: string, logger: Logger): Promise<JobQueue> {
+  // The braces put all keys in one hash slot, for services that spread keys over shards behind a single address.
+  const prefix = `{askrows-${hash('sha256', installation).slice(0, 12)}}`;
   const producer = await connectToRedis(url);
   // An outage raises an error on every connection at every reconnect, so only its start and end are logged.
   let healthy = true;
   const report = (error: Error) => {
-    if (healthy)
-      logger.warn({ error: loggableError(error) }, 'Redis failed; questions wait in the store until it is back');
+    if (healthy) logger.warn({ error: loggableError(error) }, 'Redis failed');
     healthy = false;
   };
   producer.on('error', report).on('ready', () => {
@@ -26,6 +28,7 @@ export async function openRedisQueue(url: string, logger: Logger): Promise<JobQu
 
   const queue = new Queue<{ questionId: string }>(QUEUE_NAME, {
     connection: producer,
+    prefix,
     // A job that is kept keeps its id, and would block the sweep from adding it again.
     defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
   }).on('error', report);
@@ -48,6 +51,7 @@ export async function openRedisQueue(url: string, logger: Logger): Promise<JobQu
       consumer = new Redis(url, { maxRetriesPerRequest: null, retryStrategy: () => RECONNECT_MS }).on('error', report);
       worker = new Worker<{ questionId: string }>(QUEUE_NAME, (job) => handle(job.data.questionId), {
         connection: consumer,
+        prefix,
         concurrency,
         runRetryDelay: RECONNECT_MS,
       }).on('error', report);
@@ -66,6 +70,7 @@ export async function openRedisQueue(url: string, logger: Logger): Promise<JobQu
   };
 }
 
+/** Rejects with a `UserError` if the server cannot hold the queue. */
 export async function connectToRedis(url: string): Promise<Redis> {
   if (!/^rediss?:\/\//.test(url) || !URL.canParse(url)) {
     throw new UserError('REDIS_URL must look like redis://user:password@host:6379, with the password percent-encoded.');
@@ -85,11 +90,19 @@ export async function connectToRedis(url: string): Promise<Redis> {
   });
   try {
     await redis.connect();
+    if (/^cluster_enabled:1/m.test(await redis.info())) throw inClusterMode(url);
     return redis;
   } catch (error) {
     redis.disconnect();
-    throw unusable(url, reason ?? error);
+    throw error instanceof UserError ? error : unusable(url, reason ?? error);
   }
+}
+
+function inClusterMode(url: string): UserError {
+  return new UserError(
+    `Redis at ${new URL(url).host} is in cluster mode, which askrows does not support. Set REDIS_URL to a server ` +
+      'with cluster mode off, or unset it: any number of workers can share the store without Redis.',
+  );
 }
 
 // The cause is left off: an ioredis error carries its command's arguments, the password among them.

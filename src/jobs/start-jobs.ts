@@ -23,7 +23,7 @@ export interface Jobs {
 /** Makes this process a worker. A process that only listens to Slack needs `submitQuestion` alone. */
 export function startJobs(options: JobsOptions): Jobs {
   const { queue, logger, concurrency, leaseMs = 10_000, backoffMs = 500, progressMs = 1000, sweepMs = 1000 } = options;
-  const parts = { ...options, leaseMs, backoffMs, progressMs };
+  const parts = { ...options, leaseMs, backoffMs, progressMs, outageWaitMs: options.outageWaitMs ?? 0 };
   const stopping = new AbortController();
   const running = new Map<string, { work: AbortController; done: Promise<void> }>();
 

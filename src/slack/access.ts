@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { shared } from '../shared.ts';
 import type { Audience, Binding } from '../store/bindings.ts';
-import { admins, CANNOT_CHECK, inviteMe } from './messages/notices.ts';
+import { admins, CANNOT_CHECK, inviteMe, UNKNOWN_PERSON } from './messages/notices.ts';
 import { loggable, slackCode } from './slack-errors.ts';
 import type { Workspace } from './workspace.ts';
 
@@ -167,6 +167,7 @@ export function createAccess(options: { workspace: Workspace; adminIds: string[]
         return objection(allowed, who, where);
       } catch (error) {
         if (slackCode(error) === 'channel_not_found') return inviteMe(workspace.botUserId);
+        if (slackCode(error) === 'user_not_found') return UNKNOWN_PERSON;
         logger.warn({ channelId, error: loggable(error) }, 'Could not check access, so it was refused');
         return CANNOT_CHECK;
       }

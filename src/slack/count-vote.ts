@@ -2,6 +2,7 @@ import type { Errand } from '../store/errands.ts';
 import type { Question } from '../store/store.ts';
 import { NOBODY_EXTRA } from './access.ts';
 import { admissionOf, findBinding } from './admission.ts';
+import { CANNOT_CHECK } from './messages/notices.ts';
 import { isPublicChannel } from './readable.ts';
 import { isDirectMessage } from './screen-question.ts';
 import type { SlackParts } from './slack-parts.ts';
@@ -14,10 +15,13 @@ export const NOT_AN_ANSWER = "I don't know of that answer in this channel.";
 export async function countVote(parts: SlackParts, question: Question, vote: ClickedVote): Promise<string | undefined> {
   const [notice, isAdmin, isPublic] = await Promise.all([
     refusal(parts, question, vote.userId),
-    parts.access.isAdmin(vote.userId).catch(() => false),
+    parts.access.isAdmin(vote.userId).catch(() => undefined),
     isPublicChannel(parts, question.channelId),
   ]);
-  return notice ?? ((await parts.store.votes.cast({ ...vote, isAdmin, isPublic })) ? undefined : NOT_AN_ANSWER);
+  if (notice) return notice;
+  // An admin's vote means more than a member's, so it waits until Slack can tell them apart.
+  if (isAdmin === undefined) return CANNOT_CHECK;
+  return (await parts.store.votes.cast({ ...vote, isAdmin, isPublic })) ? undefined : NOT_AN_ANSWER;
 }
 
 export function notCounted(notice: string): string {

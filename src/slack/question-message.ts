@@ -1,6 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { WebClient } from '@slack/web-api';
-import type { Progress } from '../blend/blender.ts';
 import type { PostedQuestion, Reply } from '../jobs/delivery.ts';
 import { DOUBT_WARNINGS, knownDoubt } from '../learning/known-doubt.ts';
 import { isInDoubt } from '../store/questions.ts';
@@ -8,22 +7,34 @@ import { OPERATOR } from '../store/standing.ts';
 import type { Question, Tally } from '../store/store.ts';
 import type { Exchange } from './messages/exchange.ts';
 import { type LeftOut, type Message, messageForms } from './messages/message-forms.ts';
-import { slackCode } from './slack-errors.ts';
+import { marked } from './placeholders.ts';
+import { isInternalFailure, slackCode } from './slack-errors.ts';
 import type { SlackParts } from './slack-parts.ts';
 
 const FORM_REFUSALS = /^(invalid_blocks|invalid_blocks_format|msg_blocks_too_long|msg_too_long|invalid_attachments)$/;
+const DUPLICATE_REFUSALS = /^duplicate_(channel|message)_not_found$/;
+
+/** What a placeholder can say of the work on its question. */
+export type Status = Pick<Exchange, 'progress' | 'waitsFor'>;
 
 /** Posts the question's one message, and returns its ts. */
 export async function postPlaceholder(parts: SlackParts, question: Question): Promise<string> {
-  const { reply } = await sendInSomeForm(parts, exchangeOf(parts, question, null), (message) =>
-    parts.workspace.posts.chat.postMessage({
-      ...message,
+  const { workspace } = parts;
+  const post = (message: Message, key?: { client_msg_id: string }) =>
+    workspace.posts.chat.postMessage({
+      ...marked(workspace, question.id, message),
+      ...key,
       channel: question.channelId,
       thread_ts: question.threadTs ?? undefined,
       parse: 'none',
       unfurl_links: false,
       unfurl_media: false,
-    }),
+    });
+  // Slack's reference suggests, but does not promise, that a post with a known `client_msg_id` gives the first message.
+  const { reply } = await sendInSomeForm(parts, exchangeOf(parts, question, null), (message) =>
+    post(message, { client_msg_id: question.id }).catch((error) =>
+      DUPLICATE_REFUSALS.test(slackCode(error) ?? '') ? post(message) : Promise.reject(error),
+    ),
   );
   if (!reply.ts) throw new Error('chat.postMessage returned no ts');
   return reply.ts;
@@ -46,7 +57,10 @@ export async function showOutcome(
   for (;;) {
     const [tally, current] = verdicts;
     const exchange = { ...exchangeOf(parts, question, current), verifierName, feedback: feedbackOf(tally) };
-    const { leftOut } = await sendInSomeForm(parts, exchange, (message) => update(client, question, message));
+    const send = (message: Message) => update(client, question, message);
+    const { leftOut } = await sendInSomeForm(parts, exchange, send).catch((error) =>
+      question.retries > 0 && isInternalFailure(error) ? sendPlainer(exchange, send, error) : Promise.reject(error),
+    );
     verdicts = await readVerdicts();
     if (isDeepStrictEqual(verdicts, [tally, current])) return leftOut;
   }
@@ -69,8 +83,8 @@ export async function showPlaceholder(parts: SlackParts, question: PostedQuestio
 }
 
 /** One call, in one form, and not on the client that answers use: a 429 would pause that. */
-export async function showProgress(parts: SlackParts, question: PostedQuestion, progress: Progress): Promise<void> {
-  const [form] = messageForms({ ...exchangeOf(parts, question, null), progress });
+export async function showStatus(parts: SlackParts, question: PostedQuestion, status: Status): Promise<void> {
+  const [form] = messageForms({ ...exchangeOf(parts, question, null), ...status });
   if (form) await update(parts.workspace.posts, question, form.message);
 }
 
@@ -116,4 +130,25 @@ async function sendInSomeForm<Sent>(
     }
   }
   throw refusal;
+}
+
+/**
+ * For a message on which Slack keeps breaking, as it has been known to for a table. If it takes a plainer form, the
+ * richer ones get another try, since the cause may have been an outage that has just ended.
+ */
+async function sendPlainer(exchange: Exchange, send: (message: Message) => Promise<unknown>, failure: unknown) {
+  // Bare text has no buttons, and a failure on the simplest blocks is no fault of their form.
+  const forms = [...messageForms(exchange)].filter(({ message }) => message.blocks.length > 0);
+  const plainest = forms.pop();
+  if (!plainest) throw failure;
+  await send(plainest.message);
+  for (const form of forms) {
+    try {
+      await send(form.message);
+      return form;
+    } catch (error) {
+      if (!isInternalFailure(error) && !FORM_REFUSALS.test(slackCode(error) ?? '')) throw error;
+    }
+  }
+  return plainest;
 }

@@ -7,7 +7,7 @@ import { CANNOT_CHECK, schedulePaused } from './messages/notices.ts';
 import { disputedNotice, recalledNotice, upkeepNotice } from './messages/review-notices.ts';
 import { isPublicChannel } from './readable.ts';
 import { showAgain } from './show-again.ts';
-import { lastingRefusal, putOff } from './slack-errors.ts';
+import { lastingRefusal, putOff, slackCode } from './slack-errors.ts';
 import type { SlackParts } from './slack-parts.ts';
 import { openDirectMessage, tell } from './tell-asker.ts';
 
@@ -32,6 +32,7 @@ async function send(parts: SlackParts, errand: Errand): Promise<void> {
     if (schedule?.fault) await post(parts, schedule.userId, schedulePaused(schedule.question, schedule.fault));
     return;
   }
+  if (errand.kind === 'delete') return deletePlaceholder(parts, errand);
   if (errand.kind === 'vote') return finishVote(parts, errand);
   if (errand.kind !== 'disputed' && errand.kind !== 'recalled')
     return showAgain(parts, errand.questionId, { client: workspace.posts });
@@ -44,6 +45,13 @@ async function send(parts: SlackParts, errand: Errand): Promise<void> {
   if (!reviewChannel) return;
   const isPublic = await isPublicChannel(parts, question.channelId);
   await post(parts, reviewChannel, disputedNotice(question.database, isPublic ? url : undefined));
+}
+
+async function deletePlaceholder({ workspace }: SlackParts, { channelId, ts }: Errand & { kind: 'delete' }) {
+  await workspace.posts.chat.delete({ channel: channelId, ts }).catch((error) => {
+    // Slack may report one placeholder twice.
+    if (slackCode(error) !== 'message_not_found') throw error;
+  });
 }
 
 async function finishVote(parts: SlackParts, vote: ClickedVote): Promise<void> {

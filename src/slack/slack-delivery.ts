@@ -1,7 +1,15 @@
 import { WebAPIRateLimitedError } from '@slack/web-api';
 import { noUsage } from '../answer/outcome.ts';
-import { type Choose, type Delivery, DeliveryError, type PostedQuestion, type Reply } from '../jobs/delivery.ts';
+import {
+  type Choose,
+  type Delivery,
+  DeliveryError,
+  type PostedQuestion,
+  type Reply,
+  type Shown,
+} from '../jobs/delivery.ts';
 import type { Binding, Question } from '../store/store.ts';
+import { isStoreAway } from '../store/store-away.ts';
 import type { OpenBinding } from './access.ts';
 import { admissionOf, bindingLabel, findBinding, recheck } from './admission.ts';
 import { help } from './help.ts';
@@ -9,7 +17,7 @@ import { clip } from './messages/clip.ts';
 import { CANNOT_CHECK, cannotMessage, cannotPost, noLongerOpen } from './messages/notices.ts';
 import { escapeText } from './messages/plain-forms.ts';
 import { overRate } from './over-rate.ts';
-import { postPlaceholder, showOutcome, showPlaceholder, showProgress } from './question-message.ts';
+import { postPlaceholder, type Status, showOutcome, showPlaceholder, showStatus } from './question-message.ts';
 import type { ChartRenderer } from './results/chart-renderer.ts';
 import { asksForHelp, isDirectMessage, screenQuestion } from './screen-question.ts';
 import { lastingRefusal, loggable, putOff } from './slack-errors.ts';
@@ -53,10 +61,21 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
   }
 
   async function updateFailed(question: Question, error: unknown): Promise<never> {
+    if (isStoreAway(error)) throw error;
     const code = lastingRefusal(error) ?? putOff(error);
     const deleted = 'My message was deleted before the answer was ready. Ask again if you still want it.';
     await turnAway(question, code === 'message_not_found' ? deleted : cannotPost(code, workspace.botUserId));
     throw new DeliveryError(`Slack turned down the answer (${code})`, { permanent: true });
+  }
+
+  async function tryToShow(question: PostedQuestion, status: Status): Promise<Shown> {
+    try {
+      await showStatus(parts, question, status);
+      return 'shown';
+    } catch (error) {
+      logger.warn({ questionId: question.id, error: loggable(error) }, 'Could not show progress');
+      return error instanceof WebAPIRateLimitedError || lastingRefusal(error) ? 'refused' : 'unknown';
+    }
   }
 
   return {
@@ -85,15 +104,8 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
 
     showResumed: (question) => showPlaceholder(parts, question).catch((error) => updateFailed(question, error)),
 
-    async showProgress(question, progress) {
-      try {
-        await showProgress(parts, question, progress);
-        return 'shown';
-      } catch (error) {
-        logger.warn({ questionId: question.id, error: loggable(error) }, 'Could not show progress');
-        return error instanceof WebAPIRateLimitedError || lastingRefusal(error) ? 'refused' : 'unknown';
-      }
-    },
+    showProgress: (question, progress) => tryToShow(question, { progress }),
+    showDelay: (question, waitsFor) => tryToShow(question, { waitsFor }),
 
     async deliver(question, outcome) {
       const allowed = await stillAllowed(question, outcome);

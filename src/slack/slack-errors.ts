@@ -1,4 +1,4 @@
-import { WebAPIPlatformError, WebAPIRateLimitedError } from '@slack/web-api';
+import { WebAPIHTTPError, WebAPIPlatformError, WebAPIRateLimitedError } from '@slack/web-api';
 import { DeliveryError } from '../jobs/delivery.ts';
 
 /** Slack's code for a call that it turned down, such as "not_in_channel". Undefined for any other failure. */
@@ -6,10 +6,11 @@ export function slackCode(error: unknown): string | undefined {
   return error instanceof WebAPIPlatformError ? error.data.error : undefined;
 }
 
+const INTERNAL_FAILURES = ['fatal_error', 'internal_error', 'update_failed', 'file_update_failed'];
+
 // Slack's own trouble, and tokens that the operator can replace.
 const PASSING = new Set([
-  'fatal_error',
-  'internal_error',
+  ...INTERNAL_FAILURES,
   'service_unavailable',
   'request_timeout',
   'ratelimited',
@@ -25,6 +26,12 @@ export function lastingRefusal(error: unknown): string | undefined {
   const code = slackCode(error);
   // The client reports a reply that is not JSON, such as a proxy's error page, as if its text were a code.
   return code && /^\w+$/.test(code) && !PASSING.has(code) ? code : undefined;
+}
+
+/** Whether Slack broke on a call without saying why. That may be an outage, or something in this one request. */
+export function isInternalFailure(error: unknown): boolean {
+  if (error instanceof WebAPIHTTPError) return error.statusCode >= 500;
+  return INTERNAL_FAILURES.includes(slackCode(error) ?? '');
 }
 
 /** For logs. Bolt's and the client's errors carry requests and responses, which hold questions, rows and tokens. */

@@ -2,13 +2,17 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import { App, type BlockAction, type ReceiverEvent, SocketModeReceiver } from '@slack/bolt';
 import { GRACE_MS } from '../jobs/grace.ts';
 import { type Actor, ASKROWS, actAs } from '../store/actor.ts';
+import { isStoreAway } from '../store/store-away.ts';
 import { UserError } from '../user-error.ts';
 import { boltLogger } from './bolt-logger.ts';
 import { publishHome } from './home/publish-home.ts';
 import { REVIEW_ACTION } from './home/review-section.ts';
 import { SCHEDULE_ACTION } from './home/schedules-section.ts';
+import type { Inbox } from './inbox.ts';
+import { type Ack, Intake, type Receipt } from './intake.ts';
 import { adminCommand } from './listeners/admin-command.ts';
 import { askCommand } from './listeners/ask-command.ts';
+import type { Click } from './listeners/click.ts';
 import { decideClick } from './listeners/decide-click.ts';
 import { repeatClick, repeatSubmission } from './listeners/repeat-click.ts';
 import { reviewClick } from './listeners/review-click.ts';
@@ -27,30 +31,47 @@ import { replyToForm } from './review/reply-to-form.ts';
 import { loggable } from './slack-errors.ts';
 import type { ListenerParts } from './slack-parts.ts';
 
+const PAGED_FORMS = new Map([
+  [CORRECTION_FORM, submitCorrection],
+  [EDIT_FORM, submitEdit],
+  [RELATED_FORM, submitRelated],
+]);
+
 /** Resolves once Slack can reach this process. `stop` takes nothing new, and lets what is in hand finish. */
 export async function startListening(
   parts: ListenerParts,
   transport: Transport,
+  inbox: Inbox,
 ): Promise<{ isConnected(): boolean; stop(): Promise<void> }> {
   const { workspace, logger } = parts;
   const inHand = new Set<Promise<void>>();
 
-  // Bolt acks an event before any listener runs, so a listener would be too late to save it.
+  const intake = new Intake(inbox, (...request) => app.handle(...request), logger);
+
   class SavingApp extends App {
     override processEvent(event: ReceiverEvent): Promise<void> {
       const start = performance.now();
-      const ack: ReceiverEvent['ack'] = (reply) => event.ack(reply).then(() => parts.onAck(performance.now() - start));
-      const handling = actAs(actorOf(event.body), async () => {
-        await saveEvent(parts, event.body?.event);
-        await super.processEvent({ ...event, ack });
-      });
+      const ack: Ack = (reply) => event.ack(reply).then(() => parts.onAck(performance.now() - start));
+      // The ack of such a form is its next page, and the form stays open with all that was typed until it is saved.
+      const isPaged = event.body?.type === 'view_submission' && PAGED_FORMS.has(event.body.view?.callback_id);
+      const handling = isPaged
+        ? this.handle(event.body, ack, { receivedAt: Date.now(), isDelayed: false })
+        : intake.receive(event.body, ack);
       inHand.add(handling);
       return handling.finally(() => inHand.delete(handling));
+    }
+
+    handle(body: ReceiverEvent['body'], ack: Ack, receipt: Receipt): Promise<void> {
+      return actAs(actorOf(body), async () => {
+        // Bolt acks an event before any listener runs, so a listener would be too late to save it.
+        await saveEvent(parts, body?.event, receipt.receivedAt);
+        await super.processEvent({ body, ack, customProperties: { receipt } });
+      });
     }
   }
 
   const receiver = await openReceiver(transport, workspace, logger);
-  const app = new SavingApp({
+  const app: SavingApp = new SavingApp({
     receiver,
     token: workspace.botToken,
     botId: workspace.botId,
@@ -59,23 +80,29 @@ export async function startListening(
     logger: boltLogger(logger),
     convoStore: false,
   });
-  app.command('/ask', (args) => askCommand(parts, args));
+  const onClick = (action: string | RegExp, listener: (parts: ListenerParts, click: Click) => Promise<void>) =>
+    app.action<BlockAction>(action, (args) => listener(parts, { ...args, ...args.context.receipt }));
+  app.command('/ask', (args) => askCommand(parts, args, args.context.receipt));
   app.command('/ask-admin', (args) => adminCommand(parts, args));
-  app.action<BlockAction>(VOTE_ACTION, (args) => voteClick(parts, args));
-  app.action<BlockAction>(DECIDE_ACTION, (args) => decideClick(parts, args));
-  app.action<BlockAction>(STOP_ACTION, (args) => stopClick(parts, args));
-  app.action<BlockAction>(REPEAT_ACTION, (args) => repeatClick(parts, args));
+  onClick(VOTE_ACTION, voteClick);
+  onClick(DECIDE_ACTION, decideClick);
+  onClick(STOP_ACTION, stopClick);
+  onClick(REPEAT_ACTION, repeatClick);
+  onClick(SCHEDULE_ACTION, scheduleClick);
+  onClick(REVIEW_ACTION, reviewClick);
   app.view(REPEAT_FORM, (args) => repeatSubmission(parts, args));
-  app.action<BlockAction>(SCHEDULE_ACTION, (args) => scheduleClick(parts, args));
-  app.action<BlockAction>(REVIEW_ACTION, (args) => reviewClick(parts, args));
-  app.view(CORRECTION_FORM, (args) => replyToForm(parts, args, submitCorrection));
-  app.view(EDIT_FORM, (args) => replyToForm(parts, args, submitEdit));
-  app.view(RELATED_FORM, (args) => replyToForm(parts, args, submitRelated));
+  for (const [form, submit] of PAGED_FORMS) app.view(form, (args) => replyToForm(parts, args, submit));
   app.event('app_home_opened', async ({ event }) => {
     if (event.tab === 'home') await publishHome(parts, event.user);
   });
-  app.error(async (error) => logger.error({ error: loggable(error) }, 'A Slack listener failed'));
+  app.error(async (error) => {
+    // Bolt wraps an error that has no code.
+    const thrown = error.original ?? error;
+    if (isStoreAway(thrown)) throw thrown;
+    logger.error({ error: loggable(error) }, 'A Slack listener failed');
+  });
 
+  await intake.resume();
   await app.start().catch((error: NodeJS.ErrnoException) => {
     if (!('port' in transport) || error.syscall !== 'listen') throw error;
     throw new UserError(`Cannot listen on port ${transport.port} (${error.code}). Set PORT to a free one.`);
@@ -84,7 +111,10 @@ export async function startListening(
   return {
     isConnected: () => !(receiver instanceof SocketModeReceiver) || receiver.client.websocket?.isActive() === true,
     async stop() {
-      const drained = app.stop().then(() => Promise.allSettled(inHand));
+      const drained = app
+        .stop()
+        .then(() => Promise.allSettled(inHand))
+        .then(() => intake.stop());
       await Promise.race([drained, sleep(GRACE_MS, undefined, { ref: false })]);
     },
   };

@@ -10,21 +10,25 @@ const TIMEOUT_MS = 10_000;
 /** Shows a notice to the asker alone. Throws if it is worth trying again. */
 export async function tellAsker(parts: SlackParts, question: Question, text: string): Promise<void> {
   // A command's response URL works where the bot cannot post, but only for half an hour.
-  if (question.responseUrl) {
-    const response = await fetch(question.responseUrl, {
-      method: 'POST',
-      headers: { 'content-type': 'application/json' },
-      body: JSON.stringify({ response_type: 'ephemeral', text }),
-      signal: AbortSignal.timeout(TIMEOUT_MS),
-    });
-    await response.body?.cancel();
-    if (response.ok) return;
-    if (response.status === 429 || response.status >= 500) throw new Error(`A response URL gave ${response.status}`);
-  }
+  if (question.responseUrl && (await respondPrivately(question.responseUrl, text))) return;
   const { key, channelId, threadTs } = question;
   // Not in a thread that only the answer would have started.
   const thread = threadTs && key !== messageKey(channelId, threadTs) ? threadTs : undefined;
   await unlessRefused(parts, question, () => tell(parts, question.userId, channelId, text, thread));
+}
+
+/** Replies to a command or a click. False if its response URL is spent. Throws if it is worth trying again. */
+export async function respondPrivately(responseUrl: string, text: string, isClick = false): Promise<boolean> {
+  const response = await fetch(responseUrl, {
+    method: 'POST',
+    headers: { 'content-type': 'application/json' },
+    // A reply to a click would otherwise take the place of the message that was clicked.
+    body: JSON.stringify({ response_type: 'ephemeral', text, ...(isClick && { replace_original: false }) }),
+    signal: AbortSignal.timeout(TIMEOUT_MS),
+  });
+  await response.body?.cancel();
+  if (response.status === 429 || response.status >= 500) throw new Error(`A response URL gave ${response.status}`);
+  return response.ok;
 }
 
 /** Pauses the schedule of a run, and tells its owner by direct message. Throws if it is worth trying again. */

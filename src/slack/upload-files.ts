@@ -1,15 +1,22 @@
 import type { PostedQuestion } from '../jobs/delivery.ts';
 import type { QueryResult } from '../sql/result.ts';
+import type { Uploaded } from '../store/questions.ts';
 import type { LeftOut } from './messages/message-forms.ts';
 import { escapeText } from './messages/plain-forms.ts';
 import { altText } from './results/alt-text.ts';
 import type { ChartRenderer } from './results/chart-renderer.ts';
 import { resultCsv } from './results/result-csv.ts';
-import { loggable, slackCode } from './slack-errors.ts';
+import { lastingRefusal, loggable, putOff, slackCode } from './slack-errors.ts';
 import type { SlackParts } from './slack-parts.ts';
 import { tellAsker } from './tell-asker.ts';
 
-/** Puts what an answer's message left out into its thread, once at most. A failure leaves the answer as it is. */
+// With the waits between them, that is about ten minutes.
+const MAX_RETRIES = 16;
+
+/**
+ * Puts what an answer's message left out into its thread. Throws if it is worth trying again. A file is noted as sent
+ * only afterwards, since one that arrives twice does less harm than one that never does.
+ */
 export async function uploadFiles(
   parts: SlackParts,
   charts: ChartRenderer,
@@ -18,27 +25,40 @@ export async function uploadFiles(
   { chart, values }: LeftOut,
 ): Promise<void> {
   const { workspace, store, logger } = parts;
-  if (!workspace.hasScope('files:write')) return;
+  if (!workspace.hasScope('files:write') || question.uploaded === 'all' || !(chart || values)) return;
+  // An admin may have marked the answer while its files were waiting for another try.
+  if (question.recall) return;
   const warn = (what: string) => (error: unknown) =>
     void logger.warn({ questionId: question.id, error: loggable(error) }, `Could not ${what}`);
-  const png = chart && (await charts.png(chart).catch(warn('draw a chart')));
-  if (!(png || values) || !(await store.questions.takeUploadTurn(question.id))) return;
-  await store.flush();
-
+  const saveUploaded = (uploaded: Uploaded) => store.questions.saveUploaded(question.id, uploaded);
   const thread = { channel_id: question.channelId, thread_ts: question.threadTs ?? question.placeholderTs };
-  const upload = (file: { file: Buffer; filename: string; title: string; alt_txt?: string }) =>
-    workspace.posts.filesUploadV2({ ...thread, ...file });
-  // One by one, as a workspace may allow images and no other files.
-  if (png) {
-    const image = { file: png, filename: 'chart.png', title: chart.title, alt_txt: altText(chart) };
-    await upload(image).catch(warn('upload a chart'));
+
+  /** Resolves to Slack's refusal if the file is given up on. */
+  async function upload(file: { file: Buffer; filename: string; title: string; alt_txt?: string }) {
+    try {
+      await workspace.posts.filesUploadV2({ ...thread, ...file });
+      return undefined;
+    } catch (error) {
+      if (!lastingRefusal(error) && question.retries < MAX_RETRIES) putOff(error);
+      warn(`upload ${file.filename}`)(error);
+      return { code: slackCode(error) };
+    }
   }
-  if (!values) return;
-  const { bytes, filename } = resultCsv(result);
-  await upload({ file: bytes, filename, title: filename }).catch(async (error) => {
-    warn('upload a result')(error);
-    const code = slackCode(error);
-    const notice = `Slack did not take the CSV file${code ? ` (${escapeText(code)})` : ''}. Ask a narrower question to see the rest.`;
-    await tellAsker(parts, question, notice).catch(warn('report a failed upload'));
-  });
+
+  // One by one, as a workspace may allow images and no other files.
+  const png = chart && question.uploaded !== 'chart' && (await charts.png(chart).catch(warn('draw a chart')));
+  if (png) {
+    await upload({ file: png, filename: 'chart.png', title: chart.title, alt_txt: altText(chart) });
+    if (values) await saveUploaded('chart');
+  }
+  if (values) {
+    const { bytes, filename } = resultCsv(result);
+    const refusal = await upload({ file: bytes, filename, title: filename });
+    if (refusal) {
+      const why = refusal.code ? ` (${escapeText(refusal.code)})` : '';
+      const notice = `Slack did not take the CSV file${why}. Ask a narrower question to see the rest.`;
+      await tellAsker(parts, question, notice).catch(warn('report a failed upload'));
+    }
+  }
+  await saveUploaded('all');
 }

@@ -30,9 +30,13 @@ export interface Audit {
   add(deed: Deed): Promise<void>;
   /** Oldest first, with an entry for each question from Slack. */
   read(filter: AuditFilter): AsyncIterable<AuditEntry>;
+  /** Erases some of the entries from before then. False once none are left. */
+  eraseSome(before: Date): Promise<boolean>;
 }
 
 const PAGE_ROWS = 200;
+// The embedded store works on the event loop.
+const ERASED_AT_ONCE = 1000;
 
 export function createAudit(db: StoreDb): Audit {
   const deeds = db
@@ -63,6 +67,15 @@ export function createAudit(db: StoreDb): Audit {
         .insertInto('audit')
         .values({ at: Date.now(), id: randomUUID(), who, action, detail, ...place })
         .execute();
+    },
+
+    async eraseSome(before) {
+      const old = db.selectFrom('audit').select(['at', 'id']).where('at', '<', before.getTime()).limit(ERASED_AT_ONCE);
+      const { numDeletedRows } = await db
+        .deleteFrom('audit')
+        .where(({ eb, refTuple }) => eb(refTuple('at', 'id'), 'in', old.$asTuple('at', 'id')))
+        .executeTakeFirstOrThrow();
+      return numDeletedRows === BigInt(ERASED_AT_ONCE);
     },
 
     async *read({ since, who, database }) {

@@ -8,6 +8,8 @@ export type Errand =
   | { kind: 'refresh' | 'mark' | 'correct'; questionId: string }
   /** A click that was acked, and may not have been checked, counted or shown. */
   | { kind: 'vote'; questionId: string; userId: string; direction: VoteDirection; clickedAt: number }
+  /** A placeholder that will never become an answer. */
+  | { kind: 'delete'; channelId: string; ts: string }
   | { kind: 'disputed'; questionId: string }
   /** For an asker. `others` counts their further answers that were marked with this one. */
   | { kind: 'recalled'; questionId: string; others: number }
@@ -105,7 +107,7 @@ export async function addErrands(db: StoreDb, errands: Errand[], waitMs = 0): Pr
 }
 
 function idOf(errand: Errand): string {
-  if (errand.kind === 'vote') return JSON.stringify(errand);
+  if (errand.kind === 'vote' || errand.kind === 'delete') return JSON.stringify(errand);
   if (errand.kind === 'upkeep') return `upkeep:${errand.id}:${errand.to ?? errand.cursor ?? ''}`;
   if (errand.kind === 'paused') return `paused:${errand.scheduleId}`;
   return `${errand.kind in UPDATES ? 'update' : errand.kind}:${errand.questionId}`;

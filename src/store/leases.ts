@@ -1,5 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
+import { addErrands } from './errands.ts';
+import type { Outage } from './outage.ts';
 import { sqlHash } from './pair-keys.ts';
 import { type Question, toQuestion } from './questions.ts';
 import { AWAITED, type FinalState, type QuestionState, type StoreDb } from './tables.ts';
@@ -31,7 +33,10 @@ export interface Leases {
   saveChannel(lease: Lease, channelId: string, leftThread?: string | null): Promise<boolean>;
   /** Keeps the zone that the prompt's date is in, for the example that a vote may make. */
   saveTimeZone(lease: Lease, timeZone: string): Promise<boolean>;
+  /** Also false if the question has another message already. */
   savePlaceholder(lease: Lease, ts: string): Promise<boolean>;
+  /** Also false if the question has been stopped. `mayLandLate`: an update of its message got no reply. */
+  saveOutage(lease: Lease, outage: Outage, mayLandLate?: boolean): Promise<boolean>;
   /** Also false if the question has an outcome already. */
   saveOutcome(lease: Lease, outcome: StorableOutcome): Promise<boolean>;
   /** Replaces the outcome with one of the same status. */
@@ -42,15 +47,21 @@ export interface Leases {
   takeProgressTurn(lease: Lease, gapMs: number): Promise<boolean>;
   /** Lets the question go until its asker decides, which they may have done already. Forgets the response URL. */
   awaitAsker(lease: Lease): Promise<boolean>;
-  /** Hands the question back without using up an attempt. `retryInMs` counts as a retry, and `waitMs` does not. */
+  /**
+   * Hands the question back without using up an attempt. `retryInMs` counts as a retry. `waitMs` does not, and is
+   * skipped if the question has been stopped.
+   */
   release(lease: Lease, options?: { retryInMs?: number; waitMs?: number }): Promise<boolean>;
-  /** Also forgets the response URL, with which anyone could post to the channel. */
+  /**
+   * Also forgets the response URL, with which anyone could post to the channel. If there was nothing to show, any
+   * placeholder is to be deleted.
+   */
   finish(lease: Lease, state: FinalState): Promise<boolean>;
 }
 
 export function createLeases(db: StoreDb): Leases {
-  const held = ({ questionId, token }: Lease) =>
-    db.updateTable('questions').where('id', '=', questionId).where('lease_token', '=', token);
+  const held = ({ questionId, token }: Lease, within = db) =>
+    within.updateTable('questions').where('id', '=', questionId).where('lease_token', '=', token);
 
   return {
     async claim(questionId, leaseMs) {
@@ -81,11 +92,27 @@ export function createLeases(db: StoreDb): Leases {
     saveFollows: (lease, questionId) => applied(held(lease).set({ follows_id: questionId })),
 
     saveChannel: (lease, channelId, leftThread) =>
-      applied(held(lease).set({ channel_id: channelId, left_thread: leftThread, thread_ts: null, response_url: null })),
+      applied(
+        held(lease)
+          .where('placeholder_ts', 'is', null)
+          .set({ channel_id: channelId, left_thread: leftThread, thread_ts: null, response_url: null }),
+      ),
 
     saveTimeZone: (lease, timeZone) => applied(held(lease).set({ time_zone: timeZone })),
 
-    savePlaceholder: (lease, ts) => applied(held(lease).set({ placeholder_ts: ts })),
+    savePlaceholder: (lease, ts) =>
+      applied(
+        held(lease)
+          .where((eb) => eb.or([eb('placeholder_ts', 'is', null), eb('placeholder_ts', '=', ts)]))
+          .set({ placeholder_ts: ts }),
+      ),
+
+    saveOutage: (lease, outage, mayLandLate) =>
+      applied(
+        held(lease)
+          .where('outcome', 'is', null)
+          .set({ outage: JSON.stringify(outage), progress_at: mayLandLate ? Date.now() : undefined }),
+      ),
 
     async saveOutcome(lease, outcome) {
       const answerSql = outcome.status === 'answered' ? (outcome.sql ?? null) : null;
@@ -160,16 +187,27 @@ export function createLeases(db: StoreDb): Leases {
           attempts: eb('attempts', '-', 1),
           retries: eb('retries', '+', retryInMs === undefined ? 0 : 1),
           lease_token: null,
-          due_at: Date.now() + Math.ceil(retryInMs ?? waitMs),
+          due_at: sql<number>`cast(${Date.now() + Math.ceil(retryInMs ?? 0)} as bigint)
+            + case when outcome is null then ${Math.ceil(waitMs)} else 0 end`,
         })),
       ),
 
-    finish: (lease, state) => applied(held(lease).set({ state, lease_token: null, due_at: null, response_url: null })),
+    finish(lease, state) {
+      const end = (within: StoreDb) =>
+        held(lease, within).set({ state, lease_token: null, due_at: null, response_url: null, outage: null });
+      if (state === 'delivered' || state === 'undeliverable') return applied(end(db));
+      return db.transaction().execute(async (trx) => {
+        const row = await end(trx).returning(['channel_id as channelId', 'placeholder_ts as ts']).executeTakeFirst();
+        if (row?.ts) await addErrands(trx, [{ kind: 'delete', channelId: row.channelId, ts: row.ts }]);
+        return row !== undefined;
+      });
+    },
   };
 }
 
 export function outcomeColumns(outcome: StorableOutcome) {
-  return { state: 'answered', outcome: JSON.stringify(outcome), ending: outcome.cause ?? outcome.status } as const;
+  const ending = outcome.cause ?? outcome.status;
+  return { state: 'answered', outcome: JSON.stringify(outcome), ending, outage: null } as const;
 }
 
 function unlessAnswered(state: QuestionState) {

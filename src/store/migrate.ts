@@ -7,6 +7,7 @@ import * as schedules from './migrations/0003-schedules.ts';
 import * as review from './migrations/0004-review.ts';
 import * as usage from './migrations/0005-usage.ts';
 import * as bases from './migrations/0006-bases.ts';
+import * as retries from './migrations/0007-retries.ts';
 import * as protection from './migrations/0008-protection.ts';
 import type { StoreDb } from './tables.ts';
 
@@ -18,8 +19,20 @@ const MIGRATIONS: Record<string, Migration> = {
   '0004-review': review,
   '0005-usage': usage,
   '0006-bases': bases,
+  '0007-retries': retries,
   '0008-protection': protection,
 };
+
+/** When the store was made, to the millisecond, which tells one store from another. */
+export async function createdAt(db: StoreDb): Promise<string> {
+  const first = await db
+    .$extendTables<{ kysely_migration: { name: string; timestamp: string } }>()
+    .selectFrom('kysely_migration')
+    .select('timestamp')
+    .orderBy('name')
+    .executeTakeFirstOrThrow();
+  return first.timestamp;
+}
 
 /** `schema` is where `db` keeps its tables, in a home that has schemas. */
 export async function migrate(db: StoreDb, schema?: string): Promise<void> {

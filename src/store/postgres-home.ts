@@ -1,8 +1,9 @@
-import { Kysely, PostgresDialect, PostgresQueryCompiler, sql } from 'kysely';
+import { type DatabaseConnection, Kysely, PostgresDialect, PostgresQueryCompiler, sql } from 'kysely';
 import pg from 'pg';
-import { openPool, STORE_SCHEMA, serverFault } from '../postgres-pool.ts';
+import { isServerAway, openPool, STORE_SCHEMA, serverFault } from '../postgres-pool.ts';
 import { UserError } from '../user-error.ts';
 import { migrate } from './migrate.ts';
+import { throwStoreAway } from './store-away.ts';
 import type { StoreDb } from './tables.ts';
 
 // PostgreSQL's text cannot hold NUL, so it is stored as this noncharacter and a zero. The mark itself is doubled.
@@ -17,7 +18,11 @@ export async function openPostgresHome(url: string): Promise<StoreDb> {
   types.setTypeParser(pg.types.builtins.INT8, Number);
   types.setTypeParser(pg.types.builtins.TEXT, restoreNul);
   const pool = openPool(url, { types, application_name: 'askrows store', query_timeout: PATIENCE_MS });
-  const db: StoreDb = new Kysely({ dialect: new NulSafeDialect({ pool }) });
+  const dialect = new NulSafeDialect({
+    pool: { connect: () => pool.connect().catch(markIfAway), end: () => pool.end(), options: pool.options },
+    onCreateConnection: markOutages,
+  });
+  const db: StoreDb = new Kysely({ dialect });
   const home = db.withSchema(STORE_SCHEMA);
   try {
     await home.transaction().execute(prepare);
@@ -42,6 +47,16 @@ async function prepare(trx: StoreDb): Promise<void> {
     throw cannotOpen(`Its login must be able to write, and to create the schema ${STORE_SCHEMA} or else own it.`);
   }
   await migrate(trx, STORE_SCHEMA);
+}
+
+async function markOutages(connection: DatabaseConnection): Promise<void> {
+  const execute = connection.executeQuery.bind(connection);
+  connection.executeQuery = <Row>(...args: Parameters<typeof execute>) => execute<Row>(...args).catch(markIfAway);
+}
+
+function markIfAway(error: Error): never {
+  if (isServerAway(error)) throwStoreAway(error);
+  throw error;
 }
 
 function cannotOpen(reason: string): UserError {

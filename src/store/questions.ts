@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { dateIn } from '../date-in.ts';
 import type { Pair } from './example-set.ts';
+import { type Outage, readOutage } from './outage.ts';
 import type { QuestionState, StoreDb, Tables } from './tables.ts';
 
 export interface NewQuestion {
@@ -23,6 +24,9 @@ export type Recall =
   | { kind: 'corrected' | 'withdrawn'; comment: string; by: string | null; wrongSql: string }
   /** It shares its query, or an example, with an answer that was recalled. */
   | { kind: 'doubted' };
+
+/** The chart's picture is sent first, and then the CSV file. */
+export type Uploaded = 'chart' | 'all';
 
 export interface Question extends Required<Omit<NewQuestion, 'run'>> {
   id: string;
@@ -51,6 +55,10 @@ export interface Question extends Required<Omit<NewQuestion, 'run'>> {
   recall: Recall | null;
   /** Whether a worker has sent progress since the question last waited. */
   hasSentProgress: boolean;
+  /** Set while it is being tried again, because something that it needs is away. */
+  outage: Outage | null;
+  /** How far the sending of its files has come. */
+  uploaded: Uploaded | null;
   /** Claims that were not handed back: the current one, and one for each worker that died. */
   attempts: number;
   /** How often it was put off because Slack could not be reached. */
@@ -72,8 +80,7 @@ export interface Questions {
   find(id: string): Promise<Question | undefined>;
   /** Unfinished questions that no worker holds and no backoff delays, longest waiting first. */
   listDue(limit: number): Promise<DueQuestion[]>;
-  /** True the first time only: an upload cannot be repeated safely. */
-  takeUploadTurn(id: string): Promise<boolean>;
+  saveUploaded(id: string, uploaded: Uploaded): Promise<void>;
 }
 
 export function createQuestions(db: StoreDb): Questions {
@@ -130,14 +137,9 @@ export function createQuestions(db: StoreDb): Questions {
       return rows.map((row) => ({ id: row.id, dueAt: Number(row.due_at) }));
     },
 
-    async takeUploadTurn(id) {
-      const { numUpdatedRows } = await db
-        .updateTable('questions')
-        .set({ uploaded_at: Date.now() })
-        .where('id', '=', id)
-        .where('uploaded_at', 'is', null)
-        .executeTakeFirstOrThrow();
-      return numUpdatedRows > 0;
+    async saveUploaded(id, uploaded) {
+      const column = uploaded === 'all' ? 'uploaded_at' : 'charted_at';
+      await db.updateTable('questions').set(column, Date.now()).where('id', '=', id).execute();
     },
   };
 }
@@ -180,6 +182,8 @@ export function toQuestion(row: Tables['questions']): Question {
     basisId: row.basis_id,
     recall: recallOf(row),
     hasSentProgress: row.progress_at !== null,
+    outage: readOutage(row.outage),
+    uploaded: row.uploaded_at !== null ? 'all' : row.charted_at !== null ? 'chart' : null,
     attempts: row.attempts,
     retries: row.retries,
   };

@@ -14,6 +14,7 @@ import {
 import { LRUCache } from 'lru-cache';
 import pRetry from 'p-retry';
 import { UserError } from '../user-error.ts';
+import { throwStoreAway } from './store-away.ts';
 import type { StoreDb } from './tables.ts';
 
 // SQLite's own wait for a lock blocks the event loop that acks Slack, so it is brief, and the rest is spent on timers.
@@ -116,7 +117,7 @@ function whenUnlocked<T>(run: () => Promise<T>): Promise<T> {
     minTimeout: 5,
     maxTimeout: 100,
     randomize: true,
-  });
+  }).catch((error) => (isBusy(error) ? throwStoreAway(error) : Promise.reject(error)));
 }
 
 function isBusy(error: Error): boolean {

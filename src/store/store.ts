@@ -13,10 +13,11 @@ import { createExpiry, type Expiry } from './expiry.ts';
 import { flushOnRequest } from './flush-on-request.ts';
 import { createHistory, type History } from './history.ts';
 import { createLeases, type Leases } from './leases.ts';
-import { migrate } from './migrate.ts';
+import { createdAt, migrate } from './migrate.ts';
 import { refuseIfLeftBehind, refuseIfMoved } from './move-mark.ts';
 import { createNotes, type Notes } from './notes.ts';
 import { createOrigins, type Origins } from './origins.ts';
+import { createPlaceholders, type Placeholders } from './placeholders.ts';
 import { createQuestions, type Questions } from './questions.ts';
 import { createRecalls, type Recalls } from './recalls.ts';
 import { createReview, type Review } from './review.ts';
@@ -50,12 +51,14 @@ export interface Store {
   turns: Turns;
   notes: Notes;
   votes: Votes;
-  questions: Questions & Leases & Decisions & History;
+  questions: Questions & Leases & Decisions & History & Placeholders;
   schedules: Schedules;
   spending: Spending;
   counts: Counts;
   audit: Audit;
   expiry: Expiry;
+  /** When it was made, as ISO 8601 text. */
+  createdAt(): Promise<string>;
   /** Resolves once all that has been written would survive a power cut. Call it before anyone is told of a write. */
   flush(): Promise<void>;
   close(): Promise<void>;
@@ -80,12 +83,19 @@ export async function openStore({ dataDir, url }: { dataDir: string; url?: strin
     turns: createTurns(db),
     notes: createNotes(db),
     votes: createVotes(db),
-    questions: { ...createQuestions(db), ...createLeases(db), ...createDecisions(db), ...createHistory(db) },
+    questions: {
+      ...createQuestions(db),
+      ...createLeases(db),
+      ...createDecisions(db),
+      ...createHistory(db),
+      ...createPlaceholders(db),
+    },
     schedules: createSchedules(db),
     spending: createSpending(db),
     counts: createCounts(db),
     audit: createAudit(db),
     expiry: createExpiry(db),
+    createdAt: () => createdAt(db),
     ...(url ? { flush: async () => {}, close: () => db.destroy() } : await flushOnRequest(db, file)),
   });
 }

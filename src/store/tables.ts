@@ -90,7 +90,12 @@ export interface Tables {
     /** When it may next be claimed: the end of its lease or of its backoff. NULL while waiting, and once finished. */
     due_at: number | null;
     progress_at: number | null;
+    /** When the chart's picture was sent. */
+    charted_at: number | null;
+    /** When the last of the answer's files was sent. */
     uploaded_at: number | null;
+    /** An `Outage`, from the first try that met one until the question has an outcome. */
+    outage: string | null;
     /** These three are set only while the outcome waits for the asker. */
     awaits: Awaited | null;
     awaited_at: number | null;

@@ -10,7 +10,7 @@ const logger = pino({ enabled: false });
 
 startJobs({
   store: await openStore({ dataDir }),
-  queue: await openJobQueue({ redisUrl, logger }),
+  queue: await openJobQueue({ redisUrl, installation: 'test', logger }),
   logger,
   concurrency: 1,
   leaseMs: 300,

@@ -31,8 +31,8 @@ export async function redisForTest(options) {
   return redis;
 }
 
-export async function queueForTest(redisUrl, logger = pino({ enabled: false })) {
-  const queue = await openJobQueue({ redisUrl, logger });
+export async function queueForTest(redisUrl, logger = pino({ enabled: false }), installation = 'test') {
+  const queue = await openJobQueue({ redisUrl, installation, logger });
   onTestFinished(() => queue.close());
   return queue;
 }

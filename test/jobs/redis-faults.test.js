@@ -49,18 +49,30 @@ describe.skipIf(redisMissing)('Redis', () => {
     expect(rig.seen.deliveries).toHaveLength(4);
   });
 
-  test('while down, does not stop a question being saved, and it is answered afterwards', async () => {
+  test.each(['stop', 'freeze'])('after a %s, does not keep questions from being answered', async (fault) => {
     const redis = await redisForTest({ password: 'hunter2' });
     const rig = await createRig(redis.url);
     rig.start();
     await rig.until(await rig.ask(), 'delivered');
-    await redis.stop();
-    const id = await rig.ask();
-    await eventually(() => expect(rig.seen.logs.join()).toContain('could not queue it'));
-    await redis.start();
-    await rig.until(id, 'delivered');
-    expect(rig.seen.deliveries).toHaveLength(2);
+    await redis[fault]();
+    for (const id of await Promise.all([rig.ask(), rig.ask()])) await rig.until(id, 'delivered');
+    expect(rig.seen.deliveries).toHaveLength(3);
+    expect(rig.seen.logs.join()).toContain('workers go on without it');
     expect(rig.seen.logs.join()).not.toContain('hunter2');
+  });
+
+  test('keeps the jobs of two installations apart', async () => {
+    const redis = await redisForTest();
+    const [ours, theirs] = await Promise.all(
+      ['ours', 'theirs'].map((name) => queueForTest(redis.url, undefined, name)),
+    );
+    const taken = [];
+    theirs.consume(async (id) => void taken.push(`theirs took ${id}`), { concurrency: 1 });
+    await ours.add([{ id: 'ours', dueAt: 1 }]);
+    await theirs.add([{ id: 'theirs', dueAt: 1 }]);
+    await eventually(() => expect(taken).toContain('theirs took theirs'));
+    ours.consume(async (id) => void taken.push(`ours took ${id}`), { concurrency: 1 });
+    await eventually(() => expect(taken).toEqual(['theirs took theirs', 'ours took ours']));
   });
 
   test('shares questions between workers, each answered once', async () => {
@@ -78,7 +90,7 @@ describe.skipIf(redisMissing)('Redis', () => {
     const redis = await redisForTest();
     const script = `
       const { openJobQueue } = await import(${JSON.stringify(new URL('../../src/jobs/job-queue.ts', import.meta.url))});
-      const queue = await openJobQueue({ redisUrl: process.argv[1], logger: { warn() {}, info() {} } });
+      const queue = await openJobQueue({ redisUrl: process.argv[1], installation: 'test', logger: { warn() {}, info() {} } });
       queue.consume(async () => process.send('working'), { concurrency: 2 });
       await queue.add([{ id: 'a', dueAt: 1 }]);
       process.once('message', async () => {

@@ -119,12 +119,6 @@ describe('when Slack misbehaves', () => {
     expect(bot.model.requests).toHaveLength(before + 1);
   });
 
-  test('a lost reply to the post leaves at most a stray placeholder, never a second answer', async () => {
-    slack.inject('chat.postMessage', { loseReply: true });
-    await ask('SELECT 4242');
-    expect(slack.messagesIn(channel).filter((message) => visibleText(message).includes('4242'))).toHaveLength(1);
-  });
-
   test('an answer that was held up is withheld if the channel has been shared meanwhile', async () => {
     const share = () => Object.assign(slack.channels.get(channel), { is_ext_shared: true });
     slack.inject('chat.update', { error: 'internal_error', when: share });

@@ -1,4 +1,4 @@
-import { afterAll, afterEach, beforeAll, beforeEach, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, beforeEach, expect, onTestFinished, test } from 'vitest';
 import { tableIn, visibleText } from '../support/slack/block-rules.js';
 import { eventually, startBot } from '../support/slack/bot.js';
 
@@ -59,14 +59,53 @@ test("a long result has a picture and an exact CSV in the asker's thread, once",
   expect([message.updates, filenames()]).toEqual([3, ['chart.png', 'result.csv']]);
 });
 
+const isCsv = ({ filename }) => filename.endsWith('csv');
+const hasTable = ({ blocks }) => blocks.some(({ type }) => type === 'table');
+
 test.each([
-  [
-    'files.getUploadURLExternal',
-    { error: 'file_uploads_except_images_disabled', when: ({ filename }) => filename.endsWith('csv') },
-  ],
+  ['files.getUploadURLExternal', { retryAfter: 1, when: isCsv }],
   ['upload_url', { status: 500, when: ({ bytes }) => bytes.includes('day,profit') }],
-])('a CSV that %s refuses leaves the answer and its picture, and the asker is told', async (method, fault) => {
+  ['files.completeUploadExternal', { error: 'file_update_failed' }],
+  ['chat.update', { error: 'update_failed' }],
+  // Outlasts the client's own retries, and the first retry of the delivery.
+  ['chat.update', { status: 500, times: 8 }],
+])('after %s has met %j, the table and each file arrive once', async (method, fault) => {
   slack.inject(method, fault);
+  expect(tableIn(await ask(DAYS))).toHaveLength(100);
+  expect(filenames()).toEqual(['chart.png', 'result.csv']);
+  expect(slack.privateRepliesIn(channel)).toEqual([]);
+});
+
+test.each([{ status: 500 }, { error: 'update_failed' }])(
+  'where every table meets %j, the answer comes as text, with its files',
+  async (fault) => {
+    onTestFinished(slack.inject('chat.update', { ...fault, times: Infinity, when: hasTable }));
+    const message = await ask(DAYS);
+    expect(visibleText(message)).toMatch(/CSV file with all of it.*2025-01-01 \| -5,000/s);
+    expect(filenames()).toEqual(['chart.png', 'result.csv']);
+    await slack.vote(message, 'up', { user: bot.member });
+    await eventually(() => visibleText(message).includes('👍 1'));
+  },
+);
+
+test.each([
+  ['the picture', () => true],
+  ['the CSV file', isCsv],
+])('when a worker dies while sending %s, each file still arrives once', async (_, isChosen) => {
+  const sending = Promise.withResolvers();
+  const when = (args) => isChosen(args) && (sending.resolve() ?? true);
+  slack.inject('files.getUploadURLExternal', { when, until: sending.promise.then(() => bot.kill('SIGKILL')) });
+  const asking = ask(DAYS);
+  await sending.promise;
+  await bot.kill('SIGKILL');
+  bot.storeFile.exec('UPDATE questions SET due_at = 1 WHERE due_at IS NOT NULL');
+  await bot.start();
+  await asking;
+  expect(filenames()).toEqual(['chart.png', 'result.csv']);
+});
+
+test('a CSV that Slack refuses leaves the answer and its picture, and the asker is told', async () => {
+  slack.inject('files.getUploadURLExternal', { error: 'file_uploads_except_images_disabled', when: isCsv });
   expect(tableIn(await ask(DAYS))).toHaveLength(100);
   expect(filenames()).toEqual(['chart.png']);
   expect(slack.privateRepliesIn(channel)).toMatchObject([{ text: expect.stringContaining('did not take the CSV') }]);

@@ -13,15 +13,19 @@ export function hasRedis() {
   return false;
 }
 
-/** A Redis of the test's own, on loopback. It saves nothing, so `stop` then `start` brings it back empty. */
-export async function startRedis({ password } = {}) {
+/**
+ * A Redis of the test's own, on loopback. It saves nothing, so `stop` then `start` brings it back empty.
+ * In cluster mode it needs a `folder` of its own.
+ */
+export async function startRedis({ password, isCluster, folder = tmpdir() } = {}) {
   let port;
   let child;
 
   async function start() {
     const options = ['--port', `${port}`, '--bind', '127.0.0.1', '--save', '', '--appendonly', 'no'];
     if (password) options.push('--requirepass', password);
-    child = spawn('redis-server', options, { cwd: tmpdir(), stdio: ['ignore', 'pipe', 'inherit'] });
+    if (isCluster) options.push('--cluster-enabled', 'yes', '--cluster-port', `${await freePort()}`);
+    child = spawn('redis-server', options, { cwd: folder, stdio: ['ignore', 'pipe', 'inherit'] });
     await new Promise((resolve, reject) => {
       let log = '';
       child.stdout.on('data', (chunk) => {

@@ -12,6 +12,7 @@ const MANIFEST = new URL('../../../manifest.yml', import.meta.url);
 const FEATURES = new Map([
   ['files:write', 'charts and CSV files are not uploaded.'],
   ['im:history', 'direct messages are not heard. They also need the message.im event and the Messages tab.'],
+  ['metadata.message:read', 'a placeholder whose post got no reply may be left behind in a channel.'],
   [
     'im:write',
     'there are no schedules, and no answers by direct message only. ' +

@@ -1,4 +1,5 @@
 import type { SlackCommandMiddlewareArgs } from '@slack/bolt';
+import { isStoreAway } from '../../store/store-away.ts';
 import { UserError } from '../../user-error.ts';
 import { ADMIN_ACTIONS } from '../admin-actions.ts';
 import { ADMIN_USAGE } from '../admin-usage.ts';
@@ -8,10 +9,11 @@ import { escapeText } from '../messages/plain-forms.ts';
 import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 
-/** Acks first: finding out who is an admin, and reading a schema, can both be slow. */
+/** The reply takes the response URL, as finding out who is an admin, and reading a schema, can both outlast an ack. */
 export async function adminCommand(parts: SlackParts, { command, ack, respond }: SlackCommandMiddlewareArgs) {
+  const text = await run(parts, command);
   await ack();
-  await respond({ response_type: 'ephemeral', text: await run(parts, command) });
+  await respond({ response_type: 'ephemeral', text });
 }
 
 async function run(parts: SlackParts, command: SlackCommandMiddlewareArgs['command']): Promise<string> {
@@ -33,6 +35,7 @@ async function run(parts: SlackParts, command: SlackCommandMiddlewareArgs['comma
     logger.info({ userId, channelId, verb }, 'Ran an admin command');
     return reply;
   } catch (error) {
+    if (isStoreAway(error)) throw error;
     if (error instanceof UserError) return escapeText(error.message);
     logger.error({ verb, error: loggable(error) }, 'An admin command failed');
     return "That did not work. Try again; if it keeps failing, whoever runs the bot should check the bot's log.";

@@ -1,8 +1,10 @@
 import type { SlackCommandMiddlewareArgs } from '@slack/bolt';
 import { submitQuestion } from '../../jobs/submit-question.ts';
 import { commandKey } from '../../store/question-keys.ts';
+import { isStoreAway } from '../../store/store-away.ts';
 import { decodeText } from '../decode-text.ts';
 import { help } from '../help.ts';
+import type { Receipt } from '../intake.ts';
 import { NOT_SAVED } from '../messages/notices.ts';
 import { asksForHelp, screenQuestion } from '../screen-question.ts';
 import { loggable } from '../slack-errors.ts';
@@ -11,6 +13,7 @@ import type { ListenerParts } from '../slack-parts.ts';
 export async function askCommand(
   parts: ListenerParts,
   { command, ack, respond }: SlackCommandMiddlewareArgs,
+  { receivedAt }: Receipt,
 ): Promise<void> {
   const question = {
     key: commandKey(command.trigger_id),
@@ -18,6 +21,7 @@ export async function askCommand(
     userId: command.user_id,
     text: decodeText(command.text, parts.workspace.botUserId),
     responseUrl: command.response_url,
+    askedAt: new Date(receivedAt),
   };
   if (asksForHelp(question.text)) {
     // Acked first: help reads a schema, which can be slow.
@@ -32,6 +36,7 @@ export async function askCommand(
     isSent = !notice;
     if (isSent) await submitQuestion(parts, question);
   } catch (error) {
+    if (isStoreAway(error)) throw error;
     // Slack does not retry a command, so the asker must.
     parts.logger.error({ error: loggable(error) }, 'Could not save a question');
     // A write whose reply was lost may have happened. If the store cannot say, there is no ack.

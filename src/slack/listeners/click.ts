@@ -1,38 +1,33 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { BlockAction, SlackActionMiddlewareArgs } from '@slack/bolt';
 import type { ModalView } from '@slack/types';
 import type { Question } from '../../store/store.ts';
+import { isStoreAway } from '../../store/store-away.ts';
+import type { Receipt } from '../intake.ts';
 import { NOT_SAVED } from '../messages/notices.ts';
 import { loggable, slackCode } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 
-// A click is saved before its ack, but only once Slack has said who is clicking. If that is slow, the ack goes
-// first, well within Slack's 3 s.
-export const ACK_BY_MS = 1000;
-
 export const UNKNOWN_QUESTION = "I don't know of that question in this channel. Ask it again.";
+const TOO_LATE = { notice: 'That took too long for Slack to open the form. Click again.' };
 
-export type Click = SlackActionMiddlewareArgs<BlockAction>;
+export type Click = SlackActionMiddlewareArgs<BlockAction> & Receipt;
 export type Saving<Saved = true> = Promise<{ saved: Saved } | { notice: string }>;
 
-/** Acks when `work` is done or has taken too long, and gives its result. */
+/** Acks when `work` is done, and gives its result. While the store is away it rejects, so that the click is kept. */
 export async function ackOnceDone<Result>(
   parts: SlackParts,
   ack: () => Promise<void>,
   work: Promise<Result>,
 ): Promise<Result | { notice: string }> {
-  const saving = work.catch((error) => {
-    parts.logger.error({ error: loggable(error) }, 'Could not save a click');
-    return { notice: NOT_SAVED };
-  });
-  await Promise.race([saving, sleep(ACK_BY_MS)]);
-  await ackClick(parts, ack);
-  return saving;
+  const result = await work.catch((error) => notSaved(parts, error));
+  await ack();
+  return result;
 }
 
-/** What was clicked still holds if the socket has dropped meanwhile. */
-export function ackClick({ logger }: SlackParts, ack: () => Promise<void>): Promise<void> {
-  return ack().catch((error) => logger.warn({ error: loggable(error) }, 'Could not ack a click'));
+export function notSaved({ logger }: SlackParts, error: unknown): { notice: string } {
+  if (isStoreAway(error)) throw error;
+  logger.error({ error: loggable(error) }, 'Could not save a click');
+  return { notice: NOT_SAVED };
 }
 
 /** For a click on a message. Where `work` ends in a notice, the person is told that. */
@@ -52,13 +47,14 @@ export async function tellClicker({ respond, body }: Click, text: string): Promi
 }
 
 /** A click can open one modal, within 3 s. */
-export async function openModal({ workspace }: SlackParts, { body }: Click, view: ModalView): Saving {
+export async function openModal({ workspace }: SlackParts, { body, isDelayed }: Click, view: ModalView): Saving {
+  if (isDelayed) return TOO_LATE;
   try {
     await workspace.posts.views.open({ trigger_id: body.trigger_id, view });
     return { saved: true };
   } catch (error) {
     if (slackCode(error) !== 'expired_trigger_id') throw error;
-    return { notice: 'That took too long for Slack to open the form. Click again.' };
+    return TOO_LATE;
   }
 }
 

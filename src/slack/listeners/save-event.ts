@@ -2,6 +2,7 @@ import { z } from 'zod';
 import { submitQuestion } from '../../jobs/submit-question.ts';
 import { messageKey } from '../../store/question-keys.ts';
 import { decodeText } from '../decode-text.ts';
+import { placeholderIn } from '../placeholders.ts';
 import type { ListenerParts } from '../slack-parts.ts';
 
 const written = z.object({
@@ -22,11 +23,13 @@ const eventSchema = z.discriminatedUnion('type', [
   z.object({ type: z.literal('channel_id_changed'), old_channel_id: z.string(), new_channel_id: z.string() }),
 ]);
 
-/** Runs before the event is acked. If it throws there is no ack, and Slack sends the event again. */
-export async function saveEvent(parts: ListenerParts, payload: unknown): Promise<void> {
+/** Runs before the event is acked. It can be repeated. */
+export async function saveEvent(parts: ListenerParts, payload: unknown, receivedAt: number): Promise<void> {
   const event = eventSchema.safeParse(payload).data;
   const { botUserId } = parts.workspace;
-  if (event?.type === 'channel_id_changed') {
+  const placeholder = placeholderIn(parts.workspace, payload);
+  if (placeholder) await parts.store.questions.reportPlaceholder(placeholder);
+  else if (event?.type === 'channel_id_changed') {
     await parts.store.bindings.move(event.old_channel_id, event.new_channel_id);
     await parts.store.flush();
   } else if (event && event.user !== botUserId) {
@@ -37,6 +40,7 @@ export async function saveEvent(parts: ListenerParts, payload: unknown): Promise
       // A direct message is answered beside it, where the answer shows without a click.
       threadTs: event.thread_ts ?? (event.type === 'app_mention' ? event.ts : null),
       userId: event.user,
+      askedAt: new Date(receivedAt),
       text: decodeText(event.text, botUserId),
     });
   }

@@ -9,6 +9,10 @@ export async function stopClick(parts: ListenerParts, click: Click): Promise<voi
 async function saveStop(parts: ListenerParts, click: Click): Saving {
   const question = await clickedQuestion(parts, click, clickedValue(click));
   if (!question) return { notice: UNKNOWN_QUESTION };
+  const { id: questionId, channelId } = question;
+  const ts = click.body.message?.ts;
+  // The click may be the first that is heard of a placeholder whose post got no reply.
+  if (ts) await parts.store.questions.reportPlaceholder({ questionId, channelId, ts });
   const userId = click.body.user.id;
   if (userId !== question.userId && !(await parts.access.isAdmin(userId))) {
     return { notice: `Only <@${question.userId}>, who asked, or an admin can stop that.` };

@@ -2,24 +2,18 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { DueErrand } from '../../store/errands.ts';
 import type { Question } from '../../store/store.ts';
 import { type ClickedVote, countVote, NOT_AN_ANSWER, notCounted } from '../count-vote.ts';
-import { NOT_SAVED } from '../messages/notices.ts';
+import { CANNOT_CHECK } from '../messages/notices.ts';
 import { readVote } from '../messages/vote-buttons.ts';
 import { correctionForm } from '../review/correction-form.ts';
 import { hasExpired, showAgain } from '../show-again.ts';
 import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
-import {
-  ACK_BY_MS,
-  ackClick,
-  type Click,
-  clickedQuestion,
-  clickedValue,
-  openModal,
-  type Saving,
-  tellClicker,
-} from './click.ts';
+import { type Click, clickedQuestion, clickedValue, notSaved, openModal, type Saving, tellClicker } from './click.ts';
 
 const TOO_OLD = 'Your vote is saved. The answer is too old for me to show the vote on it.';
+const NOT_YET = 'Your vote is saved. I cannot count it just now, and will as soon as I can.';
+// A form has to be opened within 3 s of its click.
+const FORM_BY_MS = 1000;
 const WORKER_TAKES_OVER_MS = 10_000;
 
 interface Noted {
@@ -31,33 +25,39 @@ interface Noted {
 
 /** Slack may be slow to say who is clicking, so the click is first left as an errand, which outlives this process. */
 export async function voteClick(parts: SlackParts, click: Click): Promise<void> {
-  const slow = sleep(ACK_BY_MS, undefined, { ref: false });
-  const noted = await noteVote(parts, click).catch((error) => {
-    parts.logger.error({ error: loggable(error) }, 'Could not save a click');
-    return { notice: NOT_SAVED };
-  });
+  const slow = sleep(FORM_BY_MS, undefined, { ref: false });
+  const noted = await noteVote(parts, click).catch((error) => notSaved(parts, error));
   if ('notice' in noted) {
     await tellClicker(click, noted.notice);
-    return ackClick(parts, click.ack);
+    return click.ack();
   }
   const { question, vote, errand } = noted.saved;
-  const counting = countVote(parts, question, vote);
-  const early = await Promise.race([counting.catch(() => undefined), slow]);
-  await ackClick(parts, click.ack);
+  // From here on the errand stands for the click, so a worker makes up for whatever fails.
+  const warn = (error: unknown) =>
+    parts.logger.warn({ questionId: question.id, error: loggable(error) }, 'Left a vote to a worker');
+  const counting = countVote(parts, question, vote).catch((error) => {
+    warn(error);
+    return CANNOT_CHECK;
+  });
+  const early = await Promise.race([counting, slow]);
+  await click.ack();
   // The form holds nothing of the answer and is checked when it is sent, so it need not outwait a slow check.
-  const form = vote.direction === 'down' && !early ? await askWhy(parts, click, question.id) : undefined;
+  const form =
+    vote.direction === 'down' && (!early || early === CANNOT_CHECK)
+      ? await askWhy(parts, click, question.id)
+      : undefined;
 
   const notice = await counting;
+  if (notice === CANNOT_CHECK) return tellClicker(click, NOT_YET);
   if (notice) await tellClicker(click, notCounted(notice));
   else {
     if (form && 'notice' in form) await tellClicker(click, `Your vote is saved. ${form.notice}`);
     if (!(await showVote(parts, click, question))) return;
   }
-  await parts.store.errands.finish(errand);
+  await parts.store.errands.finish(errand).catch(warn);
 }
 
 async function noteVote(parts: SlackParts, click: Click): Saving<Noted> {
-  const clickedAt = Date.now();
   const read = readVote(clickedValue(click));
   const question = await clickedQuestion(parts, click, read?.questionId);
   if (!read || !question?.database || !question.placeholderTs) return { notice: notCounted(NOT_AN_ANSWER) };
@@ -66,7 +66,7 @@ async function noteVote(parts: SlackParts, click: Click): Saving<Noted> {
     questionId: question.id,
     userId: click.body.user.id,
     direction: read.thumb,
-    clickedAt,
+    clickedAt: click.receivedAt,
   } as const;
   const errand = await parts.store.errands.addLater(vote, WORKER_TAKES_OVER_MS);
   await parts.store.flush();

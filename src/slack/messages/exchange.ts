@@ -1,5 +1,6 @@
 import type { Progress } from '../../blend/blender.ts';
 import type { Reply } from '../../jobs/delivery.ts';
+import type { Service } from '../../jobs/outages.ts';
 import type { Recall } from '../../store/questions.ts';
 
 /** Everything that a question's message is made from. */
@@ -14,6 +15,8 @@ export interface Exchange {
   /** Null while the answer is being worked out. */
   outcome: Reply | null;
   progress?: Progress;
+  /** What the question waits for, while that is away. */
+  waitsFor?: Service;
   /** The name of the admin who verified a reused query, if Slack gave one. */
   verifierName?: string;
   feedback?: { saved: boolean; up: number; down: number };

@@ -5,8 +5,11 @@ import { asCode, escapeText } from './plain-forms.ts';
 // Notices are Slack markup. Anything from outside goes through escapeText.
 
 export const NOT_SAVED = 'Something went wrong on my side, and that was not saved. Please try again in a minute.';
+export const KEPT =
+  'I cannot reach my store just now, so that has not taken effect yet. I have kept it, and will see to it when the store is back.';
 export const CANNOT_CHECK =
   "Slack could not tell me who you are or who can read this channel, so I did nothing. Try again in a minute. If it keeps happening, whoever runs the bot should check its log and the app's scopes.";
+export const UNKNOWN_PERSON = 'Slack could not tell me who you are, so I did nothing. Ask a workspace admin.';
 export const NOTHING_OPEN =
   'No database is open to you. You can ask about those of the channels that you are in, so join one that has a database, or ask an admin.';
 

@@ -53,12 +53,12 @@ function markOf(recall: Recall, fit: (text: string) => string): string {
 }
 
 function outlineBody(exchange: Exchange, room: number): Body {
-  const { outcome, progress } = exchange;
+  const { outcome, progress, waitsFor } = exchange;
   const prose = (text: string) => clip(text, Math.floor(room / 3));
   switch (outcome?.status) {
     case undefined:
       return {
-        sentences: [],
+        sentences: waitsFor ? [`The ${waitsFor} is not responding just now. I will keep trying for a while.`] : [],
         footnotes: ['Working on it…', ...(progress ? [`Read ${progress.done} of ${progress.total} values`] : [])],
       };
     case 'confirm': {

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SlackViewMiddlewareArgs } from '@slack/bolt';
 import type { KnownBlock, ModalView } from '@slack/types';
+import { untilStoreIsBack } from '../../store/store-away.ts';
 import { UserError } from '../../user-error.ts';
 import { noticeBlock } from '../home/section.ts';
 import { clip } from '../messages/clip.ts';
@@ -13,6 +14,8 @@ import type { SlackParts } from '../slack-parts.ts';
 const ACK_BY_MS = 2000;
 // Over HTTP, an update sent at once could overtake the ack.
 const AFTER_ACK_MS = 500;
+// The person is looking at the form, and can send it again.
+const STORE_WAIT_MS = 60_000;
 const MAX_FAULT_CHARS = 500;
 
 export interface Submission {
@@ -47,7 +50,8 @@ export async function replyToForm(
         .map((block) => refilled(block, typed)),
     ],
   });
-  const next = handle(parts, { userId: body.user.id, state: JSON.parse(view.private_metadata), typed })
+  const submission = { userId: body.user.id, state: JSON.parse(view.private_metadata), typed };
+  const next = untilStoreIsBack(() => handle(parts, submission), AbortSignal.timeout(STORE_WAIT_MS))
     .catch((error) => {
       if (error instanceof UserError) return { notice: escapeText(clip(error.message, MAX_FAULT_CHARS)) };
       logger.error({ error: loggable(error) }, 'Could not handle a form');

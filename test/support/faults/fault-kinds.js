@@ -8,9 +8,10 @@ const AIM_MS = 20_000;
 const STEPS = ['users.info', 'chat.postMessage', 'model', 'chat.update'];
 const SLACK_METHODS = [
   ...['users.info', 'conversations.info', 'users.conversations', 'views.open'],
-  ...['chat.postMessage', 'chat.update', 'chat.postEphemeral', 'response_url'],
+  ...['chat.postMessage', 'chat.update', 'chat.delete', 'chat.postEphemeral', 'response_url'],
 ];
-const WAITING_JOBS = 'bull:askrows-questions:wait';
+// Redis keeps no empty list.
+const WAITING_JOBS = '*:questions:wait';
 const LONGER_THAN_A_LEASE_MS = 12_000;
 
 const atStep = (step) => (call) => call.method === step && call.caller?.startsWith('worker');
@@ -64,7 +65,7 @@ async function killListenerCheckingVote(run) {
 /** The model is slow until jobs are waiting, so that Redis has something to lose. */
 async function withJobsWaiting({ traps, redis }, act) {
   const { release } = traps.holdModel();
-  const isWaiting = await until(async () => (await redis.command('LLEN', WAITING_JOBS)) > 0, AIM_MS);
+  const isWaiting = await until(async () => (await redis.command('KEYS', WAITING_JOBS)).length > 0, AIM_MS);
   await act().finally(release);
   return isWaiting;
 }

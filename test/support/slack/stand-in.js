@@ -3,6 +3,7 @@ import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
 import { freePort } from '../free-port.js';
 import { refusalOf } from './block-rules.js';
+import { createOwnPostEvents } from './own-posts.js';
 import { peopleActions } from './people.js';
 import { httpTransport, socketTransport } from './transports.js';
 import { createWorkspace } from './workspace.js';
@@ -20,7 +21,10 @@ const BOT_FAULTS =
  * `caller` is a folder that the process has added to its SLACK_API_URL.
  */
 export async function startSlackStandIn({ transport = 'socket', ackWaitMs, interfere } = {}) {
-  const workspace = createWorkspace({ uploadUrl: (id) => `${base}/upload/${id}` });
+  const workspace = createWorkspace({
+    uploadUrl: (id) => `${base}/upload/${id}`,
+    onPost: (message) => tellOfPost(message),
+  });
   const calls = [];
   const violations = [];
   const faults = new Set();
@@ -87,9 +91,13 @@ export async function startSlackStandIn({ transport = 'socket', ackWaitMs, inter
     return `${base}/respond/${key}`;
   }
 
+  const people = peopleActions({ workspace, send, responseUrl });
+  const { tellOfPost, skipToRedeliveries } = createOwnPostEvents({ workspace, event: people.event });
+
   return {
     ...workspace,
-    ...peopleActions({ workspace, send, responseUrl }),
+    ...people,
+    skipToRedeliveries,
     socket,
     /** Every Web API call and use of a response_url, as `{ method, args }`. */
     calls,
@@ -128,6 +136,6 @@ async function readArguments(area, body, headers) {
   }).formData();
   if (area === 'upload') return { bytes: Buffer.from(await form.get('body').arrayBuffer()) };
   const args = Object.fromEntries(form);
-  for (const name of ['blocks', 'view', 'files']) if (args[name]) args[name] = JSON.parse(args[name]);
+  for (const name of ['blocks', 'view', 'files', 'metadata']) if (args[name]) args[name] = JSON.parse(args[name]);
   return args;
 }

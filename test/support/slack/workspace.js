@@ -7,6 +7,7 @@ import { createViews } from './views.js';
 export const manifest = parse(readFileSync(new URL('../../../manifest.yml', import.meta.url), 'utf8'));
 export const TEAM = 'T0HOME';
 export const BOT_USER = 'U0BOT';
+export const BOT_ID = 'B0BOT';
 
 const READ_SCOPES = { public: 'channels:read', private: 'groups:read', dm: 'im:read' };
 const CHANNEL_TYPES = { public: 'public_channel', private: 'private_channel' };
@@ -15,7 +16,7 @@ const CHANNELS_PER_PAGE = 20;
 const PEOPLE_PER_PAGE = 20;
 
 /** The people, channels and messages of one workspace, and the Web API methods that read and change them. */
-export function createWorkspace({ uploadUrl }) {
+export function createWorkspace({ uploadUrl, onPost }) {
   const users = new Map();
   const channels = new Map();
   const messages = [];
@@ -77,7 +78,7 @@ export function createWorkspace({ uploadUrl }) {
     'auth.test': () => ({
       team_id: TEAM,
       user_id: BOT_USER,
-      bot_id: 'B0BOT',
+      bot_id: BOT_ID,
       user: 'askrows',
       url: 'https://team.example/',
     }),
@@ -92,11 +93,13 @@ export function createWorkspace({ uploadUrl }) {
     },
     'conversations.info': ({ channel }) =>
       cannotSee(channel) ?? lacks(READ_SCOPES[channels.get(channel).kind]) ?? { channel: channels.get(channel) },
+    // Slack does not promise to honour `client_msg_id`, so it has no effect here.
     'chat.postMessage'(args) {
       const refusal = cannotPost(args.channel) ?? refusalOf(args, 40_000);
       if (refusal) return refusal;
       const message = { ...args, ts: nextTs(), updates: 0 };
       messages.push(message);
+      onPost(message);
       return { channel: args.channel, ts: message.ts };
     },
     'chat.update'({ channel, ts, text, blocks, parse }) {
@@ -105,6 +108,14 @@ export function createWorkspace({ uploadUrl }) {
       const message = messages.find((one) => one.channel === channel && one.ts === ts);
       if (!message) return { error: 'message_not_found' };
       Object.assign(message, { text, blocks, parse, updates: message.updates + 1 });
+      return { channel, ts };
+    },
+    'chat.delete'({ channel, ts }) {
+      const refusal = lacks('chat:write') ?? cannotSee(channel);
+      if (refusal) return refusal;
+      const index = messages.findIndex((one) => one.channel === channel && one.ts === ts);
+      if (index < 0) return { error: 'message_not_found' };
+      messages.splice(index, 1);
       return { channel, ts };
     },
     'chat.postEphemeral'(args) {

@@ -1,0 +1,149 @@
+import type { Logger } from 'pino';
+import { z } from 'zod';
+import { isStoreAway, untilStoreIsBack } from '../store/store-away.ts';
+import { type Inbox, newRequest, type SlackRequest } from './inbox.ts';
+import { KEPT } from './messages/notices.ts';
+import { loggable } from './slack-errors.ts';
+import { respondPrivately } from './tell-asker.ts';
+
+/** Answers Slack's request. A text is shown to the sender of a command. */
+export type Ack = (reply?: unknown) => Promise<void>;
+
+/** What a listener can find in Bolt's `context`. */
+export interface Receipt {
+  receivedAt: number;
+  /** The request has waited for the store, so it is too late to open a form. */
+  isDelayed: boolean;
+}
+
+/** Acks once the store has what was asked for. While the store is away it rejects, and is called again later. */
+type Handler = (body: SlackRequest['body'], ack: Ack, receipt: Receipt) => Promise<void>;
+
+// Slack allows 3 s, and the inbox has to wait for the disk.
+const ACK_BY_MS = 1500;
+// Most outages are over before anyone would wonder.
+const TELL_AFTER_MS = 15_000;
+// After so long, nobody expects a command or a click to take effect.
+const MAX_AGE_MS = 86_400_000;
+
+/** Commands name their sender in one way, clicks and forms in another, and events in a third. */
+const senderSchema = z.union([
+  z.object({ user_id: z.string() }).transform((body) => body.user_id),
+  z.object({ user: z.object({ id: z.string() }) }).transform((body) => body.user.id),
+  z.object({ event: z.object({ user: z.string() }) }).transform((body) => body.event.user),
+]);
+
+/**
+ * Sees to it that every request is acked in time, and that none is acked and then lost. Slack never sends a command or
+ * a click again, so one that the store cannot take in time goes to the inbox, and is handled from there.
+ */
+export class Intake {
+  readonly #inbox: Inbox;
+  readonly #handle: Handler;
+  readonly #logger: Logger;
+  readonly #stopping = new AbortController();
+  /** Each person's newest delayed request. Their next one waits for it, so that a change of mind stays one. */
+  readonly #delayed = new Map<string, Promise<void>>();
+
+  constructor(inbox: Inbox, handle: Handler, logger: Logger) {
+    this.#inbox = inbox;
+    this.#handle = handle;
+    this.#logger = logger;
+  }
+
+  /** Takes up the requests that an earlier process left in the inbox. */
+  async resume(): Promise<void> {
+    for (const request of await this.#inbox.list()) this.#delay(request, Promise.resolve());
+  }
+
+  /** Rejects, without an ack, if the request could be neither handled nor kept. */
+  async receive(body: SlackRequest['body'], sendAck: Ack): Promise<void> {
+    const request = newRequest(body);
+    let isAcked = false;
+    let keeping: Promise<void> | undefined;
+    const ack: Ack = async (reply) => {
+      if (isAcked) return this.#replyLate(request, reply);
+      isAcked = true;
+      clearTimeout(deadline);
+      // What was asked for still holds if the socket has dropped meanwhile.
+      await sendAck(reply).catch((error) => this.#logger.warn({ error: loggable(error) }, 'Could not send an ack'));
+    };
+    const keep = () => {
+      keeping ??= this.#inbox.add(request).then(() => ack());
+      return keeping;
+    };
+    const deadline = setTimeout(() => keep().catch(this.#logFailure('Could not keep a slow request')), ACK_BY_MS);
+
+    let isDelayed = this.#delayed.has(senderOf(request));
+    try {
+      if (!isDelayed) await this.#handle(body, ack, { receivedAt: request.receivedAt, isDelayed });
+    } catch (error) {
+      if (!isStoreAway(error)) throw error;
+      isDelayed = true;
+    } finally {
+      clearTimeout(deadline);
+      // A failure to keep it has been logged, and left no file.
+      if (!isDelayed)
+        await keeping?.then(
+          () => this.#inbox.remove(request),
+          () => {},
+        );
+    }
+    if (!isDelayed) return;
+    this.#delay(request, keep());
+    await keeping;
+  }
+
+  /** What is still delayed stays in the inbox, for the next process. */
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await Promise.all(this.#delayed.values());
+  }
+
+  #delay(request: SlackRequest, keeping: Promise<void>): void {
+    const sender = senderOf(request);
+    const tell = setTimeout(() => this.#replyLate(request, KEPT), TELL_AFTER_MS).unref();
+    const earlier = this.#delayed.get(sender);
+    const done = keeping
+      .finally(() => earlier)
+      .then(() => this.#handleDelayed(request))
+      .catch(this.#logFailure('Could not handle a delayed request'))
+      .finally(() => {
+        clearTimeout(tell);
+        if (this.#delayed.get(sender) === done) this.#delayed.delete(sender);
+      });
+    this.#delayed.set(sender, done);
+  }
+
+  async #handleDelayed(request: SlackRequest): Promise<void> {
+    const { signal } = this.#stopping;
+    if (signal.aborted) return;
+    const { body, receivedAt } = request;
+    try {
+      await untilStoreIsBack(async () => {
+        if (Date.now() - receivedAt > MAX_AGE_MS) throw new Error('It has waited for the store for more than a day');
+        await this.#handle(body, (reply) => this.#replyLate(request, reply), { receivedAt, isDelayed: true });
+      }, signal);
+    } catch (error) {
+      if (isStoreAway(error)) return;
+      this.#logFailure('Gave up on a delayed request')(error);
+    }
+    await this.#inbox.remove(request);
+  }
+
+  /** The ack has gone, so a text that it would have carried takes the response URL. */
+  async #replyLate({ body }: SlackRequest, reply: unknown): Promise<void> {
+    if (typeof reply !== 'string' || typeof body.response_url !== 'string') return;
+    await respondPrivately(body.response_url, reply, body.type === 'block_actions').catch(
+      this.#logFailure('Could not reply to a delayed request'),
+    );
+  }
+
+  #logFailure(message: string): (error: unknown) => void {
+    return (error) => this.#logger.error({ error: loggable(error) }, message);
+  }
+}
+
+function senderOf({ id, body }: SlackRequest): string {
+  return senderSchema.safeParse(body).data ?? id;
+}
