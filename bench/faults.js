@@ -28,7 +28,7 @@ printCounts('Questions', {
   acked: report.acked,
   'acked and answered': report.answered,
   'acked and failed': Object.values(report.failed).reduce((sum, count) => sum + count, 0),
-  'stray placeholders, whose ts the store never learned': report.strayPlaceholders,
+  'placeholders left behind': report.strayPlaceholders,
   'in hand at SIGTERM': drained.inHand,
   'left for the new worker': drained.left,
 });
@@ -37,7 +37,6 @@ printCounts('Votes', {
   clicked: votes.clicked,
   acked: votes.acked,
   'acked and kept': votes.kept,
-  'acked, and the voter was told that it failed': votes.toldOfFailure,
 });
 console.log(`\nViolations: ${violations.length}`);
 if (violations.length > 0) {

@@ -9,6 +9,8 @@ export async function drain(site, crowd) {
   const violations = [];
   if (!(await until(site.isUp))) violations.push('Not every process came back after the faults.');
   await crowd.quiet();
+  await slack.skipToRedeliveries();
+  if (!(await until(() => !site.hasKeptRequests()))) violations.push('Requests that were kept were never handled.');
 
   const { held, release } = traps.holdModel();
   const last = [];

@@ -1,4 +1,4 @@
-import { appendFileSync } from 'node:fs';
+import { appendFileSync, globSync } from 'node:fs';
 import { join } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import pg from 'pg';
@@ -71,13 +71,16 @@ export async function install({ seed, workers, parcels, folder, defer }) {
     note: (msg, details) =>
       appendFileSync(join(folder, 'run.log'), `${JSON.stringify({ time: Date.now(), msg, ...details })}\n`),
 
-    /** How many questions and updates of messages are yet to be done. It sets the pace, and proves nothing. */
+    /** How many questions and changes to messages are yet to be done. It sets the pace, and proves nothing. */
     async backlog() {
       const [counts] = await read(`SELECT
         (SELECT count(*)::int FROM askrows.questions WHERE due_at IS NOT NULL) AS questions,
-        (SELECT count(*)::int FROM askrows.errands WHERE lane = 'update') AS updates`);
+        (SELECT count(*)::int FROM askrows.errands WHERE lane = 'update' OR content LIKE '%"delete"%') AS updates`);
       return counts;
     },
+
+    /** Whether the listener still has requests that it kept while the store was away. */
+    hasKeptRequests: () => globSync('listener/inbox/*/*.json', { cwd: folder }).length > 0,
 
     /** All that the judge learns from the store. */
     kept: async () => ({

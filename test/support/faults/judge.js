@@ -1,16 +1,20 @@
+import { KEPT } from '../../../src/slack/messages/notices.ts';
 import { visibleText } from '../slack/block-rules.js';
 import { labelOf, labelsIn, numberIn } from './parcels.js';
 
 // What a person would take for a plain failure: our own words, with no trace of a driver or a stack.
 const FAILURE = /^No answer\. .+/m;
 const JARGON = /\bE[A-Z]{4,}\b|Error\b|\bundefined\b|\[object|^\s+at /m;
+const MAX_FAILED_SHARE = 0.01;
 
 // A reply to a click says not to replace the answer. A worker that takes a vote over has no response URL.
 const isAboutClick = (reply) => reply.replace_original === false || reply.text.startsWith('Your vote');
 
 /** All that a question's asker can see of it. Each has a `kind`: answer, failure, placeholder or unknown. */
 export function endingsOf(slack, { number, user, channel }) {
-  const notices = slack.privateReplies.filter((reply) => reply.user === user && !isAboutClick(reply));
+  const notices = slack.privateReplies.filter(
+    (reply) => reply.user === user && !isAboutClick(reply) && reply.text !== KEPT,
+  );
   const endings = notices.map(({ text }) => ({ kind: 'failure', text, wording: `In private: ${text}` }));
   for (const message of slack.messagesIn(channel)) {
     const text = visibleText(message);
@@ -34,7 +38,7 @@ export function judge(slack, { questions, votes }, kept) {
   const idOf = new Map(kept.placeholders.map(({ ts, id }) => [ts, id]));
   const unclaimed = new Set(slack.messages);
   const counts = { sent: questions.length, acked: 0, answered: 0, failed: {}, strayPlaceholders: 0 };
-  const voteCounts = { clicked: votes.length, acked: 0, kept: 0, toldOfFailure: 0 };
+  const voteCounts = { clicked: votes.length, acked: 0, kept: 0 };
 
   for (const question of questions) {
     const seen = endingsOf(slack, question);
@@ -44,8 +48,8 @@ export function judge(slack, { questions, votes }, kept) {
       unclaimed.delete(message);
       if (kind === 'answer') faults.push(...faultsOfTally(text, kept.votes, message.ts));
       if (kind !== 'placeholder') continue;
-      if (idOf.has(message.ts)) faults.push(`has a placeholder left hanging, ${message.ts}`);
-      else counts.strayPlaceholders++;
+      faults.push(`has a placeholder left behind, ${message.ts}`);
+      counts.strayPlaceholders++;
     }
     const id = seen.map(({ message }) => idOf.get(message?.ts)).find(Boolean) ?? 'no id known';
     violations.push(...faults.map((fault) => `Question ${question.number} (${question.way}, ${id}) ${fault}.`));
@@ -55,13 +59,17 @@ export function judge(slack, { questions, votes }, kept) {
     if (endings.some(({ kind }) => kind === 'answer')) counts.answered++;
     else if (endings[0]?.wording) counts.failed[endings[0].wording] = (counts.failed[endings[0].wording] ?? 0) + 1;
   }
+  const failures = counts.acked - counts.answered;
+  if (failures > 0 && failures >= counts.acked * MAX_FAILED_SHARE) {
+    violations.push(
+      `${failures} of ${counts.acked} acked questions got no answer: ${Object.keys(counts.failed).join(' | ')}`,
+    );
+  }
   for (const message of unclaimed) violations.push(`A message fits no question there: ${visibleText(message)}`);
 
   for (const { number, ts, user, thumb } of votes.filter(({ acked }) => acked)) {
     voteCounts.acked++;
-    const replies = slack.privateReplies.filter((reply) => reply.user === user && isAboutClick(reply));
     if (kept.votes.some((vote) => vote.ts === ts && vote.user === user && vote.thumb === thumb)) voteCounts.kept++;
-    else if (replies.some(({ text }) => /not (saved|counted)/.test(text))) voteCounts.toldOfFailure++;
     else violations.push(`Question ${number} lost the vote of ${user}, which was acked.`);
   }
   return { violations, ...counts, votes: voteCounts };

@@ -4,7 +4,7 @@ import { LANES } from './fault-kinds.js';
 import { PATIENCE_MS, until } from './until.js';
 
 const QUESTION_GAP_MS = 100;
-// Nothing can be saved without the socket and the store, so more questions would test no more.
+// Nothing is answered without the socket and the store, so more questions would test no more.
 const DEAF_GAP_MS = 500;
 // People wait while this many are unfinished or await an ack, so that a slow machine gets no more work than a fast one.
 const MAX_BACKLOG = 60;
