@@ -15,13 +15,15 @@ const DAY_MS = 86_400_000;
  * worked out whenever the message is drawn, so that a schedule or an example never carries it to another day.
  */
 export async function withDayTaken(parts: SlackParts, question: Question, outcome: Reply): Promise<Reply> {
-  const { askedAt, askedOn, database, userId } = question;
-  if (outcome.status !== 'answered' || !askedOn || !database) return outcome;
-  if (!dependsOnDay(`${question.text}\n${question.standalone ?? ''}`, outcome.sql, askedOn)) return outcome;
+  const { askedAt, database, userId } = question;
+  if (outcome.status !== 'answered' || !database) return outcome;
+  if (!dependsOnDay(`${question.text}\n${question.standalone ?? ''}`, outcome.sql, askedAt)) return outcome;
 
-  // An admin may have changed the zone since, and it is then not the one that gave this day.
   const { timeZone = UTC } = await parts.store.options.get(database);
-  const taken = `"Today" is ${askedOn} in this answer${dateIn(timeZone, askedAt) === askedOn ? `, the date in ${timeZone}` : ''}.`;
+  const inZone = dateIn(timeZone, askedAt);
+  // When a message is drawn again, an admin may have changed the zone since.
+  const askedOn = question.askedOn ?? inZone;
+  const taken = `"Today" is ${askedOn} in this answer${askedOn === inZone ? `, the date in ${timeZone}` : ''}.`;
   const warn = (warning: string) => ({ ...outcome, warnings: [warning, ...outcome.warnings] });
   let askerZone: string | undefined;
   try {
@@ -34,9 +36,9 @@ export async function withDayTaken(parts: SlackParts, question: Question, outcom
   return askerDate === askedOn ? outcome : warn(`${taken} Where it was asked (${askerZone}), it was ${askerDate}.`);
 }
 
-function dependsOnDay(question: string, sql: string, today: string): boolean {
-  // In whatever language "today" was asked for, the model may have written it as a date.
-  const near = [-1, 0, 1].map((days) => dateIn(UTC, new Date(Date.parse(today) + days * DAY_MS)));
+function dependsOnDay(question: string, sql: string, askedAt: Date): boolean {
+  // In whatever language "today" or "yesterday" was asked for, the model may have written it as a date.
+  const near = [-2, -1, 0, 1].map((days) => dateIn(UTC, new Date(askedAt.getTime() + days * DAY_MS)));
   const spellsToday = near.some((day) => sql.includes(day)) && !near.some((day) => question.includes(day));
   // The dialect only cuts the SQL into words, which SQLite's does well enough for any engine's.
   return asksRelativeTime(question) || spellsToday || readsClock(sql, sqliteDialect);
