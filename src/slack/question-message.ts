@@ -5,6 +5,7 @@ import { DOUBT_WARNINGS, knownDoubt } from '../learning/known-doubt.ts';
 import { isInDoubt } from '../store/questions.ts';
 import { OPERATOR } from '../store/standing.ts';
 import type { Question, Tally } from '../store/store.ts';
+import { withDayTaken } from './asker-day.ts';
 import type { Exchange } from './messages/exchange.ts';
 import { type LeftOut, type Message, messageForms } from './messages/message-forms.ts';
 import { marked } from './placeholders.ts';
@@ -51,7 +52,8 @@ export async function showOutcome(
   // A name in plain text, since a mention would notify them of every reuse.
   const verifier = outcome.status === 'answered' && outcome.verifiedBy;
   const verifierName = verifier && verifier !== OPERATOR ? await access.nameOf(verifier) : undefined;
-  const readVerdicts = () => Promise.all([store.votes.tally(question.id), withCurrentDoubt(parts, question, outcome)]);
+  const dated = await withDayTaken(parts, question, outcome);
+  const readVerdicts = () => Promise.all([store.votes.tally(question.id), withCurrentDoubt(parts, question, dated)]);
   let verdicts = await readVerdicts();
   // Updates can overtake each other, so whoever finds that the votes have moved on writes again.
   for (;;) {
