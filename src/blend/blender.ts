@@ -61,6 +61,11 @@ export class Blender {
     return this.#done;
   }
 
+  /** How many distinct requests have an answer so far, from the model or from the cache. */
+  get answersKnown(): number {
+    return this.#answers.size;
+  }
+
   /** Those that would need a call, each once. */
   async unanswered(requests: Request[]): Promise<Map<string, Request>> {
     const wanted = new Map(requests.map((request) => [this.#key(request), request]));

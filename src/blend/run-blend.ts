@@ -6,7 +6,7 @@ import { Statement } from '../sql/statement.ts';
 import { type SchemaUsage, schemaUsage } from '../sql/usage.ts';
 import { blendError } from './blend-error.ts';
 import type { Blender } from './blender.ts';
-import { CALL_PREFIX, callSql } from './calls.ts';
+import { CALL_PREFIX, callSql, isVolatile } from './calls.ts';
 import { evaluate } from './evaluate.ts';
 import { type Ingredient, readIngredient } from './ingredient.ts';
 import type { Judged, Run } from './run.ts';
@@ -23,8 +23,9 @@ const MAX_INGREDIENTS = 100;
 /** The SQL that we make holds every input. */
 const MAX_CHARACTERS = 20_000_000;
 const MAX_INPUT_BYTES = 8_000_000;
-/** After a run this long, rows may have arrived that the model has not seen. */
-const STALE_MS = 2000;
+const MAX_REPEATS = 3;
+const STILL_ARRIVING =
+  'New rows kept arriving while the model read them. The very newest may be unread, and so missing from the result.';
 
 /** Checks a BlendSQL query without reading a row or calling a model, and gives the tables and columns that it uses. */
 export async function checkBlend(view: DatabaseView, sql: string): Promise<SchemaUsage> {
@@ -49,12 +50,34 @@ export async function runBlend(
   signal?: AbortSignal,
 ): Promise<Blended & { uses: SchemaUsage }> {
   const uses = await checkBlend(view, sql);
-  const [version, startedAt] = [await view.dataVersion(), performance.now()];
-  const blended = await runOnce(view, sql, blender, signal);
-  if (blender.callsMade === 0 || performance.now() - startedAt < STALE_MS) return { ...blended, uses };
-  // The answers are remembered, so this asks only about what is new.
-  const isSame = version !== null && version === (await view.dataVersion()) && !/now|current_/i.test(sql);
-  return { ...(isSame ? blended : await runOnce(view, sql, blender, signal)), uses };
+  return { ...(await runUntilSettled(view, sql, blender, signal)), uses };
+}
+
+/**
+ * The steps of a run share no snapshot, so its last query may meet a value that arrived after the model was asked, and
+ * take its answer for NULL. Where the data may have changed, the run is repeated from the remembered answers. If that
+ * meets no new value, the run before it missed none.
+ */
+async function runUntilSettled(
+  view: DatabaseView,
+  sql: string,
+  blender: Blender,
+  signal?: AbortSignal,
+): Promise<Blended> {
+  const statement = new Statement(sql, view.schema.dialect);
+  let version = await view.dataVersion();
+  let blended = await runOnce(view, sql, blender, signal);
+  // Rows chosen at random would differ each time, and the model is only ever asked about those that were returned.
+  if (isVolatile(statement, statement.all)) return blended;
+  for (let repeats = 0; repeats < MAX_REPEATS; repeats += 1) {
+    const [earlier, known] = [version, blender.answersKnown];
+    version = await view.dataVersion();
+    if (version !== null && version === earlier && !/now|current_/i.test(sql)) return blended;
+    const repeated = await runOnce(view, sql, blender, signal);
+    if (blender.answersKnown === known) return blended;
+    blended = repeated;
+  }
+  return { ...blended, warnings: [...blended.warnings, STILL_ARRIVING] };
 }
 
 async function runOnce(view: DatabaseView, sql: string, blender?: Blender, signal?: AbortSignal): Promise<Blended> {
