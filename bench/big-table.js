@@ -24,7 +24,7 @@ for (const [name, create] of Object.entries(ENGINES)) {
   await withRig(async ({ folder, store, databases }) => {
     const made = await create(folder, 20_000_000, COLUMNS);
     const database = databases.find(made.location);
-    const prompter = new Prompter(store, { budgetTokens: 4000, lowCardinality: 10 });
+    const prompter = new Prompter(store, { budgetTokens: 4000 });
     const first = await timed(async () =>
       prompter.prompts(await database.view(), 'events by state', { date: '2027-01-01' }),
     );

@@ -50,7 +50,7 @@ await withRig(async ({ folder, store, databases }) => {
   const path = join(folder, 'merged.sqlite');
   const schemas = merge(path);
   const database = databases.find(path);
-  const prompter = new Prompter(store, { budgetTokens: BUDGET_TOKENS, lowCardinality: 10 });
+  const prompter = new Prompter(store, { budgetTokens: BUDGET_TOKENS });
   const prompt = async (question) => (await prompter.prompts(await database.view(), question, TODAY)).first;
 
   // Each question profiles for a bounded time, so a schema this large takes a few to get warm.

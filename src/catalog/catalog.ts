@@ -1,10 +1,10 @@
 import type { DatabaseView } from '../database/database-view.ts';
 import type { Schema, Table } from '../sql/schema.ts';
 import type { Cache } from '../store/cache.ts';
-import { type StoredTexts, storedTextsCache } from './list-values.ts';
+import { indexSurvey, type ValueIndex } from './index-values.ts';
 import { matchValues, type ValueMatch } from './match-values.ts';
-import { type ColumnProfile, profileCache } from './profile-table.ts';
-import type { TableCache } from './table-cache.ts';
+import { type ColumnProfile, profileSurvey, type TableProfile } from './profile-table.ts';
+import { type Background, TableCache } from './table-cache.ts';
 import { TableRanker } from './table-ranker.ts';
 
 interface LookUp {
@@ -15,6 +15,7 @@ interface LookUp {
   proven?: Table[];
   /** How many of the likeliest tables the prompt can show values for. */
   shown: number;
+  background?: Background;
 }
 
 interface Found {
@@ -22,38 +23,74 @@ interface Found {
   ranked: Table[];
   profiles: Map<Table, ColumnProfile[]>;
   values: ValueMatch[];
+  /** The tables whose values could have helped with the question, and were not read in time. */
+  unread: Table[];
 }
 
 /** Each may hold tens of thousands of texts. */
 const TABLES_SEARCHED = 20;
-const TEXTS_BUDGET_MS = 1800;
+/** In a larger schema, a table's value index is made when a question first needs it. */
+const TABLES_INDEXED_AHEAD = 200;
 
 /** What is known of one database's contents. */
 export class Catalog {
-  readonly #profiles: TableCache<ColumnProfile[]>;
-  readonly #texts: TableCache<StoredTexts>;
+  readonly #profiles: TableCache<TableProfile>;
+  readonly #indexes: TableCache<ValueIndex>;
   readonly #rankers = new WeakMap<Schema, TableRanker>();
 
-  constructor(cache: Cache, lowCardinality: number) {
-    this.#profiles = profileCache(cache, lowCardinality);
-    this.#texts = storedTextsCache(cache, this.#profiles);
+  constructor(cache: Cache, lowCardinality?: number) {
+    this.#profiles = new TableCache(cache, profileSurvey(lowCardinality));
+    this.#indexes = new TableCache(cache, indexSurvey(this.#profiles));
   }
 
-  async lookUp(view: DatabaseView, { question, notes, proven = [], shown }: LookUp): Promise<Found> {
+  /** Makes the profiles and value indexes before any question needs them. */
+  async prepare(view: DatabaseView, signal?: AbortSignal): Promise<void> {
+    const { tables } = view.schema;
+    const isAhead = tables.length <= TABLES_INDEXED_AHEAD;
+    // One table at a time, so that a question's own tables never queue behind the rest.
+    for (const table of viewsLast(tables)) {
+      signal?.throwIfAborted();
+      const { found } = await this.#profiles.load(view, [table], { signal });
+      if (isAhead && found.has(table)) await this.#indexes.load(view, [table], { signal });
+    }
+  }
+
+  /** The profile of every table, however long that takes. */
+  async profiles(view: DatabaseView): Promise<Map<Table, ColumnProfile[]>> {
+    return columnsOf((await this.#profiles.load(view, view.schema.tables)).found);
+  }
+
+  async lookUp(view: DatabaseView, { question, notes, proven = [], shown, background }: LookUp): Promise<Found> {
     const ranker = this.#rankers.get(view.schema) ?? new TableRanker(view.schema);
     this.#rankers.set(view.schema, ranker);
     const rank = () => ranker.rank([question, ...notes].join(' '), proven);
 
-    // Of a schema that will be narrowed, only the likeliest tables need values that are current.
-    const loaded = await this.#profiles.load(
-      view,
-      rank().filter((table, place) => place < shown || !ranker.knowsValuesOf(table)),
-    );
-    ranker.addValues(loaded);
-    const ranked = rank();
+    // Every table's values count in the ranking, but only the likeliest tables need values that are current.
+    const byNames = rank().ranked;
+    const all = await this.#profiles.load(view, byNames, { ...background, mayBeOld: new Set(byNames.slice(shown)) });
+    const profiles = columnsOf(all.found);
+    ranker.addValues(profiles);
+    const { ranked, related } = rank();
     const likeliest = ranked.slice(0, shown);
-    const profiles = new Map([...(await this.#profiles.load(view, likeliest, 0)), ...loaded]);
+    const risen = likeliest.filter((table) => profiles.has(table) && byNames.indexOf(table) >= shown);
+    if (risen.length > 0) {
+      const { found } = await this.#profiles.load(view, risen, background);
+      for (const [table, { columns }] of found) profiles.set(table, columns);
+    }
+
     const searched = likeliest.slice(0, TABLES_SEARCHED).filter((table) => profiles.has(table));
-    return { ranked, profiles, values: matchValues(question, await this.#texts.load(view, searched, TEXTS_BUDGET_MS)) };
+    const indexes = await this.#indexes.load(view, searched, background);
+    // A view that is always too slow is no reason to doubt every answer about other things.
+    const matters = (table: Table) => likeliest.includes(table) && (related.size === 0 || related.has(table));
+    const unread = [all, indexes].flatMap(({ pending, tooSlow }) => [...pending, ...tooSlow.filter(matters)]);
+    return { ranked, profiles, values: matchValues(question, indexes.found), unread };
   }
+}
+
+export function viewsLast(tables: Table[]): Table[] {
+  return tables.toSorted((a, b) => Number(a.kind === 'view') - Number(b.kind === 'view'));
+}
+
+function columnsOf(profiles: Map<Table, TableProfile>): Map<Table, ColumnProfile[]> {
+  return new Map(Array.from(profiles, ([table, { columns }]) => [table, columns]));
 }

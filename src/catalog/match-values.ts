@@ -1,6 +1,6 @@
 import { distance } from 'fastest-levenshtein';
 import type { Table } from '../sql/schema.ts';
-import type { StoredTexts } from './list-values.ts';
+import type { ValueIndex } from './index-values.ts';
 import { fold, isQuestionWord, searchWords, UNSPACED } from './words.ts';
 
 export interface ValueMatch {
@@ -15,11 +15,11 @@ const MAX_PHRASE_WORDS = 6;
 /** In a shorter word, one wrong letter usually makes another word. */
 const TYPO_CHARS = 6;
 
-type Index = Map<string, { column: string; text: string }[]>;
-const indexes = new WeakMap<StoredTexts, Index>();
+type Index = Map<string, { column: string; text: string; isPersonal: boolean }[]>;
+const indexes = new WeakMap<ValueIndex, Index>();
 
 /** The stored values that a question names, in spite of case, accents, padding or a typo. The surest come first. */
-export function matchValues(question: string, tables: Map<Table, StoredTexts>): ValueMatch[] {
+export function matchValues(question: string, tables: Map<Table, ValueIndex>): ValueMatch[] {
   const names = new Set(
     [...tables.keys()].flatMap((table) => [table, ...table.columns]).flatMap(({ name }) => searchWords(name)),
   );
@@ -39,10 +39,15 @@ export function matchValues(question: string, tables: Map<Table, StoredTexts>): 
     (phrase) => phrase.length >= TYPO_CHARS - 1 && !exact.some((one) => phrase.includes(one) || one.includes(phrase)),
   );
   const byStart = Map.groupBy(unmatched, (phrase) => phrase[0]);
+  // The word "orders" must not bring up a customer called Borders, so a near match on people takes more than a word.
+  const capitalised = new Set((question.match(/(?<=\s)\p{Lu}[\p{L}\p{M}]+/gu) ?? []).map(fold));
+  const mayBeName = (phrase: string) => phrase.includes(' ') || capitalised.has(phrase);
   for (const [table, texts] of tables) {
     for (const [key, hits] of indexOf(texts)) {
       const phrase = byStart.get(key[0])?.find((candidate) => isNear(candidate, key));
-      if (phrase) found.push(...hits.map((hit) => ({ ...hit, table, phrase, isExact: false })));
+      if (!phrase) continue;
+      const allowed = hits.filter(({ isPersonal }) => !isPersonal || mayBeName(phrase));
+      found.push(...allowed.map((hit) => ({ ...hit, table, phrase, isExact: false })));
     }
   }
   // "York" is no match where "New York" is one, but "Niger" is one beside "Nigeria".
@@ -82,12 +87,14 @@ function phrasesOf(question: string): string[] {
   return [...new Set([...runs(words, MAX_PHRASE_WORDS, ' '), ...unspaced])].filter((phrase) => phrase.length > 1);
 }
 
-function indexOf(texts: StoredTexts): Index {
-  let index = indexes.get(texts);
+function indexOf(stored: ValueIndex): Index {
+  let index = indexes.get(stored);
   if (!index) {
-    const all = texts.flatMap(([column, values]) => values.map((text) => ({ column, text })));
+    const all = stored.columns.flatMap(({ name, texts, isPersonal }) =>
+      texts.map((text) => ({ column: name, text, isPersonal })),
+    );
     index = Map.groupBy(all, ({ text }) => wordsOf(text).join(' '));
-    indexes.set(texts, index);
+    indexes.set(stored, index);
   }
   return index;
 }

@@ -1,105 +1,179 @@
+import { z } from 'zod';
 import type { DatabaseView } from '../database/database-view.ts';
-import { isSensitiveValue, namesCredential } from '../database/hiding/sensitive-values.ts';
+import { isProse, sensitiveColumns } from '../database/hiding/sensitive-columns.ts';
+import { looksLikeContactOrIdentifier, nameWords } from '../database/hiding/sensitive-names.ts';
+import { isPersonName } from '../database/hiding/sensitive-people.ts';
+import { isDigest, isRandomText, isSensitiveIn, isSensitiveValue } from '../database/hiding/sensitive-values.ts';
+import { jsonFields } from '../json-fields.ts';
+import { QueryError } from '../sql/query-error.ts';
 import type { Cell } from '../sql/result.ts';
-import { type Column, qualifiedName, type Table } from '../sql/schema.ts';
-import type { Cache } from '../store/cache.ts';
-import { distinctQuery, SCAN_ROWS } from './distinct-query.ts';
-import { readInTime } from './read-in-time.ts';
-import { TableCache } from './table-cache.ts';
+import { type Column, isKeyColumn, type Table } from '../sql/schema.ts';
+import { RowReader, SCAN_ROWS } from './read-rows.ts';
+import type { Survey } from './table-cache.ts';
 
 export type Value = NonNullable<Cell>;
 
-export interface ColumnProfile {
-  name: string;
-  values: Value[];
+const ColumnProfile = z.object({
+  name: z.string(),
+  /** Empty where the column's values may not be shown. */
+  values: z.array(z.object({ type: z.enum(['number', 'text', 'boolean', 'date', 'binary']), text: z.string() })),
   /** `complete`: no other value occurs. `sampled`: all those in part of the rows. `examples`: a few of many. */
-  list: 'complete' | 'sampled' | 'examples';
-}
+  list: z.enum(['complete', 'sampled', 'examples']),
+  /** The list is shown whole only where the budget has room to spare. */
+  isLong: z.boolean(),
+  isId: z.boolean(),
+  isProse: z.boolean(),
+  /** Whether the words of a question are looked for among the column's values. */
+  isSearched: z.boolean(),
+  /** The paths inside a JSON column, each with its values if it has few. */
+  jsonPaths: z.array(z.object({ path: z.string(), texts: z.array(z.string()) })),
+});
+export type ColumnProfile = z.infer<typeof ColumnProfile>;
 
-interface ProfileLimits {
+const TableProfile = z.object({ columns: z.array(ColumnProfile), isLarge: z.boolean() });
+export type TableProfile = z.infer<typeof TableProfile>;
+
+interface ListLimits {
   /** A column with this many values or fewer has them all listed. */
-  lowCardinality: number;
-  /** When to stop, on the clock of `performance.now()`. */
-  deadline: number;
+  short: number;
+  /** A column of words with this many or fewer has them listed where there is room. */
+  long: number;
 }
 
-const SAMPLE_ROWS = 1000;
-const EXAMPLES = 3;
+const DEFAULT_LIMITS: ListLimits = { short: 10, long: 120 };
+export const EXAMPLES = 3;
+/** Nobody types a longer value into a question. */
+export const MAX_TYPED_CHARS = 80;
 /** Longer values are cut anyway, and would swell the cache. */
 const KEPT_CHARS = 200;
-const KEY_NAME = /key|name|setting|option|param|prop|attr|var|^k$/i;
-const BINARY_TYPE = /blob|binary|bytea|geometry|tsvector/i;
+const LARGE_ROWS = 50_000;
+const MAX_JSON_PATHS = 60;
+/** The checks of an answer share about this long. */
+const CHECK_TIMEOUT_MS = 2000;
 
-export function profileCache(cache: Cache, lowCardinality: number): TableCache<ColumnProfile[]> {
-  return new TableCache(cache, `profile ${lowCardinality}`, (view, table, deadline) =>
-    profileTable(view, table, { lowCardinality, deadline }),
-  );
+/** An operator who sets `lowCardinality` has chosen how much is sent, so no list is then longer. */
+export function profileSurvey(lowCardinality?: number): Survey<TableProfile> {
+  const limits = lowCardinality === undefined ? DEFAULT_LIMITS : { short: lowCardinality, long: lowCardinality };
+  return {
+    kind: `column profiles ${limits.short} ${limits.long}`,
+    shape: TableProfile,
+    run: (view, table, signal) => profileTable(view, table, limits, signal),
+  };
 }
 
 /** Whether a profile would show this column's values. In doubt, it would not. */
 export async function mayShowValues(view: DatabaseView, table: Table, column: Column): Promise<boolean> {
   if (view.sharing === 'schema' || view.personal.has(column)) return false;
-  const profiles = await profileTable(view, table, { lowCardinality: 0, deadline: performance.now() + 1000 });
-  return profiles.some(({ name }) => name === column.name);
+  try {
+    const sample = await new RowReader(view, table, { timeoutMs: CHECK_TIMEOUT_MS }).sample();
+    const values = distinct(sample.rows.map((row) => row[sample.columns.indexOf(column)] ?? null));
+    const isKnown = values.length > 0 || column.choices !== undefined;
+    return isKnown && !sensitiveColumns(sample).has(column) && !values.some((value) => isUnfit(value, column));
+  } catch (error) {
+    if (error instanceof QueryError) return false;
+    throw error;
+  }
 }
 
-/** Example values for a table's columns. A table that is too slow or cannot be read gets what was found in time. */
-async function profileTable(view: DatabaseView, table: Table, limits: ProfileLimits): Promise<ColumnProfile[]> {
-  const { dialect } = view.schema;
-  const from = qualifiedName(table, dialect);
-  const columns = table.columns.filter((column) => !view.personal.has(column) && !BINARY_TYPE.test(column.type));
+/** Whether the model may be told how a column spells a value that it was given, even if it may see no other. */
+export function mayMatchValues(view: DatabaseView, table: Table, column: Column): boolean {
+  const wasSecret = column.startsHidden && view.personal.has(column);
+  return view.sharing !== 'schema' && !wasSecret && !looksLikeContactOrIdentifier(column.name, table.name);
+}
 
-  const read = (sql: string, maxRows: number) => readInTime(view, sql, maxRows, limits.deadline);
-
-  const names = columns.map((column) => dialect.quoteName(column.name)).join(', ');
-  const sample = names && (await read(`SELECT ${names} FROM ${from} LIMIT ${SAMPLE_ROWS + 1}`, SAMPLE_ROWS));
-  if (!sample) return [];
-
-  const holdsKeys = (index: number) =>
-    sample.rows.some((row) => row[index]?.type === 'text' && namesCredential(row[index].text));
-  const hasSecrets = columns.some((column, index) => KEY_NAME.test(column.name) && holdsKeys(index));
-  const statistics = sample.truncated ? await view.statistics(table) : undefined;
-  const isSmall = async () =>
-    (statistics?.rows ?? 0) <= SCAN_ROWS &&
-    (await read(`SELECT 1 FROM ${from} LIMIT 1 OFFSET ${SCAN_ROWS}`, 1))?.rows.length === 0;
-  let scanIsWhole: boolean | undefined;
+async function profileTable(
+  view: DatabaseView,
+  table: Table,
+  limits: ListLimits,
+  signal?: AbortSignal,
+): Promise<TableProfile> {
+  const reader = new RowReader(view, table, { signal });
+  const sample = await reader.sample();
+  const sensitive = sensitiveColumns(sample);
+  const statistics = sample.isWhole ? undefined : await view.statistics(table);
+  const estimate = statistics?.rows ?? 0;
+  const rows = sample.isWhole ? sample.rows.length : estimate > SCAN_ROWS ? estimate : await reader.count();
 
   /** Looks further for the values of a column that has few in the sample. */
-  async function scan(column: Column, seen: Value[]): Promise<{ values: Value[]; whole: boolean }> {
-    scanIsWhole ??= await isSmall();
-    const most = limits.lowCardinality + 1;
-    const result = await read(distinctQuery(table, column.name, most, dialect), most);
-    const whole = scanIsWhole && result?.truncated === false;
-    const common = whole ? [] : (statistics?.commonValues.get(column.name) ?? []);
-    return { values: distinct([...common, ...seen, ...(result?.rows.flat() ?? [])]), whole };
+  async function allValues(column: Column, seen: Value[], most: number) {
+    if (column.choices) return { values: column.choices.map((text): Value => ({ type: 'text', text })), isWhole: true };
+    if (sample.isWhole || seen.length > most) return { values: seen, isWhole: sample.isWhole };
+    const result = await reader.distinct(column.name, most + 1);
+    const isWhole = rows <= SCAN_ROWS && result?.truncated === false && result.rows.length <= most;
+    const common = rows <= SCAN_ROWS ? [] : (statistics?.commonValues.get(column.name) ?? []);
+    return { values: distinct([...common, ...seen, ...(result?.rows.flat() ?? [])]), isWhole };
   }
 
-  const profiles: ColumnProfile[] = [];
-  for (const [index, column] of columns.entries()) {
-    if (hasSecrets && !holdsKeys(index)) continue;
+  const columns: ColumnProfile[] = [];
+  for (const [index, column] of sample.columns.entries()) {
     const seen = distinct(sample.rows.map((row) => row[index] ?? null));
-    const few = (values: Value[]) => values.length <= limits.lowCardinality;
-    let found = { values: seen, whole: !sample.truncated };
-    if (column.choices) found = { values: column.choices.map((text) => ({ type: 'text', text })), whole: true };
-    else if (sample.truncated && few(seen)) found = await scan(column, seen);
-    if (found.values.length === 0 || found.values.some(isUnfit)) continue;
+    const isPersonal = view.personal.has(column) || sensitive.has(column);
+    const isId = isIdColumn(table, column, seen);
+    const most = isId ? Math.min(EXAMPLES, limits.short) : isLabels(seen) ? limits.long : limits.short;
+    const { values, isWhole } = isPersonal ? { values: seen, isWhole: false } : await allValues(column, seen, most);
+    if (values.length === 0) continue;
 
-    const list = few(found.values) || column.choices ? (found.whole ? 'complete' : 'sampled') : 'examples';
-    const kept = list === 'examples' ? spreadOut(found.values) : found.values.toSorted(byValue);
-    profiles.push({ name: column.name, list, values: kept.map((v) => ({ ...v, text: v.text.slice(0, KEPT_CHARS) })) });
+    const isFit = sensitive.get(column) !== 'secret' && !values.some((value) => isUnfit(value, column));
+    const isShown = isFit && !isPersonal;
+    const isListed = isShown && (values.length <= most || column.choices !== undefined);
+    const kept = isListed ? values.toSorted(byValue) : isShown ? spreadOut(values) : [];
+    columns.push({
+      name: column.name,
+      values: kept.map(({ type, text }) => ({ type, text: text.slice(0, KEPT_CHARS) })),
+      list: isListed ? (isWhole ? 'complete' : 'sampled') : 'examples',
+      isLong: isListed && !column.choices && values.length > limits.short,
+      isId,
+      isProse: spreadOut(values).every(({ text }) => isProse(text)),
+      isSearched: isFit && (isShown || mayMatchValues(view, table, column)) && values.some(isTypable),
+      jsonPaths: jsonPaths(values, isShown ? limits.short : 0),
+    });
   }
-  return profiles;
+  return { columns, isLarge: rows > LARGE_ROWS };
 }
 
 function distinct(cells: Cell[]): Value[] {
   return [...new Map(cells.flatMap((cell) => (cell ? [[`${cell.type}:${cell.text}`, cell] as const] : []))).values()];
 }
 
-function isUnfit({ type, text }: Value): boolean {
+/** One such value keeps all of its column's out of prompts. */
+export function isUnfit({ type, text }: Value, { name }: { name: string }): boolean {
   // A PostgreSQL record does not name its fields, so there is no telling what they hold.
-  return (
-    type === 'binary' || /^(\{")?\([^ ,()]*,\S.*\)("\})?$/.test(text) || (type === 'text' && isSensitiveValue(text))
-  );
+  if (type === 'binary' || /^(\{")?\([^ ,()]*,\S.*\)("\})?$/.test(text)) return true;
+  return type === 'text' && (isSensitiveIn(name, text) || isDigest(text) || isRandomText(text));
+}
+
+function isTypable({ type, text }: Value): boolean {
+  return type === 'text' && /\p{L}/u.test(text) && text.length <= MAX_TYPED_CHARS;
+}
+
+/** A key such as `DE` or `gold` means something by itself. One such as `17` or `C-0017` does not. */
+function isIdColumn(table: Table, column: Column, values: Value[]): boolean {
+  const isNamedSo = /_(id|uuid|guid)_$/.test(nameWords(column.name));
+  const isReference = isKeyColumn(table, column) && !/date|time|year|month|quarter|day/i.test(column.name);
+  return (isNamedSo || isReference) && values.length > 0 && values.every(({ text }) => /\d/.test(text));
+}
+
+/** Whether the values are words that someone may ask for by another name, and not numbers, codes or documents. */
+function isLabels(values: Value[]): boolean {
+  const isLabel = (value: Value) => isTypable(value) && !/\d{3}|^[[{]/.test(value.text);
+  return values.filter(isLabel).length >= values.length / 2;
+}
+
+/** The commonest paths. Where the keys are themselves data, as in a map from names to scores, they are left out. */
+function jsonPaths(values: Value[], mostTexts: number): ColumnProfile['jsonPaths'] {
+  const fields = jsonFields(values.map(({ text }) => text)).filter(({ key }) => key !== '');
+  const isData = (step: string) =>
+    isSensitiveValue(step) || isPersonName(step) || isRandomText(step) || /\d{4}/.test(step);
+  const stepsOf = (path: string) => path.match(/(?<=\.")(?:[^"\\]|\\.)*|(?<=\.)[\p{L}\d_]+/gu) ?? [];
+  const named = fields.filter(({ path }) => path.length <= KEPT_CHARS && !stepsOf(path).some(isData));
+  const repeated = named.length > MAX_JSON_PATHS && values.length > 1 ? named.filter(({ count }) => count > 1) : named;
+  const commonest = new Set(repeated.toSorted((a, b) => b.count - a.count).slice(0, MAX_JSON_PATHS));
+  const isFew = (texts: string[]) =>
+    texts.length <= mostTexts &&
+    texts.every((text) => text.length <= MAX_TYPED_CHARS / 2 && !isUnfit({ type: 'text', text }, { name: '' }));
+  return named
+    .filter((field) => commonest.has(field))
+    .map(({ path, texts }) => ({ path, texts: isFew(texts) ? texts.toSorted() : [] }));
 }
 
 function byValue(a: Value, b: Value): number {
@@ -107,7 +181,7 @@ function byValue(a: Value, b: Value): number {
 }
 
 /** The first, the middle and the last, which differ more than three neighbours do. */
-function spreadOut(values: Value[]): Value[] {
+export function spreadOut(values: Value[]): Value[] {
   const step = (values.length - 1) / (EXAMPLES - 1);
   return [...new Set(Array.from({ length: EXAMPLES }, (_, index) => values[Math.round(index * step)] ?? []).flat())];
 }

@@ -1,86 +1,141 @@
 import { hash } from 'node:crypto';
 import PQueue from 'p-queue';
+import { z } from 'zod';
 import type { DatabaseView } from '../database/database-view.ts';
+import { endsWithin } from '../ends-within.ts';
+import { QueryError } from '../sql/query-error.ts';
 import type { Table } from '../sql/schema.ts';
 import type { Cache } from '../store/cache.ts';
 
-/** Reads something of a table, and stops by `deadline`, which is on the clock of `performance.now()`. */
-export type Survey<Found> = (view: DatabaseView, table: Table, deadline: number) => Promise<Found>;
-
-interface Entry<Found> {
-  found: Found;
-  dataVersion: string | null;
-  madeAt: number;
-  costMs: number;
+/** A way to learn something of a table by reading it. */
+export interface Survey<Found> {
+  /** Names the survey and its settings in the store. It must change when what may be kept does. */
+  kind: string;
+  shape: z.ZodType<Found>;
+  run(view: DatabaseView, table: Table, signal?: AbortSignal): Promise<Found>;
 }
 
-/** What one question may spend. Tables that it does not reach are left for the next question. */
-const QUESTION_BUDGET_MS = 3000;
-const TABLE_BUDGET_MS = 1500;
-/** A survey that took longer than this is not made again for every change to a busy database. */
-const CHEAP_MS = 250;
-const MAX_AGE_MS = 10 * 60_000;
+/** Given by a process that keeps running, in which a survey can go on after its question has stopped waiting. */
+export interface Background {
+  signal: AbortSignal;
+  /** How long a question waits for each kind of survey. */
+  waitMs: number;
+  onError(error: unknown): void;
+}
+
+/** Without `waitMs`, every survey that is started is waited for. */
+interface LoadOptions extends Partial<Background> {
+  /** The tables for which a survey of any age will do. */
+  mayBeOld?: ReadonlySet<Table>;
+}
+
+export interface Loaded<Found> {
+  found: Map<Table, Found>;
+  /** The tables whose survey is still to come. */
+  pending: Table[];
+  /** The tables that have proved too slow to survey. */
+  tooSlow: Table[];
+}
+
+interface Entry<Found> {
+  /** From the last survey that finished, if one did. A survey that was cut short leaves nothing. */
+  made?: { found: Found; dataVersion: string | null; at: number };
+  /** The surveys that have been cut short since then. */
+  failures: number;
+  triedAt: number;
+}
+
+/** An `aging` entry is used while a newer one is made. An `outdated` one is used only if the wait for that runs out. */
+type Freshness = 'current' | 'aging' | 'outdated';
+
+const CURRENT_MS = 10 * 60_000;
+const USABLE_MS = 24 * 3_600_000;
+const RETRY_SLOW_MS = 3_600_000;
+/** With two, one slow view does not hold up the rest, and the database is still left to questions. */
+const SURVEYS_AT_ONCE = 2;
 
 /** What a survey found in each of one database's tables, kept in memory and in the store. */
-export class TableCache<Found> {
+export class TableCache<Found extends { isLarge: boolean }> {
   readonly #cache: Cache;
-  readonly #kind: string;
   readonly #survey: Survey<Found>;
+  readonly #entryShape: z.ZodType<Entry<Found>>;
   readonly #entries = new Map<string, Entry<Found>>();
   readonly #keys = new WeakMap<Table, string>();
-  // Questions that arrive together share one pass.
-  readonly #oneAtATime = new PQueue({ concurrency: 1 });
+  /** Questions that need the same table share one survey of it. */
+  readonly #running = new Map<string, Promise<void>>();
+  readonly #queue = new PQueue({ concurrency: SURVEYS_AT_ONCE });
 
-  /** `kind` names the survey and its settings. */
-  constructor(cache: Cache, kind: string, survey: Survey<Found>) {
+  constructor(cache: Cache, survey: Survey<Found>) {
     this.#cache = cache;
-    this.#kind = kind;
     this.#survey = survey;
+    const made = z.object({ found: survey.shape, dataVersion: z.string().nullable(), at: z.number() });
+    this.#entryShape = z.object({ made: made.optional(), failures: z.number(), triedAt: z.number() });
   }
 
-  /** Surveys the tables in the order given, for as long as the budget lasts. What is stale is left out. */
-  async load(view: DatabaseView, tables: Table[], budgetMs = QUESTION_BUDGET_MS): Promise<Map<Table, Found>> {
-    if (view.sharing === 'schema') return new Map();
+  /** Surveys those of the tables that need it, in the order given. */
+  async load(view: DatabaseView, tables: Table[], options: LoadOptions = {}): Promise<Loaded<Found>> {
+    const { mayBeOld, waitMs, onError } = options;
+    if (view.sharing === 'schema') return { found: new Map(), pending: [], tooSlow: [] };
     const dataVersion = await view.dataVersion();
-    const fresh = (table: Table) => {
-      const entry = this.#entries.get(this.#key(view, table));
-      return entry && isFresh(entry, dataVersion) ? entry : undefined;
-    };
+    const entryOf = (table: Table) => this.#entries.get(this.#key(view, table));
+    const freshness = (table: Table) =>
+      mayBeOld?.has(table) && entryOf(table)?.made ? 'current' : freshnessOf(entryOf(table), table, dataVersion);
+    const due = () => tables.filter((table) => freshness(table) !== 'current');
 
-    const refresh = async (view: DatabaseView, deadline: number) => {
-      const wanted = tables.filter((table) => !fresh(table)).map((table) => this.#key(view, table));
-      for (const [key, entry] of await this.#cache.get<Entry<Found>>(view.name, this.#kind, wanted))
-        this.#entries.set(key, entry);
-      const made = new Map<string, Entry<Found>>();
-      for (const table of tables.filter((candidate) => !fresh(candidate))) {
-        const start = performance.now();
-        // A table is not started without its full share, or a hurried survey would be kept as if it were whole.
-        if (start + TABLE_BUDGET_MS > deadline) break;
-        const found = await this.#survey(view, table, start + TABLE_BUDGET_MS);
-        made.set(this.#key(view, table), {
-          found,
-          dataVersion,
-          madeAt: Date.now(),
-          costMs: performance.now() - start,
-        });
-      }
-      for (const [key, entry] of made) this.#entries.set(key, entry);
-      await this.#cache.set(view.name, this.#kind, made);
-    };
-    if (!tables.every(fresh)) {
-      // The turn comes first: a pass that waited for one could be holding up a survey that has it.
-      await view.inTurn((held) => {
-        const deadline = performance.now() + budgetMs;
-        return this.#oneAtATime.add(() => refresh(held, deadline));
-      });
-    }
+    await this.#readStore(view, due());
+    const awaited = due().flatMap((table) => {
+      const isAwaited = waitMs === undefined || freshness(table) === 'outdated';
+      const priority = isAwaited ? (table.kind === 'view' ? 1 : 2) : 0;
+      const surveying = this.#start(view, table, { ...options, dataVersion, priority });
+      if (onError) surveying.catch((error) => options.signal?.aborted || onError(error));
+      return isAwaited ? surveying : [];
+    });
+    await endsWithin(Promise.all(awaited), waitMs ?? Number.POSITIVE_INFINITY);
 
-    const current = new Map<Table, Found>();
+    const loaded: Loaded<Found> = { found: new Map(), pending: [], tooSlow: [] };
     for (const table of tables) {
-      const entry = fresh(table);
-      if (entry) current.set(table, entry.found);
+      const entry = entryOf(table);
+      if (entry?.made) loaded.found.set(table, entry.made.found);
+      else (entry && isTooSlow(entry, table) ? loaded.tooSlow : loaded.pending).push(table);
     }
-    return current;
+    return loaded;
+  }
+
+  /** Another process may have surveyed these tables since this one did. */
+  async #readStore(view: DatabaseView, tables: Table[]): Promise<void> {
+    const keys = tables.map((table) => this.#key(view, table));
+    for (const [key, saved] of await this.#cache.get<unknown>(view.name, this.#survey.kind, keys)) {
+      const { data: entry } = this.#entryShape.safeParse(saved);
+      if (entry && entry.triedAt > (this.#entries.get(key)?.triedAt ?? 0)) this.#entries.set(key, entry);
+    }
+  }
+
+  #start(
+    view: DatabaseView,
+    table: Table,
+    { dataVersion, priority, signal }: { dataVersion: string | null; priority: number; signal?: AbortSignal },
+  ): Promise<void> {
+    const key = this.#key(view, table);
+    const running = this.#running.get(key);
+    if (running) return running;
+
+    const survey = async () => {
+      let entry: Entry<Found>;
+      try {
+        const found = await this.#survey.run(view, table, signal);
+        entry = { made: { found, dataVersion, at: Date.now() }, failures: 0, triedAt: Date.now() };
+      } catch (error) {
+        // When the whole database is away, that says nothing of this table.
+        if (!(error instanceof QueryError) || error.isTemporary) throw error;
+        const { made, failures = 0 } = this.#entries.get(key) ?? {};
+        entry = { made, failures: failures + 1, triedAt: Date.now() };
+      }
+      this.#entries.set(key, entry);
+      await this.#cache.set(view.name, this.#survey.kind, new Map([[key, entry]]));
+    };
+    const surveying = this.#queue.add(survey, { priority }).finally(() => this.#running.delete(key));
+    this.#running.set(key, surveying);
+    return surveying;
   }
 
   #key(view: DatabaseView, table: Table): string {
@@ -93,7 +148,18 @@ export class TableCache<Found> {
   }
 }
 
-function isFresh(entry: Entry<unknown>, dataVersion: string | null): boolean {
-  if (dataVersion !== null && dataVersion === entry.dataVersion) return true;
-  return (dataVersion === null || entry.costMs > CHEAP_MS) && Date.now() - entry.madeAt < MAX_AGE_MS;
+/** A view is slow by its nature, while a table is slow for a passing reason such as a lock, and gets more tries. */
+function isTooSlow({ failures }: Entry<unknown>, table: Table): boolean {
+  return failures >= (table.kind === 'view' ? 1 : 3);
+}
+
+function freshnessOf(entry: Entry<{ isLarge: boolean }> | undefined, table: Table, version: string | null): Freshness {
+  if (entry && isTooSlow(entry, table)) return Date.now() - entry.triedAt < RETRY_SLOW_MS ? 'current' : 'aging';
+  if (!entry?.made) return 'outdated';
+  const { found, dataVersion, at } = entry.made;
+  if (version !== null && version === dataVersion) return 'current';
+  // A large table is not surveyed again for every change to a busy database. A server does not tell of changes.
+  if (version !== null && !found.isLarge) return 'outdated';
+  const age = Date.now() - at;
+  return age < CURRENT_MS ? 'current' : age < USABLE_MS ? 'aging' : 'outdated';
 }

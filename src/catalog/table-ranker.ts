@@ -34,10 +34,6 @@ export class TableRanker {
     });
   }
 
-  knowsValuesOf(table: Table): boolean {
-    return this.#indexedValues.has(table);
-  }
-
   addValues(profiles: Map<Table, ColumnProfile[]>): void {
     for (const [table, columns] of profiles) {
       if (this.#indexedValues.get(table) === columns) continue;
@@ -47,8 +43,8 @@ export class TableRanker {
     }
   }
 
-  /** `proven` are the tables that a similar question used. */
-  rank(question: string, proven: Table[] = []): Table[] {
+  /** `proven` are the tables that a similar question used. `related` has those that match at all, or join to a match. */
+  rank(question: string, proven: Table[] = []): { ranked: Table[]; related: Set<Table> } {
     const own = this.#schema.tables.map(() => 0);
     const hits = this.#index.search(question, { boost: BOOSTS });
     for (const { id, score } of hits) own[id] = score;
@@ -63,15 +59,18 @@ export class TableRanker {
       scores = own.map((score, id) => score + NEIGHBOUR_SHARE * best(id));
     }
     const order = this.#schema.tables.map((table, id) => ({ table, score: scores[id] ?? 0 }));
-    return order.sort((a, b) => b.score - a.score).map(({ table }) => table);
+    const related = new Set(order.filter(({ score }) => score > 0).map(({ table }) => table));
+    return { ranked: order.sort((a, b) => b.score - a.score).map(({ table }) => table), related };
   }
 
   #document(table: Table) {
-    const values = (this.#indexedValues.get(table) ?? []).flatMap((column) => column.values);
+    const profiles = this.#indexedValues.get(table) ?? [];
+    const values = profiles.flatMap((column) => column.values);
+    const jsonPaths = profiles.flatMap((column) => column.jsonPaths.map(({ path }) => path));
     return {
       id: this.#ids.get(table),
       name: tableId(table, this.#schema),
-      columns: table.columns.map((column) => column.name).join(' '),
+      columns: [...table.columns.map((column) => column.name), ...jsonPaths].join(' '),
       comments: [table, ...table.columns].map((part) => part.comment ?? '').join(' '),
       values: values.flatMap(({ type, text }) => (type === 'text' ? text : [])).join(' '),
     };

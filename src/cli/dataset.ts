@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import PQueue from 'p-queue';
-import { profileCache } from '../catalog/profile-table.ts';
+import { Catalog } from '../catalog/catalog.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { withStandardStrings } from '../evaluation/gold-sql.ts';
 import { type NumberedQuestion, numberQuestions, readQuestionFile, sqlitePath } from '../evaluation/question-set.ts';
@@ -88,8 +88,7 @@ async function examine(
   const { schema } = view;
   const source: TrainingSource = {
     schema,
-    // With no time limit, so that the same seed gives the same lines.
-    profiles: await profileCache(store.cache, settings.ASKROWS_LOW_CARDINALITY).load(view, schema.tables, Infinity),
+    profiles: await new Catalog(store.cache, settings.ASKROWS_LOW_CARDINALITY).profiles(view),
     notes: (await new NoteFinder(store, budgetTokens).find(view, '')).stable,
     lesson: view.sharing === 'rows' ? 'rules' : 'none',
   };

@@ -1,8 +1,6 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { storedTextsCache } from '../catalog/list-values.ts';
-import { profileCache } from '../catalog/profile-table.ts';
 import type { Database } from '../database/database.ts';
 import { UserError } from '../user-error.ts';
 import type { Subject } from './eval-run.ts';
@@ -26,12 +24,6 @@ export function withScratchSubject<T>(
       async function open(name: string) {
         const [database, goldDatabase] = [services.databases.get(name), forGold.databases.get(name)];
         await showAll(goldDatabase);
-        // With no time limit, so that a busy machine builds the same prompts as an idle one.
-        const view = await database.view();
-        const profiles = profileCache(services.store.cache, settings.ASKROWS_LOW_CARDINALITY);
-        for (const survey of [profiles, storedTextsCache(services.store.cache, profiles)]) {
-          await survey.load(view, view.schema.tables, Infinity);
-        }
         return { database, goldDatabase };
       }
       return use({ services, open });

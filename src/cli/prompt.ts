@@ -6,8 +6,13 @@ import { withServices } from './services.ts';
 export function prompt(question: string, { db, json }: { db: string; json?: boolean }): Promise<void> {
   return withServices(async (services) => {
     const view = await services.databases.find(db).view();
-    const { first: messages } = await openPrompter(services).prompts(view, question, dayOf(new Date(), view.timeZone));
+    const { first: messages, warnings } = await openPrompter(services).prompts(
+      view,
+      question,
+      dayOf(new Date(), view.timeZone),
+    );
     const text = messages.map(({ role, content }) => `--- ${role} ---\n${content}`).join('\n\n');
     console.log(json ? JSON.stringify(messages) : printable(text));
+    for (const warning of warnings) console.error(printable(`Warning: ${warning}`));
   });
 }

@@ -2,12 +2,14 @@ import type { Prompts } from '../answer/answer-question.ts';
 import type { Used } from '../answer/outcome.ts';
 import { MAX_QUESTION_CHARS } from '../answer/question-limit.ts';
 import { Catalog } from '../catalog/catalog.ts';
+import type { Background } from '../catalog/table-cache.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { fitPrompt, type PromptExample, type PromptParts } from '../prompt/build-prompt.ts';
 import { bareSchemaTokens, TABLES_WITH_VALUES } from '../prompt/fit-schema.ts';
 import { otherPrompts } from '../prompt/other-prompts.ts';
 import { starterExamples } from '../prompt/starter-examples.ts';
 import type { Day } from '../prompt/wording.ts';
+import { type Schema, type Table, tableId } from '../sql/schema.ts';
 import { exampleId, type Pair } from '../store/example-set.ts';
 import type { Store } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
@@ -17,7 +19,8 @@ import { usableExample } from './usable-example.ts';
 
 export interface PromptSettings {
   budgetTokens: number;
-  lowCardinality: number;
+  /** The most values that are listed for a column. Without it, that depends on the room in the budget. */
+  lowCardinality?: number;
   /** Whether the model needs help that a strong one does not. */
   isSmallModel?: boolean;
 }
@@ -28,6 +31,10 @@ export interface PromptExtras extends ExampleFilter {
   /** The answer that this question continues or repeats. It stands nearest to the question. */
   precedent?: Pair;
 }
+
+/** The share of the budget for longer lists and JSON keys. A small model is slow to read, and easily distracted. */
+const LIST_SHARE = { strong: 0.2, small: 0.05 };
+const TABLES_NAMED = 3;
 
 export function checkQuestion(question: string): void {
   if (!question.trim()) throw new UserError('The question is empty.');
@@ -41,28 +48,49 @@ export class Prompter {
   readonly #store: Store;
   readonly #settings: PromptSettings;
   readonly #databases = new Map<string, { catalog: Catalog; examples: ExampleFinder; notes: NoteFinder }>();
+  #background?: Background;
 
   constructor(store: Store, settings: PromptSettings) {
     this.#store = store;
     this.#settings = settings;
   }
 
+  /**
+   * For a process that keeps running. From now on a question waits only so long for a table's values, and uses older
+   * ones while newer ones are read. Without this, a question waits for all that it needs.
+   */
+  readInBackground(background: Background): void {
+    this.#background = background;
+  }
+
+  /** Reads a database's values before any question needs them. */
+  prepare(view: DatabaseView): Promise<void> {
+    return this.#knowledge(view.name).catalog.prepare(view, this.#background?.signal);
+  }
+
+  /** `warnings` are for the answer, and say what the prompts had to go without. */
   async prompts(
     view: DatabaseView,
     question: string,
     today: Day,
     extras: PromptExtras = {},
-  ): Promise<Prompts & { used: Used }> {
+  ): Promise<Prompts & { used: Used; warnings: string[] }> {
     const parts = await this.parts(view, question, today, extras);
     const { isSmallModel = false } = this.#settings;
     const { messages, shown } = fitPrompt(parts);
     // A small model's second opinion sees them all.
     const examples = [...new Set((isSmallModel ? parts.examples : shown).flatMap(({ id }) => id ?? []))];
     const notes = await this.#knowledge(view.name).notes.shownIn(view, parts.notes, messages[0]?.content ?? '');
-    return { first: messages, others: otherPrompts(parts, isSmallModel), used: { examples, notes } };
+    const warnings = parts.unread.length > 0 ? [unreadWarning(parts.unread, view.schema)] : [];
+    return { first: messages, others: otherPrompts(parts, isSmallModel), used: { examples, notes }, warnings };
   }
 
-  async parts(view: DatabaseView, question: string, today: Day, extras: PromptExtras = {}): Promise<PromptParts> {
+  async parts(
+    view: DatabaseView,
+    question: string,
+    today: Day,
+    extras: PromptExtras = {},
+  ): Promise<PromptParts & { unread: Table[] }> {
     const { schema } = view;
     checkQuestion(question);
     if (schema.tables.length === 0) throw new UserError('The database has no tables, or all of them are hidden.');
@@ -82,6 +110,7 @@ export class Prompter {
       notes: [...notes.defining, ...(extras.notes ?? [])],
       proven: (nearest[0] ?? examples[0])?.usage.tables,
       shown,
+      background: this.#background,
     });
 
     const canBlend = view.sharing === 'rows';
@@ -105,6 +134,7 @@ export class Prompter {
       examples: [...nearest, ...examples],
       notes: { stable: notes.stable, matched },
       budgetTokens,
+      listTokens: budgetTokens * LIST_SHARE[isSmallModel ? 'small' : 'strong'],
     };
   }
 
@@ -117,6 +147,15 @@ export class Prompter {
     this.#databases.set(database, known);
     return known;
   }
+}
+
+function unreadWarning(tables: Table[], schema: Schema): string {
+  const names = tables.slice(0, TABLES_NAMED).map((table) => tableId(table, schema));
+  const others = tables.length > TABLES_NAMED ? ` and ${tables.length - TABLES_NAMED} more` : '';
+  return (
+    `I could not read sample values from ${names.join(', ')}${others} in time, so the query was written without ` +
+    'them, and may spell a value differently from how it is stored.'
+  );
 }
 
 /** They show the date and do not use it. Otherwise a small model filters on it. */

@@ -5,7 +5,8 @@ import type { SchemaUsage } from '../sql/usage.ts';
 import { UserError } from '../user-error.ts';
 import { notesSection, questionAids } from './aids.ts';
 import { countMessageTokens, countTokens } from './count-tokens.ts';
-import { bareSchemaTokens, fitSchema, type SchemaParts } from './fit-schema.ts';
+import { bareSchemaTokens, partOfSchema, type SchemaParts, TABLES_WITH_VALUES, wholeSchema } from './fit-schema.ts';
+import { ValueBudget } from './value-budget.ts';
 import { type Day, instructions, questionMessage, threeStepReply } from './wording.ts';
 
 export interface PromptExample {
@@ -30,6 +31,10 @@ export interface PromptParts extends SchemaParts {
 }
 
 const EXAMPLES_SHARE = 0.3;
+/** Values are added to the system message until it takes this much of the budget. The rest is kept for the question. */
+const STABLE_SHARE = 0.75;
+/** What one question may add in values that the system message had no room for. */
+const MORE_VALUES_SHARE = 0.1;
 
 export function buildPrompt(parts: PromptParts): Message[] {
   return fitPrompt(parts).messages;
@@ -42,18 +47,23 @@ export function buildPrompt(parts: PromptParts): Message[] {
 export function fitPrompt(parts: PromptParts): { messages: Message[]; shown: PromptExample[] } {
   const { schema, question, budgetTokens } = parts;
   const system: Message = { role: 'system', content: instructions(schema, parts.lesson) };
-  const last: Message = { role: 'user', content: questionMessage(question, parts.today, questionAids(parts)) };
+  const asking = (moreValues: string[]): Message => ({
+    role: 'user',
+    content: questionMessage(question, parts.today, [...moreValues, ...questionAids(parts)]),
+  });
   const notes = notesSection(parts.notes.stable);
-  let room = budgetTokens - countMessageTokens([system, last]) - countTokens(notes);
+  const fixedTokens = countMessageTokens([system]) + countTokens(notes);
+  let room = budgetTokens - fixedTokens - countMessageTokens([asking([])]);
   if (room < budgetTokens / 5) {
     throw new UserError(
       'The question leaves no room for the database. Shorten it, or have ASKROWS_PROMPT_TOKENS raised.',
     );
   }
 
-  // Examples may crowd out values, but not the tables of a schema that would have fitted whole.
-  const spare = room - bareSchemaTokens(schema);
-  let examplesRoom = Math.min(room * EXAMPLES_SHARE, spare < 0 ? room : spare);
+  const values = new ValueBudget(schema, parts.profiles, parts.listTokens);
+  const stableRoom = Math.min(room, budgetTokens * STABLE_SHARE - fixedTokens);
+  const whole = bareSchemaTokens(schema) <= room ? wholeSchema(schema, values, stableRoom) : undefined;
+  let examplesRoom = Math.min(room * EXAMPLES_SHARE, room - (whole?.tokens ?? 0));
   const examples: Message[] = [];
   const shown: PromptExample[] = [];
   for (const example of parts.examples) {
@@ -66,8 +76,12 @@ export function fitPrompt(parts: PromptParts): { messages: Message[]; shown: Pro
     examplesRoom -= tokens;
     room -= tokens;
   }
-  const content = system.content + fitSchema(parts, question, room) + notes;
-  return { messages: [{ ...system, content }, ...examples, last], shown };
+
+  const content = system.content + (whole?.text ?? partOfSchema(parts, question, room)) + notes;
+  const moreRoom = whole ? Math.min(room - whole.tokens, budgetTokens * MORE_VALUES_SHARE) : 0;
+  const { comments } = values.spend(parts.ranked.slice(0, TABLES_WITH_VALUES), moreRoom, 'examples');
+  const moreValues = [...comments.values()].map((text) => text.trim()).filter(Boolean);
+  return { messages: [{ ...system, content }, ...examples, asking(moreValues)], shown };
 }
 
 export function exampleMessages({ question, day, sql, usage }: PromptExample, schema: Schema): Message[] {

@@ -1,12 +1,11 @@
-import type { ColumnProfile, Value } from '../catalog/profile-table.ts';
+import { type ColumnProfile, EXAMPLES, spreadOut, type Value } from '../catalog/profile-table.ts';
 import { type Dialect, spellName } from '../sql/dialect.ts';
 import { type Schema, spellTable, type Table } from '../sql/schema.ts';
 import { countTokens } from './count-tokens.ts';
 
-const EXAMPLES = 3;
 const VALUE_CHARS = 60;
 const COMMENT_CHARS = 300;
-const LIST_TOKENS = 120;
+export const SHORT_LIST_TOKENS = 120;
 
 export function createStatement(table: Table, schema: Schema): string {
   const spell = (name: string) => spellName(name, schema.dialect);
@@ -34,25 +33,47 @@ function remark(comment: string | undefined): string {
   return comment?.trim() ? ` -- ${clipped(commentSafe(comment.trim()), COMMENT_CHARS)}` : '';
 }
 
+const SECTIONS = {
+  examples: `up to ${EXAMPLES} examples of each high-cardinality column`,
+  complete: 'every value of each low-cardinality column',
+  sampled: 'values seen in a sample of the rows; there may be others',
+  json: 'keys seen inside each JSON column, with some of their values',
+};
+
+/** What one line of a table's comments says about a column. */
+export interface ValueLine {
+  section: keyof typeof SECTIONS;
+  text: string;
+}
+
+/** The lines that can be written about a column. `full` is a whole list that may take the place of `brief`. */
+export function valueLines(
+  profile: ColumnProfile,
+  dialect: Dialect,
+): Partial<Record<'brief' | 'full' | 'json', ValueLine>> {
+  const { name, values, list, isLong, jsonPaths } = profile;
+  const line = (section: ValueLine['section'], items: string[]) =>
+    items.length > 0 ? { section, text: `${commentSafe(spellName(name, dialect))}: ${items.join(', ')}` } : undefined;
+  const literals = (some: Value[]) => some.map((value) => literal(value, dialect));
+  const paths = jsonPaths.map(({ path, texts }) => {
+    const some = literals(texts.map((text) => ({ type: 'text', text }))).join(', ');
+    return commentSafe(path).replaceAll('```', '` ` `') + (some && ` (${some})`);
+  });
+  const json = line('json', paths);
+
+  // A list that was cut in any way must not be called complete.
+  const whole = list !== 'examples' && values.every(fitsWhole) ? line(list, literals(values)) : undefined;
+  if (whole && !isLong && countTokens(whole.text) <= SHORT_LIST_TOKENS) return { brief: whole, json };
+  return { brief: line('examples', literals(spreadOut(values))), full: whole, json };
+}
+
 /** The comments that follow a table's statement. Each starts on a new line; one with no columns is left out. */
-export function valueLists(table: Table, profiles: ColumnProfile[], schema: Schema): string {
-  const { dialect } = schema;
-  const line = (name: string, values: Value[]) =>
-    `${commentSafe(spellName(name, dialect))}: ${values.map((value) => literal(value, dialect)).join(', ')}`;
-  const lists: Record<ColumnProfile['list'], string[]> = { examples: [], complete: [], sampled: [] };
-  for (const { name, values, list } of profiles) {
-    // A list that was cut in any way must not be called complete.
-    const whole = values.every(fitsWhole) && line(name, values);
-    if (whole && countTokens(whole) <= LIST_TOKENS) lists[list].push(whole);
-    else lists.examples.push(line(name, values.slice(0, EXAMPLES)));
-  }
-  const comment = (title: string, lines: string[]) =>
-    lines.length > 0 ? `\n/* ${commentSafe(spellTable(table, schema))}, ${title}:\n${lines.join('\n')}\n*/` : '';
-  return (
-    comment(`up to ${EXAMPLES} examples of each high-cardinality column`, lists.examples) +
-    comment('every value of each low-cardinality column', lists.complete) +
-    comment('values seen in a sample of the rows; there may be others', lists.sampled)
-  );
+export function valueComments(table: Table, lines: ValueLine[], schema: Schema): string {
+  const comments = Object.entries(SECTIONS).map(([section, title]) => {
+    const own = lines.filter((line) => line.section === section).map(({ text }) => text);
+    return own.length > 0 ? `\n/* ${commentSafe(spellTable(table, schema))}, ${title}:\n${own.join('\n')}\n*/` : '';
+  });
+  return comments.join('');
 }
 
 const LINE_BREAKS = /[\p{Cc}\u2028\u2029]+/gu;

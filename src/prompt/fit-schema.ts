@@ -1,8 +1,10 @@
+import { viewsLast } from '../catalog/catalog.ts';
 import type { ColumnProfile } from '../catalog/profile-table.ts';
 import { searchWords } from '../catalog/words.ts';
 import type { Schema, Table } from '../sql/schema.ts';
 import type { BlendLesson } from './blend-lesson.ts';
-import { statementText, valuesText } from './table-texts.ts';
+import { type CountedText, statementText } from './table-texts.ts';
+import { ValueBudget } from './value-budget.ts';
 
 export interface SchemaParts {
   schema: Schema;
@@ -10,6 +12,8 @@ export interface SchemaParts {
   ranked: Table[];
   profiles: Map<Table, ColumnProfile[]>;
   lesson: BlendLesson;
+  /** The most that may go to JSON keys and to lists beyond those of low-cardinality columns. */
+  listTokens: number;
 }
 
 /** Where tables must be left out, more of them are worth more than values for any but the first few. */
@@ -19,29 +23,34 @@ export function bareSchemaTokens(schema: Schema): number {
   return schema.tables.reduce((sum, table) => sum + statementText(table, schema).tokens, 0);
 }
 
-/** As much of the schema as fits, in the schema's own order, so that the same tables always give the same text. */
-export function fitSchema({ schema, ranked, profiles }: SchemaParts, question: string, roomTokens: number): string {
+/** Every table, with the values that `roomTokens` allows. The text does not depend on the question. */
+export function wholeSchema(schema: Schema, values: ValueBudget, roomTokens: number): CountedText {
+  const bare = bareSchemaTokens(schema);
+  // A view mostly repeats the values of its tables, so theirs come first.
+  const { comments, tokens } = values.spend(viewsLast(schema.tables), roomTokens - bare);
+  const text = schema.tables.map((table) => statementText(table, schema).text + (comments.get(table) ?? '')).join('');
+  return { text, tokens: bare + tokens };
+}
+
+/** The likeliest tables that fit, in the schema's own order, so that the same tables always give the same text. */
+export function partOfSchema(parts: SchemaParts, question: string, roomTokens: number): string {
+  const { schema, ranked, profiles, listTokens } = parts;
   const texts = new Map<Table, string>();
   let room = roomTokens;
-  const add = (table: Table, { text, tokens }: { text: string; tokens: number }, limit = room) => {
-    if (tokens > limit) return;
-    texts.set(table, (texts.get(table) ?? '') + text);
+  const add = (table: Table, shown = table) => {
+    const { text, tokens } = statementText(shown, schema);
+    if (tokens > room) return;
+    texts.set(table, text);
     room -= tokens;
   };
-  const addValues = (table: Table, limit?: number) => {
-    if (texts.has(table)) add(table, valuesText(table, profiles.get(table), schema), limit);
-  };
 
-  if (bareSchemaTokens(schema) <= room) {
-    for (const table of ranked) add(table, statementText(table, schema));
-    for (const table of ranked) addValues(table);
-  } else {
-    const first = ranked.slice(0, TABLES_WITH_VALUES);
-    for (const table of first) add(table, statementText(narrowed(table, schema, question, room * 0.7), schema));
-    for (const table of first) addValues(table, room / 3);
-    for (const table of ranked.slice(TABLES_WITH_VALUES)) add(table, statementText(table, schema));
-  }
-  return schema.tables.map((table) => texts.get(table) ?? '').join('');
+  const first = ranked.slice(0, TABLES_WITH_VALUES);
+  for (const table of first) add(table, narrowed(table, schema, question, room * 0.7));
+  const values = new ValueBudget(schema, profiles, listTokens);
+  const { comments, tokens } = values.spend([...texts.keys()], room / 2, 'examples');
+  room -= tokens;
+  for (const table of ranked.slice(TABLES_WITH_VALUES)) add(table);
+  return schema.tables.map((table) => (texts.get(table) ?? '') + (comments.get(table) ?? '')).join('');
 }
 
 /** A table that is too wide by itself keeps its keys, then the columns that the question names, then its first ones. */

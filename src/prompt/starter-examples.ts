@@ -15,9 +15,6 @@ interface StarterParts {
   question: string;
 }
 
-/** A value with this many words is prose, and not a name. */
-const PROSE_WORDS = 7;
-
 /**
  * Worked examples made from a database's own names, for a small model. Without any,
  * it ignores the reply's format, and joins every table that it can. The first stands nearest to the question.
@@ -54,7 +51,8 @@ function blendTemplates({ schema, profiles }: StarterParts): Template[] {
   const search =
     (ask: (subject: string) => string, place: number, also: string): Template =>
     (table) => {
-      const words = wordsOf(profiles.get(table)?.[0]?.values.at(place)?.text ?? '').slice(0, 3);
+      const shown = profiles.get(table)?.find(({ values }) => values.length > 0);
+      const words = wordsOf(shown?.values.at(place)?.text ?? '').slice(0, 3);
       if (table.kind !== 'fulltext' || words.length === 0) return undefined;
       const question = ask(words.join(' '));
       const hits = `SELECT * FROM ${from(table)} WHERE ${from(table)} MATCH '${[...words, also].join(' OR ')}' ORDER BY rank LIMIT 3`;
@@ -62,9 +60,7 @@ function blendTemplates({ schema, profiles }: StarterParts): Template[] {
     };
   return [
     (table) => {
-      const prose = profiles
-        .get(table)
-        ?.find(({ values }) => values.every(({ text }) => text.split(' ').length >= PROSE_WORDS));
+      const prose = profiles.get(table)?.find(({ isProse }) => isProse);
       if (!prose || table.kind === 'fulltext') return undefined;
       return {
         question: `How many ${said(table)} records are about money?`,

@@ -1,7 +1,7 @@
 import type { ColumnProfile } from '../catalog/profile-table.ts';
 import type { Schema, Table } from '../sql/schema.ts';
 import { countTokens } from './count-tokens.ts';
-import { createStatement, valueLists } from './describe-table.ts';
+import { createStatement, valueComments, valueLines } from './describe-table.ts';
 
 export interface CountedText {
   text: string;
@@ -16,8 +16,11 @@ export function statementText(table: Table, schema: Schema): CountedText {
   return remember(table, () => `\n\n${createStatement(table, schema)}`);
 }
 
+/** A table's values in brief: its short lists, and examples of its other columns. */
 export function valuesText(table: Table, profiles: ColumnProfile[] | undefined, schema: Schema): CountedText {
-  return profiles ? remember(profiles, () => valueLists(table, profiles, schema)) : NOTHING;
+  if (!profiles) return NOTHING;
+  const briefs = () => profiles.flatMap((profile) => valueLines(profile, schema.dialect).brief ?? []);
+  return remember(profiles, () => valueComments(table, briefs(), schema));
 }
 
 function remember(key: Table | ColumnProfile[], write: () => string): CountedText {

@@ -4,14 +4,14 @@ import { testRig } from '../support/database.js';
 import { alterSqlite, sqliteFile } from '../support/scratch.js';
 
 const MARKER = 'MARKER-4471';
-const USERS = `CREATE TABLE users (id INTEGER PRIMARY KEY, name TEXT, salary TEXT, team TEXT);
+const USERS = `CREATE TABLE users (id INTEGER PRIMARY KEY, name TEXT, band TEXT, team TEXT);
   INSERT INTO users VALUES (1, 'Ida', '${MARKER}', 'red');`;
 
-async function withSalaryHidden(more = '') {
+async function withBandHidden(more = '') {
   const path = sqliteFile(USERS + more);
   const rig = await testRig(path);
   expect(await rig.prompt()).toContain(MARKER);
-  await rig.database.hide('users.salary');
+  await rig.database.hide('users.band');
   return { ...rig, alter: (sql) => alterSqlite(path, sql) };
 }
 
@@ -23,48 +23,45 @@ async function everythingVisible(rig) {
 }
 
 test('a hidden column cannot be selected, filtered on, joined on or named', async () => {
-  const rig = await withSalaryHidden();
+  const rig = await withBandHidden();
   expect(await rig.rows('SELECT * FROM users')).toEqual([['1', 'Ida', 'red']]);
-  expect(await rig.rows(`SELECT count(*) FROM users NATURAL JOIN (SELECT 'other' AS salary)`)).toEqual([['1']]);
-  for (const sql of ['SELECT main.users.salary FROM main.users', "SELECT id FROM users WHERE salary LIKE 'M%'"]) {
+  expect(await rig.rows(`SELECT count(*) FROM users NATURAL JOIN (SELECT 'other' AS band)`)).toEqual([['1']]);
+  for (const sql of ['SELECT main.users.band FROM main.users', "SELECT id FROM users WHERE band LIKE 'M%'"]) {
     await expect(rig.run(sql)).rejects.toThrow('no such column');
   }
-  expect(await rig.prompt()).not.toMatch(/salary|MARKER/);
+  expect(await rig.prompt()).not.toMatch(/band|MARKER/);
 });
 
 test('a hidden table is refused as if it did not exist, and its keys are not shown', async () => {
-  const rig = await withSalaryHidden('CREATE TABLE note (user_id INTEGER REFERENCES users (id));');
+  const rig = await withBandHidden('CREATE TABLE note (user_id INTEGER REFERENCES users (id));');
   await rig.database.hide('USERS');
   await expect(rig.run('SELECT 1 FROM users')).rejects.toThrow('no such table: users');
   expect(await rig.prompt()).not.toContain('users');
 });
 
 test('a hidden key cannot be read as the row id', async () => {
-  const rig = await withSalaryHidden();
+  const rig = await withBandHidden();
   await rig.database.hide('users.id');
   await expect(rig.run('SELECT rowid FROM users')).rejects.toThrow('no such column');
 });
 
 test.each([
-  ['a view that renames it', 'CREATE VIEW v AS SELECT salary AS pay FROM users'],
+  ['a view that renames it', 'CREATE VIEW v AS SELECT band AS tier FROM users'],
   ['a view of every column', 'CREATE VIEW v (a, b, c, d) AS SELECT * FROM users'],
-  ['a view of a view', 'CREATE VIEW u AS SELECT salary s FROM users; CREATE VIEW v AS SELECT s t FROM u'],
-  ['a generated column', 'ALTER TABLE users ADD pay AS (upper(salary))'],
-  ['a full-text index', "CREATE VIRTUAL TABLE f USING fts5(salary, content='users', content_rowid='id')"],
-  ['a rename', 'ALTER TABLE users RENAME salary TO pay'],
-  ['a rename with a decoy', 'ALTER TABLE users RENAME salary TO pay; ALTER TABLE users ADD salary'],
+  ['a view of a view', 'CREATE VIEW u AS SELECT band s FROM users; CREATE VIEW v AS SELECT s t FROM u'],
+  ['a generated column', 'ALTER TABLE users ADD tier AS (upper(band))'],
+  ['a full-text index', "CREATE VIRTUAL TABLE f USING fts5(band, content='users', content_rowid='id')"],
+  ['a rename', 'ALTER TABLE users RENAME band TO tier'],
+  ['a rename with a decoy', 'ALTER TABLE users RENAME band TO tier; ALTER TABLE users ADD band'],
   [
     'a swap of names',
-    'ALTER TABLE users RENAME salary TO x; ALTER TABLE users RENAME team TO salary; ALTER TABLE users RENAME x TO team',
+    'ALTER TABLE users RENAME band TO x; ALTER TABLE users RENAME team TO band; ALTER TABLE users RENAME x TO team',
   ],
   ['a renamed table', 'ALTER TABLE users RENAME TO people'],
-  ['a renamed table and column', 'ALTER TABLE users RENAME salary TO pay; ALTER TABLE users RENAME TO people'],
-  [
-    'a table made again in capitals',
-    `DROP TABLE users; ${USERS.replace('salary', 'SALARY').replace('users', 'Users')}`,
-  ],
+  ['a renamed table and column', 'ALTER TABLE users RENAME band TO tier; ALTER TABLE users RENAME TO people'],
+  ['a table made again in capitals', `DROP TABLE users; ${USERS.replace('band', 'BAND').replace('users', 'Users')}`],
 ])('hidden data does not come back through %s', async (_, sql) => {
-  const rig = await withSalaryHidden();
+  const rig = await withBandHidden();
   rig.alter(sql);
   const visible = await everythingVisible(rig);
   expect(visible).not.toContain(MARKER);
@@ -72,35 +69,35 @@ test.each([
 });
 
 test('a table that is dropped, and later made with another name for the column, stays closed until shown', async () => {
-  const rig = await withSalaryHidden('CREATE TABLE other (n);');
+  const rig = await withBandHidden('CREATE TABLE other (n);');
   rig.alter('DROP TABLE users');
   await rig.database.view();
-  rig.alter(USERS.replace('salary', 'pay'));
+  rig.alter(USERS.replace('band', 'tier'));
   expect(await everythingVisible(rig)).not.toContain(MARKER);
-  expect((await rig.database.overview()).hidden).toEqual(['users.pay']);
-  await rig.database.show('users.pay');
-  expect(await rig.rows('SELECT pay FROM users')).toEqual([[MARKER]]);
+  expect((await rig.database.overview()).hidden).toEqual(['users.tier']);
+  await rig.database.show('users.tier');
+  expect(await rig.rows('SELECT tier FROM users')).toEqual([[MARKER]]);
 });
 
 test('a copy that outlives the original is hidden in its place, and later tables of that width are not', async () => {
-  const rig = await withSalaryHidden('CREATE TABLE users_2025 AS SELECT * FROM users;');
+  const rig = await withBandHidden('CREATE TABLE users_2025 AS SELECT * FROM users;');
   rig.alter('DROP TABLE users');
   expect(await everythingVisible(rig)).not.toContain(MARKER);
   rig.alter('CREATE TABLE refunds (a, b, c, d)');
-  expect((await rig.database.overview()).hidden).toEqual(['users_2025.salary']);
+  expect((await rig.database.overview()).hidden).toEqual(['users_2025.band']);
 });
 
 test('harmless views and new columns stay visible', async () => {
-  const rig = await withSalaryHidden('CREATE VIEW teams AS SELECT u.team, count(*) * 2 AS n FROM users u GROUP BY 1;');
+  const rig = await withBandHidden('CREATE VIEW teams AS SELECT u.team, count(*) * 2 AS n FROM users u GROUP BY 1;');
   rig.alter('ALTER TABLE users ADD city; CREATE TABLE fresh (a, b, c, d)');
   expect(await rig.database.overview()).toMatchObject({
     tables: ['users', 'teams', 'fresh'],
-    hidden: ['users.salary'],
+    hidden: ['users.band'],
   });
 });
 
 test('admins are told what else a rule hides, and why something cannot be shown', async () => {
-  const rig = await withSalaryHidden('CREATE VIEW names AS SELECT name FROM users;');
+  const rig = await withBandHidden('CREATE VIEW names AS SELECT name FROM users;');
   expect(await rig.database.hide('main.users."Name"')).toBe('users.name is hidden. So is what draws on it: names.');
   await expect(rig.database.show('names')).rejects.toThrow('made from hidden data');
   await expect(rig.database.hide('team')).rejects.toThrow('Did you mean users.team?');
@@ -151,11 +148,11 @@ test('credentials and personal columns are known by their names', () => {
     'spin',
   ];
   expect(credentials.filter((name) => !looksLikeCredential(name))).toEqual([]);
-  expect(others.filter(looksLikeCredential)).toEqual([]);
-  expect(['E-Mail', 'phoneNumber', 'address2', 'hotel', 'title'].filter(looksPersonal)).toHaveLength(3);
+  expect(others.filter((name) => looksLikeCredential(name))).toEqual([]);
+  expect(['E-Mail', 'phoneNumber', 'address2', 'hotel', 'title'].filter((name) => looksPersonal(name))).toHaveLength(3);
 });
 
 test('a row id never becomes a join key', async () => {
-  const rig = await withSalaryHidden();
+  const rig = await withBandHidden();
   await expect(rig.run('SELECT max(a.rowid) FROM users a NATURAL JOIN users b')).rejects.toThrow('Name the columns');
 });

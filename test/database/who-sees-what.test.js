@@ -75,12 +75,12 @@ describe.each(ENGINES)('on $name', (engine) => {
 
   test.each([
     ['a view', 'CREATE VIEW v AS SELECT * FROM users'],
-    ['a rename', 'ALTER TABLE users RENAME COLUMN salary TO pay'],
-    ['a table made again', `DROP TABLE users; ${users('pay')}`],
+    ['a rename', 'ALTER TABLE users RENAME COLUMN band TO tier'],
+    ['a table made again', `DROP TABLE users; ${users('tier')}`],
   ])('a hidden value does not come back through %s', async (_, change) => {
-    const rig = await engineRig(engine, users('salary'));
+    const rig = await engineRig(engine, users('band'));
     expect(await rig.prompt()).toContain('MARKER');
-    await rig.database.hide('users.salary');
+    await rig.database.hide('users.band');
     await rig.alter(change);
     expect((await rig.database.overview()).tables).toEqual(['users']);
     expect(await rig.rows('SELECT * FROM users ORDER BY id')).toEqual([
@@ -99,14 +99,14 @@ describe.each(ENGINES)('on $name', (engine) => {
   });
 
   test('at sharing level schema no stored value reaches the model, even in an error or an example', async () => {
-    const rig = await engineRig(engine, users('salary'));
+    const rig = await engineRig(engine, users('band'));
     await rig.store.examples.import('data', [
-      { question: 'users who earn least', sql: "SELECT name FROM users WHERE salary = 'MARKER-1'" },
+      { question: 'users who earn least', sql: "SELECT name FROM users WHERE band = 'MARKER-1'" },
       { question: 'count users', sql: 'SELECT count(*) FROM users' },
     ]);
     await rig.database.share('schema');
-    const failing = { SQLite: "json_extract('{}', salary)", MySQL: "'a' REGEXP concat('(', salary)" }[engine.name];
-    const standIn = await startModelStandIn(`SELECT ${failing ?? 'CAST(salary AS INTEGER)'} FROM users`);
+    const failing = { SQLite: "json_extract('{}', band)", MySQL: "'a' REGEXP concat('(', band)" }[engine.name];
+    const standIn = await startModelStandIn(`SELECT ${failing ?? 'CAST(band AS INTEGER)'} FROM users`);
     onTestFinished(standIn.close);
     const model = await openModel({ kind: 'endpoint', name: 'stand-in', baseUrl: standIn.url, timeoutMs: 20_000 });
     const ask = { question: 'list users', askedAt: new Date() };
@@ -123,7 +123,7 @@ describe.each(ENGINES)('on $name', (engine) => {
   test('a channel that is limited to some tables sees no others in queries, prompts or examples', async () => {
     const rig = await engineRig(
       engine,
-      `${users('salary')} CREATE VIEW fin_heads AS SELECT count(*) AS heads FROM users; CREATE TABLE fin_cost (n INTEGER);`,
+      `${users('band')} CREATE VIEW fin_heads AS SELECT count(*) AS heads FROM users; CREATE TABLE fin_cost (n INTEGER);`,
     );
     await rig.store.examples.import('data', [{ question: 'heads by name', sql: 'SELECT name FROM users' }]);
     const view = await rig.database.view([`${(await rig.database.view()).schema.defaultSchema}.FIN_*`]);

@@ -12,7 +12,7 @@ export const texts = (result) => result.rows.map((row) => row.map((cell) => cell
 /** The database at `location`, registered as `data` with a store of its own. The caller closes it. */
 export async function openRig(
   location,
-  { limits, budgetTokens = 4000, isSmallModel, queriesAtOnce = 8, dataDir = scratchDir() } = {},
+  { limits, budgetTokens = 4000, isSmallModel, lowCardinality, queriesAtOnce = 8, dataDir = scratchDir() } = {},
 ) {
   const store = await openStore({ dataDir });
   const locations = new Map([['data', location]]);
@@ -25,7 +25,7 @@ export async function openRig(
     memoryMb: 256,
   });
   const database = databases.get('data');
-  const prompter = new Prompter(store, { budgetTokens, isSmallModel, lowCardinality: 10 });
+  const prompter = new Prompter(store, { budgetTokens, isSmallModel, lowCardinality });
   const run = async (sql, options) => (await database.view()).run(sql, options);
   const messages = async (question) => (await prompter.prompts(await database.view(), question, TODAY)).first;
   return {

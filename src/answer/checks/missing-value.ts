@@ -1,4 +1,4 @@
-import { mayShowValues } from '../../catalog/profile-table.ts';
+import { mayMatchValues, mayShowValues } from '../../catalog/profile-table.ts';
 import { isSensitiveValue } from '../../database/hiding/sensitive-values.ts';
 import { spellName } from '../../sql/dialect.ts';
 import { spellTable } from '../../sql/schema.ts';
@@ -78,9 +78,12 @@ async function remedy(
   if (field.column.choices?.includes(wanted)) return {};
   const absent = `No row has ${nameOf(field)} = ${query.text(literal)}.`;
   const keep = 'If the question means exactly this value, repeat the query unchanged: never put another in its place.';
-  if (!(await mayShowValues(view, field.table, field.column))) {
-    return { advice: `${absent} Check the column, and compare without regard to case or padding. ${keep}` };
-  }
+  const withoutValues = {
+    advice: `${absent} Check the column, and compare without regard to case or padding. ${keep}`,
+  };
+  // Of a column of people's names, the model may learn how the one that it asked for is spelt, and no other.
+  const mayList = await mayShowValues(view, field.table, field.column);
+  if (!mayList && !mayMatchValues(view, field.table, field.column)) return withoutValues;
 
   const { table, column } = spelled(subject, field);
   const values = (condition: string) => probe(`SELECT DISTINCT ${column} FROM ${table} WHERE ${condition}`);
@@ -106,7 +109,8 @@ async function remedy(
   }
 
   const isShort = isComplete && stored.length <= MAX_LISTED;
-  const listed = (isShort ? stored : [...new Set([...same, ...stored.filter((value) => isLike(value, wanted))])])
+  const near = [...new Set([...same, ...stored.filter((value) => isLike(value, wanted))])];
+  const listed = (!mayList ? same : isShort ? stored : near)
     .filter((value) => value.length <= MAX_LISTED_LENGTH && !isSensitiveValue(value))
     .slice(0, MAX_LISTED);
   const home = await columnHolding(subject, field, wanted);
@@ -114,7 +118,8 @@ async function remedy(
     home && `That value is in ${nameOf(home)}.`,
     listed.length > 0 && `Values of ${nameOf(field)} include ${listed.map(quoteText).join(', ')}.`,
   ].filter(Boolean);
-  return hints.length > 0 ? { advice: `${absent} ${hints.join(' ')} ${keep}` } : {};
+  if (hints.length > 0) return { advice: `${absent} ${hints.join(' ')} ${keep}` };
+  return mayList ? {} : withoutValues;
 }
 
 /** One holds the other, or they start alike: three or four letters catch most plurals, short forms and typos. */

@@ -1,3 +1,4 @@
+import { mayMatchValues } from '../../catalog/profile-table.ts';
 import { spellName } from '../../sql/dialect.ts';
 import { keysOf } from '../../sql/join-path.ts';
 import { type Column, sameTable, spellTable, type Table } from '../../sql/schema.ts';
@@ -31,8 +32,10 @@ export async function keysNamed(subject: Subject, field: Field, wanted: string):
 }
 
 async function holders({ view, probe }: Subject, table: Table, wanted: string, except: Column): Promise<Column[]> {
-  const { schema, personal } = view;
-  const columns = table.columns.filter((column) => column !== except && holdsText(column) && !personal.has(column));
+  const { schema } = view;
+  const columns = table.columns.filter(
+    (column) => column !== except && holdsText(column) && mayMatchValues(view, table, column),
+  );
   if (columns.length === 0) return [];
   const tests = columns.map(({ name }) => `${spellName(name, schema.dialect)} = ${schema.dialect.quoteText(wanted)}`);
   const flags = tests.map((test) => `max(CASE WHEN ${test} THEN 1 END)`);

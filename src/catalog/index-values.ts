@@ -1,0 +1,37 @@
+import { z } from 'zod';
+import { QueryError } from '../sql/query-error.ts';
+import { isUnfit, MAX_TYPED_CHARS, type TableProfile } from './profile-table.ts';
+import { RowReader } from './read-rows.ts';
+import type { Survey, TableCache } from './table-cache.ts';
+
+const ValueIndex = z.object({
+  /** `isPersonal` marks values that reach a prompt only when the asker typed them. */
+  columns: z.array(z.object({ name: z.string(), texts: z.array(z.string()), isPersonal: z.boolean() })),
+  isLarge: z.boolean(),
+});
+/** The short texts in each of a table's columns, among which the words of a question are looked for. */
+export type ValueIndex = z.infer<typeof ValueIndex>;
+
+const MAX_TEXTS = 5000;
+
+export function indexSurvey(profiles: TableCache<TableProfile>): Survey<ValueIndex> {
+  return {
+    kind: 'value index',
+    shape: ValueIndex,
+    async run(view, table, signal) {
+      const profile = (await profiles.load(view, [table], { signal })).found.get(table);
+      if (!profile) throw new QueryError('timeout', `The values of ${table.name} could not be read in time.`);
+      const reader = new RowReader(view, table, { signal });
+      const columns: ValueIndex['columns'] = [];
+      for (const column of profile.columns.filter(({ isSearched }) => isSearched)) {
+        const { name, values, list } = column;
+        const cells = list === 'examples' ? ((await reader.distinct(name, MAX_TEXTS))?.rows.flat() ?? []) : values;
+        const stored = cells.flatMap((cell) => (cell?.type === 'text' ? cell : []));
+        if (stored.some((value) => isUnfit(value, column))) continue;
+        const texts = stored.map(({ text }) => text).filter((text) => text.length <= MAX_TYPED_CHARS);
+        columns.push({ name, texts, isPersonal: values.length === 0 });
+      }
+      return { columns, isLarge: profile.isLarge };
+    },
+  };
+}

@@ -1,0 +1,151 @@
+import { jsonFields } from '../../json-fields.ts';
+import type { Cell } from '../../sql/result.ts';
+import { type Column, isKeyColumn, type Table } from '../../sql/schema.ts';
+import {
+  describesThing,
+  isClinical,
+  isPlainName,
+  listsPeople,
+  looksPersonal,
+  mentionsPeople,
+  namesFreeText,
+  namesParty,
+  nameWords,
+} from './sensitive-names.ts';
+import { isCompanyName, isPersonName, mentionsPerson } from './sensitive-people.ts';
+import { isDigest, isRandomText, isSecret, isSensitiveIn, namesCredential } from './sensitive-values.ts';
+
+/** A sample has a table's first rows, up to these limits. */
+export const SAMPLE_ROWS = 1000;
+export const SAMPLE_BYTES = 2_000_000;
+
+/** Some of a table's rows, with a cell for each of `columns`. */
+export interface Sample {
+  table: Table;
+  columns: Column[];
+  rows: Cell[][];
+}
+
+/** A `secret` column starts hidden. A `personal` one can be queried. Neither is sampled. */
+export type Sensitivity = 'secret' | 'personal';
+
+/** What a sample's columns hold, judged by their values in the light of their names and their table's. */
+export function sensitiveColumns(sample: Sample): Map<Column, Sensitivity> {
+  const { table, columns, rows } = sample;
+  const context = [table, ...table.columns, ...table.foreignKeys.map(({ target }) => target)].map(({ name }) => name);
+  const isAboutPeople = context.some(mentionsPeople);
+  const found = new Map(besideCredentials(sample));
+  for (const [index, column] of columns.entries()) {
+    const texts = [...new Set(textsAt(rows, index))];
+    const isPersonal = () =>
+      isClinical(column.name, context) ||
+      holdsPersonalData({ table, name: column.name, isAboutPeople }, texts) ||
+      holdsPersonalNumbers(
+        table,
+        column,
+        rows.flatMap((row) => row[index] ?? []),
+      );
+    if (holdsSecrets(table, column, texts)) found.set(column, 'secret');
+    else if (!found.has(column) && isPersonal()) found.set(column, 'personal');
+  }
+  return found;
+}
+
+function textsAt(rows: Cell[][], index: number): string[] {
+  return rows.flatMap((row) => (row[index]?.type === 'text' && row[index].text.trim() ? row[index].text : []));
+}
+
+function share<Item>(items: Item[], test: (item: Item) => boolean): number {
+  return items.length === 0 ? 0 : items.filter(test).length / items.length;
+}
+
+const SETTINGS_TABLE = /setting|config|option|param|propert|preference|einstellung|_(env|vars|variables|meta|kv)_/;
+const SETTING_NAME = /key|name|setting|option|param|prop|attr|var|field|^k$/i;
+const SETTING_VALUE = /value|_(val|v|data|content|wert|valor|valeur)_/;
+
+/**
+ * In a table of names and values, the columns that are filled in beside a name such as `smtp_password`. Those that are
+ * plainly the value are secret. The others may be, so they are not sampled.
+ */
+function besideCredentials({ table, columns, rows }: Sample): [Column, Sensitivity][] {
+  const isSettings = SETTINGS_TABLE.test(nameWords(table.name));
+  return columns.flatMap((nameColumn, nameAt) => {
+    // A log of events may hold `reset_password`, beside values that are no passwords.
+    const isLog = /event|action/i.test(`${table.name} ${nameColumn.name}`);
+    if (!isSettings && (isLog || !SETTING_NAME.test(nameColumn.name))) return [];
+    const named = rows.filter((row) => namesCredential(row[nameAt]?.text ?? ''));
+    const filled = columns.filter((column, at) => column !== nameColumn && textsAt(named, at).length > 0);
+    const values = filled.filter(({ name }) => SETTING_VALUE.test(nameWords(name)));
+    const isValue = (column: Column) =>
+      values.length > 0 ? values.includes(column) : isSettings && !isKeyColumn(table, column);
+    return filled.map((column): [Column, Sensitivity] => [column, isValue(column) ? 'secret' : 'personal']);
+  });
+}
+
+/** Random text under such a name identifies something, and opens nothing. */
+const REFERENCE_NAME =
+  /(id|ids|_sk|_pk|_fk|_ref|reference|number|_no|_code|sku|slug|path|url|file|checksum|etag|commit|revision|version)_$/;
+const LOGINS_TABLE = /account|login|auth|session|integration|connection|webhook|_apps?_/;
+
+function holdsSecrets(table: Table, column: Column, texts: string[]): boolean {
+  if (texts.some(isSecret)) return true;
+  const name = nameWords(column.name);
+  if (isKeyColumn(table, column) || REFERENCE_NAME.test(name)) return false;
+  if (share(texts, isRandomText) > 0.5) return true;
+  // A warehouse's surrogate keys and a file's checksum are digests too, so here the table must suggest logins.
+  const guardsLogins = listsPeople(table.name) || LOGINS_TABLE.test(nameWords(table.name));
+  const isSurrogate = /._key_$|_(row|diff|record)_/.test(name);
+  return guardsLogins && !isSurrogate && share(texts, isDigest) > 0.5;
+}
+
+interface Place {
+  table: Table;
+  /** The name of a column, or of a key inside a JSON column. */
+  name: string;
+  isAboutPeople: boolean;
+}
+
+function holdsPersonalData(place: Place, texts: string[]): boolean {
+  if (texts.length === 0) return false;
+  const { table, name, isAboutPeople } = place;
+  const fields = jsonFields(texts);
+  if (fields.length > 0) {
+    return fields.some(
+      ({ key, texts: inner }) =>
+        looksPersonal(key, table.name) || isPersonName(key) || holdsPersonalData({ ...place, name: key }, inner),
+    );
+  }
+  if (share(texts, (text) => isSensitiveIn(name, text)) > 0.5) return true;
+  if (describesThing(name, table.name)) return false;
+  if (holdsNames(place, texts)) return true;
+
+  if (isAboutPeople && (namesFreeText(name) || share(texts, isProse) > 0.5)) return true;
+  return share(texts, (text) => isProse(text) && mentionsPerson(text)) >= 0.1;
+}
+
+/** In a table of people, or of their policies, a code with a long number in it is someone's number. */
+function holdsPersonalNumbers(table: Table, column: Column, cells: NonNullable<Cell>[]): boolean {
+  if (!listsPeople(table.name) && !/_(polic(y|ies)|claims?)_$/.test(nameWords(table.name))) return false;
+  if (/_(at|date|time|created|updated)_/.test(nameWords(column.name))) return false;
+  const isCode = ({ type, text }: NonNullable<Cell>) =>
+    type === 'text'
+      ? /^[\p{L}\d /#-]+$/u.test(text) && text.replace(/\D/g, '').length >= 6 && !/^\d{1,4}[-/]\d\d?[-/]\d/.test(text)
+      : type === 'number' && /^\d{7,}$/.test(text) && !isKeyColumn(table, column);
+  return share(cells, isCode) > 0.5;
+}
+
+function holdsNames({ table, name }: Place, texts: string[]): boolean {
+  const hasOtherNames = table.columns.some((column) => /^_(sur|last_?)name_$/.test(nameWords(column.name)));
+  if (namesParty(name, table.name) || (isPlainName(name) && hasOtherNames)) {
+    const areCompanies = share(texts, isCompanyName) >= 0.5 && !texts.some(isPersonName);
+    return !areCompanies && texts.some((text) => /\p{L}/u.test(text));
+  }
+  // One word, such as Paris or Victoria, is weaker evidence than a given name with a surname.
+  const isFullName = (text: string) => isPersonName(text) && /[ .,]|\P{sc=Latin}/u.test(text);
+  return share(texts, isFullName) >= 0.25 || share(texts, isPersonName) >= 0.5;
+}
+
+/** Whether a text is a sentence or more, and not a name or a label. */
+export function isProse(text: string): boolean {
+  return text.split(' ', 7).length === 7 || /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}，、]{15}/u.test(text);
+}

@@ -1,0 +1,69 @@
+import { withoutAccents } from './sensitive-names.ts';
+
+/**
+ * Common given names in many languages, without those that are also everyday words. A column of people's names holds
+ * enough of them to be recognised, whatever it is called.
+ */
+const GIVEN_NAMES = new Set(
+  `aaron abdul adam adrian ahmad ahmed aisha akira alan albert alberto alejandro alessandro alex alexander alexandra
+  alexei ali alice alicia alison amanda amelia amina amir amit amy ana ananya andre andrea andreas andrew andy angela
+  anil anita anja ann anna anne anthony antoine antonio arjun arthur ashley barbara beatriz ben benjamin betty bob
+  brandon brenda brian bruce bruno camila camille carl carla carlos carmen carol caroline catherine charles charlie chen
+  chiara chloe chris christina christine christopher claire clara claudia craig cynthia dan dana daniel daniela dave
+  david deborah deepak dennis diana diane diego dieter dmitri donald donna dorothy douglas eduardo edward elena elizabeth
+  ella ellen emily emma eric erik erika ethan eva eve fatima felix fernando fiona francesca francesco francisco francois
+  frank fred gabriel gabriela gary george giovanni giulia giuseppe grace greg gregory hannah hans harry hassan heather
+  heike helen helga henry hiroshi hugo ian ibrahim igor ines ingrid irina isabel isabella isabelle ivan jack jacob
+  jacques james jane janet jason javier jean jeff jeffrey jennifer jens jeremy jessica jim joan joao joe johan johann
+  johannes john jon jonas jonathan jorge jose joseph joshua joyce juan judith julia julian julie jurgen justin karen karin
+  karl katarzyna kate katherine kathleen katja keith kelly ken kenji kenneth kevin kimberly klaus kwame kyle larry lars
+  laura lauren lea lena leo leon liam linda lisa lucas lucia lucy luca luis lukas luke manuel marc marco marcus margaret
+  maria marie mario mark markus marta martha martin mary mateo matt matteo matthew matthias maya megan mehmet mei melissa
+  mia michael michel michelle miguel mike mohamed mohammed monica monika muhammad mustafa nadia nancy natalia natalie
+  nathalie nathan neha nicholas nick nicolas nicole nina noah nora olga oliver olivia omar oscar pablo pamela paolo
+  patricia patrick paul paula paulo pedro peter petra philip philippe pierre piotr pooja priya rachel rafael rahul raj
+  rajesh ravi raymond rebecca ricardo richard robert roberto roger ronald rosa ruth ryan sabine sam samantha samuel
+  sandra sanjay sara sarah scott sean sebastian sergei sergio sharon shirley silvia simon sofia sophia sophie stefan
+  stephanie stephen steve steven sunil susan susanne sven takashi tatiana teresa thomas tim timothy tina tom tomas tony
+  tyler ursula uwe valentina vanessa victor vikram vincent vladimir walter wei wendy william wolfgang yuki yusuf zoe
+  александр алексеи анна андреи дмитрии елена иван ирина мария михаил наталья ольга сергеи татьяна владимир`.split(
+    /\s+/,
+  ),
+);
+
+/** The commonest Chinese, Japanese and Korean family names, followed by a given name. */
+const EAST_ASIAN_NAME = new RegExp(
+  '^([王李张張刘劉陈陳杨楊赵趙吴吳徐孙孫胡朱何郭罗梁宋郑谢韩唐冯周黄]\\p{sc=Han}{1,2}|[김이박최정강조윤장]\\p{sc=Hangul}{2}|' +
+    '(佐藤|鈴木|高橋|田中|伊藤|渡辺|山本|中村|小林|加藤|吉田|山田)\\s?\\p{L}{1,3})$',
+  'u',
+);
+const TITLED_NAME = /(?<!\p{L})(Mr|Mrs|Ms|Miss|Dr|Prof|Herr|Frau|Mme|Sra?)\.? \p{Lu}\p{Ll}/u;
+
+const COMPANY_WORD = new RegExp(
+  '\\b(inc|llc|llp|ltd|limited|plc|corp|corporation|co|company|gmbh|ag|kg|s\\.?a|sarl|sas|srl|spa|b\\.?v|oy|ab|pty|' +
+    'group|holdings?|industries|partners|systems|solutions|labs|technologies|logistics|bank|trading|foods)\\b|&|公司|会社|ооо',
+  'i',
+);
+
+function isGivenName(word: string): boolean {
+  return GIVEN_NAMES.has(withoutAccents(word.toLowerCase()));
+}
+
+/** Whether a text reads as a person's name, such as `Maria Garcia`, `GARCIA, Maria` or `maria.garcia`. */
+export function isPersonName(text: string): boolean {
+  if (!/^[\p{L}\p{M}'’., -]{2,60}$/u.test(text) || isCompanyName(text)) return false;
+  const words = text.split(/[., -]+/).filter(Boolean);
+  if (words.length > 5) return false;
+  const given = text.includes(',') ? words : words.slice(0, 1);
+  return given.some(isGivenName) || TITLED_NAME.test(text) || EAST_ASIAN_NAME.test(text);
+}
+
+export function isCompanyName(text: string): boolean {
+  return COMPANY_WORD.test(text);
+}
+
+/** Whether a longer text names a person somewhere, as "Called Maria Garcia about her claim" does. */
+export function mentionsPerson(text: string): boolean {
+  const beforeCapitals = text.match(/\p{Lu}\p{Ll}+(?= \p{Lu}\p{Ll})/gu) ?? [];
+  return TITLED_NAME.test(text) || beforeCapitals.some(isGivenName);
+}

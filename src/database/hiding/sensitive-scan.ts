@@ -1,0 +1,165 @@
+import { hash } from 'node:crypto';
+import PQueue from 'p-queue';
+import { z } from 'zod';
+import { endsWithin } from '../../ends-within.ts';
+import type { Engine } from '../../engines/engine.ts';
+import { QueryError } from '../../sql/query-error.ts';
+import { type Column, qualifiedName, type Schema, type Table } from '../../sql/schema.ts';
+import type { Cache } from '../../store/cache.ts';
+import { SAMPLE_BYTES, SAMPLE_ROWS, sensitiveColumns } from './sensitive-columns.ts';
+
+const Finding = z.object({
+  columns: z.array(z.object({ name: z.string(), kind: z.enum(['secret', 'personal']) })),
+  dataVersion: z.string().nullable(),
+  madeAt: z.number(),
+  /** The sample had every row, so any change to the data may change the finding. */
+  isSmall: z.boolean(),
+});
+type Finding = z.infer<typeof Finding>;
+
+const CACHE_KIND = 'sensitive columns';
+const TEXT_TYPE = /char|text|clob|string|json|^$/i;
+const READ_TIMEOUT_MS = 5000;
+const MAX_AGE_MS = 10 * 60_000;
+/** A table that could not be read is tried again after this long. */
+const RETRY_MS = 60_000;
+/** How long a caller waits for tables that were scanned before. The scan then goes on without it. */
+const RESCAN_WAIT_MS = 2000;
+
+/**
+ * Finds the columns of one database whose values give them away as secrets or as people's data, from the first rows
+ * of each table. Views are not read: what they draw from such a column is traced through their SQL.
+ */
+export class SensitiveScan {
+  readonly #cache: Cache;
+  readonly #database: string;
+  readonly #findings = new Map<string, Finding>();
+  readonly #retryAt = new Map<string, number>();
+  readonly #keys = new WeakMap<Schema, Map<Table, string>>();
+  readonly #closing = new AbortController();
+  /** It holds a failure that nobody was waiting for, until the next caller is given it. */
+  #rescan?: Promise<void>;
+  #last?: { full: Schema; found: string; marked: Schema };
+
+  constructor(cache: Cache, database: string) {
+    this.#cache = cache;
+    this.#database = database;
+  }
+
+  /** The engine's schema, with those columns marked. It is the same object for as long as nothing changes. */
+  async readSchema(engine: Engine): Promise<Schema> {
+    const [full, dataVersion] = await Promise.all([engine.readSchema(), engine.dataVersion()]);
+    const tables = [...this.#tablesToScan(full)];
+    const unseen = () => tables.filter(([, key]) => !this.#findings.has(key) && !this.#retryAt.has(key));
+    const keys = unseen().map(([, key]) => key);
+    for (const [key, saved] of await this.#cache.get<unknown>(this.#database, CACHE_KIND, keys)) {
+      const { data } = Finding.safeParse(saved);
+      if (data) this.#findings.set(key, data);
+    }
+    await this.#scan(engine, full, unseen(), dataVersion);
+
+    const due = tables.filter(([, key]) => this.#isDue(key, dataVersion));
+    const waitMs = this.#rescan ? 0 : RESCAN_WAIT_MS;
+    if (due.length > 0 && !this.#rescan) {
+      this.#rescan = this.#scan(engine, full, due, dataVersion).then(() => {
+        this.#rescan = undefined;
+      });
+    }
+    if (this.#rescan) {
+      await endsWithin(this.#rescan, waitMs).catch((error) => {
+        this.#rescan = undefined;
+        throw error;
+      });
+    }
+    return this.#marked(full);
+  }
+
+  /** Stops a scan that nobody is waiting for. */
+  async close(): Promise<void> {
+    this.#closing.abort();
+    await Promise.allSettled([this.#rescan]);
+  }
+
+  #tablesToScan(full: Schema): Map<Table, string> {
+    let keys = this.#keys.get(full);
+    if (!keys) {
+      const tables = full.tables.filter((table) => table.kind !== 'view' && textColumns(table).length > 0);
+      keys = new Map(tables.map((table) => [table, hash('sha256', JSON.stringify(table))]));
+      this.#keys.set(full, keys);
+    }
+    return keys;
+  }
+
+  #isDue(key: string, dataVersion: string | null): boolean {
+    if (Date.now() < (this.#retryAt.get(key) ?? 0)) return false;
+    const finding = this.#findings.get(key);
+    if (!finding) return true;
+    if (dataVersion !== null && dataVersion === finding.dataVersion) return false;
+    return (dataVersion !== null && finding.isSmall) || Date.now() - finding.madeAt > MAX_AGE_MS;
+  }
+
+  async #scan(engine: Engine, full: Schema, tables: [Table, string][], dataVersion: string | null): Promise<void> {
+    const made = new Map<string, Finding>();
+    // Each query at once takes a connection or a process, which pays only for many tables.
+    const queue = new PQueue({ concurrency: Math.min(4, 1 + Math.floor(tables.length / 50)) });
+    const scanOne = async (table: Table, key: string) => {
+      const found = await scanTable(engine, full, table, this.#closing.signal);
+      if (!found) {
+        this.#retryAt.set(key, Date.now() + RETRY_MS);
+        return;
+      }
+      const finding = { ...found, dataVersion, madeAt: Date.now() };
+      this.#findings.set(key, finding);
+      made.set(key, finding);
+    };
+    try {
+      await queue.addAll(
+        tables.map(
+          ([table, key]) =>
+            () =>
+              scanOne(table, key),
+        ),
+      );
+    } finally {
+      queue.clear();
+      await this.#cache.set(this.#database, CACHE_KIND, made);
+    }
+  }
+
+  #marked(full: Schema): Schema {
+    const keys = this.#tablesToScan(full);
+    const byTable = full.tables.map((table) => this.#findings.get(keys.get(table) ?? '')?.columns ?? []);
+    const found = JSON.stringify(byTable);
+    if (this.#last?.full === full && this.#last.found === found) return this.#last.marked;
+    const tables = full.tables.map((table, at) => {
+      const kinds = new Map(byTable[at]?.map(({ name, kind }) => [name, kind]));
+      const mark = (column: Column): Column => {
+        const kind = kinds.get(column.name);
+        return kind ? { ...column, isSensitive: true, ...(kind === 'secret' && { startsHidden: true }) } : column;
+      };
+      return kinds.size > 0 ? { ...table, columns: table.columns.map(mark) } : table;
+    });
+    this.#last = { full, found, marked: { ...full, tables } };
+    return this.#last.marked;
+  }
+}
+
+function textColumns(table: Table): Column[] {
+  return table.columns.filter(({ type, choices }) => TEXT_TYPE.test(type) || choices);
+}
+
+/** Undefined where the table cannot be read for now. Rejects when the whole database is away. */
+async function scanTable(engine: Engine, { dialect }: Schema, table: Table, signal: AbortSignal) {
+  const columns = textColumns(table);
+  const names = columns.map(({ name }) => dialect.quoteName(name)).join(', ');
+  const sql = `SELECT ${names} FROM ${qualifiedName(table, dialect)} LIMIT ${SAMPLE_ROWS + 1}`;
+  const limits = { timeoutMs: READ_TIMEOUT_MS, maxRows: SAMPLE_ROWS, maxBytes: SAMPLE_BYTES };
+  try {
+    const { rows, truncated } = await engine.run({ sql, limits, signal });
+    const found = sensitiveColumns({ table, columns, rows });
+    return { columns: Array.from(found, ([{ name }, kind]) => ({ name, kind })), isSmall: !truncated };
+  } catch (error) {
+    if (!(error instanceof QueryError) || error.isTemporary) throw error;
+    return error.code === 'timeout' || error.code === 'unavailable' ? undefined : { columns: [], isSmall: false };
+  }
+}

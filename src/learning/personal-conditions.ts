@@ -1,0 +1,87 @@
+import type { DatabaseView } from '../database/database-view.ts';
+import { wordSet } from '../sql/dialect.ts';
+import type { Table } from '../sql/schema.ts';
+import { type Span, Statement } from '../sql/statement.ts';
+import { isName, type Token, unquoted } from '../sql/tokens.ts';
+
+const CONDITION_ENDS = wordSet('select from join on where and or then else group having order limit');
+const LIST_ENDS = wordSet('from where union except intersect');
+
+/**
+ * The tokens of each of a query's conditions and outputs that uses a personal column, or an alias that is computed from
+ * one. A saved example with a value in such a place would tell the model about a person.
+ */
+export function personalConditions({ schema, personal }: DatabaseView, sql: string): Token[][] {
+  const statement = new Statement(sql, schema.dialect);
+  const names = statement.tokens.map((token) => (isName(token) ? unquoted(token).toLowerCase() : ''));
+  // BlendSQL may name a column in a string, as `'users::name'`.
+  const tables = schema.tables.filter(({ name }) => names.includes(name.toLowerCase()) || sql.includes(`${name}::`));
+  const tablesCalled = (qualifier: string) =>
+    tables.filter((table) =>
+      names.some((name, at) => {
+        const alias = names[statement.word(at + 1) === 'as' ? at + 2 : at + 1];
+        return name === table.name.toLowerCase() && [name, alias].includes(qualifier);
+      }),
+    );
+  const hasPersonal = (among: Table[], name: string) =>
+    among.some(({ columns }) => columns.some((column) => personal.has(column) && column.name.toLowerCase() === name));
+
+  const aliases = new Set<string>();
+  const isPersonal = (at: number) => {
+    const name = names[at] ?? '';
+    const qualified = statement.word(at - 1) === '.' ? tablesCalled(names[at - 2] ?? '') : [];
+    if (qualified.length > 0) return hasPersonal(qualified, name);
+    return aliases.has(name) || hasPersonal(tables, name);
+  };
+  const definitions = aliasDefinitions(statement);
+  for (let size = -1; size !== aliases.size; ) {
+    size = aliases.size;
+    for (const { at, value } of definitions) if (names[at] && statement.some(value, isPersonal)) aliases.add(names[at]);
+  }
+  return conditionsIn(statement)
+    .filter((condition) => condition.some(isPersonal))
+    .map((condition) => condition.flatMap((at) => statement.tokens[at] ?? []));
+}
+
+/** Each name that a query gives to a column, with the text from which that column may be computed. */
+function aliasDefinitions(statement: Statement): { at: number; value: Span }[] {
+  return statement.tokens.flatMap((token, at) => {
+    if (statement.word(at) === 'select') {
+      const level = { from: at + 1, to: statement.levelOf(at).to };
+      const end = statement.topLevel(level).find((index) => LIST_ENDS.has(statement.word(index))) ?? level.to;
+      const named = statement.items({ ...level, to: end }).filter(({ to }) => statement.word(to - 2) !== '.');
+      return named.map(({ from, to }) => ({ at: to - 1, value: { from, to: to - 1 } }));
+    }
+    // A list of column names, as in `WITH x(a, b) AS (…)` and `(…) AS x(a, b)`.
+    if (!isName(token) || statement.word(at + 1) !== '(') return [];
+    const end = statement.partner(at + 1);
+    const before = statement.word(at - 1) === 'as' ? at - 2 : at - 1;
+    const isCte = statement.word(end + 1) === 'as' && statement.word(end + 2) === '(';
+    const isDerived = statement.word(before) === ')' && statement.word(statement.partner(before) + 1) === 'select';
+    if (!isCte && !isDerived) return [];
+    const value = statement.levelOf((isCte ? end + 2 : statement.partner(before)) + 1);
+    const items = statement.items({ from: at + 2, to: end }).filter(({ from, to }) => to - from === 1);
+    return items.map(({ from }) => ({ at: from, value }));
+  });
+}
+
+/** The places of the tokens in each condition. The operand of a `CASE` is part of each of its `WHEN`s. */
+function conditionsIn(statement: Statement): number[][] {
+  const conditions: number[][] = [[]];
+  const operands: number[][] = [];
+  for (const at of statement.tokens.keys()) {
+    const word = statement.word(at);
+    const { from } = statement.levelOf(at);
+    // A comma between outputs ends one. A comma between arguments, or in a list of values, does not.
+    const endsOutput = word === ',' && (from === 0 || statement.word(from) === 'select');
+    if (word === 'case') {
+      const operand: number[] = [];
+      operands.push(operand);
+      conditions.push(operand);
+    } else if (word === 'when') conditions.push([...(operands.at(-1) ?? [])]);
+    else if (endsOutput || CONDITION_ENDS.has(word)) conditions.push([]);
+    else if (word === 'end') operands.pop();
+    else conditions.at(-1)?.push(at);
+  }
+  return conditions;
+}
