@@ -1,8 +1,8 @@
 import { Temporal } from 'temporal-polyfill';
 
 /** Times outside these years are not moved. They are markers such as `9999-12-31`, or older than time zones. */
-export const FIRST_DAY = '1900-01-01';
-export const END_DAY = '2100-01-01';
+export const FIRST_YEAR = 1900;
+export const END_YEAR = 2100;
 
 /** From `start` on the first zone's clock, the second zone's clock is `shift` ahead. Both are in seconds. */
 interface Step {
@@ -11,7 +11,7 @@ interface Step {
   shift: number;
 }
 
-const [FIRST, END] = [Date.parse(FIRST_DAY) / 1000, Date.parse(END_DAY) / 1000];
+const [FIRST, END] = [Date.UTC(FIRST_YEAR, 0) / 1000, Date.UTC(END_YEAR, 0) / 1000];
 // Listing a zone's changes takes about 100 ms.
 const offsetsByZone = new Map<string, Step[]>();
 const stepsByZones = new Map<string, Step[]>();

@@ -1,7 +1,7 @@
 import { singleQuoted } from '../sql/dialect.ts';
 import type { Statement } from '../sql/statement.ts';
 import type { TimeSyntax, UnixTimeCall } from '../sql/time-syntax.ts';
-import { END_DAY, FIRST_DAY } from '../zone-shift.ts';
+import { END_YEAR, FIRST_YEAR } from '../zone-shift.ts';
 
 /** What PostgreSQL and DuckDB share. Both have `timestamptz`, and their clock follows the session's zone. */
 export const zonedTime: TimeSyntax = {
@@ -28,7 +28,7 @@ export const zonedTime: TimeSyntax = {
 /** The cast is for DuckDB, whose timestamps of other precisions do not mix with `timestamptz`. */
 function withZone(timestamp: string, zone: string): string {
   const plain = `CAST(${timestamp} AS timestamp)`;
-  const isMoved = `${timestamp} >= '${FIRST_DAY}' AND ${timestamp} < '${END_DAY}'`;
+  const isMoved = `${timestamp} >= '${FIRST_YEAR}-01-01' AND ${timestamp} < '${END_YEAR}-01-01'`;
   return `(CASE WHEN ${isMoved} THEN timezone(${singleQuoted(zone)}, ${plain}) ELSE CAST(${plain} AS timestamptz) END)`;
 }
 

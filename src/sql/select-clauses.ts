@@ -119,7 +119,8 @@ function sourceNames(statement: Statement, source: Span): Pick<Joined, 'name' | 
   const table = isTable ? statement.tokens[at] : undefined;
   const end = isTable ? at : statement.partner(statement.word(at) === '(' ? at : at + 1);
   const aliasAt = end + (statement.word(end + 1) === 'as' ? 2 : 1);
-  return { table, name: aliasAt < source.to ? statement.tokens[aliasAt] : table };
+  const hasAlias = aliasAt < source.to && !/^(tablesample|indexed|not)$/.test(statement.word(aliasAt));
+  return { table, name: hasAlias ? statement.tokens[aliasAt] : table };
 }
 
 /** A select-list item without its alias. */

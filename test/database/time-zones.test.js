@@ -216,6 +216,38 @@ describe.each(ENGINES)('$name', (engine) => {
     for (const date of dates) expect([before, today(zone)]).toContain(date);
   });
 
+  test("the engine's own ways to sum, sample and rank keep working", async () => {
+    await inZone(BERLIN);
+    const sqlAndRows = {
+      SQLite: [
+        [
+          "SELECT abs(strftime('%s', 'now') - unixepoch()) < 5, unixepoch() - unixepoch(placed) - (unixepoch() - unix) FROM orders WHERE rowid = 2",
+          ['1', '0'],
+        ],
+      ],
+      PostgreSQL: [
+        ['SELECT (percentile_disc(0) WITHIN GROUP (ORDER BY placed))::date FROM orders WHERE id > 1', ['2026-01-01']],
+        ["SELECT count(*) FROM orders TABLESAMPLE SYSTEM (100) WHERE placed < '2026-01-01'", ['1']],
+        ["SELECT count(*) FROM orders WHERE tsrange('2026-01-01', '2026-02-01') @> placed", ['3']],
+        ["SELECT row_to_json(o) ->> 'placed' FROM orders o WHERE id = 2", ['2026-01-01T00:30:00+01:00']],
+        ['SELECT placed FROM (SELECT placed::date FROM orders WHERE id = 2) x', ['2026-01-01']],
+      ],
+      MySQL: [
+        [
+          'SELECT DATE(placed), count(*) FROM orders WHERE id IN (2, 3) GROUP BY DATE(placed) WITH ROLLUP',
+          ['2026-01-01', '2', null, '2'],
+        ],
+        [
+          'SELECT UNIX_TIMESTAMP() - UNIX_TIMESTAMP(placed) - (UNIX_TIMESTAMP() - unix) FROM orders WHERE id = 2',
+          ['0'],
+        ],
+      ],
+      DuckDB: [["SELECT COLUMNS('^placed$')::date FROM orders WHERE id = 2", ['2026-01-01']]],
+    };
+    for (const [query, cells] of sqlAndRows[engine.name])
+      expect.soft((await rig.rows(query)).flat(), query).toEqual(cells);
+  });
+
   test('dates, timestamps that are all at midnight, and far-off markers do not move', async () => {
     await inZone(NEW_YORK);
     expect(await rig.rows('SELECT DISTINCT due, booked FROM orders')).toEqual([['2026-01-01', '2026-01-01 00:00:00']]);

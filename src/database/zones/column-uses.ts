@@ -113,7 +113,7 @@ function starLists(query: ColumnQuery, block: Block, isWanted: (source: Source) 
   const isSimple = ({ whole, name, source }: Source) =>
     name !== undefined &&
     !query.some(whole, (at) => /^(using|natural|semi|anti|pivot|unpivot)$/.test(query.word(at))) &&
-    query.tokens[source.to - 1] === name;
+    !query.some(source, (at) => query.tokens[at] === name && query.word(at + 1) === '(');
   return query.items(block.list).flatMap((item): [Span, string][] => {
     const qualifier = item.to - item.from === 3 ? folded(query.tokens[item.from]) : undefined;
     if (query.word(item.to - 1) !== '*' || !(qualifier || query.only(item))) return [];

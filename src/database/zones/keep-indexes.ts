@@ -37,8 +37,11 @@ export function isSortKey(query: ColumnQuery, { span, term, stored }: TimeValue)
   const level = query.levelOf(span.from);
   if (contains(block.group, span.from)) return isTopLevel(query, block, span);
   const isInOrder = query.topLevel({ from: level.from, to: span.from }).some((at) => query.word(at) === 'order');
-  const sortsOutputs = isTopLevel(query, block, span) && (block.isDistinct || block.isArm);
-  return isInOrder && !block.group && !sortsOutputs;
+  // In an aggregate, as in `WITHIN GROUP (ORDER BY t)`, the key may also be the value.
+  const sortsRows = isTopLevel(query, block, span)
+    ? !block.isDistinct && !block.isArm
+    : query.word(level.from - 2) === 'over';
+  return isInOrder && sortsRows && !block.group;
 }
 
 function isTopLevel(query: ColumnQuery, block: Block, span: Span): boolean {

@@ -57,9 +57,13 @@ function isArrow(statement: Statement, at: number): boolean {
 
 /** The calls that turn times into numbers, or measure the time between two. */
 export function measuresIn(statement: Statement): Call[] {
-  return statement
-    .calls('julianday', 'unixepoch', 'unix_timestamp', 'to_seconds', 'timestampdiff', 'timediff', 'strftime')
-    .filter(({ name, parts }) => name !== 'strftime' || /^%[sJ]$/.test(statement.literal(parts[0]) ?? ''));
+  return (
+    statement
+      .calls('julianday', 'unixepoch', 'unix_timestamp', 'to_seconds', 'timestampdiff', 'timediff', 'strftime')
+      .filter(({ name, parts }) => name !== 'strftime' || /^%[sJ]$/.test(statement.literal(parts[0]) ?? ''))
+      // Without a time, they read the clock, which is right as it is.
+      .filter(({ name, parts }) => parts.length > Number(name === 'strftime'))
+  );
 }
 
 /** Words that pick a time or move it by a length of time, and so mean the same on every clock. */

@@ -271,8 +271,12 @@ function lastCast(query: ColumnQuery, span: Span): string | undefined {
   return query.word(at + 2) === 'with' ? 'timestamptz' : query.word(at + 1);
 }
 
-/** DuckDB cannot cast the zoned type to a time of day, and both engines cut it into buckets that begin in UTC. */
-function needsClockFace(query: ColumnQuery, { span, term }: TimeValue): boolean {
+/**
+ * Where the zoned type will not do. DuckDB cannot cast it to a time of day, both engines cut it into buckets that begin
+ * in UTC, and PostgreSQL's `tsrange` holds only plain timestamps.
+ */
+function needsClockFace(query: ColumnQuery, { span, term, original }: TimeValue): boolean {
+  if (original !== null && query.find(term.span, 'tsrange', '@').length > 0) return true;
   const type = query.word(span.to) === 'as' ? span.to + 1 : query.word(span.to) === ':' ? span.to + 2 : -1;
   const buckets = query.calls('time_bucket', 'date_bin').filter((call) => covers(term.span, call.span));
   const namesZone = (part: Span) => /^(utc$|[a-z]+\/)/i.test(query.literal(part) ?? '');

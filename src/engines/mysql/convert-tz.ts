@@ -1,7 +1,7 @@
 import { QueryError } from '../../sql/query-error.ts';
 import { qualifiedName, type Schema } from '../../sql/schema.ts';
 import { type Call, type Span, Statement } from '../../sql/statement.ts';
-import { FIRST_DAY, isZoneName, shiftSteps } from '../../zone-shift.ts';
+import { END_YEAR, FIRST_YEAR, isZoneName, shiftAt, shiftSteps } from '../../zone-shift.ts';
 import { baseDialect } from './dialect.ts';
 import type { Session } from './session.ts';
 
@@ -39,13 +39,34 @@ export function withoutZoneTables(sql: string): string {
   return render(statement.all);
 }
 
-/** `INTERVAL(n, …)` finds n's place in a sorted list by bisection. A zero date would become NULL, so it is left alone. */
+/**
+ * Looks the shift up in lists with an entry for each year: the first change in that year, the second, and so on.
+ * `INTERVAL(n, …)` would be shorter, but the server takes no two calls of it for equal, which breaks GROUP BY.
+ */
 function shifted(time: string, from: string, to: string): string {
   const steps = shiftSteps(from, to);
-  if (steps.length === 0) return `TIMESTAMP(${time})`;
-  const place = `INTERVAL(TO_SECONDS(${time}), ${steps.map(({ start }) => start + SECONDS_BEFORE_1970).join()})`;
-  const seconds = `CAST(ELT(${place} + 1, 0, ${steps.map(({ shift }) => shift).join()}) AS SIGNED)`;
-  return `IF((${time}) < '${FIRST_DAY}', TIMESTAMP(${time}), TIMESTAMP(${time}) + INTERVAL ${seconds} SECOND)`;
+  const moment = `TIMESTAMP(${time})`;
+  if (steps.length === 0) return moment;
+  const years = Array.from({ length: END_YEAR - FIRST_YEAR }, (_, index) => {
+    const [first, next] = [Date.UTC(FIRST_YEAR + index, 0) / 1000, Date.UTC(FIRST_YEAR + index + 1, 0) / 1000];
+    return [
+      { start: first, shift: shiftAt(steps, first) },
+      ...steps.filter(({ start }) => first < start && start < next),
+    ];
+  });
+  const ofYear = (values: number[]) => `ELT(YEAR(${time}) - ${FIRST_YEAR - 1}, ${values.join()})`;
+
+  let seconds = '';
+  for (let place = 0; years.some((changes) => changes[place]); place += 1) {
+    // A year that has no such change gets zeros.
+    const changes = years.map((inYear) => inYear[place]);
+    const shift = ofYear(changes.map((change) => change?.shift ?? 0));
+    const start = ofYear(changes.map((change) => (change ? change.start + SECONDS_BEFORE_1970 : 0)));
+    seconds = place === 0 ? shift : `IF(${start} + 0 BETWEEN 1 AND TO_SECONDS(${time}), ${shift}, ${seconds})`;
+  }
+  // A zero date would become NULL even if nothing were added to it.
+  const isMoved = `YEAR(${time}) BETWEEN ${FIRST_YEAR} AND ${END_YEAR - 1}`;
+  return `IF(${isMoved}, ${moment} + INTERVAL CAST(${seconds} AS SIGNED) SECOND, ${moment})`;
 }
 
 /** A query cannot raise an error, but a cast that fails leaves a warning which quotes its text. */
