@@ -8,6 +8,7 @@ import { UserError } from '../user-error.ts';
 import { BasisRecorder } from './basis.ts';
 import { type DatabaseView, openView } from './database-view.ts';
 import { Hiding } from './hiding/hiding.ts';
+import { SensitiveScan } from './hiding/sensitive-scan.ts';
 import { matchesPattern } from './hiding/table-patterns.ts';
 import { overlayNotes } from './overlay-notes.ts';
 import { QuerySlots, type SlotLimits } from './query-slots.ts';
@@ -40,10 +41,11 @@ export class Database {
   readonly name: string;
   readonly #options: DatabaseOptions;
   readonly #hiding: Hiding;
+  readonly #scan: SensitiveScan;
   readonly #slots: QuerySlots;
   readonly #bases: BasisRecorder;
   // Otherwise each question would take a process or a connection for it.
-  readonly #readSchema = shared(async () => (await this.#open()).readSchema());
+  readonly #readSchema = shared(async () => this.#scan.readSchema(await this.#open()));
   #engine?: Promise<Engine>;
 
   constructor(options: DatabaseOptions) {
@@ -51,6 +53,7 @@ export class Database {
     this.#options = options;
     this.#hiding = new Hiding(options.store, options.name);
     this.#bases = new BasisRecorder(options.store, options.name, (only) => this.#view(only));
+    this.#scan = new SensitiveScan(options.store.cache, options.name);
     this.#slots = new QuerySlots(options.store.turns, options.name, options.slots);
   }
 
@@ -138,6 +141,7 @@ export class Database {
   }
 
   async close(): Promise<void> {
+    await this.#scan.close();
     await (await this.#engine?.catch(() => undefined))?.close();
     await this.#slots.close();
   }

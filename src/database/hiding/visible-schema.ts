@@ -1,8 +1,7 @@
 import { type Column, type Schema, sameTable, type Table, tableId } from '../../sql/schema.ts';
-import { Definition } from './definition.ts';
 import { HiddenMentions } from './hidden-mentions.ts';
 import type { RuleSet } from './rule-set.ts';
-import { looksPersonal } from './sensitive-names.ts';
+import { personalColumns } from './sensitive-views.ts';
 import { spread } from './spread.ts';
 import { matchesPattern } from './table-patterns.ts';
 
@@ -70,20 +69,4 @@ export function visibleSchema(full: Schema, rules: RuleSet, only: string[] | nul
       return mentions.find(text);
     },
   };
-}
-
-/** A view may rename what it reads, so of one that reads something personal, only columns passed as they are count as safe. */
-function personalColumns(full: Schema): Set<Column> {
-  const marked = spread(full, (_, column) => column !== undefined && looksPersonal(column.name));
-  return new Set(
-    full.tables.flatMap((table) => {
-      const definition = marked.has(table) ? new Definition(table.definition ?? '', full.dialect) : undefined;
-      const sources = full.tables.filter((source) => source !== table && definition?.mentions(source.name));
-      const isPlain = (name: string) =>
-        definition?.passesThrough(name) &&
-        sources.every((source) => !marked.has(source)) &&
-        sources.some((source) => source.columns.some((column) => column.name === name && !marked.has(column)));
-      return table.columns.filter((column) => marked.has(column) || (definition && !isPlain(column.name)));
-    }),
-  );
 }
