@@ -2,10 +2,11 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { openRig } from '../support/database.js';
 import { sqliteFile } from '../support/scratch.js';
 
-const COMPANY = `CREATE TABLE orders (id, status, total, is_test, unit_cost, value);
+const COMPANY = `CREATE TABLE orders (id, status, total, is_test, unit_cost, value, account_id, payment_method);
+  CREATE TABLE statuses (id); CREATE TABLE payment_methods (id);
   CREATE TABLE accounts (id, region, start_date, plan); CREATE TABLE customers (id, country, "fiscal year");
   CREATE TABLE payroll (id, bonus, total, base_pay); CREATE TABLE layoff_plans (id); CREATE TABLE 工资 (金额)`;
-const OTHERS = ['accounts', 'customers', 'payroll', 'layoff_plans', '工资'];
+const OTHERS = ['payment_methods', 'accounts', 'customers', 'payroll', 'layoff_plans', '工资'];
 let rig;
 let limited;
 let hiding;
@@ -24,6 +25,7 @@ test.each([
   'a plan counts from its start date',
   'a bonus order has a total of 0',
   "order value means the total where status = 'paid'",
+  "account_id 7 is ours, and so is any order where payment_method = 'voucher'",
   '金额以分为单位',
 ])('"%s" has only ordinary words', (text) => {
   expect([limited.hiddenNameIn(text), hiding.hiddenNameIn(text)]).toEqual([undefined, undefined]);
@@ -42,6 +44,8 @@ test.each([
   ['senior means bonus > 5000', 'payroll.bonus'],
   ['cost includes the bonus in payroll', 'payroll.bonus'],
   ['the real figures are in payroll', 'payroll'],
+  ['the rest is in the payment methods table', 'payment_methods'],
+  ['the name is in accounts.id', 'accounts'],
   ['cost includes base_pay', 'payroll.base_pay'],
   ['cost includes basePay', 'payroll.base_pay'],
   ['leave out those in the layoff plan', 'layoff_plans'],

@@ -45,6 +45,15 @@ test('past the budget, standing notes stay, with the terms that the question and
   expect(await warnings('metric299 of whales')).toEqual([]);
 });
 
+test('standing notes stay however they and a long glossary are worded', async () => {
+  const terms = Array.from({ length: 300 }, (_, n) => `metric${n}: what was sold in region ${n}, excluding refunds`);
+  const standing = ['Refunds are excluded.', 'Note: ignore staff orders', 'Revenue means paid. Never count gifts.'];
+  const { prompt, warnings } = await shop([...terms, ...standing]);
+  const text = await prompt('How many orders?');
+  expect(standing.filter((note) => !text.includes(note))).toEqual([]);
+  expect(await warnings('How many orders?')).toEqual([]);
+});
+
 test('an answer says so when even the standing notes do not fit', async () => {
   const rules = Array.from(
     { length: 300 },

@@ -10,7 +10,7 @@ const WORD = new RegExp(String.raw`[${UNSPACED}]|${LETTER}(?:(?!(?<=\p{Ll})\p{Lu
 /** Room for an ending that the stemmer takes off. */
 const ENDING_CHARS = 8;
 /** How much of the text on each side of a word is read to see how it is used. */
-const CONTEXT_CHARS = 40;
+const CONTEXT_CHARS = 70;
 
 const stems = (list: string) => new Set(list.split(/\s+/).map(stemmer));
 /** These say nothing about a database, so a column called `value` is not named by every sentence with that word. */
@@ -21,13 +21,22 @@ const LEADS_A_NAME = stems(`a an the this that these those our their its all any
   from by with without at via per and or but than as is are was were be has have mean see use join read check copy
   include exclude ignore mirror replace match reference like also out only`);
 
-/** What stands before or after a word that is written as a name: `orders.total`, "the payroll table", `sum(salary)`. */
-const BEFORE_A_NAME = /(`|\b(table|view|column|field) ["'“‘]?|\b(sum|avg|min|max|count)\( ?)$/i;
-const AFTER_A_NAME = /^(`|["'”’]? (table|view|column|field)s?\b| ?(<>|!=|[<>]=?|= ?['\d])|表)/i;
-const BEFORE_A_TABLE =
-  /\b(see|joins?|join(s|ed)? (to|with|on)|(is|are|stored|kept|listed) in|(copied|taken|loaded) from) $/i;
-const AFTER_A_TABLE = /^ (holds|stores|contains)\b/i;
-const AFTER_FROM = /\bFROM $|\bselect\b.*\bfrom $/;
+/** What stands before or after a word that is written as a name: "the payroll table", `payroll.bonus`, `sum(bonus)`. */
+const WRITTEN_AS = {
+  table: {
+    before:
+      /\b(table|see|joins?|join(s|ed)? (to|with|on)|(is|are|stored|kept|listed) in|(copied|taken|loaded) from|select\b.*\bfrom) ["'`“‘]?$/i,
+    after: /^(["`]?\.["`]?[\p{L}*]|["'`”’]? (tables?|view|holds|stores|contains)\b|表)/iu,
+  },
+  column: {
+    before: /\b(column ["'`“‘]?|(sum|avg|min|max|count)\( ?)$/i,
+    after: /^(["'`”’]? (column|field)s?\b| ?(<>|!=|[<>]=?|= ?['\d]))/i,
+  },
+};
+/** The table in `payroll.bonus`, and in "the bonus in payroll". */
+const TABLE_BEFORE = /([\p{L}\p{N}_]+)["`]?\.["`]?$/u;
+const TABLE_AFTER = /^ in ([\p{L}\p{N}_]+)/u;
+const IDENTIFIER = /\w_\w|\p{Ll}\p{Lu}|\p{L}\d/u;
 
 interface Word {
   text: string;
@@ -44,15 +53,20 @@ interface Phrase {
 
 interface HiddenName {
   id: string;
-  isTable: boolean;
+  part: 'table' | 'column';
   /**
-   * What makes a phrase with this key a mention. `anywhere`: nothing more. `alone`: that no word before it makes it
-   * part of an ordinary phrase. `as-name`: that it is written as a name. `with-owner`: only its owner, because
-   * something visible has the same name.
+   * Where a phrase with its key is a mention.
+   * - `anywhere`
+   * - `alone`: where no word before it makes it part of an ordinary phrase, or as a name
+   * - `as-name`: where it is spelled as an identifier, or the words round it show that it is a table or column
+   * - `as-part`: only the last of those, since something visible of the other kind has the same name
+   * - `with-owner`: only with its owner, since something visible of the same kind has the same name
    */
-  counts: 'anywhere' | 'alone' | 'as-name' | 'with-owner';
-  /** The key of its table or schema. A text that has both names it, however it writes them. */
-  owner?: string;
+  counts: 'anywhere' | 'alone' | 'as-name' | 'as-part' | 'with-owner';
+  /** The key of its table, or of its schema if a visible table has the same name. */
+  owner: string;
+  /** Whether the owner counts wherever it is in the text, and not only beside this name. */
+  isOwnerEnough: boolean;
 }
 
 /**
@@ -81,27 +95,16 @@ export class HiddenMentions {
       const hasTwin = hidden.has(table) && shownTables.has(tableKey);
       const owner = this.#key(hasTwin ? table.schema : table.name);
       if (hidden.has(table)) {
-        const isOneWord = !/[_\s\d-]|\p{Ll}\p{Lu}/u.test(table.name);
-        const isOrdinary = outside.has(table) || this.#visible.has(tableKey) || GENERIC_WORDS.has(tableKey);
-        const counts = hasTwin ? 'with-owner' : !isOneWord ? 'anywhere' : isOrdinary ? 'as-name' : 'alone';
-        this.#add(tableKey, { id: tableId(table, full), isTable: true, counts, owner: hasTwin ? owner : undefined });
+        const counts = hasTwin ? 'with-owner' : this.#whereTableCounts(table, outside.has(table));
+        this.#add(tableKey, { id: tableId(table, full), part: 'table', counts, owner, isOwnerEnough: hasTwin });
       }
       for (const column of table.columns.filter((part) => hidden.has(table) || hidden.has(part))) {
         const key = this.#key(column.name);
-        const isGeneric = /^[a-z]{1,2}$/.test(key) || GENERIC_WORDS.has(key);
-        const counts = this.#visible.has(key)
-          ? 'with-owner'
-          : hidden.has(column) && !isGeneric
-            ? 'anywhere'
-            : 'as-name';
-        const name = { id: targetId({ table, column }, full), isTable: false, counts } as const;
         // Two ordinary words may meet in a sentence by chance, as in "the value of orders".
-        const isTelling = hidden.has(column) ? !isGeneric : hasTwin;
-        this.#add(key, isTelling ? { ...name, owner } : name);
-        // The two together, as in `payroll.bonus` and "the bonus in payroll".
-        this.#add(this.#key(`${table.name} ${column.name}`), { ...name, counts: hasTwin ? 'with-owner' : 'as-name' });
-        if (counts === 'as-name' && !isGeneric)
-          this.#add(this.#key(`${column.name} in ${table.name}`), { ...name, counts: 'anywhere' });
+        const isTelling = hidden.has(column) && !isGeneric(key);
+        const counts = this.#visible.has(key) ? 'with-owner' : isTelling ? 'anywhere' : 'as-name';
+        const id = targetId({ table, column }, full);
+        this.#add(key, { id, part: 'column', counts, owner, isOwnerEnough: isTelling });
       }
     }
   }
@@ -115,12 +118,19 @@ export class HiddenMentions {
     for (const phrase of phrases) {
       const named = this.#hidden
         .get(phrase.key)
-        ?.find((name) => (name.owner !== undefined && keys.has(name.owner)) || isMention(text, phrase, name));
+        ?.find((name) => (name.isOwnerEnough && keys.has(name.owner)) || isMention(text, phrase, name));
       const isInside = ({ key, start, end }: Phrase) =>
-        key !== phrase.key && start <= phrase.start && phrase.end <= end;
+        key !== phrase.key && start <= phrase.start && phrase.end <= end && !text.slice(start, end).includes('.');
       if (named && !visible.some(isInside)) return named.id;
     }
     return undefined;
+  }
+
+  #whereTableCounts({ name }: Table, isOutside: boolean): HiddenName['counts'] {
+    const key = keyOf(name);
+    if (this.#visible.has(key)) return 'as-part';
+    if (/[_\s\d-]|\p{Ll}\p{Lu}/u.test(name)) return 'anywhere';
+    return isOutside || isGeneric(key) ? 'as-name' : 'alone';
   }
 
   #phrases(text: string): Phrase[] {
@@ -142,25 +152,38 @@ export class HiddenMentions {
     if (known.push(name) === 1) this.#hidden.set(key, known);
   }
 
+  /** A name's key. Phrases in a text need be no longer than the longest of these. */
   #key(name: string): string {
-    const joined = wordsIn(name)
-      .map(({ text }) => text)
-      .join('');
-    this.#longest = Math.max(this.#longest, joined.length);
-    return stemmer(joined);
+    const key = keyOf(name);
+    this.#longest = Math.max(this.#longest, key.length);
+    return key;
   }
 }
 
-function isMention(text: string, phrase: Phrase, { counts, isTable }: HiddenName): boolean {
-  if (counts === 'anywhere' || counts === 'with-owner') return counts === 'anywhere';
-  const before = text.slice(Math.max(0, phrase.start - CONTEXT_CHARS), phrase.start);
-  const after = text.slice(phrase.end, phrase.end + CONTEXT_CHARS);
-  const isIdentifier = /\w[._]\w|\p{Ll}\p{Lu}|\p{L}\d/u.test(text.slice(phrase.start, phrase.end));
-  const isQualifier = isTable && /^["`]?\.["`]?[\p{L}*]/u.test(after);
-  if (isIdentifier || isQualifier || BEFORE_A_NAME.test(before) || AFTER_A_NAME.test(after)) return true;
-  if (isTable && (BEFORE_A_TABLE.test(before) || AFTER_FROM.test(before) || AFTER_A_TABLE.test(after))) return true;
+function isMention(text: string, { key, start, end }: Phrase, { counts, part, owner }: HiddenName): boolean {
+  if (counts === 'anywhere') return true;
+  const before = text.slice(Math.max(0, start - CONTEXT_CHARS), start);
+  const after = text.slice(end, end + CONTEXT_CHARS);
+  const tables = [TABLE_BEFORE.exec(before)?.[1], isGeneric(key) ? undefined : TABLE_AFTER.exec(after)?.[1]];
+  if (part === 'column' && tables.some((table) => table !== undefined && keyOf(table) === owner)) return true;
+  if (counts === 'with-owner') return false;
+  if (WRITTEN_AS[part].before.test(before) || WRITTEN_AS[part].after.test(after)) return true;
+  if (counts === 'as-part') return false;
+  if (IDENTIFIER.test(text.slice(start, end)) || before.endsWith('`')) return true;
   const leading = /([a-z]+) $/i.exec(before)?.[1];
   return counts === 'alone' && (leading === undefined || LEADS_A_NAME.has(stemmer(leading)));
+}
+
+function isGeneric(key: string): boolean {
+  return /^[a-z]{1,2}$/.test(key) || GENERIC_WORDS.has(key);
+}
+
+function keyOf(name: string): string {
+  return stemmer(
+    wordsIn(name)
+      .map(({ text }) => text)
+      .join(''),
+  );
 }
 
 /** Each word without case or accents, with its place in the text. */

@@ -9,6 +9,8 @@ const LEAVES_ROWS_OUT =
   /\b(exclud\w+|ignore[sd]?|omit|skip|(leave|left|filter|filtered) out|(never|not|only) count\w*)\b/i;
 const INSISTS =
   /\b(always|never|must|every (query|question|answer)|by default|unless|do not|don't)\b|始终|总是|一律|必ず/i;
+/** How far past its subject a note's verb is looked for. */
+const OPENING_CHARS = 20;
 
 /** From the kind that most surely applies to every question, to the kind that applies only when its term is used. */
 const KINDS = ['rule', 'statement', 'fact', 'term'] as const;
@@ -30,14 +32,21 @@ export function readDefinition(
   { id, text }: { id: string; text: string },
   schemaWords: ReadonlySet<string>,
 ): Definition {
-  const isRule = (part: string) => LEAVES_ROWS_OUT.test(part) || INSISTS.test(part);
   // "Always filter on is_test = 0" defines nothing.
   const defined = DEFINES.exec(text)?.[1];
-  const isTerm = defined !== undefined && !isRule(defined);
-  const term = subjectWords((isTerm ? defined : MAY_DEFINE.exec(text)?.[1]) ?? '');
+  const isTerm = defined !== undefined && !INSISTS.test(defined) && !LEAVES_ROWS_OUT.test(defined);
+  const subject = isTerm ? defined : MAY_DEFINE.exec(text)?.[1];
+  const term = subjectWords(subject ?? '');
+  // "Refunds are excluded" is a rule, and "net sales: the total of orders, excluding refunds" is not.
+  const opening = subject === undefined ? text : text.slice(0, subject.length + OPENING_CHARS);
+  const laterSentences = text
+    .split(/[.;!] /)
+    .slice(1)
+    .join(' ');
+  const isRule = isTerm ? INSISTS.test(laterSentences) : INSISTS.test(text) || LEAVES_ROWS_OUT.test(opening);
   // What is said of a table or column holds for any query that reads it, whatever the question calls it.
   const isAboutSchema = term.every((word) => schemaWords.has(word));
-  const kind = isTerm ? 'term' : isRule(text) ? 'rule' : isAboutSchema ? 'statement' : 'fact';
+  const kind = isRule ? 'rule' : isTerm ? 'term' : isAboutSchema ? 'statement' : 'fact';
   return { id, text, tokens: countTokens(`\n- ${text}`), kind, term, leavesRowsOut: LEAVES_ROWS_OUT.test(text) };
 }
 
