@@ -77,7 +77,7 @@ export const settingsSchema = z.object({
   ASKROWS_MAX_RESULT_BYTES: whole(1).default(5_000_000),
   ASKROWS_PROMPT_TOKENS: whole(300).optional(),
   ASKROWS_SECOND_OPINION: z.stringbool({ error: 'must be true or false' }).optional(),
-  ASKROWS_LOW_CARDINALITY: whole(0, 1000).default(10),
+  ASKROWS_LOW_CARDINALITY: whole(0, 1000).optional(),
   ASKROWS_CONCURRENCY: whole(1, 1000).default(4),
   ASKROWS_QUERIES_AT_ONCE: whole(1, 1000).default(8),
   ASKROWS_QUESTIONS_PER_HOUR: wholeOrNone(1, 1_000_000).default(120),
