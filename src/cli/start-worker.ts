@@ -5,6 +5,7 @@ import { remembering } from '../jobs/outages.ts';
 import { startErrands } from '../jobs/start-errands.ts';
 import { startExpiry } from '../jobs/start-expiry.ts';
 import { startJobs } from '../jobs/start-jobs.ts';
+import { startProfiling } from '../jobs/start-profiling.ts';
 import { startUpkeep } from '../jobs/start-upkeep.ts';
 import { type AnswerParts, answerWithExamples } from '../learning/answerer.ts';
 import type { Model } from '../model/model.ts';
@@ -37,6 +38,7 @@ export function startWorker(parts: ListenerParts, tools: WorkerTools): { stop():
 
   const delivery = createSlackDelivery(parts, charts);
   return [
+    startProfiling(parts, answering.prompter),
     startJobs({
       store,
       queue,
