@@ -6,9 +6,10 @@ import { isSensitiveValue } from '../database/hiding/sensitive-values.ts';
 import type { PromptExample } from '../prompt/build-prompt.ts';
 import { type Dialect, wordSet } from '../sql/dialect.ts';
 import { QueryError } from '../sql/query-error.ts';
-import { isName, keyword, tokenize, unquoted } from '../sql/tokens.ts';
+import { keyword, type Token, tokenize, unquoted } from '../sql/tokens.ts';
 import type { Pair } from '../store/example-set.ts';
 import { asksRelativeTime, datesIn } from './example-dates.ts';
+import { personalConditions } from './personal-conditions.ts';
 
 const DATE_WORDS = wordSet('now start of day days week weeks month months quarter year years yyyy mm dd');
 
@@ -29,27 +30,31 @@ export async function usableExample(view: DatabaseView, pair: Pair): Promise<Pro
  * at sharing level `schema`, if its SQL has text that its question lacks, which may be a stored value. BlendSQL is
  * shown only at level `rows`.
  */
-export function mayBeShared({ sharing, schema, personal }: DatabaseView, { question, sql }: Pair): boolean {
+export function mayBeShared(view: DatabaseView, { question, sql }: Pair): boolean {
+  const { sharing, schema } = view;
   const tokens = tokenize(sql, schema.dialect);
   const texts = tokens.filter(({ kind }) => kind === 'string').map(unquoted);
   if (texts.some(isSensitiveValue) || (sharing !== 'rows' && isBlendSql(sql, schema.dialect))) return false;
 
-  const personalNames = new Set([...personal].map(({ name }) => name.toLowerCase()));
-  const equalities = tokens.flatMap((token, at) => {
-    const operator = /^(=|in|i?like)$/.test(keyword(token));
-    const value = operator ? tokens.slice(at + 1, at + 4).find(({ kind }) => kind !== 'symbol') : undefined;
-    const column = tokens.slice(Math.max(at - 3, 0), at).findLast(isName);
-    return column && (value?.kind === 'string' || value?.kind === 'number')
-      ? { column: unquoted(column).toLowerCase(), value }
-      : [];
-  });
-  if (equalities.some(({ column }) => personalNames.has(column))) return false;
+  if (personalConditions(view, sql).some((condition) => valuesLookedFor(condition).length > 0)) return false;
   if (sharing !== 'schema') return true;
 
   // Without a word in it, a text is a date, a format or a separator. A single digit is a flag.
   const words = texts.flatMap((text) => fold(text).match(/\p{L}[\p{L}\p{N}]+/gu) ?? []);
-  const numbers = equalities.map(({ value }) => unquoted(value)).filter((text) => /^\d{2,}$/.test(text));
+  const numbers = valuesLookedFor(tokens)
+    .map(unquoted)
+    .filter((text) => /^\d{2,}$/.test(text));
   return [...words, ...numbers].every((word) => fold(question).includes(word) || DATE_WORDS.has(word));
+}
+
+/** The literals on either side of `=`, `IN` and `LIKE`. The bound of a range, as after `>=`, is not one. */
+function valuesLookedFor(tokens: Token[]): Token[] {
+  return tokens.flatMap((token, at) => {
+    if (!/^(=|in|i?like)$/.test(keyword(token)) || /^[<>]$/.test(keyword(tokens[at - 1]))) return [];
+    const isCall = (one: Token) => keyword(tokens[tokens.indexOf(one, at) + 1]) === '(';
+    const after = tokens.slice(at + 1, at + 6).find((one) => one.kind !== 'symbol' && !isCall(one));
+    return [tokens[at - 1], after].flatMap((one) => (one?.kind === 'string' || one?.kind === 'number' ? one : []));
+  });
 }
 
 /** True when the SQL has a date that its question does not state, as "last month" gives. */

@@ -1,11 +1,11 @@
 import type { DatabaseView } from '../../database/database-view.ts';
 import { isSensitiveValue } from '../../database/hiding/sensitive-values.ts';
 import type { PromptExample } from '../../prompt/build-prompt.ts';
-import { wordSet } from '../../sql/dialect.ts';
 import { applyEdits } from '../../sql/edit.ts';
-import { isName, keyword, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
+import { type Token, tokenize, unquoted } from '../../sql/tokens.ts';
 import type { Pair } from '../../store/example-set.ts';
 import { isAboutAsker } from '../own-question.ts';
+import { personalConditions } from '../personal-conditions.ts';
 import { mayBeShared, usableExample } from '../usable-example.ts';
 
 export const SKIP_REASONS = {
@@ -24,8 +24,6 @@ export interface Skip {
   detail?: string;
 }
 
-const CONDITION_ENDS = wordSet('select from join on where and or then else group having order limit');
-
 /** Stricter than for a prompt, since a trained model cannot be made to forget. */
 export async function trainableExample(view: DatabaseView, pair: Pair): Promise<PromptExample | Skip> {
   if (!mayBeShared(view, pair) || holdsPersonalValue(view, pair)) return { reason: 'private' };
@@ -35,8 +33,8 @@ export async function trainableExample(view: DatabaseView, pair: Pair): Promise<
 }
 
 /** In its question, in a comment, or in any condition on a personal column. */
-function holdsPersonalValue({ schema, personal }: DatabaseView, { question, sql }: Pair): boolean {
-  const tokens = tokenize(sql, schema.dialect);
+function holdsPersonalValue(view: DatabaseView, { question, sql }: Pair): boolean {
+  const tokens = tokenize(sql, view.schema.dialect);
   const comments = applyEdits(
     sql,
     tokens.map((token) => ({ ...token, text: '' })),
@@ -44,31 +42,7 @@ function holdsPersonalValue({ schema, personal }: DatabaseView, { question, sql 
   const words = `${question} ${comments}`.split(/[\s"'?,]+/).map((word) => word.replace(/\.$/, ''));
   if ([question, comments, ...words].some(isSensitiveValue)) return true;
 
-  const names = new Set([...personal].map(({ name }) => name.toLowerCase()));
-  const isPersonal = (token: Token) => isName(token) && names.has(unquoted(token).toLowerCase());
-  for (const [at, token] of tokens.entries()) {
-    const [as, alias] = tokens.slice(at + 1, at + 3);
-    if (as && alias && isPersonal(token) && keyword(as) === 'as') names.add(unquoted(alias).toLowerCase());
-  }
   // Anything shorter is a separator, a flag or a length.
   const isValue = (token: Token) => /^(string|number)$/.test(token.kind) && unquoted(token).length > 2;
-  return conditionsIn(tokens).some((condition) => condition.some(isPersonal) && condition.some(isValue));
-}
-
-/** The operand of a `CASE` is part of each of its `WHEN`s. */
-function conditionsIn(tokens: Token[]): Token[][] {
-  const conditions: Token[][] = [[]];
-  const operands: Token[][] = [];
-  for (const token of tokens) {
-    const word = keyword(token);
-    if (word === 'case') {
-      const operand: Token[] = [];
-      operands.push(operand);
-      conditions.push(operand);
-    } else if (word === 'when') conditions.push([...(operands.at(-1) ?? [])]);
-    else if (CONDITION_ENDS.has(word)) conditions.push([]);
-    else if (word === 'end') operands.pop();
-    else conditions.at(-1)?.push(token);
-  }
-  return conditions;
+  return personalConditions(view, sql).some((condition) => condition.some(isValue));
 }
