@@ -51,6 +51,7 @@ export function createProgram(): Command {
     .command('bind <channel-id> <name>')
     .description('make a Slack channel ask a registered database')
     .option('--only <patterns...>', "limit the channel to these tables, such as 'marts.fin_*'")
+    .addOption(new Option('--all', "lift the channel's limit").conflicts('only'))
     .addOption(new Option('--answers <where>', 'by direct message, or in the channel').choices(['direct', 'channel']))
     .action(async (channelId, name, options) => (await import('./bind.ts')).bind(channelId, name, options));
   onDatabase(program, 'hide <target>', 'hide [schema.]table[.column] from questions and from the model').action(

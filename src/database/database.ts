@@ -2,12 +2,15 @@ import type { Engine, LoginRights, QueryLimits } from '../engines/engine.ts';
 import { shared } from '../shared.ts';
 import { QueryError } from '../sql/query-error.ts';
 import { type Schema, tableId } from '../sql/schema.ts';
+import { ASKROWS, actAs } from '../store/actor.ts';
 import type { Store } from '../store/store.ts';
 import type { SharingLevel } from '../store/tables.ts';
 import { UserError } from '../user-error.ts';
+import type { Aliases } from './aliases.ts';
 import { BasisRecorder } from './basis.ts';
 import { type DatabaseView, openView } from './database-view.ts';
 import { Hiding } from './hiding/hiding.ts';
+import { RuleSet } from './hiding/rule-set.ts';
 import { SensitiveScan } from './hiding/sensitive-scan.ts';
 import { matchesPattern } from './hiding/table-patterns.ts';
 import { overlayNotes } from './overlay-notes.ts';
@@ -17,6 +20,9 @@ import { describeZones, readZones, UTC, type Zones } from './time-zone.ts';
 export interface DatabaseOptions {
   name: string;
   openEngine(): Promise<Engine>;
+  aliases: Aliases;
+  /** The other registered databases, which may hold the same data. */
+  others(): Database[];
   store: Store;
   limits: QueryLimits;
   slots: SlotLimits;
@@ -25,11 +31,18 @@ export interface DatabaseOptions {
 export interface Overview extends Zones {
   tables: string[];
   hidden: string[];
+  /** The tables that match the limit only since they were renamed, and wait for an admin to give it again. */
+  withheld: string[];
+  /** What answers will say of the tables that they read, such as that the login sees only some of their rows. */
+  caveats: string[];
   /** A sentence for each file that could not be read. */
   unreadable: string[];
   sharing: SharingLevel;
 }
 
+/** From the strictest to the most open. */
+const LEVELS: SharingLevel[] = ['schema', 'samples', 'rows'];
+const DEFAULT_LEVEL = 'samples';
 const SHARING_LEVELS: Record<SharingLevel, string> = {
   schema: 'names, types and comments, and no stored value',
   samples: 'the schema and a few values of each column that does not look personal',
@@ -47,11 +60,12 @@ export class Database {
   // Otherwise each question would take a process or a connection for it.
   readonly #readSchema = shared(async () => this.#scan.readSchema(await this.#open()));
   #engine?: Promise<Engine>;
+  #adopted?: Promise<void>;
 
   constructor(options: DatabaseOptions) {
     this.name = options.name;
     this.#options = options;
-    this.#hiding = new Hiding(options.store, options.name);
+    this.#hiding = new Hiding({ ...options, database: options.name, engine: () => this.#open() });
     this.#bases = new BasisRecorder(options.store, options.name, (only) => this.#view(only));
     this.#scan = new SensitiveScan(options.store.cache, options.name);
     this.#slots = new QuerySlots(options.store.turns, options.name, options.slots);
@@ -65,12 +79,15 @@ export class Database {
 
   async #view(only: string[] | null): Promise<DatabaseView> {
     const { store, limits } = this.#options;
-    // Opening may bring over what was chosen while the database went by its path.
     const engine = await this.#open();
+    // A look at the schema may lower the sharing level, if the data has a stricter one under another name.
+    let first: Schema | undefined = await this.#readSchemaForAsker(only);
+    await this.#hiding.followChanges(first);
     const { sharing, ...zones } = await this.#chosen();
     const revision = await store.notes.revision(this.name);
     const readVisible = async () => {
-      const full = await this.#readSchema();
+      const full = first ?? (await this.#readSchemaForAsker(only));
+      first = undefined;
       return this.#hiding.apply(full, only, {
         key: `${revision} ${sharing}`,
         lay: async (plain) => overlayNotes(full, await store.notes.list(this.name), plain, sharing),
@@ -94,24 +111,37 @@ export class Database {
 
   /** This and the next three resolve to a sentence for the admin. */
   async hide(target: string): Promise<string> {
-    return this.#hiding.set(await this.schemaForAdmin(), target, false);
+    const reply = await this.#hiding.hide(await this.schemaForAdmin(), target);
+    await this.#protectCopies();
+    return reply;
   }
 
   async show(target: string): Promise<string> {
-    return this.#hiding.set(await this.schemaForAdmin(), target, true);
+    return this.#hiding.show(await this.schemaForAdmin(), target);
   }
 
   async share(typed: string): Promise<string> {
-    const level = typed.trim().toLowerCase();
-    if (!Object.hasOwn(SHARING_LEVELS, level)) {
+    const { store } = this.#options;
+    const level = LEVELS.find((one) => one === typed.trim().toLowerCase());
+    if (!level) {
       const levels = Object.entries(SHARING_LEVELS).map(([name, meaning]) => `${name}: ${meaning}`);
       throw new UserError(`Choose what the model may see.\n${levels.join('\n')}`);
     }
-    await this.#options.store.options.set(this.name, { sharing: level as SharingLevel });
-    return `Sharing level ${level}: the model may see ${SHARING_LEVELS[level as SharingLevel]}.`;
+    const otherNames = await this.otherNames();
+    await store.options.set(this.name, { sharing: level });
+    for (const name of otherNames) {
+      const { sharing = DEFAULT_LEVEL } = await store.options.get(name);
+      if (LEVELS.indexOf(level) < LEVELS.indexOf(sharing)) await store.options.set(name, { sharing: level });
+    }
+    if (level === 'schema') {
+      await this.#lookIfReadable();
+      await this.#protectCopies();
+    }
+    return `Sharing level ${level}: the model may see ${SHARING_LEVELS[level]}.`;
   }
 
   async setTimeZone(typed: string): Promise<string> {
+    await this.#adopt();
     await this.#options.store.options.set(this.name, readZones(typed));
     return describeZones(await this.#chosen());
   }
@@ -125,12 +155,32 @@ export class Database {
     throw new UserError(`No visible table matches ${unmatched}, so nothing was changed. Tables: ${some.join(', ')}.`);
   }
 
+  /** Checks the patterns that an admin gives a channel, and lets them take in the tables that were renamed into them. */
+  async acceptPatterns(only: string[]): Promise<void> {
+    await this.checkPatterns(only);
+    await this.#hiding.acceptPatterns(await this.schemaForAdmin(), only);
+  }
+
+  /** False only if it is certain that none of the patterns matches a table. */
+  async mayMatch(only: string[]): Promise<boolean> {
+    const full = await this.#schemaIfReadable();
+    return !full || full.tables.some((table) => only.some((pattern) => matchesPattern(pattern, table, full)));
+  }
+
+  /** The other names under which this database is or was registered. */
+  async otherNames(): Promise<string[]> {
+    await this.#adopt();
+    return this.#options.aliases.list();
+  }
+
   async overview(only: string[] | null = null): Promise<Overview> {
     const full = await this.schemaForAdmin();
-    const { schema } = await this.#hiding.apply(full, only);
+    const { schema, withheld } = await this.#hiding.apply(full, only);
     return {
       tables: schema.tables.map((table) => tableId(table, schema)),
       hidden: await this.#hiding.list(full),
+      withheld: withheld.map((table) => tableId(table, full)),
+      caveats: schema.tables.flatMap(({ caveat }) => caveat ?? []),
       unreadable: (full.unreadable ?? []).map(({ name, reason }) => `${name}: ${reason}`),
       ...(await this.#chosen()),
     };
@@ -147,16 +197,65 @@ export class Database {
   }
 
   async #chosen(): Promise<Zones & { sharing: SharingLevel }> {
-    const { sharing = 'samples', timeZone = UTC, storedIn = UTC } = await this.#options.store.options.get(this.name);
+    const {
+      sharing = DEFAULT_LEVEL,
+      timeZone = UTC,
+      storedIn = UTC,
+    } = await this.#options.store.options.get(this.name);
     return { sharing, timeZone, storedIn };
   }
 
-  #open(): Promise<Engine> {
+  /** Brings over what was decided about the database under other names. It needs no connection to it. */
+  #adopt(): Promise<void> {
+    this.#adopted ??= actAs(ASKROWS, () => this.#options.aliases.adopt()).catch((error) => {
+      this.#adopted = undefined;
+      throw error;
+    });
+    return this.#adopted;
+  }
+
+  async #open(): Promise<Engine> {
+    await this.#adopt();
     this.#engine ??= this.#options.openEngine().catch((error) => {
       this.#engine = undefined;
       throw error;
     });
     return this.#engine;
+  }
+
+  /** Has each database with tables like this one's check whether it holds the data that was just protected here. */
+  async #protectCopies(): Promise<void> {
+    const { store, others } = this.#options;
+    const shapes = async (name: string) =>
+      ((await store.visibility.knownTables(name)) ?? []).map(({ columns }) => JSON.stringify(columns));
+    const own = new Set(await shapes(this.name));
+    for (const other of others()) {
+      if ((await shapes(other.name)).some((shape) => own.has(shape))) await other.#lookIfReadable();
+    }
+  }
+
+  /** A database that cannot be read now gets the same look when it is next opened. */
+  async #lookIfReadable(): Promise<void> {
+    const full = await this.#schemaIfReadable();
+    if (full) await this.#hiding.lookAgain(full);
+  }
+
+  #schemaIfReadable(): Promise<Schema | undefined> {
+    return this.#readSchema().catch((error) => {
+      if (error instanceof QueryError) return undefined;
+      throw error;
+    });
+  }
+
+  /** Where no data file can be read, the error gives each file's reason, which the asker may not be allowed to know. */
+  async #readSchemaForAsker(only: string[] | null): Promise<Schema> {
+    try {
+      return await this.#readSchema();
+    } catch (error) {
+      if (!(error instanceof QueryError) || error.message === error.withoutValues) throw error;
+      const rules = new RuleSet(await this.#options.store.visibility.list(this.name));
+      throw only || rules.mayBeNamedIn(error.message) ? error.reworded(() => error.withoutValues) : error;
+    }
   }
 
   /** With what is hidden, and without notes. Never for a prompt. */

@@ -4,10 +4,9 @@ import { join } from 'node:path';
 import type { QueryLimits } from '../engines/engine.ts';
 import { isUrl, openEngine } from '../engines/open-engine.ts';
 import { QueryError } from '../sql/query-error.ts';
-import { ASKROWS, actAs } from '../store/actor.ts';
 import type { Store } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
-import { adopt } from './adopt.ts';
+import { Aliases } from './aliases.ts';
 import { Database } from './database.ts';
 import { absolute, identity } from './location.ts';
 
@@ -60,18 +59,21 @@ export class Databases {
   }
 
   #at(name: string, location: string): Database {
-    const { store, dataDir, limits, queriesAtOnce, memoryMb } = this.#options;
+    const known = this.#open.get(name);
+    if (known) return known;
+    const { store, locations, dataDir, limits, queriesAtOnce, memoryMb } = this.#options;
+    const places = new Map(Array.from(locations, ([other, where]) => [other, unregisteredName(where)]));
+    const aliases = new Aliases(store, name, unregisteredName(location), places);
+    const others = () => this.names().flatMap((other) => (other === name ? [] : this.get(other)));
     async function open() {
       if (identity(location) === identity(join(dataDir, 'store.sqlite'))) {
         throw new QueryError('unavailable', "That file is askrows' own store, which questions may not read.");
       }
-      const earlier = unregisteredName(location);
-      if (earlier !== name) await actAs(ASKROWS, () => adopt(store, earlier, name));
-      const cacheDir = join(absolute(dataDir), 'cache', earlier);
+      const cacheDir = join(absolute(dataDir), 'cache', unregisteredName(location));
       return openEngine(absolute(location), { memoryMb, cacheDir });
     }
     const slots = { atOnce: queriesAtOnce, waitMs: Math.max(2 * limits.timeoutMs, LEAST_WAIT_MS) };
-    const database = this.#open.get(name) ?? new Database({ name, store, limits, slots, openEngine: open });
+    const database = new Database({ name, store, limits, slots, aliases, others, openEngine: open });
     this.#open.set(name, database);
     return database;
   }

@@ -5,6 +5,7 @@ import { REVIEW_USAGE } from './review/review-action.ts';
 export const ADMIN_USAGE = [
   '`/ask-admin bind NAME` makes this channel ask that database.',
   '`/ask-admin bind NAME --only PATTERN…` limits it to some tables, such as `marts.fin_*`.',
+  '`/ask-admin bind NAME --all` lifts that limit.',
   '`/ask-admin unbind` stops answers here.',
   '`/ask-admin status` shows the binding, who gets data, and what is hidden.',
   '`/ask-admin hide TABLE.COLUMN` hides a column, or a whole table, in every channel that asks this database.',

@@ -1,3 +1,6 @@
+import { bindChannel } from '../database/bind-channel.ts';
+import type { Database } from '../database/database.ts';
+import { currentActor } from '../store/actor.ts';
 import type { Binding } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
 import { ADMIN_USAGE } from './admin-usage.ts';
@@ -6,7 +9,7 @@ import { whatItHolds } from './help.ts';
 import { clip } from './messages/clip.ts';
 import { asCode, escapeText } from './messages/plain-forms.ts';
 import { isDirectMessage } from './screen-question.ts';
-import { slackCode } from './slack-errors.ts';
+import { loggable, slackCode } from './slack-errors.ts';
 import type { SlackParts } from './slack-parts.ts';
 
 /** Returns the reply, as Slack markup. */
@@ -21,20 +24,45 @@ export async function bind(parts: SlackParts, channelId: string, argument: strin
   if (isDirectMessage(channelId)) return ONLY_IN_CHANNELS;
   // Phones turn two hyphens into a dash, and straight quotes into curly ones.
   const [typedName = '', patterns] = argument.split(/\s+(?:--|[–—]-?)only\b/i);
-  const name = typedName.replaceAll('`', '').toLowerCase();
-  const only = patterns?.split(/[\s,'‘’“”`]+/).filter(Boolean);
+  const [bareName = '', afterAll] = typedName.split(/\s+(?:--|[–—]-?)all\s*$/i);
+  const name = bareName.replaceAll('`', '').toLowerCase();
+  const only = patterns?.split(/[\s,'‘’“”`]+/).filter(Boolean) ?? (afterAll === undefined ? undefined : null);
   const known = parts.databases.names();
   // The argument is not repeated: it may be a URL with a password in it.
   if (!known.includes(name)) return `Type \`/ask-admin bind NAME\` with one of these databases: ${list(known)}.`;
   if (only?.length === 0) return 'After `--only`, give at least one table or pattern, such as `marts.fin_*`.';
-  if (only) await parts.databases.get(name).checkPatterns(only);
-  const binding = await parts.store.bindings.bind(channelId, name, only);
-  const lines = [`This channel is now bound to ${scope(binding)}.`, ...audience(binding)];
+  const database = parts.databases.get(name);
+  const names = [name, ...(await database.otherNames())];
+  const isFirstBinding = !(await parts.store.bindings.list()).some((other) => names.includes(other.database));
+  const { binding, keptLimit, leftLimitOn } = await bindChannel(parts.store, database, { channelId, only });
+  const lines = [`This channel is now bound to ${scope(binding)}.`];
+  if (keptLimit) lines.push(`It keeps the limit that it had. To lift it, type \`/ask-admin bind ${name} --all\`.`);
+  if (leftLimitOn) lines.push(`It can ask about every visible table: its limit was for ${list([leftLimitOn])}.`);
+  lines.push(...audience(binding), ...(isFirstBinding ? await takeAdminsZone(parts, database) : []));
   return [...lines, ...(await obstacles(parts, binding)), ...(await whatItHolds(parts, binding))].join('\n');
 }
 
+/** Makes the admin's own zone the reporting zone of a database that has none. Returns the lines that say so. */
+async function takeAdminsZone({ store, access, logger }: SlackParts, database: Database): Promise<string[]> {
+  if ((await store.options.get(database.name)).timeZone) return [];
+  const howToChange = 'To change that, type `/ask-admin time-zone ZONE`.';
+  try {
+    const zone = await access.timeZoneOf(currentActor().who);
+    if (zone) {
+      const effect = escapeText(await database.setTimeZone(zone));
+      return [`I took the time zone from your Slack profile. ${howToChange} ${effect}`];
+    }
+  } catch (error) {
+    logger.warn({ error: loggable(error) }, "Could not take the admin's time zone for a new binding");
+  }
+  return [`Days begin at midnight UTC, since Slack did not give me your time zone. ${howToChange}`];
+}
+
 export async function unbind({ store }: SlackParts, channelId: string): Promise<string> {
-  return (await store.bindings.unbind(channelId)) ? 'This channel is no longer bound to a database.' : NOT_BOUND;
+  const limit = (await store.bindings.find(channelId))?.only;
+  if (!(await store.bindings.unbind(channelId))) return NOT_BOUND;
+  const forgotten = limit ? ` Its limit to ${list(limit)} is forgotten, so give it again if you bind it again.` : '';
+  return `This channel is no longer bound to a database.${forgotten}`;
 }
 
 export async function status(parts: SlackParts, channelId: string): Promise<string> {
@@ -43,10 +71,14 @@ export async function status(parts: SlackParts, channelId: string): Promise<stri
   if (!binding) return `${NOT_BOUND}\n${choices}`;
   const lines = [`This channel is bound to ${scope(binding)}.`, ...audience(binding), await budgetLine(parts, binding)];
   try {
-    const { tables, hidden, unreadable, sharing, timeZone, storedIn } = await parts.databases
+    const { tables, hidden, withheld, unreadable, sharing, timeZone, storedIn } = await parts.databases
       .get(binding.database)
       .overview(binding.only);
     lines.push(`Tables: ${list(tables)}.`, `Hidden: ${list(hidden)}.`, `Sharing level: \`${sharing}\`.`);
+    if (withheld.length > 0) {
+      const remedy = 'To let this channel see them, bind it again with `--only`.';
+      lines.push(`Withheld, since they were outside the limit until they were renamed: ${list(withheld)}. ${remedy}`);
+    }
     lines.push(`Reporting time zone: \`${timeZone}\`. Timestamps without a zone are stored in \`${storedIn}\`.`);
     lines.push(...unreadable.slice(0, MAX_NAMES).map(escapeText));
   } catch (error) {

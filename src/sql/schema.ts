@@ -9,6 +9,8 @@ export interface Column {
   comment?: string;
   /** Every value that an enum allows. */
   choices?: string[];
+  /** The keys of the database's own types that its type is, or is made of. */
+  userTypes?: string[];
   /** The expression of a generated column. */
   definition?: string;
   /** A sentence that every answer which reads this column must show, such as its unit. It quotes no value. */
@@ -46,11 +48,18 @@ export interface Table extends TableName {
   startsHidden?: boolean;
 }
 
+/** A type that the database's owner made, such as an enum, and that a query can name. */
+export interface UserType extends TableName {
+  /** The keys of this type and of the other such types that it is made of. */
+  parts: string[];
+}
+
 export interface Schema {
   dialect: Dialect;
   /** Tables in this schema go by their bare names. */
   defaultSchema: string;
   tables: Table[];
+  userTypes?: UserType[];
   /** Files that should have become tables. Each reason names the cause and the place, and quotes no value. */
   unreadable?: Unreadable[];
 }
@@ -62,12 +71,12 @@ export interface Unreadable {
   table?: string;
 }
 
-function nameParts(table: TableName, schema: Schema): string[] {
+function nameParts(table: TableName, schema: Pick<Schema, 'defaultSchema'>): string[] {
   return table.schema === schema.defaultSchema ? [table.name] : [table.schema, table.name];
 }
 
 /** A table's name for admins and for the store: `orders`, `archive.orders`, `"a.b"`. */
-export function tableId(table: TableName, schema: Schema): string {
+export function tableId(table: TableName, schema: Pick<Schema, 'defaultSchema'>): string {
   return nameParts(table, schema).map(idPart).join('.');
 }
 
@@ -98,6 +107,11 @@ export function qualifiedName(table: TableName, dialect: Dialect): string {
 /** Whether a column is part of its table's primary key, or of a foreign key. */
 export function isKeyColumn(table: Table, { name }: Column): boolean {
   return table.primaryKey.includes(name) || table.foreignKeys.some(({ columns }) => columns.includes(name));
+}
+
+/** The key of a `UserType`. A table's row type has the table's name. */
+export function typeKey({ schema, name }: TableName): string {
+  return `${idPart(schema)}.${idPart(name)}`;
 }
 
 export function sameTable(a: TableName, b: TableName): boolean {

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { shared } from '../shared.ts';
 import { moveSpending } from './spending.ts';
 import type { StoreDb, Tables } from './tables.ts';
@@ -21,16 +22,22 @@ export interface Binding extends BindingSwitches {
   only: string[] | null;
 }
 
+const limitSchema = z.object({ database: z.string(), only: z.array(z.string()).nullable() });
+/** The tables that a channel was given in one database. */
+export type Limit = z.infer<typeof limitSchema>;
+
 export interface Bindings {
   /**
-   * The audience was allowed for some tables, so binding the channel to others narrows it again. The budget stays
-   * as it was, and so does `directOnly` unless it is given.
+   * What is not given stays as it was: the budget, `directOnly`, and the limit that the channel last had on this
+   * database, which only `null` lifts. The audience was allowed for some tables, so other tables narrow it again.
    */
   bind(channelId: string, database: string, only?: string[] | null, directOnly?: boolean): Promise<Binding>;
   /** False if the channel was not bound. */
   unbind(channelId: string): Promise<boolean>;
   find(channelId: string): Promise<Binding | undefined>;
   list(): Promise<Binding[]>;
+  /** The channel's last limit on each database that it has asked since it was first bound, the latest first. */
+  limits(channelId: string): Promise<Limit[]>;
   /** Sets the switches given and leaves the others. Undefined if the channel is not bound. */
   set(channelId: string, switches: Partial<BindingSwitches>): Promise<Binding | undefined>;
   /** Follows a channel to its new id, with all that was asked in it. A binding already made under the new id is the later choice, and stays. */
@@ -40,20 +47,25 @@ export interface Bindings {
 export function createBindings(db: StoreDb): Bindings {
   // A burst of questions in a channel then costs one write each, and hardly a read, before their acks.
   const find = shared(async (channelId: string) => {
-    const row = await db.selectFrom('bindings').selectAll().where('channel_id', '=', channelId).executeTakeFirst();
+    const row = await readRow(db, channelId);
     return row && toBinding(row);
   });
 
   return {
     find,
 
-    bind: (channelId, database, only = null, directOnly) =>
+    limits: async (channelId) => toLimits(await readRow(db, channelId)),
+
+    bind: (channelId, database, given, directOnly) =>
       db.transaction().execute(async (trx) => {
+        const old = await readRow(trx, channelId);
+        const limits = toLimits(old);
+        const only = given === undefined ? (limits.find((one) => one.database === database)?.only ?? null) : given;
         const scope = { database_name: database, only_tables: only && JSON.stringify(only) };
-        const old = await trx.selectFrom('bindings').selectAll().where('channel_id', '=', channelId).executeTakeFirst();
         const kept = old?.database_name === database && old.only_tables === scope.only_tables ? old : undefined;
         const fresh = {
           ...scope,
+          former_limits: JSON.stringify(limits.filter((one) => one.database !== database)),
           allow_guests: kept?.allow_guests ?? 0,
           allow_external: kept?.allow_external ?? 0,
           direct_only: toFlag(directOnly) ?? old?.direct_only ?? 0,
@@ -132,6 +144,16 @@ export function createBindings(db: StoreDb): Bindings {
           .execute();
       }),
   };
+}
+
+function readRow(db: StoreDb, channelId: string) {
+  return db.selectFrom('bindings').selectAll().where('channel_id', '=', channelId).executeTakeFirst();
+}
+
+function toLimits(row: Tables['bindings'] | undefined): Limit[] {
+  if (!row) return [];
+  const { database, only } = toBinding(row);
+  return [{ database, only }, ...z.array(limitSchema).parse(JSON.parse(row.former_limits ?? '[]'))];
 }
 
 function toFlag(value: boolean | undefined) {

@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import type { StoreDb } from './tables.ts';
 
 export interface VisibilityRule {
@@ -7,20 +8,37 @@ export interface VisibilityRule {
   visible: boolean;
 }
 
-/** A table as it was last seen, by which a rename of something hidden is noticed. */
-export interface KnownTable {
-  table: string;
-  columns: string[];
+/** For each column of a table, in order, a hash of its values in the table's first `rows` rows. */
+const fingerprintSchema = z.object({ rows: z.number(), columns: z.array(z.string()) });
+export type Fingerprint = z.infer<typeof fingerprintSchema>;
+
+const knownTableSchema = z.object({
+  table: z.string(),
+  columns: z.array(z.string()),
   /** It was already gone at the last look. */
-  isMissing?: boolean;
-}
+  isMissing: z.boolean().optional(),
+  /** Taken only where something is protected. */
+  fingerprint: fingerprintSchema.optional(),
+  /** Its earlier names, each with the patterns that an admin has given a channel since it was renamed. */
+  renames: z.array(z.object({ from: z.string(), acceptedBy: z.array(z.string()) })).optional(),
+});
+/** A table as it was last seen, by which a rename or a copy of something protected is noticed. */
+export type KnownTable = z.infer<typeof knownTableSchema>;
 
 export interface Visibility {
   list(database: string): Promise<VisibilityRule[]>;
   /** Adds the rules, each replacing any rule for the same table and column, and saves `known`: all or none. */
   set(database: string, rules: VisibilityRule[], known?: KnownTable[]): Promise<void>;
   knownTables(database: string): Promise<KnownTable[] | undefined>;
+  /** The databases that have a rule which hides something, or that share no values with the model. */
+  protectedDatabases(): Promise<string[]>;
+  /** For each database, the hashes of the locations at which it has been. The present one is the first. */
+  places(): Promise<Map<string, string[]>>;
+  setPlaces(database: string, places: string[]): Promise<void>;
 }
+
+/** The tables of a database whose place is known, but whose schema has never been read. */
+const NOT_SEEN_YET = 'null';
 
 export function createVisibility(db: StoreDb): Visibility {
   return {
@@ -68,7 +86,37 @@ export function createVisibility(db: StoreDb): Visibility {
         .select('tables')
         .where('database_name', '=', database)
         .executeTakeFirst();
-      return row && JSON.parse(row.tables);
+      const tables = JSON.parse(row?.tables ?? NOT_SEEN_YET);
+      return z.array(knownTableSchema).nullable().parse(tables) ?? undefined;
+    },
+
+    async protectedDatabases() {
+      const withoutValues = db
+        .selectFrom('database_options')
+        .select('database_name')
+        .where('name', '=', 'sharing')
+        .where('value', '=', 'schema');
+      const rows = await db
+        .selectFrom('visibility_rules')
+        .select('database_name')
+        .where('visible', '=', 0)
+        .union(withoutValues)
+        .execute();
+      return rows.map((row) => row.database_name);
+    },
+
+    async places() {
+      const rows = await db.selectFrom('known_schemas').select(['database_name', 'places']).execute();
+      return new Map(rows.map((row) => [row.database_name, z.array(z.string()).parse(JSON.parse(row.places ?? '[]'))]));
+    },
+
+    async setPlaces(database, list) {
+      const places = JSON.stringify(list);
+      await db
+        .insertInto('known_schemas')
+        .values({ database_name: database, tables: NOT_SEEN_YET, places })
+        .onConflict((conflict) => conflict.column('database_name').doUpdateSet({ places }))
+        .execute();
     },
   };
 }

@@ -20,6 +20,20 @@ export class Definition {
     return this.#names.has(name.toLowerCase());
   }
 
+  /**
+   * True when the table's name is only ever used for a table of the same name in one of `otherSchemas`: either with that
+   * schema before it, or before a column.
+   */
+  meansOnlyNamesake(table: string, otherSchemas: string[]): boolean {
+    const tokens = this.#tokens;
+    const isInOtherSchema = (index: number) => {
+      const schema = keyword(tokens[index - 1]) === '.' ? tokens[index - 2] : undefined;
+      return schema !== undefined && otherSchemas.includes(unquoted(schema));
+    };
+    const places = tokens.flatMap((token, index) => (nameOf(token) === table.toLowerCase() ? index : []));
+    return places.some(isInOtherSchema) && places.every((at) => isInOtherSchema(at) || keyword(tokens[at + 1]) === '.');
+  }
+
   /** True when the name is never given to anything else, in a single SELECT with no list of column names. */
   passesThrough(name: string): boolean {
     const words = this.#tokens.map(keyword);

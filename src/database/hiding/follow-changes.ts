@@ -1,62 +1,240 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type Schema, type Table, tableId } from '../../sql/schema.ts';
 import type { KnownTable, VisibilityRule } from '../../store/visibility.ts';
-import type { RuleSet } from './rule-set.ts';
+import type { FirstRows, ReadFirstRows } from './fingerprints.ts';
+import { foldName, type RuleSet } from './rule-set.ts';
 
-export interface Followed {
-  /** Rules that hide whatever may be hidden data under a new name. */
-  withheld: VisibilityRule[];
-  /** The tables to compare with next time. */
-  known: KnownTable[];
+/** Names that tables of every kind have, so that sharing one with a hidden table means nothing. */
+const EVERYDAY_COLUMN =
+  /(^|_)(id|uuid|key|at|on|by|date|time)$|^(name|title|type|status|description|notes?|amount|total|value|year|month)$/;
+/** A table that is dropped and made again is not new. This bounds the list where tables come and go all the time. */
+const MAX_MISSING = 200;
+
+/** A table as it is now, beside what went by its name at the last look. */
+interface Seen {
+  id: string;
+  table: Table;
+  columns: string[];
+  earlier: KnownTable | undefined;
+  /** The columns that it did not have then. For a new table, that is all of them. */
+  added: string[];
 }
 
 /**
- * A rule names its column, so a rename would slip past it. When something hidden goes missing, whatever turns up in
- * its place is hidden too, for an admin to show. The missing thing is remembered until then, however long that takes.
+ * A rule names its table and column, so a rename or a copy would slip past it. This compares the tables with those of
+ * the last look, and hides whatever may be hidden data under another name, for an admin to show.
  */
-export function followChanges(before: KnownTable[], now: KnownTable[], rules: RuleSet): Followed {
-  const earlier = new Map(before.map((known) => [known.table, known]));
-  const present = new Set(now.map(({ table }) => table));
-  const hiddenIn = ({ table, columns }: KnownTable) => columns.filter((column) => rules.hides(table, column));
-  const missing = before.filter(
-    (known) => !present.has(known.table) && (rules.hides(known.table, null) || hiddenIn(known).length > 0),
-  );
+export class Changes {
+  readonly #before: KnownTable[];
+  readonly #seen: Map<string, Seen>;
+  readonly #rules: RuleSet;
+  readonly #firstRows: ReadFirstRows;
+  readonly #visibleColumnNames: Set<string>;
+  readonly #withheld = new Map<string, VisibilityRule>();
 
-  const withheld: VisibilityRule[] = [];
-  const withhold = (table: string, column: string | null) => withheld.push({ table, column, visible: false });
-
-  function followColumns(old: KnownTable, { table, columns }: KnownTable): KnownTable {
-    const hidden = hiddenIn(old);
-    const kept = old.columns.filter((column) => columns.includes(column));
-    const added = columns.filter((column) => !old.columns.includes(column));
-    const gone = hidden.filter((column) => !kept.includes(column));
-    // Renaming keeps a column's place, so this notices one that handed its name to another.
-    const moved = hidden.filter((column) => columns.indexOf(column) !== old.columns.indexOf(column));
-    const keptNow = columns.filter((column) => kept.includes(column));
-    const displacing = keptNow.filter((column, index) => column !== kept[index] && hidden.includes(kept[index] ?? ''));
-    for (const column of [...(moved.length > 0 ? added : []), ...displacing]) withhold(table, column);
-    return { table, columns: added.length > 0 ? columns : [...columns, ...gone] };
+  /** At the first look, with nothing `stored`, no table counts as new. */
+  constructor(stored: KnownTable[] | undefined, now: Schema, rules: RuleSet, firstRows: ReadFirstRows) {
+    const before: KnownTable[] =
+      stored ??
+      now.tables.map((table) => ({ table: tableId(table, now), columns: table.columns.map(({ name }) => name) }));
+    const known = new Map(before.map((one) => [one.table, one]));
+    this.#before = before;
+    this.#rules = rules;
+    this.#firstRows = firstRows;
+    this.#seen = new Map(
+      now.tables.map((table) => {
+        const id = tableId(table, now);
+        const columns = table.columns.map(({ name }) => name);
+        const earlier = known.get(id);
+        return [id, { id, table, columns, earlier, added: columns.filter((name) => !earlier?.columns.includes(name)) }];
+      }),
+    );
+    const shown = before.filter((one) => !one.isMissing && !rules.hides(one.table, null));
+    this.#visibleColumnNames = new Set(
+      shown.flatMap(({ table, columns }) => columns.filter((name) => !rules.hides(table, name)).map(foldName)),
+    );
   }
 
-  const known = now.map((table) => {
-    const own = earlier.get(table.table);
-    const changed = own?.columns.join('\0') !== table.columns.join('\0');
-    for (const old of missing) {
-      const isNew = !old.isMissing;
-      // A copy may have been made before the original went. A match in width alone counts only at that moment.
-      const isSuccessor = sharesNames(old, table)
-        ? changed || isNew
-        : !own && isNew && old.columns.length === table.columns.length;
-      if (!isSuccessor) continue;
-      if (rules.hides(old.table, null)) withhold(table.table, null);
-      for (const column of hiddenIn(old)) if (table.columns.includes(column)) withhold(table.table, column);
-      if (changed) followColumns(old, table);
+  /** The rules to add. `justHidden` is a table with a new rule, whose copies may be anywhere. */
+  async withheld(justHidden?: string): Promise<VisibilityRule[]> {
+    for (const old of this.#before.filter((one) => this.#isProtected(one))) {
+      for (const seen of this.#seen.values()) {
+        if (seen.id === old.table) this.#followColumns(old, seen);
+        else this.#followTable(old, seen);
+        this.#followNames(old, seen);
+      }
+      if (this.#rules.hasHidingRule(old.table)) await this.#followData(old, old.table === justHidden);
     }
-    return own && changed ? followColumns(own, table) : table;
-  });
-  return { withheld, known: [...known, ...missing.map((old) => ({ ...old, isMissing: true }))] };
+    return [...this.#withheld.values()];
+  }
+
+  /** The tables to compare with next time. Something hidden that went missing is remembered however long it stays away. */
+  known(): KnownTable[] {
+    const present = Array.from(this.#seen.values(), ({ id, columns, earlier, added }): KnownTable => {
+      const gone = earlier && added.length === 0 ? this.#hiddenIn(earlier).filter((one) => !columns.includes(one)) : [];
+      const known = { table: id, columns: [...columns, ...gone] };
+      return isDeepStrictEqual(known.columns, earlier?.columns)
+        ? { ...earlier, ...known, isMissing: undefined }
+        : known;
+    });
+    let room = MAX_MISSING;
+    const missing = this.#before.filter((old) => !this.#seen.has(old.table) && (this.#isProtected(old) || room-- > 0));
+    return [...present, ...missing.map((old) => ({ ...old, isMissing: true }))];
+  }
+
+  /** Renaming keeps a column's place, so this also notices one that handed its name to another. */
+  #followColumns(old: KnownTable, { id, columns }: Seen): void {
+    const hidden = this.#hiddenIn(old);
+    const kept = old.columns.filter((column) => columns.includes(column));
+    const added = columns.filter((column) => !old.columns.includes(column));
+    const hasMoved = hidden.some((column) => columns.indexOf(column) !== old.columns.indexOf(column));
+    const keptNow = columns.filter((column) => kept.includes(column));
+    const displacing = keptNow.filter((column, index) => column !== kept[index] && hidden.includes(kept[index] ?? ''));
+    for (const column of [...(hasMoved ? added : []), ...displacing]) this.#withhold(id, column, { evenIfShown: true });
+  }
+
+  /** Gives a table the rules of `old`, if its columns suggest that it is `old` under another name, or a copy of it. */
+  #followTable(old: KnownTable, seen: Seen): void {
+    const { columns, earlier, added } = seen;
+    const current = this.#seen.get(old.table);
+    const hasLeft = !current || !sharesNames(old, current.columns);
+    const hasJustLeft = hasLeft && !old.isMissing;
+    const isEstablished = earlier !== undefined && (added.length === 0 || hasAllNames(earlier, columns));
+    let isSuccessor: boolean;
+    if (isEstablished) {
+      // A copy may have been made before the original went.
+      isSuccessor = hasJustLeft && hasAllNames(old, columns);
+    } else if (hasLeft) {
+      // A match in width alone counts only at the moment when the original goes.
+      isSuccessor = sharesNames(old, columns) || (hasJustLeft && !earlier && old.columns.length === columns.length);
+    } else {
+      // A view of a table that is still there is judged by its definition, which is exact.
+      if (seen.table.kind !== 'table' && current.table.kind === 'table') return;
+      const telling = this.#tellingColumns(old).map(foldName);
+      const gainsTellingName = added.some((name) => telling.includes(foldName(name)));
+      isSuccessor = sharesNames(old, columns) && (gainsTellingName || (!earlier && hasAllNames(old, columns)));
+    }
+    if (!isSuccessor) return;
+
+    const evenIfShown = hasLeft && added.length > 0;
+    if (this.#rules.hides(old.table, null)) this.#withhold(seen.id, null, { evenIfShown });
+    for (const column of this.#hiddenIn(old)) {
+      if (columns.includes(column)) this.#withhold(seen.id, column, { evenIfShown });
+    }
+    if (evenIfShown) this.#followColumns(old, seen);
+  }
+
+  /** Withholds a new column that is named like one that an admin hid. */
+  #followNames(old: KnownTable, { id, table, added }: Seen): void {
+    if (table.kind !== 'table' || added.length === 0) return;
+    const names = (this.#isHiddenWhole(id) ? this.#hiddenByRule(old) : this.#tellingColumns(old)).map(foldName);
+    for (const column of added) if (names.includes(foldName(column))) this.#withhold(id, column);
+  }
+
+  /** Finds the data of `old` by its first rows, which also works where its columns have other names. */
+  async #followData(old: KnownTable, isJustHidden: boolean): Promise<void> {
+    const current = this.#seen.get(old.table);
+    const rowsNow = current && (await this.#firstRows(current.table));
+    const fresh = current && { table: old.table, columns: current.columns, fingerprint: rowsNow?.fingerprint() };
+    // An unchanged table needs a look only if it may have swapped names with `old`, or was a copy all along.
+    const hasChanged = !old.isMissing && (isJustHidden || !isDeepStrictEqual(fresh?.fingerprint, old.fingerprint));
+    const hasLeft = hasChanged && !rowsNow?.holdsAll(old.fingerprint);
+    const hiddenNames = this.#hiddenByRule(old).map(foldName);
+    const isAlike = ({ columns }: Seen) =>
+      sharesNames(old, columns) || columns.some((name) => hiddenNames.includes(foldName(name)));
+
+    for (const seen of this.#seen.values()) {
+      if (seen !== current && seen.added.length === 0 && !(hasChanged && isAlike(seen))) continue;
+      const rows = await this.#firstRows(seen.table);
+      if (!rows) continue;
+      if (hasLeft && seen.columns.length === old.columns.length && rows.holdsAll(old.fingerprint)) {
+        this.#followMove(old, seen);
+      }
+      for (const original of fresh ? [old, fresh] : [old]) await this.#followCopies(original, seen, rows);
+    }
+  }
+
+  /** The rows of `old` have left its name and are in `seen`, which therefore gets its rules, column for column. */
+  #followMove(old: KnownTable, { id, columns }: Seen): void {
+    if (this.#rules.hides(old.table, null)) this.#withhold(id, null, { evenIfShown: true });
+    const places = this.#hiddenIn(old).map((name) => old.columns.indexOf(name));
+    for (const column of columns.filter((_, place) => places.includes(place))) {
+      this.#withhold(id, column, { evenIfShown: true });
+    }
+  }
+
+  /** Withholds what `seen` has copied from `original`: the whole table, or single columns. */
+  async #followCopies(original: KnownTable, seen: Seen, rows: FirstRows): Promise<void> {
+    const { id, table, earlier, added } = seen;
+    const { columns, fingerprint } = original;
+    const isTableHidden = this.#rules.hides(original.table, null);
+    // A wider table that was there before is more likely the source of the hidden one than its copy.
+    const mayBeCopy = isTableHidden && rows.isDistinctive && (!earlier || table.columns.length === columns.length);
+    if (mayBeCopy && rows.holdsAll(fingerprint)) this.#withhold(id, null);
+
+    for (const [place, name] of columns.entries()) {
+      const isHiddenItself = this.#rules.hides(original.table, name);
+      if (!isHiddenItself && (!isTableHidden || this.#isHiddenWhole(id) || EVERYDAY_COLUMN.test(foldName(name))))
+        continue;
+      for (const copy of rows.copiesOf(fingerprint, place).flatMap((index) => table.columns[index] ?? [])) {
+        // A generated column is hidden for as long as its source is, and needs no rule.
+        if (copy.definition) continue;
+        const isSecret = isHiddenItself || (added.includes(copy.name) && !(await this.#isOnShow(original, place)));
+        if (isSecret) this.#withhold(id, copy.name);
+      }
+    }
+  }
+
+  /** Whether a column of a hidden table only repeats a column of the same name that has been visible all along. */
+  async #isOnShow({ columns, fingerprint }: KnownTable, place: number): Promise<boolean> {
+    const name = columns[place] ?? '';
+    for (const { id, table, earlier } of this.#seen.values()) {
+      if (!earlier?.columns.includes(name) || this.#isHiddenWhole(id) || this.#rules.hides(id, name)) continue;
+      if ((await this.#firstRows(table))?.copiesOf(fingerprint, place).length) return true;
+    }
+    return false;
+  }
+
+  /** Such a table needs no rules for the columns of another hidden table: one `show` should bring it back. */
+  #isHiddenWhole(table: string): boolean {
+    return this.#withheld.has(JSON.stringify([table, null])) || this.#rules.hides(table, null);
+  }
+
+  /** The columns that an admin hid and, of a hidden table, those whose names no visible table has. */
+  #tellingColumns(old: KnownTable): string[] {
+    const isOwn = (name: string) => !EVERYDAY_COLUMN.test(name) && !this.#visibleColumnNames.has(name);
+    const own = this.#rules.hides(old.table, null) ? old.columns.filter((name) => isOwn(foldName(name))) : [];
+    return [...this.#hiddenByRule(old), ...own];
+  }
+
+  #hiddenByRule({ table, columns }: KnownTable): string[] {
+    return columns.filter((column) => this.#rules.ruleFor(table, column) === 'hide');
+  }
+
+  #hiddenIn({ table, columns }: KnownTable): string[] {
+    return columns.filter((column) => this.#rules.hides(table, column));
+  }
+
+  #isProtected(known: KnownTable): boolean {
+    return this.#rules.hides(known.table, null) || this.#hiddenIn(known).length > 0;
+  }
+
+  /** An admin's `show` stands against a mere likeness, but not where hidden data has moved in under that name. */
+  #withhold(table: string, column: string | null, { evenIfShown = false } = {}): void {
+    if (this.#rules.hides(table, column) || (this.#rules.ruleFor(table, column) && !evenIfShown)) return;
+    this.#withheld.set(JSON.stringify([table, column]), { table, column, visible: false });
+  }
 }
 
-function sharesNames(old: KnownTable, table: KnownTable): boolean {
-  const names = new Set(old.columns.map((column) => column.toLowerCase()));
-  const shared = table.columns.filter((column) => names.has(column.toLowerCase())).length;
-  return shared > old.columns.length / 2;
+function countShared(old: KnownTable, columns: string[]): number {
+  const names = new Set(columns.map((column) => column.toLowerCase()));
+  return old.columns.filter((column) => names.has(column.toLowerCase())).length;
+}
+
+function sharesNames(old: KnownTable, columns: string[]): boolean {
+  return countShared(old, columns) > old.columns.length / 2;
+}
+
+export function hasAllNames(old: KnownTable, columns: string[]): boolean {
+  return countShared(old, columns) === old.columns.length;
 }

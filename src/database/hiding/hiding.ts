@@ -1,10 +1,20 @@
+import { isDeepStrictEqual } from 'node:util';
+import type { Engine } from '../../engines/engine.ts';
 import { type Schema, tableId } from '../../sql/schema.ts';
+import { ASKROWS, actAs } from '../../store/actor.ts';
 import type { Store, VisibilityRule } from '../../store/store.ts';
+import type { KnownTable } from '../../store/visibility.ts';
 import { UserError } from '../../user-error.ts';
-import { allTargets, findTarget, targetId } from './find-target.ts';
-import { followChanges } from './follow-changes.ts';
-import { RuleSet } from './rule-set.ts';
+import { type Aliases, rulesBeyond } from '../aliases.ts';
+import { allTargets, findTarget, type Target, targetId } from './find-target.ts';
+import { firstRowsReader } from './fingerprints.ts';
+import { Changes } from './follow-changes.ts';
+import { foldName, RuleSet } from './rule-set.ts';
+import { protectionElsewhere, withFingerprints } from './same-data.ts';
+import { withPatternsAccepted, withRenames } from './table-patterns.ts';
 import { type VisibleSchema, visibleSchema } from './visible-schema.ts';
+
+const MAX_NAMES = 20;
 
 /** Additions to the full schema, made before its hidden parts are taken out. `key` changes when they would. */
 export interface Overlay {
@@ -12,83 +22,180 @@ export interface Overlay {
   lay(plain: VisibleSchema): Promise<Schema>;
 }
 
+interface HidingParts {
+  store: Store;
+  database: string;
+  aliases: Aliases;
+  engine(): Promise<Engine>;
+}
+
 /** What is hidden in one database. Rules are read on every use, as another process may have changed them. */
 export class Hiding {
-  readonly #store: Store;
-  readonly #database: string;
+  readonly #parts: HidingParts;
   readonly #overlaid = new WeakMap<VisibleSchema, { key: string; visible: VisibleSchema }>();
-  #followed?: Schema;
-  #last?: { full: Schema; rules: string; byPatterns: Map<string, VisibleSchema> };
+  #lastLook?: { full: Schema; layout: unknown; done: Promise<void> };
+  #known: KnownTable[] = [];
+  #last?: { full: Schema; rules: string; known: KnownTable[]; byPatterns: Map<string, VisibleSchema> };
 
-  constructor(store: Store, database: string) {
-    this.#store = store;
-    this.#database = database;
+  constructor(parts: HidingParts) {
+    this.#parts = parts;
   }
 
   /** The same object for as long as the schema, the rules and the overlay stay the same. */
   async apply(full: Schema, only: string[] | null, overlay?: Overlay): Promise<VisibleSchema> {
     const rules = await this.#rules(full);
-    const text = JSON.stringify(rules);
-    if (this.#last?.full !== full || this.#last.rules !== text)
-      this.#last = { full, rules: text, byPatterns: new Map() };
-    const key = JSON.stringify(only);
-    const visible = this.#last.byPatterns.get(key) ?? visibleSchema(full, new RuleSet(rules), only);
-    this.#last.byPatterns.set(key, visible);
+    let visible = this.#visible(full, rules, only);
+    if (visible.withheld.length > 0) {
+      // An admin may have accepted those tables by way of another process.
+      this.#remember((await this.#parts.store.visibility.knownTables(this.#parts.database)) ?? []);
+      visible = this.#visible(full, rules, only);
+    }
     if (!overlay) return visible;
 
     const known = this.#overlaid.get(visible);
     if (known?.key === overlay.key) return known.visible;
     const laid = await overlay.lay(visible);
-    const overlaid = laid === full ? visible : visibleSchema(laid, new RuleSet(rules), only);
+    const overlaid = laid === full ? visible : visibleSchema(laid, new RuleSet(rules), only, this.#known);
     this.#overlaid.set(visible, { key: overlay.key, visible: overlaid });
     return overlaid;
   }
 
-  /** Resolves to a sentence for the admin. */
-  async set(full: Schema, typed: string, visible: boolean): Promise<string> {
+  /** Hides the target and its copies, under each of the database's names. Resolves to a reply for the admin. */
+  async hide(full: Schema, typed: string): Promise<string> {
+    const { store, database, aliases } = this.#parts;
     const target = findTarget(typed, full);
     const name = targetId(target, full);
-    const rule = { table: tableId(target.table, full), column: target.column?.name ?? null, visible };
+    const rule = ruleOn(target, full, false);
+    const earlierRules = await this.#rules(full);
+    for (const one of [database, ...(await aliases.list())]) {
+      await store.visibility.set(one, [rule]);
+      await store.cache.clear(one);
+    }
+    await this.lookAgain(full, rule.table);
+
+    const before = hiddenNames(full, earlierRules);
+    const byRule = hiddenNames(full, withRule(earlierRules, rule));
+    const after = await this.list(full);
+    const alike = likeTargets(target, full).filter((other) => !after.some((one) => `${other}.`.startsWith(`${one}.`)));
+    return [
+      `${name} is hidden.`,
+      listing('So is what draws on it', difference(byRule, before, name)),
+      listing('So is what holds the same data', difference(after, byRule, name)),
+      listing('These look alike, and stay visible unless you hide them too', alike),
+    ].join('');
+  }
+
+  /** Shows the target under this name of the database alone. Resolves to a reply for the admin. */
+  async show(full: Schema, typed: string): Promise<string> {
+    const { store, database, aliases } = this.#parts;
+    const target = findTarget(typed, full);
+    const name = targetId(target, full);
+    const rule = ruleOn(target, full, true);
     const rules = await this.#rules(full);
-    const before = hiddenNames(full, rules);
-    const after = hiddenNames(full, [...rules.filter((r) => r.table !== rule.table || r.column !== rule.column), rule]);
-    if (visible && after.includes(name)) {
+    const after = hiddenNames(full, withRule(rules, rule));
+    if (after.includes(name)) {
+      const others = after.filter((other) => other !== name);
       throw new UserError(
-        `${name} is made from hidden data, so it stays hidden until that is shown. Hidden now: ${after
-          .filter((other) => other !== name)
-          .slice(0, 20)
-          .join(', ')}.`,
+        `${name} is made from hidden data, so it stays hidden until that is shown.${listing('Hidden now', others)}`,
       );
     }
 
-    await this.#store.visibility.set(this.#database, [rule]);
-    if (!visible) await this.#store.cache.clear(this.#database);
-    if (visible && target.column && after.includes(rule.table)) return `${name} will show once ${rule.table} does.`;
-    const [more, fewer] = visible ? [before, after] : [after, before];
-    const others = more.filter((other) => other !== name && !other.startsWith(`${name}.`) && !fewer.includes(other));
-    const also = others.length > 0 ? ` So is what draws on it: ${others.join(', ')}.` : '';
-    return `${name} is ${visible ? 'visible' : 'hidden'}.${also}`;
+    await store.visibility.set(database, [rule]);
+    if (target.column && after.includes(rule.table)) return `${name} will show once ${rule.table} does.`;
+    const otherNames = (await aliases.list()).filter((alias) => aliases.isRegistered(alias));
+    return [
+      `${name} is visible.`,
+      listing('So is what draws on it', difference(hiddenNames(full, rules), after, name)),
+      listing("Nothing changes under this database's other names", otherNames),
+    ].join('');
   }
 
   async list(full: Schema): Promise<string[]> {
     return hiddenNames(full, await this.#rules(full));
   }
 
-  async #rules(full: Schema): Promise<VisibilityRule[]> {
-    const { visibility } = this.#store;
-    if (this.#followed !== full) {
-      const now = full.tables.map((table) => ({
-        table: tableId(table, full),
-        columns: table.columns.map((column) => column.name),
-      }));
-      const before = await visibility.knownTables(this.#database);
-      const rules = new RuleSet(await visibility.list(this.#database));
-      const { withheld, known } = followChanges(before ?? now, now, rules);
-      if (JSON.stringify(known) !== JSON.stringify(before)) await visibility.set(this.#database, withheld, known);
-      this.#followed = full;
+  /** Records that an admin gave a channel the tables that these patterns match now. */
+  async acceptPatterns(full: Schema, only: string[]): Promise<void> {
+    const { store, database } = this.#parts;
+    await this.#rules(full);
+    const known = (await store.visibility.knownTables(database)) ?? [];
+    if (known.some(({ renames }) => renames)) {
+      await store.visibility.set(database, [], withPatternsAccepted(known, only, full));
     }
-    return visibility.list(this.#database);
   }
+
+  /** Looks for protected data under other names, if tables may have changed since the last look. */
+  async followChanges(full: Schema): Promise<void> {
+    const engine = await this.#parts.engine();
+    const last = this.#lastLook;
+    return last?.full === full && last.layout === engine.layoutVersion?.() ? last.done : this.#queueLook(full, engine);
+  }
+
+  /** The same look, whether or not anything has changed. */
+  async lookAgain(full: Schema, justHidden?: string): Promise<void> {
+    return this.#queueLook(full, await this.#parts.engine(), justHidden);
+  }
+
+  /** One look runs at a time, since each starts from what the last one saved. */
+  #queueLook(full: Schema, engine: Engine, justHidden?: string): Promise<void> {
+    const look = () => actAs(ASKROWS, () => this.#look(full, engine, justHidden));
+    const done: Promise<void> = (this.#lastLook?.done ?? Promise.resolve()).then(look, look).catch((error) => {
+      if (this.#lastLook?.done === done) this.#lastLook = undefined;
+      throw error;
+    });
+    this.#lastLook = { full, layout: engine.layoutVersion?.(), done };
+    return done;
+  }
+
+  async #look(full: Schema, engine: Engine, justHidden?: string): Promise<void> {
+    const { store, database, aliases } = this.#parts;
+    const look = { database, schema: full, firstRows: firstRowsReader(engine, full) };
+    const stored = await store.visibility.knownTables(database);
+    const own = await store.visibility.list(database);
+
+    const elsewhere = await protectionElsewhere(store, look, (other) => !stored && !aliases.isRegistered(other));
+    if (elsewhere.sharesNoValues && !(await store.options.get(database)).sharing) {
+      await store.options.set(database, { sharing: 'schema' });
+    }
+    const adopted = rulesBeyond(elsewhere.rules, own);
+
+    const changes = new Changes(stored, full, new RuleSet([...own, ...adopted]), look.firstRows);
+    const added = [...adopted, ...(await changes.withheld(justHidden))];
+    const known = await withFingerprints(store, look, withRenames(stored ?? [], changes.known()), added);
+    if (added.length > 0 || !isSameJson(known, stored)) await store.visibility.set(database, added, known);
+    if (added.length > 0) await store.cache.clear(database);
+    this.#remember(known);
+  }
+
+  async #rules(full: Schema): Promise<VisibilityRule[]> {
+    await this.followChanges(full);
+    return this.#parts.store.visibility.list(this.#parts.database);
+  }
+
+  /** Only renames matter here, and a list that is replaced makes every visible schema be built again. */
+  #remember(known: KnownTable[]): void {
+    const renamed = known.flatMap(({ table, renames }) => (renames ? { table, columns: [], renames } : []));
+    if (!isSameJson(renamed, this.#known)) this.#known = renamed;
+  }
+
+  #visible(full: Schema, rules: VisibilityRule[], only: string[] | null): VisibleSchema {
+    const text = JSON.stringify(rules);
+    if (this.#last?.full !== full || this.#last.rules !== text || this.#last.known !== this.#known) {
+      this.#last = { full, rules: text, known: this.#known, byPatterns: new Map() };
+    }
+    const key = JSON.stringify(only);
+    const visible = this.#last.byPatterns.get(key) ?? visibleSchema(full, new RuleSet(rules), only, this.#known);
+    this.#last.byPatterns.set(key, visible);
+    return visible;
+  }
+}
+
+function ruleOn({ table, column }: Target, full: Schema, visible: boolean): VisibilityRule {
+  return { table: tableId(table, full), column: column?.name ?? null, visible };
+}
+
+function withRule(rules: VisibilityRule[], rule: VisibilityRule): VisibilityRule[] {
+  return [...rulesBeyond(rules, [rule]), rule];
 }
 
 function hiddenNames(full: Schema, rules: VisibilityRule[]): string[] {
@@ -96,4 +203,31 @@ function hiddenNames(full: Schema, rules: VisibilityRule[]): string[] {
   return allTargets(full)
     .filter(({ table, column }) => hidden.has(column ?? table))
     .map((target) => targetId(target, full));
+}
+
+/** The names of the columns that are called as the target is, or of the tables that have the same columns. */
+function likeTargets(target: Target, full: Schema): string[] {
+  const shape = ({ table, column }: Target) =>
+    (column ? [column] : table.columns).map(({ name }) => foldName(name)).join();
+  return allTargets(full)
+    .filter(
+      (other) => other.table.kind === 'table' && !other.column === !target.column && shape(other) === shape(target),
+    )
+    .map((other) => targetId(other, full));
+}
+
+/** The names in `more` that `fewer` lacks, apart from `name` and its columns. */
+function difference(more: string[], fewer: string[], name: string): string[] {
+  return more.filter((other) => other !== name && !other.startsWith(`${name}.`) && !fewer.includes(other));
+}
+
+function listing(lead: string, names: string[]): string {
+  const rest = names.length > MAX_NAMES ? ` and ${names.length - MAX_NAMES} more` : '';
+  return names.length > 0 ? ` ${lead}: ${names.slice(0, MAX_NAMES).join(', ')}${rest}.` : '';
+}
+
+/** Whether two values would be the same once stored, which drops what is undefined. */
+function isSameJson(a: unknown, b: unknown): boolean {
+  const asStored = (value: unknown) => JSON.parse(JSON.stringify(value ?? null));
+  return isDeepStrictEqual(asStored(a), asStored(b));
 }

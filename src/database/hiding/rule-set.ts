@@ -4,24 +4,55 @@ import { looksLikeCredential } from './sensitive-names.ts';
 
 /** Admins' rules, over the default of hiding credentials. A null column means the whole table. */
 export class RuleSet {
+  readonly #hiding: VisibilityRule[];
   readonly #exact = new Map<string, boolean>();
   readonly #hiddenInAnyCase = new Set<string>();
+  readonly #tablesWithHiding = new Set<string>();
 
   constructor(rules: VisibilityRule[]) {
-    for (const { table, column, visible } of rules) {
-      this.#exact.set(key(table, column), visible);
+    this.#hiding = rules.filter(({ visible }) => !visible);
+    for (const { table, column, visible } of rules) this.#exact.set(key(table, column), visible);
+    for (const { table, column } of this.#hiding) {
       // So that `ssn` stays hidden when its table is made again with `SSN`.
-      if (!visible) this.#hiddenInAnyCase.add(key(table, column).toLowerCase());
+      this.#hiddenInAnyCase.add(key(table, column).toLowerCase());
+      this.#tablesWithHiding.add(table.toLowerCase());
     }
   }
 
   /** `startsHidden` says that the source itself hides it, which holds until an admin shows it. */
   hides(table: string, column: string | null, startsHidden = false): boolean {
-    const visible = this.#exact.get(key(table, column));
-    if (visible !== undefined) return !visible;
-    if (startsHidden || this.#hiddenInAnyCase.has(key(table, column).toLowerCase())) return true;
-    return column !== null && looksLikeCredential(column, parseTableId(table, '').name);
+    const rule = this.ruleFor(table, column);
+    if (rule) return rule === 'hide';
+    return startsHidden || (column !== null && looksLikeCredential(column, parseTableId(table, '').name));
   }
+
+  /** What a rule says of it, leaving the defaults aside. */
+  ruleFor(table: string, column: string | null): 'hide' | 'show' | undefined {
+    const visible = this.#exact.get(key(table, column));
+    if (visible !== undefined) return visible ? 'show' : 'hide';
+    return this.#hiddenInAnyCase.has(key(table, column).toLowerCase()) ? 'hide' : undefined;
+  }
+
+  /** Whether a rule hides the table or one of its columns. */
+  hasHidingRule(table: string): boolean {
+    return this.#tablesWithHiding.has(table.toLowerCase());
+  }
+
+  /** Whether a text may name something hidden. This needs no schema, so it also serves where a table cannot be read. */
+  mayBeNamedIn(text: string): boolean {
+    const folded = foldName(text);
+    const names = this.#hiding.map(({ table, column }) => foldName(column ?? parseTableId(table, '').name));
+    const quoted = Array.from(text.matchAll(/"([^"]+)"/g), ([, name = '']) => name);
+    return (
+      names.some((name) => `_${folded}_`.includes(`_${name}_`)) || quoted.some((name) => looksLikeCredential(name))
+    );
+  }
+}
+
+/** `BaseSalary`, `base_salary` and `Base Salary` all become `base_salary`. */
+export function foldName(name: string): string {
+  const words = name.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2').match(/[\p{L}\p{M}\p{N}]+/gu);
+  return words?.join('_').toLowerCase() ?? name;
 }
 
 function key(table: string, column: string | null): string {

@@ -17,6 +17,10 @@ export function spread(schema: Schema, isMarked: (table: Table, column?: Column)
     }
   }
 
+  const namesakes = Map.groupBy(schema.tables, ({ name }) => name);
+  const otherSchemas = (table: Table) =>
+    (namesakes.get(table.name) ?? []).flatMap((other) => (other === table ? [] : other.schema));
+
   function drawsOnMarked(table: Table): boolean {
     // A view whose SQL we may not read could draw on anything.
     if (table.definition === null) return marked.size > 0;
@@ -24,7 +28,8 @@ export function spread(schema: Schema, isMarked: (table: Table, column?: Column)
     if (!definition) return false;
     return schema.tables.some((source) => {
       if (source === table || !definition.mentions(source.name)) return false;
-      return marked.has(source) || definition.mayRead(source.name, markedNames(source));
+      const isRead = marked.has(source) || definition.mayRead(source.name, markedNames(source));
+      return isRead && !definition.meansOnlyNamesake(source.name, otherSchemas(source));
     });
   }
 

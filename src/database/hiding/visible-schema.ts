@@ -1,9 +1,12 @@
-import { type Column, type Schema, sameTable, type Table, tableId } from '../../sql/schema.ts';
+import { type Column, type Schema, sameTable, type Table, tableId, type UserType } from '../../sql/schema.ts';
+import type { KnownTable } from '../../store/visibility.ts';
 import { HiddenMentions } from './hidden-mentions.ts';
+import { hiddenTypes } from './hidden-types.ts';
+import { commentFilter, unreadableInReach } from './metadata.ts';
 import type { RuleSet } from './rule-set.ts';
 import { personalColumns } from './sensitive-views.ts';
 import { spread } from './spread.ts';
-import { matchesPattern } from './table-patterns.ts';
+import { tablesInReach } from './table-patterns.ts';
 
 /** A database with its hidden parts taken out. */
 export interface VisibleSchema {
@@ -16,20 +19,45 @@ export interface VisibleSchema {
   hiddenBareNames: Set<string>;
   /** The columns of `schema` whose values may not be sampled. */
   personal: Set<Column>;
+  /** The types that a query may not name, since they would tell of something hidden. */
+  hiddenTypes: UserType[];
   /** All that is hidden, as parts of the full schema. */
   hidden: Set<Table | Column>;
+  /** The tables of the full schema that match the channel's patterns only because they were renamed. */
+  withheld: Table[];
   /** The first hidden table or column that a text names. */
   hiddenNameIn(text: string): string | undefined;
 }
 
-export function visibleSchema(full: Schema, rules: RuleSet, only: string[] | null = null): VisibleSchema {
+export function visibleSchema(
+  full: Schema,
+  rules: RuleSet,
+  only: string[] | null = null,
+  known: KnownTable[] = [],
+): VisibleSchema {
   const hidden = spread(full, (table, column) =>
     rules.hides(tableId(table, full), column?.name ?? null, (column ?? table).startsHidden),
   );
   // After the spread: a view that a channel is given may well draw on tables that it is not.
-  const isGiven = (table: Table) => !only || only.some((pattern) => matchesPattern(pattern, table, full));
-  const outside = new Set(full.tables.filter((table) => !hidden.has(table) && !isGiven(table)));
+  const { given, withheld } = only ? tablesInReach(only, full, known) : { given: full.tables, withheld: [] };
+  const inReach = new Set(given);
+  const outside = new Set(full.tables.filter((table) => !hidden.has(table) && !inReach.has(table)));
   for (const table of outside) hidden.add(table);
+  let mentions: HiddenMentions | undefined;
+  function hiddenNameIn(text: string): string | undefined {
+    mentions ??= new HiddenMentions(full, hidden, outside);
+    return mentions.find(text);
+  }
+  const withoutHidden = commentFilter(full, rules, hidden, hiddenNameIn);
+  const personal = personalColumns(full);
+  function withSafeComment(column: Column): Column {
+    const comment = withoutHidden(column.comment);
+    if (comment === column.comment) return column;
+    const safe = { ...column, comment };
+    if (personal.has(column)) personal.add(safe);
+    return safe;
+  }
+
   const shown = (table: Table) => table.columns.filter((column) => !hidden.has(column));
   const kept = full.tables.filter((table) => !hidden.has(table));
   const byName = Map.groupBy(kept, (table) => table.name);
@@ -41,7 +69,8 @@ export function visibleSchema(full: Schema, rules: RuleSet, only: string[] | nul
     const hasKey = allShown(table, table.primaryKey);
     const visible = {
       ...table,
-      columns: shown(table),
+      comment: withoutHidden(table.comment),
+      columns: shown(table).map(withSafeComment),
       primaryKey: hasKey ? table.primaryKey : [],
       // The row id may be another name for the key.
       rowIdNames: hasKey ? table.rowIdNames : [],
@@ -56,17 +85,17 @@ export function visibleSchema(full: Schema, rules: RuleSet, only: string[] | nul
 
   const keys = (some: Table[]) => new Set(some.map((table) => full.dialect.nameKey(table.name, true)));
   const restricted = full.tables.filter((table) => hidden.has(table) || shown(table).length < table.columns.length);
-  let mentions: HiddenMentions | undefined;
+  const secretTypes = new Set(hiddenTypes(full, hidden));
+  const userTypes = full.userTypes?.filter((type) => !secretTypes.has(type));
   return {
-    schema: { ...full, tables, unreadable: only ? [] : full.unreadable },
+    schema: { ...full, tables, userTypes, unreadable: unreadableInReach(full, rules, only) },
     projected,
     restrictedNames: keys(restricted),
     hiddenBareNames: keys(restricted.filter((table) => hidden.has(table) && table.schema === full.defaultSchema)),
-    personal: personalColumns(full),
+    personal,
+    hiddenTypes: [...secretTypes],
     hidden,
-    hiddenNameIn(text) {
-      mentions ??= new HiddenMentions(full, hidden, outside);
-      return mentions.find(text);
-    },
+    withheld,
+    hiddenNameIn,
   };
 }

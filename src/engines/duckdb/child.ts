@@ -1,6 +1,6 @@
 // The entry point of a DuckDB child process.
 import { QueryError } from '../../sql/query-error.ts';
-import type { Table } from '../../sql/schema.ts';
+import type { Table, UserType } from '../../sql/schema.ts';
 import type { EngineQuery } from '../engine.ts';
 import { memoryError } from '../limit-errors.ts';
 import { serve } from '../process/serve.ts';
@@ -19,6 +19,7 @@ export interface DuckDbRequest extends SessionOptions {
 
 export interface Catalog {
   tables: Table[];
+  userTypes: UserType[];
   /** The file's own macros that a query could reach. */
   macroNames: string[];
 }
@@ -30,7 +31,7 @@ await serve(async ({ path, query, ...options }: DuckDbRequest) => {
       if (query) return runQuery(connection, query);
       const macros = await readMacros(connection, catalog);
       const macroNames = macros.filter(({ shadows }) => !shadows).map(({ name }) => name);
-      return { tables: await readTables(connection, catalog, macros), macroNames } satisfies Catalog;
+      return { ...(await readTables(connection, catalog, macros)), macroNames } satisfies Catalog;
     });
   } catch (error) {
     const fault = driverError(error);

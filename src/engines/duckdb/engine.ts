@@ -39,14 +39,24 @@ export class DuckDbEngine implements Engine {
       if (this.#known?.version === version) return this.#known.schema;
       const catalog = await this.#request<Catalog>(path, SCHEMA_TIMEOUT_MS);
       const tables = withMarks(catalog.tables, imported);
-      const fingerprint = hash('sha256', JSON.stringify([catalog.macroNames, tables, unreadable]));
+      const fingerprint = hash('sha256', JSON.stringify([catalog.macroNames, catalog.userTypes, tables, unreadable]));
       const schema =
         this.#known?.fingerprint === fingerprint
           ? this.#known.schema
-          : { dialect: refusingMacros(catalog.macroNames), defaultSchema: 'main', tables, unreadable };
+          : {
+              dialect: refusingMacros(catalog.macroNames),
+              defaultSchema: 'main',
+              tables,
+              userTypes: catalog.userTypes,
+              unreadable,
+            };
       this.#known = { version, fingerprint, schema };
       return schema;
     });
+  }
+
+  layoutVersion(): string | undefined {
+    return this.#known?.version;
   }
 
   async dataVersion(): Promise<string> {

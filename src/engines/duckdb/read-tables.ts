@@ -1,6 +1,6 @@
 import { type DuckDBConnection, DuckDBEnumType } from '@duckdb/node-api';
 import { asciiLowerCase, singleQuoted } from '../../sql/dialect.ts';
-import { type Column, qualifiedName, type Table } from '../../sql/schema.ts';
+import { type Column, qualifiedName, type Table, typeKey, type UserType } from '../../sql/schema.ts';
 import { duckdbDialect } from './dialect.ts';
 import { driverError } from './driver-error.ts';
 import { type Macro, withMacros } from './macros.ts';
@@ -31,7 +31,18 @@ interface KeyRow {
   targetColumns: string[];
 }
 
-export async function readTables(connection: DuckDBConnection, catalog: string, macros: Macro[]): Promise<Table[]> {
+/** A type of the file's own. A column does not keep its type's name, so the two are matched by how they are spelled out. */
+interface SpelledType {
+  schema: string;
+  name: string;
+  spelling: string;
+}
+
+export async function readTables(
+  connection: DuckDBConnection,
+  catalog: string,
+  macros: Macro[],
+): Promise<{ tables: Table[]; userTypes: UserType[] }> {
   const ours = `database_name = ${singleQuoted(catalog)}`;
   // A table named like one of DuckDB's own views would be read as that view.
   const listed = await selectRows<Listed>(
@@ -53,6 +64,8 @@ export async function readTables(connection: DuckDBConnection, catalog: string, 
             referenced_column_names AS "targetColumns"
      FROM duckdb_constraints() WHERE ${ours} AND constraint_type IN ('PRIMARY KEY', 'FOREIGN KEY')`,
   );
+  const types = await readTypes(connection, ours);
+  const partsOf = (spelling: string) => types.filter((type) => spelling.includes(type.spelling)).map(typeKey);
   const columnsOf = Map.groupBy(columnRows, (row) => row.oid);
   const keysOf = Map.groupBy(keyRows, (row) => row.oid);
 
@@ -61,10 +74,11 @@ export async function readTables(connection: DuckDBConnection, catalog: string, 
     const bound = await bindColumns(connection, qualifiedName({ schema, name }, duckdbDialect));
     if (!bound) continue;
     const declared = new Map(columnsOf.get(oid)?.map((row) => [row.name, row]));
-    const columns = bound.map((column): Column => {
+    const columns = bound.map(({ spelling, ...column }): Column => {
       const row = declared.get(column.name);
       return {
         ...column,
+        userTypes: types.length > 0 ? partsOf(spelling) : undefined,
         notNull: row?.nullable === false,
         comment: row?.comment ?? undefined,
         definition: row?.expression ? (withMacros(row.expression, macros) ?? row.expression) : undefined,
@@ -84,7 +98,7 @@ export async function readTables(connection: DuckDBConnection, catalog: string, 
       rowIdNames: hasRowId ? ['rowid'] : [],
     });
   }
-  return tables.map(({ oid, ...table }) => ({
+  const withKeys = tables.map(({ oid, ...table }) => ({
     ...table,
     // DuckDB allows no key from one schema to another.
     foreignKeys: (keysOf.get(oid) ?? []).flatMap((key) => {
@@ -97,6 +111,23 @@ export async function readTables(connection: DuckDBConnection, catalog: string, 
       };
     }),
   }));
+  const userTypes = types.map(({ schema, name, spelling }) => ({ schema, name, parts: partsOf(spelling) }));
+  return { tables: withKeys, userTypes };
+}
+
+/** Only the types that hold names or values. Another name for INTEGER tells nothing. */
+async function readTypes(connection: DuckDBConnection, ours: string): Promise<SpelledType[]> {
+  const listed = await selectRows<{ schema: string; name: string }>(
+    connection,
+    `SELECT schema_name AS schema, type_name AS name FROM duckdb_types()
+     WHERE ${ours} AND NOT internal AND logical_type IN ('ENUM', 'STRUCT', 'UNION', 'LIST', 'ARRAY', 'MAP') ORDER BY ALL`,
+  );
+  const types: SpelledType[] = [];
+  for (const type of listed) {
+    const [column] = (await bindColumns(connection, `(SELECT NULL::${qualifiedName(type, duckdbDialect)})`)) ?? [];
+    if (column) types.push({ ...type, spelling: column.spelling });
+  }
+  return types;
 }
 
 /** The catalog keeps a view's columns as they were when it was made. Undefined for what cannot be read. */
@@ -110,7 +141,7 @@ async function bindColumns(connection: DuckDBConnection, table: string) {
     const choices = type instanceof DuckDBEnumType ? [...type.values] : undefined;
     // An enum's values stay out of its type, which reaches the model at every sharing level.
     const text = (type.alias ?? String(type)).replace(/ENUM\((?:'(?:[^']|'')*'(?:, )?)*\)/g, 'ENUM');
-    return { name: statement.columnName(index), type: text, choices };
+    return { name: statement.columnName(index), type: text, choices, spelling: String(type) };
   });
   statement.destroySync();
   return columns;

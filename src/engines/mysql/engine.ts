@@ -46,6 +46,10 @@ export class MysqlEngine implements Engine {
     });
   }
 
+  layoutVersion(): string | undefined {
+    return this.#known?.counts;
+  }
+
   async dataVersion(): Promise<null> {
     return null;
   }

@@ -27,6 +27,10 @@ export class PostgresEngine implements Engine {
     return this.#known.schema;
   }
 
+  layoutVersion(): string | null | undefined {
+    return this.#known?.versions;
+  }
+
   /** The server's counters of commits also move with other databases, and with the store. */
   async dataVersion(): Promise<null> {
     return null;

@@ -6,6 +6,7 @@ import { addDefinitions } from './definitions.ts';
 import { dialectFor } from './dialect.ts';
 import { readSources } from './read-sources.ts';
 import { DEFAULT_SCHEMA, readTables } from './read-tables.ts';
+import { readTypes } from './read-types.ts';
 import { COMPUTING_EXTENSIONS } from './words.ts';
 
 /** A schema, with three ever dearer ways to tell that it still holds. */
@@ -19,13 +20,13 @@ export interface KnownSchema {
 }
 
 const CATALOGS = `pg_class pg_attribute pg_attrdef pg_constraint pg_description pg_enum pg_type pg_namespace pg_inherits
-  pg_rewrite pg_proc pg_operator pg_auth_members pg_database`.split(/\s+/);
+  pg_rewrite pg_proc pg_operator pg_auth_members pg_database pg_policy`.split(/\s+/);
 
 // A row's xmin is the transaction that last wrote it. Roles show theirs only to a superuser.
 const VERSIONS = `
   SELECT txid_current_snapshot()::text AS snapshot, CASE WHEN txid_current_snapshot()::text = $1 THEN $2 ELSE concat_ws(' ',
     ${CATALOGS.map((catalog) => `(SELECT count(*) || ':' || sum(xmin::text::bigint) FROM ${catalog})`).join(', ')},
-    (SELECT md5(string_agg((oid, rolsuper, rolinherit)::text, '' ORDER BY oid)) FROM pg_roles)) END AS versions`;
+    (SELECT md5(string_agg((oid, rolsuper, rolinherit, rolbypassrls)::text, '' ORDER BY oid)) FROM pg_roles)) END AS versions`;
 
 const FUNCTION_NAMES = `
   SELECT ARRAY(
@@ -41,12 +42,14 @@ export async function readSchema(client: pg.PoolClient, known: KnownSchema | und
   const [now] = (await client.query(VERSIONS, [known?.snapshot, known?.versions])).rows;
   if (known && known.versions === now.versions) return { ...known, ...now };
 
-  const listed = await readTables(client);
+  const types = await readTypes(client);
+  const userTypes = [...types.values()];
+  const listed = await readTables(client, types);
   const [functions] = (await client.query(FUNCTION_NAMES, [COMPUTING_EXTENSIONS])).rows;
   const { sources, isComplete } = await readSources(client);
   const tables = addDefinitions(listed, sources);
   const marks = isComplete ? now : { snapshot: null, versions: null };
-  const content = hash('sha256', JSON.stringify([tables, functions]));
+  const content = hash('sha256', JSON.stringify([tables, functions, userTypes]));
   if (known?.content === content) return { ...known, ...marks };
 
   const dialect = dialectFor(functions.added, {
@@ -54,5 +57,5 @@ export async function readSchema(client: pg.PoolClient, known: KnownSchema | und
     tables: new Set(tables.map(({ name }) => name)),
     columns: new Set(tables.flatMap(({ columns }) => columns.map(({ name }) => name))),
   });
-  return { ...marks, content, schema: { dialect, defaultSchema: DEFAULT_SCHEMA, tables } };
+  return { ...marks, content, schema: { dialect, defaultSchema: DEFAULT_SCHEMA, tables, userTypes } };
 }

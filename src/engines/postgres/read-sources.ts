@@ -10,7 +10,7 @@ export interface Source {
   /** A generated column goes by its table's name. */
   name: string;
   column: string | null;
-  /** For a child, the quoted name of the table at the top of its tree. Null for code that cannot be followed. */
+  /** For a child, the qualified name of the table at the top of its tree. Null for code that cannot be followed. */
   sql: string | null;
   /** The columns and calls that the server records for it, which casts and aliases may keep out of the text. */
   uses: string | null;
@@ -49,7 +49,7 @@ const SOURCES = `
     WHERE o.oid >= ${FIRST_ADDED_ID}
       AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_operator'::regclass AND objid = o.oid AND deptype = 'e')
     UNION ALL
-    SELECT 'child', c.relnamespace, c.relname, NULL, quote_ident(root.relname), NULL, NULL
+    SELECT 'child', c.relnamespace, c.relname, NULL, root.relnamespace::regnamespace || '.' || quote_ident(root.relname), NULL, NULL
     FROM descendants d JOIN pg_class c ON c.oid = d.id AND c.relkind IN ('r', 'p', 'f') JOIN pg_class root ON root.oid = d.root)
   SELECT kind, n.nspname AS schema, name, "column", sql, written, uses
   FROM sources JOIN pg_namespace n ON n.oid = namespace WHERE n.nspname !~ '^pg_temp' ORDER BY 1, 2, 3, 4, 5, 6`;

@@ -1,6 +1,8 @@
 import type pg from 'pg';
 import { STORE_SCHEMA } from '../../postgres-pool.ts';
-import type { Column, ForeignKey, Table } from '../../sql/schema.ts';
+import { wordSet } from '../../sql/dialect.ts';
+import { type Column, type ForeignKey, type Table, tableId, type UserType } from '../../sql/schema.ts';
+import { readLimitedByRowSecurity, rowSecurityCaveat } from './read-row-security.ts';
 
 /** Whatever the login's search path, since hiding rules name tables relative to it and must keep their meaning. */
 export const DEFAULT_SCHEMA = 'public';
@@ -37,7 +39,7 @@ const COLUMNS = `
   notes AS (SELECT objoid, objsubid, description FROM pg_description WHERE classoid = 'pg_class'::regclass)
   SELECT c.oid AS id, c.nspname AS schema, c.relname AS "table", c.relkind IN ('v', 'm') AS "isView",
     table_note.description AS "tableComment", a.attname AS name, note.description AS comment, choices.labels AS choices,
-    format_type(coalesce(d.base, a.atttypid), coalesce(d.size, a.atttypmod)) AS type,
+    a.atttypid AS "typeId", format_type(coalesce(d.base, a.atttypid), coalesce(d.size, a.atttypmod)) AS type,
     a.attnotnull OR coalesce(d.required AND c.relkind IN ('r', 'p'), false) AS "notNull"
   FROM listed c JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
     LEFT JOIN domains d ON d.id = a.atttypid
@@ -60,6 +62,19 @@ const KEYS = `
   WHERE k.contype IN ('p', 'f') AND k.conparentid = 0
   GROUP BY 1, 2, 3, 4 ORDER BY bool_or(own.id IS NULL) DESC, 1, 2, 3, 4`;
 
+/** The schemas in which Supabase keeps sign-ins, secrets and its own workings. Its API does not expose them either. */
+const SUPABASE_SCHEMAS = wordSet(
+  'auth vault pgsodium storage realtime _realtime supabase_functions supabase_migrations',
+);
+
+// A restored dump has Supabase's tables without its roles.
+const IS_SUPABASE = `
+  SELECT EXISTS (
+    SELECT FROM pg_namespace n JOIN pg_class c ON c.relnamespace = n.oid JOIN pg_attribute a ON a.attrelid = c.oid
+    WHERE n.nspname = 'auth' AND (
+      pg_get_userbyid(n.nspowner) ~ '^supabase_' OR pg_get_userbyid(c.relowner) ~ '^supabase_' OR c.relname = 'refresh_tokens'
+      OR c.relname = 'users' AND a.attname IN ('encrypted_password', 'raw_user_meta_data', 'instance_id'))) AS found`;
+
 interface ColumnRow {
   id: number;
   schema: string;
@@ -67,6 +82,7 @@ interface ColumnRow {
   isView: boolean;
   tableComment: string | null;
   name: string;
+  typeId: number;
   type: string;
   notNull: boolean;
   comment: string | null;
@@ -77,12 +93,18 @@ interface ColumnRow {
 type KeyRow = Omit<ForeignKey, 'target'> & { id: number; targetId: number };
 
 /** What the login may select, without definitions. */
-export async function readTables(client: pg.PoolClient): Promise<Table[]> {
+export async function readTables(client: pg.PoolClient, types: Map<number, UserType>): Promise<Table[]> {
   const tables = new Map<number, Table>();
   for (const row of (await client.query<ColumnRow>(COLUMNS)).rows) {
     const table = tables.get(row.id) ?? toTable(row);
     tables.set(row.id, table);
-    table.columns.push(toColumn(row));
+    table.columns.push({ ...toColumn(row), userTypes: types.get(row.typeId)?.parts });
+  }
+  const limited = await readLimitedByRowSecurity(client);
+  const isSupabase = (await client.query<{ found: boolean }>(IS_SUPABASE)).rows[0]?.found;
+  for (const [id, table] of tables) {
+    if (limited.has(id)) table.caveat = rowSecurityCaveat(tableId(table, { defaultSchema: DEFAULT_SCHEMA }));
+    if (isSupabase && SUPABASE_SCHEMAS.has(table.schema)) table.startsHidden = true;
   }
   for (const { id, columns, targetId, targetColumns } of (await client.query<KeyRow>(KEYS)).rows) {
     const [table, target] = [tables.get(id), tables.get(targetId)];

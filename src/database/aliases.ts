@@ -1,0 +1,97 @@
+import type { Note, NoteContent } from '../store/notes.ts';
+import type { Store, VisibilityRule } from '../store/store.ts';
+
+/**
+ * The names of one database. A place is a hash of where a database is, and is also its name while it goes by its path.
+ * What protects the data under one name holds under all of them. What opens it holds only where it was asked for.
+ */
+export class Aliases {
+  readonly #store: Store;
+  readonly #name: string;
+  readonly #place: string;
+  readonly #registered: Map<string, string>;
+
+  /** `registered` gives the place of each registered name. */
+  constructor(store: Store, name: string, place: string, registered: Map<string, string>) {
+    this.#store = store;
+    this.#name = name;
+    this.#place = place;
+    this.#registered = registered;
+  }
+
+  /** The other names of the database, whether or not they are still registered. */
+  async list(): Promise<string[]> {
+    const places = new Map(Array.from(await this.#store.visibility.places(), ([name, [place]]) => [name, place]));
+    const names = [...new Map([...places, ...this.#registered])].filter(([, place]) => place === this.#place);
+    return names.map(([name]) => name).filter((name) => name !== this.#name);
+  }
+
+  isRegistered(name: string): boolean {
+    return this.#registered.has(name);
+  }
+
+  /** Takes over what was decided about this database under its other names, and records where this name now leads. */
+  async adopt(): Promise<void> {
+    const { visibility } = this.#store;
+    const places = await visibility.places();
+    const own = places.get(this.#name) ?? [];
+    const hasArrived = own[0] !== this.#place;
+    const wereHere = hasArrived ? [...places].filter(([, all]) => all.includes(this.#place)).map(([name]) => name) : [];
+    const aliases = await this.list();
+    const isNew = !places.has(this.#name);
+
+    for (const other of new Set([...aliases, ...wereHere, this.#place])) {
+      if (other === this.#name) continue;
+      // What an admin opened where this name led before says nothing about the data here.
+      await this.#adoptProtection(other, { overrides: hasArrived && own.length > 0, isNew });
+    }
+    const formerNames =
+      isNew && this.isRegistered(this.#name) ? aliases.filter((name) => !this.isRegistered(name)) : [];
+    for (const other of [...formerNames, this.#place]) if (other !== this.#name) await this.#adoptChoices(other, isNew);
+    if (hasArrived) await visibility.setPlaces(this.#name, [...new Set([this.#place, ...own])]);
+  }
+
+  async #adoptProtection(from: string, { overrides, isNew }: { overrides: boolean; isNew: boolean }): Promise<void> {
+    const { visibility, options } = this.#store;
+    const standing = (await visibility.list(this.#name)).filter(({ visible }) => !(visible && overrides));
+    const missing = rulesBeyond(await visibility.list(from), standing).filter(({ visible }) => !visible);
+    // The tables as the other name last saw them show what has been renamed since.
+    const known = (await visibility.knownTables(this.#name)) ?? (await visibility.knownTables(from));
+    if (missing.length > 0 || (isNew && known)) await visibility.set(this.#name, missing, known);
+
+    const { sharing } = await options.get(this.#name);
+    const mayLower = sharing === undefined || (overrides && sharing !== 'schema');
+    if (mayLower && (await options.get(from)).sharing === 'schema')
+      await options.set(this.#name, { sharing: 'schema' });
+  }
+
+  /** All else is copied from the path or from a former name, and only where this name has nothing of its own. */
+  async #adoptChoices(from: string, isNew: boolean): Promise<void> {
+    const { visibility, options, notes, examples } = this.#store;
+    const to = this.#name;
+    const missing = rulesBeyond(await visibility.list(from), await visibility.list(to));
+    if (missing.length > 0) await visibility.set(to, missing);
+
+    const [chosen, ownChoices] = [await options.get(from), await options.get(to)];
+    if (Object.keys(chosen).some((name) => !(name in ownChoices))) await options.set(to, { ...chosen, ...ownChoices });
+    if (!(await notes.revision(to))) {
+      const { admin = [], dbt } = Object.groupBy(await notes.list(from), ({ source }) => source);
+      for (const note of admin) await notes.add(to, contentOf(note));
+      if (dbt) await notes.replaceImported(to, dbt.map(contentOf));
+    }
+    // A registered name's examples may come from private conversations, which an import would make public.
+    const pairs = isNew && from === this.#place ? await examples.list(from) : [];
+    if (pairs.length > 0) await examples.import(to, pairs);
+  }
+}
+
+/** Those of `rules` that are about something on which `own` has no rule. */
+export function rulesBeyond(rules: VisibilityRule[], own: VisibilityRule[]): VisibilityRule[] {
+  const byTarget = new Map(rules.map((rule) => [JSON.stringify([rule.table, rule.column]), rule]));
+  for (const { table, column } of own) byTarget.delete(JSON.stringify([table, column]));
+  return [...byTarget.values()];
+}
+
+function contentOf({ id: _id, source: _source, ...content }: Note): NoteContent {
+  return content;
+}
