@@ -127,7 +127,7 @@ async function answerStandalone(parts: AnswerParts, view: DatabaseView, ask: Ask
     obstacle !== 'other-day' &&
     outcome.status === 'answered' &&
     sqlKey(outcome.sql) !== sqlKey(repeated.sql);
-  return { ...withWarnings(outcome, isRewritten ? [REWRITTEN] : []), used: prompts.used };
+  return { ...withWarnings(outcome, [...(isRewritten ? [REWRITTEN] : []), ...prompts.warnings]), used: prompts.used };
 }
 
 /** The answer that a follow-up builds on, unless that was about the other person who asked it. */

@@ -81,7 +81,10 @@ export class Prompter {
     // A small model's second opinion sees them all.
     const examples = [...new Set((isSmallModel ? parts.examples : shown).flatMap(({ id }) => id ?? []))];
     const notes = await this.#knowledge(view.name).notes.shownIn(view, parts.notes, messages[0]?.content ?? '');
-    const warnings = parts.unread.length > 0 ? [unreadWarning(parts.unread, view.schema)] : [];
+    const warnings = [
+      ...parts.noteWarnings,
+      ...(parts.unread.length > 0 ? [unreadWarning(parts.unread, view.schema)] : []),
+    ];
     return { first: messages, others: otherPrompts(parts, isSmallModel), used: { examples, notes }, warnings };
   }
 
@@ -90,7 +93,7 @@ export class Prompter {
     question: string,
     today: Day,
     extras: PromptExtras = {},
-  ): Promise<PromptParts & { unread: Table[] }> {
+  ): Promise<PromptParts & { unread: Table[]; noteWarnings: string[] }> {
     const { schema } = view;
     checkQuestion(question);
     if (schema.tables.length === 0) throw new UserError('The database has no tables, or all of them are hidden.');
@@ -133,6 +136,7 @@ export class Prompter {
       today,
       examples: [...nearest, ...examples],
       notes: { stable: notes.stable, matched },
+      noteWarnings: notes.warnings,
       budgetTokens,
       listTokens: budgetTokens * LIST_SHARE[isSmallModel ? 'small' : 'strong'],
     };

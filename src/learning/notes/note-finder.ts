@@ -1,5 +1,6 @@
 import MiniSearch from 'minisearch';
 import type { Used } from '../../answer/outcome.ts';
+import { NOTE_DID_NOT_FIT, NOTE_WITHHELD } from '../../answer/vote-warnings.ts';
 import { searchWords } from '../../catalog/words.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import type { Schema } from '../../sql/schema.ts';
@@ -26,12 +27,6 @@ interface Loaded extends NotePlan {
   /** Of the notes in `overflow`, by their place there. */
   index: MiniSearch;
 }
-
-const leftOut = (reason: string) =>
-  `A note that may apply to this question was left out, because ${reason}. The answer may not follow it. ` +
-  'An admin can see which in the list of notes.';
-const NO_ROOM = leftOut('the notes are too long to be all sent to the model');
-const OUT_OF_REACH = leftOut('it names data that cannot be used here');
 
 /** Finds the admins' definitions that a question's prompt should hold. One serves any number of databases. */
 export class NoteFinder {
@@ -65,8 +60,8 @@ export class NoteFinder {
 
     const shown = new Set([...stable, ...matched]);
     const warnings = [
-      [...needed, ...standing].some((note) => !shown.has(note)) && NO_ROOM,
-      withheld.some((note) => mayApply(note, used, view.schema)) && OUT_OF_REACH,
+      [...needed, ...standing].some((note) => !shown.has(note)) && NOTE_DID_NOT_FIT,
+      withheld.some((note) => mayApply(note, used, view.schema)) && NOTE_WITHHELD,
     ];
     const texts = (notes: Definition[]) => notes.map(({ text }) => text);
     return {
