@@ -140,11 +140,13 @@ export class TableCache<Found extends { isLarge: boolean }> {
 
   #key(view: DatabaseView, table: Table): string {
     let key = this.#keys.get(table);
-    if (key) return key;
-    const sampled = table.columns.map((column) => !view.personal.has(column));
-    key = hash('sha256', JSON.stringify([table, sampled]));
-    this.#keys.set(table, key);
-    return key;
+    if (!key) {
+      const sampled = table.columns.map((column) => !view.personal.has(column));
+      key = hash('sha256', JSON.stringify([table, sampled]));
+      this.#keys.set(table, key);
+    }
+    // Times are sampled as they read in the reporting zone.
+    return `${key} ${view.timeZone} ${view.storedIn}`;
   }
 }
 

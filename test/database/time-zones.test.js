@@ -337,6 +337,7 @@ describe.each(ENGINES)('$name', (engine) => {
       `CREATE TABLE visits (id INT PRIMARY KEY, began ${plain}, ended ${plain});
        INSERT INTO visits VALUES (1, '2025-12-31 23:30:00', '2025-12-31 23:45:00')`,
     );
+    expect(await own.prompt()).toContain('2025-12-31 23:30:00');
     await own.database.setTimeZone(BERLIN);
     expect(await own.prompt()).toContain('2026-01-01 00:30:00');
     await own.database.hide('visits.ended');
