@@ -2,6 +2,7 @@ import { applyEdits } from '../../sql/edit.ts';
 import { type ParsedQuery, parseQuery, statementTokens } from '../../sql/parse.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { resolveReferences } from '../../sql/references.ts';
+import { checkTypes } from '../hiding/hidden-types.ts';
 import type { VisibleSchema } from '../hiding/visible-schema.ts';
 import { checkForm, checkStart } from './check-form.ts';
 import { checkFunctions } from './check-functions.ts';
@@ -27,6 +28,7 @@ export function guardQuery(sql: string, visible: VisibleSchema, maxCharacters?: 
 
   const refusal = dialect.refusal?.(tokens, visible.schema);
   if (refusal) throw new QueryError('not-allowed', refusal);
+  checkTypes(tokens, visible.schema, visible.hiddenTypes);
 
   const query = parseQuery(sql, dialect, tokens);
   checkForm(query);
