@@ -12,17 +12,18 @@ interface Step {
 }
 
 const [FIRST, END] = [Date.UTC(FIRST_YEAR, 0) / 1000, Date.UTC(END_YEAR, 0) / 1000];
-// Listing a zone's changes takes about 100 ms.
-const offsetsByZone = new Map<string, Step[]>();
-const stepsByZones = new Map<string, Step[]>();
 
 /**
  * How to turn a time on one zone's clock into the same moment on another's, in order of time. It serves the engines
  * that know no zones. A time that the first clock skips or repeats is read with the offset from before the change.
  */
 export function shiftSteps(from: string, to: string): Step[] {
-  const known = stepsByZones.get(`${from} ${to}`);
-  if (known) return known;
+  return stepsFrom(from)(to);
+}
+
+const stepsFrom = remembered((from: string) => remembered((to: string) => listSteps(from, to)));
+
+function listSteps(from: string, to: string): Step[] {
   const [source, target] = [offsetsOf(from), offsetsOf(to)];
   const onSourceClock = source.map(({ start, shift }, index) => ({
     start: start + Math.max(shift, source[index - 1]?.shift ?? shift),
@@ -36,9 +37,7 @@ export function shiftSteps(from: string, to: string): Step[] {
     const offset = shiftAt(onSourceClock, start);
     return { start, shift: shiftAt(target, start - offset) - offset };
   });
-  const steps = [...all, { start: END, shift: 0 }].filter(({ shift }, index) => shift !== (all[index - 1]?.shift ?? 0));
-  stepsByZones.set(`${from} ${to}`, steps);
-  return steps;
+  return [...all, { start: END, shift: 0 }].filter(({ shift }, index) => shift !== (all[index - 1]?.shift ?? 0));
 }
 
 /** The shift in force at a time, which is zero before the first step. */
@@ -52,20 +51,43 @@ export function shiftAt(steps: Step[], seconds: number): number {
   return steps[low - 1]?.shift ?? 0;
 }
 
-const ISO_TIMESTAMP = /^(\d{4}-\d\d-\d\d)[ T](\d\d:\d\d)(:\d\d)?(\.\d+)? ?(Z|UTC|([+-])(\d\d):?(\d\d)?)?$/i;
+const ISO_TIMESTAMP =
+  /^(\d{4}-\d\d-\d\d)[ T]([01]\d|2[0-3]):([0-5]\d)(:[0-5]\d(?:\.\d+)?)? ?(Z|UTC|([+-])(\d\d):?(\d\d)?)?$/i;
+const DAY_SECONDS = 86_400;
 
 /**
  * Rewrites an ISO timestamp as `YYYY-MM-DD HH:MM:SS` on the clock of `to`. Its own offset, if it has one, outranks
  * `from`. Any other text, such as a date without a time, gives undefined.
  */
 export function convertTimestamp(text: string, from: string, to: string): string | undefined {
-  const [, day, minute, second = ':00', fraction = '', zone, sign, hours = 0, minutes = 0] =
-    ISO_TIMESTAMP.exec(text) ?? [];
-  const offset = (sign === '-' ? -1 : 1) * (Number(hours) * 3600 + Number(minutes) * 60);
-  const seconds = Date.parse(`${day}T${minute}${second}Z`) / 1000 - offset;
-  if (!day || !(FIRST <= seconds && seconds < END)) return undefined;
-  const moved = new Date((seconds + shiftAt(shiftSteps(zone ? 'UTC' : from, to), seconds)) * 1000).toISOString();
-  return `${moved.slice(0, 10)} ${moved.slice(11, 19)}${fraction}`;
+  const parts = ISO_TIMESTAMP.exec(text);
+  if (!parts) return undefined;
+  const [, day = '', hour, minute, second = ':00', zone, sign, zoneHours = 0, zoneMinutes = 0] = parts;
+  const offset = (sign === '-' ? -60 : 60) * (Number(zoneHours) * 60 + Number(zoneMinutes));
+  const midnight = midnightOf(day);
+  const seconds = midnight + Number(hour) * 3600 + Number(minute) * 60 + Number(second.slice(1, 3)) - offset;
+  if (!(FIRST <= seconds && seconds < END)) return undefined;
+  const moved = seconds + shiftAt(shiftSteps(zone ? 'UTC' : from, to), seconds);
+  const days = Math.floor(moved / DAY_SECONDS);
+  const time = moved - days * DAY_SECONDS;
+  const two = (number: number) => String(Math.floor(number)).padStart(2, '0');
+  return `${dayAt(days)} ${two(time / 3600)}:${two((time / 60) % 60)}:${two(time % 60)}${second.slice(3)}`;
+}
+
+// SQLite converts every row with this, and `Date` would take most of the time. There are only so many days.
+const midnightOf = remembered((day: string) => Date.parse(day) / 1000);
+const dayAt = remembered((days: number) => new Date(days * DAY_SECONDS * 1000).toISOString().slice(0, 10));
+
+function remembered<Key, Value>(make: (key: Key) => Value): (key: Key) => Value {
+  const known = new Map<Key, Value>();
+  return (key) => {
+    let value = known.get(key);
+    if (value === undefined) {
+      value = make(key);
+      known.set(key, value);
+    }
+    return value;
+  };
 }
 
 /** Whether a text names a zone by its place, or is UTC. Abbreviations do not count, since BST may mean Dhaka. */
@@ -80,15 +102,12 @@ export function isZoneName(name: string): boolean {
   }
 }
 
-/** A zone's offsets, as the steps from UTC to it. */
-function offsetsOf(zone: string): Step[] {
-  let steps = offsetsByZone.get(zone);
-  if (steps) return steps;
-  steps = [];
+/** A zone's offsets, as the steps from UTC to it. Listing them takes about 100 ms. */
+const offsetsOf = remembered((zone: string) => {
+  const steps: Step[] = [];
   let at: Temporal.ZonedDateTime | null = Temporal.Instant.from('1899-12-01T00:00Z').toZonedDateTimeISO(zone);
   for (; at && at.epochMilliseconds < END * 1000; at = at.getTimeZoneTransition('next')) {
     steps.push({ start: at.epochMilliseconds / 1000, shift: at.offsetNanoseconds / 1e9 });
   }
-  offsetsByZone.set(zone, steps);
   return steps;
-}
+});

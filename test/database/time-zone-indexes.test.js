@@ -24,7 +24,7 @@ const USES_INDEX = {
   },
   PostgreSQL: async ({ alter }, sql) => JSON.stringify(await alter(`EXPLAIN ${sql}`)).includes('by_time'),
   MySQL: async ({ alter }, sql) =>
-    /by_time|optimized away/.test(JSON.stringify(await alter(`EXPLAIN ${withoutZoneTables(sql)}`))),
+    /by_time|optimized away|before execution/.test(JSON.stringify(await alter(`EXPLAIN ${withoutZoneTables(sql)}`))),
 };
 
 describe.each(ENGINES)('$name', (engine) => {
@@ -47,7 +47,7 @@ describe.each(ENGINES)('$name', (engine) => {
 
   test.skipIf(!USES_INDEX[engine.name])('in another zone, filters, sorts and extremes still use an index', async () => {
     const rig = await events();
-    if (engine.name === 'PostgreSQL') await rig.alter('ANALYZE events');
+    await rig.alter(engine.name === 'MySQL' ? 'ANALYZE TABLE events' : 'ANALYZE events');
     await rig.database.setTimeZone('Europe/Berlin');
     for (const [sql, first] of [
       ["SELECT sum(n) FROM events WHERE t >= '2020-01-05' AND t < '2020-01-06'", '3'],
