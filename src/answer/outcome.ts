@@ -1,3 +1,4 @@
+import type { ColumnsByTable } from '../sql/columns-shown.ts';
 import type { QueryResult } from '../sql/result.ts';
 import type { Cause } from './cause.ts';
 
@@ -60,6 +61,8 @@ export type Outcome = Ending & {
   used?: Used;
   /** What its query rests on. */
   basisId?: string;
+  /** It may be posted only while all of these are visible. */
+  columnsShown?: ColumnsByTable;
 };
 
 export function noUsage(): Usage {

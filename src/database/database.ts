@@ -1,5 +1,6 @@
 import type { Engine, LoginRights, QueryLimits } from '../engines/engine.ts';
 import { shared } from '../shared.ts';
+import { type ColumnsByTable, hasColumns } from '../sql/columns-shown.ts';
 import { QueryError } from '../sql/query-error.ts';
 import { type Schema, tableId } from '../sql/schema.ts';
 import { ASKROWS, actAs } from '../store/actor.ts';
@@ -58,7 +59,11 @@ export class Database {
   readonly #slots: QuerySlots;
   readonly #bases: BasisRecorder;
   // Otherwise each question would take a process or a connection for it.
-  readonly #readSchema = shared(async () => this.#scan.readSchema(await this.#open()));
+  readonly #readSchema = shared(async () => {
+    this.#lastSchema = await this.#scan.readSchema(await this.#open());
+    return this.#lastSchema;
+  });
+  #lastSchema?: Schema;
   #engine?: Promise<Engine>;
   #adopted?: Promise<void>;
 
@@ -107,6 +112,15 @@ export class Database {
       record,
       readVisible,
     });
+  }
+
+  /**
+   * Whether none of these columns is hidden now. The schema that was last read will do where it has them all, so an
+   * answer can be posted while its database is down. Otherwise this rejects with a `QueryError` if it cannot be read.
+   */
+  async shows(columns: ColumnsByTable): Promise<boolean> {
+    const areVisibleIn = async (full: Schema) => hasColumns((await this.#hiding.apply(full, null)).schema, columns);
+    return (this.#lastSchema && (await areVisibleIn(this.#lastSchema))) || areVisibleIn(await this.#readSchema());
   }
 
   /** This and the next three resolve to a sentence for the admin. */

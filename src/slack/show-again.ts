@@ -2,12 +2,12 @@ import { isDeepStrictEqual } from 'node:util';
 import type { WebClient } from '@slack/web-api';
 import type { Answered } from '../answer/outcome.ts';
 import { DeliveryError, type Reply } from '../jobs/delivery.ts';
-import { usableExample } from '../learning/usable-example.ts';
 import type { Question } from '../store/store.ts';
 import { recheck } from './admission.ts';
 import { CANNOT_CHECK } from './messages/notices.ts';
 import { showOutcome } from './question-message.ts';
 import type { SlackParts } from './slack-parts.ts';
+import { isStillVisible } from './still-visible.ts';
 
 const WITHHELD = 'Access to its data has changed here, so no result is shown. Ask again, or ask an admin.';
 
@@ -45,9 +45,5 @@ async function mayShow(parts: SlackParts, question: Question): Promise<boolean> 
   const notice = await recheck(parts, question);
   if (notice === CANNOT_CHECK) throw new DeliveryError('Could not check access');
   const outcome = question.outcome as Reply;
-  if (notice || !question.database || outcome.status !== 'answered') return false;
-  if (!question.recall || question.recall.kind === 'doubted') return true;
-  // A column may have been hidden since the admin ran it. What is withdrawn may be a correction that was never shown.
-  const view = await parts.databases.get(question.database).view(question.only);
-  return !('problem' in (await usableExample(view, { question: question.text, sql: outcome.sql })));
+  return !notice && outcome.status === 'answered' && isStillVisible(parts, question, outcome);
 }

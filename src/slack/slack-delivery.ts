@@ -22,9 +22,11 @@ import type { ChartRenderer } from './results/chart-renderer.ts';
 import { asksForHelp, isDirectMessage, screenQuestion } from './screen-question.ts';
 import { lastingRefusal, loggable, putOff } from './slack-errors.ts';
 import type { SlackParts } from './slack-parts.ts';
+import { isStillVisible } from './still-visible.ts';
 import { openDirectMessage, pauseSchedule, tellAsker } from './tell-asker.ts';
 import { uploadFiles } from './upload-files.ts';
 
+const WITHHELD = 'Access to the database changed before the answer could be posted. Ask again, or ask an admin.';
 const MAX_REASON_CHARS = 400;
 // A notice whose reply is lost is sent twice, so Slack first gets some seconds to recover.
 const CHECK_RETRIES = 3;
@@ -52,12 +54,24 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
   }
 
   // Answering can take minutes and delivery hours, and the channel may have been shared or unbound meanwhile.
-  async function stillAllowed(question: PostedQuestion, outcome: Reply): Promise<Reply> {
+  async function hasAccess(question: PostedQuestion, outcome: Reply): Promise<boolean> {
     const notice = showsData(outcome) && (await recheck(parts, question));
-    if (!notice) return outcome;
     if (notice === CANNOT_CHECK) throw new DeliveryError('Could not check access');
-    const message = 'Access to the database changed before the answer could be posted. Ask again, or ask an admin.';
-    return { status: 'declined', message, usage: outcome.usage };
+    return !notice;
+  }
+
+  /** False if something that the outcome reads has been hidden before all of it was out. */
+  async function showWhileVisible(question: PostedQuestion, outcome: Reply): Promise<boolean> {
+    const isVisible = () => isStillVisible(parts, question, outcome);
+    if (!(await isVisible())) return false;
+    const leftOut = await show(question, outcome);
+    if (outcome.status === 'answered') await uploadFiles(parts, charts, question, outcome.result, leftOut, isVisible);
+    return isVisible();
+  }
+
+  // On the client that neither retries nor waits out a rate limit, so that every try comes after fresh checks.
+  function show(question: PostedQuestion, outcome: Reply) {
+    return showOutcome(parts, question, outcome, workspace.posts).catch((error) => updateFailed(question, error));
   }
 
   async function updateFailed(question: Question, error: unknown): Promise<never> {
@@ -108,10 +122,9 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
     showDelay: (question, waitsFor) => tryToShow(question, { waitsFor }),
 
     async deliver(question, outcome) {
-      const allowed = await stillAllowed(question, outcome);
-      const leftOut = await showOutcome(parts, question, allowed).catch((error) => updateFailed(question, error));
-      if (allowed.status === 'answered') await uploadFiles(parts, charts, question, allowed.result, leftOut);
-      return allowed === outcome ? undefined : 'withheld';
+      if ((await hasAccess(question, outcome)) && (await showWhileVisible(question, outcome))) return undefined;
+      await show(question, { status: 'declined', message: WITHHELD, usage: outcome.usage });
+      return 'withheld';
     },
 
     failRun: async (run, reason) => void (await turnAway(run, escapeText(clip(reason, MAX_REASON_CHARS)))),

@@ -23,6 +23,7 @@ export async function uploadFiles(
   question: PostedQuestion,
   result: QueryResult,
   { chart, values }: LeftOut,
+  isStillVisible: () => Promise<boolean>,
 ): Promise<void> {
   const { workspace, store, logger } = parts;
   if (!workspace.hasScope('files:write') || question.uploaded === 'all' || !(chart || values)) return;
@@ -35,6 +36,7 @@ export async function uploadFiles(
 
   /** Resolves to Slack's refusal if the file is given up on. */
   async function upload(file: { file: Buffer; filename: string; title: string; alt_txt?: string }) {
+    if (!(await isStillVisible())) return undefined;
     try {
       await workspace.posts.filesUploadV2({ ...thread, ...file });
       return undefined;

@@ -123,7 +123,7 @@ test('withdrawing a correction does not show a result that was withheld', async 
   const message = await bot.ask('hushed', 'SELECT 77', { channel: await bot.boundChannel() });
   const [{ id: questionId, outcome }] = await bot.store.questions.answersFrom('staff', 1);
   // As when a column is hidden between a correction and its delivery.
-  const right = { ...outcome, sql: 'SELECT gone FROM head' };
+  const right = { ...outcome, sql: 'SELECT gone FROM head', columnsShown: [['head', ['gone']]] };
   await bot.store.recalls.recall({ questionId, wrongSql: outcome.sql, comment: '', adminId: null, right });
   await bot.store.recalls.recall({ questionId, wrongSql: right.sql, comment: '', adminId: null });
   await bot.hurried(() => visibleText(message).includes('marked this answer as wrong'));
