@@ -1,3 +1,4 @@
+import type { Pair } from '../store/example-set.ts';
 import type { Note, NoteContent } from '../store/notes.ts';
 import type { Store, VisibilityRule } from '../store/store.ts';
 
@@ -67,7 +68,7 @@ export class Aliases {
 
   /** All else is copied from the path or from a former name, and only where this name has nothing of its own. */
   async #adoptChoices(from: string, isNew: boolean): Promise<void> {
-    const { visibility, options, notes, examples } = this.#store;
+    const { visibility, options, notes } = this.#store;
     const to = this.#name;
     const missing = rulesBeyond(await visibility.list(from), await visibility.list(to));
     if (missing.length > 0) await visibility.set(to, missing);
@@ -80,8 +81,20 @@ export class Aliases {
       if (dbt) await notes.replaceImported(to, dbt.map(contentOf));
     }
     // A registered name's examples may come from private conversations, which an import would make public.
-    const pairs = isNew && from === this.#place ? await examples.list(from) : [];
-    if (pairs.length > 0) await examples.import(to, pairs);
+    if (isNew && from === this.#place) await this.#adoptExamples(from);
+  }
+
+  /** Each stays verified on the bases that it had. */
+  async #adoptExamples(from: string): Promise<void> {
+    const { examples, bases } = this.#store;
+    const pairs: Pair[] = [];
+    for (const example of await examples.list(from)) {
+      const basisIds = await examples.verifiedOn(from, example);
+      pairs.push(example, ...basisIds.map((basisId) => ({ ...example, basisId })));
+    }
+    if (pairs.length === 0) return;
+    await bases.handOverEmpty(from, this.#name);
+    await examples.import(this.#name, pairs);
   }
 }
 

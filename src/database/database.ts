@@ -78,7 +78,7 @@ export class Database {
 
   /** Limited to the tables that match `only`, if it is given. Rejects with a `QueryError` when it cannot be read. */
   async view(only: string[] | null = null): Promise<DatabaseView> {
-    await this.#bases.takeBaselines();
+    await this.#takeBaselines();
     return this.#view(only);
   }
 
@@ -228,6 +228,12 @@ export class Database {
     return this.#adopted;
   }
 
+  /** After the examples that were imported by path have come over, since some may have no baseline yet. */
+  async #takeBaselines(): Promise<void> {
+    await this.#adopt();
+    await this.#bases.takeBaselines();
+  }
+
   async #open(): Promise<Engine> {
     await this.#adopt();
     this.#engine ??= this.#options.openEngine().catch((error) => {
@@ -275,7 +281,7 @@ export class Database {
   /** With what is hidden, and without notes. Never for a prompt. */
   async schemaForAdmin(): Promise<Schema> {
     try {
-      await this.#bases.takeBaselines();
+      await this.#takeBaselines();
       return await this.#readSchema();
     } catch (error) {
       throw error instanceof QueryError ? new UserError(error.message) : error;

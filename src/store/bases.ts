@@ -25,6 +25,8 @@ export interface Bases {
   find(id: string): Promise<Basis | undefined>;
   /** Queries that were saved before bases were kept have an empty one, which the database's state has to fill. */
   listEmpty(database: string): Promise<{ id: string; only: string[] | null }[]>;
+  /** Leaves one name's empty bases for another name of the same database to fill. */
+  handOverEmpty(from: string, to: string): Promise<void>;
   /** Changes nothing if another process has filled it already. */
   fill(id: string, basis: Basis): Promise<void>;
 }
@@ -55,6 +57,11 @@ export function createBases(db: StoreDb): Bases {
         .where('content', 'is', null)
         .execute();
       return rows.map(({ id, only_tables }) => ({ id, only: readPatterns(only_tables) }));
+    },
+
+    async handOverEmpty(from, to) {
+      const empty = db.updateTable('bases').where('database_name', '=', from).where('content', 'is', null);
+      await empty.set({ database_name: to }).execute();
     },
 
     async fill(id, basis) {

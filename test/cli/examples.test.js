@@ -18,7 +18,7 @@ function setUp() {
     writeFileSync(join(cwd, 'pairs.jsonl'), content);
     return cli('examples', 'import', 'pairs.jsonl');
   };
-  return { cli, importFile };
+  return { cli, importFile, cwd, db };
 }
 
 test('an export can be imported again, and adds nothing', async () => {
@@ -56,4 +56,12 @@ test('a training line holds its table among seeded padding, within the budget', 
   expect(countMessageTokens(messages)).toBeLessThanOrEqual(400);
   expect(await exported('1')).toEqual({ messages });
   expect(await exported('2')).not.toEqual({ messages });
+});
+
+test('an example that was imported by path is still reused once the database is registered', async () => {
+  const { importFile, cwd, db } = setUp();
+  await importFile(JSON.stringify(PAIR));
+  const env = { ASKROWS_DB_STAFF: db, OPENAI_BASE_URL: 'http://127.0.0.1:9/v1', ASKROWS_MODEL: 'absent' };
+  const { stdout } = await runCli(['ask', '--json', '--db', 'staff', PAIR.question], env, { cwd });
+  expect(JSON.parse(stdout)).toMatchObject({ sql: PAIR.sql, verifiedBy: null, usage: { modelCalls: 0 } });
 });
