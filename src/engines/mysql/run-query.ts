@@ -27,6 +27,10 @@ const SPOILED_BY = new Map([
 /** Text that was read as a number or a date, and is not one: `'1,200'` is summed as 1. */
 const MISREADINGS = new Set([1292, 1366, 1411, 1918]);
 const MISREAD = 'The database took some text for a number or a date that it is not, so the result may be wrong.';
+/** Any warnings after so many are lost, and one of those might have been about a spoiled value. */
+const KEPT_WARNINGS = { MySQL: 1024, MariaDB: 65_535 };
+const TOO_MANY_WARNINGS =
+  'The database gave more warnings about values than it could list, so the result may be wrong.';
 const UNKNOWN_ZONE =
   "CONVERT_TZ was given a time zone that the server does not know. Write the zone's IANA name in the query, such as " +
   "'Europe/Berlin'. A name that comes from a column needs the server's time zone tables, which an admin can load.";
@@ -102,7 +106,8 @@ async function read(session: Session, server: Server, statement: Statement, rows
     throw new QueryError('invalid', UNKNOWN_ZONE);
   const reason = warnings.flatMap(({ Code }) => SPOILED_BY.get(Code) ?? [])[0];
   if (reason) throw new QueryError('invalid', reason);
-  return warnings.some(({ Code }) => MISREADINGS.has(Code)) ? MISREAD : undefined;
+  if (warnings.some(({ Code }) => MISREADINGS.has(Code))) return MISREAD;
+  return warnings.length >= KEPT_WARNINGS[server.label] ? TOO_MANY_WARNINGS : undefined;
 }
 
 type RowListener = (values: unknown[], fields: FieldPacket[]) => void;

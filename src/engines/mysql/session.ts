@@ -10,11 +10,16 @@ const KILL_PATIENCE_MS = 5000;
 /** The most that either server allows. The time limit bounds recursion instead. */
 const MAX_ITERATIONS = 4_294_967_295;
 const GROUP_CONCAT_BYTES = 16 * 2 ** 20;
+/** Values that agree for this long are sorted and partitioned as equal. By default that takes only 1,024 bytes. */
+const SORT_KEY_BYTES = 16 * 2 ** 10;
+/** A sort fails unless its buffer holds 15 rows of keys. */
+const SORT_BUFFER_BYTES = 8 * 2 ** 20;
 
 interface ServerRow {
   version: string;
   folds: string;
   mode: string;
+  sortBuffer: string;
   /** Not `@@collation_database`, which MySQL forgets when a connection is reset. */
   collation: string | null;
 }
@@ -38,8 +43,9 @@ export class Session {
 
   /** Makes the session read-only and limited, with one reading of SQL text whatever the server's defaults. */
   async setUp(timeoutMs: number): Promise<Server> {
-    const [{ version, folds, mode, collation }] = (await this.select<ServerRow>(
+    const [{ version, folds, mode, sortBuffer, collation }] = (await this.select<ServerRow>(
       `SELECT @@version AS version, @@lower_case_table_names AS folds, @@sql_mode AS mode,
+        @@sort_buffer_size AS sortBuffer,
         (SELECT DEFAULT_COLLATION_NAME FROM information_schema.SCHEMATA WHERE SCHEMA_NAME = DATABASE()) AS collation
       LIMIT 1`,
     )) as [ServerRow];
@@ -55,6 +61,7 @@ export class Session {
       // By default a quotient has four decimals, so 1/30000 is 0.0000.
       'div_precision_increment = 10',
       `group_concat_max_len = ${GROUP_CONCAT_BYTES}, sql_select_limit = 18446744073709551615, sql_auto_is_null = 0`,
+      `max_sort_length = ${SORT_KEY_BYTES}, sort_buffer_size = ${Math.max(Number(sortBuffer), SORT_BUFFER_BYTES)}`,
       'sql_notes = 0, sql_quote_show_create = 1',
       // MySQL keeps 1,024 warnings, and lets only an administrator change that. MariaDB keeps 64.
       label === 'MariaDB'
