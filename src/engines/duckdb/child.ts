@@ -1,6 +1,6 @@
 // The entry point of a DuckDB child process.
 import { QueryError } from '../../sql/query-error.ts';
-import type { Table, UserType } from '../../sql/schema.ts';
+import type { Table, Unreadable, UserType } from '../../sql/schema.ts';
 import type { EngineQuery } from '../engine.ts';
 import { memoryError } from '../limit-errors.ts';
 import { serve } from '../process/serve.ts';
@@ -20,6 +20,8 @@ export interface DuckDbRequest extends SessionOptions {
 export interface Catalog {
   tables: Table[];
   userTypes: UserType[];
+  /** The views whose data is outside the file. */
+  unreadable: Unreadable[];
   /** The file's own macros that a query could reach. */
   macroNames: string[];
 }

@@ -35,10 +35,11 @@ export class DuckDbEngine implements Engine {
   }
 
   readSchema(): Promise<Schema> {
-    return this.#onSnapshot(async ({ path, version, unreadable, imported }) => {
+    return this.#onSnapshot(async ({ path, version, unreadable: files, imported }) => {
       if (this.#known?.version === version) return this.#known.schema;
       const catalog = await this.#request<Catalog>(path, SCHEMA_TIMEOUT_MS);
       const tables = withMarks(catalog.tables, imported);
+      const unreadable = [...files, ...catalog.unreadable];
       const fingerprint = hash('sha256', JSON.stringify([catalog.macroNames, catalog.userTypes, tables, unreadable]));
       const schema =
         this.#known?.fingerprint === fingerprint

@@ -1,6 +1,6 @@
 import { type DuckDBConnection, DuckDBEnumType } from '@duckdb/node-api';
 import { asciiLowerCase, singleQuoted } from '../../sql/dialect.ts';
-import { type Column, qualifiedName, type Table, typeKey, type UserType } from '../../sql/schema.ts';
+import { type Column, qualifiedName, type Table, typeKey, type Unreadable, type UserType } from '../../sql/schema.ts';
 import { duckdbDialect } from './dialect.ts';
 import { driverError } from './driver-error.ts';
 import { type Macro, withMacros } from './macros.ts';
@@ -38,11 +38,13 @@ interface SpelledType {
   spelling: string;
 }
 
+const OUTSIDE = 'This view reads a file or a URL, which queries have no access to. Load its data into a table.';
+
 export async function readTables(
   connection: DuckDBConnection,
   catalog: string,
   macros: Macro[],
-): Promise<{ tables: Table[]; userTypes: UserType[] }> {
+): Promise<{ tables: Table[]; userTypes: UserType[]; unreadable: Unreadable[] }> {
   const ours = `database_name = ${singleQuoted(catalog)}`;
   // A table named like one of DuckDB's own views would be read as that view.
   const listed = await selectRows<Listed>(
@@ -70,8 +72,14 @@ export async function readTables(
   const keysOf = Map.groupBy(keyRows, (row) => row.oid);
 
   const tables: (Table & { oid: bigint })[] = [];
+  const unreadable: Unreadable[] = [];
   for (const { oid, schema, name, comment, sql } of listed) {
-    const bound = await bindColumns(connection, qualifiedName({ schema, name }, duckdbDialect));
+    // A broken view holds no data, but one over a file does, and an answer may be lacking it.
+    const onDenied = () =>
+      unreadable.push(
+        schema === 'main' ? { name, table: name, reason: OUTSIDE } : { name: `${schema}.${name}`, reason: OUTSIDE },
+      );
+    const bound = await bindColumns(connection, qualifiedName({ schema, name }, duckdbDialect), onDenied);
     if (!bound) continue;
     const declared = new Map(columnsOf.get(oid)?.map((row) => [row.name, row]));
     const columns = bound.map(({ spelling, ...column }): Column => {
@@ -112,7 +120,7 @@ export async function readTables(
     }),
   }));
   const userTypes = types.map(({ schema, name, spelling }) => ({ schema, name, parts: partsOf(spelling) }));
-  return { tables: withKeys, userTypes };
+  return { tables: withKeys, userTypes, unreadable };
 }
 
 /** Only the types that hold names or values. Another name for INTEGER tells nothing. */
@@ -131,9 +139,11 @@ async function readTypes(connection: DuckDBConnection, ours: string): Promise<Sp
 }
 
 /** The catalog keeps a view's columns as they were when it was made. Undefined for what cannot be read. */
-async function bindColumns(connection: DuckDBConnection, table: string) {
+async function bindColumns(connection: DuckDBConnection, table: string, onDenied?: () => void) {
   const statement = await connection.prepare(`SELECT * FROM ${table}`).catch((error) => {
-    if (!driverError(error)) throw error;
+    const fault = driverError(error);
+    if (!fault) throw error;
+    if (fault.type === 'Permission') onDenied?.();
   });
   if (!statement) return undefined;
   const columns = Array.from({ length: statement.columnCount }, (_, index) => {
