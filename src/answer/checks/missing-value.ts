@@ -1,13 +1,13 @@
 import { mayMatchValues, mayShowValues } from '../../catalog/profile-table.ts';
 import { isSensitiveValue } from '../../database/hiding/sensitive-values.ts';
 import { spellName } from '../../sql/dialect.ts';
+import type { Block, Field } from '../../sql/query.ts';
 import { spellTable } from '../../sql/schema.ts';
 import { contains, type Span } from '../../sql/statement.ts';
 import { unquoted } from '../../sql/tokens.ts';
 import { type Finding, foundRows, nameOf, replacing, type Subject } from './check.ts';
 import { aggregatesOf, conditionsOf } from './clauses.ts';
 import { type Comparison, comparisonsIn } from './comparisons.ts';
-import type { Block, Field } from './query.ts';
 import { columnHolding, keysNamed } from './stored-elsewhere.ts';
 
 const MAX_LISTED = 12;

@@ -1,3 +1,4 @@
+import { type Block, type Field, type Query, sameField } from '../../sql/query.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import type { Span } from '../../sql/statement.ts';
 import { unquoted } from '../../sql/tokens.ts';
@@ -5,7 +6,6 @@ import { type Finding, nameOf, type Subject } from './check.ts';
 import { aggregatesOf, sortKeysOf } from './clauses.ts';
 import { comparisonsIn } from './comparisons.ts';
 import { spelled } from './missing-value.ts';
-import { type Block, type Field, type Query, sameField } from './query.ts';
 import { holdsText } from './stored-elsewhere.ts';
 
 /** Digits after a leading zero make a code, not a number. */

@@ -1,9 +1,9 @@
 import { mayMatchValues } from '../../catalog/profile-table.ts';
 import { spellName } from '../../sql/dialect.ts';
 import { keysOf } from '../../sql/join-path.ts';
+import type { Field } from '../../sql/query.ts';
 import { type Column, sameTable, spellTable, type Table } from '../../sql/schema.ts';
 import type { Subject } from './check.ts';
-import type { Field } from './query.ts';
 
 export const holdsText = ({ type }: Column) => /char|text|clob|string/i.test(type);
 
