@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { DueErrand } from '../../store/errands.ts';
 import type { Question } from '../../store/store.ts';
+import { untilStoreIsBack } from '../../store/store-away.ts';
 import { type ClickedVote, countVote, NOT_AN_ANSWER, notCounted } from '../count-vote.ts';
 import { CANNOT_CHECK } from '../messages/notices.ts';
 import { readVote } from '../messages/vote-buttons.ts';
@@ -35,7 +36,9 @@ export async function voteClick(parts: SlackParts, click: Click): Promise<void> 
   // From here on the errand stands for the click, so a worker makes up for whatever fails.
   const warn = (error: unknown) =>
     parts.logger.warn({ questionId: question.id, error: loggable(error) }, 'Left a vote to a worker');
-  const counting = countVote(parts, question, vote).catch((error) => {
+  // Workers take such errands one every few seconds, so a short outage is better waited out here.
+  const patience = AbortSignal.timeout(WORKER_TAKES_OVER_MS);
+  const counting = untilStoreIsBack(() => countVote(parts, question, vote), patience).catch((error) => {
     warn(error);
     return CANNOT_CHECK;
   });
@@ -89,7 +92,7 @@ async function showVote(parts: SlackParts, click: Click, question: Question): Pr
     return true;
   } catch (error) {
     parts.logger.warn({ questionId, error: loggable(error) }, 'Could not show a vote');
-    await tellClicker(click, 'Your vote is saved, but Slack did not let me show it on the answer.');
+    await tellClicker(click, 'Your vote is saved, but I could not show it on the answer yet.');
     return false;
   }
 }
