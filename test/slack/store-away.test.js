@@ -72,6 +72,13 @@ describe.skipIf(!postgresFixture.available).each(['socket', 'http'])('while the 
     expect(visibleText(message)).not.toContain('👎 1');
   });
 
+  test('a correction that is sent meanwhile is saved', async () => {
+    await bot.object(await answer(), bot.member);
+    await whileDown([() => slack.submit(slack.modals.get(bot.member), { comment: 'Too high' }, from)]);
+    await eventually(() => !visibleText(slack.modals.get(bot.member)).includes('Working on it'));
+    expect(visibleText(slack.modals.get(bot.member))).toContain('An admin will review the answer');
+  });
+
   test("an admin's commands take effect in their order", async () => {
     const admin = (line) => () => slack.command(`/ask-admin ${line}`, { ...from, user: bot.admin });
     await whileDown([admin('unbind'), admin('bind archive')]);
