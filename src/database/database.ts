@@ -177,7 +177,7 @@ export class Database {
 
   /** False only if it is certain that none of the patterns matches a table. */
   async mayMatch(only: string[]): Promise<boolean> {
-    const full = await this.#schemaIfReadable();
+    const full = await unlessUnreadable(this.#readSchema());
     return !full || full.tables.some((table) => only.some((pattern) => matchesPattern(pattern, table, full)));
   }
 
@@ -256,15 +256,7 @@ export class Database {
 
   /** A database that cannot be read now gets the same look when it is next opened. */
   async #lookIfReadable(): Promise<void> {
-    const full = await this.#schemaIfReadable();
-    if (full) await this.#hiding.lookAgain(full);
-  }
-
-  #schemaIfReadable(): Promise<Schema | undefined> {
-    return this.#readSchema().catch((error) => {
-      if (error instanceof QueryError) return undefined;
-      throw error;
-    });
+    await unlessUnreadable(this.#readSchema().then((full) => this.#hiding.lookAgain(full)));
   }
 
   /** Where no data file can be read, the error gives each file's reason, which the asker may not be allowed to know. */
@@ -287,4 +279,11 @@ export class Database {
       throw error instanceof QueryError ? new UserError(error.message) : error;
     }
   }
+}
+
+function unlessUnreadable<T>(attempt: Promise<T>): Promise<T | undefined> {
+  return attempt.catch((error) => {
+    if (error instanceof QueryError) return undefined;
+    throw error;
+  });
 }

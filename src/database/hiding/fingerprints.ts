@@ -34,8 +34,10 @@ export class FirstRows {
         rows.map((row) => row.map((cell) => cell?.text ?? null)),
       );
     } catch (error) {
-      if (error instanceof QueryError) return undefined;
-      throw error;
+      if (!(error instanceof QueryError)) throw error;
+      // This rejects if the whole database is away, so that the look is repeated in full once it is back.
+      if (error.isTemporary) await engine.readSchema();
+      return undefined;
     }
   }
 
