@@ -140,5 +140,6 @@ test.each([
   ];
   await store.visibility.set('shop', [{ table: 'payroll', column: null, visible: false }], known);
   await store.options.set('shop', { sharing: 'schema' });
-  expect(await protection(register(settings(sqliteFile(shop()))).get('sales'))).toEqual(PROTECTED);
+  const path = sqliteFile(`${shop()} ALTER TABLE payroll RENAME TO payroll_2026; CREATE TABLE payroll (name, salary)`);
+  expect(await protection(register(settings(path)).get('sales'))).toEqual(PROTECTED);
 });

@@ -159,9 +159,10 @@ export class Hiding {
     }
     const adopted = rulesBeyond(elsewhere.rules, own);
 
-    const changes = new Changes(stored, full, new RuleSet([...own, ...adopted]), look.firstRows);
+    const before = stored ?? elsewhere.known;
+    const changes = new Changes(before, full, new RuleSet([...own, ...adopted]), look.firstRows);
     const added = [...adopted, ...(await changes.withheld(justHidden))];
-    const known = await withFingerprints(store, look, withRenames(stored ?? [], changes.known()), added);
+    const known = await withFingerprints(store, look, withRenames(before ?? [], changes.known()), added);
     if (added.length > 0 || !isSameJson(known, stored)) await store.visibility.set(database, added, known);
     if (added.length > 0) await store.cache.clear(database);
     this.#remember(known);

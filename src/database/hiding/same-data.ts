@@ -15,6 +15,13 @@ export interface Look {
   firstRows: ReadFirstRows;
 }
 
+interface Protection {
+  rules: VisibilityRule[];
+  sharesNoValues: boolean;
+  /** This database's tables as they were last seen under another name, which show what was renamed since. */
+  known?: KnownTable[];
+}
+
 /** `known` with new fingerprints for the tables that have a rule, and for the widest few. None if nothing is protected. */
 export async function withFingerprints(store: Store, look: Look, known: KnownTable[], added: VisibilityRule[]) {
   const { database, schema, firstRows } = look;
@@ -46,12 +53,12 @@ export async function protectionElsewhere(
   { visibility, options }: Store,
   { database, schema, firstRows }: Look,
   mayBeFormerName: (other: string) => boolean,
-): Promise<{ rules: VisibilityRule[]; sharesNoValues: boolean }> {
+): Promise<Protection> {
   const byColumns = Map.groupBy(schema.tables, ({ columns }) => JSON.stringify(columns.map(({ name }) => name)));
   const withColumnsOf = ({ columns }: KnownTable) => byColumns.get(JSON.stringify(columns)) ?? [];
   const namesake = (known: KnownTable) => withColumnsOf(known).find((table) => tableId(table, schema) === known.table);
 
-  const found = { rules: [] as VisibilityRule[], sharesNoValues: false };
+  const found: Protection = { rules: [], sharesNoValues: false };
   for (const other of (await visibility.protectedDatabases()).filter((name) => name !== database)) {
     const known = ((await visibility.knownTables(other)) ?? []).filter(({ isMissing }) => !isMissing);
     const hiding = (await visibility.list(other)).filter(({ visible }) => !visible);
@@ -70,9 +77,10 @@ export async function protectionElsewhere(
 
     const isSameDatabase = known.some(({ fingerprint }) => fingerprint)
       ? matches > 0 && matches === printed.length
-      : known.length > 0 && known.every(namesake) && mayBeFormerName(other);
+      : known.filter(namesake).length > known.length / 2 && mayBeFormerName(other);
     if (!isSameDatabase) continue;
     found.rules.push(...hiding);
+    found.known ??= known;
     found.sharesNoValues ||= (await options.get(other)).sharing === 'schema';
   }
   return found;
