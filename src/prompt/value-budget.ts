@@ -9,6 +9,7 @@ type Kind = (typeof KINDS)[number];
 
 /** A line that a prompt could show. */
 interface Candidate extends ValueLine {
+  column: string;
   kind: Kind;
   tokens: number;
   /** What the comment costs that this line opens, if it is the first in it. */
@@ -38,11 +39,18 @@ export class ValueBudget {
   /** The comments for each of the tables, within `roomTokens` in all. Lines less useful than `least` are left out. */
   spend(tables: Table[], roomTokens: number, least: Kind = 'ids'): { comments: Map<Table, string>; tokens: number } {
     const offers = tables.map((table) => ({ table, lines: this.#candidates(table), chosen: new Set<Candidate>() }));
+    const longLists = offers.flatMap(({ table, lines }) =>
+      lines.filter(({ kind }) => kind === 'long list' && table.kind !== 'view').map(({ column }) => column),
+    );
+    const repeatsTable = (table: Table, { kind, column }: Candidate) =>
+      table.kind === 'view' && kind === 'long list' && longLists.includes(column);
     let room = roomTokens;
     for (const kind of KINDS.slice(0, KINDS.indexOf(least) + 1)) {
       const isList = kind === 'short list' || kind === 'long list';
-      const queue = offers.flatMap(({ lines, chosen }) =>
-        lines.filter((line) => line.kind === kind && !this.#covered.has(line)).map((line) => ({ line, chosen })),
+      const queue = offers.flatMap(({ table, lines, chosen }) =>
+        lines
+          .filter((line) => line.kind === kind && !this.#covered.has(line) && !repeatsTable(table, line))
+          .map((line) => ({ line, chosen })),
       );
       if (isList) queue.sort((a, b) => a.line.tokens - b.line.tokens);
       for (const { line, chosen } of queue) {
@@ -87,14 +95,16 @@ function candidatesOf(table: Table, profiles: ColumnProfile[], schema: Schema): 
     const { brief, full, json } = valueLines(profile, schema.dialect);
     const isWords = brief?.section !== 'examples' && profile.values.some(({ type }) => type === 'text');
     const kind = profile.isId ? 'ids' : isWords ? 'few words' : 'examples';
-    const first: Candidate | undefined = brief && { ...counted(brief), kind };
+    const column = profile.name;
+    const first: Candidate | undefined = brief && { ...counted(brief), column, kind };
     const lists = [full, json].flatMap((line): Candidate[] => {
       if (!line) return [];
       const list = counted(line);
       // A list that was promised by its number of values, and is only long in tokens, counts as a short one.
       const isShort = list.tokens <= SHORT_LIST_TOKENS || line === json || !profile.isLong;
       if (profile.isLong && list.tokens > MAX_LIST_TOKENS) return [];
-      return [{ ...list, kind: isShort ? 'short list' : 'long list', replaces: line === full ? first : undefined }];
+      const replaces = line === full ? first : undefined;
+      return [{ ...list, column, kind: isShort ? 'short list' : 'long list', replaces }];
     });
     return first ? [first, ...lists] : lists;
   });

@@ -111,10 +111,15 @@ describe.each(ENGINES)('on $name', (engine) => {
       CREATE VIEW again AS SELECT lower(label) AS tag FROM labels;
       CREATE VIEW swapped AS SELECT surname AS country FROM patients;
       CREATE VIEW nested AS SELECT kind FROM (SELECT surname AS kind FROM patients) p;
+      CREATE VIEW mixed AS SELECT country FROM patients UNION SELECT surname FROM patients;
+      CREATE VIEW listed AS WITH p (id, country) AS (SELECT id, surname FROM patients) SELECT country FROM p;
+      CREATE VIEW joined AS SELECT concat(p.surname, p.country) AS country FROM (SELECT * FROM patients) p;
+      CREATE VIEW staged AS WITH p AS (SELECT surname, country FROM patients) SELECT surname, country FROM p;
       CREATE VIEW handles AS SELECT substr(login, 1, 6) AS handle FROM patients;`,
     );
     const prompt = await rig.prompt();
-    expect(prompt).not.toMatch(/ller'|Borders|Quillfeather|xanadu|zanzib/i);
+    expect(prompt).not.toMatch(/ller|Borders|Quillfeather|xanadu|zanzib/i);
+    expect(prompt).toContain("staged, every value of each low-cardinality column:\ncountry: 'Chile', 'Kenya'\n");
     expect(prompt).toMatch(/land: 'chile'\nplace: 'EAST WING'/);
   });
 });

@@ -56,6 +56,7 @@ test('ids, checksums and ordinary settings are not taken for secrets', async () 
         table('commits', ['sha', 'parent'], [digest('d'), digest('e')]) +
         table('settings', ['key', 'value'], ['theme', 'dark'], ['password_min_length', '12']) +
         table('events', ['name', 'value'], ['reset_password', 'mobile']) +
+        table('nutrients', ['name', 'value'], ['Salt', 'trace']) +
         table('songs', ['key', 'title'], ['C minor', 'EnterpriseAnnualPlanUpgradeSong']) +
         table('tickets', ['body'], [`My key sk_test_${letters('pasted')} does not work`]),
     ),

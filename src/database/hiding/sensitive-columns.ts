@@ -73,7 +73,10 @@ function besideCredentials({ table, columns, rows }: Sample): [Column, Sensitivi
     // A log of events may hold `reset_password`, beside values that are no passwords.
     const isLog = /event|action/i.test(`${table.name} ${nameColumn.name}`);
     if (!isSettings && (isLog || !SETTING_NAME.test(nameColumn.name))) return [];
-    const named = rows.filter((row) => namesCredential(row[nameAt]?.text ?? ''));
+    // Elsewhere than among settings, a single word such as Salt or Token may well be a product.
+    const isSetting = (text: string) =>
+      namesCredential(text) && (isSettings || /\w[_.:-]\w|[a-z][A-Z]|^password$/.test(text));
+    const named = rows.filter((row) => isSetting(row[nameAt]?.text ?? ''));
     const filled = columns.filter((column, at) => column !== nameColumn && textsAt(named, at).length > 0);
     const values = filled.filter(({ name }) => SETTING_VALUE.test(nameWords(name)));
     const isValue = (column: Column) =>
@@ -119,7 +122,7 @@ function holdsPersonalData(place: Place, texts: string[]): boolean {
   if (describesThing(name, table.name)) return false;
   if (holdsNames(place, texts)) return true;
 
-  if (isAboutPeople && (namesFreeText(name) || share(texts, isProse) > 0.5)) return true;
+  if (isAboutPeople && ((namesFreeText(name) && !/date/i.test(name)) || share(texts, isProse) > 0.5)) return true;
   return share(texts, (text) => isProse(text) && mentionsPerson(text)) >= 0.1;
 }
 
@@ -142,7 +145,8 @@ function holdsNames({ table, name }: Place, texts: string[]): boolean {
   }
   // One word, such as Paris or Victoria, is weaker evidence than a given name with a surname.
   const isFullName = (text: string) => isPersonName(text) && /[ .,]|\P{sc=Latin}/u.test(text);
-  return share(texts, isFullName) >= 0.25 || share(texts, isPersonName) >= 0.5;
+  const enough = nameWords(name).endsWith('name_') ? 0.15 : 0.25;
+  return share(texts, isFullName) >= enough || share(texts, isPersonName) >= 0.5;
 }
 
 /** Whether a text is a sentence or more, and not a name or a label. */

@@ -53,6 +53,7 @@ const PERSON_WORDS = `
   nurses?|contacts?|applicants?|candidates?|guests?|passengers?|drivers?|donors?|volunteers?|residents?|subscribers?|
   (policy|card|account)_?holders?|beneficiar(y|ies)|dependents?|spouses?|child(ren)?|mothers?|fathers?|guardians?|
   managers?|supervisors?|reps?|sales_?(person|people|reps?)|attendees?|participants?|respondents?|personnel|
+  contestants?|athletes?|players?|visitors?|borrowers?|claimants?|insured|interns?|
   personen|mitarbeiter|patienten|benutzer|mitglieder|schüler|personnes?|employes?|salaries?|utilisateurs?|
   personas?|empleados?|pacientes?|usuarios?|alumnos?|funcionarios?|dipendenti|pazienti|utenti|medewerkers?|
   сотрудники?|пациенты?|пользовател[иь]|员工|患者|病人|用户|学生|会员|従業員|社員|会員|직원|환자)`.replace(/\s/g, '');

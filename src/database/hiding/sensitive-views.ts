@@ -40,8 +40,10 @@ function safeColumnTest(view: Table, full: Schema, personalIn: (table: Table) =>
   const statement = new Statement(view.definition ?? '', full.dialect);
   const select = plainSelect(statement);
   if (select?.outputs.length !== view.columns.length) {
-    return ({ name }: Column) =>
-      definition.passesThrough(name) && isColumn(name.toLowerCase()) && !isPersonalIn(sources, name.toLowerCase());
+    return (column: Column) => {
+      const name = column.name.toLowerCase();
+      return keepsItsName(statement, name) && isColumn(name) && !isPersonalIn(sources, name);
+    };
   }
 
   const nameAt = (at: number) => {
@@ -72,6 +74,30 @@ function safeColumnTest(view: Table, full: Schema, personalIn: (table: Table) =>
     safe.includes(column) && !statement.some(select.outputs[view.columns.indexOf(column)], usesUnsafeAlias);
 }
 
+const SET_OPERATORS = ['union', 'except', 'intersect'];
+const BEFORE_A_USE = ['select', 'distinct', ',', 'by', 'where', 'on', 'and', 'or', 'case', 'when', 'from', 'join'];
+
+/** Whether a name is never given to anything else: by an alias, by a list of column names, or by its place in a UNION. */
+function keepsItsName(statement: Statement, name: string): boolean {
+  const isNamed = (at: number) => {
+    const token = statement.tokens[at];
+    return token !== undefined && unquoted(token).toLowerCase() === name;
+  };
+  const startsOutput = (at: number): boolean =>
+    statement.word(at - 1) === '.'
+      ? startsOutput(at - 2)
+      : ['select', 'distinct', ','].includes(statement.word(at - 1));
+  return !statement.some(statement.all, (at) => {
+    if (SET_OPERATORS.includes(statement.word(at))) return true;
+    if (!isNamed(at) || statement.word(at - 1) === '.') return false;
+    const { from } = statement.levelOf(at);
+    const isInQuery = from === 0 || ['select', 'with'].includes(statement.word(from));
+    // MySQL writes every output as `t.name AS name`.
+    const isOwnAlias = statement.word(at - 1) === 'as' && isNamed(at - 2) && startsOutput(at - 2);
+    return !isInQuery || !(isOwnAlias || BEFORE_A_USE.includes(statement.word(at - 1)));
+  });
+}
+
 const AFTER_FROM = ['where', 'group', 'having', 'order', 'limit'];
 const BEFORE_A_BRACKET = ['from', 'join', 'on', 'using', 'and', 'or', 'not', 'in'];
 
@@ -90,7 +116,7 @@ function plainSelect(statement: Statement): { outputs: Span[]; from: Span } | un
   const isUnnamed = (at: number) => isStar(at) || words[at] === '#' || words[at] === 'columns';
   const renames = (at: number) =>
     words[at + 1] === '(' && isName(statement.tokens[at]) && !BEFORE_A_BRACKET.includes(words[at] ?? '');
-  const isCompound = top.some((at) => ['union', 'except', 'intersect'].includes(words[at] ?? ''));
+  const isCompound = top.some((at) => SET_OPERATORS.includes(words[at] ?? ''));
   if (isCompound || statement.some(list, isUnnamed) || statement.some(from, renames)) return undefined;
   return { outputs: statement.items(list), from };
 }
