@@ -1,9 +1,10 @@
 import { createHash } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, test } from 'vitest';
+import { describe, expect, onTestFinished, test } from 'vitest';
 import { testRig } from '../support/database.js';
 import { ENGINES, engineRig } from '../support/engines.js';
+import { postgresFixture } from '../support/postgres.js';
 import { alterSqlite, scratchDir, sqliteFile } from '../support/scratch.js';
 
 const digest = (seed, encoding = 'hex') => createHash('sha256').update(seed).digest(encoding);
@@ -81,6 +82,16 @@ describe.each(ENGINES)('on $name', (engine) => {
     expect(await rig.rows('SELECT h FROM logins')).toEqual([[BCRYPT]]);
     expect(await rig.prompt()).not.toContain(BCRYPT.slice(7, 19));
   });
+});
+
+test.skipIf(!postgresFixture.available)('a secret is hidden in a view whose table the login cannot see', async () => {
+  const made = await postgresFixture.create(`CREATE TABLE raw (label TEXT, h TEXT);
+    INSERT INTO raw VALUES ('main', '${BCRYPT}'); CREATE VIEW logins AS SELECT label, h FROM raw`);
+  onTestFinished(made.drop);
+  const { role, location } = await made.createLogin();
+  await made.alter(`GRANT SELECT ON logins TO ${role}`);
+  const rig = await testRig(location);
+  await expect.poll(() => hidden(rig), { timeout: 45_000 }).toEqual(['logins.h']);
 });
 
 test('a secret in a data file starts hidden', async () => {

@@ -6,6 +6,7 @@ import type { Engine } from '../../engines/engine.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { type Column, qualifiedName, type Schema, type Table } from '../../sql/schema.ts';
 import type { Cache } from '../../store/cache.ts';
+import { Definition } from './definition.ts';
 import { SAMPLE_BYTES, SAMPLE_ROWS, sensitiveColumns } from './sensitive-columns.ts';
 
 const Finding = z.object({
@@ -19,16 +20,21 @@ type Finding = z.infer<typeof Finding>;
 
 const CACHE_KIND = 'sensitive columns';
 const TEXT_TYPE = /char|text|clob|string|json|^$/i;
-const READ_TIMEOUT_MS = 5000;
-const MAX_AGE_MS = 10 * 60_000;
+/** A view may compute for minutes before its first row, so it is given less time, and is read less often. */
+const LIMITS = {
+  table: { timeoutMs: 5000, maxAgeMs: 10 * 60_000 },
+  view: { timeoutMs: 1500, maxAgeMs: 60 * 60_000 },
+};
+const limitsFor = ({ kind }: Table) => LIMITS[kind === 'view' ? 'view' : 'table'];
 /** A table that could not be read is tried again after this long. */
 const RETRY_MS = 60_000;
-/** How long a caller waits for tables that were scanned before. The scan then goes on without it. */
+/** How long a caller waits for views, and for tables that were scanned before. The scan then goes on without it. */
 const RESCAN_WAIT_MS = 2000;
 
 /**
  * Finds the columns of one database whose values give them away as secrets or as people's data, from the first rows
- * of each table. Views are not read: what they draw from such a column is traced through their SQL.
+ * of each table. What a view draws from such a column is traced through its SQL, so a view is read only when the
+ * login sees none of its tables.
  */
 export class SensitiveScan {
   readonly #cache: Cache;
@@ -56,14 +62,20 @@ export class SensitiveScan {
       const { data } = Finding.safeParse(saved);
       if (data) this.#findings.set(key, data);
     }
-    await this.#scan(engine, full, unseen(), dataVersion);
+    const newTables = unseen().filter(([{ kind }]) => kind !== 'view');
+    await this.#scan(engine, full, newTables, dataVersion);
 
-    const due = tables.filter(([, key]) => this.#isDue(key, dataVersion));
+    const due = tables.filter(([table, key]) => this.#isDue(table, key, dataVersion));
     const waitMs = this.#rescan ? 0 : RESCAN_WAIT_MS;
     if (due.length > 0 && !this.#rescan) {
-      this.#rescan = this.#scan(engine, full, due, dataVersion).then(() => {
-        this.#rescan = undefined;
-      });
+      this.#rescan = this.#scan(engine, full, due, dataVersion)
+        .catch((error) => {
+          // The database went away. The tables stay due, and the caller's own query will report it.
+          if (!(error instanceof QueryError)) throw error;
+        })
+        .then(() => {
+          this.#rescan = undefined;
+        });
     }
     if (this.#rescan) {
       await endsWithin(this.#rescan, waitMs).catch((error) => {
@@ -83,19 +95,19 @@ export class SensitiveScan {
   #tablesToScan(full: Schema): Map<Table, string> {
     let keys = this.#keys.get(full);
     if (!keys) {
-      const tables = full.tables.filter((table) => table.kind !== 'view' && textColumns(table).length > 0);
+      const tables = full.tables.filter((table) => textColumns(table).length > 0 && !isTraced(table, full));
       keys = new Map(tables.map((table) => [table, hash('sha256', JSON.stringify(table))]));
       this.#keys.set(full, keys);
     }
     return keys;
   }
 
-  #isDue(key: string, dataVersion: string | null): boolean {
+  #isDue(table: Table, key: string, dataVersion: string | null): boolean {
     if (Date.now() < (this.#retryAt.get(key) ?? 0)) return false;
     const finding = this.#findings.get(key);
     if (!finding) return true;
     if (dataVersion !== null && dataVersion === finding.dataVersion) return false;
-    return (dataVersion !== null && finding.isSmall) || Date.now() - finding.madeAt > MAX_AGE_MS;
+    return (dataVersion !== null && finding.isSmall) || Date.now() - finding.madeAt > limitsFor(table).maxAgeMs;
   }
 
   async #scan(engine: Engine, full: Schema, tables: [Table, string][], dataVersion: string | null): Promise<void> {
@@ -144,6 +156,12 @@ export class SensitiveScan {
   }
 }
 
+function isTraced(view: Table, { tables, dialect }: Schema): boolean {
+  if (view.kind !== 'view') return false;
+  const definition = new Definition(view.definition ?? '', dialect);
+  return tables.some((source) => source !== view && definition.mentions(source.name));
+}
+
 function textColumns(table: Table): Column[] {
   return table.columns.filter(({ type, choices }) => TEXT_TYPE.test(type) || choices);
 }
@@ -153,13 +171,14 @@ async function scanTable(engine: Engine, { dialect }: Schema, table: Table, sign
   const columns = textColumns(table);
   const names = columns.map(({ name }) => dialect.quoteName(name)).join(', ');
   const sql = `SELECT ${names} FROM ${qualifiedName(table, dialect)} LIMIT ${SAMPLE_ROWS + 1}`;
-  const limits = { timeoutMs: READ_TIMEOUT_MS, maxRows: SAMPLE_ROWS, maxBytes: SAMPLE_BYTES };
+  const limits = { timeoutMs: limitsFor(table).timeoutMs, maxRows: SAMPLE_ROWS, maxBytes: SAMPLE_BYTES };
   try {
     const { rows, truncated } = await engine.run({ sql, limits, signal });
     const found = sensitiveColumns({ table, columns, rows });
     return { columns: Array.from(found, ([{ name }, kind]) => ({ name, kind })), isSmall: !truncated };
   } catch (error) {
     if (!(error instanceof QueryError) || error.isTemporary) throw error;
-    return error.code === 'timeout' || error.code === 'unavailable' ? undefined : { columns: [], isSmall: false };
+    const mayPass = table.kind !== 'view' && (error.code === 'timeout' || error.code === 'unavailable');
+    return mayPass ? undefined : { columns: [], isSmall: false };
   }
 }

@@ -1,4 +1,5 @@
 import { isIP } from 'node:net';
+import { LRUCache } from 'lru-cache';
 import { looksLikeCredential, looksPersonal } from './sensitive-names.ts';
 
 /** The forms that password hashers and the issuers of keys give their output. */
@@ -27,6 +28,9 @@ const PERSONAL_SHAPES = [
 /** Reading more of a long text would cost more than it could find. */
 const EXAMINED_CHARS = 5000;
 
+// The same few keys recur in every row of a JSON column, and judging one is slow.
+const personalKeys = new LRUCache<string, boolean>({ max: 5000, memoMethod: (key) => looksPersonal(key) });
+
 /** For values that must stay out of prompts whatever their column is called. */
 export function isSensitiveValue(text: string): boolean {
   const start = text.slice(0, EXAMINED_CHARS);
@@ -34,7 +38,7 @@ export function isSensitiveValue(text: string): boolean {
   if (PERSONAL_SHAPES.some((shape) => shape.test(start)) || holdsIpAddress(start)) return true;
   // Keys in JSON, maps, hstore and query strings.
   const keys = /[:=]/.test(start) ? [...start.matchAll(/(\w[\w -]{1,39})(?:["']\s*:|["']?=)/g)] : [];
-  return keys.some(([, key = '']) => looksPersonal(key));
+  return keys.some(([, key = '']) => personalKeys.memo(key));
 }
 
 /** The same for a value whose column is known. Only that tells the version 10.2.0.1 from an IP address. */
