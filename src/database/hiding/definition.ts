@@ -34,17 +34,6 @@ export class Definition {
     return places.some(isInOtherSchema) && places.every((at) => isInOtherSchema(at) || keyword(tokens[at + 1]) === '.');
   }
 
-  /** True when the name is never given to anything else, in a single SELECT with no list of column names. */
-  passesThrough(name: string): boolean {
-    const words = this.#tokens.map(keyword);
-    const start = words.indexOf('select');
-    if (start !== words.lastIndexOf('select') || words.slice(0, start).includes(',')) return false;
-    return this.#tokens.every(
-      (token, index) =>
-        nameOf(token) !== name.toLowerCase() || ['select', 'distinct', ',', '.', 'by'].includes(words[index - 1] ?? ''),
-    );
-  }
-
   mayRead(table: string, columns: string[]): boolean {
     if (columns.length === 0 || !this.mentions(table)) return false;
     return columns.some((column) => this.mentions(column)) || this.#takesEveryColumn() || this.#usesWholeRow(table);
