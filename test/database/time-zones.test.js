@@ -41,6 +41,7 @@ const SQL = {
       `date(${t}, '+9 hours')`,
       `date(datetime(${t}, '+09:00'))`,
       `date(${t}, '+540 minutes')`,
+      `date(coalesce(datetime(${t}), ${t}), '+9 hours')`,
       "date(unix + 9 * 3600, 'unixepoch')",
       "date(unix, 'unixepoch', '+9 hours')",
     ],
@@ -73,6 +74,7 @@ const SQL = {
       `(${t} AT TIME ZONE '${TOKYO}')::date`,
       `date_trunc('day', ${t}, '${TOKYO}')::date`,
       `(${t} + interval '9 hours')::date`,
+      `((${t})::timestamp + interval '540 minutes')::date`,
     ],
     tokyoMidnight: (date) => [
       `TIMESTAMP '${date}' AT TIME ZONE '${TOKYO}'`,
@@ -98,6 +100,7 @@ const SQL = {
       `DATE(CONVERT_TZ(${t}, 'UTC', '${TOKYO}'))`,
       `DATE(CONVERT_TZ(${t}, '+00:00', '+09:00'))`,
       `DATE(${t} + INTERVAL 9 HOUR)`,
+      `DATE(TIMESTAMPADD(HOUR, 9, ${t}))`,
       `DATE(DATE_ADD(${t}, INTERVAL 9 HOUR))`,
     ],
     tokyoMidnight: (date) => [

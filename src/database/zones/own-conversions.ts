@@ -1,5 +1,5 @@
-import { operandAt } from '../../sql/operands.ts';
-import type { Span, Statement } from '../../sql/statement.ts';
+import { isBoundary, operandAt } from '../../sql/operands.ts';
+import { covers, type Span, type Statement } from '../../sql/statement.ts';
 import { isZoneName, shiftSteps } from '../../zone-shift.ts';
 import { UTC } from '../time-zone.ts';
 
@@ -62,6 +62,28 @@ export function minutesAddedAt(statement: Statement, at: number): number {
     rest = rest.slice(whole.length);
   }
   return total;
+}
+
+/** The minutes added to a time, or to what merely passes it on, as in `coalesce(a, b)::timestamp + INTERVAL '9 hours'`. */
+export function minutesAddedTo(statement: Statement, time: Span): number {
+  const direct = minutesAddedAt(statement, time.to);
+  if (direct !== 0) return direct;
+  if (statement.word(time.to) === ':' && statement.word(time.to + 2) === 'timestamp') {
+    return minutesAddedTo(statement, { ...time, to: time.to + 3 });
+  }
+  const level = statement.levelOf(time.from);
+  const parts = statement.items(level);
+  if (level.from === 0 || !parts.some((part) => covers(time, part))) return 0;
+  const name = statement.word(level.from - 2);
+  if (name === 'timestampadd') {
+    const [unit, amount] = parts.map((part) => statement.text(part).replace(/\s/g, '').toLowerCase());
+    return (unit === 'hour' ? 60 : Number(unit === 'minute')) * Number(amount) || 0;
+  }
+  const isCall = /^(coalesce|ifnull|min|max|least|greatest)$/.test(name) || (name === 'datetime' && parts.length === 1);
+  const isBracket = parts.length === 1 && (isBoundary(statement, level.from - 2) || name === '(');
+  return isCall || isBracket
+    ? minutesAddedTo(statement, { from: level.from - 1 - Number(isCall), to: level.to + 1 })
+    : 0;
 }
 
 /** The minutes that a Unix time has added to it within a span, as in `n + 32400` or `n - 5 * 3600`. */

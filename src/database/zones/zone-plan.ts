@@ -11,6 +11,7 @@ import {
   isOffsetBetween,
   minutesAddedAt,
   minutesAddedIn,
+  minutesAddedTo,
 } from './own-conversions.ts';
 import { isZoneFree, measuresIn, type Term, termOf } from './terms.ts';
 import type { TimeColumn } from './time-columns.ts';
@@ -168,12 +169,9 @@ export class ZonePlan {
 
     if (free().length === all.length && !this.#zoneConvertedTo(term.span)) this.#settleUnixTimes(term, unixTimes, all);
     const rest = free();
-    if (this.#usual === null)
-      take(
-        rest.filter((value) => needsClockFace(this.#query, value)),
-        () => timeZone,
-      );
-    else if (term.operator !== undefined && rest[0]) this.#readLiterals(term, rest[0].wanted ?? UTC);
+    if (this.#usual === null) {
+      for (const value of rest) if (needsClockFace(this.#query, value)) value.wanted = timeZone;
+    } else if (term.operator !== undefined && rest.length > 0) this.#readLiterals(term, timeZone);
   }
 
   /** The moments between which a term measures the time that has passed. */
@@ -194,7 +192,7 @@ export class ZonePlan {
     const query = this.#query;
     // Nobody needs to convert the zoned type by hand, other than to take its date or hour.
     if (value.original === null && isZoneFree(query, value.term.span, moments)) return false;
-    const minutes = minutesAddedAt(query, value.span.to) || (value.write ? minutesAddedIn(query, value.span) : 0);
+    const minutes = minutesAddedTo(query, value.span) || (value.write ? minutesAddedIn(query, value.span) : 0);
     return isOffsetBetween(minutes, value.original ?? UTC, this.#zones.timeZone);
   }
 
