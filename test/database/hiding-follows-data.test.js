@@ -103,3 +103,19 @@ test('tables as the first release recorded them still show a rename', async () =
   await rig.store.visibility.set('data', [{ table: 'payroll', column: null, visible: false }], known);
   expect((await rig.database.overview()).tables).toEqual(['bands', 'staff']);
 });
+
+test('hiding a backup leaves its original visible, also when the backup is made again', async () => {
+  const copy = 'CREATE TABLE staff_backup AS SELECT * FROM staff;';
+  const rig = await engineRig(ENGINES[0], COMPANY + copy);
+  expect(await rig.database.hide('staff_backup')).toContain('stay visible unless you hide them too: staff.');
+  await rig.alter(`UPDATE staff SET city = 'Lima'; DROP TABLE staff_backup; ${copy} CREATE TABLE other (n);`);
+  expect((await rig.database.overview()).hidden).toEqual(['staff_backup']);
+});
+
+test('a table that an admin showed is hidden again when it swaps names with a hidden one', async () => {
+  const rig = await engineRig(ENGINES[0], COMPANY);
+  await rig.database.show('bands');
+  await rig.database.hide('payroll');
+  await rig.alter(swap('payroll', 'bands'));
+  expect(await everythingVisible(rig)).not.toContain('MARKER');
+});

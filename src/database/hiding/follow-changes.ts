@@ -58,9 +58,10 @@ export class Changes {
   /** The rules to add. `justHidden` is a table with a new rule, whose copies may be anywhere. */
   async withheld(justHidden?: string): Promise<VisibilityRule[]> {
     for (const old of this.#before.filter((one) => this.#isProtected(one))) {
+      const hasLeft = !sharesNames(old, this.#seen.get(old.table)?.columns ?? []);
       for (const seen of this.#seen.values()) {
         if (seen.id === old.table) this.#followColumns(old, seen);
-        else this.#followTable(old, seen);
+        else this.#followTable(old, seen, hasLeft);
         this.#followNames(old, seen);
       }
       if (this.#rules.hasHidingRule(old.table)) await this.#followData(old, old.table === justHidden);
@@ -94,10 +95,8 @@ export class Changes {
   }
 
   /** Gives a table the rules of `old`, if its columns suggest that it is `old` under another name, or a copy of it. */
-  #followTable(old: KnownTable, seen: Seen): void {
+  #followTable(old: KnownTable, seen: Seen, hasLeft: boolean): void {
     const { columns, earlier, added } = seen;
-    const current = this.#seen.get(old.table);
-    const hasLeft = !current || !sharesNames(old, current.columns);
     const hasJustLeft = hasLeft && !old.isMissing;
     const isEstablished = earlier !== undefined && (added.length === 0 || hasAllNames(earlier, columns));
     let isSuccessor: boolean;
@@ -109,7 +108,7 @@ export class Changes {
       isSuccessor = sharesNames(old, columns) || (hasJustLeft && !earlier && old.columns.length === columns.length);
     } else {
       // A view of a table that is still there is judged by its definition, which is exact.
-      if (seen.table.kind !== 'table' && current.table.kind === 'table') return;
+      if (seen.table.kind !== 'table' && this.#seen.get(old.table)?.table.kind === 'table') return;
       const telling = this.#tellingColumns(old).map(foldName);
       const gainsTellingName = added.some((name) => telling.includes(foldName(name)));
       isSuccessor = sharesNames(old, columns) && (gainsTellingName || (!earlier && hasAllNames(old, columns)));
@@ -136,49 +135,53 @@ export class Changes {
     const current = this.#seen.get(old.table);
     const rowsNow = current && (await this.#firstRows(current.table));
     const fresh = current && { table: old.table, columns: current.columns, fingerprint: rowsNow?.fingerprint() };
-    // An unchanged table needs a look only if it may have swapped names with `old`, or was a copy all along.
-    const hasChanged = !old.isMissing && (isJustHidden || !isDeepStrictEqual(fresh?.fingerprint, old.fingerprint));
-    const hasLeft = hasChanged && !rowsNow?.holdsAll(old.fingerprint);
+    const hasLeft = !old.isMissing && old.fingerprint !== undefined && !rowsNow?.holdsAll(old.fingerprint);
     const hiddenNames = this.#hiddenByRule(old).map(foldName);
     const isAlike = ({ columns }: Seen) =>
       sharesNames(old, columns) || columns.some((name) => hiddenNames.includes(foldName(name)));
 
     for (const seen of this.#seen.values()) {
-      if (seen !== current && seen.added.length === 0 && !(hasChanged && isAlike(seen))) continue;
+      // An unchanged table needs a look only if it may have swapped names with `old`, or was a copy all along.
+      if (seen.added.length === 0 && !((hasLeft || isJustHidden) && isAlike(seen))) continue;
       const rows = await this.#firstRows(seen.table);
       if (!rows) continue;
       if (hasLeft && seen.columns.length === old.columns.length && rows.holdsAll(old.fingerprint)) {
-        this.#followMove(old, seen);
+        // A table that an admin showed may be filled from the hidden one every night, which is no swap.
+        const theirs = seen.earlier?.fingerprint;
+        this.#followMove(old, seen, !current || (!rows.holdsAll(theirs) && (rowsNow?.holdsAll(theirs) ?? false)));
       }
-      for (const original of fresh ? [old, fresh] : [old]) await this.#followCopies(original, seen, rows);
+      // What has been visible all along is hidden only while the admin is there to be told.
+      const suspects = isJustHidden ? seen.columns : seen.added;
+      for (const original of fresh ? [old, fresh] : [old]) await this.#followCopies(original, seen, rows, suspects);
     }
   }
 
   /** The rows of `old` have left its name and are in `seen`, which therefore gets its rules, column for column. */
-  #followMove(old: KnownTable, { id, columns }: Seen): void {
-    if (this.#rules.hides(old.table, null)) this.#withhold(id, null, { evenIfShown: true });
+  #followMove(old: KnownTable, { id, columns }: Seen, evenIfShown: boolean): void {
+    if (this.#rules.hides(old.table, null)) this.#withhold(id, null, { evenIfShown });
     const places = this.#hiddenIn(old).map((name) => old.columns.indexOf(name));
-    for (const column of columns.filter((_, place) => places.includes(place))) {
-      this.#withhold(id, column, { evenIfShown: true });
-    }
+    for (const column of columns.filter((_, place) => places.includes(place)))
+      this.#withhold(id, column, { evenIfShown });
   }
 
-  /** Withholds what `seen` has copied from `original`: the whole table, or single columns. */
-  async #followCopies(original: KnownTable, seen: Seen, rows: FirstRows): Promise<void> {
+  /** Withholds those of the `suspects` among the columns of `seen` that were copied from `original`, or all of `seen`. */
+  async #followCopies(original: KnownTable, seen: Seen, rows: FirstRows, suspects: string[]): Promise<void> {
     const { id, table, earlier, added } = seen;
     const { columns, fingerprint } = original;
     const isTableHidden = this.#rules.hides(original.table, null);
-    // A wider table that was there before is more likely the source of the hidden one than its copy.
-    const mayBeCopy = isTableHidden && rows.isDistinctive && (!earlier || table.columns.length === columns.length);
+    // Hiding `orders_backup`, or a few columns of `orders` in a table of their own, is not meant to hide `orders`.
+    const isSource =
+      earlier && (table.columns.length > columns.length || foldName(original.table).includes(foldName(id)));
+    const mayBeCopy = isTableHidden && !isSource && suspects.length > 0 && rows.isDistinctive;
     if (mayBeCopy && rows.holdsAll(fingerprint)) this.#withhold(id, null);
 
     for (const [place, name] of columns.entries()) {
       const isHiddenItself = this.#rules.hides(original.table, name);
-      if (!isHiddenItself && (!isTableHidden || this.#isHiddenWhole(id) || EVERYDAY_COLUMN.test(foldName(name))))
-        continue;
+      const isHiddenWithTable = isTableHidden && !this.#isHiddenWhole(id) && !EVERYDAY_COLUMN.test(foldName(name));
+      if (!isHiddenItself && !isHiddenWithTable) continue;
       for (const copy of rows.copiesOf(fingerprint, place).flatMap((index) => table.columns[index] ?? [])) {
         // A generated column is hidden for as long as its source is, and needs no rule.
-        if (copy.definition) continue;
+        if (copy.definition || !suspects.includes(copy.name)) continue;
         const isSecret = isHiddenItself || (added.includes(copy.name) && !(await this.#isOnShow(original, place)));
         if (isSecret) this.#withhold(id, copy.name);
       }

@@ -7,10 +7,12 @@ export class RuleSet {
   readonly #hiding: VisibilityRule[];
   readonly #exact = new Map<string, boolean>();
   readonly #hiddenInAnyCase = new Set<string>();
+  readonly #tablesWithRules: Set<string>;
   readonly #tablesWithHiding = new Set<string>();
 
   constructor(rules: VisibilityRule[]) {
     this.#hiding = rules.filter(({ visible }) => !visible);
+    this.#tablesWithRules = new Set(rules.map(({ table }) => table.toLowerCase()));
     for (const { table, column, visible } of rules) this.#exact.set(key(table, column), visible);
     for (const { table, column } of this.#hiding) {
       // So that `ssn` stays hidden when its table is made again with `SSN`.
@@ -31,6 +33,11 @@ export class RuleSet {
     const visible = this.#exact.get(key(table, column));
     if (visible !== undefined) return visible ? 'show' : 'hide';
     return this.#hiddenInAnyCase.has(key(table, column).toLowerCase()) ? 'hide' : undefined;
+  }
+
+  /** Whether a rule hides or shows the table or one of its columns. */
+  hasRule(table: string): boolean {
+    return this.#tablesWithRules.has(table.toLowerCase());
   }
 
   /** Whether a rule hides the table or one of its columns. */

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { type Schema, tableId } from '../../sql/schema.ts';
+import { type Schema, type Table, tableId } from '../../sql/schema.ts';
 import type { Store } from '../../store/store.ts';
 import type { KnownTable, VisibilityRule } from '../../store/visibility.ts';
 import type { ReadFirstRows } from './fingerprints.ts';
@@ -29,10 +29,9 @@ export async function withFingerprints(store: Store, look: Look, known: KnownTab
   const isProtected =
     known.some(({ table }) => rules.hasHidingRule(table)) || (await store.options.get(database)).sharing === 'schema';
   const stored = schema.tables.filter((table) => table.kind === 'table');
-  const witnesses = isProtected
-    ? stored.toSorted((a, b) => b.columns.length - a.columns.length).slice(0, WITNESSES)
-    : [];
-  const wanted = stored.filter((table) => rules.hasHidingRule(tableId(table, schema)) || witnesses.includes(table));
+  const witnesses = stored.toSorted((a, b) => b.columns.length - a.columns.length).slice(0, WITNESSES);
+  const isWanted = (table: Table) => rules.hasRule(tableId(table, schema)) || witnesses.includes(table);
+  const wanted = isProtected ? stored.filter(isWanted) : [];
   const tables = new Map(wanted.map((table) => [tableId(table, schema), table]));
 
   const result: KnownTable[] = [];
