@@ -43,8 +43,12 @@ test('names tables after files and sheets, and passes over all else', async () =
   });
   await alterDuckDb(':memory:', `COPY (SELECT 1.10 AS a) TO '${join(folder, 'part[1].parquet')}'`);
   const { engine, names, rows } = open(folder);
-  expect((await names()).join(' ')).toBe('book_north book_south one one_read_me part_1 sales_2024 same_csv same_jsonl');
-  expect((await engine.readSchema()).unreadable).toEqual([]);
+  expect((await names()).join(' ')).toBe(
+    'book_north book_private book_south one one_read_me part_1 sales_2024 same_csv same_jsonl',
+  );
+  const { tables, unreadable } = await engine.readSchema();
+  expect(tables.filter(({ startsHidden }) => startsHidden)).toMatchObject([{ name: 'book_private' }]);
+  expect(unreadable).toEqual([]);
   expect(await rows('SELECT a FROM part_1')).toEqual([['1.10']]);
   await expect(rows(`SELECT * FROM '${join(folder, 'same.csv')}'`)).rejects.toMatchObject({ code: 'not-allowed' });
 });

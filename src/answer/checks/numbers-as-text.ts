@@ -1,10 +1,11 @@
 import { type Block, type Field, type Query, sameField } from '../../sql/query.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import type { Span } from '../../sql/statement.ts';
-import { unquoted } from '../../sql/tokens.ts';
+import { isName, type Token, unquoted } from '../../sql/tokens.ts';
 import { type Finding, nameOf, type Subject } from './check.ts';
 import { aggregatesOf, sortKeysOf } from './clauses.ts';
 import { comparisonsIn } from './comparisons.ts';
+import { datesAsText, sortsUnlikeItsDate } from './dates-as-text.ts';
 import { spelled } from './missing-value.ts';
 import { holdsText } from './stored-elsewhere.ts';
 
@@ -15,6 +16,7 @@ const SAMPLE_ROWS = 200;
 
 const isWord = (text: string) => !NUMBER.test(text) && !BLANK.test(text);
 
+/** Finds text that is sorted or compared though it holds numbers or, from the same sample, dates. */
 export async function* numbersAsText(subject: Subject): AsyncIterable<Finding> {
   const { query, result, probe } = subject;
   const type = query.dialect.grammar === 'sqlite' ? 'NUMERIC' : 'DECIMAL(38, 10)';
@@ -27,9 +29,17 @@ export async function* numbersAsText(subject: Subject): AsyncIterable<Finding> {
     const { table, column } = spelled(subject, field);
     const sample = await probe(`SELECT ${column} FROM ${table} WHERE ${column} IS NOT NULL LIMIT ${SAMPLE_ROWS}`);
     const values = sample?.rows.map(([cell]) => cell?.text ?? '') ?? [];
-    if (values.some(isWord) || !values.some((value) => NUMBER.test(value))) continue;
+    yield* datesAsText(
+      field,
+      values.filter((value) => !BLANK.test(value)),
+    );
+    const asNumbers = places.filter(({ isNumeric }) => isNumeric);
+    if (asNumbers.length === 0 || values.some(isWord) || !values.some((value) => NUMBER.test(value))) continue;
 
-    const casts = places.map(({ span, field }): [Span, string] => [span, `CAST(${query.text(field.span)} AS ${type})`]);
+    const casts = asNumbers.map(({ span, field }): [Span, string] => [
+      span,
+      `CAST(${query.text(field.span)} AS ${type})`,
+    ]);
     const numeric = await probe(query.text(query.all, casts));
     if (!numeric || isSame(result, numeric)) continue;
     yield {
@@ -41,34 +51,58 @@ export async function* numbersAsText(subject: Subject): AsyncIterable<Finding> {
 }
 
 /** Where a column is sorted, compared for size, or has its least or greatest value taken. */
-function orderedUses(query: Query, block: Block): { span: Span; field: Field }[] {
+function orderedUses(query: Query, block: Block): { span: Span; field: Field; isNumeric: boolean }[] {
   const isNumeric = (side: Span) => {
     const token = query.only(side);
     return token?.kind !== 'string' || NUMBER.test(unquoted(token));
   };
   const compared = comparisonsIn(query, query.own(block))
-    .filter(({ operator, right }) => /^([<>]=?|(not )?between)$/.test(operator) && right.every(isNumeric))
-    .flatMap(({ left, right }) => [left, ...right]);
+    .filter(({ operator }) => /^([<>]=?|(not )?between)$/.test(operator))
+    .flatMap(({ left, right }) =>
+      [left, ...right].map((span) => ({ written: span, value: span, isNumeric: right.every(isNumeric) })),
+    );
   const extremes = aggregatesOf(query, block).flatMap(({ name, argument }) =>
     /^(min|max)$/.test(name) ? argument : [],
   );
   return [
-    ...[...compared, ...extremes].map((span) => ({ written: span, value: span })),
-    ...sortKeysOf(query, block),
-  ].flatMap(({ written, value }) => {
+    ...compared,
+    ...extremes.map((span) => ({ written: span, value: span, isNumeric: true })),
+    ...sortKeysOf(query, block).map((key) => ({ ...key, isNumeric: true })),
+  ].flatMap(({ written, value, isNumeric }) => {
     const field = query.field(value);
-    return field ? [{ span: written, field }] : [];
+    if (field) return [{ span: written, field, isNumeric }];
+    return passedUp(query, value).map((inner) => ({ span: written, field: inner, isNumeric: false }));
   });
 }
 
-/** Whether the result itself shows that a column is not all numbers. */
+/** The stored columns that a CTE or a subquery may pass up under the name in `span`, as they are or by an alias. */
+function passedUp(query: Query, span: Span): Field[] {
+  const nameAt = (token: Token | undefined) => (isName(token) ? unquoted(token).toLowerCase() : undefined);
+  const isPlain = query.only(span) !== undefined || (span.to - span.from === 3 && query.word(span.from + 1) === '.');
+  const wanted = isPlain ? nameAt(query.tokens[span.to - 1]) : undefined;
+  if (!wanted) return [];
+  return query.blocks.flatMap((block) =>
+    query.outputs(block).flatMap(({ value, alias }) => {
+      if (query.word(value.to - 1) !== '*') {
+        return nameAt(alias ?? query.tokens[value.to - 1]) === wanted ? (query.field(value) ?? []) : [];
+      }
+      return block.sources.flatMap((source) => {
+        const column = source.stored?.columns.find(({ name }) => name.toLowerCase() === wanted);
+        return source.stored && column ? { span, source, table: source.stored, column } : [];
+      });
+    }),
+  );
+}
+
+/** Whether the result itself shows that a column holds neither numbers nor dates. */
 function showsWords({ query, result }: Subject, field: Field): boolean {
   const outputs = query.main ? query.outputs(query.main) : [];
   const place =
     outputs.length === result.columns.length
       ? outputs.findIndex(({ value }) => sameField(query.field(value), field))
       : result.columns.indexOf(field.column.name);
-  return result.rows.some((row) => isWord(row[place]?.text ?? ''));
+  const shown = result.rows.slice(0, SAMPLE_ROWS).map((row) => row[place]?.text ?? '');
+  return shown.some(isWord) && !shown.some(sortsUnlikeItsDate);
 }
 
 /** A cast changes how a number is written, and a result that was cut short can only be compared as far as it goes. */

@@ -1,3 +1,5 @@
+import { STORED_MARK } from './grid.ts';
+
 export interface DateSpelling {
   /** For `strptime`, with the day first and with the month first. They are the same where there is no doubt. */
   formats: [string, string];
@@ -5,7 +7,47 @@ export interface DateSpelling {
   hasTime: boolean;
   hasZone: boolean;
   shortYear: boolean;
+  /** The file stores it as elapsed time. */
+  isDuration: boolean;
+  /** The entries of `REWRITES` that must be applied before the formats fit. */
+  rewrites: Rewrite[];
+  /** It is only read as a date if its whole column can be. Otherwise the column stays text. */
+  isLoose: boolean;
 }
+
+/** A regular expression that JavaScript and DuckDB read alike, and what replaces it. */
+type Rewrite = [pattern: string, replacement: string];
+
+/** Hours from UTC. Abbreviations with several meanings, such as CST, IST and BST, are not here, and stay text. */
+const ZONES = {
+  PST: -8,
+  PDT: -7,
+  MST: -7,
+  MDT: -6,
+  CDT: -5,
+  EST: -5,
+  EDT: -4,
+  CET: 1,
+  CEST: 2,
+  EET: 2,
+  EEST: 3,
+  JST: 9,
+};
+
+/** Other ways to write what `strptime` reads. */
+const REWRITES: Rewrite[] = [
+  // Browsers and phones put a narrow no-break space before AM.
+  ['[\u00a0\u2009\u202f]', ' '],
+  [' at ', ' '],
+  ['Sept\\b', 'Sep'],
+  ['a\\.m\\.', 'AM'],
+  ['p\\.m\\.', 'PM'],
+  ...Object.entries(ZONES).map(
+    ([name, hours]): Rewrite => [` ${name}$`, ` ${hours < 0 ? '-' : '+'}0${Math.abs(hours)}`],
+  ),
+];
+const COMPILED = REWRITES.map((rewrite) => ({ rewrite, pattern: new RegExp(rewrite[0], 'g') }));
+const DURATION = new RegExp(String.raw`^-?\d+:\d\d:\d\d(\.\d+)?${STORED_MARK}$`);
 
 const TIME =
   /(?:^|(?<joint>T|,? +))\d{1,4}:\d\d(?<seconds>:\d\d(?<fraction>[.,]\d+)?)?(?<half> ?[AP]M)?(?<zone> ?(?:Z|UTC|GMT|[-+]\d\d(?::?\d\d)?))?$/i;
@@ -24,12 +66,18 @@ const ORDERS: [layout: RegExp, dayFirst: string, monthFirst?: string][] = [
   [/^n[- /]w[- /]n$/, 'dby'],
   [/^w\.?[- ]?no?(, ?|[- ])4$/, 'bdY'],
   [/^4[- ]w[- ]n$/, 'Ybd'],
-  [/^w[- ]4$/, 'bY'],
+  [/^w\.?,?[- /]4$/, 'bY'],
+  [/^4[- ]w$/, 'Yb'],
+  [/^w(-| ?')n$/, 'by'],
   [/^n\/4$/, 'mY'],
 ];
 
 /** How a cell spells a date, a time or both, or undefined if it does not. The values may still be out of range. */
-export function spellDate(cell: string): DateSpelling | undefined {
+export function spellDate(written: string): DateSpelling | undefined {
+  const isDuration = DURATION.test(written);
+  const needed = COMPILED.filter(({ pattern }) => written.search(pattern) >= 0);
+  const plain = isDuration ? written.replace(/^-/, '').slice(0, -1) : written;
+  const cell = needed.reduce((text, { pattern, rewrite }) => text.replace(pattern, rewrite[1]), plain);
   const time = TIME.exec(cell);
   const weekday = WEEKDAY.exec(cell);
   const date = cell.slice(weekday?.[0].length, time?.index);
@@ -43,6 +91,9 @@ export function spellDate(cell: string): DateSpelling | undefined {
     hasTime: time !== null,
     hasZone: Boolean(time?.groups?.zone),
     shortYear: dayFirst.includes('%y'),
+    isDuration,
+    isLoose: needed.length > 0 || /^%[bB].*%y|^%Y.%[bB]$/.test(dayFirst),
+    rewrites: needed.map(({ rewrite }) => rewrite),
   };
 }
 

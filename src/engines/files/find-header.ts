@@ -8,6 +8,8 @@ const YEAR = /^(19|20)\d\d$/;
 /** Titles and export details take no more rows than this. */
 const MAX_PREAMBLE = 20;
 
+export const isYear = (cell: string) => YEAR.test(cell);
+
 function kindOf(cell = ''): 'date' | 'number' | undefined {
   const number = spellNumber(cell);
   return spellDate(cell) ? 'date' : number && !number.doubtful ? 'number' : undefined;
@@ -69,7 +71,7 @@ function namesColumns(row: Row, below: Row[], setApart: boolean): boolean {
 }
 
 /** Where the row has a word, and the rows below mostly have numbers or dates. */
-function valueColumns(row: Row, below: Row[]): number[] {
+export function valueColumns(row: Row, below: Row[]): number[] {
   return row.cells.flatMap((cell, column) => {
     const values = below.filter(({ cells }) => kindOf(cells[column]));
     return cell && !isValue(cell) && values.length * 2 > below.length ? column : [];
@@ -120,4 +122,23 @@ function withGroups(header: Row, groups: Row): string[] {
     const group = repeats ? groups.cells.slice(0, column + 1).findLast(Boolean) : undefined;
     return [group ?? [], name].flat().map(cellText).join(' ');
   });
+}
+
+/** Signs that rows of data were taken for the header at `index` or for titles. Words alone cannot prove it. */
+export function headerDoubts(rows: Row[], index: number, place: string): string[] {
+  const doubts: string[] = [];
+  const { line, cells } = rows[index] ?? { line: 0, cells: [] };
+  const below = rows.slice(index + 1).filter((row) => row.cells.join() !== cells.join());
+  const isLikeData = (cell: string, column: number) =>
+    /\S@\S+\.|:\/\//.test(cell) || (cell && below.some((row) => row.cells[column] === cell));
+  if (cells.length > 1 && cells.some(isLikeData)) {
+    doubts.push(`The file may have no header. Its ${place} ${line} was taken for one, and is not counted as data.`);
+  }
+  const [first, ...rest] = rows.slice(0, index).filter((row) => filled(row).length > 1);
+  const kinds = (row: Row) => filled(row).map(kindOf).join();
+  const isRegular = new Set(rest.map(kinds)).size === 1 && !rest.some((row) => filled(row)[0]?.endsWith(':'));
+  if (first && isRegular && rest.flatMap(filled).length > 2) {
+    doubts.push(`The file may have another table above ${place} ${line}, which was taken for titles and left out.`);
+  }
+  return doubts;
 }

@@ -3,6 +3,7 @@ export interface Row {
   line: number;
   /** Without padding. */
   cells: string[];
+  afterBlank?: boolean;
 }
 
 /** Rows of text as a person laid them out: titles, a header, data, totals and notes. Blank rows are left out. */
@@ -10,22 +11,47 @@ export interface Grid {
   rows: AsyncIterable<Row> | Iterable<Row>;
   /** Undefined for a sheet, whose cells cannot slip into another column. */
   separator?: string;
+  /** The indexes of the columns that a sheet hides. */
+  hidden?: number[];
 }
 
-/** Ends a number that the file stores as one, and whose point is therefore never a thousands separator. */
-const STORED_MARK = '\u0001';
+/** Reads a grid's rows in order, and can look ahead. */
+export class RowReader {
+  readonly #rows: AsyncIterator<Row> | Iterator<Row>;
+  readonly #ahead: Row[] = [];
+
+  constructor({ rows }: Grid) {
+    this.#rows = Symbol.asyncIterator in rows ? rows[Symbol.asyncIterator]() : rows[Symbol.iterator]();
+  }
+
+  /** The next rows, which stay unread. There are fewer at the end. */
+  async peek(count: number): Promise<Row[]> {
+    while (this.#ahead.length < count) {
+      const next = await this.#rows.next();
+      if (next.done) break;
+      this.#ahead.push(next.value);
+    }
+    return this.#ahead.slice(0, count);
+  }
+
+  skip(count: number): void {
+    this.#ahead.splice(0, count);
+  }
+}
+
+/**
+ * Follows a number or a duration that the file stores as one. The point of such a number is never a thousands
+ * separator, and such a duration is never a time of day. The unit of a number's format comes after the mark.
+ */
+export const STORED_MARK = '\u0001';
 export const STORED_MARK_SQL = 'chr(1)';
 
-export function storedNumber(digits: string): string {
-  return digits.includes('.') ? digits + STORED_MARK : digits;
-}
-
-export function isStoredNumber(cell: string): boolean {
-  return cell.endsWith(STORED_MARK);
+export function storedNumber(digits: string, unit = ''): string {
+  return unit || /[.e]/i.test(digits) ? digits + STORED_MARK + unit : digits;
 }
 
 export function cellText(cell: string): string {
-  return isStoredNumber(cell) ? cell.slice(0, -1) : cell;
+  return cell.replace(STORED_MARK, ' ').trimEnd();
 }
 
 export function filled({ cells }: Row): string[] {

@@ -8,10 +8,12 @@ import { withSession } from '../duckdb/session.ts';
 import { createTable } from './create-table.ts';
 import { distinctName } from './distinct-name.ts';
 import { FileFault } from './file-fault.ts';
+import { type Grid, RowReader } from './grid.ts';
 import type { ImportedTable } from './imported-files.ts';
 import { type Source, tableName } from './list-sources.ts';
 import { readDelimited } from './read-delimited.ts';
 import { readJson } from './read-json.ts';
+import type { Sheet } from './read-workbook.ts';
 import { stageGrid } from './stage-grid.ts';
 import { type StagedTable, Staging } from './staging.ts';
 
@@ -42,14 +44,17 @@ export function importFile({ source, otherTables, database, workDir, memoryMb }:
   const reply: ImportReply = { tables: [], unreadable: [] };
   const taken = new Set(otherTables);
 
-  async function attempt(name: string, table: string, work: () => Promise<void>): Promise<void> {
+  /** False if the file is at fault, which the reply then says. */
+  async function attempt(name: string, table: string, work: () => Promise<void>): Promise<boolean> {
     try {
       await work();
+      return true;
     } catch (error) {
       const type = driverError(error)?.type;
       if (!(error instanceof FileFault) && (!type || PASSING_FAULTS.has(type))) throw error;
       const reason = type ? `DuckDB cannot load it (${type} error). Export it again.` : (error as FileFault).message;
       reply.unreadable.push({ name, table, reason });
+      return false;
     }
   }
 
@@ -64,10 +69,32 @@ export function importFile({ source, otherTables, database, workDir, memoryMb }:
 
       async function add(wanted: string, stage: (staging: Staging) => Promise<StagedTable | undefined>) {
         const staged = await Staging.fill(connection, stage);
-        if (!staged) return;
-        const table = distinctName(wanted, taken);
-        await createTable(connection, `files.main.${doubleQuoted(table)}`, staged);
-        reply.tables.push({ name: table, columns: [] });
+        if (staged) reply.tables.push(await createTable(connection, distinctName(wanted, taken), staged));
+      }
+
+      /** Adds the tables that lie one below another. After a fault, those below it are left out as well. */
+      async function addGrid(name: string, table: string, grid: Grid) {
+        const reader = new RowReader(grid);
+        const addNext = () => add(table, (staging) => stageGrid(grid, reader, staging));
+        let isRead = await attempt(name, table, addNext);
+        while (isRead) {
+          const [next] = await reader.peek(1);
+          if (!next) return;
+          isRead = await attempt(`${name} (from ${grid.separator ? 'line' : 'row'} ${next.line} on)`, table, addNext);
+        }
+      }
+
+      /** A hidden sheet is imported for an admin to show. No answer may name it, even to say that it is unreadable. */
+      async function addSheet({ name, isMain, isHidden, grid }: Sheet) {
+        const [tables, unreadable] = [reply.tables.length, reply.unreadable.length];
+        await addGrid(
+          `${source.fileName}, sheet ${name}`,
+          isMain ? source.table : `${source.table}_${tableName(name)}`,
+          grid,
+        );
+        if (!isHidden) return;
+        for (const table of reply.tables.slice(tables)) table.startsHidden = true;
+        reply.unreadable.length = unreadable;
       }
 
       await attempt(source.fileName, source.table, async () => {
@@ -80,15 +107,10 @@ export function importFile({ source, otherTables, database, workDir, memoryMb }:
           await copyParquet(connection, path, name);
           reply.tables.push({ name, columns: [] });
         } else if (format === 'delimited') {
-          await add(table, async (staging) => stageGrid(await readDelimited(path), staging));
+          await addGrid(source.fileName, table, await readDelimited(path));
         } else if (format === 'workbook') {
           const { readWorkbook } = await import('./read-workbook.ts');
-          for (const { name, isMain, grid } of await readWorkbook(path)) {
-            const sheetTable = isMain ? table : `${table}_${tableName(name)}`;
-            await attempt(`${source.fileName}, sheet ${name}`, sheetTable, () =>
-              add(sheetTable, (staging) => stageGrid(grid, staging)),
-            );
-          }
+          for (const sheet of await readWorkbook(path)) await addSheet(sheet);
         } else await add(table, (staging) => readJson(source, staging, { instance, workDir }));
       });
       return reply;

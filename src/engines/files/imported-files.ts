@@ -7,6 +7,7 @@ import { QueryError } from '../../sql/query-error.ts';
 import type { Column, Table, Unreadable } from '../../sql/schema.ts';
 import { importSources, type Manifest } from './import-sources.ts';
 import { listSources, type Source } from './list-sources.ts';
+import { SkippedFiles } from './skipped-files.ts';
 
 /** A DuckDB file as it is at one moment. */
 export interface Snapshot {
@@ -41,6 +42,7 @@ export class ImportedFiles {
   readonly #location: string;
   readonly #folder: string;
   readonly #memoryMb: number;
+  readonly #skipped: SkippedFiles;
   readonly #closing = new AbortController();
   #importing?: Promise<void>;
 
@@ -48,6 +50,7 @@ export class ImportedFiles {
     this.#location = location;
     this.#folder = join(cacheDir, 'imported');
     this.#memoryMb = memoryMb;
+    this.#skipped = new SkippedFiles(location, cacheDir);
   }
 
   /** Imports the files first if they have changed. Rejects when they hold no table that can be read. */
@@ -63,9 +66,13 @@ export class ImportedFiles {
       );
       [version, manifest] = await mine;
     }
-    const { tables, unreadable } = manifest;
-    if (tables.length > 0)
-      return { path: join(this.#folder, version, DATABASE), version, unreadable, imported: tables };
+    const skipped = await this.#skipped.list();
+    const { tables } = manifest;
+    const unreadable = [...manifest.unreadable, ...skipped];
+    if (tables.length > 0) {
+      const path = join(this.#folder, version, DATABASE);
+      return { path, version: hash('sha256', JSON.stringify([version, skipped])), unreadable, imported: tables };
+    }
     const reasons = unreadable.map(({ name, reason }) => `${name} cannot be read. ${reason}`);
     // A reason may name a hidden column, so the error also has a form without the reasons.
     const withoutReasons = 'No data file can be read. An admin can see why with `askrows doctor`.';

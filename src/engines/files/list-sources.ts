@@ -14,7 +14,7 @@ export interface Source {
   version: string;
 }
 
-const FORMATS = new Map<string, Format>([
+export const FORMATS = new Map<string, Format>([
   ['.csv', 'delimited'],
   ['.tsv', 'delimited'],
   ['.tab', 'delimited'],
@@ -28,7 +28,7 @@ const FORMATS = new Map<string, Format>([
 ]);
 const KINDS = 'a CSV, TSV, Parquet, JSON, JSON Lines or Excel file';
 /** Hidden files, and the lock file that Excel keeps beside an open workbook. */
-const IGNORED = /^(\.|~\$)/;
+export const IGNORED = /^(\.|~\$)/;
 
 /** The data file at `location`, or those directly in that folder. */
 export async function listSources(location: string): Promise<Source[]> {

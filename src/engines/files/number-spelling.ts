@@ -1,4 +1,4 @@
-import { cellText, isStoredNumber } from './grid.ts';
+import { STORED_MARK } from './grid.ts';
 
 export type DecimalMark = '.' | ',';
 
@@ -18,7 +18,7 @@ export interface NumberSpelling {
 const CODES = Intl.supportedValuesOf('currency').join('|');
 const CURRENCY = String.raw`[A-Z]{0,2}\p{Sc}|(?:${CODES})(?!\d)|kr\.?|Rs\.?|zł|Kč|元|円`;
 const MEASURES =
-  '%|‰|°[CF]?|[kKM]|bn|[km]?g|lbs?|oz|[kcm]?m|mi|ft|m?[lL]|m?s|sec|min|h|hrs?|hours?|days?|[kKMGT]B|kWh|pcs';
+  '%|‰|°[CF]?|[kKMB]|MM|bn|[km]?g|lbs?|oz|[kcm]?m|mi|ft|m?[lL]|m?s|sec|min|h|hrs?|hours?|days?|[kKMGT]B|kWh|pcs';
 const IS_CURRENCY = new RegExp(`^(?:${CURRENCY})$`, 'u');
 const SIGN = '[-+−–(]';
 const NUMBER = new RegExp(
@@ -34,15 +34,23 @@ const WELL_FORMED: [DecimalMark, RegExp][] = [
 
 /** How a cell spells a number, or undefined if it does not. */
 export function spellNumber(cell: string): NumberSpelling | undefined {
+  const [written = '', formatUnit] = cell.split(STORED_MARK);
   // Full-width digits and no-break spaces become plain ones.
-  const text = cellText(cell).replace(/[\uff01-\uff5e\s]/g, (character) => character.normalize('NFKC'));
+  const text = written.replace(/[\uff01-\uff5e\s]/g, (character) => character.normalize('NFKC'));
   const { before = '', currency, digits, exponent, after = '', known, word } = NUMBER.exec(text)?.groups ?? {};
   if (!digits) return undefined;
   const signs = (before + after).replace(/[^-+−–()]/g, '');
   const marks = WELL_FORMED.filter(([, pattern]) => pattern.test(digits)).map(([mark]) => mark);
   if (marks.length === 0 || !/^([-+−–]|\(\))?$/.test(signs)) return undefined;
-  const unit = (currency ?? '') + (known ?? word ?? '');
-  return { digits, marks, stored: isStoredNumber(cell), exponent: Boolean(exponent), unit, doubtful: Boolean(word) };
+  const unit = (currency ?? '') + (known ?? word ?? formatUnit ?? '');
+  return {
+    digits,
+    marks,
+    stored: formatUnit !== undefined,
+    exponent: Boolean(exponent),
+    unit,
+    doubtful: Boolean(word),
+  };
 }
 
 export function isCurrency(unit: string): boolean {

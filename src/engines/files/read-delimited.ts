@@ -47,10 +47,11 @@ function findSeparator(head: string): string | undefined {
 
 async function* readRows(path: string, delimiter: string, firstLine: number): AsyncGenerator<Row> {
   let line = 1;
+  let afterBlank = false;
   const badQuote = () =>
     new FileFault(`A quotation mark on line ${line} is not closed where its cell ends. Close it, or remove it.`);
   function toRow(cells: string[]): Row | null {
-    const row = { line, cells: cells.map((cell) => cell.trim()) };
+    const row = { line, cells: cells.map((cell) => cell.trim()), afterBlank };
     let breaks = 0;
     for (const cell of cells) {
       if (!/[\r\n]/.test(cell)) continue;
@@ -59,7 +60,8 @@ async function* readRows(path: string, delimiter: string, firstLine: number): As
       breaks += cell.split(/\r\n?|\n/).length - 1;
     }
     line += 1 + breaks;
-    return row.line >= firstLine && row.cells.some(Boolean) ? row : null;
+    afterBlank = !row.cells.some(Boolean);
+    return row.line >= firstLine && !afterBlank ? row : null;
   }
   try {
     // An error in either stream comes out of the loop.

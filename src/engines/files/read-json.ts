@@ -24,7 +24,7 @@ const { rawJSON, isRawJSON } = JSON as unknown as {
   isRawJSON(value: unknown): value is { rawJSON: string };
 };
 
-/** Stages each record's keys as columns. Undefined for a JSON file that holds no list of records, such as settings. */
+/** Stages each record's keys as columns. Undefined for a JSON file that holds no data, such as settings. */
 export async function readJson(source: Source, staging: Staging, space: Workspace): Promise<StagedTable | undefined> {
   const isLines = source.format === 'json-lines';
   const place = isLines ? 'line' : 'record';
@@ -48,7 +48,7 @@ export async function readJson(source: Source, staging: Staging, space: Workspac
     staging.add({ line, cells });
   }
   if (names.length === 0 && isLines) throw new FileFault('It holds no records. Export it again.');
-  return names.length > 0 ? { names, place, nested: true, notes: [] } : undefined;
+  return names.length > 0 ? { names, place, nested: true, notes: [], caveats: [] } : undefined;
 }
 
 async function* readLines(path: string): AsyncGenerator<Numbered> {
@@ -93,14 +93,36 @@ async function* readDocument(path: string, { instance, workDir }: Workspace): As
   } finally {
     connection.closeSync();
   }
+  if (count === 0) throw new FileFault('It holds no records. Export it again.');
   if (count === 1) yield* (format === 'array' ? [first] : wrappedRecords(first)).map((v, i): Numbered => [i + 1, v]);
 }
 
-/** The list in `{"data": [{…}, {…}]}`. */
+/** The list in `{"data": [{…}, {…}]}`. Data in any other shape is a fault, so that it is not lost in silence. */
 function wrappedRecords(value: unknown): unknown[] {
-  const lists = Object.values(isRecord(value) ? value : {}).filter((v) => Array.isArray(v) && v.some(isRecord));
+  const parts = Object.values(isRecord(value) ? value : {});
+  const lists = parts.filter((part) => Array.isArray(part) && part.some(isRecord));
   if (lists.length > 1) throw new FileFault('It holds several lists of records. Save each as a file of its own.');
+  // Beside a list, numbers are details such as its length.
+  const isData =
+    lists.length > 0 ? parts.some((part) => part !== lists[0] && holdsRows(part)) : holdsRows(value) || isSeries(parts);
+  if (isData)
+    throw new FileFault('Its data is not a list of records. Export it as an array of objects, or as JSON Lines.');
   return lists.flat();
+}
+
+/** True for nested lists of records or of rows, for records by their ids, and for lists by their columns. */
+function holdsRows(value: unknown): boolean {
+  if (Array.isArray(value)) return value.some((item) => Array.isArray(item) || isRecord(item));
+  const parts = Object.values(isRecord(value) ? value : {});
+  const shapes = parts.filter((part) => isRecord(part) || Array.isArray(part)).map((part) => Object.keys(part));
+  const keys = shapes.flat();
+  return (shapes.length > 1 && new Set(keys).size < keys.length) || parts.some(holdsRows);
+}
+
+/** Such as `{"north": 100, "south": 200}` or a list of numbers, at any depth. */
+function isSeries(parts: unknown[]): boolean {
+  if (parts.length > 1 && parts.every(isRawJSON)) return true;
+  return parts.some((part) => (isRecord(part) || Array.isArray(part)) && isSeries(Object.values(part)));
 }
 
 function parseExactly(text: string, place: string): unknown {

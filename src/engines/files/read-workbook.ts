@@ -1,12 +1,13 @@
 import { readFile } from 'node:fs/promises';
 import { type CellObject, read, SSF, utils, type WorkBook, type WorkSheet } from '@e965/xlsx';
 import { FileFault } from './file-fault.ts';
-import { type Grid, type Row, storedNumber } from './grid.ts';
+import { type Grid, type Row, STORED_MARK, storedNumber } from './grid.ts';
 
 export interface Sheet {
   name: string;
   /** The workbook's only table, beside which there are at most notes. */
   isMain: boolean;
+  isHidden: boolean;
   grid: Grid;
 }
 
@@ -22,7 +23,7 @@ const EXCEL_DIGITS = 15;
 const SIGNATURES = ['504b0304', 'd0cf11e0'];
 const DAY_MS = 86_400_000;
 
-/** The sheets that are not hidden and not empty. */
+/** The sheets that are not empty. Hidden ones come last, so that they take no name from the others. */
 export async function readWorkbook(path: string): Promise<Sheet[]> {
   const workbook = parseWorkbook(await readFile(path));
   const { WBProps, Sheets, CalcPr } = (workbook.Workbook ?? {}) as WorkBook['Workbook'] & {
@@ -32,18 +33,23 @@ export async function readWorkbook(path: string): Promise<Sheet[]> {
     const sheet = workbook.Sheets[name];
     if (!sheet) throw new FileFault(`The sheet ${name} is damaged. Open the workbook in Excel, and save it again.`);
     const widest = cellsOf(sheet).reduce((most, row) => Math.max(most, row.filter(hasContent).length), 0);
-    return widest > 0 && !Sheets?.[index]?.Hidden ? { name, sheet, widest } : [];
+    return widest > 0 ? { name, sheet, widest, isHidden: Boolean(Sheets?.[index]?.Hidden) } : [];
   });
-  const tables = sheets.length > 1 ? sheets.filter(({ widest }) => widest > 1) : sheets;
+  const shown = sheets.filter(({ isHidden }) => !isHidden);
+  const tables = shown.length > 1 ? shown.filter(({ widest }) => widest > 1) : shown;
   // Such programs store 0 as every result.
   const uncalculated =
     /^(1|true)$/.test(String(CalcPr?.fullCalcOnLoad)) &&
     !sheets.some(({ sheet }) => cellsOf(sheet).some((row) => row.some((cell) => cell?.f && cell.v)));
   const settings = { date1904: Boolean(WBProps?.date1904), uncalculated };
-  return sheets.map(({ name, sheet }) => ({
+  return [...new Set([...shown, ...sheets])].map(({ name, sheet, isHidden }) => ({
     name,
+    isHidden,
     isMain: tables.length === 1 && tables[0]?.name === name,
-    grid: { rows: readRows(sheet, settings) },
+    grid: {
+      rows: readRows(sheet, settings),
+      hidden: sheet['!cols']?.flatMap((column, index) => (column?.hidden || column?.width === 0 ? index : [])),
+    },
   }));
 }
 
@@ -52,7 +58,15 @@ function parseWorkbook(bytes: Buffer): WorkBook {
   // The library would also take text or HTML, and guess at its values.
   if (!SIGNATURES.includes(bytes.toString('hex', 0, 4))) throw fault;
   try {
-    return read(bytes, { dense: true, cellNF: true, cellText: false, cellHTML: false, sheetStubs: true });
+    // Without the styles, the library does not say which columns are hidden.
+    return read(bytes, {
+      dense: true,
+      cellStyles: true,
+      cellNF: true,
+      cellText: false,
+      cellHTML: false,
+      sheetStubs: true,
+    });
   } catch {
     throw fault;
   }
@@ -81,6 +95,7 @@ function* readRows(sheet: WorkSheet, settings: Settings): Generator<Row> {
       if (row?.some(hasContent)) row[start.c] = cell;
     }
   }
+  let afterBlank = false;
   for (const [r, row] of data.entries()) {
     const cells = Array.from(row ?? [], (cell, c) => {
       if (cell?.f !== undefined && (cell.t === 'z' || cell.v === undefined || settings.uncalculated)) {
@@ -89,7 +104,8 @@ function* readRows(sheet: WorkSheet, settings: Settings): Generator<Row> {
       }
       return cell ? toText(cell, settings) : '';
     });
-    if (cells.some(Boolean)) yield { line: r + 1, cells };
+    if (cells.some(Boolean)) yield { line: r + 1, cells, afterBlank };
+    afterBlank = !cells.some(Boolean);
   }
 }
 
@@ -98,10 +114,22 @@ function toText(cell: CellObject, settings: Settings): string {
   if (cell.t === 'e') return utils.format_cell(cell);
   if (typeof cell.v !== 'number') return String(cell.v ?? '').trim();
   const format = String(cell.z ?? '');
-  // As for postcodes, whose zeros are only in the format.
-  if (/^00+$/.test(format) && Number.isInteger(cell.v)) return SSF.format(format, cell.v);
   if (isDate(cell)) return dateText(cell.v, format, settings);
-  return storedNumber(String(Number.isInteger(cell.v) ? cell.v : Number(cell.v.toPrecision(EXCEL_DIGITS))));
+  // As for postcodes and invoice numbers, whose leading zeros are only in the format.
+  if (/^[^#.,;]*00[^#.,;]*$/.test(format) && Number.isInteger(cell.v)) return SSF.format(format, cell.v);
+  const digits = String(Number.isInteger(cell.v) ? cell.v : Number(cell.v.toPrecision(EXCEL_DIGITS)));
+  return storedNumber(digits, formatUnit(format));
+}
+
+/** The currency or the unit that a format writes beside a number, as in `[$€-407] 0.00` and `0.0 "kg"`. */
+function formatUnit(format: string): string {
+  // The first section is for positive numbers. `_x` and `*x` are padding, and other brackets hold colours or conditions.
+  const [positive = ''] = format.replace(/[_*]./g, '').split(';');
+  const parts = positive.matchAll(/"([^"]*)"|\\(.)|\[\$([^\]-]*)[^\]]*\]|\[[^\]]*\]|(\p{Sc})/gu);
+  const written = [...parts].map((groups) => groups.slice(1).join('')).join('');
+  // Commas at the end show the number in thousands or millions, and the stored one is not in that unit.
+  const unit = /[0#],+(?![0#,])/.test(positive) ? written.replace(/\P{Sc}/gu, '') : written;
+  return unit.replace(/[^\p{L}\p{Sc}%°²³/]/gu, '');
 }
 
 function isDate({ z }: CellObject): boolean {
@@ -111,8 +139,11 @@ function isDate({ z }: CellObject): boolean {
 function dateText(serial: number, format: string, { date1904 }: Settings): string {
   const codes = format.replace(/"[^"]*"|\\.|\[[^\]hms][^\]]*\]/gi, '');
   const isClock = /[hs]/i.test(codes) && !/[dy]/i.test(codes);
-  if (isClock && (serial < 1 || codes.includes('['))) {
-    return `${serial < 0 ? '-' : ''}${SSF.format('[hh]:mm:ss', Math.abs(serial))}`;
+  // A time of day has its hour. Brackets mean elapsed time, and so does a sum of hours that ran past midnight.
+  const isDuration = isClock && (codes.includes('[') || !/h/i.test(codes) || (serial >= 1 && serial < 366));
+  if (isDuration || (isClock && serial < 1)) {
+    const time = SSF.format('[hh]:mm:ss.000', Math.round(Math.abs(serial) * DAY_MS) / DAY_MS).replace(/\.000$/, '');
+    return (serial < 0 ? '-' : '') + time + (isDuration ? STORED_MARK : '');
   }
   // Excel counts a 29 February 1900, its day 60.
   const dayZero = date1904 ? Date.UTC(1904, 0, 1) : Date.UTC(1899, 11, serial < 60 ? 31 : 30);

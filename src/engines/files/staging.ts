@@ -1,7 +1,6 @@
 import type { DuckDBAppender, DuckDBConnection } from '@duckdb/node-api';
 import { FileFault } from './file-fault.ts';
 import type { Row } from './grid.ts';
-import { SUSPICION, type Suspicion } from './suspicion.ts';
 
 /** What a reader knows of the rows that it staged. */
 export interface StagedTable {
@@ -14,6 +13,10 @@ export interface StagedTable {
   nested?: boolean;
   /** For the table's comment: what was left out. */
   notes: string[];
+  /** For every answer that reads the table: what may have been read wrongly. */
+  caveats: string[];
+  /** The indexes of the columns that the file hides. */
+  hidden?: number[];
 }
 
 export const STAGED = 'staging.main.cells';
@@ -26,15 +29,13 @@ export class Staging {
   readonly #connection: DuckDBConnection;
   #appender?: DuckDBAppender;
   #width = 0;
-  /** Counts the suspected totals so far, so that the rows between two of them can be added up. */
-  #section = 0;
 
   private constructor(connection: DuckDBConnection) {
     this.#connection = connection;
   }
 
   static async fill<T>(connection: DuckDBConnection, stage: (staging: Staging) => Promise<T>): Promise<T> {
-    await connection.run(`CREATE OR REPLACE TABLE ${STAGED} (line INTEGER, section INTEGER, suspicion INTEGER)`);
+    await connection.run(`CREATE OR REPLACE TABLE ${STAGED} (line INTEGER)`);
     const staging = new Staging(connection);
     try {
       return await stage(staging);
@@ -57,12 +58,10 @@ export class Staging {
   }
 
   /** The table must be wide enough. */
-  add({ line, cells }: Row, suspicion: Suspicion = SUSPICION.none): void {
+  add({ line, cells }: Row): void {
     const appender = this.#appender;
     if (!appender) return;
     appender.appendInteger(line);
-    appender.appendInteger(suspicion ? this.#section++ : this.#section);
-    appender.appendInteger(suspicion);
     for (let index = 0; index < this.#width; index++) {
       const cell = cells[index];
       if (cell) appender.appendVarchar(cell);

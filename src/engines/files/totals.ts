@@ -1,145 +1,158 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
+import { z } from 'zod';
 import { selectRows } from '../duckdb/session.ts';
-import { FileFault } from './file-fault.ts';
 import { STAGED } from './staging.ts';
-import { SUSPICION, type Suspicion } from './suspicion.ts';
+import { type Entry, type Match, Span } from './total-evidence.ts';
 
-/** Totals of rounded amounts are a little off, and rounded averages and percentages more so. */
-const TOLERANCE = 1e-4;
-const ROUGH_TOLERANCE = 0.01;
-/** Numbers with fewer digits in all often add up by chance, as 1, 1 and 2 do. */
-const CONVINCING_DIGITS = 3;
-
-/** The numbers of one column, over some rows. */
-interface Tally {
-  count: number;
-  sum: number;
-  min: number;
-  max: number;
+/** SQL for the cells of a staged row. */
+export interface RowCells {
+  all: string[];
+  labels: string[];
+  amounts: string[];
 }
 
-/** A row that may be a summary, and for each numeric column its value and a tally of other rows. */
-interface Candidate {
-  line: number | null;
-  suspicion: Suspicion;
-  values: (number | null)[];
-  tallies: Tally[];
-}
-
-/** A number of the suspected row, with those that it may sum up. */
-type Compared = Tally & { value: number };
-
-const NOTHING: Tally = { count: 0, sum: 0, min: Infinity, max: -Infinity };
-const near = (value: number, to: number, tolerance: number) => Math.abs(value - to) <= Math.abs(to) * tolerance;
-const isSum = ({ value, sum }: Compared) => near(value, sum, TOLERANCE);
-const TALLY = `{count: count(v)::INTEGER, sum: coalesce(sum(v), 0),
-  min: coalesce(min(v), 'inf'), max: coalesce(max(v), '-inf')}`;
-
-/** Runs `select` over each column's `cells` in turn: all at once, a wide table takes too much memory. */
-async function readCandidates(connection: DuckDBConnection, numbers: string[], select: string): Promise<Candidate[]> {
-  const candidates: Candidate[] = [];
-  for (const number of numbers) {
-    const rows = await selectRows<Pick<Candidate, 'line' | 'suspicion'> & { value: number | null; tally: Tally }>(
-      connection,
-      `WITH cells AS NOT MATERIALIZED (SELECT line, section, suspicion, TRY((${number})::DOUBLE) AS n FROM ${STAGED})
-       ${select}`,
-    );
-    for (const [index, { line, suspicion, value, tally }] of rows.entries()) {
-      candidates[index] ??= { line, suspicion, values: [], tallies: [] };
-      candidates[index].values.push(value);
-      candidates[index].tallies.push(tally);
-    }
-  }
-  return candidates;
-}
-
-function merge(a: Tally, b = NOTHING): Tally {
-  return { count: a.count + b.count, sum: a.sum + b.sum, min: Math.min(a.min, b.min), max: Math.max(a.max, b.max) };
-}
-
-function compare(values: (number | null)[], tallies: Tally[]): Compared[] {
-  return values.flatMap((value, column) => (value ? { ...(tallies[column] ?? NOTHING), value } : []));
-}
-
-function beyondChance(sums: Compared[], rows: number): boolean {
-  const digits = sums.map(({ value }) => String(value).replace(/^[-0.]+|\D/g, '')).join('');
-  return sums.some(({ count }) => count >= rows) && digits.length >= CONVINCING_DIGITS;
-}
-
-function judge(suspicion: Suspicion, numbers: Compared[]): 'total' | 'doubtful' | 'data' {
-  if (suspicion === SUSPICION.statistic) return 'doubtful';
-  const sums = numbers.filter(isSum);
-  if (suspicion === SUSPICION.total) {
-    // Beside its sums, a total may have rates and averages.
-    const fits = ({ value, sum, min, max }: Compared) =>
-      near(value, sum, ROUGH_TOLERANCE) || (value >= min && value <= max);
-    return sums.length > 0 && numbers.every(fits) ? 'total' : 'doubtful';
-  }
-  if (numbers.length === 0) return 'data';
-  const isMean = ({ value, sum, count }: Compared) =>
-    near(value, sum / count, ROUGH_TOLERANCE) || value === Math.round(sum / count);
-  if (suspicion === SUSPICION.maybeStatistic) {
-    const is = (key: keyof Tally) => numbers.every((number) => number.value === number[key]);
-    return numbers.every(isMean) || is('min') || is('max') ? 'doubtful' : 'data';
-  }
-  if (sums.length === numbers.length) return beyondChance(sums, 2) ? 'total' : 'doubtful';
-  return sums.some(({ count }) => count > 1) ? 'doubtful' : 'data';
-}
-
-function doubtfulRow(place: string, line: number): FileFault {
-  return new FileFault(
-    `The numbers on ${place} ${line} may be a total or an average of other rows, or may be data. Remove that row or, ` +
-      'if it is data, move it between other rows and give it a label without a word such as Total, All or Average.',
-  );
+export interface Totals {
+  removed: number;
+  /** What a reader must know, where the evidence leaves a doubt. */
+  caveat?: string;
 }
 
 /**
- * Removes the suspected rows that do add up the rows above them, since a sum would count those twice. A label alone
- * proves nothing: Total is also a company. `numbers` holds an expression for each numeric column.
+ * Evidence is the odds against chance, as a power of ten. Below `DOUBTFUL` a row is plain data. It is left out without
+ * a warning from `CERTAIN` on, or from `LIKELY` on if its label says so too.
  */
-export async function removeTotals(connection: DuckDBConnection, numbers: string[], place: string): Promise<number> {
-  const sections = await readCandidates(
-    connection,
-    numbers,
-    `SELECT max(line) FILTER (suspicion > 0) AS line, max(suspicion) AS suspicion,
-            max(n) FILTER (suspicion > 0) AS "value", ${TALLY} AS tally
-     FROM (SELECT *, if(suspicion = 0, n, NULL) AS v FROM cells) GROUP BY section ORDER BY section`,
-  );
-  const fresh = numbers.map(() => NOTHING);
-  let [part, whole] = [fresh, fresh];
-  function include(tallies: Tally[]): void {
-    part = part.map((tally, column) => merge(tally, tallies[column]));
-    whole = whole.map((tally, column) => merge(tally, tallies[column]));
+const DOUBTFUL = 2.3;
+const LIKELY = 3;
+const CERTAIN = 4;
+/** A few rows of statistics may follow one another at the end of a table. */
+const END_ROWS = 5;
+/** More columns than these add time and memory, and little evidence. */
+const MAX = { all: 15, labels: 4, amounts: 12 };
+
+/**
+ * Follows the rows in one direction, and takes each that sums up the rows before it for a total. Totals nest: one may
+ * reach back to the start of the table, or to an earlier total of its own level or a higher one.
+ */
+class Reading {
+  readonly totals: Match[] = [];
+  readonly #isStrict: boolean;
+  readonly #whole = new Span();
+  #open = [{ span: this.#whole, level: Infinity }];
+  /** The latest rows with the same first label, since a group before them may have no total or a wrong one. */
+  #group = new Span();
+  #previous?: Entry;
+  #seen = 0;
+  /** The line of the first row that may be a summary, though it does not add up. */
+  suspect?: number;
+
+  /** A strict reading passes over a row that looks like data and whose sum could be chance. */
+  constructor(isStrict: boolean) {
+    this.#isStrict = isStrict;
   }
 
-  const totals: number[] = [];
-  for (const { tallies, line, suspicion, values } of sections) {
-    include(tallies);
-    if (line === null) continue;
-    const verdicts = [part, whole].map((span) => judge(suspicion, compare(values, span)));
-    if (verdicts.includes('total')) {
-      totals.push(line);
-      part = fresh;
-    } else if (verdicts.includes('doubtful')) throw doubtfulRow(place, line);
-    else include(values.map((value) => (value === null ? NOTHING : { count: 1, sum: value, min: value, max: value })));
+  take(entry: Entry, rowsLeft: number): void {
+    this.#seen += 1;
+    const total = this.#match(entry, rowsLeft);
+    if (total) {
+      const level = Math.max(-1, ...this.#open.slice(total.depth + 1).map((inner) => inner.level)) + 1;
+      this.#open = [...this.#open.filter((outer) => outer.level > level), { span: new Span(), level }];
+      this.totals.push(total);
+    } else if (this.#open.at(-1)?.span.nearlyMatches(entry) || (rowsLeft === 0 && this.#whole.mayEndWith(entry))) {
+      this.suspect ??= entry.line;
+    }
+    if (total || entry.labels[0] !== this.#previous?.labels[0]) this.#group = new Span();
+    if (!total) for (const span of [this.#group, ...this.#open.map((open) => open.span)]) span.add(entry);
+    this.#previous = entry;
   }
-  if (totals.length > 0) await connection.run(`DELETE FROM ${STAGED} WHERE line IN (SELECT unnest([${totals}]))`);
-  return totals.length;
+
+  #match(entry: Entry, rowsLeft: number): (Match & { depth: number }) | undefined {
+    for (let depth = this.#open.length - 1; depth >= 0; depth--) {
+      const match = this.#open[depth]?.span.match(entry, rowsLeft < END_ROWS);
+      // Before the end, a sum of both totals and loose rows is unusual, though a series such as Fibonacci's is full of them.
+      const isRunning = depth < this.#open.length - 1 && this.#previous?.line !== this.totals.at(-1)?.line;
+      if (!match || match.evidence < 0) continue;
+      const isPlain = match.evidence < (match.standsOut ? 1.5 : CERTAIN);
+      if (rowsLeft === 0 || !(isPlain && (this.#isStrict || isRunning))) return { ...match, depth };
+    }
+    // A long table has many groups, and so many chances.
+    const match = this.#group.match(entry, false);
+    const evidence = match?.isLabelled ? match.evidence - 2 * Math.log10(this.#seen) : -1;
+    return match && evidence >= LIKELY ? { ...match, evidence, depth: this.#open.length } : undefined;
+  }
+
+  /** True when the table ends with one of the totals, which then account for every row. */
+  get isClosed(): boolean {
+    return this.totals.length > 0 && this.totals.at(-1)?.line === this.#previous?.line;
+  }
+
+  /** The totals support each other, since each starts where the one before it ended. */
+  get evidence(): number {
+    const distinct = new Map(this.totals.map(({ key, evidence }) => [key, evidence]));
+    const most = this.totals.reduce((rows, total) => Math.max(rows, total.rows), 0);
+    const ending = !this.isClosed ? -1.5 : most > 2 ? 1 : most > 1 ? 0.5 : 0;
+    return [...distinct.values()].reduce((sum, evidence) => sum + evidence, ending);
+  }
 }
 
-/** Refuses a first or last row that adds up all the others, whatever its label: no list of words has every one. */
-export async function checkEndRows(connection: DuckDBConnection, numbers: string[], place: string): Promise<void> {
-  const ends = await readCandidates(
-    connection,
-    numbers,
-    `SELECT line, suspicion, n AS "value", tally
-     FROM cells, (SELECT min(line) AS top, max(line) AS bottom, ${TALLY} AS tally FROM (SELECT line, n AS v FROM cells))
-     WHERE line IN (top, bottom) ORDER BY line DESC`,
-  );
-  for (const { line, suspicion, values, tallies } of ends) {
-    const others = compare(values, tallies).map((all) => ({ ...all, count: all.count - 1, sum: all.sum - all.value }));
-    const sums = others.filter((other) => isSum(other) && other.count > 1);
-    if (line === null || sums.length === 0 || sums.length * 2 < others.length) continue;
-    if (suspicion === SUSPICION.maybeTotal || beyondChance(sums, 3)) throw doubtfulRow(place, line);
+const StreamedRow = z.tuple([z.number(), z.number(), z.string()], z.number().nullable());
+
+/** A chance match spoils the totals after it, so there is one reading that takes every match and one that is strict. */
+async function read(connection: DuckDBConnection, from: string, order: 'ASC' | 'DESC', rows: number) {
+  const readings = [new Reading(false), new Reading(true)];
+  let rowsLeft = rows;
+  const result = await connection.stream(`${from} ORDER BY line ${order}`);
+  for await (const chunk of result.yieldRows()) {
+    for (const row of chunk) {
+      const [line, layout, labels, ...amounts] = StreamedRow.parse(row);
+      const entry = { line, layout, labels: labels.split('\0'), amounts };
+      rowsLeft -= 1;
+      for (const reading of readings) reading.take(entry, rowsLeft);
+    }
   }
+  return readings;
+}
+
+/** Writes the rows that have an amount to a table of entries, and counts them. */
+async function stageEntries(connection: DuckDBConnection, table: string, cells: RowCells): Promise<number> {
+  const bits = cells.all.slice(0, MAX.all).map((cell, index) => {
+    return `CASE WHEN ${cell} IS NULL THEN 0 WHEN regexp_matches(${cell}, '\\d') THEN ${3 * 4 ** index} ELSE ${4 ** index} END`;
+  });
+  const labels = cells.labels.slice(0, MAX.labels).map((cell) => `coalesce(left(${cell}, 80), '')`);
+  // Identifiers tend to come first, and amounts last.
+  const amounts = cells.amounts.slice(-MAX.amounts);
+  const names = amounts.map((_, index) => `n${index}`);
+  await connection.run(`
+    CREATE OR REPLACE TABLE ${table} AS
+    SELECT line, layout, labels, ${names.map((name) => `if(abs(${name}) < 1e100, ${name}, NULL)`)}
+    FROM (SELECT line, (${bits.join(' + ')})::INTEGER AS layout, concat_ws(chr(0), ${[...labels, "''"]}) AS labels,
+            ${amounts.map((amount, index) => `TRY((${amount})::DOUBLE) AS ${names[index]}`)} FROM ${STAGED})
+    WHERE coalesce(${names}) IS NOT NULL`);
+  const [counted] = await selectRows<{ n: number }>(connection, `SELECT count(*)::INTEGER AS n FROM ${table}`);
+  return counted?.n ?? 0;
+}
+
+/** Removes the staged rows that add up other rows, above or below them, since a sum would count those twice. */
+export async function removeTotals(connection: DuckDBConnection, cells: RowCells, place: string): Promise<Totals> {
+  if (cells.amounts.length === 0) return { removed: 0 };
+  const table = 'staging.main.entries';
+  const rows = await stageEntries(connection, table, cells);
+  const down = await read(connection, `FROM ${table}`, 'ASC', rows);
+  const isSettled = down.some(({ isClosed, evidence }) => isClosed && evidence >= LIKELY);
+  const up = isSettled ? [] : await read(connection, `FROM ${table}`, 'DESC', rows);
+  // Totals above their rows are rarer, and a table that is sorted by size starts with a large number anyway.
+  const weigh = (reading: Reading) => reading.evidence - (up.includes(reading) && reading.isClosed ? 0.75 : 0);
+  const best = [...down, ...up].reduce((a, b) => (weigh(b) > weigh(a) ? b : a));
+  const lines = weigh(best) >= DOUBTFUL ? best.totals.map(({ line }) => line) : [];
+  const last = lines.at(-1) ?? down.at(-1)?.suspect;
+  if (last === undefined) return { removed: 0 };
+
+  const isCertain = weigh(best) >= (best.totals.some(({ isLabelled }) => isLabelled) ? LIKELY : CERTAIN);
+  const endsTable = lines.length > 0 && down.includes(best) && best.isClosed;
+  const isLikely = endsTable && (best.evidence >= LIKELY || best.totals.some(({ rows }) => rows > 2));
+  const doubt = `The numbers on ${place} ${last} of the file may be a total or an average of other rows.`;
+  if (!isCertain && !isLikely) return { removed: 0, caveat: `${doubt} They were counted as data.` };
+  await connection.run(`DELETE FROM ${STAGED} WHERE line IN (SELECT unnest([${lines}]))`);
+  if (!isCertain) return { removed: lines.length, caveat: `${doubt} They were left out.` };
+  const beyond = `The total on ${place} ${last} of the file was left out. The rows ${up.includes(best) ? 'above' : 'below'} it were counted as data, and may include other totals.`;
+  return { removed: lines.length, caveat: best.isClosed ? undefined : beyond };
 }

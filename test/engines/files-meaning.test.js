@@ -1,0 +1,332 @@
+import { mkdirSync, writeFileSync } from 'node:fs';
+import { join } from 'node:path';
+import { utils, write } from '@e965/xlsx';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { runSql } from '../../src/answer/run-sql.ts';
+import { openRig, testRig, texts } from '../support/database.js';
+import { dataFolder } from '../support/duckdb.js';
+
+/** In these files, ` / ` ends a line. */
+const lines = (text) => text.replaceAll(' / ', '\n');
+const column = (...cells) => `k,v\n${cells.map((cell) => `x,"${cell}"`).join('\n')}`;
+const formatted = (v, z) => ({ t: 'n', v, z });
+
+function workbook(rows, { cols, bookType = 'xlsx' } = {}) {
+  const sheet = Object.assign(utils.aoa_to_sheet(rows), { '!cols': cols });
+  return write(utils.book_new(sheet), { type: 'buffer', bookType });
+}
+const sheetColumn = (...cells) => workbook([['k', 'v'], ...cells.map((cell) => ['x', cell])]);
+
+async function answer(rig, sql) {
+  const { result, warnings } = await runSql(await rig.database.view(), sql);
+  return { rows: texts(result).map((row) => row.join('|')), warnings };
+}
+
+/** Each case is a file's name, its contents, the rows that `sql` gives for it, and the one warning if there is any. */
+function readsAs(cases, sql) {
+  let rig;
+  beforeAll(async () => {
+    const files = cases.map(([name, bytes]) => [name, typeof bytes === 'string' ? lines(bytes) : bytes]);
+    rig = await openRig(await dataFolder(Object.fromEntries(files)));
+    await rig.database.view();
+  }, 120_000);
+  afterAll(() => rig.close());
+  test.each(cases)('%s', async (name, _, rows, warning) => {
+    expect(await answer(rig, sql(name.split('.')[0]))).toEqual({
+      rows: [rows].flat(),
+      warnings: warning ? [expect.stringMatching(warning)] : [],
+    });
+  });
+}
+const countAndSum = (table) => `SELECT count(*), sum(v) FROM "${table}"`;
+
+describe('totals are left out, whatever they are called', () => {
+  const many = Array.from(
+    { length: 900 },
+    (_, group) => `G${group},a,${group + 1} / G${group},b,7 / G${group} Σ,,${group + 8}`,
+  );
+  readsAs(
+    [
+      [
+        'german.csv',
+        'r;p;v / Nord;A;120 / Nord;B;230 / Nord Ergebnis;;350 / Süd;A;260 / Süd;B;300 / Süd Ergebnis;;560 / Gesamtergebnis;;910',
+        '4|910',
+      ],
+      ['small_numbers.csv', 'r,p,v / 北,a,1 / 北,b,2 / 北 集計,,3 / 南,a,4 / 南 集計,,4 / 総計,,7', '3|7'],
+      [
+        'no_empty_cell.csv',
+        'k,v / alma,12 / körte,23 / Gyümölcs,35 / répa,7 / bab,9 / Zöldség,16 / Összesen,51',
+        '4|51',
+      ],
+      ['no_grand_total.csv', 'r,p,v / N,a,120 / N,b,230 / N,,350 / S,a,40 / S,b,70 / S,,110', '4|460'],
+      ['unlabelled.csv', 'r,p,v / N,a,120 / N,b,230 / ,,350 /  / S,a,40 / S,b,70 / ,,110 / ,,460', '4|460'],
+      [
+        'three_levels.csv',
+        'c,r,p,v / D,N,a,11 / D,N,b,12 / D,N Σ,,23 / D,S,a,14 / D,S,b,17 / D,S Σ,,31 / D Σ,,,54 / F,E,a,5 / F,E,b,8 / F,E Σ,,13 / F Σ,,,13 / Σ,,,67',
+        '6|67',
+      ],
+      ['above_their_rows.csv', 'k,v / Kaikki,917 / Pohjoinen,353 / a,121 / b,232 / Etelä,564 / c,263 / d,301', '4|917'],
+      ['last_row.csv', 'k,v / a,101 / b,202 / c,14 / World,317', '3|317'],
+      ['after_a_chance.csv', 'k,v / a,10 / b,20 / c,30 / d,417 / Toplam,477', '4|477'],
+      ['label_among_dates.csv', 'day;v / 15.01.2024;612 / 16.01.2024;707 / Yhteensä;1.319', '2|1319'],
+      ['label_among_years.csv', 'year,v / 2022,15 / 2023,25 / 2024,30 / Celkem,70', '3|70'],
+      ['with_rate.csv', 'k,v,rate / a,1201,4.5% / b,235,7.0% / c,90,1.0% / Ukupno,1526,5.1%', '3|1526'],
+      ['rounded.csv', 'k,v / a,10.33 / b,20.33 / c,5.33 / Σύνολο,36.00', '3|35.99'],
+      ['both_signs.csv', 'k,v / a,1200.50 / b,-800.25 / c,-100.10 / Saldo,300.15', '3|300.15'],
+      ['numbered.csv', 'n,k,v / 1,a,121 / 2,b,235 / 3,c,90 / 4,Kokku,446', '3|446'],
+      ['with_mean.csv', 'k,v / a,10 / b,20 / c,31 / Összeg,61 / Átlag,20.33', '3|61'],
+      ['class_average.csv', 'k,v / a,10 / b,20 / c,31 / Class average,20.3', '3|61'],
+      ['avg.csv', 'k,v / a,10 / b,20 / c,30 / Avg,20', '3|60'],
+      ['small_total.csv', 'k,v / a,1 / b,2 / Total,3', '2|3'],
+      ['all_regions.csv', 'k,v / a,10 / b,20 / All regions,30', '2|30'],
+      ['many_groups.csv', `r,p,v / ${many.join(' / ')}`, '1800|411750'],
+      ['records.json', '[{"k":"a","v":121},{"k":"b","v":232},{"k":"c","v":40},{"k":"Suma","v":393}]', '3|393'],
+      [
+        'sheet.xlsx',
+        workbook([
+          ['r', 'p', 'v'],
+          ['N', 'a', 12],
+          ['N', 'b', 23],
+          ['N Sonuç', null, 35],
+        ]),
+        '2|35',
+      ],
+    ],
+    countAndSum,
+  );
+});
+
+describe('data stays, though it has the label of a total or adds up by chance', () => {
+  readsAs(
+    [
+      ['rating.csv', 'k,v / Poor,4 / Average,19 / Good,31 / Excellent,12', '4|66'],
+      ['rating_last.csv', 'k,v / Good,31 / Poor,4 / Average,19', '3|54'],
+      ['supplier.csv', 'k,v / Shell,100 / BP,80 / Total,120', '3|300'],
+      ['supplier_between.csv', 'k,v / Shell,100 / Total,900 / BP,80', '3|1080'],
+      ['round.csv', 'k,v / a,100 / b,200 / c,300', '3|600'],
+      ['descending.csv', 'k,v / a,500 / b,300 / c,200', '3|1000'],
+      ['fibonacci.csv', 'k,v / a,1 / b,1 / c,2 / d,3 / e,5 / f,8 / g,13', '7|33'],
+      ['chance_between.csv', 'k,v / a,120 / b,230 / c,350 / d,75', '4|775'],
+      ['repeating.csv', column(...Array.from({ length: 300 }, (_, index) => (index % 3) + 1)), '300|600'],
+      ['ids_and_blanks.csv', 'id,note,v / 1,a,7 / 2,b,9 / 3,,8', '3|24'],
+      ['multiples.csv', 'k,v,price / a,1,9.99 / b,2,19.98 / c,3,29.97', '3|6'],
+      ['other_column.csv', 'k,v,price / Pen,1,2.50 / Ink,1,4.00 / Total care,2,9.99 / Pad,5,1.00', '4|9'],
+      ['no_label.csv', 'k,v,revenue / N,1,250 / S,1,300 / ,2,975', '3|4'],
+    ],
+    countAndSum,
+  );
+});
+
+describe('the reader is told of a row that may be a total', () => {
+  const kept = (line) => new RegExp(`line ${line} .* counted as data`);
+  readsAs(
+    [
+      ['does_not_add_up.csv', 'k,v / Shell,1 / BP,2 / Total,7', '3|10', kept(4)],
+      ['one_column_does.csv', 'k,v,n / Shell,1,250 / BP,1,300 / Total,2,975', '3|4', kept(4)],
+      ['could_be_chance.csv', 'k,v / All regions,30 / a,10 / b,20', '3|60', kept(2)],
+      ['stale.csv', 'r,v / N,120 / N,230 / N Σ,340 / S,5', '4|695', kept(4)],
+      ['count.csv', 'k,v / a,10 / b,20 / Count,2', '3|32', kept(4)],
+      ['likely.csv', 'k,v / a,100 / b,200 / c,300 / Yhteensä,600', '3|600', /line 5 .* left out/],
+      [
+        'out_of_date.csv',
+        'r,p,v / N,a,121 / N,b,232 / N Σ,,353 / S,a,40 / S,b,75 / S Σ,,110',
+        '5|578',
+        /line 4 .* may include other totals/,
+      ],
+    ],
+    countAndSum,
+  );
+});
+
+describe('a table below another', () => {
+  const FIRST = 'k,v / a,5 / b,7 /  / ';
+  const LIKE = /Another table starts on line 5/;
+  readsAs(
+    [
+      ['wider.csv', `${FIRST}Staff / name,team,age / Ann,red,30 / Bob,blue,41`, '2|12'],
+      ['same_width.csv', `${FIRST}product,stock / pen,100 / ink,250`, '2|12', LIKE],
+      ['words.csv', `${FIRST}name,team / Ann,red / Bob,blue`, '2|12', LIKE],
+      ['new_title.csv', `${FIRST}Budget / k,v / a,50 / b,70`, '2|12', LIKE],
+      ['years.csv', `${FIRST}k,2023,2024 / a,1,2`, '2|12'],
+      ['far_down.csv', `${column(...Array(300).fill(5))} /  / p,q,r / a,1,2`, '300|1500'],
+      ['with_totals.csv', 'k,v / a,51 / b,72 / Total,123 /  / p,q,r / a,1,2', '2|123'],
+      ['only_a_gap.csv', `${FIRST}c,2000 / d,1`, '4|2013'],
+      ['next_page.csv', `Report /  / ${FIRST}Report /  / k,v / c,1`, '3|13'],
+      ['double_spaced.csv', 'k,v /  / a,5 /  / b,n/a /  / c,7', '3|12'],
+    ],
+    countAndSum,
+  );
+
+  test('becomes a table of its own, or is reported', async () => {
+    const rig = await testRig(
+      await dataFolder({
+        'a.csv': lines(`${FIRST}name,team,age / Ann,red,30 / Bob,blue,41 /  / city,size / Rome,3`),
+        'b.xlsx': workbook([['k', 'v', 'w'], ['a', 5, 1], ['b', 7, 1], [], ['p', 'q'], ['pen', 9]]),
+        'c.csv': lines('name,team / Ann,Red / Bob,Blue /  / city,country / Rome,Italy'),
+        'd.csv': lines(`${FIRST}p,q,r / a,1,2 / a,1`),
+        'e.csv': lines('name,city / Ann,Rome / Bob,Oslo /  / Cy,Bern / Dee,Riga'),
+        'f.csv': lines('name,team / ann,red / bob,blue /  / p,q,r / a,1,2'),
+        'g.csv': lines('ann,red / bob,blue / cy,red'),
+      }),
+    );
+    const { tables, unreadable } = (await rig.database.view()).schema;
+    expect(tables.map(({ name }) => name).join(' ')).toBe('a a_2 a_3 b b_2 c c_2 d e f g');
+    expect(await rig.rows('SELECT sum(age), (SELECT q FROM b_2), (SELECT count(*) FROM e) FROM a_2')).toEqual([
+      ['71', '9', '4'],
+    ]);
+    expect(unreadable).toMatchObject([{ name: 'd.csv (from line 5 on)' }]);
+    expect((await answer(rig, 'SELECT q FROM f')).warnings).toContainEqual(
+      expect.stringMatching(/another table above line 5/),
+    );
+    expect((await answer(rig, 'SELECT count(*) FROM g')).warnings).toContainEqual(expect.stringMatching(/no header/));
+  });
+});
+
+describe('a value keeps its meaning', () => {
+  const MIXED = /"v" mixes currencies or units/;
+  const each = (type, ...cells) => cells.map((cell) => `${type}|${cell}`);
+  readsAs(
+    [
+      ['clauses.csv', column('1.1', '1.2', '1.10'), each('VARCHAR', '1.1', '1.2', '1.10')],
+      ['releases.csv', column('3.9', '3.10', '3.11'), each('VARCHAR', '3.9', '3.10', '3.11')],
+      ['typed_clause.xlsx', sheetColumn(2.2, '2.20'), each('VARCHAR', '2.2', '2.20')],
+      ['prices.csv', column('9.5', '9.50', '4.10'), each('DECIMAL', '9.50', '9.50', '4.10')],
+      ['diagnoses.csv', column('008.45', '250.1'), each('VARCHAR', '008.45', '250.1')],
+      ['wells.csv', column('1E10', '2E5', '12'), each('VARCHAR', '1E10', '2E5', '12')],
+      ['science.csv', column('1E3', '2.5E-1'), each('DOUBLE', 1000, 0.25)],
+      ['exponent.json', '[{"v":1e3}]', each('DOUBLE', 1000)],
+      [
+        'hours.xlsx',
+        sheetColumn(formatted(8.5 / 24, '[h]:mm'), formatted(7 / 24, '[h]:mm')),
+        each('INTERVAL', '08:30:00', '07:00:00'),
+      ],
+      ['laps.xlsx', sheetColumn(formatted(83.25 / 86400, 'mm:ss.00')), each('INTERVAL', '00:01:23.25')],
+      ['owed.xlsx', sheetColumn(formatted(-0.0625, '[h]:mm')), each('INTERVAL', '-01:30:00')],
+      ['clock.xlsx', sheetColumn(formatted(8.5 / 24, 'h:mm')), each('TIME', '08:30:00')],
+      [
+        'currencies.xlsx',
+        sheetColumn(formatted(100, '"$"#,##0'), formatted(200, '#,##0\\ [$€-407]'), formatted(30000, '[$¥-411]#,##0')),
+        each('VARCHAR', '100 $', '200 €', '30000 ¥'),
+        MIXED,
+      ],
+      [
+        'codes.xlsx',
+        sheetColumn(formatted(1, '[$USD] 0'), formatted(2, '0 "CHF"')),
+        each('VARCHAR', '1 USD', '2 CHF'),
+        MIXED,
+      ],
+      [
+        'dollars.xlsx',
+        sheetColumn(formatted(1.5, '_("$"* #,##0.00_);_("$"* \\(#,##0.00\\)'), formatted(2, '[$$-409]0;[Red]-0'), 3),
+        each('DECIMAL', '1.5', '2.0', '3.0'),
+      ],
+      ['shown_short.xlsx', sheetColumn(formatted(5e6, '"$"0.0,,"M"')), each('BIGINT', 5000000)],
+      ['weights.xlsx', sheetColumn(formatted(5, '0.0 "kg"')), each('BIGINT', 5), /"v" are in kg/],
+      ['invoices.xlsx', sheetColumn(formatted(7, '"INV-"0000')), each('VARCHAR', 'INV-0007')],
+      ['two_currencies.csv', column('$1', '€2'), each('VARCHAR', '$1', '€2'), MIXED],
+      ['millions.csv', column('$5M', '$12M'), each('BIGINT', 5, 12), /"v" are in \$M/],
+      ['sizes.csv', column('$5M', '$300K', '$1B'), each('VARCHAR', '$5M', '$300K', '$1B'), MIXED],
+      ['in_words.csv', column('5 million', '12 million'), each('BIGINT', 5, 12), /"v" are in million/],
+      ['narrow_space.csv', column('Jan 15, 2024, 9:30\u202fAM'), each('TIMESTAMP', '2024-01-15 09:30:00')],
+      ['spoken.csv', column('Sept 5, 2024 at 1:00 p.m.'), each('TIMESTAMP', '2024-09-05 13:00:00')],
+      ['months.csv', column('Dec-23', 'Jan-24', 'Feb-24'), each('DATE', '2023-12-01', '2024-01-01', '2024-02-01')],
+      ['days_or_years.csv', column('Jan-05', 'Jan-24'), each('VARCHAR', 'Jan-05', 'Jan-24')],
+      ['months_and_more.csv', column('Jan-24', 'Feb-24', 'YTD'), each('VARCHAR', 'Jan-24', 'Feb-24', 'YTD')],
+      [
+        'pacific.csv',
+        column('Jan 15, 2024 9:30 AM PST', 'Jul 15, 2024 9:30 AM PDT'),
+        each('TIMESTAMP WITH TIME ZONE', '2024-01-15 17:30:00+00', '2024-07-15 16:30:00+00'),
+      ],
+    ],
+    (table) => `SELECT split_part(typeof(v), '(', 1), v FROM "${table}"`,
+  );
+});
+
+test('a timesheet adds up without its total', async () => {
+  const hours = (count) => formatted(count / 24, '[h]:mm');
+  const rows = [
+    ['k', 'v'],
+    ['a', hours(8.25)],
+    ['b', hours(9.5)],
+    ['c', hours(7.1)],
+    ['Σ', hours(24.85)],
+  ];
+  const rig = await testRig(await dataFolder({ 'a.xlsx': workbook(rows) }));
+  expect(await rig.rows('SELECT count(*), sum(epoch(v))::INTEGER FROM a')).toEqual([['3', '89460']]);
+});
+
+describe('data that is not imported', () => {
+  test.each([
+    ['nested.json', '{"data":{"orders":[{"a":1}]}}'],
+    ['by_id.json', '{"a1":{"n":"x"},"a2":{"n":"y"}}'],
+    ['split.json', '{"columns":[{"name":"a"}],"data":[[1],[2]]}'],
+    ['by_column.json', '{"a":["x","y"],"b":["z","w"]}'],
+    ['series.json', '{"north":100,"south":200}'],
+    ['none.json', '[]'],
+    ['west.ods', 'PK'],
+    ['west.csv.gz', 'gz'],
+    ['west.txt', 'k\tv\na\t1\nb\t2'],
+  ])('%s is named in the answer', async (name, bytes) => {
+    const rig = await testRig(await dataFolder({ 'a.csv': 'n\n1', [name]: bytes }));
+    expect((await answer(rig, 'SELECT n FROM a')).warnings).toEqual([expect.stringContaining(`${name} was left out`)]);
+  });
+
+  test('a subfolder is named once it holds data, and notes never are', async () => {
+    const folder = await dataFolder({
+      'a.csv': 'n\n1',
+      'README.txt': 'Sales, by region.\nAsk Ann, not Bob.',
+      'package.json': '{"name":"x","scripts":{"a":"b"},"files":["a","b"]}',
+      'logo.png': 'png',
+    });
+    mkdirSync(join(folder, '2023'));
+    const rig = await testRig(folder);
+    expect((await answer(rig, 'SELECT n FROM a')).warnings).toEqual([]);
+    writeFileSync(join(folder, '2023', 'a.csv'), 'n\n2');
+    expect((await answer(rig, 'SELECT n FROM a')).warnings).toEqual([
+      expect.stringMatching(/^2023 was left out: Subfolders/),
+    ]);
+  });
+});
+
+describe("Excel's own hiding", () => {
+  const STAFF = [
+    ['team', 'rating', 'desks'],
+    ['red', 'poor', 1],
+    ['blue', 'fine', 2],
+  ];
+
+  test.each(['xlsx', 'xls'])('a hidden column of an .%s starts hidden, until an admin shows it', async (bookType) => {
+    const cols = [{ wch: 9 }, { wch: 9, hidden: true }];
+    const rig = await testRig(await dataFolder({ [`staff.${bookType}`]: workbook(STAFF, { cols, bookType }) }));
+    expect(await rig.rows('SELECT * FROM staff LIMIT 1')).toEqual([['red', '1']]);
+    expect(await rig.prompt('who is poor?')).not.toMatch(/rating|fine/);
+    await rig.database.show('staff.rating');
+    expect(await rig.rows('SELECT rating FROM staff LIMIT 1')).toEqual([['poor']]);
+  });
+
+  test('so does a hidden sheet, and no answer names it', async () => {
+    const book = utils.book_new(utils.aoa_to_sheet(STAFF), 'Staff');
+    utils.book_append_sheet(
+      book,
+      utils.aoa_to_sheet([
+        ['k', 'desks'],
+        ['x', 7],
+      ]),
+      'Plan',
+    );
+    utils.book_append_sheet(
+      book,
+      utils.aoa_to_sheet([
+        [1, 2],
+        [3, 4],
+      ]),
+      'Scratch',
+    );
+    for (const name of ['Plan', 'Scratch']) utils.book_set_sheet_visibility(book, name, 1);
+    const rig = await testRig(await dataFolder({ 'a.xlsx': write(book, { type: 'buffer', bookType: 'xlsx' }) }));
+    expect(await answer(rig, 'SELECT sum(desks) FROM a')).toEqual({ rows: ['3'], warnings: [] });
+    await expect(rig.rows('SELECT desks FROM a_plan')).rejects.toThrow();
+    await rig.database.show('a_plan');
+    expect(await rig.rows('SELECT desks FROM a_plan')).toEqual([['7']]);
+  });
+});
