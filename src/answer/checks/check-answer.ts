@@ -56,7 +56,7 @@ const CHECKS: [Check, looksFor: string][] = [
   [multipliedRows, 'rows that are counted twice'],
   [integerDivision, 'a dropped fraction'],
   [looseColumn, 'a value picked from several'],
-  [numbersAsText, 'numbers that are sorted as text'],
+  [numbersAsText, 'numbers or dates that are sorted as text'],
   [cutTie, 'a tie at the end of the list'],
 ];
 const PROBE_ROWS = 2000;
