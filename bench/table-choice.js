@@ -53,9 +53,7 @@ await withRig(async ({ folder, store, databases }) => {
   const prompter = new Prompter(store, { budgetTokens: BUDGET_TOKENS });
   const prompt = async (question) => (await prompter.prompts(await database.view(), question, TODAY)).first;
 
-  // Each question profiles for a bounded time, so a schema this large takes a few to get warm.
-  let warmUps = 0;
-  while ((await timed(() => prompt('warm up'))).ms > 500) warmUps += 1;
+  const first = await timed(() => prompt('warm up'));
 
   const { schema } = await database.view();
   const questions = JSON.parse(readFileSync(join(spider, file), 'utf8')).filter(({ db_id }) => schemas.has(db_id));
@@ -76,7 +74,7 @@ await withRig(async ({ folder, store, databases }) => {
     questions: questions.length,
     'every gold table, %': Number(((100 * found) / questions.length).toFixed(1)),
     'most tokens': mostTokens,
-    'questions to get warm': warmUps,
+    'first prompt, ms': Math.round(first.ms),
     'warm prompt, median ms': Number(quantile(times, 0.5).toFixed(1)),
     'warm prompt, p95 ms': Number(quantile(times, 0.95).toFixed(1)),
   });

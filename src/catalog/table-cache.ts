@@ -45,6 +45,14 @@ interface Entry<Found> {
   triedAt: number;
 }
 
+/** What this process holds for one table, which every view of that table shares. */
+interface Slot<Found> {
+  key: string;
+  entry?: Entry<Found>;
+  /** Questions that need the same table wait for one survey of it. */
+  running?: Promise<void>;
+}
+
 /** An `aging` entry is used while a newer one is made. An `outdated` one is used only if the wait for that runs out. */
 type Freshness = 'current' | 'aging' | 'outdated';
 
@@ -59,10 +67,8 @@ export class TableCache<Found extends { isLarge: boolean }> {
   readonly #cache: Cache;
   readonly #survey: Survey<Found>;
   readonly #entryShape: z.ZodType<Entry<Found>>;
-  readonly #entries = new Map<string, Entry<Found>>();
-  readonly #keys = new WeakMap<Table, string>();
-  /** Questions that need the same table share one survey of it. */
-  readonly #running = new Map<string, Promise<void>>();
+  readonly #byKey = new Map<string, Slot<Found>>();
+  readonly #byTable = new WeakMap<Table, Slot<Found>>();
   readonly #queue = new PQueue({ concurrency: SURVEYS_AT_ONCE });
 
   constructor(cache: Cache, survey: Survey<Found>) {
@@ -77,13 +83,15 @@ export class TableCache<Found extends { isLarge: boolean }> {
     const { mayBeOld, waitMs, onError } = options;
     if (view.sharing === 'schema') return { found: new Map(), pending: [], tooSlow: [] };
     const dataVersion = await view.dataVersion();
-    const entryOf = (table: Table) => this.#entries.get(this.#key(view, table));
-    const freshness = (table: Table) =>
-      mayBeOld?.has(table) && entryOf(table)?.made ? 'current' : freshnessOf(entryOf(table), table, dataVersion);
-    const due = () => tables.filter((table) => freshness(table) !== 'current');
+    const freshness = (table: Table) => {
+      const { entry } = this.#slotOf(view, table);
+      return entry?.made && mayBeOld?.has(table) ? 'current' : freshnessOf(entry, table, dataVersion);
+    };
+    const isDue = (table: Table) => freshness(table) !== 'current';
 
-    await this.#readStore(view, due());
-    const awaited = due().flatMap((table) => {
+    const due = tables.filter(isDue);
+    await this.#readStore(view, due);
+    const awaited = due.filter(isDue).flatMap((table) => {
       const isAwaited = waitMs === undefined || freshness(table) === 'outdated';
       const priority = isAwaited ? (table.kind === 'view' ? 1 : 2) : 0;
       const surveying = this.#start(view, table, { ...options, dataVersion, priority });
@@ -94,7 +102,7 @@ export class TableCache<Found extends { isLarge: boolean }> {
 
     const loaded: Loaded<Found> = { found: new Map(), pending: [], tooSlow: [] };
     for (const table of tables) {
-      const entry = entryOf(table);
+      const { entry } = this.#slotOf(view, table);
       if (entry?.made) loaded.found.set(table, entry.made.found);
       else (entry && isTooSlow(entry, table) ? loaded.tooSlow : loaded.pending).push(table);
     }
@@ -103,10 +111,12 @@ export class TableCache<Found extends { isLarge: boolean }> {
 
   /** Another process may have surveyed these tables since this one did. */
   async #readStore(view: DatabaseView, tables: Table[]): Promise<void> {
-    const keys = tables.map((table) => this.#key(view, table));
-    for (const [key, saved] of await this.#cache.get<unknown>(view.name, this.#survey.kind, keys)) {
-      const { data: entry } = this.#entryShape.safeParse(saved);
-      if (entry && entry.triedAt > (this.#entries.get(key)?.triedAt ?? 0)) this.#entries.set(key, entry);
+    const slots = tables.map((table) => this.#slotOf(view, table));
+    const keys = slots.map(({ key }) => key);
+    const saved = await this.#cache.get<unknown>(view.name, this.#survey.kind, keys);
+    for (const slot of slots) {
+      const { data: entry } = this.#entryShape.safeParse(saved.get(slot.key));
+      if (entry && entry.triedAt > (slot.entry?.triedAt ?? 0)) slot.entry = entry;
     }
   }
 
@@ -115,10 +125,7 @@ export class TableCache<Found extends { isLarge: boolean }> {
     table: Table,
     { dataVersion, priority, signal }: { dataVersion: string | null; priority: number; signal?: AbortSignal },
   ): Promise<void> {
-    const key = this.#key(view, table);
-    const running = this.#running.get(key);
-    if (running) return running;
-
+    const slot = this.#slotOf(view, table);
     const survey = async () => {
       let entry: Entry<Found>;
       try {
@@ -127,26 +134,27 @@ export class TableCache<Found extends { isLarge: boolean }> {
       } catch (error) {
         // When the whole database is away, that says nothing of this table.
         if (!(error instanceof QueryError) || error.isTemporary) throw error;
-        const { made, failures = 0 } = this.#entries.get(key) ?? {};
+        const { made, failures = 0 } = slot.entry ?? {};
         entry = { made, failures: failures + 1, triedAt: Date.now() };
       }
-      this.#entries.set(key, entry);
-      await this.#cache.set(view.name, this.#survey.kind, new Map([[key, entry]]));
+      slot.entry = entry;
+      await this.#cache.set(view.name, this.#survey.kind, new Map([[slot.key, entry]]));
     };
-    const surveying = this.#queue.add(survey, { priority }).finally(() => this.#running.delete(key));
-    this.#running.set(key, surveying);
-    return surveying;
+    slot.running ??= this.#queue.add(survey, { priority }).finally(() => {
+      slot.running = undefined;
+    });
+    return slot.running;
   }
 
-  #key(view: DatabaseView, table: Table): string {
-    let key = this.#keys.get(table);
-    if (!key) {
-      const sampled = table.columns.map((column) => !view.personal.has(column));
-      key = hash('sha256', JSON.stringify([table, sampled]));
-      this.#keys.set(table, key);
-    }
-    // Times are sampled as they read in the reporting zone.
-    return `${key} ${view.timeZone} ${view.storedIn}`;
+  #slotOf(view: DatabaseView, table: Table): Slot<Found> {
+    const known = this.#byTable.get(table);
+    if (known) return known;
+    const sampled = table.columns.map((column) => !view.personal.has(column));
+    const key = hash('sha256', JSON.stringify([table, sampled]));
+    const slot = this.#byKey.get(key) ?? { key };
+    this.#byKey.set(key, slot);
+    this.#byTable.set(table, slot);
+    return slot;
   }
 }
 
