@@ -130,7 +130,8 @@ test('a repair is told what the dialect has in place of a function', async () =>
 });
 
 test('a verified question runs its saved query with no model, and one with another number does not', async () => {
-  await rig.store.examples.import('data', [{ question: 'Heads over 50?', sql: RIGHT.replace('56', '50') }]);
+  const { id: basisId } = await (await rig.database.view()).basis();
+  await rig.store.examples.import('data', [{ question: 'Heads over 50?', sql: RIGHT.replace('56', '50'), basisId }]);
   expect(await ask(RIGHT, 'heads over 50')).toMatchObject({ verifiedBy: null, usage: { modelCalls: 0 } });
   expect(await ask(RIGHT, 'heads over 56')).toMatchObject({ sql: RIGHT, usage: { modelCalls: 1 } });
 });
