@@ -42,7 +42,7 @@ const countAndSum = (table) => `SELECT count(*), sum(v) FROM "${table}"`;
 
 describe('totals are left out, whatever they are called', () => {
   const many = Array.from(
-    { length: 900 },
+    { length: 2000 },
     (_, group) => `G${group},a,${group + 1} / G${group},b,7 / G${group} Σ,,${group + 8}`,
   );
   readsAs(
@@ -79,7 +79,10 @@ describe('totals are left out, whatever they are called', () => {
       ['avg.csv', 'k,v / a,10 / b,20 / c,30 / Avg,20', '3|60'],
       ['small_total.csv', 'k,v / a,1 / b,2 / Total,3', '2|3'],
       ['all_regions.csv', 'k,v / a,10 / b,20 / All regions,30', '2|30'],
-      ['many_groups.csv', `r,p,v / ${many.join(' / ')}`, '1800|411750'],
+      ['many_groups.csv', `r,p,v / ${many.join(' / ')}`, '4000|2015000'],
+      ['long.csv', `k,v / ${'a,3 / b,4 / '.repeat(4000)}Σ,28000`, '8000|28000'],
+      ['long_total_first.csv', `k,v / Σ,28000${' / a,3 / b,4'.repeat(4000)}`, '8000|28000'],
+      ['long_ledger.csv', `k,v / c,12.34 / ${'a,501 / b,-501 / '.repeat(4000)}d,100 / Σ,112.34`, '8002|112.34'],
       ['records.json', '[{"k":"a","v":121},{"k":"b","v":232},{"k":"c","v":40},{"k":"Suma","v":393}]', '3|393'],
       [
         'sheet.xlsx',

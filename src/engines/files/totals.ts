@@ -1,5 +1,4 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
-import { z } from 'zod';
 import { selectRows } from '../duckdb/session.ts';
 import { STAGED } from './staging.ts';
 import { type Entry, type Match, Span } from './total-evidence.ts';
@@ -10,6 +9,8 @@ export interface RowCells {
   labels: string[];
   amounts: string[];
 }
+
+type Direction = 'down' | 'up';
 
 export interface Totals {
   removed: number;
@@ -26,6 +27,10 @@ const LIKELY = 3;
 const CERTAIN = 4;
 /** A few rows of statistics may follow one another at the end of a table. */
 const END_ROWS = 5;
+/** Rows come from DuckDB in pages, so that memory does not grow with the file. */
+const PAGE_ROWS = 2048;
+/** A total of more than a page of rows is at least this many times the column's average. */
+const OUTLIER = 200;
 /** More columns than these add time and memory, and little evidence. */
 const MAX = { all: 15, labels: 4, amounts: 12 };
 
@@ -94,54 +99,84 @@ class Reading {
   }
 }
 
-const StreamedRow = z.tuple([z.number(), z.number(), z.string()], z.number().nullable());
-
-/** A chance match spoils the totals after it, so there is one reading that takes every match and one that is strict. */
-async function read(connection: DuckDBConnection, from: string, order: 'ASC' | 'DESC', rows: number) {
-  const readings = [new Reading(false), new Reading(true)];
-  let rowsLeft = rows;
-  const result = await connection.stream(`${from} ORDER BY line ${order}`);
-  for await (const chunk of result.yieldRows()) {
-    for (const row of chunk) {
-      const [line, layout, labels, ...amounts] = StreamedRow.parse(row);
-      const entry = { line, layout, labels: labels.split('\0'), amounts };
-      rowsLeft -= 1;
-      for (const reading of readings) reading.take(entry, rowsLeft);
-    }
-  }
-  return readings;
-}
-
-/** Writes the rows that have an amount to a table of entries, and counts them. */
-async function stageEntries(connection: DuckDBConnection, table: string, cells: RowCells): Promise<number> {
+/** SQL for the staged rows that have an amount, as entries. */
+function entriesSql(cells: RowCells): string {
   const bits = cells.all.slice(0, MAX.all).map((cell, index) => {
-    return `CASE WHEN ${cell} IS NULL THEN 0 WHEN regexp_matches(${cell}, '\\d') THEN ${3 * 4 ** index} ELSE ${4 ** index} END`;
+    const filled = 4 ** index;
+    return `CASE WHEN ${cell} IS NULL THEN 0 WHEN regexp_matches(${cell}, '\\d') THEN ${3 * filled} ELSE ${filled} END`;
   });
   const labels = cells.labels.slice(0, MAX.labels).map((cell) => `coalesce(left(${cell}, 80), '')`);
   // Identifiers tend to come first, and amounts last.
-  const amounts = cells.amounts.slice(-MAX.amounts);
-  const names = amounts.map((_, index) => `n${index}`);
-  await connection.run(`
-    CREATE OR REPLACE TABLE ${table} AS
-    SELECT line, layout, labels, ${names.map((name) => `if(abs(${name}) < 1e100, ${name}, NULL)`)}
-    FROM (SELECT line, (${bits.join(' + ')})::INTEGER AS layout, concat_ws(chr(0), ${[...labels, "''"]}) AS labels,
-            ${amounts.map((amount, index) => `TRY((${amount})::DOUBLE) AS ${names[index]}`)} FROM ${STAGED})
-    WHERE coalesce(${names}) IS NOT NULL`);
-  const [counted] = await selectRows<{ n: number }>(connection, `SELECT count(*)::INTEGER AS n FROM ${table}`);
-  return counted?.n ?? 0;
+  const amounts = cells.amounts.slice(-MAX.amounts).map((amount) => `TRY((${amount})::DOUBLE)`);
+  return `SELECT position, line, layout, labels, list_transform(amounts, lambda n: if(abs(n) < 1e100, n, NULL)) AS amounts
+    FROM (SELECT rowid AS position, line, ${bits.join(' + ')} AS layout, [${labels}]::VARCHAR[] AS labels,
+            [${amounts}] AS amounts FROM ${STAGED})
+    WHERE list_count(amounts) > 0`;
+}
+
+interface Overview {
+  rows: number;
+  /** The position of each page that holds entries. */
+  pages: number[];
+  /** The first or the last amount of a column adds up the others, or some amount is far larger than the rest. */
+  hasOutlier: boolean;
+}
+
+async function overview(connection: DuckDBConnection, entries: string, columns: number): Promise<Overview> {
+  const outliers = Array.from({ length: columns }, (_, index) => {
+    const n = `amounts[${index + 1}]`;
+    const isHalf = (end: string) => `abs(2 * ${end}(${n}, line) - sum(${n})) < abs(sum(${n})) / 100`;
+    return `max(abs(${n})) > ${OUTLIER} * avg(abs(${n})) OR ${isHalf('arg_min')} OR ${isHalf('arg_max')}`;
+  });
+  const [found] = await selectRows<Overview>(
+    connection,
+    `SELECT count(*)::INTEGER AS "rows", coalesce(${outliers.join(' OR ')}, false) AS "hasOutlier",
+       coalesce(list_sort(list(DISTINCT (position - position % ${PAGE_ROWS})::INTEGER)), []) AS pages FROM (${entries})`,
+  );
+  return found ?? { rows: 0, pages: [], hasOutlier: false };
+}
+
+/** Reads a table downwards, and upwards too unless that settles it. */
+async function readBothWays(connection: DuckDBConnection, cells: RowCells): Promise<Record<Direction, Reading[]>> {
+  const entries = entriesSql(cells);
+  const { rows, pages, hasOutlier } = await overview(connection, entries, Math.min(cells.amounts.length, MAX.amounts));
+
+  async function read(direction: Direction, limit = Infinity): Promise<Reading[]> {
+    // A chance match spoils the totals after it, so one reading takes every match and one is strict.
+    const readings = [new Reading(false), new Reading(true)];
+    let rowsLeft = rows;
+    for (const start of (direction === 'up' ? pages.toReversed() : pages).slice(0, limit)) {
+      const page = await selectRows<Entry>(
+        connection,
+        `${entries} AND position >= ${start} AND position < ${start + PAGE_ROWS}`,
+      );
+      for (const entry of direction === 'up' ? page.reverse() : page) {
+        rowsLeft -= 1;
+        for (const reading of readings) reading.take(entry, rowsLeft);
+      }
+    }
+    return readings;
+  }
+
+  /** Reading a long table takes seconds. Its totals would show in the first pages, or as very large amounts. */
+  async function readIfNeeded(direction: Direction): Promise<Reading[]> {
+    if (pages.length <= 2 || hasOutlier) return read(direction);
+    const trial = await read(direction, 2);
+    return trial.some(({ evidence, suspect }) => evidence >= DOUBTFUL || suspect) ? read(direction) : [];
+  }
+
+  const down = await readIfNeeded('down');
+  const isSettled = down.some(({ isClosed, evidence }) => isClosed && evidence >= LIKELY);
+  return { down, up: isSettled ? [] : await readIfNeeded('up') };
 }
 
 /** Removes the staged rows that add up other rows, above or below them, since a sum would count those twice. */
 export async function removeTotals(connection: DuckDBConnection, cells: RowCells, place: string): Promise<Totals> {
   if (cells.amounts.length === 0) return { removed: 0 };
-  const table = 'staging.main.entries';
-  const rows = await stageEntries(connection, table, cells);
-  const down = await read(connection, `FROM ${table}`, 'ASC', rows);
-  const isSettled = down.some(({ isClosed, evidence }) => isClosed && evidence >= LIKELY);
-  const up = isSettled ? [] : await read(connection, `FROM ${table}`, 'DESC', rows);
+  const { down, up } = await readBothWays(connection, cells);
   // Totals above their rows are rarer, and a table that is sorted by size starts with a large number anyway.
   const weigh = (reading: Reading) => reading.evidence - (up.includes(reading) && reading.isClosed ? 0.75 : 0);
-  const best = [...down, ...up].reduce((a, b) => (weigh(b) > weigh(a) ? b : a));
+  const best = [...down, ...up].reduce((a, b) => (weigh(b) > weigh(a) ? b : a), new Reading(true));
   const lines = weigh(best) >= DOUBTFUL ? best.totals.map(({ line }) => line) : [];
   const last = lines.at(-1) ?? down.at(-1)?.suspect;
   if (last === undefined) return { removed: 0 };
