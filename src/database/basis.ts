@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
-import { type Schema, type Table, tableId } from '../sql/schema.ts';
+import { type Column, type Schema, type Table, tableId } from '../sql/schema.ts';
 import type { Basis } from '../store/bases.ts';
+import { sqlKey } from '../store/pair-keys.ts';
 import type { Store } from '../store/store.ts';
 
 export type SavedBasis = Basis & { id: string };
@@ -59,8 +60,16 @@ export class BasisRecorder {
   }
 }
 
-/** A type's length is left out, since in a data file it follows the longest value. */
-function fingerprint({ comment, columns }: Table): string {
-  const described = columns.map(({ name, type, comment }) => [name, type.replace(/\([\d, ]*\)/g, ''), comment]);
-  return hash('sha256', JSON.stringify([comment, described]), 'base64url').slice(0, 16);
+/**
+ * A hash of what a table means: its columns, their descriptions, and the SQL behind a view or a generated column.
+ * A type's length is left out, since in a data file it follows the longest value.
+ */
+function fingerprint(table: Table): string {
+  const meaningOf = ({ comment, definition }: Table | Column) => [comment, definition && sqlKey(definition)];
+  const columns = table.columns.map((column) => [
+    column.name,
+    column.type.replace(/\([\d, ]*\)/g, ''),
+    meaningOf(column),
+  ]);
+  return hash('sha256', JSON.stringify([meaningOf(table), columns]), 'base64url').slice(0, 16);
 }

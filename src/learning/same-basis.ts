@@ -1,17 +1,14 @@
-import { isQuestionWord, searchWords } from '../catalog/words.ts';
 import type { DatabaseView } from '../database/database-view.ts';
+import { Definition as SqlDefinition } from '../database/hiding/definition.ts';
 import { type Schema, type Table, tableId } from '../sql/schema.ts';
 import type { SchemaUsage } from '../sql/usage.ts';
 import type { Bases, Basis } from '../store/bases.ts';
 import type { Pair } from '../store/example-set.ts';
 import { dependsOnZone } from './example-dates.ts';
+import { onlyTermOf, subjectWords } from './notes/definition.ts';
 
 /** A saved query, with the tables and columns that it reads today. */
 type SavedQuery = Pair & { usage: SchemaUsage };
-
-/** A note of this form gives one term a meaning. Any other may be a rule for every question. */
-const DEFINED_TERM = /^(.{1,60}?)\s(?:means?|refers? to|is defined as)\s/isu;
-const RULE_WORD = /\b(always|never|every|all|any|unless|default)\b/i;
 
 /**
  * Whether a query that was right on one of these bases is still known to be. It is not once anything has changed that
@@ -42,7 +39,19 @@ function tablesChanged(then: Basis, now: Basis, schema: Schema, query: SavedQuer
   });
   // The patterns were part of what the question meant: in a channel on `sales_eu`, "total sales" are Europe's.
   const isWidened = String(then.only) !== String(now.only) && changed.some((t) => !before.has(tableId(t, schema)));
-  return isWidened || changed.some(mayBearOn(query));
+  const read = withSources(query.usage.tables, schema);
+  return isWidened || changed.some((table) => read.has(table)) || changed.some(mayBearOn(query));
+}
+
+/** These tables, and those that the views among them draw on, however indirectly. */
+function withSources(tables: Table[], schema: Schema): Set<Table> {
+  const found = new Set(tables);
+  for (const { definition } of found) {
+    if (!definition) continue;
+    const sql = new SqlDefinition(definition, schema.dialect);
+    for (const table of schema.tables) if (sql.mentions(table.name)) found.add(table);
+  }
+  return found;
 }
 
 /** Tells the tables that share a word with the question or with what the query reads, or that have a read table's shape. */
@@ -52,28 +61,27 @@ function mayBearOn({ question, usage }: SavedQuery): (table: Table) => boolean {
   const readColumns = new Set(usage.tables.flatMap(({ columns }) => columns.map(({ name }) => name.toLowerCase())));
   return (table) => {
     const texts = [table, ...table.columns].flatMap(({ name, comment = '' }) => [name, comment]);
-    const alike = table.columns.filter(({ name }) => readColumns.has(name.toLowerCase()));
-    return (
-      usage.tables.includes(table) ||
-      !tellingWords(texts).isDisjointFrom(words) ||
-      alike.length > table.columns.length / 2
-    );
+    const names = table.columns.map(({ name }) => name.toLowerCase()).filter((name) => name !== 'id');
+    const alike = names.filter((name) => readColumns.has(name));
+    return !tellingWords(texts).isDisjointFrom(words) || alike.length > names.length / 2;
   };
 }
 
 /** A definition that was added or removed counts, unless it defines a term that the question has nothing to do with. */
-function definitionsChanged(then: Basis, now: Basis, { question, sql }: SavedQuery): boolean {
+function definitionsChanged(then: Basis, now: Basis, { question, sql, usage }: SavedQuery): boolean {
   const [before, after] = [new Set(then.definitions), new Set(now.definitions)];
   const asked = tellingWords([question]);
   // One definition may use the term of another.
   const used = tellingWords([question, sql, ...before.intersection(after)]);
+  const readColumns = tellingWords(usage.tables.flatMap(({ columns }) => columns.map(({ name }) => name)));
   return [...before.symmetricDifference(after)].some((text) => {
-    const term = tellingWords([DEFINED_TERM.exec(text)?.[1] ?? '']);
-    const mayApply = term.size === 0 || RULE_WORD.test(text) || !term.isDisjointFrom(used);
-    return mayApply || !tellingWords([text]).isDisjointFrom(asked);
+    const term = tellingWords([onlyTermOf(text) ?? '']);
+    // An empty term is a subset too, so a note that defines none always counts.
+    return term.isSubsetOf(readColumns) || !term.isDisjointFrom(used) || !tellingWords([text]).isDisjointFrom(asked);
   });
 }
 
+/** The words that say what a text is about. Nearly every table has an `id`, so that word says nothing. */
 function tellingWords(texts: string[]): Set<string> {
-  return new Set(texts.flatMap(searchWords).filter((word) => word !== 'id' && !isQuestionWord(word)));
+  return new Set(texts.flatMap(subjectWords).filter((word) => word !== 'id'));
 }

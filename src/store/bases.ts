@@ -5,7 +5,7 @@ import type { StoreDb } from './tables.ts';
 const basisSchema = z.object({
   /** The patterns that limited the tables, or null for the whole database. */
   only: z.array(z.string()).nullable(),
-  /** Each table in reach by its `tableId`, with a hash of its visible columns and their descriptions. */
+  /** Each table in reach by its `tableId`, with a hash of its visible columns, descriptions and SQL. */
   tables: z.array(z.tuple([z.string(), z.string()])),
   /** The texts of the admins' definitions. */
   definitions: z.array(z.string()),

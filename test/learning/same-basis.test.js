@@ -30,6 +30,7 @@ test.each([
   ["INSERT INTO sales_eu VALUES (1, 5, 'a')", true],
   ['CREATE TABLE holiday (id INTEGER, name TEXT, day DATE)', true],
   ['ALTER TABLE weather ADD wind REAL', true],
+  ['CREATE TABLE ticket (id INTEGER, buyer TEXT, topic TEXT)', true],
   ['DROP TABLE weather', true],
 ])('after %s, a verified query is reused: %s', async (change, expected) => {
   const { alter, isReused } = await verified();
@@ -44,7 +45,11 @@ test.each([
   ['Test accounts are not counted', false],
   ['amount means cents', false],
   ['real buyer means one who is not staff; only they count towards revenue', false],
+  ['buyer = who paid; staff have the prefix X', false],
+  ['trial means a free month, which is left out of all reports', false],
   ['churn means no order for 90 days', true],
+  ['churn means any month without an order', true],
+  ['NPS stands for net promoter score', true],
 ])('after the note "%s" is added or removed, it is reused: %s', async (text, expected) => {
   const added = await verified();
   await added.note(text);
@@ -78,4 +83,20 @@ test('it comes back when a change is undone', async () => {
   expect(await isReused()).toBe(false);
   await database.show('sales_eu.buyer');
   expect(await isReused()).toBe(true);
+});
+
+const VIEWS = `CREATE TABLE invoice (amount, state); CREATE VIEW settled AS SELECT * FROM invoice WHERE state = 'paid';
+  CREATE VIEW booked AS SELECT amount AS cents FROM settled;`;
+
+test.each([
+  ['DROP VIEW booked; CREATE VIEW booked AS SELECT amount AS cents FROM invoice', false],
+  ['DROP VIEW settled; CREATE VIEW settled AS SELECT * FROM invoice', false],
+  ['DROP VIEW booked; create view booked as\n  select amount as cents from settled', true],
+])('after %s, a verified query on the view is reused: %s', async (change, expected) => {
+  const file = sqliteFile(VIEWS);
+  const { store, database } = await testRig(file);
+  const { id: basisId } = await (await database.view()).basis();
+  await store.examples.import('data', [{ question: 'takings', sql: 'SELECT sum(cents) FROM booked', basisId }]);
+  alterSqlite(file, change);
+  expect(Boolean(await findVerified(store, await database.view(), 'takings'))).toBe(expected);
 });

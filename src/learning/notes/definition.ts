@@ -8,7 +8,7 @@ const MAY_DEFINE = /^(.{1,60}?)(?:\s(?:is|are)\s|[:：]|是|指)/isu;
 const LEAVES_ROWS_OUT =
   /\b(exclud\w+|ignore[sd]?|omit|skip|(leave|left|filter|filtered) out|(never|not|only) count\w*)\b/i;
 const INSISTS =
-  /\b(always|never|must|every (query|question|answer)|by default|unless|do not|don't)\b|始终|总是|一律|必ず/i;
+  /\b(always|never|must|(every|all|any) (query|queries|(question|answer|report)s?)|by default|unless|do not|don't)\b|始终|总是|一律|必ず/i;
 /** How far past its subject a note's verb is looked for. */
 const OPENING_CHARS = 20;
 
@@ -32,10 +32,9 @@ export function readDefinition(
   { id, text }: { id: string; text: string },
   schemaWords: ReadonlySet<string>,
 ): Definition {
-  // "Always filter on is_test = 0" defines nothing.
-  const defined = DEFINES.exec(text)?.[1];
-  const isTerm = defined !== undefined && !INSISTS.test(defined) && !LEAVES_ROWS_OUT.test(defined);
-  const subject = isTerm ? defined : MAY_DEFINE.exec(text)?.[1];
+  const defined = definedTerm(text);
+  const isTerm = defined !== undefined;
+  const subject = defined ?? MAY_DEFINE.exec(text)?.[1];
   const term = subjectWords(subject ?? '');
   // "Refunds are excluded" is a rule, and "net sales: the total of orders, excluding refunds" is not.
   const opening = subject === undefined ? text : text.slice(0, subject.length + OPENING_CHARS);
@@ -48,6 +47,17 @@ export function readDefinition(
   const isAboutSchema = term.every((word) => schemaWords.has(word));
   const kind = isRule ? 'rule' : isTerm ? 'term' : isAboutSchema ? 'statement' : 'fact';
   return { id, text, tokens: countTokens(`\n- ${text}`), kind, term, leavesRowsOut: LEAVES_ROWS_OUT.test(text) };
+}
+
+/** The term of a note that surely does nothing but define it. Any other note may be a rule for every question. */
+export function onlyTermOf(text: string): string | undefined {
+  return INSISTS.test(text) ? undefined : definedTerm(text);
+}
+
+/** "Always filter on is_test = 0" has the form of a definition, and defines nothing. */
+function definedTerm(text: string): string | undefined {
+  const term = DEFINES.exec(text)?.[1];
+  return term === undefined || INSISTS.test(term) || LEAVES_ROWS_OUT.test(term) ? undefined : term;
 }
 
 /** A standing note applies to a question whether or not the question has any of its words. */
