@@ -26,6 +26,10 @@ function understood(earlier, followUp, rewording) {
 test.each(
   cases(`
     orders in 2025 | only Germany | orders in Germany
+    my pipeline | by month | pipeline by month
+    deals assigned to me | only 2025 | deals assigned in 2025
+    orders in 2025 | only my customers | orders of customers in 2025
+    orders in 2025 | show my deals | show deals
     orders in 2025 | and in Germany? | orders in Germany
     orders in 2025 | what about Germany | orders in Germany
     orders in 2025 | by month | orders by month
@@ -98,6 +102,8 @@ test.each(
 
 test.each(
   cases(`
+    my pipeline | by month | my pipeline by month
+    show me orders | only 2025 | orders in 2025
     orders in 2025 | only Germany | orders in Germany in 2025
     orders in 2025 | only Germany | How many German orders were placed in 2025?
     orders in 2025 | just the US please | orders from the US in 2025

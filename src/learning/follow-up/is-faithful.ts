@@ -1,4 +1,5 @@
 import { fold } from '../../catalog/words.ts';
+import { speaksOfAsker } from '../own-question.ts';
 import { type Reading, readTerms, type Term } from './terms.ts';
 import { ADDS, ASKS_ANEW, LIFTS, NARROWS, REFERS_BACK, SWAPS } from './words.ts';
 
@@ -24,6 +25,9 @@ interface FollowUp extends Reading {
  * refusing, which only costs the tidy wording.
  */
 export function isFaithful(earlier: string, typed: string, rewording: string): boolean {
+  // "My" is a filter too. Without it, a query about one person would be saved as everyone's.
+  const losesAsker = (text: string) => speaksOfAsker(text) && !speaksOfAsker(rewording);
+  if (losesAsker(typed)) return false;
   const before = readTerms(earlier).terms;
   const followUp = readFollowUp(typed);
   const known = [...before, ...followUp.terms];
@@ -36,7 +40,7 @@ export function isFaithful(earlier: string, typed: string, rewording: string): b
 
   const isUnchanged = (text: string) => keysOf(readTerms(text).terms) === keysOf(terms);
   if (isUnchanged(typed) && standsAlone(followUp, before)) return true;
-  if (fold(rewording) === fold(earlier)) return false;
+  if (fold(rewording) === fold(earlier) || losesAsker(earlier)) return false;
 
   const added = terms.filter((term) => among(followUp.terms, term) && !among(before, term));
   const changed = before.filter((term) => among(terms, term) && !keepsOperators(term, terms, followUp));
