@@ -8,7 +8,9 @@ import type { TokenCounts } from './read-response.ts';
 // suspect count is settled by a second request, which no cache can serve and which is twice as long.
 
 /** Ollama cuts a prompt to its window or to half of it, and its smallest default window is 2,048 tokens. */
-const SMALLEST_CUT_TOKENS = 1024;
+const SMALLEST_USUAL_CUT_TOKENS = 1024;
+/** Half of 512 tokens, which is the smallest window that people set by hand. */
+const SMALLEST_CUT_TOKENS = 256;
 /** A count below this share of our own lowest estimate is suspect. */
 const SUSPECT_SHARE = 0.9;
 /** No tokenizer needs less than this share of that estimate. */
@@ -17,10 +19,13 @@ const CHARACTERS_PER_TOKEN = 4;
 
 /** Whether the server's count leaves a doubt that it read the whole prompt. */
 export function mayBeCut(messages: Message[], { promptTokens, cachedTokens }: TokenCounts): boolean {
-  if (promptTokens < SMALLEST_CUT_TOKENS) return false;
-  // Windows are powers of two. A server whose tokenizer counts higher than ours fills one with what looks like enough.
+  // Windows are powers of two, and a cut prompt fills one, or half of one, to within a few tokens.
   const window = 2 ** Math.round(Math.log2(promptTokens));
-  if (window > SMALLEST_CUT_TOKENS && Math.abs(promptTokens - window) <= 2) return true;
+  const fillsWindow = window >= SMALLEST_CUT_TOKENS && Math.abs(promptTokens - window) <= 2;
+  // A server whose tokenizer counts higher than ours fills its window with what looks like enough.
+  if (fillsWindow && window > SMALLEST_USUAL_CUT_TOKENS) return true;
+  // Any other small count is what a cache left to be read, or a figure that a gateway made up.
+  if (!fillsWindow && promptTokens < SMALLEST_USUAL_CUT_TOKENS) return false;
   return isBelow(promptTokens + cachedTokens, SUSPECT_SHARE, messages);
 }
 

@@ -30,6 +30,8 @@ async function open(reply) {
 test.each([
   ['to half its window', cutsTo(4096, 2050), LONG],
   ['to its window', cutsTo(4096, 4096), LONG],
+  ['to half a small window', cutsTo(1024, 514), LONG],
+  ['to a small window', cutsTo(512, 512), prompt(60)],
   ['to a window of an odd size', cutsTo(3000, 3000), LONG],
   ['by a little, with a tokenizer that counts higher', (tokens) => cutsTo(4096, 4096)(tokens * 1.25), prompt(230)],
   [
@@ -48,6 +50,7 @@ test.each([
 test.each([
   ['counts as we do', (tokens) => ({ prompt_tokens: tokens })],
   ['counts higher', (tokens) => ({ prompt_tokens: Math.round(tokens * 1.3) })],
+  ['counts only what its cache left to read', () => ({ prompt_tokens: 40 })],
   ['counts nothing', () => ({ prompt_tokens: 0 })],
   [
     'leaves cached tokens out',
