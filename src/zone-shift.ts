@@ -11,7 +11,8 @@ interface Step {
   shift: number;
 }
 
-const [FIRST, END] = [Date.UTC(FIRST_YEAR, 0) / 1000, Date.UTC(END_YEAR, 0) / 1000];
+const FIRST = Date.UTC(FIRST_YEAR, 0) / 1000;
+export const END = Date.UTC(END_YEAR, 0) / 1000;
 
 /**
  * How to turn a time on one zone's clock into the same moment on another's, in order of time. It serves the engines

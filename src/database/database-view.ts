@@ -1,6 +1,6 @@
 import type { Engine, EngineQuery, QueryLimits, TableStatistics } from '../engines/engine.ts';
 import { parseQuery, statementTokens } from '../sql/parse.ts';
-import { QueryError } from '../sql/query-error.ts';
+import { isMendable, QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
 import type { Column, Schema, Table } from '../sql/schema.ts';
 import type { SharingLevel } from '../store/tables.ts';
@@ -100,11 +100,19 @@ export async function openView({
     else {
       // The query as it was written names the columns, and fails in its author's own words.
       const { columns } = await send(guarded, { ...query, dryRun: true });
-      const tokens = statementTokens(zoned.sql, dialect, Number.POSITIVE_INFINITY);
-      result = await send(confine(parseQuery(zoned.sql, dialect, tokens), seen), query);
+      const sendRewritten = (rewritten: string) => {
+        const tokens = statementTokens(rewritten, dialect, Number.POSITIVE_INFINITY);
+        return send(confine(parseQuery(rewritten, dialect, tokens), seen), query);
+      };
+      result = await sendRewritten(zoned.sql).catch((error) => {
+        const other = isMendable(error) ? zoned.withPlainTypes() : zoned.sql;
+        if (other === zoned.sql) throw error;
+        return sendRewritten(other);
+      });
       if (columns.length === result.columns.length) result = { ...result, columns };
     }
-    return { ...result, doubt: result.doubt ?? zoned.doubt };
+    const doubts = [result.doubt ?? [], zoned.doubts].flat();
+    return doubts.length > 0 ? { ...result, doubt: doubts.join(' ') } : result;
   }
 
   const withTurn: DatabaseView = {

@@ -7,12 +7,18 @@ import { ColumnQuery, folded, withPlainUses } from './column-uses.ts';
 import { indexBounds, isSortKey, needsConverting } from './keep-indexes.ts';
 import type { TimeColumn, TimeColumns } from './time-columns.ts';
 import type { TimeValue } from './time-values.ts';
+import { unconvertedDoubt } from './unconverted-times.ts';
 import { ZonePlan } from './zone-plan.ts';
 
 export interface ZonedQuery {
   sql: string;
-  /** A sentence for the reader, where the reporting zone could not be applied. */
-  doubt?: string;
+  /**
+   * The same query with timestamps without a zone left in their own type, for an engine that has a zoned type as well.
+   * It serves where the engine rejects that type, as in a cast to a time of day or the second half of a recursive CTE.
+   */
+  withPlainTypes(): string;
+  /** Sentences for the reader, where the reporting zone could not be applied or the query's meaning was guessed. */
+  doubts: string[];
 }
 
 /**
@@ -28,20 +34,33 @@ export interface ZonedQuery {
 export async function applyZones(sql: string, schema: Schema, zones: Zones, times: TimeColumns): Promise<ZonedQuery> {
   const written = new ColumnQuery(sql, schema);
   const columns = new Map<Column, TimeColumn>();
-  let doubt: string | undefined;
+  let viewDoubt: string | undefined;
   for (const [table, read] of columnsRead(written)) {
     for (const [column, time] of await times.among(table, read)) columns.set(column, time);
     for (const column of read) {
       const zone = columns.has(column) ? undefined : await times.cutElsewhere(table, column);
       if (!zone) continue;
-      doubt = `The view ${table.name} works out ${column.name} in ${zone}, not in ${zones.timeZone}, so rows near midnight may count for another day.`;
+      viewDoubt = `The view ${table.name} works out ${column.name} in ${zone}, not in ${zones.timeZone}, so rows near midnight may count for another day.`;
     }
   }
 
   const toConvert = new Set([...columns].flatMap(([column, { zone }]) => (zone === null ? [] : column)));
   const query = toConvert.size > 0 ? withPlainUses(written, toConvert) : written;
-  const rewrites = rewritesFor(query, new ZonePlan(query, columns, zones), zones);
-  return { sql: rewrites.length > 0 ? query.rewritten(query.all, rewrites) : sql, doubt };
+  const plan = new ZonePlan(query, columns, zones);
+  const write = () => {
+    const rewrites = rewritesFor(query, plan, zones);
+    return rewrites.length > 0 ? query.rewritten(query.all, rewrites) : sql;
+  };
+  return {
+    sql: write(),
+    withPlainTypes() {
+      plan.keepPlainTypes();
+      return write();
+    },
+    doubts: [viewDoubt, await unconvertedDoubt(written, columns, zones, times), plan.handOffsets.doubt].filter(
+      (doubt) => doubt !== undefined,
+    ),
+  };
 }
 
 function rewritesFor(query: ColumnQuery, plan: ZonePlan, zones: Zones): Rewrite[] {

@@ -1,6 +1,6 @@
 import { isBoundary, operandAt } from '../../sql/operands.ts';
 import { covers, type Span, type Statement } from '../../sql/statement.ts';
-import { isZoneName, shiftSteps } from '../../zone-shift.ts';
+import { END, isZoneName, shiftSteps } from '../../zone-shift.ts';
 import { UTC } from '../time-zone.ts';
 
 /** A place where SQL names the zones that it converts a time between. A zone is absent unless it is spelled out. */
@@ -99,8 +99,13 @@ const RECENT = Date.UTC(2020, 0) / 1000;
 
 /** Whether one zone's clock is ahead of another's by so many minutes, in summer or in winter. */
 export function isOffsetBetween(minutes: number, from: string, to: string): boolean {
-  if (minutes === 0) return false;
-  return shiftSteps(from, to).some(
-    ({ shift }, index, steps) => shift === minutes * 60 && (steps[index + 1]?.start ?? RECENT) >= RECENT,
+  return minutes !== 0 && offsetsBetween(from, to).has(minutes);
+}
+
+/** The minutes by which one zone's clock is ahead of another's. Summer time makes that more than one number. */
+export function offsetsBetween(from: string, to: string): Set<number> {
+  const recent = shiftSteps(from, to).filter(
+    ({ start }, index, steps) => start < END && (steps[index + 1]?.start ?? RECENT) >= RECENT,
   );
+  return new Set(recent.map(({ shift }) => shift / 60));
 }

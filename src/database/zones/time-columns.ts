@@ -17,6 +17,8 @@ type Content = 'times' | 'unsortable times' | 'no times';
 const FIRST_ROWS = 200;
 /** How far to look on, in a column whose first rows are empty or all at midnight. */
 const MOST_ROWS = 1_000_000;
+/** How much of a text or a JSON value is searched for times. */
+const LONGEST_TEXT = 4000;
 /** How long a finding holds for an engine that cannot tell when its data changes. */
 const KEPT_MS = 60_000;
 const DATE = /^\d{4}-\d\d-\d\d/;
@@ -24,7 +26,15 @@ const DATE = /^\d{4}-\d\d-\d\d/;
 const TIME = /^\d{4}-\d\d-\d\d[ T](?=\d\d:\d\d)[0:.]*[^0:.]/;
 const OFFSET = /[-+](?!00:?00)\d\d(:?\d\d)?$/;
 
-const findings = new WeakMap<Engine, Map<string, { content: Content; version: string | null; at: number }>>();
+/** What has been read of a column, and when. */
+interface Finding {
+  version: string | null;
+  at: number;
+  content?: Content;
+  firstValues?: string[];
+}
+
+const findings = new WeakMap<Engine, Map<string, Finding>>();
 
 /**
  * Tells which columns hold moments in time, for one query. The type alone cannot: timestamps that are all at midnight
@@ -72,6 +82,17 @@ export class TimeColumns {
     return undefined;
   }
 
+  /** The start of a column's first values, as text. */
+  async firstValues(table: Table, column: Column): Promise<string[]> {
+    const { dialect } = this.#visible.schema;
+    const name = dialect.quoteName(column.name);
+    const from = `(SELECT ${name} FROM ${qualifiedName(table, dialect)} LIMIT ${MOST_ROWS}) AS many`;
+    const text = `substr(${dialect.exactText(name)}, 1, ${LONGEST_TEXT})`;
+    const finding = (await this.#findingsIn(table))(column);
+    finding.firstValues ??= (await this.#read(`SELECT ${text} FROM ${from} WHERE ${name} IS NOT NULL`)).flat();
+    return finding.firstValues;
+  }
+
   #trace(table: Table, column: Column) {
     if (table.kind !== 'view') return undefined;
     // A view may draw on tables that are out of the asker's reach.
@@ -83,14 +104,10 @@ export class TimeColumns {
   async #contents(table: Table, columns: Column[]): Promise<Map<Column, Content>> {
     const contents = new Map<Column, Content>();
     if (columns.length === 0) return contents;
-    const known = findings.get(this.#engine) ?? new Map();
-    findings.set(this.#engine, known);
-    const version = await this.#engine.dataVersion();
-    const keyOf = ({ name, type }: Column) => JSON.stringify([table.schema, table.name, name, type]);
+    const findingOf = await this.#findingsIn(table);
     for (const column of columns) {
-      const finding = known.get(keyOf(column));
-      const holds = finding?.version === version && (version !== null || Date.now() - finding.at < KEPT_MS);
-      if (holds) contents.set(column, finding.content);
+      const { content } = findingOf(column);
+      if (content) contents.set(column, content);
     }
 
     const unknown = columns.filter((column) => !contents.has(column));
@@ -106,10 +123,25 @@ export class TimeColumns {
       };
       const first = rows.map((row) => row[index] ?? '');
       const content = await judge(column, first, rows.length < FIRST_ROWS ? undefined : lookOn);
-      known.set(keyOf(column), { content, version, at: Date.now() });
+      findingOf(column).content = content;
       contents.set(column, content);
     }
     return contents;
+  }
+
+  /** Gives the finding for each of a table's columns, which is empty if the data may have changed since it was made. */
+  async #findingsIn(table: Table): Promise<(column: Column) => Finding> {
+    const known = findings.get(this.#engine) ?? new Map<string, Finding>();
+    findings.set(this.#engine, known);
+    const version = await this.#engine.dataVersion();
+    return ({ name, type }) => {
+      const key = JSON.stringify([table.schema, table.name, name, type]);
+      const kept = known.get(key);
+      const holds = kept?.version === version && (version !== null || Date.now() - kept.at < KEPT_MS);
+      const finding = holds ? kept : { version, at: Date.now() };
+      known.set(key, finding);
+      return finding;
+    };
   }
 
   async #read(sql: string): Promise<string[][]> {

@@ -91,6 +91,16 @@ export function outputMeant(query: ColumnQuery, use: Span): Span | undefined {
   return search(query.sourcesFor(use));
 }
 
+/** The term that holds a span, and the terms that go on to use its result through subqueries and CTEs. */
+export function termsUsing(query: ColumnQuery, span: Span): Term[] {
+  const outputs = query.columnUses
+    .filter((use) => !query.field(use))
+    .map((use) => ({ use, output: outputMeant(query, use) }));
+  const reached = new Set([span]);
+  for (const each of reached) for (const { use, output } of outputs) if (covers(output, each)) reached.add(use);
+  return [...reached].map((each) => termOf(query, each));
+}
+
 /** The first SELECT of a subquery or a CTE, and the names that a list in brackets gives its columns. */
 function definitionOf(query: ColumnQuery, { source, table, name }: Source) {
   const indexOf = (start?: number) => query.tokens.findIndex((token) => token.start === start);

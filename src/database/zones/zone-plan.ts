@@ -5,14 +5,8 @@ import type { UnixTimeCall } from '../../sql/time-syntax.ts';
 import { convertTimestamp } from '../../zone-shift.ts';
 import { UTC, type Zones } from '../time-zone.ts';
 import type { ColumnQuery } from './column-uses.ts';
-import {
-  type Conversion,
-  findConversions,
-  isOffsetBetween,
-  minutesAddedAt,
-  minutesAddedIn,
-  minutesAddedTo,
-} from './own-conversions.ts';
+import { HandOffsets } from './hand-offsets.ts';
+import { type Conversion, findConversions } from './own-conversions.ts';
 import { isZoneFree, measuresIn, type Term, termOf } from './terms.ts';
 import type { TimeColumn } from './time-columns.ts';
 import { computedValues, outputMeant, storedValues, type TimeValue } from './time-values.ts';
@@ -33,6 +27,7 @@ export class ZonePlan {
   readonly localUnixTimes: UnixTimeCall[] = [];
   /** Timestamps in quotes that are compared with times, as they read in the zone of those times. */
   readonly literals: { span: Span; text: string }[] = [];
+  readonly handOffsets: HandOffsets;
   readonly #query: ColumnQuery;
   readonly #zones: Zones;
   /** How a time in the reporting zone is given. The zoned type is read and shown in it, and keeps lengths exact. */
@@ -51,6 +46,7 @@ export class ZonePlan {
     this.#conversions = findConversions(query);
     this.#measures = measuresIn(query);
     this.values = [...storedValues(query, columns, this.#usual), ...computedValues(query, this.#usual)];
+    this.handOffsets = new HandOffsets(query, zones, this.values);
     for (const at of query.find(query.all, 'utc_timestamp', 'utc_date')) {
       this.#converted.push({ span: { from: at, to: at + 1 }, zone: UTC });
     }
@@ -71,6 +67,14 @@ export class ZonePlan {
           unixTimes.filter((call) => isOwn(call) && covers(term.span, call.span)),
         );
       }
+    }
+  }
+
+  /** Leaves timestamps without a zone in their own type, on the reporting zone's clock, unless a rule needs otherwise. */
+  keepPlainTypes(): void {
+    for (const value of this.values.filter(({ original }) => original !== null)) {
+      value.zone ??= this.#zones.timeZone;
+      if (!this.#taken.has(value)) value.wanted ??= this.#zones.timeZone;
     }
   }
 
@@ -159,7 +163,7 @@ export class ZonePlan {
     if (isElapsed) take(moments, () => (this.#usual === null ? null : UTC));
     take(this.#measured(term, freeMoments()), () => UTC);
 
-    const byHand = freeMoments().filter((value) => this.#isConvertedByHand(value, moments));
+    const byHand = freeMoments().filter((value) => this.handOffsets.converts(value, moments));
     take(byHand, (value) => value.original ?? UTC);
     const otherZone = this.#zoneOfOtherSide(term, moments);
     if (otherZone && otherZone.zone !== timeZone) {
@@ -187,15 +191,6 @@ export class ZonePlan {
     return measured.length > 1 && calls.every(({ inside }) => isZoneFree(query, inside, moments)) ? measured : [];
   }
 
-  /** An offset that is the reporting zone's, added to a time, is a conversion and not a length of time. */
-  #isConvertedByHand(value: TimeValue, moments: TimeValue[]): boolean {
-    const query = this.#query;
-    // Nobody needs to convert the zoned type by hand, other than to take its date or hour.
-    if (value.original === null && isZoneFree(query, value.term.span, moments)) return false;
-    const minutes = minutesAddedTo(query, value.span) || (value.write ? minutesAddedIn(query, value.span) : 0);
-    return isOffsetBetween(minutes, value.original ?? UTC, this.#zones.timeZone);
-  }
-
   /** The side of a comparison that has no time column, if the SQL has put it on some zone's clock. */
   #zoneOfOtherSide({ span, operator }: Term, moments: TimeValue[]): Converted | undefined {
     if (operator === undefined) return undefined;
@@ -209,15 +204,10 @@ export class ZonePlan {
 
   /** The zone that the SQL leaves an expression in, by name or by taking off the offset, as in `'2026-01-01', '-9 hours'`. */
   #zoneConvertedTo(span: Span): string | undefined {
-    const query = this.#query;
     const isFinal = (converted: Converted) =>
       !this.#conversions.some((outer) => covers(span, outer.span) && covers(outer.operand, converted.span));
     const named = this.#converted.findLast((converted) => covers(span, converted.span) && isFinal(converted));
-    // Hours that are taken off a moment are a length of time.
-    const followsMoment = (at: number) => this.values.some((value) => value.isMoment && value.span.to === at);
-    const takesOffsetOf = (zone: string) => (at: number) =>
-      isOffsetBetween(-minutesAddedAt(query, at), zone, this.#zones.timeZone) && !followsMoment(at);
-    return named?.zone ?? [this.#zones.storedIn, UTC].find((zone) => query.some(span, takesOffsetOf(zone)));
+    return named?.zone ?? this.handOffsets.zoneLeftIn(span);
   }
 
   /** A Unix time is the same in every zone, so that of a local time has the zone's offset taken off first. */
