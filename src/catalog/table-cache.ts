@@ -148,9 +148,11 @@ export class TableCache<Found extends { isLarge: boolean }> {
 
   #slotOf(view: DatabaseView, table: Table): Slot<Found> {
     const known = this.#byTable.get(table);
-    if (known) return known;
+    // Times are sampled as they read in the reporting zone.
+    const zones = ` ${view.timeZone} ${view.storedIn}`;
+    if (known?.key.endsWith(zones)) return known;
     const sampled = table.columns.map((column) => !view.personal.has(column));
-    const key = hash('sha256', JSON.stringify([table, sampled]));
+    const key = hash('sha256', JSON.stringify([table, sampled])) + zones;
     const slot = this.#byKey.get(key) ?? { key };
     this.#byKey.set(key, slot);
     this.#byTable.set(table, slot);
