@@ -1,7 +1,8 @@
-import { isQuestionWord, searchWords } from '../catalog/words.ts';
 import type { Pair } from '../store/example-set.ts';
 import type { Examples, Verdict } from '../store/examples.ts';
-import { questionKey } from '../store/pair-keys.ts';
+import { questionKey, sqlKey } from '../store/pair-keys.ts';
+import { subjectWords } from './notes/definition.ts';
+import { queryOutline } from './query-outline.ts';
 
 const REJECTED = 'An admin has rejected this query for this question. Do not rely on the result.';
 const DISPUTED =
@@ -17,9 +18,16 @@ export const DOUBT_WARNINGS = [REJECTED, DISPUTED, DOUBTED_ELSEWHERE];
  * for one question and wrong for another, so the verdict on the nearest wording decides.
  */
 export async function knownDoubt(examples: Examples, database: string, pair: Pair): Promise<string | undefined> {
-  const verdicts = await examples.verdictsOn(database, pair.sql);
-  const own = verdicts.find(({ question }) => questionKey(question) === questionKey(pair.question));
-  if (own) return { active: undefined, disputed: DISPUTED, retired: REJECTED }[own.status];
+  const outline = queryOutline(pair.sql);
+  const verdicts = (await examples.verdictsOn(database, pair)).filter(({ sql }) => queryOutline(sql) === outline);
+  const own = verdicts.filter(({ question }) => questionKey(question) === questionKey(pair.question));
+  // A verdict on these very words comes first. An admin may have retired a query only to give its results better names.
+  const deciding =
+    own.find(({ sql }) => sqlKey(sql) === sqlKey(pair.sql)) ??
+    own.find(({ status }) => status === 'disputed') ??
+    own.find(({ status }) => status === 'active') ??
+    own[0];
+  if (deciding) return { active: undefined, disputed: DISPUTED, retired: REJECTED }[deciding.status];
 
   const { against = [], backing = [] } = Object.groupBy(verdicts, ({ status }) =>
     status === 'active' ? 'backing' : 'against',
@@ -30,7 +38,6 @@ export async function knownDoubt(examples: Examples, database: string, pair: Pai
 
 /** The share of their words that two questions have in common. */
 function likeness(one: string, other: string): number {
-  const wordsOf = (question: string) => new Set(searchWords(question).filter((word) => !isQuestionWord(word)));
-  const [a, b] = [wordsOf(one), wordsOf(other)];
+  const [a, b] = [new Set(subjectWords(one)), new Set(subjectWords(other))];
   return a.intersection(b).size / (a.union(b).size || 1);
 }

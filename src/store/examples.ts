@@ -27,6 +27,7 @@ export interface Example {
 
 export interface Verdict {
   question: string;
+  sql: string;
   status: ExampleStatus;
 }
 
@@ -50,8 +51,8 @@ export interface Examples {
   /** For each example that comes from private conversations alone, those conversations. It teaches nowhere else. */
   confined(database: string): Promise<Map<string, string[]>>;
   isRetired(database: string, pair: Pair): Promise<boolean>;
-  /** What people have said of this query, for each question that it was given for, whether or not it teaches. */
-  verdictsOn(database: string, sql: string): Promise<Verdict[]>;
+  /** What people have said of every pair that has this one's question or its query, whether or not it teaches. */
+  verdictsOn(database: string, pair: Pair): Promise<Verdict[]>;
   /** The ids of the bases on which an admin has vouched for the pair. */
   verifiedOn(database: string, pair: Pair): Promise<string[]>;
   /**
@@ -112,12 +113,16 @@ export function createExamples(db: StoreDb): Examples {
       return (await retired.where('pair_key', '=', pairHash(database, pair)).executeTakeFirst()) !== undefined;
     },
 
-    verdictsOn: (database, sql) =>
+    verdictsOn: (database, { question, sql }) =>
       db
         .selectFrom('examples')
-        .select(['question', 'status'])
-        .where('sql_key', '=', sqlHash(sql))
-        .where('database_name', '=', database)
+        .select(['question', 'sql', 'status'])
+        .where((eb) =>
+          eb.or([
+            eb.and({ database_name: database, sql_key: sqlHash(sql) }),
+            eb.and({ database_name: database, question_key: questionHash(question) }),
+          ]),
+        )
         .execute(),
 
     async verifiedOn(database, pair) {
