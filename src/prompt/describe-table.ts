@@ -29,7 +29,8 @@ export function createStatement(table: Table, schema: Schema): string {
   return `${head} (${remark(table.comment)}\n${body.join('\n')}\n)`;
 }
 
-function remark(comment: string | undefined): string {
+/** A description as a comment that ends its line. */
+export function remark(comment: string | undefined): string {
   return comment?.trim() ? ` -- ${clipped(commentSafe(comment.trim()), COMMENT_CHARS)}` : '';
 }
 

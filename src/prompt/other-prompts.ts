@@ -4,6 +4,7 @@ import { type Schema, sameTable, spellTable, type Table } from '../sql/schema.ts
 import { notesSection, questionAids } from './aids.ts';
 import { buildPrompt, type PromptParts } from './build-prompt.ts';
 import { countTokens } from './count-tokens.ts';
+import { remark } from './describe-table.ts';
 import { narrowed } from './fit-schema.ts';
 import { FOCUSED_TABLES, focusTables } from './focus-tables.ts';
 import { FOCUSED_LESSONS } from './focused-lessons.ts';
@@ -37,7 +38,7 @@ function compactPrompt(parts: PromptParts): Message[] {
   const fitting = new Map<Table, Table>();
   for (const table of ranked) {
     const shown = slimmed(table, parts);
-    room -= countTokens(tableLine(shown, schema));
+    room -= countTokens(tableText(shown, schema));
     if (room < 0) break;
     fitting.set(table, shown);
   }
@@ -84,8 +85,13 @@ function slimmed(table: Table, { schema, question, budgetTokens }: PromptParts):
   return narrowed(table, schema, question, budgetTokens / (FOCUSED_TABLES + 1));
 }
 
-function tableLine(table: Table, schema: Schema): string {
-  return `${spellTable(table, schema)}(${table.columns.map(({ name }) => spellName(name, schema.dialect)).join(', ')})`;
+/** The columns' names on one line. Each description follows, since one such as "in cents" changes the query. */
+function tableText(table: Table, schema: Schema): string {
+  const tableName = spellTable(table, schema);
+  const spell = (name: string) => spellName(name, schema.dialect);
+  const head = `${tableName}(${table.columns.map(({ name }) => spell(name)).join(', ')})${remark(table.comment)}`;
+  const described = table.columns.filter(({ comment }) => remark(comment));
+  return [head, ...described.map(({ name, comment }) => `  ${tableName}.${spell(name)}${remark(comment)}`)].join('\n');
 }
 
 function listing(tables: Table[], schema: Schema): string {
@@ -102,7 +108,7 @@ function listing(tables: Table[], schema: Schema): string {
   );
   return [
     'Tables:',
-    ...tables.map((table) => tableLine(table, schema)),
+    ...tables.map((table) => tableText(table, schema)),
     ...(joins.length > 0 ? ['Joins:', ...joins] : []),
   ].join('\n');
 }
