@@ -1,5 +1,6 @@
 import type { DatabaseView } from '../database/database-view.ts';
 import { SAMPLE_BYTES, SAMPLE_ROWS, type Sample } from '../database/hiding/sensitive-columns.ts';
+import { readTable } from '../database/read-table.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
 import { qualifiedName, type Table } from '../sql/schema.ts';
@@ -56,7 +57,8 @@ export class RowReader {
   async #read(sql: string, maxRows: number): Promise<QueryResult | undefined> {
     const limits = { timeoutMs: this.#timeoutMs, maxRows, maxBytes: SAMPLE_BYTES };
     try {
-      return await this.#view.run(sql, { limits, signal: this.#signal });
+      const run = (query: string) => this.#view.run(query, { limits, signal: this.#signal });
+      return await readTable(sql, run);
     } catch (error) {
       if (error instanceof QueryError && error.code !== 'timeout' && error.code !== 'unavailable') return undefined;
       throw error;

@@ -1,7 +1,7 @@
 import { createHash } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { describe, expect, onTestFinished, test } from 'vitest';
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { testRig } from '../support/database.js';
 import { ENGINES, engineRig } from '../support/engines.js';
 import { postgresFixture } from '../support/postgres.js';
@@ -17,6 +17,8 @@ const hidden = async (rig) => (await rig.database.overview()).hidden;
 test('secrets start hidden, by their table, their name or their look', async () => {
   const secrets = {
     'api_keys.key': 'plainly-written',
+    'api_clients.key': '3f2b8c1e-9d4a-4e7b-8a6c-1f0e2d3c4b5a',
+    'integrations.stored': `acme_${letters('own').slice(0, 24)}`,
     'secrets.value': 'opensesame',
     'oauth_tokens.data': 'tokenish',
     'logins.h': BCRYPT,
@@ -68,6 +70,24 @@ test('ids, checksums and ordinary settings are not taken for secrets', async () 
   expect(prompt).not.toContain('sk_test');
 });
 
+test("a payment service's ids and a wallet's address can be queried", async () => {
+  const row = [
+    'cus_NffrFeUfNV2Hib9aBc3DeF',
+    'pi_3MtwBwLkdIwHu7ix28a3tqPa',
+    '0x71C7656EC7ab88b098defB751B7401B5f6d8976F',
+  ];
+  const rig = await testRig(sqliteFile(table('charges', ['customer', 'payment_intent', 'wallet'], row)));
+  expect(await rig.rows('SELECT * FROM charges')).toEqual([row]);
+});
+
+test('the values of settings are not sampled where one may be a credential', async () => {
+  const rig = await testRig(sqliteFile(table('app_config', ['k', 'v'], ['theme', 'dark'], ['stripe_key', 'hunter2'])));
+  expect(await hidden(rig)).toEqual([]);
+  const prompt = await rig.prompt();
+  expect(prompt).toContain("'theme'");
+  expect(prompt).not.toContain('hunter2');
+});
+
 describe.each(ENGINES)('on $name', (engine) => {
   test('a secret is hidden with the views of it, until an admin shows it, and is still never sampled', async () => {
     const rig = await engineRig(
@@ -98,6 +118,24 @@ test('a secret in a data file starts hidden', async () => {
   const path = join(scratchDir(), 'accounts.csv');
   writeFileSync(path, `plan,stored\npro,${BCRYPT}\n`);
   expect(await hidden(await testRig(path))).toEqual(['accounts.stored']);
+});
+
+test('with many tables, writes lead to one rescan a minute, which still finds a secret', async () => {
+  const others = Array.from({ length: 25 }, (_, n) => `CREATE TABLE t${n} (label TEXT);`);
+  const path = sqliteFile(`CREATE TABLE logins (label TEXT, h TEXT); ${others.join('')}`);
+  const rig = await testRig(path);
+  await hidden(rig);
+  alterSqlite(path, "INSERT INTO t0 VALUES ('first')");
+  await hidden(rig);
+  const saved = vi.spyOn(rig.store.cache, 'set');
+  alterSqlite(path, "INSERT INTO t0 VALUES ('second')");
+  await hidden(rig);
+  expect(saved.mock.calls.flatMap(([, , findings]) => [...findings])).toEqual([]);
+
+  alterSqlite(path, `INSERT INTO logins VALUES ('main', '${BCRYPT}')`);
+  vi.useFakeTimers({ toFake: ['Date'], now: Date.now() + 61_000, shouldAdvanceTime: true });
+  onTestFinished(() => vi.useRealTimers());
+  await expect.poll(() => hidden(rig), { timeout: 45_000 }).toEqual(['logins.h']);
 });
 
 test('a secret that arrives later is hidden then', async () => {

@@ -3,6 +3,7 @@ import type { Engine } from '../../engines/engine.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { qualifiedName, type Schema, type Table } from '../../sql/schema.ts';
 import type { Fingerprint } from '../../store/visibility.ts';
+import { readTable } from '../read-table.ts';
 
 const LIMITS = { maxRows: 5, maxBytes: 1_000_000, timeoutMs: 5000 };
 const HASH_CHARS = 10;
@@ -28,15 +29,15 @@ export class FirstRows {
     const columns = table.columns.map(({ name }) => dialect.quoteName(name)).join(', ');
     const sql = `SELECT ${columns} FROM ${qualifiedName(table, dialect)} LIMIT ${LIMITS.maxRows}`;
     try {
-      const { rows } = await engine.run({ sql, limits: LIMITS });
+      const run = (query: string) => engine.run({ sql: query, limits: LIMITS });
+      const { rows } = await readTable(sql, run);
       return new FirstRows(
         table,
         rows.map((row) => row.map((cell) => cell?.text ?? null)),
       );
     } catch (error) {
-      if (!(error instanceof QueryError)) throw error;
-      // This rejects if the whole database is away, so that the look is repeated in full once it is back.
-      if (error.isTemporary) await engine.readSchema();
+      // If the whole database is away, the look is repeated in full once it is back.
+      if (!(error instanceof QueryError) || error.isTemporary) throw error;
       return undefined;
     }
   }

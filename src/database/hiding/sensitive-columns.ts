@@ -34,7 +34,10 @@ export function sensitiveColumns(sample: Sample): Map<Column, Sensitivity> {
   const { table, columns, rows } = sample;
   const context = [table, ...table.columns, ...table.foreignKeys.map(({ target }) => target)].map(({ name }) => name);
   const isAboutPeople = context.some(mentionsPeople);
-  const found = new Map(besideCredentials(sample));
+  // Of two findings for a column, the later one stands.
+  const found = new Map(
+    besideCredentials(sample).toSorted(([, a], [, b]) => Number(a === 'secret') - Number(b === 'secret')),
+  );
   for (const [index, column] of columns.entries()) {
     const texts = [...new Set(textsAt(rows, index))];
     const isPersonal = () =>
@@ -61,6 +64,8 @@ function share<Item>(items: Item[], test: (item: Item) => boolean): number {
 
 const SETTINGS_TABLE = /setting|config|option|param|propert|preference|einstellung|_(env|vars|variables|meta|kv)_/;
 const SETTING_NAME = /key|name|setting|option|param|prop|attr|var|field|^k$/i;
+/** `stripe_key` names a credential and `sort_key` does not, so the values beside either are only kept out of samples. */
+const MAY_NAME_CREDENTIAL = /._(key|dsn|auth|pass|pin)_$/;
 const SETTING_VALUE = /value|_(val|v|data|content|wert|valor|valeur)_/;
 
 /**
@@ -76,27 +81,38 @@ function besideCredentials({ table, columns, rows }: Sample): [Column, Sensitivi
     // Elsewhere than among settings, a single word such as Salt or Token may well be a product.
     const isSetting = (text: string) =>
       namesCredential(text) && (isSettings || /\w[_.:-]\w|[a-z][A-Z]|^password$/.test(text));
-    const named = rows.filter((row) => isSetting(row[nameAt]?.text ?? ''));
-    const filled = columns.filter((column, at) => column !== nameColumn && textsAt(named, at).length > 0);
+    const filledBeside = (isNamed: (text: string) => boolean) => {
+      const named = rows.filter((row) => isNamed(row[nameAt]?.text ?? ''));
+      return columns.filter((column, at) => column !== nameColumn && textsAt(named, at).length > 0);
+    };
+    const filled = filledBeside(isSetting);
+    const doubtful = isSettings ? filledBeside((text) => MAY_NAME_CREDENTIAL.test(nameWords(text))) : [];
     const values = filled.filter(({ name }) => SETTING_VALUE.test(nameWords(name)));
     const isValue = (column: Column) =>
       values.length > 0 ? values.includes(column) : isSettings && !isKeyColumn(table, column);
-    return filled.map((column): [Column, Sensitivity] => [column, isValue(column) ? 'secret' : 'personal']);
+    return [...new Set([...filled, ...doubtful])].map((column): [Column, Sensitivity] => [
+      column,
+      filled.includes(column) && isValue(column) ? 'secret' : 'personal',
+    ]);
   });
 }
 
 /** Random text under such a name identifies something, and opens nothing. */
 const REFERENCE_NAME =
   /(id|ids|_sk|_pk|_fk|_ref|reference|number|_no|_code|sku|slug|path|url|file|checksum|etag|commit|revision|version)_$/;
+/** An id that starts with its kind, as a payment service's `cus_…` and `ch_…` do, or an address on a blockchain. */
+const PUBLIC_ID = /^(?![sra]k_|key_|tok_|pat_|api_|sec_)[a-z]{2,5}_[A-Za-z\d]{14,28}$|^0x[\dA-Fa-f]{40}$/;
 const LOGINS_TABLE = /account|login|auth|session|integration|connection|webhook|_apps?_/;
 
 function holdsSecrets(table: Table, column: Column, texts: string[]): boolean {
   if (texts.some(isSecret)) return true;
   const name = nameWords(column.name);
   if (isKeyColumn(table, column) || REFERENCE_NAME.test(name)) return false;
-  if (share(texts, isRandomText) > 0.5) return true;
+  const isAmongLogins = LOGINS_TABLE.test(nameWords(table.name));
+  const mayBeIds = !isAmongLogins && !/key|token|secret|auth|credential/.test(nameWords(table.name) + name);
+  if (share(texts, (text) => isRandomText(text) && !(mayBeIds && PUBLIC_ID.test(text))) > 0.5) return true;
   // A warehouse's surrogate keys and a file's checksum are digests too, so here the table must suggest logins.
-  const guardsLogins = listsPeople(table.name) || LOGINS_TABLE.test(nameWords(table.name));
+  const guardsLogins = listsPeople(table.name) || isAmongLogins;
   const isSurrogate = /._key_$|_(row|diff|record)_/.test(name);
   return guardsLogins && !isSurrogate && share(texts, isDigest) > 0.5;
 }

@@ -28,7 +28,7 @@ const ABOUT_A_CREDENTIAL = anyOf(`
   ^_(has|is|num)_ _(at|on|date|time|count|type|expires|expiry|expiration|enabled|required|usage|limit|price|cost)_$`);
 
 const CREDENTIALS_TABLE = anyOf(`
-  _(secrets?|credentials?|passwords?|tokens?|vault|keystore)_$
+  _(secrets?|credentials?|passwords?|tokens?|vault|keystore)_$ _(api|oauth)_?(clients?|apps?|applications?)_$
   _(api|access|private|secret|signing|encryption|auth|ssh|licen[cs]e)_?keys?_$`);
 
 /** In a table of credentials, the credential itself has a name as plain as these. */

@@ -6,6 +6,7 @@ import type { Engine } from '../../engines/engine.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { type Column, qualifiedName, type Schema, type Table } from '../../sql/schema.ts';
 import type { Cache } from '../../store/cache.ts';
+import { readTable } from '../read-table.ts';
 import { Definition } from './definition.ts';
 import { SAMPLE_BYTES, SAMPLE_ROWS, sensitiveColumns } from './sensitive-columns.ts';
 
@@ -30,6 +31,11 @@ const limitsFor = ({ kind }: Table) => LIMITS[kind === 'view' ? 'view' : 'table'
 const RETRY_MS = 60_000;
 /** How long a caller waits for views, and for tables that were scanned before. The scan then goes on without it. */
 const RESCAN_WAIT_MS = 2000;
+/**
+ * Any write makes all small tables due. With more than this many, a process waits for its first rescan only, and leaves
+ * `RETRY_MS` between rescans, so that the questions on a busy database do not each pay for one.
+ */
+const FEW_TABLES = 20;
 
 /**
  * Finds the columns of one database whose values give them away as secrets or as people's data, from the first rows
@@ -45,6 +51,7 @@ export class SensitiveScan {
   readonly #closing = new AbortController();
   /** It holds a failure that nobody was waiting for, until the next caller is given it. */
   #rescan?: Promise<void>;
+  #rescannedAt?: number;
   #last?: { full: Schema; found: string; marked: Schema };
 
   constructor(cache: Cache, database: string) {
@@ -66,8 +73,10 @@ export class SensitiveScan {
     await this.#scan(engine, full, newTables, dataVersion);
 
     const due = tables.filter(([table, key]) => this.#isDue(table, key, dataVersion));
-    const waitMs = this.#rescan ? 0 : RESCAN_WAIT_MS;
-    if (due.length > 0 && !this.#rescan) {
+    const lastAt = due.length > FEW_TABLES ? this.#rescannedAt : undefined;
+    const waitMs = this.#rescan || lastAt ? 0 : RESCAN_WAIT_MS;
+    if (due.length > 0 && !this.#rescan && Date.now() - (lastAt ?? 0) > RETRY_MS) {
+      this.#rescannedAt = Date.now();
       this.#rescan = this.#scan(engine, full, due, dataVersion)
         .catch((error) => {
           // The database went away. The tables stay due, and the caller's own query will report it.
@@ -173,7 +182,8 @@ async function scanTable(engine: Engine, { dialect }: Schema, table: Table, sign
   const sql = `SELECT ${names} FROM ${qualifiedName(table, dialect)} LIMIT ${SAMPLE_ROWS + 1}`;
   const limits = { timeoutMs: limitsFor(table).timeoutMs, maxRows: SAMPLE_ROWS, maxBytes: SAMPLE_BYTES };
   try {
-    const { rows, truncated } = await engine.run({ sql, limits, signal });
+    const run = (query: string) => engine.run({ sql: query, limits, signal });
+    const { rows, truncated } = await readTable(sql, run);
     const found = sensitiveColumns({ table, columns, rows });
     return { columns: Array.from(found, ([{ name }, kind]) => ({ name, kind })), isSmall: !truncated };
   } catch (error) {
