@@ -1,4 +1,5 @@
 import { describe, expect, test } from 'vitest';
+import { runSql } from '../../src/answer/run-sql.ts';
 import { bindChannel } from '../../src/database/bind-channel.ts';
 import { runCli } from '../support/cli.js';
 import { ENGINES, engineRig } from '../support/engines.js';
@@ -57,6 +58,23 @@ describe.each(ENGINES)('on $name', (engine) => {
     expect(await rig.tables()).toEqual(['orders']);
     await rig.bind({ only: ONLY });
     expect(await rig.tables()).toEqual(['orders', 'orders_pay']);
+  });
+
+  test('an answer says that a table is withheld, without naming it', async () => {
+    const rig = await limited();
+    const warnings = async () => (await runSql(await rig.database.view(ONLY), 'SELECT count(*) FROM orders')).warnings;
+    await rig.alter('ALTER TABLE salaries RENAME TO orders_pay');
+    expect(await warnings()).toEqual([expect.stringMatching(/^A table was left out: .* renamed/)]);
+    await rig.bind({ only: ONLY });
+    expect(await warnings()).toEqual([]);
+  });
+
+  test('a table that is rebuilt with one more column stays in a limit', async () => {
+    const rig = await limited();
+    await rig.alter('CREATE TABLE building AS SELECT id, total, 0 AS tax FROM orders');
+    await rig.tables();
+    await rig.alter('DROP TABLE orders; ALTER TABLE building RENAME TO orders');
+    expect(await rig.tables()).toEqual(['orders']);
   });
 
   test('a swap of names does not bring a table into a limit', async () => {

@@ -112,6 +112,32 @@ test('hiding a backup leaves its original visible, also when the backup is made 
   expect((await rig.database.overview()).hidden).toEqual(['staff_backup']);
 });
 
+test.each([
+  ['a backup', 'staff_backup', 'CREATE TABLE staff_backup AS SELECT * FROM staff', 'staff'],
+  ['a table with other rows', 'payroll', '', 'bands'],
+  ['a table with other rows and a hidden column', 'payroll.salary', '', 'bands'],
+])('dropping %s that was hidden leaves its look-alike visible', async (_, target, setUp, lookAlike) => {
+  const rig = await engineRig(ENGINES[0], COMPANY + setUp);
+  await rig.database.hide(target);
+  const before = await rig.rows(`SELECT * FROM ${lookAlike}`);
+  await rig.alter(`DROP TABLE ${target.split('.')[0]}`);
+  expect(await rig.rows(`SELECT * FROM ${lookAlike}`)).toEqual(before);
+});
+
+test('a hidden table that takes the place of its look-alike stays hidden, even if its rows have changed', async () => {
+  const rig = await engineRig(ENGINES[0], COMPANY);
+  await rig.database.hide('payroll');
+  await rig.alter(`UPDATE payroll SET name = 'Eve'; DROP TABLE bands; ${rename('payroll', 'bands')}`);
+  expect(await everythingVisible(rig)).not.toContain('MARKER');
+});
+
+test('hiding a column with an everyday name that other tables show leaves it visible in new tables', async () => {
+  const rig = await engineRig(ENGINES[0], COMPANY);
+  await rig.database.hide('bands.name');
+  await rig.alter("CREATE TABLE products (sku, name, price); INSERT INTO products VALUES ('D-1', 'Desk', 90)");
+  expect((await rig.database.overview()).hidden).toEqual(['bands.name']);
+});
+
 test('a table that an admin showed is hidden again when it swaps names with a hidden one', async () => {
   const rig = await engineRig(ENGINES[0], COMPANY);
   await rig.database.show('bands');

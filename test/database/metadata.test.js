@@ -54,6 +54,9 @@ describe.each(ENGINES.filter(({ name }) => /PostgreSQL|DuckDB/.test(name)))('typ
         'SELECT enum_range(u.illness) FROM unnest(ARRAY[NULL::text]) u',
         `SELECT enum_range(a) FROM json_to_record('{}') AS r(a illness)`,
         "SELECT 'MARKER-1'::illness",
+        "SELECT u.illness FROM unnest(ARRAY['MARKER-1']) u",
+        "SELECT lower.illness, upper.illness FROM upper('marker-1'), lower(NULL)",
+        "SELECT u.illness FROM leaflets, CAST('MARKER-1' AS text) AS u",
       ]
     : [
         ...['illness', 'main.ILLNESS', 'sickness', 'finding', 'STRUCT(a illness)'].map(

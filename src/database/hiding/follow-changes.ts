@@ -61,7 +61,7 @@ export class Changes {
       const hasLeft = !sharesNames(old, this.#seen.get(old.table)?.columns ?? []);
       for (const seen of this.#seen.values()) {
         if (seen.id === old.table) this.#followColumns(old, seen);
-        else this.#followTable(old, seen, hasLeft);
+        else if (!(hasLeft && (await this.#hasKeptItsRows(seen)))) this.#followTable(old, seen, hasLeft);
         this.#followNames(old, seen);
       }
       if (this.#rules.hasHidingRule(old.table)) await this.#followData(old, old.table === justHidden);
@@ -81,6 +81,12 @@ export class Changes {
     let room = MAX_MISSING;
     const missing = this.#before.filter((old) => !this.#seen.has(old.table) && (this.#isProtected(old) || room-- > 0));
     return [...present, ...missing.map((old) => ({ ...old, isMissing: true }))];
+  }
+
+  /** Such a table is what it was, so it stays visible when a hidden one like it is dropped or filled again. */
+  async #hasKeptItsRows({ table, earlier, added }: Seen): Promise<boolean> {
+    if (added.length > 0 || !earlier?.fingerprint) return false;
+    return (await this.#firstRows(table))?.holdsAll(earlier.fingerprint) ?? false;
   }
 
   /** Renaming keeps a column's place, so this also notices one that handed its name to another. */
@@ -127,7 +133,10 @@ export class Changes {
   #followNames(old: KnownTable, { id, table, added }: Seen): void {
     if (table.kind !== 'table' || added.length === 0) return;
     const names = (this.#isHiddenWhole(id) ? this.#hiddenByRule(old) : this.#tellingColumns(old)).map(foldName);
-    for (const column of added) if (names.includes(foldName(column))) this.#withhold(id, column);
+    // Hiding `users.name` while `products.name` is visible says nothing of the `name` in the next table.
+    const isCommonplace = (name: string) => EVERYDAY_COLUMN.test(name) && this.#visibleColumnNames.has(name);
+    const telling = names.filter((name) => !isCommonplace(name));
+    for (const column of added) if (telling.includes(foldName(column))) this.#withhold(id, column);
   }
 
   /** Finds the data of `old` by its first rows, which also works where its columns have other names. */
@@ -145,10 +154,11 @@ export class Changes {
       if (seen.added.length === 0 && !((hasLeft || isJustHidden) && isAlike(seen))) continue;
       const rows = await this.#firstRows(seen.table);
       if (!rows) continue;
-      if (hasLeft && seen.columns.length === old.columns.length && rows.holdsAll(old.fingerprint)) {
+      const hasOldRows = seen.columns.length === old.columns.length && rows.holdsAll(old.fingerprint);
+      if (hasLeft && hasOldRows && !(await this.#hasKeptItsRows(seen))) {
         // A table that an admin showed may be filled from the hidden one every night, which is no swap.
-        const theirs = seen.earlier?.fingerprint;
-        this.#followMove(old, seen, !current || (!rows.holdsAll(theirs) && (rowsNow?.holdsAll(theirs) ?? false)));
+        const isSwap = rowsNow?.holdsAll(seen.earlier?.fingerprint) ?? false;
+        this.#followMove(old, seen, !current || isSwap);
       }
       // What has been visible all along is hidden only while the admin is there to be told.
       const suspects = isJustHidden ? seen.columns : seen.added;

@@ -4,6 +4,7 @@ import { type Column, type Schema, type Table, typeKey, type UserType } from '..
 import { isName, keyword, type Token, tokenKey, unquoted } from '../../sql/tokens.ts';
 
 const LISTS_AN_ENUM = wordSet('enum_first enum_last enum_range');
+const STARTS_A_QUERY = wordSet('select with values');
 const TAKES_A_TYPE_AS_TEXT = wordSet(
   'from_json from_json_strict json_transform json_transform_strict pg_input_is_valid',
 );
@@ -75,6 +76,18 @@ function typePlaces(tokens: Token[], dialect: Dialect): number[] {
     return Array.from({ length: last - end + 1 }, (_, offset) => end + offset);
   }
 
+  // A function in FROM may give plain values, not rows. Its alias then stands for a value, as does its own name.
+  const valueNames = new Set(
+    tokens.flatMap((_, index) => {
+      if (word(index) !== '(' || STARTS_A_QUERY.has(word(index + 1))) return [];
+      const end = closingBracket(tokens, index);
+      const names = [tokens[index - 1], tokens[word(end + 1) === 'as' ? end + 2 : end + 1]];
+      return names.flatMap((name) => (isName(name) ? tokenKey(name, dialect) : []));
+    }),
+  );
+  const mayBeValue = (token: Token | undefined) =>
+    keyword(token) === ')' || (isName(token) && valueNames.has(tokenKey(token, dialect)));
+
   return tokens.flatMap((token, index) => {
     if (word(index) === '(') brackets.push(index);
     if (word(index) === ')') brackets.pop();
@@ -88,7 +101,8 @@ function typePlaces(tokens: Token[], dialect: Dialect): number[] {
       (isColumnList && isName(token) && ['(', ','].includes(word(index - 1)) && isName(tokens[index + 1]));
     if (startsType) return typeFrom(word(index + 1) === 'setof' ? index + 2 : index + 1);
     // `mood 'glad'` is a cast, and in PostgreSQL so is `value.mood`.
-    const mayBeCast = word(index - 1) === '.' && (word(index - 2) === ')' || listsAnEnum) && word(index + 1) !== '.';
+    const mayBeCast =
+      word(index - 1) === '.' && (mayBeValue(tokens[index - 2]) || listsAnEnum) && word(index + 1) !== '.';
     return mayBeCast || tokens[index + 1]?.kind === 'string' ? index : [];
   });
 }

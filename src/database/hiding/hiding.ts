@@ -111,7 +111,7 @@ export class Hiding {
   }
 
   async list(full: Schema): Promise<string[]> {
-    return hiddenNames(full, await this.#rules(full));
+    return namesOf((await this.apply(full, null)).hidden, full);
   }
 
   /** Records that an admin gave a channel the tables that these patterns match now. */
@@ -200,7 +200,10 @@ function withRule(rules: VisibilityRule[], rule: VisibilityRule): VisibilityRule
 }
 
 function hiddenNames(full: Schema, rules: VisibilityRule[]): string[] {
-  const { hidden } = visibleSchema(full, new RuleSet(rules));
+  return namesOf(visibleSchema(full, new RuleSet(rules)).hidden, full);
+}
+
+function namesOf(hidden: VisibleSchema['hidden'], full: Schema): string[] {
   return allTargets(full)
     .filter(({ table, column }) => hidden.has(column ?? table))
     .map((target) => targetId(target, full));

@@ -5,6 +5,12 @@ import { matchesPattern } from './table-patterns.ts';
 const SENTENCES = new Intl.Segmenter('en', { granularity: 'sentence' });
 const NO_REASON = 'It cannot be read. An admin can see why with `/ask-admin status` or `askrows doctor`.';
 
+/** An answer that lacks a withheld table says so, since its totals may be too low. */
+export const WITHHELD_TABLE: Unreadable = {
+  name: 'A table',
+  reason: "It was outside this channel's limit until it was renamed. An admin can see it with `/ask-admin status`.",
+};
+
 /** Takes out of a comment the sentences that name something hidden. The others may give a unit that an answer needs. */
 export function commentFilter(
   full: Schema,

@@ -3,6 +3,7 @@ import { type Schema, type Table, tableId } from '../../sql/schema.ts';
 import type { Store } from '../../store/store.ts';
 import type { KnownTable, VisibilityRule } from '../../store/visibility.ts';
 import type { ReadFirstRows } from './fingerprints.ts';
+import { hasAllNames } from './follow-changes.ts';
 import { RuleSet } from './rule-set.ts';
 
 /** How many tables with nothing hidden are fingerprinted, so that a protected database is recognised as a whole. */
@@ -22,15 +23,22 @@ interface Protection {
   known?: KnownTable[];
 }
 
-/** `known` with new fingerprints for the tables that have a rule, and for the widest few. None if nothing is protected. */
+/**
+ * `known` with new fingerprints for the tables that have a rule, for those that have the columns of a table with
+ * something hidden, and for the widest few. There are none if nothing is protected.
+ */
 export async function withFingerprints(store: Store, look: Look, known: KnownTable[], added: VisibilityRule[]) {
   const { database, schema, firstRows } = look;
   const rules = new RuleSet([...(await store.visibility.list(database)), ...added]);
-  const isProtected =
-    known.some(({ table }) => rules.hasHidingRule(table)) || (await store.options.get(database)).sharing === 'schema';
+  const withHiding = known.filter(({ table }) => rules.hasHidingRule(table));
+  const isProtected = withHiding.length > 0 || (await store.options.get(database)).sharing === 'schema';
   const stored = schema.tables.filter((table) => table.kind === 'table');
   const witnesses = stored.toSorted((a, b) => b.columns.length - a.columns.length).slice(0, WITNESSES);
-  const isWanted = (table: Table) => rules.hasRule(tableId(table, schema)) || witnesses.includes(table);
+  function isWanted(table: Table): boolean {
+    if (rules.hasRule(tableId(table, schema)) || witnesses.includes(table)) return true;
+    const names = table.columns.map(({ name }) => name);
+    return withHiding.some((one) => hasAllNames(one, names));
+  }
   const wanted = isProtected ? stored.filter(isWanted) : [];
   const tables = new Map(wanted.map((table) => [tableId(table, schema), table]));
 

@@ -42,9 +42,12 @@ export function withRenames(before: KnownTable[], now: KnownTable[]): KnownTable
   const departed = before.filter((old) => !old.isMissing && !hasAllNames(old, present.get(old.table)?.columns ?? []));
   return now.map((known) => {
     const own = earlier.get(known.table);
+    // A table is often rebuilt under another name, perhaps with more columns, and then takes its own name back.
+    const isRebuild = (old: KnownTable) =>
+      own !== undefined &&
+      (hasAllNames(old, own.columns) || (hasAllNames(own, old.columns) && !present.has(old.table)));
     const sources = departed.filter(
-      (old) =>
-        old !== own && !known.isMissing && hasAllNames(old, known.columns) && !hasAllNames(old, own?.columns ?? []),
+      (old) => old !== own && !known.isMissing && hasAllNames(old, known.columns) && !isRebuild(old),
     );
     if (sources.length === 0) return { ...known, renames: own?.renames };
     const renames = sources.flatMap((old) => [...(old.renames ?? []), { from: old.table, acceptedBy: [] }]);

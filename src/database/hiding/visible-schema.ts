@@ -2,7 +2,7 @@ import { type Column, type Schema, sameTable, type Table, tableId, type UserType
 import type { KnownTable } from '../../store/visibility.ts';
 import { HiddenMentions } from './hidden-mentions.ts';
 import { hiddenTypes } from './hidden-types.ts';
-import { commentFilter, unreadableInReach } from './metadata.ts';
+import { commentFilter, unreadableInReach, WITHHELD_TABLE } from './metadata.ts';
 import type { RuleSet } from './rule-set.ts';
 import { personalColumns } from './sensitive-views.ts';
 import { spread } from './spread.ts';
@@ -42,6 +42,8 @@ export function visibleSchema(
   const { given, withheld } = only ? tablesInReach(only, full, known) : { given: full.tables, withheld: [] };
   const inReach = new Set(given);
   const outside = new Set(full.tables.filter((table) => !hidden.has(table) && !inReach.has(table)));
+  const unreadable = unreadableInReach(full, rules, only);
+  const leftOut = withheld.some((table) => outside.has(table)) ? [WITHHELD_TABLE, ...(unreadable ?? [])] : unreadable;
   for (const table of outside) hidden.add(table);
   let mentions: HiddenMentions | undefined;
   function hiddenNameIn(text: string): string | undefined {
@@ -88,7 +90,7 @@ export function visibleSchema(
   const secretTypes = new Set(hiddenTypes(full, hidden));
   const userTypes = full.userTypes?.filter((type) => !secretTypes.has(type));
   return {
-    schema: { ...full, tables, userTypes, unreadable: unreadableInReach(full, rules, only) },
+    schema: { ...full, tables, userTypes, unreadable: leftOut },
     projected,
     restrictedNames: keys(restricted),
     hiddenBareNames: keys(restricted.filter((table) => hidden.has(table) && table.schema === full.defaultSchema)),

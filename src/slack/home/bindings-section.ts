@@ -1,5 +1,4 @@
 import type { KnownBlock, RichTextElement } from '@slack/types';
-import { matchesPattern } from '../../database/hiding/table-patterns.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Binding } from '../../store/store.ts';
 import { UserError } from '../../user-error.ts';
@@ -22,24 +21,13 @@ export async function bindingsSection(parts: SlackParts, { isAdmin }: Viewer): P
   if (!isAdmin) return [];
   // One call for all of the bot's channels: Slack allows few look-ups of single ones.
   const [bindings, joined] = await Promise.all([parts.store.bindings.list(), parts.access.channelsOf()]);
-  // And one look at each database: looks at the same moment would each take a process or a connection.
-  const groups = await Promise.all(
-    Array.from(
-      Map.groupBy(bindings, ({ database }) => database),
-      async ([database, group]) => {
-        const healthOf = await readDatabase(parts, database);
-        return group.map((binding) => {
-          const { tables, problems } = healthOf(binding);
-          return {
-            binding,
-            tables,
-            problems: [...problems, ...channelProblems(binding, joined.get(binding.channelId))],
-          };
-        });
-      },
-    ),
+  // Bindings of one database that are checked at the same moment share one look at it.
+  const checked = await Promise.all(
+    bindings.map(async (binding) => {
+      const { tables, problems } = await readHealth(parts, binding);
+      return { binding, tables, problems: [...problems, ...channelProblems(binding, joined.get(binding.channelId))] };
+    }),
   );
-  const checked = groups.flat();
   const items = checked.sort((a, b) => b.problems.length - a.problems.length).slice(0, MAX_BINDINGS);
   const rest = bindings.length > MAX_BINDINGS ? `Not shown: ${bindings.length - MAX_BINDINGS} more. ` : '';
   return [
@@ -49,20 +37,18 @@ export async function bindingsSection(parts: SlackParts, { isAdmin }: Viewer): P
   ];
 }
 
-async function readDatabase({ databases }: SlackParts, name: string): Promise<(binding: Binding) => Health> {
+async function readHealth({ databases }: SlackParts, { database, only }: Binding): Promise<Health> {
   try {
-    const database = databases.get(name);
-    const { unreadable } = await database.overview();
-    const { schema } = await database.view();
-    return ({ only }) => {
-      const tables = schema.tables.filter(
-        (table) => only?.some((one) => matchesPattern(one, table, schema)) ?? true,
-      ).length;
-      return { tables, problems: [...(tables > 0 ? [] : ['No table is visible.']), ...unreadable.slice(0, 1)] };
-    };
+    const { tables, withheld, unreadable } = await databases.get(database).overview(only);
+    const problems = [
+      ...(tables.length > 0 ? [] : ['No table is visible.']),
+      ...(withheld.length > 0 ? [`Withheld since a rename: ${withheld.join(', ')}.`] : []),
+      ...unreadable.slice(0, 1),
+    ];
+    return { tables: tables.length, problems };
   } catch (error) {
     if (!(error instanceof UserError || error instanceof QueryError)) throw error;
-    return () => ({ problems: [error.message] });
+    return { problems: [error.message] };
   }
 }
 
