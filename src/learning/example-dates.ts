@@ -28,6 +28,8 @@ const WRITTEN_AS_DATE =
 const DAYS = '\\d\\d?(?!\\d)(?:st|nd|rd|th|er|\\.)?';
 const DAY_RANGE = `(?<!\\d)${DAYS}(?: ?(?:-|–|to|and|through|until|bis) ?(?:the )?${DAYS})?`;
 const BESIDE_WORD = new RegExp(`(${DAY_RANGE} (?:of |de )?)?(\\p{L}+)(?=(\\.? (?:the )?${DAY_RANGE})?)`, 'gu');
+/** The words that date functions take in their texts, as in `date('now', 'start of month')`. */
+export const DATE_WORDS = wordSet('now start of day days week weeks month months quarter year years yyyy mm dd');
 const DAY_MS = 86_400_000;
 
 let monthNames: Map<string, number> | undefined;

@@ -1,7 +1,8 @@
 import { fold } from '../catalog/words.ts';
 import type { Dialect } from '../sql/dialect.ts';
-import { keyword, tokenize } from '../sql/tokens.ts';
+import { keyword, tokenize, unquoted } from '../sql/tokens.ts';
 import type { Pair } from '../store/example-set.ts';
+import { DATE_WORDS } from './example-dates.ts';
 
 /** In "show me the orders", the speaker is only the one who wants to know. */
 const REQUEST =
@@ -34,7 +35,16 @@ export function isAboutAsker({ question, sql }: Pair, dialect: Dialect): boolean
   if (!speaksOfAsker(question)) return false;
   const tokens = tokenize(sql, dialect);
   const isCompared = (at: number) => [-2, -1, 1].some((offset) => COMPARISON.test(keyword(tokens[at + offset])));
-  return tokens.some(({ kind }, at) => kind === 'string' || (kind === 'number' && isCompared(at)));
+  return tokens.some((token, at) => {
+    if (token.kind === 'string' && !isDateArgument(unquoted(token))) return true;
+    return (token.kind === 'string' || token.kind === 'number') && isCompared(at);
+  });
+}
+
+/** A format or a unit for a date function, such as `%Y-%m` or `-7 days`, names nobody. */
+function isDateArgument(text: string): boolean {
+  const words = text.toLowerCase().match(/%?\p{L}+/gu) ?? [];
+  return words.length > 0 && words.every((word) => DATE_WORDS.has(word) || /^%[a-z]$/.test(word));
 }
 
 /** Whether a pair may answer, or be shown to, this person. In the terminal there is none, and an import is the terminal's. */

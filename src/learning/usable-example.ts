@@ -4,14 +4,12 @@ import { fold } from '../catalog/words.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { isSensitiveValue } from '../database/hiding/sensitive-values.ts';
 import type { PromptExample } from '../prompt/build-prompt.ts';
-import { type Dialect, wordSet } from '../sql/dialect.ts';
+import type { Dialect } from '../sql/dialect.ts';
 import { QueryError } from '../sql/query-error.ts';
 import { keyword, type Token, tokenize, unquoted } from '../sql/tokens.ts';
 import type { Pair } from '../store/example-set.ts';
-import { asksRelativeTime, datesIn } from './example-dates.ts';
+import { asksRelativeTime, DATE_WORDS, datesIn } from './example-dates.ts';
 import { personalConditions } from './personal-conditions.ts';
-
-const DATE_WORDS = wordSet('now start of day days week weeks month months quarter year years yyyy mm dd');
 
 /** The pair as a prompt shows it, or why it cannot be used now: its table is gone, say, or its column was hidden. */
 export async function usableExample(view: DatabaseView, pair: Pair): Promise<PromptExample | { problem: string }> {

@@ -37,3 +37,13 @@ test.each([
   '给我看订单',
   '我们的订单',
 ])('"%s" is not', (question) => expect(isAboutAsker({ question, sql: BY_NAME }, sqliteDialect)).toBe(false));
+
+test.each([
+  ["SELECT strftime('%Y-%m', day), count(*) FROM deal GROUP BY 1", false],
+  ["SELECT count(*) FROM deal WHERE day >= date('now', '-7 days')", false],
+  ["SELECT count(*) FROM deal WHERE owner = 'Day'", true],
+  ["SELECT count(*) FROM deal WHERE instr(owner, 'Dana') AND day >= date('now')", true],
+  ["WITH me AS (SELECT '1042' AS id) SELECT count(*) FROM deal JOIN me ON owner = me.id", true],
+])('"my deals" with %s is about its asker: %s', (sql, expected) => {
+  expect(isAboutAsker({ question: 'my deals', sql }, sqliteDialect)).toBe(expected);
+});
