@@ -37,7 +37,9 @@ describe.each(ENGINES)('$name', (engine) => {
     made = await engine.create(`
       CREATE TABLE orders (id INT, placed ${type}, written TEXT, due TEXT, details JSON, julian DOUBLE PRECISION);
       INSERT INTO orders VALUES (1, '${PLACED}', '${PLACED}', '2026-01-05',
-        '{"paid": "2025-12-31T23:30:00Z", "expires": "2026-01-05"}', 2461041.479)`);
+        '{"paid": "2025-12-31T23:30:00Z", "expires": "2026-01-05"}', 2461041.479);
+      CREATE TABLE visits (id INT, began ${type});
+      INSERT INTO visits VALUES (1, '${PLACED}'), (2, '2026-06-30 22:30:00')`);
     rig = await openRig(made.location);
   });
   afterAll(async () => {
@@ -95,6 +97,24 @@ describe.each(ENGINES)('$name', (engine) => {
     await rig.database.setTimeZone(`--stored-in ${BERLIN}`);
     expect((await answer(`SELECT ${otherDays[0]} FROM orders`)).doubt).toBeUndefined();
   });
+
+  test.runIf(engine.name !== 'SQLite')(
+    'days and months are counted whole across the start of summer time',
+    async () => {
+      await rig.database.setTimeZone(`${BERLIN} --stored-in UTC`);
+      const days = "WITH d AS (SELECT date_trunc('day', began) AS d FROM visits)";
+      const counts =
+        engine.name === 'MySQL'
+          ? [['SELECT TIMESTAMPDIFF(MONTH, min(began), max(began)) FROM visits', '6']]
+          : [
+              "SELECT extract(day FROM date_trunc('day', max(began)) - date_trunc('month', min(began))) FROM visits",
+              "SELECT extract(day FROM date_trunc('day', began) - TIMESTAMP '2026-01-01') FROM visits WHERE id = 2",
+              `${days} SELECT extract(day FROM max(d) - min(d)) FROM d`,
+              `${days} SELECT extract(day FROM d - lag(d) OVER (ORDER BY d)) FROM d ORDER BY d DESC`,
+            ].map((sql) => [sql, '181']);
+      for (const [sql, count] of counts) expect.soft((await answer(sql)).value, sql).toBe(count);
+    },
+  );
 
   test.runIf(type === 'timestamp')('a query that needs timestamps without a zone still runs', async () => {
     await rig.database.setTimeZone(`${BERLIN} --stored-in UTC`);

@@ -6,7 +6,7 @@ import { UTC, type Zones } from '../time-zone.ts';
 import { ColumnQuery, folded, withPlainUses } from './column-uses.ts';
 import { indexBounds, isSortKey, needsConverting } from './keep-indexes.ts';
 import type { TimeColumn, TimeColumns } from './time-columns.ts';
-import type { TimeValue } from './time-values.ts';
+import { subtractedDayStarts, type TimeValue } from './time-values.ts';
 import { unconvertedDoubt } from './unconverted-times.ts';
 import { ZonePlan } from './zone-plan.ts';
 
@@ -83,6 +83,9 @@ function rewritesFor(query: ColumnQuery, plan: ZonePlan, zones: Zones): Rewrite[
     if (bounds) add(value.term.span, (render) => `(${bounds(render)} AND ${render(value.term.span)})`);
     const output = nameToKeep(query, value);
     if (output) add(output.span, (render) => `${render(output.span)} AS ${output.name}`);
+  }
+  for (const span of time.hasZonedType ? subtractedDayStarts(query) : []) {
+    add(span, (render) => `CAST(${render(span)} AS timestamp)`);
   }
   for (const { span, write } of plan.localUnixTimes) {
     add(span, (render) => write((timestamp) => time.convert(timestamp, zones.timeZone, UTC), render));

@@ -61,6 +61,10 @@ export function measuresIn(statement: Statement): Call[] {
     statement
       .calls('julianday', 'unixepoch', 'unix_timestamp', 'to_seconds', 'timestampdiff', 'timediff', 'strftime')
       .filter(({ name, parts }) => name !== 'strftime' || /^%[sJ]$/.test(statement.literal(parts[0]) ?? ''))
+      // Months and years are counted on the calendar, and not in time that has passed.
+      .filter(
+        ({ name, inside }) => name !== 'timestampdiff' || !/^(month|quarter|year)$/.test(statement.word(inside.from)),
+      )
       // Without a time, they read the clock, which is right as it is.
       .filter(({ name, parts }) => parts.length > Number(name === 'strftime'))
   );

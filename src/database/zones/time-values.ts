@@ -101,6 +101,45 @@ export function termsUsing(query: ColumnQuery, span: Span): Term[] {
   return [...reached].map((each) => termOf(query, each));
 }
 
+/**
+ * The starts of days, weeks or months that a query subtracts from one another or from dates. Each day between them must
+ * count as a whole one, though in the zoned type the day on which summer time begins has only 23 hours.
+ */
+export function subtractedDayStarts(query: ColumnQuery): Span[] {
+  const starts = query
+    .calls('date_trunc')
+    .filter(({ parts }) => parts.length === 2 && /^(day|week|month|quarter|year)$/i.test(query.literal(parts[0]) ?? ''))
+    .map(({ span }) => span);
+  const picks = query
+    .calls('min', 'max', 'lag', 'lead', 'first_value', 'last_value')
+    .map(({ span, parts: [picked] }) => {
+      const windowEnd = Math.max(span.to + 1, query.partner(span.to + 1)) + 1;
+      return { span: query.word(span.to) === 'over' ? { ...span, to: windowEnd } : span, picked };
+    });
+  const outputs = query.columnUses
+    .filter((use) => !query.field(use))
+    .map((span) => ({ span, picked: outputMeant(query, span) }));
+  // What passes a start on is one too, so the list grows while it is read.
+  for (const start of starts) {
+    for (const { span, picked } of [...picks, ...outputs]) {
+      if (picked && covers(picked, start) && covers(start, picked) && !starts.includes(span)) starts.push(span);
+    }
+  }
+
+  const dates = [
+    ...starts,
+    ...query.columnUses.filter((use) => /^date$/i.test(query.field(use)?.column.type ?? '')),
+    ...query.tokens.flatMap(({ text }, at) => {
+      if (query.word(at) === 'current_date') return { from: at, to: at + 1 };
+      return /^'\d{4}-\d\d-\d\d'$/.test(text)
+        ? { from: at - Number(/^(date|timestamp)$/.test(query.word(at - 1))), to: at + 1 }
+        : [];
+    }),
+  ];
+  const isDifference = (a: Span, b: Span) => query.word(a.to) === '-' && b.from === a.to + 1;
+  return starts.filter((start) => dates.some((date) => isDifference(start, date) || isDifference(date, start)));
+}
+
 /** The first SELECT of a subquery or a CTE, and the names that a list in brackets gives its columns. */
 function definitionOf(query: ColumnQuery, { source, table, name }: Source) {
   const indexOf = (start?: number) => query.tokens.findIndex((token) => token.start === start);
