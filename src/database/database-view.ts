@@ -1,4 +1,5 @@
 import type { Engine, EngineQuery, QueryLimits, TableStatistics } from '../engines/engine.ts';
+import { type ColumnsByTable, columnsShown } from '../sql/columns-shown.ts';
 import { parseQuery, statementTokens } from '../sql/parse.ts';
 import { isMendable, QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
@@ -34,6 +35,8 @@ export interface DatabaseView extends Zones {
   statistics(table: Table): Promise<TableStatistics | undefined>;
   /** The only way to run SQL. Rejects with a `QueryError`. The time limit can be lowered, but not raised. */
   run(sql: string, options?: RunOptions): Promise<QueryResult>;
+  /** The columns that a query may have shown. Those that were already hidden when it ran are not among them. */
+  columnsShown(sql: string): ColumnsByTable;
   /** Waits for one turn on the database, in which `work` runs its queries. Work with a deadline sets it inside. */
   inTurn<T>(work: (view: DatabaseView) => Promise<T>, signal?: AbortSignal): Promise<T>;
   /** Puts a query that a model or a person wrote in the audit trail. */
@@ -68,6 +71,7 @@ export async function openView({
 }: ViewParts): Promise<DatabaseView> {
   let visible = await readVisible();
   let readAt = performance.now();
+  const ranOn = new Map<string, Set<Schema>>();
   const isAllUtc = timeZone === UTC && storedIn === UTC;
 
   async function run(sql: string, { limits: own, maxCharacters, ...options }: RunOptions = {}): Promise<QueryResult> {
@@ -76,6 +80,7 @@ export async function openView({
       readAt = performance.now();
     }
     const guarded = guardQuery(sql, visible, maxCharacters);
+    if (!options.dryRun) ranOn.set(sql, (ranOn.get(sql) ?? new Set<Schema>()).add(visible.schema));
     const timeoutMs = Math.min(own?.timeoutMs ?? Number.POSITIVE_INFINITY, limits.timeoutMs);
     const query = { ...options, timeZone, limits: { ...limits, ...own, timeoutMs } };
     return isAllUtc || options.dryRun ? send(guarded, query) : sendInZones(sql, guarded, query);
@@ -136,6 +141,7 @@ export async function openView({
     },
     record,
     run,
+    columnsShown: (sql) => [...(ranOn.get(sql) ?? [withTurn.schema])].flatMap((schema) => columnsShown(sql, schema)),
     inTurn: (work) => work(withTurn),
   };
   return {

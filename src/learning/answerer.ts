@@ -12,7 +12,6 @@ import type { Database } from '../database/database.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { type Model, ModelError } from '../model/model.ts';
 import { dayOf } from '../prompt/wording.ts';
-import { columnsShown } from '../sql/columns-shown.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Pair } from '../store/example-set.ts';
 import { sqlKey } from '../store/pair-keys.ts';
@@ -85,7 +84,7 @@ export async function answerWithExamples(parts: AnswerParts, database: Database,
       ...withWarnings(outcome, doubt ? [doubt] : []),
       understood,
       basisId,
-      columnsShown: 'sql' in outcome && outcome.sql ? columnsShown(outcome.sql, view.schema) : undefined,
+      columnsShown: 'sql' in outcome && outcome.sql ? view.columnsShown(outcome.sql) : undefined,
       usage: addUsage(usage, outcome.usage),
     };
   } catch (error) {

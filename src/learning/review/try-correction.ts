@@ -3,7 +3,6 @@ import type { Answered, Outcome } from '../../answer/outcome.ts';
 import { isBlendSql } from '../../blend/scan.ts';
 import type { Database } from '../../database/database.ts';
 import { dayOf } from '../../prompt/wording.ts';
-import { columnsShown } from '../../sql/columns-shown.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { sqlKey } from '../../store/pair-keys.ts';
 import { UserError } from '../../user-error.ts';
@@ -25,7 +24,7 @@ export async function tryCorrection(
     if (isBlendSql(sql, view.schema.dialect)) throw new UserError('A correction must be plain SQL, without BlendSQL.');
     const outcome = await answerChecked({ view, today: dayOf(new Date(), view.timeZone) }, { sql });
     if (outcome.status !== 'answered') throw new UserError(outcome.message);
-    return { ...outcome, basisId: (await view.basis()).id, columnsShown: columnsShown(sql, view.schema) };
+    return { ...outcome, basisId: (await view.basis()).id, columnsShown: view.columnsShown(sql) };
   } catch (error) {
     throw error instanceof QueryError ? new UserError(error.message) : error;
   }
