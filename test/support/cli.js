@@ -1,7 +1,6 @@
 import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { join } from 'node:path';
-import { inject } from 'vitest';
 import { scratchDir } from './scratch.js';
 
 const BIN = join(import.meta.dirname, '../../src/cli/bin.ts');
@@ -15,7 +14,7 @@ export function spawnCli(args, env = {}, { cwd = scratchDir(), input } = {}) {
     env: {
       PATH: process.env.PATH,
       HOME: cwd,
-      NODE_COMPILE_CACHE: join(inject('scratchRoot'), 'compile-cache'),
+      NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE,
       SLACK_API_URL: `${NOWHERE}/api/`,
       HF_ENDPOINT: NOWHERE,
       ...env,

@@ -22,7 +22,7 @@ export class QueryProcess {
     this.#memoryMb = memoryMb;
     this.#child = fork(module, [String(memoryMb * 2 ** 20), String(process.pid)], {
       // It gets none of our secrets, and `localtime` means the same on every machine.
-      env: { TZ: 'UTC', TMPDIR: process.env.TMPDIR },
+      env: { TZ: 'UTC', TMPDIR: process.env.TMPDIR, NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE },
       execArgv: [],
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
     });

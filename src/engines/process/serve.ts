@@ -1,4 +1,5 @@
 import { once } from 'node:events';
+import { flushCompileCache } from 'node:module';
 import { Worker } from 'node:worker_threads';
 import { QueryError } from '../../sql/query-error.ts';
 import type { ChildMessage } from './protocol.ts';
@@ -25,4 +26,6 @@ export async function serve<Request>(handle: (request: Request) => unknown): Pro
     }
   });
   send({ kind: 'ready' });
+  // Node would write it at the exit, but this process is killed.
+  flushCompileCache();
 }
