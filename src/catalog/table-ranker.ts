@@ -1,7 +1,7 @@
 import MiniSearch from 'minisearch';
 import { type Schema, type Table, tableId } from '../sql/schema.ts';
 import type { ColumnProfile } from './profile-table.ts';
-import { isQuestionWord, searchWords } from './words.ts';
+import { subjectWords } from './words.ts';
 
 /** A table that joins to a good match is probably needed too, even when the question never names it. */
 const NEIGHBOUR_SHARE = 0.6;
@@ -16,7 +16,7 @@ export class TableRanker {
   readonly #indexedValues = new Map<Table, ColumnProfile[]>();
   readonly #index = new MiniSearch({
     fields: Object.keys(BOOSTS),
-    tokenize: (text) => searchWords(text).filter((word) => !isQuestionWord(word)),
+    tokenize: subjectWords,
   });
 
   constructor(schema: Schema) {

@@ -37,3 +37,8 @@ const QUESTION_WORDS = new Set(
 export function isQuestionWord(word: string): boolean {
   return QUESTION_WORDS.has(word);
 }
+
+/** The search words that say what a text is about. */
+export function subjectWords(text: string): string[] {
+  return searchWords(text).filter((word) => !isQuestionWord(word));
+}

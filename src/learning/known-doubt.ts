@@ -1,7 +1,7 @@
+import { subjectWords } from '../catalog/words.ts';
 import type { Pair } from '../store/example-set.ts';
 import type { Examples, Verdict } from '../store/examples.ts';
 import { questionKey, sqlKey } from '../store/pair-keys.ts';
-import { subjectWords } from './notes/definition.ts';
 import { queryOutline } from './query-outline.ts';
 
 const REJECTED = 'An admin has rejected this query for this question. Do not rely on the result.';

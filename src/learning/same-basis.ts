@@ -1,3 +1,4 @@
+import { subjectWords } from '../catalog/words.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { Definition as SqlDefinition } from '../database/hiding/definition.ts';
 import { type Schema, type Table, tableId } from '../sql/schema.ts';
@@ -5,7 +6,7 @@ import type { SchemaUsage } from '../sql/usage.ts';
 import type { Bases, Basis } from '../store/bases.ts';
 import type { Pair } from '../store/example-set.ts';
 import { dependsOnZone } from './example-dates.ts';
-import { onlyTermOf, subjectWords } from './notes/definition.ts';
+import { onlyTermOf } from './notes/definition.ts';
 
 /** A saved query, with the tables and columns that it reads today. */
 type SavedQuery = Pair & { usage: SchemaUsage };

@@ -1,4 +1,4 @@
-import { isQuestionWord, searchWords } from '../catalog/words.ts';
+import { searchWords, subjectWords } from '../catalog/words.ts';
 import { joinPaths } from '../sql/join-path.ts';
 import type { Table } from '../sql/schema.ts';
 import type { PromptParts } from './build-prompt.ts';
@@ -9,7 +9,7 @@ const CONSIDERED = 20;
 
 /** The fewest tables that account for the question's words and values, with those that link them. */
 export function focusTables({ schema, ranked, values, question, notes }: PromptParts): Table[] {
-  const unmet = new Set(searchWords([question, ...notes.matched].join(' ')).filter((word) => !isQuestionWord(word)));
+  const unmet = new Set(subjectWords([question, ...notes.matched].join(' ')));
   const offers = new Map(
     ranked.slice(0, CONSIDERED).map((table) => {
       // A key's name speaks of the table that it points to.

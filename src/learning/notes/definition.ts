@@ -1,4 +1,4 @@
-import { isQuestionWord, searchWords } from '../../catalog/words.ts';
+import { subjectWords } from '../../catalog/words.ts';
 import { countTokens } from '../../prompt/count-tokens.ts';
 
 /** What is defined comes before such a word or mark. */
@@ -73,8 +73,4 @@ export function byPriority(definitions: Definition[]): Definition[] {
 /** Whether a text with these `subjectWords` uses the term that a note defines. */
 export function isTermIn({ term }: Definition, words: ReadonlySet<string>): boolean {
   return term.length > 0 && term.every((word) => words.has(word));
-}
-
-export function subjectWords(text: string): string[] {
-  return searchWords(text).filter((word) => !isQuestionWord(word));
 }

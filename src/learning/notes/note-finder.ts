@@ -1,11 +1,11 @@
 import MiniSearch from 'minisearch';
 import type { Used } from '../../answer/outcome.ts';
 import { NOTE_DID_NOT_FIT, NOTE_WITHHELD } from '../../answer/vote-warnings.ts';
-import { searchWords } from '../../catalog/words.ts';
+import { searchWords, subjectWords } from '../../catalog/words.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import type { Schema } from '../../sql/schema.ts';
 import type { Store } from '../../store/store.ts';
-import { type Definition, isStanding, isTermIn, subjectWords } from './definition.ts';
+import { type Definition, isStanding, isTermIn } from './definition.ts';
 import { fitting, type NotePlan, planNotes } from './note-plan.ts';
 
 /** The texts of the definitions for one question's prompt. */

@@ -1,9 +1,10 @@
+import { subjectWords } from '../../catalog/words.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { countTokens } from '../../prompt/count-tokens.ts';
 import { bareSchemaTokens } from '../../prompt/fit-schema.ts';
 import { instructions } from '../../prompt/wording.ts';
 import type { Note } from '../../store/notes.ts';
-import { byPriority, type Definition, readDefinition, subjectWords } from './definition.ts';
+import { byPriority, type Definition, readDefinition } from './definition.ts';
 
 /** Where a database's definitions go in the prompts of one view. It is the same for every question. */
 export interface NotePlan {
