@@ -274,6 +274,15 @@ describe('data that is not imported', () => {
     expect((await answer(rig, 'SELECT n FROM a')).warnings).toEqual([expect.stringContaining(`${name} was left out`)]);
   });
 
+  test('so is data beside the list of records that is read', async () => {
+    const json = '{"count":1,"orders":[{"n":1}],"more":{"returns":[{"n":2}]}}';
+    const rig = await testRig(await dataFolder({ 'a.json': json }));
+    expect(await answer(rig, 'SELECT n FROM a')).toEqual({
+      rows: ['1'],
+      warnings: [expect.stringMatching(/more data/)],
+    });
+  });
+
   test('a subfolder is named once it holds data, and notes never are', async () => {
     const folder = await dataFolder({
       'a.csv': 'n\n1',

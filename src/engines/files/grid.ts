@@ -37,6 +37,10 @@ export class RowReader {
   skip(count: number): void {
     this.#ahead.splice(0, count);
   }
+
+  async close(): Promise<void> {
+    await this.#rows.return?.();
+  }
 }
 
 /**

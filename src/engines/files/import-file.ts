@@ -82,6 +82,7 @@ export function importFile({ source, otherTables, database, workDir, memoryMb }:
           if (!next) return;
           isRead = await attempt(`${name} (from ${grid.separator ? 'line' : 'row'} ${next.line} on)`, table, addNext);
         }
+        await reader.close();
       }
 
       /** A hidden sheet is imported for an admin to show. No answer may name it, even to say that it is unreadable. */

@@ -22,11 +22,15 @@ type Marks = Pick<Column, 'name' | 'caveat' | 'startsHidden'>;
 /** What the import learned about a table and its columns that DuckDB's catalog has no place for. */
 export type ImportedTable = Marks & { columns: Marks[] };
 
-/** The catalog's tables, with the caveats and the hiding that their files call for. */
-export function withMarks(tables: Table[], imported: ImportedTable[] = []): Table[] {
-  return tables.map((table) => {
+/**
+ * The catalog's tables, with the caveats and the hiding that their files call for. An import that was stopped may leave
+ * a table behind without them, and that table is left out.
+ */
+export function withMarks(tables: Table[], imported?: ImportedTable[]): Table[] {
+  if (!imported) return tables;
+  return tables.flatMap((table) => {
     const marks = imported.find(({ name }) => name === table.name);
-    if (!marks) return table;
+    if (!marks) return [];
     const byName = new Map(marks.columns.map((column) => [column.name, column]));
     return { ...table, ...marks, columns: table.columns.map((column) => ({ ...column, ...byName.get(column.name) })) };
   });

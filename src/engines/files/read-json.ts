@@ -29,8 +29,9 @@ export async function readJson(source: Source, staging: Staging, space: Workspac
   const isLines = source.format === 'json-lines';
   const place = isLines ? 'line' : 'record';
   const names: string[] = [];
+  const caveats: string[] = [];
   const indexes = new Map<string, number>();
-  for await (const [line, record] of isLines ? readLines(source.path) : readDocument(source.path, space)) {
+  for await (const [line, record] of isLines ? readLines(source.path) : readDocument(source.path, space, caveats)) {
     if (!isRecord(record)) {
       throw new FileFault(`The value of ${place} ${line} is not an object. Write each record as {"column": value}.`);
     }
@@ -48,7 +49,7 @@ export async function readJson(source: Source, staging: Staging, space: Workspac
     staging.add({ line, cells });
   }
   if (names.length === 0 && isLines) throw new FileFault('It holds no records. Export it again.');
-  return names.length > 0 ? { names, place, nested: true, notes: [], caveats: [] } : undefined;
+  return names.length > 0 ? { names, place, nested: true, notes: [], caveats } : undefined;
 }
 
 async function* readLines(path: string): AsyncGenerator<Numbered> {
@@ -60,7 +61,11 @@ async function* readLines(path: string): AsyncGenerator<Numbered> {
 }
 
 /** DuckDB cuts the records out of the file, so that only a few are in memory at once. It would round their numbers. */
-async function* readDocument(path: string, { instance, workDir }: Workspace): AsyncGenerator<Numbered> {
+async function* readDocument(
+  path: string,
+  { instance, workDir }: Workspace,
+  caveats: string[],
+): AsyncGenerator<Numbered> {
   const copy = join(workDir, 'utf-8.json');
   let opening = '';
   await writeFile(copy, decodeFile(path));
@@ -94,19 +99,23 @@ async function* readDocument(path: string, { instance, workDir }: Workspace): As
     connection.closeSync();
   }
   if (count === 0) throw new FileFault('It holds no records. Export it again.');
-  if (count === 1) yield* (format === 'array' ? [first] : wrappedRecords(first)).map((v, i): Numbered => [i + 1, v]);
+  if (count === 1)
+    yield* (format === 'array' ? [first] : wrappedRecords(first, caveats)).map((v, i): Numbered => [i + 1, v]);
 }
 
-/** The list in `{"data": [{…}, {…}]}`. Data in any other shape is a fault, so that it is not lost in silence. */
-function wrappedRecords(value: unknown): unknown[] {
+/** The list in `{"data": [{…}, {…}]}`. Data in any other shape is a fault or, beside such a list, a caveat. */
+function wrappedRecords(value: unknown, caveats: string[]): unknown[] {
   const parts = Object.values(isRecord(value) ? value : {});
   const lists = parts.filter((part) => Array.isArray(part) && part.some(isRecord));
   if (lists.length > 1) throw new FileFault('It holds several lists of records. Save each as a file of its own.');
-  // Beside a list, numbers are details such as its length.
-  const isData =
-    lists.length > 0 ? parts.some((part) => part !== lists[0] && holdsRows(part)) : holdsRows(value) || isSeries(parts);
-  if (isData)
+  // Beside lists of cells, a list of records only describes the columns.
+  const hasCells = parts.some((part) => Array.isArray(part) && part.some(Array.isArray));
+  if (hasCells || (lists.length === 0 && (holdsRows(value) || isSeries(parts)))) {
     throw new FileFault('Its data is not a list of records. Export it as an array of objects, or as JSON Lines.');
+  }
+  if (parts.some((part) => part !== lists[0] && holdsRows(part))) {
+    caveats.push('The file holds more data beside this list of records, which was left out.');
+  }
   return lists.flat();
 }
 

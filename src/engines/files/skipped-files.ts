@@ -41,8 +41,11 @@ export class SkippedFiles {
     for (const path of paths) {
       if (!(await holdsData(path, MAX_DEPTH))) continue;
       const { base, name } = parse(path);
-      const reason = `${(await isFolder(path)) ? FOLDER_REASON : FILE_REASON}, or start its name with a dot to ignore it.`;
-      skipped.push({ name: base, table: tableName(name), reason });
+      // A subfolder may hold any table's data, so it concerns every channel.
+      const [cause, table] = (await isFolder(path))
+        ? [FOLDER_REASON, undefined]
+        : [FILE_REASON, tableName(name.replace(/\.\w+$/, ''))];
+      skipped.push({ name: base, table, reason: `${cause}, or start its name with a dot to ignore it.` });
     }
     this.#known = { version, skipped };
     return skipped;
