@@ -131,7 +131,7 @@ export function headerDoubts(rows: Row[], index: number, place: string): string[
   const below = rows.slice(index + 1).filter((row) => row.cells.join() !== cells.join());
   const isLikeData = (cell: string, column: number) =>
     /\S@\S+\.|:\/\//.test(cell) || (cell && below.some((row) => row.cells[column] === cell));
-  if (cells.length > 1 && cells.some(isLikeData)) {
+  if (cells.length > 1 && cells.some(isLikeData) && valueColumns({ line, cells }, below).length === 0) {
     doubts.push(`The file may have no header. Its ${place} ${line} was taken for one, and is not counted as data.`);
   }
   const [first, ...rest] = rows.slice(0, index).filter((row) => filled(row).length > 1);

@@ -18,12 +18,14 @@ export interface NumberSpelling {
 const CODES = Intl.supportedValuesOf('currency').join('|');
 const CURRENCY = String.raw`[A-Z]{0,2}\p{Sc}|(?:${CODES})(?!\d)|kr\.?|Rs\.?|zł|Kč|元|円`;
 const MEASURES =
-  '%|‰|°[CF]?|[kKMB]|MM|bn|[km]?g|lbs?|oz|[kcm]?m|mi|ft|m?[lL]|m?s|sec|min|h|hrs?|hours?|days?|[kKMGT]B|kWh|pcs';
+  '%|‰|°[CF]?|[kKM]|bn|[km]?g|lbs?|oz|[kcm]?m|mi|ft|m?[lL]|m?s|sec|min|h|hrs?|hours?|days?|[kKMGT]B|kWh|pcs';
+/** Only after a currency sign, since `12B` is a seat or a room. */
+const BILLIONS = String.raw`(?<=\p{Sc}.*)B`;
 const IS_CURRENCY = new RegExp(`^(?:${CURRENCY})$`, 'u');
 const SIGN = '[-+−–(]';
 const NUMBER = new RegExp(
   String.raw`^(?<before>${SIGN}? ?(?<currency>${CURRENCY})? ?${SIGN}? ?)(?<digits>[.,]?\d(?:[\d.,'’ ]*\d)?\.?)` +
-    String.raw`(?<exponent>[eE][-+]?\d+)?(?<after>[-)]?(?: ?(?<known>${CURRENCY}|${MEASURES})| (?<word>\p{Ll}[\p{L}/²³]{0,11}))?[-)]?)$`,
+    String.raw`(?<exponent>[eE][-+]?\d+)?(?<after>[-)]?(?: ?(?<known>${CURRENCY}|${MEASURES}|${BILLIONS})| (?<word>\p{Ll}[\p{L}/²³]{0,11}))?[-)]?)$`,
   'u',
 );
 const WELL_FORMED: [DecimalMark, RegExp][] = [

@@ -6,6 +6,8 @@ export interface Entry {
   /** Its first few cells that are not amounts. */
   labels: string[];
   amounts: (number | null)[];
+  /** The two entries that were read before it, the nearest first. */
+  before?: Pick<Entry, 'line' | 'amounts'>[];
 }
 
 /** Amounts are compared in ten-thousandths. */
@@ -116,7 +118,8 @@ export class Span {
     const terms = Math.max(0, ...sums.map(({ tally }) => tally.nonZero));
     // Any row may happen to be near the average so far, or be zero after zeros.
     const isZero = compared.every(({ amount, tally }) => amount === 0 && tally.nonZero === 0);
-    if (terms === 0 && !(means.length > 0 && (nearEnd || this.#namesGroup(entry)))) {
+    const isMean = means.length > 0 && rest.every(({ tally }) => tally.min === tally.max);
+    if (terms === 0 && !(isMean && (nearEnd || this.#namesGroup(entry)))) {
       if (!isZero || looks < WEIGHT.phrase) return undefined;
     }
     if (terms === 1 && looks < WEIGHT.emptyCell) return undefined;
@@ -166,20 +169,21 @@ export class Span {
   }
 
   /** Leaves out a column that only numbers the rows, in which 1 and 2 are followed by their sum. */
-  #compare({ amounts }: Entry): { amount: number; tally: Tally }[] {
+  #compare({ amounts, before = [] }: Entry): { amount: number; tally: Tally }[] {
     const all = this.#tallies.flatMap((tally, column) => {
       const amount = amounts[column] ?? null;
-      return amount === null || tally.count === 0 ? [] : { amount, tally };
+      if (amount === null || tally.count === 0) return [];
+      const [one, two] = before.map((earlier) => amount - (earlier.amounts[column] ?? Number.NaN));
+      return { amount, tally, isSerial: (one === 1 && two === 2) || (one === -1 && two === -2) };
     });
-    const isSerial = ({ amount, tally: { count, min, max } }: (typeof all)[number]) =>
-      max - min + 1 === count && (amount === max + 1 || amount === min - 1);
-    return all.every(isSerial) ? all : all.filter((column) => !isSerial(column));
+    return all.length === 1 ? all : all.filter(({ isSerial }) => !isSerial);
   }
 
   /** The evidence that comes from how the row looks beside these rows. */
   #looks(entry: Entry): number {
     const [first, last] = [this.#first?.line ?? 0, this.#last?.line ?? 0];
-    const setApart = this.#rows > 1 && Math.abs(last - first) < this.#rows && Math.abs(entry.line - last) > 1;
+    const previous = entry.before?.[0]?.line ?? last;
+    const setApart = this.#rows > 1 && Math.abs(last - first) < this.#rows && Math.abs(entry.line - previous) > 1;
     const place = this.#sharedLayout & ~entry.layout ? WEIGHT.emptyCell : setApart ? WEIGHT.setApart : 0;
     return this.#label(entry) + place || (this.#newLabels(entry).length === 0 ? WEIGHT.sameLabels : 0);
   }

@@ -145,6 +145,7 @@ async function readBothWays(connection: DuckDBConnection, cells: RowCells): Prom
     // A chance match spoils the totals after it, so one reading takes every match and one is strict.
     const readings = [new Reading(false), new Reading(true)];
     let rowsLeft = rows;
+    let before: Entry[] = [];
     for (const start of (direction === 'up' ? pages.toReversed() : pages).slice(0, limit)) {
       const page = await selectRows<Entry>(
         connection,
@@ -152,7 +153,8 @@ async function readBothWays(connection: DuckDBConnection, cells: RowCells): Prom
       );
       for (const entry of direction === 'up' ? page.reverse() : page) {
         rowsLeft -= 1;
-        for (const reading of readings) reading.take(entry, rowsLeft);
+        for (const reading of readings) reading.take({ ...entry, before }, rowsLeft);
+        before = [entry, ...before.slice(0, 1)];
       }
     }
     return readings;
@@ -184,7 +186,8 @@ export async function removeTotals(connection: DuckDBConnection, cells: RowCells
   const isCertain = weigh(best) >= (best.totals.some(({ isLabelled }) => isLabelled) ? LIKELY : CERTAIN);
   const endsTable = lines.length > 0 && down.includes(best) && best.isClosed;
   const isLikely = endsTable && (best.evidence >= LIKELY || best.totals.some(({ rows }) => rows > 2));
-  const doubt = `The numbers on ${place} ${last} of the file may be a total or an average of other rows.`;
+  const where = lines.length > 1 ? `${place}s ${lines.slice(-5).join(', ')}` : `${place} ${last}`;
+  const doubt = `The numbers on ${where} of the file may be a total or an average of other rows.`;
   if (!isCertain && !isLikely) return { removed: 0, caveat: `${doubt} They were counted as data.` };
   await connection.run(`DELETE FROM ${STAGED} WHERE line IN (SELECT unnest([${lines}]))`);
   if (!isCertain) return { removed: lines.length, caveat: `${doubt} They were left out.` };
