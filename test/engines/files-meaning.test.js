@@ -236,7 +236,7 @@ describe('a value keeps its meaning', () => {
       ['narrow_space.csv', column('Jan 15, 2024, 9:30\u202fAM'), each('TIMESTAMP', '2024-01-15 09:30:00')],
       ['spoken.csv', column('Sept 5, 2024 at 1:00 p.m.'), each('TIMESTAMP', '2024-09-05 13:00:00')],
       ['months.csv', column('Dec-23', 'Jan-24', 'Feb-24'), each('DATE', '2023-12-01', '2024-01-01', '2024-02-01')],
-      ['days_or_years.csv', column('Jan-05', 'Jan-24'), each('VARCHAR', 'Jan-05', 'Jan-24')],
+      ['days_or_years.csv', column('Jan-05', 'Jan-24'), each('VARCHAR', 'Jan-05', 'Jan-24'), /not in order of time/],
       ['months_and_more.csv', column('Jan-24', 'Feb-24', 'YTD'), each('VARCHAR', 'Jan-24', 'Feb-24', 'YTD')],
       [
         'pacific.csv',

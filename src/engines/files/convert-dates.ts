@@ -64,7 +64,11 @@ function convertOrKeep(column: DateColumn, trial: Trial, proven: Set<Order>): Co
     return convert(column, trial, proven);
   } catch (error) {
     if (!(error instanceof FileFault) || !column.spellings.some(({ isLoose }) => isLoose)) throw error;
-    return { sql: plainText(column.cell), comment: 'Dates as text: parse them before comparing them.' };
+    return {
+      sql: plainText(column.cell),
+      comment: 'Dates as text: parse them before comparing them.',
+      caveat: `"${column.name}" holds dates that could not be read for certain. They are text, which is not in order of time.`,
+    };
   }
 }
 

@@ -118,7 +118,8 @@ export class Span {
     const terms = Math.max(0, ...sums.map(({ tally }) => tally.nonZero));
     // Any row may happen to be near the average so far, or be zero after zeros.
     const isZero = compared.every(({ amount, tally }) => amount === 0 && tally.nonZero === 0);
-    const isMean = means.length > 0 && rest.every(({ tally }) => tally.min === tally.max);
+    const hasMeans = means.length > 0 && (this.#rows > 2 || this.#label(entry) > 0);
+    const isMean = hasMeans && rest.every(({ tally }) => tally.min === tally.max);
     if (terms === 0 && !(isMean && (nearEnd || this.#namesGroup(entry)))) {
       if (!isZero || looks < WEIGHT.phrase) return undefined;
     }
