@@ -9,17 +9,17 @@ import type { Trial } from './try-query.ts';
 /** Runs, explains and checks a query that is not up for repair. It may be right, and today's data still have a gap or a tie. */
 export function answerChecked(
   trial: Pick<Trial, 'view' | 'today' | 'signal'> & Partial<Trial>,
-  query: { sql: string; warnings?: string[] },
+  query: { sql: string; warnings?: string[]; isTyped?: boolean },
 ): Promise<Outcome> {
   const { today, signal } = trial;
-  const { sql } = query;
+  const { sql, isTyped } = query;
   const isBlend = isBlendSql(sql, trial.view.schema.dialect);
   async function answer(view: DatabaseView): Promise<Outcome> {
     const outcome = await answerWithSql({ ...trial, view }, query);
     if (outcome.status !== 'answered') return outcome;
-    const doubts = isBlend ? [] : await checkAnswer({ view, sql, result: outcome.result, today, signal });
+    const doubts = isBlend ? [] : await checkAnswer({ view, sql, result: outcome.result, today, signal, isTyped });
     const warnings = [...new Set([...outcome.warnings, ...doubts.map(({ warning }) => warning)])];
-    return { ...outcome, warnings, explanation: explainQuery(sql, view.schema) };
+    return { ...outcome, warnings, explanation: isTyped ? undefined : explainQuery(sql, view.schema) };
   }
   // BlendSQL would keep the turn while it waits for a model.
   return isBlend ? answer(trial.view) : trial.view.inTurn(answer, signal);

@@ -3,6 +3,7 @@ import { checkBlend, runBlend } from '../blend/run-blend.ts';
 import { isBlendSql } from '../blend/scan.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import type { QueryError } from '../sql/query-error.ts';
+import type { Schema } from '../sql/schema.ts';
 import { type SchemaUsage, schemaUsage } from '../sql/usage.ts';
 import { causeOf } from './cause.ts';
 import type { Answered, Confirm, Unanswered } from './outcome.ts';
@@ -34,9 +35,7 @@ export async function runSql(
       ? await runBlend(view, sql, blender, signal)
       : { result: await view.run(sql, { signal }), judged: [], warnings: [] as string[], uses: undefined };
     if (uses) onBlended?.(uses);
-    const unreadable = (view.schema.unreadable ?? []).slice(0, MAX_UNREADABLE);
-    warnings.push(...unreadable.map(({ name, reason }) => `${name} was left out: ${reason}`));
-    warnings.push(...caveats(uses ?? schemaUsage(sql, view.schema)));
+    warnings.push(...leftOut(view.schema), ...caveats(uses ?? schemaUsage(sql, view.schema)));
     if (result.doubt) warnings.push(result.doubt);
     return { status: 'answered', sql, result, queryMs: Math.round(performance.now() - start), judged, warnings };
   } catch (error) {
@@ -44,6 +43,12 @@ export async function runSql(
     const message = `A model would have to read up to ${error.calls} values for this, which takes time and may cost money.`;
     return { status: 'confirm', message, sql, calls: error.calls, warnings: [] };
   }
+}
+
+function leftOut({ unreadable = [] }: Schema): string[] {
+  const named = unreadable.slice(0, MAX_UNREADABLE).map(({ name, reason }) => `${name} was left out: ${reason}`);
+  const rest = unreadable.slice(MAX_UNREADABLE).map(({ name }) => name);
+  return rest.length > 0 ? [...named, `Also left out, ${rest.length} in all: ${rest.join(', ')}.`] : named;
 }
 
 /** What the source says must be known about the tables and columns that a query read. */

@@ -1,7 +1,9 @@
+import { answerChecked } from '../answer/answer-checked.ts';
 import { answerWithSql } from '../answer/answer-question.ts';
 import { noUsage } from '../answer/outcome.ts';
 import { checkSql, queryFailure } from '../answer/run-sql.ts';
 import { isBlendSql } from '../blend/scan.ts';
+import { dayOf } from '../prompt/wording.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { AskOptions } from './ask.ts';
 import { printOutcome } from './print-outcome.ts';
@@ -11,7 +13,9 @@ import { withApproval } from './with-approval.ts';
 export async function sql(query: string, { db, json, yes }: AskOptions): Promise<void> {
   async function run(services: Services) {
     const view = await services.databases.find(db).view();
-    if (!isBlendSql(query, view.schema.dialect)) return answerWithSql({ view }, { sql: query });
+    if (!isBlendSql(query, view.schema.dialect)) {
+      return answerChecked({ view, today: dayOf(new Date(), view.timeZone) }, { sql: query, isTyped: true });
+    }
     // A query with a fault in it should not cost the download of a model.
     const fault = await checkSql(view, query).then(
       () => undefined,

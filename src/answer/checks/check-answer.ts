@@ -42,6 +42,8 @@ export interface AnswerToCheck {
   signal?: AbortSignal;
   /** For all the checks together. One query may use half. */
   budgetMs?: number;
+  /** Whoever typed the SQL meant it, so they are told only of what they cannot see in it: how the data is stored. */
+  isTyped?: boolean;
 }
 
 /** Each with what it looks for. Cheapest first, since those that come after the time is spent cannot be made. */
@@ -73,6 +75,7 @@ export async function checkAnswer(answer: AnswerToCheck): Promise<Doubt[]> {
   const deadline = performance.now() + budgetMs;
   let query: Query | undefined;
   for (const [check, looksFor] of CHECKS) {
+    if (answer.isTyped && check !== numbersAsText) continue;
     let isFinished = true;
     try {
       query ??= new Query(sql, view.schema);
