@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import { isStoreAway, untilStoreIsBack } from '../store/store-away.ts';
-import { type Inbox, newRequest, type SlackRequest } from './inbox.ts';
+import { type Inbox, isAdminCommand, newRequest, type SlackRequest } from './inbox.ts';
 import { KEPT } from './messages/notices.ts';
 import { loggable } from './slack-errors.ts';
 import { respondPrivately } from './tell-asker.ts';
@@ -44,6 +44,8 @@ export class Intake {
   readonly #stopping = new AbortController();
   /** Each person's newest delayed request. Their next one waits for it, so that a change of mind stays one. */
   readonly #delayed = new Map<string, Promise<void>>();
+  /** Each person's newest admin command, until it has been handled or delayed. It never rejects. */
+  readonly #adminCommands = new Map<string, Promise<unknown>>();
 
   constructor(inbox: Inbox, handle: Handler, logger: Logger) {
     this.#inbox = inbox;
@@ -57,8 +59,28 @@ export class Intake {
   }
 
   /** Rejects, without an ack, if the request could be neither handled nor kept. */
-  async receive(body: SlackRequest['body'], sendAck: Ack): Promise<void> {
+  receive(body: SlackRequest['body'], sendAck: Ack): Promise<void> {
     const request = newRequest(body);
+    if (!isAdminCommand(request)) return this.#receive(request, sendAck);
+    // An admin's command waits for their previous one, or a slow `show` could undo the `hide` that followed it.
+    const sender = senderOf(request);
+    const receiving = this.#receive(request, sendAck, this.#adminCommands.get(sender));
+    const done = Promise.allSettled([receiving]).then(() => {
+      if (this.#adminCommands.get(sender) === done) this.#adminCommands.delete(sender);
+    });
+    this.#adminCommands.set(sender, done);
+    return receiving;
+  }
+
+  /** What is still delayed stays in the inbox, for the next process. */
+  async stop(): Promise<void> {
+    this.#stopping.abort();
+    await Promise.all(this.#delayed.values());
+  }
+
+  /** The request is acked in time even while it waits for `earlier`. */
+  async #receive(request: SlackRequest, sendAck: Ack, earlier?: Promise<unknown>): Promise<void> {
+    const { body, receivedAt } = request;
     let isAcked = false;
     let keeping: Promise<void> | undefined;
     const ack: Ack = async (reply) => {
@@ -74,9 +96,10 @@ export class Intake {
     };
     const deadline = setTimeout(() => keep().catch(this.#logFailure('Could not keep a slow request')), ACK_BY_MS);
 
+    if (earlier) await earlier;
     let isDelayed = this.#delayed.has(senderOf(request));
     try {
-      if (!isDelayed) await this.#handle(body, ack, { receivedAt: request.receivedAt, isDelayed });
+      if (!isDelayed) await this.#handle(body, ack, { receivedAt, isDelayed });
     } catch (error) {
       if (!isStoreAway(error)) throw error;
       isDelayed = true;
@@ -92,12 +115,6 @@ export class Intake {
     if (!isDelayed) return;
     this.#delay(request, keep());
     await keeping;
-  }
-
-  /** What is still delayed stays in the inbox, for the next process. */
-  async stop(): Promise<void> {
-    this.#stopping.abort();
-    await Promise.all(this.#delayed.values());
   }
 
   #delay(request: SlackRequest, keeping: Promise<void>): void {

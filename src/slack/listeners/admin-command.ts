@@ -8,12 +8,16 @@ import { admins, CANNOT_CHECK } from '../messages/notices.ts';
 import { escapeText } from '../messages/plain-forms.ts';
 import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
+import { respondPrivately } from '../tell-asker.ts';
 
 /** The reply takes the response URL, as finding out who is an admin, and reading a schema, can both outlast an ack. */
-export async function adminCommand(parts: SlackParts, { command, ack, respond }: SlackCommandMiddlewareArgs) {
+export async function adminCommand(parts: SlackParts, { command, ack }: SlackCommandMiddlewareArgs) {
   const text = await run(parts, command);
   await ack();
-  await respond({ response_type: 'ephemeral', text });
+  // Bolt's `respond` has no time limit, and the admin's next command waits for this one.
+  if (!(await respondPrivately(command.response_url, text))) {
+    parts.logger.warn({ userId: command.user_id }, 'Slack did not take the reply to an admin command');
+  }
 }
 
 async function run(parts: SlackParts, command: SlackCommandMiddlewareArgs['command']): Promise<string> {

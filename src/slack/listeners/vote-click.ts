@@ -87,8 +87,10 @@ function askWhy(parts: SlackParts, click: Click, questionId: string): Saving {
 async function showVote(parts: SlackParts, click: Click, question: Question): Promise<boolean> {
   const { id: questionId, recall } = question;
   try {
+    // While a click waited for the store, the answer that it was on may have been withheld.
+    const isOnShow = !click.isDelayed;
     if (hasExpired(question) && !recall) await tellClicker(click, TOO_OLD);
-    else await showAgain(parts, questionId, { isOnShow: true, wasMarked: recall !== null });
+    else await showAgain(parts, questionId, { isOnShow, wasMarked: recall !== null });
     return true;
   } catch (error) {
     parts.logger.warn({ questionId, error: loggable(error) }, 'Could not show a vote');
