@@ -10,6 +10,7 @@ const DATES = {
   slashed: ['1/15/24', '12/2/23'],
   quarters: ['Q4 2023', 'Q1 2024'],
   unpadded: ['2024/2/1', '2024/10/11'],
+  scripted: ['Mon Jan 15 2024 GMT (W. Europe Standard Time)', 'Thu Feb 01 2024 GMT (W. Europe Standard Time)'],
 };
 const OTHERS = {
   iso: ['2024-01-15 09:30:00', '2024-02-02 13:00:00'],
@@ -25,7 +26,7 @@ describe.each(ENGINES)('dates as text on $name', (engine) => {
   let rig;
   beforeAll(async () => {
     made = await engine.create(
-      `CREATE TABLE t (${COLUMNS.map(([name]) => `${name} VARCHAR(40)`)}); INSERT INTO t VALUES ${row(0)}, ${row(1)};`,
+      `CREATE TABLE t (${COLUMNS.map(([name]) => `${name} VARCHAR(60)`)}); INSERT INTO t VALUES ${row(0)}, ${row(1)};`,
     );
     rig = await openRig(made.location);
   });

@@ -79,6 +79,38 @@ describe('totals are left out, whatever they are called', () => {
       ['avg.csv', 'k,v / a,10 / b,20 / c,30 / Avg,20', '3|60'],
       ['small_total.csv', 'k,v / a,1 / b,2 / Total,3', '2|3'],
       ['all_regions.csv', 'k,v / a,10 / b,20 / All regions,30', '2|30'],
+      ['pivot.csv', 'k,v / East,700 / a,300 / b,400 / West,900 / a,650 / b,250 / Grand Total,1600', '4|1600'],
+      [
+        'pivot_group_of_one.csv',
+        'k,v / E,712 / a,312 / b,400 / N,55 / a,55 / W,903 / a,651 / b,252 / Σ,1670',
+        '5|1670',
+      ],
+      [
+        'by_currency.csv',
+        'k,c,v / a,EUR,120.5 / b,CZK,300.1 / c,EUR,80.2 / d,CZK,45 / Σ,EUR,200.7 / Σ,CZK,345.1',
+        '4|545.8',
+      ],
+      [
+        'by_year.csv',
+        'y,k,v / 2022,a,121 / 2023,a,133 / 2022,b,98 / 2023,b,105 / 2022,c,12 / 2023,c,17 / 2022,World,231 / 2023,World,255',
+        '6|486',
+      ],
+      [
+        'statement.csv',
+        'k,v / Umsatz,152300 / Material,-61200 / Rohertrag,91100 / Personal,-40500 / Miete,-9800 / EBITDA,40800 / AfA,-5100 / EBIT,35700',
+        '5|35700',
+      ],
+      ['small_indonesian.csv', 'k,v / a,100 / b,200 / Jumlah,300', '2|300'],
+      [
+        'formula.xlsx',
+        workbook([
+          ['k', 'v'],
+          ['a', 10],
+          ['b', 20],
+          ['Firm', { t: 'n', v: 30, f: 'SUM(B2:B3)' }],
+        ]),
+        '2|30',
+      ],
       ['many_groups.csv', `r,p,v / ${many.join(' / ')}`, '4000|2015000'],
       ['long.csv', `k,v / ${'a,3 / b,4 / '.repeat(4000)}Σ,28000`, '8000|28000'],
       ['long_total_first.csv', `k,v / Σ,28000${' / a,3 / b,4'.repeat(4000)}`, '8000|28000'],
@@ -116,6 +148,17 @@ describe('data stays, though it has the label of a total or adds up by chance', 
       ['other_column.csv', 'k,v,price / Pen,1,2.50 / Ink,1,4.00 / Total care,2,9.99 / Pad,5,1.00', '4|9'],
       ['keys.csv', 'id,a,v,day / 1,1,1,Mon / 2,2,1,Tue / 3,1,4,Wed / 4,3,6,Thu / 5,4,2,Fri / 6,1,5,Sat', '6|19'],
       ['same_again.csv', 'k,v / a,1 / b,4 / c,5 / d,5 / e,5', '5|20'],
+      ['refund.csv', 'id,k,v / 1,sale,49.99 / 2,refund,-49.99 / 3,sale,19.99 / 4,sale,19.99', '4|39.98'],
+      [
+        'series.xlsx',
+        workbook([
+          ['k', 'v'],
+          ['a', 10],
+          ['b', { t: 'n', v: 20, f: 'B2+10' }],
+          ['c', { t: 'n', v: 30, f: 'B3+10' }],
+        ]),
+        '3|60',
+      ],
       ['no_label.csv', 'k,v,revenue / N,1,250 / S,1,300 / ,2,975', '3|4'],
     ],
     countAndSum,
@@ -130,8 +173,43 @@ describe('the reader is told of a row that may be a total', () => {
       ['one_column_does.csv', 'k,v,n / Shell,1,250 / BP,1,300 / Total,2,975', '3|4', kept(4)],
       ['could_be_chance.csv', 'k,v / All regions,30 / a,10 / b,20', '3|60', kept(2)],
       ['stale.csv', 'r,v / N,120 / N,230 / N Σ,340 / S,5', '4|695', kept(4)],
+      ['capitals.csv', 'k,v / Sales,10 / Ops,20 / ACME GROUP,30', '3|60', kept(4)],
+      [
+        'of_which.csv',
+        'k,v / Europe,523 / of which Italy,211 / Asia,340 / America,612 / Total,1475',
+        '5|3161',
+        kept(6),
+      ],
+      [
+        'difference.xlsx',
+        workbook([
+          ['k', 'v'],
+          ['In', 50],
+          ['Out', 20],
+          ['Tax', 8],
+          ['Left', { t: 'n', v: 22, f: 'B2-B3-B4' }],
+        ]),
+        '4|100',
+        /row 5 .* counted as data/,
+      ],
+      [
+        'profit.xlsx',
+        workbook([
+          ['k', 'v'],
+          ['a', 900],
+          ['b', 310],
+          ['In', { t: 'n', v: 1210, f: 'B2+B3' }],
+          ['c', 45],
+          ['Margin', { t: 'n', v: 1165, f: 'B4-B5' }],
+          ['d', 71],
+          ['Out', { t: 'n', v: 116, f: 'B5+B7' }],
+        ]),
+        '5|2491',
+        /row 6 .* worked out/,
+      ],
+      ['bundle.csv', 'k,v / Shampoo,12.99 / Conditioner,14.99 / Gift set,27.98', '2|27.98', /line 4 .* left out/],
       ['count.csv', 'k,v / a,10 / b,20 / Count,2', '3|32', kept(4)],
-      ['likely.csv', 'k,v / a,100 / b,200 / c,300 / Yhteensä,600', '3|600', /line 5 .* left out/],
+      ['likely.csv', 'k,v / a,100 / b,200 / c,300 / Σ,600', '3|600', /line 5 .* left out/],
       [
         'out_of_date.csv',
         'r,p,v / N,a,121 / N,b,232 / N Σ,,353 / S,a,40 / S,b,75 / S Σ,,110',
@@ -185,6 +263,33 @@ describe('a table below another', () => {
     );
     expect((await answer(rig, 'SELECT count(*) FROM g')).warnings).toContainEqual(expect.stringMatching(/no header/));
   });
+});
+
+describe('a table beside another', () => {
+  readsAs(
+    [
+      ['uneven.csv', 'k,v,,p,n / a,120,,pen,5 / b,230,,ink,7 / Total,350,,pad,9 / ,,,Total,21', '2|350'],
+      ['twins.csv', 'k,v,,k,v / a,120,,c,55 / b,230,,d,71', '2|350', /side by side/],
+      ['spacer.csv', 'k,n,,v,w / a,1,,12,15 / b,5,,7,9', '2|19'],
+      ['spacer_before_words.csv', 'k,n,,carrier,v / a,1,,DHL,15 / b,5,,UPS,9', '2|24'],
+    ],
+    countAndSum,
+  );
+  readsAs(
+    [
+      [
+        'right.xlsx',
+        workbook([
+          ['k', 'n', null, 'p', 'v'],
+          ['a', 1, null, 'pen', 5],
+          ['b', 4, null, 'ink', 7],
+          ['c', 2],
+        ]),
+        '2|12',
+      ],
+    ],
+    (table) => countAndSum(`${table}_2`),
+  );
 });
 
 describe('a value keeps its meaning', () => {
@@ -268,6 +373,7 @@ describe('data that is not imported', () => {
     ['split.json', '{"columns":[{"name":"a"}],"data":[[1],[2]]}'],
     ['by_column.json', '{"a":["x","y"],"b":["z","w"]}'],
     ['series.json', '{"north":100,"south":200}'],
+    ['unknown.json', '{"x":1,"y":{"z":2}}'],
     ['none.json', '[]'],
     ['west.ods', 'PK'],
     ['west.csv.gz', 'gz'],

@@ -37,7 +37,12 @@ function isMonth(word: string): boolean {
 /** True for a date that is written so that sorting it as text does not put it in order of time. */
 export function sortsUnlikeItsDate(text: string): boolean {
   if (UNSORTED_DIGITS.some((pattern) => pattern.test(text))) return true;
-  const words = text.toLowerCase().match(/[\p{L}\p{M}]+/gu) ?? [];
+  // JavaScript ends a date with its zone's name in parentheses.
+  const words =
+    text
+      .replace(/\(.*\)$/, '')
+      .toLowerCase()
+      .match(/[\p{L}\p{M}]+/gu) ?? [];
   const isShort = /\d/.test(text) ? words.length <= 6 : words.length === 1;
   return isShort && words.some(isMonth);
 }

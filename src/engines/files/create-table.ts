@@ -17,7 +17,7 @@ export async function createTable(
   staged: StagedTable,
 ): Promise<ImportedTable> {
   let columns = await classify(connection, staged);
-  const { removed, caveat } = await removeTotals(connection, rowCells(columns, staged), staged.place);
+  const { removed, caveat } = await removeTotals(connection, rowCells(columns, staged), staged);
   const notes = [...staged.notes];
   if (removed > 0) {
     notes.push(`${removed === 1 ? 'A row' : `${removed} rows`} of totals in the file: left out.`);

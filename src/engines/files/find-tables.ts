@@ -1,5 +1,5 @@
 import { isValue, isYear, valueColumns } from './find-header.ts';
-import { extent, filled, type Row } from './grid.ts';
+import { extent, filled, type Grid, type Row, type RowReader } from './grid.ts';
 import { spellNumber } from './number-spelling.ts';
 
 /** The rows on each side of a blank row that are compared. */
@@ -66,4 +66,53 @@ function looksLikeHeader(row: Row, header: Row, body: Row[]): boolean {
   const standsOut = (cell: string, column: number) =>
     cell && body.every(({ cells }) => style(cells[column]) !== style(cell));
   return filled(row).every((cell) => styles.has(style(cell))) && row.cells.some(standsOut);
+}
+
+/** Tables that stand side by side are made by hand, and short. A longer grid is not searched for them. */
+const MAX_SIDE_BY_SIDE_ROWS = 2000;
+
+/**
+ * The grids on each side of an empty column, if each is a table with labels and values of its own. Their rows must
+ * differ in number, or their headers share a name. Otherwise the column may be only a spacer, and there are none.
+ */
+export async function tablesSideBySide(grid: Grid, reader: RowReader): Promise<Grid[]> {
+  const head = await reader.peek(SAMPLE_ROWS);
+  const isEmpty = (rows: Row[], column: number) => rows.every(({ cells }) => !cells[column]);
+  for (let gap = 2; gap < Math.max(...head.map(extent)) - 2; gap++) {
+    if (!isEmpty(head, gap) || isEmpty(head, gap + 1)) continue;
+    const rows = await reader.peek(MAX_SIDE_BY_SIDE_ROWS + 1);
+    if (rows.length > MAX_SIDE_BY_SIDE_ROWS) return [];
+    const sides = [keepColumns(rows, (column) => column < gap), keepColumns(rows, (column) => column > gap)];
+    const [left, right] = sides.map(outline);
+    if (!isEmpty(rows, gap) || !left || !right?.startsWithLabels) continue;
+    const sharesName = right.names.some((name) => left.names.includes(name));
+    const areUneven = left.lines !== right.lines && left.isSolid && right.isSolid;
+    if (!sharesName && !areUneven) continue;
+    const caveat = `The file has tables side by side, on each side of column ${gap + 1}. Each was read by itself.`;
+    return sides.map((rows) => ({ ...grid, rows, caveat: sharesName ? caveat : undefined }));
+  }
+  return [];
+}
+
+/** Empties the other columns, so that every cell keeps its place. */
+function keepColumns(rows: Row[], isKept: (column: number) => boolean): Row[] {
+  const emptied = rows.map((row) => ({ ...row, cells: row.cells.map((cell, column) => (isKept(column) ? cell : '')) }));
+  const marked = emptied.map((row, index) => {
+    const above = emptied[index - 1];
+    return { ...row, afterBlank: row.afterBlank || (above && extent(above) === 0) };
+  });
+  return marked.filter((row) => extent(row) > 0);
+}
+
+/** Undefined unless the rows are a header with values below it. */
+function outline(rows: Row[]) {
+  const [header, ...body] = rows.filter(isWide);
+  if (!header || valueColumns(header, body).length === 0) return undefined;
+  const first = header.cells.findIndex(Boolean);
+  return {
+    names: filled(header),
+    lines: [header.line, rows.at(-1)?.line].join(),
+    isSolid: !body.slice(0, -1).some((row) => row.afterBlank),
+    startsWithLabels: body.filter(({ cells }) => cells[first] && !spellNumber(cells[first])).length * 2 > body.length,
+  };
 }

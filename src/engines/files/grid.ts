@@ -13,6 +13,10 @@ export interface Grid {
   separator?: string;
   /** The indexes of the columns that a sheet hides. */
   hidden?: number[];
+  /** The rows of a sheet whose formulas combine other rows. */
+  computed?: Set<number>;
+  /** For every answer that reads its first table. */
+  caveat?: string;
 }
 
 /** Reads a grid's rows in order, and can look ahead. */

@@ -8,6 +8,7 @@ import { withSession } from '../duckdb/session.ts';
 import { createTable } from './create-table.ts';
 import { distinctName } from './distinct-name.ts';
 import { FileFault } from './file-fault.ts';
+import { tablesSideBySide } from './find-tables.ts';
 import { type Grid, RowReader } from './grid.ts';
 import type { ImportedTable } from './imported-files.ts';
 import { type Source, tableName } from './list-sources.ts';
@@ -72,9 +73,15 @@ export function importFile({ source, otherTables, database, workDir, memoryMb }:
         if (staged) reply.tables.push(await createTable(connection, distinctName(wanted, taken), staged));
       }
 
-      /** Adds the tables that lie one below another. After a fault, those below it are left out as well. */
+      /** Adds the tables that lie beside or below one another. After a fault, those below it are left out as well. */
       async function addGrid(name: string, table: string, grid: Grid) {
         const reader = new RowReader(grid);
+        let sides: Grid[] = [];
+        const canStart = await attempt(name, table, async () => {
+          sides = await tablesSideBySide(grid, reader);
+        });
+        for (const side of sides) await addGrid(name, table, side);
+        if (!canStart || sides.length > 0) return;
         const addNext = () => add(table, (staging) => stageGrid(grid, reader, staging));
         let isRead = await attempt(name, table, addNext);
         while (isRead) {

@@ -24,7 +24,12 @@ const { rawJSON, isRawJSON } = JSON as unknown as {
   isRawJSON(value: unknown): value is { rawJSON: string };
 };
 
-/** Stages each record's keys as columns. Undefined for a JSON file that holds no data, such as settings. */
+/** The usual names of JSON files that hold settings or describe other files. */
+const SETTINGS_NAME = /(^|_)(\w*config|settings|(data)?package|manifest|metadata|schema)$/;
+const NOT_RECORDS =
+  'It is not a list of records. Export it as an array of objects or as JSON Lines, or start its name with a dot to ignore it.';
+
+/** Stages each record's keys as columns. Undefined for a file of settings, which holds no records. */
 export async function readJson(source: Source, staging: Staging, space: Workspace): Promise<StagedTable | undefined> {
   const isLines = source.format === 'json-lines';
   const place = isLines ? 'line' : 'record';
@@ -49,7 +54,9 @@ export async function readJson(source: Source, staging: Staging, space: Workspac
     staging.add({ line, cells });
   }
   if (names.length === 0 && isLines) throw new FileFault('It holds no records. Export it again.');
-  return names.length > 0 ? { names, place, nested: true, notes: [], caveats } : undefined;
+  if (names.length > 0) return { names, place, nested: true, notes: [], caveats };
+  if (SETTINGS_NAME.test(source.table)) return undefined;
+  throw new FileFault(NOT_RECORDS);
 }
 
 async function* readLines(path: string): AsyncGenerator<Numbered> {
@@ -110,9 +117,7 @@ function wrappedRecords(value: unknown, caveats: string[]): unknown[] {
   if (lists.length > 1) throw new FileFault('It holds several lists of records. Save each as a file of its own.');
   // Beside lists of cells, a list of records only describes the columns.
   const hasCells = parts.some((part) => Array.isArray(part) && part.some(Array.isArray));
-  if (hasCells || (lists.length === 0 && (holdsRows(value) || isSeries(parts)))) {
-    throw new FileFault('Its data is not a list of records. Export it as an array of objects, or as JSON Lines.');
-  }
+  if (hasCells || (lists.length === 0 && holdsRows(value))) throw new FileFault(NOT_RECORDS);
   if (parts.some((part) => part !== lists[0] && holdsRows(part))) {
     caveats.push('The file holds more data beside this list of records, which was left out.');
   }
@@ -126,12 +131,6 @@ function holdsRows(value: unknown): boolean {
   const shapes = parts.filter((part) => isRecord(part) || Array.isArray(part)).map((part) => Object.keys(part));
   const keys = shapes.flat();
   return (shapes.length > 1 && new Set(keys).size < keys.length) || parts.some(holdsRows);
-}
-
-/** Such as `{"north": 100, "south": 200}` or a list of numbers, at any depth. */
-function isSeries(parts: unknown[]): boolean {
-  if (parts.length > 1 && parts.every(isRawJSON)) return true;
-  return parts.some((part) => (isRecord(part) || Array.isArray(part)) && isSeries(Object.values(part)));
 }
 
 function parseExactly(text: string, place: string): unknown {

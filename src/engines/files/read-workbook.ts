@@ -48,6 +48,7 @@ export async function readWorkbook(path: string): Promise<Sheet[]> {
     isMain: tables.length === 1 && tables[0]?.name === name,
     grid: {
       rows: readRows(sheet, settings),
+      computed: computedRows(sheet),
       hidden: sheet['!cols']?.flatMap((column, index) => (column?.hidden || column?.width === 0 ? index : [])),
     },
   }));
@@ -79,6 +80,23 @@ function cellsOf(sheet: WorkSheet): (CellObject | undefined)[][] {
 
 function hasContent(cell: CellObject | undefined): boolean {
   return cell !== undefined && (cell.f !== undefined || (cell.t !== 'z' && cell.v !== ''));
+}
+
+/**
+ * The rows with a formula that only combines several cells of its own column, such as `SUM(B2:B9)` or `B4-B7` in column
+ * B. A running balance takes just one, and a lookup or a series has other terms.
+ */
+function computedRows(sheet: WorkSheet): Set<number> {
+  const lines = new Set<number>();
+  cellsOf(sheet).forEach((row, r) => {
+    row.forEach((cell, c) => {
+      if (!cell?.f || cell.t !== 'n') return;
+      const terms = cell.f.replace(/SUM\(|AVERAGE\(|SUBTOTAL\(\d+,|\$/gi, '').match(/[^-+:,()\s]+/g) ?? [];
+      const column = utils.encode_col(c);
+      if (new Set(terms).size > 1 && terms.every((term) => term.replace(/\d+$/, '') === column)) lines.add(r + 1);
+    });
+  });
+  return lines;
 }
 
 function* readRows(sheet: WorkSheet, settings: Settings): Generator<Row> {

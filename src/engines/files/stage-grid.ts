@@ -16,7 +16,7 @@ const RULE = /^[-=_+]{3,}$/;
  * any table after it stay unread.
  */
 export async function stageGrid(
-  { separator, hidden }: Grid,
+  { separator, hidden, computed, caveat }: Grid,
   reader: RowReader,
   staging: Staging,
 ): Promise<StagedTable> {
@@ -31,7 +31,7 @@ export async function stageGrid(
   if (!found) throw new FileFault('It holds no table. Export it again, with a header and its rows.');
   const { index, header, names } = found;
   const notes = index > 0 ? [`The header is on ${place} ${header.line}, and what is above it was left out.`] : [];
-  const caveats = headerDoubts(head, index, place);
+  const caveats = [...(caveat ? [caveat] : []), ...headerDoubts(head, index, place)];
   const titles = new Set(head.slice(0, index).map((row) => row.cells.join()));
   await staging.widen(names.length);
   const isTable = filled(header).length > 1;
@@ -95,5 +95,5 @@ export async function stageGrid(
   }
   if (footer[0]) notes.push(`Notes from ${place} ${footer[0].line} on were left out.`);
   const allNames = Array.from({ length: staging.width }, (_, column) => names[column] ?? '');
-  return { names: allNames, place, separator, notes, caveats, hidden };
+  return { names: allNames, place, separator, notes, caveats, hidden, computed };
 }

@@ -17,6 +17,8 @@ export interface StagedTable {
   caveats: string[];
   /** The indexes of the columns that the file hides. */
   hidden?: number[];
+  /** The rows whose formulas combine other rows. */
+  computed?: Set<number>;
 }
 
 export const STAGED = 'staging.main.cells';

@@ -6,6 +6,8 @@ export interface Entry {
   /** Its first few cells that are not amounts. */
   labels: string[];
   amounts: (number | null)[];
+  /** Its formulas combine other rows, which says as much as the label of a total. */
+  isComputed?: boolean;
   /** The two entries that were read before it, the nearest first. */
   before?: Pick<Entry, 'line' | 'amounts'>[];
 }
@@ -16,11 +18,17 @@ const SCALE = 10_000;
 /** Words never make a row a total. They only add weight to a sum, since 10, 20 and 30 may add up by chance. */
 const WORDS =
   '(?:grand |sub[- ]?)?totals?|sum|summe|(?:ins)?gesamt(?:summe)?|zwischensumme|totale|totaal|totalt|summa|suma|razem|' +
+  'gesamtergebnis|somme|soma|totali|totaux|i alt|samlet|yhteensä|kokku|kopā|iš viso|ogółem|łącznie|celkem|spolu|' +
+  'összesen|ukupno|skupaj|(?:genel )?toplam|jumlah|tổng(?: cộng)?|σύνολο|разом|всього|общо|סה["״]כ|المجموع|الإجمالي|' +
+  'รวม|कुल|総計|[总總]和|총계|소계|итог|' +
   'итого|всего|合[计計]|[总總]计|小[计計]|합계|all|overall|combined|everything|alle|tous|toutes|todos|todas|tutti|' +
   String.raw`averages?|avg\.?|mean|durchschnitt|mittelwert|moyenne|promedio|gemiddelde|среднее|平均|평균`;
 export const SUMMARY_LABEL = new RegExp(`^(?:${WORDS}) ?:?$`, 'i');
 const SUMMARY_PHRASE = new RegExp(`^(?:${WORDS})[ :(]|[ (](?:${WORDS})[):]?$`, 'i');
 const STATISTIC_LABEL = /^(count|min(imum)?|max(imum)?|median)\.? ?:?$/i;
+
+/** Shorter words in capitals are names, such as `USA`. */
+const EMPHASIS = /^[\p{Lu} ]{5,}$|:$/u;
 
 const WEIGHT = { word: 3, phrase: 2, emptyCell: 1.5, setApart: 1, sameLabels: -1 };
 
@@ -77,6 +85,8 @@ export interface Match {
   standsOut: boolean;
   /** Its label is that of a summary. */
   isLabelled: boolean;
+  /** It adds up amounts of both signs, and is no larger than they are. */
+  isBalance: boolean;
   rows: number;
   /** The same for matches that repeat the same numbers, which prove nothing more. */
   key: string;
@@ -123,7 +133,9 @@ export class Span {
     if (terms === 0 && !(isMean && (nearEnd || this.#namesGroup(entry)))) {
       if (!isZero || looks < WEIGHT.phrase) return undefined;
     }
-    if (terms === 1 && looks < WEIGHT.emptyCell) return undefined;
+    // After a sale and its refund, a row that repeats the one before it is also the sum so far.
+    const repeats = terms > 0 && sums.every(({ amount }) => this.#last?.amounts.includes(amount));
+    if ((terms === 1 || repeats) && looks < WEIGHT.emptyCell) return undefined;
 
     // Columns that are multiples of each other give the same digits, and count once.
     const digits = new Set([
@@ -143,9 +155,16 @@ export class Span {
       evidence,
       standsOut: looks > 0,
       isLabelled: this.#label(entry) > 0,
+      isBalance: terms > 1 && !outgrows,
       rows: this.#rows,
       key: [...digits].join(),
     };
+  }
+
+  /** The total of a single row only repeats it, which is no evidence. */
+  matchSingle({ line, amounts }: Entry): Match | undefined {
+    if (this.#rows !== 1 || amounts.join() !== this.#last?.amounts.join()) return undefined;
+    return { line, evidence: 0, standsOut: false, isLabelled: false, isBalance: false, rows: 1, key: 'single' };
   }
 
   /** True for a row with the label of a total and nearly the right sum, as when the total is out of date. */
@@ -164,8 +183,11 @@ export class Span {
     return this.#compare(entry).some(({ amount, tally: { count, sum, min, max } }) => {
       if (count < 2) return false;
       if (statistic) return [count, min, max].includes(amount) || /^median/i.test(statistic);
-      if (amount <= max || amount < 0.9 * sum) return false;
-      return looks >= WEIGHT.word || (looks >= WEIGHT.emptyCell && count > 2 && amount < 1.1 * sum);
+      if (amount <= max) return false;
+      // The rows may include parts of each other, or subtotals that were not found, which double their sum.
+      if (looks >= WEIGHT.word)
+        return count > 2 ? amount >= 0.8 * sum || Math.abs(2 * amount - sum) < 1 : amount >= 0.9 * sum;
+      return looks >= WEIGHT.emptyCell && count > 2 && Math.abs(amount - sum) < sum / 10;
     });
   }
 
@@ -185,13 +207,22 @@ export class Span {
     const [first, last] = [this.#first?.line ?? 0, this.#last?.line ?? 0];
     const previous = entry.before?.[0]?.line ?? last;
     const setApart = this.#rows > 1 && Math.abs(last - first) < this.#rows && Math.abs(entry.line - previous) > 1;
-    const place = this.#sharedLayout & ~entry.layout ? WEIGHT.emptyCell : setApart ? WEIGHT.setApart : 0;
+    const isUnlike = (this.#sharedLayout & ~entry.layout) !== 0 || this.#isEmphasised(entry);
+    const place = isUnlike ? WEIGHT.emptyCell : setApart ? WEIGHT.setApart : 0;
     return this.#label(entry) + place || (this.#newLabels(entry).length === 0 ? WEIGHT.sameLabels : 0);
+  }
+
+  /** Its label is in capitals or ends with a colon, unlike those of these rows. */
+  #isEmphasised({ labels }: Entry): boolean {
+    const isPlain = (label = '') => label !== label.toUpperCase() && !EMPHASIS.test(label);
+    return labels.some(
+      (label, column) => EMPHASIS.test(label) && [this.#first, this.#last].every((row) => isPlain(row?.labels[column])),
+    );
   }
 
   #label(entry: Entry): number {
     const labels = this.#newLabels(entry);
-    if (labels.some((label) => SUMMARY_LABEL.test(label))) return WEIGHT.word;
+    if (entry.isComputed || labels.some((label) => SUMMARY_LABEL.test(label))) return WEIGHT.word;
     return labels.some((label) => SUMMARY_PHRASE.test(label)) || this.#namesGroup(entry) ? WEIGHT.phrase : 0;
   }
 

@@ -1,6 +1,8 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { selectRows } from '../duckdb/session.ts';
-import { STAGED } from './staging.ts';
+import { isYear } from './find-header.ts';
+import { STAGED, type StagedTable } from './staging.ts';
+import { present } from './survey-column.ts';
 import { type Entry, type Match, Span } from './total-evidence.ts';
 
 /** SQL for the cells of a staged row. */
@@ -11,6 +13,12 @@ export interface RowCells {
 }
 
 type Direction = 'down' | 'up';
+
+/**
+ * A strict reading passes over a row that looks like data and whose sum could be chance, and a lenient one takes it. An
+ * eager one even takes a row that repeats a group of one.
+ */
+type Manner = 'strict' | 'lenient' | 'eager';
 
 export interface Totals {
   removed: number;
@@ -33,6 +41,8 @@ const PAGE_ROWS = 2048;
 const OUTLIER = 200;
 /** More columns than these add time and memory, and little evidence. */
 const MAX = { all: 15, labels: 4, amounts: 12 };
+/** How many labels are followed through a table, and how many of its last rows may be their totals. */
+const KINDS = { followed: 200, totals: 12 };
 
 /**
  * Follows the rows in one direction, and takes each that sums up the rows before it for a total. Totals nest: one may
@@ -40,19 +50,22 @@ const MAX = { all: 15, labels: 4, amounts: 12 };
  */
 class Reading {
   readonly totals: Match[] = [];
-  readonly #isStrict: boolean;
+  readonly #manner: Manner;
   readonly #whole = new Span();
   #open = [{ span: this.#whole, level: Infinity }];
   /** The latest rows with the same first label, since a group before them may have no total or a wrong one. */
   #group = new Span();
+  /** The rows that share a label or a year wherever they are, since a table may end with a total for each currency. */
+  readonly #kinds = new Map<string, Span>();
   #previous?: Entry;
   #seen = 0;
   /** The line of the first row that may be a summary, though it does not add up. */
   suspect?: number;
+  /** The line of the first row whose formula combines other rows without being their total, as a profit does. */
+  derived?: number;
 
-  /** A strict reading passes over a row that looks like data and whose sum could be chance. */
-  constructor(isStrict: boolean) {
-    this.#isStrict = isStrict;
+  constructor(manner: Manner) {
+    this.#manner = manner;
   }
 
   take(entry: Entry, rowsLeft: number): void {
@@ -62,12 +75,28 @@ class Reading {
       const level = Math.max(-1, ...this.#open.slice(total.depth + 1).map((inner) => inner.level)) + 1;
       this.#open = [...this.#open.filter((outer) => outer.level > level), { span: new Span(), level }];
       this.totals.push(total);
-    } else if (this.#open.at(-1)?.span.nearlyMatches(entry) || (rowsLeft === 0 && this.#whole.mayEndWith(entry))) {
+    } else if (
+      entry.isComputed ||
+      this.#open.at(-1)?.span.nearlyMatches(entry) ||
+      (rowsLeft === 0 && this.#whole.mayEndWith(entry))
+    ) {
       this.suspect ??= entry.line;
     }
     if (total || entry.labels[0] !== this.#previous?.labels[0]) this.#group = new Span();
-    if (!total) for (const span of [this.#group, ...this.#open.map((open) => open.span)]) span.add(entry);
+    if (!total && entry.isComputed) this.derived ??= entry.line;
+    const spans =
+      total || entry.isComputed ? [] : [this.#group, ...this.#open.map((open) => open.span), ...this.#kindsOf(entry)];
+    for (const span of spans) span.add(entry);
     this.#previous = entry;
+  }
+
+  #kindsOf({ labels, amounts }: Entry): Span[] {
+    const years = amounts.slice(0, 1).map(String).filter(isYear);
+    return [...labels, ...years].flatMap((label, column) => {
+      const key = `${column} ${label}`;
+      if (label && !this.#kinds.has(key) && this.#kinds.size < KINDS.followed) this.#kinds.set(key, new Span());
+      return this.#kinds.get(key) ?? [];
+    });
   }
 
   #match(entry: Entry, rowsLeft: number): (Match & { depth: number }) | undefined {
@@ -77,12 +106,30 @@ class Reading {
       const isRunning = depth < this.#open.length - 1 && this.#previous?.line !== this.totals.at(-1)?.line;
       if (!match || match.evidence < 0) continue;
       const isPlain = match.evidence < (match.standsOut ? 1.5 : CERTAIN);
-      if (rowsLeft === 0 || !(isPlain && (this.#isStrict || isRunning))) return { ...match, depth };
+      // A statement of income and costs goes from one such sum to the next.
+      const isResult = match.isBalance && match.evidence >= 1.5;
+      if (rowsLeft === 0 || !(isPlain && (this.#manner === 'strict' || (isRunning && !isResult))))
+        return { ...match, depth };
     }
+    const single = this.#manner === 'eager' && this.#open.at(-1)?.span.matchSingle(entry);
+    if (single) return { ...single, depth: this.#open.length - 1 };
     // A long table has many groups, and so many chances.
     const match = this.#group.match(entry, false);
     const evidence = match?.isLabelled ? match.evidence - 2 * Math.log10(this.#seen) : -1;
-    return match && evidence >= LIKELY ? { ...match, evidence, depth: this.#open.length } : undefined;
+    if (match && evidence >= LIKELY) return { ...match, evidence, depth: this.#open.length };
+    const ofKind = (rowsLeft < KINDS.totals ? this.#kindsOf(entry) : [])
+      .flatMap((span) => span.match(entry, false) ?? [])
+      .find(({ evidence, rows }) => rows > 1 && evidence >= DOUBTFUL);
+    // A row has several kinds, and each is a chance.
+    return ofKind && { ...ofKind, evidence: ofKind.evidence - 1, depth: this.#open.length };
+  }
+
+  /** Takes a row that was passed over at the start for the total of all the others. False if it is not. */
+  takeGrandTotal(entry: Entry): boolean {
+    const hasGroups = this.isClosed && this.totals.some(({ rows }) => rows > 1);
+    const total = hasGroups ? this.#whole.match(entry, true) : undefined;
+    if (total) this.totals.unshift(total);
+    return total !== undefined;
   }
 
   /** True when the table ends with one of the totals, which then account for every row. */
@@ -103,7 +150,7 @@ class Reading {
 function entriesSql(cells: RowCells): string {
   const bits = cells.all.slice(0, MAX.all).map((cell, index) => {
     const filled = 4 ** index;
-    return `CASE WHEN ${cell} IS NULL THEN 0 WHEN regexp_matches(${cell}, '\\d') THEN ${3 * filled} ELSE ${filled} END`;
+    return `CASE WHEN ${present(cell)} IS NULL THEN 0 WHEN regexp_matches(${cell}, '\\d') THEN ${3 * filled} ELSE ${filled} END`;
   });
   const labels = cells.labels.slice(0, MAX.labels).map((cell) => `coalesce(left(${cell}, 80), '')`);
   // Identifiers tend to come first, and amounts last.
@@ -137,13 +184,20 @@ async function overview(connection: DuckDBConnection, entries: string, columns: 
 }
 
 /** Reads a table downwards, and upwards too unless that settles it. */
-async function readBothWays(connection: DuckDBConnection, cells: RowCells): Promise<Record<Direction, Reading[]>> {
+async function readBothWays(
+  connection: DuckDBConnection,
+  cells: RowCells,
+  computed?: Set<number>,
+): Promise<Record<Direction, Reading[]>> {
   const entries = entriesSql(cells);
   const { rows, pages, hasOutlier } = await overview(connection, entries, Math.min(cells.amounts.length, MAX.amounts));
 
   async function read(direction: Direction, limit = Infinity): Promise<Reading[]> {
     // A chance match spoils the totals after it, so one reading takes every match and one is strict.
-    const readings = [new Reading(false), new Reading(true)];
+    const readings = [new Reading('lenient'), new Reading('strict')];
+    // A pivot table has each subtotal above its rows, and the grand total below them all.
+    const pivots = direction === 'up' ? [new Reading('lenient'), new Reading('eager')] : [];
+    let first: Entry | undefined;
     let rowsLeft = rows;
     let before: Entry[] = [];
     for (const start of (direction === 'up' ? pages.toReversed() : pages).slice(0, limit)) {
@@ -153,11 +207,14 @@ async function readBothWays(connection: DuckDBConnection, cells: RowCells): Prom
       );
       for (const entry of direction === 'up' ? page.reverse() : page) {
         rowsLeft -= 1;
-        for (const reading of readings) reading.take({ ...entry, before }, rowsLeft);
+        const seen = { ...entry, before, isComputed: computed?.has(entry.line) };
+        for (const reading of readings) reading.take(seen, rowsLeft);
+        if (first) for (const pivot of pivots) pivot.take(seen, rowsLeft);
+        first ??= seen;
         before = [entry, ...before.slice(0, 1)];
       }
     }
-    return readings;
+    return [...readings, ...pivots.filter((pivot) => first && pivot.takeGrandTotal(first))];
   }
 
   /** Reading a long table takes seconds. Its totals would show in the first pages, or as very large amounts. */
@@ -173,12 +230,16 @@ async function readBothWays(connection: DuckDBConnection, cells: RowCells): Prom
 }
 
 /** Removes the staged rows that add up other rows, above or below them, since a sum would count those twice. */
-export async function removeTotals(connection: DuckDBConnection, cells: RowCells, place: string): Promise<Totals> {
+export async function removeTotals(
+  connection: DuckDBConnection,
+  cells: RowCells,
+  { place, computed }: StagedTable,
+): Promise<Totals> {
   if (cells.amounts.length === 0) return { removed: 0 };
-  const { down, up } = await readBothWays(connection, cells);
+  const { down, up } = await readBothWays(connection, cells, computed);
   // Totals above their rows are rarer, and a table that is sorted by size starts with a large number anyway.
   const weigh = (reading: Reading) => reading.evidence - (up.includes(reading) && reading.isClosed ? 0.75 : 0);
-  const best = [...down, ...up].reduce((a, b) => (weigh(b) > weigh(a) ? b : a), new Reading(true));
+  const best = [...down, ...up].reduce((a, b) => (weigh(b) > weigh(a) ? b : a), new Reading('strict'));
   const lines = weigh(best) >= DOUBTFUL ? best.totals.map(({ line }) => line) : [];
   const last = lines.at(-1) ?? down.at(-1)?.suspect;
   if (last === undefined) return { removed: 0 };
@@ -190,7 +251,10 @@ export async function removeTotals(connection: DuckDBConnection, cells: RowCells
   const doubt = `The numbers on ${where} of the file may be a total or an average of other rows.`;
   if (!isCertain && !isLikely) return { removed: 0, caveat: `${doubt} They were counted as data.` };
   await connection.run(`DELETE FROM ${STAGED} WHERE line IN (SELECT unnest([${lines}]))`);
-  if (!isCertain) return { removed: lines.length, caveat: `${doubt} They were left out.` };
+  // A bundle costs as much as its two parts, and a transfer pays two invoices, to the last digit.
+  const mayBeData = best.totals.length === 1 && best.totals.some(({ rows, standsOut }) => rows < 3 && !standsOut);
+  if (!isCertain || mayBeData) return { removed: lines.length, caveat: `${doubt} They were left out.` };
   const beyond = `The total on ${place} ${last} of the file was left out. The rows ${up.includes(best) ? 'above' : 'below'} it were counted as data, and may include other totals.`;
-  return { removed: lines.length, caveat: best.isClosed ? undefined : beyond };
+  const derived = `The numbers on ${place} ${best.derived} of the file are worked out from other rows. They were counted as data.`;
+  return { removed: lines.length, caveat: best.derived ? derived : best.isClosed ? undefined : beyond };
 }
