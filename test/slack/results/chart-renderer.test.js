@@ -29,8 +29,24 @@ test('a chart becomes a PNG with its text drawn', async () => {
   expect(first.equals(second)).toBe(false);
 });
 
-test('labels that the font lacks give no picture', async () => {
-  expect(await renderer.png(bars('東京'))).toBeUndefined();
+test.each([
+  ['simplified Chinese', '销售 <&>', '销量 <&>'],
+  ['traditional Chinese', '臺灣', '臺鐵'],
+  ['Japanese', 'さっぽろ駅', 'さっぽろ峠'],
+  ['Korean', '서울', '부산'],
+])('labels in %s are drawn with their own shapes', async (_, one, other) => {
+  // The labels of a pair are equally wide, so empty boxes or blanks would give equal pictures.
+  const [first, second] = await Promise.all([renderer.png(bars(one)), renderer.png(bars(other))]);
+  expect(first.equals(second)).toBe(false);
+});
+
+test('a label that was saved as the parts of its characters is drawn like the whole ones', async () => {
+  const [parts, whole] = await Promise.all(['NFD', 'NFC'].map((form) => renderer.png(bars('서울 が'.normalize(form)))));
+  expect(parts.equals(whole)).toBe(true);
+});
+
+test('labels that no font has give no picture', async () => {
+  expect(await renderer.png(bars('กรุงเทพ'))).toBeUndefined();
   expect(await renderer.png(bars('Москва\u0000 <&> Αθήνα'))).toBeInstanceOf(Buffer);
 });
 
