@@ -4,6 +4,8 @@ import { UserError } from '../user-error.ts';
 import type { Settings } from './settings.ts';
 
 const OPENAI_DEFAULT = 'gpt-6-luna';
+/** A reasoning model's default is above these, so leaving one of them out would cost more. */
+const LOW_EFFORTS = ['none', 'minimal', 'low'];
 const HOSTED_PROMPT_TOKENS = 8000;
 /** Half of the local model's window, since its own tokenizer counts higher and repairs add to the prompt. */
 const LOCAL_PROMPT_TOKENS = 4000;
@@ -52,7 +54,12 @@ export function modelPrices(settings: Settings): Prices {
   return settings.ASKROWS_MODEL_PRICES ?? new Map();
 }
 
-/** The settings as they are for the model that answers BlendSQL's ingredients. */
+/** The settings for the model that answers BlendSQL's ingredients. It is called for each value, so it reasons less. */
 export function blenderSettings(settings: Settings): Settings {
-  return { ...settings, ASKROWS_MODEL: settings.ASKROWS_BLEND_MODEL ?? settings.ASKROWS_MODEL };
+  const lowEffort = LOW_EFFORTS.find((effort) => effort === settings.ASKROWS_MODEL_REASONING_EFFORT);
+  return {
+    ...settings,
+    ASKROWS_MODEL: settings.ASKROWS_BLEND_MODEL ?? settings.ASKROWS_MODEL,
+    ASKROWS_MODEL_REASONING_EFFORT: settings.ASKROWS_BLEND_REASONING_EFFORT ?? lowEffort,
+  };
 }

@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Outcome } from '../answer/outcome.ts';
 import type { Blending } from '../answer/run-sql.ts';
 import type { Database } from '../database/database.ts';
@@ -54,14 +55,14 @@ export async function openAnswerer(
   };
 }
 
-/** Uses `parser` as the blender, unless another is set. */
+/** Uses `parser` as the blender, unless the blender's settings differ. */
 export async function openBlending(
   { settings, store }: Services,
   progress: Progress,
   parser?: Model,
 ): Promise<Blending> {
   const own = blenderSettings(settings);
-  const isSame = own.ASKROWS_MODEL === settings.ASKROWS_MODEL;
+  const isSame = parser && isDeepStrictEqual(modelSettings(own), modelSettings(settings));
   return {
     model: (isSame && parser) || (await openChosenModel(own, progress)),
     cache: store.cache,

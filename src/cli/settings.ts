@@ -60,6 +60,7 @@ export const settingsSchema = z.object({
   HF_ENDPOINT: httpUrl.default('https://huggingface.co'),
 
   ASKROWS_BLEND_MODEL: z.string().optional(),
+  ASKROWS_BLEND_REASONING_EFFORT: z.string().optional(),
   ASKROWS_BLEND_CONFIRM_CALLS: whole(0).default(250),
   ASKROWS_BLEND_MAX_CALLS: whole(0, 100_000).default(2000),
   ASKROWS_BLEND_CONCURRENCY: whole(1, 256).default(8),

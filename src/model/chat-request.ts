@@ -21,6 +21,19 @@ export function isOpenAiUrl(baseUrl = OPENAI_URL): boolean {
   return OPENAI_HOST.test(new URL(baseUrl).hostname);
 }
 
+/** The newer models of these families refuse a temperature, or are tuned for their own. */
+const OWN_TEMPERATURE = /(^|[/.])(gpt-\d|o\d|claude|gemini)/i;
+
+/**
+ * The temperature where the operator set none. Without one, Ollama and vLLM sample at 1, so the same question gets
+ * another query each time.
+ */
+export function defaultTemperature({ name, baseUrl = OPENAI_URL }: ChatSettings): number | undefined {
+  return isOpenAiUrl(baseUrl) || AZURE_HOST.test(new URL(baseUrl).hostname) || OWN_TEMPERATURE.test(name)
+    ? undefined
+    : 0;
+}
+
 /** Holds only what the operator set: newer models refuse parameters such as `temperature` and `n`. */
 export function buildChatRequest(
   settings: ChatSettings,

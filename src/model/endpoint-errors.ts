@@ -8,6 +8,22 @@ const FAILURES = {
     'no-credit',
     'The model account is out of credit or over its spending limit. Add credit, or set another OPENAI_API_KEY.',
   ],
+  dailyQuota: [
+    'no-credit',
+    "The model account has used up today's quota, or has none for this model. Upgrade its plan, or change ASKROWS_MODEL.",
+  ],
+  region: [
+    'unavailable',
+    'The model provider does not serve this account in the region that askrows runs in. Run it elsewhere, or change OPENAI_BASE_URL.',
+  ],
+  dataPolicy: [
+    'unknown-model',
+    "No provider of this model meets the account's data policy. Change its privacy settings, or ASKROWS_MODEL.",
+  ],
+  outOfMemory: [
+    'unavailable',
+    'The model server has too little memory for this model. Choose a smaller ASKROWS_MODEL.',
+  ],
   unknownModel: [
     'unknown-model',
     'The model server does not know this model. Check ASKROWS_MODEL and OPENAI_BASE_URL.',
@@ -48,16 +64,76 @@ export type Failure = keyof typeof FAILURES;
 
 const TEMPORARY: Failure[] = ['rateLimited', 'unreachable', 'serverFault', 'timedOut', 'brokeOff'];
 
-const NO_CREDIT_CODES: unknown[] = [
-  'insufficient_quota',
-  'credit_balance_exhausted',
-  'organization_spend_limit_exceeded',
-  'project_spend_limit_exceeded',
-  'organization_usage_limit_exceeded',
+/**
+ * Providers agree on neither statuses nor codes: Gemini sends 400 for a bad key, Anthropic 400 for no credit, and
+ * OpenRouter 403 for moderation. So what an error says is read before its status. The first match counts.
+ */
+const WORDINGS: [Failure, RegExp][] = [
+  [
+    'noCredit',
+    /insufficient (quota|credit|balance|funds)|credit balance|(no|any|more|out of|available) credits|credits are depleted|(spend(ing)?|organization usage|specified \w+( API)? usage) (limit|cap)|key limit exceeded|billing (error|disabled|not active|hard limit)/i,
+  ],
+  ['dailyQuota', /per[ -]?day|daily (limit|quota)|limit: 0\b/i],
+  ['filtered', /content (filter|policy|management policy)|moderation|flagged|prohibited content/i],
+  [
+    'region',
+    /(location|country|region|territory)\b.{0,30}not (supported|available)|not available in your (country|region)/i,
+  ],
+  ['dataPolicy', /data policy/i],
+  ['outOfMemory', /requires more \w+ memory/i],
+  [
+    'badKey',
+    /(invalid|incorrect|missing|valid) (x-)?api[ -]key|api key (is )?(not valid|invalid|expired|not found|was reported)|missing.{0,15} authorization/i,
+  ],
+  [
+    'promptTooLong',
+    /context (length|size|window|limit)|(prompt|input) is too long|input token count.*exceeds|maximum prompt length/i,
+  ],
+  ['badReplyLimit', /max ?(completion|output)? ?tokens/i],
+  ['badParameter', /temperature|reasoning[ .]effort|thinking/i],
+  [
+    'unknownModel',
+    /model not (found|exist)|(invalid|unknown|not a valid) model|model \S+ (not found|does not exist)|unexpected model name|decommissioned/i,
+  ],
 ];
 
-export function isOutOfCredit(error: { type?: unknown; code?: unknown }): boolean {
-  return NO_CREDIT_CODES.includes(error.type) || NO_CREDIT_CODES.includes(error.code);
+const STATUSES: Record<number, Failure> = {
+  401: 'badKey',
+  402: 'noCredit',
+  403: 'forbidden',
+  404: 'unknownModel',
+  408: 'timedOut',
+  413: 'promptTooLong',
+  429: 'rateLimited',
+  504: 'timedOut',
+};
+
+/** The fields in which providers describe an error. Others may quote the prompt, whose words must not count. */
+const DESCRIBING_FIELDS = new Set(
+  'error message msg code type param detail details reason violations quotaId metadata error_type raw'.split(' '),
+);
+
+/** All that an error's body says, with codes such as `API_KEY_INVALID` spelled as words. Gemini's body is an array. */
+export function wordsOf(body: unknown): string {
+  if (typeof body === 'string') return body.replaceAll('_', ' ');
+  if (typeof body !== 'object' || body === null) return '';
+  const fields = Object.entries(body).filter(([name]) => Array.isArray(body) || DESCRIBING_FIELDS.has(name));
+  return fields.map(([, value]) => wordsOf(value)).join('\n');
+}
+
+export function classify(status: number, body: unknown): Failure {
+  if (status === 402) return 'noCredit';
+  const words = wordsOf(body);
+  const said = WORDINGS.find(([, wording]) => wording.test(words))?.[0];
+  // These statuses are clear, and their text may mention tokens or keys in passing.
+  const isClear = status === 401 || status === 429 || status > 500;
+  if (said && (!isClear || said === 'noCredit' || said === 'dailyQuota')) return said;
+  return STATUSES[status] ?? (status >= 500 ? 'serverFault' : 'rejected');
+}
+
+/** Whether a 429 is about money or a day's quota, so that trying again is futile. */
+export function isOutOfCredit(body: unknown): boolean {
+  return classify(429, body) !== 'rateLimited';
 }
 
 export function endpointError(failure: Failure, cause?: Error): ModelError {
@@ -71,24 +147,6 @@ export function explainClientError(error: unknown): ModelError {
   // fetch reports a connection that broke in the middle of the body as a TypeError.
   if (error instanceof APIConnectionError || error instanceof TypeError) return endpointError('unreachable');
   if (!(error instanceof APIError)) return endpointError('notChat');
-  return endpointError(classify(error), new Error(`HTTP ${error.status} ${error.code ?? error.type ?? ''}`.trim()));
-}
-
-function classify(error: APIError): Failure {
-  const { status = 0, code, type, param } = error;
-  if (status === 402 || isOutOfCredit(error)) return 'noCredit';
-  if (status === 401 || code === 'invalid_api_key') return 'badKey';
-  if (status === 404 || code === 'model_not_found') return 'unknownModel';
-  if (status === 403) return 'forbidden';
-  if (status === 408 || status === 504) return 'timedOut';
-  if (status === 429) return 'rateLimited';
-  if (code === 'content_filter') return 'filtered';
-  if (status === 413 || code === 'context_length_exceeded' || type === 'exceed_context_size_error') {
-    return 'promptTooLong';
-  }
-  if (param === 'max_tokens' || param === 'max_completion_tokens') return 'badReplyLimit';
-  if (param === 'temperature' || param === 'reasoning_effort') return 'badParameter';
-  // Several compatible servers give this failure no code of its own.
-  if (status === 400 && /context (length|size|window)/i.test(error.message)) return 'promptTooLong';
-  return status >= 500 ? 'serverFault' : 'rejected';
+  const cause = new Error(`HTTP ${error.status} ${error.code ?? error.type ?? ''}`.trim());
+  return endpointError(classify(error.status ?? 0, error.error ?? error.message), cause);
 }

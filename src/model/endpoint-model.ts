@@ -1,10 +1,16 @@
 import { hash } from 'node:crypto';
 import { APIError, BadRequestError, type OpenAI } from 'openai';
 import { startDeadline } from '../start-deadline.ts';
-import { buildChatRequest, type ChatSettings, isOpenAiUrl, type TokenLimitField } from './chat-request.ts';
+import {
+  buildChatRequest,
+  type ChatSettings,
+  defaultTemperature,
+  isOpenAiUrl,
+  type TokenLimitField,
+} from './chat-request.ts';
 import { doubledPrompt, mayBeCut, readsWhole, textOf } from './cut-prompt.ts';
 import { createEndpointClient } from './endpoint-client.ts';
-import { endpointError, explainClientError } from './endpoint-errors.ts';
+import { classify, endpointError, explainClientError, wordsOf } from './endpoint-errors.ts';
 import { type Completion, type CompletionRequest, type Model, ModelError } from './model.ts';
 import { parseResponse, readText, type TokenCounts, tokenCounts } from './read-response.ts';
 import { shapeAsJsonSchema } from './reply-shape.ts';
@@ -18,19 +24,22 @@ export interface EndpointSettings extends ChatSettings {
 /** Only the count of a trial prompt matters, so its reply is cut short. OpenAI's models accept no lower limit. */
 const TRIAL_REPLY_TOKENS = 16;
 
+/** Fields that askrows adds by itself, and does without where a server refuses them. */
+type Extra = 'response_format' | 'temperature';
+
 export class EndpointModel implements Model {
   readonly name: string;
   readonly identity: string;
   readonly #settings: EndpointSettings;
   readonly #client: OpenAI;
   #tokenLimitField: TokenLimitField | undefined;
-  #takesSchemas = true;
+  readonly #refused = new Set<Extra>();
   /** The length of the longest prompt that the server is known to read whole. */
   #provenLength: number;
 
   constructor(settings: EndpointSettings) {
     this.name = settings.name;
-    const { name, baseUrl, temperature, reasoningEffort, maxReplyTokens } = settings;
+    const { name, baseUrl, temperature = defaultTemperature(settings), reasoningEffort, maxReplyTokens } = settings;
     this.identity = hash('sha256', JSON.stringify([name, baseUrl, temperature, reasoningEffort, maxReplyTokens]));
     this.#settings = settings;
     this.#client = createEndpointClient(settings);
@@ -82,17 +91,26 @@ export class EndpointModel implements Model {
     return parseResponse(body);
   }
 
-  async #send({ messages, shape, signal }: CompletionRequest, settings: ChatSettings): Promise<unknown> {
+  /** `without` holds the extras that this call has tried in vain, the latest last. */
+  async #send(asked: CompletionRequest, settings: ChatSettings, without: Extra[] = []): Promise<unknown> {
+    const { messages, shape, signal } = asked;
     const field = this.#tokenLimitField;
     const request = buildChatRequest(settings, messages, field);
-    if (shape && this.#takesSchemas) {
+    const wanted: Extra[] = [];
+    if (shape) wanted.push('response_format');
+    if (settings.temperature === undefined && defaultTemperature(settings) !== undefined) wanted.push('temperature');
+    const extras = wanted.filter((extra) => !this.#refused.has(extra) && !without.includes(extra));
+    if (extras.includes('temperature')) request.temperature = defaultTemperature(settings);
+    if (shape && extras.includes('response_format')) {
       request.response_format = {
         type: 'json_schema',
         json_schema: { name: 'answer', strict: true, schema: shapeAsJsonSchema(shape) },
       };
     }
     try {
-      return await this.#client.chat.completions.create(request, { signal });
+      const response = await this.#client.chat.completions.create(request, { signal });
+      for (const extra of without.slice(-1)) this.#refused.add(extra);
+      return response;
     } catch (error) {
       // Behind a gateway, the host name does not tell that the model is one of OpenAI's.
       if (
@@ -102,13 +120,15 @@ export class EndpointModel implements Model {
         error.code === 'unsupported_parameter'
       ) {
         this.#tokenLimitField = 'max_completion_tokens';
-        return this.#send({ messages, shape, signal }, settings);
+        return this.#send(asked, settings, without);
       }
-      // Servers have no common code for "no schemas here". If the request works without one, that was it.
-      if (!request.response_format || !(error instanceof APIError) || ![400, 422].includes(error.status)) throw error;
-      const response = await this.#send({ messages, signal }, settings);
-      this.#takesSchemas = false;
-      return response;
+      // Servers have no common code for "not this field". If the request works without it, that was the cause.
+      if (!(error instanceof APIError) || !['rejected', 'badParameter'].includes(classify(error.status, error.error))) {
+        throw error;
+      }
+      const suspect = extras.find((extra) => wordsOf(error.error).includes(wordsOf(extra))) ?? extras[0];
+      if (!suspect) throw error;
+      return this.#send(asked, settings, [...without, suspect]);
     }
   }
 }

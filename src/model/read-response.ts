@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { endpointError, type Failure } from './endpoint-errors.ts';
+import { classify, endpointError, type Failure } from './endpoint-errors.ts';
 import type { CompletionRequest } from './model.ts';
 
 const count = z.number().nullish();
@@ -27,6 +27,9 @@ const responseSchema = z.object({
     .nullish(),
 });
 
+/** OpenRouter sends its status before the provider has replied, so a 200 may hold an error with the real status. */
+const lateErrorSchema = z.object({ code: z.coerce.number().int().min(400).max(599) });
+
 type ChatResponse = z.output<typeof responseSchema>;
 
 /** The server's own counts, each 0 where it gives none. */
@@ -52,8 +55,14 @@ const ENDINGS = new Map<string, Failure | 'normal'>(
 
 export function parseResponse(body: unknown): ChatResponse {
   const parsed = responseSchema.safeParse(body);
-  if (!parsed.success) throw endpointError('notChat');
-  return parsed.data;
+  if (parsed.success) return parsed.data;
+  const error = z.object({ error: z.unknown() }).safeParse([body].flat()[0]).data?.error;
+  throw endpointError(error ? lateFailure(error) : 'notChat');
+}
+
+function lateFailure(error: unknown): Failure {
+  const failure = classify(lateErrorSchema.safeParse(error).data?.code ?? 500, error);
+  return failure === 'serverFault' ? 'brokeOff' : failure;
 }
 
 export function tokenCounts({ usage }: ChatResponse): TokenCounts {
@@ -69,7 +78,7 @@ export function tokenCounts({ usage }: ChatResponse): TokenCounts {
 export function readText(response: ChatResponse, request: CompletionRequest): { text: string } | { failure: Failure } {
   const [choice] = response.choices;
   const text = choice.message?.content ?? '';
-  if (response.error || choice.error) return { failure: 'brokeOff' };
+  if (response.error || choice.error) return { failure: lateFailure(response.error || choice.error) };
   if (choice.message?.refusal) return { failure: 'refused' };
   const ending = endingOf(choice, text, request);
   if (ending !== 'normal') return { failure: ending };

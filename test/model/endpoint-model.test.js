@@ -25,10 +25,10 @@ const failure = (status, fields, headers) => ({
 });
 
 describe('a request', () => {
-  test('holds only the model and messages by default, and returns the text and token counts', async () => {
+  test('holds only the model, the messages and temperature 0 by default, and returns the text and token counts', async () => {
     const { server, ask } = await setUp({ content: 'SELECT 1', usage: { prompt_tokens: 7, completion_tokens: 2 } });
     expect(await ask()).toEqual({ text: 'SELECT 1', promptTokens: 7, completionTokens: 2 });
-    expect(server.requests).toEqual([{ model: 'some-model', messages }]);
+    expect(server.requests).toEqual([{ model: 'some-model', messages, temperature: 0 }]);
     expect(server.headers[0].authorization).toBe(`Bearer ${KEY}`);
   });
 
@@ -36,6 +36,32 @@ describe('a request', () => {
     const { server, ask } = await setUp('ok', { maxReplyTokens: 99, temperature: 0, reasoningEffort: 'none' });
     await ask();
     expect(server.requests[0]).toMatchObject({ max_tokens: 99, temperature: 0, reasoning_effort: 'none' });
+  });
+
+  test.each(['gpt-6-luna', 'openai/o3', 'anthropic/claude-sonnet-4.5', 'gemini-3-pro'])(
+    'leaves the temperature to %s',
+    async (name) => {
+      const { server, ask } = await setUp('ok', { name });
+      await ask();
+      expect(server.requests[0]).not.toHaveProperty('temperature');
+    },
+  );
+
+  test.each([{ param: 'temperature' }, { message: 'Bad request' }])(
+    'drops for good the default temperature, and only that, when it is refused with %o',
+    async (fields) => {
+      const { server, ask } = await setUp((body) => ('temperature' in body ? failure(400, fields) : 'ok'));
+      await ask({ shape: { type: 'text' } });
+      server.requests.length = 0;
+      await ask({ shape: { type: 'text' } });
+      expect(server.requests.map(Object.keys)).toEqual([['model', 'messages', 'response_format']]);
+    },
+  );
+
+  test('never drops a temperature that was set', async () => {
+    const refusal = failure(400, { param: 'temperature' });
+    const { ask } = await setUp((body) => ('temperature' in body ? refusal : 'ok'), { temperature: 0.3 });
+    await expect(ask()).rejects.toThrow(/temperature/);
   });
 
   test('works with a server that wants no key and counts no tokens', async () => {
@@ -89,7 +115,7 @@ describe('a failure', () => {
     ["OpenAI's long prompt", failure(400, { code: 'context_length_exceeded' }), ...tooLong],
     ["llama.cpp's long prompt", failure(400, { type: 'exceed_context_size_error' }), ...tooLong],
     ['a long prompt with no code', failure(400, { message: 'Over the maximum context length' }), ...tooLong],
-    ['a refused temperature', failure(400, { param: 'temperature' }), 'unavailable', 'temperature', 1],
+    ['a refused temperature', failure(400, { param: 'temperature' }), 'unavailable', 'temperature', 2],
     ['a lasting server fault', failure(503), 'unavailable', 'again', 3],
     ['a cut-off reply', { content: 'SELECT 1', finishReason: 'length' }, 'cut-off', 'ASKROWS_MODEL_REPLY_TOKENS', 1],
     ['a refusal', { refusal: 'Provider text' }, 'refused', 'other words', 1],
@@ -103,6 +129,46 @@ describe('a failure', () => {
     expect(error).toMatchObject({ name: 'ModelError', code, message: expect.stringContaining(remedy) });
     expect(inspect(error)).not.toMatch(/sk-test|Provider text|127\.0\.0\.1/);
     expect(server.requests).toHaveLength(calls);
+  });
+
+  const gemini = (code, message, details) => ({ ...failure(code), body: [{ error: { code, message, details } }] });
+  const anthropic = (status, message) => failure(status, { type: 'invalid_request_error', message });
+  const openRouter = (code, message, metadata, status = code) => failure(status, { code, message, metadata });
+  const quota = (quotaId) =>
+    gemini(429, 'You exceeded your current quota, please check your plan and billing details.', [
+      { violations: [{ quotaId }] },
+    ]);
+  test.each([
+    [gemini(400, 'API key not valid. Please pass a valid API key.'), /not accept the key/],
+    [gemini(400, 'API key expired. Please renew the API key.'), /not accept the key/],
+    [gemini(400, 'User location is not supported for the API use.'), /region/],
+    [gemini(400, 'The input token count (9) exceeds the maximum number of tokens allowed (8).'), /prompt is too long/],
+    [gemini(404, 'models/x is not found for API version v1main'), /not know this model/],
+    [quota('GenerateRequestsPerMinutePerProjectPerModel-FreeTier'), /in a minute/],
+    [quota('GenerateRequestsPerDayPerProjectPerModel-FreeTier'), /today's quota/],
+    [anthropic(400, 'Your credit balance is too low to access the Anthropic API.'), /Add credit/],
+    [anthropic(400, 'You have reached your specified API usage limits.'), /spending limit/],
+    [anthropic(400, 'prompt is too long: 210000 tokens > 200000 maximum'), /prompt is too long/],
+    [anthropic(400, 'max_tokens: 99999 > 64000, which is the maximum allowed'), /reply limit/],
+    [anthropic(429, 'Reduce the prompt length or the max_tokens requested, or try again later.'), /in a minute/],
+    [anthropic(529, 'Overloaded'), /in a minute/],
+    [
+      openRouter(403, 'x requires moderation. Your input was flagged', { flagged_input: 'no credits' }),
+      /content filter/,
+    ],
+    [openRouter(403, 'Key limit exceeded (total limit).'), /spending limit/],
+    [openRouter(400, 'acme/x is not a valid model ID'), /not know this model/],
+    [openRouter(404, 'No endpoints found matching your data policy'), /privacy settings/],
+    [openRouter(400, 'Provider returned error', { raw: '{"message":"prompt is too long"}' }), /prompt is too long/],
+    [openRouter(402, 'Payment required', {}, 200), /Add credit/],
+    [openRouter(429, 'Provider returned error', {}, 200), /too many requests/],
+    [openRouter(502, 'Provider returned error', {}, 200), /Ask again/],
+    [{ status: 400, body: { code: 'Invalid argument', error: 'Incorrect API key provided' } }, /not accept the key/],
+    [{ status: 422, body: { detail: [{ msg: 'Field required', input: 'the credit balance' }] } }, /rejected/],
+    [failure(500, { message: 'model requires more system memory (9 GiB) than is available' }), /too little memory/],
+  ])("in a provider's own form gets its remedy: %j", async (reply, remedy) => {
+    const { ask } = await setUp(reply);
+    await expect(ask()).rejects.toThrow(remedy);
   });
 
   test('that passes is retried', async () => {
