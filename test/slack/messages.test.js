@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { clip } from '../../src/slack/messages/clip.ts';
 import { messageForms } from '../../src/slack/messages/message-forms.ts';
-import { liveTokens, refusalOf, tableIn, visibleText } from '../support/slack/block-rules.js';
+import { liveTokens, nodesIn, refusalOf, shownLabel, tableIn, visibleText } from '../support/slack/block-rules.js';
 
 const number = (text) => ({ type: 'number', text: String(text) });
 const text = (value) => ({ type: 'text', text: value });
@@ -130,6 +130,56 @@ test('a number is shown whole or not at all', () => {
   expect(tableIn(message)[1]).toEqual([Array(100).fill('777').join(), '(long number)']);
 });
 
+test.each(['Выручка', '売上高', '😀'])('the bare form of a large answer in %s is within the limit in bytes', (word) => {
+  const bare = forms(
+    answered(
+      [word, 'n'],
+      times(99, (row) => [text(word.repeat(12)), number(row)]),
+    ),
+    word.repeat(99),
+  ).at(-1);
+  expect(refusalOf(bare)).toBeUndefined();
+  expect(bare.text).toMatch(/first \d+ of 99 rows/);
+});
+
+test.each([
+  [
+    ['By order date', 'By ship date'],
+    ['By order date', 'By ship date'],
+  ],
+  [
+    ['Revenue for last month, counted by the order date', 'Revenue for last month, counted by the ship date'],
+    ['1. …order date', '2. …ship date'],
+  ],
+  [
+    ['All customers who ordered last month', 'All customers who ordered last month and paid'],
+    ['1. …month', '2. …month and paid'],
+  ],
+  [
+    ['先月のすべての店舗の売上の合計金額を、税込で', '先月のすべての店舗の売上の合計金額を、送料なしで'],
+    ['1. …税込で', '2. …送料なしで'],
+  ],
+  [
+    ['Those who have signed up at any time', 'People with an order in the last year'],
+    ['1. Those who have signed up a…', '2. People with an order in th…'],
+  ],
+])('the choices %j can be told apart on their buttons, and read in full', (choices, labels) => {
+  const databases = choices.map((label, at) => ({ label, channelId: `C${at}`, database: 'shop' }));
+  for (const outcome of [
+    { status: 'clarify', readings: choices },
+    { status: 'choose', message: 'Which?', choices: databases },
+  ]) {
+    for (const { blocks } of forms(outcome).slice(0, -1)) {
+      expect(
+        nodesIn(blocks)
+          .filter(({ type }) => type === 'button')
+          .map(shownLabel),
+      ).toEqual(labels);
+      for (const choice of choices) expect(visibleText({ blocks: blocks.slice(0, -1) })).toContain(choice);
+    }
+  }
+});
+
 test('a cut never splits a number or a character', () => {
   expect(clip('owes 1,234,567.89 euros', 12)).toBe('owes …');
   expect(clip('owes 12 euros', 9)).toBe('owes 12 …');
@@ -150,6 +200,7 @@ test('no outcome breaks a limit, pings, links or closes the fence, in any form',
     '```',
     '&',
     '😀',
+    '売',
     '\n',
     'x',
     '1',

@@ -47,7 +47,7 @@ test('a correction reaches the message, its asker, its schedules and the answers
   slack.modals.set(member, { ...list, id: 'V0COPY' });
   expect(visibleText(await bot.fill(member))).toContain('Only an admin');
   slack.modals.delete(admin);
-  await slack.pressInHome(await bot.home(admin), 'List 2 answers that a recall puts in doubt', { user: admin });
+  await slack.pressInHome(await bot.home(admin), 'List 2 answers in doubt', { user: admin });
   await eventually(() => slack.modals.get(admin));
 
   // The marks outlast a 429 and a crash.

@@ -81,7 +81,7 @@ async function unmarked({ store }: SlackParts): Promise<KnownBlock[]> {
   for (const id of await store.recalls.since(Date.now() - RECALL_MS, 10 * MAX_RECALLS)) {
     const { length } = await store.recalls.related(id);
     if (length === 0) continue;
-    const list = button('review_related', `List ${counted(length, 'answer')} that a recall puts in doubt`, id);
+    const list = button('review_related', `List ${counted(length, 'answer')} in doubt`, id);
     if (blocks.push({ type: 'actions', elements: [list] }) === MAX_RECALLS) break;
   }
   return blocks;

@@ -1,9 +1,10 @@
 import type { Answered } from '../../answer/outcome.ts';
+import type { Reply } from '../../jobs/delivery.ts';
 import type { Recall } from '../../store/questions.ts';
 import { clip } from './clip.ts';
 import type { Exchange } from './exchange.ts';
 import { type FittedResult, fitResult } from './fit-result.ts';
-import { MAX_CHOICES, readingLabels } from './question-buttons.ts';
+import { choicesOf, MAX_CHOICES } from './question-buttons.ts';
 
 // Slack documents no limit for preformatted text; this is the one for a section.
 const MAX_SQL_CHARS = 3000;
@@ -68,17 +69,15 @@ function outlineBody(exchange: Exchange, room: number): Body {
     }
     case 'answered':
       return outlineAnswer(exchange, outcome, room);
-    case 'clarify': {
-      const readings = readingLabels(outcome.readings.slice(0, MAX_CHOICES)).map((reading) => `• ${reading}`);
+    case 'clarify':
       return {
-        sentences: ['That can be read in more than one way. Which do you mean?', prose(readings.join('\n'))],
+        sentences: ['That can be read in more than one way. Which do you mean?', listChoices(outcome, room)],
         footnotes: ['Only the person who asked can choose, within a day. If none fits, mention me in the thread.'],
       };
-    }
     case 'choose': {
       const rest = outcome.choices.length - MAX_CHOICES;
       return {
-        sentences: [outcome.message],
+        sentences: [outcome.message, listChoices(outcome, room)],
         footnotes: rest > 0 ? [`${rest} more are open to you; ask about those in their channels.`] : [],
       };
     }
@@ -88,6 +87,12 @@ function outlineBody(exchange: Exchange, room: number): Body {
     case 'failed':
       return { sentences: [`No answer. ${prose(outcome.message)}`], ...fitSql(outcome.sql ?? '', room) };
   }
+}
+
+/** Each choice gets an equal share of the room, so that none is left out. */
+function listChoices(outcome: Reply, room: number): string {
+  const choices = choicesOf(outcome);
+  return choices.map(({ full }) => `• ${clip(full, Math.floor(room / choices.length))}`).join('\n');
 }
 
 function outlineAnswer(exchange: Exchange, answer: Answered, room: number): Body {

@@ -5,15 +5,15 @@ import { type Outline, outline } from './outline.ts';
 import { questionButtons } from './question-buttons.ts';
 import { ordinaryButtons } from './vote-buttons.ts';
 
-// Slack's limits for a section's text, and for the text of chat.update.
+// Slack's limits for a section's text, and for the text of chat.update. It documents the second as characters too.
 const MAX_SECTION_CHARS = 3000;
-const MAX_TEXT_CHARS = 4000;
+const MAX_TEXT_BYTES = 4000;
 const SMALLEST_BUDGET_CHARS = 100;
 const NO_BUTTONS = '\nSlack did not let me show the buttons, so this cannot go ahead. Ask again, more exactly.';
 
 /** For when Slack turns down the rich blocks: only the oldest block types. */
 export function simpleBlocks(exchange: Exchange): { blocks: KnownBlock[]; isCut: boolean } {
-  const { text, isCut } = largestThatFits(exchange, MAX_SECTION_CHARS, lines);
+  const { text, isCut } = largestThatFits(exchange, MAX_SECTION_CHARS, (text) => text.length, lines);
   const blocks: KnownBlock[] = [
     { type: 'section', text: { type: 'mrkdwn', text: heading(exchange), verbatim: true } },
     { type: 'section', text: { type: 'plain_text', text, emoji: false } },
@@ -26,7 +26,7 @@ export function simpleBlocks(exchange: Exchange): { blocks: KnownBlock[]; isCut:
 /** For when Slack turns down every block. */
 export function bareText(exchange: Exchange): { text: string; isCut: boolean } {
   const needsButtons = AWAITED.some((status) => status === exchange.outcome?.status);
-  return largestThatFits(exchange, MAX_TEXT_CHARS, (parts) => {
+  return largestThatFits(exchange, MAX_TEXT_BYTES, Buffer.byteLength, (parts) => {
     // The fence keeps * and _ literal; a zero-width space after each backtick keeps data from closing it.
     const body = escapeText(lines(parts)).replaceAll('`', '`\u200b');
     return `${heading(exchange)}\n\`\`\`\n${body}\n\`\`\`${needsButtons ? NO_BUTTONS : ''}`;
@@ -47,11 +47,16 @@ function heading(exchange: Exchange): string {
 }
 
 // Separators and escapes add an amount that depends on the data, so the budget shrinks until the whole fits.
-function largestThatFits(exchange: Exchange, limitChars: number, render: (parts: Outline) => string) {
-  for (let maxChars = limitChars; ; maxChars = Math.floor(maxChars * 0.8)) {
+function largestThatFits(
+  exchange: Exchange,
+  limit: number,
+  sizeOf: (text: string) => number,
+  render: (parts: Outline) => string,
+) {
+  for (let maxChars = limit; ; maxChars = Math.floor(maxChars * 0.8)) {
     const parts = outline(exchange, maxChars);
     const text = render(parts);
-    if (text.length <= limitChars || maxChars < SMALLEST_BUDGET_CHARS) return { text, isCut: parts.isCut ?? false };
+    if (sizeOf(text) <= limit || maxChars < SMALLEST_BUDGET_CHARS) return { text, isCut: parts.isCut ?? false };
   }
 }
 

@@ -1,4 +1,6 @@
 import type { ActionsBlock, Button } from '@slack/types';
+import stringWidth from 'string-width';
+import type { Reply } from '../../jobs/delivery.ts';
 import { clip } from './clip.ts';
 import type { Exchange } from './exchange.ts';
 
@@ -9,6 +11,9 @@ export const REPEAT_ACTION = 'repeat';
 // Slack's limits for the buttons in a block, and for the text on one.
 export const MAX_CHOICES = 25;
 const MAX_LABEL_CHARS = 75;
+// Slack shows only about this many narrow characters of a label. A Chinese character is as wide as two.
+const MAX_LABEL_WIDTH = 30;
+const WORDS = new Intl.Segmenter(undefined, { granularity: 'word' });
 
 /** A value is the button's kind, what it chose and the question's id. Nothing in it is trusted without a check. */
 export interface Pressed {
@@ -18,7 +23,10 @@ export interface Pressed {
 }
 
 export function button(actionId: string, label: string, value: string): Button {
-  const text = clip(label.trim() || '(blank)', MAX_LABEL_CHARS);
+  const whole = label.trim() || '(blank)';
+  let maxChars = MAX_LABEL_CHARS;
+  while (stringWidth(clip(whole, maxChars)) > MAX_LABEL_WIDTH) maxChars--;
+  const text = clip(whole, maxChars);
   return { type: 'button', action_id: actionId, text: { type: 'plain_text', text, emoji: false }, value };
 }
 
@@ -28,10 +36,29 @@ export function questionButtons(exchange: Exchange): ActionsBlock[] {
   return elements.length > 0 ? [{ type: 'actions', elements }] : [];
 }
 
-/** Numbered where a button would cut one short, so that the buttons can be told apart. */
-export function readingLabels(readings: string[]): string[] {
-  const isCut = readings.some((reading) => reading.length > MAX_LABEL_CHARS);
-  return isCut ? readings.map((reading, index) => `${index + 1}. ${reading}`) : readings;
+/**
+ * What the asker can choose from: each choice in full, for the message, and as its button's label. If a button would
+ * cut one short, all are numbered, and the labels leave out the words that all start with.
+ */
+export function choicesOf(outcome: Reply): { full: string; label: string }[] {
+  const offered = outcome.status === 'choose' ? outcome.choices.map(({ label }) => label) : [];
+  const choices = (outcome.status === 'clarify' ? outcome.readings : offered).slice(0, MAX_CHOICES);
+  if (choices.every((choice) => stringWidth(choice) <= MAX_LABEL_WIDTH)) {
+    return choices.map((choice) => ({ full: choice, label: choice }));
+  }
+  const start = sharedStart(choices);
+  return choices.map((choice, index) => ({
+    full: `${index + 1}. ${choice}`,
+    label: `${index + 1}. ${start > 0 ? '…' : ''}${choice.slice(start)}`,
+  }));
+}
+
+/** The index of the last word that all texts reach with the same words before it. */
+function sharedStart([first = '', ...others]: string[]): number {
+  const isShared = (index: number) =>
+    others.every((other) => other.length > index && other.startsWith(first.slice(0, index)));
+  const starts = [...WORDS.segment(first)].filter(({ isWordLike }) => isWordLike).map(({ index }) => index);
+  return others.length > 0 ? (starts.findLast(isShared) ?? 0) : 0;
 }
 
 export function readPressed(value: unknown): Pressed | undefined {
@@ -52,10 +79,10 @@ function buttonsFor({ outcome, questionId, mayRepeat, isScheduled }: Exchange): 
         button('confirm_cancel', 'Cancel', value('cancel', outcome.calls)),
       ];
     case 'clarify':
-      return readingLabels(outcome.readings).map((label, at) => button(`reading_${at}`, label, value('reading', at)));
+      return choicesOf(outcome).map(({ label }, at) => button(`reading_${at}`, label, value('reading', at)));
     case 'choose':
-      return outcome.choices.map(({ label, channelId }, at) =>
-        button(`database_${at}`, label, value('database', channelId)),
+      return choicesOf(outcome).map(({ label }, at) =>
+        button(`database_${at}`, label, value('database', outcome.choices[at]?.channelId ?? '')),
       );
     default:
       return [];

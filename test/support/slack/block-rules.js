@@ -1,3 +1,4 @@
+import stringWidth from 'string-width';
 import { z } from 'zod';
 
 const text = (max) => z.string().min(1).max(max);
@@ -158,6 +159,13 @@ export function visibleText({ text, blocks }) {
     .join('\n');
 }
 
+/** What a reader sees of a button's label. Slack accepts 75 characters, and shows about 30 narrow ones. */
+export function shownLabel({ text: { text } }) {
+  const characters = [...text];
+  while (stringWidth(characters.join('')) > 30) characters.pop();
+  return characters.join('');
+}
+
 /** The cells of a message's table, header first. */
 export function tableIn({ blocks }) {
   return blocks?.find(({ type }) => type === 'table')?.rows.map((row) => row.map((one) => textsIn(one).join('')));
@@ -179,9 +187,10 @@ export function liveTokens({ text = '', blocks = [], parse }) {
 }
 
 /** Slack's refusal of a message, or undefined if it is within the limits. */
-export function refusalOf({ text = '', blocks = [] }, maxTextChars = 4000) {
+export function refusalOf({ text = '', blocks = [] }, maxTextBytes = 4000) {
   if (!text && blocks.length === 0) return { error: 'no_text' };
-  if (text.length > maxTextChars) return { error: 'msg_too_long' };
+  // Slack's reference says characters, but it counts bytes of UTF-8.
+  if (Buffer.byteLength(text) > maxTextBytes) return { error: 'msg_too_long' };
   const { error } = blocksSchema.safeParse(blocks);
   if (error) return { error: 'invalid_blocks', errors: pointers(error) };
   // Undocumented; reported near this size.
