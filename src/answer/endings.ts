@@ -1,16 +1,17 @@
+import { commandNames } from '../command-names.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { tableId } from '../sql/schema.ts';
 import type { Unanswered } from './outcome.ts';
 
-const ALLOW_READING =
-  'A model may not read the text in this database. An admin can allow that with "/ask-admin sharing rows", or ' +
+const allowReading = () =>
+  `A model may not read the text in this database. An admin can allow that with "${commandNames.admin} sharing rows", or ` +
   '"askrows sharing rows".';
 const TABLES_NAMED = 12;
 
 /** The ending for BlendSQL that a model wrote, on a database whose rows a model may not see. */
 export function mayNotRead(view: DatabaseView): Unanswered | undefined {
   if (view.sharing === 'rows') return undefined;
-  return { status: 'declined', cause: 'may-not-read', message: `This needs text to be read. ${ALLOW_READING}` };
+  return { status: 'declined', cause: 'may-not-read', message: `This needs text to be read. ${allowReading()}` };
 }
 
 export function declined(reason: string, { schema, sharing }: DatabaseView): Unanswered {
@@ -19,7 +20,7 @@ export function declined(reason: string, { schema, sharing }: DatabaseView): Una
   const lines = [
     `The model found no way to answer this from the database, which holds: ${names.join(', ')}${rest > 0 ? ` and ${rest} more` : ''}.`,
     reason && `Its reason, which was not checked against the data: “${reason}”`,
-    sharing !== 'rows' && `Does it need text to be read or judged? ${ALLOW_READING}`,
+    sharing !== 'rows' && `Does it need text to be read or judged? ${allowReading()}`,
   ];
   return { status: 'declined', message: lines.filter(Boolean).join('\n') };
 }

@@ -1,3 +1,4 @@
+import { readFileSync } from 'node:fs';
 import type { Transport } from '../slack/receiver.ts';
 import { UserError } from '../user-error.ts';
 import { hasChosenModel } from './model-settings.ts';
@@ -13,6 +14,14 @@ export function chooseTransport(settings: Settings): Transport {
   if (appToken) return { appToken };
   if (signingSecret) return { signingSecret, port };
   throw new UserError('Set SLACK_APP_TOKEN (xapp-…) for Socket Mode, or SLACK_SIGNING_SECRET for HTTP mode.');
+}
+
+/** The text of manifest.yml, with the commands under the names that the settings give them. */
+export function appManifest({ ASKROWS_COMMAND, ASKROWS_ADMIN_COMMAND }: Settings): string {
+  const shipped = readFileSync(new URL('../../manifest.yml', import.meta.url), 'utf8');
+  return shipped.replace(/(?<=command: )\S+/g, (name) =>
+    name.endsWith('-admin') ? ASKROWS_ADMIN_COMMAND : ASKROWS_COMMAND,
+  );
 }
 
 export function requireModel(settings: Settings): void {

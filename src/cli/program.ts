@@ -26,6 +26,16 @@ export function createProgram(): Command {
     .description('run the Slack bot')
     .addOption(new Option('--role <role>', 'the part to run').choices(['all', 'slack', 'worker']).default('all'))
     .action(async (options) => (await import('./start.ts')).start(options));
+  program
+    .command('manifest')
+    .description("print the Slack app's manifest, with the names that you have set for its commands")
+    .action(async () => {
+      const [{ appManifest }, { loadSettings }] = await Promise.all([
+        import('./bot-settings.ts'),
+        import('./settings.ts'),
+      ]);
+      process.stdout.write(appManifest(loadSettings()));
+    });
 
   onDatabase(
     program,

@@ -1,4 +1,5 @@
 import { type Logger, pino } from 'pino';
+import { commandNames } from '../command-names.ts';
 import { Databases } from '../database/databases.ts';
 import { actAs } from '../store/actor.ts';
 import { openStore, type Store } from '../store/store.ts';
@@ -13,6 +14,8 @@ export interface Services {
 
 /** Opens what every command needs, and closes it when `use` ends. */
 export async function withServices<T>(use: (services: Services) => Promise<T>, settings = loadSettings()): Promise<T> {
+  commandNames.ask = settings.ASKROWS_COMMAND;
+  commandNames.admin = settings.ASKROWS_ADMIN_COMMAND;
   const logger = pino({ level: settings.ASKROWS_LOG_LEVEL }, process.stderr);
   const store = await openStore({ dataDir: settings.ASKROWS_DATA_DIR, url: settings.ASKROWS_STORE_URL });
   const databases = new Databases({

@@ -38,6 +38,13 @@ const userIds = z
   .refine((ids) => ids.length > 0 && ids.every((id) => /^[UW][A-Z0-9_]+$/.test(id)), {
     error: 'must be Slack member ids such as U012AB3CD, with commas between them',
   });
+// Slack allows 32 characters, and keeps a name in lower case.
+const slashCommand = z
+  .string()
+  .transform((name) => name.toLowerCase().replace(/^\/?/, '/'))
+  .refine((name) => /^\/[\p{L}\p{N}_-]{1,31}$/u.test(name), {
+    error: 'must be a name such as /data, of up to 31 letters, digits, hyphens and underscores',
+  });
 
 export const settingsSchema = z.object({
   SLACK_BOT_TOKEN: z.string().optional(),
@@ -46,6 +53,8 @@ export const settingsSchema = z.object({
   SLACK_API_URL: httpUrl.optional(),
   PORT: whole(0, 65_535).default(3000),
   ASKROWS_ADMINS: userIds.optional(),
+  ASKROWS_COMMAND: slashCommand.default('/ask'),
+  ASKROWS_ADMIN_COMMAND: slashCommand.default('/ask-admin'),
 
   OPENAI_API_KEY: z.string().optional(),
   OPENAI_BASE_URL: httpUrl.optional(),
@@ -110,6 +119,9 @@ export function loadSettings(): Settings {
   if (!parsed.success) {
     const faults = parsed.error.issues.map((issue) => `${issue.path.join('.')}: ${issue.message}`);
     throw new UserError(`Check these settings:\n${[...new Set(faults)].join('\n')}`);
+  }
+  if (parsed.data.ASKROWS_COMMAND === parsed.data.ASKROWS_ADMIN_COMMAND) {
+    throw new UserError('ASKROWS_COMMAND and ASKROWS_ADMIN_COMMAND must be different names.');
   }
   const databases = entries
     .filter(([name]) => name.startsWith(DATABASE_PREFIX) && name !== DATABASE_PREFIX)

@@ -1,3 +1,4 @@
+import { commandNames } from '../command-names.ts';
 import { type Message, type Model, ModelError, wrapped } from '../model/model.ts';
 import { type Tokens, utcDay } from '../store/spending.ts';
 import type { Store } from '../store/store.ts';
@@ -49,6 +50,6 @@ function overBudget(tokens: number): ModelError {
     'over-budget',
     `Today's budget for the model is used up (${tokens.toLocaleString('en-US')} tokens for the bound channel). ` +
       `It starts afresh in ${waitWords(DAY_MS - (Date.now() % DAY_MS))}, at midnight UTC. ` +
-      'An admin can raise it with "/ask-admin budget" there.',
+      `An admin can raise it with "${commandNames.admin} budget" there.`,
   );
 }

@@ -1,4 +1,5 @@
 import type { Logger } from 'pino';
+import { commandNames } from '../command-names.ts';
 import { shared } from '../shared.ts';
 import type { Audience, Binding } from '../store/bindings.ts';
 import { admins, CANNOT_CHECK, inviteMe, UNKNOWN_PERSON } from './messages/notices.ts';
@@ -18,6 +19,12 @@ export interface Place {
   isPublic: boolean;
 }
 
+interface Roles {
+  is_admin?: boolean;
+  is_owner?: boolean;
+  is_primary_owner?: boolean;
+}
+
 export type OpenBinding = Binding & { channelName: string };
 
 export type Access = ReturnType<typeof createAccess>;
@@ -26,21 +33,17 @@ export type Access = ReturnType<typeof createAccess>;
 export function createAccess(options: { workspace: Workspace; adminIds: string[]; logger: Logger }) {
   const { workspace, adminIds, logger } = options;
 
-  // These flags describe the person's own workspace, whichever that is.
-  const administers = (user: {
-    team_id?: string;
-    is_admin?: boolean;
-    is_owner?: boolean;
-    is_primary_owner?: boolean;
-  }) => user.team_id === workspace.teamId && Boolean(user.is_admin || user.is_owner || user.is_primary_owner);
+  // A person's flags describe their own workspace or organisation, which may not be the bot's.
+  const administers = (user: Roles & { team_id?: string; enterprise_user?: Roles & { enterprise_id?: string } }) =>
+    (user.team_id === workspace.teamId && isAdminOrOwner(user)) ||
+    (isOurOrganisation(user.enterprise_user?.enterprise_id) && isAdminOrOwner(user.enterprise_user));
+  const isOurOrganisation = (id: string | undefined) => id !== undefined && id === workspace.enterpriseId;
 
   async function person(userId: string) {
     const { user } = await workspace.lookups.users.info({ user: userId });
     if (!user) throw new Error('users.info returned no user');
     // On Enterprise Grid a colleague may belong to another of the organisation's workspaces.
-    const isColleague =
-      user.team_id === workspace.teamId ||
-      (workspace.enterpriseId !== undefined && user.enterprise_user?.enterprise_id === workspace.enterpriseId);
+    const isColleague = user.team_id === workspace.teamId || isOurOrganisation(user.enterprise_user?.enterprise_id);
     const isExternal = !isColleague || user.is_stranger === true;
     return {
       isExternal,
@@ -87,7 +90,8 @@ export function createAccess(options: { workspace: Workspace; adminIds: string[]
     return places;
   }
 
-  const howToAllow = (who: string) => `To change that, ${admins(adminIds)} can type \`/ask-admin allow ${who}\` here.`;
+  const howToAllow = (who: string) =>
+    `To change that, ${admins(adminIds)} can type \`${commandNames.admin} allow ${who}\` here.`;
 
   function objection(
     allowed: Audience,
@@ -177,4 +181,8 @@ export function createAccess(options: { workspace: Workspace; adminIds: string[]
 
 function isShared(channel: { is_ext_shared?: boolean; is_pending_ext_shared?: boolean }): boolean {
   return Boolean(channel.is_ext_shared || channel.is_pending_ext_shared);
+}
+
+function isAdminOrOwner(roles: Roles | undefined): boolean {
+  return Boolean(roles?.is_admin || roles?.is_owner || roles?.is_primary_owner);
 }

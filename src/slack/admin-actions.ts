@@ -1,3 +1,4 @@
+import { commandNames } from '../command-names.ts';
 import type { Binding } from '../store/store.ts';
 import { type AdminAction, answers, bind, NOT_BOUND, setAudience, status, unbind } from './binding-actions.ts';
 import { budgetAction } from './budget-action.ts';
@@ -32,7 +33,7 @@ function whereBound(action: (parts: SlackParts, binding: Binding, argument: stri
 function onDatabase(verb: 'hide' | 'show' | 'share' | 'setTimeZone'): AdminAction {
   return whereBound(async ({ databases }, binding, target) => {
     if (!target && (verb === 'hide' || verb === 'show'))
-      return `Type \`/ask-admin ${verb} TABLE\` or \`/ask-admin ${verb} TABLE.COLUMN\`.`;
+      return `Type \`${commandNames.admin} ${verb} TABLE\` or \`${commandNames.admin} ${verb} TABLE.COLUMN\`.`;
     return escapeText(await databases.get(binding.database)[verb](target));
   });
 }

@@ -1,9 +1,10 @@
+import { commandNames } from '../command-names.ts';
 import { bindChannel } from '../database/bind-channel.ts';
 import type { Database } from '../database/database.ts';
 import { currentActor } from '../store/actor.ts';
 import type { Binding } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
-import { ADMIN_USAGE } from './admin-usage.ts';
+import { adminUsage } from './admin-usage.ts';
 import { budgetLine } from './budget-action.ts';
 import { whatItHolds } from './help.ts';
 import { clip } from './messages/clip.ts';
@@ -29,14 +30,16 @@ export async function bind(parts: SlackParts, channelId: string, argument: strin
   const only = patterns?.split(/[\s,'‘’“”`]+/).filter(Boolean) ?? (afterAll === undefined ? undefined : null);
   const known = parts.databases.names();
   // The argument is not repeated: it may be a URL with a password in it.
-  if (!known.includes(name)) return `Type \`/ask-admin bind NAME\` with one of these databases: ${list(known)}.`;
+  if (!known.includes(name))
+    return `Type \`${commandNames.admin} bind NAME\` with one of these databases: ${list(known)}.`;
   if (only?.length === 0) return 'After `--only`, give at least one table or pattern, such as `marts.fin_*`.';
   const database = parts.databases.get(name);
   const names = [name, ...(await database.otherNames())];
   const isFirstBinding = !(await parts.store.bindings.list()).some((other) => names.includes(other.database));
   const { binding, keptLimit, leftLimitOn } = await bindChannel(parts.store, database, { channelId, only });
   const lines = [`This channel is now bound to ${scope(binding)}.`];
-  if (keptLimit) lines.push(`It keeps the limit that it had. To lift it, type \`/ask-admin bind ${name} --all\`.`);
+  if (keptLimit)
+    lines.push(`It keeps the limit that it had. To lift it, type \`${commandNames.admin} bind ${name} --all\`.`);
   if (leftLimitOn) lines.push(`It can ask about every visible table: its limit was for ${list([leftLimitOn])}.`);
   lines.push(...audience(binding), ...(isFirstBinding ? await takeAdminsZone(parts, database) : []));
   return [...lines, ...(await obstacles(parts, binding)), ...(await whatItHolds(parts, binding))].join('\n');
@@ -45,7 +48,7 @@ export async function bind(parts: SlackParts, channelId: string, argument: strin
 /** Makes the admin's own zone the reporting zone of a database that has none. Returns the lines that say so. */
 async function takeAdminsZone({ store, access, logger }: SlackParts, database: Database): Promise<string[]> {
   if ((await store.options.get(database.name)).timeZone) return [];
-  const howToChange = 'To change that, type `/ask-admin time-zone ZONE`.';
+  const howToChange = `To change that, type \`${commandNames.admin} time-zone ZONE\`.`;
   try {
     const zone = await access.timeZoneOf(currentActor().who);
     if (zone) {
@@ -91,7 +94,7 @@ export async function status(parts: SlackParts, channelId: string): Promise<stri
 export function setAudience(allowed: boolean): AdminAction {
   return async ({ store }, channelId, argument) => {
     const who = argument.toLowerCase();
-    if (who !== 'guests' && who !== 'external') return ADMIN_USAGE;
+    if (who !== 'guests' && who !== 'external') return adminUsage();
     const switches = who === 'guests' ? { allowGuests: allowed } : { allowExternal: allowed };
     const binding = await store.bindings.set(channelId, switches);
     return binding ? audience(binding).join('\n') : `${NOT_BOUND} Bind it first.`;
@@ -100,7 +103,7 @@ export function setAudience(allowed: boolean): AdminAction {
 
 export async function answers({ store, workspace }: SlackParts, channelId: string, argument: string): Promise<string> {
   const where = argument.toLowerCase();
-  if (where !== 'direct' && where !== 'channel') return ADMIN_USAGE;
+  if (where !== 'direct' && where !== 'channel') return adminUsage();
   if (where === 'direct' && !workspace.hasScope('im:write')) {
     return 'Nothing was changed: I may not send direct messages. Whoever runs the bot should run `askrows doctor`.';
   }
@@ -126,7 +129,7 @@ function audience({ allowGuests, allowExternal, directOnly }: Binding): string[]
 
 async function obstacles({ access, workspace }: SlackParts, binding: Binding): Promise<string[]> {
   const invite = `I am not in this channel yet. Type \`/invite\` and pick <@${workspace.botUserId}>.`;
-  const shared = 'This channel is shared with another organisation, so it needs `/ask-admin allow external`.';
+  const shared = `This channel is shared with another organisation, so it needs \`${commandNames.admin} allow external\`.`;
   try {
     const { hasBot, isExternal } = await access.channel(binding.channelId);
     return [...(hasBot ? [] : [invite]), ...(isExternal && !binding.allowExternal ? [shared] : [])];

@@ -1,4 +1,5 @@
 import { MAX_QUESTION_CHARS } from '../answer/question-limit.ts';
+import { commandNames } from '../command-names.ts';
 import type { Binding } from '../store/store.ts';
 import { bindingLabel, findBinding } from './admission.ts';
 import { readHoldings } from './holdings.ts';
@@ -6,28 +7,30 @@ import { asCode } from './messages/plain-forms.ts';
 import { isDirectMessage } from './screen-question.ts';
 import type { SlackParts } from './slack-parts.ts';
 
-const HOW_TO_ASK = [
-  'Ask in plain words, such as `/ask how many orders did we get last month?`, or mention me, or send me a direct message.',
-  'To follow up, mention me in the thread under an answer: "only 2025", "now by month".',
-  'Everyone who can see an answer sees the SQL behind it. I only read the data; I never change it.',
-  'A model writes that SQL and can get it wrong, so have a number checked before much depends on it.',
-  'A thumbs-up on a right answer saves it as an example for later questions. A thumbs-down sends it to an admin.',
-  `A question can be up to ${MAX_QUESTION_CHARS} characters long.`,
-].join('\n');
+const howToAsk = () =>
+  [
+    `Ask in plain words, such as \`${commandNames.ask} how many orders did we get last month?\`, or mention me, or send me a direct message.`,
+    'To follow up, mention me in the thread under an answer: "only 2025", "now by month".',
+    'Everyone who can see an answer sees the SQL behind it. I only read the database: I never change it, and I do not read attached files.',
+    'A model writes that SQL and can get it wrong, so have a number checked before much depends on it.',
+    'A thumbs-up on a right answer saves it as an example for later questions.',
+    'A thumbs-down marks the query as disputed, which stops its use as an example until an admin has reviewed it. It also opens a form, where you can say what was wrong and give the right SQL.',
+    `A question can be up to ${MAX_QUESTION_CHARS} characters long.`,
+  ].join('\n');
 
 /** Slack markup. It says what the data holds only to someone who may ask about it. */
 export async function help(parts: SlackParts, asker: { userId: string; channelId: string }): Promise<string> {
   const { userId, channelId } = asker;
   const verdict = await findBinding(parts, { userId, channelId });
-  if ('notice' in verdict) return `${HOW_TO_ASK}\n\n${verdict.notice}`;
+  if ('notice' in verdict) return `${howToAsk()}\n\n${verdict.notice}`;
   if ('choices' in verdict) {
     const names = verdict.choices.map((choice) => asCode(bindingLabel(choice))).join(', ');
-    return `${HOW_TO_ASK}\n\nYou can ask about ${names}. My Home tab says what each holds.`;
+    return `${howToAsk()}\n\nYou can ask about ${names}. My Home tab says what each holds.`;
   }
   const asks = isDirectMessage(channelId) ? 'You can ask' : 'This channel asks';
   const where = verdict.directOnly ? ' Answers come by direct message.' : '';
   const lines = [`${asks} the database ${asCode(verdict.database)}.${where}`, ...(await whatItHolds(parts, verdict))];
-  return `${HOW_TO_ASK}\n\n${lines.join('\n')}`;
+  return `${howToAsk()}\n\n${lines.join('\n')}`;
 }
 
 /** Lines of Slack markup, for someone in the binding's channel. */

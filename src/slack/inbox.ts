@@ -3,6 +3,7 @@ import { mkdir, open, readdir, readFile, rename, rm, writeFile } from 'node:fs/p
 import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { z } from 'zod';
+import { commandNames } from '../command-names.ts';
 
 const requestSchema = z.object({ id: z.uuid(), receivedAt: z.number(), body: z.record(z.string(), z.unknown()) });
 
@@ -14,7 +15,7 @@ export function newRequest(body: SlackRequest['body']): SlackRequest {
 }
 
 export function isAdminCommand({ body }: SlackRequest): boolean {
-  return body.command === '/ask-admin';
+  return body.command === commandNames.admin;
 }
 
 /** A click comes with its whole message, rows and all. Only the message's address is ever read. */

@@ -1,3 +1,4 @@
+import { commandNames } from '../command-names.ts';
 import { Notebook } from '../learning/notes/notebook.ts';
 import type { Binding } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
@@ -5,11 +6,12 @@ import type { AdminAction } from './binding-actions.ts';
 import { escapeText } from './messages/plain-forms.ts';
 import type { SlackParts } from './slack-parts.ts';
 
-export const NOTE_USAGE = [
-  '`/ask-admin note add TEXT` defines a term, as in `revenue means the total of paid orders`.',
-  '`/ask-admin note add --on TABLE.COLUMN TEXT` describes a column or a table.',
-  '`/ask-admin note list` shows the notes, and `/ask-admin note remove ID` removes one.',
-].join('\n');
+export const noteUsage = () =>
+  [
+    `\`${commandNames.admin} note add TEXT\` defines a term, as in \`revenue means the total of paid orders\`.`,
+    `\`${commandNames.admin} note add --on TABLE.COLUMN TEXT\` describes a column or a table.`,
+    `\`${commandNames.admin} note list\` shows the notes, and \`${commandNames.admin} note remove ID\` removes one.`,
+  ].join('\n');
 
 // Slack cuts a message at 40,000 characters, and escaping lengthens it.
 const MAX_LIST_CHARS = 30_000;
@@ -30,7 +32,7 @@ export async function noteAction(parts: SlackParts, binding: Binding, argument: 
     case 'list':
       return list(notebook);
     default:
-      return NOTE_USAGE;
+      return noteUsage();
   }
 }
 
@@ -66,5 +68,5 @@ async function list(notebook: Notebook): Promise<string> {
   const more = admin.length + dbt.length - lines.length;
   if (more > 0)
     lines.push(`Not shown: ${more}, of which ${dbt.length} from dbt. \`askrows notes list\` prints them all.`);
-  return lines.join('\n') || `There are no notes yet.\n${NOTE_USAGE}`;
+  return lines.join('\n') || `There are no notes yet.\n${noteUsage()}`;
 }

@@ -1,5 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { App, type BlockAction, type ReceiverEvent, SocketModeReceiver } from '@slack/bolt';
+import { commandNames } from '../command-names.ts';
 import { GRACE_MS } from '../jobs/grace.ts';
 import { type Actor, ASKROWS, actAs } from '../store/actor.ts';
 import { isStoreAway } from '../store/store-away.ts';
@@ -20,6 +21,7 @@ import { saveEvent } from './listeners/save-event.ts';
 import { scheduleClick } from './listeners/schedule-click.ts';
 import { stopClick } from './listeners/stop-click.ts';
 import { voteClick } from './listeners/vote-click.ts';
+import { unknownCommand } from './messages/notices.ts';
 import { DECIDE_ACTION, REPEAT_ACTION, STOP_ACTION } from './messages/question-buttons.ts';
 import { REPEAT_FORM } from './messages/repeat-form.ts';
 import { VOTE_ACTION } from './messages/vote-buttons.ts';
@@ -82,8 +84,12 @@ export async function startListening(
   });
   const onClick = (action: string | RegExp, listener: (parts: ListenerParts, click: Click) => Promise<void>) =>
     app.action<BlockAction>(action, (args) => listener(parts, { ...args, ...args.context.receipt }));
-  app.command('/ask', (args) => askCommand(parts, args, args.context.receipt));
-  app.command('/ask-admin', (args) => adminCommand(parts, args));
+  app.command(commandNames.ask, (args) => askCommand(parts, args, args.context.receipt));
+  app.command(commandNames.admin, (args) => adminCommand(parts, args));
+  // Slack sends only this app's commands, so any other name was changed in the app and not in the settings.
+  app.command(/./, async ({ command: { command }, ack }) => {
+    if (!Object.values(commandNames).includes(command)) await ack(unknownCommand(command));
+  });
   onClick(VOTE_ACTION, voteClick);
   onClick(DECIDE_ACTION, decideClick);
   onClick(STOP_ACTION, stopClick);

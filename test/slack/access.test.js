@@ -3,7 +3,7 @@ import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
 import { ADMIN_ACTIONS } from '../../src/slack/admin-actions.ts';
 import { tableIn, visibleText } from '../support/slack/block-rules.js';
 import { startBot } from '../support/slack/bot.js';
-import { manifest } from '../support/slack/workspace.js';
+import { manifest, ORGANISATION } from '../support/slack/workspace.js';
 
 let bot;
 let slack;
@@ -24,6 +24,29 @@ async function refusal(channel, user = bot.member) {
   expect([bot.model.requests.length, slack.messagesIn(channel).length]).toEqual(before);
   return reply;
 }
+
+test.each([
+  ['an admin of the organisation', true, { enterprise_user: { enterprise_id: ORGANISATION, is_admin: true } }],
+  [
+    'its owner, from a sister workspace',
+    true,
+    { team_id: 'T0SISTER', enterprise_user: { enterprise_id: ORGANISATION, is_owner: true } },
+  ],
+  [
+    'an admin of a sister workspace',
+    false,
+    { team_id: 'T0SISTER', is_admin: true, enterprise_user: { enterprise_id: ORGANISATION } },
+  ],
+  [
+    'an admin of another organisation',
+    false,
+    { team_id: 'T0OTHER', enterprise_user: { enterprise_id: 'E0OTHER', is_admin: true } },
+  ],
+])('on Enterprise Grid, whether %s is an admin: %s', async (_, isAdmin, flags) => {
+  const channel = slack.addChannel();
+  await administer('bind staff', channel, slack.addUser(flags));
+  expect((await bot.store.bindings.find(channel))?.database).toBe(isAdmin ? 'staff' : undefined);
+});
 
 describe('who gets data', () => {
   test.each([

@@ -175,6 +175,10 @@ describe('what counts as a question', () => {
     expect(await bot.command(line, { user, channel })).toMatch(/plain words.*`staff`/s);
   });
 
+  test('help says what a thumbs-down does', async () => {
+    expect(await bot.command('/ask help', { user, channel })).toMatch(/thumbs-down.*disputed.*form.*right SQL/);
+  });
+
   test('"help desk tickets" is a question', async () => {
     expect(visibleText(await ask('SELECT 4242', 'help desk tickets'))).toContain('4242');
   });

@@ -19,7 +19,7 @@ const FEATURES = new Map([
       'Schedules are managed in the Home tab, which needs the app_home_opened event.',
   ],
 ]);
-const UPGRADE = 'Paste manifest.yml under "App Manifest", reinstall the app, and restart askrows.';
+const UPGRADE = 'Paste the output of `askrows manifest` under "App Manifest", reinstall the app, and restart askrows.';
 
 export async function* checkSlack(settings: Settings): AsyncGenerator<Finding> {
   const botToken = requireBotToken(settings);

@@ -1,3 +1,4 @@
+import { commandNames } from '../../command-names.ts';
 import { requireDatabase } from '../bot-settings.ts';
 import { blenderSettings } from '../model-settings.ts';
 import { printable } from '../printable.ts';
@@ -34,7 +35,9 @@ async function* checkBindings({ settings, store }: Services): AsyncGenerator<Fin
   yield* lost.map(({ channelId, database }) =>
     problem(`${channelId} is bound to ${database}, which is not registered.`),
   );
-  yield ok(`Channels that can ask: ${bindings.length - lost.length}. An admin adds one with /ask-admin bind NAME.`);
+  yield ok(
+    `Channels that can ask: ${bindings.length - lost.length}. An admin adds one with ${commandNames.admin} bind NAME.`,
+  );
 }
 
 async function report(part: string, findings: AsyncIterable<Finding>): Promise<void> {

@@ -1,15 +1,17 @@
+import { commandNames } from '../../command-names.ts';
 import { type Column, type Schema, type Table, tableId, type Unreadable } from '../../sql/schema.ts';
 import { foldName, type RuleSet } from './rule-set.ts';
 import { matchesPattern } from './table-patterns.ts';
 
 const SENTENCES = new Intl.Segmenter('en', { granularity: 'sentence' });
-const NO_REASON = 'It cannot be read. An admin can see why with `/ask-admin status` or `askrows doctor`.';
+const noReason = () =>
+  `It cannot be read. An admin can see why with \`${commandNames.admin} status\` or \`askrows doctor\`.`;
 
 /** An answer that lacks a withheld table says so, since its totals may be too low. */
-export const WITHHELD_TABLE: Unreadable = {
+export const withheldTable = (): Unreadable => ({
   name: 'A table',
-  reason: "It was outside this channel's limit until it was renamed. An admin can see it with `/ask-admin status`.",
-};
+  reason: `It was outside this channel's limit until it was renamed. An admin can see it with \`${commandNames.admin} status\`.`,
+});
 
 /** Takes out of a comment the sentences that name something hidden. The others may give a unit that an answer needs. */
 export function commentFilter(
@@ -53,8 +55,8 @@ export function unreadableInReach(full: Schema, rules: RuleSet, only: string[] |
     const id = table === undefined ? undefined : tableId({ schema: full.defaultSchema, name: table }, full);
     if (id !== undefined && rules.hides(id, null)) return [];
     if (only && table !== undefined && !only.some((pattern) => mayMatch(pattern, table))) return [];
-    if ((only && table === undefined) || rules.mayBeNamedIn(name)) return { name: 'A file', reason: NO_REASON };
+    if ((only && table === undefined) || rules.mayBeNamedIn(name)) return { name: 'A file', reason: noReason() };
     const tells = (id !== undefined && rules.hasHidingRule(id)) || rules.mayBeNamedIn(reason);
-    return tells ? { name, reason: NO_REASON } : file;
+    return tells ? { name, reason: noReason() } : file;
   });
 }

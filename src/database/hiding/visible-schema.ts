@@ -2,7 +2,7 @@ import { type Column, type Schema, sameTable, type Table, tableId, type UserType
 import type { KnownTable } from '../../store/visibility.ts';
 import { HiddenMentions } from './hidden-mentions.ts';
 import { hiddenTypes } from './hidden-types.ts';
-import { commentFilter, unreadableInReach, WITHHELD_TABLE } from './metadata.ts';
+import { commentFilter, unreadableInReach, withheldTable } from './metadata.ts';
 import type { RuleSet } from './rule-set.ts';
 import { personalColumns } from './sensitive-views.ts';
 import { spread } from './spread.ts';
@@ -43,7 +43,7 @@ export function visibleSchema(
   const inReach = new Set(given);
   const outside = new Set(full.tables.filter((table) => !hidden.has(table) && !inReach.has(table)));
   const unreadable = unreadableInReach(full, rules, only);
-  const leftOut = withheld.some((table) => outside.has(table)) ? [WITHHELD_TABLE, ...(unreadable ?? [])] : unreadable;
+  const leftOut = withheld.some((table) => outside.has(table)) ? [withheldTable(), ...(unreadable ?? [])] : unreadable;
   for (const table of outside) hidden.add(table);
   let mentions: HiddenMentions | undefined;
   function hiddenNameIn(text: string): string | undefined {

@@ -1,4 +1,5 @@
 import type { KnownBlock, RichTextElement } from '@slack/types';
+import { commandNames } from '../../command-names.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Binding } from '../../store/store.ts';
 import { UserError } from '../../user-error.ts';
@@ -33,7 +34,7 @@ export async function bindingsSection(parts: SlackParts, { isAdmin }: Viewer): P
   return [
     header('Bindings'),
     ...(items.length > 0 ? [bullets(items.map(({ binding, ...health }) => line(binding, health)))] : []),
-    smallPrint(`${rest}Type /ask-admin in a channel to bind or change it. Databases: ${names(parts)}`),
+    smallPrint(`${rest}Type ${commandNames.admin} in a channel to bind or change it. Databases: ${names(parts)}`),
   ];
 }
 

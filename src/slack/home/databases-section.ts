@@ -1,4 +1,5 @@
 import type { KnownBlock, RichTextBlock } from '@slack/types';
+import { commandNames } from '../../command-names.ts';
 import { bindingLabel, distinct } from '../admission.ts';
 import { type Holdings, readHoldings } from '../holdings.ts';
 import { NOTHING_OPEN } from '../messages/notices.ts';
@@ -8,8 +9,8 @@ import { noticeBlock, type Viewer } from './section.ts';
 
 const MAX_DATABASES = 8;
 const MAX_CHANNELS = 5;
-const HOW_TO_ASK =
-  "Ask in the Messages tab, or with /ask in one of these channels. To follow up, mention me in the answer's thread.";
+const howToAsk = () =>
+  `Ask in the Messages tab, or with ${commandNames.ask} in one of these channels. To follow up, mention me in the answer's thread.`;
 
 export async function databasesSection(parts: SlackParts, { open }: Viewer): Promise<KnownBlock[]> {
   const title = header('What you can ask about');
@@ -27,7 +28,7 @@ export async function databasesSection(parts: SlackParts, { open }: Viewer): Pro
   );
   const rest = all.slice(MAX_DATABASES).map(bindingLabel);
   const others = rest.length > 0 ? [paragraph(run(`Also: ${rest.join('; ')}.`))] : [];
-  return [title, smallPrint(HOW_TO_ASK), ...described.flat(), ...others];
+  return [title, smallPrint(howToAsk()), ...described.flat(), ...others];
 }
 
 function holdingsBlock(holdings: Holdings | undefined): RichTextBlock {

@@ -1,8 +1,9 @@
 import type { SlackCommandMiddlewareArgs } from '@slack/bolt';
+import { commandNames } from '../../command-names.ts';
 import { isStoreAway } from '../../store/store-away.ts';
 import { UserError } from '../../user-error.ts';
 import { ADMIN_ACTIONS } from '../admin-actions.ts';
-import { ADMIN_USAGE } from '../admin-usage.ts';
+import { adminUsage } from '../admin-usage.ts';
 import { decodeText } from '../decode-text.ts';
 import { admins, CANNOT_CHECK } from '../messages/notices.ts';
 import { escapeText } from '../messages/plain-forms.ts';
@@ -27,12 +28,12 @@ async function run(parts: SlackParts, command: SlackCommandMiddlewareArgs['comma
     logger.warn({ userId, error: loggable(error) }, 'Could not check whether someone is an admin');
   });
   if (isAdmin === undefined) return CANNOT_CHECK;
-  if (!isAdmin) return `Only ${admins(access.adminIds)} can use \`/ask-admin\`.`;
+  if (!isAdmin) return `Only ${admins(access.adminIds)} can use \`${commandNames.admin}\`.`;
 
   const [, word = '', argument = ''] = /^(\S*)\s*(.*)$/s.exec(decodeText(command.text)) ?? [];
   const verb = word.toLowerCase();
   const action = ADMIN_ACTIONS.get(verb);
-  if (!action) return ADMIN_USAGE;
+  if (!action) return adminUsage();
   try {
     // Our replies show names as code, and a name copied from one keeps its backticks.
     const reply = await action(parts, channelId, argument.replace(/^`(.*)`$/, '$1'));

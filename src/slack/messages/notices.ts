@@ -1,4 +1,5 @@
 import { MAX_QUESTION_CHARS } from '../../answer/question-limit.ts';
+import { commandNames } from '../../command-names.ts';
 import { waitWords } from '../../jobs/wait-words.ts';
 import { asCode, escapeText } from './plain-forms.ts';
 
@@ -22,11 +23,15 @@ export function tooMany(perHour: number, waitMs: number): string {
 }
 
 export function unbound(adminIds: string[]): string {
-  return `This channel is not bound to a database yet. To bind it, ${admins(adminIds)} can type \`/ask-admin bind NAME\` here; \`/ask-admin status\` lists the names.`;
+  return `This channel is not bound to a database yet. To bind it, ${admins(adminIds)} can type \`${commandNames.admin} bind NAME\` here; \`${commandNames.admin} status\` lists the names.`;
 }
 
 export function databaseGone(database: string, adminIds: string[]): string {
-  return `This channel is bound to \`${escapeText(database)}\`, which is no longer set up. To choose another database, ${admins(adminIds)} can type \`/ask-admin bind NAME\` here.`;
+  return `This channel is bound to \`${escapeText(database)}\`, which is no longer set up. To choose another database, ${admins(adminIds)} can type \`${commandNames.admin} bind NAME\` here.`;
+}
+
+export function unknownCommand(command: string): string {
+  return `I am set up for \`${commandNames.ask}\` and \`${commandNames.admin}\`, not ${asCode(command)}. Whoever runs the bot should set \`ASKROWS_COMMAND\` and \`ASKROWS_ADMIN_COMMAND\` to the names in the Slack app. Until then, you can mention me.`;
 }
 
 export function inviteMe(botUserId: string): string {

@@ -1,9 +1,10 @@
+import { commandNames } from '../../command-names.ts';
 import { asCode } from '../messages/plain-forms.ts';
 import { isDirectMessage } from '../screen-question.ts';
 import type { SlackParts } from '../slack-parts.ts';
 
-export const REVIEW_USAGE =
-  "`/ask-admin review NAME` makes this channel hear of that database's disputes, and `review NAME off` stops it.";
+export const reviewUsage = () =>
+  `\`${commandNames.admin} review NAME\` makes this channel hear of that database's disputes, and \`review NAME off\` stops it.`;
 
 export async function reviewAction(
   { store, databases, access, workspace }: SlackParts,
@@ -12,7 +13,7 @@ export async function reviewAction(
 ): Promise<string> {
   const [name = '', off, ...rest] = argument.replaceAll('`', '').toLowerCase().split(/\s+/);
   if (!databases.names().includes(name) || (off && off !== 'off') || rest.length > 0) {
-    return `${REVIEW_USAGE} \`/ask-admin status\` lists the names.`;
+    return `${reviewUsage()} \`${commandNames.admin} status\` lists the names.`;
   }
   if (!off) {
     if (isDirectMessage(channelId)) return 'Type this in the channel that should hear of disputes.';

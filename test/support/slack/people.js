@@ -1,4 +1,4 @@
-import { nodesIn } from './block-rules.js';
+import { nodesIn, shownLabel } from './block-rules.js';
 import { BOT_USER, manifest, TEAM } from './workspace.js';
 
 const typed = (text) => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
@@ -26,7 +26,7 @@ export function peopleActions({ workspace, send, responseUrl }) {
 
   const from = (user) => ({ user: { id: user, team_id: workspace.users.get(user)?.team_id }, team: { id: TEAM } });
   const buttonIn = ({ blocks }, label) =>
-    nodesIn(blocks).find(({ type, text }) => type === 'button' && text.text === label);
+    nodesIn(blocks).find((node) => node.type === 'button' && shownLabel(node) === label);
 
   function click(message, { type, action_id, value, text }, { user, channel }) {
     return send('interactive', {
@@ -47,7 +47,7 @@ export function peopleActions({ workspace, send, responseUrl }) {
     /** `line` is as typed, such as "/ask how many?". `wire` replaces its text, to send Slack's own tokens. */
     async command(line, { user, channel, triggerId = nextId('trigger'), wire }) {
       const [command, ...words] = line.split(' ');
-      if (lacks('commands') || !manifest.features.slash_commands.some((known) => known.command === command)) {
+      if (lacks('commands') || !workspace.commands.has(command)) {
         throw new Error(`manifest.yml does not offer ${command}`);
       }
       const result = await send('slash_commands', {

@@ -6,6 +6,7 @@ import { createViews } from './views.js';
 
 export const manifest = parse(readFileSync(new URL('../../../manifest.yml', import.meta.url), 'utf8'));
 export const TEAM = 'T0HOME';
+export const ORGANISATION = 'E0HOME';
 export const BOT_USER = 'U0BOT';
 export const BOT_ID = 'B0BOT';
 
@@ -77,6 +78,7 @@ export function createWorkspace({ uploadUrl, onPost }) {
     },
     'auth.test': () => ({
       team_id: TEAM,
+      enterprise_id: ORGANISATION,
       user_id: BOT_USER,
       bot_id: BOT_ID,
       user: 'askrows',
@@ -134,6 +136,8 @@ export function createWorkspace({ uploadUrl, onPost }) {
     messages,
     privateReplies,
     grantedScopes,
+    /** The names of the app's slash commands. */
+    commands: new Set(manifest.features.slash_commands.map(({ command }) => command)),
     scopesUsed,
     methods,
     lacks,
