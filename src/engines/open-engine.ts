@@ -1,3 +1,4 @@
+import { schemeOf } from '../network/server-url.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Engine } from './engine.ts';
 import { fileKind } from './file-kind.ts';
@@ -15,8 +16,9 @@ export function isUrl(location: string): boolean {
 
 /** Loads only the driver that is needed, and connects to nothing yet. */
 export async function openEngine(location: string, options: EngineOptions): Promise<Engine> {
-  if (/^postgres(ql)?:/i.test(location)) return new (await import('./postgres/engine.ts')).PostgresEngine(location);
-  if (/^(mysql|mariadb):/i.test(location)) return new (await import('./mysql/engine.ts')).MysqlEngine(location);
+  const scheme = schemeOf(location) ?? '';
+  if (/^postgres(ql)?$/.test(scheme)) return new (await import('./postgres/engine.ts')).PostgresEngine(location);
+  if (/^(mysql2?|mariadb)$/.test(scheme)) return new (await import('./mysql/engine.ts')).MysqlEngine(location);
   if (isUrl(location)) throw new QueryError('unavailable', "A database's URL must start with postgres:// or mysql://.");
   const kind = await fileKind(location);
   if (kind === 'sqlite') return new (await import('./sqlite/engine.ts')).SqliteEngine(location, options.memoryMb);

@@ -1,7 +1,11 @@
 import { hash } from 'node:crypto';
+import { isIP } from 'node:net';
 import { Queue, Worker } from 'bullmq';
-import { Redis } from 'ioredis';
+import { Redis, type RedisOptions } from 'ioredis';
 import type { Logger } from 'pino';
+import { networkFault, PASSWORD_ADVICE } from '../network/connection-fault.ts';
+import { parseServerUrl, type ServerUrl } from '../network/server-url.ts';
+import { readTlsRequest, tlsOptions } from '../network/tls-options.ts';
 import { UserError } from '../user-error.ts';
 import { jobId } from './job-id.ts';
 import type { JobQueue } from './job-queue.ts';
@@ -10,6 +14,14 @@ import { loggableError } from './loggable-error.ts';
 const QUEUE_NAME = 'questions';
 const TIMEOUT_MS = 3000;
 const RECONNECT_MS = 500;
+const DEFAULT_PORT = 6379;
+/** The worker's connection waits for jobs, and for a server that is away, without a limit. */
+const CONSUMER = {
+  lazyConnect: false,
+  enableOfflineQueue: true,
+  maxRetriesPerRequest: null,
+  commandTimeout: undefined,
+};
 
 export async function openRedisQueue(url: string, installation: string, logger: Logger): Promise<JobQueue> {
   // The braces put all keys in one hash slot, for services that spread keys over shards behind a single address.
@@ -48,7 +60,7 @@ export async function openRedisQueue(url: string, installation: string, logger: 
       );
     },
     consume(handle, { concurrency }) {
-      consumer = new Redis(url, { maxRetriesPerRequest: null, retryStrategy: () => RECONNECT_MS }).on('error', report);
+      consumer = producer.duplicate(CONSUMER).on('error', report);
       worker = new Worker<{ questionId: string }>(QUEUE_NAME, (job) => handle(job.data.questionId), {
         connection: consumer,
         prefix,
@@ -72,10 +84,8 @@ export async function openRedisQueue(url: string, installation: string, logger: 
 
 /** Rejects with a `UserError` if the server cannot hold the queue. */
 export async function connectToRedis(url: string): Promise<Redis> {
-  if (!/^rediss?:\/\//.test(url) || !URL.canParse(url)) {
-    throw new UserError('REDIS_URL must look like redis://user:password@host:6379, with the password percent-encoded.');
-  }
-  const redis = new Redis(url, {
+  const redis = new Redis({
+    ...serverOptions(url),
     lazyConnect: true,
     enableOfflineQueue: false,
     maxRetriesPerRequest: 0,
@@ -98,9 +108,41 @@ export async function connectToRedis(url: string): Promise<Redis> {
   }
 }
 
+function readUrl(text: string): ServerUrl {
+  const url = parseServerUrl(text);
+  if (url && /^(redis|valkey)s?$/.test(url.scheme) && /^\d*$/.test(url.database)) return url;
+  throw new UserError('REDIS_URL must look like redis://user:password@host:6379/0, or start with rediss:// for TLS.');
+}
+
+function serverOptions(text: string) {
+  const { scheme, user, password, host, port = DEFAULT_PORT, database, options } = readUrl(text);
+  const server = {
+    host: host || 'localhost',
+    port,
+    username: user,
+    password,
+    db: Number(database || options.get('db')) || 0,
+    family: Number(options.get('family')) || 0,
+  } satisfies RedisOptions;
+  try {
+    const { mode = 'disable', files } = readTlsRequest(options);
+    if (mode === 'disable' && !/^(rediss|valkeys)$/.test(scheme)) return server;
+    // Hosted services choose the certificate, or the customer, by the server's name, which ioredis does not send.
+    const servername = isIP(host) ? undefined : host;
+    return { ...server, tls: { ...tlsOptions(mode === 'disable' ? 'verify-full' : mode, files), servername } };
+  } catch (error) {
+    throw unusable(text, error);
+  }
+}
+
+function addressOf(url: string): string {
+  const { host, port = DEFAULT_PORT } = readUrl(url);
+  return `${host}:${port}`;
+}
+
 function inClusterMode(url: string): UserError {
   return new UserError(
-    `Redis at ${new URL(url).host} is in cluster mode, which askrows does not support. Set REDIS_URL to a server ` +
+    `Redis at ${addressOf(url)} is in cluster mode, which askrows does not support. Set REDIS_URL to a server ` +
       'with cluster mode off, or unset it: any number of workers can share the store without Redis.',
   );
 }
@@ -108,8 +150,10 @@ function inClusterMode(url: string): UserError {
 // The cause is left off: an ioredis error carries its command's arguments, the password among them.
 function unusable(url: string, error: unknown): UserError {
   const { message, code } = loggableError(error);
+  const fault = networkFault(error, { authorityOption: 'ssl_ca_certs' });
+  const advice = /WRONGPASS|NOAUTH/.test(message) ? PASSWORD_ADVICE : 'A server with TLS needs rediss://';
   return new UserError(
-    `Cannot use Redis at ${new URL(url).host} (${message || code}). ` +
-      'Start it or correct REDIS_URL, or unset REDIS_URL to queue questions in this process.',
+    `Cannot use Redis at ${addressOf(url)}${fault ? `. It ${fault.message}` : ` (${message || code}). ${advice}`}. ` +
+      'Correct REDIS_URL, or unset it to queue questions in this process.',
   );
 }

@@ -1,6 +1,7 @@
 import { type DatabaseConnection, Kysely, PostgresDialect, PostgresQueryCompiler, sql } from 'kysely';
 import pg from 'pg';
-import { isServerAway, openPool, STORE_SCHEMA, serverFault } from '../postgres-pool.ts';
+import { schemeOf } from '../network/server-url.ts';
+import { isServerAway, PostgresPool, STORE_SCHEMA, serverFault } from '../postgres-pool.ts';
 import { UserError } from '../user-error.ts';
 import { migrate } from './migrate.ts';
 import { throwStoreAway } from './store-away.ts';
@@ -13,24 +14,30 @@ const PATIENCE_MS = 60_000;
 
 /** The store's shared home: one schema of a PostgreSQL database, created or migrated as needed. */
 export async function openPostgresHome(url: string): Promise<StoreDb> {
-  if (!/^postgres(ql)?:\/\//i.test(url)) throw new UserError('ASKROWS_STORE_URL must start with postgres://.');
-  const types = new pg.TypeOverrides();
-  types.setTypeParser(pg.types.builtins.INT8, Number);
-  types.setTypeParser(pg.types.builtins.TEXT, restoreNul);
-  const pool = openPool(url, { types, application_name: 'askrows store', query_timeout: PATIENCE_MS });
-  const dialect = new NulSafeDialect({
-    pool: { connect: () => pool.connect().catch(markIfAway), end: () => pool.end(), options: pool.options },
-    onCreateConnection: markOutages,
-  });
-  const db: StoreDb = new Kysely({ dialect });
-  const home = db.withSchema(STORE_SCHEMA);
+  if (!/^postgres(ql)?$/.test(schemeOf(url) ?? ''))
+    throw new UserError('ASKROWS_STORE_URL must start with postgres://.');
+  let db: StoreDb | undefined;
   try {
+    db = connect(url);
+    const home = db.withSchema(STORE_SCHEMA);
     await home.transaction().execute(prepare);
     return home;
   } catch (error) {
-    await db.destroy();
+    await db?.destroy();
     throw error instanceof UserError ? error : cannotOpen(serverFault(error));
   }
+}
+
+function connect(url: string): StoreDb {
+  const types = new pg.TypeOverrides();
+  types.setTypeParser(pg.types.builtins.INT8, Number);
+  types.setTypeParser(pg.types.builtins.TEXT, restoreNul);
+  const pool = new PostgresPool(url, { types, application_name: 'askrows store', query_timeout: PATIENCE_MS });
+  const dialect = new NulSafeDialect({
+    pool: { connect: () => pool.connect().catch(markIfAway), end: () => pool.end(), options: {} },
+    onCreateConnection: markOutages,
+  });
+  return new Kysely({ dialect });
 }
 
 /** In one transaction, so that the lock also holds behind a pooler, and covers the making of the schema. */

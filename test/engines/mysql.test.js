@@ -396,7 +396,8 @@ describe.skipIf(!mysqlFixture.available)('MySQL and MariaDB', () => {
       const url = new URL(await login(database, ['SELECT ON *']));
       url.password = 'wrong-marker';
       const refused = await failure(engineAt(url.href).engine.readSchema());
-      expect(refused.message).toBe('The database server refused the login. Check the user and password in its URL.');
+      expect(refused.message).toMatch(/^The database server refused the login. Check the user and password in its URL/);
+      expect(refused.message).not.toMatch(/marker|askrows_test/);
 
       await database.drop();
       expect((await failure(database.run('SELECT 1'))).message).toContain('has no such database');
@@ -416,7 +417,7 @@ describe.skipIf(!mysqlFixture.available)('MySQL and MariaDB', () => {
 
     test('TLS that was asked for is never skipped', async () => {
       const { location } = await create('');
-      expect(() => new MysqlEngine(`${location}?ssl-mode=REQUIRED`)).toThrow('?ssl=true');
+      expect(() => new MysqlEngine(`${location}?ssl-mod=REQUIRED`)).toThrow('TLS option');
       // A test server has no TLS, or a certificate that nobody vouches for.
       expect((await failure(engineAt(`${location}?ssl=true`).run('SELECT 1'))).message).toContain('TLS');
     });

@@ -66,7 +66,7 @@ describe.skipIf(!postgresFixture.available)('the store in PostgreSQL', () => {
 
   test.each([
     [(url) => url.replace(/\w+$/, 'askrows_test_absent'), /no database of that name/],
-    [(url) => url.replace('@', '#@'), /Percent-encode/],
+    [(url) => url.replace(/@.*\//, '@one,two/'), /URL that cannot be read/],
     [(url) => url.replace(/^\w+/, 'mysql'), /must start with postgres/],
   ])('a wrong URL is named without its password (%#)', async (spoil, reason) => {
     const { password, location } = await database.createLogin();

@@ -1,3 +1,4 @@
+import { networkFault, PASSWORD_ADVICE } from '../../network/connection-fault.ts';
 import { QueryError, unavailableError } from '../../sql/query-error.ts';
 import { timeoutError } from '../limit-errors.ts';
 import { MAX_ROW_BYTES } from './connection-options.ts';
@@ -10,15 +11,20 @@ interface DriverError extends Error {
   fatal?: boolean;
 }
 
+const NO_TLS = 'HANDSHAKE_NO_SSL_SUPPORT';
 const UNAVAILABLE: [codes: (number | string)[], reason: string, isTemporary?: boolean][] = [
-  [[1045, 1130, 1698, 1820, 1862, 3118, 4151], 'refused the login. Check the user and password in its URL'],
+  [
+    [1045, 1130, 1698, 1820, 1862, 3118, 4151],
+    `refused the login. Check the user and password in its URL. ${PASSWORD_ADVICE}`,
+  ],
   [[1044, 1049], 'has no such database, or the login may not use it. Check the name in its URL'],
   [[1040, 1203, 1226], 'has too many connections or queries. Try again in a moment', true],
   [[1193], 'cannot limit a query, so none is run. askrows needs MySQL 8.0 or MariaDB 10.3, or later'],
-  [[3159], 'requires TLS. Add ?ssl=true to its URL'],
-  [['PUBLIC_KEY_RETRIEVAL_NOT_ALLOWED'], 'needs TLS to log in. Add ?ssl=true to its URL'],
-  [['HANDSHAKE_NO_SSL_SUPPORT'], 'does not offer the TLS that its URL asks for'],
-  [['HANDSHAKE_SSL_ERROR'], 'failed the TLS check. Check its certificate and the ssl option in its URL'],
+  [[3159], 'requires TLS. Use ssl-mode=REQUIRED or VERIFY_IDENTITY in its URL'],
+  [['PUBLIC_KEY_RETRIEVAL_NOT_ALLOWED'], 'needs TLS to log in. Use ssl-mode=REQUIRED or VERIFY_IDENTITY in its URL'],
+  [[NO_TLS], 'does not offer the TLS that its URL asks for. Turn TLS on, or use ssl-mode=PREFERRED'],
+  [['MYSQL_CLEAR_PASSWORD_NOT_ENABLED'], 'asks for the password as text. Add enableCleartextPlugin=true to its URL'],
+  [['AUTH_SWITCH_PLUGIN_ERROR'], 'logs this user in by a method that askrows lacks. Give it a login with a password'],
   [[1053, 1205, 1213, 1317, 1927], 'stopped the query. Try again in a moment', true],
 ];
 /** MariaDB's, then MySQL's. */
@@ -37,14 +43,26 @@ export function notReadOnly(): QueryError {
 }
 
 /** For a failure to connect or to set up a session. The driver's own message names the host and the user. */
-export function connectionError(error: unknown): QueryError {
+export function connectionError(failure: unknown, hasConnected = true): QueryError {
+  // That a server has no TLS explains nothing if the URL could do without.
+  const errors: DriverError[] = failure instanceof AggregateError ? failure.errors : [];
+  const error = errors.find(({ code }) => code !== NO_TLS) ?? errors[0] ?? failure;
   const { code, errno, sqlState } = error as DriverError;
+  const fault = sqlState ? undefined : networkFault(error, { hasConnected, authorityOption: 'ssl-ca' });
+  if (fault) return unavailableError(`The database server ${fault.message}.`, fault);
   const known = UNAVAILABLE.find(([codes]) => codes.some((one) => one === code || one === errno));
   const reason =
     known?.[1] ?? `cannot be reached (${code ?? 'connection closed'}). Check that it is running, and its URL`;
   // An error with a SQLSTATE was sent by the server, which is therefore not away.
   const isTemporary = known ? (known[2] ?? false) : !sqlState;
   return unavailableError(`The database server ${reason}.`, { isTemporary });
+}
+
+/** Whether the server turned a connection down for having TLS, or for lacking it. */
+export function mayWorkOtherwise(error: unknown): boolean {
+  const { code, errno, message } = error as DriverError;
+  const isTooOld = code === 'HANDSHAKE_SSL_ERROR' && message.includes('SSL routines');
+  return isTooOld || code === NO_TLS || code === 'PUBLIC_KEY_RETRIEVAL_NOT_ALLOWED' || errno === 3159;
 }
 
 /** Errors about names and syntax, which come when a statement is prepared, keep their text for the model. */

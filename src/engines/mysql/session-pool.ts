@@ -1,11 +1,12 @@
 import { once } from 'node:events';
 import { promisify } from 'node:util';
 import { createPool, type Pool, type PoolConnection, type PoolOptions } from 'mysql2';
+import { connectEitherWay } from '../../network/tls-options.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { timeoutError } from '../limit-errors.ts';
-import { badUrl, connectionOptions } from './connection-options.ts';
+import { waysToConnect } from './connection-options.ts';
 import type { Server } from './dialect.ts';
-import { connectionError } from './driver-errors.ts';
+import { connectionError, mayWorkOtherwise } from './driver-errors.ts';
 import { Session } from './session.ts';
 
 /** The driver closes idle connections only when `maxIdle` is under the limit. */
@@ -15,17 +16,17 @@ type Work<T> = (session: Session, server: Server) => Promise<T>;
 
 /** Lends read-only sessions that keep nothing from one borrower to the next. */
 export class SessionPool {
-  readonly #options: PoolOptions;
-  readonly #pool: Pool;
+  /** One for each way to connect that the URL allows. */
+  readonly #ways: { options: PoolOptions; pool: Pool }[];
+  #hasConnected = false;
   /** Each loan, with the way to stop it. */
   readonly #loans = new Map<Promise<unknown>, AbortController>();
 
   constructor(location: string) {
-    this.#options = connectionOptions(location);
     try {
-      this.#pool = createPool({ ...this.#options, ...POOL });
-    } catch {
-      throw badUrl();
+      this.#ways = waysToConnect(location).map((options) => ({ options, pool: createPool({ ...options, ...POOL }) }));
+    } catch (error) {
+      throw connectionError(error);
     }
   }
 
@@ -50,13 +51,13 @@ export class SessionPool {
   async close(): Promise<void> {
     for (const stop of this.#loans.values()) stop.abort(new QueryError('unavailable', 'The database was closed.'));
     await Promise.allSettled(this.#loans.keys());
-    await new Promise((resolve) => this.#pool.end(resolve));
+    await Promise.all(this.#ways.map(({ pool }) => new Promise((resolve) => pool.end(resolve))));
   }
 
   async #lend<T>(work: Work<T>, timeoutMs: number, signal: AbortSignal): Promise<T> {
     const stopped = once(signal, 'abort').then(() => Promise.reject(signal.reason));
-    const connection = await this.#connect(stopped);
-    const session = new Session(connection, this.#options);
+    const { connection, options } = await this.#connect(stopped);
+    const session = new Session(connection, options);
     const working = (async () => {
       const server = await session.setUp(timeoutMs).catch((error) => {
         session.reusable = false;
@@ -76,12 +77,18 @@ export class SessionPool {
     }
   }
 
-  async #connect(stopped: Promise<never>): Promise<PoolConnection> {
-    const connecting = promisify(this.#pool.getConnection).call(this.#pool);
+  async #connect(stopped: Promise<never>): Promise<{ connection: PoolConnection; options: PoolOptions }> {
+    const connecting = connectEitherWay(
+      this.#ways,
+      async ({ pool, options }) => ({ connection: await promisify(pool.getConnection).call(pool), options }),
+      mayWorkOtherwise,
+    ).catch((error) => Promise.reject(connectionError(error, this.#hasConnected)));
     try {
-      return await Promise.race([connecting.catch((error) => Promise.reject(connectionError(error))), stopped]);
+      const connected = await Promise.race([connecting, stopped]);
+      this.#hasConnected = true;
+      return connected;
     } catch (error) {
-      connecting.then((late) => late.release()).catch(() => {});
+      connecting.then((late) => late.connection.release()).catch(() => {});
       throw error;
     }
   }

@@ -2,7 +2,7 @@ import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import type pg from 'pg';
-import { openPool } from '../../postgres-pool.ts';
+import { PostgresPool } from '../../postgres-pool.ts';
 import { timeoutError } from '../limit-errors.ts';
 import { unavailable } from './query-errors.ts';
 
@@ -26,12 +26,16 @@ const END = 'ROLLBACK; SELECT pg_catalog.pg_advisory_unlock_all()';
 
 /** Lends connections, each inside a read-only transaction that is rolled back afterwards. */
 export class Sessions {
-  readonly #pool: pg.Pool;
+  readonly #pool: PostgresPool;
   // The pool's own queue would give up at the time limit for connecting.
   readonly #turns = new PQueue({ concurrency: MAX_CONNECTIONS });
 
   constructor(url: string) {
-    this.#pool = openPool(url, { application_name: 'askrows', max: MAX_CONNECTIONS });
+    try {
+      this.#pool = new PostgresPool(url, { application_name: 'askrows', max: MAX_CONNECTIONS });
+    } catch (error) {
+      throw unavailable(error);
+    }
   }
 
   async use<T>(work: (client: pg.PoolClient) => Promise<T>, timeoutMs: number, signal?: AbortSignal): Promise<T> {
@@ -54,13 +58,13 @@ export class Sessions {
   }
 
   async close(): Promise<void> {
-    if (!this.#pool.ending) await this.#pool.end();
+    await this.#pool.end();
   }
 
   /** Idle connections may have died unnoticed, as in a restart, so a failure on one moves on to the next. */
   async #begin(timeoutMs: number): Promise<pg.PoolClient> {
     for (;;) {
-      const wasIdle = this.#pool.idleCount > 0;
+      const wasIdle = this.#pool.hasIdleConnection;
       let client: pg.PoolClient | undefined;
       try {
         client = await this.#pool.connect();

@@ -1,0 +1,110 @@
+import { BlockList, isIP, isIPv6 } from 'node:net';
+
+/** Why a server could not be used. It names no host, login or password, since an asker may read it. */
+export class ConnectionFault extends Error {
+  override name = 'ConnectionFault';
+  /** The server is away, as in a restart. Otherwise someone has to put the set-up right. */
+  readonly isTemporary: boolean;
+
+  /** `reason` goes on from the server's name, as in "The model server" + "was not found. Check …". */
+  constructor(reason: string, { isTemporary = false } = {}) {
+    super(reason);
+    this.isTemporary = isTemporary;
+  }
+}
+
+/** The failure to connect to a proxy, as opposed to the server behind it. */
+export class ProxyUnreachable extends Error {}
+
+export const PASSWORD_ADVICE =
+  'In .env, put a URL with a $ in single quotes, or Docker Compose removes part of it. Write a % in a password as %25';
+const CONTAINER_ADVICE =
+  'In a container, localhost is the container itself: use host.docker.internal for its host, or the name of a service';
+const AUTHORITY_ADVICE =
+  "If your company's proxy or its own authority signed it, set NODE_EXTRA_CA_CERTS to that authority's PEM file";
+
+const loopback = new BlockList();
+loopback.addSubnet('127.0.0.0', 8);
+loopback.addAddress('0.0.0.0');
+loopback.addAddress('::1', 'ipv6');
+
+export function isLoopback(host: string): boolean {
+  return isIP(host) ? loopback.check(host, isIPv6(host) ? 'ipv6' : 'ipv4') : /(^|\.)localhost\.?$/i.test(host);
+}
+
+interface Circumstances {
+  /** Whether this process has reached the server before. */
+  hasConnected?: boolean;
+  /** The option of the server's URL that names a certificate authority, if it has one. */
+  authorityOption?: string;
+}
+
+/** Explains a failure of name look-up, TCP, TLS or the proxy, however deeply a client has wrapped it. */
+export function networkFault(error: unknown, circumstances: Circumstances = {}): ConnectionFault | undefined {
+  if (!(error instanceof Error)) return undefined;
+  if (error instanceof ConnectionFault) return error;
+  if (error instanceof ProxyUnreachable) {
+    const { message = 'did not answer', isTemporary = true } = networkFault(error.cause, circumstances) ?? {};
+    return new ConnectionFault(`cannot be reached, since the proxy in HTTPS_PROXY or HTTP_PROXY ${message}`, {
+      isTemporary,
+    });
+  }
+  // A name with several addresses gives an error for each. Slack's client calls its cause `original`.
+  const cause = error instanceof AggregateError ? error.errors[0] : 'original' in error ? error.original : error.cause;
+  return (
+    networkFault(cause, circumstances) ??
+    proxyRefusal(error) ??
+    tlsFault(error, circumstances) ??
+    socketFault(error, circumstances)
+  );
+}
+
+function proxyRefusal({ message }: Error): ConnectionFault | undefined {
+  const status = Number(/^Proxy response \((\d+)\)/.exec(message)?.[1]);
+  if (!status) return undefined;
+  if (status === 407) {
+    return new ConnectionFault(
+      `cannot be reached, since the proxy refused the login. Check the user and password in HTTPS_PROXY or HTTP_PROXY. ${PASSWORD_ADVICE}`,
+    );
+  }
+  return new ConnectionFault(
+    `cannot be reached through the proxy (HTTP ${status}). Check its host, and have the proxy allow it or add it to NO_PROXY`,
+    { isTemporary: status >= 500 || status === 429 },
+  );
+}
+
+/** Goes by the message too, since the MySQL driver overwrites the code. */
+function tlsFault(error: NodeJS.ErrnoException, { authorityOption }: Circumstances): ConnectionFault | undefined {
+  const text = `${error.code} ${error.message}`;
+  if (/ALTNAME_INVALID|does not match certificate/.test(text)) {
+    return new ConnectionFault('has a TLS certificate for another name. Use the host that its provider gives');
+  }
+  if (/certificate (has expired|is not yet valid|revoked)/.test(text)) {
+    return new ConnectionFault("has a TLS certificate that is out of date. Renew it, or check this machine's clock");
+  }
+  if (/^ERR_(SSL|TLS|OSSL)|^EPROTO|SSL routines/.test(text)) {
+    return new ConnectionFault(
+      'did not agree on TLS. Check the scheme and port in its URL, and any client certificate',
+    );
+  }
+  if (!/^(\w*CERT|UNABLE_TO_|HANDSHAKE_SSL_ERROR .*certificate)/.test(text)) return undefined;
+  const advice = authorityOption ? `Add ${authorityOption}=<its authority's PEM file> to its URL` : AUTHORITY_ADVICE;
+  return new ConnectionFault(`has a TLS certificate that is not trusted. ${advice}`);
+}
+
+function socketFault(
+  error: NodeJS.ErrnoException,
+  { hasConnected = false }: Circumstances,
+): ConnectionFault | undefined {
+  const { code = '', syscall } = error;
+  // A name that has never worked is mistyped. One that has is a container's, which is unknown while it restarts.
+  if (/^(ENOTFOUND|EAI_)/.test(code)) {
+    return new ConnectionFault('was not found. Check the host in its URL', { isTemporary: hasConnected });
+  }
+  // A stopped server removes its Unix socket.
+  const isAway = /^(ECONNREFUSED|E\w+UNREACH|EADDRNOTAVAIL|ETIMEDOUT|UND_ERR_CONNECT_TIMEOUT)/.test(code);
+  if (!isAway && !(code === 'ENOENT' && syscall === 'connect')) return undefined;
+  const hint = 'address' in error && isLoopback(String(error.address)) ? `. ${CONTAINER_ADVICE}` : '';
+  const reason = `cannot be reached (${code}). Check that it is running, and its URL${hint}`;
+  return new ConnectionFault(reason, { isTemporary: true });
+}

@@ -1,0 +1,82 @@
+import { ConnectionFault } from './connection-fault.ts';
+
+/** The parts of a database's, a queue's or a proxy's URL, decoded. A part that is left out is empty. */
+export interface ServerUrl {
+  /** In lower case, and without what a client library adds: `jdbc:postgresql` and `postgresql+psycopg` are `postgresql`. */
+  scheme: string;
+  user: string;
+  password: string;
+  host: string;
+  port: number | undefined;
+  database: string;
+  /** The database's name as it was written, not decoded. */
+  path: string;
+  /** Each client spells names in its own way, so `ssl-mode`, `ssl_mode` and `sslMode` are all `sslmode` here. */
+  options: Map<string, string>;
+}
+
+const SCHEME = /^(?:jdbc:)?([a-z][a-z\d]*)(?:\+\w+)?:\/\//i;
+const ADDRESS = /^(?:\[([\da-f:.]+)\]|([^\s:/?#@[\],]*))(?::(\d*))?(?:\/([^?#@]*))?(?:\?(.*))?$/is;
+/** The options in whose value an @ is expected. Anywhere else, it ends the password. */
+const MAY_HOLD_AT_SIGN = /^(user|username|password|host|options|applicationname|socket.*|ssl.*)$/;
+const MAX_PORT = 65_535;
+
+export function schemeOf(text: string): string | undefined {
+  return SCHEME.exec(text)?.[1]?.toLowerCase();
+}
+
+/**
+ * Reads a URL as a provider hands it out, with its password pasted in. `URL` cannot, since it would end the password at
+ * a `/`, `?` or `#`. Here the login ends at the first @ after which there is a whole address.
+ */
+export function parseServerUrl(text: string): ServerUrl | undefined {
+  const scheme = schemeOf(text);
+  if (!scheme) return undefined;
+  const pieces = text.replace(SCHEME, '').split('@');
+  for (const index of pieces.keys()) {
+    const address = parseAddress(pieces.slice(index).join('@'));
+    if (!address) continue;
+    const [user = '', ...password] = pieces.slice(0, index).join('@').split(':');
+    return {
+      ...address,
+      scheme,
+      user: address.options.get('user') ?? address.options.get('username') ?? decode(user),
+      password: address.options.get('password') ?? decode(password.join(':')),
+    };
+  }
+  return undefined;
+}
+
+/** The same, with an error for a URL that cannot be read. The error quotes none of it. */
+export function readServerUrl(text: string): ServerUrl {
+  const url = parseServerUrl(text);
+  if (url) return url;
+  throw new ConnectionFault(
+    'has a URL that cannot be read. It must look like scheme://user:password@host:port/database, with one host',
+  );
+}
+
+function parseAddress(text: string): Pick<ServerUrl, 'host' | 'port' | 'database' | 'path' | 'options'> | undefined {
+  const match = ADDRESS.exec(text);
+  if (!match) return undefined;
+  const [, ipv6, host = '', port, path = '', query = ''] = match;
+  if (Number(port) > MAX_PORT) return undefined;
+  const options = new Map<string, string>();
+  for (const pair of query.split('&').filter(Boolean)) {
+    const [spelling = '', ...rest] = pair.split('=');
+    const name = spelling.toLowerCase().replace(/[-_]/g, '');
+    if (pair.includes('@') && !MAY_HOLD_AT_SIGN.test(name)) return undefined;
+    const value = rest.join('=');
+    if (value) options.set(name, decode(name === 'password' ? value : value.replaceAll('+', ' ')));
+  }
+  return { host: ipv6 ?? decode(host), port: port ? Number(port) : undefined, database: decode(path), path, options };
+}
+
+/** Text that is not valid percent-encoding, such as the password `50%off`, was not encoded. */
+function decode(text: string): string {
+  try {
+    return decodeURIComponent(text);
+  } catch {
+    return text;
+  }
+}
