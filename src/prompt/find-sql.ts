@@ -1,5 +1,6 @@
 import type { Dialect } from '../sql/dialect.ts';
 import { keyword, tokenize } from '../sql/tokens.ts';
+import { quotedSql, wrapperStart } from './wrappers.ts';
 
 export interface FoundSql {
   queries: string[];
@@ -20,10 +21,18 @@ const STATEMENT = `\\(*\\s*(?:${[
   .map((pattern) => pattern.source)
   .join('|')})`;
 const STARTS_STATEMENT = new RegExp(`^\\s*${STATEMENT}`, 'i');
-/** At the start of a line or a list item, after a lead-in that ends in a colon, or as inline code. */
-const BARE_START = new RegExp(`(?<=^[ \\t]*(?:\\d[.)] )?|:\\s*|\`)${STATEMENT}`, 'im');
+/** DuckDB's queries may start with these words, but so may a sentence or a fragment of another query. */
+const RARE_START = /^[ \t]*(?:FROM|PIVOT|UNPIVOT)\s/m;
+const LEAD_IN = /^[ \t]*(?:\d[.)] )?|:\**\s*|<[\w|][^<>\n]*>\s*|\[[A-Z_]+[[\]]\s*|\bis /.source;
+const OPENING_QUOTE = /(?<quote>"{3}|'{3}|\*\*|["'“‘«„「])\s*/.source;
+/** At the start of a line or a list item, after a colon or a tag, in quotes at such a place, or as inline code. */
+const BARE_START = new RegExp(
+  `(?:(?<=${LEAD_IN})${OPENING_QUOTE}|(?<=(?:${LEAD_IN})(?<!\\bis )|\`))(?=${STATEMENT})`,
+  'gim',
+);
 /** Part of a query that got separated from the rest. Dropping it would leave a query that runs, and is wrong. */
-const LOOSE_CLAUSE = /^[ \t]*(?:WHERE|AND|OR|GROUP BY|HAVING|ORDER BY|LIMIT|(?:LEFT |INNER )?JOIN|UNION)\s.*/m;
+const LOOSE_CLAUSE =
+  /^[ \t]*(?:WHERE|AND|OR|GROUP BY|HAVING|ORDER BY|LIMIT|(?:LEFT |INNER )?JOIN|UNION)\s.*|\b(?:UNION(?: ALL)?|EXCEPT|INTERSECT)[ \t]*$/m;
 const SENTENCE = /\n(?:\s*\n(?=[*#]*(?<word>\p{Lu}\p{Ll}+)(?::| \p{Ll}+ ))|(?=(?:This|The|It|Here|Note)[ :]))/gu;
 const OPENING_FENCE = /```+(?:(?!select\b|with\b)[\w-]*[ \t]*\r?\n|sql\w*\b)?/i;
 /** A fence, or something that a fence means nothing inside. */
@@ -31,8 +40,11 @@ const FENCE_OR_LITERAL = /```|'(?:[^']|'')*'|"[^"\n]*"|--[^\n`]*|\/\*.*?\*\//gs;
 
 /** The SQL in a reply: its fenced blocks, or else a statement that stands bare. */
 export function findSql(reply: string, dialect: Dialect): FoundSql {
-  const text = reply.replace(/^~~~/gm, '```');
-  const bareAt = BARE_START.exec(text)?.index;
+  // Only a reply that is quoted on every line loses its marks: a line of SQL may start with `>` too.
+  const isBlockQuote = !/^[ \t]*[^>\s]/m.test(reply);
+  const text = (isBlockQuote ? reply.replace(/^[ \t]*> ?/gm, '') : reply).replace(/^~~~/gm, '```');
+  const first = bareStart(text, dialect);
+  const bareAt = first?.quoted ? undefined : first?.start;
   const fenceIsInBareSql = bareAt !== undefined && bareAt < text.indexOf('```') && nextFence(text.slice(bareAt)) < 0;
   const fenced = fenceIsInBareSql ? { queries: [], prose: text, isClosed: true } : fencedSql(text, dialect);
   const found = fenced.queries.length > 0 ? fenced : bareSql(fenced.prose, dialect);
@@ -46,24 +58,46 @@ function nextFence(sql: string): number {
 
 function fencedSql(text: string, dialect: Dialect): FoundSql {
   const found: FoundSql = { queries: [], prose: '', isClosed: true };
+  const rare: string[] = [];
   let rest = text;
   for (let open = OPENING_FENCE.exec(rest); open; open = OPENING_FENCE.exec(rest)) {
     found.prose += `${rest.slice(0, open.index)}\n`;
     rest = rest.slice(open.index + open[0].length);
     const close = nextFence(rest);
     const block = close < 0 ? rest : rest.slice(0, close);
-    if (STARTS_STATEMENT.test(block.slice(tokenize(block, dialect)[0]?.start))) found.queries.push(block);
-    else found.prose += block;
+    const code = block.slice(tokenize(block, dialect)[0]?.start);
+    const end = STARTS_STATEMENT.test(code) ? wrapperStart(block, dialect) : 0;
+    if (end > 0) found.queries.push(block.slice(0, end));
+    else if (RARE_START.exec(code.toUpperCase())?.index === 0) rare.push(block);
+    found.prose += block.slice(end);
     found.isClosed = close >= 0;
     rest = rest.slice(block.length).replace(/^`+/, '');
   }
-  return { ...found, prose: found.prose + rest };
+  const prose = found.prose + rest;
+  if (found.queries.length > 0) return { ...found, prose };
+  return { ...found, queries: rare, prose: rare.reduce((left, block) => left.replace(block, ''), prose) };
+}
+
+/** Where the first statement outside a fence starts, and what it is if it stands in quotes. */
+function bareStart(text: string, dialect: Dialect) {
+  const rareAt = RARE_START.exec(text)?.index;
+  for (const { index: start, 0: opening, groups } of text.matchAll(BARE_START)) {
+    if (rareAt !== undefined && rareAt < start) break;
+    if (!groups?.quote) return { start };
+    const quoted = quotedSql(text.slice(0, start), groups.quote, text.slice(start + opening.length), dialect);
+    if (quoted) return { start, quoted };
+  }
+  return rareAt === undefined ? undefined : { start: rareAt };
 }
 
 /** The statement and no more. A second statement is kept, for the guard to refuse. */
 function bareSql(text: string, dialect: Dialect): FoundSql {
-  const start = BARE_START.exec(text)?.index;
+  const { start, quoted } = bareStart(text, dialect) ?? {};
   if (start === undefined) return { queries: [], prose: text, isClosed: false };
+  if (quoted) {
+    const rest = bareSql(quoted.after, dialect);
+    return { queries: [quoted.sql, ...rest.queries], prose: text.slice(0, start) + rest.prose, isClosed: true };
+  }
   const sql = text[start - 1] === '`' ? text.slice(start).replace(/`[^`]*$/s, '') : text.slice(start);
   const tokens = tokenize(sql, dialect);
   const semicolon = tokens.find((token) => keyword(token) === ';' && !STARTS_STATEMENT.test(sql.slice(token.end)));
@@ -73,7 +107,7 @@ function bareSql(text: string, dialect: Dialect): FoundSql {
       !dialect.reservedWords.has(groups?.word?.toLowerCase() ?? '') &&
       !tokens.some((token) => token.start < index && index < token.end),
   );
-  const end = Math.min(semicolon?.start ?? sql.length, sentence?.index ?? sql.length);
+  const end = Math.min(semicolon?.start ?? sql.length, sentence?.index ?? sql.length, wrapperStart(sql, dialect));
   // The model may go on to correct itself.
   const rest = bareSql(sql.slice(end).replace(/^;/, '\n'), dialect);
   return {

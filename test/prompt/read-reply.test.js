@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { duckdbDialect } from '../../src/engines/duckdb/dialect.ts';
 import { sqliteDialect } from '../../src/engines/sqlite/dialect.ts';
 import { isReplyComplete, readReply } from '../../src/prompt/read-reply.ts';
 
@@ -30,6 +31,47 @@ test.each([
 });
 
 test.each([
+  'SELECT count(*) FROM t',
+  "SELECT a FROM t WHERE b = 'x'",
+  `SELECT "a b"\nFROM "t"`,
+  "select a from t where b = ''",
+  "SELECT '</sql>', 'one\nSQLResult: two', 'C:\\new' FROM t -- </sql>\nWHERE a\n> 1",
+  'WITH a AS (\nSELECT 1\n)\nSELECT * FROM a\nUNION\nSELECT 2',
+  'SELECT\nTotal: sum(a),\nKind: b,\nN::int, {\nKey: 1}\nFROM\nT: orders',
+  'SELECT DISTINCT ON (a)\nKind: b FROM t',
+  'SELECT 1; DROP TABLE t',
+])('takes each wrapper off %j, and nothing else', (sql) => {
+  const forms = [
+    `<sql>${sql}</sql>`,
+    `<answer>\n<query lang="sql">\n${sql};\n</query>\n</answer>\nIt's done.`,
+    `<sql><![CDATA[${sql}]]></sql>`,
+    `[SQL] ${sql} [/SQL]`,
+    `${sql}<|im_end|>`,
+    `"${sql}"`,
+    `'${sql}'`,
+    `"""\n${sql}\n"""`,
+    `The query is “${sql}”.`,
+    `**${sql}**`,
+    `**SQL:** ${sql}\n**Explanation:** it counts them`,
+    `Question: "Select all of them"\nSQLQuery: ${sql}\nSQLResult: [(3,)]\nAnswer: There are 3.`,
+    `SQLQuery: "${sql}"\nSQLResult: "3"`,
+    fenced(`${sql}\nSQLResult: 3`),
+    fenced(`<sql>${sql}</sql>`),
+    `<sql>${fenced(sql)}</sql>`,
+    JSON.stringify({ why: 'Select all of them', sql }),
+    `\`\`\`json\n${JSON.stringify({ query: sql, tables: ['t'] }, null, 2)}\n\`\`\``,
+    fenced(sql).replace(/^/gm, '> '),
+  ];
+  for (const form of forms) expect(readReply(form, duckdbDialect), form).toEqual({ kind: 'sql', sql });
+});
+
+test.each(['FROM t', 'FROM t\nSELECT count(*)', 'PIVOT t ON a USING sum(b)'])('reads %j whole', (sql) => {
+  for (const form of [sql, fenced(sql)]) expect(readReply(form, duckdbDialect)).toEqual({ kind: 'sql', sql });
+});
+
+test.each([
+  [JSON.stringify('SELECT "a"\nFROM t'), 'SELECT "a"\nFROM t'],
+  ['SELECT a FROM t SQLResult: 3', 'SELECT a FROM t'],
   ['```SELECT 1```', 'SELECT 1'],
   ['```sql SELECT 1;```', 'SELECT 1'],
   ['The query is: `SELECT 1`.', 'SELECT 1'],
@@ -48,6 +90,10 @@ test.each([
   'SELECT 1;\nWait, the right query is:\nSELECT 2;',
   'SELECT a FROM t;\nWHERE a = 1',
   '<think>SELECT 1',
+  '<sql>SELECT a FROM t</sql>\nWHERE a = 1',
+  '<sql>SELECT 1</sql> or <sql>SELECT 2</sql>',
+  '"SELECT a FROM t" WHERE a = 1',
+  '~SELECT a FROM t UNION\nSELECT a FROM u</sql>',
   'There are 42 orders.',
   `${fenced('SELECT 1')}\nor\n${fenced('SELECT 2')}`,
 ])('finds nothing to run in %j', (text) => expect(read(text).kind).toBe('unusable'));
