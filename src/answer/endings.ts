@@ -6,6 +6,9 @@ import type { Unanswered } from './outcome.ts';
 const allowReading = () =>
   `A model may not read the text in this database. An admin can allow that with "${commandNames.admin} sharing rows", or ` +
   '"askrows sharing rows".';
+/** The prompt has a model decline where "text would have to be read and judged", and its reason tends to echo that. */
+const NEEDS_READING =
+  /\b(?:be read|read(?:ing)?(?![- ]only)|judg\w+|sentiment|tone|subjective\w*|classif(?:y|ying|ied)|summari[sz]\w+|interpret(?:ing|ed)?|unstructured|free[- ](?:form|text)|natural[- ]language|text(?:ual)? analysis)\b/i;
 const TABLES_NAMED = 12;
 
 /** The ending for BlendSQL that a model wrote, on a database whose rows a model may not see. */
@@ -20,7 +23,7 @@ export function declined(reason: string, { schema, sharing }: DatabaseView): Una
   const lines = [
     `The model found no way to answer this from the database, which holds: ${names.join(', ')}${rest > 0 ? ` and ${rest} more` : ''}.`,
     reason && `Its reason, which was not checked against the data: “${reason}”`,
-    sharing !== 'rows' && `Does it need text to be read or judged? ${allowReading()}`,
+    sharing !== 'rows' && NEEDS_READING.test(reason) && allowReading(),
   ];
   return { status: 'declined', message: lines.filter(Boolean).join('\n') };
 }

@@ -86,7 +86,8 @@ async function runOnce(view: DatabaseView, sql: string, blender?: Blender, signa
     return { result: await run.evaluate(planned), ...describe(run.judged) };
   } catch (error) {
     if (!(error instanceof QueryError)) throw error;
-    const asWritten = (text: string) => text.replace(/askrows_\w*/gi, '{{…}}');
+    // Our names for parts of the query are in lower case, unlike the settings that a message may name.
+    const asWritten = (text: string) => text.replace(/askrows_\w*/g, '{{…}}');
     throw error.reworded(asWritten);
   }
 }

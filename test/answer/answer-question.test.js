@@ -73,6 +73,15 @@ test('a write is refused, and not repaired into something else', async () => {
   expect(await rig.rows('SELECT count(*) FROM head')).toEqual([['2']]);
 });
 
+test.each([
+  ['There is no weather data.', false],
+  ['I can only write read-only queries, so nothing can be deleted.', false],
+  ['The titles would have to be read and judged.', true],
+  ['That needs sentiment analysis of the titles.', true],
+])('a decline because "%s" advises sharing rows: %s', async (reason, isAdvised) => {
+  expect((await ask(`CANNOT ANSWER: ${reason}`)).message.includes('sharing rows')).toBe(isAdvised);
+});
+
 test('the model may decline, or offer readings', async () => {
   expect(await ask('CANNOT ANSWER: no weather')).toMatchObject({
     status: 'declined',

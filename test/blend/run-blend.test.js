@@ -48,7 +48,10 @@ test('calls are counted before any is made', async () => {
   expect(await run(two, { settings })).toMatchObject({ status: 'confirm', calls: 22, usage: { modelCalls: 0 } });
   expect(await run(two, { settings, approvedCalls: 22 })).toMatchObject({ rows: [['20']] });
   const refused = await run(COUNT, { settings: { maxCalls: 19 }, approvedCalls: 100 });
-  expect(refused).toMatchObject({ calls: 0, message: expect.stringContaining('Narrow the question') });
+  expect(refused).toMatchObject({
+    calls: 0,
+    message: expect.stringMatching(/Narrow the question.*ASKROWS_BLEND_MAX_CALLS/),
+  });
 });
 
 test('a partial run is never passed off as whole', async () => {
