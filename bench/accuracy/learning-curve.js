@@ -3,10 +3,10 @@ import { join } from 'node:path';
 import { sqliteLocations } from '../../src/cli/eval.ts';
 import { runText } from '../../src/cli/eval-report.ts';
 import { sqliteDialect } from '../../src/engines/sqlite/dialect.ts';
-import { sqlKey } from '../../src/evaluation/ask-for.ts';
 import { compareRuns } from '../../src/evaluation/compare-runs.ts';
 import { withStandardStrings } from '../../src/evaluation/gold-sql.ts';
 import { numberQuestions, readQuestionFile, sampleQuestions } from '../../src/evaluation/question-set.ts';
+import { sqlKey } from '../../src/store/pair-keys.ts';
 import { withRig } from '../rig.js';
 import { measure, readArguments } from './measure.js';
 

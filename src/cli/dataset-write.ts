@@ -1,13 +1,12 @@
 import { writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { sqlKey } from '../evaluation/ask-for.ts';
 import { holdOut } from '../evaluation/hold-out.ts';
 import { type GoldQuestion, numberQuestions, questionFileText, sampleQuestions } from '../evaluation/question-set.ts';
 import type { LentTable } from '../learning/training/lent-tables.ts';
 import { SKIP_REASONS, type Skip } from '../learning/training/trainable-example.ts';
 import { type TrainingLine, type TrainingSource, trainingLine } from '../learning/training/training-line.ts';
 import type { PromptExample } from '../prompt/build-prompt.ts';
-import { questionKey } from '../store/pair-keys.ts';
+import { questionKey, sqlKey } from '../store/pair-keys.ts';
 import { UserError } from '../user-error.ts';
 import { printable } from './printable.ts';
 

@@ -19,6 +19,7 @@ export interface RunOptions {
   seed?: string;
   today?: string;
   keepDistinct?: boolean;
+  mayAddColumns?: boolean;
   out?: string;
   cache?: boolean;
   /** Whether every question is kept from every prompt, and not only from its own. */
@@ -40,6 +41,7 @@ export async function evaluate(subject: Subject, questions: GoldQuestion[], opti
   const { services } = subject;
   const { settings } = services;
   const { sample = Infinity, seed = '1', keepDistinct = false, out, cache = true, progress = console.error } = options;
+  const rules = { keepDistinct, mayAddColumns: options.mayAddColumns };
   const chosen = sampleQuestions(numberQuestions(questions), sample, seed);
   const earlier = out ? earlierRun(out) : undefined;
   const today = options.today ?? earlier?.header.today ?? new Date().toISOString().slice(0, 10);
@@ -52,7 +54,7 @@ export async function evaluate(subject: Subject, questions: GoldQuestion[], opti
     const fingerprints = {
       model: fingerprint([...calls.identities]),
       'question set': fingerprint(chosen),
-      configuration: fingerprint([keepDistinct, decisive(settings)]),
+      configuration: fingerprint([rules.mayAddColumns ? rules : keepDistinct, decisive(settings)]),
     };
     const header = { model: answerer.modelName, today, fingerprints };
     const save = out ? continueRun(out, header, earlier) : undefined;
@@ -63,7 +65,7 @@ export async function evaluate(subject: Subject, questions: GoldQuestion[], opti
     // A local model keeps the start of its last prompt, which is the schema.
     for (const name of new Set(waiting.map(({ database }) => database))) {
       const { database, goldDatabase } = await subject.open(name);
-      const scoring = { view: await database.view(), goldView: await goldDatabase.view(), keepDistinct };
+      const scoring = { view: await database.view(), goldView: await goldDatabase.view(), ...rules };
       for (const entry of waiting.filter((one) => one.database === name)) {
         const { id, index, question, gold, hardness } = entry;
         const [start, before] = [performance.now(), { ...calls.reused }];

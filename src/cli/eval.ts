@@ -83,8 +83,14 @@ function evaluateOnDatabase(settings: Settings, db: string, file: string | undef
       );
     }
     const subject = { services, open: async () => ({ database, goldDatabase: database }) };
-    // Benchmarks ignore DISTINCT, but on a team's own data a count without it is a wrong number.
-    return evaluate(subject, questions, { ...options, keepDistinct: true, areHeldOut: Boolean(file) });
+    // Benchmarks ignore DISTINCT, but on a team's own data a count without it is a wrong number. They also
+    // count an extra column as wrong, though its reader has the answer.
+    return evaluate(subject, questions, {
+      ...options,
+      keepDistinct: true,
+      mayAddColumns: true,
+      areHeldOut: Boolean(file),
+    });
   }, settings);
 }
 

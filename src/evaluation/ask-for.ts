@@ -2,9 +2,7 @@ import type { DatabaseView } from '../database/database-view.ts';
 import { dateIn } from '../date-in.ts';
 import type { Ask } from '../learning/answerer.ts';
 import { readsClock } from '../learning/example-dates.ts';
-import type { Dialect } from '../sql/dialect.ts';
-import { isName, tokenize, unquoted } from '../sql/tokens.ts';
-import { questionKey } from '../store/pair-keys.ts';
+import { questionKey, sqlKey } from '../store/pair-keys.ts';
 import { withStandardStrings } from './gold-sql.ts';
 import type { GoldQuestion } from './question-set.ts';
 
@@ -27,12 +25,6 @@ export function askFor(entry: GoldQuestion, today: string, view: DatabaseView, w
     askedAt: momentOn(ownDate ?? today, timeZone),
     leaveOut: (example) => wordings.has(questionKey(example.question)) || gold.has(sqlKey(example.sql, dialect)),
   };
-}
-
-/** The same for queries that differ only in spacing, comments, a last semicolon, or the case and quoting of names. */
-export function sqlKey(sql: string, dialect: Dialect): string {
-  const tokens = tokenize(sql, dialect).filter(({ text }) => text !== ';');
-  return JSON.stringify(tokens.map((token) => (isName(token) ? unquoted(token).toLowerCase() : token.text)));
 }
 
 /** At noon in UTC it is already the next day from UTC+12 on. Swedish dates are written YYYY-MM-DD. */

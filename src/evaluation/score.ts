@@ -33,6 +33,8 @@ export interface Scoring {
   view: DatabaseView;
   goldView: DatabaseView;
   keepDistinct?: boolean;
+  /** An answer may have columns that the gold result lacks. No benchmark's measure allows that. */
+  mayAddColumns?: boolean;
 }
 
 interface Reference {
@@ -82,15 +84,18 @@ async function runGold(gold: string, { goldView, keepDistinct }: Scoring): Promi
 
 async function matches({ sql, result }: Answered, references: Reference[], scoring: Scoring): Promise<boolean> {
   if (result.truncated) return false;
-  const { view, keepDistinct } = scoring;
+  const { view, keepDistinct, mayAddColumns } = scoring;
   // BlendSQL cannot run again without more model calls.
   if (keepDistinct || isBlendSql(sql, view.schema.dialect)) {
-    return references.some((reference) => sameRows(reference.written, result, reference));
+    return references.some(({ written, isOrdered }) => sameRows(written, result, { isOrdered, mayAddColumns }));
   }
   const plain = withoutDistinct(sql, view.schema.dialect);
   try {
     const compared = plain === sql ? result : await view.run(plain, ROOMY);
-    return !compared.truncated && references.some((reference) => sameRows(reference.compared, compared, reference));
+    return (
+      !compared.truncated &&
+      references.some((gold) => sameRows(gold.compared, compared, { isOrdered: gold.isOrdered, mayAddColumns }))
+    );
   } catch (error) {
     if (!isQueryFault(error)) throw error;
     return false;

@@ -1,10 +1,17 @@
 import type { Cell, QueryResult } from './result.ts';
 
-/** Whether some order of `actual`'s columns gives the rows of `expected`, each as many times. */
-export function sameRows(expected: QueryResult, actual: QueryResult, { isOrdered }: { isOrdered: boolean }): boolean {
+/**
+ * Whether some order of `actual`'s columns gives the rows of `expected`, each as many times. With `mayAddColumns`,
+ * some of its columns may be left over.
+ */
+export function sameRows(
+  expected: QueryResult,
+  actual: QueryResult,
+  { isOrdered, mayAddColumns }: { isOrdered: boolean; mayAddColumns?: boolean },
+): boolean {
   if (expected.rows.length !== actual.rows.length) return false;
   if (expected.rows.length === 0) return true;
-  if (expected.columns.length !== actual.columns.length) return false;
+  if (!mayAddColumns && expected.columns.length !== actual.columns.length) return false;
 
   const wanted = columnsOf(expected);
   const spell = (columns: string[][]) => {
@@ -13,7 +20,7 @@ export function sameRows(expected: QueryResult, actual: QueryResult, { isOrdered
   };
   // Placing a column at a time, and trying equal columns once, avoids going through every permutation.
   function canPlace(placed: string[][], rest: string[][]): boolean {
-    if (rest.length === 0) return true;
+    if (placed.length === wanted.length) return true;
     const goal = spell(wanted.slice(0, placed.length + 1));
     const tried = new Set<string>();
     return rest.some((column, at) => {

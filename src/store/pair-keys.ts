@@ -1,4 +1,6 @@
 import { hash } from 'node:crypto';
+import type { Dialect } from '../sql/dialect.ts';
+import { isName, tokenize, unquoted } from '../sql/tokens.ts';
 
 const CLOSING = /[\s?.!。…؟।]+$/u;
 const SPACE_IN_UNSPACED =
@@ -24,9 +26,13 @@ export function closingMarks(question: string): string[] {
   return [...(CLOSING.exec(question)?.[0].replace(/\s/g, '') ?? '')];
 }
 
-/** The same for two queries that differ only in layout, and in case outside quotes. */
-export function sqlKey(sql: string): string {
-  const parts = sql.match(/'[^']*'|"[^"]*"|[\p{L}\p{N}_]+|[^\s;]/gu) ?? [];
+/**
+ * The same for two queries that differ only in layout, and in case outside quotes. Given a dialect, it also ignores
+ * comments and the quoting of names. Keys that are stored are made without one.
+ */
+export function sqlKey(sql: string, dialect?: Dialect): string {
+  const words = dialect && tokenize(sql, dialect).map((token) => (isName(token) ? unquoted(token) : token.text));
+  const parts = (words?.join(' ') ?? sql).match(/'[^']*'|"[^"]*"|[\p{L}\p{N}_]+|[^\s;]/gu) ?? [];
   return parts.map((part) => (/^['"]/.test(part) ? part : part.toLowerCase())).join(' ');
 }
 

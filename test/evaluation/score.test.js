@@ -15,10 +15,10 @@ beforeAll(async () => {
 });
 afterAll(() => rig.close());
 
-async function scored(gold, sql, { warnings = [], keepDistinct } = {}) {
+async function scored(gold, sql, { warnings = [], ...rules } = {}) {
   const view = await rig.database.view();
   const outcome = { ...(await answerWithSql({ view }, { sql })), warnings };
-  return score(outcome, [gold].flat(), { view, goldView: view, keepDistinct });
+  return score(outcome, [gold].flat(), { view, goldView: view, ...rules });
 }
 
 test.each([
@@ -51,6 +51,16 @@ test.each([
   ['a truncated gold result', 'SELECT id FROM pet', 'SELECT id FROM pet', 'leftOut'],
 ])('%s', async (_, gold, sql, verdict) => {
   expect((await scored(gold, sql)).verdict).toBe(verdict);
+});
+
+test.each([
+  [`SELECT id, id * 2, age, kind ${FEW}`, 'right'],
+  [`SELECT kind ${FEW}`, 'wrong'],
+  [`SELECT id, kind, age + 1 ${FEW}`, 'wrong'],
+  ['SELECT id, kind, age FROM pet WHERE id < 5', 'wrong'],
+])('where columns may be added, %s is %s', async (sql, verdict) => {
+  const rules = { keepDistinct: true, mayAddColumns: true };
+  expect(await scored(`SELECT kind, age ${FEW}`, sql, rules)).toEqual({ verdict });
 });
 
 test('DISTINCT counts when it is kept', async () => {
