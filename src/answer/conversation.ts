@@ -41,7 +41,7 @@ export class Conversation {
     this.#messages.push({ role: 'assistant', content: text });
 
     const reply = readReply(text, dialect);
-    if (reply.kind === 'declined') return declined(reply.reason, view);
+    if (reply.kind === 'declined') return declined(this.#trial.question, reply.reason, view);
     if (reply.kind === 'clarify' && !isClarified) return clarify(reply.readings);
     if (reply.kind !== 'sql') {
       return {

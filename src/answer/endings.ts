@@ -1,6 +1,6 @@
 import { commandNames } from '../command-names.ts';
 import type { DatabaseView } from '../database/database-view.ts';
-import { tableId } from '../sql/schema.ts';
+import { describeBrokenView, tableId } from '../sql/schema.ts';
 import type { Unanswered } from './outcome.ts';
 
 const allowReading = () =>
@@ -17,12 +17,15 @@ export function mayNotRead(view: DatabaseView): Unanswered | undefined {
   return { status: 'declined', cause: 'may-not-read', message: `This needs text to be read. ${allowReading()}` };
 }
 
-export function declined(reason: string, { schema, sharing }: DatabaseView): Unanswered {
+export function declined(question: string, reason: string, { schema, sharing }: DatabaseView): Unanswered {
   const names = schema.tables.slice(0, TABLES_NAMED).map((table) => tableId(table, schema));
   const rest = schema.tables.length - names.length;
+  const words = (text: string) => ` ${text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, ' ')} `;
+  const asked = schema.brokenViews?.filter(({ name }) => words(question).includes(words(name))) ?? [];
   const lines = [
     `The model found no way to answer this from the database, which holds: ${names.join(', ')}${rest > 0 ? ` and ${rest} more` : ''}.`,
     reason && `Its reason, which was not checked against the data: “${reason}”`,
+    ...asked.map(describeBrokenView),
     sharing !== 'rows' && NEEDS_READING.test(reason) && allowReading(),
   ];
   return { status: 'declined', message: lines.filter(Boolean).join('\n') };

@@ -1,3 +1,4 @@
+import { binaryCell } from '../engines/row-collector.ts';
 import type { Message } from '../model/model.ts';
 import type { ReplyShape } from '../model/reply-shape.ts';
 import type { QueryResult } from '../sql/result.ts';
@@ -47,7 +48,10 @@ export function ingredientMessages({ question, type, inputs, contexts, shortlist
     options.length > 0 && `Options:\n${options.map(quoted).join('\n')}`,
   ];
   const context = contexts.length > 0 && `Context:\n${contexts.flatMap(rowLines).join('\n')}\n`;
-  const asked = [`Question: ${question}`, ...inputs.map(([name, value]) => `Input, ${name}: ${quoted(value)}`)];
+  const asked = [
+    `Question: ${question}`,
+    ...inputs.map(([name, value]) => `Input, ${name}: ${quoted(value && decoded(value))}`),
+  ];
   const lines = (parts: unknown[]) => parts.filter(Boolean).join('\n');
   return [
     { role: 'system', content: lines([...rules, inputs.length > 0 && context]) },
@@ -56,6 +60,14 @@ export function ingredientMessages({ question, type, inputs, contexts, shortlist
       : []),
     { role: 'user', content: lines([inputs.length === 0 && context, ...asked, isYesOrNo && 'Answer yes or no.']) },
   ];
+}
+
+/** An input is cast to text. Of bytes, PostgreSQL then gives `\x4bc3b6` and DuckDB `K\xC3\xB6`, which no model reads well. */
+function decoded(input: string): string {
+  return input.replace(/^\\x(?:[\da-f]{2})+$|(?:\\x[\dA-F]{2})+/g, (escaped) => {
+    const { type, text } = binaryCell(Buffer.from(escaped.replaceAll('\\x', ''), 'hex'));
+    return type === 'text' ? text : escaped;
+  });
 }
 
 /** For a model that can be held to a form. */

@@ -7,7 +7,7 @@ import { isDigest, isRandomText, isSensitiveIn, isSensitiveValue } from '../data
 import { jsonFields } from '../json-fields.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Cell } from '../sql/result.ts';
-import { type Column, isKeyColumn, type Table } from '../sql/schema.ts';
+import { type Column, holdsBytes, isKeyColumn, type Table } from '../sql/schema.ts';
 import { RowReader, SCAN_ROWS } from './read-rows.ts';
 import type { Survey } from './table-cache.ts';
 
@@ -22,6 +22,8 @@ const ColumnProfile = z.object({
   /** The list is shown whole only where the budget has room to spare. */
   isLong: z.boolean(),
   isId: z.boolean(),
+  /** The column's type is binary, and its values are text. */
+  isEncoded: z.boolean().optional(),
   isProse: z.boolean(),
   /** Whether the words of a question are looked for among the column's values. */
   isSearched: z.boolean(),
@@ -97,6 +99,8 @@ async function profileTable(
   /** Looks further for the values of a column that has few in the sample. */
   async function allValues(column: Column, seen: Value[], most: number) {
     if (column.choices) return { values: column.choices.map((text): Value => ({ type: 'text', text })), isWhole: true };
+    // A sample lacks a binary column's long values, and to look further could mean reading many files.
+    if (holdsBytes(column)) return { values: seen, isWhole: false };
     if (sample.isWhole || seen.length > most) return { values: seen, isWhole: sample.isWhole };
     const result = await reader.distinct(column.name, most + 1);
     const isWhole = rows <= SCAN_ROWS && result?.truncated === false && result.rows.length <= most;
@@ -123,6 +127,7 @@ async function profileTable(
       list: isListed ? (isWhole ? 'complete' : 'sampled') : 'examples',
       isLong: isListed && !column.choices && values.length > limits.short,
       isId,
+      isEncoded: (holdsBytes(column) && values.every(({ type }) => type === 'text')) || undefined,
       isProse: spreadOut(values).every(({ text }) => isProse(text)),
       isSearched: isFit && (isShown || mayMatchValues(view, table, column)) && values.some(isTypable),
       jsonPaths: jsonPaths(values, isShown ? limits.short : 0),

@@ -1,15 +1,16 @@
 import type { DatabaseView } from '../database/database-view.ts';
-import { SAMPLE_BYTES, SAMPLE_ROWS, type Sample } from '../database/hiding/sensitive-columns.ts';
+import { SAMPLE_BYTES, SAMPLE_ROWS, type Sample, sampledColumns } from '../database/hiding/sensitive-columns.ts';
 import { readTable } from '../database/read-table.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
-import { qualifiedName, type Table } from '../sql/schema.ts';
+import { holdsBytes, qualifiedName, type Table } from '../sql/schema.ts';
 
 /** No more rows than this are ever read for a column's values: about 30 ms for a column. */
 export const SCAN_ROWS = 200_000;
 /** Each read is bounded by rows. This limit is for a view that computes much before its first row, or for a lock. */
 const READ_TIMEOUT_MS = 10_000;
-const BINARY_TYPE = /blob|binary|bytea|geometry|tsvector/i;
+/** Types that hold no text: shapes, search vectors, and lists or records of binary values. */
+const OPAQUE_TYPE = /blob|binary|bytea|geometry|tsvector/i;
 
 /**
  * The bounded reads from which a table's values are learned. Where the table can never be read, as for want of rights,
@@ -33,8 +34,8 @@ export class RowReader {
   /** The first rows. `isWhole` says that the table has no others. */
   async sample(): Promise<Sample & { isWhole: boolean }> {
     const table = this.#table;
-    const columns = table.columns.filter(({ type }) => !BINARY_TYPE.test(type));
-    const names = columns.map(({ name }) => this.#view.schema.dialect.quoteName(name)).join(', ');
+    const columns = table.columns.filter((column) => holdsBytes(column) || !OPAQUE_TYPE.test(column.type));
+    const names = sampledColumns(columns, this.#view.schema.dialect);
     const sql = `SELECT ${names} FROM ${this.#from} LIMIT ${SAMPLE_ROWS + 1}`;
     const result = columns.length > 0 ? await this.#read(sql, SAMPLE_ROWS) : undefined;
     return { table, columns: result ? columns : [], rows: result?.rows ?? [], isWhole: !result?.truncated };

@@ -2,7 +2,7 @@ import type { Engine, LoginRights, QueryLimits } from '../engines/engine.ts';
 import { shared } from '../shared.ts';
 import { type ColumnsByTable, hasColumns } from '../sql/columns-shown.ts';
 import { QueryError } from '../sql/query-error.ts';
-import { type Schema, tableId } from '../sql/schema.ts';
+import { describeBrokenView, type Schema, tableId } from '../sql/schema.ts';
 import { ASKROWS, actAs } from '../store/actor.ts';
 import type { Store } from '../store/store.ts';
 import type { SharingLevel } from '../store/tables.ts';
@@ -36,6 +36,8 @@ export interface Overview extends Zones {
   withheld: string[];
   /** What answers will say of the tables that they read, such as that the login sees only some of their rows. */
   caveats: string[];
+  /** A sentence for each view that the engine cannot run. */
+  brokenViews: string[];
   /** A sentence for each file that could not be read. */
   unreadable: string[];
   sharing: SharingLevel;
@@ -195,6 +197,7 @@ export class Database {
       hidden: await this.#hiding.list(full),
       withheld: withheld.map((table) => tableId(table, full)),
       caveats: schema.tables.flatMap(({ caveat }) => caveat ?? []),
+      brokenViews: (full.brokenViews ?? []).map(describeBrokenView),
       unreadable: (full.unreadable ?? []).map(({ name, reason }) => `${name}: ${reason}`),
       ...(await this.#chosen()),
     };

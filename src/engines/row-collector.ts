@@ -1,8 +1,14 @@
+import { isUtf8 } from 'node:buffer';
 import type { Cell, QueryResult } from '../sql/result.ts';
 import type { QueryLimits } from './engine.ts';
 import { rowSizeError } from './limit-errors.ts';
 
 const SHOWN_BINARY_BYTES = 32;
+/** Control characters other than tabs and line breaks, and code points that stand for no character. */
+const NOT_TEXT = /[^\P{Cc}\t\r\n]|[\p{Cn}\p{Co}]/u;
+
+/** The cells that were made from bytes, each with its size and its other spelling. */
+const fromBytes = new WeakMap<object, { size: number; asHex: Cell }>();
 
 /** Keeps a result's rows up to the row and byte limits. */
 export class RowCollector {
@@ -25,11 +31,30 @@ export class RowCollector {
   }
 
   result(columns: string[]): QueryResult {
+    for (const at of columns.keys()) this.#undoChanceText(at);
     return { columns, rows: this.#rows, truncated: this.#truncated };
+  }
+
+  /** Where a column's values have one size and most are binary, as with addresses, the rest read as text by chance. */
+  #undoChanceText(at: number): void {
+    const count = (type: string) => this.#rows.filter((row) => row[at]?.type === type).length;
+    const binary = count('binary');
+    if (binary === 0 || binary <= count('text')) return;
+    const sources = this.#rows.map((row) => row[at] && fromBytes.get(row[at]));
+    if (new Set(sources.flatMap((source) => source?.size ?? [])).size > 1) return;
+    for (const [index, row] of this.#rows.entries()) row[at] = sources[index]?.asHex ?? row[at] ?? null;
   }
 }
 
-export function binaryCell(bytes: Uint8Array): Cell {
-  const hex = Buffer.from(bytes.subarray(0, SHOWN_BINARY_BYTES)).toString('hex');
-  return { type: 'binary', text: bytes.length > SHOWN_BINARY_BYTES ? `0x${hex}… (${bytes.length} bytes)` : `0x${hex}` };
+/** Text where the bytes are readable UTF-8, and otherwise hex. `isPadded` is for a type that fills up with zero bytes. */
+export function binaryCell(bytes: Uint8Array, isPadded = false): NonNullable<Cell> {
+  const size = bytes.length;
+  const hex = `0x${Buffer.from(bytes.subarray(0, SHOWN_BINARY_BYTES)).toString('hex')}`;
+  const asHex: Cell = { type: 'binary', text: size > SHOWN_BINARY_BYTES ? `${hex}… (${size} bytes)` : hex };
+  const content = isPadded ? bytes.subarray(0, bytes.findLastIndex((byte) => byte !== 0) + 1) : bytes;
+  const isOnlyPadding = size > 0 && content.length === 0;
+  const text = !isOnlyPadding && isUtf8(content) ? new TextDecoder().decode(content) : undefined;
+  const cell: Cell = text === undefined || NOT_TEXT.test(text) ? asHex : { type: 'text', text };
+  fromBytes.set(cell, { size, asHex });
+  return cell;
 }

@@ -52,9 +52,12 @@ export function valueLines(
   profile: ColumnProfile,
   dialect: Dialect,
 ): Partial<Record<'brief' | 'full' | 'json', ValueLine>> {
-  const { name, values, list, isLong, jsonPaths } = profile;
+  const { name, values, list, isLong, isEncoded, jsonPaths } = profile;
+  const spelled = spellName(name, dialect);
+  // Bytes may equal no string, as in SQLite, and most functions on text do not take them.
+  const label = isEncoded ? `${spelled} (stored as bytes, so filter on ${dialect.bytesAsText(spelled)})` : spelled;
   const line = (section: ValueLine['section'], items: string[]) =>
-    items.length > 0 ? { section, text: `${commentSafe(spellName(name, dialect))}: ${items.join(', ')}` } : undefined;
+    items.length > 0 ? { section, text: `${commentSafe(label)}: ${items.join(', ')}` } : undefined;
   const literals = (some: Value[]) => some.map((value) => literal(value, dialect));
   const paths = jsonPaths.map(({ path, texts }) => {
     const some = literals(texts.map((text) => ({ type: 'text', text }))).join(', ');

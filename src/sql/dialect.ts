@@ -24,6 +24,8 @@ export interface Dialect {
   concat(parts: string[]): string;
   /** An expression's value as text that equals no other, whatever the collation of its column. */
   exactText(expression: string): string;
+  /** The text that a binary value holds in UTF-8. */
+  bytesAsText(expression: string): string;
   time: TimeSyntax;
   /** Why the guard must refuse a query, for a danger that only this engine has. */
   refusal?(tokens: Token[], schema: Schema): string | undefined;

@@ -62,6 +62,17 @@ export interface Schema {
   userTypes?: UserType[];
   /** Files that should have become tables. Each reason names the cause and the place, and quotes no value. */
   unreadable?: Unreadable[];
+  /** Views that the engine cannot run. They hold no data, so only a query or a question that names one is told of it. */
+  brokenViews?: BrokenView[];
+}
+
+export interface BrokenView extends TableName {
+  /** What the engine says is wrong with it. */
+  fault: string;
+}
+
+export function describeBrokenView({ name, fault }: BrokenView): string {
+  return `The view ${name} is broken in the database itself (${fault}). Its owner must repair it.`;
 }
 
 export interface Unreadable {
@@ -102,6 +113,11 @@ export function spellTable(table: TableName, schema: Schema): string {
 /** A name that can mean no other table, whatever CTEs or search path are in force. */
 export function qualifiedName(table: TableName, dialect: Dialect): string {
   return `${dialect.quoteName(table.schema)}.${dialect.quoteName(table.name)}`;
+}
+
+/** Whether a column's type is a string of bytes, which may be text all the same. */
+export function holdsBytes({ type }: Column): boolean {
+  return /^((tiny|medium|long)?blob|(var)?binary|bytea) ?(\(\w+\))?$/i.test(type);
 }
 
 /** Whether a column is part of its table's primary key, or of a foreign key. */

@@ -110,8 +110,10 @@ test('an outage of a separate blender stops the run too', async () => {
   await cli(['sharing', 'rows', '--db', 'zoo']);
   const blend = "SELECT name FROM pet WHERE {{LLMMap('Is it short?', name)}} = TRUE";
   model.setReply((body) => (body.model === 'two' ? { status: 401 } : blend));
-  expect(await cli(['eval', '--db', 'zoo'], { ASKROWS_BLEND_MODEL: 'two' })).toMatchObject({ code: 1, stdout: '' });
+  const env = { ASKROWS_BLEND_MODEL: 'two', ASKROWS_MODEL_REASONING_EFFORT: 'high' };
+  expect(await cli(['eval', '--db', 'zoo'], env)).toMatchObject({ code: 1, stdout: '' });
   expect(model.requests.at(-1).model).toBe('two');
+  expect([0, -1].map((at) => model.requests.at(at).reasoning_effort)).toEqual(['high', undefined]);
 });
 
 test('each example is asked on its own date, without itself or its SQL', async () => {
@@ -148,10 +150,12 @@ test('a bad file names its faults, and a file that is not a run is never written
   expect(JSON.parse(readFileSync(join(cwd, 'questions.json')))).toEqual(QUESTIONS);
 });
 
-test("on a team's own database, a count that lacks DISTINCT is wrong", async () => {
+test("on a team's own database, a count that lacks DISTINCT is wrong, and an extra column is not", async () => {
   const { model, json } = await setUp([
     { db_id: 'zoo', question: 'How many name lengths?', query: 'SELECT count(DISTINCT length(name)) FROM pet' },
   ]);
   model.setReply('SELECT count(length(name)) FROM pet');
   expect(await json(['eval', 'questions.json', '--db', 'zoo'])).toMatchObject({ total: 1, correct: 0 });
+  model.setReply('SELECT max(age), count(DISTINCT length(name)) FROM pet');
+  expect(await json(['eval', 'questions.json', '--db', 'zoo', '--no-cache'])).toMatchObject({ correct: 1 });
 });

@@ -179,7 +179,7 @@ describe.skipIf(!postgresFixture.available)('PostgreSQL', () => {
         "'2026-03-01 23:00:00.123456Z'::timestamptz": ['date', '2026-03-01 23:00:00.123456+00'],
         "DATE '2026-03-01'": ['date', '2026-03-01'],
         "INTERVAL '36 hours'": ['text', '36:00:00'],
-        "'ab'::bytea": ['binary', '0x6162'],
+        "decode('61ff', 'hex')": ['binary', '0x61ff'],
         '0.1::float8 + 0.2': ['number', '0.30000000000000004'],
         '12345678901234567.89::numeric': ['number', '12345678901234567.89'],
         '1::price': ['number', '1.00'],
@@ -207,7 +207,7 @@ describe.skipIf(!postgresFixture.available)('PostgreSQL', () => {
       expect([texts(huge), huge.truncated]).toEqual([[['x']], true]);
       for (const size of [2e6, 3e7])
         expect(await failure(`SELECT repeat('x', ${size})`)).toMatchObject({ code: 'too-large' });
-      expect(texts(await run("SELECT repeat('x', 2000000)::bytea"))[0][0]).toContain('(2000000 bytes)');
+      expect(texts(await run("SELECT repeat(chr(1), 2000000)::bytea"))[0][0]).toContain('(2000000 bytes)');
       await expect.poll(database.runningQueries).toBe(0);
     });
 

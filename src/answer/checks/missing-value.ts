@@ -92,6 +92,8 @@ async function remedy(
   const read = isComplete ? all : await values(`lower(trim(${column})) = lower(trim(${query.text(literal)}))`);
   const stored = read?.rows.flatMap(([cell]) => (cell && cell.type !== 'binary' ? cell.text : [])) ?? [];
   const same = stored.filter((value) => fold(value) === fold(wanted));
+  const asText = replacing(query, comparison.left, query.dialect.bytesAsText(query.text(comparison.left)));
+  if (same.includes(wanted)) return { advice: `${absent} It is stored, but not as text.`, fix: [asText] };
   const [only] = same;
   if (same.length === 1 && only !== undefined && only !== wanted && !isSensitiveValue(only)) {
     return {

@@ -1,9 +1,9 @@
 import type { ParsedQuery } from '../../sql/parse.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { findTables, type References } from '../../sql/references.ts';
-import { type Schema, spellTable } from '../../sql/schema.ts';
+import { describeBrokenView, type Schema, spellTable } from '../../sql/schema.ts';
 import { walk } from '../../sql/syntax-tree.ts';
-import { isName, keyword, type Token, tokenKey } from '../../sql/tokens.ts';
+import { isName, keyword, type Token, tokenKey, unquoted } from '../../sql/tokens.ts';
 import type { VisibleSchema } from '../hiding/visible-schema.ts';
 import { uncheckable } from './check-form.ts';
 
@@ -23,6 +23,8 @@ export function checkRelations(query: ParsedQuery, references: References, visib
 function noSuchTable(schema: Schema, name: Token, qualifier?: Token): QueryError {
   const choices = findTables(schema, name, qualifier).map((table) => spellTable(table, schema));
   if (choices.length > 1) return new QueryError('not-allowed', `${name.text} may mean ${choices.join(' or ')}.`);
+  const broken = schema.brokenViews?.find((view) => view.name.toLowerCase() === unquoted(name).toLowerCase());
+  if (broken) return new QueryError('not-allowed', describeBrokenView(broken));
   return new QueryError('not-allowed', `no such table: ${qualifier ? `${qualifier.text}.` : ''}${name.text}`);
 }
 

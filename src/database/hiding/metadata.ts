@@ -60,3 +60,18 @@ export function unreadableInReach(full: Schema, rules: RuleSet, only: string[] |
     return tells ? { name, reason: noReason() } : file;
   });
 }
+
+/** The broken views that an asker would have seen. A fault that may name something hidden is left to an admin. */
+export function brokenViewsInReach(
+  full: Schema,
+  rules: RuleSet,
+  only: string[] | null,
+  hiddenNameIn: (text: string) => string | undefined,
+): Schema['brokenViews'] {
+  return full.brokenViews?.flatMap((view) => {
+    const id = tableId(view, full);
+    if (rules.hides(id, null) || (only && !only.some((pattern) => matchesPattern(pattern, view, full)))) return [];
+    const tells = only || rules.hasHidingRule(id) || rules.mayBeNamedIn(view.fault) || hiddenNameIn(view.fault);
+    return tells ? { ...view, fault: '`askrows doctor` says why' } : view;
+  });
+}

@@ -1,6 +1,7 @@
 import { jsonFields } from '../../json-fields.ts';
+import type { Dialect } from '../../sql/dialect.ts';
 import type { Cell } from '../../sql/result.ts';
-import { type Column, isKeyColumn, type Table } from '../../sql/schema.ts';
+import { type Column, holdsBytes, isKeyColumn, type Table } from '../../sql/schema.ts';
 import {
   describesThing,
   isClinical,
@@ -18,6 +19,15 @@ import { isDigest, isRandomText, isSecret, isSensitiveIn, namesCredential } from
 /** A sample has a table's first rows, up to these limits. */
 export const SAMPLE_ROWS = 1000;
 export const SAMPLE_BYTES = 2_000_000;
+
+const LONGEST_SAMPLED_BYTES = 8192;
+
+/** The select list for a sample. A binary column may hold text, but also files, so its long values are read as NULL. */
+export function sampledColumns(columns: Column[], dialect: Dialect): string {
+  const select = (column: Column, name = dialect.quoteName(column.name)) =>
+    holdsBytes(column) ? `CASE WHEN octet_length(${name}) <= ${LONGEST_SAMPLED_BYTES} THEN ${name} END` : name;
+  return columns.map((column) => select(column)).join(', ');
+}
 
 /** Some of a table's rows, with a cell for each of `columns`. */
 export interface Sample {

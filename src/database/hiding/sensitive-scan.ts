@@ -4,11 +4,11 @@ import { z } from 'zod';
 import { endsWithin } from '../../ends-within.ts';
 import type { Engine } from '../../engines/engine.ts';
 import { QueryError } from '../../sql/query-error.ts';
-import { type Column, qualifiedName, type Schema, type Table } from '../../sql/schema.ts';
+import { type Column, holdsBytes, qualifiedName, type Schema, type Table } from '../../sql/schema.ts';
 import type { Cache } from '../../store/cache.ts';
 import { readTable } from '../read-table.ts';
 import { Definition } from './definition.ts';
-import { SAMPLE_BYTES, SAMPLE_ROWS, sensitiveColumns } from './sensitive-columns.ts';
+import { SAMPLE_BYTES, SAMPLE_ROWS, sampledColumns, sensitiveColumns } from './sensitive-columns.ts';
 
 const Finding = z.object({
   columns: z.array(z.object({ name: z.string(), kind: z.enum(['secret', 'personal']) })),
@@ -172,13 +172,13 @@ function isTraced(view: Table, { tables, dialect }: Schema): boolean {
 }
 
 function textColumns(table: Table): Column[] {
-  return table.columns.filter(({ type, choices }) => TEXT_TYPE.test(type) || choices);
+  return table.columns.filter((column) => TEXT_TYPE.test(column.type) || column.choices || holdsBytes(column));
 }
 
 /** Undefined where the table cannot be read for now. Rejects when the whole database is away. */
 async function scanTable(engine: Engine, { dialect }: Schema, table: Table, signal: AbortSignal) {
   const columns = textColumns(table);
-  const names = columns.map(({ name }) => dialect.quoteName(name)).join(', ');
+  const names = sampledColumns(columns, dialect);
   const sql = `SELECT ${names} FROM ${qualifiedName(table, dialect)} LIMIT ${SAMPLE_ROWS + 1}`;
   const limits = { timeoutMs: limitsFor(table).timeoutMs, maxRows: SAMPLE_ROWS, maxBytes: SAMPLE_BYTES };
   try {

@@ -2,7 +2,7 @@ import { type Column, type Schema, sameTable, type Table, tableId, type UserType
 import type { KnownTable } from '../../store/visibility.ts';
 import { HiddenMentions } from './hidden-mentions.ts';
 import { hiddenTypes } from './hidden-types.ts';
-import { commentFilter, unreadableInReach, withheldTable } from './metadata.ts';
+import { brokenViewsInReach, commentFilter, unreadableInReach, withheldTable } from './metadata.ts';
 import type { RuleSet } from './rule-set.ts';
 import { personalColumns } from './sensitive-views.ts';
 import { spread } from './spread.ts';
@@ -90,7 +90,13 @@ export function visibleSchema(
   const secretTypes = new Set(hiddenTypes(full, hidden));
   const userTypes = full.userTypes?.filter((type) => !secretTypes.has(type));
   return {
-    schema: { ...full, tables, userTypes, unreadable: leftOut },
+    schema: {
+      ...full,
+      tables,
+      userTypes,
+      unreadable: leftOut,
+      brokenViews: brokenViewsInReach(full, rules, only, hiddenNameIn),
+    },
     projected,
     restrictedNames: keys(restricted),
     hiddenBareNames: keys(restricted.filter((table) => hidden.has(table) && table.schema === full.defaultSchema)),

@@ -1,6 +1,6 @@
 // The entry point of a DuckDB child process.
 import { QueryError } from '../../sql/query-error.ts';
-import type { Table, Unreadable, UserType } from '../../sql/schema.ts';
+import type { BrokenView, Table, Unreadable, UserType } from '../../sql/schema.ts';
 import type { EngineQuery } from '../engine.ts';
 import { memoryError } from '../limit-errors.ts';
 import { serve } from '../process/serve.ts';
@@ -22,6 +22,7 @@ export interface Catalog {
   userTypes: UserType[];
   /** The views whose data is outside the file. */
   unreadable: Unreadable[];
+  brokenViews: BrokenView[];
   /** The file's own macros that a query could reach. */
   macroNames: string[];
 }

@@ -81,6 +81,7 @@ export const duckdbDialect: Dialect = {
     text.includes('\0') ? `(${text.split('\0').map(singleQuoted).join(' || chr(0) || ')})` : singleQuoted(text),
   concat: (literals) => literals.join(' || '),
   exactText: (expression) => `CAST(${expression} AS VARCHAR) COLLATE "binary"`,
+  bytesAsText: (expression) => `decode(${expression})`,
   time: zonedTime,
   refusal: syntaxRefusal,
   parserText,

@@ -40,7 +40,7 @@ export class DuckDbEngine implements Engine {
       const catalog = await this.#request<Catalog>(path, SCHEMA_TIMEOUT_MS);
       const tables = withMarks(catalog.tables, imported);
       const unreadable = [...files, ...catalog.unreadable];
-      const fingerprint = hash('sha256', JSON.stringify([catalog.macroNames, catalog.userTypes, tables, unreadable]));
+      const fingerprint = hash('sha256', JSON.stringify({ ...catalog, tables, unreadable }));
       const schema =
         this.#known?.fingerprint === fingerprint
           ? this.#known.schema
@@ -50,6 +50,7 @@ export class DuckDbEngine implements Engine {
               tables,
               userTypes: catalog.userTypes,
               unreadable,
+              brokenViews: catalog.brokenViews,
             };
       this.#known = { version, fingerprint, schema };
       return schema;

@@ -1,6 +1,14 @@
 import { type DuckDBConnection, DuckDBEnumType } from '@duckdb/node-api';
 import { asciiLowerCase, singleQuoted } from '../../sql/dialect.ts';
-import { type Column, qualifiedName, type Table, typeKey, type Unreadable, type UserType } from '../../sql/schema.ts';
+import {
+  type BrokenView,
+  type Column,
+  qualifiedName,
+  type Table,
+  typeKey,
+  type Unreadable,
+  type UserType,
+} from '../../sql/schema.ts';
 import { duckdbDialect } from './dialect.ts';
 import { driverError } from './driver-error.ts';
 import { type Macro, withMacros } from './macros.ts';
@@ -44,7 +52,7 @@ export async function readTables(
   connection: DuckDBConnection,
   catalog: string,
   macros: Macro[],
-): Promise<{ tables: Table[]; userTypes: UserType[]; unreadable: Unreadable[] }> {
+): Promise<{ tables: Table[]; userTypes: UserType[]; unreadable: Unreadable[]; brokenViews: BrokenView[] }> {
   const ours = `database_name = ${singleQuoted(catalog)}`;
   // A table named like one of DuckDB's own views would be read as that view.
   const listed = await selectRows<Listed>(
@@ -73,13 +81,16 @@ export async function readTables(
 
   const tables: (Table & { oid: bigint })[] = [];
   const unreadable: Unreadable[] = [];
+  const brokenViews: BrokenView[] = [];
   for (const { oid, schema, name, comment, sql } of listed) {
     // A broken view holds no data, but one over a file does, and an answer may be lacking it.
-    const onDenied = () =>
-      unreadable.push(
-        schema === 'main' ? { name, table: name, reason: OUTSIDE } : { name: `${schema}.${name}`, reason: OUTSIDE },
-      );
-    const bound = await bindColumns(connection, qualifiedName({ schema, name }, duckdbDialect), onDenied);
+    const onFault = ({ type, message }: { type: string; message: string }) => {
+      // The lines after the first suggest other names, hidden or not.
+      if (type !== 'Permission') brokenViews.push({ schema, name, fault: message.replace(/[!.]?\n.*/s, '') });
+      else if (schema === 'main') unreadable.push({ name, table: name, reason: OUTSIDE });
+      else unreadable.push({ name: `${schema}.${name}`, reason: OUTSIDE });
+    };
+    const bound = await bindColumns(connection, qualifiedName({ schema, name }, duckdbDialect), onFault);
     if (!bound) continue;
     const declared = new Map(columnsOf.get(oid)?.map((row) => [row.name, row]));
     const columns = bound.map(({ spelling, ...column }): Column => {
@@ -120,7 +131,7 @@ export async function readTables(
     }),
   }));
   const userTypes = types.map(({ schema, name, spelling }) => ({ schema, name, parts: partsOf(spelling) }));
-  return { tables: withKeys, userTypes, unreadable };
+  return { tables: withKeys, userTypes, unreadable, brokenViews };
 }
 
 /** Only the types that hold names or values. Another name for INTEGER tells nothing. */
@@ -139,11 +150,15 @@ async function readTypes(connection: DuckDBConnection, ours: string): Promise<Sp
 }
 
 /** The catalog keeps a view's columns as they were when it was made. Undefined for what cannot be read. */
-async function bindColumns(connection: DuckDBConnection, table: string, onDenied?: () => void) {
+async function bindColumns(
+  connection: DuckDBConnection,
+  table: string,
+  onFault?: (fault: { type: string; message: string }) => void,
+) {
   const statement = await connection.prepare(`SELECT * FROM ${table}`).catch((error) => {
     const fault = driverError(error);
     if (!fault) throw error;
-    if (fault.type === 'Permission') onDenied?.();
+    onFault?.(fault);
   });
   if (!statement) return undefined;
   const columns = Array.from({ length: statement.columnCount }, (_, index) => {

@@ -5,6 +5,9 @@ import type { Catalog, ColumnRow, KeyRow } from './read-catalog.ts';
 
 const UNESCAPED: Record<string, string> = { "''": "'", '\\\\': '\\', '\\0': '\0', '\\n': '\n', '\\r': '\r' };
 
+/** The server does not say which of these it is. */
+const BROKEN_VIEW = 'it uses a table, column or function that is gone, or that its definer or this login may not use';
+
 const id = ({ schema, name }: TableName) => `${schema}\0${name}`;
 
 export function buildSchema(catalog: Catalog, server: Server): Schema {
@@ -59,7 +62,10 @@ export function buildSchema(catalog: Catalog, server: Server): Schema {
   const names = tables.flatMap(({ schema, name }) => [schema, name]);
   const routines = catalog.objects.filter(({ kind, schema }) => kind === 'routine' && schema === catalog.home);
   const dialect = serverDialect(server, names, new Set(routines.map(({ name }) => name.toLowerCase())));
-  return { dialect, defaultSchema: catalog.home ?? '', tables };
+  const brokenViews = catalog.tables
+    .filter((row) => row.type === 'VIEW' && !columns.has(id(row)))
+    .map(({ schema, name }) => ({ schema, name, fault: BROKEN_VIEW }));
+  return { dialect, defaultSchema: catalog.home ?? '', tables, brokenViews };
 }
 
 function pluck(rows: KeyRow[], field: 'column' | 'targetColumn'): (string | null)[] {

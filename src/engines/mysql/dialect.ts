@@ -34,6 +34,7 @@ export const baseDialect: Dialect = {
   quoteText: (text) => `'${text.replace(/['\\\0]/g, (character) => ESCAPES[character] ?? character)}'`,
   concat: (literals) => `CONCAT(${literals.join(', ')})`,
   exactText: inCollation('utf8mb4_0900_bin'),
+  bytesAsText: (expression) => `CAST(${expression} AS CHAR)`,
   time: mysqlTime,
   parserText,
 };

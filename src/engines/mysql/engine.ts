@@ -39,7 +39,7 @@ export class MysqlEngine implements Engine {
       const trustedUntil = end + Math.min((end - start) * TRUST_FACTOR, MAX_TRUST_MS);
       const built = buildSchema(catalog, server);
       const routines = catalog.objects.filter(({ kind, schema }) => kind === 'routine' && schema === catalog.home);
-      const fingerprint = hash('sha256', JSON.stringify([server, built.tables, routines]));
+      const fingerprint = hash('sha256', JSON.stringify([server, built.tables, built.brokenViews, routines]));
       const schema = this.#known?.fingerprint === fingerprint ? this.#known.schema : built;
       this.#known = { counts, trustedUntil, fingerprint, schema };
       return schema;

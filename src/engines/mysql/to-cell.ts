@@ -4,7 +4,7 @@ import type { Cell } from '../../sql/result.ts';
 import { binaryCell } from '../row-collector.ts';
 import type { Server } from './dialect.ts';
 
-const { BIT, DATE, DATETIME, DECIMAL, DOUBLE, FLOAT, LONGLONG, NEWDECIMAL, TIMESTAMP, YEAR } = mysql.Types;
+const { BIT, DATE, DATETIME, DECIMAL, DOUBLE, FLOAT, LONGLONG, NEWDECIMAL, STRING, TIMESTAMP, YEAR } = mysql.Types;
 const NUMBER_TYPES = new Set([DECIMAL, NEWDECIMAL, LONGLONG]);
 const DATE_TYPES = new Set([DATE, DATETIME, TIMESTAMP]);
 /** What the protocol gives as `decimals` for a number with no fixed scale. */
@@ -15,7 +15,7 @@ const BINARY_FLAG = 128;
 export function toCell(value: unknown, field: FieldPacket, server: Server): Cell {
   if (value === null) return null;
   const type = field.columnType ?? -1;
-  if (Buffer.isBuffer(value)) return type === BIT ? bitCell(value, field, server) : binaryCell(value);
+  if (Buffer.isBuffer(value)) return type === BIT ? bitCell(value, field, server) : binaryCell(value, type === STRING);
   // The driver turns a geometry into its points, and a vector into its numbers.
   if (typeof value === 'object') return { type: 'text', text: JSON.stringify(value) };
   if (typeof value !== 'number' && !NUMBER_TYPES.has(type)) {

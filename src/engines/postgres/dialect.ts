@@ -41,6 +41,7 @@ export const baseDialect: Dialect = {
   quoteText: singleQuoted,
   concat: (literals) => literals.join(' || '),
   exactText: (expression) => `CAST(${expression} AS text) COLLATE "C"`,
+  bytesAsText: (expression) => `convert_from(${expression}, 'UTF8')`,
   time: { ...zonedTime, namesOutputs: true },
   parserText,
 };

@@ -9,6 +9,6 @@ const DATES = new Set<number>([DATE, TIMESTAMP, TIMESTAMPTZ]);
 /** `text` is the server's own spelling of a value. */
 export function toCell(text: string, typeId: number): NonNullable<Cell> {
   if (typeId === BOOL) return { type: 'boolean', text: String(text === 't') };
-  if (typeId === BYTEA) return binaryCell(Buffer.from(text.slice(2), 'hex')) as NonNullable<Cell>;
+  if (typeId === BYTEA) return binaryCell(Buffer.from(text.slice(2), 'hex'));
   return { type: NUMBERS.has(typeId) ? 'number' : DATES.has(typeId) ? 'date' : 'text', text };
 }

@@ -2,7 +2,7 @@
 import { hash } from 'node:crypto';
 import Sqlite from 'better-sqlite3';
 import { QueryError, unavailableError } from '../../sql/query-error.ts';
-import type { Table } from '../../sql/schema.ts';
+import type { BrokenView, Table } from '../../sql/schema.ts';
 import type { EngineQuery } from '../engine.ts';
 import { fileVersion } from '../file-version.ts';
 import { serve } from '../process/serve.ts';
@@ -11,10 +11,11 @@ import { runQuery } from './run-query.ts';
 
 export type SqliteRequest = { path: string } & ({ query: EngineQuery } | { knownFingerprint: string | null });
 
-/** `tables` is left out when the fingerprint is the one already known. */
+/** Only the fingerprint is sent when it is the one already known. */
 export interface SchemaReply {
   fingerprint: string;
   tables?: Table[];
+  brokenViews?: BrokenView[];
 }
 
 const FILE_FAULTS: [code: string, reason: string][] = [
@@ -44,7 +45,7 @@ async function connect(path: string): Promise<Sqlite.Database> {
 function readSchema(db: Sqlite.Database, knownFingerprint: string | null): SchemaReply {
   const statements = db.prepare('SELECT sql FROM sqlite_schema').pluck().all();
   const fingerprint = hash('sha256', JSON.stringify(statements));
-  return { fingerprint, tables: fingerprint === knownFingerprint ? undefined : readTables(db) };
+  return fingerprint === knownFingerprint ? { fingerprint } : { fingerprint, ...readTables(db) };
 }
 
 await serve(async (request: SqliteRequest) => {

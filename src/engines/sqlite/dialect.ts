@@ -41,5 +41,6 @@ export const sqliteDialect: Dialect = {
   quoteText: singleQuoted,
   concat: (literals) => literals.join(' || '),
   exactText: (expression) => `CAST(${expression} AS TEXT) COLLATE BINARY`,
+  bytesAsText: (expression) => `CAST(${expression} AS TEXT)`,
   time: sqliteTime,
 };

@@ -24,9 +24,9 @@ export class SqliteEngine implements Engine {
   async readSchema(): Promise<Schema> {
     const known = this.#known;
     const request: SqliteRequest = { path: this.#path, knownFingerprint: known?.fingerprint ?? null };
-    const { fingerprint, tables = [] } = await this.#pool.request<SchemaReply>(request, SCHEMA_TIMEOUT_MS);
+    const { fingerprint, tables = [], brokenViews } = await this.#pool.request<SchemaReply>(request, SCHEMA_TIMEOUT_MS);
     if (known?.fingerprint === fingerprint) return known.schema;
-    this.#known = { fingerprint, schema: { dialect: sqliteDialect, defaultSchema: 'main', tables } };
+    this.#known = { fingerprint, schema: { dialect: sqliteDialect, defaultSchema: 'main', tables, brokenViews } };
     return this.#known.schema;
   }
 

@@ -1,8 +1,9 @@
 import Sqlite from 'better-sqlite3';
 import { asciiLowerCase } from '../../sql/dialect.ts';
-import type { ForeignKey, Table } from '../../sql/schema.ts';
+import type { BrokenView, ForeignKey, Table } from '../../sql/schema.ts';
 import { keyword, tokenize, unquoted } from '../../sql/tokens.ts';
 import { sqliteDialect } from './dialect.ts';
+import { mendViews } from './mend-views.ts';
 
 interface Listed {
   name: string;
@@ -33,25 +34,30 @@ const ROW_ID_NAMES = ['rowid', 'oid', '_rowid_'];
 // Shadow tables hold a full-text table's contents in raw form.
 const LIST = `
   SELECT list.name, list.type, list.wr, entry.sql FROM sqlite_schema entry JOIN pragma_table_list list USING (name)
-  WHERE entry.type IN ('table', 'view') AND list.type <> 'shadow' AND list.name NOT LIKE 'sqlite\\_%' ESCAPE '\\'
+  WHERE entry.type IN ('table', 'view') AND list.schema = 'main'
+    AND list.type <> 'shadow' AND list.name NOT LIKE 'sqlite\\_%' ESCAPE '\\'
   ORDER BY entry.rowid`;
 
-export function readTables(db: Sqlite.Database): Table[] {
+export function readTables(db: Sqlite.Database): { tables: Table[]; brokenViews: BrokenView[] } {
+  const { mended, broken } = mendViews(db);
   const triggers = db.prepare<[], string>("SELECT sql FROM sqlite_schema WHERE type = 'trigger'").pluck().all();
   const tables = db
     .prepare<[], Listed>(LIST)
     .all()
     .flatMap((listed) => {
       try {
-        return readTable(db, listed, triggers) ?? [];
+        return readTable(db, { ...listed, sql: mended.get(asciiLowerCase(listed.name)) ?? listed.sql }, triggers) ?? [];
       } catch (error) {
         // A view over a dropped table, or a virtual table whose extension we lack, must not spoil the rest.
-        if (error instanceof Sqlite.SqliteError && error.code === 'SQLITE_ERROR') return [];
+        if (error instanceof Sqlite.SqliteError && error.code.startsWith('SQLITE_ERROR')) return [];
         throw error;
       }
     });
   const byName = new Map(tables.map((table) => [asciiLowerCase(table.name), table]));
-  return tables.map((table) => ({ ...table, foreignKeys: readForeignKeys(db, table, byName) }));
+  return {
+    tables: tables.map((table) => ({ ...table, foreignKeys: readForeignKeys(db, table, byName) })),
+    brokenViews: Array.from(broken, ([name, fault]) => ({ schema: 'main', name, fault })),
+  };
 }
 
 function readTable(db: Sqlite.Database, { name, type, wr, sql }: Listed, triggers: string[]): Table | undefined {

@@ -5,6 +5,7 @@ import { keyword, tokenize } from '../../sql/tokens.ts';
 import type { EngineQuery } from '../engine.ts';
 import { binaryCell, RowCollector } from '../row-collector.ts';
 import { sqliteDialect } from './dialect.ts';
+import { prepareWithViews } from './mend-views.ts';
 import { provideZones } from './time-syntax.ts';
 
 const QUERY_STARTS = new Set(['select', 'with', 'values']);
@@ -21,7 +22,9 @@ export function runQuery(db: Sqlite.Database, { sql, limits, dryRun }: EngineQue
     if (!isQueryFault(error)) throw error;
     throw new QueryError('invalid', error.message, 'The query failed on one of the values that it read.');
   }
-  return rows.result(statement.columns().map((column) => column.name));
+  // A column that has no alias is named after its SQL, which must read as the caller wrote it.
+  const asWritten = (name: string) => (statement.source === sql ? name : name.replaceAll('"temp".', '"main".'));
+  return rows.result(statement.columns().map(({ name }) => asWritten(name)));
 }
 
 function prepare(db: Sqlite.Database, sql: string): Sqlite.Statement {
@@ -29,7 +32,7 @@ function prepare(db: Sqlite.Database, sql: string): Sqlite.Statement {
   // Some pragmas act when they are prepared, and ATTACH and VACUUM INTO work on a read-only connection.
   if (!QUERY_STARTS.has(keyword(tokenize(sql, sqliteDialect)[0]))) throw notReadOnly;
   try {
-    const statement = db.prepare(sql);
+    const statement = prepareWithViews(db, sql);
     if (!statement.readonly || !statement.reader) throw notReadOnly;
     return statement;
   } catch (error) {

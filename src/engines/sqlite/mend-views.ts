@@ -1,0 +1,135 @@
+import Sqlite from 'better-sqlite3';
+import { asciiLowerCase, doubleQuoted, singleQuoted } from '../../sql/dialect.ts';
+import { applyEdits } from '../../sql/edit.ts';
+import { isName, keyword, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
+import { sqliteDialect } from './dialect.ts';
+
+// Most builds of SQLite read `status = "paid"` as a comparison with a string when no column is called paid, and many
+// views rely on that. Our build does not, so that a model's misspelt column is an error. Such a view is copied into the
+// connection's temporary schema with its strings in single quotes, and queries read the copy. The file is not changed.
+
+const UNKNOWN_QUOTED_NAME = /^no such column: "(.*)" - should this be a string literal/s;
+
+/** The views that do not work as they are stored, each under its name in lower case. */
+interface FaultyViews {
+  /** The definitions of those that have a working copy. */
+  mended: Map<string, string>;
+  /** SQLite's error for each of the others. */
+  broken: Map<string, string>;
+}
+
+const known = new WeakMap<Sqlite.Database, FaultyViews & { schemaVersion: unknown }>();
+
+/** Makes the copies, unless this connection has them for the present schema. */
+export function mendViews(db: Sqlite.Database): FaultyViews {
+  const schemaVersion = db.pragma('schema_version', { simple: true });
+  const earlier = known.get(db);
+  if (earlier && earlier.schemaVersion === schemaVersion) return earlier;
+  const stored = (schema: string) =>
+    db
+      .prepare<[], { name: string; sql: string }>(`SELECT name, sql FROM ${schema}.sqlite_schema WHERE type = 'view'`)
+      .all();
+  for (const { name } of stored('temp')) changeCopies(db, `DROP VIEW temp.${doubleQuoted(name)}`);
+
+  const views: FaultyViews = { mended: new Map(), broken: new Map() };
+  const faulty = stored('main').filter(({ name }) => faultIn(db, `SELECT * FROM main.${doubleQuoted(name)}`));
+  // A view over another faulty view can be mended only after that one.
+  for (let count = -1; count < views.mended.size; ) {
+    count = views.mended.size;
+    for (const { name, sql } of faulty) {
+      if (!views.mended.has(asciiLowerCase(name))) mendView(db, name, sql, views);
+    }
+  }
+  known.set(db, { ...views, schemaVersion });
+  return views;
+}
+
+/** Prepares a query, with the copies in place of the views that need them. */
+export function prepareWithViews(db: Sqlite.Database, sql: string): Sqlite.Statement {
+  try {
+    return db.prepare(sql);
+  } catch (error) {
+    if (!(error instanceof Sqlite.SqliteError && UNKNOWN_QUOTED_NAME.test(error.message))) throw error;
+    return db.prepare(readingCopies(sql, mendViews(db)));
+  }
+}
+
+function mendView(db: Sqlite.Database, name: string, sql: string, views: FaultyViews): void {
+  const key = asciiLowerCase(name);
+  const bodyAt = tokenize(sql, sqliteDialect).find((token) => keyword(token) === 'as')?.end;
+  const faultOf = (query: string) => faultIn(db, readingCopies(query, views));
+  const body = withSingleQuotes(sql.slice(bodyAt), faultOf);
+  const definition = sql.slice(0, bodyAt) + body;
+  let fault = faultOf(body);
+  if (!fault) {
+    changeCopies(db, readingCopies(definition, views).replace(/^CREATE/i, 'CREATE TEMP'));
+    fault = faultIn(db, `SELECT * FROM temp.${doubleQuoted(name)}`);
+    if (fault) changeCopies(db, `DROP VIEW temp.${doubleQuoted(name)}`);
+  }
+  if (fault) views.broken.set(key, fault);
+  else {
+    views.broken.delete(key);
+    views.mended.set(key, definition);
+  }
+}
+
+/** SQLite itself says which double-quoted words name nothing, so scopes and aliases count just as they do elsewhere. */
+function withSingleQuotes(sql: string, faultOf: (sql: string) => string | undefined): string {
+  const quoted = tokenize(sql, sqliteDialect).filter(({ text }) => text.startsWith('"'));
+  const strings = new Set<Token>();
+  const written = (except?: Token) =>
+    applyEdits(
+      sql,
+      [...strings].flatMap((token) => (token === except ? [] : { ...token, text: singleQuoted(unquoted(token)) })),
+    );
+  for (let fault = faultOf(sql); fault; fault = faultOf(written())) {
+    const word = UNKNOWN_QUOTED_NAME.exec(fault)?.[1];
+    const blamed = quoted.filter((token) => unquoted(token) === word && !strings.has(token));
+    if (blamed.length === 0) return written();
+    for (const token of blamed) strings.add(token);
+  }
+  // The same word may be a string in one place and a column in another. Wherever it can be a name, it is one.
+  for (let count = Infinity; strings.size < count; ) {
+    count = strings.size;
+    for (const token of strings) if (!faultOf(written(token))) strings.delete(token);
+  }
+  return written();
+}
+
+/** A bare name finds a copy by itself, but `main.name` does not. */
+function readingCopies(sql: string, { mended }: FaultyViews): string {
+  if (!/main/i.test(sql)) return sql;
+  const tokens = tokenize(sql, sqliteDialect);
+  const nameAt = (at: number) => {
+    const token = tokens[at];
+    return isName(token) ? asciiLowerCase(unquoted(token)) : '';
+  };
+  const schemas = tokens.filter(
+    (_, at) => nameAt(at) === 'main' && keyword(tokens[at + 1]) === '.' && mended.has(nameAt(at + 2)),
+  );
+  return applyEdits(
+    sql,
+    schemas.map((token) => ({ ...token, text: '"temp"' })),
+  );
+}
+
+/** SQLite's error for a query that it cannot prepare. */
+function faultIn(db: Sqlite.Database, sql: string): string | undefined {
+  try {
+    db.prepare(sql);
+    return undefined;
+  } catch (error) {
+    if (error instanceof Sqlite.SqliteError && error.code.startsWith('SQLITE_ERROR')) return error.message;
+    throw error;
+  }
+}
+
+/** `query_only` covers the temporary schema too. The file stays safe meanwhile, because it was opened read-only. */
+function changeCopies(db: Sqlite.Database, sql: string): void {
+  db.pragma('query_only = OFF');
+  try {
+    db.prepare(sql).run();
+  } finally {
+    db.pragma('query_only = ON');
+  }
+}
