@@ -55,6 +55,7 @@ export const settingsSchema = z.object({
   ASKROWS_ADMINS: userIds.optional(),
   ASKROWS_COMMAND: slashCommand.default('/ask'),
   ASKROWS_ADMIN_COMMAND: slashCommand.default('/ask-admin'),
+  ASKROWS_NOTIFY_AFTER_MS: wholeOrNone(0, 86_400_000).default(15_000),
 
   OPENAI_API_KEY: z.string().optional(),
   OPENAI_BASE_URL: httpUrl.optional(),

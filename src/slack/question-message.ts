@@ -91,7 +91,7 @@ export async function showStatus(parts: SlackParts, question: PostedQuestion, st
 }
 
 function exchangeOf({ workspace }: SlackParts, question: Question, outcome: Reply | null): Exchange {
-  const { id: questionId, userId, text, standalone, database, scheduleId, recall } = question;
+  const { id: questionId, userId, text, standalone, database, scheduleId, recall, hasFiles } = question;
   return {
     questionId,
     userId,
@@ -100,6 +100,7 @@ function exchangeOf({ workspace }: SlackParts, question: Question, outcome: Repl
     database,
     outcome,
     recall,
+    hasFiles,
     isScheduled: scheduleId !== null,
     // Without this scope, the owner of a schedule could not be told that it has failed.
     mayRepeat: scheduleId === null && !isInDoubt(question) && workspace.hasScope('im:write'),

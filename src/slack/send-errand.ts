@@ -5,6 +5,7 @@ import { type ClickedVote, countVote, notCounted } from './count-vote.ts';
 import { messageUrl } from './messages/links.ts';
 import { CANNOT_CHECK, schedulePaused } from './messages/notices.ts';
 import { disputedNotice, recalledNotice, upkeepNotice } from './messages/review-notices.ts';
+import { notifyAgain } from './notify-asker.ts';
 import { isPublicChannel } from './readable.ts';
 import { showAgain } from './show-again.ts';
 import { lastingRefusal, putOff, slackCode } from './slack-errors.ts';
@@ -33,6 +34,7 @@ async function send(parts: SlackParts, errand: Errand): Promise<void> {
     return;
   }
   if (errand.kind === 'delete') return deletePlaceholder(parts, errand);
+  if (errand.kind === 'notify') return notifyAgain(parts, errand);
   if (errand.kind === 'vote') return finishVote(parts, errand);
   if (errand.kind !== 'disputed' && errand.kind !== 'recalled')
     return showAgain(parts, errand.questionId, { client: workspace.posts });

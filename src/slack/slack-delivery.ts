@@ -14,8 +14,9 @@ import type { OpenBinding } from './access.ts';
 import { admissionOf, bindingLabel, findBinding, recheck } from './admission.ts';
 import { help } from './help.ts';
 import { clip } from './messages/clip.ts';
-import { CANNOT_CHECK, cannotMessage, cannotPost, noLongerOpen } from './messages/notices.ts';
+import { CANNOT_CHECK, cannotMessage, cannotPost, noLongerOpen, ONLY_FILES } from './messages/notices.ts';
 import { escapeText } from './messages/plain-forms.ts';
+import { notifyAsker } from './notify-asker.ts';
 import { overRate } from './over-rate.ts';
 import { postPlaceholder, type Status, showOutcome, showPlaceholder, showStatus } from './question-message.ts';
 import type { ChartRenderer } from './results/chart-renderer.ts';
@@ -65,7 +66,14 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
     const isVisible = () => isStillVisible(parts, question, outcome);
     if (!(await isVisible())) return false;
     const leftOut = await show(question, outcome);
-    if (outcome.status === 'answered') await uploadFiles(parts, charts, question, outcome.result, leftOut, isVisible);
+    await notifyAsker(parts, question, outcome);
+    if (outcome.status === 'answered') {
+      await uploadFiles(parts, charts, question, outcome.result, leftOut, isVisible).catch(async (error) => {
+        // The answer is on show, so the time that its files go on to take does not make it a slow one.
+        await parts.store.questions.endWait(question);
+        throw error;
+      });
+    }
     return isVisible();
   }
 
@@ -94,6 +102,7 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
 
   return {
     async admit(question, previous) {
+      if (question.hasFiles && !question.text) return turnAway(question, ONLY_FILES);
       if (asksForHelp(question.text)) return turnAway(question, await help(parts, question));
       const notice = (await screenQuestion(parts, question)) ?? (await overRate(parts, question));
       if (notice) return turnAway(question, notice);
@@ -123,7 +132,9 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
 
     async deliver(question, outcome) {
       if ((await hasAccess(question, outcome)) && (await showWhileVisible(question, outcome))) return undefined;
-      await show(question, { status: 'declined', message: WITHHELD, usage: outcome.usage });
+      const withheld: Reply = { status: 'declined', message: WITHHELD, usage: outcome.usage };
+      await show(question, withheld);
+      await notifyAsker(parts, question, withheld);
       return 'withheld';
     },
 

@@ -13,7 +13,13 @@ export interface SlackParts {
   store: Store;
   databases: Databases;
   logger: Logger;
-  limits: { questionsPerHour: number; dailyTokens: number; promptTokens: number; prices: Prices };
+  limits: {
+    questionsPerHour: number;
+    dailyTokens: number;
+    promptTokens: number;
+    prices: Prices;
+    notifyAfterMs: number;
+  };
 }
 
 export interface ListenerParts extends SlackParts {

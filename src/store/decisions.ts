@@ -36,6 +36,8 @@ export function createDecisions(db: StoreDb): Decisions {
         ...(ending ? outcomeColumns(ending) : { state: 'queued', outcome: null, ending: null }),
         ...(scope && { database_name: scope.database, only_tables: scope.only && JSON.stringify(scope.only) }),
         standalone,
+        waiting_since: Date.now(),
+        queued_at: Date.now(),
         awaits: null,
         awaited_at: null,
         confirm_calls: null,

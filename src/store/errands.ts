@@ -13,6 +13,8 @@ export type Errand =
   | { kind: 'disputed'; questionId: string }
   /** For an asker. `others` counts their further answers that were marked with this one. */
   | { kind: 'recalled'; questionId: string; others: number }
+  /** A new message that calls an asker back to their question. */
+  | { kind: 'notify'; questionId: string; news: 'answer' | 'no-answer' | 'go-ahead' | 'choice' }
   | { kind: 'paused'; scheduleId: string }
   /** For all admins, from `cursor` on in Slack's list of people, or else for the person or channel `to`. */
   | { kind: 'upkeep'; id: string; database: string; news: Record<ExampleNews, number>; cursor?: string; to?: string };
@@ -107,7 +109,7 @@ export async function addErrands(db: StoreDb, errands: Errand[], waitMs = 0): Pr
 }
 
 function idOf(errand: Errand): string {
-  if (errand.kind === 'vote' || errand.kind === 'delete') return JSON.stringify(errand);
+  if (errand.kind === 'vote' || errand.kind === 'delete' || errand.kind === 'notify') return JSON.stringify(errand);
   if (errand.kind === 'upkeep') return `upkeep:${errand.id}:${errand.to ?? errand.cursor ?? ''}`;
   if (errand.kind === 'paused') return `paused:${errand.scheduleId}`;
   return `${errand.kind in UPDATES ? 'update' : errand.kind}:${errand.questionId}`;

@@ -73,6 +73,7 @@ export function createLeases(db: StoreDb): Leases {
           state: unlessAnswered('running'),
           attempts: eb('attempts', '+', 1),
           lease_token: token,
+          queued_at: null,
           due_at: now + leaseMs,
         }))
         .where('id', '=', questionId)

@@ -9,6 +9,7 @@ import * as usage from './migrations/0005-usage.ts';
 import * as bases from './migrations/0006-bases.ts';
 import * as retries from './migrations/0007-retries.ts';
 import * as protection from './migrations/0008-protection.ts';
+import * as notifications from './migrations/0009-notifications.ts';
 import type { StoreDb } from './tables.ts';
 
 // A released migration is never edited or renamed; a change to the tables is a new entry.
@@ -21,6 +22,7 @@ const MIGRATIONS: Record<string, Migration> = {
   '0006-bases': bases,
   '0007-retries': retries,
   '0008-protection': protection,
+  '0009-notifications': notifications,
 };
 
 /** When the store was made, to the millisecond, which tells one store from another. */

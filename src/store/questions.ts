@@ -12,6 +12,8 @@ export interface NewQuestion {
   userId: string;
   text: string;
   responseUrl?: string | null;
+  /** Whether files were attached to the message. */
+  hasFiles?: boolean;
   /** Defaults to now. */
   askedAt?: Date;
   /** Set for a run of a schedule. */
@@ -36,6 +38,8 @@ export interface Question extends Required<Omit<NewQuestion, 'run'>> {
   scheduleId: string | null;
   /** The day on which it was asked, in the database's reporting zone. Null until a worker has begun to answer. */
   askedOn: string | null;
+  /** When the asker asked, or last pressed a button. Null for a scheduled run, and after `endWait`. */
+  waitingSince: number | null;
   state: QuestionState;
   /** Null until a worker has decided it. */
   database: string | null;
@@ -81,12 +85,28 @@ export interface Questions {
   /** Unfinished questions that no worker holds and no backoff delays, longest waiting first. */
   listDue(limit: number): Promise<DueQuestion[]>;
   saveUploaded(id: string, uploaded: Uploaded): Promise<void>;
+  /** True for the first caller alone, who may then notify the asker. False if the asker has pressed a button since. */
+  endWait(question: Pick<Question, 'id' | 'waitingSince'>): Promise<boolean>;
+  /** Whether `takeLongQueued` has anything to give. */
+  hasLongQueued(waitedMs: number): Promise<boolean>;
+  /** Questions that no worker has claimed for `waitedMs` since their asker last acted. Each is given once. */
+  takeLongQueued(waitedMs: number, limit: number): Promise<Question[]>;
 }
 
 export function createQuestions(db: StoreDb): Questions {
+  const longQueued = (waitedMs: number) =>
+    db
+      .selectFrom('questions')
+      .select('id')
+      // Only this column has an index, which keeps finished questions out of the search.
+      .where('due_at', '<=', Date.now())
+      .where('queued_at', '<=', Date.now() - waitedMs)
+      .where('state', '=', 'queued');
+
   return {
     async save(question) {
       const now = Date.now();
+      const askedAt = question.askedAt?.getTime() ?? now;
       const saved = await db
         .insertInto('questions')
         .values({
@@ -97,7 +117,9 @@ export function createQuestions(db: StoreDb): Questions {
           user_id: question.userId,
           text: question.text,
           response_url: question.responseUrl ?? null,
-          asked_at: question.askedAt?.getTime() ?? now,
+          has_files: question.hasFiles ? 1 : 0,
+          asked_at: askedAt,
+          ...(!question.run && { waiting_since: askedAt, queued_at: now }),
           schedule_id: question.run?.scheduleId,
           database_name: question.run?.database,
           only_tables: question.run?.only && JSON.stringify(question.run.only),
@@ -141,6 +163,29 @@ export function createQuestions(db: StoreDb): Questions {
       const column = uploaded === 'all' ? 'uploaded_at' : 'charted_at';
       await db.updateTable('questions').set(column, Date.now()).where('id', '=', id).execute();
     },
+
+    async endWait({ id, waitingSince }) {
+      const { numUpdatedRows } = await db
+        .updateTable('questions')
+        .set({ waiting_since: null })
+        .where('id', '=', id)
+        .where('waiting_since', '=', waitingSince)
+        .executeTakeFirstOrThrow();
+      return numUpdatedRows > 0;
+    },
+
+    hasLongQueued: async (waitedMs) => Boolean(await longQueued(waitedMs).limit(1).executeTakeFirst()),
+
+    async takeLongQueued(waitedMs, limit) {
+      const rows = await db
+        .updateTable('questions')
+        .set({ queued_at: null })
+        .where('id', 'in', longQueued(waitedMs).orderBy('due_at').limit(limit))
+        .where('queued_at', 'is not', null)
+        .returningAll()
+        .execute();
+      return rows.map(toQuestion);
+    },
   };
 }
 
@@ -170,6 +215,8 @@ export function toQuestion(row: Tables['questions']): Question {
     scheduleId: row.schedule_id,
     askedOn: askedOn(row),
     responseUrl: row.response_url,
+    hasFiles: row.has_files === 1,
+    waitingSince: row.waiting_since === null ? null : Number(row.waiting_since),
     askedAt: new Date(Number(row.asked_at)),
     state: row.state,
     database: row.database_name,

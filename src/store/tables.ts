@@ -61,7 +61,12 @@ export interface Tables {
     left_thread: string | null;
     schedule_id: string | null;
     response_url: string | null;
+    has_files: Flag;
     asked_at: number;
+    /** When the asker asked, or last pressed a button. NULL once no notification is owed for that. */
+    waiting_since: number | null;
+    /** The same moment, until a worker claims the question or its asker is told that it is queued. */
+    queued_at: number | null;
     /** The database's reporting zone when the prompt was written. */
     time_zone: string | null;
     database_name: string | null;

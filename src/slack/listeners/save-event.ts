@@ -10,7 +10,8 @@ const written = z.object({
   channel: z.string(),
   ts: z.string(),
   thread_ts: z.string().optional(),
-  text: z.string(),
+  text: z.string().default(''),
+  files: z.array(z.unknown()).optional(),
   // Only what a person wrote: two bots could otherwise answer each other for ever.
   subtype: z.enum(['file_share', 'thread_broadcast']).optional(),
   bot_id: z.null().optional(),
@@ -42,6 +43,7 @@ export async function saveEvent(parts: ListenerParts, payload: unknown, received
       userId: event.user,
       askedAt: new Date(receivedAt),
       text: decodeText(event.text, botUserId),
+      hasFiles: Boolean(event.files?.length) || event.subtype === 'file_share',
     });
   }
 }

@@ -21,6 +21,8 @@ export interface Exchange {
   verifierName?: string;
   feedback?: { saved: boolean; up: number; down: number };
   recall?: Recall | null;
+  /** Whether files were attached to the question. */
+  hasFiles?: boolean;
   isScheduled?: boolean;
   mayRepeat?: boolean;
   mayUpload?: boolean;

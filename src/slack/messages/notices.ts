@@ -8,6 +8,10 @@ import { asCode, escapeText } from './plain-forms.ts';
 export const NOT_SAVED = 'Something went wrong on my side, and that was not saved. Please try again in a minute.';
 export const KEPT =
   'I cannot reach my store just now, so that has not taken effect yet. I have kept it, and will see to it when the store is back.';
+export const QUEUED =
+  'Your question is waiting for its turn. I will start on it as soon as I can, so there is no need to ask again.';
+export const ONLY_FILES =
+  'I cannot read attached files. Ask me about the database in words, or ask whoever runs the bot to add the file as a database.';
 export const CANNOT_CHECK =
   "Slack could not tell me who you are or who can read this channel, so I did nothing. Try again in a minute. If it keeps happening, whoever runs the bot should check its log and the app's scopes.";
 export const UNKNOWN_PERSON = 'Slack could not tell me who you are, so I did nothing. Ask a workspace admin.';

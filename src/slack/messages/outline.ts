@@ -13,6 +13,7 @@ const MAX_NOTES_CHARS = 2000;
 const SHORTEST_NOTE_CHARS = 40;
 const MAX_EXPLANATION_CHARS = 600;
 const MAX_NAME_CHARS = 80;
+const FILES_UNREAD = '⚠️ I cannot read attached files, so this uses the database alone.';
 const EXPIRED = 'The result is too old to be shown again. Ask again for a new one.';
 
 /** What a message says, whichever form it takes. Every string is literal text, never markup. */
@@ -39,7 +40,9 @@ export function outline(exchange: Exchange, maxChars: number): Outline {
   const understood = exchange.understood === exchange.question ? undefined : fit(exchange.understood ?? '');
   const mark = exchange.recall ? markOf(exchange.recall, fit) : undefined;
   const room = maxChars - [question, understood, mark].join('').length;
-  return { question, understood, mark, ...outlineBody(exchange, room) };
+  const body = outlineBody(exchange, room);
+  if (exchange.hasFiles) body.sentences.unshift(FILES_UNREAD);
+  return { question, understood, mark, ...body };
 }
 
 function markOf(recall: Recall, fit: (text: string) => string): string {

@@ -1,4 +1,4 @@
-import { KEPT } from '../../../src/slack/messages/notices.ts';
+import { KEPT, QUEUED } from '../../../src/slack/messages/notices.ts';
 import { visibleText } from '../slack/block-rules.js';
 import { labelOf, labelsIn, numberIn } from './parcels.js';
 
@@ -10,13 +10,17 @@ const MAX_FAILED_SHARE = 0.01;
 // A reply to a click says not to replace the answer. A worker that takes a vote over has no response URL.
 const isAboutClick = (reply) => reply.replace_original === false || reply.text.startsWith('Your vote');
 
+// These say that a reply is on its way or has come, and are not endings themselves.
+const isNotification = ({ text, blocks }) => !blocks && /^<@\w+>, /.test(text);
+const isAside = (message) => message.text === QUEUED || isNotification(message);
+
 /** All that a question's asker can see of it. Each has a `kind`: answer, failure, placeholder or unknown. */
 export function endingsOf(slack, { number, user, channel }) {
   const notices = slack.privateReplies.filter(
-    (reply) => reply.user === user && !isAboutClick(reply) && reply.text !== KEPT,
+    (reply) => reply.user === user && !isAboutClick(reply) && reply.text !== KEPT && reply.text !== QUEUED,
   );
   const endings = notices.map(({ text }) => ({ kind: 'failure', text, wording: `In private: ${text}` }));
-  for (const message of slack.messagesIn(channel)) {
+  for (const message of slack.messagesIn(channel).filter((one) => !isAside(one))) {
     const text = visibleText(message);
     // In a direct message, a notice is an ordinary message.
     const isNotice = !message.blocks && slack.channels.get(channel).user === user;
@@ -36,7 +40,7 @@ function readMessage(text) {
 export function judge(slack, { questions, votes }, kept) {
   const violations = slack.violations.map((refusal) => `Slack refused a call: ${JSON.stringify(refusal)}`);
   const idOf = new Map(kept.placeholders.map(({ ts, id }) => [ts, id]));
-  const unclaimed = new Set(slack.messages);
+  const unclaimed = new Set(slack.messages.filter((message) => !isAside(message)));
   const counts = { sent: questions.length, acked: 0, answered: 0, failed: {}, strayPlaceholders: 0 };
   const voteCounts = { clicked: votes.length, acked: 0, kept: 0 };
 
@@ -51,6 +55,11 @@ export function judge(slack, { questions, votes }, kept) {
       faults.push(`has a placeholder left behind, ${message.ts}`);
       counts.strayPlaceholders++;
     }
+    const threads = seen.flatMap(({ message }) => (message ? (message.thread_ts ?? message.ts) : []));
+    const notified = slack
+      .messagesIn(question.channel)
+      .filter((one) => isNotification(one) && threads.includes(one.thread_ts));
+    if (notified.length > 1) faults.push(`notified its asker ${notified.length} times`);
     const id = seen.map(({ message }) => idOf.get(message?.ts)).find(Boolean) ?? 'no id known';
     violations.push(...faults.map((fault) => `Question ${question.number} (${question.way}, ${id}) ${fault}.`));
 

@@ -51,6 +51,8 @@ export async function prepareBot({ transport, env: extraEnv } = {}) {
     ASKROWS_DATA_DIR: dataDir,
     ASKROWS_DB_STAFF: sqliteFile(STAFF),
     ASKROWS_DB_ARCHIVE: sqliteFile(ARCHIVE),
+    // On a busy machine any answer can be slow, and its notices would be taken for the reply.
+    ASKROWS_NOTIFY_AFTER_MS: 'none',
     ...extraEnv,
   };
   const member = slack.addUser();

@@ -1,0 +1,94 @@
+import { WebAPIRequestError } from '@slack/web-api';
+import type { PostedQuestion, Reply } from '../jobs/delivery.ts';
+import { takeTurns } from '../jobs/take-turns.ts';
+import type { Errand } from '../store/errands.ts';
+import type { Question } from '../store/store.ts';
+import { QUEUED } from './messages/notices.ts';
+import { lastingRefusal, loggable } from './slack-errors.ts';
+import type { SlackParts } from './slack-parts.ts';
+import { tellAsker } from './tell-asker.ts';
+
+type Notification = Extract<Errand, { kind: 'notify' }>;
+
+// These hold nothing of the question or its data, so they need no check of who may read them.
+const NEWS: Record<Notification['news'], string> = {
+  answer: 'your answer is ready.',
+  'no-answer': 'I could not answer your question. My reply to it says why.',
+  'go-ahead': 'your question needs your go-ahead.',
+  choice: 'your question needs a choice from you.',
+};
+const NEWS_OF_STATUS: Record<Reply['status'], Notification['news']> = {
+  answered: 'answer',
+  confirm: 'go-ahead',
+  clarify: 'choice',
+  choose: 'choice',
+  declined: 'no-answer',
+  refused: 'no-answer',
+  failed: 'no-answer',
+};
+
+const QUEUED_AFTER_MS = 3000;
+// A flood of questions must leave most of Slack's rate limits to their answers.
+const QUEUED_NOTICES_PER_TURN = 5;
+const QUEUED_TURN_GAP_MS = 1000;
+
+/**
+ * An edit may notify nobody, so a reply that was slow, or that needs a go-ahead, is followed by a new message. Call it
+ * once the reply is on show. It may be called again for the same reply, and then sends nothing.
+ */
+export async function notifyAsker(parts: SlackParts, question: PostedQuestion, reply: Reply): Promise<void> {
+  const { store, limits, logger } = parts;
+  const { id: questionId, waitingSince } = question;
+  if (waitingSince === null || limits.notifyAfterMs === Number.POSITIVE_INFINITY) return;
+  if (reply.status === 'declined' && reply.cause === 'stopped') return;
+  if (reply.status !== 'confirm' && Date.now() - waitingSince < limits.notifyAfterMs) return;
+  if (!(await store.questions.endWait(question))) return;
+  const notification: Notification = { kind: 'notify', questionId, news: NEWS_OF_STATUS[reply.status] };
+  await postNotification(parts, question, notification).catch(async (error) => {
+    logger.warn({ questionId, error: loggable(error) }, 'Slack did not take a notification');
+    if (!lastingRefusal(error)) await store.errands.add([notification]);
+  });
+}
+
+/** For a notification that Slack did not take at first. One that asks for a decision is dropped once that is made. */
+export async function notifyAgain(parts: SlackParts, notification: Notification): Promise<void> {
+  const question = await parts.store.questions.find(notification.questionId);
+  const needsDecision = notification.news === 'go-ahead' || notification.news === 'choice';
+  if (question && (!needsDecision || question.awaitedAt)) await postNotification(parts, question, notification);
+}
+
+/** Throws only if Slack said that it did not post the message. */
+async function postNotification({ workspace, logger }: SlackParts, question: Question, { news }: Notification) {
+  try {
+    await workspace.posts.chat.postMessage({
+      channel: question.channelId,
+      thread_ts: question.threadTs ?? question.placeholderTs ?? undefined,
+      text: `<@${question.userId}>, ${NEWS[news]}`,
+      parse: 'none',
+    });
+  } catch (error) {
+    if (!(error instanceof WebAPIRequestError)) throw error;
+    logger.warn({ questionId: question.id, error: loggable(error) }, 'A notification may not have been posted');
+  }
+}
+
+/**
+ * Tells each asker, privately and once, that no worker has taken up their question yet. It runs beside the listener, so
+ * that it also works while there is no worker at all.
+ */
+export function startQueuedNotices(parts: SlackParts): { stop(): Promise<void> } {
+  const { store, limits, logger } = parts;
+  const tell = (question: Question) =>
+    tellAsker(parts, question, QUEUED).catch((error) =>
+      logger.warn({ questionId: question.id, error: loggable(error) }, 'Could not say that a question is queued'),
+    );
+  const chore = {
+    name: 'queued-notices',
+    isDue: () => store.questions.hasLongQueued(QUEUED_AFTER_MS),
+    async work() {
+      await Promise.all((await store.questions.takeLongQueued(QUEUED_AFTER_MS, QUEUED_NOTICES_PER_TURN)).map(tell));
+      return QUEUED_TURN_GAP_MS;
+    },
+  };
+  return takeTurns(parts, limits.notifyAfterMs === Number.POSITIVE_INFINITY ? [] : [chore]);
+}
