@@ -207,7 +207,7 @@ describe.skipIf(!postgresFixture.available)('PostgreSQL', () => {
       expect([texts(huge), huge.truncated]).toEqual([[['x']], true]);
       for (const size of [2e6, 3e7])
         expect(await failure(`SELECT repeat('x', ${size})`)).toMatchObject({ code: 'too-large' });
-      expect(texts(await run("SELECT repeat(chr(1), 2000000)::bytea"))[0][0]).toContain('(2000000 bytes)');
+      expect(texts(await run('SELECT repeat(chr(1), 2000000)::bytea'))[0][0]).toContain('(2000000 bytes)');
       await expect.poll(database.runningQueries).toBe(0);
     });
 

@@ -130,6 +130,14 @@ describe.each(homes)('a question in $name', (home) => {
     expect(await elsewhere.takeProgressTurn(other.lease, 0)).toBe(true);
   });
 
+  test('lets one process say that it is queued, and one notify its asker', async () => {
+    expect(await questions.takeLongQueued(HOUR_MS, 10)).toEqual([]);
+    const taken = await Promise.all([questions, elsewhere].map((each) => each.takeLongQueued(0, 10)));
+    expect(taken.flat()).toMatchObject([{ id, waitingSince: asked.askedAt.getTime() }]);
+    const ended = await Promise.all([questions, elsewhere].map((each) => each.endWait(taken.flat()[0])));
+    expect(ended.sort()).toEqual([false, true]);
+  });
+
   test('once finished, is never due again and has no response URL', async () => {
     const { lease } = await questions.claim(id, 0);
     await questions.finish(lease, 'delivered');
