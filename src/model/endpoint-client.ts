@@ -1,9 +1,6 @@
 import OpenAI, { type ClientOptions } from 'openai';
-import { z } from 'zod';
 import { OPENAI_URL } from './chat-request.ts';
 import { isOutOfCredit } from './endpoint-errors.ts';
-
-const errorBodySchema = z.object({ error: z.object({ type: z.unknown().optional(), code: z.unknown().optional() }) });
 
 class ClientWithoutEnvironment extends OpenAI {
   constructor(options: ClientOptions) {
@@ -29,9 +26,8 @@ export function createEndpointClient(settings: { apiKey?: string; baseUrl?: stri
 async function forbidFutileRetry(response: Response, timeoutMs: number): Promise<Response> {
   if (response.status !== 429) return response;
   const body = await response.json().catch(() => ({}));
-  const error = errorBodySchema.safeParse(body).data?.error;
   const headers = new Headers(response.headers);
-  if ((error && isOutOfCredit(error)) || Number(headers.get('retry-after')) * 1000 >= timeoutMs) {
+  if (isOutOfCredit(body) || Number(headers.get('retry-after')) * 1000 >= timeoutMs) {
     headers.set('x-should-retry', 'false');
   }
   return Response.json(body, { status: response.status, headers });

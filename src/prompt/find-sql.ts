@@ -31,8 +31,17 @@ const BARE_START = new RegExp(
   'gim',
 );
 /** Part of a query that got separated from the rest. Dropping it would leave a query that runs, and is wrong. */
-const LOOSE_CLAUSE =
-  /^[ \t]*(?:WHERE|AND|OR|GROUP BY|HAVING|ORDER BY|LIMIT|(?:LEFT |INNER )?JOIN|UNION)\s.*|\b(?:UNION(?: ALL)?|EXCEPT|INTERSECT)[ \t]*$/m;
+const LOOSE_CLAUSE = new RegExp(
+  [
+    /(?<=^|[>\]])[ \t]*(?:WHERE|AND|OR|GROUP BY|HAVING|ORDER BY|LIMIT|(?:LEFT |INNER )?JOIN|UNION)\s.*/,
+    // In lower case the same words may start a sentence, so more must follow that looks like SQL.
+    /(?<=^|[>\]])[ \t]*(?:(?:where|and|or|having) \S+ ?(?:[=<>!]|in \(|like ')|(?:group|order) by |limit \d|union\s).*/,
+    /\b(?:UNION(?: ALL)?|EXCEPT|INTERSECT)[ \t]*$|^.*\bselect\b.*\b(?:union(?: all)?|except|intersect)[ \t]*$/,
+  ]
+    .map((pattern) => pattern.source)
+    .join('|'),
+  'm',
+);
 const SENTENCE = /\n(?:\s*\n(?=[*#]*(?<word>\p{Lu}\p{Ll}+)(?::| \p{Ll}+ ))|(?=(?:This|The|It|Here|Note)[ :]))/gu;
 const OPENING_FENCE = /```+(?:(?!select\b|with\b)[\w-]*[ \t]*\r?\n|sql\w*\b)?/i;
 /** A fence, or something that a fence means nothing inside. */

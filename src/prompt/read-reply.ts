@@ -16,7 +16,7 @@ const LIST_ITEM = /^\s*(?:[-*•]|\d+[.)])\s+/;
 export function readReply(text: string, dialect: Dialect): Reply {
   const { queries, prose } = findSql(withoutThinking(text), dialect);
   // A model that declines may still offer the nearest query, and may say so in a comment. That is no answer.
-  const remarks = [prose, ...queries.map((sql) => comments(sql, dialect))].join('\n');
+  const remarks = [prose, ...queries.map((sql) => comments(sql, dialect))].join('\n').replace(/<\/[\w-]+>/g, '');
   const reason = afterMark(DECLINE_MARK, remarks)?.[0];
   if (reason !== undefined) return { kind: 'declined', reason };
   const [first = '', ...more] = afterMark(CLARIFY_MARK, remarks) ?? [];

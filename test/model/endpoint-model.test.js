@@ -1,6 +1,7 @@
 import { execFile } from 'node:child_process';
 import { inspect, promisify } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { openBlending } from '../../src/cli/open-answerer.ts';
 import { buildChatRequest } from '../../src/model/chat-request.ts';
 import { openModel } from '../../src/model/open-model.ts';
 import { startModelStandIn } from '../support/model-stand-in.js';
@@ -58,6 +59,23 @@ describe('a request', () => {
     },
   );
 
+  test.each([
+    ['high', undefined, undefined],
+    ['none', undefined, 'none'],
+    ['high', 'low', 'low'],
+  ])('for a BlendSQL value, with effort %s for SQL and %s for values, has effort %s', async (sql, values, sent) => {
+    const { server, model } = await setUp('ok', { reasoningEffort: sql });
+    const settings = {
+      OPENAI_BASE_URL: server.url,
+      ASKROWS_MODEL: model.name,
+      ASKROWS_MODEL_TIMEOUT_MS: 30_000,
+      ASKROWS_MODEL_REASONING_EFFORT: sql,
+      ASKROWS_BLEND_REASONING_EFFORT: values,
+    };
+    await (await openBlending({ settings, store: {} }, () => {}, model)).model.complete({ messages });
+    expect(server.requests[0].reasoning_effort).toBe(sent);
+  });
+
   test('never drops a temperature that was set', async () => {
     const refusal = failure(400, { param: 'temperature' });
     const { ask } = await setUp((body) => ('temperature' in body ? refusal : 'ok'), { temperature: 0.3 });
@@ -108,6 +126,7 @@ describe('a failure', () => {
     ['a bad key', failure(401, { code: 'invalid_api_key' }), 'bad-key', 'OPENAI_API_KEY', 1],
     ['a quota, by type', failure(429, { type: 'insufficient_quota' }), 'no-credit', 'credit', 1],
     ['a quota, by code', failure(429, { code: 'project_spend_limit_exceeded' }), 'no-credit', 'credit', 1],
+    ['a daily quota', failure(429, { message: 'Rate limit exceeded: free-models-per-day' }), 'no-credit', 'today', 1],
     ['payment required', failure(402), 'no-credit', 'credit', 1],
     ['a lasting rate limit', failure(429, { code: 'rate_limit_exceeded' }), 'rate-limited', 'again', 3],
     ['a wait beyond the deadline', failure(429, {}, { 'retry-after': '45' }), 'rate-limited', 'again', 1],

@@ -91,6 +91,9 @@ test.each([
   'SELECT a FROM t;\nWHERE a = 1',
   '<think>SELECT 1',
   '<sql>SELECT a FROM t</sql>\nWHERE a = 1',
+  '<p>SELECT a FROM t</p><p>WHERE a = 1</p>',
+  '<sql>select a from t</sql> where a = 1',
+  'select a from t\nRemark: only ones\nwhere a = 1',
   '<sql>SELECT 1</sql> or <sql>SELECT 2</sql>',
   '"SELECT a FROM t" WHERE a = 1',
   '~SELECT a FROM t UNION\nSELECT a FROM u</sql>',
@@ -103,6 +106,7 @@ test('reads a refusal and a choice of readings', () => {
   for (const text of [`### **CANNOT ANSWER**: no\n${fenced('SELECT 1')}`, fenced('-- CANNOT ANSWER: no\nSELECT 1')]) {
     expect(read(text)).toEqual({ kind: 'declined', reason: 'no' });
   }
+  expect(read('<answer>CLARIFY: a | b</answer>')).toEqual({ kind: 'clarify', readings: ['a', 'b'] });
   expect(read('CLARIFY:\n- a\n- b')).toEqual({ kind: 'clarify', readings: ['a', 'b'] });
   expect(read('CLARIFY: by count | by value')).toEqual({ kind: 'clarify', readings: ['by count', 'by value'] });
 });
