@@ -23,11 +23,11 @@ const STATEMENT = `\\(*\\s*(?:${[
 const STARTS_STATEMENT = new RegExp(`^\\s*${STATEMENT}`, 'i');
 /** DuckDB's queries may start with these words, but so may a sentence or a fragment of another query. */
 const RARE_START = /^[ \t]*(?:FROM|PIVOT|UNPIVOT)\s/m;
-const LEAD_IN = /^[ \t]*(?:\d[.)] )?|:\**\s*|<[\w|][^<>\n]*>\s*|\[[A-Z_]+[[\]]\s*|\bis /.source;
+const LEAD_IN = /^[ \t]*(?:\d[.)] |\[(?=['"]))?|:\**\s*|<[\w|][^<>\n]*>\s*|\[[A-Z_]+[[\]]\s*|\bis /.source;
 const OPENING_QUOTE = /(?<quote>"{3}|'{3}|\*\*|["'“‘«„「])\s*/.source;
 /** At the start of a line or a list item, after a colon or a tag, in quotes at such a place, or as inline code. */
 const BARE_START = new RegExp(
-  `(?:(?<=${LEAD_IN})${OPENING_QUOTE}|(?<=(?:${LEAD_IN})(?<!\\bis )|\`))(?=${STATEMENT})`,
+  `(?=\\S)(?:(?<=${LEAD_IN})${OPENING_QUOTE}|(?<=(?:${LEAD_IN})(?<!\\bis )|\`))(?=${STATEMENT})`,
   'gim',
 );
 /** Part of a query that got separated from the rest. Dropping it would leave a query that runs, and is wrong. */

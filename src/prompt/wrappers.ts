@@ -7,7 +7,9 @@ import { keyword, tokenize } from '../sql/tokens.ts';
 /** `</sql>`, `[/SQL]`, the end of a CDATA section, or a token that a server should have removed, as `<|im_end|>`. */
 const CLOSING_TAG = /^(?:<\/[\w-]+>|\[\/\w+\]|\]\]>\s*(?=<\/|$)|<[|｜][^\s<>]+[|｜]>|<end_of_turn>)/;
 /** `SQLResult:` or `**Final answer:**`, but not `total::int`. */
-const LABEL = /^(?:#+ |\*\*)?(?<word>\p{Lu}\p{L}*)(?: \p{L}+){0,2}\**:(?![:=])/u;
+const LABEL = /^(?:#+ |\*\*)?(?<word>\p{L}[\p{L}_]*)(?: \p{L}+){0,2}\**:(?![:=\w])/u;
+/** A heading such as `## Explanation`, or the first two lines of a table of made-up results. */
+const MARKDOWN = /^(?:##+ \p{L}|\|.*\|\s*\n\| ?:?---)/u;
 /** After these, DuckDB reads `name:` as an alias. */
 const BEFORE_ALIAS = new Set([',', 'select', 'distinct', 'all', 'from', 'join']);
 const CLOSING_QUOTES: Record<string, string> = { '“': '”', '‘': '’', '«': '»', '„': '“', '「': '」' };
@@ -18,11 +20,12 @@ export function wrapperStart(text: string, dialect: Dialect): number {
   let depth = 0;
   let followsDistinctOn = false;
   for (const [at, token] of tokens.entries()) {
-    const rest = text.slice(token.start, token.start + 80);
+    const rest = text.slice(token.start, token.start + 300);
     if (CLOSING_TAG.test(rest)) return token.start;
     const before = tokens[at - 1];
     const word = LABEL.exec(rest)?.groups?.word?.toLowerCase();
     const startsLine = text.slice(before?.end, token.start).includes('\n');
+    if (startsLine && MARKDOWN.test(rest)) return token.start;
     const mayBeSql = depth > 0 || followsDistinctOn || BEFORE_ALIAS.has(keyword(before));
     if (word && (startsLine || word === 'sqlresult') && !mayBeSql && !dialect.reservedWords.has(word)) {
       return token.start;
@@ -39,7 +42,7 @@ export function wrapperStart(text: string, dialect: Dialect): number {
  * Undefined if that quote is missing, or if the words are only a sentence such as "Select all customers".
  */
 export function quotedSql(before: string, quote: string, text: string, dialect: Dialect) {
-  if (/^\p{Lu}\p{Ll}/u.test(text)) return undefined;
+  if (/^\p{Lu}\p{Ll}[\p{L}\d ,.?]*(?:["'”’»]|\*\*)/u.test(text)) return undefined;
   const tokens = tokenize(text, dialect);
   const json = quote === '"' ? /^((?:[^"\\\p{Cc}]|\\["\\/bfnrt]|\\u[\da-fA-F]{4})*)"/u.exec(text) : null;
   if (json) {
@@ -54,7 +57,7 @@ export function quotedSql(before: string, quote: string, text: string, dialect: 
   // Models do not escape the query's own quotes, so the closing one is the first that ends a line outside of them.
   for (let end = text.indexOf(closing); end >= 0; end = text.indexOf(closing, end + 1)) {
     const [sql, after] = [text.slice(0, end), text.slice(end + closing.length)];
-    const endsLine = /^[.; \t]*(?:<\/[\w-]+>)*(?:\r?\n|$)/.test(after);
+    const endsLine = /^[.;\]} \t]*(?:<\/[\w-]+>)*(?:\r?\n|$)/.test(after);
     if (endsLine && tokenize(`${sql} ;`, dialect).at(-1)?.start === end + 1) return { sql, after };
   }
   return undefined;

@@ -72,6 +72,11 @@ test.each(['FROM t', 'FROM t\nSELECT count(*)', 'PIVOT t ON a USING sum(b)'])('r
 test.each([
   [JSON.stringify('SELECT "a"\nFROM t'), 'SELECT "a"\nFROM t'],
   ['SELECT a FROM t SQLResult: 3', 'SELECT a FROM t'],
+  ['select 1\nsql_result: 1', 'select 1'],
+  ['## SQL\nSELECT 1\n## Explanation\nIt counts.', 'SELECT 1'],
+  ['SELECT a FROM t\n\n| a |\n|---|\n| 1 |', 'SELECT a FROM t'],
+  ["{'sql': 'SELECT 1'}", 'SELECT 1'],
+  ['["Select count(*) From t"]', 'Select count(*) From t'],
   ['```SELECT 1```', 'SELECT 1'],
   ['```sql SELECT 1;```', 'SELECT 1'],
   ['The query is: `SELECT 1`.', 'SELECT 1'],
