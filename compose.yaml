@@ -2,7 +2,10 @@
 services:
   askrows:
     build: .
+    # Compose takes a $ in this file for a variable, unless the value is in single quotes.
     env_file: .env
+    # localhost in a URL is the container itself. This name is the machine that it runs on.
+    extra_hosts: ["host.docker.internal:host-gateway"]
     # These win over .env, whose values may be meant for the host.
     environment:
       REDIS_URL: redis://redis:6379

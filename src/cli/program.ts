@@ -92,11 +92,21 @@ export function createProgram(): Command {
   return program;
 }
 
+/** Runs before every command, so that `doctor` and the bot take the same route. */
+async function prepareNetwork(): Promise<void> {
+  const settings = (await import('./settings.ts')).loadSettings();
+  const authority = settings.NODE_EXTRA_CA_CERTS;
+  if (authority && authority !== process.env.NODE_EXTRA_CA_CERTS?.trim()) {
+    (await import('../network/tls-options.ts')).trustAuthority(authority);
+  }
+  if (settings.HTTPS_PROXY || settings.HTTP_PROXY) (await import('../network/proxy.ts')).useProxy(settings);
+}
+
 export async function main(): Promise<void> {
   // The reader of a pipe, such as `head`, may leave early.
   process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
   try {
-    await createProgram().parseAsync();
+    await createProgram().hook('preAction', prepareNetwork).parseAsync();
   } catch (error) {
     const isExplained = error instanceof UserError || /^(Model|Query)Error$/.test((error as Error)?.name);
     console.error(isExplained ? (error as Error).message : error);

@@ -2,10 +2,13 @@ import { existsSync } from 'node:fs';
 import { parseEnv } from 'node:util';
 import envPaths from 'env-paths';
 import { z } from 'zod';
+import { schemeOf } from '../network/server-url.ts';
 import { readText } from '../read-text.ts';
 import { UserError } from '../user-error.ts';
 
 const DATABASE_PREFIX = 'ASKROWS_DB_';
+/** Node would take a # in a pasted password for the start of a comment. Docker Compose and shells do not. */
+const URL_WITH_HASH = /^((?:export\s+)?\w+[ \t]*=[ \t]*)([a-z][\w+:]*:\/\/[^\s`]*#[^\s`]*)(?=\s|$)/gm;
 const folders = envPaths('askrows', { suffix: '' });
 
 // Node's timers overflow above 2^31 - 1.
@@ -32,6 +35,8 @@ const prices = z
       ),
   );
 const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' });
+const serverUrl = (scheme: RegExp, error: string) =>
+  z.string().refine((text) => scheme.test(schemeOf(text) ?? ''), { error });
 const userIds = z
   .string()
   .transform((text) => text.split(/[\s,;]+/).filter(Boolean))
@@ -75,12 +80,14 @@ export const settingsSchema = z.object({
   ASKROWS_BLEND_MAX_CALLS: whole(0, 100_000).default(2000),
   ASKROWS_BLEND_CONCURRENCY: whole(1, 256).default(8),
 
-  REDIS_URL: z.url({ protocol: /^rediss?$/, error: 'must be a redis:// or rediss:// URL' }).optional(),
+  HTTPS_PROXY: z.string().optional(),
+  HTTP_PROXY: z.string().optional(),
+  NO_PROXY: z.string().optional(),
+  NODE_EXTRA_CA_CERTS: z.string().optional(),
+
+  REDIS_URL: serverUrl(/^(redis|valkey)s?$/, 'must be a redis:// or rediss:// URL').optional(),
   ASKROWS_DATA_DIR: z.string().default(folders.data),
-  ASKROWS_STORE_URL: z
-    .string()
-    .regex(/^postgres(ql)?:\/\//, { error: 'must be a postgres:// URL' })
-    .optional(),
+  ASKROWS_STORE_URL: serverUrl(/^postgres(ql)?$/, 'must be a postgres:// URL').optional(),
 
   ASKROWS_QUERY_TIMEOUT_MS: whole(1).default(30_000),
   ASKROWS_QUERY_MEMORY_MB: whole(256).default(512),
@@ -109,12 +116,8 @@ export type Settings = z.output<typeof settingsSchema> & {
 
 /** Reads the environment, then `.env` in the working folder for whatever the environment leaves out. */
 export function loadSettings(): Settings {
-  const file = existsSync('.env') ? parseEnv(readText('.env')) : {};
-  // `NAME=` is how .env files and compose files leave a setting out.
-  const given = [...Object.entries(file), ...Object.entries(process.env)].flatMap(([name, value]) =>
-    value?.trim() ? [[name, value.trim()] as const] : [],
-  );
-  const entries = [...new Map(given)];
+  const file = existsSync('.env') ? parseEnv(readText('.env').replace(URL_WITH_HASH, '$1`$2`')) : {};
+  const entries = [...new Map([...settingsIn(file), ...settingsIn(process.env)])];
 
   const parsed = settingsSchema.safeParse(Object.fromEntries(entries));
   if (!parsed.success) {
@@ -128,4 +131,13 @@ export function loadSettings(): Settings {
     .filter(([name]) => name.startsWith(DATABASE_PREFIX) && name !== DATABASE_PREFIX)
     .map(([name, location]) => [name.slice(DATABASE_PREFIX.length).toLowerCase(), location] as const);
   return { ...parsed.data, databases: new Map(databases.sort()) };
+}
+
+/** `NAME=` is how a setting is left out. A proxy's settings may be in lower case, which wins, as it does for curl. */
+function settingsIn(variables: NodeJS.Dict<string>): [string, string][] {
+  const given = Object.entries(variables).flatMap(([name, value]): [string, string][] =>
+    value?.trim() ? [[name, value.trim()]] : [],
+  );
+  const inLowerCase = given.filter(([name]) => /^(https?|no)_proxy$/.test(name));
+  return [...given, ...inLowerCase.map(([name, value]): [string, string] => [name.toUpperCase(), value])];
 }

@@ -1,4 +1,5 @@
 import OpenAI, { type ClientOptions } from 'openai';
+import { networkFault } from '../network/connection-fault.ts';
 import { OPENAI_URL } from './chat-request.ts';
 import { isOutOfCredit } from './endpoint-errors.ts';
 
@@ -11,6 +12,7 @@ class ClientWithoutEnvironment extends OpenAI {
 }
 
 export function createEndpointClient(settings: { apiKey?: string; baseUrl?: string; timeoutMs: number }): OpenAI {
+  let hasConnected = false;
   return new ClientWithoutEnvironment({
     baseURL: settings.baseUrl ?? OPENAI_URL,
     // The client insists on a key. For a keyless server it gets a placeholder, and the header is removed.
@@ -18,7 +20,13 @@ export function createEndpointClient(settings: { apiKey?: string; baseUrl?: stri
     defaultHeaders: settings.apiKey ? undefined : { Authorization: null },
     timeout: settings.timeoutMs,
     maxRetries: 2,
-    fetch: async (url, init) => forbidFutileRetry(await fetch(url, init), settings.timeoutMs),
+    async fetch(url, init) {
+      const response = await fetch(url, init).catch((error: unknown) => {
+        throw networkFault(error, { hasConnected, setting: 'OPENAI_BASE_URL' }) ?? error;
+      });
+      hasConnected = true;
+      return forbidFutileRetry(response, settings.timeoutMs);
+    },
   });
 }
 

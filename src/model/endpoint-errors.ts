@@ -1,4 +1,5 @@
 import { APIConnectionError, APIConnectionTimeoutError, APIError } from 'openai';
+import { networkFault } from '../network/connection-fault.ts';
 import { ModelError, type ModelErrorCode } from './model.ts';
 
 const FAILURES = {
@@ -143,6 +144,11 @@ export function endpointError(failure: Failure, cause?: Error): ModelError {
 
 /** The provider's text can quote the key or the prompt, and causes get logged, so only the status and code are kept. */
 export function explainClientError(error: unknown): ModelError {
+  const fault = networkFault(error);
+  if (fault) {
+    const { message, isTemporary } = fault;
+    return Object.assign(new ModelError('unavailable', `The model server ${message}.`), { isTemporary });
+  }
   if (error instanceof APIConnectionTimeoutError) return endpointError('timedOut');
   // fetch reports a connection that broke in the middle of the body as a TypeError.
   if (error instanceof APIConnectionError || error instanceof TypeError) return endpointError('unreachable');

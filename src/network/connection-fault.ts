@@ -20,6 +20,7 @@ export const PASSWORD_ADVICE =
   'In .env, put a URL with a $ in single quotes, or Docker Compose removes part of it. Write a % in a password as %25';
 const CONTAINER_ADVICE =
   'In a container, localhost is the container itself: use host.docker.internal for its host, or the name of a service';
+const PROXY_ADVICE = 'If this network has a proxy, set HTTPS_PROXY';
 const AUTHORITY_ADVICE =
   "If your company's proxy or its own authority signed it, set NODE_EXTRA_CA_CERTS to that authority's PEM file";
 
@@ -37,6 +38,8 @@ interface Circumstances {
   hasConnected?: boolean;
   /** The option of the server's URL that names a certificate authority, if it has one. */
   authorityOption?: string;
+  /** For a web service: the setting that holds its URL. */
+  setting?: string;
 }
 
 /** Explains a failure of name look-up, TCP, TLS or the proxy, however deeply a client has wrapped it. */
@@ -44,7 +47,8 @@ export function networkFault(error: unknown, circumstances: Circumstances = {}):
   if (!(error instanceof Error)) return undefined;
   if (error instanceof ConnectionFault) return error;
   if (error instanceof ProxyUnreachable) {
-    const { message = 'did not answer', isTemporary = true } = networkFault(error.cause, circumstances) ?? {};
+    const { message = 'did not answer', isTemporary = true } =
+      networkFault(error.cause, { hasConnected: circumstances.hasConnected }) ?? {};
     return new ConnectionFault(`cannot be reached, since the proxy in HTTPS_PROXY or HTTP_PROXY ${message}`, {
       isTemporary,
     });
@@ -94,17 +98,22 @@ function tlsFault(error: NodeJS.ErrnoException, { authorityOption }: Circumstanc
 
 function socketFault(
   error: NodeJS.ErrnoException,
-  { hasConnected = false }: Circumstances,
+  { hasConnected, setting }: Circumstances,
 ): ConnectionFault | undefined {
   const { code = '', syscall } = error;
+  const url = setting ?? 'its URL';
+  const isLocal = 'address' in error && isLoopback(String(error.address));
+  const hint = isLocal ? `. ${CONTAINER_ADVICE}` : setting ? `. ${PROXY_ADVICE}` : '';
   // A name that has never worked is mistyped. One that has is a container's, which is unknown while it restarts.
   if (/^(ENOTFOUND|EAI_)/.test(code)) {
-    return new ConnectionFault('was not found. Check the host in its URL', { isTemporary: hasConnected });
+    return new ConnectionFault(`was not found. Check ${setting ?? 'the host in its URL'}${hint}`, {
+      isTemporary: hasConnected,
+    });
   }
   // A stopped server removes its Unix socket.
   const isAway = /^(ECONNREFUSED|E\w+UNREACH|EADDRNOTAVAIL|ETIMEDOUT|UND_ERR_CONNECT_TIMEOUT)/.test(code);
   if (!isAway && !(code === 'ENOENT' && syscall === 'connect')) return undefined;
-  const hint = 'address' in error && isLoopback(String(error.address)) ? `. ${CONTAINER_ADVICE}` : '';
-  const reason = `cannot be reached (${code}). Check that it is running, and its URL${hint}`;
-  return new ConnectionFault(reason, { isTemporary: true });
+  // The model's client drops an error whose text mentions a timeout, so a web service's goes without its code.
+  const what = setting ? 'could not be reached' : `cannot be reached (${code})`;
+  return new ConnectionFault(`${what}. Check that it is running, and ${url}${hint}`, { isTemporary: true });
 }

@@ -1,6 +1,7 @@
 import { WebClient, type WebClientOptions } from '@slack/web-api';
 import type { Logger } from 'pino';
 import { z } from 'zod';
+import { networkFault } from '../network/connection-fault.ts';
 import { UserError } from '../user-error.ts';
 import { boltLogger } from './bolt-logger.ts';
 import { slackCode } from './slack-errors.ts';
@@ -81,9 +82,9 @@ const BOT_TOKEN_REMEDY = 'Copy the Bot User OAuth Token (xoxb-…) from "OAuth &
 
 export function tokenError(error: unknown, setting: string, remedy: string): UserError {
   const code = slackCode(error);
+  if (code && /^\w+$/.test(code)) return new UserError(`Slack turned down ${setting} (${code}). ${remedy}`);
+  const fault = networkFault(error, { setting: 'SLACK_API_URL, if that is set' });
   return new UserError(
-    code
-      ? `Slack turned down ${setting} (${code}). ${remedy}`
-      : 'Slack could not be reached. Check the network, and SLACK_API_URL if it is set.',
+    `Slack ${fault?.message ?? 'could not be reached. Check the network, HTTPS_PROXY and SLACK_API_URL'}.`,
   );
 }

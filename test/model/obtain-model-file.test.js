@@ -47,7 +47,7 @@ test('a hub that serves no default, or is down, is reported with its setting', a
   const { hub, obtain } = await setUp();
   await expect(obtain()).rejects.toThrow(/none of the default models.*HF_ENDPOINT/);
   await hub.close();
-  await expect(obtain()).rejects.toThrow(/Check the connection, HF_ENDPOINT/);
+  await expect(obtain()).rejects.toThrow(/could not be reached.*HF_ENDPOINT/);
 });
 
 test('downloaded weights are deleted once converted, and fetched once by callers that race', async () => {

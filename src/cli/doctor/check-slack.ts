@@ -1,10 +1,12 @@
 import { readFileSync } from 'node:fs';
 import { pino } from 'pino';
 import { parse } from 'yaml';
-import { checkAppToken } from '../../slack/receiver.ts';
-import { openWorkspace } from '../../slack/workspace.ts';
+import { networkFault } from '../../network/connection-fault.ts';
+import { checkSocket, socketUrl } from '../../slack/receiver.ts';
+import { openWorkspace, tokenError, type Workspace } from '../../slack/workspace.ts';
 import { chooseTransport, requireBotToken } from '../bot-settings.ts';
 import type { Settings } from '../settings.ts';
+import { checkBlocks } from './check-blocks.ts';
 import { type Finding, ok, problem, warning } from './finding.ts';
 
 const MANIFEST = new URL('../../../manifest.yml', import.meta.url);
@@ -19,6 +21,7 @@ const FEATURES = new Map([
       'Schedules are managed in the Home tab, which needs the app_home_opened event.',
   ],
 ]);
+const TIMEOUT_MS = 15_000;
 const UPGRADE = 'Paste the output of `askrows manifest` under "App Manifest", reinstall the app, and restart askrows.';
 
 export async function* checkSlack(settings: Settings): AsyncGenerator<Finding> {
@@ -44,9 +47,42 @@ export async function* checkSlack(settings: Settings): AsyncGenerator<Finding> {
     if (losses.length > 0) yield warning([...losses, UPGRADE].join('\n'));
   }
 
+  yield* checkBlocks(workspace.posts, workspace.botUserId);
+  if (workspace.hasScope('files:write')) yield* checkOtherHosts(workspace);
+
   const transport = chooseTransport(settings);
   if ('appToken' in transport) {
-    await checkAppToken(transport.appToken, workspace);
-    yield ok('The app token works, for Socket Mode.');
+    await checkSocket(await socketUrl(transport.appToken, workspace));
+    yield ok('The app token works, and a socket opens.');
   } else yield ok(`HTTP mode, on port ${transport.port}. Only a request from Slack can test the signing secret.`);
+}
+
+/** Uploads and private replies go to other hosts than the API's, which a proxy may not allow. */
+async function* checkOtherHosts({ lookups }: Workspace): AsyncGenerator<Finding> {
+  // Slack discards an upload that is not completed.
+  const { upload_url: uploadUrl } = await lookups.files
+    .getUploadURLExternal({ filename: 'doctor.txt', length: 2 })
+    .catch((error: unknown) =>
+      Promise.reject(tokenError(error, 'an upload', 'Ask an admin whether apps may upload files.')),
+    );
+  const files = new URL(String(uploadUrl));
+  const body = new FormData();
+  body.set('body', new Blob(['ok']), 'doctor.txt');
+  yield await checkHost('uploads', files, { method: 'POST', body });
+  if (!files.host.startsWith('files.')) return;
+  // A real address for a reply comes only with a command.
+  const hooks = new URL(files.origin.replace('//files.', '//hooks.'));
+  yield await checkHost('private replies', hooks, { method: 'HEAD', redirect: 'manual' });
+}
+
+async function checkHost(purpose: string, url: URL, request: RequestInit): Promise<Finding> {
+  const subject = `Slack's host for ${purpose}, ${url.hostname},`;
+  try {
+    const response = await fetch(url, { ...request, signal: AbortSignal.timeout(TIMEOUT_MS) });
+    await response.body?.cancel();
+    if (response.ok || !request.body) return ok(`${subject} answers.`);
+    return problem(`${subject} refused a file (HTTP ${response.status}). Have the proxy and the firewall allow it.`);
+  } catch (error) {
+    return problem(`${subject} ${networkFault(error, { setting: 'the network' })?.message ?? 'did not answer'}.`);
+  }
 }

@@ -1,5 +1,6 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { networkFault } from '../../network/connection-fault.ts';
 import { DESCRIPTION_FILES, readModelDescription, TEMPLATE_FILE } from '../gguf/model-description.ts';
 import { listWeightFiles, SHARD_INDEX_FILE } from '../gguf/safetensors.ts';
 import { ModelError } from '../model.ts';
@@ -58,10 +59,10 @@ export async function downloadFromHub(
     if (cause instanceof HttpStatusError && NOT_SERVED_STATUSES.includes(cause.status)) {
       throw new NotServedError(repository, file);
     }
-    throw new ModelError(
-      'unavailable',
-      `Downloading ${repository} failed. Check the connection, HF_ENDPOINT and free disk space, then try again.`,
-      { cause },
-    );
+    const fault = networkFault(cause, { setting: 'HF_ENDPOINT' });
+    const advice = fault
+      ? `The hub ${fault.message}.`
+      : 'Check the connection, HF_ENDPOINT and free disk space, then try again.';
+    throw new ModelError('unavailable', `Downloading ${repository} failed. ${advice}`, { cause });
   }
 }

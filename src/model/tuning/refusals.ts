@@ -1,4 +1,5 @@
 import { APIConnectionError, APIError } from 'openai';
+import { networkFault } from '../../network/connection-fault.ts';
 import { UserError } from '../../user-error.ts';
 import { isOpenAiUrl } from '../chat-request.ts';
 import { isOutOfCredit } from '../endpoint-errors.ts';
@@ -21,6 +22,8 @@ export function mayHaveActed(error: unknown): boolean {
 
 /** With the provider's own words, which alone say what it disliked, but never the key. */
 export function explainRefusal(error: unknown, apiKey?: string): string {
+  const fault = networkFault(error);
+  if (fault) return `The provider ${fault.message}. Then run this again.`;
   // fetch reports a connection that broke in the middle of the body as a TypeError.
   if (error instanceof APIConnectionError || error instanceof TypeError) {
     return 'The provider could not be reached, or did not reply. Check OPENAI_BASE_URL, and run this again.';

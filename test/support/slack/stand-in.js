@@ -18,11 +18,12 @@ const BOT_FAULTS =
 /**
  * Slack on loopback, for one app installed from manifest.yml. `transport` is 'socket' or 'http'. `interfere` sees each
  * call as `{ method, args, caller }` before it takes effect, and may resolve to a fault like those of `inject`.
- * `caller` is a folder that the process has added to its SLACK_API_URL.
+ * `caller` is a folder that the process has added to its SLACK_API_URL. With a `domain`, Slack has
+ * hosts under that name, to which the test's proxy must lead.
  */
-export async function startSlackStandIn({ transport = 'socket', ackWaitMs, interfere } = {}) {
+export async function startSlackStandIn({ transport = 'socket', ackWaitMs, interfere, domain } = {}) {
   const workspace = createWorkspace({
-    uploadUrl: (id) => `${base}/upload/${id}`,
+    uploadUrl: (id) => `${hostUrl('files')}/upload/${id}`,
     onPost: (message) => tellOfPost(message),
   });
   const calls = [];
@@ -49,11 +50,12 @@ export async function startSlackStandIn({ transport = 'socket', ackWaitMs, inter
     if (method === 'upload_url') return workspace.receiveBytes(token, args.bytes);
     if (token !== BOT_TOKEN && token !== APP_TOKEN) return { error: 'invalid_auth' };
     if ((token === APP_TOKEN) !== (method === 'apps.connections.open')) return { error: 'not_allowed_token_type' };
-    if (token === APP_TOKEN) return { url: base.replace('http', 'ws') };
+    if (token === APP_TOKEN) return { url: `${hostUrl('wss').replace('http', 'ws')}/link/?ticket=1` };
     return workspace.methods[method]?.(args) ?? { error: 'unknown_method' };
   }
 
   const server = createServer(async (request, response) => {
+    if (request.method === 'HEAD') return response.writeHead(404).end();
     const [, area, ...path] = request.url.split('/');
     const [name, caller] = path.reverse();
     const body = await buffer(request).catch(() => undefined);
@@ -81,6 +83,7 @@ export async function startSlackStandIn({ transport = 'socket', ackWaitMs, inter
   });
   await once(server.listen(0, '127.0.0.1'), 'listening');
   const base = `http://127.0.0.1:${server.address().port}`;
+  const hostUrl = (host) => (domain ? `https://${host}.${domain}` : base);
   const socket = socketTransport(server, ackWaitMs);
   const port = transport === 'http' ? await freePort() : undefined;
   const { send } = port ? httpTransport(port, SIGNING_SECRET) : socket;
@@ -88,7 +91,7 @@ export async function startSlackStandIn({ transport = 'socket', ackWaitMs, inter
   function responseUrl(origin) {
     const key = workspace.nextId('R');
     responseUrls.set(key, { ...origin, uses: 0 });
-    return `${base}/respond/${key}`;
+    return `${hostUrl('hooks')}/respond/${key}`;
   }
 
   const people = peopleActions({ workspace, send, responseUrl });
@@ -99,13 +102,14 @@ export async function startSlackStandIn({ transport = 'socket', ackWaitMs, inter
     ...people,
     skipToRedeliveries,
     socket,
+    port: server.address().port,
     /** Every Web API call and use of a response_url, as `{ method, args }`. */
     calls,
     /** Calls that broke one of Slack's limits or lacked a scope. Injected errors are not listed. */
     violations,
     /** The settings that point a bot here. */
     env: {
-      SLACK_API_URL: `${base}/api/`,
+      SLACK_API_URL: `${hostUrl('api')}/api/`,
       SLACK_BOT_TOKEN: BOT_TOKEN,
       ...(port ? { SLACK_SIGNING_SECRET: SIGNING_SECRET, PORT: String(port) } : { SLACK_APP_TOKEN: APP_TOKEN }),
     },

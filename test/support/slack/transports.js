@@ -9,9 +9,11 @@ export function socketTransport(server, ackWaitMs = ACK_WAIT_MS) {
   const sockets = new WebSocketServer({ server });
   const waiting = new Map();
   let connections = 0;
-  sockets.on('connection', (socket) => {
-    connections++;
+  sockets.on('connection', (socket, { url }) => {
     socket.on('error', () => socket.terminate());
+    // Without a ticket, a socket is no app's, and gets no events.
+    if (!url.includes('ticket=')) return sockets.clients.delete(socket) && socket.close();
+    connections++;
     socket.on('message', (data) => {
       const { envelope_id, payload } = JSON.parse(data);
       waiting.get(envelope_id)?.({ acked: true, reply: payload });

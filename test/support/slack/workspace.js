@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { parse } from 'yaml';
-import { refusalOf } from './block-rules.js';
+import { refusalOf, viewRefusalOf } from './block-rules.js';
 import { createFiles } from './files.js';
 import { createViews } from './views.js';
 
@@ -57,6 +57,11 @@ export function createWorkspace({ uploadUrl, onPost }) {
   const { methods: fileMethods, ...files } = createFiles({ nextId, lacks, cannotPost, messages, uploadUrl });
 
   const methods = {
+    'blocks.validate'({ blocks, view }) {
+      const refusal = view ? viewRefusalOf(view, view.type) : refusalOf({ blocks });
+      const errors = refusal?.errors?.map((message) => ({ message }));
+      return refusal ? { error: view ? 'invalid_view' : 'invalid_blocks', errors } : {};
+    },
     ...viewMethods,
     ...fileMethods,
     'conversations.open': ({ users: user }) =>

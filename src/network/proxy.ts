@@ -1,0 +1,84 @@
+import { BlockList, isIP, isIPv6 } from 'node:net';
+import { Agent, buildConnector, type Dispatcher, EnvHttpProxyAgent, Pool, setGlobalDispatcher } from 'undici';
+import { UserError } from '../user-error.ts';
+import { isLoopback, ProxyUnreachable } from './connection-fault.ts';
+import { parseServerUrl, schemeOf } from './server-url.ts';
+
+export interface ProxySettings {
+  HTTPS_PROXY?: string;
+  HTTP_PROXY?: string;
+  NO_PROXY?: string;
+}
+
+/** What Docker and Podman call the machine that a container runs on. */
+const CONTAINER_HOST = /^host\.(docker|containers)\.internal$/;
+
+/** undici's proxy rules, and two that they lack: this machine is reached directly, and NO_PROXY may list IP ranges. */
+class CompanyProxy extends EnvHttpProxyAgent {
+  readonly #direct = new Agent();
+  readonly #ranges = new BlockList();
+
+  constructor(settings: ProxySettings) {
+    const exceptions = settings.NO_PROXY?.split(/[\s,;]+/) ?? [];
+    super({
+      // Empty and not undefined, or undici would read the environment for itself.
+      httpProxy: proxyUrl('HTTP_PROXY', settings.HTTP_PROXY),
+      httpsProxy: proxyUrl('HTTPS_PROXY', settings.HTTPS_PROXY),
+      noProxy: exceptions.includes('*') ? '*' : exceptions.join(),
+      clientFactory: connectionsToProxy,
+    });
+    for (const exception of exceptions) {
+      const [, address = '', bits] = /^(.+?)(?:\/(\d+))?$/.exec(exception) ?? [];
+      const allBits = isIPv6(address) ? 128 : 32;
+      if (isIP(address)) this.#ranges.addSubnet(address, Math.min(Number(bits ?? allBits), allBits), familyOf(address));
+    }
+  }
+
+  override dispatch(options: Dispatcher.DispatchOptions, handler: Dispatcher.DispatchHandler): boolean {
+    const host = new URL(String(options.origin)).hostname.replace(/^\[|\]$/g, '');
+    const isDirect = isLoopback(host) || CONTAINER_HOST.test(host) || this.#ranges.check(host, familyOf(host));
+    return isDirect ? this.#direct.dispatch(options, handler) : super.dispatch(options, handler);
+  }
+}
+
+let proxy: Dispatcher | undefined;
+
+/** Sends every `fetch` of this process through the proxy: Slack's API, uploads, the model and downloads. */
+export function useProxy(settings: ProxySettings): void {
+  proxy = new CompanyProxy(settings);
+  setGlobalDispatcher(proxy);
+}
+
+/** For Slack's socket, whose client ignores the global dispatcher. Undefined without a proxy. */
+export function proxyDispatcher(): Dispatcher | undefined {
+  return proxy;
+}
+
+function familyOf(address: string): 'ipv4' | 'ipv6' {
+  return isIPv6(address) ? 'ipv6' : 'ipv4';
+}
+
+/** As for curl, the scheme may be left out. */
+function proxyUrl(setting: string, text: string | undefined): string {
+  if (!text) return '';
+  const url = parseServerUrl(schemeOf(text) ? text : `http://${text}`);
+  if (url && /^(https?|socks5h?)$/.test(url.scheme)) {
+    const { scheme, user, password, host, port } = url;
+    const login = user && `${encodeURIComponent(user)}:${encodeURIComponent(password)}@`;
+    const address = `${isIPv6(host) ? `[${host}]` : host}${port ? `:${port}` : ''}`;
+    const encoded = `${scheme.replace('socks5h', 'socks5')}://${login}${address}`;
+    if (host && URL.canParse(encoded)) return encoded;
+  }
+  throw new UserError(`${setting} must look like http://proxy.example.com:3128, or http://user:password@host:port.`);
+}
+
+/** Marks their errors, which would otherwise be blamed on the server behind the proxy. */
+function connectionsToProxy(origin: URL): Dispatcher {
+  const connect = buildConnector({});
+  return new Pool(origin, {
+    connect: (options, done) =>
+      connect(options, (cause, socket) =>
+        socket ? done(null, socket) : done(new ProxyUnreachable('The proxy cannot be reached', { cause }), null),
+      ),
+  });
+}
