@@ -45,10 +45,13 @@ export function makeCertificates(names) {
   return { folder, ca, otherCa, cert, key, pem, remove: () => rmSync(folder, { recursive: true, force: true }) };
 }
 
-/** Has this process find the given names on loopback, and no others, without asking a name server. */
+/** Has this process find the given names on loopback, and no others but the tests' servers, without asking a name server. */
 export function resolveOnly(names) {
   const { lookup } = dns;
+  const { ASKROWS_TEST_POSTGRES_URL: postgres, ASKROWS_TEST_MYSQL_URL: mysql } = process.env;
+  const servers = [postgres, mysql].map((url) => URL.parse(url)?.hostname);
   return vi.spyOn(dns, 'lookup').mockImplementation((hostname, options, done) => {
+    if (servers.includes(hostname)) return lookup(hostname, options, done);
     if (['127.0.0.1', 'localhost', ...names].includes(hostname)) return lookup('127.0.0.1', options, done);
     process.nextTick(done, Object.assign(new Error(`getaddrinfo ENOTFOUND ${hostname}`), { code: 'ENOTFOUND' }));
   });
