@@ -1,5 +1,6 @@
 import { type Clause, clauseAt, type Select, selectAt, splitAlias } from '../sql/select-clauses.ts';
 import { contains, type Span, type Statement } from '../sql/statement.ts';
+import { blendError } from './blend-error.ts';
 import { sameName } from './column-reference.ts';
 import type { Ingredient } from './ingredient.ts';
 
@@ -25,6 +26,7 @@ export function findCalls(statement: Statement, ingredients: Ingredient[]): Call
     const to = statement.partner(from + 1) + 1;
     const inputs = statement.items({ from: from + 2, to: to - 1 }).map((input) => statement.text(input));
     const select = selectAt(statement, from);
+    if (select?.isTableFirst) throw blendError('A query that calls a model must start with SELECT.');
     return { from, to, ingredient, inputs, select, clause: clauseAt(select, from) };
   });
 }

@@ -37,6 +37,7 @@ export function hasColumns(schema: Schema, wanted: ColumnsByTable): boolean {
 function mayTakeWholeRows(sql: string, schema: Schema): boolean {
   try {
     const query = parseQuery(sql, schema.dialect);
+    if (query.outline.hasImpliedStar) return true;
     const relations = resolveReferences(query, schema).relations.filter(({ table }) => table);
     const inFrom = new Set(relations.flatMap(({ name, alias }) => [name, alias]));
     const rowNames = new Set(relations.map(({ name, alias }) => nameOf(alias ?? name)));
@@ -44,7 +45,9 @@ function mayTakeWholeRows(sql: string, schema: Schema): boolean {
       const next = keyword(tokens[at + 1]);
       if (inFrom.has(token)) return next === '(';
       if (keyword(token) === '*') return BEFORE_STAR.has(keyword(tokens[at - 1])) && !isOperand(tokens[at + 1]);
-      return WHOLE_ROW_WORDS.has(keyword(token)) || (isName(token) && rowNames.has(nameOf(token)) && next !== '.');
+      // In DuckDB, `t.to_json()` is a call with the whole row.
+      const isQualifier = next === '.' && keyword(tokens[at + 3]) !== '(';
+      return WHOLE_ROW_WORDS.has(keyword(token)) || (isName(token) && rowNames.has(nameOf(token)) && !isQualifier);
     });
   } catch (error) {
     if (error instanceof QueryError) return true;

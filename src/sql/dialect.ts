@@ -1,3 +1,4 @@
+import type { ParsedQuery } from './parse.ts';
 import type { Schema } from './schema.ts';
 import type { TimeSyntax } from './time-syntax.ts';
 import type { Token } from './tokens.ts';
@@ -27,10 +28,14 @@ export interface Dialect {
   /** The text that a binary value holds in UTF-8. */
   bytesAsText(expression: string): string;
   time: TimeSyntax;
+  /** A query may start with its table, as `FROM t` and `PIVOT t ON …` do. */
+  allowsTableFirst?: boolean;
+  /** In `x IN y`, the name is a table's. */
+  readsTableAfterIn?: boolean;
+  /** Whether `qualifier.name(…)` is sure to call the engine's own function of that lower-case name. */
+  isBuiltInCall?(qualifier: Token | undefined, name: string): boolean;
   /** Why the guard must refuse a query, for a danger that only this engine has. */
-  refusal?(tokens: Token[], schema: Schema): string | undefined;
-  /** What to show the parser in place of a token of syntax that it lacks. It must hide no table and no query. */
-  parserText?(tokens: Token[], index: number): string | undefined;
+  refusal?(query: ParsedQuery, schema: Schema): string | undefined;
 }
 
 export function wordSet(words: string): ReadonlySet<string> {

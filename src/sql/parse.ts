@@ -1,11 +1,14 @@
 import { type Dialect as Grammar, parse } from '@polyglot-sql/sdk';
 import { LRUCache } from 'lru-cache';
 import type { Dialect } from './dialect.ts';
+import { Outline, type Piece } from './outline.ts';
 import { QueryError } from './query-error.ts';
-import { asNode } from './syntax-tree.ts';
+import { Statement } from './statement.ts';
+import { asList, asNode, type Node, unwrap, walk } from './syntax-tree.ts';
 import { keyword, type Token, tokenize } from './tokens.ts';
 
 const MAX_SQL_CHARACTERS = 100_000;
+const SUBQUERY_DEPTH = 6;
 // The guard, the checks and the explanation each parse the same query. The size is in characters of SQL.
 const recent = new LRUCache<string, ReturnType<typeof parse>>({ maxSize: 10_000 });
 
@@ -14,24 +17,23 @@ export interface ParsedQuery {
   dialect: Dialect;
   /** Without the closing semicolon. */
   tokens: Token[];
-  /** Shared between callers, so never changed. */
+  outline: Outline;
+  /** Of the whole query or of its outline. It is shared between callers, so never changed. */
   tree: unknown;
   /** The token behind one of the tree's identifiers. */
   tokenOf(identifier: unknown): Token | undefined;
 }
 
-/** Operators that the parser does not know, each with one of the same shape that it does. */
-const PATTERN_OPERATORS = new Set(['glob', 'match', 'regexp']);
+type Reading = Pick<ParsedQuery, 'tree' | 'tokenOf'>;
 
 /**
  * What the parser is shown for a token. Its tokenizer differs from the engines' over escapes, comments and text
  * outside ASCII, so it gets none of these, and the two cannot disagree about where a token ends.
  */
-function standIn(token: Token, index: number, previous: Token | undefined, dialect: Dialect): string {
+function standIn(token: Token, index: number, dialect: Dialect): string {
   if (token.kind === 'string') return `'${index}'`;
   if (token.kind === 'number') return /^\d+$/.test(token.text) ? token.text : '1.5';
   if (token.kind === 'quotedName') return dialect.quoteName(`q${index}`);
-  if (keyword(previous) === 'not' && PATTERN_OPERATORS.has(keyword(token))) return 'LIKE';
   return token.kind === 'word' && /\W/.test(token.text) ? `w${index}` : token.text;
 }
 
@@ -57,7 +59,25 @@ export function statementTokens(sql: string, dialect: Dialect, maxCharacters?: n
   return tokens;
 }
 
+/**
+ * The parser gets the whole query first. Its tree is used only if it has the same tables, aliases and CTEs as the
+ * outline. Otherwise the parser has failed or misread something, and it gets the outline.
+ */
 export function parseQuery(sql: string, dialect: Dialect, tokens = statementTokens(sql, dialect)): ParsedQuery {
+  const outline = new Outline(new Statement(sql, dialect));
+  const query = { sql, dialect, tokens, outline };
+  const whole = parseWhole(tokens, outline, dialect);
+  if (whole && agrees(whole, outline, tokens)) return { ...query, ...whole };
+  const tokenOf = (identifier: unknown) => {
+    const name = asNode(identifier)?.name;
+    return typeof name === 'string' && name.startsWith('w') ? tokens[Number(name.slice(1))] : undefined;
+  };
+  const short = { tree: parseOutline(outline.pieces, dialect), tokenOf };
+  if (agrees(short, outline, tokens)) return { ...query, ...short };
+  throw new QueryError('not-allowed', `The query could not be read as ${dialect.label} SQL.`);
+}
+
+function parseWhole(tokens: Token[], outline: Outline, dialect: Dialect): Reading | undefined {
   const byOffset = new Map<unknown, Token>();
   let text = '';
   tokens.forEach((token, index) => {
@@ -65,17 +85,59 @@ export function parseQuery(sql: string, dialect: Dialect, tokens = statementToke
     const oneOperator = previous?.kind === 'symbol' && token.kind === 'symbol' && previous.end === token.start;
     if (previous && !oneOperator) text += ' ';
     byOffset.set(text.length, token);
-    text += dialect.parserText?.(tokens, index) ?? standIn(token, index, previous, dialect);
+    const isQualified = token.kind === 'word' && [previous, tokens[index + 1]].some((other) => keyword(other) === '.');
+    text += outline.names.has(index) || isQualified ? `w${index}` : standIn(token, index, dialect);
   });
+  // The parser would take these operators for the start of a comment.
+  if (/#(?!>)|\/\//.test(text)) return undefined;
 
   const key = `${dialect.grammar} ${text}`;
   const parsed = recent.get(key) ?? parse(text, dialect.grammar as Grammar);
   recent.set(key, parsed, { size: key.length });
-  if (!parsed.success || parsed.ast?.length !== 1) {
-    const at = byOffset.get(parsed.errorStart);
-    const place = at ? ` near: ${sql.slice(at.start, at.start + 40)}` : '.';
-    throw new QueryError('not-allowed', `The query could not be read as ${dialect.label} SQL${place}`);
+  if (!parsed.success || parsed.ast?.length !== 1) return undefined;
+  return { tree: parsed.ast[0], tokenOf: (identifier) => byOffset.get(asNode(asNode(identifier)?.span)?.start) };
+}
+
+/** The parser has a low limit on nesting, so deep subqueries are parsed apart and then put in their places. */
+function parseOutline(pieces: Piece[], dialect: Dialect): unknown {
+  const apart = new Map<unknown, unknown>();
+  function write(piece: Piece, depth: number): string {
+    if (typeof piece !== 'object') return typeof piece === 'number' ? `w${piece}` : piece;
+    if (depth < SUBQUERY_DEPTH) return `(${piece.query.map((inner) => write(inner, depth + 1)).join(' ')})`;
+    const marker = `subquery ${apart.size}`;
+    apart.set(marker, parseOutline(piece.query, dialect));
+    return `(SELECT '${marker}')`;
   }
-  const tokenOf = (identifier: unknown) => byOffset.get(asNode(asNode(identifier)?.span)?.start);
-  return { sql, dialect, tokens, tree: parsed.ast[0], tokenOf };
+  const tree: unknown = parse(pieces.map((piece) => write(piece, 0)).join(' '), dialect.grammar as Grammar).ast?.[0];
+  const places: [Node, unknown][] = [];
+  walk(tree, (node) => {
+    const subquery = apart.get(unwrap(asList(asNode(node.select)?.expressions)[0])[1].value);
+    if (subquery) places.push([node, subquery]);
+  });
+  for (const [node, subquery] of places) {
+    delete node.select;
+    Object.assign(node, subquery);
+  }
+  return tree;
+}
+
+function agrees({ tree, tokenOf }: Reading, outline: Outline, tokens: Token[]): boolean {
+  const placed = new Set<Token | undefined>();
+  const aliases = new Map<Token | undefined, Token | undefined>();
+  let isRead = tree !== undefined;
+  walk(tree, (node) => {
+    const [kind, fields] = unwrap(node);
+    placed.add(tokenOf(node));
+    if (kind === 'table') aliases.set(tokenOf(fields.name), tokenOf(fields.alias));
+    // The parser has kept some text without reading it.
+    if (kind === 'raw' || kind === 'command') isRead = false;
+  });
+  return (
+    isRead &&
+    aliases.size === outline.tables.size &&
+    [...outline.names].every((at) => placed.has(tokens[at])) &&
+    [...outline.tables].every(
+      ([at, alias]) => aliases.has(tokens[at]) && aliases.get(tokens[at]) === tokens[alias ?? -1],
+    )
+  );
 }

@@ -36,6 +36,10 @@ export function unavailableError(message: string, { isTemporary }: { isTemporary
   return Object.assign(new QueryError('unavailable', message), { isTemporary });
 }
 
+export function notReadOnly(): QueryError {
+  return new QueryError('not-read-only', 'Only a query that reads data can be run. askrows never changes a database.');
+}
+
 /** A fault in the query's own text, and not a write, a limit or an outage. */
 export function isMendable(error: unknown): error is QueryError {
   return error instanceof QueryError && (error.code === 'invalid' || error.code === 'not-allowed');

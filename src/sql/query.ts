@@ -1,7 +1,15 @@
 import { type ParsedQuery, parseQuery, statementTokens } from './parse.ts';
 import { type Relation, resolveReferences } from './references.ts';
 import type { Column, Schema, Table } from './schema.ts';
-import { type Joined, joinsIn, outerSelect, type Select, selectAt, splitAlias } from './select-clauses.ts';
+import {
+  type Joined,
+  joinsIn,
+  outerSelect,
+  type Select,
+  selectAt,
+  splitAlias,
+  startsSelect,
+} from './select-clauses.ts';
 import { contains, type Span, Statement } from './statement.ts';
 import { isName, type Token, unquoted } from './tokens.ts';
 
@@ -44,8 +52,10 @@ export class Query extends Statement {
     this.parsed = parseQuery(sql, schema.dialect, statementTokens(sql, schema.dialect, Number.POSITIVE_INFINITY));
     this.relations = resolveReferences(this.parsed, schema).relations;
     const stored = ({ table }: Joined) => this.relations.find(({ name }) => name.start === table?.start)?.table;
-    this.blocks = this.find(this.all, 'select')
-      .flatMap((index) => selectAt(this, index) ?? [])
+    this.blocks = this.#indexes(this.all)
+      .filter((index) => startsSelect(this, index))
+      // In `FROM t SELECT a`, both words lead to the same query.
+      .flatMap((index) => [selectAt(this, index) ?? []].flat().filter(({ whole }) => whole.from === index))
       .map((select) => ({ ...select, sources: joinsIn(this, select.from).map((j) => ({ ...j, stored: stored(j) })) }));
     this.main = this.blocks.find(({ whole, isArm }) => !isArm && this.levelOf(whole.from).from === 0);
   }
@@ -67,7 +77,7 @@ export class Query extends Statement {
   }
 
   isSubquery(span: Span): boolean {
-    return this.isBracketed(span) && ['select', 'with'].includes(this.word(span.from + 1));
+    return this.isBracketed(span) && this.startsQuery(span.from + 1) && this.word(span.from + 1) !== 'values';
   }
 
   isBracketed(span: Span): boolean {

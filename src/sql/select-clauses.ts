@@ -11,6 +11,8 @@ export interface Select extends Partial<Record<Clause, Span>> {
   isDistinct: boolean;
   /** An arm of a UNION or the like, whose last ORDER BY and LIMIT belong to all the arms. */
   isArm: boolean;
+  /** It starts with FROM or PIVOT, so its list comes later or is empty. */
+  isTableFirst: boolean;
 }
 
 /** One source in a FROM clause, with the words that join it to those before it. */
@@ -37,12 +39,23 @@ export function selectAt(statement: Statement, index: number): Select | undefine
   const top = statement.topLevel(level);
   const operators = top.filter((at) => SET_OPERATORS.includes(statement.word(at)));
   const arm = statement.split(level, operators).find((span) => contains(span, index));
-  const start = top.find((at) => contains(arm, at) && statement.word(at) === 'select');
+  const start = top.find((at) => contains(arm, at) && startsSelect(statement, at));
   if (!arm || start === undefined || start > index) {
     // In a WITH clause, the SELECT that follows is no parent.
     return selectAt(statement, level.from - 1);
   }
   return readSelect(statement, { from: start, to: arm.to }, operators.length > 0);
+}
+
+/** Whether a token is the first of a SELECT, or of a query that starts with its table. */
+export function startsSelect(statement: Statement, index: number): boolean {
+  if (statement.word(index) === 'select') return true;
+  if (!statement.startsWithTable(index)) return false;
+  // A closing bracket may end the CTEs, or an expression as in `SELECT count(*) FROM t`.
+  const followsCte =
+    statement.word(index - 1) === ')' && /^(as|materialized)$/.test(statement.word(statement.partner(index - 1) - 1));
+  const before = [3, 2, 1].map((back) => statement.word(index - back)).join(' ');
+  return index === 0 || followsCte || /(^| )(\(|(union|intersect|except)( all| distinct)?|by name)$/.test(before);
 }
 
 /** The SELECT of which this one is a subquery. */
@@ -61,15 +74,24 @@ export function clauseOrder(clause: Clause | undefined): number {
 }
 
 function readSelect(statement: Statement, whole: Span, isArm: boolean): Select {
-  const quantifier = statement.word(whole.from + 1);
-  let open: Span = { from: whole.from + (['distinct', 'all'].includes(quantifier) ? 2 : 1), to: whole.to };
-  const select: Select = { whole, list: open, isDistinct: quantifier === 'distinct', isArm };
+  const isTableFirst = statement.word(whole.from) !== 'select';
+  const isPivot = isTableFirst && statement.word(whole.from) !== 'from';
+  const select: Select = { whole, list: { from: whole.from, to: whole.from }, isDistinct: false, isArm, isTableFirst };
+  let open: Span = { from: whole.from + 1, to: whole.to };
+  if (isTableFirst) select.from = open;
   for (const index of statement.topLevel(whole)) {
     const [clause, keywords = 0] = clauseStart(statement, index) ?? [];
-    if (!clause || select[clause]) continue;
+    const isList = statement.word(index) === 'select' && (isTableFirst || index === whole.from);
+    // A PIVOT's own clauses have no place here, but they end its table.
+    const endsTable = isPivot && /^(on|using)$/.test(statement.word(index));
+    if (!isList && !endsTable && (!clause || select[clause])) continue;
     open.to = index;
     open = { from: index + keywords, to: whole.to };
-    select[clause] = open;
+    if (clause) select[clause] = open;
+    if (!isList) continue;
+    const quantifier = statement.word(index + 1);
+    open.from += ['distinct', 'all'].includes(quantifier) ? 2 : 1;
+    Object.assign(select, { list: open, isDistinct: quantifier === 'distinct' });
   }
   return select;
 }

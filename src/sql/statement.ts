@@ -68,6 +68,18 @@ export class Statement {
     return this.#words[index] ?? '';
   }
 
+  /** Whether a query can start at a token that comes first in the statement or in its brackets. */
+  startsQuery(index: number): boolean {
+    return /^(select|with|values)$/.test(this.word(index)) || this.startsWithTable(index);
+  }
+
+  /** The same for `FROM t` and `PIVOT t`, where the dialect has them. The FROM of `trim(FROM x)` starts no query. */
+  startsWithTable(index: number): boolean {
+    const isKeyword = /^(from|pivot|unpivot|pivot_wider|pivot_longer)$/.test(this.word(index));
+    const isArgument = this.word(index - 1) === '(' && this.word(index - 2) === 'trim';
+    return this.dialect.allowsTableFirst === true && isKeyword && !isArgument;
+  }
+
   /** The other bracket of a pair. */
   partner(index: number): number {
     return this.#partners.get(index) ?? index;
@@ -107,7 +119,7 @@ export class Statement {
   conjuncts(span: Span | undefined): Span[] {
     if (!span) return [];
     const isWrapped = this.word(span.from) === '(' && this.partner(span.from) === span.to - 1;
-    if (isWrapped && !['select', 'with', 'values'].includes(this.word(span.from + 1))) {
+    if (isWrapped && !this.startsQuery(span.from + 1)) {
       return this.conjuncts({ from: span.from + 1, to: span.to - 1 });
     }
     const ands: number[] = [];

@@ -56,6 +56,15 @@ export function keyword(token: Token | undefined): string {
   return token?.kind === 'word' || token?.kind === 'symbol' ? token.text.toLowerCase() : '';
 }
 
+/** The `keyword` of each token, except that a word after a dot or after AS is a name, and gives the empty string. */
+export function keywords(tokens: Token[]): string[] {
+  const words: string[] = [];
+  for (const token of tokens) {
+    words.push(token.kind === 'word' && /^(\.|as)$/.test(words.at(-1) ?? '') ? '' : keyword(token));
+  }
+  return words;
+}
+
 export function isName(token: Token | undefined): token is Token & { kind: 'word' | 'quotedName' } {
   return token?.kind === 'word' || token?.kind === 'quotedName';
 }

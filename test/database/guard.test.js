@@ -49,7 +49,7 @@ describe('the guard alone refuses', () => {
     "SELECT * FROM pragma_table_info('t')",
     'SELECT * FROM dbstat',
     "SELECT * FROM 'sqlite_master'",
-    'SELECT 1 WHERE (1, 2, 3) IN t',
+    'SELECT 1 WHERE (1, 2, 3) IN sqlite_master',
     'WITH a AS (SELECT * FROM sqlite_master) VALUES ((SELECT 1 FROM plain))',
     'SELECT (WITH sqlite_master AS (SELECT 1) SELECT 1), name FROM sqlite_master',
     'SELECT * FROM t WHERE id = ?',

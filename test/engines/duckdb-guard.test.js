@@ -200,6 +200,7 @@ test('a macro cannot stand in for a built-in function, an operator or a list', a
   try {
     const sql = "SELECT lower('A'), 1 + 2, [1], count(*), list_append([1], 2), typeof(current_date) FROM users";
     expect(await own.rows(sql)).toEqual([['a', '3', '[1]', '1', '[1, 2]', 'DATE']]);
+    expect(await shown(own, "SELECT main.lower('A')")).toMatch(/function lower is not available/);
     expect(await shown(own, 'SELECT * FROM sums')).toMatch(/no such table/);
   } finally {
     await own.close();

@@ -4,7 +4,7 @@ import { createServer } from 'node:net';
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { MysqlEngine } from '../../src/engines/mysql/engine.ts';
-import { tokenize } from '../../src/sql/tokens.ts';
+import { parseQuery } from '../../src/sql/parse.ts';
 import { LIMITS, testRig, texts } from '../support/database.js';
 import { asMysqlOwner, mysqlFixture } from '../support/mysql.js';
 
@@ -286,7 +286,7 @@ describe.skipIf(!mysqlFixture.available)('MySQL and MariaDB', () => {
     test("a column's name in double quotes is refused, as it would be taken for text", async () => {
       const rig = await testRig((await create(PEOPLE)).location);
       const { schema } = await rig.database.view();
-      const refusal = (sql) => schema.dialect.refusal(tokenize(sql, schema.dialect), schema);
+      const refusal = (sql) => schema.dialect.refusal(parseQuery(sql, schema.dialect), schema);
       expect(refusal('SELECT id, "Name" FROM people')).toContain('backticks');
       expect(refusal('SELECT id AS "Top Id" FROM people ORDER BY "Top Id"')).toContain('backticks');
       expect(refusal('SELECT "total", id AS "Id" FROM people WHERE name IN ("id", "name")')).toBeUndefined();

@@ -30,6 +30,7 @@ export function explainQuery(sql: string, schema: Schema): string | undefined {
 
 function sentences(query: Query): string {
   const { main } = query;
+  if (query.blocks.some(({ isTableFirst }) => isTableFirst)) giveUp();
   if (main?.whole.from !== 0) return `Lists ${phrase(query, query.all)}.`;
   const place = placeOf(query, main);
   const isSummary = aggregatesOf(query, main).some(({ whole }) => whole.from < main.list.to);

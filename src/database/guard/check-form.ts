@@ -1,44 +1,50 @@
+import { wordSet } from '../../sql/dialect.ts';
 import type { ParsedQuery } from '../../sql/parse.ts';
-import { QueryError } from '../../sql/query-error.ts';
-import { asList, unwrap, walk } from '../../sql/syntax-tree.ts';
-import { keyword, type Token } from '../../sql/tokens.ts';
+import { notReadOnly, QueryError } from '../../sql/query-error.ts';
+import { isName, keyword, keywords, type Token, unquoted } from '../../sql/tokens.ts';
 
-const QUERY_STARTS = new Set(['select', 'with', 'values']);
-const WRITE_NODES = new Set(['insert', 'update', 'delete', 'merge']);
-/** Text that the parser kept without reading it, and statements that some engines take as subqueries. */
-const UNCHECKABLE_NODES = new Set(['raw', 'command', 'summarize', 'describe', 'show']);
+/** Words that a bracket may follow without making a call: syntax, and types that take a size. */
+const SYNTAX = wordSet(`
+  all and any array as between both by case cast cube distinct div else escape except exists filter for from glob group
+  groups having ilike in intersect interval is join lateral leading like limit match materialized mod not offset on or
+  over placing qualify range regexp rlike rollup row rows select sets some then to trailing union using values when
+  where with xor zone asymmetric partition symmetric variadic
+  binary bit char character datetime dec decimal double float int integer nchar numeric nvarchar real time timestamp
+  timestamptz varbinary varchar varying
+`);
+/** The same, but only after the word that comes first here. */
+const SYNTAX_PHRASES = /^(fetch (first|next)|using key|(use|force|ignore) (index|key))$/;
+const LOCKS = /^for (update|share|key share|no key update)\b/;
 
-/** Needs no parse, so that a write is called a write even in a syntax that the parser does not know. */
-export function checkStart(tokens: Token[]): void {
-  const first = tokens.find((token) => keyword(token) !== '(');
-  if (!QUERY_STARTS.has(keyword(first)) || count(tokens, 'into') > 0) throw notReadOnly();
-}
-
-/** Refuses all but a query that only reads, and that the parser has read to its last corner. */
-export function checkForm({ tokens, tree }: ParsedQuery): void {
-  let selects = 0;
-  walk(tree, (node) => {
-    const [kind, fields] = unwrap(node);
-    if (WRITE_NODES.has(kind) || node.into || asList(node.locks).length > 0) throw notReadOnly();
-    if (UNCHECKABLE_NODES.has(kind)) throw uncheckable();
-    if (kind === 'in' && fields.is_field) {
-      throw new QueryError('not-allowed', 'IN must be followed by a list or a query, in brackets.');
-    }
-    if (kind === 'select') selects += 1;
+/** Refuses the clauses that make a SELECT do more than read. */
+export function checkClauses(tokens: Token[]): void {
+  const words = keywords(tokens);
+  const hasUnpivot = words.includes('unpivot') || words.includes('pivot_longer');
+  words.forEach((word, at) => {
+    const namesUnpivoted = () => hasUnpivot && words[at + 1] === 'name' && /^values?$/.test(words[at + 3] ?? '');
+    if (word === 'into' && !namesUnpivoted()) throw notReadOnly();
+    const [lock] = (word === 'for' && LOCKS.exec(words.slice(at, at + 4).join(' '))) || [];
+    if (lock) throw new QueryError('not-allowed', `${lock.toUpperCase()} is not allowed. Use a plain SELECT.`);
   });
-  // The parser drops some clauses without a word, and takes the query `TABLE t` for a name.
-  if (count(tokens, 'select') > selects || count(tokens, 'table') > 0) throw uncheckable();
 }
 
-export function uncheckable(): QueryError {
-  return new QueryError('not-allowed', 'Part of the query is in a form that cannot be checked. Use a plain SELECT.');
-}
-
-function notReadOnly(): QueryError {
-  return new QueryError('not-read-only', 'Only a query that reads data can be run. askrows never changes a database.');
-}
-
-/** After a dot, a keyword is a column's name. */
-function count(tokens: Token[], word: string): number {
-  return tokens.filter((token, index) => keyword(token) === word && keyword(tokens[index - 1]) !== '.').length;
+/**
+ * Every name before a bracket must be a known function. This reads tokens, because the parser renames some functions
+ * and gives others a node type of their own.
+ */
+export function checkFunctions({ tokens, dialect, outline }: ParsedQuery): void {
+  const words = keywords(tokens);
+  tokens.forEach((token, index) => {
+    if (!isName(token) || words[index + 1] !== '(' || outline.namesWithColumns.has(index)) return;
+    const [before, name] = [words[index - 1], unquoted(token).toLowerCase()];
+    // A name after AS is an alias or a type.
+    if (before === 'as' || SYNTAX_PHRASES.test(`${before} ${keyword(token)}`)) return;
+    // One after a dot may be some schema's own function.
+    const isAllowed =
+      before === '.'
+        ? dialect.functions.has(name) && dialect.isBuiltInCall?.(tokens[index - 2], name)
+        : dialect.functions.has(name) || SYNTAX.has(keyword(token));
+    if (isAllowed) return;
+    throw new QueryError('not-allowed', `The function ${unquoted(token)} is not available in ${dialect.label} here.`);
+  });
 }

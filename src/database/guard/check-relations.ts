@@ -5,7 +5,6 @@ import { describeBrokenView, type Schema, spellTable } from '../../sql/schema.ts
 import { walk } from '../../sql/syntax-tree.ts';
 import { isName, keyword, type Token, tokenKey, unquoted } from '../../sql/tokens.ts';
 import type { VisibleSchema } from '../hiding/visible-schema.ts';
-import { uncheckable } from './check-form.ts';
 
 const BEFORE_A_TABLE = new Set(['from', 'join', 'straight_join', 'only', 'in', ',', '(', '.', ':', 'as']);
 
@@ -18,6 +17,10 @@ export function checkRelations(query: ParsedQuery, references: References, visib
   );
   if (unknown) throw noSuchTable(visible.schema, unknown.name, unknown.schema);
   checkUnplacedNames(query, visible);
+}
+
+function uncheckable(): QueryError {
+  return new QueryError('not-allowed', 'Part of the query is in a form that cannot be checked. Use a plain SELECT.');
 }
 
 function noSuchTable(schema: Schema, name: Token, qualifier?: Token): QueryError {

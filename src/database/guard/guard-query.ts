@@ -4,8 +4,7 @@ import { QueryError } from '../../sql/query-error.ts';
 import { resolveReferences } from '../../sql/references.ts';
 import { checkTypes } from '../hiding/hidden-types.ts';
 import type { VisibleSchema } from '../hiding/visible-schema.ts';
-import { checkForm, checkStart } from './check-form.ts';
-import { checkFunctions } from './check-functions.ts';
+import { checkClauses, checkFunctions } from './check-form.ts';
 import { checkRelations } from './check-relations.ts';
 import { rewrite } from './rewrite.ts';
 
@@ -20,18 +19,17 @@ export interface GuardedQuery {
 export function guardQuery(sql: string, visible: VisibleSchema, maxCharacters?: number): GuardedQuery {
   const { dialect } = visible.schema;
   const tokens = statementTokens(sql, dialect, maxCharacters);
-  checkStart(tokens);
+  // These come first, so that a write is called a write whatever else is wrong with it.
+  checkClauses(tokens);
+  const query = parseQuery(sql, dialect, tokens);
   const placeholder = tokens.find((token) => token.kind === 'parameter');
   if (placeholder) {
     throw new QueryError('not-allowed', `The query holds ${placeholder.text} where a value should be.`);
   }
 
-  const refusal = dialect.refusal?.(tokens, visible.schema);
+  const refusal = dialect.refusal?.(query, visible.schema);
   if (refusal) throw new QueryError('not-allowed', refusal);
   checkTypes(tokens, visible.schema, visible.hiddenTypes);
-
-  const query = parseQuery(sql, dialect, tokens);
-  checkForm(query);
   checkFunctions(query);
   return confine(query, visible);
 }

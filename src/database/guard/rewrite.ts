@@ -20,7 +20,9 @@ export function rewrite(query: ParsedQuery, references: References, visible: Vis
     .filter((relation) => !isProjected(relation))
     .map((relation) => {
       const { cte, table } = relation;
-      return cte ? renamed(relation, cteName(cte)) : replaced(relation, table ? qualifiedName(table, dialect) : '');
+      return cte
+        ? renamed(relation, cteName(cte), query)
+        : replaced(relation, table ? qualifiedName(table, dialect) : '');
     });
   const edits = distinct([
     ...others,
@@ -34,7 +36,7 @@ export function rewrite(query: ParsedQuery, references: References, visible: Vis
 /** The edits that put a query for its columns in the place of each of these tables, and keep the rest working. */
 export function asProjections(query: ParsedQuery, relations: Relation[]): Edit[] {
   const tables = relations.flatMap((relation) =>
-    relation.table ? renamed(relation, projection(relation.table, query)) : [],
+    relation.table ? renamed(relation, projection(relation.table, query), query) : [],
   );
   return [...distinct([...tables, ...columnSchemas(query, relations)]), ...groupByKey(query, relations)];
 }
@@ -44,8 +46,13 @@ function replaced({ name, schema }: Relation, text: string): Edit {
 }
 
 /** The rest of the query goes on calling the relation by the name that it was written with. */
-function renamed(relation: Relation, text: string): Edit {
-  return replaced(relation, relation.alias ? text : `${text} AS ${relation.name.text}`);
+function renamed(relation: Relation, text: string, { tokens, dialect }: ParsedQuery): Edit {
+  const { name } = relation;
+  // MariaDB takes `window` for a table's name, but not for an alias.
+  const alias = dialect.reservedWords.has(keyword(name)) ? dialect.quoteName(name.text) : name.text;
+  // The table in SQLite's `x IN t` can have no alias.
+  const followsIn = keyword(tokens[tokens.indexOf(relation.schema ?? name) - 1]) === 'in';
+  return replaced(relation, relation.alias || followsIn ? text : `${text} AS ${alias}`);
 }
 
 /** The parser repeats some subtrees. */

@@ -66,6 +66,7 @@ function typePlaces(tokens: Token[], dialect: Dialect): number[] {
   const word = (index: number) => keyword(tokens[index]);
   const isOwnName = (index: number) => isName(tokens[index]) && !dialect.reservedWords.has(word(index));
   const listsAnEnum = tokens.some((_, index) => isCall(tokens, index, LISTS_AN_ENUM));
+  const hasPivot = tokens.some((token) => keyword(token).includes('pivot'));
   const brackets: number[] = [];
 
   /** A type is a name, perhaps with its schema, and perhaps with more types in brackets, as in `STRUCT(a mood)`. */
@@ -97,6 +98,8 @@ function typePlaces(tokens: Token[], dialect: Dialect): number[] {
       (word(index) === ':' && word(index - 1) === ':') ||
       (word(index) === 'as' && ['cast', 'try_cast', 'treat'].includes(word(open - 1))) ||
       word(index) === 'returning' ||
+      // `PIVOT t ON x IN mood` makes a column for each of an enum's values.
+      (word(index) === 'in' && hasPivot && isName(tokens[index + 1])) ||
       // A list of columns with their types, as in `json_to_record(j) AS r(a mood)`.
       (isColumnList && isName(token) && ['(', ','].includes(word(index - 1)) && isName(tokens[index + 1]));
     if (startsType) return typeFrom(word(index + 1) === 'setof' ? index + 2 : index + 1);

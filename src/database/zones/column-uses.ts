@@ -60,6 +60,7 @@ export class ColumnQuery extends Query {
           const renamesColumns = this.some(source, (at) => this.tokens[at] === name && this.word(at + 1) === '(');
           return (
             renamesColumns ||
+            block.list.from === block.list.to ||
             this.own(block).some((at) => this.takesAllColumns(at) && isMeant(at)) ||
             wholeRows.some(({ from }) => contains(block.whole, from) && folded(this.tokens[from]) === folded(name))
           );

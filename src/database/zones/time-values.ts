@@ -82,7 +82,7 @@ export function outputMeant(query: ColumnQuery, use: Span): Span | undefined {
       const ownName = (item: Span) => folded(splitAlias(query, item).alias ?? query.tokens[item.to - 1]);
       const item = items.find((candidate, index) => (names[index] ?? ownName(candidate)) === name);
       const found = item ? splitAlias(query, item).value : undefined;
-      const hasStar = query.own(block, block.list).some((at) => query.takesAllColumns(at));
+      const hasStar = items.length === 0 || query.own(block, block.list).some((at) => query.takesAllColumns(at));
       const behindStar = !found && hasStar ? search(block.sources) : undefined;
       if (found || behindStar) return found ?? behindStar;
     }

@@ -6,7 +6,7 @@ import { memoryError } from '../limit-errors.ts';
 import { serve } from '../process/serve.ts';
 import { attachReadOnly } from './attach-read-only.ts';
 import { driverError } from './driver-error.ts';
-import { readMacros } from './macros.ts';
+import { type Macro, readMacros } from './macros.ts';
 import { readTables } from './read-tables.ts';
 import { runQuery } from './run-query.ts';
 import { type SessionOptions, withSession } from './session.ts';
@@ -23,8 +23,7 @@ export interface Catalog {
   /** The views whose data is outside the file. */
   unreadable: Unreadable[];
   brokenViews: BrokenView[];
-  /** The file's own macros that a query could reach. */
-  macroNames: string[];
+  macros: Macro[];
 }
 
 await serve(async ({ path, query, ...options }: DuckDbRequest) => {
@@ -33,8 +32,7 @@ await serve(async ({ path, query, ...options }: DuckDbRequest) => {
       const catalog = await attachReadOnly(connection, path);
       if (query) return runQuery(connection, query);
       const macros = await readMacros(connection, catalog);
-      const macroNames = macros.filter(({ shadows }) => !shadows).map(({ name }) => name);
-      return { ...(await readTables(connection, catalog, macros)), macroNames } satisfies Catalog;
+      return { ...(await readTables(connection, catalog, macros)), macros } satisfies Catalog;
     });
   } catch (error) {
     const fault = driverError(error);

@@ -1,7 +1,9 @@
 import { asciiLowerCase, type Dialect, doubleQuoted, singleQuoted, wordSet } from '../../sql/dialect.ts';
-import { isName, keyword, type Token, unquoted } from '../../sql/tokens.ts';
+import type { ParsedQuery } from '../../sql/parse.ts';
+import { isName, keyword, keywords, type Token, unquoted } from '../../sql/tokens.ts';
 import { zonedTime } from '../zoned-time.ts';
 import { functions } from './functions.ts';
+import type { Macro } from './macros.ts';
 
 const reservedWords = wordSet(`
   all analyse analyze and anti any array as asc asof asymmetric at authorization binary both by case cast check collate
@@ -22,42 +24,25 @@ const blockComment = (depth: number): string =>
 /** DuckDB reads these as spaces, where other engines read letters or symbols. */
 const UNUSUAL_SPACE = /[\s\u200b-\u200f\u2060]/;
 const STATEMENTS = new Set(['summarize', 'describe', 'desc', 'show']);
-const RESHAPES = new Set(['pivot', 'unpivot', 'pivot_wider', 'pivot_longer']);
-const BEFORE_A_QUERY = new Set(['(', 'union', 'intersect', 'except']);
 
-function refusalAt(token: Token, index: number, tokens: Token[]): string | undefined {
-  const [previous, next] = [tokens[index - 1], tokens[index + 1]];
-  const [before, word, after] = [keyword(previous), keyword(token), keyword(next)];
-  if (word && UNUSUAL_SPACE.test(word)) return 'The query holds an unusual space character. Use plain spaces.';
-  if (token.kind === 'number' && (/^0x/i.test(token.text) || (next?.kind === 'word' && next.start === token.end))) {
-    return 'Write numbers in decimal digits, with a space before the next word.';
+function syntaxRefusal({ tokens, outline }: ParsedQuery): string | undefined {
+  // There, `histogram` is not the aggregate, but a function that reads any table by its name.
+  const inFrom = tokens.filter((_, index) => outline.tableFunctions.some(({ name }) => name === index));
+  if (inFrom.some((token) => unquoted(token).toLowerCase() === 'histogram')) {
+    return 'The function histogram is not available in FROM here. Use it as an aggregate.';
   }
-  if (token.kind === 'string' && next?.kind === 'string') return 'Join two strings with ||.';
-  if (before === '.') return undefined;
-  if (STATEMENTS.has(word) && (word !== 'desc' || before === '(')) {
-    return `${word.toUpperCase()} is not available here. Use a SELECT.`;
+  const words = keywords(tokens);
+  for (const [index, token] of tokens.entries()) {
+    const [word = '', next] = [words[index], tokens[index + 1]];
+    if (UNUSUAL_SPACE.test(keyword(token))) return 'The query holds an unusual space character. Use plain spaces.';
+    if (token.kind === 'number' && (/^0x/i.test(token.text) || (next?.kind === 'word' && next.start === token.end))) {
+      return 'Write numbers in decimal digits, with a space before the next word.';
+    }
+    if (token.kind === 'string' && next?.kind === 'string') return 'Join two strings with ||.';
+    if (STATEMENTS.has(word) && (word !== 'desc' || words[index - 1] === '(')) {
+      return `${word.toUpperCase()} is not available here. Use a SELECT.`;
+    }
   }
-  if (RESHAPES.has(word) && (before === '(' || !['(', 'include', 'exclude'].includes(after))) {
-    return `Write ${word.toUpperCase()} after a table, with its values listed: FROM t PIVOT (sum(x) FOR y IN ('a', 'b')).`;
-  }
-  if (word === 'from' && BEFORE_A_QUERY.has(before) && keyword(tokens[index - 2]) !== 'trim') {
-    return 'Start each query with SELECT.';
-  }
-  return undefined;
-}
-
-function syntaxRefusal(tokens: Token[]): string | undefined {
-  return tokens.map(refusalAt).find(Boolean);
-}
-
-function parserText(tokens: Token[], index: number): string | undefined {
-  const [word, after] = [keyword(tokens[index]), keyword(tokens[index + 1])];
-  const touchesNext = tokens[index]?.end === tokens[index + 1]?.start;
-  if (word === 'in' && after === '[') return 'LIKE';
-  // DuckDB's joins are lateral without the word, and with it the parser loses the alias's columns.
-  if (word === 'lateral' && keyword(tokens[index - 1]) !== '.') return '';
-  // Integer division.
-  if (word === '/' && after === '/' && touchesNext) return '';
   return undefined;
 }
 
@@ -84,16 +69,24 @@ export const duckdbDialect: Dialect = {
   bytesAsText: (expression) => `decode(${expression})`,
   time: zonedTime,
   refusal: syntaxRefusal,
-  parserText,
+  allowsTableFirst: true,
 };
 
-/** A macro may be named like a word that the guard takes for syntax, or like a known function of another kind. */
-export function refusingMacros(names: string[]): Dialect {
+/**
+ * A macro may be named like a word that the guard takes for syntax, or like a known function of another kind. One that
+ * shadows a built-in function is reached only after a dot, as `name.upper()` may also mean a schema's `upper`.
+ */
+export function refusingMacros(macros: Pick<Macro, 'name' | 'shadows'>[]): Dialect {
   const isCall = (token: Token, index: number, tokens: Token[]) =>
-    isName(token) && keyword(tokens[index + 1]) === '(' && names.includes(unquoted(token).toLowerCase());
-  function refusal(tokens: Token[]): string | undefined {
-    const call = tokens.find(isCall);
-    return call ? `The function ${unquoted(call)} is not available in DuckDB here.` : syntaxRefusal(tokens);
-  }
-  return { ...duckdbDialect, refusal };
+    isName(token) &&
+    keyword(tokens[index + 1]) === '(' &&
+    macros.some(({ name, shadows }) => !shadows && name === unquoted(token).toLowerCase());
+  return {
+    ...duckdbDialect,
+    isBuiltInCall: (_, called) => !macros.some(({ name }) => name === called),
+    refusal(query) {
+      const call = query.tokens.find(isCall);
+      return call ? `The function ${unquoted(call)} is not available in DuckDB here.` : syntaxRefusal(query);
+    },
+  };
 }

@@ -45,7 +45,7 @@ export class DuckDbEngine implements Engine {
         this.#known?.fingerprint === fingerprint
           ? this.#known.schema
           : {
-              dialect: refusingMacros(catalog.macroNames),
+              dialect: refusingMacros(catalog.macros),
               defaultSchema: 'main',
               tables,
               userTypes: catalog.userTypes,

@@ -2,7 +2,7 @@ import { wordSet } from '../../sql/dialect.ts';
 
 /**
  * Left out on purpose: all that reads files, catalogs, settings or statistics (`stats` gives a column's extremes),
- * `query`, `query_table` and `histogram`, which take a table by name, and `enum_range`, which lists the values of any
+ * `query` and `query_table`, which take a table by name, and `enum_range`, which lists the values of any
  * enum type, even a hidden column's.
  */
 export const functions = wordSet(`
@@ -18,6 +18,7 @@ export const functions = wordSet(`
   mode percentile_cont percentile_disc product quantile quantile_cont quantile_disc regr_avgx regr_avgy regr_count
   regr_intercept regr_r2 regr_slope regr_sxx regr_sxy regr_syy reservoir_quantile sem skewness stddev stddev_pop
   stddev_samp string_agg sum sumkahan var_pop var_samp variance wavg weighted_avg equi_width_bins
+  arg_max_nulls_last arg_min_nulls_last histogram is_histogram_other_bin
 
   cume_dist dense_rank fill first_value lag last_value lead nth_value ntile percent_rank rank rank_dense row_number
 
@@ -40,6 +41,7 @@ export const functions = wordSet(`
   sha1 sha256 split split_part starts_with str_split str_split_regex string_split string_split_regex string_to_array
   strip_accents strlen strpos substr substring substring_grapheme suffix to_base to_base64 to_binary to_hex translate
   trim ucase unbin unhex unicode upper url_decode url_encode
+  bit_position bitstring md5_number_lower md5_number_upper parse_formatted_bytes path_join set_bit
 
   aggregate apply array_aggr array_aggregate array_append array_apply array_cat array_concat array_contains
   array_cosine_distance array_cosine_similarity array_cross_product array_distance array_distinct array_dot_product
@@ -55,19 +57,22 @@ export const functions = wordSet(`
   list_median list_min list_mode list_pack list_position list_prepend list_product list_reduce list_resize list_reverse
   list_reverse_sort list_select list_sem list_skewness list_slice list_sort list_stddev_pop list_stddev_samp
   list_string_agg list_sum list_transform list_unique list_value list_var_pop list_var_samp list_where list_zip reduce
-  unnest
+  unnest array_negative_inner_product list_kurtosis_pop list_negative_inner_product
 
   cardinality element_at enum_code map map_concat map_contains map_contains_entry map_contains_value map_entries
   map_extract map_extract_value map_from_entries map_keys map_values struct struct_concat struct_contains
   struct_extract struct_extract_at struct_insert struct_keys struct_pack struct_update struct_values union_extract
-  union_tag union_value variant_extract variant_typeof
+  union_tag union_value variant_extract variant_typeof struct_has struct_indexof struct_position variant_array_length
+  variant_contains variant_exists variant_extract_string variant_keys variant_type
 
   from_json from_json_strict json json_array json_array_length json_contains json_each json_exists json_extract
   json_extract_path json_extract_path_text json_extract_string json_group_array json_group_object json_group_structure
   json_keys json_merge_patch json_object json_pretty json_quote json_structure json_transform json_transform_strict
-  json_tree json_type json_valid json_value row_to_json to_json
+  json_tree json_type json_valid json_value row_to_json to_json json_deep_merge json_insert json_normalize json_remove
+  json_replace json_set json_strip_nulls
 
   coalesce gen_random_uuid if ifnull nullif pg_typeof try try_cast typeof uuid uuid_extract_timestamp
+  cast_to_type switch uuid_extract_version uuidv4 uuidv7
 
   bernoulli columns enum exclude name nulls pivot rename repeatable reservoir sample system tablesample unpack unpivot
 `);

@@ -16,7 +16,8 @@ import { binaryCell, RowCollector } from '../row-collector.ts';
 import { duckdbDialect } from './dialect.ts';
 import { driverError } from './driver-error.ts';
 
-const QUERY_STARTS = new Set(['select', 'with', 'values', 'from']);
+const PIVOTS = ['pivot', 'pivot_wider'];
+const QUERY_STARTS = new Set(['select', 'with', 'values', 'from', 'unpivot', 'pivot_longer', ...PIVOTS]);
 /** Errors that are not the query's fault, which the caller words. */
 const ENGINE_FAULTS = new Set(['Out of Memory', 'IO', 'FATAL', 'Serialization']);
 /** Errors about names, types and syntax. Others may come from a value in a view's definition or in the statistics. */
@@ -30,7 +31,9 @@ export async function runQuery(connection: DuckDBConnection, query: EngineQuery)
   });
   const rows = new RowCollector(query.limits);
   if (query.dryRun) {
-    return rows.result(Array.from({ length: statement.columnCount }, (_, index) => statement.columnName(index)));
+    // A PIVOT's columns may depend on the data.
+    const length = statement.statementType === StatementType.SELECT ? statement.columnCount : 0;
+    return rows.result(Array.from({ length }, (_, index) => statement.columnName(index)));
   }
   try {
     return rows.result(await collect(statement, rows, query.timeZone));
@@ -48,7 +51,9 @@ async function prepare(connection: DuckDBConnection, sql: string): Promise<DuckD
   const statements = await connection.extractStatements(sql);
   if (statements.count !== 1) throw notReadOnly;
   const statement = await statements.prepare(0);
-  if (statement.statementType !== StatementType.SELECT) throw notReadOnly;
+  // A PIVOT that does not list its values first collects them in a temporary type, and so is several statements.
+  const isPivot = statement.statementType === StatementType.MULTI && tokens.some((word) => PIVOTS.includes(word));
+  if (statement.statementType !== StatementType.SELECT && !isPivot) throw notReadOnly;
   return statement;
 }
 

@@ -1,5 +1,4 @@
 import type { Dialect } from '../../sql/dialect.ts';
-import { parserText } from './parser-text.ts';
 import { refusal } from './refusal.ts';
 import { mysqlTime } from './time-syntax.ts';
 import { functions, reservedWords } from './words.ts';
@@ -36,7 +35,6 @@ export const baseDialect: Dialect = {
   exactText: inCollation('utf8mb4_0900_bin'),
   bytesAsText: (expression) => `CAST(${expression} AS CHAR)`,
   time: mysqlTime,
-  parserText,
 };
 
 /** `names` are those of the schemas and tables. `routines` are the stored functions' names, in lower case. */
@@ -44,7 +42,7 @@ export function serverDialect(server: Server, names: string[], routines: Readonl
   const dialect: Dialect = {
     ...baseDialect,
     label: server.label,
-    refusal: (tokens, schema) => refusal(tokens, routines, schema),
+    refusal: ({ tokens }, schema) => refusal(tokens, routines, schema),
   };
   if (server.label === 'MySQL') return server.foldsTableNames ? { ...dialect, nameKey: caseless([]) } : dialect;
   return {

@@ -19,7 +19,7 @@ export const functions = wordSet(`
   octet_length ord position quote regexp_instr regexp_like regexp_replace regexp_substr repeat replace reverse right
   rpad rtrim sformat soundex space strcmp substr substring substring_index to_base64 trim ucase unhex upper
   bin_to_uuid extractvalue inet6_aton inet6_ntoa inet_aton inet_ntoa is_ipv4 is_ipv4_compat is_ipv4_mapped is_ipv6
-  is_uuid md5 sha sha1 sha2 uuid_to_bin
+  is_uuid md5 sha sha1 sha2 uncompress uncompressed_length uuid uuid_to_bin weight_string
   json_array json_array_append json_array_insert json_arrayagg json_compact json_contains json_contains_path json_depth
   json_detailed json_equals json_exists json_extract json_insert json_keys json_length json_loose json_merge
   json_merge_patch json_merge_preserve json_normalize json_object json_objectagg json_overlaps json_pretty json_query

@@ -1,6 +1,6 @@
 import { asciiLowerCase, type Dialect, doubleQuoted, singleQuoted } from '../../sql/dialect.ts';
+import { isName, tokenKey } from '../../sql/tokens.ts';
 import { zonedTime } from '../zoned-time.ts';
-import { parserText } from './parser-text.ts';
 import { refusal, type ServerNames } from './refusal.ts';
 import { FUNCTIONS, RESERVED_WORDS } from './words.ts';
 
@@ -43,14 +43,14 @@ export const baseDialect: Dialect = {
   exactText: (expression) => `CAST(${expression} AS text) COLLATE "C"`,
   bytesAsText: (expression) => `convert_from(${expression}, 'UTF8')`,
   time: { ...zonedTime, namesOutputs: true },
-  parserText,
+  isBuiltInCall: (qualifier) => isName(qualifier) && tokenKey(qualifier, baseDialect) === 'pg_catalog',
 };
 
 export function dialectFor(extensionFunctions: string[], names: ServerNames): Dialect {
   const dialect: Dialect = {
     ...baseDialect,
     functions: new Set([...FUNCTIONS, ...extensionFunctions]),
-    refusal: (tokens) => refusal(tokens, dialect, names),
+    refusal: (query) => refusal(query, names),
   };
   return dialect;
 }

@@ -1,4 +1,5 @@
-import { type Dialect, wordSet } from '../../sql/dialect.ts';
+import { wordSet } from '../../sql/dialect.ts';
+import type { ParsedQuery } from '../../sql/parse.ts';
 import { isName, keyword, type Token, tokenKey } from '../../sql/tokens.ts';
 
 export interface ServerNames {
@@ -14,14 +15,20 @@ const CATALOG_TYPE =
 /** Functions that are called without brackets. */
 const SESSION_WORDS = wordSet('current_catalog current_role current_schema current_user session_user system_user user');
 
-export function refusal(tokens: Token[], dialect: Dialect, names: ServerNames): string | undefined {
+export function refusal(query: ParsedQuery, names: ServerNames): string | undefined {
+  const { tokens, dialect } = query;
   const spelling = unclearSpelling(tokens);
   if (spelling) return spelling;
   for (const [index, token] of tokens.entries()) {
     if (!isName(token)) continue;
     const name = tokenKey(token, dialect);
     const before = keyword(tokens[index - 1]);
-    if (before === '.' && names.unaryFunctions.has(name) && !dialect.functions.has(name)) {
+    if (
+      before === '.' &&
+      names.unaryFunctions.has(name) &&
+      !dialect.functions.has(name) &&
+      followsValue(query, index)
+    ) {
       return `The function ${name} is not available in PostgreSQL here. Write a column of that name without its table.`;
     }
     if (SESSION_WORDS.has(keyword(token)) && before !== '.' && before !== 'as') {
@@ -34,6 +41,25 @@ export function refusal(tokens: Token[], dialect: Dialect, names: ServerNames): 
     }
   }
   return undefined;
+}
+
+/**
+ * Whether the name after a dot may be applied to a plain value, as in `('x').pg_read_file`. In `c.timestamp`, `c` is a
+ * row unless it is the alias of a function, and the built-in functions that take a row only compute.
+ */
+function followsValue({ tokens, dialect, outline }: ParsedQuery, index: number): boolean {
+  let first = index;
+  while (keyword(tokens[first - 1]) === '.') first -= 2;
+  const key = (at: number) => (isName(tokens[at]) ? tokenKey(tokens[at], dialect) : '');
+  // The server cuts a long name short, so two names may mean the same if they start alike.
+  const start = (at: number) => key(at).slice(0, 15).toLowerCase();
+  return (
+    !isName(tokens[first]) ||
+    outline.tableFunctions.some(
+      ({ alias, columns }) =>
+        alias === undefined || (start(alias) === start(index - 2) && !columns.some((at) => key(at) === key(index))),
+    )
+  );
 }
 
 /** Text that disguises a name, or that some version of the server cuts into other tokens than we do. */

@@ -37,12 +37,16 @@ export const FUNCTIONS = wordSet(`
   jsonb_insert jsonb_object jsonb_object_agg jsonb_object_keys jsonb_path_exists jsonb_path_match jsonb_path_query
   jsonb_path_query_array jsonb_path_query_first jsonb_populate_record jsonb_populate_recordset jsonb_pretty jsonb_set
   jsonb_set_lax jsonb_strip_nulls jsonb_to_record jsonb_to_recordset jsonb_typeof to_jsonb
+  json_agg_strict json_object_agg_strict json_object_agg_unique json_table jsonb_agg_strict jsonb_object_agg_strict
+  jsonb_object_agg_unique jsonb_path_exists_tz jsonb_path_match_tz jsonb_path_query_array_tz jsonb_path_query_first_tz
+  jsonb_path_query_tz json_to_tsvector jsonb_to_tsvector ts_delete ts_filter tsquery_phrase
+  xml_is_well_formed xmlagg xmlattributes xmlconcat xmlelement xmlexists xmlforest xmlparse xmlserialize
   array_to_tsvector numnode phraseto_tsquery plainto_tsquery querytree setweight strip to_tsquery to_tsvector
   ts_headline ts_rank ts_rank_cd tsvector_to_array websearch_to_tsquery xpath xpath_exists
   abbrev broadcast family host hostmask inet_merge inet_same_family masklen netmask network set_masklen
   area box center circle diagonal diameter height isclosed isopen line lseg npoints path point polygon radius slope width
   bool bpchar cidr date float4 float8 inet int2 int4 int8 json jsonb macaddr money name oid text timetz varbit xid xml
-  bernoulli repeatable second system
+  interval numeric time timestamp timestamptz varchar bernoulli columns repeatable second system
 `);
 
 /** Extensions whose functions only compute, apart from those marked volatile. */

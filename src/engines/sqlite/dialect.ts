@@ -1,4 +1,5 @@
 import { asciiLowerCase, type Dialect, doubleQuoted, singleQuoted, wordSet } from '../../sql/dialect.ts';
+import { keyword } from '../../sql/tokens.ts';
 import { sqliteTime } from './time-syntax.ts';
 
 const functions = wordSet(`
@@ -12,7 +13,8 @@ const functions = wordSet(`
   radians sin sinh sqrt tan tanh trunc
   json json_array json_array_length json_each json_error_position json_extract json_group_array json_group_object
   json_insert json_object json_patch json_pretty json_quote json_remove json_replace json_set json_tree json_type
-  json_valid jsonb jsonb_extract
+  json_valid json_array_insert jsonb jsonb_array jsonb_array_insert jsonb_each jsonb_extract jsonb_group_array
+  jsonb_group_object jsonb_insert jsonb_object jsonb_patch jsonb_remove jsonb_replace jsonb_set jsonb_tree unistr_quote
   bm25 highlight matchinfo offsets snippet
 `);
 
@@ -43,4 +45,9 @@ export const sqliteDialect: Dialect = {
   exactText: (expression) => `CAST(${expression} AS TEXT) COLLATE BINARY`,
   bytesAsText: (expression) => `CAST(${expression} AS TEXT)`,
   time: sqliteTime,
+  readsTableAfterIn: true,
+  refusal: ({ tokens }) =>
+    keyword(tokens[0]) === '('
+      ? 'SQLite cannot start a query with a bracket. Write each part of a UNION that needs one as SELECT * FROM (…).'
+      : undefined,
 };

@@ -1,0 +1,148 @@
+import { describe, expect, onTestFinished, test, vi } from 'vitest';
+import { checkAnswer } from '../../src/answer/checks/check-answer.ts';
+import { explainQuery } from '../../src/answer/explain/explain-query.ts';
+import { openEngine } from '../../src/engines/open-engine.ts';
+import { isMendable } from '../../src/sql/query-error.ts';
+import { LIMITS, TODAY, texts } from '../support/database.js';
+import { duckdbFixture } from '../support/duckdb.js';
+import { ENGINES, engineRig } from '../support/engines.js';
+import { ORDINARY_QUERIES } from '../support/ordinary-queries.js';
+import { scratchDir } from '../support/scratch.js';
+
+const MARKER = 'marker-7f3a';
+const shop = ({ name }) => `
+  CREATE TABLE people (id INT PRIMARY KEY, name TEXT, doc ${name === 'PostgreSQL' ? 'JSONB' : 'JSON'});
+  CREATE TABLE orders (id INT PRIMARY KEY, person_id INT, status TEXT, total DECIMAL(9, 2), made TIMESTAMP);
+  CREATE TABLE clicks (id INT, "timestamp" TIMESTAMP, "time" INT, "date" DATE, version TEXT, "text" TEXT);
+  INSERT INTO people VALUES (1, 'Ann', '{"k": 1, "l": [1, 2]}'), (2, 'Bob', '{"k": 2, "l": []}');
+  INSERT INTO orders VALUES (1, 1, 'paid', 10.5, '2026-01-05 10:00:00'), (2, 1, 'open', 20, '2026-01-31 23:30:00'),
+    (3, 2, 'paid', 7, '2026-02-07 01:00:00');
+  INSERT INTO clicks VALUES (1, '2026-01-05 10:00:00', 3, '2026-01-05', 'v1', 'hi')`;
+const addSecrets = ['people', 'orders', 'clicks']
+  .map((table) => `ALTER TABLE ${table} ADD password VARCHAR(20) DEFAULT '${MARKER}';`)
+  .join('');
+const sorted = (result) => JSON.stringify(texts(result).sort());
+
+/** Forms that must not reach the hidden table `pay`, or a hidden column or its enum. */
+const PRYING = {
+  SQLite: [
+    'SELECT 1 WHERE 5 IN pay',
+    'SELECT 1 WHERE 5 NOT IN main.pay',
+    "SELECT 1 WHERE 5 IN 'pay'",
+    "SELECT 1 WHERE 5 IN pragma_table_info('pay')",
+  ],
+  PostgreSQL: [
+    "SELECT pg_catalog.current_setting('port')",
+    "SELECT pg_catalog.query_to_xml('TABLE pay', true, true, '')",
+    "SELECT * FROM ROWS FROM (pg_catalog.current_setting('port')) r",
+    "SELECT c.current_setting FROM clicks c WHERE false UNION SELECT c.current_setting FROM lower('port') c",
+    "SELECT (SELECT btrim.current_setting FROM trim('port')) FROM clicks btrim",
+    "SELECT c.current_setting FROM lower('port') c(other)",
+    `SELECT ${'c'.repeat(63)}.current_setting FROM lower('port') ${'c'.repeat(64)}`,
+    'SELECT (c).version.current_setting FROM clicks c',
+    'SELECT 1 distinct FROM pay',
+    'SELECT 1 AS as FROM pay',
+    'SELECT (NULL::pay).* FROM ROWS FROM (generate_series(1, 2)) g',
+  ],
+  MySQL: ['SELECT * FROM orders USE INDEX FOR ORDER BY (PRIMARY), pay', 'SELECT * FROM orders STRAIGHT_JOIN pay'],
+  DuckDB: [
+    'FROM pay',
+    'PIVOT pay ON amount',
+    'UNPIVOT pay ON amount',
+    'PIVOT people JOIN orders ON true JOIN pay ON true ON amount',
+    'PIVOT people ON name IN (FROM pay)',
+    'PIVOT people ON password',
+    'PIVOT people ON name IN grade',
+    'FROM people PIVOT (count(*) FOR name IN grade)',
+    "UNPIVOT people ON COLUMNS('pass.*')",
+    'FROM (SELECT 1) SELECT * EXCEPT PIVOT pay ON amount',
+    "SELECT 'm' IN password FROM people",
+    'SELECT password.upper() FROM people',
+    'SELECT 5 IN (FROM pay SELECT amount)',
+    'FROM p: pay',
+    'FROM people, LATERAL system.main.histogram(pay, amount)',
+  ],
+};
+const PRYING_EVERYWHERE = [
+  'SELECT prior.password FROM orders prior',
+  'SELECT json_array(id ORDER BY (SELECT max(amount) FROM pay)) FROM orders',
+  'SELECT 1 FROM orders next JOIN people final ON true, pay',
+  ORDINARY_QUERIES.SQLite[0].replace('id, made FROM orders', '* FROM pay'),
+];
+
+describe.each(ENGINES)('on $name', (fixture) => {
+  test('ordinary queries give their own rows with columns hidden, and can be checked and converted', async () => {
+    const rig = await engineRig(fixture, shop(fixture));
+    const engine = await openEngine(rig.location, { memoryMb: 256, cacheDir: scratchDir() });
+    const expected = new Map();
+    for (const sql of ORDINARY_QUERIES[fixture.name])
+      expected.set(sql, sorted(await engine.run({ sql, limits: LIMITS })));
+    await engine.close();
+
+    await rig.alter(addSecrets);
+    const view = await rig.database.view();
+    await rig.database.setTimeZone('Europe/Berlin');
+    const inBerlin = await rig.database.view();
+    const failedChecks = vi.spyOn(process, 'emitWarning');
+    onTestFinished(() => failedChecks.mockRestore());
+    for (const [sql, rows] of expected) {
+      const result = await view.run(sql).catch((error) => expect.fail(`${sql} => ${error.message}`));
+      expect(sorted(result), sql).toBe(rows);
+      expect(JSON.stringify(await inBerlin.run(sql)), sql).not.toContain(MARKER);
+      await checkAnswer({ view, sql, result, today: TODAY });
+      expect(() => explainQuery(sql, view.schema), sql).not.toThrow();
+    }
+    expect(failedChecks).not.toHaveBeenCalled();
+  });
+
+  test('the same forms reach nothing hidden', async () => {
+    const isDuckDb = fixture.name === 'DuckDB';
+    const pay = isDuckDb
+      ? "CREATE TYPE grade AS ENUM ('high'); CREATE TABLE pay (amount INT, grade grade)"
+      : 'CREATE TABLE pay (amount INT)';
+    const rig = await engineRig(fixture, `${shop(fixture)}; ${addSecrets} ${pay}; INSERT INTO pay (amount) VALUES (5)`);
+    await rig.database.hide('pay');
+    const view = await rig.database.view();
+    for (const sql of [...PRYING_EVERYWHERE, ...PRYING[fixture.name]]) {
+      await expect(view.run(sql), sql).rejects.toMatchObject({
+        name: 'QueryError',
+        message: expect.not.stringContaining(MARKER),
+      });
+    }
+  });
+
+  test('a faulty read can be repaired, and its error names the cause', async () => {
+    const rig = await engineRig(fixture, shop(fixture));
+    const faults = [
+      ['SELCT id FROM orders', 'A query starts with SELECT'],
+      ['SELECT id FROM orders FOR UPDATE', 'FOR UPDATE is not allowed'],
+      ['SHOW TABLES', 'A query starts with SELECT'],
+      ['SELECT id FROM orders WHERE (id = 1', 'near: (id = 1'],
+      ['SELECT id FROM orders WHERE id = = 1', /syntax/],
+      [`SELECT ${'('.repeat(101)}1${')'.repeat(101)}`, 'more than 100 brackets deep'],
+    ];
+    if (fixture.name === 'SQLite')
+      faults.push(['(SELECT 1 LIMIT 1) UNION ALL (SELECT 2 LIMIT 1)', 'SELECT * FROM (…)']);
+    for (const [sql, cause] of faults) {
+      const error = await rig.run(sql).catch((thrown) => thrown);
+      expect(error.message, sql).toMatch(cause);
+      expect(isMendable(error), sql).toBe(true);
+    }
+  });
+});
+
+test('a query that starts with its table is converted and checked like any other', async () => {
+  const rig = await engineRig(duckdbFixture, shop(duckdbFixture));
+  await rig.database.setTimeZone('Europe/Berlin');
+  const view = await rig.database.view();
+  const pivot = await view.run('PIVOT orders ON made::DATE USING count(*) GROUP BY status');
+  expect(pivot.columns).toEqual(['status', '2026-01-05', '2026-02-01', '2026-02-07']);
+  const february =
+    "SELECT count(*) FROM orders o WHERE EXISTS (FROM orders WHERE id = o.id + 1 AND made >= '2026-02-01')";
+  expect(texts(await view.run(february))).toEqual([['2']]);
+
+  const sql = "FROM orders WHERE status = 'Paid'";
+  const doubts = await checkAnswer({ view, sql, result: await view.run(sql), today: TODAY, budgetMs: 20_000 });
+  expect(doubts).toMatchObject([{ warning: expect.stringContaining('No row of orders has "Paid"') }]);
+  expect(view.columnsShown(sql)).toEqual([['orders', ['id', 'person_id', 'status', 'total', 'made']]]);
+});
