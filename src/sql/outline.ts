@@ -133,11 +133,11 @@ export class Outline {
     const hasList = !isTableFirst || this.#word(end) === 'select';
     this.hasImpliedStar ||= !hasList;
 
-    const operands = hasList ? this.#operands({ from: from + 1, to: start }, true) : [['*']];
+    const operands = hasList ? this.#operands({ from: from + 1, to: start }) : [['*']];
     // The commas of a PIVOT come between its columns.
     const tables = start < to ? this.#sources({ from: start + 1, to: end }, operands, !PIVOTS.has(first)) : [];
     const rest = { from: end + Number(isTableFirst && hasList), to };
-    operands.push(...this.#operands(rest, true));
+    operands.push(...this.#operands(rest));
     const grouped = this.#groupedColumns(rest, { from: from + 1, to: start });
     return [
       ...select(operands),
@@ -256,8 +256,9 @@ export class Outline {
     ];
   }
 
-  /** The columns, stars and subqueries in some expressions. `hasAliases` keeps the names that follow AS as well. */
-  #operands(span: Span, hasAliases = false): Piece[][] {
+  /** The columns, stars, subqueries and aliases in some expressions. */
+  #operands(span: Span): Piece[][] {
+    const isCast = this.#word(span.from - 1) === '(' && /^(cast|try_cast|treat)$/.test(this.#word(span.from - 2));
     const found: Piece[][] = [];
     for (const at of this.#level(span)) {
       const [before, word] = [this.#word(at - 1), this.#word(at)];
@@ -276,7 +277,7 @@ export class Outline {
         const tables = this.#source({ from: at, to }, operands).flat();
         found.push([{ query: [...select([['*'], ...operands]), 'FROM', ...tables] }]);
       } else if (word === '*' && before !== '.' && !this.#endsOperand(at - 1)) found.push(['*']);
-      else if (this.#isName(at) && before === 'as' && hasAliases) found.push(['1 AS', at]);
+      else if (this.#isName(at) && before === 'as' && !isCast) found.push(['1 AS', at]);
       else if (this.#startsColumn(at)) {
         const end = this.#nameEnd(at);
         const isStar = this.#word(end) === '.' && this.#word(end + 1) === '*';
@@ -311,6 +312,9 @@ export class Outline {
 
   #endsOperand(at: number): boolean {
     const word = this.#word(at);
+    // The select list starts after `DISTINCT ON (a)`.
+    const opener = this.#statement.partner(at);
+    if (word === ')' && this.#word(opener - 2) === 'distinct' && this.#word(opener - 1) === 'on') return false;
     if (this.#statement.tokens[at]?.kind === 'symbol') return /^[)\]}]$/.test(word);
     return !this.#isKeyword(at) || RESERVED_VALUES.has(word);
   }

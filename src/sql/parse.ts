@@ -74,7 +74,7 @@ export function parseQuery(sql: string, dialect: Dialect, tokens = statementToke
   };
   const short = { tree: parseOutline(outline.pieces, dialect), tokenOf };
   if (agrees(short, outline, tokens)) return { ...query, ...short };
-  throw new QueryError('not-allowed', `The query could not be read as ${dialect.label} SQL.`);
+  throw new QueryError('not-allowed', 'The query has too many parts to be checked. Write a shorter one.');
 }
 
 function parseWhole(tokens: Token[], outline: Outline, dialect: Dialect): Reading | undefined {

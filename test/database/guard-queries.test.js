@@ -1,6 +1,7 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { checkAnswer } from '../../src/answer/checks/check-answer.ts';
 import { explainQuery } from '../../src/answer/explain/explain-query.ts';
+import { runSql } from '../../src/answer/run-sql.ts';
 import { openEngine } from '../../src/engines/open-engine.ts';
 import { isMendable } from '../../src/sql/query-error.ts';
 import { LIMITS, TODAY, texts } from '../support/database.js';
@@ -63,6 +64,8 @@ const PRYING = {
     'FROM people, LATERAL system.main.histogram(pay, amount)',
   ],
 };
+/** The errors of the guard and the engines for a table, a column, a type or a function that is not there. */
+const IS_MISSING = /no such|not available|not exist|not have a column|not found|Unknown column|No matching|near: 'pay'/;
 const PRYING_EVERYWHERE = [
   'SELECT prior.password FROM orders prior',
   'SELECT json_array(id ORDER BY (SELECT max(amount) FROM pay)) FROM orders',
@@ -104,10 +107,7 @@ describe.each(ENGINES)('on $name', (fixture) => {
     await rig.database.hide('pay');
     const view = await rig.database.view();
     for (const sql of [...PRYING_EVERYWHERE, ...PRYING[fixture.name]]) {
-      await expect(view.run(sql), sql).rejects.toMatchObject({
-        name: 'QueryError',
-        message: expect.not.stringContaining(MARKER),
-      });
+      await expect(view.run(sql), sql).rejects.toThrow(IS_MISSING);
     }
   });
 
@@ -131,7 +131,7 @@ describe.each(ENGINES)('on $name', (fixture) => {
   });
 });
 
-test('a query that starts with its table is converted and checked like any other', async () => {
+test('a query that starts with its table is converted and checked, but cannot call a model', async () => {
   const rig = await engineRig(duckdbFixture, shop(duckdbFixture));
   await rig.database.setTimeZone('Europe/Berlin');
   const view = await rig.database.view();
@@ -145,4 +145,8 @@ test('a query that starts with its table is converted and checked like any other
   const doubts = await checkAnswer({ view, sql, result: await view.run(sql), today: TODAY, budgetMs: 20_000 });
   expect(doubts).toMatchObject([{ warning: expect.stringContaining('No row of orders has "Paid"') }]);
   expect(view.columnsShown(sql)).toEqual([['orders', ['id', 'person_id', 'status', 'total', 'made']]]);
+
+  const blended = "FROM people SELECT {{LLMMap('Is it short?', name)}}";
+  const model = { complete: () => expect.fail('The model was asked.') };
+  await expect(runSql(view, blended, { blending: { model } })).rejects.toThrow('must start with SELECT');
 });

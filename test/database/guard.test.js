@@ -5,6 +5,7 @@ import { guardQuery } from '../../src/database/guard/guard-query.ts';
 import { RuleSet } from '../../src/database/hiding/rule-set.ts';
 import { visibleSchema } from '../../src/database/hiding/visible-schema.ts';
 import { baseDialect as postgresDialect } from '../../src/engines/postgres/dialect.ts';
+import { schemaUsage } from '../../src/sql/usage.ts';
 import { openRig } from '../support/database.js';
 import { scratchDir, sqliteFile } from '../support/scratch.js';
 
@@ -98,6 +99,12 @@ test('a part of a date may share its name with a table that has a hidden column'
   const tables = [{ ...schema.tables[0], name: 'month', columns: [{ name: 'day' }, { name: 'password' }] }];
   const visible = visibleSchema({ ...schema, tables }, new RuleSet([]));
   expect(guardQuery('SELECT extract(month FROM day) FROM month', visible).sql).toContain('SELECT "day" FROM');
+});
+
+test("a query's columns are known even where the parser lacks its syntax", async () => {
+  const schema = { ...(await rig.database.view()).schema, dialect: postgresDialect };
+  const { columns } = schemaUsage('SELECT DISTINCT ON (n) note FROM t, plain ORDER BY n USING >', schema);
+  expect(columns.map(({ column }) => column.name)).toEqual(['note', 'n']);
 });
 
 test('column names are as the query wrote them', async () => {

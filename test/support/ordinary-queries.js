@@ -99,7 +99,7 @@ export const ORDINARY_QUERIES = {
     FROM orders o JOIN people p ON p.id = o.person_id SELECT name, sum(total) WHERE made >= '2026-01-01' GROUP BY ALL
     WITH paid AS (FROM orders WHERE status = 'paid') FROM paid UNION ALL BY NAME FROM people
     SELECT name FROM people WHERE EXISTS (FROM orders WHERE person_id = people.id)
-    PIVOT orders ON status USING sum(total) GROUP BY person_id ORDER BY person_id
+    PIVOT orders ON status USING sum(total) AS orders GROUP BY person_id ORDER BY person_id
     PIVOT people ON name
     WITH w AS (PIVOT (FROM orders SELECT status, total, made::DATE AS day) ON status IN ('paid', 'open') USING sum(total) AS s, count(*) AS n) FROM w
     UNPIVOT orders ON id, person_id INTO NAME what VALUE n
