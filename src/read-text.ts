@@ -1,15 +1,67 @@
-import { readFileSync } from 'node:fs';
-import { legacyHookDecode } from '@exodus/bytes/encoding-lite.js';
+import { createReadStream, readFileSync } from 'node:fs';
+import { createRequire } from 'node:module';
+import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { UserError } from './user-error.ts';
 
-/** A file that a person saved: UTF-8, or UTF-16 with a byte-order mark. */
+/** The code pages in which Windows and Excel save text that is not Unicode. */
+const CODE_PAGES = [1250, 1251, 1252, 1253, 1254, 1255, 1256]
+  .map((page) => `windows-${page}`)
+  .concat('gb18030', 'big5', 'shift_jis', 'euc-kr');
+/** The Latin code pages score almost alike on a few words, so the commonest one gets this head start. */
+const WESTERN_HEAD_START = 0.01;
+const PIECE_BYTES = 2 ** 18;
+
+/** Bytes that are not text in any one encoding. */
+export class NotText extends Error {
+  override message = 'It is not text, or mixes encodings. Save it again as UTF-8 (in Excel, "CSV UTF-8").';
+}
+
+/** A file that a person saved, in Unicode or in a code page of Windows. */
 export function readText(path: string): string {
-  let text: string;
   try {
-    text = legacyHookDecode(readFileSync(path));
+    return textDecoder()(readFileSync(path), false);
   } catch (error) {
     throw new UserError(`Cannot read ${path}: ${(error as Error).message}`);
   }
-  if (/[\0\uFFFD]/.test(text)) throw new UserError(`${path} is not UTF-8 text. Save it again as UTF-8.`);
-  return text;
+}
+
+/** The same for a file of any size. Throws `NotText`. */
+export async function* readTextInPieces(path: string): AsyncGenerator<string> {
+  const decode = textDecoder();
+  for await (const bytes of createReadStream(path, { highWaterMark: PIECE_BYTES })) yield decode(bytes, true);
+  decode(new Uint8Array(), false);
+}
+
+/** Every code page agrees with UTF-8 on plain ASCII, so the choice waits for the first byte that needs it. */
+function textDecoder(): (bytes: Uint8Array, hasMore: boolean) => string {
+  let decoder: InstanceType<typeof TextDecoder> | undefined;
+  let isSettled = false;
+  return function decode(bytes, hasMore): string {
+    decoder ??= new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true });
+    let text: string;
+    try {
+      text = decoder.decode(bytes, { stream: hasMore });
+    } catch (cause) {
+      if (isSettled || getBOMEncoding(bytes)) throw new NotText(undefined, { cause });
+      [decoder, isSettled] = [new TextDecoder(codePageOf(bytes), { fatal: true }), true];
+      return decode(bytes, hasMore);
+    }
+    if (text.includes('\0')) throw new NotText();
+    isSettled ||= text.length < bytes.length - 3;
+    return text;
+  };
+}
+
+function codePageOf(bytes: Uint8Array): string {
+  // Loading the detector takes longer than the rest of most commands' start.
+  const { detectAll }: typeof import('jschardet') = createRequire(import.meta.url)('jschardet');
+  // The detector reads only the start of what it is given.
+  const sample = bytes.subarray(Math.max(0, bytes.findIndex((byte) => byte > 127) - 1000));
+  const scores = detectAll(sample, { detectEncodings: CODE_PAGES, minimumThreshold: 0 }).map((guess) => ({
+    encoding: guess.encoding,
+    score: guess.confidence + (guess.encoding?.endsWith('1252') ? WESTERN_HEAD_START : 0),
+  }));
+  const best = scores.sort((a, b) => b.score - a.score)[0]?.encoding;
+  if (!best) throw new NotText();
+  return best;
 }

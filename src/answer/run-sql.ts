@@ -3,9 +3,10 @@ import { checkBlend, runBlend } from '../blend/run-blend.ts';
 import { isBlendSql } from '../blend/scan.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import type { QueryError } from '../sql/query-error.ts';
-import type { Schema } from '../sql/schema.ts';
+import type { Column, Schema } from '../sql/schema.ts';
 import { type SchemaUsage, schemaUsage } from '../sql/usage.ts';
 import { causeOf } from './cause.ts';
+import { computesOn } from './checks/computes-on.ts';
 import type { Answered, Confirm, Unanswered } from './outcome.ts';
 
 /** What a query with ingredients needs. */
@@ -35,7 +36,8 @@ export async function runSql(
       ? await runBlend(view, sql, blender, signal)
       : { result: await view.run(sql, { signal }), judged: [], warnings: [] as string[], uses: undefined };
     if (uses) onBlended?.(uses);
-    warnings.push(...leftOut(view.schema), ...caveats(uses ?? schemaUsage(sql, view.schema)));
+    const isComputedOn = (column: Column) => uses !== undefined || computesOn(sql, view.schema, column);
+    warnings.push(...leftOut(view.schema), ...caveats(uses ?? schemaUsage(sql, view.schema), isComputedOn));
     if (result.doubt) warnings.push(result.doubt);
     return { status: 'answered', sql, result, queryMs: Math.round(performance.now() - start), judged, warnings };
   } catch (error) {
@@ -52,9 +54,12 @@ function leftOut({ unreadable = [] }: Schema): string[] {
 }
 
 /** What the source says must be known about the tables and columns that a query read. */
-function caveats({ tables, columns }: SchemaUsage): Set<string> {
-  const read = [...tables, ...columns.flatMap(({ table, column }) => column ?? table.columns)];
-  return new Set(read.flatMap(({ caveat }) => caveat ?? []));
+function caveats({ tables, columns }: SchemaUsage, isComputedOn: (column: Column) => boolean): Set<string> {
+  const read = columns.flatMap(({ table, column }) => column ?? table.columns);
+  return new Set([
+    ...[...tables, ...read].flatMap(({ caveat }) => caveat ?? []),
+    ...read.flatMap((column) => (column.computingCaveat && isComputedOn(column) ? column.computingCaveat : [])),
+  ]);
 }
 
 /** Resolves the names in SQL or BlendSQL, reading no row, and gives what it uses. Rejects with a `QueryError`. */

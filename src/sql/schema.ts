@@ -15,6 +15,8 @@ export interface Column {
   definition?: string;
   /** A sentence that every answer which reads this column must show, such as its unit. It quotes no value. */
   caveat?: string;
+  /** The same, but only for an answer that sorts it, compares it for size or works something out from it. */
+  computingCaveat?: string;
   /** The source itself hides this column, or its values look like secrets. It is hidden until an admin shows it. */
   startsHidden?: boolean;
   /** Its values look like secrets or like people's data, whatever its name says. */

@@ -246,7 +246,7 @@ describe('a table below another', () => {
         'a.csv': lines(`${FIRST}name,team,age / Ann,red,30 / Bob,blue,41 /  / city,size / Rome,3`),
         'b.xlsx': workbook([['k', 'v', 'w'], ['a', 5, 1], ['b', 7, 1], [], ['p', 'q'], ['pen', 9]]),
         'c.csv': lines('name,team / Ann,Red / Bob,Blue /  / city,country / Rome,Italy'),
-        'd.csv': lines(`${FIRST}p,q,r / a,1,2 / a,1`),
+        'd.csv': lines(`${FIRST}p,q,r / a,1,2 / a,1,2,3`),
         'e.csv': lines('name,city / Ann,Rome / Bob,Oslo /  / Cy,Bern / Dee,Riga'),
         'f.csv': lines('name,team / ann,red / bob,blue /  / p,q,r / a,1,2'),
         'g.csv': lines('ann,red / bob,blue / cy,red'),
@@ -342,7 +342,12 @@ describe('a value keeps its meaning', () => {
       ['spoken.csv', column('Sept 5, 2024 at 1:00 p.m.'), each('TIMESTAMP', '2024-09-05 13:00:00')],
       ['months.csv', column('Dec-23', 'Jan-24', 'Feb-24'), each('DATE', '2023-12-01', '2024-01-01', '2024-02-01')],
       ['days_or_years.csv', column('Jan-05', 'Jan-24'), each('VARCHAR', 'Jan-05', 'Jan-24'), /not in order of time/],
-      ['months_and_more.csv', column('Jan-24', 'Feb-24', 'YTD'), each('VARCHAR', 'Jan-24', 'Feb-24', 'YTD')],
+      [
+        'months_and_more.csv',
+        column('Jan-24', 'Feb-24', 'YTD'),
+        each('VARCHAR', 'Jan-24', 'Feb-24', 'YTD'),
+        /is not a date/,
+      ],
       [
         'pacific.csv',
         column('Jan 15, 2024 9:30 AM PST', 'Jul 15, 2024 9:30 AM PDT'),
@@ -351,6 +356,36 @@ describe('a value keeps its meaning', () => {
     ],
     (table) => `SELECT split_part(typeof(v), '(', 1), v FROM "${table}"`,
   );
+});
+
+describe('a column with an odd cell', () => {
+  let rig;
+  beforeAll(async () => {
+    rig = await openRig(await dataFolder({ 'shoes.csv': lines('size,sold / 42,1 / 43,5 / 9,2 / M,4') }));
+  });
+  afterAll(() => rig.close());
+
+  test.each([
+    'SELECT max(size) FROM shoes',
+    'SELECT avg(TRY_CAST(size AS INTEGER)) FROM shoes',
+    "SELECT sum(sold) FROM shoes WHERE size > '42'",
+    'SELECT * FROM shoes s ORDER BY s.size',
+    'SELECT * FROM shoes ORDER BY 1',
+    'SELECT size AS s, TRY_CAST(s AS INTEGER) FROM shoes',
+    'WITH t AS (SELECT size AS s FROM shoes) SELECT min(s) FROM t',
+  ])('gets a warning in %s', async (sql) => {
+    expect((await answer(rig, sql)).warnings).toEqual([expect.stringMatching(/"size" is text, .* line 5/)]);
+  });
+
+  test.each([
+    'SELECT * FROM shoes',
+    'SELECT sum(sold) FROM shoes',
+    "SELECT sum(sold) FROM shoes WHERE size = 'M'",
+    'SELECT size, sum(sold) FROM shoes GROUP BY size ORDER BY 2 DESC',
+    'SELECT count(DISTINCT size) FROM shoes',
+  ])('gets none in %s', async (sql) => {
+    expect((await answer(rig, sql)).warnings).toEqual([]);
+  });
 });
 
 test('a timesheet adds up without its total', async () => {
@@ -368,10 +403,6 @@ test('a timesheet adds up without its total', async () => {
 
 describe('data that is not imported', () => {
   test.each([
-    ['nested.json', '{"data":{"orders":[{"a":1}]}}'],
-    ['by_id.json', '{"a1":{"n":"x"},"a2":{"n":"y"}}'],
-    ['split.json', '{"columns":[{"name":"a"}],"data":[[1],[2]]}'],
-    ['by_column.json', '{"a":["x","y"],"b":["z","w"]}'],
     ['series.json', '{"north":100,"south":200}'],
     ['unknown.json', '{"x":1,"y":{"z":2}}'],
     ['none.json', '[]'],
@@ -383,13 +414,10 @@ describe('data that is not imported', () => {
     expect((await answer(rig, 'SELECT n FROM a')).warnings).toEqual([expect.stringContaining(`${name} was left out`)]);
   });
 
-  test('so is data beside the list of records that is read', async () => {
+  test('each list of records in a JSON file is a table', async () => {
     const json = '{"count":1,"orders":[{"n":1}],"more":{"returns":[{"n":2}]}}';
     const rig = await testRig(await dataFolder({ 'a.json': json }));
-    expect(await answer(rig, 'SELECT n FROM a')).toEqual({
-      rows: ['1'],
-      warnings: [expect.stringMatching(/more data/)],
-    });
+    expect(await answer(rig, 'SELECT a.n, r.n FROM a, a_returns r')).toEqual({ rows: ['1|2'], warnings: [] });
   });
 
   test('a subfolder is named once it holds data, and notes never are', async () => {

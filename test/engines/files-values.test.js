@@ -1,4 +1,5 @@
 import { utils, write } from '@e965/xlsx';
+import { encode } from 'iconv-lite';
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { DuckDbEngine } from '../../src/engines/duckdb/engine.ts';
 import { LIMITS, texts } from '../support/database.js';
@@ -15,7 +16,9 @@ function workbook(rows, { merges, date1904, bookType = 'xlsx' } = {}) {
 }
 const formatted = (v, z) => ({ t: 'n', v, z });
 
-/** By file name: its contents, then its columns and rows, or what the message must say. */
+const NOT_TYPED = /"v" is text, since a cell on (line|row) \d+ of the file is not a (number|date)/;
+
+/** By file name: its contents, then its columns and rows and any warning, or what the refusal must say. */
 const CASES = {
   'semicolons.csv': ['\ufeffitem;price\r\né;9,5\nb;10,25\r\n;\r\n', PLAIN],
   'utf16.tsv': [Buffer.from('\ufeffitem\tprice\né\t9.5\nb\t10.25', 'utf16le'), PLAIN],
@@ -33,12 +36,26 @@ const CASES = {
   'named_total.csv': ['k,v\nx,1\nx,2\nTotal Wine,7', [...values('BIGINT', 1, 2), 'Total Wine|7']],
   'total_with_rate.csv': ['k,n,v\nx,1,4\nx,3,8\nTotal,4,7', ['k VARCHAR, n BIGINT, v BIGINT', 'x|1|4', 'x|3|8']],
   'all_large.csv': ['k,v\nx,101\nx,202\nAll regions,303', values('BIGINT', 101, 202)],
-  'like_summaries.csv': ['k,v\nx,1\nx,2\nAll Saints,9\nMax,3', [...values('BIGINT', 1, 2), 'All Saints|9', 'Max|3']],
+  'like_summaries.csv': [
+    'k,v\nx,1\nx,2\nAll Saints,9\nMax,3',
+    [...values('BIGINT', 1, 2), 'All Saints|9', 'Max|3'],
+    /line 5 .* may be a total/,
+  ],
   'counting.csv': [column(1, 2, 3), values('BIGINT', 1, 2, 3)],
-  'remark_apart.csv': ['name,team,\nann,red,\nbob,blue,\n\ncy,green,secret\ndee,red,\n', /line 1 or on line 5/],
-  'two_remarks.csv': ['name,team,,\nann,red,late,call\nbob,blue,,\n', /line 1 or on line 2/],
-  'remark_on_numbers.csv': ['name,diagnosis,\nsecret,flu,visits\nbob,cold,3\ncy,flu,4', /line 1 or on line 2/],
-  'remark_on_list.csv': ['name,\nann,\nbob,late\ncy,', /line 1 or on line 3/],
+  'remark_apart.csv': [
+    'name,team,\nann,red,\nbob,blue,\n\ncy,green,secret\ndee,red,\n',
+    ['name VARCHAR, team VARCHAR, column_3 VARCHAR', 'ann|red|∅', 'bob|blue|∅', 'cy|green|secret', 'dee|red|∅'],
+  ],
+  'two_remarks.csv': [
+    'name,team,,\nann,red,late,call\nbob,blue,,\n',
+    ['name VARCHAR, team VARCHAR, column_3 VARCHAR, column_4 VARCHAR', 'ann|red|late|call', 'bob|blue|∅|∅'],
+  ],
+  'remark_on_numbers.csv': [
+    'name,diagnosis,\nsecret,flu,visits\nbob,cold,3\ncy,flu,4',
+    ['name VARCHAR, diagnosis VARCHAR, column_3 VARCHAR', 'secret|flu|visits', 'bob|cold|3', 'cy|flu|4'],
+    /header may be on line 2/,
+  ],
+  'remark_on_list.csv': ['name,\nann,\nbob,late\ncy,', ['name VARCHAR, column_2 VARCHAR', 'ann|∅', 'bob|late', 'cy|∅']],
   'worded_details.csv': ['By,Ann\n\na,b,c\nx,y,1', ['a VARCHAR, b VARCHAR, c BIGINT', 'x|y|1']],
   'groups.csv': [
     'Area,2023,,2024,\n,Q1,Q2,Q1,Q2\nx,1,2,3,4',
@@ -47,13 +64,21 @@ const CASES = {
   'headers.csv': [',a,A,2024\n0,x,y,5', ['column_1 BIGINT, a VARCHAR, A_2 VARCHAR, 2024 BIGINT', '0|x|y|5']],
   'header_only.csv': ['a,b\n', ['a VARCHAR, b VARCHAR']],
   'empty_cells.tsv': ['a\tb\tc\n\tx\t\ny\t\tz', ['a VARCHAR, b VARCHAR, c VARCHAR', '∅|x|∅', 'y|∅|z']],
-  'no_header.csv': ['secret,1\nb,2', /line 1 .* header/],
+  'no_header.csv': [
+    'secret,1\nb,2',
+    ['column_1 VARCHAR, column_2 BIGINT', 'secret|1', 'b|2'],
+    /no header, so its line 1 was counted as data/,
+  ],
   'long_row.csv': ['k,v\n"two\nlines",1\n\nsecret,1,234', /^Line 5 has 3 cells/],
-  'short_row.csv': ['a,b,c\nx,y,1\nsecret,2\nx,y,3', /^Line 3 has 2 cells/],
+  'short_row.csv': [
+    'a,b,c\nx,y,1\nsecret,2\nx,y,3',
+    ['a VARCHAR, b VARCHAR, c BIGINT', 'x|y|1', 'secret|2|∅', 'x|y|3'],
+    /Line 3 of the file has fewer cells/,
+  ],
   'quotes.csv': ['k,v\nx,5" pipe\nx,"a ""b""\nc"', values('VARCHAR', '5" pipe', 'a "b"\nc')],
   'open_quote.csv': ['k,v\nx,a\nx,"secret\nx,b', /quotation mark on line 3/],
   'stray_quote.csv': ['k,v\nx,"secret\nx,"b"\n', /quotation mark on line 2/],
-  'latin1.csv': [Buffer.from('k,v\né,1', 'latin1'), /not UTF-8/],
+  'binary.csv': [Buffer.from('k,v\nsecret,\0'), /not text/],
   'empty.csv': ['', /no table/],
   'money.csv': [
     column('$1,234.50', '($5.00)', '-$1', '2-', '−3', 'N/A', '-', ''),
@@ -67,17 +92,21 @@ const CASES = {
   'percents.csv': [column('12.5%', '-9 %'), values('DECIMAL', '12.5', '-9.0')],
   'units.csv': [column('9 boxes', '10 boxes'), values('BIGINT', 9, 10)],
   'full_width.csv': [column('１２', '9'), values('BIGINT', 12, 9)],
-  'two_marks.csv': [column('1.5', '2,5'), /"v", line 3: .* decimal commas/],
-  'thousands_or_not.csv': ['k;v\nx;1.234\nx;5.678', /"v", line 2: .* thousands or decimals/],
+  'two_marks.csv': [column('1.5', '2,5'), values('VARCHAR', '1.5', '2,5'), /decimal point and others a decimal comma/],
+  'thousands_or_not.csv': ['k;v\nx;1.234\nx;5.678', values('VARCHAR', '1.234', '5.678'), /thousands or decimals/],
   'told_by_neighbour.csv': ['a;b\n1.234;0,5', ['a BIGINT, b DECIMAL', '1234|0.5']],
   'exact.csv': [column('12345678901234567.89', '0.1'), values('DECIMAL', '12345678901234567.89', '0.10')],
   'exponent.csv': [column('1.5e-3', '2'), values('DOUBLE', 0.0015, 2)],
   'zeros.csv': [column('123', '007'), values('VARCHAR', '123', '007')],
   'long_ids.csv': [column('12345678901234567891', '9'), values('HUGEINT', '12345678901234567891', 9)],
-  'codes.csv': [column('536365', '536366', 'C536379'), values('VARCHAR', '536365', '536366', 'C536379')],
+  'codes.csv': [column('536365', '536366', 'C536379'), values('VARCHAR', '536365', '536366', 'C536379'), NOT_TYPED],
   'namibia.csv': [column('NA', 'NO'), values('VARCHAR', 'NA', 'NO')],
   'flags.csv': [column('TRUE', 'false', 'n/a'), values('BOOLEAN', true, false, '∅')],
-  'late_text.csv': [`k,v\n${'x,1\n'.repeat(30_000)}x,secret`, /"v", line 30002: .* not a number/],
+  'late_text.csv': [
+    `k,v\n${'x,1\n'.repeat(300)}x,secret`,
+    values('VARCHAR', ...Array(300).fill(1), 'secret'),
+    /cell on line 302 .* not a number/,
+  ],
   'day_first.csv': [column('01/02/2024', '13/2/2024'), values('DATE', '2024-02-01', '2024-02-13')],
   'month_first.csv': [
     column('01/02/2024 1:05 PM', '2/13/2024'),
@@ -92,10 +121,104 @@ const CASES = {
     values('TIMESTAMP WITH TIME ZONE', '2024-01-31 19:30:00.25+00', '2024-02-01 01:00:00+00', '2024-02-01 02:00:00+00'),
   ],
   'times.csv': [column('9:05', '10:00:01'), values('TIME', '09:05:00', '10:00:01')],
-  'either_order.csv': [column('01/01/2024', '01/02/2024'), /"v", line 3: the day or the month/],
-  'both_orders.csv': [column('13/01/2024', '01/13/2024'), /"v", line 3/],
-  'no_such_day.csv': [column('2024-02-01', '2024-02-30'), /"v", line 3: the date does not exist/],
-  'short_year.csv': [column('13/01/24'), /two digits/],
+  'either_order.csv': [
+    column('01/01/2024', '01/02/2024'),
+    values('VARCHAR', '01/01/2024', '01/02/2024'),
+    /the day or the month may come first/,
+  ],
+  'both_orders.csv': [
+    column('13/01/2024', '01/13/2024'),
+    values('VARCHAR', '13/01/2024', '01/13/2024'),
+    /not written like the others/,
+  ],
+  'no_such_day.csv': [
+    column('2024-02-01', '2024-02-30'),
+    values('VARCHAR', '2024-02-01', '2024-02-30'),
+    /does not exist/,
+  ],
+  'short_year_us.csv': [
+    column('1/15/24', '2/20/24', '12/31/24'),
+    values('DATE', '2024-01-15', '2024-02-20', '2024-12-31'),
+  ],
+  'short_year_dots.csv': [column('15.01.24', '01.02.24'), values('DATE', '2024-01-15', '2024-02-01')],
+  'short_year_oracle.csv': [column('17-DEC-80', '02-APR-81'), values('DATE', '1980-12-17', '1981-04-02')],
+  'short_year_uk.csv': [
+    column('15/01/24 9:30', '20/02/24 10:00'),
+    values('TIMESTAMP', '2024-01-15 09:30:00', '2024-02-20 10:00:00'),
+  ],
+  'short_year_births.csv': [
+    column('1/15/55', '3/2/91'),
+    values('DATE', '1955-01-15', '1991-03-02'),
+    /two digits, and were read as 19/,
+  ],
+  'short_year_first.csv': [
+    column('24-01-15', '24-01-16'),
+    values('VARCHAR', '24-01-15', '24-01-16'),
+    /the day or the year/,
+  ],
+  'short_year_either.csv': [column('1/2/24', '3/4/24'), values('VARCHAR', '1/2/24', '3/4/24'), /the day or the month/],
+  'order_by_neighbour.csv': ['a,b\n1/2/24,1/15/24', ['a DATE, b DATE', '2024-01-02|2024-01-15']],
+  'sizes.csv': [column(42, 43, 44, 'M', 'L'), values('VARCHAR', 42, 43, 44, 'M', 'L'), NOT_TYPED],
+  'sizes_first.csv': [column('M', 'L', 42, 43, 44), values('VARCHAR', 'M', 'L', 42, 43, 44), NOT_TYPED],
+  'house_numbers.csv': [column(12, '14a', 16), values('VARCHAR', 12, '14a', 16), NOT_TYPED],
+  'p_values.csv': [column('0.25', '<0.01', '0.5'), values('VARCHAR', '0.25', '<0.01', '0.5'), NOT_TYPED],
+  'date_unknown.csv': [
+    column('2024-01-05', 'TBD', '2024-03-01'),
+    values('VARCHAR', '2024-01-05', 'TBD', '2024-03-01'),
+    NOT_TYPED,
+  ],
+  'accounting.csv': [
+    column(' $1,200.50 ', ' $-   ', ' $ (30.00)', ' $   7.00 '),
+    values('DECIMAL', '1200.50', '0.00', '-30.00', '7.00'),
+  ],
+  'accounting_euro.csv': [column('1.200,50 €', '-   €'), values('DECIMAL', '1200.50', '0.00')],
+  'western.csv': [
+    encode('name;ort;betrag\r\nMüller;Köln;12,50', 'windows-1252'),
+    ['name VARCHAR, ort VARCHAR, betrag DECIMAL', 'Müller|Köln|12.50'],
+  ],
+  'pounds.csv': [encode(column('£3.50', '£2'), 'windows-1252'), values('DECIMAL', '3.50', '2.00')],
+  'spanish.csv': [
+    encode(column('Peña', 'Muñoz', 'Cancún'), 'windows-1252'),
+    values('VARCHAR', 'Peña', 'Muñoz', 'Cancún'),
+  ],
+  'polish.csv': [
+    encode(column('Łukasz', 'Paweł', 'Łódź'), 'windows-1250'),
+    values('VARCHAR', 'Łukasz', 'Paweł', 'Łódź'),
+  ],
+  'chinese.csv': [encode('姓名,城市\n张三,北京', 'gbk'), ['姓名 VARCHAR, 城市 VARCHAR', '张三|北京']],
+  'japanese.csv': [encode('名前,都市\n田中,東京', 'shift_jis'), ['名前 VARCHAR, 都市 VARCHAR', '田中|東京']],
+  'report_footer.csv': [
+    'item,price\né,9.5\nb,10.25\n\n\nSales\nCopyright (c) 2024\nGenerated By:  Ann  1/15/2024\nAcme',
+    PLAIN,
+  ],
+  'labelled_footer.csv': ['item,price\né,9.5\nb,10.25\n,\nGenerated on,2024-01-15\nRows:,2\nPage 1 of 1,', PLAIN],
+  'last_row_sparse.csv': ['k,v\nx,1\nAnn Lee,', [...values('BIGINT', 1), 'Ann Lee|∅']],
+  'ruled.csv': ['item,price\n--,----\né,9.5\nb,10.25\n\n(2 rows affected)', PLAIN],
+  'survey.csv': [
+    'item,price\nWhat did you buy,Its price\n"{""ImportId"":""QID1""}","{""ImportId"":""QID2""}"\né,9.5\nb,10.25',
+    PLAIN,
+  ],
+  'survey_of_words.csv': ['k,v\nName,Team\n{a},{b}\nx,red\nx,blue', values('VARCHAR', 'red', 'blue')],
+  'survey_with_options.csv': [
+    'Id,Which pets?,,Age\n,Cat,Dog,Response\n7,Cat,,18-29\n9,,Dog,60+',
+    ['Id BIGINT, Cat VARCHAR, Dog VARCHAR, Response VARCHAR', '7|Cat|∅|18-29', '9|∅|Dog|60+'],
+  ],
+  'units_row.csv': ['item,price\n,EUR\né,9.5\nb,10.25', PLAIN],
+  'cohorts.csv': [
+    'Cohort,0,1,2\nJan,100,60,45\nFeb,90,50,',
+    ['Cohort VARCHAR, 0 BIGINT, 1 BIGINT, 2 BIGINT', 'Jan|100|60|45', 'Feb|90|50|∅'],
+  ],
+  'retention.csv': [
+    'Week,Users,1,7,30\nA,90,50,20,9',
+    ['Week VARCHAR, Users BIGINT, 1 BIGINT, 7 BIGINT, 30 BIGINT', 'A|90|50|20|9'],
+  ],
+  'deep.json': ['{"data":{"orders":[{"item":"é","price":9.5},{"item":"b","price":10.25}]},"errors":[]}', PLAIN],
+  'by_id.json': ['{"a1":{"n":1},"a2":{"n":2}}', ['key VARCHAR, n BIGINT', 'a1|1', 'a2|2']],
+  'split.json': ['{"columns":["item","price"],"index":[0,1],"data":[["é",9.5],["b",10.25]]}', PLAIN],
+  'described.json': ['{"meta":[{"name":"item"},{"name":"price"}],"rows":[["é",9.5],["b",10.25]]}', PLAIN],
+  'by_column.json': ['{"item":["é","b"],"price":[9.5,10.25]}', PLAIN],
+  'frame.json': ['{"item":{"0":"é","1":"b"},"price":{"0":9.5,"1":10.25}}', PLAIN],
+  'cells.json': ['{"range":"A1:B3","values":[["item","price"],["é","9.5"],["b","10.25"]]}', PLAIN],
   'lines.jsonl': ['\ufeff{"item":"é","price":9.50}\r\n\n{"Price":"10.25","item":"b"}', PLAIN],
   'array.json': [Buffer.from('\ufeff[{"item":"é","price":9.5},\n{"item":"b","price":10.25}]', 'utf16le'), PLAIN],
   'wrapped.json': ['{"page":1,"data":[{"k":"x","v":12345678901234567.89}]}', values('DECIMAL', '12345678901234567.89')],
@@ -161,12 +284,17 @@ const CASES = {
     ),
     values('DECIMAL', '0.300', '1.234', '2.500'),
   ],
-  'merged_amount.xlsx': [workbook([['k', 'v'], ['x', 5], ['y']], { merges: ['B2:B3'] }), /B2 is merged/],
+  'merged_amount.xlsx': [
+    workbook([['k', 'v'], ['x', 5], ['y']], { merges: ['B2:B3'] }),
+    [...values('BIGINT', 5), 'y|∅'],
+    /B2 is merged/,
+  ],
   'no_result.xlsx': [
     workbook([
       ['k', 'v'],
       ['x', { t: 'n', f: '1+1' }],
     ]),
+    values('VARCHAR', '∅'),
     /formula in B2/,
   ],
   'error_cell.xlsx': [
@@ -175,10 +303,11 @@ const CASES = {
       ['x', 1],
       ['x', { t: 'e', v: 0x07 }],
     ]),
-    /"v", row 3/,
+    values('VARCHAR', 1, '#DIV/0!'),
+    NOT_TYPED,
   ],
   'text.xlsx': ['k,v\nsecret,1', /not an Excel workbook/],
-  'text_too.parquet': ['secret', /not a Parquet file/],
+  'text_too.parquet': ['secret', /not of the kind that its name says/],
 };
 
 let engine;
@@ -191,7 +320,7 @@ beforeAll(async () => {
 afterAll(() => engine.close());
 
 test.each(Object.keys(CASES))('%s gives the right values, or the cause', async (fileName) => {
-  const expected = CASES[fileName][1];
+  const [, expected, warning] = CASES[fileName];
   const reason = schema.unreadable.find(({ name }) => name.startsWith(fileName))?.reason;
   const table = schema.tables.find(({ name }) => name === fileName.split('.')[0]);
   if (expected instanceof RegExp) {
@@ -204,6 +333,8 @@ test.each(Object.keys(CASES))('%s gives the right values, or the cause', async (
   const columns = table.columns.map(({ name, type }) => `${name} ${type.replace(/\(.*\)/, '')}`).join(', ');
   const rows = texts(await engine.run({ sql: `SELECT * FROM "${table.name}"`, limits: LIMITS }));
   expect([columns, ...rows.map((row) => row.map((cell) => cell ?? '∅').join('|'))]).toEqual(expected);
+  const warnings = [table, ...table.columns].flatMap(({ caveat, computingCaveat }) => caveat ?? computingCaveat ?? []);
+  expect(warnings.filter((text) => !/numbers in ".*" are in/.test(text)).join(' ')).toMatch(warning ?? /^$/);
 });
 
 test('no title, note, cell or changing key is in a name, a type or a comment', () => {

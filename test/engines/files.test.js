@@ -1,4 +1,4 @@
-import { readdirSync, readFileSync, rmSync, statSync, writeFileSync } from 'node:fs';
+import { readdirSync, rmSync, statSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { utils, write } from '@e965/xlsx';
 import { expect, onTestFinished, test } from 'vitest';
@@ -76,11 +76,11 @@ test('engines that share a cache can start at once', async () => {
 });
 
 test('a single file that cannot be read rejects with the cause, until it is corrected', async () => {
-  const path = join(await dataFolder({ 'a.csv': 'day,n\n01/02/2024,1' }), 'a.csv');
+  const path = join(await dataFolder({ 'a.csv': 'k,n\na,1,200' }), 'a.csv');
   const { engine, rows } = open(path);
-  await expect(engine.readSchema()).rejects.toThrow(/^a\.csv cannot be read\. Column "day", line 2: .*YYYY-MM-DD/);
-  writeFileSync(path, `${readFileSync(path)}\n13/02/2024,2`);
-  expect(await rows('SELECT min(day) FROM a')).toEqual([['2024-02-01']]);
+  await expect(engine.readSchema()).rejects.toThrow(/^a\.csv cannot be read\. Line 2 has 3 cells/);
+  writeFileSync(path, 'k,n\na,1200');
+  expect(await rows('SELECT n FROM a')).toEqual([['1200']]);
 });
 
 test('a wide file is imported within the memory limit', async () => {

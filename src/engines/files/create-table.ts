@@ -1,101 +1,147 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { doubleQuoted, singleQuoted } from '../../sql/dialect.ts';
-import { type ClassifiedColumn, classifyColumn } from './classify-column.ts';
-import { convertDates, durationSql } from './convert-dates.ts';
-import { convertNested } from './convert-nested.ts';
-import { convertNumbers, digitsSql } from './convert-numbers.ts';
-import { distinctName } from './distinct-name.ts';
+import { type Classified, type Conversion, classify, surveyBulk, surveyRows, trimmed } from './columns.ts';
+import { convertDates } from './dates.ts';
+import { distinctName, extent, FileFault, type Grid, STORED_MARK } from './grid.ts';
 import type { ImportedTable } from './imported-files.ts';
-import { STAGED, type StagedTable, stagedColumn } from './staging.ts';
-import { type Conversion, plainText, present, surveyColumn } from './survey-column.ts';
-import { type RowCells, removeTotals } from './totals.ts';
+import { convertNested } from './nested.ts';
+import { amountOf, convertNumbers, decimalMark, digitsSql } from './numbers.ts';
+import { checkBulk, findTotals } from './totals.ts';
 
-/** Turns the staged text into a table with types. */
-export async function createTable(
-  connection: DuckDBConnection,
-  name: string,
-  staged: StagedTable,
-): Promise<ImportedTable> {
-  let columns = await classify(connection, staged);
-  const { removed, caveat } = await removeTotals(connection, rowCells(columns, staged), staged);
-  const notes = [...staged.notes];
-  if (removed > 0) {
-    notes.push(`${removed === 1 ? 'A row' : `${removed} rows`} of totals in the file: left out.`);
-    columns = await classify(connection, staged);
-  }
-  columns.forEach(checkOneKind);
+const MAX_COLUMNS = 2000;
 
-  const numbers = columns.filter((column) => column.kind === 'number');
-  const dates = await convertDates(
-    connection,
-    columns.filter((column) => column.kind === 'date'),
+const holdsTimes = (column: Classified) =>
+  column.kind === 'date' && column.spellings.every(({ type }) => /^(TIME|INTERVAL)$/.test(type));
+const secondsOf = (cell: string) =>
+  cell
+    .match(/^\d+:\d\d(:[\d.]+)?/)?.[0]
+    .split(':')
+    .reduce((sum, part, at) => sum + Number(part) * 60 ** (2 - at), 0) ?? null;
+
+/** Makes a table with types of a grid's data. A column that cannot be converted for certain stays text. */
+export async function createTable(connection: DuckDBConnection, name: string, grid: Grid): Promise<ImportedTable> {
+  const { bulk, names = [], separator } = grid;
+  const width = grid.rows.reduce((most, row) => Math.max(most, extent(row)), Math.max(names.length, bulk?.width ?? 0));
+  if (width > MAX_COLUMNS) throw new FileFault(`It has over ${MAX_COLUMNS} columns. Export fewer.`);
+  const taken = new Set<string>();
+  const headings = Array.from({ length: width }, (_, index) =>
+    distinctName(names[index]?.normalize().replace(/\s+/g, ' ').trim() || `column_${index + 1}`, taken),
   );
-  const converted: (Conversion & ClassifiedColumn)[] = [];
+  const numbersIn = (columns: Classified[]) => columns.filter((column) => column.kind === 'number');
+
+  // A total's label must not make its column text, so the columns are classified before and after the totals are found.
+  const first = headings.map((heading, index) => classify(heading, index, surveyRows(grid.rows, index), false));
+  const amounts = numbersIn(first).map((column) => ({
+    column,
+    mark: decimalMark(column, numbersIn(first), separator),
+  }));
+  const sums = amounts.map(({ column, mark }) =>
+    column.index < (bulk?.width ?? 0) ? `sum(TRY_CAST(${digitsSql(column, mark)} AS DOUBLE))` : 'NULL',
+  );
+  const middle = bulk && (await surveyBulk(connection, bulk.source, first.slice(0, bulk.width), ['count(*)', ...sums]));
+  const [bulkRows, ...bulkSums] = middle?.extras ?? [];
+  const totals = findTotals(
+    grid,
+    first.filter((column) => column.kind !== 'number' || column.odd).map(({ index }) => index),
+    [
+      ...first.filter(holdsTimes).map(({ index }) => ({ index, read: secondsOf })),
+      ...amounts.map(({ column: { index }, mark }, at) => ({
+        index,
+        read: (cell: string) => amountOf(cell, mark),
+        middle: bulkSums[at],
+      })),
+    ],
+    bulkRows ?? 0,
+  );
+  const leftOut = new Set(totals.lines);
+  const rows = grid.rows.filter(({ line }) => !leftOut.has(line));
+  const columns = headings
+    .map((heading, index) => {
+      const more = middle?.shapes[index] ?? [];
+      return classify(
+        heading,
+        index,
+        [...surveyRows(rows, index), ...more],
+        more.some(({ sample, written }) => sample !== written),
+      );
+    })
+    .filter(({ index, kind }) => names[index] || kind !== 'empty' || rows.some(({ cells }) => cells[index]));
+
+  const from = await stage(connection, { ...grid, rows }, width);
+  const dates = columns.filter((column) => column.kind === 'date').filter(({ odd }) => !odd);
+  const convertedDates = await convertDates(connection, dates, from);
+  async function convert(column: Classified): Promise<Conversion | undefined> {
+    if (column.kind === 'boolean') return { sql: `(${column.value})::BOOLEAN` };
+    if (column.kind !== 'number' && column.kind !== 'date')
+      return separator || grid.place === 'row' ? undefined : convertNested(connection, column, from);
+    if (column.odd) {
+      const where = column.odd.line ? ` on ${grid.place} ${column.odd.line} of the file` : '';
+      return {
+        comment: `Text, since some cells are not ${column.kind}s. Convert the others before comparing or adding them, as with TRY_CAST.`,
+        computingCaveat: `"${column.name}" is text, since a cell${where} is not a ${column.kind}. Such cells may be left out of this answer, or out of order in it.`,
+      };
+    }
+    if (column.kind === 'date') return convertedDates[dates.indexOf(column)];
+    return convertNumbers(
+      column,
+      decimalMark(column, numbersIn(columns), separator),
+      rows.flatMap(({ cells }) => cells[column.index] || []),
+    );
+  }
+  const converted = [];
   for (const column of columns) {
-    const conversion =
-      column.kind === 'number'
-        ? await convertNumbers(connection, column, numbers, staged.separator)
-        : (dates.get(column.cell) ?? (staged.nested && (await convertNested(connection, column))));
-    converted.push({ ...column, ...(conversion || convertText(column)) });
+    const [cell, isStored] = [`c${column.index}`, separator === undefined];
+    const text = isStored ? `rtrim(replace(${cell}, ${singleQuoted(STORED_MARK)}, ' '))` : trimmed(cell);
+    const conversion = await convert(column);
+    const caveat = [grid.doubts?.get(column.index), conversion?.caveat].join(' ').trim() || undefined;
+    converted.push({
+      name: column.name,
+      sql: text,
+      ...conversion,
+      caveat,
+      startsHidden: grid.hidden?.includes(column.index) || undefined,
+    });
   }
 
   const table = `files.main.${doubleQuoted(name)}`;
   const list = converted.map((column) => `${column.sql} AS ${doubleQuoted(column.name)}`);
-  await connection.run(`CREATE OR REPLACE TABLE ${table} AS SELECT ${list} FROM ${STAGED}`);
-  if (notes.length > 0) await connection.run(`COMMENT ON TABLE ${table} IS ${singleQuoted(notes.join(' '))}`);
-  for (const { name, comment } of converted) {
-    if (comment) await connection.run(`COMMENT ON COLUMN ${table}.${doubleQuoted(name)} IS ${singleQuoted(comment)}`);
-  }
-  const caveats = [...staged.caveats, ...(caveat ? [caveat] : [])];
+  await connection.run(`CREATE OR REPLACE TABLE ${table} AS SELECT ${list} FROM ${from}`);
+  if (bulk)
+    await checkBulk(
+      connection,
+      table,
+      converted
+        .filter((column) => /::(BIGINT|DECIMAL.*|DOUBLE)$/.test(column.sql))
+        .map((column) => doubleQuoted(column.name)),
+    );
+  const comment = [
+    ...(grid.notes ?? []),
+    ...(leftOut.size > 0 ? ["The file's rows of totals were left out."] : []),
+  ].join(' ');
+  const caveat = [...(grid.caveats ?? []), totals.caveat ?? []].flat().join(' ');
   return {
     name,
-    caveat: caveats.length > 0 ? `${name}: ${caveats.join(' ')}` : undefined,
-    columns: converted.map(({ name, caveat, isHidden }) => ({ name, caveat, startsHidden: isHidden || undefined })),
+    comment: comment || undefined,
+    caveat: caveat ? `${name}: ${caveat}` : undefined,
+    columns: converted.map(({ sql, ...column }) => column),
   };
 }
 
-async function classify(connection: DuckDBConnection, { names, place, hidden = [] }: StagedTable) {
-  const written = names.map((name) => name.normalize().replace(/\s+/g, ' ').trim());
-  const taken = new Set<string>();
-  const columns: ClassifiedColumn[] = [];
-  for (const [index, header] of written.entries()) {
-    const name = distinctName(header || `column_${index + 1}`, taken);
-    const column = await surveyColumn(connection, {
-      name,
-      cell: stagedColumn(index),
-      place,
-      isHidden: hidden.includes(index),
-    });
-    if (header || column.shapes.length > 0) columns.push(classifyColumn(column));
+/** Hands the rows to DuckDB as text, and gives SQL for all the table's rows, with the bulk in its place. */
+async function stage(connection: DuckDBConnection, { rows, bulk }: Grid, width: number): Promise<string> {
+  const cells = Array.from({ length: width }, (_, index) => `c${index}`);
+  await connection.run(`CREATE OR REPLACE TABLE staged (line INTEGER, ${cells.map((cell) => `${cell} VARCHAR`)})`);
+  const appender = await connection.createAppender('staged');
+  for (const row of rows) {
+    appender.appendInteger(row.line);
+    for (let index = 0; index < width; index++) {
+      const cell = row.cells[index];
+      if (cell) appender.appendVarchar(cell);
+      else appender.appendNull();
+    }
+    appender.endRow();
   }
-  return columns;
-}
-
-/** Numbers and durations are the amounts that a total may add up. */
-function rowCells(columns: ClassifiedColumn[], { separator }: StagedTable): RowCells {
-  const numbers = columns.filter((column) => column.kind === 'number');
-  const cells: RowCells = { all: columns.map(({ cell }) => cell), labels: [], amounts: [] };
-  for (const column of columns) {
-    const isClock = column.kind === 'date' && column.spellings.every(({ hasDate }) => !hasDate);
-    if (column.kind === 'number') cells.amounts.push(digitsSql(column, numbers, separator));
-    if (isClock) cells.amounts.push(`epoch(${durationSql(column.cell)})`);
-    if (column.kind !== 'number' || column.oddLine) cells.labels.push(column.cell);
-  }
-  return cells;
-}
-
-/** A column that is mostly numbers or dates must be wholly so, since text sorts 9 after 10. */
-function checkOneKind(column: ClassifiedColumn): void {
-  if ((column.kind !== 'number' && column.kind !== 'date') || column.oddLine === undefined) return;
-  throw column.fault(
-    column.oddLine,
-    `the cell is not a ${column.kind}, though most in its column are. Correct it or empty it. ` +
-      'If the column holds codes, end its name with "code" or "id".',
-  );
-}
-
-function convertText({ kind, cell }: ClassifiedColumn): Conversion {
-  if (kind === 'boolean') return { sql: `(${present(cell)})::BOOLEAN` };
-  const comment = kind === 'mixed' ? 'Text, with some numbers or dates: cast those before comparing them.' : undefined;
-  return { sql: plainText(cell), comment };
+  appender.closeSync();
+  const part = (operator: string) => `(FROM staged WHERE line ${operator} ${bulk?.afterLine})`;
+  return bulk ? `(${[part('<='), `(FROM ${bulk.source})`, part('>')].join(' UNION ALL BY NAME ')})` : 'staged';
 }

@@ -1,3 +1,10 @@
+import { appendFile } from 'node:fs/promises';
+import { stringify } from 'csv-stringify/sync';
+import { singleQuoted } from '../../sql/dialect.ts';
+
+/** Why a file or a sheet holds no table that can be read. It gives the cause, the place and the fix, and quotes no cell. */
+export class FileFault extends Error {}
+
 export interface Row {
   /** Its line in the file, or its row in the sheet. */
   line: number;
@@ -6,67 +13,101 @@ export interface Row {
   afterBlank?: boolean;
 }
 
+/** The middle of a large file. Only DuckDB reads it, from a copy in CSV. */
+export interface Bulk {
+  /** A call of `read_csv` that gives the columns `c0`, `c1` and so on, as text. */
+  source: string;
+  width: number;
+  /** The line of the row that comes before it. */
+  afterLine: number;
+}
+
 /** Rows of text as a person laid them out: titles, a header, data, totals and notes. Blank rows are left out. */
 export interface Grid {
-  rows: AsyncIterable<Row> | Iterable<Row>;
-  /** Undefined for a sheet, whose cells cannot slip into another column. */
+  rows: Row[];
+  bulk?: Bulk;
+  /** What the file's rows are counted in. */
+  place: 'line' | 'row' | 'record';
+  /** The columns' names, which may be empty or repeated. Where they are known, all the rows are data. */
+  names?: string[];
+  /** Only delimited text has one, and only there can a cell slip into another column. */
   separator?: string;
   /** The indexes of the columns that a sheet hides. */
   hidden?: number[];
   /** The rows of a sheet whose formulas combine other rows. */
   computed?: Set<number>;
-  /** For every answer that reads its first table. */
-  caveat?: string;
+  /** By a column's index, what every answer that reads it must say. */
+  doubts?: Map<number, string>;
+  /** For the table's comment: what was left out. */
+  notes?: string[];
+  /** For every answer that reads the table: what may have been read wrongly. */
+  caveats?: string[];
 }
 
-/** Reads a grid's rows in order, and can look ahead. */
-export class RowReader {
-  readonly #rows: AsyncIterator<Row> | Iterator<Row>;
-  readonly #ahead: Row[] = [];
-
-  constructor({ rows }: Grid) {
-    this.#rows = Symbol.asyncIterator in rows ? rows[Symbol.asyncIterator]() : rows[Symbol.iterator]();
-  }
-
-  /** The next rows, which stay unread. There are fewer at the end. */
-  async peek(count: number): Promise<Row[]> {
-    while (this.#ahead.length < count) {
-      const next = await this.#rows.next();
-      if (next.done) break;
-      this.#ahead.push(next.value);
-    }
-    return this.#ahead.slice(0, count);
-  }
-
-  skip(count: number): void {
-    this.#ahead.splice(0, count);
-  }
-
-  async close(): Promise<void> {
-    await this.#rows.return?.();
-  }
-}
+/** A sheet of a workbook, or a list in a JSON file. The main one has the file's name. */
+export type Part = { name: string; isMain: boolean; isHidden?: boolean; grid: Grid };
 
 /**
  * Follows a number or a duration that the file stores as one. The point of such a number is never a thousands
  * separator, and such a duration is never a time of day. The unit of a number's format comes after the mark.
  */
 export const STORED_MARK = '\u0001';
-export const STORED_MARK_SQL = 'chr(1)';
 
-export function storedNumber(digits: string, unit = ''): string {
-  return unit || /[.e]/i.test(digits) ? digits + STORED_MARK + unit : digits;
-}
+export const storedNumber = (digits: string, unit = '') =>
+  unit || /[.e]/i.test(digits) ? digits + STORED_MARK + unit : digits;
 
-export function cellText(cell: string): string {
-  return cell.replace(STORED_MARK, ' ').trimEnd();
-}
-
-export function filled({ cells }: Row): string[] {
-  return cells.filter(Boolean);
-}
+export const filled = ({ cells }: Row) => cells.filter(Boolean);
 
 /** The number of columns up to the last filled cell. */
-export function extent({ cells }: Row): number {
-  return cells.findLastIndex(Boolean) + 1;
+export const extent = ({ cells }: Row) => cells.findLastIndex(Boolean) + 1;
+
+/** `name`, or `name_2` and so on if it is among the lower-case names in `taken`, which it then joins. */
+export function distinctName(name: string, taken: Set<string>): string {
+  let distinct = name;
+  for (let number = 2; taken.has(distinct.toLowerCase()); number++) distinct = `${name}_${number}`;
+  taken.add(distinct.toLowerCase());
+  return distinct;
+}
+
+/** How many rows at the end of a large file are looked at one by one, for notes, totals and further tables. */
+export const EDGE_ROWS = 500;
+const MAX_CELLS_IN_MEMORY = 500_000;
+
+/** DuckDB takes `[`, `*` and `?` in a path for a pattern. */
+export const pathSql = (path: string) => singleQuoted(path.replace(/[[*?]/g, '[$&]'));
+
+export function csvBulk(path: string, width: number, afterLine: number, options: string): Bulk {
+  const columns = Array.from({ length: width }, (_, index) => `c${index}: 'VARCHAR'`);
+  const source = `read_csv(${pathSql(path)}, columns = {${columns}}, header = false, auto_detect = false,
+    quote = '"', escape = '"', hive_partitioning = false, max_line_size = 4000000, buffer_size = 8000000, ${options})`;
+  return { source, width, afterLine };
+}
+
+/**
+ * Collects rows. Once memory holds enough, those in the middle go to a bulk at `bulkPath`, if that is given. In delimited
+ * text, a row of an unusual length stays in memory, since it may be a note, a fault or part of another table.
+ */
+export async function gatherRows(all: AsyncIterable<Row>, bulkPath?: string, isDelimited = false) {
+  const [rows, latest]: [Row[], Row[]] = [[], []];
+  let [cells, width] = [0, 0];
+  let last: Row | undefined;
+  for await (const row of all) {
+    cells += row.cells.length;
+    (bulkPath && cells > MAX_CELLS_IN_MEMORY ? latest : rows).push(row);
+    if (!bulkPath || latest.length < 2 * EDGE_ROWS) continue;
+    last ??= rows.findLast((other) => other.cells.length === latest[EDGE_ROWS]?.cells.length) ?? rows.at(-1);
+    const isUsual = (other: Row) => !isDelimited || other.cells.length === last?.cells.length;
+    const { true: usual = [], false: unusual = [] } = Object.groupBy(
+      latest.splice(0, EDGE_ROWS),
+      (other) => `${isUsual(other)}`,
+    );
+    rows.push(...unusual);
+    width = Math.max(width, ...usual.map((other) => other.cells.length));
+    await appendFile(bulkPath, stringify(usual.map((other) => other.cells)));
+  }
+  const options = "delim = ',', null_padding = true, parallel = false";
+  return {
+    rows: rows.concat(latest),
+    bulk: bulkPath && last && width ? csvBulk(bulkPath, width, last.line, options) : undefined,
+  };
 }

@@ -1,137 +1,101 @@
+// The entry point of the process that imports data files.
 import { access, constants } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { DuckDBConnection } from '@duckdb/node-api';
+import { NotText } from '../../read-text.ts';
 import { doubleQuoted, singleQuoted } from '../../sql/dialect.ts';
-import type { Unreadable } from '../../sql/schema.ts';
+import { QueryError } from '../../sql/query-error.ts';
 import { driverError } from '../duckdb/driver-error.ts';
 import { withSession } from '../duckdb/session.ts';
+import { memoryError } from '../limit-errors.ts';
+import { serve } from '../process/serve.ts';
 import { createTable } from './create-table.ts';
-import { distinctName } from './distinct-name.ts';
-import { FileFault } from './file-fault.ts';
-import { tablesSideBySide } from './find-tables.ts';
-import { type Grid, RowReader } from './grid.ts';
-import type { ImportedTable } from './imported-files.ts';
-import { type Source, tableName } from './list-sources.ts';
+import { distinctName, FileFault, type Part, pathSql } from './grid.ts';
+import type { Imported, ImportRequest } from './imported-files.ts';
+import { splitTables, trimTable } from './layout.ts';
 import { readDelimited } from './read-delimited.ts';
 import { readJson } from './read-json.ts';
-import type { Sheet } from './read-workbook.ts';
-import { stageGrid } from './stage-grid.ts';
-import { type StagedTable, Staging } from './staging.ts';
+import { tableName } from './sources.ts';
+import { TotalsInBulk } from './totals.ts';
 
-export interface ImportRequest {
-  source: Source;
-  /** Names that belong to other files. */
-  otherTables: string[];
-  database: string;
-  /** An empty folder, which the caller removes. */
-  workDir: string;
-  memoryMb: number;
-}
-
-export interface ImportReply {
-  tables: ImportedTable[];
-  unreadable: Unreadable[];
-}
-
-/** A writer holds a row group and several blocks per column in memory. At the usual sizes, wide tables do not fit. */
-const STORAGE = "(BLOCK_SIZE 16384, ROW_GROUP_SIZE 16384, STORAGE_VERSION 'latest')";
-/** What the JavaScript heap and the rows on their way to DuckDB take, as measured on a million rows. */
+/** A writer holds a row group and several blocks for each column in memory. At the usual sizes, wide tables do not fit. */
+const STORAGE = '(BLOCK_SIZE 65536, ROW_GROUP_SIZE 16384)';
+/** What the JavaScript heap and the rows on their way to DuckDB take. */
 const READER_MB = 80;
-/** Errors of the machine, which the next attempt may not meet. */
-const PASSING_FAULTS = new Set(['Out of Memory', 'IO']);
+
+/** How much of a large file is read row by row. Each way is slower than the one before, and finds more. */
+type Way = 'ends' | 'streamed' | 'whole';
+
+await serve(async (request: ImportRequest) => {
+  const { database, workDir, memoryMb } = request;
+  try {
+    return await withSession(
+      { memoryMb: memoryMb - READER_MB, spillDir: join(workDir, 'spill') },
+      async (connection) => {
+        // That optimizer makes a join of each IN list, at over 2 MB for every column.
+        await connection.run(
+          `SET disabled_optimizers = 'in_clause'; ATTACH ${singleQuoted(database)} AS files ${STORAGE}`,
+        );
+        return importFile(connection, request, 'ends');
+      },
+    );
+  } catch (error) {
+    if (driverError(error)?.type === 'Out of Memory') throw memoryError(memoryMb);
+    if (driverError(error)?.type !== 'IO' && !(error instanceof Error && 'syscall' in error)) throw error;
+    throw new QueryError('unavailable', 'The files cannot be imported. Check that ASKROWS_DATA_DIR has room for them.');
+  }
+});
+
+/** Why the file is at fault. Any other error is thrown again, since the next attempt may not meet it. */
+function reasonOf(error: unknown): string {
+  if (error instanceof FileFault || error instanceof NotText) return error.message;
+  const type = driverError(error)?.type;
+  if (!type || type === 'Out of Memory' || type === 'IO') throw error;
+  return `It is damaged, only partly written, or not of the kind that its name says (${type} error). Export it again.`;
+}
 
 /** Adds a file's tables to the database. */
-export function importFile({ source, otherTables, database, workDir, memoryMb }: ImportRequest): Promise<ImportReply> {
-  const reply: ImportReply = { tables: [], unreadable: [] };
-  const taken = new Set(otherTables);
-
-  /** False if the file is at fault, which the reply then says. */
-  async function attempt(name: string, table: string, work: () => Promise<void>): Promise<boolean> {
-    try {
-      await work();
-      return true;
-    } catch (error) {
-      const type = driverError(error)?.type;
-      if (!(error instanceof FileFault) && (!type || PASSING_FAULTS.has(type))) throw error;
-      const reason = type ? `DuckDB cannot load it (${type} error). Export it again.` : (error as FileFault).message;
-      reply.unreadable.push({ name, table, reason });
-      return false;
+async function importFile(connection: DuckDBConnection, request: ImportRequest, way: Way): Promise<Imported> {
+  const { path, format, table, fileName } = request.source;
+  const imported: Imported = { tables: [], unreadable: [] };
+  const taken = new Set(request.otherTables);
+  const bulkPath = way === 'whole' ? undefined : join(request.workDir, way);
+  let parts: Part[] = [];
+  try {
+    await access(path, constants.R_OK).catch(({ code }) => {
+      throw new FileFault(`It cannot be opened (${code}). Check that askrows may read it.`);
+    });
+    if (format === 'workbook') parts = await (await import('./read-workbook.ts')).readWorkbook(path);
+    else if (format === 'delimited')
+      parts = [{ name: '', isMain: true, grid: await readDelimited(path, bulkPath, way === 'ends') }];
+    else if (format !== 'parquet')
+      parts = await readJson(connection, request.source, join(request.workDir, 'copy'), bulkPath);
+    else {
+      const name = distinctName(table, taken);
+      await connection.run(
+        `CREATE OR REPLACE TABLE files.main.${doubleQuoted(name)} AS FROM read_parquet(${pathSql(path)}, hive_partitioning = false)`,
+      );
+      imported.tables.push({ name, columns: [] });
     }
+  } catch (error) {
+    imported.unreadable.push({ name: fileName, table, reason: reasonOf(error) });
   }
 
-  return withSession(
-    { memoryMb: memoryMb - READER_MB, spillDir: join(workDir, 'spill') },
-    async (connection, instance) => {
-      // That optimizer makes a join of each IN list, at over 2 MB for every column.
-      await connection.run(`
-      SET disabled_optimizers = 'in_clause';
-      ATTACH ${singleQuoted(database)} AS files ${STORAGE};
-      ATTACH ${singleQuoted(join(workDir, 'staging.duckdb'))} AS staging ${STORAGE}`);
-
-      async function add(wanted: string, stage: (staging: Staging) => Promise<StagedTable | undefined>) {
-        const staged = await Staging.fill(connection, stage);
-        if (staged) reply.tables.push(await createTable(connection, distinctName(wanted, taken), staged));
+  for (const { name, isMain, isHidden, grid } of parts) {
+    const wanted = isMain ? table : `${table}_${tableName(name)}`;
+    for (const [index, one] of splitTables(grid).entries()) {
+      try {
+        const created = await createTable(connection, distinctName(wanted, taken), trimTable(one));
+        imported.tables.push({ ...created, startsHidden: isHidden || undefined });
+      } catch (error) {
+        if (error instanceof TotalsInBulk) return importFile(connection, request, 'whole');
+        if (one.bulk && way === 'ends' && reasonOf(error)) return importFile(connection, request, 'streamed');
+        const where = `${format === 'workbook' ? `, sheet ${name}` : ''}${index > 0 ? ` (from ${one.place} ${one.rows[0]?.line} on)` : ''}`;
+        // A hidden sheet is imported for an admin to show. No answer may name it, even to say that it is unreadable.
+        if (reasonOf(error) && !isHidden)
+          imported.unreadable.push({ name: fileName + where, table: wanted, reason: reasonOf(error) });
       }
-
-      /** Adds the tables that lie beside or below one another. After a fault, those below it are left out as well. */
-      async function addGrid(name: string, table: string, grid: Grid) {
-        const reader = new RowReader(grid);
-        let sides: Grid[] = [];
-        const canStart = await attempt(name, table, async () => {
-          sides = await tablesSideBySide(grid, reader);
-        });
-        for (const side of sides) await addGrid(name, table, side);
-        if (!canStart || sides.length > 0) return;
-        const addNext = () => add(table, (staging) => stageGrid(grid, reader, staging));
-        let isRead = await attempt(name, table, addNext);
-        while (isRead) {
-          const [next] = await reader.peek(1);
-          if (!next) return;
-          isRead = await attempt(`${name} (from ${grid.separator ? 'line' : 'row'} ${next.line} on)`, table, addNext);
-        }
-        await reader.close();
-      }
-
-      /** A hidden sheet is imported for an admin to show. No answer may name it, even to say that it is unreadable. */
-      async function addSheet({ name, isMain, isHidden, grid }: Sheet) {
-        const [tables, unreadable] = [reply.tables.length, reply.unreadable.length];
-        await addGrid(
-          `${source.fileName}, sheet ${name}`,
-          isMain ? source.table : `${source.table}_${tableName(name)}`,
-          grid,
-        );
-        if (!isHidden) return;
-        for (const table of reply.tables.slice(tables)) table.startsHidden = true;
-        reply.unreadable.length = unreadable;
-      }
-
-      await attempt(source.fileName, source.table, async () => {
-        const { path, format, table } = source;
-        await access(path, constants.R_OK).catch(({ code }) => {
-          throw new FileFault(`It cannot be opened (${code}). Check that askrows may read it.`);
-        });
-        if (format === 'parquet') {
-          const name = distinctName(table, taken);
-          await copyParquet(connection, path, name);
-          reply.tables.push({ name, columns: [] });
-        } else if (format === 'delimited') {
-          await addGrid(source.fileName, table, await readDelimited(path));
-        } else if (format === 'workbook') {
-          const { readWorkbook } = await import('./read-workbook.ts');
-          for (const sheet of await readWorkbook(path)) await addSheet(sheet);
-        } else await add(table, (staging) => readJson(source, staging, { instance, workDir }));
-      });
-      return reply;
-    },
-  );
-}
-
-async function copyParquet(connection: DuckDBConnection, path: string, table: string): Promise<void> {
-  // DuckDB takes `[`, `*` and `?` in a path for a pattern.
-  const literal = singleQuoted(path.replace(/[[*?]/g, '[$&]'));
-  const select = `FROM read_parquet(${literal}, hive_partitioning = false)`;
-  await connection.run(`CREATE OR REPLACE TABLE files.main.${doubleQuoted(table)} AS ${select}`).catch((error) => {
-    if (driverError(error)?.type === 'Out of Memory') throw error;
-    throw new FileFault('It is not a Parquet file, or is damaged or only partly written. Export it again.');
-  });
+    }
+  }
+  return imported;
 }

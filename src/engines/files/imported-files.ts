@@ -5,9 +5,9 @@ import pRetry from 'p-retry';
 import { lock } from 'proper-lockfile';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Column, Table, Unreadable } from '../../sql/schema.ts';
-import { importSources, type Manifest } from './import-sources.ts';
-import { listSources, type Source } from './list-sources.ts';
-import { SkippedFiles } from './skipped-files.ts';
+import { ProcessPool } from '../process/process-pool.ts';
+import { siblingModule } from '../process/sibling-module.ts';
+import { listSources, type Source, skippedData } from './sources.ts';
 
 /** A DuckDB file as it is at one moment. */
 export interface Snapshot {
@@ -17,10 +17,20 @@ export interface Snapshot {
   imported?: ImportedTable[];
 }
 
-type Marks = Pick<Column, 'name' | 'caveat' | 'startsHidden'>;
-
-/** What the import learned about a table and its columns that DuckDB's catalog has no place for. */
+type Marks = Pick<Column, 'name' | 'comment' | 'caveat' | 'computingCaveat' | 'startsHidden'>;
+/** What the import learned about a table and its columns, beyond their types. */
 export type ImportedTable = Marks & { columns: Marks[] };
+export type Imported = { tables: ImportedTable[]; unreadable: Unreadable[] };
+/** `otherTables` are the names that belong to other files, and `workDir` is an empty folder. */
+export type ImportRequest = {
+  source: Source;
+  otherTables: string[];
+  database: string;
+  workDir: string;
+  memoryMb: number;
+};
+/** `stoppedAtMb` is the memory limit under which a file's import was stopped. A higher one may let it through. */
+type Manifest = Imported & { stoppedAtMb?: number };
 
 /**
  * The catalog's tables, with the caveats and the hiding that their files call for. An import that was stopped may leave
@@ -37,40 +47,41 @@ export function withMarks(tables: Table[], imported?: ImportedTable[]): Table[] 
 }
 
 /** Raise it when the same file would be read differently, so that copies made before are dropped. */
-const READER_VERSION = 3;
+const READER_VERSION = 4;
 const DATABASE = 'files.duckdb';
 const MANIFEST = 'manifest.json';
+const TIMEOUT_MINUTES = 30;
 
 /** Keeps a private DuckDB copy of a data file or a folder of them. Processes may share its folder. */
 export class ImportedFiles {
   readonly #location: string;
   readonly #folder: string;
   readonly #memoryMb: number;
-  readonly #skipped: SkippedFiles;
   readonly #closing = new AbortController();
-  #importing?: Promise<void>;
+  #importing?: Promise<unknown>;
+  #skipped?: { version: string; list: Unreadable[] };
 
   constructor(location: string, { cacheDir, memoryMb }: { cacheDir: string; memoryMb: number }) {
     this.#location = location;
     this.#folder = join(cacheDir, 'imported');
     this.#memoryMb = memoryMb;
-    this.#skipped = new SkippedFiles(location, cacheDir);
   }
 
   /** Imports the files first if they have changed. Rejects when they hold no table that can be read. */
   async current(): Promise<Snapshot> {
-    let version = versionOf(await listSources(this.#location));
+    const { sources, others } = await listSources(this.#location);
+    let version = versionOf(sources);
     let manifest = await this.#readManifest(version);
     if (!manifest) {
       // One at a time in this process, so that only other processes wait at the lock.
       const mine = Promise.resolve(this.#importing).then(() => this.#importUnderLock());
-      this.#importing = mine.then(
-        () => {},
-        () => {},
-      );
+      this.#importing = Promise.allSettled([mine]);
       [version, manifest] = await mine;
     }
-    const skipped = await this.#skipped.list();
+    if (this.#skipped?.version !== versionOf([...others])) {
+      this.#skipped = { version: versionOf([...others]), list: await skippedData(others.keys(), this.#folder) };
+    }
+    const skipped = this.#skipped.list;
     const { tables } = manifest;
     const unreadable = [...manifest.unreadable, ...skipped];
     if (tables.length > 0) {
@@ -103,7 +114,7 @@ export class ImportedFiles {
       await chmod(this.#folder, 0o700);
       const release = await this.#lock(lost, signal);
       try {
-        const sources = await listSources(this.#location);
+        const { sources } = await listSources(this.#location);
         const version = versionOf(sources);
         return [version, (await this.#readManifest(version)) ?? (await this.#import(sources, version, signal))];
       } finally {
@@ -137,17 +148,44 @@ export class ImportedFiles {
     for (const name of await readdir(this.#folder))
       await rm(join(this.#folder, name), { recursive: true, force: true });
     const building = await mkdtemp(join(this.#folder, 'building-'));
+    const [database, workDir, memoryMb] = [join(building, DATABASE), join(building, 'work'), this.#memoryMb];
+    const manifest: Manifest = { tables: [], unreadable: [] };
+    const pool = new ProcessPool(siblingModule('import-file', import.meta.url), memoryMb);
+
+    /** Each file has a request of its own, so that one that is stopped at a limit does not spoil the rest. */
+    async function add(source: Source, later: Source[], isFresh: boolean): Promise<void> {
+      const otherTables = [...manifest.tables.map(({ name }) => name), ...later.map(({ table }) => table)];
+      const request: ImportRequest = { source, otherTables, database, workDir, memoryMb };
+      await mkdir(workDir);
+      try {
+        const { tables, unreadable } = await pool
+          .request<Imported>(request, TIMEOUT_MINUTES * 60_000, signal)
+          .finally(() => rm(workDir, { recursive: true }));
+        manifest.tables.push(...tables);
+        manifest.unreadable.push(...unreadable);
+      } catch (error) {
+        if (!(error instanceof QueryError) || error.code === 'unavailable') throw error;
+        // Earlier files may have swollen the process. The second attempt gets a new one.
+        if (error.code === 'too-large' && !isFresh) return add(source, later, true);
+        const reason =
+          error.code === 'timeout'
+            ? `Its import took over ${TIMEOUT_MINUTES} minutes. Load it into a DuckDB file, and register that.`
+            : `Its import needs over ${memoryMb} MB of memory. Have ASKROWS_QUERY_MEMORY_MB raised.`;
+        manifest.unreadable.push({ name: source.fileName, table: source.table, reason });
+        manifest.stoppedAtMb = memoryMb;
+      }
+    }
+
     try {
-      const manifest = await importSources(sources, join(building, DATABASE), this.#memoryMb, signal);
+      for (const [at, source] of sources.entries()) await add(source, sources.slice(at + 1), at === 0);
       await writeFile(join(building, MANIFEST), JSON.stringify(manifest));
       await rename(building, join(this.#folder, version));
       return manifest;
     } finally {
+      await pool.close();
       await rm(building, { recursive: true, force: true });
     }
   }
 }
 
-function versionOf(sources: Source[]): string {
-  return hash('sha256', JSON.stringify([READER_VERSION, sources])).slice(0, 32);
-}
+const versionOf = (files: unknown[]) => hash('sha256', JSON.stringify([READER_VERSION, files])).slice(0, 32);

@@ -1,15 +1,15 @@
+import { open } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { pipeline, Readable } from 'node:stream';
 import { CsvError, type Options, parse } from 'csv-parse';
 import { parse as parseText } from 'csv-parse/sync';
-import { decodeFile } from './decode-file.ts';
-import { FileFault } from './file-fault.ts';
-import type { Grid, Row } from './grid.ts';
+import { readTextInPieces } from '../../read-text.ts';
+import { singleQuoted } from '../../sql/dialect.ts';
+import { csvBulk, EDGE_ROWS, FileFault, type Grid, gatherRows, type Row } from './grid.ts';
 
 /** The comma loses a tie, because it is also found in the text and the numbers of files that use the others. */
 const SEPARATORS = ['\t', ';', '|', ','];
-const SEPARATOR_LINE = /^"?sep=(.)"?\s*?(?:[\r\n]|$)/i;
-const SAMPLE_ROWS = 200;
+const SEPARATOR_LINE = /^"?sep=(.)"?\s*?(?=[\r\n]|$)/i;
 const OPTIONS: Options = {
   record_delimiter: ['\r\n', '\n', '\r'],
   relax_column_count: true,
@@ -19,61 +19,102 @@ const OPTIONS: Options = {
   max_record_size: 16_000_000,
 };
 
-export async function readDelimited(path: string): Promise<Grid> {
-  let head = '';
-  for await (head of decodeFile(path)) break;
-  const declared = SEPARATOR_LINE.exec(head)?.[1];
-  const separator = declared ?? findSeparator(head) ?? (extname(path).toLowerCase() === '.csv' ? ',' : '\t');
-  return { separator, rows: readRows(path, separator, declared ? 2 : 1) };
+/** With `trustMiddle`, only the ends of a large file are parsed here, and DuckDB fails if the middle is irregular. */
+export async function readDelimited(path: string, bulkPath: string | undefined, trustMiddle: boolean): Promise<Grid> {
+  let start = '';
+  for await (start of readTextInPieces(path)) break;
+  const fallback = extname(path).toLowerCase() === '.csv' ? ',' : '\t';
+  const separator = SEPARATOR_LINE.exec(start)?.[1] ?? findSeparator(start) ?? fallback;
+  const ends = trustMiddle && bulkPath && (await readEnds(path, separator, bulkPath));
+  const read = ends || (await gatherRows(parseRows(readTextInPieces(path), separator), bulkPath, true));
+  return { ...read, rows: read.rows.slice(Number(SEPARATOR_LINE.test(start))), separator, place: 'line' };
 }
 
 /** The one that cuts the longest run of rows into the same number of cells. */
-function findSeparator(head: string): string | undefined {
+function findSeparator(start: string): string | undefined {
   const scores = SEPARATORS.map((delimiter) => {
-    const sampling = { delimiter, to: SAMPLE_ROWS, skip_empty_lines: true, skip_records_with_error: true };
-    const lengths = parseText(head, { ...OPTIONS, ...sampling }).map((cells) => cells.length);
+    const sampling = { delimiter, to: 200, skip_empty_lines: true, skip_records_with_error: true };
+    const lengths = parseText(start, { ...OPTIONS, ...sampling }).map((cells) => cells.length);
     // Less than this is punctuation in a file of one column.
     if (lengths.filter((length) => length > 1).length < lengths.length / 3) return 0;
     let run = 0;
-    const runs = lengths.map((length, index) => {
-      run = length === lengths[index - 1] ? run + 1 : 1;
-      return length > 1 ? run : 0;
-    });
-    return Math.max(0, ...runs);
+    return Math.max(
+      0,
+      ...lengths.map((length, at) => (run = length === 1 ? 0 : length === lengths[at - 1] ? run + 1 : 1)),
+    );
   });
-  const best = Math.max(...scores);
-  return best > 0 ? SEPARATORS[scores.indexOf(best)] : undefined;
+  return SEPARATORS[scores.indexOf(Math.max(1, ...scores))];
 }
 
-async function* readRows(path: string, delimiter: string, firstLine: number): AsyncGenerator<Row> {
-  let line = 1;
+/** Copies the middle of a file to `bulkPath` unparsed. Undefined for a small file, or if a blank line may start a table. */
+async function readEnds(
+  path: string,
+  separator: string,
+  bulkPath: string,
+): Promise<Pick<Grid, 'rows' | 'bulk'> | undefined> {
+  const hasBlankLine = (text: string) => text.includes('\n\n') || text.includes('\n\r\n');
+  const file = await open(bulkPath, 'w');
+  let head: string[] | undefined;
+  let [previous, latest, lines] = ['', '', 0];
+  try {
+    for await (const piece of readTextInPieces(path)) {
+      if (hasBlankLine(previous) && !hasBlankLine(head?.slice(EDGE_ROWS / 5).join('') ?? '')) return undefined;
+      for (let at = previous.indexOf('\n'); at >= 0; at = previous.indexOf('\n', at + 1)) lines += 1;
+      await file.writeFile(previous);
+      [previous, latest] = [latest, piece];
+      if (head) continue;
+      head = wholeRows(piece.split(/(?<=\n)/).slice(0, -1));
+      latest = piece.slice(head.join('').length);
+    }
+    if (!head || lines === 0) return undefined;
+    const rest = (previous + latest).split(/(?<=\n)/);
+    const tail = wholeRows(rest.slice(1).reverse()).reverse();
+    if (Math.min(head.length, tail.length) < EDGE_ROWS / 10) return undefined;
+    await file.writeFile(rest.slice(0, -tail.length).join(''));
+    const { rows: first } = await gatherRows(parseRows([head.join('')], separator));
+    const { rows: last } = await gatherRows(
+      parseRows([tail.join('')], separator, head.length + lines + rest.length - tail.length + 1),
+    );
+    const before = first.at(-1);
+    const bulk = before && csvBulk(bulkPath, before.cells.length, before.line, `delim = ${singleQuoted(separator)}`);
+    return bulk && { rows: [...first, ...last], bulk };
+  } finally {
+    await file.close();
+  }
+}
+
+/** The first lines, up to a line break that is not between quotation marks. */
+function wholeRows(lines: string[]): string[] {
+  let quotes = 0;
+  const counts = lines.slice(0, EDGE_ROWS).map((line) => (quotes += line.split('"').length - 1));
+  return lines.slice(0, counts.findLastIndex((count) => count % 2 === 0) + 1);
+}
+
+async function* parseRows(
+  text: AsyncIterable<string> | string[],
+  delimiter: string,
+  firstLine = 1,
+): AsyncGenerator<Row> {
+  let line = firstLine;
   let afterBlank = false;
   const badQuote = () =>
     new FileFault(`A quotation mark on line ${line} is not closed where its cell ends. Close it, or remove it.`);
-  function toRow(cells: string[]): Row | null {
-    const row = { line, cells: cells.map((cell) => cell.trim()), afterBlank };
-    let breaks = 0;
-    for (const cell of cells) {
-      if (!/[\r\n]/.test(cell)) continue;
-      // The parser keeps a quotation mark that it gave up on, and by then the cell has swallowed other rows.
-      if (cell.startsWith('"')) throw badQuote();
-      breaks += cell.split(/\r\n?|\n/).length - 1;
-    }
-    line += 1 + breaks;
-    afterBlank = !row.cells.some(Boolean);
-    return row.line >= firstLine && !afterBlank ? row : null;
-  }
   try {
     // An error in either stream comes out of the loop.
-    const records = pipeline(Readable.from(decodeFile(path)), parse({ ...OPTIONS, delimiter }), () => {});
-    for await (const cells of records) {
-      const row = toRow(cells);
-      if (row) yield row;
+    const records: AsyncIterable<string[]> = pipeline(Readable.from(text), parse({ ...OPTIONS, delimiter }), () => {});
+    for await (const written of records) {
+      const cells = written.map((cell) => cell.trim());
+      const broken = written.filter((cell) => /[\r\n]/.test(cell));
+      // The parser keeps a quotation mark that it gave up on, and by then the cell has swallowed other rows.
+      if (broken.some((cell) => cell.startsWith('"'))) throw badQuote();
+      if (cells.some(Boolean)) yield { line, cells, afterBlank };
+      afterBlank = !cells.some(Boolean);
+      line += broken.join().split(/\r\n?|\n/).length;
     }
   } catch (error) {
     if (!(error instanceof CsvError)) throw error;
     // Rows that were parsed before the error may not have come through.
-    if (error.code !== 'CSV_QUOTE_NOT_CLOSED') line = Math.max(line, Number(error.records) + 1);
+    if (error.code !== 'CSV_QUOTE_NOT_CLOSED') line = Math.max(line, Number(error.records) + firstLine);
     throw badQuote();
   }
 }

@@ -1,22 +1,11 @@
-import { writeFile } from 'node:fs/promises';
-import { join } from 'node:path';
+import { readFile, writeFile } from 'node:fs/promises';
 import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
-import type { DuckDBInstance } from '@duckdb/node-api';
-import { singleQuoted } from '../../sql/dialect.ts';
+import type { DuckDBConnection } from '@duckdb/node-api';
+import { readTextInPieces } from '../../read-text.ts';
 import { driverError } from '../duckdb/driver-error.ts';
-import { decodeFile } from './decode-file.ts';
-import { FileFault } from './file-fault.ts';
-import { storedNumber } from './grid.ts';
-import type { Source } from './list-sources.ts';
-import type { StagedTable, Staging } from './staging.ts';
-
-interface Workspace {
-  instance: DuckDBInstance;
-  workDir: string;
-}
-
-type Numbered = [number: number, value: unknown];
+import { distinctName, FileFault, gatherRows, type Part, pathSql, type Row, storedNumber } from './grid.ts';
+import type { Source } from './sources.ts';
 
 /** TypeScript's library does not have these yet. */
 const { rawJSON, isRawJSON } = JSON as unknown as {
@@ -26,129 +15,139 @@ const { rawJSON, isRawJSON } = JSON as unknown as {
 
 /** The usual names of JSON files that hold settings or describe other files. */
 const SETTINGS_NAME = /(^|_)(\w*config|settings|(data)?package|manifest|metadata|schema)$/;
-const NOT_RECORDS =
-  'It is not a list of records. Export it as an array of objects or as JSON Lines, or start its name with a dot to ignore it.';
 
-/** Stages each record's keys as columns. Undefined for a file of settings, which holds no records. */
-export async function readJson(source: Source, staging: Staging, space: Workspace): Promise<StagedTable | undefined> {
-  const isLines = source.format === 'json-lines';
-  const place = isLines ? 'line' : 'record';
-  const names: string[] = [];
-  const caveats: string[] = [];
+/** Each table in the file, named by its key. The one nearest the top is the main one. `copy` is a path to write to. */
+export async function readJson(connection: DuckDBConnection, source: Source, copy: string, bulkPath?: string) {
+  let found: Found[] = [];
+  if (source.format === 'json-lines') found = [{ keys: [], items: readLines(source.path) }];
+  else {
+    await writeFile(copy, readTextInPieces(source.path));
+    for await (const start of readTextInPieces(copy)) {
+      found = /^\s*\[/.test(start)
+        ? [{ keys: [], items: readArray(connection, copy) }]
+        : findLists(parseExactly(await readFile(copy, 'utf8'), 'It'), []);
+      break;
+    }
+  }
+  if (SETTINGS_NAME.test(source.table)) found = found.filter(({ keys, names }) => keys.length < 2 && !names);
+  else if (found.length === 0) throw noRecords();
+  const isMain = (list: Found) => found.every((other) => other === list || other.keys.length > list.keys.length);
+  const tables: Part[] = [];
+  for (const list of found) {
+    const place = source.format === 'json-lines' ? 'line' : 'record';
+    const names = list.names ?? [];
+    const read = await gatherRows(toRows(list.items, names, place), bulkPath && `${bulkPath}-${tables.length}`);
+    if (read.rows.length === 0) throw noRecords();
+    tables.push({
+      name: list.keys.at(-1) ?? '',
+      isMain: isMain(list),
+      grid: { ...read, place, names: names.length > 0 ? names : undefined },
+    });
+  }
+  return tables;
+}
+
+const noRecords = () =>
+  new FileFault('It holds no records. Export it as an array of objects, or start its name with a dot to ignore it.');
+
+/** Records or lists of cells. An undefined item stands for a blank line. */
+type Items = AsyncIterable<unknown> | unknown[];
+type Found = { keys: string[]; items: Items; names?: string[] };
+
+/** Finds records at any depth: in a list, by their ids, as lists of cells beside the columns' names, or by column. */
+function findLists(value: unknown, keys: string[]): Found[] {
+  if (Array.isArray(value)) return value.some(isNested) ? [{ keys, items: value }] : [];
+  if (!isRecord(value)) return [];
+  const entries = Object.entries(value);
+  const lists = Object.values(value).filter(Array.isArray);
+  const rows = lists.find((list) => list.length > 0 && list.every(Array.isArray));
+  const heads = [value.columns, ...lists].find(
+    (list) => Array.isArray(list) && list !== rows && list.length === rows?.[0].length,
+  );
+  if (rows && Array.isArray(heads)) {
+    return [{ keys, items: rows, names: heads.map((head) => toText(isRecord(head) ? (head.name ?? head.id) : head)) }];
+  }
+  const parts = Object.values(value).filter(isNested);
+  const inner = parts.flatMap((part) => Object.keys(part));
+  const holdsLists = parts.some((part) => Array.isArray(part) && part.some(isNested));
+  if (parts.length === entries.length && !holdsLists && new Set(inner).size < inner.length) {
+    // Lists have the keys 0, 1 and so on, and so have the columns of a data frame.
+    const indexes = [...new Set(inner)];
+    if (indexes.every((index, at) => index === String(at)) && inner.length === indexes.length * parts.length) {
+      return [
+        {
+          keys,
+          names: Object.keys(value),
+          items: indexes.map((index) => parts.map((part) => Reflect.get(part, index))),
+        },
+      ];
+    }
+    const key = distinctName('key', new Set(inner.map((name) => name.toLowerCase())));
+    if (parts.every(isRecord))
+      return [{ keys, names: [], items: entries.map(([id], at) => ({ [key]: id, ...parts[at] })) }];
+  }
+  return entries.flatMap(([key, part]) => findLists(part, [...keys, key]));
+}
+
+/** Adds each new key of a record to `names`. */
+async function* toRows(items: Items, names: string[], place: string): AsyncGenerator<Row> {
   const indexes = new Map<string, number>();
-  for await (const [line, record] of isLines ? readLines(source.path) : readDocument(source.path, space, caveats)) {
-    if (!isRecord(record)) {
+  let line = 0;
+  for await (const item of items) {
+    line += 1;
+    if (item === undefined) continue;
+    if (!isNested(item) || (Array.isArray(item) && indexes.size > 0)) {
       throw new FileFault(`The value of ${place} ${line} is not an object. Write each record as {"column": value}.`);
     }
     const cells: string[] = [];
-    for (const [key, value] of Object.entries(record)) {
+    for (const [key, value] of Object.entries(item)) {
       const name = key.trim().toLowerCase();
-      const index = indexes.get(name) ?? names.push(key) - 1;
-      indexes.set(name, index);
-      if (cells[index] !== undefined) {
+      if (isRecord(item) && !indexes.has(name)) indexes.set(name, names.push(key) - 1);
+      const index = indexes.get(name) ?? Number(key);
+      if (index in cells)
         throw new FileFault(`Two keys of ${place} ${line} differ only in letter case or spaces. Rename one.`);
-      }
       cells[index] = toText(value);
     }
-    if (cells.length > staging.width) await staging.widen(cells.length);
-    staging.add({ line, cells });
+    yield { line, cells: Array.from(cells, (cell) => cell ?? '') };
   }
-  if (names.length === 0 && isLines) throw new FileFault('It holds no records. Export it again.');
-  if (names.length > 0) return { names, place, nested: true, notes: [], caveats };
-  if (SETTINGS_NAME.test(source.table)) return undefined;
-  throw new FileFault(NOT_RECORDS);
 }
 
-async function* readLines(path: string): AsyncGenerator<Numbered> {
+async function* readLines(path: string): AsyncGenerator<unknown> {
   let line = 0;
-  for await (const text of createInterface({ input: Readable.from(decodeFile(path)), crlfDelay: Infinity })) {
+  for await (const text of createInterface({ input: Readable.from(readTextInPieces(path)), crlfDelay: Infinity })) {
     line += 1;
-    if (text.trim()) yield [line, parseExactly(text, `Line ${line}`)];
+    yield text.trim() ? parseExactly(text, `Line ${line}`) : undefined;
   }
 }
 
 /** DuckDB cuts the records out of the file, so that only a few are in memory at once. It would round their numbers. */
-async function* readDocument(
-  path: string,
-  { instance, workDir }: Workspace,
-  caveats: string[],
-): AsyncGenerator<Numbered> {
-  const copy = join(workDir, 'utf-8.json');
-  let opening = '';
-  await writeFile(copy, decodeFile(path));
-  for await (const text of decodeFile(copy)) {
-    opening = text.trimStart().charAt(0);
-    if (opening) break;
-  }
-  const format = opening === '[' ? 'array' : 'unstructured';
-  const connection = await instance.connect();
-  let count = 0;
-  let first: unknown;
+async function* readArray(connection: DuckDBConnection, path: string): AsyncGenerator<unknown> {
   try {
-    await connection.run('SET errors_as_json = true');
-    const result = await connection.stream(`FROM read_json_objects(${singleQuoted(copy)}, format = '${format}')`);
-    for await (const rows of result.yieldRows()) {
-      for (const [text] of rows) {
-        const value = parseExactly(String(text), `Record ${++count}`);
-        if (count === 2) yield [1, first];
-        if (count === 1) first = value;
-        else yield [count, value];
-      }
-    }
+    const result = await connection.stream(`FROM read_json_objects(${pathSql(path)}, format = 'array')`);
+    for await (const rows of result.yieldRows()) yield* rows.map(([text]) => parseExactly(String(text), 'A record'));
   } catch (error) {
     if (driverError(error)?.type !== 'Invalid Input') throw error;
     const near = /in (?:line|record\/value) (\d+)/.exec(driverError(error)?.message ?? '')?.[1];
-    const cause = near
-      ? `It is not valid JSON near record ${near}`
-      : 'It is not valid JSON, or has a record over 16 MB';
-    throw new FileFault(`${cause}. Export it again as an array of objects, or as JSON Lines.`);
-  } finally {
-    connection.closeSync();
+    throw new FileFault(
+      `It is not valid JSON${near ? ` near record ${near}` : ', or has a record over 16 MB'}. Export it again.`,
+    );
   }
-  if (count === 0) throw new FileFault('It holds no records. Export it again.');
-  if (count === 1)
-    yield* (format === 'array' ? [first] : wrappedRecords(first, caveats)).map((v, i): Numbered => [i + 1, v]);
 }
 
-/** The list in `{"data": [{…}, {…}]}`. Data in any other shape is a fault or, beside such a list, a caveat. */
-function wrappedRecords(value: unknown, caveats: string[]): unknown[] {
-  const parts = Object.values(isRecord(value) ? value : {});
-  const lists = parts.filter((part) => Array.isArray(part) && part.some(isRecord));
-  if (lists.length > 1) throw new FileFault('It holds several lists of records. Save each as a file of its own.');
-  // Beside lists of cells, a list of records only describes the columns.
-  const hasCells = parts.some((part) => Array.isArray(part) && part.some(Array.isArray));
-  if (hasCells || (lists.length === 0 && holdsRows(value))) throw new FileFault(NOT_RECORDS);
-  if (parts.some((part) => part !== lists[0] && holdsRows(part))) {
-    caveats.push('The file holds more data beside this list of records, which was left out.');
-  }
-  return lists.flat();
-}
-
-/** True for nested lists of records or of rows, for records by their ids, and for lists by their columns. */
-function holdsRows(value: unknown): boolean {
-  if (Array.isArray(value)) return value.some((item) => Array.isArray(item) || isRecord(item));
-  const parts = Object.values(isRecord(value) ? value : {});
-  const shapes = parts.filter((part) => isRecord(part) || Array.isArray(part)).map((part) => Object.keys(part));
-  const keys = shapes.flat();
-  return (shapes.length > 1 && new Set(keys).size < keys.length) || parts.some(holdsRows);
-}
-
-function parseExactly(text: string, place: string): unknown {
+function parseExactly(text: string, subject: string): unknown {
   const keepDigits = (_: string, value: unknown, context?: { source: string }) =>
     typeof value === 'number' ? rawJSON(context?.source) : value;
   try {
     return JSON.parse(text, keepDigits);
   } catch {
-    throw new FileFault(`${place} is not one valid JSON value. Correct it, or remove it.`);
+    throw new FileFault(`${subject} is not one valid JSON value. Correct it, or export the file again.`);
   }
 }
 
-function isRecord(value: unknown): value is Record<string, unknown> {
-  return typeof value === 'object' && value !== null && !Array.isArray(value) && !isRawJSON(value);
-}
+const isNested = (value: unknown): value is object => typeof value === 'object' && value !== null && !isRawJSON(value);
+const isRecord = (value: unknown): value is Record<string, unknown> => isNested(value) && !Array.isArray(value);
 
 function toText(value: unknown): string {
   if (isRawJSON(value)) return storedNumber(value.rawJSON);
-  if (typeof value === 'string') return value.trim();
-  return value === null ? '' : JSON.stringify(value);
+  return typeof value === 'string' ? value.trim() : value === null ? '' : (JSON.stringify(value) ?? '');
 }

@@ -1,21 +1,6 @@
 import { readFile } from 'node:fs/promises';
 import { type CellObject, read, SSF, utils, type WorkBook, type WorkSheet } from '@e965/xlsx';
-import { FileFault } from './file-fault.ts';
-import { type Grid, type Row, STORED_MARK, storedNumber } from './grid.ts';
-
-export interface Sheet {
-  name: string;
-  /** The workbook's only table, beside which there are at most notes. */
-  isMain: boolean;
-  isHidden: boolean;
-  grid: Grid;
-}
-
-interface Settings {
-  date1904: boolean;
-  /** The program that wrote the workbook left its formulas for Excel to work out. */
-  uncalculated: boolean;
-}
+import { FileFault, type Grid, type Part, type Row, STORED_MARK, storedNumber } from './grid.ts';
 
 /** Excel keeps 15 digits. Those after them are noise from binary fractions. */
 const EXCEL_DIGITS = 15;
@@ -24,7 +9,7 @@ const SIGNATURES = ['504b0304', 'd0cf11e0'];
 const DAY_MS = 86_400_000;
 
 /** The sheets that are not empty. Hidden ones come last, so that they take no name from the others. */
-export async function readWorkbook(path: string): Promise<Sheet[]> {
+export async function readWorkbook(path: string): Promise<Part[]> {
   const workbook = parseWorkbook(await readFile(path));
   const { WBProps, Sheets, CalcPr } = (workbook.Workbook ?? {}) as WorkBook['Workbook'] & {
     CalcPr?: { fullCalcOnLoad?: string };
@@ -37,20 +22,15 @@ export async function readWorkbook(path: string): Promise<Sheet[]> {
   });
   const shown = sheets.filter(({ isHidden }) => !isHidden);
   const tables = shown.length > 1 ? shown.filter(({ widest }) => widest > 1) : shown;
-  // Such programs store 0 as every result.
-  const uncalculated =
+  // Programs that leave their formulas for Excel to work out store 0 as every result.
+  const isUncalculated =
     /^(1|true)$/.test(String(CalcPr?.fullCalcOnLoad)) &&
     !sheets.some(({ sheet }) => cellsOf(sheet).some((row) => row.some((cell) => cell?.f && cell.v)));
-  const settings = { date1904: Boolean(WBProps?.date1904), uncalculated };
   return [...new Set([...shown, ...sheets])].map(({ name, sheet, isHidden }) => ({
     name,
     isHidden,
     isMain: tables.length === 1 && tables[0]?.name === name,
-    grid: {
-      rows: readRows(sheet, settings),
-      computed: computedRows(sheet),
-      hidden: sheet['!cols']?.flatMap((column, index) => (column?.hidden || column?.width === 0 ? index : [])),
-    },
+    grid: readSheet(sheet, Boolean(WBProps?.date1904), isUncalculated),
   }));
 }
 
@@ -60,14 +40,7 @@ function parseWorkbook(bytes: Buffer): WorkBook {
   if (!SIGNATURES.includes(bytes.toString('hex', 0, 4))) throw fault;
   try {
     // Without the styles, the library does not say which columns are hidden.
-    return read(bytes, {
-      dense: true,
-      cellStyles: true,
-      cellNF: true,
-      cellText: false,
-      cellHTML: false,
-      sheetStubs: true,
-    });
+    return read(bytes, { dense: true, cellStyles: true, cellNF: true, cellText: false, sheetStubs: true });
   } catch {
     throw fault;
   }
@@ -82,57 +55,48 @@ function hasContent(cell: CellObject | undefined): boolean {
   return cell !== undefined && (cell.f !== undefined || (cell.t !== 'z' && cell.v !== ''));
 }
 
-/**
- * The rows with a formula that only combines several cells of its own column, such as `SUM(B2:B9)` or `B4-B7` in column
- * B. A running balance takes just one, and a lookup or a series has other terms.
- */
-function computedRows(sheet: WorkSheet): Set<number> {
-  const lines = new Set<number>();
-  cellsOf(sheet).forEach((row, r) => {
-    row.forEach((cell, c) => {
-      if (!cell?.f || cell.t !== 'n') return;
-      const terms = cell.f.replace(/SUM\(|AVERAGE\(|SUBTOTAL\(\d+,|\$/gi, '').match(/[^-+:,()\s]+/g) ?? [];
-      const column = utils.encode_col(c);
-      if (new Set(terms).size > 1 && terms.every((term) => term.replace(/\d+$/, '') === column)) lines.add(r + 1);
-    });
-  });
-  return lines;
+/** True for `SUM(B2:B9)` or `B4-B7` in column B. A running balance takes just one cell of its own column. */
+function combinesRows(formula: string, column: number): boolean {
+  const terms = formula.replace(/SUM\(|AVERAGE\(|SUBTOTAL\(\d+,|\$/gi, '').match(/[^-+:,()\s]+/g) ?? [];
+  return new Set(terms).size > 1 && terms.every((term) => term.replace(/\d+$/, '') === utils.encode_col(column));
 }
 
-function* readRows(sheet: WorkSheet, settings: Settings): Generator<Row> {
+function readSheet(sheet: WorkSheet, date1904: boolean, isUncalculated: boolean): Grid {
   const data = cellsOf(sheet);
+  const [computed, doubts] = [new Set<number>(), new Map<number, string>()];
   for (const { s: start, e: end } of sheet['!merges'] ?? []) {
     const cell = data[start.r]?.[start.c];
     if (end.r > start.r && cell?.t === 'n' && !isDate(cell)) {
-      throw new FileFault(
-        `The number in ${utils.encode_cell(start)} is merged over several rows, and may count once or for each. ` +
-          'Unmerge the cells, and give each row its own value.',
+      doubts.set(
+        start.c,
+        `The number in ${utils.encode_cell(start)} is merged over several rows, and only the first of them has it.`,
       );
-    }
-    for (const row of data.slice(start.r + 1, end.r + 1)) {
-      if (row?.some(hasContent)) row[start.c] = cell;
-    }
+    } else for (const row of data.slice(start.r + 1, end.r + 1)) if (row?.some(hasContent)) row[start.c] = cell;
   }
-  let afterBlank = false;
+  const rows: Row[] = [];
   for (const [r, row] of data.entries()) {
     const cells = Array.from(row ?? [], (cell, c) => {
-      if (cell?.f !== undefined && (cell.t === 'z' || cell.v === undefined || settings.uncalculated)) {
-        const place = utils.encode_cell({ r, c });
-        throw new FileFault(`The formula in ${place} has no saved result. Open the workbook in Excel, and save it.`);
-      }
-      return cell ? toText(cell, settings) : '';
+      if (cell?.f && combinesRows(cell.f, c)) computed.add(r + 1);
+      if (cell?.f === undefined || !(cell.t === 'z' || cell.v === undefined || isUncalculated))
+        return toText(cell, date1904);
+      doubts.set(
+        c,
+        `The formula in ${utils.encode_cell({ r, c })} has no saved result, and was read as empty. Open the workbook in Excel, and save it.`,
+      );
+      return '';
     });
-    if (cells.some(Boolean)) yield { line: r + 1, cells, afterBlank };
-    afterBlank = !cells.some(Boolean);
+    if (cells.some(Boolean)) rows.push({ line: r + 1, cells, afterBlank: r > (rows.at(-1)?.line ?? 0) });
   }
+  const hidden = sheet['!cols']?.flatMap((column, index) => (column?.hidden || column?.width === 0 ? index : []));
+  return { rows, place: 'row', computed, hidden, doubts };
 }
 
-function toText(cell: CellObject, settings: Settings): string {
-  if (cell.t === 'z') return '';
+function toText(cell: CellObject | undefined, date1904: boolean): string {
+  if (!cell || cell.t === 'z') return '';
   if (cell.t === 'e') return utils.format_cell(cell);
   if (typeof cell.v !== 'number') return String(cell.v ?? '').trim();
   const format = String(cell.z ?? '');
-  if (isDate(cell)) return dateText(cell.v, format, settings);
+  if (isDate(cell)) return dateText(cell.v, format, date1904);
   // As for postcodes and invoice numbers, whose leading zeros are only in the format.
   if (/^[^#.,;]*00[^#.,;]*$/.test(format) && Number.isInteger(cell.v)) return SSF.format(format, cell.v);
   const digits = String(Number.isInteger(cell.v) ? cell.v : Number(cell.v.toPrecision(EXCEL_DIGITS)));
@@ -154,7 +118,7 @@ function isDate({ z }: CellObject): boolean {
   return typeof z === 'string' && SSF.is_date(z);
 }
 
-function dateText(serial: number, format: string, { date1904 }: Settings): string {
+function dateText(serial: number, format: string, date1904: boolean): string {
   const codes = format.replace(/"[^"]*"|\\.|\[[^\]hms][^\]]*\]/gi, '');
   const isClock = /[hs]/i.test(codes) && !/[dy]/i.test(codes);
   // A time of day has its hour. Brackets mean elapsed time, and so does a sum of hours that ran past midnight.

@@ -8,8 +8,10 @@ export interface Entry {
   amounts: (number | null)[];
   /** Its formulas combine other rows, which says as much as the label of a total. */
   isComputed?: boolean;
-  /** The two entries that were read before it, the nearest first. */
-  before?: Pick<Entry, 'line' | 'amounts'>[];
+  /** The entry that was read before it. */
+  previous?: Entry;
+  /** How many rows it stands for, if it holds the sums of a bulk. */
+  rows?: number;
 }
 
 /** Amounts are compared in ten-thousandths. */
@@ -42,12 +44,12 @@ class Tally {
   /** The greatest common divisor: 50, 100 and 150 add up by chance as easily as 1, 2 and 3 do. */
   step = 0;
 
-  add(amount: number): void {
-    this.count += 1;
-    if (amount !== 0) this.nonZero += 1;
+  add(amount: number, rows: number): void {
+    this.count += rows;
+    if (amount !== 0) this.nonZero += rows;
     this.sum += amount;
-    this.min = Math.min(this.min, amount);
-    this.max = Math.max(this.max, amount);
+    this.min = Math.min(this.min, amount / rows);
+    this.max = Math.max(this.max, amount / rows);
     this.step = commonStep(this.step, amount);
   }
 
@@ -101,13 +103,13 @@ export class Span {
   #last?: Entry;
 
   add(entry: Entry): void {
-    this.#rows += 1;
+    this.#rows += entry.rows ?? 1;
     this.#sharedLayout &= entry.layout;
     this.#first ??= entry;
     this.#last = entry;
     entry.amounts.forEach((amount, column) => {
       this.#tallies[column] ??= new Tally();
-      if (amount !== null) this.#tallies[column].add(amount);
+      if (amount !== null) this.#tallies[column].add(amount, entry.rows ?? 1);
     });
   }
 
@@ -167,36 +169,29 @@ export class Span {
     return { line, evidence: 0, standsOut: false, isLabelled: false, isBalance: false, rows: 1, key: 'single' };
   }
 
-  /** True for a row with the label of a total and nearly the right sum, as when the total is out of date. */
-  nearlyMatches(entry: Entry): boolean {
-    const isNear = this.#tallies.some(({ count, sum, max }, column) => {
-      const amount = entry.amounts[column] ?? 0;
-      return count > 1 && amount > max && amount !== sum && Math.abs(amount - sum) < sum / 10;
-    });
-    return isNear && this.#label(entry) > 0;
-  }
-
-  /** Less is asked of a table's last row, which may also be a statistic or the total of a longer list. */
-  mayEndWith(entry: Entry): boolean {
-    const looks = this.#looks(entry);
-    const statistic = entry.labels.find((label) => STATISTIC_LABEL.test(label));
+  /** True for a row that looks like a summary and does not add up. Less is asked of a table's last row. */
+  resembles(entry: Entry, isLast: boolean): boolean {
     return this.#compare(entry).some(({ amount, tally: { count, sum, min, max } }) => {
-      if (count < 2) return false;
+      const isNear = amount > max && amount !== sum && Math.abs(amount - sum) < sum / 10;
+      if (count < 2 || !isLast) return count > 1 && isNear && this.#label(entry) > 0;
+      const statistic = entry.labels.find((label) => STATISTIC_LABEL.test(label));
       if (statistic) return [count, min, max].includes(amount) || /^median/i.test(statistic);
-      if (amount <= max) return false;
       // The rows may include parts of each other, or subtotals that were not found, which double their sum.
-      if (looks >= WEIGHT.word)
-        return count > 2 ? amount >= 0.8 * sum || Math.abs(2 * amount - sum) < 1 : amount >= 0.9 * sum;
-      return looks >= WEIGHT.emptyCell && count > 2 && Math.abs(amount - sum) < sum / 10;
+      const isLarge = amount > max && (amount >= (count > 2 ? 0.8 : 0.9) * sum || Math.abs(2 * amount - sum) < 1);
+      return this.#looks(entry) >= WEIGHT.word
+        ? isLarge
+        : isNear && count > 2 && this.#looks(entry) >= WEIGHT.emptyCell;
     });
   }
 
   /** Leaves out a column that only numbers the rows, in which 1 and 2 are followed by their sum. */
-  #compare({ amounts, before = [] }: Entry): { amount: number; tally: Tally }[] {
+  #compare({ amounts, previous }: Entry): { amount: number; tally: Tally }[] {
     const all = this.#tallies.flatMap((tally, column) => {
       const amount = amounts[column] ?? null;
       if (amount === null || tally.count === 0) return [];
-      const [one, two] = before.map((earlier) => amount - (earlier.amounts[column] ?? Number.NaN));
+      const [one, two] = [previous, previous?.previous].map(
+        (earlier) => amount - (earlier?.amounts[column] ?? Number.NaN),
+      );
       return { amount, tally, isSerial: (one === 1 && two === 2) || (one === -1 && two === -2) };
     });
     return all.length === 1 ? all : all.filter(({ isSerial }) => !isSerial);
@@ -205,7 +200,7 @@ export class Span {
   /** The evidence that comes from how the row looks beside these rows. */
   #looks(entry: Entry): number {
     const [first, last] = [this.#first?.line ?? 0, this.#last?.line ?? 0];
-    const previous = entry.before?.[0]?.line ?? last;
+    const previous = entry.previous?.line ?? last;
     const setApart = this.#rows > 1 && Math.abs(last - first) < this.#rows && Math.abs(entry.line - previous) > 1;
     const isUnlike = (this.#sharedLayout & ~entry.layout) !== 0 || this.#isEmphasised(entry);
     const place = isUnlike ? WEIGHT.emptyCell : setApart ? WEIGHT.setApart : 0;

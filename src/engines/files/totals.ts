@@ -1,30 +1,18 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { selectRows } from '../duckdb/session.ts';
-import { isYear } from './find-header.ts';
-import { STAGED, type StagedTable } from './staging.ts';
-import { present } from './survey-column.ts';
+import { isMissing } from './columns.ts';
+import type { Grid } from './grid.ts';
+import { isYear } from './header.ts';
 import { type Entry, type Match, Span } from './total-evidence.ts';
 
-/** SQL for the cells of a staged row. */
-export interface RowCells {
-  all: string[];
-  labels: string[];
-  amounts: string[];
-}
-
-type Direction = 'down' | 'up';
+/** The middle of a large file has subtotals, which can only be told from data by reading it row by row. */
+export class TotalsInBulk extends Error {}
 
 /**
  * A strict reading passes over a row that looks like data and whose sum could be chance, and a lenient one takes it. An
  * eager one even takes a row that repeats a group of one.
  */
 type Manner = 'strict' | 'lenient' | 'eager';
-
-export interface Totals {
-  removed: number;
-  /** What a reader must know, where the evidence leaves a doubt. */
-  caveat?: string;
-}
 
 /**
  * Evidence is the odds against chance, as a power of ten. Below `DOUBTFUL` a row is plain data. It is left out without
@@ -35,10 +23,6 @@ const LIKELY = 3;
 const CERTAIN = 4;
 /** A few rows of statistics may follow one another at the end of a table. */
 const END_ROWS = 5;
-/** Rows come from DuckDB in pages, so that memory does not grow with the file. */
-const PAGE_ROWS = 2048;
-/** A total of more than a page of rows is at least this many times the column's average. */
-const OUTLIER = 200;
 /** More columns than these add time and memory, and little evidence. */
 const MAX = { all: 15, labels: 4, amounts: 12 };
 /** How many labels are followed through a table, and how many of its last rows may be their totals. */
@@ -61,8 +45,6 @@ class Reading {
   #seen = 0;
   /** The line of the first row that may be a summary, though it does not add up. */
   suspect?: number;
-  /** The line of the first row whose formula combines other rows without being their total, as a profit does. */
-  derived?: number;
 
   constructor(manner: Manner) {
     this.#manner = manner;
@@ -70,20 +52,18 @@ class Reading {
 
   take(entry: Entry, rowsLeft: number): void {
     this.#seen += 1;
-    const total = this.#match(entry, rowsLeft);
+    const total = entry.rows ? undefined : this.#match(entry, rowsLeft);
     if (total) {
       const level = Math.max(-1, ...this.#open.slice(total.depth + 1).map((inner) => inner.level)) + 1;
       this.#open = [...this.#open.filter((outer) => outer.level > level), { span: new Span(), level }];
       this.totals.push(total);
     } else if (
       entry.isComputed ||
-      this.#open.at(-1)?.span.nearlyMatches(entry) ||
-      (rowsLeft === 0 && this.#whole.mayEndWith(entry))
+      (rowsLeft === 0 ? this.#whole : this.#open.at(-1)?.span)?.resembles(entry, rowsLeft === 0)
     ) {
       this.suspect ??= entry.line;
     }
     if (total || entry.labels[0] !== this.#previous?.labels[0]) this.#group = new Span();
-    if (!total && entry.isComputed) this.derived ??= entry.line;
     const spans =
       total || entry.isComputed ? [] : [this.#group, ...this.#open.map((open) => open.span), ...this.#kindsOf(entry)];
     for (const span of spans) span.add(entry);
@@ -146,115 +126,108 @@ class Reading {
   }
 }
 
-/** SQL for the staged rows that have an amount, as entries. */
-function entriesSql(cells: RowCells): string {
-  const bits = cells.all.slice(0, MAX.all).map((cell, index) => {
-    const filled = 4 ** index;
-    return `CASE WHEN ${present(cell)} IS NULL THEN 0 WHEN regexp_matches(${cell}, '\\d') THEN ${3 * filled} ELSE ${filled} END`;
-  });
-  const labels = cells.labels.slice(0, MAX.labels).map((cell) => `coalesce(left(${cell}, 80), '')`);
+/** A column that a total may add up. `middle` is its sum over the bulk. */
+export type Amounts = { index: number; read(cell: string): number | null; middle?: number | null };
+
+function toEntries({ rows, computed, bulk }: Grid, labels: number[], all: Amounts[], bulkRows = 0): Entry[] {
   // Identifiers tend to come first, and amounts last.
-  const amounts = cells.amounts.slice(-MAX.amounts).map((amount) => `TRY((${amount})::DOUBLE)`);
-  return `SELECT position, line, layout, labels, list_transform(amounts, lambda n: if(abs(n) < 1e100, n, NULL)) AS amounts
-    FROM (SELECT rowid AS position, line, ${bits.join(' + ')} AS layout, [${labels}]::VARCHAR[] AS labels,
-            [${amounts}] AS amounts FROM ${STAGED})
-    WHERE list_count(amounts) > 0`;
-}
-
-interface Overview {
-  rows: number;
-  /** The position of each page that holds entries. */
-  pages: number[];
-  /** The first or the last amount of a column adds up the others, or some amount is far larger than the rest. */
-  hasOutlier: boolean;
-}
-
-async function overview(connection: DuckDBConnection, entries: string, columns: number): Promise<Overview> {
-  const outliers = Array.from({ length: columns }, (_, index) => {
-    const n = `amounts[${index + 1}]`;
-    const isHalf = (end: string) => `abs(2 * ${end}(${n}, line) - sum(${n})) < abs(sum(${n})) / 100`;
-    return `max(abs(${n})) > ${OUTLIER} * avg(abs(${n})) OR ${isHalf('arg_min')} OR ${isHalf('arg_max')}`;
+  const columns = all.slice(-MAX.amounts);
+  return rows.flatMap(({ line, cells }) => {
+    const amounts = columns
+      .map(({ index, read }) => read(cells[index] ?? ''))
+      .map((n) => (Math.abs(n ?? Infinity) < 1e100 ? n : null));
+    const layout = cells
+      .slice(0, MAX.all)
+      .reduce((bits, cell, at) => bits + (isMissing(cell) ? 0 : /\d/.test(cell) ? 3 : 1) * 4 ** at, 0);
+    const entry = {
+      line,
+      layout,
+      amounts,
+      labels: labels.slice(0, MAX.labels).map((at) => cells[at] ?? ''),
+      isComputed: computed?.has(line),
+    };
+    const middle = {
+      line,
+      layout,
+      labels: [],
+      rows: bulkRows,
+      amounts: columns.map((column) => column.middle ?? null),
+    };
+    return [
+      amounts.some((amount) => amount !== null) ? entry : [],
+      line === bulk?.afterLine && bulkRows > 0 ? middle : [],
+    ].flat();
   });
-  const [found] = await selectRows<Overview>(
-    connection,
-    `SELECT count(*)::INTEGER AS "rows", coalesce(${outliers.join(' OR ')}, false) AS "hasOutlier",
-       coalesce(list_sort(list(DISTINCT (position - position % ${PAGE_ROWS})::INTEGER)), []) AS pages FROM (${entries})`,
+}
+
+function read(entries: Entry[], readings: Reading[]): Reading[] {
+  let previous: Entry | undefined;
+  for (const [at, entry] of entries.entries()) {
+    previous = { ...entry, previous };
+    for (const reading of readings) reading.take(previous, entries.length - at - 1);
+  }
+  return readings;
+}
+
+/** The lines of the rows that add up other rows, above or below them, and what a reader must know where there is doubt. */
+export function findTotals(
+  grid: Grid,
+  labels: number[],
+  amounts: Amounts[],
+  bulkRows?: number,
+): { lines: number[]; caveat?: string } {
+  const entries = toEntries(grid, labels, amounts, bulkRows);
+  // A chance match spoils the totals after it, so one reading takes every match and one is strict.
+  const down = read(entries, [new Reading('lenient'), new Reading('strict')]);
+  const [last, ...others] = down.some(({ isClosed, evidence }) => isClosed && evidence >= LIKELY)
+    ? []
+    : entries.toReversed();
+  // A pivot table has each subtotal above its rows, and the grand total below them all.
+  const pivots = read(others, [new Reading('lenient'), new Reading('eager')]).filter(
+    (pivot) => last && pivot.takeGrandTotal(last),
   );
-  return found ?? { rows: 0, pages: [], hasOutlier: false };
-}
-
-/** Reads a table downwards, and upwards too unless that settles it. */
-async function readBothWays(
-  connection: DuckDBConnection,
-  cells: RowCells,
-  computed?: Set<number>,
-): Promise<Record<Direction, Reading[]>> {
-  const entries = entriesSql(cells);
-  const { rows, pages, hasOutlier } = await overview(connection, entries, Math.min(cells.amounts.length, MAX.amounts));
-
-  async function read(direction: Direction, limit = Infinity): Promise<Reading[]> {
-    // A chance match spoils the totals after it, so one reading takes every match and one is strict.
-    const readings = [new Reading('lenient'), new Reading('strict')];
-    // A pivot table has each subtotal above its rows, and the grand total below them all.
-    const pivots = direction === 'up' ? [new Reading('lenient'), new Reading('eager')] : [];
-    let first: Entry | undefined;
-    let rowsLeft = rows;
-    let before: Entry[] = [];
-    for (const start of (direction === 'up' ? pages.toReversed() : pages).slice(0, limit)) {
-      const page = await selectRows<Entry>(
-        connection,
-        `${entries} AND position >= ${start} AND position < ${start + PAGE_ROWS}`,
-      );
-      for (const entry of direction === 'up' ? page.reverse() : page) {
-        rowsLeft -= 1;
-        const seen = { ...entry, before, isComputed: computed?.has(entry.line) };
-        for (const reading of readings) reading.take(seen, rowsLeft);
-        if (first) for (const pivot of pivots) pivot.take(seen, rowsLeft);
-        first ??= seen;
-        before = [entry, ...before.slice(0, 1)];
-      }
-    }
-    return [...readings, ...pivots.filter((pivot) => first && pivot.takeGrandTotal(first))];
-  }
-
-  /** Reading a long table takes seconds. Its totals would show in the first pages, or as very large amounts. */
-  async function readIfNeeded(direction: Direction): Promise<Reading[]> {
-    if (pages.length <= 2 || hasOutlier) return read(direction);
-    const trial = await read(direction, 2);
-    return trial.some(({ evidence, suspect }) => evidence >= DOUBTFUL || suspect) ? read(direction) : [];
-  }
-
-  const down = await readIfNeeded('down');
-  const isSettled = down.some(({ isClosed, evidence }) => isClosed && evidence >= LIKELY);
-  return { down, up: isSettled ? [] : await readIfNeeded('up') };
-}
-
-/** Removes the staged rows that add up other rows, above or below them, since a sum would count those twice. */
-export async function removeTotals(
-  connection: DuckDBConnection,
-  cells: RowCells,
-  { place, computed }: StagedTable,
-): Promise<Totals> {
-  if (cells.amounts.length === 0) return { removed: 0 };
-  const { down, up } = await readBothWays(connection, cells, computed);
+  const up = [...read(last ? [last, ...others] : [], [new Reading('lenient'), new Reading('strict')]), ...pivots];
   // Totals above their rows are rarer, and a table that is sorted by size starts with a large number anyway.
   const weigh = (reading: Reading) => reading.evidence - (up.includes(reading) && reading.isClosed ? 0.75 : 0);
   const best = [...down, ...up].reduce((a, b) => (weigh(b) > weigh(a) ? b : a), new Reading('strict'));
   const lines = weigh(best) >= DOUBTFUL ? best.totals.map(({ line }) => line) : [];
-  const last = lines.at(-1) ?? down.at(-1)?.suspect;
-  if (last === undefined) return { removed: 0 };
+  const { place } = grid;
+  const doubt = (some: unknown[], fate: string) =>
+    `The numbers on ${place}${some.length > 1 ? 's' : ''} ${some.slice(-5).join(', ')} of the file may be a total or an average of other rows. They were ${fate}.`;
 
   const isCertain = weigh(best) >= (best.totals.some(({ isLabelled }) => isLabelled) ? LIKELY : CERTAIN);
-  const endsTable = lines.length > 0 && down.includes(best) && best.isClosed;
-  const isLikely = endsTable && (best.evidence >= LIKELY || best.totals.some(({ rows }) => rows > 2));
-  const where = lines.length > 1 ? `${place}s ${lines.slice(-5).join(', ')}` : `${place} ${last}`;
-  const doubt = `The numbers on ${where} of the file may be a total or an average of other rows.`;
-  if (!isCertain && !isLikely) return { removed: 0, caveat: `${doubt} They were counted as data.` };
-  await connection.run(`DELETE FROM ${STAGED} WHERE line IN (SELECT unnest([${lines}]))`);
+  const isLikely =
+    lines.length > 0 &&
+    down.includes(best) &&
+    best.isClosed &&
+    (best.evidence >= LIKELY || best.totals.some(({ rows }) => rows > 2));
+  const suspects = lines.length > 0 ? lines : [down.at(-1)?.suspect ?? []].flat();
+  if (!isCertain && !isLikely)
+    return { lines: [], caveat: suspects.length > 0 ? doubt(suspects, 'counted as data') : undefined };
+  if (grid.bulk && best.totals.filter(({ rows }) => rows < (bulkRows ?? 0)).length > 1) throw new TotalsInBulk();
   // A bundle costs as much as its two parts, and a transfer pays two invoices, to the last digit.
-  const mayBeData = best.totals.length === 1 && best.totals.some(({ rows, standsOut }) => rows < 3 && !standsOut);
-  if (!isCertain || mayBeData) return { removed: lines.length, caveat: `${doubt} They were left out.` };
-  const beyond = `The total on ${place} ${last} of the file was left out. The rows ${up.includes(best) ? 'above' : 'below'} it were counted as data, and may include other totals.`;
-  const derived = `The numbers on ${place} ${best.derived} of the file are worked out from other rows. They were counted as data.`;
-  return { removed: lines.length, caveat: best.derived ? derived : best.isClosed ? undefined : beyond };
+  const mayBeData = lines.length === 1 && best.totals.some(({ rows, standsOut }) => rows < 3 && !standsOut);
+  if (!isCertain || mayBeData) return { lines, caveat: doubt(lines, 'left out') };
+  const derived = entries.find(({ line, isComputed }) => isComputed && !lines.includes(line));
+  if (derived)
+    return {
+      lines,
+      caveat: `The numbers on ${place} ${derived.line} of the file are worked out from other rows. They were counted as data.`,
+    };
+  const beyond = `The total on ${place} ${lines.at(-1)} of the file was left out. The rows ${up.includes(best) ? 'above' : 'below'} it were counted as data, and may include other totals.`;
+  return { lines, caveat: best.isClosed ? undefined : beyond };
+}
+
+/** Throws `TotalsInBulk` if the very large numbers of a column add up to the rest, or one adds up the rows since the last. */
+export async function checkBulk(connection: DuckDBConnection, table: string, columns: string[]): Promise<void> {
+  for (const column of columns) {
+    const [{ large = null } = {}] = await selectRows<{ large: number | null }>(
+      connection,
+      `SELECT if(max(abs(v)) > 50 * avg(abs(v)), 50 * avg(abs(v)), NULL) AS large FROM (SELECT TRY_CAST(${column} AS DOUBLE) AS v FROM ${table})`,
+    );
+    const sql = `SELECT bool_or(abs(gap / v - 1) < 1e-7 OR abs(gap / before - 1) < 1e-7) OR abs(2 * sum(v) / any_value(whole) - 1) < 1e-7 AS found
+      FROM (SELECT *, running - v - lag(running, 1, 0) OVER () AS gap, lag(v) OVER () AS before, (SELECT sum(${column}::DOUBLE) FROM ${table}) AS whole
+        FROM (SELECT ${column}::DOUBLE AS v, sum(v) OVER (ROWS UNBOUNDED PRECEDING) AS running FROM ${table}) WHERE abs(v) > ${large})`;
+    if (large && (await selectRows<{ found: boolean }>(connection, sql))[0]?.found) throw new TotalsInBulk();
+  }
 }

@@ -1,8 +1,7 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { singleQuoted } from '../../sql/dialect.ts';
 import { selectRows } from '../duckdb/session.ts';
-import { STAGED } from './staging.ts';
-import type { Conversion, SurveyedColumn } from './survey-column.ts';
+import type { Classified, Conversion } from './columns.ts';
 
 /** A longer description of nested values, or more kinds of them, means that their keys are data. */
 const MAX_STRUCTURE_CHARACTERS = 2000;
@@ -11,10 +10,7 @@ const MAX_LAYOUTS = 1000;
 /** A type's name, a list of one structure, or an object of structures. */
 type Structure = string | { [key: string]: Structure };
 
-interface Layout {
-  structure: Structure | undefined;
-  rows: number;
-}
+type Layout = { structure: Structure | undefined; rows: number };
 
 /**
  * Objects become structs and arrays become lists. They stay JSON where a number would lose digits, or where the keys
@@ -22,10 +18,12 @@ interface Layout {
  */
 export async function convertNested(
   connection: DuckDBConnection,
-  { cell, shapes }: SurveyedColumn,
+  { index, shapes }: Classified,
+  rows: string,
 ): Promise<Conversion | undefined> {
-  if (shapes.length === 0 || !shapes.every(({ sample }) => /^([[{]|$)/.test(sample))) return undefined;
-  const from = `FROM ${STAGED} WHERE ${cell} IS NOT NULL`;
+  if (shapes.length === 0 || !shapes.every(({ sample }) => /^[[{]/.test(sample))) return undefined;
+  const cell = `c${index}`;
+  const from = `FROM ${rows} WHERE ${cell} IS NOT NULL`;
   const [found] = await selectRows<{ nested: boolean; long: boolean; structure: string }>(
     connection,
     String.raw`SELECT bool_and(${cell}[1] IN ('[', '{') AND json_valid(${cell})) AS nested,

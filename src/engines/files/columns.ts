@@ -1,0 +1,146 @@
+import type { DuckDBConnection } from '@duckdb/node-api';
+import { singleQuoted, wordSet } from '../../sql/dialect.ts';
+import type { Column } from '../../sql/schema.ts';
+import { selectRows } from '../duckdb/session.ts';
+import { type DateSpelling, spellDate } from './dates.ts';
+import type { Row } from './grid.ts';
+import { type NumberSpelling, spellNumber } from './numbers.ts';
+
+/** The cells of a column that differ only in their digits. A column's type is decided on one sample of each shape. */
+export interface Shape {
+  sample: string;
+  count: number;
+  /** Where the first is, unless it is in the bulk. There the sample's digits are made up. */
+  line?: number;
+}
+
+interface Surveyed {
+  name: string;
+  index: number;
+  shapes: Shape[];
+  /** SQL for the cell without its padding, or NULL where it says that there is no value. */
+  value: string;
+}
+
+/** `odd` is a cell of another kind, such as the label of a total. */
+export type Typed<Spelling> = Surveyed & { spellings: (Shape & Spelling)[]; odd?: Shape };
+export type Classified =
+  | (Typed<NumberSpelling> & { kind: 'number' })
+  | (Typed<DateSpelling> & { kind: 'date' })
+  | (Surveyed & { kind: 'text' | 'boolean' | 'empty' });
+
+/** How a column goes from text to its type. Without `sql`, it stays text. */
+export type Conversion = { sql?: string } & Pick<Column, 'comment' | 'caveat' | 'computingCaveat'>;
+
+/** In lower case. They mean NULL among numbers and dates, and stay as they are in text, where NA may be Namibia. */
+const MISSING_MARKS = wordSet(String.raw`n/a n.a. n.a na #n/a nan nat null \n none nil - -- – — . .. ?`);
+const CODE_NAME =
+  /(^|[^a-z])(id|code|zip|zipcode|postcode|plz|phone|telephone|fax|sku|isbn|ean|upc|iban|version)[^a-z]*$/i;
+/** Numbers and dates come in far fewer shapes. */
+const MAX_SHAPES = 3000;
+
+export const isMissing = (cell: string) => !cell || MISSING_MARKS.has(cell.toLowerCase());
+export const isValue = (cell: string) => isMissing(cell) || kindOf(cell) !== undefined;
+
+export function kindOf(cell = ''): 'date' | 'number' | undefined {
+  if (cell.length > 80 || !/[\p{Nd}-]/u.test(cell)) return undefined;
+  return spellNumber(cell)?.isDoubtful === false ? 'number' : spellDate(cell) && 'date';
+}
+
+/** SQL for a cell without its padding. Most have none, and looking is much faster than trimming. */
+export const trimmed = (cell: string) =>
+  `CASE WHEN ${cell} < '!' OR ${cell} ^@ chr(160) OR suffix(${cell}, ' ') OR suffix(${cell}, chr(160)) THEN nullif(trim(${cell}), '') ELSE ${cell} END`;
+
+/** A zero in front makes a shape of its own, since a number would lose it. */
+const shapeOf = (cell: string) => cell.replace(/(?<!^)0|[1-9]/g, '9');
+
+export function surveyRows(rows: Row[], index: number): Shape[] {
+  const shapes = new Map<string, Shape>();
+  for (const { cells, line } of rows) {
+    const sample = cells[index];
+    if (!sample) continue;
+    const key = sample.length < 80 && shapes.size < MAX_SHAPES ? shapeOf(sample) : '';
+    const shape = shapes.get(key) ?? { sample: key || /^[[{]/.test(sample) ? sample : 'text', count: 0, line };
+    shapes.set(key, shape);
+    shape.count += 1;
+  }
+  return [...shapes.values()];
+}
+
+/**
+ * Reads every cell of the bulk that could change a column's type, and brings back the shapes that are new, with the
+ * value of each of the `extras`. Matching the known shapes is many times faster than working out each cell's.
+ */
+export async function surveyBulk(
+  connection: DuckDBConnection,
+  source: string,
+  columns: Classified[],
+  extras: string[],
+) {
+  const lists = columns.map(({ kind, index, shapes }) => {
+    if (kind === 'text') return '[]';
+    const known = shapes.map(({ sample }) =>
+      shapeOf(sample)
+        .replace(/[!-/:-@[-`{-~]/g, '\\$&')
+        .replace(/9/g, (_, at) => (at === 0 ? '[1-9]' : '\\d'))
+        .replace(/^\[1-9\]((?:\\d)+)(?=$|\\\.(\\d)+$)/, (_, more) => `[1-9]\\d{0,${more.length / 2}}`),
+    );
+    const isNew = `NOT regexp_full_match(c${index}, ${singleQuoted(known.join('|'))})`;
+    const shape = `CASE WHEN ${isNew} THEN c${index}[1] || translate(c${index}[2:80], '012345678', '999999999') END`;
+    return `coalesce(approx_top_k(${shape}, ${MAX_SHAPES}), [])`;
+  });
+  const sql = `SELECT [${lists}]::VARCHAR[][] AS samples, [${extras}]::DOUBLE[] AS extras FROM ${source}`;
+  const [found] = await selectRows<{ samples: string[][]; extras: (number | null)[] }>(connection, sql);
+  const shapes = found?.samples.map((samples) =>
+    (samples.length < MAX_SHAPES ? samples : ['text']).map((sample) => ({
+      sample: sample.trim(),
+      written: sample,
+      count: 1,
+    })),
+  );
+  return { shapes: shapes ?? [], extras: found?.extras ?? [] };
+}
+
+/** What a column holds, or a good part of it. Digits that a number would not give back are text. */
+export function classify(name: string, index: number, all: Shape[], isPadded: boolean): Classified {
+  const marks = all.filter(({ sample }) => isMissing(sample)).map(({ sample }) => singleQuoted(sample));
+  const cell = isPadded ? trimmed(`c${index}`) : `c${index}`;
+  const shapes = all.filter(({ sample }) => !isMissing(sample));
+  const column = {
+    name,
+    index,
+    shapes,
+    value: marks.length > 0 ? `CASE WHEN ${cell} NOT IN (${marks}) THEN ${cell} END` : cell,
+  };
+  const text = { ...column, kind: 'text' } as const;
+  const every = (some: Shape[], pattern: RegExp) => some.every(({ sample }) => pattern.test(sample));
+  if (shapes.length === 0) return { ...column, kind: 'empty' };
+  if (every(shapes, /^(true|false)$/i)) return { ...column, kind: 'boolean' };
+
+  const spelled = <T>(spell: (cell: string) => T | undefined) =>
+    shapes.flatMap((shape) => {
+      const spelling = spell(shape.sample);
+      return spelling ? [{ ...shape, ...spelling }] : [];
+    });
+  const [dates, measures] = [spelled(spellDate), spelled(spellNumber)];
+  const hasOneUnit = new Set(measures.map(({ unit }) => unit.replace(/s$/, ''))).size === 1;
+  const numbers = measures.filter(({ isDoubtful }) => hasOneUnit || !isDoubtful);
+  const count = (some: Shape[]) => some.reduce((sum, shape) => sum + shape.count, 0);
+  const typed = count(dates) >= count(numbers) ? dates : numbers;
+  const isWhole = ({ sample, line }: Shape) => (line ? /^-?\d+(\.0\W?)?$/ : /^-?\d+(\.\d\W?)?$/).test(sample);
+  if (
+    count(typed) * 3 < count(shapes) ||
+    (CODE_NAME.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, ' ')) && !shapes.every(isWhole))
+  )
+    return text;
+  const samples = new Set(typed.map(({ sample }) => sample));
+  const odd = shapes.find(({ sample }) => !samples.has(sample));
+  if (typed === dates) return { ...column, kind: 'date', spellings: dates, odd };
+  // A zero in front or the plus of a phone number makes a code. So does `1E10`, since programs write `1E+10` or `1.0E10`.
+  const exponents = numbers.filter(({ exponent }) => exponent);
+  if (every(numbers, /^\+?[\d .]+$/) && numbers.some(({ sample }) => /^0\d+(\.\d+)?$|^\+\d[\d ]{8,}$/.test(sample)))
+    return text;
+  return exponents.length > 0 && every(exponents, /^\d+e\d+$/i)
+    ? text
+    : { ...column, kind: 'number', spellings: numbers, odd };
+}
