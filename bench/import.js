@@ -1,10 +1,10 @@
 // The time and memory that importing a large CSV file takes, beside DuckDB's own `read_csv` into a table.
-// Usage: node bench/import.js [ROWS…]   (1,000,000 and 10,000,000 by default)
+// Usage: npm run build && node bench/import.js [ROWS…]   (1,000,000 and 10,000,000 by default)
 import { appendFileSync, mkdtempSync, readFileSync, rmSync, statSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
-import { ImportedFiles } from '../src/engines/files/imported-files.ts';
+import { DuckDbEngine } from '../dist/engines/duckdb/engine.js';
 import { timed } from './rig.js';
 
 const NAME = `'Customer ' || hash(i) % 50000`;
@@ -46,12 +46,13 @@ function childrenPeakMb() {
 }
 
 async function importOnce(path, folder) {
-  const files = new ImportedFiles(path, { cacheDir: mkdtempSync(join(folder, 'cache-')), memoryMb: 512 });
+  const engine = new DuckDbEngine(path, 'files', { cacheDir: mkdtempSync(join(folder, 'cache-')), memoryMb: 512 });
   let peakMb = 0;
   const timer = setInterval(() => {
     peakMb = Math.max(peakMb, childrenPeakMb());
   }, 50);
-  const { ms } = await timed(() => files.current()).finally(() => clearInterval(timer));
+  const { ms } = await timed(() => engine.readSchema()).finally(() => clearInterval(timer));
+  await engine.close();
   return { ms, peakMb };
 }
 

@@ -1,4 +1,5 @@
-import { createReadStream, readFileSync } from 'node:fs';
+import { isAscii } from 'node:buffer';
+import { closeSync, openSync, readFileSync, readSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
 import { UserError } from './user-error.ts';
@@ -26,28 +27,33 @@ export function readText(path: string): string {
 }
 
 /** The same for a file of any size. Throws `NotText`. */
-export async function* readTextInPieces(path: string): AsyncGenerator<string> {
-  const decode = textDecoder();
-  for await (const bytes of createReadStream(path, { highWaterMark: PIECE_BYTES })) yield decode(bytes, true);
-  decode(new Uint8Array(), false);
+export function* readTextInPieces(path: string): Generator<string> {
+  const [decode, file, buffer] = [textDecoder(), openSync(path, 'r'), Buffer.allocUnsafe(PIECE_BYTES)];
+  try {
+    for (let size = readSync(file, buffer); size > 0; size = readSync(file, buffer))
+      yield decode(buffer.subarray(0, size), true);
+    decode(Buffer.alloc(0), false);
+  } finally {
+    closeSync(file);
+  }
 }
 
 /** Every code page agrees with UTF-8 on plain ASCII, so the choice waits for the first byte that needs it. */
-function textDecoder(): (bytes: Uint8Array, hasMore: boolean) => string {
+function textDecoder(): (bytes: Buffer, hasMore: boolean) => string {
   let decoder: InstanceType<typeof TextDecoder> | undefined;
   let isSettled = false;
   return function decode(bytes, hasMore): string {
     decoder ??= new TextDecoder(getBOMEncoding(bytes) ?? 'utf-8', { fatal: true });
     let text: string;
     try {
-      text = decoder.decode(bytes, { stream: hasMore });
+      text = !isSettled && isAscii(bytes) ? bytes.toString('latin1') : decoder.decode(bytes, { stream: hasMore });
     } catch (cause) {
       if (isSettled || getBOMEncoding(bytes)) throw new NotText(undefined, { cause });
       [decoder, isSettled] = [new TextDecoder(codePageOf(bytes), { fatal: true }), true];
       return decode(bytes, hasMore);
     }
     if (text.includes('\0')) throw new NotText();
-    isSettled ||= text.length < bytes.length - 3;
+    isSettled ||= !isAscii(bytes);
     return text;
   };
 }

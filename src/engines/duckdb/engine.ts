@@ -34,7 +34,9 @@ export class DuckDbEngine implements Engine {
     this.#pool = new ProcessPool(siblingModule('child', import.meta.url), options.memoryMb);
   }
 
-  readSchema(): Promise<Schema> {
+  async readSchema(): Promise<Schema> {
+    // The process that reads the catalog can start while files are imported.
+    if (!this.#known) this.#pool.warmUp();
     return this.#onSnapshot(async ({ path, version, unreadable: files, imported }) => {
       if (this.#known?.version === version) return this.#known.schema;
       const catalog = await this.#request<Catalog>(path, SCHEMA_TIMEOUT_MS);

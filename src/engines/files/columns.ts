@@ -1,7 +1,5 @@
-import type { DuckDBConnection } from '@duckdb/node-api';
 import { singleQuoted, wordSet } from '../../sql/dialect.ts';
 import type { Column } from '../../sql/schema.ts';
-import { selectRows } from '../duckdb/session.ts';
 import { type DateSpelling, spellDate } from './dates.ts';
 import type { Row } from './grid.ts';
 import { type NumberSpelling, spellNumber } from './numbers.ts';
@@ -18,6 +16,7 @@ interface Surveyed {
   name: string;
   index: number;
   shapes: Shape[];
+  isBlank: boolean;
   /** SQL for the cell without its padding, or NULL where it says that there is no value. */
   value: string;
 }
@@ -30,14 +29,18 @@ export type Classified =
   | (Surveyed & { kind: 'text' | 'boolean' | 'empty' });
 
 /** How a column goes from text to its type. Without `sql`, it stays text. */
-export type Conversion = { sql?: string } & Pick<Column, 'comment' | 'caveat' | 'computingCaveat'>;
+export interface Conversion extends Pick<Column, 'comment' | 'caveat' | 'computingCaveat'> {
+  sql?: string;
+  /** SQL that is true for a converted value which calls for a caveat. */
+  isDoubtful?(converted: string): string;
+}
 
 /** In lower case. They mean NULL among numbers and dates, and stay as they are in text, where NA may be Namibia. */
 const MISSING_MARKS = wordSet(String.raw`n/a n.a. n.a na #n/a nan nat null \n none nil - -- – — . .. ?`);
 const CODE_NAME =
   /(^|[^a-z])(id|code|zip|zipcode|postcode|plz|phone|telephone|fax|sku|isbn|ean|upc|iban|version)[^a-z]*$/i;
 /** Numbers and dates come in far fewer shapes. */
-const MAX_SHAPES = 3000;
+export const MAX_SHAPES = 3000;
 
 export const isMissing = (cell: string) => !cell || MISSING_MARKS.has(cell.toLowerCase());
 export const isValue = (cell: string) => isMissing(cell) || kindOf(cell) !== undefined;
@@ -49,10 +52,10 @@ export function kindOf(cell = ''): 'date' | 'number' | undefined {
 
 /** SQL for a cell without its padding. Most have none, and looking is much faster than trimming. */
 export const trimmed = (cell: string) =>
-  `CASE WHEN ${cell} < '!' OR ${cell} ^@ chr(160) OR suffix(${cell}, ' ') OR suffix(${cell}, chr(160)) THEN nullif(trim(${cell}), '') ELSE ${cell} END`;
+  `CASE WHEN ${cell} < '!' OR suffix(${cell}, ' ') OR suffix(${cell}, chr(160)) THEN nullif(trim(${cell}), '') ELSE ${cell} END`;
 
 /** A zero in front makes a shape of its own, since a number would lose it. */
-const shapeOf = (cell: string) => cell.replace(/(?<!^)0|[1-9]/g, '9');
+export const shapeOf = (cell: string) => cell.replace(/(?<!^)0|[1-9]/g, '9');
 
 export function surveyRows(rows: Row[], index: number): Shape[] {
   const shapes = new Map<string, Shape>();
@@ -67,51 +70,15 @@ export function surveyRows(rows: Row[], index: number): Shape[] {
   return [...shapes.values()];
 }
 
-/**
- * Reads every cell of the bulk that could change a column's type, and brings back the shapes that are new, with the
- * value of each of the `extras`. Matching the known shapes is many times faster than working out each cell's.
- */
-export async function surveyBulk(
-  connection: DuckDBConnection,
-  source: string,
-  columns: Classified[],
-  extras: string[],
-) {
-  const lists = columns.map(({ kind, index, shapes }) => {
-    if (kind === 'text') return '[]';
-    const known = shapes.map(({ sample }) =>
-      shapeOf(sample)
-        .replace(/[!-/:-@[-`{-~]/g, '\\$&')
-        .replace(/9/g, (_, at) => (at === 0 ? '[1-9]' : '\\d'))
-        .replace(/^\[1-9\]((?:\\d)+)(?=$|\\\.(\\d)+$)/, (_, more) => `[1-9]\\d{0,${more.length / 2}}`),
-    );
-    const isNew = `NOT regexp_full_match(c${index}, ${singleQuoted(known.join('|'))})`;
-    const shape = `CASE WHEN ${isNew} THEN c${index}[1] || translate(c${index}[2:80], '012345678', '999999999') END`;
-    return `coalesce(approx_top_k(${shape}, ${MAX_SHAPES}), [])`;
-  });
-  const sql = `SELECT [${lists}]::VARCHAR[][] AS samples, [${extras}]::DOUBLE[] AS extras FROM ${source}`;
-  const [found] = await selectRows<{ samples: string[][]; extras: (number | null)[] }>(connection, sql);
-  const shapes = found?.samples.map((samples) =>
-    (samples.length < MAX_SHAPES ? samples : ['text']).map((sample) => ({
-      sample: sample.trim(),
-      written: sample,
-      count: 1,
-    })),
-  );
-  return { shapes: shapes ?? [], extras: found?.extras ?? [] };
-}
-
-/** What a column holds, or a good part of it. Digits that a number would not give back are text. */
-export function classify(name: string, index: number, all: Shape[], isPadded: boolean): Classified {
-  const marks = all.filter(({ sample }) => isMissing(sample)).map(({ sample }) => singleQuoted(sample));
-  const cell = isPadded ? trimmed(`c${index}`) : `c${index}`;
+/** What a column holds, or a good part of it, given any new `cells` of the bulk. Digits that a number would lose are text. */
+export function classify(name: string, index: number, surveyed: Shape[], cells: string[] = []): Classified {
+  const more = (cells.length < MAX_SHAPES ? cells : ['text']).map((cell) => ({ sample: cell.trim(), count: 1 }));
+  const all: Shape[] = [...surveyed, ...more];
+  const marks = [...new Set(all.map(({ sample }) => sample).filter(isMissing))].sort().map(singleQuoted);
+  const cell = cells.some((other) => other !== other.trim()) ? trimmed(`c${index}`) : `c${index}`;
   const shapes = all.filter(({ sample }) => !isMissing(sample));
-  const column = {
-    name,
-    index,
-    shapes,
-    value: marks.length > 0 ? `CASE WHEN ${cell} NOT IN (${marks}) THEN ${cell} END` : cell,
-  };
+  const value = marks.length > 0 ? `CASE WHEN ${cell} NOT IN (${marks}) THEN ${cell} END` : cell;
+  const column = { name, index, shapes, value, isBlank: all.length === 0 };
   const text = { ...column, kind: 'text' } as const;
   const every = (some: Shape[], pattern: RegExp) => some.every(({ sample }) => pattern.test(sample));
   if (shapes.length === 0) return { ...column, kind: 'empty' };

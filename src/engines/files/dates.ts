@@ -48,8 +48,8 @@ const ORDERS: [layout: RegExp, ...orders: string[]][] = [
   [/^n\/4$/, 'mY'],
 ];
 const THIS_YEAR = new Date().getFullYear();
-/** A year of two digits is taken to lie at most this far ahead. From half as far on, its century is in doubt. */
-const YEARS_AHEAD = 20;
+/** The years that two digits may stand for, and those among them about which the reader need not be warned. */
+const CENTURY = { first: THIS_YEAR - 79, last: THIS_YEAR + 20, sureFrom: THIS_YEAR - 60, sureTo: THIS_YEAR + 10 };
 
 /** How a cell spells a date, a time or both, or undefined if it does not. The values may still be out of range. */
 export function spellDate(written: string): DateSpelling | undefined {
@@ -89,10 +89,10 @@ function parsed({ spellings, value }: DateColumn, order: number): string {
   const attempts = [...new Set(spellings.map(({ formats }) => formats[order] ?? formats[0] ?? ''))].map((format) => {
     // Nanoseconds with a zone make a type of their own, which has no direct cast.
     const moment = `try_strptime(${text}, ${singleQuoted(format)})${format.includes('%n') ? '::TIMESTAMPTZ' : ''}::TIMESTAMP`;
-    const latest = THIS_YEAR + YEARS_AHEAD;
-    return format.includes('%y') ? `${moment} - to_years(100 * (year(${moment}) > ${latest})::INTEGER)` : moment;
+    const isTooLate = `${moment} >= TIMESTAMP '${CENTURY.last + 1}-01-01'`;
+    return format.includes('%y') ? `if(${isTooLate}, ${moment} - INTERVAL 100 YEAR, ${moment})` : moment;
   });
-  return `coalesce(${attempts})`;
+  return attempts.length > 1 ? `coalesce(${attempts})` : `(${attempts})`;
 }
 
 /** What came of reading a whole column in one order. The span is in days, and the checksum tells two readings apart. */
@@ -167,13 +167,12 @@ function convert(column: DateColumn, [trial, ...others]: Trial[]): Conversion {
   if (isMonthly && formats.includes('%y') && trial.months <= trial.lastYear - trial.firstYear + 1) {
     return keepText('the number after the month may be a day or a year');
   }
-  const sql = `(${parsed(column, trial.order)})::${[...types][0]}`;
-  const { firstYear, lastYear } = trial;
-  const isCenturyOpen = formats.includes('%y') && (lastYear > THIS_YEAR + YEARS_AHEAD / 2 || firstYear < 1969);
-  const caveat = `The years in "${name}" have two digits, and were read as ${THIS_YEAR + YEARS_AHEAD - 99} to ${THIS_YEAR + YEARS_AHEAD}.`;
-  return {
-    sql,
-    comment: isMonthly ? 'A month, as its first day.' : undefined,
-    caveat: isCenturyOpen ? caveat : undefined,
-  };
+  const sql = `${parsed(column, trial.order)}::${[...types][0]}`;
+  const comment = isMonthly ? 'A month, as its first day.' : undefined;
+  if (!formats.includes('%y')) return { sql, comment };
+  const { first, last, sureFrom, sureTo } = CENTURY;
+  if (trial.firstYear >= sureFrom && trial.lastYear <= sureTo) {
+    return { sql, comment, isDoubtful: (date) => `year(${date}) NOT BETWEEN ${sureFrom} AND ${sureTo}` };
+  }
+  return { sql, comment, caveat: `The years in "${name}" have two digits, and were read as ${first} to ${last}.` };
 }

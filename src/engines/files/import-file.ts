@@ -9,6 +9,7 @@ import { driverError } from '../duckdb/driver-error.ts';
 import { withSession } from '../duckdb/session.ts';
 import { memoryError } from '../limit-errors.ts';
 import { serve } from '../process/serve.ts';
+import { TotalsInBulk } from './bulk.ts';
 import { createTable } from './create-table.ts';
 import { distinctName, FileFault, type Part, pathSql } from './grid.ts';
 import type { Imported, ImportRequest } from './imported-files.ts';
@@ -16,10 +17,9 @@ import { splitTables, trimTable } from './layout.ts';
 import { readDelimited } from './read-delimited.ts';
 import { readJson } from './read-json.ts';
 import { tableName } from './sources.ts';
-import { TotalsInBulk } from './totals.ts';
 
-/** A writer holds a row group and several blocks for each column in memory. At the usual sizes, wide tables do not fit. */
-const STORAGE = '(BLOCK_SIZE 65536, ROW_GROUP_SIZE 16384)';
+/** A writer holds a row group in memory. At the usual size, wide tables do not fit. */
+const STORAGE = '(ROW_GROUP_SIZE 16384)';
 /** What the JavaScript heap and the rows on their way to DuckDB take. */
 const READER_MB = 80;
 

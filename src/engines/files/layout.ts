@@ -160,11 +160,11 @@ export function trimTable(grid: Grid): Grid {
   if (short)
     caveats.push(`Line ${short.line} of the file has fewer cells than the header. They were put in the first columns.`);
   // Files that were joined repeat their header. A byte-order mark may come before its first cell.
-  const repeats = header.cells.flatMap((cell, column) =>
-    cell && column > 0 && column < (bulk?.width ?? 0) ? `c${column} = ${singleQuoted(cell)}` : [],
+  const differs = header.cells.flatMap((cell, column) =>
+    cell && column > 0 && column < (bulk?.width ?? 0) ? `c${column} IS DISTINCT FROM ${singleQuoted(cell)}` : [],
   );
-  const isBlank = `coalesce(${Array.from({ length: bulk?.width ?? 0 }, (_, column) => `c${column}`)}) IS NULL`;
-  const isData = `NOT (${isBlank})${end > start && repeats.length > 0 ? ` AND (${repeats.join(' AND ')}) IS NOT TRUE` : ''}`;
+  const isFilled = Array.from({ length: bulk?.width ?? 0 }, (_, column) => `c${column} IS NOT NULL`).join(' OR ');
+  const isData = `(${isFilled}) AND (${(end > start && differs.join(' OR ')) || 'true'})`;
   return {
     ...grid,
     rows,

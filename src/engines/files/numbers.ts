@@ -1,5 +1,5 @@
 import { singleQuoted } from '../../sql/dialect.ts';
-import type { Conversion, Typed } from './columns.ts';
+import type { Classified, Conversion, Typed } from './columns.ts';
 import { STORED_MARK } from './grid.ts';
 
 type DecimalMark = '.' | ',';
@@ -69,11 +69,15 @@ const possibleMarks = ({ spellings }: NumberColumn) =>
   MARKS.filter((mark) => spellings.every(({ isStored, marks }) => isStored || marks.includes(mark)));
 
 /** Goes by the column's own cells, then by the file's other columns. Undefined where neither tells. */
-export function decimalMark(column: NumberColumn, all: NumberColumn[], separator?: string): DecimalMark | undefined {
+export function decimalMark(column: NumberColumn, all: Classified[], separator?: string): DecimalMark | undefined {
   const written = column.spellings.filter(({ isStored }) => !isStored);
   const [own, second] = possibleMarks(column);
   if (!second || !written.some(({ digits }) => /[.,]/.test(digits))) return own;
-  const [usual, other] = new Set(all.map(possibleMarks).flatMap((marks) => (marks.length === 1 ? marks : [])));
+  const [usual, other] = new Set(
+    all
+      .map((other) => (other.kind === 'number' ? possibleMarks(other) : []))
+      .flatMap((marks) => (marks.length === 1 ? marks : [])),
+  );
   if (usual) return other ? undefined : usual;
   // With commas between cells, 1.234 has a decimal point. So has 1,234 in pounds or dollars, or beside a plain 950.
   return separator === ',' && written.some(({ digits, unit }) => !digits.includes(',') || /^[$£]$/.test(unit))
@@ -89,7 +93,7 @@ export function amountOf(cell: string, mark?: DecimalMark): number | null {
 }
 
 /** SQL that takes `(1.234,50 €)` to `-1234.50`. It undoes only what the column has, since each step takes time. */
-export function digitsSql({ spellings, value }: NumberColumn, mark: DecimalMark = '.'): string {
+function digitsSql({ spellings, value }: NumberColumn, mark: DecimalMark): string {
   const written = spellings.filter(({ isStored }) => !isStored);
   const wide = written.flatMap(({ sample }) => sample.match(WIDE) ?? []);
   const words = written

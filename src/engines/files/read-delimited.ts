@@ -1,3 +1,4 @@
+import { writeFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { pipeline, Readable } from 'node:stream';
@@ -10,6 +11,7 @@ import { csvBulk, EDGE_ROWS, FileFault, type Grid, gatherRows, type Row } from '
 /** The comma loses a tie, because it is also found in the text and the numbers of files that use the others. */
 const SEPARATORS = ['\t', ';', '|', ','];
 const SEPARATOR_LINE = /^"?sep=(.)"?\s*?(?=[\r\n]|$)/i;
+const BLANK_LINE = /\n\r?\n/;
 const OPTIONS: Options = {
   record_delimiter: ['\r\n', '\n', '\r'],
   relax_column_count: true,
@@ -21,8 +23,7 @@ const OPTIONS: Options = {
 
 /** With `trustMiddle`, only the ends of a large file are parsed here, and DuckDB fails if the middle is irregular. */
 export async function readDelimited(path: string, bulkPath: string | undefined, trustMiddle: boolean): Promise<Grid> {
-  let start = '';
-  for await (start of readTextInPieces(path)) break;
+  const [start = ''] = readTextInPieces(path);
   const fallback = extname(path).toLowerCase() === '.csv' ? ',' : '\t';
   const separator = SEPARATOR_LINE.exec(start)?.[1] ?? findSeparator(start) ?? fallback;
   const ends = trustMiddle && bulkPath && (await readEnds(path, separator, bulkPath));
@@ -33,7 +34,7 @@ export async function readDelimited(path: string, bulkPath: string | undefined, 
 /** The one that cuts the longest run of rows into the same number of cells. */
 function findSeparator(start: string): string | undefined {
   const scores = SEPARATORS.map((delimiter) => {
-    const sampling = { delimiter, to: 200, skip_empty_lines: true, skip_records_with_error: true };
+    const sampling = { delimiter, to: 100, skip_empty_lines: true, skip_records_with_error: true };
     const lengths = parseText(start, { ...OPTIONS, ...sampling }).map((cells) => cells.length);
     // Less than this is punctuation in a file of one column.
     if (lengths.filter((length) => length > 1).length < lengths.length / 3) return 0;
@@ -52,25 +53,25 @@ async function readEnds(
   separator: string,
   bulkPath: string,
 ): Promise<Pick<Grid, 'rows' | 'bulk'> | undefined> {
-  const hasBlankLine = (text: string) => text.includes('\n\n') || text.includes('\n\r\n');
   const file = await open(bulkPath, 'w');
   let head: string[] | undefined;
   let [previous, latest, lines] = ['', '', 0];
   try {
-    for await (const piece of readTextInPieces(path)) {
-      if (hasBlankLine(previous) && !hasBlankLine(head?.slice(EDGE_ROWS / 5).join('') ?? '')) return undefined;
+    for (const piece of readTextInPieces(path)) {
+      // Where the first rows have blank lines too, they are paragraphs in cells, or spacing.
+      if (BLANK_LINE.test(previous) && !BLANK_LINE.test(head?.slice(EDGE_ROWS / 5).join('') ?? '')) return undefined;
       for (let at = previous.indexOf('\n'); at >= 0; at = previous.indexOf('\n', at + 1)) lines += 1;
-      await file.writeFile(previous);
+      writeFileSync(file.fd, previous);
       [previous, latest] = [latest, piece];
       if (head) continue;
-      head = wholeRows(piece.split(/(?<=\n)/).slice(0, -1));
+      head = wholeRows(linesOf(piece).slice(0, -1));
       latest = piece.slice(head.join('').length);
     }
     if (!head || lines === 0) return undefined;
-    const rest = (previous + latest).split(/(?<=\n)/);
+    const rest = linesOf(previous + latest);
     const tail = wholeRows(rest.slice(1).reverse()).reverse();
     if (Math.min(head.length, tail.length) < EDGE_ROWS / 10) return undefined;
-    await file.writeFile(rest.slice(0, -tail.length).join(''));
+    writeFileSync(file.fd, rest.slice(0, -tail.length).join(''));
     const { rows: first } = await gatherRows(parseRows([head.join('')], separator));
     const { rows: last } = await gatherRows(
       parseRows([tail.join('')], separator, head.length + lines + rest.length - tail.length + 1),
@@ -83,6 +84,8 @@ async function readEnds(
   }
 }
 
+const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
+
 /** The first lines, up to a line break that is not between quotation marks. */
 function wholeRows(lines: string[]): string[] {
   let quotes = 0;
@@ -90,11 +93,7 @@ function wholeRows(lines: string[]): string[] {
   return lines.slice(0, counts.findLastIndex((count) => count % 2 === 0) + 1);
 }
 
-async function* parseRows(
-  text: AsyncIterable<string> | string[],
-  delimiter: string,
-  firstLine = 1,
-): AsyncGenerator<Row> {
+async function* parseRows(text: Iterable<string>, delimiter: string, firstLine = 1): AsyncGenerator<Row> {
   let line = firstLine;
   let afterBlank = false;
   const badQuote = () =>

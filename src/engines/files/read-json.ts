@@ -22,12 +22,9 @@ export async function readJson(connection: DuckDBConnection, source: Source, cop
   if (source.format === 'json-lines') found = [{ keys: [], items: readLines(source.path) }];
   else {
     await writeFile(copy, readTextInPieces(source.path));
-    for await (const start of readTextInPieces(copy)) {
-      found = /^\s*\[/.test(start)
-        ? [{ keys: [], items: readArray(connection, copy) }]
-        : findLists(parseExactly(await readFile(copy, 'utf8'), 'It'), []);
-      break;
-    }
+    const [start = ''] = readTextInPieces(copy);
+    if (/^\s*\[/.test(start)) found = [{ keys: [], items: readArray(connection, copy) }];
+    else if (start.trim()) found = findLists(parseExactly(await readFile(copy, 'utf8'), 'It'), []);
   }
   if (SETTINGS_NAME.test(source.table)) found = found.filter(({ keys, names }) => keys.length < 2 && !names);
   else if (found.length === 0) throw noRecords();

@@ -1,12 +1,9 @@
-import type { DuckDBConnection } from '@duckdb/node-api';
-import { selectRows } from '../duckdb/session.ts';
-import { isMissing } from './columns.ts';
+import { type Middle, TotalsInBulk } from './bulk.ts';
+import { type Classified, isMissing } from './columns.ts';
 import type { Grid } from './grid.ts';
 import { isYear } from './header.ts';
+import { amountOf, decimalMark } from './numbers.ts';
 import { type Entry, type Match, Span } from './total-evidence.ts';
-
-/** The middle of a large file has subtotals, which can only be told from data by reading it row by row. */
-export class TotalsInBulk extends Error {}
 
 /**
  * A strict reading passes over a row that looks like data and whose sum could be chance, and a lenient one takes it. An
@@ -126,38 +123,39 @@ class Reading {
   }
 }
 
-/** A column that a total may add up. `middle` is its sum over the bulk. */
-export type Amounts = { index: number; read(cell: string): number | null; middle?: number | null };
-
-function toEntries({ rows, computed, bulk }: Grid, labels: number[], all: Amounts[], bulkRows = 0): Entry[] {
+/** The rows that have an amount, which is a number or a duration. One entry stands for all the rows of a bulk. */
+function toEntries({ rows, computed, bulk, separator }: Grid, columns: Classified[], middle?: Middle): Entry[] {
+  const labels = columns.filter((column) => column.kind !== 'number' || column.odd).slice(0, MAX.labels);
+  const readers = columns.flatMap((column) => {
+    const { index } = column;
+    if (column.kind === 'date' && column.spellings.every(({ type }) => type === 'TIME' || type === 'INTERVAL'))
+      return { index, read: secondsOf };
+    const mark = column.kind === 'number' && decimalMark(column, columns, separator);
+    return mark === false ? [] : { index, read: (cell: string) => amountOf(cell, mark) };
+  });
   // Identifiers tend to come first, and amounts last.
-  const columns = all.slice(-MAX.amounts);
-  return rows.flatMap(({ line, cells }) => {
-    const amounts = columns
-      .map(({ index, read }) => read(cells[index] ?? ''))
-      .map((n) => (Math.abs(n ?? Infinity) < 1e100 ? n : null));
-    const layout = cells
-      .slice(0, MAX.all)
-      .reduce((bits, cell, at) => bits + (isMissing(cell) ? 0 : /\d/.test(cell) ? 3 : 1) * 4 ** at, 0);
+  const amounts = readers.slice(-MAX.amounts);
+  const entries = rows.flatMap(({ line, cells }): Entry[] => {
     const entry = {
       line,
-      layout,
-      amounts,
-      labels: labels.slice(0, MAX.labels).map((at) => cells[at] ?? ''),
+      layout: cells
+        .slice(0, MAX.all)
+        .reduce((bits, cell, at) => bits + (isMissing(cell) ? 0 : /\d/.test(cell) ? 3 : 1) * 4 ** at, 0),
+      labels: labels.map(({ index }) => cells[index] ?? ''),
+      amounts: amounts
+        .map(({ index, read }) => read(cells[index] ?? ''))
+        .map((amount) => (Math.abs(amount ?? 0) < 1e100 ? amount : null)),
       isComputed: computed?.has(line),
     };
-    const middle = {
-      line,
-      layout,
-      labels: [],
-      rows: bulkRows,
-      amounts: columns.map((column) => column.middle ?? null),
-    };
-    return [
-      amounts.some((amount) => amount !== null) ? entry : [],
-      line === bulk?.afterLine && bulkRows > 0 ? middle : [],
-    ].flat();
+    if (line !== bulk?.afterLine || !middle?.rows) return [entry];
+    return [entry, { ...entry, rows: middle.rows, amounts: amounts.map(({ index }) => middle.sums[index] ?? null) }];
   });
+  return entries.filter((entry) => entry.amounts.some((amount) => amount !== null));
+}
+
+function secondsOf(cell: string): number | null {
+  const [, hours, minutes, seconds = 0] = /^(\d+):(\d\d)(?::([\d.]+))?/.exec(cell) ?? [];
+  return hours ? Number(hours) * 3600 + Number(minutes) * 60 + Number(seconds) : null;
 }
 
 function read(entries: Entry[], readings: Reading[]): Reading[] {
@@ -170,13 +168,8 @@ function read(entries: Entry[], readings: Reading[]): Reading[] {
 }
 
 /** The lines of the rows that add up other rows, above or below them, and what a reader must know where there is doubt. */
-export function findTotals(
-  grid: Grid,
-  labels: number[],
-  amounts: Amounts[],
-  bulkRows?: number,
-): { lines: number[]; caveat?: string } {
-  const entries = toEntries(grid, labels, amounts, bulkRows);
+export function findTotals(grid: Grid, columns: Classified[], middle?: Middle): { lines: number[]; caveat?: string } {
+  const entries = toEntries(grid, columns, middle);
   // A chance match spoils the totals after it, so one reading takes every match and one is strict.
   const down = read(entries, [new Reading('lenient'), new Reading('strict')]);
   const [last, ...others] = down.some(({ isClosed, evidence }) => isClosed && evidence >= LIKELY)
@@ -204,7 +197,7 @@ export function findTotals(
   const suspects = lines.length > 0 ? lines : [down.at(-1)?.suspect ?? []].flat();
   if (!isCertain && !isLikely)
     return { lines: [], caveat: suspects.length > 0 ? doubt(suspects, 'counted as data') : undefined };
-  if (grid.bulk && best.totals.filter(({ rows }) => rows < (bulkRows ?? 0)).length > 1) throw new TotalsInBulk();
+  if (middle && best.totals.filter(({ rows }) => rows < middle.rows).length > 1) throw new TotalsInBulk();
   // A bundle costs as much as its two parts, and a transfer pays two invoices, to the last digit.
   const mayBeData = lines.length === 1 && best.totals.some(({ rows, standsOut }) => rows < 3 && !standsOut);
   if (!isCertain || mayBeData) return { lines, caveat: doubt(lines, 'left out') };
@@ -216,18 +209,4 @@ export function findTotals(
     };
   const beyond = `The total on ${place} ${lines.at(-1)} of the file was left out. The rows ${up.includes(best) ? 'above' : 'below'} it were counted as data, and may include other totals.`;
   return { lines, caveat: best.isClosed ? undefined : beyond };
-}
-
-/** Throws `TotalsInBulk` if the very large numbers of a column add up to the rest, or one adds up the rows since the last. */
-export async function checkBulk(connection: DuckDBConnection, table: string, columns: string[]): Promise<void> {
-  for (const column of columns) {
-    const [{ large = null } = {}] = await selectRows<{ large: number | null }>(
-      connection,
-      `SELECT if(max(abs(v)) > 50 * avg(abs(v)), 50 * avg(abs(v)), NULL) AS large FROM (SELECT TRY_CAST(${column} AS DOUBLE) AS v FROM ${table})`,
-    );
-    const sql = `SELECT bool_or(abs(gap / v - 1) < 1e-7 OR abs(gap / before - 1) < 1e-7) OR abs(2 * sum(v) / any_value(whole) - 1) < 1e-7 AS found
-      FROM (SELECT *, running - v - lag(running, 1, 0) OVER () AS gap, lag(v) OVER () AS before, (SELECT sum(${column}::DOUBLE) FROM ${table}) AS whole
-        FROM (SELECT ${column}::DOUBLE AS v, sum(v) OVER (ROWS UNBOUNDED PRECEDING) AS running FROM ${table}) WHERE abs(v) > ${large})`;
-    if (large && (await selectRows<{ found: boolean }>(connection, sql))[0]?.found) throw new TotalsInBulk();
-  }
 }

@@ -27,9 +27,13 @@ export class ProcessPool {
       if (error instanceof QueryError && error.code === 'too-large') await child.kill();
       throw error;
     } finally {
-      if (child.alive) this.#idle.push({ child, timer: setTimeout(() => this.#retire(child), IDLE_MS).unref() });
-      else this.#all.delete(child);
+      this.#giveBack(child);
     }
+  }
+
+  /** Starts a process unless one is idle, so that it is ready for the next request. */
+  warmUp(): void {
+    this.#giveBack(this.#borrow());
   }
 
   async close(): Promise<void> {
@@ -47,6 +51,11 @@ export class ProcessPool {
     const child = new QueryProcess(this.#module, this.#memoryMb);
     this.#all.add(child);
     return child;
+  }
+
+  #giveBack(child: QueryProcess): void {
+    if (child.alive) this.#idle.push({ child, timer: setTimeout(() => this.#retire(child), IDLE_MS).unref() });
+    else this.#all.delete(child);
   }
 
   #retire(child: QueryProcess): Promise<void> {
