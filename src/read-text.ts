@@ -10,7 +10,8 @@ const CODE_PAGES = [1250, 1251, 1252, 1253, 1254, 1255, 1256]
   .concat('gb18030', 'big5', 'shift_jis', 'euc-kr');
 /** The Latin code pages score almost alike on a few words, so the commonest one gets this head start. */
 const WESTERN_HEAD_START = 0.01;
-const PIECE_BYTES = 2 ** 18;
+/** V8 takes much longer to make and to free strings of 128 KiB or more. */
+const PIECE_BYTES = 120_000;
 
 /** Bytes that are not text in any one encoding. */
 export class NotText extends Error {

@@ -61,11 +61,12 @@ export async function loadOnTrial(
 }
 
 /** SQL that tests a cell. Matching the known shapes is many times faster than working out each cell's. */
-function isUnforeseen({ kind, index, shapes, value, isConverted, isDoubtful }: Planned): string {
+function isUnforeseen({ kind, index, shapes, value, sql, isConverted, isDoubtful }: Planned): string {
   if (kind === 'text') return 'false';
   if (kind === 'date' && isConverted)
     return `(v${index} IS NULL AND ${value} IS NOT NULL OR ${isDoubtful?.(`v${index}`) ?? 'false'})`;
   if (kind === 'boolean') return `${value} NOT IN (${shapes.map(({ sample }) => singleQuoted(sample))})`;
+  if (sql === `(${value})::BIGINT`) return `v${index}::VARCHAR IS DISTINCT FROM ${value}`;
   const patterns = shapes.map(({ sample }) => {
     // A plain number with fewer digits before its point needs nothing that this one does not.
     const [, whole = '', rest = ''] = /^(9+(?=(?:\.9+)?$))?(.*)$/s.exec(shapeOf(sample)) ?? [];
