@@ -1,5 +1,6 @@
-import { writeFileSync } from 'node:fs';
+import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { encode } from 'iconv-lite';
 import { expect, onTestFinished, test } from 'vitest';
 import { runCli } from '../support/cli.js';
 import { startModelStandIn } from '../support/model-stand-in.js';
@@ -59,6 +60,21 @@ test('a rule made under a name holds when the file is given by its path, with se
   expect((await runCli(['hide', '--db', 'staff', 'head.name'], {}, { cwd })).stdout).toBe('head.name is hidden.\n');
   const { stdout } = await runCli(['prompt', '--db', path, 'who', '--json'], {}, { cwd });
   expect(JSON.parse(stdout)[0].content).toContain('CREATE TABLE head (\n  age INTEGER\n)');
+});
+
+test.each([
+  ['windows-1252', 'Umsätze für Köln'],
+  ['gbk', '北京销售数据'],
+])('a .env that Windows saved in %s names its files', async (encoding, name) => {
+  const cwd = scratchDir();
+  renameSync(sqliteFile(STAFF), join(cwd, `${name}.db`));
+  writeFileSync(join(cwd, '.env'), encode(`ASKROWS_DB_STAFF=${name}.db\r\n`, encoding));
+  const { stdout } = await runCli(
+    ['sql', '--db', 'staff', 'SELECT count(*) > 0 AS found FROM head', '--json'],
+    {},
+    { cwd },
+  );
+  expect(JSON.parse(stdout)).toMatchObject({ status: 'answered' });
 });
 
 test('what was hidden under a path stays hidden once the file is registered', async () => {

@@ -37,7 +37,7 @@ test('a bad file names each bad line, and imports nothing', async () => {
   expect((await importFile(`${lines.join('\n')}\n{`)).stderr).toMatch(
     /Line 2: sql .*\nLine 3: Only a query.*\nLine 4: each/,
   );
-  expect((await importFile(Buffer.from(lines[0], 'latin1'))).stderr).toContain('Save it again as UTF-8');
+  expect((await importFile(Buffer.from(`${lines[0]}\0`))).stderr).toContain('Save it again as UTF-8');
   expect((await cli('examples', 'list')).stdout).toBe('');
 });
 

@@ -204,6 +204,8 @@ const CASES = {
     ['Id BIGINT, Cat VARCHAR, Dog VARCHAR, Response VARCHAR', '7|Cat|∅|18-29', '9|∅|Dog|60+'],
   ],
   'units_row.csv': ['item,price\n,EUR\né,9.5\nb,10.25', PLAIN],
+  'units_and_dashes.csv': ['k,n,v\n,-,$\nx,1,2', ['k VARCHAR, n BIGINT, v BIGINT', 'x|1|2']],
+  'fenced.csv': ['```csv\nitem,price\né,9.5\nb,10.25\n```', PLAIN],
   'cohorts.csv': [
     'Cohort,0,1,2\nJan,100,60,45\nFeb,90,50,',
     ['Cohort VARCHAR, 0 BIGINT, 1 BIGINT, 2 BIGINT', 'Jan|100|60|45', 'Feb|90|50|∅'],

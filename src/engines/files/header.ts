@@ -78,11 +78,11 @@ function skipDescriptions(rows: Row[], from: number): { end: number; doubtful?: 
   const json = rows.flatMap((row, at) => (isJson(row) ? at : []));
   let end = json.length === 1 && json[0] !== undefined && json[0] < from + 3 ? json[0] + 1 : from;
   let doubtful: Row | undefined;
-  const data = rows.slice(end).filter((row) => !isWords(row));
+  const data = rows.slice(end).filter((row) => filled(row).some(kindOf));
   for (const row of rows.slice(end, from + 3)) {
     const words = new Set(valueColumns(row, data).map((column) => row.cells[column])).size;
     const isCertain = words > 2 || !row.cells[0] || row.cells.some((cell) => cell.endsWith('?'));
-    if (filled(row).some(isValue) || words < (isCertain ? 1 : 2)) break;
+    if (filled(row).some(kindOf) || words < (isCertain ? 1 : 2)) break;
     doubtful ??= isCertain ? undefined : row;
     end += 1;
   }

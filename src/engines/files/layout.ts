@@ -127,7 +127,7 @@ export function trimTable(grid: Grid): Grid {
   if (isWide(header)) {
     const repeated = new Set(all.slice(0, end).map(text));
     const isRule = (row: Row) =>
-      /^[-=_+:\t]*[-=_]{2}[-=_+:\t]*$/.test(text(row)) && (isWide(row) || !isValue(text(row)));
+      /^[-=_+:\t]*[-=_`]{2}[-=_+:`\t]*$/.test(text(row)) && (isWide(row) || !isValue(text(row)));
     const isRepeat = (row: Row) => (isWide(row) || row.afterBlank || isShort(row)) && repeated.has(text(row));
     rows = rows.filter((row) => !isRepeat(row) && !isRule(row) && !(isShort(row) && row.cells[0]?.startsWith('# ')));
     // The last rows may also be data with empty cells, so notes must read as such, or be set apart and hold a phrase.

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { open } from 'node:fs/promises';
 import { extname } from 'node:path';
 import { pipeline, Readable } from 'node:stream';
-import { CsvError, type Options, parse } from 'csv-parse';
+import { CsvError, type Options, Parser } from 'csv-parse';
 import { parse as parseText } from 'csv-parse/sync';
 import { readTextInPieces } from '../../read-text.ts';
 import { singleQuoted } from '../../sql/dialect.ts';
@@ -93,27 +93,27 @@ function wholeRows(lines: string[]): string[] {
   return lines.slice(0, counts.findLastIndex((count) => count % 2 === 0) + 1);
 }
 
-async function* parseRows(text: Iterable<string>, delimiter: string, firstLine = 1): AsyncGenerator<Row> {
-  let line = firstLine;
-  let afterBlank = false;
+async function* parseRows(text: Iterable<string>, delimiter: string, line = 1): AsyncGenerator<Row> {
+  let isBlank = false;
   const badQuote = () =>
     new FileFault(`A quotation mark on line ${line} is not closed where its cell ends. Close it, or remove it.`);
+  function toRow(written: string[]): Row | null {
+    const row = { line, cells: written.map((cell) => cell.trim()), afterBlank: isBlank };
+    const broken = written.filter((cell) => /[\r\n]/.test(cell));
+    // The parser keeps a quotation mark that it gave up on, and by then the cell has swallowed other rows.
+    if (broken.some((cell) => cell.startsWith('"'))) throw badQuote();
+    line += broken.join().split(/\r\n?|\n/).length;
+    isBlank = !row.cells.some(Boolean);
+    return isBlank ? null : row;
+  }
   try {
-    // An error in either stream comes out of the loop.
-    const records: AsyncIterable<string[]> = pipeline(Readable.from(text), parse({ ...OPTIONS, delimiter }), () => {});
-    for await (const written of records) {
-      const cells = written.map((cell) => cell.trim());
-      const broken = written.filter((cell) => /[\r\n]/.test(cell));
-      // The parser keeps a quotation mark that it gave up on, and by then the cell has swallowed other rows.
-      if (broken.some((cell) => cell.startsWith('"'))) throw badQuote();
-      if (cells.some(Boolean)) yield { line, cells, afterBlank };
-      afterBlank = !cells.some(Boolean);
-      line += broken.join().split(/\r\n?|\n/).length;
-    }
+    // An error in either stream comes out of the iteration.
+    yield* pipeline(
+      Readable.from(text),
+      new Parser({ ...OPTIONS, delimiter, on_record: toRow as Options['on_record'] }),
+      () => {},
+    );
   } catch (error) {
-    if (!(error instanceof CsvError)) throw error;
-    // Rows that were parsed before the error may not have come through.
-    if (error.code !== 'CSV_QUOTE_NOT_CLOSED') line = Math.max(line, Number(error.records) + firstLine);
-    throw badQuote();
+    throw error instanceof CsvError ? badQuote() : error;
   }
 }
