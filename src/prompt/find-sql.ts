@@ -13,7 +13,7 @@ export interface FoundSql {
 /** Writes count too, so that they are refused as writes. */
 const STATEMENT = `\\(*\\s*(?:${[
   /select\b(?! (?:the|those|only) \w)|values\s*\(/,
-  /with\s+(?:recursive\b|\S+(?:\s*\([^)]*\))?\s+as\b)/,
+  /with\s+(?:recursive\b|(?:"[^"]+"|`[^`]+`|\S+)(?:\s*\([^)]*\))?\s+as\b)/,
   /insert\s+(?:into|or)\b|update\s+\S+\s+set\b|delete\s+from\b/,
   /(?:drop|create|alter)\s+(?:table|view|index|database|schema)\b/,
   /(?:truncate|pragma|attach|vacuum|commit|grant)\b/,
@@ -21,8 +21,14 @@ const STATEMENT = `\\(*\\s*(?:${[
   .map((pattern) => pattern.source)
   .join('|')})`;
 const STARTS_STATEMENT = new RegExp(`^\\s*${STATEMENT}`, 'i');
-/** DuckDB's queries may start with these words, but so may a sentence or a fragment of another query. */
-const RARE_START = /^[ \t]*(?:FROM|PIVOT|UNPIVOT)\s/m;
+/** DuckDB's queries may start with FROM or PIVOT. So may a sentence, so in lower case a clause must follow the table. */
+const RARE_START = new RegExp(
+  /(?=[FPUf])(?<=^[ \t]*|<\w+>\s*|(?:[Qq]uery|SQL)(?: is)?:\**\s*)/.source +
+    /(?:(?:FROM|PIVOT|UNPIVOT)\s|from [\w."]+(?: as)?(?: \w+)?\s+(?:select|where|join)\s)/.source,
+  'm',
+);
+/** After this many statements or quoted phrases, a model is repeating itself, and the rest is not searched. */
+const MAX_STARTS = 20;
 const LEAD_IN = /^[ \t]*(?:\d[.)] |\[(?=['"]))?|:\**\s*|<[\w|][^<>\n]*>\s*|\[[A-Z_]+[[\]]\s*|\bis /.source;
 const OPENING_QUOTE = /(?<quote>"{3}|'{3}|\*\*|["'“‘«„「])\s*/.source;
 /** At the start of a line or a list item, after a colon or a tag, in quotes at such a place, or as inline code. */
@@ -33,15 +39,18 @@ const BARE_START = new RegExp(
 /** Part of a query that got separated from the rest. Dropping it would leave a query that runs, and is wrong. */
 const LOOSE_CLAUSE = new RegExp(
   [
-    /(?<=^|[>\]])[ \t]*(?:WHERE|AND|OR|GROUP BY|HAVING|ORDER BY|LIMIT|(?:LEFT |INNER )?JOIN|UNION)\s.*/,
+    /(?<=^|[>\]])[ \t]*(?:WHERE|AND|OR|GROUP BY|HAVING|ORDER BY|LIMIT|(?:LEFT |INNER )?JOIN|UNION|EXCEPT|INTERSECT|QUALIFY|OFFSET)\s.*/,
     // In lower case the same words may start a sentence, so more must follow that looks like SQL.
-    /(?<=^|[>\]])[ \t]*(?:(?:where|and|or|having) \S+ ?(?:[=<>!]|in \(|like ')|(?:group|order) by |limit \d|union\s).*/,
+    /(?<=^|[>\]])[ \t]*(?:(?:group|order) by |limit \d|union\s|(?:left |inner )?join \S+(?: \w+)? on \S+ ?=).*/,
+    /(?<=^|[>\]])[ \t]*(?:where|and|or|having) (?:not \S+$|\S+ ?(?:[=<>!]|(?:not )?(?:in \(|like ')|is (?:not )?null)).*/,
     /\b(?:UNION(?: ALL)?|EXCEPT|INTERSECT)[ \t]*$|^.*\bselect\b.*\b(?:union(?: all)?|except|intersect)[ \t]*$/,
   ]
     .map((pattern) => pattern.source)
     .join('|'),
   'm',
 );
+/** A condition in a wrapper of its own, such as quotes or a label. The group is its column and operator. */
+const WRAPPED_CONDITION = /(?:^|[:"'“*>\]])[ \t]*(?:where|and|or|having) (?:\w+\.)?(\w+ ?(?:[=<>!]|in \(|like ')).*/gim;
 const SENTENCE = /\n(?:\s*\n(?=[*#]*(?<word>\p{Lu}\p{Ll}+)(?::| \p{Ll}+ ))|(?=(?:This|The|It|Here|Note)[ :]))/gu;
 const OPENING_FENCE = /```+(?:(?!select\b|with\b)[\w-]*[ \t]*\r?\n|sql\w*\b)?/i;
 /** A fence, or something that a fence means nothing inside. */
@@ -51,18 +60,28 @@ const FENCE_OR_LITERAL = /```|'(?:[^']|'')*'|"[^"\n]*"|--[^\n`]*|\/\*.*?\*\//gs;
 export function findSql(reply: string, dialect: Dialect): FoundSql {
   // Only a reply that is quoted on every line loses its marks: a line of SQL may start with `>` too.
   const isBlockQuote = !/^[ \t]*[^>\s]/m.test(reply);
-  const text = (isBlockQuote ? reply.replace(/^[ \t]*> ?/gm, '') : reply).replace(/^~~~/gm, '```');
+  const plain = isBlockQuote ? reply.replace(/^[ \t]*> ?/gm, '') : reply;
+  const text = plain.includes('```') ? plain : plain.replace(/^~~~/gm, '```');
   const first = bareStart(text, dialect);
   const bareAt = first?.quoted ? undefined : first?.start;
   const fenceIsInBareSql = bareAt !== undefined && bareAt < text.indexOf('```') && nextFence(text.slice(bareAt)) < 0;
-  const fenced = fenceIsInBareSql ? { queries: [], prose: text, isClosed: true } : fencedSql(text, dialect);
+  const fenced = fenceIsInBareSql ? { queries: [], prose: plain, isClosed: true } : fencedSql(text, dialect);
   const found = fenced.queries.length > 0 ? fenced : bareSql(fenced.prose, dialect);
-  const loose = found.queries.length > 0 ? LOOSE_CLAUSE.exec(found.prose) : null;
-  return loose ? { ...found, queries: [...found.queries, loose[0]] } : found;
+  if (found.queries.length === 0) return found;
+  const loose = LOOSE_CLAUSE.exec(found.prose)?.[0] ?? (found === fenced ? undefined : conditionLeftOut(found));
+  return loose ? { ...found, queries: [...found.queries, loose] } : found;
+}
+
+/** A condition in the prose that the query lacks. One that the query has is only being explained. */
+function conditionLeftOut({ queries, prose }: FoundSql): string | undefined {
+  const compact = (text: string) => text.toLowerCase().replace(/[\s"`]/g, '');
+  const sql = compact(queries.join(''));
+  return [...prose.matchAll(WRAPPED_CONDITION)].find(([, test = '']) => !sql.includes(compact(test)))?.[0];
 }
 
 function nextFence(sql: string): number {
-  return [...sql.matchAll(FENCE_OR_LITERAL)].find(([match]) => match === '```')?.index ?? -1;
+  for (const { 0: match, index } of sql.matchAll(FENCE_OR_LITERAL)) if (match === '```') return index;
+  return -1;
 }
 
 function fencedSql(text: string, dialect: Dialect): FoundSql {
@@ -90,9 +109,12 @@ function fencedSql(text: string, dialect: Dialect): FoundSql {
 /** Where the first statement outside a fence starts, and what it is if it stands in quotes. */
 function bareStart(text: string, dialect: Dialect) {
   const rareAt = RARE_START.exec(text)?.index;
+  let tries = 0;
   for (const { index: start, 0: opening, groups } of text.matchAll(BARE_START)) {
     if (rareAt !== undefined && rareAt < start) break;
     if (!groups?.quote) return { start };
+    tries += 1;
+    if (tries > MAX_STARTS) continue;
     const quoted = quotedSql(text.slice(0, start), groups.quote, text.slice(start + opening.length), dialect);
     if (quoted) return { start, quoted };
   }
@@ -100,11 +122,12 @@ function bareStart(text: string, dialect: Dialect) {
 }
 
 /** The statement and no more. A second statement is kept, for the guard to refuse. */
-function bareSql(text: string, dialect: Dialect): FoundSql {
+function bareSql(text: string, dialect: Dialect, earlier = 0): FoundSql {
   const { start, quoted } = bareStart(text, dialect) ?? {};
   if (start === undefined) return { queries: [], prose: text, isClosed: false };
+  if (earlier === MAX_STARTS) return { queries: [text], prose: '', isClosed: true };
   if (quoted) {
-    const rest = bareSql(quoted.after, dialect);
+    const rest = bareSql(quoted.after, dialect, earlier + 1);
     return { queries: [quoted.sql, ...rest.queries], prose: text.slice(0, start) + rest.prose, isClosed: true };
   }
   const sql = text[start - 1] === '`' ? text.slice(start).replace(/`[^`]*$/s, '') : text.slice(start);
@@ -118,7 +141,7 @@ function bareSql(text: string, dialect: Dialect): FoundSql {
   );
   const end = Math.min(semicolon?.start ?? sql.length, sentence?.index ?? sql.length, wrapperStart(sql, dialect));
   // The model may go on to correct itself.
-  const rest = bareSql(sql.slice(end).replace(/^;/, '\n'), dialect);
+  const rest = bareSql(sql.slice(end).replace(/^;/, '\n'), dialect, earlier + 1);
   return {
     queries: [sql.slice(0, end), ...rest.queries],
     prose: text.slice(0, start) + rest.prose,

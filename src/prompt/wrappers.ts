@@ -43,11 +43,10 @@ export function wrapperStart(text: string, dialect: Dialect): number {
  */
 export function quotedSql(before: string, quote: string, text: string, dialect: Dialect) {
   if (/^\p{Lu}\p{Ll}[\p{L}\d ,.?]*(?:["'”’»]|\*\*)/u.test(text)) return undefined;
-  const tokens = tokenize(text, dialect);
   const json = quote === '"' ? /^((?:[^"\\\p{Cc}]|\\["\\/bfnrt]|\\u[\da-fA-F]{4})*)"/u.exec(text) : null;
   if (json) {
-    // As a JSON field's value, the string's escapes are JSON's. Elsewhere that is sure only of one that SQL cannot read.
-    const isEscaped = /"\s*:\s*$/.test(before) || tokens.some((one) => one.text === '\\' && one.start < json[0].length);
+    // The escapes are JSON's if the string is a field's value, or if it has a backslash where SQL allows none.
+    const isEscaped = /"\s*:\s*$/.test(before) || tokenize(json[0], dialect).some((token) => token.text === '\\');
     const after = text.slice(json[0].length);
     if (isEscaped && /^[ \t]*(?:[,}]|$)/m.exec(after)?.index === 0) {
       return { sql: String(JSON.parse(`"${json[0]}`)), after };
@@ -55,10 +54,13 @@ export function quotedSql(before: string, quote: string, text: string, dialect: 
   }
   const closing = CLOSING_QUOTES[quote] ?? quote;
   // Models do not escape the query's own quotes, so the closing one is the first that ends a line outside of them.
+  let read = 0;
   for (let end = text.indexOf(closing); end >= 0; end = text.indexOf(closing, end + 1)) {
-    const [sql, after] = [text.slice(0, end), text.slice(end + closing.length)];
-    const endsLine = /^[.;\]} \t]*(?:<\/[\w-]+>)*(?:\r?\n|$)/.test(after);
-    if (endsLine && tokenize(`${sql} ;`, dialect).at(-1)?.start === end + 1) return { sql, after };
+    const after = text.slice(end + closing.length);
+    if (!/^[.;\]} \t]*(?:<\/[\w-]+>)*(?:\r?\n|$)/.test(after)) continue;
+    // The added semicolon is a token of its own unless a string or a comment is still open.
+    read += tokenize(`${text.slice(read, end)} ;`, dialect).at(-1)?.start ?? 0;
+    if (read === end + 1) return { sql: text.slice(0, end), after };
   }
   return undefined;
 }

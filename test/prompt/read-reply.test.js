@@ -14,6 +14,8 @@ test.each([
   "SELECT 'one\n\nThis is still the string'",
   "SELECT 'x\nCANNOT ANSWER: no'",
   'SELECT `a b` FROM `t`',
+  "SELECT 'a\n~~~\nb'",
+  'WITH "my t" AS (SELECT 1)\nSELECT * FROM "my t"',
   'SELECT 1; DROP TABLE t',
   'DELETE FROM t',
 ])('finds the whole of %j in every form of reply', (sql) => {
@@ -65,13 +67,27 @@ test.each([
   for (const form of forms) expect(readReply(form, duckdbDialect), form).toEqual({ kind: 'sql', sql });
 });
 
-test.each(['FROM t', 'FROM t\nSELECT count(*)', 'PIVOT t ON a USING sum(b)'])('reads %j whole', (sql) => {
-  for (const form of [sql, fenced(sql)]) expect(readReply(form, duckdbDialect)).toEqual({ kind: 'sql', sql });
+test.each(['FROM t', 'FROM t\nSELECT count(*)', 'from t\nselect count(*)', 'PIVOT t ON a USING sum(b)'])(
+  'reads %j whole',
+  (sql) => {
+    for (const form of [sql, fenced(sql), `<sql>${sql}</sql>`, `The query is: ${sql}`]) {
+      expect(readReply(form, duckdbDialect), form).toEqual({ kind: 'sql', sql });
+    }
+  },
+);
+
+test('a reply of thousands of quoted lines is read, unless it keeps starting again', () => {
+  const sql = `SELECT a FROM t WHERE b IN (\n${"'a'\n,".repeat(5000)}1)`;
+  expect(read(`'${sql}'`)).toEqual({ kind: 'sql', sql });
+  for (const line of ['"SELECT a FROM t"\n', '"select a\n', 'SELECT 1;\nAgain.\n']) {
+    expect(read(line.repeat(2000)).kind, line).toBe('unusable');
+  }
 });
 
 test.each([
   [JSON.stringify('SELECT "a"\nFROM t'), 'SELECT "a"\nFROM t'],
   ['SELECT a FROM t SQLResult: 3', 'SELECT a FROM t'],
+  ['SELECT a FROM t WHERE t.a=1\nExplanation: WHERE a = 1 keeps the ones', 'SELECT a FROM t WHERE t.a=1'],
   ['select 1\nsql_result: 1', 'select 1'],
   ['## SQL\nSELECT 1\n## Explanation\nIt counts.', 'SELECT 1'],
   ['SELECT a FROM t\n\n| a |\n|---|\n| 1 |', 'SELECT a FROM t'],
@@ -102,6 +118,13 @@ test.each([
   '<sql>SELECT 1</sql> or <sql>SELECT 2</sql>',
   '"SELECT a FROM t" WHERE a = 1',
   '~SELECT a FROM t UNION\nSELECT a FROM u</sql>',
+  '"SELECT a FROM t"\n"WHERE a = 1"',
+  '**SELECT a FROM t**\n**WHERE a = 1**',
+  'SELECT a FROM t\nFilter: WHERE a = 1',
+  '<sql>SELECT a FROM t</sql>\nWhere a = 1',
+  '<sql>select a from t</sql>\nwhere a is null',
+  '<sql>select a from t</sql>\njoin u on u.a = t.a',
+  '<sql>SELECT a FROM t</sql>\nEXCEPT SELECT 1',
   'There are 42 orders.',
   `${fenced('SELECT 1')}\nor\n${fenced('SELECT 2')}`,
 ])('finds nothing to run in %j', (text) => expect(read(text).kind).toBe('unusable'));
