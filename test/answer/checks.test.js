@@ -174,6 +174,13 @@ describe.each(ENGINES)('checks on $name', (engine) => {
     expect(await kinds('SELECT name, max(id) FROM customer')).toEqual([]);
   });
 
+  test.runIf(engine.name === 'MySQL')('takes WITH ROLLUP and DESC for no part of a grouped column', async () => {
+    for (const ending of ['city WITH ROLLUP', '1 WITH ROLLUP', 'city DESC WITH ROLLUP']) {
+      expect(await kinds(`SELECT city, count(*) FROM customer GROUP BY ${ending}`), ending).toEqual([]);
+    }
+    expect(await kinds('SELECT name, count(*) FROM customer GROUP BY city WITH ROLLUP')).toEqual(['loose-column']);
+  });
+
   test('a plain query costs no other', async () => {
     const asked = [];
     const view = { run: async (sql) => asked.push(sql) };

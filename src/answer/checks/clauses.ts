@@ -30,7 +30,11 @@ export function aggregatesOf(query: Query, block: Block): Aggregate[] {
 
 export function groupsOf(query: Query, block: Block): Span[] {
   if (query.word(block.group?.from ?? -1) !== 'all') {
-    return query.items(block.group).map((item) => query.meaning(block, item));
+    return query.items(block.group).map(({ from, to }) => {
+      // MySQL allows `GROUP BY city DESC WITH ROLLUP`.
+      const end = query.word(to - 2) === 'with' && query.word(to - 1) === 'rollup' ? to - 2 : to;
+      return query.meaning(block, { from, to: end - Number(/^(asc|desc)$/.test(query.word(end - 1))) });
+    });
   }
   const aggregates = aggregatesOf(query, block);
   const values = query.outputs(block).map(({ value }) => value);
