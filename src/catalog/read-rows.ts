@@ -35,7 +35,7 @@ export class RowReader {
   async sample(): Promise<Sample & { isWhole: boolean }> {
     const table = this.#table;
     const columns = table.columns.filter((column) => holdsBytes(column) || !OPAQUE_TYPE.test(column.type));
-    const names = sampledColumns(columns, this.#view.schema.dialect);
+    const names = sampledColumns(columns, this.#view.schema.dialect, 'skip');
     const sql = `SELECT ${names} FROM ${this.#from} LIMIT ${SAMPLE_ROWS + 1}`;
     const result = columns.length > 0 ? await this.#read(sql, SAMPLE_ROWS) : undefined;
     return { table, columns: result ? columns : [], rows: result?.rows ?? [], isWhole: !result?.truncated };

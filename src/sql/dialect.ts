@@ -27,6 +27,8 @@ export interface Dialect {
   exactText(expression: string): string;
   /** The text that a binary value holds in UTF-8. */
   bytesAsText(expression: string): string;
+  /** The function that takes a part of a binary value, where `substr` cannot. */
+  sliceFunction?: string;
   time: TimeSyntax;
   /** A query may start with its table, as `FROM t` and `PIVOT t ON …` do. */
   allowsTableFirst?: boolean;

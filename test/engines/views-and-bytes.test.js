@@ -88,6 +88,17 @@ describe.each(ENGINES)('binary columns on $name', (engine) => {
     expect((await blender.run(rig, "SELECT id FROM page WHERE {{LLMMap('A city?', title)}}")).rows).toEqual([['2']]);
   });
 
+  test('start hidden when a long value is a secret', async () => {
+    const key = `-----BEGIN PRIVATE KEY-----\n${'MIIEvQIBADANBg\n'.repeat(700)}`;
+    const long = type.replace('VARBINARY(255)', 'BLOB');
+    const rig = await engineRig(
+      engine,
+      `CREATE TABLE files (id INT, body ${long}, extra ${long});
+       INSERT INTO files VALUES (1, ${bytes(key)}, ${fromHex('ff'.repeat(9000))})`,
+    );
+    expect((await rig.run('SELECT * FROM files')).columns).toEqual(['id', 'extra']);
+  });
+
   if (engine.name !== 'MySQL') return;
   test('lose the padding of BINARY(n)', async () => {
     const rig = await engineRig(engine, "CREATE TABLE t (a BINARY(6), b BINARY(2)); INSERT INTO t VALUES ('abc', '')");

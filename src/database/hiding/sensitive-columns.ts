@@ -22,11 +22,17 @@ export const SAMPLE_BYTES = 2_000_000;
 
 const LONGEST_SAMPLED_BYTES = 8192;
 
-/** The select list for a sample. A binary column may hold text, but also files, so its long values are read as NULL. */
-export function sampledColumns(columns: Column[], dialect: Dialect): string {
-  const select = (column: Column, name = dialect.quoteName(column.name)) =>
-    holdsBytes(column) ? `CASE WHEN octet_length(${name}) <= ${LONGEST_SAMPLED_BYTES} THEN ${name} END` : name;
-  return columns.map((column) => select(column)).join(', ');
+/** The select list for a sample. A binary column may hold whole files, so its long values are cut short or skipped. */
+export function sampledColumns(columns: Column[], dialect: Dialect, longValues: 'cut' | 'skip'): string {
+  const select = (column: Column) => {
+    const name = dialect.quoteName(column.name);
+    // MySQL's BINARY(n) is short, and its padding is recognised only when it is read as it is.
+    if (!holdsBytes(column) || /^binary\(\d{1,3}\)/i.test(column.type)) return name;
+    return longValues === 'cut'
+      ? `${dialect.sliceFunction ?? 'substr'}(${name}, 1, ${LONGEST_SAMPLED_BYTES})`
+      : `CASE WHEN octet_length(${name}) <= ${LONGEST_SAMPLED_BYTES} THEN ${name} END`;
+  };
+  return columns.map(select).join(', ');
 }
 
 /** Some of a table's rows, with a cell for each of `columns`. */

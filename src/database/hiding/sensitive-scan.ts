@@ -178,7 +178,7 @@ function textColumns(table: Table): Column[] {
 /** Undefined where the table cannot be read for now. Rejects when the whole database is away. */
 async function scanTable(engine: Engine, { dialect }: Schema, table: Table, signal: AbortSignal) {
   const columns = textColumns(table);
-  const names = sampledColumns(columns, dialect);
+  const names = sampledColumns(columns, dialect, 'cut');
   const sql = `SELECT ${names} FROM ${qualifiedName(table, dialect)} LIMIT ${SAMPLE_ROWS + 1}`;
   const limits = { timeoutMs: limitsFor(table).timeoutMs, maxRows: SAMPLE_ROWS, maxBytes: SAMPLE_BYTES };
   try {

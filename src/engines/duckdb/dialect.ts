@@ -67,6 +67,7 @@ export const duckdbDialect: Dialect = {
   concat: (literals) => literals.join(' || '),
   exactText: (expression) => `CAST(${expression} AS VARCHAR) COLLATE "binary"`,
   bytesAsText: (expression) => `decode(${expression})`,
+  sliceFunction: 'array_slice',
   time: zonedTime,
   refusal: syntaxRefusal,
   allowsTableFirst: true,
