@@ -8,7 +8,7 @@ import { isName, keyword, keywords } from './tokens.ts';
 export type Piece = string | number | { query: Piece[] };
 
 const MAX_BRACKET_DEPTH = 100;
-/** These only choose the error: whatever does not start a query is refused. */
+/** A statement that starts with one of these is refused as a write. Any other that is no query is refused as unreadable. */
 const WRITES = wordSet(`
   alter analyze attach begin call checkpoint comment commit copy create deallocate delete detach do drop exec execute
   export flush grant handler import insert install kill load lock merge notify optimize pragma prepare refresh reindex
@@ -16,7 +16,8 @@ const WRITES = wordSet(`
 const PIVOTS = wordSet('pivot pivot_longer pivot_wider unpivot');
 const QUERY_STARTS = wordSet('select with values from table');
 const SET_OPERATORS = wordSet('union intersect except');
-const AFTER_A_QUERY = wordSet('union intersect except order limit offset fetch for');
+/** OFFSET, FETCH and FOR are left out, because SQLite reads `((SELECT 1) offset, t)` as a join with the table `t`. */
+const AFTER_A_QUERY = wordSet('union intersect except order limit');
 const JOIN_WORDS = wordSet('anti asof cross full inner left natural outer positional right semi');
 /** What may follow a table and its alias. In an engine that does not reserve one of them, it is an alias. */
 const AFTER_A_TABLE = wordSet(`
@@ -95,7 +96,7 @@ export class Outline {
     do {
       const [name, next] = this.#definedName(at + 1);
       // DuckDB's `USING KEY (a)`.
-      at = this.#word(next) === 'using' && this.#word(next + 2) === '(' ? this.#after(next + 2) : next;
+      at = this.#word(next) === 'using' && this.#word(next + 2) === '(' ? this.#columnList(next + 2)[1] : next;
       if (this.#word(at) !== 'as') throw this.#unreadable(at);
       do at += 1;
       while (/^(not|materialized)$/.test(keyword(this.#statement.tokens[at])));
@@ -151,7 +152,7 @@ export class Outline {
     return this.#word(at) === 'from' && !/(^| )is (not )?distinct$/.test(before);
   }
 
-  /** A table after a comma would be missed if a name were taken for the clause's end, so none of these can be a name. */
+  /** Only words that cannot be names count. If an alias ended the clause, the tables after it would go unchecked. */
   #endsFromClause(at: number): boolean {
     const word = this.#word(at);
     // MySQL has `USE INDEX FOR ORDER BY (i)`.
@@ -163,13 +164,25 @@ export class Outline {
 
   /** The tables and subqueries of a FROM clause. What its conditions and functions read is added to `operands`. */
   #sources(span: Span, operands: Piece[][], hasCommas = true): Piece[][] {
-    const separators = this.#level(span).filter(
-      (at) =>
-        (hasCommas && this.#word(at) === ',') || (/^(straight_)?join$/.test(this.#word(at)) && this.#isReserved(at)),
-    );
+    const separators: number[] = [];
+    for (let at = span.from; at < span.to; at = this.#afterRows(at) ?? this.#after(at)) {
+      const isJoin = /^(straight_)?join$/.test(this.#word(at)) && this.#isReserved(at);
+      if (isJoin || (hasCommas && this.#word(at) === ',')) separators.push(at);
+    }
     return this.#statement.split(span, separators).flatMap((item) => this.#source(item, operands));
   }
 
+  /** The index after DuckDB's `VALUES (1), (2)`, which needs no brackets in FROM, if that starts at this token. */
+  #afterRows(from: number): number | undefined {
+    if (!this.#statement.dialect.allowsTableFirst || this.#word(from) !== 'values') return undefined;
+    let end: number | undefined;
+    for (let at = from; this.#word(at + 1) === '(' && (at === from || this.#word(at) === ','); at = end) {
+      end = this.#after(at + 1);
+    }
+    return end;
+  }
+
+  /** One item of a FROM clause, with its alias. A join in brackets gives several. */
   #source({ from, to }: Span, operands: Piece[][]): Piece[][] {
     // DuckDB lets an alias come first, as in `FROM o: orders`.
     let alias = this.#word(from + 1) === ':' && this.#isName(from) ? from : undefined;
@@ -190,10 +203,11 @@ export class Outline {
     let source: Piece[] = [{ query: select([]) }];
     if (isTable) source = this.#dotted(start, at);
     else if (this.#word(at) === '(') {
-      if (isFunction) operands.push(...this.#operands({ from: at, to: this.#after(at) }));
+      const end = this.#afterRows(start) ?? this.#after(at);
+      if (isFunction) operands.push(...this.#operands({ from: at, to: end }));
       else if (this.#holdsQuery(at)) source = [{ query: this.#query(this.#inside(at)) }];
       else inner = this.#sources(this.#inside(at), operands);
-      at = this.#after(at);
+      at = end;
     }
 
     if (this.#word(at) === 'with' && this.#word(at + 1) === 'ordinality') at += 2;
@@ -225,6 +239,7 @@ export class Outline {
     return [...inner, definition.length > 0 ? [...source, 'AS', ...definition] : source];
   }
 
+  /** Whether the word after a table goes on with the FROM clause. Otherwise it is the table's alias. */
   #followsTable(at: number, to: number): boolean {
     const word = this.#word(at);
     const isLast = at + 1 === to || this.#word(at + 1) === 'on' || JOIN_WORDS.has(this.#word(at + 1));
@@ -299,7 +314,7 @@ export class Outline {
     return this.#isSetOperator(at) || (this.#startsFromClause(at) && !isArgument);
   }
 
-  /** A mistake here costs a hint for the checks, and no safety. */
+  /** Whether a column's name starts here. The guard does not rely on this, so a good guess is enough. */
   #startsColumn(at: number): boolean {
     const [before, after] = [this.#word(at - 1), this.#word(at + 1)];
     if (!this.#isName(at) || /^(\.|as|collate|over)$/.test(before)) return false;
@@ -333,6 +348,7 @@ export class Outline {
       .map(({ from, to }) => this.#dotted(from, to));
   }
 
+  /** Whether brackets hold a query, and not a join or an expression. */
   #holdsQuery(opener: number): boolean {
     if (this.#word(opener) !== '(') return false;
     if (this.#word(opener + 1) !== '(') return this.#startsQuery(opener + 1);

@@ -4,11 +4,11 @@ import { explainQuery } from '../../src/answer/explain/explain-query.ts';
 import { runSql } from '../../src/answer/run-sql.ts';
 import { openEngine } from '../../src/engines/open-engine.ts';
 import { isMendable } from '../../src/sql/query-error.ts';
-import { LIMITS, TODAY, texts } from '../support/database.js';
+import { LIMITS, TODAY, testRig, texts } from '../support/database.js';
 import { duckdbFixture } from '../support/duckdb.js';
 import { ENGINES, engineRig } from '../support/engines.js';
 import { ORDINARY_QUERIES } from '../support/ordinary-queries.js';
-import { scratchDir } from '../support/scratch.js';
+import { scratchDir, sqliteFile } from '../support/scratch.js';
 
 const MARKER = 'marker-7f3a';
 const shop = ({ name }) => `
@@ -31,6 +31,10 @@ const PRYING = {
     'SELECT 1 WHERE 5 NOT IN main.pay',
     "SELECT 1 WHERE 5 IN 'pay'",
     "SELECT 1 WHERE 5 IN pragma_table_info('pay')",
+    'SELECT * FROM ((SELECT 1) offset, pay)',
+    'SELECT password FROM ((SELECT 1) for, people)',
+    'SELECT * FROM (((SELECT 1)) fetch, sqlite_master)',
+    'SELECT * FROM orders NOT INDEXED, pay',
   ],
   PostgreSQL: [
     "SELECT pg_catalog.current_setting('port')",
@@ -61,6 +65,10 @@ const PRYING = {
     'SELECT password.upper() FROM people',
     'SELECT 5 IN (FROM pay SELECT amount)',
     'FROM p: pay',
+    'FROM VALUES (1), (2) v, pay',
+    'FROM VALUES (1), ((FROM pay)) v',
+    'FROM VALUES (1), (pay) v',
+    'FROM v: VALUES (1), (pay)',
     'FROM people, LATERAL system.main.histogram(pay, amount)',
   ],
 };
@@ -129,6 +137,17 @@ describe.each(ENGINES)('on $name', (fixture) => {
       expect(isMendable(error), sql).toBe(true);
     }
   });
+});
+
+test('SQLite does not read a hidden table that is called like a function', async () => {
+  const rig = await testRig(
+    sqliteFile('CREATE TABLE t (n); CREATE TABLE log (n); CREATE VIRTUAL TABLE snippet USING fts5(body)'),
+  );
+  await rig.database.hide('log');
+  await rig.database.hide('snippet');
+  for (const sql of ['SELECT 5 IN log()', 'SELECT 5 NOT IN "log"()', "SELECT * FROM t, snippet('a')"]) {
+    await expect(rig.run(sql), sql).rejects.toThrow('not available as a table');
+  }
 });
 
 test('a query that starts with its table is converted and checked, but cannot call a model', async () => {

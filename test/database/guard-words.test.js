@@ -85,6 +85,7 @@ const NEAR_A_TABLE = [
   'SELECT * FROM t # absent',
   'SELECT t.# FROM absent',
   'SELECT (# absent)',
+  'SELECT * FROM ((SELECT 1) #, absent) u',
   'SELECT n # absent FROM t',
 ];
 const LOOKED_FOR_TABLE = /no such table: absent|relation "absent"|Table '.*absent'|with name absent does not exist/;

@@ -92,7 +92,7 @@ const QUERIES = String.raw`
   .split(/\n\s*/);
 
 /** A projection is a subquery, and these clauses need a table. */
-const NEEDS_A_TABLE = /ONLY orders|TABLESAMPLE/;
+const NEEDS_A_TABLE = /TABLESAMPLE/;
 
 describe.skipIf(!postgresFixture.available)("queries in PostgreSQL's own idiom", () => {
   let database;

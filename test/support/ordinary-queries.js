@@ -48,6 +48,8 @@ export const ORDINARY_QUERIES = {
     WITH big AS (SELECT id FROM orders WHERE total > 8) SELECT id FROM orders WHERE id IN big
     SELECT id FROM orders WHERE id NOT IN (SELECT 1) AND status NOT GLOB 'x*' AND total NOT NULL AND id IS NOT 5 AND id == id
     SELECT id FROM orders LIMIT 1, 2
+    SELECT o.id, name FROM orders o NOT INDEXED JOIN people INDEXED BY sqlite_autoindex_people_1 ON people.id = o.id
+    SELECT * FROM ((SELECT 1) offset, people)
     SELECT count(*) 'how many', CAST(max(total) AS UNSIGNED BIG INT), 0x10 << 1 FROM orders AS 'o'
     SELECT strftime('%Y-%m', made, 'start of month', '+1 day'), julianday('2026-03-01') - julianday(made) FROM orders`),
   ],
@@ -63,6 +65,7 @@ export const ORDINARY_QUERIES = {
     SELECT * FROM ROWS FROM (generate_series(1, 2), unnest(ARRAY['a'])) WITH ORDINALITY r(n, s, place)
     SELECT * FROM people, jsonb_to_record(doc) r(k int), jsonb_to_record(doc) AS (l jsonb)
     SELECT id FROM orders ORDER BY total USING >
+    SELECT * FROM ONLY public.orders, ((SELECT 1) OFFSET 0) s, ((SELECT 2) FETCH FIRST 1 ROW ONLY) f
     SELECT p.id, p.name, count(*), timestamptz '2026-01-01Z', bpchar 'a' FROM people p, ROWS FROM (generate_series(1, 2)) g GROUP BY p.id
     SELECT p.id, p.name, count(*) FROM people p, ROWS FROM (generate_series(1, 2)) g GROUP BY 1
     WITH RECURSIVE n(i) AS (SELECT 1 UNION ALL SELECT i % 2 + 1 FROM n) SEARCH DEPTH FIRST BY i SET o CYCLE i SET seen USING path SELECT i, seen FROM n
@@ -87,6 +90,7 @@ export const ORDINARY_QUERIES = {
     SELECT convert(status USING utf8mb4), convert(total, SIGNED), _utf8mb4'a', BINARY status, id DIV 2, !id FROM orders
     SELECT median(total) OVER (), percentile_cont(0.5) WITHIN GROUP (ORDER BY total) OVER (PARTITION BY status) FROM orders
     SELECT count(DISTINCT person_id, status) 'how many' FROM orders
+    SELECT o.id, name FROM orders o FORCE INDEX (PRIMARY) IGNORE KEY FOR ORDER BY (PRIMARY), people USE INDEX ()
     SELECT 1 FROM DUAL WHERE 1 = 1
     SELECT * FROM (SELECT 1) s WHERE 'a' NOT RLIKE 'b' AND weight_string('a') IS NOT NULL`),
   ],
@@ -101,6 +105,8 @@ export const ORDINARY_QUERIES = {
     SELECT name FROM people WHERE EXISTS (FROM orders WHERE person_id = people.id)
     PIVOT orders ON status USING sum(total) AS orders GROUP BY person_id ORDER BY person_id
     PIVOT people ON name
+    FROM VALUES (1, 'a'), ((SELECT max(id) FROM orders), 'b') v(n, s), (FROM people) p
+    FROM people JOIN VALUES (1), (2) AS v(n) ON n = id
     WITH w AS (PIVOT (FROM orders SELECT status, total, made::DATE AS day) ON status IN ('paid', 'open') USING sum(total) AS s, count(*) AS n) FROM w
     UNPIVOT orders ON id, person_id INTO NAME what VALUE n
     SELECT * FROM (UNPIVOT (SELECT id, person_id, total FROM orders) ON COLUMNS(* EXCLUDE (id)))

@@ -7,6 +7,9 @@ import { isName, keyword, type Token, tokenKey } from '../../sql/tokens.ts';
 import type { VisibleSchema } from '../hiding/visible-schema.ts';
 import { groupByKey } from './group-by-key.ts';
 
+/** SQLite's and MySQL's hints, matched against words that are each followed by a space. */
+const INDEX_HINTS = /^(not indexed |indexed by \S+ |(use|force|ignore) (index|key) (for \w+ by )?\( [^()]*\) )+/;
+
 /**
  * The edits that make the engine read exactly what the guard checked. Comments go, CTEs get names that no table has,
  * tables get their schema, and a table with hidden columns becomes a query for the visible ones.
@@ -36,9 +39,25 @@ export function rewrite(query: ParsedQuery, references: References, visible: Vis
 /** The edits that put a query for its columns in the place of each of these tables, and keep the rest working. */
 export function asProjections(query: ParsedQuery, relations: Relation[]): Edit[] {
   const tables = relations.flatMap((relation) =>
-    relation.table ? renamed(relation, projection(relation.table, query), query) : [],
+    relation.table ? [asProjection(relation, relation.table, query), ...withoutHints(relation, query)] : [],
   );
   return [...distinct([...tables, ...columnSchemas(query, relations)]), ...groupByKey(query, relations)];
+}
+
+/** PostgreSQL's ONLY must stand before a real table, so it moves into the subquery. */
+function asProjection(relation: Relation, table: Table, query: ParsedQuery): Edit {
+  const before = query.tokens[query.tokens.indexOf(relation.schema ?? relation.name) - 1];
+  const only = keyword(before) === 'only' ? before : undefined;
+  const edit = renamed(relation, projection(table, query, only ? 'ONLY ' : ''), query);
+  return { ...edit, start: only?.start ?? edit.start };
+}
+
+/** A subquery can have no index hints. They are dropped, since an index may sort the rows by a hidden column. */
+function withoutHints({ name, alias }: Relation, { tokens }: ParsedQuery): Edit[] {
+  const after = tokens.slice(tokens.indexOf(alias ?? name) + 1);
+  const hints = INDEX_HINTS.exec(after.map((token) => `${keyword(token) || 'name'} `).join(''))?.[0];
+  const length = hints ? hints.trim().split(' ').length : 0;
+  return after.slice(0, length).map(({ start, end }) => ({ start, end, text: ' ' }));
 }
 
 function replaced({ name, schema }: Relation, text: string): Edit {
@@ -60,7 +79,7 @@ function distinct(edits: Edit[]): Edit[] {
   return [...new Map(edits.map((edit) => [edit.start, edit])).values()];
 }
 
-function projection(table: Table, { dialect, tokens }: ParsedQuery): string {
+function projection(table: Table, { dialect, tokens }: ParsedQuery, prefix: string): string {
   const columns = table.columns.map((column) => dialect.quoteName(column.name));
   // A subquery has no row id unless it asks for one, and `*` or NATURAL would then take it for a column.
   const rowIds = table.rowIdNames?.filter((name) => tokens.some((token) => keyword(token) === name)) ?? [];
@@ -71,7 +90,7 @@ function projection(table: Table, { dialect, tokens }: ParsedQuery): string {
     throw new QueryError('not-allowed', `${rowIds[0]} cannot be used with * or NATURAL here. Name the columns.`);
   }
   const list = [...columns, ...rowIds.map((name) => `${name} AS ${name}`)];
-  return `(SELECT ${list.join(', ')} FROM ${qualifiedName(table, dialect)})`;
+  return `(SELECT ${list.join(', ')} FROM ${prefix}${qualifiedName(table, dialect)})`;
 }
 
 /** `main.users.name` must become `users.name` once `users` is a subquery's alias. */

@@ -1,5 +1,6 @@
 import { asciiLowerCase, type Dialect, doubleQuoted, singleQuoted, wordSet } from '../../sql/dialect.ts';
-import { keyword } from '../../sql/tokens.ts';
+import type { ParsedQuery } from '../../sql/parse.ts';
+import { keyword, unquoted } from '../../sql/tokens.ts';
 import { sqliteTime } from './time-syntax.ts';
 
 const functions = wordSet(`
@@ -26,6 +27,16 @@ const reservedWords = wordSet(`
   transaction true union unique update using values when where window with
 `);
 
+function refusal({ tokens, outline }: ParsedQuery): string | undefined {
+  if (keyword(tokens[0]) === '(') {
+    return 'SQLite cannot start a query with a bracket. Write each part of a UNION that needs one as SELECT * FROM (…).';
+  }
+  // SQLite lets a table be called like a function, so `x IN log()` would read a hidden table named `log`.
+  const called = outline.tableFunctions.flatMap(({ name }) => tokens[name] ?? []).map(unquoted);
+  const other = called.find((name) => !/^jsonb?_(each|tree)$/i.test(name));
+  return other && `The function ${other} is not available as a table in SQLite here.`;
+}
+
 export const sqliteDialect: Dialect = {
   label: 'SQLite',
   grammar: 'sqlite',
@@ -46,8 +57,5 @@ export const sqliteDialect: Dialect = {
   bytesAsText: (expression) => `CAST(${expression} AS TEXT)`,
   time: sqliteTime,
   readsTableAfterIn: true,
-  refusal: ({ tokens }) =>
-    keyword(tokens[0]) === '('
-      ? 'SQLite cannot start a query with a bracket. Write each part of a UNION that needs one as SELECT * FROM (…).'
-      : undefined,
+  refusal,
 };
