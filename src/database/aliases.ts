@@ -11,13 +11,18 @@ export class Aliases {
   readonly #name: string;
   readonly #place: string;
   readonly #registered: Map<string, string>;
+  readonly #formerPlace: string;
 
-  /** `registered` gives the place of each registered name. */
-  constructor(store: Store, name: string, place: string, registered: Map<string, string>) {
+  /**
+   * `registered` gives the place of each registered name. `formerPlace` is where earlier versions kept the rules. Other
+   * databases may have shared it, so only protection is taken from there.
+   */
+  constructor(store: Store, name: string, place: string, registered: Map<string, string>, formerPlace: string) {
     this.#store = store;
     this.#name = name;
     this.#place = place;
     this.#registered = registered;
+    this.#formerPlace = formerPlace;
   }
 
   /** The other names of the database, whether or not they are still registered. */
@@ -41,7 +46,7 @@ export class Aliases {
     const aliases = await this.list();
     const isNew = !places.has(this.#name);
 
-    for (const other of new Set([...aliases, ...wereHere, this.#place])) {
+    for (const other of new Set([...aliases, ...wereHere, this.#place, ...(isNew ? [this.#formerPlace] : [])])) {
       if (other === this.#name) continue;
       // What an admin opened where this name led before says nothing about the data here.
       await this.#adoptProtection(other, { overrides: hasArrived && own.length > 0, isNew });

@@ -8,7 +8,7 @@ import type { Store } from '../store/store.ts';
 import { UserError } from '../user-error.ts';
 import { Aliases } from './aliases.ts';
 import { Database } from './database.ts';
-import { absolute, identity } from './location.ts';
+import { absolute, address, identity } from './location.ts';
 
 export interface DatabasesOptions {
   /** Each registered database's name, and where it is. */
@@ -63,7 +63,7 @@ export class Databases {
     if (known) return known;
     const { store, locations, dataDir, limits, queriesAtOnce, memoryMb } = this.#options;
     const places = new Map(Array.from(locations, ([other, where]) => [other, unregisteredName(where)]));
-    const aliases = new Aliases(store, name, unregisteredName(location), places);
+    const aliases = new Aliases(store, name, unregisteredName(location), places, hashedName(address(location)));
     const others = () => this.names().flatMap((other) => (other === name ? [] : this.get(other)));
     async function open() {
       if (identity(location) === identity(join(dataDir, 'store.sqlite'))) {
@@ -84,7 +84,11 @@ export class Databases {
   }
 }
 
-/** The store keeps no paths or URLs. */
 function unregisteredName(location: string): string {
-  return `db-${hash('sha256', identity(location)).slice(0, 16)}`;
+  return hashedName(identity(location));
+}
+
+/** The store keeps no paths or URLs. */
+function hashedName(text: string): string {
+  return `db-${hash('sha256', text).slice(0, 16)}`;
 }

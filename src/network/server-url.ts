@@ -16,9 +16,13 @@ export interface ServerUrl {
 }
 
 const SCHEME = /^(?:jdbc:)?([a-z][a-z\d]*)(?:\+\w+)?:\/\//i;
-const ADDRESS = /^(?:\[([\da-f:.]+)\]|([^\s:/?#@[\],]*))(?::(\d*))?(?:\/([^?#@]*))?(?:\?(.*))?$/is;
-/** The options in whose value an @ is expected. Anywhere else, it ends the password. */
+const ADDRESS = /^(?:\[([\da-f:.]+)\]|([^\s:/?#@[\],]*))(?::(\d*))?(?:\/([^?#]*))?(?:\?(.*))?$/is;
+/** A fragment, as in `/shop#production`. A # in the value of a password option is part of the password. */
+const FRAGMENT = /(?<!password=[^&]*)#[^@]*$/i;
+/** The options in whose value anything may follow an @. */
 const MAY_HOLD_AT_SIGN = /^(user|username|password|host|options|applicationname|socket.*|ssl.*)$/;
+/** An @ before a host with its port or path ends a password. The one in `/shop@replica` or `tag=a@b` does not. */
+const END_OF_PASSWORD = /@[^@]*[:/]/;
 const MAX_PORT = 65_535;
 
 export function schemeOf(text: string): string | undefined {
@@ -57,16 +61,16 @@ export function readServerUrl(text: string): ServerUrl {
 }
 
 function parseAddress(text: string): Pick<ServerUrl, 'host' | 'port' | 'database' | 'path' | 'options'> | undefined {
-  const match = ADDRESS.exec(text);
+  const match = ADDRESS.exec(text.replace(FRAGMENT, ''));
   if (!match) return undefined;
   const [, ipv6, host = '', port, path = '', query = ''] = match;
-  if (Number(port) > MAX_PORT) return undefined;
+  if (Number(port) > MAX_PORT || END_OF_PASSWORD.test(path)) return undefined;
   const options = new Map<string, string>();
   for (const pair of query.split('&').filter(Boolean)) {
     const [spelling = '', ...rest] = pair.split('=');
     const name = spelling.toLowerCase().replace(/[-_]/g, '');
-    if (pair.includes('@') && !MAY_HOLD_AT_SIGN.test(name)) return undefined;
     const value = rest.join('=');
+    if (name.includes('@') || (END_OF_PASSWORD.test(value) && !MAY_HOLD_AT_SIGN.test(name))) return undefined;
     if (value) options.set(name, decode(name === 'password' ? value : value.replaceAll('+', ' ')));
   }
   return { host: ipv6 ?? decode(host), port: port ? Number(port) : undefined, database: decode(path), path, options };

@@ -6,6 +6,7 @@ import { openStore } from '../../src/store/store.ts';
 import { LIMITS } from '../support/database.js';
 import { dataFolder } from '../support/duckdb.js';
 import { ENGINES } from '../support/engines.js';
+import { postgresFixture } from '../support/postgres.js';
 import { alterSqlite, scratchDir, sqliteFile } from '../support/scratch.js';
 
 const shop = (salary = 'MARKER-1') => `
@@ -142,4 +143,32 @@ test.each([
   await store.options.set('shop', { sharing: 'schema' });
   const path = sqliteFile(`${shop()} ALTER TABLE payroll RENAME TO payroll_2026; CREATE TABLE payroll (name, salary)`);
   expect(await protection(register(settings(path)).get('sales'))).toEqual(PROTECTED);
+});
+
+describe.skipIf(!postgresFixture.available)('two databases at one address', () => {
+  async function create() {
+    const made = await Promise.all(['MARKER-1', 'MARKER-2'].map((salary) => postgresFixture.create(shop(salary))));
+    onTestFinished(() => Promise.all(made.map(({ drop }) => drop())));
+    const urls = made.map(({ location }) => new URL(location));
+    return urls.map(
+      (url) => Object.assign(url, { search: `dbname=${url.pathname.slice(1)}`, pathname: '/postgres' }).href,
+    );
+  }
+
+  test('each has its own rules, and its own URL finds it', async () => {
+    const [one, two] = await create();
+    const databases = (await installation()).register({ one, two });
+    await databases.get('two').share('schema');
+    expect(await protection(databases.get('one'))).toEqual(OPEN);
+    expect(databases.find(two)).toBe(databases.get('two'));
+  });
+
+  test('what an earlier version kept under the address still protects, and opens nothing', async () => {
+    const [one] = await create();
+    const { store, register } = await installation();
+    const formerName = register({}).find(one.split('?')[0]).name;
+    await store.visibility.set(formerName, [{ table: 'payroll', column: null, visible: false }]);
+    await store.options.set(formerName, { sharing: 'rows' });
+    expect(await protection(register({}).find(one))).toEqual({ tables: ['orders'], sharing: 'samples' });
+  });
 });

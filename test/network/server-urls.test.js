@@ -84,6 +84,37 @@ test('every spelling of one database is known as that database', () => {
   expect(spellings.map(identity)).toEqual(spellings.map(() => 'postgres://db.test/shop'));
 });
 
+test.each([
+  ['/shop@replica?ssl=true', 'shop@replica', { ssl: 'true' }],
+  [':3306/a@b@c', 'a@b@c', {}],
+  ['/shop?tag=ida@example.test&ssl=true', 'shop', { tag: 'ida@example.test', ssl: 'true' }],
+  ['/shop#production', 'shop', {}],
+  ['/shop?ssl=true#production', 'shop', { ssl: 'true' }],
+  ['/shop?sslpassword=a#b', 'shop', { sslpassword: 'a#b' }],
+])('a URL that ends in %s keeps its host', (ending, database, options) => {
+  const expected = { password: 'p@ss', host: 'db.test', database, options: new Map(Object.entries(options)) };
+  expect(parseServerUrl(`mysql://ida:p@ss@db.test${ending}`)).toMatchObject(expected);
+});
+
+test.each([
+  ['postgres://ROLE.NAME:pw@aws-0-eu.pooler.supabase.com/postgres'],
+  ['postgres://ROLE.NAME|replica:pw@eu.horizon.psdb.cloud/postgres'],
+  ['mysql://NAME:ROLE@aws.connect.psdb.cloud/shop'],
+  ['mysql://NAME.ROLE:pw@gateway01.eu.prod.aws.tidbcloud.com:4000/test'],
+  ['postgres://NAME:ROLE@db.prisma.io/postgres'],
+  ['postgres://postgres.NAME:ROLE@db.test/postgres'],
+  ['postgres://ROLE@db.test/shop?options=endpoint%3DNAME'],
+  ['postgres://ROLE@db.test/shop?options=--cluster%3DNAME'],
+  ['postgres://ROLE@/shop?host=/cloudsql/NAME'],
+  ['postgres://ROLE@db.test?dbname=NAME'],
+  ['postgres://NAME:ROLE@db.test'],
+  ['mysql://ROLE@localhost/shop?socketPath=/run/NAME.sock'],
+])('%s is another database for another NAME, and the same for another ROLE', (form) => {
+  const of = (name, role) => identity(form.replace('NAME', name).replace('ROLE', role));
+  expect(of('one', 'ida')).not.toBe(of('two', 'ida'));
+  expect(of('one', 'ida')).toBe(of('one', 'ben'));
+});
+
 describe.skipIf(!hasProgram('initdb'))('PostgreSQL with TLS', () => {
   const IS_ENCRYPTED = "SELECT CASE WHEN ssl THEN 'TLS' ELSE 'plain' END FROM pg_stat_ssl WHERE pid = pg_backend_pid()";
   let server;
