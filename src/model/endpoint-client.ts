@@ -1,5 +1,5 @@
 import OpenAI, { type ClientOptions } from 'openai';
-import { networkFault } from '../network/connection-fault.ts';
+import { networkFault, refusalByProxy } from '../network/connection-fault.ts';
 import { OPENAI_URL } from './chat-request.ts';
 import { isOutOfCredit } from './endpoint-errors.ts';
 
@@ -24,6 +24,11 @@ export function createEndpointClient(settings: { apiKey?: string; baseUrl?: stri
       const response = await fetch(url, init).catch((error: unknown) => {
         throw networkFault(error, { hasConnected, setting: 'OPENAI_BASE_URL' }) ?? error;
       });
+      const refusal = refusalByProxy(response);
+      if (refusal) {
+        await response.body?.cancel();
+        throw refusal;
+      }
       hasConnected = true;
       return forbidFutileRetry(response, settings.timeoutMs);
     },

@@ -64,8 +64,17 @@ export function networkFault(error: unknown, circumstances: Circumstances = {}):
 }
 
 function proxyRefusal({ message }: Error): ConnectionFault | undefined {
-  const status = Number(/^Proxy response \((\d+)\)/.exec(message)?.[1]);
-  if (!status) return undefined;
+  const status = Number(/^Proxy (?:response|Authentication Required) \((\d+)\)/.exec(message)?.[1]);
+  return status ? proxyFault(status) : undefined;
+}
+
+/** For an http:// URL, a proxy's refusal comes as a response. Only its headers tell it from one of the server's own. */
+export function refusalByProxy({ ok, status, headers }: Response): ConnectionFault | undefined {
+  const isFromProxy = headers.has('x-squid-error') || /\berror=/.test(headers.get('proxy-status') ?? '');
+  return !ok && isFromProxy ? proxyFault(status) : undefined;
+}
+
+function proxyFault(status: number): ConnectionFault {
   if (status === 407) {
     return new ConnectionFault(
       `cannot be reached, since the proxy refused the login. Check the user and password in HTTPS_PROXY or HTTP_PROXY. ${PASSWORD_ADVICE}`,

@@ -20,12 +20,17 @@ class CompanyProxy extends EnvHttpProxyAgent {
 
   constructor(settings: ProxySettings) {
     const exceptions = settings.NO_PROXY?.split(/[\s,;]+/) ?? [];
+    const httpProxy = proxyUrl('HTTP_PROXY', settings.HTTP_PROXY);
     super({
       // Empty and not undefined, or undici would read the environment for itself.
-      httpProxy: proxyUrl('HTTP_PROXY', settings.HTTP_PROXY),
+      httpProxy,
       httpsProxy: proxyUrl('HTTPS_PROXY', settings.HTTPS_PROXY),
       noProxy: exceptions.includes('*') ? '*' : exceptions.join(),
+      // Many proxies allow CONNECT to port 443 alone, so a request for an http:// URL is handed to the proxy as it is.
+      proxyTunnel: false,
       clientFactory: connectionsToProxy,
+      factory: (origin, options) =>
+        String(origin) === URL.parse(httpProxy)?.href ? connectionsToProxy(new URL(origin)) : new Pool(origin, options),
     });
     for (const exception of exceptions) {
       const [, address = '', bits] = /^(.+?)(?:\/(\d+))?$/.exec(exception) ?? [];

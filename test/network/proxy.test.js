@@ -119,6 +119,16 @@ describe('behind a proxy whose authority is trusted', () => {
     expect([...proxy.hosts]).toEqual(['model.test']);
   });
 
+  test('for an http:// URL too, the faults of a proxy are blamed on the proxy', async () => {
+    const { proxy } = await setUp();
+    useProxy({ HTTP_PROXY: proxy.url });
+    expect((await askModel('http://other.test:8000/v1')).message).toMatch(/through the proxy \(HTTP 403\).*NO_PROXY/);
+    useProxy({ HTTP_PROXY: proxy.url.replace('$', '') });
+    expect((await askModel('http://model.test:8000/v1')).message).toMatch(/proxy refused the login/);
+    useProxy({ HTTP_PROXY: `127.0.0.1:${await freePort()}` });
+    expect((await askModel('http://model.test:8000/v1')).message).toMatch(/the proxy in .* cannot be reached/);
+  });
+
   test('models are downloaded, and fine-tuning is reached', async () => {
     const { proxy, routes } = await setUp();
     const [hub, tuning] = [await startHubStandIn({ 'a/b': { 'm.gguf': 'weights' } }), await startTuningStandIn()];
