@@ -4,7 +4,6 @@ import { createMetrics, type Metrics } from '../monitor/metrics.ts';
 import { serveMonitor } from '../monitor/serve-monitor.ts';
 import { createAccess } from '../slack/access.ts';
 import { Inbox } from '../slack/inbox.ts';
-import { startQueuedNotices } from '../slack/notify-asker.ts';
 import { ChartRenderer } from '../slack/results/chart-renderer.ts';
 import { loggable } from '../slack/slack-errors.ts';
 import { startListening } from '../slack/start-listening.ts';
@@ -73,7 +72,7 @@ async function run(services: Services, role: Role, status: Status): Promise<void
     if (role !== 'slack') answerer = await openAnswerer(services, (line) => logger.info(line), metrics.watch);
     const inbox = new Inbox(join(settings.ASKROWS_DATA_DIR, 'inbox', workspace.botId), logger);
     const listening = transport && (await startListening(parts, transport, inbox));
-    if (listening) running.push(listening, startQueuedNotices(parts));
+    if (listening) running.push(listening);
     if (answerer) running.push(...startWorker(parts, { settings, answering: answerer.parts, charts, metrics }));
     // A process that listens still saves questions without Redis, so Slack must go on reaching it.
     status.parts = () => ({

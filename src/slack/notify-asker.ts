@@ -1,6 +1,6 @@
 import { WebAPIRequestError } from '@slack/web-api';
 import type { PostedQuestion, Reply } from '../jobs/delivery.ts';
-import { takeTurns } from '../jobs/take-turns.ts';
+import { loggableError } from '../jobs/loggable-error.ts';
 import type { Errand } from '../store/errands.ts';
 import type { Question } from '../store/store.ts';
 import { QUEUED } from './messages/notices.ts';
@@ -29,8 +29,8 @@ const NEWS_OF_STATUS: Record<Reply['status'], Notification['news']> = {
 
 const QUEUED_AFTER_MS = 3000;
 // A flood of questions must leave most of Slack's rate limits to their answers.
-const QUEUED_NOTICES_PER_TURN = 5;
-const QUEUED_TURN_GAP_MS = 1000;
+const QUEUED_NOTICES_PER_CHECK = 5;
+const QUEUED_CHECK_MS = 1000;
 
 /**
  * An edit may notify nobody, so a reply that was slow, or that needs a go-ahead, is followed by a new message. Call it
@@ -73,22 +73,55 @@ async function postNotification({ workspace, logger }: SlackParts, question: Que
 }
 
 /**
- * Tells each asker, privately and once, that no worker has taken up their question yet. It runs beside the listener, so
- * that it also works while there is no worker at all.
+ * Tells each asker, privately and once, that no worker has taken up their question yet. It runs in the listener, so that
+ * it also works while there is no worker at all. Call `watch` whenever a question may have been queued: the store is
+ * read only for a few seconds after that, or while notices are owed, so an idle listener leaves it alone.
  */
-export function startQueuedNotices(parts: SlackParts): { stop(): Promise<void> } {
+export function queuedNotices(parts: SlackParts): { watch(): void; stop(): Promise<void> } {
   const { store, limits, logger } = parts;
+  let isOff = limits.notifyAfterMs === Number.POSITIVE_INFINITY;
+  let watchUntil = 0;
+  let timer: NodeJS.Timeout | undefined;
+  let checking: Promise<void> | undefined;
+
   const tell = (question: Question) =>
     tellAsker(parts, question, QUEUED).catch((error) =>
       logger.warn({ questionId: question.id, error: loggable(error) }, 'Could not say that a question is queued'),
     );
-  const chore = {
-    name: 'queued-notices',
-    isDue: () => store.questions.hasLongQueued(QUEUED_AFTER_MS),
-    async work() {
-      await Promise.all((await store.questions.takeLongQueued(QUEUED_AFTER_MS, QUEUED_NOTICES_PER_TURN)).map(tell));
-      return QUEUED_TURN_GAP_MS;
+
+  async function check(): Promise<void> {
+    const startedAt = Date.now();
+    let mayOweMore = false;
+    try {
+      // Reading first spares the store a write when nothing is owed.
+      if (await store.questions.hasLongQueued(QUEUED_AFTER_MS)) {
+        await Promise.all((await store.questions.takeLongQueued(QUEUED_AFTER_MS, QUEUED_NOTICES_PER_CHECK)).map(tell));
+        mayOweMore = true;
+      }
+    } catch (error) {
+      logger.debug({ error: loggableError(error) }, 'Could not look for queued questions, and will try again');
+      mayOweMore = true;
+    }
+    timer = undefined;
+    if (mayOweMore || startedAt < watchUntil) checkSoon();
+  }
+
+  function checkSoon(): void {
+    if (isOff) return;
+    timer ??= setTimeout(() => {
+      checking = check();
+    }, QUEUED_CHECK_MS).unref();
+  }
+
+  return {
+    watch() {
+      watchUntil = Date.now() + QUEUED_AFTER_MS;
+      checkSoon();
+    },
+    async stop() {
+      isOff = true;
+      clearTimeout(timer);
+      await checking;
     },
   };
-  return takeTurns(parts, limits.notifyAfterMs === Number.POSITIVE_INFINITY ? [] : [chore]);
 }

@@ -25,6 +25,7 @@ import { unknownCommand } from './messages/notices.ts';
 import { DECIDE_ACTION, REPEAT_ACTION, STOP_ACTION } from './messages/question-buttons.ts';
 import { REPEAT_FORM } from './messages/repeat-form.ts';
 import { VOTE_ACTION } from './messages/vote-buttons.ts';
+import { queuedNotices } from './notify-asker.ts';
 import { openReceiver, type Transport } from './receiver.ts';
 import { CORRECTION_FORM, submitCorrection } from './review/correction-form.ts';
 import { EDIT_FORM, submitEdit } from './review/edit-form.ts';
@@ -47,6 +48,7 @@ export async function startListening(
 ): Promise<{ isConnected(): boolean; stop(): Promise<void> }> {
   const { workspace, logger } = parts;
   const inHand = new Set<Promise<void>>();
+  const notices = queuedNotices(parts);
 
   const intake = new Intake(inbox, (...request) => app.handle(...request), logger);
 
@@ -68,7 +70,7 @@ export async function startListening(
         // Bolt acks an event before any listener runs, so a listener would be too late to save it.
         await saveEvent(parts, body?.event, receipt.receivedAt);
         await super.processEvent({ body, ack, customProperties: { receipt } });
-      });
+      }).finally(notices.watch);
     }
   }
 
@@ -113,6 +115,8 @@ export async function startListening(
     if (!('port' in transport) || error.syscall !== 'listen') throw error;
     throw new UserError(`Cannot listen on port ${transport.port} (${error.code}). Set PORT to a free one.`);
   });
+  // The listener before this one may have stopped while it still owed a notice.
+  notices.watch();
 
   return {
     isConnected: () => !(receiver instanceof SocketModeReceiver) || receiver.client.websocket?.isActive() === true,
@@ -120,7 +124,7 @@ export async function startListening(
       const drained = app
         .stop()
         .then(() => Promise.allSettled(inHand))
-        .then(() => intake.stop());
+        .then(() => Promise.all([intake.stop(), notices.stop()]));
       await Promise.race([drained, sleep(GRACE_MS, undefined, { ref: false })]);
     },
   };

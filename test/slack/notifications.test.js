@@ -1,5 +1,6 @@
-import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { QUEUED } from '../../src/slack/messages/notices.ts';
+import { queuedNotices as watchQueue } from '../../src/slack/notify-asker.ts';
 import { tableIn, visibleText } from '../support/slack/block-rules.js';
 import { eventually, startBot } from '../support/slack/bot.js';
 
@@ -122,6 +123,28 @@ test('while every worker is busy, a question and a click each get one private no
       .sort(),
   ).toEqual([user, other]);
   expect(notifications()).toHaveLength(2);
+});
+
+test('the store is searched for queued questions only just after a request, or until it answers', async () => {
+  const search = vi.spyOn(bot.store.questions, 'hasLongQueued');
+  vi.useFakeTimers();
+  onTestFinished(() => {
+    vi.useRealTimers();
+    search.mockRestore();
+  });
+  const notices = watchQueue({ store: bot.store, limits: { notifyAfterMs: 0 }, logger: { debug() {} } });
+  const searchesInAnHour = async () => {
+    search.mockClear();
+    await vi.advanceTimersByTimeAsync(HOUR_MS);
+    return search.mock.calls.length;
+  };
+  expect(await searchesInAnHour()).toBe(0);
+  notices.watch();
+  notices.watch();
+  expect(await searchesInAnHour()).toBe(3);
+  for (let failure = 0; failure < 5; failure++) search.mockRejectedValueOnce(new Error('The store is away'));
+  notices.watch();
+  expect(await searchesInAnHour()).toBe(6);
 });
 
 describe('an attached file', () => {
