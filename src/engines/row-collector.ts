@@ -4,6 +4,8 @@ import type { QueryLimits } from './engine.ts';
 import { rowSizeError } from './limit-errors.ts';
 
 const SHOWN_BINARY_BYTES = 32;
+/** Bytes of this length or more are not text by chance, and may be the start of a longer value. */
+const LONG_BYTES = 1024;
 /** Control characters other than tabs and line breaks, and code points that stand for no character. */
 const NOT_TEXT = /[^\P{Cc}\t\r\n]|[\p{Cn}\p{Co}]/u;
 
@@ -41,7 +43,8 @@ export class RowCollector {
     const binary = count('binary');
     if (binary === 0 || binary <= count('text')) return;
     const sources = this.#rows.map((row) => row[at] && fromBytes.get(row[at]));
-    if (new Set(sources.flatMap((source) => source?.size ?? [])).size > 1) return;
+    const [size = 0, ...otherSizes] = new Set(sources.flatMap((source) => source?.size ?? []));
+    if (otherSizes.length > 0 || size >= LONG_BYTES) return;
     for (const [index, row] of this.#rows.entries()) row[at] = sources[index]?.asHex ?? row[at] ?? null;
   }
 }
@@ -53,7 +56,10 @@ export function binaryCell(bytes: Uint8Array, isPadded = false): NonNullable<Cel
   const asHex: Cell = { type: 'binary', text: size > SHOWN_BINARY_BYTES ? `${hex}… (${size} bytes)` : hex };
   const content = isPadded ? bytes.subarray(0, bytes.findLastIndex((byte) => byte !== 0) + 1) : bytes;
   const isOnlyPadding = size > 0 && content.length === 0;
-  const text = !isOnlyPadding && isUtf8(content) ? new TextDecoder().decode(content) : undefined;
+  // A value that was cut short may end with up to three bytes of a character.
+  const strayCounts = size >= LONG_BYTES ? [0, 1, 2, 3] : [0];
+  const isReadable = strayCounts.some((stray) => isUtf8(content.subarray(0, content.length - stray)));
+  const text = !isOnlyPadding && isReadable ? new TextDecoder().decode(content) : undefined;
   const cell: Cell = text === undefined || NOT_TEXT.test(text) ? asHex : { type: 'text', text };
   fromBytes.set(cell, { size, asHex });
   return cell;

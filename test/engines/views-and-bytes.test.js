@@ -99,6 +99,18 @@ describe.each(ENGINES)('binary columns on $name', (engine) => {
     expect((await rig.run('SELECT * FROM files')).columns).toEqual(['id', 'extra']);
   });
 
+  test('start hidden when a long secret is cut inside a character, or lies among files', async () => {
+    const key = `-----BEGIN PRIVATE KEY-----\n${'MIIEvQIBADANBg\n'.repeat(700)}`;
+    const file = fromHex('ff'.repeat(9000));
+    const long = type.replace('VARBINARY(255)', 'BLOB');
+    const rig = await engineRig(
+      engine,
+      `CREATE TABLE files (id INT, body ${long}, extra ${long});
+       INSERT INTO files VALUES (1, ${bytes(`${key.slice(0, 8190)}€€`)}, ${bytes(key)}), (2, NULL, ${file}), (3, NULL, ${file})`,
+    );
+    expect((await rig.run('SELECT * FROM files')).columns).toEqual(['id']);
+  });
+
   if (engine.name !== 'MySQL') return;
   test('lose the padding of BINARY(n)', async () => {
     const rig = await engineRig(engine, "CREATE TABLE t (a BINARY(6), b BINARY(2)); INSERT INTO t VALUES ('abc', '')");
