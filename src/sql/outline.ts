@@ -47,6 +47,8 @@ export class Outline {
   readonly names = new Set<number>();
   /** The `t` of `… t(a, b)` and of `WITH t(a, b) AS`, which looks like a call. */
   readonly namesWithColumns = new Set<number>();
+  /** The `a` and `b` of the same. */
+  readonly listedColumns = new Set<number>();
   /** The functions in FROM clauses, as the indexes of each one's name, its alias and the columns listed after that. */
   readonly tableFunctions: { name: number; alias?: number; columns: number[] }[] = [];
   /** Some query takes columns with neither names nor a star, as `FROM t` and `PIVOT t` do. */
@@ -262,6 +264,7 @@ export class Outline {
     const inside = this.#inside(opener);
     if (this.#operands(inside).some(([piece]) => typeof piece === 'object')) throw this.#unreadable(opener);
     const names = this.#level(inside).filter((at) => at === inside.from || this.#word(at - 1) === ',');
+    for (const at of names) this.listedColumns.add(at);
     return [
       joined(
         names.map((at) => [at]),

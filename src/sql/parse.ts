@@ -20,6 +20,8 @@ export interface ParsedQuery {
   outline: Outline;
   /** Of the whole query or of its outline. It is shared between callers, so never changed. */
   tree: unknown;
+  /** The tree is that of the outline. */
+  isOutlineOnly: boolean;
   /** The token behind one of the tree's identifiers. */
   tokenOf(identifier: unknown): Token | undefined;
 }
@@ -67,13 +69,13 @@ export function parseQuery(sql: string, dialect: Dialect, tokens = statementToke
   const outline = new Outline(new Statement(sql, dialect));
   const query = { sql, dialect, tokens, outline };
   const whole = parseWhole(tokens, outline, dialect);
-  if (whole && agrees(whole, outline, tokens)) return { ...query, ...whole };
+  if (whole && agrees(whole, outline, tokens)) return { ...query, ...whole, isOutlineOnly: false };
   const tokenOf = (identifier: unknown) => {
     const name = asNode(identifier)?.name;
     return typeof name === 'string' && name.startsWith('w') ? tokens[Number(name.slice(1))] : undefined;
   };
   const short = { tree: parseOutline(outline.pieces, dialect), tokenOf };
-  if (agrees(short, outline, tokens)) return { ...query, ...short };
+  if (agrees(short, outline, tokens)) return { ...query, ...short, isOutlineOnly: true };
   throw new QueryError('not-allowed', 'The query has too many parts to be checked. Write a shorter one.');
 }
 

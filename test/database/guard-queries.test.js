@@ -150,6 +150,61 @@ test('SQLite does not read a hidden table that is called like a function', async
   }
 });
 
+test.each(ENGINES)('rewriting a query on $name brings no hidden table into reach', async (fixture) => {
+  const quote = fixture.name === 'MySQL' ? '`' : '"';
+  const rig = await engineRig(
+    fixture,
+    `CREATE TABLE t (n INT); CREATE TABLE people (id INT, password TEXT); CREATE TABLE pay (amount INT);
+     CREATE TABLE ${quote}t${quote}${quote}x${quote} (amount INT)`,
+  );
+  await rig.database.hide('pay');
+  await rig.database.hide(fixture.name === 'MySQL' ? 't`x' : '"t""x"');
+  const view = await rig.database.view();
+  for (const sql of [
+    // Index hints are dropped, and the word that ends the FROM clause must not go with them.
+    'SELECT amount FROM people p NOT INDEXED INDEXED BY WHERE, pay',
+    'SELECT amount, 1 AS pay FROM people p NOT INDEXED INDEXED BY LIMIT, pay',
+    'SELECT amount FROM people p USE INDEX FOR WHERE BY (i), pay',
+    'SELECT * FROM people p NOT INDEXED INDEXED BY WHERE, sqlite_master',
+    // Once it is quoted, the table's name runs into its alias.
+    `SELECT amount FROM t${quote}x${quote}`,
+  ]) {
+    await expect.soft(view.run(sql), sql).rejects.toSatisfy(isMendable);
+  }
+});
+
+test('where only the outline can be read, a hidden name must be a column or an alias', async () => {
+  const rig = await testRig(sqliteFile('CREATE TABLE t (n); CREATE TABLE u (pay); CREATE TABLE pay (amount)'));
+  await rig.database.hide('pay');
+  const rest = (table) => `json_group_array(1 ORDER BY 1) FROM ${table}`;
+  await expect(rig.run(`SELECT 1, pay, ${rest('t')}`)).rejects.toMatchObject({ code: 'not-allowed' });
+  await expect(rig.run(`SELECT 1, main.pay, ${rest('t')}`)).rejects.toMatchObject({ code: 'not-allowed' });
+  for (const sql of [
+    `SELECT 1, pay, u.pay, ${rest('u')}`,
+    `SELECT n AS pay, ${rest('t')} ORDER BY n, pay`,
+    `SELECT max(n) pay, ${rest('t')} ORDER BY n, pay`,
+    `WITH c(n, pay) AS (SELECT 1, 2) SELECT n, pay, ${rest('c')}`,
+  ]) {
+    expect(await rig.rows(sql), sql).toHaveLength(1);
+  }
+});
+
+test('DuckDB takes only known functions for tables, and no subquery for the key of a CTE', async () => {
+  const rig = await engineRig(duckdbFixture, 'CREATE TABLE pay (amount INT)');
+  await rig.database.hide('pay');
+  for (const sql of ['FROM histogram(pay, amount)', "FROM glob('*')"]) {
+    await expect.soft(rig.run(sql), sql).rejects.toThrow('not available in FROM');
+  }
+  const keyed = (key) => `WITH RECURSIVE c(a, b) USING KEY (${key}) AS (SELECT 1, 2 UNION FROM c WHERE false) FROM c`;
+  expect(await rig.rows(keyed('a'))).toEqual([['1', '2']]);
+  await expect(rig.run(keyed('a, max((FROM pay))'))).rejects.toThrow('could not be read as DuckDB SQL near: (a, max');
+});
+
+test('INTO is a write on an engine that has no UNPIVOT', async () => {
+  const rig = await testRig(sqliteFile('CREATE TABLE value (n)'));
+  await expect(rig.run('SELECT 1 unpivot INTO name FROM value')).rejects.toMatchObject({ code: 'not-read-only' });
+});
+
 test('a query that starts with its table is converted and checked, but cannot call a model', async () => {
   const rig = await engineRig(duckdbFixture, shop(duckdbFixture));
   await rig.database.setTimeZone('Europe/Berlin');

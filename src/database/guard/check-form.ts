@@ -1,4 +1,4 @@
-import { wordSet } from '../../sql/dialect.ts';
+import { type Dialect, wordSet } from '../../sql/dialect.ts';
 import type { ParsedQuery } from '../../sql/parse.ts';
 import { notReadOnly, QueryError } from '../../sql/query-error.ts';
 import { isName, keyword, keywords, type Token, unquoted } from '../../sql/tokens.ts';
@@ -17,9 +17,9 @@ const SYNTAX_PHRASES = /^(fetch (first|next)|using key|(use|force|ignore) (index
 const LOCKS = /^for (update|share|key share|no key update)\b/;
 
 /** Refuses the clauses that make a SELECT do more than read. */
-export function checkClauses(tokens: Token[]): void {
+export function checkClauses(tokens: Token[], dialect: Dialect): void {
   const words = keywords(tokens);
-  const hasUnpivot = words.includes('unpivot') || words.includes('pivot_longer');
+  const hasUnpivot = dialect.allowsTableFirst && (words.includes('unpivot') || words.includes('pivot_longer'));
   words.forEach((word, at) => {
     const namesUnpivoted = () => hasUnpivot && words[at + 1] === 'name' && /^values?$/.test(words[at + 3] ?? '');
     if (word === 'into' && !namesUnpivoted()) throw notReadOnly();

@@ -1,10 +1,14 @@
+import { isDeepStrictEqual } from 'node:util';
+import { Outline } from '../../sql/outline.ts';
 import type { ParsedQuery } from '../../sql/parse.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { findTables, type References } from '../../sql/references.ts';
-import { describeBrokenView, type Schema, spellTable } from '../../sql/schema.ts';
+import { describeBrokenView, qualifiedName, type Schema, spellTable } from '../../sql/schema.ts';
+import { Statement } from '../../sql/statement.ts';
 import { walk } from '../../sql/syntax-tree.ts';
 import { isName, keyword, type Token, tokenKey, unquoted } from '../../sql/tokens.ts';
 import type { VisibleSchema } from '../hiding/visible-schema.ts';
+import { safeCteName } from './rewrite.ts';
 
 const BEFORE_A_TABLE = new Set(['from', 'join', 'straight_join', 'only', 'in', ',', '(', '.', ':', 'as']);
 
@@ -17,6 +21,33 @@ export function checkRelations(query: ParsedQuery, references: References, visib
   );
   if (unknown) throw noSuchTable(visible.schema, unknown.name, unknown.schema);
   checkUnplacedNames(query, visible);
+  if (query.isOutlineOnly) checkGuessedColumns(query, references, visible);
+}
+
+/**
+ * An edit may change how the text around it is read. So the SQL that will run is read again, and must name exactly the
+ * relations that were checked, in the same order, and no further function in a FROM clause.
+ */
+export function checkRewritten(sql: string, { dialect, outline }: ParsedQuery, references: References): void {
+  const relations = new Map(references.relations.map((relation) => [relation.name.start, relation]));
+  const expected = [...relations.values()]
+    .sort((a, b) => a.name.start - b.name.start)
+    .map(({ cte, table }) =>
+      cte ? dialect.quoteName(safeCteName(cte, references)) : table && qualifiedName(table, dialect),
+    );
+
+  const statement = new Statement(sql, dialect);
+  const reread = new Outline(statement);
+  const found = [...reread.tables.keys()]
+    .sort((a, b) => a - b)
+    .map((name) => {
+      let from = name;
+      while (statement.word(from - 1) === '.') from -= 2;
+      return statement.text({ from, to: name + 1 });
+    });
+  if (!isDeepStrictEqual(found, expected) || reread.tableFunctions.length !== outline.tableFunctions.length) {
+    throw uncheckable();
+  }
 }
 
 function uncheckable(): QueryError {
@@ -42,5 +73,37 @@ function checkUnplacedNames({ tokens, tree, tokenOf, dialect }: ParsedQuery, vis
     const word = keyword(token);
     if (dialect.reservedWords.has(word) || dialect.functions.has(word)) return;
     if (BEFORE_A_TABLE.has(keyword(tokens[index - 1]))) throw uncheckable();
+  });
+}
+
+/**
+ * The outline takes any name in an expression for a column, and here the parser has not confirmed that. So where the
+ * name of a restricted table could be read as a table's, it must also be a visible column's or one that the query gives.
+ */
+function checkGuessedColumns(query: ParsedQuery, { relations }: References, visible: VisibleSchema): void {
+  const { tokens, dialect, outline } = query;
+  const folded = (token: Token | undefined) => (isName(token) ? unquoted(token).toLowerCase() : '');
+  const isSyntax = (word: string) => dialect.reservedWords.has(word) || dialect.functions.has(word);
+  const isAlias = (at: number) => {
+    const before = keyword(tokens[at - 1]);
+    const followsValue = tokens[at - 1]?.kind === 'symbol' ? /[)\]}]/.test(before) : !dialect.reservedWords.has(before);
+    return (followsValue && before !== 'by') || /^(as|end)$/.test(before) || keyword(tokens[at + 1]) === ':';
+  };
+  const known = new Set([
+    ...relations.flatMap(({ table }) => table?.columns.map(({ name }) => name.toLowerCase()) ?? []),
+    ...relations.map(({ alias, name }) => folded(alias ?? name)),
+    ...tokens.filter((_, at) => outline.listedColumns.has(at) || isAlias(at)).map(folded),
+  ]);
+  const schemas = new Set(
+    [...visible.schema.tables, ...visible.hidden].flatMap((part) =>
+      'schema' in part ? part.schema.toLowerCase() : [],
+    ),
+  );
+  tokens.forEach((token, at) => {
+    if (!isName(token) || outline.names.has(at) || !visible.restrictedNames.has(tokenKey(token, dialect))) return;
+    if (known.has(folded(token)) || isSyntax(keyword(token)) || keyword(tokens[at + 1]) === '.') return;
+    const before = keyword(tokens[at - 1]);
+    const mayBeTable = before === '.' ? schemas.has(folded(tokens[at - 2])) : BEFORE_A_TABLE.has(before);
+    if (mayBeTable) throw new QueryError('not-allowed', `no such column: ${token.text}`);
   });
 }

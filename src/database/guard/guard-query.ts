@@ -5,7 +5,7 @@ import { resolveReferences } from '../../sql/references.ts';
 import { checkTypes } from '../hiding/hidden-types.ts';
 import type { VisibleSchema } from '../hiding/visible-schema.ts';
 import { checkClauses, checkFunctions } from './check-form.ts';
-import { checkRelations } from './check-relations.ts';
+import { checkRelations, checkRewritten } from './check-relations.ts';
 import { rewrite } from './rewrite.ts';
 
 export interface GuardedQuery {
@@ -20,7 +20,7 @@ export function guardQuery(sql: string, visible: VisibleSchema, maxCharacters?: 
   const { dialect } = visible.schema;
   const tokens = statementTokens(sql, dialect, maxCharacters);
   // These come first, so that a write is called a write whatever else is wrong with it.
-  checkClauses(tokens);
+  checkClauses(tokens, dialect);
   const query = parseQuery(sql, dialect, tokens);
   const placeholder = tokens.find((token) => token.kind === 'parameter');
   if (placeholder) {
@@ -41,9 +41,11 @@ export function confine(query: ParsedQuery, visible: VisibleSchema): GuardedQuer
   checkRelations(query, references, visible);
 
   const edits = rewrite(query, references, visible);
+  const rewritten = applyEdits(sql, edits);
+  checkRewritten(rewritten, query, references);
   const undo = edits.filter(({ text }) => text.trim()).sort((a, b) => b.text.length - a.text.length);
   return {
-    sql: applyEdits(sql, edits),
+    sql: rewritten,
     restore: (text) => undo.reduce((t, edit) => t.replaceAll(edit.text, () => sql.slice(edit.start, edit.end)), text),
   };
 }

@@ -7,8 +7,9 @@ import { isName, keyword, type Token, tokenKey } from '../../sql/tokens.ts';
 import type { VisibleSchema } from '../hiding/visible-schema.ts';
 import { groupByKey } from './group-by-key.ts';
 
-/** SQLite's and MySQL's hints, matched against words that are each followed by a space. */
-const INDEX_HINTS = /^(not indexed |indexed by \S+ |(use|force|ignore) (index|key) (for \w+ by )?\( [^()]*\) )+/;
+/** SQLite's and MySQL's hints, matched against words that are each followed by a space. Reserved words are in capitals. */
+const INDEX_HINTS =
+  /^(NOT INDEXED |INDEXED by [^\sA-Z(),.]+ |((USE|FORCE|IGNORE) (INDEX|KEY) (FOR (ORDER|GROUP) BY )?\( [^()]*\) )+)/;
 
 /**
  * The edits that make the engine read exactly what the guard checked. Comments go, CTEs get names that no table has,
@@ -16,7 +17,7 @@ const INDEX_HINTS = /^(not indexed |indexed by \S+ |(use|force|ignore) (index|ke
  */
 export function rewrite(query: ParsedQuery, references: References, visible: VisibleSchema): Edit[] {
   const { dialect } = query;
-  const cteName = (cte: Token) => dialect.quoteName(`askrows_cte_${references.ctes.indexOf(cte)}`);
+  const cteName = (cte: Token) => dialect.quoteName(safeCteName(cte, references));
   const isProjected = ({ table }: Relation) => table !== undefined && visible.projected.has(table);
 
   const others = references.relations
@@ -36,6 +37,10 @@ export function rewrite(query: ParsedQuery, references: References, visible: Vis
   return [...edits, ...comments(query).filter(apart)];
 }
 
+export function safeCteName(cte: Token, references: References): string {
+  return `askrows_cte_${references.ctes.indexOf(cte)}`;
+}
+
 /** The edits that put a query for its columns in the place of each of these tables, and keep the rest working. */
 export function asProjections(query: ParsedQuery, relations: Relation[]): Edit[] {
   const tables = relations.flatMap((relation) =>
@@ -53,9 +58,10 @@ function asProjection(relation: Relation, table: Table, query: ParsedQuery): Edi
 }
 
 /** A subquery can have no index hints. They are dropped, since an index may sort the rows by a hidden column. */
-function withoutHints({ name, alias }: Relation, { tokens }: ParsedQuery): Edit[] {
+function withoutHints({ name, alias }: Relation, { tokens, dialect }: ParsedQuery): Edit[] {
   const after = tokens.slice(tokens.indexOf(alias ?? name) + 1);
-  const hints = INDEX_HINTS.exec(after.map((token) => `${keyword(token) || 'name'} `).join(''))?.[0];
+  const words = after.map(keyword).map((word) => (dialect.reservedWords.has(word) ? word.toUpperCase() : word));
+  const hints = INDEX_HINTS.exec(words.map((word) => `${word || 'name'} `).join(''))?.[0];
   const length = hints ? hints.trim().split(' ').length : 0;
   return after.slice(0, length).map(({ start, end }) => ({ start, end, text: ' ' }));
 }

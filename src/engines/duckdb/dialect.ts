@@ -24,13 +24,13 @@ const blockComment = (depth: number): string =>
 /** DuckDB reads these as spaces, where other engines read letters or symbols. */
 const UNUSUAL_SPACE = /[\s\u200b-\u200f\u2060]/;
 const STATEMENTS = new Set(['summarize', 'describe', 'desc', 'show']);
+/** A word that is harmless in an expression may not be in FROM, where `glob` lists files and `histogram` reads any table. */
+const TABLE_FUNCTIONS = wordSet('generate_series json_each json_tree range repeat unnest values');
 
 function syntaxRefusal({ tokens, outline }: ParsedQuery): string | undefined {
-  // There, `histogram` is not the aggregate, but a function that reads any table by its name.
-  const inFrom = tokens.filter((_, index) => outline.tableFunctions.some(({ name }) => name === index));
-  if (inFrom.some((token) => unquoted(token).toLowerCase() === 'histogram')) {
-    return 'The function histogram is not available in FROM here. Use it as an aggregate.';
-  }
+  const called = outline.tableFunctions.flatMap(({ name }) => tokens[name] ?? []).map(unquoted);
+  const other = called.find((name) => !TABLE_FUNCTIONS.has(name.toLowerCase()));
+  if (other) return `The function ${other} is not available in FROM here.`;
   const words = keywords(tokens);
   for (const [index, token] of tokens.entries()) {
     const [word = '', next] = [words[index], tokens[index + 1]];
