@@ -166,6 +166,10 @@ describe('data stays, though it has the label of a total or adds up by chance', 
 });
 
 describe('the reader is told of a row that may be a total', () => {
+  const parts = (at) => ({ a: 101 + ((at * at * 37) % 900), b: 213 + ((at * 191) % 700) });
+  const series = ['a', 'b', 'World'].flatMap((name) =>
+    Array.from({ length: 20 }, (_, at) => `${name},${2000 + at},${parts(at)[name] ?? parts(at).a + parts(at).b}`),
+  );
   const kept = (line) => new RegExp(`line ${line} .* counted as data`);
   readsAs(
     [
@@ -173,6 +177,7 @@ describe('the reader is told of a row that may be a total', () => {
       ['one_column_does.csv', 'k,v,n / Shell,1,250 / BP,1,300 / Total,2,975', '3|4', kept(4)],
       ['could_be_chance.csv', 'k,v / All regions,30 / a,10 / b,20', '3|60', kept(2)],
       ['stale.csv', 'r,v / N,120 / N,230 / N Σ,340 / S,5', '4|695', kept(4)],
+      ['series_of_totals.csv', `k,year,v / ${series.join(' / ')}`, '60|40320', /counted as data/],
       ['capitals.csv', 'k,v / Sales,10 / Ops,20 / ACME GROUP,30', '3|60', kept(4)],
       [
         'of_which.csv',

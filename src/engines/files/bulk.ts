@@ -3,10 +3,7 @@ import { doubleQuoted, singleQuoted } from '../../sql/dialect.ts';
 import { selectRows } from '../duckdb/session.ts';
 import { MAX_SHAPES, shapeOf } from './columns.ts';
 import type { Planned } from './create-table.ts';
-import type { Grid } from './grid.ts';
-
-/** The middle of a large file has subtotals, which can only be told from data by reading it row by row. */
-export class TotalsInBulk extends Error {}
+import { type Grid, NeedsEveryRow } from './grid.ts';
 
 /** What a trial load found in the bulk. The lists go by a column's index. */
 export interface Middle {
@@ -21,6 +18,10 @@ export interface Middle {
 /** A column's name never has a line break. */
 const UNFORESEEN = doubleQuoted('unforeseen\ncells');
 
+/** SQL for `shapeOf` that keeps a cell's padding and its first character. */
+const shapeSql = (cell: string) =>
+  `regexp_extract(${cell}, '^ *.') || translate(ltrim(${cell})[2:80], '012345678', '999999999')`;
+
 /** Loads all the rows as `guess` says, and notes beside each row the cells that could change a column's type. */
 export async function loadOnTrial(
   connection: DuckDBConnection,
@@ -30,9 +31,7 @@ export async function loadOnTrial(
   from: string,
 ): Promise<Middle> {
   const tests = guess.map(isUnforeseen);
-  const shapes = tests.map(
-    (test, index) => `if(${test}, c${index}[1] || translate(c${index}[2:80], '012345678', '999999999'), NULL)`,
-  );
+  const shapes = tests.map((test, index) => `if(${test}, ${shapeSql(`c${index}`)}, NULL)`);
   await connection.run(`CREATE OR REPLACE TABLE ${table} AS
     SELECT ${guess.map(({ name, index }) => `v${index} AS ${doubleQuoted(name)}`)}, if(${tests.join(' OR ')}, [${shapes}], NULL) AS ${UNFORESEEN}
     FROM (SELECT *, ${guess.map(({ sql, index }) => `TRY(${sql}) AS v${index}`)} FROM ${from})`);
@@ -42,9 +41,7 @@ export async function loadOnTrial(
   const sums = guess.map(({ kind, name }) =>
     kind === 'number' ? `sum(TRY_CAST(${doubleQuoted(name)} AS DOUBLE))` : 'NULL',
   );
-  const cells = tests.map((test, index) =>
-    test === 'false' ? '[]' : `coalesce(approx_top_k(${UNFORESEEN}[${index + 1}], ${MAX_SHAPES}), [])`,
-  );
+  const cells = guess.map(({ index }) => `coalesce(approx_top_k(${UNFORESEEN}[${index + 1}], ${MAX_SHAPES}), [])`);
   const [found = { rows: 0, sums: [], cells: [] }] = await selectRows<Omit<Middle, 'keep'>>(
     connection,
     `SELECT count(*)::INTEGER AS "rows", [${sums}]::DOUBLE[] AS sums, (SELECT [${cells}]::VARCHAR[][] ${inBulk} AND ${UNFORESEEN} IS NOT NULL) AS cells ${inBulk}`,
@@ -76,12 +73,8 @@ function isUnforeseen({ kind, index, shapes, value, sql, isConverted, isDoubtful
   return `NOT regexp_full_match(${value}, ${singleQuoted(patterns.join('|'))})`;
 }
 
-/** Throws `TotalsInBulk` if the very large numbers of a column add up to the rest, or one adds up the rows since the last. */
-export async function checkForSubtotals(
-  connection: DuckDBConnection,
-  table: string,
-  columns: Planned[],
-): Promise<void> {
+/** Throws `NeedsEveryRow` if the very large numbers of a column add up to the rest, or one adds up the rows since the last. */
+export async function checkForSubtotals(connection: DuckDBConnection, table: string, columns: Planned[]) {
   for (const { name } of columns.filter(({ kind, isConverted }) => kind === 'number' && isConverted)) {
     const numbers = `(SELECT ${doubleQuoted(name)}::DOUBLE AS v FROM ${table})`;
     const sizes = `SELECT 50 * avg(abs(v)) AS large, sum(v) AS whole FROM ${numbers} HAVING max(abs(v)) > large AND isfinite(whole)`;
@@ -93,7 +86,7 @@ export async function checkForSubtotals(
            FROM (SELECT v, sum(v) OVER (ROWS UNBOUNDED PRECEDING) AS running FROM ${numbers}) WHERE abs(v) > ${large})
          HAVING bool_or(${isEqual('between_sum', 'v')} OR ${isEqual('between_sum', 'previous')}) OR ${isEqual('2 * sum(v)', whole)}`,
       );
-      if (matches.length > 0) throw new TotalsInBulk();
+      if (matches.length > 0) throw new NeedsEveryRow();
     }
   }
 }

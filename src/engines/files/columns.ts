@@ -31,7 +31,7 @@ export type Classified =
 /** How a column goes from text to its type. Without `sql`, it stays text. */
 export interface Conversion extends Pick<Column, 'comment' | 'caveat' | 'computingCaveat'> {
   sql?: string;
-  /** SQL that is true for a converted value which calls for a caveat. */
+  /** SQL that is true for a converted value which the cells seen so far do not vouch for. */
   isDoubtful?(converted: string): string;
 }
 
@@ -52,7 +52,7 @@ export function kindOf(cell = ''): 'date' | 'number' | undefined {
 
 /** SQL for a cell without its padding. Most have none, and looking is much faster than trimming. */
 export const trimmed = (cell: string) =>
-  `CASE WHEN ${cell} < '!' OR suffix(${cell}, ' ') OR suffix(${cell}, chr(160)) THEN nullif(trim(${cell}), '') ELSE ${cell} END`;
+  `CASE WHEN ${cell} < '!' OR suffix(${cell}, ' ') OR suffix(${cell}, chr(160)) THEN nullif(trim(${cell}, e' \\t\\r\\n' || chr(160)), '') ELSE ${cell} END`;
 
 /** A zero in front makes a shape of its own, since a number would lose it. */
 export const shapeOf = (cell: string) => cell.replace(/(?<!^)0|[1-9]/g, '9');
@@ -80,7 +80,6 @@ export function classify(name: string, index: number, surveyed: Shape[], cells: 
   const value = marks.length > 0 ? `CASE WHEN ${cell} NOT IN (${marks}) THEN ${cell} END` : cell;
   const column = { name, index, shapes, value, isBlank: all.length === 0 };
   const text = { ...column, kind: 'text' } as const;
-  const every = (some: Shape[], pattern: RegExp) => some.every(({ sample }) => pattern.test(sample));
   if (shapes.length === 0) return { ...column, kind: 'empty' };
   if (every(shapes, /^(true|false)$/i)) return { ...column, kind: 'boolean' };
 
@@ -94,20 +93,22 @@ export function classify(name: string, index: number, surveyed: Shape[], cells: 
   const numbers = measures.filter(({ isDoubtful }) => hasOneUnit || !isDoubtful);
   const count = (some: Shape[]) => some.reduce((sum, shape) => sum + shape.count, 0);
   const typed = count(dates) >= count(numbers) ? dates : numbers;
-  const isWhole = ({ sample, line }: Shape) => (line ? /^-?\d+(\.0\W?)?$/ : /^-?\d+(\.\d\W?)?$/).test(sample);
-  if (
-    count(typed) * 3 < count(shapes) ||
-    (CODE_NAME.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, ' ')) && !shapes.every(isWhole))
-  )
-    return text;
+  const namesCodes = CODE_NAME.test(name.replace(/(?<=[a-z])(?=[A-Z])/g, ' '));
+  if (count(typed) * 3 < count(shapes) || (namesCodes && !shapes.every(isWhole))) return text;
   const samples = new Set(typed.map(({ sample }) => sample));
   const odd = shapes.find(({ sample }) => !samples.has(sample));
   if (typed === dates) return { ...column, kind: 'date', spellings: dates, odd };
-  // A zero in front or the plus of a phone number makes a code. So does `1E10`, since programs write `1E+10` or `1.0E10`.
+  return areCodes(numbers) ? text : { ...column, kind: 'number', spellings: numbers, odd };
+}
+
+const every = (shapes: Shape[], pattern: RegExp) => shapes.every(({ sample }) => pattern.test(sample));
+
+/** Data frames write the id 7 as `7.0`. In a sample from the bulk, that last digit is made up. */
+const isWhole = ({ sample, line }: Shape) => (line ? /^-?\d+(\.0\W?)?$/ : /^-?\d+(\.\d\W?)?$/).test(sample);
+
+/** A zero in front or the plus of a phone number makes a code. So does `1E10`, since programs write `1E+10` or `1.0E10`. */
+function areCodes(numbers: (Shape & NumberSpelling)[]): boolean {
+  const hasPrefix = numbers.some(({ sample }) => /^0\d+(\.\d+)?$|^\+\d[\d ]{8,}$/.test(sample));
   const exponents = numbers.filter(({ exponent }) => exponent);
-  if (every(numbers, /^\+?[\d .]+$/) && numbers.some(({ sample }) => /^0\d+(\.\d+)?$|^\+\d[\d ]{8,}$/.test(sample)))
-    return text;
-  return exponents.length > 0 && every(exponents, /^\d+e\d+$/i)
-    ? text
-    : { ...column, kind: 'number', spellings: numbers, odd };
+  return (hasPrefix && every(numbers, /^\+?[\d .]+$/)) || (exponents.length > 0 && every(exponents, /^\d+e\d+$/i));
 }

@@ -21,10 +21,8 @@ const OUTER_ROWS = 12;
  */
 export async function createTable(connection: DuckDBConnection, name: string, grid: Grid): Promise<ImportedTable> {
   const table = `files.main.${doubleQuoted(name)}`;
-  const width = grid.rows.reduce(
-    (most, row) => Math.max(most, extent(row)),
-    Math.max(grid.names?.length ?? 0, grid.bulk?.width ?? 0),
-  );
+  const declared = Math.max(grid.names?.length ?? 0, grid.bulk?.width ?? 0);
+  const width = grid.rows.reduce((most, row) => Math.max(most, extent(row)), declared);
   if (width > MAX_COLUMNS) throw new FileFault(`It has over ${MAX_COLUMNS} columns. Export fewer.`);
   const taken = new Set<string>();
   const names = Array.from({ length: width }, (_, index) =>
@@ -48,14 +46,11 @@ export async function createTable(connection: DuckDBConnection, name: string, gr
   const leftOut = new Set(totals.lines);
   const data = { ...grid, rows: grid.rows.filter(({ line }) => !leftOut.has(line)) };
   const from = await stage(connection, data, width);
-  const isSettled = (column: Planned) =>
-    column.kind !== 'date' || (column.isConverted && !middle?.cells[column.index]?.length);
-  const all = await plan(
-    connection,
-    data,
-    leftOut.size > 0 ? classifyAll(data.rows, middle) : withTotals,
-    guess.every(isSettled) && grid.separator ? 'staged' : from,
-  );
+  const classified = leftOut.size > 0 ? classifyAll(data.rows, middle) : withTotals;
+  // The ends alone decide a column of dates only if the trial read all of its middle without a doubt.
+  const isSettled = ({ kind, index }: Classified) =>
+    kind !== 'date' || (guess[index]?.kind === 'date' && guess[index].isConverted && !middle?.cells[index]?.length);
+  const all = await plan(connection, data, classified, grid.separator && classified.every(isSettled) ? 'staged' : from);
   const columns = all.filter(({ index, isBlank }) => grid.names?.[index] || !isBlank);
 
   if (middle && all.every(({ sql }, index) => sql === guess[index]?.sql)) await middle.keep(columns, leftOut);
@@ -64,11 +59,11 @@ export async function createTable(connection: DuckDBConnection, name: string, gr
     await connection.run(`CREATE OR REPLACE TABLE ${table} AS SELECT ${list} FROM ${from}`);
   }
   if (middle) await checkForSubtotals(connection, table, columns);
+  const notes = [...(grid.notes ?? []), ...(leftOut.size > 0 ? ["The file's totals were left out."] : [])];
   const caveats = [...(grid.caveats ?? []), ...(totals.caveat ? [totals.caveat] : [])];
   return {
     name,
-    comment:
-      [...(grid.notes ?? []), leftOut.size > 0 ? "The file's totals were left out." : ''].join(' ').trim() || undefined,
+    comment: notes.join(' ') || undefined,
     caveat: caveats.length > 0 ? `${name}: ${caveats.join(' ')}` : undefined,
     columns: columns.map(({ name, index, comment, caveat, computingCaveat }) => ({
       name,
@@ -102,23 +97,16 @@ async function plan(
       };
     }
     if (column.kind === 'date') return convertedDates[dates.indexOf(column)];
-    return convertNumbers(
-      column,
-      decimalMark(column, columns, separator),
-      rows.flatMap(({ cells }) => cells[column.index] || []),
-    );
+    const cells = rows.flatMap((row) => row.cells[column.index] || []);
+    return convertNumbers(column, decimalMark(column, columns, separator), cells);
   }
 
   const planned: Planned[] = [];
   for (const column of columns) {
     const conversion = await convert(column);
     const text = separator ? trimmed(`c${column.index}`) : `rtrim(replace(c${column.index}, chr(1), ' '))`;
-    planned.push({
-      ...column,
-      ...conversion,
-      sql: conversion?.sql ?? text,
-      isConverted: conversion?.sql !== undefined,
-    });
+    const sql = conversion?.sql;
+    planned.push({ ...column, ...conversion, sql: sql ?? text, isConverted: sql !== undefined });
   }
   return planned;
 }

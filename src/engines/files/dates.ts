@@ -81,11 +81,9 @@ export function spellDate(written: string): DateSpelling | undefined {
 
 /** SQL for the column's cells as timestamps, read in one of the orders. It gives NULL where a cell does not fit. */
 function parsed({ spellings, value }: DateColumn, order: number): string {
-  const text = [...new Set(spellings.flatMap(({ rewrites }) => rewrites))].reduce(
-    (sql, [pattern, replacement]) =>
-      `regexp_replace(${sql}, ${singleQuoted(pattern.source)}, ${singleQuoted(replacement)}, 'g')`,
-    value,
-  );
+  let text = value;
+  for (const [pattern, replacement] of new Set(spellings.flatMap(({ rewrites }) => rewrites)))
+    text = `regexp_replace(${text}, ${singleQuoted(pattern.source)}, ${singleQuoted(replacement)}, 'g')`;
   const attempts = [...new Set(spellings.map(({ formats }) => formats[order] ?? formats[0] ?? ''))].map((format) => {
     // Nanoseconds with a zone make a type of their own, which has no direct cast.
     const moment = `try_strptime(${text}, ${singleQuoted(format)})${format.includes('%n') ? '::TIMESTAMPTZ' : ''}::TIMESTAMP`;
@@ -148,20 +146,14 @@ function convert(column: DateColumn, [trial, ...others]: Trial[]): Conversion {
     caveat: `"${name}" holds dates as text, which is not in order of time, since ${cause}. Write them as YYYY-MM-DD.`,
   });
   // A time such as `36:15:00` is no time of day.
-  if (
-    (!trial || types.has('INTERVAL')) &&
-    spellings.every(({ sample }) => /^-?\d+:\d\d:\d\d(\.\d+)?\W?$/.test(sample))
-  ) {
-    return { sql: `replace(${value}, chr(1), '')::INTERVAL` };
-  }
+  const areClockLike = spellings.every(({ sample }) => /^-?\d+:\d\d:\d\d(\.\d+)?\W?$/.test(sample));
+  if (areClockLike && (!trial || types.has('INTERVAL'))) return { sql: `replace(${value}, chr(1), '')::INTERVAL` };
   if (types.has('TIMESTAMP')) types.delete('DATE');
   if (types.size > 1) return keepText('some have a date or a time zone, and others do not');
   if (!trial) return keepText('one does not exist, or is not written like the others');
-  if (others.some(({ checksum }) => checksum !== trial.checksum)) {
-    return keepText(
-      `the day or the ${others.at(-1)?.order === 2 ? 'year' : 'month'} may come first, and no other date tells which`,
-    );
-  }
+  const rival = others.at(-1)?.order === 2 ? 'year' : 'month';
+  if (others.some(({ checksum }) => checksum !== trial.checksum))
+    return keepText(`the day or the ${rival} may come first, and no other date tells which`);
   const isMonthly = !types.has('TIME') && !formats.includes('%d');
   // With more months than years, `Jan-24, Feb-24` are months of 2024 rather than the 24th of each.
   if (isMonthly && formats.includes('%y') && trial.months <= trial.lastYear - trial.firstYear + 1) {
@@ -169,10 +161,14 @@ function convert(column: DateColumn, [trial, ...others]: Trial[]): Conversion {
   }
   const sql = `${parsed(column, trial.order)}::${[...types][0]}`;
   const comment = isMonthly ? 'A month, as its first day.' : undefined;
-  if (!formats.includes('%y')) return { sql, comment };
   const { first, last, sureFrom, sureTo } = CENTURY;
-  if (trial.firstYear >= sureFrom && trial.lastYear <= sureTo) {
-    return { sql, comment, isDoubtful: (date) => `year(${date}) NOT BETWEEN ${sureFrom} AND ${sureTo}` };
-  }
-  return { sql, comment, caveat: `The years in "${name}" have two digits, and were read as ${first} to ${last}.` };
+  const hasShortYears = formats.includes('%y');
+  if (hasShortYears && (trial.firstYear < sureFrom || trial.lastYear > sureTo))
+    return { sql, comment, caveat: `The years in "${name}" have two digits, and were read as ${first} to ${last}.` };
+  if (types.has('TIME')) return { sql };
+  // Dates such as 1/1 prove no order for other dates. `strptime` reads `infinity` as 1900, and `24` as the year 24.
+  const [from, to] = hasShortYears ? [sureFrom, sureTo] : [1901, 9999];
+  const isDoubtful = (date: string) =>
+    others.length > 0 ? `${date} IS NOT NULL` : `(${date} < '${from}-01-01' OR ${date} > '${to}-12-31')`;
+  return { sql, comment, isDoubtful };
 }

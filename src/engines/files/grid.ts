@@ -5,6 +5,9 @@ import { singleQuoted } from '../../sql/dialect.ts';
 /** Why a file or a sheet holds no table that can be read. It gives the cause, the place and the fix, and quotes no cell. */
 export class FileFault extends Error {}
 
+/** A large file has subtotals or a table beside it, which only a reading of all its rows can set apart. */
+export class NeedsEveryRow extends Error {}
+
 export interface Row {
   /** Its line in the file, or its row in the sheet. */
   line: number;
@@ -85,29 +88,27 @@ export function csvBulk(path: string, width: number, afterLine: number, options:
 
 /**
  * Collects rows. Once memory holds enough, those in the middle go to a bulk at `bulkPath`, if that is given. In delimited
- * text, a row of an unusual length stays in memory, since it may be a note, a fault or part of another table.
+ * text, a row of an unusual length stays in memory, since it may be a note or a fault. So does all that follows a heading.
  */
 export async function gatherRows(all: AsyncIterable<Row>, bulkPath?: string, isDelimited = false) {
   const [rows, latest]: [Row[], Row[]] = [[], []];
-  let [cells, width] = [0, 0];
-  let last: Row | undefined;
+  let [cellCount, width, hasHeading] = [0, 0, false];
+  let before: Row | undefined;
   for await (const row of all) {
-    cells += row.cells.length;
-    (bulkPath && cells > MAX_CELLS_IN_MEMORY ? latest : rows).push(row);
-    if (!bulkPath || latest.length < 2 * EDGE_ROWS) continue;
-    last ??= rows.findLast((other) => other.cells.length === latest[EDGE_ROWS]?.cells.length) ?? rows.at(-1);
-    const isUsual = (other: Row) => !isDelimited || other.cells.length === last?.cells.length;
-    const { true: usual = [], false: unusual = [] } = Object.groupBy(
-      latest.splice(0, EDGE_ROWS),
-      (other) => `${isUsual(other)}`,
-    );
-    rows.push(...unusual);
-    width = Math.max(width, ...usual.map((other) => other.cells.length));
-    await appendFile(bulkPath, stringify(usual.map((other) => other.cells)));
+    cellCount += row.cells.length;
+    const isFull = bulkPath && cellCount > MAX_CELLS_IN_MEMORY;
+    (isFull ? latest : rows).push(row);
+    hasHeading ||= Boolean(isFull && row.afterBlank) && !row.cells.some((cell) => /^\W*\d/.test(cell));
+    if (!isFull || hasHeading || latest.length < 2 * EDGE_ROWS) continue;
+    before ??= rows.findLast((other) => other.cells.length === latest[EDGE_ROWS]?.cells.length) ?? rows.at(-1);
+    const isUsual = ({ cells }: Row) => !isDelimited || cells.length === before?.cells.length;
+    const batch = latest.splice(0, EDGE_ROWS);
+    const usual = batch.filter(isUsual).map(({ cells }) => cells);
+    rows.push(...batch.filter((other) => !isUsual(other)));
+    width = Math.max(width, ...usual.map(({ length }) => length));
+    await appendFile(bulkPath, stringify(usual));
   }
   const options = "delim = ',', null_padding = true, parallel = false";
-  return {
-    rows: rows.concat(latest),
-    bulk: bulkPath && last && width ? csvBulk(bulkPath, width, last.line, options) : undefined,
-  };
+  const bulk = bulkPath && before && width ? csvBulk(bulkPath, width, before.line, options) : undefined;
+  return { rows: rows.concat(latest), bulk };
 }

@@ -1,4 +1,4 @@
-import { isValue, kindOf } from './columns.ts';
+import { isMissing, isValue, kindOf } from './columns.ts';
 import { extent, filled, type Row, STORED_MARK } from './grid.ts';
 
 /** Titles and export details take no more rows than this. */
@@ -27,15 +27,9 @@ export function findHeader(rows: Row[], place: string): Header {
   const hasTwoRows = next && !next.afterBlank && isWords(next) && namesGroups(top, next, rows.slice(start + 2));
   const doubt = hasTwoRows ? undefined : headerDoubt(top, rows.slice(start + 1));
   const topLine = `${place} ${top.line}`;
-  if (doubt === 'is data') {
-    return {
-      start,
-      end: start,
-      names: [],
-      caveats: [`The file seems to have no header, so its ${topLine} was counted as data.`],
-    };
-  }
-  const { end, doubtful } = skipDescriptions(rows, start + (hasTwoRows ? 2 : 1));
+  const noHeader = `The file seems to have no header, so its ${topLine} was counted as data.`;
+  if (doubt === 'is data') return { start, end: start, names: [], caveats: [noHeader] };
+  const { end, doubtful } = skipDescriptions(rows, top, start + (hasTwoRows ? 2 : 1));
   const preamble = rows.slice(0, start).filter((row) => filled(row).length > 1 && !filled(row)[0]?.endsWith(':'));
   const caveats = [
     doubt && `The file may have no header. Its ${topLine} was taken for one, and is not counted as data.`,
@@ -73,20 +67,35 @@ function skipPreamble(rows: Row[]): { start: number; rival?: Row } {
 }
 
 /** Below the names, survey tools add a row of questions and perhaps one of JSON, and instruments add a row of units. */
-function skipDescriptions(rows: Row[], from: number): { end: number; doubtful?: Row } {
-  const isJson = (row = NO_ROW) => filled(row).length > 1 && filled(row).every((cell) => cell.startsWith('{'));
-  const json = rows.flatMap((row, at) => (isJson(row) ? at : []));
-  let end = json.length === 1 && json[0] !== undefined && json[0] < from + 3 ? json[0] + 1 : from;
+function skipDescriptions(rows: Row[], header: Row, from: number): { end: number; doubtful?: Row } {
+  const isJson = (row: Row) => filled(row).length > 1 && filled(row).every((cell) => cell.startsWith('{'));
+  const json = rows.filter(isJson).length === 1 ? rows.findIndex(isJson) : -1;
+  let end = json >= from && json < from + 3 ? json + 1 : from;
   let doubtful: Row | undefined;
   const data = rows.slice(end).filter((row) => filled(row).some(kindOf));
+  const letters = (cell = '') => cell.replace(/\P{L}/gu, '').toLowerCase();
   for (const row of rows.slice(end, from + 3)) {
-    const words = new Set(valueColumns(row, data).map((column) => row.cells[column])).size;
-    const isCertain = words > 2 || !row.cells[0] || row.cells.some((cell) => cell.endsWith('?'));
-    if (filled(row).some(kindOf) || words < (isCertain ? 1 : 2)) break;
+    const { cells } = row;
+    const overValues = valueColumns(row, data);
+    const words = new Set(overValues.map((column) => cells[column])).size;
+    const repeatsName = overValues.some((at) => letters(cells[at]) && letters(cells[at]) === letters(header.cells[at]));
+    const hasOnlyUnits =
+      words > (cells[0] ? 2 : 0) && cells.every((cell, at) => isMissing(cell) || overValues.includes(at));
+    // As in `,Response,Response`, where the rows of data start with an id.
+    const namesAnswers =
+      !cells[0] && data.length > 0 && data.every((other) => other.cells[0]) && repeatsOwnWord(row, data);
+    const isCertain = repeatsName || hasOnlyUnits || namesAnswers;
+    if (!repeatsName && (filled(row).some(kindOf) || (!isCertain && words < 2))) break;
     doubtful ??= isCertain ? undefined : row;
     end += 1;
   }
   return { end, doubtful };
+}
+
+/** True when a row has a word twice, and none of its words is found again in its column. */
+function repeatsOwnWord(row: Row, below: Row[]): boolean {
+  const isFoundAgain = (cell: string, column: number) => cell && below.some(({ cells }) => cells[column] === cell);
+  return new Set(filled(row)).size < filled(row).length && !row.cells.some(isFoundAgain);
 }
 
 /** True when the rows from `first` on may be details of the export, such as `Made by,Ann`, and `index` the header. */
@@ -105,21 +114,15 @@ function isDetail(row: Row, header: Row): boolean {
 }
 
 /** A name stands over several columns, and the row below fills its gaps with the names of values or with repeated names. */
-function namesGroups(groups: Row, { line, cells }: Row, below: Row[]): boolean {
-  const values = valueColumns({ line, cells }, below);
-  const fillsGap = cells.some(
+function namesGroups(groups: Row, names: Row, below: Row[]): boolean {
+  const values = valueColumns(names, below);
+  const fillsGap = names.cells.some(
     (cell, column) => cell && !groups.cells[column] && (column < extent(groups) || values.includes(column - 1)),
   );
   const leavesGap = groups.cells.some(
-    (group, column) => group && !cells[column] && below.every((row) => row.cells[column]),
+    (group, column) => group && !names.cells[column] && below.every((row) => row.cells[column]),
   );
-  const repeats = cells.some((cell, column) => cell && cells.indexOf(cell) < column);
-  return (
-    fillsGap &&
-    (values.length > 0 ||
-      leavesGap ||
-      (repeats && !below.some((row) => row.cells.some((cell, column) => cell && cell === cells[column]))))
-  );
+  return fillsGap && (values.length > 0 || leavesGap || repeatsOwnWord(names, below));
 }
 
 /** A row with cells like those below it is data, unless its numbers rise as the periods of a cohort do. */

@@ -9,9 +9,8 @@ import { driverError } from '../duckdb/driver-error.ts';
 import { withSession } from '../duckdb/session.ts';
 import { memoryError } from '../limit-errors.ts';
 import { serve } from '../process/serve.ts';
-import { TotalsInBulk } from './bulk.ts';
 import { createTable } from './create-table.ts';
-import { distinctName, FileFault, type Part, pathSql } from './grid.ts';
+import { distinctName, FileFault, NeedsEveryRow, type Part, pathSql } from './grid.ts';
 import type { Imported, ImportRequest } from './imported-files.ts';
 import { splitTables, trimTable } from './layout.ts';
 import { readDelimited } from './read-delimited.ts';
@@ -36,7 +35,10 @@ await serve(async (request: ImportRequest) => {
         await connection.run(
           `SET disabled_optimizers = 'in_clause'; ATTACH ${singleQuoted(database)} AS files ${STORAGE}`,
         );
-        return importFile(connection, request, 'ends');
+        return importFile(connection, request, 'ends').catch((error) => {
+          if (!(error instanceof NeedsEveryRow)) throw error;
+          return importFile(connection, request, 'whole');
+        });
       },
     );
   } catch (error) {
@@ -88,12 +90,12 @@ async function importFile(connection: DuckDBConnection, request: ImportRequest, 
         const created = await createTable(connection, distinctName(wanted, taken), trimTable(one));
         imported.tables.push({ ...created, startsHidden: isHidden || undefined });
       } catch (error) {
-        if (error instanceof TotalsInBulk) return importFile(connection, request, 'whole');
-        if (one.bulk && way === 'ends' && reasonOf(error)) return importFile(connection, request, 'streamed');
-        const where = `${format === 'workbook' ? `, sheet ${name}` : ''}${index > 0 ? ` (from ${one.place} ${one.rows[0]?.line} on)` : ''}`;
+        const reason = reasonOf(error);
+        if (one.bulk && way === 'ends') return importFile(connection, request, 'streamed');
+        const sheet = format === 'workbook' ? `, sheet ${name}` : '';
+        const start = index > 0 ? ` (from ${one.place} ${one.rows[0]?.line} on)` : '';
         // A hidden sheet is imported for an admin to show. No answer may name it, even to say that it is unreadable.
-        if (reasonOf(error) && !isHidden)
-          imported.unreadable.push({ name: fileName + where, table: wanted, reason: reasonOf(error) });
+        if (!isHidden) imported.unreadable.push({ name: fileName + sheet + start, table: wanted, reason });
       }
     }
   }

@@ -47,7 +47,7 @@ export function withMarks(tables: Table[], imported?: ImportedTable[]): Table[] 
 }
 
 /** Raise it when the same file would be read differently, so that copies made before are dropped. */
-const READER_VERSION = 4;
+const READER_VERSION = 5;
 const DATABASE = 'files.duckdb';
 const MANIFEST = 'manifest.json';
 const TIMEOUT_MINUTES = 30;

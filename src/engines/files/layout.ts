@@ -1,6 +1,6 @@
 import { singleQuoted } from '../../sql/dialect.ts';
-import { isValue, kindOf } from './columns.ts';
-import { extent, FileFault, filled, type Grid, type Row } from './grid.ts';
+import { isValue, kindOf, trimmed } from './columns.ts';
+import { extent, FileFault, filled, type Grid, NeedsEveryRow, type Row } from './grid.ts';
 import { findHeader, isYear, valueColumns } from './header.ts';
 import { SUMMARY_LABEL } from './total-evidence.ts';
 
@@ -8,7 +8,7 @@ import { SUMMARY_LABEL } from './total-evidence.ts';
 const SAMPLE_ROWS = 20;
 const HEAD_ROWS = 100;
 const NOTE =
-  /^(#\s|\*|©|\(?\d+ (rows?|records?)\b|page \d|(sources?|notes?|generated|exported|printed|created|confidential|copyright|end of)\b.)/i;
+  /^(#\s|\*|©|\(?\d+ (rows?|records?)\b|page \d|(sources?|notes?)( ?:| \d| $)|(generated|exported|printed|created)( ?:| (on|by|at|in|from|with)\b| \d| $)|(confidential|copyright|end of)\b.)/i;
 
 const isWide = (row: Row) => filled(row).length > 1;
 const text = (row: Row) => filled(row).join('\t');
@@ -17,13 +17,11 @@ const text = (row: Row) => filled(row).join('\t');
 export function splitTables(grid: Grid): Grid[] {
   const { rows, bulk, place, names } = grid;
   if (names) return [grid];
-  const sides = bulk ? [] : sideBySide(grid);
+  const sides = sideBySide(grid);
+  if (sides.length > 0 && bulk) throw new NeedsEveryRow();
   if (sides.length > 0) return sides.flatMap(splitTables);
-  const part = (some: Row[]) => ({
-    ...grid,
-    rows: some,
-    bulk: some.some(({ line }) => line === bulk?.afterLine) ? bulk : undefined,
-  });
+  const holdsBulk = (some: Row[]) => some.some(({ line }) => line === bulk?.afterLine);
+  const part = (some: Row[]) => ({ ...grid, rows: some, bulk: holdsBulk(some) ? bulk : undefined });
   const head = rows.slice(0, HEAD_ROWS);
   for (const [at, row] of rows.entries()) {
     const next = row.afterBlank && nextTable(head.slice(0, at), rows.slice(at, at + SAMPLE_ROWS));
@@ -45,9 +43,8 @@ function nextTable(above: Row[], below: Row[]): 'like' | 'unlike' | undefined {
   const values = filled(next).filter(isValue);
   if (!values.every((cell) => isYear(cell) && values.some((other) => Math.abs(+other - +cell) === 1))) return undefined;
 
-  const index = above
-    .map((row) => filled(row).length)
-    .reduce((best, count, at, all) => (count > (all[best] ?? 0) ? at : best), 0);
+  const widest = Math.max(...above.map((row) => filled(row).length));
+  const index = above.findIndex((row) => filled(row).length === widest);
   const [header, ...body] = above.slice(index, index + SAMPLE_ROWS).filter(isWide);
   if (!header || body.length === 0) return undefined;
   // Details such as `Exported by,Ann` above a wider table are left out with its titles.
@@ -83,9 +80,9 @@ function sideBySide(grid: Grid): Grid[] {
         ...row,
         cells: row.cells.map((cell, column) => (Math.sign(column - gap) === side ? cell : '')),
       }));
-      return rows
-        .filter(extent)
-        .map((row, at, all) => ({ ...row, afterBlank: row.line > (all[at - 1]?.line ?? Infinity) + 1 }));
+      const followsGap = ({ line }: Row, above?: Row) =>
+        above && above.line !== grid.bulk?.afterLine && line > above.line + 1;
+      return rows.filter(extent).map((row, at, all) => ({ ...row, afterBlank: followsGap(row, all[at - 1]) }));
     });
     const [left, right] = sides.map((rows) => {
       const [header, ...body] = rows.filter(isWide);
@@ -111,6 +108,19 @@ function mayBeNote(row: Row): boolean {
   );
 }
 
+/** The last rows may also be data with empty cells, so notes must read as such, or be set apart and hold a phrase. */
+function findFooter(rows: Row[], isSetApart: (row: Row) => boolean): { footer?: Row; isCertain?: boolean } {
+  const start = Math.max(rows.length - SAMPLE_ROWS, rows.findLastIndex((row) => !mayBeNote(row)) + 1);
+  for (const footer of rows.slice(start)) {
+    const at = rows.lastIndexOf(footer);
+    const isApart = isSetApart(footer) || SUMMARY_LABEL.test(rows[at - 1]?.cells[0] ?? '');
+    const hasPhrase = rows.slice(at).some((row) => NOTE.test(text(row)) || /:| .* /.test(text(row)));
+    if (isApart ? hasPhrase : !isWide(footer) && NOTE.test(text(footer))) return { footer, isCertain: true };
+    if (!isWide(footer) && text(footer).includes(': ')) return { footer, isCertain: false };
+  }
+  return {};
+}
+
 /** Leaves only a table's data, and its columns' names: not its titles, rules, repeated headers or the notes below it. */
 export function trimTable(grid: Grid): Grid {
   const { rows: all, place, separator, bulk } = grid;
@@ -130,26 +140,15 @@ export function trimTable(grid: Grid): Grid {
       /^[-=_+:\t]*[-=_`]{2}[-=_+:`\t]*$/.test(text(row)) && (isWide(row) || !isValue(text(row)));
     const isRepeat = (row: Row) => (isWide(row) || row.afterBlank || isShort(row)) && repeated.has(text(row));
     rows = rows.filter((row) => !isRepeat(row) && !isRule(row) && !(isShort(row) && row.cells[0]?.startsWith('# ')));
-    // The last rows may also be data with empty cells, so notes must read as such, or be set apart and hold a phrase.
-    const last = rows.slice(Math.max(rows.length - SAMPLE_ROWS, rows.findLastIndex((row) => !mayBeNote(row)) + 1));
-    const footer = last.find((row, at) => {
-      const isApart =
-        row.afterBlank || isShort(row) || SUMMARY_LABEL.test(rows.at(at - last.length - 1)?.cells[0] ?? '');
-      return isApart
-        ? last.slice(at).some((other) => NOTE.test(text(other)) || /:| .* /.test(text(other)))
-        : !isWide(row) && NOTE.test(text(row));
-    });
-    if (footer) notes.push(`Notes from ${place} ${footer.line} on were left out.`);
+    const { footer, isCertain } = findFooter(rows, (row) => row.afterBlank || isShort(row));
+    if (footer) (isCertain ? notes : caveats).push(`Notes from ${place} ${footer.line} on were left out.`);
     if (footer) rows = rows.slice(0, rows.indexOf(footer));
   }
 
-  const long =
-    separator &&
-    rows.find(
-      (row) =>
-        extent(row) > width ||
-        (row.cells.length > width && row.cells.length > (rows[0]?.cells.length ?? 0) && extent(row) > extent(header)),
-    );
+  // A separator at the end of every row makes an empty cell, which is no fault.
+  const usualLength = Math.max(width, rows[0]?.cells.length ?? 0);
+  const isLong = (row: Row) => extent(row) > width || (row.cells.length > usualLength && extent(row) > extent(header));
+  const long = separator && rows.find(isLong);
   if (long) {
     throw new FileFault(
       `Line ${long.line} has ${long.cells.length} cells, and the header on line ${header.line} has ${width}, so it is not ` +
@@ -161,10 +160,11 @@ export function trimTable(grid: Grid): Grid {
     caveats.push(`Line ${short.line} of the file has fewer cells than the header. They were put in the first columns.`);
   // Files that were joined repeat their header. A byte-order mark may come before its first cell.
   const differs = header.cells.flatMap((cell, column) =>
-    cell && column > 0 && column < (bulk?.width ?? 0) ? `c${column} IS DISTINCT FROM ${singleQuoted(cell)}` : [],
+    cell && column > 0 && column < (bulk?.width ?? 0)
+      ? `${trimmed(`c${column}`)} IS DISTINCT FROM ${singleQuoted(cell)}`
+      : [],
   );
-  const isFilled = Array.from({ length: bulk?.width ?? 0 }, (_, column) => `c${column} IS NOT NULL`).join(' OR ');
-  const isData = `(${isFilled}) AND (${(end > start && differs.join(' OR ')) || 'true'})`;
+  const isData = (end > start && differs.join(' OR ')) || 'true';
   return {
     ...grid,
     rows,

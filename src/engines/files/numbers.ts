@@ -46,15 +46,8 @@ const WIDE = /[\uff01-\uff5e]|[^\S ]/g;
 export function spellNumber(cell: string): NumberSpelling | undefined {
   const [written = '', formatUnit] = cell.split(STORED_MARK);
   const text = written.replace(WIDE, (character) => character.normalize('NFKC'));
-  const {
-    before = '',
-    currency = '',
-    digits,
-    exponent = '',
-    after = '',
-    known,
-    word,
-  } = NUMBER.exec(text)?.groups ?? {};
+  const parts = NUMBER.exec(text)?.groups ?? {};
+  const { before = '', currency = '', digits, exponent = '', after = '', known, word } = parts;
   const signs = (before + after).replace(/[^-+−–()]/g, '');
   const unit = currency + (known ?? word ?? formatUnit ?? '');
   const marks = MARKS.filter((mark) => WELL_FORMED[mark].test(digits ?? ''));
@@ -73,16 +66,12 @@ export function decimalMark(column: NumberColumn, all: Classified[], separator?:
   const written = column.spellings.filter(({ isStored }) => !isStored);
   const [own, second] = possibleMarks(column);
   if (!second || !written.some(({ digits }) => /[.,]/.test(digits))) return own;
-  const [usual, other] = new Set(
-    all
-      .map((other) => (other.kind === 'number' ? possibleMarks(other) : []))
-      .flatMap((marks) => (marks.length === 1 ? marks : [])),
-  );
+  const neighbours = all.filter((other) => other.kind === 'number').map(possibleMarks);
+  const [usual, other] = new Set(neighbours.filter((marks) => marks.length === 1).flat());
   if (usual) return other ? undefined : usual;
   // With commas between cells, 1.234 has a decimal point. So has 1,234 in pounds or dollars, or beside a plain 950.
-  return separator === ',' && written.some(({ digits, unit }) => !digits.includes(',') || /^[$£]$/.test(unit))
-    ? '.'
-    : undefined;
+  const suggestsPoint = written.some(({ digits, unit }) => !digits.includes(',') || /^[$£]$/.test(unit));
+  return separator === ',' && suggestsPoint ? '.' : undefined;
 }
 
 /** A cell's amount, nearly. Where the decimal mark is in doubt, any separator marks thousands. */
@@ -105,10 +94,8 @@ function digitsSql({ spellings, value }: NumberColumn, mark: DecimalMark): strin
     ...[...words, ...separators.filter((other) => other !== mark)].map((text) => [text, ''] as const),
     ...(mark === ',' ? [[',', '.'] as const] : []),
   ]);
-  let sql = [...swaps].reduce(
-    (text, [from, to]) => `replace(${text}, ${singleQuoted(from)}, ${singleQuoted(to)})`,
-    value,
-  );
+  let sql = value;
+  for (const [from, to] of swaps) sql = `replace(${sql}, ${singleQuoted(from)}, ${singleQuoted(to)})`;
   if (written.some(({ affixes }) => /[−–(]|\|.*-/.test(affixes)))
     sql = String.raw`regexp_replace(${sql}, '^\((.+)\)$|^[−–](.+)|(.+)-$', '-\1\2\3')`;
   if (written.some(({ digits }) => digits === '-')) sql = `regexp_replace(${sql}, '^-$', '0')`;
@@ -143,13 +130,9 @@ export function convertNumbers(column: NumberColumn, mark: DecimalMark | undefin
   const unit = spellings.find((spelling) => spelling.unit)?.unit;
   if (!unit) {
     // These days are in the years 1982 to 2064.
-    const mayBeDates =
-      /date|datum|day|(ed|[ _]at|[ _]on)$/i.test(name) &&
-      spellings.every(({ digits }) => /^[3-5]\d{4}(\.|$)/.test(digits));
-    return {
-      sql,
-      comment: mayBeDates ? "Perhaps dates as Excel counts them: days since DATE '1899-12-30'." : undefined,
-    };
+    const areSerials = spellings.every(({ digits }) => /^[3-5]\d{4}(\.|$)/.test(digits));
+    const hint = "Perhaps dates as Excel counts them: days since DATE '1899-12-30'.";
+    return { sql, comment: areSerials && /date|datum|day|(ed|[ _]at|[ _]on)$/i.test(name) ? hint : undefined };
   }
   // An unknown word is stored data, and a comment reaches the model at every sharing level.
   const shared = spellings.some(({ isDoubtful }) => isDoubtful) ? 'a word after them' : unit;

@@ -1,5 +1,4 @@
-import { writeFileSync } from 'node:fs';
-import { open } from 'node:fs/promises';
+import { appendFileSync, statSync } from 'node:fs';
 import { extname } from 'node:path';
 import { pipeline, Readable } from 'node:stream';
 import { CsvError, type Options, Parser } from 'csv-parse';
@@ -11,7 +10,10 @@ import { csvBulk, EDGE_ROWS, FileFault, type Grid, gatherRows, type Row } from '
 /** The comma loses a tie, because it is also found in the text and the numbers of files that use the others. */
 const SEPARATORS = ['\t', ';', '|', ','];
 const SEPARATOR_LINE = /^"?sep=(.)"?\s*?(?=[\r\n]|$)/i;
-const BLANK_LINE = /\n\r?\n/;
+/** Spreadsheets save a blank row with its separators. */
+const BLANK_ROW = /\n[\t ,;|"]*\r?\n/;
+/** A smaller file is read row by row in about a second. */
+const LARGE_BYTES = 3_000_000;
 const OPTIONS: Options = {
   record_delimiter: ['\r\n', '\n', '\r'],
   relax_column_count: true,
@@ -26,7 +28,8 @@ export async function readDelimited(path: string, bulkPath: string | undefined, 
   const [start = ''] = readTextInPieces(path);
   const fallback = extname(path).toLowerCase() === '.csv' ? ',' : '\t';
   const separator = SEPARATOR_LINE.exec(start)?.[1] ?? findSeparator(start) ?? fallback;
-  const ends = trustMiddle && bulkPath && (await readEnds(path, separator, bulkPath));
+  const isLarge = statSync(path).size > LARGE_BYTES;
+  const ends = trustMiddle && isLarge && bulkPath && (await readEnds(path, separator, `${bulkPath}-unparsed`));
   const read = ends || (await gatherRows(parseRows(readTextInPieces(path), separator), bulkPath, true));
   return { ...read, rows: read.rows.slice(Number(SEPARATOR_LINE.test(start))), separator, place: 'line' };
 }
@@ -38,50 +41,46 @@ function findSeparator(start: string): string | undefined {
     const lengths = parseText(start, { ...OPTIONS, ...sampling }).map((cells) => cells.length);
     // Less than this is punctuation in a file of one column.
     if (lengths.filter((length) => length > 1).length < lengths.length / 3) return 0;
-    let run = 0;
-    return Math.max(
-      0,
-      ...lengths.map((length, at) => (run = length === 1 ? 0 : length === lengths[at - 1] ? run + 1 : 1)),
-    );
+    let [run, longest] = [0, 0];
+    for (const [at, length] of lengths.entries()) {
+      run = length === lengths[at - 1] ? run + 1 : 1;
+      if (length > 1) longest = Math.max(longest, run);
+    }
+    return longest;
   });
   return SEPARATORS[scores.indexOf(Math.max(1, ...scores))];
 }
 
-/** Copies the middle of a file to `bulkPath` unparsed. Undefined for a small file, or if a blank line may start a table. */
-async function readEnds(
-  path: string,
-  separator: string,
-  bulkPath: string,
-): Promise<Pick<Grid, 'rows' | 'bulk'> | undefined> {
-  const file = await open(bulkPath, 'w');
+/** Copies the middle of a file to `bulkPath` unparsed. Undefined if a blank row there may start another table. */
+async function readEnds(path: string, separator: string, bulkPath: string) {
   let head: string[] | undefined;
-  let [previous, latest, lines] = ['', '', 0];
-  try {
-    for (const piece of readTextInPieces(path)) {
-      // Where the first rows have blank lines too, they are paragraphs in cells, or spacing.
-      if (BLANK_LINE.test(previous) && !BLANK_LINE.test(head?.slice(EDGE_ROWS / 5).join('') ?? '')) return undefined;
-      for (let at = previous.indexOf('\n'); at >= 0; at = previous.indexOf('\n', at + 1)) lines += 1;
-      writeFileSync(file.fd, previous);
-      [previous, latest] = [latest, piece];
-      if (head) continue;
-      head = wholeRows(linesOf(piece).slice(0, -1));
-      latest = piece.slice(head.join('').length);
-    }
-    if (!head || lines === 0) return undefined;
-    const rest = linesOf(previous + latest);
-    const tail = wholeRows(rest.slice(1).reverse()).reverse();
-    if (Math.min(head.length, tail.length) < EDGE_ROWS / 10) return undefined;
-    writeFileSync(file.fd, rest.slice(0, -tail.length).join(''));
-    const { rows: first } = await gatherRows(parseRows([head.join('')], separator));
-    const { rows: last } = await gatherRows(
-      parseRows([tail.join('')], separator, head.length + lines + rest.length - tail.length + 1),
-    );
-    const before = first.at(-1);
-    const bulk = before && csvBulk(bulkPath, before.cells.length, before.line, `delim = ${singleQuoted(separator)}`);
-    return bulk && { rows: [...first, ...last], bulk };
-  } finally {
-    await file.close();
+  // The last two pieces are held back, since they hold the tail.
+  let [previous, latest, lastLine, lineCount] = ['', '', '\n', 0];
+  function copy(text: string): boolean {
+    for (let at = text.indexOf('\n'); at >= 0; at = text.indexOf('\n', at + 1)) lineCount += 1;
+    appendFileSync(bulkPath, text);
+    const seam = lastLine + text.slice(0, text.indexOf('\n') + 1);
+    lastLine = text.includes('\n') ? text.slice(text.lastIndexOf('\n')) : lastLine + text;
+    return !BLANK_ROW.test(seam) && !BLANK_ROW.test(text);
   }
+  for (const piece of readTextInPieces(path)) {
+    if (!copy(previous)) return undefined;
+    [previous, latest] = [latest, piece];
+    if (head) continue;
+    head = wholeRows(linesOf(piece).slice(0, -1));
+    if (head.length < EDGE_ROWS / 10) return undefined;
+    latest = piece.slice(head.join('').length);
+  }
+  const rest = linesOf(previous + latest);
+  const tail = wholeRows(rest.slice(1).reverse()).reverse();
+  if (!head || tail.length < EDGE_ROWS / 10 || !copy(rest.slice(0, -tail.length).join(''))) return undefined;
+  const { rows: first } = await gatherRows(parseRows([head.join('')], separator));
+  const { rows: last } = await gatherRows(parseRows([tail.join('')], separator, head.length + lineCount + 1));
+  const before = first.at(-1);
+  // Titles or a blank row at the end of the head may belong to a table in the middle.
+  if (!before || BLANK_ROW.test(head.slice(-EDGE_ROWS / 10).join(''))) return undefined;
+  const bulk = csvBulk(bulkPath, before.cells.length, before.line, `delim = ${singleQuoted(separator)}`);
+  return { rows: [...first, ...last], bulk };
 }
 
 const linesOf = (text: string): string[] => text.match(/[^\n]*\n|[^\n]+/g) ?? [];
@@ -106,13 +105,10 @@ async function* parseRows(text: Iterable<string>, delimiter: string, line = 1): 
     isBlank = !row.cells.some(Boolean);
     return isBlank ? null : row;
   }
+  const parser = new Parser({ ...OPTIONS, delimiter, on_record: toRow as Options['on_record'] });
   try {
     // An error in either stream comes out of the iteration.
-    yield* pipeline(
-      Readable.from(text),
-      new Parser({ ...OPTIONS, delimiter, on_record: toRow as Options['on_record'] }),
-      () => {},
-    );
+    yield* pipeline(Readable.from(text), parser, () => {});
   } catch (error) {
     throw error instanceof CsvError ? badQuote() : error;
   }

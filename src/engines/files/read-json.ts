@@ -4,7 +4,7 @@ import { Readable } from 'node:stream';
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { readTextInPieces } from '../../read-text.ts';
 import { driverError } from '../duckdb/driver-error.ts';
-import { distinctName, FileFault, gatherRows, type Part, pathSql, type Row, storedNumber } from './grid.ts';
+import { distinctName, FileFault, type Grid, gatherRows, type Part, pathSql, type Row, storedNumber } from './grid.ts';
 import type { Source } from './sources.ts';
 
 /** TypeScript's library does not have these yet. */
@@ -19,10 +19,13 @@ const SETTINGS_NAME = /(^|_)(\w*config|settings|(data)?package|manifest|metadata
 /** Each table in the file, named by its key. The one nearest the top is the main one. `copy` is a path to write to. */
 export async function readJson(connection: DuckDBConnection, source: Source, copy: string, bulkPath?: string) {
   let found: Found[] = [];
-  if (source.format === 'json-lines') found = [{ keys: [], items: readLines(source.path) }];
+  const [start = ''] = readTextInPieces(source.path);
+  // MongoDB and BigQuery give a file with a record on each line the ending `.json`.
+  const hasLines = source.format === 'json-lines' || /^\s*\{.*\}\s*\n\{/.test(start);
+  const place = hasLines ? 'line' : 'record';
+  if (hasLines) found = [{ keys: [], items: readLines(source.path) }];
   else {
     await writeFile(copy, readTextInPieces(source.path));
-    const [start = ''] = readTextInPieces(copy);
     if (/^\s*\[/.test(start)) found = [{ keys: [], items: readArray(connection, copy) }];
     else if (start.trim()) found = findLists(parseExactly(await readFile(copy, 'utf8'), 'It'), []);
   }
@@ -31,15 +34,13 @@ export async function readJson(connection: DuckDBConnection, source: Source, cop
   const isMain = (list: Found) => found.every((other) => other === list || other.keys.length > list.keys.length);
   const tables: Part[] = [];
   for (const list of found) {
-    const place = source.format === 'json-lines' ? 'line' : 'record';
     const names = list.names ?? [];
     const read = await gatherRows(toRows(list.items, names, place), bulkPath && `${bulkPath}-${tables.length}`);
     if (read.rows.length === 0) throw noRecords();
-    tables.push({
-      name: list.keys.at(-1) ?? '',
-      isMain: isMain(list),
-      grid: { ...read, place, names: names.length > 0 ? names : undefined },
-    });
+    // Lists of cells may start with a header, but no header has a list or an object in it.
+    const mayHaveHeader = names.length === 0 && !read.rows[0]?.cells.some((cell) => /^[[{]/.test(cell));
+    const grid: Grid = { ...read, place, names: mayHaveHeader ? undefined : names };
+    tables.push({ name: list.keys.at(-1) ?? '', isMain: isMain(list), grid });
   }
   return tables;
 }
@@ -55,35 +56,29 @@ type Found = { keys: string[]; items: Items; names?: string[] };
 function findLists(value: unknown, keys: string[]): Found[] {
   if (Array.isArray(value)) return value.some(isNested) ? [{ keys, items: value }] : [];
   if (!isRecord(value)) return [];
-  const entries = Object.entries(value);
+  const entries = Object.entries(value).filter(([, part]) => part !== null);
   const lists = Object.values(value).filter(Array.isArray);
   const rows = lists.find((list) => list.length > 0 && list.every(Array.isArray));
-  const heads = [value.columns, ...lists].find(
-    (list) => Array.isArray(list) && list !== rows && list.length === rows?.[0].length,
-  );
-  if (rows && Array.isArray(heads)) {
-    return [{ keys, items: rows, names: heads.map((head) => toText(isRecord(head) ? (head.name ?? head.id) : head)) }];
-  }
+  const nameOf = (head: unknown) => (isRecord(head) ? (head.name ?? head.id) : head);
+  const fitsRows = (list: unknown[]) => list !== rows && list.length === rows?.[0].length;
+  const hasNames = (list: unknown[]) => list.every((head) => typeof nameOf(head) === 'string');
+  const heads = lists.find((list) => list === value.columns && fitsRows(list)) ?? lists.filter(fitsRows).find(hasNames);
+  const others = entries.filter(([, part]) => !heads || (part !== heads && part !== rows));
+  const within = () => others.flatMap(([key, part]) => findLists(part, [...keys, key]));
+  if (rows && heads) return [{ keys, items: rows, names: heads.map(nameOf).map(toText) }, ...within()];
+
   const parts = Object.values(value).filter(isNested);
-  const inner = parts.flatMap((part) => Object.keys(part));
+  const innerKeys = parts.flatMap((part) => Object.keys(part));
+  const distinctKeys = [...new Set(innerKeys)];
   const holdsLists = parts.some((part) => Array.isArray(part) && part.some(isNested));
-  if (parts.length === entries.length && !holdsLists && new Set(inner).size < inner.length) {
-    // Lists have the keys 0, 1 and so on, and so have the columns of a data frame.
-    const indexes = [...new Set(inner)];
-    if (indexes.every((index, at) => index === String(at)) && inner.length === indexes.length * parts.length) {
-      return [
-        {
-          keys,
-          names: Object.keys(value),
-          items: indexes.map((index) => parts.map((part) => Reflect.get(part, index))),
-        },
-      ];
-    }
-    const key = distinctName('key', new Set(inner.map((name) => name.toLowerCase())));
-    if (parts.every(isRecord))
-      return [{ keys, names: [], items: entries.map(([id], at) => ({ [key]: id, ...parts[at] })) }];
-  }
-  return entries.flatMap(([key, part]) => findLists(part, [...keys, key]));
+  if (parts.length < entries.length || holdsLists || distinctKeys.length === innerKeys.length) return within();
+  // Lists have the keys 0, 1 and so on, and so have the columns of a data frame.
+  const areColumns = distinctKeys.every((key, at) => key === String(at) && parts.every((part) => key in part));
+  const rowAt = (key: string) => parts.map((part) => Reflect.get(part, key));
+  if (areColumns) return [{ keys, names: entries.map(([name]) => name), items: distinctKeys.map(rowAt) }];
+  if (!parts.every(isRecord)) return within();
+  const key = distinctName('key', new Set(distinctKeys.map((name) => name.toLowerCase())));
+  return [{ keys, names: [], items: entries.map(([id], at) => ({ [key]: id, ...parts[at] })) }];
 }
 
 /** Adds each new key of a record to `names`. */
@@ -92,7 +87,7 @@ async function* toRows(items: Items, names: string[], place: string): AsyncGener
   let line = 0;
   for await (const item of items) {
     line += 1;
-    if (item === undefined) continue;
+    if (item === undefined || item === null) continue;
     if (!isNested(item) || (Array.isArray(item) && indexes.size > 0)) {
       throw new FileFault(`The value of ${place} ${line} is not an object. Write each record as {"column": value}.`);
     }
@@ -125,9 +120,8 @@ async function* readArray(connection: DuckDBConnection, path: string): AsyncGene
   } catch (error) {
     if (driverError(error)?.type !== 'Invalid Input') throw error;
     const near = /in (?:line|record\/value) (\d+)/.exec(driverError(error)?.message ?? '')?.[1];
-    throw new FileFault(
-      `It is not valid JSON${near ? ` near record ${near}` : ', or has a record over 16 MB'}. Export it again.`,
-    );
+    const where = near ? ` near record ${near}` : ', or has a record over 16 MB';
+    throw new FileFault(`It is not valid JSON${where}. Export it again.`);
   }
 }
 

@@ -67,22 +67,18 @@ function readSheet(sheet: WorkSheet, date1904: boolean, isUncalculated: boolean)
   for (const { s: start, e: end } of sheet['!merges'] ?? []) {
     const cell = data[start.r]?.[start.c];
     if (end.r > start.r && cell?.t === 'n' && !isDate(cell)) {
-      doubts.set(
-        start.c,
-        `The number in ${utils.encode_cell(start)} is merged over several rows, and only the first of them has it.`,
-      );
+      const where = utils.encode_cell(start);
+      doubts.set(start.c, `The number in ${where} is merged over several rows, and only the first of them has it.`);
     } else for (const row of data.slice(start.r + 1, end.r + 1)) if (row?.some(hasContent)) row[start.c] = cell;
   }
   const rows: Row[] = [];
   for (const [r, row] of data.entries()) {
     const cells = Array.from(row ?? [], (cell, c) => {
       if (cell?.f && combinesRows(cell.f, c)) computed.add(r + 1);
-      if (cell?.f === undefined || !(cell.t === 'z' || cell.v === undefined || isUncalculated))
-        return toText(cell, date1904);
-      doubts.set(
-        c,
-        `The formula in ${utils.encode_cell({ r, c })} has no saved result, and was read as empty. Open the workbook in Excel, and save it.`,
-      );
+      const lacksResult = cell?.f !== undefined && (cell.t === 'z' || cell.v === undefined || isUncalculated);
+      if (!lacksResult) return toText(cell, date1904);
+      const fault = `The formula in ${utils.encode_cell({ r, c })} has no saved result, and was read as empty.`;
+      doubts.set(c, `${fault} Open the workbook in Excel, and save it.`);
       return '';
     });
     if (cells.some(Boolean)) rows.push({ line: r + 1, cells, afterBlank: r > (rows.at(-1)?.line ?? 0) });

@@ -75,12 +75,11 @@ export async function skippedData(paths: Iterable<string>, cacheDir: string): Pr
   for (const path of paths) {
     if (resolve(cacheDir).startsWith(resolve(path) + sep) || !(await holdsData(path, SUBFOLDER_DEPTH))) continue;
     // A subfolder may hold any table's data, so it concerns every channel.
-    const [cause, table] = (await stat(path).catch(nothingThere))?.isDirectory()
-      ? ['Subfolders are not read. Move its data files up one level']
-      : [
-          'Files of this kind are not read from a folder. Save it as .csv, .xlsx or .parquet',
-          tableName(parse(path).name.replace(/\.\w+$/, '')),
-        ];
+    const isFolder = (await stat(path).catch(nothingThere))?.isDirectory();
+    const table = isFolder ? undefined : tableName(parse(path).name.replace(/\.\w+$/, ''));
+    const cause = isFolder
+      ? 'Subfolders are not read. Move its data files up one level'
+      : 'Files of this kind are not read from a folder. Save it as .csv, .xlsx or .parquet';
     skipped.push({ name: basename(path), table, reason: `${cause}, or start its name with a dot to ignore it.` });
   }
   return skipped;
@@ -101,11 +100,8 @@ async function holdsData(path: string, depth: number): Promise<boolean> {
   // Such a file is a table if most of its first lines have the same number of one separator. In prose, a space follows a comma.
   const file = await open(path).catch(nothingThere);
   const head = await file?.read({ buffer: Buffer.alloc(8192) }).finally(() => file.close());
-  const lines =
-    head?.buffer
-      .toString('latin1')
-      .replace(/\0|"[^"]*"/g, '')
-      .match(/[^\r\n]+/g) ?? [];
+  const unquoted = head?.buffer.toString('latin1').replace(/\0|"[^"]*"/g, '');
+  const lines = unquoted?.match(/[^\r\n]+/g) ?? [];
   return [/\t/, /\|/, /;(?! )/, /,(?! )/].some((separator) => {
     const widths = lines.map((line) => line.split(separator).length).filter((width) => width > 1);
     return [...Map.groupBy(widths, Number).values()].some(({ length }) => length > 1 && length * 2 > lines.length);

@@ -178,9 +178,8 @@ export class Span {
       if (statistic) return [count, min, max].includes(amount) || /^median/i.test(statistic);
       // The rows may include parts of each other, or subtotals that were not found, which double their sum.
       const isLarge = amount > max && (amount >= (count > 2 ? 0.8 : 0.9) * sum || Math.abs(2 * amount - sum) < 1);
-      return this.#looks(entry) >= WEIGHT.word
-        ? isLarge
-        : isNear && count > 2 && this.#looks(entry) >= WEIGHT.emptyCell;
+      const looks = this.#looks(entry);
+      return looks >= WEIGHT.word ? isLarge : isNear && count > 2 && looks >= WEIGHT.emptyCell;
     });
   }
 

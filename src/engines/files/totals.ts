@@ -1,6 +1,6 @@
-import { type Middle, TotalsInBulk } from './bulk.ts';
+import type { Middle } from './bulk.ts';
 import { type Classified, isMissing } from './columns.ts';
-import type { Grid } from './grid.ts';
+import { type Grid, NeedsEveryRow } from './grid.ts';
 import { isYear } from './header.ts';
 import { amountOf, decimalMark } from './numbers.ts';
 import { type Entry, type Match, Span } from './total-evidence.ts';
@@ -54,12 +54,10 @@ class Reading {
       const level = Math.max(-1, ...this.#open.slice(total.depth + 1).map((inner) => inner.level)) + 1;
       this.#open = [...this.#open.filter((outer) => outer.level > level), { span: new Span(), level }];
       this.totals.push(total);
-    } else if (
-      entry.isComputed ||
-      (rowsLeft === 0 ? this.#whole : this.#open.at(-1)?.span)?.resembles(entry, rowsLeft === 0)
-    ) {
-      this.suspect ??= entry.line;
     }
+    const isLast = rowsLeft === 0;
+    const before = isLast ? this.#whole : this.#open.at(-1)?.span;
+    if (!total && (entry.isComputed || before?.resembles(entry, isLast))) this.suspect ??= entry.line;
     if (total || entry.labels[0] !== this.#previous?.labels[0]) this.#group = new Span();
     const spans =
       total || entry.isComputed ? [] : [this.#group, ...this.#open.map((open) => open.span), ...this.#kindsOf(entry)];
@@ -167,14 +165,20 @@ function read(entries: Entry[], readings: Reading[]): Reading[] {
   return readings;
 }
 
+/** True when only some rows of a series such as "All regions" were found to be totals. */
+function splitsSeries(entries: Entry[], totals: Set<number>): boolean {
+  const series = Map.groupBy(entries, ({ labels }) => labels.join());
+  const [found, ...others] = [...series.values()].filter((rows) => rows.some(({ line }) => totals.has(line)));
+  return series.size > 1 && totals.size > 1 && others.length === 0 && found?.length !== totals.size;
+}
+
 /** The lines of the rows that add up other rows, above or below them, and what a reader must know where there is doubt. */
 export function findTotals(grid: Grid, columns: Classified[], middle?: Middle): { lines: number[]; caveat?: string } {
   const entries = toEntries(grid, columns, middle);
   // A chance match spoils the totals after it, so one reading takes every match and one is strict.
   const down = read(entries, [new Reading('lenient'), new Reading('strict')]);
-  const [last, ...others] = down.some(({ isClosed, evidence }) => isClosed && evidence >= LIKELY)
-    ? []
-    : entries.toReversed();
+  const isExplained = down.some(({ isClosed, evidence }) => isClosed && evidence >= LIKELY);
+  const [last, ...others] = isExplained ? [] : entries.toReversed();
   // A pivot table has each subtotal above its rows, and the grand total below them all.
   const pivots = read(others, [new Reading('lenient'), new Reading('eager')]).filter(
     (pivot) => last && pivot.takeGrandTotal(last),
@@ -189,24 +193,19 @@ export function findTotals(grid: Grid, columns: Classified[], middle?: Middle): 
     `The numbers on ${place}${some.length > 1 ? 's' : ''} ${some.slice(-5).join(', ')} of the file may be a total or an average of other rows. They were ${fate}.`;
 
   const isCertain = weigh(best) >= (best.totals.some(({ isLabelled }) => isLabelled) ? LIKELY : CERTAIN);
-  const isLikely =
-    lines.length > 0 &&
-    down.includes(best) &&
-    best.isClosed &&
-    (best.evidence >= LIKELY || best.totals.some(({ rows }) => rows > 2));
+  const endsTable = lines.length > 0 && down.includes(best) && best.isClosed;
+  const isLikely = endsTable && (best.evidence >= LIKELY || best.totals.some(({ rows }) => rows > 2));
   const suspects = lines.length > 0 ? lines : [down.at(-1)?.suspect ?? []].flat();
-  if (!isCertain && !isLikely)
-    return { lines: [], caveat: suspects.length > 0 ? doubt(suspects, 'counted as data') : undefined };
-  if (middle && best.totals.filter(({ rows }) => rows < middle.rows).length > 1) throw new TotalsInBulk();
+  const keepAll = { lines: [], caveat: suspects.length > 0 ? doubt(suspects, 'counted as data') : undefined };
+  if (!isCertain && !isLikely) return keepAll;
+  if (middle && best.totals.filter(({ rows }) => rows < middle.rows).length > 1) throw new NeedsEveryRow();
+  if (splitsSeries(entries, new Set(lines))) return keepAll;
   // A bundle costs as much as its two parts, and a transfer pays two invoices, to the last digit.
   const mayBeData = lines.length === 1 && best.totals.some(({ rows, standsOut }) => rows < 3 && !standsOut);
   if (!isCertain || mayBeData) return { lines, caveat: doubt(lines, 'left out') };
   const derived = entries.find(({ line, isComputed }) => isComputed && !lines.includes(line));
-  if (derived)
-    return {
-      lines,
-      caveat: `The numbers on ${place} ${derived.line} of the file are worked out from other rows. They were counted as data.`,
-    };
+  const worked = `The numbers on ${place} ${derived?.line} of the file are worked out from other rows. They were counted as data.`;
+  if (derived) return { lines, caveat: worked };
   const beyond = `The total on ${place} ${lines.at(-1)} of the file was left out. The rows ${up.includes(best) ? 'above' : 'below'} it were counted as data, and may include other totals.`;
   return { lines, caveat: best.isClosed ? undefined : beyond };
 }
