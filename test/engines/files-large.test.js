@@ -9,7 +9,7 @@ import { scratchDir } from '../support/scratch.js';
 const COUNT = 12_000;
 const MIDDLE = COUNT / 2;
 const HEADER = 'id,name,day,v';
-const NAME = 'A name that is long enough to make the file large with few rows.'.repeat(4);
+const NAME = 'A name that is long enough to make the file large with few rows so that the test stays quick';
 const amount = (id) => 1 + ((id * 37) % 91);
 const ROWS = Array.from({ length: COUNT }, (_, at) => `${at + 1},${NAME},01/02/2024,${amount(at + 1)}`);
 const sumOf = (from, to) => ROWS.slice(from, to).reduce((sum, _, at) => sum + amount(from + at + 1), 0);
@@ -21,9 +21,9 @@ const clean = (extraRows = 0, extraSum = 0) => `${COUNT + 1 + extraRows}|${SUM +
 const grouped = (size) =>
   ROWS.flatMap((row, at) => ((at + 1) % size ? row : [row, `,Subtotal,,${sumOf(at + 1 - size, at + 1)}`]));
 // With this many cells, a file that is read row by row also has a bulk.
-const WIDE = ','.repeat(50);
+const WIDE = ','.repeat(12);
 const WIDE_ROWS = ROWS.map((row) => row + WIDE).join('\n');
-const records = Array.from({ length: 130_000 }, (_, at) => ({ id: at, name: 'x', day: '2024-02-01', v: 2 }));
+const records = Array.from({ length: 42_000 }, (_, at) => ({ id: at, name: 'x', day: '2024-02-01', v: 2 }));
 
 /** By file name: its contents, then its count of rows, sum and first day, or what the refusal must say. */
 const CASES = {
@@ -43,7 +43,7 @@ const CASES = {
   'second_table_from_excel.csv': [`${file()}\n,,,\na,b,c,d\n${ROWS.join('\n')}`, clean()],
   'short_second_table.csv': [`${file()}\n\na,b,c,d\n${ROWS.slice(0, 300).join('\n')}`, clean()],
   'many_cells.csv': [
-    `${HEADER}${WIDE}\n${LATE_DAY}${WIDE}\n${WIDE_ROWS}\n\na,b,c,d${WIDE}\n${WIDE_ROWS.slice(0, 200_000)}`,
+    `${HEADER}${WIDE}\n${LATE_DAY}${WIDE}\n${WIDE_ROWS}\n\na,b,c,d${WIDE}\n${WIDE_ROWS.slice(0, WIDE_ROWS.indexOf('\n2000,'))}`,
     clean(),
   ],
   'table_beside.csv': [file().replaceAll(/$/gm, ',,,').replace(',,,', ',,k,n').replace(',,,\n', ',,x,1\n'), clean()],
@@ -56,9 +56,9 @@ const CASES = {
   'late_zero.csv': [file(' 007,x,,0'), clean(1)],
   'records.jsonl': [
     records
-      .map((record) => JSON.stringify(record.id === 126_000 ? { ...record, v: 2.5, more: 'a\nb' } : record))
+      .map((record) => JSON.stringify(record.id === 40_000 ? { ...record, v: 2.5, more: 'a\nb' } : record))
       .join('\n'),
-    '130000|260000.5|2024-02-01',
+    '42000|84000.5|2024-02-01',
   ],
 };
 

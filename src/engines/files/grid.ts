@@ -74,7 +74,7 @@ export function distinctName(name: string, taken: Set<string>): string {
 
 /** How many rows at the end of a large file are looked at one by one, for notes, totals and further tables. */
 export const EDGE_ROWS = 250;
-const MAX_CELLS_IN_MEMORY = 500_000;
+const MAX_CELLS_IN_MEMORY = 150_000;
 
 /** DuckDB takes `[`, `*` and `?` in a path for a pattern. */
 export const pathSql = (path: string) => singleQuoted(path.replace(/[[*?]/g, '[$&]'));

@@ -12,8 +12,8 @@ const SEPARATORS = ['\t', ';', '|', ','];
 const SEPARATOR_LINE = /^"?sep=(.)"?\s*?(?=[\r\n]|$)/i;
 /** Spreadsheets save a blank row with its separators. */
 const BLANK_ROW = /\n[\t ,;|"]*\r?\n/;
-/** A smaller file is read row by row in about a second. */
-const LARGE_BYTES = 3_000_000;
+/** A smaller file is read row by row in under a second. */
+const LARGE_BYTES = 1_000_000;
 const OPTIONS: Options = {
   record_delimiter: ['\r\n', '\n', '\r'],
   relax_column_count: true,

@@ -66,8 +66,17 @@ class Tally {
     return this.min < this.max && error <= 0.5 && error <= commonStep(SCALE, amount) / SCALE / 2;
   }
 
+  digitsOfSum(amount: number): number {
+    return this.#digits(amount, amount, amount - this.sum);
+  }
+
+  /** Amounts crowd round their average, so a match is worth one digit less. */
+  digitsOfAverage(amount: number): number {
+    return this.#digits(this.max - this.min, amount, amount - this.sum / this.count) - 1;
+  }
+
   /** How many digits of `size` are significant, given the steps of these amounts and the error of a match. */
-  digits(size: number, amount: number, error = 0): number {
+  #digits(size: number, amount: number, error: number): number {
     return Math.log10(Math.abs(size) / Math.max(commonStep(this.step, amount) / SCALE, 4 * Math.abs(error)));
   }
 }
@@ -141,8 +150,8 @@ export class Span {
 
     // Columns that are multiples of each other give the same digits, and count once.
     const digits = new Set([
-      ...sums.map(({ amount, tally }) => tally.digits(amount, amount, amount - tally.sum).toFixed(2)),
-      ...means.map(({ amount, tally }) => (tally.digits(tally.max - tally.min, amount) - 1).toFixed(2)),
+      ...sums.map(({ amount, tally }) => tally.digitsOfSum(amount).toFixed(2)),
+      ...means.map(({ amount, tally }) => tally.digitsOfAverage(amount).toFixed(2)),
     ]);
     // Beside its sums a total may have rates, which lie among the other rows' values.
     const strays = rest.filter(({ amount, tally }) => amount < tally.min || amount > Math.max(tally.max, tally.sum));

@@ -103,8 +103,9 @@ class Reading {
   takeGrandTotal(entry: Entry): boolean {
     const hasGroups = this.isClosed && this.totals.some(({ rows }) => rows > 1);
     const total = hasGroups ? this.#whole.match(entry, true) : undefined;
-    if (total) this.totals.unshift(total);
-    return total !== undefined;
+    if (!total || total.evidence < 1) return false;
+    this.totals.unshift(total);
+    return true;
   }
 
   /** True when the table ends with one of the totals, which then account for every row. */
