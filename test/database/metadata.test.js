@@ -98,7 +98,7 @@ describe('an unreadable file', () => {
   test('is named to the channels whose limit it is in, and to no others', async () => {
     const files = { 'sales_east.csv': 'n\n1\n', 'sales_west.parquet': BROKEN, 'layoffs.parquet': BROKEN };
     const rig = await testRig(await dataFolder({ ...files, 'budget.xlsx': BROKEN }));
-    expect(await warnings(rig, ['sales_*'])).toMatch(/^sales_west.parquet was left out: It is not a Parquet file.*$/);
+    expect(await warnings(rig, ['sales_*'])).toMatch(/^sales_west.parquet was left out: It is damaged.*$/);
     expect(await warnings(rig, ['sales_east'])).toBe('');
     expect(await warnings(rig, ['sales_east', 'budget_q1'])).toMatch(/^budget.xlsx was left out.*$/);
   });
