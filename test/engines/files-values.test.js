@@ -193,6 +193,7 @@ const CASES = {
   ],
   'labelled_footer.csv': ['item,price\né,9.5\nb,10.25\n,\nGenerated on,2024-01-15\nRows:,2\nPage 1 of 1,', PLAIN],
   'last_row_sparse.csv': ['k,v\nx,1\nAnn Lee,', [...values('BIGINT', 1), 'Ann Lee|∅']],
+  'name_or_note.csv': ['k,v\nx,1\n\nMary Ann Lee,', values('BIGINT', 1), /Notes from line 4 on were left out/],
   'ruled.csv': ['item,price\n--,----\né,9.5\nb,10.25\n\n(2 rows affected)', PLAIN],
   'survey.csv': [
     'item,price\nWhat did you buy,Its price\n"{""ImportId"":""QID1""}","{""ImportId"":""QID2""}"\né,9.5\nb,10.25',

@@ -49,7 +49,7 @@ const ORDERS: [layout: RegExp, ...orders: string[]][] = [
 ];
 const THIS_YEAR = new Date().getFullYear();
 /** The years that two digits may stand for, and those among them about which the reader need not be warned. */
-const CENTURY = { first: THIS_YEAR - 79, last: THIS_YEAR + 20, sureFrom: THIS_YEAR - 60, sureTo: THIS_YEAR + 10 };
+const CENTURY = { first: THIS_YEAR - 79, last: THIS_YEAR + 20, sureFrom: 1969, sureTo: THIS_YEAR + 10 };
 
 /** How a cell spells a date, a time or both, or undefined if it does not. The values may still be out of range. */
 export function spellDate(written: string): DateSpelling | undefined {
@@ -80,7 +80,7 @@ export function spellDate(written: string): DateSpelling | undefined {
 }
 
 /** SQL for the column's cells as timestamps, read in one of the orders. It gives NULL where a cell does not fit. */
-function parsed({ spellings, value }: DateColumn, order: number): string {
+function parsed({ spellings, value }: DateColumn, order: number, mayBeOld = true): string {
   let text = value;
   for (const [pattern, replacement] of new Set(spellings.flatMap(({ rewrites }) => rewrites)))
     text = `regexp_replace(${text}, ${singleQuoted(pattern.source)}, ${singleQuoted(replacement)}, 'g')`;
@@ -88,7 +88,7 @@ function parsed({ spellings, value }: DateColumn, order: number): string {
     // Nanoseconds with a zone make a type of their own, which has no direct cast.
     const moment = `try_strptime(${text}, ${singleQuoted(format)})${format.includes('%n') ? '::TIMESTAMPTZ' : ''}::TIMESTAMP`;
     const isTooLate = `${moment} >= TIMESTAMP '${CENTURY.last + 1}-01-01'`;
-    return format.includes('%y') ? `if(${isTooLate}, ${moment} - INTERVAL 100 YEAR, ${moment})` : moment;
+    return mayBeOld && format.includes('%y') ? `if(${isTooLate}, ${moment} - INTERVAL 100 YEAR, ${moment})` : moment;
   });
   return attempts.length > 1 ? `coalesce(${attempts})` : `(${attempts})`;
 }
@@ -159,7 +159,8 @@ function convert(column: DateColumn, [trial, ...others]: Trial[]): Conversion {
   if (isMonthly && formats.includes('%y') && trial.months <= trial.lastYear - trial.firstYear + 1) {
     return keepText('the number after the month may be a day or a year');
   }
-  const sql = `${parsed(column, trial.order)}::${[...types][0]}`;
+  // `strptime` puts years of two digits from 1969 on, and moving them back takes as long again.
+  const sql = `${parsed(column, trial.order, trial.firstYear < CENTURY.sureFrom)}::${[...types][0]}`;
   const comment = isMonthly ? 'A month, as its first day.' : undefined;
   const { first, last, sureFrom, sureTo } = CENTURY;
   const hasShortYears = formats.includes('%y');

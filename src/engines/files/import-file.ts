@@ -10,7 +10,7 @@ import { withSession } from '../duckdb/session.ts';
 import { memoryError } from '../limit-errors.ts';
 import { serve } from '../process/serve.ts';
 import { createTable } from './create-table.ts';
-import { distinctName, FileFault, NeedsEveryRow, type Part, pathSql } from './grid.ts';
+import { distinctName, FileFault, type Grid, NeedsEveryRow, type Part, pathSql } from './grid.ts';
 import type { Imported, ImportRequest } from './imported-files.ts';
 import { splitTables, trimTable } from './layout.ts';
 import { readDelimited } from './read-delimited.ts';
@@ -48,11 +48,15 @@ await serve(async (request: ImportRequest) => {
   }
 });
 
-/** Why the file is at fault. Any other error is thrown again, since the next attempt may not meet it. */
+/** Why the file cannot be read. An error of the machine is thrown again, since the next attempt may not meet it. */
 function reasonOf(error: unknown): string {
   if (error instanceof FileFault || error instanceof NotText) return error.message;
   const type = driverError(error)?.type;
-  if (!type || type === 'Out of Memory' || type === 'IO') throw error;
+  const isOfMachine = type === 'Out of Memory' || type === 'IO' || (error instanceof Error && 'syscall' in error);
+  if (isOfMachine || error instanceof NeedsEveryRow) throw error;
+  // The message may quote a cell.
+  if (!type)
+    return `askrows failed on it (${error instanceof Error ? error.name : 'error'}). Save it as CSV or Parquet, and report this.`;
   return `It is damaged, only partly written, or not of the kind that its name says (${type} error). Export it again.`;
 }
 
@@ -62,8 +66,9 @@ async function importFile(connection: DuckDBConnection, request: ImportRequest, 
   const imported: Imported = { tables: [], unreadable: [] };
   const taken = new Set(request.otherTables);
   const bulkPath = way === 'whole' ? undefined : join(request.workDir, way);
-  let parts: Part[] = [];
+  let found: (Part & { grids: Grid[] })[] = [];
   try {
+    let parts: Part[] = [];
     await access(path, constants.R_OK).catch(({ code }) => {
       throw new FileFault(`It cannot be opened (${code}). Check that askrows may read it.`);
     });
@@ -79,13 +84,14 @@ async function importFile(connection: DuckDBConnection, request: ImportRequest, 
       );
       imported.tables.push({ name, columns: [] });
     }
+    found = parts.map((part) => ({ ...part, grids: splitTables(part.grid) }));
   } catch (error) {
     imported.unreadable.push({ name: fileName, table, reason: reasonOf(error) });
   }
 
-  for (const { name, isMain, isHidden, grid } of parts) {
+  for (const { name, isMain, isHidden, grids } of found) {
     const wanted = isMain ? table : `${table}_${tableName(name)}`;
-    for (const [index, one] of splitTables(grid).entries()) {
+    for (const [index, one] of grids.entries()) {
       try {
         const created = await createTable(connection, distinctName(wanted, taken), trimTable(one));
         imported.tables.push({ ...created, startsHidden: isHidden || undefined });

@@ -114,9 +114,10 @@ function findFooter(rows: Row[], isSetApart: (row: Row) => boolean): { footer?: 
   for (const footer of rows.slice(start)) {
     const at = rows.lastIndexOf(footer);
     const isApart = isSetApart(footer) || SUMMARY_LABEL.test(rows[at - 1]?.cells[0] ?? '');
-    const hasPhrase = rows.slice(at).some((row) => NOTE.test(text(row)) || /:| .* /.test(text(row)));
-    if (isApart ? hasPhrase : !isWide(footer) && NOTE.test(text(footer))) return { footer, isCertain: true };
-    if (!isWide(footer) && text(footer).includes(': ')) return { footer, isCertain: false };
+    const texts = isApart ? rows.slice(at).map(text) : isWide(footer) ? [] : [text(footer)];
+    // Three words may also be a name.
+    if (texts.some((one) => NOTE.test(one) || (isApart && /:|( \S+){3}/.test(one)))) return { footer, isCertain: true };
+    if (texts.some((one) => (isApart ? / .* / : /: /).test(one))) return { footer, isCertain: false };
   }
   return {};
 }
