@@ -1,8 +1,9 @@
 // On every engine: the time to profile a 20-million-row table, and the memory that a 10-million-row result takes.
 // Usage: node bench/big-table.js   (it makes disposable databases on the servers that the tests use)
-import { Prompter } from '../src/learning/prompter.ts';
+
+import { Prompter } from '../src/answer/prompter.ts';
 import { ENGINES } from './engines.js';
-import { timed, withRig } from './rig.js';
+import { timed, viewOf, withRig } from './rig.js';
 
 const COLUMNS =
   "n AS id, CASE n % 3 WHEN 0 THEN 'open' WHEN 1 THEN 'paid' ELSE 'void' END AS state, n % 1000 AS amount";
@@ -26,9 +27,9 @@ for (const [name, create] of Object.entries(ENGINES)) {
     const database = databases.find(made.location);
     const prompter = new Prompter(store, { budgetTokens: 4000 });
     const first = await timed(async () =>
-      prompter.prompts(await database.view(), 'events by state', { date: '2027-01-01' }),
+      prompter.prompts(await viewOf(database), 'events by state', { date: '2027-01-01' }),
     );
-    const view = await database.view();
+    const view = await viewOf(database);
     const scan = await timed(() => view.run('SELECT DISTINCT state FROM event'));
     report[name] = {
       'first prompt, ms': Math.round(first.ms),

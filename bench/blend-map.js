@@ -1,8 +1,9 @@
 // A map over 1,000,000 rows with 200 distinct values, with a model that answers at once, against plain SQL.
 // Usage: node bench/blend-map.js   (it makes disposable databases on the servers that the tests use)
-import { answerWithSql } from '../src/answer/answer-question.ts';
+
+import { answerWithSql } from '../src/answer/strategies/write-query.ts';
 import { ENGINES } from './engines.js';
-import { quantile, timed, withRig } from './rig.js';
+import { quantile, timed, viewOf, withRig } from './rig.js';
 
 const RUNS = 5;
 const model = {
@@ -20,7 +21,7 @@ const report = {};
 for (const [name, create] of Object.entries(ENGINES)) {
   await withRig(async ({ folder, store, databases }) => {
     const made = await create(folder, 1_000_000, "n AS id, concat('label ', n % 200) AS label");
-    const view = await databases.find(made.location).view();
+    const view = await viewOf(databases.find(made.location));
     const map = () => answerWithSql({ view, blending: { model, cache: store.cache, settings } }, { sql: MAP });
     const runs = [];
     for (let run = 0; run < RUNS; run += 1) {

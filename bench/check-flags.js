@@ -8,7 +8,7 @@ import { checkAnswer } from '../src/answer/checks/check-answer.ts';
 import { explainQuery } from '../src/answer/explain/explain-query.ts';
 import { withStandardStrings } from '../src/evaluation/gold-sql.ts';
 import { dayOf } from '../src/prompt/wording.ts';
-import { withRig } from './rig.js';
+import { viewOf, withRig } from './rig.js';
 
 const [file, folder, size = 600, seed = '1'] = process.argv.slice(2);
 const sample = JSON.parse(readFileSync(file, 'utf8'))
@@ -26,7 +26,7 @@ const counts = new Map();
 const count = (name) => counts.set(name, (counts.get(name) ?? 0) + 1);
 for (const [location, entries] of Map.groupBy(sample, (entry) => entry.location)) {
   await withRig(async ({ databases }) => {
-    const view = await databases.find(location).view();
+    const view = await viewOf(databases.find(location));
     for (const { query } of entries) {
       const sql = withStandardStrings(query, view.schema);
       const result = await view.run(sql).catch(() => undefined);

@@ -1,7 +1,9 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { answerQuestion } from '../src/answer/answer-question.ts';
 import { Databases } from '../src/database/databases.ts';
+import { grantOf } from '../src/database/grant.ts';
 import { openStore } from '../src/store/store.ts';
 
 export const LIMITS = { timeoutMs: 30_000, maxRows: 10_000, maxBytes: 5_000_000 };
@@ -36,3 +38,9 @@ export async function timed(work) {
 export function quantile(numbers, share) {
   return numbers.toSorted((a, b) => a - b)[Math.floor((numbers.length - 1) * share)];
 }
+
+/** The database as a channel sees it that is limited to `only`, or to nothing. */
+export const viewOf = (database, only = null) => database.view(grantOf({ database: database.name, only }));
+
+export const answerIn = (parts, database, { only = null, ...ask }) =>
+  answerQuestion(parts, database, { ...ask, grant: grantOf({ database: database.name, only }) });

@@ -1,15 +1,16 @@
 // Merges Spider's databases into one schema, and counts the questions whose prompt holds every gold table whole.
 // Usage: node bench/table-choice.js SPIDER_FOLDER [QUESTIONS_FILE]
+
 import { readdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
+import { Prompter } from '../src/answer/prompter.ts';
 import { sqliteDialect as dialect } from '../src/engines/sqlite/dialect.ts';
 import { readTables } from '../src/engines/sqlite/read-tables.ts';
-import { Prompter } from '../src/learning/prompter.ts';
 import { countMessageTokens } from '../src/prompt/count-tokens.ts';
 import { createStatement } from '../src/prompt/describe-table.ts';
 import { schemaUsage } from '../src/sql/usage.ts';
-import { quantile, timed, withRig } from './rig.js';
+import { quantile, timed, viewOf, withRig } from './rig.js';
 
 const BUDGET_TOKENS = 4000;
 const TODAY = { date: '2027-01-01', timeZone: 'UTC' };
@@ -51,11 +52,11 @@ await withRig(async ({ folder, store, databases }) => {
   const schemas = merge(path);
   const database = databases.find(path);
   const prompter = new Prompter(store, { budgetTokens: BUDGET_TOKENS });
-  const prompt = async (question) => (await prompter.prompts(await database.view(), question, TODAY)).first;
+  const prompt = async (question) => (await prompter.prompts(await viewOf(database), question, TODAY)).first;
 
   const first = await timed(() => prompt('warm up'));
 
-  const { schema } = await database.view();
+  const { schema } = await viewOf(database);
   const questions = JSON.parse(readFileSync(join(spider, file), 'utf8')).filter(({ db_id }) => schemas.has(db_id));
   const times = [];
   let found = 0;

@@ -1,4 +1,5 @@
 // Accuracy on the same questions after 0, 5 and 20 examples a database: node bench/accuracy/learning-curve.js SPIDER_DIR
+
 import { join } from 'node:path';
 import { sqliteLocations } from '../../src/cli/eval.ts';
 import { runText } from '../../src/cli/eval-report.ts';
@@ -7,7 +8,7 @@ import { compareRuns } from '../../src/evaluation/compare-runs.ts';
 import { withStandardStrings } from '../../src/evaluation/gold-sql.ts';
 import { numberQuestions, readQuestionFile, sampleQuestions } from '../../src/evaluation/question-set.ts';
 import { sqlKey } from '../../src/store/pair-keys.ts';
-import { withRig } from '../rig.js';
+import { viewOf, withRig } from '../rig.js';
 import { measure, readArguments } from './measure.js';
 
 const STEPS = [0, 5, 20];
@@ -23,7 +24,7 @@ const questions = [];
 await withRig(async ({ databases }) => {
   for (const [name, entries] of Map.groupBy(all, ({ database }) => database)) {
     const database = databases.find(locations.get(name));
-    const { schema } = await database.view();
+    const { schema } = await viewOf(database);
     await database.close();
     // Spider words most queries twice. One wording of each keeps any example from having a question's SQL.
     const standard = entries.map((entry) => ({ ...entry, gold: [withStandardStrings(entry.gold[0], schema)] }));

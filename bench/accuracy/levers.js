@@ -1,15 +1,15 @@
 // Accuracy as each part of the method is added: node bench/accuracy/levers.js FILE DATABASES_DIR
 
-import { answerWithSql } from '../../src/answer/answer-question.ts';
-import { Conversation } from '../../src/answer/conversation.ts';
 import { mendQuery } from '../../src/answer/mend/mend-query.ts';
-import { chooseAnswer } from '../../src/answer/vote.ts';
+import { Conversation } from '../../src/answer/strategies/conversation.ts';
+import { chooseAnswer } from '../../src/answer/strategies/vote.ts';
+import { answerWithSql } from '../../src/answer/strategies/write-query.ts';
 import { sqliteLocations } from '../../src/cli/eval.ts';
 import { askFor } from '../../src/evaluation/ask-for.ts';
 import { numberQuestions, readQuestionFile, sampleQuestions } from '../../src/evaluation/question-set.ts';
-import { answerWithExamples } from '../../src/learning/answerer.ts';
 import { buildPrompt } from '../../src/prompt/build-prompt.ts';
 import { isReplyComplete, readReply } from '../../src/prompt/read-reply.ts';
+import { answerIn, viewOf } from '../rig.js';
 import { readArguments } from './measure.js';
 import { printVerdicts, tryEach } from './try-each.js';
 
@@ -32,15 +32,11 @@ async function runAsWritten({ view, model }, promptParts, mend = () => undefined
 function pass(use) {
   return tryEach(questions, locations, options, async (entry, { note, parts, database, today }) => {
     const { question, gold } = entry;
-    const trial = { ...parts, view: await database.view(), today, question };
+    const trial = { ...parts, view: await viewOf(database), today, question };
     await use(trial, await parts.prompter.parts(trial.view, question, today), {
       once: async (label, outcome) => note(label, { ...(await outcome.catch(failed)), usage: { modelCalls: 1 } }, gold),
       whole: async (label, more) =>
-        note(
-          label,
-          await answerWithExamples({ ...parts, ...more }, database, askFor(entry, today.date, trial.view)),
-          gold,
-        ),
+        note(label, await answerIn({ ...parts, ...more }, database, askFor(entry, today.date, trial.view)), gold),
     });
   });
 }

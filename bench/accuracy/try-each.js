@@ -6,6 +6,7 @@ import { askFor } from '../../src/evaluation/ask-for.ts';
 import { ModelCalls } from '../../src/evaluation/model-calls.ts';
 import { score, VERDICTS } from '../../src/evaluation/score.ts';
 import { openStore } from '../../src/store/store.ts';
+import { viewOf } from '../rig.js';
 
 /**
  * For measurements that `askrows eval` has no option for. `use` answers an entry as it likes, and notes each outcome
@@ -21,7 +22,7 @@ export async function tryEach(entries, locations, options, use) {
     const answerer = await openAnswerer(services, console.error, (model) => calls.wrap(model));
     for (const [name, group] of Map.groupBy(entries, ({ database }) => database)) {
       const { database, goldDatabase } = await open(name);
-      const scoring = { view: await database.view(), goldView: await goldDatabase.view() };
+      const scoring = { view: await viewOf(database), goldView: await viewOf(goldDatabase) };
       const answer = (entry, more) => answerer.answer(database, { ...askFor(entry, today, scoring.view), ...more });
       const note = async (label, outcome, gold) => {
         if (calls.outage) throw calls.outage;

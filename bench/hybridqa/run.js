@@ -1,14 +1,14 @@
 // Scores BlendSQL, plain SQL and one stuffed prompt on HybridQA, with the model that the usual settings name.
 // Usage: node bench/hybridqa/run.js QUESTIONS.jsonl RESULTS.jsonl [COUNT] [METHOD…]
 // It takes the first COUNT questions, and resumes from what RESULTS already holds.
+
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
 import { modelSettings, promptTokens, usesLocalModel } from '../../src/cli/model-settings.ts';
 import { openBlending, openPrompter } from '../../src/cli/open-answerer.ts';
 import { loadSettings } from '../../src/cli/settings.ts';
-import { answerWithExamples } from '../../src/learning/answerer.ts';
 import { openModel } from '../../src/model/open-model.ts';
-import { withRig } from '../rig.js';
+import { answerIn, withRig } from '../rig.js';
 import { holds, score } from './score.js';
 import { answerFromStuffedPrompt } from './stuffed-prompt.js';
 
@@ -43,7 +43,7 @@ await withRig(async ({ store, databases }) => {
         isSmallModel: usesLocalModel(settings),
         blending: { ...blending, model: watched },
       };
-      const { status, sql, message, result, usage } = await answerWithExamples(parts, database, {
+      const { status, sql, message, result, usage } = await answerIn(parts, database, {
         question,
         askedAt: new Date(),
       });

@@ -1,9 +1,9 @@
 import { isBlendSql } from '../blend/scan.ts';
 import type { DatabaseView } from '../database/database-view.ts';
-import { answerWithSql } from './answer-question.ts';
 import { checkAnswer } from './checks/check-answer.ts';
 import { explainQuery } from './explain/explain-query.ts';
 import type { Outcome } from './outcome.ts';
+import { answerWithSql } from './strategies/write-query.ts';
 import type { Trial } from './try-query.ts';
 
 /** Runs, explains and checks a query that is not up for repair. It may be right, and today's data still have a gap or a tie. */

@@ -1,133 +1,155 @@
-import { type Message, type Model, ModelError } from '../model/model.ts';
+import { isBlendSql } from '../blend/scan.ts';
+import { UserError } from '../core/user-error.ts';
+import type { Database } from '../database/database.ts';
+import type { DatabaseView } from '../database/database-view.ts';
+import type { Grant } from '../database/grant.ts';
+import { knownDoubt } from '../knowledge/known-doubt.ts';
+import { isMeantFor } from '../knowledge/own-question.ts';
+import { type Model, ModelError } from '../model/model.ts';
+import { addUsage, metered, noUsage } from '../model/usage.ts';
+import { dayOf } from '../prompt/wording.ts';
 import { QueryError } from '../sql/query-error.ts';
+import type { Pair } from '../store/example-set.ts';
+import { sqlKey } from '../store/pair-keys.ts';
+import type { Schedule, Store } from '../store/store.ts';
+import { answerChecked } from './answer-checked.ts';
 import { causeOf } from './cause.ts';
-import type { Doubt } from './checks/check-answer.ts';
-import { Conversation, type Miss, type Turn } from './conversation.ts';
-import { explainQuery } from './explain/explain-query.ts';
-import { metered } from './metered-model.ts';
-import { type Answered, type Confirm, type Ending, noUsage, type Outcome } from './outcome.ts';
-import { type Blending, queryFailure, runSql } from './run-sql.ts';
-import { searchInstead } from './search-instead.ts';
-import type { Candidate, Trial } from './try-query.ts';
-import { chooseAnswer, isSettled } from './vote.ts';
+import { mayNotRead } from './endings.ts';
+import { type Earlier, restate } from './follow-up/restate.ts';
+import type { Confirm, Outcome } from './outcome.ts';
+import { checkQuestion, type PromptExtras, type Prompter } from './prompter.ts';
+import type { Blending } from './run-sql.ts';
+import { writeQuery } from './strategies/write-query.ts';
+import type { Trial } from './try-query.ts';
+import { findObstacle, findVerified } from './verified-example.ts';
+import { lastingWarnings } from './vote-warnings.ts';
 
-export interface Prompts {
-  first: Message[];
-  /** For further opinions. */
-  others: (() => Message[])[];
+export interface Ask extends Omit<PromptExtras, 'precedent'> {
+  question: string;
+  askedAt: Date;
+  grant: Grant;
+  /** What this question follows on from. */
+  earlier?: Earlier;
+  /** An answer to this same question, on `askedOn`. Its query runs again, unless its dates or its basis have moved. */
+  repeats?: Schedule['repeats'];
+  /** The question holds a reading that its asker chose, so they are not asked again. */
+  isClarified?: boolean;
+  /** This question's earlier outcome, once the asker has agreed to it. Its query then runs as it was shown. */
+  approved?: Confirm & Pick<Outcome, 'understood' | 'used'>;
+  onProgress?: Blending['onProgress'];
+  signal?: AbortSignal;
 }
 
-export interface Asking extends Trial {
+export interface AnswerParts {
+  store: Store;
+  prompter: Prompter;
   model: Model;
-  prompts: Prompts;
-  /** Asks for a second opinion on every question, and not only on one that needed repair. */
+  blending: Blending;
+  isSmallModel?: boolean;
   secondOpinion?: boolean;
 }
 
-/** More tries mostly turn an honest failure into a wrong answer. */
-const MAX_REPAIRS = 2;
-
-export function answerQuestion(asking: Asking): Promise<Outcome> {
-  return withUsage(asking.blending, (blending, meter) => decide({ ...asking, blending, model: meter(asking.model) }));
+/** A query that needs no model to write it. */
+interface Known {
+  /** Of the example that it comes from. */
+  id?: string;
+  sql: string;
+  warnings?: string[];
+  verifiedBy?: string | null;
 }
 
-/** Runs a query that a person typed or verified, or one that was waiting for their word. */
-export function answerWithSql(
-  { view, blending, signal }: Pick<Asking, 'view' | 'signal'> & { blending?: Blending },
-  { sql, warnings = [] }: Pick<Confirm, 'sql'> & Partial<Confirm>,
-): Promise<Outcome> {
-  return withUsage(blending, async (counted) => {
-    try {
-      const ran = await runSql(view, sql, { blending: counted, signal });
-      return { ...ran, warnings: [...warnings, ...ran.warnings] };
-    } catch (error) {
-      if (!(error instanceof QueryError)) throw error;
-      return queryFailure(error, sql);
-    }
-  });
-}
+const REWRITTEN =
+  'The tables or notes have changed since this was scheduled, so its query was written afresh. ' +
+  'The result may not compare with earlier ones.';
 
-async function withUsage<B extends Blending | undefined>(
-  blending: B,
-  work: (blending: B, meter: (model: Model) => Model) => Promise<Ending>,
-): Promise<Outcome> {
+/** The whole path from a question to its outcome, with what people have taught. */
+export async function answerQuestion(parts: AnswerParts, database: Database, ask: Ask): Promise<Outcome> {
+  const { earlier, approved, signal } = ask;
   const usage = noUsage();
-  const meter = (model: Model) => metered(model, usage);
+  let understood = approved?.understood;
   try {
-    return { ...(await work(blending && { ...blending, model: meter(blending.model) }, meter)), usage };
+    const view = await database.view(ask.grant);
+    // Before the prompt is made, so that a note which comes meanwhile counts as a change.
+    const { id: basisId } = await view.basis();
+    if (earlier && !approved) {
+      checkQuestion(ask.question);
+      understood = await restate(metered(parts.model, usage), earlier.question, ask.question, signal);
+    }
+    const question = understood ?? ask.question;
+    const outcome = await answerStandalone(parts, view, { ...ask, question });
+    const doubt =
+      outcome.status === 'answered' &&
+      (await knownDoubt(parts.store.examples, view.name, { question, sql: outcome.sql }));
+    return {
+      ...withWarnings(outcome, doubt ? [doubt] : []),
+      understood,
+      basisId,
+      columnsShown: 'sql' in outcome && outcome.sql ? view.columnsShown(outcome.sql) : undefined,
+      usage: addUsage(usage, outcome.usage),
+    };
   } catch (error) {
-    if (!(error instanceof ModelError)) throw error;
-    return { status: 'failed', cause: causeOf(error), message: error.message, sql: null, usage };
+    if (!(error instanceof QueryError || error instanceof UserError || error instanceof ModelError)) throw error;
+    const status = error instanceof UserError ? 'refused' : 'failed';
+    return { status, cause: causeOf(error), message: error.message, sql: null, understood, usage };
   }
 }
 
-async function decide(asking: Asking): Promise<Ending> {
-  const { view, model, prompts, isSmallModel } = asking;
-  const main = new Conversation(asking, model, prompts.first);
-  const first = await main.next();
-  if ('status' in first) return first;
-  const explained = (answer: Answered) => ({ ...answer, explanation: explainQuery(answer.sql, view.schema) });
-
-  // Where other opinions come anyway, they are a better use of a call than a repair, so they go first.
-  const opinions = asking.secondOpinion && !readsText(first) ? await withOpinions(asking, first) : undefined;
-  if (opinions?.length) return explained(chooseAnswer(opinions, true, isSmallModel));
-
-  const turn = await repaired(main, first, isSmallModel);
-  if ('status' in turn) return turn;
-  if ('failure' in turn) {
-    const searched = await searchInstead(asking, turn.failure);
-    return searched ? chooseAnswer([searched], false) : turn.failure;
-  }
-  const needsCheck = turn.origin !== 'written' && !readsText(turn);
-  return explained(
-    chooseAnswer(needsCheck && !opinions ? await withOpinions(asking, turn) : [turn], needsCheck, isSmallModel),
-  );
-}
-
-/** No other opinion is asked of such a query: it would have to read all the text again. */
-function readsText(turn: Candidate | Miss): boolean {
-  const { sql } = 'answer' in turn ? turn.answer : { sql: '', ...turn.failure };
-  return /\{\{\s*LLM|\bMATCH\s+'/i.test(sql ?? '');
-}
-
-/** Sends back a query that failed, and once, one that the data casts doubt on. */
-async function repaired(conversation: Conversation, first: Turn, isSmallModel = false): Promise<Turn> {
-  let turn = first;
-  let repairs = 0;
-  while ('problem' in turn && repairs < MAX_REPAIRS) {
-    const { problem } = turn;
-    turn = await conversation.repair(problem);
-    repairs += 1;
-    // A small model that has made the same mistake twice makes it again, slowly.
-    if (isSmallModel && 'problem' in turn && turn.problem === problem) break;
-  }
-  const advice = 'doubts' in turn ? [...new Set(turn.doubts.flatMap(adviceOn))] : [];
-  if (!('doubts' in turn) || advice.length === 0 || repairs === MAX_REPAIRS) return turn;
-  const second = await unlessModelFails(conversation.repair(advice.join('\n')));
-  return second && 'doubts' in second && second.doubts.length < turn.doubts.length ? second : turn;
-}
-
-function adviceOn({ advice, fixedSql }: Doubt): string[] {
-  if (fixedSql) return [`The data shows a fault in the query. If it was not meant, use:\n${fixedSql}`];
-  return advice ? [advice] : [];
-}
-
-async function withOpinions(asking: Asking, first: Candidate | Miss): Promise<Candidate[]> {
-  const candidates = 'answer' in first ? [first] : [];
-  // An opinion is not worth a run of ingredients.
+async function answerStandalone(parts: AnswerParts, view: DatabaseView, ask: Ask): Promise<Outcome> {
+  const { store, prompter, model, isSmallModel, secondOpinion } = parts;
+  const { question, repeats, approved, isClarified, onProgress, signal } = ask;
+  const today = dayOf(ask.askedAt, view.timeZone);
   const trial = {
-    ...asking,
-    view: { ...asking.view, sharing: asking.view.sharing === 'rows' ? 'samples' : asking.view.sharing },
-  } as const;
-  for (const prompt of asking.prompts.others) {
-    if (isSettled(candidates, asking.isSmallModel)) break;
-    const turn = await unlessModelFails(new Conversation(trial, asking.model, prompt()).next());
-    if (turn && 'answer' in turn) candidates.push(turn);
+    question,
+    view,
+    today,
+    signal,
+    blending: { ...parts.blending, onProgress, approvedCalls: approved?.calls },
+  };
+
+  const scheduled = repeats && { ...repeats, question };
+  const repeated = scheduled && !(await store.examples.isRetired(view.name, scheduled)) ? scheduled : undefined;
+  const obstacle = repeated && (await findObstacle(store, view, repeated, repeated.basisId ? [repeated.basisId] : []));
+  const known: Known | undefined =
+    approved ??
+    (await findVerified(store, view, question, ask)) ??
+    (repeated && !obstacle ? { sql: repeated.sql, warnings: lastingWarnings(repeated.warnings) } : undefined);
+  if (known) {
+    return {
+      ...(await runKnown(trial, known)),
+      used: approved?.used ?? { examples: known.id ? [known.id] : [], notes: [] },
+    };
   }
-  return candidates;
+
+  const precedent = await unlessDoubted(store, view, repeated ?? followedPair(ask, view));
+  const prompts = await prompter.prompts(view, question, today, { ...ask, precedent });
+  const outcome = await writeQuery({ ...trial, prompts, model, isSmallModel, secondOpinion, isClarified });
+  const isRewritten =
+    obstacle &&
+    obstacle !== 'other-day' &&
+    outcome.status === 'answered' &&
+    sqlKey(outcome.sql) !== sqlKey(repeated.sql);
+  return { ...withWarnings(outcome, [...(isRewritten ? [REWRITTEN] : []), ...prompts.warnings]), used: prompts.used };
 }
 
-/** A call that only checks an answer must not lose it. */
-function unlessModelFails(turn: Promise<Turn>): Promise<Turn | undefined> {
-  return turn.catch((error) => (error instanceof ModelError ? undefined : Promise.reject(error)));
+/** The answer that a follow-up builds on, unless that was about the other person who asked it. */
+function followedPair({ earlier, askerId }: Ask, { schema }: DatabaseView): Pair | undefined {
+  const pair = earlier?.sql ? { ...earlier, sql: earlier.sql } : undefined;
+  return pair && isMeantFor(askerId, pair, schema.dialect) ? pair : undefined;
+}
+
+async function unlessDoubted({ examples }: Store, view: DatabaseView, pair?: Pair): Promise<Pair | undefined> {
+  return pair && !(await knownDoubt(examples, view.name, pair)) ? pair : undefined;
+}
+
+/** A query that waits for its asker's word keeps its warnings for the answer. */
+function withWarnings(outcome: Outcome, warnings: string[]): Outcome {
+  return 'warnings' in outcome ? { ...outcome, warnings: [...new Set([...warnings, ...outcome.warnings])] } : outcome;
+}
+
+async function runKnown(trial: Trial, known: Known): Promise<Outcome> {
+  const { view } = trial;
+  const refusal = isBlendSql(known.sql, view.schema.dialect) && mayNotRead(view);
+  if (refusal) return { ...refusal, usage: noUsage() };
+  const outcome = await answerChecked(trial, known);
+  return outcome.status === 'answered' ? { ...outcome, verifiedBy: known.verifiedBy } : outcome;
 }

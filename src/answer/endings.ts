@@ -1,4 +1,4 @@
-import { commandNames } from '../command-names.ts';
+import { commandNames } from '../core/command-names.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { describeBrokenView, tableId } from '../sql/schema.ts';
 import type { Unanswered } from './outcome.ts';

@@ -1,12 +1,7 @@
+import type { Usage } from '../model/usage.ts';
 import type { ColumnsByTable } from '../sql/columns-shown.ts';
 import type { QueryResult } from '../sql/result.ts';
 import type { Cause } from './cause.ts';
-
-export interface Usage {
-  modelCalls: number;
-  promptTokens: number;
-  completionTokens: number;
-}
 
 export interface Answered {
   status: 'answered';
@@ -64,15 +59,3 @@ export type Outcome = Ending & {
   /** It may be posted only while all of these are visible. */
   columnsShown?: ColumnsByTable;
 };
-
-export function noUsage(): Usage {
-  return { modelCalls: 0, promptTokens: 0, completionTokens: 0 };
-}
-
-export function addUsage(a: Usage, b: Usage): Usage {
-  return {
-    modelCalls: a.modelCalls + b.modelCalls,
-    promptTokens: a.promptTokens + b.promptTokens,
-    completionTokens: a.completionTokens + b.completionTokens,
-  };
-}

@@ -1,5 +1,5 @@
 import MiniSearch from 'minisearch';
-import { searchWords } from '../catalog/words.ts';
+import { searchWords } from '../core/words.ts';
 import { joinsIn } from '../sql/select-clauses.ts';
 import type { Statement } from '../sql/statement.ts';
 import { InputKey, type Tuple } from './answer-sql.ts';

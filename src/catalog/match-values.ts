@@ -1,7 +1,7 @@
 import { distance } from 'fastest-levenshtein';
+import { fold, isQuestionWord, searchWords, UNSPACED } from '../core/words.ts';
 import type { Table } from '../sql/schema.ts';
 import type { ValueIndex } from './index-values.ts';
-import { fold, isQuestionWord, searchWords, UNSPACED } from './words.ts';
 
 export interface ValueMatch {
   table: Table;

@@ -1,10 +1,10 @@
 import { z } from 'zod';
+import { jsonFields } from '../core/json-fields.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { isProse, sensitiveColumns } from '../database/hiding/sensitive-columns.ts';
 import { looksLikeContactOrIdentifier, nameWords } from '../database/hiding/sensitive-names.ts';
 import { isPersonName } from '../database/hiding/sensitive-people.ts';
 import { isDigest, isRandomText, isSensitiveIn, isSensitiveValue } from '../database/hiding/sensitive-values.ts';
-import { jsonFields } from '../json-fields.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Cell } from '../sql/result.ts';
 import { type Column, holdsBytes, isKeyColumn, type Table } from '../sql/schema.ts';

@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import PQueue from 'p-queue';
 import { z } from 'zod';
+import { endsWithin } from '../core/ends-within.ts';
 import type { DatabaseView } from '../database/database-view.ts';
-import { endsWithin } from '../ends-within.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Table } from '../sql/schema.ts';
 import type { Cache } from '../store/cache.ts';

@@ -1,7 +1,7 @@
 import MiniSearch from 'minisearch';
+import { subjectWords } from '../core/words.ts';
 import { type Schema, type Table, tableId } from '../sql/schema.ts';
 import type { ColumnProfile } from './profile-table.ts';
-import { subjectWords } from './words.ts';
 
 /** A table that joins to a good match is probably needed too, even when the question never names it. */
 const NEIGHBOUR_SHARE = 0.6;

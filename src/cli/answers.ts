@@ -1,7 +1,7 @@
 import type { Answered, Outcome } from '../answer/outcome.ts';
-import { MAX_COMMENT_CHARS, tryCorrection } from '../learning/review/try-correction.ts';
+import { MAX_COMMENT_CHARS, tryCorrection } from '../app/review/try-correction.ts';
+import { UserError } from '../core/user-error.ts';
 import type { Question } from '../store/store.ts';
-import { UserError } from '../user-error.ts';
 import { printOutcome } from './print-outcome.ts';
 import { printable } from './printable.ts';
 import { SHORT_ID_CHARS } from './review.ts';

@@ -1,6 +1,7 @@
+import type { Ask } from '../answer/answer-question.ts';
 import type { Outcome } from '../answer/outcome.ts';
 import type { Database } from '../database/database.ts';
-import type { Ask } from '../learning/answerer.ts';
+import { wholeDatabase } from '../database/grant.ts';
 import { converse } from './converse.ts';
 import { type Answerer, openAnswerer } from './open-answerer.ts';
 import { printFailure, printOutcome } from './print-outcome.ts';
@@ -18,9 +19,9 @@ export function ask(question: string | undefined, { db, json, yes }: AskOptions)
   return withServices(async (services) => {
     const database = services.databases.find(db);
     // A database that cannot be read should not cost the download of a model.
-    await database.view();
+    await database.view(wholeDatabase(database));
     const answerer = await openAnswerer(services, console.error);
-    const answer = (asked: Omit<Ask, 'askedAt'>, readLine?: Approval['readLine']) =>
+    const answer = (asked: Omit<Ask, 'askedAt' | 'grant'>, readLine?: Approval['readLine']) =>
       askWith(answerer, database, asked, { yes, readLine });
     try {
       await (question === undefined ? converse(answer, json) : printOutcome(() => answer({ question }), json));
@@ -33,7 +34,7 @@ export function ask(question: string | undefined, { db, json, yes }: AskOptions)
 export async function askWith(
   answerer: Answerer,
   database: Database,
-  asked: Omit<Ask, 'askedAt'>,
+  asked: Omit<Ask, 'askedAt' | 'grant'>,
   approval?: Approval,
 ): Promise<Outcome> {
   await answerer.parts.store.audit.add({ action: 'ask', database: database.name, detail: asked.question });

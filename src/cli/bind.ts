@@ -1,5 +1,5 @@
-import { bindChannel } from '../database/bind-channel.ts';
-import { UserError } from '../user-error.ts';
+import { bindChannel } from '../app/bind-channel.ts';
+import { UserError } from '../core/user-error.ts';
 import { printNotesLeftOut } from './notes.ts';
 import { withServices } from './services.ts';
 

@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
+import { UserError } from '../core/user-error.ts';
 import type { Transport } from '../slack/receiver.ts';
-import { UserError } from '../user-error.ts';
 import { hasChosenModel } from './model-settings.ts';
 import type { Settings } from './settings.ts';
 

@@ -1,11 +1,11 @@
+import type { Ask } from '../answer/answer-question.ts';
+import { clarified, type Earlier } from '../answer/follow-up/restate.ts';
 import type { Outcome } from '../answer/outcome.ts';
-import type { Ask } from '../learning/answerer.ts';
-import { clarified, type Earlier } from '../learning/follow-up.ts';
-import { UserError } from '../user-error.ts';
+import { UserError } from '../core/user-error.ts';
 import { printOutcome } from './print-outcome.ts';
 import { openLines, type ReadLine } from './read-lines.ts';
 
-type Answer = (asked: Omit<Ask, 'askedAt'>, readLine: ReadLine) => Promise<Outcome>;
+type Answer = (asked: Omit<Ask, 'askedAt' | 'grant'>, readLine: ReadLine) => Promise<Outcome>;
 
 const HOW = 'Ask a question, then follow it up. An empty line starts a new subject, and Ctrl-D ends.';
 

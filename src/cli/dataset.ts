@@ -1,17 +1,18 @@
 import { existsSync } from 'node:fs';
 import PQueue from 'p-queue';
+import { standingWords } from '../app/review/standing-words.ts';
 import { Catalog } from '../catalog/catalog.ts';
+import { UserError } from '../core/user-error.ts';
 import type { DatabaseView } from '../database/database-view.ts';
+import { wholeDatabase } from '../database/grant.ts';
 import { withStandardStrings } from '../evaluation/gold-sql.ts';
 import { type NumberedQuestion, numberQuestions, readQuestionFile, sqlitePath } from '../evaluation/question-set.ts';
-import { NoteFinder } from '../learning/notes/note-finder.ts';
-import { standingWords } from '../learning/review/standing-words.ts';
-import { lendTables } from '../learning/training/lent-tables.ts';
-import { trainableExample } from '../learning/training/trainable-example.ts';
-import type { TrainingSource } from '../learning/training/training-line.ts';
+import { NoteFinder } from '../knowledge/notes/note-finder.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Pair } from '../store/example-set.ts';
-import { UserError } from '../user-error.ts';
+import { lendTables } from '../training/lent-tables.ts';
+import { trainableExample } from '../training/trainable-example.ts';
+import type { TrainingSource } from '../training/training-line.ts';
 import { type Candidate, checkOutputs, type DatasetOptions, type Skipped, writeDataset } from './dataset-write.ts';
 import { type Services, withServices } from './services.ts';
 
@@ -21,7 +22,8 @@ const DATABASES_AT_ONCE = 3;
 export function exportDataset(options: DatasetOptions & { db: string }): Promise<void> {
   checkOutputs(options);
   return withServices(async (services) => {
-    const view = await services.databases.find(options.db).view();
+    const database = services.databases.find(options.db);
+    const view = await database.view(wholeDatabase(database));
     const { review, examples } = services.store;
     const all = await review.all(view.name);
     const teaching = new Set((await examples.list(view.name)).map(({ id }) => id));
@@ -71,7 +73,12 @@ async function examineFile(services: Services, path: string, questions: Numbered
       ...place,
       pair: { question, askedOn, sql: withStandardStrings(gold[0] as string, whole) },
     }));
-    const { entries, source } = await examine(services, await database.view(), pairs, budgetTokens);
+    const { entries, source } = await examine(
+      services,
+      await database.view(wholeDatabase(database)),
+      pairs,
+      budgetTokens,
+    );
     const isRegistered = services.databases.names().includes(database.name);
     return { entries, lent: isRegistered ? [] : lendTables(source.schema, source.profiles) };
   } finally {

@@ -1,7 +1,8 @@
 import { readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import Sqlite from 'better-sqlite3';
-import { answerWithSql } from '../answer/answer-question.ts';
+import { answerWithSql } from '../answer/strategies/write-query.ts';
+import { wholeDatabase } from '../database/grant.ts';
 import { askWith } from './ask.ts';
 import { openAnswerer } from './open-answerer.ts';
 import { printOutcome } from './print-outcome.ts';
@@ -25,7 +26,7 @@ export function demo(question: string): Promise<void> {
       await printOutcome(() => askWith(answerer, database, { question: question || QUESTION }));
       if (question) return;
       console.error('\nA query can also have the model read text. This one is ready-made:');
-      const view = await database.view();
+      const view = await database.view(wholeDatabase(database));
       await printOutcome(() => answerWithSql({ view, blending: answerer.parts.blending }, { sql: READING }));
     } finally {
       await answerer.close();

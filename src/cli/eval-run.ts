@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { join } from 'node:path';
 import type { Database } from '../database/database.ts';
+import { wholeDatabase } from '../database/grant.ts';
 import { askFor } from '../evaluation/ask-for.ts';
 import { ModelCalls } from '../evaluation/model-calls.ts';
 import { type GoldQuestion, numberQuestions, sampleQuestions } from '../evaluation/question-set.ts';
@@ -65,7 +66,11 @@ export async function evaluate(subject: Subject, questions: GoldQuestion[], opti
     // A local model keeps the start of its last prompt, which is the schema.
     for (const name of new Set(waiting.map(({ database }) => database))) {
       const { database, goldDatabase } = await subject.open(name);
-      const scoring = { view: await database.view(), goldView: await goldDatabase.view(), ...rules };
+      const scoring = {
+        view: await database.view(wholeDatabase(database)),
+        goldView: await goldDatabase.view(wholeDatabase(goldDatabase)),
+        ...rules,
+      };
       for (const entry of waiting.filter((one) => one.database === name)) {
         const { id, index, question, gold, hardness } = entry;
         const [start, before] = [performance.now(), { ...calls.reused }];

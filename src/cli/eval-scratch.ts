@@ -1,8 +1,8 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
+import { UserError } from '../core/user-error.ts';
 import type { Database } from '../database/database.ts';
-import { UserError } from '../user-error.ts';
 import type { Subject } from './eval-run.ts';
 import { type Services, withServices } from './services.ts';
 import type { Settings } from './settings.ts';

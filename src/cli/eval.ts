@@ -1,11 +1,12 @@
 import { existsSync } from 'node:fs';
+import { UserError } from '../core/user-error.ts';
+import { wholeDatabase } from '../database/grant.ts';
 import { compareRuns } from '../evaluation/compare-runs.ts';
 import { type GoldQuestion, readQuestionFile, sqlitePath } from '../evaluation/question-set.ts';
 import { type Run, readRun } from '../evaluation/run-file.ts';
 import { summarize } from '../evaluation/summary.ts';
-import { usableExample } from '../learning/usable-example.ts';
+import { usableExample } from '../knowledge/usable-example.ts';
 import type { Pair } from '../store/example-set.ts';
-import { UserError } from '../user-error.ts';
 import { comparisonText, runText } from './eval-report.ts';
 import { evaluate, type RunOptions } from './eval-run.ts';
 import { withScratchSubject } from './eval-scratch.ts';
@@ -65,7 +66,7 @@ function evaluateFile(settings: Settings, file: string, folder: string, options:
 function evaluateOnDatabase(settings: Settings, db: string, file: string | undefined, options: EvalOptions) {
   return withServices(async (services) => {
     const database = services.databases.find(db);
-    const view = await database.view();
+    const view = await database.view(wholeDatabase(database));
     const pairs = file ? heldOutPairs(file) : await services.store.examples.list(view.name);
     const questions: GoldQuestion[] = [];
     for (const pair of pairs) {

@@ -1,12 +1,14 @@
-import { exampleLine, readExampleLines } from '../learning/example-file.ts';
-import { usableExample } from '../learning/usable-example.ts';
-import { readText } from '../read-text.ts';
+import { readText } from '../core/read-text.ts';
+import { wholeDatabase } from '../database/grant.ts';
+import { exampleLine, readExampleLines } from '../knowledge/example-file.ts';
+import { usableExample } from '../knowledge/usable-example.ts';
 import { printable } from './printable.ts';
 import { withServices } from './services.ts';
 
 export function importFile(file: string, { db }: { db: string }): Promise<void> {
   return withServices(async ({ store, databases }) => {
-    const view = await databases.find(db).view();
+    const database = databases.find(db);
+    const view = await database.view(wholeDatabase(database));
     const pairs = await readExampleLines(readText(file), view);
     const { id: basisId } = await view.basis();
     const { added } = await store.examples.import(
@@ -25,7 +27,8 @@ export function importFile(file: string, { db }: { db: string }): Promise<void> 
 
 export function exportAll({ db }: { db: string }): Promise<void> {
   return withServices(async ({ store, databases }) => {
-    const view = await databases.find(db).view();
+    const database = databases.find(db);
+    const view = await database.view(wholeDatabase(database));
     const teaching = await store.examples.list(view.name);
     const held = (await store.review.all(view.name)).length - teaching.length;
     if (held > 0)

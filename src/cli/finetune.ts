@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type OpenAI from 'openai';
 import type { FineTuningJob } from 'openai/resources/fine-tuning/jobs/jobs';
+import { UserError } from '../core/user-error.ts';
 import { createEndpointClient } from '../model/endpoint-client.ts';
 import { checkTakesJobs, explainRefusal } from '../model/tuning/refusals.ts';
 import { readTrainingData } from '../model/tuning/training-file.ts';
 import { hasEnded, isAbandoned, listJobs, startOnce } from '../model/tuning/tuning-jobs.ts';
-import { UserError } from '../user-error.ts';
 import { printable } from './printable.ts';
 import { loadSettings } from './settings.ts';
 

@@ -1,6 +1,6 @@
+import type { Prices } from '../app/usage-report.ts';
+import { UserError } from '../core/user-error.ts';
 import type { ModelSettings } from '../model/open-model.ts';
-import type { Prices } from '../monitor/usage-report.ts';
-import { UserError } from '../user-error.ts';
 import type { Settings } from './settings.ts';
 
 const OPENAI_DEFAULT = 'gpt-6-luna';

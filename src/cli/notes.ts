@@ -1,6 +1,6 @@
+import { readText } from '../core/read-text.ts';
 import type { Database } from '../database/database.ts';
-import { Notebook } from '../learning/notes/notebook.ts';
-import { readText } from '../read-text.ts';
+import { Notebook } from '../knowledge/notes/notebook.ts';
 import { promptTokens } from './model-settings.ts';
 import { printable } from './printable.ts';
 import { type Services, withServices } from './services.ts';

@@ -1,9 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
+import { type AnswerParts, type Ask, answerQuestion } from '../answer/answer-question.ts';
 import type { Outcome } from '../answer/outcome.ts';
+import { Prompter } from '../answer/prompter.ts';
 import type { Blending } from '../answer/run-sql.ts';
 import type { Database } from '../database/database.ts';
-import { type AnswerParts, type Ask, answerWithExamples } from '../learning/answerer.ts';
-import { Prompter } from '../learning/prompter.ts';
+import { wholeDatabase } from '../database/grant.ts';
 import type { Model } from '../model/model.ts';
 import { openModel } from '../model/open-model.ts';
 import { blenderSettings, hasChosenModel, modelSettings, promptTokens, usesLocalModel } from './model-settings.ts';
@@ -15,7 +16,7 @@ type Progress = (line: string) => void;
 export interface Answerer {
   modelName: string;
   parts: AnswerParts;
-  answer(database: Database, ask: Ask): Promise<Outcome>;
+  answer(database: Database, ask: Omit<Ask, 'grant'>): Promise<Outcome>;
   close(): Promise<void>;
 }
 
@@ -48,7 +49,7 @@ export async function openAnswerer(
   return {
     modelName: model.name,
     parts,
-    answer: (database, ask) => answerWithExamples(parts, database, ask),
+    answer: (database, ask) => answerQuestion(parts, database, { ...ask, grant: wholeDatabase(database) }),
     async close() {
       for (const open of new Set([model, blending.model])) await open.close();
     },

@@ -1,8 +1,9 @@
-import { noUsage, type Outcome } from '../answer/outcome.ts';
+import type { Outcome } from '../answer/outcome.ts';
+import { UserError } from '../core/user-error.ts';
 import { ModelError } from '../model/model.ts';
+import { noUsage } from '../model/usage.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
-import { UserError } from '../user-error.ts';
 import { printable } from './printable.ts';
 import { textTable } from './text-table.ts';
 

@@ -1,3 +1,4 @@
+import { wholeDatabase } from '../database/grant.ts';
 import { dayOf } from '../prompt/wording.ts';
 import { openPrompter } from './open-answerer.ts';
 import { printable } from './printable.ts';
@@ -5,7 +6,8 @@ import { withServices } from './services.ts';
 
 export function prompt(question: string, { db, json }: { db: string; json?: boolean }): Promise<void> {
   return withServices(async (services) => {
-    const view = await services.databases.find(db).view();
+    const database = services.databases.find(db);
+    const view = await database.view(wholeDatabase(database));
     const { first: messages, warnings } = await openPrompter(services).prompts(
       view,
       question,

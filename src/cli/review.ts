@@ -1,13 +1,14 @@
+import { checkQuestion } from '../answer/prompter.ts';
+import { checkExamples } from '../app/review/check-examples.ts';
+import { standingWords } from '../app/review/standing-words.ts';
+import { tryCorrection } from '../app/review/try-correction.ts';
+import { isOutdated, verifyExample } from '../app/review/verify-example.ts';
+import { UserError } from '../core/user-error.ts';
 import type { Database } from '../database/database.ts';
-import { checkQuestion } from '../learning/prompter.ts';
-import { checkExamples } from '../learning/review/check-examples.ts';
-import { standingWords } from '../learning/review/standing-words.ts';
-import { tryCorrection } from '../learning/review/try-correction.ts';
-import { isOutdated, verifyExample } from '../learning/review/verify-example.ts';
-import { usableExample } from '../learning/usable-example.ts';
+import { wholeDatabase } from '../database/grant.ts';
+import { usableExample } from '../knowledge/usable-example.ts';
 import type { Reviewed } from '../store/review.ts';
 import type { Store } from '../store/store.ts';
-import { UserError } from '../user-error.ts';
 import { printOutcome } from './print-outcome.ts';
 import { printable } from './printable.ts';
 import { withServices } from './services.ts';
@@ -19,7 +20,7 @@ const OUTDATED = ', but its tables or notes have changed since, so the model is 
 export function list({ db }: { db: string }): Promise<void> {
   return withServices(async ({ store, databases }) => {
     const database = databases.find(db);
-    const view = await database.view();
+    const view = await database.view(wholeDatabase(database));
     const examples = await store.review.all(view.name);
     if (examples.length === 0) console.error('There are no examples yet. A 👍 in Slack or an import adds one.');
     for (const example of examples) {
@@ -44,7 +45,7 @@ export function review({ db }: { db: string }): Promise<void> {
 
 export function verify(id: string, { db }: { db: string }): Promise<void> {
   return withExample(id, db, async (example, store, database) => {
-    const usable = await usableExample(await database.view(), example);
+    const usable = await usableExample(await database.view(wholeDatabase(database)), example);
     if ('problem' in usable) throw new UserError(`It no longer runs, so edit or retire it. ${usable.problem}`);
     await verifyExample(store, database, example, null);
     console.log('Verified.');

@@ -1,5 +1,5 @@
 import { type Logger, pino } from 'pino';
-import { commandNames } from '../command-names.ts';
+import { commandNames } from '../core/command-names.ts';
 import { Databases } from '../database/databases.ts';
 import { actAs } from '../store/actor.ts';
 import { openStore, type Store } from '../store/store.ts';

@@ -2,9 +2,9 @@ import { existsSync } from 'node:fs';
 import { parseEnv } from 'node:util';
 import envPaths from 'env-paths';
 import { z } from 'zod';
+import { readText } from '../core/read-text.ts';
+import { UserError } from '../core/user-error.ts';
 import { schemeOf } from '../network/server-url.ts';
-import { readText } from '../read-text.ts';
-import { UserError } from '../user-error.ts';
 
 const DATABASE_PREFIX = 'ASKROWS_DB_';
 /** Node would take a # in a pasted password for the start of a comment. Docker Compose and shells do not. */

@@ -1,8 +1,9 @@
 import { answerChecked } from '../answer/answer-checked.ts';
-import { answerWithSql } from '../answer/answer-question.ts';
-import { noUsage } from '../answer/outcome.ts';
 import { checkSql, queryFailure } from '../answer/run-sql.ts';
+import { answerWithSql } from '../answer/strategies/write-query.ts';
 import { isBlendSql } from '../blend/scan.ts';
+import { wholeDatabase } from '../database/grant.ts';
+import { noUsage } from '../model/usage.ts';
 import { dayOf } from '../prompt/wording.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { AskOptions } from './ask.ts';
@@ -12,7 +13,8 @@ import { withApproval } from './with-approval.ts';
 
 export async function sql(query: string, { db, json, yes }: AskOptions): Promise<void> {
   async function run(services: Services) {
-    const view = await services.databases.find(db).view();
+    const database = services.databases.find(db);
+    const view = await database.view(wholeDatabase(database));
     if (!isBlendSql(query, view.schema.dialect)) {
       return answerChecked({ view, today: dayOf(new Date(), view.timeZone) }, { sql: query, isTyped: true });
     }

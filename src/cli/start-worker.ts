@@ -1,19 +1,19 @@
-import { metered } from '../answer/metered-model.ts';
-import type { AnswerRequest } from '../jobs/answer-or-fail.ts';
-import { budgeted } from '../jobs/budgeted-model.ts';
-import { remembering } from '../jobs/outages.ts';
-import { startErrands } from '../jobs/start-errands.ts';
-import { startExpiry } from '../jobs/start-expiry.ts';
-import { startJobs } from '../jobs/start-jobs.ts';
-import { startProfiling } from '../jobs/start-profiling.ts';
-import { startUpkeep } from '../jobs/start-upkeep.ts';
-import { type AnswerParts, answerWithExamples } from '../learning/answerer.ts';
+import { type AnswerParts, answerQuestion } from '../answer/answer-question.ts';
+import { budgeted } from '../app/budgeted-model.ts';
 import type { Model } from '../model/model.ts';
-import type { Metrics } from '../monitor/metrics.ts';
-import type { ChartRenderer } from '../slack/results/chart-renderer.ts';
+import { metered } from '../model/usage.ts';
+import type { ChartRenderer } from '../present/chart-renderer.ts';
 import { sendErrand } from '../slack/send-errand.ts';
 import { createSlackDelivery } from '../slack/slack-delivery.ts';
 import type { ListenerParts } from '../slack/slack-parts.ts';
+import type { AnswerRequest } from '../worker/answer-or-fail.ts';
+import type { Metrics } from '../worker/monitor/metrics.ts';
+import { remembering } from '../worker/outages.ts';
+import { startErrands } from '../worker/start-errands.ts';
+import { startExpiry } from '../worker/start-expiry.ts';
+import { startJobs } from '../worker/start-jobs.ts';
+import { startProfiling } from '../worker/start-profiling.ts';
+import { startUpkeep } from '../worker/start-upkeep.ts';
 import type { Settings } from './settings.ts';
 
 interface WorkerTools {
@@ -33,7 +33,7 @@ export function startWorker(parts: ListenerParts, tools: WorkerTools): { stop():
     const charged = (model: Model) => budgeted(metered(model, request.spent), budget);
     const blending = { ...answering.blending, model: charged(answering.blending.model) };
     const own = { ...answering, model: remembering(charged(answering.model), request.replies), blending };
-    return answerWithExamples(own, databases.get(request.database), request);
+    return answerQuestion(own, databases.get(request.database), request);
   }
 
   const delivery = createSlackDelivery(parts, charts);

@@ -1,14 +1,14 @@
 import { join } from 'node:path';
-import { openJobQueue } from '../jobs/job-queue.ts';
-import { createMetrics, type Metrics } from '../monitor/metrics.ts';
-import { serveMonitor } from '../monitor/serve-monitor.ts';
+import { ChartRenderer } from '../present/chart-renderer.ts';
 import { createAccess } from '../slack/access.ts';
 import { Inbox } from '../slack/inbox.ts';
-import { ChartRenderer } from '../slack/results/chart-renderer.ts';
 import { loggable } from '../slack/slack-errors.ts';
 import { startListening } from '../slack/start-listening.ts';
 import { openWorkspace } from '../slack/workspace.ts';
 import { ASKROWS, actAs } from '../store/actor.ts';
+import { openJobQueue } from '../worker/job-queue.ts';
+import { createMetrics, type Metrics } from '../worker/monitor/metrics.ts';
+import { serveMonitor } from '../worker/monitor/serve-monitor.ts';
 import { chooseTransport, requireBotToken, requireDatabase, requireModel } from './bot-settings.ts';
 import { modelPrices, promptTokens } from './model-settings.ts';
 import { type Answerer, openAnswerer } from './open-answerer.ts';

@@ -1,5 +1,5 @@
-import { type Use, usageReport } from '../monitor/usage-report.ts';
-import { useWords } from '../monitor/use-words.ts';
+import { type Use, usageReport } from '../app/usage-report.ts';
+import { useWords } from '../app/use-words.ts';
 import { modelPrices } from './model-settings.ts';
 import { printable } from './printable.ts';
 import { withServices } from './services.ts';

@@ -1,6 +1,6 @@
+import { UserError } from '../core/user-error.ts';
 import { moveStore } from '../store/move-store.ts';
 import { storeFile } from '../store/sqlite-home.ts';
-import { UserError } from '../user-error.ts';
 import { loadSettings } from './settings.ts';
 
 export async function move(): Promise<void> {

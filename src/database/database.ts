@@ -1,15 +1,16 @@
+import { shared } from '../core/shared.ts';
+import { UserError } from '../core/user-error.ts';
 import type { Engine, LoginRights, QueryLimits } from '../engines/engine.ts';
-import { shared } from '../shared.ts';
 import { type ColumnsByTable, hasColumns } from '../sql/columns-shown.ts';
 import { QueryError } from '../sql/query-error.ts';
 import { describeBrokenView, type Schema, tableId } from '../sql/schema.ts';
 import { ASKROWS, actAs } from '../store/actor.ts';
 import type { Store } from '../store/store.ts';
 import type { SharingLevel } from '../store/tables.ts';
-import { UserError } from '../user-error.ts';
 import type { Aliases } from './aliases.ts';
 import { BasisRecorder } from './basis.ts';
 import { type DatabaseView, openView } from './database-view.ts';
+import type { Grant } from './grant.ts';
 import { Hiding } from './hiding/hiding.ts';
 import { RuleSet } from './hiding/rule-set.ts';
 import { SensitiveScan } from './hiding/sensitive-scan.ts';
@@ -78,10 +79,11 @@ export class Database {
     this.#slots = new QuerySlots(options.store.turns, options.name, options.slots);
   }
 
-  /** Limited to the tables that match `only`, if it is given. Rejects with a `QueryError` when it cannot be read. */
-  async view(only: string[] | null = null): Promise<DatabaseView> {
+  /** The part of this database that a grant allows. Rejects with a `QueryError` when it cannot be read. */
+  async view({ database, tables }: Grant): Promise<DatabaseView> {
+    if (database !== this.name) throw new Error(`A grant for ${database} was used on ${this.name}.`);
     await this.#takeBaselines();
-    return this.#view(only);
+    return this.#view(tables === 'all' ? null : tables);
   }
 
   async #view(only: string[] | null): Promise<DatabaseView> {

@@ -1,11 +1,11 @@
 import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
+import { UserError } from '../core/user-error.ts';
 import type { QueryLimits } from '../engines/engine.ts';
 import { isUrl, openEngine } from '../engines/open-engine.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Store } from '../store/store.ts';
-import { UserError } from '../user-error.ts';
 import { Aliases } from './aliases.ts';
 import { Database } from './database.ts';
 import { absolute, address, identity } from './location.ts';

@@ -1,7 +1,7 @@
+import { END_YEAR, FIRST_YEAR } from '../core/zone-shift.ts';
 import { singleQuoted } from '../sql/dialect.ts';
 import type { Statement } from '../sql/statement.ts';
 import type { TimeSyntax, UnixTimeCall } from '../sql/time-syntax.ts';
-import { END_YEAR, FIRST_YEAR } from '../zone-shift.ts';
 
 /** What PostgreSQL and DuckDB share. Both have `timestamptz`, and their clock follows the session's zone. */
 export const zonedTime: TimeSyntax = {

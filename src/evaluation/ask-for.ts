@@ -1,7 +1,7 @@
+import type { Ask } from '../answer/answer-question.ts';
+import { dateIn } from '../core/date-in.ts';
 import type { DatabaseView } from '../database/database-view.ts';
-import { dateIn } from '../date-in.ts';
-import type { Ask } from '../learning/answerer.ts';
-import { readsClock } from '../learning/example-dates.ts';
+import { readsClock } from '../knowledge/example-dates.ts';
 import { questionKey, sqlKey } from '../store/pair-keys.ts';
 import { withStandardStrings } from './gold-sql.ts';
 import type { GoldQuestion } from './question-set.ts';
@@ -10,7 +10,7 @@ import type { GoldQuestion } from './question-set.ts';
  * The question as of its own date, or else of `today`, without any example that has the wording or the SQL of one
  * of `withheld`.
  */
-export function askFor(entry: GoldQuestion, today: string, view: DatabaseView, withheld = [entry]): Ask {
+export function askFor(entry: GoldQuestion, today: string, view: DatabaseView, withheld = [entry]): Omit<Ask, 'grant'> {
   const { schema, timeZone } = view;
   const { dialect } = schema;
   const { question, notes } = entry;

@@ -1,4 +1,4 @@
-import { UserError } from '../user-error.ts';
+import { UserError } from '../core/user-error.ts';
 import type { Result } from './run-file.ts';
 import { isRight } from './score.ts';
 import { mcNemarP } from './statistics.ts';

@@ -1,8 +1,8 @@
 import type { ValueMatch } from '../catalog/match-values.ts';
+import { UserError } from '../core/user-error.ts';
 import type { Message } from '../model/model.ts';
 import type { Schema } from '../sql/schema.ts';
 import type { SchemaUsage } from '../sql/usage.ts';
-import { UserError } from '../user-error.ts';
 import { notesSection, questionAids } from './aids.ts';
 import { countMessageTokens, countTokens } from './count-tokens.ts';
 import { bareSchemaTokens, partOfSchema, type SchemaParts, TABLES_WITH_VALUES, wholeSchema } from './fit-schema.ts';

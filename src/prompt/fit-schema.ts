@@ -1,6 +1,6 @@
 import { viewsLast } from '../catalog/catalog.ts';
 import type { ColumnProfile } from '../catalog/profile-table.ts';
-import { searchWords } from '../catalog/words.ts';
+import { searchWords } from '../core/words.ts';
 import type { Schema, Table } from '../sql/schema.ts';
 import type { BlendLesson } from './blend-lesson.ts';
 import { type CountedText, statementText } from './table-texts.ts';

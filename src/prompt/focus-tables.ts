@@ -1,4 +1,4 @@
-import { searchWords, subjectWords } from '../catalog/words.ts';
+import { searchWords, subjectWords } from '../core/words.ts';
 import { joinPaths } from '../sql/join-path.ts';
 import type { Table } from '../sql/schema.ts';
 import type { PromptParts } from './build-prompt.ts';

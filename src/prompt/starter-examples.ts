@@ -1,5 +1,5 @@
 import type { ColumnProfile } from '../catalog/profile-table.ts';
-import { searchWords } from '../catalog/words.ts';
+import { searchWords } from '../core/words.ts';
 import { spellName } from '../sql/dialect.ts';
 import { type Schema, spellTable, type Table } from '../sql/schema.ts';
 import { said, starterPatterns, type Template } from './starter-patterns.ts';

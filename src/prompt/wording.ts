@@ -1,5 +1,5 @@
+import { dateIn } from '../core/date-in.ts';
 import { UTC } from '../database/time-zone.ts';
-import { dateIn } from '../date-in.ts';
 import { spellName } from '../sql/dialect.ts';
 import { type Schema, spellTable } from '../sql/schema.ts';
 import type { SchemaUsage } from '../sql/usage.ts';

@@ -1,4 +1,4 @@
-import { commandNames } from '../command-names.ts';
+import { commandNames } from '../core/command-names.ts';
 import type { Binding } from '../store/store.ts';
 import { type AdminAction, answers, bind, NOT_BOUND, setAudience, status, unbind } from './binding-actions.ts';
 import { budgetAction } from './budget-action.ts';

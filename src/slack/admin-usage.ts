@@ -1,4 +1,4 @@
-import { commandNames } from '../command-names.ts';
+import { commandNames } from '../core/command-names.ts';
 import { budgetUsage } from './budget-action.ts';
 import { noteUsage } from './note-action.ts';
 import { reviewUsage } from './review/review-action.ts';

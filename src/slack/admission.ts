@@ -1,6 +1,6 @@
-import { type Admission, isSameAdmission } from '../jobs/delivery.ts';
 import { utcDay } from '../store/spending.ts';
 import type { Binding, Question } from '../store/store.ts';
+import { type Admission, isSameAdmission } from '../worker/delivery.ts';
 import type { OpenBinding } from './access.ts';
 import { CANNOT_CHECK, NOTHING_OPEN, noLongerOpen } from './messages/notices.ts';
 import { channelBinding, isDirectMessage } from './screen-question.ts';

@@ -1,13 +1,13 @@
-import { commandNames } from '../command-names.ts';
-import { bindChannel } from '../database/bind-channel.ts';
+import { bindChannel } from '../app/bind-channel.ts';
+import { clip } from '../core/clip.ts';
+import { commandNames } from '../core/command-names.ts';
+import { UserError } from '../core/user-error.ts';
 import type { Database } from '../database/database.ts';
 import { currentActor } from '../store/actor.ts';
 import type { Binding } from '../store/store.ts';
-import { UserError } from '../user-error.ts';
 import { adminUsage } from './admin-usage.ts';
 import { budgetLine } from './budget-action.ts';
 import { whatItHolds } from './help.ts';
-import { clip } from './messages/clip.ts';
 import { asCode, escapeText } from './messages/plain-forms.ts';
 import { isDirectMessage } from './screen-question.ts';
 import { loggable, slackCode } from './slack-errors.ts';

@@ -1,4 +1,4 @@
-import { commandNames } from '../command-names.ts';
+import { commandNames } from '../core/command-names.ts';
 import { utcDay } from '../store/spending.ts';
 import type { Binding } from '../store/store.ts';
 import type { SlackParts } from './slack-parts.ts';

@@ -1,10 +1,11 @@
-import type { Admission } from '../jobs/delivery.ts';
-import { isAboutAsker } from '../learning/own-question.ts';
-import { mayBeShared, usableExample } from '../learning/usable-example.ts';
+import { clip } from '../core/clip.ts';
+import { UserError } from '../core/user-error.ts';
+import { grantOf } from '../database/grant.ts';
+import { isAboutAsker } from '../knowledge/own-question.ts';
+import { mayBeShared, usableExample } from '../knowledge/usable-example.ts';
 import { QueryError } from '../sql/query-error.ts';
 import { tableId } from '../sql/schema.ts';
-import { UserError } from '../user-error.ts';
-import { clip } from './messages/clip.ts';
+import type { Admission } from '../worker/delivery.ts';
 import type { SlackParts } from './slack-parts.ts';
 
 const MAX_TABLES = 10;
@@ -32,7 +33,7 @@ export async function readHoldings(
   channelIds: string[],
 ): Promise<Holdings | undefined> {
   try {
-    const view = await databases.get(database).view(only);
+    const view = await databases.get(database).view(grantOf({ database, only }));
     const { schema } = view;
     const examples = new Set<string>();
     for (const example of await store.examples.shownIn(database, channelIds, EXAMPLES_TRIED)) {

@@ -1,7 +1,7 @@
-import { commandNames } from '../command-names.ts';
-import { Notebook } from '../learning/notes/notebook.ts';
+import { commandNames } from '../core/command-names.ts';
+import { UserError } from '../core/user-error.ts';
+import { Notebook } from '../knowledge/notes/notebook.ts';
 import type { Binding } from '../store/store.ts';
-import { UserError } from '../user-error.ts';
 import type { AdminAction } from './binding-actions.ts';
 import { escapeText } from './messages/plain-forms.ts';
 import type { SlackParts } from './slack-parts.ts';

@@ -3,9 +3,9 @@ import { HTTPReceiver, type Receiver, SocketModeReceiver } from '@slack/bolt';
 import { WebClient } from '@slack/web-api';
 import type { Logger } from 'pino';
 import { upgrade } from 'undici';
+import { UserError } from '../core/user-error.ts';
 import { networkFault } from '../network/connection-fault.ts';
 import { proxyDispatcher } from '../network/proxy.ts';
-import { UserError } from '../user-error.ts';
 import { boltLogger } from './bolt-logger.ts';
 import { tokenError, type Workspace } from './workspace.ts';
 

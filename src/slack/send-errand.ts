@@ -1,6 +1,6 @@
-import { DeliveryError } from '../jobs/delivery.ts';
 import type { Errand } from '../store/errands.ts';
 import type { Question } from '../store/store.ts';
+import { DeliveryError } from '../worker/delivery.ts';
 import { type ClickedVote, countVote, notCounted } from './count-vote.ts';
 import { messageUrl } from './messages/links.ts';
 import { CANNOT_CHECK, schedulePaused } from './messages/notices.ts';

@@ -1,5 +1,9 @@
 import { WebAPIRateLimitedError } from '@slack/web-api';
-import { noUsage } from '../answer/outcome.ts';
+import { clip } from '../core/clip.ts';
+import { noUsage } from '../model/usage.ts';
+import type { ChartRenderer } from '../present/chart-renderer.ts';
+import type { Binding, Question } from '../store/store.ts';
+import { isStoreAway } from '../store/store-away.ts';
 import {
   type Choose,
   type Delivery,
@@ -7,19 +11,15 @@ import {
   type PostedQuestion,
   type Reply,
   type Shown,
-} from '../jobs/delivery.ts';
-import type { Binding, Question } from '../store/store.ts';
-import { isStoreAway } from '../store/store-away.ts';
+} from '../worker/delivery.ts';
 import type { OpenBinding } from './access.ts';
 import { admissionOf, bindingLabel, findBinding, recheck } from './admission.ts';
 import { help } from './help.ts';
-import { clip } from './messages/clip.ts';
 import { CANNOT_CHECK, cannotMessage, cannotPost, noLongerOpen, ONLY_FILES } from './messages/notices.ts';
 import { escapeText } from './messages/plain-forms.ts';
 import { notifyAsker } from './notify-asker.ts';
 import { overRate } from './over-rate.ts';
 import { postPlaceholder, type Status, showOutcome, showPlaceholder, showStatus } from './question-message.ts';
-import type { ChartRenderer } from './results/chart-renderer.ts';
 import { asksForHelp, isDirectMessage, screenQuestion } from './screen-question.ts';
 import { lastingRefusal, loggable, putOff } from './slack-errors.ts';
 import type { SlackParts } from './slack-parts.ts';

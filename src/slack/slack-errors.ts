@@ -1,5 +1,5 @@
 import { WebAPIHTTPError, WebAPIPlatformError, WebAPIRateLimitedError } from '@slack/web-api';
-import { DeliveryError } from '../jobs/delivery.ts';
+import { DeliveryError } from '../worker/delivery.ts';
 
 /** Slack's code for a call that it turned down, such as "not_in_channel". Undefined for any other failure. */
 export function slackCode(error: unknown): string | undefined {

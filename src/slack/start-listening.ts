@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { App, type BlockAction, type ReceiverEvent, SocketModeReceiver } from '@slack/bolt';
-import { commandNames } from '../command-names.ts';
-import { GRACE_MS } from '../jobs/grace.ts';
+import { commandNames } from '../core/command-names.ts';
+import { UserError } from '../core/user-error.ts';
 import { type Actor, ASKROWS, actAs } from '../store/actor.ts';
 import { isStoreAway } from '../store/store-away.ts';
-import { UserError } from '../user-error.ts';
+import { GRACE_MS } from '../worker/grace.ts';
 import { boltLogger } from './bolt-logger.ts';
 import { publishHome } from './home/publish-home.ts';
 import { REVIEW_ACTION } from './home/review-section.ts';

@@ -1,7 +1,8 @@
-import { DeliveryError, type Reply } from '../jobs/delivery.ts';
-import { usableExample } from '../learning/usable-example.ts';
+import { grantOf } from '../database/grant.ts';
+import { usableExample } from '../knowledge/usable-example.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Question } from '../store/store.ts';
+import { DeliveryError, type Reply } from '../worker/delivery.ts';
 import type { SlackParts } from './slack-parts.ts';
 
 /** False once something that the outcome's query read has been hidden. Throws if that cannot be known just now. */
@@ -13,7 +14,10 @@ export async function isStillVisible({ databases }: SlackParts, question: Questi
     if (outcome.status !== 'answered') return true;
     // An answer that was stored without its columns is judged by whether its query still passes the guard.
     const pair = { question: question.text, sql: outcome.sql };
-    return !('problem' in (await usableExample(await database.view(question.only), pair)));
+    return !(
+      'problem' in
+      (await usableExample(await database.view(grantOf({ database: database.name, only: question.only })), pair))
+    );
   } catch (error) {
     if (!(error instanceof QueryError)) throw error;
     throw new DeliveryError('Could not read the database to check what is hidden');

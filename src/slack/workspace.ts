@@ -1,8 +1,8 @@
 import { WebClient, type WebClientOptions } from '@slack/web-api';
 import type { Logger } from 'pino';
 import { z } from 'zod';
+import { UserError } from '../core/user-error.ts';
 import { networkFault } from '../network/connection-fault.ts';
-import { UserError } from '../user-error.ts';
 import { boltLogger } from './bolt-logger.ts';
 import { slackCode } from './slack-errors.ts';
 

@@ -1,8 +1,8 @@
 import { type DatabaseConnection, Kysely, PostgresDialect, PostgresQueryCompiler, sql } from 'kysely';
 import pg from 'pg';
+import { UserError } from '../core/user-error.ts';
+import { isServerAway, PostgresPool, STORE_SCHEMA, serverFault } from '../network/postgres-pool.ts';
 import { schemeOf } from '../network/server-url.ts';
-import { isServerAway, PostgresPool, STORE_SCHEMA, serverFault } from '../postgres-pool.ts';
-import { UserError } from '../user-error.ts';
 import { migrate } from './migrate.ts';
 import { throwStoreAway } from './store-away.ts';
 import type { StoreDb } from './tables.ts';

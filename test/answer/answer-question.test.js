@@ -1,8 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { answerWithExamples } from '../../src/learning/answerer.ts';
-import { Prompter } from '../../src/learning/prompter.ts';
+import { Prompter } from '../../src/answer/prompter.ts';
 import { openModel } from '../../src/model/open-model.ts';
-import { openRig, testRig } from '../support/database.js';
+import { answerIn, openRig, testRig, viewOf } from '../support/database.js';
 import { startModelStandIn } from '../support/model-stand-in.js';
 import { sqliteFile } from '../support/scratch.js';
 
@@ -23,7 +22,7 @@ afterAll(() => Promise.all([rig.close(), standIn.close()]));
 function ask(replies, question = 'how many heads are older than 56', more = {}) {
   standIn.setReply(replies);
   const asked = { question, askedAt: new Date('2026-12-31T20:00Z') };
-  return answerWithExamples(
+  return answerIn(
     { store: rig.store, prompter: rig.prompter, model, blending: { model }, ...more },
     rig.database,
     asked,
@@ -139,7 +138,7 @@ test('a repair is told what the dialect has in place of a function', async () =>
 });
 
 test('a verified question runs its saved query with no model, and one with another number does not', async () => {
-  const { id: basisId } = await (await rig.database.view()).basis();
+  const { id: basisId } = await (await viewOf(rig.database)).basis();
   await rig.store.examples.import('data', [{ question: 'Heads over 50?', sql: RIGHT.replace('56', '50'), basisId }]);
   expect(await ask(RIGHT, 'heads over 50')).toMatchObject({ verifiedBy: null, usage: { modelCalls: 0 } });
   expect(await ask(RIGHT, 'heads over 56')).toMatchObject({ sql: RIGHT, usage: { modelCalls: 1 } });
@@ -176,7 +175,7 @@ test('advice on a missing value does not list the secrets in a table of settings
   );
   await own.database.show('conf.value');
   standIn.setReply("SELECT name FROM conf WHERE value = 'on'");
-  await answerWithExamples({ ...own, model, blending: { model } }, own.database, {
+  await answerIn({ ...own, model, blending: { model } }, own.database, {
     question: 'on',
     askedAt: new Date(),
   });

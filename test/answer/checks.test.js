@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { checkAnswer } from '../../src/answer/checks/check-answer.ts';
 import { QueryError } from '../../src/sql/query-error.ts';
-import { openRig, TODAY, texts } from '../support/database.js';
+import { openRig, TODAY, texts, viewOf } from '../support/database.js';
 import { ENGINES } from '../support/engines.js';
 
 const days = Array.from({ length: 60 }, (_, day) => new Date(Date.UTC(2025, 9, 17 + day)).toISOString().slice(0, 10));
@@ -30,7 +30,7 @@ describe.each(ENGINES)('checks on $name', (engine) => {
   });
 
   async function check(sql, { view: changes, ...more } = {}) {
-    const view = await rig.database.view();
+    const view = await viewOf(rig.database);
     const result = await view.run(sql);
     return checkAnswer({ view: { ...view, ...changes }, sql, result, today: TODAY, budgetMs: 60_000, ...more });
   }

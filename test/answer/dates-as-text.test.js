@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { checkAnswer } from '../../src/answer/checks/check-answer.ts';
-import { openRig, TODAY } from '../support/database.js';
+import { openRig, TODAY, viewOf } from '../support/database.js';
 import { ENGINES } from '../support/engines.js';
 
 const DATES = {
@@ -36,7 +36,7 @@ describe.each(ENGINES)('dates as text on $name', (engine) => {
   });
 
   async function isDoubted(sql) {
-    const view = await rig.database.view();
+    const view = await viewOf(rig.database);
     const doubts = await checkAnswer({ view, sql, result: await view.run(sql), today: TODAY, budgetMs: 60_000 });
     return doubts.some(({ kind }) => kind === 'dates-as-text');
   }

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { explainQuery } from '../../src/answer/explain/explain-query.ts';
-import { openRig } from '../support/database.js';
+import { openRig, viewOf } from '../support/database.js';
 import { sqliteFile } from '../support/scratch.js';
 
 let rig;
@@ -10,7 +10,7 @@ beforeAll(async () => {
     sqliteFile(`CREATE TABLE team (id INTEGER PRIMARY KEY, name TEXT);
       CREATE TABLE head (id INTEGER PRIMARY KEY, name TEXT, age INTEGER, hired DATE, team_id INTEGER REFERENCES team (id))`),
   );
-  ({ schema } = await rig.database.view());
+  ({ schema } = await viewOf(rig.database));
 });
 afterAll(() => rig.close());
 

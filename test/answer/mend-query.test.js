@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { mendQuery } from '../../src/answer/mend/mend-query.ts';
-import { openRig } from '../support/database.js';
+import { openRig, viewOf } from '../support/database.js';
 import { ENGINES } from '../support/engines.js';
 import { sqliteFile } from '../support/scratch.js';
 
@@ -21,7 +21,7 @@ beforeAll(async () => {
 });
 afterAll(() => rig.close());
 
-const mend = async (sql) => mendQuery(sql, (await rig.database.view()).schema);
+const mend = async (sql) => mendQuery(sql, (await viewOf(rig.database)).schema);
 
 test.each([
   ['the wrong alias', 'SELECT w.age FROM author a JOIN wrote w ON a.author_id = w.author_id', '60'],
@@ -73,7 +73,7 @@ describe.each(ENGINES)('on $name, mending', (engine) => {
     await shop?.close();
     await made?.drop();
   });
-  const mended = async (sql) => mendQuery(sql, (await shop.database.view()).schema);
+  const mended = async (sql) => mendQuery(sql, (await viewOf(shop.database)).schema);
 
   test.each([
     ['SELECT city, sum(total) FROM orders GROUP BY city ORDER BY 2', 'Oslo,30 Rome,40 ,80'],

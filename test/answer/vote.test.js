@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { certaintyOf } from '../../src/answer/certainty.ts';
-import { chooseAnswer } from '../../src/answer/vote.ts';
+import { certaintyOf } from '../../src/answer/strategies/certainty.ts';
+import { chooseAnswer } from '../../src/answer/strategies/vote.ts';
 
 const giving = (figure, certainty, origin = 'written') => ({
   answer: {

@@ -3,7 +3,7 @@ import fc from 'fast-check';
 import { expect, onTestFinished, test } from 'vitest';
 import { checkBlend } from '../../src/blend/run-blend.ts';
 import { startBlender } from '../support/blend.js';
-import { testRig } from '../support/database.js';
+import { testRig, viewOf } from '../support/database.js';
 import { sqliteFile } from '../support/scratch.js';
 
 const SCHEMA = `
@@ -118,7 +118,7 @@ test('every optimisation gives what evaluating each ingredient on every row woul
 });
 
 test('any text gives a query or a clear error', async () => {
-  const view = await (await testRig(sqliteFile(SCHEMA))).database.view();
+  const view = await viewOf((await testRig(sqliteFile(SCHEMA))).database);
   const pieces =
     `{{ }} { } ( ) , = ' " \\ ; :: -- /* \n SELECT FROM JOIN ON IN WITH AS LIMIT t u t.name 't::name' 'Q{}?' 1 * options=
     return_type= regex= '[' quantifier= left_on= context= (SELECT{{LLMQA('Q?')}}) {{LLMMap( {{LLMQA( {{LLMJoin( )}} 😀`.split(

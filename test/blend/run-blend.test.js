@@ -1,8 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { answerWithExamples } from '../../src/learning/answerer.ts';
 import { openModel } from '../../src/model/open-model.ts';
 import { BLEND_SETTINGS, readRequest, startBlender } from '../support/blend.js';
-import { openRig } from '../support/database.js';
+import { answerIn, openRig } from '../support/database.js';
 import { sqliteFile } from '../support/scratch.js';
 
 let rig;
@@ -151,7 +150,7 @@ test('a model may write BlendSQL only at sharing level rows, and a bad search go
     model,
     blending: { model, cache: rig.store.cache, settings: BLEND_SETTINGS },
   };
-  const ask = (question = 'which') => answerWithExamples(parts, rig.database, { question, askedAt: new Date() });
+  const ask = (question = 'which') => answerIn(parts, rig.database, { question, askedAt: new Date() });
   await rig.store.examples.import('data', [{ question: 'which count', sql: COUNT }]);
 
   expect(await ask()).toMatchObject({ status: 'declined', message: expect.stringContaining('sharing rows') });

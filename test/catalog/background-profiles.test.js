@@ -1,7 +1,7 @@
 import pg from 'pg';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { QueryError } from '../../src/sql/query-error.ts';
-import { TODAY, testRig } from '../support/database.js';
+import { TODAY, testRig, viewOf } from '../support/database.js';
 import { engineRig } from '../support/engines.js';
 import { postgresFixture } from '../support/postgres.js';
 import { sqliteFile } from '../support/scratch.js';
@@ -37,8 +37,8 @@ test('the first prompt is the same on a slow machine as on a fast one', async ()
   const path = sqliteFile(towns(8));
   const [fast, slow] = [await testRig(path), await testRig(path)];
   const pause = () => new Promise((resolve) => setTimeout(resolve, 900));
-  const expected = await fast.prompter.prompts(await fast.database.view(), 'evora 7', TODAY);
-  const prompts = await slow.prompter.prompts(slowed(await slow.database.view(), pause), 'evora 7', TODAY);
+  const expected = await fast.prompter.prompts(await viewOf(fast.database), 'evora 7', TODAY);
+  const prompts = await slow.prompter.prompts(slowed(await viewOf(slow.database), pause), 'evora 7', TODAY);
   expect(prompts.first).toEqual(expected.first);
   expect(text(prompts)).toContain("town_7.name = 'Évora 7'");
   expect(prompts.warnings).toEqual([]);
@@ -48,7 +48,7 @@ test('a question that cannot wait any longer says so, and the reading goes on fo
   const rig = await testRig(sqliteFile(towns(1)));
   readInBackground(rig, 50);
   const gate = Promise.withResolvers();
-  const view = slowed(await rig.database.view(), () => gate.promise);
+  const view = slowed(await viewOf(rig.database), () => gate.promise);
   const hurried = await rig.prompter.prompts(view, 'evora 0', TODAY);
   expect(text(hurried)).not.toContain('Évora');
   expect(hurried.warnings).toEqual([expect.stringContaining('sample values from town_0')]);
@@ -62,7 +62,7 @@ test('a question that cannot wait any longer says so, and the reading goes on fo
 
 test('a survey that was cut short is not kept', async () => {
   const rig = await testRig(sqliteFile(towns(2)));
-  const view = await rig.database.view();
+  const view = await viewOf(rig.database);
   const timingOut = slowed(view, (sql) => {
     if (sql.includes('town_1')) throw new QueryError('timeout', 'Too slow.');
   });
@@ -77,7 +77,7 @@ test('a survey that was cut short is not kept', async () => {
 test('a view that is always too slow is tried once, and casts doubt only on questions about it', async () => {
   const rig = await testRig(sqliteFile(`${towns(1)} CREATE VIEW forecast AS SELECT 1 AS rain`));
   let tries = 0;
-  const view = slowed(await rig.database.view(), (sql) => {
+  const view = slowed(await viewOf(rig.database), (sql) => {
     if (!sql.includes('forecast')) return;
     tries += 1;
     throw new QueryError('timeout', 'Too slow.');
@@ -97,7 +97,7 @@ describe.skipIf(!postgresFixture.available)('on a server', () => {
     onTestFinished(() => vi.useRealTimers());
 
     const gate = Promise.withResolvers();
-    const view = slowed(await rig.database.view(), () => gate.promise);
+    const view = slowed(await viewOf(rig.database), () => gate.promise);
     const meanwhile = await rig.prompter.prompts(view, 'towns', TODAY);
     expect(text(meanwhile)).toContain("name: 'Évora 0'\n");
     expect(meanwhile.warnings).toEqual([]);
@@ -107,7 +107,7 @@ describe.skipIf(!postgresFixture.available)('on a server', () => {
 
   test('a locked table costs its values only while it is locked', async () => {
     const rig = await engineRig(postgresFixture, towns(2), { limits: { timeoutMs: 3000 } });
-    const view = await rig.database.view();
+    const view = await viewOf(rig.database);
     const locker = new pg.Client(rig.location);
     await locker.connect();
     await locker.query('BEGIN; LOCK TABLE town_1');

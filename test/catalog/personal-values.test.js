@@ -1,9 +1,9 @@
 import { hash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { checkAnswer } from '../../src/answer/checks/check-answer.ts';
-import { trainableExample } from '../../src/learning/training/trainable-example.ts';
-import { mayBeShared } from '../../src/learning/usable-example.ts';
-import { TODAY, testRig } from '../support/database.js';
+import { mayBeShared } from '../../src/knowledge/usable-example.ts';
+import { trainableExample } from '../../src/training/trainable-example.ts';
+import { TODAY, testRig, viewOf } from '../support/database.js';
 import { ENGINES, engineRig } from '../support/engines.js';
 import { sqliteFile } from '../support/scratch.js';
 
@@ -126,7 +126,7 @@ describe.each(ENGINES)('on $name', (engine) => {
 
 test('advice spells the name that a query looked for, and lists no others', async () => {
   const rig = await testRig(sqliteFile(`${CLINIC} CREATE VIEW labels AS SELECT upper(surname) AS label FROM patients`));
-  const view = await rig.database.view();
+  const view = await viewOf(rig.database);
   const doubts = async (sql) => checkAnswer({ view, sql, result: await view.run(sql), today: TODAY, budgetMs: 60_000 });
   for (const sql of ["SELECT id FROM patients WHERE surname = 'Quill'", "SELECT 1 FROM labels WHERE label = 'QUILL'"]) {
     const [{ advice }] = await doubts(sql);
@@ -139,9 +139,9 @@ test('advice spells the name that a query looked for, and lists no others', asyn
 });
 
 test('an example that looks for a person, by any alias, goes into no prompt and no training set', async () => {
-  const view = await (
-    await testRig(sqliteFile(`${CLINIC} CREATE TABLE staff (name TEXT, salary REAL)`))
-  ).database.view();
+  const view = await viewOf(
+    (await testRig(sqliteFile(`${CLINIC} CREATE TABLE staff (name TEXT, salary REAL)`))).database,
+  );
   const uses = async (sql) => {
     const pair = { question: 'who is it', sql };
     return [mayBeShared(view, pair), !('reason' in (await trainableExample(view, pair)))];
@@ -166,7 +166,7 @@ test('an example that looks for a person, by any alias, goes into no prompt and 
 
 test('profiles that an earlier release cached are not used', async () => {
   const rig = await testRig(sqliteFile('CREATE TABLE sheet (a INTEGER); INSERT INTO sheet VALUES (1)'));
-  const view = await rig.database.view();
+  const view = await viewOf(rig.database);
   const key = hash('sha256', JSON.stringify([view.schema.tables[0], [true]]));
   const found = [{ name: 'a', list: 'complete', values: [{ type: 'text', text: 'Quillfeather' }] }];
   const entry = { found, dataVersion: await view.dataVersion(), madeAt: Date.now(), costMs: 1 };

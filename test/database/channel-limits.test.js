@@ -1,7 +1,8 @@
 import { describe, expect, test } from 'vitest';
 import { runSql } from '../../src/answer/run-sql.ts';
-import { bindChannel } from '../../src/database/bind-channel.ts';
+import { bindChannel } from '../../src/app/bind-channel.ts';
 import { runCli } from '../support/cli.js';
+import { viewOf } from '../support/database.js';
 import { ENGINES, engineRig } from '../support/engines.js';
 import { scratchDir, sqliteFile } from '../support/scratch.js';
 
@@ -45,7 +46,7 @@ describe.each(ENGINES)('on $name', (engine) => {
     const rig = await engineRig(engine, SHOP);
     const bind = (request) => bindChannel(rig.store, rig.database, { channelId: 'C1', ...request });
     await bind({ only: ONLY });
-    const tables = async () => (await rig.database.view(ONLY)).schema.tables.map(({ name }) => name).toSorted();
+    const tables = async () => (await viewOf(rig.database, ONLY)).schema.tables.map(({ name }) => name).toSorted();
     return { ...rig, bind, tables };
   }
 
@@ -62,7 +63,8 @@ describe.each(ENGINES)('on $name', (engine) => {
 
   test('an answer says that a table is withheld, without naming it', async () => {
     const rig = await limited();
-    const warnings = async () => (await runSql(await rig.database.view(ONLY), 'SELECT count(*) FROM orders')).warnings;
+    const warnings = async () =>
+      (await runSql(await viewOf(rig.database, ONLY), 'SELECT count(*) FROM orders')).warnings;
     await rig.alter('ALTER TABLE salaries RENAME TO orders_pay');
     expect(await warnings()).toEqual([expect.stringMatching(/^A table was left out: .* renamed/)]);
     await rig.bind({ only: ONLY });

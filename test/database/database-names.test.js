@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Databases } from '../../src/database/databases.ts';
 import { openStore } from '../../src/store/store.ts';
-import { LIMITS } from '../support/database.js';
+import { LIMITS, viewOf } from '../support/database.js';
 import { dataFolder } from '../support/duckdb.js';
 import { ENGINES } from '../support/engines.js';
 import { postgresFixture } from '../support/postgres.js';
@@ -36,7 +36,7 @@ async function protect(database) {
 }
 
 async function protection(database) {
-  const { schema, sharing } = await database.view();
+  const { schema, sharing } = await viewOf(database);
   return { tables: schema.tables.map(({ name }) => name), sharing };
 }
 
@@ -71,7 +71,7 @@ describe.each(ENGINES)('on $name', (engine) => {
     await before.setTimeZone('Asia/Tokyo');
     const after = register({ store: location }).get('store');
     expect(await protection(after)).toEqual(PROTECTED);
-    expect((await after.view()).timeZone).toBe('Asia/Tokyo');
+    expect((await viewOf(after)).timeZone).toBe('Asia/Tokyo');
   });
 
   test('it holds for the same data at another address, and not for other data in the same tables', async () => {
@@ -101,7 +101,7 @@ test('a sharing level alone follows a moved file', async () => {
   const { register } = await installation();
   await register({ shop: path }).get('shop').share('schema');
   renameSync(path, newPath);
-  expect((await register({ moved: newPath }).get('moved').view()).sharing).toBe('schema');
+  expect((await viewOf(register({ moved: newPath }).get('moved'))).sharing).toBe('schema');
 });
 
 test('protection follows the data when two settings change places', async () => {

@@ -4,7 +4,7 @@ import { explainQuery } from '../../src/answer/explain/explain-query.ts';
 import { runSql } from '../../src/answer/run-sql.ts';
 import { openEngine } from '../../src/engines/open-engine.ts';
 import { isMendable } from '../../src/sql/query-error.ts';
-import { LIMITS, TODAY, testRig, texts } from '../support/database.js';
+import { LIMITS, TODAY, testRig, texts, viewOf } from '../support/database.js';
 import { duckdbFixture } from '../support/duckdb.js';
 import { ENGINES, engineRig } from '../support/engines.js';
 import { ORDINARY_QUERIES } from '../support/ordinary-queries.js';
@@ -91,9 +91,9 @@ describe.each(ENGINES)('on $name', (fixture) => {
     await engine.close();
 
     await rig.alter(addSecrets);
-    const view = await rig.database.view();
+    const view = await viewOf(rig.database);
     await rig.database.setTimeZone('Europe/Berlin');
-    const inBerlin = await rig.database.view();
+    const inBerlin = await viewOf(rig.database);
     const failedChecks = vi.spyOn(process, 'emitWarning');
     onTestFinished(() => failedChecks.mockRestore());
     for (const [sql, rows] of expected) {
@@ -113,7 +113,7 @@ describe.each(ENGINES)('on $name', (fixture) => {
       : 'CREATE TABLE pay (amount INT)';
     const rig = await engineRig(fixture, `${shop(fixture)}; ${addSecrets} ${pay}; INSERT INTO pay (amount) VALUES (5)`);
     await rig.database.hide('pay');
-    const view = await rig.database.view();
+    const view = await viewOf(rig.database);
     for (const sql of [...PRYING_EVERYWHERE, ...PRYING[fixture.name]]) {
       await expect(view.run(sql), sql).rejects.toThrow(IS_MISSING);
     }
@@ -159,7 +159,7 @@ test.each(ENGINES)('rewriting a query on $name brings no hidden table into reach
   );
   await rig.database.hide('pay');
   await rig.database.hide(fixture.name === 'MySQL' ? 't`x' : '"t""x"');
-  const view = await rig.database.view();
+  const view = await viewOf(rig.database);
   for (const sql of [
     // Index hints are dropped, and the word that ends the FROM clause must not go with them.
     'SELECT amount FROM people p NOT INDEXED INDEXED BY WHERE, pay',
@@ -208,7 +208,7 @@ test('INTO is a write on an engine that has no UNPIVOT', async () => {
 test('a query that starts with its table is converted and checked, but cannot call a model', async () => {
   const rig = await engineRig(duckdbFixture, shop(duckdbFixture));
   await rig.database.setTimeZone('Europe/Berlin');
-  const view = await rig.database.view();
+  const view = await viewOf(rig.database);
   const pivot = await view.run('PIVOT orders ON made::DATE USING count(*) GROUP BY status');
   expect(pivot.columns).toEqual(['status', '2026-01-05', '2026-02-01', '2026-02-07']);
   const february =

@@ -6,6 +6,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { guardQuery } from '../../src/database/guard/guard-query.ts';
 import { RuleSet } from '../../src/database/hiding/rule-set.ts';
 import { visibleSchema } from '../../src/database/hiding/visible-schema.ts';
+import { viewOf } from '../support/database.js';
 import { ENGINES, engineRig } from '../support/engines.js';
 
 /** SQLite lists its keywords only through its C interface. These are the 147 of sqlite3_keyword_name. */
@@ -117,7 +118,7 @@ describe.each(ENGINES)('on $name', (engine) => {
     const rig = await engineRig(engine, 'CREATE TABLE t (n INT, other INT); INSERT INTO t VALUES (7, 8)');
     const driver = DRIVERS[engine.name];
     const direct = await driver.connect(rig.location);
-    const { schema } = await rig.database.view();
+    const { schema } = await viewOf(rig.database);
     const visible = visibleSchema(schema, new RuleSet([{ table: 't', column: 'other', visible: false }]));
     const wordsFrom = async (sql) =>
       [...new Set((await direct(sql)).map(([word]) => word.toLowerCase()))].filter((word) => /^[a-z]\w+$/.test(word));

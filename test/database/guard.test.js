@@ -6,7 +6,7 @@ import { RuleSet } from '../../src/database/hiding/rule-set.ts';
 import { visibleSchema } from '../../src/database/hiding/visible-schema.ts';
 import { baseDialect as postgresDialect } from '../../src/engines/postgres/dialect.ts';
 import { schemaUsage } from '../../src/sql/usage.ts';
-import { openRig } from '../support/database.js';
+import { openRig, viewOf } from '../support/database.js';
 import { scratchDir, sqliteFile } from '../support/scratch.js';
 
 let rig;
@@ -23,7 +23,7 @@ afterAll(() => rig.close());
 
 describe('the guard alone refuses', () => {
   const refusal = async (sql) => {
-    const visible = visibleSchema((await rig.database.view()).schema, new RuleSet([]));
+    const visible = visibleSchema((await viewOf(rig.database)).schema, new RuleSet([]));
     try {
       return guardQuery(sql, visible);
     } catch (error) {
@@ -95,14 +95,14 @@ test.each([
 ])('accepts %s', async (sql, rows) => expect(await rig.rows(sql)).toEqual(rows));
 
 test('a part of a date may share its name with a table that has a hidden column', async () => {
-  const schema = { ...(await rig.database.view()).schema, dialect: postgresDialect };
+  const schema = { ...(await viewOf(rig.database)).schema, dialect: postgresDialect };
   const tables = [{ ...schema.tables[0], name: 'month', columns: [{ name: 'day' }, { name: 'password' }] }];
   const visible = visibleSchema({ ...schema, tables }, new RuleSet([]));
   expect(guardQuery('SELECT extract(month FROM day) FROM month', visible).sql).toContain('SELECT "day" FROM');
 });
 
 test("a query's columns are known even where the parser lacks its syntax", async () => {
-  const schema = { ...(await rig.database.view()).schema, dialect: postgresDialect };
+  const schema = { ...(await viewOf(rig.database)).schema, dialect: postgresDialect };
   const { columns } = schemaUsage('SELECT DISTINCT ON (n) note FROM t, plain ORDER BY n USING >', schema);
   expect(columns.map(({ column }) => column.name)).toEqual(['note', 'n']);
 });

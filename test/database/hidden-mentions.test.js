@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { openRig } from '../support/database.js';
+import { openRig, viewOf } from '../support/database.js';
 import { sqliteFile } from '../support/scratch.js';
 
 const COMPANY = `CREATE TABLE orders (id, status, total, is_test, unit_cost, value, account_id, payment_method);
@@ -12,9 +12,9 @@ let limited;
 let hiding;
 beforeAll(async () => {
   rig = await openRig(sqliteFile(COMPANY));
-  limited = await rig.database.view(['orders']);
+  limited = await viewOf(rig.database, ['orders']);
   for (const target of [...OTHERS, 'orders.unit_cost', 'orders.value']) await rig.database.hide(target);
-  hiding = await rig.database.view();
+  hiding = await viewOf(rig.database);
 });
 afterAll(() => rig.close());
 

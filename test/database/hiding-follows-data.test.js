@@ -1,7 +1,7 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { testRig } from '../support/database.js';
+import { testRig, viewOf } from '../support/database.js';
 import { dataFolder } from '../support/duckdb.js';
 import { ENGINES, engineRig } from '../support/engines.js';
 
@@ -60,7 +60,7 @@ describe.each(ENGINES)('on $name', (engine) => {
 
       await rig.database.show(copy);
       await rig.alter('DROP TABLE backup');
-      await rig.database.view();
+      await viewOf(rig.database);
       await rig.alter("UPDATE payroll SET salary = concat(salary, '0'); CREATE TABLE backup AS SELECT * FROM payroll");
       expect((await rig.database.overview()).hidden).toEqual([target]);
     });

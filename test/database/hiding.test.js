@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { looksLikeCredential, looksPersonal } from '../../src/database/hiding/sensitive-names.ts';
-import { testRig } from '../support/database.js';
+import { testRig, viewOf } from '../support/database.js';
 import { alterSqlite, sqliteFile } from '../support/scratch.js';
 
 const MARKER = 'MARKER-4471';
@@ -71,7 +71,7 @@ test.each([
 test('a table that is dropped, and later made with another name for the column, stays closed until shown', async () => {
   const rig = await withBandHidden('CREATE TABLE other (n);');
   rig.alter('DROP TABLE users');
-  await rig.database.view();
+  await viewOf(rig.database);
   rig.alter(USERS.replace('band', 'tier'));
   expect(await everythingVisible(rig)).not.toContain(MARKER);
   expect((await rig.database.overview()).hidden).toEqual(['users.tier']);

@@ -4,7 +4,7 @@ import { describe, expect, test } from 'vitest';
 import { runSql } from '../../src/answer/run-sql.ts';
 import { RuleSet } from '../../src/database/hiding/rule-set.ts';
 import { visibleSchema } from '../../src/database/hiding/visible-schema.ts';
-import { testRig } from '../support/database.js';
+import { testRig, viewOf } from '../support/database.js';
 import { dataFolder } from '../support/duckdb.js';
 import { ENGINES, engineRig } from '../support/engines.js';
 
@@ -25,7 +25,7 @@ describe.each(ENGINES.filter(({ name }) => name !== 'SQLite'))('comments on $nam
       `${sales} CREATE TABLE planned_layoffs (who INTEGER); CREATE TABLE payroll (n INTEGER);`,
     );
     expect(await rig.prompt()).toContain(ON_TABLE);
-    expect((await rig.database.view(['sales'])).schema.tables[0].comment).not.toContain('layoffs');
+    expect((await viewOf(rig.database, ['sales'])).schema.tables[0].comment).not.toContain('layoffs');
     await rig.database.hide('planned_layoffs');
     await rig.database.hide('payroll');
     await rig.database.hide('sales.net_margin');
@@ -76,7 +76,7 @@ describe.each(ENGINES.filter(({ name }) => /PostgreSQL|DuckDB/.test(name)))('typ
     for (const sql of probes) outcomes.push([sql, await rig.rows(sql).catch((error) => error.message)]);
     expect(outcomes.filter(([, outcome]) => JSON.stringify(outcome).includes('MARKER'))).toEqual([]);
 
-    const view = await rig.database.view(['leaflets']);
+    const view = await viewOf(rig.database, ['leaflets']);
     await expect(view.run("SELECT 'east'::ward")).rejects.toThrow('does not exist');
   });
 
@@ -93,7 +93,8 @@ describe.each(ENGINES.filter(({ name }) => /PostgreSQL|DuckDB/.test(name)))('typ
 
 describe('an unreadable file', () => {
   const BROKEN = 'not a Parquet file';
-  const warnings = async (rig, only) => (await runSql(await rig.database.view(only), 'SELECT 1')).warnings.join('\n');
+  const warnings = async (rig, only) =>
+    (await runSql(await viewOf(rig.database, only), 'SELECT 1')).warnings.join('\n');
 
   test('is named to the channels whose limit it is in, and to no others', async () => {
     const files = { 'sales_east.csv': 'n\n1\n', 'sales_west.parquet': BROKEN, 'layoffs.parquet': BROKEN };
@@ -128,7 +129,7 @@ describe('an unreadable file', () => {
     const rig = await testRig(folder);
     await rig.database.hide('layoffs');
     writeFileSync(join(folder, 'layoffs.csv'), '');
-    await expect(rig.database.view()).rejects.toThrow(/^No data file can be read/);
+    await expect(viewOf(rig.database)).rejects.toThrow(/^No data file can be read/);
     await expect(rig.database.overview()).rejects.toThrow('layoffs.csv');
   });
 });

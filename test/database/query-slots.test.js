@@ -3,7 +3,7 @@ import { describe, expect, onTestFinished, test } from 'vitest';
 import { answerChecked } from '../../src/answer/answer-checked.ts';
 import { QuerySlots } from '../../src/database/query-slots.ts';
 import { homes, openForTest } from '../store/homes.js';
-import { TODAY, testRig } from '../support/database.js';
+import { TODAY, testRig, viewOf } from '../support/database.js';
 import { sqliteFile } from '../support/scratch.js';
 
 describe.each(homes)('with the store in $name', (home) => {
@@ -65,7 +65,7 @@ describe.each(homes)('with the store in $name', (home) => {
 
 test('a saved query and its checks take one turn, so a query that waits behind them cannot cost the answer', async () => {
   const file = sqliteFile("CREATE TABLE head (name TEXT); INSERT INTO head VALUES ('Ida')");
-  const view = await (await testRig(file, { queriesAtOnce: 1 })).database.view();
+  const view = await viewOf((await testRig(file, { queriesAtOnce: 1 })).database);
   const answering = answerChecked({ view, today: TODAY }, { sql: "SELECT count(*) FROM head WHERE name = 'ida'" });
   const hogging = view.inTurn(() => answering);
   expect(await hogging).toMatchObject({ status: 'answered', warnings: [expect.stringContaining('ida')] });

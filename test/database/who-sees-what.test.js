@@ -1,8 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { answerWithExamples } from '../../src/learning/answerer.ts';
 import { openModel } from '../../src/model/open-model.ts';
-import { TODAY } from '../support/database.js';
+import { answerIn, TODAY, viewOf } from '../support/database.js';
 import { ENGINES, engineRig } from '../support/engines.js';
 import { startModelStandIn } from '../support/model-stand-in.js';
 
@@ -57,10 +56,10 @@ describe.each(ENGINES)('on $name', (engine) => {
   test('no generated query depends on a hidden value', async () => {
     const schema = (secret) => `${users('ssn', secret)} CREATE VIEW leaky AS SELECT id, ssn AS c FROM users;`;
     const rig = await engineRig(engine, schema('MARKER-1'));
-    const { defaultSchema } = (await rig.database.view()).schema;
+    const { defaultSchema } = (await viewOf(rig.database)).schema;
     const queries = fc.sample(probes(defaultSchema), { seed: 4, numRuns: 200 });
     async function outcomes() {
-      const view = await rig.database.view();
+      const view = await viewOf(rig.database);
       const seen = [];
       for (const sql of queries) seen.push([sql, await view.run(sql).catch((error) => error.message)]);
       return seen;
@@ -110,11 +109,7 @@ describe.each(ENGINES)('on $name', (engine) => {
     onTestFinished(standIn.close);
     const model = await openModel({ kind: 'endpoint', name: 'stand-in', baseUrl: standIn.url, timeoutMs: 20_000 });
     const ask = { question: 'list users', askedAt: new Date() };
-    await answerWithExamples(
-      { store: rig.store, prompter: rig.prompter, model, blending: { model } },
-      rig.database,
-      ask,
-    );
+    await answerIn({ store: rig.store, prompter: rig.prompter, model, blending: { model } }, rig.database, ask);
     const sent = JSON.stringify(standIn.requests);
     expect(sent).toContain('count users');
     expect(sent).not.toMatch(/MARKER|Ida/);
@@ -126,7 +121,7 @@ describe.each(ENGINES)('on $name', (engine) => {
       `${users('band')} CREATE VIEW fin_heads AS SELECT count(*) AS heads FROM users; CREATE TABLE fin_cost (n INTEGER);`,
     );
     await rig.store.examples.import('data', [{ question: 'heads by name', sql: 'SELECT name FROM users' }]);
-    const view = await rig.database.view([`${(await rig.database.view()).schema.defaultSchema}.FIN_*`]);
+    const view = await viewOf(rig.database, [`${(await viewOf(rig.database)).schema.defaultSchema}.FIN_*`]);
     expect((await view.run('SELECT heads FROM fin_heads')).rows).toMatchObject([[{ text: '2' }]]);
     await expect(view.run('SELECT 1 FROM users')).rejects.toThrow('no such table');
     const prompt = JSON.stringify(await rig.prompter.prompts(view, 'heads', TODAY));

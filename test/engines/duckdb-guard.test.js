@@ -1,7 +1,7 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { openRig } from '../support/database.js';
+import { openRig, viewOf } from '../support/database.js';
 import { duckdbFixture } from '../support/duckdb.js';
 import { scratchDir } from '../support/scratch.js';
 
@@ -185,7 +185,7 @@ describe('on a table with a hidden column', () => {
   });
 
   test('hides every view that draws on it', async () => {
-    const { tables } = (await rig.database.view()).schema;
+    const { tables } = (await viewOf(rig.database)).schema;
     expect(tables.map(({ name }) => name)).toEqual(['names', 'orders', 'users']);
   });
 });

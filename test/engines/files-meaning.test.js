@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { utils, write } from '@e965/xlsx';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { runSql } from '../../src/answer/run-sql.ts';
-import { openRig, testRig, texts } from '../support/database.js';
+import { openRig, testRig, texts, viewOf } from '../support/database.js';
 import { dataFolder } from '../support/duckdb.js';
 
 /** In these files, ` / ` ends a line. */
@@ -18,7 +18,7 @@ function workbook(rows, { cols, bookType = 'xlsx' } = {}) {
 const sheetColumn = (...cells) => workbook([['k', 'v'], ...cells.map((cell) => ['x', cell])]);
 
 async function answer(rig, sql) {
-  const { result, warnings } = await runSql(await rig.database.view(), sql);
+  const { result, warnings } = await runSql(await viewOf(rig.database), sql);
   return { rows: texts(result).map((row) => row.join('|')), warnings };
 }
 
@@ -28,7 +28,7 @@ function readsAs(cases, sql) {
   beforeAll(async () => {
     const files = cases.map(([name, bytes]) => [name, typeof bytes === 'string' ? lines(bytes) : bytes]);
     rig = await openRig(await dataFolder(Object.fromEntries(files)));
-    await rig.database.view();
+    await viewOf(rig.database);
   }, 120_000);
   afterAll(() => rig.close());
   test.each(cases)('%s', async (name, _, rows, warning) => {
@@ -258,7 +258,7 @@ describe('a table below another', () => {
         'g.csv': lines('ann,red / bob,blue / cy,red'),
       }),
     );
-    const { tables, unreadable } = (await rig.database.view()).schema;
+    const { tables, unreadable } = (await viewOf(rig.database)).schema;
     expect(tables.map(({ name }) => name).join(' ')).toBe('a a_2 a_3 b b_2 c c_2 d e f g');
     expect(await rig.rows('SELECT sum(age), (SELECT q FROM b_2), (SELECT count(*) FROM e) FROM a_2')).toEqual([
       ['71', '9', '4'],

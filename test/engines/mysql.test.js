@@ -5,7 +5,7 @@ import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { MysqlEngine } from '../../src/engines/mysql/engine.ts';
 import { parseQuery } from '../../src/sql/parse.ts';
-import { LIMITS, testRig, texts } from '../support/database.js';
+import { LIMITS, testRig, texts, viewOf } from '../support/database.js';
 import { asMysqlOwner, mysqlFixture } from '../support/mysql.js';
 
 const NUMBERS = `CREATE TABLE n (i INT PRIMARY KEY);
@@ -90,7 +90,7 @@ describe.skipIf(!mysqlFixture.available)('MySQL and MariaDB', () => {
 
     test('quoted text comes back as it was, through the guard', async () => {
       const rig = await testRig((await create('')).location);
-      const { dialect } = (await rig.database.view()).schema;
+      const { dialect } = (await viewOf(rig.database)).schema;
       const unit = fc.constantFrom(...'\'"`\\\0\n\r\x1a%_#?;@ aé😀', '-- ', '/*!', '*/');
       for (const text of fc.sample(fc.string({ unit }), { seed: 1, numRuns: 40 })) {
         expect(await rig.rows(`SELECT ${dialect.quoteText(text)} AS v`)).toEqual([[text]]);
@@ -285,7 +285,7 @@ describe.skipIf(!mysqlFixture.available)('MySQL and MariaDB', () => {
 
     test("a column's name in double quotes is refused, as it would be taken for text", async () => {
       const rig = await testRig((await create(PEOPLE)).location);
-      const { schema } = await rig.database.view();
+      const { schema } = await viewOf(rig.database);
       const refusal = (sql) => schema.dialect.refusal(parseQuery(sql, schema.dialect), schema);
       expect(refusal('SELECT id, "Name" FROM people')).toContain('backticks');
       expect(refusal('SELECT id AS "Top Id" FROM people ORDER BY "Top Id"')).toContain('backticks');
@@ -308,7 +308,7 @@ describe.skipIf(!mysqlFixture.available)('MySQL and MariaDB', () => {
         names.map((name) => `SELECT, SHOW VIEW ON ${name}`),
       );
       for (const location of [database.location, narrow]) {
-        const { schema } = await (await testRig(location)).database.view();
+        const { schema } = await viewOf((await testRig(location)).database);
         expect(schema.tables.map(({ name }) => name)).toEqual(['fine', 'people']);
       }
     });

@@ -4,7 +4,7 @@ import { guardQuery } from '../../src/database/guard/guard-query.ts';
 import { RuleSet } from '../../src/database/hiding/rule-set.ts';
 import { visibleSchema } from '../../src/database/hiding/visible-schema.ts';
 import { PostgresEngine } from '../../src/engines/postgres/engine.ts';
-import { LIMITS, openRig, texts } from '../support/database.js';
+import { LIMITS, openRig, texts, viewOf } from '../support/database.js';
 import { postgresFixture } from '../support/postgres.js';
 
 const MARKER = 'marker-7f3a';
@@ -180,7 +180,7 @@ describe.skipIf(!postgresFixture.available)("on a PostgreSQL superuser's login",
     const { role, location } = await database.createLogin();
     await database.alter(`GRANT SELECT ON users, by_view, fine TO ${role}`);
     const other = await openRig(location);
-    const { schema } = await other.database.view().finally(other.close);
+    const { schema } = await viewOf(other.database).finally(other.close);
     expect(schema.tables.map(({ name }) => name)).toEqual(['fine', 'users']);
   });
 

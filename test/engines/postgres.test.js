@@ -3,7 +3,7 @@ import { createServer } from 'node:net';
 import pg from 'pg';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { PostgresEngine } from '../../src/engines/postgres/engine.ts';
-import { LIMITS, testRig, texts } from '../support/database.js';
+import { LIMITS, testRig, texts, viewOf } from '../support/database.js';
 import { postgresFixture } from '../support/postgres.js';
 
 const SCHEMA = `
@@ -125,7 +125,7 @@ describe.skipIf(!postgresFixture.available)('PostgreSQL', () => {
       const { role, location } = await database.createLogin();
       await database.alter(`GRANT SELECT ON order_count, sales.orders TO ${role}`);
       const rig = await testRig(location);
-      const seen = async () => (await rig.database.view()).schema.tables.map((t) => [t.name, t.columns.length]);
+      const seen = async () => (await viewOf(rig.database)).schema.tables.map((t) => [t.name, t.columns.length]);
       expect(await seen()).toEqual([['order_count', 1]]);
       expect(await rig.rows('SELECT n FROM order_count')).toEqual([['1']]);
       expect(await rig.prompt()).toContain('order_count');

@@ -1,8 +1,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { answerWithExamples } from '../../src/learning/answerer.ts';
 import { openModel } from '../../src/model/open-model.ts';
 import { startBlender } from '../support/blend.js';
-import { testRig, texts } from '../support/database.js';
+import { answerIn, testRig, texts, viewOf } from '../support/database.js';
 import { ENGINES, engineRig } from '../support/engines.js';
 import { startModelStandIn } from '../support/model-stand-in.js';
 import { alterSqlite, sqliteFile } from '../support/scratch.js';
@@ -11,7 +10,7 @@ async function ask({ store, prompter, database }, question, reply) {
   const standIn = await startModelStandIn(reply);
   onTestFinished(standIn.close);
   const model = await openModel({ kind: 'endpoint', name: 'stand-in', baseUrl: standIn.url, timeoutMs: 20_000 });
-  return answerWithExamples({ store, prompter, model, blending: { model } }, database, {
+  return answerIn({ store, prompter, model, blending: { model } }, database, {
     question,
     askedAt: new Date(),
   });
@@ -52,7 +51,7 @@ test.each(ENGINES.filter(({ name }) => name !== 'PostgreSQL'))('$name names a br
   expect((await rig.database.overview()).brokenViews).toEqual([expect.stringMatching(cause)]);
   expect((await ask(rig, 'Total of old sales?', 'CANNOT ANSWER: no')).message).toMatch(cause);
   expect(await ask(rig, 'How many?', 'SELECT count(*) FROM t')).toMatchObject({ status: 'answered', warnings: [] });
-  await expect((await rig.database.view(['t'])).run('SELECT * FROM old_sales')).rejects.toThrow('no such table');
+  await expect((await viewOf(rig.database, ['t'])).run('SELECT * FROM old_sales')).rejects.toThrow('no such table');
 });
 
 describe.each(ENGINES)('binary columns on $name', (engine) => {

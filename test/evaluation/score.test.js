@@ -1,8 +1,8 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { answerWithSql } from '../../src/answer/answer-question.ts';
+import { answerWithSql } from '../../src/answer/strategies/write-query.ts';
 import { score } from '../../src/evaluation/score.ts';
 import { sameRows } from '../../src/sql/same-rows.ts';
-import { openRig } from '../support/database.js';
+import { openRig, viewOf } from '../support/database.js';
 import { sqliteFile } from '../support/scratch.js';
 
 const PETS = `CREATE TABLE pet (id INTEGER, kind TEXT, age INTEGER);
@@ -16,7 +16,7 @@ beforeAll(async () => {
 afterAll(() => rig.close());
 
 async function scored(gold, sql, { warnings = [], ...rules } = {}) {
-  const view = await rig.database.view();
+  const view = await viewOf(rig.database);
   const outcome = { ...(await answerWithSql({ view }, { sql })), warnings };
   return score(outcome, [gold].flat(), { view, goldView: view, ...rules });
 }

@@ -1,8 +1,8 @@
 // A worker process that is killed in the middle of the step named by its first argument.
 import pino from 'pino';
-import { openJobQueue } from '../../src/jobs/job-queue.ts';
-import { startJobs } from '../../src/jobs/start-jobs.ts';
 import { openStore } from '../../src/store/store.ts';
+import { openJobQueue } from '../../src/worker/job-queue.ts';
+import { startJobs } from '../../src/worker/start-jobs.ts';
 
 const [fatalStep, dataDir, redisUrl] = process.argv.slice(2);
 const step = (name, result) => async () => (name === fatalStep ? process.kill(process.pid, 'SIGKILL') : result);

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import pino from 'pino';
 import { onTestFinished, vi } from 'vitest';
-import { noUsage } from '../../src/answer/outcome.ts';
-import { openJobQueue } from '../../src/jobs/job-queue.ts';
-import { startJobs } from '../../src/jobs/start-jobs.ts';
-import { submitQuestion } from '../../src/jobs/submit-question.ts';
+import { submitQuestion } from '../../src/app/submit-question.ts';
+import { noUsage } from '../../src/model/usage.ts';
+import { openJobQueue } from '../../src/worker/job-queue.ts';
+import { startJobs } from '../../src/worker/start-jobs.ts';
 import { openForTest, temporaryFolder } from '../store/homes.js';
 import { hasRedis, startRedis } from '../support/redis-server.js';
 

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { DeliveryError } from '../../src/jobs/delivery.ts';
-import { UserError } from '../../src/user-error.ts';
+import { UserError } from '../../src/core/user-error.ts';
+import { DeliveryError } from '../../src/worker/delivery.ts';
 import { answered, createRig, eventually, queueKinds } from './job-rig.js';
 
 for (const kind of queueKinds) {

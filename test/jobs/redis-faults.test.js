@@ -2,7 +2,7 @@ import { spawn } from 'node:child_process';
 import { once } from 'node:events';
 import { inspect } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { UserError } from '../../src/user-error.ts';
+import { UserError } from '../../src/core/user-error.ts';
 import { answered, createRig, eventually, queueForTest, redisForTest, redisMissing } from './job-rig.js';
 
 async function startUpError(url) {
@@ -89,7 +89,7 @@ describe.skipIf(redisMissing)('Redis', () => {
   test.each(['stop', 'freeze'])('after a %s, does not keep a closing worker alive', async (fault) => {
     const redis = await redisForTest();
     const script = `
-      const { openJobQueue } = await import(${JSON.stringify(new URL('../../src/jobs/job-queue.ts', import.meta.url))});
+      const { openJobQueue } = await import(${JSON.stringify(new URL('../../src/worker/job-queue.ts', import.meta.url))});
       const queue = await openJobQueue({ redisUrl: process.argv[1], installation: 'test', logger: { warn() {}, info() {} } });
       queue.consume(async () => process.send('working'), { concurrency: 2 });
       await queue.add([{ id: 'a', dueAt: 1 }]);

@@ -1,8 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { REPAIRED } from '../../src/answer/vote-warnings.ts';
-import { answerWithExamples } from '../../src/learning/answerer.ts';
 import { openModel } from '../../src/model/open-model.ts';
-import { openRig } from '../support/database.js';
+import { answerIn, openRig, viewOf } from '../support/database.js';
 import { startModelStandIn } from '../support/model-stand-in.js';
 import { sqliteFile } from '../support/scratch.js';
 
@@ -25,7 +24,7 @@ afterAll(() => Promise.all([rig.close(), standIn.close()]));
 function ask(replies, asked) {
   standIn.setReply(replies);
   const parts = { store: rig.store, prompter: rig.prompter, model, blending: { model } };
-  return answerWithExamples(parts, rig.database, { askedAt: new Date('2026-01-05T12:00Z'), ...asked });
+  return answerIn(parts, rig.database, { askedAt: new Date('2026-01-05T12:00Z'), ...asked });
 }
 const lastSent = (count) =>
   standIn.requests
@@ -65,7 +64,7 @@ test('someone who has chosen a reading is not asked again', async () => {
 });
 
 test('a repeat runs its query with no model, and keeps only the warnings that are about the query', async () => {
-  const { id: basisId } = await (await rig.database.view()).basis();
+  const { id: basisId } = await (await viewOf(rig.database)).basis();
   const repeats = { sql: IN_2025, warnings: [REPAIRED, 'There is a tie.'], askedOn: '2025-06-01', basisId };
   const outcome = await ask('unused', { question: 'revenue by country in 2025', repeats });
   expect(outcome).toMatchObject({ sql: IN_2025, warnings: [REPAIRED], usage: { modelCalls: 0 } });

@@ -1,9 +1,9 @@
 import { expect, test } from 'vitest';
 import { runSql } from '../../src/answer/run-sql.ts';
-import { NoteFinder } from '../../src/learning/notes/note-finder.ts';
+import { NoteFinder } from '../../src/knowledge/notes/note-finder.ts';
 import { countMessageTokens } from '../../src/prompt/count-tokens.ts';
 import { runCli } from '../support/cli.js';
-import { testRig } from '../support/database.js';
+import { testRig, viewOf } from '../support/database.js';
 import { scratchDir, sqliteFile } from '../support/scratch.js';
 
 const SHOP = `CREATE TABLE orders (id, account_id, total, unit_cost); CREATE TABLE accounts (id, is_test);
@@ -19,7 +19,7 @@ async function shop(notes) {
   const rig = await testRig(sqliteFile(SHOP));
   for (const text of notes) await rig.store.notes.add('data', { kind: 'definition', text });
   const warnings = async (question, only) =>
-    (await new NoteFinder(rig.store, 4000).find(await rig.database.view(only), question)).warnings;
+    (await new NoteFinder(rig.store, 4000).find(await viewOf(rig.database, only), question)).warnings;
   return { ...rig, warnings };
 }
 
@@ -64,7 +64,7 @@ test('an answer says so when even the standing notes do not fit', async () => {
 
 test("a note with an ordinary word that is also another table's name stays under a channel's limit", async () => {
   const { database, prompter } = await shop(STANDING);
-  const { first } = await prompter.prompts(await database.view(['orders']), 'How many?', { date: '2027-01-01' });
+  const { first } = await prompter.prompts(await viewOf(database, ['orders']), 'How many?', { date: '2027-01-01' });
   expect(first[0].content).toContain('always leave out test accounts');
 });
 
@@ -89,7 +89,7 @@ test('an answer that reads a column says so if its description was withheld', as
     text: 'cents, with unit_cost',
   });
   await database.hide('orders.unit_cost');
-  const warnings = async (sql) => (await runSql(await database.view(), sql)).warnings;
+  const warnings = async (sql) => (await runSql(await viewOf(database), sql)).warnings;
   expect(await warnings('SELECT sum(total) FROM orders')).toEqual([
     expect.stringMatching(/^A note on orders.total was left out(?!.*unit_cost)/),
   ]);

@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
-import { NoteFinder } from '../../src/learning/notes/note-finder.ts';
-import { Notebook } from '../../src/learning/notes/notebook.ts';
-import { testRig } from '../support/database.js';
+import { NoteFinder } from '../../src/knowledge/notes/note-finder.ts';
+import { Notebook } from '../../src/knowledge/notes/notebook.ts';
+import { testRig, viewOf } from '../support/database.js';
 import { sqliteFile } from '../support/scratch.js';
 
 const SHOP = `CREATE TABLE orders (id, buyer, status, total, unit_cost); CREATE TABLE dim_customers (id, email, tier);
@@ -13,8 +13,8 @@ async function shop() {
   return {
     ...rig,
     notebook: new Notebook({ store: rig.store, database: rig.database, budgetTokens: 4000 }),
-    find: async (question, only) => finder.find(await rig.database.view(only), question),
-    schema: async (only) => JSON.stringify((await rig.database.view(only)).schema.tables),
+    find: async (question, only) => finder.find(await viewOf(rig.database, only), question),
+    schema: async (only) => JSON.stringify((await viewOf(rig.database, only)).schema.tables),
   };
 }
 
@@ -118,10 +118,10 @@ test('a note that names something hidden is withheld', async () => {
 test('the schema stays one object until a note changes it', async () => {
   const { database, notebook } = await shop();
   await notebook.add('old', 'orders.total');
-  const { schema } = await database.view();
-  expect((await database.view()).schema).toBe(schema);
+  const { schema } = await viewOf(database);
+  expect((await viewOf(database)).schema).toBe(schema);
   await notebook.add('in cents', 'ORDERS.total');
-  expect(JSON.stringify((await database.view()).schema.tables)).toContain('in cents');
+  expect(JSON.stringify((await viewOf(database)).schema.tables)).toContain('in cents');
   expect(await notebook.list()).toHaveLength(1);
 });
 
@@ -162,9 +162,9 @@ test('imported notes respect hiding and the sharing level', async () => {
 
 test('the reporting time zone is UTC until set to an IANA name', async () => {
   const { database } = await shop();
-  expect((await database.view()).timeZone).toBe('UTC');
+  expect((await viewOf(database)).timeZone).toBe('UTC');
   for (const bad of ['', 'BST', '+02:00', 'Etc/GMT+5', 'Europe/Atlantis'])
     await expect(database.setTimeZone(bad)).rejects.toThrow('IANA');
   await database.setTimeZone('america/new_york');
-  expect((await database.view()).timeZone).toBe('America/New_York');
+  expect((await viewOf(database)).timeZone).toBe('America/New_York');
 });

@@ -1,8 +1,8 @@
 import fc from 'fast-check';
 import MiniSearch from 'minisearch';
 import { expect, test } from 'vitest';
-import { searchWords } from '../../src/catalog/words.ts';
-import { QuestionIndex } from '../../src/learning/question-index.ts';
+import { searchWords } from '../../src/core/words.ts';
+import { QuestionIndex } from '../../src/knowledge/question-index.ts';
 
 const words = fc.constantFrom('how', 'many', 'orders', 'order', 'Café', '2025', '北京客户', 'by', '?');
 const text = fc.array(words, { minLength: 1, maxLength: 8 }).map((some) => some.join(' '));

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { restate } from '../../src/learning/follow-up.ts';
+import { restate } from '../../src/answer/follow-up/restate.ts';
 import { openModel } from '../../src/model/open-model.ts';
 import { startModelStandIn } from '../support/model-stand-in.js';
 

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
-import { findVerified } from '../../src/learning/verified-example.ts';
-import { testRig } from '../support/database.js';
+import { findVerified } from '../../src/answer/verified-example.ts';
+import { testRig, viewOf } from '../support/database.js';
 import { alterSqlite, sqliteFile } from '../support/scratch.js';
 
 const TABLES = `CREATE TABLE sales_eu (id INTEGER, amount REAL, buyer TEXT); CREATE TABLE weather (id INTEGER, city TEXT);
@@ -12,9 +12,9 @@ async function verified({ only = null, notes = [] } = {}) {
   const { store, database } = await testRig(file);
   const note = (text) => store.notes.add('data', { kind: 'definition', text });
   const noteIds = await Promise.all(notes.map(note));
-  const { id: basisId } = await (await database.view(only)).basis();
+  const { id: basisId } = await (await viewOf(database, only)).basis();
   await store.examples.import('data', [{ ...PAIR, basisId }]);
-  const isReused = async (now = only) => Boolean(await findVerified(store, await database.view(now), PAIR.question));
+  const isReused = async (now = only) => Boolean(await findVerified(store, await viewOf(database, now), PAIR.question));
   expect(await isReused()).toBe(true);
   return { store, database, note, noteIds, isReused, alter: (sql) => alterSqlite(file, sql) };
 }
@@ -95,8 +95,8 @@ test.each([
 ])('after %s, a verified query on the view is reused: %s', async (change, expected) => {
   const file = sqliteFile(VIEWS);
   const { store, database } = await testRig(file);
-  const { id: basisId } = await (await database.view()).basis();
+  const { id: basisId } = await (await viewOf(database)).basis();
   await store.examples.import('data', [{ question: 'takings', sql: 'SELECT sum(cents) FROM booked', basisId }]);
   alterSqlite(file, change);
-  expect(Boolean(await findVerified(store, await database.view(), 'takings'))).toBe(expected);
+  expect(Boolean(await findVerified(store, await viewOf(database), 'takings'))).toBe(expected);
 });

@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { findVerified } from '../../src/learning/verified-example.ts';
-import { openRig } from '../support/database.js';
+import { findVerified } from '../../src/answer/verified-example.ts';
+import { openRig, viewOf } from '../support/database.js';
 import { sqliteFile } from '../support/scratch.js';
 
 const COUNT = 'SELECT count(*) FROM orders';
@@ -11,11 +11,11 @@ beforeAll(async () => {
 afterAll(() => rig.close());
 
 async function verify(question, sql, more) {
-  const { id: basisId } = await (await rig.database.view()).basis();
+  const { id: basisId } = await (await viewOf(rig.database)).basis();
   await rig.store.examples.import('data', [{ question, sql, basisId, ...more }]);
 }
 const find = async (question, { only, leaveOut } = {}) =>
-  findVerified(rig.store, await rig.database.view(only), question, { leaveOut });
+  findVerified(rig.store, await viewOf(rig.database, only), question, { leaveOut });
 
 test.each([
   ['How many orders?', '  how  MANY orders ', true],

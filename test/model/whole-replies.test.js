@@ -1,8 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { answerWithExamples } from '../../src/learning/answerer.ts';
 import { openModel } from '../../src/model/open-model.ts';
 import { runCli } from '../support/cli.js';
-import { testRig, texts } from '../support/database.js';
+import { answerIn, testRig, texts } from '../support/database.js';
 import { startModelStandIn } from '../support/model-stand-in.js';
 import { sqliteFile } from '../support/scratch.js';
 
@@ -20,7 +19,7 @@ async function ask(answer) {
   onTestFinished(server.close);
   const model = await openModel({ kind: 'endpoint', name: 'stand-in', baseUrl: server.url, timeoutMs: 60_000 });
   const parts = { store: rig.store, prompter: rig.prompter, model, blending: { model } };
-  return answerWithExamples(parts, rig.database, { question: 'How many orders?', askedAt: new Date() });
+  return answerIn(parts, rig.database, { question: 'How many orders?', askedAt: new Date() });
 }
 
 async function complete(answer) {

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { countMessageTokens } from '../../src/prompt/count-tokens.ts';
-import { TODAY, testRig } from '../support/database.js';
+import { TODAY, testRig, viewOf } from '../support/database.js';
 import { alterSqlite, sqliteFile } from '../support/scratch.js';
 
 const upTo = (count) => `WITH RECURSIVE c(n) AS (SELECT 1 UNION ALL SELECT n + 1 FROM c WHERE n < ${count})`;
@@ -105,7 +105,7 @@ test('the prompts for other opinions keep to the budget, and still name a table'
     budgetTokens: 3000,
     isSmallModel: true,
   });
-  const { others } = await rig.prompter.prompts(await rig.database.view(), 'all of green', TODAY);
+  const { others } = await rig.prompter.prompts(await viewOf(rig.database), 'all of green', TODAY);
   for (const messages of others.map((build) => build())) {
     expect(countMessageTokens(messages)).toBeLessThanOrEqual(3000);
     expect(JSON.stringify(messages)).toContain('green(field_');

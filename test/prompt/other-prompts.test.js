@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { TODAY, testRig } from '../support/database.js';
+import { TODAY, testRig, viewOf } from '../support/database.js';
 import { sqliteFile } from '../support/scratch.js';
 
 test("a small model's second opinions are given the descriptions of tables and columns", async () => {
@@ -8,7 +8,7 @@ test("a small model's second opinions are given the descriptions of tables and c
   await store.notes.add('data', { kind: 'description', table: 'orders', column: 'total', text: 'in cents' });
   await store.notes.add('data', { kind: 'description', table: 'orders', column: null, text: 'web shop only' });
 
-  const { others } = await prompter.prompts(await database.view(), 'total of all orders', TODAY);
+  const { others } = await prompter.prompts(await viewOf(database), 'total of all orders', TODAY);
   expect(others).toHaveLength(2);
   for (const build of others) {
     const contents = build().map(({ content }) => content);

@@ -1,8 +1,8 @@
 import { readdirSync } from 'node:fs';
 import { inspect } from 'node:util';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { UserError } from '../../src/core/user-error.ts';
 import { openStore } from '../../src/store/store.ts';
-import { UserError } from '../../src/user-error.ts';
 import { postgresFixture } from '../support/postgres.js';
 import { openForTest, temporaryFolder } from './homes.js';
 

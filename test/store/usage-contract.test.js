@@ -1,8 +1,8 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { usageReport } from '../../src/monitor/usage-report.ts';
-import { useWords } from '../../src/monitor/use-words.ts';
+import { usageReport } from '../../src/app/usage-report.ts';
+import { useWords } from '../../src/app/use-words.ts';
 import { utcDay } from '../../src/store/spending.ts';
 import { openStore } from '../../src/store/store.ts';
 import { writeFirstVersion } from './first-version.js';

@@ -1,6 +1,6 @@
-import { answerWithSql } from '../../src/answer/answer-question.ts';
+import { answerWithSql } from '../../src/answer/strategies/write-query.ts';
 import { openModel } from '../../src/model/open-model.ts';
-import { texts } from './database.js';
+import { texts, viewOf } from './database.js';
 import { startModelStandIn } from './model-stand-in.js';
 
 export const BLEND_SETTINGS = { confirmCalls: 1000, maxCalls: 1000, concurrency: 4, budgetTokens: 4000 };
@@ -28,7 +28,7 @@ export async function startBlender(script) {
       if (!keepCache) await rig.store.cache.clear('data');
       const before = standIn.requests.length;
       const blending = { model, cache: rig.store.cache, settings: { ...BLEND_SETTINGS, ...settings }, ...more };
-      const outcome = await answerWithSql({ view: await rig.database.view(), blending }, { sql });
+      const outcome = await answerWithSql({ view: await viewOf(rig.database), blending }, { sql });
       const asked = standIn.requests.slice(before).map(readRequest);
       return {
         ...outcome,

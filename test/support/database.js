@@ -1,6 +1,8 @@
 import { onTestFinished } from 'vitest';
+import { answerQuestion } from '../../src/answer/answer-question.ts';
+import { Prompter } from '../../src/answer/prompter.ts';
 import { Databases } from '../../src/database/databases.ts';
-import { Prompter } from '../../src/learning/prompter.ts';
+import { grantOf } from '../../src/database/grant.ts';
 import { openStore } from '../../src/store/store.ts';
 import { scratchDir } from './scratch.js';
 
@@ -26,8 +28,8 @@ export async function openRig(
   });
   const database = databases.get('data');
   const prompter = new Prompter(store, { budgetTokens, isSmallModel, lowCardinality });
-  const run = async (sql, options) => (await database.view()).run(sql, options);
-  const messages = async (question) => (await prompter.prompts(await database.view(), question, TODAY)).first;
+  const run = async (sql, options) => (await viewOf(database)).run(sql, options);
+  const messages = async (question) => (await prompter.prompts(await viewOf(database), question, TODAY)).first;
   return {
     store,
     database,
@@ -49,3 +51,9 @@ export async function testRig(location, options) {
   onTestFinished(rig.close);
   return rig;
 }
+
+/** The database as a channel sees it that is limited to `only`, or to nothing. */
+export const viewOf = (database, only = null) => database.view(grantOf({ database: database.name, only }));
+
+export const answerIn = (parts, database, { only = null, ...ask }) =>
+  answerQuestion(parts, database, { ...ask, grant: grantOf({ database: database.name, only }) });

@@ -1,6 +1,7 @@
 import { WebAPIPlatformError, type WebClient } from '@slack/web-api';
 import { z } from 'zod';
-import { noUsage, type Outcome } from '../../answer/outcome.ts';
+import type { Outcome } from '../../answer/outcome.ts';
+import { noUsage } from '../../model/usage.ts';
 import type { Exchange } from '../../slack/messages/exchange.ts';
 import { messageForms } from '../../slack/messages/message-forms.ts';
 import { repeatForm } from '../../slack/messages/repeat-form.ts';

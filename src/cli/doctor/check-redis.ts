@@ -1,4 +1,4 @@
-import { connectToRedis } from '../../jobs/redis-queue.ts';
+import { connectToRedis } from '../../worker/redis-queue.ts';
 import type { Settings } from '../settings.ts';
 import { type Finding, ok, warning } from './finding.ts';
 

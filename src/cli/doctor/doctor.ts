@@ -1,4 +1,4 @@
-import { commandNames } from '../../command-names.ts';
+import { commandNames } from '../../core/command-names.ts';
 import { requireDatabase } from '../bot-settings.ts';
 import { blenderSettings } from '../model-settings.ts';
 import { printable } from '../printable.ts';

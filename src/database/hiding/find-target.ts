@@ -1,5 +1,5 @@
+import { UserError } from '../../core/user-error.ts';
 import { type Column, idPart, type Schema, type Table, tableId } from '../../sql/schema.ts';
-import { UserError } from '../../user-error.ts';
 
 export interface Target {
   table: Table;

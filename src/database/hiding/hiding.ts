@@ -1,10 +1,10 @@
 import { isDeepStrictEqual } from 'node:util';
+import { UserError } from '../../core/user-error.ts';
 import type { Engine } from '../../engines/engine.ts';
 import { type Schema, tableId } from '../../sql/schema.ts';
 import { ASKROWS, actAs } from '../../store/actor.ts';
 import type { Store, VisibilityRule } from '../../store/store.ts';
 import type { KnownTable } from '../../store/visibility.ts';
-import { UserError } from '../../user-error.ts';
 import { type Aliases, rulesBeyond } from '../aliases.ts';
 import { allTargets, findTarget, type Target, targetId } from './find-target.ts';
 import { firstRowsReader } from './fingerprints.ts';

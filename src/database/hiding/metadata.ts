@@ -1,4 +1,4 @@
-import { commandNames } from '../../command-names.ts';
+import { commandNames } from '../../core/command-names.ts';
 import { type Column, type Schema, type Table, tableId, type Unreadable } from '../../sql/schema.ts';
 import { foldName, type RuleSet } from './rule-set.ts';
 import { matchesPattern } from './table-patterns.ts';

@@ -1,4 +1,4 @@
-import { jsonFields } from '../../json-fields.ts';
+import { jsonFields } from '../../core/json-fields.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import type { Cell } from '../../sql/result.ts';
 import { type Column, holdsBytes, isKeyColumn, type Table } from '../../sql/schema.ts';

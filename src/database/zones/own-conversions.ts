@@ -1,6 +1,6 @@
+import { END, isZoneName, shiftSteps } from '../../core/zone-shift.ts';
 import { isBoundary, operandAt } from '../../sql/operands.ts';
 import { covers, type Span, type Statement } from '../../sql/statement.ts';
-import { END, isZoneName, shiftSteps } from '../../zone-shift.ts';
 import { UTC } from '../time-zone.ts';
 
 /** A place where SQL names the zones that it converts a time between. A zone is absent unless it is spelled out. */

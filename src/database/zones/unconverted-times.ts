@@ -1,7 +1,7 @@
+import { convertTimestamp } from '../../core/zone-shift.ts';
 import { wordSet } from '../../sql/dialect.ts';
 import type { Column } from '../../sql/schema.ts';
 import { covers, type Span } from '../../sql/statement.ts';
-import { convertTimestamp } from '../../zone-shift.ts';
 import { UTC, type Zones } from '../time-zone.ts';
 import type { ColumnQuery } from './column-uses.ts';
 import { findConversions, isOffsetBetween, minutesAddedAt } from './own-conversions.ts';

@@ -1,8 +1,8 @@
+import { convertTimestamp } from '../../core/zone-shift.ts';
 import type { Block } from '../../sql/query.ts';
 import type { Column } from '../../sql/schema.ts';
 import { type Call, contains, covers, type Span } from '../../sql/statement.ts';
 import type { UnixTimeCall } from '../../sql/time-syntax.ts';
-import { convertTimestamp } from '../../zone-shift.ts';
 import { UTC, type Zones } from '../time-zone.ts';
 import type { ColumnQuery } from './column-uses.ts';
 import { HandOffsets } from './hand-offsets.ts';

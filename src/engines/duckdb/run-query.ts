@@ -7,10 +7,10 @@ import {
   type DuckDBValue,
   StatementType,
 } from '@duckdb/node-api';
+import { convertTimestamp } from '../../core/zone-shift.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
 import { keyword, tokenize } from '../../sql/tokens.ts';
-import { convertTimestamp } from '../../zone-shift.ts';
 import type { EngineQuery } from '../engine.ts';
 import { binaryCell, RowCollector } from '../row-collector.ts';
 import { duckdbDialect } from './dialect.ts';

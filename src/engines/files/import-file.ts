@@ -2,7 +2,7 @@
 import { access, constants } from 'node:fs/promises';
 import { join } from 'node:path';
 import type { DuckDBConnection } from '@duckdb/node-api';
-import { NotText } from '../../read-text.ts';
+import { NotText } from '../../core/read-text.ts';
 import { doubleQuoted, singleQuoted } from '../../sql/dialect.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { driverError } from '../duckdb/driver-error.ts';

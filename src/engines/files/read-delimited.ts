@@ -3,7 +3,7 @@ import { extname } from 'node:path';
 import { pipeline, Readable } from 'node:stream';
 import { CsvError, type Options, Parser } from 'csv-parse';
 import { parse as parseText } from 'csv-parse/sync';
-import { readTextInPieces } from '../../read-text.ts';
+import { readTextInPieces } from '../../core/read-text.ts';
 import { singleQuoted } from '../../sql/dialect.ts';
 import { csvBulk, EDGE_ROWS, FileFault, type Grid, gatherRows, type Row } from './grid.ts';
 

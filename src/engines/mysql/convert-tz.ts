@@ -1,7 +1,7 @@
+import { END_YEAR, FIRST_YEAR, isZoneName, shiftAt, shiftSteps } from '../../core/zone-shift.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { qualifiedName, type Schema } from '../../sql/schema.ts';
 import { type Call, type Span, Statement } from '../../sql/statement.ts';
-import { END_YEAR, FIRST_YEAR, isZoneName, shiftAt, shiftSteps } from '../../zone-shift.ts';
 import { baseDialect } from './dialect.ts';
 import type { Session } from './session.ts';
 

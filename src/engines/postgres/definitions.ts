@@ -1,4 +1,4 @@
-import { STORE_SCHEMA } from '../../postgres-pool.ts';
+import { STORE_SCHEMA } from '../../network/postgres-pool.ts';
 import { applyEdits } from '../../sql/edit.ts';
 import { sameTable, type Table } from '../../sql/schema.ts';
 import { isName, keyword, type Token, tokenize, tokenKey } from '../../sql/tokens.ts';

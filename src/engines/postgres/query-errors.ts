@@ -1,5 +1,5 @@
 import pg from 'pg';
-import { isServerAway, serverFault } from '../../postgres-pool.ts';
+import { isServerAway, serverFault } from '../../network/postgres-pool.ts';
 import { QueryError, unavailableError } from '../../sql/query-error.ts';
 
 /** An error may quote a whole value. */

@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import { STORE_SCHEMA } from '../../postgres-pool.ts';
+import { STORE_SCHEMA } from '../../network/postgres-pool.ts';
 import type { LoginRights } from '../engine.ts';
 import { IS_USER_SCHEMA } from './read-tables.ts';
 

@@ -1,5 +1,5 @@
 import type pg from 'pg';
-import { STORE_SCHEMA } from '../../postgres-pool.ts';
+import { STORE_SCHEMA } from '../../network/postgres-pool.ts';
 import { wordSet } from '../../sql/dialect.ts';
 import { type Column, type ForeignKey, type Table, tableId, type UserType } from '../../sql/schema.ts';
 import { readLimitedByRowSecurity, rowSecurityCaveat } from './read-row-security.ts';

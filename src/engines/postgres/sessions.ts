@@ -2,7 +2,7 @@ import { connect } from 'node:net';
 import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import type pg from 'pg';
-import { PostgresPool } from '../../postgres-pool.ts';
+import { PostgresPool } from '../../network/postgres-pool.ts';
 import { timeoutError } from '../limit-errors.ts';
 import { unavailable } from './query-errors.ts';
 

@@ -1,8 +1,8 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { constants, getPriority, setPriority } from 'node:os';
+import { startDeadline } from '../../core/start-deadline.ts';
 import { QueryError } from '../../sql/query-error.ts';
-import { startDeadline } from '../../start-deadline.ts';
 import { memoryError, timeoutError } from '../limit-errors.ts';
 import { type ChildMessage, OUT_OF_MEMORY } from './protocol.ts';
 

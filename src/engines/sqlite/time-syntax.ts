@@ -1,8 +1,8 @@
 import type Sqlite from 'better-sqlite3';
+import { convertTimestamp } from '../../core/zone-shift.ts';
 import { singleQuoted } from '../../sql/dialect.ts';
 import type { Call, Span, Statement } from '../../sql/statement.ts';
 import { LEAST_UNIX_TIME, type TimeSyntax, type UtcReading } from '../../sql/time-syntax.ts';
-import { convertTimestamp } from '../../zone-shift.ts';
 
 const CONVERT_FUNCTION = 'askrows_convert_tz';
 

@@ -1,6 +1,6 @@
 import { APIConnectionError, APIError } from 'openai';
+import { UserError } from '../../core/user-error.ts';
 import { networkFault } from '../../network/connection-fault.ts';
-import { UserError } from '../../user-error.ts';
 import { isOpenAiUrl } from '../chat-request.ts';
 import { isOutOfCredit } from '../endpoint-errors.ts';
 

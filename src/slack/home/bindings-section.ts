@@ -1,10 +1,10 @@
 import type { KnownBlock, RichTextElement } from '@slack/types';
-import { commandNames } from '../../command-names.ts';
+import { clip } from '../../core/clip.ts';
+import { commandNames } from '../../core/command-names.ts';
+import { UserError } from '../../core/user-error.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Binding } from '../../store/store.ts';
-import { UserError } from '../../user-error.ts';
 import type { Place } from '../access.ts';
-import { clip } from '../messages/clip.ts';
 import { bullets, header, run, smallPrint } from '../messages/rich-text.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import type { Viewer } from './section.ts';

@@ -1,5 +1,5 @@
 import type { KnownBlock, RichTextBlock } from '@slack/types';
-import { commandNames } from '../../command-names.ts';
+import { commandNames } from '../../core/command-names.ts';
 import { bindingLabel, distinct } from '../admission.ts';
 import { type Holdings, readHoldings } from '../holdings.ts';
 import { NOTHING_OPEN } from '../messages/notices.ts';

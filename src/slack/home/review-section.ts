@@ -1,7 +1,7 @@
 import type { Button, KnownBlock, RichTextElement } from '@slack/types';
-import { standingWords } from '../../learning/review/standing-words.ts';
+import { standingWords } from '../../app/review/standing-words.ts';
+import { clip } from '../../core/clip.ts';
 import type { Reviewed } from '../../store/review.ts';
-import { clip } from '../messages/clip.ts';
 import { button } from '../messages/question-buttons.ts';
 import { counted } from '../messages/review-notices.ts';
 import { header, paragraph, preformatted, run, smallPrint } from '../messages/rich-text.ts';

@@ -1,6 +1,6 @@
 import type { Button, KnownBlock } from '@slack/types';
+import { clip } from '../../core/clip.ts';
 import type { Schedule } from '../../store/store.ts';
-import { clip } from '../messages/clip.ts';
 import { button } from '../messages/question-buttons.ts';
 import { header, paragraph, plain, run, smallPrint } from '../messages/rich-text.ts';
 import { describeSchedule } from '../messages/schedule-words.ts';

@@ -1,7 +1,7 @@
 import type { SlackCommandMiddlewareArgs } from '@slack/bolt';
-import { commandNames } from '../../command-names.ts';
+import { commandNames } from '../../core/command-names.ts';
+import { UserError } from '../../core/user-error.ts';
 import { isStoreAway } from '../../store/store-away.ts';
-import { UserError } from '../../user-error.ts';
 import { ADMIN_ACTIONS } from '../admin-actions.ts';
 import { adminUsage } from '../admin-usage.ts';
 import { decodeText } from '../decode-text.ts';

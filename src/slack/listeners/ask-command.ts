@@ -1,5 +1,5 @@
 import type { SlackCommandMiddlewareArgs } from '@slack/bolt';
-import { submitQuestion } from '../../jobs/submit-question.ts';
+import { submitQuestion } from '../../app/submit-question.ts';
 import { commandKey } from '../../store/question-keys.ts';
 import { isStoreAway } from '../../store/store-away.ts';
 import { decodeText } from '../decode-text.ts';

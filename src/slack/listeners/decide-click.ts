@@ -1,7 +1,7 @@
-import { decideQuestion } from '../../jobs/decide-question.ts';
-import type { Reply } from '../../jobs/delivery.ts';
-import { clarified } from '../../learning/follow-up.ts';
+import { clarified } from '../../answer/follow-up/restate.ts';
+import { decideQuestion } from '../../app/decide-question.ts';
 import type { Question } from '../../store/store.ts';
+import type { Reply } from '../../worker/delivery.ts';
 import { openBindings, recheck } from '../admission.ts';
 import { type Pressed, readPressed } from '../messages/question-buttons.ts';
 import type { ListenerParts } from '../slack-parts.ts';

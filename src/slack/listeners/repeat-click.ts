@@ -1,11 +1,12 @@
 import type { SlackViewMiddlewareArgs } from '@slack/bolt';
+import { grantOf } from '../../database/grant.ts';
 import { UTC } from '../../database/time-zone.ts';
-import type { Reply } from '../../jobs/delivery.ts';
-import { nextRun } from '../../jobs/schedules/next-run.ts';
-import { resultDigest } from '../../jobs/schedules/worth-posting.ts';
-import { isAboutAsker, speaksOfAsker } from '../../learning/own-question.ts';
+import { isAboutAsker, speaksOfAsker } from '../../knowledge/own-question.ts';
 import { isInDoubt } from '../../store/questions.ts';
 import type { Question, Schedule } from '../../store/store.ts';
+import type { Reply } from '../../worker/delivery.ts';
+import { nextRun } from '../../worker/schedules/next-run.ts';
+import { resultDigest } from '../../worker/schedules/worth-posting.ts';
 import { recheck } from '../admission.ts';
 import { readRepeatForm, repeatForm } from '../messages/repeat-form.ts';
 import { describeSchedule } from '../messages/schedule-words.ts';
@@ -106,6 +107,6 @@ async function check(
 async function isAboutSomeoneElse(parts: SlackParts, database: string, asked: Question, sql: string, userId: string) {
   const question = asked.standalone ?? asked.text;
   if (asked.userId === userId || !speaksOfAsker(question)) return false;
-  const { schema } = await parts.databases.get(database).view(asked.only);
+  const { schema } = await parts.databases.get(database).view(grantOf({ database, only: asked.only }));
   return isAboutAsker({ question, sql }, schema.dialect);
 }

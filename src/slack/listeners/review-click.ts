@@ -1,4 +1,4 @@
-import { verifyExample } from '../../learning/review/verify-example.ts';
+import { verifyExample } from '../../app/review/verify-example.ts';
 import { publishHome } from '../home/publish-home.ts';
 import { correctionForm } from '../review/correction-form.ts';
 import { editForm, readableExample, SETTLED } from '../review/edit-form.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { submitQuestion } from '../../jobs/submit-question.ts';
+import { submitQuestion } from '../../app/submit-question.ts';
 import { messageKey } from '../../store/question-keys.ts';
 import { decodeText } from '../decode-text.ts';
 import { placeholderIn } from '../placeholders.ts';

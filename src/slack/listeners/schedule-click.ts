@@ -1,4 +1,4 @@
-import { nextRun } from '../../jobs/schedules/next-run.ts';
+import { nextRun } from '../../worker/schedules/next-run.ts';
 import { findBinding } from '../admission.ts';
 import { publishHome } from '../home/publish-home.ts';
 import { noLongerOpen } from '../messages/notices.ts';

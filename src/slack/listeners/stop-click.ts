@@ -1,4 +1,4 @@
-import { stopQuestion } from '../../jobs/decide-question.ts';
+import { stopQuestion } from '../../app/decide-question.ts';
 import type { ListenerParts } from '../slack-parts.ts';
 import { ackOnceSaved, type Click, clickedQuestion, clickedValue, type Saving, UNKNOWN_QUESTION } from './click.ts';
 

@@ -1,7 +1,7 @@
 import type { Progress } from '../../blend/blender.ts';
-import type { Reply } from '../../jobs/delivery.ts';
-import type { Service } from '../../jobs/outages.ts';
 import type { Recall } from '../../store/questions.ts';
+import type { Reply } from '../../worker/delivery.ts';
+import type { Service } from '../../worker/outages.ts';
 
 /** Everything that a question's message is made from. */
 export interface Exchange {

@@ -1,6 +1,6 @@
+import { clip } from '../../core/clip.ts';
+import { type DisplayedResult, displayResult } from '../../present/display-result.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
-import { type DisplayedResult, displayResult } from '../results/display-result.ts';
-import { clip } from './clip.ts';
 
 // Slack's table block takes 100 rows with the header, 20 columns and 10,000 characters.
 const MAX_ROWS = 99;

@@ -1,6 +1,6 @@
 import type { RichTextLink } from '@slack/types';
+import { clip } from '../../core/clip.ts';
 import type { Workspace } from '../workspace.ts';
-import { clip } from './clip.ts';
 
 const MAX_QUESTION_CHARS = 200;
 

@@ -1,8 +1,8 @@
 import type { KnownBlock } from '@slack/types';
-import type { Chart } from '../results/chart.ts';
-import { chooseChart } from '../results/choose-chart.ts';
-import { nativeChart } from '../results/native-chart.ts';
+import type { Chart } from '../../present/chart.ts';
+import { chooseChart } from '../../present/choose-chart.ts';
 import type { Exchange } from './exchange.ts';
+import { nativeChart } from './native-chart.ts';
 import { bareText, simpleBlocks } from './plain-forms.ts';
 import { richBlocks } from './rich-blocks.ts';
 

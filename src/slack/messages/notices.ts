@@ -1,6 +1,6 @@
-import { MAX_QUESTION_CHARS } from '../../answer/question-limit.ts';
-import { commandNames } from '../../command-names.ts';
-import { waitWords } from '../../jobs/wait-words.ts';
+import { commandNames } from '../../core/command-names.ts';
+import { MAX_QUESTION_CHARS } from '../../core/question-limit.ts';
+import { waitWords } from '../../core/wait-words.ts';
 import { asCode, escapeText } from './plain-forms.ts';
 
 // Notices are Slack markup. Anything from outside goes through escapeText.

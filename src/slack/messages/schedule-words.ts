@@ -1,6 +1,6 @@
+import { WEEKDAYS } from '../../core/calendar.ts';
 import type { Recurrence, Schedule } from '../../store/schedules.ts';
 import type { PostsWhen } from '../../store/tables.ts';
-import { WEEKDAYS } from '../results/calendar.ts';
 
 const SHORTEST_MONTH_DAYS = 28;
 

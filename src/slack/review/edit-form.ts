@@ -1,9 +1,9 @@
 import type { ModalView } from '@slack/types';
-import { MAX_QUESTION_CHARS } from '../../answer/question-limit.ts';
-import { checkQuestion } from '../../learning/prompter.ts';
-import { tryCorrection } from '../../learning/review/try-correction.ts';
+import { checkQuestion } from '../../answer/prompter.ts';
+import { tryCorrection } from '../../app/review/try-correction.ts';
+import { MAX_QUESTION_CHARS } from '../../core/question-limit.ts';
+import { UserError } from '../../core/user-error.ts';
 import type { Reviewed } from '../../store/review.ts';
-import { UserError } from '../../user-error.ts';
 import { distinct, openBindings } from '../admission.ts';
 import { publishHome } from '../home/publish-home.ts';
 import { asCode } from '../messages/plain-forms.ts';

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SlackViewMiddlewareArgs } from '@slack/bolt';
 import type { KnownBlock, ModalView } from '@slack/types';
+import { clip } from '../../core/clip.ts';
+import { UserError } from '../../core/user-error.ts';
 import { untilStoreIsBack } from '../../store/store-away.ts';
-import { UserError } from '../../user-error.ts';
 import { noticeBlock } from '../home/section.ts';
-import { clip } from '../messages/clip.ts';
 import { NOT_SAVED } from '../messages/notices.ts';
 import { escapeText } from '../messages/plain-forms.ts';
 import { loggable } from '../slack-errors.ts';

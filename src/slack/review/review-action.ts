@@ -1,4 +1,4 @@
-import { commandNames } from '../../command-names.ts';
+import { commandNames } from '../../core/command-names.ts';
 import { asCode } from '../messages/plain-forms.ts';
 import { isDirectMessage } from '../screen-question.ts';
 import type { SlackParts } from '../slack-parts.ts';

@@ -1,0 +1,96 @@
+import { shared } from '../core/shared.ts';
+import type { DatabaseView } from '../database/database-view.ts';
+import type { PromptExample } from '../prompt/build-prompt.ts';
+import type { Dialect } from '../sql/dialect.ts';
+import type { Schema } from '../sql/schema.ts';
+import type { Examples } from '../store/examples.ts';
+import type { Example } from '../store/store.ts';
+import { isMeantFor } from './own-question.ts';
+import { QuestionIndex } from './question-index.ts';
+import { mayBeShared, usableExample } from './usable-example.ts';
+
+const SHOWN = 3;
+/** Bounds the work when a change to the schema has broken many examples. */
+const TRIED = 12;
+const VERIFIED_BOOST = 1.3;
+
+export interface ExampleFilter {
+  /** Examples that this question must not see. */
+  leaveOut?: (example: Example) => boolean;
+  /** Where the answer will be posted. A model can repeat an example, so other private conversations' stay out. */
+  channelId?: string;
+  /** The Slack id of the person who asks. Other people's questions about themselves stay out. */
+  askerId?: string;
+}
+
+interface Loaded {
+  revision: string;
+  list: Example[];
+  index: QuestionIndex;
+  boosts: number[];
+  confined: Map<string, string[]>;
+}
+
+/** Finds the examples of one database that are nearest to a question. */
+export class ExampleFinder {
+  readonly #examples: Examples;
+  /** Those that were found to run. A schema is replaced when it changes, or when what is hidden does. */
+  readonly #usable = new WeakMap<Schema, Map<string, PromptExample>>();
+  #loaded?: Loaded;
+
+  constructor(examples: Examples) {
+    this.#examples = examples;
+  }
+
+  /** The nearest first. Only those that would run today, so that none can bring back a hidden name. */
+  async nearest(view: DatabaseView, question: string, filter: ExampleFilter = {}): Promise<PromptExample[]> {
+    const usable = this.#usable.get(view.schema) ?? new Map<string, PromptExample>();
+    this.#usable.set(view.schema, usable);
+    const found: PromptExample[] = [];
+    for (const example of best(await this.#load(view.name), question, filter, view.schema.dialect)) {
+      if (!mayBeShared(view, example)) continue;
+      const key = `${example.id} ${example.askedOn} ${example.timeZone}`;
+      const checked = usable.get(key) ?? (await usableExample(view, example));
+      if ('problem' in checked) continue;
+      usable.set(key, checked);
+      if (found.push({ ...checked, id: example.id }) === SHOWN) break;
+    }
+    return found;
+  }
+
+  readonly #load = shared(async (database: string): Promise<Loaded> => {
+    const revision = await this.#examples.revision(database);
+    if (this.#loaded?.revision === revision) return this.#loaded;
+    const list = await this.#examples.list(database);
+    const confined = await this.#examples.confined(database);
+    // Most changes add an example to the end.
+    const kept = this.#loaded?.list.every(({ id }, place) => list[place]?.id === id) ? this.#loaded : undefined;
+    const index = kept?.index ?? new QuestionIndex();
+    for (const { question } of list.slice(kept?.list.length)) index.add(question);
+    const boosts = list.map(({ level }) => (level === 'verified' ? VERIFIED_BOOST : 1));
+    this.#loaded = { revision, list, index, boosts, confined };
+    return this.#loaded;
+  });
+}
+
+function best(
+  { list, index, boosts, confined }: Loaded,
+  question: string,
+  { leaveOut, channelId, askerId }: ExampleFilter,
+  dialect: Dialect,
+): Example[] {
+  const scores = index.scores(question);
+  const top: { example: Example; score: number }[] = [];
+  let least = 0;
+  for (let place = 0; place < list.length; place++) {
+    const score = (scores[place] ?? 0) * (boosts[place] ?? 1);
+    const example = score > least && list[place];
+    if (!example) continue;
+    const mayTeachHere = channelId === undefined || (confined.get(example.id)?.includes(channelId) ?? true);
+    if (!mayTeachHere || leaveOut?.(example) || !isMeantFor(askerId, example, dialect)) continue;
+    top.splice(top.findLastIndex((other) => other.score >= score) + 1, 0, { example, score });
+    top.splice(TRIED);
+    least = top[TRIED - 1]?.score ?? 0;
+  }
+  return top.map(({ example }) => example);
+}

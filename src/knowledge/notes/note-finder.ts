@@ -1,0 +1,115 @@
+import MiniSearch from 'minisearch';
+import type { Used } from '../../answer/outcome.ts';
+import { NOTE_DID_NOT_FIT, NOTE_WITHHELD } from '../../answer/vote-warnings.ts';
+import { searchWords, subjectWords } from '../../core/words.ts';
+import type { DatabaseView } from '../../database/database-view.ts';
+import type { Schema } from '../../sql/schema.ts';
+import type { Store } from '../../store/store.ts';
+import { type Definition, isStanding, isTermIn } from './definition.ts';
+import { fitting, type NotePlan, planNotes } from './note-plan.ts';
+
+/** The texts of the definitions for one question's prompt. */
+export interface FoundNotes {
+  /** The same for every question. */
+  stable: string[];
+  /** For this question alone, the nearest first. There are some only when the notes do not all fit. */
+  matched: string[];
+  /** Those of either list that define a term in the question. They may name the tables that it needs. */
+  defining: string[];
+  /** For the answer, if it goes without a note that could change it. They quote no note. */
+  warnings: string[];
+}
+
+interface Loaded extends NotePlan {
+  revision: string | undefined;
+  /** The admins' own, which reach a prompt as comments in its schema. */
+  descriptions: Used['notes'];
+  /** Of the notes in `overflow`, by their place there. */
+  index: MiniSearch;
+}
+
+/** Finds the admins' definitions that a question's prompt should hold. One serves any number of databases. */
+export class NoteFinder {
+  readonly #store: Store;
+  readonly #budgetTokens: number;
+  // By schema, which changes with what is hidden.
+  readonly #loaded = new WeakMap<Schema, Loaded>();
+
+  /** `budgetTokens` is for a whole prompt. */
+  constructor(store: Store, budgetTokens: number) {
+    this.#store = store;
+    this.#budgetTokens = budgetTokens;
+  }
+
+  async find(view: DatabaseView, question: string): Promise<FoundNotes> {
+    const { stable, overflow, overflowTokens, withheld, index } = await this.#load(view);
+    const asked = new Set(subjectWords(question));
+    const defining = [...stable, ...overflow].filter((note) => isTermIn(note, asked));
+    // A definition may use a term that another defines.
+    const used = new Set([...asked, ...defining.flatMap(({ text }) => subjectWords(text))]);
+    const needed = new Set([
+      ...overflow.filter((note) => isTermIn(note, asked)),
+      ...overflow.filter((note) => isTermIn(note, used)),
+    ]);
+    const standing = overflow.filter(isStanding);
+    const near = index.search(question).flatMap(({ id }) => overflow[id] ?? []);
+    const matched = fitting(
+      [...new Set([...needed, ...near.filter(isStanding), ...standing, ...near])],
+      overflowTokens,
+    );
+
+    const shown = new Set([...stable, ...matched]);
+    const warnings = [
+      [...needed, ...standing].some((note) => !shown.has(note)) && NOTE_DID_NOT_FIT,
+      withheld.some((note) => mayApply(note, used, view.schema)) && NOTE_WITHHELD,
+    ];
+    const texts = (notes: Definition[]) => notes.map(({ text }) => text);
+    return {
+      stable: texts(stable),
+      matched: texts(matched),
+      defining: texts(defining.filter((note) => shown.has(note))),
+      warnings: warnings.filter((warning) => warning !== false),
+    };
+  }
+
+  /** The notes behind a prompt, given what `find` chose for it and its system message. */
+  async shownIn(
+    view: DatabaseView,
+    found: { stable: string[]; matched: string[] },
+    system: string,
+  ): Promise<Used['notes']> {
+    const { stable, overflow, descriptions } = await this.#load(view);
+    const chosen = new Set([...found.stable, ...found.matched]);
+    const shown = [
+      ...[...stable, ...overflow].filter(({ text }) => chosen.has(text)),
+      ...descriptions.filter(({ text }) => system.includes(text)),
+    ];
+    return shown.map(({ id, text }) => ({ id, text }));
+  }
+
+  async #load(view: DatabaseView): Promise<Loaded> {
+    const revision = await this.#store.notes.revision(view.name);
+    const known = this.#loaded.get(view.schema);
+    if (known && known.revision === revision) return known;
+    const all = await this.#store.notes.list(view.name);
+    const descriptions = all.flatMap((note) => (note.kind === 'description' && note.source === 'admin' ? note : []));
+    const plan = planNotes(view, all, this.#budgetTokens);
+    const index = new MiniSearch({ fields: ['text'], tokenize: subjectWords });
+    index.addAll(plan.overflow.map(({ text }, id) => ({ id, text })));
+    const loaded = { ...plan, revision, descriptions, index };
+    this.#loaded.set(view.schema, loaded);
+    return loaded;
+  }
+}
+
+/**
+ * Whether a withheld note could change the answer to a question with these words. Many are about hidden data alone,
+ * and a warning for each of those on every answer would teach people to ignore it.
+ */
+function mayApply(note: Definition, words: ReadonlySet<string>, { tables }: Schema): boolean {
+  if (isTermIn(note, words)) return true;
+  if (!isStanding(note)) return false;
+  const own = new Set(subjectWords(note.text));
+  const namesVisibleTable = tables.some(({ name }) => searchWords(name).every((word) => own.has(word)));
+  return note.leavesRowsOut || namesVisibleTable || [...words].some((word) => own.has(word));
+}

@@ -1,0 +1,179 @@
+import { UserError } from '../../core/user-error.ts';
+import type { Database } from '../../database/database.ts';
+import { grantOf } from '../../database/grant.ts';
+import { findTarget } from '../../database/hiding/find-target.ts';
+import { QueryError } from '../../sql/query-error.ts';
+import { idPart, type Schema, tableId } from '../../sql/schema.ts';
+import type { Note, NoteContent, Notes } from '../../store/notes.ts';
+import type { Store } from '../../store/store.ts';
+import { DbtManifest } from './dbt-manifest.ts';
+import { dbtNotes } from './dbt-notes.ts';
+import { planNotes } from './note-plan.ts';
+
+const MAX_DEFINITION_CHARS = 1000;
+/** A prompt shows no more of a comment. */
+const MAX_DESCRIPTION_CHARS = 300;
+/** How many notes a reply names. The list of notes marks them all. */
+const MAX_NAMED = 5;
+const NO_ROOM = 'the notes do not all fit in a prompt, so shorten or remove some, or raise ASKROWS_PROMPT_TOKENS';
+
+export interface NotebookParts {
+  store: Store;
+  database: Database;
+  /** For a whole prompt. */
+  budgetTokens: number;
+  /** The table patterns of the channel that the admin is in, if any. */
+  only?: string[] | null;
+}
+
+/** Why a note is missing from prompts. */
+interface Omission {
+  /** Completes "It is …". */
+  words: string;
+  /** The note only describes something that no question can reach there, so no answer suffers. */
+  isHarmless?: boolean;
+}
+
+/** What admins do with one database's notes. */
+export class Notebook {
+  readonly #parts: NotebookParts;
+  readonly #notes: Notes;
+  readonly #database: Database;
+
+  constructor(parts: NotebookParts) {
+    this.#parts = parts;
+    this.#notes = parts.store.notes;
+    this.#database = parts.database;
+  }
+
+  /** A definition, or else the description of the table or column `on`. Resolves to a reply for the admin. */
+  async add(typed: string, on?: string): Promise<string> {
+    const text = typed.replace(/[\s\p{Cc}]+/gu, ' ').trim();
+    const limit = on === undefined ? MAX_DEFINITION_CHARS : MAX_DESCRIPTION_CHARS;
+    if (!text) throw new UserError('The note is empty. Write one such as: revenue means the total of paid orders.');
+    if (text.length > limit) throw new UserError(`The note is longer than ${limit} characters. Shorten or split it.`);
+    let content: NoteContent = { kind: 'definition', text };
+    if (on !== undefined) {
+      const schema = await this.#database.schemaForAdmin();
+      const { table, column } = findTarget(on, schema);
+      content = { kind: 'description', table: tableId(table, schema), column: column?.name ?? null, text };
+    }
+    // This also refuses the note, before it is saved, if the database cannot be read.
+    const before = await this.#omissions('everywhere');
+    const id = await this.#notes.add(this.#database.name, content);
+    const after = await this.#omissions('everywhere');
+    const own = after.get(id);
+    const pushedOut = [...after].filter(([other]) => other !== id && !before.has(other));
+    return [`Saved note ${id}.${own ? ` It is ${own.words}.` : ''}`, ...report(pushedOut)].join('\n');
+  }
+
+  async remove(typed: string): Promise<string> {
+    const id = typed.trim().toLowerCase();
+    if (await this.#notes.remove(this.#database.name, id)) return `Removed note ${id}.`;
+    throw new UserError('No note has that id. List the notes to see their ids.');
+  }
+
+  async list(): Promise<{ source: Note['source']; line: string }[]> {
+    const omissions = await this.#omissions('everywhere');
+    return (await this.#notes.list(this.#database.name)).map((note) => {
+      const marks = [note.source === 'dbt' && 'dbt', omissions.get(note.id)?.words].filter(Boolean).join('; ');
+      return { source: note.source, line: `${note.id}  ${wording(note)}${marks && ` (${marks})`}` };
+    });
+  }
+
+  /** Lines for an admin about the notes that answers go without: here, or in any channel of the database. */
+  async leftOut(where: 'here' | 'everywhere'): Promise<string[]> {
+    if ((await this.#notes.revision(this.#database.name)) === undefined) return [];
+    return report([...(await this.#omissions(where))]);
+  }
+
+  /** Replaces the notes of the last import with those of this dbt manifest. */
+  async import(content: string): Promise<{ summary: string; unmatched: string[] }> {
+    const { notes, unmatched } = dbtNotes(new DbtManifest(content), await this.#database.schemaForAdmin());
+    if (notes.length === 0) {
+      const reason = 'Nothing was changed: the manifest has no description or test for a table of this database.';
+      throw new UserError([reason, ...unmatched.slice(0, 10)].join('\n'));
+    }
+    await this.#notes.replaceImported(this.#database.name, notes);
+    const count = (kind: Note['kind']) => notes.filter((note) => note.kind === kind).length;
+    const counts = `descriptions: ${count('description')}, join paths: ${count('join')}, lists of values: ${count('values')}`;
+    return { summary: `Imported ${counts}. Not matched: ${unmatched.length}.`, unmatched };
+  }
+
+  /** By note id. */
+  async #omissions(where: 'here' | 'everywhere'): Promise<Map<string, Omission>> {
+    const { store, only = null } = this.#parts;
+    const notes = await this.#notes.list(this.#database.name);
+    const omissions = await this.#omissionsUnder(notes, only, '');
+    if (where === 'here' || notes.length === 0) return omissions;
+    const limited = (await store.bindings.list()).filter((one) => one.database === this.#database.name && one.only);
+    for (const alike of Map.groupBy(limited, (binding) => JSON.stringify(binding.only)).values()) {
+      const place = ` in ${alike.map(({ channelId }) => channelId).join(', ')}`;
+      for (const [id, omission] of await this.#omissionsUnder(notes, alike[0]?.only ?? null, place)) {
+        if (!omissions.has(id) && !omission.isHarmless) omissions.set(id, omission);
+      }
+    }
+    return omissions;
+  }
+
+  async #omissionsUnder(notes: Note[], only: string[] | null, place: string): Promise<Map<string, Omission>> {
+    const view = await this.#database.view(grantOf({ database: this.#database.name, only })).catch((error) => {
+      throw error instanceof QueryError ? new UserError(error.message) : error;
+    });
+    const [existing, visible] = [targetsIn(await this.#database.schemaForAdmin()), targetsIn(view.schema)];
+    const overflow = new Set(planNotes(view, notes, this.#parts.budgetTokens).overflow.map(({ id }) => id));
+    const hidden = only ? "hidden or outside the channel's tables" : 'hidden';
+    const omission = (note: Note): Omission | undefined => {
+      const subjects = note.kind === 'definition' ? [] : [target(note.table, note.column)];
+      if (note.kind === 'join') subjects.push(target(note.targetTable, note.targetColumn));
+      const gone = subjects.find((subject) => !existing.has(subject));
+      if (gone) return { words: `not used: ${gone} is gone` };
+      const missing = subjects.find((subject) => !visible.has(subject));
+      if (missing) return { words: `not used${place}: ${missing} is ${hidden}`, isHarmless: true };
+      const named = 'text' in note && view.hiddenNameIn(note.text);
+      if (named) return { words: `not used${place}: it names ${named}, which is ${hidden}` };
+      return overflow.has(note.id) ? { words: `left out of some prompts${place}: ${NO_ROOM}` } : undefined;
+    };
+    return new Map(
+      notes.flatMap((note) => {
+        const found = omission(note);
+        return found ? [[note.id, found] as const] : [];
+      }),
+    );
+  }
+}
+
+/** A line for each reason, which names the first few notes that it keeps out. */
+function report(omissions: [id: string, Omission][]): string[] {
+  const harmful = omissions.filter(([, { isHarmless }]) => !isHarmless);
+  const lines = Array.from(
+    Map.groupBy(harmful, ([, { words }]) => words),
+    ([words, alike]) => {
+      const ids = alike.slice(0, MAX_NAMED).map(([id]) => id);
+      const rest = alike.length > MAX_NAMED ? ` and ${alike.length - MAX_NAMED} more` : '';
+      return alike.length === 1 ? `Note ${ids[0]} is ${words}.` : `Each of notes ${ids.join(', ')}${rest} is ${words}.`;
+    },
+  );
+  const more = lines.length > MAX_NAMED ? ['More notes are left out. The list of notes marks them all.'] : [];
+  return [...lines.slice(0, MAX_NAMED), ...more];
+}
+
+function targetsIn(schema: Schema): Set<string> {
+  return new Set(
+    schema.tables.flatMap((table) => {
+      const id = tableId(table, schema);
+      return [id, ...table.columns.map(({ name }) => target(id, name))];
+    }),
+  );
+}
+
+function target(table: string, column: string | null): string {
+  return column === null ? table : `${table}.${idPart(column)}`;
+}
+
+function wording(note: NoteContent): string {
+  if (note.kind === 'definition') return note.text;
+  const subject = target(note.table, note.column);
+  if (note.kind === 'join') return `${subject} joins ${target(note.targetTable, note.targetColumn)}`;
+  return note.kind === 'values' ? `${subject} accepts ${note.values.join(', ')}` : `${subject}: ${note.text}`;
+}

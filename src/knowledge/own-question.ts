@@ -1,0 +1,53 @@
+import { fold } from '../core/words.ts';
+import type { Dialect } from '../sql/dialect.ts';
+import { keyword, tokenize, unquoted } from '../sql/tokens.ts';
+import type { Pair } from '../store/example-set.ts';
+import { DATE_WORDS } from './example-dates.ts';
+
+/** In "show me the orders", the speaker is only the one who wants to know. */
+const REQUEST =
+  /\b(show|give|tell|get|send|find|fetch|help|let) me\b|\b(can|could|may|do) i (see|get|know|find)\b|\b(can|could|may) i have\b|\bi(['’]d| would)? (want|need|like|wonder)\b|\bich (mochte|will|brauche)\b|\bje (veux|voudrais)\b|\b(por|el|del|al|un|cada|este|ultimo|no|do) mes\b|[给帮诉請请]我|我[想要们們]/g;
+/** The first person singular, and "our" where it is a part of the company. The words are folded. */
+const SPEAKER = new RegExp(
+  `(?<![\\p{L}\\p{N}])(${[
+    'my|mine|me|myself|(?<!(phase|type|tier|class|level|grade|stage|part) )i',
+    'our (own )?(team|group|department|region|territory|office|branch|store|squad|desk)s?',
+    'mein(e[mnrs]?)?|ich|mijn|ik',
+    "mon|ma|mes|je|j(?=['’])",
+    'mis?|yo|meus?|minhas?|mi[aoe]|miei',
+    'moj(a|e|ego|ej|ich)?|benim|мо(и|я|е|их|его|еи|ему)|меня|я',
+  ].join('|')})(?![\\p{L}\\p{N}])|我|私[のが]|自分|僕の|(^| )(내|나의|제) `,
+  'u',
+);
+const COMPARISON = /^(=|in|i?like|glob|regexp|~)$/;
+
+export function speaksOfAsker(question: string): boolean {
+  // Words in capitals are codes, such as MA, ME and MI for states.
+  const words = /\p{Ll}/u.test(question) ? question.replace(/\b(?!MY\b)[A-Z]{2,}\b/g, '') : question;
+  return SPEAKER.test(fold(words).replace(REQUEST, ''));
+}
+
+/**
+ * Whether a question is about whoever asks it, and its SQL picks out rows by a value, which may be that person's name
+ * or id. "My pipeline" means another query for each asker.
+ */
+export function isAboutAsker({ question, sql }: Pair, dialect: Dialect): boolean {
+  if (!speaksOfAsker(question)) return false;
+  const tokens = tokenize(sql, dialect);
+  const isCompared = (at: number) => [-2, -1, 1].some((offset) => COMPARISON.test(keyword(tokens[at + offset])));
+  return tokens.some((token, at) => {
+    if (token.kind === 'string' && !isDateArgument(unquoted(token))) return true;
+    return (token.kind === 'string' || token.kind === 'number') && isCompared(at);
+  });
+}
+
+/** A format or a unit for a date function, such as `%Y-%m` or `-7 days`, names nobody. */
+function isDateArgument(text: string): boolean {
+  const words = text.toLowerCase().match(/%?\p{L}+/gu) ?? [];
+  return words.length > 0 && words.every((word) => DATE_WORDS.has(word) || /^%[a-z]$/.test(word));
+}
+
+/** Whether a pair may answer, or be shown to, this person. In the terminal there is none, and an import is the terminal's. */
+export function isMeantFor(askerId: string | undefined, pair: Pair, dialect: Dialect): boolean {
+  return (pair.askerId ?? undefined) === askerId || !isAboutAsker(pair, dialect);
+}

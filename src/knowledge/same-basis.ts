@@ -1,0 +1,88 @@
+import { subjectWords } from '../core/words.ts';
+import type { DatabaseView } from '../database/database-view.ts';
+import { Definition as SqlDefinition } from '../database/hiding/definition.ts';
+import { type Schema, type Table, tableId } from '../sql/schema.ts';
+import type { SchemaUsage } from '../sql/usage.ts';
+import type { Bases, Basis } from '../store/bases.ts';
+import type { Pair } from '../store/example-set.ts';
+import { dependsOnZone } from './example-dates.ts';
+import { onlyTermOf } from './notes/definition.ts';
+
+/** A saved query, with the tables and columns that it reads today. */
+type SavedQuery = Pair & { usage: SchemaUsage };
+
+/**
+ * Whether a query that was right on one of these bases is still known to be. It is not once anything has changed that
+ * could have led its writer to another query: see docs/learning.md.
+ */
+export async function restsOnSameBasis(
+  bases: Bases,
+  basisIds: string[],
+  view: DatabaseView,
+  query: SavedQuery,
+): Promise<boolean> {
+  const now = await view.basis();
+  if (basisIds.includes(now.id)) return true;
+  for (const id of basisIds) {
+    const then = await bases.find(id);
+    if (!then || tablesChanged(then, now, view.schema, query) || definitionsChanged(then, now, query)) continue;
+    if (String(then.zones) === String(now.zones) || !dependsOnZone(query, view.schema.dialect)) return true;
+  }
+  return false;
+}
+
+/** A table that has gone out of reach does not count: the query was chosen over it, and still runs without it. */
+function tablesChanged(then: Basis, now: Basis, schema: Schema, query: SavedQuery): boolean {
+  const [before, after] = [new Map(then.tables), new Map(now.tables)];
+  const changed = schema.tables.filter((table) => {
+    const id = tableId(table, schema);
+    return before.get(id) !== after.get(id);
+  });
+  // The patterns were part of what the question meant: in a channel on `sales_eu`, "total sales" are Europe's.
+  const isWidened = String(then.only) !== String(now.only) && changed.some((t) => !before.has(tableId(t, schema)));
+  const read = withSources(query.usage.tables, schema);
+  return isWidened || changed.some((table) => read.has(table)) || changed.some(mayBearOn(query));
+}
+
+/** These tables, and those that the views among them draw on, however indirectly. */
+function withSources(tables: Table[], schema: Schema): Set<Table> {
+  const found = new Set(tables);
+  for (const { definition } of found) {
+    if (!definition) continue;
+    const sql = new SqlDefinition(definition, schema.dialect);
+    for (const table of schema.tables) if (sql.mentions(table.name)) found.add(table);
+  }
+  return found;
+}
+
+/** Tells the tables that share a word with the question or with what the query reads, or that have a read table's shape. */
+function mayBearOn({ question, usage }: SavedQuery): (table: Table) => boolean {
+  const read = [...usage.tables, ...usage.columns.flatMap(({ column }) => column ?? [])];
+  const words = tellingWords([question, ...read.map(({ name }) => name)]);
+  const readColumns = new Set(usage.tables.flatMap(({ columns }) => columns.map(({ name }) => name.toLowerCase())));
+  return (table) => {
+    const texts = [table, ...table.columns].flatMap(({ name, comment = '' }) => [name, comment]);
+    const names = table.columns.map(({ name }) => name.toLowerCase()).filter((name) => name !== 'id');
+    const alike = names.filter((name) => readColumns.has(name));
+    return !tellingWords(texts).isDisjointFrom(words) || alike.length > names.length / 2;
+  };
+}
+
+/** A definition that was added or removed counts, unless it defines a term that the question has nothing to do with. */
+function definitionsChanged(then: Basis, now: Basis, { question, sql, usage }: SavedQuery): boolean {
+  const [before, after] = [new Set(then.definitions), new Set(now.definitions)];
+  const asked = tellingWords([question]);
+  // One definition may use the term of another.
+  const used = tellingWords([question, sql, ...before.intersection(after)]);
+  const readColumns = tellingWords(usage.tables.flatMap(({ columns }) => columns.map(({ name }) => name)));
+  return [...before.symmetricDifference(after)].some((text) => {
+    const term = tellingWords([onlyTermOf(text) ?? '']);
+    // An empty term is a subset too, so a note that defines none always counts.
+    return term.isSubsetOf(readColumns) || !term.isDisjointFrom(used) || !tellingWords([text]).isDisjointFrom(asked);
+  });
+}
+
+/** The words that say what a text is about. Nearly every table has an `id`, so that word says nothing. */
+function tellingWords(texts: string[]): Set<string> {
+  return new Set(texts.flatMap(subjectWords).filter((word) => word !== 'id'));
+}

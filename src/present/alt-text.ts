@@ -1,0 +1,22 @@
+import { clip } from '../core/clip.ts';
+import { type Chart, hasGaps } from './chart.ts';
+
+// Slack's limit for an uploaded file's alt_txt; an image block takes more.
+const MAX_CHARS = 1000;
+
+/** What the chart shows, for someone who cannot see it. Literal text, never markup. */
+export function altText(chart: Chart): string {
+  const { kind, title, labels, series } = chart;
+  const span = kind === 'bars' ? `${labels.length} categories` : `from ${labels[0]} to ${labels.at(-1)}`;
+  const extremes = series.flatMap(({ name, points }) => {
+    const sorted = points
+      .flatMap((point, slot) => (point ? [{ value: point.value, text: `${point.text} (${labels[slot]})` }] : []))
+      .sort((a, b) => b.value - a.value);
+    return sorted.length > 0 ? [`${name}: highest ${sorted[0]?.text}, lowest ${sorted.at(-1)?.text}.`] : [];
+  });
+  const gaps = hasGaps(chart) ? ['Some values are missing.'] : [];
+  return clip(
+    [`${kind === 'line' ? 'Line' : 'Bar'} chart. ${title}, ${span}.`, ...gaps, ...extremes].join(' '),
+    MAX_CHARS,
+  );
+}

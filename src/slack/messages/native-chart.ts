@@ -1,0 +1,48 @@
+import type { DataVisualizationBlock } from '@slack/types';
+import { clip } from '../../core/clip.ts';
+import { type Chart, hasGaps } from '../../present/chart.ts';
+
+// Slack's limits for the block. It also takes at most 12 series, which is more than any chart here has.
+const MAX_POINTS = 20;
+const MAX_LABEL_CHARS = 20;
+const MAX_TITLE_CHARS = 50;
+// Slack does not document whether it reads markup in a chart.
+const MARKUP = /<.+>|@(here|channel|everyone)/;
+
+/** Slack's own chart, or undefined where it would lose something: it cannot show a gap or a long label. */
+export function nativeChart(chart: Chart): DataVisualizationBlock | undefined {
+  const { kind, title, series } = chart;
+  const { labels, labelsName } = withYearOnAxis(chart);
+  const texts = [...labels, ...series.map(({ name }) => name)];
+  if (labels.length > MAX_POINTS || hasGaps(chart) || texts.some((text) => text.length > MAX_LABEL_CHARS)) {
+    return undefined;
+  }
+  if ([title, ...texts].some((text) => MARKUP.test(text))) return undefined;
+  return {
+    type: 'data_visualization',
+    title: clip(title, MAX_TITLE_CHARS),
+    chart: {
+      type: kind === 'line' ? 'line' : 'bar',
+      series: series.map(({ name, points }) => ({
+        name,
+        // Fifteen digits, so that a tooltip shows no float noise.
+        data: labels.map((label, slot) => ({ label, value: tidy(points[slot]?.value ?? Number.NaN) })),
+      })),
+      axis_config: { categories: labels, x_label: labelsName },
+    },
+  };
+}
+
+/** Twelve labels such as "Jan 2025" run into each other. */
+function withYearOnAxis({ labels, labelsName }: Chart): Pick<Chart, 'labels' | 'labelsName'> {
+  const year = /^[A-Z][a-z]{2} (\d{4})$/.exec(labels[0] ?? '')?.[1];
+  if (!year || !labels.every((label) => label.slice(3) === ` ${year}`)) return { labels, labelsName };
+  return {
+    labels: labels.map((label) => label.slice(0, 3)),
+    labelsName: `${clip(labelsName, MAX_TITLE_CHARS - ' (0000)'.length)} (${year})`,
+  };
+}
+
+function tidy(value: number): number {
+  return Number.isInteger(value) ? value : Number(value.toPrecision(15));
+}

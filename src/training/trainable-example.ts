@@ -1,0 +1,48 @@
+import type { DatabaseView } from '../database/database-view.ts';
+import { isSensitiveValue } from '../database/hiding/sensitive-values.ts';
+import { isAboutAsker } from '../knowledge/own-question.ts';
+import { personalConditions } from '../knowledge/personal-conditions.ts';
+import { mayBeShared, usableExample } from '../knowledge/usable-example.ts';
+import type { PromptExample } from '../prompt/build-prompt.ts';
+import { applyEdits } from '../sql/edit.ts';
+import { type Token, tokenize, unquoted } from '../sql/tokens.ts';
+import type { Pair } from '../store/example-set.ts';
+
+export const SKIP_REASONS = {
+  noDatabase: 'the database is missing or cannot be read',
+  faulty: 'the SQL does not run, or needs something hidden',
+  private: 'it holds a value that a model may not see, or needs sharing level rows',
+  own: 'it is about the person who asked it',
+  held: 'it is disputed, in conflict, set aside or retired',
+  confined: 'it comes only from private channels or direct messages',
+  repeated: 'it repeats an earlier example',
+  tooLong: 'it needs more than --tokens',
+};
+
+export interface Skip {
+  reason: keyof typeof SKIP_REASONS;
+  detail?: string;
+}
+
+/** Stricter than for a prompt, since a trained model cannot be made to forget. */
+export async function trainableExample(view: DatabaseView, pair: Pair): Promise<PromptExample | Skip> {
+  if (!mayBeShared(view, pair) || holdsPersonalValue(view, pair)) return { reason: 'private' };
+  if (isAboutAsker(pair, view.schema.dialect)) return { reason: 'own' };
+  const usable = await usableExample(view, pair);
+  return 'problem' in usable ? { reason: 'faulty', detail: usable.problem } : usable;
+}
+
+/** In its question, in a comment, or in any condition on a personal column. */
+function holdsPersonalValue(view: DatabaseView, { question, sql }: Pair): boolean {
+  const tokens = tokenize(sql, view.schema.dialect);
+  const comments = applyEdits(
+    sql,
+    tokens.map((token) => ({ ...token, text: '' })),
+  );
+  const words = `${question} ${comments}`.split(/[\s"'?,]+/).map((word) => word.replace(/\.$/, ''));
+  if ([question, comments, ...words].some(isSensitiveValue)) return true;
+
+  // Anything shorter is a separator, a flag or a length.
+  const isValue = (token: Token) => /^(string|number)$/.test(token.kind) && unquoted(token).length > 2;
+  return personalConditions(view, sql).some((condition) => condition.some(isValue));
+}

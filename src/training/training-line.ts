@@ -1,0 +1,69 @@
+import type { ColumnProfile } from '../catalog/profile-table.ts';
+import { shuffled } from '../core/shuffled.ts';
+import type { Message } from '../model/model.ts';
+import { notesSection } from '../prompt/aids.ts';
+import type { BlendLesson } from '../prompt/blend-lesson.ts';
+import { exampleMessages, type PromptExample } from '../prompt/build-prompt.ts';
+import { countMessageTokens, countTokens } from '../prompt/count-tokens.ts';
+import { type CountedText, statementText, valuesText } from '../prompt/table-texts.ts';
+import { instructions } from '../prompt/wording.ts';
+import type { Schema, Table } from '../sql/schema.ts';
+import { borrowTables, type LentTable } from './lent-tables.ts';
+
+/** What a line shows of its own database. */
+export interface TrainingSource {
+  schema: Schema;
+  profiles: Map<Table, ColumnProfile[]>;
+  lesson: BlendLesson;
+  notes: string[];
+}
+
+export interface TrainingLine {
+  messages: Message[];
+  /** The sum of its parts, which is a little more than the whole has. */
+  tokens: number;
+}
+
+interface LineOptions {
+  budgetTokens: number;
+  seed: string;
+  /** Padding for when the database's own tables run out. */
+  lent: LentTable[];
+}
+
+/**
+ * An example with the tables that it needs, padded with others and shuffled, so that a model learns to choose its
+ * tables and learns nothing from their order. Undefined when its own tables do not fit.
+ */
+export function trainingLine(
+  example: PromptExample,
+  { schema, profiles, lesson, notes }: TrainingSource,
+  { budgetTokens, seed, lent }: LineOptions,
+): TrainingLine | undefined {
+  const system: Message = { role: 'system', content: instructions(schema, lesson) };
+  const pair = exampleMessages(example, schema);
+  let room = budgetTokens - countMessageTokens([system, ...pair]) - countTokens(notesSection(notes));
+  if (room < 0) return undefined;
+  const texts = new Map<Table, string>();
+  const add = (table: Table, ...parts: CountedText[]) => {
+    const tokens = parts.reduce((sum, part) => sum + part.tokens, 0);
+    if (tokens > room) return false;
+    room -= tokens;
+    texts.set(table, (texts.get(table) ?? '') + parts.map((part) => part.text).join(''));
+    return true;
+  };
+  const values = (table: Table) => valuesText(table, profiles.get(table), schema);
+  // Each line has its own seed, so that it does not change when other examples come and go.
+  const seedFor = (purpose: string) => JSON.stringify([seed, purpose, example.question, example.sql]);
+
+  const needed = example.usage.tables;
+  if (!needed.every((table) => add(table, statementText(table, schema)))) return undefined;
+  for (const table of needed) add(table, values(table));
+  for (const table of shuffled(schema.tables, seedFor('padding'))) {
+    if (!texts.has(table)) add(table, statementText(table, schema), values(table));
+  }
+  borrowTables(shuffled(lent, seedFor('lent')), { own: schema.tables, needed }, (one) => add(one.table, ...one.parts));
+  const tables = [...shuffled([...texts.values()], seedFor('order'))].join('');
+  const messages = [{ ...system, content: system.content + tables + notesSection(notes) }, ...pair];
+  return { messages, tokens: budgetTokens - room };
+}

@@ -1,0 +1,138 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { Ask } from '../answer/answer-question.ts';
+import type { Cause } from '../answer/cause.ts';
+import type { Outcome } from '../answer/outcome.ts';
+import { loggableError } from '../core/loggable-error.ts';
+import { UserError } from '../core/user-error.ts';
+import { grantOf } from '../database/grant.ts';
+import { addUsage, noUsage, type Usage } from '../model/usage.ts';
+import type { Lease } from '../store/leases.ts';
+import type { SavedReply } from '../store/outage.ts';
+import { isInDoubt } from '../store/questions.ts';
+import type { Question, Schedule, Store } from '../store/store.ts';
+import { isStoreAway } from '../store/store-away.ts';
+import type { Reply } from './delivery.ts';
+
+export interface AnswerRequest extends Ask {
+  database: string;
+  /** The channel whose budget pays. */
+  bindingId: string;
+  /** Fires when the question is stopped, or its worker is stopping or has lost it. Any later result is discarded. */
+  signal: AbortSignal;
+  /** To be added to after each model call, as work that is cut short gives no outcome to count from. */
+  spent: Usage;
+  /** The model's replies in earlier tries at this question. New ones are to be added. */
+  replies: SavedReply[];
+}
+
+/** What a question draws on besides its own words. */
+export interface Precedents extends Pick<Ask, 'onProgress'> {
+  previous?: Question;
+  schedule?: Schedule;
+  replies?: SavedReply[];
+}
+
+interface Answering {
+  store: Store;
+  answer(request: AnswerRequest): Promise<Outcome>;
+  logger: Logger;
+  lease: Lease;
+  signal: AbortSignal;
+}
+
+// One dead worker may be a deploy and two bad luck; after three, the question is the likely cause.
+export const MAX_ATTEMPTS = 3;
+// The click may reach any process, so the worker learns of it from the store.
+const STOP_CHECK_MS = 250;
+
+/** The question's outcome, or that of its being stopped. Rejects only when the worker's signal fires. */
+export async function answerOrFail(
+  parts: Answering,
+  question: Question & { database: string },
+  precedents: Precedents,
+): Promise<Outcome> {
+  const { answer, logger } = parts;
+  const { id: questionId } = question;
+  if (question.attempts > MAX_ATTEMPTS) {
+    logger.error({ questionId }, 'Gave up on a question whose workers keep dying');
+    return cutShort();
+  }
+  const over = new AbortController();
+  const signal = AbortSignal.any([parts.signal, over.signal]);
+  const spent = noUsage();
+  try {
+    const { database, bindingId, channelId } = question;
+    const answering = answer({
+      ...toAsk(question, precedents),
+      database,
+      bindingId: bindingId ?? channelId,
+      signal,
+      spent,
+      replies: precedents.replies ?? [],
+    });
+    const stopping = untilStopped(parts, signal).then((stopped) => ({ ...stopped, usage: spent }));
+    const outcome = await Promise.race([answering, stopping]);
+    const decided = question.decided as Reply | null;
+    return decided ? { ...outcome, usage: addUsage(decided.usage, outcome.usage) } : outcome;
+  } catch (error) {
+    parts.signal.throwIfAborted();
+    if (error instanceof UserError) return failure(undefined, error.message);
+    if (isStoreAway(error)) return failure('store-away', 'I could not reach my own store. Ask again in a few minutes.');
+    // The message is left out, as it may quote a cell.
+    logger.error({ questionId, error: { ...loggableError(error), message: undefined } }, 'Answering threw an error');
+    return failure(
+      'bug',
+      "Something went wrong while answering. Ask again; if it repeats, ask an admin to check the bot's logs.",
+    );
+  } finally {
+    over.abort();
+  }
+}
+
+function toAsk(question: Question & { database: string }, { previous, schedule, onProgress }: Precedents): Ask {
+  const { text, standalone, database, only, askedAt, channelId } = question;
+  const decided = question.decided as Reply | null;
+  const before = previous && !isInDoubt(previous) ? (previous.outcome as Reply | null) : null;
+  const earlier =
+    previous?.database === database && standalone === null
+      ? {
+          askerId: previous.userId,
+          question: previous.standalone ?? previous.text,
+          sql: before?.status === 'answered' ? before.sql : null,
+        }
+      : undefined;
+  return {
+    question: standalone ?? text,
+    grant: grantOf({ database, only }),
+    askedAt,
+    channelId,
+    askerId: question.userId,
+    earlier,
+    repeats: schedule?.repeats,
+    approved: decided?.status === 'confirm' ? decided : undefined,
+    isClarified: decided?.status === 'clarify' || schedule !== undefined,
+    onProgress,
+  };
+}
+
+async function untilStopped({ store, lease }: Answering, signal: AbortSignal): Promise<Outcome> {
+  for (;;) {
+    await sleep(STOP_CHECK_MS, undefined, { signal });
+    // Renewing the lease reports a store that is down.
+    const outcome = await store.questions.heldOutcome(lease).catch(() => undefined);
+    if (outcome) return outcome as Outcome;
+  }
+}
+
+export function cutShort(): Outcome {
+  return failure(
+    'workers-died',
+    `Work on this question was cut short ${MAX_ATTEMPTS} times, so I gave up. ` +
+      "Try a narrower question, or ask an admin to check the bot's logs.",
+  );
+}
+
+function failure(cause: Cause | undefined, message: string): Outcome {
+  return { status: 'failed', cause, message, sql: null, usage: noUsage() };
+}

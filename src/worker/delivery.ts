@@ -1,0 +1,75 @@
+import type { Outcome } from '../answer/outcome.ts';
+import type { Progress } from '../blend/blender.ts';
+import type { Usage } from '../model/usage.ts';
+import type { Binding } from '../store/bindings.ts';
+import type { Question } from '../store/questions.ts';
+import type { Service } from './outages.ts';
+
+/** What a question may be answered from. */
+export type Admission = Pick<Binding, 'database' | 'only'>;
+
+export function isSameAdmission(admission: Admission, question: Pick<Question, 'database' | 'only'>): boolean {
+  return admission.database === question.database && String(admission.only ?? null) === String(question.only);
+}
+
+/** Several bindings are open to the asker, who must pick one. */
+export interface Choose {
+  status: 'choose';
+  message: string;
+  choices: { channelId: string; database: string; label: string }[];
+  usage: Usage;
+}
+
+/** Whatever a question's message can come to show. */
+export type Reply = Outcome | Choose;
+
+/** What became of an update that is tried once. `unknown`: no reply came, so it may yet be shown. */
+export type Shown = 'shown' | 'refused' | 'unknown';
+
+export type PostedQuestion = Question & { placeholderTs: string };
+
+/**
+ * The side that faces the asker. A method that throws is called again later, perhaps by another worker, unless it
+ * throws a permanent `DeliveryError`. Each must end by itself, so give its requests a timeout.
+ */
+export interface Delivery {
+  /**
+   * The binding to answer under, or null if the question is turned away and the asker has been told why.
+   * Asked again whenever an unanswered question is resumed, as permissions may have changed.
+   * `answerIn` is another conversation, to which the question must move before it is posted.
+   */
+  admit(question: Question, previous?: Question): Promise<(Binding & { answerIn?: string }) | Choose | null>;
+  /**
+   * The new message's ts, or null if it cannot be posted and the asker has been told why.
+   * Must not retry by itself: a post whose reply was lost may have happened.
+   */
+  postPlaceholder(question: Question): Promise<{ ts: string } | null>;
+  /** Turns the message that asked for the asker's word back into a placeholder. */
+  showResumed(question: PostedQuestion): Promise<void>;
+  /** Tries once, and never throws. */
+  showProgress(question: PostedQuestion, progress: Progress): Promise<Shown>;
+  /** Says in the placeholder that the question waits for this service. Tries once, and never throws. */
+  showDelay(question: PostedQuestion, service: Service): Promise<Shown>;
+  /**
+   * Turns the placeholder into the outcome, or into a notice that it is withheld.
+   * May be called more than once for an outcome.
+   */
+  deliver(question: PostedQuestion, outcome: Reply): Promise<'withheld' | undefined>;
+  /** Pauses the schedule whose run got no answer, and tells its owner why. `reason` is plain text. */
+  failRun(question: Question, reason: string): Promise<void>;
+}
+
+/** Its message is logged, so it must hold no secrets and no rows. */
+export class DeliveryError extends Error {
+  override readonly name = 'DeliveryError';
+  /** No retry can help: the channel is archived, say, or the message deleted. */
+  readonly permanent: boolean;
+  /** The least time to wait, when the other side has named one. */
+  readonly retryAfterMs: number | undefined;
+
+  constructor(message: string, options: { permanent?: boolean; retryAfterMs?: number; cause?: unknown } = {}) {
+    super(message, options);
+    this.permanent = options.permanent ?? false;
+    this.retryAfterMs = options.retryAfterMs;
+  }
+}

@@ -1,0 +1,60 @@
+import PQueue from 'p-queue';
+import type { Logger } from 'pino';
+import { loggableError } from '../core/loggable-error.ts';
+import type { DueQuestion } from '../store/questions.ts';
+import { createInProcessQueue } from './in-process-queue.ts';
+
+/**
+ * Tells workers which questions to look at. It may lose a job or run one twice: the sweep makes up for the first,
+ * and the lease in the store for the second.
+ */
+export interface JobQueue {
+  /** Skips a job that is already waiting or running. It does not wait for a queue that cannot be reached. */
+  add(jobs: DueQuestion[]): Promise<void>;
+  /** Starts handing out jobs. Call it once. A job whose handler rejects is dropped. */
+  consume(handle: (questionId: string) => Promise<void>, options: { concurrency: number }): void;
+  isReachable(): boolean;
+  /** Stops handing out jobs, without waiting for those in hand. */
+  pause(): Promise<void>;
+  close(): Promise<void>;
+}
+
+interface QueueOptions {
+  redisUrl?: string;
+  /** Differs between installations, so that those on one Redis do not take each other's jobs. */
+  installation: string;
+  logger: Logger;
+}
+
+/** BullMQ when there is a Redis URL, and otherwise a queue in this process. */
+export async function openJobQueue({ redisUrl, installation, logger }: QueueOptions): Promise<JobQueue> {
+  if (!redisUrl) return createInProcessQueue();
+  const { openRedisQueue } = await import('./redis-queue.ts');
+  return withFallback(await openRedisQueue(redisUrl, installation, logger), createInProcessQueue(), logger);
+}
+
+/** Jobs that `main` does not take go to `fallback`, so that a worker goes on with what its own sweep finds. */
+function withFallback(main: JobQueue, fallback: JobQueue, logger: Logger): JobQueue {
+  let isFailing = false;
+  return {
+    async add(jobs) {
+      try {
+        await main.add(jobs);
+        isFailing = false;
+      } catch (error) {
+        if (!isFailing)
+          logger.warn({ error: loggableError(error) }, 'Redis takes no jobs, so workers go on without it');
+        isFailing = true;
+        await fallback.add(jobs);
+      }
+    },
+    consume(handle, options) {
+      // Around the start and the end of an outage, both queues hand out jobs.
+      const limiter = new PQueue(options);
+      for (const queue of [main, fallback]) queue.consume((id) => limiter.add(() => handle(id)), options);
+    },
+    isReachable: main.isReachable,
+    pause: async () => void (await Promise.all([main.pause(), fallback.pause()])),
+    close: async () => void (await Promise.all([main.close(), fallback.close()])),
+  };
+}

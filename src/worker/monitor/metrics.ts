@@ -1,0 +1,61 @@
+import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
+import { causeOf } from '../../answer/cause.ts';
+import { type Model, wrapped } from '../../model/model.ts';
+import type { Counts } from '../../store/counts.ts';
+import type { FinalState } from '../../store/tables.ts';
+
+const ACK_SECONDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 3];
+const WORK_SECONDS = [0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900];
+
+export type Metrics = ReturnType<typeof createMetrics>;
+
+/** What one process counts. No label names a person, a channel or anything that was asked. */
+export function createMetrics() {
+  const registry = new Registry();
+  const named = (name: string, help: string) => ({ name: `askrows_${name}`, help, registers: [registry] });
+  const acks = new Histogram({ ...named('ack_seconds', 'From a request of Slack to its ack'), buckets: ACK_SECONDS });
+  const questions = new Histogram({
+    ...named('question_seconds', 'From a question to its final state'),
+    labelNames: ['state'],
+    buckets: WORK_SECONDS,
+  });
+  const outcomes = new Counter({ ...named('outcomes_total', 'How answering ended'), labelNames: ['status', 'cause'] });
+  const calls = new Histogram({
+    ...named('model_call_seconds', 'Calls to a model'),
+    labelNames: ['model', 'result'],
+    buckets: WORK_SECONDS,
+  });
+  const tokens = new Counter({ ...named('model_tokens_total', 'Tokens of replies'), labelNames: ['model', 'kind'] });
+  const unfinished = new Gauge(named('unfinished_questions', 'In the whole store: queued, running or being delivered'));
+  const wait = new Gauge(named('queue_wait_seconds', 'In the whole store: how long the first in line has been due'));
+  collectDefaultMetrics({ register: registry });
+
+  return {
+    contentType: registry.contentType,
+
+    /** `backlog` is undefined when the store is down, which is when the rest is most wanted. */
+    text(backlog: Awaited<ReturnType<Counts['backlog']>> | undefined): Promise<string> {
+      unfinished.set(backlog?.unfinished ?? Number.NaN);
+      wait.set((backlog?.waitMs ?? Number.NaN) / 1000);
+      return registry.metrics();
+    },
+
+    acked: (ms: number) => acks.observe(ms / 1000),
+    finished: (state: FinalState, ms: number) => questions.observe({ state }, ms / 1000),
+
+    answered: ({ status, cause = '' }: { status: string; cause?: string }) => outcomes.inc({ status, cause }),
+
+    watch: (model: Model): Model =>
+      wrapped(model, async (request) => {
+        const end = calls.startTimer({ model: model.name });
+        const completion = await model.complete(request).catch((error) => {
+          end({ result: causeOf(error) ?? 'aborted' });
+          throw error;
+        });
+        end({ result: 'ok' });
+        tokens.inc({ model: model.name, kind: 'prompt' }, completion.promptTokens);
+        tokens.inc({ model: model.name, kind: 'completion' }, completion.completionTokens);
+        return completion;
+      }),
+  };
+}

@@ -1,0 +1,113 @@
+import { once } from 'node:events';
+import { loggableError } from '../core/loggable-error.ts';
+import { actAs } from '../store/actor.ts';
+import type { Lease } from '../store/leases.ts';
+import type { Question } from '../store/store.ts';
+import { isStoreAway, untilStoreIsBack } from '../store/store-away.ts';
+import type { FinalState } from '../store/tables.ts';
+import { advanceQuestion, type TurnEnd } from './advance-question.ts';
+import { cutShort, MAX_ATTEMPTS } from './answer-or-fail.ts';
+import { DeliveryError } from './delivery.ts';
+import { LeaseLostError, type WorkerParts } from './question-steps.ts';
+
+export interface Timing {
+  /** How long a dead worker's question waits. A live worker renews its lease three times in this period. */
+  leaseMs: number;
+  /** The first wait after a failed delivery. It doubles each time, up to a minute. */
+  backoffMs: number;
+  /** How often a long run looks for a turn to show its progress. */
+  progressMs: number;
+  /** How long a question is tried again while the model or its database is away. */
+  outageWaitMs: number;
+}
+
+const MAX_BACKOFF_MS = 60_000;
+// About a day at the longest backoff.
+const MAX_RETRIES = 1440;
+// By then Slack has applied or dropped a progress update that got no reply.
+const DELIVER_AGAIN_TICKS = 60;
+
+/** Works on a question if it can be claimed. Aborting `work` hands it back for another worker to resume. */
+export async function processQuestion(
+  parts: WorkerParts & Timing,
+  questionId: string,
+  work: AbortController,
+): Promise<void> {
+  const { store, logger, leaseMs } = parts;
+  const claim = await store.questions.claim(questionId, leaseMs);
+  if (!claim) return;
+  const { question, lease } = claim;
+  const actor = { who: question.userId, channelId: question.channelId, questionId };
+
+  const renewal = setInterval(async () => {
+    try {
+      if (!(await store.questions.renew(lease, leaseMs))) work.abort(new LeaseLostError());
+    } catch (error) {
+      logger.warn({ questionId, error: loggableError(error) }, 'Could not renew a lease');
+    }
+  }, leaseMs / 3);
+
+  try {
+    work.signal.throwIfAborted();
+    if (question.attempts > 2 * MAX_ATTEMPTS) await giveUp(parts, question);
+    // Raced, so that a step that ignores the signal cannot hold up a stop. Its late writes fail on the lease.
+    const end = await Promise.race([
+      actAs(actor, () => advanceQuestion({ ...parts, lease, signal: work.signal }, question)),
+      rejectOnAbort(work.signal),
+    ]);
+    await untilStoreIsBack(() => endTurn(parts, question, lease, end), work.signal);
+  } catch (error) {
+    if (error instanceof LeaseLostError) logger.warn({ questionId }, 'Another worker has taken over a question');
+    else if (work.signal.aborted) await store.questions.release(lease);
+    // Left to run out, the lease would delay the question, and count as the death of a worker.
+    else if (isStoreAway(error))
+      await untilStoreIsBack(() => store.questions.release(lease, { waitMs: parts.backoffMs }), work.signal);
+    else await untilStoreIsBack(() => retryOrGiveUp(parts, question, lease, error), work.signal);
+  } finally {
+    clearInterval(renewal);
+  }
+}
+
+async function endTurn(parts: WorkerParts & Timing, question: Question, lease: Lease, end: TurnEnd): Promise<void> {
+  const { questions } = parts.store;
+  if (typeof end === 'object') await questions.release(lease, end);
+  else if (end === 'waiting') await questions.awaitAsker(lease);
+  else if (end === 'behind') await questions.release(lease, { waitMs: parts.backoffMs });
+  else if (end === 'deliver-again')
+    await questions.release(lease, { retryInMs: DELIVER_AGAIN_TICKS * parts.progressMs });
+  else await finish(parts, question, lease, end);
+}
+
+/** The outcome itself may be what kills them, so the placeholder gets a few tries at a plain failure instead. */
+async function giveUp({ delivery }: WorkerParts, question: Question): Promise<never> {
+  const { placeholderTs, attempts } = question;
+  if (placeholderTs && attempts <= 3 * MAX_ATTEMPTS) await delivery.deliver({ ...question, placeholderTs }, cutShort());
+  throw new DeliveryError('Workers keep dying while delivering this question', { permanent: true });
+}
+
+async function finish({ store, logger, onFinished }: WorkerParts, question: Question, lease: Lease, state: FinalState) {
+  if (!(await store.questions.finish(lease, state))) return;
+  const { id: questionId, userId, channelId, askedAt } = question;
+  const totalMs = Date.now() - askedAt.getTime();
+  logger.info({ questionId, userId, channelId, state, totalMs }, 'Finished a question');
+  onFinished?.(state, totalMs);
+}
+
+async function retryOrGiveUp(parts: WorkerParts & Timing, question: Question, lease: Lease, error: unknown) {
+  const { store, logger, backoffMs } = parts;
+  const details = { questionId: question.id, error: loggableError(error) };
+  const advice = error instanceof DeliveryError ? error : undefined;
+  if (advice?.permanent || question.retries >= MAX_RETRIES) {
+    logger.error(details, 'Gave up delivering a question');
+    await finish(parts, question, lease, 'undeliverable');
+    return;
+  }
+  const retryInMs = Math.max(advice?.retryAfterMs || 0, Math.min(backoffMs * 2 ** question.retries, MAX_BACKOFF_MS));
+  logger.warn({ ...details, retryInMs }, 'Could not deliver a question yet');
+  await store.questions.release(lease, { retryInMs });
+}
+
+async function rejectOnAbort(signal: AbortSignal): Promise<never> {
+  if (!signal.aborted) await once(signal, 'abort');
+  throw signal.reason;
+}

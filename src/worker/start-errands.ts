@@ -1,0 +1,53 @@
+import type { Logger } from 'pino';
+import { loggableError } from '../core/loggable-error.ts';
+import type { Errand } from '../store/errands.ts';
+import type { Store } from '../store/store.ts';
+import type { Lane } from '../store/tables.ts';
+import { DeliveryError } from './delivery.ts';
+import { takeTurns } from './take-turns.ts';
+
+interface ErrandParts {
+  store: Store;
+  logger: Logger;
+  /** Resolves to the errands that follow from it. One that throws is tried again, unless its error is permanent. */
+  send(errand: Errand): Promise<Errand[]>;
+}
+
+// chat.update allows 50 calls a minute, and answers need most of them. users.list allows 20, and a post may need
+// conversations.open, which allows 50.
+const GAP_MS: Record<Lane, number> = { update: 3000, post: 1200 };
+const LISTING_GAP_MS = 3000;
+const MAX_BACKOFF_MS = 600_000;
+// About a day at the longest backoff.
+const MAX_RETRIES = 150;
+
+/** Sends what the store holds for Slack, at a pace that all workers share. */
+export function startErrands(parts: ErrandParts): { stop(): Promise<void> } {
+  const chores = (['update', 'post'] as const).map((lane) => ({
+    name: `errands-${lane}`,
+    isDue: async () => (await parts.store.errands.next(lane)) !== undefined,
+    work: () => sendNext(parts, lane),
+  }));
+  return takeTurns(parts, chores);
+}
+
+async function sendNext({ store: { errands }, logger, send }: ErrandParts, lane: Lane): Promise<number> {
+  const due = await errands.next(lane);
+  if (!due) return 0;
+  let following: Errand[] = [];
+  try {
+    following = await send(due.errand);
+  } catch (error) {
+    const advice = error instanceof DeliveryError ? error : undefined;
+    const details = { errand: due.id, error: loggableError(error) };
+    if (advice?.retryAfterMs) return Math.max(advice.retryAfterMs, GAP_MS[lane]);
+    if (!advice?.permanent && due.retries < MAX_RETRIES) {
+      logger.warn(details, 'Could not send an errand yet');
+      await errands.putOff(due, Math.min(1000 * 2 ** due.retries, MAX_BACKOFF_MS));
+      return GAP_MS[lane];
+    }
+    logger.error(details, 'Gave up on an errand');
+  }
+  await errands.finish(due, following);
+  return following.some((errand) => 'cursor' in errand && errand.cursor) ? LISTING_GAP_MS : GAP_MS[lane];
+}

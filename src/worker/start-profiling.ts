@@ -1,0 +1,77 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
+import type { Prompter } from '../answer/prompter.ts';
+import { endsWithin } from '../core/ends-within.ts';
+import { loggableError } from '../core/loggable-error.ts';
+import type { Databases } from '../database/databases.ts';
+import { grantOf } from '../database/grant.ts';
+import type { Binding } from '../store/bindings.ts';
+import type { Store } from '../store/store.ts';
+import { GRACE_MS } from './grace.ts';
+
+interface ProfilingParts {
+  store: Store;
+  databases: Databases;
+  logger: Logger;
+}
+
+/** How long a question waits for profiles, and again for value indexes, before it goes on without them. */
+const QUESTION_WAIT_MS = 20_000;
+/** A channel may be bound by another process, so the store is the only place to learn of it. */
+const POLL_MS = 1000;
+const RETRY_MS = 60_000;
+
+/** Reads the values of each bound database in the background: when the worker starts, and when a channel is bound. */
+export function startProfiling({ store, databases, logger }: ProfilingParts, prompter: Prompter) {
+  const stopping = new AbortController();
+  const { signal } = stopping;
+  const warn = (error: unknown, database?: string) => {
+    // The message is left out, as it may quote a cell.
+    const details = { database, error: { ...loggableError(error), message: undefined } };
+    if (!signal.aborted) logger.warn(details, 'Could not read sample values, and will try again');
+  };
+  prompter.readInBackground({ signal, waitMs: QUESTION_WAIT_MS, onError: warn });
+
+  /** By database and table patterns, when the work may next be started. */
+  const dueAt = new Map<string, number>();
+  const running = new Set<Promise<void>>();
+  async function prepare({ database, only }: Binding): Promise<void> {
+    const key = JSON.stringify([database, only]);
+    if (!databases.names().includes(database) || Date.now() < (dueAt.get(key) ?? 0)) return;
+    dueAt.set(key, Number.POSITIVE_INFINITY);
+    try {
+      await prompter.prepare(await databases.get(database).view(grantOf({ database, only })));
+      logger.debug({ database }, 'Sample values are ready');
+    } catch (error) {
+      dueAt.set(key, Date.now() + RETRY_MS);
+      warn(error, database);
+    }
+  }
+
+  async function watch(): Promise<void> {
+    let isFailing = false;
+    while (!signal.aborted) {
+      try {
+        for (const binding of await store.bindings.list()) {
+          const preparing = prepare(binding).finally(() => running.delete(preparing));
+          running.add(preparing);
+        }
+        isFailing = false;
+      } catch (error) {
+        if (!isFailing) warn(error);
+        isFailing = true;
+      }
+      // It rejects only on a stop, which ends the loop.
+      await sleep(POLL_MS, undefined, { signal }).catch(() => {});
+    }
+    await Promise.all(running);
+  }
+
+  const watching = watch();
+  return {
+    async stop(): Promise<void> {
+      stopping.abort();
+      await endsWithin(watching, GRACE_MS);
+    },
+  };
+}

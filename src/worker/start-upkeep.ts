@@ -1,0 +1,64 @@
+import type { Logger } from 'pino';
+import { checkExamples } from '../app/review/check-examples.ts';
+import { loggableError } from '../core/loggable-error.ts';
+import { shuffled } from '../core/shuffled.ts';
+import type { Databases } from '../database/databases.ts';
+import type { Store } from '../store/store.ts';
+import { takeTurns } from './take-turns.ts';
+
+interface UpkeepParts {
+  store: Store;
+  databases: Databases;
+  logger: Logger;
+  /** The channels that the bot is in. */
+  listChannels(): Promise<Map<string, { isPublic: boolean }>>;
+  /** For a channel that is archived, or that the bot has left. Rejects when Slack cannot say. */
+  isStillPublic(channelId: string): Promise<boolean>;
+}
+
+const IDLE_MS = 60_000;
+// Leaves the databases to questions between two slices.
+const BUSY_MS = 1000;
+// conversations.info allows 50 calls a minute, and answers need most of them.
+const MAX_LOOKUPS = 10;
+
+/** Checks examples against their databases, and follows their channels between public and private. */
+export function startUpkeep(parts: UpkeepParts): { stop(): Promise<void> } {
+  return takeTurns(parts, [
+    { name: 'upkeep', work: async (signal) => ((await checkAll(parts, signal)) ? BUSY_MS : IDLE_MS) },
+    { name: 'origins', work: () => followChannels(parts).then(() => IDLE_MS) },
+  ]);
+}
+
+async function checkAll({ store, databases, logger }: UpkeepParts, signal: AbortSignal): Promise<boolean> {
+  let hasMore = false;
+  for (const name of await store.checks.databases()) {
+    if (!databases.names().includes(name)) continue;
+    try {
+      if (await checkExamples(store, databases.get(name), signal)) hasMore = true;
+    } catch (error) {
+      if (signal.aborted) return true;
+      // The message is left out, as it may quote a cell.
+      logger.warn(
+        { database: name, error: { ...loggableError(error), message: undefined } },
+        'Could not check examples',
+      );
+    }
+  }
+  return hasMore;
+}
+
+async function followChannels({ store: { origins }, listChannels, isStillPublic }: UpkeepParts): Promise<void> {
+  const known = await origins.channels();
+  if (known.length === 0) return;
+  const channels = await listChannels();
+  for (const { channelId, isPublic } of known) {
+    const now = channels.get(channelId);
+    if (now && now.isPublic !== isPublic) await origins.setPublic(channelId, now.isPublic);
+  }
+  const unlisted = known.filter(({ channelId, isPublic }) => isPublic && !channels.has(channelId));
+  for (const { channelId } of [...shuffled(unlisted, String(Date.now()))].slice(0, MAX_LOOKUPS)) {
+    // Without an answer it waits for the next look, as trying at once would use up the calls.
+    if (!(await isStillPublic(channelId).catch(() => true))) await origins.setPublic(channelId, false);
+  }
+}
