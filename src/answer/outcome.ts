@@ -1,3 +1,4 @@
+import type { Used } from '../knowledge/notes/note-finder.ts';
 import type { Usage } from '../model/usage.ts';
 import type { ColumnsByTable } from '../sql/columns-shown.ts';
 import type { QueryResult } from '../sql/result.ts';
@@ -40,14 +41,6 @@ export type Unanswered =
 
 export type Ending = Answered | Confirm | Unanswered;
 
-/** What people had taught that went into an answer. */
-export interface Used {
-  /** Their ids. */
-  examples: string[];
-  /** With their text, as a note can be removed. */
-  notes: { id: string; text: string }[];
-}
-
 /** How a question ended. It survives JSON, and is stored that way. */
 export type Outcome = Ending & {
   usage: Usage;
@@ -59,3 +52,14 @@ export type Outcome = Ending & {
   /** It may be posted only while all of these are visible. */
   columnsShown?: ColumnsByTable;
 };
+
+/** Several bindings are open to the asker, who must pick one. */
+export interface Choose {
+  status: 'choose';
+  message: string;
+  choices: { channelId: string; database: string; label: string }[];
+  usage: Usage;
+}
+
+/** Whatever a question's message can come to show. */
+export type Reply = Outcome | Choose;

@@ -4,7 +4,7 @@ import { MAX_QUESTION_CHARS } from '../core/question-limit.ts';
 import { UserError } from '../core/user-error.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { type ExampleFilter, ExampleFinder } from '../knowledge/example-finder.ts';
-import { NoteFinder } from '../knowledge/notes/note-finder.ts';
+import { NoteFinder, type Used } from '../knowledge/notes/note-finder.ts';
 import { usableExample } from '../knowledge/usable-example.ts';
 import { fitPrompt, type PromptExample, type PromptParts } from '../prompt/build-prompt.ts';
 import { bareSchemaTokens, TABLES_WITH_VALUES } from '../prompt/fit-schema.ts';
@@ -14,7 +14,6 @@ import type { Day } from '../prompt/wording.ts';
 import { type Schema, type Table, tableId } from '../sql/schema.ts';
 import { exampleId, type Pair } from '../store/example-set.ts';
 import type { Store } from '../store/store.ts';
-import type { Used } from './outcome.ts';
 import type { Prompts } from './strategies/write-query.ts';
 
 export interface PromptSettings {

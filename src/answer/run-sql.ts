@@ -1,5 +1,5 @@
 import { Blender, type BlenderParts, NeedsApproval } from '../blend/blender.ts';
-import { checkBlend, runBlend } from '../blend/run-blend.ts';
+import { runBlend } from '../blend/run-blend.ts';
 import { isBlendSql } from '../blend/scan.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import type { QueryError } from '../sql/query-error.ts';
@@ -60,13 +60,6 @@ function caveats({ tables, columns }: SchemaUsage, isComputedOn: (column: Column
     ...[...tables, ...read].flatMap(({ caveat }) => caveat ?? []),
     ...read.flatMap((column) => (column.computingCaveat && isComputedOn(column) ? column.computingCaveat : [])),
   ]);
-}
-
-/** Resolves the names in SQL or BlendSQL, reading no row, and gives what it uses. Rejects with a `QueryError`. */
-export async function checkSql(view: DatabaseView, sql: string): Promise<SchemaUsage> {
-  if (isBlendSql(sql, view.schema.dialect)) return checkBlend(view, sql);
-  await view.run(sql, { dryRun: true });
-  return schemaUsage(sql, view.schema);
 }
 
 export function queryFailure(error: QueryError, sql: string | null, message = error.message): Unanswered {

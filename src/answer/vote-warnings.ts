@@ -1,3 +1,4 @@
+import { NOTE_DID_NOT_FIT, NOTE_WITHHELD } from '../knowledge/notes/note-finder.ts';
 import type { Answered } from './outcome.ts';
 
 export const REPAIRED =
@@ -8,14 +9,8 @@ export const FOUND_NOTHING =
   'The query found nothing. That may be the answer, but it is also what a wrong condition gives.';
 export const UNCONFIRMED = 'No second query could be made to confirm this answer, so check it.';
 export const READS_NO_TABLE = 'This query reads no table, so the result comes from the model and not from your data.';
-export const NOTE_DID_NOT_FIT = noteLeftOut('the notes are too long to all be sent to the model');
-export const NOTE_WITHHELD = noteLeftOut('it names data that cannot be used here');
 const DISAGREED = 'A second query for the same question gave another result';
 const CHECK_IT = 'At least one of them is wrong, so check this one.';
-
-function noteLeftOut(reason: string): string {
-  return `A note that may apply to this question was left out, because ${reason}. The answer may not follow it. An admin can see which in the list of notes.`;
-}
 
 export function disagreement({ result: { rows, columns } }: Answered): string {
   const figure =

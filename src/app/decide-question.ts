@@ -1,12 +1,11 @@
 import type { Logger } from 'pino';
-import type { Outcome } from '../answer/outcome.ts';
+import type { Outcome, Reply } from '../answer/outcome.ts';
 import { loggableError } from '../core/loggable-error.ts';
 import { noUsage } from '../model/usage.ts';
 import type { Decision, Offer } from '../store/decisions.ts';
 import type { DueQuestion } from '../store/questions.ts';
 import type { Question, Store } from '../store/store.ts';
-import type { Reply } from '../worker/delivery.ts';
-import type { JobQueue } from '../worker/job-queue.ts';
+import type { JobQueue } from './submit-question.ts';
 
 interface DecisionParts {
   store: Store;

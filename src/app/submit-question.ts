@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { loggableError } from '../core/loggable-error.ts';
+import type { DueQuestion } from '../store/questions.ts';
 import type { NewQuestion, Store } from '../store/store.ts';
-import type { JobQueue } from '../worker/job-queue.ts';
 
 /** Resolves once the question is safe to ack. It does not wait for the queue: the sweep adds whatever that missed. */
 export async function submitQuestion(
@@ -16,4 +16,19 @@ export async function submitQuestion(
   }
   await store.flush();
   return { id: saved.id, duplicate: saved.duplicate };
+}
+
+/**
+ * Tells workers which questions to look at. It may lose a job or run one twice: the sweep makes up for the first,
+ * and the lease in the store for the second.
+ */
+export interface JobQueue {
+  /** Skips a job that is already waiting or running. It does not wait for a queue that cannot be reached. */
+  add(jobs: DueQuestion[]): Promise<void>;
+  /** Starts handing out jobs. Call it once. A job whose handler rejects is dropped. */
+  consume(handle: (questionId: string) => Promise<void>, options: { concurrency: number }): void;
+  isReachable(): boolean;
+  /** Stops handing out jobs, without waiting for those in hand. */
+  pause(): Promise<void>;
+  close(): Promise<void>;
 }

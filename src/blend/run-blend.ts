@@ -10,7 +10,7 @@ import { CALL_PREFIX, callSql, isVolatile } from './calls.ts';
 import { evaluate } from './evaluate.ts';
 import { type Ingredient, readIngredient } from './ingredient.ts';
 import type { Judged, Run } from './run.ts';
-import { replaceIngredients } from './scan.ts';
+import { isBlendSql, replaceIngredients } from './scan.ts';
 
 export interface Blended {
   result: QueryResult;
@@ -148,4 +148,11 @@ function describe(parts: Map<Ingredient, Judged>): Omit<Blended, 'result'> {
     );
   }
   return { judged: [...judged], warnings: [...warnings] };
+}
+
+/** Resolves the names in SQL or BlendSQL, reading no row, and gives what it uses. Rejects with a `QueryError`. */
+export async function checkSql(view: DatabaseView, sql: string): Promise<SchemaUsage> {
+  if (isBlendSql(sql, view.schema.dialect)) return checkBlend(view, sql);
+  await view.run(sql, { dryRun: true });
+  return schemaUsage(sql, view.schema);
 }

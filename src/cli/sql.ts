@@ -1,6 +1,7 @@
 import { answerChecked } from '../answer/answer-checked.ts';
-import { checkSql, queryFailure } from '../answer/run-sql.ts';
+import { queryFailure } from '../answer/run-sql.ts';
 import { answerWithSql } from '../answer/strategies/write-query.ts';
+import { checkSql } from '../blend/run-blend.ts';
 import { isBlendSql } from '../blend/scan.ts';
 import { wholeDatabase } from '../database/grant.ts';
 import { noUsage } from '../model/usage.ts';

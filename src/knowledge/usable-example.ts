@@ -1,4 +1,4 @@
-import { checkSql } from '../answer/run-sql.ts';
+import { checkSql } from '../blend/run-blend.ts';
 import { isBlendSql } from '../blend/scan.ts';
 import { fold } from '../core/words.ts';
 import type { DatabaseView } from '../database/database-view.ts';

@@ -4,7 +4,7 @@ import { findSql } from './find-sql.ts';
 import { withoutThinking } from './without-thinking.ts';
 import { CLARIFY_MARK, DECLINE_MARK } from './wording.ts';
 
-export type Reply =
+export type ModelReply =
   | { kind: 'sql'; sql: string }
   | { kind: 'declined'; reason: string }
   | { kind: 'clarify'; readings: string[] }
@@ -13,7 +13,7 @@ export type Reply =
 
 const LIST_ITEM = /^\s*(?:[-*•]|\d+[.)])\s+/;
 
-export function readReply(text: string, dialect: Dialect): Reply {
+export function readReply(text: string, dialect: Dialect): ModelReply {
   const { queries, prose } = findSql(withoutThinking(text), dialect);
   // A model that declines may still offer the nearest query, and may say so in a comment. That is no answer.
   const remarks = [prose, ...queries.map((sql) => comments(sql, dialect))].join('\n').replace(/<\/[\w-]+>/g, '');

@@ -1,8 +1,9 @@
 import { WebAPIRequestError } from '@slack/web-api';
+import type { Reply } from '../answer/outcome.ts';
 import { loggableError } from '../core/loggable-error.ts';
 import type { Errand } from '../store/errands.ts';
 import type { Question } from '../store/store.ts';
-import type { PostedQuestion, Reply } from '../worker/delivery.ts';
+import type { PostedQuestion } from '../worker/delivery.ts';
 import { QUEUED } from './messages/notices.ts';
 import { lastingRefusal, loggable } from './slack-errors.ts';
 import type { SlackParts } from './slack-parts.ts';

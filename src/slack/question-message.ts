@@ -1,10 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { WebClient } from '@slack/web-api';
+import type { Reply } from '../answer/outcome.ts';
 import { DOUBT_WARNINGS, knownDoubt } from '../knowledge/known-doubt.ts';
 import { isInDoubt } from '../store/questions.ts';
 import { OPERATOR } from '../store/standing.ts';
 import type { Question, Tally } from '../store/store.ts';
-import type { PostedQuestion, Reply } from '../worker/delivery.ts';
+import type { PostedQuestion } from '../worker/delivery.ts';
 import { withDayTaken } from './asker-day.ts';
 import type { Exchange } from './messages/exchange.ts';
 import { type LeftOut, type Message, messageForms } from './messages/message-forms.ts';

@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { WebClient } from '@slack/web-api';
-import type { Answered } from '../answer/outcome.ts';
+import type { Answered, Reply } from '../answer/outcome.ts';
 import type { Question } from '../store/store.ts';
-import { DeliveryError, type Reply } from '../worker/delivery.ts';
+import { DeliveryError } from '../worker/delivery.ts';
 import { recheck } from './admission.ts';
 import { CANNOT_CHECK } from './messages/notices.ts';
 import { showOutcome } from './question-message.ts';

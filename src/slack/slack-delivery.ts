@@ -1,17 +1,11 @@
 import { WebAPIRateLimitedError } from '@slack/web-api';
+import type { Choose, Reply } from '../answer/outcome.ts';
 import { clip } from '../core/clip.ts';
 import { noUsage } from '../model/usage.ts';
 import type { ChartRenderer } from '../present/chart-renderer.ts';
 import type { Binding, Question } from '../store/store.ts';
 import { isStoreAway } from '../store/store-away.ts';
-import {
-  type Choose,
-  type Delivery,
-  DeliveryError,
-  type PostedQuestion,
-  type Reply,
-  type Shown,
-} from '../worker/delivery.ts';
+import { type Delivery, DeliveryError, type PostedQuestion, type Shown } from '../worker/delivery.ts';
 import type { OpenBinding } from './access.ts';
 import { admissionOf, bindingLabel, findBinding, recheck } from './admission.ts';
 import { help } from './help.ts';

@@ -1,8 +1,8 @@
 import type { Logger } from 'pino';
+import type { JobQueue } from '../app/submit-question.ts';
 import type { Prices } from '../app/usage-report.ts';
 import type { Databases } from '../database/databases.ts';
 import type { Store } from '../store/store.ts';
-import type { JobQueue } from '../worker/job-queue.ts';
 import type { Access } from './access.ts';
 import type { Workspace } from './workspace.ts';
 

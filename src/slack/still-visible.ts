@@ -1,8 +1,9 @@
+import type { Reply } from '../answer/outcome.ts';
 import { grantOf } from '../database/grant.ts';
 import { usableExample } from '../knowledge/usable-example.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Question } from '../store/store.ts';
-import { DeliveryError, type Reply } from '../worker/delivery.ts';
+import { DeliveryError } from '../worker/delivery.ts';
 import type { SlackParts } from './slack-parts.ts';
 
 /** False once something that the outcome's query read has been hidden. Throws if that cannot be known just now. */

@@ -1,7 +1,7 @@
+import type { Reply } from '../answer/outcome.ts';
 import { sqlKey } from '../store/pair-keys.ts';
 import type { Question, Schedule } from '../store/store.ts';
 import { AWAITED, type FinalState } from '../store/tables.ts';
-import type { Reply } from './delivery.ts';
 import { admit, answer, deliver, post, saveOutcome, type Turn, waitOutOutage } from './question-steps.ts';
 import { reportProgress } from './report-progress.ts';
 import { retryWait } from './schedules/retry-wait.ts';

@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Ask } from '../answer/answer-question.ts';
 import type { Cause } from '../answer/cause.ts';
-import type { Outcome } from '../answer/outcome.ts';
+import type { Outcome, Reply } from '../answer/outcome.ts';
 import { loggableError } from '../core/loggable-error.ts';
 import { UserError } from '../core/user-error.ts';
 import { grantOf } from '../database/grant.ts';
@@ -12,7 +12,6 @@ import type { SavedReply } from '../store/outage.ts';
 import { isInDoubt } from '../store/questions.ts';
 import type { Question, Schedule, Store } from '../store/store.ts';
 import { isStoreAway } from '../store/store-away.ts';
-import type { Reply } from './delivery.ts';
 
 export interface AnswerRequest extends Ask {
   database: string;

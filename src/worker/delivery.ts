@@ -1,6 +1,5 @@
-import type { Outcome } from '../answer/outcome.ts';
+import type { Choose, Reply } from '../answer/outcome.ts';
 import type { Progress } from '../blend/blender.ts';
-import type { Usage } from '../model/usage.ts';
 import type { Binding } from '../store/bindings.ts';
 import type { Question } from '../store/questions.ts';
 import type { Service } from './outages.ts';
@@ -11,17 +10,6 @@ export type Admission = Pick<Binding, 'database' | 'only'>;
 export function isSameAdmission(admission: Admission, question: Pick<Question, 'database' | 'only'>): boolean {
   return admission.database === question.database && String(admission.only ?? null) === String(question.only);
 }
-
-/** Several bindings are open to the asker, who must pick one. */
-export interface Choose {
-  status: 'choose';
-  message: string;
-  choices: { channelId: string; database: string; label: string }[];
-  usage: Usage;
-}
-
-/** Whatever a question's message can come to show. */
-export type Reply = Outcome | Choose;
 
 /** What became of an update that is tried once. `unknown`: no reply came, so it may yet be shown. */
 export type Shown = 'shown' | 'refused' | 'unknown';

@@ -1,6 +1,6 @@
 import PQueue from 'p-queue';
+import type { JobQueue } from '../app/submit-question.ts';
 import { jobId } from './job-id.ts';
-import type { JobQueue } from './job-queue.ts';
 
 export function createInProcessQueue(): JobQueue {
   const limiter = new PQueue();

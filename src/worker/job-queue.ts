@@ -1,23 +1,8 @@
 import PQueue from 'p-queue';
 import type { Logger } from 'pino';
+import type { JobQueue } from '../app/submit-question.ts';
 import { loggableError } from '../core/loggable-error.ts';
-import type { DueQuestion } from '../store/questions.ts';
 import { createInProcessQueue } from './in-process-queue.ts';
-
-/**
- * Tells workers which questions to look at. It may lose a job or run one twice: the sweep makes up for the first,
- * and the lease in the store for the second.
- */
-export interface JobQueue {
-  /** Skips a job that is already waiting or running. It does not wait for a queue that cannot be reached. */
-  add(jobs: DueQuestion[]): Promise<void>;
-  /** Starts handing out jobs. Call it once. A job whose handler rejects is dropped. */
-  consume(handle: (questionId: string) => Promise<void>, options: { concurrency: number }): void;
-  isReachable(): boolean;
-  /** Stops handing out jobs, without waiting for those in hand. */
-  pause(): Promise<void>;
-  close(): Promise<void>;
-}
 
 interface QueueOptions {
   redisUrl?: string;

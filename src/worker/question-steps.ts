@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import type { Outcome } from '../answer/outcome.ts';
+import type { Outcome, Reply } from '../answer/outcome.ts';
 import { UTC } from '../database/time-zone.ts';
 import { noUsage } from '../model/usage.ts';
 import type { Lease } from '../store/leases.ts';
@@ -9,7 +9,7 @@ import type { Question, Store } from '../store/store.ts';
 import { untilStoreIsBack } from '../store/store-away.ts';
 import type { FinalState } from '../store/tables.ts';
 import { type AnswerRequest, answerOrFail, type Precedents } from './answer-or-fail.ts';
-import { type Delivery, isSameAdmission, type PostedQuestion, type Reply } from './delivery.ts';
+import { type Delivery, isSameAdmission, type PostedQuestion } from './delivery.ts';
 import { absentService, outageWait } from './outages.ts';
 
 export interface WorkerParts {

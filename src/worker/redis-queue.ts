@@ -3,13 +3,13 @@ import { isIP } from 'node:net';
 import { Queue, Worker } from 'bullmq';
 import { Redis, type RedisOptions } from 'ioredis';
 import type { Logger } from 'pino';
+import type { JobQueue } from '../app/submit-question.ts';
 import { loggableError } from '../core/loggable-error.ts';
 import { UserError } from '../core/user-error.ts';
 import { networkFault, PASSWORD_ADVICE } from '../network/connection-fault.ts';
 import { parseServerUrl, type ServerUrl } from '../network/server-url.ts';
 import { readTlsRequest, tlsOptions } from '../network/tls-options.ts';
 import { jobId } from './job-id.ts';
-import type { JobQueue } from './job-queue.ts';
 
 const QUEUE_NAME = 'questions';
 const TIMEOUT_MS = 3000;

@@ -1,7 +1,7 @@
+import type { Reply } from '../answer/outcome.ts';
+import type { JobQueue } from '../app/submit-question.ts';
 import { loggableError } from '../core/loggable-error.ts';
-import type { Reply } from './delivery.ts';
 import { GRACE_MS } from './grace.ts';
-import type { JobQueue } from './job-queue.ts';
 import { processQuestion, type Timing } from './process-question.ts';
 import type { WorkerParts } from './question-steps.ts';
 import { sweep } from './sweep.ts';

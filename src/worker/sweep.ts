@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
+import type { JobQueue } from '../app/submit-question.ts';
 import { loggableError } from '../core/loggable-error.ts';
 import type { Store } from '../store/store.ts';
-import type { JobQueue } from './job-queue.ts';
 import { startDueRuns } from './schedules/start-due-runs.ts';
 
 // Bounds the cost of a pass over a long backlog; the rest is reached as the oldest are finished.

@@ -1,5 +1,5 @@
 import { hash } from 'node:crypto';
-import { checkSql } from '../../answer/run-sql.ts';
+import { checkSql } from '../../blend/run-blend.ts';
 import type { Database } from '../../database/database.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { wholeDatabase } from '../../database/grant.ts';

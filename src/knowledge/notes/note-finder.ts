@@ -1,6 +1,4 @@
 import MiniSearch from 'minisearch';
-import type { Used } from '../../answer/outcome.ts';
-import { NOTE_DID_NOT_FIT, NOTE_WITHHELD } from '../../answer/vote-warnings.ts';
 import { searchWords, subjectWords } from '../../core/words.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import type { Schema } from '../../sql/schema.ts';
@@ -112,4 +110,19 @@ function mayApply(note: Definition, words: ReadonlySet<string>, { tables }: Sche
   const own = new Set(subjectWords(note.text));
   const namesVisibleTable = tables.some(({ name }) => searchWords(name).every((word) => own.has(word)));
   return note.leavesRowsOut || namesVisibleTable || [...words].some((word) => own.has(word));
+}
+
+/** What people had taught that went into an answer. */
+export interface Used {
+  /** Their ids. */
+  examples: string[];
+  /** With their text, as a note can be removed. */
+  notes: { id: string; text: string }[];
+}
+
+export const NOTE_DID_NOT_FIT = noteLeftOut('the notes are too long to all be sent to the model');
+export const NOTE_WITHHELD = noteLeftOut('it names data that cannot be used here');
+
+function noteLeftOut(reason: string): string {
+  return `A note that may apply to this question was left out, because ${reason}. The answer may not follow it. An admin can see which in the list of notes.`;
 }

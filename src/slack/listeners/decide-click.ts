@@ -1,7 +1,7 @@
 import { clarified } from '../../answer/follow-up/restate.ts';
+import type { Reply } from '../../answer/outcome.ts';
 import { decideQuestion } from '../../app/decide-question.ts';
 import type { Question } from '../../store/store.ts';
-import type { Reply } from '../../worker/delivery.ts';
 import { openBindings, recheck } from '../admission.ts';
 import { type Pressed, readPressed } from '../messages/question-buttons.ts';
 import type { ListenerParts } from '../slack-parts.ts';

@@ -1,10 +1,10 @@
 import type { SlackViewMiddlewareArgs } from '@slack/bolt';
+import type { Reply } from '../../answer/outcome.ts';
 import { grantOf } from '../../database/grant.ts';
 import { UTC } from '../../database/time-zone.ts';
 import { isAboutAsker, speaksOfAsker } from '../../knowledge/own-question.ts';
 import { isInDoubt } from '../../store/questions.ts';
 import type { Question, Schedule } from '../../store/store.ts';
-import type { Reply } from '../../worker/delivery.ts';
 import { nextRun } from '../../worker/schedules/next-run.ts';
 import { resultDigest } from '../../worker/schedules/worth-posting.ts';
 import { recheck } from '../admission.ts';

@@ -1,6 +1,6 @@
+import type { Reply } from '../../answer/outcome.ts';
 import type { Progress } from '../../blend/blender.ts';
 import type { Recall } from '../../store/questions.ts';
-import type { Reply } from '../../worker/delivery.ts';
 import type { Service } from '../../worker/outages.ts';
 
 /** Everything that a question's message is made from. */

@@ -1,7 +1,6 @@
-import type { Answered } from '../../answer/outcome.ts';
+import type { Answered, Reply } from '../../answer/outcome.ts';
 import { clip } from '../../core/clip.ts';
 import type { Recall } from '../../store/questions.ts';
-import type { Reply } from '../../worker/delivery.ts';
 import type { Exchange } from './exchange.ts';
 import { type FittedResult, fitResult } from './fit-result.ts';
 import { choicesOf, MAX_CHOICES } from './question-buttons.ts';

@@ -1,7 +1,7 @@
 import type { ModalView } from '@slack/types';
+import type { Reply } from '../../answer/outcome.ts';
 import { MAX_COMMENT_CHARS, tryCorrection } from '../../app/review/try-correction.ts';
 import type { Binding, Question } from '../../store/store.ts';
-import type { Reply } from '../../worker/delivery.ts';
 import { admissionOf, findBinding } from '../admission.ts';
 import { noLongerOpen } from '../messages/notices.ts';
 import { smallPrint } from '../messages/rich-text.ts';

@@ -1,6 +1,6 @@
 import { parse } from 'csv-parse/sync';
 import { expect, test } from 'vitest';
-import { resultCsv } from '../../../src/present/result-csv.ts';
+import { resultCsv } from '../../src/present/result-csv.ts';
 import { exact, table } from './table.js';
 
 const readBack = (result) => parse(resultCsv(result).bytes, { bom: true });

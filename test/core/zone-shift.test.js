@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { Temporal } from 'temporal-polyfill';
 import { expect, test } from 'vitest';
-import { convertTimestamp, shiftSteps } from '../src/core/zone-shift.ts';
+import { convertTimestamp, shiftSteps } from '../../src/core/zone-shift.ts';
 
 const ZONES = ['UTC', 'Europe/Berlin', 'America/New_York', 'Australia/Lord_Howe', 'Africa/Casablanca', 'Pacific/Apia'];
 
