@@ -6,7 +6,7 @@ import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { checkAnswer } from '../src/answer/checks/check-answer.ts';
 import { explainQuery } from '../src/answer/explain/explain-query.ts';
-import { withStandardStrings } from '../src/evaluation/gold-sql.ts';
+import { withStandardStrings } from '../src/evaluation/score.ts';
 import { dayOf } from '../src/prompt/wording.ts';
 import { viewOf, withRig } from './rig.js';
 

@@ -6,7 +6,7 @@ import { guardQuery } from '../src/database/guard/guard-query.ts';
 import { RuleSet } from '../src/database/hiding/rule-set.ts';
 import { visibleSchema } from '../src/database/hiding/visible-schema.ts';
 import { openEngine } from '../src/engines/open-engine.ts';
-import { withStandardStrings } from '../src/evaluation/gold-sql.ts';
+import { withStandardStrings } from '../src/evaluation/score.ts';
 import { tableId } from '../src/sql/schema.ts';
 import { readDefog } from './defog.js';
 import { LIMITS } from './rig.js';

@@ -2,8 +2,8 @@
 import { join } from 'node:path';
 import { sqliteLocations } from '../../src/cli/eval.ts';
 import { runText } from '../../src/cli/eval-report.ts';
-import { withStandardStrings } from '../../src/evaluation/gold-sql.ts';
 import { readQuestionFile } from '../../src/evaluation/question-set.ts';
+import { withStandardStrings } from '../../src/evaluation/score.ts';
 import { withRig } from '../rig.js';
 import { measure, readArguments } from './measure.js';
 

@@ -1,13 +1,17 @@
 import { writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
 import { UserError } from '../core/user-error.ts';
-import { holdOut } from '../evaluation/hold-out.ts';
-import { type GoldQuestion, numberQuestions, questionFileText, sampleQuestions } from '../evaluation/question-set.ts';
+import {
+  type GoldQuestion,
+  holdOut,
+  numberQuestions,
+  questionFileText,
+  sampleQuestions,
+} from '../evaluation/question-set.ts';
 import type { PromptExample } from '../prompt/build-prompt.ts';
 import { questionKey, sqlKey } from '../store/pair-keys.ts';
-import type { LentTable } from '../training/lent-tables.ts';
 import { SKIP_REASONS, type Skip } from '../training/trainable-example.ts';
-import { type TrainingLine, type TrainingSource, trainingLine } from '../training/training-line.ts';
+import { type LentTable, type TrainingLine, type TrainingSource, trainingLine } from '../training/training-line.ts';
 import { printable } from './printable.ts';
 
 export interface DatasetOptions {

@@ -5,14 +5,13 @@ import { Catalog } from '../catalog/catalog.ts';
 import { UserError } from '../core/user-error.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { wholeDatabase } from '../database/grant.ts';
-import { withStandardStrings } from '../evaluation/gold-sql.ts';
 import { type NumberedQuestion, numberQuestions, readQuestionFile, sqlitePath } from '../evaluation/question-set.ts';
+import { withStandardStrings } from '../evaluation/score.ts';
 import { NoteFinder } from '../knowledge/notes/note-finder.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Pair } from '../store/example-set.ts';
-import { lendTables } from '../training/lent-tables.ts';
 import { trainableExample } from '../training/trainable-example.ts';
-import type { TrainingSource } from '../training/training-line.ts';
+import { lendTables, type TrainingSource } from '../training/training-line.ts';
 import { type Candidate, checkOutputs, type DatasetOptions, type Skipped, writeDataset } from './dataset-write.ts';
 import { type Services, withServices } from './services.ts';
 

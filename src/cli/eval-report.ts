@@ -1,7 +1,7 @@
 import type { Comparison } from '../evaluation/compare-runs.ts';
 import type { Result, Run } from '../evaluation/run-file.ts';
 import { isRight, VERDICTS, type Verdict } from '../evaluation/score.ts';
-import { type Accuracy, type Summary, summarize } from '../evaluation/summary.ts';
+import { type Accuracy, type Summary, summarize } from '../evaluation/statistics.ts';
 
 export function progressLine({ verdict, question }: Result, done: Result[], total: number): string {
   const right = done.filter((result) => isRight(result.verdict)).length;

@@ -4,7 +4,7 @@ import { wholeDatabase } from '../database/grant.ts';
 import { compareRuns } from '../evaluation/compare-runs.ts';
 import { type GoldQuestion, readQuestionFile, sqlitePath } from '../evaluation/question-set.ts';
 import { type Run, readRun } from '../evaluation/run-file.ts';
-import { summarize } from '../evaluation/summary.ts';
+import { summarize } from '../evaluation/statistics.ts';
 import { usableExample } from '../knowledge/usable-example.ts';
 import type { Pair } from '../store/example-set.ts';
 import { comparisonText, runText } from './eval-report.ts';

@@ -3,8 +3,8 @@ import { dateIn } from '../core/date-in.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { readsClock } from '../knowledge/example-dates.ts';
 import { questionKey, sqlKey } from '../store/pair-keys.ts';
-import { withStandardStrings } from './gold-sql.ts';
 import type { GoldQuestion } from './question-set.ts';
+import { withStandardStrings } from './score.ts';
 
 /**
  * The question as of its own date, or else of `today`, without any example that has the wording or the SQL of one

@@ -1,9 +1,7 @@
 import { UserError } from '../core/user-error.ts';
 import type { Result } from './run-file.ts';
-import { isRight } from './score.ts';
-import { mcNemarP } from './statistics.ts';
-import { summarize } from './summary.ts';
-import { switchAdvice } from './switch-advice.ts';
+import { isRight, type Verdict } from './score.ts';
+import { mcNemarP, summarize } from './statistics.ts';
 
 export type Comparison = ReturnType<typeof compareRuns>;
 
@@ -37,4 +35,46 @@ export function compareRuns(first: Result[], second: Result[]) {
         return { index, database, question, before: side(before), after: side(after) };
       }),
   };
+}
+
+export interface SwitchAdvice {
+  decision: 'switch' | 'keep' | 'unsure';
+  text: string;
+}
+
+const SIGNIFICANT = 0.05;
+/** Below this, only a difference of 20 points or more could show. */
+const ENOUGH_QUESTIONS = 30;
+
+/** A wrong answer with no warning is the worst outcome, so more right answers do not excuse more of those. */
+export function switchAdvice(pairs: { before: Verdict; after: Verdict }[]): SwitchAdvice {
+  const shift = (holds: (verdict: Verdict) => boolean) => {
+    const before = pairs.filter((pair) => holds(pair.before)).length;
+    const after = pairs.filter((pair) => holds(pair.after)).length;
+    const both = pairs.filter((pair) => holds(pair.before) && holds(pair.after)).length;
+    const isClear = mcNemarP(after - both, before - both) < SIGNIFICANT;
+    return { rise: after - before, isClear, text: `from ${before} to ${after}` };
+  };
+  const right = shift(isRight);
+  const unwarned = shift((verdict) => verdict === 'wrong');
+  const figures = `Of ${pairs.length} questions, right answers went ${right.text}, and wrong ones with no warning ${unwarned.text}.`;
+  const advise = (decision: SwitchAdvice['decision'], text: string) => ({ decision, text: `${figures}\n${text}` });
+
+  if (right.rise < 0 && right.isClear) return advise('keep', 'Do not switch: it is right less often.');
+  if (unwarned.rise > 0 && (unwarned.isClear || right.isClear)) {
+    return advise('keep', 'Do not switch: it is more often wrong with no warning.');
+  }
+  if (right.rise > 0 && right.isClear) {
+    return advise('switch', 'Switch: it is right more often, and no more often wrong with no warning.');
+  }
+  if (unwarned.rise < 0 && unwarned.isClear && right.rise >= 0) {
+    return advise('switch', 'Switch: it is right as often, and less often wrong with no warning.');
+  }
+  if (pairs.length < ENOUGH_QUESTIONS) {
+    return advise('unsure', `Too few questions to tell. Do not switch yet: compare on ${ENOUGH_QUESTIONS} or more.`);
+  }
+  if (unwarned.isClear) {
+    return advise('unsure', 'Do not switch yet: it is less often wrong with no warning, but may be right less often.');
+  }
+  return advise('unsure', 'Do not switch yet: chance could explain the difference. More questions may tell.');
 }

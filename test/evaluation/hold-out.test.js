@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { holdOut } from '../../src/evaluation/hold-out.ts';
+import { holdOut } from '../../src/evaluation/question-set.ts';
 
 const keysOf = ([sql, question]) => [`sql ${sql}`, `question ${question}`];
 

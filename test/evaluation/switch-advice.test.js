@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { switchAdvice } from '../../src/evaluation/switch-advice.ts';
+import { switchAdvice } from '../../src/evaluation/compare-runs.ts';
 
 test.each([
   [{ 'wrong right': 8, 'right right': 30 }, 'switch', 'right more often'],
