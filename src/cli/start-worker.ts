@@ -25,7 +25,7 @@ interface WorkerTools {
 
 /** Starts answering questions, and the chores that workers share. */
 export function startWorker(parts: ListenerParts, tools: WorkerTools): { stop(): Promise<void> }[] {
-  const { store, databases, access, queue, logger, limits } = parts;
+  const { store, databases, directory, queue, logger, limits } = parts;
   const { settings, answering, charts, metrics } = tools;
 
   async function answer(request: AnswerRequest) {
@@ -51,7 +51,13 @@ export function startWorker(parts: ListenerParts, tools: WorkerTools): { stop():
       onFinished: metrics.finished,
     }),
     startErrands({ store, logger, send: (errand) => sendErrand(parts, errand) }),
-    startUpkeep({ store, databases, logger, listChannels: () => access.channelsOf(), isStillPublic: access.isPublic }),
+    startUpkeep({
+      store,
+      databases,
+      logger,
+      listChannels: () => directory.channelsOf(),
+      isStillPublic: directory.isPublic,
+    }),
     startExpiry(parts, { results: settings.ASKROWS_KEEP_DAYS, audit: settings.ASKROWS_AUDIT_DAYS }),
   ];
 }

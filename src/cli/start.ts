@@ -1,6 +1,6 @@
 import { join } from 'node:path';
 import { ChartRenderer } from '../present/chart-renderer.ts';
-import { createAccess } from '../slack/access.ts';
+import { slackDirectory } from '../slack/directory.ts';
 import { Inbox } from '../slack/inbox.ts';
 import { loggable } from '../slack/slack-errors.ts';
 import { startListening } from '../slack/start-listening.ts';
@@ -53,7 +53,7 @@ async function run(services: Services, role: Role, status: Status): Promise<void
   requireDatabase(settings);
 
   const workspace = await openWorkspace({ botToken, apiUrl: settings.SLACK_API_URL, logger });
-  const access = createAccess({ workspace, adminIds: settings.ASKROWS_ADMINS ?? [], logger });
+  const directory = slackDirectory({ workspace, adminIds: settings.ASKROWS_ADMINS ?? [], logger });
   const limits = {
     questionsPerHour: settings.ASKROWS_QUESTIONS_PER_HOUR,
     dailyTokens: settings.ASKROWS_DAILY_TOKENS,
@@ -64,7 +64,7 @@ async function run(services: Services, role: Role, status: Status): Promise<void
   // A copy of a store, as for staging, has another bot, and one bot may be tried on several stores.
   const installation = `${workspace.botId} ${await store.createdAt()}`;
   const queue = await openJobQueue({ redisUrl: settings.REDIS_URL, installation, logger });
-  const parts = { workspace, access, store, databases, logger, limits, queue, onAck: metrics.acked };
+  const parts = { workspace, directory, store, databases, logger, limits, queue, onAck: metrics.acked };
   const charts = new ChartRenderer();
   const running: { stop(): Promise<void> }[] = [];
   let answerer: Answerer | undefined;

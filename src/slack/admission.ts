@@ -1,7 +1,7 @@
 import { utcDay } from '../store/spending.ts';
 import type { Binding, Question } from '../store/store.ts';
 import { type Admission, isSameAdmission } from '../worker/delivery.ts';
-import type { OpenBinding } from './access.ts';
+import type { OpenBinding } from './directory.ts';
 import { CANNOT_CHECK, NOTHING_OPEN, noLongerOpen } from './messages/notices.ts';
 import { channelBinding, isDirectMessage } from './screen-question.ts';
 import { loggable } from './slack-errors.ts';
@@ -30,7 +30,7 @@ export async function findBinding(parts: SlackParts, asker: Asker, wanted?: Admi
   if (!isDirect) {
     const binding = await channelBinding(parts, channelId);
     if ('notice' in binding) return binding;
-    const notice = await parts.access.refusal(userId, channelId, binding);
+    const notice = await parts.directory.refusal(userId, channelId, binding);
     if (notice) return { notice };
     // Someone who types or clicks in a channel is in it, but the owner of a schedule may have left.
     if (!scheduleId) return binding;
@@ -80,9 +80,9 @@ export function admissionOf(question: Question | undefined): Admission | undefin
 
 /** The bindings of the channels that a person is in and would get data in. */
 export async function openBindings(parts: SlackParts, userId: string): Promise<OpenBinding[] | { notice: string }> {
-  const { store, databases, access, logger } = parts;
+  const { store, databases, directory, logger } = parts;
   const bindings = (await store.bindings.list()).filter(({ database }) => databases.names().includes(database));
-  return access.openTo(userId, bindings).catch((error) => {
+  return directory.openTo(userId, bindings).catch((error) => {
     logger.warn({ userId, error: loggable(error) }, "Could not check a person's channels, so access was refused");
     return { notice: CANNOT_CHECK };
   });

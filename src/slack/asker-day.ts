@@ -27,7 +27,7 @@ export async function withDayTaken(parts: SlackParts, question: Question, outcom
   const warn = (warning: string) => ({ ...outcome, warnings: [warning, ...outcome.warnings] });
   let askerZone: string | undefined;
   try {
-    askerZone = await parts.access.timeZoneOf(userId);
+    askerZone = await parts.directory.timeZoneOf(userId);
   } catch (error) {
     parts.logger.warn({ questionId: question.id, error: loggable(error) }, "Could not look up the asker's time zone");
     return warn(taken);

@@ -46,11 +46,11 @@ export async function bind(parts: SlackParts, channelId: string, argument: strin
 }
 
 /** Makes the admin's own zone the reporting zone of a database that has none. Returns the lines that say so. */
-async function takeAdminsZone({ store, access, logger }: SlackParts, database: Database): Promise<string[]> {
+async function takeAdminsZone({ store, directory, logger }: SlackParts, database: Database): Promise<string[]> {
   if ((await store.options.get(database.name)).timeZone) return [];
   const howToChange = `To change that, type \`${commandNames.admin} time-zone ZONE\`.`;
   try {
-    const zone = await access.timeZoneOf(currentActor().who);
+    const zone = await directory.timeZoneOf(currentActor().who);
     if (zone) {
       const effect = escapeText(await database.setTimeZone(zone));
       return [`I took the time zone from your Slack profile. ${howToChange} ${effect}`];
@@ -127,11 +127,11 @@ function audience({ allowGuests, allowExternal, directOnly }: Binding): string[]
   ];
 }
 
-async function obstacles({ access, workspace }: SlackParts, binding: Binding): Promise<string[]> {
+async function obstacles({ directory, workspace }: SlackParts, binding: Binding): Promise<string[]> {
   const invite = `I am not in this channel yet. Type \`/invite\` and pick <@${workspace.botUserId}>.`;
   const shared = `This channel is shared with another organisation, so it needs \`${commandNames.admin} allow external\`.`;
   try {
-    const { hasBot, isExternal } = await access.channel(binding.channelId);
+    const { hasBot, isExternal } = await directory.channel(binding.channelId);
     return [...(hasBot ? [] : [invite]), ...(isExternal && !binding.allowExternal ? [shared] : [])];
   } catch (error) {
     return [slackCode(error) === 'channel_not_found' ? invite : 'Slack could not tell me whether I can post here.'];

@@ -1,7 +1,7 @@
 import type { Errand } from '../store/errands.ts';
 import type { Question } from '../store/store.ts';
-import { NOBODY_EXTRA } from './access.ts';
 import { admissionOf, findBinding } from './admission.ts';
+import { NOBODY_EXTRA } from './directory.ts';
 import { CANNOT_CHECK } from './messages/notices.ts';
 import { isPublicChannel } from './readable.ts';
 import { isDirectMessage } from './screen-question.ts';
@@ -15,7 +15,7 @@ export const NOT_AN_ANSWER = "I don't know of that answer in this channel.";
 export async function countVote(parts: SlackParts, question: Question, vote: ClickedVote): Promise<string | undefined> {
   const [notice, isAdmin, isPublic] = await Promise.all([
     refusal(parts, question, vote.userId),
-    parts.access.isAdmin(vote.userId).catch(() => undefined),
+    parts.directory.isAdmin(vote.userId).catch(() => undefined),
     isPublicChannel(parts, question.channelId),
   ]);
   if (notice) return notice;
@@ -36,5 +36,5 @@ async function refusal(parts: SlackParts, question: Question, userId: string): P
   }
   const binding = await parts.store.bindings.find(channelId);
   // What was allowed for one database says nothing about an older answer from another.
-  return parts.access.refusal(userId, channelId, binding?.database === database ? binding : NOBODY_EXTRA);
+  return parts.directory.refusal(userId, channelId, binding?.database === database ? binding : NOBODY_EXTRA);
 }

@@ -49,10 +49,10 @@ export async function showOutcome(
   outcome: Reply,
   client = parts.workspace.updates,
 ): Promise<LeftOut> {
-  const { store, access } = parts;
+  const { store, directory } = parts;
   // A name in plain text, since a mention would notify them of every reuse.
   const verifier = outcome.status === 'answered' && outcome.verifiedBy;
-  const verifierName = verifier && verifier !== OPERATOR ? await access.nameOf(verifier) : undefined;
+  const verifierName = verifier && verifier !== OPERATOR ? await directory.nameOf(verifier) : undefined;
   const dated = await withDayTaken(parts, question, outcome);
   const readVerdicts = () => Promise.all([store.votes.tally(question.id), withCurrentDoubt(parts, question, dated)]);
   let verdicts = await readVerdicts();

@@ -6,13 +6,13 @@ import type { SlackParts } from './slack-parts.ts';
 export type MayRead = (origin: Origin) => boolean;
 
 /** False when Slack cannot say. */
-export async function isPublicChannel({ access }: SlackParts, channelId: string): Promise<boolean> {
-  return !isDirectMessage(channelId) && access.isPublic(channelId).catch(() => false);
+export async function isPublicChannel({ directory }: SlackParts, channelId: string): Promise<boolean> {
+  return !isDirectMessage(channelId) && directory.isPublic(channelId).catch(() => false);
 }
 
 /** Which conversations' words an admin may be shown: public channels' and their own. Throws when Slack cannot say. */
-export async function readableBy({ access }: SlackParts, userId: string): Promise<MayRead> {
-  const [own, bots] = await Promise.all([access.channelsOf(userId), access.channelsOf()]);
+export async function readableBy({ directory }: SlackParts, userId: string): Promise<MayRead> {
+  const [own, bots] = await Promise.all([directory.channelsOf(userId), directory.channelsOf()]);
   return (origin) =>
     isDirectMessage(origin.channelId)
       ? origin.userId === userId

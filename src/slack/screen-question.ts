@@ -24,7 +24,7 @@ export async function screenQuestion(
 }
 
 export async function channelBinding(
-  { store, databases, access: { adminIds } }: SlackParts,
+  { store, databases, directory: { adminIds } }: SlackParts,
   channelId: string,
 ): Promise<Binding | { notice: string }> {
   const binding = await store.bindings.find(channelId);

@@ -73,10 +73,10 @@ async function tellOfRecall(parts: SlackParts, { recall, userId, channelId }: Qu
 
 /** An errand for each, so that a failure repeats nobody else's message. */
 async function addressAdmins(
-  { store, access }: SlackParts,
+  { store, directory }: SlackParts,
   { cursor, ...errand }: Errand & { kind: 'upkeep' },
 ): Promise<Errand[]> {
-  const { ids, next } = await access.listAdmins(cursor);
+  const { ids, next } = await directory.listAdmins(cursor);
   const { reviewChannel } = await store.options.get(errand.database);
   const addressed = [...ids, ...(reviewChannel && !cursor ? [reviewChannel] : [])].map((to) => ({ ...errand, to }));
   return next ? [...addressed, { ...errand, cursor: next }] : addressed;

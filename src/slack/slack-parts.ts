@@ -3,13 +3,13 @@ import type { JobQueue } from '../app/submit-question.ts';
 import type { Prices } from '../app/usage-report.ts';
 import type { Databases } from '../database/databases.ts';
 import type { Store } from '../store/store.ts';
-import type { Access } from './access.ts';
+import type { SlackDirectory } from './directory.ts';
 import type { Workspace } from './workspace.ts';
 
 /** What the listeners and the delivery work with. */
 export interface SlackParts {
   workspace: Workspace;
-  access: Access;
+  directory: SlackDirectory;
   store: Store;
   databases: Databases;
   logger: Logger;

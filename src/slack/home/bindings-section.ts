@@ -4,7 +4,7 @@ import { commandNames } from '../../core/command-names.ts';
 import { UserError } from '../../core/user-error.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Binding } from '../../store/store.ts';
-import type { Place } from '../access.ts';
+import type { Place } from '../directory.ts';
 import { bullets, header, run, smallPrint } from '../messages/rich-text.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import type { Viewer } from './section.ts';
@@ -21,7 +21,7 @@ interface Health {
 export async function bindingsSection(parts: SlackParts, { isAdmin }: Viewer): Promise<KnownBlock[]> {
   if (!isAdmin) return [];
   // One call for all of the bot's channels: Slack allows few look-ups of single ones.
-  const [bindings, joined] = await Promise.all([parts.store.bindings.list(), parts.access.channelsOf()]);
+  const [bindings, joined] = await Promise.all([parts.store.bindings.list(), parts.directory.channelsOf()]);
   // Bindings of one database that are checked at the same moment share one look at it.
   const checked = await Promise.all(
     bindings.map(async (binding) => {

@@ -23,8 +23,11 @@ const SECTIONS: Section[] = [
 
 /** Builds a person's Home tab from what they may see today. `notice` is Slack markup, for the top of it. */
 export async function publishHome(parts: SlackParts, userId: string, notice?: string): Promise<void> {
-  const { access, workspace, logger } = parts;
-  const [open, isAdmin] = await Promise.all([openBindings(parts, userId), access.isAdmin(userId).catch(() => false)]);
+  const { directory, workspace, logger } = parts;
+  const [open, isAdmin] = await Promise.all([
+    openBindings(parts, userId),
+    directory.isAdmin(userId).catch(() => false),
+  ]);
   const viewer = { userId, isAdmin, open: 'notice' in open ? [] : open };
   // It would say that nothing is open, which is not known.
   const shown = SECTIONS.filter((section) => !('notice' in open && section === databasesSection));

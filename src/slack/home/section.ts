@@ -1,5 +1,5 @@
 import type { KnownBlock, SectionBlock } from '@slack/types';
-import type { OpenBinding } from '../access.ts';
+import type { OpenBinding } from '../directory.ts';
 import type { SlackParts } from '../slack-parts.ts';
 
 export interface Viewer {

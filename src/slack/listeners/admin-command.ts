@@ -22,13 +22,13 @@ export async function adminCommand(parts: SlackParts, { command, ack }: SlackCom
 }
 
 async function run(parts: SlackParts, command: SlackCommandMiddlewareArgs['command']): Promise<string> {
-  const { access, logger } = parts;
+  const { directory, logger } = parts;
   const { user_id: userId, channel_id: channelId } = command;
-  const isAdmin = await access.isAdmin(userId).catch((error) => {
+  const isAdmin = await directory.isAdmin(userId).catch((error) => {
     logger.warn({ userId, error: loggable(error) }, 'Could not check whether someone is an admin');
   });
   if (isAdmin === undefined) return CANNOT_CHECK;
-  if (!isAdmin) return `Only ${admins(access.adminIds)} can use \`${commandNames.admin}\`.`;
+  if (!isAdmin) return `Only ${admins(directory.adminIds)} can use \`${commandNames.admin}\`.`;
 
   const [, word = '', argument = ''] = /^(\S*)\s*(.*)$/s.exec(decodeText(command.text)) ?? [];
   const verb = word.toLowerCase();

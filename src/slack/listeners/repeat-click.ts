@@ -76,14 +76,14 @@ async function check(
   userId: string,
   scheduleId?: string,
 ): Promise<Checked | { notice: string }> {
-  const { store, access } = parts;
+  const { store, directory } = parts;
   const outcome = question?.outcome as Reply | undefined;
   if (!question?.database || !question.askedOn || outcome?.status !== 'answered') return { notice: UNKNOWN_QUESTION };
   if (isInDoubt(question)) return { notice: 'An admin has marked that answer, so it cannot be repeated. Ask again.' };
   const { channelId, database, only, askedOn, basisId } = question;
   const [notice, timeZone, own] = await Promise.all([
     recheck(parts, { ...question, userId, scheduleId: scheduleId ?? null }),
-    access.timeZoneOf(userId),
+    directory.timeZoneOf(userId),
     store.schedules.listFor(userId),
   ]);
   if (notice) return { notice };

@@ -29,7 +29,7 @@ async function act(parts: SlackParts, click: Click): Saving {
     await verifyExample(parts.store, parts.databases.get(example.database), example, userId);
     return { notice: 'Verified.' };
   }
-  if (!(await parts.access.isAdmin(userId))) return { notice: ONLY_ADMINS };
+  if (!(await parts.directory.isAdmin(userId))) return { notice: ONLY_ADMINS };
   if (action === 'review_correct') return openModal(parts, click, correctionForm({ questionId: id }));
   if (action === 'review_related') return openModal(parts, click, await relatedForm(parts, id, userId));
   const [example] = await review.find(id);

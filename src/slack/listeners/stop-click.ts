@@ -14,7 +14,7 @@ async function saveStop(parts: ListenerParts, click: Click): Saving {
   // The click may be the first that is heard of a placeholder whose post got no reply.
   if (ts) await parts.store.questions.reportPlaceholder({ questionId, channelId, ts });
   const userId = click.body.user.id;
-  if (userId !== question.userId && !(await parts.access.isAdmin(userId))) {
+  if (userId !== question.userId && !(await parts.directory.isAdmin(userId))) {
     return { notice: `Only <@${question.userId}>, who asked, or an admin can stop that.` };
   }
   const isStopped = await stopQuestion(parts, question, userId);

@@ -42,13 +42,16 @@ export function correctionForm({ questionId, comment, sql, answer, preview }: Pa
 }
 
 export const submitCorrection: FormHandler = async (parts, { userId, state, typed }) => {
-  const { store, databases, access } = parts;
+  const { store, databases, directory } = parts;
   const question = await store.questions.find(state.questionId ?? '');
   const outcome = question?.outcome as Reply | undefined;
   if (!question?.database || outcome?.status !== 'answered') return { notice: "I don't know of that answer." };
   const { id: questionId, database } = question;
   const isPublic = await isPublicChannel(parts, question.channelId);
-  const [binding, isAdmin] = await Promise.all([ownBinding(parts, question, userId, isPublic), access.isAdmin(userId)]);
+  const [binding, isAdmin] = await Promise.all([
+    ownBinding(parts, question, userId, isPublic),
+    directory.isAdmin(userId),
+  ]);
   if ('notice' in binding) return binding;
 
   const [comment, sql] = [typed('comment'), typed('sql')];

@@ -39,7 +39,7 @@ export async function readableExample(
 ): Promise<Reviewed | { notice: string }> {
   const [[example], isAdmin, mayRead] = await Promise.all([
     parts.store.review.find(id),
-    parts.access.isAdmin(userId),
+    parts.directory.isAdmin(userId),
     readableBy(parts, userId),
   ]);
   if (!isAdmin) return { notice: ONLY_ADMINS };

@@ -42,8 +42,8 @@ export async function relatedForm(parts: SlackParts, questionId: string, adminId
   };
 }
 
-export const submitRelated: FormHandler = async ({ store, access }, { userId, state }) => {
-  if (!(await access.isAdmin(userId))) return { notice: ONLY_ADMINS };
+export const submitRelated: FormHandler = async ({ store, directory }, { userId, state }) => {
+  if (!(await directory.isAdmin(userId))) return { notice: ONLY_ADMINS };
   const count = await store.recalls.markRelated(state.questionId ?? '');
   return closingPage('Marked', `${counted(count, 'answer')} marked. Slack lets me update about 20 messages a minute.`);
 };

@@ -7,7 +7,7 @@ export const reviewUsage = () =>
   `\`${commandNames.admin} review NAME\` makes this channel hear of that database's disputes, and \`review NAME off\` stops it.`;
 
 export async function reviewAction(
-  { store, databases, access, workspace }: SlackParts,
+  { store, databases, directory, workspace }: SlackParts,
   channelId: string,
   argument: string,
 ): Promise<string> {
@@ -17,7 +17,7 @@ export async function reviewAction(
   }
   if (!off) {
     if (isDirectMessage(channelId)) return 'Type this in the channel that should hear of disputes.';
-    const channel = await access.channel(channelId).catch(() => undefined);
+    const channel = await directory.channel(channelId).catch(() => undefined);
     if (!channel?.hasBot) return `Nothing was changed. Type \`/invite\` and pick <@${workspace.botUserId}> first.`;
   }
   await store.options.set(name, { reviewChannel: off ? '' : channelId });

@@ -27,10 +27,10 @@ interface Roles {
 
 export type OpenBinding = Binding & { channelName: string };
 
-export type Access = ReturnType<typeof createAccess>;
+export type SlackDirectory = ReturnType<typeof slackDirectory>;
 
 /** Who administers, and who gets data. Nothing is cached, so a change in Slack holds from the next question. */
-export function createAccess(options: { workspace: Workspace; adminIds: string[]; logger: Logger }) {
+export function slackDirectory(options: { workspace: Workspace; adminIds: string[]; logger: Logger }) {
   const { workspace, adminIds, logger } = options;
 
   // A person's flags describe their own workspace or organisation, which may not be the bot's.
@@ -110,6 +110,8 @@ export function createAccess(options: { workspace: Workspace; adminIds: string[]
 
   return {
     adminIds,
+    isDirect: (channelId: string) => channelId.startsWith('D'),
+    person,
     channel,
     channelsOf,
 
