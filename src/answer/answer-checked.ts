@@ -3,8 +3,8 @@ import type { DatabaseView } from '../database/database-view.ts';
 import { checkAnswer } from './checks/check-answer.ts';
 import { explainQuery } from './explain/explain-query.ts';
 import type { Outcome } from './outcome.ts';
+import type { Trial } from './strategies/conversation.ts';
 import { answerWithSql } from './strategies/write-query.ts';
-import type { Trial } from './try-query.ts';
 
 /** Runs, explains and checks a query that is not up for repair. It may be right, and today's data still have a gap or a tie. */
 export function answerChecked(

@@ -3,8 +3,8 @@ import { UserError } from '../core/user-error.ts';
 import type { Database } from '../database/database.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import type { Grant } from '../database/grant.ts';
-import { knownDoubt } from '../knowledge/known-doubt.ts';
-import { isMeantFor } from '../knowledge/own-question.ts';
+import { knownDoubt } from '../knowledge/examples/known-doubt.ts';
+import { isMeantFor } from '../knowledge/examples/own-question.ts';
 import { type Model, ModelError } from '../model/model.ts';
 import { addUsage, metered, noUsage } from '../model/usage.ts';
 import { dayOf } from '../prompt/wording.ts';
@@ -14,14 +14,13 @@ import { sqlKey } from '../store/pair-keys.ts';
 import type { Schedule, Store } from '../store/store.ts';
 import { answerChecked } from './answer-checked.ts';
 import { causeOf } from './cause.ts';
-import { mayNotRead } from './endings.ts';
 import { type Earlier, restate } from './follow-up/restate.ts';
 import type { Confirm, Outcome } from './outcome.ts';
 import { checkQuestion, type PromptExtras, type Prompter } from './prompter.ts';
 import type { Blending } from './run-sql.ts';
+import { findObstacle, findVerified } from './saved-query.ts';
+import { mayNotRead, type Trial } from './strategies/conversation.ts';
 import { writeQuery } from './strategies/write-query.ts';
-import type { Trial } from './try-query.ts';
-import { findObstacle, findVerified } from './verified-example.ts';
 import { lastingWarnings } from './vote-warnings.ts';
 
 export interface Ask extends Omit<PromptExtras, 'precedent'> {

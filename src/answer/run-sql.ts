@@ -6,7 +6,7 @@ import type { QueryError } from '../sql/query-error.ts';
 import type { Column, Schema } from '../sql/schema.ts';
 import { type SchemaUsage, schemaUsage } from '../sql/usage.ts';
 import { causeOf } from './cause.ts';
-import { computesOn } from './checks/computes-on.ts';
+import { computesOn } from './checks/clauses.ts';
 import type { Answered, Confirm, Unanswered } from './outcome.ts';
 
 /** What a query with ingredients needs. */

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import type { Value } from '../catalog/profile-table.ts';
-import { withoutThinking } from '../prompt/without-thinking.ts';
+import { withoutThinking } from '../prompt/read-reply.ts';
 import { type Answer, type AnswerType, compilePattern } from './answer-type.ts';
 
 const NO_ANSWER = /^(null\.?|-)$/i;

@@ -5,7 +5,7 @@ import { compareRuns } from '../evaluation/compare-runs.ts';
 import { type GoldQuestion, readQuestionFile, sqlitePath } from '../evaluation/question-set.ts';
 import { type Run, readRun } from '../evaluation/run-file.ts';
 import { summarize } from '../evaluation/statistics.ts';
-import { usableExample } from '../knowledge/usable-example.ts';
+import { usableExample } from '../knowledge/examples/usable-example.ts';
 import type { Pair } from '../store/example-set.ts';
 import { comparisonText, runText } from './eval-report.ts';
 import { evaluate, type RunOptions } from './eval-run.ts';

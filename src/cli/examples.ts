@@ -1,7 +1,7 @@
 import { readText } from '../core/read-text.ts';
 import { wholeDatabase } from '../database/grant.ts';
-import { exampleLine, readExampleLines } from '../knowledge/example-file.ts';
-import { usableExample } from '../knowledge/usable-example.ts';
+import { exampleLine, readExampleLines } from '../knowledge/examples/example-file.ts';
+import { usableExample } from '../knowledge/examples/usable-example.ts';
 import { printable } from './printable.ts';
 import { withServices } from './services.ts';
 

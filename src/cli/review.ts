@@ -6,7 +6,7 @@ import { isOutdated, verifyExample } from '../app/review/verify-example.ts';
 import { UserError } from '../core/user-error.ts';
 import type { Database } from '../database/database.ts';
 import { wholeDatabase } from '../database/grant.ts';
-import { usableExample } from '../knowledge/usable-example.ts';
+import { usableExample } from '../knowledge/examples/usable-example.ts';
 import type { Reviewed } from '../store/review.ts';
 import type { Store } from '../store/store.ts';
 import { printOutcome } from './print-outcome.ts';

@@ -1,7 +1,7 @@
 import type { Ask } from '../answer/answer-question.ts';
 import { dateIn } from '../core/date-in.ts';
 import type { DatabaseView } from '../database/database-view.ts';
-import { readsClock } from '../knowledge/example-dates.ts';
+import { readsClock } from '../knowledge/examples/dates.ts';
 import { questionKey, sqlKey } from '../store/pair-keys.ts';
 import type { GoldQuestion } from './question-set.ts';
 import { withStandardStrings } from './score.ts';

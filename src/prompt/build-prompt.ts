@@ -3,11 +3,16 @@ import { UserError } from '../core/user-error.ts';
 import type { Message } from '../model/model.ts';
 import type { Schema } from '../sql/schema.ts';
 import type { SchemaUsage } from '../sql/usage.ts';
-import { notesSection, questionAids } from './aids.ts';
 import { countMessageTokens, countTokens } from './count-tokens.ts';
-import { bareSchemaTokens, partOfSchema, type SchemaParts, TABLES_WITH_VALUES, wholeSchema } from './fit-schema.ts';
-import { ValueBudget } from './value-budget.ts';
-import { type Day, instructions, questionMessage, threeStepReply } from './wording.ts';
+import {
+  bareSchemaTokens,
+  partOfSchema,
+  type SchemaParts,
+  TABLES_WITH_VALUES,
+  ValueBudget,
+  wholeSchema,
+} from './fit-schema.ts';
+import { type Day, instructions, notesSection, questionAids, questionMessage, threeStepReply } from './wording.ts';
 
 export interface PromptExample {
   /** Set where people taught it. It is not shown. */

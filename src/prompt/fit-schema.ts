@@ -2,9 +2,16 @@ import { viewsLast } from '../catalog/catalog.ts';
 import type { ColumnProfile } from '../catalog/profile-table.ts';
 import { searchWords } from '../core/words.ts';
 import type { Schema, Table } from '../sql/schema.ts';
-import type { BlendLesson } from './blend-lesson.ts';
-import { type CountedText, statementText } from './table-texts.ts';
-import { ValueBudget } from './value-budget.ts';
+import { countTokens } from './count-tokens.ts';
+import {
+  type CountedText,
+  SHORT_LIST_TOKENS,
+  statementText,
+  type ValueLine,
+  valueComments,
+  valueLines,
+} from './describe-table.ts';
+import type { BlendLesson } from './wording.ts';
 
 export interface SchemaParts {
   schema: Schema;
@@ -66,4 +73,111 @@ export function narrowed(table: Table, schema: Schema, question: string, roomTok
     const smaller = { ...table, columns: table.columns.filter((column) => kept.has(column)) };
     if (count <= 1 || statementText(smaller, schema).tokens <= roomTokens) return smaller;
   }
+}
+
+/** The kinds of line, from the most useful to the least. A filter on a misspelt word is what they best prevent. */
+const KINDS = ['few words', 'short list', 'examples', 'long list', 'ids'] as const;
+type Kind = (typeof KINDS)[number];
+
+/** A line that a prompt could show. */
+interface Candidate extends ValueLine {
+  column: string;
+  kind: Kind;
+  tokens: number;
+  /** What the comment costs that this line opens, if it is the first in it. */
+  commentTokens: number;
+  /** The examples that this whole list makes needless. */
+  replaces?: Candidate;
+}
+
+const MAX_LIST_TOKENS = 600;
+// Counting tokens is slow, and a profile never changes.
+const remembered = new WeakMap<ColumnProfile[], Candidate[]>();
+
+/** Chooses the values that one prompt shows, the most useful first. No line is given out twice. */
+export class ValueBudget {
+  readonly #schema: Schema;
+  readonly #profiles: Map<Table, ColumnProfile[]>;
+  readonly #covered = new Set<Candidate>();
+  #listTokens: number;
+
+  /** `listTokens` caps what goes to JSON keys and to lists beyond those of low-cardinality columns. */
+  constructor(schema: Schema, profiles: Map<Table, ColumnProfile[]>, listTokens: number) {
+    this.#schema = schema;
+    this.#profiles = profiles;
+    this.#listTokens = listTokens;
+  }
+
+  /** The comments for each of the tables, within `roomTokens` in all. Lines less useful than `least` are left out. */
+  spend(tables: Table[], roomTokens: number, least: Kind = 'ids'): { comments: Map<Table, string>; tokens: number } {
+    const offers = tables.map((table) => ({ table, lines: this.#candidates(table), chosen: new Set<Candidate>() }));
+    const longLists = offers.flatMap(({ table, lines }) =>
+      lines.filter(({ kind }) => kind === 'long list' && table.kind !== 'view').map(({ column }) => column),
+    );
+    const repeatsTable = (table: Table, { kind, column }: Candidate) =>
+      table.kind === 'view' && kind === 'long list' && longLists.includes(column);
+    let room = roomTokens;
+    for (const kind of KINDS.slice(0, KINDS.indexOf(least) + 1)) {
+      const isList = kind === 'short list' || kind === 'long list';
+      const queue = offers.flatMap(({ table, lines, chosen }) =>
+        lines
+          .filter((line) => line.kind === kind && !this.#covered.has(line) && !repeatsTable(table, line))
+          .map((line) => ({ line, chosen })),
+      );
+      if (isList) queue.sort((a, b) => a.line.tokens - b.line.tokens);
+      for (const { line, chosen } of queue) {
+        const { replaces } = line;
+        const opens = ![...chosen].some(({ section }) => section === line.section);
+        const freed = replaces && chosen.has(replaces) ? replaces.tokens : 0;
+        const cost = line.tokens + (opens ? line.commentTokens : 0) - freed;
+        if (cost > room || (isList && line.tokens > this.#listTokens)) continue;
+        room -= cost;
+        if (isList) this.#listTokens -= line.tokens;
+        chosen.add(line);
+        this.#covered.add(line);
+        if (replaces) {
+          chosen.delete(replaces);
+          this.#covered.add(replaces);
+        }
+      }
+    }
+    const comments = offers.map(({ table, lines, chosen }): [Table, string] => {
+      const inColumnOrder = lines.filter((line) => chosen.has(line));
+      return [table, valueComments(table, inColumnOrder, this.#schema)];
+    });
+    return { comments: new Map(comments), tokens: roomTokens - room };
+  }
+
+  #candidates(table: Table): Candidate[] {
+    const profiles = this.#profiles.get(table);
+    if (!profiles) return [];
+    const known = remembered.get(profiles) ?? candidatesOf(table, profiles, this.#schema);
+    remembered.set(profiles, known);
+    return known;
+  }
+}
+
+function candidatesOf(table: Table, profiles: ColumnProfile[], schema: Schema): Candidate[] {
+  const counted = (line: ValueLine) => ({
+    ...line,
+    tokens: countTokens(`${line.text}\n`),
+    commentTokens: countTokens(valueComments(table, [{ ...line, text: '' }], schema)) + 1,
+  });
+  return profiles.flatMap((profile) => {
+    const { brief, full, json } = valueLines(profile, schema.dialect);
+    const isWords = brief?.section !== 'examples' && profile.values.some(({ type }) => type === 'text');
+    const kind = profile.isId ? 'ids' : isWords ? 'few words' : 'examples';
+    const column = profile.name;
+    const first: Candidate | undefined = brief && { ...counted(brief), column, kind };
+    const lists = [full, json].flatMap((line): Candidate[] => {
+      if (!line) return [];
+      const list = counted(line);
+      // A list that was promised by its number of values, and is only long in tokens, counts as a short one.
+      const isShort = list.tokens <= SHORT_LIST_TOKENS || line === json || !profile.isLong;
+      if (profile.isLong && list.tokens > MAX_LIST_TOKENS) return [];
+      const replaces = line === full ? first : undefined;
+      return [{ ...list, column, kind: isShort ? 'short list' : 'long list', replaces }];
+    });
+    return first ? [first, ...lists] : lists;
+  });
 }

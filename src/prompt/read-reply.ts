@@ -1,7 +1,6 @@
 import type { Dialect } from '../sql/dialect.ts';
 import { tokenize } from '../sql/tokens.ts';
 import { findSql } from './find-sql.ts';
-import { withoutThinking } from './without-thinking.ts';
 import { CLARIFY_MARK, DECLINE_MARK } from './wording.ts';
 
 export type ModelReply =
@@ -49,4 +48,25 @@ function comments(sql: string, dialect: Dialect): string {
   const tokens = tokenize(sql, dialect);
   const gaps = [...tokens, undefined].map((token, index) => sql.slice(tokens[index - 1]?.end ?? 0, token?.start));
   return gaps.filter((gap) => gap.trim()).join('\n');
+}
+
+const OPENING = /^\s*(?:<think(?:ing)?>|\[THINK\])/;
+const CLOSING = /<\/think(?:ing)?>|\[\/THINK\]/g;
+
+/**
+ * What follows a reasoning model's thoughts; nothing while they are unfinished. Some servers leave the opening tag in
+ * the prompt, so a closing tag counts by itself, unless it stands in quotes.
+ */
+export function withoutThinking(text: string): string {
+  const last = [...text.matchAll(CLOSING)].findLast(({ index, 0: tag }) => !isQuoted(text, index, tag.length));
+  const rest = last ? text.slice(last.index + last[0].length) : text;
+  return OPENING.test(rest) ? '' : rest;
+}
+
+function isQuoted(text: string, index: number, length: number): boolean {
+  return (
+    /(^|[\s(=,])'[^'\n]*$/.test(text.slice(0, index)) &&
+    /^[^'\n]*'(?!\w)/.test(text.slice(index + length)) &&
+    text.slice(text.lastIndexOf('\n', index) + 1, index).split("'").length % 2 === 0
+  );
 }

@@ -3,7 +3,7 @@ import { dateIn } from '../core/date-in.ts';
 import { isZoneName } from '../core/zone-shift.ts';
 import { UTC } from '../database/time-zone.ts';
 import { sqliteDialect } from '../engines/sqlite/dialect.ts';
-import { asksRelativeTime, readsClock } from '../knowledge/example-dates.ts';
+import { asksRelativeTime, readsClock } from '../knowledge/examples/dates.ts';
 import type { Question } from '../store/store.ts';
 import { loggable } from './slack-errors.ts';
 import type { SlackParts } from './slack-parts.ts';

@@ -1,8 +1,8 @@
 import { clip } from '../core/clip.ts';
 import { UserError } from '../core/user-error.ts';
 import { grantOf } from '../database/grant.ts';
-import { isAboutAsker } from '../knowledge/own-question.ts';
-import { mayBeShared, usableExample } from '../knowledge/usable-example.ts';
+import { isAboutAsker } from '../knowledge/examples/own-question.ts';
+import { mayBeShared, usableExample } from '../knowledge/examples/usable-example.ts';
 import { QueryError } from '../sql/query-error.ts';
 import { tableId } from '../sql/schema.ts';
 import type { Admission } from '../worker/delivery.ts';

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { WebClient } from '@slack/web-api';
 import type { Reply } from '../answer/outcome.ts';
-import { DOUBT_WARNINGS, knownDoubt } from '../knowledge/known-doubt.ts';
+import { DOUBT_WARNINGS, knownDoubt } from '../knowledge/examples/known-doubt.ts';
 import { isInDoubt } from '../store/questions.ts';
 import { OPERATOR } from '../store/standing.ts';
 import type { Question, Tally } from '../store/store.ts';

@@ -1,8 +1,7 @@
 import type { DatabaseView } from '../database/database-view.ts';
 import { isSensitiveValue } from '../database/hiding/sensitive-values.ts';
-import { isAboutAsker } from '../knowledge/own-question.ts';
-import { personalConditions } from '../knowledge/personal-conditions.ts';
-import { mayBeShared, usableExample } from '../knowledge/usable-example.ts';
+import { isAboutAsker } from '../knowledge/examples/own-question.ts';
+import { mayBeShared, personalConditions, usableExample } from '../knowledge/examples/usable-example.ts';
 import type { PromptExample } from '../prompt/build-prompt.ts';
 import { applyEdits } from '../sql/edit.ts';
 import { type Token, tokenize, unquoted } from '../sql/tokens.ts';

@@ -2,12 +2,10 @@ import type { ColumnProfile } from '../catalog/profile-table.ts';
 import { shuffled } from '../core/shuffled.ts';
 import { fold, searchWords } from '../core/words.ts';
 import type { Message } from '../model/model.ts';
-import { notesSection } from '../prompt/aids.ts';
-import type { BlendLesson } from '../prompt/blend-lesson.ts';
 import { exampleMessages, type PromptExample } from '../prompt/build-prompt.ts';
 import { countMessageTokens, countTokens } from '../prompt/count-tokens.ts';
-import { type CountedText, statementText, valuesText } from '../prompt/table-texts.ts';
-import { instructions } from '../prompt/wording.ts';
+import { type CountedText, statementText, valuesText } from '../prompt/describe-table.ts';
+import { type BlendLesson, instructions, notesSection } from '../prompt/wording.ts';
 import type { Schema, Table, TableName } from '../sql/schema.ts';
 
 /** What a line shows of its own database. */

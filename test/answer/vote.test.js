@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { certaintyOf } from '../../src/answer/strategies/certainty.ts';
+import { certaintyOf } from '../../src/answer/strategies/conversation.ts';
 import { chooseAnswer } from '../../src/answer/strategies/vote.ts';
 
 const giving = (figure, certainty, origin = 'written') => ({

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { describe, expect, test } from 'vitest';
 import { checkAnswer } from '../../src/answer/checks/check-answer.ts';
-import { mayBeShared } from '../../src/knowledge/usable-example.ts';
+import { mayBeShared } from '../../src/knowledge/examples/usable-example.ts';
 import { trainableExample } from '../../src/training/trainable-example.ts';
 import { TODAY, testRig, viewOf } from '../support/database.js';
 import { ENGINES, engineRig } from '../support/engines.js';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { sqliteDialect } from '../../src/engines/sqlite/dialect.ts';
-import { isAboutAsker } from '../../src/knowledge/own-question.ts';
+import { isAboutAsker } from '../../src/knowledge/examples/own-question.ts';
 
 const BY_NAME = "SELECT sum(amount) FROM deal WHERE owner = 'Dana'";
 

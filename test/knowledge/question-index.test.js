@@ -2,7 +2,7 @@ import fc from 'fast-check';
 import MiniSearch from 'minisearch';
 import { expect, test } from 'vitest';
 import { searchWords } from '../../src/core/words.ts';
-import { QuestionIndex } from '../../src/knowledge/question-index.ts';
+import { QuestionIndex } from '../../src/knowledge/examples/example-finder.ts';
 
 const words = fc.constantFrom('how', 'many', 'orders', 'order', 'Café', '2025', '北京客户', 'by', '?');
 const text = fc.array(words, { minLength: 1, maxLength: 8 }).map((some) => some.join(' '));

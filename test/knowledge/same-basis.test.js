@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { findVerified } from '../../src/answer/verified-example.ts';
+import { findVerified } from '../../src/answer/saved-query.ts';
 import { testRig, viewOf } from '../support/database.js';
 import { alterSqlite, sqliteFile } from '../support/scratch.js';
 

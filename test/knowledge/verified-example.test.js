@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { findVerified } from '../../src/answer/verified-example.ts';
+import { findVerified } from '../../src/answer/saved-query.ts';
 import { openRig, viewOf } from '../support/database.js';
 import { sqliteFile } from '../support/scratch.js';
 

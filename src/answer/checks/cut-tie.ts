@@ -1,7 +1,6 @@
 import type { Cell } from '../../sql/result.ts';
 import type { Finding, Subject } from './check.ts';
-import { groupsOf, limitOf, sortKeysOf } from './clauses.ts';
-import { determinedBy } from './links.ts';
+import { determinedBy, groupsOf, limitOf, sortKeysOf } from './clauses.ts';
 
 /** Tied rows that look the same as the last one shown are no loss, so a few more are read. */
 const LOOK_AHEAD = 20;

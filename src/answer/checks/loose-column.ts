@@ -1,7 +1,6 @@
 import { contains } from '../../sql/statement.ts';
 import { type Finding, nameOf, type Subject } from './check.ts';
-import { aggregatesOf, groupsOf } from './clauses.ts';
-import { determinedBy } from './links.ts';
+import { aggregatesOf, determinedBy, groupsOf } from './clauses.ts';
 
 export async function* looseColumn({ query, probe }: Subject): AsyncIterable<Finding> {
   // The other engines refuse such a query.

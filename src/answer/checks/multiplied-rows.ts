@@ -1,8 +1,7 @@
 import type { Block, Query, Source } from '../../sql/query.ts';
 import type { Span } from '../../sql/statement.ts';
 import type { Finding, Subject } from './check.ts';
-import { aggregatesOf, groupClause, groupsOf, rowClauses } from './clauses.ts';
-import { determinedBy } from './links.ts';
+import { aggregatesOf, determinedBy, groupClause, groupsOf, rowClauses } from './clauses.ts';
 
 const EFFECTS: Record<string, string> = {
   sum: 'the total includes them more than once',

@@ -2,8 +2,7 @@ import type { Edit } from '../../sql/edit.ts';
 import type { Query } from '../../sql/query.ts';
 import type { Span } from '../../sql/statement.ts';
 import { type Finding, replacing, type Subject } from './check.ts';
-import { aggregatesOf } from './clauses.ts';
-import { comparisonsIn } from './comparisons.ts';
+import { aggregatesOf, comparisonsIn } from './clauses.ts';
 import { wasMet } from './missing-value.ts';
 
 export async function* nullInList(subject: Subject): AsyncIterable<Finding> {

@@ -3,11 +3,8 @@ import type { QueryResult } from '../../sql/result.ts';
 import type { Span } from '../../sql/statement.ts';
 import { isName, type Token, unquoted } from '../../sql/tokens.ts';
 import { type Finding, nameOf, type Subject } from './check.ts';
-import { aggregatesOf, sortKeysOf } from './clauses.ts';
-import { comparisonsIn } from './comparisons.ts';
-import { datesAsText, sortsUnlikeItsDate } from './dates-as-text.ts';
-import { spelled } from './missing-value.ts';
-import { holdsText } from './stored-elsewhere.ts';
+import { aggregatesOf, comparisonsIn, sortKeysOf } from './clauses.ts';
+import { holdsText, spelled } from './missing-value.ts';
 
 /** Digits after a leading zero make a code, not a number. */
 const NUMBER = /^\s*-?(0|[1-9]\d*)(\.\d+)?\s*$/;
@@ -115,4 +112,63 @@ function isSame(a: QueryResult, b: QueryResult): boolean {
         .map((row) => row.map((cell) => (cell && NUMBER.test(cell.text) ? Number(cell.text) : cell?.text))),
     );
   return plain(a) === plain(b);
+}
+
+/** The languages whose names of months are known. */
+const LANGUAGES = 'en de fr es pt it nl sv da nb fi pl cs hu ro tr ru uk el id'.split(' ');
+/** A column counts as dates though a few of its cells say something else. */
+const DATE_SHARE = 0.75;
+
+/** Dates in digits whose text is not in order of time. */
+const UNSORTED_DIGITS = [
+  // 1/15/24 and 15.01.2024, but not the version 1.2.10.
+  /^\D{0,12}(\d\d?([-/])\d\d?\2\d\d|\d\d\.\d\d\.\d\d|\d\d?[-/.] ?\d\d?[-/.] ?\d{4})(\d\d)?(?![-/.\d])/,
+  // 3/2024, Q1 2024 and Week 5, 2024.
+  /^(\p{L}{1,6} ?\d\d?,?[- /]|\d\d?[-/.])(19|20)\d\d$/u,
+  /^Q[1-4][- /](FY|')?\d\d$/i,
+  // 2024/1/5 and 2024年1月, where October comes before February.
+  /^(19|20)\d\d[-/.年](\d(?!\d)|\d\d[-/.月]\d(?!\d))/,
+  /^\d\d?:\d\d(:\d\d)?\s?[ap]\.?m/i,
+];
+
+let monthNames: Set<string> | undefined;
+
+function isMonth(word: string): boolean {
+  monthNames ??= new Set(
+    LANGUAGES.flatMap((language) =>
+      // Some languages change a month's name after a day.
+      ([{ month: 'long' }, { month: 'short' }, { month: 'long', day: 'numeric' }] as const).flatMap((options) => {
+        const format = new Intl.DateTimeFormat(language, { ...options, timeZone: 'UTC' });
+        const parts = Array.from({ length: 12 }, (_, month) => format.formatToParts(Date.UTC(2024, month, 15))).flat();
+        return parts.flatMap(({ type, value }) => (type === 'month' ? value.toLowerCase().replace('.', '') : []));
+      }),
+    ),
+  );
+  return monthNames.has(word);
+}
+
+/** True for a date that is written so that sorting it as text does not put it in order of time. */
+export function sortsUnlikeItsDate(text: string): boolean {
+  if (UNSORTED_DIGITS.some((pattern) => pattern.test(text))) return true;
+  // JavaScript ends a date with its zone's name in parentheses.
+  const words =
+    text
+      .replace(/\(.*\)$/, '')
+      .toLowerCase()
+      .match(/[\p{L}\p{M}]+/gu) ?? [];
+  const isShort = /\d/.test(text) ? words.length <= 6 : words.length === 1;
+  return isShort && words.some(isMonth);
+}
+
+/** `values` is a sample of a text column that the query sorts or compares. */
+export function* datesAsText(field: Field, values: string[]): Iterable<Finding> {
+  const dates = values.filter(sortsUnlikeItsDate);
+  // Of dates that start with their year, only those with a short month or day are out of order.
+  const yearFirst = values.filter((value) => /^\d{4}[-/.年]\d/.test(value) && !sortsUnlikeItsDate(value));
+  if (dates.length === 0 || dates.length + yearFirst.length < values.length * DATE_SHARE) return;
+  yield {
+    kind: 'dates-as-text',
+    warning: `${nameOf(field)} holds dates as text, and was compared like words, where February comes before January. The order or the period may be wrong.`,
+    advice: `${nameOf(field)} holds dates as text, which is not in order of time. Turn them into dates before sorting or comparing them.`,
+  };
 }

@@ -1,7 +1,7 @@
 import { type Block, type Field, type Query, type Source, sameField } from '../../sql/query.ts';
 import { isName, unquoted } from '../../sql/tokens.ts';
 import { type Finding, nameOf, type Subject } from './check.ts';
-import { type Comparison, comparisonsIn } from './comparisons.ts';
+import { type Comparison, comparisonsIn } from './clauses.ts';
 
 /** In `a IN (SELECT a FROM t)`, a `t` without that column is no error: `a` is the outer one, and equals itself. */
 export function* outerColumn({ query }: Subject): Iterable<Finding> {

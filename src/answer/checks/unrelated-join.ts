@@ -1,7 +1,7 @@
 import type { Field } from '../../sql/query.ts';
 import { type Schema, sameTable, type Table, type TableName } from '../../sql/schema.ts';
 import { type Finding, foundRows, nameOf, type Subject } from './check.ts';
-import { linksOf } from './links.ts';
+import { linksOf } from './clauses.ts';
 import { isKey } from './summed-key.ts';
 
 export function* unrelatedJoin({ query, result }: Subject): Iterable<Finding> {

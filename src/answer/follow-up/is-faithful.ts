@@ -1,7 +1,6 @@
 import { fold } from '../../core/words.ts';
-import { speaksOfAsker } from '../../knowledge/own-question.ts';
-import { type Reading, readTerms, type Term } from './terms.ts';
-import { ADDS, ASKS_ANEW, LIFTS, NARROWS, REFERS_BACK, SWAPS } from './words.ts';
+import { speaksOfAsker } from '../../knowledge/examples/own-question.ts';
+import { ADDS, ASKS_ANEW, LIFTS, NARROWS, REFERS_BACK, type Reading, readTerms, SWAPS, type Term } from './terms.ts';
 
 /** The kinds of term that one of each kind can take the place of. A month narrows a year, and does not replace it. */
 const REPLACES: Record<Term['kind'], Term['kind'][]> = {

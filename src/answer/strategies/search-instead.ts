@@ -3,7 +3,7 @@ import { unlessInvalid } from '../../sql/query-error.ts';
 import { spellTable } from '../../sql/schema.ts';
 import type { Unanswered } from '../outcome.ts';
 import { isBlank } from '../same-result.ts';
-import { type Candidate, type Trial, tryQuery } from '../try-query.ts';
+import { type Candidate, type Trial, tryQuery } from './conversation.ts';
 
 const PASSAGES = [3, 1];
 const SEARCHED = {

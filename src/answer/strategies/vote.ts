@@ -1,8 +1,8 @@
 import { type Doubt, isFinding } from '../checks/check-answer.ts';
 import type { Answered } from '../outcome.ts';
 import { addsColumns, isBlank, sameResult } from '../same-result.ts';
-import type { Candidate } from '../try-query.ts';
 import { disagreement, FOUND_NOTHING, MENDED, REPAIRED, UNCONFIRMED } from '../vote-warnings.ts';
+import type { Candidate } from './conversation.ts';
 
 /** These are true of the data, whichever query gave the result, and say nothing against the query. */
 const CAVEATS = new Set(['cut-tie', 'uncovered-period', 'partial-period']);

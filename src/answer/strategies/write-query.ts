@@ -6,8 +6,7 @@ import type { Doubt } from '../checks/check-answer.ts';
 import { explainQuery } from '../explain/explain-query.ts';
 import type { Answered, Confirm, Ending, Outcome } from '../outcome.ts';
 import { type Blending, queryFailure, runSql } from '../run-sql.ts';
-import type { Candidate, Trial } from '../try-query.ts';
-import { Conversation, type Miss, type Turn } from './conversation.ts';
+import { type Candidate, Conversation, type Miss, type Trial, type Turn } from './conversation.ts';
 import { searchInstead } from './search-instead.ts';
 import { chooseAnswer, isSettled } from './vote.ts';
 

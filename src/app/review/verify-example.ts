@@ -1,4 +1,4 @@
-import { findObstacle } from '../../answer/verified-example.ts';
+import { findObstacle } from '../../answer/saved-query.ts';
 import type { Database } from '../../database/database.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { grantOf } from '../../database/grant.ts';

@@ -6,9 +6,8 @@ import { QueryError } from '../../sql/query-error.ts';
 import { idPart, type Schema, tableId } from '../../sql/schema.ts';
 import type { Note, NoteContent, Notes } from '../../store/notes.ts';
 import type { Store } from '../../store/store.ts';
-import { DbtManifest } from './dbt-manifest.ts';
-import { dbtNotes } from './dbt-notes.ts';
-import { planNotes } from './note-plan.ts';
+import { DbtManifest, dbtNotes } from './dbt.ts';
+import { planNotes } from './note-finder.ts';
 
 const MAX_DEFINITION_CHARS = 1000;
 /** A prompt shows no more of a comment. */

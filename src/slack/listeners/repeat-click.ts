@@ -2,7 +2,7 @@ import type { SlackViewMiddlewareArgs } from '@slack/bolt';
 import type { Reply } from '../../answer/outcome.ts';
 import { grantOf } from '../../database/grant.ts';
 import { UTC } from '../../database/time-zone.ts';
-import { isAboutAsker, speaksOfAsker } from '../../knowledge/own-question.ts';
+import { isAboutAsker, speaksOfAsker } from '../../knowledge/examples/own-question.ts';
 import { isInDoubt } from '../../store/questions.ts';
 import type { Question, Schedule } from '../../store/store.ts';
 import { nextRun } from '../../worker/schedules/next-run.ts';

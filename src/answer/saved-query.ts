@@ -1,10 +1,10 @@
 import { isBlendSql } from '../blend/scan.ts';
 import type { DatabaseView } from '../database/database-view.ts';
-import { dependsOnZone, isTiedToItsDay } from '../knowledge/example-dates.ts';
-import type { ExampleFilter } from '../knowledge/example-finder.ts';
-import { isMeantFor } from '../knowledge/own-question.ts';
-import { restsOnSameBasis } from '../knowledge/same-basis.ts';
-import { usableExample } from '../knowledge/usable-example.ts';
+import { dependsOnZone, isTiedToItsDay } from '../knowledge/examples/dates.ts';
+import type { ExampleFilter } from '../knowledge/examples/example-finder.ts';
+import { isMeantFor } from '../knowledge/examples/own-question.ts';
+import { restsOnSameBasis } from '../knowledge/examples/same-basis.ts';
+import { usableExample } from '../knowledge/examples/usable-example.ts';
 import type { Dialect } from '../sql/dialect.ts';
 import { tokenize, unquoted } from '../sql/tokens.ts';
 import type { Pair } from '../store/example-set.ts';

@@ -1,12 +1,12 @@
-import { subjectWords } from '../core/words.ts';
-import type { DatabaseView } from '../database/database-view.ts';
-import { Definition as SqlDefinition } from '../database/hiding/definition.ts';
-import { type Schema, type Table, tableId } from '../sql/schema.ts';
-import type { SchemaUsage } from '../sql/usage.ts';
-import type { Bases, Basis } from '../store/bases.ts';
-import type { Pair } from '../store/example-set.ts';
-import { dependsOnZone } from './example-dates.ts';
-import { onlyTermOf } from './notes/definition.ts';
+import { subjectWords } from '../../core/words.ts';
+import type { DatabaseView } from '../../database/database-view.ts';
+import { Definition as SqlDefinition } from '../../database/hiding/definition.ts';
+import { type Schema, type Table, tableId } from '../../sql/schema.ts';
+import type { SchemaUsage } from '../../sql/usage.ts';
+import type { Bases, Basis } from '../../store/bases.ts';
+import type { Pair } from '../../store/example-set.ts';
+import { onlyTermOf } from '../notes/definition.ts';
+import { dependsOnZone } from './dates.ts';
 
 /** A saved query, with the tables and columns that it reads today. */
 type SavedQuery = Pair & { usage: SchemaUsage };

@@ -1,9 +1,9 @@
 import { z } from 'zod';
-import { MAX_QUESTION_CHARS } from '../core/question-limit.ts';
-import { UserError } from '../core/user-error.ts';
-import type { DatabaseView } from '../database/database-view.ts';
-import type { Pair } from '../store/example-set.ts';
-import type { Example } from '../store/store.ts';
+import { MAX_QUESTION_CHARS } from '../../core/question-limit.ts';
+import { UserError } from '../../core/user-error.ts';
+import type { DatabaseView } from '../../database/database-view.ts';
+import type { Pair } from '../../store/example-set.ts';
+import type { Example } from '../../store/store.ts';
 import { usableExample } from './usable-example.ts';
 
 const MAX_FAULTS = 10;
