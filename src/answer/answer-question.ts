@@ -1,5 +1,5 @@
 import { isBlendSql } from '../blend/scan.ts';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import type { Database } from '../database/database.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import type { Grant } from '../database/grant.ts';

@@ -1,7 +1,7 @@
 import { Catalog } from '../catalog/catalog.ts';
 import type { Background } from '../catalog/table-cache.ts';
-import { MAX_QUESTION_CHARS } from '../core/question-limit.ts';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
+import { MAX_QUESTION_CHARS } from '../core/text.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { type ExampleFilter, ExampleFinder } from '../knowledge/examples/example-finder.ts';
 import { usableExample } from '../knowledge/examples/usable-example.ts';

@@ -1,5 +1,5 @@
 import { commandNames } from '../core/command-names.ts';
-import { waitWords } from '../core/wait-words.ts';
+import { waitWords } from '../core/time.ts';
 import { type Message, type Model, ModelError, wrapped } from '../model/model.ts';
 import { type Tokens, utcDay } from '../store/spending.ts';
 import type { Store } from '../store/store.ts';

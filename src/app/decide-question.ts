@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import type { Outcome, Reply } from '../answer/outcome.ts';
-import { loggableError } from '../core/loggable-error.ts';
+import { loggableError } from '../core/errors.ts';
 import { noUsage } from '../model/usage.ts';
 import type { Decision, Offer } from '../store/decisions.ts';
 import type { DueQuestion } from '../store/questions.ts';

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { loggableError } from '../core/loggable-error.ts';
+import { loggableError } from '../core/errors.ts';
 import type { DueQuestion } from '../store/questions.ts';
 import type { NewQuestion, Store } from '../store/store.ts';
 

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import PQueue from 'p-queue';
 import { z } from 'zod';
-import { endsWithin } from '../core/ends-within.ts';
+import { endsWithin } from '../core/async.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Table } from '../sql/schema.ts';

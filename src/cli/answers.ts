@@ -1,6 +1,6 @@
 import type { Answered, Outcome } from '../answer/outcome.ts';
 import { MAX_COMMENT_CHARS, tryCorrection } from '../app/review/try-correction.ts';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import type { Question } from '../store/store.ts';
 import { printOutcome } from './print-outcome.ts';
 import { printable } from './printable.ts';

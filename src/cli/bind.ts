@@ -1,5 +1,5 @@
 import { bindChannel } from '../app/bind-channel.ts';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import { printNotesLeftOut } from './notes.ts';
 import { withServices } from './services.ts';
 

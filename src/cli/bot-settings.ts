@@ -1,5 +1,5 @@
 import { readFileSync } from 'node:fs';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import type { Transport } from '../slack/receiver.ts';
 import { hasChosenModel } from './model-settings.ts';
 import type { Settings } from './settings.ts';

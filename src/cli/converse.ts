@@ -1,7 +1,7 @@
 import type { Ask } from '../answer/answer-question.ts';
 import { clarified, type Earlier } from '../answer/follow-up/restate.ts';
 import type { Outcome } from '../answer/outcome.ts';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import { printOutcome } from './print-outcome.ts';
 import { openLines, type ReadLine } from './read-lines.ts';
 

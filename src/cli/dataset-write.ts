@@ -1,6 +1,6 @@
 import { writeFileSync } from 'node:fs';
 import { resolve } from 'node:path';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import {
   type GoldQuestion,
   holdOut,

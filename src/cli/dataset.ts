@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import PQueue from 'p-queue';
 import { standingWords } from '../app/review/standing-words.ts';
 import { Catalog } from '../catalog/catalog.ts';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { wholeDatabase } from '../database/grant.ts';
 import { type NumberedQuestion, numberQuestions, readQuestionFile, sqlitePath } from '../evaluation/question-set.ts';

@@ -1,7 +1,7 @@
 import { mkdtempSync, rmSync } from 'node:fs';
 import { tmpdir } from 'node:os';
 import { join } from 'node:path';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import type { Database } from '../database/database.ts';
 import type { Subject } from './eval-run.ts';
 import { type Services, withServices } from './services.ts';

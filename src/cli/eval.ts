@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import { wholeDatabase } from '../database/grant.ts';
 import { compareRuns } from '../evaluation/compare-runs.ts';
 import { type GoldQuestion, readQuestionFile, sqlitePath } from '../evaluation/question-set.ts';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type OpenAI from 'openai';
 import type { FineTuningJob } from 'openai/resources/fine-tuning/jobs/jobs';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import { createEndpointClient } from '../model/endpoint-client.ts';
 import { checkTakesJobs, explainRefusal } from '../model/tuning/refusals.ts';
 import { readTrainingData } from '../model/tuning/training-file.ts';

@@ -1,5 +1,5 @@
 import type { Prices } from '../app/usage-report.ts';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import type { ModelSettings } from '../model/open-model.ts';
 import type { Settings } from './settings.ts';
 

@@ -1,5 +1,5 @@
 import type { Outcome } from '../answer/outcome.ts';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import { ModelError } from '../model/model.ts';
 import { noUsage } from '../model/usage.ts';
 import { QueryError } from '../sql/query-error.ts';

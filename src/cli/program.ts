@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { Command, Option } from 'commander';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import { addEvalCommands } from './eval-commands.ts';
 import { addExamplesCommands } from './examples-commands.ts';
 import { addNotesCommands } from './notes-commands.ts';

@@ -3,7 +3,7 @@ import { checkExamples } from '../app/review/check-examples.ts';
 import { standingWords } from '../app/review/standing-words.ts';
 import { tryCorrection } from '../app/review/try-correction.ts';
 import { isOutdated, verifyExample } from '../app/review/verify-example.ts';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import type { Database } from '../database/database.ts';
 import { wholeDatabase } from '../database/grant.ts';
 import { usableExample } from '../knowledge/examples/usable-example.ts';

@@ -2,8 +2,8 @@ import { existsSync } from 'node:fs';
 import { parseEnv } from 'node:util';
 import envPaths from 'env-paths';
 import { z } from 'zod';
+import { UserError } from '../core/errors.ts';
 import { readText } from '../core/read-text.ts';
-import { UserError } from '../core/user-error.ts';
 import { schemeOf } from '../network/server-url.ts';
 
 const DATABASE_PREFIX = 'ASKROWS_DB_';

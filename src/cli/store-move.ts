@@ -1,4 +1,4 @@
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import { moveStore } from '../store/move-store.ts';
 import { storeFile } from '../store/sqlite-home.ts';
 import { loadSettings } from './settings.ts';

@@ -2,7 +2,7 @@ import { isAscii } from 'node:buffer';
 import { closeSync, openSync, readFileSync, readSync } from 'node:fs';
 import { createRequire } from 'node:module';
 import { getBOMEncoding } from '@exodus/bytes/encoding-lite.js';
-import { UserError } from './user-error.ts';
+import { UserError } from './errors.ts';
 
 /** The code pages in which Windows and Excel save text that is not Unicode. */
 const CODE_PAGES = [1250, 1251, 1252, 1253, 1254, 1255, 1256]

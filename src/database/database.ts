@@ -1,5 +1,5 @@
-import { shared } from '../core/shared.ts';
-import { UserError } from '../core/user-error.ts';
+import { shared } from '../core/async.ts';
+import { UserError } from '../core/errors.ts';
 import type { Engine, LoginRights, QueryLimits } from '../engines/engine.ts';
 import { type ColumnsByTable, hasColumns } from '../sql/columns-shown.ts';
 import { QueryError } from '../sql/query-error.ts';

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import type { QueryLimits } from '../engines/engine.ts';
 import { isUrl, openEngine } from '../engines/open-engine.ts';
 import { QueryError } from '../sql/query-error.ts';

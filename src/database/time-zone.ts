@@ -1,4 +1,4 @@
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 
 /** Both of a database's zones, until an admin sets another. */
 export const UTC = 'UTC';

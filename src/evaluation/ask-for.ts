@@ -1,5 +1,5 @@
 import type { Ask } from '../answer/answer-question.ts';
-import { dateIn } from '../core/date-in.ts';
+import { dateIn } from '../core/time.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { readsClock } from '../knowledge/examples/dates.ts';
 import { questionKey, sqlKey } from '../store/pair-keys.ts';

@@ -1,4 +1,4 @@
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import type { Result } from './run-file.ts';
 import { isRight, type Verdict } from './score.ts';
 import { mcNemarP, summarize } from './statistics.ts';

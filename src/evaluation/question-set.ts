@@ -1,8 +1,8 @@
 import { hash } from 'node:crypto';
 import { join } from 'node:path';
 import { z } from 'zod';
+import { UserError } from '../core/errors.ts';
 import { readText } from '../core/read-text.ts';
-import { UserError } from '../core/user-error.ts';
 
 export interface GoldQuestion {
   database: string;

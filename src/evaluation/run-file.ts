@@ -1,6 +1,6 @@
 import { appendFileSync, existsSync, readFileSync, truncateSync } from 'node:fs';
 import { z } from 'zod';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import { VERDICTS, type Verdict } from './score.ts';
 
 const headerSchema = z.object({

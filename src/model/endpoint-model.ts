@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { APIError, BadRequestError, type OpenAI } from 'openai';
-import { startDeadline } from '../core/start-deadline.ts';
+import { startDeadline } from '../core/async.ts';
 import {
   buildChatRequest,
   type ChatSettings,

@@ -1,6 +1,6 @@
 import { BlockList, isIP, isIPv6 } from 'node:net';
 import { Agent, buildConnector, type Dispatcher, EnvHttpProxyAgent, Pool, setGlobalDispatcher } from 'undici';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import { isLoopback, ProxyUnreachable } from './connection-fault.ts';
 import { parseServerUrl, schemeOf } from './server-url.ts';
 

@@ -1,7 +1,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { homedir } from 'node:os';
 import tls from 'node:tls';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import { ConnectionFault } from './connection-fault.ts';
 
 /** libpq's names. `allow` and `prefer` use TLS or not, as the server demands; `require` encrypts but checks nothing. */

@@ -1,4 +1,4 @@
-import { clip } from '../core/clip.ts';
+import { clip } from '../core/text.ts';
 import { type Chart, hasGaps } from './chart.ts';
 
 // Slack's limit for an uploaded file's alt_txt; an image block takes more.

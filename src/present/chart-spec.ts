@@ -1,5 +1,5 @@
 import type { TopLevelSpec } from 'vega-lite';
-import { clip } from '../core/clip.ts';
+import { clip } from '../core/text.ts';
 import type { Chart } from './chart.ts';
 import { FONT_FAMILY, LABEL_SIZE } from './chart-font.ts';
 import { barMarks, lineMarks, MUTED } from './chart-marks.ts';

@@ -1,4 +1,4 @@
-import { clip } from '../core/clip.ts';
+import { clip } from '../core/text.ts';
 import type { QueryResult } from '../sql/result.ts';
 import type { Chart, Point, Series } from './chart.ts';
 import { type Axis, axisOf, joinPeriod, oneLine } from './chart-axis.ts';

@@ -1,4 +1,4 @@
-import { minutesOf, monthIndex, monthName, unwound, weekdayIndex, weekdayName } from '../core/calendar.ts';
+import { minutesOf, monthIndex, monthName, unwound, weekdayIndex, weekdayName } from '../core/time.ts';
 import { hasWord, headWord } from './column-name.ts';
 
 const DAY = 24 * 60;

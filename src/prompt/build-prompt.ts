@@ -1,5 +1,5 @@
 import type { ValueMatch } from '../catalog/match-values.ts';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import type { Message } from '../model/model.ts';
 import type { Schema } from '../sql/schema.ts';
 import type { SchemaUsage } from '../sql/usage.ts';

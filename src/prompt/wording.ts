@@ -1,5 +1,5 @@
 import type { ValueMatch } from '../catalog/match-values.ts';
-import { dateIn } from '../core/date-in.ts';
+import { dateIn } from '../core/time.ts';
 import { UTC } from '../database/time-zone.ts';
 import { spellName } from '../sql/dialect.ts';
 import { type Schema, spellTable } from '../sql/schema.ts';

@@ -1,5 +1,5 @@
 import type { Reply } from '../answer/outcome.ts';
-import { dateIn } from '../core/date-in.ts';
+import { dateIn } from '../core/time.ts';
 import { isZoneName } from '../core/zone-shift.ts';
 import { UTC } from '../database/time-zone.ts';
 import { sqliteDialect } from '../engines/sqlite/dialect.ts';

@@ -1,7 +1,7 @@
 import { bindChannel } from '../app/bind-channel.ts';
-import { clip } from '../core/clip.ts';
 import { commandNames } from '../core/command-names.ts';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
+import { clip } from '../core/text.ts';
 import type { Database } from '../database/database.ts';
 import { currentActor } from '../store/actor.ts';
 import type { Binding } from '../store/store.ts';

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
+import { shared } from '../core/async.ts';
 import { commandNames } from '../core/command-names.ts';
-import { shared } from '../core/shared.ts';
 import type { Audience, Binding } from '../store/bindings.ts';
 import { admins, CANNOT_CHECK, inviteMe, UNKNOWN_PERSON } from './messages/notices.ts';
 import { loggable, slackCode } from './slack-errors.ts';

@@ -1,5 +1,5 @@
 import { commandNames } from '../core/command-names.ts';
-import { MAX_QUESTION_CHARS } from '../core/question-limit.ts';
+import { MAX_QUESTION_CHARS } from '../core/text.ts';
 import type { Binding } from '../store/store.ts';
 import { bindingLabel, findBinding } from './admission.ts';
 import { readHoldings } from './holdings.ts';

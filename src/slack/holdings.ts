@@ -1,5 +1,5 @@
-import { clip } from '../core/clip.ts';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
+import { clip } from '../core/text.ts';
 import { grantOf } from '../database/grant.ts';
 import { isAboutAsker } from '../knowledge/examples/own-question.ts';
 import { mayBeShared, usableExample } from '../knowledge/examples/usable-example.ts';

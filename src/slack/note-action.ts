@@ -1,5 +1,5 @@
 import { commandNames } from '../core/command-names.ts';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import { Notebook } from '../knowledge/notes/notebook.ts';
 import type { Binding } from '../store/store.ts';
 import type { AdminAction } from './binding-actions.ts';

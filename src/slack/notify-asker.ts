@@ -1,6 +1,6 @@
 import { WebAPIRequestError } from '@slack/web-api';
 import type { Reply } from '../answer/outcome.ts';
-import { loggableError } from '../core/loggable-error.ts';
+import { loggableError } from '../core/errors.ts';
 import type { Errand } from '../store/errands.ts';
 import type { Question } from '../store/store.ts';
 import type { PostedQuestion } from '../worker/delivery.ts';

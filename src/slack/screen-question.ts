@@ -1,4 +1,4 @@
-import { MAX_QUESTION_CHARS } from '../core/question-limit.ts';
+import { MAX_QUESTION_CHARS } from '../core/text.ts';
 import type { Binding } from '../store/store.ts';
 import { databaseGone, tooLong, unbound } from './messages/notices.ts';
 import type { SlackParts } from './slack-parts.ts';

@@ -1,6 +1,6 @@
 import { WebAPIRateLimitedError } from '@slack/web-api';
 import type { Choose, Reply } from '../answer/outcome.ts';
-import { clip } from '../core/clip.ts';
+import { clip } from '../core/text.ts';
 import { noUsage } from '../model/usage.ts';
 import type { ChartRenderer } from '../present/chart-renderer.ts';
 import type { Binding, Question } from '../store/store.ts';

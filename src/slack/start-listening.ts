@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { App, type BlockAction, type ReceiverEvent, SocketModeReceiver } from '@slack/bolt';
 import { commandNames } from '../core/command-names.ts';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import { type Actor, ASKROWS, actAs } from '../store/actor.ts';
 import { isStoreAway } from '../store/store-away.ts';
 import { GRACE_MS } from '../worker/grace.ts';

@@ -1,7 +1,7 @@
 import { WebClient, type WebClientOptions } from '@slack/web-api';
 import type { Logger } from 'pino';
 import { z } from 'zod';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import { networkFault } from '../network/connection-fault.ts';
 import { boltLogger } from './bolt-logger.ts';
 import { slackCode } from './slack-errors.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { shared } from '../core/shared.ts';
+import { shared } from '../core/async.ts';
 import { moveSpending } from './spending.ts';
 import type { StoreDb, Tables } from './tables.ts';
 

@@ -1,6 +1,6 @@
 import { open, realpath } from 'node:fs/promises';
 import { sql } from 'kysely';
-import { shared } from '../core/shared.ts';
+import { shared } from '../core/async.ts';
 import type { StoreDb } from './tables.ts';
 
 /**

@@ -1,6 +1,6 @@
 import { sql } from 'kysely';
 import { type Migration, Migrator } from 'kysely/migration';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import * as firstTables from './migrations/0001-first-tables.ts';
 import * as conversations from './migrations/0002-conversations.ts';
 import * as schedules from './migrations/0003-schedules.ts';

@@ -1,6 +1,6 @@
 import { existsSync } from 'node:fs';
 import { sql } from 'kysely';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import { explainFileFault, openSqliteHome } from './sqlite-home.ts';
 import type { StoreDb } from './tables.ts';
 

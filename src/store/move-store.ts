@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import Database from 'better-sqlite3';
 import { sql } from 'kysely';
 import pg from 'pg';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import { STORE_SCHEMA, serverFault } from '../network/postgres-pool.ts';
 import { migrate } from './migrate.ts';
 import { hasArrived, readMark, recordArrival, writeMark } from './move-mark.ts';

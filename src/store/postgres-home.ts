@@ -1,6 +1,6 @@
 import { type DatabaseConnection, Kysely, PostgresDialect, PostgresQueryCompiler, sql } from 'kysely';
 import pg from 'pg';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import { isServerAway, PostgresPool, STORE_SCHEMA, serverFault } from '../network/postgres-pool.ts';
 import { schemeOf } from '../network/server-url.ts';
 import { migrate } from './migrate.ts';

@@ -1,5 +1,5 @@
 import { randomUUID } from 'node:crypto';
-import { dateIn } from '../core/date-in.ts';
+import { dateIn } from '../core/time.ts';
 import type { Pair } from './example-set.ts';
 import { type Outage, readOutage } from './outage.ts';
 import type { QuestionState, StoreDb, Tables } from './tables.ts';

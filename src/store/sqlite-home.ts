@@ -13,7 +13,7 @@ import {
 } from 'kysely';
 import { LRUCache } from 'lru-cache';
 import pRetry from 'p-retry';
-import { UserError } from '../core/user-error.ts';
+import { UserError } from '../core/errors.ts';
 import { throwStoreAway } from './store-away.ts';
 import type { StoreDb } from './tables.ts';
 

@@ -1,7 +1,7 @@
 import PQueue from 'p-queue';
 import type { Logger } from 'pino';
 import type { JobQueue } from '../app/submit-question.ts';
-import { loggableError } from '../core/loggable-error.ts';
+import { loggableError } from '../core/errors.ts';
 import { createInProcessQueue } from './in-process-queue.ts';
 
 interface QueueOptions {

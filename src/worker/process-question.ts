@@ -1,5 +1,5 @@
 import { once } from 'node:events';
-import { loggableError } from '../core/loggable-error.ts';
+import { loggableError } from '../core/errors.ts';
 import { actAs } from '../store/actor.ts';
 import type { Lease } from '../store/leases.ts';
 import type { Question } from '../store/store.ts';

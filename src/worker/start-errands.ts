@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import { loggableError } from '../core/loggable-error.ts';
+import { loggableError } from '../core/errors.ts';
 import type { Errand } from '../store/errands.ts';
 import type { Store } from '../store/store.ts';
 import type { Lane } from '../store/tables.ts';

@@ -1,6 +1,6 @@
 import type { Reply } from '../answer/outcome.ts';
 import type { JobQueue } from '../app/submit-question.ts';
-import { loggableError } from '../core/loggable-error.ts';
+import { loggableError } from '../core/errors.ts';
 import { GRACE_MS } from './grace.ts';
 import { processQuestion, type Timing } from './process-question.ts';
 import type { WorkerParts } from './question-steps.ts';

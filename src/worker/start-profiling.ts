@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Prompter } from '../answer/prompter.ts';
-import { endsWithin } from '../core/ends-within.ts';
-import { loggableError } from '../core/loggable-error.ts';
+import { endsWithin } from '../core/async.ts';
+import { loggableError } from '../core/errors.ts';
 import type { Databases } from '../database/databases.ts';
 import { grantOf } from '../database/grant.ts';
 import type { Binding } from '../store/bindings.ts';

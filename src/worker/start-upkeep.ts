@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { checkExamples } from '../app/review/check-examples.ts';
-import { loggableError } from '../core/loggable-error.ts';
+import { loggableError } from '../core/errors.ts';
 import { shuffled } from '../core/shuffled.ts';
 import type { Databases } from '../database/databases.ts';
 import type { Store } from '../store/store.ts';

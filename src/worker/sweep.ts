@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { JobQueue } from '../app/submit-question.ts';
-import { loggableError } from '../core/loggable-error.ts';
+import { loggableError } from '../core/errors.ts';
 import type { Store } from '../store/store.ts';
 import { startDueRuns } from './schedules/start-due-runs.ts';
 

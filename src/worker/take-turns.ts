@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import { loggableError } from '../core/loggable-error.ts';
+import { loggableError } from '../core/errors.ts';
 import type { Store } from '../store/store.ts';
 import { GRACE_MS } from './grace.ts';
 

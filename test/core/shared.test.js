@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import { expect, test } from 'vitest';
-import { shared } from '../../src/core/shared.ts';
+import { shared } from '../../src/core/async.ts';
 
 test('calls during a run share the next one, even if that run fails, and other keys do not wait', async () => {
   const runs = [];

@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
-import { clip } from '../../src/core/clip.ts';
+import { clip } from '../../src/core/text.ts';
 import { messageForms } from '../../src/slack/messages/message-forms.ts';
 import { liveTokens, nodesIn, refusalOf, shownLabel, tableIn, visibleText } from '../support/slack/block-rules.js';
 

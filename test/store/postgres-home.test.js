@@ -1,7 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { inspect } from 'node:util';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
-import { UserError } from '../../src/core/user-error.ts';
+import { UserError } from '../../src/core/errors.ts';
 import { openStore } from '../../src/store/store.ts';
 import { postgresFixture } from '../support/postgres.js';
 import { openForTest, temporaryFolder } from './homes.js';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { UserError } from '../../src/core/user-error.ts';
+import { UserError } from '../../src/core/errors.ts';
 import { DeliveryError } from '../../src/worker/delivery.ts';
 import { answered, createRig, eventually, queueKinds } from './job-rig.js';
 

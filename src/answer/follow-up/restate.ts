@@ -1,5 +1,5 @@
-import { MAX_QUESTION_CHARS } from '../../core/question-limit.ts';
-import { UserError } from '../../core/user-error.ts';
+import { UserError } from '../../core/errors.ts';
+import { MAX_QUESTION_CHARS } from '../../core/text.ts';
 import { type Message, type Model, ModelError } from '../../model/model.ts';
 import { withoutThinking } from '../../prompt/read-reply.ts';
 import { CLARIFY_MARK, DECLINE_MARK } from '../../prompt/wording.ts';

@@ -1,7 +1,7 @@
 import { answerChecked } from '../../answer/answer-checked.ts';
 import type { Answered, Outcome } from '../../answer/outcome.ts';
 import { isBlendSql } from '../../blend/scan.ts';
-import { UserError } from '../../core/user-error.ts';
+import { UserError } from '../../core/errors.ts';
 import type { Database } from '../../database/database.ts';
 import { grantOf } from '../../database/grant.ts';
 import { dayOf } from '../../prompt/wording.ts';

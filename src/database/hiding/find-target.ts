@@ -1,4 +1,4 @@
-import { UserError } from '../../core/user-error.ts';
+import { UserError } from '../../core/errors.ts';
 import { type Column, idPart, type Schema, type Table, tableId } from '../../sql/schema.ts';
 
 export interface Target {

@@ -1,5 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
-import { UserError } from '../../core/user-error.ts';
+import { UserError } from '../../core/errors.ts';
 import type { Engine } from '../../engines/engine.ts';
 import { type Schema, tableId } from '../../sql/schema.ts';
 import { ASKROWS, actAs } from '../../store/actor.ts';

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import PQueue from 'p-queue';
 import { z } from 'zod';
-import { endsWithin } from '../../core/ends-within.ts';
+import { endsWithin } from '../../core/async.ts';
 import type { Engine } from '../../engines/engine.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { type Column, holdsBytes, qualifiedName, type Schema, type Table } from '../../sql/schema.ts';

@@ -1,7 +1,7 @@
 import { type ChildProcess, fork } from 'node:child_process';
 import { once } from 'node:events';
 import { constants, getPriority, setPriority } from 'node:os';
-import { startDeadline } from '../../core/start-deadline.ts';
+import { startDeadline } from '../../core/async.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { memoryError, timeoutError } from '../limit-errors.ts';
 import { type ChildMessage, OUT_OF_MEMORY } from './protocol.ts';

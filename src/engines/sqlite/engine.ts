@@ -1,4 +1,4 @@
-import { shared } from '../../core/shared.ts';
+import { shared } from '../../core/async.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import type { Schema } from '../../sql/schema.ts';
 import type { Engine, EngineQuery } from '../engine.ts';

@@ -1,6 +1,6 @@
 import { z } from 'zod';
-import { MAX_QUESTION_CHARS } from '../../core/question-limit.ts';
-import { UserError } from '../../core/user-error.ts';
+import { UserError } from '../../core/errors.ts';
+import { MAX_QUESTION_CHARS } from '../../core/text.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import type { Pair } from '../../store/example-set.ts';
 import type { Example } from '../../store/store.ts';

@@ -1,4 +1,4 @@
-import { shared } from '../../core/shared.ts';
+import { shared } from '../../core/async.ts';
 import { searchWords } from '../../core/words.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import type { PromptExample } from '../../prompt/build-prompt.ts';

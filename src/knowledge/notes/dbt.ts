@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { UserError } from '../../core/user-error.ts';
+import { UserError } from '../../core/errors.ts';
 import { type Schema, type Table, tableId } from '../../sql/schema.ts';
 import type { NoteContent } from '../../store/notes.ts';
 

@@ -1,4 +1,4 @@
-import { UserError } from '../../core/user-error.ts';
+import { UserError } from '../../core/errors.ts';
 import type { Database } from '../../database/database.ts';
 import { grantOf } from '../../database/grant.ts';
 import { findTarget } from '../../database/hiding/find-target.ts';

@@ -1,5 +1,5 @@
 import { APIConnectionError, APIError } from 'openai';
-import { UserError } from '../../core/user-error.ts';
+import { UserError } from '../../core/errors.ts';
 import { networkFault } from '../../network/connection-fault.ts';
 import { isOpenAiUrl } from '../chat-request.ts';
 import { isOutOfCredit } from '../endpoint-errors.ts';

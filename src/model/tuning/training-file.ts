@@ -1,6 +1,6 @@
 import { z } from 'zod';
+import { UserError } from '../../core/errors.ts';
 import { readText } from '../../core/read-text.ts';
-import { UserError } from '../../core/user-error.ts';
 
 /** The limits of OpenAI's fine-tuning API, which other providers copied. */
 const MIN_LINES = 10;

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import type OpenAI from 'openai';
 import type { FineTuningJob } from 'openai/resources/fine-tuning/jobs/jobs';
-import { UserError } from '../../core/user-error.ts';
+import { UserError } from '../../core/errors.ts';
 import { mayHaveActed } from './refusals.ts';
 import type { TrainingData } from './training-file.ts';
 

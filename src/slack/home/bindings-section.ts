@@ -1,7 +1,7 @@
 import type { KnownBlock, RichTextElement } from '@slack/types';
-import { clip } from '../../core/clip.ts';
 import { commandNames } from '../../core/command-names.ts';
-import { UserError } from '../../core/user-error.ts';
+import { UserError } from '../../core/errors.ts';
+import { clip } from '../../core/text.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Binding } from '../../store/store.ts';
 import type { Place } from '../directory.ts';

@@ -1,6 +1,6 @@
 import type { Button, KnownBlock, RichTextElement } from '@slack/types';
 import { standingWords } from '../../app/review/standing-words.ts';
-import { clip } from '../../core/clip.ts';
+import { clip } from '../../core/text.ts';
 import type { Reviewed } from '../../store/review.ts';
 import { button } from '../messages/question-buttons.ts';
 import { counted } from '../messages/review-notices.ts';

@@ -1,5 +1,5 @@
 import type { Button, KnownBlock } from '@slack/types';
-import { clip } from '../../core/clip.ts';
+import { clip } from '../../core/text.ts';
 import type { Schedule } from '../../store/store.ts';
 import { button } from '../messages/question-buttons.ts';
 import { header, paragraph, plain, run, smallPrint } from '../messages/rich-text.ts';

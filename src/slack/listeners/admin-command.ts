@@ -1,6 +1,6 @@
 import type { SlackCommandMiddlewareArgs } from '@slack/bolt';
 import { commandNames } from '../../core/command-names.ts';
-import { UserError } from '../../core/user-error.ts';
+import { UserError } from '../../core/errors.ts';
 import { isStoreAway } from '../../store/store-away.ts';
 import { ADMIN_ACTIONS } from '../admin-actions.ts';
 import { adminUsage } from '../admin-usage.ts';

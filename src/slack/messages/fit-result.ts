@@ -1,4 +1,4 @@
-import { clip } from '../../core/clip.ts';
+import { clip } from '../../core/text.ts';
 import { type DisplayedResult, displayResult } from '../../present/display-result.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
 

@@ -1,5 +1,5 @@
 import type { RichTextLink } from '@slack/types';
-import { clip } from '../../core/clip.ts';
+import { clip } from '../../core/text.ts';
 import type { Workspace } from '../workspace.ts';
 
 const MAX_QUESTION_CHARS = 200;

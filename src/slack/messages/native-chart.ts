@@ -1,5 +1,5 @@
 import type { DataVisualizationBlock } from '@slack/types';
-import { clip } from '../../core/clip.ts';
+import { clip } from '../../core/text.ts';
 import { type Chart, hasGaps } from '../../present/chart.ts';
 
 // Slack's limits for the block. It also takes at most 12 series, which is more than any chart here has.

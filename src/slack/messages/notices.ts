@@ -1,6 +1,6 @@
 import { commandNames } from '../../core/command-names.ts';
-import { MAX_QUESTION_CHARS } from '../../core/question-limit.ts';
-import { waitWords } from '../../core/wait-words.ts';
+import { MAX_QUESTION_CHARS } from '../../core/text.ts';
+import { waitWords } from '../../core/time.ts';
 import { asCode, escapeText } from './plain-forms.ts';
 
 // Notices are Slack markup. Anything from outside goes through escapeText.

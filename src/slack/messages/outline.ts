@@ -1,5 +1,5 @@
 import type { Answered, Reply } from '../../answer/outcome.ts';
-import { clip } from '../../core/clip.ts';
+import { clip } from '../../core/text.ts';
 import type { Recall } from '../../store/questions.ts';
 import type { Exchange } from './exchange.ts';
 import { type FittedResult, fitResult } from './fit-result.ts';

@@ -1,7 +1,7 @@
 import type { ActionsBlock, Button } from '@slack/types';
 import stringWidth from 'string-width';
 import type { Reply } from '../../answer/outcome.ts';
-import { clip } from '../../core/clip.ts';
+import { clip } from '../../core/text.ts';
 import type { Exchange } from './exchange.ts';
 
 export const DECIDE_ACTION = /^(?:confirm_(?:go|cancel)|reading_\d+|database_\d+)$/;

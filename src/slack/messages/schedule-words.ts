@@ -1,4 +1,4 @@
-import { WEEKDAYS } from '../../core/calendar.ts';
+import { WEEKDAYS } from '../../core/time.ts';
 import type { Recurrence, Schedule } from '../../store/schedules.ts';
 import type { PostsWhen } from '../../store/tables.ts';
 

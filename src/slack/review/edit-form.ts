@@ -1,8 +1,8 @@
 import type { ModalView } from '@slack/types';
 import { checkQuestion } from '../../answer/prompter.ts';
 import { tryCorrection } from '../../app/review/try-correction.ts';
-import { MAX_QUESTION_CHARS } from '../../core/question-limit.ts';
-import { UserError } from '../../core/user-error.ts';
+import { UserError } from '../../core/errors.ts';
+import { MAX_QUESTION_CHARS } from '../../core/text.ts';
 import type { Reviewed } from '../../store/review.ts';
 import { distinct, openBindings } from '../admission.ts';
 import { publishHome } from '../home/publish-home.ts';

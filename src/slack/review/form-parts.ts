@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import type { InputBlock, KnownBlock, ModalView } from '@slack/types';
 import type { Answered } from '../../answer/outcome.ts';
-import { clip } from '../../core/clip.ts';
+import { clip } from '../../core/text.ts';
 import { fitResult } from '../messages/fit-result.ts';
 import { tableText } from '../messages/plain-forms.ts';
 import { counted } from '../messages/review-notices.ts';

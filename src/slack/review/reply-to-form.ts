@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SlackViewMiddlewareArgs } from '@slack/bolt';
 import type { KnownBlock, ModalView } from '@slack/types';
-import { clip } from '../../core/clip.ts';
-import { UserError } from '../../core/user-error.ts';
+import { UserError } from '../../core/errors.ts';
+import { clip } from '../../core/text.ts';
 import { untilStoreIsBack } from '../../store/store-away.ts';
 import { noticeBlock } from '../home/section.ts';
 import { NOT_SAVED } from '../messages/notices.ts';

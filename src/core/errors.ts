@@ -1,3 +1,8 @@
+/** A mistake that the person can put right. Its message says how, and is shown without a stack trace. */
+export class UserError extends Error {
+  override name = 'UserError';
+}
+
 /** Clients hang whole requests on their errors, passwords and rows included, and pino would log every property. */
 export function loggableError(error: unknown): { name: string; message: string; code?: string; frames?: string[] } {
   if (!(error instanceof Error)) return { name: typeof error, message: 'A value that is not an error was thrown' };

@@ -1,3 +1,6 @@
+/** Far more than a person types, and little enough to leave a prompt room for the database. */
+export const MAX_QUESTION_CHARS = 1000;
+
 const graphemes = new Intl.Segmenter();
 
 /** At most `maxChars` UTF-16 units, ending in "…" if cut. A cut never falls inside a character or a number. */

@@ -31,3 +31,20 @@ export function unwound(indexes: number[], cycle: number): number[] {
   const ascends = distinct.every((at, row) => at > (distinct[row - 1] ?? -1));
   return ascends && span(turned) <= span(indexes) ? turned : indexes;
 }
+
+// Making a format takes some fifty times as long as using it.
+const formats = new Map<string, Intl.DateTimeFormat>();
+
+/** YYYY-MM-DD, which is how Swedish dates are written. */
+export function dateIn(timeZone: string, moment: Date): string {
+  const format = formats.get(timeZone) ?? new Intl.DateTimeFormat('sv-SE', { timeZone });
+  formats.set(timeZone, format);
+  return format.format(moment);
+}
+
+/** Rounded up, so that someone who waits that long is not turned away again. */
+export function waitWords(waitMs: number): string {
+  const minutes = Math.max(Math.ceil(waitMs / 60_000), 1);
+  if (minutes > 90) return `${Math.ceil(minutes / 60)} hours`;
+  return minutes === 1 ? 'a minute' : `${minutes} minutes`;
+}
