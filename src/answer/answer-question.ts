@@ -9,7 +9,7 @@ import { type Model, ModelError } from '../model/model.ts';
 import { addUsage, metered, noUsage } from '../model/usage.ts';
 import { dayOf } from '../prompt/wording.ts';
 import { QueryError } from '../sql/query-error.ts';
-import type { Pair } from '../store/example-set.ts';
+import type { Pair } from '../store/examples/pairs.ts';
 import { sqlKey } from '../store/pair-keys.ts';
 import type { Schedule, Store } from '../store/store.ts';
 import { answerChecked } from './answer-checked.ts';

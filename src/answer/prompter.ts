@@ -12,7 +12,7 @@ import { otherPrompts } from '../prompt/small-model/opinion-prompts.ts';
 import { starterExamples } from '../prompt/small-model/starter-examples.ts';
 import type { Day } from '../prompt/wording.ts';
 import { type Schema, type Table, tableId } from '../sql/schema.ts';
-import { exampleId, type Pair } from '../store/example-set.ts';
+import { exampleId, type Pair } from '../store/examples/pairs.ts';
 import type { Store } from '../store/store.ts';
 import type { Prompts } from './strategies/write-query.ts';
 

@@ -7,7 +7,7 @@ import { restsOnSameBasis } from '../knowledge/examples/same-basis.ts';
 import { usableExample } from '../knowledge/examples/usable-example.ts';
 import type { Dialect } from '../sql/dialect.ts';
 import { tokenize, unquoted } from '../sql/tokens.ts';
-import type { Pair } from '../store/example-set.ts';
+import type { Pair } from '../store/examples/pairs.ts';
 import { closingMarks, sqlKey } from '../store/pair-keys.ts';
 import type { Example, Store } from '../store/store.ts';
 

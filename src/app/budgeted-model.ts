@@ -1,9 +1,9 @@
 import { commandNames } from '../core/command-names.ts';
 import { waitWords } from '../core/time.ts';
 import { type Message, type Model, ModelError, wrapped } from '../model/model.ts';
-import { type Tokens, utcDay } from '../store/spending.ts';
+import { untilStoreIsBack } from '../store/backends/store-away.ts';
 import type { Store } from '../store/store.ts';
-import { untilStoreIsBack } from '../store/store-away.ts';
+import { type Tokens, utcDay } from '../store/usage.ts';
 
 export interface Budget {
   store: Store;

@@ -2,8 +2,8 @@ import type { Logger } from 'pino';
 import type { Outcome, Reply } from '../answer/outcome.ts';
 import { loggableError } from '../core/errors.ts';
 import { noUsage } from '../model/usage.ts';
-import type { Decision, Offer } from '../store/decisions.ts';
-import type { DueQuestion } from '../store/questions.ts';
+import type { Decision, Offer } from '../store/questions/claims.ts';
+import type { DueQuestion } from '../store/questions/questions.ts';
 import type { Question, Store } from '../store/store.ts';
 import type { JobQueue } from './submit-question.ts';
 

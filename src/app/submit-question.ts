@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { loggableError } from '../core/errors.ts';
-import type { DueQuestion } from '../store/questions.ts';
+import type { DueQuestion } from '../store/questions/questions.ts';
 import type { NewQuestion, Store } from '../store/store.ts';
 
 /** Resolves once the question is safe to ack. It does not wait for the queue: the sweep adds whatever that missed. */

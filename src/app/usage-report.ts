@@ -1,5 +1,5 @@
-import { type Tokens, utcDay } from '../store/spending.ts';
 import type { Store } from '../store/store.ts';
+import { type Tokens, utcDay } from '../store/usage.ts';
 import { FAILURE_WORDS } from './failure-words.ts';
 
 /** By model, in dollars for a million tokens. */

@@ -9,7 +9,7 @@ import { type NumberedQuestion, numberQuestions, readQuestionFile, sqlitePath } 
 import { withStandardStrings } from '../evaluation/score.ts';
 import { NoteFinder } from '../knowledge/notes/note-finder.ts';
 import { QueryError } from '../sql/query-error.ts';
-import type { Pair } from '../store/example-set.ts';
+import type { Pair } from '../store/examples/pairs.ts';
 import { trainableExample } from '../training/trainable-example.ts';
 import { lendTables, type TrainingSource } from '../training/training-line.ts';
 import { type Candidate, checkOutputs, type DatasetOptions, type Skipped, writeDataset } from './dataset-write.ts';

@@ -6,7 +6,7 @@ import { type GoldQuestion, readQuestionFile, sqlitePath } from '../evaluation/q
 import { type Run, readRun } from '../evaluation/run-file.ts';
 import { summarize } from '../evaluation/statistics.ts';
 import { usableExample } from '../knowledge/examples/usable-example.ts';
-import type { Pair } from '../store/example-set.ts';
+import type { Pair } from '../store/examples/pairs.ts';
 import { comparisonText, runText } from './eval-report.ts';
 import { evaluate, type RunOptions } from './eval-run.ts';
 import { withScratchSubject } from './eval-scratch.ts';

@@ -7,7 +7,7 @@ import { UserError } from '../core/errors.ts';
 import type { Database } from '../database/database.ts';
 import { wholeDatabase } from '../database/grant.ts';
 import { usableExample } from '../knowledge/examples/usable-example.ts';
-import type { Reviewed } from '../store/review.ts';
+import type { Reviewed } from '../store/examples/review.ts';
 import type { Store } from '../store/store.ts';
 import { printOutcome } from './print-outcome.ts';
 import { printable } from './printable.ts';

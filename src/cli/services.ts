@@ -1,7 +1,7 @@
 import { type Logger, pino } from 'pino';
 import { commandNames } from '../core/command-names.ts';
 import { Databases } from '../database/databases.ts';
-import { actAs } from '../store/actor.ts';
+import { actAs } from '../store/audit.ts';
 import { openStore, type Store } from '../store/store.ts';
 import { loadSettings, type Settings } from './settings.ts';
 

@@ -2,7 +2,7 @@ import { type AnswerParts, answerQuestion } from '../answer/answer-question.ts';
 import { budgeted } from '../app/budgeted-model.ts';
 import type { Model } from '../model/model.ts';
 import { metered } from '../model/usage.ts';
-import type { ChartRenderer } from '../present/chart-renderer.ts';
+import type { ChartRenderer } from '../present/chart/chart-renderer.ts';
 import { sendErrand } from '../slack/send-errand.ts';
 import { createSlackDelivery } from '../slack/slack-delivery.ts';
 import type { ListenerParts } from '../slack/slack-parts.ts';

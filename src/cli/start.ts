@@ -1,11 +1,11 @@
 import { join } from 'node:path';
-import { ChartRenderer } from '../present/chart-renderer.ts';
+import { ChartRenderer } from '../present/chart/chart-renderer.ts';
 import { slackDirectory } from '../slack/directory.ts';
 import { Inbox } from '../slack/inbox.ts';
 import { loggable } from '../slack/slack-errors.ts';
 import { startListening } from '../slack/start-listening.ts';
 import { openWorkspace } from '../slack/workspace.ts';
-import { ASKROWS, actAs } from '../store/actor.ts';
+import { ASKROWS, actAs } from '../store/audit.ts';
 import { openJobQueue } from '../worker/job-queue.ts';
 import { createMetrics, type Metrics } from '../worker/monitor/metrics.ts';
 import { serveMonitor } from '../worker/monitor/serve-monitor.ts';

@@ -1,6 +1,6 @@
 import { UserError } from '../core/errors.ts';
-import { moveStore } from '../store/move-store.ts';
-import { storeFile } from '../store/sqlite-home.ts';
+import { moveStore } from '../store/backends/move-store.ts';
+import { storeFile } from '../store/backends/sqlite.ts';
 import { loadSettings } from './settings.ts';
 
 export async function move(): Promise<void> {

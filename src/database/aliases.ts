@@ -1,5 +1,5 @@
-import type { Pair } from '../store/example-set.ts';
-import type { Note, NoteContent } from '../store/notes.ts';
+import type { Pair } from '../store/examples/pairs.ts';
+import type { Note, NoteContent } from '../store/settings/notes.ts';
 import type { Store, VisibilityRule } from '../store/store.ts';
 
 /**

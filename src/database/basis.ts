@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
 import { type Column, type Schema, type Table, tableId } from '../sql/schema.ts';
-import type { Basis } from '../store/bases.ts';
+import type { Basis } from '../store/examples/bases.ts';
 import { sqlKey } from '../store/pair-keys.ts';
 import type { Store } from '../store/store.ts';
 

@@ -4,7 +4,7 @@ import type { Engine, LoginRights, QueryLimits } from '../engines/engine.ts';
 import { type ColumnsByTable, hasColumns } from '../sql/columns-shown.ts';
 import { QueryError } from '../sql/query-error.ts';
 import { describeBrokenView, type Schema, tableId } from '../sql/schema.ts';
-import { ASKROWS, actAs } from '../store/actor.ts';
+import { ASKROWS, actAs } from '../store/audit.ts';
 import type { Store } from '../store/store.ts';
 import type { SharingLevel } from '../store/tables.ts';
 import type { Aliases } from './aliases.ts';

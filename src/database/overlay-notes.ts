@@ -1,5 +1,5 @@
 import { type Column, type ForeignKey, type Schema, sameTable, type Table, tableId } from '../sql/schema.ts';
-import type { Note } from '../store/notes.ts';
+import type { Note } from '../store/settings/notes.ts';
 import type { SharingLevel } from '../store/tables.ts';
 import { isSensitiveValue } from './hiding/sensitive-values.ts';
 import type { VisibleSchema } from './hiding/visible-schema.ts';

@@ -1,7 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { QueryError } from '../sql/query-error.ts';
-import type { Turn, Turns } from '../store/turns.ts';
+import type { Turn, Turns } from '../store/leases.ts';
 
 export interface SlotLimits {
   /** Across all processes that share the store. */

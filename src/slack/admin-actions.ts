@@ -2,7 +2,7 @@ import { commandNames } from '../core/command-names.ts';
 import type { Binding } from '../store/store.ts';
 import { type AdminAction, answers, bind, NOT_BOUND, setAudience, status, unbind } from './binding-actions.ts';
 import { budgetAction } from './budget-action.ts';
-import { escapeText } from './messages/plain-forms.ts';
+import { escapeText } from './messages/blocks.ts';
 import { noteAction, withNotesLeftOut } from './note-action.ts';
 import { reviewAction } from './review/review-action.ts';
 import type { SlackParts } from './slack-parts.ts';

@@ -1,5 +1,5 @@
-import { utcDay } from '../store/spending.ts';
 import type { Binding, Question } from '../store/store.ts';
+import { utcDay } from '../store/usage.ts';
 import { type Admission, isSameAdmission } from '../worker/delivery.ts';
 import type { OpenBinding } from './directory.ts';
 import { CANNOT_CHECK, NOTHING_OPEN, noLongerOpen } from './messages/notices.ts';

@@ -1,6 +1,6 @@
 import { commandNames } from '../core/command-names.ts';
-import { utcDay } from '../store/spending.ts';
 import type { Binding } from '../store/store.ts';
+import { utcDay } from '../store/usage.ts';
 import type { SlackParts } from './slack-parts.ts';
 
 export const budgetUsage = () =>

@@ -1,4 +1,4 @@
-import type { Errand } from '../store/errands.ts';
+import type { Errand } from '../store/outbox.ts';
 import type { Question } from '../store/store.ts';
 import { admissionOf, findBinding } from './admission.ts';
 import { NOBODY_EXTRA } from './directory.ts';

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import { shared } from '../core/async.ts';
 import { commandNames } from '../core/command-names.ts';
-import type { Audience, Binding } from '../store/bindings.ts';
+import type { Audience, Binding } from '../store/settings/bindings.ts';
 import { admins, CANNOT_CHECK, inviteMe, UNKNOWN_PERSON } from './messages/notices.ts';
 import { loggable, slackCode } from './slack-errors.ts';
 import type { Workspace } from './workspace.ts';

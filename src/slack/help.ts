@@ -3,7 +3,7 @@ import { MAX_QUESTION_CHARS } from '../core/text.ts';
 import type { Binding } from '../store/store.ts';
 import { bindingLabel, findBinding } from './admission.ts';
 import { readHoldings } from './holdings.ts';
-import { asCode } from './messages/plain-forms.ts';
+import { asCode } from './messages/blocks.ts';
 import { isDirectMessage } from './screen-question.ts';
 import type { SlackParts } from './slack-parts.ts';
 

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { z } from 'zod';
-import { isStoreAway, untilStoreIsBack } from '../store/store-away.ts';
+import { isStoreAway, untilStoreIsBack } from '../store/backends/store-away.ts';
 import { type Inbox, isAdminCommand, newRequest, type SlackRequest } from './inbox.ts';
 import { KEPT } from './messages/notices.ts';
 import { loggable } from './slack-errors.ts';

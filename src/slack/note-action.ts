@@ -3,7 +3,7 @@ import { UserError } from '../core/errors.ts';
 import { Notebook } from '../knowledge/notes/notebook.ts';
 import type { Binding } from '../store/store.ts';
 import type { AdminAction } from './binding-actions.ts';
-import { escapeText } from './messages/plain-forms.ts';
+import { escapeText } from './messages/blocks.ts';
 import type { SlackParts } from './slack-parts.ts';
 
 export const noteUsage = () =>

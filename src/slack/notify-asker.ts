@@ -1,7 +1,7 @@
 import { WebAPIRequestError } from '@slack/web-api';
 import type { Reply } from '../answer/outcome.ts';
 import { loggableError } from '../core/errors.ts';
-import type { Errand } from '../store/errands.ts';
+import type { Errand } from '../store/outbox.ts';
 import type { Question } from '../store/store.ts';
 import type { PostedQuestion } from '../worker/delivery.ts';
 import { QUEUED } from './messages/notices.ts';

@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import type { Placeholder } from '../store/placeholders.ts';
+import type { Placeholder } from '../store/questions/questions.ts';
 import type { Message } from './messages/message-forms.ts';
 import type { Workspace } from './workspace.ts';
 

@@ -1,5 +1,5 @@
-import type { Origin } from '../store/origins.ts';
-import type { Reviewed } from '../store/review.ts';
+import type { Origin } from '../store/examples/pairs.ts';
+import type { Reviewed } from '../store/examples/review.ts';
 import { isDirectMessage } from './screen-question.ts';
 import type { SlackParts } from './slack-parts.ts';
 

@@ -1,10 +1,9 @@
-import type { Errand } from '../store/errands.ts';
+import type { Errand } from '../store/outbox.ts';
 import type { Question } from '../store/store.ts';
 import { DeliveryError } from '../worker/delivery.ts';
 import { type ClickedVote, countVote, notCounted } from './count-vote.ts';
-import { messageUrl } from './messages/links.ts';
-import { CANNOT_CHECK, schedulePaused } from './messages/notices.ts';
-import { disputedNotice, recalledNotice, upkeepNotice } from './messages/review-notices.ts';
+import { messageUrl } from './messages/blocks.ts';
+import { CANNOT_CHECK, disputedNotice, recalledNotice, schedulePaused, upkeepNotice } from './messages/notices.ts';
 import { notifyAgain } from './notify-asker.ts';
 import { isPublicChannel } from './readable.ts';
 import { showAgain } from './show-again.ts';

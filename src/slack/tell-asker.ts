@@ -1,4 +1,4 @@
-import { messageKey } from '../store/question-keys.ts';
+import { messageKey } from '../store/questions/questions.ts';
 import type { Question } from '../store/store.ts';
 import { schedulePaused } from './messages/notices.ts';
 import { isDirectMessage } from './screen-question.ts';

@@ -1,40 +1,43 @@
-import { type Audit, createAudit } from './audit.ts';
-import { audited } from './audited.ts';
-import { type Bases, createBases } from './bases.ts';
-import { type Bindings, createBindings } from './bindings.ts';
-import { type Cache, createCache } from './cache.ts';
-import { type Counts, createCounts } from './counts.ts';
-import { createDatabaseOptions, type DatabaseOptions } from './database-options.ts';
-import { createDecisions, type Decisions } from './decisions.ts';
-import { createErrands, type Errands } from './errands.ts';
-import { createExampleChecks, type ExampleChecks } from './example-checks.ts';
-import { createExamples, type Examples } from './examples.ts';
-import { createExpiry, type Expiry } from './expiry.ts';
-import { flushOnRequest } from './flush-on-request.ts';
-import { createHistory, type History } from './history.ts';
-import { createLeases, type Leases } from './leases.ts';
+import { ASKROWS, type Audit, createAudit, type Deed } from './audit.ts';
+import { refuseIfLeftBehind, refuseIfMoved } from './backends/move-mark.ts';
+import { explainFileFault, flushOnRequest, openSqliteHome, storeFile } from './backends/sqlite.ts';
+import { type Cache, createCache, createExpiry, type Expiry } from './cache.ts';
+import { type Bases, createBases } from './examples/bases.ts';
+import { createExamples, type Examples } from './examples/examples.ts';
+import { createOrigins, type Origins } from './examples/pairs.ts';
+import { createRecalls, type Recalls } from './examples/recalls.ts';
+import {
+  createExampleChecks,
+  createReview,
+  type ExampleChecks,
+  type Review,
+  type Reviewed,
+} from './examples/review.ts';
+import { createVotes, type Votes } from './examples/votes.ts';
+import { createTurns, type Turns } from './leases.ts';
 import { createdAt, migrate } from './migrate.ts';
-import { refuseIfLeftBehind, refuseIfMoved } from './move-mark.ts';
-import { createNotes, type Notes } from './notes.ts';
-import { createOrigins, type Origins } from './origins.ts';
-import { createPlaceholders, type Placeholders } from './placeholders.ts';
-import { createQuestions, type Questions } from './questions.ts';
-import { createRecalls, type Recalls } from './recalls.ts';
-import { createReview, type Review } from './review.ts';
-import { createSchedules, type Schedules } from './schedules.ts';
-import { createSpending, type Spending } from './spending.ts';
-import { explainFileFault, openSqliteHome, storeFile } from './sqlite-home.ts';
+import { createErrands, type Errands } from './outbox.ts';
+import { createDecisions, createLeases, type Decisions, type Leases } from './questions/claims.ts';
+import { createHistory, type History } from './questions/history.ts';
+import { createQuestions, type Questions } from './questions/questions.ts';
+import { createSchedules, type Schedules } from './questions/schedules.ts';
+import { type Binding, type Bindings, createBindings } from './settings/bindings.ts';
+import {
+  createDatabaseOptions,
+  createVisibility,
+  type DatabaseOptions,
+  type Visibility,
+} from './settings/databases.ts';
+import { createNotes, type Notes } from './settings/notes.ts';
 import type { StoreDb } from './tables.ts';
-import { createTurns, type Turns } from './turns.ts';
-import { createVisibility, type Visibility } from './visibility.ts';
-import { createVotes, type Votes } from './votes.ts';
+import { type Counts, createCounts, createSpending, type Spending } from './usage.ts';
 
-export type { Binding } from './bindings.ts';
-export type { Example } from './examples.ts';
-export type { NewQuestion, Question } from './questions.ts';
-export type { Schedule } from './schedules.ts';
-export type { VisibilityRule } from './visibility.ts';
-export type { Tally } from './votes.ts';
+export type { Example } from './examples/examples.ts';
+export type { Tally } from './examples/votes.ts';
+export type { NewQuestion, Question } from './questions/questions.ts';
+export type { Schedule } from './questions/schedules.ts';
+export type { Binding } from './settings/bindings.ts';
+export type { VisibilityRule } from './settings/databases.ts';
 
 export interface Store {
   bindings: Bindings;
@@ -51,7 +54,7 @@ export interface Store {
   turns: Turns;
   notes: Notes;
   votes: Votes;
-  questions: Questions & Leases & Decisions & History & Placeholders;
+  questions: Questions & Leases & Decisions & History;
   schedules: Schedules;
   spending: Spending;
   counts: Counts;
@@ -88,7 +91,6 @@ export async function openStore({ dataDir, url }: { dataDir: string; url?: strin
       ...createLeases(db),
       ...createDecisions(db),
       ...createHistory(db),
-      ...createPlaceholders(db),
     },
     schedules: createSchedules(db),
     spending: createSpending(db),
@@ -101,7 +103,7 @@ export async function openStore({ dataDir, url }: { dataDir: string; url?: strin
 }
 
 async function openShared(url: string, file: string): Promise<StoreDb> {
-  const db = await (await import('./postgres-home.ts')).openPostgresHome(url);
+  const db = await (await import('./backends/postgres.ts')).openPostgresHome(url);
   try {
     await refuseIfLeftBehind(file, db);
     return db;
@@ -122,4 +124,104 @@ async function openMigrated(file: string): Promise<StoreDb> {
     await db?.destroy().catch(() => {});
     throw explainFileFault(file, error);
   }
+}
+
+/** The same store, with each change that a person can make written to the audit trail, and flushed. */
+export function audited(store: Store): Store {
+  const { bindings, visibility, options, notes, examples, review, recalls, votes, schedules } = store;
+
+  /** `describe` gives no deed for a call that changed nothing. `subject` finds the database, while it still can. */
+  function noting<Args extends unknown[], Result>(
+    change: (...args: Args) => Promise<Result>,
+    describe: NoInfer<(result: Result, ...args: Args) => Deed | Deed[] | false | undefined>,
+    subject?: NoInfer<(first: Args[0]) => Promise<{ database: string } | undefined>>,
+  ) {
+    return async (...args: Args) => {
+      const database = (await subject?.(args[0]))?.database;
+      const result = await change(...args);
+      for (const deed of [describe(result, ...args) || []].flat()) await store.audit.add({ database, ...deed });
+      await store.flush();
+      return result;
+    };
+  }
+
+  const bound = ({ channelId, database, ...rest }: Binding) => deed('bind', rest, { channelId, database });
+  const reviewed = (action: string, { id, database, question, sql }: Reviewed, more?: object) =>
+    deed(action, { id, question, sql, ...more }, { database });
+
+  return {
+    ...store,
+    bindings: {
+      ...bindings,
+      bind: noting(bindings.bind, bound),
+      set: noting(bindings.set, (binding) => binding && bound(binding)),
+      unbind: noting(bindings.unbind, (was, channelId) => was && deed('unbind', '', { channelId }), bindings.find),
+    },
+    visibility: {
+      ...visibility,
+      // Rules that come with a schema follow from a change to it, whoever was asking at the time.
+      set: noting(visibility.set, (_, database, rules, known) =>
+        rules.map(({ table, column, visible }) =>
+          deed(visible ? 'show' : 'hide', column === null ? table : `${table}.${column}`, {
+            database,
+            ...(known && ASKROWS),
+          }),
+        ),
+      ),
+    },
+    options: { ...options, set: noting(options.set, (_, database, chosen) => deed('set', chosen, { database })) },
+    notes: {
+      ...notes,
+      add: noting(notes.add, (id, database, content) => deed('add-note', { id, ...content }, { database })),
+      remove: noting(notes.remove, (was, database, id) => was && deed('remove-note', { id }, { database })),
+      replaceImported: noting(notes.replaceImported, (_, database, { length }) =>
+        deed('import-notes', { count: length }, { database }),
+      ),
+    },
+    examples: {
+      ...examples,
+      import: noting(examples.import, ({ added }, database, { length }) =>
+        deed('import-examples', { count: length, added }, { database }),
+      ),
+    },
+    review: {
+      ...review,
+      verify: noting(review.verify, (_, example) => reviewed('verify-example', example)),
+      retire: noting(review.retire, (_, example) => reviewed('retire-example', example)),
+      edit: noting(review.edit, (_, example, changed) => reviewed('edit-example', example, { changed })),
+    },
+    recalls: {
+      ...recalls,
+      recall: noting(
+        recalls.recall,
+        (was, { questionId, comment, right }) => was && deed('recall', { comment, sql: right?.sql }, { questionId }),
+      ),
+      markRelated: noting(recalls.markRelated, (count, questionId) => deed('mark', { count }, { questionId })),
+    },
+    votes: {
+      ...votes,
+      cast: noting(
+        votes.cast,
+        (tally, { questionId, direction, userId }) => tally && deed('vote', direction, { questionId, who: userId }),
+      ),
+      explain: noting(votes.explain, (was, { questionId }, form) => was && deed('object', form, { questionId })),
+    },
+    schedules: {
+      ...schedules,
+      add: noting(schedules.add, (_, { id, question, recurrence, channelId, database }) =>
+        deed('add-schedule', { id, question, ...recurrence }, { channelId, database }),
+      ),
+      pause: noting(
+        schedules.pause,
+        (_, id, fault) => deed('pause-schedule', { id }, fault ? ASKROWS : {}),
+        schedules.find,
+      ),
+      resume: noting(schedules.resume, (_, id) => deed('resume-schedule', { id }), schedules.find),
+      remove: noting(schedules.remove, (_, id) => deed('delete-schedule', { id }), schedules.find),
+    },
+  };
+}
+
+function deed(action: string, detail: string | object, where?: Omit<Deed, 'action' | 'detail'>): Deed {
+  return { action, detail: typeof detail === 'string' ? detail : JSON.stringify(detail), ...where };
 }

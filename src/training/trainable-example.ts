@@ -5,7 +5,7 @@ import { mayBeShared, personalConditions, usableExample } from '../knowledge/exa
 import type { PromptExample } from '../prompt/build-prompt.ts';
 import { applyEdits } from '../sql/edit.ts';
 import { type Token, tokenize, unquoted } from '../sql/tokens.ts';
-import type { Pair } from '../store/example-set.ts';
+import type { Pair } from '../store/examples/pairs.ts';
 
 export const SKIP_REASONS = {
   noDatabase: 'the database is missing or cannot be read',

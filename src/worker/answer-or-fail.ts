@@ -6,11 +6,10 @@ import type { Outcome, Reply } from '../answer/outcome.ts';
 import { loggableError, UserError } from '../core/errors.ts';
 import { grantOf } from '../database/grant.ts';
 import { addUsage, noUsage, type Usage } from '../model/usage.ts';
-import type { Lease } from '../store/leases.ts';
-import type { SavedReply } from '../store/outage.ts';
-import { isInDoubt } from '../store/questions.ts';
+import { isStoreAway } from '../store/backends/store-away.ts';
+import type { Lease } from '../store/questions/claims.ts';
+import { isInDoubt, type SavedReply } from '../store/questions/questions.ts';
 import type { Question, Schedule, Store } from '../store/store.ts';
-import { isStoreAway } from '../store/store-away.ts';
 
 export interface AnswerRequest extends Ask {
   database: string;

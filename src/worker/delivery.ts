@@ -1,7 +1,7 @@
 import type { Choose, Reply } from '../answer/outcome.ts';
 import type { Progress } from '../blend/blender.ts';
-import type { Binding } from '../store/bindings.ts';
-import type { Question } from '../store/questions.ts';
+import type { Question } from '../store/questions/questions.ts';
+import type { Binding } from '../store/settings/bindings.ts';
 import type { Service } from './outages.ts';
 
 /** What a question may be answered from. */

@@ -1,4 +1,4 @@
-import type { DueQuestion } from '../store/questions.ts';
+import type { DueQuestion } from '../store/questions/questions.ts';
 
 /**
  * A queue ignores an id that it already holds, and BullMQ holds a dead worker's job for up to a minute.

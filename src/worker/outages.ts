@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import type { Cause } from '../answer/cause.ts';
 import type { Outcome } from '../answer/outcome.ts';
 import { type Model, wrapped } from '../model/model.ts';
-import type { SavedReply } from '../store/outage.ts';
+import type { SavedReply } from '../store/questions/questions.ts';
 
 /** A part that answering needs, and that may be away for a while. */
 export type Service = 'model' | 'database' | 'store';

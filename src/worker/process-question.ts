@@ -1,9 +1,9 @@
 import { once } from 'node:events';
 import { loggableError } from '../core/errors.ts';
-import { actAs } from '../store/actor.ts';
-import type { Lease } from '../store/leases.ts';
+import { actAs } from '../store/audit.ts';
+import { isStoreAway, untilStoreIsBack } from '../store/backends/store-away.ts';
+import type { Lease } from '../store/questions/claims.ts';
 import type { Question } from '../store/store.ts';
-import { isStoreAway, untilStoreIsBack } from '../store/store-away.ts';
 import type { FinalState } from '../store/tables.ts';
 import { advanceQuestion, type TurnEnd } from './advance-question.ts';
 import { cutShort, MAX_ATTEMPTS } from './answer-or-fail.ts';

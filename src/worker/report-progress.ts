@@ -2,7 +2,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Progress } from '../blend/blender.ts';
 import { loggableError } from '../core/errors.ts';
-import type { Lease } from '../store/leases.ts';
+import type { Lease } from '../store/questions/claims.ts';
 import type { Store } from '../store/store.ts';
 import type { Delivery, PostedQuestion } from './delivery.ts';
 

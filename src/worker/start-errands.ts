@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import { loggableError } from '../core/errors.ts';
-import type { Errand } from '../store/errands.ts';
+import type { Errand } from '../store/outbox.ts';
 import type { Store } from '../store/store.ts';
 import type { Lane } from '../store/tables.ts';
 import { DeliveryError } from './delivery.ts';

@@ -5,7 +5,7 @@ import { endsWithin } from '../core/async.ts';
 import { loggableError } from '../core/errors.ts';
 import type { Databases } from '../database/databases.ts';
 import { grantOf } from '../database/grant.ts';
-import type { Binding } from '../store/bindings.ts';
+import type { Binding } from '../store/settings/bindings.ts';
 import type { Store } from '../store/store.ts';
 import { GRACE_MS } from './grace.ts';
 

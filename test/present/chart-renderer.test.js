@@ -1,9 +1,9 @@
 import { parse, View } from 'vega';
 import { compile } from 'vega-lite';
 import { afterAll, expect, test } from 'vitest';
-import { ChartRenderer } from '../../src/present/chart-renderer.ts';
-import { chartSpec } from '../../src/present/chart-spec.ts';
-import { chooseChart } from '../../src/present/choose-chart.ts';
+import { ChartRenderer } from '../../src/present/chart/chart-renderer.ts';
+import { chooseChart } from '../../src/present/chart/choose-chart.ts';
+import { chartSpec } from '../../src/present/chart/draw-png.ts';
 import { table } from './table.js';
 
 const renderer = new ChartRenderer();

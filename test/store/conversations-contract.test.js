@@ -3,10 +3,10 @@ import { Kysely, PostgresDialect } from 'kysely';
 import { Migrator } from 'kysely/migration';
 import pg from 'pg';
 import { describe, expect, test } from 'vitest';
+import { openSqliteHome } from '../../src/store/backends/sqlite.ts';
 import * as firstTables from '../../src/store/migrations/0001-first-tables.ts';
 import * as conversations from '../../src/store/migrations/0002-conversations.ts';
 import * as schedulesTables from '../../src/store/migrations/0003-schedules.ts';
-import { openSqliteHome } from '../../src/store/sqlite-home.ts';
 import { homes, openForTest } from './homes.js';
 
 const HOUR_MS = 3_600_000;

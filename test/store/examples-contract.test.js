@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { beforeEach, describe, expect, test } from 'vitest';
-import { exampleId } from '../../src/store/example-set.ts';
+import { exampleId } from '../../src/store/examples/pairs.ts';
 import { homes, openForTest } from './homes.js';
 
 const pair = { question: 'how many orders', sql: 'SELECT count(*) FROM orders' };

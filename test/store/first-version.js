@@ -1,8 +1,8 @@
 import { Kysely, PostgresDialect } from 'kysely';
 import { Migrator } from 'kysely/migration';
 import pg from 'pg';
+import { openSqliteHome, storeFile } from '../../src/store/backends/sqlite.ts';
 import * as firstTables from '../../src/store/migrations/0001-first-tables.ts';
-import { openSqliteHome, storeFile } from '../../src/store/sqlite-home.ts';
 
 /** A store as the first version left it: C1 is bound to `shop`, and a vote there backs the example "how many". */
 export async function writeFirstVersion({ dataDir, url }, question) {

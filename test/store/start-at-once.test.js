@@ -8,7 +8,7 @@ const source = (name) => JSON.stringify(new URL(`../../src/store/${name}.ts`, im
 // Each loads its code and then waits for the word, so that they all reach the store together.
 const SCRIPT = `
   const { openStore } = await import(${source('store')});
-  await import(${source('postgres-home')});
+  await import(${source('backends/postgres')});
   process.once('message', async (options) => {
     const store = await openStore(options);
     for (let n = 0; n < 10; n++) await store.examples.import('new', [{ question: process.pid + ' ' + n, sql: 'SELECT 1' }]);

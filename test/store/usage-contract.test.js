@@ -3,8 +3,8 @@ import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { usageReport } from '../../src/app/usage-report.ts';
 import { useWords } from '../../src/app/use-words.ts';
-import { utcDay } from '../../src/store/spending.ts';
 import { openStore } from '../../src/store/store.ts';
+import { utcDay } from '../../src/store/usage.ts';
 import { writeFirstVersion } from './first-version.js';
 import { homes, openForTest, temporaryFolder } from './homes.js';
 

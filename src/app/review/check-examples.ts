@@ -4,7 +4,7 @@ import type { Database } from '../../database/database.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { wholeDatabase } from '../../database/grant.ts';
 import { QueryError } from '../../sql/query-error.ts';
-import type { Checkable, Finding } from '../../store/example-checks.ts';
+import type { Checkable, Finding } from '../../store/examples/review.ts';
 import type { Store } from '../../store/store.ts';
 import { findConflict } from './find-conflict.ts';
 

@@ -1,4 +1,4 @@
-import type { Reviewed } from '../../store/review.ts';
+import type { Reviewed } from '../../store/examples/review.ts';
 
 /** Where an example stands. Only its `problem`, which is left out, could quote it. */
 export function standingWords({ status, problem, conflict, level }: Reviewed): string {

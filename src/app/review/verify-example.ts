@@ -2,7 +2,7 @@ import { findObstacle } from '../../answer/saved-query.ts';
 import type { Database } from '../../database/database.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { grantOf } from '../../database/grant.ts';
-import type { Reviewed } from '../../store/review.ts';
+import type { Reviewed } from '../../store/examples/review.ts';
 import type { Store } from '../../store/store.ts';
 
 /** Takes an admin's word that an example is right today, in the channels that it came from. `adminId` is null for the terminal. */

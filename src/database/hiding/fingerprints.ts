@@ -2,7 +2,7 @@ import { hash } from 'node:crypto';
 import type { Engine } from '../../engines/engine.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { qualifiedName, type Schema, type Table } from '../../sql/schema.ts';
-import type { Fingerprint } from '../../store/visibility.ts';
+import type { Fingerprint } from '../../store/settings/databases.ts';
 import { readTable } from '../read-table.ts';
 
 const LIMITS = { maxRows: 5, maxBytes: 1_000_000, timeoutMs: 5000 };

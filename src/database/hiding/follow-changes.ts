@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Schema, type Table, tableId } from '../../sql/schema.ts';
-import type { KnownTable, VisibilityRule } from '../../store/visibility.ts';
+import type { KnownTable, VisibilityRule } from '../../store/settings/databases.ts';
 import type { FirstRows, ReadFirstRows } from './fingerprints.ts';
 import { foldName, type RuleSet } from './rule-set.ts';
 

@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Schema, type Table, tableId } from '../../sql/schema.ts';
+import type { KnownTable, VisibilityRule } from '../../store/settings/databases.ts';
 import type { Store } from '../../store/store.ts';
-import type { KnownTable, VisibilityRule } from '../../store/visibility.ts';
 import type { ReadFirstRows } from './fingerprints.ts';
 import { hasAllNames } from './follow-changes.ts';
 import { RuleSet } from './rule-set.ts';

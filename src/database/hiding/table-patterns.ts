@@ -1,5 +1,5 @@
 import { parseTableId, type Schema, type Table, type TableName, tableId } from '../../sql/schema.ts';
-import type { KnownTable } from '../../store/visibility.ts';
+import type { KnownTable } from '../../store/settings/databases.ts';
 import { hasAllNames } from './follow-changes.ts';
 
 /** Whether a pattern such as `marts.fin_*` takes in a table. One with no schema means the default schema. */

@@ -1,5 +1,5 @@
 import { type Column, type Schema, sameTable, type Table, tableId, type UserType } from '../../sql/schema.ts';
-import type { KnownTable } from '../../store/visibility.ts';
+import type { KnownTable } from '../../store/settings/databases.ts';
 import { HiddenMentions } from './hidden-mentions.ts';
 import { hiddenTypes } from './hidden-types.ts';
 import { brokenViewsInReach, commentFilter, unreadableInReach, withheldTable } from './metadata.ts';

@@ -1,7 +1,7 @@
 import { fold } from '../../core/words.ts';
 import { type Dialect, wordSet } from '../../sql/dialect.ts';
 import { keyword, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
-import type { Pair } from '../../store/example-set.ts';
+import type { Pair } from '../../store/examples/pairs.ts';
 
 const RELATIVE_TIME =
   /\b(today|yesterday|tomorrow|ago|[ymq]td|(last|this|next|past|previous|current) (\w+ )?(hour|day|week|month|quarter|year|\w+day)s?)\b/i;

@@ -1,6 +1,6 @@
 import { subjectWords } from '../../core/words.ts';
-import type { Pair } from '../../store/example-set.ts';
-import type { Examples, Verdict } from '../../store/examples.ts';
+import type { Examples, Verdict } from '../../store/examples/examples.ts';
+import type { Pair } from '../../store/examples/pairs.ts';
 import { questionKey, sqlKey } from '../../store/pair-keys.ts';
 
 const REJECTED = 'An admin has rejected this query for this question. Do not rely on the result.';

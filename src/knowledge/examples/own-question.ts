@@ -1,7 +1,7 @@
 import { fold } from '../../core/words.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import { keyword, tokenize, unquoted } from '../../sql/tokens.ts';
-import type { Pair } from '../../store/example-set.ts';
+import type { Pair } from '../../store/examples/pairs.ts';
 import { DATE_WORDS } from './dates.ts';
 
 /** In "show me the orders", the speaker is only the one who wants to know. */

@@ -3,8 +3,8 @@ import type { DatabaseView } from '../../database/database-view.ts';
 import { Definition as SqlDefinition } from '../../database/hiding/definition.ts';
 import { type Schema, type Table, tableId } from '../../sql/schema.ts';
 import type { SchemaUsage } from '../../sql/usage.ts';
-import type { Bases, Basis } from '../../store/bases.ts';
-import type { Pair } from '../../store/example-set.ts';
+import type { Bases, Basis } from '../../store/examples/bases.ts';
+import type { Pair } from '../../store/examples/pairs.ts';
 import { onlyTermOf } from '../notes/definition.ts';
 import { dependsOnZone } from './dates.ts';
 

@@ -9,7 +9,7 @@ import { QueryError } from '../../sql/query-error.ts';
 import type { Table } from '../../sql/schema.ts';
 import { type Span, Statement } from '../../sql/statement.ts';
 import { isName, keyword, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
-import type { Pair } from '../../store/example-set.ts';
+import type { Pair } from '../../store/examples/pairs.ts';
 import { asksRelativeTime, DATE_WORDS, datesIn } from './dates.ts';
 
 /** The pair as a prompt shows it, or why it cannot be used now: its table is gone, say, or its column was hidden. */

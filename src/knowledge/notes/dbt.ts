@@ -1,7 +1,7 @@
 import { z } from 'zod';
 import { UserError } from '../../core/errors.ts';
 import { type Schema, type Table, tableId } from '../../sql/schema.ts';
-import type { NoteContent } from '../../store/notes.ts';
+import type { NoteContent } from '../../store/settings/notes.ts';
 
 const text = z.string().nullish();
 const nodeSchema = z.object({

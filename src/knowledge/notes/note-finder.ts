@@ -5,7 +5,7 @@ import { countTokens } from '../../prompt/count-tokens.ts';
 import { bareSchemaTokens } from '../../prompt/fit-schema.ts';
 import { instructions } from '../../prompt/wording.ts';
 import type { Schema } from '../../sql/schema.ts';
-import type { Note } from '../../store/notes.ts';
+import type { Note } from '../../store/settings/notes.ts';
 import type { Store } from '../../store/store.ts';
 import { byPriority, type Definition, isStanding, isTermIn, readDefinition } from './definition.ts';
 

@@ -4,7 +4,7 @@ import { grantOf } from '../../database/grant.ts';
 import { findTarget } from '../../database/hiding/find-target.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { idPart, type Schema, tableId } from '../../sql/schema.ts';
-import type { Note, NoteContent, Notes } from '../../store/notes.ts';
+import type { Note, NoteContent, Notes } from '../../store/settings/notes.ts';
 import type { Store } from '../../store/store.ts';
 import { DbtManifest, dbtNotes } from './dbt.ts';
 import { planNotes } from './note-finder.ts';

@@ -1,6 +1,5 @@
 import type { KnownBlock } from '@slack/types';
-import { answerLink } from '../messages/links.ts';
-import { bullets, header, run } from '../messages/rich-text.ts';
+import { answerLink, bullets, header, run } from '../messages/blocks.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import type { Viewer } from './section.ts';
 

@@ -5,7 +5,7 @@ import { clip } from '../../core/text.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Binding } from '../../store/store.ts';
 import type { Place } from '../directory.ts';
-import { bullets, header, run, smallPrint } from '../messages/rich-text.ts';
+import { bullets, header, run, smallPrint } from '../messages/blocks.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import type { Viewer } from './section.ts';
 

@@ -2,8 +2,8 @@ import type { KnownBlock, RichTextBlock } from '@slack/types';
 import { commandNames } from '../../core/command-names.ts';
 import { bindingLabel, distinct } from '../admission.ts';
 import { type Holdings, readHoldings } from '../holdings.ts';
+import { bullets, header, paragraph, run, smallPrint } from '../messages/blocks.ts';
 import { NOTHING_OPEN } from '../messages/notices.ts';
-import { bullets, header, paragraph, run, smallPrint } from '../messages/rich-text.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import { noticeBlock, type Viewer } from './section.ts';
 

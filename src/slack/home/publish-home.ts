@@ -1,6 +1,6 @@
 import type { KnownBlock } from '@slack/types';
 import { openBindings } from '../admission.ts';
-import { smallPrint } from '../messages/rich-text.ts';
+import { smallPrint } from '../messages/blocks.ts';
 import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import { answersSection } from './answers-section.ts';

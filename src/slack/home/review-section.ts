@@ -1,10 +1,10 @@
 import type { Button, KnownBlock, RichTextElement } from '@slack/types';
 import { standingWords } from '../../app/review/standing-words.ts';
 import { clip } from '../../core/text.ts';
-import type { Reviewed } from '../../store/review.ts';
-import { button } from '../messages/question-buttons.ts';
-import { counted } from '../messages/review-notices.ts';
-import { header, paragraph, preformatted, run, smallPrint } from '../messages/rich-text.ts';
+import type { Reviewed } from '../../store/examples/review.ts';
+import { header, paragraph, preformatted, run, smallPrint } from '../messages/blocks.ts';
+import { button } from '../messages/buttons.ts';
+import { counted } from '../messages/notices.ts';
 import { isReadable, type MayRead, readableBy } from '../readable.ts';
 import { MAX_INPUT_CHARS } from '../review/form-parts.ts';
 import type { SlackParts } from '../slack-parts.ts';

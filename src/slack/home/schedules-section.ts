@@ -1,9 +1,9 @@
 import type { Button, KnownBlock } from '@slack/types';
 import { clip } from '../../core/text.ts';
 import type { Schedule } from '../../store/store.ts';
-import { button } from '../messages/question-buttons.ts';
-import { header, paragraph, plain, run, smallPrint } from '../messages/rich-text.ts';
-import { describeSchedule } from '../messages/schedule-words.ts';
+import { header, paragraph, plain, run, smallPrint } from '../messages/blocks.ts';
+import { button } from '../messages/buttons.ts';
+import { describeSchedule } from '../messages/schedules.ts';
 import { isDirectMessage } from '../screen-question.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import { noticeBlock, type Viewer } from './section.ts';

@@ -1,7 +1,7 @@
 import type { KnownBlock, RichTextElement } from '@slack/types';
 import { type Use, usageReport } from '../../app/usage-report.ts';
 import { useWords } from '../../app/use-words.ts';
-import { bullets, header, paragraph, run } from '../messages/rich-text.ts';
+import { bullets, header, paragraph, run } from '../messages/blocks.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import type { Viewer } from './section.ts';
 

@@ -1,12 +1,12 @@
 import type { SlackCommandMiddlewareArgs } from '@slack/bolt';
 import { commandNames } from '../../core/command-names.ts';
 import { UserError } from '../../core/errors.ts';
-import { isStoreAway } from '../../store/store-away.ts';
+import { isStoreAway } from '../../store/backends/store-away.ts';
 import { ADMIN_ACTIONS } from '../admin-actions.ts';
 import { adminUsage } from '../admin-usage.ts';
 import { decodeText } from '../decode-text.ts';
+import { escapeText } from '../messages/blocks.ts';
 import { admins, CANNOT_CHECK } from '../messages/notices.ts';
-import { escapeText } from '../messages/plain-forms.ts';
 import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import { respondPrivately } from '../tell-asker.ts';

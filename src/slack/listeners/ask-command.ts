@@ -1,7 +1,7 @@
 import type { SlackCommandMiddlewareArgs } from '@slack/bolt';
 import { submitQuestion } from '../../app/submit-question.ts';
-import { commandKey } from '../../store/question-keys.ts';
-import { isStoreAway } from '../../store/store-away.ts';
+import { isStoreAway } from '../../store/backends/store-away.ts';
+import { commandKey } from '../../store/questions/questions.ts';
 import { decodeText } from '../decode-text.ts';
 import { help } from '../help.ts';
 import type { Receipt } from '../intake.ts';

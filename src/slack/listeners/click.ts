@@ -1,7 +1,7 @@
 import type { BlockAction, SlackActionMiddlewareArgs } from '@slack/bolt';
 import type { ModalView } from '@slack/types';
+import { isStoreAway } from '../../store/backends/store-away.ts';
 import type { Question } from '../../store/store.ts';
-import { isStoreAway } from '../../store/store-away.ts';
 import type { Receipt } from '../intake.ts';
 import { NOT_SAVED } from '../messages/notices.ts';
 import { loggable, slackCode } from '../slack-errors.ts';

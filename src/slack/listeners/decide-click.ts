@@ -3,7 +3,7 @@ import type { Reply } from '../../answer/outcome.ts';
 import { decideQuestion } from '../../app/decide-question.ts';
 import type { Question } from '../../store/store.ts';
 import { openBindings, recheck } from '../admission.ts';
-import { type Pressed, readPressed } from '../messages/question-buttons.ts';
+import { type Pressed, readPressed } from '../messages/buttons.ts';
 import type { ListenerParts } from '../slack-parts.ts';
 import { ackOnceSaved, type Click, clickedQuestion, clickedValue, type Saving, UNKNOWN_QUESTION } from './click.ts';
 

@@ -3,13 +3,12 @@ import type { Reply } from '../../answer/outcome.ts';
 import { grantOf } from '../../database/grant.ts';
 import { UTC } from '../../database/time-zone.ts';
 import { isAboutAsker, speaksOfAsker } from '../../knowledge/examples/own-question.ts';
-import { isInDoubt } from '../../store/questions.ts';
+import { isInDoubt } from '../../store/questions/questions.ts';
 import type { Question, Schedule } from '../../store/store.ts';
 import { nextRun } from '../../worker/schedules/next-run.ts';
 import { resultDigest } from '../../worker/schedules/worth-posting.ts';
 import { recheck } from '../admission.ts';
-import { readRepeatForm, repeatForm } from '../messages/repeat-form.ts';
-import { describeSchedule } from '../messages/schedule-words.ts';
+import { describeSchedule, readRepeatForm, repeatForm } from '../messages/schedules.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import { tell } from '../tell-asker.ts';
 import {

@@ -1,6 +1,6 @@
 import { z } from 'zod';
 import { submitQuestion } from '../../app/submit-question.ts';
-import { messageKey } from '../../store/question-keys.ts';
+import { messageKey } from '../../store/questions/questions.ts';
 import { decodeText } from '../decode-text.ts';
 import { placeholderIn } from '../placeholders.ts';
 import type { ListenerParts } from '../slack-parts.ts';

@@ -1,10 +1,10 @@
 import { setTimeout as sleep } from 'node:timers/promises';
-import type { DueErrand } from '../../store/errands.ts';
+import { untilStoreIsBack } from '../../store/backends/store-away.ts';
+import type { DueErrand } from '../../store/outbox.ts';
 import type { Question } from '../../store/store.ts';
-import { untilStoreIsBack } from '../../store/store-away.ts';
 import { type ClickedVote, countVote, NOT_AN_ANSWER, notCounted } from '../count-vote.ts';
+import { readVote } from '../messages/buttons.ts';
 import { CANNOT_CHECK } from '../messages/notices.ts';
-import { readVote } from '../messages/vote-buttons.ts';
 import { correctionForm } from '../review/correction-form.ts';
 import { hasExpired, showAgain } from '../show-again.ts';
 import { loggable } from '../slack-errors.ts';

@@ -1,10 +1,11 @@
-import type { KnownBlock } from '@slack/types';
-import type { Chart } from '../../present/chart.ts';
-import { chooseChart } from '../../present/choose-chart.ts';
-import type { Exchange } from './exchange.ts';
-import { nativeChart } from './native-chart.ts';
-import { bareText, simpleBlocks } from './plain-forms.ts';
-import { richBlocks } from './rich-blocks.ts';
+import type { DataVisualizationBlock, KnownBlock, TableBlock } from '@slack/types';
+import { clip } from '../../core/text.ts';
+import { type Chart, hasGaps } from '../../present/chart/chart.ts';
+import { chooseChart } from '../../present/chart/choose-chart.ts';
+import { AWAITED } from '../../store/tables.ts';
+import { escapeText, header, paragraph, preformatted, run, smallPrint } from './blocks.ts';
+import { feedbackButtons, ordinaryButtons, questionButtons } from './buttons.ts';
+import { type Exchange, type Outline, outline, verbOf } from './outline.ts';
 
 export interface Message {
   text: string;
@@ -48,4 +49,165 @@ function notification({ outcome, isScheduled }: Exchange): string {
     default:
       return 'The reply to your question is ready.';
   }
+}
+
+// Slack has an undocumented limit on all blocks together, which has been met near 13,200 characters.
+const MAX_BLOCKS_CHARS = 11_500;
+const SHORT_NUMBER = /^≈?-?[\d,.]{1,40}$/;
+
+/** Rich text, raw cells and plain text have no markup, so nothing in them can ping, link or break out. */
+export function richBlocks(
+  exchange: Exchange,
+  chart?: DataVisualizationBlock,
+): { blocks: KnownBlock[]; isCut: boolean } {
+  const { question, understood, mark, figure, table, sentences, sql, footnotes, isCut } = outline(
+    exchange,
+    MAX_BLOCKS_CHARS,
+  );
+  const blocks: KnownBlock[] = [
+    paragraph(
+      { type: 'user', user_id: exchange.userId },
+      run(` ${verbOf(exchange)}: ${question}`),
+      ...(understood ? [run(`\nUnderstood as: ${understood}`, 'italic')] : []),
+    ),
+  ];
+  if (mark) blocks.push(paragraph(run(mark, 'bold')));
+  if (figure) blocks.push(...figureBlocks(figure));
+  // Above the table, where they are read before the numbers are.
+  if (sentences.length > 0) blocks.push(paragraph(run(sentences.join('\n'))));
+  if (chart) blocks.push(chart);
+  if (table) blocks.push(tableBlock(table));
+  if (sql) blocks.push(preformatted(sql));
+  if (footnotes.length > 0) blocks.push(smallPrint(...footnotes));
+  if (exchange.outcome?.status === 'answered') blocks.push(feedbackButtons(exchange.questionId));
+  return { blocks: [...blocks, ...questionButtons(exchange)], isCut: isCut ?? false };
+}
+
+function figureBlocks({ value, label }: NonNullable<Outline['figure']>): KnownBlock[] {
+  if (SHORT_NUMBER.test(value)) return [header(value), paragraph(run(label, 'italic'))];
+  return [paragraph(run(value, 'bold'), run(`\n${label}`, 'italic'))];
+}
+
+function tableBlock({ header, rows, align }: NonNullable<Outline['table']>): TableBlock {
+  return {
+    type: 'table',
+    column_settings: align.map((side) => (side === 'right' ? { align: side } : { is_wrapped: true })),
+    // Not raw_number, whose value is a double and would lose digits.
+    rows: [header, ...rows].map((row) => row.map((text) => ({ type: 'raw_text', text }))),
+  };
+}
+
+// Slack's limits for the block. It also takes at most 12 series, which is more than any chart here has.
+const MAX_POINTS = 20;
+const MAX_LABEL_CHARS = 20;
+const MAX_TITLE_CHARS = 50;
+// Slack does not document whether it reads markup in a chart.
+const MARKUP = /<.+>|@(here|channel|everyone)/;
+
+/** Slack's own chart, or undefined where it would lose something: it cannot show a gap or a long label. */
+export function nativeChart(chart: Chart): DataVisualizationBlock | undefined {
+  const { kind, title, series } = chart;
+  const { labels, labelsName } = withYearOnAxis(chart);
+  const texts = [...labels, ...series.map(({ name }) => name)];
+  if (labels.length > MAX_POINTS || hasGaps(chart) || texts.some((text) => text.length > MAX_LABEL_CHARS)) {
+    return undefined;
+  }
+  if ([title, ...texts].some((text) => MARKUP.test(text))) return undefined;
+  return {
+    type: 'data_visualization',
+    title: clip(title, MAX_TITLE_CHARS),
+    chart: {
+      type: kind === 'line' ? 'line' : 'bar',
+      series: series.map(({ name, points }) => ({
+        name,
+        // Fifteen digits, so that a tooltip shows no float noise.
+        data: labels.map((label, slot) => ({ label, value: tidy(points[slot]?.value ?? Number.NaN) })),
+      })),
+      axis_config: { categories: labels, x_label: labelsName },
+    },
+  };
+}
+
+/** Twelve labels such as "Jan 2025" run into each other. */
+function withYearOnAxis({ labels, labelsName }: Chart): Pick<Chart, 'labels' | 'labelsName'> {
+  const year = /^[A-Z][a-z]{2} (\d{4})$/.exec(labels[0] ?? '')?.[1];
+  if (!year || !labels.every((label) => label.slice(3) === ` ${year}`)) return { labels, labelsName };
+  return {
+    labels: labels.map((label) => label.slice(0, 3)),
+    labelsName: `${clip(labelsName, MAX_TITLE_CHARS - ' (0000)'.length)} (${year})`,
+  };
+}
+
+function tidy(value: number): number {
+  return Number.isInteger(value) ? value : Number(value.toPrecision(15));
+}
+
+// Slack's limits for a section's text, and for the text of chat.update. It documents the second as characters too.
+const MAX_SECTION_CHARS = 3000;
+const MAX_TEXT_BYTES = 4000;
+const SMALLEST_BUDGET_CHARS = 100;
+const NO_BUTTONS = '\nSlack did not let me show the buttons, so this cannot go ahead. Ask again, more exactly.';
+
+/** For when Slack turns down the rich blocks: only the oldest block types. */
+export function simpleBlocks(exchange: Exchange): { blocks: KnownBlock[]; isCut: boolean } {
+  const { text, isCut } = largestThatFits(exchange, MAX_SECTION_CHARS, (text) => text.length, lines);
+  const blocks: KnownBlock[] = [
+    { type: 'section', text: { type: 'mrkdwn', text: heading(exchange), verbatim: true } },
+    { type: 'section', text: { type: 'plain_text', text, emoji: false } },
+    ...(exchange.outcome?.status === 'answered' ? [ordinaryButtons(exchange.questionId)] : []),
+    ...questionButtons(exchange),
+  ];
+  return { blocks, isCut };
+}
+
+/** For when Slack turns down every block. */
+export function bareText(exchange: Exchange): { text: string; isCut: boolean } {
+  const needsButtons = AWAITED.some((status) => status === exchange.outcome?.status);
+  return largestThatFits(exchange, MAX_TEXT_BYTES, Buffer.byteLength, (parts) => {
+    // The fence keeps * and _ literal; a zero-width space after each backtick keeps data from closing it.
+    const body = escapeText(lines(parts)).replaceAll('`', '`\u200b');
+    return `${heading(exchange)}\n\`\`\`\n${body}\n\`\`\`${needsButtons ? NO_BUTTONS : ''}`;
+  });
+}
+
+function heading(exchange: Exchange): string {
+  return `<@${exchange.userId}> ${verbOf(exchange)}:`;
+}
+
+// Separators and escapes add an amount that depends on the data, so the budget shrinks until the whole fits.
+function largestThatFits(
+  exchange: Exchange,
+  limit: number,
+  sizeOf: (text: string) => number,
+  render: (parts: Outline) => string,
+) {
+  for (let maxChars = limit; ; maxChars = Math.floor(maxChars * 0.8)) {
+    const parts = outline(exchange, maxChars);
+    const text = render(parts);
+    if (sizeOf(text) <= limit || maxChars < SMALLEST_BUDGET_CHARS) return { text, isCut: parts.isCut ?? false };
+  }
+}
+
+function lines({ question, understood, mark, figure, table, sentences, sql, footnotes }: Outline): string {
+  return [
+    question,
+    understood && `Understood as: ${understood}`,
+    mark,
+    figure && `${figure.label}: ${figure.value}`,
+    sentences.join('\n'),
+    table && tableText(table),
+    sql,
+    footnotes.join('\n'),
+  ]
+    .filter(Boolean)
+    .join('\n\n');
+}
+
+export function tableText({ header, rows }: { header: string[]; rows: string[][] }): string {
+  return [header, ...rows].map((row) => row.map(delimited).join(' | ')).join('\n');
+}
+
+// A bar or a line break inside a value would shift the numbers after it under the wrong heading.
+function delimited(cell: string): string {
+  return /[|\r\n]/.test(cell) ? JSON.stringify(cell) : cell;
 }

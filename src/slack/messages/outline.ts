@@ -1,9 +1,41 @@
+import stringWidth from 'string-width';
 import type { Answered, Reply } from '../../answer/outcome.ts';
+import type { Progress } from '../../blend/blender.ts';
 import { clip } from '../../core/text.ts';
-import type { Recall } from '../../store/questions.ts';
-import type { Exchange } from './exchange.ts';
-import { type FittedResult, fitResult } from './fit-result.ts';
-import { choicesOf, MAX_CHOICES } from './question-buttons.ts';
+import { type DisplayedResult, displayResult } from '../../present/display-result.ts';
+import type { Cell, QueryResult } from '../../sql/result.ts';
+import type { Recall } from '../../store/questions/questions.ts';
+import type { Service } from '../../worker/outages.ts';
+
+/** Everything that a question's message is made from. */
+export interface Exchange {
+  questionId: string;
+  userId: string;
+  /** As it was typed. */
+  question: string;
+  /** In words that stand alone, where the typed ones do not. */
+  understood?: string;
+  database: string | null;
+  /** Null while the answer is being worked out. */
+  outcome: Reply | null;
+  progress?: Progress;
+  /** What the question waits for, while that is away. */
+  waitsFor?: Service;
+  /** The name of the admin who verified a reused query, if Slack gave one. */
+  verifierName?: string;
+  feedback?: { saved: boolean; up: number; down: number };
+  recall?: Recall | null;
+  /** Whether files were attached to the question. */
+  hasFiles?: boolean;
+  isScheduled?: boolean;
+  mayRepeat?: boolean;
+  mayUpload?: boolean;
+}
+
+/** What follows the person's name at the top of the message. */
+export function verbOf({ isScheduled }: Exchange): string {
+  return isScheduled ? 'scheduled' : 'asked';
+}
 
 // Slack documents no limit for preformatted text; this is the one for a section.
 const MAX_SQL_CHARS = 3000;
@@ -12,6 +44,11 @@ const MAX_NOTES_CHARS = 2000;
 const SHORTEST_NOTE_CHARS = 40;
 const MAX_EXPLANATION_CHARS = 600;
 const MAX_NAME_CHARS = 80;
+// Slack's limit for the buttons in a block.
+export const MAX_CHOICES = 25;
+// Slack shows only about this many narrow characters of a label. A Chinese character is as wide as two.
+export const MAX_LABEL_WIDTH = 30;
+const WORDS = new Intl.Segmenter(undefined, { granularity: 'word' });
 const FILES_UNREAD = '⚠️ I cannot read attached files, so this uses the database alone.';
 const EXPIRED = 'The result is too old to be shown again. Ask again for a new one.';
 
@@ -159,4 +196,129 @@ function feedbackNotes({ feedback }: Exchange): string[] {
   return [
     feedback.saved ? `${tally} · Saved as an example for future questions.` : `${tally} · Not used as an example.`,
   ];
+}
+
+/**
+ * What the asker can choose from: each choice in full, for the message, and as its button's label. If a button would
+ * cut one short, all are numbered, and the labels leave out the words that all start with.
+ */
+export function choicesOf(outcome: Reply): { full: string; label: string }[] {
+  const offered = outcome.status === 'choose' ? outcome.choices.map(({ label }) => label) : [];
+  const choices = (outcome.status === 'clarify' ? outcome.readings : offered).slice(0, MAX_CHOICES);
+  if (choices.every((choice) => stringWidth(choice) <= MAX_LABEL_WIDTH)) {
+    return choices.map((choice) => ({ full: choice, label: choice }));
+  }
+  const start = sharedStart(choices);
+  return choices.map((choice, index) => ({
+    full: `${index + 1}. ${choice}`,
+    label: `${index + 1}. ${start > 0 ? '…' : ''}${choice.slice(start)}`,
+  }));
+}
+
+/** The index of the last word that all texts reach with the same words before it. */
+function sharedStart([first = '', ...others]: string[]): number {
+  const isShared = (index: number) =>
+    others.every((other) => other.length > index && other.startsWith(first.slice(0, index)));
+  const starts = [...WORDS.segment(first)].filter(({ isWordLike }) => isWordLike).map(({ index }) => index);
+  return others.length > 0 ? (starts.findLast(isShared) ?? 0) : 0;
+}
+
+// Slack's table block takes 100 rows with the header, 20 columns and 10,000 characters.
+const MAX_ROWS = 99;
+const MAX_COLUMNS = 20;
+const MAX_TABLE_CHARS = 10_000;
+// Long texts are shortened before rows are dropped, but no further than the last of these.
+const NARROWEST_CELL_CHARS = 80;
+const CELL_CHARS = [2000, 500, 200, NARROWEST_CELL_CHARS];
+
+// Slack rejects an empty cell, and a reader must be able to tell these from each other and from zero.
+const NULL = '(null)';
+const EMPTY = '(empty)';
+const BLANK = '(blank)';
+const LONG_NUMBER = '(long number)';
+const MARKS = new Map([
+  [NULL, 'means no value, which is not the same as zero.'],
+  [EMPTY, 'means text with nothing in it.'],
+  [BLANK, 'means text of spaces only.'],
+  [LONG_NUMBER, 'stands for a number with too many digits to show whole.'],
+]);
+
+export interface FittedResult {
+  header: string[];
+  rows: string[][];
+  align: DisplayedResult['align'];
+  /** The result has values that are not shown whole. */
+  isCut: boolean;
+  /** A sentence for everything that was left out. */
+  cuts: string[];
+  /** A sentence for each mark that stands in for a value. */
+  legend: string[];
+}
+
+/** As much of a result as fits in `maxChars`, and always at least one value of it. */
+export function fitResult(result: QueryResult, maxChars: number): FittedResult {
+  const displayed = displayResult(result);
+  const { header, rows, cellChars } = largestGrid(displayed, Math.min(maxChars, MAX_TABLE_CHARS));
+  const source = result.rows.slice(0, rows.length).map((row) => row.slice(0, header.length));
+  const texts = source.flat().flatMap((cell) => (cell && cell.type !== 'number' ? [cell.text] : []));
+  const cuts: string[] = [];
+  if (result.truncated) {
+    cuts.push(`Showing the first ${rows.length} of more than ${result.rows.length} rows.`);
+  } else if (rows.length < result.rows.length) {
+    cuts.push(`Showing the first ${rows.length} of ${result.rows.length} rows.`);
+  }
+  if (header.length < result.columns.length) {
+    cuts.push(`Showing the first ${header.length} of ${result.columns.length} columns.`);
+  }
+  if ([...result.columns.slice(0, header.length), ...texts].some((text) => text.length > cellChars)) {
+    cuts.push('Long text is cut short where it ends in "…".');
+  }
+  const shown = new Set(rows.flat());
+  return {
+    header,
+    rows,
+    align: displayed.align.slice(0, header.length),
+    isCut: cuts.length > 0 || shown.has(LONG_NUMBER),
+    cuts,
+    legend: [...MARKS].filter(([mark]) => shown.has(mark)).map(([mark, meaning]) => `${mark} ${meaning}`),
+  };
+}
+
+function largestGrid(result: QueryResult, maxChars: number) {
+  let columns = Math.min(result.columns.length, MAX_COLUMNS);
+  for (const cellChars of CELL_CHARS) {
+    const candidate = grid(result, columns, cellChars);
+    if (rowsWithin(candidate, maxChars) === candidate.rows.length) return candidate;
+  }
+  for (; ; columns--) {
+    const candidate = grid(result, columns, NARROWEST_CELL_CHARS);
+    const rows = rowsWithin(candidate, maxChars);
+    if (rows > 0 || columns <= 1) return { ...candidate, rows: candidate.rows.slice(0, Math.max(rows, 1)) };
+  }
+}
+
+function grid(result: QueryResult, columns: number, cellChars: number) {
+  return {
+    cellChars,
+    header: result.columns.slice(0, columns).map((name) => (name.trim() ? clip(name, cellChars) : '(unnamed)')),
+    rows: result.rows.slice(0, MAX_ROWS).map((row) => row.slice(0, columns).map((cell) => cellText(cell, cellChars))),
+  };
+}
+
+function rowsWithin({ header, rows }: { header: string[]; rows: string[][] }, maxChars: number): number {
+  let chars = header.join('').length;
+  const firstOver = rows.findIndex((row) => {
+    chars += row.join('').length;
+    return chars > maxChars;
+  });
+  return firstOver === -1 ? rows.length : firstOver;
+}
+
+function cellText(cell: Cell, cellChars: number): string {
+  if (cell === null) return NULL;
+  if (cell.text === '') return EMPTY;
+  if (cell.text.trim() === '') return BLANK;
+  if (MARKS.has(cell.text)) return `"${cell.text}"`;
+  if (cell.type === 'number' && cell.text.length > cellChars) return LONG_NUMBER;
+  return clip(cell.text, cellChars);
 }

@@ -2,10 +2,10 @@ import { hash } from 'node:crypto';
 import type { InputBlock, KnownBlock, ModalView } from '@slack/types';
 import type { Answered } from '../../answer/outcome.ts';
 import { clip } from '../../core/text.ts';
-import { fitResult } from '../messages/fit-result.ts';
-import { tableText } from '../messages/plain-forms.ts';
-import { counted } from '../messages/review-notices.ts';
-import { header, paragraph, plain, preformatted, run, smallPrint } from '../messages/rich-text.ts';
+import { header, paragraph, plain, preformatted, run, smallPrint } from '../messages/blocks.ts';
+import { tableText } from '../messages/message-forms.ts';
+import { counted } from '../messages/notices.ts';
+import { fitResult } from '../messages/outline.ts';
 
 // Slack's limit for a text input.
 export const MAX_INPUT_CHARS = 3000;

@@ -1,7 +1,6 @@
 import type { ModalView } from '@slack/types';
-import { answerLink } from '../messages/links.ts';
-import { counted } from '../messages/review-notices.ts';
-import { bullets, paragraph, plain, run, smallPrint } from '../messages/rich-text.ts';
+import { answerLink, bullets, paragraph, plain, run, smallPrint } from '../messages/blocks.ts';
+import { counted } from '../messages/notices.ts';
 import { readableBy } from '../readable.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import { closingPage } from './form-parts.ts';

@@ -3,10 +3,10 @@ import type { SlackViewMiddlewareArgs } from '@slack/bolt';
 import type { KnownBlock, ModalView } from '@slack/types';
 import { UserError } from '../../core/errors.ts';
 import { clip } from '../../core/text.ts';
-import { untilStoreIsBack } from '../../store/store-away.ts';
+import { untilStoreIsBack } from '../../store/backends/store-away.ts';
 import { noticeBlock } from '../home/section.ts';
+import { escapeText } from '../messages/blocks.ts';
 import { NOT_SAVED } from '../messages/notices.ts';
-import { escapeText } from '../messages/plain-forms.ts';
 import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 

@@ -1,5 +1,5 @@
 import { commandNames } from '../../core/command-names.ts';
-import { asCode } from '../messages/plain-forms.ts';
+import { asCode } from '../messages/blocks.ts';
 import { isDirectMessage } from '../screen-question.ts';
 import type { SlackParts } from '../slack-parts.ts';
 

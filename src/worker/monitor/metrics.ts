@@ -1,8 +1,8 @@
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import { causeOf } from '../../answer/cause.ts';
 import { type Model, wrapped } from '../../model/model.ts';
-import type { Counts } from '../../store/counts.ts';
 import type { FinalState } from '../../store/tables.ts';
+import type { Counts } from '../../store/usage.ts';
 
 const ACK_SECONDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 3];
 const WORK_SECONDS = [0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900];

@@ -1,0 +1,47 @@
+import { clip } from '../../core/text.ts';
+
+/** What to draw, whoever draws it. Every string is literal text. */
+export interface Chart {
+  /** Columns stand upright on an ordered axis; bars lie flat beside their categories. */
+  kind: 'line' | 'columns' | 'bars';
+  title: string;
+  labelsName: string;
+  labels: string[];
+  series: Series[];
+}
+
+export interface Series {
+  name: string;
+  /** One for each label. Null where the result has NULL or no row, which is not zero. */
+  points: (Point | null)[];
+}
+
+export interface Point {
+  value: number;
+  /** As the table shows it. */
+  text: string;
+}
+
+export function hasGaps({ series }: Chart): boolean {
+  return series.some(({ points }) => points.includes(null));
+}
+
+// Slack's limit for an uploaded file's alt_txt; an image block takes more.
+const MAX_CHARS = 1000;
+
+/** What the chart shows, for someone who cannot see it. Literal text, never markup. */
+export function altText(chart: Chart): string {
+  const { kind, title, labels, series } = chart;
+  const span = kind === 'bars' ? `${labels.length} categories` : `from ${labels[0]} to ${labels.at(-1)}`;
+  const extremes = series.flatMap(({ name, points }) => {
+    const sorted = points
+      .flatMap((point, slot) => (point ? [{ value: point.value, text: `${point.text} (${labels[slot]})` }] : []))
+      .sort((a, b) => b.value - a.value);
+    return sorted.length > 0 ? [`${name}: highest ${sorted[0]?.text}, lowest ${sorted.at(-1)?.text}.`] : [];
+  });
+  const gaps = hasGaps(chart) ? ['Some values are missing.'] : [];
+  return clip(
+    [`${kind === 'line' ? 'Line' : 'Bar'} chart. ${title}, ${span}.`, ...gaps, ...extremes].join(' '),
+    MAX_CHARS,
+  );
+}

@@ -1,0 +1,118 @@
+import { clip } from '../../core/text.ts';
+import type { QueryResult } from '../../sql/result.ts';
+import { type Column, columnsOf, hasWord, headWord } from '../columns.ts';
+import { displayCells } from '../display-result.ts';
+import { type Axis, axisOf, joinPeriod, oneLine } from './axis.ts';
+import type { Chart, Point, Series } from './chart.ts';
+
+const MAX_ROWS = 5000;
+const MAX_COLUMNS = 10;
+const MIN_LABELS = 3;
+const MAX_LINES = 8;
+const MAX_CATEGORIES = 30;
+const MAX_BARS = 48;
+const MAX_BARS_IN_GROUP = 4;
+const MAX_UPRIGHT_BARS = 12;
+const MAX_LABEL_CHARS = 44;
+// Beyond this, the smaller measure lies flat along the axis.
+const MAX_SCALE_RATIO = 10;
+const PERCENT = /^(percent|percentage|pct|rate|ratio|share)$/;
+
+/** The chart that a result's shape calls for, or undefined where the table says it better. */
+export function chooseChart(result: QueryResult): Chart | undefined {
+  const { rows, truncated } = result;
+  if (truncated || rows.length < MIN_LABELS || rows.length > MAX_ROWS) return undefined;
+  if (result.columns.length > MAX_COLUMNS) return undefined;
+  const { keys, measures } = roles(columnsOf(result));
+  if (keys.length === 0 || keys.length > 2 || !arePlottable(measures)) return undefined;
+  const axes = keys.map(axisOf);
+  if (!axes.every((axis) => axis !== undefined)) return undefined;
+  if (axes.length > 1 && measures.length > 1) return undefined;
+  if (hasRepeats(rows.map((_, row) => axes.map(({ slots }) => slots[row]).join()))) return undefined;
+  if (axes.some((axis) => measures.some((measure) => hasRollupRow(axis, measure)))) return undefined;
+  const [first, second] = axes.sort(
+    (a, b) => Number(b.kind === 'time') - Number(a.kind === 'time') || b.labels.length - a.labels.length,
+  );
+  return first && (chartAlong(first, second, measures) ?? (second && chartAlong(second, first, measures)));
+}
+
+function chartAlong(axis: Axis, split: Axis | undefined, measures: Column[]): Chart | undefined {
+  if (axis.labels.length < MIN_LABELS || (split?.labels.length ?? 0) > MAX_LINES) return undefined;
+  const series = measures.flatMap((measure) => seriesOf(measure, axis, split));
+  const kind = kindOf(axis, series);
+  const labels = axis.labels.map(shortened);
+  if (!kind || !isWorthDrawing(series) || hasRepeats(labels) || hasRepeats(series.map(({ name }) => name))) {
+    return undefined;
+  }
+  const by = [axis, split].flatMap((key) => (key ? [spoken(key.name)] : [])).join(' and ');
+  const title = `${new Intl.ListFormat('en-GB').format(measures.map(({ name }) => spoken(name)))} by ${by}`;
+  return {
+    kind,
+    title: title.replace(/^[a-z]/, (first) => first.toUpperCase()),
+    labelsName: spoken(axis.name),
+    labels,
+    series,
+  };
+}
+
+function roles(columns: Column[]): { keys: Column[]; measures: Column[] } {
+  const isId = ({ name, kind }: Column) => kind === 'code' || /^(id|[gu]uid)$/.test(headWord(name));
+  const measures = columns.filter(({ kind }) => kind === 'quantity');
+  const keys = joinPeriod(columns.filter((column) => column.kind !== 'quantity' && !isId(column)));
+  if (columns.some(isId)) {
+    // An id beside a name only repeats it. Beside a date, it makes the rows a list of records.
+    return { keys: keys.some((key) => axisOf(key)?.kind === 'categories') ? keys : [], measures };
+  }
+  // With nothing else to label the rows, a leading number may be an age or a rating.
+  return keys.length > 0 ? { keys, measures } : { keys: measures.slice(0, 1), measures: measures.slice(1) };
+}
+
+function arePlottable(measures: Column[]): boolean {
+  const sizes = measures.map(({ cells }) => Math.max(...cells.map((cell) => Math.abs(Number(cell?.text ?? 0)))));
+  const largest = Math.max(...sizes);
+  const units = new Set(measures.map(({ name }) => hasWord(name, PERCENT)));
+  return units.size === 1 && largest <= Number.MAX_SAFE_INTEGER && largest <= Math.min(...sizes) * MAX_SCALE_RATIO;
+}
+
+function seriesOf(measure: Column, axis: Axis, split: Axis | undefined): Series[] {
+  const series = (split?.labels ?? [spoken(measure.name)]).map((name) => ({
+    name: shortened(name),
+    points: axis.labels.map((): Point | null => null),
+  }));
+  const shown = displayCells(measure);
+  axis.slots.forEach((slot, row) => {
+    const [cell, points] = [measure.cells[row], series[split?.slots[row] ?? 0]?.points];
+    if (cell && points) points[slot] = { value: Number(cell.text), text: shown[row]?.text ?? cell.text };
+  });
+  return series;
+}
+
+function kindOf({ kind, labels }: Axis, series: Series[]): Chart['kind'] | undefined {
+  const bars = labels.length * series.length;
+  const fitsGroups = series.length <= MAX_BARS_IN_GROUP;
+  if (kind === 'categories') {
+    return fitsGroups && labels.length <= MAX_CATEGORIES && bars <= MAX_BARS ? 'bars' : undefined;
+  }
+  if (fitsGroups && bars <= MAX_UPRIGHT_BARS && (kind === 'steps' || labels.length <= 4)) return 'columns';
+  return series.length <= MAX_LINES ? 'line' : undefined;
+}
+
+/** Two label columns that do not cross, such as first and last names, leave most of the grid empty. */
+function isWorthDrawing(series: Series[]): boolean {
+  const points = series.flatMap(({ points }) => points);
+  const values = points.flatMap((point) => (point ? [point.value] : []));
+  const labelled = series[0]?.points.filter((_, slot) => series.some(({ points }) => points[slot])).length ?? 0;
+  const crosses = series.length === 1 || (values.length > labelled && values.length * 2 >= labelled * series.length);
+  return labelled >= MIN_LABELS && crosses && new Set(values).size > 1;
+}
+
+/** ROLLUP gives the total a NULL label, and it would be drawn as one more category. */
+function hasRollupRow({ labels, slots }: Axis, { cells }: Column): boolean {
+  const slot = labels.indexOf('(null)');
+  const excess = cells.reduce((sum, cell, row) => sum + Number(cell?.text ?? 0) * (slots[row] === slot ? 1 : -1), 0);
+  return slot !== -1 && Math.abs(excess) < 0.005;
+}
+
+const spoken = (name: string) => shortened(oneLine(name.replaceAll('_', ' ')) || '(unnamed)');
+const shortened = (text: string) => clip(text, MAX_LABEL_CHARS);
+const hasRepeats = (texts: string[]) => new Set(texts).size < texts.length;

@@ -1,0 +1,97 @@
+import type { ActionsBlock, Button, ContextActionsBlock, PlainTextElement } from '@slack/types';
+import stringWidth from 'string-width';
+import { clip } from '../../core/text.ts';
+import { choicesOf, type Exchange, MAX_CHOICES, MAX_LABEL_WIDTH } from './outline.ts';
+
+export const DECIDE_ACTION = /^(?:confirm_(?:go|cancel)|reading_\d+|database_\d+)$/;
+export const STOP_ACTION = 'stop';
+export const REPEAT_ACTION = 'repeat';
+
+// Slack's limit for the text on a button.
+const MAX_LABEL_CHARS = 75;
+
+/** A value is the button's kind, what it chose and the question's id. Nothing in it is trusted without a check. */
+export interface Pressed {
+  kind: 'go' | 'cancel' | 'reading' | 'database';
+  chosen: string;
+  questionId: string;
+}
+
+export function button(actionId: string, label: string, value: string): Button {
+  const whole = label.trim() || '(blank)';
+  let maxChars = MAX_LABEL_CHARS;
+  while (stringWidth(clip(whole, maxChars)) > MAX_LABEL_WIDTH) maxChars--;
+  const text = clip(whole, maxChars);
+  return { type: 'button', action_id: actionId, text: { type: 'plain_text', text, emoji: false }, value };
+}
+
+/** The buttons that the message has in its present state, besides the thumbs. */
+export function questionButtons(exchange: Exchange): ActionsBlock[] {
+  const elements = buttonsFor(exchange).slice(0, MAX_CHOICES);
+  return elements.length > 0 ? [{ type: 'actions', elements }] : [];
+}
+
+export function readPressed(value: unknown): Pressed | undefined {
+  const [, kind, chosen, questionId] = /^(go|cancel|reading|database):(\w+):(.+)$/.exec(String(value)) ?? [];
+  return chosen && questionId ? { kind: kind as Pressed['kind'], chosen, questionId } : undefined;
+}
+
+function buttonsFor({ outcome, questionId, mayRepeat, isScheduled }: Exchange): Button[] {
+  const value = (kind: Pressed['kind'], chosen: string | number) => `${kind}:${chosen}:${questionId}`;
+  switch (outcome?.status) {
+    case undefined:
+      return isScheduled ? [] : [button(STOP_ACTION, 'Stop', questionId)];
+    case 'answered':
+      return mayRepeat ? [button(REPEAT_ACTION, 'Repeat this', questionId)] : [];
+    case 'confirm':
+      return [
+        button('confirm_go', 'Go ahead', value('go', outcome.calls)),
+        button('confirm_cancel', 'Cancel', value('cancel', outcome.calls)),
+      ];
+    case 'clarify':
+      return choicesOf(outcome).map(({ label }, at) => button(`reading_${at}`, label, value('reading', at)));
+    case 'choose':
+      return choicesOf(outcome).map(({ label }, at) =>
+        button(`database_${at}`, label, value('database', outcome.choices[at]?.channelId ?? '')),
+      );
+    default:
+      return [];
+  }
+}
+
+export type Thumb = 'up' | 'down';
+
+export const VOTE_ACTION = /^vote(?:_up|_down)?$/;
+
+const RIGHT: PlainTextElement = { type: 'plain_text', text: 'Right: save as an example' };
+const WRONG: PlainTextElement = { type: 'plain_text', text: 'Wrong' };
+
+export function feedbackButtons(questionId: string): ContextActionsBlock {
+  return {
+    type: 'context_actions',
+    elements: [
+      {
+        type: 'feedback_buttons',
+        action_id: 'vote',
+        positive_button: { text: RIGHT, value: `up:${questionId}` },
+        negative_button: { text: WRONG, value: `down:${questionId}` },
+      },
+    ],
+  };
+}
+
+/** The same votes, from blocks that every Slack surface accepts. */
+export function ordinaryButtons(questionId: string): ActionsBlock {
+  return {
+    type: 'actions',
+    elements: [
+      { type: 'button', action_id: 'vote_up', text: RIGHT, value: `up:${questionId}` },
+      { type: 'button', action_id: 'vote_down', text: WRONG, value: `down:${questionId}` },
+    ],
+  };
+}
+
+export function readVote(value: unknown): { thumb: Thumb; questionId: string } | undefined {
+  const [, thumb, questionId] = /^(up|down):(.+)$/.exec(String(value)) ?? [];
+  return questionId ? { thumb: thumb === 'up' ? 'up' : 'down', questionId } : undefined;
+}

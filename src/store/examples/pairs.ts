@@ -1,0 +1,189 @@
+import { createHash, randomUUID } from 'node:crypto';
+import type { ExpressionBuilder, Transaction } from 'kysely';
+import { pairHash, questionHash, sqlHash } from '../pair-keys.ts';
+import { askedOn } from '../questions/questions.ts';
+import type { StoreDb, Tables } from '../tables.ts';
+
+export interface Pair {
+  question: string;
+  sql: string;
+  /** YYYY-MM-DD */
+  askedOn?: string | null;
+  timeZone?: string | null;
+  /** The Slack id of the person who asked the question. */
+  askerId?: string | null;
+  /** The basis on which the SQL was seen to answer the question. */
+  basisId?: string | null;
+}
+
+export const EMPTY_REVISION = 'empty';
+// Row by row, a large import would hold the write lock past Slack's ack deadline. SQLite binds at most 32,766 values.
+const ROWS_PER_INSERT = 500;
+
+/** Derived from the content, so that there is one example however the pair arrives. */
+export function exampleId(database: string, { question, sql }: Pair): string {
+  return createHash('sha256')
+    .update(JSON.stringify([database, question.trim(), sql.trim()]))
+    .digest('hex')
+    .slice(0, 32);
+}
+
+/** The condition for an example that may teach. */
+export function teaches({ and, or, eb }: ExpressionBuilder<Tables, 'examples'>) {
+  return and([
+    eb('status', '=', 'active'),
+    eb('problem', 'is', null),
+    or([eb('conflict', 'is', null), eb('conflict', '=', 0)]),
+  ]);
+}
+
+/** Every change to a database's examples starts here. The write makes other changes wait for this transaction. */
+export async function lockExampleSet(trx: Transaction<Tables>, database: string): Promise<void> {
+  await trx
+    .insertInto('example_sets')
+    .values({ database_name: database, revision: EMPTY_REVISION })
+    .onConflict((conflict) => conflict.column('database_name').doUpdateSet({ database_name: database }))
+    .execute();
+}
+
+/** Appends the pairs. One that is already an example takes the new standing, and keeps its place, date, time zone and asker. */
+export async function saveExamples(
+  trx: Transaction<Tables>,
+  database: string,
+  pairs: Pair[],
+  standing: Pick<Tables['examples'], 'level' | 'imported' | 'verified_by'>,
+): Promise<void> {
+  const last = await trx
+    .selectFrom('examples')
+    .select((eb) => eb.fn.max('position').as('position'))
+    .where('database_name', '=', database)
+    .executeTakeFirst();
+  // PostgreSQL refuses an upsert that meets the same key twice.
+  const byId = new Map<string, Pair>();
+  for (const pair of pairs) {
+    const id = exampleId(database, pair);
+    if (!byId.has(id)) byId.set(id, pair);
+  }
+  const rows = Array.from(byId, ([id, pair], index) => ({
+    id,
+    database_name: database,
+    position: (last?.position ?? 0) + 1 + index,
+    question: pair.question.trim(),
+    question_key: questionHash(pair.question),
+    sql: pair.sql.trim(),
+    sql_key: sqlHash(pair.sql),
+    asker_id: pair.askerId ?? null,
+    pair_key: pairHash(database, pair),
+    status: 'active' as const,
+    asked_on: pair.askedOn ?? null,
+    time_zone: pair.timeZone ?? null,
+    ...standing,
+  }));
+  for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
+    await trx
+      .insertInto('examples')
+      .values(rows.slice(start, start + ROWS_PER_INSERT))
+      .onConflict((conflict) => conflict.column('id').doUpdateSet(standing))
+      .execute();
+  }
+}
+
+/** Records that an admin has vouched for each pair on its basis. Only on such a basis may it run with no model. */
+export async function saveVerifications(trx: Transaction<Tables>, database: string, pairs: Pair[]): Promise<void> {
+  const rows = pairs.flatMap((pair) =>
+    pair.basisId ? { pair_key: pairHash(database, pair), basis_id: pair.basisId } : [],
+  );
+  for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
+    await trx
+      .insertInto('verifications')
+      .values(rows.slice(start, start + ROWS_PER_INSERT))
+      .onConflict((conflict) => conflict.doNothing())
+      .execute();
+  }
+}
+
+export async function markChanged(trx: Transaction<Tables>, database: string): Promise<void> {
+  // Random, as a counter would repeat itself after a backup is restored.
+  await trx.updateTable('example_sets').set({ revision: randomUUID() }).where('database_name', '=', database).execute();
+}
+
+/** The columns of a question that `pairOf` needs. */
+export const PAIR_COLUMNS = ['text', 'standalone', 'asked_at', 'time_zone', 'user_id', 'basis_id'] as const;
+
+/** What an answer would teach. */
+export function pairOf(row: Pick<Tables['questions'], (typeof PAIR_COLUMNS)[number]>, sql: string): Pair {
+  const { text, standalone, time_zone: timeZone, user_id: askerId, basis_id: basisId } = row;
+  return { question: standalone ?? text, sql, askedOn: askedOn(row), timeZone, askerId, basisId };
+}
+
+export interface Lesson {
+  database: string;
+  pair: Pair;
+}
+
+export function postedAnswers(db: StoreDb) {
+  return db
+    .selectFrom('questions')
+    .select([...PAIR_COLUMNS, 'id', 'database_name', 'answer_sql', 'sql_key', 'recall'])
+    .select(['channel_id', 'thread_ts', 'placeholder_ts'])
+    .where('answer_sql', 'is not', null)
+    .where('placeholder_ts', 'is not', null)
+    .$narrowType<{ database_name: string; answer_sql: string; placeholder_ts: string }>();
+}
+
+export async function lockAnswer(trx: Transaction<Tables>, questionId: string) {
+  const answer = postedAnswers(trx).where('id', '=', questionId);
+  const row = await answer.executeTakeFirst();
+  if (row) await lockExampleSet(trx, row.database_name);
+  return answer.executeTakeFirst();
+}
+
+/** A conversation in which something was written. In a direct message, `userId` is the one person who is in it. */
+export interface Origin {
+  channelId: string;
+  userId: string;
+}
+
+/** Where examples come from. A new one counts as private until Slack has said that it is not. */
+export interface Origins {
+  channels(): Promise<{ channelId: string; isPublic: boolean }[]>;
+  setPublic(channelId: string, isPublic: boolean): Promise<void>;
+}
+
+export function createOrigins(db: StoreDb): Origins {
+  return {
+    async channels() {
+      const rows = await db.selectFrom('origins').select(['channel_id', 'is_public']).distinct().execute();
+      return rows.map((row) => ({ channelId: row.channel_id, isPublic: row.is_public === 1 }));
+    },
+
+    setPublic: (channelId, isPublic) =>
+      db.transaction().execute(async (trx) => {
+        const sets = await trx.selectFrom('example_sets').select('database_name').orderBy('database_name').execute();
+        for (const { database_name: database } of sets) {
+          await lockExampleSet(trx, database);
+          await markChanged(trx, database);
+        }
+        await trx
+          .updateTable('origins')
+          .set({ is_public: isPublic ? 1 : 0 })
+          .where('channel_id', '=', channelId)
+          .execute();
+      }),
+  };
+}
+
+export async function addOrigin(
+  trx: Transaction<Tables>,
+  database: string,
+  pair: Pair,
+  { channelId, userId, isPublic }: Origin & { isPublic?: boolean },
+): Promise<void> {
+  const added = await trx
+    .insertInto('origins')
+    .values({ pair_key: pairHash(database, pair), channel_id: channelId, user_id: userId, is_public: isPublic ? 1 : 0 })
+    .onConflict((conflict) => conflict.doNothing())
+    .returning('pair_key')
+    .executeTakeFirst();
+  if (added) await markChanged(trx, database);
+}

@@ -1,0 +1,181 @@
+import type { Transaction } from 'kysely';
+import PQueue from 'p-queue';
+import { pairHash } from '../pair-keys.ts';
+import { type Recall, recallOf } from '../questions/questions.ts';
+import type { ExampleLevel, StoreDb, Tables, VoteDirection } from '../tables.ts';
+import { addOrigin, exampleId, type Lesson, lockExampleSet, PAIR_COLUMNS, pairOf, teaches } from './pairs.ts';
+import { acquit, doubt, object, settlePair, vouch } from './review-status.ts';
+
+export interface Vote {
+  questionId: string;
+  userId: string;
+  direction: VoteDirection;
+  isAdmin: boolean;
+  /** Whether the answer is in a public channel. */
+  isPublic?: boolean;
+  /** Defaults to now. */
+  clickedAt?: number;
+}
+
+export interface Tally {
+  up: number;
+  down: number;
+  /** The level at which this question and its SQL are an example, whatever backs it. Null unless they teach. */
+  example: ExampleLevel | null;
+}
+
+export interface Votes {
+  /**
+   * Replaces the person's vote on the question, and adds, regrades or disputes its example to match. A click
+   * that has been counted, or that came before their last vote or before a recall, changes nothing.
+   * Undefined, with nothing saved, if the question is unknown, has no outcome yet, or awaits its asker's word.
+   */
+  cast(vote: Vote): Promise<Tally | undefined>;
+  /** Adds a member's reason to their thumbs-down. Their SQL becomes a confirmed example. False if that vote no longer stands, as after a correction. */
+  explain(vote: Omit<Vote, 'direction' | 'isAdmin'>, form: { comment: string; rightSql?: string }): Promise<boolean>;
+  tally(questionId: string): Promise<Tally>;
+}
+
+export function createVotes(db: StoreDb): Votes {
+  // Votes wait for each other's lock anyway, and must not fill the pool of connections while they do.
+  const oneAtATime = new PQueue({ concurrency: 1 });
+  return {
+    tally: async (questionId) => tally(db, questionId, await findSubject(db, questionId)),
+
+    cast: (vote) =>
+      oneAtATime.add(() =>
+        db.transaction().execute(async (trx) => {
+          const subject = await lockSubject(trx, vote.questionId);
+          if (!subject) return undefined;
+          if (!(await isOvertaken(trx, subject, vote))) await cast(trx, subject, vote);
+          return tally(trx, vote.questionId, subject);
+        }),
+      ),
+
+    explain: (vote, { comment, rightSql }) =>
+      db.transaction().execute(async (trx) => {
+        const subject = await lockSubject(trx, vote.questionId);
+        const own = { question_id: vote.questionId, user_id: vote.userId, direction: 'down' } as const;
+        const down = await trx
+          .selectFrom('votes')
+          .select('user_id')
+          .where((eb) => eb.and(own))
+          .executeTakeFirst();
+        if (!subject?.lesson || !down) return false;
+        const { database, pair } = subject.lesson;
+        const { userId, isPublic } = vote;
+        await cast(trx, subject, { ...vote, direction: 'down', isAdmin: false });
+        await trx
+          .updateTable('objections')
+          .set({ comment, question_id: vote.questionId, channel_id: subject.channelId })
+          .where('pair_key', '=', pairHash(database, pair))
+          .where('user_id', '=', userId)
+          .execute();
+        if (!rightSql) return true;
+        const right = { ...pair, sql: rightSql };
+        await addOrigin(trx, database, right, { channelId: subject.channelId, userId, isPublic });
+        await vouch(trx, database, right, { userId, isAdmin: false });
+        return true;
+      }),
+  };
+}
+
+async function isOvertaken(trx: Transaction<Tables>, { recalledAt }: Subject, vote: Vote): Promise<boolean> {
+  const { questionId, userId, direction, clickedAt } = vote;
+  if (clickedAt === undefined) return false;
+  const last = await trx
+    .selectFrom('votes')
+    .select(['voted_at', 'direction'])
+    .where((eb) => eb.and({ question_id: questionId, user_id: userId }))
+    .executeTakeFirst();
+  if (last?.voted_at === clickedAt) return last.direction === direction;
+  return Math.max(last?.voted_at ?? 0, recalledAt ?? 0) > clickedAt;
+}
+
+async function cast(trx: Transaction<Tables>, { channelId, lesson, recall }: Subject, vote: Vote): Promise<void> {
+  const { questionId, userId, direction, isAdmin, isPublic } = vote;
+  const row = {
+    direction,
+    by_admin: isAdmin ? 1 : 0,
+    example_id: lesson && direction === 'up' ? exampleId(lesson.database, lesson.pair) : null,
+    channel_id: channelId,
+    voted_at: vote.clickedAt ?? Date.now(),
+  } as const;
+  await trx
+    .insertInto('votes')
+    .values({ question_id: questionId, user_id: userId, ...row })
+    .onConflict((conflict) => conflict.columns(['question_id', 'user_id']).doUpdateSet(row))
+    .execute();
+  if (!lesson) return;
+
+  const { database, pair } = lesson;
+  const pair_key = pairHash(database, pair);
+  await addOrigin(trx, database, pair, { channelId, userId, isPublic });
+  if (direction === 'down') await object(trx, lesson, { ...vote, channelId });
+  else if (!isAdmin) {
+    await trx.deleteFrom('objections').where('pair_key', '=', pair_key).where('user_id', '=', userId).execute();
+    // If it was no example when it was marked, nothing was held against it then. An admin may have judged it since.
+    const judged = trx
+      .selectFrom('examples')
+      .select('id')
+      .where('pair_key', '=', pair_key)
+      .where((eb) => eb.or({ status: 'retired', level: 'verified' }));
+    if (recall?.kind === 'doubted' && !(await judged.executeTakeFirst())) {
+      await doubt(trx, pair_key, { questionId, channelId });
+    }
+  } else {
+    await acquit(trx, database, pair);
+    if (recall && recall.kind !== 'corrected') {
+      await trx
+        .updateTable('questions')
+        .set({ recall: null, recalled_at: null })
+        .where('id', '=', questionId)
+        .execute();
+    }
+  }
+  await settlePair(trx, database, pair, { shownId: questionId });
+}
+
+async function tally(db: StoreDb, questionId: string, { lesson }: Partial<Subject> = {}): Promise<Tally> {
+  const votes = await db.selectFrom('votes').select('direction').where('question_id', '=', questionId).execute();
+  const up = votes.filter(({ direction }) => direction === 'up').length;
+  const teaching = db.selectFrom('examples').select('level').where(teaches);
+  const example =
+    lesson && (await teaching.where('id', '=', exampleId(lesson.database, lesson.pair)).executeTakeFirst());
+  return { up, down: votes.length - up, example: example?.level ?? null };
+}
+
+/** A question that can be voted on. Only an answered one has something to teach. */
+export interface Subject {
+  channelId: string;
+  lesson?: Lesson;
+  recall?: Recall | null;
+  recalledAt?: number | null;
+}
+
+/** Read again under the lock, as an admin may have corrected the answer meanwhile. */
+export async function lockSubject(trx: Transaction<Tables>, questionId: string): Promise<Subject | undefined> {
+  const subject = await findSubject(trx, questionId);
+  if (!subject?.lesson) return subject;
+  await lockExampleSet(trx, subject.lesson.database);
+  return findSubject(trx, questionId);
+}
+
+export async function findSubject(db: StoreDb, questionId: string): Promise<Subject | undefined> {
+  const row = await db
+    .selectFrom('questions')
+    .select([...PAIR_COLUMNS, 'channel_id', 'answer_sql', 'database_name', 'recall', 'recalled_at'])
+    .where('id', '=', questionId)
+    .where('state', 'in', ['answered', 'delivered', 'undeliverable'])
+    .where('awaits', 'is', null)
+    .executeTakeFirst();
+  if (!row) return undefined;
+  const { database_name: database, answer_sql: sql, channel_id: channelId } = row;
+  if (database === null || sql === null) return { channelId };
+  return {
+    channelId,
+    lesson: { database, pair: pairOf(row, sql) },
+    recall: recallOf(row),
+    recalledAt: row.recalled_at,
+  };
+}

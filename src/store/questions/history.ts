@@ -1,0 +1,108 @@
+import type { StoreDb } from '../tables.ts';
+import { messageKey, type Question, toQuestion } from './questions.ts';
+
+export interface PastAnswer {
+  /** In words that stand alone. */
+  question: string;
+  database: string;
+  channelId: string;
+  threadTs: string | null;
+  ts: string;
+}
+
+/** Earlier questions come from here and never from Slack, whose history the bot may not read. */
+export interface History {
+  /**
+   * The question that this one continues: the latest before it in its thread that has an answer, has a question for
+   * its asker, or may yet get either.
+   */
+  previous(question: Question): Promise<Question | undefined>;
+  /** The newest first, without scheduled runs. */
+  recentAnswers(userId: string, databases: string[], limit: number): Promise<PastAnswer[]>;
+  /**
+   * How many questions the person asked between `since` and this one, and when the first of them. Scheduled runs and
+   * questions that were turned away do not count.
+   */
+  askedBefore(question: Question, since: Date): Promise<{ count: number; firstAt: number }>;
+  /** Everyone's, the newest first. */
+  answersFrom(database: string, limit: number): Promise<Question[]>;
+}
+
+export function createHistory(db: StoreDb): History {
+  return {
+    async previous({ followsId, channelId, threadTs, askedAt }) {
+      const all = db.selectFrom('questions').selectAll();
+      const inThread = (ts: string) =>
+        all
+          .where(({ or, and, eb }) =>
+            or([
+              and({ channel_id: channelId, thread_ts: ts }),
+              // The thread may hang under an answer, or under a direct message that was answered beside it.
+              and({ channel_id: channelId, placeholder_ts: ts }),
+              eb('unique_key', '=', messageKey(channelId, ts)),
+              eb('left_thread', '=', messageKey(channelId, ts)),
+            ]),
+          )
+          .where('asked_at', '<', askedAt.getTime())
+          .where(({ or, eb }) =>
+            or([
+              eb('answer_sql', 'is not', null),
+              eb('awaits', 'in', ['clarify', 'confirm']),
+              eb('state', 'in', ['queued', 'running']),
+            ]),
+          )
+          .orderBy('asked_at', 'desc')
+          .limit(1);
+      const query = followsId ? all.where('id', '=', followsId) : threadTs ? inThread(threadTs) : undefined;
+      const row = await query?.executeTakeFirst();
+      return row && toQuestion(row);
+    },
+
+    askedBefore: ({ userId, askedAt, id }, since) =>
+      db
+        .selectFrom('questions')
+        .select(({ fn }) => [fn.countAll<number>().as('count'), fn.min('asked_at').as('firstAt')])
+        .where('user_id', '=', userId)
+        .where('asked_at', '>', since.getTime())
+        .where('asked_at', '<=', askedAt.getTime())
+        .where((eb) => eb.or([eb('asked_at', '<', askedAt.getTime()), eb('id', '<', id)]))
+        .where('schedule_id', 'is', null)
+        .where('state', '!=', 'cancelled')
+        .executeTakeFirstOrThrow(),
+
+    async answersFrom(database, limit) {
+      const rows = await db
+        .selectFrom('questions')
+        .selectAll()
+        .where('database_name', '=', database)
+        .where('state', '=', 'delivered')
+        .where('answer_sql', 'is not', null)
+        .orderBy('asked_at', 'desc')
+        .limit(limit)
+        .execute();
+      return rows.map(toQuestion);
+    },
+
+    async recentAnswers(userId, databases, limit) {
+      if (databases.length === 0) return [];
+      return db
+        .selectFrom('questions')
+        .select(({ fn }) => [
+          fn.coalesce('standalone', 'text').as('question'),
+          'database_name as database',
+          'channel_id as channelId',
+          'thread_ts as threadTs',
+          'placeholder_ts as ts',
+        ])
+        .where('user_id', '=', userId)
+        .where('database_name', 'in', databases)
+        .where('state', '=', 'delivered')
+        .where('answer_sql', 'is not', null)
+        .where('schedule_id', 'is', null)
+        .orderBy('asked_at', 'desc')
+        .limit(limit)
+        .$narrowType<{ database: string; ts: string }>()
+        .execute();
+    },
+  };
+}

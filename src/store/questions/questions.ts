@@ -1,0 +1,310 @@
+import { randomUUID } from 'node:crypto';
+import { z } from 'zod';
+import { dateIn } from '../../core/time.ts';
+import { addErrands } from '../outbox.ts';
+import type { QuestionState, StoreDb, Tables } from '../tables.ts';
+
+const outageSchema = z.object({
+  /** When a try at the question first failed, in milliseconds since 1970. */
+  since: z.number(),
+  /** Whether the question's message says that it is delayed. */
+  isShown: z.boolean(),
+  /** What the model has said so far, so that the next try need not pay for it again. */
+  replies: z.array(
+    z.object({
+      promptHash: z.string(),
+      text: z.string(),
+      chances: z.array(z.tuple([z.string(), z.number()])).optional(),
+      promptTokens: z.number(),
+      completionTokens: z.number(),
+    }),
+  ),
+});
+
+/** What a question keeps between its tries, while the model, its database or the store is away. */
+export type Outage = z.infer<typeof outageSchema>;
+export type SavedReply = Outage['replies'][number];
+
+export function readOutage(json: string | null): Outage | null {
+  return json === null ? null : outageSchema.parse(JSON.parse(json));
+}
+
+export interface NewQuestion {
+  /** The same for every delivery of one question: channel and message ts, or a command's trigger id. */
+  key: string;
+  channelId: string;
+  threadTs?: string | null;
+  userId: string;
+  text: string;
+  responseUrl?: string | null;
+  /** Whether files were attached to the message. */
+  hasFiles?: boolean;
+  /** Defaults to now. */
+  askedAt?: Date;
+  /** Set for a run of a schedule. */
+  run?: { scheduleId: string; database: string; only: string[] | null };
+}
+
+/** An admin's word that an answer is wrong, or may be. */
+export type Recall =
+  /** `corrected`: the question's outcome is now the right one. `withdrawn`: no right one was given. */
+  | { kind: 'corrected' | 'withdrawn'; comment: string; by: string | null; wrongSql: string }
+  /** It shares its query, or an example, with an answer that was recalled. */
+  | { kind: 'doubted' };
+
+/** The chart's picture is sent first, and then the CSV file. */
+export type Uploaded = 'chart' | 'all';
+
+export interface Question extends Required<Omit<NewQuestion, 'run'>> {
+  id: string;
+  /** Set where the text does not stand alone: a follow-up as understood, or with its chosen reading. */
+  standalone: string | null;
+  followsId: string | null;
+  scheduleId: string | null;
+  /** The day on which it was asked, in the database's reporting zone. Null until a worker has begun to answer. */
+  askedOn: string | null;
+  /** When the asker asked, or last pressed a button. Null for a scheduled run, and after `endWait`. */
+  waitingSince: number | null;
+  state: QuestionState;
+  /** Null until a worker has decided it. */
+  database: string | null;
+  /** The binding's table patterns at that moment. */
+  only: string[] | null;
+  /** That binding's channel. */
+  bindingId: string | null;
+  placeholderTs: string | null;
+  /** The JSON value given to `saveOutcome`, or null. */
+  outcome: unknown;
+  /** When the outcome was saved, if it is one that waits for the asker. */
+  awaitedAt: Date | null;
+  /** The last outcome that the asker went on from, or null. */
+  decided: unknown;
+  /** The basis of the outcome's query. */
+  basisId: string | null;
+  recall: Recall | null;
+  /** Whether a worker has sent progress since the question last waited. */
+  hasSentProgress: boolean;
+  /** Set while it is being tried again, because something that it needs is away. */
+  outage: Outage | null;
+  /** How far the sending of its files has come. */
+  uploaded: Uploaded | null;
+  /** Claims that were not handed back: the current one, and one for each worker that died. */
+  attempts: number;
+  /** How often it was put off because Slack could not be reached. */
+  retries: number;
+}
+
+/** `dueAt` differs each time that a question comes due, which tells a new turn from a repeat of the last. */
+export interface DueQuestion {
+  id: string;
+  dueAt: number;
+}
+
+/** A message that the bot is known to have posted for a question. */
+export interface Placeholder {
+  questionId: string;
+  channelId: string;
+  ts: string;
+}
+
+export interface Questions {
+  /** A key seen before saves nothing, and gives the id of the first question. */
+  save(
+    question: NewQuestion,
+  ): Promise<{ id: string; duplicate: false; dueAt: number } | { id: string; duplicate: true }>;
+  has(key: string): Promise<boolean>;
+  find(id: string): Promise<Question | undefined>;
+  /** Unfinished questions that no worker holds and no backoff delays, longest waiting first. */
+  listDue(limit: number): Promise<DueQuestion[]>;
+  saveUploaded(id: string, uploaded: Uploaded): Promise<void>;
+  /** True for the first caller alone, who may then notify the asker. False if the asker has pressed a button since. */
+  endWait(question: Pick<Question, 'id' | 'waitingSince'>): Promise<boolean>;
+  /** Whether `takeLongQueued` has anything to give. */
+  hasLongQueued(waitedMs: number): Promise<boolean>;
+  /** Questions that no worker has claimed for `waitedMs` since their asker last acted. Each is given once. */
+  takeLongQueued(waitedMs: number, limit: number): Promise<Question[]>;
+  /**
+   * For a placeholder that the store may not know of, as when the reply to its post was lost. It becomes the question's
+   * message if that still lacks one, and is otherwise to be deleted. Gives the ts of the question's message.
+   */
+  reportPlaceholder(placeholder: Placeholder): Promise<string | undefined>;
+}
+
+export function createQuestions(db: StoreDb): Questions {
+  const placeholderOf = (id: string) =>
+    db.selectFrom('questions').select('placeholder_ts as ts').where('id', '=', id).executeTakeFirst();
+
+  const longQueued = (waitedMs: number) =>
+    db
+      .selectFrom('questions')
+      .select('id')
+      // Only this column has an index, which keeps finished questions out of the search.
+      .where('due_at', '<=', Date.now())
+      .where('queued_at', '<=', Date.now() - waitedMs)
+      .where('state', '=', 'queued');
+
+  return {
+    async save(question) {
+      const now = Date.now();
+      const askedAt = question.askedAt?.getTime() ?? now;
+      const saved = await db
+        .insertInto('questions')
+        .values({
+          id: randomUUID(),
+          unique_key: question.key,
+          channel_id: question.channelId,
+          thread_ts: question.threadTs ?? null,
+          user_id: question.userId,
+          text: question.text,
+          response_url: question.responseUrl ?? null,
+          has_files: question.hasFiles ? 1 : 0,
+          asked_at: askedAt,
+          ...(!question.run && { waiting_since: askedAt, queued_at: now }),
+          schedule_id: question.run?.scheduleId,
+          database_name: question.run?.database,
+          only_tables: question.run?.only && JSON.stringify(question.run.only),
+          state: 'queued',
+          attempts: 0,
+          retries: 0,
+          due_at: now,
+        })
+        .onConflict((conflict) => conflict.column('unique_key').doNothing())
+        .returning('id')
+        .executeTakeFirst();
+      if (saved) return { id: saved.id, duplicate: false, dueAt: now };
+      const first = await db
+        .selectFrom('questions')
+        .select('id')
+        .where('unique_key', '=', question.key)
+        .executeTakeFirstOrThrow();
+      return { id: first.id, duplicate: true };
+    },
+
+    has: async (key) =>
+      Boolean(await db.selectFrom('questions').select('id').where('unique_key', '=', key).executeTakeFirst()),
+
+    async find(id) {
+      const row = await db.selectFrom('questions').selectAll().where('id', '=', id).executeTakeFirst();
+      return row && toQuestion(row);
+    },
+
+    async listDue(limit) {
+      const rows = await db
+        .selectFrom('questions')
+        .select(['id', 'due_at'])
+        .where('due_at', '<=', Date.now())
+        .orderBy('due_at')
+        .limit(limit)
+        .execute();
+      return rows.map((row) => ({ id: row.id, dueAt: Number(row.due_at) }));
+    },
+
+    async saveUploaded(id, uploaded) {
+      const column = uploaded === 'all' ? 'uploaded_at' : 'charted_at';
+      await db.updateTable('questions').set(column, Date.now()).where('id', '=', id).execute();
+    },
+
+    async endWait({ id, waitingSince }) {
+      const { numUpdatedRows } = await db
+        .updateTable('questions')
+        .set({ waiting_since: null })
+        .where('id', '=', id)
+        .where('waiting_since', '=', waitingSince)
+        .executeTakeFirstOrThrow();
+      return numUpdatedRows > 0;
+    },
+
+    hasLongQueued: async (waitedMs) => Boolean(await longQueued(waitedMs).limit(1).executeTakeFirst()),
+
+    async takeLongQueued(waitedMs, limit) {
+      const rows = await db
+        .updateTable('questions')
+        .set({ queued_at: null })
+        .where('id', 'in', longQueued(waitedMs).orderBy('due_at').limit(limit))
+        .where('queued_at', 'is not', null)
+        .returningAll()
+        .execute();
+      return rows.map(toQuestion);
+    },
+
+    async reportPlaceholder({ questionId, channelId, ts }) {
+      let known = await placeholderOf(questionId);
+      // After a restore from a backup, the message of an unknown question may hold an answer.
+      if (!known) return undefined;
+      if (known.ts === null) {
+        await db
+          .updateTable('questions')
+          .set({ placeholder_ts: ts })
+          .where((eb) => eb.and({ id: questionId, channel_id: channelId }))
+          .where('placeholder_ts', 'is', null)
+          .where('due_at', 'is not', null)
+          .execute();
+        known = await placeholderOf(questionId);
+      }
+      if (known?.ts !== ts) await addErrands(db, [{ kind: 'delete', channelId, ts }]);
+      return known?.ts ?? undefined;
+    },
+  };
+}
+
+export function askedOn(row: Pick<Tables['questions'], 'asked_at' | 'time_zone'>): string | null {
+  return row.time_zone && dateIn(row.time_zone, new Date(row.asked_at));
+}
+
+export function toQuestion(row: Tables['questions']): Question {
+  return {
+    id: row.id,
+    key: row.unique_key,
+    channelId: row.channel_id,
+    threadTs: row.thread_ts,
+    userId: row.user_id,
+    text: row.text,
+    standalone: row.standalone,
+    followsId: row.follows_id,
+    scheduleId: row.schedule_id,
+    askedOn: askedOn(row),
+    responseUrl: row.response_url,
+    hasFiles: row.has_files === 1,
+    waitingSince: row.waiting_since === null ? null : Number(row.waiting_since),
+    askedAt: new Date(Number(row.asked_at)),
+    state: row.state,
+    database: row.database_name,
+    only: row.only_tables === null ? null : JSON.parse(row.only_tables),
+    bindingId: row.binding_id,
+    placeholderTs: row.placeholder_ts,
+    outcome: row.outcome === null ? null : JSON.parse(row.outcome),
+    awaitedAt: row.awaited_at === null ? null : new Date(Number(row.awaited_at)),
+    decided: row.decided === null ? null : JSON.parse(row.decided),
+    basisId: row.basis_id,
+    recall: recallOf(row),
+    hasSentProgress: row.progress_at !== null,
+    outage: readOutage(row.outage),
+    uploaded: row.uploaded_at !== null ? 'all' : row.charted_at !== null ? 'chart' : null,
+    attempts: row.attempts,
+    retries: row.retries,
+  };
+}
+
+export function recallOf({ recall }: { recall: string | null }): Recall | null {
+  return recall === null ? null : JSON.parse(recall);
+}
+
+/** Whether the answer that the question has now is marked as wrong, or as perhaps so. */
+export function isInDoubt({ recall }: Pick<Question, 'recall'>): boolean {
+  return recall !== null && recall.kind !== 'corrected';
+}
+
+// A question's key is the same each time that it arrives, so that it is saved once.
+
+/** Not the event id: a retry keeps that, but an edit of the same message gets a new one. */
+export function messageKey(channelId: string, ts: string): string {
+  return `message:${channelId}:${ts}`;
+}
+
+export function commandKey(triggerId: string): string {
+  return `command:${triggerId}`;
+}
+
+export function scheduleKey(scheduleId: string, dueAt: number): string {
+  return `schedule:${scheduleId}:${dueAt}`;
+}

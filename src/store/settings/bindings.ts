@@ -1,0 +1,174 @@
+import { z } from 'zod';
+import { shared } from '../../core/async.ts';
+import type { StoreDb, Tables } from '../tables.ts';
+import { moveSpending } from '../usage.ts';
+
+export interface Audience {
+  allowGuests: boolean;
+  allowExternal: boolean;
+}
+
+export interface BindingSwitches extends Audience {
+  /** Answers go to the asker by direct message, and never into the channel. */
+  directOnly: boolean;
+  /** Null for the operator's default. */
+  dailyTokens: number | null;
+}
+
+export interface Binding extends BindingSwitches {
+  channelId: string;
+  database: string;
+  /** Patterns for the tables that this channel may see. Null for all of them. */
+  only: string[] | null;
+}
+
+const limitSchema = z.object({ database: z.string(), only: z.array(z.string()).nullable() });
+/** The tables that a channel was given in one database. */
+export type Limit = z.infer<typeof limitSchema>;
+
+export interface Bindings {
+  /**
+   * What is not given stays as it was: the budget, `directOnly`, and the limit that the channel last had on this
+   * database, which only `null` lifts. The audience was allowed for some tables, so other tables narrow it again.
+   */
+  bind(channelId: string, database: string, only?: string[] | null, directOnly?: boolean): Promise<Binding>;
+  /** False if the channel was not bound. */
+  unbind(channelId: string): Promise<boolean>;
+  find(channelId: string): Promise<Binding | undefined>;
+  list(): Promise<Binding[]>;
+  /** The channel's last limit on each database that it has asked since it was first bound, the latest first. */
+  limits(channelId: string): Promise<Limit[]>;
+  /** Sets the switches given and leaves the others. Undefined if the channel is not bound. */
+  set(channelId: string, switches: Partial<BindingSwitches>): Promise<Binding | undefined>;
+  /** Follows a channel to its new id, with all that was asked in it. A binding already made under the new id is the later choice, and stays. */
+  move(oldChannelId: string, newChannelId: string): Promise<void>;
+}
+
+export function createBindings(db: StoreDb): Bindings {
+  // A burst of questions in a channel then costs one write each, and hardly a read, before their acks.
+  const find = shared(async (channelId: string) => {
+    const row = await readRow(db, channelId);
+    return row && toBinding(row);
+  });
+
+  return {
+    find,
+
+    limits: async (channelId) => toLimits(await readRow(db, channelId)),
+
+    bind: (channelId, database, given, directOnly) =>
+      db.transaction().execute(async (trx) => {
+        const old = await readRow(trx, channelId);
+        const limits = toLimits(old);
+        const only = given === undefined ? (limits.find((one) => one.database === database)?.only ?? null) : given;
+        const scope = { database_name: database, only_tables: only && JSON.stringify(only) };
+        const kept = old?.database_name === database && old.only_tables === scope.only_tables ? old : undefined;
+        const fresh = {
+          ...scope,
+          former_limits: JSON.stringify(limits.filter((one) => one.database !== database)),
+          allow_guests: kept?.allow_guests ?? 0,
+          allow_external: kept?.allow_external ?? 0,
+          direct_only: toFlag(directOnly) ?? old?.direct_only ?? 0,
+        } as const;
+        const row = await trx
+          .insertInto('bindings')
+          .values({ channel_id: channelId, ...fresh })
+          .onConflict((conflict) => conflict.column('channel_id').doUpdateSet(fresh))
+          .returningAll()
+          .executeTakeFirstOrThrow();
+        return toBinding(row);
+      }),
+
+    async unbind(channelId) {
+      const { numDeletedRows } = await db
+        .deleteFrom('bindings')
+        .where('channel_id', '=', channelId)
+        .executeTakeFirstOrThrow();
+      return numDeletedRows > 0;
+    },
+
+    async list() {
+      const rows = await db.selectFrom('bindings').selectAll().orderBy('channel_id').execute();
+      return rows.map(toBinding);
+    },
+
+    async set(channelId, { allowGuests, allowExternal, directOnly, dailyTokens }) {
+      if ((allowGuests ?? allowExternal ?? directOnly ?? dailyTokens) === undefined) return find(channelId);
+      const row = await db
+        .updateTable('bindings')
+        .set({
+          allow_guests: toFlag(allowGuests),
+          allow_external: toFlag(allowExternal),
+          direct_only: toFlag(directOnly),
+          daily_tokens: dailyTokens,
+        })
+        .where('channel_id', '=', channelId)
+        .returningAll()
+        .executeTakeFirst();
+      return row && toBinding(row);
+    },
+
+    move: (oldChannelId, newChannelId) =>
+      db.transaction().execute(async (trx) => {
+        const moved = trx.selectFrom('origins').select('pair_key').where('channel_id', '=', newChannelId);
+        await trx.deleteFrom('origins').where('channel_id', '=', oldChannelId).where('pair_key', 'in', moved).execute();
+        await trx
+          .updateTable('database_options')
+          .set({ value: newChannelId })
+          .where('name', '=', 'reviewChannel')
+          .where('value', '=', oldChannelId)
+          .execute();
+        for (const table of ['questions', 'votes', 'schedules', 'origins', 'objections'] as const) {
+          await trx
+            .updateTable(table)
+            .set({ channel_id: newChannelId })
+            .where('channel_id', '=', oldChannelId)
+            .execute();
+        }
+        await trx
+          .updateTable('questions')
+          .set({ binding_id: newChannelId })
+          .where('binding_id', '=', oldChannelId)
+          .execute();
+        await moveSpending(trx, oldChannelId, newChannelId);
+        const row = await trx
+          .deleteFrom('bindings')
+          .where('channel_id', '=', oldChannelId)
+          .returningAll()
+          .executeTakeFirst();
+        if (!row) return;
+        await trx
+          .insertInto('bindings')
+          .values({ ...row, channel_id: newChannelId })
+          .onConflict((conflict) => conflict.doNothing())
+          .execute();
+      }),
+  };
+}
+
+function readRow(db: StoreDb, channelId: string) {
+  return db.selectFrom('bindings').selectAll().where('channel_id', '=', channelId).executeTakeFirst();
+}
+
+function toLimits(row: Tables['bindings'] | undefined): Limit[] {
+  if (!row) return [];
+  const { database, only } = toBinding(row);
+  return [{ database, only }, ...z.array(limitSchema).parse(JSON.parse(row.former_limits ?? '[]'))];
+}
+
+function toFlag(value: boolean | undefined) {
+  if (value === undefined) return undefined;
+  return value ? 1 : 0;
+}
+
+function toBinding(row: Tables['bindings']): Binding {
+  return {
+    channelId: row.channel_id,
+    database: row.database_name,
+    only: row.only_tables === null ? null : JSON.parse(row.only_tables),
+    allowGuests: row.allow_guests === 1,
+    allowExternal: row.allow_external === 1,
+    directOnly: row.direct_only === 1,
+    dailyTokens: row.daily_tokens,
+  };
+}

@@ -1,0 +1,133 @@
+import { sql, type Transaction } from 'kysely';
+import type { StoreDb, Tables, VoteDirection } from './tables.ts';
+
+export interface Tokens {
+  promptTokens: number;
+  completionTokens: number;
+}
+
+/** One model's tokens for one binding on one day. */
+export interface Account {
+  day: string;
+  channelId: string;
+  model: string;
+}
+
+export interface Spending {
+  /** Negative counts take back what was added. Gives the `total` as of this write. */
+  add(account: Account, tokens: Tokens): Promise<number>;
+  /** Read and written, by all models. */
+  total(day: string, channelId: string): Promise<number>;
+}
+
+const TOKENS = sql<number>`prompt_tokens + completion_tokens`;
+
+/** Budgets and reports go by the day in UTC. */
+export function utcDay(time: Date): string {
+  return time.toISOString().slice(0, 10);
+}
+
+export function createSpending(db: StoreDb): Spending {
+  return {
+    add: ({ day, channelId, model }, { promptTokens, completionTokens }) =>
+      add(db, { day, channel_id: channelId, model, prompt_tokens: promptTokens, completion_tokens: completionTokens }),
+
+    async total(day, channelId) {
+      const { tokens } = await spent(db, day, channelId).executeTakeFirstOrThrow();
+      return Number(tokens);
+    },
+  };
+}
+
+export async function moveSpending(trx: Transaction<Tables>, from: string, to: string): Promise<void> {
+  const rows = await trx.deleteFrom('spending').where('channel_id', '=', from).returningAll().execute();
+  for (const row of rows) await add(trx, { ...row, channel_id: to });
+}
+
+async function add(db: StoreDb, row: Tables['spending']): Promise<number> {
+  const { own, others } = await db
+    .insertInto('spending')
+    .values(row)
+    .onConflict((conflict) =>
+      conflict.columns(['day', 'channel_id', 'model']).doUpdateSet({
+        prompt_tokens: sql`spending.prompt_tokens + excluded.prompt_tokens`,
+        completion_tokens: sql`spending.completion_tokens + excluded.completion_tokens`,
+      }),
+    )
+    .returning([TOKENS.as('own'), spent(db, row.day, row.channel_id).where('model', '!=', row.model).as('others')])
+    .executeTakeFirstOrThrow();
+  return own + Number(others);
+}
+
+function spent(db: StoreDb, day: string, channelId: string) {
+  return db
+    .selectFrom('spending')
+    .select(sql`sum(${TOKENS})`.as('tokens'))
+    .where('day', '=', day)
+    .where('channel_id', '=', channelId);
+}
+
+/** A channel is a binding's, and null for a direct message that got under none. */
+type ByChannel<Row> = (Row & { channelId: string | null })[];
+
+export interface Counts {
+  /** Finished questions, by how they ended: in an outcome's cause or status, or else in a final state. */
+  endings(since: Date): Promise<ByChannel<{ ending: string; count: number }>>;
+  /** The votes on the questions asked since then. A recall clears an answer's votes, so it counts as a thumbs-down. */
+  votes(since: Date): Promise<ByChannel<{ direction: VoteDirection; count: number }>>;
+  tokens(since: Date): Promise<ByChannel<Tokens & { model: string }>>;
+  /** Questions that are queued, running or not yet delivered, and how long the first in line has been due. */
+  backlog(): Promise<{ unfinished: number; waitMs: number }>;
+}
+
+const CHANNEL = sql<string | null>`coalesce(binding_id,
+  case when questions.channel_id not like 'D%' then questions.channel_id end)`;
+const ENDING = sql<string>`case when state = 'undeliverable' then state else coalesce(ending, state) end`;
+const COUNT = sql<number>`count(*)`.as('count');
+
+export function createCounts(db: StoreDb): Counts {
+  const asked = (since: Date) => db.selectFrom('questions').where('asked_at', '>=', since.getTime());
+  return {
+    endings: (since) =>
+      asked(since)
+        .select([CHANNEL.as('channelId'), ENDING.as('ending'), COUNT])
+        .where('due_at', 'is', null)
+        .groupBy([CHANNEL, ENDING])
+        .execute(),
+
+    votes: (since) =>
+      asked(since)
+        .innerJoin('votes', 'votes.question_id', 'questions.id')
+        .select([CHANNEL.as('channelId'), 'direction', COUNT])
+        .groupBy([CHANNEL, 'direction'])
+        .unionAll(
+          asked(since)
+            .select([CHANNEL.as('channelId'), sql.lit<VoteDirection>('down').as('direction'), COUNT])
+            .where('recalled_at', 'is not', null)
+            .groupBy(CHANNEL),
+        )
+        .execute(),
+
+    tokens: (since) =>
+      db
+        .selectFrom('spending')
+        .select([
+          sql<string | null>`case when channel_id not like 'D%' then channel_id end`.as('channelId'),
+          'model',
+          sql<number>`cast(sum(prompt_tokens) as bigint)`.as('promptTokens'),
+          sql<number>`cast(sum(completion_tokens) as bigint)`.as('completionTokens'),
+        ])
+        .where('day', '>=', utcDay(since))
+        .groupBy(['channel_id', 'model'])
+        .execute(),
+
+    async backlog() {
+      const { count, first } = await db
+        .selectFrom('questions')
+        .select(({ fn }) => [COUNT, fn.min('due_at').as('first')])
+        .where('due_at', 'is not', null)
+        .executeTakeFirstOrThrow();
+      return { unfinished: count, waitMs: first === null ? 0 : Math.max(Date.now() - first, 0) };
+    },
+  };
+}
