@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { UserError } from '../core/errors.ts';
-import type { Transport } from '../slack/receiver.ts';
+import type { Transport } from '../slack/intake/receiver.ts';
 import { hasChosenModel } from './model-settings.ts';
 import type { Settings } from './settings.ts';
 

@@ -1,19 +1,18 @@
 import { type AnswerParts, answerQuestion } from '../answer/answer-question.ts';
-import { budgeted } from '../app/budgeted-model.ts';
+import { budgeted } from '../app/limits.ts';
 import type { Model } from '../model/model.ts';
 import { metered } from '../model/usage.ts';
 import type { ChartRenderer } from '../present/chart/chart-renderer.ts';
-import { sendErrand } from '../slack/send-errand.ts';
-import { createSlackDelivery } from '../slack/slack-delivery.ts';
+import { sendErrand } from '../slack/delivery/send-outbox-task.ts';
+import { createSlackDelivery } from '../slack/delivery/slack-delivery.ts';
 import type { ListenerParts } from '../slack/slack-parts.ts';
 import type { AnswerRequest } from '../worker/answer-or-fail.ts';
-import type { Metrics } from '../worker/monitor/metrics.ts';
+import { startExpiry, startUpkeep } from '../worker/maintenance.ts';
+import type { Metrics } from '../worker/monitor.ts';
 import { remembering } from '../worker/outages.ts';
-import { startErrands } from '../worker/start-errands.ts';
-import { startExpiry } from '../worker/start-expiry.ts';
-import { startJobs } from '../worker/start-jobs.ts';
-import { startProfiling } from '../worker/start-profiling.ts';
-import { startUpkeep } from '../worker/start-upkeep.ts';
+import { startErrands } from '../worker/outbox.ts';
+import { startProfiling } from '../worker/profiling.ts';
+import { startJobs } from '../worker/worker.ts';
 import type { Settings } from './settings.ts';
 
 interface WorkerTools {

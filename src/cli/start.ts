@@ -1,14 +1,13 @@
 import { join } from 'node:path';
 import { ChartRenderer } from '../present/chart/chart-renderer.ts';
 import { slackDirectory } from '../slack/directory.ts';
-import { Inbox } from '../slack/inbox.ts';
+import { Inbox } from '../slack/intake/inbox.ts';
+import { startListening } from '../slack/intake/start-listening.ts';
 import { loggable } from '../slack/slack-errors.ts';
-import { startListening } from '../slack/start-listening.ts';
 import { openWorkspace } from '../slack/workspace.ts';
 import { ASKROWS, actAs } from '../store/audit.ts';
 import { openJobQueue } from '../worker/job-queue.ts';
-import { createMetrics, type Metrics } from '../worker/monitor/metrics.ts';
-import { serveMonitor } from '../worker/monitor/serve-monitor.ts';
+import { createMetrics, type Metrics, serveMonitor } from '../worker/monitor.ts';
 import { chooseTransport, requireBotToken, requireDatabase, requireModel } from './bot-settings.ts';
 import { modelPrices, promptTokens } from './model-settings.ts';
 import { type Answerer, openAnswerer } from './open-answerer.ts';

@@ -1,5 +1,5 @@
 import type { Logger } from 'pino';
-import type { JobQueue } from '../app/submit-question.ts';
+import type { JobQueue } from '../app/ask.ts';
 import type { Prices } from '../app/usage-report.ts';
 import type { Databases } from '../database/databases.ts';
 import type { Store } from '../store/store.ts';

@@ -1,10 +1,9 @@
-import { WebClient, type WebClientOptions } from '@slack/web-api';
+import { type Logger as BoltLogger, LogLevel, WebClient, type WebClientOptions } from '@slack/web-api';
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import { UserError } from '../core/errors.ts';
 import { networkFault } from '../network/connection-fault.ts';
-import { boltLogger } from './bolt-logger.ts';
-import { slackCode } from './slack-errors.ts';
+import { loggable, slackCode } from './slack-errors.ts';
 
 // The client's defaults, no timeout and half an hour of retries, would hold a worker and a shutdown for that long.
 const TIMEOUT_MS = 10_000;
@@ -87,4 +86,18 @@ export function tokenError(error: unknown, setting: string, remedy: string): Use
   return new UserError(
     `Slack ${fault?.message ?? 'could not be reached. Check the network, HTTPS_PROXY and SLACK_API_URL'}.`,
   );
+}
+
+/** Sends Bolt's logs to ours. Its debug lines and extra arguments hold whole payloads, so they are dropped. */
+export function boltLogger(logger: Logger): BoltLogger {
+  const line = (first: unknown) => (typeof first === 'string' ? first : loggable(first));
+  return {
+    debug() {},
+    info: (first) => logger.info(line(first)),
+    warn: (first) => logger.warn(line(first)),
+    error: (first) => logger.error(line(first)),
+    getLevel: () => LogLevel.INFO,
+    setLevel() {},
+    setName() {},
+  };
 }

@@ -1,11 +1,18 @@
-import type { Reply } from '../answer/outcome.ts';
+import type { Logger } from 'pino';
+import type { Outcome, Reply } from '../answer/outcome.ts';
+import { UTC } from '../database/time-zone.ts';
+import { noUsage } from '../model/usage.ts';
+import { untilStoreIsBack } from '../store/backends/store-away.ts';
 import { sqlKey } from '../store/pair-keys.ts';
-import type { Question, Schedule } from '../store/store.ts';
+import type { Lease } from '../store/questions/claims.ts';
+import { messageKey, type SavedReply } from '../store/questions/questions.ts';
+import type { Question, Schedule, Store } from '../store/store.ts';
 import { AWAITED, type FinalState } from '../store/tables.ts';
-import { admit, answer, deliver, post, saveOutcome, type Turn, waitOutOutage } from './question-steps.ts';
+import { type AnswerRequest, answerOrFail, type Precedents } from './answer-or-fail.ts';
+import { type Delivery, isSameAdmission, type PostedQuestion } from './delivery.ts';
+import { absentService, outageWait } from './outages.ts';
 import { reportProgress } from './report-progress.ts';
-import { retryWait } from './schedules/retry-wait.ts';
-import { isWorthPosting, resultDigest } from './schedules/worth-posting.ts';
+import { isWorthPosting, resultDigest, retryWait } from './scheduled-runs.ts';
 
 /**
  * `behind`: the question that it follows is not answered yet. `deliver-again`: the outcome is shown, but a progress
@@ -80,4 +87,132 @@ async function advanceRun(turn: Turn, claimed: Question, schedule: Schedule | un
   const withheld = await deliver(turn, posted, outcome);
   if (schedule && !withheld) await store.schedules.saveDigest(schedule.id, resultDigest(outcome));
   return 'delivered';
+}
+
+export interface WorkerParts {
+  store: Store;
+  delivery: Delivery;
+  answer(request: AnswerRequest): Promise<Outcome>;
+  logger: Logger;
+  onOutcome?(outcome: Reply): void;
+  onFinished?(state: FinalState, totalMs: number): void;
+}
+
+export class LeaseLostError extends Error {
+  override readonly name = 'LeaseLostError';
+}
+
+/** A claimed question, and what its worker has to work with. */
+export interface Turn extends WorkerParts {
+  progressMs: number;
+  backoffMs: number;
+  outageWaitMs: number;
+  lease: Lease;
+  signal: AbortSignal;
+}
+
+/** The question with its database, or else with an unsaved outcome. Null if there is nothing more to say. */
+export async function admit({ store, delivery, lease }: Turn, question: Question, previous?: Question) {
+  const { questions } = store;
+  const verdict = await delivery.admit(question, previous);
+  if (verdict && 'status' in verdict) return { ...question, outcome: verdict };
+  // What the asker chose or agreed to was for one database, and may mean something else in another.
+  if (!verdict || (question.decided && !isSameAdmission(verdict, question))) {
+    const message = 'Access to the database changed before this could be answered. Ask again, or ask an admin.';
+    const usage = (question.decided as Reply | null)?.usage ?? noUsage();
+    const outcome: Outcome = { status: 'declined', cause: 'access-changed', message, usage };
+    return question.placeholderTs === null ? null : { ...question, outcome };
+  }
+  const { database, only, channelId: bindingId, answerIn } = verdict;
+  await fenced(questions.saveDatabase(lease, database, only, bindingId));
+  if (previous) await fenced(questions.saveFollows(lease, previous.id));
+  const thread = question.threadTs && messageKey(question.channelId, question.threadTs);
+  if (answerIn) await fenced(questions.saveChannel(lease, answerIn, thread));
+  return {
+    ...question,
+    database,
+    only,
+    bindingId,
+    ...(answerIn && { channelId: answerIn, threadTs: null, responseUrl: null }),
+  };
+}
+
+export async function post<Asked extends Question>({ store, delivery, lease, signal }: Turn, question: Asked) {
+  const { id: questionId, channelId, placeholderTs: known } = question;
+  if (known !== null) return { ...question, placeholderTs: known } satisfies PostedQuestion;
+  const ts = (await delivery.postPlaceholder(question))?.ts;
+  if (!ts) return null;
+  // Perhaps only this worker knows the ts, so it waits for a store that is away. An earlier post whose reply was lost
+  // may have been found meanwhile, and then that one is the question's message.
+  const save = async () =>
+    (await store.questions.savePlaceholder(lease, ts))
+      ? ts
+      : store.questions.reportPlaceholder({ questionId, channelId, ts });
+  const placeholderTs = await untilStoreIsBack(save, signal);
+  if (!placeholderTs) throw new LeaseLostError();
+  return { ...question, placeholderTs } satisfies PostedQuestion;
+}
+
+export async function answer(turn: Turn, question: Question, precedents: Precedents): Promise<Outcome> {
+  const { store, lease } = turn;
+  const { database } = question;
+  if (database === null) throw new Error('A question was admitted without a database');
+  // An approved query keeps the zone that it was written in.
+  if ((question.decided as Reply | null)?.status !== 'confirm') {
+    await fenced(store.questions.saveTimeZone(lease, (await store.options.get(database)).timeZone ?? UTC));
+  }
+  return answerOrFail(turn, { ...question, database }, precedents);
+}
+
+/**
+ * If the question failed because a service is away, saves what its next try needs, tells the asker, and gives the time
+ * to wait. Undefined if the outcome stands.
+ */
+export async function waitOutOutage(turn: Turn, question: PostedQuestion, outcome: Outcome, replies: SavedReply[]) {
+  const { store, delivery, logger, lease, signal } = turn;
+  const service = absentService(outcome);
+  const { since, isShown } = question.outage ?? { since: Date.now(), isShown: false };
+  const waitMs = service && outageWait(since, { firstWaitMs: 2 * turn.backoffMs, patienceMs: turn.outageWaitMs });
+  if (!service || !waitMs) return undefined;
+  const save = (isShown: boolean, mayLandLate?: boolean) =>
+    untilStoreIsBack(() => store.questions.saveOutage(lease, { since, isShown, replies }, mayLandLate), signal);
+  if (!(await save(isShown))) return undefined;
+  logger.warn({ questionId: question.id, service, waitMs }, 'A service is away, so the question will be tried again');
+  // The store has just taken a write, so there is no more to say of it.
+  if (!isShown && service !== 'store') {
+    const shown = await delivery.showDelay(question, service);
+    await save(shown === 'shown', shown === 'unknown');
+  }
+  return waitMs;
+}
+
+/** If the question has been stopped meanwhile, that is its outcome, with what was spent until then. */
+export async function saveOutcome<Asked extends Question>(
+  turn: Turn,
+  claimed: Question,
+  question: Asked,
+  outcome: Reply,
+) {
+  const { store, lease, signal } = turn;
+  signal.throwIfAborted();
+  const isSaved =
+    claimed.outcome !== null || (await untilStoreIsBack(() => store.questions.saveOutcome(lease, outcome), signal));
+  if (isSaved && claimed.outcome === null) turn.onOutcome?.(outcome);
+  if (isSaved) return { ...question, outcome };
+  const stopped = (await store.questions.heldOutcome(lease)) as Reply | undefined;
+  if (!stopped) throw new LeaseLostError();
+  const stands: Reply = { ...stopped, usage: outcome.usage };
+  await fenced(store.questions.amendOutcome(lease, stands));
+  turn.onOutcome?.(stands);
+  return { ...question, outcome: stands };
+}
+
+/** A power cut must not lose the message or the outcome once it is shown, or the question would be answered twice. */
+export async function deliver({ store, delivery }: Turn, question: PostedQuestion, outcome: Reply) {
+  await store.flush();
+  return delivery.deliver(question, outcome);
+}
+
+async function fenced(write: Promise<boolean>): Promise<void> {
+  if (!(await write)) throw new LeaseLostError();
 }

@@ -1,8 +1,7 @@
 import PQueue from 'p-queue';
 import type { Logger } from 'pino';
-import type { JobQueue } from '../app/submit-question.ts';
+import { type JobQueue, jobId } from '../app/ask.ts';
 import { loggableError } from '../core/errors.ts';
-import { createInProcessQueue } from './in-process-queue.ts';
 
 interface QueueOptions {
   redisUrl?: string;
@@ -41,5 +40,38 @@ function withFallback(main: JobQueue, fallback: JobQueue, logger: Logger): JobQu
     isReachable: main.isReachable,
     pause: async () => void (await Promise.all([main.pause(), fallback.pause()])),
     close: async () => void (await Promise.all([main.close(), fallback.close()])),
+  };
+}
+
+export function createInProcessQueue(): JobQueue {
+  const limiter = new PQueue();
+  const held = new Set<string>();
+  let handler: ((questionId: string) => Promise<void>) | undefined;
+
+  async function pause() {
+    handler = undefined;
+    limiter.clear();
+  }
+
+  return {
+    async add(jobs) {
+      const handle = handler;
+      // In a process that answers nothing, jobs would only pile up. A worker's sweep finds them in the store.
+      if (!handle) return;
+      for (const job of jobs) {
+        const id = jobId(job);
+        if (held.has(id)) continue;
+        held.add(id);
+        const forget = () => held.delete(id);
+        limiter.add(() => handle(job.id)).then(forget, forget);
+      }
+    },
+    consume(handle, { concurrency }) {
+      limiter.concurrency = concurrency;
+      handler = handle;
+    },
+    isReachable: () => true,
+    pause,
+    close: pause,
   };
 }

@@ -5,10 +5,9 @@ import { isStoreAway, untilStoreIsBack } from '../store/backends/store-away.ts';
 import type { Lease } from '../store/questions/claims.ts';
 import type { Question } from '../store/store.ts';
 import type { FinalState } from '../store/tables.ts';
-import { advanceQuestion, type TurnEnd } from './advance-question.ts';
+import { advanceQuestion, LeaseLostError, type TurnEnd, type WorkerParts } from './advance-question.ts';
 import { cutShort, MAX_ATTEMPTS } from './answer-or-fail.ts';
 import { DeliveryError } from './delivery.ts';
-import { LeaseLostError, type WorkerParts } from './question-steps.ts';
 
 export interface Timing {
   /** How long a dead worker's question waits. A live worker renews its lease three times in this period. */

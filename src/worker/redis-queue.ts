@@ -3,12 +3,11 @@ import { isIP } from 'node:net';
 import { Queue, Worker } from 'bullmq';
 import { Redis, type RedisOptions } from 'ioredis';
 import type { Logger } from 'pino';
-import type { JobQueue } from '../app/submit-question.ts';
+import { type JobQueue, jobId } from '../app/ask.ts';
 import { loggableError, UserError } from '../core/errors.ts';
 import { networkFault, PASSWORD_ADVICE } from '../network/connection-fault.ts';
 import { parseServerUrl, type ServerUrl } from '../network/server-url.ts';
 import { readTlsRequest, tlsOptions } from '../network/tls-options.ts';
-import { jobId } from './job-id.ts';
 
 const QUEUE_NAME = 'questions';
 const TIMEOUT_MS = 3000;

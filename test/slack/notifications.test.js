@@ -1,6 +1,6 @@
 import { afterAll, afterEach, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { queuedNotices as watchQueue } from '../../src/slack/delivery/tell-asker.ts';
 import { QUEUED } from '../../src/slack/messages/notices.ts';
-import { queuedNotices as watchQueue } from '../../src/slack/notify-asker.ts';
 import { tableIn, visibleText } from '../support/slack/block-rules.js';
 import { eventually, startBot } from '../support/slack/bot.js';
 

@@ -2,7 +2,7 @@
 import pino from 'pino';
 import { openStore } from '../../src/store/store.ts';
 import { openJobQueue } from '../../src/worker/job-queue.ts';
-import { startJobs } from '../../src/worker/start-jobs.ts';
+import { startJobs } from '../../src/worker/worker.ts';
 
 const [fatalStep, dataDir, redisUrl] = process.argv.slice(2);
 const step = (name, result) => async () => (name === fatalStep ? process.kill(process.pid, 'SIGKILL') : result);

@@ -1,10 +1,10 @@
 import { randomUUID } from 'node:crypto';
 import pino from 'pino';
 import { onTestFinished, vi } from 'vitest';
-import { submitQuestion } from '../../src/app/submit-question.ts';
+import { submitQuestion } from '../../src/app/ask.ts';
 import { noUsage } from '../../src/model/usage.ts';
 import { openJobQueue } from '../../src/worker/job-queue.ts';
-import { startJobs } from '../../src/worker/start-jobs.ts';
+import { startJobs } from '../../src/worker/worker.ts';
 import { openForTest, temporaryFolder } from '../store/homes.js';
 import { hasRedis, startRedis } from '../support/redis-server.js';
 

@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { nextRun } from '../../src/worker/schedules/next-run.ts';
-import { resultDigest } from '../../src/worker/schedules/worth-posting.ts';
+import { nextRun } from '../../src/app/schedules.ts';
+import { resultDigest } from '../../src/worker/scheduled-runs.ts';
 import { answered, createRig, eventually, queueForTest, queueKinds } from './job-rig.js';
 
 test.each([

@@ -2,7 +2,7 @@ import { readFileSync } from 'node:fs';
 import { pino } from 'pino';
 import { parse } from 'yaml';
 import { networkFault } from '../../network/connection-fault.ts';
-import { checkSocket, socketUrl } from '../../slack/receiver.ts';
+import { checkSocket, socketUrl } from '../../slack/intake/receiver.ts';
 import { openWorkspace, tokenError, type Workspace } from '../../slack/workspace.ts';
 import { chooseTransport, requireBotToken } from '../bot-settings.ts';
 import type { Settings } from '../settings.ts';

@@ -5,11 +5,11 @@ import { isStoreAway } from '../../store/backends/store-away.ts';
 import { ADMIN_ACTIONS } from '../admin-actions.ts';
 import { adminUsage } from '../admin-usage.ts';
 import { decodeText } from '../decode-text.ts';
+import { respondPrivately } from '../delivery/tell-asker.ts';
 import { escapeText } from '../messages/blocks.ts';
 import { admins, CANNOT_CHECK } from '../messages/notices.ts';
 import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
-import { respondPrivately } from '../tell-asker.ts';
 
 /** The reply takes the response URL, as finding out who is an admin, and reading a schema, can both outlast an ack. */
 export async function adminCommand(parts: SlackParts, { command, ack }: SlackCommandMiddlewareArgs) {

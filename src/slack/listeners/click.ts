@@ -2,7 +2,7 @@ import type { BlockAction, SlackActionMiddlewareArgs } from '@slack/bolt';
 import type { ModalView } from '@slack/types';
 import { isStoreAway } from '../../store/backends/store-away.ts';
 import type { Question } from '../../store/store.ts';
-import type { Receipt } from '../intake.ts';
+import type { Receipt } from '../intake/intake.ts';
 import { NOT_SAVED } from '../messages/notices.ts';
 import { loggable, slackCode } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';

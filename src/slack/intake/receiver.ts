@@ -3,11 +3,10 @@ import { HTTPReceiver, type Receiver, SocketModeReceiver } from '@slack/bolt';
 import { WebClient } from '@slack/web-api';
 import type { Logger } from 'pino';
 import { upgrade } from 'undici';
-import { UserError } from '../core/errors.ts';
-import { networkFault } from '../network/connection-fault.ts';
-import { proxyDispatcher } from '../network/proxy.ts';
-import { boltLogger } from './bolt-logger.ts';
-import { tokenError, type Workspace } from './workspace.ts';
+import { UserError } from '../../core/errors.ts';
+import { networkFault } from '../../network/connection-fault.ts';
+import { proxyDispatcher } from '../../network/proxy.ts';
+import { boltLogger, tokenError, type Workspace } from '../workspace.ts';
 
 export type Transport = { appToken: string } | { signingSecret: string; port: number };
 

@@ -1,5 +1,5 @@
 import { Temporal } from 'temporal-polyfill';
-import type { Recurrence } from '../../store/questions/schedules.ts';
+import type { Recurrence } from '../store/questions/schedules.ts';
 
 /**
  * The first time after `afterMs` at which it is due. A time that the clocks skip comes that much later, and one that

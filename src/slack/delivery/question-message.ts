@@ -1,17 +1,21 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { WebClient } from '@slack/web-api';
-import type { Reply } from '../answer/outcome.ts';
-import { DOUBT_WARNINGS, knownDoubt } from '../knowledge/examples/known-doubt.ts';
-import { OPERATOR } from '../store/examples/review-status.ts';
-import { isInDoubt } from '../store/questions/questions.ts';
-import type { Question, Tally } from '../store/store.ts';
-import type { PostedQuestion } from '../worker/delivery.ts';
-import { withDayTaken } from './asker-day.ts';
-import { type LeftOut, type Message, messageForms } from './messages/message-forms.ts';
-import type { Exchange } from './messages/outline.ts';
-import { marked } from './placeholders.ts';
-import { isInternalFailure, slackCode } from './slack-errors.ts';
-import type { SlackParts } from './slack-parts.ts';
+import { z } from 'zod';
+import type { Answered, Reply } from '../../answer/outcome.ts';
+import { DOUBT_WARNINGS, knownDoubt } from '../../knowledge/examples/known-doubt.ts';
+import { OPERATOR } from '../../store/examples/review-status.ts';
+import { isInDoubt, type Placeholder } from '../../store/questions/questions.ts';
+import type { Question, Tally } from '../../store/store.ts';
+import { DeliveryError, type PostedQuestion } from '../../worker/delivery.ts';
+import { recheck } from '../admission.ts';
+import { withDayTaken } from '../asker-day.ts';
+import { type LeftOut, type Message, messageForms } from '../messages/message-forms.ts';
+import { CANNOT_CHECK } from '../messages/notices.ts';
+import type { Exchange } from '../messages/outline.ts';
+import { isInternalFailure, slackCode } from '../slack-errors.ts';
+import type { SlackParts } from '../slack-parts.ts';
+import { isStillVisible } from '../still-visible.ts';
+import type { Workspace } from '../workspace.ts';
 
 const FORM_REFUSALS = /^(invalid_blocks|invalid_blocks_format|msg_blocks_too_long|msg_too_long|invalid_attachments)$/;
 const DUPLICATE_REFUSALS = /^duplicate_(channel|message)_not_found$/;
@@ -155,4 +159,90 @@ async function sendPlainer(exchange: Exchange, send: (message: Message) => Promi
     }
   }
   return plainest;
+}
+
+const NO_LONGER_SHOWN = 'Access to its data has changed here, so no result is shown. Ask again, or ask an admin.';
+
+/**
+ * Makes a finished question's message show what the store now holds. `isOnShow`: someone has just clicked on its
+ * result, so that was not withheld. `wasMarked`: the message has a mark that may since have been lifted.
+ */
+export async function showAgain(
+  parts: SlackParts,
+  questionId: string,
+  options: { isOnShow?: boolean; wasMarked?: boolean; client?: WebClient },
+): Promise<void> {
+  const { questions } = parts.store;
+  let question = await questions.find(questionId);
+  // Updates can overtake each other, so whoever finds that an admin has marked it meanwhile writes again.
+  while (question?.placeholderTs && question.outcome) {
+    const { placeholderTs, recall } = question;
+    const stored = question.outcome as Reply;
+    // The message still has the rows that the store has erased, and only a mark is worth losing them for.
+    if (hasExpired(question) && !recall && !options.wasMarked) return;
+    const isAllowed = (options.isOnShow && !recall) || (await mayShow(parts, question));
+    if (!isAllowed && !recall) return;
+    const outcome: Reply = isAllowed ? stored : { status: 'declined', message: NO_LONGER_SHOWN, usage: stored.usage };
+    await showOutcome(parts, { ...question, placeholderTs }, outcome, options.client);
+    question = await questions.find(questionId);
+    if (isDeepStrictEqual(question?.recall, recall)) return;
+  }
+}
+
+export function hasExpired({ outcome }: Question): boolean {
+  return (outcome as Answered | null)?.isExpired === true;
+}
+
+async function mayShow(parts: SlackParts, question: Question): Promise<boolean> {
+  const notice = await recheck(parts, question);
+  if (notice === CANNOT_CHECK) throw new DeliveryError('Could not check access');
+  const outcome = question.outcome as Reply;
+  return !notice && outcome.status === 'answered' && isStillVisible(parts, question, outcome);
+}
+
+// When the reply to a post is lost, only Slack knows of the message. So a placeholder carries its question's id, and
+// Slack's events bring that back. The bot need not read any channel's history for it.
+
+/** manifest.yml subscribes to metadata of this type. */
+const METADATA_TYPE = 'askrows_placeholder';
+const BLOCK_PREFIX = 'question:';
+
+const metadataEvent = z.object({
+  type: z.literal('message_metadata_posted'),
+  bot_id: z.string(),
+  channel_id: z.string(),
+  message_ts: z.string(),
+  metadata: z.object({ event_type: z.literal(METADATA_TYPE), event_payload: z.object({ question_id: z.string() }) }),
+});
+
+/** In a direct message, Slack sends the bot its own posts. That needs no scope for metadata. */
+const messageEvent = z.object({
+  type: z.literal('message'),
+  bot_id: z.string(),
+  channel: z.string(),
+  ts: z.string(),
+  blocks: z.tuple([z.object({ block_id: z.string().startsWith(BLOCK_PREFIX) })], z.unknown()),
+});
+
+/** The same message, marked as the placeholder of this question. */
+export function marked(workspace: Workspace, questionId: string, message: Message) {
+  const metadata = { event_type: METADATA_TYPE, event_payload: { question_id: questionId } };
+  return {
+    ...message,
+    blocks: message.blocks.map((block, at) => (at === 0 ? { ...block, block_id: BLOCK_PREFIX + questionId } : block)),
+    ...(workspace.hasScope('metadata.message:read') && { metadata }),
+  };
+}
+
+/** The placeholder that an event tells of. Another app can copy the marks, so the poster must be this bot. */
+export function placeholderIn({ botId }: Workspace, event: unknown): Placeholder | undefined {
+  const posted = metadataEvent.safeParse(event).data;
+  if (posted?.bot_id === botId) {
+    const { metadata, channel_id: channelId, message_ts: ts } = posted;
+    return { questionId: metadata.event_payload.question_id, channelId, ts };
+  }
+  const message = messageEvent.safeParse(event).data;
+  if (message?.bot_id !== botId) return undefined;
+  const { blocks, channel: channelId, ts } = message;
+  return { questionId: blocks[0].block_id.slice(BLOCK_PREFIX.length), channelId, ts };
 }

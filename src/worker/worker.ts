@@ -1,10 +1,13 @@
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
 import type { Reply } from '../answer/outcome.ts';
-import type { JobQueue } from '../app/submit-question.ts';
+import type { JobQueue } from '../app/ask.ts';
 import { loggableError } from '../core/errors.ts';
-import { GRACE_MS } from './grace.ts';
+import type { Store } from '../store/store.ts';
+import type { WorkerParts } from './advance-question.ts';
+import { GRACE_MS } from './background.ts';
 import { processQuestion, type Timing } from './process-question.ts';
-import type { WorkerParts } from './question-steps.ts';
-import { sweep } from './sweep.ts';
+import { startDueRuns } from './scheduled-runs.ts';
 
 export interface JobsOptions extends WorkerParts, Partial<Timing> {
   queue: JobQueue;
@@ -63,4 +66,28 @@ export function startJobs(options: JobsOptions): Jobs {
       clearTimeout(deadline);
     },
   };
+}
+
+// Bounds the cost of a pass over a long backlog; the rest is reached as the oldest are finished.
+const SWEEP_BATCH = 500;
+
+/** Queues every question and scheduled run that is due, now and at each interval, until `signal`. Never rejects. */
+export async function sweep(
+  { store, queue, logger }: { store: Store; queue: JobQueue; logger: Logger },
+  intervalMs: number,
+  signal: AbortSignal,
+): Promise<void> {
+  let failing = false;
+  while (!signal.aborted) {
+    try {
+      await startDueRuns(store);
+      const due = await store.questions.listDue(SWEEP_BATCH);
+      if (due.length > 0) await queue.add(due);
+      failing = false;
+    } catch (error) {
+      if (!failing) logger.warn({ error: loggableError(error) }, 'The sweep failed, and will keep trying');
+      failing = true;
+    }
+    await sleep(intervalMs, undefined, { signal }).catch(() => {});
+  }
 }

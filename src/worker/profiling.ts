@@ -7,7 +7,7 @@ import type { Databases } from '../database/databases.ts';
 import { grantOf } from '../database/grant.ts';
 import type { Binding } from '../store/settings/bindings.ts';
 import type { Store } from '../store/store.ts';
-import { GRACE_MS } from './grace.ts';
+import { GRACE_MS } from './background.ts';
 
 interface ProfilingParts {
   store: Store;

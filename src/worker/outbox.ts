@@ -3,8 +3,8 @@ import { loggableError } from '../core/errors.ts';
 import type { Errand } from '../store/outbox.ts';
 import type { Store } from '../store/store.ts';
 import type { Lane } from '../store/tables.ts';
+import { takeTurns } from './background.ts';
 import { DeliveryError } from './delivery.ts';
-import { takeTurns } from './take-turns.ts';
 
 interface ErrandParts {
   store: Store;

@@ -1,13 +1,13 @@
-import { altText } from '../present/chart/chart.ts';
-import type { ChartRenderer } from '../present/chart/chart-renderer.ts';
-import { resultCsv } from '../present/result-csv.ts';
-import type { QueryResult } from '../sql/result.ts';
-import type { Uploaded } from '../store/questions/questions.ts';
-import type { PostedQuestion } from '../worker/delivery.ts';
-import { escapeText } from './messages/blocks.ts';
-import type { LeftOut } from './messages/message-forms.ts';
-import { lastingRefusal, loggable, putOff, slackCode } from './slack-errors.ts';
-import type { SlackParts } from './slack-parts.ts';
+import { altText } from '../../present/chart/chart.ts';
+import type { ChartRenderer } from '../../present/chart/chart-renderer.ts';
+import { resultCsv } from '../../present/result-csv.ts';
+import type { QueryResult } from '../../sql/result.ts';
+import type { Uploaded } from '../../store/questions/questions.ts';
+import type { PostedQuestion } from '../../worker/delivery.ts';
+import { escapeText } from '../messages/blocks.ts';
+import type { LeftOut } from '../messages/message-forms.ts';
+import { lastingRefusal, loggable, putOff, slackCode } from '../slack-errors.ts';
+import type { SlackParts } from '../slack-parts.ts';
 import { tellAsker } from './tell-asker.ts';
 
 // With the waits between them, that is about ten minutes.

@@ -3,7 +3,7 @@ import { mkdir, open, readdir, readFile, rename, rm, writeFile } from 'node:fs/p
 import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { z } from 'zod';
-import { commandNames } from '../core/command-names.ts';
+import { commandNames } from '../../core/command-names.ts';
 
 const requestSchema = z.object({ id: z.uuid(), receivedAt: z.number(), body: z.record(z.string(), z.unknown()) });
 

@@ -2,7 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { loggableError } from '../core/errors.ts';
 import type { Store } from '../store/store.ts';
-import { GRACE_MS } from './grace.ts';
+
+/** How long work in hand gets to finish. Docker kills a container 10 s after asking it to stop. */
+export const GRACE_MS = 7000;
 
 export interface Chore {
   name: string;

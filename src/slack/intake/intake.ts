@@ -1,10 +1,10 @@
 import type { Logger } from 'pino';
 import { z } from 'zod';
-import { isStoreAway, untilStoreIsBack } from '../store/backends/store-away.ts';
+import { isStoreAway, untilStoreIsBack } from '../../store/backends/store-away.ts';
+import { respondPrivately } from '../delivery/tell-asker.ts';
+import { KEPT } from '../messages/notices.ts';
+import { loggable } from '../slack-errors.ts';
 import { type Inbox, isAdminCommand, newRequest, type SlackRequest } from './inbox.ts';
-import { KEPT } from './messages/notices.ts';
-import { loggable } from './slack-errors.ts';
-import { respondPrivately } from './tell-asker.ts';
 
 /** Answers Slack's request. A text is shown to the sender of a command. */
 export type Ack = (reply?: unknown) => Promise<void>;

@@ -5,7 +5,7 @@ import { noUsage } from '../model/usage.ts';
 import type { Decision, Offer } from '../store/questions/claims.ts';
 import type { DueQuestion } from '../store/questions/questions.ts';
 import type { Question, Store } from '../store/store.ts';
-import type { JobQueue } from './submit-question.ts';
+import type { JobQueue } from './ask.ts';
 
 interface DecisionParts {
   store: Store;

@@ -1,15 +1,14 @@
-import type { Errand } from '../store/outbox.ts';
-import type { Question } from '../store/store.ts';
-import { DeliveryError } from '../worker/delivery.ts';
-import { type ClickedVote, countVote, notCounted } from './count-vote.ts';
-import { messageUrl } from './messages/blocks.ts';
-import { CANNOT_CHECK, disputedNotice, recalledNotice, schedulePaused, upkeepNotice } from './messages/notices.ts';
-import { notifyAgain } from './notify-asker.ts';
-import { isPublicChannel } from './readable.ts';
-import { showAgain } from './show-again.ts';
-import { lastingRefusal, putOff, slackCode } from './slack-errors.ts';
-import type { SlackParts } from './slack-parts.ts';
-import { openDirectMessage, tell } from './tell-asker.ts';
+import type { Errand } from '../../store/outbox.ts';
+import type { Question } from '../../store/store.ts';
+import { DeliveryError } from '../../worker/delivery.ts';
+import { type ClickedVote, countVote, notCounted } from '../count-vote.ts';
+import { messageUrl } from '../messages/blocks.ts';
+import { CANNOT_CHECK, disputedNotice, recalledNotice, schedulePaused, upkeepNotice } from '../messages/notices.ts';
+import { isPublicChannel } from '../readable.ts';
+import { lastingRefusal, putOff, slackCode } from '../slack-errors.ts';
+import type { SlackParts } from '../slack-parts.ts';
+import { showAgain } from './question-message.ts';
+import { notifyAgain, openDirectMessage, tell } from './tell-asker.ts';
 
 /** Tries once, on the client that never waits: a 429 must not hold up answers. Gives the errands that follow from it. */
 export async function sendErrand(parts: SlackParts, errand: Errand): Promise<Errand[]> {

@@ -1,0 +1,47 @@
+import { hash } from 'node:crypto';
+import type { Answered } from '../answer/outcome.ts';
+import { nextRun } from '../app/schedules.ts';
+import type { Schedule, Store } from '../store/store.ts';
+
+const BATCH_SIZE = 100;
+
+/** Saves a question for each schedule that is due. However many runs were missed, one makes up for them all. */
+export async function startDueRuns({ schedules }: Store): Promise<void> {
+  for (const due of await schedules.listDue(BATCH_SIZE)) {
+    try {
+      await schedules.startRun(due, nextRun(due.recurrence, Date.now()));
+    } catch (error) {
+      // Another version of Node may not know the zone, and that must not hold up every other question.
+      if (!(error instanceof RangeError)) throw error;
+      await schedules.pause(due.id, 'Its time zone is no longer known. Delete it, and make it again.');
+    }
+  }
+}
+
+const FIRST_WAIT_MS = 60_000;
+const PATIENCE_MS = 30 * 60_000;
+
+/** How long a run that failed waits for its next try, which doubles. Undefined once it has been tried for long enough. */
+export function retryWait(startedAt: Date): number | undefined {
+  const elapsedMs = Date.now() - startedAt.getTime();
+  return elapsedMs < PATIENCE_MS ? Math.max(elapsedMs, FIRST_WAIT_MS) : undefined;
+}
+
+export function isWorthPosting({ postsWhen, lastDigest }: Schedule, answer: Answered): boolean {
+  switch (postsWhen) {
+    case 'always':
+      return true;
+    case 'rows':
+      return answer.result.rows.length > 0 || answer.result.truncated;
+    case 'changed':
+      return lastDigest === null || lastDigest !== resultDigest(answer);
+  }
+}
+
+/** The same for the same values. Null for a result that was cut or has expired, whose unseen rows may differ. */
+export function resultDigest({ sql, result, isExpired }: Answered): string | null {
+  if (result.truncated || isExpired) return null;
+  const rows = result.rows.map((row) => JSON.stringify(row.map((cell) => cell?.text ?? null)));
+  // Unless an order was asked for, a database may give the same rows in another.
+  return hash('sha256', (/\border\s+by\b/i.test(sql) ? rows : rows.sort()).join('\n'));
+}
