@@ -1,4 +1,4 @@
-import { isBlendSql } from '../blend/scan.ts';
+import { isBlendSql } from '../blend/parse/read-ingredients.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { checkAnswer } from './checks/check-answer.ts';
 import { explainQuery } from './explain/explain-query.ts';

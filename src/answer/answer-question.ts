@@ -1,12 +1,11 @@
-import { isBlendSql } from '../blend/scan.ts';
+import { isBlendSql } from '../blend/parse/read-ingredients.ts';
 import { UserError } from '../core/errors.ts';
 import type { Database } from '../database/database.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import type { Grant } from '../database/grant.ts';
 import { knownDoubt } from '../knowledge/examples/known-doubt.ts';
 import { isMeantFor } from '../knowledge/examples/own-question.ts';
-import { type Model, ModelError } from '../model/model.ts';
-import { addUsage, metered, noUsage } from '../model/usage.ts';
+import { addUsage, type Model, ModelError, metered, noUsage } from '../model/model.ts';
 import { dayOf } from '../prompt/wording.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Pair } from '../store/examples/pairs.ts';

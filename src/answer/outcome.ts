@@ -1,5 +1,5 @@
 import type { Used } from '../knowledge/notes/note-finder.ts';
-import type { Usage } from '../model/usage.ts';
+import type { Usage } from '../model/model.ts';
 import type { ColumnsByTable } from '../sql/columns-shown.ts';
 import type { QueryResult } from '../sql/result.ts';
 import type { Cause } from './cause.ts';

@@ -1,6 +1,6 @@
-import { Blender, type BlenderParts, NeedsApproval } from '../blend/blender.ts';
+import { Blender, type BlenderParts, NeedsApproval } from '../blend/ask/blender.ts';
+import { isBlendSql } from '../blend/parse/read-ingredients.ts';
 import { runBlend } from '../blend/run-blend.ts';
-import { isBlendSql } from '../blend/scan.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import type { QueryError } from '../sql/query-error.ts';
 import type { Column, Schema } from '../sql/schema.ts';

@@ -1,4 +1,4 @@
-import { isBlendSql } from '../blend/scan.ts';
+import { isBlendSql } from '../blend/parse/read-ingredients.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { dependsOnZone, isTiedToItsDay } from '../knowledge/examples/dates.ts';
 import type { ExampleFilter } from '../knowledge/examples/example-finder.ts';

@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import type { Outcome, Reply } from '../answer/outcome.ts';
 import { loggableError } from '../core/errors.ts';
-import { noUsage } from '../model/usage.ts';
+import { noUsage } from '../model/model.ts';
 import type { Decision, Offer } from '../store/questions/claims.ts';
 import type { DueQuestion } from '../store/questions/questions.ts';
 import type { Question, Store } from '../store/store.ts';

@@ -1,16 +1,22 @@
 import type { DatabaseView } from '../database/database-view.ts';
+import { withCtes } from '../sql/cte-scope.ts';
 import { checkLength } from '../sql/parse.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
+import { clauseOrder, outerSelect } from '../sql/select-clauses.ts';
 import { Statement } from '../sql/statement.ts';
 import { type SchemaUsage, schemaUsage } from '../sql/usage.ts';
-import { blendError } from './blend-error.ts';
-import type { Blender } from './blender.ts';
-import { CALL_PREFIX, callSql, isVolatile } from './calls.ts';
-import { evaluate } from './evaluate.ts';
-import { type Ingredient, readIngredient } from './ingredient.ts';
+import type { Blender } from './ask/blender.ts';
+import { evaluateJoin } from './evaluate/join.ts';
+import { areLate, countCalls, evaluateMap, runWithLateMaps } from './evaluate/map.ts';
+import { evaluateQa } from './evaluate/qa.ts';
+import { blendError, type Ingredient } from './ingredient.ts';
+import { rowSourceAt } from './inputs/find-inputs.ts';
+import { CALL_PREFIX, type Call, callSql, findCalls, holdsCall, isVolatile } from './parse/calls.ts';
+import { inferType } from './parse/infer-type.ts';
+import { prepare } from './parse/normalize.ts';
+import { isBlendSql, readIngredient, replaceIngredients } from './parse/read-ingredients.ts';
 import type { Judged, Run } from './run.ts';
-import { isBlendSql, replaceIngredients } from './scan.ts';
 
 export interface Blended {
   result: QueryResult;
@@ -155,4 +161,60 @@ export async function checkSql(view: DatabaseView, sql: string): Promise<SchemaU
   if (isBlendSql(sql, view.schema.dialect)) return checkBlend(view, sql);
   await view.run(sql, { dryRun: true });
   return schemaUsage(sql, view.schema);
+}
+
+/**
+ * Replaces one call at a time with SQL that holds its answers, and runs what is left. A condition whose calls are gone
+ * is plain SQL, and so narrows the inputs of the calls after it.
+ */
+export async function evaluate(run: Run, sql: string): Promise<QueryResult> {
+  let statement = prepare(new Statement(sql, run.schema.dialect), run.ingredients);
+  const written = findCalls(statement, run.ingredients);
+  for (const alike of Map.groupBy(written, ({ ingredient, inputs, select }) =>
+    JSON.stringify([ingredient, inputs, select?.whole]),
+  ).values()) {
+    const inferred = inferType(statement, alike, run.schema);
+    for (const { ingredient } of alike) if (!run.inferred.has(ingredient)) run.inferred.set(ingredient, inferred);
+  }
+
+  let isCounted = false;
+  for (let calls = written; calls.length > 0; calls = findCalls(statement, run.ingredients)) {
+    const late = run.blender && areLate(statement, calls) && (await runWithLateMaps(run, statement, calls));
+    if (late) return late;
+    const ready = inOrder(calls).filter((call) => isReady(statement, call));
+    const [call] = ready;
+    if (!call) throw blendError('An ingredient cannot read the CTE that it is part of.');
+    if (call.ingredient.kind === 'qa') statement = await evaluateQa(run, statement, call);
+    else if (call.ingredient.kind === 'join') statement = await evaluateJoin(run, statement, call);
+    else {
+      if (!isCounted) await countCalls(run, statement, ready);
+      isCounted = true;
+      statement = await evaluateMap(run, statement, call);
+    }
+  }
+  return run.query(statement.sql);
+}
+
+/** One call for a QA may narrow every map, so they go first. Then the clauses, in the order that SQL applies them. */
+function inOrder(calls: Call[]): Call[] {
+  const rank = ({ ingredient, clause }: Call) => (ingredient.kind === 'qa' ? -1 : clauseOrder(clause));
+  return calls.toSorted((a, b) => rank(a) - rank(b));
+}
+
+/** Whether the rows that a call reads are free of other calls. */
+function isReady(statement: Statement, call: Call): boolean {
+  const { contexts, options, kind } = call.ingredient;
+  const froms: string[] = [];
+  for (let select = call.select, at = call.from; select && kind !== 'qa'; select = outerSelect(statement, select)) {
+    // A subquery in FROM does not read the rows of the query round it.
+    if (select === call.select || at < (select.from?.from ?? 0) || at >= (select.from?.to ?? 0))
+      froms.push(rowSourceAt(statement, select, at).from);
+    at = select.whole.from;
+  }
+  const rows = `SELECT ${call.inputs.join(', ')} FROM ${froms.join(', ')}`;
+  const holdsCalls = (sql: string) => ((alone) => holdsCall(alone, alone.all))(new Statement(sql, statement.dialect));
+  // A query given as an argument evaluates its own calls, but not those of the CTEs that it uses.
+  const ctesOf = (query: string) => withCtes(statement, call.from, query).replace(query, '');
+  const queries = [...contexts, options].flatMap((source) => (source && 'query' in source ? ctesOf(source.query) : []));
+  return ![withCtes(statement, call.from, rows), ...queries].some(holdsCalls);
 }

@@ -1,8 +1,7 @@
 import type { QueryResult } from '../sql/result.ts';
 import type { Schema } from '../sql/schema.ts';
-import type { Blender } from './blender.ts';
-import type { Ingredient } from './ingredient.ts';
-import type { Inferred } from './operand-type.ts';
+import type { Blender } from './ask/blender.ts';
+import type { Inferred, Ingredient } from './ingredient.ts';
 
 /** What a model made of one ingredient. */
 export interface Judged {

@@ -2,10 +2,9 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import type OpenAI from 'openai';
 import type { FineTuningJob } from 'openai/resources/fine-tuning/jobs/jobs';
 import { UserError } from '../core/errors.ts';
-import { createEndpointClient } from '../model/endpoint-client.ts';
-import { checkTakesJobs, explainRefusal } from '../model/tuning/refusals.ts';
+import { createEndpointClient } from '../model/endpoint/client.ts';
+import { checkTakesJobs, explainRefusal, hasEnded, isAbandoned, listJobs, startOnce } from '../model/tuning/jobs.ts';
 import { readTrainingData } from '../model/tuning/training-file.ts';
-import { hasEnded, isAbandoned, listJobs, startOnce } from '../model/tuning/tuning-jobs.ts';
 import { printable } from './printable.ts';
 import { loadSettings } from './settings.ts';
 

@@ -1,7 +1,6 @@
 import type { Outcome } from '../answer/outcome.ts';
 import { UserError } from '../core/errors.ts';
-import { ModelError } from '../model/model.ts';
-import { noUsage } from '../model/usage.ts';
+import { ModelError, noUsage } from '../model/model.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
 import { printable } from './printable.ts';

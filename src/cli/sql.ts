@@ -1,10 +1,10 @@
 import { answerChecked } from '../answer/answer-checked.ts';
 import { queryFailure } from '../answer/run-sql.ts';
 import { answerWithSql } from '../answer/strategies/write-query.ts';
+import { isBlendSql } from '../blend/parse/read-ingredients.ts';
 import { checkSql } from '../blend/run-blend.ts';
-import { isBlendSql } from '../blend/scan.ts';
 import { wholeDatabase } from '../database/grant.ts';
-import { noUsage } from '../model/usage.ts';
+import { noUsage } from '../model/model.ts';
 import { dayOf } from '../prompt/wording.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { AskOptions } from './ask.ts';

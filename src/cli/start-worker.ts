@@ -1,7 +1,6 @@
 import { type AnswerParts, answerQuestion } from '../answer/answer-question.ts';
 import { budgeted } from '../app/limits.ts';
-import type { Model } from '../model/model.ts';
-import { metered } from '../model/usage.ts';
+import { type Model, metered } from '../model/model.ts';
 import type { ChartRenderer } from '../present/chart/chart-renderer.ts';
 import { sendErrand } from '../slack/delivery/send-outbox-task.ts';
 import { createSlackDelivery } from '../slack/delivery/slack-delivery.ts';

@@ -1,7 +1,7 @@
 import type { Confirm, Outcome } from '../answer/outcome.ts';
 import type { Blending } from '../answer/run-sql.ts';
 import { startProgressBar } from '../model/local/progress-bar.ts';
-import { addUsage } from '../model/usage.ts';
+import { addUsage } from '../model/model.ts';
 import { printable } from './printable.ts';
 import { openLines, type ReadLine } from './read-lines.ts';
 

@@ -1,5 +1,5 @@
 import type { Answered, Outcome } from '../answer/outcome.ts';
-import { isBlendSql } from '../blend/scan.ts';
+import { isBlendSql } from '../blend/parse/read-ingredients.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import type { Dialect } from '../sql/dialect.ts';
 import { applyEdits } from '../sql/edit.ts';

@@ -1,5 +1,3 @@
-import type { ReplyShape } from './reply-shape.ts';
-
 export interface Message {
   role: 'system' | 'user' | 'assistant';
   content: string;
@@ -65,4 +63,46 @@ export class ModelError extends Error {
     this.name = 'ModelError';
     this.code = code;
   }
+}
+
+/** The same model, adding each call to `usage`, whether or not it succeeds. */
+export function metered(model: Model, usage: Usage): Model {
+  const add = (spent: ModelError['spent']) => {
+    usage.promptTokens += spent?.promptTokens ?? 0;
+    usage.completionTokens += spent?.completionTokens ?? 0;
+  };
+  return wrapped(model, async (request) => {
+    usage.modelCalls += 1;
+    const completion = await model.complete(request).catch((error) => {
+      if (error instanceof ModelError) add(error.spent);
+      throw error;
+    });
+    add(completion);
+    return completion;
+  });
+}
+
+export interface Usage {
+  modelCalls: number;
+  promptTokens: number;
+  completionTokens: number;
+}
+
+export function noUsage(): Usage {
+  return { modelCalls: 0, promptTokens: 0, completionTokens: 0 };
+}
+
+export function addUsage(a: Usage, b: Usage): Usage {
+  return {
+    modelCalls: a.modelCalls + b.modelCalls,
+    promptTokens: a.promptTokens + b.promptTokens,
+    completionTokens: a.completionTokens + b.completionTokens,
+  };
+}
+
+/** The form of a reply that is one value, a list of values, or null. */
+export interface ReplyShape {
+  type: 'text' | 'integer' | 'number' | 'boolean' | 'date';
+  choices?: string[];
+  list?: { min: number; max?: number };
 }

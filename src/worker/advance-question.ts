@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
 import type { Outcome, Reply } from '../answer/outcome.ts';
 import { UTC } from '../database/time-zone.ts';
-import { noUsage } from '../model/usage.ts';
+import { noUsage } from '../model/model.ts';
 import { untilStoreIsBack } from '../store/backends/store-away.ts';
 import { sqlKey } from '../store/pair-keys.ts';
 import type { Lease } from '../store/questions/claims.ts';

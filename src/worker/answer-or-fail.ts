@@ -5,7 +5,7 @@ import type { Cause } from '../answer/cause.ts';
 import type { Outcome, Reply } from '../answer/outcome.ts';
 import { loggableError, UserError } from '../core/errors.ts';
 import { grantOf } from '../database/grant.ts';
-import { addUsage, noUsage, type Usage } from '../model/usage.ts';
+import { addUsage, noUsage, type Usage } from '../model/model.ts';
 import { isStoreAway } from '../store/backends/store-away.ts';
 import type { Lease } from '../store/questions/claims.ts';
 import { isInDoubt, type SavedReply } from '../store/questions/questions.ts';

@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import type { Progress } from '../blend/blender.ts';
+import type { Progress } from '../blend/ask/blender.ts';
 import { loggableError } from '../core/errors.ts';
 import type { Lease } from '../store/questions/claims.ts';
 import type { Store } from '../store/store.ts';

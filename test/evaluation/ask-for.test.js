@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { sqliteDialect } from '../../src/engines/sqlite/dialect.ts';
-import { askFor } from '../../src/evaluation/ask-for.ts';
+import { askFor } from '../../src/evaluation/question-set.ts';
 import { dayOf } from '../../src/prompt/wording.ts';
 
 const ENTRY = {

@@ -4,8 +4,8 @@ import { gguf } from '@huggingface/gguf';
 import { f16round, getFloat16 } from '@petamoriken/float16';
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { convertToGguf } from '../../src/model/gguf/convert-to-gguf.ts';
-import { Q4_0, Q8_0 } from '../../src/model/gguf/quantize.ts';
+import { convertToGguf } from '../../src/model/local/gguf/convert.ts';
+import { Q4_0, Q8_0 } from '../../src/model/local/gguf/quantize.ts';
 import { scratchDir } from '../support/scratch.js';
 import { HEAD_SIZE, tinyModelFiles, WIDTH, writeModelFolder } from '../support/tiny-model.js';
 

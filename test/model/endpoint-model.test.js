@@ -2,7 +2,7 @@ import { execFile } from 'node:child_process';
 import { inspect, promisify } from 'node:util';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { openBlending } from '../../src/cli/open-answerer.ts';
-import { buildChatRequest } from '../../src/model/chat-request.ts';
+import { buildChatRequest } from '../../src/model/endpoint/request.ts';
 import { openModel } from '../../src/model/open-model.ts';
 import { startModelStandIn } from '../support/model-stand-in.js';
 

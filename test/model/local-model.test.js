@@ -4,7 +4,7 @@ import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
 import { LlamaSession } from '../../src/model/local/llama-session.ts';
-import { obtainModelFile } from '../../src/model/local/obtain-model-file.ts';
+import { obtainModelFile } from '../../src/model/local/model-file.ts';
 import { openModel } from '../../src/model/open-model.ts';
 import { startHubStandIn } from '../support/hub-stand-in.js';
 import { scratchDir } from '../support/scratch.js';

@@ -1,7 +1,7 @@
 import { readdir, readFile } from 'node:fs/promises';
 import { basename, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { DEFAULT_SOURCES, obtainModelFile } from '../../src/model/local/obtain-model-file.ts';
+import { DEFAULT_SOURCES, obtainModelFile } from '../../src/model/local/model-file.ts';
 import { startHubStandIn } from '../support/hub-stand-in.js';
 import { scratchDir } from '../support/scratch.js';
 import { tinyModelFiles, writeModelFolder } from '../support/tiny-model.js';

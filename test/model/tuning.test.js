@@ -1,10 +1,9 @@
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
-import { createEndpointClient } from '../../src/model/endpoint-client.ts';
-import { checkTakesJobs } from '../../src/model/tuning/refusals.ts';
+import { createEndpointClient } from '../../src/model/endpoint/client.ts';
+import { checkTakesJobs, startOnce } from '../../src/model/tuning/jobs.ts';
 import { readTrainingData } from '../../src/model/tuning/training-file.ts';
-import { startOnce } from '../../src/model/tuning/tuning-jobs.ts';
 import { runCli } from '../support/cli.js';
 import { scratchDir } from '../support/scratch.js';
 import { startTuningStandIn } from '../support/tuning-stand-in.js';

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import pino from 'pino';
 import { onTestFinished, vi } from 'vitest';
 import { submitQuestion } from '../../src/app/ask.ts';
-import { noUsage } from '../../src/model/usage.ts';
+import { noUsage } from '../../src/model/model.ts';
 import { openJobQueue } from '../../src/worker/job-queue.ts';
 import { startJobs } from '../../src/worker/worker.ts';
 import { openForTest, temporaryFolder } from '../store/homes.js';

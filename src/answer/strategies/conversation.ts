@@ -1,4 +1,4 @@
-import { isBlendSql } from '../../blend/scan.ts';
+import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
 import { commandNames } from '../../core/command-names.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import type { Completion, Message, Model } from '../../model/model.ts';

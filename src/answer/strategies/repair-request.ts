@@ -1,4 +1,4 @@
-import { isBlendSql } from '../../blend/scan.ts';
+import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { spellName, wordSet } from '../../sql/dialect.ts';
 import { joinPaths } from '../../sql/join-path.ts';

@@ -1,5 +1,4 @@
-import { type Message, type Model, ModelError } from '../../model/model.ts';
-import { metered, noUsage } from '../../model/usage.ts';
+import { type Message, type Model, ModelError, metered, noUsage } from '../../model/model.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { causeOf } from '../cause.ts';
 import type { Doubt } from '../checks/check-answer.ts';

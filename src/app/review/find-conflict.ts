@@ -1,7 +1,7 @@
 import type { Answered } from '../../answer/outcome.ts';
 import { runSql } from '../../answer/run-sql.ts';
 import { addsColumns, sameResult } from '../../answer/same-result.ts';
-import { isBlendSql } from '../../blend/scan.ts';
+import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { datesIn } from '../../knowledge/examples/dates.ts';
 import { isAboutAsker } from '../../knowledge/examples/own-question.ts';

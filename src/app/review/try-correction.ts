@@ -1,6 +1,6 @@
 import { answerChecked } from '../../answer/answer-checked.ts';
 import type { Answered, Outcome } from '../../answer/outcome.ts';
-import { isBlendSql } from '../../blend/scan.ts';
+import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
 import { UserError } from '../../core/errors.ts';
 import type { Database } from '../../database/database.ts';
 import { grantOf } from '../../database/grant.ts';

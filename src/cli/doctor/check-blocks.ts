@@ -1,7 +1,7 @@
 import { WebAPIPlatformError, type WebClient } from '@slack/web-api';
 import { z } from 'zod';
 import type { Outcome } from '../../answer/outcome.ts';
-import { noUsage } from '../../model/usage.ts';
+import { noUsage } from '../../model/model.ts';
 import { messageForms } from '../../slack/messages/message-forms.ts';
 import type { Exchange } from '../../slack/messages/outline.ts';
 import { repeatForm } from '../../slack/messages/schedules.ts';

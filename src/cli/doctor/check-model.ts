@@ -1,4 +1,4 @@
-import { isOpenAiUrl } from '../../model/chat-request.ts';
+import { isOpenAiUrl } from '../../model/endpoint/request.ts';
 import { type Model, ModelError } from '../../model/model.ts';
 import { openModel } from '../../model/open-model.ts';
 import { countTokens } from '../../prompt/count-tokens.ts';

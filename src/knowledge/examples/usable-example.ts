@@ -1,5 +1,5 @@
+import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
 import { checkSql } from '../../blend/run-blend.ts';
-import { isBlendSql } from '../../blend/scan.ts';
 import { fold } from '../../core/words.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { isSensitiveValue } from '../../database/hiding/sensitive-values.ts';

@@ -5,6 +5,7 @@ import {
   getLlama,
   JinjaTemplateChatWrapper,
   type Llama,
+  type LlamaContextOptions,
   type LlamaContextSequence,
   LlamaGrammarEvaluationState,
   LlamaLogLevel,
@@ -12,9 +13,7 @@ import {
   resolveChatWrapper,
   type Token,
 } from 'node-llama-cpp';
-import { type Completion, type CompletionRequest, type Message, ModelError } from '../model.ts';
-import { shapeAsGrammar } from '../reply-shape.ts';
-import { Sequences } from './sequences.ts';
+import { type Completion, type CompletionRequest, type Message, ModelError, type ReplyShape } from '../model.ts';
 
 /** A prompt is read this much at a time, and can be cancelled between batches. */
 const BATCH_TOKENS = 256;
@@ -130,4 +129,69 @@ function cutOff(spent: ModelError['spent']): ModelError {
     "The local model's reply ran on too long, so it was not used. Reword the question, or raise ASKROWS_MODEL_REPLY_TOKENS.",
   );
   return Object.assign(error, { spent });
+}
+
+/** SmolLM2's whole window, at a cost of 1.6 GB. Models with longer windows would take far more. */
+const MAX_CONTEXT_TOKENS = 8192;
+/** A sequence that has to grow starts again, so it is made with room to spare. */
+const STEP_TOKENS = 2048;
+const MAX_SEQUENCES = 4;
+const KIND_CHARS = 20;
+
+/**
+ * A sequence of tokens for each kind of prompt, told apart by how it starts. With only one, a second opinion or an
+ * ingredient would push out the schema, which takes half a minute to read again.
+ */
+export class Sequences {
+  readonly #model: LlamaModel;
+  readonly #options: LlamaContextOptions;
+  /** The one used last comes last. */
+  readonly #byKind = new Map<string, LlamaContextSequence>();
+
+  constructor(model: LlamaModel, options: LlamaContextOptions) {
+    this.#model = model;
+    this.#options = options;
+  }
+
+  /** It has room for `tokens`, unless the window is smaller than that. */
+  async take(messages: Message[], tokens: number): Promise<LlamaContextSequence> {
+    const kind = messages[0]?.role === 'system' ? messages[0].content.slice(0, KIND_CHARS) : '';
+    const window = Math.min(MAX_CONTEXT_TOKENS, this.#model.trainContextSize);
+    const size = Math.min(Math.ceil((tokens * 1.2) / STEP_TOKENS) * STEP_TOKENS, window);
+    let sequence = this.#byKind.get(kind);
+    if (!sequence || sequence.contextSize < Math.min(tokens, window)) {
+      const [oldest = kind] = this.#byKind.keys();
+      const spent = !sequence && this.#byKind.size === MAX_SEQUENCES ? oldest : kind;
+      await this.#byKind.get(spent)?.context.dispose();
+      this.#byKind.delete(spent);
+      sequence = (await this.#model.createContext({ ...this.#options, contextSize: { max: size } })).getSequence();
+    }
+    this.#byKind.delete(kind);
+    this.#byKind.set(kind, sequence);
+    return sequence;
+  }
+}
+
+/** No value has a greatest length: the grammar would end a longer one there, and it would pass for finished. */
+const RULES = {
+  integer: '"-"? [0-9]+',
+  number: '"-"? [0-9]+ ("." [0-9]+)?',
+  boolean: '[tT] "rue" | [fF] "alse" | [yY] "es" | [nN] "o"',
+  date: '[0-9]{4} "-" [0-9]{2} "-" [0-9]{2}',
+  text: '[^"\\\\\\n]+',
+};
+
+/**
+ * For llama.cpp, in its GBNF. A value may be spelled in each of the ways that a model likes, because a model whose
+ * own first word is forbidden falls back on "null".
+ */
+function shapeAsGrammar({ type, choices, list }: ReplyShape): string {
+  const capitalised = (text: string) => text.replace(/^./u, (first) => first.toUpperCase());
+  const spellings = choices?.flatMap((text) =>
+    [text, capitalised(text)].map((one) => JSON.stringify(one).slice(1, -1)),
+  );
+  const value = spellings ? [...new Set(spellings)].map((text) => JSON.stringify(text)).join(' | ') : RULES[type];
+  const more = list?.max === undefined ? '*' : `{0,${Math.max(list.max - 1, 0)}}`;
+  const many = list && `"[" (quoted (", " quoted)${more})${list.min === 0 ? '?' : ''} "]"`;
+  return `root ::= ${many ?? 'value | quoted'} | "null"\nquoted ::= "\\"" value "\\""\nvalue ::= ${value}`;
 }

@@ -3,7 +3,7 @@ import { statSync } from 'node:fs';
 import PQueue from 'p-queue';
 import { type Completion, type CompletionRequest, type Model, ModelError } from '../model.ts';
 import type { LlamaSession } from './llama-session.ts';
-import { type ModelFile, type ModelLocation, obtainModelFile } from './obtain-model-file.ts';
+import { type ModelFile, type ModelLocation, obtainModelFile } from './model-file.ts';
 
 /** Room for a long query and the steps before it, while a model that loops wastes about a minute at most. */
 const DEFAULT_REPLY_TOKENS = 512;

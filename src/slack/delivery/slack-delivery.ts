@@ -1,7 +1,7 @@
 import { WebAPIRateLimitedError } from '@slack/web-api';
 import type { Choose, Reply } from '../../answer/outcome.ts';
 import { clip } from '../../core/text.ts';
-import { noUsage } from '../../model/usage.ts';
+import { noUsage } from '../../model/model.ts';
 import type { ChartRenderer } from '../../present/chart/chart-renderer.ts';
 import { isStoreAway } from '../../store/backends/store-away.ts';
 import type { Binding, Question } from '../../store/store.ts';

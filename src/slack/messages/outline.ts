@@ -1,6 +1,6 @@
 import stringWidth from 'string-width';
 import type { Answered, Reply } from '../../answer/outcome.ts';
-import type { Progress } from '../../blend/blender.ts';
+import type { Progress } from '../../blend/ask/blender.ts';
 import { clip } from '../../core/text.ts';
 import { type DisplayedResult, displayResult } from '../../present/display-result.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';

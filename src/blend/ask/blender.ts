@@ -1,0 +1,168 @@
+import { hash } from 'node:crypto';
+import PQueue from 'p-queue';
+import type { Message, Model } from '../../model/model.ts';
+import { countMessageTokens } from '../../prompt/count-tokens.ts';
+import { QueryError } from '../../sql/query-error.ts';
+import type { Cache } from '../../store/cache.ts';
+import { type Answer, blendError } from '../ingredient.ts';
+import { ingredientMessages, type Request, readAnswer, replyShape } from './messages.ts';
+
+export interface BlendSettings {
+  /** More calls than this need the asker's word. */
+  confirmCalls: number;
+  maxCalls: number;
+  concurrency: number;
+  /** For one request. */
+  budgetTokens: number;
+}
+
+export interface Progress {
+  done: number;
+  total: number;
+}
+
+export interface BlenderParts {
+  model: Model;
+  cache: Cache;
+  database: string;
+  settings: BlendSettings;
+  /** How many calls the asker has agreed to. */
+  approvedCalls?: number;
+  onProgress?(progress: Progress): void;
+  signal?: AbortSignal;
+}
+
+/** The run stopped before `calls` model calls, at most, for the asker to agree to them. */
+export class NeedsApproval extends Error {
+  override name = 'NeedsApproval';
+  readonly calls: number;
+
+  constructor(calls: number) {
+    super(`Up to ${calls} model calls need approval`);
+    this.calls = calls;
+  }
+}
+
+/** Gets one query's answers from the model: each once, from the cache where it can, and within the limits on calls. */
+export class Blender {
+  readonly settings: BlendSettings;
+  readonly #parts: BlenderParts;
+  readonly #answers = new Map<string, Answer | undefined>();
+  #done = 0;
+
+  constructor(parts: BlenderParts) {
+    this.#parts = parts;
+    this.settings = parts.settings;
+  }
+
+  get callsMade(): number {
+    return this.#done;
+  }
+
+  /** How many distinct requests have an answer so far, from the model or from the cache. */
+  get answersKnown(): number {
+    return this.#answers.size;
+  }
+
+  /** Those that would need a call, each once. */
+  async unanswered(requests: Request[]): Promise<Map<string, Request>> {
+    const wanted = new Map(requests.map((request) => [this.#key(request), request]));
+    const unknown = () => [...wanted].filter(([key]) => !this.#answers.has(key));
+    const { cache, database } = this.#parts;
+    const saved = await cache.get<Answer>(
+      database,
+      'blend',
+      unknown().map(([key]) => key),
+    );
+    for (const [key, answer] of saved) this.#answers.set(key, answer);
+    return new Map(unknown());
+  }
+
+  /** Throws unless `needed` more calls are allowed. `atMost` is what the asker is then asked to agree to. */
+  async reserve(needed: number, atMost: () => Promise<number> | number = () => needed): Promise<void> {
+    const { maxCalls, confirmCalls } = this.settings;
+    if (this.#done + needed > maxCalls) throw tooManyCalls(maxCalls);
+    if (this.#done + needed <= Math.max(confirmCalls, this.#parts.approvedCalls ?? 0)) return;
+    throw new NeedsApproval(Math.min(this.#done + Math.max(needed, await atMost()), maxCalls));
+  }
+
+  /** An answer that does not fit its type is undefined. A call that fails rejects, and stops the others. */
+  async answer(requests: Request[], atMost?: () => Promise<number>): Promise<(Answer | undefined)[]> {
+    const missing = await this.unanswered(requests);
+    await this.reserve(missing.size, atMost);
+    for (const request of missing.values()) this.#checkSize(request);
+
+    const { cache, database, onProgress, signal: outer } = this.#parts;
+    const total = this.#done + missing.size;
+    const failure = new AbortController();
+    const signal = AbortSignal.any([failure.signal, ...(outer ? [outer] : [])]);
+    const queue = new PQueue({ concurrency: this.settings.concurrency });
+    const unsaved = new Map<string, Answer>();
+    let savedAt = performance.now();
+    const save = () => {
+      const batch = new Map(unsaved);
+      unsaved.clear();
+      savedAt = performance.now();
+      return cache.set(database, 'blend', batch);
+    };
+    const work = async (key: string, request: Request) => {
+      if (signal.aborted) return;
+      const answer = await this.#ask(request, signal);
+      this.#answers.set(key, answer);
+      if (answer !== undefined) unsaved.set(key, answer);
+      onProgress?.({ done: ++this.#done, total });
+      if (performance.now() - savedAt > SAVE_EVERY_MS) await save();
+    };
+    await Promise.all(
+      [...missing].map(([key, request]) => queue.add(() => work(key, request).catch((error) => failure.abort(error)))),
+    );
+    await save();
+    signal.throwIfAborted();
+    return requests.map((request) => this.#answers.get(this.#key(request)));
+  }
+
+  async #ask(request: Request, signal: AbortSignal): Promise<Answer | undefined> {
+    const { type, inputs } = request;
+    const isOneLine = !type.list && !type.isLong && type.scalar !== 'json' && inputs.length > 0;
+    const isComplete = (text: string) => isOneLine && /^\s*[^\s<`].*\n/.test(text);
+    const messages: Message[] = ingredientMessages(request);
+    const send = async (all: Message[]) =>
+      (await this.#parts.model.complete({ messages: all, signal, isComplete, shape: replyShape(request) })).text;
+    const reply = await send(messages);
+    const answer = readAnswer(reply, type, inputs[0]?.[1]);
+    if (answer !== undefined || !type.options) return answer;
+    const again = {
+      role: 'user',
+      content: `That is not one of the options. Try once more.\n${messages.at(-1)?.content}`,
+    } as const;
+    return readAnswer(await send([...messages, { role: 'assistant', content: reply }, again]), type, inputs[0]?.[1]);
+  }
+
+  #checkSize(request: Request): void {
+    const { budgetTokens } = this.settings;
+    const messages = ingredientMessages(request);
+    // No token is shorter than a byte, so most requests need no counting.
+    if (Buffer.byteLength(JSON.stringify(messages)) <= budgetTokens || countMessageTokens(messages) <= budgetTokens)
+      return;
+    throw blendError(
+      `The text for “${request.question.slice(0, 80)}” is over the limit of ${budgetTokens} tokens. ` +
+        'Give it fewer rows, with WHERE or LIMIT, or fewer columns.',
+    );
+  }
+
+  #key(request: Request): string {
+    const { model } = this.#parts;
+    return hash('sha256', JSON.stringify([model.identity, ingredientMessages(request), request.type]));
+  }
+}
+
+/** Each save is a write to disk, and whatever is unsaved when a worker dies is paid for again. */
+const SAVE_EVERY_MS = 1000;
+
+export function tooManyCalls(maxCalls: number): QueryError {
+  return new QueryError(
+    'too-large',
+    `The model would have to read more than ${maxCalls} values, which is the limit. Narrow the question to a period, ` +
+      'a customer or a status, or have ASKROWS_BLEND_MAX_CALLS raised.',
+  );
+}

@@ -1,0 +1,76 @@
+import type { Value } from '../../catalog/profile-table.ts';
+import type { Dialect } from '../../sql/dialect.ts';
+import type { Answer, AnswerType, Tuple } from '../ingredient.ts';
+
+/** An answer as SQL. This is the only way that a model's output enters a query. */
+export function answerLiteral(answer: Answer, type: AnswerType, dialect: Dialect): string {
+  if (answer === null) return 'NULL';
+  if (Array.isArray(answer)) return dialect.quoteText(listJson(answer));
+  if (answer.type === 'boolean') return answer.text === 'true' ? 'TRUE' : 'FALSE';
+  if (answer.type === 'number' && /^-?[\d.]+(e[+-]?\d+)?$/i.test(answer.text)) {
+    // With the point, dividing it is not integer division.
+    return `(${answer.text}${type.scalar === 'number' && /^-?\d{1,15}$/.test(answer.text) ? '.' : ''})`;
+  }
+  const isDate =
+    answer.type === 'date' &&
+    type.scalar === 'date' &&
+    answer.text.length === 'YYYY-MM-DD'.length &&
+    dialect.grammar !== 'sqlite';
+  return isDate ? `CAST(${dialect.quoteText(answer.text)} AS DATE)` : dialect.quoteText(answer.text);
+}
+
+export function listJson(values: Value[]): string {
+  return `[${values.map(({ type, text }) => (type === 'number' || type === 'boolean' ? text : JSON.stringify(text)))}]`;
+}
+
+/** A literal of the answer's type, from which an engine can type an expression that has no answer in it. */
+export function sampleLiteral(type: AnswerType, dialect: Dialect): string {
+  const samples: Partial<Record<string, Value>> = {
+    boolean: { type: 'boolean', text: 'true' },
+    integer: { type: 'number', text: '0' },
+    number: { type: 'number', text: '0' },
+    date: { type: 'date', text: '2000-01-01' },
+  };
+  return answerLiteral(type.options?.[0] ?? samples[type.scalar] ?? { type: 'text', text: '' }, type, dialect);
+}
+
+/** Ties answers to rows by the exact text of their inputs, whatever the columns' collations. */
+export class InputKey {
+  /** One expression for each input, whose values make a `Tuple`. */
+  readonly columns: string[];
+  readonly #dialect: Dialect;
+  readonly #sql: string;
+
+  constructor(inputs: string[], dialect: Dialect) {
+    this.#dialect = dialect;
+    this.columns = inputs.map(dialect.exactText);
+    const escaped = this.columns.map((column) => `coalesce(replace(replace(${column}, '~', '~~'), '|', '~!'), '~0')`);
+    const joined = dialect.concat(escaped.flatMap((part, at) => (at === 0 ? [part] : ["'|'", part])));
+    this.#sql = `(${inputs.length === 1 ? this.columns[0] : dialect.exactText(joined)})`;
+  }
+
+  /** A condition that is never NULL. A lone NULL input is always among them, as it needs no answer. */
+  isAmong(tuples: Tuple[]): string {
+    const list = this.#list(tuples);
+    return list ? `coalesce(${this.#sql} IN (${list}), TRUE)` : `(${this.#sql} IS NULL)`;
+  }
+
+  /** An expression that gives each tuple its answer, and any other NULL. The same answers give the same text. */
+  lookUp(answers: [Tuple, Answer][], type: AnswerType): string {
+    const groups = Map.groupBy(
+      answers.filter(([, answer]) => answer !== null),
+      ([, answer]) => answerLiteral(answer, type, this.#dialect),
+    );
+    const arms = [...groups].map(
+      ([literal, pairs]) => `WHEN ${this.#sql} IN (${this.#list(pairs.map(([tuple]) => tuple))}) THEN ${literal}`,
+    );
+    const sample = type.list ? "''" : sampleLiteral(type, this.#dialect);
+    return `(CASE ${arms.sort().join(' ') || `WHEN ${this.#sql} IS NULL AND 1 = 0 THEN ${sample}`} END)`;
+  }
+
+  #list(tuples: Tuple[]): string {
+    const escaped = (value: string | null) => value?.replaceAll('~', '~~').replaceAll('|', '~!') ?? '~0';
+    const keys = tuples.flatMap((tuple) => (tuple.length === 1 ? (tuple[0] ?? []) : tuple.map(escaped).join('|')));
+    return keys.sort().map(this.#dialect.quoteText).join(', ');
+  }
+}

@@ -1,0 +1,86 @@
+import MiniSearch from 'minisearch';
+import { searchWords } from '../../core/words.ts';
+import { joinsIn } from '../../sql/select-clauses.ts';
+import type { Statement } from '../../sql/statement.ts';
+import type { Request } from '../ask/messages.ts';
+import type { Answer, AnswerType, Tuple } from '../ingredient.ts';
+import { optionsFit } from '../inputs/context-and-options.ts';
+import { findInputs, inputsFrom, settledConjuncts } from '../inputs/find-inputs.ts';
+import type { Call } from '../parse/calls.ts';
+import { judgedBy, type Run } from '../run.ts';
+import { InputKey } from './answer-sql.ts';
+
+const SHORTLIST = 30;
+
+/** Gives each left value at most one partner among the right ones. */
+export async function evaluateJoin(run: Run, statement: Statement, call: Call): Promise<Statement> {
+  const { question: criterion } = call.ingredient;
+  const [left = '', right = ''] = call.inputs;
+  const sources = await sideValues(run, statement, call, left);
+  const candidates = (await sideValues(run, statement, call, right)).sort();
+  const type: AnswerType = { scalar: 'text', options: candidates.map((text) => ({ type: 'text', text })) };
+
+  // With a criterion, a value need not go with its twin: a country's capital is not the country.
+  const twins = new Set(criterion ? [] : candidates);
+  const unmatched = candidates.length === 0 ? [] : sources.filter((value) => !twins.has(value));
+  const nearest = unmatched.length === 0 || optionsFit(run, type) ? undefined : nearestOf(candidates);
+  const question = criterion
+    ? `Which option goes with the input, by this rule: ${criterion}`
+    : 'Which option names the same thing as the input?';
+  const requests = unmatched.map((value): Request => {
+    const options = nearest?.(value).map((text) => ({ type: 'text' as const, text })) ?? type.options;
+    return { question, type: { ...type, options }, inputs: [['value', value]], contexts: [] };
+  });
+  const picks = (await run.blender?.answer(requests)) ?? [];
+
+  const judged = judgedBy(run, call.ingredient);
+  unmatched.forEach((value, at) => void judged.inputs.set(value, Boolean(picks[at])));
+  if (picks.includes(undefined)) {
+    judged.warnings.add('For some values the model picked a match that does not exist. Their rows are left unmatched.');
+  }
+  if (nearest)
+    judged.warnings.add(
+      'There were too many values to match against, so the model chose among those spelled most alike.',
+    );
+  const pairs = [
+    ...sources.filter((value) => twins.has(value)).map((text): [Tuple, Answer] => [[text], { type: 'text', text }]),
+    ...unmatched.map((value, at): [Tuple, Answer] => [[value], picks[at] ?? null]),
+  ];
+  const { dialect } = statement;
+  return statement.with([
+    call,
+    `(${new InputKey([left], dialect).lookUp(pairs, { scalar: 'text' })} = ${dialect.exactText(right)})`,
+  ]);
+}
+
+/** From the side's own table, since reading both at once would pair every row with every other. */
+async function sideValues(run: Run, statement: Statement, call: Call, input: string): Promise<string[]> {
+  // A dry run leaves the names to the query itself, whose error says which one is wrong.
+  if (!run.blender) return [];
+  const joins = joinsIn(statement, call.select?.from);
+  const allInner = joins.every(({ isInner }) => isInner);
+  const onlyLeft = joins.every(({ isInner, words }) => isInner || statement.word(words.from) === 'left');
+  let tuples: Tuple[] | undefined;
+  for (const { source, isInner } of joins) {
+    // WHERE narrows a table whose rows are never padded. The candidates are narrowed only in an inner join.
+    const isNarrowed = allInner || (onlyLeft && isInner && input === call.inputs[0]);
+    const filters = isNarrowed ? [call.select?.where, ...(allInner ? joins.map(({ on }) => on) : [])] : [];
+    const conditions = filters.flatMap((condition) => settledConjuncts(statement, condition));
+    tuples ??= await inputsFrom(run, statement, call, [input], { from: statement.text(source), conditions });
+  }
+  return (tuples ?? (await findInputs(run, statement, call, [input]))).flatMap(([value]) => value ?? []);
+}
+
+function nearestOf(candidates: string[]): (value: string) => string[] {
+  const index = new MiniSearch({
+    fields: ['text'],
+    tokenize: searchWords,
+    searchOptions: { fuzzy: 0.3, prefix: true },
+  });
+  index.addAll(candidates.map((text, id) => ({ id, text })));
+  return (value) =>
+    index
+      .search(value)
+      .slice(0, SHORTLIST)
+      .flatMap(({ id }) => candidates[id] ?? []);
+}

@@ -1,0 +1,147 @@
+import type { Value } from '../../catalog/profile-table.ts';
+import { countTokens } from '../../prompt/count-tokens.ts';
+import { withCtes } from '../../sql/cte-scope.ts';
+import { QueryError, unlessInvalid } from '../../sql/query-error.ts';
+import type { QueryResult } from '../../sql/result.ts';
+import { contains, type Statement } from '../../sql/statement.ts';
+import { readAnswer } from '../ask/messages.ts';
+import type { Source } from '../ingredient.ts';
+import { type AnswerType, blendError } from '../ingredient.ts';
+import { type Call, sourceNamed, sourcesAt, splitColumn } from '../parse/calls.ts';
+import { judgedBy, type Run } from '../run.ts';
+
+/** The contexts of a call. A model must not be left to guess from an empty one, or from part of one. */
+export async function readContexts(run: Run, statement: Statement, call: Call): Promise<QueryResult[]> {
+  const { contexts, question, kind, valueLimit } = call.ingredient;
+  const results: QueryResult[] = [];
+  for (const source of contexts) {
+    const result = await readSource(run, statement, call, source, 'SELECT');
+    const rows = result.rows.slice(0, kind === 'qa' ? valueLimit : undefined);
+    if (result.truncated && rows.length === result.rows.length) throw tooMany('context', question);
+    if (run.blender && rows.length === 0) {
+      throw blendError(
+        `The context of “${question}” is empty: its query found no rows. Loosen its conditions or search words.`,
+      );
+    }
+    if (rows.length < result.rows.length) {
+      judgedBy(run, call.ingredient).warnings.add(
+        `“${question}” was answered from only the first ${rows.length} rows, so the result is partial.`,
+      );
+    }
+    results.push({ ...result, rows });
+  }
+  return results;
+}
+
+/** The stated type, then what the options and the surrounding SQL imply. */
+export async function readType(run: Run, statement: Statement, call: Call): Promise<AnswerType> {
+  const { stated, options: source, question, kind } = call.ingredient;
+  const found = run.inferred.get(call.ingredient);
+  if (!found && !stated.scalar && !source) {
+    throw blendError(
+      `The query does not show what type “${question}” has. Add return_type='str', 'int', 'float', 'bool' or 'date'.`,
+    );
+  }
+  const { column, list, ...inferred } = found ?? {};
+  if (list && kind === 'map' && /^(in|values)$/.test(statement.word(call.from - 1))) {
+    throw blendError('LLMMap gives one value for each row, so it cannot be a whole list.');
+  }
+  const type: AnswerType = {
+    ...inferred,
+    list: kind === 'qa' ? list : undefined,
+    scalar: inferred.scalar ?? 'text',
+    ...stated,
+  };
+  if (source) {
+    const options = optionsIn(await readSource(run, statement, call, source, 'SELECT DISTINCT'), question);
+    if (!options) throw tooMany('options', question);
+    return { ...type, options: options.map((option) => asType(option, type, question)) };
+  }
+  if (!column || type.scalar !== 'text' || type.pattern !== undefined) return type;
+  // Options that nobody asked for are dropped where they cannot be had.
+  const result = await unlessInvalid(readSource(run, statement, call, { column }, 'SELECT DISTINCT'));
+  const options = result && optionsIn(result, question);
+  return options?.length ? { ...type, options } : type;
+}
+
+/** `options='1;2'` are texts, which SQLite would not take for the numbers that the query compares them with. */
+function asType(option: Value, { scalar }: AnswerType, question: string): Value {
+  if (option.type !== 'text' || !['integer', 'number', 'boolean'].includes(scalar)) return option;
+  const value = readAnswer(option.text, { scalar });
+  if (value && !Array.isArray(value)) return value;
+  throw blendError(
+    `The options of “${question}” are texts, but its answer is used as a ${scalar === 'boolean' ? 'condition' : 'number'}.`,
+  );
+}
+
+function optionsIn({ columns, rows, truncated }: QueryResult, question: string): Value[] | undefined {
+  if (columns.length > 1 && rows.length > 1)
+    throw blendError(`The options of “${question}” must be one column or one row.`);
+  const cells = rows.flat().filter((cell) => cell !== null);
+  // A list that another ingredient gave is one cell of JSON.
+  const listed =
+    cells.length === 1 && cells[0]?.text.startsWith('[')
+      ? readAnswer(cells[0].text, { scalar: 'text', list: { min: 0 } })
+      : undefined;
+  const values = Array.isArray(listed) ? listed : cells;
+  if (values.some(({ type }) => type === 'binary')) throw blendError(`The options of “${question}” cannot be binary.`);
+  const distinct = [...new Map(values.map((value) => [value.text, value])).values()];
+  return truncated ? undefined : distinct.sort((a, b) => (a.text < b.text ? -1 : 1));
+}
+
+function tooMany(what: string, question: string): QueryError {
+  return blendError(`The query for the ${what} of “${question}” returns too many rows. Narrow it.`);
+}
+
+async function readSource(
+  run: Run,
+  statement: Statement,
+  call: Call,
+  source: Source,
+  select: string,
+): Promise<QueryResult> {
+  if ('values' in source) return { columns: ['value'], rows: source.values.map((value) => [value]), truncated: false };
+  const scoped = (sql: string) => withCtes(statement, call.from, sql);
+  if ('query' in source) {
+    return run.evaluate(scoped(source.query)).catch((error) => {
+      throw isCorrelated(error, statement, call) ? correlated(error) : error;
+    });
+  }
+
+  // A column means all of it, whatever the query round it filters.
+  const { path, table, column } = splitColumn(source.column, statement);
+  const sources = sourcesAt(statement, call.from).filter((one) => !contains(one.source, call.from));
+  const named = table && sourceNamed(sources, table);
+  const froms = table
+    ? [named ? statement.text(named.source) : path]
+    : sources.map((one) => statement.text(one.source));
+  for (const [place, from] of froms.entries()) {
+    const attempt = run.evaluate(scoped(`${select} ${column?.text} FROM ${from}`));
+    const result = place === froms.length - 1 ? await attempt : await unlessInvalid(attempt);
+    if (result) return result;
+  }
+  throw blendError(`Say which table ${source.column} is in, as table.${source.column}.`);
+}
+
+function isCorrelated(error: unknown, statement: Statement, call: Call): error is QueryError {
+  if (!(error instanceof QueryError) || error.code !== 'invalid') return false;
+  const words = new Set(error.withoutValues.toLowerCase().split(/[^\p{L}\p{N}_]+/u));
+  return (
+    sourcesAt(statement, call.from).some(({ name }) => name && words.has(name.text.toLowerCase())) &&
+    !words.has('context')
+  );
+}
+
+function correlated({ message, withoutValues }: QueryError): QueryError {
+  const advice =
+    ". A query inside an ingredient cannot use the outer query's row; for an answer on each row, use LLMMap.";
+  return new QueryError('invalid', message + advice, withoutValues + advice);
+}
+
+/** A list of options may take this share of a request. With more, the answer is only checked against them. */
+const OPTIONS_SHARE = 0.5;
+
+export function optionsFit(run: Run, { options = [] }: AnswerType): boolean {
+  const room = (run.blender?.settings.budgetTokens ?? 0) * OPTIONS_SHARE;
+  return options.length <= room && countTokens(options.map(({ text }) => JSON.stringify(text)).join('\n')) <= room;
+}

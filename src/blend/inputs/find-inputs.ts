@@ -1,0 +1,160 @@
+import { withCtes } from '../../sql/cte-scope.ts';
+import { QueryError, unlessInvalid } from '../../sql/query-error.ts';
+import type { QueryResult } from '../../sql/result.ts';
+import { clauseOrder, joinsIn, outerSelect, type Select } from '../../sql/select-clauses.ts';
+import { contains, type Span, Statement } from '../../sql/statement.ts';
+import { tooManyCalls } from '../ask/blender.ts';
+import { InputKey } from '../evaluate/answer-sql.ts';
+import { blendError, distinctTuples, type Tuple } from '../ingredient.ts';
+import { blankCalls, type Call, holdsCall, isVolatile, usesPendingColumn } from '../parse/calls.ts';
+import type { Run } from '../run.ts';
+
+/** Inputs that are already answered cost no call, so a query may have more of them than the limit on calls. */
+const MIN_INPUTS = 10_000;
+
+/** Every input that can affect the result. More than that would only cost calls; fewer would give a wrong answer. */
+export async function findInputs(run: Run, statement: Statement, call: Call, inputs = call.inputs): Promise<Tuple[]> {
+  const own = rowSourceAt(statement, call.select, call.from);
+  // A subtotal's row has NULLs that no stored row has.
+  const hasTotals = statement.some(call.select?.group, (at) => /^(rollup|cube|sets)$/.test(statement.word(at)));
+  const totals =
+    hasTotals && clauseOrder(call.clause) > clauseOrder('group')
+      ? await groupedInputs(run, statement, call, inputs)
+      : undefined;
+  const found =
+    (await inputsFrom(run, statement, call, inputs, own)) ??
+    (await groupedInputs(run, statement, call, inputs)) ??
+    (await inputsFrom(run, statement, call, inputs, withOuterRows(statement, call, own)));
+  if (found) return distinctTuples([...found, ...(totals ?? [])]);
+  throw blendError(
+    `The inputs of “${call.ingredient.question || 'LLMJoin'}” cannot be read apart from the query. Use columns of its FROM clause.`,
+  );
+}
+
+/** Undefined where the inputs cannot be read from that source. */
+export async function inputsFrom(
+  run: Run,
+  statement: Statement,
+  call: Call,
+  inputs: string[],
+  source: RowSource,
+): Promise<Tuple[] | undefined> {
+  const key = new InputKey(inputs, statement.dialect);
+  // In WHERE, an aggregate is an error. In the select list alone it would give the wrong inputs.
+  const present = `(${inputs.map((input) => `(${input}) IS NOT NULL`).join(' OR ')})`;
+  const sqlFor = (conditions: string[]) => {
+    const from = source.from && `FROM ${source.from}`;
+    return withCtes(
+      statement,
+      call.from,
+      `SELECT DISTINCT ${key.columns.join(', ')} ${from} WHERE ${allOf([...conditions, present])}`,
+    );
+  };
+  const stands = (conditions: string[]) => unlessInvalid(run.query(sqlFor(conditions), { dryRun: true }));
+
+  let { conditions } = source;
+  let tuples = await unlessInvalid(readTuples(run, sqlFor(conditions), inputs.length, statement));
+  if (!tuples) {
+    if (!(await stands([]))) return undefined;
+    // The others use an outer query's row, or an alias.
+    conditions = [];
+    for (const condition of source.conditions) if (await stands([condition])) conditions.push(condition);
+    tuples = await readTuples(run, sqlFor(conditions), inputs.length, statement);
+  }
+  // Bytes that are not valid text come back altered, and their rows would silently miss their answers.
+  const isAltered = tuples.some((tuple) => tuple.some((value) => value?.includes('\uFFFD')));
+  if (isAltered && (await run.query(sqlFor([...conditions, `NOT ${key.isAmong(tuples)}`]))).rows.length > 0) {
+    throw new QueryError('unavailable', 'One of the values that the model should read is not valid text.');
+  }
+  return tuples;
+}
+
+/** For an input such as `max(name)`: the query itself, with the inputs as further columns. */
+async function groupedInputs(
+  run: Run,
+  statement: Statement,
+  call: Call,
+  inputs: string[],
+): Promise<Tuple[] | undefined> {
+  const { select, clause } = call;
+  if (!select || !['list', 'having', 'order', 'qualify'].includes(clause ?? '')) return undefined;
+  const last =
+    [
+      clause !== 'having' && select.window,
+      clause !== 'having' && select.having,
+      select.group,
+      select.where,
+      select.from,
+    ].find(Boolean) || select.list;
+  const rest = { from: select.list.to, to: last.to };
+  if (holdsCall(statement, rest) || usesPendingColumn(statement, select, rest)) return undefined;
+  const list = statement.text(select.list, blankCalls(statement, select.list));
+  const { columns } = new InputKey(inputs, statement.dialect);
+  const sql = withCtes(statement, call.from, `SELECT ${list}, ${columns.join(', ')} ${statement.text(rest)}`);
+  return (await unlessInvalid(run.query(sql, { dryRun: true }))) && readTuples(run, sql, inputs.length, statement);
+}
+
+/** For a correlated subquery: its rows beside those of every query round it. */
+function withOuterRows(statement: Statement, call: Call, own: RowSource): RowSource {
+  const froms = [own.from];
+  for (let inner = call.select; inner; inner = outerSelect(statement, inner)) {
+    const outer = outerSelect(statement, inner);
+    if (outer) froms.unshift(rowSourceAt(statement, outer, inner.whole.from).from);
+  }
+  return { from: froms.filter(Boolean).join(', '), conditions: own.conditions };
+}
+
+async function readTuples(run: Run, sql: string, width: number, { dialect }: Statement): Promise<Tuple[]> {
+  const alone = new Statement(sql, dialect);
+  if (isVolatile(alone, alone.all))
+    throw blendError('An ingredient cannot read rows that are chosen at random, except in the final select list.');
+  const maxCalls = run.blender?.settings.maxCalls ?? 0;
+  const result = await run.query(sql, { maxRows: Math.max(maxCalls, MIN_INPUTS) });
+  if (result.truncated) throw tooManyCalls(maxCalls);
+  return distinctTuples(lastColumns(result, width));
+}
+
+export function lastColumns({ rows }: QueryResult, width: number): Tuple[] {
+  return rows.map((row) => row.slice(-width).map((cell) => cell?.text ?? null));
+}
+
+/** Rows that include every row on which an expression is evaluated: a FROM clause, and conditions that may narrow it. */
+export interface RowSource {
+  from: string;
+  conditions: string[];
+}
+
+/** Only whole conjuncts are used or dropped, which is sound under NOT, OR and CASE alike. */
+export function settledConjuncts(statement: Statement, condition: Span | undefined): string[] {
+  return statement
+    .conjuncts(condition)
+    .filter((conjunct) => !holdsCall(statement, conjunct) && !isVolatile(statement, conjunct))
+    .map((conjunct) => `(${statement.text(conjunct)})`);
+}
+
+export function rowSourceAt(statement: Statement, select: Select | undefined, index: number): RowSource {
+  const conditions = settledConjuncts(statement, select?.where);
+  if (!select?.from || !contains(select.from, index)) return { from: statement.text(select?.from), conditions };
+
+  const joins = joinsIn(statement, select.from);
+  const isSettled = joins.every(({ isInner, source }) => isInner && !holdsCall(statement, source));
+  if (!isSettled) return { from: pairsAt(statement, select.from, index), conditions: [] };
+  const ons = joins.flatMap(({ on }): [Span, string][] => (on ? [[on, allOf(settledConjuncts(statement, on))]] : []));
+  return { from: statement.text(select.from, ons), conditions };
+}
+
+/** In an outer join, the pairs that its ON is tried on. What comes later, WHERE included, depends on the answers. */
+function pairsAt(statement: Statement, from: Span, index: number): string {
+  const own = joinsIn(statement, from).find(({ whole }) => contains(whole, index));
+  if (!own) return '';
+  const earlier = statement.text({ from: from.from, to: own.whole.from });
+  if (contains(own.on, index)) {
+    return `${earlier} JOIN ${statement.text(own.source)} ON ${allOf(settledConjuncts(statement, own.on))}`;
+  }
+  const isBracketedJoin = statement.word(own.source.from) === '(';
+  return isBracketedJoin ? pairsAt(statement, statement.levelOf(own.source.from + 1), index) : earlier;
+}
+
+export function allOf(conditions: string[]): string {
+  return conditions.join(' AND ') || '1 = 1';
+}

@@ -1,0 +1,258 @@
+import { wordSet } from '../../sql/dialect.ts';
+import { caseAround, isBoundary, operandAt } from '../../sql/operands.ts';
+import type { Schema } from '../../sql/schema.ts';
+import { clauseAt, type Select, selectAt, splitAlias } from '../../sql/select-clauses.ts';
+import { contains, type Span, type Statement } from '../../sql/statement.ts';
+import { isName, type Token, unquoted } from '../../sql/tokens.ts';
+import type { Inferred, Scalar } from '../ingredient.ts';
+import { type Call, sameName, splitColumn, storedColumn } from './calls.ts';
+
+/** One use of an answer. `shown` and `grouped` suit any type; `unknown` may not suit text. */
+type Use = Inferred | 'shown' | 'grouped' | 'sorted' | 'unknown';
+
+const BEFORE_CONDITION = wordSet('where and or not on having when qualify');
+/** Functions whose value is one of their arguments. */
+const CHOOSING = wordSet('coalesce ifnull nullif if iif greatest least');
+const COMPARISON = /^[=<>!]$/;
+const ARITHMETIC = /^[-+*/%]$/;
+
+/**
+ * What the query does with an answer tells its type. Calls that are written alike get the same one. Undefined where
+ * text would be a guess: SQLite compares text with a number without complaint, and wrongly.
+ */
+export function inferType(statement: Statement, alike: Call[], schema: Schema): Inferred | undefined {
+  const seen = new Set<string>();
+  const follow = (span: Span): Use[] => {
+    if (seen.has(`${span.from} ${span.to}`)) return [];
+    seen.add(`${span.from} ${span.to}`);
+    const further = furtherUses(statement, span);
+    if (further) return [selectAt(statement, span.from)?.isDistinct ? 'grouped' : 'shown', ...further.flatMap(follow)];
+    const wider = widen(statement, span);
+    if (!wider) return [useOf(statement, span, schema)];
+    const uses = follow(wider.whole);
+    const sibling = comparedWith(statement, wider.siblings, true, schema)?.scalar;
+    if (!sibling || uses.some((use) => typeof use === 'object')) return uses;
+    return [{ scalar: sibling === 'integer' ? 'number' : sibling }];
+  };
+
+  const uses = alike.flatMap(follow);
+  const typed = uses.filter((use) => typeof use === 'object');
+  const hints = [...new Set(typed.flatMap((use) => use.hints ?? []))];
+  if (typed[0]) return { ...typed[0], ...(hints.length > 0 && { hints }) };
+  if (uses.includes('unknown')) return undefined;
+  // Groups and options are usually labels, and are sorted as such.
+  const isLabel = uses.includes('grouped') || alike[0]?.ingredient.options;
+  return { scalar: uses.includes('sorted') && !isLabel ? 'number' : 'text' };
+}
+
+/** The expression that passes this one's value on, with the other values that it may give instead. */
+function widen(statement: Statement, { from, to }: Span): { whole: Span; siblings: Span[] } | undefined {
+  const word = (at: number) => statement.word(at);
+  if (word(to) === 'collate') return { whole: { from, to: to + 2 }, siblings: [] };
+  const around =
+    /^(then|else)$/.test(word(from - 1)) && /^(when|else|end)$/.test(word(to)) && caseAround(statement, from);
+  if (around) {
+    const results = statement
+      .topLevel({ from: around.from + 1, to: around.to })
+      .filter((at) => /^(then|else)$/.test(word(at)));
+    return { whole: around, siblings: results.map((at) => operandAt(statement, at + 1, 1)) };
+  }
+  const level = statement.levelOf(from);
+  const items = statement.items(level);
+  const place = items.findIndex((item) => item.from === from && item.to === to);
+  const name = word(level.from - 2);
+  if (place < 0 || level.from === 0) return undefined;
+  const values = /^ii?f$/.test(name) ? items.slice(1) : items;
+  if (CHOOSING.has(name) && values.some((item) => item.from === from)) {
+    return { whole: { from: level.from - 2, to: level.to + 1 }, siblings: values };
+  }
+  const isCall = isName(statement.tokens[level.from - 2]) && !isBoundary(statement, level.from - 2) && name !== 'case';
+  return items.length === 1 && !isCall ? { whole: { from: from - 1, to: to + 1 }, siblings: [] } : undefined;
+}
+
+function useOf(statement: Statement, span: Span, schema: Schema): Use {
+  const { from, to } = span;
+  const word = (at: number) => statement.word(at);
+  const [before, after] = [word(from - 1), word(to)];
+  const level = statement.levelOf(from);
+  const caller = /^(\(|,|distinct)$/.test(before) && /^[,)]$|^order$/.test(after) ? word(level.from - 2) : '';
+  const compare = (others: Span[], isEquality: boolean) =>
+    comparedWith(statement, others, isEquality, schema) ?? 'unknown';
+
+  const listAt = /^(in|values)$/.test(before) ? from - 1 : /^(in|unnest|values)$/.test(caller) ? level.from - 2 : -1;
+  if (listAt >= 0) {
+    const left =
+      word(listAt) === 'in'
+        ? compare([operandAt(statement, listAt - (word(listAt - 1) === 'not' ? 2 : 1), -1)], true)
+        : {};
+    return left === 'unknown' ? { list: { min: 0 } } : { ...left, list: { min: 0 } };
+  }
+  if (after === ':') return { scalar: typeNamed(word(to + 2)) };
+  if (ARITHMETIC.test(after) || (ARITHMETIC.test(before) && word(from - 2) !== 'select')) return { scalar: 'number' };
+  if (after === '|' || before === '|') return { scalar: 'text' };
+
+  for (const [start, step] of [
+    [to, 1],
+    [from - 1, -1],
+  ] as const) {
+    let at = start;
+    let operator = '';
+    for (; COMPARISON.test(word(at)); at += step) operator += word(at);
+    if (operator) return compare([operandAt(statement, at, step)], !/^(=?[<>]|[<>]=)$/.test(operator));
+  }
+  const next = to + Number(after === 'not');
+  if (word(next) === 'in') return compare(statement.items({ from: next + 2, to: statement.partner(next + 1) }), true);
+  if (word(next) === 'between') return compare([operandAt(statement, next + 1, 1)], false);
+  const between = before === 'and' ? operandAt(statement, from - 2, -1).from - 1 : from - 1;
+  if (word(between) === 'between')
+    return compare([operandAt(statement, between - (word(between - 1) === 'not' ? 2 : 1), -1)], false);
+  if (after === 'is') {
+    const tested = word(to + (word(to + 1) === 'not' ? 2 : 1));
+    return tested === 'null' ? 'shown' : /^(true|false)$/.test(tested) ? { scalar: 'boolean' } : 'unknown';
+  }
+  if ([before, word(next)].some((operator) => /^(i?like|glob|regexp|match)$/.test(operator))) return { scalar: 'text' };
+  if (after === 'as' && word(level.from - 2) === 'cast') return { scalar: typeNamed(word(to + 1)) };
+
+  const simpleCase = /^(case|when)$/.test(before) ? caseAround(statement, from) : undefined;
+  if (simpleCase && word(simpleCase.from + 1) !== 'when') {
+    const starts = statement
+      .topLevel({ from: simpleCase.from + 1, to: simpleCase.to })
+      .filter((at) => word(at) === 'when');
+    return compare(
+      [simpleCase.from, ...starts].map((at) => operandAt(statement, at + 1, 1)),
+      true,
+    );
+  }
+  if (BEFORE_CONDITION.has(before) || after === 'and' || after === 'or') return { scalar: 'boolean' };
+  if (/^(ii?f|bool_and|bool_or|count_if)$/.test(caller)) return { scalar: 'boolean' };
+  if (NUMERIC_FUNCTIONS.has(caller) || caller === 'min' || caller === 'max') return { scalar: 'number' };
+  if (
+    caller === 'count' ||
+    (before === '(' && /length$/.test(caller)) ||
+    (TEXT_FUNCTIONS.has(caller) && (before !== ',' || /concat/.test(caller)))
+  )
+    return 'shown';
+  if (!/^(by|,)$/.test(before) || caller) return 'unknown';
+  const clause = clauseAt(selectAt(statement, from), from);
+  return clause === 'group' || word(from - 2) === 'partition'
+    ? 'grouped'
+    : clause === 'order' || word(from - 2) === 'order'
+      ? 'sorted'
+      : 'unknown';
+}
+
+/**
+ * Where else an expression's value is used, if it is a whole item of a select list: under its name or its position,
+ * or as the value of its subquery. Undefined if it is not such an item.
+ */
+export function furtherUses(statement: Statement, value: Span): Span[] | undefined {
+  const select = selectAt(statement, value.from);
+  const items = statement.items(select?.list);
+  const place = items.findIndex(
+    (item) => item.from === value.from && splitAlias(statement, item).value.to === value.to,
+  );
+  if (!select || place < 0) return undefined;
+
+  const level = statement.levelOf(value.from);
+  const before = statement.word(level.from - 2);
+  const isTable =
+    level.from === 0 ||
+    /^(as|materialized|from|join|lateral|exists)$/.test(before) ||
+    (before === ',' && contains(selectAt(statement, level.from - 1)?.from, level.from - 1));
+  const ordinals = [select.group, select.order]
+    .flatMap((clause) => statement.items(clause))
+    .filter(({ from }) => statement.tokens[from]?.text === String(place + 1));
+  return [
+    ...columnNames(statement, select, place).flatMap((name) => usesOfName(statement, select, value, name)),
+    ...ordinals.map(({ from }) => ({ from, to: from + 1 })),
+    ...(isTable ? [] : [{ from: level.from - 1, to: level.to + 1 }]),
+  ];
+}
+
+/** Its own alias, that of the first arm of a UNION, and its name in a CTE's list of columns. */
+function columnNames(statement: Statement, select: Select, place: number): Token[] {
+  const level = statement.levelOf(select.whole.from);
+  const firstArm = selectAt(statement, statement.topLevel(level).find((at) => statement.word(at) === 'select') ?? -1);
+  const names = [select, firstArm].map((arm) => {
+    const item = statement.items(arm?.list)[place];
+    return item && (splitAlias(statement, item).alias ?? statement.tokens[item.to - 1]);
+  });
+  const listEnd = level.from - (statement.word(level.from - 2) === 'materialized' ? 4 : 3);
+  const hasList = statement.word(listEnd) === ')' && statement.word(listEnd + 1) === 'as';
+  const listed = hasList ? statement.items(statement.levelOf(listEnd - 1))[place] : undefined;
+  return [...new Set([...names, listed && statement.tokens[listed.from]])].filter(isName);
+}
+
+function usesOfName(statement: Statement, select: Select, value: Span, name: Token): Span[] {
+  return statement.tokens.flatMap((token, at) => {
+    if (token === name || !isName(token) || !sameName(token, name) || contains(value, at)) return [];
+    // A CTE's list of columns declares the name.
+    if (!selectAt(statement, at)) return [];
+    if (/^[.(]$/.test(statement.word(at + 1)) || statement.word(at - 1) === 'as') return [];
+    const isQualified = statement.word(at - 1) === '.';
+    // In its own SELECT, `t.id` is a column of t, whatever is called id in the list.
+    return isQualified && contains(select.whole, at) ? [] : { from: isQualified ? at - 2 : at, to: at + 1 };
+  });
+}
+
+export const NUMERIC_FUNCTIONS = wordSet('sum avg total median stddev variance round abs ceil floor');
+export const TEXT_FUNCTIONS = wordSet(
+  'lower upper trim ltrim rtrim concat concat_ws replace substr substring left right group_concat string_agg',
+);
+const COUNTING_FUNCTIONS = wordSet('count length char_length instr extract year month day');
+const DATE_WORDS = wordSet('date current_date current_timestamp now curdate date_trunc datetime');
+const TYPE_NAMES: [RegExp, Scalar][] = [
+  [/^bool|^tinyint\(1\)/i, 'boolean'],
+  [/int(eger|\d)?\b|signed|serial/i, 'integer'],
+  [/real|floa|doub|dec|numeric/i, 'number'],
+  [/^date|^timestamp/i, 'date'],
+];
+
+export function typeNamed(name: string): Scalar {
+  return TYPE_NAMES.find(([pattern]) => pattern.test(name))?.[1] ?? 'text';
+}
+
+/** The type that an answer needs to be compared with these operands. Undefined where they do not tell. */
+export function comparedWith(
+  statement: Statement,
+  others: Span[],
+  isEquality: boolean,
+  schema: Schema,
+): Inferred | undefined {
+  const types = others.map((other) => operandType(statement, other, schema)).filter((type) => type !== undefined);
+  const [first] = types;
+  if (!isEquality) return { scalar: first?.scalar && first.scalar !== 'integer' ? first.scalar : 'number' };
+  const scalars = new Set(types.map(({ scalar }) => scalar));
+  if (scalars.size > 1)
+    return { scalar: scalars.size === 2 && scalars.has('integer') && scalars.has('number') ? 'number' : 'text' };
+  // A day is never equal to a moment, but one of the column's own values can be.
+  if (first?.column && (first.scalar === 'text' || first.isMoment) && others.length === 1)
+    return { scalar: 'text', column: first.column };
+  const hints = types.flatMap((type) => type.hints ?? []);
+  return first && { scalar: first.scalar, ...(hints.length > 0 && { hints }) };
+}
+
+function operandType(
+  statement: Statement,
+  span: Span,
+  schema: Schema,
+): (Inferred & { isMoment?: boolean }) | undefined {
+  const sql = statement.text(span);
+  const first = statement.word(span.from);
+  const token = span.to - span.from === 1 ? statement.tokens[span.from] : undefined;
+  if (/^(true|false)$/i.test(sql)) return { scalar: 'boolean' };
+  if (/^-?\s*\d+$/.test(sql)) return { scalar: 'integer' };
+  if (token?.kind === 'string')
+    return /^'\d{4}-\d\d-\d\d/.test(sql) ? { scalar: 'date' } : { scalar: 'text', hints: [unquoted(token)] };
+  const stored = storedColumn(sql, statement, span.from, schema);
+  if (stored?.type) return { scalar: typeNamed(stored.type), column: sql, isMoment: /time/i.test(stored.type) };
+  if (!stored && DATE_WORDS.has(first)) return { scalar: 'date' };
+  // Its type is unknown, as in a CTE, but its values as options carry their own.
+  if (first !== 'null' && splitColumn(sql, statement).column) return { column: sql, isMoment: true };
+
+  const words = statement.topLevel(span).map((at) => statement.word(at));
+  if (words.includes('|') || TEXT_FUNCTIONS.has(first)) return { scalar: 'text' };
+  const isNumeric =
+    words.some((word) => /^[-+*/%]$/.test(word)) || NUMERIC_FUNCTIONS.has(first) || COUNTING_FUNCTIONS.has(first);
+  return isNumeric || token?.kind === 'number' ? { scalar: 'number' } : undefined;
+}

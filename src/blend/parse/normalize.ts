@@ -1,0 +1,151 @@
+import { joinsIn, selectAt, splitAlias } from '../../sql/select-clauses.ts';
+import { type Span, Statement } from '../../sql/statement.ts';
+import { blendError, type Ingredient } from '../ingredient.ts';
+import {
+  blankCalls,
+  type Call,
+  callSql,
+  findCalls,
+  holdsCall,
+  isCall,
+  sameName,
+  sourceNamed,
+  sourcesAt,
+  splitColumn,
+} from './calls.ts';
+
+/** PostgreSQL cuts a longer name, and MySQL refuses one. */
+const MAX_NAME_BYTES = 63;
+
+/** Brings the forms that BlendSQL allows down to one: plain SQL, with each ingredient as a call in an expression. */
+export function prepare(written: Statement, ingredients: Ingredient[]): Statement {
+  const first = written.tokens.findIndex((_, index) => written.word(index) !== '(');
+  const whole = isCall(written, first) ? new Statement(`SELECT ${written.sql}`, written.dialect) : written;
+  if (!holdsCall(whole, whole.all)) return whole;
+  const joined = expandJoins(whole, ingredients);
+  const aliased = joined.with(...useAliases(joined, ingredients));
+  const named = aliased.with(...nameColumns(aliased, ingredients));
+  return named.with(...keepLimitedRows(named));
+}
+
+/** `'orders::note'` means `o.note` where the query has `orders AS o`. */
+function useAliases(statement: Statement, ingredients: Ingredient[]): [Span, string][] {
+  return findCalls(statement, ingredients).flatMap((call) => {
+    if (call.ingredient.kind === 'join' && call.inputs.length !== 2)
+      throw blendError('LLMJoin with a query must follow JOIN.');
+    return statement.items({ from: call.from + 2, to: call.to - 1 }).flatMap(({ from, to }): [Span, string][] => {
+      const table = to - from === 3 && statement.word(from + 1) === '.' ? statement.tokens[from] : undefined;
+      const name = sourceNamed(sourcesAt(statement, from), table)?.name;
+      return name && !sameName(name, table) ? [[{ from, to: from + 1 }, name.text]] : [];
+    });
+  });
+}
+
+/** A column is named after its question, and not after the SQL that replaces the ingredient. */
+function nameColumns(statement: Statement, ingredients: Ingredient[]): [Span, string][] {
+  const names = new Map<number, [Span, string]>();
+  for (const call of findCalls(statement, ingredients)) {
+    const item = statement.items(call.select?.list).find(({ from, to }) => from <= call.from && call.to <= to);
+    if (!item || names.has(item.to) || splitAlias(statement, item).alias) continue;
+    if (statement.word(item.to - 2) === 'end' && statement.tokens[item.to - 1]?.kind !== 'symbol') continue;
+    const questions = blankCalls(statement, item).map(([span]): [Span, string] => [
+      span,
+      call.ingredient.question || 'match',
+    ]);
+    const characters = [
+      ...statement
+        .text(item, questions)
+        .replace(/\s+/g, ' ')
+        .replace(/(?<=\() | (?=[),])/g, '')
+        .trim(),
+    ];
+    while (Buffer.byteLength(characters.join('')) > MAX_NAME_BYTES) characters.pop();
+    names.set(item.to, [
+      { from: item.to, to: item.to },
+      `AS ${statement.dialect.quoteName(characters.join('').trim())}`,
+    ]);
+  }
+  return [...names.values()];
+}
+
+/**
+ * Which rows a LIMIT keeps can depend on the query round it, and a limited source is read once for the inputs and once
+ * for the result. Materialising it makes the two agree. MySQL does that unasked.
+ */
+function keepLimitedRows(statement: Statement): [Span, string][] {
+  if (statement.dialect.grammar === 'mysql') return [];
+  return statement.tokens.flatMap((_, index): [Span, string][] => {
+    const { from, to } = statement.levelOf(index);
+    if (statement.word(index) !== 'limit' || from === 0) return [];
+    const opening = { from: from - 1, to: from };
+    if (statement.word(from - 2) === 'as') return [[opening, 'MATERIALIZED (']];
+    const isSource = joinsIn(statement, selectAt(statement, from - 1)?.from).some(
+      ({ source }) => source.from === from - 1,
+    );
+    return isSource
+      ? [
+          [opening, '(WITH kept AS MATERIALIZED ('],
+          [{ from: to, to: to + 1 }, ') SELECT * FROM kept)'],
+        ]
+      : [];
+  });
+}
+
+/** Rewrites each `JOIN {{LLMJoin(…)}}`, which brings a table with it, as `JOIN table ON {{LLMJoin(left, right)}}`. */
+export function expandJoins(original: Statement, ingredients: Ingredient[]): Statement {
+  let statement = original;
+  for (;;) {
+    const call = findCalls(statement, ingredients).find(({ from }) => statement.word(from - 1) === 'join');
+    if (!call) return statement;
+    if (call.ingredient.kind !== 'join') throw blendError('Only LLMJoin can stand in place of a table.');
+    statement = expand(statement, call, ingredients.indexOf(call.ingredient));
+  }
+}
+
+function expand(statement: Statement, call: Call, id: number): Statement {
+  const { select, ingredient } = call;
+  const joins = joinsIn(statement, select?.from);
+  const own = joins.find(({ source }) => source.from === call.from);
+  if (!select?.from || !own || own.source.to !== call.to || own.whole.to !== call.to) {
+    throw blendError('JOIN {{LLMJoin(…)}} takes no alias and no ON. Write JOIN table ON {{LLMJoin(a.x, b.y)}}.');
+  }
+  const left = ingredient.leftQuery ? leftFromQuery(new Statement(ingredient.leftQuery, statement.dialect)) : undefined;
+  const inputs = left ? [left.column, ...call.inputs] : call.inputs;
+  const condition = [callSql(id, inputs), ...(left?.filter ? [left.filter] : [])].join(' AND ');
+  const missing = inputs.flatMap((input, side) => {
+    const { path, table } = splitColumn(input, statement);
+    return !table || sourceNamed(joins, table) ? [] : side === 0 && left ? left.source : path;
+  });
+  if (missing.length > 1) throw blendError('One of the two tables of LLMJoin must be in the FROM clause.');
+  if (missing[0]) return statement.with([call, `${missing[0]} ON ${condition}`]);
+
+  if (!own.isInner)
+    throw blendError('Both tables of LLMJoin are already in the query. Put it in the ON of their join.');
+  if (select.where)
+    return statement.with([own.whole, ''], [select.where, `${condition} AND (${statement.text(select.where)})`]);
+  return statement.with([select.from, `${statement.text(select.from, [[own.whole, '']])} WHERE ${condition}`]);
+}
+
+/** A plain column joins its own table, limited to the query's values. Anything else joins the query itself. */
+function leftFromQuery(query: Statement): { source: string; column: string; filter?: string } {
+  const select = selectAt(query, query.tokens.length - 1);
+  const [item, another] = query.items(select?.list);
+  if (!select || !item || another) throw blendError('The query in LLMJoin must return one column.');
+  const { value, alias } = splitAlias(query, item);
+  const { table, column } = splitColumn(query.text(value), query);
+  const sources = joinsIn(query, select.from);
+  const source = sources.find(({ name }) => (table ? sameName(name, table) : sources.length === 1));
+  if (column && source?.table && select.whole.from === 0 && !select.isArm) {
+    const own = `${source.name?.text}.${column.text}`;
+    return {
+      source: query.text(source.source),
+      column: own,
+      filter: `${own} IN (SELECT * FROM (${query.sql}) AS wanted)`,
+    };
+  }
+  const name = (alias ?? column)?.text.replace(/^'(.*)'$/, '"$1"') ?? 'value';
+  return {
+    source: `(WITH listed (${name}) AS (${query.sql}) SELECT * FROM listed) AS source`,
+    column: `source.${name}`,
+  };
+}

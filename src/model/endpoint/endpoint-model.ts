@@ -1,0 +1,141 @@
+import { hash } from 'node:crypto';
+import { APIError, BadRequestError, type OpenAI } from 'openai';
+import { startDeadline } from '../../core/async.ts';
+import { type Completion, type CompletionRequest, type Model, ModelError } from '../model.ts';
+import { classify, createEndpointClient, endpointError, explainClientError, wordsOf } from './client.ts';
+import {
+  buildChatRequest,
+  type ChatSettings,
+  defaultTemperature,
+  isOpenAiUrl,
+  shapeAsJsonSchema,
+  type TokenLimitField,
+} from './request.ts';
+import {
+  doubledPrompt,
+  mayBeCut,
+  parseResponse,
+  readsWhole,
+  readText,
+  type TokenCounts,
+  textOf,
+  tokenCounts,
+} from './response.ts';
+
+export interface EndpointSettings extends ChatSettings {
+  apiKey?: string;
+  /** For a whole call, retries included. */
+  timeoutMs: number;
+}
+
+/** Only the count of a trial prompt matters, so its reply is cut short. OpenAI's models accept no lower limit. */
+const TRIAL_REPLY_TOKENS = 16;
+
+/** Fields that askrows adds by itself, and does without where a server refuses them. */
+type Extra = 'response_format' | 'temperature';
+
+export class EndpointModel implements Model {
+  readonly name: string;
+  readonly identity: string;
+  readonly #settings: EndpointSettings;
+  readonly #client: OpenAI;
+  #tokenLimitField: TokenLimitField | undefined;
+  readonly #refused = new Set<Extra>();
+  /** The length of the longest prompt that the server is known to read whole. */
+  #provenLength: number;
+
+  constructor(settings: EndpointSettings) {
+    this.name = settings.name;
+    const { name, baseUrl, temperature = defaultTemperature(settings), reasoningEffort, maxReplyTokens } = settings;
+    this.identity = hash('sha256', JSON.stringify([name, baseUrl, temperature, reasoningEffort, maxReplyTokens]));
+    this.#settings = settings;
+    this.#client = createEndpointClient(settings);
+    // OpenAI refuses a prompt that is too long.
+    this.#provenLength = isOpenAiUrl(baseUrl) ? Infinity : 0;
+  }
+
+  async complete(request: CompletionRequest): Promise<Completion> {
+    const response = await this.#call(request, this.#settings);
+    const counts = tokenCounts(response);
+    const spent = { promptTokens: counts.promptTokens, completionTokens: counts.completionTokens };
+    const reply = (await this.#wasCut(request, counts, spent))
+      ? { failure: 'promptCut' as const }
+      : readText(response, request);
+    if ('failure' in reply) throw Object.assign(endpointError(reply.failure), { spent });
+    return { ...reply, ...spent };
+  }
+
+  async close(): Promise<void> {}
+
+  /** Whether the server dropped part of the prompt. What it costs to find that out is added to `spent`. */
+  async #wasCut({ messages, signal }: CompletionRequest, counts: TokenCounts, spent: Omit<Completion, 'text'>) {
+    if (textOf(messages).length <= this.#provenLength || !mayBeCut(messages, counts)) return false;
+    const doubled = doubledPrompt(messages);
+    const settings = { ...this.#settings, maxReplyTokens: TRIAL_REPLY_TOKENS };
+    try {
+      const trial = tokenCounts(await this.#call({ messages: doubled, signal }, settings));
+      spent.promptTokens += trial.promptTokens;
+      spent.completionTokens += trial.completionTokens;
+      if (!readsWhole(doubled, counts, trial)) return true;
+      this.#provenLength = textOf(doubled).length;
+    } catch (error) {
+      if (!(error instanceof ModelError && error.code === 'prompt-too-long')) throw error;
+      // This server refuses what it cannot hold.
+      this.#provenLength = Infinity;
+    }
+    return false;
+  }
+
+  async #call({ signal, ...request }: CompletionRequest, settings: EndpointSettings) {
+    signal?.throwIfAborted();
+    const deadline = startDeadline(settings.timeoutMs, signal);
+    const body = await this.#send({ ...request, signal: deadline.signal }, settings)
+      .catch((error: unknown) => {
+        signal?.throwIfAborted();
+        throw deadline.hasPassed() ? endpointError('stalled') : explainClientError(error);
+      })
+      .finally(deadline.end);
+    return parseResponse(body);
+  }
+
+  /** `without` holds the extras that this call has tried in vain, the latest last. */
+  async #send(asked: CompletionRequest, settings: ChatSettings, without: Extra[] = []): Promise<unknown> {
+    const { messages, shape, signal } = asked;
+    const field = this.#tokenLimitField;
+    const request = buildChatRequest(settings, messages, field);
+    const wanted: Extra[] = [];
+    if (shape) wanted.push('response_format');
+    if (settings.temperature === undefined && defaultTemperature(settings) !== undefined) wanted.push('temperature');
+    const extras = wanted.filter((extra) => !this.#refused.has(extra) && !without.includes(extra));
+    if (extras.includes('temperature')) request.temperature = defaultTemperature(settings);
+    if (shape && extras.includes('response_format')) {
+      request.response_format = {
+        type: 'json_schema',
+        json_schema: { name: 'answer', strict: true, schema: shapeAsJsonSchema(shape) },
+      };
+    }
+    try {
+      const response = await this.#client.chat.completions.create(request, { signal });
+      for (const extra of without.slice(-1)) this.#refused.add(extra);
+      return response;
+    } catch (error) {
+      // Behind a gateway, the host name does not tell that the model is one of OpenAI's.
+      if (
+        !field &&
+        error instanceof BadRequestError &&
+        error.param === 'max_tokens' &&
+        error.code === 'unsupported_parameter'
+      ) {
+        this.#tokenLimitField = 'max_completion_tokens';
+        return this.#send(asked, settings, without);
+      }
+      // Servers have no common code for "not this field". If the request works without it, that was the cause.
+      if (!(error instanceof APIError) || !['rejected', 'badParameter'].includes(classify(error.status, error.error))) {
+        throw error;
+      }
+      const suspect = extras.find((extra) => wordsOf(error.error).includes(wordsOf(extra))) ?? extras[0];
+      if (!suspect) throw error;
+      return this.#send(asked, settings, [...without, suspect]);
+    }
+  }
+}

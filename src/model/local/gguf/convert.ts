@@ -1,0 +1,187 @@
+import { writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
+import { type GGUFTypedMetadata, GGUFValueType, serializeGgufMetadata } from '@huggingface/gguf';
+import { ModelError } from '../../model.ts';
+import { BLOCK_SIZE, type Encoding, F32, Q4_0, Q8_0 } from './quantize.ts';
+import {
+  listTensors,
+  listWeightFiles,
+  type ModelDescription,
+  readModelDescription,
+  readValues,
+  type StoredTensor,
+} from './weights-folder.ts';
+
+const LAYER_TENSORS = {
+  attn_norm: 'input_layernorm',
+  attn_q: 'self_attn.q_proj',
+  attn_k: 'self_attn.k_proj',
+  attn_v: 'self_attn.v_proj',
+  attn_output: 'self_attn.o_proj',
+  ffn_norm: 'post_attention_layernorm',
+  ffn_gate: 'mlp.gate_proj',
+  ffn_up: 'mlp.up_proj',
+  ffn_down: 'mlp.down_proj',
+};
+
+interface PlannedTensor extends TensorEntry {
+  stored: StoredTensor;
+  encoding: Encoding;
+}
+
+/** Writes a folder of Llama weights as a 4-bit GGUF file, holding only a few rows in memory at a time. */
+export async function convertToGguf(
+  folder: string,
+  target: string,
+  onProgress: (fraction: number) => void,
+): Promise<void> {
+  const description = await readModelDescription(folder);
+  const tensors = await planTensors(folder, description.config.num_hidden_layers).catch((cause: unknown) => {
+    throw new ModelError(
+      'unknown-model',
+      "The model's safetensors weights are missing or damaged. Check ASKROWS_MODEL, and merge a LoRA adapter first.",
+      { cause },
+    );
+  });
+  async function* chunks() {
+    yield buildGgufHeader(description, tensors);
+    for (const [index, tensor] of tensors.entries()) {
+      yield* encodeTensor(tensor, description.headSize);
+      onProgress((index + 1) / tensors.length);
+    }
+  }
+  await writeFile(target, chunks());
+}
+
+async function planTensors(folder: string, layerCount: number): Promise<PlannedTensor[]> {
+  const files = await listWeightFiles(folder);
+  const listed = await Promise.all(files.map((file) => listTensors(join(folder, file))));
+  const byName = new Map(listed.flat().map((tensor) => [tensor.name, tensor]));
+
+  function plan(name: string, storedName: string, encoding: Encoding): PlannedTensor {
+    const stored = byName.get(`${storedName}.weight`);
+    if (!stored) throw new Error(`There is no tensor ${storedName}.weight`);
+    const byteLength = (stored.valueCount / BLOCK_SIZE) * encoding.bytesPerBlock;
+    return { name: `${name}.weight`, shape: stored.shape, type: encoding.type, byteLength, stored, encoding };
+  }
+
+  const tensors = [plan('token_embd', 'model.embed_tokens', Q8_0), plan('output_norm', 'model.norm', F32)];
+  // A model whose embeddings are tied has no output layer of its own.
+  if (byName.has('lm_head.weight')) tensors.push(plan('output', 'lm_head', Q8_0));
+  for (let layer = 0; layer < layerCount; layer++) {
+    for (const [name, storedName] of Object.entries(LAYER_TENSORS)) {
+      tensors.push(plan(`blk.${layer}.${name}`, `model.layers.${layer}.${storedName}`, /norm/.test(name) ? F32 : Q4_0));
+    }
+  }
+  return tensors;
+}
+
+async function* encodeTensor({ name, stored, encoding, byteLength }: PlannedTensor, headSize: number) {
+  const rowLength = stored.shape.at(-1) as number;
+  const valuesPerHead = headSize * rowLength;
+  const isRotated = /\.attn_[qk]\./.test(name);
+  for (let first = 0; first < stored.valueCount; first += valuesPerHead) {
+    const values = await readValues(stored, first, Math.min(valuesPerHead, stored.valueCount - first));
+    yield encoding.encode(isRotated ? interleaveHalves(values, rowLength) : values);
+  }
+  yield paddingAfter(byteLength);
+}
+
+/** For rotary embeddings, transformers pairs each row with the one half a head away; llama.cpp pairs neighbours. */
+function interleaveHalves(head: Float32Array, rowLength: number): Float32Array {
+  const half = head.length / 2;
+  const interleaved = new Float32Array(head.length);
+  for (let at = 0; at < half; at += rowLength) {
+    interleaved.set(head.subarray(at, at + rowLength), 2 * at);
+    interleaved.set(head.subarray(half + at, half + at + rowLength), 2 * at + rowLength);
+  }
+  return interleaved;
+}
+
+const ALIGNMENT_BYTES = 32;
+const FILE_TYPE_MOSTLY_Q4_0 = 2;
+const TOKEN_TYPE = { normal: 1, control: 3, userDefined: 4, unused: 5 };
+
+export interface TensorEntry {
+  name: string;
+  shape: number[];
+  type: number;
+  byteLength: number;
+}
+
+export function paddingAfter(byteLength: number): Buffer {
+  return Buffer.alloc((ALIGNMENT_BYTES - (byteLength % ALIGNMENT_BYTES)) % ALIGNMENT_BYTES);
+}
+
+/** All of a GGUF file up to its tensor data, which must follow in the order of `tensors`. */
+export function buildGgufHeader(description: ModelDescription, tensors: TensorEntry[]): Buffer {
+  const metadata = {
+    version: uint32(3),
+    tensor_count: { type: GGUFValueType.UINT64, value: BigInt(tensors.length) },
+    ...describeArchitecture(description),
+    ...describeTokenizer(description),
+  };
+  // The tensor table follows the metadata with no padding between them.
+  const parts = [serializeGgufMetadata(metadata as unknown as GGUFTypedMetadata, { alignment: 1 })];
+  let offset = 0;
+  for (const { name, shape, type, byteLength } of tensors) {
+    const dimensions = shape.toReversed().map(uint64Bytes);
+    parts.push(uint64Bytes(Buffer.byteLength(name)), Buffer.from(name), uint32Bytes(shape.length), ...dimensions);
+    parts.push(uint32Bytes(type), uint64Bytes(offset));
+    offset += byteLength + paddingAfter(byteLength).length;
+  }
+  const header = Buffer.concat(parts);
+  return Buffer.concat([header, paddingAfter(header.length)]);
+}
+
+function describeArchitecture({ config, headSize }: ModelDescription) {
+  return {
+    'general.architecture': string('llama'),
+    'general.file_type': uint32(FILE_TYPE_MOSTLY_Q4_0),
+    'general.quantization_version': uint32(2),
+    'llama.vocab_size': uint32(config.vocab_size),
+    'llama.context_length': uint32(config.max_position_embeddings),
+    'llama.embedding_length': uint32(config.hidden_size),
+    'llama.feed_forward_length': uint32(config.intermediate_size),
+    'llama.block_count': uint32(config.num_hidden_layers),
+    'llama.attention.head_count': uint32(config.num_attention_heads),
+    'llama.attention.head_count_kv': uint32(config.num_key_value_heads ?? config.num_attention_heads),
+    'llama.attention.key_length': uint32(headSize),
+    'llama.attention.value_length': uint32(headSize),
+    'llama.attention.layer_norm_rms_epsilon': float32(config.rms_norm_eps),
+    'llama.rope.dimension_count': uint32(headSize),
+    // 10,000 is the default of transformers' LlamaConfig.
+    'llama.rope.freq_base': float32(config.rope_parameters?.rope_theta ?? config.rope_theta ?? 10_000),
+  };
+}
+
+function describeTokenizer({ config, tokenizer, chatTemplate }: ModelDescription) {
+  const tokens = Array.from({ length: config.vocab_size }, (_, id) => `[PAD${id}]`);
+  const types = tokens.map(() => TOKEN_TYPE.unused);
+  for (const [text, id] of Object.entries(tokenizer.model.vocab)) {
+    tokens[id] = text;
+    types[id] = TOKEN_TYPE.normal;
+  }
+  for (const { id, content, special } of tokenizer.added_tokens) {
+    tokens[id] = content;
+    types[id] = special ? TOKEN_TYPE.control : TOKEN_TYPE.userDefined;
+  }
+  return {
+    'tokenizer.ggml.model': string('gpt2'),
+    'tokenizer.ggml.pre': string('smollm'),
+    'tokenizer.ggml.tokens': array(GGUFValueType.STRING, tokens),
+    'tokenizer.ggml.token_type': array(GGUFValueType.INT32, types),
+    'tokenizer.ggml.merges': array(GGUFValueType.STRING, tokenizer.model.merges),
+    'tokenizer.ggml.bos_token_id': uint32(config.bos_token_id),
+    'tokenizer.ggml.eos_token_id': uint32(config.eos_token_id),
+    'tokenizer.ggml.add_bos_token': { type: GGUFValueType.BOOL, value: false },
+    ...(chatTemplate && { 'tokenizer.chat_template': string(chatTemplate) }),
+  };
+}
+
+const string = (value: string) => ({ type: GGUFValueType.STRING, value });
+const uint32 = (value: number) => ({ type: GGUFValueType.UINT32, value });
+const float32 = (value: number) => ({ type: GGUFValueType.FLOAT32, value });
+const array = (subType: GGUFValueType, value: unknown[]) => ({ type: GGUFValueType.ARRAY, subType, value });
+const uint32Bytes = (value: number) => new Uint8Array(Uint32Array.of(value).buffer);
+const uint64Bytes = (value: number) => new Uint8Array(BigUint64Array.of(BigInt(value)).buffer);

@@ -1,0 +1,135 @@
+import { createHash } from 'node:crypto';
+import { existsSync } from 'node:fs';
+import { mkdir, open, readdir, rename, rm, stat } from 'node:fs/promises';
+import { homedir } from 'node:os';
+import { basename, join, resolve } from 'node:path';
+import { check, lock } from 'proper-lockfile';
+import { ModelError } from '../model.ts';
+import { convertToGguf } from './gguf/convert.ts';
+import { downloadFromHub, downloadWeights, NotServedError } from './hub.ts';
+import { startProgressBar } from './progress-bar.ts';
+
+/** In order of preference. */
+export const DEFAULT_SOURCES = [
+  'Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF/qwen2.5-coder-1.5b-instruct-q4_k_m.gguf',
+  'HuggingFaceTB/SmolLM2-1.7B-Instruct',
+];
+
+/** No segment starts with a dot, so a source cannot lead out of the cache folder. */
+const HUB_SOURCE = /^(\w[\w.-]*\/\w[\w.-]*)(?:\/((?:\w[\w.-]*\/)*\w[\w.-]*\.gguf))?$/;
+
+export interface ModelLocation {
+  /** A hub repository, `<repository>/<file>.gguf`, a GGUF file or a folder of weights. Without it, a default. */
+  source?: string;
+  cacheDir: string;
+  hubUrl: string;
+}
+
+export interface ModelFile {
+  name: string;
+  path: string;
+}
+
+type Progress = (line: string) => void;
+
+export async function obtainModelFile(location: ModelLocation, progress: Progress): Promise<ModelFile> {
+  const { source, cacheDir } = location;
+  if (!source) return obtainDefault(location, progress);
+  const path = resolve(source.replace(/^~(?=[\\/])/, homedir));
+  if (!existsSync(path)) return obtainFromHub(source, location, progress);
+  const isFolder = (await stat(path)).isDirectory();
+  return { name: basename(path), path: isFolder ? await convertFolder(path, cacheDir, progress) : path };
+}
+
+async function obtainDefault(location: ModelLocation, progress: Progress): Promise<ModelFile> {
+  const onDisk = DEFAULT_SOURCES.find((source) => existsSync(cachePath(source, location.cacheDir)));
+  for (const source of onDisk ? [onDisk] : DEFAULT_SOURCES) {
+    try {
+      return await obtainFromHub(source, location, progress);
+    } catch (error) {
+      if (!(error instanceof NotServedError)) throw error;
+      progress(`The model hub does not serve ${source}.`);
+    }
+  }
+  throw new ModelError(
+    'unknown-model',
+    'The model hub serves none of the default models. Check HF_ENDPOINT, or set ASKROWS_MODEL=local:<file>.gguf.',
+  );
+}
+
+async function obtainFromHub(source: string, location: ModelLocation, progress: Progress): Promise<ModelFile> {
+  const [, repository, file] = HUB_SOURCE.exec(source) ?? [];
+  if (!repository || repository.endsWith('.gguf')) {
+    throw new ModelError(
+      'unknown-model',
+      'ASKROWS_MODEL names no file or folder that exists, and no hub repository. After "local:", give ' +
+        '<owner>/<repository>, <owner>/<repository>/<file>.gguf, a GGUF file or a folder of weights.',
+    );
+  }
+  const path = cachePath(source, location.cacheDir);
+  const hub = { hubUrl: location.hubUrl, repository };
+  await buildOnce(path, progress, async (target, workFolder) => {
+    progress(`Fetching ${source} into ${location.cacheDir}. This happens once.`);
+    if (file) return downloadFromHub(hub, file, target, progress);
+    await downloadWeights(hub, workFolder, progress);
+    await convertToGguf(workFolder, target, startProgressBar('Converting', progress));
+  });
+  return { name: source, path };
+}
+
+function cachePath(source: string, cacheDir: string): string {
+  return source.endsWith('.gguf') ? join(cacheDir, source) : join(cacheDir, source, 'converted-q4_0.gguf');
+}
+
+/** The copy is named for the state of the folder, so that training into the same folder again gives a new one. */
+async function convertFolder(folder: string, cacheDir: string, progress: Progress): Promise<string> {
+  const hash = createHash('sha256').update(folder);
+  for (const file of (await readdir(folder)).filter((name) => /\.(safetensors|json|jinja)$/.test(name)).sort()) {
+    const { size, mtimeMs } = await stat(join(folder, file));
+    hash.update(JSON.stringify([file, size, mtimeMs]));
+  }
+  const path = join(cacheDir, 'folders', `${basename(folder)}-${hash.digest('hex').slice(0, 16)}.gguf`);
+  await buildOnce(path, progress, (target) => convertToGguf(folder, target, startProgressBar('Converting', progress)));
+  return path;
+}
+
+/** A killed process leaves its lock for this long. Building a GGUF header can delay the lock's renewal by seconds. */
+const LOCK_OPTIONS = { realpath: false, stale: 20_000 };
+
+/**
+ * Makes `target` exist, whole or not at all. `build` works in a folder of its own, which outlives a failure so that
+ * downloads can resume, and is deleted on success. Of several processes, one builds and the others wait for it.
+ */
+export async function buildOnce(
+  target: string,
+  progress: (line: string) => void,
+  build: (file: string, workFolder: string) => Promise<void>,
+): Promise<void> {
+  if (existsSync(target)) return;
+  const workFolder = `${target}.partial`;
+  await mkdir(workFolder, { recursive: true });
+  if (await check(target, LOCK_OPTIONS)) progress('Waiting for another process that is preparing this model.');
+  const release = await lock(target, {
+    ...LOCK_OPTIONS,
+    retries: { forever: true, retries: 1, minTimeout: 500, maxTimeout: 500 },
+    // The default is an uncaught exception, which a laptop waking from sleep would be enough to cause.
+    onCompromised: () => {},
+  });
+  try {
+    if (!existsSync(target)) {
+      const file = join(workFolder, 'model.gguf');
+      await build(file, workFolder);
+      await flush(file);
+      await rename(file, target);
+    }
+    await rm(workFolder, { recursive: true, force: true });
+  } finally {
+    await release().catch(() => {});
+  }
+}
+
+/** Without this, a power cut could leave the final name on a file whose data never reached the disk. */
+async function flush(path: string): Promise<void> {
+  const file = await open(path, 'r+');
+  await file.sync().finally(() => file.close());
+}
