@@ -1,8 +1,7 @@
 // Accuracy on Spider's dev questions in Chinese: node bench/accuracy/cspider.js SPIDER_DIR
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { sqliteLocations } from '../../src/cli/eval.ts';
-import { runText } from '../../src/cli/eval-report.ts';
+import { runText, sqliteLocations } from '../../src/cli/commands/eval.ts';
 import { readQuestionFile } from '../../src/evaluation/question-set.ts';
 import { measure, readArguments } from './measure.js';
 

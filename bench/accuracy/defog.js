@@ -1,7 +1,7 @@
 // Accuracy on defog's PostgreSQL questions, and how often those and its unanswerable ones are declined:
 // node bench/accuracy/defog.js DEFOG_DIR postgres://postgres@127.0.0.1:5432/defog_
 import { join } from 'node:path';
-import { runText } from '../../src/cli/eval-report.ts';
+import { runText } from '../../src/cli/commands/eval.ts';
 import { readDefog } from '../defog.js';
 import { measure, readArguments } from './measure.js';
 

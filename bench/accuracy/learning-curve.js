@@ -1,8 +1,7 @@
 // Accuracy on the same questions after 0, 5 and 20 examples a database: node bench/accuracy/learning-curve.js SPIDER_DIR
 
 import { join } from 'node:path';
-import { sqliteLocations } from '../../src/cli/eval.ts';
-import { runText } from '../../src/cli/eval-report.ts';
+import { runText, sqliteLocations } from '../../src/cli/commands/eval.ts';
 import { sqliteDialect } from '../../src/engines/sqlite/dialect.ts';
 import { compareRuns } from '../../src/evaluation/compare-runs.ts';
 import { numberQuestions, readQuestionFile, sampleQuestions } from '../../src/evaluation/question-set.ts';

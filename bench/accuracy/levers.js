@@ -4,7 +4,7 @@ import { mendQuery } from '../../src/answer/mend/mend-query.ts';
 import { Conversation } from '../../src/answer/strategies/conversation.ts';
 import { chooseAnswer } from '../../src/answer/strategies/vote.ts';
 import { answerWithSql } from '../../src/answer/strategies/write-query.ts';
-import { sqliteLocations } from '../../src/cli/eval.ts';
+import { sqliteLocations } from '../../src/cli/commands/eval.ts';
 import { askFor, numberQuestions, readQuestionFile, sampleQuestions } from '../../src/evaluation/question-set.ts';
 import { buildPrompt } from '../../src/prompt/build-prompt.ts';
 import { isReplyComplete, readReply } from '../../src/prompt/read-reply.ts';

@@ -1,6 +1,5 @@
 import { parseArgs } from 'node:util';
-import { evaluate } from '../../src/cli/eval-run.ts';
-import { withScratchSubject } from '../../src/cli/eval-scratch.ts';
+import { evaluate, withScratchSubject } from '../../src/cli/eval-run.ts';
 import { loadSettings } from '../../src/cli/settings.ts';
 
 /** The command line that these scripts share. `names` are the arguments that must come first. */

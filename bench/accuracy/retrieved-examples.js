@@ -1,7 +1,6 @@
 // The dev sample, with its databases' other dev questions as examples: node bench/accuracy/retrieved-examples.js SPIDER_DIR
 import { join } from 'node:path';
-import { sqliteLocations } from '../../src/cli/eval.ts';
-import { runText } from '../../src/cli/eval-report.ts';
+import { runText, sqliteLocations } from '../../src/cli/commands/eval.ts';
 import { readQuestionFile } from '../../src/evaluation/question-set.ts';
 import { withStandardStrings } from '../../src/evaluation/score.ts';
 import { withRig } from '../rig.js';

@@ -1,5 +1,5 @@
 import { join } from 'node:path';
-import { withScratchSubject } from '../../src/cli/eval-scratch.ts';
+import { withScratchSubject } from '../../src/cli/eval-run.ts';
 import { openAnswerer } from '../../src/cli/open-answerer.ts';
 import { loadSettings } from '../../src/cli/settings.ts';
 import { ModelCalls } from '../../src/evaluation/model-calls.ts';

@@ -1,4 +1,4 @@
-import type { Prices } from '../app/usage-report.ts';
+import type { Prices } from '../app/admin/usage.ts';
 import { UserError } from '../core/errors.ts';
 import type { ModelSettings } from '../model/open-model.ts';
 import type { Settings } from './settings.ts';

@@ -3,8 +3,7 @@ import { UserError } from '../core/errors.ts';
 import { ModelError, noUsage } from '../model/model.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
-import { printable } from './printable.ts';
-import { textTable } from './text-table.ts';
+import { printable, textTable } from './terminal.ts';
 
 /** Prints how `work` ends, even where it could not start, and exits with 0 only for an answer. */
 export async function printOutcome(work: () => Promise<Outcome>, json = false): Promise<Outcome> {

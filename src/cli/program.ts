@@ -1,12 +1,6 @@
 import { readFileSync } from 'node:fs';
-import { Command, Option } from 'commander';
+import { Command, InvalidArgumentError, Option } from 'commander';
 import { UserError } from '../core/errors.ts';
-import { addEvalCommands } from './eval-commands.ts';
-import { addExamplesCommands } from './examples-commands.ts';
-import { addNotesCommands } from './notes-commands.ts';
-import { onDatabase } from './on-database.ts';
-import { addReportCommands } from './report-commands.ts';
-import { addTrainingCommands } from './training-commands.ts';
 
 const YES_FLAG = ['--yes', 'agree to a query that needs many model calls'] as const;
 const JSON_FLAG = ['--json', 'print JSON'] as const;
@@ -20,12 +14,12 @@ export function createProgram(): Command {
   program
     .command('demo [question...]')
     .description('answer on the bundled sample database; with no model set, this downloads one (1 to 3.4 GB)')
-    .action(async (words) => (await import('./demo.ts')).demo(words.join(' ')));
+    .action(async (words) => (await import('./commands/demo.ts')).demo(words.join(' ')));
   program
     .command('start')
     .description('run the Slack bot')
     .addOption(new Option('--role <role>', 'the part to run').choices(['all', 'slack', 'worker']).default('all'))
-    .action(async (options) => (await import('./start.ts')).start(options));
+    .action(async (options) => (await import('./commands/start.ts')).start(options));
   program
     .command('manifest')
     .description("print the Slack app's manifest, with the names that you have set for its commands")
@@ -45,17 +39,17 @@ export function createProgram(): Command {
     .option(...YES_FLAG)
     .option(...JSON_FLAG)
     .action(async (words, options) =>
-      (await import('./ask.ts')).ask(words.length > 0 ? words.join(' ') : undefined, options),
+      (await import('./commands/ask.ts')).ask(words.length > 0 ? words.join(' ') : undefined, options),
     );
   onDatabase(program, 'sql <query>', 'run SQL or BlendSQL through the guard')
     .option(...YES_FLAG)
     .option(...JSON_FLAG)
     // A query may start with a comment, which looks like an option.
     .allowUnknownOption()
-    .action(async (query, options) => (await import('./sql.ts')).sql(query, options));
+    .action(async (query, options) => (await import('./commands/ask.ts')).sql(query, options));
   onDatabase(program, 'prompt <question...>', 'print the messages that the model would get')
     .option(...JSON_FLAG)
-    .action(async (words, options) => (await import('./prompt.ts')).prompt(words.join(' '), options));
+    .action(async (words, options) => (await import('./commands/ask.ts')).prompt(words.join(' '), options));
 
   program
     .command('bind <channel-id> <name>')
@@ -63,15 +57,15 @@ export function createProgram(): Command {
     .option('--only <patterns...>', "limit the channel to these tables, such as 'marts.fin_*'")
     .addOption(new Option('--all', "lift the channel's limit").conflicts('only'))
     .addOption(new Option('--answers <where>', 'by direct message, or in the channel').choices(['direct', 'channel']))
-    .action(async (channelId, name, options) => (await import('./bind.ts')).bind(channelId, name, options));
+    .action(async (channelId, name, options) => (await import('./commands/admin.ts')).bind(channelId, name, options));
   onDatabase(program, 'hide <target>', 'hide [schema.]table[.column] from questions and from the model').action(
-    async (target, options) => (await import('./administer.ts')).administer('hide', target, options),
+    async (target, options) => (await import('./commands/admin.ts')).administer('hide', target, options),
   );
   onDatabase(program, 'show <target>', 'make a hidden table or column visible').action(async (target, options) =>
-    (await import('./administer.ts')).administer('show', target, options),
+    (await import('./commands/admin.ts')).administer('show', target, options),
   );
   onDatabase(program, 'sharing <level>', 'set what the model may see: schema, samples or rows').action(
-    async (level, options) => (await import('./administer.ts')).administer('share', level, options),
+    async (level, options) => (await import('./commands/admin.ts')).administer('share', level, options),
   );
   program
     .command('doctor')
@@ -82,7 +76,7 @@ export function createProgram(): Command {
     .description("askrows' own state")
     .command('move')
     .description('copy the embedded store into PostgreSQL, at ASKROWS_STORE_URL')
-    .action(async () => (await import('./store-move.ts')).move());
+    .action(async () => (await import('./commands/store-move.ts')).move());
 
   addReportCommands(program);
   addExamplesCommands(program);
@@ -112,4 +106,176 @@ export async function main(): Promise<void> {
     console.error(isExplained ? (error as Error).message : error);
     process.exitCode = 1;
   }
+}
+
+export function addReportCommands(program: Command): void {
+  program
+    .command('stats')
+    .description('show use, votes, tokens and spend by channel, and the most common failures')
+    .option('--days <count>', 'how many days, ending today', wholeNumber, 30)
+    .option('--json', 'print JSON')
+    .action(async (options) => (await import('./commands/reports.ts')).stats(options));
+  program
+    .command('audit')
+    .description('show who asked what, which SQL ran and who changed a setting')
+    .option('--days <count>', 'how far back', wholeNumber, 7)
+    .option('--who <id>', 'only this Slack member id, or terminal:LOGIN')
+    .option('--db <database>', 'only this database')
+    .option('--json', 'print JSON Lines')
+    .action(async (options) => (await import('./commands/reports.ts')).audit(options));
+}
+
+export function addExamplesCommands(program: Command): void {
+  const examples = program.command('examples').description('saved questions and their SQL');
+  onDatabase(examples, 'list', 'list them').action(async (options) =>
+    (await import('./commands/examples.ts')).list(options),
+  );
+  onDatabase(examples, 'import <file>', 'add verified examples from JSON Lines').action(async (file, options) =>
+    (await import('./commands/examples.ts')).importFile(file, options),
+  );
+  onDatabase(examples, 'export', 'print them as JSON Lines').action(async (options) =>
+    (await import('./commands/examples.ts')).exportAll(options),
+  );
+  onDatabase(examples, 'review', 'check them, and list those that wait for an admin').action(async (options) =>
+    (await import('./commands/examples.ts')).review(options),
+  );
+  onDatabase(examples, 'verify <id>', 'vouch for one, and retire those that conflict with it').action(
+    async (id, options) => (await import('./commands/examples.ts')).verify(id, options),
+  );
+  onDatabase(examples, 'retire <id>', 'stop one from teaching').action(async (id, options) =>
+    (await import('./commands/examples.ts')).retire(id, options),
+  );
+  onDatabase(examples, 'edit <id>', 'replace one with a verified one')
+    .option('--question <text>', 'the new question')
+    .option('--sql <query>', 'the new SQL')
+    .option('--yes', 'save it; without this, only its result is shown')
+    .action(async (id, options) => (await import('./commands/examples.ts')).edit(id, options));
+
+  const answers = program.command('answers').description('answers that were posted in Slack');
+  onDatabase(answers, 'list', 'list the latest, with the examples and notes that each used').action(async (options) =>
+    (await import('./commands/answers.ts')).list(options),
+  );
+  onDatabase(answers, 'correct <id>', 'mark one as wrong, and tell its asker')
+    .option('--sql <query>', 'the right SQL, whose result the message then shows')
+    .option('--comment <text>', 'what was wrong, for the message')
+    .option('--yes', 'do it; without this, only the new result is shown')
+    .action(async (id, options) => (await import('./commands/answers.ts')).correct(id, options));
+  onDatabase(answers, 'mark <id>', "mark the answers that share a corrected one's SQL or example").action(
+    async (id, options) => (await import('./commands/answers.ts')).mark(id, options),
+  );
+}
+
+export function addTrainingCommands(program: Command): void {
+  const dataset = program.command('dataset').description('training sets');
+  withDatasetOptions(onDatabase(dataset, 'export', 'print the examples as chat-format training JSON Lines')).action(
+    async (options) => (await import('./commands/dataset.ts')).exportDataset(options),
+  );
+  withDatasetOptions(
+    dataset.command('build <file>').description('print training lines for a file of questions with gold SQL'),
+  )
+    .requiredOption('--databases <folder>', "the file's databases, each at <folder>/<db_id>/<db_id>.sqlite")
+    .option('--sample <count>', 'keep only this many examples, drawn at random', wholeNumber)
+    .action(async (file, options) => (await import('./commands/dataset.ts')).buildDataset(file, options));
+
+  program
+    .command('finetune [file]')
+    .description('train a model on a training set at OPENAI_BASE_URL, or with no file, list the jobs there')
+    .option('--model <name>', 'the model to start from')
+    .option('--validation <file>', 'held-out lines, for the provider to report its loss on')
+    .option('--wait', 'report until the job ends')
+    .option('--retry', 'start again if the earlier job failed or was cancelled')
+    .action(async (file, options) => (await import('./commands/finetune.ts')).finetune(file, options));
+}
+
+function withDatasetOptions(command: Command): Command {
+  return command
+    .option('--seed <text>', 'decides the padding, the order of tables and what is drawn', '1')
+    .option('--tokens <count>', 'the most tokens in a line', wholeNumber, 4000)
+    .option('--validation <file>', 'hold some examples out, and write them here as training lines')
+    .option('--questions <file>', 'hold the same ones out, and write them here as questions for eval')
+    .option('--hold-out <percent>', 'how many to hold out (default: 10)', percentage);
+}
+
+function percentage(text: string): number {
+  if (!/^[1-9]\d?%?$/.test(text)) throw new InvalidArgumentError('Give a percentage from 1 to 99.');
+  return Number.parseInt(text, 10);
+}
+
+/** The commands that say what a database's words and dates mean. */
+export function addNotesCommands(program: Command): void {
+  const notes = program.command('notes').description('definitions, and descriptions of tables and columns');
+  onDatabase(notes, 'list', 'list them, with their ids').action(async (options) =>
+    (await import('./commands/admin.ts')).list(options),
+  );
+  onDatabase(notes, 'add <text...>', 'add a definition or a description')
+    .option('--on <target>', 'the [schema.]table[.column] that the text describes')
+    .action(async (words, options) => (await import('./commands/admin.ts')).add(words.join(' '), options));
+  onDatabase(notes, 'remove <id>', 'remove one').action(async (id, options) =>
+    (await import('./commands/admin.ts')).remove(id, options),
+  );
+  onDatabase(notes, 'import <file>', "read descriptions, join paths and values from dbt's manifest.json").action(
+    async (file, options) => (await import('./commands/admin.ts')).importFile(file, options),
+  );
+  onDatabase(program, 'time-zone [zone]', 'set the zone in which days begin, such as Europe/Berlin')
+    .option('--stored-in <zone>', 'the zone of timestamps that are stored without one (UTC until it is set)')
+    .action(async (zone = '', options) => {
+      const zones = options.storedIn === undefined ? zone : `${zone} --stored-in ${options.storedIn}`;
+      await (await import('./commands/admin.ts')).administer('setTimeZone', zones, options);
+    });
+}
+
+export function addEvalCommands(program: Command): void {
+  const runOnly = [
+    'db',
+    'databases',
+    'evidence',
+    'sample',
+    'seed',
+    'today',
+    'keepDistinct',
+    'out',
+    'cache',
+    'candidate',
+  ];
+  program
+    .command('eval [file]')
+    .description("measure accuracy on a file of questions with gold SQL, or on a database's examples")
+    .option('--databases <folder>', "the file's databases, each at <folder>/<db_id>/<db_id>.sqlite")
+    .addOption(
+      new Option(
+        '--db <database>',
+        "ask the file's questions on this database, or with no file, its examples",
+      ).conflicts(['databases', 'evidence']),
+    )
+    .option('--evidence', 'give each question\'s "evidence" to the model as a note')
+    .option('--sample <count>', 'ask only this many questions, drawn at random', wholeNumber)
+    .option('--seed <text>', 'decides the sample', '1')
+    .option('--today <date>', 'the date in prompts, as YYYY-MM-DD', calendarDate)
+    .option('--keep-distinct', 'with --databases, compare results without first removing DISTINCT from both queries')
+    .option('--out <file>', 'write each result as it comes, and resume from this file')
+    .option('--no-cache', 'neither use nor save model replies')
+    .addOption(
+      new Option('--candidate <model>', 'ask this model too, and say whether to switch to it').conflicts('out'),
+    )
+    .addOption(new Option('--compare <files...>', 'list what changed between two --out files').conflicts(runOnly))
+    .option('--json', 'print JSON')
+    .action(async (file, options) => (await import('./commands/eval.ts')).evalCommand(file, options));
+}
+
+/** Adds a command that works on the database named by `--db`. */
+export function onDatabase(parent: Command, usage: string, description: string): Command {
+  return parent
+    .command(usage)
+    .description(description)
+    .requiredOption('--db <database>', "a registered database's name, a path or a URL");
+}
+
+export function wholeNumber(text: string): number {
+  if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above 0.');
+  return Number(text);
+}
+
+export function calendarDate(text: string): string {
+  if (new Date(text).toJSON()?.slice(0, 10) !== text) throw new InvalidArgumentError('Give a date such as 2026-03-31.');
+  return text;
 }

@@ -1,8 +1,8 @@
+import { readHoldings } from '../app/data-summary.ts';
 import { commandNames } from '../core/command-names.ts';
 import { MAX_QUESTION_CHARS } from '../core/text.ts';
 import type { Binding } from '../store/store.ts';
 import { bindingLabel, findBinding } from './admission.ts';
-import { readHoldings } from './holdings.ts';
 import { asCode } from './messages/blocks.ts';
 import { isDirectMessage } from './screen-question.ts';
 import type { SlackParts } from './slack-parts.ts';

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
+import type { Prices } from '../app/admin/usage.ts';
 import type { JobQueue } from '../app/ask.ts';
-import type { Prices } from '../app/usage-report.ts';
 import type { Databases } from '../database/databases.ts';
 import type { Store } from '../store/store.ts';
 import type { SlackDirectory } from './directory.ts';

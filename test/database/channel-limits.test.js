@@ -1,6 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { runSql } from '../../src/answer/run-sql.ts';
-import { bindChannel } from '../../src/app/bind-channel.ts';
+import { bindChannel } from '../../src/app/admin/bindings.ts';
 import { runCli } from '../support/cli.js';
 import { viewOf } from '../support/database.js';
 import { ENGINES, engineRig } from '../support/engines.js';

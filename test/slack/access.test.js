@@ -1,6 +1,6 @@
 import { readFileSync } from 'node:fs';
 import { afterAll, afterEach, beforeAll, describe, expect, test } from 'vitest';
-import { ADMIN_ACTIONS } from '../../src/slack/admin-actions.ts';
+import { ADMIN_ACTIONS } from '../../src/slack/admin/command.ts';
 import { tableIn, visibleText } from '../support/slack/block-rules.js';
 import { startBot } from '../support/slack/bot.js';
 import { manifest, ORGANISATION } from '../support/slack/workspace.js';

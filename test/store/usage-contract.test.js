@@ -1,8 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { usageReport } from '../../src/app/usage-report.ts';
-import { useWords } from '../../src/app/use-words.ts';
+import { usageReport, useWords } from '../../src/app/admin/usage.ts';
 import { openStore } from '../../src/store/store.ts';
 import { utcDay } from '../../src/store/usage.ts';
 import { writeFirstVersion } from './first-version.js';

@@ -1,12 +1,21 @@
 import { hash } from 'node:crypto';
+import type { Answered } from '../../answer/outcome.ts';
+import { runSql } from '../../answer/run-sql.ts';
+import { addsColumns, sameResult } from '../../answer/same-result.ts';
+import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
 import { checkSql } from '../../blend/run-blend.ts';
 import type { Database } from '../../database/database.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { wholeDatabase } from '../../database/grant.ts';
+import { datesIn } from '../../knowledge/examples/dates.ts';
+import { isAboutAsker } from '../../knowledge/examples/own-question.ts';
+import { dependsOnDate } from '../../knowledge/examples/usable-example.ts';
+import type { Dialect } from '../../sql/dialect.ts';
 import { QueryError } from '../../sql/query-error.ts';
+import { tokenize, unquoted } from '../../sql/tokens.ts';
 import type { Checkable, Finding } from '../../store/examples/review.ts';
-import type { Store } from '../../store/store.ts';
-import { findConflict } from './find-conflict.ts';
+import { sqlKey } from '../../store/pair-keys.ts';
+import type { Example, Store } from '../../store/store.ts';
 
 const SLICE_QUESTIONS = 100;
 const SLICE_MS = 5000;
@@ -60,4 +69,61 @@ async function problemOf(view: DatabaseView, example: Checkable): Promise<string
     // A lock or a busy server says nothing about the query.
     return error.code === 'timeout' ? example.problem : error.withoutValues;
   }
+}
+
+/** Bounds the queries that one question can cause. */
+const MAX_COMPARED = 8;
+
+/**
+ * Runs examples of one question, and where they disagree, numbers each by its result. If those that are verified agree,
+ * theirs is 0. Rejects with a `QueryError` if the database is out of reach.
+ */
+export async function findConflict(
+  view: DatabaseView,
+  examples: Example[],
+  signal?: AbortSignal,
+): Promise<Map<string, number>> {
+  const { dialect } = view.schema;
+  const plain = examples.filter(({ sql }) => !isBlendSql(sql, dialect));
+  for (const rivals of Map.groupBy(plain, (example) => meaningOf(example, plain, dialect)).values()) {
+    const agreeing = await groupByResult(view, rivals, signal);
+    if (agreeing.length < 2) continue;
+    const verified = agreeing.filter((group) => group.some(({ level }) => level === 'verified'));
+    const trusted = verified.length === 1 ? verified[0] : undefined;
+    return new Map(
+      agreeing.flatMap((group, at) => group.map(({ id }) => [id, group === trusted ? 0 : at + 1] as const)),
+    );
+  }
+  return new Map();
+}
+
+/** The same words ask something else on another day, from another person, or with a code in another case. */
+function meaningOf(example: Example, all: Example[], dialect: Dialect): string {
+  const isDated = dependsOnDate(example, dialect) && datesIn(example, dialect).length > 0;
+  const codes = tokenize(example.sql, dialect)
+    .filter(({ kind }) => kind === 'string')
+    .map(unquoted)
+    .filter((text) => example.question.includes(text) && all.some(({ question }) => !question.includes(text)));
+  return JSON.stringify([isDated && example.askedOn, isAboutAsker(example, dialect) && example.askerId, codes.sort()]);
+}
+
+async function groupByResult(view: DatabaseView, examples: Example[], signal?: AbortSignal): Promise<Example[][]> {
+  const byQuery = [...Map.groupBy(examples, ({ sql }) => sqlKey(sql)).values()].slice(-MAX_COMPARED);
+  if (byQuery.length < 2) return [];
+  const groups: { answer: Answered; examples: Example[] }[] = [];
+  for (const same of byQuery) {
+    const answer = await runSql(view, same[0]?.sql ?? '', { signal }).catch((error) => {
+      if (!(error instanceof QueryError) || error.code === 'unavailable') throw error;
+    });
+    if (answer?.status !== 'answered') continue;
+    const group = groups.find((one) => agree(one.answer, answer));
+    if (group) group.examples.push(...same);
+    else groups.push({ answer, examples: same });
+  }
+  return groups.map((group) => group.examples);
+}
+
+/** Two results that were both cut short show no difference for sure. */
+function agree(a: Answered, b: Answered): boolean {
+  return (a.result.truncated && b.result.truncated) || sameResult(a, b) || addsColumns(a, b) || addsColumns(b, a);
 }

@@ -1,14 +1,18 @@
 import { commandNames } from '../../core/command-names.ts';
-import { requireDatabase } from '../bot-settings.ts';
-import { blenderSettings } from '../model-settings.ts';
-import { printable } from '../printable.ts';
+import type { Database } from '../../database/database.ts';
+import { wholeDatabase } from '../../database/grant.ts';
+import { isOpenAiUrl } from '../../model/endpoint/request.ts';
+import { type Model, ModelError } from '../../model/model.ts';
+import { openModel } from '../../model/open-model.ts';
+import { countTokens } from '../../prompt/count-tokens.ts';
+import { connectToRedis } from '../../worker/redis-queue.ts';
+import { requireDatabase, requireModel } from '../bot-settings.ts';
+import { blenderSettings, modelSettings, promptTokens } from '../model-settings.ts';
 import { type Services, withServices } from '../services.ts';
-import { loadSettings } from '../settings.ts';
-import { checkDatabase } from './check-database.ts';
-import { checkModel } from './check-model.ts';
-import { checkRedis } from './check-redis.ts';
+import { loadSettings, type Settings } from '../settings.ts';
+import { printable } from '../terminal.ts';
 import { checkSlack } from './check-slack.ts';
-import { type Finding, ok, problem } from './finding.ts';
+import { type Finding, ok, problem, warning } from './finding.ts';
 
 const INDENT = 11;
 
@@ -52,4 +56,74 @@ async function report(part: string, findings: AsyncIterable<Finding>): Promise<v
 function print({ level, text }: Finding): void {
   if (level === 'problem') process.exitCode = 1;
   console.log(`  ${level}`.padEnd(INDENT) + printable(text).replaceAll('\n', `\n${' '.repeat(INDENT)}`));
+}
+
+const REQUEST = 'Reply with the word OK.';
+const PADDING = 'This line only makes the prompt as long as one about a large database.\n';
+
+/** Real calls, since a list of models does not show that there is credit. They hold nothing from a database. */
+export async function* checkModel(settings: Settings): AsyncGenerator<Finding> {
+  requireModel(settings);
+  const chosen = modelSettings(settings);
+  const model = await openModel(chosen, console.error);
+  try {
+    await ask(model, REQUEST);
+    yield ok(`${model.name} answers.`);
+    // OpenAI and the local model refuse a prompt that is too long. Other servers may cut it without a word.
+    if (chosen.kind === 'endpoint' && !isOpenAiUrl(chosen.baseUrl)) yield checkWindow(model, promptTokens(settings));
+  } finally {
+    await model.close();
+  }
+}
+
+/** Sends a prompt of the full budget. The model rejects, with the remedy, if the server cuts or refuses it. */
+async function checkWindow(model: Model, budgetTokens: number): Promise<Finding> {
+  const prompt = `a prompt of ${budgetTokens.toLocaleString('en')} tokens`;
+  const padding = PADDING.repeat(Math.floor((budgetTokens - countTokens(REQUEST)) / countTokens(PADDING)));
+  try {
+    const reply = await ask(model, padding + REQUEST);
+    return reply.promptTokens > 0
+      ? ok(`It reads ${prompt}.`)
+      : warning(`The server counts no tokens, so a cut prompt would go unnoticed. Check that it can read ${prompt}.`);
+  } catch (error) {
+    if (!(error instanceof ModelError && error.code === 'stalled')) throw error;
+    return warning(`It is too slow for ${prompt}. Raise ASKROWS_MODEL_TIMEOUT_MS, or lower ASKROWS_PROMPT_TOKENS.`);
+  }
+}
+
+function ask(model: Model, content: string) {
+  return model.complete({ messages: [{ role: 'user', content }], isComplete: (text) => text.trim() !== '' });
+}
+
+export async function* checkRedis({ REDIS_URL: url }: Settings): AsyncGenerator<Finding> {
+  if (!url) return yield ok('REDIS_URL is not set, so questions are queued in the process.');
+  const redis = await connectToRedis(url);
+  try {
+    const info = await redis.info();
+    const field = (name: string) => new RegExp(`^${name}:(\\S+)`, 'm').exec(info)?.[1];
+    yield ok(`Redis ${field('redis_version')} answers.`);
+    const policy = field('maxmemory_policy') ?? 'noeviction';
+    if (policy !== 'noeviction') yield warning(`Its maxmemory-policy is ${policy}. BullMQ needs noeviction.`);
+  } finally {
+    redis.disconnect();
+  }
+}
+
+export async function* checkDatabase(database: Database): AsyncGenerator<Finding> {
+  const { tables, hidden, caveats, brokenViews, unreadable, sharing } = await database.overview();
+  if (tables.length === 0) yield problem('No table can be read. Check its rights, and what is hidden.');
+  else {
+    await (await database.view(wholeDatabase(database))).run('SELECT 1');
+    yield ok(`${tables.length} ${tables.length === 1 ? 'table' : 'tables'}, at sharing level ${sharing}.`);
+  }
+  if (hidden.length > 0) yield ok(`Hidden: ${hidden.join(', ')}.`);
+  yield* [...new Set(caveats), ...brokenViews].map(warning);
+  yield* unreadable.map(problem);
+
+  const rights = await database.rights();
+  if (rights?.excess.length === 0) yield ok('The login can only read.');
+  else if (rights) {
+    const advice = 'askrows does not use those rights, but a login without them is safer. To make one:';
+    yield warning([`The login can ${rights.excess.join('; ')}.`, advice, ...rights.readOnlySetUp].join('\n'));
+  }
 }

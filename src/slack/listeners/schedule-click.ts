@@ -9,7 +9,7 @@ import type { Question, Schedule } from '../../store/store.ts';
 import { resultDigest } from '../../worker/scheduled-runs.ts';
 import { findBinding, recheck } from '../admission.ts';
 import { tell } from '../delivery/tell-asker.ts';
-import { publishHome } from '../home/publish-home.ts';
+import { publishHome } from '../home/home.ts';
 import { noLongerOpen } from '../messages/notices.ts';
 import { describeSchedule, readRepeatForm, repeatForm } from '../messages/schedules.ts';
 import type { SlackParts } from '../slack-parts.ts';

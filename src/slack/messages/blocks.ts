@@ -5,6 +5,7 @@ import type {
   RichTextElement,
   RichTextLink,
   RichTextText,
+  SectionBlock,
 } from '@slack/types';
 import { clip } from '../../core/text.ts';
 import type { Workspace } from '../workspace.ts';
@@ -66,4 +67,8 @@ export function messageUrl(workspace: Workspace, { channelId, threadTs, ts }: Po
 
 export function answerLink(workspace: Workspace, answer: Posted & { question: string }): RichTextLink {
   return { type: 'link', url: messageUrl(workspace, answer), text: clip(answer.question, MAX_QUESTION_CHARS) };
+}
+
+export function noticeBlock(markup: string): SectionBlock {
+  return { type: 'section', text: { type: 'mrkdwn', text: markup, verbatim: true } };
 }

@@ -1,0 +1,147 @@
+import type { Cause } from '../../answer/cause.ts';
+import type { Store } from '../../store/store.ts';
+import { type Tokens, utcDay } from '../../store/usage.ts';
+
+/** By model, in dollars for a million tokens. */
+export type Prices = Map<string, { prompt: number; completion: number }>;
+
+export interface Use extends Tokens {
+  questions: number;
+  answered: number;
+  up: number;
+  down: number;
+  /** In dollars, for the tokens that have a price. */
+  spend: number;
+  unpricedTokens: number;
+}
+
+export interface UsageReport {
+  /** The first day, in UTC. */
+  since: string;
+  total: Use;
+  /** The busiest first. Null stands for direct messages that came under no binding. */
+  channels: (Use & { channelId: string | null })[];
+  /** The most common first. */
+  failures: { cause: string; words: string; count: number }[];
+  unpricedModels: string[];
+}
+
+const DAY_MS = 86_400_000;
+
+/** Over today and the days before it, `days` in all. */
+export async function usageReport({ counts }: Store, prices: Prices, days: number): Promise<UsageReport> {
+  const since = utcDay(new Date(Math.max(Date.now() - (days - 1) * DAY_MS, 0)));
+  const start = new Date(since);
+  const total = noUse();
+  const channels = new Map<string | null, Use>();
+  function add(channelId: string | null, more: Partial<Use>) {
+    const use = channels.get(channelId) ?? noUse();
+    channels.set(channelId, use);
+    for (const [name, count] of Object.entries(more) as [keyof Use, number][]) {
+      use[name] += count;
+      total[name] += count;
+    }
+  }
+
+  const endings = await counts.endings(start);
+  for (const { channelId, ending, count } of endings) {
+    add(channelId, { questions: count, answered: ending === 'answered' ? count : 0 });
+  }
+  for (const { channelId, direction, count } of await counts.votes(start)) add(channelId, { [direction]: count });
+  const unpriced = new Set<string>();
+  for (const { channelId, model, promptTokens, completionTokens } of await counts.tokens(start)) {
+    const price = prices.get(model);
+    if (!price) unpriced.add(model);
+    const cost = price
+      ? { spend: (promptTokens * price.prompt + completionTokens * price.completion) / 1e6 }
+      : { unpricedTokens: promptTokens + completionTokens };
+    add(channelId, { promptTokens, completionTokens, ...cost });
+  }
+
+  const failures = Object.entries(FAILURE_WORDS).map(([cause, words]) => {
+    const count = endings.reduce((sum, row) => sum + (row.ending === cause ? row.count : 0), 0);
+    return { cause, words, count };
+  });
+  return {
+    since,
+    total,
+    channels: Array.from(channels, ([channelId, use]) => ({ channelId, ...use })).sort(
+      (a, b) => b.questions - a.questions,
+    ),
+    failures: failures.filter(({ count }) => count > 0).sort((a, b) => b.count - a.count),
+    unpricedModels: [...unpriced].sort(),
+  };
+}
+
+function noUse(): Use {
+  return {
+    questions: 0,
+    answered: 0,
+    up: 0,
+    down: 0,
+    promptTokens: 0,
+    completionTokens: 0,
+    spend: 0,
+    unpricedTokens: 0,
+  };
+}
+
+const whole = (count: number) => count.toLocaleString('en-US');
+
+/** A use's figures as people read them. */
+export function useWords({
+  questions,
+  answered,
+  up,
+  down,
+  promptTokens,
+  completionTokens,
+  spend,
+  unpricedTokens,
+}: Use) {
+  const dollars =
+    spend > 0 && spend < 0.005 ? 'under $0.01' : spend.toLocaleString('en-US', { style: 'currency', currency: 'USD' });
+  return {
+    questions: whole(questions),
+    answered: whole(answered),
+    thumbsUp: up + down === 0 ? 'no votes' : `${Math.round((100 * up) / (up + down))}% of ${whole(up + down)}`,
+    tokens: whole(promptTokens + completionTokens),
+    spend: unpricedTokens === 0 ? dollars : spend === 0 ? 'no price set' : `${dollars}, and some with no price`,
+  };
+}
+
+/** The endings that count as failures. A question that was stopped, or that waits for its asker, is not one. */
+export const FAILURE_WORDS: Record<
+  Exclude<Cause, 'stopped'> | 'declined' | 'refused' | 'failed' | 'cancelled' | 'undeliverable',
+  string
+> = {
+  declined: 'The model found no way to answer',
+  'no-query': 'The model wrote no usable query',
+  'may-not-read': 'It needed text to be read, which the sharing level forbids',
+  'query-invalid': 'The database rejected the query',
+  'query-not-allowed': 'The query named something unknown or hidden',
+  'query-not-read-only': 'The query was not read-only',
+  'query-timeout': 'The query took too long',
+  'query-too-large': 'The query needed too much memory, or too many model calls',
+  'query-unavailable': 'The database was busy or could not be used',
+  'query-away': 'The database stayed out of reach',
+  'model-bad-key': "The model's provider turned down the key",
+  'model-no-credit': "The account at the model's provider has no credit",
+  'model-unknown-model': 'The provider does not know the model',
+  'model-over-budget': "The channel's daily token budget was used up",
+  'model-rate-limited': "The model's provider limited the rate",
+  'model-stalled': 'The model took too long',
+  'model-cut-off': "The model's reply was cut off",
+  'model-prompt-too-long': 'The prompt was too long for the model',
+  'model-refused': 'The model refused',
+  'model-unavailable': 'The model could not be used',
+  'model-away': 'The model kept failing, or stayed out of reach',
+  'store-away': "The bot's store stayed out of reach",
+  'access-changed': 'Access changed before the answer',
+  'workers-died': 'Workers kept dying on the question',
+  bug: "An error in askrows; see the bot's log",
+  refused: 'The question or its query was refused',
+  failed: 'Another failure',
+  cancelled: 'Turned away: no access, no binding, too many questions, or a call for help',
+  undeliverable: 'Slack would not take the answer',
+};

@@ -1,0 +1,59 @@
+import { UserError } from '../core/errors.ts';
+import { clip } from '../core/text.ts';
+import { grantOf } from '../database/grant.ts';
+import { isAboutAsker } from '../knowledge/examples/own-question.ts';
+import { mayBeShared, usableExample } from '../knowledge/examples/usable-example.ts';
+import { QueryError } from '../sql/query-error.ts';
+import { tableId } from '../sql/schema.ts';
+import type { Binding } from '../store/store.ts';
+import type { AppParts } from './access.ts';
+
+const MAX_TABLES = 10;
+const MAX_COLUMNS = 6;
+const MAX_NAME_CHARS = 60;
+const MAX_EXAMPLES = 3;
+const MAX_EXAMPLE_CHARS = 200;
+// Bounds the work where many examples no longer run.
+const EXAMPLES_TRIED = 12;
+
+/** What can be asked about. Every string is literal text. */
+export interface Holdings {
+  tables: { name: string; columns: string }[];
+  moreTables: number;
+  examples: string[];
+}
+
+/**
+ * Drawn from the same view as an answer, so it names nothing hidden. An example is shown only if it was imported, or
+ * asked in one of `channelIds`. Undefined if the database cannot be read.
+ */
+export async function readHoldings(
+  { databases, store }: AppParts,
+  { database, only }: Pick<Binding, 'database' | 'only'>,
+  channelIds: string[],
+): Promise<Holdings | undefined> {
+  try {
+    const view = await databases.get(database).view(grantOf({ database, only }));
+    const { schema } = view;
+    const examples = new Set<string>();
+    for (const example of await store.examples.shownIn(database, channelIds, EXAMPLES_TRIED)) {
+      if (examples.size === MAX_EXAMPLES) break;
+      if (view.hiddenNameIn(example.question) || !mayBeShared(view, example)) continue;
+      if (isAboutAsker(example, schema.dialect)) continue;
+      if (!('problem' in (await usableExample(view, example)))) examples.add(clip(example.question, MAX_EXAMPLE_CHARS));
+    }
+    return {
+      tables: schema.tables.slice(0, MAX_TABLES).map((table) => {
+        const names = table.columns.slice(0, MAX_COLUMNS).map(({ name }) => clip(name, MAX_NAME_CHARS));
+        const rest = table.columns.length - names.length;
+        const columns = names.join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+        return { name: clip(tableId(table, schema), MAX_NAME_CHARS), columns };
+      }),
+      moreTables: Math.max(schema.tables.length - MAX_TABLES, 0),
+      examples: [...examples],
+    };
+  } catch (error) {
+    if (error instanceof QueryError || error instanceof UserError) return undefined;
+    throw error;
+  }
+}

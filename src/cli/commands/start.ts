@@ -1,0 +1,167 @@
+import { join } from 'node:path';
+import { type AnswerParts, answerQuestion } from '../../answer/answer-question.ts';
+import { budgeted } from '../../app/limits.ts';
+import { type Model, metered } from '../../model/model.ts';
+import { ChartRenderer } from '../../present/chart/chart-renderer.ts';
+import { sendErrand } from '../../slack/delivery/send-outbox-task.ts';
+import { createSlackDelivery } from '../../slack/delivery/slack-delivery.ts';
+import { slackDirectory } from '../../slack/directory.ts';
+import { Inbox } from '../../slack/intake/inbox.ts';
+import { startListening } from '../../slack/intake/start-listening.ts';
+import { loggable } from '../../slack/slack-errors.ts';
+import type { ListenerParts } from '../../slack/slack-parts.ts';
+import { openWorkspace } from '../../slack/workspace.ts';
+import { ASKROWS, actAs } from '../../store/audit.ts';
+import type { AnswerRequest } from '../../worker/answer-or-fail.ts';
+import { openJobQueue } from '../../worker/job-queue.ts';
+import { startExpiry, startUpkeep } from '../../worker/maintenance.ts';
+import { createMetrics, type Metrics, serveMonitor } from '../../worker/monitor.ts';
+import { remembering } from '../../worker/outages.ts';
+import { startErrands } from '../../worker/outbox.ts';
+import { startProfiling } from '../../worker/profiling.ts';
+import { startJobs } from '../../worker/worker.ts';
+import { chooseTransport, requireBotToken, requireDatabase, requireModel } from '../bot-settings.ts';
+import { modelPrices, promptTokens } from '../model-settings.ts';
+import { type Answerer, openAnswerer } from '../open-answerer.ts';
+import { type Services, withServices } from '../services.ts';
+import type { Settings } from '../settings.ts';
+
+type Role = 'all' | 'slack' | 'worker';
+
+/** What the monitor reports. `run` keeps it current. */
+interface Status {
+  metrics: Metrics;
+  parts(): Record<string, boolean>;
+}
+
+// Slack's clients cannot cancel a retry, and its timer would keep a stopped process alive.
+const LINGER_MS = 1000;
+const NOT_RUNNING = () => ({ running: false });
+
+export async function start({ role }: { role: Role }): Promise<void> {
+  try {
+    await withServices((services) => actAs(ASKROWS, () => runMonitored(services, role)));
+  } finally {
+    setTimeout(() => process.exit(), LINGER_MS).unref();
+  }
+}
+
+/** The monitor comes first, as a model can take minutes to download, and a silent process would be restarted. */
+async function runMonitored(services: Services, role: Role): Promise<void> {
+  const { ASKROWS_MONITOR_HOST: host, ASKROWS_MONITOR_PORT: port } = services.settings;
+  const status: Status = { metrics: createMetrics(), parts: NOT_RUNNING };
+  const watched = { store: services.store, metrics: status.metrics, parts: () => status.parts() };
+  const monitor = port === undefined ? undefined : await serveMonitor(watched, { host, port });
+  await run(services, role, status).finally(() => monitor?.close());
+}
+
+async function run(services: Services, role: Role, status: Status): Promise<void> {
+  const { settings, logger, store, databases } = services;
+  const { metrics } = status;
+  const botToken = requireBotToken(settings);
+  const transport = role === 'worker' ? undefined : chooseTransport(settings);
+  if (role !== 'slack') requireModel(settings);
+  requireDatabase(settings);
+
+  const workspace = await openWorkspace({ botToken, apiUrl: settings.SLACK_API_URL, logger });
+  const directory = slackDirectory({ workspace, adminIds: settings.ASKROWS_ADMINS ?? [], logger });
+  const limits = {
+    questionsPerHour: settings.ASKROWS_QUESTIONS_PER_HOUR,
+    dailyTokens: settings.ASKROWS_DAILY_TOKENS,
+    promptTokens: promptTokens(settings),
+    prices: modelPrices(settings),
+    notifyAfterMs: settings.ASKROWS_NOTIFY_AFTER_MS,
+  };
+  // A copy of a store, as for staging, has another bot, and one bot may be tried on several stores.
+  const installation = `${workspace.botId} ${await store.createdAt()}`;
+  const queue = await openJobQueue({ redisUrl: settings.REDIS_URL, installation, logger });
+  const parts = { workspace, directory, store, databases, logger, limits, queue, onAck: metrics.acked };
+  const charts = new ChartRenderer();
+  const running: { stop(): Promise<void> }[] = [];
+  let answerer: Answerer | undefined;
+  try {
+    if (role !== 'slack') answerer = await openAnswerer(services, (line) => logger.info(line), metrics.watch);
+    const inbox = new Inbox(join(settings.ASKROWS_DATA_DIR, 'inbox', workspace.botId), logger);
+    const listening = transport && (await startListening(parts, transport, inbox));
+    if (listening) running.push(listening);
+    if (answerer) running.push(...startWorker(parts, { settings, answering: answerer.parts, charts, metrics }));
+    // A process that listens still saves questions without Redis, so Slack must go on reaching it.
+    status.parts = () => ({
+      running: true,
+      ...(listening ? { slack: listening.isConnected() } : { queue: queue.isReachable() }),
+    });
+    const stopping = stopRequest();
+    const mode = transport && ('appToken' in transport ? 'Socket Mode' : `HTTP on port ${transport.port}`);
+    logger.info({ role, mode, model: answerer?.modelName, databases: databases.names() }, 'askrows is running');
+    const { signal, error } = await stopping;
+    if (error) {
+      logger.error({ error }, 'Stopping after an error. If Slack turned down a token, replace it and start again');
+      process.exitCode = 1;
+    } else logger.info({ signal }, 'Stopping once the work in hand is done');
+  } finally {
+    status.parts = NOT_RUNNING;
+    await Promise.all(running.map((part) => part.stop()));
+    await Promise.all([queue.close(), charts.close(), answerer?.close()]);
+  }
+}
+
+/** A second signal finds no listener, and so ends the process at once. */
+function stopRequest(): Promise<{ signal?: string; error?: string }> {
+  return new Promise((resolve) => {
+    for (const signal of ['SIGTERM', 'SIGINT']) {
+      process.on(signal, function stop() {
+        resolve({ signal });
+        // Not `once`: proper-lockfile's listener may run after this one, and kills the process if it finds itself alone.
+        setImmediate(() => process.off(signal, stop));
+      });
+    }
+    // How the socket client reports that it cannot reconnect. Node would print the error with all that it carries.
+    process.on('unhandledRejection', (error) => resolve({ error: loggable(error) }));
+  });
+}
+
+interface WorkerTools {
+  settings: Settings;
+  answering: AnswerParts;
+  charts: ChartRenderer;
+  metrics: Metrics;
+}
+
+/** Starts answering questions, and the chores that workers share. */
+export function startWorker(parts: ListenerParts, tools: WorkerTools): { stop(): Promise<void> }[] {
+  const { store, databases, directory, queue, logger, limits } = parts;
+  const { settings, answering, charts, metrics } = tools;
+
+  async function answer(request: AnswerRequest) {
+    const budget = { store, bindingId: request.bindingId, defaultTokens: limits.dailyTokens };
+    const charged = (model: Model) => budgeted(metered(model, request.spent), budget);
+    const blending = { ...answering.blending, model: charged(answering.blending.model) };
+    const own = { ...answering, model: remembering(charged(answering.model), request.replies), blending };
+    return answerQuestion(own, databases.get(request.database), request);
+  }
+
+  const delivery = createSlackDelivery(parts, charts);
+  return [
+    startProfiling(parts, answering.prompter),
+    startJobs({
+      store,
+      queue,
+      delivery,
+      answer,
+      logger,
+      concurrency: settings.ASKROWS_CONCURRENCY,
+      outageWaitMs: settings.ASKROWS_OUTAGE_WAIT_MS,
+      onOutcome: metrics.answered,
+      onFinished: metrics.finished,
+    }),
+    startErrands({ store, logger, send: (errand) => sendErrand(parts, errand) }),
+    startUpkeep({
+      store,
+      databases,
+      logger,
+      listChannels: () => directory.channelsOf(),
+      isStillPublic: directory.isPublic,
+    }),
+    startExpiry(parts, { results: settings.ASKROWS_KEEP_DAYS, audit: settings.ASKROWS_AUDIT_DAYS }),
+  ];
+}

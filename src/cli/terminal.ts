@@ -1,0 +1,45 @@
+import { createInterface } from 'node:readline';
+import stringWidth from 'string-width';
+
+/** A stored value must not be able to send commands to the terminal. */
+export function printable(text: string): string {
+  return text.replace(/[^\P{Cc}\n\t]/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, '0')}`);
+}
+
+/** Columns under a ruled header. `isNumeric` says which of them align to the right. */
+export function textTable(header: string[], rows: string[][], isNumeric: boolean[]): string {
+  const oneLine = (text: string) => printable(text).replaceAll('\n', '\\n').replaceAll('\t', '\\t');
+  const lines = [header, ...rows].map((line) => line.map(oneLine));
+  const widths = header.map((_, at) =>
+    lines.reduce((widest, line) => Math.max(widest, stringWidth(line[at] ?? '')), 0),
+  );
+  const pad = (text: string, at: number) => {
+    const gap = ' '.repeat((widths[at] ?? 0) - stringWidth(text));
+    return isNumeric[at] ? gap + text : text + gap;
+  };
+  const [top, ...body] = lines.map((line) => line.map(pad).join('  ').trimEnd());
+  return [top, widths.map((width) => '-'.repeat(width)).join('  '), ...body].join('\n');
+}
+
+/** Undefined at the end of the input. The prompt is shown only at a terminal. */
+export type ReadLine = (prompt: string) => Promise<string | undefined>;
+
+/** Lines that arrive while nobody is asking are kept. */
+export function openLines(): { readLine: ReadLine; close(): void } {
+  const terminal = createInterface({ input: process.stdin, output: process.stdin.isTTY ? process.stderr : undefined });
+  const lines = terminal[Symbol.asyncIterator]();
+  let isOpen = true;
+  terminal.on('close', () => {
+    isOpen = false;
+  });
+  // Readline takes Ctrl-C for itself, which would leave a slow answer running.
+  terminal.on('SIGINT', () => process.kill(process.pid, 'SIGINT'));
+  return {
+    async readLine(prompt) {
+      terminal.setPrompt(prompt);
+      if (isOpen) terminal.prompt();
+      return (await lines.next()).value;
+    },
+    close: () => terminal.close(),
+  };
+}

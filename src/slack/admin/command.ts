@@ -1,0 +1,109 @@
+import type { SlackCommandMiddlewareArgs } from '@slack/bolt';
+import { commandNames } from '../../core/command-names.ts';
+import { UserError } from '../../core/errors.ts';
+import { isStoreAway } from '../../store/backends/store-away.ts';
+import type { Binding } from '../../store/store.ts';
+import { decodeText } from '../decode-text.ts';
+import { respondPrivately } from '../delivery/tell-asker.ts';
+import { escapeText } from '../messages/blocks.ts';
+import { admins, CANNOT_CHECK } from '../messages/notices.ts';
+import { loggable } from '../slack-errors.ts';
+import type { SlackParts } from '../slack-parts.ts';
+import {
+  type AdminAction,
+  answers,
+  bind,
+  budgetAction,
+  budgetUsage,
+  NOT_BOUND,
+  setAudience,
+  status,
+  unbind,
+} from './bindings.ts';
+import { noteAction, noteUsage, reviewAction, reviewUsage, withNotesLeftOut } from './databases.ts';
+
+/** The reply takes the response URL, as finding out who is an admin, and reading a schema, can both outlast an ack. */
+export async function adminCommand(parts: SlackParts, { command, ack }: SlackCommandMiddlewareArgs) {
+  const text = await run(parts, command);
+  await ack();
+  // Bolt's `respond` has no time limit, and the admin's next command waits for this one.
+  if (!(await respondPrivately(command.response_url, text))) {
+    parts.logger.warn({ userId: command.user_id }, 'Slack did not take the reply to an admin command');
+  }
+}
+
+async function run(parts: SlackParts, command: SlackCommandMiddlewareArgs['command']): Promise<string> {
+  const { directory, logger } = parts;
+  const { user_id: userId, channel_id: channelId } = command;
+  const isAdmin = await directory.isAdmin(userId).catch((error) => {
+    logger.warn({ userId, error: loggable(error) }, 'Could not check whether someone is an admin');
+  });
+  if (isAdmin === undefined) return CANNOT_CHECK;
+  if (!isAdmin) return `Only ${admins(directory.adminIds)} can use \`${commandNames.admin}\`.`;
+
+  const [, word = '', argument = ''] = /^(\S*)\s*(.*)$/s.exec(decodeText(command.text)) ?? [];
+  const verb = word.toLowerCase();
+  const action = ADMIN_ACTIONS.get(verb);
+  if (!action) return adminUsage();
+  try {
+    // Our replies show names as code, and a name copied from one keeps its backticks.
+    const reply = await action(parts, channelId, argument.replace(/^`(.*)`$/, '$1'));
+    logger.info({ userId, channelId, verb }, 'Ran an admin command');
+    return reply ?? adminUsage();
+  } catch (error) {
+    if (isStoreAway(error)) throw error;
+    if (error instanceof UserError) return escapeText(error.message);
+    logger.error({ verb, error: loggable(error) }, 'An admin command failed');
+    return "That did not work. Try again; if it keeps failing, whoever runs the bot should check the bot's log.";
+  }
+}
+
+export const ADMIN_ACTIONS = new Map<string, AdminAction>([
+  ['bind', withNotesLeftOut(bind, 'here')],
+  ['unbind', unbind],
+  ['status', withNotesLeftOut(status, 'here')],
+  ['hide', withNotesLeftOut(onDatabase('hide'), 'everywhere')],
+  ['show', onDatabase('show')],
+  ['sharing', onDatabase('share')],
+  ['time-zone', onDatabase('setTimeZone')],
+  ['note', whereBound(noteAction)],
+  ['budget', whereBound(budgetAction)],
+  ['allow', setAudience(true)],
+  ['deny', setAudience(false)],
+  ['answers', answers],
+  ['review', reviewAction],
+]);
+
+function whereBound(action: (parts: SlackParts, binding: Binding, argument: string) => Promise<string>): AdminAction {
+  return async (parts, channelId, argument) => {
+    const binding = await parts.store.bindings.find(channelId);
+    return binding ? action(parts, binding, argument) : `${NOT_BOUND} Type this in a channel that is.`;
+  };
+}
+
+function onDatabase(verb: 'hide' | 'show' | 'share' | 'setTimeZone'): AdminAction {
+  return whereBound(async ({ databases }, binding, target) => {
+    if (!target && (verb === 'hide' || verb === 'show'))
+      return `Type \`${commandNames.admin} ${verb} TABLE\` or \`${commandNames.admin} ${verb} TABLE.COLUMN\`.`;
+    return escapeText(await databases.get(binding.database)[verb](target));
+  });
+}
+
+export const adminUsage = () =>
+  [
+    `\`${commandNames.admin} bind NAME\` makes this channel ask that database.`,
+    `\`${commandNames.admin} bind NAME --only PATTERN…\` limits it to some tables, such as \`marts.fin_*\`.`,
+    `\`${commandNames.admin} bind NAME --all\` lifts that limit.`,
+    `\`${commandNames.admin} unbind\` stops answers here.`,
+    `\`${commandNames.admin} status\` shows the binding, who gets data, and what is hidden.`,
+    `\`${commandNames.admin} hide TABLE.COLUMN\` hides a column, or a whole table, in every channel that asks this database.`,
+    `\`${commandNames.admin} show TABLE.COLUMN\` undoes that.`,
+    `\`${commandNames.admin} sharing schema\`, \`samples\` or \`rows\` sets how much of this database the model may see.`,
+    `\`${commandNames.admin} time-zone ZONE\` sets the zone in which days begin, such as \`Europe/Berlin\`. Add \`--stored-in ZONE\` if timestamps without a zone are not in UTC.`,
+    noteUsage(),
+    `\`${commandNames.admin} allow guests\` or \`allow external\` gives data here to guests, or to other organisations.`,
+    `\`${commandNames.admin} deny guests\` or \`deny external\` undoes that.`,
+    `\`${commandNames.admin} answers direct\` sends answers to the asker by direct message, and \`answers channel\` posts them here.`,
+    budgetUsage(),
+    reviewUsage(),
+  ].join('\n');

@@ -1,0 +1,150 @@
+import type { Button, KnownBlock, RichTextBlock } from '@slack/types';
+import { type Holdings, readHoldings } from '../../app/data-summary.ts';
+import { commandNames } from '../../core/command-names.ts';
+import { clip } from '../../core/text.ts';
+import type { Schedule } from '../../store/store.ts';
+import { bindingLabel, distinct, openBindings } from '../admission.ts';
+import type { OpenBinding } from '../directory.ts';
+import { answerLink, bullets, header, noticeBlock, paragraph, plain, run, smallPrint } from '../messages/blocks.ts';
+import { button } from '../messages/buttons.ts';
+import { NOTHING_OPEN } from '../messages/notices.ts';
+import { describeSchedule } from '../messages/schedules.ts';
+import { isDirectMessage } from '../screen-question.ts';
+import { loggable } from '../slack-errors.ts';
+import type { SlackParts } from '../slack-parts.ts';
+import { bindingsSection, usageSection } from './admin-sections.ts';
+import { reviewSection } from './review-section.ts';
+
+// A view takes 100 blocks. These have at most 20, 20, 2, 46, 3 and 2, a divider between each two, and two notices.
+const SECTIONS: Section[] = [
+  reviewSection,
+  databasesSection,
+  answersSection,
+  schedulesSection,
+  bindingsSection,
+  usageSection,
+];
+
+/** Builds a person's Home tab from what they may see today. `notice` is Slack markup, for the top of it. */
+export async function publishHome(parts: SlackParts, userId: string, notice?: string): Promise<void> {
+  const { directory, workspace, logger } = parts;
+  const [open, isAdmin] = await Promise.all([
+    openBindings(parts, userId),
+    directory.isAdmin(userId).catch(() => false),
+  ]);
+  const viewer = { userId, isAdmin, open: 'notice' in open ? [] : open };
+  // It would say that nothing is open, which is not known.
+  const shown = SECTIONS.filter((section) => !('notice' in open && section === databasesSection));
+  const sections = await Promise.all(
+    shown.map((section) =>
+      section(parts, viewer).catch((error): KnownBlock[] => {
+        logger.error({ section: section.name, error: loggable(error) }, 'Could not build a part of the Home tab');
+        return [smallPrint('A part of this page could not be shown. Open it again in a minute.')];
+      }),
+    ),
+  );
+  const notices = [...new Set([notice, 'notice' in open && open.notice])].filter((text) => typeof text === 'string');
+  const divided = sections.flatMap((blocks): KnownBlock[] =>
+    blocks.length > 0 ? [{ type: 'divider' }, ...blocks] : [],
+  );
+  const blocks = [...notices.map(noticeBlock), ...divided.slice(1)];
+  await workspace.views.views.publish({ user_id: userId, view: { type: 'home', blocks } });
+}
+
+const MAX_DATABASES = 8;
+const MAX_CHANNELS = 5;
+const howToAsk = () =>
+  `Ask in the Messages tab, or with ${commandNames.ask} in one of these channels. To follow up, mention me in the answer's thread.`;
+
+export async function databasesSection(parts: SlackParts, { open }: Viewer): Promise<KnownBlock[]> {
+  const title = header('What you can ask about');
+  if (open.length === 0) return [title, noticeBlock(NOTHING_OPEN)];
+  const all = distinct(open);
+  const described = await Promise.all(
+    all.slice(0, MAX_DATABASES).map(async (binding) => {
+      const channelIds = open.filter(({ database }) => database === binding.database).map((one) => one.channelId);
+      const channels = channelIds
+        .slice(0, MAX_CHANNELS)
+        .flatMap((id) => [run('  '), { type: 'channel', channel_id: id } as const]);
+      const holdings = await readHoldings(parts, binding, channelIds);
+      return [paragraph(run(bindingLabel(binding), 'bold'), ...channels), holdingsBlock(holdings)];
+    }),
+  );
+  const rest = all.slice(MAX_DATABASES).map(bindingLabel);
+  const others = rest.length > 0 ? [paragraph(run(`Also: ${rest.join('; ')}.`))] : [];
+  return [title, smallPrint(howToAsk()), ...described.flat(), ...others];
+}
+
+function holdingsBlock(holdings: Holdings | undefined): RichTextBlock {
+  if (!holdings?.tables.length)
+    return paragraph(run(holdings ? 'It has no visible tables.' : 'It cannot be read just now.'));
+  const { tables, moreTables, examples } = holdings;
+  const pieces = [
+    bullets([
+      ...tables.map(({ name, columns }) => [run(name, 'code'), run(` ${columns}`)]),
+      ...(moreTables > 0 ? [[run(`and ${moreTables} more`)]] : []),
+    ]),
+    ...(examples.length > 0
+      ? [paragraph(run('Questions that have worked:')), bullets(examples.map((question) => [run(question, 'italic')]))]
+      : []),
+  ];
+  return { type: 'rich_text', elements: pieces.flatMap(({ elements }) => elements) };
+}
+
+const MAX_ANSWERS = 5;
+
+/** Links and no rows, so that Slack decides who can still read an answer. */
+export async function answersSection({ store, workspace }: SlackParts, viewer: Viewer): Promise<KnownBlock[]> {
+  const databases = viewer.open.map(({ database }) => database);
+  const answers = await store.questions.recentAnswers(viewer.userId, databases, MAX_ANSWERS);
+  if (answers.length === 0) return [];
+  const items = answers.map((answer) => [answerLink(workspace, answer), run(` · ${answer.database}`)]);
+  return [header('Your recent answers'), bullets(items)];
+}
+
+export const SCHEDULE_ACTION = /^schedule_(?:pause|resume|delete)$/;
+
+const MAX_QUESTION_CHARS = 200;
+
+export async function schedulesSection({ store }: SlackParts, { userId, open }: Viewer): Promise<KnownBlock[]> {
+  const schedules = await store.schedules.listFor(userId);
+  if (schedules.length > 0) return [header('Your schedules'), ...schedules.flatMap(scheduleBlocks)];
+  if (open.length === 0) return [];
+  return [header('Your schedules'), smallPrint('Click "Repeat this" on an answer to get it daily, weekly or monthly.')];
+}
+
+function scheduleBlocks(schedule: Schedule): KnownBlock[] {
+  const { id, question, channelId, nextAt, fault } = schedule;
+  const where = isDirectMessage(channelId)
+    ? [run(' · by direct message')]
+    : [run(' · '), { type: 'channel', channel_id: channelId } as const];
+  const toggle = nextAt === null ? button('schedule_resume', 'Resume', id) : button('schedule_pause', 'Pause', id);
+  return [
+    paragraph(run(clip(question, MAX_QUESTION_CHARS), 'bold'), ...where, run(`\n${describeSchedule(schedule)}`)),
+    ...(fault ? [noticeBlock(`⚠️ ${fault}`)] : []),
+    { type: 'actions', elements: [toggle, deleteButton(id)] },
+  ];
+}
+
+function deleteButton(id: string): Button {
+  return {
+    ...button('schedule_delete', 'Delete', id),
+    style: 'danger',
+    confirm: {
+      title: plain('Delete this schedule?'),
+      text: plain('Its earlier answers stay where they are.'),
+      confirm: plain('Delete'),
+      deny: plain('Keep'),
+    },
+  };
+}
+
+export interface Viewer {
+  userId: string;
+  isAdmin: boolean;
+  /** The bindings under which they get data today. */
+  open: OpenBinding[];
+}
+
+/** A part of the Home tab. It gives no blocks if it has nothing for this person. */
+export type Section = (parts: SlackParts, viewer: Viewer) => Promise<KnownBlock[]>;

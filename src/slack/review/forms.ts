@@ -1,0 +1,158 @@
+import { hash } from 'node:crypto';
+import { setTimeout as sleep } from 'node:timers/promises';
+import type { SlackViewMiddlewareArgs } from '@slack/bolt';
+import type { InputBlock, KnownBlock, ModalView } from '@slack/types';
+import type { Answered } from '../../answer/outcome.ts';
+import { UserError } from '../../core/errors.ts';
+import { clip } from '../../core/text.ts';
+import { untilStoreIsBack } from '../../store/backends/store-away.ts';
+import {
+  escapeText,
+  header,
+  noticeBlock,
+  paragraph,
+  plain,
+  preformatted,
+  run,
+  smallPrint,
+} from '../messages/blocks.ts';
+import { tableText } from '../messages/message-forms.ts';
+import { counted, NOT_SAVED } from '../messages/notices.ts';
+import { fitResult } from '../messages/outline.ts';
+import { loggable } from '../slack-errors.ts';
+import type { SlackParts } from '../slack-parts.ts';
+
+// Slack gives an ack 3 s.
+const ACK_BY_MS = 2000;
+// Over HTTP, an update sent at once could overtake the ack.
+const AFTER_ACK_MS = 500;
+// The person is looking at the form, and can send it again.
+const STORE_WAIT_MS = 60_000;
+const MAX_FAULT_CHARS = 500;
+
+export interface Submission {
+  userId: string;
+  /** The form's `private_metadata`, which only the bot can write. */
+  state: Record<string, string | undefined>;
+  typed(input: string): string;
+}
+
+/** Gives the next page, or a notice in Slack markup. A `UserError` counts as a notice. */
+export type FormHandler = (parts: SlackParts, submission: Submission) => Promise<ModalView | { notice: string }>;
+
+/** Turns a form into its next page. While that is slow, and if it fails, the form stays open with all that was typed. */
+export async function replyToForm(
+  parts: SlackParts,
+  { view, body, ack }: SlackViewMiddlewareArgs,
+  handle: FormHandler,
+): Promise<void> {
+  const { logger, workspace } = parts;
+  const typed = (input: string) => view.state.values[input]?.[input]?.value?.trim() ?? '';
+  const again = (notice: string): ModalView => ({
+    type: 'modal',
+    callback_id: view.callback_id,
+    private_metadata: view.private_metadata,
+    title: view.title,
+    submit: view.submit ?? undefined,
+    close: view.close ?? undefined,
+    blocks: [
+      { ...noticeBlock(notice), block_id: 'notice' },
+      ...(view.blocks as KnownBlock[])
+        .filter(({ block_id }) => block_id !== 'notice')
+        .map((block) => refilled(block, typed)),
+    ],
+  });
+  const submission = { userId: body.user.id, state: JSON.parse(view.private_metadata), typed };
+  const next = untilStoreIsBack(() => handle(parts, submission), AbortSignal.timeout(STORE_WAIT_MS))
+    .catch((error) => {
+      if (error instanceof UserError) return { notice: escapeText(clip(error.message, MAX_FAULT_CHARS)) };
+      logger.error({ error: loggable(error) }, 'Could not handle a form');
+      return { notice: NOT_SAVED };
+    })
+    .then((page) => ('notice' in page ? again(`⚠️ ${page.notice}`) : page));
+
+  const early = await Promise.race([next, sleep(ACK_BY_MS)]);
+  await ack({ response_action: 'update', view: early ?? again('Working on it…') });
+  if (early) return;
+  const [late] = await Promise.all([next, sleep(AFTER_ACK_MS)]);
+  await workspace.views.views.update({ view_id: view.id, view: late });
+}
+
+function refilled(block: KnownBlock, typed: Submission['typed']): KnownBlock {
+  if (block.type !== 'input' || block.element.type !== 'plain_text_input') return block;
+  return { ...block, element: { ...block.element, initial_value: typed(String(block.block_id)) || undefined } };
+}
+
+// Slack's limit for a text input.
+export const MAX_INPUT_CHARS = 3000;
+const MAX_RESULT_CHARS = 2000;
+const MAX_NOTE_CHARS = 600;
+
+/** What the person is asked to confirm. */
+export interface Preview {
+  seal: string;
+  blocks: KnownBlock[];
+}
+
+/** The first page of a form, or with a `preview` the one that asks to confirm it. `state` comes back with it. */
+export function formPage(
+  form: { id: string; title: string; submit: string; close: string },
+  state: object,
+  preview: Preview | undefined,
+  blocks: KnownBlock[],
+): ModalView {
+  return {
+    type: 'modal',
+    callback_id: form.id,
+    private_metadata: JSON.stringify({ ...state, seal: preview?.seal }),
+    title: plain(form.title),
+    submit: plain(preview ? 'Confirm' : form.submit),
+    close: plain(form.close),
+    blocks,
+  };
+}
+
+export function textInput(
+  id: string,
+  label: string,
+  value: string | undefined,
+  { maxChars = MAX_INPUT_CHARS, optional = false },
+): InputBlock {
+  return {
+    type: 'input',
+    block_id: id,
+    label: plain(label),
+    optional,
+    element: {
+      type: 'plain_text_input',
+      action_id: id,
+      multiline: true,
+      max_length: maxChars,
+      initial_value: value || undefined,
+    },
+  };
+}
+
+/** A modal takes no table block. */
+export function previewBlocks({ result, warnings, explanation }: Answered): KnownBlock[] {
+  const notes = [...warnings.map((warning) => `⚠️ ${warning}`), ...(explanation ? [explanation] : [])];
+  const fitted = result.rows.length > 0 ? fitResult(result, MAX_RESULT_CHARS) : undefined;
+  return [
+    header('Its result'),
+    ...(notes.length > 0 ? [paragraph(run(notes.map((note) => clip(note, MAX_NOTE_CHARS)).join('\n')))] : []),
+    ...(fitted ? [preformatted(tableText(fitted))] : []),
+    smallPrint(
+      ...(fitted?.cuts.length ? fitted.cuts : [counted(result.rows.length, 'row')]),
+      ...(fitted?.legend ?? []),
+    ),
+  ];
+}
+
+/** Kept in a form beside a result, so that only what was shown can be confirmed. */
+export function sealOf(...shown: unknown[]): string {
+  return hash('sha256', JSON.stringify(shown), 'base64url');
+}
+
+export function closingPage(title: string, text: string): ModalView {
+  return { type: 'modal', title: plain(title), close: plain('Close'), blocks: [paragraph(run(text))] };
+}
