@@ -3,7 +3,7 @@
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { guardQuery } from '../src/database/guard/guard-query.ts';
-import { RuleSet } from '../src/database/hiding/rule-set.ts';
+import { RuleSet } from '../src/database/hiding/rules.ts';
 import { visibleSchema } from '../src/database/hiding/visible-schema.ts';
 import { openEngine } from '../src/engines/open-engine.ts';
 import { withStandardStrings } from '../src/evaluation/score.ts';

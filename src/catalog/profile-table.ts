@@ -1,14 +1,12 @@
 import { z } from 'zod';
-import { jsonFields } from '../core/json-fields.ts';
 import type { DatabaseView } from '../database/database-view.ts';
-import { isProse, sensitiveColumns } from '../database/hiding/sensitive-columns.ts';
-import { looksLikeContactOrIdentifier, nameWords } from '../database/hiding/sensitive-names.ts';
-import { isPersonName } from '../database/hiding/sensitive-people.ts';
-import { isDigest, isRandomText, isSensitiveIn, isSensitiveValue } from '../database/hiding/sensitive-values.ts';
+import { RowReader, SCAN_ROWS } from '../database/samples.ts';
+import { isProse, jsonFields, sensitiveColumns } from '../database/sensitive/columns.ts';
+import { looksLikeContactOrIdentifier, nameWords } from '../database/sensitive/names.ts';
+import { isDigest, isPersonName, isRandomText, isSensitiveIn, isSensitiveValue } from '../database/sensitive/values.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Cell } from '../sql/result.ts';
 import { type Column, holdsBytes, isKeyColumn, type Table } from '../sql/schema.ts';
-import { RowReader, SCAN_ROWS } from './read-rows.ts';
 import type { Survey } from './table-cache.ts';
 
 export type Value = NonNullable<Cell>;

@@ -1,3 +1,5 @@
+import { UserError } from './errors.ts';
+
 const MONTHS = 'January February March April May June July August September October November December'.split(' ');
 export const WEEKDAYS = 'Monday Tuesday Wednesday Thursday Friday Saturday Sunday'.split(' ');
 
@@ -47,4 +49,32 @@ export function waitWords(waitMs: number): string {
   const minutes = Math.max(Math.ceil(waitMs / 60_000), 1);
   if (minutes > 90) return `${Math.ceil(minutes / 60)} hours`;
   return minutes === 1 ? 'a minute' : `${minutes} minutes`;
+}
+
+/** Both of a database's zones, until an admin sets another. */
+export const UTC = 'UTC';
+
+/** A database's two zones, by their IANA names. */
+export interface Zones {
+  /** The reporting zone: days begin at its midnight, and times are shown on its clock. */
+  timeZone: string;
+  /** The zone of the timestamps that are stored without one. */
+  storedIn: string;
+}
+
+/** The IANA name for what an admin typed. */
+export function readTimeZone(typed: string): string {
+  const name = typed.trim();
+  const fault = new UserError('Give a time zone by its IANA name, such as Europe/Berlin, America/New_York or UTC.');
+  // Abbreviations mislead: Intl takes BST for Dhaka and EST for Panama. Etc/GMT+5 is five hours behind, not ahead.
+  if (!/^(utc|gmt|[a-z]+\/[a-z_/-]+)$/i.test(name)) throw fault;
+  try {
+    const { timeZone } = new Intl.DateTimeFormat('en', { timeZone: name }).resolvedOptions();
+    // Intl gives the older name of a renamed zone, such as Asia/Calcutta.
+    return timeZone === UTC || timeZone.toLowerCase() === name.toLowerCase() || !/^[A-Z].*\/[A-Z]/.test(name)
+      ? timeZone
+      : name;
+  } catch {
+    throw fault;
+  }
 }

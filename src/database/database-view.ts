@@ -1,3 +1,4 @@
+import { UTC, type Zones } from '../core/time.ts';
 import type { Engine, EngineQuery, QueryLimits, TableStatistics } from '../engines/engine.ts';
 import { type ColumnsByTable, columnsShown } from '../sql/columns-shown.ts';
 import { parseQuery, statementTokens } from '../sql/parse.ts';
@@ -9,7 +10,6 @@ import type { SavedBasis } from './basis.ts';
 import { confine, type GuardedQuery, guardQuery } from './guard/guard-query.ts';
 import type { VisibleSchema } from './hiding/visible-schema.ts';
 import type { QuerySlots } from './query-slots.ts';
-import { UTC, type Zones } from './time-zone.ts';
 import { applyZones } from './zones/apply-zones.ts';
 import { TimeColumns } from './zones/time-columns.ts';
 

@@ -1,5 +1,6 @@
 import { shared } from '../core/async.ts';
 import { UserError } from '../core/errors.ts';
+import { UTC, type Zones } from '../core/time.ts';
 import type { Engine, LoginRights, QueryLimits } from '../engines/engine.ts';
 import { type ColumnsByTable, hasColumns } from '../sql/columns-shown.ts';
 import { QueryError } from '../sql/query-error.ts';
@@ -7,17 +8,16 @@ import { describeBrokenView, type Schema, tableId } from '../sql/schema.ts';
 import { ASKROWS, actAs } from '../store/audit.ts';
 import type { Store } from '../store/store.ts';
 import type { SharingLevel } from '../store/tables.ts';
+import { describeZones, readZones } from './admin.ts';
 import type { Aliases } from './aliases.ts';
 import { BasisRecorder } from './basis.ts';
 import { type DatabaseView, openView } from './database-view.ts';
-import type { Grant } from './grant.ts';
+import { type Grant, matchesPattern } from './grant.ts';
 import { Hiding } from './hiding/hiding.ts';
-import { RuleSet } from './hiding/rule-set.ts';
-import { SensitiveScan } from './hiding/sensitive-scan.ts';
-import { matchesPattern } from './hiding/table-patterns.ts';
+import { RuleSet } from './hiding/rules.ts';
 import { overlayNotes } from './overlay-notes.ts';
 import { QuerySlots, type SlotLimits } from './query-slots.ts';
-import { describeZones, readZones, UTC, type Zones } from './time-zone.ts';
+import { SensitiveScan } from './sensitive/scan.ts';
 
 export interface DatabaseOptions {
   name: string;

@@ -6,9 +6,8 @@ import type { QueryLimits } from '../engines/engine.ts';
 import { isUrl, openEngine } from '../engines/open-engine.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Store } from '../store/store.ts';
-import { Aliases } from './aliases.ts';
+import { Aliases, absolute, address, identity } from './aliases.ts';
 import { Database } from './database.ts';
-import { absolute, address, identity } from './location.ts';
 
 export interface DatabasesOptions {
   /** Each registered database's name, and where it is. */

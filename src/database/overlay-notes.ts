@@ -1,8 +1,8 @@
 import { type Column, type ForeignKey, type Schema, sameTable, type Table, tableId } from '../sql/schema.ts';
 import type { Note } from '../store/settings/notes.ts';
 import type { SharingLevel } from '../store/tables.ts';
-import { isSensitiveValue } from './hiding/sensitive-values.ts';
 import type { VisibleSchema } from './hiding/visible-schema.ts';
+import { isSensitiveValue } from './sensitive/values.ts';
 
 // A prompt shows 300 characters of a comment, which the description shares.
 const VALUES_CHARS = 150;

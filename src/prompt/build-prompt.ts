@@ -1,4 +1,4 @@
-import type { ValueMatch } from '../catalog/match-values.ts';
+import type { ValueMatch } from '../catalog/value-index.ts';
 import { UserError } from '../core/errors.ts';
 import type { Message } from '../model/model.ts';
 import type { Schema } from '../sql/schema.ts';

@@ -1,6 +1,5 @@
-import type { ValueMatch } from '../catalog/match-values.ts';
-import { dateIn } from '../core/time.ts';
-import { UTC } from '../database/time-zone.ts';
+import type { ValueMatch } from '../catalog/value-index.ts';
+import { dateIn, UTC } from '../core/time.ts';
 import { spellName } from '../sql/dialect.ts';
 import { type Schema, spellTable } from '../sql/schema.ts';
 import type { SchemaUsage } from '../sql/usage.ts';

@@ -1,7 +1,6 @@
 import type { Reply } from '../answer/outcome.ts';
-import { dateIn } from '../core/time.ts';
+import { dateIn, UTC } from '../core/time.ts';
 import { isZoneName } from '../core/zone-shift.ts';
-import { UTC } from '../database/time-zone.ts';
 import { sqliteDialect } from '../engines/sqlite/dialect.ts';
 import { asksRelativeTime, readsClock } from '../knowledge/examples/dates.ts';
 import type { Question } from '../store/store.ts';

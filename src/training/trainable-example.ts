@@ -1,5 +1,5 @@
 import type { DatabaseView } from '../database/database-view.ts';
-import { isSensitiveValue } from '../database/hiding/sensitive-values.ts';
+import { isSensitiveValue } from '../database/sensitive/values.ts';
 import { isAboutAsker } from '../knowledge/examples/own-question.ts';
 import { mayBeShared, personalConditions, usableExample } from '../knowledge/examples/usable-example.ts';
 import type { PromptExample } from '../prompt/build-prompt.ts';

@@ -1,6 +1,6 @@
 import type { Logger } from 'pino';
 import type { Outcome, Reply } from '../answer/outcome.ts';
-import { UTC } from '../database/time-zone.ts';
+import { UTC } from '../core/time.ts';
 import { noUsage } from '../model/model.ts';
 import { untilStoreIsBack } from '../store/backends/store-away.ts';
 import { sqlKey } from '../store/pair-keys.ts';

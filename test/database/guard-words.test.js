@@ -4,7 +4,7 @@ import { createConnection } from 'mysql2/promise';
 import pg from 'pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { guardQuery } from '../../src/database/guard/guard-query.ts';
-import { RuleSet } from '../../src/database/hiding/rule-set.ts';
+import { RuleSet } from '../../src/database/hiding/rules.ts';
 import { visibleSchema } from '../../src/database/hiding/visible-schema.ts';
 import { viewOf } from '../support/database.js';
 import { ENGINES, engineRig } from '../support/engines.js';

@@ -2,7 +2,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { guardQuery } from '../../src/database/guard/guard-query.ts';
-import { RuleSet } from '../../src/database/hiding/rule-set.ts';
+import { RuleSet } from '../../src/database/hiding/rules.ts';
 import { visibleSchema } from '../../src/database/hiding/visible-schema.ts';
 import { baseDialect as postgresDialect } from '../../src/engines/postgres/dialect.ts';
 import { schemaUsage } from '../../src/sql/usage.ts';

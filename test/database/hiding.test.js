@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { looksLikeCredential, looksPersonal } from '../../src/database/hiding/sensitive-names.ts';
+import { looksLikeCredential, looksPersonal } from '../../src/database/sensitive/names.ts';
 import { testRig, viewOf } from '../support/database.js';
 import { alterSqlite, sqliteFile } from '../support/scratch.js';
 

@@ -2,7 +2,7 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { runSql } from '../../src/answer/run-sql.ts';
-import { RuleSet } from '../../src/database/hiding/rule-set.ts';
+import { RuleSet } from '../../src/database/hiding/rules.ts';
 import { visibleSchema } from '../../src/database/hiding/visible-schema.ts';
 import { testRig, viewOf } from '../support/database.js';
 import { dataFolder } from '../support/duckdb.js';

@@ -1,5 +1,5 @@
 import { expect, test } from 'vitest';
-import { RuleSet } from '../../src/database/hiding/rule-set.ts';
+import { RuleSet } from '../../src/database/hiding/rules.ts';
 import { visibleSchema } from '../../src/database/hiding/visible-schema.ts';
 import { testRig } from '../support/database.js';
 import { sqliteFile } from '../support/scratch.js';

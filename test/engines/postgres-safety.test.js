@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { guardQuery } from '../../src/database/guard/guard-query.ts';
-import { RuleSet } from '../../src/database/hiding/rule-set.ts';
+import { RuleSet } from '../../src/database/hiding/rules.ts';
 import { visibleSchema } from '../../src/database/hiding/visible-schema.ts';
 import { PostgresEngine } from '../../src/engines/postgres/engine.ts';
 import { LIMITS, openRig, texts, viewOf } from '../support/database.js';

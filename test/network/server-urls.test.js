@@ -6,7 +6,7 @@ import fc from 'fast-check';
 import pg from 'pg';
 import { pino } from 'pino';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
-import { identity } from '../../src/database/location.ts';
+import { identity } from '../../src/database/aliases.ts';
 import { openEngine } from '../../src/engines/open-engine.ts';
 import { parseServerUrl } from '../../src/network/server-url.ts';
 import { openStore } from '../../src/store/store.ts';

@@ -1,5 +1,5 @@
 import { mayMatchValues, mayShowValues } from '../../catalog/profile-table.ts';
-import { isSensitiveValue } from '../../database/hiding/sensitive-values.ts';
+import { isSensitiveValue } from '../../database/sensitive/values.ts';
 import { spellName } from '../../sql/dialect.ts';
 import { keysOf } from '../../sql/join-path.ts';
 import type { Block, Field } from '../../sql/query.ts';

@@ -1,4 +1,4 @@
-import { UTC } from '../../database/time-zone.ts';
+import { UTC } from '../../core/time.ts';
 import type { Finding, Subject } from './check.ts';
 
 const NOW_IN_UTC = String.raw`(\( )?(utc_timestamp( \( \))?|(now \( \)|current_timestamp) at time zone 'utc')( \))?`;

@@ -1,12 +1,17 @@
+import { isDeepStrictEqual } from 'node:util';
+import { type Dialect, wordSet } from '../../sql/dialect.ts';
 import { applyEdits } from '../../sql/edit.ts';
+import { Outline } from '../../sql/outline.ts';
 import { type ParsedQuery, parseQuery, statementTokens } from '../../sql/parse.ts';
-import { QueryError } from '../../sql/query-error.ts';
-import { resolveReferences } from '../../sql/references.ts';
-import { checkTypes } from '../hiding/hidden-types.ts';
+import { notReadOnly, QueryError } from '../../sql/query-error.ts';
+import { findTables, type References, resolveReferences } from '../../sql/references.ts';
+import { describeBrokenView, qualifiedName, type Schema, spellTable } from '../../sql/schema.ts';
+import { Statement } from '../../sql/statement.ts';
+import { walk } from '../../sql/syntax-tree.ts';
+import { isName, keyword, keywords, type Token, tokenKey, unquoted } from '../../sql/tokens.ts';
 import type { VisibleSchema } from '../hiding/visible-schema.ts';
-import { checkClauses, checkFunctions } from './check-form.ts';
-import { checkRelations, checkRewritten } from './check-relations.ts';
-import { rewrite } from './rewrite.ts';
+import { checkTypes } from './hidden-types.ts';
+import { rewrite, safeCteName } from './rewrite.ts';
 
 export interface GuardedQuery {
   /** What the engine must run in place of the original. */
@@ -48,4 +53,148 @@ export function confine(query: ParsedQuery, visible: VisibleSchema): GuardedQuer
     sql: rewritten,
     restore: (text) => undo.reduce((t, edit) => t.replaceAll(edit.text, () => sql.slice(edit.start, edit.end)), text),
   };
+}
+
+/** Words that a bracket may follow without making a call: syntax, and types that take a size. */
+const SYNTAX = wordSet(`
+  all and any array as between both by case cast cube distinct div else escape except exists filter for from glob group
+  groups having ilike in intersect interval is join lateral leading like limit match materialized mod not offset on or
+  over placing qualify range regexp rlike rollup row rows select sets some then to trailing union using values when
+  where with xor zone asymmetric partition symmetric variadic
+  binary bit char character datetime dec decimal double float int integer nchar numeric nvarchar real time timestamp
+  timestamptz varbinary varchar varying
+`);
+/** The same, but only after the word that comes first here. */
+const SYNTAX_PHRASES = /^(fetch (first|next)|using key|(use|force|ignore) (index|key))$/;
+const LOCKS = /^for (update|share|key share|no key update)\b/;
+
+/** Refuses the clauses that make a SELECT do more than read. */
+export function checkClauses(tokens: Token[], dialect: Dialect): void {
+  const words = keywords(tokens);
+  const hasUnpivot = dialect.allowsTableFirst && (words.includes('unpivot') || words.includes('pivot_longer'));
+  words.forEach((word, at) => {
+    const namesUnpivoted = () => hasUnpivot && words[at + 1] === 'name' && /^values?$/.test(words[at + 3] ?? '');
+    if (word === 'into' && !namesUnpivoted()) throw notReadOnly();
+    const [lock] = (word === 'for' && LOCKS.exec(words.slice(at, at + 4).join(' '))) || [];
+    if (lock) throw new QueryError('not-allowed', `${lock.toUpperCase()} is not allowed. Use a plain SELECT.`);
+  });
+}
+
+/**
+ * Every name before a bracket must be a known function. This reads tokens, because the parser renames some functions
+ * and gives others a node type of their own.
+ */
+export function checkFunctions({ tokens, dialect, outline }: ParsedQuery): void {
+  const words = keywords(tokens);
+  tokens.forEach((token, index) => {
+    if (!isName(token) || words[index + 1] !== '(' || outline.namesWithColumns.has(index)) return;
+    const [before, name] = [words[index - 1], unquoted(token).toLowerCase()];
+    // A name after AS is an alias or a type.
+    if (before === 'as' || SYNTAX_PHRASES.test(`${before} ${keyword(token)}`)) return;
+    // One after a dot may be some schema's own function.
+    const isAllowed =
+      before === '.'
+        ? dialect.functions.has(name) && dialect.isBuiltInCall?.(tokens[index - 2], name)
+        : dialect.functions.has(name) || SYNTAX.has(keyword(token));
+    if (isAllowed) return;
+    throw new QueryError('not-allowed', `The function ${unquoted(token)} is not available in ${dialect.label} here.`);
+  });
+}
+
+const BEFORE_A_TABLE = new Set(['from', 'join', 'straight_join', 'only', 'in', ',', '(', '.', ':', 'as']);
+
+/** Every relation must be a CTE in scope or a visible table. A hidden table is refused as if it did not exist. */
+export function checkRelations(query: ParsedQuery, references: References, visible: VisibleSchema): void {
+  if (references.unplaced > 0) throw uncheckable();
+  const unknown = references.relations.find(
+    ({ cte, table, name, schema }) =>
+      !cte && (!table || (!schema && visible.hiddenBareNames.has(tokenKey(name, query.dialect)))),
+  );
+  if (unknown) throw noSuchTable(visible.schema, unknown.name, unknown.schema);
+  checkUnplacedNames(query, visible);
+  if (query.isOutlineOnly) checkGuessedColumns(query, references, visible);
+}
+
+/**
+ * An edit may change how the text around it is read. So the SQL that will run is read again, and must name exactly the
+ * relations that were checked, in the same order, and no further function in a FROM clause.
+ */
+export function checkRewritten(sql: string, { dialect, outline }: ParsedQuery, references: References): void {
+  const relations = new Map(references.relations.map((relation) => [relation.name.start, relation]));
+  const expected = [...relations.values()]
+    .sort((a, b) => a.name.start - b.name.start)
+    .map(({ cte, table }) =>
+      cte ? dialect.quoteName(safeCteName(cte, references)) : table && qualifiedName(table, dialect),
+    );
+
+  const statement = new Statement(sql, dialect);
+  const reread = new Outline(statement);
+  const found = [...reread.tables.keys()]
+    .sort((a, b) => a - b)
+    .map((name) => {
+      let from = name;
+      while (statement.word(from - 1) === '.') from -= 2;
+      return statement.text({ from, to: name + 1 });
+    });
+  if (!isDeepStrictEqual(found, expected) || reread.tableFunctions.length !== outline.tableFunctions.length) {
+    throw uncheckable();
+  }
+}
+
+function uncheckable(): QueryError {
+  return new QueryError('not-allowed', 'Part of the query is in a form that cannot be checked. Use a plain SELECT.');
+}
+
+function noSuchTable(schema: Schema, name: Token, qualifier?: Token): QueryError {
+  const choices = findTables(schema, name, qualifier).map((table) => spellTable(table, schema));
+  if (choices.length > 1) return new QueryError('not-allowed', `${name.text} may mean ${choices.join(' or ')}.`);
+  const broken = schema.brokenViews?.find((view) => view.name.toLowerCase() === unquoted(name).toLowerCase());
+  if (broken) return new QueryError('not-allowed', describeBrokenView(broken));
+  return new QueryError('not-allowed', `no such table: ${qualifier ? `${qualifier.text}.` : ''}${name.text}`);
+}
+
+/** A second line of defence, for a place where the engine reads a table's name and the parser does not. */
+function checkUnplacedNames({ tokens, tree, tokenOf, dialect }: ParsedQuery, visible: VisibleSchema): void {
+  if (visible.restrictedNames.size === 0) return;
+  const placed = new Set<Token | undefined>();
+  walk(tree, (node) => placed.add(tokenOf(node)));
+  tokens.forEach((token, index) => {
+    if (!isName(token) || placed.has(token) || !visible.restrictedNames.has(tokenKey(token, dialect))) return;
+    if (keyword(tokens[index - 2]) === 'extract' && keyword(tokens[index + 1]) === 'from') return;
+    const word = keyword(token);
+    if (dialect.reservedWords.has(word) || dialect.functions.has(word)) return;
+    if (BEFORE_A_TABLE.has(keyword(tokens[index - 1]))) throw uncheckable();
+  });
+}
+
+/**
+ * The outline takes any name in an expression for a column, and here the parser has not confirmed that. So where the
+ * name of a restricted table could be read as a table's, it must also be a visible column's or one that the query gives.
+ */
+function checkGuessedColumns(query: ParsedQuery, { relations }: References, visible: VisibleSchema): void {
+  const { tokens, dialect, outline } = query;
+  const folded = (token: Token | undefined) => (isName(token) ? unquoted(token).toLowerCase() : '');
+  const isSyntax = (word: string) => dialect.reservedWords.has(word) || dialect.functions.has(word);
+  const isAlias = (at: number) => {
+    const before = keyword(tokens[at - 1]);
+    const followsValue = tokens[at - 1]?.kind === 'symbol' ? /[)\]}]/.test(before) : !dialect.reservedWords.has(before);
+    return (followsValue && before !== 'by') || /^(as|end)$/.test(before) || keyword(tokens[at + 1]) === ':';
+  };
+  const known = new Set([
+    ...relations.flatMap(({ table }) => table?.columns.map(({ name }) => name.toLowerCase()) ?? []),
+    ...relations.map(({ alias, name }) => folded(alias ?? name)),
+    ...tokens.filter((_, at) => outline.listedColumns.has(at) || isAlias(at)).map(folded),
+  ]);
+  const schemas = new Set(
+    [...visible.schema.tables, ...visible.hidden].flatMap((part) =>
+      'schema' in part ? part.schema.toLowerCase() : [],
+    ),
+  );
+  tokens.forEach((token, at) => {
+    if (!isName(token) || outline.names.has(at) || !visible.restrictedNames.has(tokenKey(token, dialect))) return;
+    if (known.has(folded(token)) || isSyntax(keyword(token)) || keyword(tokens[at + 1]) === '.') return;
+    const before = keyword(tokens[at - 1]);
+    const mayBeTable = before === '.' ? schemas.has(folded(tokens[at - 2])) : BEFORE_A_TABLE.has(before);
+    if (mayBeTable) throw new QueryError('not-allowed', `no such column: ${token.text}`);
+  });
 }

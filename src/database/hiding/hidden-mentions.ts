@@ -1,6 +1,6 @@
 import { stemmer } from 'stemmer';
 import { type Column, type Schema, type Table, tableId } from '../../sql/schema.ts';
-import { targetId } from './find-target.ts';
+import { targetId } from './rules.ts';
 
 /** In scripts written without spaces a name may start at any character, so each of their characters is a word. */
 const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}`;

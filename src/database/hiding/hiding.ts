@@ -6,12 +6,10 @@ import { ASKROWS, actAs } from '../../store/audit.ts';
 import type { KnownTable } from '../../store/settings/databases.ts';
 import type { Store, VisibilityRule } from '../../store/store.ts';
 import { type Aliases, rulesBeyond } from '../aliases.ts';
-import { allTargets, findTarget, type Target, targetId } from './find-target.ts';
-import { firstRowsReader } from './fingerprints.ts';
-import { Changes } from './follow-changes.ts';
-import { foldName, RuleSet } from './rule-set.ts';
-import { protectionElsewhere, withFingerprints } from './same-data.ts';
-import { withPatternsAccepted, withRenames } from './table-patterns.ts';
+import { Changes, withRenames } from '../changes/follow-changes.ts';
+import { firstRowsReader, protectionElsewhere, withFingerprints } from '../changes/same-data.ts';
+import { withPatternsAccepted } from '../grant.ts';
+import { allTargets, findTarget, foldName, RuleSet, type Target, targetId } from './rules.ts';
 import { type VisibleSchema, visibleSchema } from './visible-schema.ts';
 
 const MAX_NAMES = 20;

@@ -1,12 +1,12 @@
+import { UTC, type Zones } from '../../core/time.ts';
 import { convertTimestamp } from '../../core/zone-shift.ts';
 import { wordSet } from '../../sql/dialect.ts';
 import type { Column } from '../../sql/schema.ts';
 import { covers, type Span } from '../../sql/statement.ts';
-import { UTC, type Zones } from '../time-zone.ts';
 import type { ColumnQuery } from './column-uses.ts';
 import { findConversions, isOffsetBetween, minutesAddedAt } from './own-conversions.ts';
-import type { TimeColumn, TimeColumns } from './time-columns.ts';
-import { termsUsing } from './time-values.ts';
+import type { TimeColumns } from './time-columns.ts';
+import { type TimeColumn, termsUsing } from './time-values.ts';
 
 /** The words with which SQL makes a time out of text or a number, or takes the date from the front of a text. */
 const TIME_WORDS = wordSet(`

@@ -1,15 +1,22 @@
+import { UTC, type Zones } from '../../core/time.ts';
 import { convertTimestamp } from '../../core/zone-shift.ts';
 import type { Block } from '../../sql/query.ts';
 import type { Column } from '../../sql/schema.ts';
 import { type Call, contains, covers, type Span } from '../../sql/statement.ts';
 import type { UnixTimeCall } from '../../sql/time-syntax.ts';
-import { UTC, type Zones } from '../time-zone.ts';
 import type { ColumnQuery } from './column-uses.ts';
-import { HandOffsets } from './hand-offsets.ts';
-import { type Conversion, findConversions } from './own-conversions.ts';
-import { isZoneFree, measuresIn, type Term, termOf } from './terms.ts';
-import type { TimeColumn } from './time-columns.ts';
-import { computedValues, outputMeant, storedValues, type TimeValue } from './time-values.ts';
+import { type Conversion, findConversions, HandOffsets } from './own-conversions.ts';
+import {
+  computedValues,
+  isZoneFree,
+  measuresIn,
+  outputMeant,
+  storedValues,
+  type Term,
+  type TimeColumn,
+  type TimeValue,
+  termOf,
+} from './time-values.ts';
 
 /** An expression that the SQL itself has put on some zone's clock, such as `UTC_TIMESTAMP()`. */
 interface Converted {

@@ -1,6 +1,6 @@
 import { subjectWords } from '../../core/words.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
-import { Definition as SqlDefinition } from '../../database/hiding/definition.ts';
+import { Definition as SqlDefinition } from '../../database/hiding/derived-data.ts';
 import { type Schema, type Table, tableId } from '../../sql/schema.ts';
 import type { SchemaUsage } from '../../sql/usage.ts';
 import type { Bases, Basis } from '../../store/examples/bases.ts';

@@ -2,7 +2,7 @@ import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
 import { checkSql } from '../../blend/run-blend.ts';
 import { fold } from '../../core/words.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
-import { isSensitiveValue } from '../../database/hiding/sensitive-values.ts';
+import { isSensitiveValue } from '../../database/sensitive/values.ts';
 import type { PromptExample } from '../../prompt/build-prompt.ts';
 import { type Dialect, wordSet } from '../../sql/dialect.ts';
 import { QueryError } from '../../sql/query-error.ts';

@@ -1,7 +1,7 @@
 import { UserError } from '../../core/errors.ts';
 import type { Database } from '../../database/database.ts';
 import { grantOf } from '../../database/grant.ts';
-import { findTarget } from '../../database/hiding/find-target.ts';
+import { findTarget } from '../../database/hiding/rules.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { idPart, type Schema, tableId } from '../../sql/schema.ts';
 import type { Note, NoteContent, Notes } from '../../store/settings/notes.ts';

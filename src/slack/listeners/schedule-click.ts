@@ -1,8 +1,8 @@
 import type { SlackViewMiddlewareArgs } from '@slack/bolt';
 import type { Reply } from '../../answer/outcome.ts';
 import { nextRun } from '../../app/schedules.ts';
+import { UTC } from '../../core/time.ts';
 import { grantOf } from '../../database/grant.ts';
-import { UTC } from '../../database/time-zone.ts';
 import { isAboutAsker, speaksOfAsker } from '../../knowledge/examples/own-question.ts';
 import { isInDoubt } from '../../store/questions/questions.ts';
 import type { Question, Schedule } from '../../store/store.ts';

@@ -1,7 +1,6 @@
-import { jsonFields } from '../../core/json-fields.ts';
-import type { Dialect } from '../../sql/dialect.ts';
 import type { Cell } from '../../sql/result.ts';
-import { type Column, holdsBytes, isKeyColumn, type Table } from '../../sql/schema.ts';
+import { type Column, isKeyColumn, type Table } from '../../sql/schema.ts';
+import type { Sample } from '../samples.ts';
 import {
   describesThing,
   isClinical,
@@ -12,35 +11,17 @@ import {
   namesFreeText,
   namesParty,
   nameWords,
-} from './sensitive-names.ts';
-import { isCompanyName, isPersonName, mentionsPerson } from './sensitive-people.ts';
-import { isDigest, isRandomText, isSecret, isSensitiveIn, namesCredential } from './sensitive-values.ts';
-
-/** A sample has a table's first rows, up to these limits. */
-export const SAMPLE_ROWS = 1000;
-export const SAMPLE_BYTES = 2_000_000;
-
-const LONGEST_SAMPLED_BYTES = 8192;
-
-/** The select list for a sample. A binary column may hold whole files, so its long values are cut short or skipped. */
-export function sampledColumns(columns: Column[], dialect: Dialect, longValues: 'cut' | 'skip'): string {
-  const select = (column: Column) => {
-    const name = dialect.quoteName(column.name);
-    // MySQL's BINARY(n) is short, and its padding is recognised only when it is read as it is.
-    if (!holdsBytes(column) || /^binary\(\d{1,3}\)/i.test(column.type)) return name;
-    return longValues === 'cut'
-      ? `${dialect.sliceFunction ?? 'substr'}(${name}, 1, ${LONGEST_SAMPLED_BYTES})`
-      : `CASE WHEN octet_length(${name}) <= ${LONGEST_SAMPLED_BYTES} THEN ${name} END`;
-  };
-  return columns.map(select).join(', ');
-}
-
-/** Some of a table's rows, with a cell for each of `columns`. */
-export interface Sample {
-  table: Table;
-  columns: Column[];
-  rows: Cell[][];
-}
+} from './names.ts';
+import {
+  isCompanyName,
+  isDigest,
+  isPersonName,
+  isRandomText,
+  isSecret,
+  isSensitiveIn,
+  mentionsPerson,
+  namesCredential,
+} from './values.ts';
 
 /** A `secret` column starts hidden. A `personal` one can be queried. Neither is sampled. */
 export type Sensitivity = 'secret' | 'personal';
@@ -184,4 +165,56 @@ function holdsNames({ table, name }: Place, texts: string[]): boolean {
 /** Whether a text is a sentence or more, and not a name or a label. */
 export function isProse(text: string): boolean {
   return text.split(' ', 7).length === 7 || /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}，、]{15}/u.test(text);
+}
+
+/** A place inside the JSON documents of a column. */
+export interface JsonField {
+  /** Such as `$.items[*].sku`. */
+  path: string;
+  /** The last key in the path. It is empty for the items of an array at the top. */
+  key: string;
+  /** The distinct strings that were found there. */
+  texts: string[];
+  /** How many times the path occurs. */
+  count: number;
+}
+
+const MAX_DEPTH = 6;
+
+/** Every path to a value in those of the texts that are JSON objects or arrays, in the order of first appearance. */
+export function jsonFields(texts: string[]): JsonField[] {
+  const fields = new Map<string, { key: string; texts: Set<string>; count: number }>();
+
+  function visit(value: unknown, path: string, key: string, depth: number): void {
+    const isNested = typeof value === 'object' && value !== null && depth < MAX_DEPTH;
+    if (isNested && Array.isArray(value)) {
+      for (const item of value) visit(item, `${path}[*]`, key, depth + 1);
+    } else if (isNested) {
+      for (const [name, inner] of Object.entries(value)) {
+        const step = /^[\p{L}_][\p{L}\d_]*$/u.test(name) ? name : JSON.stringify(name);
+        visit(inner, `${path}.${step}`, name, depth + 1);
+      }
+    } else {
+      const field = fields.get(path) ?? { key, texts: new Set(), count: 0 };
+      fields.set(path, field);
+      field.count += 1;
+      if (typeof value === 'string' && value !== '') field.texts.add(value);
+    }
+  }
+
+  for (const text of texts) {
+    const document = parsed(text);
+    if (document) visit(document, '$', '', 0);
+  }
+  return Array.from(fields, ([path, field]) => ({ ...field, path, texts: [...field.texts] }));
+}
+
+function parsed(text: string): unknown {
+  if (!/^\s*[[{]/.test(text)) return undefined;
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    if (error instanceof SyntaxError) return undefined;
+    throw error;
+  }
 }

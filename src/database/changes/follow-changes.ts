@@ -1,8 +1,8 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Schema, type Table, tableId } from '../../sql/schema.ts';
 import type { KnownTable, VisibilityRule } from '../../store/settings/databases.ts';
-import type { FirstRows, ReadFirstRows } from './fingerprints.ts';
-import { foldName, type RuleSet } from './rule-set.ts';
+import { foldName, type RuleSet } from '../hiding/rules.ts';
+import { type FirstRows, hasAllNames, type ReadFirstRows, sharesNames } from './same-data.ts';
 
 /** Names that tables of every kind have, so that sharing one with a hidden table means nothing. */
 const EVERYDAY_COLUMN =
@@ -239,15 +239,22 @@ export class Changes {
   }
 }
 
-function countShared(old: KnownTable, columns: string[]): number {
-  const names = new Set(columns.map((column) => column.toLowerCase()));
-  return old.columns.filter((column) => names.has(column.toLowerCase())).length;
-}
-
-function sharesNames(old: KnownTable, columns: string[]): boolean {
-  return countShared(old, columns) > old.columns.length / 2;
-}
-
-export function hasAllNames(old: KnownTable, columns: string[]): boolean {
-  return countShared(old, columns) === old.columns.length;
+/** Notes on each table of `now` its earlier names. A table counts as renamed when its columns left one name and came to another. */
+export function withRenames(before: KnownTable[], now: KnownTable[]): KnownTable[] {
+  const earlier = new Map(before.map((one) => [one.table, one]));
+  const present = new Map(now.filter((one) => !one.isMissing).map((one) => [one.table, one]));
+  const departed = before.filter((old) => !old.isMissing && !hasAllNames(old, present.get(old.table)?.columns ?? []));
+  return now.map((known) => {
+    const own = earlier.get(known.table);
+    // A table is often rebuilt under another name, perhaps with more columns, and then takes its own name back.
+    const isRebuild = (old: KnownTable) =>
+      own !== undefined &&
+      (hasAllNames(old, own.columns) || (hasAllNames(own, old.columns) && !present.has(old.table)));
+    const sources = departed.filter(
+      (old) => old !== own && !known.isMissing && hasAllNames(old, known.columns) && !isRebuild(old),
+    );
+    if (sources.length === 0) return { ...known, renames: own?.renames };
+    const renames = sources.flatMap((old) => [...(old.renames ?? []), { from: old.table, acceptedBy: [] }]);
+    return { ...known, renames: [...new Map(renames.map((rename) => [rename.from, rename])).values()] };
+  });
 }

@@ -6,9 +6,9 @@ import type { Engine } from '../../engines/engine.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { type Column, holdsBytes, qualifiedName, type Schema, type Table } from '../../sql/schema.ts';
 import type { Cache } from '../../store/cache.ts';
-import { readTable } from '../read-table.ts';
-import { Definition } from './definition.ts';
-import { SAMPLE_BYTES, SAMPLE_ROWS, sampledColumns, sensitiveColumns } from './sensitive-columns.ts';
+import { Definition } from '../hiding/derived-data.ts';
+import { readTable, SAMPLE_BYTES, SAMPLE_ROWS, sampledColumns } from '../samples.ts';
+import { sensitiveColumns } from './columns.ts';
 
 const Finding = z.object({
   columns: z.array(z.object({ name: z.string(), kind: z.enum(['secret', 'personal']) })),
