@@ -5,7 +5,7 @@ import { join } from 'node:path';
 import { guardQuery } from '../src/database/guard/guard-query.ts';
 import { RuleSet } from '../src/database/hiding/rules.ts';
 import { visibleSchema } from '../src/database/hiding/visible-schema.ts';
-import { openEngine } from '../src/engines/open-engine.ts';
+import { openEngine } from '../src/engines/registry.ts';
 import { withStandardStrings } from '../src/evaluation/score.ts';
 import { tableId } from '../src/sql/schema.ts';
 import { readDefog } from './defog.js';

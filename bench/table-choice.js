@@ -6,10 +6,10 @@ import { join } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { Prompter } from '../src/answer/prompter.ts';
 import { sqliteDialect as dialect } from '../src/engines/sqlite/dialect.ts';
-import { readTables } from '../src/engines/sqlite/read-tables.ts';
+import { readTables } from '../src/engines/sqlite/read-schema.ts';
 import { countMessageTokens } from '../src/prompt/count-tokens.ts';
 import { createStatement } from '../src/prompt/describe-table.ts';
-import { schemaUsage } from '../src/sql/usage.ts';
+import { schemaUsage } from '../src/sql/references.ts';
 import { quantile, timed, viewOf, withRig } from './rig.js';
 
 const BUDGET_TOKENS = 4000;

@@ -1,6 +1,6 @@
 import type { Used } from '../knowledge/notes/note-finder.ts';
 import type { Usage } from '../model/model.ts';
-import type { ColumnsByTable } from '../sql/columns-shown.ts';
+import type { ColumnsByTable } from '../sql/references.ts';
 import type { QueryResult } from '../sql/result.ts';
 import type { Cause } from './cause.ts';
 

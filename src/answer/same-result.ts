@@ -1,5 +1,4 @@
-import type { Cell, QueryResult } from '../sql/result.ts';
-import { sameRows } from '../sql/same-rows.ts';
+import { type Cell, type QueryResult, sameRows } from '../sql/result.ts';
 import type { Answered } from './outcome.ts';
 
 /** Whether two queries gave the same answer, whatever the order of their columns. Rows' order counts if both sort. */

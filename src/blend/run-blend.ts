@@ -1,11 +1,10 @@
 import type { DatabaseView } from '../database/database-view.ts';
-import { withCtes } from '../sql/cte-scope.ts';
 import { checkLength } from '../sql/parse.ts';
 import { QueryError } from '../sql/query-error.ts';
+import { type SchemaUsage, schemaUsage } from '../sql/references.ts';
 import type { QueryResult } from '../sql/result.ts';
-import { clauseOrder, outerSelect } from '../sql/select-clauses.ts';
+import { clauseOrder, outerSelect, withCtes } from '../sql/select-clauses.ts';
 import { Statement } from '../sql/statement.ts';
-import { type SchemaUsage, schemaUsage } from '../sql/usage.ts';
 import type { Blender } from './ask/blender.ts';
 import { evaluateJoin } from './evaluate/join.ts';
 import { areLate, countCalls, evaluateMap, runWithLateMaps } from './evaluate/map.ts';

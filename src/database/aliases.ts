@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
-import { isUrl } from '../engines/open-engine.ts';
+import { isUrl } from '../engines/registry.ts';
 import { parseServerUrl, type ServerUrl } from '../network/server-url.ts';
 import type { Pair } from '../store/examples/pairs.ts';
 import type { Note, NoteContent } from '../store/settings/notes.ts';

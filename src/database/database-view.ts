@@ -1,8 +1,8 @@
 import { UTC, type Zones } from '../core/time.ts';
 import type { Engine, EngineQuery, QueryLimits, TableStatistics } from '../engines/engine.ts';
-import { type ColumnsByTable, columnsShown } from '../sql/columns-shown.ts';
 import { parseQuery, statementTokens } from '../sql/parse.ts';
 import { isMendable, QueryError } from '../sql/query-error.ts';
+import { type ColumnsByTable, columnsShown } from '../sql/references.ts';
 import type { QueryResult } from '../sql/result.ts';
 import type { Column, Schema, Table } from '../sql/schema.ts';
 import type { SharingLevel } from '../store/tables.ts';

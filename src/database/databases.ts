@@ -3,7 +3,7 @@ import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { UserError } from '../core/errors.ts';
 import type { QueryLimits } from '../engines/engine.ts';
-import { isUrl, openEngine } from '../engines/open-engine.ts';
+import { isUrl, openEngine } from '../engines/registry.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Store } from '../store/store.ts';
 import { Aliases, absolute, address, identity } from './aliases.ts';

@@ -1,3 +1,5 @@
+import { stat } from 'node:fs/promises';
+import { QueryError } from '../sql/query-error.ts';
 import type { Cell, QueryResult } from '../sql/result.ts';
 import type { Schema, Table } from '../sql/schema.ts';
 
@@ -51,4 +53,34 @@ export interface Engine {
   /** For engines that have logins. */
   rights?(): Promise<LoginRights>;
   close(): Promise<void>;
+}
+
+/** Changes when the file is written or replaced. Null when there is no such file. */
+export async function fileVersion(path: string): Promise<string | null> {
+  const stats = await stat(path, { bigint: true }).catch(() => null);
+  return stats && `${stats.ino}:${stats.size}:${stats.mtimeNs}`;
+}
+
+export function timeoutError(timeoutMs: number): QueryError {
+  return new QueryError(
+    'timeout',
+    `The query was stopped at the time limit of ${timeoutMs / 1000} s. ` +
+      'Ask about less data, or have ASKROWS_QUERY_TIMEOUT_MS raised.',
+  );
+}
+
+export function memoryError(memoryMb: number): QueryError {
+  return new QueryError(
+    'too-large',
+    `The query was stopped at the memory limit of ${memoryMb} MB. ` +
+      'Ask about less data, or have ASKROWS_QUERY_MEMORY_MB raised.',
+  );
+}
+
+export function rowSizeError(maxBytes: number): QueryError {
+  return new QueryError(
+    'too-large',
+    `The result's first row is over the limit of ${maxBytes} bytes. ` +
+      'Ask for fewer or shorter values, or have ASKROWS_MAX_RESULT_BYTES raised.',
+  );
 }

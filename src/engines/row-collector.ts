@@ -1,7 +1,6 @@
 import { isUtf8 } from 'node:buffer';
 import type { Cell, QueryResult } from '../sql/result.ts';
-import type { QueryLimits } from './engine.ts';
-import { rowSizeError } from './limit-errors.ts';
+import { type QueryLimits, rowSizeError } from './engine.ts';
 
 const SHOWN_BINARY_BYTES = 32;
 /** Bytes of this length or more are not text by chance, and may be the start of a longer value. */

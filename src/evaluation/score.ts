@@ -2,11 +2,10 @@ import type { Answered, Outcome } from '../answer/outcome.ts';
 import { isBlendSql } from '../blend/parse/read-ingredients.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import type { Dialect } from '../sql/dialect.ts';
-import { applyEdits } from '../sql/edit.ts';
 import { QueryError } from '../sql/query-error.ts';
-import type { QueryResult } from '../sql/result.ts';
-import { sameRows } from '../sql/same-rows.ts';
+import { type QueryResult, sameRows } from '../sql/result.ts';
 import type { Schema } from '../sql/schema.ts';
+import { applyEdits } from '../sql/statement.ts';
 import { keyword, tokenize, unquoted } from '../sql/tokens.ts';
 
 export const VERDICTS = {

@@ -1,8 +1,8 @@
 import type { ValueMatch } from '../catalog/value-index.ts';
 import { dateIn, UTC } from '../core/time.ts';
 import { spellName } from '../sql/dialect.ts';
+import type { SchemaUsage } from '../sql/references.ts';
 import { type Schema, spellTable } from '../sql/schema.ts';
-import type { SchemaUsage } from '../sql/usage.ts';
 import { literal } from './describe-table.ts';
 
 export const DECLINE_MARK = 'CANNOT ANSWER:';

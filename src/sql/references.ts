@@ -1,7 +1,7 @@
-import type { ParsedQuery } from './parse.ts';
-import type { Column, Schema, Table } from './schema.ts';
-import { asList, asNode, children, type Node, unwrap } from './syntax-tree.ts';
-import { type Token, tokenKey, unquoted } from './tokens.ts';
+import { asList, asNode, children, type Node, type ParsedQuery, parseQuery, unwrap } from './parse.ts';
+import { QueryError } from './query-error.ts';
+import { type Column, type Schema, type Table, tableId } from './schema.ts';
+import { isName, keyword, type Token, tokenize, tokenKey, unquoted } from './tokens.ts';
 
 /** A name in a FROM clause. It means a CTE, a table, or nothing that we know. */
 export interface Relation {
@@ -124,4 +124,82 @@ export function resolveReferences(query: ParsedQuery, schema: Schema): Reference
 
   visit(query.tree, { ctes: [], levels: [] });
   return found;
+}
+
+export interface SchemaUsage {
+  tables: Table[];
+  columns: ColumnUse[];
+}
+
+/** The tables and columns that queries read, each once. Throws a `QueryError` if one cannot be parsed. */
+export function schemaUsage(sql: string | string[], schema: Schema): SchemaUsage {
+  const all = [sql].flat().map((one) => resolveReferences(parseQuery(one, schema.dialect), schema));
+  const inTextOrder = all.flatMap(({ relations }) => relations.toSorted((a, b) => a.name.start - b.name.start));
+  const tables = [...new Set(inTextOrder.flatMap(({ table }) => table ?? []))];
+  const columns = all.flatMap((references) => references.columns);
+  const distinct = new Map(columns.map((use) => [use.column ?? use.table, use]));
+  return {
+    tables,
+    columns: [...distinct.values()].sort((a, b) => tables.indexOf(a.table) - tables.indexOf(b.table)),
+  };
+}
+
+/** Each table's `tableId`, with the names of some of its columns. */
+export type ColumnsByTable = [table: string, columns: string[]][];
+
+const WHOLE_ROW_WORDS = new Set(['natural', 'columns', 'pivot', 'unpivot', 'table']);
+const BEFORE_STAR = new Set(['select', 'distinct', 'all', ',', '.', ')']);
+
+/**
+ * Every column whose values could show in a query's result or in its error. It errs towards too many: a name counts
+ * for each table in the query that has it, and a query that may take whole rows counts for all their columns.
+ */
+export function columnsShown(sql: string, schema: Schema): ColumnsByTable {
+  const tokens = tokenize(sql, schema.dialect);
+  const names = new Set(tokens.map(nameOf));
+  const takesAll = mayTakeWholeRows(sql, schema);
+  return schema.tables
+    .filter(({ name }) => names.has(name.toLowerCase()))
+    .map((table) => [
+      tableId(table, schema),
+      table.columns.map(({ name }) => name).filter((name) => takesAll || names.has(name.toLowerCase())),
+    ]);
+}
+
+export function hasColumns(schema: Schema, wanted: ColumnsByTable): boolean {
+  return wanted.every(([id, names]) => {
+    const table = schema.tables.find((one) => tableId(one, schema) === id);
+    return table && names.every((name) => table.columns.some((column) => column.name === name));
+  });
+}
+
+/** As `SELECT *`, `to_json(t)` and `FROM t AS u (a, b)` do. BlendSQL and faulty SQL cannot be parsed, so they may. */
+function mayTakeWholeRows(sql: string, schema: Schema): boolean {
+  try {
+    const query = parseQuery(sql, schema.dialect);
+    if (query.outline.hasImpliedStar) return true;
+    const relations = resolveReferences(query, schema).relations.filter(({ table }) => table);
+    const inFrom = new Set(relations.flatMap(({ name, alias }) => [name, alias]));
+    const rowNames = new Set(relations.map(({ name, alias }) => nameOf(alias ?? name)));
+    return query.tokens.some((token, at, tokens) => {
+      const next = keyword(tokens[at + 1]);
+      if (inFrom.has(token)) return next === '(';
+      if (keyword(token) === '*') return BEFORE_STAR.has(keyword(tokens[at - 1])) && !isOperand(tokens[at + 1]);
+      // In DuckDB, `t.to_json()` is a call with the whole row.
+      const isQualifier = next === '.' && keyword(tokens[at + 3]) !== '(';
+      return WHOLE_ROW_WORDS.has(keyword(token)) || (isName(token) && rowNames.has(nameOf(token)) && !isQualifier);
+    });
+  } catch (error) {
+    if (error instanceof QueryError) return true;
+    throw error;
+  }
+}
+
+/** Tells the `*` in `sum(price) * 100` from the one in `DISTINCT ON (id) *`. */
+function isOperand(token: Token | undefined): boolean {
+  return token?.kind === 'number' || keyword(token) === '(';
+}
+
+function nameOf(token: Token): string {
+  return unquoted(token).toLowerCase();
 }

@@ -12,3 +12,48 @@ export interface QueryResult {
   /** What the database said that casts doubt on the rows. It quotes no value. */
   doubt?: string;
 }
+
+/**
+ * Whether some order of `actual`'s columns gives the rows of `expected`, each as many times. With `mayAddColumns`,
+ * some of its columns may be left over.
+ */
+export function sameRows(
+  expected: QueryResult,
+  actual: QueryResult,
+  { isOrdered, mayAddColumns }: { isOrdered: boolean; mayAddColumns?: boolean },
+): boolean {
+  if (expected.rows.length !== actual.rows.length) return false;
+  if (expected.rows.length === 0) return true;
+  if (!mayAddColumns && expected.columns.length !== actual.columns.length) return false;
+
+  const wanted = columnsOf(expected);
+  const spell = (columns: string[][]) => {
+    const rows = expected.rows.map((_, row) => columns.map((column) => column[row]).join());
+    return (isOrdered ? rows : rows.sort()).join('\n');
+  };
+  // Placing a column at a time, and trying equal columns once, avoids going through every permutation.
+  function canPlace(placed: string[][], rest: string[][]): boolean {
+    if (placed.length === wanted.length) return true;
+    const goal = spell(wanted.slice(0, placed.length + 1));
+    const tried = new Set<string>();
+    return rest.some((column, at) => {
+      const content = column.join();
+      if (tried.has(content)) return false;
+      tried.add(content);
+      return spell([...placed, column]) === goal && canPlace([...placed, column], rest.toSpliced(at, 1));
+    });
+  }
+  return canPlace([], columnsOf(actual));
+}
+
+function columnsOf({ columns, rows }: QueryResult): string[][] {
+  return columns.map((_, at) => rows.map((row) => cellKey(row[at] ?? null)));
+}
+
+/** 1 equals 1.0 but not '1'. Whole numbers keep all their digits; fractions are compared as 64-bit floats. */
+function cellKey(cell: Cell): string {
+  if (cell === null) return 'null';
+  if (cell.type !== 'number') return `${cell.type === 'binary' ? 'x' : ''}${JSON.stringify(cell.text)}`;
+  const whole = /^(-?\d+)(?:\.0*)?$/.exec(cell.text)?.[1];
+  return String(whole === undefined ? Number(cell.text) : BigInt(whole));
+}

@@ -3,7 +3,7 @@ import { isSensitiveValue } from '../database/sensitive/values.ts';
 import { isAboutAsker } from '../knowledge/examples/own-question.ts';
 import { mayBeShared, personalConditions, usableExample } from '../knowledge/examples/usable-example.ts';
 import type { PromptExample } from '../prompt/build-prompt.ts';
-import { applyEdits } from '../sql/edit.ts';
+import { applyEdits } from '../sql/statement.ts';
 import { type Token, tokenize, unquoted } from '../sql/tokens.ts';
 import type { Pair } from '../store/examples/pairs.ts';
 

@@ -2,7 +2,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { checkAnswer } from '../../src/answer/checks/check-answer.ts';
 import { explainQuery } from '../../src/answer/explain/explain-query.ts';
 import { runSql } from '../../src/answer/run-sql.ts';
-import { openEngine } from '../../src/engines/open-engine.ts';
+import { openEngine } from '../../src/engines/registry.ts';
 import { isMendable } from '../../src/sql/query-error.ts';
 import { LIMITS, TODAY, testRig, texts, viewOf } from '../support/database.js';
 import { duckdbFixture } from '../support/duckdb.js';

@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
-import { openEngine } from '../../src/engines/open-engine.ts';
+import { openEngine } from '../../src/engines/registry.ts';
 import { LIMITS, texts } from '../support/database.js';
 import { ENGINES } from '../support/engines.js';
 import { scratchDir } from '../support/scratch.js';

@@ -1,7 +1,7 @@
 import { DuckDBInstance } from '@duckdb/node-api';
 import Sqlite from 'better-sqlite3';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { openEngine } from '../../src/engines/open-engine.ts';
+import { openEngine } from '../../src/engines/registry.ts';
 import { duckdbFixture } from '../support/duckdb.js';
 import { freePort } from '../support/free-port.js';
 import { mysqlFixture } from '../support/mysql.js';

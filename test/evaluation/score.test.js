@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { answerWithSql } from '../../src/answer/strategies/write-query.ts';
 import { score } from '../../src/evaluation/score.ts';
-import { sameRows } from '../../src/sql/same-rows.ts';
+import { sameRows } from '../../src/sql/result.ts';
 import { openRig, viewOf } from '../support/database.js';
 import { sqliteFile } from '../support/scratch.js';
 

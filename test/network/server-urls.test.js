@@ -7,7 +7,7 @@ import pg from 'pg';
 import { pino } from 'pino';
 import { afterAll, beforeAll, describe, expect, onTestFinished, test, vi } from 'vitest';
 import { identity } from '../../src/database/aliases.ts';
-import { openEngine } from '../../src/engines/open-engine.ts';
+import { openEngine } from '../../src/engines/registry.ts';
 import { parseServerUrl } from '../../src/network/server-url.ts';
 import { openStore } from '../../src/store/store.ts';
 import { openJobQueue } from '../../src/worker/job-queue.ts';

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { baseDialect } from '../../src/engines/postgres/dialect.ts';
-import { columnsShown } from '../../src/sql/columns-shown.ts';
+import { columnsShown } from '../../src/sql/references.ts';
 
 const table = (name, ...columns) => ({ schema: 'public', name, columns: columns.map((one) => ({ name: one })) });
 const schema = { dialect: baseDialect, defaultSchema: 'public', tables: [table('t', 'a', 'b'), table('u', 'c')] };

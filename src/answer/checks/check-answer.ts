@@ -1,10 +1,10 @@
 import type { DatabaseView } from '../../database/database-view.ts';
 import type { Day } from '../../prompt/wording.ts';
-import { withCtes } from '../../sql/cte-scope.ts';
-import { applyEdits, type Edit } from '../../sql/edit.ts';
 import { Query } from '../../sql/query.ts';
 import { isMendable, QueryError } from '../../sql/query-error.ts';
 import type { QueryResult } from '../../sql/result.ts';
+import { withCtes } from '../../sql/select-clauses.ts';
+import { applyEdits, type Edit } from '../../sql/statement.ts';
 import type { Check, Finding, Subject } from './check.ts';
 import { cutTie } from './cut-tie.ts';
 import { integerDivision } from './integer-division.ts';

@@ -1,9 +1,8 @@
 import type { DatabaseView } from '../../database/database-view.ts';
 import type { Day } from '../../prompt/wording.ts';
-import type { Edit } from '../../sql/edit.ts';
 import type { Field, Query } from '../../sql/query.ts';
 import type { QueryResult } from '../../sql/result.ts';
-import type { Span } from '../../sql/statement.ts';
+import type { Edit, Span } from '../../sql/statement.ts';
 
 /** An answer that is being checked. */
 export interface Subject {

@@ -1,8 +1,7 @@
 import { wordSet } from '../../sql/dialect.ts';
-import { operandAt } from '../../sql/operands.ts';
 import { type Block, type Field, Query, type Source } from '../../sql/query.ts';
 import type { Column, Schema } from '../../sql/schema.ts';
-import { contains, type Span } from '../../sql/statement.ts';
+import { contains, operandAt, type Span } from '../../sql/statement.ts';
 
 const AGGREGATES = wordSet(`
   count sum avg total min max group_concat string_agg array_agg json_agg json_group_array median mode any_value

@@ -1,7 +1,6 @@
-import { operandAt } from '../../sql/operands.ts';
 import type { Block, Query } from '../../sql/query.ts';
 import { clauseAt } from '../../sql/select-clauses.ts';
-import { contains, type Span } from '../../sql/statement.ts';
+import { contains, operandAt, type Span } from '../../sql/statement.ts';
 import { type Finding, replacing, type Subject } from './check.ts';
 import { aggregatesOf, groupClause, groupsOf, rowClauses } from './clauses.ts';
 

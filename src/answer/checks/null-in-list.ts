@@ -1,6 +1,5 @@
-import type { Edit } from '../../sql/edit.ts';
 import type { Query } from '../../sql/query.ts';
-import type { Span } from '../../sql/statement.ts';
+import type { Edit, Span } from '../../sql/statement.ts';
 import { type Finding, replacing, type Subject } from './check.ts';
 import { aggregatesOf, comparisonsIn } from './clauses.ts';
 import { wasMet } from './missing-value.ts';

@@ -1,9 +1,8 @@
-import { parseQuery } from '../../sql/parse.ts';
+import { parseQuery, unwrap, walk } from '../../sql/parse.ts';
 import { findTables } from '../../sql/references.ts';
 import type { Column, Schema, Table } from '../../sql/schema.ts';
 import { type Joined, joinsIn, outerSelect, type Select, selectAt, splitAlias } from '../../sql/select-clauses.ts';
 import type { Span, Statement } from '../../sql/statement.ts';
-import { unwrap, walk } from '../../sql/syntax-tree.ts';
 import { type Token, tokenKey, unquoted } from '../../sql/tokens.ts';
 
 export interface Source extends Joined {

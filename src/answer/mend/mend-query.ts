@@ -1,11 +1,10 @@
 import { spellName } from '../../sql/dialect.ts';
-import { applyEdits } from '../../sql/edit.ts';
 import { joinPaths } from '../../sql/join-path.ts';
 import { parseQuery } from '../../sql/parse.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { findTables, resolveReferences } from '../../sql/references.ts';
 import { type Schema, spellTable, type Table } from '../../sql/schema.ts';
-import { contains, Statement } from '../../sql/statement.ts';
+import { applyEdits, contains, Statement } from '../../sql/statement.ts';
 import { unquoted } from '../../sql/tokens.ts';
 import { type ColumnUse, columnOf, columnUses, only, type Source } from './column-uses.ts';
 import { type Replacements, reachColumn, rejoin } from './mend-joins.ts';

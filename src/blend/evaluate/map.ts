@@ -1,8 +1,7 @@
-import { withCtes } from '../../sql/cte-scope.ts';
 import { wordSet } from '../../sql/dialect.ts';
 import { unlessInvalid } from '../../sql/query-error.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
-import { type Select, splitAlias } from '../../sql/select-clauses.ts';
+import { type Select, splitAlias, withCtes } from '../../sql/select-clauses.ts';
 import { contains, type Span, type Statement } from '../../sql/statement.ts';
 import { isName, unquoted } from '../../sql/tokens.ts';
 import { fillBlanks, type Request } from '../ask/messages.ts';

@@ -1,12 +1,11 @@
 import type { Value } from '../../catalog/profile-table.ts';
 import { countTokens } from '../../prompt/count-tokens.ts';
-import { withCtes } from '../../sql/cte-scope.ts';
 import { QueryError, unlessInvalid } from '../../sql/query-error.ts';
 import type { QueryResult } from '../../sql/result.ts';
+import { withCtes } from '../../sql/select-clauses.ts';
 import { contains, type Statement } from '../../sql/statement.ts';
 import { readAnswer } from '../ask/messages.ts';
-import type { Source } from '../ingredient.ts';
-import { type AnswerType, blendError } from '../ingredient.ts';
+import { type AnswerType, blendError, type Source } from '../ingredient.ts';
 import { type Call, sourceNamed, sourcesAt, splitColumn } from '../parse/calls.ts';
 import { judgedBy, type Run } from '../run.ts';
 

@@ -1,7 +1,6 @@
-import { withCtes } from '../../sql/cte-scope.ts';
 import { QueryError, unlessInvalid } from '../../sql/query-error.ts';
 import type { QueryResult } from '../../sql/result.ts';
-import { clauseOrder, joinsIn, outerSelect, type Select } from '../../sql/select-clauses.ts';
+import { clauseOrder, joinsIn, outerSelect, type Select, withCtes } from '../../sql/select-clauses.ts';
 import { contains, type Span, Statement } from '../../sql/statement.ts';
 import { tooManyCalls } from '../ask/blender.ts';
 import { InputKey } from '../evaluate/answer-sql.ts';

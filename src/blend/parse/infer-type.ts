@@ -1,8 +1,7 @@
 import { wordSet } from '../../sql/dialect.ts';
-import { caseAround, isBoundary, operandAt } from '../../sql/operands.ts';
 import type { Schema } from '../../sql/schema.ts';
 import { clauseAt, type Select, selectAt, splitAlias } from '../../sql/select-clauses.ts';
-import { contains, type Span, type Statement } from '../../sql/statement.ts';
+import { caseAround, contains, isBoundary, operandAt, type Span, type Statement } from '../../sql/statement.ts';
 import { isName, type Token, unquoted } from '../../sql/tokens.ts';
 import type { Inferred, Scalar } from '../ingredient.ts';
 import { type Call, sameName, splitColumn, storedColumn } from './calls.ts';

@@ -1,13 +1,11 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Dialect, wordSet } from '../../sql/dialect.ts';
-import { applyEdits } from '../../sql/edit.ts';
 import { Outline } from '../../sql/outline.ts';
-import { type ParsedQuery, parseQuery, statementTokens } from '../../sql/parse.ts';
+import { type ParsedQuery, parseQuery, statementTokens, walk } from '../../sql/parse.ts';
 import { notReadOnly, QueryError } from '../../sql/query-error.ts';
 import { findTables, type References, resolveReferences } from '../../sql/references.ts';
 import { describeBrokenView, qualifiedName, type Schema, spellTable } from '../../sql/schema.ts';
-import { Statement } from '../../sql/statement.ts';
-import { walk } from '../../sql/syntax-tree.ts';
+import { applyEdits, Statement } from '../../sql/statement.ts';
 import { isName, keyword, keywords, type Token, tokenKey, unquoted } from '../../sql/tokens.ts';
 import type { VisibleSchema } from '../hiding/visible-schema.ts';
 import { checkTypes } from './hidden-types.ts';

@@ -1,9 +1,8 @@
-import type { Edit } from '../../sql/edit.ts';
-import type { ParsedQuery } from '../../sql/parse.ts';
+import { asList, asNode, type Node, type ParsedQuery, unwrap, walk } from '../../sql/parse.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { References, Relation } from '../../sql/references.ts';
 import { qualifiedName, type Table } from '../../sql/schema.ts';
-import { asList, asNode, type Node, unwrap, walk } from '../../sql/syntax-tree.ts';
+import type { Edit } from '../../sql/statement.ts';
 import { isName, keyword, type Token, tokenKey } from '../../sql/tokens.ts';
 import type { VisibleSchema } from '../hiding/visible-schema.ts';
 

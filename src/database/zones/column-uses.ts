@@ -1,9 +1,8 @@
-import { applyEdits } from '../../sql/edit.ts';
+import { unwrap, walk } from '../../sql/parse.ts';
 import { type Block, type Field, Query, type Source } from '../../sql/query.ts';
 import type { Column, Schema } from '../../sql/schema.ts';
 import { clauseAt } from '../../sql/select-clauses.ts';
-import { contains, type Span } from '../../sql/statement.ts';
-import { unwrap, walk } from '../../sql/syntax-tree.ts';
+import { applyEdits, contains, type Span } from '../../sql/statement.ts';
 import { isName, type Token, unquoted } from '../../sql/tokens.ts';
 import { asProjections } from '../guard/rewrite.ts';
 

@@ -1,7 +1,6 @@
 import { UTC, type Zones } from '../../core/time.ts';
 import { END, isZoneName, shiftSteps } from '../../core/zone-shift.ts';
-import { isBoundary, operandAt } from '../../sql/operands.ts';
-import { covers, type Span, type Statement } from '../../sql/statement.ts';
+import { covers, isBoundary, operandAt, type Span, type Statement } from '../../sql/statement.ts';
 import type { ColumnQuery } from './column-uses.ts';
 import { isZoneFree, type Term, type TimeValue, termsUsing } from './time-values.ts';
 

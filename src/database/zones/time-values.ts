@@ -1,10 +1,9 @@
 import { UTC } from '../../core/time.ts';
 import { wordSet } from '../../sql/dialect.ts';
-import { caseAround } from '../../sql/operands.ts';
 import type { Block, Field, Source } from '../../sql/query.ts';
 import type { Column } from '../../sql/schema.ts';
 import { splitAlias } from '../../sql/select-clauses.ts';
-import { type Call, contains, covers, type Span, type Statement } from '../../sql/statement.ts';
+import { type Call, caseAround, contains, covers, type Span, type Statement } from '../../sql/statement.ts';
 import type { UtcUse } from '../../sql/time-syntax.ts';
 import { type ColumnQuery, folded } from './column-uses.ts';
 

@@ -1,15 +1,12 @@
 // The entry point of a DuckDB child process.
 import { QueryError } from '../../sql/query-error.ts';
 import type { BrokenView, Table, Unreadable, UserType } from '../../sql/schema.ts';
-import type { EngineQuery } from '../engine.ts';
-import { memoryError } from '../limit-errors.ts';
+import { type EngineQuery, memoryError } from '../engine.ts';
 import { serve } from '../process/serve.ts';
-import { attachReadOnly } from './attach-read-only.ts';
-import { driverError } from './driver-error.ts';
-import { type Macro, readMacros } from './macros.ts';
-import { readTables } from './read-tables.ts';
+import { attachReadOnly, type SessionOptions, withSession } from './connection.ts';
+import { driverError } from './errors.ts';
+import { type Macro, readMacros, readTables } from './read-schema.ts';
 import { runQuery } from './run-query.ts';
-import { type SessionOptions, withSession } from './session.ts';
 
 /** Without a query, it asks for the tables. */
 export interface DuckDbRequest extends SessionOptions {

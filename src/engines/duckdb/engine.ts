@@ -4,11 +4,10 @@ import { join } from 'node:path';
 import { QueryError } from '../../sql/query-error.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import type { Schema } from '../../sql/schema.ts';
-import type { Engine, EngineQuery } from '../engine.ts';
-import { fileVersion } from '../file-version.ts';
+import { type Engine, type EngineQuery, fileVersion } from '../engine.ts';
 import { ImportedFiles, type Snapshot, withMarks } from '../files/imported-files.ts';
 import { ProcessPool } from '../process/process-pool.ts';
-import { siblingModule } from '../process/sibling-module.ts';
+import { siblingModule } from '../process/serve.ts';
 import type { Catalog, DuckDbRequest } from './child.ts';
 import { refusingMacros } from './dialect.ts';
 

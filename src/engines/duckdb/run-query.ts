@@ -14,7 +14,7 @@ import { keyword, tokenize } from '../../sql/tokens.ts';
 import type { EngineQuery } from '../engine.ts';
 import { binaryCell, RowCollector } from '../row-collector.ts';
 import { duckdbDialect } from './dialect.ts';
-import { driverError } from './driver-error.ts';
+import { driverError } from './errors.ts';
 
 const PIVOTS = ['pivot', 'pivot_wider'];
 const QUERY_STARTS = new Set(['select', 'with', 'values', 'from', 'unpivot', 'pivot_longer', ...PIVOTS]);

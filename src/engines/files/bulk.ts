@@ -1,6 +1,6 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { doubleQuoted, singleQuoted } from '../../sql/dialect.ts';
-import { selectRows } from '../duckdb/session.ts';
+import { selectRows } from '../duckdb/connection.ts';
 import { MAX_SHAPES, shapeOf } from './columns.ts';
 import type { Planned } from './create-table.ts';
 import { type Grid, NeedsEveryRow } from './grid.ts';

@@ -1,6 +1,6 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { singleQuoted } from '../../sql/dialect.ts';
-import { selectRows } from '../duckdb/session.ts';
+import { selectRows } from '../duckdb/connection.ts';
 import type { Conversion, Typed } from './columns.ts';
 import { STORED_MARK } from './grid.ts';
 

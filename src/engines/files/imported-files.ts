@@ -6,7 +6,7 @@ import { lock } from 'proper-lockfile';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Column, Table, Unreadable } from '../../sql/schema.ts';
 import { ProcessPool } from '../process/process-pool.ts';
-import { siblingModule } from '../process/sibling-module.ts';
+import { siblingModule } from '../process/serve.ts';
 import { listSources, type Source, skippedData } from './sources.ts';
 
 /** A DuckDB file as it is at one moment. */

@@ -1,6 +1,6 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { singleQuoted } from '../../sql/dialect.ts';
-import { selectRows } from '../duckdb/session.ts';
+import { selectRows } from '../duckdb/connection.ts';
 import type { Classified, Conversion } from './columns.ts';
 
 /** A longer description of nested values, or more kinds of them, means that their keys are data. */

@@ -3,7 +3,7 @@ import { createInterface } from 'node:readline';
 import { Readable } from 'node:stream';
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { readTextInPieces } from '../../core/read-text.ts';
-import { driverError } from '../duckdb/driver-error.ts';
+import { driverError } from '../duckdb/errors.ts';
 import { distinctName, FileFault, type Grid, gatherRows, type Part, pathSql, type Row, storedNumber } from './grid.ts';
 import type { Source } from './sources.ts';
 

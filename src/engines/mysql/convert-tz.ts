@@ -2,8 +2,8 @@ import { END_YEAR, FIRST_YEAR, isZoneName, shiftAt, shiftSteps } from '../../cor
 import { QueryError } from '../../sql/query-error.ts';
 import { qualifiedName, type Schema } from '../../sql/schema.ts';
 import { type Call, type Span, Statement } from '../../sql/statement.ts';
+import type { Session } from './connection.ts';
 import { baseDialect } from './dialect.ts';
-import type { Session } from './session.ts';
 
 /** The text of a warning that the server is made to give when it meets a zone that it does not know. */
 export const UNKNOWN_ZONE_MARK = 'askrows_unknown_zone';

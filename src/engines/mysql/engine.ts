@@ -3,15 +3,13 @@ import { QueryError } from '../../sql/query-error.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import type { Schema, Table } from '../../sql/schema.ts';
 import type { Engine, EngineQuery, LoginRights, TableStatistics } from '../engine.ts';
-import { buildSchema } from './build-schema.ts';
+import { type Session, SessionPool } from './connection.ts';
 import { checkZonesInViews } from './convert-tz.ts';
 import type { Server } from './dialect.ts';
-import { connectionError } from './driver-errors.ts';
-import { readCatalog, readChangeCounts } from './read-catalog.ts';
+import { connectionError } from './errors.ts';
 import { readRights } from './read-rights.ts';
+import { buildSchema, readCatalog, readChangeCounts } from './read-schema.ts';
 import { runQuery } from './run-query.ts';
-import type { Session } from './session.ts';
-import { SessionPool } from './session-pool.ts';
 
 const CATALOG_TIMEOUT_MS = 60_000;
 /**

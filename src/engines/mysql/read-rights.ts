@@ -1,7 +1,7 @@
 import { keyword, tokenize } from '../../sql/tokens.ts';
 import type { LoginRights } from '../engine.ts';
+import type { Session } from './connection.ts';
 import { baseDialect } from './dialect.ts';
-import type { Session } from './session.ts';
 
 const NEEDED = new Set(['SELECT', 'SHOW VIEW', 'USAGE']);
 /** MySQL's administrators have about seventy. */

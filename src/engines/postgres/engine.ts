@@ -3,12 +3,11 @@ import { QueryError } from '../../sql/query-error.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import type { Schema, Table } from '../../sql/schema.ts';
 import type { Engine, EngineQuery, LoginRights, TableStatistics } from '../engine.ts';
-import { unavailable } from './query-errors.ts';
+import { Sessions } from './connection.ts';
+import { unavailable } from './errors.ts';
 import { readRights } from './read-rights.ts';
-import { type KnownSchema, readSchema } from './read-schema.ts';
-import { readStatistics } from './read-statistics.ts';
+import { type KnownSchema, readSchema, readStatistics } from './read-schema.ts';
 import { runQuery } from './run-query.ts';
-import { Sessions } from './sessions.ts';
 
 const CATALOG_TIMEOUT_MS = 60_000;
 

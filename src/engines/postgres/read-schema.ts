@@ -1,13 +1,20 @@
 import { hash } from 'node:crypto';
 import type pg from 'pg';
-import type { Schema } from '../../sql/schema.ts';
-import { FIRST_ADDED_ID } from './check-routines.ts';
-import { addDefinitions } from './definitions.ts';
-import { dialectFor } from './dialect.ts';
-import { readSources } from './read-sources.ts';
-import { DEFAULT_SCHEMA, readTables } from './read-tables.ts';
-import { readTypes } from './read-types.ts';
-import { COMPUTING_EXTENSIONS } from './words.ts';
+import { wordSet } from '../../sql/dialect.ts';
+import {
+  type Column,
+  type ForeignKey,
+  type Schema,
+  type Table,
+  tableId,
+  typeKey,
+  type UserType,
+} from '../../sql/schema.ts';
+import type { TableStatistics } from '../engine.ts';
+import { addDefinitions, DESCENDANTS, readSources } from './definitions.ts';
+import { COMPUTING_EXTENSIONS, dialectFor, FIRST_ADDED_ID } from './dialect.ts';
+import { IS_USER_SCHEMA, readLimitedByRowSecurity, rowSecurityCaveat } from './read-rights.ts';
+import { toCell } from './run-query.ts';
 
 /** A schema, with three ever dearer ways to tell that it still holds. */
 export interface KnownSchema {
@@ -58,4 +65,204 @@ export async function readSchema(client: pg.PoolClient, known: KnownSchema | und
     columns: new Set(tables.flatMap(({ columns }) => columns.map(({ name }) => name))),
   });
   return { ...marks, content, schema: { dialect, defaultSchema: DEFAULT_SCHEMA, tables, userTypes } };
+}
+
+/** Whatever the login's search path, since hiding rules name tables relative to it and must keep their meaning. */
+export const DEFAULT_SCHEMA = 'public';
+
+/** For WITH RECURSIVE: each domain, with the type at the bottom of it. */
+export const DOMAINS = `
+  steps AS (
+    SELECT oid AS id, typbasetype AS base, typtypmod AS size, typnotnull AS required FROM pg_type WHERE typtype = 'd'
+    UNION ALL
+    SELECT s.id, t.typbasetype, t.typtypmod, s.required OR t.typnotnull
+    FROM steps s JOIN pg_type t ON t.oid = s.base AND t.typtype = 'd'),
+  domains AS (SELECT s.* FROM steps s JOIN pg_type t ON t.oid = s.base AND t.typtype <> 'd')`;
+
+// A child holds its parent's columns under another name, which hiding would miss. An extension's views, such as
+// pg_stat_statements, are more of the system's catalogs.
+const COLUMNS = `
+  WITH RECURSIVE ${DOMAINS},
+  choices AS (SELECT enumtypid AS id, array_agg(enumlabel::text ORDER BY enumsortorder) AS labels FROM pg_enum GROUP BY 1),
+  listed AS MATERIALIZED (
+    SELECT c.oid, n.nspname, c.relname, c.relkind FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE c.relkind IN ('r', 'p', 'v', 'm', 'f') AND ${IS_USER_SCHEMA} AND has_schema_privilege(n.oid, 'USAGE')
+      AND c.oid NOT IN (SELECT inhrelid FROM pg_inherits)
+      AND c.oid NOT IN (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'e')),
+  notes AS (SELECT objoid, objsubid, description FROM pg_description WHERE classoid = 'pg_class'::regclass)
+  SELECT c.oid AS id, c.nspname AS schema, c.relname AS "table", c.relkind IN ('v', 'm') AS "isView",
+    table_note.description AS "tableComment", a.attname AS name, note.description AS comment, choices.labels AS choices,
+    a.atttypid AS "typeId", format_type(coalesce(d.base, a.atttypid), coalesce(d.size, a.atttypmod)) AS type,
+    a.attnotnull OR coalesce(d.required AND c.relkind IN ('r', 'p'), false) AS "notNull"
+  FROM listed c JOIN pg_attribute a ON a.attrelid = c.oid AND a.attnum > 0 AND NOT a.attisdropped
+    LEFT JOIN domains d ON d.id = a.atttypid
+    LEFT JOIN choices ON choices.id = coalesce(d.base, a.atttypid)
+    LEFT JOIN notes note ON note.objoid = c.oid AND note.objsubid = a.attnum
+    LEFT JOIN notes table_note ON table_note.objoid = c.oid AND table_note.objsubid = 0
+  WHERE has_column_privilege(c.oid, a.attnum, 'SELECT')
+  ORDER BY c.nspname, c.relname, a.attnum`;
+
+const names = (table: string, numbers: string) => `ARRAY(
+  SELECT attname::text FROM unnest(${numbers}) WITH ORDINALITY part (number, place)
+  JOIN pg_attribute ON attrelid = ${table} AND attnum = number ORDER BY place)`;
+
+// Keys count for the table at the top of a tree. Its own come first.
+const KEYS = `
+  WITH RECURSIVE ${DESCENDANTS}
+  SELECT coalesce(own.root, k.conrelid) AS id, ${names('k.conrelid', 'k.conkey')} AS columns,
+    coalesce(other.root, k.confrelid) AS "targetId", ${names('k.confrelid', 'k.confkey')} AS "targetColumns"
+  FROM pg_constraint k LEFT JOIN descendants own ON own.id = k.conrelid LEFT JOIN descendants other ON other.id = k.confrelid
+  WHERE k.contype IN ('p', 'f') AND k.conparentid = 0
+  GROUP BY 1, 2, 3, 4 ORDER BY bool_or(own.id IS NULL) DESC, 1, 2, 3, 4`;
+
+/** The schemas in which Supabase keeps sign-ins, secrets and its own workings. Its API does not expose them either. */
+const SUPABASE_SCHEMAS = wordSet(
+  'auth vault pgsodium storage realtime _realtime supabase_functions supabase_migrations',
+);
+
+// A restored dump has Supabase's tables without its roles.
+const IS_SUPABASE = `
+  SELECT EXISTS (
+    SELECT FROM pg_namespace n JOIN pg_class c ON c.relnamespace = n.oid JOIN pg_attribute a ON a.attrelid = c.oid
+    WHERE n.nspname = 'auth' AND (
+      pg_get_userbyid(n.nspowner) ~ '^supabase_' OR pg_get_userbyid(c.relowner) ~ '^supabase_' OR c.relname = 'refresh_tokens'
+      OR c.relname = 'users' AND a.attname IN ('encrypted_password', 'raw_user_meta_data', 'instance_id'))) AS found`;
+
+interface ColumnRow {
+  id: number;
+  schema: string;
+  table: string;
+  isView: boolean;
+  tableComment: string | null;
+  name: string;
+  typeId: number;
+  type: string;
+  notNull: boolean;
+  comment: string | null;
+  choices: string[] | null;
+}
+
+/** A primary key has the target 0. */
+type KeyRow = Omit<ForeignKey, 'target'> & { id: number; targetId: number };
+
+/** What the login may select, without definitions. */
+export async function readTables(client: pg.PoolClient, types: Map<number, UserType>): Promise<Table[]> {
+  const tables = new Map<number, Table>();
+  for (const row of (await client.query<ColumnRow>(COLUMNS)).rows) {
+    const table = tables.get(row.id) ?? toTable(row);
+    tables.set(row.id, table);
+    table.columns.push({ ...toColumn(row), userTypes: types.get(row.typeId)?.parts });
+  }
+  const limited = await readLimitedByRowSecurity(client);
+  const isSupabase = (await client.query<{ found: boolean }>(IS_SUPABASE)).rows[0]?.found;
+  for (const [id, table] of tables) {
+    if (limited.has(id)) table.caveat = rowSecurityCaveat(tableId(table, { defaultSchema: DEFAULT_SCHEMA }));
+    if (isSupabase && SUPABASE_SCHEMAS.has(table.schema)) table.startsHidden = true;
+  }
+  for (const { id, columns, targetId, targetColumns } of (await client.query<KeyRow>(KEYS)).rows) {
+    const [table, target] = [tables.get(id), tables.get(targetId)];
+    if (!hasAll(table, columns)) continue;
+    if (targetId === 0 && table.primaryKey.length === 0) table.primaryKey = columns;
+    if (!hasAll(target, targetColumns)) continue;
+    table.foreignKeys.push({ columns, target: { schema: target.schema, name: target.name }, targetColumns });
+  }
+  return [...tables.values()];
+}
+
+function toTable({ schema, table, isView, tableComment }: ColumnRow): Table {
+  const kind = isView ? 'view' : 'table';
+  return {
+    schema,
+    name: table,
+    kind,
+    comment: tableComment ?? undefined,
+    columns: [],
+    primaryKey: [],
+    foreignKeys: [],
+  };
+}
+
+function toColumn({ name, type, notNull, comment, choices }: ColumnRow): Column {
+  const shortType = type.startsWith(`${DEFAULT_SCHEMA}.`) ? type.slice(DEFAULT_SCHEMA.length + 1) : type;
+  return { name, type: shortType, notNull, comment: comment ?? undefined, choices: choices ?? undefined };
+}
+
+function hasAll(table: Table | undefined, wanted: string[]): table is Table {
+  return table !== undefined && wanted.every((name) => table.columns.some((column) => column.name === name));
+}
+
+// A name that a built-in type also has means the built-in one. An extension's types tell nothing about this database.
+const TYPES = `
+  SELECT t.oid AS id, n.nspname AS schema, t.typname AS name, ARRAY(
+    SELECT part FROM (
+      SELECT t.typbasetype UNION SELECT t.typelem
+      UNION SELECT rngsubtype FROM pg_range WHERE rngtypid = t.oid
+      UNION SELECT atttypid FROM pg_attribute WHERE attrelid = t.typrelid AND attnum > 0
+      UNION SELECT reltype FROM pg_inherits JOIN pg_class ON oid = inhparent WHERE inhrelid = t.typrelid
+    ) parts (part) WHERE part >= ${FIRST_ADDED_ID} ORDER BY 1) AS "partIds"
+  FROM pg_type t JOIN pg_namespace n ON n.oid = t.typnamespace
+  WHERE t.oid >= ${FIRST_ADDED_ID} AND n.nspname !~ '^pg_'
+    AND NOT EXISTS (SELECT FROM pg_type WHERE typname = t.typname AND oid < ${FIRST_ADDED_ID} AND typrelid = 0
+      AND typnamespace = 'pg_catalog'::regnamespace)
+    AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_type'::regclass AND objid IN (t.oid, t.typelem) AND deptype = 'e')
+  ORDER BY 2, 3`;
+
+interface TypeRow {
+  id: number;
+  schema: string;
+  name: string;
+  partIds: number[];
+}
+
+/** The database's own types by their ids: enums, domains, ranges, composites, tables' rows, and arrays of those. */
+export async function readTypes(client: pg.PoolClient): Promise<Map<number, UserType>> {
+  const { rows } = await client.query<TypeRow>(TYPES);
+  const byId = new Map(rows.map((row) => [row.id, row]));
+  return new Map(
+    rows.map((row) => {
+      // A set's iterator also visits what is added while it runs, so this reaches the parts of the parts.
+      const parts = new Set([row]);
+      for (const { partIds } of parts) for (const part of partIds.flatMap((id) => byId.get(id) ?? [])) parts.add(part);
+      return [row.id, { schema: row.schema, name: row.name, parts: Array.from(parts, typeKey) }];
+    }),
+  );
+}
+
+const FAMILY = `
+  tree AS (
+    SELECT c.oid, 0 AS depth FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace
+    WHERE n.nspname = $1 AND c.relname = $2
+    UNION
+    SELECT i.inhrelid, 1 FROM tree JOIN pg_inherits i ON i.inhparent = tree.oid),
+  family AS (SELECT c.*, tree.depth FROM tree JOIN pg_class c USING (oid))`;
+
+// A table that was never analysed shows -1, or 0 before version 14. A partitioned one repeats its partitions' sum.
+const ROWS = `
+  WITH RECURSIVE ${FAMILY}
+  SELECT round(sum(reltuples::float8)) AS rows FROM family WHERE relkind <> 'p' AND reltuples > 0`;
+
+// Autovacuum never analyses a partitioned table as a whole, so its largest partition stands in.
+const COMMON_VALUES = `
+  WITH RECURSIVE ${FAMILY}, ${DOMAINS},
+  chosen AS (SELECT * FROM family ORDER BY depth, reltuples DESC LIMIT 2)
+  SELECT DISTINCT ON (a.attname) a.attname AS name, coalesce(d.base, a.atttypid) AS "typeId", s.texts
+  FROM chosen c JOIN pg_namespace n ON n.oid = c.relnamespace
+    JOIN pg_attribute a ON a.attrelid = c.oid LEFT JOIN domains d ON d.id = a.atttypid,
+    LATERAL (
+      SELECT inherited, most_common_vals::text::text[] AS texts FROM pg_stats
+      WHERE schemaname = n.nspname AND tablename = c.relname AND attname = a.attname AND most_common_vals IS NOT NULL) s
+  WHERE a.attname = ANY ($3) ORDER BY a.attname, c.depth, s.inherited DESC`;
+
+/** pg_stats shows nothing of a column that the login may not read, or of a table under row security. */
+export async function readStatistics(client: pg.PoolClient, table: Table): Promise<TableStatistics> {
+  const name = [table.schema, table.name];
+  const estimate = await client.query<{ rows: number | null }>(ROWS, name);
+  const common = await client.query<{ name: string; typeId: number; texts: string[] }>(COMMON_VALUES, [
+    ...name,
+    table.columns.map((column) => column.name),
+  ]);
+  return {
+    rows: estimate.rows[0]?.rows ?? null,
+    commonValues: new Map(common.rows.map((row) => [row.name, row.texts.map((text) => toCell(text, row.typeId))])),
+  };
 }

@@ -1,18 +1,13 @@
-import type pg from 'pg';
+import pg from 'pg';
 import Cursor from 'pg-cursor';
 import { statementTokens } from '../../sql/parse.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
-import { keyword } from '../../sql/tokens.ts';
-import type { EngineQuery, QueryLimits } from '../engine.ts';
-import { rowSizeError } from '../limit-errors.ts';
-import { RowCollector } from '../row-collector.ts';
-import { findSuspects, refuseSuspects } from './check-routines.ts';
-import { describe } from './describe.ts';
-import { baseDialect } from './dialect.ts';
-import { notReadOnly, queryError } from './query-errors.ts';
-import { unclearSpelling } from './refusal.ts';
-import { toCell } from './to-cell.ts';
+import { isName, keyword, type Token, tokenKey } from '../../sql/tokens.ts';
+import { type EngineQuery, type QueryLimits, rowSizeError } from '../engine.ts';
+import { binaryCell, RowCollector } from '../row-collector.ts';
+import { baseDialect, COMPUTING_EXTENSIONS, FIRST_ADDED_ID, FUNCTIONS, unclearSpelling } from './dialect.ts';
+import { notReadOnly, queryError } from './errors.ts';
 
 const QUERY_STARTS = new Set(['select', 'with', 'values']);
 /** How far a row may exceed the byte limit on the wire, for binary values, which are shown cut short. */
@@ -88,4 +83,100 @@ async function readRows(client: pg.PoolClient, sql: string, columns: string[], l
   const result = rows.result(columns);
   if (isOverfull && result.rows.length === 0) throw rowSizeError(limits.maxBytes);
   return { ...result, truncated: result.truncated || isOverfull };
+}
+
+/** Has the server resolve one statement's names, and gives those of its columns. Nothing is planned or run. */
+export function describe(client: pg.PoolClient, sql: string): Promise<string[]> {
+  return new Promise((resolve, reject) => {
+    let columns: string[] = [];
+    client.query({
+      submit(connection: pg.Connection) {
+        connection.parse({ name: '', text: sql, types: [] }, true);
+        connection.describe({ type: 'S' }, true);
+        connection.sync();
+      },
+      handleRowDescription({ fields }: { fields: pg.FieldDef[] }) {
+        columns = fields.map((field) => field.name);
+      },
+      handleReadyForQuery: () => resolve(columns),
+      handleError: reject,
+    });
+  });
+}
+
+interface Suspect {
+  id: number;
+  kind: 'function' | 'operator';
+  name: string;
+  isBuiltIn: boolean;
+}
+
+// A read-only transaction lets volatile built-ins write files and end sessions, on a login that has the right.
+// An extension may extend what is allowed to its own types, and so may the constructors that come with a range type.
+const SUSPECTS = `
+  WITH owned AS NOT MATERIALIZED (
+    SELECT d.classid, d.objid, e.extname FROM pg_depend d LEFT JOIN pg_extension e ON e.oid = d.refobjid
+    WHERE d.deptype IN ('e', 'i'))
+  SELECT p.oid AS id, 'function' AS kind, p.proname AS name, p.oid < ${FIRST_ADDED_ID} AS "isBuiltIn" FROM pg_proc p
+  WHERE p.proname = ANY ($1::name[]) AND CASE
+    WHEN p.oid < ${FIRST_ADDED_ID} THEN p.provolatile = 'v' AND p.proname <> ALL ($2::name[] || 'pg_sleep'::name)
+    ELSE p.provolatile = 'v' OR NOT EXISTS (
+      SELECT FROM owned WHERE classid = 'pg_proc'::regclass AND objid = p.oid
+        AND (p.proname = ANY ($2::name[]) OR extname = ANY ($3::name[]))) END
+  UNION ALL
+  SELECT c.castfunc, 'function', c.castfunc::regproc::text, false FROM pg_cast c
+  WHERE c.oid >= ${FIRST_ADDED_ID} AND c.castfunc <> 0
+    AND NOT EXISTS (SELECT FROM owned WHERE classid = 'pg_cast'::regclass AND objid = c.oid)
+  UNION ALL
+  SELECT o.oid, 'operator', o.oprname, false FROM pg_operator o
+  WHERE o.oid >= ${FIRST_ADDED_ID}
+    AND NOT EXISTS (SELECT FROM owned WHERE classid = 'pg_operator'::regclass AND objid = o.oid)`;
+
+/** The functions and operators that a query must not call, and that its names or types might lead to. */
+export async function findSuspects(client: pg.PoolClient, tokens: Token[]): Promise<Suspect[]> {
+  const mayBeCalled = (index: number) => keyword(tokens[index - 1]) === '.' || keyword(tokens[index + 1]) === '(';
+  const called = tokens.filter((token, index) => isName(token) && mayBeCalled(index));
+  const names = [...new Set(called.map((token) => tokenKey(token, baseDialect)))];
+  const allowed = names.filter((name) => FUNCTIONS.has(name));
+  return (await client.query<Suspect>(SUSPECTS, [names, allowed, COMPUTING_EXTENSIONS])).rows;
+}
+
+/**
+ * `lower(x)`, `x.lower` and `x + 1` may mean a user's function, depending on types. Only the server knows, and its
+ * parse tree is the one place where it says so without running anything. The tree leaves views unopened.
+ */
+export async function refuseSuspects(client: pg.PoolClient, sql: string, suspects: Suspect[]): Promise<void> {
+  if (suspects.length === 0) return;
+  let tree = '';
+  const onNotice = ({ detail }: { detail?: string }) => (tree += detail ?? '');
+  await client.query('SET LOCAL debug_pretty_print = off; SET LOCAL client_min_messages = log');
+  await client.query('SET LOCAL debug_print_parse = on');
+  client.on('notice', onNotice);
+  await describe(client, sql).finally(() => client.off('notice', onNotice));
+  await client.query('SET LOCAL debug_print_parse = off; SET LOCAL client_min_messages = error');
+  if (!tree.includes('{QUERY')) {
+    throw new QueryError('not-allowed', 'The server did not say which functions the query calls, so it was not run.');
+  }
+
+  const fields = tree.matchAll(/:(?:funcid|aggfnoid|winfnoid|tsmhandler|opnos?|eqop|sortop)\s+(\d+|\(o[\s\d]+)/g);
+  const ids = new Set(Array.from(fields, ([field]) => field.match(/\d+/g) ?? []).flat());
+  const used = suspects.find(({ id }) => ids.has(String(id)));
+  if (used?.isBuiltIn) throw new QueryError('not-read-only', `The function ${used.name} does more than read data.`);
+  if (!used) return;
+  throw new QueryError(
+    'not-allowed',
+    `The query would call this database's own ${used.kind} ${used.name}, which is not available here. ` +
+      'Use built-in ones, with casts to the types that they take.',
+  );
+}
+
+const { BOOL, BYTEA, DATE, FLOAT4, FLOAT8, INT2, INT4, INT8, NUMERIC, OID, TIMESTAMP, TIMESTAMPTZ } = pg.types.builtins;
+const NUMBERS = new Set<number>([INT2, INT4, INT8, OID, FLOAT4, FLOAT8, NUMERIC]);
+const DATES = new Set<number>([DATE, TIMESTAMP, TIMESTAMPTZ]);
+
+/** `text` is the server's own spelling of a value. */
+export function toCell(text: string, typeId: number): NonNullable<Cell> {
+  if (typeId === BOOL) return { type: 'boolean', text: String(text === 't') };
+  if (typeId === BYTEA) return binaryCell(Buffer.from(text.slice(2), 'hex'));
+  return { type: NUMBERS.has(typeId) ? 'number' : DATES.has(typeId) ? 'date' : 'text', text };
 }

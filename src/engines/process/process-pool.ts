@@ -1,5 +1,10 @@
+import { type ChildProcess, fork } from 'node:child_process';
+import { once } from 'node:events';
+import { constants, getPriority, setPriority } from 'node:os';
+import { startDeadline } from '../../core/async.ts';
 import { QueryError } from '../../sql/query-error.ts';
-import { QueryProcess } from './query-process.ts';
+import { memoryError, timeoutError } from '../engine.ts';
+import { type ChildMessage, OUT_OF_MEMORY } from './serve.ts';
 
 // A start costs about 100 ms and an idle process 50 MB.
 const IDLE_MS = 5 * 60_000;
@@ -61,5 +66,69 @@ export class ProcessPool {
   #retire(child: QueryProcess): Promise<void> {
     this.#all.delete(child);
     return child.kill();
+  }
+}
+
+// On a busy core, the process that acks Slack then gets three times a query's share.
+const NICER_BY = 5;
+
+/** A child process that runs one request at a time, and is killed to stop it. */
+export class QueryProcess {
+  readonly #child: ChildProcess;
+  readonly #memoryMb: number;
+  readonly #died = new AbortController();
+  readonly #closed: Promise<void>;
+  readonly #ready: Promise<unknown>;
+  #outOfMemory = false;
+
+  constructor(module: URL, memoryMb: number) {
+    this.#memoryMb = memoryMb;
+    this.#child = fork(module, [String(memoryMb * 2 ** 20), String(process.pid)], {
+      // It gets none of our secrets, and `localtime` means the same on every machine.
+      env: { TZ: 'UTC', TMPDIR: process.env.TMPDIR, NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE },
+      execArgv: [],
+      stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
+    });
+    if (this.#child.pid)
+      setPriority(this.#child.pid, Math.min(getPriority() + NICER_BY, constants.priority.PRIORITY_LOW));
+    this.#child.stderr?.on('data', (text) => {
+      this.#outOfMemory ||= String(text).includes(OUT_OF_MEMORY);
+    });
+    // A failed spawn or send is followed by `close`, which reports it.
+    this.#child.on('error', () => {});
+    this.#closed = new Promise((resolve) => this.#child.once('close', () => resolve(this.#died.abort())));
+    this.#ready = once(this.#child, 'message', { signal: this.#died.signal }).catch(() => {});
+  }
+
+  get alive(): boolean {
+    return !this.#died.signal.aborted && !this.#child.killed;
+  }
+
+  async request(request: object, timeoutMs: number, signal?: AbortSignal): Promise<unknown> {
+    await this.#ready;
+    const deadline = startDeadline(timeoutMs, this.#died.signal, signal);
+    let reply: ChildMessage;
+    try {
+      this.#child.send(request);
+      [reply] = await once(this.#child, 'message', { signal: deadline.signal });
+    } catch {
+      await this.kill();
+      signal?.throwIfAborted();
+      if (this.#outOfMemory) throw memoryError(this.#memoryMb);
+      if (deadline.hasPassed()) throw timeoutError(timeoutMs);
+      throw new QueryError('unavailable', 'The process that ran the query stopped unexpectedly. Try again.');
+    } finally {
+      deadline.end();
+    }
+    if (reply.kind === 'error') {
+      const { code, message, withoutValues, isTemporary } = reply;
+      throw Object.assign(new QueryError(code, message, withoutValues), { isTemporary });
+    }
+    return reply.kind === 'value' ? reply.value : undefined;
+  }
+
+  kill(): Promise<void> {
+    this.#child.kill('SIGKILL');
+    return this.#closed;
   }
 }

@@ -1,14 +1,29 @@
 import { once } from 'node:events';
 import { flushCompileCache } from 'node:module';
+import { extname } from 'node:path';
 import { Worker } from 'node:worker_threads';
-import { QueryError } from '../../sql/query-error.ts';
-import type { ChildMessage } from './protocol.ts';
-import { siblingModule } from './sibling-module.ts';
+import { QueryError, type QueryErrorCode } from '../../sql/query-error.ts';
+
+/** A child sends `ready` once, then one reply for each request. */
+export type ChildMessage =
+  | { kind: 'ready' }
+  | { kind: 'value'; value: unknown }
+  | { kind: 'error'; code: QueryErrorCode; message: string; withoutValues: string; isTemporary: boolean };
+
+/** What the watchdog writes to standard error before it kills its process. */
+export const OUT_OF_MEMORY = 'askrows: memory limit';
+
+export interface WatchdogOptions {
+  memoryBytes: number;
+  parentPid: number;
+  lastWords: string;
+}
 
 /** The child's side of a `ProcessPool`: answers its requests, one at a time, under a memory watchdog. */
 export async function serve<Request>(handle: (request: Request) => unknown): Promise<void> {
-  const [memoryBytes, parentPid] = process.argv.slice(2).map(Number);
-  const watchdog = new Worker(siblingModule('watchdog', import.meta.url), { workerData: { memoryBytes, parentPid } });
+  const [memoryBytes = 0, parentPid = 0] = process.argv.slice(2).map(Number);
+  const workerData: WatchdogOptions = { memoryBytes, parentPid, lastWords: OUT_OF_MEMORY };
+  const watchdog = new Worker(siblingModule('watchdog', import.meta.url), { workerData });
   await once(watchdog, 'online');
   watchdog.unref();
 
@@ -28,4 +43,9 @@ export async function serve<Request>(handle: (request: Request) => unknown): Pro
   send({ kind: 'ready' });
   // Node would write it at the exit, but this process is killed.
   flushCompileCache();
+}
+
+/** The module next to `from`: a `.ts` file when run from source, and a `.js` file once built. */
+export function siblingModule(name: string, from: string): URL {
+  return new URL(`${name}${extname(from)}`, from);
 }

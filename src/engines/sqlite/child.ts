@@ -1,12 +1,12 @@
 // The entry point of a SQLite child process.
+
 import { hash } from 'node:crypto';
 import Sqlite from 'better-sqlite3';
 import { QueryError, unavailableError } from '../../sql/query-error.ts';
 import type { BrokenView, Table } from '../../sql/schema.ts';
-import type { EngineQuery } from '../engine.ts';
-import { fileVersion } from '../file-version.ts';
+import { type EngineQuery, fileVersion } from '../engine.ts';
 import { serve } from '../process/serve.ts';
-import { readTables } from './read-tables.ts';
+import { readTables } from './read-schema.ts';
 import { runQuery } from './run-query.ts';
 
 export type SqliteRequest = { path: string } & ({ query: EngineQuery } | { knownFingerprint: string | null });

@@ -1,10 +1,9 @@
 import { shared } from '../../core/async.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import type { Schema } from '../../sql/schema.ts';
-import type { Engine, EngineQuery } from '../engine.ts';
-import { fileVersion } from '../file-version.ts';
+import { type Engine, type EngineQuery, fileVersion } from '../engine.ts';
 import { ProcessPool } from '../process/process-pool.ts';
-import { siblingModule } from '../process/sibling-module.ts';
+import { siblingModule } from '../process/serve.ts';
 import type { SchemaReply, SqliteRequest } from './child.ts';
 import { sqliteDialect } from './dialect.ts';
 

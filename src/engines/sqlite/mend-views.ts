@@ -1,6 +1,6 @@
 import Sqlite from 'better-sqlite3';
 import { asciiLowerCase, doubleQuoted, singleQuoted } from '../../sql/dialect.ts';
-import { applyEdits } from '../../sql/edit.ts';
+import { applyEdits } from '../../sql/statement.ts';
 import { isName, keyword, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
 import { sqliteDialect } from './dialect.ts';
 

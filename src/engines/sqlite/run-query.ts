@@ -4,9 +4,8 @@ import type { Cell, QueryResult } from '../../sql/result.ts';
 import { keyword, tokenize } from '../../sql/tokens.ts';
 import type { EngineQuery } from '../engine.ts';
 import { binaryCell, RowCollector } from '../row-collector.ts';
-import { sqliteDialect } from './dialect.ts';
+import { provideZones, sqliteDialect } from './dialect.ts';
 import { prepareWithViews } from './mend-views.ts';
-import { provideZones } from './time-syntax.ts';
 
 const QUERY_STARTS = new Set(['select', 'with', 'values']);
 

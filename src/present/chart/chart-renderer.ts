@@ -1,6 +1,6 @@
 import PQueue from 'p-queue';
 import { ProcessPool } from '../../engines/process/process-pool.ts';
-import { siblingModule } from '../../engines/process/sibling-module.ts';
+import { siblingModule } from '../../engines/process/serve.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Chart } from './chart.ts';
 

@@ -3,8 +3,8 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import type pg from 'pg';
 import { PostgresPool } from '../../network/postgres-pool.ts';
-import { timeoutError } from '../limit-errors.ts';
-import { unavailable } from './query-errors.ts';
+import { timeoutError } from '../engine.ts';
+import { unavailable } from './errors.ts';
 
 const MAX_CONNECTIONS = 8;
 /** A request to cancel is dropped if it arrives between two statements, so it is repeated. */

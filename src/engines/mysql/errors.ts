@@ -1,7 +1,9 @@
 import { networkFault, PASSWORD_ADVICE } from '../../network/connection-fault.ts';
 import { QueryError, unavailableError } from '../../sql/query-error.ts';
-import { timeoutError } from '../limit-errors.ts';
-import { MAX_ROW_BYTES } from './connection-options.ts';
+import { timeoutError } from '../engine.ts';
+
+/** The driver holds a whole row before we see it, and a server may send one of a gigabyte. */
+export const MAX_ROW_BYTES = 32 * 2 ** 20;
 
 interface DriverError extends Error {
   code?: string;
