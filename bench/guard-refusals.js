@@ -2,6 +2,7 @@
 // Usage: node bench/guard-refusals.js DATA_FOLDER [POSTGRES_URL_PREFIX]   (docs/benchmarks.md has the details)
 import { existsSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
+import { wholeDatabase } from '../src/database/grant.ts';
 import { guardQuery } from '../src/database/guard/guard-query.ts';
 import { RuleSet } from '../src/database/hiding/rules.ts';
 import { visibleSchema } from '../src/database/hiding/visible-schema.ts';
@@ -42,7 +43,10 @@ function views(schema) {
     tables: schema.tables.map((table) => ({ ...table, columns: [...table.columns, extra()] })),
   };
   const rules = new RuleSet(everything);
-  return { plain: visibleSchema(schema, rules), hidden: visibleSchema(widened, rules) };
+  return {
+    plain: visibleSchema(schema, rules, wholeDatabase({ name: 'test' })),
+    hidden: visibleSchema(widened, rules, wholeDatabase({ name: 'test' })),
+  };
 }
 
 const report = {};

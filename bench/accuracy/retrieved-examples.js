@@ -15,7 +15,7 @@ const examples = new Map();
 await withRig(async ({ databases }) => {
   for (const [name, location] of locations) {
     const database = databases.find(location);
-    const schema = await database.schemaForAdmin();
+    const schema = await database.admin.fullSchema();
     await database.close();
     const pairs = dev.get(name).map(({ question, gold }) => ({ question, sql: withStandardStrings(gold[0], schema) }));
     examples.set(name, pairs);

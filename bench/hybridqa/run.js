@@ -28,7 +28,7 @@ await withRig(async ({ store, databases }) => {
     (sharing) =>
     async (path, { question, answer }) => {
       const database = databases.find(path);
-      await database.share(sharing);
+      await database.admin.share(sharing);
       let wasShown = false;
       const watched = Object.assign(Object.create(blending.model), {
         complete(request) {

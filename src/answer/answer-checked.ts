@@ -22,5 +22,5 @@ export function answerChecked(
     return { ...outcome, warnings, explanation: isTyped ? undefined : explainQuery(sql, view.schema) };
   }
   // BlendSQL would keep the turn while it waits for a model.
-  return isBlend ? answer(trial.view) : trial.view.inTurn(answer, signal);
+  return isBlend ? answer(trial.view) : trial.view.inSlot(answer, signal);
 }

@@ -157,9 +157,9 @@ async function withScratchServices<T>(settings: Settings, use: (services: Servic
 }
 
 async function showAll(database: Database): Promise<void> {
-  for (const target of (await database.overview()).hidden) {
+  for (const target of (await database.admin.overview(wholeDatabase(database))).hidden) {
     // What is made from hidden data refuses, and shows by itself once its source does.
-    await database.show(target).catch((error) => {
+    await database.admin.show(target).catch((error) => {
       if (!(error instanceof UserError)) throw error;
     });
   }

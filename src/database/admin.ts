@@ -1,7 +1,185 @@
-import { readTimeZone, type Zones } from '../core/time.ts';
+import { UserError } from '../core/errors.ts';
+import { readTimeZone, UTC, type Zones } from '../core/time.ts';
+import type { Engine, LoginRights } from '../engines/engine.ts';
+import { QueryError } from '../sql/query-error.ts';
+import { describeBrokenView, type Schema, tableId } from '../sql/schema.ts';
+import type { Store } from '../store/store.ts';
+import type { SharingLevel } from '../store/tables.ts';
+import type { Aliases } from './aliases.ts';
+import { type Grant, matchesPattern, wholeDatabase } from './grant.ts';
+import type { Hiding } from './hiding/hiding.ts';
+
+interface AdminParts {
+  name: string;
+  store: Store;
+  aliases: Aliases;
+  hiding: Hiding;
+  /** The other registered databases, which may hold the same data. */
+  others(): DatabaseAdmin[];
+  engine(): Promise<Engine>;
+  readSchema(): Promise<Schema>;
+  takeBaselines(): Promise<void>;
+}
+
+interface DatabaseSettings extends Zones {
+  sharing: SharingLevel;
+}
+
+export interface Overview extends DatabaseSettings {
+  tables: string[];
+  hidden: string[];
+  /** The tables that match the limit only since they were renamed, and wait for an admin to give it again. */
+  withheld: string[];
+  /** What answers will say of the tables that they read, such as that the login sees only some of their rows. */
+  caveats: string[];
+  /** A sentence for each view that the engine cannot run. */
+  brokenViews: string[];
+  /** A sentence for each file that could not be read. */
+  unreadable: string[];
+}
+
+/** From the strictest to the most open. */
+const LEVELS: SharingLevel[] = ['schema', 'samples', 'rows'];
+const DEFAULT_LEVEL = 'samples';
+const SHARING_LEVELS: Record<SharingLevel, string> = {
+  schema: 'names, types and comments, and no stored value',
+  samples: 'the schema and a few values of each column that does not look personal',
+  rows: 'the schema, samples, and the values that a question asks it to read',
+};
+
+/**
+ * What admins decide about one database, and what they are told of it. `hide`, `show`, `share` and `setTimeZone`
+ * resolve to a reply for the admin. Nothing here returns rows, but it may name what is hidden.
+ */
+export class DatabaseAdmin {
+  readonly #parts: AdminParts;
+  readonly #name: string;
+  readonly #hiding: Hiding;
+
+  constructor(parts: AdminParts) {
+    this.#parts = parts;
+    this.#name = parts.name;
+    this.#hiding = parts.hiding;
+  }
+
+  async hide(target: string): Promise<string> {
+    const reply = await this.#hiding.hide(await this.fullSchema(), target);
+    await this.#protectCopies();
+    return reply;
+  }
+
+  async show(target: string): Promise<string> {
+    return this.#hiding.show(await this.fullSchema(), target);
+  }
+
+  async share(typed: string): Promise<string> {
+    const { store } = this.#parts;
+    const level = LEVELS.find((one) => one === typed.trim().toLowerCase());
+    if (!level) {
+      const levels = Object.entries(SHARING_LEVELS).map(([name, meaning]) => `${name}: ${meaning}`);
+      throw new UserError(`Choose what the model may see.\n${levels.join('\n')}`);
+    }
+    const otherNames = await this.otherNames();
+    await store.options.set(this.#name, { sharing: level });
+    for (const name of otherNames) {
+      const { sharing = DEFAULT_LEVEL } = await store.options.get(name);
+      if (LEVELS.indexOf(level) < LEVELS.indexOf(sharing)) await store.options.set(name, { sharing: level });
+    }
+    if (level === 'schema') {
+      await this.#lookIfReadable();
+      await this.#protectCopies();
+    }
+    return `Sharing level ${level}: the model may see ${SHARING_LEVELS[level]}.`;
+  }
+
+  async setTimeZone(typed: string): Promise<string> {
+    await this.#parts.aliases.adopt();
+    await this.#parts.store.options.set(this.#name, readZones(typed));
+    return describeZones(await settingsOf(this.#parts.store, this.#name));
+  }
+
+  /** A pattern that matches nothing is more likely a slip than a plan. */
+  async checkPatterns(patterns: string[]): Promise<void> {
+    const { schema } = await this.#hiding.apply(await this.fullSchema(), wholeDatabase(this.#parts));
+    const unmatched = patterns.find(
+      (pattern) => !schema.tables.some((table) => matchesPattern(pattern, table, schema)),
+    );
+    if (unmatched === undefined) return;
+    const some = schema.tables.slice(0, 10).map((table) => tableId(table, schema));
+    throw new UserError(`No visible table matches ${unmatched}, so nothing was changed. Tables: ${some.join(', ')}.`);
+  }
+
+  /** Checks the patterns that an admin gives a channel, and lets them take in the tables that were renamed into them. */
+  async acceptPatterns(patterns: string[]): Promise<void> {
+    await this.checkPatterns(patterns);
+    await this.#hiding.acceptPatterns(await this.fullSchema(), patterns);
+  }
+
+  /** False only if it is certain that none of the patterns matches a table. */
+  async mayMatch(patterns: string[]): Promise<boolean> {
+    const full = await unlessUnreadable(this.#parts.readSchema());
+    return !full || full.tables.some((table) => patterns.some((pattern) => matchesPattern(pattern, table, full)));
+  }
+
+  /** The other names under which this database is or was registered. */
+  async otherNames(): Promise<string[]> {
+    await this.#parts.aliases.adopt();
+    return this.#parts.aliases.list();
+  }
+
+  async overview(grant: Grant): Promise<Overview> {
+    const full = await this.fullSchema();
+    const { schema, withheld } = await this.#hiding.apply(full, grant);
+    return {
+      tables: schema.tables.map((table) => tableId(table, schema)),
+      hidden: await this.#hiding.list(full),
+      withheld: withheld.map((table) => tableId(table, full)),
+      caveats: schema.tables.flatMap(({ caveat }) => caveat ?? []),
+      brokenViews: (full.brokenViews ?? []).map(describeBrokenView),
+      unreadable: (full.unreadable ?? []).map(({ name, reason }) => `${name}: ${reason}`),
+      ...(await settingsOf(this.#parts.store, this.#name)),
+    };
+  }
+
+  async rights(): Promise<LoginRights | undefined> {
+    return (await this.#parts.engine()).rights?.();
+  }
+
+  /** The whole schema, with what is hidden and without notes. It must never reach a prompt. */
+  async fullSchema(): Promise<Schema> {
+    try {
+      await this.#parts.takeBaselines();
+      return await this.#parts.readSchema();
+    } catch (error) {
+      throw error instanceof QueryError ? new UserError(error.message) : error;
+    }
+  }
+
+  /** Has each database with tables like this one's check whether it holds the data that was just protected here. */
+  async #protectCopies(): Promise<void> {
+    const { store, others } = this.#parts;
+    const shapes = async (name: string) =>
+      ((await store.visibility.knownTables(name)) ?? []).map(({ columns }) => JSON.stringify(columns));
+    const own = new Set(await shapes(this.#name));
+    for (const other of others()) {
+      if ((await shapes(other.#name)).some((shape) => own.has(shape))) await other.#lookIfReadable();
+    }
+  }
+
+  /** A database that cannot be read now gets the same look when it is next opened. */
+  async #lookIfReadable(): Promise<void> {
+    await unlessUnreadable(this.#parts.readSchema().then((full) => this.#hiding.lookAgain(full)));
+  }
+}
+
+/** A database's sharing level and time zones, with the defaults where no admin has chosen. */
+export async function settingsOf(store: Store, database: string): Promise<DatabaseSettings> {
+  const { sharing = DEFAULT_LEVEL, timeZone = UTC, storedIn = UTC } = await store.options.get(database);
+  return { sharing, timeZone, storedIn };
+}
 
 /** Reads `ZONE`, `ZONE --stored-in ZONE` or `--stored-in ZONE`. A zone that is not given is left out. */
-export function readZones(typed: string): Partial<Zones> {
+function readZones(typed: string): Partial<Zones> {
   // Slack's apps on phones turn two hyphens into a dash.
   const [reporting = '', stored, ...extra] = typed.split(/(?:^|\s)(?:--|[–—])?stored-in(?:[\s=]|$)/i);
   if (stored === undefined || extra.length > 0) return { timeZone: readTimeZone(typed) };
@@ -9,10 +187,17 @@ export function readZones(typed: string): Partial<Zones> {
 }
 
 /** Tells an admin what the zones do, since a wrong stored-in zone moves every time without any error. */
-export function describeZones({ timeZone, storedIn }: Zones): string {
+function describeZones({ timeZone, storedIn }: Zones): string {
   const remedy = storedIn === timeZone ? '' : ` If they are local times already, add --stored-in ${timeZone}.`;
   return (
     `Reporting time zone ${timeZone}: days begin at its midnight and times are shown on its clock, whoever asks. ` +
     `Timestamps that are stored without a zone are taken to be in ${storedIn}.${remedy}`
   );
+}
+
+function unlessUnreadable<T>(attempt: Promise<T>): Promise<T | undefined> {
+  return attempt.catch((error) => {
+    if (error instanceof QueryError) return undefined;
+    throw error;
+  });
 }

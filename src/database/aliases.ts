@@ -4,6 +4,7 @@ import { homedir } from 'node:os';
 import { resolve } from 'node:path';
 import { isUrl } from '../engines/registry.ts';
 import { parseServerUrl, type ServerUrl } from '../network/server-url.ts';
+import { ASKROWS, actAs } from '../store/audit.ts';
 import type { Pair } from '../store/examples/pairs.ts';
 import type { Note, NoteContent } from '../store/settings/notes.ts';
 import type { Store, VisibilityRule } from '../store/store.ts';
@@ -18,6 +19,7 @@ export class Aliases {
   readonly #place: string;
   readonly #registered: Map<string, string>;
   readonly #formerPlace: string;
+  #adopted?: Promise<void>;
 
   /**
    * `registered` gives the place of each registered name. `formerPlace` is where earlier versions kept the rules. Other
@@ -42,8 +44,19 @@ export class Aliases {
     return this.#registered.has(name);
   }
 
-  /** Takes over what was decided about this database under its other names, and records where this name now leads. */
-  async adopt(): Promise<void> {
+  /**
+   * Copies what was decided about this database under its other names, and records where this name now leads. It does
+   * so once in a process, and needs no connection to the database.
+   */
+  adopt(): Promise<void> {
+    this.#adopted ??= actAs(ASKROWS, () => this.#adopt()).catch((error) => {
+      this.#adopted = undefined;
+      throw error;
+    });
+    return this.#adopted;
+  }
+
+  async #adopt(): Promise<void> {
     const { visibility } = this.#store;
     const places = await visibility.places();
     const own = places.get(this.#name) ?? [];

@@ -3,12 +3,14 @@ import { type Column, type Schema, type Table, tableId } from '../sql/schema.ts'
 import type { Basis } from '../store/examples/bases.ts';
 import { sqlKey } from '../store/pair-keys.ts';
 import type { Store } from '../store/store.ts';
+import { type Grant, grantOf } from './grant.ts';
 
 export type SavedBasis = Basis & { id: string };
 
-type OpenView = (only: string[] | null) => Promise<{ basis(): Promise<Basis> }>;
+type OpenView = (grant: Grant) => Promise<{ basis(): Promise<Basis> }>;
 
-interface State extends Pick<Basis, 'only' | 'zones'> {
+interface State extends Pick<Basis, 'zones'> {
+  grant: Grant;
   /** As the asker sees it, with descriptions. */
   schema: Schema;
   notesRevision: string | undefined;
@@ -28,14 +30,14 @@ export class BasisRecorder {
     this.#database = database;
   }
 
-  async record({ schema, only, zones, notesRevision }: State): Promise<SavedBasis> {
-    const key = JSON.stringify([only, zones, notesRevision]);
+  async record({ schema, grant, zones, notesRevision }: State): Promise<SavedBasis> {
+    const key = JSON.stringify([grant.key, zones, notesRevision]);
     const latest = this.#latest.get(schema);
     if (latest?.key === key) return latest.basis;
 
     const notes = await this.#store.notes.list(this.#database);
     const content: Basis = {
-      only,
+      only: grant.toStored().only,
       tables: schema.tables.map((table) => [tableId(table, schema), fingerprint(table)]),
       definitions: notes.flatMap((note) => (note.kind === 'definition' ? note.text : [])),
       zones,
@@ -52,7 +54,7 @@ export class BasisRecorder {
   async takeBaselines(): Promise<void> {
     if (this.#hasBaselines) return;
     for (const { id, only } of await this.#store.bases.listEmpty(this.#database)) {
-      const basis = await (await this.#openView(only)).basis();
+      const basis = await (await this.#openView(grantOf({ database: this.#database, only }))).basis();
       // A file that is being replaced, or a server that is being restored, has no tables for a while.
       if (basis.tables.length > 0) await this.#store.bases.fill(id, basis);
     }

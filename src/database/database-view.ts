@@ -7,6 +7,7 @@ import type { QueryResult } from '../sql/result.ts';
 import type { Column, Schema, Table } from '../sql/schema.ts';
 import type { SharingLevel } from '../store/tables.ts';
 import type { SavedBasis } from './basis.ts';
+import type { Grant } from './grant.ts';
 import { confine, type GuardedQuery, guardQuery } from './guard/guard-query.ts';
 import type { VisibleSchema } from './hiding/visible-schema.ts';
 import type { QuerySlots } from './query-slots.ts';
@@ -21,6 +22,7 @@ export type RunOptions = Omit<EngineQuery, 'sql' | 'limits' | 'timeZone'> & {
 /** A database as one question sees it. Nothing hidden can be reached through it. */
 export interface DatabaseView extends Zones {
   name: string;
+  grant: Grant;
   /** The same object from one question to the next, for as long as nothing changes. */
   schema: Schema;
   /** How much of the data the model may see. */
@@ -38,13 +40,13 @@ export interface DatabaseView extends Zones {
   /** The columns that a query may have shown. Those that were already hidden when it ran are not among them. */
   columnsShown(sql: string): ColumnsByTable;
   /** Waits for one turn on the database, in which `work` runs its queries. Work with a deadline sets it inside. */
-  inTurn<T>(work: (view: DatabaseView) => Promise<T>, signal?: AbortSignal): Promise<T>;
+  inSlot<T>(work: (view: DatabaseView) => Promise<T>, signal?: AbortSignal): Promise<T>;
   /** Puts a query that a model or a person wrote in the audit trail. */
   record(sql: string): Promise<void>;
 }
 
 interface ViewParts extends Zones {
-  name: string;
+  grant: Grant;
   engine: Engine;
   sharing: SharingLevel;
   limits: QueryLimits;
@@ -58,7 +60,7 @@ interface ViewParts extends Zones {
 const RECHECK_MS = 200;
 
 export async function openView({
-  name,
+  grant,
   engine,
   sharing,
   timeZone,
@@ -120,15 +122,16 @@ export async function openView({
     return doubts.length > 0 ? { ...result, doubt: doubts.join(' ') } : result;
   }
 
-  const withTurn: DatabaseView = {
-    name,
+  const withSlot: DatabaseView = {
+    name: grant.database,
+    grant,
     schema: visible.schema,
     sharing,
     timeZone,
     storedIn,
     hiddenNameIn: visible.hiddenNameIn,
     personal: visible.personal,
-    basis: () => basisOf(withTurn.schema),
+    basis: () => basisOf(withSlot.schema),
     dataVersion: () => engine.dataVersion(),
     async statistics(table) {
       const statistics = await engine.statistics?.(table);
@@ -141,13 +144,13 @@ export async function openView({
     },
     record,
     run,
-    columnsShown: (sql) => [...(ranOn.get(sql) ?? [withTurn.schema])].flatMap((schema) => columnsShown(sql, schema)),
-    inTurn: (work) => work(withTurn),
+    columnsShown: (sql) => [...(ranOn.get(sql) ?? [withSlot.schema])].flatMap((schema) => columnsShown(sql, schema)),
+    inSlot: (work) => work(withSlot),
   };
   return {
-    ...withTurn,
+    ...withSlot,
     run: (sql, options) =>
       options?.dryRun ? slots.prepare(() => run(sql, options)) : slots.use(() => run(sql, options), options?.signal),
-    inTurn: (work, signal) => slots.use(() => work(withTurn), signal),
+    inSlot: (work, signal) => slots.use(() => work(withSlot), signal),
   };
 }

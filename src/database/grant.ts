@@ -3,25 +3,75 @@ import type { KnownTable } from '../store/settings/databases.ts';
 
 /**
  * What one request may read. No database is read without a grant, and "every table" has to be written out, so a caller
- * that forgets the limit gets a type error.
+ * that forgets the limit gets a type error. It is a class so that a row of the store cannot pass for one.
+ *
+ * `visibleSchema` takes what admins have hidden out of what a grant allows, and the guard holds each query to the rest.
  */
-export interface Grant {
+export class Grant {
   readonly database: string;
-  /** Patterns such as `marts.fin_*` for the tables that may be read. Hiding applies on top of them. */
+  /** Patterns such as `marts.fin_*` for the tables that may be read. */
   readonly tables: string[] | 'all';
+
+  constructor(database: string, tables: string[] | 'all') {
+    this.database = database;
+    this.tables = tables;
+  }
+
+  get isLimited(): boolean {
+    return this.tables !== 'all';
+  }
+
+  /** Two grants have the same key only if they allow the same. Whatever is cached for a grant is kept under its key. */
+  get key(): string {
+    return JSON.stringify(this);
+  }
+
+  /** The inverse of `grantOf`. */
+  toStored(): StoredGrant {
+    return { database: this.database, only: this.tables === 'all' ? null : this.tables };
+  }
+
+  matches(table: TableName, schema: Schema): boolean {
+    return this.tables === 'all' || this.tables.some((pattern) => matchesPattern(pattern, table, schema));
+  }
+
+  /**
+   * Divides the tables that match into those that may be read and those that are withheld. A table is withheld if it
+   * matches only because it was renamed, until an admin gives a channel one of the matching patterns again.
+   */
+  tablesIn(schema: Schema, known: KnownTable[]): { allowed: Table[]; withheld: Table[] } {
+    const patterns = this.tables;
+    if (patterns === 'all') return { allowed: schema.tables, withheld: [] };
+    const renames = new Map(known.map((one) => [one.table, one.renames ?? []]));
+    const matching = schema.tables.filter((table) => this.matches(table, schema));
+    const { allowed = [], withheld = [] } = Object.groupBy(matching, (table) => {
+      const wasAlwaysAllowed = (renames.get(tableId(table, schema)) ?? []).every(
+        ({ from, acceptedBy }) =>
+          patterns.some((pattern) => acceptedBy.includes(pattern)) ||
+          this.matches(parseTableId(from, schema.defaultSchema), schema),
+      );
+      return wasAlwaysAllowed ? 'allowed' : 'withheld';
+    });
+    return { allowed, withheld };
+  }
 }
 
-/** The grant for a limit as the store keeps it, in a binding, a question or a schedule. There, null means no limit. */
-export function grantOf({ database, only }: { database: string; only: string[] | null }): Grant {
-  return { database, tables: only ?? 'all' };
+/** How the store keeps a grant in a binding, a question or a schedule. There, null means every table. */
+interface StoredGrant {
+  database: string;
+  only: string[] | null;
+}
+
+export function grantOf({ database, only }: StoredGrant): Grant {
+  return new Grant(database, only ?? 'all');
 }
 
 /** For the operator at the terminal, and for maintenance that shows no data to anyone. */
 export function wholeDatabase({ name }: { name: string }): Grant {
-  return { database: name, tables: 'all' };
+  return new Grant(name, 'all');
 }
 
-/** Whether a pattern such as `marts.fin_*` takes in a table. One with no schema means the default schema. */
+/** Whether a pattern such as `marts.fin_*` matches a table. A pattern without a schema means the default schema. */
 export function matchesPattern(pattern: string, table: TableName, schema: Schema): boolean {
   const parts = pattern.replace(/["`]/g, '').split(/\*+/);
   const expression = new RegExp(
@@ -33,32 +83,11 @@ export function matchesPattern(pattern: string, table: TableName, schema: Schema
   return pattern === tableId(table, schema) || (id !== false && expression.test(id));
 }
 
-/**
- * Sorts the tables that match a channel's patterns. One that was outside them and matches only since it was renamed is
- * withheld, until an admin gives a channel one of those patterns again.
- */
-export function tablesInReach(
-  only: string[],
-  schema: Schema,
-  known: KnownTable[],
-): { given: Table[]; withheld: Table[] } {
-  const renames = new Map(known.map((one) => [one.table, one.renames ?? []]));
-  const matching = schema.tables.filter((table) => only.some((pattern) => matchesPattern(pattern, table, schema)));
-  const { given = [], withheld = [] } = Object.groupBy(matching, (table) => {
-    const wasAlwaysGiven = (renames.get(tableId(table, schema)) ?? []).every(({ from, acceptedBy }) => {
-      const earlier = parseTableId(from, schema.defaultSchema);
-      return only.some((pattern) => acceptedBy.includes(pattern) || matchesPattern(pattern, earlier, schema));
-    });
-    return wasAlwaysGiven ? 'given' : 'withheld';
-  });
-  return { given, withheld };
-}
-
-/** Records that an admin gave a channel these patterns, and so the tables that match them now. */
-export function withPatternsAccepted(known: KnownTable[], only: string[], schema: Schema): KnownTable[] {
+/** Notes on each renamed table which of the patterns that an admin has just given a channel match it. */
+export function withPatternsAccepted(known: KnownTable[], accepted: string[], schema: Schema): KnownTable[] {
   return known.map((one) => {
     const table = parseTableId(one.table, schema.defaultSchema);
-    const patterns = only.filter((pattern) => matchesPattern(pattern, table, schema));
+    const patterns = accepted.filter((pattern) => matchesPattern(pattern, table, schema));
     const renames = one.renames?.map(({ from, acceptedBy }) => ({
       from,
       acceptedBy: [...new Set([...acceptedBy, ...patterns])],

@@ -173,7 +173,7 @@ test('advice on a missing value does not list the secrets in a table of settings
   const own = await testRig(
     sqliteFile("CREATE TABLE conf (name TEXT, value TEXT); INSERT INTO conf VALUES ('smtp_password', 'hunter2')"),
   );
-  await own.database.show('conf.value');
+  await own.database.admin.show('conf.value');
   standIn.setReply("SELECT name FROM conf WHERE value = 'on'");
   await answerIn({ ...own, model, blending: { model } }, own.database, {
     question: 'on',

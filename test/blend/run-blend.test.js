@@ -155,7 +155,7 @@ test('a model may write BlendSQL only at sharing level rows, and a bad search go
 
   expect(await ask()).toMatchObject({ status: 'declined', message: expect.stringContaining('sharing rows') });
   expect(JSON.stringify(own.standIn.requests)).not.toContain('LLMMap');
-  await rig.database.share('rows');
+  await rig.database.admin.share('rows');
   expect(await ask()).toMatchObject({ result: { rows: [[{ text: 'Q?!' }]] }, usage: { modelCalls: 4 } });
   expect(JSON.stringify(own.standIn.requests.at(-2))).toMatch(
     /I use these columns: t.name.*To answer from text.*is empty/,

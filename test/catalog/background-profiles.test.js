@@ -20,7 +20,7 @@ function slowed(view, before) {
     await before(sql);
     return view.run(sql, options);
   };
-  return { ...view, run, inTurn: (work) => view.inTurn((held) => work(slowed(held, before))) };
+  return { ...view, run, inSlot: (work) => view.inSlot((held) => work(slowed(held, before))) };
 }
 
 function readInBackground(rig, waitMs) {

@@ -3,7 +3,7 @@ import { describe, expect, test } from 'vitest';
 import { checkAnswer } from '../../src/answer/checks/check-answer.ts';
 import { mayBeShared } from '../../src/knowledge/examples/usable-example.ts';
 import { trainableExample } from '../../src/training/trainable-example.ts';
-import { TODAY, testRig, viewOf } from '../support/database.js';
+import { overviewOf, TODAY, testRig, viewOf } from '../support/database.js';
 import { ENGINES, engineRig } from '../support/engines.js';
 import { sqliteFile } from '../support/scratch.js';
 
@@ -79,7 +79,7 @@ test("people's data is not sampled, and can still be queried", async () => {
   const prompt = await rig.prompt();
   const telling = (value) => /Featherstonehaugh|Thistlewood/.exec(value)?.[0] ?? value;
   expect(PERSONAL.flatMap(([, , ...values]) => values).filter((value) => prompt.includes(telling(value)))).toEqual([]);
-  expect((await rig.database.overview()).hidden).toEqual([]);
+  expect((await overviewOf(rig.database)).hidden).toEqual([]);
   expect(await rig.rows('SELECT surname FROM patients')).toEqual([['Quillfeather']]);
 });
 

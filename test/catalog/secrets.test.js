@@ -2,7 +2,7 @@ import { createHash } from 'node:crypto';
 import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
-import { testRig } from '../support/database.js';
+import { overviewOf, testRig } from '../support/database.js';
 import { ENGINES, engineRig } from '../support/engines.js';
 import { postgresFixture } from '../support/postgres.js';
 import { alterSqlite, scratchDir, sqliteFile } from '../support/scratch.js';
@@ -12,7 +12,7 @@ const letters = (seed) => digest(seed, 'base64url').replace(/[-_]/g, 'x');
 const BCRYPT = `$2b$12$${letters('bcrypt')}`;
 const table = (name, columns, ...rows) => `CREATE TABLE ${name} (${columns.map((column) => `"${column}" TEXT`)});
   INSERT INTO ${name} VALUES ${rows.map((row) => `('${row.join("', '")}')`)};`;
-const hidden = async (rig) => (await rig.database.overview()).hidden;
+const hidden = async (rig) => (await overviewOf(rig.database)).hidden;
 
 test('secrets start hidden, by their table, their name or their look', async () => {
   const secrets = {
@@ -97,7 +97,7 @@ describe.each(ENGINES)('on $name', (engine) => {
     );
     expect(await hidden(rig)).toEqual(expect.arrayContaining(['logins.h', 'tails']));
     await expect(rig.run('SELECT h FROM logins')).rejects.toThrow();
-    await rig.database.show('logins.h');
+    await rig.database.admin.show('logins.h');
     expect(await hidden(rig)).toEqual([]);
     expect(await rig.rows('SELECT h FROM logins')).toEqual([[BCRYPT]]);
     expect(await rig.prompt()).not.toContain(BCRYPT.slice(7, 19));

@@ -14,5 +14,5 @@ test.skipIf(!postgresFixture.available)('a foreign table whose server is down co
   );
   expect(await rig.rows('SELECT status FROM orders')).toEqual([['shipped']]);
   expect(await rig.prompt()).toContain("'shipped'");
-  expect(await rig.database.hide('abroad.label')).toBe('abroad.label is hidden.');
+  expect(await rig.database.admin.hide('abroad.label')).toBe('abroad.label is hidden.');
 });

@@ -2,7 +2,7 @@ import { describe, expect, test } from 'vitest';
 import { runSql } from '../../src/answer/run-sql.ts';
 import { bindChannel } from '../../src/app/admin/bindings.ts';
 import { runCli } from '../support/cli.js';
-import { viewOf } from '../support/database.js';
+import { overviewOf, viewOf } from '../support/database.js';
 import { ENGINES, engineRig } from '../support/engines.js';
 import { scratchDir, sqliteFile } from '../support/scratch.js';
 
@@ -54,7 +54,7 @@ describe.each(ENGINES)('on $name', (engine) => {
     const rig = await limited();
     await rig.alter('ALTER TABLE salaries RENAME TO orders_pay');
     expect(await rig.tables()).toEqual(['orders']);
-    expect((await rig.database.overview(ONLY)).withheld).toEqual(['orders_pay']);
+    expect((await overviewOf(rig.database, ONLY)).withheld).toEqual(['orders_pay']);
     await rig.bind({ directOnly: true });
     expect(await rig.tables()).toEqual(['orders']);
     await rig.bind({ only: ONLY });

@@ -3,7 +3,7 @@ import { join } from 'node:path';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { Databases } from '../../src/database/databases.ts';
 import { openStore } from '../../src/store/store.ts';
-import { LIMITS, viewOf } from '../support/database.js';
+import { LIMITS, overviewOf, viewOf } from '../support/database.js';
 import { dataFolder } from '../support/duckdb.js';
 import { ENGINES } from '../support/engines.js';
 import { postgresFixture } from '../support/postgres.js';
@@ -31,8 +31,8 @@ async function installation() {
 }
 
 async function protect(database) {
-  await database.hide('payroll');
-  await database.share('schema');
+  await database.admin.hide('payroll');
+  await database.admin.share('schema');
 }
 
 async function protection(database) {
@@ -57,8 +57,8 @@ describe.each(ENGINES)('on $name', (engine) => {
     await protect(databases.get('shop'));
     expect(await protection(databases.get('sales'))).toEqual(PROTECTED);
 
-    expect(await databases.get('sales').show('payroll')).toContain('other names: shop');
-    await databases.get('sales').share('rows');
+    expect(await databases.get('sales').admin.show('payroll')).toContain('other names: shop');
+    await databases.get('sales').admin.share('rows');
     expect(await protection(databases.get('sales'))).toEqual({ ...OPEN, sharing: 'rows' });
     expect(await protection(databases.get('shop'))).toEqual(PROTECTED);
   });
@@ -68,7 +68,7 @@ describe.each(ENGINES)('on $name', (engine) => {
     const { register } = await installation();
     const before = register({ shop: location }).get('shop');
     await protect(before);
-    await before.setTimeZone('Asia/Tokyo');
+    await before.admin.setTimeZone('Asia/Tokyo');
     const after = register({ store: location }).get('store');
     expect(await protection(after)).toEqual(PROTECTED);
     expect((await viewOf(after)).timeZone).toBe('Asia/Tokyo');
@@ -99,7 +99,7 @@ test.each([
 test('a sharing level alone follows a moved file', async () => {
   const [path, newPath] = [sqliteFile(shop()), join(scratchDir(), 'moved.sqlite')];
   const { register } = await installation();
-  await register({ shop: path }).get('shop').share('schema');
+  await register({ shop: path }).get('shop').admin.share('schema');
   renameSync(path, newPath);
   expect((await viewOf(register({ moved: newPath }).get('moved'))).sharing).toBe('schema');
 });
@@ -109,8 +109,8 @@ test('protection follows the data when two settings change places', async () => 
   const { register } = await installation();
   const before = register({ shop: real, demo: sample });
   await protect(before.get('shop'));
-  await before.get('demo').show('payroll');
-  await before.get('demo').share('rows');
+  await before.get('demo').admin.show('payroll');
+  await before.get('demo').admin.share('rows');
   expect(await protection(register({ shop: sample, demo: real }).get('demo'))).toEqual(PROTECTED);
 });
 
@@ -126,8 +126,8 @@ test('a table that is renamed together with the setting stays hidden, also by wa
 test('a column that is hidden in a folder is hidden in its file too', async () => {
   const folder = await dataFolder({ 'payroll.csv': 'name,salary\nIda,90000\nOmar,72000\n', 'orders.csv': 'id\n1\n' });
   const databases = (await installation()).register({ all: folder, pay: join(folder, 'payroll.csv') });
-  await databases.get('all').hide('payroll.salary');
-  expect((await databases.get('pay').overview()).hidden).toEqual(['payroll.salary']);
+  await databases.get('all').admin.hide('payroll.salary');
+  expect((await overviewOf(databases.get('pay'))).hidden).toEqual(['payroll.salary']);
 });
 
 test.each([
@@ -158,7 +158,7 @@ describe.skipIf(!postgresFixture.available)('two databases at one address', () =
   test('each has its own rules, and its own URL finds it', async () => {
     const [one, two] = await create();
     const databases = (await installation()).register({ one, two });
-    await databases.get('two').share('schema');
+    await databases.get('two').admin.share('schema');
     expect(await protection(databases.get('one'))).toEqual(OPEN);
     expect(databases.find(two)).toBe(databases.get('two'));
   });

@@ -92,7 +92,7 @@ describe.each(ENGINES)('on $name', (fixture) => {
 
     await rig.alter(addSecrets);
     const view = await viewOf(rig.database);
-    await rig.database.setTimeZone('Europe/Berlin');
+    await rig.database.admin.setTimeZone('Europe/Berlin');
     const inBerlin = await viewOf(rig.database);
     const failedChecks = vi.spyOn(process, 'emitWarning');
     onTestFinished(() => failedChecks.mockRestore());
@@ -112,7 +112,7 @@ describe.each(ENGINES)('on $name', (fixture) => {
       ? "CREATE TYPE grade AS ENUM ('high'); CREATE TABLE pay (amount INT, grade grade)"
       : 'CREATE TABLE pay (amount INT)';
     const rig = await engineRig(fixture, `${shop(fixture)}; ${addSecrets} ${pay}; INSERT INTO pay (amount) VALUES (5)`);
-    await rig.database.hide('pay');
+    await rig.database.admin.hide('pay');
     const view = await viewOf(rig.database);
     for (const sql of [...PRYING_EVERYWHERE, ...PRYING[fixture.name]]) {
       await expect(view.run(sql), sql).rejects.toThrow(IS_MISSING);
@@ -143,8 +143,8 @@ test('SQLite does not read a hidden table that is called like a function', async
   const rig = await testRig(
     sqliteFile('CREATE TABLE t (n); CREATE TABLE log (n); CREATE VIRTUAL TABLE snippet USING fts5(body)'),
   );
-  await rig.database.hide('log');
-  await rig.database.hide('snippet');
+  await rig.database.admin.hide('log');
+  await rig.database.admin.hide('snippet');
   for (const sql of ['SELECT 5 IN log()', 'SELECT 5 NOT IN "log"()', "SELECT * FROM t, snippet('a')"]) {
     await expect(rig.run(sql), sql).rejects.toThrow('not available as a table');
   }
@@ -157,8 +157,8 @@ test.each(ENGINES)('rewriting a query on $name brings no hidden table into reach
     `CREATE TABLE t (n INT); CREATE TABLE people (id INT, password TEXT); CREATE TABLE pay (amount INT);
      CREATE TABLE ${quote}t${quote}${quote}x${quote} (amount INT)`,
   );
-  await rig.database.hide('pay');
-  await rig.database.hide(fixture.name === 'MySQL' ? 't`x' : '"t""x"');
+  await rig.database.admin.hide('pay');
+  await rig.database.admin.hide(fixture.name === 'MySQL' ? 't`x' : '"t""x"');
   const view = await viewOf(rig.database);
   for (const sql of [
     // Index hints are dropped, and the word that ends the FROM clause must not go with them.
@@ -175,7 +175,7 @@ test.each(ENGINES)('rewriting a query on $name brings no hidden table into reach
 
 test('where only the outline can be read, a hidden name must be a column or an alias', async () => {
   const rig = await testRig(sqliteFile('CREATE TABLE t (n); CREATE TABLE u (pay); CREATE TABLE pay (amount)'));
-  await rig.database.hide('pay');
+  await rig.database.admin.hide('pay');
   const rest = (table) => `json_group_array(1 ORDER BY 1) FROM ${table}`;
   await expect(rig.run(`SELECT 1, pay, ${rest('t')}`)).rejects.toMatchObject({ code: 'not-allowed' });
   await expect(rig.run(`SELECT 1, main.pay, ${rest('t')}`)).rejects.toMatchObject({ code: 'not-allowed' });
@@ -191,7 +191,7 @@ test('where only the outline can be read, a hidden name must be a column or an a
 
 test('DuckDB takes only known functions for tables, and no subquery for the key of a CTE', async () => {
   const rig = await engineRig(duckdbFixture, 'CREATE TABLE pay (amount INT)');
-  await rig.database.hide('pay');
+  await rig.database.admin.hide('pay');
   for (const sql of ['FROM histogram(pay, amount)', "FROM glob('*')"]) {
     await expect.soft(rig.run(sql), sql).rejects.toThrow('not available in FROM');
   }
@@ -207,7 +207,7 @@ test('INTO is a write on an engine that has no UNPIVOT', async () => {
 
 test('a query that starts with its table is converted and checked, but cannot call a model', async () => {
   const rig = await engineRig(duckdbFixture, shop(duckdbFixture));
-  await rig.database.setTimeZone('Europe/Berlin');
+  await rig.database.admin.setTimeZone('Europe/Berlin');
   const view = await viewOf(rig.database);
   const pivot = await view.run('PIVOT orders ON made::DATE USING count(*) GROUP BY status');
   expect(pivot.columns).toEqual(['status', '2026-01-05', '2026-02-01', '2026-02-07']);

@@ -3,6 +3,7 @@ import Sqlite from 'better-sqlite3';
 import { createConnection } from 'mysql2/promise';
 import pg from 'pg';
 import { describe, expect, onTestFinished, test } from 'vitest';
+import { wholeDatabase } from '../../src/database/grant.ts';
 import { guardQuery } from '../../src/database/guard/guard-query.ts';
 import { RuleSet } from '../../src/database/hiding/rules.ts';
 import { visibleSchema } from '../../src/database/hiding/visible-schema.ts';
@@ -119,7 +120,11 @@ describe.each(ENGINES)('on $name', (engine) => {
     const driver = DRIVERS[engine.name];
     const direct = await driver.connect(rig.location);
     const { schema } = await viewOf(rig.database);
-    const visible = visibleSchema(schema, new RuleSet([{ table: 't', column: 'other', visible: false }]));
+    const visible = visibleSchema(
+      schema,
+      new RuleSet([{ table: 't', column: 'other', visible: false }]),
+      wholeDatabase({ name: 'test' }),
+    );
     const wordsFrom = async (sql) =>
       [...new Set((await direct(sql)).map(([word]) => word.toLowerCase()))].filter((word) => /^[a-z]\w+$/.test(word));
     return {

@@ -1,6 +1,7 @@
 import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { wholeDatabase } from '../../src/database/grant.ts';
 import { guardQuery } from '../../src/database/guard/guard-query.ts';
 import { RuleSet } from '../../src/database/hiding/rules.ts';
 import { visibleSchema } from '../../src/database/hiding/visible-schema.ts';
@@ -23,7 +24,11 @@ afterAll(() => rig.close());
 
 describe('the guard alone refuses', () => {
   const refusal = async (sql) => {
-    const visible = visibleSchema((await viewOf(rig.database)).schema, new RuleSet([]));
+    const visible = visibleSchema(
+      (await viewOf(rig.database)).schema,
+      new RuleSet([]),
+      wholeDatabase({ name: 'test' }),
+    );
     try {
       return guardQuery(sql, visible);
     } catch (error) {
@@ -97,7 +102,7 @@ test.each([
 test('a part of a date may share its name with a table that has a hidden column', async () => {
   const schema = { ...(await viewOf(rig.database)).schema, dialect: postgresDialect };
   const tables = [{ ...schema.tables[0], name: 'month', columns: [{ name: 'day' }, { name: 'password' }] }];
-  const visible = visibleSchema({ ...schema, tables }, new RuleSet([]));
+  const visible = visibleSchema({ ...schema, tables }, new RuleSet([]), wholeDatabase({ name: 'test' }));
   expect(guardQuery('SELECT extract(month FROM day) FROM month', visible).sql).toContain('SELECT "day" FROM');
 });
 

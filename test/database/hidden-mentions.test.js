@@ -13,7 +13,7 @@ let hiding;
 beforeAll(async () => {
   rig = await openRig(sqliteFile(COMPANY));
   limited = await viewOf(rig.database, ['orders']);
-  for (const target of [...OTHERS, 'orders.unit_cost', 'orders.value']) await rig.database.hide(target);
+  for (const target of [...OTHERS, 'orders.unit_cost', 'orders.value']) await rig.database.admin.hide(target);
   hiding = await viewOf(rig.database);
 });
 afterAll(() => rig.close());

@@ -1,7 +1,7 @@
 import { renameSync, writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
-import { testRig, viewOf } from '../support/database.js';
+import { overviewOf, testRig, viewOf } from '../support/database.js';
 import { dataFolder } from '../support/duckdb.js';
 import { ENGINES, engineRig } from '../support/engines.js';
 
@@ -17,7 +17,7 @@ const swap = (a, b) => rename(a, 'swapping') + rename(b, a) + rename('swapping',
 /** The prompt, and all that can be selected. */
 async function everythingVisible(rig) {
   const seen = [await rig.prompt()];
-  for (const name of (await rig.database.overview()).tables) seen.push(await rig.rows(`SELECT * FROM ${name}`));
+  for (const name of (await overviewOf(rig.database)).tables) seen.push(await rig.rows(`SELECT * FROM ${name}`));
   return JSON.stringify(seen);
 }
 
@@ -36,7 +36,7 @@ describe.each(ENGINES)('on $name', (engine) => {
       ['a copy of one column under another name', 'CREATE TABLE backup AS SELECT salary AS pay FROM payroll'],
     ])('its data does not come back through %s', async (_, change) => {
       const rig = await engineRig(engine, COMPANY);
-      await rig.database.hide(target);
+      await rig.database.admin.hide(target);
       expect(await everythingVisible(rig)).toMatch(/Junior.*Oslo|Oslo.*Junior/);
       await rig.alter(change);
       expect(await everythingVisible(rig)).not.toContain('MARKER');
@@ -44,35 +44,35 @@ describe.each(ENGINES)('on $name', (engine) => {
 
     test('a new column that is named like its own is withheld, in a new table or an old one', async () => {
       const rig = await engineRig(engine, `${COMPANY} DROP TABLE bands;`);
-      await rig.database.hide(target);
+      await rig.database.admin.hide(target);
       await rig.alter('CREATE TABLE offers (role INTEGER, salary INTEGER); ALTER TABLE staff ADD salary INTEGER');
-      expect((await rig.database.overview()).hidden.toSorted()).toEqual(['offers.salary', target, 'staff.salary']);
+      expect((await overviewOf(rig.database)).hidden.toSorted()).toEqual(['offers.salary', target, 'staff.salary']);
     });
 
     test('unrelated tables, changed rows and what an admin showed all stay visible', async () => {
       const rig = await engineRig(engine, COMPANY);
-      await rig.database.hide(target);
+      await rig.database.admin.hide(target);
       await rig.alter(`CREATE TABLE products (id INTEGER, name VARCHAR(20), price INTEGER);
         CREATE TABLE rota AS SELECT id, name, city AS site FROM staff;
         UPDATE payroll SET salary = concat(salary, '0'); CREATE TABLE backup AS SELECT * FROM payroll;`);
       const copy = target.replace('payroll', 'backup');
-      expect((await rig.database.overview()).hidden.toSorted()).toEqual([copy, target]);
+      expect((await overviewOf(rig.database)).hidden.toSorted()).toEqual([copy, target]);
 
-      await rig.database.show(copy);
+      await rig.database.admin.show(copy);
       await rig.alter('DROP TABLE backup');
       await viewOf(rig.database);
       await rig.alter("UPDATE payroll SET salary = concat(salary, '0'); CREATE TABLE backup AS SELECT * FROM payroll");
-      expect((await rig.database.overview()).hidden).toEqual([target]);
+      expect((await overviewOf(rig.database)).hidden).toEqual([target]);
     });
   });
 
   test('a copy that is already there is hidden with the original, and the admin hears of look-alikes', async () => {
     const rig = await engineRig(engine, `${COMPANY} CREATE TABLE backup AS SELECT * FROM payroll;`);
-    expect(await rig.database.hide('payroll')).toBe(
+    expect(await rig.database.admin.hide('payroll')).toBe(
       'payroll is hidden. So is what holds the same data: backup. ' +
         'These look alike, and stay visible unless you hide them too: bands.',
     );
-    expect((await rig.database.overview()).tables.toSorted()).toEqual(['bands', 'staff']);
+    expect((await overviewOf(rig.database)).tables.toSorted()).toEqual(['bands', 'staff']);
   });
 });
 
@@ -85,7 +85,7 @@ test('a data file stays hidden when it is archived and replaced, or swaps names 
   });
   const move = (from, to) => renameSync(join(folder, `${from}.csv`), join(folder, `${to}.csv`));
   const rig = await testRig(folder);
-  await rig.database.hide('payroll');
+  await rig.database.admin.hide('payroll');
 
   move('payroll', 'swapping');
   move('bands', 'payroll');
@@ -101,15 +101,15 @@ test('tables as the first release recorded them still show a rename', async () =
   const known = ['payroll', 'bands'].map((name) => ({ table: name, columns: ['id', 'name', 'salary'] }));
   known.push({ table: 'staff', columns: ['id', 'name', 'city'] });
   await rig.store.visibility.set('data', [{ table: 'payroll', column: null, visible: false }], known);
-  expect((await rig.database.overview()).tables).toEqual(['bands', 'staff']);
+  expect((await overviewOf(rig.database)).tables).toEqual(['bands', 'staff']);
 });
 
 test('hiding a backup leaves its original visible, also when the backup is made again', async () => {
   const copy = 'CREATE TABLE staff_backup AS SELECT * FROM staff;';
   const rig = await engineRig(ENGINES[0], COMPANY + copy);
-  expect(await rig.database.hide('staff_backup')).toContain('stay visible unless you hide them too: staff.');
+  expect(await rig.database.admin.hide('staff_backup')).toContain('stay visible unless you hide them too: staff.');
   await rig.alter(`UPDATE staff SET city = 'Lima'; DROP TABLE staff_backup; ${copy} CREATE TABLE other (n);`);
-  expect((await rig.database.overview()).hidden).toEqual(['staff_backup']);
+  expect((await overviewOf(rig.database)).hidden).toEqual(['staff_backup']);
 });
 
 test.each([
@@ -118,7 +118,7 @@ test.each([
   ['a table with other rows and a hidden column', 'payroll.salary', '', 'bands'],
 ])('dropping %s that was hidden leaves its look-alike visible', async (_, target, setUp, lookAlike) => {
   const rig = await engineRig(ENGINES[0], COMPANY + setUp);
-  await rig.database.hide(target);
+  await rig.database.admin.hide(target);
   const before = await rig.rows(`SELECT * FROM ${lookAlike}`);
   await rig.alter(`DROP TABLE ${target.split('.')[0]}`);
   expect(await rig.rows(`SELECT * FROM ${lookAlike}`)).toEqual(before);
@@ -126,22 +126,22 @@ test.each([
 
 test('a hidden table that takes the place of its look-alike stays hidden, even if its rows have changed', async () => {
   const rig = await engineRig(ENGINES[0], COMPANY);
-  await rig.database.hide('payroll');
+  await rig.database.admin.hide('payroll');
   await rig.alter(`UPDATE payroll SET name = 'Eve'; DROP TABLE bands; ${rename('payroll', 'bands')}`);
   expect(await everythingVisible(rig)).not.toContain('MARKER');
 });
 
 test('hiding a column with an everyday name that other tables show leaves it visible in new tables', async () => {
   const rig = await engineRig(ENGINES[0], COMPANY);
-  await rig.database.hide('bands.name');
+  await rig.database.admin.hide('bands.name');
   await rig.alter("CREATE TABLE products (sku, name, price); INSERT INTO products VALUES ('D-1', 'Desk', 90)");
-  expect((await rig.database.overview()).hidden).toEqual(['bands.name']);
+  expect((await overviewOf(rig.database)).hidden).toEqual(['bands.name']);
 });
 
 test('a table that an admin showed is hidden again when it swaps names with a hidden one', async () => {
   const rig = await engineRig(ENGINES[0], COMPANY);
-  await rig.database.show('bands');
-  await rig.database.hide('payroll');
+  await rig.database.admin.show('bands');
+  await rig.database.admin.hide('payroll');
   await rig.alter(swap('payroll', 'bands'));
   expect(await everythingVisible(rig)).not.toContain('MARKER');
 });

@@ -1,6 +1,6 @@
 import { expect, test } from 'vitest';
 import { looksLikeCredential, looksPersonal } from '../../src/database/sensitive/names.ts';
-import { testRig, viewOf } from '../support/database.js';
+import { overviewOf, testRig, viewOf } from '../support/database.js';
 import { alterSqlite, sqliteFile } from '../support/scratch.js';
 
 const MARKER = 'MARKER-4471';
@@ -11,13 +11,13 @@ async function withBandHidden(more = '') {
   const path = sqliteFile(USERS + more);
   const rig = await testRig(path);
   expect(await rig.prompt()).toContain(MARKER);
-  await rig.database.hide('users.band');
+  await rig.database.admin.hide('users.band');
   return { ...rig, alter: (sql) => alterSqlite(path, sql) };
 }
 
 /** The prompt, and all that can be selected. */
 async function everythingVisible(rig) {
-  const { tables } = await rig.database.overview();
+  const { tables } = await overviewOf(rig.database);
   const contents = await Promise.all(tables.map((table) => rig.rows(`SELECT * FROM "${table}"`)));
   return JSON.stringify([contents, await rig.prompt()]);
 }
@@ -34,14 +34,14 @@ test('a hidden column cannot be selected, filtered on, joined on or named', asyn
 
 test('a hidden table is refused as if it did not exist, and its keys are not shown', async () => {
   const rig = await withBandHidden('CREATE TABLE note (user_id INTEGER REFERENCES users (id));');
-  await rig.database.hide('USERS');
+  await rig.database.admin.hide('USERS');
   await expect(rig.run('SELECT 1 FROM users')).rejects.toThrow('no such table: users');
   expect(await rig.prompt()).not.toContain('users');
 });
 
 test('a hidden key cannot be read as the row id', async () => {
   const rig = await withBandHidden();
-  await rig.database.hide('users.id');
+  await rig.database.admin.hide('users.id');
   await expect(rig.run('SELECT rowid FROM users')).rejects.toThrow('no such column');
 });
 
@@ -74,8 +74,8 @@ test('a table that is dropped, and later made with another name for the column, 
   await viewOf(rig.database);
   rig.alter(USERS.replace('band', 'tier'));
   expect(await everythingVisible(rig)).not.toContain(MARKER);
-  expect((await rig.database.overview()).hidden).toEqual(['users.tier']);
-  await rig.database.show('users.tier');
+  expect((await overviewOf(rig.database)).hidden).toEqual(['users.tier']);
+  await rig.database.admin.show('users.tier');
   expect(await rig.rows('SELECT tier FROM users')).toEqual([[MARKER]]);
 });
 
@@ -84,13 +84,13 @@ test('a copy that outlives the original is hidden in its place, and later tables
   rig.alter('DROP TABLE users');
   expect(await everythingVisible(rig)).not.toContain(MARKER);
   rig.alter('CREATE TABLE refunds (a, b, c, d)');
-  expect((await rig.database.overview()).hidden).toEqual(['users_2025.band']);
+  expect((await overviewOf(rig.database)).hidden).toEqual(['users_2025.band']);
 });
 
 test('harmless views and new columns stay visible', async () => {
   const rig = await withBandHidden('CREATE VIEW teams AS SELECT u.team, count(*) * 2 AS n FROM users u GROUP BY 1;');
   rig.alter('ALTER TABLE users ADD city; CREATE TABLE fresh (a, b, c, d)');
-  expect(await rig.database.overview()).toMatchObject({
+  expect(await overviewOf(rig.database)).toMatchObject({
     tables: ['users', 'teams', 'fresh'],
     hidden: ['users.band'],
   });
@@ -98,9 +98,11 @@ test('harmless views and new columns stay visible', async () => {
 
 test('admins are told what else a rule hides, and why something cannot be shown', async () => {
   const rig = await withBandHidden('CREATE VIEW names AS SELECT name FROM users;');
-  expect(await rig.database.hide('main.users."Name"')).toBe('users.name is hidden. So is what draws on it: names.');
-  await expect(rig.database.show('names')).rejects.toThrow('made from hidden data');
-  await expect(rig.database.hide('team')).rejects.toThrow('Did you mean users.team?');
+  expect(await rig.database.admin.hide('main.users."Name"')).toBe(
+    'users.name is hidden. So is what draws on it: names.',
+  );
+  await expect(rig.database.admin.show('names')).rejects.toThrow('made from hidden data');
+  await expect(rig.database.admin.hide('team')).rejects.toThrow('Did you mean users.team?');
 });
 
 test('credentials are hidden until shown, and personal values are never sampled', async () => {
@@ -114,7 +116,7 @@ test('credentials are hidden until shown, and personal values are never sampled'
       INSERT INTO log VALUES ('{''password'': ${MARKER}}', '(ida,${MARKER})', '{"apiKey": "${MARKER}"}', '4111111111111111');`),
   );
   await expect(rig.run('SELECT passwordHash FROM account')).rejects.toThrow('no such column');
-  await rig.database.show('account.passwordhash');
+  await rig.database.admin.show('account.passwordhash');
   expect(await rig.rows('SELECT passwordHash, home_address FROM account')).toEqual([[MARKER, '4 Mill Lane']]);
   const prompt = await rig.prompt();
   expect(prompt).toContain("plan: 'gold'");

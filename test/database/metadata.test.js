@@ -2,9 +2,10 @@ import { writeFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { runSql } from '../../src/answer/run-sql.ts';
+import { wholeDatabase } from '../../src/database/grant.ts';
 import { RuleSet } from '../../src/database/hiding/rules.ts';
 import { visibleSchema } from '../../src/database/hiding/visible-schema.ts';
-import { testRig, viewOf } from '../support/database.js';
+import { overviewOf, testRig, viewOf } from '../support/database.js';
 import { dataFolder } from '../support/duckdb.js';
 import { ENGINES, engineRig } from '../support/engines.js';
 
@@ -26,9 +27,9 @@ describe.each(ENGINES.filter(({ name }) => name !== 'SQLite'))('comments on $nam
     );
     expect(await rig.prompt()).toContain(ON_TABLE);
     expect((await viewOf(rig.database, ['sales'])).schema.tables[0].comment).not.toContain('layoffs');
-    await rig.database.hide('planned_layoffs');
-    await rig.database.hide('payroll');
-    await rig.database.hide('sales.net_margin');
+    await rig.database.admin.hide('planned_layoffs');
+    await rig.database.admin.hide('payroll');
+    await rig.database.admin.hide('sales.net_margin');
     const prompt = await rig.prompt();
     expect(prompt).not.toMatch(/layoffs|margin|payroll/);
     expect(prompt).toContain('In cents.');
@@ -71,7 +72,7 @@ describe.each(ENGINES.filter(({ name }) => /PostgreSQL|DuckDB/.test(name)))('typ
   test("a hidden column's type tells none of its values, in a result or in an error", async () => {
     const rig = await engineRig(engine, CLINIC);
     expect(JSON.stringify(await rig.rows(probes[0]))).toContain('MARKER');
-    await rig.database.hide('visits.illness');
+    await rig.database.admin.hide('visits.illness');
     const outcomes = [];
     for (const sql of probes) outcomes.push([sql, await rig.rows(sql).catch((error) => error.message)]);
     expect(outcomes.filter(([, outcome]) => JSON.stringify(outcome).includes('MARKER'))).toEqual([]);
@@ -82,7 +83,7 @@ describe.each(ENGINES.filter(({ name }) => /PostgreSQL|DuckDB/.test(name)))('typ
 
   test('visible types, and other things of the same name, can still be used', async () => {
     const rig = await engineRig(engine, CLINIC);
-    await rig.database.hide('visits.illness');
+    await rig.database.admin.hide('visits.illness');
     const wards = isPostgres ? 'SELECT unnest(enum_range(NULL::ward)) FROM visits LIMIT 1' : "SELECT 'east'::ward";
     expect(await rig.rows(wards)).toEqual([['east']]);
     expect(await rig.rows('SELECT l.illness, CAST(id AS TEXT) AS illness FROM leaflets l, visits')).toEqual([
@@ -108,28 +109,32 @@ describe('an unreadable file', () => {
     const csv = 'name,salary\nIda,1\n';
     const folder = await dataFolder({ 'sales.csv': 'n\n1\n', 'layoffs.csv': 'who\nOmar\n', 'staff.csv': csv });
     const rig = await testRig(folder);
-    await rig.database.hide('layoffs');
-    await rig.database.hide('staff.salary');
+    await rig.database.admin.hide('layoffs');
+    await rig.database.admin.hide('staff.salary');
     for (const name of ['layoffs.csv', 'layoffs_2026.csv', 'staff.csv']) writeFileSync(join(folder, name), '');
     const told = await warnings(rig);
     expect(told).toMatch(/^A file was left out: It cannot be read.*\nstaff.csv was left out: It cannot be read.*$/);
-    expect((await rig.database.overview()).unreadable).toHaveLength(3);
+    expect((await overviewOf(rig.database)).unreadable).toHaveLength(3);
   });
 
   test.each(['Base Salary', 'api_key'])('gives no reason that names the hidden column %s', async (column) => {
     const rig = await testRig(await dataFolder({ 'sales.csv': 'n\n1\n' }));
     const unreadable = [{ name: 'new.csv', table: 'new', reason: `Column "${column}", line 4: it is odd.` }];
     const rules = new RuleSet([{ table: 'staff', column: 'base_salary', visible: false }]);
-    const { schema } = visibleSchema({ ...(await rig.database.schemaForAdmin()), unreadable }, rules);
+    const { schema } = visibleSchema(
+      { ...(await rig.database.admin.fullSchema()), unreadable },
+      rules,
+      wholeDatabase({ name: 'test' }),
+    );
     expect(schema.unreadable).toEqual([{ name: 'new.csv', reason: expect.stringMatching(/^It cannot be read/) }]);
   });
 
   test('is not named in the error for a database with no readable file, if it is hidden', async () => {
     const folder = await dataFolder({ 'layoffs.csv': 'who\nOmar\n' });
     const rig = await testRig(folder);
-    await rig.database.hide('layoffs');
+    await rig.database.admin.hide('layoffs');
     writeFileSync(join(folder, 'layoffs.csv'), '');
     await expect(viewOf(rig.database)).rejects.toThrow(/^No data file can be read/);
-    await expect(rig.database.overview()).rejects.toThrow('layoffs.csv');
+    await expect(overviewOf(rig.database)).rejects.toThrow('layoffs.csv');
   });
 });

@@ -19,7 +19,7 @@ test('a result may not be posted if a column was hidden after its query, whateve
   const rig = await engineRig(ENGINES[0], LOGINS);
   const view = await viewOf(rig.database);
   await view.run(SQL);
-  await rig.database.hide('logins.h');
+  await rig.database.admin.hide('logins.h');
   await expect.poll(async () => (await view.run(SQL)).columns, { timeout: 45_000 }).toEqual(['label']);
   expect(await rig.database.shows(view.columnsShown(SQL))).toBe(false);
 });

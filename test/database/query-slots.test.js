@@ -67,6 +67,6 @@ test('a saved query and its checks take one turn, so a query that waits behind t
   const file = sqliteFile("CREATE TABLE head (name TEXT); INSERT INTO head VALUES ('Ida')");
   const view = await viewOf((await testRig(file, { queriesAtOnce: 1 })).database);
   const answering = answerChecked({ view, today: TODAY }, { sql: "SELECT count(*) FROM head WHERE name = 'ida'" });
-  const hogging = view.inTurn(() => answering);
+  const hogging = view.inSlot(() => answering);
   expect(await hogging).toMatchObject({ status: 'answered', warnings: [expect.stringContaining('ida')] });
 });

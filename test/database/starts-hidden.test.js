@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { wholeDatabase } from '../../src/database/grant.ts';
 import { RuleSet } from '../../src/database/hiding/rules.ts';
 import { visibleSchema } from '../../src/database/hiding/visible-schema.ts';
 import { testRig } from '../support/database.js';
@@ -8,11 +9,13 @@ test('what the source marks as hidden stays so, with its views, until an admin s
   const rig = await testRig(
     sqliteFile('CREATE TABLE deals (id, margin); CREATE TABLE drafts (n); CREATE VIEW v AS SELECT margin FROM deals'),
   );
-  const full = await rig.database.schemaForAdmin();
+  const full = await rig.database.admin.fullSchema();
   full.tables[0].columns[1].startsHidden = true;
   full.tables[1].startsHidden = true;
   const shown = (rules) =>
-    visibleSchema(full, new RuleSet(rules)).schema.tables.map(({ name, columns }) => `${name} ${columns.length}`);
+    visibleSchema(full, new RuleSet(rules), wholeDatabase({ name: 'test' })).schema.tables.map(
+      ({ name, columns }) => `${name} ${columns.length}`,
+    );
   expect(shown([])).toEqual(['deals 1']);
   expect(
     shown([

@@ -53,7 +53,7 @@ describe.each(ENGINES)('$name', (engine) => {
   }
 
   test('a deadline is not taken for a conversion in a zone with summer time', async () => {
-    await rig.database.setTimeZone(`${BERLIN} --stored-in UTC`);
+    await rig.database.admin.setTimeZone(`${BERLIN} --stored-in UTC`);
     for (const [sql, value] of [
       [`SELECT ${later(1)} AS deadline FROM orders`, '2026-01-01 01:30:00'],
       [`WITH d AS (SELECT ${later(2)} AS deadline FROM orders) SELECT max(deadline) FROM d`, '2026-01-01 02:30:00'],
@@ -64,12 +64,12 @@ describe.each(ENGINES)('$name', (engine) => {
   });
 
   test('an answer warns where hours were taken for a conversion that may not be one', async () => {
-    await rig.database.setTimeZone(`${BERLIN} --stored-in UTC`);
+    await rig.database.admin.setTimeZone(`${BERLIN} --stored-in UTC`);
     expect(await answer(`WITH d AS (SELECT ${later(1)} AS t FROM orders) SELECT date(t) FROM d`)).toEqual({
       value: '2026-01-01',
       doubt: expect.stringMatching(/1 hour, .* UTC and Europe\/Berlin.*summer time/),
     });
-    await rig.database.setTimeZone('Asia/Tokyo');
+    await rig.database.admin.setTimeZone('Asia/Tokyo');
     expect(await answer(`SELECT ${later(9)} AS t FROM orders`)).toEqual({
       value: '2026-01-01 08:30:00',
       doubt: expect.stringMatching(/9 hours, .* UTC and Asia\/Tokyo/),
@@ -78,7 +78,7 @@ describe.each(ENGINES)('$name', (engine) => {
   });
 
   test('an answer warns of times in text, JSON or Julian days, which are not converted', async () => {
-    await rig.database.setTimeZone(`${BERLIN} --stored-in UTC`);
+    await rig.database.admin.setTimeZone(`${BERLIN} --stored-in UTC`);
     for (const day of [...otherDays, fromJson('paid')]) {
       expect
         .soft((await answer(`SELECT ${day} FROM orders`)).doubt, day)
@@ -89,19 +89,19 @@ describe.each(ENGINES)('$name', (engine) => {
   });
 
   test('there is no warning for dates, for text that is only shown, or for times that are local already', async () => {
-    await rig.database.setTimeZone(`${BERLIN} --stored-in UTC`);
+    await rig.database.admin.setTimeZone(`${BERLIN} --stored-in UTC`);
     const rightInZone = type === 'timestamp' ? ["CAST(CAST(details ->> 'paid' AS timestamptz) AS date)"] : [];
     for (const output of ['substr(due, 1, 7)', fromJson('expires'), '*', ...rightInZone]) {
       expect.soft((await answer(`SELECT ${output} FROM orders`)).doubt, output).toBeUndefined();
     }
-    await rig.database.setTimeZone(`--stored-in ${BERLIN}`);
+    await rig.database.admin.setTimeZone(`--stored-in ${BERLIN}`);
     expect((await answer(`SELECT ${otherDays[0]} FROM orders`)).doubt).toBeUndefined();
   });
 
   test.runIf(engine.name !== 'SQLite')(
     'days and months are counted whole across the start of summer time',
     async () => {
-      await rig.database.setTimeZone(`${BERLIN} --stored-in UTC`);
+      await rig.database.admin.setTimeZone(`${BERLIN} --stored-in UTC`);
       const days = "WITH d AS (SELECT date_trunc('day', began) AS d FROM visits)";
       const counts =
         engine.name === 'MySQL'
@@ -117,7 +117,7 @@ describe.each(ENGINES)('$name', (engine) => {
   );
 
   test.runIf(type === 'timestamp')('a query that needs timestamps without a zone still runs', async () => {
-    await rig.database.setTimeZone(`${BERLIN} --stored-in UTC`);
+    await rig.database.admin.setTimeZone(`${BERLIN} --stored-in UTC`);
     expect(await rig.rows("SELECT CAST(date_trunc('minute', placed) AS time) FROM orders")).toEqual([['00:30:00']]);
     const recursive = `WITH RECURSIVE r AS (SELECT 0 AS id, TIMESTAMP '2020-01-01' AS t
       UNION ALL SELECT o.id, o.placed FROM r JOIN orders o ON o.id = r.id + 1) SELECT max(t) FROM r`;

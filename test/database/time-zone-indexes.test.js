@@ -48,7 +48,7 @@ describe.each(ENGINES)('$name', (engine) => {
   test.skipIf(!USES_INDEX[engine.name])('in another zone, filters, sorts and extremes still use an index', async () => {
     const rig = await events();
     await rig.alter(engine.name === 'MySQL' ? 'ANALYZE TABLE events' : 'ANALYZE events');
-    await rig.database.setTimeZone('Europe/Berlin');
+    await rig.database.admin.setTimeZone('Europe/Berlin');
     for (const [sql, first] of [
       ["SELECT sum(n) FROM events WHERE t >= '2020-01-05' AND t < '2020-01-06'", '3'],
       ["SELECT * FROM events e WHERE e.t BETWEEN '2020-01-05' AND '2020-01-06'", '3'],

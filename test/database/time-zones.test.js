@@ -133,7 +133,7 @@ describe.each(ENGINES)('$name', (engine) => {
   const column = async (query) => (await rig.rows(query)).map(([first]) => first);
   const each = async (value, from = 'orders') => column(`SELECT ${value} FROM ${from} ORDER BY id`);
   const ids = (condition) => each('id', `orders WHERE ${condition}`);
-  const inZone = (zone, storedIn = 'UTC') => rig.database.setTimeZone(`${zone} --stored-in ${storedIn}`);
+  const inZone = (zone, storedIn = 'UTC') => rig.database.admin.setTimeZone(`${zone} --stored-in ${storedIn}`);
 
   beforeAll(async () => {
     const rows = MOMENTS.map(
@@ -281,7 +281,7 @@ describe.each(ENGINES)('$name', (engine) => {
       [TOKYO, 1, '1'],
       [NEW_YORK, 5, '2'],
     ]) {
-      await recent.database.setTimeZone(zone);
+      await recent.database.admin.setTimeZone(zone);
       for (const since of sql.hoursAgo(hours)) {
         expect.soft(await recent.rows(`SELECT count(*) FROM hits WHERE t >= ${since}`), since).toEqual([[count]]);
       }
@@ -341,9 +341,9 @@ describe.each(ENGINES)('$name', (engine) => {
        INSERT INTO visits VALUES (1, '2025-12-31 23:30:00', '2025-12-31 23:45:00')`,
     );
     expect(await own.prompt()).toContain('2025-12-31 23:30:00');
-    await own.database.setTimeZone(BERLIN);
+    await own.database.admin.setTimeZone(BERLIN);
     expect(await own.prompt()).toContain('2026-01-01 00:30:00');
-    await own.database.hide('visits.ended');
+    await own.database.admin.hide('visits.ended');
     expect((await own.run('SELECT * FROM visits')).columns).toEqual(['id', 'began']);
     expect(await own.rows('SELECT id, date(began) FROM visits')).toEqual([['1', '2026-01-01']]);
     await expect(own.run('SELECT date(ended) FROM visits')).rejects.toThrow(/ended/);
@@ -356,7 +356,7 @@ describe.each(ENGINES)('$name', (engine) => {
       `CREATE TABLE events (id INT, a ${plain}, b ${plain});
        INSERT INTO events VALUES ${early.join()}, (300, '2025-12-31 23:30:00', '2025-12-31 23:30:00')`,
     );
-    await own.database.setTimeZone(BERLIN);
+    await own.database.admin.setTimeZone(BERLIN);
     expect(await own.rows('SELECT date(a), date(b) FROM events WHERE id = 300')).toEqual([
       ['2026-01-01', '2026-01-01'],
     ]);
@@ -370,7 +370,7 @@ test('SQLite text keeps to its own offset, and other text and lengths of time ar
      INSERT INTO log VALUES (1, '2026-01-01T08:30:00+09:00', 'now', 5400), (2, '2025-12-31T23:45Z', 'now', 0),
        (3, '2025-12-31', 'now', 0), (4, 'soon', 'now', 0)`,
   );
-  await database.setTimeZone(BERLIN);
+  await database.admin.setTimeZone(BERLIN);
   expect((await rows("SELECT t FROM log WHERE status = 'now' ORDER BY t")).flat()).toEqual([
     '2025-12-31',
     '2026-01-01 00:30:00',
@@ -387,11 +387,11 @@ test('times in data files follow both zones', async () => {
     'sales.csv': 'sold,logged,day\n2025-12-31 23:30,2025-12-31T23:30:00Z,2025-12-31\n',
   });
   const { database, rows } = await testRig(folder);
-  await database.setTimeZone(BERLIN);
+  await database.admin.setTimeZone(BERLIN);
   expect(await rows('SELECT * FROM sales')).toEqual([
     ['2026-01-01 00:30:00+01', '2026-01-01 00:30:00+01', '2025-12-31'],
   ]);
-  await database.setTimeZone(`--stored-in ${BERLIN}`);
+  await database.admin.setTimeZone(`--stored-in ${BERLIN}`);
   expect(await rows('SELECT * FROM sales')).toEqual([
     ['2025-12-31 23:30:00+01', '2026-01-01 00:30:00+01', '2025-12-31'],
   ]);

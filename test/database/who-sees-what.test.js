@@ -1,7 +1,7 @@
 import fc from 'fast-check';
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { openModel } from '../../src/model/open-model.ts';
-import { answerIn, TODAY, viewOf } from '../support/database.js';
+import { answerIn, overviewOf, TODAY, viewOf } from '../support/database.js';
 import { ENGINES, engineRig } from '../support/engines.js';
 import { startModelStandIn } from '../support/model-stand-in.js';
 
@@ -79,9 +79,9 @@ describe.each(ENGINES)('on $name', (engine) => {
   ])('a hidden value does not come back through %s', async (_, change) => {
     const rig = await engineRig(engine, users('band'));
     expect(await rig.prompt()).toContain('MARKER');
-    await rig.database.hide('users.band');
+    await rig.database.admin.hide('users.band');
     await rig.alter(change);
-    expect((await rig.database.overview()).tables).toEqual(['users']);
+    expect((await overviewOf(rig.database)).tables).toEqual(['users']);
     expect(await rig.rows('SELECT * FROM users ORDER BY id')).toEqual([
       ['1', 'Ida'],
       ['2', 'Omar'],
@@ -103,7 +103,7 @@ describe.each(ENGINES)('on $name', (engine) => {
       { question: 'users who earn least', sql: "SELECT name FROM users WHERE band = 'MARKER-1'" },
       { question: 'count users', sql: 'SELECT count(*) FROM users' },
     ]);
-    await rig.database.share('schema');
+    await rig.database.admin.share('schema');
     const failing = { SQLite: "json_extract('{}', band)", MySQL: "'a' REGEXP concat('(', band)" }[engine.name];
     const standIn = await startModelStandIn(`SELECT ${failing ?? 'CAST(band AS INTEGER)'} FROM users`);
     onTestFinished(standIn.close);
@@ -127,7 +127,9 @@ describe.each(ENGINES)('on $name', (engine) => {
     const prompt = JSON.stringify(await rig.prompter.prompts(view, 'heads', TODAY));
     expect(prompt).toContain('fin_cost');
     expect(prompt).not.toMatch(/users|by name/);
-    await expect(rig.database.checkPatterns(['fin_*', 'mart.*'])).rejects.toThrow('No visible table matches mart.*');
+    await expect(rig.database.admin.checkPatterns(['fin_*', 'mart.*'])).rejects.toThrow(
+      'No visible table matches mart.*',
+    );
   });
 });
 
@@ -148,7 +150,7 @@ describe.each(ENGINES.filter(({ name }) => /PostgreSQL|DuckDB/.test(name)))('sev
 
   test("a hidden table's name does not come to mean another schema's table", async () => {
     const rig = await engineRig(engine, `${ORDERS('archive')} CREATE TABLE orders (state TEXT);`);
-    await rig.database.hide('orders');
+    await rig.database.admin.hide('orders');
     await expect(rig.run('SELECT * FROM orders')).rejects.toThrow('no such table');
   });
 });

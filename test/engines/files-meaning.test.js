@@ -455,7 +455,7 @@ describe("Excel's own hiding", () => {
     const rig = await testRig(await dataFolder({ [`staff.${bookType}`]: workbook(STAFF, { cols, bookType }) }));
     expect(await rig.rows('SELECT * FROM staff LIMIT 1')).toEqual([['red', '1']]);
     expect(await rig.prompt('who is poor?')).not.toMatch(/rating|fine/);
-    await rig.database.show('staff.rating');
+    await rig.database.admin.show('staff.rating');
     expect(await rig.rows('SELECT rating FROM staff LIMIT 1')).toEqual([['poor']]);
   });
 
@@ -481,7 +481,7 @@ describe("Excel's own hiding", () => {
     const rig = await testRig(await dataFolder({ 'a.xlsx': write(book, { type: 'buffer', bookType: 'xlsx' }) }));
     expect(await answer(rig, 'SELECT sum(desks) FROM a')).toEqual({ rows: ['3'], warnings: [] });
     await expect(rig.rows('SELECT desks FROM a_plan')).rejects.toThrow();
-    await rig.database.show('a_plan');
+    await rig.database.admin.show('a_plan');
     expect(await rig.rows('SELECT desks FROM a_plan')).toEqual([['7']]);
   });
 });

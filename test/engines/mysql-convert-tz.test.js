@@ -60,7 +60,7 @@ describe.skipIf(!mysqlFixture.available)('CONVERT_TZ, whether or not the server 
       mysqlFixture,
       "CREATE TABLE old (t DATETIME); INSERT INTO old VALUES ('0000-00-00 00:00:00'), ('2025-12-31 23:30:00')",
     );
-    await database.setTimeZone('Europe/Berlin');
+    await database.admin.setTimeZone('Europe/Berlin');
     const result = await run("SELECT t FROM old WHERE t >= '0000-00-00' ORDER BY t");
     expect(result.rows.map(([cell]) => cell.text)).toEqual(['0000-00-00 00:00:00', '2026-01-01 00:30:00']);
     expect(result.doubt).toBeUndefined();

@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { runSql } from '../../src/answer/run-sql.ts';
 import { runCli } from '../support/cli.js';
-import { testRig, viewOf } from '../support/database.js';
+import { overviewOf, testRig, viewOf } from '../support/database.js';
 import { engineRig } from '../support/engines.js';
 import { postgresFixture } from '../support/postgres.js';
 import { scratchDir } from '../support/scratch.js';
@@ -89,13 +89,13 @@ describe.runIf(postgresFixture.available)('a schema called auth', () => {
       CREATE VIEW plans AS SELECT users.plan FROM users, generate_series(1, 2);
       CREATE VIEW logins AS SELECT a.email FROM auth.users a JOIN users USING (id);`,
     );
-    expect((await rig.database.overview()).tables).toEqual(['plans', 'users']);
-    await rig.database.show('auth.users');
-    expect((await rig.database.overview()).tables).toEqual(['auth.users', 'logins', 'plans', 'users']);
+    expect((await overviewOf(rig.database)).tables).toEqual(['plans', 'users']);
+    await rig.database.admin.show('auth.users');
+    expect((await overviewOf(rig.database)).tables).toEqual(['auth.users', 'logins', 'plans', 'users']);
   });
 
   test("is visible if it is the owner's own", async () => {
     const rig = await engineRig(postgresFixture, 'CREATE SCHEMA auth; CREATE TABLE auth.roles (id int)');
-    expect((await rig.database.overview()).tables).toEqual(['auth.roles']);
+    expect((await overviewOf(rig.database)).tables).toEqual(['auth.roles']);
   });
 });

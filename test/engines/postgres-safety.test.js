@@ -1,5 +1,6 @@
 import fc from 'fast-check';
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { wholeDatabase } from '../../src/database/grant.ts';
 import { guardQuery } from '../../src/database/guard/guard-query.ts';
 import { RuleSet } from '../../src/database/hiding/rules.ts';
 import { visibleSchema } from '../../src/database/hiding/visible-schema.ts';
@@ -101,7 +102,7 @@ describe.skipIf(!postgresFixture.available)("on a PostgreSQL superuser's login",
       "SELECT query_to_xml('TABLE users', true, true, '')",
       "SELECT * FROM crosstab('SELECT 1') AS t(a int)",
     ])('refuses %j', async (sql) => {
-      const visible = visibleSchema(await engine.readSchema(), new RuleSet([]));
+      const visible = visibleSchema(await engine.readSchema(), new RuleSet([]), wholeDatabase({ name: 'test' }));
       expect(() => guardQuery(sql, visible)).toThrow(expect.objectContaining({ name: 'QueryError' }));
     });
   });

@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test } from 'vitest';
 import { openModel } from '../../src/model/open-model.ts';
 import { startBlender } from '../support/blend.js';
-import { answerIn, testRig, texts, viewOf } from '../support/database.js';
+import { answerIn, overviewOf, testRig, texts, viewOf } from '../support/database.js';
 import { ENGINES, engineRig } from '../support/engines.js';
 import { startModelStandIn } from '../support/model-stand-in.js';
 import { alterSqlite, sqliteFile } from '../support/scratch.js';
@@ -48,7 +48,7 @@ test.each(ENGINES.filter(({ name }) => name !== 'PostgreSQL'))('$name names a br
   );
   const cause = /The view old_sales is broken.*gone/;
   await expect(rig.run('SELECT * FROM old_sales')).rejects.toThrow(cause);
-  expect((await rig.database.overview()).brokenViews).toEqual([expect.stringMatching(cause)]);
+  expect((await overviewOf(rig.database)).brokenViews).toEqual([expect.stringMatching(cause)]);
   expect((await ask(rig, 'Total of old sales?', 'CANNOT ANSWER: no')).message).toMatch(cause);
   expect(await ask(rig, 'How many?', 'SELECT count(*) FROM t')).toMatchObject({ status: 'answered', warnings: [] });
   await expect((await viewOf(rig.database, ['t'])).run('SELECT * FROM old_sales')).rejects.toThrow('no such table');

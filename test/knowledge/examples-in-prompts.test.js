@@ -49,9 +49,9 @@ test('an example carries its date only when its SQL depends on it', async () => 
 
 test('an example is set aside while its column is hidden', async () => {
   const rig = await taught(SALES, [{ question: 'best margin', sql: 'SELECT max(margin) FROM sale' }]);
-  await rig.database.hide('sale.margin');
+  await rig.database.admin.hide('sale.margin');
   expect(await rig.shown('best margin')).toEqual([]);
-  await rig.database.show('sale.margin');
+  await rig.database.admin.show('sale.margin');
   expect(await rig.shown('best margin')).toHaveLength(2);
 });
 

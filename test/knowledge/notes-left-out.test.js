@@ -88,7 +88,7 @@ test('an answer that reads a column says so if its description was withheld', as
     column: 'total',
     text: 'cents, with unit_cost',
   });
-  await database.hide('orders.unit_cost');
+  await database.admin.hide('orders.unit_cost');
   const warnings = async (sql) => (await runSql(await viewOf(database), sql)).warnings;
   expect(await warnings('SELECT sum(total) FROM orders')).toEqual([
     expect.stringMatching(/^A note on orders.total was left out(?!.*unit_cost)/),

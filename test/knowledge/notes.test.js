@@ -1,4 +1,5 @@
 import { expect, test } from 'vitest';
+import { wholeDatabase } from '../../src/database/grant.ts';
 import { NoteFinder } from '../../src/knowledge/notes/note-finder.ts';
 import { Notebook } from '../../src/knowledge/notes/notebook.ts';
 import { testRig, viewOf } from '../support/database.js';
@@ -12,7 +13,12 @@ async function shop() {
   const finder = new NoteFinder(rig.store, 4000);
   return {
     ...rig,
-    notebook: new Notebook({ store: rig.store, database: rig.database, budgetTokens: 4000 }),
+    notebook: new Notebook({
+      store: rig.store,
+      database: rig.database,
+      grant: wholeDatabase(rig.database),
+      budgetTokens: 4000,
+    }),
     find: async (question, only) => finder.find(await viewOf(rig.database, only), question),
     schema: async (only) => JSON.stringify((await viewOf(rig.database, only)).schema.tables),
   };
@@ -107,9 +113,9 @@ test('a note that names something hidden is withheld', async () => {
   await notebook.add('unit_cost plus markup', 'orders.total');
   expect((await find('x')).stable).toHaveLength(4);
   expect(await schema()).toContain('markup');
-  await database.hide('orders.unit_cost');
-  await database.hide('salaries.工资');
-  await database.hide('salaries');
+  await database.admin.hide('orders.unit_cost');
+  await database.admin.hide('salaries.工资');
+  await database.admin.hide('salaries');
   expect((await find('x')).stable).toEqual([open]);
   expect(await schema()).not.toContain('markup');
   expect(await notebook.add('see unitCost')).toContain('not used: it names orders.unit_cost');
@@ -156,7 +162,7 @@ test('imported notes respect hiding and the sharing level', async () => {
   await notebook.import(manifest());
   expect(await schema(['orders'])).toContain('void');
   expect(await schema(['orders'])).not.toContain('dim_customers');
-  await database.share('schema');
+  await database.admin.share('schema');
   expect(await schema()).not.toContain('void');
 });
 
@@ -164,7 +170,7 @@ test('the reporting time zone is UTC until set to an IANA name', async () => {
   const { database } = await shop();
   expect((await viewOf(database)).timeZone).toBe('UTC');
   for (const bad of ['', 'BST', '+02:00', 'Etc/GMT+5', 'Europe/Atlantis'])
-    await expect(database.setTimeZone(bad)).rejects.toThrow('IANA');
-  await database.setTimeZone('america/new_york');
+    await expect(database.admin.setTimeZone(bad)).rejects.toThrow('IANA');
+  await database.admin.setTimeZone('america/new_york');
   expect((await viewOf(database)).timeZone).toBe('America/New_York');
 });

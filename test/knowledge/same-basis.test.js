@@ -79,9 +79,9 @@ test('it holds where fewer tables are in reach, and not where more are, whatever
 
 test('it comes back when a change is undone', async () => {
   const { database, isReused } = await verified();
-  await database.hide('sales_eu.buyer');
+  await database.admin.hide('sales_eu.buyer');
   expect(await isReused()).toBe(false);
-  await database.show('sales_eu.buyer');
+  await database.admin.show('sales_eu.buyer');
   expect(await isReused()).toBe(true);
 });
 

@@ -83,9 +83,9 @@ test('a query with dates is reused only in the zone that they were meant in, whi
   await verify('all', COUNT, { timeZone: 'UTC' });
   const reused = () =>
     Promise.all(['overdue', 'late', 'from 2020', 'all'].map(async (one) => Boolean(await find(one))));
-  await rig.database.setTimeZone('asia/tokyo');
+  await rig.database.admin.setTimeZone('asia/tokyo');
   expect(await reused()).toEqual([true, true, false, true]);
-  await rig.database.setTimeZone('utc');
+  await rig.database.admin.setTimeZone('utc');
   expect(await reused()).toEqual([true, true, true, true]);
 });
 
@@ -93,7 +93,7 @@ test('nothing is reused that reads what the asker may not see', async () => {
   await verify('margin', 'SELECT sum(margin) FROM orders');
   expect(await find('margin')).toBeDefined();
   expect(await find('margin', { only: ['staff'] })).toBeUndefined();
-  await rig.database.hide('orders.margin');
+  await rig.database.admin.hide('orders.margin');
   expect(await find('margin')).toBeUndefined();
 });
 

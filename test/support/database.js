@@ -55,5 +55,8 @@ export async function testRig(location, options) {
 /** The database as a channel sees it that is limited to `only`, or to nothing. */
 export const viewOf = (database, only = null) => database.view(grantOf({ database: database.name, only }));
 
+export const overviewOf = (database, only = null) =>
+  database.admin.overview(grantOf({ database: database.name, only }));
+
 export const answerIn = (parts, database, { only = null, ...ask }) =>
   answerQuestion(parts, database, { ...ask, grant: grantOf({ database: database.name, only }) });

@@ -137,7 +137,7 @@ export async function tryQuery(trial: Trial, sql: string): Promise<Candidate | E
 /** In one turn, so that a busy database cannot use up the time for the checks. */
 function runChecked(trial: Trial, sql: string, origin: Candidate['origin']): Promise<Candidate> {
   const { today, signal } = trial;
-  return trial.view.inTurn(async (view) => {
+  return trial.view.inSlot(async (view) => {
     const answer = (await runSql(view, sql, { signal })) as Answered;
     if (schemaUsage(sql, view.schema).tables.length === 0) return { answer, doubts: [NO_TABLE], origin };
     return { answer, doubts: await checkAnswer({ view, sql, result: answer.result, today, signal }), origin };

@@ -20,15 +20,15 @@ export interface Bound {
 export async function bindChannel({ bindings }: Store, database: Database, request: BindRequest): Promise<Bound> {
   const { channelId, directOnly } = request;
   const asked = request.only?.includes('*') ? null : request.only;
-  if (asked) await database.acceptPatterns(asked);
+  if (asked) await database.admin.acceptPatterns(asked);
   const limits = await bindings.limits(channelId);
 
   /** The channel's last limit on this database under any name, or else one that fits its tables, as on a replica. */
   async function standingLimit(): Promise<string[] | null> {
-    const names = [database.name, ...(await database.otherNames())];
+    const names = [database.name, ...(await database.admin.otherNames())];
     const own = limits.find((limit) => names.includes(limit.database));
     if (own) return own.only;
-    for (const { only } of limits) if (only && (await database.mayMatch(only))) return only;
+    for (const { only } of limits) if (only && (await database.admin.mayMatch(only))) return only;
     return null;
   }
 

@@ -2,6 +2,7 @@ import { bindChannel } from '../../app/admin/bindings.ts';
 import { UserError } from '../../core/errors.ts';
 import { readText } from '../../core/read-text.ts';
 import type { Database } from '../../database/database.ts';
+import { grantOf } from '../../database/grant.ts';
 import { Notebook } from '../../knowledge/notes/notebook.ts';
 import { promptTokens } from '../model-settings.ts';
 import { type Services, withServices } from '../services.ts';
@@ -39,7 +40,7 @@ export function administer(
 ): Promise<void> {
   return withServices(async (services) => {
     const database = services.databases.find(db);
-    console.log(await database[verb](argument));
+    console.log(await database.admin[verb](argument));
     if (verb === 'hide') await printNotesLeftOut(services, database);
   });
 }
@@ -78,5 +79,10 @@ function withNotebook(db: string, use: (notebook: Notebook) => Promise<void>): P
 }
 
 function notebookOf({ store, settings }: Services, database: Database, only?: string[] | null): Notebook {
-  return new Notebook({ store, database, budgetTokens: promptTokens(settings), only });
+  return new Notebook({
+    store,
+    database,
+    budgetTokens: promptTokens(settings),
+    grant: grantOf({ database: database.name, only: only ?? null }),
+  });
 }

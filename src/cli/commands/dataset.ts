@@ -85,7 +85,7 @@ async function examineFile(services: Services, path: string, questions: Numbered
   const database = services.databases.find(path);
   try {
     // With what is hidden, or the quoted name of a hidden column would become a string.
-    const whole = await database.schemaForAdmin();
+    const whole = await database.admin.fullSchema();
     const pairs = questions.map(({ question, gold, askedOn, ...place }) => ({
       ...place,
       pair: { question, askedOn, sql: withStandardStrings(gold[0] as string, whole) },

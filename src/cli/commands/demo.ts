@@ -19,7 +19,7 @@ export function demo(question: string): Promise<void> {
     const path = writeSample(services.settings.ASKROWS_DATA_DIR);
     console.error(`The sample database is ${path}.`);
     const database = services.databases.find(path);
-    if (!(await services.store.options.get(database.name)).sharing) await database.share('rows');
+    if (!(await services.store.options.get(database.name)).sharing) await database.admin.share('rows');
     const answerer = await openAnswerer(services, console.error);
     try {
       console.error(`\nQuestion: ${question || QUESTION}`);

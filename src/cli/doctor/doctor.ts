@@ -110,7 +110,9 @@ export async function* checkRedis({ REDIS_URL: url }: Settings): AsyncGenerator<
 }
 
 export async function* checkDatabase(database: Database): AsyncGenerator<Finding> {
-  const { tables, hidden, caveats, brokenViews, unreadable, sharing } = await database.overview();
+  const { tables, hidden, caveats, brokenViews, unreadable, sharing } = await database.admin.overview(
+    wholeDatabase(database),
+  );
   if (tables.length === 0) yield problem('No table can be read. Check its rights, and what is hidden.');
   else {
     await (await database.view(wholeDatabase(database))).run('SELECT 1');
@@ -120,7 +122,7 @@ export async function* checkDatabase(database: Database): AsyncGenerator<Finding
   yield* [...new Set(caveats), ...brokenViews].map(warning);
   yield* unreadable.map(problem);
 
-  const rights = await database.rights();
+  const rights = await database.admin.rights();
   if (rights?.excess.length === 0) yield ok('The login can only read.');
   else if (rights) {
     const advice = 'askrows does not use those rights, but a login without them is safer. To make one:';

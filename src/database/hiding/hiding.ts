@@ -8,7 +8,7 @@ import type { Store, VisibilityRule } from '../../store/store.ts';
 import { type Aliases, rulesBeyond } from '../aliases.ts';
 import { Changes, withRenames } from '../changes/follow-changes.ts';
 import { firstRowsReader, protectionElsewhere, withFingerprints } from '../changes/same-data.ts';
-import { withPatternsAccepted } from '../grant.ts';
+import { type Grant, wholeDatabase, withPatternsAccepted } from '../grant.ts';
 import { allTargets, findTarget, foldName, RuleSet, type Target, targetId } from './rules.ts';
 import { type VisibleSchema, visibleSchema } from './visible-schema.ts';
 
@@ -30,30 +30,32 @@ interface HidingParts {
 /** What is hidden in one database. Rules are read on every use, as another process may have changed them. */
 export class Hiding {
   readonly #parts: HidingParts;
+  readonly #whole: Grant;
   readonly #overlaid = new WeakMap<VisibleSchema, { key: string; visible: VisibleSchema }>();
   #lastLook?: { full: Schema; layout: unknown; done: Promise<void> };
   #known: KnownTable[] = [];
-  #last?: { full: Schema; rules: string; known: KnownTable[]; byPatterns: Map<string, VisibleSchema> };
+  #last?: { full: Schema; rules: string; known: KnownTable[]; byGrant: Map<string, VisibleSchema> };
 
   constructor(parts: HidingParts) {
     this.#parts = parts;
+    this.#whole = wholeDatabase({ name: parts.database });
   }
 
   /** The same object for as long as the schema, the rules and the overlay stay the same. */
-  async apply(full: Schema, only: string[] | null, overlay?: Overlay): Promise<VisibleSchema> {
+  async apply(full: Schema, grant: Grant, overlay?: Overlay): Promise<VisibleSchema> {
     const rules = await this.#rules(full);
-    let visible = this.#visible(full, rules, only);
+    let visible = this.#visible(full, rules, grant);
     if (visible.withheld.length > 0) {
       // An admin may have accepted those tables by way of another process.
       this.#remember((await this.#parts.store.visibility.knownTables(this.#parts.database)) ?? []);
-      visible = this.#visible(full, rules, only);
+      visible = this.#visible(full, rules, grant);
     }
     if (!overlay) return visible;
 
     const known = this.#overlaid.get(visible);
     if (known?.key === overlay.key) return known.visible;
     const laid = await overlay.lay(visible);
-    const overlaid = laid === full ? visible : visibleSchema(laid, new RuleSet(rules), only, this.#known);
+    const overlaid = laid === full ? visible : visibleSchema(laid, new RuleSet(rules), grant, this.#known);
     this.#overlaid.set(visible, { key: overlay.key, visible: overlaid });
     return overlaid;
   }
@@ -71,8 +73,8 @@ export class Hiding {
     }
     await this.lookAgain(full, rule.table);
 
-    const before = hiddenNames(full, earlierRules);
-    const byRule = hiddenNames(full, withRule(earlierRules, rule));
+    const before = this.#hiddenNames(full, earlierRules);
+    const byRule = this.#hiddenNames(full, withRule(earlierRules, rule));
     const after = await this.list(full);
     const alike = likeTargets(target, full).filter((other) => !after.some((one) => `${other}.`.startsWith(`${one}.`)));
     return [
@@ -90,7 +92,7 @@ export class Hiding {
     const name = targetId(target, full);
     const rule = ruleOn(target, full, true);
     const rules = await this.#rules(full);
-    const after = hiddenNames(full, withRule(rules, rule));
+    const after = this.#hiddenNames(full, withRule(rules, rule));
     if (after.includes(name)) {
       const others = after.filter((other) => other !== name);
       throw new UserError(
@@ -103,22 +105,22 @@ export class Hiding {
     const otherNames = (await aliases.list()).filter((alias) => aliases.isRegistered(alias));
     return [
       `${name} is visible.`,
-      listing('So is what draws on it', difference(hiddenNames(full, rules), after, name)),
+      listing('So is what draws on it', difference(this.#hiddenNames(full, rules), after, name)),
       listing("Nothing changes under this database's other names", otherNames),
     ].join('');
   }
 
   async list(full: Schema): Promise<string[]> {
-    return namesOf((await this.apply(full, null)).hidden, full);
+    return namesOf((await this.apply(full, this.#whole)).hidden, full);
   }
 
   /** Records that an admin gave a channel the tables that these patterns match now. */
-  async acceptPatterns(full: Schema, only: string[]): Promise<void> {
+  async acceptPatterns(full: Schema, patterns: string[]): Promise<void> {
     const { store, database } = this.#parts;
     await this.#rules(full);
     const known = (await store.visibility.knownTables(database)) ?? [];
     if (known.some(({ renames }) => renames)) {
-      await store.visibility.set(database, [], withPatternsAccepted(known, only, full));
+      await store.visibility.set(database, [], withPatternsAccepted(known, patterns, full));
     }
   }
 
@@ -177,14 +179,18 @@ export class Hiding {
     if (!isSameJson(renamed, this.#known)) this.#known = renamed;
   }
 
-  #visible(full: Schema, rules: VisibilityRule[], only: string[] | null): VisibleSchema {
+  /** What these rules would hide. */
+  #hiddenNames(full: Schema, rules: VisibilityRule[]): string[] {
+    return namesOf(visibleSchema(full, new RuleSet(rules), this.#whole).hidden, full);
+  }
+
+  #visible(full: Schema, rules: VisibilityRule[], grant: Grant): VisibleSchema {
     const text = JSON.stringify(rules);
     if (this.#last?.full !== full || this.#last.rules !== text || this.#last.known !== this.#known) {
-      this.#last = { full, rules: text, known: this.#known, byPatterns: new Map() };
+      this.#last = { full, rules: text, known: this.#known, byGrant: new Map() };
     }
-    const key = JSON.stringify(only);
-    const visible = this.#last.byPatterns.get(key) ?? visibleSchema(full, new RuleSet(rules), only, this.#known);
-    this.#last.byPatterns.set(key, visible);
+    const visible = this.#last.byGrant.get(grant.key) ?? visibleSchema(full, new RuleSet(rules), grant, this.#known);
+    this.#last.byGrant.set(grant.key, visible);
     return visible;
   }
 }
@@ -195,10 +201,6 @@ function ruleOn({ table, column }: Target, full: Schema, visible: boolean): Visi
 
 function withRule(rules: VisibilityRule[], rule: VisibilityRule): VisibilityRule[] {
   return [...rulesBeyond(rules, [rule]), rule];
-}
-
-function hiddenNames(full: Schema, rules: VisibilityRule[]): string[] {
-  return namesOf(visibleSchema(full, new RuleSet(rules)).hidden, full);
 }
 
 function namesOf(hidden: VisibleSchema['hidden'], full: Schema): string[] {

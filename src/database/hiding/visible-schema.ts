@@ -9,7 +9,7 @@ import {
   type UserType,
 } from '../../sql/schema.ts';
 import type { KnownTable } from '../../store/settings/databases.ts';
-import { matchesPattern, tablesInReach } from '../grant.ts';
+import { type Grant, matchesPattern } from '../grant.ts';
 import { hiddenTypes } from '../guard/hidden-types.ts';
 import { personalColumns, spread } from './derived-data.ts';
 import { HiddenMentions } from './hidden-mentions.ts';
@@ -36,20 +36,15 @@ export interface VisibleSchema {
   hiddenNameIn(text: string): string | undefined;
 }
 
-export function visibleSchema(
-  full: Schema,
-  rules: RuleSet,
-  only: string[] | null = null,
-  known: KnownTable[] = [],
-): VisibleSchema {
+export function visibleSchema(full: Schema, rules: RuleSet, grant: Grant, known: KnownTable[] = []): VisibleSchema {
   const hidden = spread(full, (table, column) =>
     rules.hides(tableId(table, full), column?.name ?? null, (column ?? table).startsHidden),
   );
   // After the spread: a view that a channel is given may well draw on tables that it is not.
-  const { given, withheld } = only ? tablesInReach(only, full, known) : { given: full.tables, withheld: [] };
-  const inReach = new Set(given);
+  const { allowed, withheld } = grant.tablesIn(full, known);
+  const inReach = new Set(allowed);
   const outside = new Set(full.tables.filter((table) => !hidden.has(table) && !inReach.has(table)));
-  const unreadable = unreadableInReach(full, rules, only);
+  const unreadable = unreadableInReach(full, rules, grant);
   const leftOut = withheld.some((table) => outside.has(table)) ? [withheldTable(), ...(unreadable ?? [])] : unreadable;
   for (const table of outside) hidden.add(table);
   let mentions: HiddenMentions | undefined;
@@ -102,7 +97,7 @@ export function visibleSchema(
       tables,
       userTypes,
       unreadable: leftOut,
-      brokenViews: brokenViewsInReach(full, rules, only, hiddenNameIn),
+      brokenViews: brokenViewsInReach(full, rules, grant, hiddenNameIn),
     },
     projected,
     restrictedNames: keys(restricted),
@@ -120,13 +115,13 @@ const noReason = () =>
   `It cannot be read. An admin can see why with \`${commandNames.admin} status\` or \`askrows doctor\`.`;
 
 /** An answer that lacks a withheld table says so, since its totals may be too low. */
-export const withheldTable = (): Unreadable => ({
+const withheldTable = (): Unreadable => ({
   name: 'A table',
   reason: `It was outside this channel's limit until it was renamed. An admin can see it with \`${commandNames.admin} status\`.`,
 });
 
 /** Takes out of a comment the sentences that name something hidden. The others may give a unit that an answer needs. */
-export function commentFilter(
+function commentFilter(
   full: Schema,
   rules: RuleSet,
   hidden: ReadonlySet<Table | Column>,
@@ -154,7 +149,7 @@ export function commentFilter(
  * The unreadable files that an asker is told of: those whose tables the asker would have seen. A name or a reason that
  * tells of something hidden is replaced, so that the answer still says that data is missing.
  */
-export function unreadableInReach(full: Schema, rules: RuleSet, only: string[] | null): Unreadable[] | undefined {
+function unreadableInReach(full: Schema, rules: RuleSet, grant: Grant): Unreadable[] | undefined {
   /** A workbook's sheets become tables whose names start with its own, so a pattern may be waiting for one of them. */
   function mayMatch(pattern: string, name: string): boolean {
     if (matchesPattern(pattern, { schema: full.defaultSchema, name }, full)) return true;
@@ -166,24 +161,27 @@ export function unreadableInReach(full: Schema, rules: RuleSet, only: string[] |
     const { name, reason, table } = file;
     const id = table === undefined ? undefined : tableId({ schema: full.defaultSchema, name: table }, full);
     if (id !== undefined && rules.hides(id, null)) return [];
-    if (only && table !== undefined && !only.some((pattern) => mayMatch(pattern, table))) return [];
-    if ((only && table === undefined) || rules.mayBeNamedIn(name)) return { name: 'A file', reason: noReason() };
+    if (grant.tables !== 'all' && table !== undefined && !grant.tables.some((pattern) => mayMatch(pattern, table)))
+      return [];
+    if ((grant.isLimited && table === undefined) || rules.mayBeNamedIn(name))
+      return { name: 'A file', reason: noReason() };
     const tells = (id !== undefined && rules.hasHidingRule(id)) || rules.mayBeNamedIn(reason);
     return tells ? { name, reason: noReason() } : file;
   });
 }
 
 /** The broken views that an asker would have seen. A fault that may name something hidden is left to an admin. */
-export function brokenViewsInReach(
+function brokenViewsInReach(
   full: Schema,
   rules: RuleSet,
-  only: string[] | null,
+  grant: Grant,
   hiddenNameIn: (text: string) => string | undefined,
 ): Schema['brokenViews'] {
   return full.brokenViews?.flatMap((view) => {
     const id = tableId(view, full);
-    if (rules.hides(id, null) || (only && !only.some((pattern) => matchesPattern(pattern, view, full)))) return [];
-    const tells = only || rules.hasHidingRule(id) || rules.mayBeNamedIn(view.fault) || hiddenNameIn(view.fault);
+    if (rules.hides(id, null) || !grant.matches(view, full)) return [];
+    const tells =
+      grant.isLimited || rules.hasHidingRule(id) || rules.mayBeNamedIn(view.fault) || hiddenNameIn(view.fault);
     return tells ? { ...view, fault: '`askrows doctor` says why' } : view;
   });
 }

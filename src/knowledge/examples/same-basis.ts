@@ -1,5 +1,6 @@
 import { subjectWords } from '../../core/words.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
+import { grantOf } from '../../database/grant.ts';
 import { Definition as SqlDefinition } from '../../database/hiding/derived-data.ts';
 import type { SchemaUsage } from '../../sql/references.ts';
 import { type Schema, type Table, tableId } from '../../sql/schema.ts';
@@ -25,21 +26,22 @@ export async function restsOnSameBasis(
   if (basisIds.includes(now.id)) return true;
   for (const id of basisIds) {
     const then = await bases.find(id);
-    if (!then || tablesChanged(then, now, view.schema, query) || definitionsChanged(then, now, query)) continue;
+    if (!then || tablesChanged(then, now, view, query) || definitionsChanged(then, now, query)) continue;
     if (String(then.zones) === String(now.zones) || !dependsOnZone(query, view.schema.dialect)) return true;
   }
   return false;
 }
 
 /** A table that has gone out of reach does not count: the query was chosen over it, and still runs without it. */
-function tablesChanged(then: Basis, now: Basis, schema: Schema, query: SavedQuery): boolean {
+function tablesChanged(then: Basis, now: Basis, { schema, grant }: DatabaseView, query: SavedQuery): boolean {
   const [before, after] = [new Map(then.tables), new Map(now.tables)];
   const changed = schema.tables.filter((table) => {
     const id = tableId(table, schema);
     return before.get(id) !== after.get(id);
   });
   // The patterns were part of what the question meant: in a channel on `sales_eu`, "total sales" are Europe's.
-  const isWidened = String(then.only) !== String(now.only) && changed.some((t) => !before.has(tableId(t, schema)));
+  const isOtherGrant = grantOf({ database: grant.database, only: then.only }).key !== grant.key;
+  const isWidened = isOtherGrant && changed.some((t) => !before.has(tableId(t, schema)));
   const read = withSources(query.usage.tables, schema);
   return isWidened || changed.some((table) => read.has(table)) || changed.some(mayBearOn(query));
 }

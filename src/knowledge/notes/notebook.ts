@@ -1,6 +1,6 @@
 import { UserError } from '../../core/errors.ts';
 import type { Database } from '../../database/database.ts';
-import { grantOf } from '../../database/grant.ts';
+import { type Grant, grantOf } from '../../database/grant.ts';
 import { findTarget } from '../../database/hiding/rules.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { idPart, type Schema, tableId } from '../../sql/schema.ts';
@@ -21,8 +21,8 @@ export interface NotebookParts {
   database: Database;
   /** For a whole prompt. */
   budgetTokens: number;
-  /** The table patterns of the channel that the admin is in, if any. */
-  only?: string[] | null;
+  /** The grant of the channel that the admin is in, or the whole database at the terminal. */
+  grant: Grant;
 }
 
 /** Why a note is missing from prompts. */
@@ -53,7 +53,7 @@ export class Notebook {
     if (text.length > limit) throw new UserError(`The note is longer than ${limit} characters. Shorten or split it.`);
     let content: NoteContent = { kind: 'definition', text };
     if (on !== undefined) {
-      const schema = await this.#database.schemaForAdmin();
+      const schema = await this.#database.admin.fullSchema();
       const { table, column } = findTarget(on, schema);
       content = { kind: 'description', table: tableId(table, schema), column: column?.name ?? null, text };
     }
@@ -88,7 +88,7 @@ export class Notebook {
 
   /** Replaces the notes of the last import with those of this dbt manifest. */
   async import(content: string): Promise<{ summary: string; unmatched: string[] }> {
-    const { notes, unmatched } = dbtNotes(new DbtManifest(content), await this.#database.schemaForAdmin());
+    const { notes, unmatched } = dbtNotes(new DbtManifest(content), await this.#database.admin.fullSchema());
     if (notes.length === 0) {
       const reason = 'Nothing was changed: the manifest has no description or test for a table of this database.';
       throw new UserError([reason, ...unmatched.slice(0, 10)].join('\n'));
@@ -101,27 +101,28 @@ export class Notebook {
 
   /** By note id. */
   async #omissions(where: 'here' | 'everywhere'): Promise<Map<string, Omission>> {
-    const { store, only = null } = this.#parts;
+    const { store, grant } = this.#parts;
     const notes = await this.#notes.list(this.#database.name);
-    const omissions = await this.#omissionsUnder(notes, only, '');
+    const omissions = await this.#omissionsUnder(notes, grant, '');
     if (where === 'here' || notes.length === 0) return omissions;
     const limited = (await store.bindings.list()).filter((one) => one.database === this.#database.name && one.only);
-    for (const alike of Map.groupBy(limited, (binding) => JSON.stringify(binding.only)).values()) {
+    for (const alike of Map.groupBy(limited, (binding) => grantOf(binding).key).values()) {
+      if (!alike[0]) continue;
       const place = ` in ${alike.map(({ channelId }) => channelId).join(', ')}`;
-      for (const [id, omission] of await this.#omissionsUnder(notes, alike[0]?.only ?? null, place)) {
+      for (const [id, omission] of await this.#omissionsUnder(notes, grantOf(alike[0]), place)) {
         if (!omissions.has(id) && !omission.isHarmless) omissions.set(id, omission);
       }
     }
     return omissions;
   }
 
-  async #omissionsUnder(notes: Note[], only: string[] | null, place: string): Promise<Map<string, Omission>> {
-    const view = await this.#database.view(grantOf({ database: this.#database.name, only })).catch((error) => {
+  async #omissionsUnder(notes: Note[], grant: Grant, place: string): Promise<Map<string, Omission>> {
+    const view = await this.#database.view(grant).catch((error) => {
       throw error instanceof QueryError ? new UserError(error.message) : error;
     });
-    const [existing, visible] = [targetsIn(await this.#database.schemaForAdmin()), targetsIn(view.schema)];
+    const [existing, visible] = [targetsIn(await this.#database.admin.fullSchema()), targetsIn(view.schema)];
     const overflow = new Set(planNotes(view, notes, this.#parts.budgetTokens).overflow.map(({ id }) => id));
-    const hidden = only ? "hidden or outside the channel's tables" : 'hidden';
+    const hidden = grant.isLimited ? "hidden or outside the channel's tables" : 'hidden';
     const omission = (note: Note): Omission | undefined => {
       const subjects = note.kind === 'definition' ? [] : [target(note.table, note.column)];
       if (note.kind === 'join') subjects.push(target(note.targetTable, note.targetColumn));

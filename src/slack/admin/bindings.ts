@@ -3,6 +3,7 @@ import { commandNames } from '../../core/command-names.ts';
 import { UserError } from '../../core/errors.ts';
 import { clip } from '../../core/text.ts';
 import type { Database } from '../../database/database.ts';
+import { grantOf } from '../../database/grant.ts';
 import { currentActor } from '../../store/audit.ts';
 import type { Binding } from '../../store/store.ts';
 import { utcDay } from '../../store/usage.ts';
@@ -33,7 +34,7 @@ export async function bind(parts: SlackParts, channelId: string, argument: strin
     return `Type \`${commandNames.admin} bind NAME\` with one of these databases: ${list(known)}.`;
   if (only?.length === 0) return 'After `--only`, give at least one table or pattern, such as `marts.fin_*`.';
   const database = parts.databases.get(name);
-  const names = [name, ...(await database.otherNames())];
+  const names = [name, ...(await database.admin.otherNames())];
   const isFirstBinding = !(await parts.store.bindings.list()).some((other) => names.includes(other.database));
   const { binding, keptLimit, leftLimitOn } = await bindChannel(parts.store, database, { channelId, only });
   const lines = [`This channel is now bound to ${scopeOf(binding)}.`];
@@ -51,7 +52,7 @@ async function takeAdminsZone({ store, directory, logger }: SlackParts, database
   try {
     const zone = await directory.timeZoneOf(currentActor().who);
     if (zone) {
-      const effect = escapeText(await database.setTimeZone(zone));
+      const effect = escapeText(await database.admin.setTimeZone(zone));
       return [`I took the time zone from your Slack profile. ${howToChange} ${effect}`];
     }
   } catch (error) {
@@ -79,7 +80,7 @@ export async function status(parts: SlackParts, channelId: string): Promise<stri
   try {
     const { tables, hidden, withheld, unreadable, sharing, timeZone, storedIn } = await parts.databases
       .get(binding.database)
-      .overview(binding.only);
+      .admin.overview(grantOf(binding));
     lines.push(`Tables: ${list(tables)}.`, `Hidden: ${list(hidden)}.`, `Sharing level: \`${sharing}\`.`);
     if (withheld.length > 0) {
       const remedy = 'To let this channel see them, bind it again with `--only`.';

@@ -85,7 +85,7 @@ function onDatabase(verb: 'hide' | 'show' | 'share' | 'setTimeZone'): AdminActio
   return whereBound(async ({ databases }, binding, target) => {
     if (!target && (verb === 'hide' || verb === 'show'))
       return `Type \`${commandNames.admin} ${verb} TABLE\` or \`${commandNames.admin} ${verb} TABLE.COLUMN\`.`;
-    return escapeText(await databases.get(binding.database)[verb](target));
+    return escapeText(await databases.get(binding.database).admin[verb](target));
   });
 }
 

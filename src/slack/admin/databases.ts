@@ -1,5 +1,6 @@
 import { commandNames } from '../../core/command-names.ts';
 import { UserError } from '../../core/errors.ts';
+import { grantOf } from '../../database/grant.ts';
 import { Notebook } from '../../knowledge/notes/notebook.ts';
 import type { Binding } from '../../store/store.ts';
 import { asCode, escapeText } from '../messages/blocks.ts';
@@ -54,7 +55,12 @@ export function withNotesLeftOut(action: AdminAction, where: 'here' | 'everywher
 }
 
 function notebookOf({ store, databases, limits }: SlackParts, { database, only }: Binding): Notebook {
-  return new Notebook({ store, database: databases.get(database), budgetTokens: limits.promptTokens, only });
+  return new Notebook({
+    store,
+    database: databases.get(database),
+    budgetTokens: limits.promptTokens,
+    grant: grantOf({ database, only }),
+  });
 }
 
 async function list(notebook: Notebook): Promise<string> {

@@ -3,6 +3,7 @@ import { type Use, usageReport, useWords } from '../../app/admin/usage.ts';
 import { commandNames } from '../../core/command-names.ts';
 import { UserError } from '../../core/errors.ts';
 import { clip } from '../../core/text.ts';
+import { grantOf } from '../../database/grant.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Binding } from '../../store/store.ts';
 import type { Place } from '../directory.ts';
@@ -41,7 +42,7 @@ export async function bindingsSection(parts: SlackParts, { isAdmin }: Viewer): P
 
 async function readHealth({ databases }: SlackParts, { database, only }: Binding): Promise<Health> {
   try {
-    const { tables, withheld, unreadable } = await databases.get(database).overview(only);
+    const { tables, withheld, unreadable } = await databases.get(database).admin.overview(grantOf({ database, only }));
     const problems = [
       ...(tables.length > 0 ? [] : ['No table is visible.']),
       ...(withheld.length > 0 ? [`Withheld since a rename: ${withheld.join(', ')}.`] : []),
