@@ -2,29 +2,36 @@ import { RE2JS } from 're2js';
 import type { Value } from '../catalog/profile-table.ts';
 import { QueryError } from '../sql/query-error.ts';
 
-/** Where a context or a set of options comes from. */
-export type Source = { query: string } | { column: string } | { values: Value[] };
-
+/** One `{{Name(…)}}` of a BlendSQL query, whose value a model supplies. */
 export interface Ingredient {
+  /**
+   * A map gives a value for each row, a QA gives one for the whole query, and a join pairs the values of two columns.
+   */
   kind: 'map' | 'qa' | 'join';
-  /** A join's criterion, which may be empty. */
+  /** For a join, this is the criterion for a match, which may be empty. */
   question: string;
   /** SQL expressions over the enclosing query's rows: a map's inputs, or a join's left and right. */
   inputs: string[];
+  /** The data that the model reads in order to answer. */
   contexts: Source[];
+  /** The only answers that are allowed. */
   options?: Source;
   /** A join's left side, where it was given as a query. */
   leftQuery?: string;
+  /** What arguments such as `return_type` say of the answer. They override an inferred type. */
   stated: Partial<AnswerType>;
   valueLimit?: number;
 }
 
+/** Where a context or a set of options comes from. */
+export type Source = { query: string } | { column: string } | { values: Value[] };
+
 export type Scalar = 'text' | 'integer' | 'number' | 'boolean' | 'date' | 'substring' | 'json';
 
-/** What counts as an answer. It survives JSON, and is part of the cache's key. */
+/** The form that an answer must have. It is written as JSON into the cache's key, so it holds only plain data. */
 export interface AnswerType {
   scalar: Scalar;
-  /** How many values, where the answer is a list. */
+  /** The number of values allowed, if the answer is a list. */
   list?: { min: number; max?: number };
   /** The only answers allowed, exactly as stored. */
   options?: Value[];
@@ -35,6 +42,7 @@ export interface AnswerType {
   isLong?: boolean;
 }
 
+/** What the SQL around an ingredient implies about its answer. */
 export interface Inferred extends Partial<Pick<AnswerType, 'scalar' | 'list' | 'hints'>> {
   /** The column that the answer is compared with, whose values are then its options. */
   column?: string;
@@ -58,7 +66,7 @@ export function compilePattern(pattern: string): RE2JS {
   }
 }
 
-/** A fault in a query that its writer can mend. */
+/** A fault in a query that its writer can repair. */
 export function blendError(message: string): QueryError {
   return new QueryError('invalid', message);
 }

@@ -1,11 +1,16 @@
+import type { DatabaseView } from '../database/database-view.ts';
 import type { QueryResult } from '../sql/result.ts';
 import type { Schema } from '../sql/schema.ts';
 import type { Blender } from './ask/blender.ts';
 import type { Inferred, Ingredient } from './ingredient.ts';
 
-/** What a model made of one ingredient. */
+/** The SQL that a run generates lists every input, so it may be far longer than a written query. */
+const MAX_CHARACTERS = 20_000_000;
+const MAX_INPUT_BYTES = 8_000_000;
+
+/** A record of what the model was asked for one ingredient, from which the asker is told what a model judged. */
 export interface Judged {
-  /** By input, whether it got an answer. */
+  /** For each input that the model was asked about, whether it gave a usable answer. */
   inputs: Map<string, boolean>;
   warnings: Set<string>;
 }
@@ -14,9 +19,10 @@ export interface Judged {
 export interface Run {
   schema: Schema;
   ingredients: Ingredient[];
+  /** The type that the surrounding SQL implies for each ingredient, or undefined if it implies none. */
   inferred: Map<Ingredient, Inferred | undefined>;
   judged: Map<Ingredient, Judged>;
-  /** Without one, this is a dry run: names are resolved, no row is read, and every answer is NULL. */
+  /** A run without a blender is a dry run: names are resolved, no row is read, and every answer is NULL. */
   blender?: Blender;
   /** Runs plain SQL through the guard. */
   query(sql: string, options?: { maxRows?: number; dryRun?: boolean }): Promise<QueryResult>;
@@ -24,8 +30,47 @@ export interface Run {
   evaluate(sql: string): Promise<QueryResult>;
 }
 
+export function startRun(
+  { view, signal, ...parts }: { view: DatabaseView; signal?: AbortSignal } & Pick<Run, 'ingredients' | 'blender'>,
+  evaluate: (run: Run, sql: string) => Promise<QueryResult>,
+): Run {
+  const run: Run = {
+    ...parts,
+    schema: view.schema,
+    inferred: new Map(),
+    judged: new Map(),
+    query(sql, { maxRows, dryRun } = {}) {
+      const limits = maxRows ? { maxRows, maxBytes: MAX_INPUT_BYTES } : {};
+      return view.run(sql, { signal, dryRun, limits, maxCharacters: MAX_CHARACTERS });
+    },
+    evaluate: (sql) => evaluate(run, sql),
+  };
+  return run;
+}
+
 export function judgedBy(run: Run, ingredient: Ingredient): Judged {
   const judged = run.judged.get(ingredient) ?? { inputs: new Map(), warnings: new Set() };
   run.judged.set(ingredient, judged);
   return judged;
+}
+
+/** Tells the asker what the model judged, and what it could not answer. */
+export function describeRun(run: Run) {
+  const judged = new Set<string>();
+  const warnings = new Set<string>();
+  for (const [{ kind, question }, part] of run.judged) {
+    const count = (n: number) => `${n} ${n === 1 ? 'value' : 'values'}`;
+    const { size } = part.inputs;
+    const missed = [...part.inputs.values()].filter((isAnswered) => !isAnswered).length;
+    for (const warning of part.warnings) warnings.add(warning);
+    if (size === 0) continue;
+    if (kind === 'join') judged.add(`A model looked for a match for ${count(size)}, and found ${size - missed}.`);
+    else judged.add(`A model answered “${question}”${kind === 'map' ? ` for ${count(size)}` : ''}.`);
+    if (kind === 'join' || missed === 0) continue;
+    const which = kind === 'map' ? ` for ${missed} of ${count(size)}` : '';
+    warnings.add(
+      `The model gave no usable answer to “${question}”${which}. That counts as unknown (NULL), so the result may be incomplete.`,
+    );
+  }
+  return { judged: [...judged], warnings: [...warnings] };
 }

@@ -7,12 +7,17 @@ import type { Cache } from '../../store/cache.ts';
 import { type Answer, blendError } from '../ingredient.ts';
 import { ingredientMessages, type Request, readAnswer, replyShape } from './messages.ts';
 
+/**
+ * Answers are saved in batches. Each save writes to disk, and an unsaved answer is paid for again if the worker dies.
+ */
+const SAVE_EVERY_MS = 1000;
+
 export interface BlendSettings {
-  /** More calls than this need the asker's word. */
+  /** A query that needs more calls than this waits for the asker's approval. */
   confirmCalls: number;
   maxCalls: number;
   concurrency: number;
-  /** For one request. */
+  /** The most tokens that one request may have. */
   budgetTokens: number;
 }
 
@@ -32,7 +37,7 @@ export interface BlenderParts {
   signal?: AbortSignal;
 }
 
-/** The run stopped before `calls` model calls, at most, for the asker to agree to them. */
+/** The run stopped so that the asker can approve it. It needs at most `calls` model calls. */
 export class NeedsApproval extends Error {
   override name = 'NeedsApproval';
   readonly calls: number;
@@ -43,7 +48,9 @@ export class NeedsApproval extends Error {
   }
 }
 
-/** Gets one query's answers from the model: each once, from the cache where it can, and within the limits on calls. */
+/**
+ * The blender, in BlendSQL's words, is the model that answers ingredients. This adds its cache and the limits on calls.
+ */
 export class Blender {
   readonly settings: BlendSettings;
   readonly #parts: BlenderParts;
@@ -64,7 +71,7 @@ export class Blender {
     return this.#answers.size;
   }
 
-  /** Those that would need a call, each once. */
+  /** The distinct requests that would need a model call. This loads the answers of the others from the cache. */
   async unanswered(requests: Request[]): Promise<Map<string, Request>> {
     const wanted = new Map(requests.map((request) => [this.#key(request), request]));
     const unknown = () => [...wanted].filter(([key]) => !this.#answers.has(key));
@@ -125,7 +132,7 @@ export class Blender {
     const { type, inputs } = request;
     const isOneLine = !type.list && !type.isLong && type.scalar !== 'json' && inputs.length > 0;
     const isComplete = (text: string) => isOneLine && /^\s*[^\s<`].*\n/.test(text);
-    const messages: Message[] = ingredientMessages(request);
+    const messages = ingredientMessages(request);
     const send = async (all: Message[]) =>
       (await this.#parts.model.complete({ messages: all, signal, isComplete, shape: replyShape(request) })).text;
     const reply = await send(messages);
@@ -155,9 +162,6 @@ export class Blender {
     return hash('sha256', JSON.stringify([model.identity, ingredientMessages(request), request.type]));
   }
 }
-
-/** Each save is a write to disk, and whatever is unsaved when a worker dies is paid for again. */
-const SAVE_EVERY_MS = 1000;
 
 export function tooManyCalls(maxCalls: number): QueryError {
   return new QueryError(

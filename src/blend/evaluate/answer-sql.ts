@@ -8,7 +8,7 @@ export function answerLiteral(answer: Answer, type: AnswerType, dialect: Dialect
   if (Array.isArray(answer)) return dialect.quoteText(listJson(answer));
   if (answer.type === 'boolean') return answer.text === 'true' ? 'TRUE' : 'FALSE';
   if (answer.type === 'number' && /^-?[\d.]+(e[+-]?\d+)?$/i.test(answer.text)) {
-    // With the point, dividing it is not integer division.
+    // A decimal point keeps the engine from using integer division.
     return `(${answer.text}${type.scalar === 'number' && /^-?\d{1,15}$/.test(answer.text) ? '.' : ''})`;
   }
   const isDate =
@@ -49,13 +49,18 @@ export class InputKey {
     this.#sql = `(${inputs.length === 1 ? this.columns[0] : dialect.exactText(joined)})`;
   }
 
-  /** A condition that is never NULL. A lone NULL input is always among them, as it needs no answer. */
+  /**
+   * A condition, never NULL, that a row's input is one of these. A single NULL input always passes: it needs no answer.
+   */
   isAmong(tuples: Tuple[]): string {
     const list = this.#list(tuples);
     return list ? `coalesce(${this.#sql} IN (${list}), TRUE)` : `(${this.#sql} IS NULL)`;
   }
 
-  /** An expression that gives each tuple its answer, and any other NULL. The same answers give the same text. */
+  /**
+   * An expression that gives each input its answer, and NULL for any other: `CASE WHEN name IN ('apple') THEN TRUE
+   * END`. The same answers always give the same SQL, so that GROUP BY recognises it in the select list.
+   */
   lookUp(answers: [Tuple, Answer][], type: AnswerType): string {
     const groups = Map.groupBy(
       answers.filter(([, answer]) => answer !== null),

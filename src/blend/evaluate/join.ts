@@ -10,9 +10,12 @@ import type { Call } from '../parse/calls.ts';
 import { judgedBy, type Run } from '../run.ts';
 import { InputKey } from './answer-sql.ts';
 
+/** If the candidates do not fit in a request, the model is shown this many that are spelled most like the input. */
 const SHORTLIST = 30;
 
-/** Gives each left value at most one partner among the right ones. */
+/**
+ * Asks the model for at most one right value for each left value, and replaces the call with `lookup(left) = right`.
+ */
 export async function evaluateJoin(run: Run, statement: Statement, call: Call): Promise<Statement> {
   const { question: criterion } = call.ingredient;
   const [left = '', right = ''] = call.inputs;
@@ -20,9 +23,9 @@ export async function evaluateJoin(run: Run, statement: Statement, call: Call): 
   const candidates = (await sideValues(run, statement, call, right)).sort();
   const type: AnswerType = { scalar: 'text', options: candidates.map((text) => ({ type: 'text', text })) };
 
-  // With a criterion, a value need not go with its twin: a country's capital is not the country.
-  const twins = new Set(criterion ? [] : candidates);
-  const unmatched = candidates.length === 0 ? [] : sources.filter((value) => !twins.has(value));
+  // Equal values match without the model, unless there is a criterion: a country's capital is not the country.
+  const exactMatches = new Set(criterion ? [] : candidates);
+  const unmatched = candidates.length === 0 ? [] : sources.filter((value) => !exactMatches.has(value));
   const nearest = unmatched.length === 0 || optionsFit(run, type) ? undefined : nearestOf(candidates);
   const question = criterion
     ? `Which option goes with the input, by this rule: ${criterion}`
@@ -43,7 +46,9 @@ export async function evaluateJoin(run: Run, statement: Statement, call: Call): 
       'There were too many values to match against, so the model chose among those spelled most alike.',
     );
   const pairs = [
-    ...sources.filter((value) => twins.has(value)).map((text): [Tuple, Answer] => [[text], { type: 'text', text }]),
+    ...sources
+      .filter((value) => exactMatches.has(value))
+      .map((text): [Tuple, Answer] => [[text], { type: 'text', text }]),
     ...unmatched.map((value, at): [Tuple, Answer] => [[value], picks[at] ?? null]),
   ];
   const { dialect } = statement;
@@ -53,7 +58,9 @@ export async function evaluateJoin(run: Run, statement: Statement, call: Call): 
   ]);
 }
 
-/** From the side's own table, since reading both at once would pair every row with every other. */
+/**
+ * Reads one side's values from its own table, since reading both sides at once would pair every row with every other.
+ */
 async function sideValues(run: Run, statement: Statement, call: Call, input: string): Promise<string[]> {
   // A dry run leaves the names to the query itself, whose error says which one is wrong.
   if (!run.blender) return [];
@@ -62,7 +69,8 @@ async function sideValues(run: Run, statement: Statement, call: Call, input: str
   const onlyLeft = joins.every(({ isInner, words }) => isInner || statement.word(words.from) === 'left');
   let tuples: Tuple[] | undefined;
   for (const { source, isInner } of joins) {
-    // WHERE narrows a table whose rows are never padded. The candidates are narrowed only in an inner join.
+    // WHERE may filter a table only if no outer join pads it with NULLs, and the candidates only if all joins are
+    // inner.
     const isNarrowed = allInner || (onlyLeft && isInner && input === call.inputs[0]);
     const filters = isNarrowed ? [call.select?.where, ...(allInner ? joins.map(({ on }) => on) : [])] : [];
     const conditions = filters.flatMap((condition) => settledConjuncts(statement, condition));

@@ -7,7 +7,7 @@ import { isName, unquoted } from '../../sql/tokens.ts';
 import { fillBlanks, type Request } from '../ask/messages.ts';
 import { type Answer, type AnswerType, distinctTuples, type Tuple } from '../ingredient.ts';
 import { optionsFit, readContexts, readType } from '../inputs/context-and-options.ts';
-import { findInputs, lastColumns } from '../inputs/find-inputs.ts';
+import { estimateInputs, findInputs, lastColumns } from '../inputs/find-inputs.ts';
 import {
   blankCalls,
   type Call,
@@ -20,35 +20,26 @@ import {
 import { judgedBy, type Run } from '../run.ts';
 import { InputKey, listJson } from './answer-sql.ts';
 
-/** A map, ready to be asked about any inputs. */
-export interface Asker {
+/**
+ * These functions work on one row. Any other might be an aggregate, which needs every row and rules out an early exit.
+ */
+const ROW_FUNCTIONS = wordSet(
+  'abs cast coalesce concat date in length lower nullif round strftime substr substring trim upper',
+);
+const MAX_EARLY_EXIT_ROWS = 5000;
+
+/** A map whose type, options and contexts have been read, so that the model can be asked about any inputs. */
+interface PreparedMap {
   type: AnswerType;
   requests(tuples: Tuple[]): Request[];
   answer(tuples: Tuple[], atMost?: () => Promise<number>): Promise<[Tuple, Answer][]>;
 }
 
-/** Stops before the first call if several maps may together need more than the asker has agreed to. */
-export async function countCalls(run: Run, statement: Statement, ready: Call[]): Promise<void> {
-  const maps = ready.filter(
-    ({ ingredient, select }) => ingredient.kind === 'map' && !select?.limit && ingredient.contexts.length === 0,
-  );
-  if (!run.blender || maps.length < 2) return;
-  const counts: number[] = [];
-  const requests = [];
-  for (const call of maps) {
-    const inputs = await findInputs(run, statement, call).catch(() => []);
-    requests.push(...(await mapAsker(run, statement, call)).requests(inputs.slice(0, call.ingredient.valueLimit)));
-    counts.push((await run.blender.unanswered(requests)).size);
-  }
-  // Only the first count is sure. Its answers may leave the later maps less to do.
-  const { maxCalls } = run.blender.settings;
-  await run.blender.reserve(Math.max(counts[0] ?? 0, Math.min(counts.at(-1) ?? 0, maxCalls - run.blender.callsMade)));
-}
-
+/** Asks the model about each input of an LLMMap, and replaces the call with a CASE that looks up the answers. */
 export async function evaluateMap(run: Run, statement: Statement, call: Call): Promise<Statement> {
-  const asker = await mapAsker(run, statement, call);
+  const map = await prepareMap(run, statement, call);
   const { valueLimit, question } = call.ingredient;
-  const limited = run.blender && valueLimit === undefined && (await withEarlyExit(run, statement, call, asker));
+  const limited = run.blender && valueLimit === undefined && (await withEarlyExit(run, statement, call, map));
   if (limited) return limited;
 
   const inputs = run.blender ? await findInputs(run, statement, call) : [];
@@ -56,23 +47,24 @@ export async function evaluateMap(run: Run, statement: Statement, call: Call): P
     const warning = `“${question}” was asked of only ${valueLimit} of ${inputs.length} values, so the result is partial.`;
     judgedBy(run, call.ingredient).warnings.add(warning);
   }
-  const answers = await asker.answer(inputs.slice(0, valueLimit));
+  const answers = await map.answer(inputs.slice(0, valueLimit));
   // Where false drops a row just as NULL does, leaving those answers out saves each row a second search.
   const isFalse = (answer: Answer) => !Array.isArray(answer) && answer?.type === 'boolean' && answer.text === 'false';
   const needed = isWholeFilter(statement, call) ? answers.filter(([, answer]) => !isFalse(answer)) : answers;
-  return statement.with([call, new InputKey(call.inputs, statement.dialect).lookUp(needed, asker.type)]);
+  return statement.with([call, new InputKey(call.inputs, statement.dialect).lookUp(needed, map.type)]);
 }
 
+/** Whether the call is a whole conjunct of WHERE, alone or as `call = TRUE`. */
 function isWholeFilter(statement: Statement, call: Call): boolean {
   const conjunct = statement.conjuncts(call.select?.where).find(({ from }) => from === call.from);
   return conjunct !== undefined && /^(=\s*true)?$/i.test(statement.text({ from: call.to, to: conjunct.to }));
 }
 
-export async function mapAsker(run: Run, statement: Statement, call: Call): Promise<Asker> {
+async function prepareMap(run: Run, statement: Statement, call: Call): Promise<PreparedMap> {
   const { ingredient } = call;
   const type = await readType(run, statement, call);
   const contexts = await readContexts(run, statement, call);
-  const shortlist = optionsFit(run, type) ? undefined : [];
+  const omitsOptions = !optionsFit(run, type);
   const names = call.inputs
     .map((input) => splitColumn(input, statement).column)
     .map((column) => (column ? unquoted(column) : 'value'));
@@ -80,7 +72,7 @@ export async function mapAsker(run: Run, statement: Statement, call: Call): Prom
   const requests = (tuples: Tuple[]) =>
     tuples.filter(needsCall).map((tuple): Request => {
       const inputs = tuple.map((value, at): [string, string | null] => [names[at] ?? '', value]);
-      return { question: fillBlanks(ingredient.question, tuple), type, inputs, contexts, shortlist };
+      return { question: fillBlanks(ingredient.question, tuple), type, inputs, contexts, omitsOptions };
     });
 
   async function answer(tuples: Tuple[], atMost?: () => Promise<number>): Promise<[Tuple, Answer][]> {
@@ -96,21 +88,33 @@ export async function mapAsker(run: Run, statement: Statement, call: Call): Prom
   return { type, requests, answer };
 }
 
-/** Any other function might be an aggregate, and then every row counts. */
-const ROW_FUNCTIONS = wordSet(
-  'abs cast coalesce concat date in length lower nullif round strftime substr substring trim upper',
-);
-const MAX_ROWS = 5000;
+/** Throws before the first model call if several maps may together need more calls than the person has approved. */
+export async function reserveCallsForMaps(run: Run, statement: Statement, ready: Call[]): Promise<void> {
+  const maps = ready.filter(
+    ({ ingredient, select }) => ingredient.kind === 'map' && !select?.limit && ingredient.contexts.length === 0,
+  );
+  if (!run.blender || maps.length < 2) return;
+  const counts: number[] = [];
+  const requests = [];
+  for (const call of maps) {
+    const inputs = (await estimateInputs(run, statement, call)) ?? [];
+    requests.push(...(await prepareMap(run, statement, call)).requests(inputs.slice(0, call.ingredient.valueLimit)));
+    counts.push((await run.blender.unanswered(requests)).size);
+  }
+  // Only the first map's count is certain, since its answers may leave the later maps fewer inputs.
+  const { maxCalls } = run.blender.settings;
+  await run.blender.reserve(Math.max(counts[0] ?? 0, Math.min(counts.at(-1) ?? 0, maxCalls - run.blender.callsMade)));
+}
 
 /**
- * Evaluates the last map in the WHERE of a query with a LIMIT, on only as many inputs as fill the limit. Each round
- * reads the first rows that may still qualify, and asks about them. Undefined where that would not be sound.
+ * Early exit: for `WHERE {{map}} LIMIT n`, asks about only as many inputs as fill the limit. Each round reads the first
+ * rows that may still qualify, and asks about them. It returns undefined if stopping early could change the result.
  */
-export async function withEarlyExit(
+async function withEarlyExit(
   run: Run,
   statement: Statement,
   call: Call,
-  asker: Asker,
+  map: PreparedMap,
 ): Promise<Statement | undefined> {
   const { select } = call;
   const conjunct = statement.conjuncts(select?.where).find((span) => contains(span, call.from));
@@ -120,17 +124,17 @@ export async function withEarlyExit(
   const key = new InputKey(call.inputs, statement.dialect);
   const answers = new Map<string, [Tuple, Answer]>();
   const known = () => key.isAmong([...answers.values()].map(([tuple]) => tuple));
-  const condition = () => statement.text(conjunct, [[call, key.lookUp([...answers.values()], asker.type)]]);
+  const condition = () => statement.text(conjunct, [[call, key.lookUp([...answers.values()], map.type)]]);
   const list = statement.text(select.list, blankCalls(statement, select.list));
   const rest = { from: select.list.to, to: select.limit.from };
   const mostCalls = async () => {
-    const inputs = await findInputs(run, statement, call).catch(() => undefined);
-    return inputs ? ((await run.blender?.unanswered(asker.requests(inputs)))?.size ?? 0) : Number.POSITIVE_INFINITY;
+    const inputs = await estimateInputs(run, statement, call);
+    return inputs ? ((await run.blender?.unanswered(map.requests(inputs)))?.size ?? 0) : Number.POSITIVE_INFINITY;
   };
 
   for (;;) {
     // Looking further ahead each time keeps the rounds few, and at most doubles the calls.
-    const maxRows = Math.min(wanted + answers.size, MAX_ROWS);
+    const maxRows = Math.min(wanted + answers.size, MAX_EARLY_EXIT_ROWS);
     const clauses = statement.text(rest, [[conjunct, `(NOT ${known()} OR (${condition()}))`]]);
     const sql = `SELECT ${list}, ${key.columns.join(', ')} ${clauses} LIMIT ${maxRows}`;
     const result = await unlessInvalid(run.query(withCtes(statement, call.from, sql), { maxRows }));
@@ -139,12 +143,12 @@ export async function withEarlyExit(
     if (tuples.some((tuple) => tuple.some((value) => value?.includes('\uFFFD')))) return undefined;
     const isNew = (tuple: Tuple) => !answers.has(JSON.stringify(tuple));
     if (!tuples.slice(0, wanted).some(isNew)) return statement.with([conjunct, `(${known()} AND (${condition()}))`]);
-    for (const pair of await asker.answer(distinctTuples(tuples.filter(isNew)), mostCalls))
+    for (const pair of await map.answer(distinctTuples(tuples.filter(isNew)), mostCalls))
       answers.set(JSON.stringify(pair[0]), pair);
   }
 }
 
-/** LIMIT plus OFFSET, where each row of the result comes from one row that passed WHERE. */
+/** Returns LIMIT plus OFFSET, or undefined unless each row of the result comes from one row that passed WHERE. */
 function rowsWanted(statement: Statement, select: Select, call: Call): number | undefined {
   const { where, order, list, whole } = select;
   if (select.isDistinct || select.isArm || select.group || select.having || select.window || select.qualify)
@@ -164,11 +168,11 @@ function rowsWanted(statement: Statement, select: Select, call: Call): number | 
   if (usesPendingColumn(statement, select, { from: list.to, to: whole.to })) return undefined;
   const [, first, second = 0] = /^limit\s+(\d+)(?:\s*(?:,|offset)\s*(\d+))?$/i.exec(statement.text(select.limit)) ?? [];
   const wanted = Number(first) + Number(second);
-  return wanted <= MAX_ROWS ? wanted : undefined;
+  return wanted <= MAX_EARLY_EXIT_ROWS ? wanted : undefined;
 }
 
-/** True when all that is left are maps that each make a whole column of the result, and decide nothing about its rows. */
-export function areLate(statement: Statement, calls: Call[]): boolean {
+/** A map is late if it makes a whole column of the final result, and has no effect on which rows that result has. */
+function areLate(statement: Statement, calls: Call[]): boolean {
   return calls.every((call) => {
     const { select, ingredient } = call;
     if (!select || ingredient.kind !== 'map' || ingredient.valueLimit !== undefined) return false;
@@ -185,16 +189,21 @@ export function areLate(statement: Statement, calls: Call[]): boolean {
   });
 }
 
-/** Runs the query first, and asks only about the rows that it returns. Undefined where it groups by the answers. */
+/**
+ * If only late maps are left, runs the query first, and asks the model about just the rows that it returns. It returns
+ * undefined if other calls are left, or if the query groups by the answers.
+ */
 export async function runWithLateMaps(run: Run, statement: Statement, calls: Call[]): Promise<QueryResult | undefined> {
+  const { blender } = run;
+  if (!blender || !areLate(statement, calls)) return undefined;
   const { dialect } = statement;
   const end = calls[0]?.select?.list.to ?? 0;
   const inputs = calls.flatMap((call) => new InputKey(call.inputs, dialect).columns);
-  const marks = calls.map((call, at): [Span, string] => {
+  const placeholders = calls.map((call, at): [Span, string] => {
     const item = statement.items(call.select?.list).find(({ from }) => from === call.from) ?? call;
     return [item, `NULL AS askrows_late_${at}`];
   });
-  const { sql } = statement.with(...marks, [{ from: end, to: end }, `, ${inputs.join(', ')}`]);
+  const { sql } = statement.with(...placeholders, [{ from: end, to: end }, `, ${inputs.join(', ')}`]);
   if (calls[0]?.select?.group && !(await unlessInvalid(run.query(sql, { dryRun: true })))) return undefined;
   const result = await run.query(sql);
   const width = result.columns.length - inputs.length;
@@ -206,19 +215,18 @@ export async function runWithLateMaps(run: Run, statement: Statement, calls: Cal
     const start = next;
     next += call.inputs.length;
     const tuples = result.rows.map((row) => row.slice(start, next).map((cell) => cell?.text ?? null));
-    maps.push({ tuples, asker: await mapAsker(run, statement, call) });
+    maps.push({ tuples, map: await prepareMap(run, statement, call) });
   }
-  await run.blender?.reserve(
-    (await run.blender.unanswered(maps.flatMap(({ asker, tuples }) => asker.requests(distinctTuples(tuples))))).size,
-  );
+  const requests = maps.flatMap(({ map, tuples }) => map.requests(distinctTuples(tuples)));
+  await blender.reserve((await blender.unanswered(requests)).size);
 
   const rows = result.rows.map((row) => row.slice(0, width));
-  for (const [at, { asker, tuples }] of maps.entries()) {
+  for (const [at, { map, tuples }] of maps.entries()) {
     const answers = new Map(
-      (await asker.answer(distinctTuples(tuples))).map(([tuple, answer]) => [JSON.stringify(tuple), answer]),
+      (await map.answer(distinctTuples(tuples))).map(([tuple, answer]) => [JSON.stringify(tuple), answer]),
     );
     const column = columns.indexOf(`askrows_late_${at}`);
-    const alias = marks[at] && splitAlias(statement, marks[at][0]).alias;
+    const alias = placeholders[at] && splitAlias(statement, placeholders[at][0]).alias;
     columns[column] = alias ? unquoted(alias) : '';
     for (const [index, row] of rows.entries())
       row[column] = asCell(answers.get(JSON.stringify(tuples[index])) ?? null, statement);
@@ -226,7 +234,7 @@ export async function runWithLateMaps(run: Run, statement: Statement, calls: Cal
   return { columns, rows, truncated: result.truncated };
 }
 
-/** As the engine itself would have returned it. */
+/** Converts an answer to the cell that the engine would have returned for it. */
 function asCell(answer: Answer, { dialect }: Statement): Cell {
   if (Array.isArray(answer)) return { type: 'text', text: listJson(answer) };
   const hasNoBooleans = dialect.grammar === 'sqlite' || dialect.grammar === 'mysql';

@@ -6,30 +6,31 @@ import type { Call } from '../parse/calls.ts';
 import { judgedBy, type Run } from '../run.ts';
 import { answerLiteral, sampleLiteral } from './answer-sql.ts';
 
+/** Asks the model an LLMQA or an LLMValidate, and replaces the call with the answer as a literal. */
 export async function evaluateQa(run: Run, statement: Statement, call: Call): Promise<Statement> {
   const { ingredient } = call;
   const type = await readType(run, statement, call);
-  const all = await readContexts(run, statement, call);
+  const contexts = await readContexts(run, statement, call);
   const blanks = ingredient.question.split('{}').length - 1;
   const question = fillBlanks(
     ingredient.question,
-    all.map(({ rows }) => rows[0]?.[0]?.text ?? null),
+    contexts.map(({ rows }) => rows[0]?.[0]?.text ?? null),
   );
 
   let answer: Answer = null;
   if (run.blender && type.options?.length !== 0) {
-    const shortlist = optionsFit(run, type) ? undefined : [];
     [answer = null] = await run.blender.answer([
-      { question, type, inputs: [], contexts: all.slice(blanks), shortlist },
+      { question, type, inputs: [], contexts: contexts.slice(blanks), omitsOptions: !optionsFit(run, type) },
     ]);
     const judged = judgedBy(run, ingredient);
     judged.inputs.set('', answer !== null);
-    if (all.length === 0)
+    if (contexts.length === 0)
       judged.warnings.add(`“${question}” was answered from the model's own knowledge, and not from your data.`);
   }
   return statement.with([call, answerSql(statement, call, answer, type)]);
 }
 
+/** Writes the answer to suit its place: one literal, the items of an IN list or a row, or an array for UNNEST. */
 function answerSql(statement: Statement, call: Call, answer: Answer, type: AnswerType): string {
   const { dialect } = statement;
   const literal = (value: Answer) => answerLiteral(value, type, dialect);
@@ -39,7 +40,7 @@ function answerSql(statement: Statement, call: Call, answer: Answer, type: Answe
   const isRow = type.list && before === '(' && statement.word(call.to) === ')' && /^[=<>]$/.test(caller);
   const isInList = /^(in|values)$/.test(before) || (/^[(,]$/.test(before) && /^(in|values)$/.test(caller));
   if (!isRow && !isInList) {
-    // A bare number there would be a column's position, and a bare NULL has no type.
+    // In GROUP BY or ORDER BY a bare number would be a column's position, and a bare NULL has no type.
     const needsWrapping =
       call.clause === 'group' ||
       call.clause === 'order' ||
@@ -48,7 +49,7 @@ function answerSql(statement: Statement, call: Call, answer: Answer, type: Answe
     return needsWrapping ? `(CASE WHEN 1 = 0 THEN ${sample} ELSE ${literal(answer)} END)` : literal(answer);
   }
 
-  // A row without its values still needs its width.
+  // In `(a, b) = ({{…}})`, a missing answer must still give one NULL for each column.
   if (isRow && !Array.isArray(answer))
     return statement
       .items(statement.levelOf(statement.levelOf(call.from).from - 4))
@@ -56,7 +57,7 @@ function answerSql(statement: Statement, call: Call, answer: Answer, type: Answe
       .join(', ');
   const values = Array.isArray(answer) ? answer.map(literal) : [literal(answer)];
   const isAlone = before !== ',' && (before !== '(' || statement.word(call.to) === ')');
-  // An empty list is not SQL. Among other items, repeating a neighbour adds nothing.
+  // SQL has no empty list. Alone it becomes a query with no rows, and among other items a copy of one of them.
   const neighbour = () =>
     statement.text(statement.items(statement.levelOf(call.from)).find(({ from }) => from !== call.from));
   const list =

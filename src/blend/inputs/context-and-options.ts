@@ -9,7 +9,12 @@ import { type AnswerType, blendError, type Source } from '../ingredient.ts';
 import { type Call, sourceNamed, sourcesAt, splitColumn } from '../parse/calls.ts';
 import { judgedBy, type Run } from '../run.ts';
 
-/** The contexts of a call. A model must not be left to guess from an empty one, or from part of one. */
+/**
+ * A list of options may take this share of a request. A longer one is not shown, but the answer is checked against it.
+ */
+const OPTIONS_SHARE = 0.5;
+
+/** Reads a call's contexts. An empty or truncated one is an error, since the model would have to guess. */
 export async function readContexts(run: Run, statement: Statement, call: Call): Promise<QueryResult[]> {
   const { contexts, question, kind, valueLimit } = call.ingredient;
   const results: QueryResult[] = [];
@@ -32,7 +37,7 @@ export async function readContexts(run: Run, statement: Statement, call: Call): 
   return results;
 }
 
-/** The stated type, then what the options and the surrounding SQL imply. */
+/** Combines a call's stated and inferred types, and reads its options. */
 export async function readType(run: Run, statement: Statement, call: Call): Promise<AnswerType> {
   const { stated, options: source, question, kind } = call.ingredient;
   const found = run.inferred.get(call.ingredient);
@@ -57,13 +62,13 @@ export async function readType(run: Run, statement: Statement, call: Call): Prom
     return { ...type, options: options.map((option) => asType(option, type, question)) };
   }
   if (!column || type.scalar !== 'text' || type.pattern !== undefined) return type;
-  // Options that nobody asked for are dropped where they cannot be had.
+  // In `city = {{…}}`, the column's values become the options, unless they cannot be read or are too many.
   const result = await unlessInvalid(readSource(run, statement, call, { column }, 'SELECT DISTINCT'));
   const options = result && optionsIn(result, question);
   return options?.length ? { ...type, options } : type;
 }
 
-/** `options='1;2'` are texts, which SQLite would not take for the numbers that the query compares them with. */
+/** Converts an option to the answer's type. `options='1;2'` gives texts, which in SQLite never equal a number. */
 function asType(option: Value, { scalar }: AnswerType, question: string): Value {
   if (option.type !== 'text' || !['integer', 'number', 'boolean'].includes(scalar)) return option;
   const value = readAnswer(option.text, { scalar });
@@ -107,7 +112,7 @@ async function readSource(
     });
   }
 
-  // A column means all of it, whatever the query round it filters.
+  // A column stands for all of its values, whatever the surrounding query filters out.
   const { path, table, column } = splitColumn(source.column, statement);
   const sources = sourcesAt(statement, call.from).filter((one) => !contains(one.source, call.from));
   const named = table && sourceNamed(sources, table);
@@ -136,9 +141,6 @@ function correlated({ message, withoutValues }: QueryError): QueryError {
     ". A query inside an ingredient cannot use the outer query's row; for an answer on each row, use LLMMap.";
   return new QueryError('invalid', message + advice, withoutValues + advice);
 }
-
-/** A list of options may take this share of a request. With more, the answer is only checked against them. */
-const OPTIONS_SHARE = 0.5;
 
 export function optionsFit(run: Run, { options = [] }: AnswerType): boolean {
   const room = (run.blender?.settings.budgetTokens ?? 0) * OPTIONS_SHARE;

@@ -9,9 +9,19 @@ import { blankCalls, type Call, holdsCall, isVolatile, usesPendingColumn } from 
 import type { Run } from '../run.ts';
 
 /** Inputs that are already answered cost no call, so a query may have more of them than the limit on calls. */
-const MIN_INPUTS = 10_000;
+const LEAST_INPUT_LIMIT = 10_000;
 
-/** Every input that can affect the result. More than that would only cost calls; fewer would give a wrong answer. */
+/**
+ * Rows that include every row on which an expression is evaluated: a FROM clause, and conditions that may narrow it.
+ */
+interface RowSource {
+  from: string;
+  conditions: string[];
+}
+
+/**
+ * Finds every distinct input that can affect the result. An extra one only costs a call, but a missing one loses rows.
+ */
 export async function findInputs(run: Run, statement: Statement, call: Call, inputs = call.inputs): Promise<Tuple[]> {
   const own = rowSourceAt(statement, call.select, call.from);
   // A subtotal's row has NULLs that no stored row has.
@@ -30,7 +40,18 @@ export async function findInputs(run: Run, statement: Statement, call: Call, inp
   );
 }
 
-/** Undefined where the inputs cannot be read from that source. */
+/**
+ * Finds inputs only to count the calls ahead. It returns undefined if the query fails, as it may for too many inputs,
+ * since the evaluation itself may need far fewer, and reports any real fault.
+ */
+export function estimateInputs(run: Run, statement: Statement, call: Call): Promise<Tuple[] | undefined> {
+  return findInputs(run, statement, call).catch((error: unknown) => {
+    if (error instanceof QueryError) return undefined;
+    throw error;
+  });
+}
+
+/** Reads the inputs with `SELECT DISTINCT … FROM source`. It returns undefined if the source does not have them. */
 export async function inputsFrom(
   run: Run,
   statement: Statement,
@@ -39,7 +60,7 @@ export async function inputsFrom(
   source: RowSource,
 ): Promise<Tuple[] | undefined> {
   const key = new InputKey(inputs, statement.dialect);
-  // In WHERE, an aggregate is an error. In the select list alone it would give the wrong inputs.
+  // Naming the inputs in WHERE also makes an aggregate fail. In the select list alone, it would give the wrong inputs.
   const present = `(${inputs.map((input) => `(${input}) IS NOT NULL`).join(' OR ')})`;
   const sqlFor = (conditions: string[]) => {
     const from = source.from && `FROM ${source.from}`;
@@ -49,15 +70,15 @@ export async function inputsFrom(
       `SELECT DISTINCT ${key.columns.join(', ')} ${from} WHERE ${allOf([...conditions, present])}`,
     );
   };
-  const stands = (conditions: string[]) => unlessInvalid(run.query(sqlFor(conditions), { dryRun: true }));
+  const isValid = (conditions: string[]) => unlessInvalid(run.query(sqlFor(conditions), { dryRun: true }));
 
   let { conditions } = source;
   let tuples = await unlessInvalid(readTuples(run, sqlFor(conditions), inputs.length, statement));
   if (!tuples) {
-    if (!(await stands([]))) return undefined;
-    // The others use an outer query's row, or an alias.
+    if (!(await isValid([]))) return undefined;
+    // A condition that uses an outer query's row or an alias cannot run here, so only the others are kept.
     conditions = [];
-    for (const condition of source.conditions) if (await stands([condition])) conditions.push(condition);
+    for (const condition of source.conditions) if (await isValid([condition])) conditions.push(condition);
     tuples = await readTuples(run, sqlFor(conditions), inputs.length, statement);
   }
   // Bytes that are not valid text come back altered, and their rows would silently miss their answers.
@@ -68,7 +89,7 @@ export async function inputsFrom(
   return tuples;
 }
 
-/** For an input such as `max(name)`: the query itself, with the inputs as further columns. */
+/** Reads an input such as `max(name)` by running the SELECT itself, with the inputs as extra columns. */
 async function groupedInputs(
   run: Run,
   statement: Statement,
@@ -93,7 +114,7 @@ async function groupedInputs(
   return (await unlessInvalid(run.query(sql, { dryRun: true }))) && readTuples(run, sql, inputs.length, statement);
 }
 
-/** For a correlated subquery: its rows beside those of every query round it. */
+/** For a correlated subquery, adds the FROM clause of every query around it, so that outer columns can be read. */
 function withOuterRows(statement: Statement, call: Call, own: RowSource): RowSource {
   const froms = [own.from];
   for (let inner = call.select; inner; inner = outerSelect(statement, inner)) {
@@ -108,7 +129,7 @@ async function readTuples(run: Run, sql: string, width: number, { dialect }: Sta
   if (isVolatile(alone, alone.all))
     throw blendError('An ingredient cannot read rows that are chosen at random, except in the final select list.');
   const maxCalls = run.blender?.settings.maxCalls ?? 0;
-  const result = await run.query(sql, { maxRows: Math.max(maxCalls, MIN_INPUTS) });
+  const result = await run.query(sql, { maxRows: Math.max(maxCalls, LEAST_INPUT_LIMIT) });
   if (result.truncated) throw tooManyCalls(maxCalls);
   return distinctTuples(lastColumns(result, width));
 }
@@ -117,13 +138,10 @@ export function lastColumns({ rows }: QueryResult, width: number): Tuple[] {
   return rows.map((row) => row.slice(-width).map((cell) => cell?.text ?? null));
 }
 
-/** Rows that include every row on which an expression is evaluated: a FROM clause, and conditions that may narrow it. */
-export interface RowSource {
-  from: string;
-  conditions: string[];
-}
-
-/** Only whole conjuncts are used or dropped, which is sound under NOT, OR and CASE alike. */
+/**
+ * The parts of a condition that can filter inputs already: of `a = 1 AND (b = 2 OR {{…}})`, only `a = 1`. Each conjunct
+ * is kept or dropped whole, which is sound whatever NOT, OR or CASE it holds.
+ */
 export function settledConjuncts(statement: Statement, condition: Span | undefined): string[] {
   return statement
     .conjuncts(condition)
@@ -142,7 +160,9 @@ export function rowSourceAt(statement: Statement, select: Select | undefined, in
   return { from: statement.text(select.from, ons), conditions };
 }
 
-/** In an outer join, the pairs that its ON is tried on. What comes later, WHERE included, depends on the answers. */
+/**
+ * For a call in an outer join, the pairs of rows that its ON is tried on. Later joins and WHERE depend on the answers.
+ */
 function pairsAt(statement: Statement, from: Span, index: number): string {
   const own = joinsIn(statement, from).find(({ whole }) => contains(whole, index));
   if (!own) return '';
@@ -154,6 +174,6 @@ function pairsAt(statement: Statement, from: Span, index: number): string {
   return isBracketedJoin ? pairsAt(statement, statement.levelOf(own.source.from + 1), index) : earlier;
 }
 
-export function allOf(conditions: string[]): string {
+function allOf(conditions: string[]): string {
   return conditions.join(' AND ') || '1 = 1';
 }

@@ -14,9 +14,10 @@ import { contains, type Span, Statement } from '../../sql/statement.ts';
 import { isName, type Token, unquoted } from '../../sql/tokens.ts';
 import { blendError, type Ingredient } from '../ingredient.ts';
 
-/** Until it is evaluated, an ingredient stands in the SQL as a call to a function of this name, on its inputs. */
+/** Until it is evaluated, an ingredient is a placeholder call on its inputs, such as `askrows_ingredient_0(t.name)`. */
 export const CALL_PREFIX = 'askrows_ingredient_';
 
+/** One placeholder call, with its place in a statement. */
 export interface Call extends Span {
   ingredient: Ingredient;
   /** The SQL of each input. */
@@ -73,7 +74,7 @@ export function usesPendingColumn(statement: Statement, select: Select, span: Sp
   const sorts = [select.group, select.order]
     .flatMap((clause) => statement.items(clause))
     .filter(({ from }) => contains(span, from));
-  const isCounted = ({ from }: Span) => {
+  const namesByPosition = ({ from }: Span) => {
     const text =
       statement.tokens
         .slice(from)
@@ -83,12 +84,12 @@ export function usesPendingColumn(statement: Statement, select: Select, span: Sp
       text === 'all' || (/^\d+$/.test(text) && (hasStar || pending.some((item) => item === items[Number(text) - 1])))
     );
   };
-  return statement.some(span, isNamed) || sorts.some(isCounted);
+  return statement.some(span, isNamed) || sorts.some(namesByPosition);
 }
 
 const VOLATILE = /^(rand|random\w*|uuid\w*|gen_random_uuid|tablesample|sample)$/;
 
-/** True where running the SQL twice may give other rows. */
+/** Whether running the SQL twice may give other rows. */
 export function isVolatile(statement: Statement, span: Span | undefined): boolean {
   const takesArgument = (at: number) =>
     statement.word(at + 1) === '(' ||
@@ -97,22 +98,22 @@ export function isVolatile(statement: Statement, span: Span | undefined): boolea
   return statement.some(span, (at) => VOLATILE.test(statement.word(at)) && takesArgument(at));
 }
 
-/** `'table::column'` as SQL. Undefined for any other text. */
+/** Turns the older form of a column, `'table::column'`, into SQL. It returns undefined for any other text. */
 export function spellReference(text: string | undefined, { dialect, tables }: Schema): string | undefined {
   const parts = text?.split('::').map((part) => part.trim().replace(/^"(.*)"$/s, '$1')) ?? [];
   const [path, column] = parts;
   if (parts.length !== 2 || !path || !column) return undefined;
-  const table = stored(tables, path) ?? stored(tables, path.split('.').at(-1) ?? '');
+  const table = findByName(tables, path) ?? findByName(tables, path.split('.').at(-1) ?? '');
   const names = table?.name.toLowerCase() === path.toLowerCase() ? [table.name] : path.split('.');
   const columns = table?.columns ?? tables.flatMap((other) => other.columns);
   // A name that is not stored is an alias or a CTE, which was probably written without quotes.
   const spell = (name: string, isStored: boolean) =>
     spellName(isStored || !/^\w+$/.test(name) ? name : dialect.nameKey(name, false), dialect);
-  const known = stored(columns, column);
+  const known = findByName(columns, column);
   return [...names.map((name) => spell(name, Boolean(table))), spell(known?.name ?? column, Boolean(known))].join('.');
 }
 
-function stored<T extends { name: string }>(candidates: T[], name: string): T | undefined {
+function findByName<T extends { name: string }>(candidates: T[], name: string): T | undefined {
   return (
     candidates.find((one) => one.name === name) ??
     candidates.find((one) => one.name.toLowerCase() === name.toLowerCase())
@@ -131,7 +132,7 @@ export function splitColumn(sql: string, { dialect }: Statement): { path: string
   return { path: reference.text({ from: 0, to: tokens.length - 2 }), table: tokens.at(-3), column: tokens.at(-1) };
 }
 
-/** The sources that a token can see, the nearest first. */
+/** The tables and subqueries that a token can refer to: those of its own SELECT first, then those of outer ones. */
 export function sourcesAt(statement: Statement, index: number): Joined[] {
   const sources: Joined[] = [];
   for (let select: Select | undefined = selectAt(statement, index); select; select = outerSelect(statement, select)) {
@@ -140,22 +141,22 @@ export function sourcesAt(statement: Statement, index: number): Joined[] {
   return sources;
 }
 
-/** By its alias, or by its table's name where only one source has it. */
+/** Finds a source by its alias, or else by its table's name if only one source reads that table. */
 export function sourceNamed(sources: Joined[], name: Token | undefined): Joined | undefined {
   const aliased = sources.filter(({ table }) => sameName(table, name));
   return sources.find((source) => sameName(source.name, name)) ?? (aliased.length === 1 ? aliased[0] : undefined);
 }
 
-/** The stored column that a reference plainly means. */
+/** The schema's column that a reference names directly. A column of a CTE or a subquery is not traced further. */
 export function storedColumn(sql: string, statement: Statement, index: number, schema: Schema): Column | undefined {
   const { table, column } = splitColumn(sql, statement);
   const sources = sourcesAt(statement, index);
   const tables = (table ? [sourceNamed(sources, table)] : sources).flatMap((source) =>
-    source?.table ? (stored(schema.tables, unquoted(source.table)) ?? []) : [],
+    source?.table ? (findByName(schema.tables, unquoted(source.table)) ?? []) : [],
   );
   return (
     column &&
-    stored(
+    findByName(
       tables.flatMap(({ columns }) => columns),
       unquoted(column),
     )

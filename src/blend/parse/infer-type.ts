@@ -4,9 +4,10 @@ import { clauseAt, type Select, selectAt, splitAlias } from '../../sql/select-cl
 import { caseAround, contains, isBoundary, operandAt, type Span, type Statement } from '../../sql/statement.ts';
 import { isName, type Token, unquoted } from '../../sql/tokens.ts';
 import type { Inferred, Scalar } from '../ingredient.ts';
+import type { Run } from '../run.ts';
 import { type Call, sameName, splitColumn, storedColumn } from './calls.ts';
 
-/** One use of an answer. `shown` and `grouped` suit any type; `unknown` may not suit text. */
+/** How the query uses an answer. Any type can be shown or grouped, but text may be wrong for an unknown use. */
 type Use = Inferred | 'shown' | 'grouped' | 'sorted' | 'unknown';
 
 const BEFORE_CONDITION = wordSet('where and or not on having when qualify');
@@ -14,22 +15,45 @@ const BEFORE_CONDITION = wordSet('where and or not on having when qualify');
 const CHOOSING = wordSet('coalesce ifnull nullif if iif greatest least');
 const COMPARISON = /^[=<>!]$/;
 const ARITHMETIC = /^[-+*/%]$/;
+const NUMERIC_FUNCTIONS = wordSet('sum avg total median stddev variance round abs ceil floor');
+const TEXT_FUNCTIONS = wordSet(
+  'lower upper trim ltrim rtrim concat concat_ws replace substr substring left right group_concat string_agg',
+);
+const COUNTING_FUNCTIONS = wordSet('count length char_length instr extract year month day');
+const DATE_WORDS = wordSet('date current_date current_timestamp now curdate date_trunc datetime');
+const TYPE_NAMES: [RegExp, Scalar][] = [
+  [/^bool|^tinyint\(1\)/i, 'boolean'],
+  [/int(eger|\d)?\b|signed|serial/i, 'integer'],
+  [/real|floa|doub|dec|numeric/i, 'number'],
+  [/^date|^timestamp/i, 'date'],
+];
+
+/** Records in the run the type that the query implies for each call. Calls that are written alike get the same type. */
+export function inferTypes(run: Run, statement: Statement, calls: Call[]): void {
+  const groups = Map.groupBy(calls, ({ ingredient, inputs, select }) =>
+    JSON.stringify([ingredient, inputs, select?.whole]),
+  );
+  for (const alike of groups.values()) {
+    const inferred = inferType(statement, alike, run.schema);
+    for (const { ingredient } of alike) if (!run.inferred.has(ingredient)) run.inferred.set(ingredient, inferred);
+  }
+}
 
 /**
- * What the query does with an answer tells its type. Calls that are written alike get the same one. Undefined where
- * text would be a guess: SQLite compares text with a number without complaint, and wrongly.
+ * Infers a type from what the query does with the answer: in `{{…}} > 5` it is a number. It returns undefined rather
+ * than guess text, because SQLite compares text with a number wrongly and without an error.
  */
-export function inferType(statement: Statement, alike: Call[], schema: Schema): Inferred | undefined {
+function inferType(statement: Statement, alike: Call[], schema: Schema): Inferred | undefined {
   const seen = new Set<string>();
   const follow = (span: Span): Use[] => {
     if (seen.has(`${span.from} ${span.to}`)) return [];
     seen.add(`${span.from} ${span.to}`);
     const further = furtherUses(statement, span);
     if (further) return [selectAt(statement, span.from)?.isDistinct ? 'grouped' : 'shown', ...further.flatMap(follow)];
-    const wider = widen(statement, span);
-    if (!wider) return [useOf(statement, span, schema)];
-    const uses = follow(wider.whole);
-    const sibling = comparedWith(statement, wider.siblings, true, schema)?.scalar;
+    const enclosing = enclosingChoice(statement, span);
+    if (!enclosing) return [useOf(statement, span, schema)];
+    const uses = follow(enclosing.whole);
+    const sibling = comparedWith(statement, enclosing.siblings, true, schema)?.scalar;
     if (!sibling || uses.some((use) => typeof use === 'object')) return uses;
     return [{ scalar: sibling === 'integer' ? 'number' : sibling }];
   };
@@ -44,8 +68,8 @@ export function inferType(statement: Statement, alike: Call[], schema: Schema): 
   return { scalar: uses.includes('sorted') && !isLabel ? 'number' : 'text' };
 }
 
-/** The expression that passes this one's value on, with the other values that it may give instead. */
-function widen(statement: Statement, { from, to }: Span): { whole: Span; siblings: Span[] } | undefined {
+/** Finds an enclosing expression that passes the value on, such as `coalesce(x, 0)`, and its other results (the 0). */
+function enclosingChoice(statement: Statement, { from, to }: Span): { whole: Span; siblings: Span[] } | undefined {
   const word = (at: number) => statement.word(at);
   if (word(to) === 'collate') return { whole: { from, to: to + 2 }, siblings: [] };
   const around =
@@ -69,6 +93,7 @@ function widen(statement: Statement, { from, to }: Span): { whole: Span; sibling
   return items.length === 1 && !isCall ? { whole: { from: from - 1, to: to + 1 }, siblings: [] } : undefined;
 }
 
+/** Classifies one use of an answer by the operators and keywords on either side of it. */
 function useOf(statement: Statement, span: Span, schema: Schema): Use {
   const { from, to } = span;
   const word = (at: number) => statement.word(at);
@@ -141,10 +166,10 @@ function useOf(statement: Statement, span: Span, schema: Schema): Use {
 }
 
 /**
- * Where else an expression's value is used, if it is a whole item of a select list: under its name or its position,
- * or as the value of its subquery. Undefined if it is not such an item.
+ * For a whole item of a select list, finds where else its value is used: by its name, by its position, or as the value
+ * of its subquery. It returns undefined for any other expression.
  */
-export function furtherUses(statement: Statement, value: Span): Span[] | undefined {
+function furtherUses(statement: Statement, value: Span): Span[] | undefined {
   const select = selectAt(statement, value.from);
   const items = statement.items(select?.list);
   const place = items.findIndex(
@@ -168,7 +193,9 @@ export function furtherUses(statement: Statement, value: Span): Span[] | undefin
   ];
 }
 
-/** Its own alias, that of the first arm of a UNION, and its name in a CTE's list of columns. */
+/**
+ * The names of a select-list item: its own, the one in the first arm of a UNION, and the one in a CTE's column list.
+ */
 function columnNames(statement: Statement, select: Select, place: number): Token[] {
   const level = statement.levelOf(select.whole.from);
   const firstArm = selectAt(statement, statement.topLevel(level).find((at) => statement.word(at) === 'select') ?? -1);
@@ -185,7 +212,7 @@ function columnNames(statement: Statement, select: Select, place: number): Token
 function usesOfName(statement: Statement, select: Select, value: Span, name: Token): Span[] {
   return statement.tokens.flatMap((token, at) => {
     if (token === name || !isName(token) || !sameName(token, name) || contains(value, at)) return [];
-    // A CTE's list of columns declares the name.
+    // Outside any SELECT, the name is being declared in a CTE's column list, and not used.
     if (!selectAt(statement, at)) return [];
     if (/^[.(]$/.test(statement.word(at + 1)) || statement.word(at - 1) === 'as') return [];
     const isQualified = statement.word(at - 1) === '.';
@@ -194,38 +221,20 @@ function usesOfName(statement: Statement, select: Select, value: Span, name: Tok
   });
 }
 
-export const NUMERIC_FUNCTIONS = wordSet('sum avg total median stddev variance round abs ceil floor');
-export const TEXT_FUNCTIONS = wordSet(
-  'lower upper trim ltrim rtrim concat concat_ws replace substr substring left right group_concat string_agg',
-);
-const COUNTING_FUNCTIONS = wordSet('count length char_length instr extract year month day');
-const DATE_WORDS = wordSet('date current_date current_timestamp now curdate date_trunc datetime');
-const TYPE_NAMES: [RegExp, Scalar][] = [
-  [/^bool|^tinyint\(1\)/i, 'boolean'],
-  [/int(eger|\d)?\b|signed|serial/i, 'integer'],
-  [/real|floa|doub|dec|numeric/i, 'number'],
-  [/^date|^timestamp/i, 'date'],
-];
-
-export function typeNamed(name: string): Scalar {
+function typeNamed(name: string): Scalar {
   return TYPE_NAMES.find(([pattern]) => pattern.test(name))?.[1] ?? 'text';
 }
 
-/** The type that an answer needs to be compared with these operands. Undefined where they do not tell. */
-export function comparedWith(
-  statement: Statement,
-  others: Span[],
-  isEquality: boolean,
-  schema: Schema,
-): Inferred | undefined {
+/** The type that an answer needs to be compared with these operands. It is undefined if their types are unknown. */
+function comparedWith(statement: Statement, others: Span[], isEquality: boolean, schema: Schema): Inferred | undefined {
   const types = others.map((other) => operandType(statement, other, schema)).filter((type) => type !== undefined);
   const [first] = types;
   if (!isEquality) return { scalar: first?.scalar && first.scalar !== 'integer' ? first.scalar : 'number' };
   const scalars = new Set(types.map(({ scalar }) => scalar));
   if (scalars.size > 1)
     return { scalar: scalars.size === 2 && scalars.has('integer') && scalars.has('number') ? 'number' : 'text' };
-  // A day is never equal to a moment, but one of the column's own values can be.
-  if (first?.column && (first.scalar === 'text' || first.isMoment) && others.length === 1)
+  // A date never equals a timestamp, so the model picks one of the column's own values, as it does for text.
+  if (first?.column && (first.scalar === 'text' || first.mayHaveTime) && others.length === 1)
     return { scalar: 'text', column: first.column };
   const hints = types.flatMap((type) => type.hints ?? []);
   return first && { scalar: first.scalar, ...(hints.length > 0 && { hints }) };
@@ -235,7 +244,7 @@ function operandType(
   statement: Statement,
   span: Span,
   schema: Schema,
-): (Inferred & { isMoment?: boolean }) | undefined {
+): (Inferred & { mayHaveTime?: boolean }) | undefined {
   const sql = statement.text(span);
   const first = statement.word(span.from);
   const token = span.to - span.from === 1 ? statement.tokens[span.from] : undefined;
@@ -244,10 +253,10 @@ function operandType(
   if (token?.kind === 'string')
     return /^'\d{4}-\d\d-\d\d/.test(sql) ? { scalar: 'date' } : { scalar: 'text', hints: [unquoted(token)] };
   const stored = storedColumn(sql, statement, span.from, schema);
-  if (stored?.type) return { scalar: typeNamed(stored.type), column: sql, isMoment: /time/i.test(stored.type) };
+  if (stored?.type) return { scalar: typeNamed(stored.type), column: sql, mayHaveTime: /time/i.test(stored.type) };
   if (!stored && DATE_WORDS.has(first)) return { scalar: 'date' };
-  // Its type is unknown, as in a CTE, but its values as options carry their own.
-  if (first !== 'null' && splitColumn(sql, statement).column) return { column: sql, isMoment: true };
+  // This column's type is unknown, as in a CTE. Its values become the options, and each of those has a type.
+  if (first !== 'null' && splitColumn(sql, statement).column) return { column: sql, mayHaveTime: true };
 
   const words = statement.topLevel(span).map((at) => statement.word(at));
   if (words.includes('|') || TEXT_FUNCTIONS.has(first)) return { scalar: 'text' };

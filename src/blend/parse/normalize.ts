@@ -17,8 +17,10 @@ import {
 /** PostgreSQL cuts a longer name, and MySQL refuses one. */
 const MAX_NAME_BYTES = 63;
 
-/** Brings the forms that BlendSQL allows down to one: plain SQL, with each ingredient as a call in an expression. */
-export function prepare(written: Statement, ingredients: Ingredient[]): Statement {
+/**
+ * Rewrites the many forms that BlendSQL allows as one: a SELECT in which each ingredient is a call in an expression.
+ */
+export function normalize(written: Statement, ingredients: Ingredient[]): Statement {
   const first = written.tokens.findIndex((_, index) => written.word(index) !== '(');
   const whole = isCall(written, first) ? new Statement(`SELECT ${written.sql}`, written.dialect) : written;
   if (!holdsCall(whole, whole.all)) return whole;
@@ -41,7 +43,7 @@ function useAliases(statement: Statement, ingredients: Ingredient[]): [Span, str
   });
 }
 
-/** A column is named after its question, and not after the SQL that replaces the ingredient. */
+/** Gives an unnamed column its ingredient's question as an alias. The engine would name it after our generated SQL. */
 function nameColumns(statement: Statement, ingredients: Ingredient[]): [Span, string][] {
   const names = new Map<number, [Span, string]>();
   for (const call of findCalls(statement, ingredients)) {
@@ -69,8 +71,8 @@ function nameColumns(statement: Statement, ingredients: Ingredient[]): [Span, st
 }
 
 /**
- * Which rows a LIMIT keeps can depend on the query round it, and a limited source is read once for the inputs and once
- * for the result. Materialising it makes the two agree. MySQL does that unasked.
+ * Materialises each subquery that has a LIMIT: `c AS (… LIMIT 5)` becomes `c AS MATERIALIZED (… LIMIT 5)`. It is read
+ * once for the inputs and once for the result, and could otherwise keep different rows each time. MySQL needs no help.
  */
 function keepLimitedRows(statement: Statement): [Span, string][] {
   if (statement.dialect.grammar === 'mysql') return [];
@@ -92,7 +94,7 @@ function keepLimitedRows(statement: Statement): [Span, string][] {
 }
 
 /** Rewrites each `JOIN {{LLMJoin(…)}}`, which brings a table with it, as `JOIN table ON {{LLMJoin(left, right)}}`. */
-export function expandJoins(original: Statement, ingredients: Ingredient[]): Statement {
+function expandJoins(original: Statement, ingredients: Ingredient[]): Statement {
   let statement = original;
   for (;;) {
     const call = findCalls(statement, ingredients).find(({ from }) => statement.word(from - 1) === 'join');
@@ -126,7 +128,10 @@ function expand(statement: Statement, call: Call, id: number): Statement {
   return statement.with([select.from, `${statement.text(select.from, [[own.whole, '']])} WHERE ${condition}`]);
 }
 
-/** A plain column joins its own table, limited to the query's values. Anything else joins the query itself. */
+/**
+ * The left side of a join that was given as a query. If the query returns a table's column, that table is joined and
+ * filtered to the query's values. Otherwise the query itself is joined.
+ */
 function leftFromQuery(query: Statement): { source: string; column: string; filter?: string } {
   const select = selectAt(query, query.tokens.length - 1);
   const [item, another] = query.items(select?.list);

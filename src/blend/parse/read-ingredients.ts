@@ -1,112 +1,92 @@
 import { z } from 'zod';
 import type { Value } from '../../catalog/profile-table.ts';
 import type { Dialect } from '../../sql/dialect.ts';
+import { checkLength } from '../../sql/parse.ts';
+import { QueryError } from '../../sql/query-error.ts';
 import type { Schema } from '../../sql/schema.ts';
 import { Statement } from '../../sql/statement.ts';
-import { isName, keyword, nextToken, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
-import type { Source } from '../ingredient.ts';
-import { type AnswerType, blendError, compilePattern, type Ingredient, type Scalar } from '../ingredient.ts';
-import { spellReference } from './calls.ts';
+import { keyword, nextToken, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
+import {
+  type AnswerType,
+  blendError,
+  compilePattern,
+  type Ingredient,
+  type Scalar,
+  type Source,
+} from '../ingredient.ts';
+import { CALL_PREFIX, callSql, spellReference, splitColumn } from './calls.ts';
 
-export interface Argument {
+interface Argument {
   keyword?: string;
-  /** As written, with any ingredients in it replaced. */
+  /** The argument as it was written, with any ingredients inside it already replaced. */
   sql: string;
-  /** Its text, where it is one string in either kind of quotes. */
+  /** The unquoted text, if the argument is one string in either kind of quotes. */
   text?: string;
 }
 
-/** Gives the SQL that stands in for an ingredient. Inner ones come first. */
-export type Replace = (name: string, args: Argument[]) => string;
-
+const MAX_INGREDIENTS = 100;
 const MAX_DEPTH = 20;
-// Tried in this order: a backslash escapes a quote only where SQL's own reading does not end the argument.
-const OWN_STRINGS = [/'(?:[^']|'')*'|"(?:[^"]|"")*"/y, /'(?:[^'\\]|''|\\.)*'|"(?:[^"\\]|""|\\.)*"/sy];
+/** A string argument is first read by SQL's rules. Only if that fails does a backslash count as escaping a quote. */
+const STRING_ARGUMENTS = [/'(?:[^']|'')*'|"(?:[^"]|"")*"/y, /'(?:[^'\\]|''|\\.)*'|"(?:[^"\\]|""|\\.)*"/sy];
+
+const COMMON_KEYWORDS = [
+  'options',
+  'return_type',
+  'output_type',
+  'quantifier',
+  'regex',
+  'value_limit',
+  'context',
+  'question',
+];
+/** The keyword arguments that each ingredient accepts. */
+const KEYWORDS = new Map([
+  ['llmmap', [...COMMON_KEYWORDS, 'values', 'example_outputs']],
+  ['llmqa', [...COMMON_KEYWORDS, 'long_answer']],
+  ['llmvalidate', ['question', 'context', 'value_limit']],
+  ['llmjoin', ['question', 'join_criteria', 'left_on', 'right_on', 'options']],
+]);
+
+/** The names that `return_type` may give. */
+const SCALARS = new Map<string, Scalar>([
+  ['str', 'text'],
+  ['string', 'text'],
+  ['int', 'integer'],
+  ['integer', 'integer'],
+  ['float', 'number'],
+  ['numeric', 'number'],
+  ['bool', 'boolean'],
+  ['boolean', 'boolean'],
+  ['date', 'date'],
+  ['substring', 'substring'],
+]);
 
 export function isBlendSql(sql: string, dialect: Dialect): boolean {
   const opens = (token: Token) => token.text === '{' && sql[token.end] === '{';
   return sql.includes('{{') && tokenize(sql, dialect).some(opens);
 }
 
-/** Replaces each `{{Name(…)}}` that is outside strings, quoted names and comments. All else stays as written. */
-export function replaceIngredients(sql: string, dialect: Dialect, replace: Replace): string {
-  let position = 0;
-  const peek = (from = position) => nextToken(sql, from, dialect);
-
-  function expect(text: string): void {
-    const token = peek();
-    const found = token ? sql.slice(token.start, token.start + 30) : 'the end of the query';
-    if (token?.text !== text) throw blendError(`An ingredient is written {{Name(…)}}. Expected ${text} at: ${found}`);
-    position = token.end;
-  }
-
-  /** Reads to the end of the text, or within an ingredient to the end of an argument. */
-  function readSql(depth: number): string {
-    let text = '';
-    let brackets = 0;
-    for (let token = peek(); token; token = peek()) {
-      if (depth > 0 && brackets === 0 && /^[,)}]$/.test(token.text)) break;
-      text += sql.slice(position, token.start);
-      position = token.end;
-      if (token.text === '{' && sql[position] === '{') text += readIngredient(depth + 1);
-      else {
-        text += token.text;
-        brackets += Number(/^[([{]$/.test(token.text)) - Number(/^[)\]}]$/.test(token.text));
-      }
+/** Reads a query's ingredients, and puts a placeholder call in place of each, so that the rest is plain SQL. */
+export function readIngredients(sql: string, schema: Schema): { ingredients: Ingredient[]; sqlWithCalls: string } {
+  checkLength(sql);
+  if (sql.toLowerCase().includes(CALL_PREFIX))
+    throw blendError("The query uses a name that is kept for askrows' own use.");
+  const ingredients: Ingredient[] = [];
+  const sqlWithCalls = replaceIngredients(sql, schema.dialect, (name, args) => {
+    const ingredient = readIngredient(name, args, schema);
+    if (ingredients.push(ingredient) > MAX_INGREDIENTS) {
+      throw new QueryError('not-allowed', `A query may have at most ${MAX_INGREDIENTS} ingredients.`);
     }
-    return text.trim();
+    return callSql(ingredients.length - 1, ingredient.inputs);
+  });
+  const statement = new Statement(sqlWithCalls, schema.dialect);
+  if (statement.some(statement.all, (at) => /^[()]$/.test(statement.word(at)) && statement.partner(at) === at)) {
+    throw blendError('The query has a bracket that is not closed, or not opened.');
   }
-
-  function readIngredient(depth: number): string {
-    if (depth > MAX_DEPTH) throw blendError(`Ingredients may be nested at most ${MAX_DEPTH} deep.`);
-    expect('{');
-    const name = peek();
-    if (name?.kind !== 'word') throw blendError("An ingredient's name must follow {{.");
-    position = name.end;
-    expect('(');
-    const args: Argument[] = [];
-    while (peek() && peek()?.text !== ')') {
-      args.push(readArgument(depth));
-      if (peek()?.text !== ')') expect(',');
-    }
-    for (const text of ')}}') expect(text);
-    return ` ${replace(name.text, args)} `;
-  }
-
-  function readArgument(depth: number): Argument {
-    const first = peek();
-    const equals = first?.kind === 'word' ? peek(first.end) : undefined;
-    const named = equals?.text === '=' ? keyword(first) : undefined;
-    if (equals && named) position = equals.end;
-    const argument = readString() ?? { sql: readSql(depth) };
-    if (!argument.sql) throw blendError('An ingredient has an empty argument.');
-    return { ...argument, keyword: named };
-  }
-
-  function readString(): Argument | undefined {
-    for (const pattern of OWN_STRINGS) {
-      pattern.lastIndex = peek()?.start ?? sql.length;
-      const written = pattern.exec(sql)?.[0];
-      if (!written || !/^[,)]$/.test(peek(pattern.lastIndex)?.text ?? '')) continue;
-      position = pattern.lastIndex;
-      const quote = written.slice(0, 1);
-      return { sql: written, text: written.slice(1, -1).replace(new RegExp(`[\\\\${quote}]${quote}`, 'g'), quote) };
-    }
-    return undefined;
-  }
-
-  return readSql(0);
+  return { ingredients, sqlWithCalls };
 }
 
-const TYPING = ['options', 'return_type', 'output_type', 'quantifier', 'regex', 'value_limit', 'context', 'question'];
-const KEYWORDS = new Map([
-  ['llmmap', [...TYPING, 'values', 'example_outputs']],
-  ['llmqa', [...TYPING, 'long_answer']],
-  ['llmvalidate', ['question', 'context', 'value_limit']],
-  ['llmjoin', ['question', 'join_criteria', 'left_on', 'right_on', 'options']],
-]);
-
-export function readIngredient(written: string, args: Argument[], schema: Schema): Ingredient {
+function readIngredient(written: string, args: Argument[], schema: Schema): Ingredient {
   const name = written.toLowerCase();
   const keywords = KEYWORDS.get(name);
   if (!keywords) throw blendError(`There is no ingredient ${written}. Use LLMMap, LLMQA, LLMJoin or LLMValidate.`);
@@ -163,6 +143,7 @@ export function readIngredient(written: string, args: Argument[], schema: Schema
   return { ...common, kind: 'map', inputs: inputs.map(expression), contexts: sources };
 }
 
+/** Reads `LLMJoin(a.x, b.y)` and its keyword forms. Of three arguments, the first is the criterion for a match. */
 function readJoin(positional: Argument[], named: Map<string, Argument>, schema: Schema): Ingredient {
   const [first] = positional;
   const sides = positional.length + ['left_on', 'right_on', 'options'].filter((name) => named.has(name)).length;
@@ -201,20 +182,9 @@ function readSource({ sql, text }: Argument, schema: Schema, role: 'context' | '
     return token?.text === written && /^['"]/.test(written) ? { type: 'text', text: unquoted(token) } : undefined;
   });
   if (values.every((value) => value !== undefined)) return { values };
-  if (tokens.every((token, index) => (index % 2 ? token.text === '.' : isName(token)))) return { column: sql };
+  if (splitColumn(sql, statement).column) return { column: sql };
   throw blendError(`${role} must be a column, a query in brackets, or fixed values. It is: ${sql.slice(0, 60)}`);
 }
-
-const SCALARS = new Map<string, Scalar>(
-  Object.entries({
-    text: ['str', 'string'],
-    integer: ['int', 'integer'],
-    number: ['float', 'numeric'],
-    boolean: ['bool', 'boolean'],
-    date: ['date'],
-    substring: ['substring'],
-  }).flatMap(([scalar, names]) => names.map((name) => [name, scalar as Scalar])),
-);
 
 function statedType(returnType: string): Partial<AnswerType> {
   if (returnType.trim().startsWith('{')) return { scalar: 'json', jsonSchema: readJsonSchema(returnType) };
@@ -245,4 +215,78 @@ function readJsonSchema(text: string): object {
   } catch (error) {
     throw blendError(`return_type is not a JSON Schema: ${(error as Error).message}`);
   }
+}
+
+/** Replaces each `{{Name(…)}}` that is outside strings, quoted names and comments. Nested ones are replaced first. */
+function replaceIngredients(
+  sql: string,
+  dialect: Dialect,
+  replace: (name: string, args: Argument[]) => string,
+): string {
+  let position = 0;
+  const peek = (from = position) => nextToken(sql, from, dialect);
+
+  function expect(text: string): void {
+    const token = peek();
+    const found = token ? sql.slice(token.start, token.start + 30) : 'the end of the query';
+    if (token?.text !== text) throw blendError(`An ingredient is written {{Name(…)}}. Expected ${text} at: ${found}`);
+    position = token.end;
+  }
+
+  /** Reads to the end of the text, or within an ingredient to the end of an argument. */
+  function readSql(depth: number): string {
+    let text = '';
+    let brackets = 0;
+    for (let token = peek(); token; token = peek()) {
+      if (depth > 0 && brackets === 0 && /^[,)}]$/.test(token.text)) break;
+      text += sql.slice(position, token.start);
+      position = token.end;
+      if (token.text === '{' && sql[position] === '{') text += readBraces(depth + 1);
+      else {
+        text += token.text;
+        brackets += Number(/^[([{]$/.test(token.text)) - Number(/^[)\]}]$/.test(token.text));
+      }
+    }
+    return text.trim();
+  }
+
+  function readBraces(depth: number): string {
+    if (depth > MAX_DEPTH) throw blendError(`Ingredients may be nested at most ${MAX_DEPTH} deep.`);
+    expect('{');
+    const name = peek();
+    if (name?.kind !== 'word') throw blendError("An ingredient's name must follow {{.");
+    position = name.end;
+    expect('(');
+    const args: Argument[] = [];
+    while (peek() && peek()?.text !== ')') {
+      args.push(readArgument(depth));
+      if (peek()?.text !== ')') expect(',');
+    }
+    for (const text of ')}}') expect(text);
+    return ` ${replace(name.text, args)} `;
+  }
+
+  function readArgument(depth: number): Argument {
+    const first = peek();
+    const equals = first?.kind === 'word' ? peek(first.end) : undefined;
+    const named = equals?.text === '=' ? keyword(first) : undefined;
+    if (equals && named) position = equals.end;
+    const argument = readString() ?? { sql: readSql(depth) };
+    if (!argument.sql) throw blendError('An ingredient has an empty argument.');
+    return { ...argument, keyword: named };
+  }
+
+  function readString(): Argument | undefined {
+    for (const pattern of STRING_ARGUMENTS) {
+      pattern.lastIndex = peek()?.start ?? sql.length;
+      const written = pattern.exec(sql)?.[0];
+      if (!written || !/^[,)]$/.test(peek(pattern.lastIndex)?.text ?? '')) continue;
+      position = pattern.lastIndex;
+      const quote = written.slice(0, 1);
+      return { sql: written, text: written.slice(1, -1).replace(new RegExp(`[\\\\${quote}]${quote}`, 'g'), quote) };
+    }
+    return undefined;
+  }
+
+  return readSql(0);
 }
