@@ -9,18 +9,18 @@ import { addUsage, type Model, ModelError, metered, noUsage } from '../model/mod
 import { dayOf } from '../prompt/wording.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Pair } from '../store/examples/pairs.ts';
+import type { Confirm, Outcome } from '../store/outcome.ts';
+import { distinctWarnings, type Warning } from '../store/outcome.ts';
 import { sqlKey } from '../store/pair-keys.ts';
 import type { Schedule, Store } from '../store/store.ts';
 import { answerChecked } from './answer-checked.ts';
-import { causeOf } from './cause.ts';
 import { type Earlier, restate } from './follow-up/restate.ts';
-import type { Confirm, Outcome } from './outcome.ts';
+import { causeOf, lastingWarnings } from './outcomes.ts';
 import { checkQuestion, type PromptExtras, type Prompter } from './prompter.ts';
 import type { Blending } from './run-sql.ts';
 import { findObstacle, findVerified } from './saved-query.ts';
 import { mayNotRead, type Trial } from './strategies/conversation.ts';
 import { writeQuery } from './strategies/write-query.ts';
-import { lastingWarnings } from './vote-warnings.ts';
 
 export interface Ask extends Omit<PromptExtras, 'precedent'> {
   question: string;
@@ -52,13 +52,9 @@ interface Known {
   /** Of the example that it comes from. */
   id?: string;
   sql: string;
-  warnings?: string[];
+  warnings?: Warning[];
   verifiedBy?: string | null;
 }
-
-const REWRITTEN =
-  'The tables or notes have changed since this was scheduled, so its query was written afresh. ' +
-  'The result may not compare with earlier ones.';
 
 /** The whole path from a question to its outcome, with what people have taught. */
 export async function answerQuestion(parts: AnswerParts, database: Database, ask: Ask): Promise<Outcome> {
@@ -126,7 +122,10 @@ async function answerStandalone(parts: AnswerParts, view: DatabaseView, ask: Ask
     obstacle !== 'other-day' &&
     outcome.status === 'answered' &&
     sqlKey(outcome.sql) !== sqlKey(repeated.sql);
-  return { ...withWarnings(outcome, [...(isRewritten ? [REWRITTEN] : []), ...prompts.warnings]), used: prompts.used };
+  return {
+    ...withWarnings(outcome, [...(isRewritten ? [{ kind: 'rewritten' } as const] : []), ...prompts.warnings]),
+    used: prompts.used,
+  };
 }
 
 /** The answer that a follow-up builds on, unless that was about the other person who asked it. */
@@ -140,8 +139,10 @@ async function unlessDoubted({ examples }: Store, view: DatabaseView, pair?: Pai
 }
 
 /** A query that waits for its asker's word keeps its warnings for the answer. */
-function withWarnings(outcome: Outcome, warnings: string[]): Outcome {
-  return 'warnings' in outcome ? { ...outcome, warnings: [...new Set([...warnings, ...outcome.warnings])] } : outcome;
+function withWarnings(outcome: Outcome, warnings: Warning[]): Outcome {
+  return 'warnings' in outcome
+    ? { ...outcome, warnings: distinctWarnings([...warnings, ...outcome.warnings]) }
+    : outcome;
 }
 
 async function runKnown(trial: Trial, known: Known): Promise<Outcome> {

@@ -5,14 +5,15 @@ import { MAX_QUESTION_CHARS } from '../core/text.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { type ExampleFilter, ExampleFinder } from '../knowledge/examples/example-finder.ts';
 import { usableExample } from '../knowledge/examples/usable-example.ts';
-import { NoteFinder, type Used } from '../knowledge/notes/note-finder.ts';
+import { NoteFinder } from '../knowledge/notes/note-finder.ts';
 import { fitPrompt, type PromptExample, type PromptParts } from '../prompt/build-prompt.ts';
 import { bareSchemaTokens, TABLES_WITH_VALUES } from '../prompt/fit-schema.ts';
 import { otherPrompts } from '../prompt/small-model/opinion-prompts.ts';
 import { starterExamples } from '../prompt/small-model/starter-examples.ts';
 import type { Day } from '../prompt/wording.ts';
-import { type Schema, type Table, tableId } from '../sql/schema.ts';
+import { type Table, tableId } from '../sql/schema.ts';
 import { exampleId, type Pair } from '../store/examples/pairs.ts';
+import type { Used, Warning } from '../store/outcome.ts';
 import type { Store } from '../store/store.ts';
 import type { Prompts } from './strategies/write-query.ts';
 
@@ -33,7 +34,6 @@ export interface PromptExtras extends ExampleFilter {
 
 /** The share of the budget for longer lists and JSON keys. A small model is slow to read, and easily distracted. */
 const LIST_SHARE = { strong: 0.2, small: 0.05 };
-const TABLES_NAMED = 3;
 
 export function checkQuestion(question: string): void {
   if (!question.trim()) throw new UserError('The question is empty.');
@@ -73,17 +73,16 @@ export class Prompter {
     question: string,
     today: Day,
     extras: PromptExtras = {},
-  ): Promise<Prompts & { used: Used; warnings: string[] }> {
+  ): Promise<Prompts & { used: Used; warnings: Warning[] }> {
     const parts = await this.parts(view, question, today, extras);
     const { isSmallModel = false } = this.#settings;
     const { messages, shown } = fitPrompt(parts);
     // A small model's second opinion sees them all.
     const examples = [...new Set((isSmallModel ? parts.examples : shown).flatMap(({ id }) => id ?? []))];
     const notes = await this.#knowledge(view.name).notes.shownIn(view, parts.notes, messages[0]?.content ?? '');
-    const warnings = [
-      ...parts.noteWarnings,
-      ...(parts.unread.length > 0 ? [unreadWarning(parts.unread, view.schema)] : []),
-    ];
+    const warnings = [...parts.noteWarnings];
+    const tables = parts.unread.map((table) => tableId(table, view.schema));
+    if (tables.length > 0) warnings.push({ kind: 'samples-unread', tables });
     return { first: messages, others: otherPrompts(parts, isSmallModel), used: { examples, notes }, warnings };
   }
 
@@ -92,7 +91,7 @@ export class Prompter {
     question: string,
     today: Day,
     extras: PromptExtras = {},
-  ): Promise<PromptParts & { unread: Table[]; noteWarnings: string[] }> {
+  ): Promise<PromptParts & { unread: Table[]; noteWarnings: Warning[] }> {
     const { schema } = view;
     checkQuestion(question);
     if (schema.tables.length === 0) throw new UserError('The database has no tables, or all of them are hidden.');
@@ -150,15 +149,6 @@ export class Prompter {
     this.#databases.set(database, known);
     return known;
   }
-}
-
-function unreadWarning(tables: Table[], schema: Schema): string {
-  const names = tables.slice(0, TABLES_NAMED).map((table) => tableId(table, schema));
-  const others = tables.length > TABLES_NAMED ? ` and ${tables.length - TABLES_NAMED} more` : '';
-  return (
-    `I could not read sample values from ${names.join(', ')}${others} in time, so the query was written without ` +
-    'them, and may spell a value differently from how it is stored.'
-  );
 }
 
 /** They show the date and do not use it. Otherwise a small model filters on it. */

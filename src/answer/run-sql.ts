@@ -5,9 +5,9 @@ import type { DatabaseView } from '../database/database-view.ts';
 import type { QueryError } from '../sql/query-error.ts';
 import { type SchemaUsage, schemaUsage } from '../sql/references.ts';
 import type { Column, Schema } from '../sql/schema.ts';
-import { causeOf } from './cause.ts';
+import type { Answered, Confirm, Unanswered, Warning } from '../store/outcome.ts';
 import { computesOn } from './checks/clauses.ts';
-import type { Answered, Confirm, Unanswered } from './outcome.ts';
+import { causeOf } from './outcomes.ts';
 
 /** What a query with ingredients needs. */
 export type Blending = Omit<BlenderParts, 'database' | 'signal'>;
@@ -34,11 +34,11 @@ export async function runSql(
   try {
     const { result, judged, warnings, uses } = blender
       ? await runBlend(view, sql, blender, signal)
-      : { result: await view.run(sql, { signal }), judged: [], warnings: [] as string[], uses: undefined };
+      : { result: await view.run(sql, { signal }), judged: [], warnings: [] as Warning[], uses: undefined };
     if (uses) onBlended?.(uses);
     const isComputedOn = (column: Column) => uses !== undefined || computesOn(sql, view.schema, column);
     warnings.push(...leftOut(view.schema), ...caveats(uses ?? schemaUsage(sql, view.schema), isComputedOn));
-    if (result.doubt) warnings.push(result.doubt);
+    if (result.doubt) warnings.push({ kind: 'caveat', text: result.doubt });
     return { status: 'answered', sql, result, queryMs: Math.round(performance.now() - start), judged, warnings };
   } catch (error) {
     if (!(error instanceof NeedsApproval)) throw error;
@@ -47,19 +47,22 @@ export async function runSql(
   }
 }
 
-function leftOut({ unreadable = [] }: Schema): string[] {
-  const named = unreadable.slice(0, MAX_UNREADABLE).map(({ name, reason }) => `${name} was left out: ${reason}`);
-  const rest = unreadable.slice(MAX_UNREADABLE).map(({ name }) => name);
-  return rest.length > 0 ? [...named, `Also left out, ${rest.length} in all: ${rest.join(', ')}.`] : named;
+function leftOut({ unreadable = [] }: Schema): Warning[] {
+  const named = unreadable
+    .slice(0, MAX_UNREADABLE)
+    .map(({ name, reason }): Warning => ({ kind: 'unreadable', name, reason }));
+  const names = unreadable.slice(MAX_UNREADABLE).map(({ name }) => name);
+  return names.length > 0 ? [...named, { kind: 'more-unreadable', names }] : named;
 }
 
 /** What the source says must be known about the tables and columns that a query read. */
-function caveats({ tables, columns }: SchemaUsage, isComputedOn: (column: Column) => boolean): Set<string> {
+function caveats({ tables, columns }: SchemaUsage, isComputedOn: (column: Column) => boolean): Warning[] {
   const read = columns.flatMap(({ table, column }) => column ?? table.columns);
-  return new Set([
+  const texts = new Set([
     ...[...tables, ...read].flatMap(({ caveat }) => caveat ?? []),
     ...read.flatMap((column) => (column.computingCaveat && isComputedOn(column) ? column.computingCaveat : [])),
   ]);
+  return Array.from(texts, (text) => ({ kind: 'caveat', text }));
 }
 
 export function queryFailure(error: QueryError, sql: string | null, message = error.message): Unanswered {

@@ -1,5 +1,5 @@
 import { type Cell, type QueryResult, sameRows } from '../sql/result.ts';
-import type { Answered } from './outcome.ts';
+import type { Answered } from '../store/outcome.ts';
 
 /** Whether two queries gave the same answer, whatever the order of their columns. Rows' order counts if both sort. */
 export function sameResult(a: Answered, b: Answered): boolean {

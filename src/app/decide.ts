@@ -1,7 +1,7 @@
 import type { Logger } from 'pino';
-import type { Outcome, Reply } from '../answer/outcome.ts';
 import { loggableError } from '../core/errors.ts';
 import { noUsage } from '../model/model.ts';
+import type { Outcome } from '../store/outcome.ts';
 import type { Decision, Offer } from '../store/questions/claims.ts';
 import type { DueQuestion } from '../store/questions/questions.ts';
 import type { Question, Store } from '../store/store.ts';
@@ -45,7 +45,7 @@ function ending({ outcome, decided }: Question, message: string): Outcome {
     status: 'declined',
     cause: 'stopped',
     message,
-    usage: ((outcome ?? decided) as Reply | null)?.usage ?? noUsage(),
+    usage: (outcome ?? decided)?.usage ?? noUsage(),
   };
 }
 

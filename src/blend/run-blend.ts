@@ -4,6 +4,7 @@ import { type SchemaUsage, schemaUsage } from '../sql/references.ts';
 import type { QueryResult } from '../sql/result.ts';
 import { clauseOrder, outerSelect, withCtes } from '../sql/select-clauses.ts';
 import { Statement } from '../sql/statement.ts';
+import type { Warning } from '../store/outcome.ts';
 import type { Blender } from './ask/blender.ts';
 import { evaluateJoin } from './evaluate/join.ts';
 import { evaluateMap, reserveCallsForMaps, runWithLateMaps } from './evaluate/map.ts';
@@ -20,13 +21,11 @@ export interface Blended {
   result: QueryResult;
   /** A sentence for each part that a model judged. */
   judged: string[];
-  warnings: string[];
+  warnings: Warning[];
 }
 
 const EVALUATORS = { map: evaluateMap, qa: evaluateQa, join: evaluateJoin };
 const MAX_REPEATS = 3;
-const STILL_ARRIVING =
-  'New rows kept arriving while the model read them. The very newest may be unread, and so missing from the result.';
 
 /**
  * Runs a BlendSQL query: SQL in which each `{{Name(…)}}`, an ingredient, gets its value from a model. It also returns
@@ -137,7 +136,7 @@ async function runUntilSettled(
     if (blender.answersKnown === known) return blended;
     blended = repeated;
   }
-  return { ...blended, warnings: [...blended.warnings, STILL_ARRIVING] };
+  return { ...blended, warnings: [...blended.warnings, { kind: 'rows-arriving' }] };
 }
 
 /** Checks the names in SQL or BlendSQL without reading a row, and returns the tables and columns that it uses. */

@@ -1,6 +1,7 @@
 import type { DatabaseView } from '../database/database-view.ts';
 import type { QueryResult } from '../sql/result.ts';
 import type { Schema } from '../sql/schema.ts';
+import { distinctWarnings, type Warning } from '../store/outcome.ts';
 import type { Blender } from './ask/blender.ts';
 import type { Inferred, Ingredient } from './ingredient.ts';
 
@@ -12,7 +13,7 @@ const MAX_INPUT_BYTES = 8_000_000;
 export interface Judged {
   /** For each input that the model was asked about, whether it gave a usable answer. */
   inputs: Map<string, boolean>;
-  warnings: Set<string>;
+  warnings: Warning[];
 }
 
 /** One evaluation of a BlendSQL query, shared by all its subqueries. */
@@ -49,7 +50,7 @@ export function startRun(
 }
 
 export function judgedBy(run: Run, ingredient: Ingredient): Judged {
-  const judged = run.judged.get(ingredient) ?? { inputs: new Map(), warnings: new Set() };
+  const judged = run.judged.get(ingredient) ?? { inputs: new Map(), warnings: [] };
   run.judged.set(ingredient, judged);
   return judged;
 }
@@ -57,20 +58,17 @@ export function judgedBy(run: Run, ingredient: Ingredient): Judged {
 /** Tells the asker what the model judged, and what it could not answer. */
 export function describeRun(run: Run) {
   const judged = new Set<string>();
-  const warnings = new Set<string>();
+  const warnings: Warning[] = [];
   for (const [{ kind, question }, part] of run.judged) {
     const count = (n: number) => `${n} ${n === 1 ? 'value' : 'values'}`;
     const { size } = part.inputs;
     const missed = [...part.inputs.values()].filter((isAnswered) => !isAnswered).length;
-    for (const warning of part.warnings) warnings.add(warning);
+    warnings.push(...part.warnings);
     if (size === 0) continue;
     if (kind === 'join') judged.add(`A model looked for a match for ${count(size)}, and found ${size - missed}.`);
     else judged.add(`A model answered “${question}”${kind === 'map' ? ` for ${count(size)}` : ''}.`);
     if (kind === 'join' || missed === 0) continue;
-    const which = kind === 'map' ? ` for ${missed} of ${count(size)}` : '';
-    warnings.add(
-      `The model gave no usable answer to “${question}”${which}. That counts as unknown (NULL), so the result may be incomplete.`,
-    );
+    warnings.push({ kind: 'unusable-answers', question, ...(kind === 'map' && { values: { missed, total: size } }) });
   }
-  return { judged: [...judged], warnings: [...warnings] };
+  return { judged: [...judged], warnings: distinctWarnings(warnings) };
 }

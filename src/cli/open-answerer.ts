@@ -1,12 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type AnswerParts, type Ask, answerQuestion } from '../answer/answer-question.ts';
-import type { Outcome } from '../answer/outcome.ts';
 import { Prompter } from '../answer/prompter.ts';
 import type { Blending } from '../answer/run-sql.ts';
 import type { Database } from '../database/database.ts';
 import { wholeDatabase } from '../database/grant.ts';
 import type { Model } from '../model/model.ts';
 import { openModel } from '../model/open-model.ts';
+import type { Outcome } from '../store/outcome.ts';
 import { blenderSettings, hasChosenModel, modelSettings, promptTokens, usesLocalModel } from './model-settings.ts';
 import type { Services } from './services.ts';
 import type { Settings } from './settings.ts';

@@ -1,8 +1,9 @@
-import type { Outcome } from '../answer/outcome.ts';
 import { UserError } from '../core/errors.ts';
 import { ModelError, noUsage } from '../model/model.ts';
+import { warningText } from '../present/warnings.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
+import type { Outcome } from '../store/outcome.ts';
 import { printable, textTable } from './terminal.ts';
 
 /** Prints how `work` ends, even where it could not start, and exits with 0 only for an answer. */
@@ -38,7 +39,7 @@ export function outcomeJson(outcome: Outcome) {
     columns: answered?.result.columns ?? [],
     rows: answered?.result.rows.map((row) => row.map((cell) => cell?.text ?? null)) ?? [],
     truncated: answered?.result.truncated ?? false,
-    warnings: answered?.warnings ?? [],
+    warnings: answered?.warnings.map(warningText) ?? [],
     explanation: answered?.explanation,
     verifiedBy: answered?.verifiedBy,
     judged: answered?.judged.length ? answered.judged : undefined,
@@ -63,7 +64,7 @@ function outcomeText(outcome: Outcome): string {
   const verified =
     verifiedBy !== undefined && `This is a verified query (${verifiedBy ?? 'imported'}), so no model was asked.`;
   const notes = [explanation, verified].filter(Boolean);
-  const warnings = outcome.warnings.map((warning) => `Warning: ${warning}`);
+  const warnings = outcome.warnings.map((warning) => `Warning: ${warningText(warning)}`);
   return [outcome.sql, '', table(outcome.result), '', summary, ...notes, ...outcome.judged, ...warnings].join('\n');
 }
 

@@ -1,4 +1,3 @@
-import type { Answered, Outcome } from '../answer/outcome.ts';
 import { isBlendSql } from '../blend/parse/read-ingredients.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import type { Dialect } from '../sql/dialect.ts';
@@ -7,6 +6,7 @@ import { type QueryResult, sameRows } from '../sql/result.ts';
 import type { Schema } from '../sql/schema.ts';
 import { applyEdits } from '../sql/statement.ts';
 import { keyword, tokenize, unquoted } from '../sql/tokens.ts';
+import type { Answered, Outcome } from '../store/outcome.ts';
 
 export const VERDICTS = {
   right: 'right',

@@ -1,8 +1,8 @@
-import type { Reply } from '../answer/outcome.ts';
 import { dateIn, UTC } from '../core/time.ts';
 import { isZoneName } from '../core/zone-shift.ts';
 import { sqliteDialect } from '../engines/sqlite/dialect.ts';
 import { asksRelativeTime, readsClock } from '../knowledge/examples/dates.ts';
+import type { Reply, Warning } from '../store/outcome.ts';
 import type { Question } from '../store/store.ts';
 import { loggable } from './slack-errors.ts';
 import type { SlackParts } from './slack-parts.ts';
@@ -22,8 +22,8 @@ export async function withDayTaken(parts: SlackParts, question: Question, outcom
   const inZone = dateIn(timeZone, askedAt);
   // When a message is drawn again, an admin may have changed the zone since.
   const askedOn = question.askedOn ?? inZone;
-  const taken = `"Today" is ${askedOn} in this answer${askedOn === inZone ? `, the date in ${timeZone}` : ''}.`;
-  const warn = (warning: string) => ({ ...outcome, warnings: [warning, ...outcome.warnings] });
+  const taken = { kind: 'day-taken', date: askedOn, ...(askedOn === inZone && { timeZone }) } as const;
+  const warn = (warning: Warning) => ({ ...outcome, warnings: [warning, ...outcome.warnings] });
   let askerZone: string | undefined;
   try {
     askerZone = await parts.directory.timeZoneOf(userId);
@@ -31,8 +31,9 @@ export async function withDayTaken(parts: SlackParts, question: Question, outcom
     parts.logger.warn({ questionId: question.id, error: loggable(error) }, "Could not look up the asker's time zone");
     return warn(taken);
   }
-  const askerDate = askerZone && isZoneName(askerZone) ? dateIn(askerZone, askedAt) : askedOn;
-  return askerDate === askedOn ? outcome : warn(`${taken} Where it was asked (${askerZone}), it was ${askerDate}.`);
+  if (!askerZone || !isZoneName(askerZone)) return outcome;
+  const asker = { date: dateIn(askerZone, askedAt), timeZone: askerZone };
+  return asker.date === askedOn ? outcome : warn({ ...taken, asker });
 }
 
 function dependsOnDay(question: string, sql: string, askedAt: Date): boolean {

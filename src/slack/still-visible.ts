@@ -1,7 +1,7 @@
-import type { Reply } from '../answer/outcome.ts';
 import { grantOf } from '../database/grant.ts';
 import { usableExample } from '../knowledge/examples/usable-example.ts';
 import { QueryError } from '../sql/query-error.ts';
+import type { Reply } from '../store/outcome.ts';
 import type { Question } from '../store/store.ts';
 import { DeliveryError } from '../worker/delivery.ts';
 import type { SlackParts } from './slack-parts.ts';

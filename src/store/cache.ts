@@ -1,4 +1,5 @@
 import { setImmediate } from 'node:timers/promises';
+import { readOutcome } from './outcome.ts';
 import type { StoreDb } from './tables.ts';
 
 // Keeps each statement short, and under SQLite's limit on bound values.
@@ -75,8 +76,11 @@ export function createExpiry(db: StoreDb): Expiry {
       .limit(1)
       .executeTakeFirst();
     if (!row?.outcome) return false;
-    const outcome = JSON.parse(row.outcome);
-    const erased = { ...outcome, result: { ...outcome.result, rows: [] }, isExpired: true };
+    const outcome = readOutcome(row.outcome);
+    const erased =
+      outcome?.status === 'answered'
+        ? { ...outcome, result: { ...outcome.result, rows: [] }, isExpired: true }
+        : outcome;
     await db
       .updateTable('questions')
       .set({ outcome: JSON.stringify(erased), result_at: null })

@@ -10,10 +10,11 @@ import * as bases from './migrations/0006-bases.ts';
 import * as retries from './migrations/0007-retries.ts';
 import * as protection from './migrations/0008-protection.ts';
 import * as notifications from './migrations/0009-notifications.ts';
+import * as warningKinds from './migrations/0010-warning-kinds.ts';
 import type { StoreDb } from './tables.ts';
 
 // A released migration is never edited or renamed; a change to the tables is a new entry.
-const MIGRATIONS: Record<string, Migration> = {
+export const MIGRATIONS: Record<string, Migration> = {
   '0001-first-tables': firstTables,
   '0002-conversations': conversations,
   '0003-schedules': schedules,
@@ -23,6 +24,7 @@ const MIGRATIONS: Record<string, Migration> = {
   '0007-retries': retries,
   '0008-protection': protection,
   '0009-notifications': notifications,
+  '0010-warning-kinds': warningKinds,
 };
 
 /** When the store was made, to the millisecond, which tells one store from another. */

@@ -1,4 +1,5 @@
 import type { Kysely } from 'kysely';
+import { z } from 'zod';
 
 // Only text and integers, which SQLite and PostgreSQL read alike: flags are 0 or 1, lists are JSON text, and times
 // are milliseconds since 1970.
@@ -203,3 +204,10 @@ export interface Tables {
 }
 
 export type StoreDb = Kysely<Tables>;
+
+/** Parses and validates a column that holds JSON. Every such column is read through this. NULL reads as JSON's null. */
+export function readJson<Schema extends z.ZodType>(schema: Schema, json: string | null): z.output<Schema> {
+  const parsed = schema.safeParse(JSON.parse(json ?? 'null'));
+  if (parsed.success) return parsed.data;
+  throw new Error(`The store holds a value that askrows cannot read. ${z.prettifyError(parsed.error)}`);
+}

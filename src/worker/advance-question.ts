@@ -1,8 +1,8 @@
 import type { Logger } from 'pino';
-import type { Outcome, Reply } from '../answer/outcome.ts';
 import { UTC } from '../core/time.ts';
 import { noUsage } from '../model/model.ts';
 import { untilStoreIsBack } from '../store/backends/store-away.ts';
+import type { Outcome, Reply } from '../store/outcome.ts';
 import { sqlKey } from '../store/pair-keys.ts';
 import type { Lease } from '../store/questions/claims.ts';
 import { messageKey, type SavedReply } from '../store/questions/questions.ts';
@@ -34,7 +34,7 @@ export async function advanceQuestion(turn: Turn, claimed: Question): Promise<Tu
 
   // Nobody knows what became of the last update from a worker that was cut short.
   let mayLandLate = claimed.outcome === null && claimed.hasSentProgress;
-  let outcome = posted.outcome as Reply | null;
+  let outcome = posted.outcome;
   if (!outcome) {
     if (posted.decided && !posted.outage) await turn.delivery.showResumed(posted);
     const progress = reportProgress(turn, posted, turn.lease);
@@ -59,7 +59,7 @@ async function advanceRun(turn: Turn, claimed: Question, schedule: Schedule | un
   if (!schedule?.nextAt && !claimed.outcome) return 'skipped';
   const admitted = claimed.outcome ? claimed : await admit(turn, claimed);
   if (!admitted) return 'cancelled';
-  const answered = (admitted.outcome as Reply | null) ?? (await answer(turn, admitted, { schedule }));
+  const answered = admitted.outcome ?? (await answer(turn, admitted, { schedule }));
   const waitMs = answered.status === 'failed' && !claimed.outcome && retryWait(claimed.askedAt);
   if (waitMs) {
     turn.logger.warn({ questionId: claimed.id, waitMs }, 'A scheduled run failed, and will be tried again');
@@ -119,7 +119,7 @@ export async function admit({ store, delivery, lease }: Turn, question: Question
   // What the asker chose or agreed to was for one database, and may mean something else in another.
   if (!verdict || (question.decided && !isSameAdmission(verdict, question))) {
     const message = 'Access to the database changed before this could be answered. Ask again, or ask an admin.';
-    const usage = (question.decided as Reply | null)?.usage ?? noUsage();
+    const usage = question.decided?.usage ?? noUsage();
     const outcome: Outcome = { status: 'declined', cause: 'access-changed', message, usage };
     return question.placeholderTs === null ? null : { ...question, outcome };
   }
@@ -158,7 +158,7 @@ export async function answer(turn: Turn, question: Question, precedents: Precede
   const { database } = question;
   if (database === null) throw new Error('A question was admitted without a database');
   // An approved query keeps the zone that it was written in.
-  if ((question.decided as Reply | null)?.status !== 'confirm') {
+  if (question.decided?.status !== 'confirm') {
     await fenced(store.questions.saveTimeZone(lease, (await store.options.get(database)).timeZone ?? UTC));
   }
   return answerOrFail(turn, { ...question, database }, precedents);
@@ -199,7 +199,7 @@ export async function saveOutcome<Asked extends Question>(
     claimed.outcome !== null || (await untilStoreIsBack(() => store.questions.saveOutcome(lease, outcome), signal));
   if (isSaved && claimed.outcome === null) turn.onOutcome?.(outcome);
   if (isSaved) return { ...question, outcome };
-  const stopped = (await store.questions.heldOutcome(lease)) as Reply | undefined;
+  const stopped = await store.questions.heldOutcome(lease);
   if (!stopped) throw new LeaseLostError();
   const stands: Reply = { ...stopped, usage: outcome.usage };
   await fenced(store.questions.amendOutcome(lease, stands));

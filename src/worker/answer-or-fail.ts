@@ -1,12 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Ask } from '../answer/answer-question.ts';
-import type { Cause } from '../answer/cause.ts';
-import type { Outcome, Reply } from '../answer/outcome.ts';
 import { loggableError, UserError } from '../core/errors.ts';
 import { grantOf } from '../database/grant.ts';
 import { addUsage, noUsage, type Usage } from '../model/model.ts';
 import { isStoreAway } from '../store/backends/store-away.ts';
+import type { Cause, Outcome } from '../store/outcome.ts';
 import type { Lease } from '../store/questions/claims.ts';
 import { isInDoubt, type SavedReply } from '../store/questions/questions.ts';
 import type { Question, Schedule, Store } from '../store/store.ts';
@@ -70,7 +69,7 @@ export async function answerOrFail(
     });
     const stopping = untilStopped(parts, signal).then((stopped) => ({ ...stopped, usage: spent }));
     const outcome = await Promise.race([answering, stopping]);
-    const decided = question.decided as Reply | null;
+    const decided = question.decided;
     return decided ? { ...outcome, usage: addUsage(decided.usage, outcome.usage) } : outcome;
   } catch (error) {
     parts.signal.throwIfAborted();
@@ -89,8 +88,8 @@ export async function answerOrFail(
 
 function toAsk(question: Question & { database: string }, { previous, schedule, onProgress }: Precedents): Ask {
   const { text, standalone, database, only, askedAt, channelId } = question;
-  const decided = question.decided as Reply | null;
-  const before = previous && !isInDoubt(previous) ? (previous.outcome as Reply | null) : null;
+  const decided = question.decided;
+  const before = previous && !isInDoubt(previous) ? previous.outcome : null;
   const earlier =
     previous?.database === database && standalone === null
       ? {
@@ -118,7 +117,7 @@ async function untilStopped({ store, lease }: Answering, signal: AbortSignal): P
     await sleep(STOP_CHECK_MS, undefined, { signal });
     // Renewing the lease reports a store that is down.
     const outcome = await store.questions.heldOutcome(lease).catch(() => undefined);
-    if (outcome) return outcome as Outcome;
+    if (outcome && outcome.status !== 'choose') return outcome;
   }
 }
 

@@ -1,5 +1,5 @@
-import type { Choose, Reply } from '../answer/outcome.ts';
 import type { Progress } from '../blend/ask/blender.ts';
+import type { Choose, Reply } from '../store/outcome.ts';
 import type { Question } from '../store/questions/questions.ts';
 import type { Binding } from '../store/settings/bindings.ts';
 import type { Service } from './outages.ts';

@@ -1,7 +1,6 @@
 import { hash } from 'node:crypto';
-import type { Cause } from '../answer/cause.ts';
-import type { Outcome } from '../answer/outcome.ts';
 import { type Model, wrapped } from '../model/model.ts';
+import type { Cause, Outcome } from '../store/outcome.ts';
 import type { SavedReply } from '../store/questions/questions.ts';
 
 /** A part that answering needs, and that may be away for a while. */

@@ -1,6 +1,6 @@
 import { hash } from 'node:crypto';
-import type { Answered } from '../answer/outcome.ts';
 import { nextRun } from '../app/schedules.ts';
+import type { Answered } from '../store/outcome.ts';
 import type { Schedule, Store } from '../store/store.ts';
 
 const BATCH_SIZE = 100;

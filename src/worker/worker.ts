@@ -1,8 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
-import type { Reply } from '../answer/outcome.ts';
 import type { JobQueue } from '../app/ask.ts';
 import { loggableError } from '../core/errors.ts';
+import type { Reply } from '../store/outcome.ts';
 import type { Store } from '../store/store.ts';
 import type { WorkerParts } from './advance-question.ts';
 import { GRACE_MS } from './background.ts';

@@ -3,6 +3,7 @@ import { Prompter } from '../../src/answer/prompter.ts';
 import { openModel } from '../../src/model/open-model.ts';
 import { answerIn, openRig, testRig, viewOf } from '../support/database.js';
 import { startModelStandIn } from '../support/model-stand-in.js';
+import { worded } from '../support/outcomes.js';
 import { sqliteFile } from '../support/scratch.js';
 
 let rig;
@@ -26,7 +27,7 @@ function ask(replies, question = 'how many heads are older than 56', more = {}) 
     { store: rig.store, prompter: rig.prompter, model, blending: { model }, ...more },
     rig.database,
     asked,
-  );
+  ).then(worded);
 }
 const lastSent = () => standIn.requests.at(-1).messages.at(-1).content;
 const RIGHT = 'SELECT count(*) FROM head WHERE age > 56';

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { certaintyOf } from '../../src/answer/strategies/conversation.ts';
 import { chooseAnswer } from '../../src/answer/strategies/vote.ts';
+import { worded } from '../support/outcomes.js';
 
 const giving = (figure, certainty, origin = 'written') => ({
   answer: {
@@ -12,7 +13,7 @@ const giving = (figure, certainty, origin = 'written') => ({
   origin,
   certainty,
 });
-const choose = (...candidates) => chooseAnswer(candidates, true, true);
+const choose = (...candidates) => worded(chooseAnswer(candidates, true, true));
 
 test('certainty counts the query, and not the words before it', () => {
   const chances = [

@@ -1,6 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
 import { startBlender } from '../support/blend.js';
 import { testRig } from '../support/database.js';
+import { worded } from '../support/outcomes.js';
 import { alterSqlite, sqliteFile } from '../support/scratch.js';
 
 /** Counts the tickets that are not about billing, while a new one arrives during each of the first model calls. */
@@ -12,7 +13,9 @@ async function countWhileArriving(arrivals) {
     return 'false';
   });
   onTestFinished(blender.close);
-  return blender.run(await testRig(path), "SELECT count(*) FROM ticket WHERE NOT {{LLMMap('Billing?', message)}}");
+  return blender
+    .run(await testRig(path), "SELECT count(*) FROM ticket WHERE NOT {{LLMMap('Billing?', message)}}")
+    .then(worded);
 }
 
 test('a row that arrives during a run is read too, however short the run', async () => {

@@ -2,6 +2,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { openModel } from '../../src/model/open-model.ts';
 import { BLEND_SETTINGS, readRequest, startBlender } from '../support/blend.js';
 import { answerIn, openRig } from '../support/database.js';
+import { worded } from '../support/outcomes.js';
 import { sqliteFile } from '../support/scratch.js';
 
 let rig;
@@ -19,7 +20,7 @@ beforeAll(async () => {
 });
 afterAll(() => Promise.all([rig.close(), blender.close()]));
 
-const run = (sql, options) => blender.run(rig, sql, options);
+const run = (sql, options) => blender.run(rig, sql, options).then(worded);
 const COUNT = "SELECT count(*) FROM t WHERE {{LLMMap('So?', name)}}";
 
 test('an answer says what a model judged, and is not paid for twice', async () => {
@@ -163,7 +164,7 @@ test('a model may write BlendSQL only at sharing level rows, and a bad search go
 
   written.push(...Array(3).fill(search('zebra')));
   const searched = await ask('where is the harbour?');
-  expect(searched.warnings).toEqual([expect.stringContaining('passages that best match')]);
+  expect(worded(searched).warnings).toEqual([expect.stringContaining('passages that best match')]);
   expect(JSON.stringify(own.standIn.requests.at(-1))).toContain('a harbour');
   await own.close();
 });

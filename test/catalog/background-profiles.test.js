@@ -3,6 +3,7 @@ import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { QueryError } from '../../src/sql/query-error.ts';
 import { TODAY, testRig, viewOf } from '../support/database.js';
 import { engineRig } from '../support/engines.js';
+import { worded } from '../support/outcomes.js';
 import { postgresFixture } from '../support/postgres.js';
 import { sqliteFile } from '../support/scratch.js';
 import { eventually, prepareBot } from '../support/slack/bot.js';
@@ -49,7 +50,7 @@ test('a question that cannot wait any longer says so, and the reading goes on fo
   readInBackground(rig, 50);
   const gate = Promise.withResolvers();
   const view = slowed(await viewOf(rig.database), () => gate.promise);
-  const hurried = await rig.prompter.prompts(view, 'evora 0', TODAY);
+  const hurried = await rig.prompter.prompts(view, 'evora 0', TODAY).then(worded);
   expect(text(hurried)).not.toContain('Évora');
   expect(hurried.warnings).toEqual([expect.stringContaining('sample values from town_0')]);
 
@@ -66,7 +67,7 @@ test('a survey that was cut short is not kept', async () => {
   const timingOut = slowed(view, (sql) => {
     if (sql.includes('town_1')) throw new QueryError('timeout', 'Too slow.');
   });
-  const cut = await rig.prompter.prompts(timingOut, 'towns', TODAY);
+  const cut = await rig.prompter.prompts(timingOut, 'towns', TODAY).then(worded);
   expect(text(cut)).toContain('Évora 0');
   expect(cut.warnings).toEqual([expect.stringContaining('from town_1 in time')]);
   const next = await rig.prompter.prompts(view, 'towns', TODAY);
@@ -111,7 +112,10 @@ describe.skipIf(!postgresFixture.available)('on a server', () => {
     const locker = new pg.Client(rig.location);
     await locker.connect();
     await locker.query('BEGIN; LOCK TABLE town_1');
-    const locked = await rig.prompter.prompts(view, 'towns', TODAY).finally(() => locker.end());
+    const locked = await rig.prompter
+      .prompts(view, 'towns', TODAY)
+      .then(worded)
+      .finally(() => locker.end());
     expect(locked.warnings).toEqual([expect.stringContaining('town_1')]);
     expect(await rig.prompt()).toContain('Évora 1');
   });

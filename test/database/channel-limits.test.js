@@ -4,6 +4,7 @@ import { bindChannel } from '../../src/app/admin/bindings.ts';
 import { runCli } from '../support/cli.js';
 import { overviewOf, viewOf } from '../support/database.js';
 import { ENGINES, engineRig } from '../support/engines.js';
+import { worded } from '../support/outcomes.js';
 import { scratchDir, sqliteFile } from '../support/scratch.js';
 
 const SHOP = 'CREATE TABLE orders (id INTEGER, total INTEGER); CREATE TABLE salaries (who VARCHAR(9), pay INTEGER);';
@@ -64,7 +65,7 @@ describe.each(ENGINES)('on $name', (engine) => {
   test('an answer says that a table is withheld, without naming it', async () => {
     const rig = await limited();
     const warnings = async () =>
-      (await runSql(await viewOf(rig.database, ONLY), 'SELECT count(*) FROM orders')).warnings;
+      (await runSql(await viewOf(rig.database, ONLY), 'SELECT count(*) FROM orders').then(worded)).warnings;
     await rig.alter('ALTER TABLE salaries RENAME TO orders_pay');
     expect(await warnings()).toEqual([expect.stringMatching(/^A table was left out: .* renamed/)]);
     await rig.bind({ only: ONLY });

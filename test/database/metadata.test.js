@@ -8,6 +8,7 @@ import { visibleSchema } from '../../src/database/hiding/visible-schema.ts';
 import { overviewOf, testRig, viewOf } from '../support/database.js';
 import { dataFolder } from '../support/duckdb.js';
 import { ENGINES, engineRig } from '../support/engines.js';
+import { worded } from '../support/outcomes.js';
 
 describe.each(ENGINES.filter(({ name }) => name !== 'SQLite'))('comments on $name', (engine) => {
   const [ON_TABLE, ON_COLUMN] = [
@@ -95,7 +96,7 @@ describe.each(ENGINES.filter(({ name }) => /PostgreSQL|DuckDB/.test(name)))('typ
 describe('an unreadable file', () => {
   const BROKEN = 'not a Parquet file';
   const warnings = async (rig, only) =>
-    (await runSql(await viewOf(rig.database, only), 'SELECT 1')).warnings.join('\n');
+    (await runSql(await viewOf(rig.database, only), 'SELECT 1').then(worded)).warnings.join('\n');
 
   test('is named to the channels whose limit it is in, and to no others', async () => {
     const files = { 'sales_east.csv': 'n\n1\n', 'sales_west.parquet': BROKEN, 'layoffs.parquet': BROKEN };

@@ -4,6 +4,7 @@ import { answerChecked } from '../../src/answer/answer-checked.ts';
 import { QuerySlots } from '../../src/database/query-slots.ts';
 import { homes, openForTest } from '../store/homes.js';
 import { TODAY, testRig, viewOf } from '../support/database.js';
+import { worded } from '../support/outcomes.js';
 import { sqliteFile } from '../support/scratch.js';
 
 describe.each(homes)('with the store in $name', (home) => {
@@ -68,5 +69,5 @@ test('a saved query and its checks take one turn, so a query that waits behind t
   const view = await viewOf((await testRig(file, { queriesAtOnce: 1 })).database);
   const answering = answerChecked({ view, today: TODAY }, { sql: "SELECT count(*) FROM head WHERE name = 'ida'" });
   const hogging = view.inSlot(() => answering);
-  expect(await hogging).toMatchObject({ status: 'answered', warnings: [expect.stringContaining('ida')] });
+  expect(worded(await hogging)).toMatchObject({ status: 'answered', warnings: [expect.stringContaining('ida')] });
 });

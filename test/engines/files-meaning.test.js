@@ -5,6 +5,7 @@ import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { runSql } from '../../src/answer/run-sql.ts';
 import { openRig, testRig, texts, viewOf } from '../support/database.js';
 import { dataFolder } from '../support/duckdb.js';
+import { worded } from '../support/outcomes.js';
 
 /** In these files, ` / ` ends a line. */
 const lines = (text) => text.replaceAll(' / ', '\n');
@@ -18,7 +19,7 @@ function workbook(rows, { cols, bookType = 'xlsx' } = {}) {
 const sheetColumn = (...cells) => workbook([['k', 'v'], ...cells.map((cell) => ['x', cell])]);
 
 async function answer(rig, sql) {
-  const { result, warnings } = await runSql(await viewOf(rig.database), sql);
+  const { result, warnings } = await runSql(await viewOf(rig.database), sql).then(worded);
   return { rows: texts(result).map((row) => row.join('|')), warnings };
 }
 

@@ -3,6 +3,7 @@ import { runSql } from '../../src/answer/run-sql.ts';
 import { runCli } from '../support/cli.js';
 import { overviewOf, testRig, viewOf } from '../support/database.js';
 import { engineRig } from '../support/engines.js';
+import { worded } from '../support/outcomes.js';
 import { postgresFixture } from '../support/postgres.js';
 import { scratchDir } from '../support/scratch.js';
 
@@ -18,7 +19,7 @@ async function secured(sql) {
   await alter(`${sql}; GRANT SELECT ON ALL TABLES IN SCHEMA public TO %login, %owner`);
   const rig = await testRig(login.location);
   async function count(table) {
-    const { result, warnings } = await runSql(await viewOf(rig.database), `SELECT count(*) FROM ${table}`);
+    const { result, warnings } = await runSql(await viewOf(rig.database), `SELECT count(*) FROM ${table}`).then(worded);
     return { count: Number(result.rows[0][0].text), warnings };
   }
   return { alter, count, location: login.location };

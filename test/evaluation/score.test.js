@@ -3,6 +3,7 @@ import { answerWithSql } from '../../src/answer/strategies/write-query.ts';
 import { score } from '../../src/evaluation/score.ts';
 import { sameRows } from '../../src/sql/result.ts';
 import { openRig, viewOf } from '../support/database.js';
+import { caveat } from '../support/outcomes.js';
 import { sqliteFile } from '../support/scratch.js';
 
 const PETS = `CREATE TABLE pet (id INTEGER, kind TEXT, age INTEGER);
@@ -69,7 +70,7 @@ test('DISTINCT counts when it is kept', async () => {
 });
 
 test('a warning is counted on right and wrong answers', async () => {
-  const warned = (sql) => scored(`SELECT id ${FEW}`, sql, { warnings: ['Check this.'] });
+  const warned = (sql) => scored(`SELECT id ${FEW}`, sql, { warnings: [caveat('Check this.')] });
   expect(await warned(`SELECT id ${FEW}`)).toEqual({ verdict: 'rightWarned' });
   expect(await warned(`SELECT kind ${FEW}`)).toEqual({ verdict: 'wrongWarned' });
 });

@@ -1,11 +1,12 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { REPAIRED } from '../../src/answer/vote-warnings.ts';
 import { openModel } from '../../src/model/open-model.ts';
 import { answerIn, openRig, viewOf } from '../support/database.js';
 import { startModelStandIn } from '../support/model-stand-in.js';
+import { caveat } from '../support/outcomes.js';
 import { sqliteFile } from '../support/scratch.js';
 
 const ALL = 'SELECT country, sum(total) FROM sale GROUP BY country';
+const REPAIRED = { kind: 'repaired' };
 const IN_2025 = "SELECT country, sum(total) FROM sale WHERE day LIKE '2025%' GROUP BY country";
 const earlier = { question: 'revenue by country', sql: ALL };
 let rig;
@@ -65,7 +66,7 @@ test('someone who has chosen a reading is not asked again', async () => {
 
 test('a repeat runs its query with no model, and keeps only the warnings that are about the query', async () => {
   const { id: basisId } = await (await viewOf(rig.database)).basis();
-  const repeats = { sql: IN_2025, warnings: [REPAIRED, 'There is a tie.'], askedOn: '2025-06-01', basisId };
+  const repeats = { sql: IN_2025, warnings: [REPAIRED, caveat('There is a tie.')], askedOn: '2025-06-01', basisId };
   const outcome = await ask('unused', { question: 'revenue by country in 2025', repeats });
   expect(outcome).toMatchObject({ sql: IN_2025, warnings: [REPAIRED], usage: { modelCalls: 0 } });
 });

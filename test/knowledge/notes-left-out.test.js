@@ -4,6 +4,7 @@ import { NoteFinder } from '../../src/knowledge/notes/note-finder.ts';
 import { countMessageTokens } from '../../src/prompt/count-tokens.ts';
 import { runCli } from '../support/cli.js';
 import { testRig, viewOf } from '../support/database.js';
+import { worded } from '../support/outcomes.js';
 import { scratchDir, sqliteFile } from '../support/scratch.js';
 
 const SHOP = `CREATE TABLE orders (id, account_id, total, unit_cost); CREATE TABLE accounts (id, is_test);
@@ -19,7 +20,7 @@ async function shop(notes) {
   const rig = await testRig(sqliteFile(SHOP));
   for (const text of notes) await rig.store.notes.add('data', { kind: 'definition', text });
   const warnings = async (question, only) =>
-    (await new NoteFinder(rig.store, 4000).find(await viewOf(rig.database, only), question)).warnings;
+    worded(await new NoteFinder(rig.store, 4000).find(await viewOf(rig.database, only), question)).warnings;
   return { ...rig, warnings };
 }
 
@@ -89,7 +90,7 @@ test('an answer that reads a column says so if its description was withheld', as
     text: 'cents, with unit_cost',
   });
   await database.admin.hide('orders.unit_cost');
-  const warnings = async (sql) => (await runSql(await viewOf(database), sql)).warnings;
+  const warnings = async (sql) => (await runSql(await viewOf(database), sql).then(worded)).warnings;
   expect(await warnings('SELECT sum(total) FROM orders')).toEqual([
     expect.stringMatching(/^A note on orders.total was left out(?!.*unit_cost)/),
   ]);

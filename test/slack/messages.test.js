@@ -2,6 +2,7 @@ import fc from 'fast-check';
 import { describe, expect, test } from 'vitest';
 import { clip } from '../../src/core/text.ts';
 import { messageForms } from '../../src/slack/messages/message-forms.ts';
+import { caveat } from '../support/outcomes.js';
 import { liveTokens, nodesIn, refusalOf, shownLabel, tableIn, visibleText } from '../support/slack/block-rules.js';
 
 const number = (text) => ({ type: 'number', text: String(text) });
@@ -9,7 +10,14 @@ const text = (value) => ({ type: 'text', text: value });
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
 
 function answered(columns, rows, { truncated = false, sql = 'SELECT x', warnings = [], judged = [] } = {}) {
-  return { status: 'answered', sql, result: { columns, rows, truncated }, queryMs: 12, judged, warnings };
+  return {
+    status: 'answered',
+    sql,
+    result: { columns, rows, truncated },
+    queryMs: 12,
+    judged,
+    warnings: warnings.map(caveat),
+  };
 }
 
 function forms(outcome, question = 'what?', understood) {

@@ -7,10 +7,11 @@ import { openSqliteHome } from '../../src/store/backends/sqlite.ts';
 import * as firstTables from '../../src/store/migrations/0001-first-tables.ts';
 import * as conversations from '../../src/store/migrations/0002-conversations.ts';
 import * as schedulesTables from '../../src/store/migrations/0003-schedules.ts';
+import { caveat, outcomeOf } from '../support/outcomes.js';
 import { homes, openForTest } from './homes.js';
 
 const HOUR_MS = 3_600_000;
-const confirm = { status: 'confirm', sql: 'SELECT 1', calls: 300 };
+const confirm = outcomeOf('confirm', { sql: 'SELECT 1', calls: 300 });
 const schedule = {
   id: 's',
   userId: 'U1',
@@ -18,7 +19,7 @@ const schedule = {
   database: 'shop',
   only: ['t*'],
   question: 'how many',
-  repeats: { sql: 'SELECT 1', warnings: ['w'], askedOn: '2026-01-01', basisId: 'b' },
+  repeats: { sql: 'SELECT 1', warnings: [caveat('w')], askedOn: '2026-01-01', basisId: 'b' },
   recurrence: { every: 'day', time: '09:00', timeZone: 'UTC' },
   postsWhen: 'rows',
   lastDigest: null,
@@ -63,7 +64,7 @@ async function writeOldStore({ dataDir, url }, later) {
         outcome: JSON.stringify(confirm),
         confirm_calls: 300,
         confirm_at: 5,
-        approved: '{"calls":2}',
+        approved: JSON.stringify(outcomeOf('confirm', { calls: 2 })),
       },
     ],
     [
@@ -141,7 +142,7 @@ describe.each(homes)('in $name', (home) => {
 
   test('a stop and an answer exclude each other', async () => {
     const { questions } = await openForTest(await home.create());
-    const [stopped, answered] = [{ status: 'declined' }, { status: 'answered', sql: 'SELECT 1' }];
+    const [stopped, answered] = [outcomeOf('declined'), outcomeOf('answered', { sql: 'SELECT 1' })];
     async function running(key) {
       const { id } = await questions.save({ key, channelId: 'C1', userId: 'U1', text: key });
       return (await questions.claim(id, HOUR_MS)).lease;

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { beforeEach, describe, expect, test } from 'vitest';
 import { exampleId } from '../../src/store/examples/pairs.ts';
+import { outcomeOf } from '../support/outcomes.js';
 import { homes, openForTest } from './homes.js';
 
 const pair = { question: 'how many orders', sql: 'SELECT count(*) FROM orders' };
@@ -23,7 +24,7 @@ describe.each(homes)('examples in $name', (home) => {
     await store.questions.saveDatabase(lease, database);
     await store.questions.savePlaceholder(lease, '1.1');
     await store.questions.saveTimeZone(lease, timeZone);
-    await store.questions.saveOutcome(lease, { status, sql: pair.sql, ...outcome });
+    await store.questions.saveOutcome(lease, outcomeOf(status, { sql: pair.sql, ...outcome }));
     await store.questions.finish(lease, 'delivered');
     return id;
   }
@@ -175,7 +176,7 @@ describe.each(homes)('examples in $name', (home) => {
     const [id, twin] = [await answered(), await answered({ text: 'orders so far' })];
     await vote(twin, 'ann', 'up');
     await vote(id, 'ann', 'down');
-    const right = { status: 'answered', sql: 'SELECT 2' };
+    const right = outcomeOf('answered', { sql: 'SELECT 2' });
     const recall = () =>
       store.recalls.recall({ questionId: id, wrongSql: pair.sql, comment: '', adminId: 'admin', right });
     expect((await Promise.all([recall(), recall()])).sort()).toEqual([false, true]);
@@ -204,7 +205,7 @@ describe.each(homes)('examples in $name', (home) => {
     const id = await answered();
     await answered({ outcome: leaning(imported.id, 'SELECT 2') });
     const followUp = await answered({ text: 'and today', outcome: leaning(exampleId('shop', pair), 'SELECT 3') });
-    const right = { status: 'answered', sql: 'SELECT 2' };
+    const right = outcomeOf('answered', { sql: 'SELECT 2' });
     await store.recalls.recall({ questionId: id, wrongSql: pair.sql, comment: '', adminId: 'admin', right });
     expect(await store.recalls.related(id)).toMatchObject([{ id: followUp }]);
     await store.recalls.markRelated(id);

@@ -1,3 +1,5 @@
+import { outcomeOf, resultOf } from '../support/outcomes.js';
+
 /** NUL, and the mark that stands for it in PostgreSQL. */
 const AWKWARD = 'a\0b \uffff0 \uffff\0 \uffff\uffff 🦆';
 
@@ -25,13 +27,13 @@ export async function fillStore(store) {
   const basisId = await store.bases.save('shop', { only: null, tables: [], definitions: [AWKWARD], zones: [] });
   const kept = { question: 'kept', sql: 'SELECT 4', basisId };
   await store.examples.import('shop', [{ question: 'imported', sql: 'SELECT 0' }, kept]);
-  const used = { examples: (await store.examples.list('shop')).map(({ id }) => id) };
-  const liked = await ask(AWKWARD, { status: 'answered', sql: 'SELECT 1', rows: [[AWKWARD]], used });
+  const used = { examples: (await store.examples.list('shop')).map(({ id }) => id), notes: [] };
+  const liked = await ask(AWKWARD, outcomeOf('answered', { sql: 'SELECT 1', result: resultOf([AWKWARD]), used }));
   await votes.cast({ questionId: liked, userId: 'U1', direction: 'up', isAdmin: false, isPublic: true });
   await votes.cast({ questionId: liked, userId: 'U2', direction: 'down', isAdmin: false });
-  const wrong = await ask('wrong', { status: 'answered', sql: 'SELECT 0', used });
+  const wrong = await ask('wrong', outcomeOf('answered', { sql: 'SELECT 0', used }));
   await store.recalls.recall({ questionId: wrong, wrongSql: 'SELECT 0', comment: AWKWARD, adminId: null });
-  await ask('waiting', { status: 'confirm', sql: 'SELECT 2', calls: 300 });
+  await ask('waiting', outcomeOf('confirm', { sql: 'SELECT 2', calls: 300 }));
   await ask('unfinished');
   await store.turns.take(['upkeep'], 3_600_000);
   await store.spending.add(

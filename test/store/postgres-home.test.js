@@ -3,6 +3,7 @@ import { inspect } from 'node:util';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
 import { UserError } from '../../src/core/errors.ts';
 import { openStore } from '../../src/store/store.ts';
+import { outcomeOf, resultOf } from '../support/outcomes.js';
 import { postgresFixture } from '../support/postgres.js';
 import { openForTest, temporaryFolder } from './homes.js';
 
@@ -35,7 +36,7 @@ describe.skipIf(!postgresFixture.available)('the store in PostgreSQL', () => {
     const askedAt = new Date('2027-01-01T00:00:00.123Z');
     const { id, dueAt } = await questions.save({ ...QUESTION, text, askedAt });
     expect(await questions.listDue(1)).toEqual([{ id, dueAt }]);
-    const outcome = { status: 'answered', sql: 'SELECT 1', rows: [[text]] };
+    const outcome = outcomeOf('answered', { sql: 'SELECT 1', result: resultOf([text]) });
     await questions.saveOutcome((await questions.claim(id, 60_000)).lease, outcome);
     expect(await questions.find(id)).toMatchObject({ text, outcome, askedAt });
     await cache.set('shop', 'values', new Map([[text, 1]]));

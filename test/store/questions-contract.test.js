@@ -1,4 +1,5 @@
 import { beforeEach, describe, expect, test } from 'vitest';
+import { outcomeOf, resultOf } from '../support/outcomes.js';
 import { homes, openForTest } from './homes.js';
 
 const HOUR_MS = 3_600_000;
@@ -11,7 +12,7 @@ const asked = {
   responseUrl: 'http://127.0.0.1/respond',
   askedAt: new Date('2026-03-01T12:00:00.123Z'),
 };
-const outcome = { status: 'answered', sql: 'SELECT 1', result: { rows: [['9007199254740993', null]] } };
+const outcome = outcomeOf('answered', { sql: 'SELECT 1', result: resultOf(['9007199254740993', null], 'number') });
 
 describe.each(homes)('a question in $name', (home) => {
   let questions;
@@ -69,7 +70,7 @@ describe.each(homes)('a question in $name', (home) => {
     await questions.saveDatabase(lease, 'shop');
     await questions.savePlaceholder(lease, '1.10');
     expect(await questions.saveOutcome(lease, outcome)).toBe(true);
-    expect(await questions.saveOutcome(lease, { status: 'failed' })).toBe(false);
+    expect(await questions.saveOutcome(lease, outcomeOf('failed'))).toBe(false);
     await questions.release(lease);
     const { question } = await elsewhere.claim(id, HOUR_MS);
     expect(question).toMatchObject({
@@ -90,7 +91,7 @@ describe.each(homes)('a question in $name', (home) => {
     expect(await questions.find(id)).toMatchObject({ state: 'queued', attempts: 0, retries: 1 });
   });
 
-  const confirm = { status: 'confirm', sql: 'SELECT 1', calls: 300 };
+  const confirm = outcomeOf('confirm', { sql: 'SELECT 1', calls: 300 });
   const offer = { awaits: 'confirm', calls: 300 };
 
   test('waits for its asker without coming due, and takes one decision on the count that was shown', async () => {
@@ -110,7 +111,7 @@ describe.each(homes)('a question in $name', (home) => {
     });
   });
 
-  test.each([undefined, { status: 'declined' }])(
+  test.each([undefined, outcomeOf('declined')])(
     'keeps a decision (%j) made before its worker let go',
     async (ending) => {
       const { lease } = await questions.claim(id, HOUR_MS);

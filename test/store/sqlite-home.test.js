@@ -4,6 +4,7 @@ import { setTimeout as sleep } from 'node:timers/promises';
 import Database from 'better-sqlite3';
 import { expect, onTestFinished, test } from 'vitest';
 import { openStore } from '../../src/store/store.ts';
+import { outcomeOf } from '../support/outcomes.js';
 import { openForTest, temporaryFolder } from './homes.js';
 
 function openFile(dataDir) {
@@ -42,7 +43,7 @@ test('examples and their votes outlive the questions they came from', async () =
     const { id } = await questions.save({ key, channelId: 'C1', userId, text: 'one' });
     const { lease } = await questions.claim(id, 60_000);
     await questions.saveDatabase(lease, 'shop');
-    await questions.saveOutcome(lease, { status: 'answered', sql: 'SELECT 1' });
+    await questions.saveOutcome(lease, outcomeOf('answered', { sql: 'SELECT 1' }));
     await votes.cast({ questionId: id, userId, direction, isAdmin: false });
   }
   await voteOnAnswer('ann', 'up');

@@ -4,12 +4,13 @@ import { describe, expect, test } from 'vitest';
 import { usageReport, useWords } from '../../src/app/admin/usage.ts';
 import { openStore } from '../../src/store/store.ts';
 import { utcDay } from '../../src/store/usage.ts';
+import { outcomeOf, resultOf } from '../support/outcomes.js';
 import { writeFirstVersion } from './first-version.js';
 import { homes, openForTest, temporaryFolder } from './homes.js';
 
 const ALL_DAYS = 100_000;
 const tomorrow = () => new Date(Date.now() + 86_400_000);
-const answered = { status: 'answered', sql: 'SELECT 1', result: { columns: ['n'], rows: [[{ text: '1' }]] } };
+const answered = outcomeOf('answered', { sql: 'SELECT 1', result: resultOf(['1']) });
 
 async function ask({ questions }, { outcome, state = 'delivered', bindingId, ...more }) {
   const { id } = await questions.save({ key: crypto.randomUUID(), channelId: 'C1', userId: 'U1', text: 'q', ...more });
@@ -25,7 +26,7 @@ describe.each(homes)('in $name', (home) => {
   test('use goes to the binding, follows it to a new id, and has a spend only where there is a price', async () => {
     const store = await openForTest(await home.create());
     await ask(store, { outcome: answered, bindingId: 'C1' });
-    await ask(store, { outcome: { status: 'failed', cause: 'query-timeout' }, channelId: 'D1', bindingId: 'C1' });
+    await ask(store, { outcome: outcomeOf('failed', { cause: 'query-timeout' }), channelId: 'D1', bindingId: 'C1' });
     await ask(store, { state: 'cancelled', channelId: 'D2' });
     await ask(store, { outcome: answered, askedAt: new Date(1) });
     await ask(store, { state: null });
@@ -131,8 +132,7 @@ describe.each(homes)('in $name', (home) => {
 test("expired rows cannot be read from the embedded store's file", async () => {
   const dataDir = temporaryFolder();
   const store = await openStore({ dataDir });
-  const rows = Array.from({ length: 2000 }, () => [{ text: 'Quillon' }]);
-  await ask(store, { outcome: { ...answered, result: { rows } } });
+  await ask(store, { outcome: { ...answered, result: resultOf(Array(2000).fill('Quillon')) } });
   await store.expiry.eraseSome(tomorrow());
   await store.close();
   expect(readFileSync(join(dataDir, 'store.sqlite')).includes('Quillon')).toBe(false);

@@ -3,6 +3,7 @@ import pino from 'pino';
 import { openStore } from '../../src/store/store.ts';
 import { openJobQueue } from '../../src/worker/job-queue.ts';
 import { startJobs } from '../../src/worker/worker.ts';
+import { outcomeOf } from '../support/outcomes.js';
 
 const [fatalStep, dataDir, redisUrl] = process.argv.slice(2);
 const step = (name, result) => async () => (name === fatalStep ? process.kill(process.pid, 'SIGKILL') : result);
@@ -15,7 +16,7 @@ startJobs({
   concurrency: 1,
   leaseMs: 300,
   sweepMs: 20,
-  answer: step('answer', { status: 'declined', message: 'From the first worker' }),
+  answer: step('answer', outcomeOf('declined', { message: 'From the first worker' })),
   delivery: {
     admit: step('admit', { database: 'shop' }),
     postPlaceholder: step('postPlaceholder', { ts: 'first.0' }),

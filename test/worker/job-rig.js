@@ -2,10 +2,10 @@ import { randomUUID } from 'node:crypto';
 import pino from 'pino';
 import { onTestFinished, vi } from 'vitest';
 import { submitQuestion } from '../../src/app/ask.ts';
-import { noUsage } from '../../src/model/model.ts';
 import { openJobQueue } from '../../src/worker/job-queue.ts';
 import { startJobs } from '../../src/worker/worker.ts';
 import { openForTest, temporaryFolder } from '../store/homes.js';
+import { outcomeOf, resultOf } from '../support/outcomes.js';
 import { hasRedis, startRedis } from '../support/redis-server.js';
 
 export const redisMissing = !hasRedis();
@@ -15,13 +15,7 @@ export const queueKinds = [
   { name: 'BullMQ', skip: redisMissing, create: async () => (await redisForTest()).url },
 ];
 
-export const answered = {
-  status: 'answered',
-  sql: 'SELECT 5',
-  result: { rows: [[{ type: 'number', text: '5' }]] },
-  warnings: [],
-  usage: noUsage(),
-};
+export const answered = outcomeOf('answered', { sql: 'SELECT 5', result: resultOf(['5'], 'number') });
 
 export const eventually = (check) => vi.waitFor(check, { timeout: 20_000, interval: 10 });
 

@@ -5,6 +5,7 @@ import { isMendable, QueryError } from '../../sql/query-error.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import { withCtes } from '../../sql/select-clauses.ts';
 import { applyEdits, type Edit } from '../../sql/statement.ts';
+import type { Warning } from '../../store/outcome.ts';
 import type { Check, Finding, Subject } from './check.ts';
 import { cutTie } from './cut-tie.ts';
 import { integerDivision } from './integer-division.ts';
@@ -19,14 +20,16 @@ import { uncoveredPeriod } from './uncovered-period.ts';
 import { unrelatedJoin } from './unrelated-join.ts';
 import { utcDate } from './utc-date.ts';
 
-export interface Doubt {
-  kind: string;
-  /** A sentence for someone who cannot read SQL. It is not for the model, since it may hold a stored date. */
-  warning: string;
+/** A check words its own warning, for someone who cannot read SQL. It is not for the model, as it may hold a stored date. */
+export type Doubt = ({ kind: string; warning: string } | { kind: 'no-table' | 'searched'; warning?: undefined }) & {
   /** What the model needs to know, when it should try once more. */
   advice?: string;
   /** When this doubt has only one possible fix: the query with every such fix made. */
   fixedSql?: string;
+};
+
+export function warningOf({ kind, warning }: Doubt): Warning {
+  return warning === undefined ? { kind } : { kind: 'check', check: kind, text: warning };
 }
 
 /** False for the doubt that a check could not be finished, which is no evidence against a query. */

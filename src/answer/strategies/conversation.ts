@@ -7,11 +7,10 @@ import type { Day } from '../../prompt/wording.ts';
 import { isMendable, QueryError, unlessInvalid } from '../../sql/query-error.ts';
 import { type SchemaUsage, schemaUsage } from '../../sql/references.ts';
 import { describeBrokenView, tableId } from '../../sql/schema.ts';
+import type { Answered, BareOutcome, Unanswered } from '../../store/outcome.ts';
 import { checkAnswer, type Doubt } from '../checks/check-answer.ts';
 import { mendQuery } from '../mend/mend-query.ts';
-import type { Answered, Ending, Unanswered } from '../outcome.ts';
 import { type Blending, queryFailure, runSql } from '../run-sql.ts';
-import { READS_NO_TABLE, REPAIRED } from '../vote-warnings.ts';
 import { describeFailure, repairRequest } from './repair-request.ts';
 
 /** A reply that gave nothing, and might with another try. */
@@ -21,7 +20,7 @@ export interface Miss {
   failure: Unanswered;
 }
 
-export type Turn = Candidate | Miss | Ending;
+export type Turn = Candidate | Miss | BareOutcome;
 
 const REWORD = 'Try again in other words, naming the things that you want counted or listed.';
 
@@ -78,7 +77,7 @@ export class Conversation {
   async repair(problem: string): Promise<Turn> {
     this.#messages.push({ role: 'user', content: repairRequest(problem, this.#trial.question) });
     const turn = await this.next();
-    if ('status' in turn && turn.status === 'confirm') return { ...turn, warnings: [REPAIRED] };
+    if ('status' in turn && turn.status === 'confirm') return { ...turn, warnings: [{ kind: 'repaired' }] };
     return 'answer' in turn ? { ...turn, origin: 'repaired' } : turn;
   }
 }
@@ -106,10 +105,10 @@ export interface Candidate {
 }
 
 const MAX_FIXES = 3;
-const NO_TABLE: Doubt = { kind: 'no-table', warning: READS_NO_TABLE };
+const NO_TABLE: Doubt = { kind: 'no-table' };
 
 /** Runs and checks a query that a model wrote, mending what needs no model. Rejects with the query's own error. */
-export async function tryQuery(trial: Trial, sql: string): Promise<Candidate | Ending> {
+export async function tryQuery(trial: Trial, sql: string): Promise<Candidate | BareOutcome> {
   const { view, blending, signal } = trial;
   if (isBlendSql(sql, view.schema.dialect)) {
     const doubts: Doubt[] = [];

@@ -1,15 +1,11 @@
 import { isQuestionWord, searchWords } from '../../core/words.ts';
 import { unlessInvalid } from '../../sql/query-error.ts';
 import { spellTable } from '../../sql/schema.ts';
-import type { Unanswered } from '../outcome.ts';
+import type { Unanswered } from '../../store/outcome.ts';
 import { isBlank } from '../same-result.ts';
 import { type Candidate, type Trial, tryQuery } from './conversation.ts';
 
 const PASSAGES = [3, 1];
-const SEARCHED = {
-  kind: 'searched',
-  warning: "The model's own queries failed, so this was read from the passages that best match the question. Check it.",
-};
 
 /**
  * The last resort where a model saw that text must be read, and could not write the query: a search for the question's
@@ -31,7 +27,7 @@ export async function searchInstead(trial: Trial, failure: Unanswered): Promise<
     const hits = `SELECT * FROM ${name} WHERE ${name} MATCH ${match} ORDER BY rank LIMIT ${count}`;
     const sql = `SELECT {{LLMQA(${quoteText(question.replace(/[{}\\]/g, ''))}, (${hits}))}}`;
     const ran = await unlessInvalid(tryQuery(trial, sql));
-    if (ran) return 'answer' in ran && !isBlank(ran.answer) ? { ...ran, doubts: [SEARCHED] } : undefined;
+    if (ran) return 'answer' in ran && !isBlank(ran.answer) ? { ...ran, doubts: [{ kind: 'searched' }] } : undefined;
   }
   return undefined;
 }

@@ -1,7 +1,7 @@
-import { type Doubt, isFinding } from '../checks/check-answer.ts';
-import type { Answered } from '../outcome.ts';
+import type { Answered } from '../../store/outcome.ts';
+import { distinctWarnings, type Warning } from '../../store/outcome.ts';
+import { type Doubt, isFinding, warningOf } from '../checks/check-answer.ts';
 import { addsColumns, isBlank, sameResult } from '../same-result.ts';
-import { disagreement, FOUND_NOTHING, MENDED, REPAIRED, UNCONFIRMED } from '../vote-warnings.ts';
 import type { Candidate } from './conversation.ts';
 
 /** These are true of the data, whichever query gave the result, and say nothing against the query. */
@@ -28,15 +28,24 @@ export function chooseAnswer(candidates: Candidate[], wasChecked: boolean, isSma
   const dissent = rival ?? others[0];
   const isSure = chosen.origin === 'written' && (chosen.certainty ?? 0) > SURE && !rival;
   const isAlone = wasChecked && group.length === 1 && !isSure;
-  const warnings = [
-    candidates.some(({ origin }) => origin === 'repaired') && REPAIRED,
+  const warnings: (Warning | false)[] = [
+    candidates.some(({ origin }) => origin === 'repaired') && { kind: 'repaired' },
     // A small model misplaces names all the time. If a strong one does so twice, what it wanted may not exist.
-    group.every(({ origin }) => origin === 'mended') && (!isSmallModel || group.length === 1) && MENDED,
-    ...doubts.map(({ warning }) => warning),
-    wasChecked && !isAlone && !doubts.some(isFinding) && isBlank(answer) && FOUND_NOTHING,
-    isAlone && (dissent ? disagreement(dissent.answer) : UNCONFIRMED),
+    group.every(({ origin }) => origin === 'mended') && (!isSmallModel || group.length === 1) && { kind: 'mended' },
+    ...doubts.map(warningOf),
+    wasChecked && !isAlone && !doubts.some(isFinding) && isBlank(answer) && { kind: 'found-nothing' },
+    isAlone && (dissent ? disagreement(dissent.answer) : { kind: 'unconfirmed' }),
   ];
-  return { ...answer, warnings: [...new Set(warnings.filter((warning) => warning !== false)), ...answer.warnings] };
+  return {
+    ...answer,
+    warnings: [...distinctWarnings(warnings.filter((warning) => warning !== false)), ...answer.warnings],
+  };
+}
+
+/** Quotes the other query's result only if that is a single number. */
+function disagreement({ result: { rows, columns } }: Answered): Warning {
+  const cell = rows.length === 1 && columns.length === 1 ? rows[0]?.[0] : null;
+  return { kind: 'disagreed', ...(cell?.type === 'number' && { figure: cell.text }) };
 }
 
 /** A fault outweighs one backer. Mending and certainty only break ties. */

@@ -1,9 +1,9 @@
 import { type Message, type Model, ModelError, metered, noUsage } from '../../model/model.ts';
 import { QueryError } from '../../sql/query-error.ts';
-import { causeOf } from '../cause.ts';
+import type { Answered, BareOutcome, Confirm, Outcome } from '../../store/outcome.ts';
 import type { Doubt } from '../checks/check-answer.ts';
 import { explainQuery } from '../explain/explain-query.ts';
-import type { Answered, Confirm, Ending, Outcome } from '../outcome.ts';
+import { causeOf } from '../outcomes.ts';
 import { type Blending, queryFailure, runSql } from '../run-sql.ts';
 import { type Candidate, Conversation, type Miss, type Trial, type Turn } from './conversation.ts';
 import { searchInstead } from './search-instead.ts';
@@ -47,7 +47,7 @@ export function answerWithSql(
 
 async function withUsage<B extends Blending | undefined>(
   blending: B,
-  work: (blending: B, meter: (model: Model) => Model) => Promise<Ending>,
+  work: (blending: B, meter: (model: Model) => Model) => Promise<BareOutcome>,
 ): Promise<Outcome> {
   const usage = noUsage();
   const meter = (model: Model) => metered(model, usage);
@@ -59,7 +59,7 @@ async function withUsage<B extends Blending | undefined>(
   }
 }
 
-async function decide(asking: Asking): Promise<Ending> {
+async function decide(asking: Asking): Promise<BareOutcome> {
   const { view, model, prompts, isSmallModel } = asking;
   const main = new Conversation(asking, model, prompts.first);
   const first = await main.next();

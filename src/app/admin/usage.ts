@@ -1,4 +1,4 @@
-import type { Cause } from '../../answer/cause.ts';
+import type { Cause } from '../../store/outcome.ts';
 import type { Store } from '../../store/store.ts';
 import { type Tokens, utcDay } from '../../store/usage.ts';
 

@@ -1,5 +1,4 @@
 import { hash } from 'node:crypto';
-import type { Answered } from '../../answer/outcome.ts';
 import { runSql } from '../../answer/run-sql.ts';
 import { addsColumns, sameResult } from '../../answer/same-result.ts';
 import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
@@ -14,6 +13,7 @@ import type { Dialect } from '../../sql/dialect.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { tokenize, unquoted } from '../../sql/tokens.ts';
 import type { Checkable, Finding } from '../../store/examples/review.ts';
+import type { Answered } from '../../store/outcome.ts';
 import { sqlKey } from '../../store/pair-keys.ts';
 import type { Example, Store } from '../../store/store.ts';
 

@@ -1,11 +1,11 @@
 import { answerChecked } from '../../answer/answer-checked.ts';
-import type { Answered, Outcome } from '../../answer/outcome.ts';
 import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
 import { UserError } from '../../core/errors.ts';
 import type { Database } from '../../database/database.ts';
 import { grantOf } from '../../database/grant.ts';
 import { dayOf } from '../../prompt/wording.ts';
 import { QueryError } from '../../sql/query-error.ts';
+import type { Answered, Outcome } from '../../store/outcome.ts';
 import { sqlKey } from '../../store/pair-keys.ts';
 
 export const MAX_COMMENT_CHARS = 1000;

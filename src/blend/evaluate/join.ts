@@ -38,13 +38,8 @@ export async function evaluateJoin(run: Run, statement: Statement, call: Call): 
 
   const judged = judgedBy(run, call.ingredient);
   unmatched.forEach((value, at) => void judged.inputs.set(value, Boolean(picks[at])));
-  if (picks.includes(undefined)) {
-    judged.warnings.add('For some values the model picked a match that does not exist. Their rows are left unmatched.');
-  }
-  if (nearest)
-    judged.warnings.add(
-      'There were too many values to match against, so the model chose among those spelled most alike.',
-    );
+  if (picks.includes(undefined)) judged.warnings.push({ kind: 'invented-match' });
+  if (nearest) judged.warnings.push({ kind: 'nearest-matches' });
   const pairs = [
     ...sources
       .filter((value) => exactMatches.has(value))

@@ -44,8 +44,12 @@ export async function evaluateMap(run: Run, statement: Statement, call: Call): P
 
   const inputs = run.blender ? await findInputs(run, statement, call) : [];
   if (valueLimit !== undefined && inputs.length > valueLimit) {
-    const warning = `“${question}” was asked of only ${valueLimit} of ${inputs.length} values, so the result is partial.`;
-    judgedBy(run, call.ingredient).warnings.add(warning);
+    judgedBy(run, call.ingredient).warnings.push({
+      kind: 'values-limited',
+      question,
+      asked: valueLimit,
+      total: inputs.length,
+    });
   }
   const answers = await map.answer(inputs.slice(0, valueLimit));
   // Where false drops a row just as NULL does, leaving those answers out saves each row a second search.

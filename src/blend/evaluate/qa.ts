@@ -24,8 +24,7 @@ export async function evaluateQa(run: Run, statement: Statement, call: Call): Pr
     ]);
     const judged = judgedBy(run, ingredient);
     judged.inputs.set('', answer !== null);
-    if (contexts.length === 0)
-      judged.warnings.add(`“${question}” was answered from the model's own knowledge, and not from your data.`);
+    if (contexts.length === 0) judged.warnings.push({ kind: 'own-knowledge', question });
   }
   return statement.with([call, answerSql(statement, call, answer, type)]);
 }

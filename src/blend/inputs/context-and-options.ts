@@ -28,9 +28,7 @@ export async function readContexts(run: Run, statement: Statement, call: Call): 
       );
     }
     if (rows.length < result.rows.length) {
-      judgedBy(run, call.ingredient).warnings.add(
-        `“${question}” was answered from only the first ${rows.length} rows, so the result is partial.`,
-      );
+      judgedBy(run, call.ingredient).warnings.push({ kind: 'rows-limited', question, rows: rows.length });
     }
     results.push({ ...result, rows });
   }

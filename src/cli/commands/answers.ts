@@ -1,6 +1,6 @@
-import type { Answered, Outcome } from '../../answer/outcome.ts';
 import { MAX_COMMENT_CHARS, tryCorrection } from '../../app/review/corrections.ts';
 import { UserError } from '../../core/errors.ts';
+import type { Answered, Outcome } from '../../store/outcome.ts';
 import type { Question } from '../../store/store.ts';
 import { printOutcome } from '../print-outcome.ts';
 import { type Services, withServices } from '../services.ts';
@@ -14,7 +14,8 @@ export function list({ db }: { db: string }): Promise<void> {
     const answers = await store.questions.answersFrom(databases.find(db).name, MAX_LISTED);
     if (answers.length === 0) console.error('Nobody has had an answer from it in Slack yet.');
     for (const { id, askedAt, channelId, standalone, text, recall, outcome } of answers) {
-      const { sql, used } = outcome as Outcome & Answered;
+      if (outcome?.status !== 'answered') continue;
+      const { sql, used } = outcome;
       const lines = [
         `${id}  ${askedAt.toISOString()}  ${channelId}  ${standalone ?? text}${recall ? ` (${recall.kind})` : ''}`,
         sql.replace(/^/gm, '    '),
@@ -75,7 +76,7 @@ async function findAnswer(
   id: string,
 ): Promise<Question & { outcome: Outcome & Answered }> {
   const question = await store.questions.find(id);
-  const outcome = question?.outcome as Outcome | undefined;
+  const outcome = question?.outcome;
   if (question?.database === databases.find(db).name && question.placeholderTs && outcome?.status === 'answered')
     return { ...question, outcome };
   throw new UserError('This database has no such answer. `askrows answers list` shows the ids.');

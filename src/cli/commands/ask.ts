@@ -1,7 +1,6 @@
 import { answerChecked } from '../../answer/answer-checked.ts';
 import type { Ask } from '../../answer/answer-question.ts';
 import { clarified, type Earlier } from '../../answer/follow-up/restate.ts';
-import type { Confirm, Outcome } from '../../answer/outcome.ts';
 import { type Blending, queryFailure } from '../../answer/run-sql.ts';
 import { answerWithSql } from '../../answer/strategies/write-query.ts';
 import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
@@ -11,8 +10,10 @@ import type { Database } from '../../database/database.ts';
 import { wholeDatabase } from '../../database/grant.ts';
 import { startProgressBar } from '../../model/local/progress-bar.ts';
 import { addUsage, noUsage } from '../../model/model.ts';
+import { warningText } from '../../present/warnings.ts';
 import { dayOf } from '../../prompt/wording.ts';
 import { QueryError } from '../../sql/query-error.ts';
+import type { Confirm, Outcome } from '../../store/outcome.ts';
 import { type Answerer, openAnswerer, openBlending, openPrompter } from '../open-answerer.ts';
 import { printFailure, printOutcome } from '../print-outcome.ts';
 import { type Services, withServices } from '../services.ts';
@@ -120,7 +121,7 @@ export function prompt(question: string, { db, json }: { db: string; json?: bool
     );
     const text = messages.map(({ role, content }) => `--- ${role} ---\n${content}`).join('\n\n');
     console.log(json ? JSON.stringify(messages) : printable(text));
-    for (const warning of warnings) console.error(printable(`Warning: ${warning}`));
+    for (const warning of warnings) console.error(printable(`Warning: ${warningText(warning)}`));
   });
 }
 

@@ -3,7 +3,6 @@ import { WebAPIPlatformError, type WebClient } from '@slack/web-api';
 import { pino } from 'pino';
 import { parse } from 'yaml';
 import { z } from 'zod';
-import type { Outcome } from '../../answer/outcome.ts';
 import { noUsage } from '../../model/model.ts';
 import { networkFault } from '../../network/connection-fault.ts';
 import { checkSocket, socketUrl } from '../../slack/intake/receiver.ts';
@@ -13,6 +12,7 @@ import { repeatForm } from '../../slack/messages/schedules.ts';
 import { correctionForm } from '../../slack/review/correction-form.ts';
 import { loggable } from '../../slack/slack-errors.ts';
 import { openWorkspace, tokenError, type Workspace } from '../../slack/workspace.ts';
+import type { Outcome } from '../../store/outcome.ts';
 import { chooseTransport, requireBotToken } from '../bot-settings.ts';
 import type { Settings } from '../settings.ts';
 import { type Finding, ok, problem, warning } from './finding.ts';
@@ -111,7 +111,7 @@ const ANSWER: Outcome = {
   },
   queryMs: 10,
   judged: [],
-  warnings: ['This is a made-up answer.'],
+  warnings: [{ kind: 'caveat', text: 'This is a made-up answer.' }],
 };
 /** Between them, these have every kind of block that a question's message can have. */
 const OUTCOMES: Record<string, Exchange['outcome']> = {

@@ -1,22 +1,14 @@
 import { subjectWords } from '../../core/words.ts';
 import type { Examples, Verdict } from '../../store/examples/examples.ts';
 import type { Pair } from '../../store/examples/pairs.ts';
+import type { Warning } from '../../store/outcome.ts';
 import { questionKey, sqlKey } from '../../store/pair-keys.ts';
-
-const REJECTED = 'An admin has rejected this query for this question. Do not rely on the result.';
-const DISPUTED =
-  'Someone has marked this query as wrong for this question, and no admin has cleared it. Check the result.';
-// The other question is not quoted, as it may come from a private conversation.
-const DOUBTED_ELSEWHERE = 'This query was marked as wrong for a question that was worded otherwise. Check the result.';
-
-/** These come and go with people's verdicts, so a message that is shown again drops those that it was saved with. */
-export const DOUBT_WARNINGS = [REJECTED, DISPUTED, DOUBTED_ELSEWHERE];
 
 /**
  * The warning for an answer whose query people have called wrong, however it came by that query. A query can be right
  * for one question and wrong for another, so the verdict on the nearest wording decides.
  */
-export async function knownDoubt(examples: Examples, database: string, pair: Pair): Promise<string | undefined> {
+export async function knownDoubt(examples: Examples, database: string, pair: Pair): Promise<Warning | undefined> {
   const outline = queryOutline(pair.sql);
   const verdicts = (await examples.verdictsOn(database, pair)).filter(({ sql }) => queryOutline(sql) === outline);
   const own = verdicts.filter(({ question }) => questionKey(question) === questionKey(pair.question));
@@ -26,13 +18,16 @@ export async function knownDoubt(examples: Examples, database: string, pair: Pai
     own.find(({ status }) => status === 'disputed') ??
     own.find(({ status }) => status === 'active') ??
     own[0];
-  if (deciding) return { active: undefined, disputed: DISPUTED, retired: REJECTED }[deciding.status];
+  if (deciding?.status === 'active') return undefined;
+  if (deciding) return { kind: 'known-doubt', verdict: deciding.status === 'retired' ? 'rejected' : 'disputed' };
 
   const { against = [], backing = [] } = Object.groupBy(verdicts, ({ status }) =>
     status === 'active' ? 'backing' : 'against',
   );
   const nearest = (some: Verdict[]) => Math.max(...some.map(({ question }) => likeness(question, pair.question)));
-  return against.length > 0 && nearest(against) >= nearest(backing) ? DOUBTED_ELSEWHERE : undefined;
+  return against.length > 0 && nearest(against) >= nearest(backing)
+    ? { kind: 'known-doubt', verdict: 'elsewhere' }
+    : undefined;
 }
 
 /** The share of their words that two questions have in common. */

@@ -5,6 +5,7 @@ import { countTokens } from '../../prompt/count-tokens.ts';
 import { bareSchemaTokens } from '../../prompt/fit-schema.ts';
 import { instructions } from '../../prompt/wording.ts';
 import type { Schema } from '../../sql/schema.ts';
+import type { Used, Warning } from '../../store/outcome.ts';
 import type { Note } from '../../store/settings/notes.ts';
 import type { Store } from '../../store/store.ts';
 import { byPriority, type Definition, isStanding, isTermIn, readDefinition } from './definition.ts';
@@ -18,7 +19,7 @@ export interface FoundNotes {
   /** Those of either list that define a term in the question. They may name the tables that it needs. */
   defining: string[];
   /** For the answer, if it goes without a note that could change it. They quote no note. */
-  warnings: string[];
+  warnings: Warning[];
 }
 
 interface Loaded extends NotePlan {
@@ -60,16 +61,15 @@ export class NoteFinder {
     );
 
     const shown = new Set([...stable, ...matched]);
-    const warnings = [
-      [...needed, ...standing].some((note) => !shown.has(note)) && NOTE_DID_NOT_FIT,
-      withheld.some((note) => mayApply(note, used, view.schema)) && NOTE_WITHHELD,
-    ];
+    const warnings: Warning[] = [];
+    if ([...needed, ...standing].some((note) => !shown.has(note))) warnings.push({ kind: 'note-did-not-fit' });
+    if (withheld.some((note) => mayApply(note, used, view.schema))) warnings.push({ kind: 'note-withheld' });
     const texts = (notes: Definition[]) => notes.map(({ text }) => text);
     return {
       stable: texts(stable),
       matched: texts(matched),
       defining: texts(defining.filter((note) => shown.has(note))),
-      warnings: warnings.filter((warning) => warning !== false),
+      warnings,
     };
   }
 
@@ -113,21 +113,6 @@ function mayApply(note: Definition, words: ReadonlySet<string>, { tables }: Sche
   const own = new Set(subjectWords(note.text));
   const namesVisibleTable = tables.some(({ name }) => searchWords(name).every((word) => own.has(word)));
   return note.leavesRowsOut || namesVisibleTable || [...words].some((word) => own.has(word));
-}
-
-/** What people had taught that went into an answer. */
-export interface Used {
-  /** Their ids. */
-  examples: string[];
-  /** With their text, as a note can be removed. */
-  notes: { id: string; text: string }[];
-}
-
-export const NOTE_DID_NOT_FIT = noteLeftOut('the notes are too long to all be sent to the model');
-export const NOTE_WITHHELD = noteLeftOut('it names data that cannot be used here');
-
-function noteLeftOut(reason: string): string {
-  return `A note that may apply to this question was left out, because ${reason}. The answer may not follow it. An admin can see which in the list of notes.`;
 }
 
 /** Where a database's definitions go in the prompts of one view. It is the same for every question. */

@@ -1,9 +1,9 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { WebClient } from '@slack/web-api';
 import { z } from 'zod';
-import type { Answered, Reply } from '../../answer/outcome.ts';
-import { DOUBT_WARNINGS, knownDoubt } from '../../knowledge/examples/known-doubt.ts';
+import { knownDoubt } from '../../knowledge/examples/known-doubt.ts';
 import { OPERATOR } from '../../store/examples/review-status.ts';
+import type { Reply } from '../../store/outcome.ts';
 import { isInDoubt, type Placeholder } from '../../store/questions/questions.ts';
 import type { Question, Tally } from '../../store/store.ts';
 import { DeliveryError, type PostedQuestion } from '../../worker/delivery.ts';
@@ -79,7 +79,7 @@ async function withCurrentDoubt({ store }: SlackParts, asked: Question, outcome:
   const pair = { question: outcome.understood ?? asked.standalone ?? asked.text, sql: outcome.sql };
   // An admin's mark says the same, and more.
   const doubt = isInDoubt(asked) ? undefined : await knownDoubt(store.examples, asked.database, pair);
-  const others = outcome.warnings.filter((warning) => !DOUBT_WARNINGS.includes(warning));
+  const others = outcome.warnings.filter(({ kind }) => kind !== 'known-doubt');
   return { ...outcome, warnings: doubt ? [doubt, ...others] : others };
 }
 
@@ -177,7 +177,7 @@ export async function showAgain(
   // Updates can overtake each other, so whoever finds that an admin has marked it meanwhile writes again.
   while (question?.placeholderTs && question.outcome) {
     const { placeholderTs, recall } = question;
-    const stored = question.outcome as Reply;
+    const stored = question.outcome;
     // The message still has the rows that the store has erased, and only a mark is worth losing them for.
     if (hasExpired(question) && !recall && !options.wasMarked) return;
     const isAllowed = (options.isOnShow && !recall) || (await mayShow(parts, question));
@@ -190,14 +190,14 @@ export async function showAgain(
 }
 
 export function hasExpired({ outcome }: Question): boolean {
-  return (outcome as Answered | null)?.isExpired === true;
+  return outcome?.status === 'answered' && outcome.isExpired === true;
 }
 
 async function mayShow(parts: SlackParts, question: Question): Promise<boolean> {
   const notice = await recheck(parts, question);
   if (notice === CANNOT_CHECK) throw new DeliveryError('Could not check access');
-  const outcome = question.outcome as Reply;
-  return !notice && outcome.status === 'answered' && isStillVisible(parts, question, outcome);
+  const { outcome } = question;
+  return !notice && outcome?.status === 'answered' && isStillVisible(parts, question, outcome);
 }
 
 // When the reply to a post is lost, only Slack knows of the message. So a placeholder carries its question's id, and

@@ -1,9 +1,9 @@
 import { WebAPIRateLimitedError } from '@slack/web-api';
-import type { Choose, Reply } from '../../answer/outcome.ts';
 import { clip } from '../../core/text.ts';
 import { noUsage } from '../../model/model.ts';
 import type { ChartRenderer } from '../../present/chart/chart-renderer.ts';
 import { isStoreAway } from '../../store/backends/store-away.ts';
+import type { Choose, Reply } from '../../store/outcome.ts';
 import type { Binding, Question } from '../../store/store.ts';
 import { type Delivery, DeliveryError, type PostedQuestion, type Shown } from '../../worker/delivery.ts';
 import { admissionOf, bindingLabel, findBinding, recheck } from '../admission.ts';

@@ -1,7 +1,7 @@
 import { WebAPIRequestError } from '@slack/web-api';
-import type { Reply } from '../../answer/outcome.ts';
 import { loggableError } from '../../core/errors.ts';
 import type { Errand } from '../../store/outbox.ts';
+import type { Reply } from '../../store/outcome.ts';
 import { messageKey } from '../../store/questions/questions.ts';
 import type { Question } from '../../store/store.ts';
 import type { PostedQuestion } from '../../worker/delivery.ts';

@@ -1,5 +1,4 @@
 import { clarified } from '../../answer/follow-up/restate.ts';
-import type { Reply } from '../../answer/outcome.ts';
 import { decideQuestion, stopQuestion } from '../../app/decide.ts';
 import type { Question } from '../../store/store.ts';
 import { openBindings, recheck } from '../admission.ts';
@@ -28,7 +27,7 @@ async function saveDecision(parts: ListenerParts, click: Click): Saving {
 
 /** Whether the decision was taken, or else a notice of why the asker may not take it. */
 async function decide(parts: ListenerParts, question: Question, { kind, chosen }: Pressed): Promise<boolean | string> {
-  const outcome = question.outcome as Reply | null;
+  const outcome = question.outcome;
   switch (kind) {
     // Cancelling reads and shows no data, so it needs no access.
     case 'cancel':

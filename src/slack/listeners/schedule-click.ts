@@ -1,5 +1,4 @@
 import type { SlackViewMiddlewareArgs } from '@slack/bolt';
-import type { Reply } from '../../answer/outcome.ts';
 import { nextRun } from '../../app/schedules.ts';
 import { UTC } from '../../core/time.ts';
 import { grantOf } from '../../database/grant.ts';
@@ -78,7 +77,7 @@ async function check(
   scheduleId?: string,
 ): Promise<Checked | { notice: string }> {
   const { store, directory } = parts;
-  const outcome = question?.outcome as Reply | undefined;
+  const outcome = question?.outcome;
   if (!question?.database || !question.askedOn || outcome?.status !== 'answered') return { notice: UNKNOWN_QUESTION };
   if (isInDoubt(question)) return { notice: 'An admin has marked that answer, so it cannot be repeated. Ask again.' };
   const { channelId, database, only, askedOn, basisId } = question;

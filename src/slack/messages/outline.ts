@@ -1,9 +1,10 @@
 import stringWidth from 'string-width';
-import type { Answered, Reply } from '../../answer/outcome.ts';
 import type { Progress } from '../../blend/ask/blender.ts';
 import { clip } from '../../core/text.ts';
 import { type DisplayedResult, displayResult } from '../../present/display-result.ts';
+import { warningText } from '../../present/warnings.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
+import type { Answered, Reply } from '../../store/outcome.ts';
 import type { Recall } from '../../store/questions/questions.ts';
 import type { Service } from '../../worker/outages.ts';
 
@@ -137,7 +138,7 @@ function listChoices(outcome: Reply, room: number): string {
 function outlineAnswer(exchange: Exchange, answer: Answered, room: number): Body {
   const { result } = answer;
   const judged = fitNotes(answer.judged, room / 3, 'Further parts that a model judged');
-  const warnings = fitNotes(answer.warnings, room - judged.join('').length, 'Further warnings');
+  const warnings = fitNotes(answer.warnings.map(warningText), room - judged.join('').length, 'Further warnings');
   const notes = [...judged, ...warnings.map((warning) => `⚠️ ${warning}`)];
   const explanation = clip(answer.explanation ?? '', Math.min(Math.floor(room / 5), MAX_EXPLANATION_CHARS));
   if (explanation) notes.push(explanation);

@@ -1,5 +1,4 @@
 import type { ModalView } from '@slack/types';
-import type { Reply } from '../../answer/outcome.ts';
 import { MAX_COMMENT_CHARS, tryCorrection } from '../../app/review/corrections.ts';
 import type { Binding, Question } from '../../store/store.ts';
 import { admissionOf, findBinding } from '../admission.ts';
@@ -42,7 +41,7 @@ export function correctionForm({ questionId, comment, sql, answer, preview }: Pa
 export const submitCorrection: FormHandler = async (parts, { userId, state, typed }) => {
   const { store, databases, directory } = parts;
   const question = await store.questions.find(state.questionId ?? '');
-  const outcome = question?.outcome as Reply | undefined;
+  const outcome = question?.outcome;
   if (!question?.database || outcome?.status !== 'answered') return { notice: "I don't know of that answer." };
   const { id: questionId, database } = question;
   const isPublic = await isPublicChannel(parts, question.channelId);

@@ -2,10 +2,11 @@ import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SlackViewMiddlewareArgs } from '@slack/bolt';
 import type { InputBlock, KnownBlock, ModalView } from '@slack/types';
-import type { Answered } from '../../answer/outcome.ts';
 import { UserError } from '../../core/errors.ts';
 import { clip } from '../../core/text.ts';
+import { warningText } from '../../present/warnings.ts';
 import { untilStoreIsBack } from '../../store/backends/store-away.ts';
+import type { Answered } from '../../store/outcome.ts';
 import {
   escapeText,
   header,
@@ -135,7 +136,7 @@ export function textInput(
 
 /** A modal takes no table block. */
 export function previewBlocks({ result, warnings, explanation }: Answered): KnownBlock[] {
-  const notes = [...warnings.map((warning) => `⚠️ ${warning}`), ...(explanation ? [explanation] : [])];
+  const notes = [...warnings.map((warning) => `⚠️ ${warningText(warning)}`), ...(explanation ? [explanation] : [])];
   const fitted = result.rows.length > 0 ? fitResult(result, MAX_RESULT_CHARS) : undefined;
   return [
     header('Its result'),

@@ -1,5 +1,6 @@
 import type { Transaction } from 'kysely';
 import { addErrands } from '../outbox.ts';
+import type { Answered, Outcome } from '../outcome.ts';
 import { pairHash, sqlHash } from '../pair-keys.ts';
 import { type Recall, recallOf } from '../questions/questions.ts';
 import type { StoreDb, Tables } from '../tables.ts';
@@ -14,7 +15,7 @@ export interface Correction {
   /** Null for the terminal. */
   adminId: string | null;
   /** The outcome that takes the answer's place. */
-  right?: { sql: string; basisId?: string };
+  right?: Outcome & Answered;
   isPublic?: boolean;
 }
 

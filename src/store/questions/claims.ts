@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { sql, type Updateable } from 'kysely';
 import { addErrands } from '../outbox.ts';
+import { type Reply, readOutcome } from '../outcome.ts';
 import { sqlHash } from '../pair-keys.ts';
 import { AWAITED, type Awaited, type FinalState, type QuestionState, type StoreDb, type Tables } from '../tables.ts';
 import { type DueQuestion, type Outage, type Question, toQuestion } from './questions.ts';
@@ -8,17 +9,6 @@ import { type DueQuestion, type Outage, type Question, toQuestion } from './ques
 export interface Lease {
   questionId: string;
   token: string;
-}
-
-/** The little that the store reads of an outcome. It keeps the whole value, as JSON. */
-export interface StorableOutcome {
-  status: string;
-  cause?: string;
-  sql?: string | null;
-  calls?: number;
-  understood?: string;
-  basisId?: string;
-  used?: { examples: string[] };
 }
 
 /** A worker's writes to a question. Each gives false, and changes nothing, if the lease has ended or been taken over. */
@@ -37,11 +27,11 @@ export interface Leases {
   /** Also false if the question has been stopped. `mayLandLate`: an update of its message got no reply. */
   saveOutage(lease: Lease, outage: Outage, mayLandLate?: boolean): Promise<boolean>;
   /** Also false if the question has an outcome already. */
-  saveOutcome(lease: Lease, outcome: StorableOutcome): Promise<boolean>;
+  saveOutcome(lease: Lease, outcome: Reply): Promise<boolean>;
   /** Replaces the outcome with one of the same status. */
-  amendOutcome(lease: Lease, outcome: StorableOutcome): Promise<boolean>;
+  amendOutcome(lease: Lease, outcome: Reply): Promise<boolean>;
   /** The outcome that the question has, as it does once it is stopped. Undefined if the lease has ended. */
-  heldOutcome(lease: Lease): Promise<unknown>;
+  heldOutcome(lease: Lease): Promise<Reply | undefined>;
   /** Takes the turn to show progress. Also false if any unfinished question took one in the last `gapMs`. */
   takeProgressTurn(lease: Lease, gapMs: number): Promise<boolean>;
   /** Lets the question go until its asker decides, which they may have done already. Forgets the response URL. */
@@ -115,8 +105,9 @@ export function createLeases(db: StoreDb): Leases {
       ),
 
     async saveOutcome(lease, outcome) {
-      const answerSql = outcome.status === 'answered' ? (outcome.sql ?? null) : null;
-      const uses = (outcome.used?.examples ?? []).map((id) => ({ example_id: id, question_id: lease.questionId }));
+      const answerSql = outcome.status === 'answered' ? outcome.sql : null;
+      const { used, basisId, understood } = outcome.status === 'choose' ? {} : outcome;
+      const uses = (used?.examples ?? []).map((id) => ({ example_id: id, question_id: lease.questionId }));
       // First, so that no crash leaves an answer that a recall would miss.
       if (answerSql && uses.length > 0) {
         await db
@@ -134,9 +125,10 @@ export function createLeases(db: StoreDb): Leases {
             result_at: answerSql === null ? null : Date.now(),
             answer_sql: answerSql,
             sql_key: answerSql && sqlHash(answerSql),
-            basis_id: outcome.basisId,
-            standalone: outcome.understood,
-            ...(awaits && { awaits, awaited_at: Date.now(), confirm_calls: outcome.calls }),
+            basis_id: basisId,
+            standalone: understood,
+            ...(awaits && { awaits, awaited_at: Date.now() }),
+            ...(outcome.status === 'confirm' && { confirm_calls: outcome.calls }),
           }),
       );
     },
@@ -150,7 +142,7 @@ export function createLeases(db: StoreDb): Leases {
         .where('id', '=', questionId)
         .where('lease_token', '=', token)
         .executeTakeFirst();
-      return row?.outcome ? JSON.parse(row.outcome) : undefined;
+      return readOutcome(row?.outcome ?? null) ?? undefined;
     },
 
     takeProgressTurn(lease, gapMs) {
@@ -205,8 +197,8 @@ export function createLeases(db: StoreDb): Leases {
   };
 }
 
-export function outcomeColumns(outcome: StorableOutcome) {
-  const ending = outcome.cause ?? outcome.status;
+export function outcomeColumns(outcome: Reply) {
+  const ending = ('cause' in outcome && outcome.cause) || outcome.status;
   return { state: 'answered', outcome: JSON.stringify(outcome), ending, outage: null } as const;
 }
 
@@ -223,7 +215,7 @@ export type Offer = { awaits: 'confirm'; calls: number } | { awaits: Exclude<Awa
 
 /** To end in an outcome, or else to go on, with whatever the asker chose. */
 export interface Decision {
-  ending?: StorableOutcome;
+  ending?: Reply;
   standalone?: string;
   scope?: { database: string; only: string[] | null };
 }
@@ -232,7 +224,7 @@ export interface Decision {
 export interface Decisions {
   decide(id: string, offer: Offer, decision?: Decision): Promise<DueQuestion | undefined>;
   /** Gives an unfinished question this outcome, so that its worker can save no other. */
-  stop(id: string, ending: StorableOutcome): Promise<DueQuestion | undefined>;
+  stop(id: string, ending: Reply): Promise<DueQuestion | undefined>;
 }
 
 export function createDecisions(db: StoreDb): Decisions {

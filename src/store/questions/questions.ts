@@ -2,6 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { dateIn } from '../../core/time.ts';
 import { addErrands } from '../outbox.ts';
+import { type Reply, readOutcome } from '../outcome.ts';
 import type { QuestionState, StoreDb, Tables } from '../tables.ts';
 
 const outageSchema = z.object({
@@ -73,12 +74,11 @@ export interface Question extends Required<Omit<NewQuestion, 'run'>> {
   /** That binding's channel. */
   bindingId: string | null;
   placeholderTs: string | null;
-  /** The JSON value given to `saveOutcome`, or null. */
-  outcome: unknown;
+  outcome: Reply | null;
   /** When the outcome was saved, if it is one that waits for the asker. */
   awaitedAt: Date | null;
   /** The last outcome that the asker went on from, or null. */
-  decided: unknown;
+  decided: Reply | null;
   /** The basis of the outcome's query. */
   basisId: string | null;
   recall: Recall | null;
@@ -272,9 +272,9 @@ export function toQuestion(row: Tables['questions']): Question {
     only: row.only_tables === null ? null : JSON.parse(row.only_tables),
     bindingId: row.binding_id,
     placeholderTs: row.placeholder_ts,
-    outcome: row.outcome === null ? null : JSON.parse(row.outcome),
+    outcome: readOutcome(row.outcome),
     awaitedAt: row.awaited_at === null ? null : new Date(Number(row.awaited_at)),
-    decided: row.decided === null ? null : JSON.parse(row.decided),
+    decided: readOutcome(row.decided),
     basisId: row.basis_id,
     recall: recallOf(row),
     hasSentProgress: row.progress_at !== null,

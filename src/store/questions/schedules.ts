@@ -1,4 +1,6 @@
+import { type Warning, warningSchema } from '../outcome.ts';
 import type { PostsWhen, StoreDb, Tables } from '../tables.ts';
+import { readJson } from '../tables.ts';
 import { createQuestions, scheduleKey } from './questions.ts';
 
 export interface Recurrence {
@@ -20,7 +22,7 @@ export interface Schedule {
   /** In words that stand alone. */
   question: string;
   /** The answer that it repeats. */
-  repeats: { sql: string; warnings: string[]; askedOn: string; basisId: string | null };
+  repeats: { sql: string; warnings: Warning[]; askedOn: string; basisId: string | null };
   recurrence: Recurrence;
   postsWhen: PostsWhen;
   /** Of the result that was last shown. */
@@ -125,7 +127,12 @@ function toSchedule(row: Tables['schedules']): Schedule {
     database: row.database_name,
     only: row.only_tables === null ? null : JSON.parse(row.only_tables),
     question: row.question,
-    repeats: { sql: row.sql, warnings: JSON.parse(row.warnings), askedOn: row.asked_on, basisId: row.basis_id },
+    repeats: {
+      sql: row.sql,
+      warnings: readJson(warningSchema.array(), row.warnings),
+      askedOn: row.asked_on,
+      basisId: row.basis_id,
+    },
     recurrence: JSON.parse(row.recurrence),
     postsWhen: row.posts_when,
     lastDigest: row.last_digest,

@@ -1,0 +1,80 @@
+import type { Warning } from '../store/outcome.ts';
+
+const TABLES_NAMED = 3;
+
+const KNOWN_DOUBTS = {
+  rejected: 'An admin has rejected this query for this question. Do not rely on the result.',
+  disputed: 'Someone has marked this query as wrong for this question, and no admin has cleared it. Check the result.',
+  // The other question is not quoted, as it may come from a private conversation.
+  elsewhere: 'This query was marked as wrong for a question that was worded otherwise. Check the result.',
+};
+
+/** A warning as plain sentences, for someone who cannot read SQL. It is literal text, never markup. */
+export function warningText(warning: Warning): string {
+  switch (warning.kind) {
+    case 'repaired':
+      return "The model's first query had a fault and was rewritten. Such answers are wrong more often, so check this one.";
+    case 'mended':
+      return "The model's query named a table or column wrongly, and the nearest that exists was used. Check that it is the one you mean.";
+    case 'rewritten':
+      return 'The tables or notes have changed since this was scheduled, so its query was written afresh. The result may not compare with earlier ones.';
+    case 'searched':
+      return "The model's own queries failed, so this was read from the passages that best match the question. Check it.";
+    case 'unconfirmed':
+      return 'No second query could be made to confirm this answer, so check it.';
+    case 'no-table':
+      return 'This query reads no table, so the result comes from the model and not from your data.';
+    case 'found-nothing':
+      return 'The query found nothing. That may be the answer, but it is also what a wrong condition gives.';
+    case 'disagreed': {
+      const figure = warning.figure === undefined ? '' : ` (${warning.figure})`;
+      const when = warning.isFromFirstRun ? ' when this was first asked' : '';
+      return `A second query for the same question gave another result${figure}${when}. At least one of them is wrong, so check this one.`;
+    }
+    case 'note-did-not-fit':
+      return noteLeftOut('the notes are too long to all be sent to the model');
+    case 'note-withheld':
+      return noteLeftOut('it names data that cannot be used here');
+    case 'samples-unread': {
+      const { tables } = warning;
+      const others = tables.length > TABLES_NAMED ? ` and ${tables.length - TABLES_NAMED} more` : '';
+      return `I could not read sample values from ${tables.slice(0, TABLES_NAMED).join(', ')}${others} in time, so the query was written without them, and may spell a value differently from how it is stored.`;
+    }
+    case 'known-doubt':
+      return KNOWN_DOUBTS[warning.verdict];
+    case 'day-taken': {
+      const { date, timeZone, asker } = warning;
+      const taken = `"Today" is ${date} in this answer${timeZone ? `, the date in ${timeZone}` : ''}.`;
+      return asker ? `${taken} Where it was asked (${asker.timeZone}), it was ${asker.date}.` : taken;
+    }
+    case 'invented-match':
+      return 'For some values the model picked a match that does not exist. Their rows are left unmatched.';
+    case 'nearest-matches':
+      return 'There were too many values to match against, so the model chose among those spelled most alike.';
+    case 'rows-arriving':
+      return 'New rows kept arriving while the model read them. The very newest may be unread, and so missing from the result.';
+    case 'own-knowledge':
+      return `“${warning.question}” was answered from the model's own knowledge, and not from your data.`;
+    case 'rows-limited':
+      return `“${warning.question}” was answered from only the first ${warning.rows} rows, so the result is partial.`;
+    case 'values-limited':
+      return `“${warning.question}” was asked of only ${warning.asked} of ${warning.total} values, so the result is partial.`;
+    case 'unusable-answers': {
+      const { question, values } = warning;
+      const which = values ? ` for ${values.missed} of ${values.total} ${values.total === 1 ? 'value' : 'values'}` : '';
+      return `The model gave no usable answer to “${question}”${which}. That counts as unknown (NULL), so the result may be incomplete.`;
+    }
+    case 'unreadable':
+      return `${warning.name} was left out: ${warning.reason}`;
+    case 'more-unreadable':
+      return `Also left out, ${warning.names.length} in all: ${warning.names.join(', ')}.`;
+    case 'check':
+    case 'caveat':
+    case 'other':
+      return warning.text;
+  }
+}
+
+function noteLeftOut(reason: string): string {
+  return `A note that may apply to this question was left out, because ${reason}. The answer may not follow it. An admin can see which in the list of notes.`;
+}

@@ -1,0 +1,185 @@
+import { isDeepStrictEqual } from 'node:util';
+import { z } from 'zod';
+import type { Cell } from '../sql/result.ts';
+import { readJson } from './tables.ts';
+
+// An outcome is saved before it is delivered, and read again for as long as its question is kept. So its shape is a
+// format of the store: a change that old rows do not fit needs a migration.
+
+/** Why there is no answer, in a word that can be counted. A message cannot be counted, as it may quote data. */
+const causeSchema = z.enum([
+  'model-bad-key',
+  'model-no-credit',
+  'model-unknown-model',
+  'model-over-budget',
+  'model-rate-limited',
+  'model-stalled',
+  'model-cut-off',
+  'model-prompt-too-long',
+  'model-refused',
+  'model-unavailable',
+  'query-not-read-only',
+  'query-not-allowed',
+  'query-invalid',
+  'query-timeout',
+  'query-too-large',
+  'query-unavailable',
+  // The model's server, the asked database or the store could not be reached, and may be back in a moment.
+  'model-away',
+  'query-away',
+  'store-away',
+  'no-query',
+  'may-not-read',
+  'stopped',
+  'access-changed',
+  'workers-died',
+  'bug',
+]);
+export type Cause = z.infer<typeof causeSchema>;
+
+/** A reason to doubt an answer. `present/warnings.ts` has the sentence for each kind, which says what it means. */
+export const warningSchema = z.discriminatedUnion('kind', [
+  // How the query came to be written.
+  z.object({
+    kind: z.enum(['repaired', 'mended', 'rewritten', 'searched', 'unconfirmed', 'no-table', 'found-nothing']),
+  }),
+  z.object({ kind: z.literal('disagreed'), figure: z.string().optional(), isFromFirstRun: z.boolean().optional() }),
+  // What the prompt had to go without.
+  z.object({ kind: z.enum(['note-did-not-fit', 'note-withheld']) }),
+  z.object({ kind: z.literal('samples-unread'), tables: z.array(z.string()) }),
+  // What people hold against the query.
+  z.object({ kind: z.literal('known-doubt'), verdict: z.enum(['rejected', 'disputed', 'elsewhere']) }),
+  // Which day was taken for today.
+  z.object({
+    kind: z.literal('day-taken'),
+    date: z.string(),
+    timeZone: z.string().optional(),
+    asker: z.object({ date: z.string(), timeZone: z.string() }).optional(),
+  }),
+  // What a model could not judge in a BlendSQL query. `question` is the ingredient's.
+  z.object({ kind: z.enum(['invented-match', 'nearest-matches', 'rows-arriving']) }),
+  z.object({ kind: z.literal('own-knowledge'), question: z.string() }),
+  z.object({ kind: z.literal('rows-limited'), question: z.string(), rows: z.number() }),
+  z.object({ kind: z.literal('values-limited'), question: z.string(), asked: z.number(), total: z.number() }),
+  z.object({
+    kind: z.literal('unusable-answers'),
+    question: z.string(),
+    values: z.object({ missed: z.number(), total: z.number() }).optional(),
+  }),
+  // The tables and files of the database that could not be read.
+  z.object({ kind: z.literal('unreadable'), name: z.string(), reason: z.string() }),
+  z.object({ kind: z.literal('more-unreadable'), names: z.array(z.string()) }),
+  // These carry their own sentences. A caveat comes from a data source, and `other` from before warnings had kinds.
+  z.object({ kind: z.literal('check'), check: z.string(), text: z.string() }),
+  z.object({ kind: z.enum(['caveat', 'other']), text: z.string() }),
+]);
+export type Warning = z.infer<typeof warningSchema>;
+
+const rowSchema = z.array(
+  z.object({ type: z.enum(['number', 'text', 'boolean', 'date', 'binary']), text: z.string() }).nullable(),
+);
+
+const resultSchema = z.object({
+  columns: z.array(z.string()),
+  // A result can have a million cells and is read on the event loop, so its first row stands for the rest.
+  rows: z.custom<Cell[][]>(
+    (rows) => Array.isArray(rows) && (rows.length === 0 || rowSchema.safeParse(rows[0]).success),
+  ),
+  truncated: z.boolean(),
+  doubt: z.string().optional(),
+});
+
+const answeredSchema = z.object({
+  status: z.literal('answered'),
+  /** The query as the model or the person wrote it, before hidden columns were projected away. */
+  sql: z.string(),
+  result: resultSchema,
+  /** How long the query took, with any model calls in it. */
+  queryMs: z.number(),
+  /** A sentence for each part of the result that a model judged. They must be shown with it. */
+  judged: z.array(z.string()),
+  /** What was counted and filtered, in a sentence derived from the SQL. */
+  explanation: z.string().optional(),
+  /** Set when a verified example's SQL was run with no model: who verified it, or null for an import. */
+  verifiedBy: z.string().nullish(),
+  /** These must be shown with the result. */
+  warnings: z.array(warningSchema),
+  /** Set by the store, once it has erased the result's rows. */
+  isExpired: z.boolean().optional(),
+});
+export type Answered = z.infer<typeof answeredSchema>;
+
+const confirmSchema = z.object({
+  status: z.literal('confirm'),
+  message: z.string(),
+  sql: z.string(),
+  calls: z.number(),
+  /** These pass to the answer, when it comes. */
+  warnings: z.array(warningSchema),
+});
+/** The query is written, and needs so many model calls that the asker must agree to them first. */
+export type Confirm = z.infer<typeof confirmSchema>;
+
+const clarifySchema = z.object({ status: z.literal('clarify'), message: z.string(), readings: z.array(z.string()) });
+const declinedSchema = z.object({ status: z.literal('declined'), cause: causeSchema.optional(), message: z.string() });
+const failedSchema = declinedSchema.extend({ status: z.enum(['refused', 'failed']), sql: z.string().nullable() });
+/** `message` says what happened and what to do. It may quote a model or a database, so it is shown as plain text. */
+export type Unanswered = z.infer<typeof clarifySchema | typeof declinedSchema | typeof failedSchema>;
+
+/** An outcome before it is given its usage, and what it rests on. */
+export type BareOutcome = Answered | Confirm | Unanswered;
+
+const usageSchema = z.object({ modelCalls: z.number(), promptTokens: z.number(), completionTokens: z.number() });
+
+const usedSchema = z.object({
+  /** The examples' ids. */
+  examples: z.array(z.string()),
+  /** Each note comes with its text, as a note can be removed. */
+  notes: z.array(z.object({ id: z.string(), text: z.string() })),
+});
+/** What people had taught that went into an answer. */
+export type Used = z.infer<typeof usedSchema>;
+
+const common = {
+  usage: usageSchema,
+  /** For a follow-up: the question that was answered, in words that stand alone. */
+  understood: z.string().optional(),
+  used: usedSchema.optional(),
+  /** The id of the `Basis` that its query rests on. */
+  basisId: z.string().optional(),
+  /** The columns, by table, that must all be visible for the outcome to be posted. */
+  columnsShown: z.array(z.tuple([z.string(), z.array(z.string())])).optional(),
+};
+
+const outcomeSchema = z.discriminatedUnion('status', [
+  answeredSchema.extend(common),
+  confirmSchema.extend(common),
+  clarifySchema.extend(common),
+  declinedSchema.extend(common),
+  failedSchema.extend(common),
+]);
+/** How an attempt to answer a question ended. */
+export type Outcome = z.infer<typeof outcomeSchema>;
+
+const chooseSchema = z.object({
+  status: z.literal('choose'),
+  message: z.string(),
+  choices: z.array(z.object({ channelId: z.string(), database: z.string(), label: z.string() })),
+  usage: usageSchema,
+});
+/** Several bindings are open to the asker, who must pick one. */
+export type Choose = z.infer<typeof chooseSchema>;
+
+/** Whatever a question's message can come to show. */
+export type Reply = Outcome | Choose;
+
+const storedSchema = z.discriminatedUnion('status', [outcomeSchema, chooseSchema]).nullable();
+
+export function readOutcome(json: string | null): Reply | null {
+  return readJson(storedSchema, json);
+}
+
+/** Keeps the first of each set of equal warnings. */
+export function distinctWarnings(warnings: Warning[]): Warning[] {
+  return warnings.filter((warning, at) => warnings.findIndex((other) => isDeepStrictEqual(other, warning)) === at);
+}
