@@ -1,8 +1,9 @@
 // Accuracy on Spider's dev questions in Chinese: node bench/accuracy/cspider.js SPIDER_DIR
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { runText, sqliteLocations } from '../../src/cli/commands/eval.ts';
+import { runText } from '../../src/cli/commands/eval.ts';
 import { readQuestionFile } from '../../src/evaluation/question-set.ts';
+import { sqliteLocations } from '../../src/evaluation/run-evaluation.ts';
 import { measure, readArguments } from './measure.js';
 
 const [folder, options] = readArguments('SPIDER_DIR');

@@ -1,10 +1,11 @@
 // Accuracy on the same questions after 0, 5 and 20 examples a database: node bench/accuracy/learning-curve.js SPIDER_DIR
 
 import { join } from 'node:path';
-import { runText, sqliteLocations } from '../../src/cli/commands/eval.ts';
+import { runText } from '../../src/cli/commands/eval.ts';
 import { sqliteDialect } from '../../src/engines/sqlite/dialect.ts';
 import { compareRuns } from '../../src/evaluation/compare-runs.ts';
 import { numberQuestions, readQuestionFile, sampleQuestions } from '../../src/evaluation/question-set.ts';
+import { sqliteLocations } from '../../src/evaluation/run-evaluation.ts';
 import { withStandardStrings } from '../../src/evaluation/score.ts';
 import { sqlKey } from '../../src/store/pair-keys.ts';
 import { viewOf, withRig } from '../rig.js';

@@ -1,7 +1,8 @@
 // The dev sample, with its databases' other dev questions as examples: node bench/accuracy/retrieved-examples.js SPIDER_DIR
 import { join } from 'node:path';
-import { runText, sqliteLocations } from '../../src/cli/commands/eval.ts';
+import { runText } from '../../src/cli/commands/eval.ts';
 import { readQuestionFile } from '../../src/evaluation/question-set.ts';
+import { sqliteLocations } from '../../src/evaluation/run-evaluation.ts';
 import { withStandardStrings } from '../../src/evaluation/score.ts';
 import { withRig } from '../rig.js';
 import { measure, readArguments } from './measure.js';

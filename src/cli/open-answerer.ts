@@ -2,8 +2,8 @@ import { isDeepStrictEqual } from 'node:util';
 import { type AnswerParts, type Ask, answerQuestion } from '../answer/answer-question.ts';
 import { Prompter } from '../answer/prompter.ts';
 import type { Blending } from '../answer/run-sql.ts';
+import { operatorGrant } from '../app/access.ts';
 import type { Database } from '../database/database.ts';
-import { wholeDatabase } from '../database/grant.ts';
 import type { Model } from '../model/model.ts';
 import { openModel } from '../model/open-model.ts';
 import type { Outcome } from '../store/outcome.ts';
@@ -28,7 +28,7 @@ export function openPrompter({ settings, store }: Services): Prompter {
   });
 }
 
-/** `wrapModel` goes round each model: the one that writes queries, and any other that reads text. */
+/** Opens the models. `wrapModel` is applied to each: the one that writes queries, and any other that reads text. */
 export async function openAnswerer(
   services: Services,
   progress: Progress,
@@ -49,23 +49,23 @@ export async function openAnswerer(
   return {
     modelName: model.name,
     parts,
-    answer: (database, ask) => answerQuestion(parts, database, { ...ask, grant: wholeDatabase(database) }),
+    answer: (database, ask) => answerQuestion(parts, database, { ...ask, grant: operatorGrant(database) }),
     async close() {
       for (const open of new Set([model, blending.model])) await open.close();
     },
   };
 }
 
-/** Uses `parser` as the blender, unless the blender's settings differ. */
+/** Opens the model that answers BlendSQL's ingredients. It reuses `queryModel` if their settings are the same. */
 export async function openBlending(
   { settings, store }: Services,
   progress: Progress,
-  parser?: Model,
+  queryModel?: Model,
 ): Promise<Blending> {
   const own = blenderSettings(settings);
-  const isSame = parser && isDeepStrictEqual(modelSettings(own), modelSettings(settings));
+  const isSame = queryModel && isDeepStrictEqual(modelSettings(own), modelSettings(settings));
   return {
-    model: (isSame && parser) || (await openChosenModel(own, progress)),
+    model: (isSame && queryModel) || (await openChosenModel(own, progress)),
     cache: store.cache,
     settings: {
       confirmCalls: settings.ASKROWS_BLEND_CONFIRM_CALLS,

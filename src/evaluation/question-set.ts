@@ -159,3 +159,18 @@ function momentOn(date: string, timeZone: string): Date {
   const noon = new Date(`${date}T12:00Z`);
   return dateIn(timeZone, noon) === date ? noon : new Date(`${date}T00:00Z`);
 }
+
+/** Draws a sample of training lines, and holds `percent` of it out for evaluation. */
+export function splitForTraining<T extends GoldQuestion & { keys: string[] }>(
+  lines: T[],
+  size: number,
+  percent: number,
+  seed: string,
+) {
+  const chosen: T[] = sampleQuestions(numberQuestions(lines), size, seed);
+  const held = holdOut(chosen, ({ keys }) => keys, percent, seed);
+  if (percent > 0 && held.size === 0) {
+    throw new UserError('Nothing can be held out: that takes two examples with different questions and SQL.');
+  }
+  return { training: chosen.filter((line) => !held.has(line)), heldOut: chosen.filter((line) => held.has(line)) };
+}

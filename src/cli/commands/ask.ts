@@ -1,63 +1,75 @@
-import { answerChecked } from '../../answer/answer-checked.ts';
-import type { Ask } from '../../answer/answer-question.ts';
 import { clarified, type Earlier } from '../../answer/follow-up/restate.ts';
-import { type Blending, queryFailure } from '../../answer/run-sql.ts';
-import { answerWithSql } from '../../answer/strategies/write-query.ts';
-import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
-import { checkSql } from '../../blend/run-blend.ts';
+import type { Blending } from '../../answer/run-sql.ts';
+import { operatorGrant } from '../../app/access.ts';
+import { type Asked, askNow, previewPrompt, runSqlNow, type Source, type Supervision } from '../../app/query-now.ts';
 import { UserError } from '../../core/errors.ts';
-import type { Database } from '../../database/database.ts';
-import { wholeDatabase } from '../../database/grant.ts';
 import { startProgressBar } from '../../model/local/progress-bar.ts';
-import { addUsage, noUsage } from '../../model/model.ts';
 import { warningText } from '../../present/warnings.ts';
-import { dayOf } from '../../prompt/wording.ts';
-import { QueryError } from '../../sql/query-error.ts';
 import type { Confirm, Outcome } from '../../store/outcome.ts';
-import { type Answerer, openAnswerer, openBlending, openPrompter } from '../open-answerer.ts';
+import { openAnswerer, openBlending, openPrompter } from '../open-answerer.ts';
 import { printFailure, printOutcome } from '../print-outcome.ts';
 import { type Services, withServices } from '../services.ts';
 import { openLines, printable, type ReadLine } from '../terminal.ts';
 
-export interface AskOptions {
+interface AskOptions {
   db: string;
   json?: boolean;
   yes?: boolean;
 }
 
-/** With no question, takes one after another from standard input. */
+const HOW = 'Ask a question, then follow it up. An empty line starts a new subject, and Ctrl-D ends.';
+/** A query with fewer model calls than this is over before a progress bar would help. */
+const LONG_RUN_CALLS = 10;
+
+/** With no question, this takes one after another from standard input. */
 export function ask(question: string | undefined, { db, json, yes }: AskOptions): Promise<void> {
   return withServices(async (services) => {
-    const database = services.databases.find(db);
-    // A database that cannot be read should not cost the download of a model.
-    await database.view(wholeDatabase(database));
+    const source = operatorSource(services, db);
+    // The database is opened first, so that one that cannot be read does not cost the download of a model.
+    await source.database.view(source.grant);
     const answerer = await openAnswerer(services, console.error);
-    const answer = (asked: Omit<Ask, 'askedAt' | 'grant'>, readLine?: Approval['readLine']) =>
-      askWith(answerer, database, asked, { yes, readLine });
+    const answer = (asked: Asked, readLine?: ReadLine) =>
+      printOutcome(() => supervised((by) => askNow(answerer.parts, source, asked, by), { yes, readLine }), json);
     try {
-      await (question === undefined ? converse(answer, json) : printOutcome(() => answer({ question }), json));
+      await (question === undefined ? converse(answer) : answer({ question }));
     } finally {
       await answerer.close();
     }
   }).catch((error) => printFailure(error, json));
 }
 
-export async function askWith(
-  answerer: Answerer,
-  database: Database,
-  asked: Omit<Ask, 'askedAt' | 'grant'>,
-  approval?: Approval,
-): Promise<Outcome> {
-  await answerer.parts.store.audit.add({ action: 'ask', database: database.name, detail: asked.question });
-  return withApproval((extra) => answerer.answer(database, { ...asked, askedAt: new Date(), ...extra }), approval);
+export async function sql(query: string, { db, json, yes }: AskOptions): Promise<void> {
+  async function run(services: Services) {
+    let blending: Blending | undefined;
+    async function getBlending() {
+      blending = await openBlending(services, console.error);
+      return blending;
+    }
+    try {
+      return await supervised((by) => runSqlNow(getBlending, operatorSource(services, db), query, by), { yes });
+    } finally {
+      await blending?.model.close();
+    }
+  }
+  await printOutcome(() => withServices(run), json);
 }
 
-type Answer = (asked: Omit<Ask, 'askedAt' | 'grant'>, readLine: ReadLine) => Promise<Outcome>;
+export function prompt(question: string, { db, json }: AskOptions): Promise<void> {
+  return withServices(async (services) => {
+    const { messages, warnings } = await previewPrompt(openPrompter(services), operatorSource(services, db), question);
+    const text = messages.map(({ role, content }) => `--- ${role} ---\n${content}`).join('\n\n');
+    console.log(json ? JSON.stringify(messages) : printable(text));
+    for (const warning of warnings) console.error(printable(`Warning: ${warningText(warning)}`));
+  });
+}
 
-const HOW = 'Ask a question, then follow it up. An empty line starts a new subject, and Ctrl-D ends.';
+export function operatorSource({ databases }: Services, db: string): Source {
+  const database = databases.find(db);
+  return { database, grant: operatorGrant(database) };
+}
 
-/** Answers each line of standard input as a follow-up to the last that got an answer. */
-export async function converse(answer: Answer, json?: boolean): Promise<void> {
+/** Answers each line of standard input as a follow-up to the last line that got an answer. */
+async function converse(answer: (asked: Asked, readLine: ReadLine) => Promise<Outcome>): Promise<void> {
   const { readLine, close } = openLines();
   if (process.stdin.isTTY) console.error(HOW);
   let earlier: Earlier | undefined;
@@ -74,7 +86,7 @@ export async function converse(answer: Answer, json?: boolean): Promise<void> {
       }
       hasAsked = true;
       const asked = chosen ? { question: chosen, isClarified: true } : { question, earlier };
-      const outcome = await printOutcome(() => answer(asked, readLine), json);
+      const outcome = await answer(asked, readLine);
       const understood = outcome.understood ?? asked.question;
       if (outcome.status === 'answered') earlier = { question: understood, sql: outcome.sql };
       if (outcome.status !== 'clarify') continue;
@@ -87,74 +99,24 @@ export async function converse(answer: Answer, json?: boolean): Promise<void> {
   if (!hasAsked && !process.stdin.isTTY) throw new UserError('Give a question, or one a line on standard input.');
 }
 
-export async function sql(query: string, { db, json, yes }: AskOptions): Promise<void> {
-  async function run(services: Services) {
-    const database = services.databases.find(db);
-    const view = await database.view(wholeDatabase(database));
-    if (!isBlendSql(query, view.schema.dialect)) {
-      return answerChecked({ view, today: dayOf(new Date(), view.timeZone) }, { sql: query, isTyped: true });
-    }
-    // A query with a fault in it should not cost the download of a model.
-    const fault = await checkSql(view, query).then(
-      () => undefined,
-      (error) => error,
-    );
-    if (fault instanceof QueryError) return { ...queryFailure(fault, query), usage: noUsage() };
-    const blending = await openBlending(services, console.error);
-    return withApproval(
-      ({ approved, onProgress }) =>
-        answerWithSql({ view, blending: { ...blending, onProgress, approvedCalls: approved?.calls } }, { sql: query }),
-      { yes },
-    ).finally(() => blending.model.close());
-  }
-  await printOutcome(() => withServices(run), json);
-}
-
-export function prompt(question: string, { db, json }: { db: string; json?: boolean }): Promise<void> {
-  return withServices(async (services) => {
-    const database = services.databases.find(db);
-    const view = await database.view(wholeDatabase(database));
-    const { first: messages, warnings } = await openPrompter(services).prompts(
-      view,
-      question,
-      dayOf(new Date(), view.timeZone),
-    );
-    const text = messages.map(({ role, content }) => `--- ${role} ---\n${content}`).join('\n\n');
-    console.log(json ? JSON.stringify(messages) : printable(text));
-    for (const warning of warnings) console.error(printable(`Warning: ${warningText(warning)}`));
-  });
-}
-
-export interface Approval {
-  yes?: boolean;
-  /** From a caller that is reading the terminal already. */
-  readLine?: ReadLine;
-}
-
-type Attempt = (extra: { approved?: Confirm; onProgress: Blending['onProgress'] }) => Promise<Outcome>;
-
-/** Fewer calls than this are over before a bar would help. */
-const LONG_RUN_CALLS = 10;
-
-/** Shows a long run's progress, and asks at the terminal before one that needs many model calls. */
-export async function withApproval(attempt: Attempt, { yes, readLine }: Approval = {}): Promise<Outcome> {
+/**
+ * Shows the progress of a query that needs many model calls, and asks before it runs. A caller that is already reading
+ * the terminal passes its `readLine`.
+ */
+export async function supervised(
+  run: (supervision: Supervision) => Promise<Outcome>,
+  { yes, readLine }: { yes?: boolean; readLine?: ReadLine } = {},
+): Promise<Outcome> {
   let bar: { total: number; show(fraction: number): void } | undefined;
-  const onProgress: Blending['onProgress'] = ({ done, total }) => {
-    if (total < LONG_RUN_CALLS) return;
-    if (bar?.total !== total) bar = { total, show: startProgressBar(`Reading ${total} values`, console.error) };
-    bar.show(done / total);
-  };
-
-  let outcome = await attempt({ onProgress });
-  while (outcome.status === 'confirm') {
-    if (!yes && !process.stdin.isTTY) return { ...outcome, message: `${outcome.message} Add --yes to go ahead.` };
-    if (!yes && !(await agrees(outcome, readLine)))
-      return { status: 'declined', message: 'Cancelled.', usage: outcome.usage };
-    const { usage } = outcome;
-    outcome = await attempt({ approved: outcome, onProgress });
-    outcome.usage = addUsage(usage, outcome.usage);
-  }
-  return outcome;
+  const outcome = await run({
+    onProgress({ done, total }) {
+      if (total < LONG_RUN_CALLS) return;
+      if (bar?.total !== total) bar = { total, show: startProgressBar(`Reading ${total} values`, console.error) };
+      bar.show(done / total);
+    },
+    approve: yes || process.stdin.isTTY ? async (request) => yes || agrees(request, readLine) : undefined,
+  });
+  return outcome.status === 'confirm' ? { ...outcome, message: `${outcome.message} Add --yes to go ahead.` } : outcome;
 }
 
 async function agrees({ sql, message }: Confirm, readLine?: ReadLine): Promise<boolean> {

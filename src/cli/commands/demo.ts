@@ -2,15 +2,15 @@ import { readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { answerWithSql } from '../../answer/strategies/write-query.ts';
-import { wholeDatabase } from '../../database/grant.ts';
+import { askNow } from '../../app/query-now.ts';
 import { openAnswerer } from '../open-answerer.ts';
 import { printOutcome } from '../print-outcome.ts';
 import { withServices } from '../services.ts';
-import { askWith } from './ask.ts';
+import { operatorSource, supervised } from './ask.ts';
 
 const SAMPLE_SCRIPTS = join(import.meta.dirname, '../../../sample');
 const QUESTION = 'how many heads are older than 56';
-/** Written out, because a small model seldom thinks of BlendSQL by itself. */
+/** This query is written out, because a small model seldom thinks of BlendSQL by itself. */
 const READING =
   "SELECT {{LLMMap('What is this ticket about?', message, options=('billing', 'delivery', 'product'))}} AS topic, message FROM ticket";
 
@@ -18,15 +18,18 @@ export function demo(question: string): Promise<void> {
   return withServices(async (services) => {
     const path = writeSample(services.settings.ASKROWS_DATA_DIR);
     console.error(`The sample database is ${path}.`);
-    const database = services.databases.find(path);
+    const source = operatorSource(services, path);
+    const { database, grant } = source;
     if (!(await services.store.options.get(database.name)).sharing) await database.admin.share('rows');
     const answerer = await openAnswerer(services, console.error);
     try {
       console.error(`\nQuestion: ${question || QUESTION}`);
-      await printOutcome(() => askWith(answerer, database, { question: question || QUESTION }));
+      await printOutcome(() =>
+        supervised((by) => askNow(answerer.parts, source, { question: question || QUESTION }, by)),
+      );
       if (question) return;
       console.error('\nA query can also have the model read text. This one is ready-made:');
-      const view = await database.view(wholeDatabase(database));
+      const view = await database.view(grant);
       await printOutcome(() => answerWithSql({ view, blending: answerer.parts.blending }, { sql: READING }));
     } finally {
       await answerer.close();
@@ -38,7 +41,7 @@ function writeSample(folder: string): string {
   const db = new Sqlite(':memory:');
   for (const script of readdirSync(SAMPLE_SCRIPTS).sort()) db.exec(readFileSync(join(SAMPLE_SCRIPTS, script), 'utf8'));
   const path = resolve(folder, 'sample.sqlite');
-  // A bot may be reading it.
+  // The file is replaced in one step, because a bot may be reading it.
   writeFileSync(`${path}.${process.pid}`, db.serialize());
   renameSync(`${path}.${process.pid}`, path);
   db.close();

@@ -1,14 +1,17 @@
-import { existsSync } from 'node:fs';
 import { UserError } from '../../core/errors.ts';
-import { wholeDatabase } from '../../database/grant.ts';
 import { type Comparison, compareRuns } from '../../evaluation/compare-runs.ts';
-import { type GoldQuestion, readQuestionFile, sqlitePath } from '../../evaluation/question-set.ts';
+import { readQuestionFile } from '../../evaluation/question-set.ts';
+import {
+  heldOutPairs,
+  OWN_DATA_RULES,
+  questionsFrom,
+  type RunOptions,
+  sqliteLocations,
+} from '../../evaluation/run-evaluation.ts';
 import { type Run, readRun } from '../../evaluation/run-file.ts';
 import { VERDICTS, type Verdict } from '../../evaluation/score.ts';
 import { type Accuracy, type Summary, summarize } from '../../evaluation/statistics.ts';
-import { usableExample } from '../../knowledge/examples/usable-example.ts';
-import type { Pair } from '../../store/examples/pairs.ts';
-import { evaluate, type RunOptions, withScratchSubject } from '../eval-run.ts';
+import { evaluate, withScratchSubject } from '../eval-run.ts';
 import { withServices } from '../services.ts';
 import { loadSettings, type Settings } from '../settings.ts';
 import { printable } from '../terminal.ts';
@@ -19,6 +22,7 @@ interface EvalOptions extends RunOptions {
   evidence?: boolean;
   compare?: string[];
   candidate?: string;
+  cache?: boolean;
   json?: boolean;
 }
 
@@ -43,17 +47,9 @@ export async function evalCommand(file: string | undefined, options: EvalOptions
   }
   const settings = loadSettings();
   if (!candidate) return printRun(await run(settings), json);
-  // It goes first, as the likelier to be misnamed.
+  // The candidate runs first, because its name is the more likely to be mistyped.
   const after = await run({ ...settings, ASKROWS_MODEL: candidate });
   printComparison(await run(settings, after.header.today), after, json);
-}
-
-/** Where each question's database is, in a folder that has a folder for each. */
-export function sqliteLocations(questions: GoldQuestion[], folder: string): Map<string, string> {
-  const locations = new Map(questions.map(({ database }) => [database, sqlitePath(folder, database)]));
-  const missing = [...locations.values()].filter((path) => !existsSync(path));
-  if (missing.length === 0) return locations;
-  throw new UserError(`Check --databases, or remove the questions on what is missing:\n${missing.join('\n')}`);
 }
 
 function evaluateFile(settings: Settings, file: string, folder: string, options: EvalOptions): Promise<Run> {
@@ -65,16 +61,9 @@ function evaluateFile(settings: Settings, file: string, folder: string, options:
 function evaluateOnDatabase(settings: Settings, db: string, file: string | undefined, options: EvalOptions) {
   return withServices(async (services) => {
     const database = services.databases.find(db);
-    const view = await database.view(wholeDatabase(database));
-    const pairs = file ? heldOutPairs(file) : await services.store.examples.list(view.name);
-    const questions: GoldQuestion[] = [];
-    for (const pair of pairs) {
-      const { question, sql, askedOn } = pair;
-      // Its question or its SQL may hold a value of a column that has since been hidden.
-      const usable = await usableExample(view, pair);
-      if ('problem' in usable) console.error(printable(`Left out an example that is set aside: ${usable.problem}`));
-      else questions.push({ database: view.name, question, gold: [sql], askedOn });
-    }
+    const pairs = file ? heldOutPairs(file) : await services.store.examples.list(database.name);
+    const { questions, problems } = await questionsFrom(database, pairs);
+    for (const problem of problems) console.error(printable(`Left out an example that is set aside: ${problem}`));
     if (questions.length === 0) {
       throw new UserError(
         file
@@ -83,23 +72,8 @@ function evaluateOnDatabase(settings: Settings, db: string, file: string | undef
       );
     }
     const subject = { services, open: async () => ({ database, goldDatabase: database }) };
-    // Benchmarks ignore DISTINCT, but on a team's own data a count without it is a wrong number. They also
-    // count an extra column as wrong, though its reader has the answer.
-    return evaluate(subject, questions, {
-      ...options,
-      keepDistinct: true,
-      mayAddColumns: true,
-      areHeldOut: Boolean(file),
-    });
+    return evaluate(subject, questions, { ...options, ...OWN_DATA_RULES, areHeldOut: Boolean(file) });
   }, settings);
-}
-
-function heldOutPairs(file: string): Pair[] {
-  const questions = readQuestionFile(file);
-  if (new Set(questions.map(({ database }) => database)).size > 1) {
-    throw new UserError(`${file} has questions on several databases. Use --databases in place of --db.`);
-  }
-  return questions.map(({ question, gold, askedOn }) => ({ question, sql: gold[0] as string, askedOn }));
 }
 
 function printComparison(before: Run, after: Run, json = false): void {

@@ -1,6 +1,6 @@
+import { operatorGrant } from '../../app/access.ts';
 import { commandNames } from '../../core/command-names.ts';
 import type { Database } from '../../database/database.ts';
-import { wholeDatabase } from '../../database/grant.ts';
 import { isOpenAiUrl } from '../../model/endpoint/request.ts';
 import { type Model, ModelError } from '../../model/model.ts';
 import { openModel } from '../../model/open-model.ts';
@@ -111,11 +111,11 @@ export async function* checkRedis({ REDIS_URL: url }: Settings): AsyncGenerator<
 
 export async function* checkDatabase(database: Database): AsyncGenerator<Finding> {
   const { tables, hidden, caveats, brokenViews, unreadable, sharing } = await database.admin.overview(
-    wholeDatabase(database),
+    operatorGrant(database),
   );
   if (tables.length === 0) yield problem('No table can be read. Check its rights, and what is hidden.');
   else {
-    await (await database.view(wholeDatabase(database))).run('SELECT 1');
+    await (await database.view(operatorGrant(database))).run('SELECT 1');
     yield ok(`${tables.length} ${tables.length === 1 ? 'table' : 'tables'}, at sharing level ${sharing}.`);
   }
   if (hidden.length > 0) yield ok(`Hidden: ${hidden.join(', ')}.`);

@@ -1,0 +1,91 @@
+import { answerChecked } from '../answer/answer-checked.ts';
+import { type AnswerParts, type Ask, answerQuestion } from '../answer/answer-question.ts';
+import type { Prompter } from '../answer/prompter.ts';
+import { type Blending, queryFailure } from '../answer/run-sql.ts';
+import { answerWithSql } from '../answer/strategies/write-query.ts';
+import { isBlendSql } from '../blend/parse/read-ingredients.ts';
+import { checkSql } from '../blend/run-blend.ts';
+import type { Database } from '../database/database.ts';
+import type { Grant } from '../database/grant.ts';
+import { addUsage, noUsage } from '../model/model.ts';
+import { dayOf } from '../prompt/wording.ts';
+import { QueryError } from '../sql/query-error.ts';
+import type { Confirm, Outcome } from '../store/outcome.ts';
+
+// These functions serve a caller that waits for the outcome, as the terminal does. Nothing is queued or posted.
+
+/** A database, and what the caller may read of it. */
+export interface Source {
+  database: Database;
+  grant: Grant;
+}
+
+export type Asked = Omit<Ask, 'askedAt' | 'grant'>;
+
+/** How the caller follows a BlendSQL query that needs many model calls. */
+export interface Supervision {
+  onProgress?: Blending['onProgress'];
+  /** Asks whether such a query may run. Without this function, the outcome is `confirm`. */
+  approve?(request: Confirm): Promise<boolean>;
+}
+
+/** Answers a question, and records it in the audit trail. */
+export async function askNow(
+  answering: AnswerParts,
+  { database, grant }: Source,
+  asked: Asked,
+  { onProgress, approve }: Supervision,
+): Promise<Outcome> {
+  await answering.store.audit.add({ action: 'ask', database: database.name, detail: asked.question });
+  return untilApproved(approve, (approved) =>
+    answerQuestion(answering, database, { ...asked, grant, askedAt: new Date(), approved, onProgress }),
+  );
+}
+
+/**
+ * Runs SQL or BlendSQL that a person typed. `getBlending` is called only for BlendSQL that is valid, so that no other
+ * query costs the download of a model.
+ */
+export async function runSqlNow(
+  getBlending: () => Promise<Blending>,
+  { database, grant }: Source,
+  sql: string,
+  { onProgress, approve }: Supervision,
+): Promise<Outcome> {
+  const view = await database.view(grant);
+  if (!isBlendSql(sql, view.schema.dialect)) {
+    return answerChecked({ view, today: dayOf(new Date(), view.timeZone) }, { sql, isTyped: true });
+  }
+  try {
+    await checkSql(view, sql);
+  } catch (error) {
+    if (!(error instanceof QueryError)) throw error;
+    return { ...queryFailure(error, sql), usage: noUsage() };
+  }
+  const blending = await getBlending();
+  return untilApproved(approve, (approved) =>
+    answerWithSql({ view, blending: { ...blending, onProgress, approvedCalls: approved?.calls } }, { sql }),
+  );
+}
+
+/** The messages that the model would get first for a question. No model is called. */
+export async function previewPrompt(prompter: Prompter, { database, grant }: Source, question: string) {
+  const view = await database.view(grant);
+  const { first: messages, warnings } = await prompter.prompts(view, question, dayOf(new Date(), view.timeZone));
+  return { messages, warnings };
+}
+
+/** Repeats `attempt` with each approval that it asks for. The outcome counts the model use of every attempt. */
+async function untilApproved(
+  approve: Supervision['approve'],
+  attempt: (approved?: Confirm) => Promise<Outcome>,
+): Promise<Outcome> {
+  let outcome = await attempt();
+  while (outcome.status === 'confirm' && approve) {
+    const { usage } = outcome;
+    if (!(await approve(outcome))) return { status: 'declined', message: 'Cancelled.', usage };
+    outcome = await attempt(outcome);
+    outcome.usage = addUsage(usage, outcome.usage);
+  }
+  return outcome;
+}

@@ -1,0 +1,142 @@
+import { existsSync } from 'node:fs';
+import PQueue from 'p-queue';
+import { type AppParts, operatorGrant } from '../app/access.ts';
+import { standingWords } from '../app/review/examples.ts';
+import { Catalog } from '../catalog/catalog.ts';
+import { UserError } from '../core/errors.ts';
+import type { Database } from '../database/database.ts';
+import type { DatabaseView } from '../database/database-view.ts';
+import { NoteFinder } from '../knowledge/notes/note-finder.ts';
+import type { PromptExample } from '../prompt/build-prompt.ts';
+import { QueryError } from '../sql/query-error.ts';
+import type { Schema } from '../sql/schema.ts';
+import type { Pair } from '../store/examples/pairs.ts';
+import { questionKey, sqlKey } from '../store/pair-keys.ts';
+import { type Skip, trainableExample } from './trainable-example.ts';
+import { type LentTable, lendTables, type TrainingLine, type TrainingSource, trainingLine } from './training-line.ts';
+
+/** Each database has a process of its own, which is slow to start. */
+const DATABASES_AT_ONCE = 3;
+
+export interface DatasetParts extends AppParts {
+  /** The most tokens in a training line. */
+  budgetTokens: number;
+  lowCardinality?: number;
+}
+
+/** The examples that a training set is made from, and the tables of other databases that may pad its prompts. */
+export interface Material {
+  entries: (Candidate | Skipped)[];
+  lent: LentTable[];
+}
+
+interface Question {
+  database: string;
+  question: string;
+  askedOn?: string | null;
+}
+
+/** A question from a file. `index` is its place there, and `path` is its database's file. */
+type FileQuestion = Question & { index: number; path: string; sqlOn(schema: Schema): string };
+type Candidate = Question & { gold: string[]; index: number; example: PromptExample; source: TrainingSource };
+export type Skipped = Skip & { index: number };
+/** Lines that share one of their `keys` have the same question or the same SQL. */
+export type Line = Candidate & TrainingLine & { keys: string[] };
+
+/** Gathers a database's saved examples. Those that do not teach, or are confined to some channels, are skipped. */
+export async function savedMaterial(parts: DatasetParts, database: Database): Promise<Material> {
+  const view = await database.view(operatorGrant(database));
+  const { review, examples } = parts.store;
+  const all = await review.all(view.name);
+  const teaching = new Set((await examples.list(view.name)).map(({ id }) => id));
+  const confined = await examples.confined(view.name);
+  const withheld: Skipped[] = [];
+  const open = all.flatMap((pair, index) => {
+    if (!teaching.has(pair.id)) withheld.push({ index, reason: 'held', detail: standingWords(pair) });
+    else if (confined.has(pair.id)) withheld.push({ index, reason: 'confined' });
+    else return { pair, index, database: view.name };
+    return [];
+  });
+  return { entries: [...withheld, ...(await examine(parts, view, open)).entries], lent: [] };
+}
+
+/** Gathers a file's questions. What an admin has hidden in one of their databases stays hidden. */
+export async function fileMaterial(parts: DatasetParts, all: FileQuestion[]): Promise<Material> {
+  const found = await new PQueue({ concurrency: DATABASES_AT_ONCE }).addAll(
+    [...Map.groupBy(all, ({ path }) => path)].map(([path, questions]) => async (): Promise<Material> => {
+      const skipAll = (detail: string): Material => ({
+        entries: questions.map(({ index }) => ({ index, reason: 'noDatabase', detail })),
+        lent: [],
+      });
+      if (!existsSync(path)) return skipAll(path);
+      return examineFile(parts, path, questions).catch((error) => {
+        if (!(error instanceof QueryError || error instanceof UserError)) throw error;
+        return skipAll(`${path}: ${error.message}`);
+      });
+    }),
+  );
+  return {
+    entries: found.flatMap(({ entries }) => entries).sort((a, b) => a.index - b.index),
+    lent: found.flatMap(({ lent }) => lent),
+  };
+}
+
+/** Makes a training line of each example, unless it repeats an earlier one or is too long. */
+export function makeLines({ entries, lent }: Material, { seed, tokens }: { seed: string; tokens: number }) {
+  const lines: Line[] = [];
+  const skipped = entries.filter((entry) => 'reason' in entry);
+  const seen = new Set<string>();
+  for (const entry of entries) {
+    if ('reason' in entry) continue;
+    const { index, database, example, source } = entry;
+    const keys = [sqlKey(example.sql, source.schema.dialect), `${database}/${questionKey(example.question)}`];
+    const line = trainingLine(example, source, { budgetTokens: tokens, seed, lent });
+    if (seen.has(keys.join())) skipped.push({ index, reason: 'repeated' });
+    else if (!line) skipped.push({ index, reason: 'tooLong' });
+    else {
+      seen.add(keys.join());
+      lines.push({ ...entry, ...line, keys });
+    }
+  }
+  return { lines, skipped };
+}
+
+async function examineFile(parts: DatasetParts, path: string, questions: FileQuestion[]): Promise<Material> {
+  const database = parts.databases.find(path);
+  try {
+    // This schema includes hidden columns. Otherwise the quoted name of one would be taken for a string.
+    const whole = await database.admin.fullSchema();
+    const pairs = questions.map(({ question, sqlOn, askedOn, index, database }) => ({
+      index,
+      database,
+      pair: { question, askedOn, sql: sqlOn(whole) },
+    }));
+    const { entries, source } = await examine(parts, await database.view(operatorGrant(database)), pairs);
+    const isRegistered = parts.databases.names().includes(database.name);
+    return { entries, lent: isRegistered ? [] : lendTables(source.schema, source.profiles) };
+  } finally {
+    await database.close();
+  }
+}
+
+async function examine(
+  { store, budgetTokens, lowCardinality }: DatasetParts,
+  view: DatabaseView,
+  pairs: { pair: Pair; index: number; database: string }[],
+) {
+  const { schema } = view;
+  const source: TrainingSource = {
+    schema,
+    profiles: await new Catalog(store.cache, lowCardinality).profiles(view),
+    notes: (await new NoteFinder(store, budgetTokens).find(view, '')).stable,
+    lesson: view.sharing === 'rows' ? 'rules' : 'none',
+  };
+  const entries: (Candidate | Skipped)[] = [];
+  for (const { pair, index, database } of pairs) {
+    const example = await trainableExample(view, pair);
+    const { question, sql, askedOn } = pair;
+    if ('reason' in example) entries.push({ ...example, index });
+    else entries.push({ index, database, question, gold: [sql], askedOn, example, source });
+  }
+  return { entries, source };
+}
