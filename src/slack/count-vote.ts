@@ -1,4 +1,4 @@
-import type { Errand } from '../store/outbox.ts';
+import type { OutboxTask } from '../store/outbox.ts';
 import type { Question } from '../store/store.ts';
 import { admissionOf, findBinding } from './admission.ts';
 import { NOBODY_EXTRA } from './directory.ts';
@@ -7,7 +7,7 @@ import { isPublicChannel } from './readable.ts';
 import { isDirectMessage } from './screen-question.ts';
 import type { SlackParts } from './slack-parts.ts';
 
-export type ClickedVote = Extract<Errand, { kind: 'vote' }>;
+export type ClickedVote = Extract<OutboxTask, { kind: 'vote' }>;
 
 export const NOT_AN_ANSWER = "I don't know of that answer in this channel.";
 

@@ -3,7 +3,7 @@ import { sql } from 'kysely';
 import type { ExampleNews, Lane, StoreDb, VoteDirection } from './tables.ts';
 
 /** Something that Slack has yet to be told or asked. Its words are worked out when it is sent, from what holds then. */
-export type Errand =
+export type OutboxTask =
   /** Each shows an answer's message again. Corrections go first, then marks. */
   | { kind: 'refresh' | 'mark' | 'correct'; questionId: string }
   /** A click that was acked, and may not have been checked, counted or shown. */
@@ -19,33 +19,33 @@ export type Errand =
   /** For all admins, from `cursor` on in Slack's list of people, or else for the person or channel `to`. */
   | { kind: 'upkeep'; id: string; database: string; news: Record<ExampleNews, number>; cursor?: string; to?: string };
 
-export interface DueErrand {
-  errand: Errand;
+export interface DueTask {
+  task: OutboxTask;
   id: string;
-  /** Changes when the errand is added again, so that one sent meanwhile does not count for it. */
+  /** Changes when the task is added again, so that one sent meanwhile does not count for it. */
   stamp: string;
   retries: number;
 }
 
-export interface Errands {
-  add(errands: Errand[]): Promise<void>;
+export interface Outbox {
+  add(tasks: OutboxTask[]): Promise<void>;
   /** For work that the caller is about to do, and then to `finish`. If it has not after `waitMs`, a worker will. */
-  addLater(errand: Errand, waitMs: number): Promise<DueErrand>;
-  next(lane: Lane): Promise<DueErrand | undefined>;
+  addLater(task: OutboxTask, waitMs: number): Promise<DueTask>;
+  next(lane: Lane): Promise<DueTask | undefined>;
   /** Removes it and adds those that follow from it: both, or neither. */
-  finish(due: DueErrand, following?: Errand[]): Promise<void>;
-  putOff(due: DueErrand, waitMs: number): Promise<void>;
+  finish(due: DueTask, following?: OutboxTask[]): Promise<void>;
+  putOff(due: DueTask, waitMs: number): Promise<void>;
 }
 
-const UPDATES: Partial<Record<Errand['kind'], number>> = { correct: 2, mark: 1, vote: 1, refresh: 0 };
+const UPDATES: Partial<Record<OutboxTask['kind'], number>> = { correct: 2, mark: 1, vote: 1, refresh: 0 };
 const ROWS_PER_INSERT = 500;
 
-export function createErrands(db: StoreDb): Errands {
+export function createOutbox(db: StoreDb): Outbox {
   return {
-    add: async (errands) => void (await addErrands(db, errands)),
+    add: async (tasks) => void (await addToOutbox(db, tasks)),
 
-    async addLater(errand, waitMs) {
-      return { errand, id: idOf(errand), stamp: await addErrands(db, [errand], waitMs), retries: 0 };
+    async addLater(task, waitMs) {
+      return { task, id: idOf(task), stamp: await addToOutbox(db, [task], waitMs), retries: 0 };
     },
 
     async next(lane) {
@@ -58,13 +58,13 @@ export function createErrands(db: StoreDb): Errands {
         .orderBy('due_at')
         .limit(1)
         .executeTakeFirst();
-      return row && { id: row.id, stamp: row.stamp, retries: row.retries, errand: JSON.parse(row.content) };
+      return row && { id: row.id, stamp: row.stamp, retries: row.retries, task: JSON.parse(row.content) };
     },
 
     finish: ({ id, stamp }, following = []) =>
       db.transaction().execute(async (trx) => {
         await trx.deleteFrom('errands').where('id', '=', id).where('stamp', '=', stamp).execute();
-        await addErrands(trx, following);
+        await addToOutbox(trx, following);
       }),
 
     async putOff({ id, retries }, waitMs) {
@@ -78,18 +78,18 @@ export function createErrands(db: StoreDb): Errands {
 }
 
 /**
- * For the transaction that makes the change, so that neither is saved without the other. Equal errands are one. Gives
+ * For the transaction that makes the change, so that neither is saved without the other. Equal tasks are one. Gives
  * their stamp.
  */
-export async function addErrands(db: StoreDb, errands: Errand[], waitMs = 0): Promise<string> {
+export async function addToOutbox(db: StoreDb, tasks: OutboxTask[], waitMs = 0): Promise<string> {
   const stamp = randomUUID();
-  const byId = new Map(errands.map((errand) => [idOf(errand), errand]));
-  const rows = Array.from(byId, ([id, errand]) => ({
+  const byId = new Map(tasks.map((task) => [idOf(task), task]));
+  const rows = Array.from(byId, ([id, task]) => ({
     id,
     stamp,
-    lane: errand.kind in UPDATES ? ('update' as const) : ('post' as const),
-    content: JSON.stringify(errand),
-    priority: UPDATES[errand.kind] ?? 0,
+    lane: task.kind in UPDATES ? ('update' as const) : ('post' as const),
+    content: JSON.stringify(task),
+    priority: UPDATES[task.kind] ?? 0,
     due_at: Date.now() + waitMs,
     retries: 0,
   }));
@@ -108,9 +108,9 @@ export async function addErrands(db: StoreDb, errands: Errand[], waitMs = 0): Pr
   return stamp;
 }
 
-function idOf(errand: Errand): string {
-  if (errand.kind === 'vote' || errand.kind === 'delete' || errand.kind === 'notify') return JSON.stringify(errand);
-  if (errand.kind === 'upkeep') return `upkeep:${errand.id}:${errand.to ?? errand.cursor ?? ''}`;
-  if (errand.kind === 'paused') return `paused:${errand.scheduleId}`;
-  return `${errand.kind in UPDATES ? 'update' : errand.kind}:${errand.questionId}`;
+function idOf(task: OutboxTask): string {
+  if (task.kind === 'vote' || task.kind === 'delete' || task.kind === 'notify') return JSON.stringify(task);
+  if (task.kind === 'upkeep') return `upkeep:${task.id}:${task.to ?? task.cursor ?? ''}`;
+  if (task.kind === 'paused') return `paused:${task.scheduleId}`;
+  return `${task.kind in UPDATES ? 'update' : task.kind}:${task.questionId}`;
 }

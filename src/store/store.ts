@@ -16,7 +16,7 @@ import {
 import { createVotes, type Votes } from './examples/votes.ts';
 import { createTurns, type Turns } from './leases.ts';
 import { createdAt, migrate } from './migrate.ts';
-import { createErrands, type Errands } from './outbox.ts';
+import { createOutbox, type Outbox } from './outbox.ts';
 import { createDecisions, createLeases, type Decisions, type Leases } from './questions/claims.ts';
 import { createHistory, type History } from './questions/history.ts';
 import { createQuestions, type Questions } from './questions/questions.ts';
@@ -50,7 +50,7 @@ export interface Store {
   checks: ExampleChecks;
   origins: Origins;
   recalls: Recalls;
-  errands: Errands;
+  outbox: Outbox;
   turns: Turns;
   notes: Notes;
   votes: Votes;
@@ -82,7 +82,7 @@ export async function openStore({ dataDir, url }: { dataDir: string; url?: strin
     checks: createExampleChecks(db),
     origins: createOrigins(db),
     recalls: createRecalls(db),
-    errands: createErrands(db),
+    outbox: createOutbox(db),
     turns: createTurns(db),
     notes: createNotes(db),
     votes: createVotes(db),

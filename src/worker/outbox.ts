@@ -1,16 +1,16 @@
 import type { Logger } from 'pino';
 import { loggableError } from '../core/errors.ts';
-import type { Errand } from '../store/outbox.ts';
+import type { OutboxTask } from '../store/outbox.ts';
 import type { Store } from '../store/store.ts';
 import type { Lane } from '../store/tables.ts';
 import { takeTurns } from './background.ts';
 import { DeliveryError } from './delivery.ts';
 
-interface ErrandParts {
+interface OutboxParts {
   store: Store;
   logger: Logger;
-  /** Resolves to the errands that follow from it. One that throws is tried again, unless its error is permanent. */
-  send(errand: Errand): Promise<Errand[]>;
+  /** Resolves to the tasks that follow from it. One that throws is tried again, unless its error is permanent. */
+  send(task: OutboxTask): Promise<OutboxTask[]>;
 }
 
 // chat.update allows 50 calls a minute, and answers need most of them. users.list allows 20, and a post may need
@@ -22,32 +22,32 @@ const MAX_BACKOFF_MS = 600_000;
 const MAX_RETRIES = 150;
 
 /** Sends what the store holds for Slack, at a pace that all workers share. */
-export function startErrands(parts: ErrandParts): { stop(): Promise<void> } {
+export function startOutbox(parts: OutboxParts): { stop(): Promise<void> } {
   const chores = (['update', 'post'] as const).map((lane) => ({
     name: `errands-${lane}`,
-    isDue: async () => (await parts.store.errands.next(lane)) !== undefined,
+    isDue: async () => (await parts.store.outbox.next(lane)) !== undefined,
     work: () => sendNext(parts, lane),
   }));
   return takeTurns(parts, chores);
 }
 
-async function sendNext({ store: { errands }, logger, send }: ErrandParts, lane: Lane): Promise<number> {
-  const due = await errands.next(lane);
+async function sendNext({ store: { outbox }, logger, send }: OutboxParts, lane: Lane): Promise<number> {
+  const due = await outbox.next(lane);
   if (!due) return 0;
-  let following: Errand[] = [];
+  let following: OutboxTask[] = [];
   try {
-    following = await send(due.errand);
+    following = await send(due.task);
   } catch (error) {
     const advice = error instanceof DeliveryError ? error : undefined;
-    const details = { errand: due.id, error: loggableError(error) };
+    const details = { task: due.id, error: loggableError(error) };
     if (advice?.retryAfterMs) return Math.max(advice.retryAfterMs, GAP_MS[lane]);
     if (!advice?.permanent && due.retries < MAX_RETRIES) {
-      logger.warn(details, 'Could not send an errand yet');
-      await errands.putOff(due, Math.min(1000 * 2 ** due.retries, MAX_BACKOFF_MS));
+      logger.warn(details, 'Could not send an outbox task yet');
+      await outbox.putOff(due, Math.min(1000 * 2 ** due.retries, MAX_BACKOFF_MS));
       return GAP_MS[lane];
     }
-    logger.error(details, 'Gave up on an errand');
+    logger.error(details, 'Gave up on an outbox task');
   }
-  await errands.finish(due, following);
-  return following.some((errand) => 'cursor' in errand && errand.cursor) ? LISTING_GAP_MS : GAP_MS[lane];
+  await outbox.finish(due, following);
+  return following.some((task) => 'cursor' in task && task.cursor) ? LISTING_GAP_MS : GAP_MS[lane];
 }

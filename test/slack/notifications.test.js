@@ -29,7 +29,7 @@ const isNotification = ({ text, blocks }) => !blocks && text.startsWith('<@');
 const notifications = (where = channel) => slack.messagesIn(where).filter(isNotification);
 const queuedNotices = () => slack.privateRepliesIn(channel).filter(({ text }) => text === QUEUED);
 const ask = () => slack.command('/ask who are the heads', { user, channel });
-const errandsDone = () => bot.hurried(() => !bot.storeFile.prepare('SELECT 1 FROM errands').get());
+const outboxIsEmpty = () => bot.hurried(() => !bot.storeFile.prepare('SELECT 1 FROM errands').get());
 
 /** Keeps the only worker busy while `act` runs, and makes all that was asked meanwhile an hour old. */
 async function whileBusy(act, ...replies) {
@@ -93,7 +93,7 @@ describe('a reply is followed by a new message', () => {
   ])('once, when %s', async (_, method, fault) => {
     slack.inject(method, fault);
     await whileBusy(ask, MANY_ROWS);
-    await errandsDone();
+    await outboxIsEmpty();
     expect(notifications()).toHaveLength(1);
   });
 

@@ -172,7 +172,7 @@ describe.each(homes)('examples in $name', (home) => {
     expect((await store.review.all('shop'))[0].objections).toMatchObject([{ channelId: 'C9', comment: 'secret' }]);
   });
 
-  test('are recalled once, with their errands, and a form opened before disputes nothing after', async () => {
+  test('are recalled once, with their tasks, and a form opened before disputes nothing after', async () => {
     const [id, twin] = [await answered(), await answered({ text: 'orders so far' })];
     await vote(twin, 'ann', 'up');
     await vote(id, 'ann', 'down');
@@ -184,10 +184,10 @@ describe.each(homes)('examples in $name', (home) => {
     expect([await store.recalls.markRelated(id), await store.recalls.markRelated(id)]).toEqual([1, 0]);
     expect(await store.examples.list('shop')).toMatchObject([{ sql: 'SELECT 2', verifiedBy: 'admin' }]);
 
-    const first = await store.errands.next('update');
-    await store.errands.add([{ kind: 'refresh', questionId: id }]);
-    await store.errands.finish(first);
-    expect(await store.errands.next('update')).toMatchObject({ errand: { questionId: id } });
+    const first = await store.outbox.next('update');
+    await store.outbox.add([{ kind: 'refresh', questionId: id }]);
+    await store.outbox.finish(first);
+    expect(await store.outbox.next('update')).toMatchObject({ task: { questionId: id } });
   });
 
   test("do not come from a member's thumbs-up on an answer that a recall has marked", async () => {
@@ -212,7 +212,7 @@ describe.each(homes)('examples in $name', (home) => {
     expect(await levels()).toEqual(['verified']);
   });
 
-  test('are checked in slices, and reported in one errand', async () => {
+  test('are checked in slices, and reported in one task', async () => {
     await store.examples.import(
       'shop',
       ['a', 'b', 'c'].map((question) => ({ question, sql: 'SELECT 1' })),
@@ -225,9 +225,9 @@ describe.each(homes)('examples in $name', (home) => {
       await store.checks.save('shop', { state: 'now', revision: await store.examples.revision('shop') }, found);
     }
     await Promise.all([store.checks.report('shop'), store.checks.report('shop')]);
-    const due = await store.errands.next('post');
-    await store.errands.finish(due);
-    expect([sizes, due.errand.news.aside, await store.errands.next('post')]).toEqual([[2, 1], 3, undefined]);
+    const due = await store.outbox.next('post');
+    await store.outbox.finish(due);
+    expect([sizes, due.task.news.aside, await store.outbox.next('post')]).toEqual([[2, 1], 3, undefined]);
     const turns = await Promise.all([1, 2, 3].map(() => store.turns.take(['upkeep'], 60_000)));
     expect(turns.filter(Boolean)).toHaveLength(1);
   });

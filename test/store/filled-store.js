@@ -70,7 +70,7 @@ export async function fillStore(store) {
       from.origins.channels().then((unordered) => new Set(unordered)),
       from.votes.tally(liked),
       from.recalls.related(wrong),
-      from.errands.next('update'),
+      from.outbox.next('update'),
       from.turns.take(['upkeep'], 1),
       from.spending.total('2027-01-01', 'C1'),
       Array.fromAsync(from.audit.read({ since: new Date(0) })),

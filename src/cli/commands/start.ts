@@ -3,7 +3,7 @@ import { type AnswerParts, answerQuestion } from '../../answer/answer-question.t
 import { budgeted } from '../../app/limits.ts';
 import { type Model, metered } from '../../model/model.ts';
 import { ChartRenderer } from '../../present/chart/chart-renderer.ts';
-import { sendErrand } from '../../slack/delivery/send-outbox-task.ts';
+import { sendOutboxTask } from '../../slack/delivery/send-outbox-task.ts';
 import { createSlackDelivery } from '../../slack/delivery/slack-delivery.ts';
 import { slackDirectory } from '../../slack/directory.ts';
 import { Inbox } from '../../slack/intake/inbox.ts';
@@ -17,7 +17,7 @@ import { openJobQueue } from '../../worker/job-queue.ts';
 import { startExpiry, startUpkeep } from '../../worker/maintenance.ts';
 import { createMetrics, type Metrics, serveMonitor } from '../../worker/monitor.ts';
 import { remembering } from '../../worker/outages.ts';
-import { startErrands } from '../../worker/outbox.ts';
+import { startOutbox } from '../../worker/outbox.ts';
 import { startProfiling } from '../../worker/profiling.ts';
 import { startJobs } from '../../worker/worker.ts';
 import { chooseTransport, requireBotToken, requireDatabase, requireModel } from '../bot-settings.ts';
@@ -154,7 +154,7 @@ export function startWorker(parts: ListenerParts, tools: WorkerTools): { stop():
       onOutcome: metrics.answered,
       onFinished: metrics.finished,
     }),
-    startErrands({ store, logger, send: (errand) => sendErrand(parts, errand) }),
+    startOutbox({ store, logger, send: (task) => sendOutboxTask(parts, task) }),
     startUpkeep({
       store,
       databases,

@@ -1,4 +1,4 @@
-import type { Errand } from '../../store/outbox.ts';
+import type { OutboxTask } from '../../store/outbox.ts';
 import type { Question } from '../../store/store.ts';
 import { DeliveryError } from '../../worker/delivery.ts';
 import { type ClickedVote, countVote, notCounted } from '../count-vote.ts';
@@ -10,11 +10,11 @@ import type { SlackParts } from '../slack-parts.ts';
 import { showAgain } from './question-message.ts';
 import { notifyAgain, openDirectMessage, tell } from './tell-asker.ts';
 
-/** Tries once, on the client that never waits: a 429 must not hold up answers. Gives the errands that follow from it. */
-export async function sendErrand(parts: SlackParts, errand: Errand): Promise<Errand[]> {
+/** Tries once, on the client that never waits: a 429 must not hold up answers. Gives the tasks that follow from it. */
+export async function sendOutboxTask(parts: SlackParts, task: OutboxTask): Promise<OutboxTask[]> {
   try {
-    if (errand.kind === 'upkeep' && !errand.to) return await addressAdmins(parts, errand);
-    await send(parts, errand);
+    if (task.kind === 'upkeep' && !task.to) return await addressAdmins(parts, task);
+    await send(parts, task);
     return [];
   } catch (error) {
     const code = lastingRefusal(error);
@@ -23,31 +23,31 @@ export async function sendErrand(parts: SlackParts, errand: Errand): Promise<Err
   }
 }
 
-async function send(parts: SlackParts, errand: Errand): Promise<void> {
+async function send(parts: SlackParts, task: OutboxTask): Promise<void> {
   const { store, workspace } = parts;
-  if (errand.kind === 'upkeep') return post(parts, String(errand.to), upkeepNotice(errand.database, errand.news));
-  if (errand.kind === 'paused') {
-    const schedule = await store.schedules.find(errand.scheduleId);
+  if (task.kind === 'upkeep') return post(parts, String(task.to), upkeepNotice(task.database, task.news));
+  if (task.kind === 'paused') {
+    const schedule = await store.schedules.find(task.scheduleId);
     if (schedule?.fault) await post(parts, schedule.userId, schedulePaused(schedule.question, schedule.fault));
     return;
   }
-  if (errand.kind === 'delete') return deletePlaceholder(parts, errand);
-  if (errand.kind === 'notify') return notifyAgain(parts, errand);
-  if (errand.kind === 'vote') return finishVote(parts, errand);
-  if (errand.kind !== 'disputed' && errand.kind !== 'recalled')
-    return showAgain(parts, errand.questionId, { client: workspace.posts });
+  if (task.kind === 'delete') return deletePlaceholder(parts, task);
+  if (task.kind === 'notify') return notifyAgain(parts, task);
+  if (task.kind === 'vote') return finishVote(parts, task);
+  if (task.kind !== 'disputed' && task.kind !== 'recalled')
+    return showAgain(parts, task.questionId, { client: workspace.posts });
 
-  const question = await store.questions.find(errand.questionId);
+  const question = await store.questions.find(task.questionId);
   if (!question?.database || !question.placeholderTs) return;
   const url = messageUrl(workspace, { ...question, ts: question.placeholderTs });
-  if (errand.kind === 'recalled') return tellOfRecall(parts, question, url, errand.others);
+  if (task.kind === 'recalled') return tellOfRecall(parts, question, url, task.others);
   const { reviewChannel } = await store.options.get(question.database);
   if (!reviewChannel) return;
   const isPublic = await isPublicChannel(parts, question.channelId);
   await post(parts, reviewChannel, disputedNotice(question.database, isPublic ? url : undefined));
 }
 
-async function deletePlaceholder({ workspace }: SlackParts, { channelId, ts }: Errand & { kind: 'delete' }) {
+async function deletePlaceholder({ workspace }: SlackParts, { channelId, ts }: OutboxTask & { kind: 'delete' }) {
   await workspace.posts.chat.delete({ channel: channelId, ts }).catch((error) => {
     // Slack may report one placeholder twice.
     if (slackCode(error) !== 'message_not_found') throw error;
@@ -69,15 +69,15 @@ async function tellOfRecall(parts: SlackParts, { recall, userId, channelId }: Qu
   await (parts.workspace.hasScope('im:write') ? post(parts, userId, text) : tell(parts, userId, channelId, text));
 }
 
-/** An errand for each, so that a failure repeats nobody else's message. */
+/** One task for each, so that a failure repeats nobody else's message. */
 async function addressAdmins(
   { store, directory }: SlackParts,
-  { cursor, ...errand }: Errand & { kind: 'upkeep' },
-): Promise<Errand[]> {
+  { cursor, ...task }: OutboxTask & { kind: 'upkeep' },
+): Promise<OutboxTask[]> {
   const { ids, next } = await directory.listAdmins(cursor);
-  const { reviewChannel } = await store.options.get(errand.database);
-  const addressed = [...ids, ...(reviewChannel && !cursor ? [reviewChannel] : [])].map((to) => ({ ...errand, to }));
-  return next ? [...addressed, { ...errand, cursor: next }] : addressed;
+  const { reviewChannel } = await store.options.get(task.database);
+  const addressed = [...ids, ...(reviewChannel && !cursor ? [reviewChannel] : [])].map((to) => ({ ...task, to }));
+  return next ? [...addressed, { ...task, cursor: next }] : addressed;
 }
 
 /** `to` is a person or a channel. */

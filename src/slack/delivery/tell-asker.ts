@@ -1,6 +1,6 @@
 import { WebAPIRequestError } from '@slack/web-api';
 import { loggableError } from '../../core/errors.ts';
-import type { Errand } from '../../store/outbox.ts';
+import type { OutboxTask } from '../../store/outbox.ts';
 import type { Reply } from '../../store/outcome.ts';
 import { messageKey } from '../../store/questions/questions.ts';
 import type { Question } from '../../store/store.ts';
@@ -72,7 +72,7 @@ async function unlessRefused({ logger }: SlackParts, question: Question, send: (
   }
 }
 
-type Notification = Extract<Errand, { kind: 'notify' }>;
+type Notification = Extract<OutboxTask, { kind: 'notify' }>;
 
 // These hold nothing of the question or its data, so they need no check of who may read them.
 const NEWS: Record<Notification['news'], string> = {
@@ -110,7 +110,7 @@ export async function notifyAsker(parts: SlackParts, question: PostedQuestion, r
   const notification: Notification = { kind: 'notify', questionId, news: NEWS_OF_STATUS[reply.status] };
   await postNotification(parts, question, notification).catch(async (error) => {
     logger.warn({ questionId, error: loggable(error) }, 'Slack did not take a notification');
-    if (!lastingRefusal(error)) await store.errands.add([notification]);
+    if (!lastingRefusal(error)) await store.outbox.add([notification]);
   });
 }
 

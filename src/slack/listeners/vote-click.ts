@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { untilStoreIsBack } from '../../store/backends/store-away.ts';
-import type { DueErrand } from '../../store/outbox.ts';
+import type { DueTask } from '../../store/outbox.ts';
 import type { Question } from '../../store/store.ts';
 import { type ClickedVote, countVote, NOT_AN_ANSWER, notCounted } from '../count-vote.ts';
 import { hasExpired, showAgain } from '../delivery/question-message.ts';
@@ -21,10 +21,10 @@ interface Noted {
   /** As it was before the vote. */
   question: Question;
   vote: ClickedVote;
-  errand: DueErrand;
+  task: DueTask;
 }
 
-/** Slack may be slow to say who is clicking, so the click is first left as an errand, which outlives this process. */
+/** Slack may be slow to say who is clicking, so the click is first left as an outbox task, which outlives this process. */
 export async function voteClick(parts: SlackParts, click: Click): Promise<void> {
   const slow = sleep(FORM_BY_MS, undefined, { ref: false });
   const noted = await noteVote(parts, click).catch((error) => notSaved(parts, error));
@@ -32,11 +32,11 @@ export async function voteClick(parts: SlackParts, click: Click): Promise<void> 
     await tellClicker(click, noted.notice);
     return click.ack();
   }
-  const { question, vote, errand } = noted.saved;
-  // From here on the errand stands for the click, so a worker makes up for whatever fails.
+  const { question, vote, task } = noted.saved;
+  // From here on the task stands for the click, so a worker makes up for whatever fails.
   const warn = (error: unknown) =>
     parts.logger.warn({ questionId: question.id, error: loggable(error) }, 'Left a vote to a worker');
-  // Workers take such errands one every few seconds, so a short outage is better waited out here.
+  // Workers take such tasks one every few seconds, so a short outage is better waited out here.
   const patience = AbortSignal.timeout(WORKER_TAKES_OVER_MS);
   const counting = untilStoreIsBack(() => countVote(parts, question, vote), patience).catch((error) => {
     warn(error);
@@ -57,7 +57,7 @@ export async function voteClick(parts: SlackParts, click: Click): Promise<void> 
     if (form && 'notice' in form) await tellClicker(click, `Your vote is saved. ${form.notice}`);
     if (!(await showVote(parts, click, question))) return;
   }
-  await parts.store.errands.finish(errand).catch(warn);
+  await parts.store.outbox.finish(task).catch(warn);
 }
 
 async function noteVote(parts: SlackParts, click: Click): Saving<Noted> {
@@ -71,9 +71,9 @@ async function noteVote(parts: SlackParts, click: Click): Saving<Noted> {
     direction: read.thumb,
     clickedAt: click.receivedAt,
   } as const;
-  const errand = await parts.store.errands.addLater(vote, WORKER_TAKES_OVER_MS);
+  const task = await parts.store.outbox.addLater(vote, WORKER_TAKES_OVER_MS);
   await parts.store.flush();
-  return { saved: { question, vote, errand } };
+  return { saved: { question, vote, task } };
 }
 
 function askWhy(parts: SlackParts, click: Click, questionId: string): Saving {

@@ -1,5 +1,5 @@
 import type { Transaction } from 'kysely';
-import { addErrands } from '../outbox.ts';
+import { addToOutbox } from '../outbox.ts';
 import type { Answered, Outcome } from '../outcome.ts';
 import { pairHash, sqlHash } from '../pair-keys.ts';
 import { type Recall, recallOf } from '../questions/questions.ts';
@@ -32,7 +32,7 @@ export interface Related {
 
 export interface Recalls {
   /**
-   * Marks the answer, retires its pair, verifies the right one and pauses the schedules on its SQL, with the errands
+   * Marks the answer, retires its pair, verifies the right one and pauses the schedules on its SQL, with the tasks
    * that say so: all or none. False if the answer no longer has that SQL, or if nothing would change.
    */
   recall(correction: Correction): Promise<boolean>;
@@ -75,7 +75,7 @@ export function createRecalls(db: StoreDb): Recalls {
           await vouch(trx, database, pair, { userId: adminId, isAdmin: true });
         }
         await pauseSchedules(trx, database, [wrongSql]);
-        await addErrands(trx, [
+        await addToOutbox(trx, [
           { kind: 'correct', questionId },
           { kind: 'recalled', questionId, others: 0 },
         ]);
@@ -148,7 +148,7 @@ export async function markRelated(trx: Transaction<Tables>, questionId: string):
     rows.map(({ answer_sql }) => answer_sql),
   );
   const askers = [...Map.groupBy(rows, ({ user_id }) => user_id).values()];
-  await addErrands(trx, [
+  await addToOutbox(trx, [
     ...rows.map(({ id }) => ({ kind: 'mark' as const, questionId: id })),
     ...askers.flatMap(([latest, ...rest]) =>
       latest ? { kind: 'recalled' as const, questionId: latest.id, others: rest.length } : [],
@@ -180,6 +180,6 @@ export async function pauseSchedules(trx: Transaction<Tables>, database: string,
   for (const { id, sql } of await running.execute()) {
     if (!keys.has(sqlHash(sql)) && !ranOne.some(({ schedule_id }) => schedule_id === id)) continue;
     await trx.updateTable('schedules').set({ next_at: null, fault: PAUSED }).where('id', '=', id).execute();
-    await addErrands(trx, [{ kind: 'paused', scheduleId: id }]);
+    await addToOutbox(trx, [{ kind: 'paused', scheduleId: id }]);
   }
 }

@@ -1,5 +1,5 @@
 import type { Transaction } from 'kysely';
-import { addErrands } from '../outbox.ts';
+import { addToOutbox } from '../outbox.ts';
 import { pairHash, questionHash, sqlHash } from '../pair-keys.ts';
 import type { ExampleStatus, Tables } from '../tables.ts';
 import {
@@ -114,7 +114,7 @@ export async function refreshVoted(trx: Trx, database: string, pair: Pair, shown
     .execute();
   const key = pairHash(database, pair);
   const stale = voted.filter((row) => row.id !== shownId && pairHash(database, pairOf(row, pair.sql)) === key);
-  await addErrands(
+  await addToOutbox(
     trx,
     stale.map(({ id }) => ({ kind: 'refresh', questionId: id })),
   );
@@ -129,7 +129,7 @@ async function refreshRecent(trx: Trx, database: string, { sql }: Pair, shownId?
     .orderBy('asked_at', 'desc')
     .limit(MAX_REFRESHED)
     .execute();
-  await addErrands(
+  await addToOutbox(
     trx,
     recent.flatMap(({ id }) => (id === shownId ? [] : { kind: 'refresh', questionId: id })),
   );
@@ -205,5 +205,5 @@ export async function object(
     .values({ pair_key, user_id: userId, question_id: questionId, channel_id: channelId })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
-  if (standing?.status !== 'disputed') await addErrands(trx, [{ kind: 'disputed', questionId }]);
+  if (standing?.status !== 'disputed') await addToOutbox(trx, [{ kind: 'disputed', questionId }]);
 }

@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { sql, type Transaction } from 'kysely';
-import { addErrands } from '../outbox.ts';
+import { addToOutbox } from '../outbox.ts';
 import { pairHash, questionHash } from '../pair-keys.ts';
 import type { ExampleNews, ExampleStatus, StoreDb, Tables } from '../tables.ts';
 import { readPatterns } from './bases.ts';
@@ -255,7 +255,7 @@ export function createExampleChecks(db: StoreDb): ExampleChecks {
         await trx.updateTable('examples').set({ news: null }).where('id', 'in', hasNews).execute();
         const count = (kind: ExampleNews) => rows.filter(({ news }) => news === kind).length;
         const news = { aside: count('aside'), back: count('back'), conflict: count('conflict') };
-        await addErrands(trx, [{ kind: 'upkeep', id: randomUUID(), database, news }]);
+        await addToOutbox(trx, [{ kind: 'upkeep', id: randomUUID(), database, news }]);
       });
     },
   };

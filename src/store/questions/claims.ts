@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { sql, type Updateable } from 'kysely';
-import { addErrands } from '../outbox.ts';
+import { addToOutbox } from '../outbox.ts';
 import { type Reply, readOutcome } from '../outcome.ts';
 import { sqlHash } from '../pair-keys.ts';
 import { AWAITED, type Awaited, type FinalState, type QuestionState, type StoreDb, type Tables } from '../tables.ts';
@@ -190,7 +190,7 @@ export function createLeases(db: StoreDb): Leases {
       if (state === 'delivered' || state === 'undeliverable') return applied(end(db));
       return db.transaction().execute(async (trx) => {
         const row = await end(trx).returning(['channel_id as channelId', 'placeholder_ts as ts']).executeTakeFirst();
-        if (row?.ts) await addErrands(trx, [{ kind: 'delete', channelId: row.channelId, ts: row.ts }]);
+        if (row?.ts) await addToOutbox(trx, [{ kind: 'delete', channelId: row.channelId, ts: row.ts }]);
         return row !== undefined;
       });
     },

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { dateIn } from '../../core/time.ts';
-import { addErrands } from '../outbox.ts';
+import { addToOutbox } from '../outbox.ts';
 import { type Reply, readOutcome } from '../outcome.ts';
 import type { QuestionState, StoreDb, Tables } from '../tables.ts';
 
@@ -241,7 +241,7 @@ export function createQuestions(db: StoreDb): Questions {
           .execute();
         known = await placeholderOf(questionId);
       }
-      if (known?.ts !== ts) await addErrands(db, [{ kind: 'delete', channelId, ts }]);
+      if (known?.ts !== ts) await addToOutbox(db, [{ kind: 'delete', channelId, ts }]);
       return known?.ts ?? undefined;
     },
   };

@@ -131,7 +131,7 @@ export async function prepareBot({ transport, env: extraEnv } = {}) {
       return eventually(() => slack.homes.get(user));
     },
 
-    /** Waits for `check`, and meanwhile cuts short the pauses between turns at upkeep and at errands. */
+    /** Waits for `check`, and meanwhile cuts short the pauses of upkeep and of the outbox. */
     hurried(check) {
       const skipPauses = storeFile.prepare('UPDATE turns SET due_at = 0 WHERE due_at NOT BETWEEN ? AND ?');
       // One that ends in 10 to 15 s is a lease.
