@@ -24,7 +24,7 @@ export function currentActor(): Actor {
   return acting.getStore() ?? ASKROWS;
 }
 
-export interface Deed extends Partial<Actor> {
+export interface AuditedAction extends Partial<Actor> {
   action: string;
   database?: string;
   detail: string;
@@ -47,8 +47,8 @@ export interface AuditFilter {
 }
 
 export interface Audit {
-  /** What the deed leaves out is taken from the current actor, and from its question. */
-  add(deed: Deed): Promise<void>;
+  /** What the action leaves out is taken from the current actor, and from its question. */
+  add(done: AuditedAction): Promise<void>;
   /** Oldest first, with an entry for each question from Slack. */
   read(filter: AuditFilter): AsyncIterable<AuditEntry>;
   /** Erases some of the entries from before then. False once none are left. */
@@ -60,7 +60,7 @@ const PAGE_ROWS = 200;
 const ERASED_AT_ONCE = 1000;
 
 export function createAudit(db: StoreDb): Audit {
-  const deeds = db
+  const actions = db
     .selectFrom('audit')
     .select(['at', 'id', 'who', 'action', 'channel_id', 'database_name', 'question_id', 'detail']);
   const questions = db
@@ -77,8 +77,8 @@ export function createAudit(db: StoreDb): Audit {
     ]);
 
   return {
-    async add(deed) {
-      const { who, action, channelId, database, questionId, detail } = { ...currentActor(), ...deed };
+    async add(done) {
+      const { who, action, channelId, database, questionId, detail } = { ...currentActor(), ...done };
       const asked = db
         .selectFrom('questions')
         .select('database_name')
@@ -103,9 +103,9 @@ export function createAudit(db: StoreDb): Audit {
       for (let after = { at: since.getTime(), id: '' }; ; ) {
         const { at, id } = after;
         // A page from each, so that neither table is read to its end for every page.
-        const next = (entries: typeof deeds | typeof questions) =>
+        const next = (entries: typeof actions | typeof questions) =>
           db
-            .selectFrom((entries as typeof deeds).as('entries'))
+            .selectFrom((entries as typeof actions).as('entries'))
             .selectAll()
             .where('at', '>=', at)
             .where((eb) => eb.or([eb('at', '>', at), eb('id', '>', id)]))
@@ -114,7 +114,7 @@ export function createAudit(db: StoreDb): Audit {
             .orderBy('id')
             .limit(PAGE_ROWS);
         const page = await db
-          .selectFrom(next(deeds).as('deeds'))
+          .selectFrom(next(actions).as('actions'))
           .selectAll()
           .unionAll(db.selectFrom(next(questions).as('asked')).selectAll())
           .orderBy('at')

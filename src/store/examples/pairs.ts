@@ -46,12 +46,12 @@ export async function lockExampleSet(trx: Transaction<Tables>, database: string)
     .execute();
 }
 
-/** Appends the pairs. One that is already an example takes the new standing, and keeps its place, date, time zone and asker. */
+/** Appends the pairs. One that is already an example takes the new `backing`, and keeps its place, date, time zone and asker. */
 export async function saveExamples(
   trx: Transaction<Tables>,
   database: string,
   pairs: Pair[],
-  standing: Pick<Tables['examples'], 'level' | 'imported' | 'verified_by'>,
+  backing: Pick<Tables['examples'], 'level' | 'imported' | 'verified_by'>,
 ): Promise<void> {
   const last = await trx
     .selectFrom('examples')
@@ -77,13 +77,13 @@ export async function saveExamples(
     status: 'active' as const,
     asked_on: pair.askedOn ?? null,
     time_zone: pair.timeZone ?? null,
-    ...standing,
+    ...backing,
   }));
   for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
     await trx
       .insertInto('examples')
       .values(rows.slice(start, start + ROWS_PER_INSERT))
-      .onConflict((conflict) => conflict.column('id').doUpdateSet(standing))
+      .onConflict((conflict) => conflict.column('id').doUpdateSet(backing))
       .execute();
   }
 }

@@ -51,9 +51,9 @@ export async function settlePair(
   for (const row of before) spellings.set(row.id, row);
   for (const [id, spelling] of spellings) {
     if (spelling.imported) continue;
-    const standing = await standingByVotes(trx, id);
+    const backing = await backingByVotes(trx, id);
     const isKept = status !== 'active' && (before.length === 0 || before.some((row) => row.id === id));
-    if (standing || isKept) await saveExamples(trx, database, [spelling], standing ?? UNBACKED);
+    if (backing || isKept) await saveExamples(trx, database, [spelling], backing ?? UNBACKED);
     else await trx.deleteFrom('examples').where('id', '=', id).execute();
   }
   await trx.updateTable('examples').set({ status }).where('pair_key', '=', key).execute();
@@ -152,7 +152,7 @@ async function reopenConflict(trx: Trx, database: string, pair: Pair): Promise<v
   for (const freed of left) await refreshVoted(trx, database, freed);
 }
 
-async function standingByVotes(trx: Trx, id: string) {
+async function backingByVotes(trx: Trx, id: string) {
   const strongest = await trx
     .selectFrom('votes')
     .select(['by_admin', 'user_id'])
@@ -198,12 +198,12 @@ export async function object(
     await trx.updateTable('votes').set({ by_admin: 0 }).where('example_id', 'in', spellings).execute();
     await trx.updateTable('examples').set({ imported: 0 }).where('pair_key', '=', pair_key).execute();
   }
-  const standing = await spellings.select('status').executeTakeFirst();
-  if (standing?.status === 'retired') return;
+  const example = await spellings.select('status').executeTakeFirst();
+  if (example?.status === 'retired') return;
   await trx
     .insertInto('objections')
     .values({ pair_key, user_id: userId, question_id: questionId, channel_id: channelId })
     .onConflict((conflict) => conflict.doNothing())
     .execute();
-  if (standing?.status !== 'disputed') await addToOutbox(trx, [{ kind: 'disputed', questionId }]);
+  if (example?.status !== 'disputed') await addToOutbox(trx, [{ kind: 'disputed', questionId }]);
 }
