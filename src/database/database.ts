@@ -57,7 +57,7 @@ export class Database {
     this.#hiding = new Hiding({ ...options, database: options.name, engine: () => this.#open() });
     this.#bases = new BasisRecorder(options.store, options.name, (grant) => this.#view(grant));
     this.#scan = new SensitiveScan(options.store.cache, options.name);
-    this.#slots = new QuerySlots(options.store.turns, options.name, options.slots);
+    this.#slots = new QuerySlots(options.store.leases, options.name, options.slots);
     this.admin = new DatabaseAdmin({
       ...options,
       hiding: this.#hiding,

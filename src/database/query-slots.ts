@@ -1,7 +1,8 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import PQueue from 'p-queue';
 import { QueryError } from '../sql/query-error.ts';
-import type { Turn, Turns } from '../store/leases.ts';
+import { isStoreAway } from '../store/backends/store-away.ts';
+import { keepRenewed, type Leases, type NamedLease } from '../store/leases.ts';
 
 export interface SlotLimits {
   /** Across all processes that share the store. */
@@ -10,9 +11,9 @@ export interface SlotLimits {
 }
 
 interface Slot {
-  turn: Turn;
+  lease: NamedLease;
   reuseUntil: number;
-  renewal: NodeJS.Timeout;
+  stopRenewing(): Promise<void>;
   idleTimer?: NodeJS.Timeout;
 }
 
@@ -24,9 +25,9 @@ const IDLE_MS = 100;
 // It is then left to other processes, until each has polled.
 const YIELD_MS = 2 * POLL_MS;
 
-/** Caps the queries that run on one database. Each slot is a turn in the store, so a dead process frees its own. */
+/** Caps the queries that run on one database. Each slot is a lease in the store, so a dead process frees its own. */
 export class QuerySlots {
-  readonly #turns: Turns;
+  readonly #leases: Leases;
   readonly #names: string[];
   readonly #waitMs: number;
   readonly #held = new Set<Slot>();
@@ -37,8 +38,8 @@ export class QuerySlots {
   readonly #preparing = new PQueue({ concurrency: 2 });
   #isFetching = false;
 
-  constructor(turns: Turns, database: string, { atOnce, waitMs }: SlotLimits) {
-    this.#turns = turns;
+  constructor(leases: Leases, database: string, { atOnce, waitMs }: SlotLimits) {
+    this.#leases = leases;
     this.#names = Array.from({ length: atOnce }, (_, slot) => `query-${slot}-${database}`);
     this.#waitMs = waitMs;
   }
@@ -87,9 +88,9 @@ export class QuerySlots {
     try {
       while (this.#waiting.size > 0) {
         const names = this.#names.filter((name) => !this.#yielded.has(name));
-        const turn = names.length > 0 && (await this.#turns.take(names, LEASE_MS));
-        if (!turn) await sleep(jittered(POLL_MS));
-        else this.#passOn(this.#keep(turn));
+        const lease = names.length > 0 && (await this.#leases.take(names, LEASE_MS));
+        if (!lease) await sleep(jittered(POLL_MS));
+        else this.#passOn(this.#keep(lease));
       }
     } catch (error) {
       for (const waiter of this.#waiting) waiter.reject(error);
@@ -99,9 +100,10 @@ export class QuerySlots {
     }
   }
 
-  #keep(turn: Turn): Slot {
-    const renewal = setInterval(() => this.#turns.hold(turn, LEASE_MS).catch(() => {}), LEASE_MS / 3).unref();
-    const slot = { turn, reuseUntil: performance.now() + jittered(REUSE_MS), renewal };
+  #keep(lease: NamedLease): Slot {
+    const renew = () => this.#leases.hold(lease, LEASE_MS);
+    const stopRenewing = keepRenewed({ leaseMs: LEASE_MS, renew, onError: warnUnlessStoreIsAway });
+    const slot = { lease, reuseUntil: performance.now() + jittered(REUSE_MS), stopRenewing };
     this.#held.add(slot);
     return slot;
   }
@@ -109,8 +111,8 @@ export class QuerySlots {
   #passOn(slot: Slot): void {
     const [next] = this.#waiting;
     if (performance.now() > slot.reuseUntil) {
-      this.#yielded.add(slot.turn.name);
-      setTimeout(() => this.#yielded.delete(slot.turn.name), YIELD_MS).unref();
+      this.#yielded.add(slot.lease.name);
+      setTimeout(() => this.#yielded.delete(slot.lease.name), YIELD_MS).unref();
       this.#giveBack(slot);
     } else if (next) {
       this.#waiting.delete(next);
@@ -123,13 +125,17 @@ export class QuerySlots {
 
   #giveBack(slot: Slot): void {
     if (!this.#held.delete(slot)) return;
-    clearInterval(slot.renewal);
+    void slot.stopRenewing();
     if (this.#idle.includes(slot)) this.#idle.splice(this.#idle.indexOf(slot), 1);
-    // If the store is down, the lease runs out.
-    const returning = this.#turns.hold(slot.turn, 0).catch(() => {});
+    const returning = this.#leases.hold(slot.lease, 0).catch(warnUnlessStoreIsAway);
     this.#returning.add(returning);
     void returning.then(() => this.#returning.delete(returning));
   }
+}
+
+/** If the store is away, the lease simply runs out. */
+function warnUnlessStoreIsAway(error: unknown): void {
+  if (!isStoreAway(error)) process.emitWarning(`Could not update the lease of a query slot: ${error}`);
 }
 
 function jittered(ms: number): number {

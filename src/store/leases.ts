@@ -1,20 +1,45 @@
 import { randomInt, randomUUID } from 'node:crypto';
 import type { StoreDb } from './tables.ts';
 
-export interface Turn {
+/** The sole right to some work, until the lease runs out. The token tells its holder from any later one. */
+export interface NamedLease {
   name: string;
   token: string;
 }
 
-/** Work that one worker does at a time, and no more often than a set pace, however many workers there are. */
-export interface Turns {
-  /** One of these. Undefined while each is held by another, or its pause lasts. */
-  take(names: string[], leaseMs: number): Promise<Turn | undefined>;
-  /** Keeps everyone out for `ms` from now. False if the turn has been taken over. */
-  hold(turn: Turn, ms: number): Promise<boolean>;
+/** Leases let one process at a time do some work, and no more often than a set pace, however many share the store. */
+export interface Leases {
+  /** Takes the lease on any one of these names. Undefined while all of them are held. */
+  take(names: string[], leaseMs: number): Promise<NamedLease | undefined>;
+  /** Makes the lease run out `ms` from now. False if another process has taken it over. */
+  hold(lease: NamedLease, ms: number): Promise<boolean>;
 }
 
-export function createTurns(db: StoreDb): Turns {
+interface Renewal {
+  leaseMs: number;
+  /** Resolves to false if another process has taken the lease over. */
+  renew(): Promise<boolean>;
+  onLost?(): void;
+  /** Renewal goes on after an error, as the store may be back before the lease runs out. */
+  onError(error: unknown): void;
+}
+
+/**
+ * Renews a lease, whether named or on a question, three times in each of its periods. The function that it returns
+ * stops that, and resolves once the last renewal has ended, so that it cannot overwrite a later write.
+ */
+export function keepRenewed({ leaseMs, renew, onLost, onError }: Renewal): () => Promise<void> {
+  let renewing: Promise<void> | undefined;
+  const timer = setInterval(() => {
+    renewing = renew().then((isHeld) => (isHeld ? undefined : onLost?.()), onError);
+  }, leaseMs / 3).unref();
+  return async () => {
+    clearInterval(timer);
+    await renewing;
+  };
+}
+
+export function createLeases(db: StoreDb): Leases {
   return {
     async take(names, leaseMs) {
       const now = Date.now();
@@ -25,9 +50,9 @@ export function createTurns(db: StoreDb): Turns {
         .where('name', 'in', names)
         .where('due_at', '>', now)
         .execute();
-      const free = names.filter((name) => !held.some((turn) => turn.name === name));
+      const free = names.filter((name) => !held.some((row) => row.name === name));
       if (free.length === 0) return undefined;
-      // At random, so that workers seldom reach for the same one.
+      // The name is picked at random, so that workers seldom reach for the same one.
       const name = free[randomInt(free.length)] as string;
       const lease = { token: randomUUID(), due_at: now + leaseMs };
       return db

@@ -14,10 +14,10 @@ import {
   type Reviewed,
 } from './examples/review.ts';
 import { createVotes, type Votes } from './examples/votes.ts';
-import { createTurns, type Turns } from './leases.ts';
+import { createLeases, type Leases } from './leases.ts';
 import { createdAt, migrate } from './migrate.ts';
 import { createOutbox, type Outbox } from './outbox.ts';
-import { createDecisions, createLeases, type Decisions, type Leases } from './questions/claims.ts';
+import { type Claims, createClaims, createDecisions, type Decisions } from './questions/claims.ts';
 import { createHistory, type History } from './questions/history.ts';
 import { createQuestions, type Questions } from './questions/questions.ts';
 import { createSchedules, type Schedules } from './questions/schedules.ts';
@@ -51,10 +51,10 @@ export interface Store {
   origins: Origins;
   recalls: Recalls;
   outbox: Outbox;
-  turns: Turns;
+  leases: Leases;
   notes: Notes;
   votes: Votes;
-  questions: Questions & Leases & Decisions & History;
+  questions: Questions & Claims & Decisions & History;
   schedules: Schedules;
   spending: Spending;
   counts: Counts;
@@ -83,12 +83,12 @@ export async function openStore({ dataDir, url }: { dataDir: string; url?: strin
     origins: createOrigins(db),
     recalls: createRecalls(db),
     outbox: createOutbox(db),
-    turns: createTurns(db),
+    leases: createLeases(db),
     notes: createNotes(db),
     votes: createVotes(db),
     questions: {
       ...createQuestions(db),
-      ...createLeases(db),
+      ...createClaims(db),
       ...createDecisions(db),
       ...createHistory(db),
     },

@@ -1,6 +1,7 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import { loggableError } from '../core/errors.ts';
+import { keepRenewed } from '../store/leases.ts';
 import type { Store } from '../store/store.ts';
 
 /** How long work in hand gets to finish. Docker kills a container 10 s after asking it to stop. */
@@ -24,7 +25,7 @@ export function takeTurns(parts: { store: Store; logger: Logger }, chores: Chore
     let failing = false;
     while (!stopping.signal.aborted) {
       try {
-        await takeTurn(parts.store, chore, stopping.signal);
+        await takeTurn(parts, chore, stopping.signal);
         failing = false;
       } catch (error) {
         if (!failing)
@@ -45,18 +46,23 @@ export function takeTurns(parts: { store: Store; logger: Logger }, chores: Chore
   };
 }
 
-async function takeTurn({ turns }: Store, chore: Chore, stopping: AbortSignal): Promise<void> {
-  const turn = (await (chore.isDue?.() ?? true)) && (await turns.take([chore.name], LEASE_MS));
-  if (!turn) return;
+async function takeTurn(
+  { store: { leases }, logger }: { store: Store; logger: Logger },
+  chore: Chore,
+  stopping: AbortSignal,
+): Promise<void> {
+  const lease = (await (chore.isDue?.() ?? true)) && (await leases.take([chore.name], LEASE_MS));
+  if (!lease) return;
   const lost = new AbortController();
-  let renewing: Promise<void> | undefined;
-  const renewal = setInterval(() => {
-    renewing = turns.hold(turn, LEASE_MS).then(
-      (isHeld) => (isHeld ? undefined : lost.abort()),
-      () => lost.abort(),
-    );
-  }, LEASE_MS / 3);
-  const pauseMs = await chore.work(AbortSignal.any([stopping, lost.signal])).finally(() => clearInterval(renewal));
-  await renewing;
-  await turns.hold(turn, pauseMs);
+  const stopRenewing = keepRenewed({
+    leaseMs: LEASE_MS,
+    renew: () => leases.hold(lease, LEASE_MS),
+    onLost: () => lost.abort(),
+    onError(error) {
+      logger.warn({ lease: lease.name, error: loggableError(error) }, 'Could not renew a lease');
+      lost.abort();
+    },
+  });
+  const pauseMs = await chore.work(AbortSignal.any([stopping, lost.signal])).finally(stopRenewing);
+  await leases.hold(lease, pauseMs);
 }

@@ -2,6 +2,7 @@ import { once } from 'node:events';
 import { loggableError } from '../core/errors.ts';
 import { actAs } from '../store/audit.ts';
 import { isStoreAway, untilStoreIsBack } from '../store/backends/store-away.ts';
+import { keepRenewed } from '../store/leases.ts';
 import type { Lease } from '../store/questions/claims.ts';
 import type { Question } from '../store/store.ts';
 import type { FinalState } from '../store/tables.ts';
@@ -38,13 +39,12 @@ export async function processQuestion(
   const { question, lease } = claim;
   const actor = { who: question.userId, channelId: question.channelId, questionId };
 
-  const renewal = setInterval(async () => {
-    try {
-      if (!(await store.questions.renew(lease, leaseMs))) work.abort(new LeaseLostError());
-    } catch (error) {
-      logger.warn({ questionId, error: loggableError(error) }, 'Could not renew a lease');
-    }
-  }, leaseMs / 3);
+  const stopRenewing = keepRenewed({
+    leaseMs,
+    renew: () => store.questions.renew(lease, leaseMs),
+    onLost: () => work.abort(new LeaseLostError()),
+    onError: (error) => logger.warn({ questionId, error: loggableError(error) }, 'Could not renew a lease'),
+  });
 
   try {
     work.signal.throwIfAborted();
@@ -63,7 +63,7 @@ export async function processQuestion(
       await untilStoreIsBack(() => store.questions.release(lease, { waitMs: parts.backoffMs }), work.signal);
     else await untilStoreIsBack(() => retryOrGiveUp(parts, question, lease, error), work.signal);
   } finally {
-    clearInterval(renewal);
+    void stopRenewing();
   }
 }
 

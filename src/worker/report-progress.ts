@@ -36,7 +36,7 @@ export function reportProgress(
     let ticks = FIRST_TICKS;
     while (await sleep(ticks * progressMs, true, { signal }).catch(() => false)) {
       ticks = 1;
-      if (!unshown || !(await store.questions.takeProgressTurn(lease, SHARED_GAP_TICKS * progressMs))) continue;
+      if (!unshown || !(await store.questions.claimProgressUpdate(lease, SHARED_GAP_TICKS * progressMs))) continue;
       if (signal.aborted) return;
       const progress = unshown;
       unshown = undefined;

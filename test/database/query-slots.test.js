@@ -11,7 +11,7 @@ describe.each(homes)('with the store in $name', (home) => {
   async function workers(count, limits) {
     const options = await home.create();
     const open = async (database = 'shop') => {
-      const slots = new QuerySlots((await openForTest(options)).turns, database, { waitMs: 50_000, ...limits });
+      const slots = new QuerySlots((await openForTest(options)).leases, database, { waitMs: 50_000, ...limits });
       onTestFinished(() => slots.close());
       return slots;
     };

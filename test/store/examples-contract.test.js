@@ -228,8 +228,8 @@ describe.each(homes)('examples in $name', (home) => {
     const due = await store.outbox.next('post');
     await store.outbox.finish(due);
     expect([sizes, due.task.news.aside, await store.outbox.next('post')]).toEqual([[2, 1], 3, undefined]);
-    const turns = await Promise.all([1, 2, 3].map(() => store.turns.take(['upkeep'], 60_000)));
-    expect(turns.filter(Boolean)).toHaveLength(1);
+    const leases = await Promise.all([1, 2, 3].map(() => store.leases.take(['upkeep'], 60_000)));
+    expect(leases.filter(Boolean)).toHaveLength(1);
   });
 
   test('have a revision that changes when their list does, and only then', async () => {

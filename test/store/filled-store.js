@@ -35,7 +35,7 @@ export async function fillStore(store) {
   await store.recalls.recall({ questionId: wrong, wrongSql: 'SELECT 0', comment: AWKWARD, adminId: null });
   await ask('waiting', outcomeOf('confirm', { sql: 'SELECT 2', calls: 300 }));
   await ask('unfinished');
-  await store.turns.take(['upkeep'], 3_600_000);
+  await store.leases.take(['upkeep'], 3_600_000);
   await store.spending.add(
     { day: '2027-01-01', channelId: 'C1', model: 'm' },
     { promptTokens: 2 ** 40, completionTokens: 1 },
@@ -71,7 +71,7 @@ export async function fillStore(store) {
       from.votes.tally(liked),
       from.recalls.related(wrong),
       from.outbox.next('update'),
-      from.turns.take(['upkeep'], 1),
+      from.leases.take(['upkeep'], 1),
       from.spending.total('2027-01-01', 'C1'),
       Array.fromAsync(from.audit.read({ since: new Date(0) })),
       from.schedules.listDue(10),

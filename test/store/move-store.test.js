@@ -140,7 +140,7 @@ describe.skipIf(!postgresFixture.available)('moving the embedded store to Postgr
   test('a bot that has only started on the target is no obstacle, and sees what arrives', async () => {
     const expectWhole = await fill();
     const running = await openForTest({ dataDir: temporaryFolder(), url });
-    await running.turns.take(['upkeep'], 1);
+    await running.leases.take(['upkeep'], 1);
     await running.cache.set('shop', 'values', new Map([['k', 1]]));
     await running.visibility.set('shop', [], [{ table: 'other', columns: [] }]);
     await move();

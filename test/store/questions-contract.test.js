@@ -126,9 +126,9 @@ describe.each(homes)('a question in $name', (home) => {
   test('shares its turns to show progress with the questions of other workers', async () => {
     const { lease } = await questions.claim(id, HOUR_MS);
     const other = await elsewhere.claim((await elsewhere.save({ ...asked, key: 'other' })).id, HOUR_MS);
-    expect(await questions.takeProgressTurn(lease, HOUR_MS)).toBe(true);
-    expect(await elsewhere.takeProgressTurn(other.lease, HOUR_MS)).toBe(false);
-    expect(await elsewhere.takeProgressTurn(other.lease, 0)).toBe(true);
+    expect(await questions.claimProgressUpdate(lease, HOUR_MS)).toBe(true);
+    expect(await elsewhere.claimProgressUpdate(other.lease, HOUR_MS)).toBe(false);
+    expect(await elsewhere.claimProgressUpdate(other.lease, 0)).toBe(true);
   });
 
   test('lets one process say that it is queued, and one notify its asker', async () => {

@@ -12,7 +12,7 @@ export interface Lease {
 }
 
 /** A worker's writes to a question. Each gives false, and changes nothing, if the lease has ended or been taken over. */
-export interface Leases {
+export interface Claims {
   /** Undefined if the question is finished, waiting for its asker, held by another worker or waiting out a backoff. */
   claim(questionId: string, leaseMs: number): Promise<{ question: Question; lease: Lease } | undefined>;
   renew(lease: Lease, leaseMs: number): Promise<boolean>;
@@ -33,7 +33,7 @@ export interface Leases {
   /** The outcome that the question has, as it does once it is stopped. Undefined if the lease has ended. */
   heldOutcome(lease: Lease): Promise<Reply | undefined>;
   /** Takes the turn to show progress. Also false if any unfinished question took one in the last `gapMs`. */
-  takeProgressTurn(lease: Lease, gapMs: number): Promise<boolean>;
+  claimProgressUpdate(lease: Lease, gapMs: number): Promise<boolean>;
   /** Lets the question go until its asker decides, which they may have done already. Forgets the response URL. */
   awaitAsker(lease: Lease): Promise<boolean>;
   /**
@@ -48,7 +48,7 @@ export interface Leases {
   finish(lease: Lease, state: FinalState): Promise<boolean>;
 }
 
-export function createLeases(db: StoreDb): Leases {
+export function createClaims(db: StoreDb): Claims {
   const held = ({ questionId, token }: Lease, within = db) =>
     within.updateTable('questions').where('id', '=', questionId).where('lease_token', '=', token);
 
@@ -145,7 +145,7 @@ export function createLeases(db: StoreDb): Leases {
       return readOutcome(row?.outcome ?? null) ?? undefined;
     },
 
-    takeProgressTurn(lease, gapMs) {
+    claimProgressUpdate(lease, gapMs) {
       const now = Date.now();
       const recent = db
         .selectFrom('questions')
