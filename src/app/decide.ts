@@ -21,15 +21,15 @@ export async function decideQuestion(
   parts: DecisionParts,
   question: Question,
   offer: Offer,
-  choice: Omit<Decision, 'ending'> | 'cancel',
+  choice: Omit<Decision, 'outcome'> | 'cancel',
 ): Promise<boolean> {
   const { id, awaitedAt } = question;
   if (!awaitedAt) return false;
   const isLate = Date.now() - awaitedAt.getTime() > MAX_WAIT_MS;
   let decision: Decision;
-  if (choice === 'cancel') decision = { ending: ending(question, 'Cancelled by the person who asked.') };
+  if (choice === 'cancel') decision = { outcome: declined(question, 'Cancelled by the person who asked.') };
   else if (isLate) {
-    decision = { ending: ending(question, 'This waited for more than a day, so it was not run. Ask again.') };
+    decision = { outcome: declined(question, 'This waited for more than a day, so it was not run. Ask again.') };
   } else decision = choice;
   return hurry(parts, await parts.store.questions.decide(id, offer, decision));
 }
@@ -37,10 +37,10 @@ export async function decideQuestion(
 /** Ends a question that has no outcome yet. Its worker then stops the model and the query. False if it is too late. */
 export async function stopQuestion(parts: DecisionParts, question: Question, userId: string): Promise<boolean> {
   const message = `Stopped by ${userId === question.userId ? 'the person who asked' : 'an admin'}.`;
-  return hurry(parts, await parts.store.questions.stop(question.id, ending(question, message)));
+  return hurry(parts, await parts.store.questions.stop(question.id, declined(question, message)));
 }
 
-function ending({ outcome, decided }: Question, message: string): Outcome {
+function declined({ outcome, decided }: Question, message: string): Outcome {
   return {
     status: 'declined',
     cause: 'stopped',

@@ -72,7 +72,7 @@ type ByChannel<Row> = (Row & { channelId: string | null })[];
 
 export interface Counts {
   /** Finished questions, by how they ended: in an outcome's cause or status, or else in a final state. */
-  endings(since: Date): Promise<ByChannel<{ ending: string; count: number }>>;
+  outcomes(since: Date): Promise<ByChannel<{ outcome: string; count: number }>>;
   /** The votes on the questions asked since then. A recall clears an answer's votes, so it counts as a thumbs-down. */
   votes(since: Date): Promise<ByChannel<{ direction: VoteDirection; count: number }>>;
   tokens(since: Date): Promise<ByChannel<Tokens & { model: string }>>;
@@ -82,17 +82,17 @@ export interface Counts {
 
 const CHANNEL = sql<string | null>`coalesce(binding_id,
   case when questions.channel_id not like 'D%' then questions.channel_id end)`;
-const ENDING = sql<string>`case when state = 'undeliverable' then state else coalesce(ending, state) end`;
+const OUTCOME = sql<string>`case when state = 'undeliverable' then state else coalesce(ending, state) end`;
 const COUNT = sql<number>`count(*)`.as('count');
 
 export function createCounts(db: StoreDb): Counts {
   const asked = (since: Date) => db.selectFrom('questions').where('asked_at', '>=', since.getTime());
   return {
-    endings: (since) =>
+    outcomes: (since) =>
       asked(since)
-        .select([CHANNEL.as('channelId'), ENDING.as('ending'), COUNT])
+        .select([CHANNEL.as('channelId'), OUTCOME.as('outcome'), COUNT])
         .where('due_at', 'is', null)
-        .groupBy([CHANNEL, ENDING])
+        .groupBy([CHANNEL, OUTCOME])
         .execute(),
 
     votes: (since) =>

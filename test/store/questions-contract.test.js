@@ -113,13 +113,13 @@ describe.each(homes)('a question in $name', (home) => {
 
   test.each([undefined, outcomeOf('declined')])(
     'keeps a decision (%j) made before its worker let go',
-    async (ending) => {
+    async (outcome) => {
       const { lease } = await questions.claim(id, HOUR_MS);
       await questions.saveOutcome(lease, confirm);
-      await elsewhere.decide(id, offer, { ending });
+      await elsewhere.decide(id, offer, { outcome });
       expect(await elsewhere.claim(id, HOUR_MS)).toBeUndefined();
       await questions.awaitAsker(lease);
-      expect((await elsewhere.claim(id, HOUR_MS)).question.outcome).toEqual(ending ?? null);
+      expect((await elsewhere.claim(id, HOUR_MS)).question.outcome).toEqual(outcome ?? null);
     },
   );
 

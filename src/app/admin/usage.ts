@@ -43,9 +43,9 @@ export async function usageReport({ counts }: Store, prices: Prices, days: numbe
     }
   }
 
-  const endings = await counts.endings(start);
-  for (const { channelId, ending, count } of endings) {
-    add(channelId, { questions: count, answered: ending === 'answered' ? count : 0 });
+  const outcomes = await counts.outcomes(start);
+  for (const { channelId, outcome, count } of outcomes) {
+    add(channelId, { questions: count, answered: outcome === 'answered' ? count : 0 });
   }
   for (const { channelId, direction, count } of await counts.votes(start)) add(channelId, { [direction]: count });
   const unpriced = new Set<string>();
@@ -59,7 +59,7 @@ export async function usageReport({ counts }: Store, prices: Prices, days: numbe
   }
 
   const failures = Object.entries(FAILURE_WORDS).map(([cause, words]) => {
-    const count = endings.reduce((sum, row) => sum + (row.ending === cause ? row.count : 0), 0);
+    const count = outcomes.reduce((sum, row) => sum + (row.outcome === cause ? row.count : 0), 0);
     return { cause, words, count };
   });
   return {
@@ -110,7 +110,7 @@ export function useWords({
   };
 }
 
-/** The endings that count as failures. A question that was stopped, or that waits for its asker, is not one. */
+/** The outcomes that count as failures. A question that was stopped, or that waits for its asker, is not one. */
 export const FAILURE_WORDS: Record<
   Exclude<Cause, 'stopped'> | 'declined' | 'refused' | 'failed' | 'cancelled' | 'undeliverable',
   string

@@ -215,7 +215,7 @@ export type Offer = { awaits: 'confirm'; calls: number } | { awaits: Exclude<Awa
 
 /** To end in an outcome, or else to go on, with whatever the asker chose. */
 export interface Decision {
-  ending?: Reply;
+  outcome?: Reply;
   standalone?: string;
   scope?: { database: string; only: string[] | null };
 }
@@ -224,7 +224,7 @@ export interface Decision {
 export interface Decisions {
   decide(id: string, offer: Offer, decision?: Decision): Promise<DueQuestion | undefined>;
   /** Gives an unfinished question this outcome, so that its worker can save no other. */
-  stop(id: string, ending: Reply): Promise<DueQuestion | undefined>;
+  stop(id: string, outcome: Reply): Promise<DueQuestion | undefined>;
 }
 
 export function createDecisions(db: StoreDb): Decisions {
@@ -238,9 +238,9 @@ export function createDecisions(db: StoreDb): Decisions {
       .returning(['id', 'due_at as dueAt']);
 
   return {
-    decide: (id, offer, { ending, standalone, scope } = {}) =>
+    decide: (id, offer, { outcome, standalone, scope } = {}) =>
       change(id, {
-        ...(ending ? outcomeColumns(ending) : { state: 'queued', outcome: null, ending: null }),
+        ...(outcome ? outcomeColumns(outcome) : { state: 'queued', outcome: null, ending: null }),
         ...(scope && { database_name: scope.database, only_tables: scope.only && JSON.stringify(scope.only) }),
         standalone,
         waiting_since: Date.now(),
@@ -249,14 +249,14 @@ export function createDecisions(db: StoreDb): Decisions {
         awaited_at: null,
         confirm_calls: null,
       })
-        .$if(!ending, (update) => update.set((eb) => ({ decided: eb.ref('outcome') })))
+        .$if(!outcome, (update) => update.set((eb) => ({ decided: eb.ref('outcome') })))
         .where((eb) => eb.and({ awaits: offer.awaits, ...('calls' in offer && { confirm_calls: offer.calls }) }))
         .where('state', 'in', ['answered', 'waiting'])
         .$narrowType<{ dueAt: number }>()
         .executeTakeFirst(),
 
-    stop: (id, ending) =>
-      change(id, outcomeColumns(ending))
+    stop: (id, outcome) =>
+      change(id, outcomeColumns(outcome))
         .where('state', 'in', ['queued', 'running'])
         .$narrowType<{ dueAt: number }>()
         .executeTakeFirst(),
