@@ -2,6 +2,7 @@
 // Usage: node bench/big-table.js   (it makes disposable databases on the servers that the tests use)
 
 import { Prompter } from '../src/answer/prompter.ts';
+import { LARGE_MODEL } from '../src/model/profile.ts';
 import { ENGINES } from './engines.js';
 import { timed, viewOf, withRig } from './rig.js';
 
@@ -25,7 +26,7 @@ for (const [name, create] of Object.entries(ENGINES)) {
   await withRig(async ({ folder, store, databases }) => {
     const made = await create(folder, 20_000_000, COLUMNS);
     const database = databases.find(made.location);
-    const prompter = new Prompter(store, { budgetTokens: 4000 });
+    const prompter = new Prompter(store, { profile: { ...LARGE_MODEL, promptTokens: 4000 } });
     const first = await timed(async () =>
       prompter.prompts(await viewOf(database), 'events by state', { date: '2027-01-01' }),
     );

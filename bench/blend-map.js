@@ -1,7 +1,7 @@
 // A map over 1,000,000 rows with 200 distinct values, with a model that answers at once, against plain SQL.
 // Usage: node bench/blend-map.js   (it makes disposable databases on the servers that the tests use)
 
-import { answerWithSql } from '../src/answer/strategies/write-query.ts';
+import { answerWithSql } from '../src/answer/run-sql.ts';
 import { ENGINES } from './engines.js';
 import { quantile, timed, viewOf, withRig } from './rig.js';
 

@@ -7,6 +7,7 @@ import Sqlite from 'better-sqlite3';
 import { Prompter } from '../src/answer/prompter.ts';
 import { sqliteDialect as dialect } from '../src/engines/sqlite/dialect.ts';
 import { readTables } from '../src/engines/sqlite/read-schema.ts';
+import { LARGE_MODEL } from '../src/model/profile.ts';
 import { countMessageTokens } from '../src/prompt/count-tokens.ts';
 import { createStatement } from '../src/prompt/describe-table.ts';
 import { schemaUsage } from '../src/sql/references.ts';
@@ -51,7 +52,7 @@ await withRig(async ({ folder, store, databases }) => {
   const path = join(folder, 'merged.sqlite');
   const schemas = merge(path);
   const database = databases.find(path);
-  const prompter = new Prompter(store, { budgetTokens: BUDGET_TOKENS });
+  const prompter = new Prompter(store, { profile: { ...LARGE_MODEL, promptTokens: BUDGET_TOKENS } });
   const prompt = async (question) => (await prompter.prompts(await viewOf(database), question, TODAY)).first;
 
   const first = await timed(() => prompt('warm up'));

@@ -1,9 +1,10 @@
 // Accuracy as each part of the method is added: node bench/accuracy/levers.js FILE DATABASES_DIR
 
 import { mendQuery } from '../../src/answer/mend/mend-query.ts';
+import { answerWithSql } from '../../src/answer/run-sql.ts';
 import { Conversation } from '../../src/answer/strategies/conversation.ts';
-import { chooseAnswer } from '../../src/answer/strategies/vote.ts';
-import { answerWithSql } from '../../src/answer/strategies/write-query.ts';
+import { withoutVote } from '../../src/answer/strategies/vote.ts';
+import { strategyFor } from '../../src/answer/strategies/write-query.ts';
 import { askFor, numberQuestions, readQuestionFile, sampleQuestions } from '../../src/evaluation/question-set.ts';
 import { sqliteLocations } from '../../src/evaluation/run-evaluation.ts';
 import { buildPrompt } from '../../src/prompt/build-prompt.ts';
@@ -31,29 +32,29 @@ async function runAsWritten({ view, model }, promptParts, mend = () => undefined
 function pass(use) {
   return tryEach(questions, locations, options, async (entry, { note, parts, database, today }) => {
     const { question, gold } = entry;
-    const trial = { ...parts, view: await viewOf(database), today, question };
-    await use(trial, await parts.prompter.parts(trial.view, question, today), {
+    const context = { ...parts, strategy: strategyFor(parts.profile), view: await viewOf(database), today, question };
+    await use(context, await parts.prompter.parts(context.view, question, today), {
       once: async (label, outcome) => note(label, { ...(await outcome.catch(failed)), usage: { modelCalls: 1 } }, gold),
       whole: async (label, more) =>
-        note(label, await answerIn({ ...parts, ...more }, database, askFor(entry, today.date, trial.view)), gold),
+        note(label, await answerIn({ ...parts, ...more }, database, askFor(entry, today.date, context.view)), gold),
     });
   });
 }
 
-async function withExamples(trial, all, { once, whole }) {
-  await once('+ worked examples', runAsWritten(trial, all));
-  await once('+ mending', runAsWritten(trial, all, mendQuery));
+async function withExamples(context, all, { once, whole }) {
+  await once('+ worked examples', runAsWritten(context, all));
+  await once('+ mending', runAsWritten(context, all, mendQuery));
   // As if not mended, so that every warning in this row is a check's.
-  const alone = (turn) =>
-    turn.answer ? chooseAnswer([{ ...turn, origin: 'written' }], false) : (turn.failure ?? turn);
-  await once('+ checks', new Conversation(trial, trial.model, buildPrompt(all)).next().then(alone));
-  await whole('+ repair', { secondOpinion: false });
-  await whole('+ vote', { secondOpinion: true });
+  const alone = (attempt) =>
+    attempt.answer ? withoutVote({ ...attempt, origin: 'written' }) : (attempt.failure ?? attempt);
+  await once('+ checks', new Conversation(context, buildPrompt(all)).attempt().then(alone));
+  await whole('+ repair', { profile: { ...context.profile, secondOpinions: 'after-repair' } });
+  await whole('+ vote', { profile: { ...context.profile, secondOpinions: 'always' } });
 }
 
-async function withoutExamples(trial, all, { once }) {
-  await once('plain prompt', runAsWritten(trial, { ...all, values: [], examples: [] }));
-  if (!options.plain) await once('+ value matching', runAsWritten(trial, { ...all, examples: [] }));
+async function withoutExamples(context, all, { once }) {
+  await once('plain prompt', runAsWritten(context, { ...all, values: [], examples: [] }));
+  if (!options.plain) await once('+ value matching', runAsWritten(context, { ...all, examples: [] }));
 }
 
 // In two passes, since a local model would otherwise read the examples again for every question.

@@ -4,7 +4,7 @@
 
 import { appendFileSync, existsSync, readFileSync } from 'node:fs';
 import { dirname, join } from 'node:path';
-import { modelSettings, promptTokens, usesLocalModel } from '../../src/cli/model-settings.ts';
+import { modelProfile, modelSettings, promptTokens } from '../../src/cli/model-settings.ts';
 import { openBlending, openPrompter } from '../../src/cli/open-answerer.ts';
 import { loadSettings } from '../../src/cli/settings.ts';
 import { openModel } from '../../src/model/open-model.ts';
@@ -40,7 +40,7 @@ await withRig(async ({ store, databases }) => {
         store,
         prompter,
         model,
-        isSmallModel: usesLocalModel(settings),
+        profile: { ...modelProfile(settings), secondOpinions: 'after-repair' },
         blending: { ...blending, model: watched },
       };
       const { status, sql, message, result, usage } = await answerIn(parts, database, {

@@ -5,35 +5,29 @@ import type { DatabaseView } from '../database/database-view.ts';
 import type { Grant } from '../database/grant.ts';
 import { knownDoubt } from '../knowledge/examples/known-doubt.ts';
 import { isMeantFor } from '../knowledge/examples/own-question.ts';
-import { addUsage, type Model, ModelError, metered, noUsage } from '../model/model.ts';
+import { type Model, ModelError, metered, noUsage, type Usage } from '../model/model.ts';
+import type { ModelProfile } from '../model/profile.ts';
 import { dayOf } from '../prompt/wording.ts';
 import { QueryError } from '../sql/query-error.ts';
-import type { Pair } from '../store/examples/pairs.ts';
-import type { Confirm, Outcome } from '../store/outcome.ts';
-import { distinctWarnings, type Warning } from '../store/outcome.ts';
+import { type BareOutcome, distinctWarnings, type Outcome, type Warning } from '../store/outcome.ts';
 import { sqlKey } from '../store/pair-keys.ts';
-import type { Schedule, Store } from '../store/store.ts';
-import { answerChecked } from './answer-checked.ts';
+import type { Store } from '../store/store.ts';
+import { explainQuery } from './explain/explain-query.ts';
 import { type Earlier, restate } from './follow-up/restate.ts';
-import { causeOf, lastingWarnings } from './outcomes.ts';
+import { causeOf } from './outcomes.ts';
 import { checkQuestion, type PromptExtras, type Prompter } from './prompter.ts';
-import type { Blending } from './run-sql.ts';
-import { findObstacle, findVerified } from './saved-query.ts';
-import { mayNotRead, type Trial } from './strategies/conversation.ts';
-import { writeQuery } from './strategies/write-query.ts';
+import { answerChecked, type Blending, mayNotRead } from './run-sql.ts';
+import { findSavedQuery, type Outdated, type SavedQuery, type SavedQueryAsk } from './saved-query.ts';
+import type { QuestionContext } from './strategies/strategy.ts';
+import { strategyFor, writeQuery } from './strategies/write-query.ts';
 
-export interface Ask extends Omit<PromptExtras, 'precedent'> {
-  question: string;
+export interface Ask extends Omit<PromptExtras, 'precedent'>, SavedQueryAsk {
   askedAt: Date;
   grant: Grant;
-  /** What this question follows on from. */
+  /** The question that this one follows up. */
   earlier?: Earlier;
-  /** An answer to this same question, on `askedOn`. Its query runs again, unless its dates or its basis have moved. */
-  repeats?: Schedule['repeats'];
   /** The question holds a reading that its asker chose, so they are not asked again. */
   isClarified?: boolean;
-  /** This question's earlier outcome, once the asker has agreed to it. Its query then runs as it was shown. */
-  approved?: Confirm & Pick<Outcome, 'understood' | 'used'>;
   onProgress?: Blending['onProgress'];
   signal?: AbortSignal;
 }
@@ -42,45 +36,41 @@ export interface AnswerParts {
   store: Store;
   prompter: Prompter;
   model: Model;
+  profile: ModelProfile;
   blending: Blending;
-  isSmallModel?: boolean;
-  secondOpinion?: boolean;
 }
 
-/** A query that needs no model to write it. */
-interface Known {
-  /** Of the example that it comes from. */
-  id?: string;
-  sql: string;
-  warnings?: Warning[];
-  verifiedBy?: string | null;
-}
+/** An outcome that is still passing through the stages. */
+type Draft = BareOutcome & Pick<Outcome, 'used'>;
 
-/** The whole path from a question to its outcome, with what people have taught. */
-export async function answerQuestion(parts: AnswerParts, database: Database, ask: Ask): Promise<Outcome> {
-  const { earlier, approved, signal } = ask;
+/** The whole path from a question to its outcome. A failure that the asker should hear of is an outcome too. */
+export async function answerQuestion(parts: AnswerParts, database: Database, asked: Ask): Promise<Outcome> {
   const usage = noUsage();
-  let understood = approved?.understood;
+  let understood = asked.approved?.understood;
   try {
-    const view = await database.view(ask.grant);
-    // Before the prompt is made, so that a note which comes meanwhile counts as a change.
-    const { id: basisId } = await view.basis();
-    if (earlier && !approved) {
-      checkQuestion(ask.question);
-      understood = await restate(metered(parts.model, usage), earlier.question, ask.question, signal);
+    const view = await database.view(asked.grant);
+    // The basis is read before the prompt is built, so that a note which is added meanwhile counts as a change.
+    const basis = await view.basis();
+
+    understood ??= await restateFollowUp(metered(parts.model, usage), asked);
+    const ask = { ...asked, question: understood ?? asked.question };
+    const context = questionContext(parts, view, ask, usage);
+
+    const { saved, outdated } = await findSavedQuery(parts.store, view, ask);
+    let draft: Draft;
+    if (saved) {
+      draft = await runAndCheckSavedQuery(context, saved);
+    } else {
+      const prompts = await buildPrompts(parts, context, ask, outdated);
+      // This also runs and checks each query, since an error or a doubt sends the query back to the model.
+      const written = await writeQuery(context, prompts, parts.profile.secondOpinions);
+      draft = markRewritten({ ...withWarnings(written, prompts.warnings), used: prompts.used }, outdated);
     }
-    const question = understood ?? ask.question;
-    const outcome = await answerStandalone(parts, view, { ...ask, question });
-    const doubt =
-      outcome.status === 'answered' &&
-      (await knownDoubt(parts.store.examples, view.name, { question, sql: outcome.sql }));
-    return {
-      ...withWarnings(outcome, doubt ? [doubt] : []),
-      understood,
-      basisId,
-      columnsShown: 'sql' in outcome && outcome.sql ? view.columnsShown(outcome.sql) : undefined,
-      usage: addUsage(usage, outcome.usage),
-    };
+
+    draft = explain(draft, view);
+    draft = await markKnownDoubt(draft, parts.store, context);
+    const columnsShown = 'sql' in draft && draft.sql ? view.columnsShown(draft.sql) : undefined;
+    return { ...draft, understood, basisId: basis.id, columnsShown, usage };
   } catch (error) {
     if (!(error instanceof QueryError || error instanceof UserError || error instanceof ModelError)) throw error;
     const status = error instanceof UserError ? 'refused' : 'failed';
@@ -88,67 +78,68 @@ export async function answerQuestion(parts: AnswerParts, database: Database, ask
   }
 }
 
-async function answerStandalone(parts: AnswerParts, view: DatabaseView, ask: Ask): Promise<Outcome> {
-  const { store, prompter, model, isSmallModel, secondOpinion } = parts;
-  const { question, repeats, approved, isClarified, onProgress, signal } = ask;
-  const today = dayOf(ask.askedAt, view.timeZone);
-  const trial = {
+/** Resolves to undefined for a question that follows no other, or that was restated before its query was approved. */
+async function restateFollowUp(model: Model, { question, earlier, approved, signal }: Ask) {
+  if (!earlier || approved) return undefined;
+  checkQuestion(question);
+  return restate(model, earlier.question, question, signal);
+}
+
+/** Every model call that is made through the context is added to `usage`. */
+function questionContext(parts: AnswerParts, view: DatabaseView, ask: Ask, usage: Usage): QuestionContext {
+  const { question, askedAt, isClarified, approved, onProgress, signal } = ask;
+  const blender = metered(parts.blending.model, usage);
+  return {
     question,
     view,
-    today,
+    today: dayOf(askedAt, view.timeZone),
+    model: metered(parts.model, usage),
+    blending: { ...parts.blending, model: blender, onProgress, approvedCalls: approved?.calls },
+    strategy: strategyFor(parts.profile),
+    isClarified,
     signal,
-    blending: { ...parts.blending, onProgress, approvedCalls: approved?.calls },
-  };
-
-  const scheduled = repeats && { ...repeats, question };
-  const repeated = scheduled && !(await store.examples.isRetired(view.name, scheduled)) ? scheduled : undefined;
-  const obstacle = repeated && (await findObstacle(store, view, repeated, repeated.basisId ? [repeated.basisId] : []));
-  const known: Known | undefined =
-    approved ??
-    (await findVerified(store, view, question, ask)) ??
-    (repeated && !obstacle ? { sql: repeated.sql, warnings: lastingWarnings(repeated.warnings) } : undefined);
-  if (known) {
-    return {
-      ...(await runKnown(trial, known)),
-      used: approved?.used ?? { examples: known.id ? [known.id] : [], notes: [] },
-    };
-  }
-
-  const precedent = await unlessDoubted(store, view, repeated ?? followedPair(ask, view));
-  const prompts = await prompter.prompts(view, question, today, { ...ask, precedent });
-  const outcome = await writeQuery({ ...trial, prompts, model, isSmallModel, secondOpinion, isClarified });
-  const isRewritten =
-    obstacle &&
-    obstacle !== 'other-day' &&
-    outcome.status === 'answered' &&
-    sqlKey(outcome.sql) !== sqlKey(repeated.sql);
-  return {
-    ...withWarnings(outcome, [...(isRewritten ? [{ kind: 'rewritten' } as const] : []), ...prompts.warnings]),
-    used: prompts.used,
   };
 }
 
-/** The answer that a follow-up builds on, unless that was about the other person who asked it. */
-function followedPair({ earlier, askerId }: Ask, { schema }: DatabaseView): Pair | undefined {
-  const pair = earlier?.sql ? { ...earlier, sql: earlier.sql } : undefined;
-  return pair && isMeantFor(askerId, pair, schema.dialect) ? pair : undefined;
+async function runAndCheckSavedQuery(context: QuestionContext, saved: SavedQuery): Promise<Draft> {
+  const { view } = context;
+  const { used, verifiedBy } = saved;
+  const refusal = isBlendSql(saved.sql, view.schema.dialect) ? mayNotRead(view) : undefined;
+  const outcome = refusal ?? (await answerChecked(context, saved));
+  return outcome.status === 'answered' ? { ...outcome, used, verifiedBy } : { ...outcome, used };
 }
 
-async function unlessDoubted({ examples }: Store, view: DatabaseView, pair?: Pair): Promise<Pair | undefined> {
-  return pair && !(await knownDoubt(examples, view.name, pair)) ? pair : undefined;
+/**
+ * The prompt shows the answer that this question repeats or follows up as its nearest example, unless people have
+ * called that answer wrong, or it was about another person who asked it.
+ */
+async function buildPrompts({ store, prompter }: AnswerParts, context: QuestionContext, ask: Ask, outdated?: Outdated) {
+  const { view, question, today } = context;
+  const earlier = ask.earlier?.sql ? { ...ask.earlier, sql: ask.earlier.sql } : undefined;
+  const followed = earlier && isMeantFor(ask.askerId, earlier, view.schema.dialect) ? earlier : undefined;
+  const pair = outdated?.pair ?? followed;
+  const precedent = pair && !(await knownDoubt(store.examples, view.name, pair)) ? pair : undefined;
+  return prompter.prompts(view, question, today, { ...ask, precedent });
 }
 
-/** A query that waits for its asker's word keeps its warnings for the answer. */
-function withWarnings(outcome: Outcome, warnings: Warning[]): Outcome {
-  return 'warnings' in outcome
-    ? { ...outcome, warnings: distinctWarnings([...warnings, ...outcome.warnings]) }
-    : outcome;
+/** Warns when a schedule's query has changed for another reason than that its dates have moved on. */
+function markRewritten(draft: Draft, outdated?: Outdated): Draft {
+  if (!outdated || outdated.obstacle === 'other-day' || draft.status !== 'answered') return draft;
+  return sqlKey(draft.sql) === sqlKey(outdated.pair.sql) ? draft : withWarnings(draft, [{ kind: 'rewritten' }]);
 }
 
-async function runKnown(trial: Trial, known: Known): Promise<Outcome> {
-  const { view } = trial;
-  const refusal = isBlendSql(known.sql, view.schema.dialect) && mayNotRead(view);
-  if (refusal) return { ...refusal, usage: noUsage() };
-  const outcome = await answerChecked(trial, known);
-  return outcome.status === 'answered' ? { ...outcome, verifiedBy: known.verifiedBy } : outcome;
+function explain(draft: Draft, { schema }: DatabaseView): Draft {
+  return draft.status === 'answered' ? { ...draft, explanation: explainQuery(draft.sql, schema) } : draft;
+}
+
+/** Warns when people have marked this query as wrong before. */
+async function markKnownDoubt(draft: Draft, { examples }: Store, { view, question }: QuestionContext): Promise<Draft> {
+  if (draft.status !== 'answered') return draft;
+  const doubt = await knownDoubt(examples, view.name, { question, sql: draft.sql });
+  return withWarnings(draft, doubt ? [doubt] : []);
+}
+
+/** Puts these warnings first. A query that waits for its asker's approval keeps them for its answer. */
+function withWarnings(draft: Draft, warnings: Warning[]): Draft {
+  return 'warnings' in draft ? { ...draft, warnings: distinctWarnings([...warnings, ...draft.warnings]) } : draft;
 }

@@ -6,34 +6,29 @@ import type { DatabaseView } from '../database/database-view.ts';
 import { type ExampleFilter, ExampleFinder } from '../knowledge/examples/example-finder.ts';
 import { usableExample } from '../knowledge/examples/usable-example.ts';
 import { NoteFinder } from '../knowledge/notes/note-finder.ts';
+import type { ModelProfile } from '../model/profile.ts';
 import { fitPrompt, type PromptExample, type PromptParts } from '../prompt/build-prompt.ts';
 import { bareSchemaTokens, TABLES_WITH_VALUES } from '../prompt/fit-schema.ts';
-import { otherPrompts } from '../prompt/small-model/opinion-prompts.ts';
 import { starterExamples } from '../prompt/small-model/starter-examples.ts';
 import type { Day } from '../prompt/wording.ts';
 import { type Table, tableId } from '../sql/schema.ts';
 import { exampleId, type Pair } from '../store/examples/pairs.ts';
 import type { Used, Warning } from '../store/outcome.ts';
 import type { Store } from '../store/store.ts';
-import type { Prompts } from './strategies/write-query.ts';
+import { type Prompts, strategyFor } from './strategies/write-query.ts';
 
 export interface PromptSettings {
-  budgetTokens: number;
+  profile: ModelProfile;
   /** The most values that are listed for a column. Without it, that depends on the room in the budget. */
   lowCardinality?: number;
-  /** Whether the model needs help that a strong one does not. */
-  isSmallModel?: boolean;
 }
 
 export interface PromptExtras extends ExampleFilter {
   /** Notes for this question alone. */
   notes?: string[];
-  /** The answer that this question continues or repeats. It stands nearest to the question. */
+  /** The answer that this question continues or repeats. It is shown as the nearest example. */
   precedent?: Pair;
 }
-
-/** The share of the budget for longer lists and JSON keys. A small model is slow to read, and easily distracted. */
-const LIST_SHARE = { strong: 0.2, small: 0.05 };
 
 export function checkQuestion(question: string): void {
   if (!question.trim()) throw new UserError('The question is empty.');
@@ -42,7 +37,7 @@ export function checkQuestion(question: string): void {
   }
 }
 
-/** Gathers what is known about a database into the prompts for a question, and keeps that knowledge warm. */
+/** Gathers what is known about a database into the prompts for a question, and caches it between questions. */
 export class Prompter {
   readonly #store: Store;
   readonly #settings: PromptSettings;
@@ -55,7 +50,7 @@ export class Prompter {
   }
 
   /**
-   * For a process that keeps running. From now on a question waits only so long for a table's values, and uses older
+   * A process that keeps running calls this. From then on a question waits only so long for a table's values, and uses older
    * ones while newer ones are read. Without this, a question waits for all that it needs.
    */
   readInBackground(background: Background): void {
@@ -75,17 +70,17 @@ export class Prompter {
     extras: PromptExtras = {},
   ): Promise<Prompts & { used: Used; warnings: Warning[] }> {
     const parts = await this.parts(view, question, today, extras);
-    const { isSmallModel = false } = this.#settings;
+    const strategy = strategyFor(this.#settings.profile);
     const { messages, shown } = fitPrompt(parts);
-    // A small model's second opinion sees them all.
-    const examples = [...new Set((isSmallModel ? parts.examples : shown).flatMap(({ id }) => id ?? []))];
+    const examples = [...new Set(strategy.examplesSeen(parts, shown).flatMap(({ id }) => id ?? []))];
     const notes = await this.#knowledge(view.name).notes.shownIn(view, parts.notes, messages[0]?.content ?? '');
     const warnings = [...parts.noteWarnings];
     const tables = parts.unread.map((table) => tableId(table, view.schema));
     if (tables.length > 0) warnings.push({ kind: 'samples-unread', tables });
-    return { first: messages, others: otherPrompts(parts, isSmallModel), used: { examples, notes }, warnings };
+    return { first: messages, others: strategy.opinionPrompts(parts), used: { examples, notes }, warnings };
   }
 
+  /** All that a prompt for this question may hold, before it is fitted to the token budget. */
   async parts(
     view: DatabaseView,
     question: string,
@@ -96,7 +91,7 @@ export class Prompter {
     checkQuestion(question);
     if (schema.tables.length === 0) throw new UserError('The database has no tables, or all of them are hidden.');
 
-    const { budgetTokens, isSmallModel = false } = this.#settings;
+    const { profile } = this.#settings;
     const known = this.#knowledge(view.name);
     const examples = await known.examples.nearest(view, question, extras);
     const precedent = extras.precedent && (await usableExample(view, extras.precedent));
@@ -104,7 +99,7 @@ export class Prompter {
       precedent && !('problem' in precedent) ? [{ ...precedent, id: exampleId(view.name, precedent) }] : [];
     const notes = await known.notes.find(view, question);
     const matched = [...notes.matched, ...(extras.notes ?? [])];
-    const isWhole = bareSchemaTokens(schema) <= budgetTokens;
+    const isWhole = bareSchemaTokens(schema) <= profile.promptTokens;
     const shown = isWhole ? schema.tables.length : 2 * TABLES_WITH_VALUES;
     const found = await known.catalog.lookUp(view, {
       question,
@@ -115,28 +110,22 @@ export class Prompter {
     });
 
     const canBlend = view.sharing === 'rows';
-    if (isSmallModel) {
+    if (profile.starterExamples) {
       const tables = isWhole ? schema.tables : found.ranked.slice(0, 1);
-      examples.push(
-        ...(await runnable(
-          view,
-          starterExamples({ schema, tables, profiles: found.profiles, canBlend, question }),
-          today,
-        )),
-      );
+      const starters = starterExamples({ schema, tables, profiles: found.profiles, canBlend, question });
+      examples.push(...(await runnable(view, starters, today)));
     }
-    const lesson = !canBlend ? 'none' : isSmallModel ? 'rules' : 'examples';
     return {
       ...found,
       schema,
-      lesson,
+      lesson: canBlend ? profile.blendLesson : 'none',
       question,
       today,
       examples: [...nearest, ...examples],
       notes: { stable: notes.stable, matched },
       noteWarnings: notes.warnings,
-      budgetTokens,
-      listTokens: budgetTokens * LIST_SHARE[isSmallModel ? 'small' : 'strong'],
+      budgetTokens: profile.promptTokens,
+      listTokens: profile.promptTokens * profile.listShare,
     };
   }
 
@@ -144,14 +133,17 @@ export class Prompter {
     const known = this.#databases.get(database) ?? {
       catalog: new Catalog(this.#store.cache, this.#settings.lowCardinality),
       examples: new ExampleFinder(this.#store.examples),
-      notes: new NoteFinder(this.#store, this.#settings.budgetTokens),
+      notes: new NoteFinder(this.#store, this.#settings.profile.promptTokens),
     };
     this.#databases.set(database, known);
     return known;
   }
 }
 
-/** They show the date and do not use it. Otherwise a small model filters on it. */
+/**
+ * The starter examples that run on this database. Each shows today's date without using it, which teaches a small model
+ * not to filter on that date in every query.
+ */
 async function runnable(
   view: DatabaseView,
   pairs: { question: string; sql: string }[],

@@ -1,50 +1,137 @@
 import { Blender, type BlenderParts, NeedsApproval } from '../blend/ask/blender.ts';
 import { isBlendSql } from '../blend/parse/read-ingredients.ts';
 import { runBlend } from '../blend/run-blend.ts';
+import { commandNames } from '../core/command-names.ts';
 import type { DatabaseView } from '../database/database-view.ts';
-import type { QueryError } from '../sql/query-error.ts';
+import { ModelError, metered, noUsage } from '../model/model.ts';
+import type { Day } from '../prompt/wording.ts';
+import { QueryError } from '../sql/query-error.ts';
 import { type SchemaUsage, schemaUsage } from '../sql/references.ts';
+import type { QueryResult } from '../sql/result.ts';
 import type { Column, Schema } from '../sql/schema.ts';
-import type { Answered, Confirm, Unanswered, Warning } from '../store/outcome.ts';
+import {
+  type Answered,
+  type Confirm,
+  distinctWarnings,
+  type Outcome,
+  type Unanswered,
+  type Warning,
+} from '../store/outcome.ts';
+import { checkAnswer, type NamedCheck, warningOf } from './checks/check-answer.ts';
 import { computesOn } from './checks/clauses.ts';
 import { causeOf } from './outcomes.ts';
 
-/** What a query with ingredients needs. */
+/** What a BlendSQL query needs in order to call a model. */
 export type Blending = Omit<BlenderParts, 'database' | 'signal'>;
 
-interface RunOptions {
+interface RunContext {
+  view: DatabaseView;
+  /** Without this, BlendSQL is refused like any other SQL that does not parse. */
   blending?: Blending;
   signal?: AbortSignal;
-  /** Told what a BlendSQL query uses, which running it finds out anyway. */
-  onBlended?(uses: SchemaUsage): void;
+}
+
+/** A query that a person typed, verified or approved, with the warnings that it already carries. */
+interface GivenQuery {
+  sql: string;
+  warnings?: Warning[];
 }
 
 const MAX_UNREADABLE = 3;
 
-/** Runs SQL, or BlendSQL where `blending` is given. Rejects with a `QueryError` or a `ModelError`. */
+/**
+ * Runs and checks a query that no model will repair. Even a query that is right can meet a gap or a tie in today's
+ * data. `checks` defaults to all of them.
+ */
+export function answerChecked(
+  context: RunContext & { today: Day },
+  query: GivenQuery,
+  checks?: NamedCheck[],
+): Promise<Outcome> {
+  const { today, signal } = context;
+  const { sql } = query;
+  // The checks cannot read BlendSQL, and it would hold its query slot while it waits for a model.
+  if (isBlendSql(sql, context.view.schema.dialect)) return answerWithSql(context, query);
+  return context.view.inSlot(async (view) => {
+    const outcome = await answerWithSql({ view, signal }, query);
+    if (outcome.status !== 'answered') return outcome;
+    const doubts = await checkAnswer({ view, sql, result: outcome.result, today, signal, checks });
+    return { ...outcome, warnings: distinctWarnings([...outcome.warnings, ...doubts.map(warningOf)]) };
+  }, signal);
+}
+
+/** Runs SQL or BlendSQL as it is given, without checks. A failure of the query or of the model is an outcome. */
+export async function answerWithSql(
+  { view, blending, signal }: RunContext,
+  { sql, warnings = [] }: GivenQuery,
+): Promise<Outcome> {
+  const usage = noUsage();
+  try {
+    const ran =
+      blending && isBlendSql(sql, view.schema.dialect)
+        ? await runBlendSql(view, sql, { blending: { ...blending, model: metered(blending.model, usage) }, signal })
+        : await runSql(view, sql, { signal });
+    return { ...ran, warnings: [...warnings, ...ran.warnings], usage };
+  } catch (error) {
+    if (error instanceof QueryError) return { ...queryFailure(error, sql), usage };
+    if (error instanceof ModelError) return { ...modelFailure(error), usage };
+    throw error;
+  }
+}
+
+/** Runs plain SQL, and records it in the audit trail. Rejects with a `QueryError`. */
 export async function runSql(
   view: DatabaseView,
   sql: string,
-  { blending, signal, onBlended }: RunOptions = {},
+  { signal }: { signal?: AbortSignal } = {},
+): Promise<Answered> {
+  await view.record(sql);
+  const start = performance.now();
+  const result = await view.run(sql, { signal });
+  const isComputedOn = (column: Column) => computesOn(sql, view.schema, column);
+  const warnings = dataWarnings(view.schema, schemaUsage(sql, view.schema), result, isComputedOn);
+  return { status: 'answered', sql, result, queryMs: Math.round(performance.now() - start), judged: [], warnings };
+}
+
+/**
+ * Runs BlendSQL, and records it in the audit trail. `onBlended` is told which tables and columns the query used.
+ * Rejects with a `QueryError` or a `ModelError`.
+ */
+export async function runBlendSql(
+  view: DatabaseView,
+  sql: string,
+  { blending, signal, onBlended }: { blending: Blending; signal?: AbortSignal; onBlended?(uses: SchemaUsage): void },
 ): Promise<Answered | Confirm> {
   await view.record(sql);
   const start = performance.now();
-  const blender =
-    blending && isBlendSql(sql, view.schema.dialect) && new Blender({ ...blending, database: view.name, signal });
   try {
-    const { result, judged, warnings, uses } = blender
-      ? await runBlend(view, sql, blender, signal)
-      : { result: await view.run(sql, { signal }), judged: [], warnings: [] as Warning[], uses: undefined };
-    if (uses) onBlended?.(uses);
-    const isComputedOn = (column: Column) => uses !== undefined || computesOn(sql, view.schema, column);
-    warnings.push(...leftOut(view.schema), ...caveats(uses ?? schemaUsage(sql, view.schema), isComputedOn));
-    if (result.doubt) warnings.push({ kind: 'caveat', text: result.doubt });
+    const blender = new Blender({ ...blending, database: view.name, signal });
+    const { result, judged, warnings, uses } = await runBlend(view, sql, blender, signal);
+    onBlended?.(uses);
+    // What BlendSQL does with a column cannot be told, so every column counts as computed on.
+    warnings.push(...dataWarnings(view.schema, uses, result, () => true));
     return { status: 'answered', sql, result, queryMs: Math.round(performance.now() - start), judged, warnings };
   } catch (error) {
     if (!(error instanceof NeedsApproval)) throw error;
     const message = `A model would have to read up to ${error.calls} values for this, which takes time and may cost money.`;
     return { status: 'confirm', message, sql, calls: error.calls, warnings: [] };
   }
+}
+
+/** What the engine says must be known about the database, about the tables and columns that were read, and about the result. */
+function dataWarnings(
+  schema: Schema,
+  { tables, columns }: SchemaUsage,
+  result: QueryResult,
+  isComputedOn: (column: Column) => boolean,
+): Warning[] {
+  const read = columns.flatMap(({ table, column }) => column ?? table.columns);
+  const caveats = new Set([
+    ...[...tables, ...read].flatMap(({ caveat }) => caveat ?? []),
+    ...read.flatMap((column) => (column.computingCaveat && isComputedOn(column) ? column.computingCaveat : [])),
+  ]);
+  if (result.doubt) caveats.add(result.doubt);
+  return [...leftOut(schema), ...Array.from(caveats, (text): Warning => ({ kind: 'caveat', text }))];
 }
 
 function leftOut({ unreadable = [] }: Schema): Warning[] {
@@ -55,17 +142,21 @@ function leftOut({ unreadable = [] }: Schema): Warning[] {
   return names.length > 0 ? [...named, { kind: 'more-unreadable', names }] : named;
 }
 
-/** What the source says must be known about the tables and columns that a query read. */
-function caveats({ tables, columns }: SchemaUsage, isComputedOn: (column: Column) => boolean): Warning[] {
-  const read = columns.flatMap(({ table, column }) => column ?? table.columns);
-  const texts = new Set([
-    ...[...tables, ...read].flatMap(({ caveat }) => caveat ?? []),
-    ...read.flatMap((column) => (column.computingCaveat && isComputedOn(column) ? column.computingCaveat : [])),
-  ]);
-  return Array.from(texts, (text) => ({ kind: 'caveat', text }));
+export function queryFailure(error: QueryError, sql: string | null): Unanswered {
+  const isRefused = error.code === 'not-read-only' || error.code === 'not-allowed';
+  return { status: isRefused ? 'refused' : 'failed', cause: causeOf(error), message: error.message, sql };
 }
 
-export function queryFailure(error: QueryError, sql: string | null, message = error.message): Unanswered {
-  const refused = error.code === 'not-read-only' || error.code === 'not-allowed';
-  return { status: refused ? 'refused' : 'failed', cause: causeOf(error), message, sql };
+export function modelFailure(error: ModelError): Unanswered {
+  return { status: 'failed', cause: causeOf(error), message: error.message, sql: null };
 }
+
+/** Declines BlendSQL that a model wrote, unless a model may see this database's rows. */
+export function mayNotRead(view: DatabaseView): Unanswered | undefined {
+  if (view.sharing === 'rows') return undefined;
+  return { status: 'declined', cause: 'may-not-read', message: `This needs text to be read. ${allowReading()}` };
+}
+
+export const allowReading = () =>
+  `A model may not read the text in this database. An admin can allow that with "${commandNames.admin} sharing rows", or ` +
+  '"askrows sharing rows".';

@@ -8,11 +8,56 @@ import { usableExample } from '../knowledge/examples/usable-example.ts';
 import type { Dialect } from '../sql/dialect.ts';
 import { tokenize, unquoted } from '../sql/tokens.ts';
 import type { Pair } from '../store/examples/pairs.ts';
+import type { Confirm, Outcome, Used, Warning } from '../store/outcome.ts';
 import { closingMarks, sqlKey } from '../store/pair-keys.ts';
-import type { Example, Store } from '../store/store.ts';
+import type { Example, Schedule, Store } from '../store/store.ts';
+import { lastingWarnings } from './outcomes.ts';
+
+/** The part of a request that decides whether a saved query can answer it. */
+export interface SavedQueryAsk extends ExampleFilter {
+  question: string;
+  /** A schedule's earlier answer to this question. Its query runs again, unless its dates or its basis have moved. */
+  repeats?: Schedule['repeats'];
+  /** This question's earlier outcome, once the asker has approved it. Its query then runs as it was shown. */
+  approved?: Confirm & Pick<Outcome, 'understood' | 'used'>;
+}
+
+/** A query that needs no model to write it. */
+export interface SavedQuery {
+  sql: string;
+  warnings?: Warning[];
+  used: Used;
+  verifiedBy?: string | null;
+}
 
 /** Why a query that answered its question once cannot simply run again. */
 export type Obstacle = 'other-day' | 'does-not-run' | 'basis-changed';
+
+/** A schedule's query that has to be written afresh. */
+export interface Outdated {
+  pair: Pair;
+  obstacle: Obstacle;
+}
+
+/** Looks for a query that the asker approved, then for one that an admin verified, then for the schedule's own. */
+export async function findSavedQuery(
+  store: Store,
+  view: DatabaseView,
+  ask: SavedQueryAsk,
+): Promise<{ saved?: SavedQuery; outdated?: Outdated }> {
+  const { question, approved, repeats } = ask;
+  const using = (...examples: string[]): Used => ({ examples, notes: [] });
+  if (approved) return { saved: { sql: approved.sql, warnings: approved.warnings, used: approved.used ?? using() } };
+
+  const verified = await findVerified(store, view, question, ask);
+  if (verified) return { saved: { sql: verified.sql, verifiedBy: verified.verifiedBy, used: using(verified.id) } };
+
+  const pair = repeats && { ...repeats, question };
+  if (!pair || (await store.examples.isRetired(view.name, pair))) return {};
+  const obstacle = await findObstacle(store, view, pair, pair.basisId ? [pair.basisId] : []);
+  if (obstacle) return { outdated: { pair, obstacle } };
+  return { saved: { sql: pair.sql, warnings: lastingWarnings(pair.warnings), used: using() } };
+}
 
 /** The SQL that an admin verified for this very question, if running it again now is sure to answer it. */
 export async function findVerified(
@@ -27,13 +72,13 @@ export async function findVerified(
   );
   if (new Set(all.map(({ sql }) => sqlKey(sql))).size !== 1) return undefined;
   const example = all.find((one) => holdsToday(one, view) && !differsInValue(one, question, dialect));
-  // What a model reads and judges on each run was never verified.
+  // In BlendSQL a model reads and judges rows anew on each run, and nobody has verified those judgments.
   if (!example || isBlendSql(example.sql, dialect)) return undefined;
   if (await findObstacle(store, view, example, await store.examples.verifiedOn(view.name, example))) return undefined;
   return { id: example.id, sql: example.sql, verifiedBy: example.verifiedBy };
 }
 
-/** Undefined if the query, which was right on each of `basisIds`, still runs and still means the same. */
+/** Resolves to undefined if the query, which was right on each of `basisIds`, still runs and still means the same. */
 export async function findObstacle(
   { bases }: Store,
   view: DatabaseView,
@@ -51,7 +96,10 @@ function holdsToday(pair: Pair, { schema: { dialect }, timeZone }: DatabaseView)
   return !isTiedToItsDay(pair, dialect) && !(zoneChanged && dependsOnZone(pair, dialect));
 }
 
-/** Codes may differ only in case. And in "titles that end with ?", the closing mark is what the query looks for. */
+/**
+ * Whether two questions that count as the same ask for different values. Questions are matched without regard to case
+ * or closing punctuation, but the codes "ab" and "AB" differ, and so do "titles that end with ?" and "… with !".
+ */
 function differsInValue(example: Example, question: string, dialect: Dialect): boolean {
   const texts = tokenize(example.sql, dialect)
     .filter(({ kind }) => kind === 'string')

@@ -1,8 +1,7 @@
-import { answerChecked } from '../answer/answer-checked.ts';
 import { type AnswerParts, type Ask, answerQuestion } from '../answer/answer-question.ts';
+import { STORAGE_CHECKS } from '../answer/checks/check-answer.ts';
 import type { Prompter } from '../answer/prompter.ts';
-import { type Blending, queryFailure } from '../answer/run-sql.ts';
-import { answerWithSql } from '../answer/strategies/write-query.ts';
+import { answerChecked, answerWithSql, type Blending, queryFailure } from '../answer/run-sql.ts';
 import { isBlendSql } from '../blend/parse/read-ingredients.ts';
 import { checkSql } from '../blend/run-blend.ts';
 import type { Database } from '../database/database.ts';
@@ -54,7 +53,8 @@ export async function runSqlNow(
 ): Promise<Outcome> {
   const view = await database.view(grant);
   if (!isBlendSql(sql, view.schema.dialect)) {
-    return answerChecked({ view, today: dayOf(new Date(), view.timeZone) }, { sql, isTyped: true });
+    // Whoever typed the SQL meant it, so they are warned only of what they cannot see in it.
+    return answerChecked({ view, today: dayOf(new Date(), view.timeZone) }, { sql }, STORAGE_CHECKS);
   }
   try {
     await checkSql(view, sql);

@@ -1,25 +1,34 @@
 import type { Prices } from '../app/admin/usage.ts';
 import { UserError } from '../core/errors.ts';
 import type { ModelSettings } from '../model/open-model.ts';
+import { LARGE_MODEL, type ModelProfile, SMALL_MODEL } from '../model/profile.ts';
 import type { Settings } from './settings.ts';
 
 const OPENAI_DEFAULT = 'gpt-6-luna';
 /** A reasoning model's default is above these, so leaving one of them out would cost more. */
 const LOW_EFFORTS = ['none', 'minimal', 'low'];
-const HOSTED_PROMPT_TOKENS = 8000;
-/** Half of the local model's window, since its own tokenizer counts higher and repairs add to the prompt. */
-const LOCAL_PROMPT_TOKENS = 4000;
 
 export function hasChosenModel(settings: Settings): boolean {
   return Boolean(settings.ASKROWS_MODEL ?? settings.OPENAI_API_KEY ?? settings.OPENAI_BASE_URL);
 }
 
-export function usesLocalModel(settings: Settings): boolean {
+function usesLocalModel(settings: Settings): boolean {
   return !hasChosenModel(settings) || /^local(:|$)/i.test(settings.ASKROWS_MODEL ?? '');
 }
 
+/** A local model is taken to be small, and any other to be large. Two settings override parts of the profile. */
+export function modelProfile(settings: Settings): ModelProfile {
+  const profile = usesLocalModel(settings) ? SMALL_MODEL : LARGE_MODEL;
+  const alwaysAsks = settings.ASKROWS_SECOND_OPINION ?? profile.secondOpinions === 'always';
+  return {
+    ...profile,
+    promptTokens: settings.ASKROWS_PROMPT_TOKENS ?? profile.promptTokens,
+    secondOpinions: alwaysAsks ? 'always' : 'after-repair',
+  };
+}
+
 export function promptTokens(settings: Settings): number {
-  return settings.ASKROWS_PROMPT_TOKENS ?? (usesLocalModel(settings) ? LOCAL_PROMPT_TOKENS : HOSTED_PROMPT_TOKENS);
+  return modelProfile(settings).promptTokens;
 }
 
 export function modelSettings(settings: Settings): ModelSettings {

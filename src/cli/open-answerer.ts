@@ -7,7 +7,7 @@ import type { Database } from '../database/database.ts';
 import type { Model } from '../model/model.ts';
 import { openModel } from '../model/open-model.ts';
 import type { Outcome } from '../store/outcome.ts';
-import { blenderSettings, hasChosenModel, modelSettings, promptTokens, usesLocalModel } from './model-settings.ts';
+import { blenderSettings, hasChosenModel, modelProfile, modelSettings, promptTokens } from './model-settings.ts';
 import type { Services } from './services.ts';
 import type { Settings } from './settings.ts';
 
@@ -22,8 +22,7 @@ export interface Answerer {
 
 export function openPrompter({ settings, store }: Services): Prompter {
   return new Prompter(store, {
-    budgetTokens: promptTokens(settings),
-    isSmallModel: usesLocalModel(settings),
+    profile: modelProfile(settings),
     lowCardinality: settings.ASKROWS_LOW_CARDINALITY,
   });
 }
@@ -43,8 +42,7 @@ export async function openAnswerer(
     model,
     blending,
     store,
-    isSmallModel: usesLocalModel(settings),
-    secondOpinion: settings.ASKROWS_SECOND_OPINION ?? usesLocalModel(settings),
+    profile: modelProfile(settings),
   };
   return {
     modelName: model.name,

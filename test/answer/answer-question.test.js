@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { Prompter } from '../../src/answer/prompter.ts';
 import { openModel } from '../../src/model/open-model.ts';
+import { LARGE_MODEL, SMALL_MODEL } from '../../src/model/profile.ts';
 import { answerIn, openRig, testRig, viewOf } from '../support/database.js';
 import { startModelStandIn } from '../support/model-stand-in.js';
 import { worded } from '../support/outcomes.js';
@@ -111,8 +112,8 @@ test('a query with one possible fix is mended without the model, and checked by 
 
 test('with a second opinion on every question, two against one wins', async () => {
   const wrong = 'SELECT count(*) FROM head';
-  const prompter = new Prompter(rig.store, { budgetTokens: 4000, lowCardinality: 10, isSmallModel: true });
-  const vote = (replies) => ask(replies, undefined, { prompter, secondOpinion: true });
+  const prompter = new Prompter(rig.store, { profile: SMALL_MODEL, lowCardinality: 10 });
+  const vote = (replies) => ask(replies, undefined, { prompter, profile: SMALL_MODEL });
   expect(await vote([RIGHT, RIGHT])).toMatchObject({ warnings: [], usage: { modelCalls: 2 } });
   expect(await vote([wrong, RIGHT, RIGHT])).toMatchObject({ sql: RIGHT, warnings: [] });
   expect(await vote([RIGHT, { status: 400 }, 'no idea'])).toMatchObject({
@@ -122,8 +123,8 @@ test('with a second opinion on every question, two against one wins', async () =
 });
 
 test('a small model is believed when two of its mended queries agree, or one only shows more columns', async () => {
-  const prompter = new Prompter(rig.store, { budgetTokens: 4000, lowCardinality: 10, isSmallModel: true });
-  const vote = (replies) => ask(replies, 'ages', { prompter, secondOpinion: true, isSmallModel: true });
+  const prompter = new Prompter(rig.store, { profile: SMALL_MODEL, lowCardinality: 10 });
+  const vote = (replies) => ask(replies, 'ages', { prompter, profile: SMALL_MODEL });
   expect(await vote('SELECT max(age) FROM post')).toMatchObject({ warnings: [], usage: { modelCalls: 2 } });
   const narrow = 'SELECT age FROM head';
   expect(await vote(['SELECT age, age + 1 FROM head', narrow])).toMatchObject({ sql: narrow, warnings: [] });
@@ -149,7 +150,9 @@ test('a doubt goes back to a strong model once, and is fixed for a small one', a
   const halved = 'SELECT sum(age) / 3 FROM head';
   const insisted = await ask(halved, 'a third of the total');
   expect(insisted).toMatchObject({ sql: halved, warnings: [expect.any(String)], usage: { modelCalls: 2 } });
-  const fixed = await ask(halved, 'a third of the total', { isSmallModel: true });
+  const fixed = await ask(halved, 'a third of the total', {
+    profile: { ...SMALL_MODEL, secondOpinions: 'after-repair' },
+  });
   expect([fixed.result.rows[0][0].text.slice(0, 5), fixed.warnings]).toEqual(['33.33', []]);
 });
 
@@ -159,7 +162,7 @@ test('two queries that were mended alike do not confirm each other', async () =>
 });
 
 test("figures under each other's names are a disagreement, and a tie is told whichever query wins", async () => {
-  const twice = (replies) => ask(replies, 'ages', { secondOpinion: true });
+  const twice = (replies) => ask(replies, 'ages', { profile: { ...LARGE_MODEL, secondOpinions: 'always' } });
   const swapped = await twice([
     'SELECT max(age) low, min(age) high FROM head',
     'SELECT min(age) low, max(age) high FROM head',

@@ -1,6 +1,7 @@
 import { expect, test } from 'vitest';
 import { certaintyOf } from '../../src/answer/strategies/conversation.ts';
-import { chooseAnswer } from '../../src/answer/strategies/vote.ts';
+import { SMALL_MODEL_STRATEGY } from '../../src/answer/strategies/small-model.ts';
+import { chooseByVote } from '../../src/answer/strategies/vote.ts';
 import { worded } from '../support/outcomes.js';
 
 const giving = (figure, certainty, origin = 'written') => ({
@@ -13,7 +14,7 @@ const giving = (figure, certainty, origin = 'written') => ({
   origin,
   certainty,
 });
-const choose = (...candidates) => worded(chooseAnswer(candidates, true, true));
+const choose = (...candidates) => worded(chooseByVote(candidates, SMALL_MODEL_STRATEGY));
 
 test('certainty counts the query, and not the words before it', () => {
   const chances = [

@@ -1,7 +1,7 @@
 import { describe, expect, onTestFinished, test, vi } from 'vitest';
 import { checkAnswer } from '../../src/answer/checks/check-answer.ts';
 import { explainQuery } from '../../src/answer/explain/explain-query.ts';
-import { runSql } from '../../src/answer/run-sql.ts';
+import { runBlendSql } from '../../src/answer/run-sql.ts';
 import { openEngine } from '../../src/engines/registry.ts';
 import { isMendable } from '../../src/sql/query-error.ts';
 import { LIMITS, TODAY, testRig, texts, viewOf } from '../support/database.js';
@@ -222,5 +222,5 @@ test('a query that starts with its table is converted and checked, but cannot ca
 
   const blended = "FROM people SELECT {{LLMMap('Is it short?', name)}}";
   const model = { complete: () => expect.fail('The model was asked.') };
-  await expect(runSql(view, blended, { blending: { model } })).rejects.toThrow('must start with SELECT');
+  await expect(runBlendSql(view, blended, { blending: { model } })).rejects.toThrow('must start with SELECT');
 });

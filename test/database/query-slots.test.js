@@ -1,6 +1,6 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import { describe, expect, onTestFinished, test } from 'vitest';
-import { answerChecked } from '../../src/answer/answer-checked.ts';
+import { answerChecked } from '../../src/answer/run-sql.ts';
 import { QuerySlots } from '../../src/database/query-slots.ts';
 import { homes, openForTest } from '../store/homes.js';
 import { TODAY, testRig, viewOf } from '../support/database.js';

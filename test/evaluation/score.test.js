@@ -1,5 +1,5 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
-import { answerWithSql } from '../../src/answer/strategies/write-query.ts';
+import { answerWithSql } from '../../src/answer/run-sql.ts';
 import { score } from '../../src/evaluation/score.ts';
 import { sameRows } from '../../src/sql/result.ts';
 import { openRig, viewOf } from '../support/database.js';

@@ -1,4 +1,4 @@
-import { answerWithSql } from '../../src/answer/strategies/write-query.ts';
+import { answerWithSql } from '../../src/answer/run-sql.ts';
 import { openModel } from '../../src/model/open-model.ts';
 import { texts, viewOf } from './database.js';
 import { startModelStandIn } from './model-stand-in.js';

@@ -3,6 +3,7 @@ import { answerQuestion } from '../../src/answer/answer-question.ts';
 import { Prompter } from '../../src/answer/prompter.ts';
 import { Databases } from '../../src/database/databases.ts';
 import { grantOf } from '../../src/database/grant.ts';
+import { LARGE_MODEL, SMALL_MODEL } from '../../src/model/profile.ts';
 import { openStore } from '../../src/store/store.ts';
 import { scratchDir } from './scratch.js';
 
@@ -27,7 +28,8 @@ export async function openRig(
     memoryMb: 256,
   });
   const database = databases.get('data');
-  const prompter = new Prompter(store, { budgetTokens, isSmallModel, lowCardinality });
+  const profile = { ...(isSmallModel ? SMALL_MODEL : LARGE_MODEL), promptTokens: budgetTokens };
+  const prompter = new Prompter(store, { profile, lowCardinality });
   const run = async (sql, options) => (await viewOf(database)).run(sql, options);
   const messages = async (question) => (await prompter.prompts(await viewOf(database), question, TODAY)).first;
   return {
@@ -59,4 +61,7 @@ export const overviewOf = (database, only = null) =>
   database.admin.overview(grantOf({ database: database.name, only }));
 
 export const answerIn = (parts, database, { only = null, ...ask }) =>
-  answerQuestion(parts, database, { ...ask, grant: grantOf({ database: database.name, only }) });
+  answerQuestion({ profile: LARGE_MODEL, ...parts }, database, {
+    ...ask,
+    grant: grantOf({ database: database.name, only }),
+  });

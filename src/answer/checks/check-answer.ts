@@ -11,20 +11,19 @@ import { cutTie } from './cut-tie.ts';
 import { integerDivision } from './integer-division.ts';
 import { looseColumn } from './loose-column.ts';
 import { missingValue } from './missing-value.ts';
+import { summedKey, unrelatedJoin } from './misused-keys.ts';
 import { multipliedRows } from './multiplied-rows.ts';
 import { nullInList } from './null-in-list.ts';
 import { numbersAsText } from './numbers-as-text.ts';
 import { outerColumn } from './outer-column.ts';
-import { summedKey } from './summed-key.ts';
 import { uncoveredPeriod } from './uncovered-period.ts';
-import { unrelatedJoin } from './unrelated-join.ts';
 import { utcDate } from './utc-date.ts';
 
 /** A check words its own warning, for someone who cannot read SQL. It is not for the model, as it may hold a stored date. */
 export type Doubt = ({ kind: string; warning: string } | { kind: 'no-table' | 'searched'; warning?: undefined }) & {
   /** What the model needs to know, when it should try once more. */
   advice?: string;
-  /** When this doubt has only one possible fix: the query with every such fix made. */
+  /** Set when this doubt has only one possible fix. It is the query with the fixes of all such doubts made. */
   fixedSql?: string;
 };
 
@@ -43,14 +42,20 @@ export interface AnswerToCheck {
   result: QueryResult;
   today: Day;
   signal?: AbortSignal;
-  /** For all the checks together. One query may use half. */
+  /** The time for all the checks together. Any one of their queries may use half of it. */
   budgetMs?: number;
-  /** Whoever typed the SQL meant it, so they are told only of what they cannot see in it: how the data is stored. */
-  isTyped?: boolean;
+  /** The checks to make, which are all of them by default. */
+  checks?: NamedCheck[];
 }
 
-/** Each with what it looks for. Cheapest first, since those that come after the time is spent cannot be made. */
-const CHECKS: [Check, looksFor: string][] = [
+/** A check, with what it looks for. Those words tell the asker what was missed when the check cannot be finished. */
+export type NamedCheck = [Check, looksFor: string];
+
+/** The checks for faults that cannot be seen in the SQL, because they come from how the data is stored. */
+export const STORAGE_CHECKS: NamedCheck[] = [[numbersAsText, 'numbers or dates that are sorted as text']];
+
+/** The cheapest come first, since those that are left when the time is spent cannot be made. */
+const ALL_CHECKS: NamedCheck[] = [
   [summedKey, 'a sum of ids'],
   [unrelatedJoin, 'tables that are matched wrongly'],
   [outerColumn, 'a column from the wrong table'],
@@ -61,24 +66,23 @@ const CHECKS: [Check, looksFor: string][] = [
   [multipliedRows, 'rows that are counted twice'],
   [integerDivision, 'a dropped fraction'],
   [looseColumn, 'a value picked from several'],
-  [numbersAsText, 'numbers or dates that are sorted as text'],
+  ...STORAGE_CHECKS,
   [cutTie, 'a tie at the end of the list'],
 ];
 const PROBE_ROWS = 2000;
 
 /**
- * Reasons to doubt a result, from the schema and the data. A check that cannot be finished is one too, and never costs
- * the asker the answer: this rejects only when `signal` is aborted.
+ * Finds reasons to doubt a result, from the schema and the data. A check that runs out of time or crashes adds an
+ * `unchecked` doubt, and the asker still gets the answer: this rejects only when `signal` is aborted.
  */
 export async function checkAnswer(answer: AnswerToCheck): Promise<Doubt[]> {
-  const { view, sql, result, today, signal, budgetMs = 2000 } = answer;
+  const { view, sql, result, today, signal, budgetMs = 2000, checks = ALL_CHECKS } = answer;
   const findings = new Map<string, Finding>();
   const fixes = new Map<number, Edit>();
   const unfinished: string[] = [];
   const deadline = performance.now() + budgetMs;
   let query: Query | undefined;
-  for (const [check, looksFor] of CHECKS) {
-    if (answer.isTyped && check !== numbersAsText) continue;
+  for (const [check, looksFor] of checks) {
     let isFinished = true;
     try {
       query ??= new Query(sql, view.schema);

@@ -1,71 +1,85 @@
 import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
-import { commandNames } from '../../core/command-names.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
-import type { Completion, Message, Model } from '../../model/model.ts';
+import type { Completion, Message } from '../../model/model.ts';
 import { isReplyComplete, readReply } from '../../prompt/read-reply.ts';
-import type { Day } from '../../prompt/wording.ts';
 import { isMendable, QueryError, unlessInvalid } from '../../sql/query-error.ts';
 import { type SchemaUsage, schemaUsage } from '../../sql/references.ts';
 import { describeBrokenView, tableId } from '../../sql/schema.ts';
 import type { Answered, BareOutcome, Unanswered } from '../../store/outcome.ts';
 import { checkAnswer, type Doubt } from '../checks/check-answer.ts';
 import { mendQuery } from '../mend/mend-query.ts';
-import { type Blending, queryFailure, runSql } from '../run-sql.ts';
-import { describeFailure, repairRequest } from './repair-request.ts';
+import { allowReading, mayNotRead, queryFailure, runBlendSql, runSql } from '../run-sql.ts';
+import { describeFailure } from './repair-request.ts';
+import type { QuestionContext } from './strategy.ts';
 
-/** A reply that gave nothing, and might with another try. */
+/** A query that ran, and may become the answer. */
+export interface Candidate {
+  answer: Answered;
+  doubts: Doubt[];
+  /** `mended` means that our code replaced a name that does not exist, and `repaired` that the model rewrote it. */
+  origin: 'written' | 'mended' | 'repaired';
+  /** How likely the model found its query, from 0 to 1. Only a local model tells. */
+  certainty?: number;
+}
+
+/** A reply that gave no result, although another attempt might. */
 export interface Miss {
-  /** For the model. */
+  /** What the model is told, if it is asked to repair its reply. */
   problem: string;
+  /** What the asker is told, if no repair works. */
   failure: Unanswered;
 }
 
-export type Turn = Candidate | Miss | BareOutcome;
+/** What came of one reply. A reply that declines, or asks for a reading or for approval, ends the question. */
+export type Attempt = Candidate | Miss | BareOutcome;
 
 const REWORD = 'Try again in other words, naming the things that you want counted or listed.';
+const NO_QUERY: Unanswered = {
+  status: 'failed',
+  cause: 'no-query',
+  message: `The model wrote no usable query. ${REWORD}`,
+  sql: null,
+};
+const NO_TABLE: Doubt = { kind: 'no-table' };
+/** The prompt has a model decline where "text would have to be read and judged", and its reason tends to echo that. */
+const NEEDS_READING =
+  /\b(?:be read|read(?:ing)?(?![- ]only)|judg\w+|sentiment|tone|subjective\w*|classif(?:y|ying|ied)|summari[sz]\w+|interpret(?:ing|ed)?|unstructured|free[- ](?:form|text)|natural[- ]language|text(?:ual)? analysis)\b/i;
+const TABLES_NAMED = 12;
 
-/** One prompt, with the model's replies to it and what it was told of them. */
+/** One prompt, with the model's replies to it and what the model was told about them. */
 export class Conversation {
-  readonly #trial: Trial;
-  readonly #model: Model;
+  readonly #context: QuestionContext;
   readonly #messages: Message[];
 
-  constructor(trial: Trial, model: Model, prompt: Message[]) {
-    this.#trial = trial;
-    this.#model = model;
+  constructor(context: QuestionContext, prompt: Message[]) {
+    this.#context = context;
     this.#messages = [...prompt];
   }
 
-  async next(): Promise<Turn> {
-    const { view, signal, isClarified } = this.#trial;
+  /** Asks the model for its next reply, and runs and checks the query in it. */
+  async attempt(): Promise<Attempt> {
+    const { question, view, model, signal, isClarified } = this.#context;
     const { dialect } = view.schema;
     const isComplete = (text: string) => isReplyComplete(text, dialect);
-    const completion = await this.#model.complete({ messages: [...this.#messages], signal, isComplete });
-    const { text } = completion;
-    this.#messages.push({ role: 'assistant', content: text });
+    const completion = await model.complete({ messages: [...this.#messages], signal, isComplete });
+    this.#messages.push({ role: 'assistant', content: completion.text });
 
-    const reply = readReply(text, dialect);
-    if (reply.kind === 'declined') return declined(this.#trial.question, reply.reason, view);
-    if (reply.kind === 'clarify' && !isClarified) return clarify(reply.readings);
-    if (reply.kind !== 'sql') {
-      return {
-        problem: reply.kind === 'clarify' ? 'The asker has said what they mean. Write the query.' : reply.problem,
-        failure: {
-          status: 'failed',
-          cause: 'no-query',
-          message: `The model wrote no usable query. ${REWORD}`,
-          sql: null,
-        },
-      };
+    const reply = readReply(completion.text, dialect);
+    if (reply.kind === 'declined') return declined(question, reply.reason, view);
+    if (reply.kind === 'unusable') return { problem: reply.problem, failure: NO_QUERY };
+    if (reply.kind === 'clarify') {
+      if (isClarified) return { problem: 'The asker has said what they mean. Write the query.', failure: NO_QUERY };
+      const message = 'That can be read in more than one way. Ask again with the one you mean.';
+      return { status: 'clarify', message, readings: reply.readings };
     }
     try {
-      const tried = await tryQuery(this.#trial, reply.sql);
+      const tried = await tryQuery(this.#context, reply.sql);
       return 'answer' in tried ? { ...tried, certainty: certaintyOf(reply.sql, completion) } : tried;
     } catch (error) {
       if (!(error instanceof QueryError)) throw error;
       const { message } = error;
       const failure = queryFailure(error, reply.sql);
-      // A write that is "repaired" into a read answers a question that nobody asked.
+      // Only a fault in the query's text is sent back. A write that is repaired into a read would answer another question.
       if (!isMendable(error)) return failure;
       return {
         problem: describeFailure(error, reply.sql, view),
@@ -74,70 +88,47 @@ export class Conversation {
     }
   }
 
-  async repair(problem: string): Promise<Turn> {
-    this.#messages.push({ role: 'user', content: repairRequest(problem, this.#trial.question) });
-    const turn = await this.next();
-    if ('status' in turn && turn.status === 'confirm') return { ...turn, warnings: [{ kind: 'repaired' }] };
-    return 'answer' in turn ? { ...turn, origin: 'repaired' } : turn;
+  /** Tells the model what was wrong with its last reply, and makes another attempt. */
+  async repair(problem: string): Promise<Attempt> {
+    const content = `${problem}\nReply again, with that put right.\nQuestion: ${this.#context.question}`;
+    this.#messages.push({ role: 'user', content });
+    const attempt = await this.attempt();
+    if ('status' in attempt && attempt.status === 'confirm') return { ...attempt, warnings: [{ kind: 'repaired' }] };
+    return 'answer' in attempt ? { ...attempt, origin: 'repaired' } : attempt;
   }
 }
 
-export interface Trial {
-  question: string;
-  view: DatabaseView;
-  blending: Blending;
-  today: Day;
-  /** Applies a check's own fix. A strong model is told of the doubt instead, as it may have meant what it wrote. */
-  isSmallModel?: boolean;
-  /** The asker has chosen a reading already. */
-  isClarified?: boolean;
-  signal?: AbortSignal;
-}
-
-/** A query that ran. */
-export interface Candidate {
-  answer: Answered;
-  doubts: Doubt[];
-  /** `mended`: we replaced a name that does not exist. `repaired`: by the model. */
-  origin: 'written' | 'mended' | 'repaired';
-  /** How likely the model found its query, where it says. */
-  certainty?: number;
-}
-
-const MAX_FIXES = 3;
-const NO_TABLE: Doubt = { kind: 'no-table' };
-
 /** Runs and checks a query that a model wrote, mending what needs no model. Rejects with the query's own error. */
-export async function tryQuery(trial: Trial, sql: string): Promise<Candidate | BareOutcome> {
-  const { view, blending, signal } = trial;
+export async function tryQuery(context: QuestionContext, sql: string): Promise<Candidate | BareOutcome> {
+  const { view, blending, strategy, signal } = context;
   if (isBlendSql(sql, view.schema.dialect)) {
     const doubts: Doubt[] = [];
     const onBlended = ({ tables }: SchemaUsage) => tables.length === 0 && doubts.push(NO_TABLE);
-    const ran = mayNotRead(view) ?? (await runSql(view, sql, { blending, signal, onBlended }));
+    const ran = mayNotRead(view) ?? (await runBlendSql(view, sql, { blending, signal, onBlended }));
     return ran.status === 'answered' ? { answer: ran, doubts, origin: 'written' } : ran;
   }
 
-  const mended = (fixed: string | undefined, origin: Candidate['origin']) =>
-    fixed === undefined ? undefined : unlessInvalid(runChecked(trial, fixed, origin));
-  let candidate = await runChecked(trial, sql, 'written').catch(async (error) => {
-    return (isMendable(error) && (await mended(mendQuery(sql, view.schema), 'mended'))) || Promise.reject(error);
+  const tryEdited = (edited: string | undefined, origin: Candidate['origin']) =>
+    edited === undefined ? undefined : unlessInvalid(runAndCheck(context, edited, origin));
+  let candidate = await runAndCheck(context, sql, 'written').catch(async (error) => {
+    const mended = isMendable(error) && (await tryEdited(mendQuery(sql, view.schema), 'mended'));
+    if (!mended) throw error;
+    return mended;
   });
-  for (let fixes = 0; trial.isSmallModel && fixes < MAX_FIXES; fixes += 1) {
-    const better: Candidate | undefined = await mended(
-      candidate.doubts.find(({ fixedSql }) => fixedSql)?.fixedSql,
-      candidate.origin,
-    );
-    if (!better) break;
-    candidate = better;
+  for (let fixes = 0; fixes < strategy.automaticFixes; fixes += 1) {
+    const fixable = candidate.doubts.find(({ fixedSql }) => fixedSql);
+    const fixed: Candidate | undefined = await tryEdited(fixable?.fixedSql, candidate.origin);
+    if (!fixed) break;
+    candidate = fixed;
   }
   return candidate;
 }
 
-/** In one turn, so that a busy database cannot use up the time for the checks. */
-function runChecked(trial: Trial, sql: string, origin: Candidate['origin']): Promise<Candidate> {
-  const { today, signal } = trial;
-  return trial.view.inSlot(async (view) => {
-    const answer = (await runSql(view, sql, { signal })) as Answered;
+/** The query and its checks share one query slot, so that a busy database cannot use up the time for the checks. */
+function runAndCheck(context: QuestionContext, sql: string, origin: Candidate['origin']): Promise<Candidate> {
+  const { today, signal } = context;
+  return context.view.inSlot(async (view) => {
+    const answer = await runSql(view, sql, { signal });
     if (schemaUsage(sql, view.schema).tables.length === 0) return { answer, doubts: [NO_TABLE], origin };
     return { answer, doubts: await checkAnswer({ view, sql, result: answer.result, today, signal }), origin };
   }, signal);
@@ -153,21 +144,7 @@ export function certaintyOf(sql: string, { text, chances }: Completion): number 
   }, 1);
 }
 
-const allowReading = () =>
-  `A model may not read the text in this database. An admin can allow that with "${commandNames.admin} sharing rows", or ` +
-  '"askrows sharing rows".';
-/** The prompt has a model decline where "text would have to be read and judged", and its reason tends to echo that. */
-const NEEDS_READING =
-  /\b(?:be read|read(?:ing)?(?![- ]only)|judg\w+|sentiment|tone|subjective\w*|classif(?:y|ying|ied)|summari[sz]\w+|interpret(?:ing|ed)?|unstructured|free[- ](?:form|text)|natural[- ]language|text(?:ual)? analysis)\b/i;
-const TABLES_NAMED = 12;
-
-/** The ending for BlendSQL that a model wrote, on a database whose rows a model may not see. */
-export function mayNotRead(view: DatabaseView): Unanswered | undefined {
-  if (view.sharing === 'rows') return undefined;
-  return { status: 'declined', cause: 'may-not-read', message: `This needs text to be read. ${allowReading()}` };
-}
-
-export function declined(question: string, reason: string, { schema, sharing }: DatabaseView): Unanswered {
+function declined(question: string, reason: string, { schema, sharing }: DatabaseView): Unanswered {
   const names = schema.tables.slice(0, TABLES_NAMED).map((table) => tableId(table, schema));
   const rest = schema.tables.length - names.length;
   const words = (text: string) => ` ${text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, ' ')} `;
@@ -179,9 +156,4 @@ export function declined(question: string, reason: string, { schema, sharing }: 
     sharing !== 'rows' && NEEDS_READING.test(reason) && allowReading(),
   ];
   return { status: 'declined', message: lines.filter(Boolean).join('\n') };
-}
-
-export function clarify(readings: string[]): Unanswered {
-  const message = 'That can be read in more than one way. Ask again with the one you mean.';
-  return { status: 'clarify', message, readings };
 }

@@ -71,7 +71,3 @@ function functionHints(said: string, { dialect }: Schema): string[] {
   const offered = [...kin].filter((other) => dialect.functions.has(other));
   return offered.length > 0 ? [`${dialect.label} has these for that: ${offered.join(', ')}.`] : [];
 }
-
-export function repairRequest(problem: string, question: string): string {
-  return `${problem}\nReply again, with that put right.\nQuestion: ${question}`;
-}

@@ -1,41 +1,50 @@
-import type { Answered } from '../../store/outcome.ts';
-import { distinctWarnings, type Warning } from '../../store/outcome.ts';
+import { type Answered, distinctWarnings, type Warning } from '../../store/outcome.ts';
 import { type Doubt, isFinding, warningOf } from '../checks/check-answer.ts';
 import { addsColumns, isBlank, sameResult } from '../same-result.ts';
 import type { Candidate } from './conversation.ts';
+import type { Strategy } from './strategy.ts';
 
-/** These are true of the data, whichever query gave the result, and say nothing against the query. */
+/** These doubts are true of the data, whichever query gave the result, and say nothing against the query. */
 const CAVEATS = new Set(['cut-tie', 'uncovered-period', 'partial-period']);
-/** In tuning, a query above this was right about as often as one that another query agreed with. */
+/** In trials, a query with a certainty above this was right about as often as one that another query agreed with. */
 const SURE = 0.2;
 
-/** True when another opinion could not improve matters. */
-export function isSettled(candidates: Candidate[], isSmallModel = false): boolean {
+/** Whether two sound queries agree, so that another opinion could not improve matters. */
+export function isSettled(candidates: Candidate[], { trustsMendedQueries }: Strategy): boolean {
   return candidates.some(
-    (one) => backers(one, candidates).length > 1 && (isSmallModel || one.origin !== 'mended') && isSound(one),
+    (one) => backers(one, candidates).length > 1 && (trustsMendedQueries || one.origin !== 'mended') && isSound(one),
   );
 }
 
-/** The candidate with the most behind it, and the warnings that go with it. `wasChecked`: others were asked for. */
-export function chooseAnswer(candidates: Candidate[], wasChecked: boolean, isSmallModel = false): Answered {
+/** The answer of a query on which no other opinion was asked for. */
+export function withoutVote({ answer, doubts, origin }: Candidate): Answered {
+  return withOwnWarnings(answer, [origin !== 'written' && { kind: origin }, ...doubts.map(warningOf)]);
+}
+
+/** The answer of the candidate with the most support, with warnings that say how far the others confirm it. */
+export function chooseByVote(candidates: Candidate[], { trustsMendedQueries }: Strategy): Answered {
   const chosen = candidates.reduce((best, one) => (merit(one, candidates) > merit(best, candidates) ? one : best));
   const { answer } = chosen;
   const backing = backers(chosen, candidates);
-  const group = candidates.filter((one) => backing.includes(one) || isBetterCut(one.answer, answer));
+  const group = candidates.filter((one) => backing.includes(one) || hasBetterColumns(one.answer, answer));
   const doubts = [...chosen.doubts, ...group.flatMap((one) => one.doubts.filter(isCaveat))];
   const others = candidates.filter((one) => !group.includes(one));
   const rival = others.find(isSound);
   const dissent = rival ?? others[0];
   const isSure = chosen.origin === 'written' && (chosen.certainty ?? 0) > SURE && !rival;
-  const isAlone = wasChecked && group.length === 1 && !isSure;
-  const warnings: (Warning | false)[] = [
+  const isAlone = group.length === 1 && !isSure;
+  return withOwnWarnings(answer, [
     candidates.some(({ origin }) => origin === 'repaired') && { kind: 'repaired' },
-    // A small model misplaces names all the time. If a strong one does so twice, what it wanted may not exist.
-    group.every(({ origin }) => origin === 'mended') && (!isSmallModel || group.length === 1) && { kind: 'mended' },
+    group.every(({ origin }) => origin === 'mended') &&
+      (!trustsMendedQueries || group.length === 1) && { kind: 'mended' },
     ...doubts.map(warningOf),
-    wasChecked && !isAlone && !doubts.some(isFinding) && isBlank(answer) && { kind: 'found-nothing' },
+    !isAlone && !doubts.some(isFinding) && isBlank(answer) && { kind: 'found-nothing' },
     isAlone && (dissent ? disagreement(dissent.answer) : { kind: 'unconfirmed' }),
-  ];
+  ]);
+}
+
+/** Puts the warnings about how the query came about before those about the data. */
+function withOwnWarnings(answer: Answered, warnings: (Warning | false)[]): Answered {
   return {
     ...answer,
     warnings: [...distinctWarnings(warnings.filter((warning) => warning !== false)), ...answer.warnings],
@@ -48,7 +57,10 @@ function disagreement({ result: { rows, columns } }: Answered): Warning {
   return { kind: 'disagreed', ...(cell?.type === 'number' && { figure: cell.text }) };
 }
 
-/** A fault outweighs one backer. Mending and certainty only break ties. */
+/**
+ * A candidate scores 2 for each query that agrees with it. A fault that a check found, or a blank result, costs more
+ * than one such query brings. Whether it was mended, and the model's certainty, only break ties.
+ */
 function merit(candidate: Candidate, candidates: Candidate[]): number {
   const { answer, origin, certainty = 1 } = candidate;
   const flaw = hasFault(candidate) ? 3 : isBlank(answer) ? 2.5 : 0;
@@ -56,14 +68,18 @@ function merit(candidate: Candidate, candidates: Candidate[]): number {
   return 2 * backers(candidate, candidates).length - flaw + tieBreak;
 }
 
+/** The candidates that agree with this one, itself included. */
 function backers({ answer }: Candidate, candidates: Candidate[]): Candidate[] {
   return candidates.filter(
-    (other) => other.answer === answer || sameResult(answer, other.answer) || isBetterCut(answer, other.answer),
+    (other) => other.answer === answer || sameResult(answer, other.answer) || hasBetterColumns(answer, other.answer),
   );
 }
 
-/** Of two that differ only in their columns, the narrower is better, unless it never works out the other's figure. */
-function isBetterCut(one: Answered, other: Answered): boolean {
+/**
+ * Of two results that differ only in that one has further columns, the narrower is better. The wider is better if its
+ * query computes an aggregate that the other lacks, such as a count beside each name.
+ */
+function hasBetterColumns(one: Answered, other: Answered): boolean {
   const figures = ({ sql }: Answered): string[] => sql.toLowerCase().match(/\b(count|sum|avg|min|max)(?=\s*\()/g) ?? [];
   const addsFigure = (wide: Answered, narrow: Answered) =>
     figures(wide).some((name) => !figures(narrow).includes(name));

@@ -1,108 +1,85 @@
-import { type Message, type Model, ModelError, metered, noUsage } from '../../model/model.ts';
-import { QueryError } from '../../sql/query-error.ts';
-import type { Answered, BareOutcome, Confirm, Outcome } from '../../store/outcome.ts';
+import { isQuestionWord, searchWords } from '../../core/words.ts';
+import { type Message, ModelError } from '../../model/model.ts';
+import type { ModelProfile } from '../../model/profile.ts';
+import { unlessInvalid } from '../../sql/query-error.ts';
+import { spellTable } from '../../sql/schema.ts';
+import type { BareOutcome, Unanswered } from '../../store/outcome.ts';
 import type { Doubt } from '../checks/check-answer.ts';
-import { explainQuery } from '../explain/explain-query.ts';
-import { causeOf } from '../outcomes.ts';
-import { type Blending, queryFailure, runSql } from '../run-sql.ts';
-import { type Candidate, Conversation, type Miss, type Trial, type Turn } from './conversation.ts';
-import { searchInstead } from './search-instead.ts';
-import { chooseAnswer, isSettled } from './vote.ts';
+import { modelFailure } from '../run-sql.ts';
+import { isBlank } from '../same-result.ts';
+import { type Attempt, type Candidate, Conversation, type Miss, tryQuery } from './conversation.ts';
+import { HOSTED_STRATEGY } from './hosted.ts';
+import { SMALL_MODEL_STRATEGY } from './small-model.ts';
+import type { QuestionContext, Strategy } from './strategy.ts';
+import { chooseByVote, isSettled, withoutVote } from './vote.ts';
 
 export interface Prompts {
   first: Message[];
-  /** For further opinions. */
+  /** The prompts for further opinions, each built only if it is needed. */
   others: (() => Message[])[];
 }
 
-export interface Asking extends Trial {
-  model: Model;
-  prompts: Prompts;
-  /** Asks for a second opinion on every question, and not only on one that needed repair. */
-  secondOpinion?: boolean;
-}
-
-/** More tries mostly turn an honest failure into a wrong answer. */
+const STRATEGIES: Record<ModelProfile['size'], Strategy> = { large: HOSTED_STRATEGY, small: SMALL_MODEL_STRATEGY };
+/** More repairs mostly turn an honest failure into a wrong answer. */
 const MAX_REPAIRS = 2;
+const PASSAGES = [3, 1];
 
-export function writeQuery(asking: Asking): Promise<Outcome> {
-  return withUsage(asking.blending, (blending, meter) => decide({ ...asking, blending, model: meter(asking.model) }));
+export function strategyFor({ size }: ModelProfile): Strategy {
+  return STRATEGIES[size];
 }
 
-/** Runs a query that a person typed or verified, or one that was waiting for their word. */
-export function answerWithSql(
-  { view, blending, signal }: Pick<Asking, 'view' | 'signal'> & { blending?: Blending },
-  { sql, warnings = [] }: Pick<Confirm, 'sql'> & Partial<Confirm>,
-): Promise<Outcome> {
-  return withUsage(blending, async (counted) => {
-    try {
-      const ran = await runSql(view, sql, { blending: counted, signal });
-      return { ...ran, warnings: [...warnings, ...ran.warnings] };
-    } catch (error) {
-      if (!(error instanceof QueryError)) throw error;
-      return queryFailure(error, sql);
-    }
-  });
-}
-
-async function withUsage<B extends Blending | undefined>(
-  blending: B,
-  work: (blending: B, meter: (model: Model) => Model) => Promise<BareOutcome>,
-): Promise<Outcome> {
-  const usage = noUsage();
-  const meter = (model: Model) => metered(model, usage);
+/** Has the model write a query, runs and checks it, and asks for repairs and further opinions where they may help. */
+export async function writeQuery(
+  context: QuestionContext,
+  prompts: Prompts,
+  secondOpinions: ModelProfile['secondOpinions'],
+): Promise<BareOutcome> {
+  const { strategy } = context;
+  const conversation = new Conversation(context, prompts.first);
   try {
-    return { ...(await work(blending && { ...blending, model: meter(blending.model) }, meter)), usage };
+    const first = await conversation.attempt();
+    if ('status' in first) return first;
+
+    // Where other opinions are asked for anyway, they are a better use of a call than a repair, so they go first.
+    const asksFirst = secondOpinions === 'always' && !readsText(first);
+    const opinions = asksFirst ? await gatherOpinions(context, prompts, first) : [];
+    if (opinions.length > 0) return chooseByVote(opinions, strategy);
+
+    const last = await repair(conversation, first, strategy);
+    if ('status' in last) return last;
+    if ('failure' in last) {
+      const searched = await searchInstead(context, last.failure);
+      return searched ? withoutVote(searched) : last.failure;
+    }
+    if (last.origin === 'written' || readsText(last)) return withoutVote(last);
+    return chooseByVote(asksFirst ? [last] : await gatherOpinions(context, prompts, last), strategy);
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
-    return { status: 'failed', cause: causeOf(error), message: error.message, sql: null, usage };
+    return modelFailure(error);
   }
 }
 
-async function decide(asking: Asking): Promise<BareOutcome> {
-  const { view, model, prompts, isSmallModel } = asking;
-  const main = new Conversation(asking, model, prompts.first);
-  const first = await main.next();
-  if ('status' in first) return first;
-  const explained = (answer: Answered) => ({ ...answer, explanation: explainQuery(answer.sql, view.schema) });
-
-  // Where other opinions come anyway, they are a better use of a call than a repair, so they go first.
-  const opinions = asking.secondOpinion && !readsText(first) ? await withOpinions(asking, first) : undefined;
-  if (opinions?.length) return explained(chooseAnswer(opinions, true, isSmallModel));
-
-  const turn = await repaired(main, first, isSmallModel);
-  if ('status' in turn) return turn;
-  if ('failure' in turn) {
-    const searched = await searchInstead(asking, turn.failure);
-    return searched ? chooseAnswer([searched], false) : turn.failure;
-  }
-  const needsCheck = turn.origin !== 'written' && !readsText(turn);
-  return explained(
-    chooseAnswer(needsCheck && !opinions ? await withOpinions(asking, turn) : [turn], needsCheck, isSmallModel),
-  );
-}
-
-/** No other opinion is asked of such a query: it would have to read all the text again. */
-function readsText(turn: Candidate | Miss): boolean {
-  const { sql } = 'answer' in turn ? turn.answer : { sql: '', ...turn.failure };
+/** No other opinion is asked for on a query that reads text, because all the text would have to be read again. */
+function readsText(attempt: Candidate | Miss): boolean {
+  const { sql } = 'answer' in attempt ? attempt.answer : { sql: '', ...attempt.failure };
   return /\{\{\s*LLM|\bMATCH\s+'/i.test(sql ?? '');
 }
 
-/** Sends back a query that failed, and once, one that the data casts doubt on. */
-async function repaired(conversation: Conversation, first: Turn, isSmallModel = false): Promise<Turn> {
-  let turn = first;
+/** Sends a query that failed back to the model. A query that ran is sent back once if a check has advice on it. */
+async function repair(conversation: Conversation, first: Attempt, strategy: Strategy): Promise<Attempt> {
+  let attempt = first;
   let repairs = 0;
-  while ('problem' in turn && repairs < MAX_REPAIRS) {
-    const { problem } = turn;
-    turn = await conversation.repair(problem);
+  while ('problem' in attempt && repairs < MAX_REPAIRS) {
+    const { problem } = attempt;
+    attempt = await conversation.repair(problem);
     repairs += 1;
-    // A small model that has made the same mistake twice makes it again, slowly.
-    if (isSmallModel && 'problem' in turn && turn.problem === problem) break;
+    if (!strategy.retriesSameFailure && 'problem' in attempt && attempt.problem === problem) break;
   }
-  const advice = 'doubts' in turn ? [...new Set(turn.doubts.flatMap(adviceOn))] : [];
-  if (!('doubts' in turn) || advice.length === 0 || repairs === MAX_REPAIRS) return turn;
-  const second = await unlessModelFails(conversation.repair(advice.join('\n')));
-  return second && 'doubts' in second && second.doubts.length < turn.doubts.length ? second : turn;
+  if (!('answer' in attempt) || repairs === MAX_REPAIRS) return attempt;
+  const advice = [...new Set(attempt.doubts.flatMap(adviceOn))];
+  if (advice.length === 0) return attempt;
+  const advised = await optionalCandidate(conversation.repair(advice.join('\n')));
+  return advised && advised.doubts.length < attempt.doubts.length ? advised : attempt;
 }
 
 function adviceOn({ advice, fixedSql }: Doubt): string[] {
@@ -110,22 +87,52 @@ function adviceOn({ advice, fixedSql }: Doubt): string[] {
   return advice ? [advice] : [];
 }
 
-async function withOpinions(asking: Asking, first: Candidate | Miss): Promise<Candidate[]> {
+/** The first attempt, if it ran, and what the other prompts give until the vote is settled. */
+async function gatherOpinions(context: QuestionContext, prompts: Prompts, first: Candidate | Miss) {
   const candidates = 'answer' in first ? [first] : [];
-  // An opinion is not worth a run of ingredients.
-  const trial = {
-    ...asking,
-    view: { ...asking.view, sharing: asking.view.sharing === 'rows' ? 'samples' : asking.view.sharing },
-  } as const;
-  for (const prompt of asking.prompts.others) {
-    if (isSettled(candidates, asking.isSmallModel)) break;
-    const turn = await unlessModelFails(new Conversation(trial, asking.model, prompt()).next());
-    if (turn && 'answer' in turn) candidates.push(turn);
+  // BlendSQL costs too many calls for an opinion, and a lower sharing level keeps it from running.
+  const sharing = context.view.sharing === 'rows' ? 'samples' : context.view.sharing;
+  const withoutBlendSql: QuestionContext = { ...context, view: { ...context.view, sharing } };
+  for (const prompt of prompts.others) {
+    if (isSettled(candidates, context.strategy)) break;
+    const opinion = await optionalCandidate(new Conversation(withoutBlendSql, prompt()).attempt());
+    if (opinion) candidates.push(opinion);
   }
   return candidates;
 }
 
-/** A call that only checks an answer must not lose it. */
-function unlessModelFails(turn: Promise<Turn>): Promise<Turn | undefined> {
-  return turn.catch((error) => (error instanceof ModelError ? undefined : Promise.reject(error)));
+/** For a call that could only confirm or improve an answer. If the model fails, the answer stands with its warnings. */
+async function optionalCandidate(call: Promise<Attempt>): Promise<Candidate | undefined> {
+  try {
+    const attempt = await call;
+    return 'answer' in attempt ? attempt : undefined;
+  } catch (error) {
+    if (!(error instanceof ModelError)) throw error;
+    return undefined;
+  }
+}
+
+/**
+ * Searches for the question's own words. This is the last resort where the model saw that text must be read, and could
+ * not write the query. It needs a database with exactly one full-text table, so that it is plain what to search.
+ */
+async function searchInstead(context: QuestionContext, failure: Unanswered): Promise<Candidate | undefined> {
+  const { question } = context;
+  const { schema, sharing } = context.view;
+  const [table, another] = schema.tables.filter(({ kind }) => kind === 'fulltext');
+  const wantedText = 'sql' in failure && /\bMATCH\b|\{\{\s*LLM(QA|Join)/i.test(failure.sql ?? '');
+  const words = (question.match(/[\p{L}\p{N}]{3,}/gu) ?? []).filter((word) => !searchWords(word).every(isQuestionWord));
+  if (!table || another || sharing !== 'rows' || !wantedText || words.length === 0) return undefined;
+
+  const { quoteText } = schema.dialect;
+  const name = spellTable(table, schema);
+  const match = quoteText([...new Set(words)].map((word) => `"${word}"`).join(' OR '));
+  // One passage is tried if three are too long for one request.
+  for (const count of PASSAGES) {
+    const hits = `SELECT * FROM ${name} WHERE ${name} MATCH ${match} ORDER BY rank LIMIT ${count}`;
+    const sql = `SELECT {{LLMQA(${quoteText(question.replace(/[{}\\]/g, ''))}, (${hits}))}}`;
+    const ran = await unlessInvalid(tryQuery(context, sql));
+    if (ran) return 'answer' in ran && !isBlank(ran.answer) ? { ...ran, doubts: [{ kind: 'searched' }] } : undefined;
+  }
+  return undefined;
 }

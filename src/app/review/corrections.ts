@@ -1,4 +1,5 @@
-import { answerChecked } from '../../answer/answer-checked.ts';
+import { explainQuery } from '../../answer/explain/explain-query.ts';
+import { answerChecked } from '../../answer/run-sql.ts';
 import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
 import { UserError } from '../../core/errors.ts';
 import type { Database } from '../../database/database.ts';
@@ -25,7 +26,12 @@ export async function tryCorrection(
     if (isBlendSql(sql, view.schema.dialect)) throw new UserError('A correction must be plain SQL, without BlendSQL.');
     const outcome = await answerChecked({ view, today: dayOf(new Date(), view.timeZone) }, { sql });
     if (outcome.status !== 'answered') throw new UserError(outcome.message);
-    return { ...outcome, basisId: (await view.basis()).id, columnsShown: view.columnsShown(sql) };
+    return {
+      ...outcome,
+      explanation: explainQuery(sql, view.schema),
+      basisId: (await view.basis()).id,
+      columnsShown: view.columnsShown(sql),
+    };
   } catch (error) {
     throw error instanceof QueryError ? new UserError(error.message) : error;
   }

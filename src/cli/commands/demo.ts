@@ -1,7 +1,7 @@
 import { readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import Sqlite from 'better-sqlite3';
-import { answerWithSql } from '../../answer/strategies/write-query.ts';
+import { answerWithSql } from '../../answer/run-sql.ts';
 import { askNow } from '../../app/query-now.ts';
 import { openAnswerer } from '../open-answerer.ts';
 import { printOutcome } from '../print-outcome.ts';

@@ -3,35 +3,15 @@ import type { Message } from '../../model/model.ts';
 import { spellName } from '../../sql/dialect.ts';
 import { joinPaths } from '../../sql/join-path.ts';
 import { type Schema, sameTable, spellTable, type Table } from '../../sql/schema.ts';
-import { buildPrompt, type PromptParts } from '../build-prompt.ts';
+import type { PromptParts } from '../build-prompt.ts';
 import { countTokens } from '../count-tokens.ts';
 import { remark } from '../describe-table.ts';
 import { narrowed } from '../fit-schema.ts';
 import { notesSection, questionAids, questionMessage } from '../wording.ts';
 import { variedExamples } from './starter-examples.ts';
 
-const AFRESH =
-  'Work this out afresh. First settle what one row of the result stands for, and every condition that the question ' +
-  'sets. Then make sure that no join repeats or drops the rows that you count.';
-
-/**
- * Prompts for a second and a third opinion. Different prompts fail differently, so agreement between their results
- * is evidence. A strong model keeps the whole schema, which is already cached; a small one gains from seeing less.
- */
-export function otherPrompts(parts: PromptParts, isSmallModel: boolean): (() => Message[])[] {
-  return isSmallModel ? [() => compactPrompt(parts), () => focusedPrompt(parts)] : [() => afreshPrompt(parts)];
-}
-
-function afreshPrompt(parts: PromptParts): Message[] {
-  return buildPrompt({
-    ...parts,
-    notes: { ...parts.notes, matched: [...parts.notes.matched, AFRESH] },
-    examples: parts.examples.slice(0, 1),
-  });
-}
-
 /** A line for each table, then the joins, then examples that go straight to their SQL. */
-function compactPrompt(parts: PromptParts): Message[] {
+export function compactPrompt(parts: PromptParts): Message[] {
   const { schema, ranked, examples, budgetTokens } = parts;
   let room = budgetTokens / 2;
   const fitting = new Map<Table, Table>();
@@ -49,7 +29,7 @@ function compactPrompt(parts: PromptParts): Message[] {
 }
 
 /** Only the tables that the question speaks of, after examples that owe nothing to this database. */
-function focusedPrompt(parts: PromptParts): Message[] {
+export function focusedPrompt(parts: PromptParts): Message[] {
   const { schema } = parts;
   const system = `You are an expert in ${schema.dialect.label}. Reply with one query in a \`\`\`sql block, and nothing else. Select only what is asked for.`;
   const asked = lastMessage(parts).content;
