@@ -1,6 +1,8 @@
 import type { Logger } from 'pino';
 import type { Databases } from '../database/databases.ts';
 import { type Grant, wholeDatabase } from '../database/grant.ts';
+import type { Origin } from '../store/examples/pairs.ts';
+import type { Reviewed } from '../store/examples/review.ts';
 import type { Store } from '../store/store.ts';
 
 /** Who is asking for something: a member of the Slack workspace, or the operator, who runs askrows at the terminal. */
@@ -40,7 +42,7 @@ export interface Limits {
 
 /**
  * Looks up people and channels, and decides nothing. Answers are not cached, so a change holds from the next request.
- * A lookup that fails throws.
+ * A lookup that fails throws a `DirectoryError`.
  */
 export interface Directory {
   person(userId: string): Promise<Person>;
@@ -69,6 +71,55 @@ export interface Channel {
 
 export type NamedChannel = Channel & { name: string };
 
+/** Its message is logged, so it holds no secrets. */
+export class DirectoryError extends Error {
+  override readonly name = 'DirectoryError';
+  /** Slack also reports a private channel that the bot is not in as unknown. */
+  readonly reason: 'unknown-person' | 'unknown-channel' | 'unavailable';
+
+  constructor(reason: DirectoryError['reason'], message: string) {
+    super(message);
+    this.reason = reason;
+  }
+}
+
+/** Why a request was turned down. Each front end has its own words for these. */
+export type Refusal =
+  /** The directory could not say who the person is or who can read the channel. It is worth trying again. */
+  | { kind: 'cannot-check' }
+  | { kind: 'unknown-person' | 'bot-not-in-channel' }
+  /** The channel's binding does not allow this audience. */
+  | { kind: 'external-person' | 'guest' | 'shared-channel' }
+  | { kind: 'unbound' | 'nothing-open' | 'rebound' | 'now-direct-only' }
+  | { kind: 'database-gone' | 'no-longer-open'; database: string }
+  | { kind: 'too-long'; chars: number }
+  | { kind: 'over-rate'; perHour: number; waitMs: number }
+  | { kind: 'unknown-question' | 'unknown-answer' | 'unknown-schedule' }
+  | { kind: 'only-asker-decides' | 'only-asker-stops'; askerId: string }
+  | { kind: 'already-decided' | 'choice-not-open' | 'not-running' }
+  | { kind: 'marked-answer' | 'about-its-asker' }
+  | { kind: 'too-many-schedules'; limit: number };
+
+/** A function that gives something returns this in its place. One that gives nothing returns a `Refusal` or undefined. */
+export interface Refused {
+  refusal: Refusal;
+}
+
+/** Gives what `lookup` finds. If the directory cannot say, it logs that and gives undefined. */
+export async function tryLookup<Found>(
+  { logger }: Pick<AppParts, 'logger'>,
+  subject: string,
+  lookup: Promise<Found>,
+): Promise<Found | undefined> {
+  try {
+    return await lookup;
+  } catch (error) {
+    if (!(error instanceof DirectoryError)) throw error;
+    logger.warn({ error: error.message }, `Could not look up ${subject}`);
+    return undefined;
+  }
+}
+
 /** Throws when the directory cannot say. */
 export async function isAdmin({ directory }: AppParts, principal: Principal): Promise<boolean> {
   return principal.kind === 'operator' || ((await directory?.isAdmin(principal.userId)) ?? false);
@@ -77,4 +128,37 @@ export async function isAdmin({ directory }: AppParts, principal: Principal): Pr
 /** The operator holds the connection strings, and so may read every table that is not hidden. */
 export function operatorGrant(database: { name: string }): Grant {
   return wholeDatabase(database);
+}
+
+/** Undefined when the directory cannot say. */
+export async function lookUpIsPublic(parts: MemberParts, channelId: string): Promise<boolean | undefined> {
+  if (parts.directory.isDirect(channelId)) return false;
+  const lookup = parts.directory.channel(channelId).then(
+    ({ isPublic }) => isPublic,
+    (error) => (error instanceof DirectoryError && error.reason === 'unknown-channel' ? false : Promise.reject(error)),
+  );
+  return tryLookup(parts, 'whether a channel is public', lookup);
+}
+
+/** A channel counts as private when the directory cannot say. */
+export async function isPublicChannel(parts: MemberParts, channelId: string): Promise<boolean> {
+  return (await lookUpIsPublic(parts, channelId)) ?? false;
+}
+
+export type MayRead = (origin: Origin) => boolean;
+
+/**
+ * An admin may be shown what was asked in public channels and in their own conversations, and nothing else. Throws when
+ * the directory cannot say.
+ */
+export async function readableBy({ directory }: Pick<MemberParts, 'directory'>, userId: string): Promise<MayRead> {
+  const [own, bots] = await Promise.all([directory.channelsOf(userId), directory.channelsOf()]);
+  return (origin) =>
+    directory.isDirect(origin.channelId)
+      ? origin.userId === userId
+      : own.has(origin.channelId) || bots.get(origin.channelId)?.isPublic === true;
+}
+
+export function isReadable({ isImported, origins }: Reviewed, mayRead: MayRead): boolean {
+  return isImported || origins.some(mayRead);
 }

@@ -1,22 +1,17 @@
-import type { Logger } from 'pino';
+import { type AnswerParts, type Ask, answerQuestion } from '../answer/answer-question.ts';
 import { loggableError } from '../core/errors.ts';
-import type { DueQuestion } from '../store/questions/questions.ts';
-import type { NewQuestion, Store } from '../store/store.ts';
+import { MAX_QUESTION_CHARS } from '../core/text.ts';
+import { isSameGrant } from '../database/grant.ts';
+import { type Model, metered, noUsage, type Usage } from '../model/model.ts';
+import type { Choose, Outcome } from '../store/outcome.ts';
+import type { Lease } from '../store/questions/claims.ts';
+import { type DueQuestion, isInDoubt, type SavedReply } from '../store/questions/questions.ts';
+import type { NewQuestion, Question, Schedule, Store } from '../store/store.ts';
+import { type AppParts, asMember, type Member, type MemberParts, type Refusal, type Refused } from './access.ts';
+import { bindingLabel, channelBinding, findGrant, type Granted, savedGrant } from './grants.ts';
+import { budgeted, checkRate, remembering } from './limits.ts';
 
-/** Resolves once the question is safe to ack. It does not wait for the queue: the sweep adds whatever that missed. */
-export async function submitQuestion(
-  { store, queue, logger }: { store: Store; queue: JobQueue; logger: Logger },
-  question: NewQuestion,
-): Promise<{ id: string; duplicate: boolean }> {
-  const saved = await store.questions.save(question);
-  if (!saved.duplicate) {
-    queue.add([saved]).catch((error) => {
-      logger.warn({ questionId: saved.id, error: loggableError(error) }, 'Saved a question but could not queue it yet');
-    });
-  }
-  await store.flush();
-  return { id: saved.id, duplicate: saved.duplicate };
-}
+// A question is first screened and submitted, which is quick. A worker then has it admitted and answered.
 
 /**
  * Tells workers which questions to look at. It may lose a job or run one twice: the sweep makes up for the first,
@@ -34,9 +29,136 @@ export interface JobQueue {
 }
 
 /**
- * A queue ignores an id that it already holds, and BullMQ holds a dead worker's job for up to a minute.
- * With the due time in the id, the question's next turn does not wait for that. BullMQ forbids colons here.
+ * A queue ignores an id that it already holds, and BullMQ holds a dead worker's job for up to a minute. With the due
+ * time in the id, the question's next job does not wait for that. BullMQ forbids colons here.
  */
 export function jobId({ id, dueAt }: DueQuestion): string {
   return `${id}-${dueAt}`;
+}
+
+export type QueueParts = Pick<AppParts, 'store' | 'logger'> & { queue: JobQueue };
+
+export interface AnswerRequest extends Ask {
+  /** The channel whose budget pays. */
+  bindingId: string;
+  /** The usage of each model call is added to this, since work that is cut short gives no outcome to count from. */
+  spent: Usage;
+  /** The model's replies in earlier tries at this question. New replies are added to the list. */
+  replies: SavedReply[];
+}
+
+/** Makes the checks that need no lookup in the directory, and so are quick enough to come before an ack. */
+export async function screenQuestion(
+  parts: MemberParts,
+  { text, channelId }: { text: string; channelId: string },
+): Promise<Refusal | undefined> {
+  const binding = parts.directory.isDirect(channelId) ? undefined : await channelBinding(parts, channelId);
+  if (binding && 'refusal' in binding) return binding.refusal;
+  return text.length > MAX_QUESTION_CHARS ? { kind: 'too-long', chars: text.length } : undefined;
+}
+
+/** Saves a question for a worker to answer. Resolves once the question would survive a power cut. */
+export async function submitQuestion(
+  parts: QueueParts,
+  { userId }: Member,
+  question: Omit<NewQuestion, 'userId'>,
+): Promise<{ id: string; duplicate: boolean }> {
+  const saved = await parts.store.questions.save({ ...question, userId });
+  if (!saved.duplicate) enqueue(parts, saved);
+  await parts.store.flush();
+  return { id: saved.id, duplicate: saved.duplicate };
+}
+
+/** It does not wait for the queue, since the sweep adds whatever the queue has missed. */
+export function enqueue({ queue, logger }: QueueParts, due: DueQuestion): void {
+  queue.add([due]).catch((error) => {
+    logger.warn({ questionId: due.id, error: loggableError(error) }, 'Saved a question but could not queue it yet');
+  });
+}
+
+/**
+ * Decides what a saved question may be answered from, as its asker. A follow-up keeps to the database of the `previous`
+ * question. Call it again whenever an unanswered question is resumed, as access may have changed.
+ */
+export async function admitQuestion(
+  parts: MemberParts,
+  question: Question,
+  previous?: Question,
+): Promise<Granted | Refused | Choose> {
+  const refusal = (await screenQuestion(parts, question)) ?? (await checkRate(parts, question));
+  if (refusal) return { refusal };
+  const found = await findGrant(
+    parts,
+    asMember(question.userId),
+    question,
+    savedGrant(question) ?? savedGrant(previous),
+  );
+  if (!('choices' in found)) return found;
+  if (question.scheduleId || question.decided) {
+    return { refusal: { kind: 'no-longer-open', database: String(question.database) } };
+  }
+  const choices = found.choices.map((one) => ({
+    channelId: one.channelId,
+    database: one.database,
+    label: bindingLabel(one),
+  }));
+  return { status: 'choose', message: 'Which database is this about?', choices, usage: noUsage() };
+}
+
+/** What an asker chose or agreed to was for one grant, and may mean something else under another. */
+export function outdatesDecision({ grant }: Granted, question: Question): boolean {
+  return Boolean(question.decided) && !isSameGrant(grant, savedGrant(question));
+}
+
+/** Records a grant on its question, for later checks. Gives the question as saved, or undefined if the lease has ended. */
+export async function saveGrant(store: Store, lease: Lease, question: Question, { grant, binding }: Granted) {
+  const { database, tables } = grant;
+  const only = tables === 'all' ? null : tables;
+  const isSaved = await store.questions.saveDatabase(lease, database, only, binding.channelId);
+  return isSaved ? { ...question, database, only, bindingId: binding.channelId } : undefined;
+}
+
+/** Puts a saved question to the answerer, with the question that it follows, its schedule and its asker's decision. */
+export function toAsk(
+  question: Question,
+  { grant, binding }: Granted,
+  { previous, schedule }: { previous?: Question; schedule?: Schedule },
+): Omit<AnswerRequest, 'spent' | 'replies'> {
+  const { text, standalone, askedAt, channelId } = question;
+  const decided = question.decided;
+  const before = previous && !isInDoubt(previous) ? previous.outcome : null;
+  const earlier =
+    previous?.database === grant.database && standalone === null
+      ? {
+          askerId: previous.userId,
+          question: previous.standalone ?? previous.text,
+          sql: before?.status === 'answered' ? before.sql : null,
+        }
+      : undefined;
+  return {
+    question: standalone ?? text,
+    grant,
+    bindingId: binding.channelId,
+    askedAt,
+    channelId,
+    askerId: question.userId,
+    earlier,
+    repeats: schedule?.repeats,
+    approved: decided?.status === 'confirm' ? decided : undefined,
+    isClarified: decided?.status === 'clarify' || schedule !== undefined,
+  };
+}
+
+/** Answers an admitted question, and charges every model call to its binding's daily budget. */
+export function answerWithinBudget(
+  parts: MemberParts,
+  answering: AnswerParts,
+  request: AnswerRequest,
+): Promise<Outcome> {
+  const { store, databases, limits } = parts;
+  const budget = { store, bindingId: request.bindingId, defaultTokens: limits.dailyTokens };
+  const charged = (model: Model) => budgeted(metered(model, request.spent), budget);
+  const model = remembering(charged(answering.model), request.replies);
+  const blending = { ...answering.blending, model: charged(answering.blending.model) };
+  return answerQuestion({ ...answering, model, blending }, databases.get(request.grant.database), request);
 }

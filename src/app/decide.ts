@@ -1,60 +1,88 @@
-import type { Logger } from 'pino';
-import { loggableError } from '../core/errors.ts';
+import { clarified } from '../answer/follow-up/restate.ts';
 import { noUsage } from '../model/model.ts';
 import type { Outcome } from '../store/outcome.ts';
 import type { Decision, Offer } from '../store/questions/claims.ts';
 import type { DueQuestion } from '../store/questions/questions.ts';
-import type { Question, Store } from '../store/store.ts';
-import type { JobQueue } from './ask.ts';
+import type { Question } from '../store/store.ts';
+import { isAdmin, type Member, type MemberParts, type Refusal } from './access.ts';
+import { enqueue, type QueueParts } from './ask.ts';
+import { openBindings, recheck } from './grants.ts';
 
-interface DecisionParts {
-  store: Store;
-  queue: JobQueue;
-  logger: Logger;
+/** An asker's reply to a question that waits for them. */
+export interface Choice {
+  kind: 'go' | 'cancel' | 'reading' | 'database';
+  /** The number of model calls that was offered, the index of a reading, or the channel whose binding is to be used. */
+  chosen: string;
 }
 
-// "Today" means the day on which it was asked.
+// "Today" in a question means the day on which it was asked, so a question cannot wait for longer.
 const MAX_WAIT_MS = 24 * 3_600_000;
+const ALREADY_DECIDED: Refusal = { kind: 'already-decided' };
 
-/** Saves the asker's word, for a worker to act on and to show. False if the question no longer awaits it. */
+/** Saves the asker's decision, for a worker to act on and to show. */
 export async function decideQuestion(
-  parts: DecisionParts,
+  parts: MemberParts & QueueParts,
+  member: Member,
   question: Question,
-  offer: Offer,
-  choice: Omit<Decision, 'outcome'> | 'cancel',
-): Promise<boolean> {
+  { kind, chosen }: Choice,
+): Promise<Refusal | undefined> {
+  if (member.userId !== question.userId) return { kind: 'only-asker-decides', askerId: question.userId };
+  const outcome = question.outcome;
+  const save = (offer: Offer, decision: Decision) => saveDecision(parts, question, offer, decision);
+  switch (kind) {
+    case 'cancel':
+    case 'go': {
+      if (outcome?.status !== 'confirm' || String(outcome.calls) !== chosen) return ALREADY_DECIDED;
+      const offer = { awaits: 'confirm', calls: outcome.calls } as const;
+      // Cancelling reads and shows no data, so it needs no access.
+      if (kind === 'cancel') return save(offer, { outcome: stopped(question, 'Cancelled by the person who asked.') });
+      return (await recheck(parts, question)) ?? save(offer, {});
+    }
+    case 'reading': {
+      const reading = outcome?.status === 'clarify' && outcome.readings[Number(chosen)];
+      if (!reading) return ALREADY_DECIDED;
+      const standalone = clarified(question.standalone ?? question.text, reading);
+      return (await recheck(parts, question)) ?? save({ awaits: 'clarify' }, { standalone });
+    }
+    case 'database': {
+      const open = await openBindings(parts, member);
+      if ('refusal' in open) return open.refusal;
+      const offered = outcome?.status === 'choose' && outcome.choices.find(({ channelId }) => channelId === chosen);
+      if (!offered) return ALREADY_DECIDED;
+      const scope = open.find(({ channelId, database }) => channelId === chosen && database === offered.database);
+      return scope ? save({ awaits: 'choose' }, { scope }) : { kind: 'choice-not-open' };
+    }
+  }
+}
+
+/** Ends a question that has no outcome yet, for its asker or an admin. Its worker then stops the model and the query. */
+export async function stopQuestion(
+  parts: MemberParts & QueueParts,
+  member: Member,
+  question: Question,
+): Promise<Refusal | undefined> {
+  const isAsker = member.userId === question.userId;
+  if (!isAsker && !(await isAdmin(parts, member))) return { kind: 'only-asker-stops', askerId: question.userId };
+  const outcome = stopped(question, `Stopped by ${isAsker ? 'the person who asked' : 'an admin'}.`);
+  const due = await parts.store.questions.stop(question.id, outcome);
+  return due ? resume(parts, due) : { kind: 'not-running' };
+}
+
+async function saveDecision(parts: QueueParts, question: Question, offer: Offer, decision: Decision) {
   const { id, awaitedAt } = question;
-  if (!awaitedAt) return false;
-  const isLate = Date.now() - awaitedAt.getTime() > MAX_WAIT_MS;
-  let decision: Decision;
-  if (choice === 'cancel') decision = { outcome: declined(question, 'Cancelled by the person who asked.') };
-  else if (isLate) {
-    decision = { outcome: declined(question, 'This waited for more than a day, so it was not run. Ask again.') };
-  } else decision = choice;
-  return hurry(parts, await parts.store.questions.decide(id, offer, decision));
+  if (!awaitedAt) return ALREADY_DECIDED;
+  const isTooLate = !decision.outcome && Date.now() - awaitedAt.getTime() > MAX_WAIT_MS;
+  const expired = { outcome: stopped(question, 'This waited for more than a day, so it was not run. Ask again.') };
+  const due = await parts.store.questions.decide(id, offer, isTooLate ? expired : decision);
+  return due ? resume(parts, due) : ALREADY_DECIDED;
 }
 
-/** Ends a question that has no outcome yet. Its worker then stops the model and the query. False if it is too late. */
-export async function stopQuestion(parts: DecisionParts, question: Question, userId: string): Promise<boolean> {
-  const message = `Stopped by ${userId === question.userId ? 'the person who asked' : 'an admin'}.`;
-  return hurry(parts, await parts.store.questions.stop(question.id, declined(question, message)));
+function stopped({ outcome, decided }: Question, message: string): Outcome {
+  const usage = (outcome ?? decided)?.usage ?? noUsage();
+  return { status: 'declined', cause: 'stopped', message, usage };
 }
 
-function declined({ outcome, decided }: Question, message: string): Outcome {
-  return {
-    status: 'declined',
-    cause: 'stopped',
-    message,
-    usage: (outcome ?? decided)?.usage ?? noUsage(),
-  };
-}
-
-async function hurry({ store, queue, logger }: DecisionParts, due: DueQuestion | undefined): Promise<boolean> {
-  if (!due) return false;
-  queue.add([due]).catch((error) => {
-    const details = { questionId: due.id, error: loggableError(error) };
-    logger.warn(details, 'Saved a decision but could not queue its question yet');
-  });
-  await store.flush();
-  return true;
+async function resume(parts: QueueParts, due: DueQuestion): Promise<undefined> {
+  enqueue(parts, due);
+  await parts.store.flush();
 }

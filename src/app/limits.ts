@@ -1,27 +1,40 @@
+import { hash } from 'node:crypto';
 import { commandNames } from '../core/command-names.ts';
 import { waitWords } from '../core/time.ts';
 import { type Message, type Model, ModelError, wrapped } from '../model/model.ts';
 import { untilStoreIsBack } from '../store/backends/store-away.ts';
-import type { Store } from '../store/store.ts';
+import type { SavedReply } from '../store/questions/questions.ts';
+import type { Question, Store } from '../store/store.ts';
 import { type Tokens, utcDay } from '../store/usage.ts';
+import type { MemberParts, Refusal } from './access.ts';
 
-export interface Budget {
+interface Budget {
   store: Store;
   bindingId: string;
-  /** For a binding that has no budget of its own. */
+  /** The daily budget of a binding that has none of its own. */
   defaultTokens: number;
 }
 
 const DAY_MS = 86_400_000;
+const HOUR_MS = 3_600_000;
 const NONE: Tokens = { promptTokens: 0, completionTokens: 0 };
 
-/** The same model, charging each call to a binding, and refusing once that has spent its tokens for the day. */
+/** Only earlier questions count towards a person's hourly limit, so all workers come to the same verdict. */
+export async function checkRate({ store, limits }: MemberParts, question: Question): Promise<Refusal | undefined> {
+  const perHour = limits.questionsPerHour;
+  if (perHour === Number.POSITIVE_INFINITY || question.scheduleId || question.placeholderTs) return undefined;
+  const hourBefore = new Date(question.askedAt.getTime() - HOUR_MS);
+  const { count, firstAt } = await store.questions.askedBefore(question, hourBefore);
+  return count >= perHour ? { kind: 'over-rate', perHour, waitMs: firstAt + HOUR_MS - Date.now() } : undefined;
+}
+
+/** Wraps a model so that each call is charged to a binding, and is refused once the day's tokens are spent. */
 export function budgeted(model: Model, { store, bindingId, defaultTokens }: Budget): Model {
   const { spending } = store;
   return wrapped(model, async (request) => {
     const account = { day: utcDay(new Date()), channelId: bindingId, model: model.name };
-    // Booked before the check, so that calls on other workers count while they run, or if their worker dies.
-    const booked = estimate(request.messages);
+    // An estimate is booked before the check, so that a call counts while it runs, and also if its worker dies.
+    const booked = estimateTokens(request.messages);
     const total = await spending.add(account, { ...NONE, promptTokens: booked });
     let spent = NONE;
     try {
@@ -41,7 +54,27 @@ export function budgeted(model: Model, { store, bindingId, defaultTokens }: Budg
   });
 }
 
-function estimate(messages: Message[]): number {
+/**
+ * Wraps a model so that a question which is tried again does not pay twice. A prompt that is among `replies` gets its
+ * saved reply, and each new reply is added to them.
+ */
+export function remembering(model: Model, replies: SavedReply[]): Model {
+  // Each saved reply is given once, since a second opinion on one prompt must not be a copy of the first.
+  const unused = new Set(replies);
+  return wrapped(model, async (request) => {
+    const promptHash = hash('sha256', JSON.stringify([model.identity, request.messages]));
+    const saved = [...unused].find((reply) => reply.promptHash === promptHash);
+    if (saved) {
+      unused.delete(saved);
+      return saved;
+    }
+    const completion = await model.complete(request);
+    replies.push({ ...completion, promptHash });
+    return completion;
+  });
+}
+
+function estimateTokens(messages: Message[]): number {
   return Math.ceil(messages.reduce((bytes, { content }) => bytes + Buffer.byteLength(content), 0) / 4);
 }
 

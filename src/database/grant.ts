@@ -95,3 +95,7 @@ export function withPatternsAccepted(known: KnownTable[], accepted: string[], sc
     return { ...one, renames };
   });
 }
+
+export function isSameGrant(grant: Grant, other: Grant | undefined): boolean {
+  return grant.database === other?.database && JSON.stringify(grant.tables) === JSON.stringify(other.tables);
+}

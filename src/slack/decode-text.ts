@@ -15,6 +15,10 @@ export function decodeText(text: string, botUserId?: string): string {
   );
 }
 
+export function asksForHelp(text: string): boolean {
+  return /^(help)?$/i.test(text);
+}
+
 function decodeToken(token: string, botUserId: string | undefined): string {
   const [target = '', ...rest] = token.split('|');
   const label = rest.join('|');

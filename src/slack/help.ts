@@ -1,10 +1,12 @@
+import { asMember } from '../app/access.ts';
 import { readHoldings } from '../app/data-summary.ts';
+import { bindingLabel, findGrant } from '../app/grants.ts';
 import { commandNames } from '../core/command-names.ts';
 import { MAX_QUESTION_CHARS } from '../core/text.ts';
 import type { Binding } from '../store/store.ts';
-import { bindingLabel, findBinding } from './admission.ts';
+import { isDirectMessage } from './directory.ts';
 import { asCode } from './messages/blocks.ts';
-import { isDirectMessage } from './screen-question.ts';
+import { refusalNotice } from './messages/notices.ts';
 import type { SlackParts } from './slack-parts.ts';
 
 const howToAsk = () =>
@@ -21,15 +23,18 @@ const howToAsk = () =>
 /** Slack markup. It says what the data holds only to someone who may ask about it. */
 export async function help(parts: SlackParts, asker: { userId: string; channelId: string }): Promise<string> {
   const { userId, channelId } = asker;
-  const verdict = await findBinding(parts, { userId, channelId });
-  if ('notice' in verdict) return `${howToAsk()}\n\n${verdict.notice}`;
+  const verdict = await findGrant(parts, asMember(userId), { channelId });
+  if ('refusal' in verdict) return `${howToAsk()}\n\n${refusalNotice(parts, verdict.refusal)}`;
   if ('choices' in verdict) {
     const names = verdict.choices.map((choice) => asCode(bindingLabel(choice))).join(', ');
     return `${howToAsk()}\n\nYou can ask about ${names}. My Home tab says what each holds.`;
   }
   const asks = isDirectMessage(channelId) ? 'You can ask' : 'This channel asks';
-  const where = verdict.directOnly ? ' Answers come by direct message.' : '';
-  const lines = [`${asks} the database ${asCode(verdict.database)}.${where}`, ...(await whatItHolds(parts, verdict))];
+  const where = verdict.binding.directOnly ? ' Answers come by direct message.' : '';
+  const lines = [
+    `${asks} the database ${asCode(verdict.grant.database)}.${where}`,
+    ...(await whatItHolds(parts, verdict.binding)),
+  ];
   return `${howToAsk()}\n\n${lines.join('\n')}`;
 }
 

@@ -1,4 +1,7 @@
 import type { Logger } from 'pino';
+import { type AnswerRequest, outdatesDecision, saveGrant } from '../app/ask.ts';
+import type { Granted } from '../app/grants.ts';
+import { resultDigest } from '../app/schedules.ts';
 import { UTC } from '../core/time.ts';
 import { noUsage } from '../model/model.ts';
 import { untilStoreIsBack } from '../store/backends/store-away.ts';
@@ -8,11 +11,11 @@ import type { Lease } from '../store/questions/claims.ts';
 import { messageKey, type SavedReply } from '../store/questions/questions.ts';
 import type { Question, Schedule, Store } from '../store/store.ts';
 import { AWAITED, type FinalState } from '../store/tables.ts';
-import { type AnswerRequest, answerOrFail, type Precedents } from './answer-or-fail.ts';
-import { type Delivery, isSameAdmission, type PostedQuestion } from './delivery.ts';
+import { answerOrFail, type Precedents } from './answer-or-fail.ts';
+import type { Delivery, PostedQuestion } from './delivery.ts';
 import { absentService, outageWait } from './outages.ts';
 import { reportProgress } from './report-progress.ts';
-import { isWorthPosting, resultDigest, retryWait } from './scheduled-runs.ts';
+import { isWorthPosting, retryWait } from './scheduled-runs.ts';
 
 /**
  * `behind`: the question that it follows is not answered yet. `deliver-again`: the outcome is shown, but a progress
@@ -28,19 +31,20 @@ export async function advanceQuestion(turn: Turn, claimed: Question): Promise<Tu
   if (claimed.scheduleId) return advanceRun(turn, claimed, await turn.store.schedules.find(claimed.scheduleId));
   const previous = claimed.outcome ? undefined : await turn.store.questions.previous(claimed);
   if (previous?.state === 'queued' || previous?.state === 'running') return 'behind';
-  const admitted = claimed.outcome ? claimed : await admit(turn, claimed, previous);
-  const posted = admitted && (await post(turn, admitted));
+  const admitted = await admit(turn, claimed, previous);
+  const posted = admitted && (await post(turn, admitted.question));
   if (!posted) return 'cancelled';
 
   // Nobody knows what became of the last update from a worker that was cut short.
   let mayLandLate = claimed.outcome === null && claimed.hasSentProgress;
-  let outcome = posted.outcome;
-  if (!outcome) {
+  let outcome: Reply;
+  if ('outcome' in admitted) outcome = admitted.outcome;
+  else {
     if (posted.decided && !posted.outage) await turn.delivery.showResumed(posted);
     const progress = reportProgress(turn, posted, turn.lease);
     const replies = posted.outage?.replies ?? [];
     try {
-      outcome = await answer(turn, posted, { previous, replies, onProgress: progress.note });
+      outcome = await answer(turn, posted, { granted: admitted.granted, previous, replies, onProgress: progress.note });
     } finally {
       if ((await progress.stop()).mayLandLate) mayLandLate = true;
     }
@@ -57,15 +61,18 @@ export async function advanceQuestion(turn: Turn, claimed: Question): Promise<Tu
 async function advanceRun(turn: Turn, claimed: Question, schedule: Schedule | undefined): Promise<TurnEnd> {
   const { store, delivery } = turn;
   if (!schedule?.nextAt && !claimed.outcome) return 'skipped';
-  const admitted = claimed.outcome ? claimed : await admit(turn, claimed);
+  const admitted = await admit(turn, claimed);
   if (!admitted) return 'cancelled';
-  const answered = admitted.outcome ?? (await answer(turn, admitted, { schedule }));
+  const answered =
+    'outcome' in admitted
+      ? admitted.outcome
+      : await answer(turn, admitted.question, { granted: admitted.granted, schedule });
   const waitMs = answered.status === 'failed' && !claimed.outcome && retryWait(claimed.askedAt);
   if (waitMs) {
     turn.logger.warn({ questionId: claimed.id, waitMs }, 'A scheduled run failed, and will be tried again');
     return { waitMs };
   }
-  const ended = await saveOutcome(turn, claimed, admitted, answered);
+  const ended = await saveOutcome(turn, claimed, admitted.question, answered);
   const { outcome } = ended;
   if (outcome.status !== 'answered') {
     await delivery.failRun(ended, outcome.message);
@@ -98,6 +105,8 @@ export interface WorkerParts {
   onFinished?(state: FinalState, totalMs: number): void;
 }
 
+type Admitted = { question: Question } & ({ granted: Granted } | { outcome: Reply });
+
 export class LeaseLostError extends Error {
   override readonly name = 'LeaseLostError';
 }
@@ -111,30 +120,33 @@ export interface Turn extends WorkerParts {
   signal: AbortSignal;
 }
 
-/** The question with its database, or else with an unsaved outcome. Null if there is nothing more to say. */
-export async function admit({ store, delivery, lease }: Turn, question: Question, previous?: Question) {
+/**
+ * Gives a question that has no outcome its grant, or else an unsaved outcome that says why it gets none. Null if the
+ * asker has been told, and there is nothing more to say.
+ */
+async function admit(
+  { store, delivery, lease }: Turn,
+  question: Question,
+  previous?: Question,
+): Promise<Admitted | null> {
   const { questions } = store;
+  if (question.outcome) return { question, outcome: question.outcome };
   const verdict = await delivery.admit(question, previous);
-  if (verdict && 'status' in verdict) return { ...question, outcome: verdict };
-  // What the asker chose or agreed to was for one database, and may mean something else in another.
-  if (!verdict || (question.decided && !isSameAdmission(verdict, question))) {
+  if (verdict && 'status' in verdict) return { question, outcome: verdict };
+  if (!verdict || outdatesDecision(verdict, question)) {
     const message = 'Access to the database changed before this could be answered. Ask again, or ask an admin.';
     const usage = question.decided?.usage ?? noUsage();
     const outcome: Outcome = { status: 'declined', cause: 'access-changed', message, usage };
-    return question.placeholderTs === null ? null : { ...question, outcome };
+    return question.placeholderTs === null ? null : { question, outcome };
   }
-  const { database, only, channelId: bindingId, answerIn } = verdict;
-  await fenced(questions.saveDatabase(lease, database, only, bindingId));
+  const { answerIn, ...granted } = verdict;
+  const saved = await saveGrant(store, lease, question, granted);
+  if (!saved) throw new LeaseLostError();
   if (previous) await fenced(questions.saveFollows(lease, previous.id));
-  const thread = question.threadTs && messageKey(question.channelId, question.threadTs);
-  if (answerIn) await fenced(questions.saveChannel(lease, answerIn, thread));
-  return {
-    ...question,
-    database,
-    only,
-    bindingId,
-    ...(answerIn && { channelId: answerIn, threadTs: null, responseUrl: null }),
-  };
+  if (!answerIn) return { question: saved, granted };
+  const leftThread = question.threadTs && messageKey(question.channelId, question.threadTs);
+  await fenced(questions.saveChannel(lease, answerIn, leftThread));
+  return { question: { ...saved, channelId: answerIn, threadTs: null, responseUrl: null }, granted };
 }
 
 export async function post<Asked extends Question>({ store, delivery, lease, signal }: Turn, question: Asked) {
@@ -155,13 +167,12 @@ export async function post<Asked extends Question>({ store, delivery, lease, sig
 
 export async function answer(turn: Turn, question: Question, precedents: Precedents): Promise<Outcome> {
   const { store, lease } = turn;
-  const { database } = question;
-  if (database === null) throw new Error('A question was admitted without a database');
+  const { database } = precedents.granted.grant;
   // An approved query keeps the zone that it was written in.
   if (question.decided?.status !== 'confirm') {
     await fenced(store.questions.saveTimeZone(lease, (await store.options.get(database)).timeZone ?? UTC));
   }
-  return answerOrFail(turn, { ...question, database }, precedents);
+  return answerOrFail(turn, question, precedents);
 }
 
 /**

@@ -1,29 +1,19 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Ask } from '../answer/answer-question.ts';
+import { type AnswerRequest, toAsk } from '../app/ask.ts';
+import type { Granted } from '../app/grants.ts';
 import { loggableError, UserError } from '../core/errors.ts';
-import { grantOf } from '../database/grant.ts';
-import { addUsage, noUsage, type Usage } from '../model/model.ts';
+import { addUsage, noUsage } from '../model/model.ts';
 import { isStoreAway } from '../store/backends/store-away.ts';
 import type { Cause, Outcome } from '../store/outcome.ts';
 import type { Lease } from '../store/questions/claims.ts';
-import { isInDoubt, type SavedReply } from '../store/questions/questions.ts';
+import type { SavedReply } from '../store/questions/questions.ts';
 import type { Question, Schedule, Store } from '../store/store.ts';
-
-export interface AnswerRequest extends Ask {
-  database: string;
-  /** The channel whose budget pays. */
-  bindingId: string;
-  /** Fires when the question is stopped, or its worker is stopping or has lost it. Any later result is discarded. */
-  signal: AbortSignal;
-  /** To be added to after each model call, as work that is cut short gives no outcome to count from. */
-  spent: Usage;
-  /** The model's replies in earlier tries at this question. New ones are to be added. */
-  replies: SavedReply[];
-}
 
 /** What a question draws on besides its own words. */
 export interface Precedents extends Pick<Ask, 'onProgress'> {
+  granted: Granted;
   previous?: Question;
   schedule?: Schedule;
   replies?: SavedReply[];
@@ -43,11 +33,7 @@ export const MAX_ATTEMPTS = 3;
 const STOP_CHECK_MS = 250;
 
 /** The question's outcome, or that of its being stopped. Rejects only when the worker's signal fires. */
-export async function answerOrFail(
-  parts: Answering,
-  question: Question & { database: string },
-  precedents: Precedents,
-): Promise<Outcome> {
+export async function answerOrFail(parts: Answering, question: Question, precedents: Precedents): Promise<Outcome> {
   const { answer, logger } = parts;
   const { id: questionId } = question;
   if (question.attempts > MAX_ATTEMPTS) {
@@ -58,15 +44,8 @@ export async function answerOrFail(
   const signal = AbortSignal.any([parts.signal, over.signal]);
   const spent = noUsage();
   try {
-    const { database, bindingId, channelId } = question;
-    const answering = answer({
-      ...toAsk(question, precedents),
-      database,
-      bindingId: bindingId ?? channelId,
-      signal,
-      spent,
-      replies: precedents.replies ?? [],
-    });
+    const { granted, replies = [], onProgress } = precedents;
+    const answering = answer({ ...toAsk(question, granted, precedents), onProgress, signal, spent, replies });
     const stopping = untilStopped(parts, signal).then((stopped) => ({ ...stopped, usage: spent }));
     const outcome = await Promise.race([answering, stopping]);
     const decided = question.decided;
@@ -84,32 +63,6 @@ export async function answerOrFail(
   } finally {
     over.abort();
   }
-}
-
-function toAsk(question: Question & { database: string }, { previous, schedule, onProgress }: Precedents): Ask {
-  const { text, standalone, database, only, askedAt, channelId } = question;
-  const decided = question.decided;
-  const before = previous && !isInDoubt(previous) ? previous.outcome : null;
-  const earlier =
-    previous?.database === database && standalone === null
-      ? {
-          askerId: previous.userId,
-          question: previous.standalone ?? previous.text,
-          sql: before?.status === 'answered' ? before.sql : null,
-        }
-      : undefined;
-  return {
-    question: standalone ?? text,
-    grant: grantOf({ database, only }),
-    askedAt,
-    channelId,
-    askerId: question.userId,
-    earlier,
-    repeats: schedule?.repeats,
-    approved: decided?.status === 'confirm' ? decided : undefined,
-    isClarified: decided?.status === 'clarify' || schedule !== undefined,
-    onProgress,
-  };
 }
 
 async function untilStopped({ store, lease }: Answering, signal: AbortSignal): Promise<Outcome> {

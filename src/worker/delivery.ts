@@ -1,15 +1,8 @@
+import type { Granted } from '../app/grants.ts';
 import type { Progress } from '../blend/ask/blender.ts';
 import type { Choose, Reply } from '../store/outcome.ts';
 import type { Question } from '../store/questions/questions.ts';
-import type { Binding } from '../store/settings/bindings.ts';
 import type { Service } from './outages.ts';
-
-/** What a question may be answered from. */
-export type Admission = Pick<Binding, 'database' | 'only'>;
-
-export function isSameAdmission(admission: Admission, question: Pick<Question, 'database' | 'only'>): boolean {
-  return admission.database === question.database && String(admission.only ?? null) === String(question.only);
-}
 
 /** What became of an update that is tried once. `unknown`: no reply came, so it may yet be shown. */
 export type Shown = 'shown' | 'refused' | 'unknown';
@@ -22,11 +15,11 @@ export type PostedQuestion = Question & { placeholderTs: string };
  */
 export interface Delivery {
   /**
-   * The binding to answer under, or null if the question is turned away and the asker has been told why.
+   * The grant to answer under, or null if the question is turned away and the asker has been told why.
    * Asked again whenever an unanswered question is resumed, as permissions may have changed.
    * `answerIn` is another conversation, to which the question must move before it is posted.
    */
-  admit(question: Question, previous?: Question): Promise<(Binding & { answerIn?: string }) | Choose | null>;
+  admit(question: Question, previous?: Question): Promise<(Granted & { answerIn?: string }) | Choose | null>;
   /**
    * The new message's ts, or null if it cannot be posted and the asker has been told why.
    * Must not retry by itself: a post whose reply was lost may have happened.

@@ -1,20 +1,10 @@
 import type { Logger } from 'pino';
+import { lookUpIsPublic, type MemberParts } from '../app/access.ts';
 import { checkExamples } from '../app/review/check-examples.ts';
 import { loggableError } from '../core/errors.ts';
 import { shuffled } from '../core/shuffled.ts';
-import type { Databases } from '../database/databases.ts';
 import type { Store } from '../store/store.ts';
 import { takeTurns } from './background.ts';
-
-interface UpkeepParts {
-  store: Store;
-  databases: Databases;
-  logger: Logger;
-  /** The channels that the bot is in. */
-  listChannels(): Promise<Map<string, { isPublic: boolean }>>;
-  /** For a channel that is archived, or that the bot has left. Rejects when Slack cannot say. */
-  isStillPublic(channelId: string): Promise<boolean>;
-}
 
 const IDLE_MS = 60_000;
 // Leaves the databases to questions between two slices.
@@ -23,14 +13,14 @@ const BUSY_MS = 1000;
 const MAX_LOOKUPS = 10;
 
 /** Checks examples against their databases, and follows their channels between public and private. */
-export function startUpkeep(parts: UpkeepParts): { stop(): Promise<void> } {
+export function startUpkeep(parts: MemberParts): { stop(): Promise<void> } {
   return takeTurns(parts, [
     { name: 'upkeep', work: async (signal) => ((await checkAll(parts, signal)) ? BUSY_MS : IDLE_MS) },
     { name: 'origins', work: () => followChannels(parts).then(() => IDLE_MS) },
   ]);
 }
 
-async function checkAll({ store, databases, logger }: UpkeepParts, signal: AbortSignal): Promise<boolean> {
+async function checkAll({ store, databases, logger }: MemberParts, signal: AbortSignal): Promise<boolean> {
   let hasMore = false;
   for (const name of await store.checks.databases()) {
     if (!databases.names().includes(name)) continue;
@@ -48,10 +38,11 @@ async function checkAll({ store, databases, logger }: UpkeepParts, signal: Abort
   return hasMore;
 }
 
-async function followChannels({ store: { origins }, listChannels, isStillPublic }: UpkeepParts): Promise<void> {
+async function followChannels(parts: MemberParts): Promise<void> {
+  const { origins } = parts.store;
   const known = await origins.channels();
   if (known.length === 0) return;
-  const channels = await listChannels();
+  const channels = await parts.directory.channelsOf();
   for (const { channelId, isPublic } of known) {
     const now = channels.get(channelId);
     if (now && now.isPublic !== isPublic) await origins.setPublic(channelId, now.isPublic);
@@ -59,7 +50,7 @@ async function followChannels({ store: { origins }, listChannels, isStillPublic 
   const unlisted = known.filter(({ channelId, isPublic }) => isPublic && !channels.has(channelId));
   for (const { channelId } of [...shuffled(unlisted, String(Date.now()))].slice(0, MAX_LOOKUPS)) {
     // Without an answer it waits for the next look, as trying at once would use up the calls.
-    if (!(await isStillPublic(channelId).catch(() => true))) await origins.setPublic(channelId, false);
+    if ((await lookUpIsPublic(parts, channelId)) === false) await origins.setPublic(channelId, false);
   }
 }
 

@@ -1,11 +1,11 @@
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Prompter } from '../answer/prompter.ts';
+import { boundGrants } from '../app/grants.ts';
 import { endsWithin } from '../core/async.ts';
 import { loggableError } from '../core/errors.ts';
 import type { Databases } from '../database/databases.ts';
-import { grantOf } from '../database/grant.ts';
-import type { Binding } from '../store/settings/bindings.ts';
+import type { Grant } from '../database/grant.ts';
 import type { Store } from '../store/store.ts';
 import { GRACE_MS } from './background.ts';
 
@@ -35,12 +35,13 @@ export function startProfiling({ store, databases, logger }: ProfilingParts, pro
   /** By database and table patterns, when the work may next be started. */
   const dueAt = new Map<string, number>();
   const running = new Set<Promise<void>>();
-  async function prepare({ database, only }: Binding): Promise<void> {
-    const key = JSON.stringify([database, only]);
+  async function prepare(grant: Grant): Promise<void> {
+    const { database } = grant;
+    const key = JSON.stringify(grant);
     if (!databases.names().includes(database) || Date.now() < (dueAt.get(key) ?? 0)) return;
     dueAt.set(key, Number.POSITIVE_INFINITY);
     try {
-      await prompter.prepare(await databases.get(database).view(grantOf({ database, only })));
+      await prompter.prepare(await databases.get(database).view(grant));
       logger.debug({ database }, 'Sample values are ready');
     } catch (error) {
       dueAt.set(key, Date.now() + RETRY_MS);
@@ -52,8 +53,8 @@ export function startProfiling({ store, databases, logger }: ProfilingParts, pro
     let isFailing = false;
     while (!signal.aborted) {
       try {
-        for (const binding of await store.bindings.list()) {
-          const preparing = prepare(binding).finally(() => running.delete(preparing));
+        for (const grant of await boundGrants(store)) {
+          const preparing = prepare(grant).finally(() => running.delete(preparing));
           running.add(preparing);
         }
         isFailing = false;

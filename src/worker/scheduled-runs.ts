@@ -1,5 +1,4 @@
-import { hash } from 'node:crypto';
-import { nextRun } from '../app/schedules.ts';
+import { nextRun, resultDigest } from '../app/schedules.ts';
 import type { Answered } from '../store/outcome.ts';
 import type { Schedule, Store } from '../store/store.ts';
 
@@ -36,12 +35,4 @@ export function isWorthPosting({ postsWhen, lastDigest }: Schedule, answer: Answ
     case 'changed':
       return lastDigest === null || lastDigest !== resultDigest(answer);
   }
-}
-
-/** The same for the same values. Null for a result that was cut or has expired, whose unseen rows may differ. */
-export function resultDigest({ sql, result, isExpired }: Answered): string | null {
-  if (result.truncated || isExpired) return null;
-  const rows = result.rows.map((row) => JSON.stringify(row.map((cell) => cell?.text ?? null)));
-  // Unless an order was asked for, a database may give the same rows in another.
-  return hash('sha256', (/\border\s+by\b/i.test(sql) ? rows : rows.sort()).join('\n'));
 }

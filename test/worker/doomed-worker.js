@@ -18,7 +18,7 @@ startJobs({
   sweepMs: 20,
   answer: step('answer', outcomeOf('declined', { message: 'From the first worker' })),
   delivery: {
-    admit: step('admit', { database: 'shop' }),
+    admit: step('admit', { grant: { database: 'shop', tables: 'all' }, binding: { channelId: 'C1' } }),
     postPlaceholder: step('postPlaceholder', { ts: 'first.0' }),
     deliver: step('deliver'),
   },

@@ -1,6 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import pino from 'pino';
 import { onTestFinished, vi } from 'vitest';
+import { asMember } from '../../src/app/access.ts';
 import { submitQuestion } from '../../src/app/ask.ts';
 import { openJobQueue } from '../../src/worker/job-queue.ts';
 import { startJobs } from '../../src/worker/worker.ts';
@@ -40,7 +41,7 @@ export async function createRig(redisUrl) {
   const queue = await queueForTest(redisUrl, logger);
 
   const delivery = {
-    admit: async () => ({ database: 'shop' }),
+    admit: async () => ({ grant: { database: 'shop', tables: 'all' }, binding: { channelId: 'C1' } }),
     postPlaceholder: async ({ id }) => ({ ts: `${seen.placeholders.push(id)}.0` }),
     deliver: async ({ placeholderTs }, outcome) => void seen.deliveries.push({ placeholderTs, outcome }),
   };
@@ -52,7 +53,7 @@ export async function createRig(redisUrl) {
       logger,
       delivery: { ...delivery, ...changes },
       answer(request) {
-        seen.requests.push(request);
+        seen.requests.push({ ...request, database: request.grant.database });
         return answer(request);
       },
       concurrency: 4,
@@ -66,7 +67,7 @@ export async function createRig(redisUrl) {
 
   async function ask(more) {
     const question = { key: randomUUID(), channelId: 'C1', userId: 'U1', text: 'how many', ...more };
-    return (await submitQuestion({ store, queue, logger }, question)).id;
+    return (await submitQuestion({ store, queue, logger }, asMember(question.userId), question)).id;
   }
 
   const until = (id, state) =>

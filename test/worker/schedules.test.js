@@ -1,6 +1,5 @@
 import { describe, expect, test } from 'vitest';
-import { nextRun } from '../../src/app/schedules.ts';
-import { resultDigest } from '../../src/worker/scheduled-runs.ts';
+import { nextRun, resultDigest } from '../../src/app/schedules.ts';
 import { answered, createRig, eventually, queueForTest, queueKinds } from './job-rig.js';
 
 test.each([

@@ -1,7 +1,6 @@
 import { join } from 'node:path';
-import { type AnswerParts, answerQuestion } from '../../answer/answer-question.ts';
-import { budgeted } from '../../app/limits.ts';
-import { type Model, metered } from '../../model/model.ts';
+import type { AnswerParts } from '../../answer/answer-question.ts';
+import { answerWithinBudget } from '../../app/ask.ts';
 import { ChartRenderer } from '../../present/chart/chart-renderer.ts';
 import { sendOutboxTask } from '../../slack/delivery/send-outbox-task.ts';
 import { createSlackDelivery } from '../../slack/delivery/slack-delivery.ts';
@@ -12,11 +11,9 @@ import { loggable } from '../../slack/slack-errors.ts';
 import type { ListenerParts } from '../../slack/slack-parts.ts';
 import { openWorkspace } from '../../slack/workspace.ts';
 import { ASKROWS, actAs } from '../../store/audit.ts';
-import type { AnswerRequest } from '../../worker/answer-or-fail.ts';
 import { openJobQueue } from '../../worker/job-queue.ts';
 import { startExpiry, startUpkeep } from '../../worker/maintenance.ts';
 import { createMetrics, type Metrics, serveMonitor } from '../../worker/monitor.ts';
-import { remembering } from '../../worker/outages.ts';
 import { startOutbox } from '../../worker/outbox.ts';
 import { startProfiling } from '../../worker/profiling.ts';
 import { startJobs } from '../../worker/worker.ts';
@@ -64,7 +61,7 @@ async function run(services: Services, role: Role, status: Status): Promise<void
   requireDatabase(settings);
 
   const workspace = await openWorkspace({ botToken, apiUrl: settings.SLACK_API_URL, logger });
-  const directory = slackDirectory({ workspace, adminIds: settings.ASKROWS_ADMINS ?? [], logger });
+  const directory = slackDirectory(workspace, settings.ASKROWS_ADMINS ?? []);
   const limits = {
     questionsPerHour: settings.ASKROWS_QUESTIONS_PER_HOUR,
     dailyTokens: settings.ASKROWS_DAILY_TOKENS,
@@ -129,16 +126,8 @@ interface WorkerTools {
 
 /** Starts answering questions, and the chores that workers share. */
 export function startWorker(parts: ListenerParts, tools: WorkerTools): { stop(): Promise<void> }[] {
-  const { store, databases, directory, queue, logger, limits } = parts;
+  const { store, queue, logger } = parts;
   const { settings, answering, charts, metrics } = tools;
-
-  async function answer(request: AnswerRequest) {
-    const budget = { store, bindingId: request.bindingId, defaultTokens: limits.dailyTokens };
-    const charged = (model: Model) => budgeted(metered(model, request.spent), budget);
-    const blending = { ...answering.blending, model: charged(answering.blending.model) };
-    const own = { ...answering, model: remembering(charged(answering.model), request.replies), blending };
-    return answerQuestion(own, databases.get(request.database), request);
-  }
 
   const delivery = createSlackDelivery(parts, charts);
   return [
@@ -147,7 +136,7 @@ export function startWorker(parts: ListenerParts, tools: WorkerTools): { stop():
       store,
       queue,
       delivery,
-      answer,
+      answer: (request) => answerWithinBudget(parts, answering, request),
       logger,
       concurrency: settings.ASKROWS_CONCURRENCY,
       outageWaitMs: settings.ASKROWS_OUTAGE_WAIT_MS,
@@ -155,13 +144,7 @@ export function startWorker(parts: ListenerParts, tools: WorkerTools): { stop():
       onFinished: metrics.finished,
     }),
     startOutbox({ store, logger, send: (task) => sendOutboxTask(parts, task) }),
-    startUpkeep({
-      store,
-      databases,
-      logger,
-      listChannels: () => directory.channelsOf(),
-      isStillPublic: directory.isPublic,
-    }),
+    startUpkeep(parts),
     startExpiry(parts, { results: settings.ASKROWS_KEEP_DAYS, audit: settings.ASKROWS_AUDIT_DAYS }),
   ];
 }

@@ -1,3 +1,4 @@
+import { DirectoryError } from '../../app/access.ts';
 import { bindChannel } from '../../app/admin/bindings.ts';
 import { commandNames } from '../../core/command-names.ts';
 import { UserError } from '../../core/errors.ts';
@@ -7,10 +8,10 @@ import { grantOf } from '../../database/grant.ts';
 import { currentActor } from '../../store/audit.ts';
 import type { Binding } from '../../store/store.ts';
 import { utcDay } from '../../store/usage.ts';
+import { isDirectMessage } from '../directory.ts';
 import { whatItHolds } from '../help.ts';
 import { asCode, escapeText } from '../messages/blocks.ts';
-import { isDirectMessage } from '../screen-question.ts';
-import { loggable, slackCode } from '../slack-errors.ts';
+import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 
 /** Returns the reply, as Slack markup. */
@@ -50,7 +51,7 @@ async function takeAdminsZone({ store, directory, logger }: SlackParts, database
   if ((await store.options.get(database.name)).timeZone) return [];
   const howToChange = `To change that, type \`${commandNames.admin} time-zone ZONE\`.`;
   try {
-    const zone = await directory.timeZoneOf(currentActor().who);
+    const zone = (await directory.person(currentActor().who)).timeZone;
     if (zone) {
       const effect = escapeText(await database.admin.setTimeZone(zone));
       return [`I took the time zone from your Slack profile. ${howToChange} ${effect}`];
@@ -138,7 +139,8 @@ async function obstacles({ directory, workspace }: SlackParts, binding: Binding)
     const { hasBot, isExternal } = await directory.channel(binding.channelId);
     return [...(hasBot ? [] : [invite]), ...(isExternal && !binding.allowExternal ? [shared] : [])];
   } catch (error) {
-    return [slackCode(error) === 'channel_not_found' ? invite : 'Slack could not tell me whether I can post here.'];
+    if (!(error instanceof DirectoryError)) throw error;
+    return [error.reason === 'unknown-channel' ? invite : 'Slack could not tell me whether I can post here.'];
   }
 }
 

@@ -3,8 +3,8 @@ import { UserError } from '../../core/errors.ts';
 import { grantOf } from '../../database/grant.ts';
 import { Notebook } from '../../knowledge/notes/notebook.ts';
 import type { Binding } from '../../store/store.ts';
+import { isDirectMessage } from '../directory.ts';
 import { asCode, escapeText } from '../messages/blocks.ts';
-import { isDirectMessage } from '../screen-question.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import type { AdminAction } from './bindings.ts';
 

@@ -1,20 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { WebClient } from '@slack/web-api';
 import { z } from 'zod';
-import { knownDoubt } from '../../knowledge/examples/known-doubt.ts';
+import { tryLookup } from '../../app/access.ts';
+import { hasAccessTo, isStillVisible, withCurrentDoubt, withDayTaken } from '../../app/show-answer.ts';
 import { OPERATOR } from '../../store/examples/review-status.ts';
 import type { Reply } from '../../store/outcome.ts';
 import { isInDoubt, type Placeholder } from '../../store/questions/questions.ts';
 import type { Question, Tally } from '../../store/store.ts';
-import { DeliveryError, type PostedQuestion } from '../../worker/delivery.ts';
-import { recheck } from '../admission.ts';
-import { withDayTaken } from '../asker-day.ts';
+import type { PostedQuestion } from '../../worker/delivery.ts';
 import { type LeftOut, type Message, messageForms } from '../messages/message-forms.ts';
-import { CANNOT_CHECK } from '../messages/notices.ts';
 import type { Exchange } from '../messages/outline.ts';
 import { isInternalFailure, slackCode } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
-import { isStillVisible } from '../still-visible.ts';
 import type { Workspace } from '../workspace.ts';
 
 const FORM_REFUSALS = /^(invalid_blocks|invalid_blocks_format|msg_blocks_too_long|msg_too_long|invalid_attachments)$/;
@@ -56,7 +53,8 @@ export async function showOutcome(
   const { store, directory } = parts;
   // A name in plain text, since a mention would notify them of every reuse.
   const verifier = outcome.status === 'answered' && outcome.verifiedBy;
-  const verifierName = verifier && verifier !== OPERATOR ? await directory.nameOf(verifier) : undefined;
+  const verifierName =
+    verifier && verifier !== OPERATOR ? await tryLookup(parts, 'a name', directory.nameOf(verifier)) : undefined;
   const dated = await withDayTaken(parts, question, outcome);
   const readVerdicts = () => Promise.all([store.votes.tally(question.id), withCurrentDoubt(parts, question, dated)]);
   let verdicts = await readVerdicts();
@@ -71,16 +69,6 @@ export async function showOutcome(
     verdicts = await readVerdicts();
     if (isDeepStrictEqual(verdicts, [tally, current])) return leftOut;
   }
-}
-
-/** An answer warns of what people hold against its query now, and not of what they held when it was made. */
-async function withCurrentDoubt({ store }: SlackParts, asked: Question, outcome: Reply): Promise<Reply> {
-  if (outcome.status !== 'answered' || !asked.database) return outcome;
-  const pair = { question: outcome.understood ?? asked.standalone ?? asked.text, sql: outcome.sql };
-  // An admin's mark says the same, and more.
-  const doubt = isInDoubt(asked) ? undefined : await knownDoubt(store.examples, asked.database, pair);
-  const others = outcome.warnings.filter(({ kind }) => kind !== 'known-doubt');
-  return { ...outcome, warnings: doubt ? [doubt, ...others] : others };
 }
 
 export async function showPlaceholder(parts: SlackParts, question: PostedQuestion): Promise<void> {
@@ -194,10 +182,9 @@ export function hasExpired({ outcome }: Question): boolean {
 }
 
 async function mayShow(parts: SlackParts, question: Question): Promise<boolean> {
-  const notice = await recheck(parts, question);
-  if (notice === CANNOT_CHECK) throw new DeliveryError('Could not check access');
-  const { outcome } = question;
-  return !notice && outcome?.status === 'answered' && isStillVisible(parts, question, outcome);
+  const outcome = question.outcome;
+  if (outcome?.status !== 'answered') return false;
+  return (await hasAccessTo(parts, question, outcome)) && isStillVisible(parts, question, outcome);
 }
 
 // When the reply to a post is lost, only Slack knows of the message. So a placeholder carries its question's id, and

@@ -1,10 +1,17 @@
+import { asMember, isPublicChannel } from '../../app/access.ts';
+import { castVote } from '../../app/vote.ts';
 import type { OutboxTask } from '../../store/outbox.ts';
 import type { Question } from '../../store/store.ts';
 import { DeliveryError } from '../../worker/delivery.ts';
-import { type ClickedVote, countVote, notCounted } from '../count-vote.ts';
 import { messageUrl } from '../messages/blocks.ts';
-import { CANNOT_CHECK, disputedNotice, recalledNotice, schedulePaused, upkeepNotice } from '../messages/notices.ts';
-import { isPublicChannel } from '../readable.ts';
+import {
+  disputedNotice,
+  notCounted,
+  recalledNotice,
+  refusalNotice,
+  schedulePaused,
+  upkeepNotice,
+} from '../messages/notices.ts';
 import { lastingRefusal, putOff, slackCode } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import { showAgain } from './question-message.ts';
@@ -54,12 +61,12 @@ async function deletePlaceholder({ workspace }: SlackParts, { channelId, ts }: O
   });
 }
 
-async function finishVote(parts: SlackParts, vote: ClickedVote): Promise<void> {
+async function finishVote(parts: SlackParts, vote: OutboxTask & { kind: 'vote' }): Promise<void> {
   const question = await parts.store.questions.find(vote.questionId);
   if (!question) return;
-  const notice = await countVote(parts, question, vote);
-  if (notice === CANNOT_CHECK) throw new DeliveryError('Could not check access');
-  if (notice) await tell(parts, vote.userId, question.channelId, notCounted(notice));
+  const refusal = await castVote(parts, asMember(vote.userId), question, vote);
+  if (refusal?.kind === 'cannot-check') throw new DeliveryError('Could not check access');
+  if (refusal) await tell(parts, vote.userId, question.channelId, notCounted(refusalNotice(parts, refusal)));
   else await showAgain(parts, question.id, { client: parts.workspace.posts });
 }
 

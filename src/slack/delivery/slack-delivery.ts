@@ -1,21 +1,21 @@
 import { WebAPIRateLimitedError } from '@slack/web-api';
+import type { Refusal } from '../../app/access.ts';
+import { admitQuestion } from '../../app/ask.ts';
+import type { Granted } from '../../app/grants.ts';
+import { hasAccessTo, isStillVisible } from '../../app/show-answer.ts';
 import { clip } from '../../core/text.ts';
-import { noUsage } from '../../model/model.ts';
 import type { ChartRenderer } from '../../present/chart/chart-renderer.ts';
 import { isStoreAway } from '../../store/backends/store-away.ts';
-import type { Choose, Reply } from '../../store/outcome.ts';
-import type { Binding, Question } from '../../store/store.ts';
+import type { Reply } from '../../store/outcome.ts';
+import type { Question } from '../../store/store.ts';
 import { type Delivery, DeliveryError, type PostedQuestion, type Shown } from '../../worker/delivery.ts';
-import { admissionOf, bindingLabel, findBinding, recheck } from '../admission.ts';
-import type { OpenBinding } from '../directory.ts';
+import { asksForHelp } from '../decode-text.ts';
+import { isDirectMessage } from '../directory.ts';
 import { help } from '../help.ts';
 import { escapeText } from '../messages/blocks.ts';
-import { CANNOT_CHECK, cannotMessage, cannotPost, noLongerOpen, ONLY_FILES } from '../messages/notices.ts';
-import { overRate } from '../over-rate.ts';
-import { asksForHelp, isDirectMessage, screenQuestion } from '../screen-question.ts';
+import { cannotMessage, cannotPost, ONLY_FILES, refusalNotice } from '../messages/notices.ts';
 import { lastingRefusal, loggable, putOff } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
-import { isStillVisible } from '../still-visible.ts';
 import { postPlaceholder, type Status, showOutcome, showPlaceholder, showStatus } from './question-message.ts';
 import { notifyAsker, openDirectMessage, pauseSchedule, tellAsker } from './tell-asker.ts';
 import { uploadFiles } from './upload-files.ts';
@@ -29,29 +29,26 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
   const { workspace, logger } = parts;
 
   async function turnAway(question: Question, notice: string): Promise<null> {
-    const mayWait = question.scheduleId || question.placeholderTs || question.retries < CHECK_RETRIES;
-    if (notice === CANNOT_CHECK && mayWait) throw new DeliveryError('Could not check access');
     if (!question.scheduleId) await tellAsker(parts, question, notice).catch(putOff);
     else await pauseSchedule(parts, question, notice).catch(putOff);
     return null;
   }
 
-  async function moveToDirectMessage(question: Question, binding: Binding) {
+  async function refuse(question: Question, refusal: Refusal): Promise<null> {
+    const mayWait = question.scheduleId || question.placeholderTs || question.retries < CHECK_RETRIES;
+    if (refusal.kind === 'cannot-check' && mayWait) throw new DeliveryError('Could not check access');
+    return turnAway(question, refusalNotice(parts, refusal));
+  }
+
+  async function moveToDirectMessage(question: Question, granted: Granted) {
     if (question.placeholderTs !== null) return null;
     try {
       const answerIn = await openDirectMessage(parts, question.userId);
       if (!question.scheduleId) await tellAsker(parts, question, 'I will answer that by direct message.');
-      return { ...binding, answerIn };
+      return { ...granted, answerIn };
     } catch (error) {
       return turnAway(question, cannotMessage(lastingRefusal(error) ?? putOff(error)));
     }
-  }
-
-  // Answering can take minutes and delivery hours, and the channel may have been shared or unbound meanwhile.
-  async function hasAccess(question: PostedQuestion, outcome: Reply): Promise<boolean> {
-    const notice = showsData(outcome) && (await recheck(parts, question));
-    if (notice === CANNOT_CHECK) throw new DeliveryError('Could not check access');
-    return !notice;
   }
 
   /** False if something that the outcome reads has been hidden before all of it was out. */
@@ -97,16 +94,9 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
     async admit(question, previous) {
       if (question.hasFiles && !question.text) return turnAway(question, ONLY_FILES);
       if (asksForHelp(question.text)) return turnAway(question, await help(parts, question));
-      const notice = (await screenQuestion(parts, question)) ?? (await overRate(parts, question));
-      if (notice) return turnAway(question, notice);
-      const wanted = admissionOf(question) ?? admissionOf(previous);
-      const verdict = await findBinding(parts, question, wanted);
-      if ('notice' in verdict) return turnAway(question, verdict.notice);
-      if ('choices' in verdict) {
-        const canAsk = !question.scheduleId && !question.decided;
-        return canAsk ? choose(verdict.choices) : turnAway(question, noLongerOpen(String(question.database)));
-      }
-      const mustMove = verdict.directOnly && !isDirectMessage(question.channelId);
+      const verdict = await admitQuestion(parts, question, previous);
+      if ('refusal' in verdict) return refuse(question, verdict.refusal);
+      const mustMove = 'grant' in verdict && verdict.binding.directOnly && !isDirectMessage(question.channelId);
       return mustMove ? moveToDirectMessage(question, verdict) : verdict;
     },
 
@@ -124,7 +114,8 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
     showDelay: (question, waitsFor) => tryToShow(question, { waitsFor }),
 
     async deliver(question, outcome) {
-      if ((await hasAccess(question, outcome)) && (await showWhileVisible(question, outcome))) return undefined;
+      if ((await hasAccessTo(parts, question, outcome)) && (await showWhileVisible(question, outcome)))
+        return undefined;
       const withheld: Reply = { status: 'declined', message: WITHHELD, usage: outcome.usage };
       await show(question, withheld);
       await notifyAsker(parts, question, withheld);
@@ -133,18 +124,4 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
 
     failRun: async (run, reason) => void (await turnAway(run, escapeText(clip(reason, MAX_REASON_CHARS)))),
   };
-}
-
-/** A query that failed counts: it is shown, and a database's error may quote a stored value. */
-function showsData(outcome: Reply): boolean {
-  return outcome.status === 'clarify' || ('sql' in outcome && outcome.sql !== null);
-}
-
-function choose(bindings: OpenBinding[]): Choose {
-  const choices = bindings.map((one) => ({
-    channelId: one.channelId,
-    database: one.database,
-    label: bindingLabel(one),
-  }));
-  return { status: 'choose', message: 'Which database is this about?', choices, usage: noUsage() };
 }

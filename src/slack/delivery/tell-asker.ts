@@ -5,8 +5,8 @@ import type { Reply } from '../../store/outcome.ts';
 import { messageKey } from '../../store/questions/questions.ts';
 import type { Question } from '../../store/store.ts';
 import type { PostedQuestion } from '../../worker/delivery.ts';
+import { isDirectMessage } from '../directory.ts';
 import { QUEUED, schedulePaused } from '../messages/notices.ts';
-import { isDirectMessage } from '../screen-question.ts';
 import { lastingRefusal, loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 

@@ -1,4 +1,5 @@
 import type { KnownBlock, RichTextElement } from '@slack/types';
+import type { Channel } from '../../app/access.ts';
 import { type Use, usageReport, useWords } from '../../app/admin/usage.ts';
 import { commandNames } from '../../core/command-names.ts';
 import { UserError } from '../../core/errors.ts';
@@ -6,7 +7,6 @@ import { clip } from '../../core/text.ts';
 import { grantOf } from '../../database/grant.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Binding } from '../../store/store.ts';
-import type { Place } from '../directory.ts';
 import { bullets, header, paragraph, run, smallPrint } from '../messages/blocks.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import type { Viewer } from './home.ts';
@@ -55,7 +55,7 @@ async function readHealth({ databases }: SlackParts, { database, only }: Binding
   }
 }
 
-function channelProblems({ allowExternal }: Binding, place: Place | undefined): string[] {
+function channelProblems({ allowExternal }: Binding, place: Channel | undefined): string[] {
   if (!place) return ['I am not in this channel, or it is archived.'];
   return place.isExternal && !allowExternal ? ['It is shared with another organisation, so it gets no answers.'] : [];
 }

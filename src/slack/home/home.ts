@@ -1,15 +1,15 @@
 import type { Button, KnownBlock, RichTextBlock } from '@slack/types';
+import { asMember } from '../../app/access.ts';
 import { type Holdings, readHoldings } from '../../app/data-summary.ts';
+import { bindingLabel, distinct, type OpenBinding, openBindings } from '../../app/grants.ts';
 import { commandNames } from '../../core/command-names.ts';
 import { clip } from '../../core/text.ts';
 import type { Schedule } from '../../store/store.ts';
-import { bindingLabel, distinct, openBindings } from '../admission.ts';
-import type { OpenBinding } from '../directory.ts';
+import { isDirectMessage } from '../directory.ts';
 import { answerLink, bullets, header, noticeBlock, paragraph, plain, run, smallPrint } from '../messages/blocks.ts';
 import { button } from '../messages/buttons.ts';
-import { NOTHING_OPEN } from '../messages/notices.ts';
+import { refusalNotice } from '../messages/notices.ts';
 import { describeSchedule } from '../messages/schedules.ts';
-import { isDirectMessage } from '../screen-question.ts';
 import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import { bindingsSection, usageSection } from './admin-sections.ts';
@@ -29,12 +29,12 @@ const SECTIONS: Section[] = [
 export async function publishHome(parts: SlackParts, userId: string, notice?: string): Promise<void> {
   const { directory, workspace, logger } = parts;
   const [open, isAdmin] = await Promise.all([
-    openBindings(parts, userId),
+    openBindings(parts, asMember(userId)),
     directory.isAdmin(userId).catch(() => false),
   ]);
-  const viewer = { userId, isAdmin, open: 'notice' in open ? [] : open };
+  const viewer = { userId, isAdmin, open: 'refusal' in open ? [] : open };
   // It would say that nothing is open, which is not known.
-  const shown = SECTIONS.filter((section) => !('notice' in open && section === databasesSection));
+  const shown = SECTIONS.filter((section) => !('refusal' in open && section === databasesSection));
   const sections = await Promise.all(
     shown.map((section) =>
       section(parts, viewer).catch((error): KnownBlock[] => {
@@ -43,7 +43,9 @@ export async function publishHome(parts: SlackParts, userId: string, notice?: st
       }),
     ),
   );
-  const notices = [...new Set([notice, 'notice' in open && open.notice])].filter((text) => typeof text === 'string');
+  const notices = [...new Set([notice, 'refusal' in open && refusalNotice(parts, open.refusal)])].filter(
+    (text) => typeof text === 'string',
+  );
   const divided = sections.flatMap((blocks): KnownBlock[] =>
     blocks.length > 0 ? [{ type: 'divider' }, ...blocks] : [],
   );
@@ -58,7 +60,7 @@ const howToAsk = () =>
 
 export async function databasesSection(parts: SlackParts, { open }: Viewer): Promise<KnownBlock[]> {
   const title = header('What you can ask about');
-  if (open.length === 0) return [title, noticeBlock(NOTHING_OPEN)];
+  if (open.length === 0) return [title, noticeBlock(refusalNotice(parts, { kind: 'nothing-open' }))];
   const all = distinct(open);
   const described = await Promise.all(
     all.slice(0, MAX_DATABASES).map(async (binding) => {

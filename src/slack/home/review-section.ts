@@ -1,11 +1,11 @@
 import type { Button, KnownBlock, RichTextElement } from '@slack/types';
+import { isReadable, type MayRead, readableBy } from '../../app/access.ts';
 import { standingWords } from '../../app/review/examples.ts';
 import { clip } from '../../core/text.ts';
 import type { Reviewed } from '../../store/examples/review.ts';
 import { header, paragraph, preformatted, run, smallPrint } from '../messages/blocks.ts';
 import { button } from '../messages/buttons.ts';
 import { counted } from '../messages/notices.ts';
-import { isReadable, type MayRead, readableBy } from '../readable.ts';
 import { MAX_INPUT_CHARS } from '../review/forms.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import type { Viewer } from './home.ts';

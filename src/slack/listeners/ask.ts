@@ -1,14 +1,14 @@
 import type { SlackCommandMiddlewareArgs } from '@slack/bolt';
 import { z } from 'zod';
-import { submitQuestion } from '../../app/ask.ts';
+import { asMember } from '../../app/access.ts';
+import { screenQuestion, submitQuestion } from '../../app/ask.ts';
 import { isStoreAway } from '../../store/backends/store-away.ts';
 import { commandKey, messageKey } from '../../store/questions/questions.ts';
-import { decodeText } from '../decode-text.ts';
+import { asksForHelp, decodeText } from '../decode-text.ts';
 import { placeholderIn } from '../delivery/question-message.ts';
 import { help } from '../help.ts';
 import type { Receipt } from '../intake/intake.ts';
-import { NOT_SAVED } from '../messages/notices.ts';
-import { asksForHelp, screenQuestion } from '../screen-question.ts';
+import { NOT_SAVED, refusalNotice } from '../messages/notices.ts';
 import { loggable } from '../slack-errors.ts';
 import type { ListenerParts } from '../slack-parts.ts';
 
@@ -34,9 +34,10 @@ export async function askCommand(
   let notice: string | undefined;
   let isSent = false;
   try {
-    notice = await screenQuestion(parts, question);
-    isSent = !notice;
-    if (isSent) await submitQuestion(parts, question);
+    const refusal = await screenQuestion(parts, question);
+    isSent = !refusal;
+    if (refusal) notice = refusalNotice(parts, refusal);
+    else await submitQuestion(parts, asMember(question.userId), question);
   } catch (error) {
     if (isStoreAway(error)) throw error;
     // Slack does not retry a command, so the asker must.
@@ -77,12 +78,11 @@ export async function saveEvent(parts: ListenerParts, payload: unknown, received
     await parts.store.flush();
   } else if (event && event.user !== botUserId) {
     // Saved even if it will only get a notice, so that a retry or an edit does not repeat the notice.
-    await submitQuestion(parts, {
+    await submitQuestion(parts, asMember(event.user), {
       key: messageKey(event.channel, event.ts),
       channelId: event.channel,
       // A direct message is answered beside it, where the answer shows without a click.
       threadTs: event.thread_ts ?? (event.type === 'app_mention' ? event.ts : null),
-      userId: event.user,
       askedAt: new Date(receivedAt),
       text: decodeText(event.text, botUserId),
       hasFiles: Boolean(event.files?.length) || event.subtype === 'file_share',

@@ -1,14 +1,16 @@
 import type { BlockAction, SlackActionMiddlewareArgs } from '@slack/bolt';
 import type { ModalView } from '@slack/types';
+import { asMember, type Member, type Refusal } from '../../app/access.ts';
 import { isStoreAway } from '../../store/backends/store-away.ts';
 import type { Question } from '../../store/store.ts';
 import type { Receipt } from '../intake/intake.ts';
-import { NOT_SAVED } from '../messages/notices.ts';
+import { NOT_SAVED, refusalNotice } from '../messages/notices.ts';
 import { loggable, slackCode } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 
-export const UNKNOWN_QUESTION = "I don't know of that question in this channel. Ask it again.";
 const TOO_LATE = { notice: 'That took too long for Slack to open the form. Click again.' };
+
+export const UNKNOWN_QUESTION: Refusal = { kind: 'unknown-question' };
 
 export type Click = SlackActionMiddlewareArgs<BlockAction> & Receipt;
 export type Saving<Saved = true> = Promise<{ saved: Saved } | { notice: string }>;
@@ -40,6 +42,16 @@ export async function ackOnceSaved<Saved>(
   if ('saved' in result) return result.saved;
   await tellClicker(click, result.notice);
   return undefined;
+}
+
+/** Puts what `app/` made of a click into words. */
+export async function saving(parts: SlackParts, request: Refusal | Promise<Refusal | undefined>): Saving {
+  const refusal = await request;
+  return refusal ? { notice: refusalNotice(parts, refusal) } : { saved: true };
+}
+
+export function clicker({ body }: Click): Member {
+  return asMember(body.user.id);
 }
 
 export async function tellClicker({ respond, body }: Click, text: string): Promise<void> {

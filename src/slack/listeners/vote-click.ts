@@ -1,15 +1,25 @@
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Refusal } from '../../app/access.ts';
+import { type Ballot, castVote } from '../../app/vote.ts';
 import { untilStoreIsBack } from '../../store/backends/store-away.ts';
 import type { DueTask } from '../../store/outbox.ts';
 import type { Question } from '../../store/store.ts';
-import { type ClickedVote, countVote, NOT_AN_ANSWER, notCounted } from '../count-vote.ts';
 import { hasExpired, showAgain } from '../delivery/question-message.ts';
 import { readVote } from '../messages/buttons.ts';
-import { CANNOT_CHECK } from '../messages/notices.ts';
+import { notCounted, refusalNotice } from '../messages/notices.ts';
 import { correctionForm } from '../review/correction-form.ts';
 import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
-import { type Click, clickedQuestion, clickedValue, notSaved, openModal, type Saving, tellClicker } from './click.ts';
+import {
+  type Click,
+  clickedQuestion,
+  clickedValue,
+  clicker,
+  notSaved,
+  openModal,
+  type Saving,
+  tellClicker,
+} from './click.ts';
 
 const TOO_OLD = 'Your vote is saved. The answer is too old for me to show the vote on it.';
 const NOT_YET = 'Your vote is saved. I cannot count it just now, and will as soon as I can.';
@@ -20,7 +30,7 @@ const WORKER_TAKES_OVER_MS = 10_000;
 interface Noted {
   /** As it was before the vote. */
   question: Question;
-  vote: ClickedVote;
+  vote: Ballot;
   task: DueTask;
 }
 
@@ -38,21 +48,23 @@ export async function voteClick(parts: SlackParts, click: Click): Promise<void> 
     parts.logger.warn({ questionId: question.id, error: loggable(error) }, 'Left a vote to a worker');
   // Workers take such tasks one every few seconds, so a short outage is better waited out here.
   const patience = AbortSignal.timeout(WORKER_TAKES_OVER_MS);
-  const counting = untilStoreIsBack(() => countVote(parts, question, vote), patience).catch((error) => {
-    warn(error);
-    return CANNOT_CHECK;
-  });
+  const counting = untilStoreIsBack(() => castVote(parts, clicker(click), question, vote), patience).catch(
+    (error): Refusal => {
+      warn(error);
+      return { kind: 'cannot-check' };
+    },
+  );
   const early = await Promise.race([counting, slow]);
   await click.ack();
   // The form holds nothing of the answer and is checked when it is sent, so it need not outwait a slow check.
   const form =
-    vote.direction === 'down' && (!early || early === CANNOT_CHECK)
+    vote.direction === 'down' && (!early || early.kind === 'cannot-check')
       ? await askWhy(parts, click, question.id)
       : undefined;
 
-  const notice = await counting;
-  if (notice === CANNOT_CHECK) return tellClicker(click, NOT_YET);
-  if (notice) await tellClicker(click, notCounted(notice));
+  const refusal = await counting;
+  if (refusal?.kind === 'cannot-check') return tellClicker(click, NOT_YET);
+  if (refusal) await tellClicker(click, notCounted(refusalNotice(parts, refusal)));
   else {
     if (form && 'notice' in form) await tellClicker(click, `Your vote is saved. ${form.notice}`);
     if (!(await showVote(parts, click, question))) return;
@@ -63,7 +75,9 @@ export async function voteClick(parts: SlackParts, click: Click): Promise<void> 
 async function noteVote(parts: SlackParts, click: Click): Saving<Noted> {
   const read = readVote(clickedValue(click));
   const question = await clickedQuestion(parts, click, read?.questionId);
-  if (!read || !question?.database || !question.placeholderTs) return { notice: notCounted(NOT_AN_ANSWER) };
+  if (!read || !question?.database || !question.placeholderTs) {
+    return { notice: notCounted(refusalNotice(parts, { kind: 'unknown-answer' })) };
+  }
   const vote = {
     kind: 'vote',
     questionId: question.id,

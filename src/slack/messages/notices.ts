@@ -1,3 +1,4 @@
+import type { Refusal } from '../../app/access.ts';
 import { commandNames } from '../../core/command-names.ts';
 import { MAX_QUESTION_CHARS } from '../../core/text.ts';
 import { waitWords } from '../../core/time.ts';
@@ -16,24 +17,70 @@ export const ONLY_FILES =
   'I cannot read attached files. Ask me about the database in words, or ask whoever runs the bot to add the file as a database.';
 export const CANNOT_CHECK =
   "Slack could not tell me who you are or who can read this channel, so I did nothing. Try again in a minute. If it keeps happening, whoever runs the bot should check its log and the app's scopes.";
-export const UNKNOWN_PERSON = 'Slack could not tell me who you are, so I did nothing. Ask a workspace admin.';
-export const NOTHING_OPEN =
-  'No database is open to you. You can ask about those of the channels that you are in, so join one that has a database, or ask an admin.';
 
-export function tooLong(chars: number): string {
-  return `That question is ${chars} characters long, and the limit is ${MAX_QUESTION_CHARS}. Please shorten it.`;
+/** Slack's words for why a request was turned down. */
+export function refusalNotice(
+  { directory, workspace }: { directory: { adminIds: string[] }; workspace: { botUserId: string } },
+  refusal: Refusal,
+): string {
+  const adminCanType = (command: string) =>
+    `${admins(directory.adminIds)} can type \`${commandNames.admin} ${command}\` here`;
+  switch (refusal.kind) {
+    case 'cannot-check':
+      return CANNOT_CHECK;
+    case 'unknown-person':
+      return 'Slack could not tell me who you are, so I did nothing. Ask a workspace admin.';
+    case 'bot-not-in-channel':
+      return inviteMe(workspace.botUserId);
+    case 'external-person':
+      return `People from other organisations get no data in this channel. To change that, ${adminCanType('allow external')}.`;
+    case 'guest':
+      return `Guests get no data in this channel. To change that, ${adminCanType('allow guests')}.`;
+    case 'shared-channel':
+      return `This channel is shared with another organisation, or is about to be, so I post no data in it. To change that, ${adminCanType('allow external')}.`;
+    case 'unbound':
+      return `This channel is not bound to a database yet. To bind it, ${adminCanType('bind NAME')}; \`${commandNames.admin} status\` lists the names.`;
+    case 'nothing-open':
+      return 'No database is open to you. You can ask about those of the channels that you are in, so join one that has a database, or ask an admin.';
+    case 'rebound':
+      return 'This channel has been bound to other data since that was asked. Ask again.';
+    case 'now-direct-only':
+      return 'This channel now gets its answers by direct message. Ask again.';
+    case 'database-gone':
+      return `This channel is bound to \`${escapeText(refusal.database)}\`, which is no longer set up. To choose another database, ${adminCanType('bind NAME')}.`;
+    case 'no-longer-open':
+      return `${asCode(refusal.database)} is no longer open to you as it was: you have left its channel, or an admin has changed the binding.`;
+    case 'too-long':
+      return `That question is ${refusal.chars} characters long, and the limit is ${MAX_QUESTION_CHARS}. Please shorten it.`;
+    case 'over-rate':
+      return `You have reached the limit on questions, which is ${refusal.perHour} an hour for each person, so I did not take that one. You can ask again in ${waitWords(refusal.waitMs)}.`;
+    case 'unknown-question':
+      return "I don't know of that question in this channel. Ask it again.";
+    case 'unknown-answer':
+      return "I don't know of that answer in this channel.";
+    case 'unknown-schedule':
+      return 'You have no such schedule.';
+    case 'only-asker-decides':
+      return `Only <@${refusal.askerId}>, who asked, can decide that.`;
+    case 'only-asker-stops':
+      return `Only <@${refusal.askerId}>, who asked, or an admin can stop that.`;
+    case 'already-decided':
+      return 'That has been decided already, so this click changed nothing.';
+    case 'choice-not-open':
+      return 'That database is no longer open to you. Pick another, or ask again.';
+    case 'not-running':
+      return 'That is no longer running, so there was nothing to stop.';
+    case 'marked-answer':
+      return 'An admin has marked that answer, so it cannot be repeated. Ask again.';
+    case 'about-its-asker':
+      return 'That answer is about the person who asked for it. Ask the question yourself, and repeat that.';
+    case 'too-many-schedules':
+      return `You have ${refusal.limit} schedules, which is the limit. Delete one in my Home tab first.`;
+  }
 }
 
-export function tooMany(perHour: number, waitMs: number): string {
-  return `You have reached the limit on questions, which is ${perHour} an hour for each person, so I did not take that one. You can ask again in ${waitWords(waitMs)}.`;
-}
-
-export function unbound(adminIds: string[]): string {
-  return `This channel is not bound to a database yet. To bind it, ${admins(adminIds)} can type \`${commandNames.admin} bind NAME\` here; \`${commandNames.admin} status\` lists the names.`;
-}
-
-export function databaseGone(database: string, adminIds: string[]): string {
-  return `This channel is bound to \`${escapeText(database)}\`, which is no longer set up. To choose another database, ${admins(adminIds)} can type \`${commandNames.admin} bind NAME\` here.`;
+export function notCounted(notice: string): string {
+  return `Your vote was not counted. ${notice}`;
 }
 
 export function unknownCommand(command: string): string {
@@ -51,10 +98,6 @@ export function cannotPost(code: string, botUserId: string): string {
 
 export function cannotMessage(code: string): string {
   return `This channel gets its answers by direct message, but Slack did not let me message you (${escapeText(code)}). Whoever runs the bot should run \`askrows doctor\`.`;
-}
-
-export function noLongerOpen(database: string): string {
-  return `${asCode(database)} is no longer open to you as it was: you have left its channel, or an admin has changed the binding.`;
 }
 
 export function schedulePaused(question: string, notice: string): string {

@@ -1,10 +1,10 @@
 import type { ModalView } from '@slack/types';
+import { asMember, isPublicChannel, readableBy } from '../../app/access.ts';
+import { findGrant, savedGrant } from '../../app/grants.ts';
 import { MAX_COMMENT_CHARS, tryCorrection } from '../../app/review/corrections.ts';
 import type { Binding, Question } from '../../store/store.ts';
-import { admissionOf, findBinding } from '../admission.ts';
 import { answerLink, bullets, paragraph, plain, run, smallPrint } from '../messages/blocks.ts';
-import { counted, noLongerOpen } from '../messages/notices.ts';
-import { isPublicChannel, readableBy } from '../readable.ts';
+import { counted, refusalNotice } from '../messages/notices.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import { closingPage, type FormHandler, formPage, type Preview, previewBlocks, sealOf, textInput } from './forms.ts';
 
@@ -84,12 +84,12 @@ async function ownBinding(
   userId: string,
   isPublic: boolean,
 ): Promise<Binding | { notice: string }> {
-  const verdict = await findBinding(parts, { userId, channelId: question.channelId }, admissionOf(question));
-  if ('notice' in verdict) return verdict;
-  const isOpen = 'database' in verdict && verdict.database === question.database;
+  const found = await findGrant(parts, asMember(userId), { channelId: question.channelId }, savedGrant(question));
+  if ('refusal' in found) return { notice: refusalNotice(parts, found.refusal) };
+  const isOpen = 'grant' in found && found.grant.database === question.database;
   return isOpen && (isPublic || (await readableBy(parts, userId))(question))
-    ? verdict
-    : { notice: noLongerOpen(String(question.database)) };
+    ? found.binding
+    : { notice: refusalNotice(parts, { kind: 'no-longer-open', database: String(question.database) }) };
 }
 
 export const RELATED_FORM = 'related_form';

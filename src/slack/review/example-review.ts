@@ -1,15 +1,16 @@
 import type { ModalView } from '@slack/types';
 import { checkQuestion } from '../../answer/prompter.ts';
+import { asMember, isReadable, readableBy } from '../../app/access.ts';
+import { distinct, openBindings } from '../../app/grants.ts';
 import { tryCorrection } from '../../app/review/corrections.ts';
 import { verifyExample } from '../../app/review/examples.ts';
 import { UserError } from '../../core/errors.ts';
 import { MAX_QUESTION_CHARS } from '../../core/text.ts';
 import type { Reviewed } from '../../store/examples/review.ts';
-import { distinct, openBindings } from '../admission.ts';
 import { publishHome } from '../home/home.ts';
 import { ackOnceDone, type Click, clickedValue, openModal, type Saving } from '../listeners/click.ts';
 import { asCode, smallPrint } from '../messages/blocks.ts';
-import { isReadable, readableBy } from '../readable.ts';
+import { refusalNotice } from '../messages/notices.ts';
 import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import { correctionForm, ONLY_ADMINS, relatedForm } from './correction-form.ts';
@@ -92,10 +93,10 @@ export async function readableExample(
 export const submitEdit: FormHandler = async (parts, { userId, state, typed }) => {
   const [example, open] = await Promise.all([
     readableExample(parts, state.id ?? '', userId),
-    openBindings(parts, userId),
+    openBindings(parts, asMember(userId)),
   ]);
   if ('notice' in example) return example;
-  if ('notice' in open) return open;
+  if ('refusal' in open) return { notice: refusalNotice(parts, open.refusal) };
   const changed = { question: typed('question'), sql: typed('sql') };
   checkQuestion(changed.question);
   const scopes = distinct(open).filter(({ database }) => database === example.database);

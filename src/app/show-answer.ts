@@ -1,0 +1,84 @@
+import { dateIn, UTC } from '../core/time.ts';
+import { isZoneName } from '../core/zone-shift.ts';
+import { sqliteDialect } from '../engines/sqlite/dialect.ts';
+import { asksRelativeTime, readsClock } from '../knowledge/examples/dates.ts';
+import { knownDoubt } from '../knowledge/examples/known-doubt.ts';
+import { usableExample } from '../knowledge/examples/usable-example.ts';
+import { QueryError } from '../sql/query-error.ts';
+import type { Reply, Warning } from '../store/outcome.ts';
+import { isInDoubt } from '../store/questions/questions.ts';
+import type { Question } from '../store/store.ts';
+import { type AppParts, type MemberParts, tryLookup } from './access.ts';
+import { recheck, savedGrant } from './grants.ts';
+
+const DAY_MS = 86_400_000;
+
+/**
+ * Whether the asker may still be shown an outcome. Answering can take minutes and delivery hours, and the channel may
+ * have been shared or unbound meanwhile. Throws if that cannot be known just now.
+ */
+export async function hasAccessTo(parts: MemberParts, question: Question, outcome: Reply): Promise<boolean> {
+  // A query that failed counts as data: it is shown, and a database's error may quote a stored value.
+  const showsData = outcome.status === 'clarify' || ('sql' in outcome && outcome.sql !== null);
+  const refusal = showsData ? await recheck(parts, question) : undefined;
+  if (refusal?.kind === 'cannot-check') throw new Error('Could not check access');
+  return !refusal;
+}
+
+/** False once something that the outcome's query read has been hidden. Throws if that cannot be known just now. */
+export async function isStillVisible({ databases }: AppParts, question: Question, outcome: Reply): Promise<boolean> {
+  const grant = savedGrant(question);
+  if (!grant || !('sql' in outcome) || outcome.sql === null) return true;
+  const database = databases.get(grant.database);
+  try {
+    if (outcome.columnsShown) return await database.shows(outcome.columnsShown);
+    if (outcome.status !== 'answered') return true;
+    // An answer that was stored without its columns is judged by whether its query still passes the guard.
+    const example = await usableExample(await database.view(grant), { question: question.text, sql: outcome.sql });
+    return !('problem' in example);
+  } catch (error) {
+    // The database's own message is left out, as it may quote a cell and the caller logs this one.
+    throw error instanceof QueryError ? new Error('Could not read the database to check what is hidden') : error;
+  }
+}
+
+/** An answer warns of what people hold against its query now, and not of what they held when it was made. */
+export async function withCurrentDoubt({ store }: AppParts, asked: Question, outcome: Reply): Promise<Reply> {
+  if (outcome.status !== 'answered' || !asked.database) return outcome;
+  const pair = { question: outcome.understood ?? asked.standalone ?? asked.text, sql: outcome.sql };
+  // An admin's mark says the same, and more.
+  const doubt = isInDoubt(asked) ? undefined : await knownDoubt(store.examples, asked.database, pair);
+  const others = outcome.warnings.filter(({ kind }) => kind !== 'known-doubt');
+  return { ...outcome, warnings: doubt ? [doubt, ...others] : others };
+}
+
+/**
+ * Has an answer say which day it took for today, where that matters and the asker's calendar showed another. It is
+ * worked out whenever the message is drawn, so that a schedule or an example never carries it to another day.
+ */
+export async function withDayTaken(parts: MemberParts, question: Question, outcome: Reply): Promise<Reply> {
+  const { askedAt, database, userId } = question;
+  if (outcome.status !== 'answered' || !database) return outcome;
+  if (!dependsOnDay(`${question.text}\n${question.standalone ?? ''}`, outcome.sql, askedAt)) return outcome;
+
+  const { timeZone = UTC } = await parts.store.options.get(database);
+  const inZone = dateIn(timeZone, askedAt);
+  // When a message is drawn again, an admin may have changed the zone since.
+  const askedOn = question.askedOn ?? inZone;
+  const taken = { kind: 'day-taken', date: askedOn, ...(askedOn === inZone && { timeZone }) } as const;
+  const warn = (warning: Warning) => ({ ...outcome, warnings: [warning, ...outcome.warnings] });
+  const person = await tryLookup(parts, "the asker's time zone", parts.directory.person(userId));
+  if (!person) return warn(taken);
+  const askerZone = person.timeZone;
+  if (!askerZone || !isZoneName(askerZone)) return outcome;
+  const asker = { date: dateIn(askerZone, askedAt), timeZone: askerZone };
+  return asker.date === askedOn ? outcome : warn({ ...taken, asker });
+}
+
+function dependsOnDay(question: string, sql: string, askedAt: Date): boolean {
+  // In whatever language "today" or "yesterday" was asked for, the model may have written it as a date.
+  const near = [-2, -1, 0, 1].map((days) => dateIn(UTC, new Date(askedAt.getTime() + days * DAY_MS)));
+  const spellsToday = near.some((day) => sql.includes(day)) && !near.some((day) => question.includes(day));
+  // The dialect only cuts the SQL into words, which SQLite's does well enough for any engine's.
+  return asksRelativeTime(question) || spellsToday || readsClock(sql, sqliteDialect);
+}
