@@ -1,5 +1,4 @@
-import { dateIn, UTC } from '../core/time.ts';
-import { isZoneName } from '../core/zone-shift.ts';
+import { dateIn, isZoneName, UTC } from '../core/time.ts';
 import { sqliteDialect } from '../engines/sqlite/dialect.ts';
 import { asksRelativeTime, readsClock } from '../knowledge/examples/dates.ts';
 import { knownDoubt } from '../knowledge/examples/known-doubt.ts';

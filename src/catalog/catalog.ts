@@ -101,7 +101,7 @@ const HOPS = 2;
 const BOOSTS = { name: 2, columns: 1, comments: 0.7, values: 0.7 };
 
 /** Orders a schema's tables by how likely a question is to need them. */
-export class TableRanker {
+class TableRanker {
   readonly #schema: Schema;
   readonly #ids: Map<Table, number>;
   readonly #neighbours: number[][];

@@ -1,6 +1,7 @@
 import { distance } from 'fastest-levenshtein';
 import { z } from 'zod';
-import { fold, isQuestionWord, searchWords, UNSPACED } from '../core/words.ts';
+import { fold } from '../core/text.ts';
+import { isQuestionWord, searchWords, UNSPACED } from '../core/words.ts';
 import { RowReader } from '../database/samples.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Cell } from '../sql/result.ts';

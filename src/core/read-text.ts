@@ -23,7 +23,8 @@ export function readText(path: string): string {
   try {
     return textDecoder()(readFileSync(path), false);
   } catch (error) {
-    throw new UserError(`Cannot read ${path}: ${(error as Error).message}`);
+    const isExpected = error instanceof NotText || (error instanceof Error && 'code' in error);
+    throw isExpected ? new UserError(`Cannot read ${path}: ${error.message}`) : error;
   }
 }
 
@@ -49,6 +50,8 @@ function textDecoder(): (bytes: Buffer, hasMore: boolean) => string {
     try {
       text = !isSettled && isAscii(bytes) ? bytes.toString('latin1') : decoder.decode(bytes, { stream: hasMore });
     } catch (cause) {
+      // A decoder reports bytes that are not in its encoding with a TypeError.
+      if (!(cause instanceof TypeError)) throw cause;
       if (isSettled || getBOMEncoding(bytes)) throw new NotText(undefined, { cause });
       [decoder, isSettled] = [new TextDecoder(codePageOf(bytes), { fatal: true }), true];
       return decode(bytes, hasMore);

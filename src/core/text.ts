@@ -1,14 +1,39 @@
 /** Far more than a person types, and little enough to leave a prompt room for the database. */
 export const MAX_QUESTION_CHARS = 1000;
 
-const graphemes = new Intl.Segmenter();
+// Making it loads Unicode data, which most processes that import this file never need.
+let graphemes: Intl.Segmenter | undefined;
 
 /** At most `maxChars` UTF-16 units, ending in "…" if cut. A cut never falls inside a character or a number. */
 export function clip(text: string, maxChars: number): string {
   if (text.length <= maxChars) return text;
+  graphemes ??= new Intl.Segmenter();
   let end = graphemes.segment(text.slice(0, maxChars + 1)).containing(maxChars - 1)?.index ?? 0;
   if (/^[.,]?\d/.test(text.slice(end, end + 2))) {
     while (end > 0 && /[\d.,]/.test(text.charAt(end - 1))) end--;
   }
   return `${text.slice(0, end)}…`;
+}
+
+const CAMEL_CASE = /(\p{Ll})(\p{Lu})/gu;
+const CAMEL_CASE_OR_ACRONYM = /(\p{Ll})(\p{Lu})|(\p{Lu})(\p{Lu}\p{Ll})/gu;
+
+/** `orderItems` becomes `order Items`. With `afterAcronyms`, `IPAddress` also becomes `IP Address`. */
+export function splitCamelCase(name: string, { separator = ' ', afterAcronyms = false } = {}): string {
+  return afterAcronyms
+    ? name.replace(CAMEL_CASE_OR_ACRONYM, `$1$3${separator}$2$4`)
+    : name.replace(CAMEL_CASE, `$1${separator}$2`);
+}
+
+/** Drops the accents of Latin, Greek and Cyrillic letters, and turns the wide forms of letters into plain ones. */
+export function withoutAccents(text: string): string {
+  return text
+    .normalize('NFKD')
+    .replace(/[\u0300-\u036f]/g, '')
+    .normalize();
+}
+
+/** The text in lower case and without accents, for comparing it with another. */
+export function fold(text: string): string {
+  return withoutAccents(text).toLowerCase();
 }

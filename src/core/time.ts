@@ -1,5 +1,56 @@
 import { UserError } from './errors.ts';
 
+/** Both of a database's zones, until an admin sets another. */
+export const UTC = 'UTC';
+
+/** A database's two zones, by their IANA names. */
+export interface Zones {
+  /** The reporting zone: days begin at its midnight, and times are shown on its clock. */
+  timeZone: string;
+  /** The zone of the timestamps that are stored without one. */
+  storedIn: string;
+}
+
+/** YYYY-MM-DD, which is how Swedish dates are written. */
+export function dateIn(timeZone: string, moment: Date): string {
+  return dateFormatIn(timeZone).format(moment);
+}
+
+// Making a format takes some fifty times as long as using it.
+const formats = new Map<string, Intl.DateTimeFormat>();
+
+/** Throws a `RangeError` if there is no such zone. */
+function dateFormatIn(timeZone: string): Intl.DateTimeFormat {
+  const format = formats.get(timeZone) ?? new Intl.DateTimeFormat('sv-SE', { timeZone });
+  formats.set(timeZone, format);
+  return format;
+}
+
+/** Whether a text names a zone by its place, or is UTC. Abbreviations do not count, since Intl takes BST for Dhaka. */
+export function isZoneName(name: string): boolean {
+  if (!/^(utc|gmt|[a-z]+\/[\w/+-]+)$/i.test(name)) return false;
+  try {
+    dateFormatIn(name);
+    return true;
+  } catch (error) {
+    if (error instanceof RangeError) return false;
+    throw error;
+  }
+}
+
+/** The IANA name for what an admin typed. */
+export function readTimeZone(typed: string): string {
+  const name = typed.trim();
+  // A name with a number misleads: Etc/GMT+5 is five hours behind, not ahead.
+  if (/\d/.test(name) || !isZoneName(name)) {
+    throw new UserError('Give a time zone by its IANA name, such as Europe/Berlin, America/New_York or UTC.');
+  }
+  const { timeZone } = dateFormatIn(name).resolvedOptions();
+  // Intl gives the older name of a renamed zone, such as Asia/Calcutta. A name that was typed properly is kept.
+  const isRenamed = timeZone !== UTC && timeZone.toLowerCase() !== name.toLowerCase();
+  return isRenamed && /^[A-Z].*\/[A-Z]/.test(name) ? name : timeZone;
+}
+
 const MONTHS = 'January February March April May June July August September October November December'.split(' ');
 export const WEEKDAYS = 'Monday Tuesday Wednesday Thursday Friday Saturday Sunday'.split(' ');
 
@@ -34,47 +85,9 @@ export function unwound(indexes: number[], cycle: number): number[] {
   return ascends && span(turned) <= span(indexes) ? turned : indexes;
 }
 
-// Making a format takes some fifty times as long as using it.
-const formats = new Map<string, Intl.DateTimeFormat>();
-
-/** YYYY-MM-DD, which is how Swedish dates are written. */
-export function dateIn(timeZone: string, moment: Date): string {
-  const format = formats.get(timeZone) ?? new Intl.DateTimeFormat('sv-SE', { timeZone });
-  formats.set(timeZone, format);
-  return format.format(moment);
-}
-
 /** Rounded up, so that someone who waits that long is not turned away again. */
 export function waitWords(waitMs: number): string {
   const minutes = Math.max(Math.ceil(waitMs / 60_000), 1);
   if (minutes > 90) return `${Math.ceil(minutes / 60)} hours`;
   return minutes === 1 ? 'a minute' : `${minutes} minutes`;
-}
-
-/** Both of a database's zones, until an admin sets another. */
-export const UTC = 'UTC';
-
-/** A database's two zones, by their IANA names. */
-export interface Zones {
-  /** The reporting zone: days begin at its midnight, and times are shown on its clock. */
-  timeZone: string;
-  /** The zone of the timestamps that are stored without one. */
-  storedIn: string;
-}
-
-/** The IANA name for what an admin typed. */
-export function readTimeZone(typed: string): string {
-  const name = typed.trim();
-  const fault = new UserError('Give a time zone by its IANA name, such as Europe/Berlin, America/New_York or UTC.');
-  // Abbreviations mislead: Intl takes BST for Dhaka and EST for Panama. Etc/GMT+5 is five hours behind, not ahead.
-  if (!/^(utc|gmt|[a-z]+\/[a-z_/-]+)$/i.test(name)) throw fault;
-  try {
-    const { timeZone } = new Intl.DateTimeFormat('en', { timeZone: name }).resolvedOptions();
-    // Intl gives the older name of a renamed zone, such as Asia/Calcutta.
-    return timeZone === UTC || timeZone.toLowerCase() === name.toLowerCase() || !/^[A-Z].*\/[A-Z]/.test(name)
-      ? timeZone
-      : name;
-  } catch {
-    throw fault;
-  }
 }

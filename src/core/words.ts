@@ -1,22 +1,14 @@
 import { stemmer } from 'stemmer';
+import { fold, splitCamelCase } from './text.ts';
 
 const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' });
 /** Scripts written without spaces, where a dictionary's cuts vary with the context. */
 export const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/u;
 const UNSPACED_RUNS = new RegExp(`${UNSPACED.source}{2,}`, 'gu');
 
-/** Without case, accents or the wide forms of letters. */
-export function fold(text: string): string {
-  return text
-    .normalize('NFKD')
-    .replace(/[\u0300-\u036f]/g, '')
-    .normalize()
-    .toLowerCase();
-}
-
 /** The words to search by, alike for a question, a name such as `orderItems`, and a stored value. */
 export function searchWords(text: string): string[] {
-  const folded = fold(text.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2')).replace(/[_.:]/g, ' ');
+  const folded = fold(splitCamelCase(text)).replace(/[_.:]/g, ' ');
   // The segmenter is some 20 times slower, which tells on thousands of names.
   if (/^[ -~]*$/.test(folded)) return (folded.match(/[a-z]+|\d+/g) ?? []).map(stemmer);
   const words = [...segmenter.segment(folded)].filter((part) => part.isWordLike).map((part) => stemmer(part.segment));

@@ -91,18 +91,6 @@ function remembered<Key, Value>(make: (key: Key) => Value): (key: Key) => Value 
   };
 }
 
-/** Whether a text names a zone by its place, or is UTC. Abbreviations do not count, since BST may mean Dhaka. */
-export function isZoneName(name: string): boolean {
-  if (!/^(utc|gmt|[a-z]+\/[\w/+-]+)$/i.test(name)) return false;
-  try {
-    Temporal.Now.zonedDateTimeISO(name);
-    return true;
-  } catch (error) {
-    if (error instanceof RangeError) return false;
-    throw error;
-  }
-}
-
 /** A zone's offsets, as the steps from UTC to it. Listing them takes about 100 ms. */
 const offsetsOf = remembered((zone: string) => {
   const steps: Step[] = [];

@@ -9,7 +9,7 @@ import type { Store } from '../store/store.ts';
 import { Aliases, absolute, address, identity } from './aliases.ts';
 import { Database } from './database.ts';
 
-export interface DatabasesOptions {
+interface DatabasesOptions {
   /** Each registered database's name, and where it is. */
   locations: Map<string, string>;
   store: Store;

@@ -1,3 +1,4 @@
+import { splitCamelCase } from '../core/text.ts';
 import type { Cell, QueryResult } from '../sql/result.ts';
 
 /** Only a quantity is formatted or plotted. `calendar` is a year, an hour or the like, written as a number. */
@@ -53,7 +54,7 @@ const LINKS = new Set('of per by with without in for from to at on since this la
 
 /** `COUNT(DISTINCT userID)` gives count, distinct, user, id. */
 export function wordsOf(name: string): string[] {
-  const spaced = name.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2').replaceAll('%', ' percent ');
+  const spaced = splitCamelCase(name).replaceAll('%', ' percent ');
   return spaced.toLowerCase().match(/\p{L}+/gu) ?? [];
 }
 

@@ -1,3 +1,4 @@
+import { splitCamelCase } from '../core/text.ts';
 import { type Schema, sameTable, type Table } from './schema.ts';
 
 /** One foreign key, followed in either direction. */
@@ -59,7 +60,7 @@ function keyName({ primaryKey }: Table): string {
 
 function hasTellingKey(table: Table): boolean {
   const stem = /^(.{3,}?)_?id$/.exec(keyName(table))?.[1];
-  const name = table.name.replace(/(\p{Ll})(\p{Lu})/gu, '$1_$2').toLowerCase();
+  const name = splitCamelCase(table.name, { separator: '_' }).toLowerCase();
   const start = stem?.replace(/y$/, '');
   return start !== undefined && startsWord(name, start);
 }

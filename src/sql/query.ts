@@ -11,7 +11,7 @@ import {
   startsSelect,
 } from './select-clauses.ts';
 import { contains, type Span, Statement } from './statement.ts';
-import { isName, type Token, unquoted } from './tokens.ts';
+import { foldedText, isName, type Token } from './tokens.ts';
 
 export interface Source extends Joined {
   /** Absent for a CTE, a subquery or a function. */
@@ -33,8 +33,6 @@ export interface Field {
 export function sameField(a: Field | undefined, b: Field | undefined): boolean {
   return a !== undefined && a.source === b?.source && a.column === b.column;
 }
-
-const folded = (token: Token | undefined) => token && unquoted(token).toLowerCase();
 
 /** A statement whose SELECTs, tables and columns are known. Throws a `QueryError` for SQL that cannot be parsed. */
 export class Query extends Statement {
@@ -98,7 +96,7 @@ export class Query extends Statement {
     const { from, to } = this.bare(span);
     return this.tokens
       .slice(from, to)
-      .map((token) => (token.kind === 'string' ? token.text : folded(token)))
+      .map((token) => (token.kind === 'string' ? token.text : foldedText(token)))
       .join(' ');
   }
 
@@ -111,9 +109,11 @@ export class Query extends Statement {
     for (let select = selectAt(this, span.from); select; select = outerSelect(this, select)) {
       const start = select.whole.from;
       const all = this.blocks.find(({ whole }) => whole.from === start)?.sources ?? [];
-      const sources = all.filter((source) => !isQualified || folded(source.name) === folded(this.tokens[span.from]));
+      const sources = all.filter(
+        (source) => !isQualified || foldedText(source.name) === foldedText(this.tokens[span.from]),
+      );
       const found = sources.flatMap((source) => {
-        const column = source.stored?.columns.find((candidate) => candidate.name.toLowerCase() === folded(name));
+        const column = source.stored?.columns.find((candidate) => candidate.name.toLowerCase() === foldedText(name));
         return source.stored && column ? [{ span, source, table: source.stored, column }] : [];
       });
       if (found.length > 0) return found.length === 1 ? found[0] : undefined;
@@ -148,7 +148,7 @@ export class Query extends Statement {
     }
     // A column outranks an alias everywhere but in ORDER BY.
     if (!isName(token) || (!contains(block.order, item.from) && this.field(item))) return item;
-    return outputs.find(({ alias }) => folded(alias) === folded(token))?.value ?? item;
+    return outputs.find(({ alias }) => foldedText(alias) === foldedText(token))?.value ?? item;
   }
 
   #indexes(span: Span | undefined): number[] {

@@ -1,7 +1,7 @@
 import { asList, asNode, children, type Node, type ParsedQuery, parseQuery, unwrap } from './parse.ts';
 import { QueryError } from './query-error.ts';
 import { type Column, type Schema, type Table, tableId } from './schema.ts';
-import { isName, keyword, type Token, tokenize, tokenKey, unquoted } from './tokens.ts';
+import { foldedText, isName, keyword, type Token, tokenize, tokenKey, unquoted } from './tokens.ts';
 
 /** A name in a FROM clause. It means a CTE, a table, or nothing that we know. */
 export interface Relation {
@@ -156,7 +156,7 @@ const BEFORE_STAR = new Set(['select', 'distinct', 'all', ',', '.', ')']);
  */
 export function columnsShown(sql: string, schema: Schema): ColumnsByTable {
   const tokens = tokenize(sql, schema.dialect);
-  const names = new Set(tokens.map(nameOf));
+  const names = new Set(tokens.map(foldedText));
   const takesAll = mayTakeWholeRows(sql, schema);
   return schema.tables
     .filter(({ name }) => names.has(name.toLowerCase()))
@@ -180,14 +180,14 @@ function mayTakeWholeRows(sql: string, schema: Schema): boolean {
     if (query.outline.hasImpliedStar) return true;
     const relations = resolveReferences(query, schema).relations.filter(({ table }) => table);
     const inFrom = new Set(relations.flatMap(({ name, alias }) => [name, alias]));
-    const rowNames = new Set(relations.map(({ name, alias }) => nameOf(alias ?? name)));
+    const rowNames = new Set(relations.map(({ name, alias }) => foldedText(alias ?? name)));
     return query.tokens.some((token, at, tokens) => {
       const next = keyword(tokens[at + 1]);
       if (inFrom.has(token)) return next === '(';
       if (keyword(token) === '*') return BEFORE_STAR.has(keyword(tokens[at - 1])) && !isOperand(tokens[at + 1]);
       // In DuckDB, `t.to_json()` is a call with the whole row.
       const isQualifier = next === '.' && keyword(tokens[at + 3]) !== '(';
-      return WHOLE_ROW_WORDS.has(keyword(token)) || (isName(token) && rowNames.has(nameOf(token)) && !isQualifier);
+      return WHOLE_ROW_WORDS.has(keyword(token)) || (isName(token) && rowNames.has(foldedText(token)) && !isQualifier);
     });
   } catch (error) {
     if (error instanceof QueryError) return true;
@@ -198,8 +198,4 @@ function mayTakeWholeRows(sql: string, schema: Schema): boolean {
 /** Tells the `*` in `sum(price) * 100` from the one in `DISTINCT ON (id) *`. */
 function isOperand(token: Token | undefined): boolean {
   return token?.kind === 'number' || keyword(token) === '(';
-}
-
-function nameOf(token: Token): string {
-  return unquoted(token).toLowerCase();
 }

@@ -77,6 +77,18 @@ export function unquoted(token: Token): string {
   return quote === ']' ? inner : inner.replaceAll(quote + quote, quote);
 }
 
+/** A token's text in lower case and without its quotes, whatever kind of token it is. */
+export function foldedText(token: Token): string;
+export function foldedText(token: Token | undefined): string | undefined;
+export function foldedText(token: Token | undefined): string | undefined {
+  return token && unquoted(token).toLowerCase();
+}
+
+/** A name in lower case and without its quotes. Any other token gives the empty string. */
+export function foldedName(token: Token | undefined): string {
+  return isName(token) ? foldedText(token) : '';
+}
+
 export function tokenKey(token: Token, dialect: Dialect): string {
   return dialect.nameKey(unquoted(token), token.kind !== 'word');
 }

@@ -1,6 +1,7 @@
 import type { ColumnProfile } from '../catalog/profile-table.ts';
 import { shuffled } from '../core/shuffled.ts';
-import { fold, searchWords } from '../core/words.ts';
+import { fold } from '../core/text.ts';
+import { searchWords } from '../core/words.ts';
 import type { Message } from '../model/model.ts';
 import { exampleMessages, type PromptExample } from '../prompt/build-prompt.ts';
 import { countMessageTokens, countTokens } from '../prompt/count-tokens.ts';

@@ -1,4 +1,4 @@
-import { fold } from '../../core/words.ts';
+import { fold } from '../../core/text.ts';
 import { speaksOfAsker } from '../../knowledge/examples/own-question.ts';
 import { ADDS, ASKS_ANEW, LIFTS, NARROWS, REFERS_BACK, type Reading, readTerms, SWAPS, type Term } from './terms.ts';
 

@@ -1,5 +1,6 @@
 import { stemmer } from 'stemmer';
-import { fold, UNSPACED } from '../../core/words.ts';
+import { fold, withoutAccents } from '../../core/text.ts';
+import { UNSPACED } from '../../core/words.ts';
 
 // The words that hold a question together, without case or accents: English first, then the commonest of German,
 // French, Spanish, Portuguese, Italian, Dutch, Chinese and Japanese. A word that is in no list counts as part of what
@@ -166,10 +167,7 @@ export function readTerms(text: string, isKnown: (key: string) => boolean = () =
 }
 
 function tokensOf(text: string): string[] {
-  const plain = text
-    .normalize('NFKD')
-    .replace(/[\u0300-\u036f]/g, '')
-    .normalize()
+  const plain = withoutAccents(text)
     .replace(/n['’]t\b/gi, ' not')
     .replace(/\bun-?(?=\p{L}{2,}(ed|id|nt|ld)\b)(?!ited)/giu, 'not ')
     .replace(/\bover(?= (the|time)\b)/gi, 'in')

@@ -1,3 +1,4 @@
+import { splitCamelCase } from '../../core/text.ts';
 import { spellName } from '../../sql/dialect.ts';
 import { joinPaths } from '../../sql/join-path.ts';
 import { parseQuery } from '../../sql/parse.ts';
@@ -32,8 +33,7 @@ export function mendQuery(sql: string, schema: Schema): string | undefined {
 
 /** The same words, whatever their case, separators or number. */
 function gist(name: string): string {
-  const words = name
-    .replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2')
+  const words = splitCamelCase(name)
     .toLowerCase()
     .split(/[^\p{L}\p{N}]+/u);
   return words.map((word) => word.replace(/ies$/, 'y').replace(/(?<=ss|x|ch|sh)es$|(?<!s)s$/, '')).join('');

@@ -6,7 +6,7 @@ import { notReadOnly, QueryError } from '../../sql/query-error.ts';
 import { findTables, type References, resolveReferences } from '../../sql/references.ts';
 import { describeBrokenView, qualifiedName, type Schema, spellTable } from '../../sql/schema.ts';
 import { applyEdits, Statement } from '../../sql/statement.ts';
-import { isName, keyword, keywords, type Token, tokenKey, unquoted } from '../../sql/tokens.ts';
+import { foldedName, isName, keyword, keywords, type Token, tokenKey, unquoted } from '../../sql/tokens.ts';
 import type { VisibleSchema } from '../hiding/visible-schema.ts';
 import { checkTypes } from './hidden-types.ts';
 import { rewrite, safeCteName } from './rewrite.ts';
@@ -67,7 +67,7 @@ const SYNTAX_PHRASES = /^(fetch (first|next)|using key|(use|force|ignore) (index
 const LOCKS = /^for (update|share|key share|no key update)\b/;
 
 /** Refuses the clauses that make a SELECT do more than read. */
-export function checkClauses(tokens: Token[], dialect: Dialect): void {
+function checkClauses(tokens: Token[], dialect: Dialect): void {
   const words = keywords(tokens);
   const hasUnpivot = dialect.allowsTableFirst && (words.includes('unpivot') || words.includes('pivot_longer'));
   words.forEach((word, at) => {
@@ -82,11 +82,11 @@ export function checkClauses(tokens: Token[], dialect: Dialect): void {
  * Every name before a bracket must be a known function. This reads tokens, because the parser renames some functions
  * and gives others a node type of their own.
  */
-export function checkFunctions({ tokens, dialect, outline }: ParsedQuery): void {
+function checkFunctions({ tokens, dialect, outline }: ParsedQuery): void {
   const words = keywords(tokens);
   tokens.forEach((token, index) => {
     if (!isName(token) || words[index + 1] !== '(' || outline.namesWithColumns.has(index)) return;
-    const [before, name] = [words[index - 1], unquoted(token).toLowerCase()];
+    const [before, name] = [words[index - 1], foldedName(token)];
     // A name after AS is an alias or a type.
     if (before === 'as' || SYNTAX_PHRASES.test(`${before} ${keyword(token)}`)) return;
     // One after a dot may be some schema's own function.
@@ -102,7 +102,7 @@ export function checkFunctions({ tokens, dialect, outline }: ParsedQuery): void 
 const BEFORE_A_TABLE = new Set(['from', 'join', 'straight_join', 'only', 'in', ',', '(', '.', ':', 'as']);
 
 /** Every relation must be a CTE in scope or a visible table. A hidden table is refused as if it did not exist. */
-export function checkRelations(query: ParsedQuery, references: References, visible: VisibleSchema): void {
+function checkRelations(query: ParsedQuery, references: References, visible: VisibleSchema): void {
   if (references.unplaced > 0) throw uncheckable();
   const unknown = references.relations.find(
     ({ cte, table, name, schema }) =>
@@ -117,7 +117,7 @@ export function checkRelations(query: ParsedQuery, references: References, visib
  * An edit may change how the text around it is read. So the SQL that will run is read again, and must name exactly the
  * relations that were checked, in the same order, and no further function in a FROM clause.
  */
-export function checkRewritten(sql: string, { dialect, outline }: ParsedQuery, references: References): void {
+function checkRewritten(sql: string, { dialect, outline }: ParsedQuery, references: References): void {
   const relations = new Map(references.relations.map((relation) => [relation.name.start, relation]));
   const expected = [...relations.values()]
     .sort((a, b) => a.name.start - b.name.start)
@@ -171,7 +171,6 @@ function checkUnplacedNames({ tokens, tree, tokenOf, dialect }: ParsedQuery, vis
  */
 function checkGuessedColumns(query: ParsedQuery, { relations }: References, visible: VisibleSchema): void {
   const { tokens, dialect, outline } = query;
-  const folded = (token: Token | undefined) => (isName(token) ? unquoted(token).toLowerCase() : '');
   const isSyntax = (word: string) => dialect.reservedWords.has(word) || dialect.functions.has(word);
   const isAlias = (at: number) => {
     const before = keyword(tokens[at - 1]);
@@ -180,8 +179,8 @@ function checkGuessedColumns(query: ParsedQuery, { relations }: References, visi
   };
   const known = new Set([
     ...relations.flatMap(({ table }) => table?.columns.map(({ name }) => name.toLowerCase()) ?? []),
-    ...relations.map(({ alias, name }) => folded(alias ?? name)),
-    ...tokens.filter((_, at) => outline.listedColumns.has(at) || isAlias(at)).map(folded),
+    ...relations.map(({ alias, name }) => foldedName(alias ?? name)),
+    ...tokens.filter((_, at) => outline.listedColumns.has(at) || isAlias(at)).map(foldedName),
   ]);
   const schemas = new Set(
     [...visible.schema.tables, ...visible.hidden].flatMap((part) =>
@@ -190,9 +189,9 @@ function checkGuessedColumns(query: ParsedQuery, { relations }: References, visi
   );
   tokens.forEach((token, at) => {
     if (!isName(token) || outline.names.has(at) || !visible.restrictedNames.has(tokenKey(token, dialect))) return;
-    if (known.has(folded(token)) || isSyntax(keyword(token)) || keyword(tokens[at + 1]) === '.') return;
+    if (known.has(foldedName(token)) || isSyntax(keyword(token)) || keyword(tokens[at + 1]) === '.') return;
     const before = keyword(tokens[at - 1]);
-    const mayBeTable = before === '.' ? schemas.has(folded(tokens[at - 2])) : BEFORE_A_TABLE.has(before);
+    const mayBeTable = before === '.' ? schemas.has(foldedName(tokens[at - 2])) : BEFORE_A_TABLE.has(before);
     if (mayBeTable) throw new QueryError('not-allowed', `no such column: ${token.text}`);
   });
 }

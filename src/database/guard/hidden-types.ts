@@ -1,7 +1,7 @@
 import { type Dialect, wordSet } from '../../sql/dialect.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { type Column, type Schema, type Table, typeKey, type UserType } from '../../sql/schema.ts';
-import { isName, keyword, type Token, tokenKey, unquoted } from '../../sql/tokens.ts';
+import { foldedName, isName, keyword, type Token, tokenKey, unquoted } from '../../sql/tokens.ts';
 
 const LISTS_AN_ENUM = wordSet('enum_first enum_last enum_range');
 const STARTS_A_QUERY = wordSet('select with values');
@@ -113,7 +113,7 @@ function typePlaces(tokens: Token[], dialect: Dialect): number[] {
 function isCall(tokens: Token[], index: number, functions: ReadonlySet<string>): boolean {
   const token = tokens[index];
   const mayBeCall = keyword(tokens[index + 1]) === '(' || keyword(tokens[index - 1]) === '.';
-  return mayBeCall && isName(token) && functions.has(unquoted(token).toLowerCase());
+  return mayBeCall && isName(token) && functions.has(foldedName(token));
 }
 
 function closingBracket(tokens: Token[], open: number): number {

@@ -125,7 +125,7 @@ const UNGROUPABLE = /^(json|xml|point|polygon|line|lseg|box|path|circle)(\[\])?$
  * PostgreSQL lets a query that groups by a table's primary key use the table's other columns. A projection has no
  * key, so those columns are added to the GROUP BY, which cannot change the groups.
  */
-export function groupByKey(query: ParsedQuery, projected: Relation[]): Edit[] {
+function groupByKey(query: ParsedQuery, projected: Relation[]): Edit[] {
   if (query.dialect.grammar !== 'postgresql' || projected.length === 0) return [];
   const edits: Edit[] = [];
   walk(query.tree, (node) => {

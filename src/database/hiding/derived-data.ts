@@ -1,7 +1,7 @@
 import type { Dialect } from '../../sql/dialect.ts';
 import type { Column, Schema, Table } from '../../sql/schema.ts';
 import { type Span, Statement } from '../../sql/statement.ts';
-import { isName, keyword, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
+import { foldedName, foldedText, isName, keyword, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
 import { looksPersonal } from '../sensitive/names.ts';
 
 /**
@@ -64,7 +64,7 @@ export class Definition {
   constructor(sql: string, dialect: Dialect) {
     this.#tokens = tokenize(sql, dialect);
     // Strings count, since SQLite takes one for a name, as in `content='users'`.
-    this.#names = new Set(this.#tokens.map(nameOf));
+    this.#names = new Set(this.#tokens.map((token) => foldedText(token)));
   }
 
   mentions(name: string): boolean {
@@ -81,7 +81,7 @@ export class Definition {
       const schema = keyword(tokens[index - 1]) === '.' ? tokens[index - 2] : undefined;
       return schema !== undefined && otherSchemas.includes(unquoted(schema));
     };
-    const places = tokens.flatMap((token, index) => (nameOf(token) === table.toLowerCase() ? index : []));
+    const places = tokens.flatMap((token, index) => (foldedText(token) === table.toLowerCase() ? index : []));
     return places.some(isInOtherSchema) && places.every((at) => isInOtherSchema(at) || keyword(tokens[at + 1]) === '.');
   }
 
@@ -118,19 +118,19 @@ export class Definition {
       const word = keyword(token);
       if (['from', 'join', 'select', 'where', 'group', 'order', 'having'].includes(word))
         inFrom = /from|join/.test(word);
-      if (!inFrom || nameOf(token) !== table.toLowerCase() || keyword(tokens[index + 1]) === '.') continue;
+      if (!inFrom || foldedText(token) !== table.toLowerCase() || keyword(tokens[index + 1]) === '.') continue;
       const aliasAt = index + (keyword(tokens[index + 1]) === 'as' ? 2 : 1);
       const alias = tokens[aliasAt];
       declared.add(token);
       if (alias && alias.kind !== 'symbol' && !AFTER_A_TABLE.has(keyword(alias))) {
         if (keyword(tokens[aliasAt + 1]) === '(') return true;
         declared.add(alias);
-        rowNames.add(nameOf(alias));
-      } else rowNames.add(nameOf(token));
+        rowNames.add(foldedText(alias));
+      } else rowNames.add(foldedText(token));
     }
     return tokens.some((token, index) => {
       const qualified = keyword(tokens[index + 1]) === '.' || ['.', 'as'].includes(keyword(tokens[index - 1]));
-      return token.kind !== 'string' && rowNames.has(nameOf(token)) && !declared.has(token) && !qualified;
+      return token.kind !== 'string' && rowNames.has(foldedText(token)) && !declared.has(token) && !qualified;
     });
   }
 }
@@ -138,10 +138,6 @@ export class Definition {
 const AFTER_A_TABLE = new Set(
   'where join left right inner full cross on using group order having limit union except intersect window'.split(' '),
 );
-
-function nameOf(token: Token): string {
-  return unquoted(token).toLowerCase();
-}
 
 /**
  * The columns whose values may not be sampled, with all that is computed from them. A view may rename what it reads,
@@ -184,10 +180,7 @@ function safeColumnTest(view: Table, full: Schema, personalIn: (table: Table) =>
     };
   }
 
-  const nameAt = (at: number) => {
-    const token = statement.tokens[at];
-    return isName(token) ? unquoted(token).toLowerCase() : '';
-  };
+  const nameAt = (at: number) => foldedName(statement.tokens[at]);
   /** The sources that a name in the FROM clause stands for, as the table's own name or as its alias. */
   const sourcesCalled = (name: string) =>
     sources.filter((source) =>
@@ -217,10 +210,7 @@ const BEFORE_A_USE = ['select', 'distinct', ',', 'by', 'where', 'on', 'and', 'or
 
 /** Whether a name is never given to anything else: by an alias, by a list of column names, or by its place in a UNION. */
 function keepsItsName(statement: Statement, name: string): boolean {
-  const isNamed = (at: number) => {
-    const token = statement.tokens[at];
-    return token !== undefined && unquoted(token).toLowerCase() === name;
-  };
+  const isNamed = (at: number) => foldedText(statement.tokens[at]) === name;
   const startsOutput = (at: number): boolean =>
     statement.word(at - 1) === '.'
       ? startsOutput(at - 2)

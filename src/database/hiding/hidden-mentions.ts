@@ -1,4 +1,5 @@
 import { stemmer } from 'stemmer';
+import { fold } from '../../core/text.ts';
 import { type Column, type Schema, type Table, tableId } from '../../sql/schema.ts';
 import { targetId } from './rules.ts';
 
@@ -189,11 +190,7 @@ function keyOf(name: string): string {
 /** Each word without case or accents, with its place in the text. */
 function wordsIn(text: string): Word[] {
   return [...text.matchAll(WORD)].map(({ 0: written, index }) => ({
-    text: written
-      .normalize('NFKD')
-      .replace(/[\u0300-\u036f]/g, '')
-      .normalize()
-      .toLowerCase(),
+    text: fold(written),
     start: index,
     end: index + written.length,
   }));

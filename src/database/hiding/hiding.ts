@@ -15,7 +15,7 @@ import { type VisibleSchema, visibleSchema } from './visible-schema.ts';
 const MAX_NAMES = 20;
 
 /** Additions to the full schema, made before its hidden parts are taken out. `key` changes when they would. */
-export interface Overlay {
+interface Overlay {
   key: string;
   lay(plain: VisibleSchema): Promise<Schema>;
 }

@@ -1,4 +1,5 @@
 import { UserError } from '../../core/errors.ts';
+import { splitCamelCase } from '../../core/text.ts';
 import { type Column, idPart, parseTableId, type Schema, type Table, tableId } from '../../sql/schema.ts';
 import type { VisibilityRule } from '../../store/store.ts';
 import { looksLikeCredential } from '../sensitive/names.ts';
@@ -59,7 +60,7 @@ export class RuleSet {
 
 /** `BaseSalary`, `base_salary` and `Base Salary` all become `base_salary`. */
 export function foldName(name: string): string {
-  const words = name.replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2').match(/[\p{L}\p{M}\p{N}]+/gu);
+  const words = splitCamelCase(name).match(/[\p{L}\p{M}\p{N}]+/gu);
   return words?.join('_').toLowerCase() ?? name;
 }
 

@@ -24,7 +24,7 @@ import {
 } from './values.ts';
 
 /** A `secret` column starts hidden. A `personal` one can be queried. Neither is sampled. */
-export type Sensitivity = 'secret' | 'personal';
+type Sensitivity = 'secret' | 'personal';
 
 /** What a sample's columns hold, judged by their values in the light of their names and their table's. */
 export function sensitiveColumns(sample: Sample): Map<Column, Sensitivity> {
@@ -168,7 +168,7 @@ export function isProse(text: string): boolean {
 }
 
 /** A place inside the JSON documents of a column. */
-export interface JsonField {
+interface JsonField {
   /** Such as `$.items[*].sku`. */
   path: string;
   /** The last key in the path. It is empty for the items of an array at the top. */

@@ -1,14 +1,9 @@
+import { splitCamelCase, withoutAccents } from '../../core/text.ts';
+
 /** `passwordHash`, `PASSWORD_HASH` and `Password Hash` all become `_password_hash_`. Accents are dropped. */
 export function nameWords(name: string): string {
-  const split = name.replace(/(\p{Ll})(\p{Lu})|(\p{Lu})(\p{Lu}\p{Ll})/gu, '$1$3_$2$4');
+  const split = splitCamelCase(name, { afterAcronyms: true });
   return `_${withoutAccents(split.toLowerCase()).replace(/[^\p{L}]+/gu, '_')}_`.replace(/_+/g, '_');
-}
-
-export function withoutAccents(text: string): string {
-  return text
-    .normalize('NFKD')
-    .replace(/[\u0300-\u036f]/g, '')
-    .normalize();
 }
 
 /** A pattern for what `nameWords` returns. Spaces and line breaks separate the alternatives. */

@@ -1,6 +1,7 @@
 import { isIP } from 'node:net';
 import { LRUCache } from 'lru-cache';
-import { looksLikeCredential, looksPersonal, withoutAccents } from './names.ts';
+import { withoutAccents } from '../../core/text.ts';
+import { looksLikeCredential, looksPersonal } from './names.ts';
 
 /** The forms that password hashers and the issuers of keys give their output. */
 const SECRET = [

@@ -4,13 +4,14 @@ import type { Column, Schema, Table } from '../../sql/schema.ts';
 import { clauseAt } from '../../sql/select-clauses.ts';
 import { contains, covers, type Rewrite, type Span } from '../../sql/statement.ts';
 import type { Render } from '../../sql/time-syntax.ts';
-import { ColumnQuery, folded, withPlainUses } from './column-uses.ts';
+import { foldedName } from '../../sql/tokens.ts';
+import { ColumnQuery, withPlainUses } from './column-uses.ts';
 import type { TimeColumns } from './time-columns.ts';
 import { subtractedDayStarts, type TimeColumn, type TimeValue } from './time-values.ts';
 import { unconvertedDoubt } from './unconverted-times.ts';
 import { ZonePlan } from './zone-plan.ts';
 
-export interface ZonedQuery {
+interface ZonedQuery {
   sql: string;
   /**
    * The same query with timestamps without a zone left in their own type, for an engine that has a zoned type as well.
@@ -106,7 +107,7 @@ function rewritesFor(query: ColumnQuery, plan: ZonePlan, zones: Zones): Rewrite[
 
 /** The columns that the query may read, by their table. It errs on the side of too many. */
 function columnsRead(query: ColumnQuery): Map<Table, Column[]> {
-  const names = new Set(query.tokens.map(folded));
+  const names = new Set(query.tokens.map(foldedName));
   const whole = query.readWhole();
   const inPart = query.blocks.flatMap(({ sources }) => sources.filter((source) => !whole.has(source)));
   const hasStar = query.some(query.all, (at) => query.takesAllColumns(at));
@@ -138,7 +139,7 @@ function nameToKeep(query: ColumnQuery, { span, stored }: TimeValue): { span: Sp
 }
 
 /** Where the stored value serves as well, it is left alone, so that the engine's indexes still apply. */
-export function needsConverting(query: ColumnQuery, value: TimeValue, all: TimeValue[]): boolean {
+function needsConverting(query: ColumnQuery, value: TimeValue, all: TimeValue[]): boolean {
   const { span, term, stored, zone, wanted } = value;
   if (zone === wanted && !(stored && query.dialect.time.isText)) return false;
   if (!stored) return true;
@@ -163,7 +164,7 @@ export function needsConverting(query: ColumnQuery, value: TimeValue, all: TimeV
 }
 
 /** Whether a column is by itself a key of GROUP BY, or of an ORDER BY that may use columns which are not outputs. */
-export function isSortKey(query: ColumnQuery, { span, term, stored }: TimeValue): boolean {
+function isSortKey(query: ColumnQuery, { span, term, stored }: TimeValue): boolean {
   const block = query.blockAt(span.from);
   if (!block || !stored?.isSortable || !covers(span, term.span) || !covers(stored.field.span, span)) return false;
   const level = query.levelOf(span.from);
@@ -188,10 +189,7 @@ function isFilter(query: ColumnQuery, span: Span): boolean {
  * A converted column cannot be looked up in an index. So where a filter compares one with something, this gives a
  * wider condition on the stored value, which the comparison implies.
  */
-export function indexBounds(
-  query: ColumnQuery,
-  { span, term, stored }: TimeValue,
-): ((render: Render) => string) | undefined {
+function indexBounds(query: ColumnQuery, { span, term, stored }: TimeValue): ((render: Render) => string) | undefined {
   const { operator: at } = term;
   if (!stored || at === undefined || !isFilter(query, span) || !covers(stored.field.span, span)) return undefined;
   // An ASOF join takes exactly one inequality.

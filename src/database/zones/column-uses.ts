@@ -3,10 +3,8 @@ import { type Block, type Field, Query, type Source } from '../../sql/query.ts';
 import type { Column, Schema } from '../../sql/schema.ts';
 import { clauseAt } from '../../sql/select-clauses.ts';
 import { applyEdits, contains, type Span } from '../../sql/statement.ts';
-import { isName, type Token, unquoted } from '../../sql/tokens.ts';
+import { foldedName } from '../../sql/tokens.ts';
 import { asProjections } from '../guard/rewrite.ts';
-
-export const folded = (token: Token | undefined) => (isName(token) ? unquoted(token).toLowerCase() : undefined);
 
 /** A query with each place where it names a column, whether of a table or of a subquery. */
 export class ColumnQuery extends Query {
@@ -30,11 +28,11 @@ export class ColumnQuery extends Query {
 
   /** The tables and subqueries that a name may belong to, innermost first. */
   sourcesFor({ from, to }: Span): Source[] {
-    const qualifier = to - from > 1 ? folded(this.tokens[from]) : undefined;
+    const qualifier = to - from > 1 ? foldedName(this.tokens[from]) : undefined;
     return this.blocks
       .filter(({ whole }) => contains(whole, from))
       .reverse()
-      .flatMap(({ sources }) => sources.filter(({ name }) => !qualifier || folded(name) === qualifier));
+      .flatMap(({ sources }) => sources.filter(({ name }) => !qualifier || foldedName(name) === qualifier));
   }
 
   /** A column's name with its table's, which can mean nothing else. */
@@ -55,13 +53,16 @@ export class ColumnQuery extends Query {
     return new Set(
       this.blocks.flatMap((block) =>
         block.sources.filter(({ name, source }) => {
-          const isMeant = (at: number) => this.word(at - 1) !== '.' || folded(this.tokens[at - 2]) === folded(name);
+          const isMeant = (at: number) =>
+            this.word(at - 1) !== '.' || foldedName(this.tokens[at - 2]) === foldedName(name);
           const renamesColumns = this.some(source, (at) => this.tokens[at] === name && this.word(at + 1) === '(');
           return (
             renamesColumns ||
             block.list.from === block.list.to ||
             this.own(block).some((at) => this.takesAllColumns(at) && isMeant(at)) ||
-            wholeRows.some(({ from }) => contains(block.whole, from) && folded(this.tokens[from]) === folded(name))
+            wholeRows.some(
+              ({ from }) => contains(block.whole, from) && foldedName(this.tokens[from]) === foldedName(name),
+            )
           );
         }),
       ),
@@ -82,11 +83,14 @@ export function withPlainUses(written: ColumnQuery, columns: ReadonlySet<Column>
   const names = new Set([...columns].map(({ name }) => name.toLowerCase()));
   const known = new Set(query.columnUses.filter((span) => query.field(span)).map(({ to }) => to - 1));
   query.tokens.forEach((token, at) => {
-    if (!names.has(folded(token) ?? '') || (known.has(at) && !mayMeanOutput(query, at))) return;
-    if (query.word(at + 1) === '(' || (query.word(at - 1) === 'as' && folded(query.tokens[at - 2]) === folded(token)))
+    if (!names.has(foldedName(token)) || (known.has(at) && !mayMeanOutput(query, at))) return;
+    if (
+      query.word(at + 1) === '(' ||
+      (query.word(at - 1) === 'as' && foldedName(query.tokens[at - 2]) === foldedName(token))
+    )
       return;
     for (const source of query.sourcesFor({ from: query.word(at - 1) === '.' ? at - 2 : at, to: at + 1 })) {
-      if (source.stored?.columns.some(({ name }) => name.toLowerCase() === folded(token))) unclear.add(source);
+      if (source.stored?.columns.some(({ name }) => name.toLowerCase() === foldedName(token))) unclear.add(source);
     }
   });
 
@@ -115,9 +119,9 @@ function starLists(query: ColumnQuery, block: Block, isWanted: (source: Source) 
     !query.some(whole, (at) => /^(using|natural|semi|anti|pivot|unpivot)$/.test(query.word(at))) &&
     !query.some(source, (at) => query.tokens[at] === name && query.word(at + 1) === '(');
   return query.items(block.list).flatMap((item): [Span, string][] => {
-    const qualifier = item.to - item.from === 3 ? folded(query.tokens[item.from]) : undefined;
+    const qualifier = item.to - item.from === 3 ? foldedName(query.tokens[item.from]) : undefined;
     if (query.word(item.to - 1) !== '*' || !(qualifier || query.only(item))) return [];
-    const sources = block.sources.filter(({ name }) => !qualifier || folded(name) === qualifier);
+    const sources = block.sources.filter(({ name }) => !qualifier || foldedName(name) === qualifier);
     if (!sources.some(isWanted) || !sources.every(isSimple)) return [];
     const lists = sources.flatMap(({ name, stored }) =>
       (stored?.columns.map((column) => quoteName(column.name)) ?? ['*']).map((column) => `${name?.text}.${column}`),

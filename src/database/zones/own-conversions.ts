@@ -1,5 +1,5 @@
-import { UTC, type Zones } from '../../core/time.ts';
-import { END, isZoneName, shiftSteps } from '../../core/zone-shift.ts';
+import { isZoneName, UTC, type Zones } from '../../core/time.ts';
+import { END, shiftSteps } from '../../core/zone-shift.ts';
 import { covers, isBoundary, operandAt, type Span, type Statement } from '../../sql/statement.ts';
 import type { ColumnQuery } from './column-uses.ts';
 import { isZoneFree, type Term, type TimeValue, termsUsing } from './time-values.ts';
@@ -66,7 +66,7 @@ export function minutesAddedAt(statement: Statement, at: number): number {
 }
 
 /** The minutes added to a time, or to what merely passes it on, as in `coalesce(a, b)::timestamp + INTERVAL '9 hours'`. */
-export function minutesAddedTo(statement: Statement, time: Span): number {
+function minutesAddedTo(statement: Statement, time: Span): number {
   const direct = minutesAddedAt(statement, time.to);
   if (direct !== 0) return direct;
   if (statement.word(time.to) === ':' && statement.word(time.to + 2) === 'timestamp') {
@@ -88,7 +88,7 @@ export function minutesAddedTo(statement: Statement, time: Span): number {
 }
 
 /** The minutes that a Unix time has added to it within a span, as in `n + 32400` or `n - 5 * 3600`. */
-export function minutesAddedIn(statement: Statement, span: Span): number {
+function minutesAddedIn(statement: Statement, span: Span): number {
   const text = statement.text(span).replace(/\s/g, '');
   const [, sign, factors] = /([-+])\(?(\d+(?:\.\d+)?(?:\*\d+)*)\)?[,)]/.exec(text) ?? [];
   const seconds = factors?.split('*').reduce((product, factor) => product * Number(factor), 1) ?? 0;
@@ -104,7 +104,7 @@ export function isOffsetBetween(minutes: number, from: string, to: string): bool
 }
 
 /** The minutes by which one zone's clock is ahead of another's. Summer time makes that more than one number. */
-export function offsetsBetween(from: string, to: string): Set<number> {
+function offsetsBetween(from: string, to: string): Set<number> {
   const recent = shiftSteps(from, to).filter(
     ({ start }, index, steps) => start < END && (steps[index + 1]?.start ?? RECENT) >= RECENT,
   );

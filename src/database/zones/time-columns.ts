@@ -4,7 +4,7 @@ import { wordSet } from '../../sql/dialect.ts';
 import { type Column, qualifiedName, type Schema, type Table } from '../../sql/schema.ts';
 import { selectAt, splitAlias } from '../../sql/select-clauses.ts';
 import { covers, type Span, Statement } from '../../sql/statement.ts';
-import { isName, type Token, unquoted } from '../../sql/tokens.ts';
+import { foldedName, isName } from '../../sql/tokens.ts';
 import type { VisibleSchema } from '../hiding/visible-schema.ts';
 import { findConversions, isOffsetBetween, minutesAddedAt } from './own-conversions.ts';
 import type { TimeColumn } from './time-values.ts';
@@ -163,7 +163,7 @@ async function judge(column: Column, first: string[], lookOn?: (condition: strin
 }
 
 /** What a view's definition tells of the times in one of its columns. */
-export interface ViewColumn {
+interface ViewColumn {
   /** The zone that the view has put them in, where that need not be the stored-in zone. */
   zone?: string;
   /** What it has cut into days, months or hours without converting it. */
@@ -180,17 +180,16 @@ interface Output {
 const CALENDAR_WORDS = wordSet(`
   date date_trunc date_part date_format to_char strftime year quarter month week yearweek weekday dayofweek dayofmonth
   dayname monthname dow isodow`);
-const folded = (token: Token | undefined) => (isName(token) ? unquoted(token).toLowerCase() : '');
 
 /** Follows a column by its name through the view's definition, and through those of the views behind it. */
-export function traceViewColumn(view: Table, column: Column, schema: Schema, zones: Zones): ViewColumn {
+function traceViewColumn(view: Table, column: Column, schema: Schema, zones: Zones): ViewColumn {
   const { time } = schema.dialect;
   const tables = new Set([view]);
   const outputs: Output[] = [];
   for (const { kind, definition } of tables) {
     if (kind !== 'view' || !definition) continue;
     const statement = new Statement(definition, schema.dialect);
-    const mentioned = new Set(statement.tokens.map(folded));
+    const mentioned = new Set(statement.tokens.map(foldedName));
     for (const table of schema.tables) if (mentioned.has(table.name.toLowerCase())) tables.add(table);
     outputs.push(...outputsOf(statement));
   }
@@ -205,7 +204,7 @@ export function traceViewColumn(view: Table, column: Column, schema: Schema, zon
         return { zone: conversion?.to ?? zones.timeZone, cutFrom: [] };
       isCut ||= statement.some(value, (at) => takesCalendarPart(statement, at));
       readsClock ||= time.utcReadings(statement).some(({ span }) => covers(value, span));
-      for (const token of statement.tokens.slice(value.from, value.to)) if (isName(token)) names.add(folded(token));
+      for (const token of statement.tokens.slice(value.from, value.to)) if (isName(token)) names.add(foldedName(token));
     }
   }
 
@@ -240,7 +239,7 @@ function outputsOf(statement: Statement): Output[] {
       const { value, alias } = splitAlias(statement, item);
       const given = statement.levelOf(at).from === 0 ? listed[index] : undefined;
       const name = given ? statement.tokens[given.from] : (alias ?? statement.tokens[item.to - 1]);
-      return { statement, name: folded(name), value };
+      return { statement, name: foldedName(name), value };
     });
   });
 }

@@ -5,7 +5,8 @@ import type { Column } from '../../sql/schema.ts';
 import { splitAlias } from '../../sql/select-clauses.ts';
 import { type Call, caseAround, contains, covers, type Span, type Statement } from '../../sql/statement.ts';
 import type { UtcUse } from '../../sql/time-syntax.ts';
-import { type ColumnQuery, folded } from './column-uses.ts';
+import { foldedName } from '../../sql/tokens.ts';
+import type { ColumnQuery } from './column-uses.ts';
 
 /** A column that holds moments in time. */
 export interface TimeColumn {
@@ -77,7 +78,7 @@ export function computedValues(query: ColumnQuery, usual: string | null): TimeVa
 
 /** The item of a subquery's or a CTE's select list that a name stands for. */
 export function outputMeant(query: ColumnQuery, use: Span): Span | undefined {
-  const name = folded(query.tokens[use.to - 1]);
+  const name = foldedName(query.tokens[use.to - 1]);
   const seen = new Set<Block>();
 
   function search(sources: Source[]): Span | undefined {
@@ -86,8 +87,8 @@ export function outputMeant(query: ColumnQuery, use: Span): Span | undefined {
       if (!block || seen.has(block) || contains(block.whole, use.from)) continue;
       seen.add(block);
       const items = query.items(block.list);
-      const ownName = (item: Span) => folded(splitAlias(query, item).alias ?? query.tokens[item.to - 1]);
-      const item = items.find((candidate, index) => (names[index] ?? ownName(candidate)) === name);
+      const ownName = (item: Span) => foldedName(splitAlias(query, item).alias ?? query.tokens[item.to - 1]);
+      const item = items.find((candidate, index) => (names[index] || ownName(candidate)) === name);
       const found = item ? splitAlias(query, item).value : undefined;
       const hasStar = items.length === 0 || query.own(block, block.list).some((at) => query.takesAllColumns(at));
       const behindStar = !found && hasStar ? search(block.sources) : undefined;
@@ -158,7 +159,7 @@ function definitionOf(query: ColumnQuery, { source, table, name }: Source) {
   const body = opener === undefined ? undefined : query.inside(opener);
   return {
     block: query.blocks.find(({ whole }) => covers(body, whole) && query.levelOf(whole.from).from === body?.from),
-    names: query.items(listed).map((item) => folded(query.tokens[item.from])),
+    names: query.items(listed).map((item) => foldedName(query.tokens[item.from])),
   };
 }
 

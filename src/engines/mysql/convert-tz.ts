@@ -1,4 +1,5 @@
-import { END_YEAR, FIRST_YEAR, isZoneName, shiftAt, shiftSteps } from '../../core/zone-shift.ts';
+import { isZoneName } from '../../core/time.ts';
+import { END_YEAR, FIRST_YEAR, shiftAt, shiftSteps } from '../../core/zone-shift.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { qualifiedName, type Schema } from '../../sql/schema.ts';
 import { type Call, type Span, Statement } from '../../sql/statement.ts';

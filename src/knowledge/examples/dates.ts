@@ -1,4 +1,4 @@
-import { fold } from '../../core/words.ts';
+import { fold } from '../../core/text.ts';
 import { type Dialect, wordSet } from '../../sql/dialect.ts';
 import { keyword, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
 import type { Pair } from '../../store/examples/pairs.ts';

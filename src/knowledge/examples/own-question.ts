@@ -1,4 +1,4 @@
-import { fold } from '../../core/words.ts';
+import { fold } from '../../core/text.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import { keyword, tokenize, unquoted } from '../../sql/tokens.ts';
 import type { Pair } from '../../store/examples/pairs.ts';

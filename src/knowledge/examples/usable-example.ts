@@ -1,6 +1,6 @@
 import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
 import { checkSql } from '../../blend/run-blend.ts';
-import { fold } from '../../core/words.ts';
+import { fold } from '../../core/text.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { isSensitiveValue } from '../../database/sensitive/values.ts';
 import type { PromptExample } from '../../prompt/build-prompt.ts';

@@ -1,4 +1,5 @@
 import type { ColumnProfile } from '../../catalog/profile-table.ts';
+import { splitCamelCase } from '../../core/text.ts';
 import { searchWords } from '../../core/words.ts';
 import { spellName } from '../../sql/dialect.ts';
 import { type Column, type Schema, sameTable, spellTable, type Table } from '../../sql/schema.ts';
@@ -162,10 +163,7 @@ export function starterPatterns(schema: Schema, tables: Table[]): Record<'few' |
 }
 
 export function said({ name }: { name: string }): string {
-  return name
-    .replace(/(\p{Ll})(\p{Lu})/gu, '$1 $2')
-    .replaceAll('_', ' ')
-    .toLowerCase();
+  return splitCamelCase(name).replaceAll('_', ' ').toLowerCase();
 }
 
 function plainColumns(table: Table, type: RegExp): Column[] {
