@@ -9,7 +9,7 @@ import { indexSurvey, matchValues, type ValueIndex, type ValueMatch } from './va
 
 interface LookUp {
   question: string;
-  /** The notes that bear on it, which may name its tables. */
+  /** The notes that are relevant to the question, which may name its tables. */
   notes: string[];
   /** The tables that a similar question used. */
   proven?: Table[];
@@ -27,12 +27,17 @@ interface Found {
   unread: Table[];
 }
 
-/** Each may hold tens of thousands of texts. */
+/** How many tables are searched for the words of a question. Each may hold tens of thousands of texts. */
 const TABLES_SEARCHED = 20;
 /** In a larger schema, a table's value index is made when a question first needs it. */
 const TABLES_INDEXED_AHEAD = 200;
 
-/** What is known of one database's contents. */
+/** A table that joins to a good match is probably needed too, even when the question never names it. */
+const NEIGHBOUR_SHARE = 0.6;
+const HOPS = 2;
+const BOOSTS = { name: 2, columns: 1, comments: 0.7, values: 0.7 };
+
+/** Knows what one database's tables hold, and finds the tables and values that a question is likely to need. */
 export class Catalog {
   readonly #profiles: TableCache<TableProfile>;
   readonly #indexes: TableCache<ValueIndex>;
@@ -47,7 +52,7 @@ export class Catalog {
   async prepare(view: DatabaseView, signal?: AbortSignal): Promise<void> {
     const { tables } = view.schema;
     const isAhead = tables.length <= TABLES_INDEXED_AHEAD;
-    // One table at a time, so that a question's own tables never queue behind the rest.
+    // This loads one table at a time, so that a question's own tables never queue behind the rest.
     for (const table of viewsLast(tables)) {
       signal?.throwIfAborted();
       const { found } = await this.#profiles.load(view, [table], { signal });
@@ -94,11 +99,6 @@ export function viewsLast(tables: Table[]): Table[] {
 function columnsOf(profiles: Map<Table, TableProfile>): Map<Table, ColumnProfile[]> {
   return new Map(Array.from(profiles, ([table, { columns }]) => [table, columns]));
 }
-
-/** A table that joins to a good match is probably needed too, even when the question never names it. */
-const NEIGHBOUR_SHARE = 0.6;
-const HOPS = 2;
-const BOOSTS = { name: 2, columns: 1, comments: 0.7, values: 0.7 };
 
 /** Orders a schema's tables by how likely a question is to need them. */
 class TableRanker {

@@ -48,10 +48,10 @@ export const MAX_TYPED_CHARS = 80;
 const KEPT_CHARS = 200;
 const LARGE_ROWS = 50_000;
 const MAX_JSON_PATHS = 60;
-/** The checks of an answer share about this long. */
+/** The time limit of `mayShowValues`, which is about as long as all the checks of an answer may take. */
 const CHECK_TIMEOUT_MS = 2000;
 
-/** An operator who sets `lowCardinality` has chosen how much is sent, so no list is then longer. */
+/** The survey that profiles a table. If an operator has set `lowCardinality`, no list of values is longer than that. */
 export function profileSurvey(lowCardinality?: number): Survey<TableProfile> {
   const limits = lowCardinality === undefined ? DEFAULT_LIMITS : { short: lowCardinality, long: lowCardinality };
   return {
@@ -138,7 +138,7 @@ function distinct(cells: Cell[]): Value[] {
   return [...new Map(cells.flatMap((cell) => (cell ? [[`${cell.type}:${cell.text}`, cell] as const] : []))).values()];
 }
 
-/** One such value keeps all of its column's out of prompts. */
+/** Whether a value is unfit for a prompt. One such value keeps all the values of its column out. */
 export function isUnfit({ type, text }: Value, { name }: { name: string }): boolean {
   // A PostgreSQL record does not name its fields, so there is no telling what they hold.
   if (type === 'binary' || /^(\{")?\([^ ,()]*,\S.*\)("\})?$/.test(text)) return true;
@@ -183,7 +183,7 @@ function byValue(a: Value, b: Value): number {
   return a.type === 'number' && b.type === 'number' ? Number(a.text) - Number(b.text) : a.text < b.text ? -1 : 1;
 }
 
-/** The first, the middle and the last, which differ more than three neighbours do. */
+/** Picks the first, the middle and the last value as examples, since they differ more than three neighbours do. */
 export function spreadOut(values: Value[]): Value[] {
   const step = (values.length - 1) / (EXAMPLES - 1);
   return [...new Set(Array.from({ length: EXAMPLES }, (_, index) => values[Math.round(index * step)] ?? []).flat())];

@@ -7,7 +7,7 @@ import { QueryError } from '../sql/query-error.ts';
 import type { Table } from '../sql/schema.ts';
 import type { Cache } from '../store/cache.ts';
 
-/** A way to learn something of a table by reading it. */
+/** A way to learn something about a table by reading it, such as its profile or its value index. */
 export interface Survey<Found> {
   /** Names the survey and its settings in the store. It must change when what may be kept does. */
   kind: string;
@@ -15,7 +15,7 @@ export interface Survey<Found> {
   run(view: DatabaseView, table: Table, signal?: AbortSignal): Promise<Found>;
 }
 
-/** Given by a process that keeps running, in which a survey can go on after its question has stopped waiting. */
+/** Settings of a long-running process, in which a survey can go on after its question has stopped waiting. */
 export interface Background {
   signal: AbortSignal;
   /** How long a question waits for each kind of survey. */
@@ -46,7 +46,7 @@ interface Entry<Found> {
 }
 
 /** What this process holds for one table, which every view of that table shares. */
-interface Slot<Found> {
+interface TableState<Found> {
   key: string;
   entry?: Entry<Found>;
   /** Questions that need the same table wait for one survey of it. */
@@ -59,7 +59,7 @@ type Freshness = 'current' | 'aging' | 'outdated';
 const CURRENT_MS = 10 * 60_000;
 const USABLE_MS = 24 * 3_600_000;
 const RETRY_SLOW_MS = 3_600_000;
-/** With two, one slow view does not hold up the rest, and the database is still left to questions. */
+/** With two at once, one slow view does not hold up the rest, and questions still get query slots. */
 const SURVEYS_AT_ONCE = 2;
 
 /** What a survey found in each of one database's tables, kept in memory and in the store. */
@@ -67,8 +67,8 @@ export class TableCache<Found extends { isLarge: boolean }> {
   readonly #cache: Cache;
   readonly #survey: Survey<Found>;
   readonly #entryShape: z.ZodType<Entry<Found>>;
-  readonly #byKey = new Map<string, Slot<Found>>();
-  readonly #byTable = new WeakMap<Table, Slot<Found>>();
+  readonly #byKey = new Map<string, TableState<Found>>();
+  readonly #byTable = new WeakMap<Table, TableState<Found>>();
   readonly #queue = new PQueue({ concurrency: SURVEYS_AT_ONCE });
 
   constructor(cache: Cache, survey: Survey<Found>) {
@@ -84,7 +84,7 @@ export class TableCache<Found extends { isLarge: boolean }> {
     if (view.sharing === 'schema') return { found: new Map(), pending: [], tooSlow: [] };
     const dataVersion = await view.dataVersion();
     const freshness = (table: Table) => {
-      const { entry } = this.#slotOf(view, table);
+      const { entry } = this.#stateOf(view, table);
       return entry?.made && mayBeOld?.has(table) ? 'current' : freshnessOf(entry, table, dataVersion);
     };
     const isDue = (table: Table) => freshness(table) !== 'current';
@@ -102,7 +102,7 @@ export class TableCache<Found extends { isLarge: boolean }> {
 
     const loaded: Loaded<Found> = { found: new Map(), pending: [], tooSlow: [] };
     for (const table of tables) {
-      const { entry } = this.#slotOf(view, table);
+      const { entry } = this.#stateOf(view, table);
       if (entry?.made) loaded.found.set(table, entry.made.found);
       else (entry && isTooSlow(entry, table) ? loaded.tooSlow : loaded.pending).push(table);
     }
@@ -111,12 +111,12 @@ export class TableCache<Found extends { isLarge: boolean }> {
 
   /** Another process may have surveyed these tables since this one did. */
   async #readStore(view: DatabaseView, tables: Table[]): Promise<void> {
-    const slots = tables.map((table) => this.#slotOf(view, table));
-    const keys = slots.map(({ key }) => key);
+    const states = tables.map((table) => this.#stateOf(view, table));
+    const keys = states.map(({ key }) => key);
     const saved = await this.#cache.get<unknown>(view.name, this.#survey.kind, keys);
-    for (const slot of slots) {
-      const { data: entry } = this.#entryShape.safeParse(saved.get(slot.key));
-      if (entry && entry.triedAt > (slot.entry?.triedAt ?? 0)) slot.entry = entry;
+    for (const state of states) {
+      const { data: entry } = this.#entryShape.safeParse(saved.get(state.key));
+      if (entry && entry.triedAt > (state.entry?.triedAt ?? 0)) state.entry = entry;
     }
   }
 
@@ -125,42 +125,42 @@ export class TableCache<Found extends { isLarge: boolean }> {
     table: Table,
     { dataVersion, priority, signal }: { dataVersion: string | null; priority: number; signal?: AbortSignal },
   ): Promise<void> {
-    const slot = this.#slotOf(view, table);
+    const state = this.#stateOf(view, table);
     const survey = async () => {
       let entry: Entry<Found>;
       try {
         const found = await this.#survey.run(view, table, signal);
         entry = { made: { found, dataVersion, at: Date.now() }, failures: 0, triedAt: Date.now() };
       } catch (error) {
-        // When the whole database is away, that says nothing of this table.
+        // An outage of the whole database does not count as a failure of this table.
         if (!(error instanceof QueryError) || error.isTemporary) throw error;
-        const { made, failures = 0 } = slot.entry ?? {};
+        const { made, failures = 0 } = state.entry ?? {};
         entry = { made, failures: failures + 1, triedAt: Date.now() };
       }
-      slot.entry = entry;
-      await this.#cache.set(view.name, this.#survey.kind, new Map([[slot.key, entry]]));
+      state.entry = entry;
+      await this.#cache.set(view.name, this.#survey.kind, new Map([[state.key, entry]]));
     };
-    slot.running ??= this.#queue.add(survey, { priority }).finally(() => {
-      slot.running = undefined;
+    state.running ??= this.#queue.add(survey, { priority }).finally(() => {
+      state.running = undefined;
     });
-    return slot.running;
+    return state.running;
   }
 
-  #slotOf(view: DatabaseView, table: Table): Slot<Found> {
+  #stateOf(view: DatabaseView, table: Table): TableState<Found> {
     const known = this.#byTable.get(table);
     // Times are sampled as they read in the reporting zone.
     const zones = ` ${view.timeZone} ${view.storedIn}`;
     if (known?.key.endsWith(zones)) return known;
     const sampled = table.columns.map((column) => !view.personal.has(column));
     const key = hash('sha256', JSON.stringify([table, sampled])) + zones;
-    const slot = this.#byKey.get(key) ?? { key };
-    this.#byKey.set(key, slot);
-    this.#byTable.set(table, slot);
-    return slot;
+    const state = this.#byKey.get(key) ?? { key };
+    this.#byKey.set(key, state);
+    this.#byTable.set(table, state);
+    return state;
   }
 }
 
-/** A view is slow by its nature, while a table is slow for a passing reason such as a lock, and gets more tries. */
+/** A slow view stays slow. A table is slow for a passing reason such as a lock, so it gets more tries. */
 function isTooSlow({ failures }: Entry<unknown>, table: Table): boolean {
   return failures >= (table.kind === 'view' ? 1 : 3);
 }

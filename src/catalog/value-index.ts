@@ -19,6 +19,11 @@ export type ValueIndex = z.infer<typeof ValueIndex>;
 
 const MAX_TEXTS = 5000;
 
+const MAX_MATCHES = 6;
+const MAX_PHRASE_WORDS = 6;
+/** In a shorter word, one wrong letter usually makes another word. */
+const TYPO_CHARS = 6;
+
 export function indexSurvey(profiles: TableCache<TableProfile>): Survey<ValueIndex> {
   return {
     kind: 'value index',
@@ -57,11 +62,6 @@ export interface ValueMatch {
   text: string;
 }
 
-const MAX_MATCHES = 6;
-const MAX_PHRASE_WORDS = 6;
-/** In a shorter word, one wrong letter usually makes another word. */
-const TYPO_CHARS = 6;
-
 type Index = Map<string, { column: string; text: string; isPersonal: boolean }[]>;
 const indexes = new WeakMap<ValueIndex, Index>();
 
@@ -86,7 +86,8 @@ export function matchValues(question: string, tables: Map<Table, ValueIndex>): V
     (phrase) => phrase.length >= TYPO_CHARS - 1 && !exact.some((one) => phrase.includes(one) || one.includes(phrase)),
   );
   const byStart = Map.groupBy(unmatched, (phrase) => phrase[0]);
-  // The word "orders" must not bring up a customer called Borders, so a near match on people takes more than a word.
+  // The word "orders" must not bring up a customer called Borders. So a near match on a personal value needs two words
+  // or a capital letter.
   const capitalised = new Set((question.match(/(?<=\s)\p{Lu}[\p{L}\p{M}]+/gu) ?? []).map(fold));
   const mayBeName = (phrase: string) => phrase.includes(' ') || capitalised.has(phrase);
   for (const [table, texts] of tables) {

@@ -3,7 +3,10 @@ export class UserError extends Error {
   override name = 'UserError';
 }
 
-/** Clients hang whole requests on their errors, passwords and rows included, and pino would log every property. */
+/**
+ * The parts of an error that are safe to log. Client libraries attach whole requests to their errors, with passwords
+ * and rows, and pino would log every property.
+ */
 export function loggableError(error: unknown): { name: string; message: string; code?: string; frames?: string[] } {
   if (!(error instanceof Error)) return { name: typeof error, message: 'A value that is not an error was thrown' };
   const stack = error.stack ?? '';

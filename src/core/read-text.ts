@@ -18,7 +18,7 @@ export class NotText extends Error {
   override message = 'It is not text, or mixes encodings. Save it again as UTF-8 (in Excel, "CSV UTF-8").';
 }
 
-/** A file that a person saved, in Unicode or in a code page of Windows. */
+/** Reads a text file that a person saved, in Unicode or in a code page of Windows. */
 export function readText(path: string): string {
   try {
     return textDecoder()(readFileSync(path), false);
@@ -28,7 +28,7 @@ export function readText(path: string): string {
   }
 }
 
-/** The same for a file of any size. Throws `NotText`. */
+/** Reads a file of any size as `readText` does, a piece at a time. Throws `NotText`. */
 export function* readTextInPieces(path: string): Generator<string> {
   const [decode, file, buffer] = [textDecoder(), openSync(path, 'r'), Buffer.allocUnsafe(PIECE_BYTES)];
   try {

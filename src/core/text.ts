@@ -1,4 +1,4 @@
-/** Far more than a person types, and little enough to leave a prompt room for the database. */
+/** The longest question. It is far more than a person types, and leaves room in a prompt for the schema. */
 export const MAX_QUESTION_CHARS = 1000;
 
 // Making it loads Unicode data, which most processes that import this file never need.

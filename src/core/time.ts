@@ -1,6 +1,6 @@
 import { UserError } from './errors.ts';
 
-/** Both of a database's zones, until an admin sets another. */
+/** The default for both of a database's zones. */
 export const UTC = 'UTC';
 
 /** A database's two zones, by their IANA names. */
@@ -54,7 +54,7 @@ export function readTimeZone(typed: string): string {
 const MONTHS = 'January February March April May June July August September October November December'.split(' ');
 export const WEEKDAYS = 'Monday Tuesday Wednesday Thursday Friday Saturday Sunday'.split(' ');
 
-/** From 0, or NaN. Any start of the name will do, from three letters. */
+/** The place of a month's name in the year, counted from 0, or NaN. Its first three letters or more are enough. */
 export const monthIndex = (text: string) => nameIndex(MONTHS, text);
 export const weekdayIndex = (text: string) => nameIndex(WEEKDAYS, text);
 
@@ -75,17 +75,20 @@ export function minutesOf(text: string): number {
   return date.getUTCDate() === Number(day) ? date.getTime() / 60_000 : Number.NaN;
 }
 
-/** Rows that run Nov, Dec, Jan cross a new year, and keep that order. */
+/**
+ * Makes months or weekdays that run past the end of their cycle keep ascending: Nov, Dec, Jan (10, 11, 0) become 10,
+ * 11, 12. Indexes in any other order are returned as they are.
+ */
 export function unwound(indexes: number[], cycle: number): number[] {
   const [first = 0] = indexes;
-  const turned = indexes.map((index) => (index < first ? index + cycle : index));
-  const distinct = [...new Set(turned)];
+  const shifted = indexes.map((index) => (index < first ? index + cycle : index));
+  const distinct = [...new Set(shifted)];
   const span = (positions: number[]) => Math.max(...positions) - Math.min(...positions);
   const ascends = distinct.every((at, row) => at > (distinct[row - 1] ?? -1));
-  return ascends && span(turned) <= span(indexes) ? turned : indexes;
+  return ascends && span(shifted) <= span(indexes) ? shifted : indexes;
 }
 
-/** Rounded up, so that someone who waits that long is not turned away again. */
+/** A wait in words, such as "5 minutes". It is rounded up, so that someone who waits that long is not refused again. */
 export function waitWords(waitMs: number): string {
   const minutes = Math.max(Math.ceil(waitMs / 60_000), 1);
   if (minutes > 90) return `${Math.ceil(minutes / 60)} hours`;

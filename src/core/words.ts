@@ -2,14 +2,14 @@ import { stemmer } from 'stemmer';
 import { fold, splitCamelCase } from './text.ts';
 
 const segmenter = new Intl.Segmenter(undefined, { granularity: 'word' });
-/** Scripts written without spaces, where a dictionary's cuts vary with the context. */
+/** Scripts that are written without spaces, in which the same text may be split differently in different sentences. */
 export const UNSPACED = /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}]/u;
 const UNSPACED_RUNS = new RegExp(`${UNSPACED.source}{2,}`, 'gu');
 
 /** The words to search by, alike for a question, a name such as `orderItems`, and a stored value. */
 export function searchWords(text: string): string[] {
   const folded = fold(splitCamelCase(text)).replace(/[_.:]/g, ' ');
-  // The segmenter is some 20 times slower, which tells on thousands of names.
+  // Plain ASCII skips the segmenter, which is some 20 times slower. That matters for thousands of names.
   if (/^[ -~]*$/.test(folded)) return (folded.match(/[a-z]+|\d+/g) ?? []).map(stemmer);
   const words = [...segmenter.segment(folded)].filter((part) => part.isWordLike).map((part) => stemmer(part.segment));
   const pairs = (folded.match(UNSPACED_RUNS) ?? []).flatMap((run) =>

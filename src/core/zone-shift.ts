@@ -75,7 +75,7 @@ export function convertTimestamp(text: string, from: string, to: string): string
   return `${dayAt(days)} ${two(time / 3600)}:${two((time / 60) % 60)}:${two(time % 60)}${second.slice(3)}`;
 }
 
-// SQLite converts every row with this, and `Date` would take most of the time. There are only so many days.
+// SQLite calls `convertTimestamp` for every row, and `Date` would take most of the time, so each day is cached.
 const midnightOf = remembered((day: string) => Date.parse(day) / 1000);
 const dayAt = remembered((days: number) => new Date(days * DAY_SECONDS * 1000).toISOString().slice(0, 10));
 

@@ -28,7 +28,9 @@ interface DatabaseSettings extends Zones {
 export interface Overview extends DatabaseSettings {
   tables: string[];
   hidden: string[];
-  /** The tables that match the limit only since they were renamed, and wait for an admin to give it again. */
+  /**
+   * The tables that match the grant only because they were renamed, and wait for an admin to bind the channel again.
+   */
   withheld: string[];
   /** What answers will say of the tables that they read, such as that the login sees only some of their rows. */
   caveats: string[];
@@ -86,7 +88,7 @@ export class DatabaseAdmin {
       if (LEVELS.indexOf(level) < LEVELS.indexOf(sharing)) await store.options.set(name, { sharing: level });
     }
     if (level === 'schema') {
-      await this.#lookIfReadable();
+      await this.#checkIfReadable();
       await this.#protectCopies();
     }
     return `Sharing level ${level}: the model may see ${SHARING_LEVELS[level]}.`;
@@ -98,7 +100,7 @@ export class DatabaseAdmin {
     return describeZones(await settingsOf(this.#parts.store, this.#name));
   }
 
-  /** A pattern that matches nothing is more likely a slip than a plan. */
+  /** Refuses a pattern that matches no visible table, since it is probably a typing mistake. */
   async checkPatterns(patterns: string[]): Promise<void> {
     const { schema } = await this.#hiding.apply(await this.fullSchema(), wholeDatabase(this.#parts));
     const unmatched = patterns.find(
@@ -109,7 +111,7 @@ export class DatabaseAdmin {
     throw new UserError(`No visible table matches ${unmatched}, so nothing was changed. Tables: ${some.join(', ')}.`);
   }
 
-  /** Checks the patterns that an admin gives a channel, and lets them take in the tables that were renamed into them. */
+  /** Checks the patterns that an admin gives a channel, and stops withholding the renamed tables that match them. */
   async acceptPatterns(patterns: string[]): Promise<void> {
     await this.checkPatterns(patterns);
     await this.#hiding.acceptPatterns(await this.fullSchema(), patterns);
@@ -155,20 +157,20 @@ export class DatabaseAdmin {
     }
   }
 
-  /** Has each database with tables like this one's check whether it holds the data that was just protected here. */
+  /** Makes each database that has similar tables check whether it holds the data that was just protected here. */
   async #protectCopies(): Promise<void> {
     const { store, others } = this.#parts;
     const shapes = async (name: string) =>
       ((await store.visibility.knownTables(name)) ?? []).map(({ columns }) => JSON.stringify(columns));
     const own = new Set(await shapes(this.#name));
     for (const other of others()) {
-      if ((await shapes(other.#name)).some((shape) => own.has(shape))) await other.#lookIfReadable();
+      if ((await shapes(other.#name)).some((shape) => own.has(shape))) await other.#checkIfReadable();
     }
   }
 
-  /** A database that cannot be read now gets the same look when it is next opened. */
-  async #lookIfReadable(): Promise<void> {
-    await unlessUnreadable(this.#parts.readSchema().then((full) => this.#hiding.lookAgain(full)));
+  /** A database that cannot be read now is checked when it is next opened. */
+  async #checkIfReadable(): Promise<void> {
+    await unlessUnreadable(this.#parts.readSchema().then((full) => this.#hiding.checkAgain(full)));
   }
 }
 

@@ -9,9 +9,26 @@ import type { Pair } from '../store/examples/pairs.ts';
 import type { Note, NoteContent } from '../store/settings/notes.ts';
 import type { Store, VisibilityRule } from '../store/store.ts';
 
+/** Hosts that serve many customers, each with the part of a user's name that says which one is meant. */
+const SHARED_HOSTS: [host: RegExp, tenant: RegExp][] = [
+  // `role.project`, which PlanetScale may follow with `|replica`. Its MySQL gives each user one branch.
+  [/\.(pooler\.supabase\.com|psdb\.cloud)$/i, /[^.|]+(?=\||$)/],
+  [/\.tidbcloud\.com$/i, /^[^.]+(?=\.)/],
+  [/(^|\.)db\.prisma\.io$/i, /.+/],
+  // Supabase's pooler, wherever else it runs.
+  [/./, /(?<=^postgres\.).+/],
+];
+/** How Supabase, Neon and CockroachDB name a customer in PostgreSQL's `options`. */
+const TENANT_OPTION = /(?<=\b(?:reference|endpoint|project|cluster)=)\S+/;
+/** These options overrule the URL's own host, port or database. */
+const ADDRESS_OPTIONS = ['host', 'port', 'dbname', 'socketpath', 'socket', 'unixsocket'];
+
 /**
- * The names of one database. A place is a hash of where a database is, and is also its name while it goes by its path.
- * What protects the data under one name holds under all of them. What opens it holds only where it was asked for.
+ * The names of one database. It may be registered twice, be renamed, or be used by its path at the terminal.
+ *
+ * Names are matched by their place, which is a hash of the database's location. A database that is used by its path has
+ * its place as its name. A rule that hides data under one name holds under all of them. A rule that shows data holds
+ * only under the name for which it was made.
  */
 export class Aliases {
   readonly #store: Store;
@@ -22,8 +39,8 @@ export class Aliases {
   #adopted?: Promise<void>;
 
   /**
-   * `registered` gives the place of each registered name. `formerPlace` is where earlier versions kept the rules. Other
-   * databases may have shared it, so only protection is taken from there.
+   * `registered` gives the place of each registered name. `formerPlace` is the name under which earlier versions kept
+   * this database's rules. Other databases may have shared it, so only rules that hide are copied from there.
    */
   constructor(store: Store, name: string, place: string, registered: Map<string, string>, formerPlace: string) {
     this.#store = store;
@@ -67,7 +84,7 @@ export class Aliases {
 
     for (const other of new Set([...aliases, ...wereHere, this.#place, ...(isNew ? [this.#formerPlace] : [])])) {
       if (other === this.#name) continue;
-      // What an admin opened where this name led before says nothing about the data here.
+      // If this name led to another database before, what an admin showed there does not apply here.
       await this.#adoptProtection(other, { overrides: hasArrived && own.length > 0, isNew });
     }
     const formerNames =
@@ -78,9 +95,9 @@ export class Aliases {
 
   async #adoptProtection(from: string, { overrides, isNew }: { overrides: boolean; isNew: boolean }): Promise<void> {
     const { visibility, options } = this.#store;
-    const standing = (await visibility.list(this.#name)).filter(({ visible }) => !(visible && overrides));
-    const missing = rulesBeyond(await visibility.list(from), standing).filter(({ visible }) => !visible);
-    // The tables as the other name last saw them show what has been renamed since.
+    const inForce = (await visibility.list(this.#name)).filter(({ visible }) => !(visible && overrides));
+    const missing = rulesBeyond(await visibility.list(from), inForce).filter(({ visible }) => !visible);
+    // The list of tables that was recorded under the other name reveals what has been renamed since.
     const known = (await visibility.knownTables(this.#name)) ?? (await visibility.knownTables(from));
     if (missing.length > 0 || (isNew && known)) await visibility.set(this.#name, missing, known);
 
@@ -90,7 +107,9 @@ export class Aliases {
       await options.set(this.#name, { sharing: 'schema' });
   }
 
-  /** All else is copied from the path or from a former name, and only where this name has nothing of its own. */
+  /**
+   * Copies the remaining rules, options and notes from the path or a former name, where this name has none of its own.
+   */
   async #adoptChoices(from: string, isNew: boolean): Promise<void> {
     const { visibility, options, notes } = this.#store;
     const to = this.#name;
@@ -108,7 +127,7 @@ export class Aliases {
     if (isNew && from === this.#place) await this.#adoptExamples(from);
   }
 
-  /** Each stays verified on the bases that it had. */
+  /** Copies the examples. Each stays verified on the bases that it was verified on. */
   async #adoptExamples(from: string): Promise<void> {
     const { examples, bases } = this.#store;
     const pairs: Pair[] = [];
@@ -122,7 +141,7 @@ export class Aliases {
   }
 }
 
-/** Those of `rules` that are about something on which `own` has no rule. */
+/** Those of `rules` whose table or column has no rule in `own`. */
 export function rulesBeyond(rules: VisibilityRule[], own: VisibilityRule[]): VisibilityRule[] {
   const byTarget = new Map(rules.map((rule) => [JSON.stringify([rule.table, rule.column]), rule]));
   for (const { table, column } of own) byTarget.delete(JSON.stringify([table, column]));
@@ -132,20 +151,6 @@ export function rulesBeyond(rules: VisibilityRule[], own: VisibilityRule[]): Vis
 function contentOf({ id: _id, source: _source, ...content }: Note): NoteContent {
   return content;
 }
-
-/** Hosts that serve many customers, each with the part of a user's name that says which one is meant. */
-const SHARED_HOSTS: [host: RegExp, tenant: RegExp][] = [
-  // `role.project`, which PlanetScale may follow with `|replica`. Its MySQL gives each user one branch.
-  [/\.(pooler\.supabase\.com|psdb\.cloud)$/i, /[^.|]+(?=\||$)/],
-  [/\.tidbcloud\.com$/i, /^[^.]+(?=\.)/],
-  [/(^|\.)db\.prisma\.io$/i, /.+/],
-  // Supabase's pooler, wherever else it runs.
-  [/./, /(?<=^postgres\.).+/],
-];
-/** How Supabase, Neon and CockroachDB name a customer in PostgreSQL's `options`. */
-const TENANT_OPTION = /(?<=\b(?:reference|endpoint|project|cluster)=)\S+/;
-/** These options overrule the URL's own host, port or database. */
-const ADDRESS_OPTIONS = ['host', 'port', 'dbname', 'socketpath', 'socket', 'unixsocket'];
 
 /** A URL as it is, or a path that no longer depends on the working folder. */
 export function absolute(location: string): string {

@@ -11,12 +11,15 @@ type OpenView = (grant: Grant) => Promise<{ basis(): Promise<Basis> }>;
 
 interface State extends Pick<Basis, 'zones'> {
   grant: Grant;
-  /** As the asker sees it, with descriptions. */
+  /** The schema as the asker sees it, with the descriptions from notes. */
   schema: Schema;
   notesRevision: string | undefined;
 }
 
-/** Describes the states of one database as bases, and saves each state once. */
+/**
+ * Saves the bases of one database. A basis records what the writer of a query could see: the tables, the definitions
+ * and the time zones. Comparing two of them tells whether a verified query can still be trusted.
+ */
 export class BasisRecorder {
   readonly #store: Store;
   readonly #database: string;
@@ -48,8 +51,8 @@ export class BasisRecorder {
   }
 
   /**
-   * Gives the queries that were saved without a basis the present state, under the patterns that they were asked with.
-   * It must come before anything that an admin changes.
+   * Queries that were saved before bases were kept have an empty one. This fills each with the present state, as seen
+   * with the grant that the query was asked with. It must run before an admin changes anything.
    */
   async takeBaselines(): Promise<void> {
     if (this.#hasBaselines) return;

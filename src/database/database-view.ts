@@ -23,7 +23,7 @@ export type RunOptions = Omit<EngineQuery, 'sql' | 'limits' | 'timeZone'> & {
 export interface DatabaseView extends Zones {
   name: string;
   grant: Grant;
-  /** The same object from one question to the next, for as long as nothing changes. */
+  /** The visible tables. It is the same object from one question to the next, for as long as nothing changes. */
   schema: Schema;
   /** How much of the data the model may see. */
   sharing: SharingLevel;
@@ -31,7 +31,7 @@ export interface DatabaseView extends Zones {
   hiddenNameIn(text: string): string | undefined;
   /** The columns whose values must stay out of prompts. */
   personal: ReadonlySet<Column>;
-  /** What a query that is written or run through this view rests on. */
+  /** The basis of a query that is written or run through this view: a record of what could be seen at the time. */
   basis(): Promise<SavedBasis>;
   dataVersion(): Promise<string | null>;
   statistics(table: Table): Promise<TableStatistics | undefined>;
@@ -39,7 +39,10 @@ export interface DatabaseView extends Zones {
   run(sql: string, options?: RunOptions): Promise<QueryResult>;
   /** The columns that a query may have shown. Those that were already hidden when it ran are not among them. */
   columnsShown(sql: string): ColumnsByTable;
-  /** Waits for one turn on the database, in which `work` runs its queries. Work with a deadline sets it inside. */
+  /**
+   * Waits for one query slot, in which `work` runs all its queries. Work that has a deadline should start it inside, so
+   * that the wait does not count.
+   */
   inSlot<T>(work: (view: DatabaseView) => Promise<T>, signal?: AbortSignal): Promise<T>;
   /** Puts a query that a model or a person wrote in the audit trail. */
   record(sql: string): Promise<void>;
@@ -56,21 +59,11 @@ interface ViewParts extends Zones {
   readVisible(): Promise<VisibleSchema>;
 }
 
-/** A column may be hidden or renamed while the model writes. Queries in quick succession share one look. */
+/** A column may be hidden or renamed while the model writes, so a query rereads what is visible after this long. */
 const RECHECK_MS = 200;
 
-export async function openView({
-  grant,
-  engine,
-  sharing,
-  timeZone,
-  storedIn,
-  limits,
-  slots,
-  record,
-  basisOf,
-  readVisible,
-}: ViewParts): Promise<DatabaseView> {
+export async function openView(parts: ViewParts): Promise<DatabaseView> {
+  const { grant, engine, sharing, timeZone, storedIn, limits, slots, record, basisOf, readVisible } = parts;
   let visible = await readVisible();
   let readAt = performance.now();
   const ranOn = new Map<string, Set<Schema>>();
@@ -105,7 +98,7 @@ export async function openView({
     let result: QueryResult;
     if (zoned.sql === sql) result = await send(guarded, query);
     else {
-      // The query as it was written names the columns, and fails in its author's own words.
+      // A dry run of the original gives the columns their names, and makes an error quote the SQL as it was written.
       const { columns } = await send(guarded, { ...query, dryRun: true });
       const sendRewritten = (rewritten: string) => {
         const tokens = statementTokens(rewritten, dialect, Number.POSITIVE_INFINITY);
@@ -135,7 +128,7 @@ export async function openView({
     dataVersion: () => engine.dataVersion(),
     async statistics(table) {
       const statistics = await engine.statistics?.(table);
-      // The engine's own figures have their times as they are stored.
+      // The engine's statistics hold times as they are stored, so they are left out where times get converted.
       const isShown = ({ type }: Column) => isAllUtc || !visible.schema.dialect.time.columnKind(type);
       const shown = [...(statistics?.commonValues ?? [])].filter(([name]) =>
         table.columns.some((column) => column.name === name && isShown(column)),

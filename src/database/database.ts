@@ -43,7 +43,7 @@ export class Database {
   readonly #scan: SensitiveScan;
   readonly #slots: QuerySlots;
   readonly #bases: BasisRecorder;
-  // Otherwise each question would take a process or a connection for it.
+  // Questions that come together share one read, since each read takes a process or a connection.
   readonly #readSchema = shared(async () => {
     this.#lastSchema = await this.#scan.readSchema(await this.#open());
     return this.#lastSchema;
@@ -78,7 +78,8 @@ export class Database {
   async #view(grant: Grant): Promise<DatabaseView> {
     const { store, limits } = this.#options;
     const engine = await this.#open();
-    // A look at the schema may lower the sharing level, if the data has a stricter one under another name.
+    // This comes before the settings are read, because it lowers the sharing level if the same data has a stricter one
+    // under another name.
     let first: Schema | undefined = await this.#readSchemaForAsker(grant);
     await this.#hiding.followChanges(first);
     const { sharing, ...zones } = await settingsOf(store, this.name);
@@ -94,17 +95,7 @@ export class Database {
     const record = (sql: string) => store.audit.add({ action: 'query', database: this.name, detail: sql });
     const basisOf = (schema: Schema) =>
       this.#bases.record({ schema, grant, zones: [zones.timeZone, zones.storedIn], notesRevision: revision });
-    return openView({
-      basisOf,
-      grant,
-      engine,
-      sharing,
-      ...zones,
-      limits,
-      slots: this.#slots,
-      record,
-      readVisible,
-    });
+    return openView({ basisOf, grant, engine, sharing, ...zones, limits, slots: this.#slots, record, readVisible });
   }
 
   /**
@@ -119,11 +110,12 @@ export class Database {
 
   async close(): Promise<void> {
     await this.#scan.close();
+    // If the engine failed to open, its caller has had the error, and there is nothing to close.
     await (await this.#engine?.catch(() => undefined))?.close();
     await this.#slots.close();
   }
 
-  /** After the examples that were imported by path have come over, since some may have no baseline yet. */
+  /** Fills the empty bases. The examples under other names are copied first, since some of them have an empty one. */
   async #takeBaselines(): Promise<void> {
     await this.#options.aliases.adopt();
     await this.#bases.takeBaselines();
@@ -138,7 +130,10 @@ export class Database {
     return this.#engine;
   }
 
-  /** Where no data file can be read, the error gives each file's reason, which the asker may not be allowed to know. */
+  /**
+   * When no data file can be read, the error gives each file's name and fault. They are taken out of it if the asker
+   * may not know of them.
+   */
   async #readSchemaForAsker(grant: Grant): Promise<Schema> {
     try {
       return await this.#readSchema();

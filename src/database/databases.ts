@@ -19,7 +19,7 @@ interface DatabasesOptions {
   memoryMb: number;
 }
 
-// Outlasts the lease on a dead worker's slot.
+// A query waits for a slot at least this long, which is longer than a dead worker's lease on one lasts.
 const LEAST_WAIT_MS = 20_000;
 
 /** The databases that the operator registered, each opened when it is first used. */
@@ -87,7 +87,7 @@ function unregisteredName(location: string): string {
   return hashedName(identity(location));
 }
 
-/** The store keeps no paths or URLs. */
+/** A location is hashed because the store must keep no paths or URLs. */
 function hashedName(text: string): string {
   return `db-${hash('sha256', text).slice(0, 16)}`;
 }

@@ -9,8 +9,8 @@ const VALUES_CHARS = 150;
 const DESCRIPTION_CHARS_BESIDE_VALUES = 110;
 
 /**
- * The full schema with descriptions, join paths and accepted values laid over it. `plain` is what the asker sees of it
- * without them. A note on something that is gone has no effect.
+ * Adds the descriptions, join paths and accepted values from notes to the full schema. `plain` is what the asker sees
+ * without them. A note on a table or column that no longer exists has no effect.
  */
 export function overlayNotes(full: Schema, notes: Note[], plain: VisibleSchema, sharing: SharingLevel): Schema {
   const tables = new Map(full.tables.map((table) => [tableId(table, full), table]));
@@ -50,7 +50,7 @@ export function overlayNotes(full: Schema, notes: Note[], plain: VisibleSchema, 
         return room >= 0;
       });
     if (listed.length === 0) return description;
-    // Never "all": a dbt test may be failing, or not run. The column's profile says what the data holds.
+    // The list does not claim to be complete, since a dbt test may be failing or never run.
     const list = `Expected values include ${listed.join(', ')}.`;
     const listFirst = (description?.length ?? 0) > DESCRIPTION_CHARS_BESIDE_VALUES;
     return (listFirst ? [list, description] : [description, list]).filter(Boolean).join(' | ');

@@ -33,8 +33,8 @@ export interface Sample {
 const isTemporary = (error: unknown): error is QueryError => error instanceof QueryError && error.isTemporary;
 
 /**
- * Runs a read of one table, and rejects with a temporary error only if the whole database is away. A foreign table
- * whose server is down, or a locked one, fails just as an outage does, and must not take the other tables with it.
+ * Runs a query on one table, and rejects with a temporary error only if the whole database is unreachable. A locked
+ * table, or a foreign table whose server is down, fails just as an outage does, but the other tables still work.
  */
 export async function readTable<T>(sql: string, run: (sql: string) => Promise<T>): Promise<T> {
   try {
@@ -57,8 +57,8 @@ const READ_TIMEOUT_MS = 10_000;
 const OPAQUE_TYPE = /blob|binary|bytea|geometry|tsvector/i;
 
 /**
- * The bounded reads from which a table's values are learned. Where the table can never be read, as for want of rights,
- * they find nothing. Where it cannot be read for now, they reject with a `QueryError`.
+ * Reads samples of a table's values, with a limit on each read. If the table can never be read, such as for lack of
+ * rights, a read finds nothing. If it cannot be read for now, the read rejects with a `QueryError`.
  */
 export class RowReader {
   readonly #view: DatabaseView;

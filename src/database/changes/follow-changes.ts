@@ -7,10 +7,10 @@ import { type FirstRows, hasAllNames, type ReadFirstRows, sharesNames } from './
 /** Names that tables of every kind have, so that sharing one with a hidden table means nothing. */
 const EVERYDAY_COLUMN =
   /(^|_)(id|uuid|key|at|on|by|date|time)$|^(name|title|type|status|description|notes?|amount|total|value|year|month)$/;
-/** A table that is dropped and made again is not new. This bounds the list where tables come and go all the time. */
+/** Dropped tables are remembered, so that one which is made again does not count as new. This is how many. */
 const MAX_MISSING = 200;
 
-/** A table as it is now, beside what went by its name at the last look. */
+/** A table as it is now, with the table that had its name at the last check. */
 interface Seen {
   id: string;
   table: Table;
@@ -21,8 +21,8 @@ interface Seen {
 }
 
 /**
- * A rule names its table and column, so a rename or a copy would slip past it. This compares the tables with those of
- * the last look, and hides whatever may be hidden data under another name, for an admin to show.
+ * A rule names its table and column, so a rename or a copy would escape it. This compares the tables with those of the
+ * last check, and hides whatever may be hidden data under another name, until an admin shows it.
  */
 export class Changes {
   readonly #before: KnownTable[];
@@ -32,7 +32,7 @@ export class Changes {
   readonly #visibleColumnNames: Set<string>;
   readonly #withheld = new Map<string, VisibilityRule>();
 
-  /** At the first look, with nothing `stored`, no table counts as new. */
+  /** At the first check, when nothing is `stored`, no table counts as new. */
   constructor(stored: KnownTable[] | undefined, now: Schema, rules: RuleSet, firstRows: ReadFirstRows) {
     const before: KnownTable[] =
       stored ??
@@ -83,13 +83,19 @@ export class Changes {
     return [...present, ...missing.map((old) => ({ ...old, isMissing: true }))];
   }
 
-  /** Such a table is what it was, so it stays visible when a hidden one like it is dropped or filled again. */
+  /**
+   * A table with the same columns and first rows as before stays visible when a similar hidden one is dropped or
+   * refilled.
+   */
   async #hasKeptItsRows({ table, earlier, added }: Seen): Promise<boolean> {
     if (added.length > 0 || !earlier?.fingerprint) return false;
     return (await this.#firstRows(table))?.holdsAll(earlier.fingerprint) ?? false;
   }
 
-  /** Renaming keeps a column's place, so this also notices one that handed its name to another. */
+  /**
+   * Hides the columns that may be hidden ones under new names. A renamed column keeps its position, so this also
+   * notices two columns that swapped names.
+   */
   #followColumns(old: KnownTable, { id, columns }: Seen): void {
     const hidden = this.#hiddenIn(old);
     const kept = old.columns.filter((column) => columns.includes(column));
@@ -110,7 +116,7 @@ export class Changes {
       // A copy may have been made before the original went.
       isSuccessor = hasJustLeft && hasAllNames(old, columns);
     } else if (hasLeft) {
-      // A match in width alone counts only at the moment when the original goes.
+      // The same number of columns is evidence enough only in the check that first misses the original.
       isSuccessor = sharesNames(old, columns) || (hasJustLeft && !earlier && old.columns.length === columns.length);
     } else {
       // A view of a table that is still there is judged by its definition, which is exact.
@@ -160,7 +166,7 @@ export class Changes {
         const isSwap = rowsNow?.holdsAll(seen.earlier?.fingerprint) ?? false;
         this.#followMove(old, seen, !current || isSwap);
       }
-      // What has been visible all along is hidden only while the admin is there to be told.
+      // A column that has always been visible is hidden only during an admin's `hide`, whose reply reports it.
       const suspects = isJustHidden ? seen.columns : seen.added;
       for (const original of fresh ? [old, fresh] : [old]) await this.#followCopies(original, seen, rows, suspects);
     }
@@ -208,7 +214,7 @@ export class Changes {
     return false;
   }
 
-  /** Such a table needs no rules for the columns of another hidden table: one `show` should bring it back. */
+  /** A wholly hidden table gets no rules for single columns, so that one `show` brings all of it back. */
   #isHiddenWhole(table: string): boolean {
     return this.#withheld.has(JSON.stringify([table, null])) || this.#rules.hides(table, null);
   }
@@ -232,14 +238,17 @@ export class Changes {
     return this.#rules.hides(known.table, null) || this.#hiddenIn(known).length > 0;
   }
 
-  /** An admin's `show` stands against a mere likeness, but not where hidden data has moved in under that name. */
+  /** Adds a rule that hides. An admin's `show` overrules it, unless hidden data has moved in under that name. */
   #withhold(table: string, column: string | null, { evenIfShown = false } = {}): void {
     if (this.#rules.hides(table, column) || (this.#rules.ruleFor(table, column) && !evenIfShown)) return;
     this.#withheld.set(JSON.stringify([table, column]), { table, column, visible: false });
   }
 }
 
-/** Notes on each table of `now` its earlier names. A table counts as renamed when its columns left one name and came to another. */
+/**
+ * Records the earlier names of each table in `now`. A table counts as renamed when its columns have left one name and
+ * appear under another.
+ */
 export function withRenames(before: KnownTable[], now: KnownTable[]): KnownTable[] {
   const earlier = new Map(before.map((one) => [one.table, one]));
   const present = new Map(now.filter((one) => !one.isMissing).map((one) => [one.table, one]));

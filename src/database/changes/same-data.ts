@@ -11,8 +11,13 @@ import { readTable } from '../samples.ts';
 /** How many tables with nothing hidden are fingerprinted, so that a protected database is recognised as a whole. */
 const WITNESSES = 3;
 
-/** One look at a database. */
-export interface Look {
+const LIMITS = { maxRows: 5, maxBytes: 1_000_000, timeoutMs: 5000 };
+const HASH_CHARS = 10;
+/** Values that are shorter than this together, such as `0` and `1`, are in many columns by chance. */
+const LEAST_DISTINCTIVE_CHARS = 5;
+
+/** What one check for changes works on. */
+export interface Check {
   database: string;
   schema: Schema;
   firstRows: ReadFirstRows;
@@ -29,8 +34,8 @@ interface Protection {
  * `known` with new fingerprints for the tables that have a rule, for those that have the columns of a table with
  * something hidden, and for the widest few. There are none if nothing is protected.
  */
-export async function withFingerprints(store: Store, look: Look, known: KnownTable[], added: VisibilityRule[]) {
-  const { database, schema, firstRows } = look;
+export async function withFingerprints(store: Store, check: Check, known: KnownTable[], added: VisibilityRule[]) {
+  const { database, schema, firstRows } = check;
   const rules = new RuleSet([...(await store.visibility.list(database)), ...added]);
   const withHiding = known.filter(({ table }) => rules.hasHidingRule(table));
   const isProtected = withHiding.length > 0 || (await store.options.get(database)).sharing === 'schema';
@@ -54,13 +59,13 @@ export async function withFingerprints(store: Store, look: Look, known: KnownTab
 }
 
 /**
- * What protects this database's data under other names, found by the data itself. So it works where the locations
- * differ: a file that was moved, a second name for a server, or a file that is registered beside its folder.
- * `mayBeFormerName` says whether a database that was never fingerprinted may be judged by its schema alone.
+ * Finds the rules and the sharing level that protect the same data in other databases, by comparing fingerprints. So it
+ * works where the locations differ: a file that was moved, a second name for a server, or a file that is registered
+ * beside its folder. `mayBeFormerName` says whether a database without fingerprints may be matched by its schema alone.
  */
 export async function protectionElsewhere(
   { visibility, options }: Store,
-  { database, schema, firstRows }: Look,
+  { database, schema, firstRows }: Check,
   mayBeFormerName: (other: string) => boolean,
 ): Promise<Protection> {
   const byColumns = Map.groupBy(schema.tables, ({ columns }) => JSON.stringify(columns.map(({ name }) => name)));
@@ -108,11 +113,6 @@ export function hasAllNames(old: KnownTable, columns: string[]): boolean {
   return countShared(old, columns) === old.columns.length;
 }
 
-const LIMITS = { maxRows: 5, maxBytes: 1_000_000, timeoutMs: 5000 };
-const HASH_CHARS = 10;
-/** Values that are shorter than this together, such as `0` and `1`, are in many columns by chance. */
-const LEAST_DISTINCTIVE_CHARS = 5;
-
 /**
  * A table's first rows, by which its data is recognised under another name. A rename, a swap of names and a plain copy
  * all keep them. The values never leave this class: only hashes of them do.
@@ -126,7 +126,10 @@ export class FirstRows {
     this.#count = rows.length;
   }
 
-  /** Undefined for a view, which may be slow, and for a table that cannot be read now. Those go by names alone. */
+  /**
+   * Resolves to undefined for a view, which may be slow, and for a table that cannot be read now. Those are compared by
+   * their names alone.
+   */
   static async read(engine: Engine, table: Table, { dialect }: Schema): Promise<FirstRows | undefined> {
     if (table.kind !== 'table') return undefined;
     const columns = table.columns.map(({ name }) => dialect.quoteName(name)).join(', ');
@@ -139,7 +142,7 @@ export class FirstRows {
         rows.map((row) => row.map((cell) => cell?.text ?? null)),
       );
     } catch (error) {
-      // If the whole database is away, the look is repeated in full once it is back.
+      // If the whole database is unreachable, the check is repeated in full once it is back.
       if (!(error instanceof QueryError) || error.isTemporary) throw error;
       return undefined;
     }

@@ -11,6 +11,21 @@ import type { VisibleSchema } from '../hiding/visible-schema.ts';
 import { checkTypes } from './hidden-types.ts';
 import { rewrite, safeCteName } from './rewrite.ts';
 
+/** Words that a bracket may follow without making a call: syntax, and types that take a size. */
+const SYNTAX = wordSet(`
+  all and any array as between both by case cast cube distinct div else escape except exists filter for from glob group
+  groups having ilike in intersect interval is join lateral leading like limit match materialized mod not offset on or
+  over placing qualify range regexp rlike rollup row rows select sets some then to trailing union using values when
+  where with xor zone asymmetric partition symmetric variadic
+  binary bit char character datetime dec decimal double float int integer nchar numeric nvarchar real time timestamp
+  timestamptz varbinary varchar varying
+`);
+/** Phrases whose second word may be followed by a bracket without making a call. */
+const SYNTAX_PHRASES = /^(fetch (first|next)|using key|(use|force|ignore) (index|key))$/;
+const LOCKS = /^for (update|share|key share|no key update)\b/;
+
+const BEFORE_A_TABLE = new Set(['from', 'join', 'straight_join', 'only', 'in', ',', '(', '.', ':', 'as']);
+
 export interface GuardedQuery {
   /** What the engine must run in place of the original. */
   sql: string;
@@ -18,7 +33,10 @@ export interface GuardedQuery {
   restore(text: string): string;
 }
 
-/** Passes one read-only query over visible tables and known functions. Throws a `QueryError` for anything else. */
+/**
+ * Accepts one read-only query over visible tables and known functions, and gives the SQL to run in its place. Throws a
+ * `QueryError` for anything else.
+ */
 export function guardQuery(sql: string, visible: VisibleSchema, maxCharacters?: number): GuardedQuery {
   const { dialect } = visible.schema;
   const tokens = statementTokens(sql, dialect, maxCharacters);
@@ -53,19 +71,6 @@ export function confine(query: ParsedQuery, visible: VisibleSchema): GuardedQuer
   };
 }
 
-/** Words that a bracket may follow without making a call: syntax, and types that take a size. */
-const SYNTAX = wordSet(`
-  all and any array as between both by case cast cube distinct div else escape except exists filter for from glob group
-  groups having ilike in intersect interval is join lateral leading like limit match materialized mod not offset on or
-  over placing qualify range regexp rlike rollup row rows select sets some then to trailing union using values when
-  where with xor zone asymmetric partition symmetric variadic
-  binary bit char character datetime dec decimal double float int integer nchar numeric nvarchar real time timestamp
-  timestamptz varbinary varchar varying
-`);
-/** The same, but only after the word that comes first here. */
-const SYNTAX_PHRASES = /^(fetch (first|next)|using key|(use|force|ignore) (index|key))$/;
-const LOCKS = /^for (update|share|key share|no key update)\b/;
-
 /** Refuses the clauses that make a SELECT do more than read. */
 function checkClauses(tokens: Token[], dialect: Dialect): void {
   const words = keywords(tokens);
@@ -89,7 +94,7 @@ function checkFunctions({ tokens, dialect, outline }: ParsedQuery): void {
     const [before, name] = [words[index - 1], foldedName(token)];
     // A name after AS is an alias or a type.
     if (before === 'as' || SYNTAX_PHRASES.test(`${before} ${keyword(token)}`)) return;
-    // One after a dot may be some schema's own function.
+    // A name after a dot may be a function that some schema defines.
     const isAllowed =
       before === '.'
         ? dialect.functions.has(name) && dialect.isBuiltInCall?.(tokens[index - 2], name)
@@ -98,8 +103,6 @@ function checkFunctions({ tokens, dialect, outline }: ParsedQuery): void {
     throw new QueryError('not-allowed', `The function ${unquoted(token)} is not available in ${dialect.label} here.`);
   });
 }
-
-const BEFORE_A_TABLE = new Set(['from', 'join', 'straight_join', 'only', 'in', ',', '(', '.', ':', 'as']);
 
 /** Every relation must be a CTE in scope or a visible table. A hidden table is refused as if it did not exist. */
 function checkRelations(query: ParsedQuery, references: References, visible: VisibleSchema): void {

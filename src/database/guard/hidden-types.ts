@@ -10,8 +10,8 @@ const TAKES_A_TYPE_AS_TEXT = wordSet(
 );
 
 /**
- * The database's own types that would tell of something hidden, such as an enum's values or the columns in a table's
- * row type. A type that a visible column also has tells nothing new.
+ * The user-defined types that would reveal something hidden, such as an enum's values or the columns in a table's row
+ * type. A type that a visible column also has reveals nothing new.
  */
 export function hiddenTypes(full: Schema, hidden: ReadonlySet<Table | Column>): UserType[] {
   const [shown, secret] = [new Set<string>(), new Set<string>()];

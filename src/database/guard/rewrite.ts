@@ -10,9 +10,20 @@ import type { VisibleSchema } from '../hiding/visible-schema.ts';
 const INDEX_HINTS =
   /^(NOT INDEXED |INDEXED by [^\sA-Z(),.]+ |((USE|FORCE|IGNORE) (INDEX|KEY) (FOR (ORDER|GROUP) BY )?\( [^()]*\) )+)/;
 
+/** Types that have no equality, and so cannot be grouped by. */
+const UNGROUPABLE = /^(json|xml|point|polygon|line|lseg|box|path|circle)(\[\])?$/i;
+
 /**
- * The edits that make the engine read exactly what the guard checked. Comments go, CTEs get names that no table has,
- * tables get their schema, and a table with hidden columns becomes a query for the visible ones.
+ * The edits that make the engine read exactly what the guard checked. Comments are removed, CTEs get names that no
+ * table has, tables get their schema, and a table with hidden columns becomes a projection of the visible ones. With
+ * `users.ssn` hidden:
+ *
+ *     WITH t AS (SELECT * FROM users) SELECT * FROM t
+ *
+ * becomes
+ *
+ *     WITH "askrows_cte_0" AS (SELECT * FROM (SELECT "id", "name" FROM "main"."users") AS users)
+ *     SELECT * FROM "askrows_cte_0" AS t
  */
 export function rewrite(query: ParsedQuery, references: References, visible: VisibleSchema): Edit[] {
   const { dialect } = query;
@@ -40,7 +51,9 @@ export function safeCteName(cte: Token, references: References): string {
   return `askrows_cte_${references.ctes.indexOf(cte)}`;
 }
 
-/** The edits that put a query for its columns in the place of each of these tables, and keep the rest working. */
+/**
+ * The edits that replace each of these tables with a subquery for its columns, and keep the rest of the query valid.
+ */
 export function asProjections(query: ParsedQuery, relations: Relation[]): Edit[] {
   const tables = relations.flatMap((relation) =>
     relation.table ? [asProjection(relation, relation.table, query), ...withoutHints(relation, query)] : [],
@@ -79,7 +92,7 @@ function renamed(relation: Relation, text: string, { tokens, dialect }: ParsedQu
   return replaced(relation, relation.alias || followsIn ? text : `${text} AS ${alias}`);
 }
 
-/** The parser repeats some subtrees. */
+/** Keeps one edit for each place, since the parser repeats some subtrees. */
 function distinct(edits: Edit[]): Edit[] {
   return [...new Map(edits.map((edit) => [edit.start, edit])).values()];
 }
@@ -110,16 +123,13 @@ function columnSchemas({ tokens, dialect }: ParsedQuery, projected: Relation[]):
   });
 }
 
-/** Some engines run the text of a comment. This also drops the closing semicolon. */
+/** The edits that remove comments, whose text some engines run, and the closing semicolon. */
 function comments({ sql, tokens }: ParsedQuery): Edit[] {
   return [...tokens, undefined].flatMap((token, index) => {
     const gap = { start: tokens[index - 1]?.end ?? 0, end: token?.start ?? sql.length };
     return sql.slice(gap.start, gap.end).trim() ? { ...gap, text: ' ' } : [];
   });
 }
-
-/** Types that have no equality, and so cannot be grouped by. */
-const UNGROUPABLE = /^(json|xml|point|polygon|line|lseg|box|path|circle)(\[\])?$/i;
 
 /**
  * PostgreSQL lets a query that groups by a table's primary key use the table's other columns. A projection has no

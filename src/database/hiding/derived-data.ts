@@ -5,8 +5,8 @@ import { foldedName, foldedText, isName, keyword, type Token, tokenize, unquoted
 import { looksPersonal } from '../sensitive/names.ts';
 
 /**
- * The tables and columns that `isMarked`, with all that draws on them: generated columns, views, views of views and
- * full-text tables.
+ * Spreads a mark, such as "hidden", from the tables and columns for which `isMarked` is true to all that is computed
+ * from them: generated columns, views, views of views and full-text tables.
  */
 export function spread(schema: Schema, isMarked: (table: Table, column?: Column) => boolean): Set<Table | Column> {
   const marked = new Set<Table | Column>();
@@ -55,6 +55,10 @@ export function spread(schema: Schema, isMarked: (table: Table, column?: Column)
 /** Ways to use a table's columns without naming them. */
 const UNNAMED_USES = new Set(['natural', 'columns', 'table', 'summarize', 'pivot', 'unpivot', '#']);
 const BEFORE_A_STAR = new Set(['select', 'distinct', 'all', ',', '.', ')']);
+
+const AFTER_A_TABLE = new Set(
+  'where join left right inner full cross on using group order having limit union except intersect window'.split(' '),
+);
 
 /** What the SQL behind a view, a full-text table or a generated column may read. When in doubt, it may. */
 export class Definition {
@@ -135,10 +139,6 @@ export class Definition {
   }
 }
 
-const AFTER_A_TABLE = new Set(
-  'where join left right inner full cross on using group order having limit union except intersect window'.split(' '),
-);
-
 /**
  * The columns whose values may not be sampled, with all that is computed from them. A view may rename what it reads,
  * so in one that reads something personal, a column counts as personal unless its expression shows that it is not.
@@ -153,7 +153,7 @@ export function personalColumns(full: Schema): Set<Column> {
   function personalIn(table: Table): Column[] {
     const known = byTable.get(table);
     if (known) return known;
-    // This stands while the table's sources are worked out, in case one of them mentions the table in turn.
+    // Every column counts as personal while the sources are worked out, in case one of them mentions this table.
     byTable.set(table, table.columns);
     const isSafe = marked.has(table) ? safeColumnTest(table, full, personalIn) : () => true;
     const personal = table.columns.filter((column) => marked.has(column) || !isSafe(column));

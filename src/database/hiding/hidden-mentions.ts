@@ -8,7 +8,7 @@ const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul
 const LETTER = String.raw`(?![${UNSPACED}])[\p{L}\p{M}\p{N}]`;
 /** A capital after a small letter starts a word, as in `orderItems`. */
 const WORD = new RegExp(String.raw`[${UNSPACED}]|${LETTER}(?:(?!(?<=\p{Ll})\p{Lu})${LETTER})*`, 'gu');
-/** Room for an ending that the stemmer takes off. */
+/** A phrase may be this much longer than a name, for a suffix that the stemmer takes off. */
 const ENDING_CHARS = 8;
 /** How much of the text on each side of a word is read to see how it is used. */
 const CONTEXT_CHARS = 70;
@@ -56,12 +56,12 @@ interface HiddenName {
   id: string;
   part: 'table' | 'column';
   /**
-   * Where a phrase with its key is a mention.
-   * - `anywhere`
-   * - `alone`: where no word before it makes it part of an ordinary phrase, or as a name
-   * - `as-name`: where it is spelled as an identifier, or the words round it show that it is a table or column
-   * - `as-part`: only the last of those, since something visible of the other kind has the same name
-   * - `with-owner`: only with its owner, since something visible of the same kind has the same name
+   * Where a phrase that spells this name counts as a mention of it.
+   * - `anywhere`: always.
+   * - `alone`: as with `as-name`, and also where the word before it does not make it an ordinary phrase.
+   * - `as-name`: as with `as-part`, and also where it is spelled as an identifier, such as `base_pay`.
+   * - `as-part`: where the words around it show that it is a table or column, as in "the payroll table".
+   * - `with-owner`: only together with its owner, since something visible of the same kind has the same name.
    */
   counts: 'anywhere' | 'alone' | 'as-name' | 'as-part' | 'with-owner';
   /** The key of its table, or of its schema if a visible table has the same name. */
@@ -83,7 +83,7 @@ export class HiddenMentions {
   readonly #hidden = new Map<string, HiddenName[]>();
   #longest = 0;
 
-  /** `outside` holds those of the `hidden` tables that nobody hid, and that are only not among a channel's own. */
+  /** `outside` holds those of the `hidden` tables that no rule hides, and that only lie outside the grant. */
   constructor(full: Schema, hidden: ReadonlySet<Table | Column>, outside: ReadonlySet<Table> = new Set()) {
     if (hidden.size === 0) return;
     const shown = full.tables.filter((table) => !hidden.has(table));

@@ -14,7 +14,10 @@ import { type VisibleSchema, visibleSchema } from './visible-schema.ts';
 
 const MAX_NAMES = 20;
 
-/** Additions to the full schema, made before its hidden parts are taken out. `key` changes when they would. */
+/**
+ * Additions to the full schema, such as notes, that are made before its hidden parts are taken out. `key` must change
+ * whenever the additions do.
+ */
 interface Overlay {
   key: string;
   lay(plain: VisibleSchema): Promise<Schema>;
@@ -27,12 +30,16 @@ interface HidingParts {
   engine(): Promise<Engine>;
 }
 
-/** What is hidden in one database. Rules are read on every use, as another process may have changed them. */
+/**
+ * Keeps and applies the rules that hide one database's tables and columns. The rules are read on every use, as another
+ * process may have changed them. Before that, a check for changes adds rules for hidden data that has been renamed or
+ * copied.
+ */
 export class Hiding {
   readonly #parts: HidingParts;
   readonly #whole: Grant;
   readonly #overlaid = new WeakMap<VisibleSchema, { key: string; visible: VisibleSchema }>();
-  #lastLook?: { full: Schema; layout: unknown; done: Promise<void> };
+  #lastCheck?: { full: Schema; layout: unknown; done: Promise<void> };
   #known: KnownTable[] = [];
   #last?: { full: Schema; rules: string; known: KnownTable[]; byGrant: Map<string, VisibleSchema> };
 
@@ -41,12 +48,15 @@ export class Hiding {
     this.#whole = wholeDatabase({ name: parts.database });
   }
 
-  /** The same object for as long as the schema, the rules and the overlay stay the same. */
+  /**
+   * What a grant may see of the schema. It is the same object for as long as the schema, the rules and the overlay stay
+   * the same.
+   */
   async apply(full: Schema, grant: Grant, overlay?: Overlay): Promise<VisibleSchema> {
     const rules = await this.#rules(full);
     let visible = this.#visible(full, rules, grant);
     if (visible.withheld.length > 0) {
-      // An admin may have accepted those tables by way of another process.
+      // An admin may have accepted those tables in another process.
       this.#remember((await this.#parts.store.visibility.knownTables(this.#parts.database)) ?? []);
       visible = this.#visible(full, rules, grant);
     }
@@ -63,15 +73,13 @@ export class Hiding {
   /** Hides the target and its copies, under each of the database's names. Resolves to a reply for the admin. */
   async hide(full: Schema, typed: string): Promise<string> {
     const { store, database, aliases } = this.#parts;
-    const target = findTarget(typed, full);
-    const name = targetId(target, full);
-    const rule = ruleOn(target, full, false);
+    const { target, name, rule } = readRule(typed, full, false);
     const earlierRules = await this.#rules(full);
     for (const one of [database, ...(await aliases.list())]) {
       await store.visibility.set(one, [rule]);
       await store.cache.clear(one);
     }
-    await this.lookAgain(full, rule.table);
+    await this.checkAgain(full, rule.table);
 
     const before = this.#hiddenNames(full, earlierRules);
     const byRule = this.#hiddenNames(full, withRule(earlierRules, rule));
@@ -88,9 +96,7 @@ export class Hiding {
   /** Shows the target under this name of the database alone. Resolves to a reply for the admin. */
   async show(full: Schema, typed: string): Promise<string> {
     const { store, database, aliases } = this.#parts;
-    const target = findTarget(typed, full);
-    const name = targetId(target, full);
-    const rule = ruleOn(target, full, true);
+    const { target, name, rule } = readRule(typed, full, true);
     const rules = await this.#rules(full);
     const after = this.#hiddenNames(full, withRule(rules, rule));
     if (after.includes(name)) {
@@ -124,45 +130,45 @@ export class Hiding {
     }
   }
 
-  /** Looks for protected data under other names, if tables may have changed since the last look. */
+  /** Checks for hidden data under other names, if the tables may have changed since the last check. */
   async followChanges(full: Schema): Promise<void> {
     const engine = await this.#parts.engine();
-    const last = this.#lastLook;
-    return last?.full === full && last.layout === engine.layoutVersion?.() ? last.done : this.#queueLook(full, engine);
+    const last = this.#lastCheck;
+    return last?.full === full && last.layout === engine.layoutVersion?.() ? last.done : this.#queueCheck(full, engine);
   }
 
-  /** The same look, whether or not anything has changed. */
-  async lookAgain(full: Schema, justHidden?: string): Promise<void> {
-    return this.#queueLook(full, await this.#parts.engine(), justHidden);
+  /** Checks for hidden data under other names, whether or not the tables have changed. */
+  async checkAgain(full: Schema, justHidden?: string): Promise<void> {
+    return this.#queueCheck(full, await this.#parts.engine(), justHidden);
   }
 
-  /** One look runs at a time, since each starts from what the last one saved. */
-  #queueLook(full: Schema, engine: Engine, justHidden?: string): Promise<void> {
-    const look = () => actAs(ASKROWS, () => this.#look(full, engine, justHidden));
-    const done: Promise<void> = (this.#lastLook?.done ?? Promise.resolve()).then(look, look).catch((error) => {
-      if (this.#lastLook?.done === done) this.#lastLook = undefined;
+  /** One check runs at a time, since each starts from what the last one saved. */
+  #queueCheck(full: Schema, engine: Engine, justHidden?: string): Promise<void> {
+    const check = () => actAs(ASKROWS, () => this.#check(full, engine, justHidden));
+    const done: Promise<void> = (this.#lastCheck?.done ?? Promise.resolve()).then(check, check).catch((error) => {
+      if (this.#lastCheck?.done === done) this.#lastCheck = undefined;
       throw error;
     });
-    this.#lastLook = { full, layout: engine.layoutVersion?.(), done };
+    this.#lastCheck = { full, layout: engine.layoutVersion?.(), done };
     return done;
   }
 
-  async #look(full: Schema, engine: Engine, justHidden?: string): Promise<void> {
+  async #check(full: Schema, engine: Engine, justHidden?: string): Promise<void> {
     const { store, database, aliases } = this.#parts;
-    const look = { database, schema: full, firstRows: firstRowsReader(engine, full) };
+    const check = { database, schema: full, firstRows: firstRowsReader(engine, full) };
     const stored = await store.visibility.knownTables(database);
     const own = await store.visibility.list(database);
 
-    const elsewhere = await protectionElsewhere(store, look, (other) => !stored && !aliases.isRegistered(other));
+    const elsewhere = await protectionElsewhere(store, check, (other) => !stored && !aliases.isRegistered(other));
     if (elsewhere.sharesNoValues && !(await store.options.get(database)).sharing) {
       await store.options.set(database, { sharing: 'schema' });
     }
     const adopted = rulesBeyond(elsewhere.rules, own);
 
     const before = stored ?? elsewhere.known;
-    const changes = new Changes(before, full, new RuleSet([...own, ...adopted]), look.firstRows);
+    const changes = new Changes(before, full, new RuleSet([...own, ...adopted]), check.firstRows);
     const added = [...adopted, ...(await changes.withheld(justHidden))];
-    const known = await withFingerprints(store, look, withRenames(before ?? [], changes.known()), added);
+    const known = await withFingerprints(store, check, withRenames(before ?? [], changes.known()), added);
     if (added.length > 0 || !isSameJson(known, stored)) await store.visibility.set(database, added, known);
     if (added.length > 0) await store.cache.clear(database);
     this.#remember(known);
@@ -173,7 +179,9 @@ export class Hiding {
     return this.#parts.store.visibility.list(this.#parts.database);
   }
 
-  /** Only renames matter here, and a list that is replaced makes every visible schema be built again. */
+  /**
+   * Keeps only the renamed tables. The list is replaced only if it differs, since that rebuilds every visible schema.
+   */
   #remember(known: KnownTable[]): void {
     const renamed = known.flatMap(({ table, renames }) => (renames ? { table, columns: [], renames } : []));
     if (!isSameJson(renamed, this.#known)) this.#known = renamed;
@@ -195,8 +203,10 @@ export class Hiding {
   }
 }
 
-function ruleOn({ table, column }: Target, full: Schema, visible: boolean): VisibilityRule {
-  return { table: tableId(table, full), column: column?.name ?? null, visible };
+function readRule(typed: string, full: Schema, visible: boolean) {
+  const target = findTarget(typed, full);
+  const rule = { table: tableId(target.table, full), column: target.column?.name ?? null, visible };
+  return { target, name: targetId(target, full), rule };
 }
 
 function withRule(rules: VisibilityRule[], rule: VisibilityRule): VisibilityRule[] {

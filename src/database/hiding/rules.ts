@@ -4,7 +4,10 @@ import { type Column, idPart, parseTableId, type Schema, type Table, tableId } f
 import type { VisibilityRule } from '../../store/store.ts';
 import { looksLikeCredential } from '../sensitive/names.ts';
 
-/** Admins' rules, over the default of hiding credentials. A null column means the whole table. */
+/**
+ * The rules with which admins hide and show tables and columns. Without a rule, only credentials are hidden. A null
+ * column means the whole table.
+ */
 export class RuleSet {
   readonly #hiding: VisibilityRule[];
   readonly #exact = new Map<string, boolean>();
@@ -17,20 +20,23 @@ export class RuleSet {
     this.#tablesWithRules = new Set(rules.map(({ table }) => table.toLowerCase()));
     for (const { table, column, visible } of rules) this.#exact.set(key(table, column), visible);
     for (const { table, column } of this.#hiding) {
-      // So that `ssn` stays hidden when its table is made again with `SSN`.
+      // This keeps `ssn` hidden when its table is made again with `SSN`.
       this.#hiddenInAnyCase.add(key(table, column).toLowerCase());
       this.#tablesWithHiding.add(table.toLowerCase());
     }
   }
 
-  /** `startsHidden` says that the source itself hides it, which holds until an admin shows it. */
+  /**
+   * `startsHidden` says that the engine or the scan for secrets hides it by default, which holds until an admin shows
+   * it.
+   */
   hides(table: string, column: string | null, startsHidden = false): boolean {
     const rule = this.ruleFor(table, column);
     if (rule) return rule === 'hide';
     return startsHidden || (column !== null && looksLikeCredential(column, parseTableId(table, '').name));
   }
 
-  /** What a rule says of it, leaving the defaults aside. */
+  /** What an admin's rule says of a table or column, leaving the defaults aside. */
   ruleFor(table: string, column: string | null): 'hide' | 'show' | undefined {
     const visible = this.#exact.get(key(table, column));
     if (visible !== undefined) return visible ? 'show' : 'hide';

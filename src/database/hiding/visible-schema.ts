@@ -15,7 +15,7 @@ import { personalColumns, spread } from './derived-data.ts';
 import { HiddenMentions } from './hidden-mentions.ts';
 import { foldName, type RuleSet } from './rules.ts';
 
-/** A database with its hidden parts taken out. */
+/** What one grant may see of a database, with what the guard needs to know of the rest. */
 export interface VisibleSchema {
   schema: Schema;
   /** The tables of `schema` that have more columns than it shows. */
@@ -30,7 +30,7 @@ export interface VisibleSchema {
   hiddenTypes: UserType[];
   /** All that is hidden, as parts of the full schema. */
   hidden: Set<Table | Column>;
-  /** The tables of the full schema that match the channel's patterns only because they were renamed. */
+  /** The tables of the full schema that match the grant's patterns only because they were renamed. */
   withheld: Table[];
   /** The first hidden table or column that a text names. */
   hiddenNameIn(text: string): string | undefined;
@@ -40,7 +40,7 @@ export function visibleSchema(full: Schema, rules: RuleSet, grant: Grant, known:
   const hidden = spread(full, (table, column) =>
     rules.hides(tableId(table, full), column?.name ?? null, (column ?? table).startsHidden),
   );
-  // After the spread: a view that a channel is given may well draw on tables that it is not.
+  // The grant is applied after hiding has spread, since a view that it allows may draw on tables that it does not.
   const { allowed, withheld } = grant.tablesIn(full, known);
   const inReach = new Set(allowed);
   const outside = new Set(full.tables.filter((table) => !hidden.has(table) && !inReach.has(table)));
@@ -114,7 +114,7 @@ const SENTENCES = new Intl.Segmenter('en', { granularity: 'sentence' });
 const noReason = () =>
   `It cannot be read. An admin can see why with \`${commandNames.admin} status\` or \`askrows doctor\`.`;
 
-/** An answer that lacks a withheld table says so, since its totals may be too low. */
+/** A withheld table is reported like an unreadable file, since an answer's totals may be too low without it. */
 const withheldTable = (): Unreadable => ({
   name: 'A table',
   reason: `It was outside this channel's limit until it was renamed. An admin can see it with \`${commandNames.admin} status\`.`,
@@ -127,7 +127,7 @@ function commentFilter(
   hidden: ReadonlySet<Table | Column>,
   hiddenNameIn: (text: string) => string | undefined,
 ): (comment: string | undefined) => string | undefined {
-  // Nobody reviews comments for what they tell, so the exact name of a table that an admin hid counts in any context.
+  // No admin reviews the database's comments, so the exact name of a table that an admin hid counts in any context.
   const hiddenByAdmin = full.tables.filter((table) => rules.ruleFor(tableId(table, full), null) === 'hide');
   const names = new Set(hiddenByAdmin.map(({ name }) => foldName(name)));
   for (const table of names.size > 0 ? full.tables.filter((one) => !hidden.has(one)) : []) {
@@ -147,7 +147,7 @@ function commentFilter(
 
 /**
  * The unreadable files that an asker is told of: those whose tables the asker would have seen. A name or a reason that
- * tells of something hidden is replaced, so that the answer still says that data is missing.
+ * reveals something hidden is replaced, so that the answer still says that data is missing.
  */
 function unreadableInReach(full: Schema, rules: RuleSet, grant: Grant): Unreadable[] | undefined {
   /** A workbook's sheets become tables whose names start with its own, so a pattern may be waiting for one of them. */

@@ -31,7 +31,7 @@ export function sensitiveColumns(sample: Sample): Map<Column, Sensitivity> {
   const { table, columns, rows } = sample;
   const context = [table, ...table.columns, ...table.foreignKeys.map(({ target }) => target)].map(({ name }) => name);
   const isAboutPeople = context.some(mentionsPeople);
-  // Of two findings for a column, the later one stands.
+  // The map keeps the last finding for a column, so `secret` is sorted last.
   const found = new Map(
     besideCredentials(sample).toSorted(([, a], [, b]) => Number(a === 'secret') - Number(b === 'secret')),
   );
@@ -94,7 +94,7 @@ function besideCredentials({ table, columns, rows }: Sample): [Column, Sensitivi
   });
 }
 
-/** Random text under such a name identifies something, and opens nothing. */
+/** Random text in a column with such a name is an identifier, not a credential. */
 const REFERENCE_NAME =
   /(id|ids|_sk|_pk|_fk|_ref|reference|number|_no|_code|sku|slug|path|url|file|checksum|etag|commit|revision|version)_$/;
 /** An id that starts with its kind, as a payment service's `cus_…` and `ch_…` do, or an address on a blockchain. */

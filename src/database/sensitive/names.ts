@@ -107,14 +107,20 @@ const CLINICAL = anyOf(`
   _(conditions?|treatments?|procedures?|drugs?|medicines?|dose|dosage|results?|findings?|complaint|reason|outcome)_
   _(therapy|test|weight|height|smoker|befund|behandlung|traitement|tratamiento|diagnostic)_`);
 
-/** Hidden until an admin shows it. `table` is the name of the column's table, with or without its schema. */
+/**
+ * Whether a column's name suggests a credential, which is hidden until an admin shows it. `table` is the name of the
+ * column's table, with or without its schema.
+ */
 export function looksLikeCredential(column: string, table = ''): boolean {
   const name = nameWords(column);
   if (CONTENT.test(name) && CREDENTIALS_TABLE.test(nameWords(table))) return true;
   return CREDENTIAL.test(name) && !ABOUT_A_CREDENTIAL.test(name);
 }
 
-/** Can be queried, but its values are never sampled. That also goes for a credential that an admin showed. */
+/**
+ * Whether a column's name suggests personal data, which can be queried but is never sampled for a prompt. A credential
+ * that an admin showed counts too.
+ */
 export function looksPersonal(column: string, table = ''): boolean {
   const [name, subject] = [nameWords(column), nameWords(table)];
   if (looksLikeContactOrIdentifier(column, table) || HEALTH_OR_BELIEF.test(name)) return true;
@@ -130,7 +136,7 @@ export function isClinical(column: string, context: string[]): boolean {
   return CLINICAL.test(nameWords(column)) && context.some((name) => HEALTH_TABLE.test(nameWords(name)));
 }
 
-/** The personal columns that are not even searched for the words of a question, as people's names are. */
+/** Whether a column is too personal even to be searched for the words of a question. People's names are searched. */
 export function looksLikeContactOrIdentifier(column: string, table = ''): boolean {
   const name = nameWords(column);
   const isDetail = (CONTACT_DETAIL.test(name) || IDENTIFIER.test(name)) && !ABOUT_A_DETAIL.test(name);

@@ -38,9 +38,8 @@ const RESCAN_WAIT_MS = 2000;
 const FEW_TABLES = 20;
 
 /**
- * Finds the columns of one database whose values give them away as secrets or as people's data, from the first rows
- * of each table. What a view draws from such a column is traced through its SQL, so a view is read only when the
- * login sees none of its tables.
+ * Finds the columns of one database that hold secrets or personal data, from the first rows of each table. What a view
+ * takes from such a column is traced through its SQL, so a view is read only when the login sees none of its tables.
  */
 export class SensitiveScan {
   readonly #cache: Cache;
@@ -49,7 +48,7 @@ export class SensitiveScan {
   readonly #retryAt = new Map<string, number>();
   readonly #keys = new WeakMap<Schema, Map<Table, string>>();
   readonly #closing = new AbortController();
-  /** It holds a failure that nobody was waiting for, until the next caller is given it. */
+  /** The rescan that is under way. If it fails while nobody waits for it, the next caller gets the error. */
   #rescan?: Promise<void>;
   #rescannedAt?: number;
   #last?: { full: Schema; found: string; marked: Schema };
@@ -123,7 +122,7 @@ export class SensitiveScan {
     const made = new Map<string, Finding>();
     // Each query at once takes a connection or a process, which pays only for many tables.
     const queue = new PQueue({ concurrency: Math.min(4, 1 + Math.floor(tables.length / 50)) });
-    const scanOne = async (table: Table, key: string) => {
+    const scanOne = async ([table, key]: [Table, string]) => {
       const found = await scanTable(engine, full, table, this.#closing.signal);
       if (!found) {
         this.#retryAt.set(key, Date.now() + RETRY_MS);
@@ -134,13 +133,7 @@ export class SensitiveScan {
       made.set(key, finding);
     };
     try {
-      await queue.addAll(
-        tables.map(
-          ([table, key]) =>
-            () =>
-              scanOne(table, key),
-        ),
-      );
+      await queue.addAll(tables.map((entry) => () => scanOne(entry)));
     } finally {
       queue.clear();
       await this.#cache.set(this.#database, CACHE_KIND, made);
@@ -175,7 +168,7 @@ function textColumns(table: Table): Column[] {
   return table.columns.filter((column) => TEXT_TYPE.test(column.type) || column.choices || holdsBytes(column));
 }
 
-/** Undefined where the table cannot be read for now. Rejects when the whole database is away. */
+/** Resolves to undefined if the table cannot be read for now. Rejects if the whole database is unreachable. */
 async function scanTable(engine: Engine, { dialect }: Schema, table: Table, signal: AbortSignal) {
   const columns = textColumns(table);
   const names = sampledColumns(columns, dialect, 'cut');

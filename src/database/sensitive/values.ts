@@ -32,7 +32,7 @@ const EXAMINED_CHARS = 5000;
 // The same few keys recur in every row of a JSON column, and judging one is slow.
 const personalKeys = new LRUCache<string, boolean>({ max: 5000, memoMethod: (key) => looksPersonal(key) });
 
-/** For values that must stay out of prompts whatever their column is called. */
+/** Whether a value must stay out of prompts, whatever its column is called. */
 export function isSensitiveValue(text: string): boolean {
   const start = text.slice(0, EXAMINED_CHARS);
   if (HOLDS_SECRET.test(start) || /^\$(2[aby]|argon2)|-----BEGIN/.test(start)) return true;
@@ -42,7 +42,9 @@ export function isSensitiveValue(text: string): boolean {
   return keys.some(([, key = '']) => personalKeys.memo(key));
 }
 
-/** The same for a value whose column is known. Only that tells the version 10.2.0.1 from an IP address. */
+/**
+ * Whether a value in this column is sensitive. Only the column's name tells the version 10.2.0.1 from an IP address.
+ */
 export function isSensitiveIn(column: string, text: string): boolean {
   const isVersion = /version|build|release|firmware/i.test(column) && /^[\d.]+$/.test(text);
   return !isVersion && isSensitiveValue(text);

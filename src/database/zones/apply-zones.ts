@@ -14,8 +14,8 @@ import { ZonePlan } from './zone-plan.ts';
 interface ZonedQuery {
   sql: string;
   /**
-   * The same query with timestamps without a zone left in their own type, for an engine that has a zoned type as well.
-   * It serves where the engine rejects that type, as in a cast to a time of day or the second half of a recursive CTE.
+   * The query again, with timestamps that have no zone left in their own type and not made zoned. It is the fallback
+   * where an engine rejects the zoned type, as in a cast to a time of day or the second half of a recursive CTE.
    */
   withPlainTypes(): string;
   /** Sentences for the reader, where the reporting zone could not be applied or the query's meaning was guessed. */
@@ -67,7 +67,7 @@ export async function applyZones(sql: string, schema: Schema, zones: Zones, time
 function rewritesFor(query: ColumnQuery, plan: ZonePlan, zones: Zones): Rewrite[] {
   const rewrites: Rewrite[] = [];
   const add = (span: Span, write: (render: Render) => string) => {
-    // A rewrite may hold its own span's text, and then only the rewrites that were added after it apply to that.
+    // A rewrite may include the text of its own span. Only rewrites that were added after it apply to that text.
     const place = rewrites.length;
     const render: Render = (part) =>
       query.rewritten(
@@ -123,7 +123,10 @@ function columnsRead(query: ColumnQuery): Map<Table, Column[]> {
   return read;
 }
 
-/** An output that is a bare column, or that the engine names after one, must keep that name once it is converted. */
+/**
+ * An output that is a bare column, or that the engine names after one, must keep its name once it is converted: `SELECT
+ * t` becomes `SELECT CONVERT_TZ(t, …) AS t`.
+ */
 function nameToKeep(query: ColumnQuery, { span, stored }: TimeValue): { span: Span; name: string } | undefined {
   const isColumn = query.columnUses.some((use) => covers(use, span));
   const item = query.items(query.blockAt(span.from)?.list).find((candidate) => covers(candidate, span));
@@ -138,7 +141,10 @@ function nameToKeep(query: ColumnQuery, { span, stored }: TimeValue): { span: Sp
   return isNamed ? { span: output, name: query.tokens[isColumn ? span.to - 1 : span.from]?.text ?? '' } : undefined;
 }
 
-/** Where the stored value serves as well, it is left alone, so that the engine's indexes still apply. */
+/**
+ * Whether a time must be converted. Where the stored value gives the same result it is left alone, so that the engine's
+ * indexes still apply: in `ORDER BY t`, `WHERE t IS NULL` and `ON a.t = b.t`.
+ */
 function needsConverting(query: ColumnQuery, value: TimeValue, all: TimeValue[]): boolean {
   const { span, term, stored, zone, wanted } = value;
   if (zone === wanted && !(stored && query.dialect.time.isText)) return false;
@@ -186,8 +192,9 @@ function isFilter(query: ColumnQuery, span: Span): boolean {
 }
 
 /**
- * A converted column cannot be looked up in an index. So where a filter compares one with something, this gives a
- * wider condition on the stored value, which the comparison implies.
+ * A converted column cannot be looked up in an index. So where a filter compares one with something, this gives a wider
+ * condition on the stored value, which the comparison implies. For `t >= '2026-01-01'` on MySQL, it is `t >=
+ * '2026-01-01' - INTERVAL 2 DAY`.
  */
 function indexBounds(query: ColumnQuery, { span, term, stored }: TimeValue): ((render: Render) => string) | undefined {
   const { operator: at } = term;

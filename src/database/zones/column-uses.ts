@@ -8,7 +8,7 @@ import { asProjections } from '../guard/rewrite.ts';
 
 /** A query with each place where it names a column, whether of a table or of a subquery. */
 export class ColumnQuery extends Query {
-  /** Each has its qualifiers. */
+  /** The span of each use, with its qualifiers, as in `orders.t`. */
   readonly columnUses: Span[];
 
   constructor(sql: string, schema: Schema) {
@@ -71,8 +71,11 @@ export class ColumnQuery extends Query {
 }
 
 /**
- * Rewrites a query so that it reads these columns only by naming them where there is no doubt what is meant, which lets
- * each use be converted where it stands. A star becomes a list. In any harder case the table becomes a projection.
+ * Rewrites a query so that each use of these columns names it beyond doubt, and so can be converted where it stands. A
+ * star becomes a list. In any harder case the table becomes a projection, inside which the column is named.
+ *
+ *     SELECT * FROM orders                 ->  SELECT orders."id", orders."t" FROM orders
+ *     SELECT row_to_json(o) FROM orders o  ->  SELECT row_to_json(o) FROM (SELECT "id", "t" FROM "public"."orders") o
  */
 export function withPlainUses(written: ColumnQuery, columns: ReadonlySet<Column>): ColumnQuery {
   const holdsAny = ({ stored }: Source) => stored?.columns.some((column) => columns.has(column)) === true;

@@ -125,7 +125,7 @@ export class HandOffsets {
   readonly #zones: Zones;
   readonly #values: TimeValue[];
 
-  /** `values` is the plan's own list, which grows as subqueries are settled. */
+  /** `values` is the list of the `ZonePlan`, which grows as it works through subqueries. */
   constructor(query: ColumnQuery, zones: Zones, values: TimeValue[]) {
     this.#query = query;
     this.#zones = zones;
@@ -152,8 +152,9 @@ export class HandOffsets {
   }
 
   /**
-   * A sum that is cut into days or hours, or compared with the start of a day, is a conversion. Any other is one only
-   * where a fixed offset is right all year, and even there it may be a length of time.
+   * Whether adding so many minutes is a conversion. It is where the sum is cut into days or hours, as in `DATE(t +
+   * INTERVAL 9 HOUR)`, or compared with the start of a day. Any other sum counts as one only if the zone has no summer
+   * time, and the reader is then told of the doubt.
    */
   #isConversion(place: Span, minutes: number, from: string): boolean {
     const { timeZone } = this.#zones;

@@ -12,7 +12,7 @@ import type { TimeColumn } from './time-values.ts';
 type Content = 'times' | 'unsortable times' | 'no times';
 
 const FIRST_ROWS = 200;
-/** How far to look on, in a column whose first rows are empty or all at midnight. */
+/** How many rows are searched in a column whose first rows are empty or all at midnight. */
 const MOST_ROWS = 1_000_000;
 /** How much of a text or a JSON value is searched for times. */
 const LONGEST_TEXT = 4000;
@@ -148,7 +148,10 @@ export class TimeColumns {
   }
 }
 
-/** `lookOn` finds further values `v` that meet a condition. It is absent where the first rows are all that there is. */
+/**
+ * Tells what a column holds from its first values. `lookOn` finds further values `v` that meet a condition, and is
+ * absent if the table has no more rows.
+ */
 async function judge(column: Column, first: string[], lookOn?: (condition: string) => Promise<string[]>) {
   let values = first.filter(Boolean);
   if (values.length === 0 && lookOn) values = await lookOn("v <> ''");
@@ -166,7 +169,7 @@ async function judge(column: Column, first: string[], lookOn?: (condition: strin
 interface ViewColumn {
   /** The zone that the view has put them in, where that need not be the stored-in zone. */
   zone?: string;
-  /** What it has cut into days, months or hours without converting it. */
+  /** The times that the view cuts into days, months or hours without converting them, as `DATE(t) AS day` does. */
   cutFrom: ({ table: Table; column: Column } | 'clock')[];
 }
 

@@ -30,13 +30,13 @@ export interface TimeValue {
   isMoment: boolean;
   /** Where it is a table's column, or the `min` or `max` of one. */
   stored?: { field: Field; isSortable: boolean };
-  /** How to put a conversion in, where that is not simply round the span. */
+  /** How to write the conversion, where it cannot simply be wrapped around the span. */
   write?: UtcUse['write'];
 }
 
 const NUMBER_TYPE = /int(eger)?$|^(decimal|double)/i;
 
-/** The uses of the tables' own time columns. Each is wanted in `usual` until a rule says otherwise. */
+/** The uses of the tables' time columns. Each is wanted in the zone `usual` until `ZonePlan` decides otherwise. */
 export function storedValues(query: ColumnQuery, columns: Map<Column, TimeColumn>, usual: string | null): TimeValue[] {
   return query.columnUses.flatMap((use) => {
     const field = query.field(use);
@@ -55,7 +55,7 @@ export function storedValues(query: ColumnQuery, columns: Map<Column, TimeColumn
   });
 }
 
-/** The readings of the clock, and the Unix times that are made into timestamps. */
+/** The times that the query computes: the current time, as in `now()`, and Unix times that it makes into timestamps. */
 export function computedValues(query: ColumnQuery, usual: string | null): TimeValue[] {
   const { time } = query.dialect;
   const value = (span: Span, zone: string | null): TimeValue => {
@@ -76,7 +76,10 @@ export function computedValues(query: ColumnQuery, usual: string | null): TimeVa
   return [...inUtc, ...zoned.map((span) => value(span, null))];
 }
 
-/** The item of a subquery's or a CTE's select list that a name stands for. */
+/**
+ * The expression in a subquery or a CTE that a name stands for. In `SELECT d FROM (SELECT DATE(t) AS d FROM orders) x`,
+ * the first `d` stands for `DATE(t)`.
+ */
 export function outputMeant(query: ColumnQuery, use: Span): Span | undefined {
   const name = foldedName(query.tokens[use.to - 1]);
   const seen = new Set<Block>();
@@ -110,8 +113,9 @@ export function termsUsing(query: ColumnQuery, span: Span): Term[] {
 }
 
 /**
- * The starts of days, weeks or months that a query subtracts from one another or from dates. Each day between them must
- * count as a whole one, though in the zoned type the day on which summer time begins has only 23 hours.
+ * The starts of days, weeks or months that a query subtracts from one another or from dates, as in `date_trunc('day',
+ * a) - date_trunc('day', b)`. They get cast to plain timestamps so that every day counts in full: in the zoned type,
+ * the day on which summer time begins has only 23 hours.
  */
 export function subtractedDayStarts(query: ColumnQuery): Span[] {
   const starts = query
@@ -127,7 +131,7 @@ export function subtractedDayStarts(query: ColumnQuery): Span[] {
   const outputs = query.columnUses
     .filter((use) => !query.field(use))
     .map((span) => ({ span, picked: outputMeant(query, span) }));
-  // What passes a start on is one too, so the list grows while it is read.
+  // An expression that passes a start on, such as `min(start)`, is a start too, so the list grows while it is read.
   for (const start of starts) {
     for (const { span, picked } of [...picks, ...outputs]) {
       if (picked && covers(picked, start) && covers(start, picked) && !starts.includes(span)) starts.push(span);
@@ -163,7 +167,10 @@ function definitionOf(query: ColumnQuery, { source, table, name }: Source) {
   };
 }
 
-/** A whole comparison, or else a whole item of a clause. The times in one term must be on the same clock. */
+/**
+ * A whole comparison, or else a whole item of a clause. The times in one term must be in the same zone. `SELECT DATE(t)
+ * … WHERE t > now() AND paid` has the terms `DATE(t)`, `t > now()` and `paid`.
+ */
 export interface Term {
   span: Span;
   /** Where its comparison operator starts. */
@@ -226,7 +233,7 @@ export function measuresIn(statement: Statement): Call[] {
       .filter(
         ({ name, inside }) => name !== 'timestampdiff' || !/^(month|quarter|year)$/.test(statement.word(inside.from)),
       )
-      // Without a time, they read the clock, which is right as it is.
+      // Without an argument they give the current time, which needs no conversion.
       .filter(({ name, parts }) => parts.length > Number(name === 'strftime'))
   );
 }

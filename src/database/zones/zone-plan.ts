@@ -26,7 +26,13 @@ interface Converted {
 
 /**
  * Decides which zone each time in a query must be in. That is the reporting zone, unless the SQL converts the time by
- * itself, compares it with something that it has converted, or measures how much time has passed.
+ * itself, compares it with something that it has converted, or measures how much time has passed. In Berlin, on MySQL,
+ * with times that are stored in UTC:
+ *
+ *     DATE(t)                                     t is converted to Berlin.
+ *     DATE(CONVERT_TZ(t, 'UTC', 'Asia/Tokyo'))    t stays in UTC, since the SQL converts it.
+ *     t > UTC_TIMESTAMP() - INTERVAL 1 HOUR       t stays in UTC, like the other side.
+ *     TIMESTAMPDIFF(HOUR, t, u)                   Both stay in UTC, so that summer time adds no hour.
  */
 export class ZonePlan {
   readonly values: TimeValue[];
@@ -37,12 +43,15 @@ export class ZonePlan {
   readonly handOffsets: HandOffsets;
   readonly #query: ColumnQuery;
   readonly #zones: Zones;
-  /** How a time in the reporting zone is given. The zoned type is read and shown in it, and keeps lengths exact. */
+  /**
+   * The zone that a time is wanted in by default. It is null, for the zoned type, on an engine that has one: that type
+   * is read and shown in the reporting zone, and keeps the time between two moments exact.
+   */
   readonly #usual: string | null;
   readonly #conversions: Conversion[];
   readonly #measures: Call[];
   readonly #converted: Converted[] = [];
-  /** The values that a rule has settled, to which no later rule applies. */
+  /** The values whose zone has been decided, to which no later rule applies. */
   readonly #taken = new Set<TimeValue>();
 
   constructor(query: ColumnQuery, columns: Map<Column, TimeColumn>, zones: Zones) {
@@ -106,7 +115,9 @@ export class ZonePlan {
     }
   }
 
-  /** The times that a conversion works on, which leaves out those in a condition inside it. */
+  /**
+   * Marks as decided, and returns, the times that a conversion works on. Those in a condition inside it are left out.
+   */
   #take({ span, operand }: Conversion): TimeValue[] {
     const isOperand = ({ span: own, term }: TimeValue) =>
       covers(operand, own) && (term.operator === undefined || covers(term.span, span));
@@ -115,7 +126,10 @@ export class ZonePlan {
     return values;
   }
 
-  /** `CONVERT_TZ` gets the times as they were, unless it says that they are local ones. Today's date is always local. */
+  /**
+   * Leaves the times inside the SQL's own `CONVERT_TZ` unconverted, unless it says that it converts from the reporting
+   * zone. Today's date is always the reporting zone's.
+   */
   #honourConvertTz(conversion: Conversion): void {
     const { span, from, to } = conversion;
     for (const value of this.#take(conversion)) {
@@ -125,8 +139,9 @@ export class ZonePlan {
   }
 
   /**
-   * `AT TIME ZONE` says where a plain timestamp is, and moves a zoned one to that zone's clock. A column is given to it
-   * plain if the zone is the one that it is stored in, or if a second `AT TIME ZONE` shows that this one is a label.
+   * `AT TIME ZONE` labels a plain timestamp with a zone, but moves a zoned one to that zone's clock. A column is left
+   * plain where the SQL means a label: if the zone is the one that the column is stored in, or if a second `AT TIME
+   * ZONE` follows, as in `t AT TIME ZONE 'UTC' AT TIME ZONE 'Asia/Tokyo'`.
    */
   #honourAtTimeZone(conversion: Conversion): void {
     const { span, operand, from, to } = conversion;
@@ -237,7 +252,10 @@ export class ZonePlan {
     }
   }
 
-  /** These engines compare text, or read an offset against UTC, so `'2026-01-01T00:00:00Z'` must be put as the times are. */
+  /**
+   * Rewrites timestamps in quotes for an engine without a zoned type, which would compare them as text or read them in
+   * UTC. In Berlin, `'2026-01-01T00:00:00Z'` becomes `'2026-01-01 01:00:00'`.
+   */
   #readLiterals({ span }: Term, zone: string): void {
     const query = this.#query;
     for (let at = span.from; at < span.to; at += 1) {
@@ -267,8 +285,8 @@ function lastCast(query: ColumnQuery, span: Span): string | undefined {
 }
 
 /**
- * Where the zoned type will not do. DuckDB cannot cast it to a time of day, both engines cut it into buckets that begin
- * in UTC, and PostgreSQL's `tsrange` holds only plain timestamps.
+ * Whether a time must be a plain timestamp in the reporting zone. DuckDB cannot cast the zoned type to a time of day,
+ * DuckDB and PostgreSQL cut it into buckets that begin in UTC, and `tsrange` holds only plain timestamps.
  */
 function needsClockFace(query: ColumnQuery, { span, term, original }: TimeValue): boolean {
   if (original !== null && query.find(term.span, 'tsrange', '@').length > 0) return true;
