@@ -62,7 +62,8 @@ export function compilePattern(pattern: string): RE2JS {
   try {
     return RE2JS.compile(pattern);
   } catch (error) {
-    throw blendError(`regex cannot be used: ${(error as Error).message}`);
+    if (!(error instanceof Error)) throw error;
+    throw blendError(`regex cannot be used: ${error.message}`);
   }
 }
 

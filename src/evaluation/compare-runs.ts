@@ -3,6 +3,10 @@ import type { Result } from './run-file.ts';
 import { isRight, type Verdict } from './score.ts';
 import { mcNemarP, summarize } from './statistics.ts';
 
+const SIGNIFICANT = 0.05;
+/** With fewer questions than this, only a difference of 20 points or more could show. */
+const ENOUGH_QUESTIONS = 30;
+
 export type Comparison = ReturnType<typeof compareRuns>;
 
 /** Compares the questions that both runs scored. */
@@ -42,11 +46,10 @@ export interface SwitchAdvice {
   text: string;
 }
 
-const SIGNIFICANT = 0.05;
-/** Below this, only a difference of 20 points or more could show. */
-const ENOUGH_QUESTIONS = 30;
-
-/** A wrong answer with no warning is the worst outcome, so more right answers do not excuse more of those. */
+/**
+ * Advises whether to switch from the first run's model to the second's. A wrong answer with no warning is the worst
+ * outcome, so more right answers do not make up for more of those.
+ */
 export function switchAdvice(pairs: { before: Verdict; after: Verdict }[]): SwitchAdvice {
   const shift = (holds: (verdict: Verdict) => boolean) => {
     const before = pairs.filter((pair) => holds(pair.before)).length;

@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import type { Tokens } from '../model/model.ts';
 import {
   type Completion,
   type CompletionRequest,
@@ -9,16 +10,16 @@ import {
 } from '../model/model.ts';
 import type { Cache } from '../store/cache.ts';
 
-type Reply = { ms: number } & (
-  | { completion: Completion }
-  | { cutOff: { message: string; spent: ModelError['spent'] } }
-);
+type Reply = { ms: number } & ({ completion: Completion } | { cutOff: { message: string; spent: Tokens | undefined } });
 
-/** These would fail any question, so they say nothing about accuracy. */
+/** These errors would fail any question, so they say nothing about accuracy. */
 const OUTAGES = new Set<ModelErrorCode>(['bad-key', 'no-credit', 'unknown-model', 'rate-limited', 'unavailable']);
-const SHELF = ['evaluation', 'reply'] as const;
+/**
+ * The cache files entries under a database and a kind. Replies belong to no database, so they get a name of their own.
+ */
+const CACHE_AREA = ['evaluation', 'reply'] as const;
 
-/** Stands between a run and its models: keeps their replies, and notices when one is out of service. */
+/** Wraps an evaluation's models, to cache their replies and to notice when one is out of service. */
 export class ModelCalls {
   readonly identities = new Set<string>();
   /** How many replies came from the cache, and how long they took when they were new. */
@@ -38,20 +39,20 @@ export class ModelCalls {
     return wrapped(model, async (request) => {
       const reply = await this.#reply(model, request);
       if ('completion' in reply) return reply.completion;
-      throw Object.assign(new ModelError('cut-off', reply.cutOff.message), { spent: reply.cutOff.spent });
+      throw new ModelError('cut-off', reply.cutOff.message, { spent: reply.cutOff.spent });
     });
   }
 
   async #reply(model: Model, request: CompletionRequest): Promise<Reply> {
     const key = hash('sha256', JSON.stringify([model.identity, this.#replyTokens, { ...request, signal: undefined }]));
-    const saved = (await this.#cache?.get<Reply>(...SHELF, [key]))?.get(key);
+    const saved = (await this.#cache?.get<Reply>(...CACHE_AREA, [key]))?.get(key);
     if (saved) {
       this.reused.calls += 1;
       this.reused.ms += saved.ms;
       return saved;
     }
     const start = performance.now();
-    const ending = await model.complete(request).then(
+    const outcome = await model.complete(request).then(
       (completion) => ({ completion }),
       (error) => {
         if (!(error instanceof ModelError)) throw error;
@@ -60,8 +61,8 @@ export class ModelCalls {
         throw error;
       },
     );
-    const reply = { ...ending, ms: performance.now() - start };
-    await this.#cache?.set(...SHELF, new Map([[key, reply]]));
+    const reply = { ...outcome, ms: performance.now() - start };
+    await this.#cache?.set(...CACHE_AREA, new Map([[key, reply]]));
     return reply;
   }
 }

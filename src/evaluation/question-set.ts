@@ -13,18 +13,20 @@ import { withStandardStrings } from './score.ts';
 export interface GoldQuestion {
   database: string;
   question: string;
-  /** The result of any one of these is right. With none, the data cannot answer the question. */
+  /**
+   * An answer is right if it matches any of these queries. The list is empty if the data cannot answer the question.
+   */
   gold: string[];
   hardness?: string;
   notes?: string[];
-  /** YYYY-MM-DD, for a question that has a date of its own. */
+  /** The date on which the question was asked, as YYYY-MM-DD, if that is known. */
   askedOn?: string | null;
 }
 
 export interface NumberedQuestion extends GoldQuestion {
-  /** Its place in the whole set, from 0. */
+  /** The question's position in the whole set, from 0. */
   index: number;
-  /** The same in every run, whatever the sample. */
+  /** A hash of the question's content, which is the same in every run and every sample. */
   id: string;
 }
 
@@ -55,7 +57,8 @@ export function readQuestionFile(path: string, { withEvidence = false } = {}): G
   try {
     json = JSON.parse(content);
   } catch (error) {
-    throw new UserError(`${layout} (${(error as Error).message}).`);
+    if (!(error instanceof SyntaxError)) throw error;
+    throw new UserError(`${layout} (${error.message}).`);
   }
   if (!Array.isArray(json)) throw new UserError(`${layout}.`);
   if (json.length === 0) throw new UserError(`${path} holds no questions.`);
@@ -76,7 +79,7 @@ export function readQuestionFile(path: string, { withEvidence = false } = {}): G
   }));
 }
 
-/** What `readQuestionFile` reads. */
+/** Writes questions in the format that `readQuestionFile` reads. */
 export function questionFileText(questions: GoldQuestion[]): string {
   const entries = questions.map(({ database, question, gold, askedOn }) => ({
     db_id: database,
@@ -101,16 +104,16 @@ export function numberQuestions<T extends GoldQuestion>(questions: T[]): (T & Nu
   });
 }
 
-/** In their own order. With one seed, a larger sample holds every smaller one. */
+/** Draws a sample, and keeps the questions' order. With the same seed, a larger sample includes every smaller one. */
 export function sampleQuestions<T extends NumberedQuestion>(questions: T[], size: number, seed: string): T[] {
-  const lots = questions.map(({ id }) => hash('sha256', `${seed} ${id}`));
-  const drawn = new Set(lots.toSorted().slice(0, size));
-  return questions.filter((_, at) => drawn.has(lots[at] as string));
+  const ranks = questions.map(({ id }) => hash('sha256', `${seed} ${id}`));
+  const drawn = new Set(ranks.toSorted().slice(0, size));
+  return questions.filter((_, at) => drawn.has(ranks[at] as string));
 }
 
 /**
- * Draws about `percent` of the items: at least one and never all, unless they cannot be parted, when it draws none.
- * Items that share a key, even by way of others, stay on one side.
+ * Picks about `percent` of the items to hold out for testing. Items that share a key, even through other items, form a
+ * group that is never split. It picks at least one group and never all, so it picks nothing if there is only one.
  */
 export function holdOut<T>(items: T[], keysOf: (item: T) => string[], percent: number, seed: string): Set<T> {
   const keyed = items.map((item) => ({ item, keys: keysOf(item).map((key) => hash('sha256', `${seed} ${key}`)) }));
@@ -121,10 +124,10 @@ export function holdOut<T>(items: T[], keysOf: (item: T) => string[], percent: n
     for (const other of others) parents.set(other, first as string);
   }
   const groups = Map.groupBy(keyed, ({ keys }) => root(keys[0] as string));
-  // Hashed again, since a root is the least of its keys, which would favour large groups.
+  // A group's root is its smallest key, so sorting by root would favour large groups. The root is hashed again instead.
   const drawn = [...groups]
-    .map(([key, group]) => ({ lot: hash('sha256', key), group }))
-    .sort((a, b) => (a.lot < b.lot ? -1 : 1));
+    .map(([key, group]) => ({ rank: hash('sha256', key), group }))
+    .sort((a, b) => (a.rank < b.rank ? -1 : 1));
   const held = new Set<T>();
   for (const { group } of drawn.slice(0, -1)) {
     if (100 * held.size >= percent * items.length) break;
@@ -134,8 +137,8 @@ export function holdOut<T>(items: T[], keysOf: (item: T) => string[], percent: n
 }
 
 /**
- * The question as of its own date, or else of `today`, without any example that has the wording or the SQL of one
- * of `withheld`.
+ * Turns a gold question into a request, asked on its own date or else `today`. So that the prompt cannot give the
+ * answer away, the request leaves out every example that has the wording or the SQL of a `withheld` question.
  */
 export function askFor(entry: GoldQuestion, today: string, view: DatabaseView, withheld = [entry]): Omit<Ask, 'grant'> {
   const { schema, timeZone } = view;
@@ -154,7 +157,7 @@ export function askFor(entry: GoldQuestion, today: string, view: DatabaseView, w
   };
 }
 
-/** At noon in UTC it is already the next day from UTC+12 on. Swedish dates are written YYYY-MM-DD. */
+/** A moment that falls on `date` in the time zone: noon UTC, or midnight for zones from UTC+12 on. */
 function momentOn(date: string, timeZone: string): Date {
   const noon = new Date(`${date}T12:00Z`);
   return dateIn(timeZone, noon) === date ? noon : new Date(`${date}T00:00Z`);

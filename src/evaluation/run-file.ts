@@ -19,7 +19,7 @@ const resultSchema = z.object({
   hardness: z.string().optional(),
   verdict: z.enum(Object.keys(VERDICTS) as Verdict[]),
   problem: z.string().optional(),
-  /** A cached reply counts for as long as it first took. */
+  /** The time to answer, in which a cached reply counts as taking as long as it first did. */
   ms: z.number(),
   cachedCalls: z.number(),
   prediction: z.looseObject({
@@ -37,7 +37,7 @@ export interface Run {
   results: Result[];
 }
 
-/** JSON Lines: a header, then a result a line. */
+/** Reads a run file, which is JSON Lines: a header, then one result on each line. */
 export function readRun(path: string): Run {
   const lines = onFile(path, () => readFileSync(path, 'utf8')).split('\n');
   if (isHalfLine(lines.at(-1) ?? '')) lines.pop();
@@ -45,6 +45,7 @@ export function readRun(path: string): Run {
     const [header, ...results] = lines.filter((line) => line.trim()).map((line) => JSON.parse(line));
     return { header: headerSchema.parse(header), results: z.array(resultSchema).parse(results) };
   } catch (cause) {
+    if (!(cause instanceof SyntaxError || cause instanceof z.ZodError)) throw cause;
     throw new UserError(`${path} is not a file that "askrows eval --out" wrote. Name another.`, { cause });
   }
 }
@@ -54,9 +55,9 @@ export function earlierRun(path: string): Run | undefined {
   return existsSync(path) && onFile(path, () => readFileSync(path)).length > 0 ? readRun(path) : undefined;
 }
 
-/** Starts the file, or checks that `earlier` is this same run. Gives a function that adds a result. */
+/** Starts the file, or checks that `earlier` is this same run. It returns a function that appends a result. */
 export function continueRun(path: string, header: RunHeader, earlier?: Run): (result: Result) => void {
-  // Results hold rows of the database.
+  // Only the owner may read the file, since results hold rows of the database.
   const append = (line: object) =>
     onFile(path, () => appendFileSync(path, `${JSON.stringify(line)}\n`, { mode: 0o600 }));
   if (!earlier) {
@@ -82,8 +83,9 @@ function isHalfLine(text: string): boolean {
   try {
     JSON.parse(text);
     return false;
-  } catch {
-    return true;
+  } catch (error) {
+    if (error instanceof SyntaxError) return true;
+    throw error;
   }
 }
 
@@ -91,6 +93,7 @@ function onFile<T>(path: string, work: () => T): T {
   try {
     return work();
   } catch (error) {
-    throw new UserError(`Cannot use ${path}: ${(error as Error).message}`);
+    if (!(error instanceof Error && 'code' in error)) throw error;
+    throw new UserError(`Cannot use ${path}: ${error.message}`);
   }
 }

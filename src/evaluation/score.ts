@@ -28,7 +28,7 @@ export interface Score {
 }
 
 export interface Scoring {
-  /** As the question saw the database. */
+  /** The database as the question saw it. */
   view: DatabaseView;
   goldView: DatabaseView;
   keepDistinct?: boolean;
@@ -38,18 +38,19 @@ export interface Scoring {
 
 interface Reference {
   written: QueryResult;
-  /** Without DISTINCT, unless that is kept. */
+  /** The result of the gold query with DISTINCT removed, unless `keepDistinct` is set. */
   compared: QueryResult;
   isOrdered: boolean;
 }
 
 /** Without its DISTINCT, a short answer can have as many rows as a table. */
-const ROOMY = { limits: { maxRows: 200_000, maxBytes: 50_000_000 } };
+const LARGE_LIMITS = { limits: { maxRows: 200_000, maxBytes: 50_000_000 } };
 
 export function isRight(verdict: Verdict): boolean {
   return verdict === 'right' || verdict === 'rightWarned';
 }
 
+/** Judges an outcome by comparing its rows with those of the gold queries. */
 export async function score(outcome: Outcome, gold: string[], scoring: Scoring): Promise<Score> {
   const runs: (Reference | string)[] = [];
   for (const sql of gold) runs.push(await runGold(sql, scoring));
@@ -63,6 +64,7 @@ export async function score(outcome: Outcome, gold: string[], scoring: Scoring):
   return { verdict: isWarned ? 'wrongWarned' : 'wrong' };
 }
 
+/** Returns the gold query's results, or a text that says why it cannot be used. */
 async function runGold(gold: string, { goldView, keepDistinct }: Scoring): Promise<Reference | string> {
   const { dialect } = goldView.schema;
   if (isBlendSql(gold, dialect)) return 'The gold query is BlendSQL, so its result depends on a model.';
@@ -71,7 +73,7 @@ async function runGold(gold: string, { goldView, keepDistinct }: Scoring): Promi
   try {
     const written = await goldView.run(sql);
     if (written.truncated) return 'The gold result is truncated. Raise ASKROWS_MAX_ROWS or ASKROWS_MAX_RESULT_BYTES.';
-    const compared = plain === sql ? written : await goldView.run(plain, ROOMY);
+    const compared = plain === sql ? written : await goldView.run(plain, LARGE_LIMITS);
     if (compared.truncated) return 'The gold result is too large without its DISTINCT. Add --keep-distinct.';
     const words = tokenize(sql, dialect).map(keyword);
     return { written, compared, isOrdered: words.some((word, at) => word === 'order' && words[at + 1] === 'by') };
@@ -90,7 +92,7 @@ async function matches({ sql, result }: Answered, references: Reference[], scori
   }
   const plain = withoutDistinct(sql, view.schema.dialect);
   try {
-    const compared = plain === sql ? result : await view.run(plain, ROOMY);
+    const compared = plain === sql ? result : await view.run(plain, LARGE_LIMITS);
     return (
       !compared.truncated &&
       references.some((gold) => sameRows(gold.compared, compared, { isOrdered: gold.isOrdered, mayAddColumns }))
@@ -118,8 +120,8 @@ function withoutDistinct(sql: string, dialect: Dialect): string {
 }
 
 /**
- * Most builds of SQLite take a double-quoted name that means nothing for a string, and reference queries rely on it.
- * Ours does not. This is for reference queries only: in a model's SQL it would turn a misspelt column into a string.
+ * Rewrites `name = "Ann"` as `name = 'Ann'`. Most builds of SQLite read an unknown double-quoted name as a string, and
+ * gold queries rely on that, but ours does not. A model's SQL is never rewritten, as that would hide a misspelt column.
  */
 export function withStandardStrings(sql: string, { dialect, tables }: Schema): string {
   if (dialect.grammar !== 'sqlite') return sql;

@@ -4,6 +4,9 @@ import { isRight, VERDICTS, type Verdict } from './score.ts';
 export type Summary = ReturnType<typeof summarize>;
 export type Accuracy = ReturnType<typeof accuracyOf>;
 
+/** The normal quantile for 95% confidence. */
+const Z = 1.959964;
+
 const EASIEST_FIRST = ['easy', 'simple', 'medium', 'moderate', 'hard', 'challenging', 'extra'];
 
 /** Questions that were left out count in `counts.leftOut` and nowhere else. */
@@ -36,9 +39,6 @@ function accuracyOf(scored: Result[]) {
   return { total, correct, accuracy: total === 0 ? null : correct / total, interval: wilsonInterval(correct, total) };
 }
 
-/** The normal quantile for 95% confidence. */
-const Z = 1.959964;
-
 /** The Wilson score interval at 95%. */
 export function wilsonInterval(hits: number, total: number): [low: number, high: number] {
   if (total === 0) return [0, 1];
@@ -50,7 +50,7 @@ export function wilsonInterval(hits: number, total: number): [low: number, high:
 /** McNemar's exact test, two-sided: the chance of a split this uneven between two runs that are equally good. */
 export function mcNemarP(gained: number, lost: number): number {
   const changed = gained + lost;
-  // In logarithms, since 2 ** -changed is 0 from 1,075 on.
+  // This works in logarithms, since 2 ** -changed underflows to 0 from 1,075 on.
   let logChance = -changed * Math.LN2;
   let tail = 0;
   for (let count = 0; count <= Math.min(gained, lost); count += 1) {

@@ -1,3 +1,18 @@
+/** A language model, whether it runs behind an endpoint or in this process. */
+export interface Model {
+  /** The name that logs, status lines and reports show. */
+  readonly name: string;
+  /**
+   * Two models that may reply differently have different identities, so a cache's key includes it. It holds no secret.
+   */
+  readonly identity: string;
+  /**
+   * Rejects with a `ModelError`, or with the signal's reason. Only a finished reply to the whole prompt is returned.
+   */
+  complete(request: CompletionRequest): Promise<Completion>;
+  close(): Promise<void>;
+}
+
 export interface Message {
   role: 'system' | 'user' | 'assistant';
   content: string;
@@ -11,31 +26,26 @@ export interface CompletionRequest {
    * because small models go on explaining and sometimes loop.
    */
   isComplete?: (text: string) => boolean;
-  /** A form to hold the reply to, where the model can be. The caller must still check it. */
+  /** A model that supports it is constrained to reply in this form. The caller must still check the reply. */
   shape?: ReplyShape;
 }
 
-export interface Completion {
-  text: string;
-  /** Each token of the reply with its probability, from a local model. */
-  chances?: [token: string, probability: number][];
+/** The form of a reply that is one value, a list of values, or null. */
+export interface ReplyShape {
+  type: 'text' | 'integer' | 'number' | 'boolean' | 'date';
+  choices?: string[];
+  list?: { min: number; max?: number };
+}
+
+export interface Tokens {
   promptTokens: number;
   completionTokens: number;
 }
 
-export interface Model {
-  /** For people: logs, status lines and reports. */
-  readonly name: string;
-  /** Differs wherever replies may, and so belongs in a cache's key. It holds no secret. */
-  readonly identity: string;
-  /** Rejects with a `ModelError`, or with the signal's reason. Only a finished reply to the whole prompt is returned. */
-  complete(request: CompletionRequest): Promise<Completion>;
-  close(): Promise<void>;
-}
-
-/** The same model, with its calls going through `complete`. */
-export function wrapped(model: Model, complete: Model['complete']): Model {
-  return { name: model.name, identity: model.identity, close: () => model.close(), complete };
+export interface Completion extends Tokens {
+  text: string;
+  /** Each token of the reply with its probability, from a local model. */
+  chances?: [token: string, probability: number][];
 }
 
 export type ModelErrorCode =
@@ -52,40 +62,27 @@ export type ModelErrorCode =
 
 /** Its message is shown to the asker, so it names the remedy and holds no key, URL or path. */
 export class ModelError extends Error {
+  override name = 'ModelError';
   readonly code: ModelErrorCode;
-  /** What a reply that could not be used still cost. */
-  spent?: Omit<Completion, 'text'>;
+  /** The tokens that were paid for, although the reply could not be used. */
+  readonly spent?: Tokens;
   /** The server is away or overloaded, so the same call may work in a moment. */
-  isTemporary = false;
+  readonly isTemporary: boolean;
 
-  constructor(code: ModelErrorCode, message: string, options?: ErrorOptions) {
+  constructor(
+    code: ModelErrorCode,
+    message: string,
+    options?: ErrorOptions & { spent?: Tokens; isTemporary?: boolean },
+  ) {
     super(message, options);
-    this.name = 'ModelError';
     this.code = code;
+    this.spent = options?.spent;
+    this.isTemporary = options?.isTemporary ?? false;
   }
 }
 
-/** The same model, adding each call to `usage`, whether or not it succeeds. */
-export function metered(model: Model, usage: Usage): Model {
-  const add = (spent: ModelError['spent']) => {
-    usage.promptTokens += spent?.promptTokens ?? 0;
-    usage.completionTokens += spent?.completionTokens ?? 0;
-  };
-  return wrapped(model, async (request) => {
-    usage.modelCalls += 1;
-    const completion = await model.complete(request).catch((error) => {
-      if (error instanceof ModelError) add(error.spent);
-      throw error;
-    });
-    add(completion);
-    return completion;
-  });
-}
-
-export interface Usage {
+export interface Usage extends Tokens {
   modelCalls: number;
-  promptTokens: number;
-  completionTokens: number;
 }
 
 export function noUsage(): Usage {
@@ -100,9 +97,24 @@ export function addUsage(a: Usage, b: Usage): Usage {
   };
 }
 
-/** The form of a reply that is one value, a list of values, or null. */
-export interface ReplyShape {
-  type: 'text' | 'integer' | 'number' | 'boolean' | 'date';
-  choices?: string[];
-  list?: { min: number; max?: number };
+/** Returns a model with the same name and identity, whose calls go through `complete`. */
+export function wrapped(model: Model, complete: Model['complete']): Model {
+  return { name: model.name, identity: model.identity, close: () => model.close(), complete };
+}
+
+/** Wraps a model so that it adds each call to `usage`, whether or not it succeeds. */
+export function metered(model: Model, usage: Usage): Model {
+  const add = (spent?: Tokens) => {
+    usage.promptTokens += spent?.promptTokens ?? 0;
+    usage.completionTokens += spent?.completionTokens ?? 0;
+  };
+  return wrapped(model, async (request) => {
+    usage.modelCalls += 1;
+    const completion = await model.complete(request).catch((error) => {
+      if (error instanceof ModelError) add(error.spent);
+      throw error;
+    });
+    add(completion);
+    return completion;
+  });
 }

@@ -3,10 +3,13 @@ import { BlockList, isIP, isIPv6 } from 'node:net';
 /** Why a server could not be used. It names no host, login or password, since an asker may read it. */
 export class ConnectionFault extends Error {
   override name = 'ConnectionFault';
-  /** The server is away, as in a restart. Otherwise someone has to put the set-up right. */
+  /** The server is away, as in a restart. Otherwise someone has to correct the settings. */
   readonly isTemporary: boolean;
 
-  /** `reason` goes on from the server's name, as in "The model server" + "was not found. Check …". */
+  /**
+   * `reason` continues a sentence that starts with the server's name, as in "The model server" + "was not found. Check
+   * …".
+   */
   constructor(reason: string, { isTemporary = false } = {}) {
     super(reason);
     this.isTemporary = isTemporary;
@@ -38,7 +41,7 @@ interface Circumstances {
   hasConnected?: boolean;
   /** The option of the server's URL that names a certificate authority, if it has one. */
   authorityOption?: string;
-  /** For a web service: the setting that holds its URL. */
+  /** The setting that holds the server's URL, if it is a web service. */
   setting?: string;
 }
 
@@ -86,7 +89,7 @@ function proxyFault(status: number): ConnectionFault {
   );
 }
 
-/** Goes by the message too, since the MySQL driver overwrites the code. */
+/** This reads the message as well as the code, since the MySQL driver overwrites the code. */
 function tlsFault(error: NodeJS.ErrnoException, { authorityOption }: Circumstances): ConnectionFault | undefined {
   const text = `${error.code} ${error.message}`;
   if (/ALTNAME_INVALID|does not match certificate/.test(text)) {
@@ -113,7 +116,7 @@ function socketFault(
   const url = setting ?? 'its URL';
   const isLocal = 'address' in error && isLoopback(String(error.address));
   const hint = isLocal ? `. ${CONTAINER_ADVICE}` : setting ? `. ${PROXY_ADVICE}` : '';
-  // A name that has never worked is mistyped. One that has is a container's, which is unknown while it restarts.
+  // A host name that never resolved is mistyped. One that did is probably a container's, and returns after its restart.
   if (/^(ENOTFOUND|EAI_)/.test(code)) {
     return new ConnectionFault(`was not found. Check ${setting ?? 'the host in its URL'}${hint}`, {
       isTemporary: hasConnected,
@@ -122,7 +125,7 @@ function socketFault(
   // A stopped server removes its Unix socket.
   const isAway = /^(ECONNREFUSED|E\w+UNREACH|EADDRNOTAVAIL|ETIMEDOUT|UND_ERR_CONNECT_TIMEOUT)/.test(code);
   if (!isAway && !(code === 'ENOENT' && syscall === 'connect')) return undefined;
-  // The model's client drops an error whose text mentions a timeout, so a web service's goes without its code.
+  // The model's client drops an error whose text mentions a timeout, so the text for a web service leaves out the code.
   const what = setting ? 'could not be reached' : `cannot be reached (${code})`;
   return new ConnectionFault(`${what}. Check that it is running, and ${url}${hint}`, { isTemporary: true });
 }

@@ -16,7 +16,9 @@ const NEEDLESS_SETTINGS =
 
 const REFUSED_BY_POOLER = /authentication failed|no such database|unsupported startup parameter/;
 const NO_TLS = /does not support SSL|error establishing an SSL/;
-/** By an error's SQLSTATE and message. The driver's own errors have no code, and poolers use one code for everything. */
+/**
+ * Each pattern is tried on "SQLSTATE message", since the driver's own errors have no code, and poolers use only one.
+ */
 const FAULTS: [pattern: RegExp, reason: string, isTemporary?: boolean][] = [
   [NO_TLS, 'does not offer the TLS that its URL asks for. Check the port, or turn TLS on, or use sslmode=prefer'],
   [/client password must be/, `asks for a password, and its URL has none. ${PASSWORD_ADVICE}`],
@@ -43,7 +45,7 @@ const FAULTS: [pattern: RegExp, reason: string, isTemporary?: boolean][] = [
 
 /** Connections to the server at a URL, whose options mean what they mean to libpq. */
 export class PostgresPool {
-  /** One for each way to connect that the URL allows: with TLS, and without. */
+  /** There is one pool for each way to connect that the URL allows: with TLS, and without. */
   readonly #pools: pg.Pool[];
   #hasConnected = false;
 
@@ -70,7 +72,7 @@ export class PostgresPool {
       this.#hasConnected = true;
       return client;
     } catch (error) {
-      // That a server has no TLS explains nothing if the URL could do without.
+      // If both ways failed, the server's lack of TLS is not the cause, so the other error is reported.
       const errors: unknown[] = error instanceof AggregateError ? error.errors : [error];
       throw postgresFault(errors.find((one) => !NO_TLS.test(String(one))) ?? errors[0], this.#hasConnected);
     }
@@ -81,7 +83,7 @@ export class PostgresPool {
   }
 }
 
-/** Whether an error of the driver means that the server is away, and not that something has to be put right. */
+/** Whether an error of the driver means that the server is away, and not that a setting has to be corrected. */
 export function isServerAway(error: unknown): boolean {
   return postgresFault(error).isTemporary;
 }
@@ -103,7 +105,7 @@ function postgresFault(error: unknown, hasConnected = true): ConnectionFault {
   return new ConnectionFault(reason ?? other, { isTemporary });
 }
 
-/** A wrong password or database is just as wrong the other way, and a server that is away is away for both. */
+/** Whether trying with TLS switched on or off might help. It cannot help a wrong password or database, or an outage. */
 function mayWorkOtherwise(error: unknown): boolean {
   const isWrong =
     error instanceof pg.DatabaseError &&
@@ -148,7 +150,7 @@ function waysToConnect({ options }: ServerUrl, host = ''): pg.PoolConfig[] {
   return mode === 'prefer' && !isDirect ? [secure, plain] : [secure];
 }
 
-/** With libpq's defaults for what the URL leaves out: its variables, and the authority in its own folder. */
+/** Reads a URL's TLS options. As in libpq, PGSSLMODE, PGSSLROOTCERT and ~/.postgresql/root.crt supply the defaults. */
 function readTlsMode(options: ServerUrl['options']): TlsRequest & { mode: TlsMode } {
   const asked = readTlsRequest(options);
   const { PGSSLMODE, PGSSLROOTCERT } = process.env;
@@ -165,8 +167,8 @@ function readTlsMode(options: ServerUrl['options']): TlsRequest & { mode: TlsMod
 }
 
 /**
- * For `channel_binding=require`. The driver binds the login to the TLS session if it can, but would also hand the
- * password to a server that cannot, or trust one that asks for none.
+ * A client that enforces `channel_binding=require`. The driver binds the login to the TLS session if it can, but would
+ * also hand the password to a server that cannot, or trust one that asks for none.
  */
 class ChannelBoundClient extends pg.Client {
   #isBound = false;

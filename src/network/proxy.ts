@@ -22,7 +22,7 @@ class CompanyProxy extends EnvHttpProxyAgent {
     const exceptions = settings.NO_PROXY?.split(/[\s,;]+/) ?? [];
     const httpProxy = proxyUrl('HTTP_PROXY', settings.HTTP_PROXY);
     super({
-      // Empty and not undefined, or undici would read the environment for itself.
+      // An unset proxy is passed as an empty text, or undici would read the environment for itself.
       httpProxy,
       httpsProxy: proxyUrl('HTTPS_PROXY', settings.HTTPS_PROXY),
       noProxy: exceptions.includes('*') ? '*' : exceptions.join(),
@@ -54,7 +54,7 @@ export function useProxy(settings: ProxySettings): void {
   setGlobalDispatcher(proxy);
 }
 
-/** For Slack's socket, whose client ignores the global dispatcher. Undefined without a proxy. */
+/** The proxy, if there is one. Slack's socket client ignores the global dispatcher, and must be handed it. */
 export function proxyDispatcher(): Dispatcher | undefined {
   return proxy;
 }
@@ -63,7 +63,7 @@ function familyOf(address: string): 'ipv4' | 'ipv6' {
   return isIPv6(address) ? 'ipv6' : 'ipv4';
 }
 
-/** As for curl, the scheme may be left out. */
+/** Checks a proxy's URL and encodes it for undici. As with curl, the scheme may be left out. */
 function proxyUrl(setting: string, text: string | undefined): string {
   if (!text) return '';
   const url = parseServerUrl(schemeOf(text) ? text : `http://${text}`);
@@ -77,7 +77,9 @@ function proxyUrl(setting: string, text: string | undefined): string {
   throw new UserError(`${setting} must look like http://proxy.example.com:3128, or http://user:password@host:port.`);
 }
 
-/** Marks their errors, which would otherwise be blamed on the server behind the proxy. */
+/**
+ * A pool of connections to the proxy. It marks their errors, which would otherwise be blamed on the server behind it.
+ */
 function connectionsToProxy(origin: URL): Dispatcher {
   const connect = buildConnector({});
   return new Pool(origin, {

@@ -2,7 +2,9 @@ import { ConnectionFault } from './connection-fault.ts';
 
 /** The parts of a database's, a queue's or a proxy's URL, decoded. A part that is left out is empty. */
 export interface ServerUrl {
-  /** In lower case, and without what a client library adds: `jdbc:postgresql` and `postgresql+psycopg` are `postgresql`. */
+  /**
+   * In lower case, and without what a client library adds: `jdbc:postgresql` and `postgresql+psycopg` are `postgresql`.
+   */
   scheme: string;
   user: string;
   password: string;
@@ -51,7 +53,7 @@ export function parseServerUrl(text: string): ServerUrl | undefined {
   return undefined;
 }
 
-/** The same, with an error for a URL that cannot be read. The error quotes none of it. */
+/** Like `parseServerUrl`, but throws for a URL that cannot be read. The error quotes none of the URL. */
 export function readServerUrl(text: string): ServerUrl {
   const url = parseServerUrl(text);
   if (url) return url;
@@ -80,7 +82,8 @@ function parseAddress(text: string): Pick<ServerUrl, 'host' | 'port' | 'database
 function decode(text: string): string {
   try {
     return decodeURIComponent(text);
-  } catch {
-    return text;
+  } catch (error) {
+    if (error instanceof URIError) return text;
+    throw error;
   }
 }

@@ -24,7 +24,7 @@ const MODE_SPELLINGS: [TlsMode, RegExp][] = [
 
 /**
  * The options of Prisma, JDBC, Python's drivers and Go's, as `name=value`. The first that a URL has decides the mode.
- * An entry without a mode has it for its value.
+ * Where an entry gives no mode, the option's own value is the mode.
  */
 const MODE_OPTIONS: [option: RegExp, mode?: TlsMode][] = [
   [/^sslaccept=strict$/, 'verify-full'],
@@ -75,7 +75,8 @@ export function tlsOptions(mode: TlsMode, files: TlsRequest['files']): tls.Conne
 
 /**
  * For `allow` and `prefer`, which have two ways to connect: with TLS and without. If the server turns down the first of
- * `ways`, this tries the other, and moves it to the front once it has worked. If both fail, it rejects with both errors.
+ * `ways`, this tries the other, and moves it to the front once it has worked. If both fail, it rejects with both
+ * errors.
  */
 export async function connectEitherWay<Way, Connection>(
   ways: Way[],
@@ -113,7 +114,7 @@ function unknownOption(): ConnectionFault {
   );
 }
 
-/** For NODE_EXTRA_CA_CERTS in `.env`, since Node itself reads only its environment, and only when it starts. */
+/** Applies NODE_EXTRA_CA_CERTS from `.env`. Node itself reads it only from the environment, and only when it starts. */
 export function trustAuthority(path: string): void {
   if (!tls.setDefaultCACertificates) {
     throw new UserError(
@@ -129,7 +130,7 @@ export function trustAuthority(path: string): void {
   }
 }
 
-/** Node's own, which undefined stands for, and from Node 22.15 the operating system's too. */
+/** The authorities of Node and of the operating system. Before Node 22.15 it is undefined, which means Node's alone. */
 function publicAuthorities(): string[] | undefined {
   if (!tls.getCACertificates) return undefined;
   return [...tls.getCACertificates('default'), ...tls.getCACertificates('system')];

@@ -23,7 +23,7 @@ export interface Skip {
   detail?: string;
 }
 
-/** Stricter than for a prompt, since a trained model cannot be made to forget. */
+/** Checks that an example may be trained on. The rules are stricter than a prompt's, since a model cannot forget. */
 export async function trainableExample(view: DatabaseView, pair: Pair): Promise<PromptExample | Skip> {
   if (!mayBeShared(view, pair) || holdsPersonalValue(view, pair)) return { reason: 'private' };
   if (isAboutAsker(pair, view.schema.dialect)) return { reason: 'own' };
@@ -31,7 +31,7 @@ export async function trainableExample(view: DatabaseView, pair: Pair): Promise<
   return 'problem' in usable ? { reason: 'faulty', detail: usable.problem } : usable;
 }
 
-/** In its question, in a comment, or in any condition on a personal column. */
+/** Looks for a personal value in the question, in a comment, and in any condition on a personal column. */
 function holdsPersonalValue(view: DatabaseView, { question, sql }: Pair): boolean {
   const tokens = tokenize(sql, view.schema.dialect);
   const comments = applyEdits(
@@ -41,7 +41,7 @@ function holdsPersonalValue(view: DatabaseView, { question, sql }: Pair): boolea
   const words = `${question} ${comments}`.split(/[\s"'?,]+/).map((word) => word.replace(/\.$/, ''));
   if ([question, comments, ...words].some(isSensitiveValue)) return true;
 
-  // Anything shorter is a separator, a flag or a length.
+  // A literal of one or two characters is a separator, a flag or a length.
   const isValue = (token: Token) => /^(string|number)$/.test(token.kind) && unquoted(token).length > 2;
   return personalConditions(view, sql).some((condition) => condition.some(isValue));
 }

@@ -9,6 +9,9 @@ import { type CountedText, statementText, valuesText } from '../prompt/describe-
 import { type BlendLesson, instructions, notesSection } from '../prompt/wording.ts';
 import type { Schema, Table, TableName } from '../sql/schema.ts';
 
+/** After this many tables that do not fit, a line counts as full. */
+const MAX_MISSES = 20;
+
 /** What a line shows of its own database. */
 export interface TrainingSource {
   schema: Schema;
@@ -19,20 +22,27 @@ export interface TrainingSource {
 
 export interface TrainingLine {
   messages: Message[];
-  /** The sum of its parts, which is a little more than the whole has. */
+  /** The sum of the tokens of its parts, which slightly overestimates the whole. */
   tokens: number;
+}
+
+/** A table that may pad the lines of another database. */
+export interface LentTable {
+  table: Table;
+  parts: CountedText[];
 }
 
 interface LineOptions {
   budgetTokens: number;
   seed: string;
-  /** Padding for when the database's own tables run out. */
+  /** Tables of other databases, which pad the line when its own database has no more. */
   lent: LentTable[];
 }
 
 /**
- * An example with the tables that it needs, padded with others and shuffled, so that a model learns to choose its
- * tables and learns nothing from their order. Undefined when its own tables do not fit.
+ * Builds a training line: an example with the tables that it needs, padded with others and shuffled, so that a model
+ * learns to choose its tables and learns nothing from their order. It returns undefined if the needed tables do not
+ * fit.
  */
 export function trainingLine(
   example: PromptExample,
@@ -67,15 +77,6 @@ export function trainingLine(
   return { messages, tokens: budgetTokens - room };
 }
 
-/** A table that may pad the lines of another database. */
-export interface LentTable {
-  table: Table;
-  parts: CountedText[];
-}
-
-/** After this many tables that do not fit, a line is as good as full. */
-const MISSES = 20;
-
 export function lendTables(schema: Schema, profiles: Map<Table, ColumnProfile[]>): LentTable[] {
   return schema.tables.map((table) => ({
     table,
@@ -84,10 +85,11 @@ export function lendTables(schema: Schema, profiles: Map<Table, ColumnProfile[]>
 }
 
 /**
- * Offers `add` the tables that cannot be taken for a line's own. Beside `student`, a lent `Students` or `student_list`
- * would be a second right answer, and a lent key that references `student` would be a join that does not exist.
+ * Passes to `add` each lent table that cannot be mistaken for one of the line's own. Beside `student`, a lent
+ * `Students` or `student_list` would be a second right answer, and a lent key that references `student` would be a join
+ * that does not exist.
  */
-export function borrowTables(
+function borrowTables(
   lent: Iterable<LentTable>,
   { own, needed }: { own: Table[]; needed: Table[] },
   add: (one: LentTable) => boolean,
@@ -101,7 +103,7 @@ export function borrowTables(
     if (keys.some((key) => taken.has(key)) || words.some((word) => neededWords.has(word))) continue;
     if (one.table.foreignKeys.some(({ target }) => nameOf(target).keys.some((key) => ownKeys.has(key)))) continue;
     if (add(one)) for (const key of keys) taken.add(key);
-    else if (++misses === MISSES) return;
+    else if (++misses === MAX_MISSES) return;
   }
 }
 

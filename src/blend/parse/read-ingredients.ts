@@ -213,7 +213,9 @@ function readJsonSchema(text: string): object {
     z.fromJSONSchema(schema);
     return schema;
   } catch (error) {
-    throw blendError(`return_type is not a JSON Schema: ${(error as Error).message}`);
+    // For a schema that it cannot use, zod throws a plain Error.
+    if (!(error instanceof Error)) throw error;
+    throw blendError(`return_type is not a JSON Schema: ${error.message}`);
   }
 }
 

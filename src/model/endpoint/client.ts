@@ -1,8 +1,10 @@
 import OpenAI, { APIConnectionError, APIConnectionTimeoutError, APIError, type ClientOptions } from 'openai';
 import { networkFault, refusalByProxy } from '../../network/connection-fault.ts';
+import type { Tokens } from '../model.ts';
 import { ModelError, type ModelErrorCode } from '../model.ts';
 import { OPENAI_URL } from './request.ts';
 
+/** The `openai` client reads OPENAI_* variables by itself. This one uses only the options that it is given. */
 class ClientWithoutEnvironment extends OpenAI {
   constructor(options: ClientOptions) {
     super({ adminAPIKey: null, organization: null, project: null, webhookSecret: null, logLevel: 'off', ...options });
@@ -35,10 +37,17 @@ export function createEndpointClient(settings: { apiKey?: string; baseUrl?: stri
   });
 }
 
-/** The client retries every 429, even one for money or one whose wait outlasts the deadline, unless a header says no. */
+/**
+ * The client retries every 429 unless a header forbids it. This adds that header if credit has run out or the wait is
+ * too long.
+ */
 async function forbidFutileRetry(response: Response, timeoutMs: number): Promise<Response> {
   if (response.status !== 429) return response;
-  const body = await response.json().catch(() => ({}));
+  const body = await response.json().catch((error: unknown) => {
+    // A gateway may send a page of text, and the status alone then tells what happened.
+    if (error instanceof SyntaxError) return {};
+    throw error;
+  });
   const headers = new Headers(response.headers);
   if (isOutOfCredit(body) || Number(headers.get('retry-after')) * 1000 >= timeoutMs) {
     headers.set('x-should-retry', 'false');
@@ -46,6 +55,7 @@ async function forbidFutileRetry(response: Response, timeoutMs: number): Promise
   return Response.json(body, { status: response.status, headers });
 }
 
+/** Each way in which a call can fail, with its code and what the asker is told. */
 const FAILURES = {
   badKey: ['bad-key', 'The model provider did not accept the key. Check OPENAI_API_KEY.'],
   forbidden: ['bad-key', 'The key is not allowed to use this model. Check OPENAI_API_KEY and ASKROWS_MODEL.'],
@@ -107,7 +117,7 @@ const FAILURES = {
 
 export type Failure = keyof typeof FAILURES;
 
-const TEMPORARY: Failure[] = ['rateLimited', 'unreachable', 'serverFault', 'timedOut', 'brokeOff'];
+const TEMPORARY_FAILURES: Failure[] = ['rateLimited', 'unreachable', 'serverFault', 'timedOut', 'brokeOff'];
 
 /**
  * Providers agree on neither statuses nor codes: Gemini sends 400 for a bad key, Anthropic 400 for no credit, and
@@ -166,13 +176,14 @@ export function wordsOf(body: unknown): string {
   return fields.map(([, value]) => wordsOf(value)).join('\n');
 }
 
+/** Tells which failure an error response stands for. */
 export function classify(status: number, body: unknown): Failure {
   if (status === 402) return 'noCredit';
   const words = wordsOf(body);
-  const said = WORDINGS.find(([, wording]) => wording.test(words))?.[0];
+  const described = WORDINGS.find(([, wording]) => wording.test(words))?.[0];
   // These statuses are clear, and their text may mention tokens or keys in passing.
   const isClear = status === 401 || status === 429 || status > 500;
-  if (said && (!isClear || said === 'noCredit' || said === 'dailyQuota')) return said;
+  if (described && (!isClear || described === 'noCredit' || described === 'dailyQuota')) return described;
   return STATUSES[status] ?? (status >= 500 ? 'serverFault' : 'rejected');
 }
 
@@ -181,22 +192,22 @@ export function isOutOfCredit(body: unknown): boolean {
   return classify(429, body) !== 'rateLimited';
 }
 
-export function endpointError(failure: Failure, cause?: Error): ModelError {
+export function endpointError(failure: Failure, details?: { cause?: unknown; spent?: Tokens }): ModelError {
   const [code, message] = FAILURES[failure];
-  return Object.assign(new ModelError(code, message, cause && { cause }), { isTemporary: TEMPORARY.includes(failure) });
+  return new ModelError(code, message, { ...details, isTemporary: TEMPORARY_FAILURES.includes(failure) });
 }
 
 /** The provider's text can quote the key or the prompt, and causes get logged, so only the status and code are kept. */
 export function explainClientError(error: unknown): ModelError {
   const fault = networkFault(error);
-  if (fault) {
-    const { message, isTemporary } = fault;
-    return Object.assign(new ModelError('unavailable', `The model server ${message}.`), { isTemporary });
-  }
+  if (fault)
+    return new ModelError('unavailable', `The model server ${fault.message}.`, { isTemporary: fault.isTemporary });
   if (error instanceof APIConnectionTimeoutError) return endpointError('timedOut');
   // fetch reports a connection that broke in the middle of the body as a TypeError.
   if (error instanceof APIConnectionError || error instanceof TypeError) return endpointError('unreachable');
-  if (!(error instanceof APIError)) return endpointError('notChat');
+  // The message of a JSON error quotes the body, so it is not kept.
+  if (error instanceof SyntaxError) return endpointError('notChat');
+  if (!(error instanceof APIError)) return endpointError('notChat', { cause: error });
   const cause = new Error(`HTTP ${error.status} ${error.code ?? error.type ?? ''}`.trim());
-  return endpointError(classify(error.status ?? 0, error.error ?? error.message), cause);
+  return endpointError(classify(error.status ?? 0, error.error ?? error.message), { cause });
 }

@@ -1,6 +1,7 @@
 import { hash } from 'node:crypto';
 import { APIError, BadRequestError, type OpenAI } from 'openai';
 import { startDeadline } from '../../core/async.ts';
+import type { Tokens } from '../model.ts';
 import { type Completion, type CompletionRequest, type Model, ModelError } from '../model.ts';
 import { classify, createEndpointClient, endpointError, explainClientError, wordsOf } from './client.ts';
 import {
@@ -8,7 +9,7 @@ import {
   type ChatSettings,
   defaultTemperature,
   isOpenAiUrl,
-  shapeAsJsonSchema,
+  responseFormat,
   type TokenLimitField,
 } from './request.ts';
 import {
@@ -28,18 +29,22 @@ export interface EndpointSettings extends ChatSettings {
   timeoutMs: number;
 }
 
-/** Only the count of a trial prompt matters, so its reply is cut short. OpenAI's models accept no lower limit. */
+/**
+ * Only the token count of a doubled prompt matters, so its reply is cut short. OpenAI's models accept no lower limit.
+ */
 const TRIAL_REPLY_TOKENS = 16;
 
 /** Fields that askrows adds by itself, and does without where a server refuses them. */
 type Extra = 'response_format' | 'temperature';
 
+/** A model behind a server that speaks OpenAI's Chat Completions API. */
 export class EndpointModel implements Model {
   readonly name: string;
   readonly identity: string;
   readonly #settings: EndpointSettings;
   readonly #client: OpenAI;
   #tokenLimitField: TokenLimitField | undefined;
+  /** The extra fields that this server has refused, which are not sent again. */
   readonly #refused = new Set<Extra>();
   /** The length of the longest prompt that the server is known to read whole. */
   #provenLength: number;
@@ -50,7 +55,7 @@ export class EndpointModel implements Model {
     this.identity = hash('sha256', JSON.stringify([name, baseUrl, temperature, reasoningEffort, maxReplyTokens]));
     this.#settings = settings;
     this.#client = createEndpointClient(settings);
-    // OpenAI refuses a prompt that is too long.
+    // OpenAI refuses a prompt that is too long, and never cuts one.
     this.#provenLength = isOpenAiUrl(baseUrl) ? Infinity : 0;
   }
 
@@ -61,14 +66,14 @@ export class EndpointModel implements Model {
     const reply = (await this.#wasCut(request, counts, spent))
       ? { failure: 'promptCut' as const }
       : readText(response, request);
-    if ('failure' in reply) throw Object.assign(endpointError(reply.failure), { spent });
+    if ('failure' in reply) throw endpointError(reply.failure, { spent });
     return { ...reply, ...spent };
   }
 
   async close(): Promise<void> {}
 
   /** Whether the server dropped part of the prompt. What it costs to find that out is added to `spent`. */
-  async #wasCut({ messages, signal }: CompletionRequest, counts: TokenCounts, spent: Omit<Completion, 'text'>) {
+  async #wasCut({ messages, signal }: CompletionRequest, counts: TokenCounts, spent: Tokens) {
     if (textOf(messages).length <= this.#provenLength || !mayBeCut(messages, counts)) return false;
     const doubled = doubledPrompt(messages);
     const settings = { ...this.#settings, maxReplyTokens: TRIAL_REPLY_TOKENS };
@@ -80,7 +85,7 @@ export class EndpointModel implements Model {
       this.#provenLength = textOf(doubled).length;
     } catch (error) {
       if (!(error instanceof ModelError && error.code === 'prompt-too-long')) throw error;
-      // This server refuses what it cannot hold.
+      // This server refuses a prompt that is too long, so it never cuts one.
       this.#provenLength = Infinity;
     }
     return false;
@@ -98,7 +103,9 @@ export class EndpointModel implements Model {
     return parseResponse(body);
   }
 
-  /** `without` holds the extras that this call has tried in vain, the latest last. */
+  /**
+   * Sends the request, and again without any extra field that the server refuses. `without` lists those dropped so far.
+   */
   async #send(asked: CompletionRequest, settings: ChatSettings, without: Extra[] = []): Promise<unknown> {
     const { messages, shape, signal } = asked;
     const field = this.#tokenLimitField;
@@ -108,12 +115,7 @@ export class EndpointModel implements Model {
     if (settings.temperature === undefined && defaultTemperature(settings) !== undefined) wanted.push('temperature');
     const extras = wanted.filter((extra) => !this.#refused.has(extra) && !without.includes(extra));
     if (extras.includes('temperature')) request.temperature = defaultTemperature(settings);
-    if (shape && extras.includes('response_format')) {
-      request.response_format = {
-        type: 'json_schema',
-        json_schema: { name: 'answer', strict: true, schema: shapeAsJsonSchema(shape) },
-      };
-    }
+    if (shape && extras.includes('response_format')) request.response_format = responseFormat(shape);
     try {
       const response = await this.#client.chat.completions.create(request, { signal });
       for (const extra of without.slice(-1)) this.#refused.add(extra);
@@ -129,7 +131,7 @@ export class EndpointModel implements Model {
         this.#tokenLimitField = 'max_completion_tokens';
         return this.#send(asked, settings, without);
       }
-      // Servers have no common code for "not this field". If the request works without it, that was the cause.
+      // Servers have no common code for an unknown field. If the request works without it, that was the cause.
       if (!(error instanceof APIError) || !['rejected', 'badParameter'].includes(classify(error.status, error.error))) {
         throw error;
       }

@@ -1,5 +1,5 @@
 import type { ChatCompletionCreateParamsNonStreaming } from 'openai/resources/chat/completions';
-import type { ReasoningEffort } from 'openai/resources/shared';
+import type { ReasoningEffort, ResponseFormatJSONSchema } from 'openai/resources/shared';
 import type { Message, ReplyShape } from '../model.ts';
 
 export const OPENAI_URL = 'https://api.openai.com/v1';
@@ -17,33 +17,39 @@ export type TokenLimitField = 'max_tokens' | 'max_completion_tokens';
 const OPENAI_HOST = /(^|\.)api\.openai\.com$/;
 const AZURE_HOST = /\.(openai|cognitiveservices|services\.ai)\.azure\.com$/;
 
+/** The newer models of these families refuse a temperature, or are tuned for their own. */
+const OWN_TEMPERATURE = /(^|[/.])(gpt-\d|o\d|claude|gemini)/i;
+/** OpenAI's strict mode takes this many choices, and no control characters or quotes in them. */
+const MAX_CHOICES = 250;
+const JSON_TYPES = { text: 'string', date: 'string', integer: 'integer', number: 'number', boolean: 'boolean' };
+
 export function isOpenAiUrl(baseUrl = OPENAI_URL): boolean {
   return OPENAI_HOST.test(new URL(baseUrl).hostname);
 }
 
-/** The newer models of these families refuse a temperature, or are tuned for their own. */
-const OWN_TEMPERATURE = /(^|[/.])(gpt-\d|o\d|claude|gemini)/i;
+function isOpenAiOrAzure(baseUrl = OPENAI_URL): boolean {
+  return isOpenAiUrl(baseUrl) || AZURE_HOST.test(new URL(baseUrl).hostname);
+}
 
 /**
  * The temperature where the operator set none. Without one, Ollama and vLLM sample at 1, so the same question gets
  * another query each time.
  */
-export function defaultTemperature({ name, baseUrl = OPENAI_URL }: ChatSettings): number | undefined {
-  return isOpenAiUrl(baseUrl) || AZURE_HOST.test(new URL(baseUrl).hostname) || OWN_TEMPERATURE.test(name)
-    ? undefined
-    : 0;
+export function defaultTemperature({ name, baseUrl }: ChatSettings): number | undefined {
+  return isOpenAiOrAzure(baseUrl) || OWN_TEMPERATURE.test(name) ? undefined : 0;
 }
 
-/** Holds only what the operator set: newer models refuse parameters such as `temperature` and `n`. */
+/**
+ * Builds a request with only the parameters that the operator set: newer models refuse parameters such as `temperature`
+ * and `n`.
+ */
 export function buildChatRequest(
   settings: ChatSettings,
   messages: Message[],
   tokenLimitField?: TokenLimitField,
 ): ChatCompletionCreateParamsNonStreaming {
-  const { hostname } = new URL(settings.baseUrl ?? OPENAI_URL);
-  const isOpenAi = isOpenAiUrl(settings.baseUrl);
   // OpenAI's reasoning models refuse max_tokens, and Ollama ignores max_completion_tokens.
-  const field = tokenLimitField ?? (isOpenAi || AZURE_HOST.test(hostname) ? 'max_completion_tokens' : 'max_tokens');
+  const field = tokenLimitField ?? (isOpenAiOrAzure(settings.baseUrl) ? 'max_completion_tokens' : 'max_tokens');
   return {
     model: settings.name,
     messages,
@@ -51,18 +57,15 @@ export function buildChatRequest(
     temperature: settings.temperature,
     reasoning_effort: settings.reasoningEffort as ReasoningEffort | undefined,
     // Keeps prompts out of OpenAI's stored completions. Other servers may refuse the field.
-    store: isOpenAi ? false : undefined,
+    store: isOpenAiUrl(settings.baseUrl) ? false : undefined,
   };
 }
 
-/** OpenAI's strict mode takes this many choices, and no control characters or quotes in them. */
-const MAX_CHOICES = 250;
-const JSON_TYPES = { text: 'string', date: 'string', integer: 'integer', number: 'number', boolean: 'boolean' };
-
-/** For an endpoint, which then replies `{"answer": …}`: strict mode wants an object at the root. */
-export function shapeAsJsonSchema({ type, choices, list }: ReplyShape): Record<string, unknown> {
+/** A reply's shape as a JSON Schema. Strict mode needs an object at the root, so the reply is `{"answer": …}`. */
+export function responseFormat({ type, choices, list }: ReplyShape): ResponseFormatJSONSchema {
   const listed = choices && choices.length <= MAX_CHOICES && !choices.some((choice) => /["\\\p{Cc}]/u.test(choice));
   const value = choices ? { type: 'string', enum: listed ? choices : undefined } : { type: JSON_TYPES[type] };
   const answer = { anyOf: [list ? { type: 'array', items: value } : value, { type: 'null' }] };
-  return { type: 'object', properties: { answer }, required: ['answer'], additionalProperties: false };
+  const schema = { type: 'object', properties: { answer }, required: ['answer'], additionalProperties: false };
+  return { type: 'json_schema', json_schema: { name: 'answer', strict: true, schema } };
 }

@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { countTokens } from 'gpt-tokenizer/encoding/o200k_base';
 import { z } from 'zod';
-import type { CompletionRequest, Message } from '../model.ts';
+import type { CompletionRequest, Message, Tokens } from '../model.ts';
 import { classify, endpointError, type Failure } from './client.ts';
 
 const count = z.number().nullish();
@@ -35,15 +35,13 @@ const lateErrorSchema = z.object({ code: z.coerce.number().int().min(400).max(59
 type ChatResponse = z.output<typeof responseSchema>;
 
 /** The server's own counts, each 0 where it gives none. */
-export interface TokenCounts {
-  promptTokens: number;
-  completionTokens: number;
+export interface TokenCounts extends Tokens {
   /** Most servers include these in `promptTokens`, and some do not. */
   cachedTokens: number;
 }
 
 /** What each `finish_reason` means. OpenAI's words come first, then those of compatible servers. */
-const ENDINGS = new Map<string, Failure | 'normal'>(
+const FINISH_REASONS = new Map<string, Failure | 'normal'>(
   (
     [
       ['normal', 'stop eos eos_token end end_turn stop_sequence complete completed'],
@@ -52,7 +50,7 @@ const ENDINGS = new Map<string, Failure | 'normal'>(
       ['refused', 'refusal'],
       ['brokeOff', 'error network_error insufficient_system_resource'],
     ] as const
-  ).flatMap(([ending, reasons]) => reasons.split(' ').map((reason) => [reason, ending] as const)),
+  ).flatMap(([meaning, reasons]) => reasons.split(' ').map((reason) => [reason, meaning] as const)),
 );
 
 export function parseResponse(body: unknown): ChatResponse {
@@ -76,23 +74,30 @@ export function tokenCounts({ usage }: ChatResponse): TokenCounts {
   };
 }
 
-/** The reply's text, or why it cannot be used. A query that lost its end can still be valid SQL, with another meaning. */
+/**
+ * The reply's text, or why it cannot be used. A query that lost its end can still be valid SQL, with another meaning.
+ */
 export function readText(response: ChatResponse, request: CompletionRequest): { text: string } | { failure: Failure } {
   const [choice] = response.choices;
   const text = choice.message?.content ?? '';
   if (response.error || choice.error) return { failure: lateFailure(response.error || choice.error) };
   if (choice.message?.refusal) return { failure: 'refused' };
-  const ending = endingOf(choice, text, request);
-  if (ending !== 'normal') return { failure: ending };
+  const finish = howItFinished(choice, text, request);
+  if (finish !== 'normal') return { failure: finish };
   return text.trim() ? { text } : { failure: 'empty' };
 }
 
-function endingOf(choice: ChatResponse['choices'][0], text: string, request: CompletionRequest): Failure | 'normal' {
+function howItFinished(
+  choice: ChatResponse['choices'][0],
+  text: string,
+  request: CompletionRequest,
+): Failure | 'normal' {
   const reason = choice.finish_reason;
   const original = choice.provider_specific_fields?.native_finish_reason ?? '';
-  if (reason) return ENDINGS.get(original.toLowerCase()) ?? ENDINGS.get(reason.toLowerCase()) ?? 'unfinished';
-  // A server that never sends the field cannot be asked. Ollama sends null when its model stopped in mid-reply, and
-  // some other servers always do, so the text must then show that it is whole.
+  if (reason)
+    return FINISH_REASONS.get(original.toLowerCase()) ?? FINISH_REASONS.get(reason.toLowerCase()) ?? 'unfinished';
+  // A server that never sends finish_reason has to be trusted. Ollama sends null when its model stopped in mid-reply,
+  // and some other servers always send null, so the text itself must then show that it is whole.
   const isClosedJson = request.shape !== undefined && /^\s*\{.*\}\s*$/s.test(text);
   return reason === undefined || isClosedJson || request.isComplete?.(text) ? 'normal' : 'unfinished';
 }
@@ -103,7 +108,7 @@ function endingOf(choice: ChatResponse['choices'][0], text: string, request: Com
 
 /** Ollama cuts a prompt to its window or to half of it, and its smallest default window is 2,048 tokens. */
 const SMALLEST_USUAL_CUT_TOKENS = 1024;
-/** Half of 512 tokens, which is the smallest window that people set by hand. */
+/** This is half of 512 tokens, which is the smallest window that people set by hand. */
 const SMALLEST_CUT_TOKENS = 256;
 /** A count below this share of our own lowest estimate is suspect. */
 const SUSPECT_SHARE = 0.9;

@@ -1,4 +1,4 @@
-import { createHash } from 'node:crypto';
+import { hash } from 'node:crypto';
 import { createWriteStream, existsSync, statSync } from 'node:fs';
 import { rename } from 'node:fs/promises';
 import { join } from 'node:path';
@@ -18,9 +18,18 @@ import { startProgressBar } from './progress-bar.ts';
 /** Hugging Face answers 401 for a repository that does not exist, and mirrors answer 403 for one they don't carry. */
 const NOT_SERVED_STATUSES = [401, 403, 404];
 
-export interface HubRepository {
+interface HubRepository {
   hubUrl: string;
   repository: string;
+}
+
+class HttpStatusError extends Error {
+  readonly status: number;
+
+  constructor(status: number) {
+    super(`HTTP ${status}`);
+    this.status = status;
+  }
 }
 
 export class NotServedError extends ModelError {
@@ -40,6 +49,7 @@ export async function downloadWeights(
   progress: (line: string) => void,
 ): Promise<void> {
   for (const file of DESCRIPTION_FILES) await downloadFromHub(source, file, join(folder, file));
+  // A repository need not have these two.
   for (const file of [TEMPLATE_FILE, SHARD_INDEX_FILE]) {
     await downloadFromHub(source, file, join(folder, file)).catch((error: unknown) => {
       if (!(error instanceof NotServedError)) throw error;
@@ -75,22 +85,13 @@ export async function downloadFromHub(
   }
 }
 
-export class HttpStatusError extends Error {
-  readonly status: number;
-
-  constructor(status: number) {
-    super(`HTTP ${status}`);
-    this.status = status;
-  }
-}
-
 type OnProgress = (doneBytes: number, totalBytes: number) => void;
 
 /**
  * Gives the file its name only once it is whole, and resumes one that was interrupted.
  * ipull 4.0 would do this, but each of its failures, even a 404, also ends the process with an unhandled rejection.
  */
-export async function downloadFile(url: string, target: string, onProgress?: OnProgress): Promise<void> {
+async function downloadFile(url: string, target: string, onProgress?: OnProgress): Promise<void> {
   await pRetry(() => attempt(url, target, onProgress), {
     retries: 3,
     minTimeout: 250,
@@ -101,9 +102,9 @@ export async function downloadFile(url: string, target: string, onProgress?: OnP
 async function attempt(url: string, target: string, onProgress?: OnProgress): Promise<void> {
   let response = await get(url);
   const totalBytes = Number(response.headers.get('content-length'));
-  // Named for the version, so that a file which changed on the server is not joined to the start of the old one.
-  const version = createHash('sha256').update(`${response.headers.get('etag')} ${totalBytes}`);
-  const partial = `${target}.${version.digest('hex').slice(0, 8)}.part`;
+  // The partial file is named for the version, so that a download never resumes into a file that has since changed.
+  const version = hash('sha256', `${response.headers.get('etag')} ${totalBytes}`);
+  const partial = `${target}.${version.slice(0, 8)}.part`;
   const keptBytes = statSync(partial, { throwIfNoEntry: false })?.size ?? 0;
   if (keptBytes > 0 && keptBytes < totalBytes) {
     await response.body?.cancel();

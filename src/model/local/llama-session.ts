@@ -18,6 +18,16 @@ import { type Completion, type CompletionRequest, type Message, ModelError, type
 /** A prompt is read this much at a time, and can be cancelled between batches. */
 const BATCH_TOKENS = 256;
 
+/** This is SmolLM2's whole context window, which takes 1.6 GB. A longer window would take far more. */
+const MAX_CONTEXT_TOKENS = 8192;
+/** A context that is too small must be replaced, losing what it has read, so sizes are rounded up to this. */
+const STEP_TOKENS = 2048;
+const MAX_SEQUENCES = 4;
+/** Prompts whose system messages start with the same characters are of one kind. */
+const KIND_CHARS = 20;
+const CUT_OFF =
+  "The local model's reply ran on too long, so it was not used. Reword the question, or raise ASKROWS_MODEL_REPLY_TOKENS.";
+
 /** A loaded model. It takes one request at a time. */
 export class LlamaSession {
   readonly #llama: Llama;
@@ -41,7 +51,8 @@ export class LlamaSession {
     this.#model = model;
     this.#sequences = new Sequences(model, {
       batchSize: BATCH_TOKENS,
-      // On a CPU it reads long prompts a tenth faster, but writes a third slower, and most prompts are already read.
+      // On a CPU, flash attention reads long prompts a tenth faster, but writes a third slower, and most prompts are
+      // already read.
       flashAttention: llama.gpu ? 'auto' : false,
       // The library's default is at least 4, and threads beyond the cores slow llama.cpp severalfold.
       threads: threads ?? Math.min(availableParallelism(), Math.max(llama.cpuMathCores, 4)),
@@ -57,7 +68,7 @@ export class LlamaSession {
   ): Promise<Completion> {
     const prompt = this.#tokenize(messages);
     const sequence = await this.#sequences.take(messages, prompt.length + maxReplyTokens + 1);
-    // A full context would make the library drop the start of the prompt without a word.
+    // A full context would make the library drop the start of the prompt silently.
     const roomTokens = sequence.contextSize - prompt.length - 1;
     if (roomTokens <= 0) throw promptTooLong();
     await this.#read(sequence, prompt.slice(0, -1), signal);
@@ -71,11 +82,14 @@ export class LlamaSession {
     const options = { temperature: 0, grammarEvaluationState };
     for await (const next of sequence.evaluateWithMetadata(prompt.slice(-1), { confidence: true }, options)) {
       signal?.throwIfAborted();
-      if (reply.length === maxReplyTokens)
-        throw cutOff({ promptTokens: prompt.length, completionTokens: reply.length });
+      if (reply.length === maxReplyTokens) {
+        throw new ModelError('cut-off', CUT_OFF, {
+          spent: { promptTokens: prompt.length, completionTokens: reply.length },
+        });
+      }
       reply.push(next.token);
       chances.push([model.detokenize([next.token]), next.confidence]);
-      // All at once, because one character can span several tokens.
+      // The whole reply is decoded each time, because one character can span several tokens.
       text = model.detokenize(reply);
       if (isComplete?.(text)) break;
       if (reply.length === roomTokens) throw promptTooLong();
@@ -109,7 +123,7 @@ export class LlamaSession {
   }
 
   async #read(sequence: LlamaContextSequence, tokens: Token[], signal: AbortSignal | undefined): Promise<void> {
-    // Only the common prefix is kept. Shifting later tokens into place would let one question colour the next.
+    // Only the common prefix is kept. Shifting later tokens into place would let one question affect the next.
     await sequence.adaptStateToTokens(tokens, false);
     this.#tokensRead += tokens.length - sequence.nextTokenIndex;
     for (let at = sequence.nextTokenIndex; at < tokens.length; at += BATCH_TOKENS) {
@@ -123,29 +137,14 @@ function promptTooLong(): ModelError {
   return new ModelError('prompt-too-long', 'The prompt is too long for the local model. Lower ASKROWS_PROMPT_TOKENS.');
 }
 
-function cutOff(spent: ModelError['spent']): ModelError {
-  const error = new ModelError(
-    'cut-off',
-    "The local model's reply ran on too long, so it was not used. Reword the question, or raise ASKROWS_MODEL_REPLY_TOKENS.",
-  );
-  return Object.assign(error, { spent });
-}
-
-/** SmolLM2's whole window, at a cost of 1.6 GB. Models with longer windows would take far more. */
-const MAX_CONTEXT_TOKENS = 8192;
-/** A sequence that has to grow starts again, so it is made with room to spare. */
-const STEP_TOKENS = 2048;
-const MAX_SEQUENCES = 4;
-const KIND_CHARS = 20;
-
 /**
- * A sequence of tokens for each kind of prompt, told apart by how it starts. With only one, a second opinion or an
- * ingredient would push out the schema, which takes half a minute to read again.
+ * Keeps a llama.cpp sequence, with the tokens that it has read, for each kind of prompt. With only one sequence, a
+ * second opinion or an ingredient would push out the schema, which takes half a minute to read again.
  */
-export class Sequences {
+class Sequences {
   readonly #model: LlamaModel;
   readonly #options: LlamaContextOptions;
-  /** The one used last comes last. */
+  /** The least recently used sequence comes first. */
   readonly #byKind = new Map<string, LlamaContextSequence>();
 
   constructor(model: LlamaModel, options: LlamaContextOptions) {
@@ -153,7 +152,7 @@ export class Sequences {
     this.#options = options;
   }
 
-  /** It has room for `tokens`, unless the window is smaller than that. */
+  /** Returns the sequence for this kind of prompt. It has room for `tokens`, unless the model's window is smaller. */
   async take(messages: Message[], tokens: number): Promise<LlamaContextSequence> {
     const kind = messages[0]?.role === 'system' ? messages[0].content.slice(0, KIND_CHARS) : '';
     const window = Math.min(MAX_CONTEXT_TOKENS, this.#model.trainContextSize);
@@ -161,9 +160,9 @@ export class Sequences {
     let sequence = this.#byKind.get(kind);
     if (!sequence || sequence.contextSize < Math.min(tokens, window)) {
       const [oldest = kind] = this.#byKind.keys();
-      const spent = !sequence && this.#byKind.size === MAX_SEQUENCES ? oldest : kind;
-      await this.#byKind.get(spent)?.context.dispose();
-      this.#byKind.delete(spent);
+      const evicted = !sequence && this.#byKind.size === MAX_SEQUENCES ? oldest : kind;
+      await this.#byKind.get(evicted)?.context.dispose();
+      this.#byKind.delete(evicted);
       sequence = (await this.#model.createContext({ ...this.#options, contextSize: { max: size } })).getSequence();
     }
     this.#byKind.delete(kind);
@@ -172,7 +171,7 @@ export class Sequences {
   }
 }
 
-/** No value has a greatest length: the grammar would end a longer one there, and it would pass for finished. */
+/** No rule limits a value's length, since the grammar would cut a longer value short, and it would look finished. */
 const RULES = {
   integer: '"-"? [0-9]+',
   number: '"-"? [0-9]+ ("." [0-9]+)?',
@@ -182,8 +181,8 @@ const RULES = {
 };
 
 /**
- * For llama.cpp, in its GBNF. A value may be spelled in each of the ways that a model likes, because a model whose
- * own first word is forbidden falls back on "null".
+ * A reply's shape as a grammar in llama.cpp's GBNF. It allows several spellings of a value (`red`, `Red`, `"red"`),
+ * because a model whose preferred spelling is forbidden falls back on "null".
  */
 function shapeAsGrammar({ type, choices, list }: ReplyShape): string {
   const capitalised = (text: string) => text.replace(/^./u, (first) => first.toUpperCase());

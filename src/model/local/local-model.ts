@@ -5,12 +5,12 @@ import { type Completion, type CompletionRequest, type Model, ModelError } from 
 import type { LlamaSession } from './llama-session.ts';
 import { type ModelFile, type ModelLocation, obtainModelFile } from './model-file.ts';
 
-/** Room for a long query and the steps before it, while a model that loops wastes about a minute at most. */
+/** This leaves room for a long query and the steps before it, and stops a looping model within about a minute. */
 const DEFAULT_REPLY_TOKENS = 512;
 
 export interface LocalSettings extends ModelLocation {
   maxReplyTokens?: number;
-  /** One for each core by default. On a busy machine fewer are faster, as each waits for the slowest. */
+  /** The default is one thread for each core. On a busy machine fewer are faster, as each waits for the slowest. */
   threads?: number;
 }
 
@@ -20,6 +20,7 @@ export async function openLocalModel(settings: LocalSettings, progress: (line: s
   return new LocalModel(file, settings);
 }
 
+/** A GGUF model that runs in this process. llama.cpp is loaded at the first request. */
 class LocalModel implements Model {
   readonly name: string;
   readonly identity: string;

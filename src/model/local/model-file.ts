@@ -9,7 +9,7 @@ import { convertToGguf } from './gguf/convert.ts';
 import { downloadFromHub, downloadWeights, NotServedError } from './hub.ts';
 import { startProgressBar } from './progress-bar.ts';
 
-/** In order of preference. */
+/** The models to use when ASKROWS_MODEL names none, in order of preference. */
 export const DEFAULT_SOURCES = [
   'Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF/qwen2.5-coder-1.5b-instruct-q4_k_m.gguf',
   'HuggingFaceTB/SmolLM2-1.7B-Instruct',
@@ -19,7 +19,7 @@ export const DEFAULT_SOURCES = [
 const HUB_SOURCE = /^(\w[\w.-]*\/\w[\w.-]*)(?:\/((?:\w[\w.-]*\/)*\w[\w.-]*\.gguf))?$/;
 
 export interface ModelLocation {
-  /** A hub repository, `<repository>/<file>.gguf`, a GGUF file or a folder of weights. Without it, a default. */
+  /** A hub repository, `<repository>/<file>.gguf`, a GGUF file or a folder of weights. If unset, a default is used. */
   source?: string;
   cacheDir: string;
   hubUrl: string;
@@ -32,6 +32,7 @@ export interface ModelFile {
 
 type Progress = (line: string) => void;
 
+/** Returns the GGUF file for a model, after downloading or converting it if this is its first use. */
 export async function obtainModelFile(location: ModelLocation, progress: Progress): Promise<ModelFile> {
   const { source, cacheDir } = location;
   if (!source) return obtainDefault(location, progress);
@@ -81,7 +82,7 @@ function cachePath(source: string, cacheDir: string): string {
   return source.endsWith('.gguf') ? join(cacheDir, source) : join(cacheDir, source, 'converted-q4_0.gguf');
 }
 
-/** The copy is named for the state of the folder, so that training into the same folder again gives a new one. */
+/** The converted file's name holds a hash of the folder's state, so that training into it again gives a new file. */
 async function convertFolder(folder: string, cacheDir: string, progress: Progress): Promise<string> {
   const hash = createHash('sha256').update(folder);
   for (const file of (await readdir(folder)).filter((name) => /\.(safetensors|json|jinja)$/.test(name)).sort()) {
@@ -100,9 +101,9 @@ const LOCK_OPTIONS = { realpath: false, stale: 20_000 };
  * Makes `target` exist, whole or not at all. `build` works in a folder of its own, which outlives a failure so that
  * downloads can resume, and is deleted on success. Of several processes, one builds and the others wait for it.
  */
-export async function buildOnce(
+async function buildOnce(
   target: string,
-  progress: (line: string) => void,
+  progress: Progress,
   build: (file: string, workFolder: string) => Promise<void>,
 ): Promise<void> {
   if (existsSync(target)) return;
@@ -112,7 +113,8 @@ export async function buildOnce(
   const release = await lock(target, {
     ...LOCK_OPTIONS,
     retries: { forever: true, retries: 1, minTimeout: 500, maxTimeout: 500 },
-    // The default is an uncaught exception, which a laptop waking from sleep would be enough to cause.
+    // A lock that was not renewed in time, as when a laptop sleeps, would by default end the process. The build goes
+    // on.
     onCompromised: () => {},
   });
   try {
@@ -124,7 +126,10 @@ export async function buildOnce(
     }
     await rm(workFolder, { recursive: true, force: true });
   } finally {
-    await release().catch(() => {});
+    await release().catch((error: NodeJS.ErrnoException) => {
+      // A lock that was compromised has already been given up.
+      if (error.code !== 'ERELEASED') throw error;
+    });
   }
 }
 

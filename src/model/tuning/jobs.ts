@@ -12,6 +12,9 @@ const UPLOAD_TIMEOUT_MS = 30 * 60_000;
 /** `pending` and `running` are Azure's. A job is refused until its file is ready. */
 const FILE_NOT_READY = ['uploaded', 'pending', 'running'];
 
+const OTHER_ROUTES =
+  'Set OPENAI_BASE_URL to a provider that serves the fine-tuning API, or train open weights: see docs/training.md.';
+
 interface JobRequest extends TrainingData {
   model: string;
   /** Whether a job that failed or was cancelled may be started again. */
@@ -22,20 +25,20 @@ export function isAbandoned({ status }: FineTuningJob): boolean {
   return status === 'failed' || status === 'cancelled';
 }
 
-/** Providers have states of their own, so any other counts as under way. */
+/** Providers add statuses of their own, so any unknown status counts as still running. */
 export function hasEnded(job: FineTuningJob): boolean {
   return job.status === 'succeeded' || isAbandoned(job);
 }
 
-/** Oldest first. */
+/** Lists the account's jobs, oldest first. */
 export async function listJobs(client: OpenAI): Promise<FineTuningJob[]> {
   const jobs = await everyPage(client.fineTuning.jobs.list());
   return jobs.sort((a, b) => a.created_at - b.created_at || (a.id < b.id ? -1 : 1));
 }
 
 /**
- * The job for this data and model, started only if there is none. The provider keeps the only record, so this holds
- * after a crash and from another machine.
+ * Returns the job for this data and model, and starts one only if there is none. The provider keeps the only record, so
+ * this holds after a crash and from another machine.
  */
 export async function startOnce(
   client: OpenAI,
@@ -44,8 +47,8 @@ export async function startOnce(
 ): Promise<{ job: FineTuningJob; isNew: boolean }> {
   const mark = fingerprint([model, ...training.toSorted()]);
   const earlier = await jobsMarked(client, mark);
-  const standing = earlier.find((job) => !isAbandoned(job)) ?? (retry ? undefined : earlier.at(-1));
-  if (standing) return { job: (await keepOne(client, earlier, progress)) ?? standing, isNew: false };
+  const existing = earlier.find((job) => !isAbandoned(job)) ?? (retry ? undefined : earlier.at(-1));
+  if (existing) return { job: (await keepOne(client, earlier, progress)) ?? existing, isNew: false };
 
   const body = {
     model,
@@ -54,8 +57,10 @@ export async function startOnce(
     validation_file: validation && (await upload(client, fingerprint(validation), validation, progress)),
   };
   // The client's own retry would start a second job when only the reply to the first was lost.
-  const created = await client.fineTuning.jobs.create(body, { maxRetries: 0 }).catch((error) => {
+  let cause: unknown;
+  const created = await client.fineTuning.jobs.create(body, { maxRetries: 0 }).catch((error: unknown) => {
     if (!mayHaveActed(error)) throw error;
+    cause = error;
   });
   const listed = await jobsMarked(client, mark);
   const all = created && !listed.some(({ id }) => id === created.id) ? [...listed, created] : listed;
@@ -63,17 +68,21 @@ export async function startOnce(
   if (job) return { job, isNew: !created || job.id === created.id };
   throw new UserError(
     'The provider did not confirm the job, and does not list it. Run this again in a few minutes: it looks for the job before it starts one.',
+    { cause },
   );
 }
 
-/** By the file's name as well, since some providers drop metadata. That alone would miss a file that was deleted. */
+/** Finds jobs by their metadata, which some providers drop, or by their training file, which may have been deleted. */
 async function jobsMarked(client: OpenAI, mark: string): Promise<FineTuningJob[]> {
   const jobs = await listJobs(client);
   const files = new Set((await filesMarked(client, mark)).map(({ id }) => id));
   return jobs.filter((job) => job.metadata?.askrows === mark || files.has(job.training_file));
 }
 
-/** Two machines can both look, find nothing and start. Whichever then sees both keeps the older. */
+/**
+ * Two machines can start the same job at once. This keeps the one that has ended or else the oldest, and cancels the
+ * rest.
+ */
 async function keepOne(client: OpenAI, jobs: FineTuningJob[], progress: (line: string) => void) {
   const live = jobs.filter((job) => !isAbandoned(job));
   const kept = live.find(hasEnded) ?? live[0];
@@ -118,9 +127,6 @@ function fingerprint(lines: string[]): string {
   return hash('sha256', lines.join('\n')).slice(0, 32);
 }
 
-const OTHER_ROUTES =
-  'Set OPENAI_BASE_URL to a provider that serves the fine-tuning API, or train open weights: see docs/training.md.';
-
 export function checkTakesJobs(baseUrl: string | undefined): void {
   if (!isOpenAiUrl(baseUrl)) return;
   throw new UserError(
@@ -129,12 +135,12 @@ export function checkTakesJobs(baseUrl: string | undefined): void {
 }
 
 /** Whether the provider may have acted on a request that failed. */
-export function mayHaveActed(error: unknown): boolean {
+function mayHaveActed(error: unknown): boolean {
   const status = error instanceof APIError ? error.status : undefined;
   return status === undefined || status === 408 || status >= 500;
 }
 
-/** With the provider's own words, which alone say what it disliked, but never the key. */
+/** Explains a failed request. It quotes the provider, since only its words say what was wrong, but never the key. */
 export function explainRefusal(error: unknown, apiKey?: string): string {
   const fault = networkFault(error);
   if (fault) return `The provider ${fault.message}. Then run this again.`;

@@ -22,7 +22,7 @@ const lineSchema = z.looseObject(
   { error: 'must be an object with "messages"' },
 );
 
-/** Each is JSON Lines, a line an item, however the file was spaced or encoded. */
+/** Each item is one line of JSON, written the same way however the file was spaced or encoded. */
 export interface TrainingData {
   training: string[];
   validation?: string[];
@@ -58,11 +58,13 @@ function readLines(path: string, least: number): z.output<typeof lineSchema>[] {
   return lines;
 }
 
+/** Returns the line's content, or a text that says what is wrong with it. */
 function readLine(text: string): z.output<typeof lineSchema> | string {
   let json: unknown;
   try {
     json = JSON.parse(text.trim());
-  } catch {
+  } catch (error) {
+    if (!(error instanceof SyntaxError)) throw error;
     return 'is not one whole JSON object';
   }
   const { data, error } = lineSchema.safeParse(json);

@@ -12,6 +12,11 @@ import {
   type StoredTensor,
 } from './weights-folder.ts';
 
+const ALIGNMENT_BYTES = 32;
+const FILE_TYPE_MOSTLY_Q4_0 = 2;
+const TOKEN_TYPE = { normal: 1, control: 3, userDefined: 4, unused: 5 };
+
+/** The tensors of each layer: llama.cpp's name for one, then transformers'. */
 const LAYER_TENSORS = {
   attn_norm: 'input_layernorm',
   attn_q: 'self_attn.q_proj',
@@ -24,7 +29,9 @@ const LAYER_TENSORS = {
   ffn_down: 'mlp.down_proj',
 };
 
-interface PlannedTensor extends TensorEntry {
+interface PlannedTensor {
+  name: string;
+  byteLength: number;
   stored: StoredTensor;
   encoding: Encoding;
 }
@@ -62,7 +69,7 @@ async function planTensors(folder: string, layerCount: number): Promise<PlannedT
     const stored = byName.get(`${storedName}.weight`);
     if (!stored) throw new Error(`There is no tensor ${storedName}.weight`);
     const byteLength = (stored.valueCount / BLOCK_SIZE) * encoding.bytesPerBlock;
-    return { name: `${name}.weight`, shape: stored.shape, type: encoding.type, byteLength, stored, encoding };
+    return { name: `${name}.weight`, byteLength, stored, encoding };
   }
 
   const tensors = [plan('token_embd', 'model.embed_tokens', Q8_0), plan('output_norm', 'model.norm', F32)];
@@ -98,36 +105,27 @@ function interleaveHalves(head: Float32Array, rowLength: number): Float32Array {
   return interleaved;
 }
 
-const ALIGNMENT_BYTES = 32;
-const FILE_TYPE_MOSTLY_Q4_0 = 2;
-const TOKEN_TYPE = { normal: 1, control: 3, userDefined: 4, unused: 5 };
-
-export interface TensorEntry {
-  name: string;
-  shape: number[];
-  type: number;
-  byteLength: number;
-}
-
-export function paddingAfter(byteLength: number): Buffer {
+function paddingAfter(byteLength: number): Buffer {
   return Buffer.alloc((ALIGNMENT_BYTES - (byteLength % ALIGNMENT_BYTES)) % ALIGNMENT_BYTES);
 }
 
 /** All of a GGUF file up to its tensor data, which must follow in the order of `tensors`. */
-export function buildGgufHeader(description: ModelDescription, tensors: TensorEntry[]): Buffer {
-  const metadata = {
-    version: uint32(3),
+function buildGgufHeader(description: ModelDescription, tensors: PlannedTensor[]): Buffer {
+  const entries = { ...describeArchitecture(description), ...describeTokenizer(description) };
+  const metadata: GGUFTypedMetadata = {
+    version: { type: GGUFValueType.UINT32, value: 3 },
     tensor_count: { type: GGUFValueType.UINT64, value: BigInt(tensors.length) },
-    ...describeArchitecture(description),
-    ...describeTokenizer(description),
+    kv_count: { type: GGUFValueType.UINT64, value: BigInt(Object.keys(entries).length) },
+    ...entries,
   };
   // The tensor table follows the metadata with no padding between them.
-  const parts = [serializeGgufMetadata(metadata as unknown as GGUFTypedMetadata, { alignment: 1 })];
+  const parts = [serializeGgufMetadata(metadata, { alignment: 1 })];
   let offset = 0;
-  for (const { name, shape, type, byteLength } of tensors) {
+  for (const { name, stored, encoding, byteLength } of tensors) {
+    const { shape } = stored;
     const dimensions = shape.toReversed().map(uint64Bytes);
     parts.push(uint64Bytes(Buffer.byteLength(name)), Buffer.from(name), uint32Bytes(shape.length), ...dimensions);
-    parts.push(uint32Bytes(type), uint64Bytes(offset));
+    parts.push(uint32Bytes(encoding.type), uint64Bytes(offset));
     offset += byteLength + paddingAfter(byteLength).length;
   }
   const header = Buffer.concat(parts);
@@ -179,9 +177,9 @@ function describeTokenizer({ config, tokenizer, chatTemplate }: ModelDescription
   };
 }
 
-const string = (value: string) => ({ type: GGUFValueType.STRING, value });
+const string = <Text extends string>(value: Text) => ({ type: GGUFValueType.STRING, value });
 const uint32 = (value: number) => ({ type: GGUFValueType.UINT32, value });
 const float32 = (value: number) => ({ type: GGUFValueType.FLOAT32, value });
-const array = (subType: GGUFValueType, value: unknown[]) => ({ type: GGUFValueType.ARRAY, subType, value });
+const array = (subType: GGUFValueType, value: string[] | number[]) => ({ type: GGUFValueType.ARRAY, subType, value });
 const uint32Bytes = (value: number) => new Uint8Array(Uint32Array.of(value).buffer);
 const uint64Bytes = (value: number) => new Uint8Array(BigUint64Array.of(BigInt(value)).buffer);

@@ -7,9 +7,15 @@ import { ModelError } from '../../model.ts';
 
 export const DESCRIPTION_FILES = ['config.json', 'tokenizer.json', 'tokenizer_config.json'];
 export const TEMPLATE_FILE = 'chat_template.jinja';
+export const SHARD_INDEX_FILE = 'model.safetensors.index.json';
+
+/** The safetensors format allows no larger header. */
+const MAX_HEADER_BYTES = 100_000_000;
+const BYTES_PER_VALUE = { BF16: 2, F16: 2, F32: 4 };
 
 const count = z.int().positive();
-const tokenId = z.int().nonnegative();
+const size = z.int().nonnegative();
+const tokenId = size;
 
 const configSchema = z.object({
   model_type: z.literal('llama'),
@@ -86,13 +92,6 @@ async function readSupported<T>(folder: string, file: string, schema: z.ZodType<
   );
 }
 
-export const SHARD_INDEX_FILE = 'model.safetensors.index.json';
-
-/** The format's own limit. */
-const MAX_HEADER_BYTES = 100_000_000;
-const BYTES_PER_VALUE = { BF16: 2, F16: 2, F32: 4 };
-
-const size = z.int().nonnegative();
 const entrySchema = z.object({
   dtype: z.enum(['BF16', 'F16', 'F32']),
   shape: z.union([z.tuple([size]), z.tuple([size, size])]),
@@ -116,6 +115,7 @@ export async function listWeightFiles(folder: string): Promise<string[]> {
   return [...new Set(Object.values(index.weight_map))];
 }
 
+/** Reads the header of a safetensors file: 8 bytes of length, then JSON that says where each tensor lies. */
 export async function listTensors(path: string): Promise<StoredTensor[]> {
   const headerBytes = Number((await readBytes(path, 0, 8)).readBigUInt64LE());
   if (headerBytes > MAX_HEADER_BYTES) throw new Error('This is not a safetensors file');
