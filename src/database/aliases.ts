@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
-import { isUrl } from '../engines/registry.ts';
+import { isUrl, engineForScheme } from '../engines/registry.ts';
 import { parseServerUrl, type ServerUrl } from '../network/server-url.ts';
 import { ASKROWS, actAs } from '../store/audit.ts';
 import type { Pair } from '../store/examples/pairs.ts';
@@ -172,14 +172,14 @@ export function address(location: string): string {
   if (!url) return location.replace(/:\/\/.*@/s, '://');
   const host = (isIPv6(url.host) ? `[${url.host}]` : encodeURIComponent(url.host)).toLowerCase();
   const port = url.port === undefined || url.port === 5432 || url.port === 3306 ? '' : `:${url.port}`;
-  const engine = url.scheme.startsWith('postgres') ? 'postgres' : 'mysql';
+  const engine = engineForScheme(url.scheme)?.schemes?.[0] ?? url.scheme;
   return `${engine}://${host.replace('localhost', '127.0.0.1')}${port}/${url.path}`;
 }
 
 function detailsBeyondAddress({ scheme, host, user, database, options }: ServerUrl): URLSearchParams {
   const details = new Map(ADDRESS_OPTIONS.map((name) => [name, options.get(name)]));
-  // PostgreSQL's default database is the one named after the user.
-  if (scheme.startsWith('postgres') && !database && !options.has('dbname')) details.set('dbname', user);
+  if (engineForScheme(scheme)?.databaseDefaultsToUser && !database && !options.has('dbname'))
+    details.set('dbname', user);
   const tenantInUser = SHARED_HOSTS.find(([pattern]) => pattern.test(host))?.[1];
   details.set('tenant', TENANT_OPTION.exec(options.get('options') ?? '')?.[0] ?? tenantInUser?.exec(user)?.[0]);
   return new URLSearchParams(

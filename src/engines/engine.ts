@@ -3,6 +3,13 @@ import { QueryError } from '../sql/query-error.ts';
 import type { Cell, QueryResult } from '../sql/result.ts';
 import type { Schema, Table } from '../sql/schema.ts';
 
+export interface EngineOptions {
+  /** The memory limit of each process of an embedded engine. */
+  memoryMb: number;
+  /** A folder of this database's own, for what an engine can rebuild. It may not exist yet. */
+  cacheDir: string;
+}
+
 export interface QueryLimits {
   timeoutMs: number;
   maxRows: number;
@@ -83,4 +90,18 @@ export function rowSizeError(maxBytes: number): QueryError {
     `The result's first row is over the limit of ${maxBytes} bytes. ` +
       'Ask for fewer or shorter values, or have ASKROWS_MAX_RESULT_BYTES raised.',
   );
+}
+
+export function notAQueryError(): QueryError {
+  return new QueryError('not-read-only', 'Only a query that reads data can be run.');
+}
+
+export function shuttingDownError(): QueryError {
+  return new QueryError('unavailable', 'askrows is shutting down. Ask again in a moment.');
+}
+
+/** The error for a database file that the system would not open, by the system's code. */
+export function fileError(code = 'ENOENT', subject = 'The database file'): QueryError {
+  const fault = code === 'ENOENT' ? 'is missing. Check its setting' : `cannot be opened (${code})`;
+  return new QueryError('unavailable', `${subject} ${fault}.`);
 }

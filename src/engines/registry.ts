@@ -1,43 +1,73 @@
 import { open } from 'node:fs/promises';
 import { schemeOf } from '../network/server-url.ts';
 import { QueryError } from '../sql/query-error.ts';
-import type { Engine } from './engine.ts';
+import { type Engine, type EngineOptions, fileError } from './engine.ts';
 
-export interface EngineOptions {
-  /** For each process of an embedded engine. */
-  memoryMb: number;
-  /** A folder of this database's own, for what an engine can rebuild. It may not exist yet. */
-  cacheDir: string;
+/** How an engine's locations are recognised, and how it is loaded. A driver is loaded only when it is needed. */
+interface Registration {
+  /** The schemes of a server's URLs. The first stands for them all, in messages and in a database's identity. */
+  schemes?: string[];
+  /** A URL without a database means the one that is named after its user. */
+  databaseDefaultsToUser?: boolean;
+  readsFile?(file: LocalFile): boolean;
+  open(location: string, options: EngineOptions): Promise<Engine>;
+}
+
+interface LocalFile {
+  path: string;
+  /** Its first 16 bytes, as Latin-1. Null for a folder. */
+  header: string | null;
+}
+
+/** The first that recognises a location opens it. A file's header counts, since `.db` is used by several engines. */
+const ENGINES: Registration[] = [
+  {
+    schemes: ['postgres', 'postgresql'],
+    databaseDefaultsToUser: true,
+    open: async (url) => new (await import('./postgres/engine.ts')).PostgresEngine(url),
+  },
+  {
+    schemes: ['mysql', 'mysql2', 'mariadb'],
+    open: async (url) => new (await import('./mysql/engine.ts')).MysqlEngine(url),
+  },
+  {
+    readsFile: ({ header }) => header?.slice(8, 12) === 'DUCK',
+    open: async (path, options) => new (await import('./duckdb/engine.ts')).DuckDbEngine(path, 'duckdb', options),
+  },
+  {
+    readsFile: ({ path, header }) =>
+      header === 'SQLite format 3\0' || (header !== null && /\.(sqlite3?|db3?)$/i.test(path)),
+    open: async (path, { memoryMb }) => new (await import('./sqlite/engine.ts')).SqliteEngine(path, memoryMb),
+  },
+  {
+    // A folder, or any other file, holds data files to import.
+    readsFile: () => true,
+    open: async (path, options) => new (await import('./duckdb/engine.ts')).DuckDbEngine(path, 'files', options),
+  },
+];
+
+/** Opens the database at a URL or a path. It connects to nothing yet. */
+export async function openEngine(location: string, options: EngineOptions): Promise<Engine> {
+  const file = isUrl(location) ? undefined : await readHeader(location);
+  const engine = file ? ENGINES.find(({ readsFile }) => readsFile?.(file)) : engineForScheme(schemeOf(location) ?? '');
+  if (engine) return engine.open(location, options);
+  const starts = ENGINES.flatMap(({ schemes }) => (schemes ? `${schemes[0]}://` : []));
+  throw new QueryError('unavailable', `A database's URL must start with ${starts.join(' or ')}.`);
+}
+
+export function engineForScheme(scheme: string): Registration | undefined {
+  return ENGINES.find(({ schemes }) => schemes?.includes(scheme));
 }
 
 export function isUrl(location: string): boolean {
   return /^[a-z][\w+:-]+:\/\//i.test(location);
 }
 
-/** Loads only the driver that is needed, and connects to nothing yet. */
-export async function openEngine(location: string, options: EngineOptions): Promise<Engine> {
-  const scheme = schemeOf(location) ?? '';
-  if (/^postgres(ql)?$/.test(scheme)) return new (await import('./postgres/engine.ts')).PostgresEngine(location);
-  if (/^(mysql2?|mariadb)$/.test(scheme)) return new (await import('./mysql/engine.ts')).MysqlEngine(location);
-  if (isUrl(location)) throw new QueryError('unavailable', "A database's URL must start with postgres:// or mysql://.");
-  const kind = await fileKind(location);
-  if (kind === 'sqlite') return new (await import('./sqlite/engine.ts')).SqliteEngine(location, options.memoryMb);
-  return new (await import('./duckdb/engine.ts')).DuckDbEngine(location, kind, options);
-}
-
-export type FileKind = 'sqlite' | 'duckdb' | 'files';
-
-/** By content, because `.db` is used for both kinds of database. A folder, or any other file, is data to load. */
-export async function fileKind(path: string): Promise<FileKind> {
-  const file = await open(path).catch((error: NodeJS.ErrnoException) => {
-    const fault = error.code === 'ENOENT' ? 'is missing. Check its setting' : `cannot be opened (${error.code})`;
-    throw new QueryError('unavailable', `The database file ${fault}.`);
-  });
+async function readHeader(path: string): Promise<LocalFile> {
+  const file = await open(path).catch(({ code }: NodeJS.ErrnoException) => Promise.reject(fileError(code)));
   try {
-    if ((await file.stat()).isDirectory()) return 'files';
-    const header = (await file.read({ buffer: Buffer.alloc(16) })).buffer.toString('latin1');
-    if (header.slice(8, 12) === 'DUCK') return 'duckdb';
-    return header === 'SQLite format 3\0' || /\.(sqlite3?|db3?)$/i.test(path) ? 'sqlite' : 'files';
+    if ((await file.stat()).isDirectory()) return { path, header: null };
+    return { path, header: (await file.read({ buffer: Buffer.alloc(16) })).buffer.toString('latin1') };
   } finally {
     await file.close();
   }

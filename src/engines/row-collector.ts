@@ -63,3 +63,9 @@ export function binaryCell(bytes: Uint8Array, isPadded = false): NonNullable<Cel
   fromBytes.set(cell, { size, asHex });
   return cell;
 }
+
+/** The fewest digits that give a 32-bit float back. Drivers widen its 0.1 to 0.10000000149011612. */
+export function shortestFloat(value: number): string {
+  const roundings = Array.from({ length: 9 }, (_, index) => Number(value.toPrecision(index + 1)));
+  return String(roundings.find((rounded) => Math.fround(rounded) === value) ?? value);
+}

@@ -124,7 +124,7 @@ function withoutDistinct(sql: string, dialect: Dialect): string {
  * gold queries rely on that, but ours does not. A model's SQL is never rewritten, as that would hide a misspelt column.
  */
 export function withStandardStrings(sql: string, { dialect, tables }: Schema): string {
-  if (dialect.grammar !== 'sqlite') return sql;
+  if (!dialect.doubleQuotesMayBeText) return sql;
   const tokens = tokenize(sql, dialect);
   const aliases = tokens.filter((_, index) => keyword(tokens[index - 1]) === 'as').map(unquoted);
   const written = new Set(tokens.map((token) => unquoted(token).toLowerCase()));

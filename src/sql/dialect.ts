@@ -1,43 +1,63 @@
-import type { ParsedQuery } from './parse.ts';
-import type { Schema } from './schema.ts';
-import type { TimeSyntax } from './time-syntax.ts';
-import type { Token } from './tokens.ts';
+import type { Token, TokenRules } from './tokens.ts';
 
-/** What sets one engine's SQL apart. Each engine supplies its own. */
-export interface Dialect {
+/** How an engine's SQL is read and written. Each engine's folder has one, in `dialect.ts`. */
+export interface Dialect extends TokenRules, Capabilities {
   /** The engine's name as people and models know it. */
   label: string;
-  /** The parser's name for this dialect. */
-  grammar: 'sqlite' | 'postgresql' | 'mysql' | 'duckdb';
-  /** Sticky patterns that must end each kind of token exactly where the engine ends it. */
-  lexicon: { comment: RegExp; string: RegExp; quotedName: RegExp; parameter: RegExp };
+  /** The parser's name for this dialect. It is only handed to the parser: other code asks for a capability. */
+  grammar: string;
   /** Lower-case names of the functions that only compute: no files, network, locks, settings or catalogs. */
   functions: ReadonlySet<string>;
   /** Lower-case words that need quotes to be used as names. */
   reservedWords: ReadonlySet<string>;
-  /** Two spellings name the same thing when their keys are equal. A stored name counts as quoted. */
-  nameKey(name: string, quoted: boolean): string;
   /** Which of a WITH clause's CTEs the one at `index` can read. */
   ctesInScope<T>(ctes: T[], index: number, recursive: boolean): T[];
   quoteName(name: string): string;
   quoteText(text: string): string;
-  /** An expression that joins texts. */
+  /** SQL that joins texts. */
   concat(parts: string[]): string;
-  /** An expression's value as text that equals no other, whatever the collation of its column. */
+  /** SQL for an expression as text that is compared byte by byte, whatever the collation of its column. */
   exactText(expression: string): string;
-  /** The text that a binary value holds in UTF-8. */
+  /** SQL for the text that a binary value holds in UTF-8. */
   bytesAsText(expression: string): string;
   /** The function that takes a part of a binary value, where `substr` cannot. */
   sliceFunction?: string;
-  time: TimeSyntax;
-  /** A query may start with its table, as `FROM t` and `PIVOT t ON …` do. */
-  allowsTableFirst?: boolean;
-  /** In `x IN y`, the name is a table's. */
-  readsTableAfterIn?: boolean;
+  /** The type to which a number that is stored as text is cast. */
+  decimalType: string;
   /** Whether `qualifier.name(…)` is sure to call the engine's own function of that lower-case name. */
   isBuiltInCall?(qualifier: Token | undefined, name: string): boolean;
-  /** Why the guard must refuse a query, for a danger that only this engine has. */
-  refusal?(query: ParsedQuery, schema: Schema): string | undefined;
+}
+
+/** The ways in which engines differ that other code must know of. None has a default, so a new engine states each. */
+export interface Capabilities {
+  /** A query may start with its table, as `FROM t` and `PIVOT t ON …` do. The guard relies on this. */
+  allowsTableFirst: boolean;
+  /** In `x IN y`, the name `y` is a table's. The guard relies on this. */
+  readsTableAfterIn: boolean;
+  /** QUALIFY always starts a clause, and is never an alias. The guard relies on this. */
+  hasQualify: boolean;
+  /** `a || b` may mean `a OR b`. */
+  pipesMayMeanOr: boolean;
+  /** Most builds take `"paid"` for a string when no column has that name. */
+  doubleQuotesMayBeText: boolean;
+  /** An item of a select list can use the alias of an earlier item. */
+  hasLateralAliases: boolean;
+  /** Without such a type, true and false are the numbers 1 and 0. */
+  hasBooleanType: boolean;
+  /** Without such a type, dates are text. */
+  hasDateType: boolean;
+  /** `7 / 2` is 3. */
+  divisionIsInteger: boolean;
+  /**
+   * What becomes of a selected column that is neither grouped nor aggregated:
+   * - `refused`: the query fails.
+   * - `by-primary-key`: the query fails, unless it groups by the primary key of the column's table.
+   * - `any-row`: the value may come from any row of the group.
+   * - `extreme-row`: the same, except that beside a single MIN or MAX it comes from the row that has that value.
+   */
+  ungroupedColumns: 'refused' | 'by-primary-key' | 'any-row' | 'extreme-row';
+  /** A subquery or CTE with a LIMIT is worked out by itself, with no need for `AS MATERIALIZED`. */
+  materializesLimits: boolean;
 }
 
 export function wordSet(words: string): ReadonlySet<string> {

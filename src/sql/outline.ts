@@ -160,7 +160,7 @@ export class Outline {
     // MySQL has `USE INDEX FOR ORDER BY (i)`.
     if (word === 'group' || word === 'order') return this.#word(at + 1) === 'by' && this.#word(at - 1) !== 'for';
     if (word === 'window') return this.#word(at + 2) === 'as' && this.#word(at + 3) === '(';
-    if (word === 'qualify') return this.#statement.dialect.grammar === 'duckdb';
+    if (word === 'qualify') return this.#statement.dialect.hasQualify;
     return /^(where|having|limit|select)$/.test(word);
   }
 

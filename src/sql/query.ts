@@ -1,15 +1,7 @@
 import { type ParsedQuery, parseQuery, statementTokens } from './parse.ts';
 import { type Relation, resolveReferences } from './references.ts';
-import type { Column, Schema, Table } from './schema.ts';
-import {
-  type Joined,
-  joinsIn,
-  outerSelect,
-  type Select,
-  selectAt,
-  splitAlias,
-  startsSelect,
-} from './select-clauses.ts';
+import type { Column, Schema, Table, EngineDialect } from './schema.ts';
+import { type Joined, joinsIn, outerSelect, type Select, selectAt, splitAlias, startsSelect } from './select-clauses.ts';
 import { contains, type Span, Statement } from './statement.ts';
 import { foldedText, isName, type Token } from './tokens.ts';
 
@@ -36,6 +28,7 @@ export function sameField(a: Field | undefined, b: Field | undefined): boolean {
 
 /** A statement whose SELECTs, tables and columns are known. Throws a `QueryError` for SQL that cannot be parsed. */
 export class Query extends Statement {
+  declare readonly dialect: EngineDialect;
   readonly schema: Schema;
   readonly parsed: ParsedQuery;
   readonly relations: Relation[];

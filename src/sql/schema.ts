@@ -1,4 +1,6 @@
 import { type Dialect, spellName } from './dialect.ts';
+import type { ParsedQuery } from './parse.ts';
+import type { TimeSyntax } from './time-syntax.ts';
 
 export interface Column {
   name: string;
@@ -56,8 +58,15 @@ export interface UserType extends TableName {
   parts: string[];
 }
 
+/** A dialect with the parts that work on a whole query, which only code that has a schema needs. */
+export interface EngineDialect extends Dialect {
+  time: TimeSyntax;
+  /** Why the guard must refuse a query, for a danger that only this engine has. `schema` holds only what is visible. */
+  refusal?(query: ParsedQuery, schema: Schema): string | undefined;
+}
+
 export interface Schema {
-  dialect: Dialect;
+  dialect: EngineDialect;
   /** Tables in this schema go by their bare names. */
   defaultSchema: string;
   tables: Table[];

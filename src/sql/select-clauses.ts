@@ -103,7 +103,7 @@ function clauseStart(statement: Statement, index: number): [Clause, keywords: nu
   if (word === 'where' || word === 'having') return [word, 1];
   if ((word === 'group' || word === 'order') && next === 'by') return [word, 2];
   if (word === 'window' && statement.word(index + 2) === 'as') return [word, 1];
-  if (word === 'qualify' && statement.dialect.grammar === 'duckdb') return [word, 1];
+  if (word === 'qualify' && statement.dialect.hasQualify) return [word, 1];
   const isOffset = word === 'offset' && statement.tokens[index + 1]?.kind === 'number';
   return word === 'limit' || isOffset || (word === 'fetch' && ['first', 'next'].includes(next))
     ? ['limit', 0]

@@ -76,7 +76,7 @@ export class Statement {
   startsWithTable(index: number): boolean {
     const isKeyword = /^(from|pivot|unpivot|pivot_wider|pivot_longer)$/.test(this.word(index));
     const isArgument = this.word(index - 1) === '(' && this.word(index - 2) === 'trim';
-    return this.dialect.allowsTableFirst === true && isKeyword && !isArgument;
+    return this.dialect.allowsTableFirst && isKeyword && !isArgument;
   }
 
   /** The other bracket of a pair. */
@@ -125,8 +125,7 @@ export class Statement {
     let betweens = 0;
     for (const index of this.topLevel(span)) {
       const word = this.word(index);
-      // In MySQL, `||` may be OR.
-      if (word === 'or' || word === 'xor' || (word === '|' && this.dialect.grammar === 'mysql')) return [span];
+      if (word === 'or' || word === 'xor' || (word === '|' && this.dialect.pipesMayMeanOr)) return [span];
       if (word === 'between') betweens += 1;
       else if (word === 'and' && betweens > 0) betweens -= 1;
       else if (word === 'and') ands.push(index);

@@ -1,11 +1,17 @@
-import type { Dialect } from './dialect.ts';
-
 export interface Token {
   /** `unclosed` is a quote or comment that never ends; it takes the rest of the text. */
   kind: 'word' | 'quotedName' | 'string' | 'number' | 'parameter' | 'symbol' | 'unclosed';
   text: string;
   start: number;
   end: number;
+}
+
+/** The part of a dialect that says where tokens end, and when two names are the same. */
+export interface TokenRules {
+  /** Sticky patterns that must end each kind of token exactly where the engine ends it. */
+  lexicon: { comment: RegExp; string: RegExp; quotedName: RegExp; parameter: RegExp };
+  /** Two spellings name the same thing when their keys are equal. A stored name counts as quoted. */
+  nameKey(name: string, quoted: boolean): string;
 }
 
 const SPACE = /[ \t\r\n\f]+/y;
@@ -19,14 +25,14 @@ const SYMBOL = /./sy;
  * Cuts SQL where the engine would, leaving out comments. It never fails, so it also serves on text that may not be
  * SQL. Operators come a character at a time.
  */
-export function tokenize(sql: string, dialect: Dialect): Token[] {
+export function tokenize(sql: string, dialect: TokenRules): Token[] {
   const tokens: Token[] = [];
   for (let token = nextToken(sql, 0, dialect); token; token = nextToken(sql, token.end, dialect)) tokens.push(token);
   return tokens;
 }
 
 /** The first token at or after `from`. */
-export function nextToken(sql: string, from: number, { lexicon }: Dialect): Token | undefined {
+export function nextToken(sql: string, from: number, { lexicon }: TokenRules): Token | undefined {
   const rules: [Token['kind'] | null, RegExp][] = [
     [null, SPACE],
     [null, lexicon.comment],
@@ -89,6 +95,6 @@ export function foldedName(token: Token | undefined): string {
   return isName(token) ? foldedText(token) : '';
 }
 
-export function tokenKey(token: Token, dialect: Dialect): string {
+export function tokenKey(token: Token, dialect: TokenRules): string {
   return dialect.nameKey(unquoted(token), token.kind !== 'word');
 }

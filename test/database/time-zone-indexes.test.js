@@ -4,7 +4,7 @@ import { DuckDbEngine } from '../../src/engines/duckdb/engine.ts';
 import { withoutZoneTables } from '../../src/engines/mysql/convert-tz.ts';
 import { MysqlEngine } from '../../src/engines/mysql/engine.ts';
 import { PostgresEngine } from '../../src/engines/postgres/engine.ts';
-import { provideZones } from '../../src/engines/sqlite/dialect.ts';
+import { provideZones } from '../../src/engines/sqlite/connection.ts';
 import { SqliteEngine } from '../../src/engines/sqlite/engine.ts';
 import { ENGINES, engineRig } from '../support/engines.js';
 

@@ -5,8 +5,7 @@ import { type Finding, replacing, type Subject } from './check.ts';
 import { aggregatesOf, groupClause, groupsOf, rowClauses } from './clauses.ts';
 
 export async function* integerDivision({ query, probe }: Subject): AsyncIterable<Finding> {
-  // On the other engines `/` always keeps the fraction.
-  if (!['sqlite', 'postgresql'].includes(query.dialect.grammar)) return;
+  if (!query.dialect.divisionIsInteger) return;
   for (const block of query.blocks) {
     for (const at of query.own(block).filter((index) => query.word(index) === '/')) {
       const [left, right] = operands(query, at);

@@ -3,15 +3,14 @@ import { type Finding, nameOf, type Subject } from './check.ts';
 import { aggregatesOf, determinedBy, groupsOf } from './clauses.ts';
 
 export async function* looseColumn({ query, probe }: Subject): AsyncIterable<Finding> {
-  // The other engines refuse such a query.
-  if (!['sqlite', 'mysql'].includes(query.dialect.grammar)) return;
+  const { ungroupedColumns } = query.dialect;
+  if (ungroupedColumns !== 'any-row' && ungroupedColumns !== 'extreme-row') return;
   for (const block of query.blocks) {
     const aggregates = aggregatesOf(query, block);
     if (!block.group && aggregates.length === 0) continue;
-    // Beside a single MIN or MAX, SQLite takes other columns from the row that has it.
     const extremes = aggregates.filter(({ name }) => name === 'min' || name === 'max');
     const isFromExtreme = new Set(extremes.map(({ whole }) => query.key(whole))).size === 1;
-    if (query.dialect.grammar === 'sqlite' && isFromExtreme) continue;
+    if (ungroupedColumns === 'extreme-row' && isFromExtreme) continue;
 
     const groups = groupsOf(query, block);
     const grouped = groups.flatMap((group) => query.field(group) ?? []);

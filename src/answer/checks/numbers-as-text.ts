@@ -16,7 +16,7 @@ const isWord = (text: string) => !NUMBER.test(text) && !BLANK.test(text);
 /** Finds text that is sorted or compared though it holds numbers or, from the same sample, dates. */
 export async function* numbersAsText(subject: Subject): AsyncIterable<Finding> {
   const { query, result, probe } = subject;
-  const type = query.dialect.grammar === 'sqlite' ? 'NUMERIC' : 'DECIMAL(38, 10)';
+  const type = query.dialect.decimalType;
   const uses = query.blocks
     .flatMap((block) => orderedUses(query, block))
     .filter(({ field }) => holdsText(field.column));

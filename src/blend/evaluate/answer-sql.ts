@@ -15,7 +15,7 @@ export function answerLiteral(answer: Answer, type: AnswerType, dialect: Dialect
     answer.type === 'date' &&
     type.scalar === 'date' &&
     answer.text.length === 'YYYY-MM-DD'.length &&
-    dialect.grammar !== 'sqlite';
+    dialect.hasDateType;
   return isDate ? `CAST(${dialect.quoteText(answer.text)} AS DATE)` : dialect.quoteText(answer.text);
 }
 

@@ -8,15 +8,7 @@ import { fillBlanks, type Request } from '../ask/messages.ts';
 import { type Answer, type AnswerType, distinctTuples, type Tuple } from '../ingredient.ts';
 import { optionsFit, readContexts, readType } from '../inputs/context-and-options.ts';
 import { estimateInputs, findInputs, lastColumns } from '../inputs/find-inputs.ts';
-import {
-  blankCalls,
-  type Call,
-  holdsCall,
-  isCall,
-  isVolatile,
-  splitColumn,
-  usesPendingColumn,
-} from '../parse/calls.ts';
+import { blankCalls, type Call, holdsCall, isCall, isVolatile, splitColumn, usesPendingColumn } from '../parse/calls.ts';
 import { judgedBy, type Run } from '../run.ts';
 import { InputKey, listJson } from './answer-sql.ts';
 
@@ -184,11 +176,9 @@ function areLate(statement: Statement, calls: Call[]): boolean {
     const items = statement.items(select.list);
     const isWhole = items.some((item) => item.from === call.from && splitAlias(statement, item).value.to === call.to);
     const others = { from: select.list.to, to: select.whole.to };
-    // DuckDB lets one item use another's alias.
-    const later =
-      statement.dialect.grammar === 'duckdb'
-        ? items.filter(({ from }) => from > call.from).map((item) => splitAlias(statement, item).value)
-        : [];
+    const later = statement.dialect.hasLateralAliases
+      ? items.filter(({ from }) => from > call.from).map((item) => splitAlias(statement, item).value)
+      : [];
     return isWhole && ![others, ...later].some((span) => usesPendingColumn(statement, select, span));
   });
 }
@@ -241,8 +231,7 @@ export async function runWithLateMaps(run: Run, statement: Statement, calls: Cal
 /** Converts an answer to the cell that the engine would have returned for it. */
 function asCell(answer: Answer, { dialect }: Statement): Cell {
   if (Array.isArray(answer)) return { type: 'text', text: listJson(answer) };
-  const hasNoBooleans = dialect.grammar === 'sqlite' || dialect.grammar === 'mysql';
-  return answer?.type === 'boolean' && hasNoBooleans
+  return answer?.type === 'boolean' && !dialect.hasBooleanType
     ? { type: 'number', text: answer.text === 'true' ? '1' : '0' }
     : answer;
 }

@@ -1,18 +1,7 @@
 import { joinsIn, selectAt, splitAlias } from '../../sql/select-clauses.ts';
 import { type Span, Statement } from '../../sql/statement.ts';
 import { blendError, type Ingredient } from '../ingredient.ts';
-import {
-  blankCalls,
-  type Call,
-  callSql,
-  findCalls,
-  holdsCall,
-  isCall,
-  sameName,
-  sourceNamed,
-  sourcesAt,
-  splitColumn,
-} from './calls.ts';
+import { blankCalls, type Call, callSql, findCalls, holdsCall, isCall, sameName, sourceNamed, sourcesAt, splitColumn } from './calls.ts';
 
 /** PostgreSQL cuts a longer name, and MySQL refuses one. */
 const MAX_NAME_BYTES = 63;
@@ -72,10 +61,10 @@ function nameColumns(statement: Statement, ingredients: Ingredient[]): [Span, st
 
 /**
  * Materialises each subquery that has a LIMIT: `c AS (… LIMIT 5)` becomes `c AS MATERIALIZED (… LIMIT 5)`. It is read
- * once for the inputs and once for the result, and could otherwise keep different rows each time. MySQL needs no help.
+ * once for the inputs and once for the result, and could otherwise keep different rows each time.
  */
 function keepLimitedRows(statement: Statement): [Span, string][] {
-  if (statement.dialect.grammar === 'mysql') return [];
+  if (statement.dialect.materializesLimits) return [];
   return statement.tokens.flatMap((_, index): [Span, string][] => {
     const { from, to } = statement.levelOf(index);
     if (statement.word(index) !== 'limit' || from === 0) return [];

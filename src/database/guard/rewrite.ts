@@ -136,7 +136,7 @@ function comments({ sql, tokens }: ParsedQuery): Edit[] {
  * key, so those columns are added to the GROUP BY, which cannot change the groups.
  */
 function groupByKey(query: ParsedQuery, projected: Relation[]): Edit[] {
-  if (query.dialect.grammar !== 'postgresql' || projected.length === 0) return [];
+  if (query.dialect.ungroupedColumns !== 'by-primary-key' || projected.length === 0) return [];
   const edits: Edit[] = [];
   walk(query.tree, (node) => {
     const [kind, select] = unwrap(node);

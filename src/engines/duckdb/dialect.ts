@@ -1,5 +1,6 @@
-import { asciiLowerCase, type Dialect, doubleQuoted, singleQuoted, wordSet } from '../../sql/dialect.ts';
+import { asciiLowerCase, doubleQuoted, singleQuoted, wordSet } from '../../sql/dialect.ts';
 import type { ParsedQuery } from '../../sql/parse.ts';
+import type { EngineDialect } from '../../sql/schema.ts';
 import { isName, keyword, keywords, type Token, unquoted } from '../../sql/tokens.ts';
 import { zonedTime } from '../zoned-time.ts';
 
@@ -121,7 +122,7 @@ function syntaxRefusal({ tokens, outline }: ParsedQuery): string | undefined {
   return undefined;
 }
 
-export const duckdbDialect: Dialect = {
+export const duckdbDialect: EngineDialect = {
   label: 'DuckDB',
   grammar: 'duckdb',
   lexicon: {
@@ -145,14 +146,26 @@ export const duckdbDialect: Dialect = {
   sliceFunction: 'array_slice',
   time: zonedTime,
   refusal: syntaxRefusal,
+  decimalType: 'DECIMAL(38, 10)',
+
   allowsTableFirst: true,
+  readsTableAfterIn: false,
+  hasQualify: true,
+  pipesMayMeanOr: false,
+  doubleQuotesMayBeText: false,
+  hasLateralAliases: true,
+  hasBooleanType: true,
+  hasDateType: true,
+  divisionIsInteger: false,
+  ungroupedColumns: 'refused',
+  materializesLimits: false,
 };
 
 /**
  * A macro may be named like a word that the guard takes for syntax, or like a known function of another kind. One that
  * shadows a built-in function is reached only after a dot, as `name.upper()` may also mean a schema's `upper`.
  */
-export function refusingMacros(macros: { name: string; shadows: boolean }[]): Dialect {
+export function refusingMacros(macros: { name: string; shadows: boolean }[]): EngineDialect {
   const isCall = (token: Token, index: number, tokens: Token[]) =>
     isName(token) &&
     keyword(tokens[index + 1]) === '(' &&

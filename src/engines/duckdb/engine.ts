@@ -4,29 +4,25 @@ import { join } from 'node:path';
 import { QueryError } from '../../sql/query-error.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import type { Schema } from '../../sql/schema.ts';
-import { type Engine, type EngineQuery, fileVersion } from '../engine.ts';
+import { type Engine, type EngineOptions, type EngineQuery, fileError, fileVersion } from '../engine.ts';
 import { ImportedFiles, type Snapshot, withMarks } from '../files/imported-files.ts';
 import { ProcessPool } from '../process/process-pool.ts';
 import { siblingModule } from '../process/serve.ts';
-import type { Catalog, DuckDbRequest } from './child.ts';
+import type { DuckDbRequest } from './child.ts';
 import { refusingMacros } from './dialect.ts';
+import type { Catalog } from './read-schema.ts';
 
 const SCHEMA_TIMEOUT_MS = 60_000;
-
-interface Options {
-  memoryMb: number;
-  cacheDir: string;
-}
 
 /** A DuckDB file, or data files by way of a private one. It is open only while a request runs. */
 export class DuckDbEngine implements Engine {
   readonly #path: string;
-  readonly #options: Options;
+  readonly #options: EngineOptions;
   readonly #files?: ImportedFiles;
   readonly #pool: ProcessPool;
   #known?: { version: string; fingerprint: string; schema: Schema };
 
-  constructor(path: string, kind: 'duckdb' | 'files', options: Options) {
+  constructor(path: string, kind: 'duckdb' | 'files', options: EngineOptions) {
     this.#path = path;
     this.#options = options;
     if (kind === 'files') this.#files = new ImportedFiles(path, options);
@@ -77,7 +73,7 @@ export class DuckDbEngine implements Engine {
   async #snapshot(): Promise<Snapshot> {
     if (this.#files) return this.#files.current();
     const [file, log] = await Promise.all([this.#path, `${this.#path}.wal`].map(fileVersion));
-    if (file === null) throw new QueryError('unavailable', 'The database file is missing. Check its setting.');
+    if (file === null) throw fileError();
     return { path: this.#path, version: `${file},${log}`, unreadable: [] };
   }
 

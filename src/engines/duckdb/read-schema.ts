@@ -12,7 +12,16 @@ import {
 import { isName, keyword, tokenize, unquoted } from '../../sql/tokens.ts';
 import { selectRows } from './connection.ts';
 import { duckdbDialect } from './dialect.ts';
-import { driverError } from './errors.ts';
+import { type DriverError, driverError } from './errors.ts';
+
+export interface Catalog {
+  tables: Table[];
+  userTypes: UserType[];
+  /** The views whose data is outside the file. */
+  unreadable: Unreadable[];
+  brokenViews: BrokenView[];
+  macros: Macro[];
+}
 
 interface Listed {
   oid: bigint;
@@ -48,11 +57,8 @@ interface SpelledType {
 
 const OUTSIDE = 'This view reads a file or a URL, which queries have no access to. Load its data into a table.';
 
-export async function readTables(
-  connection: DuckDBConnection,
-  catalog: string,
-  macros: Macro[],
-): Promise<{ tables: Table[]; userTypes: UserType[]; unreadable: Unreadable[]; brokenViews: BrokenView[] }> {
+export async function readCatalog(connection: DuckDBConnection, catalog: string): Promise<Catalog> {
+  const macros = await readMacros(connection, catalog);
   const ours = `database_name = ${singleQuoted(catalog)}`;
   // A table named like one of DuckDB's own views would be read as that view.
   const listed = await selectRows<Listed>(
@@ -84,7 +90,7 @@ export async function readTables(
   const brokenViews: BrokenView[] = [];
   for (const { oid, schema, name, comment, sql } of listed) {
     // A broken view holds no data, but one over a file does, and an answer may be lacking it.
-    const onFault = ({ type, message }: { type: string; message: string }) => {
+    const onFault = ({ type, message }: DriverError) => {
       // The lines after the first suggest other names, hidden or not.
       if (type !== 'Permission') brokenViews.push({ schema, name, fault: message.replace(/[!.]?\n.*/s, '') });
       else if (schema === 'main') unreadable.push({ name, table: name, reason: OUTSIDE });
@@ -131,7 +137,7 @@ export async function readTables(
     }),
   }));
   const userTypes = types.map(({ schema, name, spelling }) => ({ schema, name, parts: partsOf(spelling) }));
-  return { tables: withKeys, userTypes, unreadable, brokenViews };
+  return { tables: withKeys, userTypes, unreadable, brokenViews, macros };
 }
 
 /** Only the types that hold names or values. Another name for INTEGER tells nothing. */
@@ -150,11 +156,7 @@ async function readTypes(connection: DuckDBConnection, ours: string): Promise<Sp
 }
 
 /** The catalog keeps a view's columns as they were when it was made. Undefined for what cannot be read. */
-async function bindColumns(
-  connection: DuckDBConnection,
-  table: string,
-  onFault?: (fault: { type: string; message: string }) => void,
-) {
+async function bindColumns(connection: DuckDBConnection, table: string, onFault?: (fault: DriverError) => void) {
   const statement = await connection.prepare(`SELECT * FROM ${table}`).catch((error) => {
     const fault = driverError(error);
     if (!fault) throw error;

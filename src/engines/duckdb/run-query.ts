@@ -12,22 +12,18 @@ import { QueryError } from '../../sql/query-error.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
 import { keyword, tokenize } from '../../sql/tokens.ts';
 import type { EngineQuery } from '../engine.ts';
-import { binaryCell, RowCollector } from '../row-collector.ts';
+import { binaryCell, RowCollector, shortestFloat } from '../row-collector.ts';
 import { duckdbDialect } from './dialect.ts';
-import { driverError } from './errors.ts';
+import { queryError } from './errors.ts';
 
 const PIVOTS = ['pivot', 'pivot_wider'];
 const QUERY_STARTS = new Set(['select', 'with', 'values', 'from', 'unpivot', 'pivot_longer', ...PIVOTS]);
-/** Errors that are not the query's fault, which the caller words. */
-const ENGINE_FAULTS = new Set(['Out of Memory', 'IO', 'FATAL', 'Serialization']);
-/** Errors about names, types and syntax. Others may come from a value in a view's definition or in the statistics. */
-const WORDING_FAULTS = new Set(['Parser', 'Syntax', 'Binder', 'Catalog', 'Not implemented', 'Mismatch Type']);
 const NUMBER_TYPE = /INT$|^U?INTEGER$|^(FLOAT|DOUBLE|DECIMAL|BIGNUM)$/;
 const DATE_TYPE = /^(DATE|TIME)/;
 
 export async function runQuery(connection: DuckDBConnection, query: EngineQuery): Promise<QueryResult> {
   const statement = await prepare(connection, query.sql).catch((error) => {
-    throw asQueryError(error, WORDING_FAULTS);
+    throw queryError(error, 'prepare');
   });
   const rows = new RowCollector(query.limits);
   if (query.dryRun) {
@@ -38,7 +34,7 @@ export async function runQuery(connection: DuckDBConnection, query: EngineQuery)
   try {
     return rows.result(await collect(statement, rows, query.timeZone));
   } catch (error) {
-    throw asQueryError(error, new Set());
+    throw queryError(error, 'read');
   }
 }
 
@@ -75,17 +71,6 @@ async function collect(statement: DuckDBPreparedStatement, rows: RowCollector, t
   }
 }
 
-function asQueryError(error: unknown, valueFree: ReadonlySet<string>): unknown {
-  const fault = driverError(error);
-  if (!fault || ENGINE_FAULTS.has(fault.type)) return error;
-  if (fault.type === 'Permission') return new QueryError('not-allowed', 'A query cannot reach files or the network.');
-  // The hint on a missing name lists whatever is near it in the catalog, hidden or not.
-  const detail = fault.type === 'Catalog' ? fault.message.replace(/\nDid you mean.*/s, '') : fault.message;
-  const message = `${fault.type} Error: ${detail}`;
-  const withoutValues = `${fault.type} Error: the query failed on one of the values that it read.`;
-  return new QueryError('invalid', message, valueFree.has(fault.type) ? message : withoutValues);
-}
-
 function toCell(value: DuckDBValue, type: string): Cell {
   if (value === null) return null;
   if (value instanceof DuckDBBlobValue) return binaryCell(value.bytes);
@@ -110,10 +95,4 @@ function shownIn(timeZone: string, cell: Cell): Cell {
     .slice(11, 19)
     .replace(/(:00)+$/, '');
   return { type: 'date', text: `${local}${ahead < 0 ? '-' : '+'}${offset}` };
-}
-
-/** The driver widens a 32-bit 0.1 to 0.10000000149011612. Nine digits tell any two of them apart. */
-function shortestFloat(value: number): string {
-  const roundings = Array.from({ length: 9 }, (_, index) => Number(value.toPrecision(index + 1)));
-  return String(roundings.find((rounded) => Math.fround(rounded) === value) ?? value);
 }

@@ -1,8 +1,7 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { doubleQuoted, singleQuoted } from '../../sql/dialect.ts';
 import { selectRows } from '../duckdb/connection.ts';
-import { MAX_SHAPES, shapeOf } from './columns.ts';
-import type { Planned } from './create-table.ts';
+import { MAX_SHAPES, type Planned, shapeOf } from './columns.ts';
 import { type Grid, NeedsEveryRow } from './grid.ts';
 
 /** What a trial load found in the bulk. The lists go by a column's index. */

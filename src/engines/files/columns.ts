@@ -1,39 +1,15 @@
 import { singleQuoted, wordSet } from '../../sql/dialect.ts';
-import type { Column } from '../../sql/schema.ts';
 import { type DateSpelling, spellDate } from './dates.ts';
-import type { Row } from './grid.ts';
+import type { Conversion, Row, Shape, Surveyed, Typed } from './grid.ts';
 import { type NumberSpelling, spellNumber } from './numbers.ts';
 
-/** The cells of a column that differ only in their digits. A column's type is decided on one sample of each shape. */
-export interface Shape {
-  sample: string;
-  count: number;
-  /** Where the first is, unless it is in the bulk. There the sample's digits are made up. */
-  line?: number;
-}
-
-interface Surveyed {
-  name: string;
-  index: number;
-  shapes: Shape[];
-  isBlank: boolean;
-  /** SQL for the cell without its padding, or NULL where it says that there is no value. */
-  value: string;
-}
-
-/** `odd` is a cell of another kind, such as the label of a total. */
-export type Typed<Spelling> = Surveyed & { spellings: (Shape & Spelling)[]; odd?: Shape };
 export type Classified =
   | (Typed<NumberSpelling> & { kind: 'number' })
   | (Typed<DateSpelling> & { kind: 'date' })
   | (Surveyed & { kind: 'text' | 'boolean' | 'empty' });
 
-/** How a column goes from text to its type. Without `sql`, it stays text. */
-export interface Conversion extends Pick<Column, 'comment' | 'caveat' | 'computingCaveat'> {
-  sql?: string;
-  /** SQL that is true for a converted value which the cells seen so far do not vouch for. */
-  isDoubtful?(converted: string): string;
-}
+/** A column with the SQL that gives its final values. */
+export type Planned = Classified & Conversion & { sql: string; isConverted: boolean };
 
 /** In lower case. They mean NULL among numbers and dates, and stay as they are in text, where NA may be Namibia. */
 const MISSING_MARKS = wordSet(String.raw`n/a n.a. n.a na #n/a nan nat null \n none nil - -- – — . .. ?`);

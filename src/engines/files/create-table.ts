@@ -1,15 +1,15 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { doubleQuoted } from '../../sql/dialect.ts';
 import { checkForSubtotals, loadOnTrial, type Middle } from './bulk.ts';
-import { type Classified, type Conversion, classify, surveyRows, trimmed } from './columns.ts';
+import type { Planned } from './columns.ts';
+import { type Classified, classify, surveyRows, trimmed } from './columns.ts';
 import { convertDates } from './dates.ts';
+import type { Conversion } from './grid.ts';
 import { distinctName, extent, FileFault, type Grid, type Row } from './grid.ts';
 import type { ImportedTable } from './imported-files.ts';
 import { convertNested } from './nested.ts';
 import { convertNumbers, decimalMark } from './numbers.ts';
 import { findTotals } from './totals.ts';
-
-export type Planned = Classified & Conversion & { sql: string; isConverted: boolean };
 
 const MAX_COLUMNS = 2000;
 /** A total or its label may be among this many rows at each end, so they have no part in the guess at the types. */
@@ -83,6 +83,7 @@ async function plan(
   from: string,
 ): Promise<Planned[]> {
   const dates = columns.filter((column) => column.kind === 'date').filter(({ odd }) => !odd);
+  const numbers = columns.filter((column) => column.kind === 'number');
   const convertedDates = await convertDates(connection, dates, from);
 
   async function convert(column: Classified): Promise<Conversion | undefined> {
@@ -98,7 +99,7 @@ async function plan(
     }
     if (column.kind === 'date') return convertedDates[dates.indexOf(column)];
     const cells = rows.flatMap((row) => row.cells[column.index] || []);
-    return convertNumbers(column, decimalMark(column, columns, separator), cells);
+    return convertNumbers(column, decimalMark(column, numbers, separator), cells);
   }
 
   const planned: Planned[] = [];

@@ -1,8 +1,8 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { singleQuoted } from '../../sql/dialect.ts';
 import { selectRows } from '../duckdb/connection.ts';
-import type { Conversion, Typed } from './columns.ts';
-import { STORED_MARK } from './grid.ts';
+import type { Conversion } from './grid.ts';
+import { STORED_MARK, type Typed } from './grid.ts';
 
 export interface DateSpelling {
   /** For `strptime`: with the day first, the month first and the year first. They are the same where there is no doubt. */

@@ -1,6 +1,7 @@
 import { appendFile } from 'node:fs/promises';
 import { stringify } from 'csv-stringify/sync';
 import { singleQuoted } from '../../sql/dialect.ts';
+import type { Column } from '../../sql/schema.ts';
 
 /** Why a file or a sheet holds no table that can be read. It gives the cause, the place and the fix, and quotes no cell. */
 export class FileFault extends Error {}
@@ -49,6 +50,33 @@ export interface Grid {
 
 /** A sheet of a workbook, or a list in a JSON file. The main one has the file's name. */
 export type Part = { name: string; isMain: boolean; isHidden?: boolean; grid: Grid };
+
+/** The cells of a column that differ only in their digits. A column's type is decided on one sample of each shape. */
+export interface Shape {
+  sample: string;
+  count: number;
+  /** Where the first is, unless it is in the bulk. There the sample's digits are made up. */
+  line?: number;
+}
+
+export interface Surveyed {
+  name: string;
+  index: number;
+  shapes: Shape[];
+  isBlank: boolean;
+  /** SQL for the cell without its padding, or NULL where it says that there is no value. */
+  value: string;
+}
+
+/** `odd` is a cell of another kind, such as the label of a total. */
+export type Typed<Spelling> = Surveyed & { spellings: (Shape & Spelling)[]; odd?: Shape };
+
+/** How a column goes from text to its type. Without `sql`, it stays text. */
+export interface Conversion extends Pick<Column, 'comment' | 'caveat' | 'computingCaveat'> {
+  sql?: string;
+  /** SQL that is true for a converted value which the cells seen so far do not vouch for. */
+  isDoubtful?(converted: string): string;
+}
 
 /**
  * Follows a number or a duration that the file stores as one. The point of such a number is never a thousands

@@ -5,6 +5,8 @@ import pRetry from 'p-retry';
 import { lock } from 'proper-lockfile';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Column, Table, Unreadable } from '../../sql/schema.ts';
+import type { EngineOptions } from '../engine.ts';
+import { shuttingDownError } from '../engine.ts';
 import { ProcessPool } from '../process/process-pool.ts';
 import { siblingModule } from '../process/serve.ts';
 import { listSources, type Source, skippedData } from './sources.ts';
@@ -61,7 +63,7 @@ export class ImportedFiles {
   #importing?: Promise<unknown>;
   #skipped?: { version: string; list: Unreadable[] };
 
-  constructor(location: string, { cacheDir, memoryMb }: { cacheDir: string; memoryMb: number }) {
+  constructor(location: string, { cacheDir, memoryMb }: EngineOptions) {
     this.#location = location;
     this.#folder = join(cacheDir, 'imported');
     this.#memoryMb = memoryMb;
@@ -96,7 +98,7 @@ export class ImportedFiles {
   }
 
   async close(): Promise<void> {
-    this.#closing.abort(new QueryError('unavailable', 'askrows is shutting down. Ask again in a moment.'));
+    this.#closing.abort(shuttingDownError());
     await this.#importing;
   }
 

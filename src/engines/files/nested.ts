@@ -1,7 +1,8 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
 import { singleQuoted } from '../../sql/dialect.ts';
 import { selectRows } from '../duckdb/connection.ts';
-import type { Classified, Conversion } from './columns.ts';
+import type { Classified } from './columns.ts';
+import type { Conversion } from './grid.ts';
 
 /** A longer description of nested values, or more kinds of them, means that their keys are data. */
 const MAX_STRUCTURE_CHARACTERS = 2000;

@@ -1,6 +1,6 @@
 import { singleQuoted } from '../../sql/dialect.ts';
-import type { Classified, Conversion, Typed } from './columns.ts';
-import { STORED_MARK } from './grid.ts';
+import type { Conversion } from './grid.ts';
+import { STORED_MARK, type Typed } from './grid.ts';
 
 type DecimalMark = '.' | ',';
 
@@ -62,11 +62,11 @@ const possibleMarks = ({ spellings }: NumberColumn) =>
   MARKS.filter((mark) => spellings.every(({ isStored, marks }) => isStored || marks.includes(mark)));
 
 /** Goes by the column's own cells, then by the file's other columns. Undefined where neither tells. */
-export function decimalMark(column: NumberColumn, all: Classified[], separator?: string): DecimalMark | undefined {
+export function decimalMark(column: NumberColumn, all: NumberColumn[], separator?: string): DecimalMark | undefined {
   const written = column.spellings.filter(({ isStored }) => !isStored);
   const [own, second] = possibleMarks(column);
   if (!second || !written.some(({ digits }) => /[.,]/.test(digits))) return own;
-  const neighbours = all.filter((other) => other.kind === 'number').map(possibleMarks);
+  const neighbours = all.map(possibleMarks);
   const [usual, other] = new Set(neighbours.filter((marks) => marks.length === 1).flat());
   if (usual) return other ? undefined : usual;
   // With commas between cells, 1.234 has a decimal point. So has 1,234 in pounds or dollars, or beside a plain 950.

@@ -3,6 +3,7 @@ import { basename, extname, join, parse, resolve, sep } from 'node:path';
 import { wordSet } from '../../sql/dialect.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Unreadable } from '../../sql/schema.ts';
+import { fileError } from '../engine.ts';
 
 export interface Source {
   path: string;
@@ -44,8 +45,7 @@ async function entries(folder: string): Promise<string[]> {
 export async function listSources(location: string): Promise<{ sources: Source[]; others: Map<string, string> }> {
   const paths = await entries(location).catch((error: NodeJS.ErrnoException) => {
     if (error.code === 'ENOTDIR') return undefined;
-    const fault = error.code === 'ENOENT' ? 'is missing. Check its setting' : `cannot be opened (${error.code})`;
-    throw new QueryError('unavailable', `The database's file or folder ${fault}.`);
+    throw fileError(error.code, "The database's file or folder");
   });
   const [sources, others]: [Source[], Map<string, string>] = [[], new Map()];
   // A broken link stays in the list, and is reported when it is read.

@@ -125,11 +125,12 @@ class Reading {
 /** The rows that have an amount, which is a number or a duration. One entry stands for all the rows of a bulk. */
 function toEntries({ rows, computed, bulk, separator }: Grid, columns: Classified[], middle?: Middle): Entry[] {
   const labels = columns.filter((column) => column.kind !== 'number' || column.odd).slice(0, MAX.labels);
+  const numbers = columns.filter((column) => column.kind === 'number');
   const readers = columns.flatMap((column) => {
     const { index } = column;
     if (column.kind === 'date' && column.spellings.every(({ type }) => type === 'TIME' || type === 'INTERVAL'))
       return { index, read: secondsOf };
-    const mark = column.kind === 'number' && decimalMark(column, columns, separator);
+    const mark = column.kind === 'number' && decimalMark(column, numbers, separator);
     return mark === false ? [] : { index, read: (cell: string) => amountOf(cell, mark) };
   });
   // Identifiers tend to come first, and amounts last.

@@ -1,5 +1,5 @@
-import { type Dialect, singleQuoted, wordSet } from '../../sql/dialect.ts';
-import type { Schema } from '../../sql/schema.ts';
+import { singleQuoted, wordSet } from '../../sql/dialect.ts';
+import type { EngineDialect, Schema } from '../../sql/schema.ts';
 import type { Statement } from '../../sql/statement.ts';
 import { LEAST_UNIX_TIME, type TimeSyntax, type UtcReading } from '../../sql/time-syntax.ts';
 import { isName, keyword, type Token, unquoted } from '../../sql/tokens.ts';
@@ -89,7 +89,7 @@ const mysqlTime: TimeSyntax = {
 };
 
 /** Right for the `sql_mode` and character set that every session is given. */
-export const baseDialect: Dialect = {
+export const baseDialect: EngineDialect = {
   label: 'MySQL',
   grammar: 'mysql',
   lexicon: {
@@ -109,11 +109,24 @@ export const baseDialect: Dialect = {
   exactText: inCollation('utf8mb4_0900_bin'),
   bytesAsText: (expression) => `CAST(${expression} AS CHAR)`,
   time: mysqlTime,
+  decimalType: 'DECIMAL(38, 10)',
+
+  allowsTableFirst: false,
+  readsTableAfterIn: false,
+  hasQualify: false,
+  pipesMayMeanOr: true,
+  doubleQuotesMayBeText: false,
+  hasLateralAliases: false,
+  hasBooleanType: false,
+  hasDateType: true,
+  divisionIsInteger: false,
+  ungroupedColumns: 'any-row',
+  materializesLimits: true,
 };
 
 /** `names` are those of the schemas and tables. `routines` are the stored functions' names, in lower case. */
-export function serverDialect(server: Server, names: string[], routines: ReadonlySet<string>): Dialect {
-  const dialect: Dialect = {
+export function serverDialect(server: Server, names: string[], routines: ReadonlySet<string>): EngineDialect {
+  const dialect: EngineDialect = {
     ...baseDialect,
     label: server.label,
     refusal: ({ tokens }, schema) => refusal(tokens, routines, schema),
@@ -129,7 +142,7 @@ export function serverDialect(server: Server, names: string[], routines: Readonl
 }
 
 /** Case still counts for those of `names` that differ in nothing else. */
-function caseless(names: string[]): Dialect['nameKey'] {
+function caseless(names: string[]): EngineDialect['nameKey'] {
   const spellings = Map.groupBy(new Set(names), (name) => name.toLowerCase());
   return (name) => ((spellings.get(name.toLowerCase())?.length ?? 0) > 1 ? name : name.toLowerCase());
 }

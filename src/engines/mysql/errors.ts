@@ -1,6 +1,6 @@
 import { networkFault, PASSWORD_ADVICE } from '../../network/connection-fault.ts';
 import { QueryError, unavailableError } from '../../sql/query-error.ts';
-import { timeoutError } from '../engine.ts';
+import { notAQueryError, timeoutError } from '../engine.ts';
 
 /** The driver holds a whole row before we see it, and a server may send one of a gigabyte. */
 export const MAX_ROW_BYTES = 32 * 2 ** 20;
@@ -39,10 +39,6 @@ const DENIED = [1044, 1045, 1142, 1143, 1227, 1370, 1449];
 const FREE_OF_VALUES = [1241, 1242, 1267, 1270, 1271, 1406];
 /** These quote an argument, and a constant one may be worked out, from stored data, while a statement is prepared. */
 const QUOTING = [1105, 1139, 1300, 1367, 1411, 1525, 3854];
-
-export function notReadOnly(): QueryError {
-  return new QueryError('not-read-only', 'Only a query that reads data can be run.');
-}
 
 /** For a failure to connect or to set up a session. The driver's own message names the host and the user. */
 export function connectionError(failure: unknown, hasConnected = true): QueryError {
@@ -83,7 +79,7 @@ export function statementError(error: unknown, stage: 'prepare' | 'read', timeou
   }
   if (UNAVAILABLE.some(([codes]) => codes.includes(errno)) && errno !== 1193) return connectionError(error);
   if (TIMEOUTS.includes(errno)) return timeoutError(timeoutMs);
-  if (WRITES.includes(errno)) return notReadOnly();
+  if (WRITES.includes(errno)) return notAQueryError();
   if (OUT_OF_ROOM.includes(errno)) {
     return new QueryError('too-large', 'The database server ran out of room for the query. Ask about less data.');
   }

@@ -4,11 +4,12 @@ import { QueryError } from '../../sql/query-error.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
 import { isName, keyword, tokenize, unquoted } from '../../sql/tokens.ts';
 import type { EngineQuery } from '../engine.ts';
-import { binaryCell, RowCollector } from '../row-collector.ts';
+import { notAQueryError } from '../engine.ts';
+import { binaryCell, RowCollector, shortestFloat } from '../row-collector.ts';
 import type { Session } from './connection.ts';
 import { UNKNOWN_ZONE_MARK, withoutZoneTables } from './convert-tz.ts';
 import { baseDialect, hasEffect, isExecutableComment, type Server } from './dialect.ts';
-import { notReadOnly, statementError } from './errors.ts';
+import { statementError } from './errors.ts';
 
 type Prepared = PrepareStatementInfo & { columns: FieldPacket[] };
 
@@ -51,7 +52,7 @@ export async function runQuery(session: Session, server: Server, query: EngineQu
       await session.select("SET optimizer_switch = 'derived_merge=off'");
     }
     const statement = await prepare(session.connection, sql);
-    if (statement.columns.length === 0) throw notReadOnly();
+    if (statement.columns.length === 0) throw notAQueryError();
     // The statement as it was written gives the columns their names.
     const converted = dryRun ? sql : withoutZoneTables(sql);
     const toRun = converted === sql ? statement : await prepare(session.connection, converted);
@@ -70,7 +71,7 @@ function checkOnlyReads(sql: string): void {
   // The server reads `\Ninto` as NULL INTO.
   const unclear = tokens.some((token) => isExecutableComment(token) || token.text === '\\');
   const first = keyword(tokens.find((token) => keyword(token) !== '('));
-  if (!QUERY_STARTS.has(first) || hasEffect(tokens) || readsFile || unclear) throw notReadOnly();
+  if (!QUERY_STARTS.has(first) || hasEffect(tokens) || readsFile || unclear) throw notAQueryError();
 }
 
 function prepare(connection: Connection, sql: string): Promise<Prepared> {
@@ -164,8 +165,5 @@ function bitCell(bytes: Buffer, { columnLength: bits = 0, flags, name }: FieldPa
 /** The fewest digits that give the stored value back. */
 function floatText(value: number, { columnType, decimals }: FieldPacket): string {
   if (decimals < NOT_FIXED) return value.toFixed(decimals);
-  if (columnType === DOUBLE) return String(value);
-  let digits = 1;
-  while (digits < 9 && Math.fround(Number(value.toPrecision(digits))) !== value) digits += 1;
-  return String(Number(value.toPrecision(digits)));
+  return columnType === DOUBLE ? String(value) : shortestFloat(value);
 }

@@ -1,5 +1,6 @@
-import { asciiLowerCase, type Dialect, doubleQuoted, singleQuoted, wordSet } from '../../sql/dialect.ts';
+import { asciiLowerCase, doubleQuoted, singleQuoted, wordSet } from '../../sql/dialect.ts';
 import type { ParsedQuery } from '../../sql/parse.ts';
+import type { EngineDialect } from '../../sql/schema.ts';
 import { isName, keyword, type Token, tokenKey } from '../../sql/tokens.ts';
 import { zonedTime } from '../zoned-time.ts';
 
@@ -89,7 +90,7 @@ function quoted(prefix: string, character: string): string {
 const STRING = [quoted('[Ee]', String.raw`[^'\\]|\\.`), quoted('(?:[BbNnXx]|[Uu]&)?', "[^']"), DOLLAR_QUOTED];
 
 /** Enough to read and write SQL. The guard needs a server's own dialect, from `dialectFor`. */
-export const baseDialect: Dialect = {
+export const baseDialect: EngineDialect = {
   label: 'PostgreSQL',
   grammar: 'postgresql',
   lexicon: {
@@ -110,10 +111,23 @@ export const baseDialect: Dialect = {
   bytesAsText: (expression) => `convert_from(${expression}, 'UTF8')`,
   time: { ...zonedTime, namesOutputs: true },
   isBuiltInCall: (qualifier) => isName(qualifier) && tokenKey(qualifier, baseDialect) === 'pg_catalog',
+  decimalType: 'DECIMAL(38, 10)',
+
+  allowsTableFirst: false,
+  readsTableAfterIn: false,
+  hasQualify: false,
+  pipesMayMeanOr: false,
+  doubleQuotesMayBeText: false,
+  hasLateralAliases: false,
+  hasBooleanType: true,
+  hasDateType: true,
+  divisionIsInteger: true,
+  ungroupedColumns: 'by-primary-key',
+  materializesLimits: false,
 };
 
-export function dialectFor(extensionFunctions: string[], names: ServerNames): Dialect {
-  const dialect: Dialect = {
+export function dialectFor(extensionFunctions: string[], names: ServerNames): EngineDialect {
+  const dialect: EngineDialect = {
     ...baseDialect,
     functions: new Set([...FUNCTIONS, ...extensionFunctions]),
     refusal: (query) => refusal(query, names),

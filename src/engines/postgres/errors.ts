@@ -1,6 +1,7 @@
 import pg from 'pg';
 import { isServerAway, serverFault } from '../../network/postgres-pool.ts';
 import { QueryError, unavailableError } from '../../sql/query-error.ts';
+import { notAQueryError } from '../engine.ts';
 
 /** An error may quote a whole value. */
 const MAX_MESSAGE_CHARACTERS = 1000;
@@ -25,15 +26,11 @@ export function unavailable(error: unknown): QueryError {
   return unavailableError(serverFault(error), { isTemporary: isServerAway(error) });
 }
 
-export function notReadOnly(): QueryError {
-  return new QueryError('not-read-only', 'Only a query that reads data can be run.');
-}
-
 /** Before `hasReadRows`, the server has seen only names and the query's own text. After it, any class may quote a value. */
 export function queryError(error: unknown, hasReadRows: boolean): QueryError {
   if (!(error instanceof pg.DatabaseError)) return unavailable(error);
   const code = error.code ?? '';
-  if (code === '25006') return notReadOnly();
+  if (code === '25006') return notAQueryError();
   if (code === '57014' || code === '55P03') {
     return new QueryError('timeout', 'The PostgreSQL server stopped the query. Ask about less data, or try again.');
   }

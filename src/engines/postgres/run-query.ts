@@ -4,10 +4,10 @@ import { statementTokens } from '../../sql/parse.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
 import { isName, keyword, type Token, tokenKey } from '../../sql/tokens.ts';
-import { type EngineQuery, type QueryLimits, rowSizeError } from '../engine.ts';
+import { type EngineQuery, notAQueryError, type QueryLimits, rowSizeError } from '../engine.ts';
 import { binaryCell, RowCollector } from '../row-collector.ts';
 import { baseDialect, COMPUTING_EXTENSIONS, FIRST_ADDED_ID, FUNCTIONS, unclearSpelling } from './dialect.ts';
-import { notReadOnly, queryError } from './errors.ts';
+import { queryError } from './errors.ts';
 
 const QUERY_STARTS = new Set(['select', 'with', 'values']);
 /** How far a row may exceed the byte limit on the wire, for binary values, which are shown cut short. */
@@ -20,7 +20,7 @@ export async function runQuery(client: pg.PoolClient, query: EngineQuery): Promi
   const { sql, limits, dryRun, timeZone = 'UTC' } = query;
   const tokens = statementTokens(sql, baseDialect);
   // COPY writes files and runs programs even in a read-only transaction.
-  if (!QUERY_STARTS.has(keyword(tokens.find((token) => keyword(token) !== '(')))) throw notReadOnly();
+  if (!QUERY_STARTS.has(keyword(tokens.find((token) => keyword(token) !== '(')))) throw notAQueryError();
   const unclear = unclearSpelling(tokens);
   if (unclear) throw new QueryError('not-allowed', unclear);
 

@@ -3,7 +3,7 @@ import { once } from 'node:events';
 import { constants, getPriority, setPriority } from 'node:os';
 import { startDeadline } from '../../core/async.ts';
 import { QueryError } from '../../sql/query-error.ts';
-import { memoryError, timeoutError } from '../engine.ts';
+import { memoryError, shuttingDownError, timeoutError } from '../engine.ts';
 import { type ChildMessage, OUT_OF_MEMORY } from './serve.ts';
 
 // A start costs about 100 ms and an idle process 50 MB.
@@ -47,7 +47,7 @@ export class ProcessPool {
   }
 
   #borrow(): QueryProcess {
-    if (this.#closed) throw new QueryError('unavailable', 'askrows is shutting down. Ask again in a moment.');
+    if (this.#closed) throw shuttingDownError();
     for (let idle = this.#idle.pop(); idle; idle = this.#idle.pop()) {
       clearTimeout(idle.timer);
       if (idle.child.alive) return idle.child;

@@ -1,12 +1,12 @@
-import type Sqlite from 'better-sqlite3';
-import { convertTimestamp } from '../../core/zone-shift.ts';
-import { asciiLowerCase, type Dialect, doubleQuoted, singleQuoted, wordSet } from '../../sql/dialect.ts';
+import { asciiLowerCase, doubleQuoted, singleQuoted, wordSet } from '../../sql/dialect.ts';
 import type { ParsedQuery } from '../../sql/parse.ts';
+import type { EngineDialect } from '../../sql/schema.ts';
 import type { Call, Span, Statement } from '../../sql/statement.ts';
 import { LEAST_UNIX_TIME, type TimeSyntax, type UtcReading } from '../../sql/time-syntax.ts';
 import { keyword, unquoted } from '../../sql/tokens.ts';
 
-const CONVERT_FUNCTION = 'askrows_convert_tz';
+/** A function of our own, which `provideZones` adds to the connection. */
+export const CONVERT_FUNCTION = 'askrows_convert_tz';
 
 const functions = wordSet(`
   abs char coalesce concat concat_ws format glob hex if ifnull iif instr length like likelihood likely lower ltrim max
@@ -63,7 +63,7 @@ const sqliteTime: TimeSyntax = {
     }),
 };
 
-export const sqliteDialect: Dialect = {
+export const sqliteDialect: EngineDialect = {
   label: 'SQLite',
   grammar: 'sqlite',
   lexicon: {
@@ -82,17 +82,21 @@ export const sqliteDialect: Dialect = {
   exactText: (expression) => `CAST(${expression} AS TEXT) COLLATE BINARY`,
   bytesAsText: (expression) => `CAST(${expression} AS TEXT)`,
   time: sqliteTime,
-  readsTableAfterIn: true,
   refusal,
-};
+  decimalType: 'NUMERIC',
 
-/** SQLite knows no zones, so a query that converts times is given a function for that. */
-export function provideZones(db: Sqlite.Database, sql: string): void {
-  if (!sql.includes(CONVERT_FUNCTION)) return;
-  db.function(CONVERT_FUNCTION, { deterministic: true, directOnly: true, safeIntegers: true }, (value, from, to) =>
-    typeof value === 'string' ? (convertTimestamp(value, String(from), String(to)) ?? value) : value,
-  );
-}
+  allowsTableFirst: false,
+  readsTableAfterIn: true,
+  hasQualify: false,
+  pipesMayMeanOr: false,
+  doubleQuotesMayBeText: true,
+  hasLateralAliases: false,
+  hasBooleanType: false,
+  hasDateType: false,
+  divisionIsInteger: true,
+  ungroupedColumns: 'extreme-row',
+  materializesLimits: false,
+};
 
 interface DateCall extends Call {
   /** The time and its modifiers, which follow the format in `strftime`. */

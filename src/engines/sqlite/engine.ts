@@ -4,8 +4,9 @@ import type { Schema } from '../../sql/schema.ts';
 import { type Engine, type EngineQuery, fileVersion } from '../engine.ts';
 import { ProcessPool } from '../process/process-pool.ts';
 import { siblingModule } from '../process/serve.ts';
-import type { SchemaReply, SqliteRequest } from './child.ts';
+import type { SqliteRequest } from './child.ts';
 import { sqliteDialect } from './dialect.ts';
+import type { SchemaReply } from './read-schema.ts';
 
 const SCHEMA_TIMEOUT_MS = 30_000;
 

@@ -3,6 +3,7 @@ import { asciiLowerCase, doubleQuoted, singleQuoted } from '../../sql/dialect.ts
 import { applyEdits } from '../../sql/statement.ts';
 import { isName, keyword, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
 import { sqliteDialect } from './dialect.ts';
+import { isSqlError } from './errors.ts';
 
 // Most builds of SQLite read `status = "paid"` as a comparison with a string when no column is called paid, and many
 // views rely on that. Our build does not, so that a model's misspelt column is an error. Such a view is copied into the
@@ -119,7 +120,7 @@ function faultIn(db: Sqlite.Database, sql: string): string | undefined {
     db.prepare(sql);
     return undefined;
   } catch (error) {
-    if (error instanceof Sqlite.SqliteError && error.code.startsWith('SQLITE_ERROR')) return error.message;
+    if (isSqlError(error)) return error.message;
     throw error;
   }
 }

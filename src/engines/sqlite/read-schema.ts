@@ -1,8 +1,10 @@
-import Sqlite from 'better-sqlite3';
+import { hash } from 'node:crypto';
+import type Sqlite from 'better-sqlite3';
 import { asciiLowerCase } from '../../sql/dialect.ts';
 import type { BrokenView, ForeignKey, Table } from '../../sql/schema.ts';
 import { keyword, tokenize, unquoted } from '../../sql/tokens.ts';
 import { sqliteDialect } from './dialect.ts';
+import { isSqlError } from './errors.ts';
 import { mendViews } from './mend-views.ts';
 
 interface Listed {
@@ -38,6 +40,19 @@ const LIST = `
     AND list.type <> 'shadow' AND list.name NOT LIKE 'sqlite\\_%' ESCAPE '\\'
   ORDER BY entry.rowid`;
 
+/** Only the fingerprint is sent when it is the one already known. */
+export interface SchemaReply {
+  fingerprint: string;
+  tables?: Table[];
+  brokenViews?: BrokenView[];
+}
+
+export function readSchema(db: Sqlite.Database, knownFingerprint: string | null): SchemaReply {
+  const statements = db.prepare('SELECT sql FROM sqlite_schema').pluck().all();
+  const fingerprint = hash('sha256', JSON.stringify(statements));
+  return fingerprint === knownFingerprint ? { fingerprint } : { fingerprint, ...readTables(db) };
+}
+
 export function readTables(db: Sqlite.Database): { tables: Table[]; brokenViews: BrokenView[] } {
   const { mended, broken } = mendViews(db);
   const triggers = db.prepare<[], string>("SELECT sql FROM sqlite_schema WHERE type = 'trigger'").pluck().all();
@@ -49,7 +64,7 @@ export function readTables(db: Sqlite.Database): { tables: Table[]; brokenViews:
         return readTable(db, { ...listed, sql: mended.get(asciiLowerCase(listed.name)) ?? listed.sql }, triggers) ?? [];
       } catch (error) {
         // A view over a dropped table, or a virtual table whose extension we lack, must not spoil the rest.
-        if (error instanceof Sqlite.SqliteError && error.code.startsWith('SQLITE_ERROR')) return [];
+        if (isSqlError(error)) return [];
         throw error;
       }
     });

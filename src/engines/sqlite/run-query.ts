@@ -1,10 +1,12 @@
-import Sqlite from 'better-sqlite3';
+import type Sqlite from 'better-sqlite3';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
 import { keyword, tokenize } from '../../sql/tokens.ts';
-import type { EngineQuery } from '../engine.ts';
+import { type EngineQuery, notAQueryError } from '../engine.ts';
 import { binaryCell, RowCollector } from '../row-collector.ts';
-import { provideZones, sqliteDialect } from './dialect.ts';
+import { provideZones } from './connection.ts';
+import { sqliteDialect } from './dialect.ts';
+import { isQueryFault } from './errors.ts';
 import { prepareWithViews } from './mend-views.ts';
 
 const QUERY_STARTS = new Set(['select', 'with', 'values']);
@@ -27,22 +29,15 @@ export function runQuery(db: Sqlite.Database, { sql, limits, dryRun }: EngineQue
 }
 
 function prepare(db: Sqlite.Database, sql: string): Sqlite.Statement {
-  const notReadOnly = new QueryError('not-read-only', 'Only a query that reads data can be run.');
   // Some pragmas act when they are prepared, and ATTACH and VACUUM INTO work on a read-only connection.
-  if (!QUERY_STARTS.has(keyword(tokenize(sql, sqliteDialect)[0]))) throw notReadOnly;
+  if (!QUERY_STARTS.has(keyword(tokenize(sql, sqliteDialect)[0]))) throw notAQueryError();
   try {
     const statement = prepareWithViews(db, sql);
-    if (!statement.readonly || !statement.reader) throw notReadOnly;
+    if (!statement.readonly || !statement.reader) throw notAQueryError();
     return statement;
   } catch (error) {
     throw isQueryFault(error) ? new QueryError('invalid', error.message) : error;
   }
-}
-
-/** The driver reports a second statement and a missing parameter as a RangeError or a TypeError. */
-function isQueryFault(error: unknown): error is Error {
-  if (error instanceof Sqlite.SqliteError) return /^SQLITE_(ERROR|MISMATCH|RANGE|TOOBIG)/.test(error.code);
-  return error instanceof RangeError || error instanceof TypeError;
 }
 
 function toCell(value: unknown): Cell {
