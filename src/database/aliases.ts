@@ -2,7 +2,7 @@ import { existsSync, realpathSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
 import { resolve } from 'node:path';
-import { isUrl, engineForScheme } from '../engines/registry.ts';
+import { engineForScheme, isUrl } from '../engines/registry.ts';
 import { parseServerUrl, type ServerUrl } from '../network/server-url.ts';
 import { ASKROWS, actAs } from '../store/audit.ts';
 import type { Pair } from '../store/examples/pairs.ts';

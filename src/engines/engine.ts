@@ -21,15 +21,15 @@ export interface EngineQuery {
   limits: QueryLimits;
   /** The zone in which an engine with a zoned type reads and shows it, and tells the time. UTC by default. */
   timeZone?: string;
-  /** Resolve the query's names and stop, reading no rows. */
+  /** The engine resolves the query's names and stops, without reading rows. */
   dryRun?: boolean;
   signal?: AbortSignal;
 }
 
 export interface TableStatistics {
-  /** Null where the engine has no estimate. */
+  /** The engine's estimate of the number of rows, or null where it has none. */
   rows: number | null;
-  /** By column name, the most common first. */
+  /** Each column's most common values by the column's name, with the most common first. */
   commonValues: Map<string, NonNullable<Cell>[]>;
 }
 
@@ -45,7 +45,7 @@ export interface LoginRights {
  * Its methods reject with a `QueryError`, or with the signal's reason, and the work has stopped when they do.
  */
 export interface Engine {
-  /** Current at the time of the call, and the same object for as long as nothing has changed. */
+  /** Gives the current schema. It is the same object for as long as nothing has changed, so callers can cache by it. */
   readSchema(): Promise<Schema>;
   /**
    * As of the last `readSchema`, a value that changes whenever tables may have been renamed or replaced. It is needed
@@ -57,15 +57,23 @@ export interface Engine {
   run(query: EngineQuery): Promise<QueryResult>;
   /** What the engine already knows of a table, without reading it. */
   statistics?(table: Table): Promise<TableStatistics>;
-  /** For engines that have logins. */
+  /** What the login may do beyond reading. Only an engine that has logins implements it. */
   rights?(): Promise<LoginRights>;
   close(): Promise<void>;
 }
 
-/** Changes when the file is written or replaced. Null when there is no such file. */
+/** A `dataVersion` for a file, which changes when the file is written or replaced. Null when there is no such file. */
 export async function fileVersion(path: string): Promise<string | null> {
-  const stats = await stat(path, { bigint: true }).catch(() => null);
+  const stats = await stat(path, { bigint: true }).catch(({ code }: NodeJS.ErrnoException) => {
+    if (!isOutOfReach(code)) throw fileError(code);
+    return null;
+  });
   return stats && `${stats.ino}:${stats.size}:${stats.mtimeNs}`;
+}
+
+/** Whether a system error's code means that a path is gone, closed to us or of another kind. */
+export function isOutOfReach(code = ''): boolean {
+  return ['ENOENT', 'ENOTDIR', 'EACCES', 'EPERM', 'ELOOP', 'ENAMETOOLONG'].includes(code);
 }
 
 export function timeoutError(timeoutMs: number): QueryError {

@@ -8,7 +8,7 @@ const LONG_BYTES = 1024;
 /** Control characters other than tabs and line breaks, and code points that stand for no character. */
 const NOT_TEXT = /[^\P{Cc}\t\r\n]|[\p{Cn}\p{Co}]/u;
 
-/** The cells that were made from bytes, each with its size and its other spelling. */
+/** For each cell that was made from bytes: their number, and the cell that would show them as hex. */
 const fromBytes = new WeakMap<object, { size: number; asHex: Cell }>();
 
 /** Keeps a result's rows up to the row and byte limits. */
@@ -36,7 +36,10 @@ export class RowCollector {
     return { columns, rows: this.#rows, truncated: this.#truncated };
   }
 
-  /** Where a column's values have one size and most are binary, as with addresses, the rest read as text by chance. */
+  /**
+   * Shows a whole column as hex where its values have one size and most are binary, as with IP addresses or UUIDs. The
+   * few that read as text do so only by chance.
+   */
   #undoChanceText(at: number): void {
     const count = (type: string) => this.#rows.filter((row) => row[at]?.type === type).length;
     const binary = count('binary');

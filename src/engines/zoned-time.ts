@@ -3,7 +3,10 @@ import { singleQuoted } from '../sql/dialect.ts';
 import type { Statement } from '../sql/statement.ts';
 import type { TimeSyntax, UnixTimeCall } from '../sql/time-syntax.ts';
 
-/** What PostgreSQL and DuckDB share. Both have `timestamptz`, and their clock follows the session's zone. */
+/**
+ * The time syntax that PostgreSQL and DuckDB share. Both have `timestamptz`, and their clock follows the session's
+ * zone.
+ */
 export const zonedTime: TimeSyntax = {
   hasZonedType: true,
   columnKind(type) {
@@ -25,14 +28,20 @@ export const zonedTime: TimeSyntax = {
   unixTimeCalls,
 };
 
-/** The cast is for DuckDB, whose timestamps of other precisions do not mix with `timestamptz`. */
+/**
+ * SQL that makes a plain timestamp in `zone` into a `timestamptz`. The cast to `timestamp` is for DuckDB, whose
+ * timestamps of other precisions do not mix with `timestamptz`.
+ */
 function withZone(timestamp: string, zone: string): string {
   const plain = `CAST(${timestamp} AS timestamp)`;
   const isMoved = `${timestamp} >= '${FIRST_YEAR}-01-01' AND ${timestamp} < '${END_YEAR}-01-01'`;
   return `(CASE WHEN ${isMoved} THEN timezone(${singleQuoted(zone)}, ${plain}) ELSE CAST(${plain} AS timestamptz) END)`;
 }
 
-/** The Unix time of a date is that of its midnight in UTC, whatever the session's zone. */
+/**
+ * Finds calls such as `epoch(current_date)`. The engine would take the date's midnight in UTC, whatever the session's
+ * zone, so the call becomes `epoch(CAST(current_date AS timestamptz))`.
+ */
 function unixTimeCalls(statement: Statement): UnixTimeCall[] {
   return statement.calls('extract', 'date_part', 'epoch', 'epoch_ms').flatMap(({ name, inside }) => {
     const hasField = !name.startsWith('epoch');

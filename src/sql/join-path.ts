@@ -58,6 +58,7 @@ function keyName({ primaryKey }: Table): string {
   return primaryKey.join().toLowerCase();
 }
 
+/** Whether a table's primary key is named after the table, as `customer_id` is after `customers`. */
 function hasTellingKey(table: Table): boolean {
   const stem = /^(.{3,}?)_?id$/.exec(keyName(table))?.[1];
   const name = splitCamelCase(table.name, { separator: '_' }).toLowerCase();
@@ -65,7 +66,7 @@ function hasTellingKey(table: Table): boolean {
   return start !== undefined && startsWord(name, start);
 }
 
-/** Whether `name` begins with `start`, and has no further word after it. */
+/** Whether `name` begins with `start` and has no further word, as `customers` does and `customer_bans` does not. */
 function startsWord(name: string, start: string): boolean {
   const words = name.split(/[^\p{L}\p{N}]+/u);
   const letters = start.replace(/[^\p{L}\p{N}]+/gu, '');

@@ -4,7 +4,7 @@ import { splitAlias } from './select-clauses.ts';
 import type { Span, Statement } from './statement.ts';
 import { isName, keyword, keywords } from './tokens.ts';
 
-/** Text, the index of a name's token, or a query in brackets. */
+/** A part of an outline: plain text, the index of a name's token, or a query in brackets. */
 export type Piece = string | number | { query: Piece[] };
 
 const MAX_BRACKET_DEPTH = 100;
@@ -16,7 +16,10 @@ const WRITES = wordSet(`
 const PIVOTS = wordSet('pivot pivot_longer pivot_wider unpivot');
 const QUERY_STARTS = wordSet('select with values from table');
 const SET_OPERATORS = wordSet('union intersect except');
-/** OFFSET, FETCH and FOR are left out, because SQLite reads `((SELECT 1) offset, t)` as a join with the table `t`. */
+/**
+ * Words that show that the brackets before them hold a query. OFFSET, FETCH and FOR are left out, because SQLite reads
+ * `((SELECT 1) offset, t)` as a join with the table `t`.
+ */
 const AFTER_A_QUERY = wordSet('union intersect except order limit');
 const JOIN_WORDS = wordSet('anti asof cross full inner left natural outer positional right semi');
 /** What may follow a table and its alias. In an engine that does not reserve one of them, it is an alias. */
@@ -47,7 +50,7 @@ export class Outline {
   readonly names = new Set<number>();
   /** The `t` of `… t(a, b)` and of `WITH t(a, b) AS`, which looks like a call. */
   readonly namesWithColumns = new Set<number>();
-  /** The `a` and `b` of the same. */
+  /** The `a` and `b` of those same lists. */
   readonly listedColumns = new Set<number>();
   /** The functions in FROM clauses, as the indexes of each one's name, its alias and the columns listed after that. */
   readonly tableFunctions: { name: number; alias?: number; columns: number[] }[] = [];
@@ -90,14 +93,14 @@ export class Outline {
     return [...withClause, ...joined(arms, 'UNION ALL')];
   }
 
-  /** Also gives the index at which the query after the CTEs starts. */
+  /** The outline of a WITH clause, and the index at which the query after it starts. */
   #withClause({ from, to }: Span): [Piece[], next: number] {
     const isRecursive = this.#word(from + 1) === 'recursive' && this.#word(from + 2) !== 'as';
     const ctes: Piece[][] = [];
     let at = from + Number(isRecursive);
     do {
       const [name, next] = this.#definedName(at + 1);
-      // DuckDB's `USING KEY (a)`.
+      // DuckDB lets `USING KEY (a)` follow the name.
       at = this.#word(next) === 'using' && this.#word(next + 2) === '(' ? this.#columnList(next + 2)[1] : next;
       if (this.#word(at) !== 'as') throw this.#unreadable(at);
       do at += 1;
@@ -154,7 +157,9 @@ export class Outline {
     return this.#word(at) === 'from' && !/(^| )is (not )?distinct$/.test(before);
   }
 
-  /** Only words that cannot be names count. If an alias ended the clause, the tables after it would go unchecked. */
+  /**
+   * Only words that cannot be names end a FROM clause. If an alias ended it, the tables after that would go unchecked.
+   */
   #endsFromClause(at: number): boolean {
     const word = this.#word(at);
     // MySQL has `USE INDEX FOR ORDER BY (i)`.
@@ -310,7 +315,7 @@ export class Outline {
   /** Whether a word in an expression could make the engine read a table that the outline lacks. */
   #mayLeadToTable(at: number, span: Span): boolean {
     const word = this.#word(at);
-    // PostgreSQL takes even these for an alias without AS.
+    // PostgreSQL takes even these words for an alias without AS, so they are harmless at the end of a list's item.
     if (/^(select|table|join)$/.test(word)) return at + 1 < span.to && this.#word(at + 1) !== ',';
     if (PIVOTS.has(word) && this.#isReserved(at)) return !/^(\(|include|exclude)$/.test(this.#word(at + 1));
     const isArgument = this.#word(span.from - 1) === '(' && TAKES_FROM.has(this.#word(span.from - 2));
@@ -366,7 +371,7 @@ export class Outline {
     return QUERY_STARTS.has(word) || (PIVOTS.has(word) && this.#isReserved(at));
   }
 
-  /** DuckDB also has `* EXCEPT (a)`. */
+  /** Whether a word is UNION, INTERSECT or EXCEPT between two queries. That of DuckDB's `* EXCEPT (a)` is not. */
   #isSetOperator(at: number): boolean {
     const around = [-1, 0, 1].map((offset) => this.#word(at + offset)).join(' ');
     return SET_OPERATORS.has(this.#word(at)) && around !== '* except (';

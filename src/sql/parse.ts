@@ -14,12 +14,12 @@ const recent = new LRUCache<string, ReturnType<typeof parse>>({ maxSize: 10_000 
 export interface ParsedQuery {
   sql: string;
   dialect: Dialect;
-  /** Without the closing semicolon. */
+  /** The query's tokens, without the closing semicolon. */
   tokens: Token[];
   outline: Outline;
-  /** Of the whole query or of its outline. It is shared between callers, so never changed. */
+  /** The parser's tree of the whole query or of its outline. Callers share it, so they must not change it. */
   tree: unknown;
-  /** The tree is that of the outline. */
+  /** True when the tree is that of the outline. */
   isOutlineOnly: boolean;
   /** The token behind one of the tree's identifiers. */
   tokenOf(identifier: unknown): Token | undefined;
@@ -122,6 +122,7 @@ function parseOutline(pieces: Piece[], dialect: Dialect): unknown {
   return tree;
 }
 
+/** Whether the parser read all of its text, and found the same tables, aliases and CTEs as the outline. */
 function agrees({ tree, tokenOf }: Reading, outline: Outline, tokens: Token[]): boolean {
   const placed = new Set<Token | undefined>();
   const aliases = new Map<Token | undefined, Token | undefined>();

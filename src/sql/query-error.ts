@@ -1,7 +1,7 @@
 export type QueryErrorCode =
-  /** The guard: it is not one read-only query. */
+  /** The SQL is not one read-only query. */
   | 'not-read-only'
-  /** The guard: it cannot be parsed, or names a table or function that is not on offer. */
+  /** The guard cannot parse it, or it names a table or function that is not on offer. */
   | 'not-allowed'
   /** The database rejected it. */
   | 'invalid'
@@ -40,7 +40,10 @@ export function notReadOnly(): QueryError {
   return new QueryError('not-read-only', 'Only a query that reads data can be run. askrows never changes a database.');
 }
 
-/** A fault in the query's own text, and not a write, a limit or an outage. */
+/**
+ * Whether the fault lies in the query's own text, so that a rewrite could mend it. A write, a limit or an outage does
+ * not.
+ */
 export function isMendable(error: unknown): error is QueryError {
   return error instanceof QueryError && (error.code === 'invalid' || error.code === 'not-allowed');
 }

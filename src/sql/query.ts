@@ -1,15 +1,25 @@
 import { type ParsedQuery, parseQuery, statementTokens } from './parse.ts';
 import { type Relation, resolveReferences } from './references.ts';
-import type { Column, Schema, Table, EngineDialect } from './schema.ts';
-import { type Joined, joinsIn, outerSelect, type Select, selectAt, splitAlias, startsSelect } from './select-clauses.ts';
+import type { Column, EngineDialect, Schema, Table } from './schema.ts';
+import {
+  type Joined,
+  joinsIn,
+  outerSelect,
+  type Select,
+  selectAt,
+  splitAlias,
+  startsSelect,
+} from './select-clauses.ts';
 import { contains, type Span, Statement } from './statement.ts';
 import { foldedText, isName, type Token } from './tokens.ts';
 
+/** An item of a FROM clause. */
 export interface Source extends Joined {
-  /** Absent for a CTE, a subquery or a function. */
+  /** The table that it reads. A CTE, a subquery or a function has none. */
   stored?: Table;
 }
 
+/** A SELECT with the items of its FROM clause. */
 export interface Block extends Select {
   sources: Source[];
 }
@@ -75,6 +85,7 @@ export class Query extends Statement {
     return this.word(span.from) === '(' && this.partner(span.from) === span.to - 1;
   }
 
+  /** The span without any brackets round it, except those of a subquery. */
   bare(span: Span): Span {
     return this.isBracketed(span) && !this.isSubquery(span) ? this.bare(this.inside(span.from)) : span;
   }
@@ -84,7 +95,7 @@ export class Query extends Statement {
     return span.to - span.from === 1 ? this.tokens[span.from] : undefined;
   }
 
-  /** Equal for two spellings of the same expression. */
+  /** A text that is equal for two spellings of the same expression. */
   key(span: Span): string {
     const { from, to } = this.bare(span);
     return this.tokens

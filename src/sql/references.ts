@@ -15,7 +15,7 @@ export interface Relation {
 
 export interface ColumnUse {
   table: Table;
-  /** Null for `*`. */
+  /** The column, or null for `*`. */
   column: Column | null;
 }
 
@@ -24,7 +24,7 @@ export interface References {
   /** The name in every CTE definition. */
   ctes: Token[];
   columns: ColumnUse[];
-  /** Tables that the parser found in a form that we cannot place in the text. */
+  /** How many tables and CTEs the parser found in a form that we cannot place in the text. */
   unplaced: number;
 }
 
@@ -173,7 +173,10 @@ export function hasColumns(schema: Schema, wanted: ColumnsByTable): boolean {
   });
 }
 
-/** As `SELECT *`, `to_json(t)` and `FROM t AS u (a, b)` do. BlendSQL and faulty SQL cannot be parsed, so they may. */
+/**
+ * Whether a query may take columns without naming them, as `SELECT *`, `to_json(t)` and `FROM t AS u (a, b)` do.
+ * BlendSQL and faulty SQL cannot be parsed, so they count too.
+ */
 function mayTakeWholeRows(sql: string, schema: Schema): boolean {
   try {
     const query = parseQuery(sql, schema.dialect);

@@ -31,7 +31,7 @@ export function sameRows(
     const rows = expected.rows.map((_, row) => columns.map((column) => column[row]).join());
     return (isOrdered ? rows : rows.sort()).join('\n');
   };
-  // Placing a column at a time, and trying equal columns once, avoids going through every permutation.
+  // Matches the expected columns one at a time, and tries equal columns only once, to avoid going through every order.
   function canPlace(placed: string[][], rest: string[][]): boolean {
     if (placed.length === wanted.length) return true;
     const goal = spell(wanted.slice(0, placed.length + 1));
@@ -50,7 +50,10 @@ function columnsOf({ columns, rows }: QueryResult): string[][] {
   return columns.map((_, at) => rows.map((row) => cellKey(row[at] ?? null)));
 }
 
-/** 1 equals 1.0 but not '1'. Whole numbers keep all their digits; fractions are compared as 64-bit floats. */
+/**
+ * A text that is equal for equal cells. 1 equals 1.0 but not '1'. Whole numbers keep all their digits, and fractions
+ * are compared as 64-bit floats.
+ */
 function cellKey(cell: Cell): string {
   if (cell === null) return 'null';
   if (cell.type !== 'number') return `${cell.type === 'binary' ? 'x' : ''}${JSON.stringify(cell.text)}`;

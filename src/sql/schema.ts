@@ -4,7 +4,7 @@ import type { TimeSyntax } from './time-syntax.ts';
 
 export interface Column {
   name: string;
-  /** As declared; may be empty. */
+  /** The type as it was declared, which may be empty. */
   type: string;
   notNull: boolean;
   /** The database's own description. */
@@ -17,7 +17,7 @@ export interface Column {
   definition?: string;
   /** A sentence that every answer which reads this column must show, such as its unit. It quotes no value. */
   caveat?: string;
-  /** The same, but only for an answer that sorts it, compares it for size or works something out from it. */
+  /** A caveat only for an answer that sorts this column, compares it for size or works something out from it. */
   computingCaveat?: string;
   /** The source itself hides this column, or its values look like secrets. It is hidden until an admin shows it. */
   startsHidden?: boolean;

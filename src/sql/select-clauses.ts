@@ -41,7 +41,7 @@ export function selectAt(statement: Statement, index: number): Select | undefine
   const arm = statement.split(level, operators).find((span) => contains(span, index));
   const start = top.find((at) => contains(arm, at) && startsSelect(statement, at));
   if (!arm || start === undefined || start > index) {
-    // In a WITH clause, the SELECT that follows is no parent.
+    // The token lies before this level's SELECT, as in a WITH clause, so look in the brackets further out.
     return selectAt(statement, level.from - 1);
   }
   return readSelect(statement, { from: start, to: arm.to }, operators.length > 0);
@@ -67,6 +67,7 @@ export function clauseAt(select: Select | undefined, index: number): Clause | un
   return CLAUSES.find((clause) => contains(select?.[clause], index));
 }
 
+/** A number that orders the clauses as they are evaluated. All those after HAVING count as last. */
 export function clauseOrder(clause: Clause | undefined): number {
   return ['from', 'where', 'group', 'having'].includes(clause ?? '')
     ? CLAUSES.indexOf(clause as Clause)
@@ -145,7 +146,7 @@ function sourceNames(statement: Statement, source: Span): Pick<Joined, 'name' | 
   return { table, name: hasAlias ? statement.tokens[aliasAt] : table };
 }
 
-/** A select-list item without its alias. */
+/** Splits an item of a select list into its value and its alias. */
 export function splitAlias(statement: Statement, item: Span): { value: Span; alias?: Token } {
   const last = statement.tokens[item.to - 1];
   const before = statement.word(item.to - 2);
@@ -161,7 +162,10 @@ interface WithClause {
   ctes: { name: string; whole: Span }[];
 }
 
-/** Makes `query` stand alone, by putting before it the CTEs that it uses of those in scope at `index`. */
+/**
+ * Makes `query` stand alone, by putting before it the CTEs that it uses of those in scope at `index`. Within `WITH a AS
+ * (…), b AS (…) …`, the query `SELECT x FROM a` becomes `WITH a AS (…) SELECT x FROM a`.
+ */
 export function withCtes(statement: Statement, index: number, query: string): string {
   let sql = query;
   for (let at = index; at >= 0; at = statement.levelOf(at).from - 1) {
@@ -185,7 +189,7 @@ export function withCtes(statement: Statement, index: number, query: string): st
   return sql;
 }
 
-/** Names that stand where a table's may: a column that shares a CTE's name must not draw the CTE in. */
+/** The names that stand where a table's name may. A column that shares a CTE's name must not draw the CTE in. */
 function namesIn(sql: string, { dialect }: Statement): Set<string> {
   const tokens = tokenize(sql, dialect);
   const inFrom = [false];

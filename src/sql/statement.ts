@@ -21,7 +21,7 @@ export interface Call {
   /** In lower case. */
   name: string;
   span: Span;
-  /** What its brackets hold, and that cut at the commas. */
+  /** What its brackets hold. `parts` is the same, cut at the commas. */
   inside: Span;
   parts: Span[];
 }
@@ -72,7 +72,10 @@ export class Statement {
     return /^(select|with|values)$/.test(this.word(index)) || this.startsWithTable(index);
   }
 
-  /** The same for `FROM t` and `PIVOT t`, where the dialect has them. The FROM of `trim(FROM x)` starts no query. */
+  /**
+   * Whether `FROM t` or `PIVOT t` starts a query here, where the dialect allows it. The FROM of `trim(FROM x)` does
+   * not.
+   */
   startsWithTable(index: number): boolean {
     const isKeyword = /^(from|pivot|unpivot|pivot_wider|pivot_longer)$/.test(this.word(index));
     const isArgument = this.word(index - 1) === '(' && this.word(index - 2) === 'trim';
@@ -102,10 +105,12 @@ export class Statement {
     return found;
   }
 
+  /** Cuts a span at the tokens with these indexes, which are left out. */
   split(span: Span, separators: number[]): Span[] {
     return [span.from - 1, ...separators].map((at, place) => ({ from: at + 1, to: separators[place] ?? span.to }));
   }
 
+  /** Cuts a list at its commas. */
   items(span: Span | undefined): Span[] {
     if (!span || span.from >= span.to) return [];
     return this.split(
@@ -166,7 +171,7 @@ export class Statement {
     return applyEdits(this.sql.slice(start, end), edits);
   }
 
-  /** The span's text with the outermost of the rewrites in it made. Of two for the same span, the first counts. */
+  /** The span's text with its outermost rewrites applied. Of two rewrites of the same span, the first is used. */
   rewritten(span: Span, rewrites: Rewrite[]): string {
     const inside = rewrites.filter((rewrite) => covers(span, rewrite.span));
     const outermost: [Span, string][] = [];
@@ -176,6 +181,7 @@ export class Statement {
     return this.text(span, outermost);
   }
 
+  /** A new statement with the replacements made. */
   with(...replacements: [Span, string][]): Statement {
     return new Statement(this.text(this.all, replacements), this.dialect);
   }

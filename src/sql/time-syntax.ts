@@ -21,9 +21,12 @@ export interface UnixTimeCall extends UtcUse {
   argument: Span;
 }
 
-/** How an engine's SQL handles time zones. Below, a zone of null stands for the type that carries its zone along. */
+/** How an engine's SQL handles time zones. In `convert`, a zone of null stands for a type such as `timestamptz`. */
 export interface TimeSyntax {
-  /** Whether there is such a type, which the engine reads and shows in the zone that a query is run with. */
+  /**
+   * Whether there is a type such as `timestamptz`, which the engine reads and shows in the zone that a query is run
+   * with.
+   */
   hasZonedType: boolean;
   /** Whether times are text in any ISO form. Converting one also puts it in the form that compares rightly. */
   isText?: boolean;
@@ -38,7 +41,10 @@ export interface TimeSyntax {
   convert(timestamp: string, from: string | null, to: string | null): string;
   /** SQL for a time at least two days before or after another, which is more than any two zones differ by. */
   widen(time: string, direction: 'earlier' | 'later'): string;
-  /** `isNumber` tells whether an expression is known to be one, for a function that takes times as well. */
+  /**
+   * Finds where a query makes a time on the UTC clock. `isNumber` tells whether an expression is known to be a number,
+   * for a function that takes times as well.
+   */
   utcReadings(statement: Statement, isNumber?: (span: Span) => boolean): UtcReading[];
   unixTimeCalls(statement: Statement): UnixTimeCall[];
 }

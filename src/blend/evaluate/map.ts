@@ -8,7 +8,15 @@ import { fillBlanks, type Request } from '../ask/messages.ts';
 import { type Answer, type AnswerType, distinctTuples, type Tuple } from '../ingredient.ts';
 import { optionsFit, readContexts, readType } from '../inputs/context-and-options.ts';
 import { estimateInputs, findInputs, lastColumns } from '../inputs/find-inputs.ts';
-import { blankCalls, type Call, holdsCall, isCall, isVolatile, splitColumn, usesPendingColumn } from '../parse/calls.ts';
+import {
+  blankCalls,
+  type Call,
+  holdsCall,
+  isCall,
+  isVolatile,
+  splitColumn,
+  usesPendingColumn,
+} from '../parse/calls.ts';
 import { judgedBy, type Run } from '../run.ts';
 import { InputKey, listJson } from './answer-sql.ts';
 

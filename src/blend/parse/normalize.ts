@@ -1,7 +1,18 @@
 import { joinsIn, selectAt, splitAlias } from '../../sql/select-clauses.ts';
 import { type Span, Statement } from '../../sql/statement.ts';
 import { blendError, type Ingredient } from '../ingredient.ts';
-import { blankCalls, type Call, callSql, findCalls, holdsCall, isCall, sameName, sourceNamed, sourcesAt, splitColumn } from './calls.ts';
+import {
+  blankCalls,
+  type Call,
+  callSql,
+  findCalls,
+  holdsCall,
+  isCall,
+  sameName,
+  sourceNamed,
+  sourcesAt,
+  splitColumn,
+} from './calls.ts';
 
 /** PostgreSQL cuts a longer name, and MySQL refuses one. */
 const MAX_NAME_BYTES = 63;

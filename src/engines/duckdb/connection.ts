@@ -5,7 +5,7 @@ import { unavailableError } from '../../sql/query-error.ts';
 import { driverError } from './errors.ts';
 
 export interface SessionOptions {
-  /** For the whole process. */
+  /** The memory limit of the whole process. */
   memoryMb: number;
   /** Where large sorts and joins spill. The caller removes it, since this process may be killed. */
   spillDir: string;
@@ -13,7 +13,7 @@ export interface SessionOptions {
   timeZone?: string;
 }
 
-/** Node and DuckDB's own code, before any data. */
+/** The memory that Node and DuckDB take before they hold any data. */
 const BASE_MB = 128;
 /** DuckDB's limit covers its buffers only, so some memory is left for the rest. */
 const BUFFER_SHARE = 0.6;
@@ -50,7 +50,7 @@ export async function withSession<T>(
   }
 }
 
-/** Frees the query's memory at once. The driver would hold it until a garbage collection. */
+/** Runs one of our own queries, and frees its memory at once. The driver would hold that until a garbage collection. */
 export async function selectRows<Row>(connection: DuckDBConnection, sql: string): Promise<Row[]> {
   const statement = await connection.prepare(sql);
   try {
@@ -83,7 +83,8 @@ export async function attachReadOnly(connection: DuckDBConnection, path: string)
   );
   const schemas = rows.map(({ name }) => name);
 
-  // Views may use the name that the file has for its owner. If a schema has it too, `sales.orders` is ambiguous.
+  // The catalog is named after the file, as it is for the file's owner, since views may use that name. It keeps the
+  // spare name if a schema is called the same, because `sales.orders` would then be ambiguous.
   const own = basename(path).split('.').find(Boolean) ?? SPARE_NAME;
   const taken = [...schemas, 'system', 'temp', SPARE_NAME].map(asciiLowerCase).includes(asciiLowerCase(own));
   const catalog = taken ? SPARE_NAME : own;

@@ -5,9 +5,9 @@ import { isName, keyword, keywords, type Token, unquoted } from '../../sql/token
 import { zonedTime } from '../zoned-time.ts';
 
 /**
- * Left out on purpose: all that reads files, catalogs, settings or statistics (`stats` gives a column's extremes),
- * `query` and `query_table`, which take a table by name, and `enum_range`, which lists the values of any
- * enum type, even a hidden column's.
+ * The functions that a query may call. Left out on purpose are all that read files, catalogs, settings or statistics
+ * (`stats` gives a column's extremes), `query` and `query_table`, which take a table by name, and `enum_range`, which
+ * lists the values of any enum type, even a hidden column's.
  */
 export const functions = wordSet(`
   abs acos acosh add asin asinh atan atan2 atanh binom bit_count cbrt ceil ceiling cos cosh cot degrees divide even exp
@@ -100,7 +100,10 @@ const blockComment = (depth: number): string =>
 /** DuckDB reads these as spaces, where other engines read letters or symbols. */
 const UNUSUAL_SPACE = /[\s\u200b-\u200f\u2060]/;
 const STATEMENTS = new Set(['summarize', 'describe', 'desc', 'show']);
-/** A word that is harmless in an expression may not be in FROM, where `glob` lists files and `histogram` reads any table. */
+/**
+ * The functions allowed in FROM. Others that are harmless in an expression are not harmless there: `glob` lists files,
+ * and `histogram` reads any table.
+ */
 const TABLE_FUNCTIONS = wordSet('generate_series json_each json_tree range repeat unnest values');
 
 function syntaxRefusal({ tokens, outline }: ParsedQuery): string | undefined {
@@ -162,8 +165,9 @@ export const duckdbDialect: EngineDialect = {
 };
 
 /**
- * A macro may be named like a word that the guard takes for syntax, or like a known function of another kind. One that
- * shadows a built-in function is reached only after a dot, as `name.upper()` may also mean a schema's `upper`.
+ * The dialect for a file that has these macros, which refuses every call of one. The list of functions is not enough,
+ * since a macro may be named like a word of syntax or like a built-in function of another kind. A macro that shadows a
+ * built-in function is reached only after a dot, as `name.upper()` may also mean a schema's `upper`.
  */
 export function refusingMacros(macros: { name: string; shadows: boolean }[]): EngineDialect {
   const isCall = (token: Token, index: number, tokens: Token[]) =>

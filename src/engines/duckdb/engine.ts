@@ -14,7 +14,7 @@ import type { Catalog } from './read-schema.ts';
 
 const SCHEMA_TIMEOUT_MS = 60_000;
 
-/** A DuckDB file, or data files by way of a private one. It is open only while a request runs. */
+/** Reads a DuckDB file, or data files that were imported into a private one. The file is open only during a request. */
 export class DuckDbEngine implements Engine {
   readonly #path: string;
   readonly #options: EngineOptions;
@@ -77,7 +77,7 @@ export class DuckDbEngine implements Engine {
     return { path: this.#path, version: `${file},${log}`, unreadable: [] };
   }
 
-  /** A newer import may remove the copy just before it is opened. */
+  /** Runs `work` on the current file, and once more if a newer import removed that file just before it was opened. */
   async #onSnapshot<T>(work: (snapshot: Snapshot) => Promise<T>): Promise<T> {
     const snapshot = await this.#snapshot();
     try {

@@ -1,9 +1,11 @@
 import { QueryError } from '../../sql/query-error.ts';
 import { memoryError } from '../engine.ts';
 
-/** Errors that are not the query's fault, which the caller words. */
+/** The kinds of error that are not the query's fault. `connectionError` puts them into words. */
 const ENGINE_FAULTS = new Set(['Out of Memory', 'IO', 'FATAL', 'Serialization']);
-/** Errors about names, types and syntax. Others may come from a value in a view's definition or in the statistics. */
+/**
+ * The kinds of error that quote only names, types and syntax. Others may quote a value from a view or from statistics.
+ */
 const WORDING_FAULTS = new Set(['Parser', 'Syntax', 'Binder', 'Catalog', 'Not implemented', 'Mismatch Type']);
 
 export interface DriverError {

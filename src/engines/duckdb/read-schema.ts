@@ -28,7 +28,7 @@ interface Listed {
   schema: string;
   name: string;
   comment: string | null;
-  /** Null for a table. */
+  /** A view's definition, or null for a table. */
   sql: string | null;
 }
 
@@ -43,7 +43,7 @@ interface ColumnRow {
 interface KeyRow {
   oid: bigint;
   columns: string[];
-  /** Null for a primary key. */
+  /** The table that a foreign key refers to, or null for a primary key. */
   target: string | null;
   targetColumns: string[];
 }
@@ -60,7 +60,7 @@ const OUTSIDE = 'This view reads a file or a URL, which queries have no access t
 export async function readCatalog(connection: DuckDBConnection, catalog: string): Promise<Catalog> {
   const macros = await readMacros(connection, catalog);
   const ours = `database_name = ${singleQuoted(catalog)}`;
-  // A table named like one of DuckDB's own views would be read as that view.
+  // A table that is named like one of DuckDB's own views is left out, since a query would read that view instead.
   const listed = await selectRows<Listed>(
     connection,
     `FROM (SELECT table_oid AS oid, schema_name AS schema, table_name AS name, comment, NULL AS sql
@@ -140,7 +140,9 @@ export async function readCatalog(connection: DuckDBConnection, catalog: string)
   return { tables: withKeys, userTypes, unreadable, brokenViews, macros };
 }
 
-/** Only the types that hold names or values. Another name for INTEGER tells nothing. */
+/**
+ * Reads the file's own types that hold names or values, such as enums and structs. An alias of INTEGER hides nothing.
+ */
 async function readTypes(connection: DuckDBConnection, ours: string): Promise<SpelledType[]> {
   const listed = await selectRows<{ schema: string; name: string }>(
     connection,
@@ -155,7 +157,10 @@ async function readTypes(connection: DuckDBConnection, ours: string): Promise<Sp
   return types;
 }
 
-/** The catalog keeps a view's columns as they were when it was made. Undefined for what cannot be read. */
+/**
+ * Finds the columns by preparing a query, since the catalog keeps a view's columns as they were when it was made.
+ * Undefined where the query cannot be prepared.
+ */
 async function bindColumns(connection: DuckDBConnection, table: string, onFault?: (fault: DriverError) => void) {
   const statement = await connection.prepare(`SELECT * FROM ${table}`).catch((error) => {
     const fault = driverError(error);
@@ -178,7 +183,7 @@ function sameName(a: string, b: string): boolean {
   return asciiLowerCase(a) === asciiLowerCase(b);
 }
 
-/** Keys name their columns in any case. */
+/** The names as the table spells them. A key may spell its columns in any letter case. */
 function storedNames(columns: Column[], names: string[]): string[] {
   return names.map((name) => columns.find((column) => sameName(column.name, name))?.name ?? name);
 }
@@ -206,9 +211,12 @@ export function readMacros(connection: DuckDBConnection, catalog: string): Promi
   );
 }
 
-/** A definition with the source of every macro that it may call. Null where that does not say what is read. */
+/**
+ * Appends to a definition the source of every macro that it may call, so that hiding sees all that it reads. Null where
+ * the text cannot show what is read.
+ */
 export function withMacros(definition: string, macros: Macro[]): string | null {
-  // An operator or other syntax calls a function without naming it.
+  // Macros that shadow a built-in function always count, since an operator can call one without naming it.
   const parts = new Set([definition, ...macros.filter(({ shadows }) => shadows).map(({ body }) => body)]);
   for (const part of parts) {
     const tokens = tokenize(part, duckdbDialect);

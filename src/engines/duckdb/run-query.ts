@@ -53,7 +53,7 @@ async function prepare(connection: DuckDBConnection, sql: string): Promise<DuckD
   return statement;
 }
 
-/** Returns the columns' names. */
+/** Streams the result into `rows` until it is full, and returns the columns' names. */
 async function collect(statement: DuckDBPreparedStatement, rows: RowCollector, timeZone = 'UTC'): Promise<string[]> {
   const result = await statement.stream();
   try {
@@ -83,7 +83,7 @@ function toCell(value: DuckDBValue, type: string): Cell {
   return { type: type === 'BOOLEAN' ? 'boolean' : DATE_TYPE.test(type) ? 'date' : 'text', text };
 }
 
-/** The driver writes every `timestamptz` in UTC, whatever the session's zone. */
+/** Shows a `timestamptz` in the query's zone. The driver writes it in UTC, whatever the session's zone. */
 function shownIn(timeZone: string, cell: Cell): Cell {
   if (cell?.type !== 'date' || !cell.text.endsWith('+00')) return cell;
   const local = convertTimestamp(cell.text, 'UTC', timeZone);

@@ -4,17 +4,19 @@ import { selectRows } from '../duckdb/connection.ts';
 import { MAX_SHAPES, type Planned, shapeOf } from './columns.ts';
 import { type Grid, NeedsEveryRow } from './grid.ts';
 
-/** What a trial load found in the bulk. The lists go by a column's index. */
+/**
+ * What a trial load found in the bulk, which is the middle of a large file. The lists have an entry for each column.
+ */
 export interface Middle {
   rows: number;
   sums: (number | null)[];
-  /** A cell for each shape that the guess did not foresee. Its digits are made up, but for the first. */
+  /** A sample cell for each shape that the guessed type did not foresee. All its digits but the first are made up. */
   cells: string[][];
   /** Makes the trial's table the final one, with only these columns, and without the rows on these lines. */
   keep(columns: Planned[], leftOut: Set<number>): Promise<void>;
 }
 
-/** A column's name never has a line break. */
+/** The trial's extra column. Its name has a line break, so no column of the file can have the same one. */
 const UNFORESEEN = doubleQuoted('unforeseen\ncells');
 
 /** SQL for `shapeOf` that keeps a cell's padding and its first character. */
@@ -36,7 +38,8 @@ export async function loadOnTrial(
     FROM (SELECT *, ${guess.map(({ sql, index }) => `TRY(${sql}) AS v${index}`)} FROM ${from})`);
 
   const before = rows.filter(({ line }) => line <= (bulk?.afterLine ?? 0)).length;
-  const inBulk = `FROM ${table} WHERE rowid >= ${before} AND rowid < (SELECT count(*) FROM ${table}) - ${rows.length - before}`;
+  const after = rows.length - before;
+  const inBulk = `FROM ${table} WHERE rowid >= ${before} AND rowid < (SELECT count(*) FROM ${table}) - ${after}`;
   const sums = guess.map(({ kind, name }) =>
     kind === 'number' ? `sum(TRY_CAST(${doubleQuoted(name)} AS DOUBLE))` : 'NULL',
   );
@@ -56,7 +59,10 @@ export async function loadOnTrial(
   return { ...found, keep };
 }
 
-/** SQL that tests a cell. Matching the known shapes is many times faster than working out each cell's. */
+/**
+ * SQL that is true for a cell that may not fit its guessed type. It matches the known shapes, which is many times
+ * faster than working out each cell's shape.
+ */
 function isUnforeseen({ kind, index, shapes, value, sql, isConverted, isDoubtful }: Planned): string {
   if (kind === 'text') return 'false';
   if (kind === 'date' && isConverted)

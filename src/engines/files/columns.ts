@@ -11,11 +11,13 @@ export type Classified =
 /** A column with the SQL that gives its final values. */
 export type Planned = Classified & Conversion & { sql: string; isConverted: boolean };
 
-/** In lower case. They mean NULL among numbers and dates, and stay as they are in text, where NA may be Namibia. */
+/**
+ * Marks of a missing value, in lower case. They are NULL among numbers and dates, and stay in text: NA may be Namibia.
+ */
 const MISSING_MARKS = wordSet(String.raw`n/a n.a. n.a na #n/a nan nat null \n none nil - -- – — . .. ?`);
 const CODE_NAME =
   /(^|[^a-z])(id|code|zip|zipcode|postcode|plz|phone|telephone|fax|sku|isbn|ean|upc|iban|version)[^a-z]*$/i;
-/** Numbers and dates come in far fewer shapes. */
+/** A column with this many shapes is text, since numbers and dates come in far fewer. */
 export const MAX_SHAPES = 3000;
 
 export const isMissing = (cell: string) => !cell || MISSING_MARKS.has(cell.toLowerCase());
@@ -30,7 +32,7 @@ export function kindOf(cell = ''): 'date' | 'number' | undefined {
 export const trimmed = (cell: string) =>
   `CASE WHEN ${cell} < '!' OR suffix(${cell}, ' ') OR suffix(${cell}, chr(160)) THEN nullif(trim(${cell}, e' \\t\\r\\n' || chr(160)), '') ELSE ${cell} END`;
 
-/** A zero in front makes a shape of its own, since a number would lose it. */
+/** Writes every digit as 9, so `12.50` gives `99.99`. A zero in front is kept, since a number would lose it. */
 export const shapeOf = (cell: string) => cell.replace(/(?<!^)0|[1-9]/g, '9');
 
 export function surveyRows(rows: Row[], index: number): Shape[] {
@@ -46,7 +48,10 @@ export function surveyRows(rows: Row[], index: number): Shape[] {
   return [...shapes.values()];
 }
 
-/** What a column holds, or a good part of it, given any new `cells` of the bulk. Digits that a number would lose are text. */
+/**
+ * Decides what a column holds, from its shapes and any further `cells` of the bulk. It counts as numbers or dates if a
+ * third of its cells are. Digits that a number would change, as in a postcode, are text.
+ */
 export function classify(name: string, index: number, surveyed: Shape[], cells: string[] = []): Classified {
   const more = (cells.length < MAX_SHAPES ? cells : ['text']).map((cell) => ({ sample: cell.trim(), count: 1 }));
   const all: Shape[] = [...surveyed, ...more];
@@ -79,7 +84,9 @@ export function classify(name: string, index: number, surveyed: Shape[], cells: 
 
 const every = (shapes: Shape[], pattern: RegExp) => shapes.every(({ sample }) => pattern.test(sample));
 
-/** Data frames write the id 7 as `7.0`. In a sample from the bulk, that last digit is made up. */
+/**
+ * Whether a sample is a whole number. Data frames write the id 7 as `7.0`, and in the bulk that last digit is made up.
+ */
 const isWhole = ({ sample, line }: Shape) => (line ? /^-?\d+(\.0\W?)?$/ : /^-?\d+(\.\d\W?)?$/).test(sample);
 
 /** A zero in front or the plus of a phone number makes a code. So does `1E10`, since programs write `1E+10` or `1.0E10`. */

@@ -9,13 +9,13 @@ export interface DateSpelling {
   formats: string[];
   /** The entries of `REWRITES` that must be applied before the formats fit. */
   rewrites: [RegExp, string][];
-  /** A duration is a time that the file stores as elapsed time. */
+  /** The type is INTERVAL only for a cell that the file stores as elapsed time. */
   type: 'DATE' | 'TIMESTAMP' | 'TIMESTAMPTZ' | 'TIME' | 'INTERVAL';
 }
 
 type DateColumn = Typed<DateSpelling>;
 
-/** Abbreviations with several meanings, such as CST, IST and BST, are not here, and stay text. */
+/** Zones' abbreviations with their offsets. Those with several meanings, such as CST, IST and BST, stay text. */
 const ZONES = 'PST-08 PDT-07 MST-07 MDT-06 CDT-05 EST-05 EDT-04 CET+01 CEST+02 EET+02 EEST+03 JST+09'.split(' ');
 /** Other ways to write what `strptime` reads. Browsers and phones put a narrow no-break space before AM. */
 const REWRITES: DateSpelling['rewrites'] = [
@@ -62,8 +62,9 @@ export function spellDate(written: string): DateSpelling | undefined {
   const layout = date.replace(PARTS, (part) =>
     /^\d{4}$/.test(part) ? '4' : /^\d\d?$/.test(part) ? 'n' : MONTH.test(part) ? 'w' : '?',
   );
-  const [, ...orders] = ORDERS.find(([pattern]) => pattern.test(layout)) ?? (time && !date ? [0, ''] : []);
-  // `1.2.10` is a version.
+  const [, ...known] = ORDERS.find(([pattern]) => pattern.test(layout)) ?? [];
+  const orders = time && !date ? [''] : known;
+  // A short year needs two digits, and with dots so do the day and the month, since `1.2.10` is a version number.
   if (orders.length === 0 || (/y$/.test(orders[0] ?? '') && !/^\d\d\.\d\d\.\d\d$|^[^.]+\D\d\d$/.test(date)))
     return undefined;
   const { joint = '', seconds, fraction, half, zone } = time?.groups ?? {};

@@ -12,7 +12,7 @@ export class NeedsEveryRow extends Error {}
 export interface Row {
   /** Its line in the file, or its row in the sheet. */
   line: number;
-  /** Without padding. */
+  /** Its cells, without their padding. */
   cells: string[];
   afterBlank?: boolean;
 }
@@ -34,7 +34,7 @@ export interface Grid {
   place: 'line' | 'row' | 'record';
   /** The columns' names, which may be empty or repeated. Where they are known, all the rows are data. */
   names?: string[];
-  /** Only delimited text has one, and only there can a cell slip into another column. */
+  /** The separator of delimited text, which is the only format in which a cell can slip into another column. */
   separator?: string;
   /** The indexes of the columns that a sheet hides. */
   hidden?: number[];
@@ -55,7 +55,7 @@ export type Part = { name: string; isMain: boolean; isHidden?: boolean; grid: Gr
 export interface Shape {
   sample: string;
   count: number;
-  /** Where the first is, unless it is in the bulk. There the sample's digits are made up. */
+  /** The line of the first such cell. A shape from the bulk has none, and its sample's digits are made up. */
   line?: number;
 }
 
@@ -68,19 +68,20 @@ export interface Surveyed {
   value: string;
 }
 
-/** `odd` is a cell of another kind, such as the label of a total. */
+/** A column of numbers or dates. `odd` is a cell in it of another kind, such as the label of a total. */
 export type Typed<Spelling> = Surveyed & { spellings: (Shape & Spelling)[]; odd?: Shape };
 
 /** How a column goes from text to its type. Without `sql`, it stays text. */
 export interface Conversion extends Pick<Column, 'comment' | 'caveat' | 'computingCaveat'> {
   sql?: string;
-  /** SQL that is true for a converted value which the cells seen so far do not vouch for. */
+  /** SQL that is true for a converted value that may have been misread, given only the cells that were seen so far. */
   isDoubtful?(converted: string): string;
 }
 
 /**
- * Follows a number or a duration that the file stores as one. The point of such a number is never a thousands
- * separator, and such a duration is never a time of day. The unit of a number's format comes after the mark.
+ * This character follows a number or a duration that the file stores as one, and not as text. The point of such a
+ * number is never a thousands separator, and such a duration is never a time of day. A number's unit comes after the
+ * mark.
  */
 export const STORED_MARK = '\u0001';
 
@@ -104,7 +105,7 @@ export function distinctName(name: string, taken: Set<string>): string {
 export const EDGE_ROWS = 250;
 const MAX_CELLS_IN_MEMORY = 150_000;
 
-/** DuckDB takes `[`, `*` and `?` in a path for a pattern. */
+/** A path as SQL, with `[`, `*` and `?` escaped, since DuckDB would take them for a pattern. */
 export const pathSql = (path: string) => singleQuoted(path.replace(/[[*?]/g, '[$&]'));
 
 export function csvBulk(path: string, width: number, afterLine: number, options: string): Bulk {
@@ -119,7 +120,8 @@ export function csvBulk(path: string, width: number, afterLine: number, options:
  * text, a row of an unusual length stays in memory, since it may be a note or a fault. So does all that follows a heading.
  */
 export async function gatherRows(all: AsyncIterable<Row>, bulkPath?: string, isDelimited = false) {
-  const [rows, latest]: [Row[], Row[]] = [[], []];
+  const rows: Row[] = [];
+  const latest: Row[] = [];
   let [cellCount, width, hasHeading] = [0, 0, false];
   let before: Row | undefined;
   for await (const row of all) {

@@ -6,10 +6,10 @@ const MAX_PREAMBLE = 20;
 const NO_ROW: Row = { line: 0, cells: [] };
 
 export const isYear = (cell: string) => /^(19|20)\d\d$/.test(cell);
-/** Years may head columns, so they count as words. */
+/** Whether a row holds no numbers or dates. Years may head columns, so they count as words. */
 const isWords = (row: Row) => filled(row).every((cell) => isYear(cell) || !isValue(cell));
 
-/** Where the row has a word, and the rows below mostly have numbers or dates. */
+/** The indexes of the columns in which the row has a word, and the rows below mostly have numbers or dates. */
 export function valueColumns(row: Row, below: Row[]): number[] {
   return row.cells.flatMap((cell, column) => {
     const cells = below.flatMap((other) => other.cells[column] || []);
@@ -66,7 +66,10 @@ function skipPreamble(rows: Row[]): { start: number; rival?: Row } {
   return isHeader ? { start: later } : { start: first, rival };
 }
 
-/** Below the names, survey tools add a row of questions and perhaps one of JSON, and instruments add a row of units. */
+/**
+ * Skips the rows that describe the columns. Below the names, survey tools add a row of questions and perhaps one of
+ * JSON, and instruments add a row of units.
+ */
 function skipDescriptions(rows: Row[], header: Row, from: number): { end: number; doubtful?: Row } {
   const isJson = (row: Row) => filled(row).length > 1 && filled(row).every((cell) => cell.startsWith('{'));
   const json = rows.filter(isJson).length === 1 ? rows.findIndex(isJson) : -1;
@@ -108,12 +111,17 @@ function followsDetails(rows: Row[], first: number, index: number): boolean {
   );
 }
 
-/** Otherwise it may be a header that leaves a column of remarks without a name. */
+/**
+ * Whether a narrow row is a detail of the export. If not, it may be a header that gives a column of remarks no name.
+ */
 function isDetail(row: Row, header: Row): boolean {
   return row.cells.length < header.cells.length || !isWords(row) || filled(row).some((cell) => /:( |$)/.test(cell));
 }
 
-/** A name stands over several columns, and the row below fills its gaps with the names of values or with repeated names. */
+/**
+ * Whether a header has two rows: names of groups that each stand over several columns, and below them a row that fills
+ * the gaps with the names of values or with repeated names.
+ */
 function namesGroups(groups: Row, names: Row, below: Row[]): boolean {
   const values = valueColumns(names, below);
   const fillsGap = names.cells.some(
@@ -125,7 +133,10 @@ function namesGroups(groups: Row, names: Row, below: Row[]): boolean {
   return fillsGap && (values.length > 0 || leavesGap || repeatsOwnWord(names, below));
 }
 
-/** A row with cells like those below it is data, unless its numbers rise as the periods of a cohort do. */
+/**
+ * Whether a supposed header is data. A row with cells like those below it is, unless its numbers rise as the periods of
+ * a cohort do.
+ */
 function headerDoubt(row: Row, below: Row[]): 'is data' | 'may be data' | undefined {
   const alike = row.cells.flatMap((cell, column) => {
     const under = below.flatMap(({ cells }) => cells[column] || []);
@@ -148,7 +159,7 @@ function headerDoubt(row: Row, below: Row[]): 'is data' | 'may be data' | undefi
   return standsOut(rises) || namesValues ? 'may be data' : 'is data';
 }
 
-/** Under groups such as 2023 and 2024, a name that repeats or is missing takes its group's. */
+/** The columns' names. Under groups such as 2023 and 2024, a name that repeats or is missing takes its group's name. */
 function withGroups({ cells }: Row, groups: Row): string[] {
   return Array.from({ length: Math.max(cells.length, extent(groups)) }, (_, column) => {
     const name = cells[column];

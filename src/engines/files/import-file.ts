@@ -17,7 +17,7 @@ import { readDelimited } from './read-delimited.ts';
 import { readJson } from './read-json.ts';
 import { tableName } from './sources.ts';
 
-/** A writer holds a row group in memory. At the usual size, wide tables do not fit. */
+/** Row groups are smaller than usual, since a writer holds one in memory and those of wide tables would not fit. */
 const STORAGE = '(ROW_GROUP_SIZE 16384)';
 /** What the JavaScript heap and the rows on their way to DuckDB take. */
 const READER_MB = 80;
@@ -31,7 +31,7 @@ await serve(async (request: ImportRequest) => {
     return await withSession(
       { memoryMb: memoryMb - READER_MB, spillDir: join(workDir, 'spill') },
       async (connection) => {
-        // That optimizer makes a join of each IN list, at over 2 MB for every column.
+        // The `in_clause` optimizer makes a join of each IN list, which takes over 2 MB for every column.
         await connection.run(
           `SET disabled_optimizers = 'in_clause'; ATTACH ${singleQuoted(database)} AS files ${STORAGE}`,
         );
@@ -43,17 +43,20 @@ await serve(async (request: ImportRequest) => {
     );
   } catch (error) {
     if (driverError(error)?.type === 'Out of Memory') throw memoryError(memoryMb);
-    if (driverError(error)?.type !== 'IO' && !(error instanceof Error && 'syscall' in error)) throw error;
+    if (!isDiskError(error)) throw error;
     throw new QueryError('unavailable', 'The files cannot be imported. Check that ASKROWS_DATA_DIR has room for them.');
   }
 });
+
+function isDiskError(error: unknown): boolean {
+  return driverError(error)?.type === 'IO' || (error instanceof Error && 'syscall' in error);
+}
 
 /** Why the file cannot be read. An error of the machine is thrown again, since the next attempt may not meet it. */
 function reasonOf(error: unknown): string {
   if (error instanceof FileFault || error instanceof NotText) return error.message;
   const type = driverError(error)?.type;
-  const isOfMachine = type === 'Out of Memory' || type === 'IO' || (error instanceof Error && 'syscall' in error);
-  if (isOfMachine || error instanceof NeedsEveryRow) throw error;
+  if (type === 'Out of Memory' || isDiskError(error) || error instanceof NeedsEveryRow) throw error;
   // The message may quote a cell.
   if (!type)
     return `askrows failed on it (${error instanceof Error ? error.name : 'error'}). Save it as CSV or Parquet, and report this.`;

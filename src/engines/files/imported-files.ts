@@ -9,7 +9,7 @@ import type { EngineOptions } from '../engine.ts';
 import { shuttingDownError } from '../engine.ts';
 import { ProcessPool } from '../process/process-pool.ts';
 import { siblingModule } from '../process/serve.ts';
-import { listSources, type Source, skippedData } from './sources.ts';
+import { listSources, nothingThere, type Source, skippedData } from './sources.ts';
 
 /** A DuckDB file as it is at one moment. */
 export interface Snapshot {
@@ -48,7 +48,7 @@ export function withMarks(tables: Table[], imported?: ImportedTable[]): Table[] 
   });
 }
 
-/** Raise it when the same file would be read differently, so that copies made before are dropped. */
+/** Raise this when the same file would be read differently, so that copies made before are dropped. */
 const READER_VERSION = 5;
 const DATABASE = 'files.duckdb';
 const MANIFEST = 'manifest.json';
@@ -75,7 +75,7 @@ export class ImportedFiles {
     let version = versionOf(sources);
     let manifest = await this.#readManifest(version);
     if (!manifest) {
-      // One at a time in this process, so that only other processes wait at the lock.
+      // This process runs one import at a time, so that only other processes wait at the lock.
       const mine = Promise.resolve(this.#importing).then(() => this.#importUnderLock());
       this.#importing = Promise.allSettled([mine]);
       [version, manifest] = await mine;
@@ -103,7 +103,7 @@ export class ImportedFiles {
   }
 
   async #readManifest(version: string): Promise<Manifest | undefined> {
-    const text = await readFile(join(this.#folder, version, MANIFEST), 'utf8').catch(() => undefined);
+    const text = await readFile(join(this.#folder, version, MANIFEST), 'utf8').catch(nothingThere);
     const manifest: Manifest | undefined = text && JSON.parse(text);
     return manifest && (manifest.stoppedAtMb ?? Infinity) >= this.#memoryMb ? manifest : undefined;
   }
@@ -133,7 +133,7 @@ export class ImportedFiles {
     }
   }
 
-  /** The lock's own retries cannot be stopped, and would hold up a shutdown. */
+  /** Waits for the folder's lock. The library's own retries cannot be stopped, and would hold up a shutdown. */
   #lock(lost: AbortController, signal: AbortSignal): Promise<() => Promise<void>> {
     const onCompromised = () => lost.abort(new QueryError('unavailable', 'The import was interrupted. Try again.'));
     return pRetry(() => lock(this.#folder, { onCompromised }), {
@@ -146,7 +146,7 @@ export class ImportedFiles {
   }
 
   async #import(sources: Source[], version: string, signal: AbortSignal): Promise<Manifest> {
-    // Older copies, and what a killed import left. A query that has one open goes on reading it.
+    // Remove older copies, and what a killed import left. A query that has a copy open goes on reading it.
     for (const name of await readdir(this.#folder))
       await rm(join(this.#folder, name), { recursive: true, force: true });
     const building = await mkdtemp(join(this.#folder, 'building-'));

@@ -37,7 +37,8 @@ export function splitTables(grid: Grid): Grid[] {
 function nextTable(above: Row[], below: Row[]): 'like' | 'unlike' | undefined {
   const start = below.findIndex(isWide);
   const [next, ...following] = start < 0 ? [] : below.slice(start);
-  const block = following.slice(0, [...following.map((row) => row.afterBlank), true].indexOf(true));
+  const blockEnd = following.findIndex((row) => row.afterBlank);
+  const block = blockEnd < 0 ? following : following.slice(0, blockEnd);
   if (!next || block.length === 0 || [next, ...block].every(mayBeNote)) return undefined;
   // Years may head amounts, but a single number between 1900 and 2099 is more likely an amount.
   const values = filled(next).filter(isValue);
@@ -69,8 +70,8 @@ function nextTable(above: Row[], below: Row[]): 'like' | 'unlike' | undefined {
 }
 
 /**
- * The grids on each side of an empty column, if each has labels and values of its own. Their rows must differ in number,
- * or their headers share a name. Otherwise the column may be only a spacer, and there are none.
+ * Cuts a grid at an empty column, if each side has labels and values of its own. The sides must differ in their number
+ * of rows, or share a column's name. Otherwise the column may be only a spacer, and the result is empty.
  */
 function sideBySide(grid: Grid): Grid[] {
   for (let gap = 2; gap < Math.max(...grid.rows.slice(0, SAMPLE_ROWS).map(extent)) - 2; gap++) {
@@ -100,7 +101,7 @@ function sideBySide(grid: Grid): Grid[] {
   return [];
 }
 
-/** A lone text, or a label with its value, such as `Exported by:,Ann`. */
+/** Whether a row is a lone text, or a label with its value, such as `Exported by:,Ann`. */
 function mayBeNote(row: Row): boolean {
   const [first = '', ...others] = filled(row);
   return (
@@ -108,7 +109,10 @@ function mayBeNote(row: Row): boolean {
   );
 }
 
-/** The last rows may also be data with empty cells, so notes must read as such, or be set apart and hold a phrase. */
+/**
+ * Finds the first row of notes below a table. The last rows may also be data with empty cells, so a note must read like
+ * one, or be set apart and hold a phrase.
+ */
 function findFooter(rows: Row[], isSetApart: (row: Row) => boolean): { footer?: Row; isCertain?: boolean } {
   const start = Math.max(rows.length - SAMPLE_ROWS, rows.findLastIndex((row) => !mayBeNote(row)) + 1);
   for (const footer of rows.slice(start)) {
@@ -142,8 +146,10 @@ export function trimTable(grid: Grid): Grid {
     const isRepeat = (row: Row) => (isWide(row) || row.afterBlank || isShort(row)) && repeated.has(text(row));
     rows = rows.filter((row) => !isRepeat(row) && !isRule(row) && !(isShort(row) && row.cells[0]?.startsWith('# ')));
     const { footer, isCertain } = findFooter(rows, (row) => row.afterBlank || isShort(row));
-    if (footer) (isCertain ? notes : caveats).push(`Notes from ${place} ${footer.line} on were left out.`);
-    if (footer) rows = rows.slice(0, rows.indexOf(footer));
+    if (footer) {
+      (isCertain ? notes : caveats).push(`Notes from ${place} ${footer.line} on were left out.`);
+      rows = rows.slice(0, rows.indexOf(footer));
+    }
   }
 
   // A separator at the end of every row makes an empty cell, which is no fault.

@@ -4,7 +4,7 @@ import { selectRows } from '../duckdb/connection.ts';
 import type { Classified } from './columns.ts';
 import type { Conversion } from './grid.ts';
 
-/** A longer description of nested values, or more kinds of them, means that their keys are data. */
+/** Nested values with a longer description than this, or with more layouts, have keys that are data and not fields. */
 const MAX_STRUCTURE_CHARACTERS = 2000;
 const MAX_LAYOUTS = 1000;
 
@@ -42,7 +42,7 @@ export async function convertNested(
   if (layouts.length > MAX_LAYOUTS || !keysAreFields(JSON.parse(found.structure), layouts)) return json;
   // Subtraction fails on unsigned numbers.
   const structure = found.structure.replaceAll('"UBIGINT"', '"BIGINT"');
-  // The strict form fails on a key that some objects of a list lack.
+  // `json_transform_strict` would fail on a key that some objects of a list lack.
   return { sql: `json_transform(${cell}, ${singleQuoted(structure)})` };
 }
 

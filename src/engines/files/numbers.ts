@@ -34,7 +34,7 @@ const NUMBER = new RegExp(
   'u',
 );
 const WELL_FORMED = {
-  // Groups of two are Indian.
+  // Indian numbers have groups of two digits, as in 12,34,567.
   '.': /^(-|\d*|[1-9]\d{0,2}([,'’ ])\d{3}(\2\d{3})*|[1-9]\d?(,\d\d)+,\d{3})(\.\d*)?$/,
   ',': /^(-|\d*|[1-9]\d{0,2}([.'’ ])\d{3}(\2\d{3})*)(,\d+)?$/,
 };
@@ -61,7 +61,9 @@ export function spellNumber(cell: string): NumberSpelling | undefined {
 const possibleMarks = ({ spellings }: NumberColumn) =>
   MARKS.filter((mark) => spellings.every(({ isStored, marks }) => isStored || marks.includes(mark)));
 
-/** Goes by the column's own cells, then by the file's other columns. Undefined where neither tells. */
+/**
+ * Finds a column's decimal mark from its own cells, then from the file's other columns. Undefined where neither tells.
+ */
 export function decimalMark(column: NumberColumn, all: NumberColumn[], separator?: string): DecimalMark | undefined {
   const written = column.spellings.filter(({ isStored }) => !isStored);
   const [own, second] = possibleMarks(column);
@@ -74,7 +76,7 @@ export function decimalMark(column: NumberColumn, all: NumberColumn[], separator
   return separator === ',' && suggestsPoint ? '.' : undefined;
 }
 
-/** A cell's amount, nearly. Where the decimal mark is in doubt, any separator marks thousands. */
+/** A cell's approximate amount. Where the decimal mark is in doubt, any separator marks thousands. */
 export function amountOf(cell: string, mark?: DecimalMark): number | null {
   const { digits, isStored, isNegative, exponent } = spellNumber(cell) ?? {};
   const [whole, fraction] = digits?.split(isStored ? '.' : (mark ?? '|')).map((part) => part.replace(/\D/g, '')) ?? [];
@@ -103,7 +105,10 @@ function digitsSql({ spellings, value }: NumberColumn, mark: DecimalMark): strin
   return `CASE WHEN contains(${value}, chr(1)) THEN split_part(${value}, chr(1), 1) ELSE ${sql} END`;
 }
 
-/** `cells` are some of the column's. Those that numbers would not give back stay text. */
+/**
+ * Decides how a column of numbers is converted, given some of its `cells`. It stays text if numbers would change its
+ * meaning.
+ */
 export function convertNumbers(column: NumberColumn, mark: DecimalMark | undefined, cells: string[]): Conversion {
   const { name, spellings } = column;
   const units = new Set(spellings.map(({ unit, isDoubtful }) => (isDoubtful ? unit.replace(/s$/, '') : unit)));
@@ -160,6 +165,6 @@ function numberType(spellings: NumberSpelling[], mark: DecimalMark): string {
   // Over ten decimals come from binary fractions, and would overflow a DECIMAL once multiplied.
   const fitsDouble = sizes.every((size) => size.whole + size.scale <= (size.whole ? 17 : 21));
   if (whole + scale > 38 || (scale > 10 && fitsDouble)) return 'DOUBLE';
-  // The narrow kind is faster, and is used where it leaves room for products.
+  // A DECIMAL of 18 digits is faster, so it is used where it leaves room for products.
   return `DECIMAL(${whole + scale <= 9 ? 18 : 38}, ${scale})`;
 }

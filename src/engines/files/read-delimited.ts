@@ -17,7 +17,7 @@ const LARGE_BYTES = 1_000_000;
 const OPTIONS: Options = {
   record_delimiter: ['\r\n', '\n', '\r'],
   relax_column_count: true,
-  // For inches, as in `5" pipe`.
+  // A quotation mark inside a cell may mean inches, as in `5" pipe`.
   relax_quotes: true,
   trim: true,
   max_record_size: 16_000_000,
@@ -34,12 +34,12 @@ export async function readDelimited(path: string, bulkPath: string | undefined, 
   return { ...read, rows: read.rows.slice(Number(SEPARATOR_LINE.test(start))), separator, place: 'line' };
 }
 
-/** The one that cuts the longest run of rows into the same number of cells. */
+/** Finds the separator that cuts the longest run of rows into the same number of cells. */
 function findSeparator(start: string): string | undefined {
   const scores = SEPARATORS.map((delimiter) => {
     const sampling = { delimiter, to: 100, skip_empty_lines: true, skip_records_with_error: true };
     const lengths = parseText(start, { ...OPTIONS, ...sampling }).map((cells) => cells.length);
-    // Less than this is punctuation in a file of one column.
+    // A character that cuts under a third of the rows is punctuation in a file of one column.
     if (lengths.filter((length) => length > 1).length < lengths.length / 3) return 0;
     let [run, longest] = [0, 0];
     for (const [at, length] of lengths.entries()) {

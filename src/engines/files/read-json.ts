@@ -7,11 +7,14 @@ import { driverError } from '../duckdb/errors.ts';
 import { distinctName, FileFault, type Grid, gatherRows, type Part, pathSql, type Row, storedNumber } from './grid.ts';
 import type { Source } from './sources.ts';
 
-/** TypeScript's library does not have these yet. */
-const { rawJSON, isRawJSON } = JSON as unknown as {
-  rawJSON(text?: string): unknown;
-  isRawJSON(value: unknown): value is { rawJSON: string };
-};
+declare global {
+  /** TypeScript's library does not have these yet. */
+  interface JSON {
+    rawJSON(text?: string): unknown;
+    isRawJSON(value: unknown): value is { rawJSON: string };
+  }
+}
+const { rawJSON, isRawJSON } = JSON;
 
 /** The usual names of JSON files that hold settings or describe other files. */
 const SETTINGS_NAME = /(^|_)(\w*config|settings|(data)?package|manifest|metadata|schema)$/;
@@ -20,7 +23,7 @@ const SETTINGS_NAME = /(^|_)(\w*config|settings|(data)?package|manifest|metadata
 export async function readJson(connection: DuckDBConnection, source: Source, copy: string, bulkPath?: string) {
   let found: Found[] = [];
   const [start = ''] = readTextInPieces(source.path);
-  // MongoDB and BigQuery give a file with a record on each line the ending `.json`.
+  // MongoDB and BigQuery give a file with a record on each line the extension `.json`.
   const hasLines = source.format === 'json-lines' || /^\s*\{.*\}\s*\n\{/.test(start);
   const place = hasLines ? 'line' : 'record';
   if (hasLines) found = [{ keys: [], items: readLines(source.path) }];
@@ -130,7 +133,8 @@ function parseExactly(text: string, subject: string): unknown {
     typeof value === 'number' ? rawJSON(context?.source) : value;
   try {
     return JSON.parse(text, keepDigits);
-  } catch {
+  } catch (error) {
+    if (!(error instanceof SyntaxError || error instanceof RangeError)) throw error;
     throw new FileFault(`${subject} is not one valid JSON value. Correct it, or export the file again.`);
   }
 }

@@ -46,7 +46,7 @@ function parseWorkbook(bytes: Buffer): WorkBook {
   }
 }
 
-/** Both the rows and their cells have holes. */
+/** A sheet's cells by row. Both the list of rows and each row may have holes. */
 function cellsOf(sheet: WorkSheet): (CellObject | undefined)[][] {
   return sheet['!data'] ?? [];
 }
@@ -93,7 +93,7 @@ function toText(cell: CellObject | undefined, date1904: boolean): string {
   if (typeof cell.v !== 'number') return String(cell.v ?? '').trim();
   const format = String(cell.z ?? '');
   if (isDate(cell)) return dateText(cell.v, format, date1904);
-  // As for postcodes and invoice numbers, whose leading zeros are only in the format.
+  // The leading zeros of postcodes and invoice numbers are only in the format.
   if (/^[^#.,;]*00[^#.,;]*$/.test(format) && Number.isInteger(cell.v)) return SSF.format(format, cell.v);
   const digits = String(Number.isInteger(cell.v) ? cell.v : Number(cell.v.toPrecision(EXCEL_DIGITS)));
   return storedNumber(digits, formatUnit(format));

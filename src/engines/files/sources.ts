@@ -3,19 +3,19 @@ import { basename, extname, join, parse, resolve, sep } from 'node:path';
 import { wordSet } from '../../sql/dialect.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Unreadable } from '../../sql/schema.ts';
-import { fileError } from '../engine.ts';
+import { fileError, isOutOfReach } from '../engine.ts';
 
 export interface Source {
   path: string;
   fileName: string;
-  format: keyof typeof ENDINGS;
+  format: keyof typeof EXTENSIONS;
   /** The name of its table, or the first part of its sheets' names. */
   table: string;
   /** Changes when the file, or the right to read it, does. */
   version: string;
 }
 
-const ENDINGS = {
+const EXTENSIONS = {
   delimited: wordSet('.csv .tsv .tab'),
   json: wordSet('.json'),
   'json-lines': wordSet('.jsonl .ndjson'),
@@ -23,13 +23,14 @@ const ENDINGS = {
   workbook: wordSet('.xlsx .xlsm .xls'),
 };
 const KINDS = 'a CSV, TSV, Parquet, JSON, JSON Lines or Excel file';
-/** Endings of files that hold tables, or archives of them, in a form that is not imported. */
-const OTHER_ENDINGS = wordSet(`ods fods xlsb numbers xml psv geojson avro orc arrow feather ipc pq dbf sav dta sas7bdat
+/** Extensions of files that hold tables, or archives of them, in a form that is not imported. */
+const OTHER_EXTENSIONS =
+  wordSet(`ods fods xlsb numbers xml psv geojson avro orc arrow feather ipc pq dbf sav dta sas7bdat
   xpt rds rdata h5 pkl db sqlite sqlite3 duckdb mdb accdb zip gz tgz bz2 xz zst 7z rar tar`);
 const SUBFOLDER_DEPTH = 4;
 
 const formatOf = (path: string) =>
-  (Object.keys(ENDINGS) as Source['format'][]).find((format) => ENDINGS[format].has(extname(path).toLowerCase()));
+  (Object.keys(EXTENSIONS) as Source['format'][]).find((format) => EXTENSIONS[format].has(extname(path).toLowerCase()));
 
 export function tableName(text: string): string {
   const words = text.normalize().toLowerCase();
@@ -47,7 +48,8 @@ export async function listSources(location: string): Promise<{ sources: Source[]
     if (error.code === 'ENOTDIR') return undefined;
     throw fileError(error.code, "The database's file or folder");
   });
-  const [sources, others]: [Source[], Map<string, string>] = [[], new Map()];
+  const sources: Source[] = [];
+  const others = new Map<string, string>();
   // A broken link stays in the list, and is reported when it is read.
   const found = (paths ?? [location]).map(async (path) => ({
     path,
@@ -86,8 +88,8 @@ export async function skippedData(paths: Iterable<string>, cacheDir: string): Pr
 }
 
 /** A path that is gone, closed to us or of another kind has nothing to report. */
-function nothingThere(error: NodeJS.ErrnoException): undefined {
-  if (!['ENOENT', 'ENOTDIR', 'EACCES', 'EPERM', 'ELOOP'].includes(error.code ?? '')) throw error;
+export function nothingThere(error: NodeJS.ErrnoException): undefined {
+  if (!isOutOfReach(error.code)) throw error;
 }
 
 async function holdsData(path: string, depth: number): Promise<boolean> {
@@ -95,9 +97,10 @@ async function holdsData(path: string, depth: number): Promise<boolean> {
   const inside = stats?.isDirectory() && depth > 0 ? await entries(path).catch(nothingThere) : undefined;
   for (const inner of inside ?? []) if (await holdsData(inner, depth - 1)) return true;
   if (!stats?.isFile()) return false;
-  const ending = extname(path).toLowerCase().slice(1);
-  if (!/^(txt|dat|text|)$/.test(ending)) return formatOf(path) !== undefined || OTHER_ENDINGS.has(ending);
-  // Such a file is a table if most of its first lines have the same number of one separator. In prose, a space follows a comma.
+  const extension = extname(path).toLowerCase().slice(1);
+  if (!/^(txt|dat|text|)$/.test(extension)) return formatOf(path) !== undefined || OTHER_EXTENSIONS.has(extension);
+  // A text file is a table if most of its first lines have the same number of one separator. A comma before a space is
+  // prose.
   const file = await open(path).catch(nothingThere);
   const head = await file?.read({ buffer: Buffer.alloc(8192) }).finally(() => file.close());
   const unquoted = head?.buffer.toString('latin1').replace(/\0|"[^"]*"/g, '');

@@ -10,7 +10,7 @@ export interface Entry {
   isComputed?: boolean;
   /** The entry that was read before it. */
   previous?: Entry;
-  /** How many rows it stands for, if it holds the sums of a bulk. */
+  /** How many rows it stands for, if it holds the sums of the middle of a large file. */
   rows?: number;
 }
 
@@ -32,6 +32,7 @@ const STATISTIC_LABEL = /^(count|min(imum)?|max(imum)?|median)\.? ?:?$/i;
 /** Shorter words in capitals are names, such as `USA`. */
 const EMPHASIS = /^[\p{Lu} ]{5,}$|:$/u;
 
+/** How much evidence each sign of a total gives, as a power of ten. */
 const WEIGHT = { word: 3, phrase: 2, emptyCell: 1.5, setApart: 1, sameLabels: -1 };
 
 /** The amounts of one column over some rows. */
@@ -99,7 +100,7 @@ export interface Match {
   /** It adds up amounts of both signs, and is no larger than they are. */
   isBalance: boolean;
   rows: number;
-  /** The same for matches that repeat the same numbers, which prove nothing more. */
+  /** This is equal for matches that repeat the same numbers, which prove nothing more than one of them does. */
   key: string;
 }
 
@@ -178,7 +179,7 @@ export class Span {
     return { line, evidence: 0, standsOut: false, isLabelled: false, isBalance: false, rows: 1, key: 'single' };
   }
 
-  /** True for a row that looks like a summary and does not add up. Less is asked of a table's last row. */
+  /** True for a row that looks like a summary and does not add up. A table's last row needs less evidence. */
   resembles(entry: Entry, isLast: boolean): boolean {
     return this.#compare(entry).some(({ amount, tally: { count, sum, min, max } }) => {
       const isNear = amount > max && amount !== sum && Math.abs(amount - sum) < sum / 10;
@@ -192,7 +193,9 @@ export class Span {
     });
   }
 
-  /** Leaves out a column that only numbers the rows, in which 1 and 2 are followed by their sum. */
+  /**
+   * Pairs each amount with its column's tally. A column that only numbers the rows is left out, since 1 + 2 is 3 there.
+   */
   #compare({ amounts, previous }: Entry): { amount: number; tally: Tally }[] {
     const all = this.#tallies.flatMap((tally, column) => {
       const amount = amounts[column] ?? null;
@@ -223,6 +226,7 @@ export class Span {
     );
   }
 
+  /** The evidence that comes from the row's label. */
   #label(entry: Entry): number {
     const labels = this.#newLabels(entry);
     if (entry.isComputed || labels.some((label) => SUMMARY_LABEL.test(label))) return WEIGHT.word;
@@ -233,7 +237,7 @@ export class Span {
     return labels.filter((label) => !this.#last?.labels.includes(label));
   }
 
-  /** As `Nord Ergebnis` does, after rows that all say `Nord`. */
+  /** Whether the row's label names the group above it, as `Nord Ergebnis` does after rows that all say `Nord`. */
   #namesGroup({ labels }: Entry): boolean {
     const shared = this.#first?.labels.filter((label, column) => label && label === this.#last?.labels[column]) ?? [];
     return shared.some((name) => labels.some((label) => label !== name && ` ${label} `.includes(` ${name} `)));

@@ -81,21 +81,21 @@ class Reading {
       const isRunning = depth < this.#open.length - 1 && this.#previous?.line !== this.totals.at(-1)?.line;
       if (!match || match.evidence < 0) continue;
       const isPlain = match.evidence < (match.standsOut ? 1.5 : CERTAIN);
-      // A statement of income and costs goes from one such sum to the next.
+      // An income statement does go from one such sum to the next, so a balance is allowed.
       const isResult = match.isBalance && match.evidence >= 1.5;
       if (rowsLeft === 0 || !(isPlain && (this.#manner === 'strict' || (isRunning && !isResult))))
         return { ...match, depth };
     }
     const single = this.#manner === 'eager' && this.#open.at(-1)?.span.matchSingle(entry);
     if (single) return { ...single, depth: this.#open.length - 1 };
-    // A long table has many groups, and so many chances.
+    // A long table has many groups, and so many chances of a match by accident, which lowers the evidence.
     const match = this.#group.match(entry, false);
     const evidence = match?.isLabelled ? match.evidence - 2 * Math.log10(this.#seen) : -1;
     if (match && evidence >= LIKELY) return { ...match, evidence, depth: this.#open.length };
     const ofKind = (rowsLeft < KINDS.totals ? this.#kindsOf(entry) : [])
       .flatMap((span) => span.match(entry, false) ?? [])
       .find(({ evidence, rows }) => rows > 1 && evidence >= DOUBTFUL);
-    // A row has several kinds, and each is a chance.
+    // A row is compared with several kinds, each a chance of a match by accident, which lowers the evidence.
     return ofKind && { ...ofKind, evidence: ofKind.evidence - 1, depth: this.#open.length };
   }
 
@@ -113,12 +113,14 @@ class Reading {
     return this.totals.length > 0 && this.totals.at(-1)?.line === this.#previous?.line;
   }
 
-  /** The totals support each other, since each starts where the one before it ended. */
+  /**
+   * The evidence of all the totals together. They support each other, since each starts where the one before it ended.
+   */
   get evidence(): number {
     const distinct = new Map(this.totals.map(({ key, evidence }) => [key, evidence]));
     const most = this.totals.reduce((rows, total) => Math.max(rows, total.rows), 0);
-    const ending = !this.isClosed ? -1.5 : most > 2 ? 1 : most > 1 ? 0.5 : 0;
-    return [...distinct.values()].reduce((sum, evidence) => sum + evidence, ending);
+    const closing = !this.isClosed ? -1.5 : most > 2 ? 1 : most > 1 ? 0.5 : 0;
+    return [...distinct.values()].reduce((sum, evidence) => sum + evidence, closing);
   }
 }
 
@@ -130,8 +132,9 @@ function toEntries({ rows, computed, bulk, separator }: Grid, columns: Classifie
     const { index } = column;
     if (column.kind === 'date' && column.spellings.every(({ type }) => type === 'TIME' || type === 'INTERVAL'))
       return { index, read: secondsOf };
-    const mark = column.kind === 'number' && decimalMark(column, numbers, separator);
-    return mark === false ? [] : { index, read: (cell: string) => amountOf(cell, mark) };
+    if (column.kind !== 'number') return [];
+    const mark = decimalMark(column, numbers, separator);
+    return { index, read: (cell: string) => amountOf(cell, mark) };
   });
   // Identifiers tend to come first, and amounts last.
   const amounts = readers.slice(-MAX.amounts);
@@ -191,8 +194,8 @@ export function findTotals(grid: Grid, columns: Classified[], middle?: Middle): 
   const best = [...down, ...up].reduce((a, b) => (weigh(b) > weigh(a) ? b : a), new Reading('strict'));
   const lines = weigh(best) >= DOUBTFUL ? best.totals.map(({ line }) => line) : [];
   const { place } = grid;
-  const doubt = (some: unknown[], fate: string) =>
-    `The numbers on ${place}${some.length > 1 ? 's' : ''} ${some.slice(-5).join(', ')} of the file may be a total or an average of other rows. They were ${fate}.`;
+  const doubt = (some: number[], treatment: string) =>
+    `The numbers on ${place}${some.length > 1 ? 's' : ''} ${some.slice(-5).join(', ')} of the file may be a total or an average of other rows. They were ${treatment}.`;
 
   const isCertain = weigh(best) >= (best.totals.some(({ isLabelled }) => isLabelled) ? LIKELY : CERTAIN);
   const endsTable = lines.length > 0 && down.includes(best) && best.isClosed;

@@ -20,10 +20,10 @@ type Work<T> = (session: Session, server: Server) => Promise<T>;
 
 /** Lends read-only sessions that keep nothing from one borrower to the next. */
 export class SessionPool {
-  /** One for each way to connect that the URL allows. */
+  /** There is a pool for each way to connect that the URL allows. */
   readonly #ways: { options: PoolOptions; pool: Pool }[];
   #hasConnected = false;
-  /** Each loan, with the way to stop it. */
+  /** Each piece of work in progress, with the way to stop it. */
   readonly #loans = new Map<Promise<unknown>, AbortController>();
 
   constructor(location: string) {
@@ -34,7 +34,7 @@ export class SessionPool {
     }
   }
 
-  /** The time limit covers the wait for a connection too. */
+  /** Runs `work` in a session. The time limit covers the wait for a connection too. */
   async use<T>(work: Work<T>, timeoutMs: number, signal?: AbortSignal): Promise<T> {
     signal?.throwIfAborted();
     const stop = new AbortController();
@@ -54,6 +54,7 @@ export class SessionPool {
 
   async close(): Promise<void> {
     for (const stop of this.#loans.values()) stop.abort(new QueryError('unavailable', 'The database was closed.'));
+    // Each caller is told of its own failure.
     await Promise.allSettled(this.#loans.keys());
     await Promise.all(this.#ways.map(({ pool }) => new Promise((resolve) => pool.end(resolve))));
   }
@@ -74,7 +75,7 @@ export class SessionPool {
       return await Promise.race([working, stopped]);
     } finally {
       if (signal.aborted) await session.interrupt(working);
-      // The reset frees locks, variables and prepared statements.
+      // The reset frees locks, variables and prepared statements. A connection that cannot be reset is closed.
       const reset = () => Promise.race([connection.promise().reset(), stopped]).then(() => true);
       if (session.reusable && !signal.aborted && (await reset().catch(() => false))) connection.release();
       else connection.destroy();
@@ -92,20 +93,21 @@ export class SessionPool {
       this.#hasConnected = true;
       return connected;
     } catch (error) {
+      // A connection that arrives after the caller has given up goes back to the pool. A late failure concerns nobody.
       connecting.then((late) => late.connection.release()).catch(() => {});
       throw error;
     }
   }
 }
 
-/** The server's own limit is for when we are gone or cannot reach it, so it comes just after ours. */
+/** The server's own time limit comes this long after ours. It stops a query when we are gone or cannot reach it. */
 const SERVER_DELAY_MS = 250;
 const KILL_INTERVAL_MS = 25;
 const KILL_PATIENCE_MS = 5000;
-/** The most that either server allows. The time limit bounds recursion instead. */
+/** The most recursion that either server allows. The time limit bounds recursion instead. */
 const MAX_ITERATIONS = 4_294_967_295;
 const GROUP_CONCAT_BYTES = 16 * 2 ** 20;
-/** Values that agree for this long are sorted and partitioned as equal. By default that takes only 1,024 bytes. */
+/** Values whose first so many bytes agree are sorted and partitioned as equal. The server's default is only 1,024. */
 const SORT_KEY_BYTES = 16 * 2 ** 10;
 /** A sort fails unless its buffer holds 15 rows of keys. */
 const SORT_BUFFER_BYTES = 8 * 2 ** 20;
@@ -115,7 +117,7 @@ interface ServerRow {
   folds: string;
   mode: string;
   sortBuffer: string;
-  /** Not `@@collation_database`, which MySQL forgets when a connection is reset. */
+  /** The database's collation. It is not read from `@@collation_database`, which MySQL forgets at a reset. */
   collation: string | null;
 }
 
@@ -123,7 +125,7 @@ interface ServerRow {
 export class Session {
   readonly connection: Connection;
   readonly #options: PoolOptions;
-  /** A KILL that arrives late could hit the next borrower's statement. */
+  /** This is false once a KILL was sent, since one that arrives late could hit the next borrower's statement. */
   reusable = true;
 
   constructor(connection: Connection, options: PoolOptions) {
@@ -136,7 +138,7 @@ export class Session {
     return rows as Row[];
   }
 
-  /** Makes the session read-only and limited, with one reading of SQL text whatever the server's defaults. */
+  /** Makes the session read-only, limits its time, and fixes how it reads SQL, whatever the server's defaults. */
   async setUp(timeoutMs: number): Promise<Server> {
     const [{ version, folds, mode, sortBuffer, collation }] = (await this.select<ServerRow>(
       `SELECT @@version AS version, @@lower_case_table_names AS folds, @@sql_mode AS mode,
@@ -164,14 +166,16 @@ export class Session {
         : `max_execution_time = ${limitMs}, cte_max_recursion_depth = ${MAX_ITERATIONS}`,
     ];
     await this.select(`SET ${settings.join(', ')}`);
-    // For the session, since DDL would commit a read-only transaction and go on. SERIALIZABLE would lock what it reads.
+    // This is set for the session, since DDL would commit a read-only transaction and go on. The level is not
+    // SERIALIZABLE, which would lock what it reads.
     await this.select('SET SESSION TRANSACTION ISOLATION LEVEL REPEATABLE READ, READ ONLY');
     return { label, foldsTableNames: Number(folds) !== 0 };
   }
 
   /**
    * Kills the session's statements until `work` settles, since closing a socket stops nothing and a KILL that arrives
-   * between two statements is lost. False means that it is left to the server's time limit.
+   * between two statements is lost. It never rejects: if the server cannot be reached or does not obey, it returns
+   * false, and the statement is left to the server's time limit.
    */
   async interrupt(work: Promise<unknown>): Promise<boolean> {
     // The server answers a killed statement before it has cleaned up after it, and a ping only afterwards.

@@ -41,8 +41,9 @@ export function withoutZoneTables(sql: string): string {
 }
 
 /**
- * Looks the shift up in lists with an entry for each year: the first change in that year, the second, and so on.
- * `INTERVAL(n, …)` would be shorter, but the server takes no two calls of it for equal, which breaks GROUP BY.
+ * SQL that moves a time from one zone to another by arithmetic. It looks the shift up with `ELT` in lists that have an
+ * entry for each year: one list for the year's first change of offset, one for the second, and so on. `INTERVAL(n, …)`
+ * would be shorter, but the server takes no two calls of it for equal, which breaks GROUP BY.
  */
 function shifted(time: string, from: string, to: string): string {
   const steps = shiftSteps(from, to);
@@ -70,7 +71,10 @@ function shifted(time: string, from: string, to: string): string {
   return `IF(${isMoved}, ${moment} + INTERVAL CAST(${seconds} AS SIGNED) SECOND, ${moment})`;
 }
 
-/** A query cannot raise an error, but a cast that fails leaves a warning which quotes its text. */
+/**
+ * SQL that leaves the conversion to the server. A query cannot raise an error for an unknown zone, so it makes a cast
+ * fail instead, which leaves a warning that quotes `UNKNOWN_ZONE_MARK`.
+ */
 function byServer(time: string, from: string, to: string): string {
   const isUnknown = `CONCAT(${from}, ${to}) IS NOT NULL AND CONVERT_TZ('2000-01-01', ${from}, ${to}) IS NULL`;
   const mark = `CAST(IF(${isUnknown}, '${UNKNOWN_ZONE_MARK}', NULL) AS DATETIME)`;

@@ -22,7 +22,7 @@ export class Definitions {
   readonly #byName: Map<string, StoredObject[]>;
   readonly #isListed: (view: TableName) => boolean;
 
-  /** Hiding follows the views that are listed by itself. */
+  /** Views for which `isListed` is true are not followed, since hiding follows those by itself. */
   constructor(objects: StoredObject[], isListed: (view: TableName) => boolean) {
     this.#byName = Map.groupBy(objects, ({ name }) => name.toLowerCase());
     this.#isListed = isListed;
@@ -85,7 +85,7 @@ function routineAt(tokens: Token[], index: number, home: string): TableName | un
   const [token, next] = tokens.slice(index, index + 2);
   if (token?.kind !== 'quotedName' || keyword(next) !== '(' || next?.start !== token.end) return undefined;
   const after = tokens.findIndex((other, at) => at > index && keyword(other) === ')') + 1;
-  // A CTE with a list of columns.
+  // `name`(a, b) AS (…) is a CTE with a list of columns, and not a call.
   if (keyword(tokens[after]) === 'as' && keyword(tokens[after + 1]) === '(') return undefined;
   const schema = keyword(tokens[index - 1]) === '.' ? tokens[index - 2] : undefined;
   return { schema: schema ? unquoted(schema) : home, name: unquoted(token) };

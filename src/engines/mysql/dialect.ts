@@ -4,7 +4,7 @@ import type { Statement } from '../../sql/statement.ts';
 import { LEAST_UNIX_TIME, type TimeSyntax, type UtcReading } from '../../sql/time-syntax.ts';
 import { isName, keyword, type Token, unquoted } from '../../sql/tokens.ts';
 
-/** Both servers' functions. The last line is syntax and types that take a bracket. */
+/** The functions of MySQL and MariaDB that a query may call. The last line is syntax and types that take a bracket. */
 export const functions = wordSet(`
   any_value avg bit_and bit_or bit_xor count group_concat grouping max median min percentile_cont percentile_disc std
   stddev stddev_pop stddev_samp sum var_pop var_samp variance
@@ -35,7 +35,7 @@ export const functions = wordSet(`
   against bigint columns distinctrow mediumint of smallint straight_join tinyint
 `);
 
-/** Reserved by MySQL, by MariaDB or by both. */
+/** The words that MySQL or MariaDB reserves. */
 export const reservedWords = wordSet(`
   accessible add all alter analyze and as asc asensitive before between bigint binary blob both by call cascade case
   change char character check collate column condition constraint continue convert create cross cube cume_dist
@@ -68,14 +68,14 @@ export interface Server {
 
 const ESCAPES: Record<string, string> = { "'": "''", '\\': '\\\\', '\0': '\\0' };
 
-/** `utf8mb4_bin` will not do, as it ignores trailing spaces. */
+/** Makes an `exactText` for a collation. `utf8mb4_bin` would not do, as it ignores trailing spaces. */
 const inCollation = (name: string) => (expression: string) => `CAST(${expression} AS CHAR) COLLATE ${name}`;
 
 /** Every session runs in UTC, since a server without zone tables can be given no other zone that has summer time. */
 const mysqlTime: TimeSyntax = {
   hasZonedType: false,
   columnKind: (type) => (/^timestamp/i.test(type) ? 'utc' : /^datetime/i.test(type) ? 'plain' : undefined),
-  // The engine works this out by itself: see convert-tz.ts.
+  // The server may have no zone tables, so `withoutZoneTables` rewrites this call before it is run.
   convert: (timestamp, from, to) =>
     from === to ? timestamp : `CONVERT_TZ(${timestamp}, ${singleQuoted(from ?? 'UTC')}, ${singleQuoted(to ?? 'UTC')})`,
   widen: (time, direction) => `COALESCE((${time}) ${direction === 'earlier' ? '-' : '+'} INTERVAL 2 DAY, ${time})`,
@@ -88,7 +88,7 @@ const mysqlTime: TimeSyntax = {
       ),
 };
 
-/** Right for the `sql_mode` and character set that every session is given. */
+/** The dialect under the `sql_mode` and character set that every session is given. The guard needs `serverDialect`. */
 export const baseDialect: EngineDialect = {
   label: 'MySQL',
   grammar: 'mysql',
@@ -141,7 +141,7 @@ export function serverDialect(server: Server, names: string[], routines: Readonl
   };
 }
 
-/** Case still counts for those of `names` that differ in nothing else. */
+/** Makes a `nameKey` that ignores letter case, except between two of `names` that differ in nothing else. */
 function caseless(names: string[]): EngineDialect['nameKey'] {
   const spellings = Map.groupBy(new Set(names), (name) => name.toLowerCase());
   return (name) => ((spellings.get(name.toLowerCase())?.length ?? 0) > 1 ? name : name.toLowerCase());
@@ -170,7 +170,7 @@ export function refusal(tokens: Token[], routines: ReadonlySet<string>, schema: 
   if (phrase) return `${phrase.toUpperCase()} is not allowed. Use a plain SELECT.`;
   for (const [index, token] of tokens.entries()) {
     const next = tokens[index + 1];
-    // One that is named like a function on the list would be called in its place.
+    // A stored function that is named like an allowed function would be called in its place.
     if (isName(token) && keyword(next) === '(' && routines.has(unquoted(token).toLowerCase())) {
       return `The stored function ${unquoted(token)} is not available here.`;
     }
@@ -180,7 +180,7 @@ export function refusal(tokens: Token[], routines: ReadonlySet<string>, schema: 
   return textForColumn(tokens, schema);
 }
 
-/** After a dot, a keyword is a column's name. */
+/** The first of the phrases that the query holds. A word after a dot does not count, since it is a column's name. */
 function findPhrase(tokens: Token[], phrases: string[]): string | undefined {
   const words = tokens.map(keyword);
   return phrases.find((phrase) => {
@@ -189,7 +189,7 @@ function findPhrase(tokens: Token[], phrases: string[]): string | undefined {
   });
 }
 
-/** Text that the server would read otherwise than the guard, or than its author meant. */
+/** Why to refuse text that the server would read differently from the guard, or from what its author meant. */
 function misreading(token: Token, touching: Token | undefined): string | undefined {
   const pair = token.text + (touching?.text ?? '');
   if (token.text === '@') return 'Variables are not allowed. Use a window function or a CTE.';
@@ -205,7 +205,7 @@ function misreading(token: Token, touching: Token | undefined): string | undefin
   return isNameWithDigits ? `Write a name that starts with a digit in backticks, near: ${pair}` : undefined;
 }
 
-/** `SELECT "title"` runs without complaint, and gives the word "title" in every row. */
+/** Why to refuse `SELECT "title"`, which runs without complaint and gives the word "title" in every row. */
 function textForColumn(tokens: Token[], schema: Schema): string | undefined {
   const doubtful = tokens.filter((token, index) => token.text[0] === '"' && !isPlainlyText(tokens, index));
   if (doubtful.length === 0) return undefined;
@@ -217,7 +217,7 @@ function textForColumn(tokens: Token[], schema: Schema): string | undefined {
   return found && `${found.text} is text here, not a column. Write a name in backticks, and text in single quotes.`;
 }
 
-/** An alias, or the right side of a comparison, which includes each item of an IN list. */
+/** Whether a double-quoted word is an alias, the right side of a comparison or an item of an IN list. */
 function isPlainlyText(tokens: Token[], index: number): boolean {
   let first = index;
   while (keyword(tokens[first - 1]) === ',' && tokens[first - 2]?.kind === 'string') first -= 2;

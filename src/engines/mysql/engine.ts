@@ -13,8 +13,8 @@ import { runQuery } from './run-query.ts';
 
 const CATALOG_TIMEOUT_MS = 60_000;
 /**
- * A statement is counted when it starts, so the counts miss the end of a long ALTER, and all changes made through
- * another server of a cluster. A reading is therefore trusted only for so many times as long as it took.
+ * The server's counts of schema changes miss the end of a long ALTER, which is counted when it starts, and all changes
+ * made through another server of a cluster. So a schema is trusted only for this many times as long as it took to read.
  */
 const TRUST_FACTOR = 20;
 const MAX_TRUST_MS = 30_000;

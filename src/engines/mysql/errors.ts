@@ -29,20 +29,25 @@ const UNAVAILABLE: [codes: (number | string)[], reason: string, isTemporary?: bo
   [['AUTH_SWITCH_PLUGIN_ERROR'], 'logs this user in by a method that askrows lacks. Give it a login with a password'],
   [[1053, 1205, 1213, 1317, 1927], 'stopped the query. Try again in a moment', true],
 ];
-/** MariaDB's, then MySQL's. */
+/** The error numbers of a timeout in MariaDB and in MySQL. */
 const TIMEOUTS = [1969, 3024];
 const OUT_OF_ROOM = [3, 1021, 1037, 1038, 1041, 1114, 3170];
 const WRITES = [1290, 1792];
-/** These name the login and its host. */
+/** These errors are reworded, since they name the login and its host. */
 const DENIED = [1044, 1045, 1142, 1143, 1227, 1370, 1449];
-/** Raised while rows are read, but made only of names: collations, an operand's columns, a subquery's rows. */
+/** These errors come while rows are read, but quote only names: collations, an operand's columns, a subquery's rows. */
 const FREE_OF_VALUES = [1241, 1242, 1267, 1270, 1271, 1406];
-/** These quote an argument, and a constant one may be worked out, from stored data, while a statement is prepared. */
+/**
+ * These errors quote an argument. The server may work a constant one out from stored data while it prepares a
+ * statement.
+ */
 const QUOTING = [1105, 1139, 1300, 1367, 1411, 1525, 3854];
 
-/** For a failure to connect or to set up a session. The driver's own message names the host and the user. */
+/**
+ * The `QueryError` for a failure to connect or to set up a session. The driver's own message names the host and user.
+ */
 export function connectionError(failure: unknown, hasConnected = true): QueryError {
-  // That a server has no TLS explains nothing if the URL could do without.
+  // Of several attempts, prefer one that did not fail for lack of TLS, since the URL allowed doing without it.
   const errors: DriverError[] = failure instanceof AggregateError ? failure.errors : [];
   const error = errors.find(({ code }) => code !== NO_TLS) ?? errors[0] ?? failure;
   const { code, errno, sqlState } = error as DriverError;
@@ -63,8 +68,8 @@ export function mayWorkOtherwise(error: unknown): boolean {
   return isTooOld || code === NO_TLS || code === 'PUBLIC_KEY_RETRIEVAL_NOT_ALLOWED' || errno === 3159;
 }
 
-/** Errors about names and syntax, which come when a statement is prepared, keep their text for the model. */
-export function statementError(error: unknown, stage: 'prepare' | 'read', timeoutMs: number): QueryError {
+/** The `QueryError` for a failed statement. Errors about names and syntax keep their text for the model. */
+export function queryError(error: unknown, stage: 'prepare' | 'read', timeoutMs: number): QueryError {
   const { errno = 0, sqlState, fatal, message } = error as DriverError;
   if (errno === 1153) {
     const advice = 'Ask for fewer or shorter values.';

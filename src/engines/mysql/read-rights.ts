@@ -4,7 +4,7 @@ import type { Session } from './connection.ts';
 import { baseDialect } from './dialect.ts';
 
 const NEEDED = new Set(['SELECT', 'SHOW VIEW', 'USAGE']);
-/** MySQL's administrators have about seventy. */
+/** At most this many privileges are named. An administrator of MySQL has about seventy. */
 const NAMED_PRIVILEGES = 6;
 const LOGIN = "'askrows'@'%'";
 
@@ -22,7 +22,7 @@ export async function readRights(session: Session, schemas: string[]): Promise<L
   };
 }
 
-/** Quotes nothing after TO, where a password's hash may be. */
+/** The rights in one grant that go beyond reading. Nothing after TO is quoted, since a password's hash may be there. */
 function excessOf(grant: string): string[] {
   const tokens = tokenize(grant, baseDialect);
   const [on, to] = ['on', 'to'].map((word) => tokens.find((token) => keyword(token) === word));

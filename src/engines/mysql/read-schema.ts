@@ -61,7 +61,7 @@ export async function readCatalog(session: Session): Promise<Catalog> {
       REFERENCED_TABLE_NAME AS targetName, REFERENCED_COLUMN_NAME AS targetColumn
     FROM information_schema.KEY_COLUMN_USAGE WHERE ${listed} ORDER BY CONSTRAINT_NAME, ORDINAL_POSITION`);
 
-  // From every schema, since a view may reach a listed table by way of another schema's view or function.
+  // These come from every schema, since a view may reach a listed table through another schema's view or function.
   const objects = await session.select<StoredObject>(`
     SELECT ROUTINE_SCHEMA AS \`schema\`, ROUTINE_NAME AS name, 'routine' AS kind, ROUTINE_DEFINITION AS source
     FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA ${notSystem}`);
@@ -77,7 +77,7 @@ export async function readCatalog(session: Session): Promise<Catalog> {
 
 const UNESCAPED: Record<string, string> = { "''": "'", '\\\\': '\\', '\\0': '\0', '\\n': '\n', '\\r': '\r' };
 
-/** The server does not say which of these it is. */
+/** The fault that is given for every broken view, since the server does not say which of these causes it has. */
 const BROKEN_VIEW = 'it uses a table, column or function that is gone, or that its definer or this login may not use';
 
 const id = ({ schema, name }: TableName) => `${schema}\0${name}`;
@@ -148,7 +148,7 @@ function toColumn({ column: name, type, nullable, comment, expression }: ColumnR
   const column: Column = { name, type, notNull: nullable === 'NO' };
   if (comment) column.comment = comment;
   if (expression) column.definition = withBareNames([expression]);
-  // A set keeps its members in its type: as choices they would pass for its only values.
+  // Only an enum gets choices. A SET keeps its members in its type, since its values are combinations of them.
   if (type.startsWith('enum(')) {
     const quoted = [...type.matchAll(/'((?:[^']|'')*)'/g)].map(([, text = '']) => text);
     column.type = 'enum';

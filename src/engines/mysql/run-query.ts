@@ -9,7 +9,7 @@ import { binaryCell, RowCollector, shortestFloat } from '../row-collector.ts';
 import type { Session } from './connection.ts';
 import { UNKNOWN_ZONE_MARK, withoutZoneTables } from './convert-tz.ts';
 import { baseDialect, hasEffect, isExecutableComment, type Server } from './dialect.ts';
-import { statementError } from './errors.ts';
+import { queryError } from './errors.ts';
 
 type Prepared = PrepareStatementInfo & { columns: FieldPacket[] };
 
@@ -24,10 +24,10 @@ const SPOILED_BY = new Map([
   [1931, 'The server ended the query early, so its result is incomplete.'],
 ]);
 
-/** Text that was read as a number or a date, and is not one: `'1,200'` is summed as 1. */
+/** Warnings about text that was read as a number or a date, and is not one: `'1,200'` is summed as 1. */
 const MISREADINGS = new Set([1292, 1366, 1411, 1918]);
 const MISREAD = 'The database took some text for a number or a date that it is not, so the result may be wrong.';
-/** Any warnings after so many are lost, and one of those might have been about a spoiled value. */
+/** The server keeps only this many warnings, and one of those that it drops might have been about a spoiled value. */
 const KEPT_WARNINGS = { MySQL: 1024, MariaDB: 65_535 };
 const TOO_MANY_WARNINGS =
   'The database gave more warnings about values than it could list, so the result may be wrong.';
@@ -60,11 +60,11 @@ export async function runQuery(session: Session, server: Server, query: EngineQu
     const doubt = dryRun ? undefined : await read(session, server, toRun, rows);
     return { ...rows.result(statement.columns.map((column) => column.name)), doubt };
   } catch (error) {
-    throw error instanceof QueryError ? error : statementError(error, stage, limits.timeoutMs);
+    throw error instanceof QueryError ? error : queryError(error, stage, limits.timeoutMs);
   }
 }
 
-/** A read-only session still lets a privileged login change settings, take locks, and read and write files. */
+/** Refuses what a read-only session still lets a privileged login do: change settings, take locks, and use files. */
 function checkOnlyReads(sql: string): void {
   const tokens = tokenize(sql, baseDialect);
   const readsFile = tokens.some((token) => isName(token) && unquoted(token).toLowerCase() === 'load_file');
@@ -80,6 +80,7 @@ function prepare(connection: Connection, sql: string): Promise<Prepared> {
   });
 }
 
+/** Streams the result into `rows`, and returns any doubt that the server's warnings cast on it. */
 async function read(session: Session, server: Server, statement: Prepared, rows: RowCollector) {
   const full = Promise.withResolvers<void>();
   let wanted = true;
@@ -162,7 +163,7 @@ function bitCell(bytes: Buffer, { columnLength: bits = 0, flags, name }: FieldPa
   return bits === 1 ? { type: 'boolean', text: String(number !== 0n) } : { type: 'number', text: String(number) };
 }
 
-/** The fewest digits that give the stored value back. */
+/** A FLOAT or DOUBLE with its declared decimals, or else with the fewest digits that give the stored value back. */
 function floatText(value: number, { columnType, decimals }: FieldPacket): string {
   if (decimals < NOT_FIXED) return value.toFixed(decimals);
   return columnType === DOUBLE ? String(value) : shortestFloat(value);

@@ -4,7 +4,7 @@ import PQueue from 'p-queue';
 import type pg from 'pg';
 import { PostgresPool } from '../../network/postgres-pool.ts';
 import { timeoutError } from '../engine.ts';
-import { unavailable } from './errors.ts';
+import { connectionError } from './errors.ts';
 
 const MAX_CONNECTIONS = 8;
 /** A request to cancel is dropped if it arrives between two statements, so it is repeated. */
@@ -13,7 +13,7 @@ const CANCEL_EVERY_MS = 100;
 const GRACE_MS = 3000;
 const CANCEL_REQUEST_CODE = 80877102;
 
-/** All local to the transaction, so that they hold behind a pooler and outlive nothing. */
+/** Starts the transaction. Its settings are local, so they hold behind a pooler and end with the transaction. */
 const begin = (timeoutMs: number) => `
   BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY;
   SET LOCAL statement_timeout = ${timeoutMs}; SET LOCAL idle_in_transaction_session_timeout = ${timeoutMs + GRACE_MS};
@@ -25,16 +25,16 @@ const begin = (timeoutMs: number) => `
 const END = 'ROLLBACK; SELECT pg_catalog.pg_advisory_unlock_all()';
 
 /** Lends connections, each inside a read-only transaction that is rolled back afterwards. */
-export class Sessions {
+export class SessionPool {
   readonly #pool: PostgresPool;
-  // The pool's own queue would give up at the time limit for connecting.
-  readonly #turns = new PQueue({ concurrency: MAX_CONNECTIONS });
+  // Callers wait here for a connection, since the pool's own queue gives up at the time limit for connecting.
+  readonly #queue = new PQueue({ concurrency: MAX_CONNECTIONS });
 
   constructor(url: string) {
     try {
       this.#pool = new PostgresPool(url, { application_name: 'askrows', max: MAX_CONNECTIONS });
     } catch (error) {
-      throw unavailable(error);
+      throw connectionError(error);
     }
   }
 
@@ -44,16 +44,16 @@ export class Sessions {
     const timer = setTimeout(() => deadline.abort(timeoutError(timeoutMs)), timeoutMs);
     const stop = signal ? AbortSignal.any([signal, deadline.signal]) : deadline.signal;
     const { promise, resolve, reject } = Promise.withResolvers<T>();
-    // Until there is a connection, there is no work to wait for.
+    // Until there is a connection, a stop can reject at once, since no work has started on the server.
     const giveUp = () => reject(stop.reason);
     stop.addEventListener('abort', giveUp);
-    const turn = async () => {
+    const run = async () => {
       stop.throwIfAborted();
       const client = await this.#begin(Math.ceil(timeoutMs));
       stop.removeEventListener('abort', giveUp);
       return runToEnd(client, work, stop);
     };
-    this.#turns.add(turn).then(resolve, reject);
+    this.#queue.add(run).then(resolve, reject);
     return promise.finally(() => clearTimeout(timer));
   }
 
@@ -72,12 +72,15 @@ export class Sessions {
         return client;
       } catch (error) {
         client?.release(true);
-        if (!wasIdle || !client) throw unavailable(error);
+        if (!wasIdle || !client) throw connectionError(error);
       }
     }
   }
 }
 
+/**
+ * Runs `work`, cancels it on the server if `stop` aborts, and then rolls back and returns the connection to the pool.
+ */
 async function runToEnd<T>(client: pg.PoolClient, work: (client: pg.PoolClient) => Promise<T>, stop: AbortSignal) {
   let isOver = false;
   let cancelling: Promise<void> | undefined;
@@ -104,18 +107,21 @@ async function runToEnd<T>(client: pg.PoolClient, work: (client: pg.PoolClient) 
   }
 }
 
+/** Runs a statement that should take no time, and hangs up if the server does not answer. */
 async function promptly(client: pg.PoolClient, sql: string): Promise<pg.QueryResult> {
   const hangUp = setTimeout(() => client.connection.stream.destroy(), GRACE_MS);
   return client.query(sql).finally(() => clearTimeout(hangUp));
 }
+
+/** What a `pg` client holds beyond its declared type. */
+type BackendKey = { host: string; port: number; processID: number; secretKey: number };
 
 /**
  * The protocol's CancelRequest, which `pg` sends only through a deprecated call that cannot report a failure. Unlike
  * pg_cancel_backend, it needs no free connection and passes through poolers. Resolves when the server has acted.
  */
 function cancel(client: pg.PoolClient): Promise<void> {
-  const { host, port, processID, secretKey } = client as unknown as pg.Client &
-    Record<'processID' | 'secretKey', number>;
+  const { host, port, processID, secretKey } = client as pg.PoolClient & BackendKey;
   const request = Buffer.alloc(16);
   for (const [index, value] of [16, CANCEL_REQUEST_CODE, processID, secretKey].entries()) {
     request.writeInt32BE(value, index * 4);
@@ -123,6 +129,7 @@ function cancel(client: pg.PoolClient): Promise<void> {
   return new Promise((resolve) => {
     const socket = connect(host.startsWith('/') ? { path: `${host}/.s.PGSQL.${port}` } : { host, port });
     socket.setTimeout(GRACE_MS, () => socket.destroy());
+    // A request that fails is sent again by the caller, and the server's own time limit stands behind both.
     socket.on('error', () => {}).on('close', () => resolve());
     socket.resume().write(request);
   });

@@ -5,11 +5,13 @@ import { applyEdits } from '../../sql/statement.ts';
 import { isName, keyword, type Token, tokenize, tokenKey } from '../../sql/tokens.ts';
 import { baseDialect, COMPUTING_EXTENSIONS, FIRST_ADDED_ID } from './dialect.ts';
 
-/** Something that a view may draw on, and the SQL behind it. */
+/**
+ * Something that a view may read from or call, and the SQL behind it. A `child` is a partition or an inheriting table.
+ */
 export interface Source {
   kind: 'view' | 'column' | 'function' | 'operator' | 'child';
   schema: string;
-  /** A generated column goes by its table's name. */
+  /** For a generated column, this is its table's name. */
   name: string;
   column: string | null;
   /** For a child, the qualified name of the table at the top of its tree. Null for code that cannot be followed. */
@@ -18,7 +20,7 @@ export interface Source {
   uses: string | null;
 }
 
-/** `written` is what the server must turn back into text, which needs a lock on each table that it names. */
+/** `written` is the id of an object whose SQL the server must print, which needs a lock on each table that it names. */
 type SourceRow = Source & { written: number | null };
 
 /** For WITH RECURSIVE: each partition or inheriting table, with the table at the top of its tree. */
@@ -74,6 +76,7 @@ export async function readSources(client: pg.PoolClient): Promise<{ sources: Sou
   const { rows } = await client.query<SourceRow>(SOURCES, [COMPUTING_EXTENSIONS]);
   await client.query("SET LOCAL lock_timeout = '20ms'; SAVEPOINT unlocked");
 
+  // One locked table fails the whole batch, so a batch that fails is halved until only the locked sources are left.
   async function writeOut(some: SourceRow[]): Promise<boolean> {
     try {
       const values = [some.map(({ kind }) => kind), some.map(({ written }) => written)];
@@ -137,7 +140,10 @@ export function addDefinitions(tables: Table[], sources: Source[]): Table[] {
     };
   }
 
-  /** Hiding follows a listed view by itself, so only the search for the store goes on through one. */
+  /**
+   * Reads a source and all that it leads to. Hiding follows a listed view by itself, so only the search for the store
+   * needs to go on through one.
+   */
   function reach(start: Source, isFollowed: (source: Source) => boolean): Reading[] {
     const reached = new Set([start]);
     const found: Reading[] = [];

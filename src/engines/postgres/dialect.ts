@@ -4,7 +4,7 @@ import type { EngineDialect } from '../../sql/schema.ts';
 import { isName, keyword, type Token, tokenKey } from '../../sql/tokens.ts';
 import { zonedTime } from '../zoned-time.ts';
 
-/** The last two lines are types and syntax that take a bracket. */
+/** The functions that a query may call. The last two lines are types and syntax that take a bracket. */
 export const FUNCTIONS = wordSet(`
   any_value array_agg avg bit_and bit_or bit_xor bool_and bool_or count every grouping max min mode percentile_cont
   percentile_disc range_agg range_intersect_agg string_agg sum
@@ -74,7 +74,7 @@ export const RESERVED_WORDS = wordSet(`
 /** Comments nest, which a pattern can follow only so far. A deeper one counts as unclosed. */
 const COMMENT_DEPTH = 8;
 const LINE_COMMENT = String.raw`--[^\n\r]*(?![^\n\r])`;
-/** A string goes on, under the same rules of escape, after a gap that holds a line break. */
+/** The gap between two quoted parts that make one string. It must hold a line break. */
 const GAP = String.raw`[ \t\f]*(?:${LINE_COMMENT})?[\n\r](?:[ \t\f\n\r]|${LINE_COMMENT})*`;
 const DOLLAR_QUOTED = String.raw`\$([A-Za-z_\u0080-\uffff][\w\u0080-\uffff]*|)\$.*?\$\1\$`;
 
@@ -89,7 +89,7 @@ function quoted(prefix: string, character: string): string {
 
 const STRING = [quoted('[Ee]', String.raw`[^'\\]|\\.`), quoted('(?:[BbNnXx]|[Uu]&)?', "[^']"), DOLLAR_QUOTED];
 
-/** Enough to read and write SQL. The guard needs a server's own dialect, from `dialectFor`. */
+/** The dialect that is enough to read and write SQL. The guard needs a server's own dialect, from `dialectFor`. */
 export const baseDialect: EngineDialect = {
   label: 'PostgreSQL',
   grammar: 'postgresql',
@@ -104,7 +104,7 @@ export const baseDialect: EngineDialect = {
   nameKey: (name, isQuoted) => (isQuoted ? name : asciiLowerCase(name)),
   ctesInScope: (ctes, index, recursive) => (recursive ? ctes : ctes.slice(0, index)),
   quoteName: doubleQuoted,
-  // Exact because every query runs with standard_conforming_strings on.
+  // This is exact because every query runs with standard_conforming_strings on.
   quoteText: singleQuoted,
   concat: (literals) => literals.join(' || '),
   exactText: (expression) => `CAST(${expression} AS text) COLLATE "C"`,
@@ -127,12 +127,11 @@ export const baseDialect: EngineDialect = {
 };
 
 export function dialectFor(extensionFunctions: string[], names: ServerNames): EngineDialect {
-  const dialect: EngineDialect = {
+  return {
     ...baseDialect,
     functions: new Set([...FUNCTIONS, ...extensionFunctions]),
     refusal: (query) => refusal(query, names),
   };
-  return dialect;
 }
 
 export interface ServerNames {
@@ -195,7 +194,7 @@ function followsValue({ tokens, dialect, outline }: ParsedQuery, index: number):
   );
 }
 
-/** Text that disguises a name, or that some version of the server cuts into other tokens than we do. */
+/** Why to refuse text that disguises a name, or that some version of the server cuts into other tokens than we do. */
 export function unclearSpelling(tokens: Token[]): string | undefined {
   for (const [index, token] of tokens.entries()) {
     const next = tokens[index + 1];

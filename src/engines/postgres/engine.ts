@@ -3,8 +3,8 @@ import { QueryError } from '../../sql/query-error.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import type { Schema, Table } from '../../sql/schema.ts';
 import type { Engine, EngineQuery, LoginRights, TableStatistics } from '../engine.ts';
-import { Sessions } from './connection.ts';
-import { unavailable } from './errors.ts';
+import { SessionPool } from './connection.ts';
+import { connectionError } from './errors.ts';
 import { readRights } from './read-rights.ts';
 import { type KnownSchema, readSchema, readStatistics } from './read-schema.ts';
 import { runQuery } from './run-query.ts';
@@ -12,11 +12,11 @@ import { runQuery } from './run-query.ts';
 const CATALOG_TIMEOUT_MS = 60_000;
 
 export class PostgresEngine implements Engine {
-  readonly #sessions: Sessions;
+  readonly #sessions: SessionPool;
   #known?: KnownSchema;
 
   constructor(url: string) {
-    this.#sessions = new Sessions(url);
+    this.#sessions = new SessionPool(url);
   }
 
   async readSchema(): Promise<Schema> {
@@ -30,7 +30,7 @@ export class PostgresEngine implements Engine {
     return this.#known?.versions;
   }
 
-  /** The server's counters of commits also move with other databases, and with the store. */
+  /** There is no version, since the server's counters of commits also move with other databases and with the store. */
   async dataVersion(): Promise<null> {
     return null;
   }
@@ -53,7 +53,7 @@ export class PostgresEngine implements Engine {
 
   #inspect<T>(work: (client: pg.PoolClient) => Promise<T>): Promise<T> {
     return this.#sessions.use(work, CATALOG_TIMEOUT_MS).catch((error) => {
-      if (!(error instanceof QueryError && error.code === 'timeout')) throw unavailable(error);
+      if (!(error instanceof QueryError && error.code === 'timeout')) throw connectionError(error);
       throw new QueryError(
         'unavailable',
         'The PostgreSQL server took too long to describe its tables. Try again later.',

@@ -3,10 +3,10 @@ import { isServerAway, serverFault } from '../../network/postgres-pool.ts';
 import { QueryError, unavailableError } from '../../sql/query-error.ts';
 import { notAQueryError } from '../engine.ts';
 
-/** An error may quote a whole value. */
+/** Messages are cut at this length, since an error may quote a whole value. */
 const MAX_MESSAGE_CHARACTERS = 1000;
 
-/** What can be said of a fault met in the rows without quoting one, by SQLSTATE. */
+/** By SQLSTATE, a message that quotes no value, for an error that was raised while rows were read. */
 const ROW_FAULTS: Record<string, string> = {
   '21000': 'A subquery that is used as one value gave more than one row.',
   '22003': 'A number is out of range for its type. Cast it to numeric.',
@@ -21,14 +21,17 @@ const ROW_FAULTS: Record<string, string> = {
   '55000': 'A view is not ready to be read. A materialized one may need its first REFRESH.',
 };
 
-export function unavailable(error: unknown): QueryError {
+export function connectionError(error: unknown): QueryError {
   if (error instanceof QueryError) return error;
   return unavailableError(serverFault(error), { isTemporary: isServerAway(error) });
 }
 
-/** Before `hasReadRows`, the server has seen only names and the query's own text. After it, any class may quote a value. */
+/**
+ * The `QueryError` for a failed query. Until it reads rows, the server has seen only names and the query's own text.
+ * After that, any error may quote a stored value.
+ */
 export function queryError(error: unknown, hasReadRows: boolean): QueryError {
-  if (!(error instanceof pg.DatabaseError)) return unavailable(error);
+  if (!(error instanceof pg.DatabaseError)) return connectionError(error);
   const code = error.code ?? '';
   if (code === '25006') return notAQueryError();
   if (code === '57014' || code === '55P03') {
@@ -42,8 +45,8 @@ export function queryError(error: unknown, hasReadRows: boolean): QueryError {
       isTemporary: true,
     });
   }
-  // These name hosts, paths and logins, also those of a foreign table.
-  if (/^(08(?!P01)|28|2F003|53|57|58|F0|HV|XX)/.test(code)) return unavailable(error);
+  // These errors are reworded, since they name hosts, paths and logins, also those of a foreign table.
+  if (/^(08(?!P01)|28|2F003|53|57|58|F0|HV|XX)/.test(code)) return connectionError(error);
   const hint = code === '42501' ? ROW_FAULTS[code] : error.hint;
   const message = [error.message.slice(0, MAX_MESSAGE_CHARACTERS), hint].filter(Boolean).join('. ');
   const withoutValues = ROW_FAULTS[code] ?? `The query failed on one of the values that it read (error ${code}).`;

@@ -50,7 +50,9 @@ export async function readRights(client: pg.PoolClient): Promise<LoginRights> {
   };
 }
 
-/** Whether the policy `p` plainly lets every row through. Writing out one that names a column would need a lock. */
+/**
+ * Whether the policy `p` plainly lets every row through. One that names a column is not printed, as that needs a lock.
+ */
 const PASSES_ALL = `CASE WHEN p.polqual::text ~ '[{](VAR|SUBLINK) ' THEN false
   ELSE pg_get_expr(p.polqual, 0) IN ('true', '(1 = 1)') END`;
 

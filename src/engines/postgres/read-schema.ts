@@ -16,12 +16,13 @@ import { COMPUTING_EXTENSIONS, dialectFor, FIRST_ADDED_ID } from './dialect.ts';
 import { IS_USER_SCHEMA, readLimitedByRowSecurity, rowSecurityCaveat } from './read-rights.ts';
 import { toCell } from './run-query.ts';
 
-/** A schema, with three ever dearer ways to tell that it still holds. */
+/** A schema, with three ways to tell that it still holds, from the cheapest to the most costly. */
 export interface KnownSchema {
-  /** Changes with any commit on the server. Null, like `versions`, when the schema must be read again. */
+  /** This changes with any commit on the server. It is null, like `versions`, when the schema must be read again. */
   snapshot: string | null;
-  /** Changes with any row of the catalogs, also those of temporary tables. */
+  /** This changes with any row of the catalogs, also those of temporary tables. */
   versions: string | null;
+  /** A hash of all that was read. */
   content: string;
   schema: Schema;
 }
@@ -67,7 +68,7 @@ export async function readSchema(client: pg.PoolClient, known: KnownSchema | und
   return { ...marks, content, schema: { dialect, defaultSchema: DEFAULT_SCHEMA, tables, userTypes } };
 }
 
-/** Whatever the login's search path, since hiding rules name tables relative to it and must keep their meaning. */
+/** The login's search path is ignored, since hiding rules name tables relative to this and must keep their meaning. */
 export const DEFAULT_SCHEMA = 'public';
 
 /** For WITH RECURSIVE: each domain, with the type at the bottom of it. */
@@ -79,8 +80,8 @@ export const DOMAINS = `
     FROM steps s JOIN pg_type t ON t.oid = s.base AND t.typtype = 'd'),
   domains AS (SELECT s.* FROM steps s JOIN pg_type t ON t.oid = s.base AND t.typtype <> 'd')`;
 
-// A child holds its parent's columns under another name, which hiding would miss. An extension's views, such as
-// pg_stat_statements, are more of the system's catalogs.
+// Partitions and inheriting tables are left out, since they hold their parent's columns under another name, which
+// hiding would miss. So are an extension's views, such as pg_stat_statements, which show the system's catalogs.
 const COLUMNS = `
   WITH RECURSIVE ${DOMAINS},
   choices AS (SELECT enumtypid AS id, array_agg(enumlabel::text ORDER BY enumsortorder) AS labels FROM pg_enum GROUP BY 1),
@@ -106,7 +107,7 @@ const names = (table: string, numbers: string) => `ARRAY(
   SELECT attname::text FROM unnest(${numbers}) WITH ORDINALITY part (number, place)
   JOIN pg_attribute ON attrelid = ${table} AND attnum = number ORDER BY place)`;
 
-// Keys count for the table at the top of a tree. Its own come first.
+// A partition's keys count for the table at the top of its tree, after that table's own keys.
 const KEYS = `
   WITH RECURSIVE ${DESCENDANTS}
   SELECT coalesce(own.root, k.conrelid) AS id, ${names('k.conrelid', 'k.conkey')} AS columns,
@@ -145,7 +146,7 @@ interface ColumnRow {
 /** A primary key has the target 0. */
 type KeyRow = Omit<ForeignKey, 'target'> & { id: number; targetId: number };
 
-/** What the login may select, without definitions. */
+/** Reads the tables and columns that the login may select. `addDefinitions` adds their definitions. */
 export async function readTables(client: pg.PoolClient, types: Map<number, UserType>): Promise<Table[]> {
   const tables = new Map<number, Table>();
   for (const row of (await client.query<ColumnRow>(COLUMNS)).rows) {
@@ -191,7 +192,8 @@ function hasAll(table: Table | undefined, wanted: string[]): table is Table {
   return table !== undefined && wanted.every((name) => table.columns.some((column) => column.name === name));
 }
 
-// A name that a built-in type also has means the built-in one. An extension's types tell nothing about this database.
+// A type is left out if a built-in type has its name, which then means the built-in one. So are an extension's types,
+// which tell nothing about this database.
 const TYPES = `
   SELECT t.oid AS id, n.nspname AS schema, t.typname AS name, ARRAY(
     SELECT part FROM (
@@ -228,6 +230,7 @@ export async function readTypes(client: pg.PoolClient): Promise<Map<number, User
   );
 }
 
+/** For WITH RECURSIVE: the table `$1.$2`, with its partitions and inheriting tables. */
 const FAMILY = `
   tree AS (
     SELECT c.oid, 0 AS depth FROM pg_class c JOIN pg_namespace n ON n.oid = c.relnamespace

@@ -39,7 +39,9 @@ export async function runQuery(client: pg.PoolClient, query: EngineQuery): Promi
   }
 }
 
-/** The server stops by itself one row past the row limit. At the byte limit, only hanging up stops the flow. */
+/**
+ * Reads the result. The server stops by itself one row past the row limit. At the byte limit, only hanging up stops it.
+ */
 async function readRows(client: pg.PoolClient, sql: string, columns: string[], limits: QueryLimits) {
   const { stream } = client.connection;
   const rows = new RowCollector(limits);
@@ -47,6 +49,7 @@ async function readRows(client: pg.PoolClient, sql: string, columns: string[], l
   let count = 0;
   let pendingBytes = 0;
   let isOverfull = false;
+  let failure: unknown;
   const hangUp = () => {
     isOverfull = true;
     stream.destroy();
@@ -62,8 +65,9 @@ async function readRows(client: pg.PoolClient, sql: string, columns: string[], l
     count += 1;
     try {
       if (!rows.add(row) && count <= limits.maxRows) hangUp();
-    } catch {
-      // The first row is too large. An exception here would escape through the socket's handler.
+    } catch (error) {
+      // An exception here, as for a first row that is too large, would escape through the socket's handler.
+      failure = error;
       hangUp();
     }
   });
@@ -80,6 +84,7 @@ async function readRows(client: pg.PoolClient, sql: string, columns: string[], l
   } finally {
     stream.off('data', onData).off('close', onClose);
   }
+  if (failure) throw failure;
   const result = rows.result(columns);
   if (isOverfull && result.rows.length === 0) throw rowSizeError(limits.maxBytes);
   return { ...result, truncated: result.truncated || isOverfull };
@@ -111,8 +116,9 @@ interface Suspect {
   isBuiltIn: boolean;
 }
 
-// A read-only transaction lets volatile built-ins write files and end sessions, on a login that has the right.
-// An extension may extend what is allowed to its own types, and so may the constructors that come with a range type.
+// Lists what a query must not call: volatile built-ins, which can write files and end sessions even in a read-only
+// transaction, and the database's own functions, casts and operators. Those that an extension or a range type adds for
+// its own types are allowed, if they are not volatile and their name or their extension is on our lists.
 const SUSPECTS = `
   WITH owned AS NOT MATERIALIZED (
     SELECT d.classid, d.objid, e.extname FROM pg_depend d LEFT JOIN pg_extension e ON e.oid = d.refobjid
@@ -142,8 +148,9 @@ export async function findSuspects(client: pg.PoolClient, tokens: Token[]): Prom
 }
 
 /**
- * `lower(x)`, `x.lower` and `x + 1` may mean a user's function, depending on types. Only the server knows, and its
- * parse tree is the one place where it says so without running anything. The tree leaves views unopened.
+ * Refuses a query that calls one of the suspects. `lower(x)`, `x.lower` and `x + 1` may mean a user's function,
+ * depending on types. Only the server knows, and its parse tree is the one place where it says so without running
+ * anything. The tree does not show what a view calls.
  */
 export async function refuseSuspects(client: pg.PoolClient, sql: string, suspects: Suspect[]): Promise<void> {
   if (suspects.length === 0) return;

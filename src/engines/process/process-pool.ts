@@ -6,10 +6,10 @@ import { QueryError } from '../../sql/query-error.ts';
 import { memoryError, shuttingDownError, timeoutError } from '../engine.ts';
 import { type ChildMessage, OUT_OF_MEMORY } from './serve.ts';
 
-// A start costs about 100 ms and an idle process 50 MB.
+// An idle process is kept for this long. Starting one takes about 100 ms, and keeping one takes 50 MB.
 const IDLE_MS = 5 * 60_000;
 
-/** Warm child processes for an embedded engine, as many as there are requests at once. */
+/** Keeps child processes ready for work that must be killable. There are as many as there are requests at once. */
 export class ProcessPool {
   readonly #module: URL;
   readonly #memoryMb: number;
@@ -69,7 +69,7 @@ export class ProcessPool {
   }
 }
 
-// On a busy core, the process that acks Slack then gets three times a query's share.
+// A child runs at a lower priority. On a busy core, the process that answers Slack then gets three times its share.
 const NICER_BY = 5;
 
 /** A child process that runs one request at a time, and is killed to stop it. */
@@ -84,7 +84,7 @@ export class QueryProcess {
   constructor(module: URL, memoryMb: number) {
     this.#memoryMb = memoryMb;
     this.#child = fork(module, [String(memoryMb * 2 ** 20), String(process.pid)], {
-      // It gets none of our secrets, and `localtime` means the same on every machine.
+      // The child gets none of our secrets, and `localtime` means the same on every machine.
       env: { TZ: 'UTC', TMPDIR: process.env.TMPDIR, NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE },
       execArgv: [],
       stdio: ['ignore', 'ignore', 'pipe', 'ipc'],
@@ -97,6 +97,7 @@ export class QueryProcess {
     // A failed spawn or send is followed by `close`, which reports it.
     this.#child.on('error', () => {});
     this.#closed = new Promise((resolve) => this.#child.once('close', () => resolve(this.#died.abort())));
+    // If the child dies before it is ready, the first request reports that.
     this.#ready = once(this.#child, 'message', { signal: this.#died.signal }).catch(() => {});
   }
 

@@ -41,7 +41,7 @@ export async function serve<Request>(handle: (request: Request) => unknown): Pro
     }
   });
   send({ kind: 'ready' });
-  // Node would write it at the exit, but this process is killed.
+  // Node writes its compile cache at exit, but this process ends by being killed.
   flushCompileCache();
 }
 

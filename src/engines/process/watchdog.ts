@@ -1,4 +1,5 @@
-// A thread of its own, because a native query blocks the main one and cannot be interrupted.
+// Kills a child process that is over its memory limit or has lost its parent. It runs in a thread of its own, because a
+// native query blocks the main one and cannot be interrupted.
 import { writeSync } from 'node:fs';
 import { workerData } from 'node:worker_threads';
 import type { WatchdogOptions } from './serve.ts';

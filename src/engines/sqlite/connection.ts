@@ -5,7 +5,9 @@ import { CONVERT_FUNCTION } from './dialect.ts';
 
 let open: { db: Sqlite.Database; version: string } | undefined;
 
-/** Reopens when the file has changed, since an open connection would go on reading a file that was replaced. */
+/**
+ * Gives this process's read-only connection. It reopens a changed file, since it would go on reading a replaced one.
+ */
 export async function connect(path: string): Promise<Sqlite.Database> {
   const version = await fileVersion(path);
   if (version === null) throw fileError();

@@ -49,7 +49,7 @@ const sqliteTime: TimeSyntax = {
   columnKind: (type) => (/int|real|floa|doub|bool|dec/i.test(type) ? undefined : 'plain'),
   convert: (timestamp, from, to) =>
     `${CONVERT_FUNCTION}(${timestamp}, ${singleQuoted(from ?? 'UTC')}, ${singleQuoted(to ?? 'UTC')})`,
-  // What is no date, such as `2026-01`, gives a bound that every text is within.
+  // A value that is not a date, such as `2026-01`, gives a bound that lets every text through.
   widen: (time, direction) =>
     direction === 'earlier'
       ? `coalesce(date(${time}, '-2 days'), '')`
@@ -112,6 +112,7 @@ function dateCalls(statement: Statement): DateCall[] {
   }));
 }
 
+/** Finds `CURRENT_DATE`, `CURRENT_TIME` and `CURRENT_TIMESTAMP`. */
 function clockWords(statement: Statement): UtcReading[] {
   return statement.tokens.flatMap((_, at) => {
     const [, part] = /^current_(date|time|timestamp)$/.exec(statement.word(at)) ?? [];
@@ -122,6 +123,7 @@ function clockWords(statement: Statement): UtcReading[] {
   });
 }
 
+/** Finds where a date function reads the UTC clock: `date()`, `date('now')` and `date(n, 'unixepoch')`. */
 function readingIn(statement: Statement): (call: DateCall) => UtcReading[] {
   return ({ name, span, parts, time, givesUnixTime }) => {
     const [value, modifier] = time;

@@ -22,7 +22,10 @@ export function isSqlError(error: unknown): error is Error {
   return error instanceof Sqlite.SqliteError && error.code.startsWith('SQLITE_ERROR');
 }
 
-/** The driver reports a second statement and a missing parameter as a RangeError or a TypeError. */
+/**
+ * Whether the query itself is at fault. The driver reports a second statement as a RangeError, and a missing parameter
+ * as a RangeError or a TypeError.
+ */
 export function isQueryFault(error: unknown): error is Error {
   if (error instanceof Sqlite.SqliteError) return /^SQLITE_(ERROR|MISMATCH|RANGE|TOOBIG)/.test(error.code);
   return error instanceof RangeError || error instanceof TypeError;

@@ -21,7 +21,9 @@ interface FaultyViews {
 
 const known = new WeakMap<Sqlite.Database, FaultyViews & { schemaVersion: unknown }>();
 
-/** Makes the copies, unless this connection has them for the present schema. */
+/**
+ * Makes a working copy of each faulty view that can have one, unless the connection has them for the present schema.
+ */
 export function mendViews(db: Sqlite.Database): FaultyViews {
   const schemaVersion = db.pragma('schema_version', { simple: true });
   const earlier = known.get(db);
@@ -74,7 +76,10 @@ function mendView(db: Sqlite.Database, name: string, sql: string, views: FaultyV
   }
 }
 
-/** SQLite itself says which double-quoted words name nothing, so scopes and aliases count just as they do elsewhere. */
+/**
+ * Rewrites `status = "paid"` as `status = 'paid'`. SQLite's own errors tell which double-quoted words name nothing, so
+ * its rules for scopes and aliases hold.
+ */
 function withSingleQuotes(sql: string, faultOf: (sql: string) => string | undefined): string {
   const quoted = tokenize(sql, sqliteDialect).filter(({ text }) => text.startsWith('"'));
   const strings = new Set<Token>();
@@ -97,7 +102,7 @@ function withSingleQuotes(sql: string, faultOf: (sql: string) => string | undefi
   return written();
 }
 
-/** A bare name finds a copy by itself, but `main.name` does not. */
+/** Rewrites `main.v` as `"temp".v` for each view that has a copy. A bare `v` finds the copy by itself. */
 function readingCopies(sql: string, { mended }: FaultyViews): string {
   if (!/main/i.test(sql)) return sql;
   const tokens = tokenize(sql, sqliteDialect);

@@ -20,7 +20,7 @@ interface ColumnRow {
   type: string;
   notnull: number;
   pk: number;
-  /** 1: a virtual table's internal column. 2 and 3: generated. */
+  /** 1 marks a virtual table's internal column, and 2 or 3 a generated column. */
   hidden: number;
 }
 
@@ -33,14 +33,14 @@ interface KeyRow {
 
 const ROW_ID_NAMES = ['rowid', 'oid', '_rowid_'];
 
-// Shadow tables hold a full-text table's contents in raw form.
+// Shadow tables are left out, since they hold a full-text table's contents in raw form, which hiding would miss.
 const LIST = `
   SELECT list.name, list.type, list.wr, entry.sql FROM sqlite_schema entry JOIN pragma_table_list list USING (name)
   WHERE entry.type IN ('table', 'view') AND list.schema = 'main'
     AND list.type <> 'shadow' AND list.name NOT LIKE 'sqlite\\_%' ESCAPE '\\'
   ORDER BY entry.rowid`;
 
-/** Only the fingerprint is sent when it is the one already known. */
+/** The tables are left out when the fingerprint is the one that the parent already knows. */
 export interface SchemaReply {
   fingerprint: string;
   tables?: Table[];
@@ -78,7 +78,7 @@ export function readTables(db: Sqlite.Database): { tables: Table[]; brokenViews:
 function readTable(db: Sqlite.Database, { name, type, wr, sql }: Listed, triggers: string[]): Table | undefined {
   const module = type === 'virtual' ? virtualModule(sql) : '';
   const fullText = /^fts[345]$/.test(module);
-  // Other modules can read files, or pages of other tables.
+  // Virtual tables of other kinds are left out, since they can read files or the pages of other tables.
   if (type === 'virtual' && !fullText && module !== 'rtree') return undefined;
 
   const rows = db.prepare<[string], ColumnRow>('SELECT * FROM pragma_table_xinfo(?) WHERE hidden <> 1').all(name);
@@ -130,7 +130,7 @@ function columnDefinition(sql: string, name: string): string {
   return sql;
 }
 
-/** Keys name their target in any case, may leave out its columns, and may point at nothing. */
+/** A foreign key may spell its target in any letter case, leave out the target's columns, or point at nothing. */
 function readForeignKeys(db: Sqlite.Database, table: Table, byName: Map<string, Table>): ForeignKey[] {
   const rows = db
     .prepare<[string], KeyRow>('SELECT * FROM pragma_foreign_key_list(?) ORDER BY id DESC, seq')
