@@ -17,7 +17,7 @@ import type { Used, Warning } from '../store/outcome.ts';
 import type { Store } from '../store/store.ts';
 import { type Prompts, strategyFor } from './strategies/write-query.ts';
 
-export interface PromptSettings {
+interface PromptSettings {
   profile: ModelProfile;
   /** The most values that are listed for a column. Without it, that depends on the room in the budget. */
   lowCardinality?: number;

@@ -1,11 +1,14 @@
 import { type Cell, type QueryResult, sameRows } from '../sql/result.ts';
 import type { Answered } from '../store/outcome.ts';
 
-/** Whether two queries gave the same answer, whatever the order of their columns. Rows' order counts if both sort. */
+/**
+ * Whether two queries gave the same answer, whatever the order of their columns. The order of rows counts if both
+ * queries sort.
+ */
 export function sameResult(a: Answered, b: Answered): boolean {
   const isOrdered = [a, b].every(({ sql }) => /\border\s+by\b[^()]*(\([^()]*\)[^()]*)*$/i.test(sql));
   const [first, second] = [rounded(a.result), rounded(b.result)];
-  // The same figures under each other's names are not the same answer.
+  // Two results with the same figures under swapped column names are different answers.
   const shared = first.columns.filter((name) => second.columns.includes(name));
   const agreeOn = (name: string) => sameRows(only(first, [name]), only(second, [name]), { isOrdered });
   return sameRows(first, second, { isOrdered }) && shared.every(agreeOn);
@@ -28,7 +31,7 @@ function placeOf({ columns }: QueryResult, name: string): number {
   return columns.findIndex((other) => other.toLowerCase() === name.toLowerCase());
 }
 
-/** A sum taken in another order may differ in its last digits. */
+/** Rounds fractions to 12 digits, because a sum that is taken in another order may differ in its last digits. */
 function rounded(result: QueryResult): QueryResult {
   const round = (cell: Cell) =>
     cell?.type === 'number' && /[.e]/i.test(cell.text)
@@ -37,7 +40,7 @@ function rounded(result: QueryResult): QueryResult {
   return { ...result, rows: result.rows.map((row) => row.map(round)) };
 }
 
-/** Many wrong queries find nothing, so two that do are poor evidence for each other. */
+/** Whether a query found nothing. Many wrong queries do, so two blank results are poor evidence for each other. */
 export function isBlank({ result }: Answered): boolean {
   return result.rows.every((row) =>
     row.every((cell) => cell === null || (result.rows.length === 1 && cell.text === '0')),

@@ -31,7 +31,7 @@ export interface SavedQuery {
 }
 
 /** Why a query that answered its question once cannot simply run again. */
-export type Obstacle = 'other-day' | 'does-not-run' | 'basis-changed';
+type Obstacle = 'other-day' | 'does-not-run' | 'basis-changed';
 
 /** A schedule's query that has to be written afresh. */
 export interface Outdated {

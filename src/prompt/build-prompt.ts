@@ -12,24 +12,27 @@ import {
   ValueBudget,
   wholeSchema,
 } from './fit-schema.ts';
-import { type Day, instructions, notesSection, questionAids, questionMessage, threeStepReply } from './wording.ts';
+import { type Day, instructions, notesSection, questionHints, questionMessage, threeStepReply } from './wording.ts';
 
 export interface PromptExample {
-  /** Set where people taught it. It is not shown. */
+  /** Only an example that people taught has an id. The prompt does not show it. */
   id?: string;
   question: string;
   sql: string;
   usage: SchemaUsage;
-  /** Only where the SQL depends on it, so that the model does not copy last year's "last month". */
+  /**
+   * The day on which it was asked. It is set where the SQL depends on it, so that the model does not copy last year's
+   * "last month".
+   */
   day?: Day;
 }
 
 export interface PromptParts extends SchemaParts {
   question: string;
   today: Day;
-  /** The nearest first. */
+  /** The examples, with the one that is most like the question first. */
   examples: PromptExample[];
-  /** Admins' notes: those for every question, and those near this one. */
+  /** The admins' notes. `stable` ones are in every prompt, and `matched` ones were found for this question. */
   notes: { stable: string[]; matched: string[] };
   values: ValueMatch[];
   budgetTokens: number;
@@ -38,7 +41,7 @@ export interface PromptParts extends SchemaParts {
 const EXAMPLES_SHARE = 0.3;
 /** Values are added to the system message until it takes this much of the budget. The rest is kept for the question. */
 const STABLE_SHARE = 0.75;
-/** What one question may add in values that the system message had no room for. */
+/** The share of the budget that one question may add in values that the system message had no room for. */
 const MORE_VALUES_SHARE = 0.1;
 
 export function buildPrompt(parts: PromptParts): Message[] {
@@ -46,15 +49,15 @@ export function buildPrompt(parts: PromptParts): Message[] {
 }
 
 /**
- * What stays the same from one question to the next comes first, so that a model can reuse its work on it. `shown`
- * has the examples that there was room for.
+ * Fits the parts into the token budget. What stays the same from one question to the next comes first, so that a model
+ * can reuse its work on it. `shown` has the examples that there was room for.
  */
 export function fitPrompt(parts: PromptParts): { messages: Message[]; shown: PromptExample[] } {
   const { schema, question, budgetTokens } = parts;
   const system: Message = { role: 'system', content: instructions(schema, parts.lesson) };
   const asking = (moreValues: string[]): Message => ({
     role: 'user',
-    content: questionMessage(question, parts.today, [...moreValues, ...questionAids(parts)]),
+    content: questionMessage(question, parts.today, [...moreValues, ...questionHints(parts)]),
   });
   const notes = notesSection(parts.notes.stable);
   const fixedTokens = countMessageTokens([system]) + countTokens(notes);
@@ -75,7 +78,7 @@ export function fitPrompt(parts: PromptParts): { messages: Message[]; shown: Pro
     const pair = exampleMessages(example, schema);
     const tokens = countMessageTokens(pair);
     if (tokens > examplesRoom) continue;
-    // The nearest goes next to the question.
+    // The example that is most like the question goes last, next to the question.
     examples.unshift(...pair);
     shown.push(example);
     examplesRoom -= tokens;

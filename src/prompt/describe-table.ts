@@ -7,6 +7,20 @@ const VALUE_CHARS = 60;
 const COMMENT_CHARS = 300;
 export const SHORT_LIST_TOKENS = 120;
 
+const SECTIONS = {
+  examples: `up to ${EXAMPLES} examples of each high-cardinality column`,
+  complete: 'every value of each low-cardinality column',
+  sampled: 'values seen in a sample of the rows; there may be others',
+  json: 'keys seen inside each JSON column, with some of their values',
+};
+
+const LINE_BREAKS = /[\p{Cc}\u2028\u2029]+/gu;
+
+const NOTHING: CountedText = { text: '', tokens: 0 };
+// Counting a large schema's tokens takes longer than all the rest of a prompt. The counts can be cached, because a
+// table or profile object never changes.
+const remembered = new WeakMap<Table | ColumnProfile[], CountedText>();
+
 export function createStatement(table: Table, schema: Schema): string {
   const spell = (name: string) => spellName(name, schema.dialect);
   const list = (names: string[]) => names.map(spell).join(', ');
@@ -34,13 +48,6 @@ export function remark(comment: string | undefined): string {
   return comment?.trim() ? ` -- ${clipped(commentSafe(comment.trim()), COMMENT_CHARS)}` : '';
 }
 
-const SECTIONS = {
-  examples: `up to ${EXAMPLES} examples of each high-cardinality column`,
-  complete: 'every value of each low-cardinality column',
-  sampled: 'values seen in a sample of the rows; there may be others',
-  json: 'keys seen inside each JSON column, with some of their values',
-};
-
 /** What one line of a table's comments says about a column. */
 export interface ValueLine {
   section: keyof typeof SECTIONS;
@@ -54,7 +61,7 @@ export function valueLines(
 ): Partial<Record<'brief' | 'full' | 'json', ValueLine>> {
   const { name, values, list, isLong, isEncoded, jsonPaths } = profile;
   const spelled = spellName(name, dialect);
-  // Bytes may equal no string, as in SQLite, and most functions on text do not take them.
+  // A column of bytes needs a cast: in SQLite bytes never equal a string, and most text functions do not take them.
   const label = isEncoded ? `${spelled} (stored as bytes, so filter on ${dialect.bytesAsText(spelled)})` : spelled;
   const line = (section: ValueLine['section'], items: string[]) =>
     items.length > 0 ? { section, text: `${commentSafe(label)}: ${items.join(', ')}` } : undefined;
@@ -79,8 +86,6 @@ export function valueComments(table: Table, lines: ValueLine[], schema: Schema):
   });
   return comments.join('');
 }
-
-const LINE_BREAKS = /[\p{Cc}\u2028\u2029]+/gu;
 
 function fitsWhole({ text }: Value): boolean {
   return text.length <= VALUE_CHARS && text.search(LINE_BREAKS) < 0;
@@ -107,10 +112,6 @@ export interface CountedText {
   text: string;
   tokens: number;
 }
-
-const NOTHING: CountedText = { text: '', tokens: 0 };
-// Counting a large schema's tokens takes longer than all the rest of a prompt. Tables and profiles never change.
-const remembered = new WeakMap<Table | ColumnProfile[], CountedText>();
 
 export function statementText(table: Table, schema: Schema): CountedText {
   return remember(table, () => `\n\n${createStatement(table, schema)}`);

@@ -1,7 +1,7 @@
 import type { Dialect } from '../sql/dialect.ts';
 import { keyword, tokenize } from '../sql/tokens.ts';
 
-export interface FoundSql {
+interface FoundSql {
   queries: string[];
   /** The rest of the text, with blocks that hold no SQL. */
   prose: string;
@@ -9,7 +9,7 @@ export interface FoundSql {
   isClosed: boolean;
 }
 
-/** Writes count too, so that they are refused as writes. */
+/** Matches the start of a statement. Writes are matched too, so that the guard can refuse them as writes. */
 const STATEMENT = `\\(*\\s*(?:${[
   /select\b(?! (?:the|those|only) \w)|values\s*\(/,
   /with\s+(?:recursive\b|(?:"[^"]+"|`[^`]+`|\S+)(?:\s*\([^)]*\))?\s+as\b)/,
@@ -30,12 +30,15 @@ const RARE_START = new RegExp(
 const MAX_STARTS = 20;
 const LEAD_IN = /^[ \t]*(?:\d[.)] |\[(?=['"]))?|:\**\s*|<[\w|][^<>\n]*>\s*|\[[A-Z_]+[[\]]\s*|\bis /.source;
 const OPENING_QUOTE = /(?<quote>"{3}|'{3}|\*\*|["'“‘«„「])\s*/.source;
-/** At the start of a line or a list item, after a colon or a tag, in quotes at such a place, or as inline code. */
+/**
+ * Matches where a statement outside a fence may start: at the start of a line or a list item, after a colon or a tag,
+ * in quotes at such a place, or as inline code.
+ */
 const BARE_START = new RegExp(
   `(?=\\S)(?:(?<=${LEAD_IN})${OPENING_QUOTE}|(?<=(?:${LEAD_IN})(?<!\\bis )|\`))(?=${STATEMENT})`,
   'gim',
 );
-/** Part of a query that got separated from the rest. Dropping it would leave a query that runs, and is wrong. */
+/** Matches a clause that got separated from its query. Dropping it would leave a query that runs, and is wrong. */
 const LOOSE_CLAUSE = new RegExp(
   [
     /(?<=^|[>\]])[ \t]*(?:WHERE|AND|OR|GROUP BY|HAVING|ORDER BY|LIMIT|(?:LEFT |INNER )?JOIN|UNION|EXCEPT|INTERSECT|QUALIFY|OFFSET)\s.*/,
@@ -48,16 +51,19 @@ const LOOSE_CLAUSE = new RegExp(
     .join('|'),
   'm',
 );
-/** A condition in a wrapper of its own, such as quotes or a label. The group is its column and operator. */
+/**
+ * Matches a condition that stands in quotes or after a label of its own. The group captures its column and operator.
+ */
 const WRAPPED_CONDITION = /(?:^|[:"'“*>\]])[ \t]*(?:where|and|or|having) (?:\w+\.)?(\w+ ?(?:[=<>!]|in \(|like ')).*/gim;
 const SENTENCE = /\n(?:\s*\n(?=[*#]*(?<word>\p{Lu}\p{Ll}+)(?::| \p{Ll}+ ))|(?=(?:This|The|It|Here|Note)[ :]))/gu;
 const OPENING_FENCE = /```+(?:(?!select\b|with\b)[\w-]*[ \t]*\r?\n|sql\w*\b)?/i;
-/** A fence, or something that a fence means nothing inside. */
+/** Matches a fence, and also the strings and comments inside which three backticks are not a fence. */
 const FENCE_OR_LITERAL = /```|'(?:[^']|'')*'|"[^"\n]*"|--[^\n`]*|\/\*.*?\*\//gs;
 
 /** The SQL in a reply: its fenced blocks, or else a statement that stands bare. */
 export function findSql(reply: string, dialect: Dialect): FoundSql {
-  // Only a reply that is quoted on every line loses its marks: a line of SQL may start with `>` too.
+  // The `>` marks of a block quote are removed only if every line has one, because a line of SQL may start with `>`
+  // too.
   const isBlockQuote = !/^[ \t]*[^>\s]/m.test(reply);
   const plain = isBlockQuote ? reply.replace(/^[ \t]*> ?/gm, '') : reply;
   const text = plain.includes('```') ? plain : plain.replace(/^~~~/gm, '```');
@@ -71,7 +77,7 @@ export function findSql(reply: string, dialect: Dialect): FoundSql {
   return loose ? { ...found, queries: [...found.queries, loose] } : found;
 }
 
-/** A condition in the prose that the query lacks. One that the query has is only being explained. */
+/** Finds a condition in the prose that the query lacks. One that the query has is only being explained. */
 function conditionLeftOut({ queries, prose }: FoundSql): string | undefined {
   const compact = (text: string) => text.toLowerCase().replace(/[\s"`]/g, '');
   const sql = compact(queries.join(''));
@@ -120,7 +126,10 @@ function bareStart(text: string, dialect: Dialect) {
   return rareAt === undefined ? undefined : { start: rareAt };
 }
 
-/** The statement and no more. A second statement is kept, for the guard to refuse. */
+/**
+ * Finds the statements that stand outside a fence, without the prose after them. A second statement is kept, so that
+ * the reply is refused and not half run.
+ */
 function bareSql(text: string, dialect: Dialect, earlier = 0): FoundSql {
   const { start, quoted } = bareStart(text, dialect) ?? {};
   if (start === undefined) return { queries: [], prose: text, isClosed: false };
@@ -139,7 +148,7 @@ function bareSql(text: string, dialect: Dialect, earlier = 0): FoundSql {
       !tokens.some((token) => token.start < index && index < token.end),
   );
   const end = Math.min(semicolon?.start ?? sql.length, sentence?.index ?? sql.length, wrapperStart(sql, dialect));
-  // The model may go on to correct itself.
+  // The rest is searched too, because the model may go on to correct itself.
   const rest = bareSql(sql.slice(end).replace(/^;/, '\n'), dialect, earlier + 1);
   return {
     queries: [sql.slice(0, end), ...rest.queries],
@@ -151,9 +160,12 @@ function bareSql(text: string, dialect: Dialect, earlier = 0): FoundSql {
 // Models put tags, quotes and labels round a query. One is removed only where it stands outside the query's strings,
 // names and comments, and could not be SQL there, so removing it never changes what the query means.
 
-/** `</sql>`, `[/SQL]`, the end of a CDATA section, or a token that a server should have removed, as `<|im_end|>`. */
+/**
+ * Matches `</sql>`, `[/SQL]`, the end of a CDATA section, or a token that a server should have removed, such as
+ * `<|im_end|>`.
+ */
 const CLOSING_TAG = /^(?:<\/[\w-]+>|\[\/\w+\]|\]\]>\s*(?=<\/|$)|<[|｜][^\s<>]+[|｜]>|<end_of_turn>)/;
-/** `SQLResult:` or `**Final answer:**`, but not `total::int`. */
+/** Matches a label such as `SQLResult:` or `**Final answer:**`, but not the cast in `total::int`. */
 const LABEL = /^(?:#+ |\*\*)?(?<word>\p{L}[\p{L}_]*)(?: \p{L}+){0,2}\**:(?![:=\w])/u;
 /** A heading such as `## Explanation`, or the first two lines of a table of made-up results. */
 const MARKDOWN = /^(?:##+ \p{L}|\|.*\|\s*\n\| ?:?---)/u;
@@ -162,7 +174,7 @@ const BEFORE_ALIAS = new Set([',', 'select', 'distinct', 'all', 'from', 'join'])
 const CLOSING_QUOTES: Record<string, string> = { '“': '”', '‘': '’', '«': '»', '„': '“', '「': '」' };
 
 /** Where a closing tag or a label ends the query that `text` starts with. Without one, that is the text's end. */
-export function wrapperStart(text: string, dialect: Dialect): number {
+function wrapperStart(text: string, dialect: Dialect): number {
   const tokens = tokenize(text, dialect);
   let depth = 0;
   let followsDistinctOn = false;
@@ -188,7 +200,7 @@ export function wrapperStart(text: string, dialect: Dialect): number {
  * The query that `text` starts with, where `text` follows an opening `quote`, and the text after its closing quote.
  * Undefined if that quote is missing, or if the words are only a sentence such as "Select all customers".
  */
-export function quotedSql(before: string, quote: string, text: string, dialect: Dialect) {
+function quotedSql(before: string, quote: string, text: string, dialect: Dialect) {
   if (/^\p{Lu}\p{Ll}[\p{L}\d ,.?]*(?:["'”’»]|\*\*)/u.test(text)) return undefined;
   const json = quote === '"' ? /^((?:[^"\\\p{Cc}]|\\["\\/bfnrt]|\\u[\da-fA-F]{4})*)"/u.exec(text) : null;
   if (json) {

@@ -19,12 +19,21 @@ export interface SchemaParts {
   ranked: Table[];
   profiles: Map<Table, ColumnProfile[]>;
   lesson: BlendLesson;
-  /** The most that may go to JSON keys and to lists beyond those of low-cardinality columns. */
+  /** The most tokens that may go to JSON keys and to lists beyond those of low-cardinality columns. */
   listTokens: number;
 }
 
-/** Where tables must be left out, more of them are worth more than values for any but the first few. */
+/** When the schema does not fit, only this many tables get sample values. The room is better spent on more tables. */
 export const TABLES_WITH_VALUES = 5;
+
+/**
+ * The kinds of line about a column's values, from the most useful to the least. Lists of words come first, because they
+ * prevent filters on misspelt values.
+ */
+const KINDS = ['few words', 'short list', 'examples', 'long list', 'ids'] as const;
+const MAX_LIST_TOKENS = 600;
+// The lines are cached, because counting tokens is slow and a profile never changes.
+const remembered = new WeakMap<ColumnProfile[], Candidate[]>();
 
 export function bareSchemaTokens(schema: Schema): number {
   return schema.tables.reduce((sum, table) => sum + statementText(table, schema).tokens, 0);
@@ -60,7 +69,10 @@ export function partOfSchema(parts: SchemaParts, question: string, roomTokens: n
   return schema.tables.map((table) => (texts.get(table) ?? '') + (comments.get(table) ?? '')).join('');
 }
 
-/** A table that is too wide by itself keeps its keys, then the columns that the question names, then its first ones. */
+/**
+ * Drops columns from a table that is too wide by itself. It keeps its keys, then the columns that the question names,
+ * then its first ones.
+ */
 export function narrowed(table: Table, schema: Schema, question: string, roomTokens: number): Table {
   if (statementText(table, schema).tokens <= roomTokens) return table;
   const asked = new Set(searchWords(question));
@@ -75,8 +87,6 @@ export function narrowed(table: Table, schema: Schema, question: string, roomTok
   }
 }
 
-/** The kinds of line, from the most useful to the least. A filter on a misspelt word is what they best prevent. */
-const KINDS = ['few words', 'short list', 'examples', 'long list', 'ids'] as const;
 type Kind = (typeof KINDS)[number];
 
 /** A line that a prompt could show. */
@@ -84,15 +94,11 @@ interface Candidate extends ValueLine {
   column: string;
   kind: Kind;
   tokens: number;
-  /** What the comment costs that this line opens, if it is the first in it. */
+  /** The tokens for the comment's heading, which are spent if this is the first line in that comment. */
   commentTokens: number;
   /** The examples that this whole list makes needless. */
   replaces?: Candidate;
 }
-
-const MAX_LIST_TOKENS = 600;
-// Counting tokens is slow, and a profile never changes.
-const remembered = new WeakMap<ColumnProfile[], Candidate[]>();
 
 /** Chooses the values that one prompt shows, the most useful first. No line is given out twice. */
 export class ValueBudget {
@@ -172,7 +178,7 @@ function candidatesOf(table: Table, profiles: ColumnProfile[], schema: Schema): 
     const lists = [full, json].flatMap((line): Candidate[] => {
       if (!line) return [];
       const list = counted(line);
-      // A list that was promised by its number of values, and is only long in tokens, counts as a short one.
+      // The list of a low-cardinality column counts as short however many tokens it takes, and so do JSON keys.
       const isShort = list.tokens <= SHORT_LIST_TOKENS || line === json || !profile.isLong;
       if (profile.isLong && list.tokens > MAX_LIST_TOKENS) return [];
       const replaces = line === full ? first : undefined;

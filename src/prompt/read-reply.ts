@@ -3,14 +3,17 @@ import { tokenize } from '../sql/tokens.ts';
 import { findSql } from './find-sql.ts';
 import { CLARIFY_MARK, DECLINE_MARK } from './wording.ts';
 
-export type ModelReply =
+type ModelReply =
   | { kind: 'sql'; sql: string }
   | { kind: 'declined'; reason: string }
   | { kind: 'clarify'; readings: string[] }
-  /** `problem` is for the model. */
+  /** `problem` is what the model is told when it is asked to reply again. */
   | { kind: 'unusable'; problem: string };
 
 const LIST_ITEM = /^\s*(?:[-*•]|\d+[.)])\s+/;
+
+const OPENING = /^\s*(?:<think(?:ing)?>|\[THINK\])/;
+const CLOSING = /<\/think(?:ing)?>|\[\/THINK\]/g;
 
 export function readReply(text: string, dialect: Dialect): ModelReply {
   const { queries, prose } = findSql(withoutThinking(text), dialect);
@@ -38,7 +41,10 @@ export function isReplyComplete(text: string, dialect: Dialect): boolean {
   );
 }
 
-/** The lines after a mark. It counts in capitals anywhere, and in any case at the start of a line. */
+/**
+ * The lines after a mark such as `CLARIFY:`. The mark counts in capitals anywhere, and in any case at the start of a
+ * line.
+ */
 function afterMark(mark: string, text: string): string[] | undefined {
   const pattern = `${mark.slice(0, -1)}\\**:\\**\\s*([^]*)`;
   return (new RegExp(pattern).exec(text) ?? new RegExp(`^\\W*${pattern}`, 'im').exec(text))?.[1]?.split('\n');
@@ -50,12 +56,9 @@ function comments(sql: string, dialect: Dialect): string {
   return gaps.filter((gap) => gap.trim()).join('\n');
 }
 
-const OPENING = /^\s*(?:<think(?:ing)?>|\[THINK\])/;
-const CLOSING = /<\/think(?:ing)?>|\[\/THINK\]/g;
-
 /**
- * What follows a reasoning model's thoughts; nothing while they are unfinished. Some servers leave the opening tag in
- * the prompt, so a closing tag counts by itself, unless it stands in quotes.
+ * The text after a reasoning model's thoughts, which is empty while they are unfinished. Some servers leave the opening
+ * tag in the prompt, so a closing tag counts by itself, unless it stands in quotes.
  */
 export function withoutThinking(text: string): string {
   const last = [...text.matchAll(CLOSING)].findLast(({ index, 0: tag }) => !isQuoted(text, index, tag.length));

@@ -36,7 +36,7 @@ export function isFinding({ kind }: Doubt): boolean {
   return kind !== 'unchecked';
 }
 
-export interface AnswerToCheck {
+interface AnswerToCheck {
   view: DatabaseView;
   sql: string;
   result: QueryResult;

@@ -42,7 +42,7 @@ export function groupsOf(query: Query, block: Block): Span[] {
   return values.filter((value) => !aggregates.some(({ whole }) => contains(value, whole.from)));
 }
 
-export interface SortKey {
+interface SortKey {
   written: Span;
   value: Span;
   isDescending: boolean;

@@ -132,7 +132,7 @@ function isLike(stored: string, wanted: string): boolean {
 export const holdsText = ({ type }: Column) => /char|text|clob|string/i.test(type);
 
 /** Another column, of a table that the query reads, that has the value. */
-export async function columnHolding(subject: Subject, field: Field, wanted: string): Promise<Field | undefined> {
+async function columnHolding(subject: Subject, field: Field, wanted: string): Promise<Field | undefined> {
   const tables = new Set(subject.query.blocks.flatMap(({ sources }) => sources.flatMap(({ stored }) => stored ?? [])));
   for (const table of tables) {
     const [column] = await holders(subject, table, wanted, field.column);
@@ -142,7 +142,7 @@ export async function columnHolding(subject: Subject, field: Field, wanted: stri
 }
 
 /** Where a key is compared with a name: a subquery for the keys of the rows with that name, if one column has it. */
-export async function keysNamed(subject: Subject, field: Field, wanted: string): Promise<string | undefined> {
+async function keysNamed(subject: Subject, field: Field, wanted: string): Promise<string | undefined> {
   // A number is a key that has no rows here. Some other column may hold the same number by chance.
   if (!/\p{L}/u.test(wanted)) return undefined;
   const { schema } = subject.view;

@@ -6,7 +6,7 @@ import { aggregatesOf, linksOf } from './clauses.ts';
 /** Keys that are also quantities. */
 const MEASURE = /year|date|time|(\b|_)age|rank|level|grade|rating|score|size|amount|price/i;
 
-export function isKey({ table, column }: Field): boolean {
+function isKey({ table, column }: Field): boolean {
   const keys = [table.primaryKey.length === 1 ? table.primaryKey : [], ...table.foreignKeys.map((key) => key.columns)];
   return keys.some((names) => names.includes(column.name));
 }

@@ -148,7 +148,7 @@ function isMonth(word: string): boolean {
 }
 
 /** True for a date that is written so that sorting it as text does not put it in order of time. */
-export function sortsUnlikeItsDate(text: string): boolean {
+function sortsUnlikeItsDate(text: string): boolean {
   if (UNSORTED_DIGITS.some((pattern) => pattern.test(text))) return true;
   // JavaScript ends a date with its zone's name in parentheses.
   const words =
@@ -161,7 +161,7 @@ export function sortsUnlikeItsDate(text: string): boolean {
 }
 
 /** `values` is a sample of a text column that the query sorts or compares. */
-export function* datesAsText(field: Field, values: string[]): Iterable<Finding> {
+function* datesAsText(field: Field, values: string[]): Iterable<Finding> {
   const dates = values.filter(sortsUnlikeItsDate);
   // Of dates that start with their year, only those with a short month or day are out of order.
   const yearFirst = values.filter((value) => /^\d{4}[-/.年]\d/.test(value) && !sortsUnlikeItsDate(value));

@@ -52,7 +52,7 @@ function describe({ first, last }: Period): string {
 }
 
 /** Days since 1970, both included. An open end is infinite. */
-export interface Period {
+interface Period {
   first: number;
   last: number;
 }
@@ -69,10 +69,10 @@ const DATE_FORMS = [
 const MONTH_FORM = /^(month \( @ \)|extract \( month from @ \)|strftime \( '%m' , @ \))$/;
 const MONTHS_IN: Record<string, number> = { year: 12, quarter: 3, month: 1 };
 
-export const dayText = (day: number) => new Date(day * DAY_MS).toISOString().slice(0, 10);
+const dayText = (day: number) => new Date(day * DAY_MS).toISOString().slice(0, 10);
 
 /** The year, month or day that ISO text names, or that many months from it. */
-export function periodOf(text: string, months?: number): Period | undefined {
+function periodOf(text: string, months?: number): Period | undefined {
   const [, year, month, day] = /^([12]\d{3})(?:-(0[1-9]|1[0-2])(?:-(\d\d)(?:[ T].*)?)?)?$/.exec(text) ?? [];
   if (!year) return undefined;
   const start = (later: number) => Date.UTC(Number(year), Number(month ?? 1) - 1 + later, Number(day ?? 1)) / DAY_MS;
@@ -81,7 +81,7 @@ export function periodOf(text: string, months?: number): Period | undefined {
 }
 
 /** The period to which a SELECT's WHERE limits each date column. One that starts relative to now runs to today. */
-export async function* askedPeriods(subject: Subject, block: Block): AsyncIterable<[Field, Period]> {
+async function* askedPeriods(subject: Subject, block: Block): AsyncIterable<[Field, Period]> {
   const { query, today } = subject;
   const tests = query.conjuncts(block.where).flatMap((condition) => {
     const comparison = asComparison(query, condition);

@@ -101,7 +101,7 @@ function arrangement(place: Place): string {
 }
 
 /** The tables that a SELECT reads, how they are joined, and its WHERE. */
-export function rowWords(place: Place): string {
+function rowWords(place: Place): string {
   const { query, block } = place;
   const tables = new Set(block.sources.map(({ stored }) => stored?.name));
   if (tables.size === 0 || tables.size < block.sources.length) giveUp();

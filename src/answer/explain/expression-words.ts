@@ -72,7 +72,7 @@ function fieldWords({ block }: Place, { source, table, column }: Field): string 
 }
 
 /** The text of a string that holds no prefix and no escape. */
-export function plainText(query: Query, span: Span): string | undefined {
+function plainText(query: Query, span: Span): string | undefined {
   const token = query.only(span);
   return token?.kind === 'string' && /^'[^\\]*'$/.test(token.text) ? unquoted(token) : undefined;
 }

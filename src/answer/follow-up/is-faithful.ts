@@ -31,7 +31,7 @@ export function isFaithful(earlier: string, typed: string, rewording: string): b
   const followUp = readFollowUp(typed);
   const known = [...before, ...followUp.terms];
   const { terms } = readTerms(rewording, (key) => known.some((term) => isSameWord(term.key, key)));
-  // "Only Spain" never means "not Spain".
+  // A follow-up that narrows takes no negation from the earlier question: "only Spain" never means "not Spain".
   const lenders = NARROWS.test(followUp.text) ? before.filter((term) => !isNegated(term)) : before;
   const isInvented = (term: Term) => !isWord(term) && !known.some(({ key }) => key === term.key);
   if (terms.some(isInvented) || !followUp.terms.every((term) => keepsOwn(term, lenders, terms))) return false;
@@ -58,8 +58,8 @@ function readFollowUp(typed: string): FollowUp {
 }
 
 /**
- * A term of the follow-up is in the rewording, with its operators. One that has none may take those of an earlier term
- * of its kind: "what about 200?" after "over 100".
+ * Whether a term of the follow-up is in the rewording, with its operators. A term that has none may take those of an
+ * earlier term of its kind, as in "what about 200?" after "over 100".
  */
 function keepsOwn(term: Term, lenders: Term[], terms: Term[]): boolean {
   const alike = term.operators.length > 0 ? [] : lenders.filter((old) => REPLACES[term.kind].includes(old.kind));
@@ -68,7 +68,7 @@ function keepsOwn(term: Term, lenders: Term[], terms: Term[]): boolean {
   );
 }
 
-/** An earlier term has the operators that it had, or those that the follow-up gave it. */
+/** Whether the rewording gives an earlier term the operators that it had, or those that the follow-up gave it. */
 function keepsOperators(term: Term, terms: Term[], followUp: FollowUp): boolean {
   const restated = followUp.terms.filter(
     (own) => isSameWord(own.key, term.key) && (own.operators.length > 0 || followUp.terms.length === 1),
@@ -80,7 +80,10 @@ function keepsOperators(term: Term, terms: Term[], followUp: FollowUp): boolean 
   return terms.some((other) => isSameWord(term.key, other.key) && allowed.some((one) => sameOperators(one, other)));
 }
 
-/** A new subject is repeated as it was typed. A mere fragment, such as "in Germany", is none. */
+/**
+ * Whether the follow-up is a whole question, which the rewording may repeat as it was typed. A fragment such as "in
+ * Germany" is not.
+ */
 function standsAlone({ text, terms, lifted }: FollowUp, before: Term[]): boolean {
   const hasSubject = terms.some((term) => term.kind === 'word' && term.phrase !== 'in' && term.operators.length === 0);
   const startsWithSubject = terms.length > 1 && terms[0]?.phrase === '' && terms[0].operators.length === 0;
@@ -89,7 +92,10 @@ function standsAlone({ text, terms, lifted }: FollowUp, before: Term[]): boolean
   return isRepeat || (hasSubject && isSentence && lifted.length === 0 && !REFERS_BACK.test(text));
 }
 
-/** What the follow-up lifts may go. So may the columns and groups that were asked for, once it asks for others. */
+/**
+ * Whether the rewording may drop an earlier term. It may if the follow-up lifts it, or if it was a column or a grouping
+ * and the follow-up asks for others.
+ */
 function mayGo(term: Term, before: Term[], { text, lifted }: FollowUp): boolean {
   const namesPeriod = lifted.some(({ key }) => /^(year|month|date|time|period)$/.test(key));
   if (among(lifted, term) || (namesPeriod && REPLACES.period.includes(term.kind))) return true;
@@ -98,7 +104,7 @@ function mayGo(term: Term, before: Term[], { text, lifted }: FollowUp): boolean 
   return isColumn || term.phrase === 'by';
 }
 
-/** Each lost term has its own successor from the follow-up. */
+/** Whether each term that the rewording lost is replaced by a different new term from the follow-up. */
 function areReplaced(lost: Term[], added: Term[], followUp: FollowUp): boolean {
   const free = new Set(added.filter((term) => !term.continuesName));
   return lost.every((term, at) => {
@@ -143,7 +149,7 @@ function sameOperators(a: Pick<Term, 'operators'>, b: Pick<Term, 'operators'>): 
   return a.operators.join() === b.operators.join();
 }
 
-/** Allows for an ending that the stemmer leaves, as in "German" and "Germany". */
+/** Allows for a suffix that the stemmer leaves, as in "German" and "Germany". */
 function isSameWord(a: string, b: string): boolean {
   const [short, long] = a.length < b.length ? [a, b] : [b, a];
   return a === b || (/^\p{L}{4,}$/u.test(short) && long.startsWith(short) && long.length - short.length <= 2);

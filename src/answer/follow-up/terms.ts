@@ -10,8 +10,7 @@ const words = (list: string) => new Set(list.split(/\s+/));
 const anyOf = (list: string) => new RegExp(String.raw`(?<![\p{L}\p{N}])(${list})(?![\p{L}\p{N}])`, 'u');
 
 /** These carry no condition, so a rewording may add or drop them. */
-export const FILLERS =
-  words(`a an the this that these those it its they them their there here we us our i me my you your
+const FILLERS = words(`a an the this that these those it its they them their there here we us our i me my you your
   is are was were be been am do does did have has had having can could would will shall should let s t d
   what which who whom whose when where how many much show list give get find tell display return see look want need like
   please thanks thank ok okay so then now next again just only also too well but and or about same thing one ones as if
@@ -23,15 +22,15 @@ export const FILLERS =
   el los las y o pero solo solamente ahora tambien cuantos cuantas que cual e os apenas somente agora soltanto ora anche
   het een alleen nu ook 只 仅 看 那 么 呢 吗 的 要 请 是 有 多 少 再 在 だ け の み は を で に か す`);
 
-/** Each starts a phrase. Those that group are one and the same. */
+/** Each of these words starts a phrase. The words that group all count as `by`. */
 export const GROUPING = words('by per each across nach pro par por 按');
-export const PREPOSITIONS = words(`in on at of for from to with during within
+const PREPOSITIONS = words(`in on at of for from to with during within
   im aus von fur mit bei en de du dans pour avec para con em di da nel uit voor met`);
 
-export type Operator = 'not' | '>' | '>=' | '<' | '<=' | 'between';
+type Operator = 'not' | '>' | '>=' | '<' | '<=' | 'between';
 
 /** Longer phrases come before those that they contain. */
-export const OPERATORS: [Operator, string][] = [
+const OPERATORS: [Operator, string][] = [
   [
     '>=',
     '>=|≥|at least|no(t)? (less|fewer) than|or (more|higher|above|greater|later)|on or after|since|seit|depuis|desde|mindestens|au moins|al menos',
@@ -49,8 +48,8 @@ export const OPERATORS: [Operator, string][] = [
   ['between', 'between|zwischen|entre'],
 ];
 
-/** Words for the same thing, by the first of them. */
-export const SYNONYMS = [
+/** Each group has words for the same thing, and its first word is their key. */
+const SYNONYMS = [
   'top highest most largest biggest greatest best maximum max',
   'bottom lowest least fewest smallest worst minimum min',
   'average mean avg',
@@ -62,26 +61,26 @@ export const SYNONYMS = [
   ...'two three four five six seven eight nine ten'.split(' ').map((word, at) => `${at + 2} ${word}`),
 ].map((group) => group.split(' '));
 
-export const MONTH_OR_QUARTER =
+const MONTH_OR_QUARTER =
   /^(q[1-4]|jan(uary)?|feb(ruary)?|mar(ch)?|apr(il)?|may|june?|july?|aug(ust)?|sep(t|tember)?|oct(ober)?|nov(ember)?|dec(ember)?)$/;
-export const RELATIVE_PERIOD =
+const RELATIVE_PERIOD =
   '(last|past|previous|this|current|next|all|any) (\\d+ )?(day|week|month|quarter|year|time)s?|today|yesterday|[ymq]td';
 
 /** A follow-up with one of these adds a value or a column, and takes nothing away. */
 export const ADDS = anyOf('also|too|as well|add|includ(e|ing)|compare|auch|aussi|tambien|anche|ook');
-/** One with these asks for a part of what the earlier question found. */
+/** A follow-up with one of these asks for a part of what the earlier question found. */
 export const NARROWS = anyOf('only|just|of (those|these|them)|nur|davon|seulement|uniquement|solo|apenas|alleen');
-/** One with these puts something in the place of something else. */
+/** A follow-up with one of these puts something in the place of something else. */
 export const SWAPS = anyOf('instead|rather|(what|how) about|change|switch|make (it|that)');
-/** After these comes something that no longer applies. */
+/** What comes after one of these in a follow-up no longer applies. */
 export const LIFTS = anyOf(
   'instead of|rather than|regardless of|not (just|only)|forget( about)?|(drop|remove|ignore)(?= .*(filter|condition|limit))',
 );
-/** One with these asks for other columns or figures than before. */
+/** A follow-up with one of these asks for other columns or figures than before. */
 export const ASKS_ANEW = anyOf(
   'how (many|much)|wh(at|ich|o)(?! about)|total|overall|altogether|count|sum|average|list|wie viele|combien|cuant[oa]s',
 );
-/** One with these cannot be understood by itself. */
+/** A follow-up with one of these cannot be understood by itself. */
 export const REFERS_BACK = new RegExp(
   `^\\W*(and|but|now|then|also|add|(show )?(only|just)|und|aber|nur|et|mais|y|pero)\\b|${anyOf('(what|how) about|instead|same|too|as well|only\\W*$|those|these|them|their|they|ones|(is|was) (that|it)|(how many|which) (are|were|have|had)(?! the)').source}|呢`,
   'u',
@@ -89,11 +88,14 @@ export const REFERS_BACK = new RegExp(
 
 /** A word or value that is part of what a question asks: in "orders not in Germany", `order` and a negated `germani`. */
 export interface Term {
-  /** The same for every spelling of it. */
+  /** The key is the same for every spelling of the term. */
   key: string;
   /** `month` includes quarters. A `period` is a date, or is relative to today. A `name` starts with a capital. */
   kind: 'year' | 'month' | 'period' | 'number' | 'name' | 'word';
-  /** The preposition that starts its phrase, which is `by` for all that group, and empty before the first. */
+  /**
+   * The preposition that starts its phrase. It is `by` for every word that groups, and empty before the first
+   * preposition.
+   */
   phrase: string;
   /** The negation and the comparison that apply to it. */
   operators: Operator[];
@@ -103,7 +105,7 @@ export interface Term {
 
 export interface Reading {
   terms: Term[];
-  /** Those that apply to no term, as in "what about under?". */
+  /** The operators that apply to no term, as in "what about under?". */
   looseOperators: Operator[];
 }
 
@@ -123,8 +125,8 @@ const IS_PERIOD = whole(String.raw`${RELATIVE_PERIOD}|\d{4}-\d\d(-\d\d)?`);
 const IS_OPERATOR = OPERATORS.map(([operator, pattern]) => [operator, whole(pattern)] as const);
 
 /**
- * `isKnown` says which terms an operator can apply to. A rewording may put words of its own in between, as in "not
- * shipped to Germany" for "not Germany".
+ * Splits a question into its terms. `isKnown` says which terms an operator can apply to, because a rewording may put
+ * words of its own in between, as in "not shipped to Germany" for "not Germany".
  */
 export function readTerms(text: string, isKnown: (key: string) => boolean = () => true): Reading {
   const terms: Term[] = [];
@@ -137,7 +139,7 @@ export function readTerms(text: string, isKnown: (key: string) => boolean = () =
     const operator = IS_OPERATOR.find(([, pattern]) => pattern.test(word))?.[0];
     const isName = (at > 0 || /^\p{Lu}{2,3}$/u.test(written)) && isWrittenAsName(written, text);
     if (operator && !isName) {
-      // "100 or more" looks back.
+      // In "100 or more", the operator applies to the term before it.
       if (word.startsWith('or ') && last) last.operators = [operator];
       else pending.push(operator);
     } else if (!isName && (GROUPING.has(word) || PREPOSITIONS.has(word))) {
@@ -159,7 +161,7 @@ export function readTerms(text: string, isKnown: (key: string) => boolean = () =
     }
     before = word;
   }
-  // "With Germany excluded" looks back too.
+  // A negation at the end applies to the last term, as in "with Germany excluded".
   const last = terms.findLast(({ key }) => isKnown(key));
   if (!last || !pending.includes('not')) return { terms, looseOperators: pending };
   last.operators = inOrder([...last.operators, 'not']);
@@ -205,7 +207,7 @@ function kindOf(key: string, word: string, isName: boolean): Term['kind'] {
   return isName ? 'name' : 'word';
 }
 
-/** In a fixed order, so that two lists can be compared. */
+/** Sorts operators, so that two lists of them can be compared. */
 function inOrder(operators: Operator[]): Operator[] {
   return [...new Set(operators)].sort();
 }

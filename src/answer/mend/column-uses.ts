@@ -6,7 +6,7 @@ import type { Span, Statement } from '../../sql/statement.ts';
 import { type Token, tokenKey, unquoted } from '../../sql/tokens.ts';
 
 export interface Source extends Joined {
-  /** Undefined for a CTE, a subquery or a name that means nothing. */
+  /** The stored table. It is undefined for a CTE, a subquery or an unknown name. */
   stored?: Table;
 }
 
@@ -15,18 +15,21 @@ export interface ColumnUse extends Span {
   name: Token;
   qualifier?: Token;
   select: Select;
-  /** Those of its own SELECT. */
+  /** The sources of the SELECT that it stands in, without those of outer queries. */
   sources: Source[];
   /** The source that its qualifier names. */
   named?: Source;
-  standing: 'sound' | 'missing' | 'ambiguous';
+  resolution: 'sound' | 'missing' | 'ambiguous';
 }
 
 export function columnOf(table: Table | undefined, name: Token): Column | undefined {
   return table?.columns.find((column) => column.name.toLowerCase() === unquoted(name).toLowerCase());
 }
 
-/** What cannot be judged, such as a column of a subquery, counts as sound. Throws if the query cannot be parsed. */
+/**
+ * Finds each use of a column, and whether its name resolves. One that cannot be judged, such as a column of a subquery,
+ * counts as sound. Throws if the query cannot be parsed.
+ */
 export function columnUses(statement: Statement, schema: Schema): ColumnUse[] {
   const { tree, tokenOf } = parseQuery(statement.sql, schema.dialect);
   const places = new Map(statement.tokens.map((token, index) => [token.start, index]));
@@ -61,7 +64,7 @@ export function columnUses(statement: Statement, schema: Schema): ColumnUse[] {
     const owners = levels[0]?.filter(({ stored }) => columnOf(stored, name)) ?? [];
     const isShared = statement.some(select.from, (index) => /^(using|natural)$/.test(statement.word(index)));
     const isFound = qualifier ? named && mayHave(named) : isAlias || levels.flat().some(mayHave);
-    const standing = !isFound
+    const resolution = !isFound
       ? 'missing'
       : !qualifier && !isAlias && !isShared && owners.length > 1
         ? 'ambiguous'
@@ -74,7 +77,7 @@ export function columnUses(statement: Statement, schema: Schema): ColumnUse[] {
       select,
       sources: levels[0] ?? [],
       named,
-      standing,
+      resolution,
     });
   });
   return [...uses.values()].sort((a, b) => a.from - b.from);

@@ -6,7 +6,10 @@ import { type ColumnUse, columnOf, only, type Source } from './column-uses.ts';
 
 export type Replacements = [Span, string][];
 
-/** A test that a row passes if any one of its related rows does. With `<>` or IS NULL, "none of them" may be meant. */
+/**
+ * The operators for which a row passes if any one of its related rows does. With `<>` or IS NULL, "none of them" may be
+ * meant instead.
+ */
 const SELECTS = /^(=|<|>|like|ilike|in|between)$/;
 
 /**
@@ -41,7 +44,7 @@ export function reachColumn(
   const filter = statement.conjuncts(where).find((conjunct) => conjunct.from === use.from);
   const operator = `${statement.word(use.to)}${statement.word(use.to + 1)}`;
   const isLoneFilter = uses.every(
-    (other) => other === use || (!contains(filter, other.from) && other.standing !== 'missing'),
+    (other) => other === use || (!contains(filter, other.from) && other.resolution !== 'missing'),
   );
   const [first, ...rest] = path;
   if (!filter || !first || !isLoneFilter || !SELECTS.test(statement.word(use.to)) || operator === '<>')
@@ -51,7 +54,11 @@ export function reachColumn(
   return [[filter, `EXISTS (SELECT 1 FROM ${tables} WHERE ${condition(first, use.sources, schema)} AND (${test}))`]];
 }
 
-/** Replaces an ON that names a column which does not exist, where foreign keys give one shortest way. */
+/**
+ * Replaces an ON that names a column which does not exist, where foreign keys give one shortest way:
+ *
+ *     JOIN book ON book.writer = author.id  →  JOIN book ON author.id = book.author_id
+ */
 export function rejoin(
   statement: Statement,
   schema: Schema,
@@ -81,7 +88,10 @@ function onlyPath(schema: Schema, sources: Source[], goal: Table): JoinStep[] | 
   return only(joinPaths(schema, starts, goal));
 }
 
-/** A foreign key is no proof of this: SQLite, MySQL and dbt all let one refer to a column with repeated values. */
+/**
+ * Whether these columns identify one row of the table. A foreign key to them is no proof of that: SQLite, MySQL and dbt
+ * all let one refer to a column with repeated values.
+ */
 function coversKey({ primaryKey }: Table, columns: string[]): boolean {
   const lower = columns.map((name) => name.toLowerCase());
   return primaryKey.length > 0 && primaryKey.every((name) => lower.includes(name.toLowerCase()));
@@ -112,15 +122,16 @@ function condition({ from, to, pairs }: JoinStep, sources: Source[], schema: Sch
 }
 
 /**
- * A bare name that a new table also has must go on meaning what it did. Undefined where that cannot be arranged, as
- * for an alias or an outer query's column, whose place the new table's column would take without an error.
+ * Qualifies each bare column name that a newly joined table also has, so that it keeps its meaning: `name` →
+ * `author.name`. Returns undefined where that is impossible, as for an alias or an outer query's column, which the new
+ * table's column would replace without an error.
  */
 function keepOwners({ select }: ColumnUse, added: JoinStep[], uses: ColumnUse[]): Replacements | undefined {
   const replacements: Replacements = [];
   for (const other of uses) {
     const isAtRisk =
       contains(select.whole, other.from) &&
-      other.standing === 'sound' &&
+      other.resolution === 'sound' &&
       !other.qualifier &&
       added.some(({ to }) => columnOf(to, other.name));
     if (!isAtRisk) continue;

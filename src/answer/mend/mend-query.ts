@@ -12,16 +12,19 @@ import { type Replacements, reachColumn, rejoin } from './mend-joins.ts';
 
 const MAX_FIXES = 8;
 
-/** Puts right each name in a query that can only have been meant one way. Undefined if any other fault is left. */
+/**
+ * Corrects each wrong name in a query that can only have been meant one way. Returns undefined if there is nothing to
+ * correct, or if any other fault is left.
+ */
 export function mendQuery(sql: string, schema: Schema): string | undefined {
   try {
     let statement = new Statement(mendTables(sql, schema), schema.dialect);
     for (let fixes = 0; fixes <= MAX_FIXES; fixes += 1) {
       const uses = columnUses(statement, schema);
-      const faulty = uses.find(({ standing }) => standing !== 'sound');
+      const faulty = uses.find(({ resolution }) => resolution !== 'sound');
       if (!faulty) return statement.sql === sql ? undefined : statement.sql;
       const replacements =
-        faulty.standing === 'ambiguous' ? qualify(statement, faulty) : mendColumn(statement, schema, faulty, uses);
+        faulty.resolution === 'ambiguous' ? qualify(statement, faulty) : mendColumn(statement, schema, faulty, uses);
       if (!replacements) return undefined;
       statement = statement.with(...replacements);
     }
@@ -31,7 +34,7 @@ export function mendQuery(sql: string, schema: Schema): string | undefined {
   return undefined;
 }
 
-/** The same words, whatever their case, separators or number. */
+/** Reduces a name to its words in the singular, so that `OrderItems` and `order_item` compare equal. */
 function gist(name: string): string {
   const words = splitCamelCase(name)
     .toLowerCase()
@@ -46,7 +49,7 @@ function mendTables(sql: string, schema: Schema): string {
       cte || table || qualifier
         ? undefined
         : only(schema.tables.filter((other) => gist(other.name) === gist(unquoted(name))));
-    // Another schema's table of the very same name is another table.
+    // If the name is that of a table in some schema, it is not a misspelling, and is left alone.
     if (!meant || findTables(schema, name).length > 0) return [];
     const isQualifier = !alias && sql.toLowerCase().includes(`${name.text.toLowerCase()}.`);
     return { ...name, text: spellTable(meant, schema) + (isQualifier ? ` AS ${name.text}` : '') };
@@ -54,7 +57,11 @@ function mendTables(sql: string, schema: Schema): string {
   return applyEdits(sql, edits);
 }
 
-/** A name that two tables have means the same in both when the query joins on it. */
+/**
+ * Qualifies a name that two tables have, if the query joins them on it, since both columns then hold the same value:
+ *
+ *     SELECT id FROM a JOIN b ON a.id = b.id  →  SELECT a.id FROM a JOIN b ON a.id = b.id
+ */
 function qualify(statement: Statement, use: ColumnUse): Replacements | undefined {
   const [a, b, third] = use.sources
     .filter(({ stored }) => columnOf(stored, use.name))
@@ -72,7 +79,7 @@ function mendColumn(statement: Statement, schema: Schema, use: ColumnUse, uses: 
   const joining = sources.find(({ on }) => contains(on, use.from));
   if (joining) return rejoin(statement, schema, use, joining, uses);
   const holders = schema.tables.filter((table) => columnOf(table, name));
-  // In double quotes, on the right of a comparison, and no column anywhere.
+  // A double-quoted word that is compared with, and that no table has as a column, is text: `= "Oslo"` → `= 'Oslo'`.
   const isCompared = /^(=|>|like)$/.test(statement.word(use.from - 1));
   if (!qualifier && name.text.startsWith('"') && isCompared && holders.length === 0)
     return [[use, dialect.quoteText(unquoted(name))]];
@@ -81,12 +88,10 @@ function mendColumn(statement: Statement, schema: Schema, use: ColumnUse, uses: 
     const prefix = qualifier || sources.length > 1 ? `${source.name?.text}.` : '';
     return [[use, prefix + spellName(column, dialect)]];
   };
-  const exact = sources.flatMap(
-    (source) =>
-      source.stored?.columns
-        .filter((one) => one === columnOf(source.stored, name))
-        .map((one) => spelled(source, one.name)) ?? [],
-  );
+  const exact = sources.flatMap((source) => {
+    const column = columnOf(source.stored, name);
+    return column ? [spelled(source, column.name)] : [];
+  });
   const alike = (named ? [named] : sources).flatMap((source) =>
     alikeColumns(source.stored, unquoted(name)).map((one) => spelled(source, one)),
   );
@@ -104,8 +109,8 @@ function mendColumn(statement: Statement, schema: Schema, use: ColumnUse, uses: 
   const own = uses.filter(({ select }) => select.whole.from === use.select.whole.from);
   const [source, second] = sources;
   const readsRows = /\bcount\s*\(\s*(\*|\d)|\bselect\s+\*/i.test(statement.text(use.select.whole));
-  // Nothing in the query is about the table that it reads, not even a count of its rows.
-  if (source?.table && !second && !readsRows && own.every(({ standing }) => standing === 'missing')) {
+  // If the query uses nothing of its only table, not even a count of its rows, then it is the table that is wrong.
+  if (source?.table && !second && !readsRows && own.every(({ resolution }) => resolution === 'missing')) {
     const instead = only(holders.filter((table) => own.every((one) => columnOf(table, one.name))));
     // If keys link the two, either all of the other table's rows or only the linked ones may be meant.
     if (!instead || !source.stored || joinPaths(schema, [source.stored], instead).length > 0) return undefined;
@@ -118,7 +123,10 @@ function mendColumn(statement: Statement, schema: Schema, use: ColumnUse, uses: 
   return goal && reachColumn(statement, schema, use, goal, uses);
 }
 
-/** `singer_name` for `name` in the table `singer`, and the other way round. */
+/**
+ * The columns that a wrong name may stand for. In the table `singer`, `singer_name` may stand for `name`, and the other
+ * way round.
+ */
 function alikeColumns(table: Table | undefined, written: string): string[] {
   const [own, wanted] = [gist(table?.name ?? ''), gist(written)];
   return (table?.columns ?? [])

@@ -19,7 +19,7 @@ const KINDRED_FUNCTIONS = [
 /** What the model is told about a query that failed. It holds no stored value, unless the model may read rows. */
 export function describeFailure(error: QueryError, sql: string, { schema, sharing }: DatabaseView): string {
   const said = sharing === 'rows' ? error.message : error.withoutValues;
-  // Engines word this differently, but all repeat the name that they could not find.
+  // Engines word their errors differently, but all repeat the name that they could not find.
   const saidWords = new Set(said.toLowerCase().split(/[^\p{L}\p{N}_]+/u));
   const names = tokenize(sql, schema.dialect)
     .filter(isName)
@@ -33,7 +33,7 @@ export function describeFailure(error: QueryError, sql: string, { schema, sharin
           `The column ${spellName(column.name, schema.dialect)} is in the table ${spellTable(table, schema)}.`,
       ),
   );
-  hints.push(...joinHints(sql, blamed, schema), ...functionHints(said, schema));
+  hints.push(...joinHints(names, blamed, schema), ...functionHints(said, schema));
   const searchable = schema.tables.find(({ kind }) => kind === 'fulltext');
   if (searchable && (isBlendSql(sql, schema.dialect) || /\bmatch\b/i.test(sql))) {
     const name = spellTable(searchable, schema);
@@ -44,14 +44,9 @@ export function describeFailure(error: QueryError, sql: string, { schema, sharin
   return [`The query failed: ${said}`, ...hints.slice(-MAX_HINTS)].join('\n');
 }
 
-/** How to reach a table that has a blamed column from the tables that the query names. */
-function joinHints(sql: string, blamed: Set<string>, schema: Schema): string[] {
-  const written = new Set(
-    tokenize(sql, schema.dialect)
-      .filter(isName)
-      .map((token) => unquoted(token).toLowerCase()),
-  );
-  const used = schema.tables.filter(({ name }) => written.has(name.toLowerCase()));
+/** Tells the model how to join the query's tables to a table that has a column which the error names. */
+function joinHints(written: string[], blamed: Set<string>, schema: Schema): string[] {
+  const used = schema.tables.filter(({ name }) => written.includes(name.toLowerCase()));
   const holders = schema.tables.filter(
     (table) => !used.includes(table) && table.columns.some(({ name }) => blamed.has(name.toLowerCase())),
   );
@@ -64,7 +59,10 @@ function joinHints(sql: string, blamed: Set<string>, schema: Schema): string[] {
   });
 }
 
-/** Models carry date and text functions over from other dialects. */
+/**
+ * Names this dialect's counterparts of a missing function. Models often carry date and text functions over from other
+ * dialects.
+ */
 function functionHints(said: string, { dialect }: Schema): string[] {
   const name = /^The function (\S+) is not available/.exec(said)?.[1]?.toLowerCase() ?? '';
   const kin = KINDRED_FUNCTIONS.find((group) => group.has(name)) ?? [];

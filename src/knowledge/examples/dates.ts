@@ -15,7 +15,7 @@ const DATE_PART = /^(\w*(month|quarter|week)\w*|(iso)?(day\w*|do[wy])|mm|dd)$|%[
 const CLOCK = wordSet(`now today current_date current_time current_timestamp localtime localtimestamp curdate curtime
   sysdate utc_date utc_time utc_timestamp clock_timestamp statement_timestamp transaction_timestamp timeofday age
   get_current_time get_current_timestamp current_localtime current_localtimestamp`);
-/** Given no time, these take the present. */
+/** These functions use the present time when they are given none. */
 const CLOCK_BY_DEFAULT = wordSet('date time datetime julianday unixepoch unix_timestamp strftime');
 const LOCALES = ['en', 'de', 'fr', 'es', 'pt', 'it', 'nl', 'sv', 'pl', 'tr', 'ru', 'zh'];
 const MAKES_DATE = /^(make_?(date|timestamp\w*)|\w+_?from_?parts)$/;
@@ -24,7 +24,7 @@ const SHIFTS_TIME = /time\s*zone|convert_tz|[+-]\s*(interval\s*)?'?\d+(:\d\d|'?\
 /** Numbers joined as in 2026-03-10, 10.3. or 3/2026, or marked as part of a date, as in 3月, week 12 or Q3. */
 const WRITTEN_AS_DATE =
   /\d{1,4}([-/.]\d{1,4}){2}|\d\d?\.\d\d?\.|\d{4}[-/.]\d\d?|\d\d?[-/.]\d{4}|\d+ ?[月日号월일]|第\d+|\b(months?|weeks?|days?|quarter|monat|woche|[ck]?w|[qht]) ?\d+(( ?(,|-|to|and|or) ?)\d+)*|\d(st|nd|rd|th) (day|week|month|quarter)/g;
-/** Days beside a word, which is to be a month's name: "the 3rd to 9th of March", "March 3-9". */
+/** Matches days beside a word that may be a month's name, as in "the 3rd to 9th of March" and "March 3-9". */
 const DAYS = '\\d\\d?(?!\\d)(?:st|nd|rd|th|er|\\.)?';
 const DAY_RANGE = `(?<!\\d)${DAYS}(?: ?(?:-|–|to|and|through|until|bis) ?(?:the )?${DAYS})?`;
 const BESIDE_WORD = new RegExp(`(${DAY_RANGE} (?:of |de )?)?(\\p{L}+)(?=(\\.? (?:the )?${DAY_RANGE})?)`, 'gu');
@@ -60,7 +60,7 @@ export function dependsOnZone(pair: Pair, dialect: Dialect): boolean {
   return datesIn(pair, dialect).length > 0 || SHIFTS_TIME.test(pair.sql);
 }
 
-/** For each date, or part of one, that the SQL spells out: whether its question states it. */
+/** Finds each date, or part of one, that the SQL spells out, and tells whether the question states it. */
 export function datesIn({ question, sql, askedOn }: Pair, dialect: Dialect): { isStated: boolean }[] {
   const asked = fold(question);
   const numbers = dateNumbers(asked);
@@ -103,7 +103,7 @@ export function datesIn({ question, sql, askedOn }: Pair, dialect: Dialect): { i
   });
 }
 
-/** The numbers that a question gives as parts of dates. In "top 10 days of 2026", the 10 is none. */
+/** The numbers that a question gives as parts of dates. In "top 10 days of 2026", that is 2026 and not 10. */
 function dateNumbers(asked: string): Set<number> {
   const besideMonths = [...asked.matchAll(BESIDE_WORD)].flatMap(([, before, word = '', after]) =>
     monthOf(word) ? [before, after] : [],
@@ -112,13 +112,16 @@ function dateNumbers(asked: string): Set<number> {
   return new Set(parts.join(' ').match(/\d+/g)?.map(Number));
 }
 
-/** As the 10 in `make_date(2026, 10, 1)`. A 1 is the start of a period that the other parts name. */
+/**
+ * Whether this token is part of a date that is being built, as the 10 in `make_date(2026, 10, 1)` is. A 1 does not
+ * count, since it only starts the period that the other parts name.
+ */
 function makesDate(tokens: Token[], at: number): boolean {
   const opening = tokens.slice(0, at).findLastIndex((token) => /^[()]$/.test(keyword(token)));
   return tokens[at]?.text !== '1' && keyword(tokens[opening]) === '(' && MAKES_DATE.test(keyword(tokens[opening - 1]));
 }
 
-/** As the 3 in `month(sold_on) = 3`. */
+/** Whether this token is compared with a part of a date, as the 3 in `month(sold_on) = 3` is. */
 function isComparedWithDatePart(tokens: Token[], at: number): boolean {
   const before = tokens.slice(0, at);
   const start = before.findLastIndex((token) => /^(select|where|having|when|on|and|or)$/.test(keyword(token)));

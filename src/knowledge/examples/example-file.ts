@@ -46,7 +46,8 @@ async function readLine(line: string, view: DatabaseView): Promise<Pair | string
   try {
     json = JSON.parse(line.trim());
   } catch (error) {
-    return `each line must be one whole JSON object (${(error as Error).message})`;
+    if (!(error instanceof SyntaxError)) throw error;
+    return `each line must be one whole JSON object (${error.message})`;
   }
   const parsed = lineSchema.safeParse(json);
   if (!parsed.success) return parsed.error.issues.map(({ path, message }) => [...path, message].join(' ')).join('; ');

@@ -10,14 +10,17 @@ import { isMeantFor } from './own-question.ts';
 import { mayBeShared, usableExample } from './usable-example.ts';
 
 const SHOWN = 3;
-/** Bounds the work when a change to the schema has broken many examples. */
+/** At most this many examples are tried, which bounds the work when a change to the schema has broken many. */
 const TRIED = 12;
 const VERIFIED_BOOST = 1.3;
 
 export interface ExampleFilter {
   /** Examples that this question must not see. */
   leaveOut?: (example: Example) => boolean;
-  /** Where the answer will be posted. A model can repeat an example, so other private conversations' stay out. */
+  /**
+   * The channel where the answer will be posted. A model can repeat an example, so those from other private
+   * conversations stay out.
+   */
   channelId?: string;
   /** The Slack id of the person who asks. Other people's questions about themselves stay out. */
   askerId?: string;
@@ -31,10 +34,16 @@ interface Loaded {
   confined: Map<string, string[]>;
 }
 
+// These are the parameters of BM25+ ranking, with the values that MiniSearch uses.
+const [K, B, D] = [1.2, 0.7, 0.5];
+
 /** Finds the examples of one database that are nearest to a question. */
 export class ExampleFinder {
   readonly #examples: Examples;
-  /** Those that were found to run. A schema is replaced when it changes, or when what is hidden does. */
+  /**
+   * The examples that were found to run, for each schema. A schema object is replaced when the tables or what is hidden
+   * change.
+   */
   readonly #usable = new WeakMap<Schema, Map<string, PromptExample>>();
   #loaded?: Loaded;
 
@@ -42,7 +51,7 @@ export class ExampleFinder {
     this.#examples = examples;
   }
 
-  /** The nearest first. Only those that would run today, so that none can bring back a hidden name. */
+  /** Returns the nearest example first, and only examples that would run today, so that none can show a hidden name. */
   async nearest(view: DatabaseView, question: string, filter: ExampleFilter = {}): Promise<PromptExample[]> {
     const usable = this.#usable.get(view.schema) ?? new Map<string, PromptExample>();
     this.#usable.set(view.schema, usable);
@@ -63,7 +72,7 @@ export class ExampleFinder {
     if (this.#loaded?.revision === revision) return this.#loaded;
     const list = await this.#examples.list(database);
     const confined = await this.#examples.confined(database);
-    // Most changes add an example to the end.
+    // Most changes only add examples at the end, and the index is then extended and not rebuilt.
     const kept = this.#loaded?.list.every(({ id }, place) => list[place]?.id === id) ? this.#loaded : undefined;
     const index = kept?.index ?? new QuestionIndex();
     for (const { question } of list.slice(kept?.list.length)) index.add(question);
@@ -95,20 +104,17 @@ function best(
   return top.map(({ example }) => example);
 }
 
-// BM25+, with MiniSearch's constants.
-const [K, B, D] = [1.2, 0.7, 0.5];
-
 /**
  * Ranks texts by the words that they share with a question. Nearly every example matches "what" or "the", and
  * MiniSearch builds an object for each match, which with thousands of examples takes longer than the rest of an answer.
  */
 export class QuestionIndex {
-  /** For each word: the places of the texts that have it, and how often each does. */
+  /** Maps each word to the positions of the texts that have it, and to how often each of them does. */
   readonly #postings = new Map<string, { places: number[]; counts: number[] }>();
   readonly #lengths: number[] = [];
   #totalLength = 0;
 
-  /** Texts take their places in order, from 0. */
+  /** Adds a text. The first text has position 0, the next 1, and so on. */
   add(text: string): void {
     const place = this.#lengths.length;
     const words = Map.groupBy(searchWords(text), (word) => word);
@@ -122,7 +128,7 @@ export class QuestionIndex {
     this.#totalLength += words.size;
   }
 
-  /** By place. It is 0 for a text with no word in common. */
+  /** The score of each text, by its position. A text that shares no word with the question scores 0. */
   scores(question: string): Float64Array {
     const lengths = this.#lengths;
     const perWord = B / (this.#totalLength / lengths.length);

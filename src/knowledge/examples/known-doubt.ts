@@ -37,11 +37,13 @@ function likeness(one: string, other: string): number {
 }
 
 /**
- * The same for two queries that differ only in layout, in the quoting of names, and in what they call their tables and
- * results. A model that is asked one question twice often writes such a pair. This goes by words and needs no dialect,
- * so it is good enough to warn by, and not to reuse a query by.
+ * Reduces a query to a text that is the same for two queries that differ only in layout, in the quoting of names, and
+ * in their aliases. A model that is asked one question twice often writes such a pair. This goes by words and needs no
+ * dialect, so it is exact enough for a warning, but not for reusing a query.
+ *
+ *     SELECT o.total AS t FROM orders o  →  select total from orders
  */
-export function queryOutline(sql: string): string {
+function queryOutline(sql: string): string {
   const words = (sqlKey(sql).match(/'[^']*'|"[^"]*"|[^\s`]+/g) ?? []).map((word) =>
     word.startsWith('"') ? word.slice(1, -1).toLowerCase() : word,
   );
@@ -56,7 +58,7 @@ function withNumberedTables(words: string[]): string[] {
   for (const [at, word] of words.entries()) {
     if (word !== 'from' && word !== 'join') continue;
     const tableAt = at + (words[at + 2] === '.' ? 3 : 1);
-    // In `extract(year FROM o.day)`, a bracket follows.
+    // This FROM names no table if a subquery follows, or if it stands in a call such as `extract(year FROM day)`.
     if (words[tableAt] === '(' || (words[tableAt + 1] === ')' && words[at - 2] === '(')) continue;
     const aliasAt = tableAt + (words[tableAt + 1] === 'as' ? 2 : 1);
     const hasAlias = qualifiers.has(words[aliasAt] ?? '');
@@ -73,7 +75,7 @@ function withNumberedTables(words: string[]): string[] {
 
 /** Drops each `AS name`, and numbers the names where the last ORDER BY uses them. */
 function withoutResultNames(words: string[]): string[] {
-  // A bracket tells the `AS` of a cast or a CTE.
+  // An `AS` with a bracket soon after it belongs to a cast or a CTE, and names no result.
   const startsAlias = (at: number) => words[at] === 'as' && !/[()]/.test(words.slice(at + 1, at + 3).join(''));
   const names = words.filter((_, at) => startsAlias(at - 1));
   const orderAt = words.lastIndexOf('order');

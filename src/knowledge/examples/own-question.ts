@@ -7,7 +7,7 @@ import { DATE_WORDS } from './dates.ts';
 /** In "show me the orders", the speaker is only the one who wants to know. */
 const REQUEST =
   /\b(show|give|tell|get|send|find|fetch|help|let) me\b|\b(can|could|may|do) i (see|get|know|find)\b|\b(can|could|may) i have\b|\bi(['’]d| would)? (want|need|like|wonder)\b|\bich (mochte|will|brauche)\b|\bje (veux|voudrais)\b|\b(por|el|del|al|un|cada|este|ultimo|no|do) mes\b|[给帮诉請请]我|我[想要们們]/g;
-/** The first person singular, and "our" where it is a part of the company. The words are folded. */
+/** Matches the first person singular, and "our" before a part of the company, in text without case or accents. */
 const SPEAKER = new RegExp(
   `(?<![\\p{L}\\p{N}])(${[
     'my|mine|me|myself|(?<!(phase|type|tier|class|level|grade|stage|part) )i',
@@ -47,7 +47,10 @@ function isDateArgument(text: string): boolean {
   return words.length > 0 && words.every((word) => DATE_WORDS.has(word) || /^%[a-z]$/.test(word));
 }
 
-/** Whether a pair may answer, or be shown to, this person. In the terminal there is none, and an import is the terminal's. */
+/**
+ * Whether a pair may answer, or be shown to, this person. A question at the terminal and an imported pair both have no
+ * asker, and so count as one person's.
+ */
 export function isMeantFor(askerId: string | undefined, pair: Pair, dialect: Dialect): boolean {
   return (pair.askerId ?? undefined) === askerId || !isAboutAsker(pair, dialect);
 }

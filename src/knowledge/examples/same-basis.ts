@@ -32,7 +32,10 @@ export async function restsOnSameBasis(
   return false;
 }
 
-/** A table that has gone out of reach does not count: the query was chosen over it, and still runs without it. */
+/**
+ * Whether a table that bears on the query is new or has changed. A table that is now out of reach does not count,
+ * because the query did not use it and still runs without it.
+ */
 function tablesChanged(then: Basis, now: Basis, { schema, grant }: DatabaseView, query: SavedQuery): boolean {
   const [before, after] = [new Map(then.tables), new Map(now.tables)];
   const changed = schema.tables.filter((table) => {
@@ -57,7 +60,10 @@ function withSources(tables: Table[], schema: Schema): Set<Table> {
   return found;
 }
 
-/** Tells the tables that share a word with the question or with what the query reads, or that have a read table's shape. */
+/**
+ * Returns a test for tables that share a word with the question or with what the query reads, or that have mostly the
+ * same columns as the tables that it reads.
+ */
 function mayBearOn({ question, usage }: SavedQuery): (table: Table) => boolean {
   const read = [...usage.tables, ...usage.columns.flatMap(({ column }) => column ?? [])];
   const words = tellingWords([question, ...read.map(({ name }) => name)]);
@@ -70,7 +76,7 @@ function mayBearOn({ question, usage }: SavedQuery): (table: Table) => boolean {
   };
 }
 
-/** A definition that was added or removed counts, unless it defines a term that the question has nothing to do with. */
+/** Whether a definition was added or removed, other than one of a term that the question has nothing to do with. */
 function definitionsChanged(then: Basis, now: Basis, { question, sql, usage }: SavedQuery): boolean {
   const [before, after] = [new Set(then.definitions), new Set(now.definitions)];
   const asked = tellingWords([question]);

@@ -12,6 +12,9 @@ import { isName, keyword, type Token, tokenize, unquoted } from '../../sql/token
 import type { Pair } from '../../store/examples/pairs.ts';
 import { asksRelativeTime, DATE_WORDS, datesIn } from './dates.ts';
 
+const CONDITION_ENDS = wordSet('select from join on where and or then else group having order limit');
+const LIST_ENDS = wordSet('from where union except intersect');
+
 /** The pair as a prompt shows it, or why it cannot be used now: its table is gone, say, or its column was hidden. */
 export async function usableExample(view: DatabaseView, pair: Pair): Promise<PromptExample | { problem: string }> {
   const { question, sql, askedOn, timeZone = null } = pair;
@@ -38,7 +41,8 @@ export function mayBeShared(view: DatabaseView, { question, sql }: Pair): boolea
   if (personalConditions(view, sql).some((condition) => valuesLookedFor(condition).length > 0)) return false;
   if (sharing !== 'schema') return true;
 
-  // Without a word in it, a text is a date, a format or a separator. A single digit is a flag.
+  // A text with no word in it is a date, a format or a separator, and a single digit is a flag. Neither gives data
+  // away.
   const words = texts.flatMap((text) => fold(text).match(/\p{L}[\p{L}\p{N}]+/gu) ?? []);
   const numbers = valuesLookedFor(tokens)
     .map(unquoted)
@@ -60,9 +64,6 @@ function valuesLookedFor(tokens: Token[]): Token[] {
 export function dependsOnDate(pair: Pair, dialect: Dialect): boolean {
   return asksRelativeTime(pair.question) || datesIn(pair, dialect).some(({ isStated }) => !isStated);
 }
-
-const CONDITION_ENDS = wordSet('select from join on where and or then else group having order limit');
-const LIST_ENDS = wordSet('from where union except intersect');
 
 /**
  * The tokens of each of a query's conditions and outputs that uses a personal column, or an alias that is computed from
@@ -122,14 +123,14 @@ function aliasDefinitions(statement: Statement): { at: number; value: Span }[] {
   });
 }
 
-/** The places of the tokens in each condition. The operand of a `CASE` is part of each of its `WHEN`s. */
+/** The positions of the tokens in each condition. The operand of a `CASE` is part of each of its `WHEN`s. */
 function conditionsIn(statement: Statement): number[][] {
   const conditions: number[][] = [[]];
   const operands: number[][] = [];
   for (const at of statement.tokens.keys()) {
     const word = statement.word(at);
     const { from } = statement.levelOf(at);
-    // A comma between outputs ends one. A comma between arguments, or in a list of values, does not.
+    // A comma between outputs ends a condition. A comma between arguments, or in a list of values, does not.
     const endsOutput = word === ',' && (from === 0 || statement.word(from) === 'select');
     if (word === 'case') {
       const operand: number[] = [];

@@ -27,7 +27,7 @@ const nodeSchema = z.object({
 const nodes = z.record(z.string(), nodeSchema);
 const manifestSchema = z.object({ nodes, sources: nodes.default({}) });
 
-export type DbtNode = z.infer<typeof nodeSchema>;
+type DbtNode = z.infer<typeof nodeSchema>;
 
 const TABLE_TYPES = new Set(['model', 'seed', 'snapshot', 'source']);
 
@@ -43,6 +43,7 @@ export class DbtManifest {
     try {
       manifest = manifestSchema.parse(JSON.parse(content));
     } catch (error) {
+      if (!(error instanceof z.ZodError || error instanceof SyntaxError)) throw error;
       const where =
         error instanceof z.ZodError ? `see ${error.issues[0]?.path.join('.') || 'its top level'}` : 'not JSON';
       throw new UserError(`That is not a dbt manifest (${where}). Run dbt parse, and give target/manifest.json.`);
@@ -56,7 +57,10 @@ export class DbtManifest {
     this.#byName = Map.groupBy(this.tables, ({ name }) => name);
   }
 
-  /** A test of a source has no `attached_node`, and the order of `depends_on` cannot be relied on. */
+  /**
+   * The table that a test is about. A test of a source has no `attached_node`, and the order of `depends_on` cannot be
+   * relied on, so its `model` argument is read instead.
+   */
   subjectOf(test: DbtNode): DbtNode | undefined {
     return this.#byId.get(test.attached_node ?? '') ?? this.resolve(test.test_metadata?.kwargs?.model);
   }
@@ -112,7 +116,8 @@ export function dbtNotes(manifest: DbtManifest, schema: Schema): { notes: NoteCo
     const from = place(manifest.subjectOf(test), test.column_name ?? kwargs?.column_name);
     const to = name === 'relationships' && place(manifest.resolve(kwargs?.to), kwargs?.field);
     const values = acceptedValues.safeParse(kwargs?.values).data?.filter((value) => value !== null);
-    // Such a column may point at other tables in the other rows.
+    // A relationship that is tested on only some rows is no join path, since in other rows the column may refer to
+    // other tables.
     if (to && test.config?.where) unmatched.add(`test ${test.name}: it holds for only some rows`);
     else if (from && to) notes.push({ kind: 'join', ...from, targetTable: to.table, targetColumn: to.column });
     else if (from && name === 'accepted_values' && values?.length && !/\{[{%]/.test(values.join())) {
@@ -130,8 +135,8 @@ export function dbtNotes(manifest: DbtManifest, schema: Schema): { notes: NoteCo
 }
 
 /**
- * By schema and name. A manifest is often made for another target, so where the database lacks its schema the name
- * alone will do, if it leaves no doubt. A model then comes before a source.
+ * Matches dbt's nodes to tables by schema and name. A manifest is often made for another dbt target, so where the
+ * database lacks a node's schema, the name alone will do if it is unambiguous. A model is then preferred to a source.
  */
 function matchTables(nodes: DbtNode[], schema: Schema): Map<DbtNode, Table> {
   const byName = Map.groupBy(schema.tables, ({ name }) => name.toLowerCase());

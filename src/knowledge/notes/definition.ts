@@ -1,9 +1,9 @@
 import { subjectWords } from '../../core/words.ts';
 import { countTokens } from '../../prompt/count-tokens.ts';
 
-/** What is defined comes before such a word or mark. */
+/** Matches a note that defines a term, and captures the term: "churn means …", "ARR = …". */
 const DEFINES = /^(.{1,60}?)(?:\s(?:means?|refers? to|stands? for|(?:is|are) defined as)\s|\s?=|是指|とは)/isu;
-/** These may define a term too, or state a fact that holds for every question: "amounts are in cents". */
+/** Matches a note that may define a term, or may state a fact that holds for every question: "amounts are in cents". */
 const MAY_DEFINE = /^(.{1,60}?)(?:\s(?:is|are)\s|[:：]|是|指)/isu;
 const LEAVES_ROWS_OUT =
   /\b(exclud\w+|ignore[sd]?|omit|skip|(leave|left|filter|filtered) out|(never|not|only) count\w*)\b/i;
@@ -12,14 +12,17 @@ const INSISTS =
 /** How far past its subject a note's verb is looked for. */
 const OPENING_CHARS = 20;
 
-/** From the kind that most surely applies to every question, to the kind that applies only when its term is used. */
+/**
+ * The kinds of note, from the one that most surely applies to every question to the one that applies only when its term
+ * is used.
+ */
 const KINDS = ['rule', 'statement', 'fact', 'term'] as const;
 
 /** An admin's note that is about no one table or column, with what its wording tells of when it applies. */
 export interface Definition {
   id: string;
   text: string;
-  /** As a line of a prompt. */
+  /** How many tokens it takes as a line of a prompt. */
   tokens: number;
   kind: (typeof KINDS)[number];
   /** The words of the term that it defines, as `subjectWords` gives them. */
@@ -49,12 +52,18 @@ export function readDefinition(
   return { id, text, tokens: countTokens(`\n- ${text}`), kind, term, leavesRowsOut: LEAVES_ROWS_OUT.test(text) };
 }
 
-/** The term of a note that surely does nothing but define it. Any other note may be a rule for every question. */
+/**
+ * The term that a note defines, if that is surely all that the note does. Any other note may be a rule for every
+ * question.
+ */
 export function onlyTermOf(text: string): string | undefined {
   return INSISTS.test(text) ? undefined : definedTerm(text);
 }
 
-/** "Always filter on is_test = 0" has the form of a definition, and defines nothing. */
+/**
+ * The term that a note defines, if any. "Always filter on is_test = 0" has the form of a definition, but defines
+ * nothing.
+ */
 function definedTerm(text: string): string | undefined {
   const term = DEFINES.exec(text)?.[1];
   return term === undefined || INSISTS.test(term) || LEAVES_ROWS_OUT.test(term) ? undefined : term;
@@ -65,7 +74,7 @@ export function isStanding({ kind }: Definition): boolean {
   return kind === 'rule' || kind === 'statement';
 }
 
-/** The standing notes first. Those of one kind keep their order. */
+/** Sorts the standing notes first. Notes of one kind keep their order. */
 export function byPriority(definitions: Definition[]): Definition[] {
   return definitions.toSorted((a, b) => KINDS.indexOf(a.kind) - KINDS.indexOf(b.kind));
 }

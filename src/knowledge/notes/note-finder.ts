@@ -11,30 +11,40 @@ import type { Store } from '../../store/store.ts';
 import { byPriority, type Definition, isStanding, isTermIn, readDefinition } from './definition.ts';
 
 /** The texts of the definitions for one question's prompt. */
-export interface FoundNotes {
-  /** The same for every question. */
+interface FoundNotes {
+  /** The notes that are in every question's prompt. */
   stable: string[];
-  /** For this question alone, the nearest first. There are some only when the notes do not all fit. */
+  /** The notes for this question alone, the nearest first. There are some only when the notes do not all fit. */
   matched: string[];
-  /** Those of either list that define a term in the question. They may name the tables that it needs. */
+  /** The notes in either list that define a term in the question. They may name the tables that it needs. */
   defining: string[];
-  /** For the answer, if it goes without a note that could change it. They quote no note. */
+  /** The warnings for an answer that goes without a note which could change it. */
   warnings: Warning[];
 }
 
 interface Loaded extends NotePlan {
   revision: string | undefined;
-  /** The admins' own, which reach a prompt as comments in its schema. */
+  /** The descriptions that admins wrote. They reach a prompt as comments in its schema. */
   descriptions: Used['notes'];
-  /** Of the notes in `overflow`, by their place there. */
+  /** A search index of the notes in `overflow`. A note's id in it is its position there. */
   index: MiniSearch;
 }
+
+/**
+ * Notes always get this share of the budget, even if tables must then be left out, and always leave as much to the
+ * tables.
+ */
+const SURE_SHARE = 0.3;
+/** These tokens are kept for the question and the stored values that it names. */
+const QUESTION_TOKENS = 400;
+/** When the notes do not all fit, this share of their room is kept for those nearest to the question. */
+const OVERFLOW_SHARE = 0.25;
 
 /** Finds the admins' definitions that a question's prompt should hold. One serves any number of databases. */
 export class NoteFinder {
   readonly #store: Store;
   readonly #budgetTokens: number;
-  // By schema, which changes with what is hidden.
+  // The plan is cached for each schema object, because it depends on what is hidden.
   readonly #loaded = new WeakMap<Schema, Loaded>();
 
   /** `budgetTokens` is for a whole prompt. */
@@ -73,7 +83,7 @@ export class NoteFinder {
     };
   }
 
-  /** The notes behind a prompt, given what `find` chose for it and its system message. */
+  /** The notes that a prompt holds, given those that `find` chose for it and the text of its system message. */
   async shownIn(
     view: DatabaseView,
     found: { stable: string[]; matched: string[] },
@@ -116,8 +126,8 @@ function mayApply(note: Definition, words: ReadonlySet<string>, { tables }: Sche
 }
 
 /** Where a database's definitions go in the prompts of one view. It is the same for every question. */
-export interface NotePlan {
-  /** In every prompt, oldest first. */
+interface NotePlan {
+  /** These are in every prompt, the oldest first. */
   stable: Definition[];
   /** There is no room for these in every prompt. Each question gets those nearest to it, in `overflowTokens`. */
   overflow: Definition[];
@@ -125,13 +135,6 @@ export interface NotePlan {
   /** These name something that the view lacks, and are in no prompt. */
   withheld: Definition[];
 }
-
-/** Notes may take this share of the budget even from the tables, and always leave as much to the tables. */
-const SURE_SHARE = 0.3;
-/** Left for the question and the stored values that it names. */
-const QUESTION_TOKENS = 400;
-/** When the notes do not all fit, this share of their room is kept for those nearest to the question. */
-const OVERFLOW_SHARE = 0.25;
 
 export function planNotes(view: DatabaseView, notes: Note[], budgetTokens: number): NotePlan {
   const own = notes.filter((note) => note.kind === 'definition');
@@ -150,8 +153,8 @@ export function planNotes(view: DatabaseView, notes: Note[], budgetTokens: numbe
   return { stable, overflow, overflowTokens: room - tokensOf(stable), withheld };
 }
 
-/** Each in turn that there is still room for. */
-export function fitting(definitions: Definition[], roomTokens: number): Definition[] {
+/** Takes the definitions in order, skipping each one that there is no room left for. */
+function fitting(definitions: Definition[], roomTokens: number): Definition[] {
   let room = roomTokens;
   return definitions.filter(({ tokens }) => {
     if (tokens > room) return false;

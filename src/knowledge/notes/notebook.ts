@@ -10,16 +10,16 @@ import { DbtManifest, dbtNotes } from './dbt.ts';
 import { planNotes } from './note-finder.ts';
 
 const MAX_DEFINITION_CHARS = 1000;
-/** A prompt shows no more of a comment. */
+/** A prompt cuts a comment off at this length. */
 const MAX_DESCRIPTION_CHARS = 300;
 /** How many notes a reply names. The list of notes marks them all. */
 const MAX_NAMED = 5;
 const NO_ROOM = 'the notes do not all fit in a prompt, so shorten or remove some, or raise ASKROWS_PROMPT_TOKENS';
 
-export interface NotebookParts {
+interface NotebookParts {
   store: Store;
   database: Database;
-  /** For a whole prompt. */
+  /** The token budget of a whole prompt. */
   budgetTokens: number;
   /** The grant of the channel that the admin is in, or the whole database at the terminal. */
   grant: Grant;
@@ -27,7 +27,7 @@ export interface NotebookParts {
 
 /** Why a note is missing from prompts. */
 interface Omission {
-  /** Completes "It is …". */
+  /** The reason, in words that complete the sentence "It is …". */
   words: string;
   /** The note only describes something that no question can reach there, so no answer suffers. */
   isHarmless?: boolean;
@@ -45,7 +45,9 @@ export class Notebook {
     this.#database = parts.database;
   }
 
-  /** A definition, or else the description of the table or column `on`. Resolves to a reply for the admin. */
+  /**
+   * Saves a definition, or the description of the table or column that `on` names. Resolves to a reply for the admin.
+   */
   async add(typed: string, on?: string): Promise<string> {
     const text = typed.replace(/[\s\p{Cc}]+/gu, ' ').trim();
     const limit = on === undefined ? MAX_DEFINITION_CHARS : MAX_DESCRIPTION_CHARS;
@@ -99,7 +101,7 @@ export class Notebook {
     return { summary: `Imported ${counts}. Not matched: ${unmatched.length}.`, unmatched };
   }
 
-  /** By note id. */
+  /** Finds why each note that is missing from prompts is missing. The keys are note ids. */
   async #omissions(where: 'here' | 'everywhere'): Promise<Map<string, Omission>> {
     const { store, grant } = this.#parts;
     const notes = await this.#notes.list(this.#database.name);
@@ -143,7 +145,7 @@ export class Notebook {
   }
 }
 
-/** A line for each reason, which names the first few notes that it keeps out. */
+/** Writes a line for each reason, which names the first few notes that it keeps out of prompts. */
 function report(omissions: [id: string, Omission][]): string[] {
   const harmful = omissions.filter(([, { isHarmless }]) => !isHarmless);
   const lines = Array.from(

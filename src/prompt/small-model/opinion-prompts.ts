@@ -7,132 +7,15 @@ import type { PromptParts } from '../build-prompt.ts';
 import { countTokens } from '../count-tokens.ts';
 import { remark } from '../describe-table.ts';
 import { narrowed } from '../fit-schema.ts';
-import { notesSection, questionAids, questionMessage } from '../wording.ts';
+import { notesSection, questionHints, questionMessage } from '../wording.ts';
 import { variedExamples } from './starter-examples.ts';
 
-/** A line for each table, then the joins, then examples that go straight to their SQL. */
-export function compactPrompt(parts: PromptParts): Message[] {
-  const { schema, ranked, examples, budgetTokens } = parts;
-  let room = budgetTokens / 2;
-  const fitting = new Map<Table, Table>();
-  for (const table of ranked) {
-    const shown = slimmed(table, parts);
-    room -= countTokens(tableText(shown, schema));
-    if (room < 0) break;
-    fitting.set(table, shown);
-  }
-  const tables = schema.tables.flatMap((table) => fitting.get(table) ?? []);
-  const system = `Write one ${schema.dialect.label} query for each question.\n${listing(tables, schema)}${notesSection(parts.notes.stable)}`;
-  const pairs = [...examples.filter(({ id }) => id), ...variedExamples(schema, tables)];
-  const shown = pairs.toReversed().flatMap(({ question, sql }) => shortExample(question, sql));
-  return [{ role: 'system', content: system }, ...shown, lastMessage(parts)];
-}
-
-/** Only the tables that the question speaks of, after examples that owe nothing to this database. */
-export function focusedPrompt(parts: PromptParts): Message[] {
-  const { schema } = parts;
-  const system = `You are an expert in ${schema.dialect.label}. Reply with one query in a \`\`\`sql block, and nothing else. Select only what is asked for.`;
-  const asked = lastMessage(parts).content;
-  const tables = listing(
-    focusTables(parts).map((table) => slimmed(table, parts)),
-    schema,
-  );
-  return [
-    { role: 'system', content: system + notesSection(parts.notes.stable) },
-    ...FOCUSED_LESSONS.flatMap((lesson) => shortExample(`${lesson.tables}\nQuestion: ${lesson.question}`, lesson.sql)),
-    { role: 'user', content: `${tables}\n${asked === parts.question ? `Question: ${asked}` : asked}` },
-  ];
-}
-
-function shortExample(asked: string, sql: string): Message[] {
-  return [
-    { role: 'user', content: asked },
-    { role: 'assistant', content: `\`\`\`sql\n${sql}\n\`\`\`` },
-  ];
-}
-
-/** A small model filters on any date that it is shown, so it gets one only if the question may need it. */
-function lastMessage(parts: PromptParts): Message {
-  const { question, today } = parts;
-  const isTimeless =
-    /^[ -~]*$/.test(question) &&
-    !/\b(today|yesterday|tomorrow|now|ago|last|this|next|past|current\w*|recent\w*|[ymq]td)\b/i.test(question);
-  return { role: 'user', content: questionMessage(question, isTimeless ? undefined : today, questionAids(parts)) };
-}
-
-function slimmed(table: Table, { schema, question, budgetTokens }: PromptParts): Table {
-  return narrowed(table, schema, question, budgetTokens / (FOCUSED_TABLES + 1));
-}
-
-/** The columns' names on one line. Each description follows, since one such as "in cents" changes the query. */
-function tableText(table: Table, schema: Schema): string {
-  const tableName = spellTable(table, schema);
-  const spell = (name: string) => spellName(name, schema.dialect);
-  const head = `${tableName}(${table.columns.map(({ name }) => spell(name)).join(', ')})${remark(table.comment)}`;
-  const described = table.columns.filter(({ comment }) => remark(comment));
-  return [head, ...described.map(({ name, comment }) => `  ${tableName}.${spell(name)}${remark(comment)}`)].join('\n');
-}
-
-function listing(tables: Table[], schema: Schema): string {
-  const column = (table: Pick<Table, 'schema' | 'name'>, name = '') =>
-    `${spellTable(table, schema)}.${spellName(name, schema.dialect)}`;
-  const joins = tables.flatMap((table) =>
-    table.foreignKeys
-      .filter(({ target }) => tables.some((other) => sameTable(other, target)))
-      .map((key) =>
-        key.columns
-          .map((name, at) => `${column(table, name)} = ${column(key.target, key.targetColumns[at])}`)
-          .join(' AND '),
-      ),
-  );
-  return [
-    'Tables:',
-    ...tables.map((table) => tableText(table, schema)),
-    ...(joins.length > 0 ? ['Joins:', ...joins] : []),
-  ].join('\n');
-}
-
-export const FOCUSED_TABLES = 4;
-/** Bounds the work on a large schema. */
+const FOCUSED_TABLES = 4;
+/** Only this many of the likeliest tables are considered, which bounds the work on a large schema. */
 const CONSIDERED = 20;
 
-/** The fewest tables that account for the question's words and values, with those that link them. */
-export function focusTables({ schema, ranked, values, question, notes }: PromptParts): Table[] {
-  const unmet = new Set(subjectWords([question, ...notes.matched].join(' ')));
-  const offers = new Map(
-    ranked.slice(0, CONSIDERED).map((table) => {
-      // A key's name speaks of the table that it points to.
-      const keys = table.foreignKeys.flatMap(({ columns }) => columns);
-      const own = table.columns.filter(({ name }) => !keys.includes(name)).map(({ name }) => name);
-      const stored = values.filter((value) => value.table === table).map(({ text }) => text);
-      return [table, { title: searchWords(table.name), rest: searchWords([...own, ...stored].join(' ')) }];
-    }),
-  );
-  const chosen: Table[] = [];
-  while (chosen.length < FOCUSED_TABLES) {
-    const met = (words: string[]) => new Set(words.filter((word) => unmet.has(word))).size;
-    const [best] = [...offers]
-      .map(([table, { title, rest }]) => {
-        const words = [...title, ...rest];
-        return { table, words, gain: met(words) + met(title) / (title.length || 1) };
-      })
-      .filter(({ gain }) => gain > 0)
-      .sort((a, b) => b.gain - a.gain);
-    if (!best) break;
-    const [path = []] = chosen.length > 0 ? joinPaths(schema, chosen, best.table) : [];
-    for (const table of [...path.map(({ to }) => to), best.table]) if (!chosen.includes(table)) chosen.push(table);
-    // Another table may still be named by a word that was only a column here.
-    const titles = [...offers].flatMap(([table, { title }]) =>
-      chosen.includes(table) || title.length > 1 ? [] : title,
-    );
-    for (const word of best.words) if (!titles.includes(word)) unmet.delete(word);
-    offers.delete(best.table);
-  }
-  return chosen.length > 0 ? chosen : ranked.slice(0, FOCUSED_TABLES);
-}
-
 /** Worked examples on made-up tables, in SQL that every dialect reads alike. */
-export const FOCUSED_LESSONS = [
+const FOCUSED_LESSONS = [
   {
     tables:
       'Tables:\nparcel(id, sender, weight_kg, depot_id)\ndepot(id, town, size)\nJoins:\nparcel.depot_id = depot.id',
@@ -181,3 +64,120 @@ export const FOCUSED_LESSONS = [
     sql: 'SELECT model, colour FROM lamp ORDER BY watts DESC',
   },
 ];
+
+/** A prompt with one line for each table, then the joins, then examples that go straight to their SQL. */
+export function compactPrompt(parts: PromptParts): Message[] {
+  const { schema, ranked, examples, budgetTokens } = parts;
+  let room = budgetTokens / 2;
+  const fitting = new Map<Table, Table>();
+  for (const table of ranked) {
+    const shown = slimmed(table, parts);
+    room -= countTokens(tableText(shown, schema));
+    if (room < 0) break;
+    fitting.set(table, shown);
+  }
+  const tables = schema.tables.flatMap((table) => fitting.get(table) ?? []);
+  const system = `Write one ${schema.dialect.label} query for each question.\n${listing(tables, schema)}${notesSection(parts.notes.stable)}`;
+  const pairs = [...examples.filter(({ id }) => id), ...variedExamples(schema, tables)];
+  const shown = pairs.toReversed().flatMap(({ question, sql }) => shortExample(question, sql));
+  return [{ role: 'system', content: system }, ...shown, lastMessage(parts)];
+}
+
+/** A prompt with only the tables that the question speaks of, after examples on made-up tables. */
+export function focusedPrompt(parts: PromptParts): Message[] {
+  const { schema } = parts;
+  const system = `You are an expert in ${schema.dialect.label}. Reply with one query in a \`\`\`sql block, and nothing else. Select only what is asked for.`;
+  const asked = lastMessage(parts).content;
+  const tables = listing(
+    focusTables(parts).map((table) => slimmed(table, parts)),
+    schema,
+  );
+  return [
+    { role: 'system', content: system + notesSection(parts.notes.stable) },
+    ...FOCUSED_LESSONS.flatMap((lesson) => shortExample(`${lesson.tables}\nQuestion: ${lesson.question}`, lesson.sql)),
+    { role: 'user', content: `${tables}\n${asked === parts.question ? `Question: ${asked}` : asked}` },
+  ];
+}
+
+function shortExample(asked: string, sql: string): Message[] {
+  return [
+    { role: 'user', content: asked },
+    { role: 'assistant', content: `\`\`\`sql\n${sql}\n\`\`\`` },
+  ];
+}
+
+/** A small model filters on any date that it is shown, so it gets one only if the question may need it. */
+function lastMessage(parts: PromptParts): Message {
+  const { question, today } = parts;
+  const isTimeless =
+    /^[ -~]*$/.test(question) &&
+    !/\b(today|yesterday|tomorrow|now|ago|last|this|next|past|current\w*|recent\w*|[ymq]td)\b/i.test(question);
+  return { role: 'user', content: questionMessage(question, isTimeless ? undefined : today, questionHints(parts)) };
+}
+
+function slimmed(table: Table, { schema, question, budgetTokens }: PromptParts): Table {
+  return narrowed(table, schema, question, budgetTokens / (FOCUSED_TABLES + 1));
+}
+
+/** Lists a table's columns on one line. Their descriptions follow, since one such as "in cents" changes the query. */
+function tableText(table: Table, schema: Schema): string {
+  const tableName = spellTable(table, schema);
+  const spell = (name: string) => spellName(name, schema.dialect);
+  const head = `${tableName}(${table.columns.map(({ name }) => spell(name)).join(', ')})${remark(table.comment)}`;
+  const described = table.columns.filter(({ comment }) => remark(comment));
+  return [head, ...described.map(({ name, comment }) => `  ${tableName}.${spell(name)}${remark(comment)}`)].join('\n');
+}
+
+function listing(tables: Table[], schema: Schema): string {
+  const column = (table: Pick<Table, 'schema' | 'name'>, name = '') =>
+    `${spellTable(table, schema)}.${spellName(name, schema.dialect)}`;
+  const joins = tables.flatMap((table) =>
+    table.foreignKeys
+      .filter(({ target }) => tables.some((other) => sameTable(other, target)))
+      .map((key) =>
+        key.columns
+          .map((name, at) => `${column(table, name)} = ${column(key.target, key.targetColumns[at])}`)
+          .join(' AND '),
+      ),
+  );
+  return [
+    'Tables:',
+    ...tables.map((table) => tableText(table, schema)),
+    ...(joins.length > 0 ? ['Joins:', ...joins] : []),
+  ].join('\n');
+}
+
+/** The fewest tables that account for the question's words and values, with those that link them. */
+function focusTables({ schema, ranked, values, question, notes }: PromptParts): Table[] {
+  const unmet = new Set(subjectWords([question, ...notes.matched].join(' ')));
+  const offers = new Map(
+    ranked.slice(0, CONSIDERED).map((table) => {
+      // A foreign key's name describes the table that it refers to, so it does not count for this one.
+      const keys = table.foreignKeys.flatMap(({ columns }) => columns);
+      const own = table.columns.filter(({ name }) => !keys.includes(name)).map(({ name }) => name);
+      const stored = values.filter((value) => value.table === table).map(({ text }) => text);
+      return [table, { title: searchWords(table.name), rest: searchWords([...own, ...stored].join(' ')) }];
+    }),
+  );
+  const chosen: Table[] = [];
+  while (chosen.length < FOCUSED_TABLES) {
+    const met = (words: string[]) => new Set(words.filter((word) => unmet.has(word))).size;
+    const [best] = [...offers]
+      .map(([table, { title, rest }]) => {
+        const words = [...title, ...rest];
+        return { table, words, gain: met(words) + met(title) / (title.length || 1) };
+      })
+      .filter(({ gain }) => gain > 0)
+      .sort((a, b) => b.gain - a.gain);
+    if (!best) break;
+    const [path = []] = chosen.length > 0 ? joinPaths(schema, chosen, best.table) : [];
+    for (const table of [...path.map(({ to }) => to), best.table]) if (!chosen.includes(table)) chosen.push(table);
+    // A word that matched only a column here stays unmet if it is the name of another table.
+    const titles = [...offers].flatMap(([table, { title }]) =>
+      chosen.includes(table) || title.length > 1 ? [] : title,
+    );
+    for (const word of best.words) if (!titles.includes(word)) unmet.delete(word);
+    offers.delete(best.table);
+  }
+  return chosen.length > 0 ? chosen : ranked.slice(0, FOCUSED_TABLES);
+}

@@ -8,12 +8,15 @@ type Pair = { question: string; sql: string };
 
 interface StarterParts {
   schema: Schema;
-  /** Those that the prompt is sure to hold. */
+  /** The tables that the prompt is sure to hold. */
   tables: Table[];
   profiles: Map<Table, ColumnProfile[]>;
   canBlend: boolean;
   question: string;
 }
+
+const NUMERIC = /int|dec|num|real|float|double/i;
+const TEXTUAL = /char|text|string/i;
 
 /**
  * Worked examples made from a database's own names, for a small model. Without any,
@@ -36,9 +39,12 @@ export function starterExamples(parts: StarterParts): Pair[] {
   return [...pairs.filter(isNamed), ...pairs.filter((pair) => !isNamed(pair))];
 }
 
-/** More shapes, for a second opinion. In the first prompt they made a small model join tables that it did not need. */
+/**
+ * Examples of more kinds of query, for a second opinion. In the first prompt they made a small model join tables that
+ * it did not need.
+ */
 export function variedExamples(schema: Schema, tables: Table[]): Pair[] {
-  // Each starts from another table, so that no one table looks like the answer to everything.
+  // The examples are spread over the tables, so that no one table looks like the answer to everything.
   return starterPatterns(schema, tables).many.flatMap((template, place) => {
     const fitting = tables.flatMap((table) => template(table) ?? []);
     return fitting[Math.floor(place / 2) % fitting.length] ?? [];
@@ -72,7 +78,7 @@ function blendTemplates({ schema, profiles }: StarterParts): Template[] {
   ];
 }
 
-export type Template = (table: Table) => { question: string; sql: string } | undefined;
+type Template = (table: Table) => { question: string; sql: string } | undefined;
 
 /** A name as SQL spells it, and as a person would say it. */
 interface Named {
@@ -80,11 +86,8 @@ interface Named {
   said: string;
 }
 
-const NUMERIC = /int|dec|num|real|float|double/i;
-const TEXTUAL = /char|text|string/i;
-
 /** The common shapes of a question, to be filled with a table's own names. The simplest come first. */
-export function starterPatterns(schema: Schema, tables: Table[]): Record<'few' | 'many', Template[]> {
+function starterPatterns(schema: Schema, tables: Table[]): Record<'few' | 'many', Template[]> {
   const named = (table: Table): Named => ({ sql: spellTable(table, schema), said: said(table) });
   const columns = (table: Table, type: RegExp): Named[] =>
     plainColumns(table, type).map((column) => ({ sql: spellName(column.name, schema.dialect), said: said(column) }));
