@@ -11,6 +11,7 @@ import type { QueryResult } from '../sql/result.ts';
 import type { Column, Schema } from '../sql/schema.ts';
 import {
   type Answered,
+  type Cause,
   type Confirm,
   distinctWarnings,
   type Outcome,
@@ -19,7 +20,6 @@ import {
 } from '../store/outcome.ts';
 import { checkAnswer, type NamedCheck, warningOf } from './checks/check-answer.ts';
 import { computesOn } from './checks/clauses.ts';
-import { causeOf } from './outcomes.ts';
 
 /** What a BlendSQL query needs in order to call a model. */
 export type Blending = Omit<BlenderParts, 'database' | 'signal'>;
@@ -160,3 +160,10 @@ export function mayNotRead(view: DatabaseView): Unanswered | undefined {
 export const allowReading = () =>
   `A model may not read the text in this database. An admin can allow that with "${commandNames.admin} sharing rows", or ` +
   '"askrows sharing rows".';
+
+/** The cause to record when this error ends a question. Undefined if it came from neither a model nor a database. */
+export function causeOf(error: unknown): Cause | undefined {
+  if (error instanceof QueryError) return error.isTemporary ? 'query-away' : `query-${error.code}`;
+  if (!(error instanceof ModelError)) return undefined;
+  return error.isTemporary && error.code !== 'rate-limited' ? 'model-away' : `model-${error.code}`;
+}

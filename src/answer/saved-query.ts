@@ -8,10 +8,9 @@ import { usableExample } from '../knowledge/examples/usable-example.ts';
 import type { Dialect } from '../sql/dialect.ts';
 import { tokenize, unquoted } from '../sql/tokens.ts';
 import type { Pair } from '../store/examples/pairs.ts';
-import type { Confirm, Outcome, Used, Warning } from '../store/outcome.ts';
+import { type Confirm, lastingWarnings, type Outcome, type Used, type Warning } from '../store/outcome.ts';
 import { closingMarks, sqlKey } from '../store/pair-keys.ts';
 import type { Example, Schedule, Store } from '../store/store.ts';
-import { lastingWarnings } from './outcomes.ts';
 
 /** The part of a request that decides whether a saved query can answer it. */
 export interface SavedQueryAsk extends ExampleFilter {

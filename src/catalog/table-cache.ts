@@ -113,9 +113,9 @@ export class TableCache<Found extends { isLarge: boolean }> {
   async #readStore(view: DatabaseView, tables: Table[]): Promise<void> {
     const states = tables.map((table) => this.#stateOf(view, table));
     const keys = states.map(({ key }) => key);
-    const saved = await this.#cache.get<unknown>(view.name, this.#survey.kind, keys);
+    const saved = await this.#cache.get(view.name, this.#survey.kind, keys, this.#entryShape);
     for (const state of states) {
-      const { data: entry } = this.#entryShape.safeParse(saved.get(state.key));
+      const entry = saved.get(state.key);
       if (entry && entry.triedAt > (state.entry?.triedAt ?? 0)) state.entry = entry;
     }
   }

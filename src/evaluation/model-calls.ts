@@ -1,16 +1,18 @@
 import { hash } from 'node:crypto';
-import type { Tokens } from '../model/model.ts';
-import {
-  type Completion,
-  type CompletionRequest,
-  type Model,
-  ModelError,
-  type ModelErrorCode,
-  wrapped,
-} from '../model/model.ts';
+import { z } from 'zod';
+import { type CompletionRequest, type Model, ModelError, type ModelErrorCode, wrapped } from '../model/model.ts';
 import type { Cache } from '../store/cache.ts';
 
-type Reply = { ms: number } & ({ completion: Completion } | { cutOff: { message: string; spent: Tokens | undefined } });
+const tokensSchema = z.object({
+  promptTokens: z.number(),
+  completionTokens: z.number(),
+  chances: z.array(z.tuple([z.string(), z.number()])).optional(),
+});
+const replySchema = z.union([
+  z.object({ ms: z.number(), completion: tokensSchema.extend({ text: z.string() }) }),
+  z.object({ ms: z.number(), cutOff: z.object({ message: z.string(), spent: tokensSchema.optional() }) }),
+]);
+type Reply = z.infer<typeof replySchema>;
 
 /** These errors would fail any question, so they say nothing about accuracy. */
 const OUTAGES = new Set<ModelErrorCode>(['bad-key', 'no-credit', 'unknown-model', 'rate-limited', 'unavailable']);
@@ -45,7 +47,7 @@ export class ModelCalls {
 
   async #reply(model: Model, request: CompletionRequest): Promise<Reply> {
     const key = hash('sha256', JSON.stringify([model.identity, this.#replyTokens, { ...request, signal: undefined }]));
-    const saved = (await this.#cache?.get<Reply>(...CACHE_AREA, [key]))?.get(key);
+    const saved = (await this.#cache?.get(...CACHE_AREA, [key], replySchema))?.get(key);
     if (saved) {
       this.reused.calls += 1;
       this.reused.ms += saved.ms;

@@ -1,31 +1,33 @@
 import { setImmediate } from 'node:timers/promises';
+import type { ZodType } from 'zod';
 import { readOutcome } from './outcome.ts';
 import type { StoreDb } from './tables.ts';
-
-// Keeps each statement short, and under SQLite's limit on bound values.
-const BATCH = 500;
+import { batches } from './tables.ts';
 
 /** JSON values that can always be worked out again. They may hold a database's values. */
 export interface Cache {
-  /** Those of `keys` that are there. */
-  get<Value>(database: string, kind: string, keys: string[]): Promise<Map<string, Value>>;
+  /** Gives the entries for `keys` that are there and fit `schema`. Another version may have saved another shape. */
+  get<Value>(database: string, kind: string, keys: string[], schema: ZodType<Value>): Promise<Map<string, Value>>;
   set(database: string, kind: string, entries: Map<string, unknown>): Promise<void>;
   clear(database: string): Promise<void>;
 }
 
 export function createCache(db: StoreDb): Cache {
   return {
-    async get(database, kind, keys) {
+    async get(database, kind, keys, schema) {
       const found = new Map();
-      for (let start = 0; start < keys.length; start += BATCH) {
+      for (const batch of batches(keys)) {
         const rows = await db
           .selectFrom('cache')
           .select(['cache_key', 'value'])
           .where('database_name', '=', database)
           .where('kind', '=', kind)
-          .where('cache_key', 'in', keys.slice(start, start + BATCH))
+          .where('cache_key', 'in', batch)
           .execute();
-        for (const row of rows) found.set(row.cache_key, JSON.parse(row.value));
+        for (const row of rows) {
+          const entry = schema.safeParse(JSON.parse(row.value));
+          if (entry.success) found.set(row.cache_key, entry.data);
+        }
       }
       return found;
     },
@@ -38,10 +40,10 @@ export function createCache(db: StoreDb): Cache {
         value: JSON.stringify(value),
         saved_at: Date.now(),
       }));
-      for (let start = 0; start < rows.length; start += BATCH) {
+      for (const batch of batches(rows)) {
         await db
           .insertInto('cache')
-          .values(rows.slice(start, start + BATCH))
+          .values(batch)
           .onConflict((conflict) =>
             conflict
               .columns(['database_name', 'kind', 'cache_key'])

@@ -1,5 +1,6 @@
 import { randomInt, randomUUID } from 'node:crypto';
 import type { StoreDb } from './tables.ts';
+import { applied } from './tables.ts';
 
 /** The sole right to some work, until the lease runs out. The token tells its holder from any later one. */
 export interface NamedLease {
@@ -51,9 +52,9 @@ export function createLeases(db: StoreDb): Leases {
         .where('due_at', '>', now)
         .execute();
       const free = names.filter((name) => !held.some((row) => row.name === name));
-      if (free.length === 0) return undefined;
       // The name is picked at random, so that workers seldom reach for the same one.
-      const name = free[randomInt(free.length)] as string;
+      const name = free[randomInt(free.length || 1)];
+      if (name === undefined) return undefined;
       const lease = { token: randomUUID(), due_at: now + leaseMs };
       return db
         .insertInto('turns')
@@ -63,14 +64,13 @@ export function createLeases(db: StoreDb): Leases {
         .executeTakeFirst();
     },
 
-    async hold({ name, token }, ms) {
-      const { numUpdatedRows } = await db
-        .updateTable('turns')
-        .set({ due_at: Date.now() + ms })
-        .where('name', '=', name)
-        .where('token', '=', token)
-        .executeTakeFirstOrThrow();
-      return numUpdatedRows > 0;
-    },
+    hold: ({ name, token }, ms) =>
+      applied(
+        db
+          .updateTable('turns')
+          .set({ due_at: Date.now() + ms })
+          .where('name', '=', name)
+          .where('token', '=', token),
+      ),
   };
 }

@@ -1,23 +1,44 @@
 import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
-import type { ExampleNews, Lane, StoreDb, VoteDirection } from './tables.ts';
+import { z } from 'zod';
+import type { Lane, StoreDb } from './tables.ts';
+import { batches, readJson } from './tables.ts';
+
+const questionId = z.string();
+const taskSchema = z.discriminatedUnion('kind', [
+  // Each of these shows an answer's message again.
+  z.object({ kind: z.enum(['refresh', 'mark', 'correct']), questionId }),
+  // A click that was acked, and may not have been checked, counted or shown.
+  z.object({
+    kind: z.literal('vote'),
+    questionId,
+    userId: z.string(),
+    direction: z.enum(['up', 'down']),
+    clickedAt: z.number(),
+  }),
+  // Deletes a placeholder that will never become an answer.
+  z.object({ kind: z.literal('delete'), channelId: z.string(), ts: z.string() }),
+  // Tells the review channel that an answer is disputed.
+  z.object({ kind: z.literal('disputed'), questionId }),
+  // Tells an asker of a recall. `others` counts their further answers that were marked with this one.
+  z.object({ kind: z.literal('recalled'), questionId, others: z.number() }),
+  // Calls an asker back to their question with a new message.
+  z.object({ kind: z.literal('notify'), questionId, news: z.enum(['answer', 'no-answer', 'go-ahead', 'choice']) }),
+  // Tells its owner that a schedule was paused.
+  z.object({ kind: z.literal('paused'), scheduleId: z.string() }),
+  // Reports on the examples to the person or channel `to`, or else to all admins from `cursor` on in Slack's list.
+  z.object({
+    kind: z.literal('upkeep'),
+    id: z.string(),
+    database: z.string(),
+    news: z.object({ aside: z.number(), back: z.number(), conflict: z.number() }),
+    cursor: z.string().optional(),
+    to: z.string().optional(),
+  }),
+]);
 
 /** Something that Slack has yet to be told or asked. Its words are worked out when it is sent, from what holds then. */
-export type OutboxTask =
-  /** Each shows an answer's message again. Corrections go first, then marks. */
-  | { kind: 'refresh' | 'mark' | 'correct'; questionId: string }
-  /** A click that was acked, and may not have been checked, counted or shown. */
-  | { kind: 'vote'; questionId: string; userId: string; direction: VoteDirection; clickedAt: number }
-  /** A placeholder that will never become an answer. */
-  | { kind: 'delete'; channelId: string; ts: string }
-  | { kind: 'disputed'; questionId: string }
-  /** For an asker. `others` counts their further answers that were marked with this one. */
-  | { kind: 'recalled'; questionId: string; others: number }
-  /** A new message that calls an asker back to their question. */
-  | { kind: 'notify'; questionId: string; news: 'answer' | 'no-answer' | 'go-ahead' | 'choice' }
-  | { kind: 'paused'; scheduleId: string }
-  /** For all admins, from `cursor` on in Slack's list of people, or else for the person or channel `to`. */
-  | { kind: 'upkeep'; id: string; database: string; news: Record<ExampleNews, number>; cursor?: string; to?: string };
+export type OutboxTask = z.infer<typeof taskSchema>;
 
 export interface DueTask {
   task: OutboxTask;
@@ -38,7 +59,6 @@ export interface Outbox {
 }
 
 const UPDATES: Partial<Record<OutboxTask['kind'], number>> = { correct: 2, mark: 1, vote: 1, refresh: 0 };
-const ROWS_PER_INSERT = 500;
 
 export function createOutbox(db: StoreDb): Outbox {
   return {
@@ -58,7 +78,7 @@ export function createOutbox(db: StoreDb): Outbox {
         .orderBy('due_at')
         .limit(1)
         .executeTakeFirst();
-      return row && { id: row.id, stamp: row.stamp, retries: row.retries, task: JSON.parse(row.content) };
+      return row && { id: row.id, stamp: row.stamp, retries: row.retries, task: readJson(taskSchema, row.content) };
     },
 
     finish: ({ id, stamp }, following = []) =>
@@ -93,10 +113,10 @@ export async function addToOutbox(db: StoreDb, tasks: OutboxTask[], waitMs = 0):
     due_at: Date.now() + waitMs,
     retries: 0,
   }));
-  for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
+  for (const batch of batches(rows)) {
     await db
       .insertInto('errands')
-      .values(rows.slice(start, start + ROWS_PER_INSERT))
+      .values(batch)
       .onConflict((conflict) =>
         conflict.column('id').doUpdateSet({
           stamp,

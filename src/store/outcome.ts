@@ -75,9 +75,12 @@ export const warningSchema = z.discriminatedUnion('kind', [
 ]);
 export type Warning = z.infer<typeof warningSchema>;
 
-const rowSchema = z.array(
-  z.object({ type: z.enum(['number', 'text', 'boolean', 'date', 'binary']), text: z.string() }).nullable(),
-);
+/** A cell that is not NULL. */
+export const valueSchema = z.object({
+  type: z.enum(['number', 'text', 'boolean', 'date', 'binary']),
+  text: z.string(),
+});
+const rowSchema = z.array(valueSchema.nullable());
 
 const resultSchema = z.object({
   columns: z.array(z.string()),
@@ -182,4 +185,22 @@ export function readOutcome(json: string | null): Reply | null {
 /** Keeps the first of each set of equal warnings. */
 export function distinctWarnings(warnings: Warning[]): Warning[] {
   return warnings.filter((warning, at) => warnings.findIndex((other) => isDeepStrictEqual(other, warning)) === at);
+}
+
+/** The warnings about how a query was written, which are as true of its hundredth run as of its first. */
+const LASTING = new Set<Warning['kind']>([
+  'repaired',
+  'mended',
+  'unconfirmed',
+  'no-table',
+  'note-did-not-fit',
+  'note-withheld',
+]);
+
+/** The warnings that still hold when a query runs on later data. Those about the data have to be found afresh. */
+export function lastingWarnings(warnings: Warning[]): Warning[] {
+  return warnings.flatMap((warning): Warning[] => {
+    if (warning.kind === 'disagreed') return [{ kind: 'disagreed', isFromFirstRun: true }];
+    return LASTING.has(warning.kind) ? [warning] : [];
+  });
 }

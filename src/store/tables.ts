@@ -1,4 +1,4 @@
-import type { Kysely } from 'kysely';
+import type { Kysely, Transaction, UpdateResult } from 'kysely';
 import { z } from 'zod';
 
 // Only text and integers, which SQLite and PostgreSQL read alike: flags are 0 or 1, lists are JSON text, and times
@@ -204,10 +204,33 @@ export interface Tables {
 }
 
 export type StoreDb = Kysely<Tables>;
+export type Trx = Transaction<Tables>;
+
+const BATCH_SIZE = 500;
 
 /** Parses and validates a column that holds JSON. Every such column is read through this. NULL reads as JSON's null. */
 export function readJson<Schema extends z.ZodType>(schema: Schema, json: string | null): z.output<Schema> {
   const parsed = schema.safeParse(JSON.parse(json ?? 'null'));
   if (parsed.success) return parsed.data;
   throw new Error(`The store holds a value that askrows cannot read. ${z.prettifyError(parsed.error)}`);
+}
+
+/** A column named `only_tables` holds the patterns that limit which tables may be read, or NULL for no limit. */
+export const patternsSchema = z.array(z.string()).nullable();
+
+export function readPatterns(json: string | null): string[] | null {
+  return readJson(patternsSchema, json);
+}
+
+/**
+ * Cuts rows or keys into as many as one statement should take. SQLite binds at most 32,766 values, and row by row, a
+ * large import would hold the write lock past Slack's deadline for an ack.
+ */
+export function* batches<Item>(items: Item[]): Generator<Item[]> {
+  for (let start = 0; start < items.length; start += BATCH_SIZE) yield items.slice(start, start + BATCH_SIZE);
+}
+
+/** Runs an update, and says whether it changed any row. */
+export async function applied(update: { executeTakeFirstOrThrow(): Promise<UpdateResult> }): Promise<boolean> {
+  return (await update.executeTakeFirstOrThrow()).numUpdatedRows > 0;
 }

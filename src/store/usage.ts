@@ -1,5 +1,5 @@
-import { sql, type Transaction } from 'kysely';
-import type { StoreDb, Tables, VoteDirection } from './tables.ts';
+import { sql } from 'kysely';
+import type { StoreDb, Tables, Trx, VoteDirection } from './tables.ts';
 
 export interface Tokens {
   promptTokens: number;
@@ -39,7 +39,7 @@ export function createSpending(db: StoreDb): Spending {
   };
 }
 
-export async function moveSpending(trx: Transaction<Tables>, from: string, to: string): Promise<void> {
+export async function moveSpending(trx: Trx, from: string, to: string): Promise<void> {
   const rows = await trx.deleteFrom('spending').where('channel_id', '=', from).returningAll().execute();
   for (const row of rows) await add(trx, { ...row, channel_id: to });
 }

@@ -2,7 +2,7 @@ import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
-import { causeOf } from '../answer/outcomes.ts';
+import { causeOf } from '../answer/run-sql.ts';
 import { UserError } from '../core/errors.ts';
 import { type Model, wrapped } from '../model/model.ts';
 import type { Store } from '../store/store.ts';

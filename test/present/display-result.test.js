@@ -1,6 +1,6 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { displayResult } from '../../src/present/display-result.ts';
+import { displayResult } from '../../src/present/format.ts';
 import { exact, table } from './table.js';
 
 const display = (name, texts) =>

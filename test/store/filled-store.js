@@ -1,3 +1,4 @@
+import { z } from 'zod';
 import { outcomeOf, resultOf } from '../support/outcomes.js';
 
 /** NUL, and the mark that stands for it in PostgreSQL. */
@@ -60,7 +61,7 @@ export async function fillStore(store) {
       from.visibility.list('shop'),
       from.visibility.knownTables('shop'),
       from.options.get('shop'),
-      from.cache.get('shop', 'values', [AWKWARD]),
+      from.cache.get('shop', 'values', [AWKWARD], z.unknown()),
       from.notes.list('shop'),
       from.notes.revision('shop'),
       from.examples.revision('shop'),

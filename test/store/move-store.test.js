@@ -4,6 +4,7 @@ import { inspect } from 'node:util';
 import Database from 'better-sqlite3';
 import pg from 'pg';
 import { afterAll, beforeAll, beforeEach, describe, expect, onTestFinished, test, vi } from 'vitest';
+import { z } from 'zod';
 import { moveStore } from '../../src/store/backends/move-store.ts';
 import { storeFile } from '../../src/store/backends/sqlite.ts';
 import { openStore } from '../../src/store/store.ts';
@@ -157,7 +158,7 @@ describe.skipIf(!postgresFixture.available)('moving the embedded store to Postgr
     await expect(move()).rejects.toThrow(/already has rows in bindings, so nothing was moved.*DROP SCHEMA/);
     await expectWhole({ dataDir });
     expect(await inTarget(({ bindings }) => bindings.list())).toMatchObject([{ channelId: 'C9' }]);
-    expect((await inTarget(({ cache }) => cache.get('other', 'values', ['k']))).size).toBe(1);
+    expect((await inTarget(({ cache }) => cache.get('other', 'values', ['k'], z.unknown()))).size).toBe(1);
   });
 
   test('a row that PostgreSQL refuses is not quoted, and nothing is moved', async () => {

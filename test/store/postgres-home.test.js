@@ -1,6 +1,7 @@
 import { readdirSync } from 'node:fs';
 import { inspect } from 'node:util';
 import { afterAll, beforeAll, beforeEach, describe, expect, test } from 'vitest';
+import { z } from 'zod';
 import { UserError } from '../../src/core/errors.ts';
 import { openStore } from '../../src/store/store.ts';
 import { outcomeOf, resultOf } from '../support/outcomes.js';
@@ -40,7 +41,8 @@ describe.skipIf(!postgresFixture.available)('the store in PostgreSQL', () => {
     await questions.saveOutcome((await questions.claim(id, 60_000)).lease, outcome);
     expect(await questions.find(id)).toMatchObject({ text, outcome, askedAt });
     await cache.set('shop', 'values', new Map([[text, 1]]));
-    expect(await cache.get('shop', 'values', [text])).toEqual(new Map([[text, 1]]));
+    expect(await cache.get('shop', 'values', [text], z.unknown())).toEqual(new Map([[text, 1]]));
+    expect(await cache.get('shop', 'values', [text], z.string())).toEqual(new Map());
   });
 
   test('goes on after the server ends its idle connections', async () => {

@@ -1,6 +1,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
+import { z } from 'zod';
 import { usageReport, useWords } from '../../src/app/admin/usage.ts';
 import { openStore } from '../../src/store/store.ts';
 import { utcDay } from '../../src/store/usage.ts';
@@ -95,7 +96,7 @@ describe.each(homes)('in $name', (home) => {
     while (await store.expiry.eraseSome(tomorrow()));
     expect((await store.questions.find(done)).outcome).toMatchObject({ result: { rows: [] }, isExpired: true });
     expect((await store.questions.find(pending)).outcome).toEqual(answered);
-    expect(await store.cache.get('shop', 'blend', keys)).toEqual(new Map());
+    expect(await store.cache.get('shop', 'blend', keys, z.unknown())).toEqual(new Map());
   });
 
   test('the trail is read whole, in order, past a page', async () => {

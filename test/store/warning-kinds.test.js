@@ -1,7 +1,6 @@
 import { describe, expect, test } from 'vitest';
-import { lastingWarnings } from '../../src/answer/outcomes.ts';
 import { warningText } from '../../src/present/warnings.ts';
-import { readOutcome } from '../../src/store/outcome.ts';
+import { lastingWarnings, readOutcome } from '../../src/store/outcome.ts';
 import { outcomeOf, resultOf } from '../support/outcomes.js';
 import { writeFirstVersion } from './first-version.js';
 import { homes, openForTest } from './homes.js';

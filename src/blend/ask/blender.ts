@@ -1,11 +1,15 @@
 import { hash } from 'node:crypto';
 import PQueue from 'p-queue';
+import { z } from 'zod';
 import type { Message, Model } from '../../model/model.ts';
 import { countMessageTokens } from '../../prompt/count-tokens.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Cache } from '../../store/cache.ts';
+import { valueSchema } from '../../store/outcome.ts';
 import { type Answer, blendError } from '../ingredient.ts';
 import { ingredientMessages, type Request, readAnswer, replyShape } from './messages.ts';
+
+const savedAnswer: z.ZodType<Answer> = z.union([valueSchema, valueSchema.array(), z.null()]);
 
 /**
  * Answers are saved in batches. Each save writes to disk, and an unsaved answer is paid for again if the worker dies.
@@ -76,10 +80,11 @@ export class Blender {
     const wanted = new Map(requests.map((request) => [this.#key(request), request]));
     const unknown = () => [...wanted].filter(([key]) => !this.#answers.has(key));
     const { cache, database } = this.#parts;
-    const saved = await cache.get<Answer>(
+    const saved = await cache.get(
       database,
       'blend',
       unknown().map(([key]) => key),
+      savedAnswer,
     );
     for (const [key, answer] of saved) this.#answers.set(key, answer);
     return new Map(unknown());

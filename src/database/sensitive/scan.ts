@@ -64,9 +64,8 @@ export class SensitiveScan {
     const tables = [...this.#tablesToScan(full)];
     const unseen = () => tables.filter(([, key]) => !this.#findings.has(key) && !this.#retryAt.has(key));
     const keys = unseen().map(([, key]) => key);
-    for (const [key, saved] of await this.#cache.get<unknown>(this.#database, CACHE_KIND, keys)) {
-      const { data } = Finding.safeParse(saved);
-      if (data) this.#findings.set(key, data);
+    for (const [key, finding] of await this.#cache.get(this.#database, CACHE_KIND, keys, Finding)) {
+      this.#findings.set(key, finding);
     }
     const newTables = unseen().filter(([{ kind }]) => kind !== 'view');
     await this.#scan(engine, full, newTables, dataVersion);

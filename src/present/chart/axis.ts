@@ -1,6 +1,6 @@
 import { minutesOf, monthIndex, monthName, unwound, weekdayIndex, weekdayName } from '../../core/time.ts';
 import type { Cell } from '../../sql/result.ts';
-import { type Column, hasWord, headWord, wordsOf } from '../columns.ts';
+import { type Column, hasWord, headWord, wordsOf } from '../format.ts';
 
 const MAX_STEPS = 1500;
 // Dates sparser than this are a list of events, not a series.

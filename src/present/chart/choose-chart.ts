@@ -1,7 +1,6 @@
 import { clip } from '../../core/text.ts';
 import type { QueryResult } from '../../sql/result.ts';
-import { type Column, columnsOf, hasWord, headWord } from '../columns.ts';
-import { displayCells } from '../display-result.ts';
+import { type Column, columnsOf, displayCells, hasWord, headWord } from '../format.ts';
 import { type Axis, axisOf, joinPeriod, oneLine } from './axis.ts';
 import type { Chart, Point, Series } from './chart.ts';
 

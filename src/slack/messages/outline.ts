@@ -1,7 +1,7 @@
 import stringWidth from 'string-width';
 import type { Progress } from '../../blend/ask/blender.ts';
 import { clip } from '../../core/text.ts';
-import { type DisplayedResult, displayResult } from '../../present/display-result.ts';
+import { type DisplayedResult, displayResult } from '../../present/format.ts';
 import { warningText } from '../../present/warnings.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
 import type { Answered, Reply } from '../../store/outcome.ts';

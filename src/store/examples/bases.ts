@@ -1,10 +1,11 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
 import type { StoreDb } from '../tables.ts';
+import { patternsSchema, readJson, readPatterns } from '../tables.ts';
 
 const basisSchema = z.object({
   /** The patterns that limited the tables, or null for the whole database. */
-  only: z.array(z.string()).nullable(),
+  only: patternsSchema,
   /** Each table in reach by its `tableId`, with a hash of its visible columns, descriptions and SQL. */
   tables: z.array(z.tuple([z.string(), z.string()])),
   /** The texts of the admins' definitions. */
@@ -46,7 +47,7 @@ export function createBases(db: StoreDb): Bases {
 
     async find(id) {
       const row = await db.selectFrom('bases').select('content').where('id', '=', id).executeTakeFirst();
-      return row?.content ? basisSchema.parse(JSON.parse(row.content)) : undefined;
+      return row?.content ? readJson(basisSchema, row.content) : undefined;
     },
 
     async listEmpty(database) {
@@ -69,9 +70,4 @@ export function createBases(db: StoreDb): Bases {
       await empty.set({ content: JSON.stringify(basisSchema.parse(basis)) }).execute();
     },
   };
-}
-
-/** Reads a column named `only_tables`. */
-export function readPatterns(stored: string | null): string[] | null {
-  return basisSchema.shape.only.parse(JSON.parse(stored ?? 'null'));
 }

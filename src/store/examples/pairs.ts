@@ -1,8 +1,9 @@
 import { createHash, randomUUID } from 'node:crypto';
-import type { ExpressionBuilder, Transaction } from 'kysely';
+import type { ExpressionBuilder } from 'kysely';
 import { pairHash, questionHash, sqlHash } from '../pair-keys.ts';
 import { askedOn } from '../questions/questions.ts';
 import type { StoreDb, Tables } from '../tables.ts';
+import { batches, type Trx } from '../tables.ts';
 
 export interface Pair {
   question: string;
@@ -17,8 +18,6 @@ export interface Pair {
 }
 
 export const EMPTY_REVISION = 'empty';
-// Row by row, a large import would hold the write lock past Slack's ack deadline. SQLite binds at most 32,766 values.
-const ROWS_PER_INSERT = 500;
 
 /** Derived from the content, so that there is one example however the pair arrives. */
 export function exampleId(database: string, { question, sql }: Pair): string {
@@ -38,7 +37,7 @@ export function teaches({ and, or, eb }: ExpressionBuilder<Tables, 'examples'>) 
 }
 
 /** Every change to a database's examples starts here. The write makes other changes wait for this transaction. */
-export async function lockExampleSet(trx: Transaction<Tables>, database: string): Promise<void> {
+export async function lockExampleSet(trx: Trx, database: string): Promise<void> {
   await trx
     .insertInto('example_sets')
     .values({ database_name: database, revision: EMPTY_REVISION })
@@ -48,7 +47,7 @@ export async function lockExampleSet(trx: Transaction<Tables>, database: string)
 
 /** Appends the pairs. One that is already an example takes the new `backing`, and keeps its place, date, time zone and asker. */
 export async function saveExamples(
-  trx: Transaction<Tables>,
+  trx: Trx,
   database: string,
   pairs: Pair[],
   backing: Pick<Tables['examples'], 'level' | 'imported' | 'verified_by'>,
@@ -79,30 +78,30 @@ export async function saveExamples(
     time_zone: pair.timeZone ?? null,
     ...backing,
   }));
-  for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
+  for (const batch of batches(rows)) {
     await trx
       .insertInto('examples')
-      .values(rows.slice(start, start + ROWS_PER_INSERT))
+      .values(batch)
       .onConflict((conflict) => conflict.column('id').doUpdateSet(backing))
       .execute();
   }
 }
 
 /** Records that an admin has vouched for each pair on its basis. Only on such a basis may it run with no model. */
-export async function saveVerifications(trx: Transaction<Tables>, database: string, pairs: Pair[]): Promise<void> {
+export async function saveVerifications(trx: Trx, database: string, pairs: Pair[]): Promise<void> {
   const rows = pairs.flatMap((pair) =>
     pair.basisId ? { pair_key: pairHash(database, pair), basis_id: pair.basisId } : [],
   );
-  for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
+  for (const batch of batches(rows)) {
     await trx
       .insertInto('verifications')
-      .values(rows.slice(start, start + ROWS_PER_INSERT))
+      .values(batch)
       .onConflict((conflict) => conflict.doNothing())
       .execute();
   }
 }
 
-export async function markChanged(trx: Transaction<Tables>, database: string): Promise<void> {
+export async function markChanged(trx: Trx, database: string): Promise<void> {
   // Random, as a counter would repeat itself after a backup is restored.
   await trx.updateTable('example_sets').set({ revision: randomUUID() }).where('database_name', '=', database).execute();
 }
@@ -131,7 +130,7 @@ export function postedAnswers(db: StoreDb) {
     .$narrowType<{ database_name: string; answer_sql: string; placeholder_ts: string }>();
 }
 
-export async function lockAnswer(trx: Transaction<Tables>, questionId: string) {
+export async function lockAnswer(trx: Trx, questionId: string) {
   const answer = postedAnswers(trx).where('id', '=', questionId);
   const row = await answer.executeTakeFirst();
   if (row) await lockExampleSet(trx, row.database_name);
@@ -174,7 +173,7 @@ export function createOrigins(db: StoreDb): Origins {
 }
 
 export async function addOrigin(
-  trx: Transaction<Tables>,
+  trx: Trx,
   database: string,
   pair: Pair,
   { channelId, userId, isPublic }: Origin & { isPublic?: boolean },

@@ -1,9 +1,8 @@
-import type { Transaction } from 'kysely';
 import { addToOutbox } from '../outbox.ts';
 import type { Answered, Outcome } from '../outcome.ts';
 import { pairHash, sqlHash } from '../pair-keys.ts';
 import { type Recall, recallOf } from '../questions/questions.ts';
-import type { StoreDb, Tables } from '../tables.ts';
+import type { StoreDb, Trx } from '../tables.ts';
 import { addOrigin, exampleId, lockAnswer, pairOf, postedAnswers } from './pairs.ts';
 import { doubt, retire, settlePair, vouch } from './review-status.ts';
 
@@ -128,7 +127,7 @@ export async function findRelated(db: StoreDb, questionId: string) {
     .map((one) => ({ ...one, ranSql: one.sql_key === key }));
 }
 
-export async function markRelated(trx: Transaction<Tables>, questionId: string): Promise<number> {
+export async function markRelated(trx: Trx, questionId: string): Promise<number> {
   const database = (await lockAnswer(trx, questionId))?.database_name;
   if (!database) return 0;
   const rows = await findRelated(trx, questionId);
@@ -160,7 +159,7 @@ export async function markRelated(trx: Transaction<Tables>, questionId: string):
 const PAUSED = 'An admin found a fault in an answer that its query gave. Resume it once you are sure that it is right.';
 
 /** Also those that repeat other SQL, but gave one of these in a run. */
-export async function pauseSchedules(trx: Transaction<Tables>, database: string, queries: string[]): Promise<void> {
+export async function pauseSchedules(trx: Trx, database: string, queries: string[]): Promise<void> {
   const keys = new Set(queries.map(sqlHash));
   const running = trx
     .selectFrom('schedules')

@@ -1,7 +1,6 @@
-import type { Transaction } from 'kysely';
 import { addToOutbox } from '../outbox.ts';
 import { pairHash, questionHash, sqlHash } from '../pair-keys.ts';
-import type { ExampleStatus, Tables } from '../tables.ts';
+import type { ExampleStatus, Trx } from '../tables.ts';
 import {
   exampleId,
   type Lesson,
@@ -15,8 +14,6 @@ import {
 } from './pairs.ts';
 
 // Each of these needs the lock on the database's examples.
-
-type Trx = Transaction<Tables>;
 
 const UNBACKED = { level: 'confirmed', imported: 0, verified_by: null } as const;
 // Each takes three seconds of the pace that all marks share.
@@ -175,7 +172,7 @@ interface Place {
 const DOUBTED = 'It shares a query or an example with an answer that was recalled.';
 
 /** In nobody's name, so that only an admin can lift it. */
-export async function doubt(trx: Transaction<Tables>, key: string, { questionId, channelId }: Place): Promise<void> {
+export async function doubt(trx: Trx, key: string, { questionId, channelId }: Place): Promise<void> {
   await trx
     .insertInto('objections')
     .values({ pair_key: key, user_id: '', question_id: questionId, channel_id: channelId, comment: DOUBTED })
@@ -184,7 +181,7 @@ export async function doubt(trx: Transaction<Tables>, key: string, { questionId,
 }
 
 export async function object(
-  trx: Transaction<Tables>,
+  trx: Trx,
   { database, pair }: Lesson,
   vote: Place & { userId: string; isAdmin: boolean },
 ): Promise<void> {

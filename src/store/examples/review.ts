@@ -1,9 +1,9 @@
 import { randomUUID } from 'node:crypto';
-import { sql, type Transaction } from 'kysely';
+import { sql } from 'kysely';
 import { addToOutbox } from '../outbox.ts';
 import { pairHash, questionHash } from '../pair-keys.ts';
-import type { ExampleNews, ExampleStatus, StoreDb, Tables } from '../tables.ts';
-import { readPatterns } from './bases.ts';
+import type { ExampleNews, ExampleStatus, StoreDb } from '../tables.ts';
+import { batches, readPatterns, type Trx } from '../tables.ts';
 import { createExamples, EXAMPLE_COLUMNS, type Example } from './examples.ts';
 import {
   addOrigin,
@@ -55,7 +55,6 @@ export interface Review {
 const URGENCY = sql<number>`case when status = 'disputed' then 0 when conflict is not null then 1
   when problem is not null then 2 when level = 'confirmed' then 3 else 4 end`;
 const RIVALS = sql<string>`case when conflict is null then '' else question_key end`;
-const KEYS_PER_QUERY = 500;
 
 export function createReview(db: StoreDb): Review {
   const examples = db
@@ -65,8 +64,7 @@ export function createReview(db: StoreDb): Review {
   async function complete(query: typeof examples): Promise<Reviewed[]> {
     const rows = await query.execute();
     const items: Reviewed[] = [];
-    for (let start = 0; start < rows.length; start += KEYS_PER_QUERY) {
-      const page = rows.slice(start, start + KEYS_PER_QUERY);
+    for (const page of batches(rows)) {
       const keys = page.map(({ pair_key }) => pair_key);
       const place = ['pair_key', 'channel_id as channelId', 'user_id as userId'] as const;
       const origins = await db.selectFrom('origins').select(place).where('pair_key', 'in', keys).execute();
@@ -88,7 +86,7 @@ export function createReview(db: StoreDb): Review {
     return items;
   }
 
-  const locked = ({ database }: Reviewed, change: (trx: Transaction<Tables>) => Promise<void>) =>
+  const locked = ({ database }: Reviewed, change: (trx: Trx) => Promise<void>) =>
     db.transaction().execute(async (trx) => {
       await lockExampleSet(trx, database);
       await change(trx);

@@ -1,8 +1,7 @@
-import type { Transaction } from 'kysely';
 import PQueue from 'p-queue';
 import { pairHash } from '../pair-keys.ts';
 import { type Recall, recallOf } from '../questions/questions.ts';
-import type { ExampleLevel, StoreDb, Tables, VoteDirection } from '../tables.ts';
+import type { ExampleLevel, StoreDb, Trx, VoteDirection } from '../tables.ts';
 import { addOrigin, exampleId, type Lesson, lockExampleSet, PAIR_COLUMNS, pairOf, teaches } from './pairs.ts';
 import { acquit, doubt, object, settlePair, vouch } from './review-status.ts';
 
@@ -80,7 +79,7 @@ export function createVotes(db: StoreDb): Votes {
   };
 }
 
-async function isOvertaken(trx: Transaction<Tables>, { recalledAt }: Subject, vote: Vote): Promise<boolean> {
+async function isOvertaken(trx: Trx, { recalledAt }: Subject, vote: Vote): Promise<boolean> {
   const { questionId, userId, direction, clickedAt } = vote;
   if (clickedAt === undefined) return false;
   const last = await trx
@@ -92,7 +91,7 @@ async function isOvertaken(trx: Transaction<Tables>, { recalledAt }: Subject, vo
   return Math.max(last?.voted_at ?? 0, recalledAt ?? 0) > clickedAt;
 }
 
-async function cast(trx: Transaction<Tables>, { channelId, lesson, recall }: Subject, vote: Vote): Promise<void> {
+async function cast(trx: Trx, { channelId, lesson, recall }: Subject, vote: Vote): Promise<void> {
   const { questionId, userId, direction, isAdmin, isPublic } = vote;
   const row = {
     direction,
@@ -154,7 +153,7 @@ export interface Subject {
 }
 
 /** Read again under the lock, as an admin may have corrected the answer meanwhile. */
-export async function lockSubject(trx: Transaction<Tables>, questionId: string): Promise<Subject | undefined> {
+export async function lockSubject(trx: Trx, questionId: string): Promise<Subject | undefined> {
   const subject = await findSubject(trx, questionId);
   if (!subject?.lesson) return subject;
   await lockExampleSet(trx, subject.lesson.database);

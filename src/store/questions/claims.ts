@@ -3,7 +3,15 @@ import { sql, type Updateable } from 'kysely';
 import { addToOutbox } from '../outbox.ts';
 import { type Reply, readOutcome } from '../outcome.ts';
 import { sqlHash } from '../pair-keys.ts';
-import { AWAITED, type Awaited, type FinalState, type QuestionState, type StoreDb, type Tables } from '../tables.ts';
+import {
+  AWAITED,
+  type Awaited,
+  applied,
+  type FinalState,
+  type QuestionState,
+  type StoreDb,
+  type Tables,
+} from '../tables.ts';
 import { type DueQuestion, type Outage, type Question, toQuestion } from './questions.ts';
 
 export interface Lease {
@@ -204,10 +212,6 @@ export function outcomeColumns(outcome: Reply) {
 
 function unlessAnswered(state: QuestionState) {
   return sql<QuestionState>`case when state = 'answered' then state else ${state} end`;
-}
-
-async function applied(update: { executeTakeFirstOrThrow(): Promise<{ numUpdatedRows: bigint }> }): Promise<boolean> {
-  return (await update.executeTakeFirstOrThrow()).numUpdatedRows > 0;
 }
 
 /** What an asker was offered. The count of calls rises each time that they are asked, and so tells old buttons apart. */

@@ -4,6 +4,7 @@ import { dateIn } from '../../core/time.ts';
 import { addToOutbox } from '../outbox.ts';
 import { type Reply, readOutcome } from '../outcome.ts';
 import type { QuestionState, StoreDb, Tables } from '../tables.ts';
+import { applied, readJson, readPatterns } from '../tables.ts';
 
 const outageSchema = z.object({
   /** When a try at the question first failed, in milliseconds since 1970. */
@@ -26,10 +27,6 @@ const outageSchema = z.object({
 export type Outage = z.infer<typeof outageSchema>;
 export type SavedReply = Outage['replies'][number];
 
-export function readOutage(json: string | null): Outage | null {
-  return json === null ? null : outageSchema.parse(JSON.parse(json));
-}
-
 export interface NewQuestion {
   /** The same for every delivery of one question: channel and message ts, or a command's trigger id. */
   key: string;
@@ -46,12 +43,19 @@ export interface NewQuestion {
   run?: { scheduleId: string; database: string; only: string[] | null };
 }
 
-/** An admin's word that an answer is wrong, or may be. */
-export type Recall =
-  /** `corrected`: the question's outcome is now the right one. `withdrawn`: no right one was given. */
-  | { kind: 'corrected' | 'withdrawn'; comment: string; by: string | null; wrongSql: string }
-  /** It shares its query, or an example, with an answer that was recalled. */
-  | { kind: 'doubted' };
+const recallSchema = z.discriminatedUnion('kind', [
+  // A corrected question now has the right outcome. For a withdrawn one, the admin gave none.
+  z.object({
+    kind: z.enum(['corrected', 'withdrawn']),
+    comment: z.string(),
+    by: z.string().nullable(),
+    wrongSql: z.string(),
+  }),
+  // A doubted answer shares its query, or an example, with one that was recalled.
+  z.object({ kind: z.literal('doubted') }),
+]);
+/** An admin's verdict that an answer is wrong, or may be. */
+export type Recall = z.infer<typeof recallSchema>;
 
 /** The chart's picture is sent first, and then the CSV file. */
 export type Uploaded = 'chart' | 'all';
@@ -204,15 +208,14 @@ export function createQuestions(db: StoreDb): Questions {
       await db.updateTable('questions').set(column, Date.now()).where('id', '=', id).execute();
     },
 
-    async endWait({ id, waitingSince }) {
-      const { numUpdatedRows } = await db
-        .updateTable('questions')
-        .set({ waiting_since: null })
-        .where('id', '=', id)
-        .where('waiting_since', '=', waitingSince)
-        .executeTakeFirstOrThrow();
-      return numUpdatedRows > 0;
-    },
+    endWait: ({ id, waitingSince }) =>
+      applied(
+        db
+          .updateTable('questions')
+          .set({ waiting_since: null })
+          .where('id', '=', id)
+          .where('waiting_since', '=', waitingSince),
+      ),
 
     hasLongQueued: async (waitedMs) => Boolean(await longQueued(waitedMs).limit(1).executeTakeFirst()),
 
@@ -269,7 +272,7 @@ export function toQuestion(row: Tables['questions']): Question {
     askedAt: new Date(Number(row.asked_at)),
     state: row.state,
     database: row.database_name,
-    only: row.only_tables === null ? null : JSON.parse(row.only_tables),
+    only: readPatterns(row.only_tables),
     bindingId: row.binding_id,
     placeholderTs: row.placeholder_ts,
     outcome: readOutcome(row.outcome),
@@ -278,7 +281,7 @@ export function toQuestion(row: Tables['questions']): Question {
     basisId: row.basis_id,
     recall: recallOf(row),
     hasSentProgress: row.progress_at !== null,
-    outage: readOutage(row.outage),
+    outage: row.outage === null ? null : readJson(outageSchema, row.outage),
     uploaded: row.uploaded_at !== null ? 'all' : row.charted_at !== null ? 'chart' : null,
     attempts: row.attempts,
     retries: row.retries,
@@ -286,7 +289,7 @@ export function toQuestion(row: Tables['questions']): Question {
 }
 
 export function recallOf({ recall }: { recall: string | null }): Recall | null {
-  return recall === null ? null : JSON.parse(recall);
+  return recall === null ? null : readJson(recallSchema, recall);
 }
 
 /** Whether the answer that the question has now is marked as wrong, or as perhaps so. */

@@ -1,16 +1,18 @@
+import { z } from 'zod';
 import { type Warning, warningSchema } from '../outcome.ts';
 import type { PostsWhen, StoreDb, Tables } from '../tables.ts';
-import { readJson } from '../tables.ts';
+import { applied, readJson, readPatterns } from '../tables.ts';
 import { createQuestions, scheduleKey } from './questions.ts';
 
-export interface Recurrence {
-  every: 'day' | 'weekday' | 'week' | 'month';
-  /** Of the week, from 1 for Monday, or of the month. */
-  day?: number;
-  /** HH:MM */
-  time: string;
-  timeZone: string;
-}
+const recurrenceSchema = z.object({
+  every: z.enum(['day', 'weekday', 'week', 'month']),
+  /** The day of the month, or of the week from 1 for Monday. */
+  day: z.number().optional(),
+  /** The time of day, as HH:MM. */
+  time: z.string(),
+  timeZone: z.string(),
+});
+export type Recurrence = z.infer<typeof recurrenceSchema>;
 
 export interface Schedule {
   id: string;
@@ -95,13 +97,8 @@ export function createSchedules(db: StoreDb): Schedules {
 
     startRun: ({ id, nextAt: dueAt, userId, channelId, question: text, database, only }, nextAt) =>
       db.transaction().execute(async (trx) => {
-        const { numUpdatedRows } = await trx
-          .updateTable('schedules')
-          .set({ next_at: nextAt })
-          .where('id', '=', id)
-          .where('next_at', '=', dueAt)
-          .executeTakeFirstOrThrow();
-        if (numUpdatedRows === 0n) return;
+        const due = trx.updateTable('schedules').where('id', '=', id).where('next_at', '=', dueAt);
+        if (!(await applied(due.set({ next_at: nextAt })))) return;
         const run = { scheduleId: id, database, only };
         await createQuestions(trx).save({ key: scheduleKey(id, dueAt), channelId, userId, text, run });
       }),
@@ -125,7 +122,7 @@ function toSchedule(row: Tables['schedules']): Schedule {
     userId: row.user_id,
     channelId: row.channel_id,
     database: row.database_name,
-    only: row.only_tables === null ? null : JSON.parse(row.only_tables),
+    only: readPatterns(row.only_tables),
     question: row.question,
     repeats: {
       sql: row.sql,
@@ -133,7 +130,7 @@ function toSchedule(row: Tables['schedules']): Schedule {
       askedOn: row.asked_on,
       basisId: row.basis_id,
     },
-    recurrence: JSON.parse(row.recurrence),
+    recurrence: readJson(recurrenceSchema, row.recurrence),
     postsWhen: row.posts_when,
     lastDigest: row.last_digest,
     nextAt: row.next_at,

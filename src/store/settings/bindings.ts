@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { shared } from '../../core/async.ts';
 import type { StoreDb, Tables } from '../tables.ts';
+import { patternsSchema, readJson, readPatterns } from '../tables.ts';
 import { moveSpending } from '../usage.ts';
 
 export interface Audience {
@@ -22,7 +23,7 @@ export interface Binding extends BindingSwitches {
   only: string[] | null;
 }
 
-const limitSchema = z.object({ database: z.string(), only: z.array(z.string()).nullable() });
+const limitSchema = z.object({ database: z.string(), only: patternsSchema });
 /** The tables that a channel was given in one database. */
 export type Limit = z.infer<typeof limitSchema>;
 
@@ -153,7 +154,7 @@ function readRow(db: StoreDb, channelId: string) {
 function toLimits(row: Tables['bindings'] | undefined): Limit[] {
   if (!row) return [];
   const { database, only } = toBinding(row);
-  return [{ database, only }, ...z.array(limitSchema).parse(JSON.parse(row.former_limits ?? '[]'))];
+  return [{ database, only }, ...readJson(limitSchema.array(), row.former_limits ?? '[]')];
 }
 
 function toFlag(value: boolean | undefined) {
@@ -165,7 +166,7 @@ function toBinding(row: Tables['bindings']): Binding {
   return {
     channelId: row.channel_id,
     database: row.database_name,
-    only: row.only_tables === null ? null : JSON.parse(row.only_tables),
+    only: readPatterns(row.only_tables),
     allowGuests: row.allow_guests === 1,
     allowExternal: row.allow_external === 1,
     directOnly: row.direct_only === 1,

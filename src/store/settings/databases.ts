@@ -1,16 +1,18 @@
 import { z } from 'zod';
-import type { SharingLevel, StoreDb } from '../tables.ts';
+import type { StoreDb } from '../tables.ts';
+import { readJson } from '../tables.ts';
 
-/** What admins have chosen for a database. Whatever is missing has its default. */
-export interface Chosen {
-  sharing?: SharingLevel;
+const chosenSchema = z.object({
+  sharing: z.enum(['schema', 'samples', 'rows']).optional(),
   /** The IANA name of the reporting zone. */
-  timeZone?: string;
+  timeZone: z.string().optional(),
   /** The IANA name of the zone of timestamps that are stored without one. */
-  storedIn?: string;
-  /** The channel that hears of disputes. Empty once that has been turned off. */
-  reviewChannel?: string;
-}
+  storedIn: z.string().optional(),
+  /** The channel that hears of disputes. It is empty once that has been turned off. */
+  reviewChannel: z.string().optional(),
+});
+/** What admins have chosen for a database. Whatever is missing has its default. */
+export type Chosen = z.infer<typeof chosenSchema>;
 
 export interface DatabaseOptions {
   get(database: string): Promise<Chosen>;
@@ -22,7 +24,7 @@ export function createDatabaseOptions(db: StoreDb): DatabaseOptions {
   return {
     async get(database) {
       const rows = await db.selectFrom('database_options').selectAll().where('database_name', '=', database).execute();
-      return Object.fromEntries(rows.map(({ name, value }) => [name, value]));
+      return chosenSchema.parse(Object.fromEntries(rows.map(({ name, value }) => [name, value])));
     },
 
     async set(database, chosen) {
@@ -122,8 +124,7 @@ export function createVisibility(db: StoreDb): Visibility {
         .select('tables')
         .where('database_name', '=', database)
         .executeTakeFirst();
-      const tables = JSON.parse(row?.tables ?? NOT_SEEN_YET);
-      return z.array(knownTableSchema).nullable().parse(tables) ?? undefined;
+      return readJson(knownTableSchema.array().nullable(), row?.tables ?? NOT_SEEN_YET) ?? undefined;
     },
 
     async protectedDatabases() {
@@ -143,7 +144,7 @@ export function createVisibility(db: StoreDb): Visibility {
 
     async places() {
       const rows = await db.selectFrom('known_schemas').select(['database_name', 'places']).execute();
-      return new Map(rows.map((row) => [row.database_name, z.array(z.string()).parse(JSON.parse(row.places ?? '[]'))]));
+      return new Map(rows.map((row) => [row.database_name, readJson(z.array(z.string()), row.places ?? '[]')]));
     },
 
     async setPlaces(database, list) {

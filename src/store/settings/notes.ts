@@ -1,14 +1,18 @@
 import { hash, randomUUID } from 'node:crypto';
-import type { Transaction } from 'kysely';
-import type { NoteSource, StoreDb, Tables } from '../tables.ts';
+import { z } from 'zod';
+import type { NoteSource, StoreDb } from '../tables.ts';
+import { batches, readJson, type Trx } from '../tables.ts';
 
-/** A table is named by its `tableId`. A null column means the whole table. */
-export type NoteContent =
-  | { kind: 'definition'; text: string }
-  | { kind: 'description'; table: string; column: string | null; text: string }
-  | { kind: 'join'; table: string; column: string; targetTable: string; targetColumn: string }
-  | { kind: 'values'; table: string; column: string; values: (string | number | boolean)[] };
+const place = { table: z.string(), column: z.string() };
+const contentSchema = z.discriminatedUnion('kind', [
+  z.object({ kind: z.literal('definition'), text: z.string() }),
+  z.object({ kind: z.literal('description'), ...place, column: z.string().nullable(), text: z.string() }),
+  z.object({ kind: z.literal('join'), ...place, targetTable: z.string(), targetColumn: z.string() }),
+  z.object({ kind: z.literal('values'), ...place, values: z.array(z.union([z.string(), z.number(), z.boolean()])) }),
+]);
 
+/** What a note says. A table is named by its `tableId`, and a null column means the whole table. */
+export type NoteContent = z.infer<typeof contentSchema>;
 export type Note = NoteContent & { id: string; source: NoteSource };
 
 export interface Notes {
@@ -23,11 +27,8 @@ export interface Notes {
   replaceImported(database: string, contents: NoteContent[]): Promise<void>;
 }
 
-// SQLite binds at most 32,766 values.
-const ROWS_PER_INSERT = 500;
-
 export function createNotes(db: StoreDb): Notes {
-  function change<T>(database: string, write: (trx: Transaction<Tables>) => Promise<T>): Promise<T> {
+  function change<T>(database: string, write: (trx: Trx) => Promise<T>): Promise<T> {
     return db.transaction().execute(async (trx) => {
       const revision = randomUUID();
       // First, so that other changes wait for this one.
@@ -48,7 +49,7 @@ export function createNotes(db: StoreDb): Notes {
         .where('database_name', '=', database)
         .orderBy('position')
         .execute();
-      return rows.map(({ id, source, content }) => ({ ...JSON.parse(content), id, source }));
+      return rows.map(({ id, source, content }) => ({ ...readJson(contentSchema, content), id, source }));
     },
 
     async revision(database) {
@@ -81,7 +82,7 @@ function noteId(source: NoteSource, content: NoteContent): string {
   return hash('sha256', JSON.stringify([source, identity])).slice(0, 10);
 }
 
-async function append(trx: Transaction<Tables>, database: string, source: NoteSource, contents: NoteContent[]) {
+async function append(trx: Trx, database: string, source: NoteSource, contents: NoteContent[]) {
   const last = await trx
     .selectFrom('notes')
     .select((eb) => eb.fn.max('position').as('position'))
@@ -92,10 +93,10 @@ async function append(trx: Transaction<Tables>, database: string, source: NoteSo
   const rows = Array.from(byId, ([id, content], index) => {
     return { database_name: database, id, source, content, position: (last?.position ?? 0) + 1 + index };
   });
-  for (let start = 0; start < rows.length; start += ROWS_PER_INSERT) {
+  for (const batch of batches(rows)) {
     await trx
       .insertInto('notes')
-      .values(rows.slice(start, start + ROWS_PER_INSERT))
+      .values(batch)
       .onConflict((conflict) =>
         conflict.columns(['database_name', 'id']).doUpdateSet(({ ref }) => ({ content: ref('excluded.content') })),
       )
