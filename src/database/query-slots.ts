@@ -19,10 +19,10 @@ interface Slot {
 
 const LEASE_MS = 15_000;
 const POLL_MS = 50;
-// A slot passes from one query of this process to the next without a word to the store, for about so long.
+// For about this long, a slot passes from one query of this process to the next with no call to the store.
 const REUSE_MS = 1000;
 const IDLE_MS = 100;
-// It is then left to other processes, until each has polled.
+// After that, this process leaves the slot alone for long enough that every other process has polled for it.
 const YIELD_MS = 2 * POLL_MS;
 
 /** Caps the queries that run on one database. Each slot is a lease in the store, so a dead process frees its own. */

@@ -20,7 +20,7 @@ describe.each(homes)('with the store in $name', (home) => {
     return Object.assign(all, { open });
   }
 
-  test('workers together run as many queries as the cap and no more, and all get their turn', async () => {
+  test('workers together run as many queries as the cap and no more, and all get a slot', async () => {
     const all = await workers(3, { atOnce: 2 });
     const full = Promise.withResolvers();
     let running = 0;
@@ -48,7 +48,7 @@ describe.each(homes)('with the store in $name', (home) => {
     expect(isServed).toBe(true);
   });
 
-  test('a query that gets no turn says so, a stopped one leaves the line, and other databases go on', async () => {
+  test('a query that gets no slot says so, a stopped one leaves the line, and other databases go on', async () => {
     const all = await workers(2, { atOnce: 1, waitMs: 1500 });
     const [started, done] = [Promise.withResolvers(), Promise.withResolvers()];
     const long = all[0].use(() => started.resolve() ?? done.promise);
@@ -64,7 +64,7 @@ describe.each(homes)('with the store in $name', (home) => {
   });
 });
 
-test('a saved query and its checks take one turn, so a query that waits behind them cannot cost the answer', async () => {
+test('a saved query and its checks take one slot, so a query that waits behind them cannot cost the answer', async () => {
   const file = sqliteFile("CREATE TABLE head (name TEXT); INSERT INTO head VALUES ('Ida')");
   const view = await viewOf((await testRig(file, { queriesAtOnce: 1 })).database);
   const answering = answerChecked({ view, today: TODAY }, { sql: "SELECT count(*) FROM head WHERE name = 'ida'" });

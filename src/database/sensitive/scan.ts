@@ -96,7 +96,10 @@ export class SensitiveScan {
   /** Stops a scan that nobody is waiting for. */
   async close(): Promise<void> {
     this.#closing.abort();
-    await Promise.allSettled([this.#rescan]);
+    await this.#rescan?.catch((error) => {
+      // No caller is left to be given this error, and throwing it would keep the engine from being closed.
+      if (error !== this.#closing.signal.reason) process.emitWarning(`The scan for sensitive columns failed: ${error}`);
+    });
   }
 
   #tablesToScan(full: Schema): Map<Table, string> {

@@ -166,7 +166,10 @@ export class ZonePlan {
     if (isZoned && !isCastToPlain && to) this.#converted.push({ span, zone: to });
   }
 
-  /** Applies the rules for a whole term to the times in it. */
+  /**
+   * Decides the zone of each time in a term. The first rule that applies to a time wins: a length of time, an offset
+   * added by hand, a comparison with a converted time, and a Unix time.
+   */
   #settle(term: Term, unixTimes: UnixTimeCall[]): void {
     const { timeZone } = this.#zones;
     const all = this.values.filter((value) => value.term.span.from === term.span.from);
@@ -179,7 +182,7 @@ export class ZonePlan {
     };
     const freeMoments = () => free().filter(({ isMoment }) => isMoment);
 
-    // Time passes evenly only in UTC, where no hour is skipped or repeated. The zoned type compares rightly as it is.
+    // Lengths of time are measured in UTC, where no hour is skipped or repeated. The zoned type is exact already.
     const moments = freeMoments();
     const isElapsed = term.operator !== undefined && moments.length > 1 && isZoneFree(this.#query, term.span, moments);
     if (isElapsed) take(moments, () => (this.#usual === null ? null : UTC));
