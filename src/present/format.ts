@@ -14,7 +14,7 @@ const COUNTED = /^(count|cnt|sum|total|distinct|qty|quantity)$/;
 const COUNT_PREFIX = /^(n|nb|num|(number|no|nr) of) /;
 const CODE =
   /^(id|[gu]uid|pk|fk|key|code|no|nr|nbr|num|number|ref|reference|serial|sku|isbn|ean|upc|gtin|ssn|vin|iban|imei|npi|fips|pin|port|version|account|acct|invoice|ticket|zip|plz|postal|(zip|post|postal|bar|pin|area)code|(tele|cell)?phone|mobile|tel|fax|msisdn|extension|rank|ranking|position|lat|latitude|lon|lng|longitude|\p{L}{3,}(number|key))$/u;
-// As in `customerid`, which is how PostgreSQL returns an unquoted CustomerId.
+// An id can be joined to its noun, as in `customerid`, which is how PostgreSQL returns an unquoted CustomerId.
 const JOINED_ID = /^(?!.*(paid|valid|void|liquid|solid|fluid|hybrid|covid|rapid|acid)$|(bid|aid|mid|grid)$).+id$/;
 const MEASURE =
   /^(amount|amt|price|cost|revenue|profit|salary|income|spend|budget|balance|value|population|weight|height|length|distance|duration|size|volume|capacity|score|stock|paid|spent|sold|due|.{2,}[^su]s)$/;
@@ -69,7 +69,8 @@ export function hasWord(name: string, pattern: RegExp): boolean {
   return wordsOf(name).some((word) => pattern.test(word));
 }
 
-// No Slack table is longer, and 100,000 numbers would hold the event loop for half a second.
+// Only so many rows are formatted. No Slack table is longer, and 100,000 numbers would hold the event loop for half a
+// second.
 const SHOWN_ROWS = 100;
 
 export interface DisplayedResult extends QueryResult {
@@ -136,7 +137,7 @@ function withoutNoise(text: string): string {
   return kept !== undefined && isLong ? withoutZeros(fixed(text, kept.length)) : text;
 }
 
-/** PostgreSQL gives an average as 2.5000000000000000. */
+/** Drops a long run of closing zeros, since PostgreSQL gives an average as 2.5000000000000000. */
 function withoutPadding(text: string): string {
   return decimalsOf(text) > MAX_SCALE ? withoutZeros(text) : text;
 }
@@ -159,7 +160,10 @@ function rounded(values: string[]): string[] {
   });
 }
 
-/** Enough for four digits of every value, to tell unequal values apart, and to keep 99.999 from becoming 100. */
+/**
+ * How many decimals it takes to show four digits of every value, to tell unequal values apart, and to keep 99.999 from
+ * becoming 100.
+ */
 function decimalsToKeep(numbers: number[]): number {
   const distinct = [...new Set(numbers)];
   for (let decimals = 2; decimals < MAX_ROUNDED_DECIMALS; decimals++) {

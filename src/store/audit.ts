@@ -15,7 +15,7 @@ export const ASKROWS: Actor = { who: 'askrows' };
 
 const acting = new AsyncLocalStorage<Actor>();
 
-/** Everything that `work` does or starts is put down to `actor`. */
+/** Attributes to `actor` everything that `work` does or starts. */
 export function actAs<T>(actor: Actor, work: () => T): T {
   return acting.run(actor, work);
 }
@@ -47,16 +47,16 @@ export interface AuditFilter {
 }
 
 export interface Audit {
-  /** What the action leaves out is taken from the current actor, and from its question. */
+  /** Records an action. Any field that it leaves out comes from the current actor, or from the actor's question. */
   add(done: AuditedAction): Promise<void>;
-  /** Oldest first, with an entry for each question from Slack. */
+  /** Gives the entries oldest first. Each question from Slack counts as an entry. */
   read(filter: AuditFilter): AsyncIterable<AuditEntry>;
-  /** Erases some of the entries from before then. False once none are left. */
+  /** Erases a batch of the entries that are older than `before`. False once none are left. */
   eraseSome(before: Date): Promise<boolean>;
 }
 
 const PAGE_ROWS = 200;
-// The embedded store works on the event loop.
+// The embedded store works on the event loop, so one deletion must stay short.
 const ERASED_AT_ONCE = 1000;
 
 export function createAudit(db: StoreDb): Audit {
@@ -102,7 +102,7 @@ export function createAudit(db: StoreDb): Audit {
     async *read({ since, who, database }) {
       for (let after = { at: since.getTime(), id: '' }; ; ) {
         const { at, id } = after;
-        // A page from each, so that neither table is read to its end for every page.
+        // Each table is limited to a page before the two are merged, so that neither is read to its end for every page.
         const next = (entries: typeof actions | typeof questions) =>
           db
             .selectFrom((entries as typeof actions).as('entries'))

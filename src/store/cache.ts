@@ -4,7 +4,7 @@ import { readOutcome } from './outcome.ts';
 import type { StoreDb } from './tables.ts';
 import { batches } from './tables.ts';
 
-/** JSON values that can always be worked out again. They may hold a database's values. */
+/** JSON values that can always be worked out again. They may hold a database's values, so they expire as results do. */
 export interface Cache {
   /** Gives the entries for `keys` that are there and fit `schema`. Another version may have saved another shape. */
   get<Value>(database: string, kind: string, keys: string[], schema: ZodType<Value>): Promise<Map<string, Value>>;
@@ -60,7 +60,7 @@ export function createCache(db: StoreDb): Cache {
 }
 
 export interface Expiry {
-  /** Erases some of the results' rows and cache entries that were saved before then. False once none are left. */
+  /** Erases a batch of the results' rows and cache entries that are older than `before`. False once none are left. */
   eraseSome(before: Date): Promise<boolean>;
 }
 
@@ -87,7 +87,7 @@ export function createExpiry(db: StoreDb): Expiry {
       .updateTable('questions')
       .set({ outcome: JSON.stringify(erased), result_at: null })
       .where('id', '=', row.id)
-      // An admin may have corrected it meanwhile.
+      // An admin may have corrected the answer meanwhile, and the new rows must stay.
       .where('result_at', '=', row.result_at)
       .execute();
     return true;

@@ -38,7 +38,7 @@ export async function createdAt(db: StoreDb): Promise<string> {
   return first.timestamp;
 }
 
-/** `schema` is where `db` keeps its tables, in a home that has schemas. */
+/** Applies the migrations that the store lacks. In PostgreSQL, `schema` is where `db` keeps its tables. */
 export async function migrate(db: StoreDb, schema?: string): Promise<void> {
   const provider = { getMigrations: async () => MIGRATIONS };
   const migrator = new Migrator({ db, provider, migrationTableSchema: schema });
@@ -46,6 +46,7 @@ export async function migrate(db: StoreDb, schema?: string): Promise<void> {
   if (!error) return;
 
   const table = sql.id(...(schema ? [schema] : []), 'kysely_migration');
+  // If this read fails too, the migration's own error is the one to report.
   const applied = await sql<{ name: string }>`select name from ${table}`.execute(db).catch(() => undefined);
   const unknown = applied?.rows.find(({ name }) => !Object.hasOwn(MIGRATIONS, name));
   if (!unknown) throw error;

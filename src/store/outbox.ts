@@ -43,21 +43,26 @@ export type OutboxTask = z.infer<typeof taskSchema>;
 export interface DueTask {
   task: OutboxTask;
   id: string;
-  /** Changes when the task is added again, so that one sent meanwhile does not count for it. */
+  /** Changes when an equal task is added, so that finishing the earlier one does not remove the later. */
   stamp: string;
   retries: number;
 }
 
+/** Tasks for Slack that are saved with the change that calls for them, and sent by whichever worker is free. */
 export interface Outbox {
   add(tasks: OutboxTask[]): Promise<void>;
-  /** For work that the caller is about to do, and then to `finish`. If it has not after `waitMs`, a worker will. */
+  /**
+   * Saves a task that the caller is about to do itself and `finish`. If it is still there after `waitMs`, a worker does
+   * it.
+   */
   addLater(task: OutboxTask, waitMs: number): Promise<DueTask>;
   next(lane: Lane): Promise<DueTask | undefined>;
-  /** Removes it and adds those that follow from it: both, or neither. */
+  /** Removes the task and adds those that follow from it, in one transaction. */
   finish(due: DueTask, following?: OutboxTask[]): Promise<void>;
   putOff(due: DueTask, waitMs: number): Promise<void>;
 }
 
+/** The kinds that update a message, each with its priority. All other kinds are in the lane for posts. */
 const UPDATES: Partial<Record<OutboxTask['kind'], number>> = { correct: 2, mark: 1, vote: 1, refresh: 0 };
 
 export function createOutbox(db: StoreDb): Outbox {
@@ -98,8 +103,8 @@ export function createOutbox(db: StoreDb): Outbox {
 }
 
 /**
- * For the transaction that makes the change, so that neither is saved without the other. Equal tasks are one. Gives
- * their stamp.
+ * Adds tasks within the transaction of the change that calls for them, so that neither is saved without the other.
+ * Equal tasks are saved once. Gives their stamp.
  */
 export async function addToOutbox(db: StoreDb, tasks: OutboxTask[], waitMs = 0): Promise<string> {
   const stamp = randomUUID();

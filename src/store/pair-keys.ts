@@ -6,11 +6,11 @@ const CLOSING = /[\s?.!。…؟।]+$/u;
 const SPACE_IN_UNSPACED =
   / (?=[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}])|(?<=[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}]) /gu;
 
-/** The same for two questions that differ only in case, spacing, Unicode form and closing punctuation. */
+/** A key that is equal for questions that differ only in case, spacing, Unicode form and closing punctuation. */
 export function questionKey(question: string): string {
   return (
     question
-      // Only the wide and narrow forms: NFKC on the rest would turn 10² into 102.
+      // Only the wide and narrow forms are folded, as NFKC on the rest would turn 10² into 102.
       .replace(/[\uff01-\uffee]+/g, (run) => run.normalize('NFKC'))
       .toLowerCase()
       .normalize()
@@ -27,8 +27,8 @@ export function closingMarks(question: string): string[] {
 }
 
 /**
- * The same for two queries that differ only in layout, and in case outside quotes. Given a dialect, it also ignores
- * comments and the quoting of names. Keys that are stored are made without one.
+ * A key that is equal for queries that differ only in layout, and in case outside quotes. Given a dialect, it also
+ * ignores comments and the quoting of names. Keys that are stored are made without a dialect.
  */
 export function sqlKey(sql: string, dialect?: Dialect): string {
   const words = dialect && tokenize(sql, dialect).map((token) => (isName(token) ? unquoted(token) : token.text));
@@ -44,12 +44,12 @@ export function questionHash(question: string): string {
   return digest(questionKey(question));
 }
 
-/** The same for every spelling of a question with its SQL. */
+/** A hash that is equal for every spelling of a question with its SQL. */
 export function pairHash(database: string, { question, sql }: { question: string; sql: string }): string {
   return digest(JSON.stringify([database, questionKey(question), sqlKey(sql)]));
 }
 
-/** PostgreSQL cannot index a long text. */
+/** Keys are stored as hashes, because PostgreSQL cannot index a long text. */
 function digest(key: string): string {
   return hash('sha256', key).slice(0, 32);
 }

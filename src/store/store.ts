@@ -1,6 +1,6 @@
 import { ASKROWS, type Audit, type AuditedAction, createAudit } from './audit.ts';
 import { refuseIfLeftBehind, refuseIfMoved } from './backends/move-mark.ts';
-import { explainFileFault, flushOnRequest, openSqliteHome, storeFile } from './backends/sqlite.ts';
+import { closeAndThrow, flushOnRequest, openSqliteStore, storeFile } from './backends/sqlite.ts';
 import { type Cache, createCache, createExpiry, type Expiry } from './cache.ts';
 import { type Bases, createBases } from './examples/bases.ts';
 import { createExamples, type Examples } from './examples/examples.ts';
@@ -60,7 +60,7 @@ export interface Store {
   counts: Counts;
   audit: Audit;
   expiry: Expiry;
-  /** When it was made, as ISO 8601 text. */
+  /** When the store was made, as ISO 8601 text. */
   createdAt(): Promise<string>;
   /** Resolves once all that has been written would survive a power cut. Call it before anyone is told of a write. */
   flush(): Promise<void>;
@@ -103,7 +103,7 @@ export async function openStore({ dataDir, url }: { dataDir: string; url?: strin
 }
 
 async function openShared(url: string, file: string): Promise<StoreDb> {
-  const db = await (await import('./backends/postgres.ts')).openPostgresHome(url);
+  const db = await (await import('./backends/postgres.ts')).openPostgresStore(url);
   try {
     await refuseIfLeftBehind(file, db);
     return db;
@@ -116,22 +116,24 @@ async function openShared(url: string, file: string): Promise<StoreDb> {
 async function openMigrated(file: string): Promise<StoreDb> {
   let db: StoreDb | undefined;
   try {
-    db = openSqliteHome(file);
+    db = openSqliteStore(file);
     await refuseIfMoved(file, db);
     await migrate(db);
     return db;
   } catch (error) {
-    await db?.destroy().catch(() => {});
-    throw explainFileFault(file, error);
+    return closeAndThrow(db, file, error);
   }
 }
 
-/** The same store, with each change that a person can make written to the audit trail, and flushed. */
+/** Wraps the store, so that each change that a person can make is written to the audit trail and then flushed. */
 export function audited(store: Store): Store {
   const { bindings, visibility, options, notes, examples, review, recalls, votes, schedules } = store;
 
-  /** `describe` gives no action for a call that changed nothing. `subject` finds the database, while it still can. */
-  function noting<Args extends unknown[], Result>(
+  /**
+   * Wraps one method. `describe` gives nothing for a call that changed nothing. `subject` looks up the database before
+   * the call, which may delete the row that names it.
+   */
+  function audit<Args extends unknown[], Result>(
     change: (...args: Args) => Promise<Result>,
     describe: NoInfer<(result: Result, ...args: Args) => AuditedAction | AuditedAction[] | false | undefined>,
     subject?: NoInfer<(first: Args[0]) => Promise<{ database: string } | undefined>>,
@@ -153,14 +155,15 @@ export function audited(store: Store): Store {
     ...store,
     bindings: {
       ...bindings,
-      bind: noting(bindings.bind, bound),
-      set: noting(bindings.set, (binding) => binding && bound(binding)),
-      unbind: noting(bindings.unbind, (was, channelId) => was && action('unbind', '', { channelId }), bindings.find),
+      bind: audit(bindings.bind, bound),
+      set: audit(bindings.set, (binding) => binding && bound(binding)),
+      unbind: audit(bindings.unbind, (was, channelId) => was && action('unbind', '', { channelId }), bindings.find),
     },
     visibility: {
       ...visibility,
-      // Rules that come with a schema follow from a change to it, whoever was asking at the time.
-      set: noting(visibility.set, (_, database, rules, known) =>
+      // Rules that are saved with `known` follow from a change to the schema, so they are attributed to askrows and not
+      // to whoever was asking.
+      set: audit(visibility.set, (_, database, rules, known) =>
         rules.map(({ table, column, visible }) =>
           action(visible ? 'show' : 'hide', column === null ? table : `${table}.${column}`, {
             database,
@@ -169,55 +172,55 @@ export function audited(store: Store): Store {
         ),
       ),
     },
-    options: { ...options, set: noting(options.set, (_, database, chosen) => action('set', chosen, { database })) },
+    options: { ...options, set: audit(options.set, (_, database, chosen) => action('set', chosen, { database })) },
     notes: {
       ...notes,
-      add: noting(notes.add, (id, database, content) => action('add-note', { id, ...content }, { database })),
-      remove: noting(notes.remove, (was, database, id) => was && action('remove-note', { id }, { database })),
-      replaceImported: noting(notes.replaceImported, (_, database, { length }) =>
+      add: audit(notes.add, (id, database, content) => action('add-note', { id, ...content }, { database })),
+      remove: audit(notes.remove, (was, database, id) => was && action('remove-note', { id }, { database })),
+      replaceImported: audit(notes.replaceImported, (_, database, { length }) =>
         action('import-notes', { count: length }, { database }),
       ),
     },
     examples: {
       ...examples,
-      import: noting(examples.import, ({ added }, database, { length }) =>
+      import: audit(examples.import, ({ added }, database, { length }) =>
         action('import-examples', { count: length, added }, { database }),
       ),
     },
     review: {
       ...review,
-      verify: noting(review.verify, (_, example) => reviewed('verify-example', example)),
-      retire: noting(review.retire, (_, example) => reviewed('retire-example', example)),
-      edit: noting(review.edit, (_, example, changed) => reviewed('edit-example', example, { changed })),
+      verify: audit(review.verify, (_, example) => reviewed('verify-example', example)),
+      retire: audit(review.retire, (_, example) => reviewed('retire-example', example)),
+      edit: audit(review.edit, (_, example, changed) => reviewed('edit-example', example, { changed })),
     },
     recalls: {
       ...recalls,
-      recall: noting(
+      recall: audit(
         recalls.recall,
         (was, { questionId, comment, right }) => was && action('recall', { comment, sql: right?.sql }, { questionId }),
       ),
-      markRelated: noting(recalls.markRelated, (count, questionId) => action('mark', { count }, { questionId })),
+      markRelated: audit(recalls.markRelated, (count, questionId) => action('mark', { count }, { questionId })),
     },
     votes: {
       ...votes,
-      cast: noting(
+      cast: audit(
         votes.cast,
         (tally, { questionId, direction, userId }) => tally && action('vote', direction, { questionId, who: userId }),
       ),
-      explain: noting(votes.explain, (was, { questionId }, form) => was && action('object', form, { questionId })),
+      explain: audit(votes.explain, (was, { questionId }, form) => was && action('object', form, { questionId })),
     },
     schedules: {
       ...schedules,
-      add: noting(schedules.add, (_, { id, question, recurrence, channelId, database }) =>
+      add: audit(schedules.add, (_, { id, question, recurrence, channelId, database }) =>
         action('add-schedule', { id, question, ...recurrence }, { channelId, database }),
       ),
-      pause: noting(
+      pause: audit(
         schedules.pause,
         (_, id, fault) => action('pause-schedule', { id }, fault ? ASKROWS : {}),
         schedules.find,
       ),
-      resume: noting(schedules.resume, (_, id) => action('resume-schedule', { id }), schedules.find),
-      remove: noting(schedules.remove, (_, id) => action('delete-schedule', { id }), schedules.find),
+      resume: audit(schedules.resume, (_, id) => action('resume-schedule', { id }), schedules.find),
+      remove: audit(schedules.remove, (_, id) => action('delete-schedule', { id }), schedules.find),
     },
   };
 }

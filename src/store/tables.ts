@@ -18,7 +18,7 @@ export type PostsWhen = 'always' | 'rows' | 'changed';
 export type ExampleLevel = 'confirmed' | 'verified';
 export type ExampleStatus = 'active' | 'disputed' | 'retired';
 export type ExampleNews = 'aside' | 'back' | 'conflict';
-/** Slack limits updates and posts apart. */
+/** The outbox has two lanes, because Slack has separate rate limits for updates and for posts. */
 export type Lane = 'update' | 'post';
 export type SharingLevel = 'schema' | 'samples' | 'rows';
 export type NoteSource = 'admin' | 'dbt';
@@ -41,7 +41,9 @@ export interface Tables {
   visibility_rules: {
     database_name: string;
     table_name: string;
-    /** A key cannot hold NULL, and SQLite allows a column named '', so a rule for a whole table needs its own mark. */
+    /**
+     * A key cannot hold NULL, and SQLite allows a column named '', so this says whether a rule is for a whole table.
+     */
     scope: 'table' | 'column';
     column_name: string;
     visible: Flag;
@@ -66,13 +68,15 @@ export interface Tables {
     asked_at: number;
     /** When the asker asked, or last pressed a button. NULL once no notification is owed for that. */
     waiting_since: number | null;
-    /** The same moment, until a worker claims the question or its asker is told that it is queued. */
+    /**
+     * Starts equal to `waiting_since`. NULL once a worker claims the question, or its asker is told that it is queued.
+     */
     queued_at: number | null;
     /** The database's reporting zone when the prompt was written. */
     time_zone: string | null;
     database_name: string | null;
     only_tables: string | null;
-    /** The channel whose binding let it in, which for a direct message is not its own. */
+    /** The channel whose binding admitted the question. For a direct message, that is not `channel_id`. */
     binding_id: string | null;
     placeholder_ts: string | null;
     outcome: string | null;
@@ -80,7 +84,10 @@ export interface Tables {
     ending: string | null;
     /** When the outcome's rows were saved. NULL if it has none, or they have expired. */
     result_at: number | null;
-    /** Set only when answered, and apart from the outcome, so that a vote needs none of the result's rows. */
+    /**
+     * The SQL of an answered question. It is kept apart from the outcome, so that a vote need not read the result's
+     * rows.
+     */
     answer_sql: string | null;
     /** The `sqlHash` of `answer_sql`. */
     sql_key: string | null;
@@ -100,13 +107,13 @@ export interface Tables {
     charted_at: number | null;
     /** When the last of the answer's files was sent. */
     uploaded_at: number | null;
-    /** An `Outage`, from the first try that met one until the question has an outcome. */
+    /** An `Outage` as JSON, from the first failed attempt until the question has an outcome. */
     outage: string | null;
     /** These three are set only while the outcome waits for the asker. */
     awaits: Awaited | null;
     awaited_at: number | null;
     confirm_calls: number | null;
-    /** The last outcome that the asker went on from. */
+    /** The last outcome that waited for the asker, once they have chosen to go on. */
     decided: string | null;
   };
   schedules: {
@@ -158,13 +165,16 @@ export interface Tables {
     /** Its `pairHash`. All examples with one such key have one status. */
     pair_key: string;
     status: ExampleStatus;
-    /** Why it no longer runs. */
+    /** Why the example's SQL no longer runs. */
     problem: string | null;
-    /** Among examples of one question that disagree, the number of its result. The verified result is 0. */
+    /**
+     * Set while the examples of one question give different results. Equal results share a number, and the verified
+     * result is 0.
+     */
     conflict: number | null;
-    /** What the database looked like when it was last checked. */
+    /** A digest of the database's state when the example was last checked. */
     checked: string | null;
-    /** What the admins have yet to hear of it. */
+    /** What the admins have yet to be told of the example. */
     news: ExampleNews | null;
   };
   /** `content` is a `Basis`, or null until the database is first opened after an upgrade. */
@@ -176,6 +186,7 @@ export interface Tables {
   /** Thumbs-downs that no admin has settled. */
   objections: { pair_key: string; user_id: string; question_id: string; channel_id: string; comment: string | null };
   example_uses: { example_id: string; question_id: string };
+  /** The outbox. `content` is an `OutboxTask`. */
   errands: {
     id: string;
     stamp: string;
@@ -185,6 +196,7 @@ export interface Tables {
     due_at: number;
     retries: number;
   };
+  /** Named leases. Each runs out at `due_at`. */
   turns: { name: string; token: string; due_at: number };
   /** `day` is YYYY-MM-DD in UTC, and the channel is a binding's. */
   spending: { day: string; channel_id: string; model: string; prompt_tokens: number; completion_tokens: number };

@@ -14,9 +14,9 @@ export interface Account {
 }
 
 export interface Spending {
-  /** Negative counts take back what was added. Gives the `total` as of this write. */
+  /** Adds tokens, or takes them back if the counts are negative. Gives the `total` as of this write. */
   add(account: Account, tokens: Tokens): Promise<number>;
-  /** Read and written, by all models. */
+  /** The tokens that all models have read and written for the binding on that day. */
   total(day: string, channelId: string): Promise<number>;
 }
 
@@ -67,11 +67,14 @@ function spent(db: StoreDb, day: string, channelId: string) {
     .where('channel_id', '=', channelId);
 }
 
-/** A channel is a binding's, and null for a direct message that got under none. */
+/**
+ * Rows by the channel of the binding that admitted the question. It is null for a direct message that no binding
+ * admitted.
+ */
 type ByChannel<Row> = (Row & { channelId: string | null })[];
 
 export interface Counts {
-  /** Finished questions, by how they ended: in an outcome's cause or status, or else in a final state. */
+  /** Counts finished questions by their outcome's cause, or else its status, or else their final state. */
   outcomes(since: Date): Promise<ByChannel<{ outcome: string; count: number }>>;
   /** The votes on the questions asked since then. A recall clears an answer's votes, so it counts as a thumbs-down. */
   votes(since: Date): Promise<ByChannel<{ direction: VoteDirection; count: number }>>;

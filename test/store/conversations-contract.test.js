@@ -3,7 +3,7 @@ import { Kysely, PostgresDialect } from 'kysely';
 import { Migrator } from 'kysely/migration';
 import pg from 'pg';
 import { describe, expect, test } from 'vitest';
-import { openSqliteHome } from '../../src/store/backends/sqlite.ts';
+import { openSqliteStore } from '../../src/store/backends/sqlite.ts';
 import * as firstTables from '../../src/store/migrations/0001-first-tables.ts';
 import * as conversations from '../../src/store/migrations/0002-conversations.ts';
 import * as schedulesTables from '../../src/store/migrations/0003-schedules.ts';
@@ -31,7 +31,7 @@ async function writeOldStore({ dataDir, url }, later) {
   const schema = url && 'askrows';
   const root = url
     ? new Kysely({ dialect: new PostgresDialect({ pool: new pg.Pool({ connectionString: url }) }) })
-    : openSqliteHome(join(dataDir, 'store.sqlite'));
+    : openSqliteStore(join(dataDir, 'store.sqlite'));
   const db = schema ? root.withSchema(schema) : root;
   async function migrate(more) {
     const provider = { getMigrations: async () => ({ '0001-first-tables': firstTables, ...more }) };

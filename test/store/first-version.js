@@ -1,7 +1,7 @@
 import { Kysely, PostgresDialect } from 'kysely';
 import { Migrator } from 'kysely/migration';
 import pg from 'pg';
-import { openSqliteHome, storeFile } from '../../src/store/backends/sqlite.ts';
+import { openSqliteStore, storeFile } from '../../src/store/backends/sqlite.ts';
 import { MIGRATIONS } from '../../src/store/migrate.ts';
 
 /**
@@ -12,7 +12,7 @@ export async function writeFirstVersion({ dataDir, url }, question, later) {
   const schema = url && 'askrows';
   const db = url
     ? new Kysely({ dialect: new PostgresDialect({ pool: new pg.Pool({ connectionString: url }) }) }).withSchema(schema)
-    : openSqliteHome(storeFile(dataDir));
+    : openSqliteStore(storeFile(dataDir));
   async function migrateTo(name) {
     const provider = { getMigrations: async () => MIGRATIONS };
     const { error } = await new Migrator({ db, provider, migrationTableSchema: schema }).migrateTo(name);

@@ -8,16 +8,19 @@ const MIN_FILLED = 1 / 3;
 const TOTAL = /^((grand |sub)?totals?|all|overall)$/i;
 const UNREAD_DATE = /^(\d{1,4}[-/.]\d\d?[-/.]\d|\d\d?:\d\d|\d{4}-\d\d$)/;
 
+const DAY = 24 * 60;
+const WEEKS = 54;
+
 export interface Axis {
   name: string;
   kind: 'time' | 'steps' | 'categories';
-  /** In drawing order, with a label for every step that has no row. */
+  /** The labels in drawing order. A step that has no row still has a label. */
   labels: string[];
   /** For each row, the index of its label. */
   slots: number[];
 }
 
-/** Undefined where the column cannot label a chart truthfully. */
+/** The axis that a column makes, or undefined where it cannot label a chart truthfully. */
 export function axisOf({ name, cells, kind }: Column): Axis | undefined {
   const texts = cells.map(labelOf);
   const scale = timeScale(
@@ -35,7 +38,7 @@ export function axisOf({ name, cells, kind }: Column): Axis | undefined {
   return { name, kind: 'categories', labels, slots: texts.map((text) => slots.get(text) ?? 0) };
 }
 
-/** A year beside a month, quarter or week is one period. */
+/** Joins a column of years and one of months, quarters or weeks into one column of periods. */
 export function joinPeriod(columns: Column[]): Column[] {
   const year = columns.find(({ name }) => /^(year|yr)$/.test(headWord(name)) && !/fiscal/i.test(name));
   const part = columns.find(({ name }) => /^(month|quarter|week)$/.test(headWord(name)));
@@ -77,9 +80,6 @@ function orderedAxis(name: string, { positions, step, label, isExpected, discret
     slots: positions.map((at) => slots.get(at) ?? 0),
   };
 }
-
-const DAY = 24 * 60;
-const WEEKS = 54;
 
 /** Where each value lies on a line of equal steps. */
 export interface Scale {

@@ -2,7 +2,7 @@ import { serve } from '../../engines/process/serve.ts';
 import type { Chart } from './chart.ts';
 
 await serve(async (chart: Chart) => {
-  // Loaded inside the request, so that the time limit covers it.
+  // The libraries are loaded inside the request, so that its time limit covers that too.
   const { drawPng } = await import('./draw-png.ts');
   return (await drawPng(chart))?.toString('base64');
 });

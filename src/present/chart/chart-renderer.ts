@@ -17,7 +17,7 @@ export class ChartRenderer {
     this.#timeoutMs = timeoutMs;
   }
 
-  /** Undefined if no font can draw the labels. Rejects if drawing fails or takes too long. */
+  /** Gives the picture, or undefined if no font can draw the labels. Rejects if drawing fails or takes too long. */
   async png(chart: Chart, signal?: AbortSignal): Promise<Buffer | undefined> {
     try {
       const png = await this.#queue.add(() => this.#pool.request<string | undefined>(chart, this.#timeoutMs, signal));

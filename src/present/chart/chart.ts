@@ -12,13 +12,13 @@ export interface Chart {
 
 export interface Series {
   name: string;
-  /** One for each label. Null where the result has NULL or no row, which is not zero. */
+  /** A point for each label. It is null where the result has NULL or no row, which is not the same as zero. */
   points: (Point | null)[];
 }
 
 export interface Point {
   value: number;
-  /** As the table shows it. */
+  /** The value as the table shows it. */
   text: string;
 }
 

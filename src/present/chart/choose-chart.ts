@@ -13,7 +13,7 @@ const MAX_BARS = 48;
 const MAX_BARS_IN_GROUP = 4;
 const MAX_UPRIGHT_BARS = 12;
 const MAX_LABEL_CHARS = 44;
-// Beyond this, the smaller measure lies flat along the axis.
+// If two measures differ by more than this factor, the smaller lies flat along the axis.
 const MAX_SCALE_RATIO = 10;
 const PERCENT = /^(percent|percentage|pct|rate|ratio|share)$/;
 
@@ -105,7 +105,9 @@ function isWorthDrawing(series: Series[]): boolean {
   return labelled >= MIN_LABELS && crosses && new Set(values).size > 1;
 }
 
-/** ROLLUP gives the total a NULL label, and it would be drawn as one more category. */
+/**
+ * Whether a row is the total of the others. ROLLUP gives it a NULL label, and it would be drawn as one more category.
+ */
 function hasRollupRow({ labels, slots }: Axis, { cells }: Column): boolean {
   const slot = labels.indexOf('(null)');
   const excess = cells.reduce((sum, cell, row) => sum + Number(cell?.text ?? 0) * (slots[row] === slot ? 1 : -1), 0);

@@ -12,13 +12,29 @@ const ZOOM = 2;
 const STROKE_EMS = 0.03;
 const SHARE_BEFORE_ANCHOR: Record<string, number> = { middle: 0.5, end: 1 };
 
+const MAX_TITLE_CHARS = 80;
+const INK = '#1d1c1d';
+export const MUTED = '#616061';
+const WIDTH = 680;
+const HEIGHT = 340;
+const MAX_DOTTED_POINTS = 40;
+// Okabe and Ito's colours, which colour-blind readers can tell apart, with grey in place of their faint yellow.
+const COLOURS = ['#0072b2', '#e69f00', '#009e73', '#cc79a7', '#56b4e9', '#d55e00', '#000000', '#999999'];
+const TICK_STEPS = [1, 2, 3, 4, 6, 12, 24, 36, 48, 60, 120, 240, 480];
+const LABEL_AXIS = { labelExpr: 'labels[datum.value]', grid: false, labelAngle: 0 };
+const IN_MILLIONS = "datum.value ? replace(format(datum.value, '~s'), 'G', 'B') : '0'";
+// The font comes from a package, because a slim container image has none, and resvg then drops all text.
+export const FONT_FILE = fileURLToPath(import.meta.resolve('dejavu-fonts-ttf/ttf/DejaVuSans.ttf'));
+export const FONT_FAMILY = 'DejaVu Sans';
+export const LABEL_SIZE = 13;
+
 // Without a canvas, Vega guesses widths from the length of the text. Its typings leave this hook out.
 const { textMetrics } = vega as unknown as {
   textMetrics: { width(item: { fontSize: number }, text: unknown): number };
 };
 textMetrics.width = ({ fontSize }, text) => textWidth(String(text ?? ''), fontSize);
 
-/** Undefined if no font has some character, which would be drawn as an empty box. */
+/** Draws the chart. Gives undefined if some character is in no font, as it would be drawn as an empty box. */
 export async function drawPng(chart: Chart): Promise<Buffer | undefined> {
   const allText = [chart.title, ...chart.labels, ...chart.series.map(({ name }) => name)].join(' ');
   if (!canDraw(allText)) return undefined;
@@ -56,12 +72,9 @@ function withNotoAsPaths(svg: string, edition: Edition): string {
   });
 }
 
-const MAX_TITLE_CHARS = 80;
-const INK = '#1d1c1d';
-
 /**
- * Fields and expressions are all ours. Labels and series are numbered, and their text is looked up in parameters, so
- * nothing from a result is ever parsed.
+ * The chart as a Vega-Lite specification. Labels and series are numbered, and their text is looked up in parameters, so
+ * that Vega never parses anything from a result as a field or an expression.
  */
 export function chartSpec(chart: Chart): TopLevelSpec {
   const values = chart.series.flatMap(({ points }, series) =>
@@ -97,23 +110,13 @@ export function chartSpec(chart: Chart): TopLevelSpec {
   } as TopLevelSpec;
 }
 
-export const MUTED = '#616061';
-const WIDTH = 680;
-const HEIGHT = 340;
-const MAX_DOTTED_POINTS = 40;
-// Okabe and Ito's colours, which colour-blind readers can tell apart, with grey in place of their faint yellow.
-const COLOURS = ['#0072b2', '#e69f00', '#009e73', '#cc79a7', '#56b4e9', '#d55e00', '#000000', '#999999'];
-const TICK_STEPS = [1, 2, 3, 4, 6, 12, 24, 36, 48, 60, 120, 240, 480];
-const LABEL_AXIS = { labelExpr: 'labels[datum.value]', grid: false, labelAngle: 0 };
-const IN_MILLIONS = "datum.value ? replace(format(datum.value, '~s'), 'G', 'B') : '0'";
-
 export function lineMarks(chart: Chart) {
   const { labels, series } = chart;
   const tickRoom = widest(labels) + 16;
   const every = TICK_STEPS.find((step) => (step * WIDTH) / (labels.length - 1) >= tickRoom) ?? labels.length;
   const values = series.flatMap(({ points }) => points.flatMap((point) => point?.value ?? []));
   const largest = Math.max(...values.map(Math.abs));
-  // From zero, unless that would flatten the line.
+  // The scale starts at zero, unless that would flatten the line.
   const zero = Math.max(...values) - Math.min(...values) > largest / 4;
   const x = {
     field: 'slot',
@@ -192,11 +195,6 @@ function colours({ series }: Chart) {
 function widest(texts: string[]): number {
   return Math.max(...texts.map((text) => textWidth(text, LABEL_SIZE)));
 }
-
-// A slim image has no fonts, and resvg then drops all text.
-export const FONT_FILE = fileURLToPath(import.meta.resolve('dejavu-fonts-ttf/ttf/DejaVuSans.ttf'));
-export const FONT_FAMILY = 'DejaVu Sans';
-export const LABEL_SIZE = 13;
 
 /** The editions of Noto Sans for Chinese, Japanese and Korean. They draw some shared characters differently. */
 export type Edition = 'sc' | 'jp' | 'kr';

@@ -10,7 +10,7 @@ import type {
 import { clip } from '../../core/text.ts';
 import type { Workspace } from '../workspace.ts';
 
-// These take literal text, in which nothing can ping, link or break out.
+// The builders of blocks take literal text, in which nothing can ping, link or break out.
 
 export function run(text: string, style?: 'bold' | 'italic' | 'code'): RichTextText {
   return { type: 'text', text, ...(style && { style: { [style]: true } }) };
@@ -58,7 +58,7 @@ interface Posted {
   ts: string;
 }
 
-/** Slack decides who can open it. */
+/** The link to a message. Slack decides who can open it. */
 export function messageUrl(workspace: Workspace, { channelId, threadTs, ts }: Posted): string {
   const url = new URL(`archives/${channelId}/p${ts.replace('.', '')}`, workspace.url);
   if (threadTs) url.search = `thread_ts=${threadTs}&cid=${channelId}`;

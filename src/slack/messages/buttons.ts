@@ -10,7 +10,14 @@ export const REPEAT_ACTION = 'repeat';
 // Slack's limit for the text on a button.
 const MAX_LABEL_CHARS = 75;
 
-/** A value is the button's kind, what it chose and the question's id. Nothing in it is trusted without a check. */
+export const VOTE_ACTION = /^vote(?:_up|_down)?$/;
+const RIGHT: PlainTextElement = { type: 'plain_text', text: 'Right: save as an example' };
+const WRONG: PlainTextElement = { type: 'plain_text', text: 'Wrong' };
+
+/**
+ * What a button's value holds: its kind, what it chose and the question's id. It comes from Slack, so none of it is
+ * trusted without a check.
+ */
 export interface Pressed {
   kind: 'go' | 'cancel' | 'reading' | 'database';
   chosen: string;
@@ -61,11 +68,6 @@ function buttonsFor({ outcome, questionId, mayRepeat, isScheduled }: Exchange): 
 
 export type Thumb = 'up' | 'down';
 
-export const VOTE_ACTION = /^vote(?:_up|_down)?$/;
-
-const RIGHT: PlainTextElement = { type: 'plain_text', text: 'Right: save as an example' };
-const WRONG: PlainTextElement = { type: 'plain_text', text: 'Wrong' };
-
 export function feedbackButtons(questionId: string): ContextActionsBlock {
   return {
     type: 'context_actions',
@@ -80,7 +82,7 @@ export function feedbackButtons(questionId: string): ContextActionsBlock {
   };
 }
 
-/** The same votes, from blocks that every Slack surface accepts. */
+/** The votes of `feedbackButtons`, as ordinary buttons, which every Slack surface accepts. */
 export function ordinaryButtons(questionId: string): ActionsBlock {
   return {
     type: 'actions',

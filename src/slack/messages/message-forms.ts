@@ -7,6 +7,21 @@ import { escapeText, header, paragraph, preformatted, run, smallPrint } from './
 import { feedbackButtons, ordinaryButtons, questionButtons } from './buttons.ts';
 import { type Exchange, type Outline, outline, verbOf } from './outline.ts';
 
+// Slack has an undocumented limit on all blocks together, which has been met near 13,200 characters.
+const MAX_BLOCKS_CHARS = 11_500;
+const SHORT_NUMBER = /^≈?-?[\d,.]{1,40}$/;
+// Slack's limits for the block. It also takes at most 12 series, which is more than any chart here has.
+const MAX_POINTS = 20;
+const MAX_LABEL_CHARS = 20;
+const MAX_TITLE_CHARS = 50;
+// Slack does not document whether it reads markup in a chart.
+const MARKUP = /<.+>|@(here|channel|everyone)/;
+// Slack's limits for a section's text, and for the text of chat.update. It documents the second as characters too.
+const MAX_SECTION_CHARS = 3000;
+const MAX_TEXT_BYTES = 4000;
+const SMALLEST_BUDGET_CHARS = 100;
+const NO_BUTTONS = '\nSlack did not let me show the buttons, so this cannot go ahead. Ask again, more exactly.';
+
 export interface Message {
   text: string;
   blocks: KnownBlock[];
@@ -14,7 +29,7 @@ export interface Message {
 
 /** What a message does not show of its answer, and a file could. */
 export interface LeftOut {
-  /** Rows, columns or parts of cells. */
+  /** Whether rows, columns or parts of cells are left out. */
   values: boolean;
   chart?: Chart;
 }
@@ -35,7 +50,7 @@ export function* messageForms(exchange: Exchange): Generator<{ message: Message;
   yield form(bareText(exchange), chart);
 }
 
-/** Slack reads this text as markup and puts it in notifications, so it holds nothing from outside. */
+/** The message's `text`. Slack reads it as markup and puts it in notifications, so it holds nothing from outside. */
 function notification({ outcome, isScheduled }: Exchange): string {
   if (isScheduled) return 'A scheduled answer is ready.';
   switch (outcome?.status) {
@@ -51,11 +66,10 @@ function notification({ outcome, isScheduled }: Exchange): string {
   }
 }
 
-// Slack has an undocumented limit on all blocks together, which has been met near 13,200 characters.
-const MAX_BLOCKS_CHARS = 11_500;
-const SHORT_NUMBER = /^≈?-?[\d,.]{1,40}$/;
-
-/** Rich text, raw cells and plain text have no markup, so nothing in them can ping, link or break out. */
+/**
+ * The fullest form. Its rich text, raw cells and plain text have no markup, so nothing in them can ping, link or break
+ * out.
+ */
 export function richBlocks(
   exchange: Exchange,
   chart?: DataVisualizationBlock,
@@ -73,7 +87,7 @@ export function richBlocks(
   ];
   if (mark) blocks.push(paragraph(run(mark, 'bold')));
   if (figure) blocks.push(...figureBlocks(figure));
-  // Above the table, where they are read before the numbers are.
+  // The sentences go above the table, so that warnings are read before the numbers are.
   if (sentences.length > 0) blocks.push(paragraph(run(sentences.join('\n'))));
   if (chart) blocks.push(chart);
   if (table) blocks.push(tableBlock(table));
@@ -92,17 +106,10 @@ function tableBlock({ header, rows, align }: NonNullable<Outline['table']>): Tab
   return {
     type: 'table',
     column_settings: align.map((side) => (side === 'right' ? { align: side } : { is_wrapped: true })),
-    // Not raw_number, whose value is a double and would lose digits.
+    // Numbers are sent as raw_text too, because a raw_number is a double and would lose digits.
     rows: [header, ...rows].map((row) => row.map((text) => ({ type: 'raw_text', text }))),
   };
 }
-
-// Slack's limits for the block. It also takes at most 12 series, which is more than any chart here has.
-const MAX_POINTS = 20;
-const MAX_LABEL_CHARS = 20;
-const MAX_TITLE_CHARS = 50;
-// Slack does not document whether it reads markup in a chart.
-const MARKUP = /<.+>|@(here|channel|everyone)/;
 
 /** Slack's own chart, or undefined where it would lose something: it cannot show a gap or a long label. */
 export function nativeChart(chart: Chart): DataVisualizationBlock | undefined {
@@ -120,7 +127,7 @@ export function nativeChart(chart: Chart): DataVisualizationBlock | undefined {
       type: kind === 'line' ? 'line' : 'bar',
       series: series.map(({ name, points }) => ({
         name,
-        // Fifteen digits, so that a tooltip shows no float noise.
+        // Values are cut to fifteen digits, so that a tooltip shows no float noise.
         data: labels.map((label, slot) => ({ label, value: tidy(points[slot]?.value ?? Number.NaN) })),
       })),
       axis_config: { categories: labels, x_label: labelsName },
@@ -128,7 +135,7 @@ export function nativeChart(chart: Chart): DataVisualizationBlock | undefined {
   };
 }
 
-/** Twelve labels such as "Jan 2025" run into each other. */
+/** Moves a year that all labels share to the axis's name, as twelve labels such as "Jan 2025" run into each other. */
 function withYearOnAxis({ labels, labelsName }: Chart): Pick<Chart, 'labels' | 'labelsName'> {
   const year = /^[A-Z][a-z]{2} (\d{4})$/.exec(labels[0] ?? '')?.[1];
   if (!year || !labels.every((label) => label.slice(3) === ` ${year}`)) return { labels, labelsName };
@@ -142,13 +149,7 @@ function tidy(value: number): number {
   return Number.isInteger(value) ? value : Number(value.toPrecision(15));
 }
 
-// Slack's limits for a section's text, and for the text of chat.update. It documents the second as characters too.
-const MAX_SECTION_CHARS = 3000;
-const MAX_TEXT_BYTES = 4000;
-const SMALLEST_BUDGET_CHARS = 100;
-const NO_BUTTONS = '\nSlack did not let me show the buttons, so this cannot go ahead. Ask again, more exactly.';
-
-/** For when Slack turns down the rich blocks: only the oldest block types. */
+/** The form for when Slack turns down the rich blocks. It has only the oldest block types. */
 export function simpleBlocks(exchange: Exchange): { blocks: KnownBlock[]; isCut: boolean } {
   const { text, isCut } = largestThatFits(exchange, MAX_SECTION_CHARS, (text) => text.length, lines);
   const blocks: KnownBlock[] = [
@@ -160,7 +161,7 @@ export function simpleBlocks(exchange: Exchange): { blocks: KnownBlock[]; isCut:
   return { blocks, isCut };
 }
 
-/** For when Slack turns down every block. */
+/** The form for when Slack turns down every block. */
 export function bareText(exchange: Exchange): { text: string; isCut: boolean } {
   const needsButtons = AWAITED.some((status) => status === exchange.outcome?.status);
   return largestThatFits(exchange, MAX_TEXT_BYTES, Buffer.byteLength, (parts) => {

@@ -108,7 +108,8 @@ export function admins(adminIds: string[]): string {
   return adminIds.length > 0 ? adminIds.map((id) => `<@${id}>`).join(' or ') : 'an admin or owner of this workspace';
 }
 
-// Slack markup. Those for admins and the review channel quote nobody, as their readers may not be in the conversation.
+// The notices below are about review. Those for admins and the review channel quote nobody, as their readers may not be
+// in the conversation.
 
 const WHERE = 'Admins can review this in my Home tab.';
 
@@ -116,7 +117,7 @@ export function counted(count: number, noun: string): string {
   return `${count} ${noun}${count === 1 ? '' : 's'}`;
 }
 
-/** Without a `url`, it is in a private conversation. */
+/** `url` links to the answer, and is left out if that is in a private conversation. */
 export function disputedNotice(database: string, url?: string): string {
   const answer = url ? `<${escapeText(url)}|an answer>` : 'an answer in a private conversation';
   return `Someone has disputed ${answer} from ${asCode(database)}. Its query teaches nothing until that is settled. ${WHERE}`;

@@ -8,19 +8,52 @@ import type { Answered, Reply } from '../../store/outcome.ts';
 import type { Recall } from '../../store/questions/questions.ts';
 import type { Service } from '../../worker/outages.ts';
 
+// Slack documents no limit for preformatted text; this is the one for a section.
+const MAX_SQL_CHARS = 3000;
+// Warnings, and what a model judged, take their room before the SQL and the rows do, up to this much each.
+const MAX_NOTES_CHARS = 2000;
+const SHORTEST_NOTE_CHARS = 40;
+const MAX_EXPLANATION_CHARS = 600;
+const MAX_NAME_CHARS = 80;
+// Slack's limit for the buttons in a block.
+export const MAX_CHOICES = 25;
+// Slack shows only about this many narrow characters of a label. A Chinese character is as wide as two.
+export const MAX_LABEL_WIDTH = 30;
+const WORDS = new Intl.Segmenter(undefined, { granularity: 'word' });
+const FILES_UNREAD = '⚠️ I cannot read attached files, so this uses the database alone.';
+const EXPIRED = 'The result is too old to be shown again. Ask again for a new one.';
+// Slack's table block takes 100 rows with the header, 20 columns and 10,000 characters.
+const MAX_ROWS = 99;
+const MAX_COLUMNS = 20;
+const MAX_TABLE_CHARS = 10_000;
+// Long texts are shortened before rows are dropped, but no further than the last of these.
+const NARROWEST_CELL_CHARS = 80;
+const CELL_CHARS = [2000, 500, 200, NARROWEST_CELL_CHARS];
+// Slack rejects an empty cell, and a reader must be able to tell these from each other and from zero.
+const NULL = '(null)';
+const EMPTY = '(empty)';
+const BLANK = '(blank)';
+const LONG_NUMBER = '(long number)';
+const MARKS = new Map([
+  [NULL, 'means no value, which is not the same as zero.'],
+  [EMPTY, 'means text with nothing in it.'],
+  [BLANK, 'means text of spaces only.'],
+  [LONG_NUMBER, 'stands for a number with too many digits to show whole.'],
+]);
+
 /** Everything that a question's message is made from. */
 export interface Exchange {
   questionId: string;
   userId: string;
-  /** As it was typed. */
+  /** The question as it was typed. */
   question: string;
-  /** In words that stand alone, where the typed ones do not. */
+  /** The question in words that stand alone, where the typed ones do not. */
   understood?: string;
   database: string | null;
   /** Null while the answer is being worked out. */
   outcome: Reply | null;
   progress?: Progress;
-  /** What the question waits for, while that is away. */
+  /** The service that the question waits for, while that is away. */
   waitsFor?: Service;
   /** The name of the admin who verified a reused query, if Slack gave one. */
   verifierName?: string;
@@ -38,26 +71,11 @@ export function verbOf({ isScheduled }: Exchange): string {
   return isScheduled ? 'scheduled' : 'asked';
 }
 
-// Slack documents no limit for preformatted text; this is the one for a section.
-const MAX_SQL_CHARS = 3000;
-// Warnings, and what a model judged, take their room before the SQL and the rows do, up to this much each.
-const MAX_NOTES_CHARS = 2000;
-const SHORTEST_NOTE_CHARS = 40;
-const MAX_EXPLANATION_CHARS = 600;
-const MAX_NAME_CHARS = 80;
-// Slack's limit for the buttons in a block.
-export const MAX_CHOICES = 25;
-// Slack shows only about this many narrow characters of a label. A Chinese character is as wide as two.
-export const MAX_LABEL_WIDTH = 30;
-const WORDS = new Intl.Segmenter(undefined, { granularity: 'word' });
-const FILES_UNREAD = '⚠️ I cannot read attached files, so this uses the database alone.';
-const EXPIRED = 'The result is too old to be shown again. Ask again for a new one.';
-
 /** What a message says, whichever form it takes. Every string is literal text, never markup. */
 export interface Outline {
   question: string;
   understood?: string;
-  /** An admin's word on the answer, to be read before anything else of it. */
+  /** An admin's verdict on the answer, which is shown above the result. */
   mark?: string;
   figure?: { value: string; label: string };
   table?: Pick<FittedResult, 'header' | 'rows' | 'align'>;
@@ -70,7 +88,10 @@ export interface Outline {
 
 type Body = Omit<Outline, 'question'>;
 
-/** The words that come from people, models and databases stay within about `maxChars`; ours add a few hundred. */
+/**
+ * Works out what a message says. The text from people, models and databases stays within about `maxChars`, and our own
+ * adds a few hundred.
+ */
 export function outline(exchange: Exchange, maxChars: number): Outline {
   const fit = (text: string) => clip(text, Math.floor(maxChars / 6));
   const question = fit(exchange.question);
@@ -223,26 +244,6 @@ function sharedStart([first = '', ...others]: string[]): number {
   const starts = [...WORDS.segment(first)].filter(({ isWordLike }) => isWordLike).map(({ index }) => index);
   return others.length > 0 ? (starts.findLast(isShared) ?? 0) : 0;
 }
-
-// Slack's table block takes 100 rows with the header, 20 columns and 10,000 characters.
-const MAX_ROWS = 99;
-const MAX_COLUMNS = 20;
-const MAX_TABLE_CHARS = 10_000;
-// Long texts are shortened before rows are dropped, but no further than the last of these.
-const NARROWEST_CELL_CHARS = 80;
-const CELL_CHARS = [2000, 500, 200, NARROWEST_CELL_CHARS];
-
-// Slack rejects an empty cell, and a reader must be able to tell these from each other and from zero.
-const NULL = '(null)';
-const EMPTY = '(empty)';
-const BLANK = '(blank)';
-const LONG_NUMBER = '(long number)';
-const MARKS = new Map([
-  [NULL, 'means no value, which is not the same as zero.'],
-  [EMPTY, 'means text with nothing in it.'],
-  [BLANK, 'means text of spaces only.'],
-  [LONG_NUMBER, 'stands for a number with too many digits to show whole.'],
-]);
 
 export interface FittedResult {
   header: string[];

@@ -10,7 +10,7 @@ export const REPEAT_FORM = 'repeat_form';
 type Days = Pick<Recurrence, 'every' | 'day'>;
 
 const upTo = (last: number, every: Days['every']) => Array.from({ length: last }, (_, at) => ({ every, day: at + 1 }));
-// One menu of every choice, since a modal cannot show or hide a field without a round trip.
+// One menu holds every choice of days, since a modal cannot show or hide a field without a round trip.
 const DAYS = new Map<string, Days>(
   ([{ every: 'day' }, { every: 'weekday' }, ...upTo(7, 'week'), ...upTo(31, 'month')] as Days[]).map((days) => [
     [days.every, days.day].filter(Boolean).join(':'),

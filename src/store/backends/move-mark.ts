@@ -2,19 +2,24 @@ import { existsSync } from 'node:fs';
 import { sql } from 'kysely';
 import { UserError } from '../../core/errors.ts';
 import type { StoreDb } from '../tables.ts';
-import { explainFileFault, openSqliteHome } from './sqlite.ts';
+import { closeAndThrow, openSqliteStore } from './sqlite.ts';
 
-/** What a move leaves in the file. It is written before PostgreSQL commits, and is `done` once that is known. */
+/**
+ * The record that a move to PostgreSQL leaves in the SQLite file. It is written before PostgreSQL commits, and is
+ * `done` after.
+ */
 export interface Mark {
   id: string;
   done: 0 | 1;
 }
 
-/** Not a table of the store: no migration makes it, and it is not copied. */
+/** The table that holds the mark. No migration makes it, and a move does not copy it. */
 export const MARK_TABLE = 'moved';
-// In PostgreSQL, a move is a turn that never ends.
-const TURN = 'store-move';
-/** What admins and users chose. All of these are in the first migration. */
+// In PostgreSQL, a move is recorded as a lease with this name that never runs out.
+const MOVE_LEASE = 'store-move';
+/**
+ * The tables that hold what admins and users chose, with their names for people. The first migration makes them all.
+ */
 const CHOICES = {
   visibility_rules: 'hiding rules',
   bindings: 'bindings',
@@ -37,15 +42,18 @@ export function writeMark(embedded: StoreDb, { id, done }: Mark): Promise<void> 
 }
 
 export async function recordArrival(shared: StoreDb, id: string): Promise<void> {
-  await shared.insertInto('turns').values({ name: TURN, token: id, due_at: Number.MAX_SAFE_INTEGER }).execute();
+  await shared.insertInto('turns').values({ name: MOVE_LEASE, token: id, due_at: Number.MAX_SAFE_INTEGER }).execute();
 }
 
 export async function hasArrived(shared: StoreDb, { id }: Mark): Promise<boolean> {
-  const turn = await shared.selectFrom('turns').select('token').where('name', '=', TURN).executeTakeFirst();
-  return turn?.token === id;
+  const lease = await shared.selectFrom('turns').select('token').where('name', '=', MOVE_LEASE).executeTakeFirst();
+  return lease?.token === id;
 }
 
-/** The old file would answer its unfinished questions and schedules again, and lacks all later hiding rules. */
+/**
+ * Refuses a file that was moved. It would answer its unfinished questions and schedules again, and lacks all later
+ * hiding rules.
+ */
 export async function refuseIfMoved(file: string, embedded: StoreDb): Promise<void> {
   const mark = await readMark(embedded);
   if (!mark) return;
@@ -56,7 +64,10 @@ export async function refuseIfMoved(file: string, embedded: StoreDb): Promise<vo
   );
 }
 
-/** Setting the URL on an installation that was in use would otherwise show its hidden columns, without a word. */
+/**
+ * Refuses a PostgreSQL store that lacks what people chose in the file. Otherwise, setting the URL without a move would
+ * show hidden columns.
+ */
 export async function refuseIfLeftBehind(file: string, shared: StoreDb): Promise<void> {
   if (!existsSync(file)) return;
   const { mark, held } = await readChoices(file);
@@ -74,23 +85,23 @@ export async function refuseIfLeftBehind(file: string, shared: StoreDb): Promise
 }
 
 async function readChoices(file: string): Promise<{ mark?: Mark; held: Choice[] }> {
-  const embedded = openSqliteHome(file);
+  const embedded = openSqliteStore(file);
   try {
     const held: Choice[] = [];
     for (const table of Object.keys(CHOICES) as Choice[]) {
       if ((await hasTable(embedded, table)) && (await hasChoices(embedded, table))) held.push(table);
     }
-    return { mark: await readMark(embedded), held };
+    const mark = await readMark(embedded);
+    await embedded.destroy();
+    return { mark, held };
   } catch (error) {
-    throw explainFileFault(file, error);
-  } finally {
-    await embedded.destroy().catch(() => {});
+    return closeAndThrow(embedded, file, error);
   }
 }
 
 async function hasChoices(db: StoreDb, table: Choice): Promise<boolean> {
   const rows = db.selectFrom(table).select('database_name').limit(1);
-  // The demo sets the sharing level `rows`, and losing that level shows the model less.
+  // The sharing level `rows` does not count: the demo sets it, and losing it only shows the model less.
   return (await (table === 'database_options' ? rows.where('value', '<>', 'rows') : rows).execute()).length > 0;
 }
 

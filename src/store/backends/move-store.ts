@@ -8,31 +8,39 @@ import { STORE_SCHEMA, serverFault } from '../../network/postgres-pool.ts';
 import { migrate } from '../migrate.ts';
 import type { StoreDb, Tables } from '../tables.ts';
 import { hasArrived, MARK_TABLE, readMark, recordArrival, writeMark } from './move-mark.ts';
-import { openPostgresHome } from './postgres.ts';
-import { explainFileFault, openSqliteHome } from './sqlite.ts';
+import { openPostgresStore } from './postgres.ts';
+import { explainFileFault, openSqliteStore } from './sqlite.ts';
 
 type Table = keyof Tables;
-/** Rows by table. */
+/** The number of rows that were copied, by table. */
 type Counts = Map<string, number>;
 
-/** What a process writes by starting, or by looking at a database. The file's rows take the place of these. */
+/**
+ * A process writes to these tables merely by starting or by looking at a database, so the file's rows may replace
+ * theirs.
+ */
 const REPLACEABLE: Table[] = ['cache', 'turns', 'known_schemas', 'example_sets', 'note_sets'];
-// Outlasts a command such as `askrows bind`.
+// The wait for the file's lock outlasts a short command, such as `askrows bind`.
 const LOCK_WAIT_MS = 1000;
+
+// PostgreSQL binds at most 65,535 values to a statement.
+const BATCH_VALUES = 20_000;
+// One row can hold megabytes of results, so a number of rows does not bound memory.
+const BATCH_CHARACTERS = 2_000_000;
 
 /** Copies the embedded store to PostgreSQL, all or none, and retires the file. Undefined if that had been done. */
 export async function moveStore(file: string, url: string): Promise<Counts | undefined> {
   const connection = openAlone(file);
   let shared: StoreDb | undefined;
   try {
-    const embedded = openSqliteHome(file, connection);
-    shared = await openPostgresHome(url);
+    const embedded = openSqliteStore(file, connection);
+    shared = await openPostgresStore(url);
     await migrate(embedded);
     const tables = listTables(connection) as Table[];
     const mark = await readMark(embedded);
     const id = mark?.id ?? randomUUID();
     const counts = await shared.transaction().execute(async (trx) => {
-      // A bot that runs there waits, and then sees the whole store.
+      // A bot that already uses this PostgreSQL store waits for the lock, and then sees the whole store.
       await sql`lock table ${sql.join(tables.map((table) => sql.id(STORE_SCHEMA, table)))}`.execute(trx);
       if (mark && (await hasArrived(trx, mark))) return undefined;
       if (mark?.done) {
@@ -45,7 +53,7 @@ export async function moveStore(file: string, url: string): Promise<Counts | und
       const copied: Counts = new Map();
       for (const table of tables) copied.set(table, await copyTable(connection, trx, table));
       await recordArrival(trx, id);
-      // Before the commit, so that no crash leaves two stores that both work.
+      // The file is marked before the commit, so that no crash leaves two stores that both work.
       await writeMark(embedded, { id, done: 0 });
       return copied;
     });
@@ -60,7 +68,9 @@ export async function moveStore(file: string, url: string): Promise<Counts | und
   }
 }
 
-/** Every process that has the file open holds a shared lock on it, even when idle, so this finds any running bot. */
+/**
+ * Opens the file with an exclusive lock. That fails if a bot is running, as even an idle process holds a shared lock.
+ */
 function openAlone(file: string): Database.Database {
   if (!existsSync(file)) throw new UserError(`There is no store at ${file} to move. Check ASKROWS_DATA_DIR.`);
   let connection: Database.Database | undefined;
@@ -76,7 +86,7 @@ function openAlone(file: string): Database.Database {
 async function makeRoom(trx: StoreDb, tables: Table[]): Promise<void> {
   const used: Table[] = [];
   for (const table of tables) {
-    // The two trails become one.
+    // The audit trails of the two stores are merged.
     if (table === 'audit') continue;
     if (REPLACEABLE.includes(table)) await trx.deleteFrom(table).execute();
     else if (await trx.selectFrom(table).select(sql.lit(1).as('one')).limit(1).executeTakeFirst()) used.push(table);
@@ -97,7 +107,8 @@ async function copyTable(connection: Database.Database, trx: StoreDb, table: Tab
     }
     return count;
   } catch (error) {
-    // The classes for a bad value, a broken constraint and a value too large. The server's words may quote the row.
+    // These SQLSTATE classes mean a bad value, a broken constraint and a value too large. The server's message is left
+    // out, as it may quote the row.
     if (!(error instanceof pg.DatabaseError && /^(22|23|54)/.test(error.code ?? ''))) throw error;
     throw new UserError(
       `PostgreSQL refused a row of ${table} (error ${error.code}), so nothing was moved. ` +
@@ -107,11 +118,6 @@ async function copyTable(connection: Database.Database, trx: StoreDb, table: Tab
 }
 
 type Row = Record<string, unknown>;
-
-// PostgreSQL binds at most 65,535 values to a statement.
-const BATCH_VALUES = 20_000;
-// One row can hold megabytes of results, so a number of rows does not bound memory.
-const BATCH_CHARACTERS = 2_000_000;
 
 /** The store's tables in the file, each after those that its foreign keys lead to. */
 export function listTables(file: Database.Database): string[] {

@@ -9,11 +9,11 @@ import { throwStoreAway } from './store-away.ts';
 
 // PostgreSQL's text cannot hold NUL, so it is stored as this noncharacter and a zero. The mark itself is doubled.
 const MARK = '\uffff';
-// Bounds the wait on a server that has gone silent.
+// This bounds the wait on a server that has gone silent.
 const PATIENCE_MS = 60_000;
 
-/** The store's shared home: one schema of a PostgreSQL database, created or migrated as needed. */
-export async function openPostgresHome(url: string): Promise<StoreDb> {
+/** Opens the shared store: one schema of a PostgreSQL database, created or migrated as needed. */
+export async function openPostgresStore(url: string): Promise<StoreDb> {
   if (!/^postgres(ql)?$/.test(schemeOf(url) ?? ''))
     throw new UserError('ASKROWS_STORE_URL must start with postgres://.');
   let db: StoreDb | undefined;
@@ -40,7 +40,7 @@ function connect(url: string): StoreDb {
   return new Kysely({ dialect });
 }
 
-/** In one transaction, so that the lock also holds behind a pooler, and covers the making of the schema. */
+/** Checks the database and migrates it. It takes a transaction, so that its lock also holds behind a pooler. */
 async function prepare(trx: StoreDb): Promise<void> {
   await sql`select pg_advisory_xact_lock(hashtext(${STORE_SCHEMA}::text))`.execute(trx);
   // Kysely would report a missing right as an aborted transaction.

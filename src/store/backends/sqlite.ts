@@ -29,8 +29,8 @@ export function storeFile(dataDir: string): string {
   return join(dataDir, 'store.sqlite');
 }
 
-/** The store's embedded home: one SQLite file, which several processes on one machine may share. */
-export function openSqliteHome(file: string, connection?: Database.Database): StoreDb {
+/** Opens the embedded store: one SQLite file, which several processes on one machine may share. */
+export function openSqliteStore(file: string, connection?: Database.Database): StoreDb {
   createPrivately(file);
   const config = {
     database: async () => keepingStatements(connection ?? new Database(file, { timeout: BLOCKING_WAIT_MS })),
@@ -55,11 +55,22 @@ export function explainFileFault(file: string, error: unknown): unknown {
   return new UserError(`Cannot open the store at ${file}: ${error.message}. ${remedy}`, { cause: error });
 }
 
-// SQLite gives the -wal and -shm files the mode of the main one.
+/** Closes a store that could not be opened or read, and throws `error` with its remedy. */
+export async function closeAndThrow(db: StoreDb | undefined, file: string, error: unknown): Promise<never> {
+  try {
+    await db?.destroy();
+  } catch (closing) {
+    // If the file never opened, Kysely fails to close it with that same error.
+    if (closing !== error) process.emitWarning(`Could not close the store at ${file}: ${closing}`);
+  }
+  throw explainFileFault(file, error);
+}
+
+// Creates the file so that only its owner can read it. SQLite gives the -wal and -shm files the same mode.
 function createPrivately(file: string): void {
   mkdirSync(dirname(file), { recursive: true, mode: 0o700 });
   try {
-    // Never opens an existing file: closing it again would drop the locks that this process holds on it.
+    // The flag refuses an existing file, because closing it again would drop the locks that this process holds on it.
     writeFileSync(file, '', { flag: 'wx', mode: 0o600 });
   } catch (error) {
     if ((error as NodeJS.ErrnoException).code !== 'EEXIST') throw error;
@@ -85,7 +96,7 @@ class PatientDriver extends SqliteDriver {
     await super.init();
     const connection = await this.acquireConnection();
     await connection.executeQuery(CompiledQuery.raw('pragma journal_mode = wal'));
-    // Otherwise what has expired stays readable in the file's free pages.
+    // Without this, expired results would stay readable in the file's free pages.
     await connection.executeQuery(CompiledQuery.raw('pragma secure_delete = on'));
     // In WAL mode the default lets a power cut undo a commit.
     await connection.executeQuery(CompiledQuery.raw('pragma synchronous = full'));

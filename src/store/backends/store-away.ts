@@ -1,6 +1,7 @@
 import pRetry from 'p-retry';
 
-// A set, and not a class of error, so that the driver's own error and its code still reach whoever explains them.
+// Errors are marked in a set and not wrapped, so that the driver's own error and its code still reach whoever explains
+// them.
 const awayErrors = new WeakSet<object>();
 
 /** Throws a driver's error again, marked as one that means that the store is away. */

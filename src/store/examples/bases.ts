@@ -21,14 +21,17 @@ const basisSchema = z.object({
 export type Basis = z.infer<typeof basisSchema>;
 
 export interface Bases {
-  /** Gives its id, which is the same for equal bases of one database. */
+  /** Saves a basis and gives its id, which is the same for equal bases of one database. */
   save(database: string, basis: Basis): Promise<string>;
   find(id: string): Promise<Basis | undefined>;
-  /** Queries that were saved before bases were kept have an empty one, which the database's state has to fill. */
+  /**
+   * Lists the empty bases. Queries that were saved before bases were kept have one, to be filled from the database's
+   * present state.
+   */
   listEmpty(database: string): Promise<{ id: string; only: string[] | null }[]>;
-  /** Leaves one name's empty bases for another name of the same database to fill. */
+  /** Gives the empty bases of one database to another name of the same database, to be filled under that name. */
   handOverEmpty(from: string, to: string): Promise<void>;
-  /** Changes nothing if another process has filled it already. */
+  /** Fills an empty basis, unless another process has filled it already. */
   fill(id: string, basis: Basis): Promise<void>;
 }
 

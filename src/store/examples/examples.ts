@@ -18,7 +18,7 @@ export interface Example {
   level: ExampleLevel;
   /** The Slack id of the admin whose thumbs-up verified it. Null if it was imported, or is only confirmed. */
   verifiedBy: string | null;
-  /** YYYY-MM-DD, in `timeZone`. */
+  /** The day on which the question was asked, as YYYY-MM-DD in `timeZone`. */
   askedOn: string | null;
   timeZone: string | null;
   /** The Slack id of the person who asked the question. Null if it was imported. */
@@ -42,13 +42,22 @@ export const EXAMPLE_COLUMNS = [
   'asker_id as askerId',
 ] as const;
 
-/** Only those that may teach: none that is disputed, retired, set aside or held in a conflict. */
+/**
+ * Examples as prompts see them: only those that may teach, so none that is disputed, retired, set aside or held in a
+ * conflict.
+ */
 export interface Examples {
-  /** Oldest first. */
+  /** A database's examples, oldest first. */
   list(database: string): Promise<Example[]>;
-  /** The verified examples with this question's `questionKey`, oldest first, by an index. With `channelId`, only those that may teach there. */
+  /**
+   * The verified examples with this question's `questionKey`, oldest first. With `channelId`, only those that may teach
+   * there.
+   */
   verifiedFor(database: string, question: string, channelId?: string): Promise<Example[]>;
-  /** For each example that comes from private conversations alone, those conversations. It teaches nowhere else. */
+  /**
+   * Maps the id of each example that comes only from private conversations to those conversations. It teaches nowhere
+   * else.
+   */
   confined(database: string): Promise<Map<string, string[]>>;
   isRetired(database: string, pair: Pair): Promise<boolean>;
   /** What people have said of every pair that has this one's question or its query, whether or not it teaches. */
@@ -56,13 +65,16 @@ export interface Examples {
   /** The ids of the bases on which an admin has vouched for the pair. */
   verifiedOn(database: string, pair: Pair): Promise<string[]>;
   /**
-   * Those that someone in these channels may be shown: the imported ones, and those confirmed there. Verified ones
-   * come first, then the newest.
+   * The examples that someone in these channels may be shown: the imported ones, and those confirmed there. Verified
+   * ones come first, then the newest.
    */
   shownIn(database: string, channelIds: string[], limit: number): Promise<Example[]>;
-  /** Changes whenever `list` or `confined` would, and costs one row to read. */
+  /** A token that changes whenever `list` or `confined` would, and costs one row to read. */
   revision(database: string): Promise<string>;
-  /** Saves the pairs as verified, all or none. One that was already an example becomes verified but is not counted. That settles a dispute, but brings back nothing that was retired. */
+  /**
+   * Saves the pairs as verified, all or none. A pair that was already an example becomes verified, but is not counted
+   * as added. An import settles a dispute, but brings back nothing that was retired.
+   */
   import(database: string, pairs: Pair[]): Promise<{ added: number }>;
 }
 

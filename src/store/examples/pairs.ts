@@ -5,10 +5,11 @@ import { askedOn } from '../questions/questions.ts';
 import type { StoreDb, Tables } from '../tables.ts';
 import { batches, type Trx } from '../tables.ts';
 
+/** A question with its SQL. The same pair can have several spellings, which `pairHash` takes as one. */
 export interface Pair {
   question: string;
   sql: string;
-  /** YYYY-MM-DD */
+  /** The day on which the question was asked, as YYYY-MM-DD in `timeZone`. */
   askedOn?: string | null;
   timeZone?: string | null;
   /** The Slack id of the person who asked the question. */
@@ -19,7 +20,7 @@ export interface Pair {
 
 export const EMPTY_REVISION = 'empty';
 
-/** Derived from the content, so that there is one example however the pair arrives. */
+/** An example's id is derived from its content, so that there is one example however the pair arrives. */
 export function exampleId(database: string, { question, sql }: Pair): string {
   return createHash('sha256')
     .update(JSON.stringify([database, question.trim(), sql.trim()]))
@@ -36,7 +37,10 @@ export function teaches({ and, or, eb }: ExpressionBuilder<Tables, 'examples'>) 
   ]);
 }
 
-/** Every change to a database's examples starts here. The write makes other changes wait for this transaction. */
+/**
+ * Locks a database's examples until the transaction ends, by writing to their row. Every change to them starts with
+ * this.
+ */
 export async function lockExampleSet(trx: Trx, database: string): Promise<void> {
   await trx
     .insertInto('example_sets')
@@ -45,7 +49,10 @@ export async function lockExampleSet(trx: Trx, database: string): Promise<void> 
     .execute();
 }
 
-/** Appends the pairs. One that is already an example takes the new `backing`, and keeps its place, date, time zone and asker. */
+/**
+ * Appends the pairs. One that is already an example takes the new `backing`, and keeps its position, date, time zone
+ * and asker.
+ */
 export async function saveExamples(
   trx: Trx,
   database: string,
@@ -101,15 +108,16 @@ export async function saveVerifications(trx: Trx, database: string, pairs: Pair[
   }
 }
 
+/** Gives the database's examples a new revision, so that every process reads them again. */
 export async function markChanged(trx: Trx, database: string): Promise<void> {
-  // Random, as a counter would repeat itself after a backup is restored.
+  // The revision is random, as a counter would repeat itself after a backup is restored.
   await trx.updateTable('example_sets').set({ revision: randomUUID() }).where('database_name', '=', database).execute();
 }
 
 /** The columns of a question that `pairOf` needs. */
 export const PAIR_COLUMNS = ['text', 'standalone', 'asked_at', 'time_zone', 'user_id', 'basis_id'] as const;
 
-/** What an answer would teach. */
+/** The pair that an answer would teach. */
 export function pairOf(row: Pick<Tables['questions'], (typeof PAIR_COLUMNS)[number]>, sql: string): Pair {
   const { text, standalone, time_zone: timeZone, user_id: askerId, basis_id: basisId } = row;
   return { question: standalone ?? text, sql, askedOn: askedOn(row), timeZone, askerId, basisId };
@@ -130,6 +138,7 @@ export function postedAnswers(db: StoreDb) {
     .$narrowType<{ database_name: string; answer_sql: string; placeholder_ts: string }>();
 }
 
+/** Locks the examples of an answer's database, and then reads the answer as it stands under that lock. */
 export async function lockAnswer(trx: Trx, questionId: string) {
   const answer = postedAnswers(trx).where('id', '=', questionId);
   const row = await answer.executeTakeFirst();
@@ -143,7 +152,7 @@ export interface Origin {
   userId: string;
 }
 
-/** Where examples come from. A new one counts as private until Slack has said that it is not. */
+/** The conversations that examples come from. Each counts as private until Slack has said that it is public. */
 export interface Origins {
   channels(): Promise<{ channelId: string; isPublic: boolean }[]>;
   setPublic(channelId: string, isPublic: boolean): Promise<void>;

@@ -6,12 +6,14 @@ import type { StoreDb, Trx } from '../tables.ts';
 import { addOrigin, exampleId, lockAnswer, pairOf, postedAnswers } from './pairs.ts';
 import { doubt, retire, settlePair, vouch } from './review-status.ts';
 
+const PAUSED = 'An admin found a fault in an answer that its query gave. Resume it once you are sure that it is right.';
+
 export interface Correction {
   questionId: string;
   /** The SQL that the admin was shown. */
   wrongSql: string;
   comment: string;
-  /** Null for the terminal. */
+  /** The admin's Slack id, or null for the terminal. */
   adminId: string | null;
   /** The outcome that takes the answer's place. */
   right?: Outcome & Answered;
@@ -25,7 +27,7 @@ export interface Related {
   userId: string;
   threadTs: string | null;
   ts: string;
-  /** Otherwise it leaned on the example. */
+  /** True if the answer ran the recalled SQL, and false if its prompt only held the recalled example. */
   ranSql: boolean;
 }
 
@@ -35,9 +37,9 @@ export interface Recalls {
    * that say so: all or none. False if the answer no longer has that SQL, or if nothing would change.
    */
   recall(correction: Correction): Promise<boolean>;
-  /** The unmarked answers that ran a recalled answer's SQL or leaned on its example, the newest first. */
+  /** The unmarked answers that ran a recalled answer's SQL or had its example in their prompt, the newest first. */
   related(questionId: string): Promise<Related[]>;
-  /** Marks those, disputes their examples and pauses their schedules. Gives their number. */
+  /** Marks the `related` answers as doubted, disputes their examples and pauses their schedules. Gives their number. */
   markRelated(questionId: string): Promise<number>;
   /** The ids of the answers recalled since then, the latest first. */
   since(time: number, limit: number): Promise<string[]>;
@@ -109,7 +111,7 @@ export async function findRelated(db: StoreDb, questionId: string) {
   const { database_name: database } = row;
   const [key, wrong] = [sqlHash(recall.wrongSql), pairOf(row, recall.wrongSql)];
   const spellings = db.selectFrom('examples').select('id').where('pair_key', '=', pairHash(database, wrong));
-  // A follow-up leans on the answer's own spelling, which may never have been an example.
+  // A follow-up's prompt holds the answer's own spelling of the pair, which may never have been an example.
   const leaning = db
     .selectFrom('example_uses')
     .select('question_id')
@@ -120,7 +122,7 @@ export async function findRelated(db: StoreDb, questionId: string) {
     .where(({ or, eb }) => or([eb('sql_key', '=', key), eb('id', 'in', leaning)]))
     .orderBy('asked_at', 'desc')
     .execute();
-  // One that came to the admin's pair by itself is right, and doubting it would dispute the correction.
+  // An answer that already has the admin's question and SQL is right, and doubting it would dispute the correction.
   const right = recall.kind === 'corrected' && pairHash(database, pairOf(row, row.answer_sql));
   return rows
     .filter((one) => pairHash(database, pairOf(one, one.answer_sql)) !== right)
@@ -156,9 +158,9 @@ export async function markRelated(trx: Trx, questionId: string): Promise<number>
   return rows.length;
 }
 
-const PAUSED = 'An admin found a fault in an answer that its query gave. Resume it once you are sure that it is right.';
-
-/** Also those that repeat other SQL, but gave one of these in a run. */
+/**
+ * Pauses the schedules that repeat one of these queries, and those that were saved with other SQL but ran one of them.
+ */
 export async function pauseSchedules(trx: Trx, database: string, queries: string[]): Promise<void> {
   const keys = new Set(queries.map(sqlHash));
   const running = trx

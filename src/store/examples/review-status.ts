@@ -13,13 +13,16 @@ import {
   saveVerifications,
 } from './pairs.ts';
 
-// Each of these needs the lock on the database's examples.
+// An example's review status (active, disputed or retired) and its level follow from the votes and objections on its
+// pair. Every function here needs the caller to hold `lockExampleSet`.
 
 const UNBACKED = { level: 'confirmed', imported: 0, verified_by: null } as const;
-// Each takes three seconds of the pace that all marks share.
+// Few messages are refreshed, as each holds up the outbox's other updates for three seconds.
 const MAX_REFRESHED = 50;
 /** Stands for an admin who acts from the terminal, and has no Slack id. */
 export const OPERATOR = 'operator';
+
+const DOUBTED = 'It shares a query or an example with an answer that was recalled.';
 
 /**
  * Makes every spelling of a pair agree with the thumbs-ups that back it and the objections to it. A pair that nothing
@@ -65,7 +68,10 @@ export async function settlePair(
   if (isDoubted(after) !== isDoubted(before)) await refreshRecent(trx, database, pair, shownId);
 }
 
-/** Backs a pair as a thumbs-up does, without a message. An admin's word also settles it. `userId` is null for the terminal. */
+/**
+ * Backs a pair as a thumbs-up does, but with no message. An admin's backing also ends any dispute. `userId` is null for
+ * the terminal.
+ */
 export async function vouch(trx: Trx, database: string, pair: Pair, by: { userId: string | null; isAdmin: boolean }) {
   const id = exampleId(database, pair);
   const vote = { direction: 'up', by_admin: by.isAdmin ? 1 : 0, example_id: id, voted_at: Date.now() } as const;
@@ -78,12 +84,12 @@ export async function vouch(trx: Trx, database: string, pair: Pair, by: { userId
   await settlePair(trx, database, pair);
 }
 
-/** Takes an admin's word for a pair on its basis, and drops what is held against it. `settlePair` must follow. */
+/** Records that an admin has verified a pair on its basis, and drops the objections to it. `settlePair` must follow. */
 export async function acquit(trx: Trx, database: string, pair: Pair): Promise<void> {
   const key = pairHash(database, pair);
   await saveVerifications(trx, database, [pair]);
   await trx.deleteFrom('objections').where('pair_key', '=', key).execute();
-  // Not straight to active, so that settling sees the change.
+  // A retired pair becomes disputed and not active, so that `settlePair` sees a change when it makes the pair active.
   await trx
     .updateTable('examples')
     .set({ status: 'disputed' })
@@ -132,7 +138,7 @@ async function refreshRecent(trx: Trx, database: string, { sql }: Pair, shownId?
   );
 }
 
-/** Has the question's examples compared again, and ends their conflict at once if one result is left. */
+/** Marks the question's examples to be compared again, and ends their conflict at once if only one result is left. */
 async function reopenConflict(trx: Trx, database: string, pair: Pair): Promise<void> {
   const ofQuestion = { database_name: database, question_key: questionHash(pair.question) };
   const update = trx.updateTable('examples').where((eb) => eb.and(ofQuestion));
@@ -162,16 +168,14 @@ async function backingByVotes(trx: Trx, id: string) {
   return { level: 'verified', imported: 0, verified_by: strongest.user_id } as const;
 }
 
-// Each of these needs the lock on the database's examples, and `settlePair` must follow.
+// `settlePair` must follow each of the functions below.
 
 interface Place {
   questionId: string;
   channelId: string;
 }
 
-const DOUBTED = 'It shares a query or an example with an answer that was recalled.';
-
-/** In nobody's name, so that only an admin can lift it. */
+/** Objects to a pair in nobody's name, so that only an admin can lift the objection. */
 export async function doubt(trx: Trx, key: string, { questionId, channelId }: Place): Promise<void> {
   await trx
     .insertInto('objections')
@@ -180,6 +184,7 @@ export async function doubt(trx: Trx, key: string, { questionId, channelId }: Pl
     .execute();
 }
 
+/** Records a thumbs-down as an objection to the pair. An admin's also takes away its verification. */
 export async function object(
   trx: Trx,
   { database, pair }: Lesson,
@@ -188,7 +193,7 @@ export async function object(
   const { questionId, channelId, userId } = vote;
   const pair_key = pairHash(database, pair);
   const spellings = trx.selectFrom('examples').select('id').where('pair_key', '=', pair_key);
-  // They may have confirmed the same pair under another message, and have now said that it is wrong.
+  // The voter may have confirmed the same pair under another message, and has now said that it is wrong.
   await trx.deleteFrom('votes').where('example_id', 'in', spellings).where('user_id', '=', userId).execute();
   if (vote.isAdmin) {
     await trx.deleteFrom('verifications').where('pair_key', '=', pair_key).execute();

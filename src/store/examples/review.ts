@@ -25,7 +25,7 @@ export interface Reviewed extends Example {
   database: string;
   status: ExampleStatus;
   problem: string | null;
-  /** Set while examples of its question disagree, and the same for those that agree. */
+  /** Set while the examples of its question give different results. Those with equal results share a number. */
   conflict: number | null;
   isImported: boolean;
   origins: Origin[];
@@ -34,21 +34,24 @@ export interface Reviewed extends Example {
 
 /** Examples as admins see them, whether or not they teach. `adminId` is null for the terminal. */
 export interface Review {
-  /** The disputed, then those in conflict, those set aside and those only confirmed; the newest first in each. */
+  /**
+   * The examples that need review: the disputed, then those in conflict, those set aside and those only confirmed. The
+   * newest come first in each.
+   */
   waiting(databases: string[], limit: number): Promise<{ items: Reviewed[]; total: number }>;
-  /** Oldest first, the retired too. */
+  /** All of a database's examples, even the retired, oldest first. */
   all(database: string): Promise<Reviewed[]>;
-  /** Those whose id starts so. */
+  /** Up to two examples whose id starts with `idPrefix`, which is enough to tell whether it is ambiguous. */
   find(idPrefix: string): Promise<Reviewed[]>;
   /**
    * The table patterns of each channel that the example came from, as the channel is bound today. Null stands for the
    * whole database, which is what an import is meant for.
    */
   scopesOf(example: Reviewed): Promise<(string[] | null)[]>;
-  /** Verifies it on each of the bases, and retires the examples that conflict with it. */
+  /** Verifies the example on each of the bases, and retires the examples that conflict with it. */
   verify(example: Reviewed, adminId: string | null, basisIds: string[]): Promise<void>;
   retire(example: Reviewed): Promise<void>;
-  /** Retires it for a verified one, which the same people may see. */
+  /** Retires the example, and puts in its place a verified one that the same people may see. */
   edit(example: Reviewed, changed: Pick<Pair, 'question' | 'sql' | 'basisId'>, adminId: string | null): Promise<void>;
 }
 
@@ -184,15 +187,21 @@ export interface Finding {
 
 export type Checkable = Example & Finding & { status: ExampleStatus };
 
-/** Upkeep's progress. It is saved with each example, so that any worker can go on from where another stopped. */
+/**
+ * The progress of upkeep, which checks that examples still run and agree. It is saved with each example, so that any
+ * worker can go on from where another stopped.
+ */
 export interface ExampleChecks {
-  /** Those that have examples to check. */
+  /** The databases that have examples to check. */
   databases(): Promise<string[]>;
-  /** For each of up to `limit` questions, all its examples, where one was last checked against another `state`. */
+  /**
+   * Finds up to `limit` questions with an example that was not checked against this `state`, and gives all the examples
+   * of each.
+   */
   unchecked(database: string, state: string, limit: number): Promise<Checkable[][]>;
   /** Saves nothing if the examples have changed since `revision`. */
   save(database: string, basis: { state: string; revision: string }, found: [Checkable, Finding][]): Promise<void>;
-  /** Has the admins told, in one message, of all that was found since the last call. */
+  /** Queues one message that tells the admins of all that was found since the last call. */
   report(database: string): Promise<void>;
 }
 

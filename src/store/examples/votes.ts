@@ -12,7 +12,7 @@ export interface Vote {
   isAdmin: boolean;
   /** Whether the answer is in a public channel. */
   isPublic?: boolean;
-  /** Defaults to now. */
+  /** When the button was pressed, in milliseconds since 1970. Defaults to now. */
   clickedAt?: number;
 }
 
@@ -79,6 +79,7 @@ export function createVotes(db: StoreDb): Votes {
   };
 }
 
+/** Whether a click has been counted already, or came before the person's last vote or before a recall. */
 async function isOvertaken(trx: Trx, { recalledAt }: Subject, vote: Vote): Promise<boolean> {
   const { questionId, userId, direction, clickedAt } = vote;
   if (clickedAt === undefined) return false;
@@ -113,7 +114,8 @@ async function cast(trx: Trx, { channelId, lesson, recall }: Subject, vote: Vote
   if (direction === 'down') await object(trx, lesson, { ...vote, channelId });
   else if (!isAdmin) {
     await trx.deleteFrom('objections').where('pair_key', '=', pair_key).where('user_id', '=', userId).execute();
-    // If it was no example when it was marked, nothing was held against it then. An admin may have judged it since.
+    // If the pair was no example when its answer was put in doubt, it got no objection then. It gets one now, unless an
+    // admin has judged it since.
     const judged = trx
       .selectFrom('examples')
       .select('id')
@@ -144,7 +146,7 @@ async function tally(db: StoreDb, questionId: string, { lesson }: Partial<Subjec
   return { up, down: votes.length - up, example: example?.level ?? null };
 }
 
-/** A question that can be voted on. Only an answered one has something to teach. */
+/** A question that can be voted on. Only an answered one has a `lesson` to teach. */
 export interface Subject {
   channelId: string;
   lesson?: Lesson;
@@ -152,7 +154,7 @@ export interface Subject {
   recalledAt?: number | null;
 }
 
-/** Read again under the lock, as an admin may have corrected the answer meanwhile. */
+/** Locks the database's examples and reads the question again, as an admin may have corrected its answer meanwhile. */
 export async function lockSubject(trx: Trx, questionId: string): Promise<Subject | undefined> {
   const subject = await findSubject(trx, questionId);
   if (!subject?.lesson) return subject;

@@ -21,7 +21,10 @@ export interface Lease {
 
 /** A worker's writes to a question. Each gives false, and changes nothing, if the lease has ended or been taken over. */
 export interface Claims {
-  /** Undefined if the question is finished, waiting for its asker, held by another worker or waiting out a backoff. */
+  /**
+   * Takes the lease on a question. Undefined if it is finished, waits for its asker, is held by another worker or is in
+   * a backoff.
+   */
   claim(questionId: string, leaseMs: number): Promise<{ question: Question; lease: Lease } | undefined>;
   renew(lease: Lease, leaseMs: number): Promise<boolean>;
   saveDatabase(lease: Lease, database: string, only?: string[] | null, bindingId?: string): Promise<boolean>;
@@ -32,15 +35,21 @@ export interface Claims {
   saveTimeZone(lease: Lease, timeZone: string): Promise<boolean>;
   /** Also false if the question has another message already. */
   savePlaceholder(lease: Lease, ts: string): Promise<boolean>;
-  /** Also false if the question has been stopped. `mayLandLate`: an update of its message got no reply. */
+  /**
+   * Also false if the question has been stopped. `mayLandLate` says that an update of its message got no reply, and may
+   * yet take effect.
+   */
   saveOutage(lease: Lease, outage: Outage, mayLandLate?: boolean): Promise<boolean>;
   /** Also false if the question has an outcome already. */
   saveOutcome(lease: Lease, outcome: Reply): Promise<boolean>;
   /** Replaces the outcome with one of the same status. */
   amendOutcome(lease: Lease, outcome: Reply): Promise<boolean>;
-  /** The outcome that the question has, as it does once it is stopped. Undefined if the lease has ended. */
+  /**
+   * The question's saved outcome, by which a worker learns that it was stopped. Undefined if it has none, or the lease
+   * has ended.
+   */
   heldOutcome(lease: Lease): Promise<Reply | undefined>;
-  /** Takes the turn to show progress. Also false if any unfinished question took one in the last `gapMs`. */
+  /** Claims the right to show progress. Also false if any unfinished question showed some in the last `gapMs`. */
   claimProgressUpdate(lease: Lease, gapMs: number): Promise<boolean>;
   /** Lets the question go until its asker decides, which they may have done already. Forgets the response URL. */
   awaitAsker(lease: Lease): Promise<boolean>;
@@ -50,8 +59,8 @@ export interface Claims {
    */
   release(lease: Lease, options?: { retryInMs?: number; waitMs?: number }): Promise<boolean>;
   /**
-   * Also forgets the response URL, with which anyone could post to the channel. If there was nothing to show, any
-   * placeholder is to be deleted.
+   * Ends the question, and forgets its response URL, with which anyone could post to the channel. If there was nothing
+   * to show, any placeholder is queued for deletion.
    */
   finish(lease: Lease, state: FinalState): Promise<boolean>;
 }
@@ -116,7 +125,7 @@ export function createClaims(db: StoreDb): Claims {
       const answerSql = outcome.status === 'answered' ? outcome.sql : null;
       const { used, basisId, understood } = outcome.status === 'choose' ? {} : outcome;
       const uses = (used?.examples ?? []).map((id) => ({ example_id: id, question_id: lease.questionId }));
-      // First, so that no crash leaves an answer that a recall would miss.
+      // The examples that were used are saved first, so that no crash leaves an answer that a recall would miss.
       if (answerSql && uses.length > 0) {
         await db
           .insertInto('example_uses')
@@ -214,17 +223,23 @@ function unlessAnswered(state: QuestionState) {
   return sql<QuestionState>`case when state = 'answered' then state else ${state} end`;
 }
 
-/** What an asker was offered. The count of calls rises each time that they are asked, and so tells old buttons apart. */
+/**
+ * What an asker was offered. The count of calls rises each time that they are asked to confirm, so an old button no
+ * longer matches.
+ */
 export type Offer = { awaits: 'confirm'; calls: number } | { awaits: Exclude<Awaited, 'confirm'> };
 
-/** To end in an outcome, or else to go on, with whatever the asker chose. */
+/**
+ * What the asker decided. With an `outcome` the question ends in it. Otherwise it goes on, with the reading or database
+ * that they chose.
+ */
 export interface Decision {
   outcome?: Reply;
   standalone?: string;
   scope?: { database: string; only: string[] | null };
 }
 
-/** People's words on a question. Each gives undefined, and changes nothing, if it comes too late. */
+/** An asker's writes to a question. Each gives undefined, and changes nothing, if it comes too late. */
 export interface Decisions {
   decide(id: string, offer: Offer, decision?: Decision): Promise<DueQuestion | undefined>;
   /** Gives an unfinished question this outcome, so that its worker can save no other. */
@@ -236,7 +251,7 @@ export function createDecisions(db: StoreDb): Decisions {
     db
       .updateTable('questions')
       .set(values)
-      // A worker that holds the question keeps its lease, so that one writer has the message.
+      // A worker that holds the question keeps its lease, so that only one worker updates the question's message.
       .set('due_at', sql<number>`case when lease_token is null then ${Date.now()} else due_at end`)
       .where('id', '=', id)
       .returning(['id', 'due_at as dueAt']);

@@ -2,7 +2,7 @@ import type { StoreDb } from '../tables.ts';
 import { messageKey, type Question, toQuestion } from './questions.ts';
 
 export interface PastAnswer {
-  /** In words that stand alone. */
+  /** The question, in words that stand alone. */
   question: string;
   database: string;
   channelId: string;
@@ -17,14 +17,14 @@ export interface History {
    * its asker, or may yet get either.
    */
   previous(question: Question): Promise<Question | undefined>;
-  /** The newest first, without scheduled runs. */
+  /** A person's answers, the newest first, without scheduled runs. */
   recentAnswers(userId: string, databases: string[], limit: number): Promise<PastAnswer[]>;
   /**
    * How many questions the person asked between `since` and this one, and when the first of them. Scheduled runs and
    * questions that were turned away do not count.
    */
   askedBefore(question: Question, since: Date): Promise<{ count: number; firstAt: number }>;
-  /** Everyone's, the newest first. */
+  /** Everyone's answers from a database, the newest first. */
   answersFrom(database: string, limit: number): Promise<Question[]>;
 }
 

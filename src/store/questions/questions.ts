@@ -7,11 +7,11 @@ import type { QuestionState, StoreDb, Tables } from '../tables.ts';
 import { applied, readJson, readPatterns } from '../tables.ts';
 
 const outageSchema = z.object({
-  /** When a try at the question first failed, in milliseconds since 1970. */
+  /** When an attempt at the question first failed, in milliseconds since 1970. */
   since: z.number(),
   /** Whether the question's message says that it is delayed. */
   isShown: z.boolean(),
-  /** What the model has said so far, so that the next try need not pay for it again. */
+  /** What the model has said so far, so that the next attempt need not pay for it again. */
   replies: z.array(
     z.object({
       promptHash: z.string(),
@@ -23,12 +23,12 @@ const outageSchema = z.object({
   ),
 });
 
-/** What a question keeps between its tries, while the model, its database or the store is away. */
+/** What a question keeps between attempts, while the model, its database or the store is away. */
 export type Outage = z.infer<typeof outageSchema>;
 export type SavedReply = Outage['replies'][number];
 
 export interface NewQuestion {
-  /** The same for every delivery of one question: channel and message ts, or a command's trigger id. */
+  /** A key that is equal for every delivery of one question. `messageKey` and its siblings make them. */
   key: string;
   channelId: string;
   threadTs?: string | null;
@@ -57,7 +57,7 @@ const recallSchema = z.discriminatedUnion('kind', [
 /** An admin's verdict that an answer is wrong, or may be. */
 export type Recall = z.infer<typeof recallSchema>;
 
-/** The chart's picture is sent first, and then the CSV file. */
+/** Which of an answer's files have been sent. The chart's picture goes first, and then the CSV file. */
 export type Uploaded = 'chart' | 'all';
 
 export interface Question extends Required<Omit<NewQuestion, 'run'>> {
@@ -71,34 +71,33 @@ export interface Question extends Required<Omit<NewQuestion, 'run'>> {
   /** When the asker asked, or last pressed a button. Null for a scheduled run, and after `endWait`. */
   waitingSince: number | null;
   state: QuestionState;
-  /** Null until a worker has decided it. */
+  /** The database that the question is put to. Null until a worker has admitted the question. */
   database: string | null;
-  /** The binding's table patterns at that moment. */
+  /** The table patterns that the binding had when the question was admitted. */
   only: string[] | null;
-  /** That binding's channel. */
+  /** The channel of the binding that admitted the question. */
   bindingId: string | null;
   placeholderTs: string | null;
   outcome: Reply | null;
   /** When the outcome was saved, if it is one that waits for the asker. */
   awaitedAt: Date | null;
-  /** The last outcome that the asker went on from, or null. */
+  /** The last outcome that waited for the asker, once they have chosen to go on. */
   decided: Reply | null;
   /** The basis of the outcome's query. */
   basisId: string | null;
   recall: Recall | null;
   /** Whether a worker has sent progress since the question last waited. */
   hasSentProgress: boolean;
-  /** Set while it is being tried again, because something that it needs is away. */
+  /** Set while the question is being tried again, because something that it needs is away. */
   outage: Outage | null;
-  /** How far the sending of its files has come. */
   uploaded: Uploaded | null;
-  /** Claims that were not handed back: the current one, and one for each worker that died. */
+  /** How many claims were not handed back: the current one, and one for each worker that died. */
   attempts: number;
-  /** How often it was put off because Slack could not be reached. */
+  /** How often the question was put off because Slack could not be reached. */
   retries: number;
 }
 
-/** `dueAt` differs each time that a question comes due, which tells a new turn from a repeat of the last. */
+/** `dueAt` differs each time that a question comes due, so the queue can tell a new job from a repeat of the last. */
 export interface DueQuestion {
   id: string;
   dueAt: number;
@@ -112,7 +111,7 @@ export interface Placeholder {
 }
 
 export interface Questions {
-  /** A key seen before saves nothing, and gives the id of the first question. */
+  /** Saves a question. If its key was seen before, this saves nothing and gives the id of the first question. */
   save(
     question: NewQuestion,
   ): Promise<{ id: string; duplicate: false; dueAt: number } | { id: string; duplicate: true }>;
@@ -121,15 +120,19 @@ export interface Questions {
   /** Unfinished questions that no worker holds and no backoff delays, longest waiting first. */
   listDue(limit: number): Promise<DueQuestion[]>;
   saveUploaded(id: string, uploaded: Uploaded): Promise<void>;
-  /** True for the first caller alone, who may then notify the asker. False if the asker has pressed a button since. */
+  /**
+   * Records that the asker's wait is over. True for the first caller alone, who may then notify them. False if the
+   * asker has pressed a button since.
+   */
   endWait(question: Pick<Question, 'id' | 'waitingSince'>): Promise<boolean>;
   /** Whether `takeLongQueued` has anything to give. */
   hasLongQueued(waitedMs: number): Promise<boolean>;
   /** Questions that no worker has claimed for `waitedMs` since their asker last acted. Each is given once. */
   takeLongQueued(waitedMs: number, limit: number): Promise<Question[]>;
   /**
-   * For a placeholder that the store may not know of, as when the reply to its post was lost. It becomes the question's
-   * message if that still lacks one, and is otherwise to be deleted. Gives the ts of the question's message.
+   * Reports a placeholder that the store may not know of, as when the reply to its post was lost. It becomes the
+   * question's message if that still lacks one, and is otherwise queued for deletion. Gives the ts of the question's
+   * message.
    */
   reportPlaceholder(placeholder: Placeholder): Promise<string | undefined>;
 }
@@ -142,7 +145,7 @@ export function createQuestions(db: StoreDb): Questions {
     db
       .selectFrom('questions')
       .select('id')
-      // Only this column has an index, which keeps finished questions out of the search.
+      // Only `due_at` has an index, which keeps finished questions out of the search.
       .where('due_at', '<=', Date.now())
       .where('queued_at', '<=', Date.now() - waitedMs)
       .where('state', '=', 'queued');
@@ -232,7 +235,7 @@ export function createQuestions(db: StoreDb): Questions {
 
     async reportPlaceholder({ questionId, channelId, ts }) {
       let known = await placeholderOf(questionId);
-      // After a restore from a backup, the message of an unknown question may hold an answer.
+      // The message of an unknown question is left alone: after a restore from a backup, it may hold an answer.
       if (!known) return undefined;
       if (known.ts === null) {
         await db
@@ -299,7 +302,7 @@ export function isInDoubt({ recall }: Pick<Question, 'recall'>): boolean {
 
 // A question's key is the same each time that it arrives, so that it is saved once.
 
-/** Not the event id: a retry keeps that, but an edit of the same message gets a new one. */
+/** A message is keyed by its ts and not by its event's id, because an edit of the same message gets a new event id. */
 export function messageKey(channelId: string, ts: string): string {
   return `message:${channelId}:${ts}`;
 }

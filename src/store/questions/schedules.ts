@@ -16,39 +16,39 @@ export type Recurrence = z.infer<typeof recurrenceSchema>;
 
 export interface Schedule {
   id: string;
-  /** Its owner, under whose permissions it runs. */
+  /** The schedule's owner, under whose permissions it runs. */
   userId: string;
   channelId: string;
   database: string;
   only: string[] | null;
-  /** In words that stand alone. */
+  /** The question, in words that stand alone. */
   question: string;
   /** The answer that it repeats. */
   repeats: { sql: string; warnings: Warning[]; askedOn: string; basisId: string | null };
   recurrence: Recurrence;
   postsWhen: PostsWhen;
-  /** Of the result that was last shown. */
+  /** A digest of the result that was last shown. */
   lastDigest: string | null;
-  /** Null while it is paused. */
+  /** When the next run is due. Null while the schedule is paused. */
   nextAt: number | null;
-  /** Why it paused by itself, as a notice for its owner. */
+  /** Why the schedule paused by itself, as a notice for its owner. */
   fault: string | null;
 }
 
 export interface Schedules {
-  /** An id seen before saves nothing. */
+  /** Saves nothing if a schedule already has this id. */
   add(schedule: Omit<Schedule, 'fault'>): Promise<void>;
   find(id: string): Promise<Schedule | undefined>;
-  /** Oldest first. */
+  /** A person's schedules, oldest first. */
   listFor(userId: string): Promise<Schedule[]>;
   listDue(limit: number): Promise<(Schedule & { nextAt: number })[]>;
-  /** Saves the question for the run that is due, and moves on to `nextAt`: both, or neither if that has been done. */
+  /** Saves the question for the run that is due and moves on to `nextAt`, unless another worker has already done so. */
   startRun(due: Schedule & { nextAt: number }, nextAt: number): Promise<void>;
   saveDigest(id: string, digest: string | null): Promise<void>;
   /** Records that the schedule's query is known to answer its question on this basis too. */
   saveBasis(id: string, basisId: string): Promise<void>;
   pause(id: string, fault?: string): Promise<void>;
-  /** Changes nothing unless it is paused. */
+  /** Changes nothing unless the schedule is paused. */
   resume(id: string, nextAt: number): Promise<void>;
   remove(id: string): Promise<void>;
 }

@@ -12,7 +12,7 @@ export interface Audience {
 export interface BindingSwitches extends Audience {
   /** Answers go to the asker by direct message, and never into the channel. */
   directOnly: boolean;
-  /** Null for the operator's default. */
+  /** The channel's daily budget of tokens, or null for the operator's default. */
   dailyTokens: number | null;
 }
 
@@ -29,8 +29,9 @@ export type Limit = z.infer<typeof limitSchema>;
 
 export interface Bindings {
   /**
-   * What is not given stays as it was: the budget, `directOnly`, and the limit that the channel last had on this
-   * database, which only `null` lifts. The audience was allowed for some tables, so other tables narrow it again.
+   * Binds a channel. What is not given stays as it was: the budget, `directOnly`, and the limit that the channel last
+   * had on this database, which only `null` lifts. Guests and other organisations were allowed for particular tables,
+   * so they are shut out again if the tables change.
    */
   bind(channelId: string, database: string, only?: string[] | null, directOnly?: boolean): Promise<Binding>;
   /** False if the channel was not bound. */
@@ -41,12 +42,15 @@ export interface Bindings {
   limits(channelId: string): Promise<Limit[]>;
   /** Sets the switches given and leaves the others. Undefined if the channel is not bound. */
   set(channelId: string, switches: Partial<BindingSwitches>): Promise<Binding | undefined>;
-  /** Follows a channel to its new id, with all that was asked in it. A binding already made under the new id is the later choice, and stays. */
+  /**
+   * Follows a channel to its new id, with all that was asked in it. A binding that was already made under the new id is
+   * the later choice, and stays.
+   */
   move(oldChannelId: string, newChannelId: string): Promise<void>;
 }
 
 export function createBindings(db: StoreDb): Bindings {
-  // A burst of questions in a channel then costs one write each, and hardly a read, before their acks.
+  // Callers that come at once share one read, which keeps the acks quick in a burst of questions.
   const find = shared(async (channelId: string) => {
     const row = await readRow(db, channelId);
     return row && toBinding(row);

@@ -41,7 +41,7 @@ export function createDatabaseOptions(db: StoreDb): DatabaseOptions {
 
 export interface VisibilityRule {
   table: string;
-  /** Null for the whole table. */
+  /** The column, or null for the whole table. */
   column: string | null;
   visible: boolean;
 }
@@ -53,11 +53,11 @@ export type Fingerprint = z.infer<typeof fingerprintSchema>;
 const knownTableSchema = z.object({
   table: z.string(),
   columns: z.array(z.string()),
-  /** It was already gone at the last look. */
+  /** The table was already gone when the schema was last read. */
   isMissing: z.boolean().optional(),
-  /** Taken only where something is protected. */
+  /** A fingerprint is taken only where something is protected. */
   fingerprint: fingerprintSchema.optional(),
-  /** Its earlier names, each with the patterns that an admin has given a channel since it was renamed. */
+  /** The table's earlier names, each with the patterns that an admin has given a channel since the rename. */
   renames: z.array(z.object({ from: z.string(), acceptedBy: z.array(z.string()) })).optional(),
 });
 /** A table as it was last seen, by which a rename or a copy of something protected is noticed. */
@@ -75,7 +75,7 @@ export interface Visibility {
   setPlaces(database: string, places: string[]): Promise<void>;
 }
 
-/** The tables of a database whose place is known, but whose schema has never been read. */
+/** What `tables` holds for a database whose location is known, but whose schema has never been read. */
 const NOT_SEEN_YET = 'null';
 
 export function createVisibility(db: StoreDb): Visibility {

@@ -16,9 +16,9 @@ export type NoteContent = z.infer<typeof contentSchema>;
 export type Note = NoteContent & { id: string; source: NoteSource };
 
 export interface Notes {
-  /** Oldest first. */
+  /** A database's notes, oldest first. */
   list(database: string): Promise<Note[]>;
-  /** Changes whenever `list` would, and costs one row to read. */
+  /** A token that changes whenever `list` would, and costs one row to read. */
   revision(database: string): Promise<string | undefined>;
   /** Saves an admin's note and gives its id. A description replaces the admins' earlier one of the same thing. */
   add(database: string, content: NoteContent): Promise<string>;
@@ -31,7 +31,7 @@ export function createNotes(db: StoreDb): Notes {
   function change<T>(database: string, write: (trx: Trx) => Promise<T>): Promise<T> {
     return db.transaction().execute(async (trx) => {
       const revision = randomUUID();
-      // First, so that other changes wait for this one.
+      // The revision is written first, as its row's lock makes other changes wait for this one.
       await trx
         .insertInto('note_sets')
         .values({ database_name: database, revision })
@@ -76,7 +76,7 @@ export function createNotes(db: StoreDb): Notes {
   };
 }
 
-/** Derived from the content, so that a repeat makes no second note. Short enough to type. */
+/** A note's id is derived from its content, so that a repeat makes no second note. It is short enough to type. */
 function noteId(source: NoteSource, content: NoteContent): string {
   const identity = content.kind === 'description' ? [content.table, content.column] : content;
   return hash('sha256', JSON.stringify([source, identity])).slice(0, 10);
