@@ -110,7 +110,7 @@ const SMALL = 0.001;
 const THOUSANDS = new Intl.NumberFormat('en-US');
 
 /** One column's numbers as people write them. Any that had to be rounded start with "≈". */
-export function formatQuantities(name: string, texts: string[]): string[] {
+function formatQuantities(name: string, texts: string[]): string[] {
   // A cell does not say whether it was a float, so the column's spelling has to.
   const areFloats = texts.every(isDouble);
   const exact = texts.map(withoutExponent).map(withoutPadding);

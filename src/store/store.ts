@@ -126,7 +126,7 @@ async function openMigrated(file: string): Promise<StoreDb> {
 }
 
 /** Wraps the store, so that each change that a person can make is written to the audit trail and then flushed. */
-export function audited(store: Store): Store {
+function audited(store: Store): Store {
   const { bindings, visibility, options, notes, examples, review, recalls, votes, schedules } = store;
 
   /**

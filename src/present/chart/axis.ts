@@ -93,7 +93,7 @@ export interface Scale {
 }
 
 /** The scale that all of a column's values lie on, if there is one. */
-export function timeScale(name: string, texts: string[]): Scale | undefined {
+function timeScale(name: string, texts: string[]): Scale | undefined {
   const whole = texts.map((text) => text.replace(/^(\d+)\.0+$/, '$1'));
   for (const read of [weeks, years, quarters, months, dates, monthsOfYear, weekdays, clockHours, numbered]) {
     const scale = read(whole, name);

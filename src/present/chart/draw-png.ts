@@ -14,7 +14,7 @@ const SHARE_BEFORE_ANCHOR: Record<string, number> = { middle: 0.5, end: 1 };
 
 const MAX_TITLE_CHARS = 80;
 const INK = '#1d1c1d';
-export const MUTED = '#616061';
+const MUTED = '#616061';
 const WIDTH = 680;
 const HEIGHT = 340;
 const MAX_DOTTED_POINTS = 40;
@@ -24,15 +24,15 @@ const TICK_STEPS = [1, 2, 3, 4, 6, 12, 24, 36, 48, 60, 120, 240, 480];
 const LABEL_AXIS = { labelExpr: 'labels[datum.value]', grid: false, labelAngle: 0 };
 const IN_MILLIONS = "datum.value ? replace(format(datum.value, '~s'), 'G', 'B') : '0'";
 // The font comes from a package, because a slim container image has none, and resvg then drops all text.
-export const FONT_FILE = fileURLToPath(import.meta.resolve('dejavu-fonts-ttf/ttf/DejaVuSans.ttf'));
-export const FONT_FAMILY = 'DejaVu Sans';
-export const LABEL_SIZE = 13;
+const FONT_FILE = fileURLToPath(import.meta.resolve('dejavu-fonts-ttf/ttf/DejaVuSans.ttf'));
+const FONT_FAMILY = 'DejaVu Sans';
+const LABEL_SIZE = 13;
 
 // Without a canvas, Vega guesses widths from the length of the text. Its typings leave this hook out.
-const { textMetrics } = vega as unknown as {
-  textMetrics: { width(item: { fontSize: number }, text: unknown): number };
-};
-textMetrics.width = ({ fontSize }, text) => textWidth(String(text ?? ''), fontSize);
+declare module 'vega' {
+  export const textMetrics: { width(item: { fontSize: number }, text: unknown): number };
+}
+vega.textMetrics.width = ({ fontSize }, text) => textWidth(String(text ?? ''), fontSize);
 
 /** Draws the chart. Gives undefined if some character is in no font, as it would be drawn as an empty box. */
 export async function drawPng(chart: Chart): Promise<Buffer | undefined> {
@@ -110,7 +110,7 @@ export function chartSpec(chart: Chart): TopLevelSpec {
   } as TopLevelSpec;
 }
 
-export function lineMarks(chart: Chart) {
+function lineMarks(chart: Chart) {
   const { labels, series } = chart;
   const tickRoom = widest(labels) + 16;
   const every = TICK_STEPS.find((step) => (step * WIDTH) / (labels.length - 1) >= tickRoom) ?? labels.length;
@@ -151,7 +151,7 @@ export function lineMarks(chart: Chart) {
 }
 
 /** Every bar carries its number, so there is no scale to read. */
-export function barMarks(chart: Chart) {
+function barMarks(chart: Chart) {
   const { kind, labels, series } = chart;
   const count = labels.length * series.length;
   const texts = series.flatMap(({ points }) => points.map((point) => point?.text ?? ''));
@@ -228,16 +228,16 @@ function fontFor(character: string, preferred: Edition): Font | undefined {
   return undefined;
 }
 
-export function editionFor(text: string): Edition {
+function editionFor(text: string): Edition {
   if (/[\p{Script=Hiragana}\p{Script=Katakana}]/u.test(text)) return 'jp';
   return /\p{Script=Hangul}/u.test(text) ? 'kr' : 'sc';
 }
 
-export function canDraw(text: string): boolean {
+function canDraw(text: string): boolean {
   return charactersOf(text).every((character) => fontFor(character, editionFor(text)));
 }
 
-export function runsOf(text: string, edition = editionFor(text)): Run[] {
+function runsOf(text: string, edition = editionFor(text)): Run[] {
   const runs: Run[] = [];
   for (const character of charactersOf(text)) {
     const font = fontFor(character, edition) ?? mainFont;
@@ -251,7 +251,7 @@ export function runsOf(text: string, edition = editionFor(text)): Run[] {
   return runs;
 }
 
-export function textWidth(text: string, size: number): number {
+function textWidth(text: string, size: number): number {
   return runsOf(text).reduce((sum, { width }) => sum + width, 0) * size;
 }
 

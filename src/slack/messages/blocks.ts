@@ -10,6 +10,8 @@ import type {
 import { clip } from '../../core/text.ts';
 import type { Workspace } from '../workspace.ts';
 
+const MAX_QUESTION_CHARS = 200;
+
 // The builders of blocks take literal text, in which nothing can ping, link or break out.
 
 export function run(text: string, style?: 'bold' | 'italic' | 'code'): RichTextText {
@@ -49,8 +51,6 @@ export function escapeText(text: string): string {
 export function asCode(text: string): string {
   return `\`${escapeText(text).replaceAll('`', "'").replace(/\s+/g, ' ')}\``;
 }
-
-const MAX_QUESTION_CHARS = 200;
 
 interface Posted {
   channelId: string;

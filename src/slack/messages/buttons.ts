@@ -1,6 +1,7 @@
 import type { ActionsBlock, Button, ContextActionsBlock, PlainTextElement } from '@slack/types';
 import stringWidth from 'string-width';
 import { clip } from '../../core/text.ts';
+import type { VoteDirection } from '../../store/tables.ts';
 import { choicesOf, type Exchange, MAX_CHOICES, MAX_LABEL_WIDTH } from './outline.ts';
 
 export const DECIDE_ACTION = /^(?:confirm_(?:go|cancel)|reading_\d+|database_\d+)$/;
@@ -66,8 +67,6 @@ function buttonsFor({ outcome, questionId, mayRepeat, isScheduled }: Exchange): 
   }
 }
 
-export type Thumb = 'up' | 'down';
-
 export function feedbackButtons(questionId: string): ContextActionsBlock {
   return {
     type: 'context_actions',
@@ -93,7 +92,7 @@ export function ordinaryButtons(questionId: string): ActionsBlock {
   };
 }
 
-export function readVote(value: unknown): { thumb: Thumb; questionId: string } | undefined {
+export function readVote(value: unknown): { thumb: VoteDirection; questionId: string } | undefined {
   const [, thumb, questionId] = /^(up|down):(.+)$/.exec(String(value)) ?? [];
   return questionId ? { thumb: thumb === 'up' ? 'up' : 'down', questionId } : undefined;
 }

@@ -10,7 +10,7 @@ import { type Exchange, type Outline, outline, verbOf } from './outline.ts';
 // Slack has an undocumented limit on all blocks together, which has been met near 13,200 characters.
 const MAX_BLOCKS_CHARS = 11_500;
 const SHORT_NUMBER = /^≈?-?[\d,.]{1,40}$/;
-// Slack's limits for the block. It also takes at most 12 series, which is more than any chart here has.
+// Slack's limits for its chart block. It also takes at most 12 series, which is more than any chart here has.
 const MAX_POINTS = 20;
 const MAX_LABEL_CHARS = 20;
 const MAX_TITLE_CHARS = 50;
@@ -70,10 +70,7 @@ function notification({ outcome, isScheduled }: Exchange): string {
  * The fullest form. Its rich text, raw cells and plain text have no markup, so nothing in them can ping, link or break
  * out.
  */
-export function richBlocks(
-  exchange: Exchange,
-  chart?: DataVisualizationBlock,
-): { blocks: KnownBlock[]; isCut: boolean } {
+function richBlocks(exchange: Exchange, chart?: DataVisualizationBlock): { blocks: KnownBlock[]; isCut: boolean } {
   const { question, understood, mark, figure, table, sentences, sql, footnotes, isCut } = outline(
     exchange,
     MAX_BLOCKS_CHARS,
@@ -150,7 +147,7 @@ function tidy(value: number): number {
 }
 
 /** The form for when Slack turns down the rich blocks. It has only the oldest block types. */
-export function simpleBlocks(exchange: Exchange): { blocks: KnownBlock[]; isCut: boolean } {
+function simpleBlocks(exchange: Exchange): { blocks: KnownBlock[]; isCut: boolean } {
   const { text, isCut } = largestThatFits(exchange, MAX_SECTION_CHARS, (text) => text.length, lines);
   const blocks: KnownBlock[] = [
     { type: 'section', text: { type: 'mrkdwn', text: heading(exchange), verbatim: true } },
@@ -162,7 +159,7 @@ export function simpleBlocks(exchange: Exchange): { blocks: KnownBlock[]; isCut:
 }
 
 /** The form for when Slack turns down every block. */
-export function bareText(exchange: Exchange): { text: string; isCut: boolean } {
+function bareText(exchange: Exchange): { text: string; isCut: boolean } {
   const needsButtons = AWAITED.some((status) => status === exchange.outcome?.status);
   return largestThatFits(exchange, MAX_TEXT_BYTES, Buffer.byteLength, (parts) => {
     // The fence keeps * and _ literal; a zero-width space after each backtick keeps data from closing it.

@@ -87,7 +87,7 @@ export function unknownCommand(command: string): string {
   return `I am set up for \`${commandNames.ask}\` and \`${commandNames.admin}\`, not ${asCode(command)}. Whoever runs the bot should set \`ASKROWS_COMMAND\` and \`ASKROWS_ADMIN_COMMAND\` to the names in the Slack app. Until then, you can mention me.`;
 }
 
-export function inviteMe(botUserId: string): string {
+function inviteMe(botUserId: string): string {
   return `I can't post here because I am not in this channel. Type \`/invite\` and pick <@${botUserId}>, then ask again. I can't join direct messages between people, but you can message me.`;
 }
 

@@ -7,6 +7,14 @@ import { paragraph, plain, run, smallPrint } from './blocks.ts';
 
 export const REPEAT_FORM = 'repeat_form';
 
+const SHORTEST_MONTH_DAYS = 28;
+
+const POSTS_WHEN: Record<PostsWhen, string> = {
+  always: 'Every time',
+  rows: 'Only when there are rows',
+  changed: 'Only when the result has changed',
+};
+
 type Days = Pick<Recurrence, 'every' | 'day'>;
 
 const upTo = (last: number, every: Days['every']) => Array.from({ length: last }, (_, at) => ({ every, day: at + 1 }));
@@ -62,15 +70,7 @@ function option(label: string, value: string): PlainTextOption {
   return { text: plain(label), value };
 }
 
-const SHORTEST_MONTH_DAYS = 28;
-
-export const POSTS_WHEN: Record<PostsWhen, string> = {
-  always: 'Every time',
-  rows: 'Only when there are rows',
-  changed: 'Only when the result has changed',
-};
-
-export function describeDays({ every, day = 1 }: Pick<Recurrence, 'every' | 'day'>): string {
+function describeDays({ every, day = 1 }: Pick<Recurrence, 'every' | 'day'>): string {
   switch (every) {
     case 'day':
       return 'Daily';

@@ -120,7 +120,7 @@ async function copyTable(connection: Database.Database, trx: StoreDb, table: Tab
 type Row = Record<string, unknown>;
 
 /** The store's tables in the file, each after those that its foreign keys lead to. */
-export function listTables(file: Database.Database): string[] {
+function listTables(file: Database.Database): string[] {
   const names = file
     .prepare<[string], string>(
       `select name from sqlite_master
@@ -139,7 +139,7 @@ export function listTables(file: Database.Database): string[] {
 }
 
 /** All of a table's rows, as many at a time as one insert should take. Integers keep all their digits. */
-export function* readBatches(file: Database.Database, table: string): Generator<Row[]> {
+function* readBatches(file: Database.Database, table: string): Generator<Row[]> {
   const rows = file.prepare<[], Row>(`select * from "${table.replaceAll('"', '""')}"`).safeIntegers();
   let batch: Row[] = [];
   let characters = 0;

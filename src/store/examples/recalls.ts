@@ -104,7 +104,7 @@ export function createRecalls(db: StoreDb): Recalls {
   };
 }
 
-export async function findRelated(db: StoreDb, questionId: string) {
+async function findRelated(db: StoreDb, questionId: string) {
   const row = await postedAnswers(db).where('id', '=', questionId).executeTakeFirst();
   const recall = row && recallOf(row);
   if (!row || !recall || recall.kind === 'doubted') return [];
@@ -129,7 +129,7 @@ export async function findRelated(db: StoreDb, questionId: string) {
     .map((one) => ({ ...one, ranSql: one.sql_key === key }));
 }
 
-export async function markRelated(trx: Trx, questionId: string): Promise<number> {
+async function markRelated(trx: Trx, questionId: string): Promise<number> {
   const database = (await lockAnswer(trx, questionId))?.database_name;
   if (!database) return 0;
   const rows = await findRelated(trx, questionId);
@@ -161,7 +161,7 @@ export async function markRelated(trx: Trx, questionId: string): Promise<number>
 /**
  * Pauses the schedules that repeat one of these queries, and those that were saved with other SQL but ran one of them.
  */
-export async function pauseSchedules(trx: Trx, database: string, queries: string[]): Promise<void> {
+async function pauseSchedules(trx: Trx, database: string, queries: string[]): Promise<void> {
   const keys = new Set(queries.map(sqlHash));
   const running = trx
     .selectFrom('schedules')

@@ -155,14 +155,14 @@ export interface Subject {
 }
 
 /** Locks the database's examples and reads the question again, as an admin may have corrected its answer meanwhile. */
-export async function lockSubject(trx: Trx, questionId: string): Promise<Subject | undefined> {
+async function lockSubject(trx: Trx, questionId: string): Promise<Subject | undefined> {
   const subject = await findSubject(trx, questionId);
   if (!subject?.lesson) return subject;
   await lockExampleSet(trx, subject.lesson.database);
   return findSubject(trx, questionId);
 }
 
-export async function findSubject(db: StoreDb, questionId: string): Promise<Subject | undefined> {
+async function findSubject(db: StoreDb, questionId: string): Promise<Subject | undefined> {
   const row = await db
     .selectFrom('questions')
     .select([...PAIR_COLUMNS, 'channel_id', 'answer_sql', 'database_name', 'recall', 'recalled_at'])

@@ -214,7 +214,7 @@ export function createClaims(db: StoreDb): Claims {
   };
 }
 
-export function outcomeColumns(outcome: Reply) {
+function outcomeColumns(outcome: Reply) {
   const ending = ('cause' in outcome && outcome.cause) || outcome.status;
   return { state: 'answered', outcome: JSON.stringify(outcome), ending, outage: null } as const;
 }
