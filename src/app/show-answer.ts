@@ -41,19 +41,33 @@ export async function isStillVisible({ databases }: AppParts, question: Question
   }
 }
 
-/** An answer warns of what people hold against its query now, and not of what they held when it was made. */
-export async function withCurrentDoubt({ store }: AppParts, asked: Question, outcome: Reply): Promise<Reply> {
-  if (outcome.status !== 'answered' || !asked.database) return outcome;
-  const pair = { question: outcome.understood ?? asked.standalone ?? asked.text, sql: outcome.sql };
-  // An admin's mark says the same, and more.
-  const doubt = isInDoubt(asked) ? undefined : await knownDoubt(store.examples, asked.database, pair);
+/** The warning that people's votes and admins' verdicts now call for on an answer's query, if any. */
+export async function currentDoubt(
+  { store }: AppParts,
+  question: Question,
+  outcome: Reply,
+): Promise<Warning | undefined> {
+  // An admin's mark on the answer says the same as a doubt would, and more.
+  if (outcome.status !== 'answered' || !question.database || isInDoubt(question)) return undefined;
+  const pair = { question: outcome.understood ?? question.standalone ?? question.text, sql: outcome.sql };
+  return knownDoubt(store.examples, question.database, pair);
+}
+
+/** The doubt that was known when the answer was made. */
+export function savedDoubt(outcome: Reply): Warning | undefined {
+  return outcome.status === 'answered' ? outcome.warnings.find(({ kind }) => kind === 'known-doubt') : undefined;
+}
+
+/** The same outcome, with this doubt as its first warning in place of the saved one. */
+export function withDoubt(outcome: Reply, doubt: Warning | undefined): Reply {
+  if (outcome.status !== 'answered') return outcome;
   const others = outcome.warnings.filter(({ kind }) => kind !== 'known-doubt');
   return { ...outcome, warnings: doubt ? [doubt, ...others] : others };
 }
 
 /**
- * Has an answer say which day it took for today, where that matters and the asker's calendar showed another. It is
- * worked out whenever the message is drawn, so that a schedule or an example never carries it to another day.
+ * Adds a warning that names the date taken for "today", if the answer depends on it and the asker's own date was
+ * another. It is worked out each time the answer is shown, so that no schedule or example carries it to another day.
  */
 export async function withDayTaken(parts: MemberParts, question: Question, outcome: Reply): Promise<Reply> {
   const { askedAt, database, userId } = question;

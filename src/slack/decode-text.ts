@@ -1,11 +1,11 @@
 const ENTITIES: Record<string, string> = { '&lt;': '<', '&gt;': '>', '&amp;': '&' };
 
-/** What the person typed, from what Slack sent. Mentions of the bot itself are dropped. */
+/** Turns Slack's markup back into what the person typed. Mentions of the bot itself are dropped. */
 export function decodeText(text: string, botUserId?: string): string {
   return (
     text
       .replace(/<([^<>]+)>/g, (_, token: string) => decodeToken(token, botUserId))
-      // One pass, after the tokens, so that a typed "&lt;" or "<@U1>" is not decoded twice.
+      // Entities are decoded in one pass, after the tokens, so that a typed "&lt;" or "<@U1>" stays as typed.
       .replace(/&(?:lt|gt|amp);/g, (entity) => ENTITIES[entity] ?? entity)
       // Slack's composer curls quotes and pads mentions with no-break spaces; stored values rarely have either.
       .replace(/[‘’]/g, "'")

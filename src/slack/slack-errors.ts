@@ -8,7 +8,7 @@ export function slackCode(error: unknown): string | undefined {
 
 const INTERNAL_FAILURES = ['fatal_error', 'internal_error', 'update_failed', 'file_update_failed'];
 
-// Slack's own trouble, and tokens that the operator can replace.
+// These failures may pass: they come from trouble at Slack, or from a token that the operator can replace.
 const PASSING = new Set([
   ...INTERNAL_FAILURES,
   'service_unavailable',
@@ -34,12 +34,12 @@ export function isInternalFailure(error: unknown): boolean {
   return INTERNAL_FAILURES.includes(slackCode(error) ?? '');
 }
 
-/** For logs. Bolt's and the client's errors carry requests and responses, which hold questions, rows and tokens. */
+/** Gives only the name and message, as Bolt's and the client's errors carry questions, rows and tokens. */
 export function loggable(error: unknown): string {
   return error instanceof Error ? `${error.name}: ${error.message}` : 'Unknown error';
 }
 
-/** Has the work tried again, no sooner than Slack has asked. */
+/** Throws an error that makes the worker try again, no sooner than Slack has asked. */
 export function putOff(error: unknown): never {
   const retryAfterMs = error instanceof WebAPIRateLimitedError ? error.retryAfter * 1000 : undefined;
   throw new DeliveryError(loggable(error), { retryAfterMs });

@@ -9,6 +9,11 @@ import { loggable, slackCode } from './slack-errors.ts';
 const TIMEOUT_MS = 10_000;
 const RETRIES = { retries: 3, minTimeout: 250, factor: 2 };
 
+/** Options for a post whose text Slack is neither to scan for names and links, nor to add previews to. */
+export const AS_WRITTEN = { parse: 'none', unfurl_links: false, unfurl_media: false } as const;
+
+const BOT_TOKEN_REMEDY = 'Copy the Bot User OAuth Token (xoxb-…) from "OAuth & Permissions" in the app\'s settings.';
+
 const identitySchema = z.object({
   team_id: z.string(),
   enterprise_id: z.string().nullish(),
@@ -26,17 +31,17 @@ export interface Workspace {
   botToken: string;
   /** Links to messages start with this. */
   url: string;
-  /** As Slack reported them at the start. Undefined where it does not. */
+  /** The app's scopes as Slack reported them at the start, or undefined if it reported none. */
   scopes: string[] | undefined;
   /** True unless Slack reported that the app lacks it. */
   hasScope(scope: string): boolean;
   lookups: WebClient;
   memberships: WebClient;
-  /** Never retries: a post whose reply was lost may have happened, and old progress is worth nothing. */
+  /** This client never retries or waits out a rate limit, since a post whose reply was lost may have happened. */
   posts: WebClient;
   updates: WebClient;
   views: WebClient;
-  /** A fresh copy each time, because Bolt and its socket client write into theirs. */
+  /** Gives a fresh copy each time, because Bolt and its socket client write into theirs. */
   clientOptions(): WebClientOptions;
 }
 
@@ -76,8 +81,6 @@ export async function openWorkspace(options: {
     clientOptions,
   };
 }
-
-const BOT_TOKEN_REMEDY = 'Copy the Bot User OAuth Token (xoxb-…) from "OAuth & Permissions" in the app\'s settings.';
 
 export function tokenError(error: unknown, setting: string, remedy: string): UserError {
   const code = slackCode(error);

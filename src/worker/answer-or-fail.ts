@@ -10,9 +10,11 @@ import type { Cause, Outcome } from '../store/outcome.ts';
 import type { Lease } from '../store/questions/claims.ts';
 import type { SavedReply } from '../store/questions/questions.ts';
 import type { Question, Schedule, Store } from '../store/store.ts';
+import { withoutMessage } from './background.ts';
+import type { Service } from './delivery.ts';
 
-/** What a question draws on besides its own words. */
-export interface Precedents extends Pick<Ask, 'onProgress'> {
+/** What is needed to answer a question, besides the question itself. */
+export interface AnswerContext extends Pick<Ask, 'onProgress'> {
   granted: Granted;
   previous?: Question;
   schedule?: Schedule;
@@ -27,13 +29,22 @@ interface Answering {
   signal: AbortSignal;
 }
 
-// One dead worker may be a deploy and two bad luck; after three, the question is the likely cause.
+// A worker may die of a deploy or of bad luck. Once three have died on one question, that is the likely cause.
 export const MAX_ATTEMPTS = 3;
-// The click may reach any process, so the worker learns of it from the store.
+// A click on Stop may reach any process, so the worker learns of it by polling the store.
 const STOP_CHECK_MS = 250;
+// The wait between tries in an outage. Each try checks access with Slack, which allows about 50 such lookups a minute.
+const LONGEST_WAIT_MS = 15_000;
 
-/** The question's outcome, or that of its being stopped. Rejects only when the worker's signal fires. */
-export async function answerOrFail(parts: Answering, question: Question, precedents: Precedents): Promise<Outcome> {
+const AWAY: Partial<Record<Cause, Service>> = {
+  'model-away': 'model',
+  'model-rate-limited': 'model',
+  'query-away': 'database',
+  'store-away': 'store',
+};
+
+/** Answers a question, and turns an error or a stop into an outcome. Rejects only when the worker's signal fires. */
+export async function answerOrFail(parts: Answering, question: Question, context: AnswerContext): Promise<Outcome> {
   const { answer, logger } = parts;
   const { id: questionId } = question;
   if (question.attempts > MAX_ATTEMPTS) {
@@ -44,18 +55,17 @@ export async function answerOrFail(parts: Answering, question: Question, precede
   const signal = AbortSignal.any([parts.signal, over.signal]);
   const spent = noUsage();
   try {
-    const { granted, replies = [], onProgress } = precedents;
-    const answering = answer({ ...toAsk(question, granted, precedents), onProgress, signal, spent, replies });
+    const { granted, replies = [], onProgress } = context;
+    const answering = answer({ ...toAsk(question, granted, context), onProgress, signal, spent, replies });
     const stopping = untilStopped(parts, signal).then((stopped) => ({ ...stopped, usage: spent }));
     const outcome = await Promise.race([answering, stopping]);
-    const decided = question.decided;
+    const { decided } = question;
     return decided ? { ...outcome, usage: addUsage(decided.usage, outcome.usage) } : outcome;
   } catch (error) {
     parts.signal.throwIfAborted();
     if (error instanceof UserError) return failure(undefined, error.message);
     if (isStoreAway(error)) return failure('store-away', 'I could not reach my own store. Ask again in a few minutes.');
-    // The message is left out, as it may quote a cell.
-    logger.error({ questionId, error: { ...loggableError(error), message: undefined } }, 'Answering threw an error');
+    logger.error({ questionId, error: withoutMessage(error) }, 'Answering threw an error');
     return failure(
       'bug',
       "Something went wrong while answering. Ask again; if it repeats, ask an admin to check the bot's logs.",
@@ -65,11 +75,13 @@ export async function answerOrFail(parts: Answering, question: Question, precede
   }
 }
 
-async function untilStopped({ store, lease }: Answering, signal: AbortSignal): Promise<Outcome> {
+async function untilStopped({ store, lease, logger }: Answering, signal: AbortSignal): Promise<Outcome> {
   for (;;) {
     await sleep(STOP_CHECK_MS, undefined, { signal });
-    // Renewing the lease reports a store that is down.
-    const outcome = await store.questions.heldOutcome(lease).catch(() => undefined);
+    const outcome = await store.questions.heldOutcome(lease).catch((error) => {
+      // A store that is away is reported by the renewal of the lease.
+      if (!isStoreAway(error)) logger.warn({ error: loggableError(error) }, 'Could not check whether to stop');
+    });
     if (outcome && outcome.status !== 'choose') return outcome;
   }
 }
@@ -84,4 +96,16 @@ export function cutShort(): Outcome {
 
 function failure(cause: Cause | undefined, message: string): Outcome {
   return { status: 'failed', cause, message, sql: null, usage: noUsage() };
+}
+
+/** The service whose absence made a question fail. Undefined for any other outcome. */
+export function absentService(outcome: Outcome): Service | undefined {
+  return outcome.status === 'failed' && outcome.cause ? AWAY[outcome.cause] : undefined;
+}
+
+/** How long to wait for the next try. The wait doubles, and is undefined once the question has waited long enough. */
+export function outageWait(since: number, limits: { firstWaitMs: number; patienceMs: number }): number | undefined {
+  const elapsedMs = Date.now() - since;
+  const leftMs = limits.patienceMs - elapsedMs;
+  return leftMs > 0 ? Math.min(Math.max(elapsedMs, limits.firstWaitMs), LONGEST_WAIT_MS, leftMs) : undefined;
 }

@@ -2,21 +2,24 @@ import type { Granted } from '../app/grants.ts';
 import type { Progress } from '../blend/ask/blender.ts';
 import type { Choose, Reply } from '../store/outcome.ts';
 import type { Question } from '../store/questions/questions.ts';
-import type { Service } from './outages.ts';
 
-/** What became of an update that is tried once. `unknown`: no reply came, so it may yet be shown. */
+/** A part that answering needs, and that may be away for a while. */
+export type Service = 'model' | 'database' | 'store';
+
+/** What became of an update that is tried once. It is `unknown` if no reply came, and then it may yet be shown. */
 export type Shown = 'shown' | 'refused' | 'unknown';
 
 export type PostedQuestion = Question & { placeholderTs: string };
 
 /**
- * The side that faces the asker. A method that throws is called again later, perhaps by another worker, unless it
- * throws a permanent `DeliveryError`. Each must end by itself, so give its requests a timeout.
+ * What a worker needs from the front end that shows a question's message. A method that throws is called again later,
+ * perhaps by another worker, unless it throws a permanent `DeliveryError`. Nothing cancels a method, so its requests
+ * need timeouts of their own.
  */
 export interface Delivery {
   /**
    * The grant to answer under, or null if the question is turned away and the asker has been told why.
-   * Asked again whenever an unanswered question is resumed, as permissions may have changed.
+   * It is called again whenever an unanswered question is resumed, as access may have changed.
    * `answerIn` is another conversation, to which the question must move before it is posted.
    */
   admit(question: Question, previous?: Question): Promise<(Granted & { answerIn?: string }) | Choose | null>;
@@ -25,7 +28,7 @@ export interface Delivery {
    * Must not retry by itself: a post whose reply was lost may have happened.
    */
   postPlaceholder(question: Question): Promise<{ ts: string } | null>;
-  /** Turns the message that asked for the asker's word back into a placeholder. */
+  /** Turns the message that asked for a decision back into a placeholder. */
   showResumed(question: PostedQuestion): Promise<void>;
   /** Tries once, and never throws. */
   showProgress(question: PostedQuestion, progress: Progress): Promise<Shown>;
@@ -33,9 +36,9 @@ export interface Delivery {
   showDelay(question: PostedQuestion, service: Service): Promise<Shown>;
   /**
    * Turns the placeholder into the outcome, or into a notice that it is withheld.
-   * May be called more than once for an outcome.
+   * It may be called more than once for an outcome. `isFresh` says that this worker has only just made the outcome.
    */
-  deliver(question: PostedQuestion, outcome: Reply): Promise<'withheld' | undefined>;
+  deliver(question: PostedQuestion, outcome: Reply, isFresh?: boolean): Promise<'withheld' | undefined>;
   /** Pauses the schedule whose run got no answer, and tells its owner why. `reason` is plain text. */
   failRun(question: Question, reason: string): Promise<void>;
 }

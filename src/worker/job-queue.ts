@@ -12,9 +12,9 @@ interface QueueOptions {
 
 /** BullMQ when there is a Redis URL, and otherwise a queue in this process. */
 export async function openJobQueue({ redisUrl, installation, logger }: QueueOptions): Promise<JobQueue> {
-  if (!redisUrl) return createInProcessQueue();
+  if (!redisUrl) return createInProcessQueue(logger);
   const { openRedisQueue } = await import('./redis-queue.ts');
-  return withFallback(await openRedisQueue(redisUrl, installation, logger), createInProcessQueue(), logger);
+  return withFallback(await openRedisQueue(redisUrl, installation, logger), createInProcessQueue(logger), logger);
 }
 
 /** Jobs that `main` does not take go to `fallback`, so that a worker goes on with what its own sweep finds. */
@@ -26,8 +26,9 @@ function withFallback(main: JobQueue, fallback: JobQueue, logger: Logger): JobQu
         await main.add(jobs);
         isFailing = false;
       } catch (error) {
-        if (!isFailing)
+        if (!isFailing) {
           logger.warn({ error: loggableError(error) }, 'Redis takes no jobs, so workers go on without it');
+        }
         isFailing = true;
         await fallback.add(jobs);
       }
@@ -43,7 +44,7 @@ function withFallback(main: JobQueue, fallback: JobQueue, logger: Logger): JobQu
   };
 }
 
-export function createInProcessQueue(): JobQueue {
+function createInProcessQueue(logger: Logger): JobQueue {
   const limiter = new PQueue();
   const held = new Set<string>();
   let handler: ((questionId: string) => Promise<void>) | undefined;
@@ -62,8 +63,10 @@ export function createInProcessQueue(): JobQueue {
         const id = jobId(job);
         if (held.has(id)) continue;
         held.add(id);
-        const forget = () => held.delete(id);
-        limiter.add(() => handle(job.id)).then(forget, forget);
+        limiter
+          .add(() => handle(job.id))
+          .catch((error) => logger.error({ questionId: job.id, error: loggableError(error) }, 'A job failed'))
+          .finally(() => held.delete(id));
       }
     },
     consume(handle, { concurrency }) {

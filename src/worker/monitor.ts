@@ -1,31 +1,40 @@
 import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { setTimeout as sleep } from 'node:timers/promises';
+import type { Logger } from 'pino';
 import { Counter, collectDefaultMetrics, Gauge, Histogram, Registry } from 'prom-client';
 import { causeOf } from '../answer/run-sql.ts';
-import { UserError } from '../core/errors.ts';
+import { loggableError, UserError } from '../core/errors.ts';
 import { type Model, wrapped } from '../model/model.ts';
+import { isStoreAway } from '../store/backends/store-away.ts';
 import type { Store } from '../store/store.ts';
 import type { FinalState } from '../store/tables.ts';
 import type { Counts } from '../store/usage.ts';
 
 interface MonitorParts {
   store: Store;
+  logger: Logger;
   metrics: Metrics;
   /** Whether each part that this process needs, besides the store, is working. */
   parts(): Record<string, boolean>;
 }
 
-// Within the second that Kubernetes allows a probe by default.
+// This is within the second that Kubernetes allows a probe by default.
 const STORE_WAIT_MS = 900;
+const ACK_SECONDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 3];
+const WORK_SECONDS = [0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900];
 
 /** Serves /healthz, /readyz and /metrics. */
 export async function serveMonitor(
-  { store, metrics, parts }: MonitorParts,
+  { store, logger, metrics, parts }: MonitorParts,
   { host, port }: { host: string; port: number },
 ): Promise<{ close(): Promise<void> }> {
+  const storeFailed = (error: unknown): undefined => {
+    // A store that is away is reported by /readyz itself.
+    if (!isStoreAway(error)) logger.warn({ error: loggableError(error) }, 'Could not read the backlog');
+  };
   const backlog = () =>
-    Promise.race([store.counts.backlog().catch(() => undefined), sleep(STORE_WAIT_MS, undefined, { ref: false })]);
+    Promise.race([store.counts.backlog().catch(storeFailed), sleep(STORE_WAIT_MS, undefined, { ref: false })]);
 
   async function reply(path: string): Promise<[status: number, body: string, type?: string]> {
     if (path === '/healthz') return [200, 'ok\n'];
@@ -51,9 +60,6 @@ export async function serveMonitor(
     },
   };
 }
-
-const ACK_SECONDS = [0.005, 0.01, 0.025, 0.05, 0.1, 0.25, 0.5, 1, 3];
-const WORK_SECONDS = [0.1, 0.25, 0.5, 1, 2.5, 5, 10, 30, 60, 120, 300, 900];
 
 export type Metrics = ReturnType<typeof createMetrics>;
 
@@ -81,7 +87,7 @@ export function createMetrics() {
   return {
     contentType: registry.contentType,
 
-    /** `backlog` is undefined when the store is down, which is when the rest is most wanted. */
+    /** `backlog` is undefined when the store is down. The other metrics are still served then. */
     text(backlog: Awaited<ReturnType<Counts['backlog']>> | undefined): Promise<string> {
       unfinished.set(backlog?.unfinished ?? Number.NaN);
       wait.set((backlog?.waitMs ?? Number.NaN) / 1000);

@@ -3,34 +3,35 @@ import { loggableError } from '../core/errors.ts';
 import type { OutboxTask } from '../store/outbox.ts';
 import type { Store } from '../store/store.ts';
 import type { Lane } from '../store/tables.ts';
-import { takeTurns } from './background.ts';
+import { startRecurring } from './background.ts';
 import { DeliveryError } from './delivery.ts';
 
 interface OutboxParts {
   store: Store;
   logger: Logger;
-  /** Resolves to the tasks that follow from it. One that throws is tried again, unless its error is permanent. */
+  /** Resolves to the tasks that follow from this one. If it throws, it is tried again, unless the error is permanent. */
   send(task: OutboxTask): Promise<OutboxTask[]>;
 }
 
-// chat.update allows 50 calls a minute, and answers need most of them. users.list allows 20, and a post may need
-// conversations.open, which allows 50.
+// The gaps keep within Slack's limits on calls a minute: 50 for chat.update, of which answers need most, 50 for
+// conversations.open, which a post may need, and 20 for users.list.
 const GAP_MS: Record<Lane, number> = { update: 3000, post: 1200 };
 const LISTING_GAP_MS = 3000;
 const MAX_BACKOFF_MS = 600_000;
-// About a day at the longest backoff.
+// These retries take about a day.
 const MAX_RETRIES = 150;
 
 /** Sends what the store holds for Slack, at a pace that all workers share. */
 export function startOutbox(parts: OutboxParts): { stop(): Promise<void> } {
-  const chores = (['update', 'post'] as const).map((lane) => ({
+  const lanes = (['update', 'post'] as const).map((lane) => ({
     name: `errands-${lane}`,
     isDue: async () => (await parts.store.outbox.next(lane)) !== undefined,
     work: () => sendNext(parts, lane),
   }));
-  return takeTurns(parts, chores);
+  return startRecurring(parts, lanes);
 }
 
+/** Resolves to how long the lane must then rest. */
 async function sendNext({ store: { outbox }, logger, send }: OutboxParts, lane: Lane): Promise<number> {
   const due = await outbox.next(lane);
   if (!due) return 0;

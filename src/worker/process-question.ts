@@ -6,25 +6,14 @@ import { keepRenewed } from '../store/leases.ts';
 import type { Lease } from '../store/questions/claims.ts';
 import type { Question } from '../store/store.ts';
 import type { FinalState } from '../store/tables.ts';
-import { advanceQuestion, LeaseLostError, type TurnEnd, type WorkerParts } from './advance-question.ts';
+import { advanceQuestion, type ClaimEnd, LeaseLostError, type Timing, type WorkerParts } from './advance-question.ts';
 import { cutShort, MAX_ATTEMPTS } from './answer-or-fail.ts';
 import { DeliveryError } from './delivery.ts';
 
-export interface Timing {
-  /** How long a dead worker's question waits. A live worker renews its lease three times in this period. */
-  leaseMs: number;
-  /** The first wait after a failed delivery. It doubles each time, up to a minute. */
-  backoffMs: number;
-  /** How often a long run looks for a turn to show its progress. */
-  progressMs: number;
-  /** How long a question is tried again while the model or its database is away. */
-  outageWaitMs: number;
-}
-
 const MAX_BACKOFF_MS = 60_000;
-// About a day at the longest backoff.
+// These retries take about a day.
 const MAX_RETRIES = 1440;
-// By then Slack has applied or dropped a progress update that got no reply.
+// After this many ticks of `progressMs`, Slack has applied or dropped a progress update that got no reply.
 const DELIVER_AGAIN_TICKS = 60;
 
 /** Works on a question if it can be claimed. Aborting `work` hands it back for another worker to resume. */
@@ -49,16 +38,16 @@ export async function processQuestion(
   try {
     work.signal.throwIfAborted();
     if (question.attempts > 2 * MAX_ATTEMPTS) await giveUp(parts, question);
-    // Raced, so that a step that ignores the signal cannot hold up a stop. Its late writes fail on the lease.
+    // With the race, a step that ignores the signal cannot hold up a stop. Its late writes fail, as the lease has ended.
     const end = await Promise.race([
       actAs(actor, () => advanceQuestion({ ...parts, lease, signal: work.signal }, question)),
       rejectOnAbort(work.signal),
     ]);
-    await untilStoreIsBack(() => endTurn(parts, question, lease, end), work.signal);
+    await untilStoreIsBack(() => endClaim(parts, question, lease, end), work.signal);
   } catch (error) {
     if (error instanceof LeaseLostError) logger.warn({ questionId }, 'Another worker has taken over a question');
     else if (work.signal.aborted) await store.questions.release(lease);
-    // Left to run out, the lease would delay the question, and count as the death of a worker.
+    // The lease is released, since one that ran out would delay the question and count as the death of a worker.
     else if (isStoreAway(error))
       await untilStoreIsBack(() => store.questions.release(lease, { waitMs: parts.backoffMs }), work.signal);
     else await untilStoreIsBack(() => retryOrGiveUp(parts, question, lease, error), work.signal);
@@ -67,7 +56,7 @@ export async function processQuestion(
   }
 }
 
-async function endTurn(parts: WorkerParts & Timing, question: Question, lease: Lease, end: TurnEnd): Promise<void> {
+async function endClaim(parts: WorkerParts & Timing, question: Question, lease: Lease, end: ClaimEnd): Promise<void> {
   const { questions } = parts.store;
   if (typeof end === 'object') await questions.release(lease, end);
   else if (end === 'waiting') await questions.awaitAsker(lease);
@@ -77,7 +66,7 @@ async function endTurn(parts: WorkerParts & Timing, question: Question, lease: L
   else await finish(parts, question, lease, end);
 }
 
-/** The outcome itself may be what kills them, so the placeholder gets a few tries at a plain failure instead. */
+/** Workers keep dying on this question. Its outcome may be the cause, so a few tries show a plain failure instead. */
 async function giveUp({ delivery }: WorkerParts, question: Question): Promise<never> {
   const { placeholderTs, attempts } = question;
   if (placeholderTs && attempts <= 3 * MAX_ATTEMPTS) await delivery.deliver({ ...question, placeholderTs }, cutShort());

@@ -13,7 +13,7 @@ const QUEUE_NAME = 'questions';
 const TIMEOUT_MS = 3000;
 const RECONNECT_MS = 500;
 const DEFAULT_PORT = 6379;
-/** The worker's connection waits for jobs, and for a server that is away, without a limit. */
+/** The worker's connection has no time limits, as it must wait for jobs, and for a server that is away. */
 const CONSUMER = {
   lazyConnect: false,
   enableOfflineQueue: true,
@@ -65,13 +65,16 @@ export async function openRedisQueue(url: string, installation: string, logger: 
         concurrency,
         runRetryDelay: RECONNECT_MS,
       }).on('error', report);
+      worker.on('failed', (job, error) => {
+        logger.error({ questionId: job?.data.questionId, error: loggableError(error) }, 'A job failed');
+      });
     },
     isReachable: () => producer.status === 'ready',
     async pause() {
       await worker?.pause(true);
     },
     async close() {
-      // Forced, as a polite close waits on Redis without a deadline, and the store knows what is unfinished.
+      // The close is forced, as a graceful one waits for Redis without a deadline. The store knows what is unfinished.
       await worker?.close(true);
       await queue.close();
       consumer?.disconnect();

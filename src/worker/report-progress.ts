@@ -1,26 +1,26 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import type { Logger } from 'pino';
 import type { Progress } from '../blend/ask/blender.ts';
 import { loggableError } from '../core/errors.ts';
 import type { Lease } from '../store/questions/claims.ts';
 import type { Store } from '../store/store.ts';
+import { pause } from './background.ts';
 import type { Delivery, PostedQuestion } from './delivery.ts';
 
-// The other waits are multiples of `progressMs`, which is a second by default.
+// These waits are counted in ticks of `progressMs`, which is a second by default.
 const FIRST_TICKS = 2;
 // Slack allows a workspace about 50 updates a minute. This leaves 35 of them for answers and votes.
 const SHARED_GAP_TICKS = 4;
-// Longer than the shared gap, so that other questions get a turn.
+// One question's updates are further apart than the shared gap, so that other questions can show theirs.
 const OWN_GAP_TICKS = 10;
 const AFTER_FAILURE_TICKS = 60;
 
-export interface ProgressReport {
+interface ProgressReport {
   note(progress: Progress): void;
-  /** Waits for an update that is on its way. `mayLandLate`: one got no reply, so it may yet replace what comes next. */
+  /** Waits for an update that is on its way. `mayLandLate` says that one got no reply, and may yet replace the answer. */
   stop(): Promise<{ mayLandLate: boolean }>;
 }
 
-/** Shows the latest progress now and then. All workers take their turns through the store. */
+/** Shows a question's latest progress now and then, at a pace that all workers share through the store. */
 export function reportProgress(
   parts: { store: Store; delivery: Delivery; logger: Logger; progressMs: number },
   question: PostedQuestion,
@@ -34,7 +34,7 @@ export function reportProgress(
 
   async function report() {
     let ticks = FIRST_TICKS;
-    while (await sleep(ticks * progressMs, true, { signal }).catch(() => false)) {
+    while (await pause(ticks * progressMs, signal)) {
       ticks = 1;
       if (!unshown || !(await store.questions.claimProgressUpdate(lease, SHARED_GAP_TICKS * progressMs))) continue;
       if (signal.aborted) return;

@@ -3,6 +3,8 @@ import type { Answered } from '../store/outcome.ts';
 import type { Schedule, Store } from '../store/store.ts';
 
 const BATCH_SIZE = 100;
+const FIRST_WAIT_MS = 60_000;
+const PATIENCE_MS = 30 * 60_000;
 
 /** Saves a question for each schedule that is due. However many runs were missed, one makes up for them all. */
 export async function startDueRuns({ schedules }: Store): Promise<void> {
@@ -17,10 +19,7 @@ export async function startDueRuns({ schedules }: Store): Promise<void> {
   }
 }
 
-const FIRST_WAIT_MS = 60_000;
-const PATIENCE_MS = 30 * 60_000;
-
-/** How long a run that failed waits for its next try, which doubles. Undefined once it has been tried for long enough. */
+/** How long a failed run waits for its next try. The wait doubles, and is undefined once it is time to give up. */
 export function retryWait(startedAt: Date): number | undefined {
   const elapsedMs = Date.now() - startedAt.getTime();
   return elapsedMs < PATIENCE_MS ? Math.max(elapsedMs, FIRST_WAIT_MS) : undefined;

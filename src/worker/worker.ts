@@ -1,21 +1,21 @@
-import { setTimeout as sleep } from 'node:timers/promises';
-import type { Logger } from 'pino';
 import type { JobQueue } from '../app/ask.ts';
 import { loggableError } from '../core/errors.ts';
 import type { Reply } from '../store/outcome.ts';
-import type { Store } from '../store/store.ts';
-import type { WorkerParts } from './advance-question.ts';
-import { GRACE_MS } from './background.ts';
-import { processQuestion, type Timing } from './process-question.ts';
+import type { Timing, WorkerParts } from './advance-question.ts';
+import { GRACE_MS, poll } from './background.ts';
+import { processQuestion } from './process-question.ts';
 import { startDueRuns } from './scheduled-runs.ts';
 
-export interface JobsOptions extends WorkerParts, Partial<Timing> {
+// This bounds the cost of one sweep over a long backlog. The rest is reached as the oldest questions are finished.
+const SWEEP_BATCH = 500;
+
+interface WorkerOptions extends WorkerParts, Partial<Timing> {
   queue: JobQueue;
   concurrency: number;
   sweepMs?: number;
 }
 
-export interface Jobs {
+interface Worker {
   /**
    * Takes no more questions, gives the running ones `graceMs` to finish, and hands the rest back to the store.
    * The caller then closes the queue and the store.
@@ -23,15 +23,15 @@ export interface Jobs {
   stop(options?: { graceMs?: number }): Promise<void>;
 }
 
-/** Makes this process a worker. A process that only listens to Slack needs `submitQuestion` alone. */
-export function startJobs(options: JobsOptions): Jobs {
+/** Makes this process a worker, which takes questions from the queue and answers them. */
+export function startAnswering(options: WorkerOptions): Worker {
   const { queue, logger, concurrency, leaseMs = 10_000, backoffMs = 500, progressMs = 1000, sweepMs = 1000 } = options;
   const parts = { ...options, leaseMs, backoffMs, progressMs, outageWaitMs: options.outageWaitMs ?? 0 };
   const stopping = new AbortController();
   const running = new Map<string, { work: AbortController; done: Promise<void> }>();
 
   async function handle(questionId: string) {
-    // A process that was suspended past a lease may sweep before it renews, and must not take over from itself.
+    // A process that was suspended for longer than a lease may sweep before it renews, and so find its own question.
     if (stopping.signal.aborted || running.has(questionId)) return;
     const work = new AbortController();
     const answered = Promise.withResolvers<void>();
@@ -48,13 +48,18 @@ export function startJobs(options: JobsOptions): Jobs {
       })
       .finally(() => running.delete(questionId));
     running.set(questionId, { work, done });
-    // Delivery only waits on Slack, so the next question starts beside it. The bound keeps results from piling up.
+    // Delivery only waits for Slack, so the next question may start as soon as this one has an outcome. That stops
+    // when twice the concurrency is in hand, so that undelivered results cannot pile up.
     await Promise.race([done, answered.promise]);
     if (running.size >= 2 * concurrency) await done;
   }
 
   queue.consume(handle, { concurrency });
-  const sweeping = sweep(options, sweepMs, stopping.signal);
+  const sweeping = poll(() => sweep(options), {
+    intervalMs: sweepMs,
+    signal: stopping.signal,
+    onError: (error) => logger.warn({ error: loggableError(error) }, 'The sweep failed, and will keep trying'),
+  });
 
   return {
     async stop({ graceMs = GRACE_MS } = {}) {
@@ -68,26 +73,9 @@ export function startJobs(options: JobsOptions): Jobs {
   };
 }
 
-// Bounds the cost of a pass over a long backlog; the rest is reached as the oldest are finished.
-const SWEEP_BATCH = 500;
-
-/** Queues every question and scheduled run that is due, now and at each interval, until `signal`. Never rejects. */
-export async function sweep(
-  { store, queue, logger }: { store: Store; queue: JobQueue; logger: Logger },
-  intervalMs: number,
-  signal: AbortSignal,
-): Promise<void> {
-  let failing = false;
-  while (!signal.aborted) {
-    try {
-      await startDueRuns(store);
-      const due = await store.questions.listDue(SWEEP_BATCH);
-      if (due.length > 0) await queue.add(due);
-      failing = false;
-    } catch (error) {
-      if (!failing) logger.warn({ error: loggableError(error) }, 'The sweep failed, and will keep trying');
-      failing = true;
-    }
-    await sleep(intervalMs, undefined, { signal }).catch(() => {});
-  }
+/** Queues every question and scheduled run that is due, which makes up for any job that the queue has lost. */
+async function sweep({ store, queue }: WorkerOptions): Promise<void> {
+  await startDueRuns(store);
+  const due = await store.questions.listDue(SWEEP_BATCH);
+  if (due.length > 0) await queue.add(due);
 }

@@ -2,14 +2,14 @@
 import pino from 'pino';
 import { openStore } from '../../src/store/store.ts';
 import { openJobQueue } from '../../src/worker/job-queue.ts';
-import { startJobs } from '../../src/worker/worker.ts';
+import { startAnswering } from '../../src/worker/worker.ts';
 import { outcomeOf } from '../support/outcomes.js';
 
 const [fatalStep, dataDir, redisUrl] = process.argv.slice(2);
 const step = (name, result) => async () => (name === fatalStep ? process.kill(process.pid, 'SIGKILL') : result);
 const logger = pino({ enabled: false });
 
-startJobs({
+startAnswering({
   store: await openStore({ dataDir }),
   queue: await openJobQueue({ redisUrl, installation: 'test', logger }),
   logger,

@@ -4,7 +4,7 @@ import { onTestFinished, vi } from 'vitest';
 import { asMember } from '../../src/app/access.ts';
 import { submitQuestion } from '../../src/app/ask.ts';
 import { openJobQueue } from '../../src/worker/job-queue.ts';
-import { startJobs } from '../../src/worker/worker.ts';
+import { startAnswering } from '../../src/worker/worker.ts';
 import { openForTest, temporaryFolder } from '../store/homes.js';
 import { outcomeOf, resultOf } from '../support/outcomes.js';
 import { hasRedis, startRedis } from '../support/redis-server.js';
@@ -47,7 +47,7 @@ export async function createRig(redisUrl) {
   };
 
   function start({ answer = async () => answered, delivery: changes, ...options } = {}) {
-    const jobs = startJobs({
+    const jobs = startAnswering({
       store,
       queue,
       logger,

@@ -5,18 +5,18 @@ import { ChartRenderer } from '../../present/chart/chart-renderer.ts';
 import { sendOutboxTask } from '../../slack/delivery/send-outbox-task.ts';
 import { createSlackDelivery } from '../../slack/delivery/slack-delivery.ts';
 import { slackDirectory } from '../../slack/directory.ts';
-import { Inbox } from '../../slack/intake/inbox.ts';
+import { Inbox } from '../../slack/intake/intake.ts';
 import { startListening } from '../../slack/intake/start-listening.ts';
 import { loggable } from '../../slack/slack-errors.ts';
 import type { ListenerParts } from '../../slack/slack-parts.ts';
 import { openWorkspace } from '../../slack/workspace.ts';
 import { ASKROWS, actAs } from '../../store/audit.ts';
 import { openJobQueue } from '../../worker/job-queue.ts';
-import { startExpiry, startUpkeep } from '../../worker/maintenance.ts';
+import { startMaintenance } from '../../worker/maintenance.ts';
 import { createMetrics, type Metrics, serveMonitor } from '../../worker/monitor.ts';
 import { startOutbox } from '../../worker/outbox.ts';
 import { startProfiling } from '../../worker/profiling.ts';
-import { startJobs } from '../../worker/worker.ts';
+import { startAnswering } from '../../worker/worker.ts';
 import { chooseTransport, requireBotToken, requireDatabase, requireModel } from '../bot-settings.ts';
 import { modelPrices, promptTokens } from '../model-settings.ts';
 import { type Answerer, openAnswerer } from '../open-answerer.ts';
@@ -47,7 +47,7 @@ export async function start({ role }: { role: Role }): Promise<void> {
 async function runMonitored(services: Services, role: Role): Promise<void> {
   const { ASKROWS_MONITOR_HOST: host, ASKROWS_MONITOR_PORT: port } = services.settings;
   const status: Status = { metrics: createMetrics(), parts: NOT_RUNNING };
-  const watched = { store: services.store, metrics: status.metrics, parts: () => status.parts() };
+  const watched = { ...services, metrics: status.metrics, parts: () => status.parts() };
   const monitor = port === undefined ? undefined : await serveMonitor(watched, { host, port });
   await run(services, role, status).finally(() => monitor?.close());
 }
@@ -132,7 +132,7 @@ export function startWorker(parts: ListenerParts, tools: WorkerTools): { stop():
   const delivery = createSlackDelivery(parts, charts);
   return [
     startProfiling(parts, answering.prompter),
-    startJobs({
+    startAnswering({
       store,
       queue,
       delivery,
@@ -144,7 +144,6 @@ export function startWorker(parts: ListenerParts, tools: WorkerTools): { stop():
       onFinished: metrics.finished,
     }),
     startOutbox({ store, logger, send: (task) => sendOutboxTask(parts, task) }),
-    startUpkeep(parts),
-    startExpiry(parts, { results: settings.ASKROWS_KEEP_DAYS, audit: settings.ASKROWS_AUDIT_DAYS }),
+    startMaintenance(parts, { results: settings.ASKROWS_KEEP_DAYS, audit: settings.ASKROWS_AUDIT_DAYS }),
   ];
 }

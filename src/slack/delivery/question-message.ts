@@ -2,7 +2,14 @@ import { isDeepStrictEqual } from 'node:util';
 import type { WebClient } from '@slack/web-api';
 import { z } from 'zod';
 import { tryLookup } from '../../app/access.ts';
-import { hasAccessTo, isStillVisible, withCurrentDoubt, withDayTaken } from '../../app/show-answer.ts';
+import {
+  currentDoubt,
+  hasAccessTo,
+  isStillVisible,
+  savedDoubt,
+  withDayTaken,
+  withDoubt,
+} from '../../app/show-answer.ts';
 import { OPERATOR } from '../../store/examples/review-status.ts';
 import type { Reply } from '../../store/outcome.ts';
 import { isInDoubt, type Placeholder } from '../../store/questions/questions.ts';
@@ -13,9 +20,16 @@ import type { Exchange } from '../messages/outline.ts';
 import { isInternalFailure, slackCode } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import type { Workspace } from '../workspace.ts';
+import { AS_WRITTEN } from '../workspace.ts';
 
 const FORM_REFUSALS = /^(invalid_blocks|invalid_blocks_format|msg_blocks_too_long|msg_too_long|invalid_attachments)$/;
 const DUPLICATE_REFUSALS = /^duplicate_(channel|message)_not_found$/;
+
+const NO_LONGER_SHOWN = 'Access to its data has changed here, so no result is shown. Ask again, or ask an admin.';
+
+/** manifest.yml subscribes to metadata of this type. */
+const METADATA_TYPE = 'askrows_placeholder';
+const BLOCK_PREFIX = 'question:';
 
 /** What a placeholder can say of the work on its question. */
 export type Status = Pick<Exchange, 'progress' | 'waitsFor'>;
@@ -29,9 +43,7 @@ export async function postPlaceholder(parts: SlackParts, question: Question): Pr
       ...key,
       channel: question.channelId,
       thread_ts: question.threadTs ?? undefined,
-      parse: 'none',
-      unfurl_links: false,
-      unfurl_media: false,
+      ...AS_WRITTEN,
     });
   // Slack's reference suggests, but does not promise, that a post with a known `client_msg_id` gives the first message.
   const { reply } = await sendInSomeForm(parts, exchangeOf(parts, question, null), (message) =>
@@ -43,32 +55,80 @@ export async function postPlaceholder(parts: SlackParts, question: Question): Pr
   return reply.ts;
 }
 
-/** Makes the question's message show this outcome and its votes. */
+/** Makes the question's message show this outcome and its votes. A fresh outcome was made moments ago. */
 export async function showOutcome(
   parts: SlackParts,
   question: PostedQuestion,
   outcome: Reply,
-  client = parts.workspace.updates,
+  { client = parts.workspace.updates, isFresh = false }: { client?: WebClient; isFresh?: boolean },
 ): Promise<LeftOut> {
   const { store, directory } = parts;
-  // A name in plain text, since a mention would notify them of every reuse.
+  // The verifier is named in plain text, since a mention would notify them of every reuse.
   const verifier = outcome.status === 'answered' && outcome.verifiedBy;
   const verifierName =
     verifier && verifier !== OPERATOR ? await tryLookup(parts, 'a name', directory.nameOf(verifier)) : undefined;
   const dated = await withDayTaken(parts, question, outcome);
-  const readVerdicts = () => Promise.all([store.votes.tally(question.id), withCurrentDoubt(parts, question, dated)]);
-  let verdicts = await readVerdicts();
-  // Updates can overtake each other, so whoever finds that the votes have moved on writes again.
+  const readVerdicts = (isJustSaved = false) =>
+    Promise.all([
+      store.votes.tally(question.id),
+      isJustSaved ? savedDoubt(outcome) : currentDoubt(parts, question, outcome),
+    ]);
+  let verdicts = await readVerdicts(isFresh);
+  // Updates can overtake each other, so the votes and the doubt are read again after each one. If they have changed
+  // meanwhile, this update may have replaced a newer one, and the message is written again.
   for (;;) {
-    const [tally, current] = verdicts;
-    const exchange = { ...exchangeOf(parts, question, current), verifierName, feedback: feedbackOf(tally) };
+    const [tally, doubt] = verdicts;
+    const exchange = {
+      ...exchangeOf(parts, question, withDoubt(dated, doubt)),
+      verifierName,
+      feedback: feedbackOf(tally),
+    };
     const send = (message: Message) => update(client, question, message);
     const { leftOut } = await sendInSomeForm(parts, exchange, send).catch((error) =>
       question.retries > 0 && isInternalFailure(error) ? sendPlainer(exchange, send, error) : Promise.reject(error),
     );
     verdicts = await readVerdicts();
-    if (isDeepStrictEqual(verdicts, [tally, current])) return leftOut;
+    if (isDeepStrictEqual(verdicts, [tally, doubt])) return leftOut;
   }
+}
+
+/** Makes a finished question's message show what the store now holds. */
+export async function showAgain(
+  parts: SlackParts,
+  questionId: string,
+  options: {
+    /** Someone has just clicked on the message's result, so the result was not withheld. */
+    isOnShow?: boolean;
+    /** The message shows an admin's mark, which may since have been lifted. */
+    wasMarked?: boolean;
+    client?: WebClient;
+  },
+): Promise<void> {
+  const { questions } = parts.store;
+  let question = await questions.find(questionId);
+  // Updates can overtake each other, so the message is written again if an admin's mark has changed meanwhile.
+  while (question?.placeholderTs && question.outcome) {
+    const { placeholderTs, recall } = question;
+    const stored = question.outcome;
+    // An update would lose the rows that the store has erased, so only an admin's mark is worth one.
+    if (hasExpired(question) && !recall && !options.wasMarked) return;
+    const isAllowed = (options.isOnShow && !recall) || (await mayShow(parts, question));
+    if (!isAllowed && !recall) return;
+    const outcome: Reply = isAllowed ? stored : { status: 'declined', message: NO_LONGER_SHOWN, usage: stored.usage };
+    await showOutcome(parts, { ...question, placeholderTs }, outcome, { client: options.client });
+    question = await questions.find(questionId);
+    if (isDeepStrictEqual(question?.recall, recall)) return;
+  }
+}
+
+export function hasExpired({ outcome }: Question): boolean {
+  return outcome?.status === 'answered' && outcome.isExpired === true;
+}
+
+async function mayShow(parts: SlackParts, question: Question): Promise<boolean> {
+  const { outcome } = question;
+  if (outcome?.status !== 'answered') return false;
+  return (await hasAccessTo(parts, question, outcome)) && isStillVisible(parts, question, outcome);
 }
 
 export async function showPlaceholder(parts: SlackParts, question: PostedQuestion): Promise<void> {
@@ -77,7 +137,7 @@ export async function showPlaceholder(parts: SlackParts, question: PostedQuestio
   );
 }
 
-/** One call, in one form, and not on the client that answers use: a 429 would pause that. */
+/** Tries once, with the richest form. It uses the client that never waits, so a rate limit holds nothing else up. */
 export async function showStatus(parts: SlackParts, question: PostedQuestion, status: Status): Promise<void> {
   const [form] = messageForms({ ...exchangeOf(parts, question, null), ...status });
   if (form) await update(parts.workspace.posts, question, form.message);
@@ -109,6 +169,7 @@ function update(client: WebClient, { channelId, placeholderTs }: PostedQuestion,
   return client.chat.update({ ...message, channel: channelId, ts: placeholderTs, parse: 'none' });
 }
 
+/** Tries the message's forms from the richest to the plainest, until Slack takes one. */
 async function sendInSomeForm<Sent>(
   { logger }: SlackParts,
   exchange: Exchange,
@@ -129,11 +190,11 @@ async function sendInSomeForm<Sent>(
 }
 
 /**
- * For a message on which Slack keeps breaking, as it has been known to for a table. If it takes a plainer form, the
- * richer ones get another try, since the cause may have been an outage that has just ended.
+ * Sends the plainest blocks of a message on which Slack keeps failing with an internal error, as it can for a table.
+ * If that works, the richer forms get another try, since the cause may have been an outage that has just ended.
  */
 async function sendPlainer(exchange: Exchange, send: (message: Message) => Promise<unknown>, failure: unknown) {
-  // Bare text has no buttons, and a failure on the simplest blocks is no fault of their form.
+  // Bare text is not tried. It has no buttons, and if the simplest blocks fail too, their form is not the cause.
   const forms = [...messageForms(exchange)].filter(({ message }) => message.blocks.length > 0);
   const plainest = forms.pop();
   if (!plainest) throw failure;
@@ -149,50 +210,8 @@ async function sendPlainer(exchange: Exchange, send: (message: Message) => Promi
   return plainest;
 }
 
-const NO_LONGER_SHOWN = 'Access to its data has changed here, so no result is shown. Ask again, or ask an admin.';
-
-/**
- * Makes a finished question's message show what the store now holds. `isOnShow`: someone has just clicked on its
- * result, so that was not withheld. `wasMarked`: the message has a mark that may since have been lifted.
- */
-export async function showAgain(
-  parts: SlackParts,
-  questionId: string,
-  options: { isOnShow?: boolean; wasMarked?: boolean; client?: WebClient },
-): Promise<void> {
-  const { questions } = parts.store;
-  let question = await questions.find(questionId);
-  // Updates can overtake each other, so whoever finds that an admin has marked it meanwhile writes again.
-  while (question?.placeholderTs && question.outcome) {
-    const { placeholderTs, recall } = question;
-    const stored = question.outcome;
-    // The message still has the rows that the store has erased, and only a mark is worth losing them for.
-    if (hasExpired(question) && !recall && !options.wasMarked) return;
-    const isAllowed = (options.isOnShow && !recall) || (await mayShow(parts, question));
-    if (!isAllowed && !recall) return;
-    const outcome: Reply = isAllowed ? stored : { status: 'declined', message: NO_LONGER_SHOWN, usage: stored.usage };
-    await showOutcome(parts, { ...question, placeholderTs }, outcome, options.client);
-    question = await questions.find(questionId);
-    if (isDeepStrictEqual(question?.recall, recall)) return;
-  }
-}
-
-export function hasExpired({ outcome }: Question): boolean {
-  return outcome?.status === 'answered' && outcome.isExpired === true;
-}
-
-async function mayShow(parts: SlackParts, question: Question): Promise<boolean> {
-  const outcome = question.outcome;
-  if (outcome?.status !== 'answered') return false;
-  return (await hasAccessTo(parts, question, outcome)) && isStillVisible(parts, question, outcome);
-}
-
 // When the reply to a post is lost, only Slack knows of the message. So a placeholder carries its question's id, and
 // Slack's events bring that back. The bot need not read any channel's history for it.
-
-/** manifest.yml subscribes to metadata of this type. */
-const METADATA_TYPE = 'askrows_placeholder';
-const BLOCK_PREFIX = 'question:';
 
 const metadataEvent = z.object({
   type: z.literal('message_metadata_posted'),
@@ -212,7 +231,7 @@ const messageEvent = z.object({
 });
 
 /** The same message, marked as the placeholder of this question. */
-export function marked(workspace: Workspace, questionId: string, message: Message) {
+function marked(workspace: Workspace, questionId: string, message: Message) {
   const metadata = { event_type: METADATA_TYPE, event_payload: { question_id: questionId } };
   return {
     ...message,
@@ -221,7 +240,7 @@ export function marked(workspace: Workspace, questionId: string, message: Messag
   };
 }
 
-/** The placeholder that an event tells of. Another app can copy the marks, so the poster must be this bot. */
+/** Finds the placeholder that an event reports. Another app can copy the marks, so the poster must be this bot. */
 export function placeholderIn({ botId }: Workspace, event: unknown): Placeholder | undefined {
   const posted = metadataEvent.safeParse(event).data;
   if (posted?.bot_id === botId) {

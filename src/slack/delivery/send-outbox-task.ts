@@ -14,10 +14,11 @@ import {
 } from '../messages/notices.ts';
 import { lastingRefusal, putOff, slackCode } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
+import { AS_WRITTEN } from '../workspace.ts';
 import { showAgain } from './question-message.ts';
 import { notifyAgain, openDirectMessage, tell } from './tell-asker.ts';
 
-/** Tries once, on the client that never waits: a 429 must not hold up answers. Gives the tasks that follow from it. */
+/** Tries a task once, on the client that never waits out a rate limit, and gives the tasks that follow from it. */
 export async function sendOutboxTask(parts: SlackParts, task: OutboxTask): Promise<OutboxTask[]> {
   try {
     if (task.kind === 'upkeep' && !task.to) return await addressAdmins(parts, task);
@@ -32,26 +33,36 @@ export async function sendOutboxTask(parts: SlackParts, task: OutboxTask): Promi
 
 async function send(parts: SlackParts, task: OutboxTask): Promise<void> {
   const { store, workspace } = parts;
-  if (task.kind === 'upkeep') return post(parts, String(task.to), upkeepNotice(task.database, task.news));
-  if (task.kind === 'paused') {
-    const schedule = await store.schedules.find(task.scheduleId);
-    if (schedule?.fault) await post(parts, schedule.userId, schedulePaused(schedule.question, schedule.fault));
-    return;
+  switch (task.kind) {
+    case 'refresh':
+    case 'mark':
+    case 'correct':
+      return showAgain(parts, task.questionId, { client: workspace.posts });
+    case 'vote':
+      return finishVote(parts, task);
+    case 'delete':
+      return deletePlaceholder(parts, task);
+    case 'notify':
+      return notifyAgain(parts, task);
+    case 'upkeep':
+      return post(parts, String(task.to), upkeepNotice(task.database, task.news));
+    case 'paused': {
+      const schedule = await store.schedules.find(task.scheduleId);
+      if (schedule?.fault) await post(parts, schedule.userId, schedulePaused(schedule.question, schedule.fault));
+      return;
+    }
+    case 'disputed':
+    case 'recalled': {
+      const question = await store.questions.find(task.questionId);
+      if (!question?.database || !question.placeholderTs) return;
+      const url = messageUrl(workspace, { ...question, ts: question.placeholderTs });
+      if (task.kind === 'recalled') return tellOfRecall(parts, question, url, task.others);
+      const { reviewChannel } = await store.options.get(question.database);
+      if (!reviewChannel) return;
+      const isPublic = await isPublicChannel(parts, question.channelId);
+      return post(parts, reviewChannel, disputedNotice(question.database, isPublic ? url : undefined));
+    }
   }
-  if (task.kind === 'delete') return deletePlaceholder(parts, task);
-  if (task.kind === 'notify') return notifyAgain(parts, task);
-  if (task.kind === 'vote') return finishVote(parts, task);
-  if (task.kind !== 'disputed' && task.kind !== 'recalled')
-    return showAgain(parts, task.questionId, { client: workspace.posts });
-
-  const question = await store.questions.find(task.questionId);
-  if (!question?.database || !question.placeholderTs) return;
-  const url = messageUrl(workspace, { ...question, ts: question.placeholderTs });
-  if (task.kind === 'recalled') return tellOfRecall(parts, question, url, task.others);
-  const { reviewChannel } = await store.options.get(question.database);
-  if (!reviewChannel) return;
-  const isPublic = await isPublicChannel(parts, question.channelId);
-  await post(parts, reviewChannel, disputedNotice(question.database, isPublic ? url : undefined));
 }
 
 async function deletePlaceholder({ workspace }: SlackParts, { channelId, ts }: OutboxTask & { kind: 'delete' }) {
@@ -76,7 +87,7 @@ async function tellOfRecall(parts: SlackParts, { recall, userId, channelId }: Qu
   await (parts.workspace.hasScope('im:write') ? post(parts, userId, text) : tell(parts, userId, channelId, text));
 }
 
-/** One task for each, so that a failure repeats nobody else's message. */
+/** Makes one task for each admin and for the review channel, so that a failure repeats nobody else's message. */
 async function addressAdmins(
   { store, directory }: SlackParts,
   { cursor, ...task }: OutboxTask & { kind: 'upkeep' },
@@ -90,11 +101,5 @@ async function addressAdmins(
 /** `to` is a person or a channel. */
 async function post(parts: SlackParts, to: string, text: string): Promise<void> {
   const channel = /^[UW]/.test(to) ? await openDirectMessage(parts, to) : to;
-  await parts.workspace.posts.chat.postMessage({
-    channel,
-    text,
-    parse: 'none',
-    unfurl_links: false,
-    unfurl_media: false,
-  });
+  await parts.workspace.posts.chat.postMessage({ channel, text, ...AS_WRITTEN });
 }

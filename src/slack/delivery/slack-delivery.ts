@@ -22,12 +22,14 @@ import { uploadFiles } from './upload-files.ts';
 
 const WITHHELD = 'Access to the database changed before the answer could be posted. Ask again, or ask an admin.';
 const MAX_REASON_CHARS = 400;
-// A notice whose reply is lost is sent twice, so Slack first gets some seconds to recover.
+// A failed access check is retried this often before the asker is told. While Slack is failing, the reply to that
+// notice may be lost too, and the notice would then be sent twice.
 const CHECK_RETRIES = 3;
 
 export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): Delivery {
   const { workspace, logger } = parts;
 
+  /** Tells the asker why there is no answer. For a scheduled run, it also pauses the schedule. */
   async function turnAway(question: Question, notice: string): Promise<null> {
     if (!question.scheduleId) await tellAsker(parts, question, notice).catch(putOff);
     else await pauseSchedule(parts, question, notice).catch(putOff);
@@ -51,15 +53,15 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
     }
   }
 
-  /** False if something that the outcome reads has been hidden before all of it was out. */
-  async function showWhileVisible(question: PostedQuestion, outcome: Reply): Promise<boolean> {
+  /** Shows an outcome and uploads its files. False if something that its query reads was hidden before that was done. */
+  async function showWhileVisible(question: PostedQuestion, outcome: Reply, isFresh?: boolean): Promise<boolean> {
     const isVisible = () => isStillVisible(parts, question, outcome);
     if (!(await isVisible())) return false;
-    const leftOut = await show(question, outcome);
+    const leftOut = await show(question, outcome, isFresh);
     await notifyAsker(parts, question, outcome);
     if (outcome.status === 'answered') {
       await uploadFiles(parts, charts, question, outcome.result, leftOut, isVisible).catch(async (error) => {
-        // The answer is on show, so the time that its files go on to take does not make it a slow one.
+        // The answer is already shown, so retries of its files must not lead to a notification that it was slow.
         await parts.store.questions.endWait(question);
         throw error;
       });
@@ -67,9 +69,11 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
     return isVisible();
   }
 
-  // On the client that neither retries nor waits out a rate limit, so that every try comes after fresh checks.
-  function show(question: PostedQuestion, outcome: Reply) {
-    return showOutcome(parts, question, outcome, workspace.posts).catch((error) => updateFailed(question, error));
+  // This uses the client that neither retries nor waits out a rate limit, so that every try comes after fresh checks.
+  function show(question: PostedQuestion, outcome: Reply, isFresh?: boolean) {
+    return showOutcome(parts, question, outcome, { client: workspace.posts, isFresh }).catch((error) =>
+      updateFailed(question, error),
+    );
   }
 
   async function updateFailed(question: Question, error: unknown): Promise<never> {
@@ -113,9 +117,9 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
     showProgress: (question, progress) => tryToShow(question, { progress }),
     showDelay: (question, waitsFor) => tryToShow(question, { waitsFor }),
 
-    async deliver(question, outcome) {
-      if ((await hasAccessTo(parts, question, outcome)) && (await showWhileVisible(question, outcome)))
-        return undefined;
+    async deliver(question, outcome, isFresh) {
+      const hasAccess = await hasAccessTo(parts, question, outcome);
+      if (hasAccess && (await showWhileVisible(question, outcome, isFresh))) return undefined;
       const withheld: Reply = { status: 'declined', message: WITHHELD, usage: outcome.usage };
       await show(question, withheld);
       await notifyAsker(parts, question, withheld);

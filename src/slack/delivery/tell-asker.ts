@@ -9,15 +9,40 @@ import { isDirectMessage } from '../directory.ts';
 import { QUEUED, schedulePaused } from '../messages/notices.ts';
 import { lastingRefusal, loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
+import { AS_WRITTEN } from '../workspace.ts';
 
 const TIMEOUT_MS = 10_000;
+
+type Notification = Extract<OutboxTask, { kind: 'notify' }>;
+
+// These texts hold nothing of the question or its data, so they need no check of who may read them.
+const NEWS: Record<Notification['news'], string> = {
+  answer: 'your answer is ready.',
+  'no-answer': 'I could not answer your question. My reply to it says why.',
+  'go-ahead': 'your question needs your go-ahead.',
+  choice: 'your question needs a choice from you.',
+};
+const NEWS_OF_STATUS: Record<Reply['status'], Notification['news']> = {
+  answered: 'answer',
+  confirm: 'go-ahead',
+  clarify: 'choice',
+  choose: 'choice',
+  declined: 'no-answer',
+  refused: 'no-answer',
+  failed: 'no-answer',
+};
+
+const QUEUED_AFTER_MS = 3000;
+// A flood of questions must leave most of Slack's rate limits to their answers.
+const QUEUED_NOTICES_PER_CHECK = 5;
+const QUEUED_CHECK_MS = 1000;
 
 /** Shows a notice to the asker alone. Throws if it is worth trying again. */
 export async function tellAsker(parts: SlackParts, question: Question, text: string): Promise<void> {
   // A command's response URL works where the bot cannot post, but only for half an hour.
   if (question.responseUrl && (await respondPrivately(question.responseUrl, text))) return;
   const { key, channelId, threadTs } = question;
-  // Not in a thread that only the answer would have started.
+  // A mention outside a thread would have started one with its answer. Without an answer, the notice goes beside it.
   const thread = threadTs && key !== messageKey(channelId, threadTs) ? threadTs : undefined;
   await unlessRefused(parts, question, () => tell(parts, question.userId, channelId, text, thread));
 }
@@ -43,7 +68,7 @@ export async function pauseSchedule(parts: SlackParts, run: Question, notice: st
   await unlessRefused(parts, run, async () =>
     tell(parts, run.userId, await openDirectMessage(parts, run.userId), schedulePaused(run.text, notice)),
   );
-  // Last, as a paused schedule's run is not tried again, and its owner would never hear.
+  // The pause comes last: a paused schedule's run is not tried again, so a failed notice would never be sent.
   await parts.store.schedules.pause(schedule.id, notice);
 }
 
@@ -54,11 +79,11 @@ export async function openDirectMessage({ workspace }: SlackParts, userId: strin
   return channel.id;
 }
 
-/** An ephemeral message reaches only someone who is online, so in a direct message it is an ordinary one. */
+/** Shows a text to one person. An ephemeral message is lost if they are offline, so a direct message gets a normal one. */
 export async function tell(parts: SlackParts, user: string, channel: string, text: string, threadTs?: string) {
   const { chat } = parts.workspace.posts;
   const message = { channel, text, thread_ts: threadTs, parse: 'none' } as const;
-  if (isDirectMessage(channel)) await chat.postMessage({ ...message, unfurl_links: false, unfurl_media: false });
+  if (isDirectMessage(channel)) await chat.postMessage({ ...message, ...AS_WRITTEN });
   else await chat.postEphemeral({ ...message, user });
 }
 
@@ -71,30 +96,6 @@ async function unlessRefused({ logger }: SlackParts, question: Question, send: (
     logger.warn({ questionId: question.id, code }, 'Could not tell an asker why there is no answer');
   }
 }
-
-type Notification = Extract<OutboxTask, { kind: 'notify' }>;
-
-// These hold nothing of the question or its data, so they need no check of who may read them.
-const NEWS: Record<Notification['news'], string> = {
-  answer: 'your answer is ready.',
-  'no-answer': 'I could not answer your question. My reply to it says why.',
-  'go-ahead': 'your question needs your go-ahead.',
-  choice: 'your question needs a choice from you.',
-};
-const NEWS_OF_STATUS: Record<Reply['status'], Notification['news']> = {
-  answered: 'answer',
-  confirm: 'go-ahead',
-  clarify: 'choice',
-  choose: 'choice',
-  declined: 'no-answer',
-  refused: 'no-answer',
-  failed: 'no-answer',
-};
-
-const QUEUED_AFTER_MS = 3000;
-// A flood of questions must leave most of Slack's rate limits to their answers.
-const QUEUED_NOTICES_PER_CHECK = 5;
-const QUEUED_CHECK_MS = 1000;
 
 /**
  * An edit may notify nobody, so a reply that was slow, or that needs a go-ahead, is followed by a new message. Call it
@@ -114,7 +115,7 @@ export async function notifyAsker(parts: SlackParts, question: PostedQuestion, r
   });
 }
 
-/** For a notification that Slack did not take at first. One that asks for a decision is dropped once that is made. */
+/** Retries a notification that Slack did not take. One that asks for a decision is dropped once that is made. */
 export async function notifyAgain(parts: SlackParts, notification: Notification): Promise<void> {
   const question = await parts.store.questions.find(notification.questionId);
   const needsDecision = notification.news === 'go-ahead' || notification.news === 'choice';

@@ -10,7 +10,7 @@ import { lastingRefusal, loggable, putOff, slackCode } from '../slack-errors.ts'
 import type { SlackParts } from '../slack-parts.ts';
 import { tellAsker } from './tell-asker.ts';
 
-// With the waits between them, that is about ten minutes.
+// These retries take about ten minutes.
 const MAX_RETRIES = 16;
 
 /**
@@ -47,7 +47,7 @@ export async function uploadFiles(
     }
   }
 
-  // One by one, as a workspace may allow images and no other files.
+  // The files go one by one, as a workspace may allow images and no other files.
   const png = chart && question.uploaded !== 'chart' && (await charts.png(chart).catch(warn('draw a chart')));
   if (png) {
     await upload({ file: png, filename: 'chart.png', title: chart.title, alt_txt: altText(chart) });

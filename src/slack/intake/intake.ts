@@ -1,10 +1,13 @@
+import { randomUUID } from 'node:crypto';
+import { mkdir, open, readdir, readFile, rename, rm, writeFile } from 'node:fs/promises';
+import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { z } from 'zod';
+import { commandNames } from '../../core/command-names.ts';
 import { isStoreAway, untilStoreIsBack } from '../../store/backends/store-away.ts';
 import { respondPrivately } from '../delivery/tell-asker.ts';
 import { KEPT } from '../messages/notices.ts';
 import { loggable } from '../slack-errors.ts';
-import { type Inbox, isAdminCommand, newRequest, type SlackRequest } from './inbox.ts';
 
 /** Answers Slack's request. A text is shown to the sender of a command. */
 export type Ack = (reply?: unknown) => Promise<void>;
@@ -16,12 +19,12 @@ export interface Receipt {
   isDelayed: boolean;
 }
 
-/** Acks once the store has what was asked for. While the store is away it rejects, and is called again later. */
+/** A handler acks once the request is saved in the store. While the store is away it rejects, and is called again. */
 type Handler = (body: SlackRequest['body'], ack: Ack, receipt: Receipt) => Promise<void>;
 
-// Slack allows 3 s, and the inbox has to wait for the disk.
+// Slack wants an ack within 3 s, and writing a request to the inbox has to fit in the rest.
 const ACK_BY_MS = 1500;
-// Most outages are over before anyone would wonder.
+// The sender is told of a delay only after this long, since most outages are over by then.
 const TELL_AFTER_MS = 15_000;
 // After so long, nobody expects a command or a click to take effect.
 const MAX_AGE_MS = 86_400_000;
@@ -42,7 +45,7 @@ export class Intake {
   readonly #handle: Handler;
   readonly #logger: Logger;
   readonly #stopping = new AbortController();
-  /** Each person's newest delayed request. Their next one waits for it, so that a change of mind stays one. */
+  /** Each person's newest delayed request. Their next one waits for it, so that the two keep their order. */
   readonly #delayed = new Map<string, Promise<void>>();
   /** Each person's newest admin command, until it has been handled or delayed. It never rejects. */
   readonly #adminCommands = new Map<string, Promise<unknown>>();
@@ -105,12 +108,9 @@ export class Intake {
       isDelayed = true;
     } finally {
       clearTimeout(deadline);
-      // A failure to keep it has been logged, and left no file.
-      if (!isDelayed)
-        await keeping?.then(
-          () => this.#inbox.remove(request),
-          () => {},
-        );
+      // If the request could not be kept, that has been logged, and there is no file to remove.
+      const [kept] = isDelayed || !keeping ? [] : await Promise.allSettled([keeping]);
+      if (kept?.status === 'fulfilled') await this.#inbox.remove(request);
     }
     if (!isDelayed) return;
     this.#delay(request, keep());
@@ -148,7 +148,7 @@ export class Intake {
     await this.#inbox.remove(request);
   }
 
-  /** The ack has gone, so a text that it would have carried takes the response URL. */
+  /** Sends the text that an ack would have carried to the response URL, when the ack has already gone. */
   async #replyLate({ body }: SlackRequest, reply: unknown): Promise<void> {
     if (typeof reply !== 'string' || typeof body.response_url !== 'string') return;
     await respondPrivately(body.response_url, reply, body.type === 'block_actions').catch(
@@ -163,4 +163,87 @@ export class Intake {
 
 function senderOf({ id, body }: SlackRequest): string {
   return senderSchema.safeParse(body).data ?? id;
+}
+
+const requestSchema = z.object({ id: z.uuid(), receivedAt: z.number(), body: z.record(z.string(), z.unknown()) });
+
+/** A command, click or event, as Slack sent it. */
+type SlackRequest = z.infer<typeof requestSchema>;
+
+function newRequest(body: SlackRequest['body']): SlackRequest {
+  return { id: randomUUID(), receivedAt: Date.now(), body };
+}
+
+function isAdminCommand({ body }: SlackRequest): boolean {
+  return body.command === commandNames.admin;
+}
+
+/** A click comes with its whole message, rows and all. Only the message's address is ever read. */
+const messageAddress = z.object({ ts: z.string(), thread_ts: z.string().optional() });
+/** Matches all but the scheme of a URL that has a login in it. An admin may paste one in place of a database's name. */
+const URL_WITH_LOGIN = /(?<=:\/\/)\S*(?:@|password=)\S*/gi;
+
+/** The request without what should not lie on a disk: Slack's verification token, an answer's rows and passwords. */
+function withoutSecrets(request: SlackRequest): SlackRequest {
+  const { text, message } = request.body;
+  const body = {
+    ...request.body,
+    token: undefined,
+    message: messageAddress.safeParse(message).data,
+    text: isAdminCommand(request) && typeof text === 'string' ? text.replace(URL_WITH_LOGIN, '…') : text,
+  };
+  return { ...request, body };
+}
+
+/** A folder with a file for each request that was acked before the store had it. It outlasts the process. */
+export class Inbox {
+  readonly #folder: string;
+  readonly #logger: Logger;
+
+  constructor(folder: string, logger: Logger) {
+    this.#folder = folder;
+    this.#logger = logger;
+  }
+
+  /** Resolves once the request would survive a power cut. */
+  async add(request: SlackRequest): Promise<void> {
+    await mkdir(this.#folder, { recursive: true, mode: 0o700 });
+    const file = this.#fileOf(request);
+    const content = JSON.stringify(withoutSecrets(request));
+    await writeFile(`${file}.part`, content, { mode: 0o600, flush: true });
+    await rename(`${file}.part`, file);
+    // Windows cannot sync a folder.
+    if (process.platform === 'win32') return;
+    const folder = await open(this.#folder);
+    await folder.sync().finally(() => folder.close());
+  }
+
+  remove(request: SlackRequest): Promise<void> {
+    return rm(this.#fileOf(request), { force: true });
+  }
+
+  /**
+   * Lists the requests, oldest first. A file that cannot be read is logged and left where it is. A half-written file was
+   * never acked and is removed, so call this before any `add`.
+   */
+  async list(): Promise<SlackRequest[]> {
+    const unreadable = (path: string) => (error: NodeJS.ErrnoException) => {
+      if (error.code !== 'ENOENT')
+        this.#logger.error({ path, error: error.code ?? error.name }, 'Could not read the inbox');
+      return [];
+    };
+    const requests: SlackRequest[] = [];
+    for (const name of await readdir(this.#folder).catch(unreadable(this.#folder))) {
+      const file = join(this.#folder, name);
+      if (name.endsWith('.part')) await rm(file).catch(unreadable(file));
+      if (!name.endsWith('.json')) continue;
+      const reading = readFile(file, 'utf8').then((text) => [requestSchema.parse(JSON.parse(text))]);
+      requests.push(...(await reading.catch(unreadable(file))));
+    }
+    return requests.sort((a, b) => a.receivedAt - b.receivedAt);
+  }
+
+  #fileOf({ id }: SlackRequest): string {
+    return join(this.#folder, `${id}.json`);
+  }
 }

@@ -33,7 +33,7 @@ export async function openReceiver(transport: Transport, workspace: Workspace, l
   return receiver;
 }
 
-/** Where to open a socket. Rejects if Slack turns down the token. */
+/** Asks Slack for a socket's URL. Rejects if Slack turns down the token. */
 export async function socketUrl(appToken: string, workspace: Workspace): Promise<URL> {
   const { url } = await new WebClient(appToken, workspace.clientOptions()).apps.connections
     .open()
@@ -59,7 +59,7 @@ function withoutTicket(url: URL): URL {
   return new URL(url.pathname, url);
 }
 
-/** undici's WebSocket would do the same, but hides why it failed. */
+/** Makes a WebSocket handshake by hand, since undici's WebSocket hides why one failed. */
 async function shakeHands(url: URL): Promise<void> {
   const { socket } = await upgrade(url.href.replace(/^ws/, 'http'), {
     protocol: 'websocket',

@@ -1,5 +1,5 @@
-import { setTimeout as sleep } from 'node:timers/promises';
 import { App, type BlockAction, type ReceiverEvent, SocketModeReceiver } from '@slack/bolt';
+import { endsWithin } from '../../core/async.ts';
 import { commandNames } from '../../core/command-names.ts';
 import { UserError } from '../../core/errors.ts';
 import { type Actor, ASKROWS, actAs } from '../../store/audit.ts';
@@ -23,8 +23,7 @@ import { replyToForm } from '../review/forms.ts';
 import { loggable } from '../slack-errors.ts';
 import type { ListenerParts } from '../slack-parts.ts';
 import { boltLogger } from '../workspace.ts';
-import type { Inbox } from './inbox.ts';
-import { type Ack, Intake, type Receipt } from './intake.ts';
+import { type Ack, type Inbox, Intake, type Receipt } from './intake.ts';
 import { openReceiver, type Transport } from './receiver.ts';
 
 const PAGED_FORMS = new Map([
@@ -49,7 +48,7 @@ export async function startListening(
     override processEvent(event: ReceiverEvent): Promise<void> {
       const start = performance.now();
       const ack: Ack = (reply) => event.ack(reply).then(() => parts.onAck(performance.now() - start));
-      // The ack of such a form is its next page, and the form stays open with all that was typed until it is saved.
+      // A paged form bypasses the inbox. Its ack is its next page, and it stays open with all that was typed until then.
       const isPaged = event.body?.type === 'view_submission' && PAGED_FORMS.has(event.body.view?.callback_id);
       const handling = isPaged
         ? this.handle(event.body, ack, { receivedAt: Date.now(), isDelayed: false })
@@ -118,7 +117,7 @@ export async function startListening(
         .stop()
         .then(() => Promise.allSettled(inHand))
         .then(() => Promise.all([intake.stop(), notices.stop()]));
-      await Promise.race([drained, sleep(GRACE_MS, undefined, { ref: false })]);
+      await endsWithin(drained, GRACE_MS);
     },
   };
 }

@@ -26,7 +26,7 @@ export async function askCommand(
     askedAt: new Date(receivedAt),
   };
   if (asksForHelp(question.text)) {
-    // Acked first: help reads a schema, which can be slow.
+    // The ack comes first, since help reads a schema, which can be slow.
     await ack();
     await respond({ response_type: 'ephemeral', text: await help(parts, question) });
     return;
@@ -40,7 +40,7 @@ export async function askCommand(
     else await submitQuestion(parts, asMember(question.userId), question);
   } catch (error) {
     if (isStoreAway(error)) throw error;
-    // Slack does not retry a command, so the asker must.
+    // Slack does not retry a command, so the asker is told to.
     parts.logger.error({ error: loggable(error) }, 'Could not save a question');
     // A write whose reply was lost may have happened. If the store cannot say, there is no ack.
     if (!isSent || !(await parts.store.questions.has(question.key))) notice = NOT_SAVED;
@@ -55,19 +55,19 @@ const written = z.object({
   thread_ts: z.string().optional(),
   text: z.string().default(''),
   files: z.array(z.unknown()).optional(),
-  // Only what a person wrote: two bots could otherwise answer each other for ever.
+  // Only what a person wrote is taken, or two bots could answer each other for ever.
   subtype: z.enum(['file_share', 'thread_broadcast']).optional(),
   bot_id: z.null().optional(),
 });
 
 const eventSchema = z.discriminatedUnion('type', [
   written.extend({ type: z.literal('app_mention') }),
-  // Anywhere else, a message without a mention is people's own talk.
+  // A message without a mention is a question only in a direct message.
   written.extend({ type: z.literal('message'), channel_type: z.literal('im') }),
   z.object({ type: z.literal('channel_id_changed'), old_channel_id: z.string(), new_channel_id: z.string() }),
 ]);
 
-/** Runs before the event is acked. It can be repeated. */
+/** Saves what an event asks for, before the event is acked. It is safe to repeat. */
 export async function saveEvent(parts: ListenerParts, payload: unknown, receivedAt: number): Promise<void> {
   const event = eventSchema.safeParse(payload).data;
   const { botUserId } = parts.workspace;
@@ -77,7 +77,7 @@ export async function saveEvent(parts: ListenerParts, payload: unknown, received
     await parts.store.bindings.move(event.old_channel_id, event.new_channel_id);
     await parts.store.flush();
   } else if (event && event.user !== botUserId) {
-    // Saved even if it will only get a notice, so that a retry or an edit does not repeat the notice.
+    // The question is saved even if it will only get a notice, so that a retry or an edit does not repeat the notice.
     await submitQuestion(parts, asMember(event.user), {
       key: messageKey(event.channel, event.ts),
       channelId: event.channel,

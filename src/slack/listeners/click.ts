@@ -32,7 +32,7 @@ export function notSaved({ logger }: SlackParts, error: unknown): { notice: stri
   return { notice: NOT_SAVED };
 }
 
-/** For a click on a message. Where `work` ends in a notice, the person is told that. */
+/** Acks a click on a message when `work` is done. If that ends in a notice, the person who clicked is shown it. */
 export async function ackOnceSaved<Saved>(
   parts: SlackParts,
   click: Click,
@@ -74,7 +74,7 @@ export function clickedValue({ action }: Click): string | undefined {
   return 'value' in action ? action.value : undefined;
 }
 
-/** Undefined unless the click came from the question's own channel. */
+/** Undefined unless the click came from the question's own channel, which shows that the person is in that channel. */
 export async function clickedQuestion(
   { store }: SlackParts,
   { body }: Click,

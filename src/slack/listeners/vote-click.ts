@@ -28,13 +28,13 @@ const FORM_BY_MS = 1000;
 const WORKER_TAKES_OVER_MS = 10_000;
 
 interface Noted {
-  /** As it was before the vote. */
+  /** The question as it was before the vote. */
   question: Question;
   vote: Ballot;
   task: DueTask;
 }
 
-/** Slack may be slow to say who is clicking, so the click is first left as an outbox task, which outlives this process. */
+/** The check of the voter may be slower than an ack, so the click is first saved as an outbox task for a worker. */
 export async function voteClick(parts: SlackParts, click: Click): Promise<void> {
   const slow = sleep(FORM_BY_MS, undefined, { ref: false });
   const noted = await noteVote(parts, click).catch((error) => notSaved(parts, error));
@@ -43,10 +43,10 @@ export async function voteClick(parts: SlackParts, click: Click): Promise<void> 
     return click.ack();
   }
   const { question, vote, task } = noted.saved;
-  // From here on the task stands for the click, so a worker makes up for whatever fails.
+  // If anything below fails, the task stays in the outbox, and a worker counts and shows the vote.
   const warn = (error: unknown) =>
     parts.logger.warn({ questionId: question.id, error: loggable(error) }, 'Left a vote to a worker');
-  // Workers take such tasks one every few seconds, so a short outage is better waited out here.
+  // Workers take only one such task every few seconds, so a short outage of the store is better waited out here.
   const patience = AbortSignal.timeout(WORKER_TAKES_OVER_MS);
   const counting = untilStoreIsBack(() => castVote(parts, clicker(click), question, vote), patience).catch(
     (error): Refusal => {
@@ -56,7 +56,7 @@ export async function voteClick(parts: SlackParts, click: Click): Promise<void> 
   );
   const early = await Promise.race([counting, slow]);
   await click.ack();
-  // The form holds nothing of the answer and is checked when it is sent, so it need not outwait a slow check.
+  // The form holds nothing of the answer, and access is checked when it is sent, so it may open before a slow check ends.
   const form =
     vote.direction === 'down' && (!early || early.kind === 'cannot-check')
       ? await askWhy(parts, click, question.id)
@@ -97,7 +97,7 @@ function askWhy(parts: SlackParts, click: Click, questionId: string): Saving {
   });
 }
 
-/** False if it is worth trying again. */
+/** Shows the vote on the answer. False if that failed, and a worker should try again. */
 async function showVote(parts: SlackParts, click: Click, question: Question): Promise<boolean> {
   const { id: questionId, recall } = question;
   try {

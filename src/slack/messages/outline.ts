@@ -6,7 +6,7 @@ import { warningText } from '../../present/warnings.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
 import type { Answered, Reply } from '../../store/outcome.ts';
 import type { Recall } from '../../store/questions/questions.ts';
-import type { Service } from '../../worker/outages.ts';
+import type { Service } from '../../worker/delivery.ts';
 
 // Slack documents no limit for preformatted text; this is the one for a section.
 const MAX_SQL_CHARS = 3000;
