@@ -1,5 +1,5 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
+import { listenOnLoopback } from './free-port.js';
 
 /**
  * A model hub on loopback. `repositories` maps `owner/name` to its files, as names and contents.
@@ -18,16 +18,12 @@ export async function startHubStandIn(repositories) {
     if (body.length <= hub.breakAfterBytes) return response.end(body);
     response.write(body.subarray(0, hub.breakAfterBytes), () => response.socket?.end());
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const { url, close } = await listenOnLoopback(server);
   const hub = {
-    url: `http://127.0.0.1:${server.address().port}`,
+    url,
     requests: [],
     breakAfterBytes: Number.POSITIVE_INFINITY,
-    async close() {
-      const closed = new Promise((resolve) => server.close(resolve));
-      server.closeAllConnections();
-      await closed;
-    },
+    close,
   };
   return hub;
 }

@@ -1,6 +1,6 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { json } from 'node:stream/consumers';
+import { listenOnLoopback } from './free-port.js';
 
 /**
  * A Chat Completions server on loopback.
@@ -35,10 +35,10 @@ export async function startModelStandIn(reply) {
       send(response, { status: 400, body: { error: { message: String(error) } } });
     }
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const { url, close } = await listenOnLoopback(server);
 
   return {
-    url: `http://127.0.0.1:${server.address().port}/v1`,
+    url: `${url}/v1`,
     requests,
     headers,
     /** How many requests have neither been answered nor given up. */
@@ -46,11 +46,7 @@ export async function startModelStandIn(reply) {
     setReply(newReply) {
       nextAnswer = toAnswerer(newReply);
     },
-    async close() {
-      const closed = new Promise((resolve) => server.close(resolve));
-      server.closeAllConnections();
-      await closed;
-    },
+    close,
   };
 }
 

@@ -1,6 +1,6 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
+import { listenOnLoopback } from './free-port.js';
 
 /**
  * The files and fine-tuning API on loopback, with a page for each item, newest first. Set on the result:
@@ -59,9 +59,9 @@ export async function startTuningStandIn() {
     response.writeHead(reply.refusal?.status ?? 200, { 'content-type': 'application/json' });
     response.end(JSON.stringify(reply.refusal ? { error: reply.refusal.error } : reply));
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
+  const { url, close } = await listenOnLoopback(server);
   return Object.assign(provider, {
-    url: `http://127.0.0.1:${server.address().port}/v1`,
-    close: () => new Promise((resolve) => server.close(resolve).closeAllConnections()),
+    url: `${url}/v1`,
+    close,
   });
 }

@@ -1,7 +1,6 @@
-import { once } from 'node:events';
 import { createServer } from 'node:http';
 import { buffer } from 'node:stream/consumers';
-import { freePort } from '../free-port.js';
+import { freePort, listenOnLoopback } from '../free-port.js';
 import { refusalOf } from './block-rules.js';
 import { createOwnPostEvents } from './own-posts.js';
 import { peopleActions } from './people.js';
@@ -81,8 +80,7 @@ export async function startSlackStandIn({ transport = 'socket', ackWaitMs, inter
     });
     response.end(JSON.stringify({ ok: !result.error, ...result }));
   });
-  await once(server.listen(0, '127.0.0.1'), 'listening');
-  const base = `http://127.0.0.1:${server.address().port}`;
+  const { url: base, port: apiPort, close } = await listenOnLoopback(server);
   const hostUrl = (host) => (domain ? `https://${host}.${domain}` : base);
   const socket = socketTransport(server, ackWaitMs);
   const port = transport === 'http' ? await freePort() : undefined;
@@ -102,7 +100,7 @@ export async function startSlackStandIn({ transport = 'socket', ackWaitMs, inter
     ...people,
     skipToRedeliveries,
     socket,
-    port: server.address().port,
+    port: apiPort,
     /** Every Web API call and use of a response_url, as `{ method, args }`. */
     calls,
     /** Calls that broke one of Slack's limits or lacked a scope. Injected errors are not listed. */
@@ -127,8 +125,7 @@ export async function startSlackStandIn({ transport = 'socket', ackWaitMs, inter
     },
     async close() {
       socket.drop();
-      server.closeAllConnections();
-      await once(server.close(), 'close');
+      await close();
     },
   };
 }
