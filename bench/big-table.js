@@ -3,8 +3,8 @@
 
 import { Prompter } from '../src/answer/prompter.ts';
 import { LARGE_MODEL } from '../src/model/profile.ts';
-import { ENGINES } from './engines.js';
-import { timed, viewOf, withRig } from './rig.js';
+import { reportOnEachEngine } from './engines.js';
+import { timed, viewOf } from './rig.js';
 
 const COLUMNS =
   "n AS id, CASE n % 3 WHEN 0 THEN 'open' WHEN 1 THEN 'paid' ELSE 'void' END AS state, n % 1000 AS amount";
@@ -21,25 +21,17 @@ async function peakGrowthMb(work) {
   return Math.round((peak - before) / 2 ** 20);
 }
 
-const report = {};
-for (const [name, create] of Object.entries(ENGINES)) {
-  await withRig(async ({ folder, store, databases }) => {
-    const made = await create(folder, 20_000_000, COLUMNS);
-    const database = databases.find(made.location);
-    const prompter = new Prompter(store, { profile: { ...LARGE_MODEL, promptTokens: 4000 } });
-    const first = await timed(async () =>
-      prompter.prompts(await viewOf(database), 'events by state', { date: '2027-01-01' }),
-    );
-    const view = await viewOf(database);
-    const scan = await timed(() => view.run('SELECT DISTINCT state FROM event'));
-    report[name] = {
-      'first prompt, ms': Math.round(first.ms),
-      'one full scan, ms': Math.round(scan.ms),
-      'lists the states, as a sample': /may be others:\n.*'open', 'paid', 'void'/.test(first.value.first[0].content),
-      'memory for 10M rows, MB': await peakGrowthMb(() => view.run('SELECT * FROM event LIMIT 10000000')),
-    };
-    await databases.close();
-    await made.drop?.();
-  });
-}
-console.table(report);
+await reportOnEachEngine(20_000_000, COLUMNS, async ({ store, database }) => {
+  const prompter = new Prompter(store, { profile: { ...LARGE_MODEL, promptTokens: 4000 } });
+  const first = await timed(async () =>
+    prompter.prompts(await viewOf(database), 'events by state', { date: '2027-01-01', timeZone: 'UTC' }),
+  );
+  const view = await viewOf(database);
+  const scan = await timed(() => view.run('SELECT DISTINCT state FROM event'));
+  return {
+    'first prompt, ms': Math.round(first.ms),
+    'one full scan, ms': Math.round(scan.ms),
+    'lists the states, as a sample': /may be others:\n.*'open', 'paid', 'void'/.test(first.value.first[0].content),
+    'memory for 10M rows, MB': await peakGrowthMb(() => view.run('SELECT * FROM event LIMIT 10000000')),
+  };
+});

@@ -5,7 +5,7 @@ import { tmpdir } from 'node:os';
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
 import { DuckDbEngine } from '../dist/engines/duckdb/engine.js';
-import { timed } from './rig.js';
+import { quantile, timed } from './rig.js';
 
 const NAME = `'Customer ' || hash(i) % 50000`;
 const DAY = `DATE '2020-01-01' + (hash(i, 1) % 1500)::INTEGER`;
@@ -56,7 +56,7 @@ async function importOnce(path, folder) {
   return { ms, peakMb };
 }
 
-const median = (numbers) => numbers.toSorted((a, b) => a - b)[numbers.length >> 1];
+const median = (numbers) => quantile(numbers, 0.5);
 const report = [];
 for (const rows of process.argv.length > 2 ? process.argv.slice(2).map(Number) : [1e6, 1e7]) {
   for (const [file, { columns, options = '', hasFooter }] of Object.entries(FILES)) {

@@ -24,7 +24,7 @@ function merge(path) {
   const schemas = new Map();
   for (const id of readdirSync(join(spider, 'database'))) {
     const source = new Sqlite(join(spider, 'database', id, `${id}.sqlite`), { readonly: true });
-    const schema = { dialect, defaultSchema: 'main', tables: readTables(source) };
+    const schema = { dialect, defaultSchema: 'main', tables: readTables(source).tables };
     const renamed = (table) => ({ ...table, name: `${id}_${table.name}` });
     merged.transaction(() => {
       for (const table of schema.tables) {
