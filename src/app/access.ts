@@ -33,6 +33,11 @@ export interface MemberParts extends AppParts {
   limits: Limits;
 }
 
+/** What the admin actions that depend on a limit work with. */
+export interface AdminParts extends AppParts {
+  limits: Limits & { promptTokens: number };
+}
+
 export interface Limits {
   /** For each person. */
   questionsPerHour: number;
@@ -98,7 +103,20 @@ export type Refusal =
   | { kind: 'only-asker-decides' | 'only-asker-stops'; askerId: string }
   | { kind: 'already-decided' | 'choice-not-open' | 'not-running' }
   | { kind: 'marked-answer' | 'about-its-asker' }
-  | { kind: 'too-many-schedules'; limit: number };
+  | { kind: 'too-many-schedules'; limit: number }
+  | { kind: 'only-admins' | 'only-operator' | 'example-settled' | 'example-private' }
+  | { kind: 'in-no-bound-channel'; database: string };
+
+/** Admin and review actions throw their refusal, so that a caller cannot overlook it and go on. */
+export class RefusedError extends Error {
+  override readonly name = 'RefusedError';
+  readonly refusal: Refusal;
+
+  constructor(refusal: Refusal) {
+    super(`Refused: ${refusal.kind}`);
+    this.refusal = refusal;
+  }
+}
 
 /** A function that gives something returns this in its place. One that gives nothing returns a `Refusal` or undefined. */
 export interface Refused {
@@ -120,9 +138,37 @@ export async function tryLookup<Found>(
   }
 }
 
+/** A `Member` is made for one request, so this saves repeated lookups and keeps nothing for the next request. */
+const adminLookups = new WeakMap<Member, Promise<boolean>>();
+
 /** Throws when the directory cannot say. */
 export async function isAdmin({ directory }: AppParts, principal: Principal): Promise<boolean> {
-  return principal.kind === 'operator' || ((await directory?.isAdmin(principal.userId)) ?? false);
+  if (principal.kind === 'operator') return true;
+  if (!directory) return false;
+  const lookup = adminLookups.get(principal) ?? directory.isAdmin(principal.userId);
+  adminLookups.set(principal, lookup);
+  return lookup;
+}
+
+/** Every admin action starts with this check, or with `requireOperator`. */
+export async function requireAdmin(parts: AppParts, principal: Principal): Promise<void> {
+  if (!(await isAdmin(parts, principal))) throw new RefusedError({ kind: 'only-admins' });
+}
+
+/** Guards the actions that show what anyone has asked, which an admin in Slack may not see for private conversations. */
+export function requireOperator(principal: Principal): void {
+  if (principal.kind !== 'operator') throw new RefusedError({ kind: 'only-operator' });
+}
+
+/** The store records the operator as null. */
+export function userIdOf(principal: Principal): string | null {
+  return principal.kind === 'member' ? principal.userId : null;
+}
+
+/** Narrows the parts of an action that serves both kinds of principal, once it has met a member. */
+export function memberParts({ directory, ...parts }: AdminParts): MemberParts {
+  if (!directory) throw new Error('A member cannot be served without a directory');
+  return { ...parts, directory };
 }
 
 /** The operator holds the connection strings, and so may read every table that is not hidden. */

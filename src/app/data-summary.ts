@@ -13,25 +13,25 @@ const MAX_COLUMNS = 6;
 const MAX_NAME_CHARS = 60;
 const MAX_EXAMPLES = 3;
 const MAX_EXAMPLE_CHARS = 200;
-// Bounds the work where many examples no longer run.
+/** This bounds the work when many examples no longer run. */
 const EXAMPLES_TRIED = 12;
 
-/** What can be asked about. Every string is literal text. */
-export interface Holdings {
+/** A short account of what a binding's database holds. Every string is literal text, without markup. */
+export interface DataSummary {
   tables: { name: string; columns: string }[];
   moreTables: number;
   examples: string[];
 }
 
 /**
- * Drawn from the same view as an answer, so it names nothing hidden. An example is shown only if it was imported, or
- * asked in one of `channelIds`. Undefined if the database cannot be read.
+ * The summary comes from the same view as an answer, so it names nothing hidden. An example is shown only if it was
+ * imported, or asked in one of `channelIds`. Undefined if the database cannot be read.
  */
-export async function readHoldings(
+export async function readDataSummary(
   { databases, store }: AppParts,
   { database, only }: Pick<Binding, 'database' | 'only'>,
   channelIds: string[],
-): Promise<Holdings | undefined> {
+): Promise<DataSummary | undefined> {
   try {
     const view = await databases.get(database).view(grantOf({ database, only }));
     const { schema } = view;

@@ -1,4 +1,3 @@
-import type { Prices } from '../app/admin/usage.ts';
 import { UserError } from '../core/errors.ts';
 import type { ModelSettings } from '../model/open-model.ts';
 import { LARGE_MODEL, type ModelProfile, SMALL_MODEL } from '../model/profile.ts';
@@ -57,10 +56,6 @@ export function modelSettings(settings: Settings): ModelSettings {
     reasoningEffort: settings.ASKROWS_MODEL_REASONING_EFFORT,
     maxReplyTokens,
   };
-}
-
-export function modelPrices(settings: Settings): Prices {
-  return settings.ASKROWS_MODEL_PRICES ?? new Map();
 }
 
 /** The settings for the model that answers BlendSQL's ingredients. It is called for each value, so it reasons less. */

@@ -59,13 +59,13 @@ export function createProgram(): Command {
     .addOption(new Option('--answers <where>', 'by direct message, or in the channel').choices(['direct', 'channel']))
     .action(async (channelId, name, options) => (await import('./commands/admin.ts')).bind(channelId, name, options));
   onDatabase(program, 'hide <target>', 'hide [schema.]table[.column] from questions and from the model').action(
-    async (target, options) => (await import('./commands/admin.ts')).administer('hide', target, options),
+    async (target, options) => (await import('./commands/admin.ts')).change('hide', target, options),
   );
   onDatabase(program, 'show <target>', 'make a hidden table or column visible').action(async (target, options) =>
-    (await import('./commands/admin.ts')).administer('show', target, options),
+    (await import('./commands/admin.ts')).change('show', target, options),
   );
   onDatabase(program, 'sharing <level>', 'set what the model may see: schema, samples or rows').action(
-    async (level, options) => (await import('./commands/admin.ts')).administer('share', level, options),
+    async (level, options) => (await import('./commands/admin.ts')).change('share', level, options),
   );
   program
     .command('doctor')
@@ -205,22 +205,22 @@ function percentage(text: string): number {
 export function addNotesCommands(program: Command): void {
   const notes = program.command('notes').description('definitions, and descriptions of tables and columns');
   onDatabase(notes, 'list', 'list them, with their ids').action(async (options) =>
-    (await import('./commands/admin.ts')).list(options),
+    (await import('./commands/admin.ts')).listNotes(options),
   );
   onDatabase(notes, 'add <text...>', 'add a definition or a description')
     .option('--on <target>', 'the [schema.]table[.column] that the text describes')
-    .action(async (words, options) => (await import('./commands/admin.ts')).add(words.join(' '), options));
+    .action(async (words, options) => (await import('./commands/admin.ts')).addNote(words.join(' '), options));
   onDatabase(notes, 'remove <id>', 'remove one').action(async (id, options) =>
-    (await import('./commands/admin.ts')).remove(id, options),
+    (await import('./commands/admin.ts')).removeNote(id, options),
   );
   onDatabase(notes, 'import <file>', "read descriptions, join paths and values from dbt's manifest.json").action(
-    async (file, options) => (await import('./commands/admin.ts')).importFile(file, options),
+    async (file, options) => (await import('./commands/admin.ts')).importNotes(file, options),
   );
   onDatabase(program, 'time-zone [zone]', 'set the zone in which days begin, such as Europe/Berlin')
     .option('--stored-in <zone>', 'the zone of timestamps that are stored without one (UTC until it is set)')
     .action(async (zone = '', options) => {
       const zones = options.storedIn === undefined ? zone : `${zone} --stored-in ${options.storedIn}`;
-      await (await import('./commands/admin.ts')).administer('setTimeZone', zones, options);
+      await (await import('./commands/admin.ts')).change('setTimeZone', zones, options);
     });
 }
 

@@ -1,8 +1,10 @@
 import { type Logger, pino } from 'pino';
 import { commandNames } from '../core/command-names.ts';
+import type { Database } from '../database/database.ts';
 import { Databases } from '../database/databases.ts';
 import { actAs } from '../store/audit.ts';
 import { openStore, type Store } from '../store/store.ts';
+import { promptTokens } from './model-settings.ts';
 import { loadSettings, type Settings } from './settings.ts';
 
 export interface Services {
@@ -10,6 +12,7 @@ export interface Services {
   logger: Logger;
   store: Store;
   databases: Databases;
+  limits: ReturnType<typeof limitsOf>;
 }
 
 /** Opens what every command needs, and closes it when `use` ends. */
@@ -33,9 +36,24 @@ export async function withServices<T>(use: (services: Services) => Promise<T>, s
   try {
     const { SUDO_USER, USER, USERNAME } = process.env;
     const who = `terminal:${SUDO_USER ?? USER ?? USERNAME ?? 'unknown'}`;
-    return await actAs({ who }, () => use({ settings, logger, store, databases }));
+    return await actAs({ who }, () => use({ settings, logger, store, databases, limits: limitsOf(settings) }));
   } finally {
     await databases.close();
     await store.close();
   }
+}
+
+/** Runs a command on the database that `--db` names. */
+export function withDatabase<T>(db: string, use: (services: Services, database: Database) => Promise<T>): Promise<T> {
+  return withServices((services) => use(services, services.databases.find(db)));
+}
+
+function limitsOf(settings: Settings) {
+  return {
+    questionsPerHour: settings.ASKROWS_QUESTIONS_PER_HOUR,
+    dailyTokens: settings.ASKROWS_DAILY_TOKENS,
+    promptTokens: promptTokens(settings),
+    prices: settings.ASKROWS_MODEL_PRICES ?? new Map(),
+    notifyAfterMs: settings.ASKROWS_NOTIFY_AFTER_MS,
+  };
 }

@@ -1,5 +1,5 @@
 import { asMember } from '../app/access.ts';
-import { readHoldings } from '../app/data-summary.ts';
+import { readDataSummary } from '../app/data-summary.ts';
 import { bindingLabel, findGrant } from '../app/grants.ts';
 import { commandNames } from '../core/command-names.ts';
 import { MAX_QUESTION_CHARS } from '../core/text.ts';
@@ -20,7 +20,7 @@ const howToAsk = () =>
     `A question can be up to ${MAX_QUESTION_CHARS} characters long.`,
   ].join('\n');
 
-/** Slack markup. It says what the data holds only to someone who may ask about it. */
+/** The help text, as Slack markup. Only someone who may ask about the data is told what it holds. */
 export async function help(parts: SlackParts, asker: { userId: string; channelId: string }): Promise<string> {
   const { userId, channelId } = asker;
   const verdict = await findGrant(parts, asMember(userId), { channelId });
@@ -33,16 +33,16 @@ export async function help(parts: SlackParts, asker: { userId: string; channelId
   const where = verdict.binding.directOnly ? ' Answers come by direct message.' : '';
   const lines = [
     `${asks} the database ${asCode(verdict.grant.database)}.${where}`,
-    ...(await whatItHolds(parts, verdict.binding)),
+    ...(await dataSummaryLines(parts, verdict.binding)),
   ];
   return `${howToAsk()}\n\n${lines.join('\n')}`;
 }
 
-/** Lines of Slack markup, for someone in the binding's channel. */
-export async function whatItHolds(parts: SlackParts, binding: Binding): Promise<string[]> {
-  const holdings = await readHoldings(parts, binding, [binding.channelId]);
-  if (!holdings) return ['It cannot be read just now.'];
-  const { tables, moreTables, examples } = holdings;
+/** Says what a binding's database holds, in lines of Slack markup, for someone in the binding's channel. */
+export async function dataSummaryLines(parts: SlackParts, binding: Binding): Promise<string[]> {
+  const summary = await readDataSummary(parts, binding, [binding.channelId]);
+  if (!summary) return ['It cannot be read just now.'];
+  const { tables, moreTables, examples } = summary;
   return [
     tables.length > 0 ? 'It holds:' : 'It has no visible tables.',
     ...tables.map(({ name, columns }) => `• ${asCode(name)}: ${asCode(columns)}`),

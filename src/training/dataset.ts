@@ -1,7 +1,7 @@
 import { existsSync } from 'node:fs';
 import PQueue from 'p-queue';
 import { type AppParts, operatorGrant } from '../app/access.ts';
-import { standingWords } from '../app/review/examples.ts';
+import { reviewStatus } from '../app/review/examples.ts';
 import { Catalog } from '../catalog/catalog.ts';
 import { UserError } from '../core/errors.ts';
 import type { Database } from '../database/database.ts';
@@ -52,7 +52,7 @@ export async function savedMaterial(parts: DatasetParts, database: Database): Pr
   const confined = await examples.confined(view.name);
   const withheld: Skipped[] = [];
   const open = all.flatMap((pair, index) => {
-    if (!teaching.has(pair.id)) withheld.push({ index, reason: 'held', detail: standingWords(pair) });
+    if (!teaching.has(pair.id)) withheld.push({ index, reason: 'held', detail: reviewStatus(pair) });
     else if (confined.has(pair.id)) withheld.push({ index, reason: 'confined' });
     else return { pair, index, database: view.name };
     return [];

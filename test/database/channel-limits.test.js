@@ -1,5 +1,6 @@
 import { describe, expect, test } from 'vitest';
 import { runSql } from '../../src/answer/run-sql.ts';
+import { AS_OPERATOR } from '../../src/app/access.ts';
 import { bindChannel } from '../../src/app/admin/bindings.ts';
 import { runCli } from '../support/cli.js';
 import { overviewOf, viewOf } from '../support/database.js';
@@ -45,7 +46,7 @@ describe.each(ENGINES)('on $name', (engine) => {
   const ONLY = ['orders*'];
   async function limited() {
     const rig = await engineRig(engine, SHOP);
-    const bind = (request) => bindChannel(rig.store, rig.database, { channelId: 'C1', ...request });
+    const bind = (request) => bindChannel(rig, AS_OPERATOR, rig.database, { channelId: 'C1', ...request });
     await bind({ only: ONLY });
     const tables = async () => (await viewOf(rig.database, ONLY)).schema.tables.map(({ name }) => name).toSorted();
     return { ...rig, bind, tables };

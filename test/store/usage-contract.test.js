@@ -2,6 +2,7 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { describe, expect, test } from 'vitest';
 import { z } from 'zod';
+import { AS_OPERATOR } from '../../src/app/access.ts';
 import { usageReport, useWords } from '../../src/app/admin/usage.ts';
 import { openStore } from '../../src/store/store.ts';
 import { utcDay } from '../../src/store/usage.ts';
@@ -41,7 +42,7 @@ describe.each(homes)('in $name', (home) => {
     }
     await store.bindings.move('C1', 'C2');
 
-    const report = await usageReport(store, new Map([['a', { prompt: 0.001, completion: 3 }]]), 2);
+    const report = await usageReport({ store }, AS_OPERATOR, new Map([['a', { prompt: 0.001, completion: 3 }]]), 2);
     expect(report).toMatchObject({
       channels: [
         { channelId: 'C2', questions: 2, answered: 1, promptTokens: 6e9, spend: 10, unpricedTokens: 2.001e9 },
@@ -69,7 +70,7 @@ describe.each(homes)('in $name', (home) => {
     const questionId = await ask(store, { outcome: answered });
     await store.votes.cast({ questionId, userId: 'U2', direction: 'down', isAdmin: false });
     await store.recalls.recall({ questionId, wrongSql: answered.sql, comment: '', adminId: null });
-    expect((await usageReport(store, new Map(), 2)).total).toMatchObject({ up: 0, down: 1 });
+    expect((await usageReport({ store }, AS_OPERATOR, new Map(), 2)).total).toMatchObject({ up: 0, down: 1 });
     await store.bindings.bind('C1', 'shop');
     await store.bindings.unbind('C1');
     const trail = await Array.fromAsync(store.audit.read({ since: new Date(0), database: 'shop' }));
@@ -120,7 +121,7 @@ describe.each(homes)('in $name', (home) => {
     await writeFirstVersion(options, { outcome: JSON.stringify(outcome) });
     const beforeUpgrade = new Date(Date.now() - 1);
     const store = await openForTest(options);
-    const { channels } = await usageReport(store, new Map(), ALL_DAYS);
+    const { channels } = await usageReport({ store }, AS_OPERATOR, new Map(), ALL_DAYS);
     expect(channels).toMatchObject([{ channelId: 'C1', answered: 1, up: 1, promptTokens: 600, completionTokens: 40 }]);
     await store.expiry.eraseSome(beforeUpgrade);
     expect((await store.questions.find('q')).outcome).toEqual(outcome);

@@ -1,8 +1,8 @@
 import type { Cause } from '../../store/outcome.ts';
-import type { Store } from '../../store/store.ts';
 import { type Tokens, utcDay } from '../../store/usage.ts';
+import { type AppParts, type Principal, requireAdmin, requireOperator } from '../access.ts';
 
-/** By model, in dollars for a million tokens. */
+/** Each model's prices, in dollars for a million tokens. */
 export type Prices = Map<string, { prompt: number; completion: number }>;
 
 export interface Use extends Tokens {
@@ -15,7 +15,7 @@ export interface Use extends Tokens {
   unpricedTokens: number;
 }
 
-export interface UsageReport {
+interface UsageReport {
   /** The first day, in UTC. */
   since: string;
   total: Use;
@@ -28,8 +28,51 @@ export interface UsageReport {
 
 const DAY_MS = 86_400_000;
 
-/** Over today and the days before it, `days` in all. */
-export async function usageReport({ counts }: Store, prices: Prices, days: number): Promise<UsageReport> {
+/** The outcomes that count as failures. A question that was stopped, or that waits for its asker, is not one. */
+const FAILURE_WORDS: Record<
+  Exclude<Cause, 'stopped'> | 'declined' | 'refused' | 'failed' | 'cancelled' | 'undeliverable',
+  string
+> = {
+  declined: 'The model found no way to answer',
+  'no-query': 'The model wrote no usable query',
+  'may-not-read': 'It needed text to be read, which the sharing level forbids',
+  'query-invalid': 'The database rejected the query',
+  'query-not-allowed': 'The query named something unknown or hidden',
+  'query-not-read-only': 'The query was not read-only',
+  'query-timeout': 'The query took too long',
+  'query-too-large': 'The query needed too much memory, or too many model calls',
+  'query-unavailable': 'The database was busy or could not be used',
+  'query-away': 'The database stayed out of reach',
+  'model-bad-key': "The model's provider turned down the key",
+  'model-no-credit': "The account at the model's provider has no credit",
+  'model-unknown-model': 'The provider does not know the model',
+  'model-over-budget': "The channel's daily token budget was used up",
+  'model-rate-limited': "The model's provider limited the rate",
+  'model-stalled': 'The model took too long',
+  'model-cut-off': "The model's reply was cut off",
+  'model-prompt-too-long': 'The prompt was too long for the model',
+  'model-refused': 'The model refused',
+  'model-unavailable': 'The model could not be used',
+  'model-away': 'The model kept failing, or stayed out of reach',
+  'store-away': "The bot's store stayed out of reach",
+  'access-changed': 'Access changed before the answer',
+  'workers-died': 'Workers kept dying on the question',
+  bug: "An error in askrows; see the bot's log",
+  refused: 'The question or its query was refused',
+  failed: 'Another failure',
+  cancelled: 'Turned away: no access, no binding, too many questions, or a call for help',
+  undeliverable: 'Slack would not take the answer',
+};
+
+/** Sums up use in Slack over the last `days` days, today included. It holds counts, and nothing that anyone asked. */
+export async function usageReport(
+  parts: AppParts,
+  principal: Principal,
+  prices: Prices,
+  days: number,
+): Promise<UsageReport> {
+  await requireAdmin(parts, principal);
+  const { counts } = parts.store;
   const since = utcDay(new Date(Math.max(Date.now() - (days - 1) * DAY_MS, 0)));
   const start = new Date(since);
   const total = noUse();
@@ -73,6 +116,18 @@ export async function usageReport({ counts }: Store, prices: Prices, days: numbe
   };
 }
 
+/** Reads the audit trail. `keptDays` is how long its entries are kept. */
+export function readAudit(
+  { store }: AppParts,
+  principal: Principal,
+  { days, keptDays, ...filter }: { days: number; keptDays: number; who?: string; database?: string },
+) {
+  requireOperator(principal);
+  // Older entries are left out here, because some questions outlive `keptDays` and a worker may be late in erasing.
+  const since = new Date(Math.max(Date.now() - Math.min(days, keptDays) * DAY_MS, 0));
+  return { since, entries: store.audit.read({ since, ...filter }) };
+}
+
 function noUse(): Use {
   return {
     questions: 0,
@@ -88,7 +143,7 @@ function noUse(): Use {
 
 const whole = (count: number) => count.toLocaleString('en-US');
 
-/** A use's figures as people read them. */
+/** Formats the figures of a `Use` for people to read. */
 export function useWords({
   questions,
   answered,
@@ -109,39 +164,3 @@ export function useWords({
     spend: unpricedTokens === 0 ? dollars : spend === 0 ? 'no price set' : `${dollars}, and some with no price`,
   };
 }
-
-/** The outcomes that count as failures. A question that was stopped, or that waits for its asker, is not one. */
-export const FAILURE_WORDS: Record<
-  Exclude<Cause, 'stopped'> | 'declined' | 'refused' | 'failed' | 'cancelled' | 'undeliverable',
-  string
-> = {
-  declined: 'The model found no way to answer',
-  'no-query': 'The model wrote no usable query',
-  'may-not-read': 'It needed text to be read, which the sharing level forbids',
-  'query-invalid': 'The database rejected the query',
-  'query-not-allowed': 'The query named something unknown or hidden',
-  'query-not-read-only': 'The query was not read-only',
-  'query-timeout': 'The query took too long',
-  'query-too-large': 'The query needed too much memory, or too many model calls',
-  'query-unavailable': 'The database was busy or could not be used',
-  'query-away': 'The database stayed out of reach',
-  'model-bad-key': "The model's provider turned down the key",
-  'model-no-credit': "The account at the model's provider has no credit",
-  'model-unknown-model': 'The provider does not know the model',
-  'model-over-budget': "The channel's daily token budget was used up",
-  'model-rate-limited': "The model's provider limited the rate",
-  'model-stalled': 'The model took too long',
-  'model-cut-off': "The model's reply was cut off",
-  'model-prompt-too-long': 'The prompt was too long for the model',
-  'model-refused': 'The model refused',
-  'model-unavailable': 'The model could not be used',
-  'model-away': 'The model kept failing, or stayed out of reach',
-  'store-away': "The bot's store stayed out of reach",
-  'access-changed': 'Access changed before the answer',
-  'workers-died': 'Workers kept dying on the question',
-  bug: "An error in askrows; see the bot's log",
-  refused: 'The question or its query was refused',
-  failed: 'Another failure',
-  cancelled: 'Turned away: no access, no binding, too many questions, or a call for help',
-  undeliverable: 'Slack would not take the answer',
-};

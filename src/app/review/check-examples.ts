@@ -19,9 +19,11 @@ import type { Example, Store } from '../../store/store.ts';
 
 const SLICE_QUESTIONS = 100;
 const SLICE_MS = 5000;
+/** The most queries that are run to compare the examples of one question. */
+const MAX_COMPARED = 8;
 
 /**
- * Checks a slice of the examples that have not been checked against the database as it is now, and says whether more
+ * Checks some of the examples that have not been checked against the database as it is now, and returns whether more
  * may be left. Rejects, and sets nothing aside, if the database is out of reach.
  */
 export async function checkExamples(store: Store, database: Database, signal?: AbortSignal): Promise<boolean> {
@@ -50,7 +52,10 @@ export async function checkExamples(store: Store, database: Database, signal?: A
   return true;
 }
 
-/** With the date, since rows, rights and what lies behind a view can change while the visible schema does not. */
+/**
+ * A hash of the visible schema and the date. The date has examples checked daily, because rows, rights and what lies
+ * behind a view can change while the schema does not.
+ */
 function stateOf({ schema }: DatabaseView): string {
   const tables = schema.tables.map((table) => [
     table.schema,
@@ -71,14 +76,12 @@ async function problemOf(view: DatabaseView, example: Checkable): Promise<string
   }
 }
 
-/** Bounds the queries that one question can cause. */
-const MAX_COMPARED = 8;
-
 /**
- * Runs examples of one question, and where they disagree, numbers each by its result. If those that are verified agree,
- * theirs is 0. Rejects with a `QueryError` if the database is out of reach.
+ * Runs the examples of one question. If their results differ, it maps each example's id to a number that it shares with
+ * those that give the same result. If the verified ones all agree, their number is 0.
+ * Rejects with a `QueryError` if the database is out of reach.
  */
-export async function findConflict(
+async function findConflict(
   view: DatabaseView,
   examples: Example[],
   signal?: AbortSignal,
@@ -97,7 +100,10 @@ export async function findConflict(
   return new Map();
 }
 
-/** The same words ask something else on another day, from another person, or with a code in another case. */
+/**
+ * A key that is equal for examples that must give the same result. The same words can ask for something else on another
+ * day, from another person, or with a code written in another case.
+ */
 function meaningOf(example: Example, all: Example[], dialect: Dialect): string {
   const isDated = dependsOnDate(example, dialect) && datesIn(example, dialect).length > 0;
   const codes = tokenize(example.sql, dialect)
@@ -123,7 +129,7 @@ async function groupByResult(view: DatabaseView, examples: Example[], signal?: A
   return groups.map((group) => group.examples);
 }
 
-/** Two results that were both cut short show no difference for sure. */
+/** Two results that were both cut short count as agreeing, because they cannot prove a difference. */
 function agree(a: Answered, b: Answered): boolean {
   return (a.result.truncated && b.result.truncated) || sameResult(a, b) || addsColumns(a, b) || addsColumns(b, a);
 }

@@ -1,20 +1,24 @@
-import { MAX_COMMENT_CHARS, tryCorrection } from '../../app/review/corrections.ts';
+import { AS_OPERATOR } from '../../app/access.ts';
+import {
+  correctAnswer,
+  listAnswers,
+  MAX_COMMENT_CHARS,
+  markRelated,
+  type OpenAnswer,
+  openAnswer,
+  relatedAnswers,
+} from '../../app/review/corrections.ts';
 import { UserError } from '../../core/errors.ts';
-import type { Answered, Outcome } from '../../store/outcome.ts';
-import type { Question } from '../../store/store.ts';
-import { printOutcome } from '../print-outcome.ts';
-import { type Services, withServices } from '../services.ts';
+import { printFailure, printOutcome } from '../print-outcome.ts';
+import { type Services, withDatabase } from '../services.ts';
 import { printable } from '../terminal.ts';
 import { SHORT_ID_CHARS } from './examples.ts';
 
-const MAX_LISTED = 100;
-
 export function list({ db }: { db: string }): Promise<void> {
-  return withServices(async ({ store, databases }) => {
-    const answers = await store.questions.answersFrom(databases.find(db).name, MAX_LISTED);
+  return withDatabase(db, async (services, { name }) => {
+    const answers = await listAnswers(services, AS_OPERATOR, name);
     if (answers.length === 0) console.error('Nobody has had an answer from it in Slack yet.');
     for (const { id, askedAt, channelId, standalone, text, recall, outcome } of answers) {
-      if (outcome?.status !== 'answered') continue;
       const { sql, used } = outcome;
       const lines = [
         `${id}  ${askedAt.toISOString()}  ${channelId}  ${standalone ?? text}${recall ? ` (${recall.kind})` : ''}`,
@@ -31,53 +35,40 @@ export function correct(
   id: string,
   options: { db: string; sql?: string; comment?: string; yes?: boolean },
 ): Promise<void> {
-  return withServices(async (services) => {
-    const { store, databases } = services;
-    const { db, sql, comment = '', yes } = options;
-    if (comment.length > MAX_COMMENT_CHARS)
-      throw new UserError(`--comment takes at most ${MAX_COMMENT_CHARS} characters.`);
-    const { only, outcome } = await findAnswer(services, db, id);
-    const { sql: wrongSql, usage, understood, used } = outcome;
-    const ran =
-      sql === undefined
-        ? undefined
-        : await printOutcome(() => tryCorrection(databases.find(db), { sql, only, wrongSql }));
-    if (ran && ran.status !== 'answered') return;
-    if (!yes) return console.error('Nothing was changed. To mark the answer and tell its asker, add --yes.');
-    const right = ran && { ...ran, usage, understood, used };
-    const isRecalled = await store.recalls.recall({ questionId: id, wrongSql, comment, adminId: null, right });
+  const { db, sql, comment = '', yes: isConfirmed = false } = options;
+  if (comment.length > MAX_COMMENT_CHARS)
+    throw new UserError(`--comment takes at most ${MAX_COMMENT_CHARS} characters.`);
+  return withAnswer(id, db, async (services, answer) => {
+    const { kind, right } = await correctAnswer(services, answer, { comment, sql, isConfirmed });
+    if (right) await printOutcome(async () => right);
+    if (!isConfirmed) return console.error('Nothing was changed. To mark the answer and tell its asker, add --yes.');
     console.error(
-      isRecalled ? 'Recalled. A running bot updates its message and tells its asker.' : 'It has been recalled already.',
+      kind === 'recalled'
+        ? 'Recalled. A running bot updates its message and tells its asker.'
+        : 'It has been recalled already.',
     );
 
-    const related = await store.recalls.related(id);
-    for (const other of related) {
-      console.log(
-        printable(`${other.id}  ${other.question} (${other.ranSql ? 'ran that SQL' : 'leaned on that example'})`),
-      );
+    const { readable } = await relatedAnswers(services, AS_OPERATOR, id);
+    for (const { id, question, ranSql } of readable) {
+      console.log(printable(`${id}  ${question} (${ranSql ? 'ran that SQL' : 'leaned on that example'})`));
     }
-    if (related.length > 0)
+    if (readable.length > 0)
       console.error(`These may be wrong too. \`askrows answers mark ${id}\`, with the same --db, marks them.`);
-  });
+  }).catch(printFailure);
 }
 
 export function mark(id: string, { db }: { db: string }): Promise<void> {
-  return withServices(async (services) => {
-    const { recall } = await findAnswer(services, db, id);
+  return withAnswer(id, db, async (services, { question: { recall } }) => {
     if (!recall || recall.kind === 'doubted')
       throw new UserError('Recall that answer first, with `askrows answers correct`.');
-    console.log(`Marked ${await services.store.recalls.markRelated(id)}.`);
+    console.log(`Marked ${await markRelated(services, AS_OPERATOR, id)}.`);
   });
 }
 
-async function findAnswer(
-  { store, databases }: Services,
-  db: string,
-  id: string,
-): Promise<Question & { outcome: Outcome & Answered }> {
-  const question = await store.questions.find(id);
-  const outcome = question?.outcome;
-  if (question?.database === databases.find(db).name && question.placeholderTs && outcome?.status === 'answered')
-    return { ...question, outcome };
-  throw new UserError('This database has no such answer. `askrows answers list` shows the ids.');
+function withAnswer(id: string, db: string, use: (services: Services, answer: OpenAnswer) => Promise<void>) {
+  return withDatabase(db, async (services, { name }) => {
+    const answer = await openAnswer(services, AS_OPERATOR, id);
+    if (answer?.grant.database === name && answer.question.placeholderTs) return use(services, answer);
+    throw new UserError('This database has no such answer. `askrows answers list` shows the ids.');
+  });
 }

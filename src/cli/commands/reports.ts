@@ -1,13 +1,13 @@
-import { type Use, usageReport, useWords } from '../../app/admin/usage.ts';
-import { modelPrices } from '../model-settings.ts';
+import { AS_OPERATOR } from '../../app/access.ts';
+import { readAudit, type Use, usageReport, useWords } from '../../app/admin/usage.ts';
 import { withServices } from '../services.ts';
 import { printable, textTable } from '../terminal.ts';
 
 const HEADER = ['Channel', 'Questions', 'Answered', 'Thumbs-up', 'Tokens', 'Spend'];
 
 export function stats({ days, json }: { days: number; json?: boolean }): Promise<void> {
-  return withServices(async ({ store, settings }) => {
-    const report = await usageReport(store, modelPrices(settings), days);
+  return withServices(async (services) => {
+    const report = await usageReport(services, AS_OPERATOR, services.limits.prices, days);
     if (json) return console.log(JSON.stringify(report));
     const { since, total, channels, failures, unpricedModels } = report;
     if (channels.length === 0) return console.log(`Nobody has asked in Slack since ${since} (UTC).`);
@@ -37,19 +37,16 @@ interface AuditOptions {
   json?: boolean;
 }
 
-const DAY_MS = 86_400_000;
-
 export function audit({ days, who, db, json }: AuditOptions): Promise<void> {
-  return withServices(async ({ settings, store, databases }) => {
-    // Questions outlive their entries in the trail, and a worker may not have erased the other entries yet.
-    const keptDays = Math.min(days, settings.ASKROWS_AUDIT_DAYS);
-    const since = new Date(Math.max(Date.now() - keptDays * DAY_MS, 0));
-    const database = db === undefined ? undefined : databases.find(db).name;
+  return withServices(async (services) => {
+    const database = db === undefined ? undefined : services.databases.find(db).name;
+    const keptDays = services.settings.ASKROWS_AUDIT_DAYS;
+    const { since, entries } = readAudit(services, AS_OPERATOR, { days, keptDays, who, database });
     let count = 0;
-    for await (const entry of store.audit.read({ since, who, database })) {
+    for await (const entry of entries) {
       count += 1;
       const fields = [entry.at.toISOString(), entry.who, entry.channelId, entry.database, entry.action];
-      // On one line, so that a question cannot forge an entry.
+      // An entry is kept to one line, so that a question cannot forge an entry.
       const detail = entry.detail.replace(/\s+/g, ' ');
       console.log(
         json ? JSON.stringify(entry) : printable([...fields.map((field) => field ?? '-'), detail].join('  ')),

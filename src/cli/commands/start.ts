@@ -18,7 +18,6 @@ import { startOutbox } from '../../worker/outbox.ts';
 import { startProfiling } from '../../worker/profiling.ts';
 import { startAnswering } from '../../worker/worker.ts';
 import { chooseTransport, requireBotToken, requireDatabase, requireModel } from '../bot-settings.ts';
-import { modelPrices, promptTokens } from '../model-settings.ts';
 import { type Answerer, openAnswerer } from '../open-answerer.ts';
 import { type Services, withServices } from '../services.ts';
 import type { Settings } from '../settings.ts';
@@ -53,7 +52,7 @@ async function runMonitored(services: Services, role: Role): Promise<void> {
 }
 
 async function run(services: Services, role: Role, status: Status): Promise<void> {
-  const { settings, logger, store, databases } = services;
+  const { settings, logger, store, databases, limits } = services;
   const { metrics } = status;
   const botToken = requireBotToken(settings);
   const transport = role === 'worker' ? undefined : chooseTransport(settings);
@@ -62,13 +61,6 @@ async function run(services: Services, role: Role, status: Status): Promise<void
 
   const workspace = await openWorkspace({ botToken, apiUrl: settings.SLACK_API_URL, logger });
   const directory = slackDirectory(workspace, settings.ASKROWS_ADMINS ?? []);
-  const limits = {
-    questionsPerHour: settings.ASKROWS_QUESTIONS_PER_HOUR,
-    dailyTokens: settings.ASKROWS_DAILY_TOKENS,
-    promptTokens: promptTokens(settings),
-    prices: modelPrices(settings),
-    notifyAfterMs: settings.ASKROWS_NOTIFY_AFTER_MS,
-  };
   // A copy of a store, as for staging, has another bot, and one bot may be tried on several stores.
   const installation = `${workspace.botId} ${await store.createdAt()}`;
   const queue = await openJobQueue({ redisUrl: settings.REDIS_URL, installation, logger });

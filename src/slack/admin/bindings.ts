@@ -1,28 +1,41 @@
-import { DirectoryError } from '../../app/access.ts';
-import { bindChannel } from '../../app/admin/bindings.ts';
+import type { Member } from '../../app/access.ts';
+import {
+  bindChannel,
+  changeBinding,
+  findBinding,
+  findObstacles,
+  type Health,
+  readBudget,
+  readHealth,
+  unbindChannel,
+} from '../../app/admin/bindings.ts';
 import { commandNames } from '../../core/command-names.ts';
-import { UserError } from '../../core/errors.ts';
 import { clip } from '../../core/text.ts';
-import type { Database } from '../../database/database.ts';
-import { grantOf } from '../../database/grant.ts';
-import { currentActor } from '../../store/audit.ts';
 import type { Binding } from '../../store/store.ts';
-import { utcDay } from '../../store/usage.ts';
 import { isDirectMessage } from '../directory.ts';
-import { whatItHolds } from '../help.ts';
+import { dataSummaryLines } from '../help.ts';
 import { asCode, escapeText } from '../messages/blocks.ts';
-import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 
-/** Returns the reply, as Slack markup. */
-export type AdminAction = (parts: SlackParts, channelId: string, argument: string) => Promise<string | undefined>;
+/** Who typed a subcommand of `/ask-admin`, in which channel, and the text that followed it. */
+interface AdminRequest {
+  admin: Member;
+  channelId: string;
+  argument: string;
+}
+
+/** Runs a subcommand. It returns the reply as Slack markup, or undefined to have the usage text shown. */
+export type AdminAction = (parts: SlackParts, request: AdminRequest) => Promise<string | undefined>;
 
 const MAX_NAMES = 40;
 const MAX_NAME_CHARS = 130;
 const ONLY_IN_CHANNELS = 'Type this in a channel. A direct message asks the databases of the channels that you are in.';
-export const NOT_BOUND = 'This channel is not bound to a database.';
+const NOT_BOUND = 'This channel is not bound to a database.';
 
-export async function bind(parts: SlackParts, channelId: string, argument: string): Promise<string> {
+export const budgetUsage = () =>
+  `\`${commandNames.admin} budget 2000000\` sets the model tokens that this channel may use in a day, and \`budget default\` undoes that.`;
+
+export const bind: AdminAction = async (parts, { admin, channelId, argument }) => {
   if (isDirectMessage(channelId)) return ONLY_IN_CHANNELS;
   // Phones turn two hyphens into a dash, and straight quotes into curly ones.
   const [typedName = '', patterns] = argument.split(/\s+(?:--|[–—]-?)only\b/i);
@@ -30,89 +43,119 @@ export async function bind(parts: SlackParts, channelId: string, argument: strin
   const name = bareName.replaceAll('`', '').toLowerCase();
   const only = patterns?.split(/[\s,'‘’“”`]+/).filter(Boolean) ?? (afterAll === undefined ? undefined : null);
   const known = parts.databases.names();
-  // The argument is not repeated: it may be a URL with a password in it.
+  // The reply does not repeat the argument, which may be a URL with a password in it.
   if (!known.includes(name))
     return `Type \`${commandNames.admin} bind NAME\` with one of these databases: ${list(known)}.`;
   if (only?.length === 0) return 'After `--only`, give at least one table or pattern, such as `marts.fin_*`.';
-  const database = parts.databases.get(name);
-  const names = [name, ...(await database.admin.otherNames())];
-  const isFirstBinding = !(await parts.store.bindings.list()).some((other) => names.includes(other.database));
-  const { binding, keptLimit, leftLimitOn } = await bindChannel(parts.store, database, { channelId, only });
+
+  const bound = await bindChannel(parts, admin, parts.databases.get(name), { channelId, only });
+  const { binding, keptLimit, leftLimitOn, adminsZone } = bound;
   const lines = [`This channel is now bound to ${scopeOf(binding)}.`];
   if (keptLimit)
     lines.push(`It keeps the limit that it had. To lift it, type \`${commandNames.admin} bind ${name} --all\`.`);
   if (leftLimitOn) lines.push(`It can ask about every visible table: its limit was for ${list([leftLimitOn])}.`);
-  lines.push(...audience(binding), ...(isFirstBinding ? await takeAdminsZone(parts, database) : []));
-  return [...lines, ...(await obstacles(parts, binding)), ...(await whatItHolds(parts, binding))].join('\n');
-}
+  lines.push(...audience(binding), ...(adminsZone ? [zoneLine(adminsZone.effect)] : []));
+  return [...lines, ...(await obstacleLines(parts, admin, binding)), ...(await dataSummaryLines(parts, binding))].join(
+    '\n',
+  );
+};
 
-/** Makes the admin's own zone the reporting zone of a database that has none. Returns the lines that say so. */
-async function takeAdminsZone({ store, directory, logger }: SlackParts, database: Database): Promise<string[]> {
-  if ((await store.options.get(database.name)).timeZone) return [];
-  const howToChange = `To change that, type \`${commandNames.admin} time-zone ZONE\`.`;
-  try {
-    const zone = (await directory.person(currentActor().who)).timeZone;
-    if (zone) {
-      const effect = escapeText(await database.admin.setTimeZone(zone));
-      return [`I took the time zone from your Slack profile. ${howToChange} ${effect}`];
-    }
-  } catch (error) {
-    logger.warn({ error: loggable(error) }, "Could not take the admin's time zone for a new binding");
-  }
-  return [`Days begin at midnight UTC, since Slack did not give me your time zone. ${howToChange}`];
-}
-
-export async function unbind({ store }: SlackParts, channelId: string): Promise<string> {
-  const limit = (await store.bindings.find(channelId))?.only;
-  if (!(await store.bindings.unbind(channelId))) return NOT_BOUND;
-  const forgotten = limit ? ` Its limit to ${list(limit)} is forgotten, so give it again if you bind it again.` : '';
+export const unbind: AdminAction = async (parts, { admin, channelId }) => {
+  const binding = await unbindChannel(parts, admin, channelId);
+  if (!binding) return NOT_BOUND;
+  const { only } = binding;
+  const forgotten = only ? ` Its limit to ${list(only)} is forgotten, so give it again if you bind it again.` : '';
   return `This channel is no longer bound to a database.${forgotten}`;
-}
+};
 
-export async function status(parts: SlackParts, channelId: string): Promise<string> {
-  const binding = await parts.store.bindings.find(channelId);
+export const status: AdminAction = async (parts, { admin, channelId }) => {
+  const binding = await findBinding(parts, admin, channelId);
   const choices = `Databases that can be bound: ${list(parts.databases.names())}.`;
   if (!binding) return `${NOT_BOUND}\n${choices}`;
-  const lines = [
+  return [
     `This channel is bound to ${scopeOf(binding)}.`,
     ...audience(binding),
-    await budgetLine(parts, binding),
-  ];
-  try {
-    const { tables, hidden, withheld, unreadable, sharing, timeZone, storedIn } = await parts.databases
-      .get(binding.database)
-      .admin.overview(grantOf(binding));
-    lines.push(`Tables: ${list(tables)}.`, `Hidden: ${list(hidden)}.`, `Sharing level: \`${sharing}\`.`);
-    if (withheld.length > 0) {
-      const remedy = 'To let this channel see them, bind it again with `--only`.';
-      lines.push(`Withheld, since they were outside the limit until they were renamed: ${list(withheld)}. ${remedy}`);
-    }
-    lines.push(`Reporting time zone: \`${timeZone}\`. Timestamps without a zone are stored in \`${storedIn}\`.`);
-    lines.push(...unreadable.slice(0, MAX_NAMES).map(escapeText));
-  } catch (error) {
-    if (!(error instanceof UserError)) throw error;
-    lines.push(escapeText(error.message));
-  }
-  return [...lines, ...(await obstacles(parts, binding)), choices].join('\n');
-}
+    await budgetLine(parts, admin, binding),
+    ...healthLines(await readHealth(parts, admin, binding)),
+    ...(await obstacleLines(parts, admin, binding)),
+    choices,
+  ].join('\n');
+};
 
 export function setAudience(allowed: boolean): AdminAction {
-  return async ({ store }, channelId, argument) => {
+  return async (parts, { admin, channelId, argument }) => {
     const who = argument.toLowerCase();
     if (who !== 'guests' && who !== 'external') return undefined;
     const switches = who === 'guests' ? { allowGuests: allowed } : { allowExternal: allowed };
-    const binding = await store.bindings.set(channelId, switches);
-    return binding ? audience(binding).join('\n') : `${NOT_BOUND} Bind it first.`;
+    return audienceReply(await changeBinding(parts, admin, channelId, switches));
   };
 }
 
-export async function answers({ store, workspace }: SlackParts, channelId: string, argument: string) {
+export const answers: AdminAction = async (parts, { admin, channelId, argument }) => {
   const where = argument.toLowerCase();
   if (where !== 'direct' && where !== 'channel') return undefined;
-  if (where === 'direct' && !workspace.hasScope('im:write')) {
+  if (where === 'direct' && !parts.workspace.hasScope('im:write')) {
     return 'Nothing was changed: I may not send direct messages. Whoever runs the bot should run `askrows doctor`.';
   }
-  const binding = await store.bindings.set(channelId, { directOnly: where === 'direct' });
+  return audienceReply(await changeBinding(parts, admin, channelId, { directOnly: where === 'direct' }));
+};
+
+export const budget = whereBound(async (parts, { admin, channelId, argument }, binding) => {
+  if (!argument) return `${await budgetLine(parts, admin, binding)}\n${budgetUsage()}`;
+  const isDefault = argument.toLowerCase() === 'default';
+  // A separator is taken only before a whole group of three digits, because "1,5" or "2.5" may mean a fraction.
+  if (!isDefault && !/^(\d{1,12}|\d{1,3}([,._ ]\d{3}){1,3})$/.test(argument))
+    return `Nothing was changed, as a budget is a whole number written out in digits.\n${budgetUsage()}`;
+  const dailyTokens = isDefault ? null : Number(argument.replace(/\D/g, ''));
+  await changeBinding(parts, admin, channelId, { dailyTokens });
+  return budgetLine(parts, admin, { ...binding, dailyTokens });
+});
+
+/** Makes a subcommand that works on the binding of the channel in which it is typed. */
+export function whereBound(
+  action: (parts: SlackParts, request: AdminRequest, binding: Binding) => Promise<string>,
+): AdminAction {
+  return async (parts, request) => {
+    const binding = await findBinding(parts, request.admin, request.channelId);
+    return binding ? action(parts, request, binding) : `${NOT_BOUND} Type this in a channel that is.`;
+  };
+}
+
+function zoneLine(effect: string | undefined): string {
+  const howToChange = `To change that, type \`${commandNames.admin} time-zone ZONE\`.`;
+  return effect
+    ? `I took the time zone from your Slack profile. ${howToChange} ${escapeText(effect)}`
+    : `Days begin at midnight UTC, since Slack did not give me your time zone. ${howToChange}`;
+}
+
+function healthLines(health: Health): string[] {
+  if ('problem' in health) return [escapeText(health.problem)];
+  const { tables, hidden, withheld, unreadable, sharing, timeZone, storedIn } = health;
+  const lines = [`Tables: ${list(tables)}.`, `Hidden: ${list(hidden)}.`, `Sharing level: \`${sharing}\`.`];
+  if (withheld.length > 0) {
+    const remedy = 'To let this channel see them, bind it again with `--only`.';
+    lines.push(`Withheld, since they were outside the limit until they were renamed: ${list(withheld)}. ${remedy}`);
+  }
+  lines.push(`Reporting time zone: \`${timeZone}\`. Timestamps without a zone are stored in \`${storedIn}\`.`);
+  return [...lines, ...unreadable.slice(0, MAX_NAMES).map(escapeText)];
+}
+
+async function budgetLine(parts: SlackParts, admin: Member, binding: Binding): Promise<string> {
+  const { used, limit } = await readBudget(parts, admin, binding);
+  const ofLimit = Number.isFinite(limit) ? `of a budget of ${limit.toLocaleString('en-US')}` : 'with no budget';
+  return `Model tokens today (UTC): ${used.toLocaleString('en-US')}, ${ofLimit}.`;
+}
+
+async function obstacleLines(parts: SlackParts, admin: Member, binding: Binding): Promise<string[]> {
+  const words = {
+    'bot-not-in-channel': `I am not in this channel yet. Type \`/invite\` and pick <@${parts.workspace.botUserId}>.`,
+    'shared-channel': `This channel is shared with another organisation, so it needs \`${commandNames.admin} allow external\`.`,
+    unknown: 'Slack could not tell me whether I can post here.',
+  };
+  return (await findObstacles(parts, admin, binding)).map((obstacle) => words[obstacle]);
+}
+
+function audienceReply(binding: Binding | undefined): string {
   return binding ? audience(binding).join('\n') : `${NOT_BOUND} Bind it first.`;
 }
 
@@ -132,41 +175,8 @@ function audience({ allowGuests, allowExternal, directOnly }: Binding): string[]
   ];
 }
 
-async function obstacles({ directory, workspace }: SlackParts, binding: Binding): Promise<string[]> {
-  const invite = `I am not in this channel yet. Type \`/invite\` and pick <@${workspace.botUserId}>.`;
-  const shared = `This channel is shared with another organisation, so it needs \`${commandNames.admin} allow external\`.`;
-  try {
-    const { hasBot, isExternal } = await directory.channel(binding.channelId);
-    return [...(hasBot ? [] : [invite]), ...(isExternal && !binding.allowExternal ? [shared] : [])];
-  } catch (error) {
-    if (!(error instanceof DirectoryError)) throw error;
-    return [error.reason === 'unknown-channel' ? invite : 'Slack could not tell me whether I can post here.'];
-  }
-}
-
 function list(names: string[]): string {
   const shown = names.slice(0, MAX_NAMES).map((name) => asCode(clip(name, MAX_NAME_CHARS)));
   const rest = names.length > MAX_NAMES ? ` and ${names.length - MAX_NAMES} more` : '';
   return shown.join(', ') + rest || 'none';
-}
-
-export const budgetUsage = () =>
-  `\`${commandNames.admin} budget 2000000\` sets the model tokens that this channel may use in a day, and \`budget default\` undoes that.`;
-
-export async function budgetAction(parts: SlackParts, binding: Binding, argument: string): Promise<string> {
-  if (!argument) return `${await budgetLine(parts, binding)}\n${budgetUsage()}`;
-  const isDefault = argument.toLowerCase() === 'default';
-  // Only whole groups of three, as "1,5" or "2.5" may mean a fraction.
-  if (!isDefault && !/^(\d{1,12}|\d{1,3}([,._ ]\d{3}){1,3})$/.test(argument))
-    return `Nothing was changed, as a budget is a whole number written out in digits.\n${budgetUsage()}`;
-  const dailyTokens = isDefault ? null : Number(argument.replace(/\D/g, ''));
-  await parts.store.bindings.set(binding.channelId, { dailyTokens });
-  return budgetLine(parts, { ...binding, dailyTokens });
-}
-
-export async function budgetLine({ store, limits }: SlackParts, { channelId, dailyTokens }: Binding): Promise<string> {
-  const used = (await store.spending.total(utcDay(new Date()), channelId)).toLocaleString('en-US');
-  const budget = dailyTokens ?? limits.dailyTokens;
-  const limit = Number.isFinite(budget) ? `of a budget of ${budget.toLocaleString('en-US')}` : 'with no budget';
-  return `Model tokens today (UTC): ${used}, ${limit}.`;
 }

@@ -1,32 +1,42 @@
 import type { SlackCommandMiddlewareArgs } from '@slack/bolt';
+import { asMember, isAdmin, tryLookup } from '../../app/access.ts';
 import { commandNames } from '../../core/command-names.ts';
 import { UserError } from '../../core/errors.ts';
 import { isStoreAway } from '../../store/backends/store-away.ts';
-import type { Binding } from '../../store/store.ts';
 import { decodeText } from '../decode-text.ts';
 import { respondPrivately } from '../delivery/tell-asker.ts';
 import { escapeText } from '../messages/blocks.ts';
 import { admins, CANNOT_CHECK } from '../messages/notices.ts';
 import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
-import {
-  type AdminAction,
-  answers,
-  bind,
-  budgetAction,
-  budgetUsage,
-  NOT_BOUND,
-  setAudience,
-  status,
-  unbind,
-} from './bindings.ts';
-import { noteAction, noteUsage, reviewAction, reviewUsage, withNotesLeftOut } from './databases.ts';
+import { type AdminAction, answers, bind, budget, budgetUsage, setAudience, status, unbind } from './bindings.ts';
+import { change, note, noteUsage, review, reviewUsage, withNotesLeftOut } from './databases.ts';
 
-/** The reply takes the response URL, as finding out who is an admin, and reading a schema, can both outlast an ack. */
+/**
+ * The subcommands of `/ask-admin`. Each parses its argument, calls an action of `app/admin`, and words the result. The
+ * terminal's form of the same action is declared in `cli/program.ts`.
+ */
+export const ADMIN_ACTIONS = new Map<string, AdminAction>([
+  ['bind', withNotesLeftOut(bind, 'here')],
+  ['unbind', unbind],
+  ['status', withNotesLeftOut(status, 'here')],
+  ['hide', withNotesLeftOut(change('hide'), 'everywhere')],
+  ['show', change('show')],
+  ['sharing', change('share')],
+  ['time-zone', change('setTimeZone')],
+  ['note', note],
+  ['budget', budget],
+  ['allow', setAudience(true)],
+  ['deny', setAudience(false)],
+  ['answers', answers],
+  ['review', review],
+]);
+
+/** The reply goes to the response URL, because looking up an admin or reading a schema can outlast the time for an ack. */
 export async function adminCommand(parts: SlackParts, { command, ack }: SlackCommandMiddlewareArgs) {
   const text = await run(parts, command);
   await ack();
-  // Bolt's `respond` has no time limit, and the admin's next command waits for this one.
+  // Bolt's `respond` is not used, because it has no time limit and the admin's next command waits for this one.
   if (!(await respondPrivately(command.response_url, text))) {
     parts.logger.warn({ userId: command.user_id }, 'Slack did not take the reply to an admin command');
   }
@@ -35,11 +45,11 @@ export async function adminCommand(parts: SlackParts, { command, ack }: SlackCom
 async function run(parts: SlackParts, command: SlackCommandMiddlewareArgs['command']): Promise<string> {
   const { directory, logger } = parts;
   const { user_id: userId, channel_id: channelId } = command;
-  const isAdmin = await directory.isAdmin(userId).catch((error) => {
-    logger.warn({ userId, error: loggable(error) }, 'Could not check whether someone is an admin');
-  });
-  if (isAdmin === undefined) return CANNOT_CHECK;
-  if (!isAdmin) return `Only ${admins(directory.adminIds)} can use \`${commandNames.admin}\`.`;
+  const admin = asMember(userId);
+  // Each action checks this again. It is checked here so that others do not see the usage text or the databases' names.
+  const mayUse = await tryLookup(parts, 'whether someone is an admin', isAdmin(parts, admin));
+  if (mayUse === undefined) return CANNOT_CHECK;
+  if (!mayUse) return `Only ${admins(directory.adminIds)} can use \`${commandNames.admin}\`.`;
 
   const [, word = '', argument = ''] = /^(\S*)\s*(.*)$/s.exec(decodeText(command.text)) ?? [];
   const verb = word.toLowerCase();
@@ -47,7 +57,7 @@ async function run(parts: SlackParts, command: SlackCommandMiddlewareArgs['comma
   if (!action) return adminUsage();
   try {
     // Our replies show names as code, and a name copied from one keeps its backticks.
-    const reply = await action(parts, channelId, argument.replace(/^`(.*)`$/, '$1'));
+    const reply = await action(parts, { admin, channelId, argument: argument.replace(/^`(.*)`$/, '$1') });
     logger.info({ userId, channelId, verb }, 'Ran an admin command');
     return reply ?? adminUsage();
   } catch (error) {
@@ -58,38 +68,7 @@ async function run(parts: SlackParts, command: SlackCommandMiddlewareArgs['comma
   }
 }
 
-export const ADMIN_ACTIONS = new Map<string, AdminAction>([
-  ['bind', withNotesLeftOut(bind, 'here')],
-  ['unbind', unbind],
-  ['status', withNotesLeftOut(status, 'here')],
-  ['hide', withNotesLeftOut(onDatabase('hide'), 'everywhere')],
-  ['show', onDatabase('show')],
-  ['sharing', onDatabase('share')],
-  ['time-zone', onDatabase('setTimeZone')],
-  ['note', whereBound(noteAction)],
-  ['budget', whereBound(budgetAction)],
-  ['allow', setAudience(true)],
-  ['deny', setAudience(false)],
-  ['answers', answers],
-  ['review', reviewAction],
-]);
-
-function whereBound(action: (parts: SlackParts, binding: Binding, argument: string) => Promise<string>): AdminAction {
-  return async (parts, channelId, argument) => {
-    const binding = await parts.store.bindings.find(channelId);
-    return binding ? action(parts, binding, argument) : `${NOT_BOUND} Type this in a channel that is.`;
-  };
-}
-
-function onDatabase(verb: 'hide' | 'show' | 'share' | 'setTimeZone'): AdminAction {
-  return whereBound(async ({ databases }, binding, target) => {
-    if (!target && (verb === 'hide' || verb === 'show'))
-      return `Type \`${commandNames.admin} ${verb} TABLE\` or \`${commandNames.admin} ${verb} TABLE.COLUMN\`.`;
-    return escapeText(await databases.get(binding.database).admin[verb](target));
-  });
-}
-
-export const adminUsage = () =>
+const adminUsage = () =>
   [
     `\`${commandNames.admin} bind NAME\` makes this channel ask that database.`,
     `\`${commandNames.admin} bind NAME --only PATTERN…\` limits it to some tables, such as \`marts.fin_*\`.`,

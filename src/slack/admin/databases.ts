@@ -1,12 +1,19 @@
+import type { Member } from '../../app/access.ts';
+import { findBinding } from '../../app/admin/bindings.ts';
+import { changeDatabase, type DatabaseChange, openNotebook, setReviewChannel } from '../../app/admin/databases.ts';
 import { commandNames } from '../../core/command-names.ts';
 import { UserError } from '../../core/errors.ts';
-import { grantOf } from '../../database/grant.ts';
-import { Notebook } from '../../knowledge/notes/notebook.ts';
+import type { Notebook } from '../../knowledge/notes/notebook.ts';
 import type { Binding } from '../../store/store.ts';
 import { isDirectMessage } from '../directory.ts';
 import { asCode, escapeText } from '../messages/blocks.ts';
 import type { SlackParts } from '../slack-parts.ts';
-import type { AdminAction } from './bindings.ts';
+import { type AdminAction, whereBound } from './bindings.ts';
+
+/** Slack cuts a message at 40,000 characters. */
+const MAX_LIST_CHARS = 30_000;
+/** Matches `--on TARGET TEXT`, also where a phone has turned the two hyphens into a dash. */
+const ON = /^(?:--|[–—]-?)on\b\s*((?:"[^"]*"|`[^`]*`|\S)*)(.*)$/is;
 
 export const noteUsage = () =>
   [
@@ -15,14 +22,19 @@ export const noteUsage = () =>
     `\`${commandNames.admin} note list\` shows the notes, and \`${commandNames.admin} note remove ID\` removes one.`,
   ].join('\n');
 
-// Slack cuts a message at 40,000 characters, and escaping lengthens it.
-const MAX_LIST_CHARS = 30_000;
-// Phones turn two hyphens into a dash.
-const ON = /^(?:--|[–—]-?)on\b\s*((?:"[^"]*"|`[^`]*`|\S)*)(.*)$/is;
+export const reviewUsage = () =>
+  `\`${commandNames.admin} review NAME\` makes this channel hear of that database's disputes, and \`review NAME off\` stops it.`;
 
-/** Runs what follows `/ask-admin note`, and returns the reply as Slack markup. */
-export async function noteAction(parts: SlackParts, binding: Binding, argument: string): Promise<string> {
-  const notebook = notebookOf(parts, binding);
+export function change(what: DatabaseChange): AdminAction {
+  return whereBound(async (parts, { admin, argument }, binding) => {
+    if (!argument && (what === 'hide' || what === 'show'))
+      return `Type \`${commandNames.admin} ${what} TABLE\` or \`${commandNames.admin} ${what} TABLE.COLUMN\`.`;
+    return escapeText(await changeDatabase(parts, admin, parts.databases.get(binding.database), what, argument));
+  });
+}
+
+export const note = whereBound(async (parts, { admin, argument }, binding) => {
+  const notebook = await notebookOf(parts, admin, binding);
   const [, verb = '', rest = ''] = /^(\S*)\s*(.*)$/s.exec(argument) ?? [];
   switch (verb.toLowerCase()) {
     case 'add': {
@@ -36,31 +48,38 @@ export async function noteAction(parts: SlackParts, binding: Binding, argument: 
     default:
       return noteUsage();
   }
-}
+});
 
-/** The same action, with lines after its reply about any notes that answers now go without. */
+export const review: AdminAction = async (parts, { admin, channelId, argument }) => {
+  const [name = '', off, ...rest] = argument.replaceAll('`', '').toLowerCase().split(/\s+/);
+  if (!parts.databases.names().includes(name) || (off && off !== 'off') || rest.length > 0) {
+    return `${reviewUsage()} \`${commandNames.admin} status\` lists the names.`;
+  }
+  if (!off && isDirectMessage(channelId)) return 'Type this in the channel that should hear of disputes.';
+  return (await setReviewChannel(parts, admin, name, off ? null : channelId))
+    ? `${off ? 'No channel' : 'This channel now'} hears of disputed and broken examples of ${asCode(name)}.`
+    : `Nothing was changed. Type \`/invite\` and pick <@${parts.workspace.botUserId}> first.`;
+};
+
+/** Adds lines to a subcommand's reply about the notes that answers now go without. */
 export function withNotesLeftOut(action: AdminAction, where: 'here' | 'everywhere'): AdminAction {
-  return async (parts, channelId, argument) => {
-    const reply = await action(parts, channelId, argument);
-    const binding = await parts.store.bindings.find(channelId);
-    if (!binding) return reply;
+  return async (parts, request) => {
+    const reply = await action(parts, request);
+    const binding = await findBinding(parts, request.admin, request.channelId);
+    if (!reply || !binding) return reply;
     try {
-      return [reply, ...(await notebookOf(parts, binding).leftOut(where)).map(escapeText)].join('\n');
+      const notebook = await notebookOf(parts, request.admin, binding);
+      return [reply, ...(await notebook.leftOut(where)).map(escapeText)].join('\n');
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
-      // The database cannot be read. The action has done its work all the same, and says so itself where that matters.
+      // The database cannot be read. The subcommand has done its work, and its reply says so where that matters.
       return reply;
     }
   };
 }
 
-function notebookOf({ store, databases, limits }: SlackParts, { database, only }: Binding): Notebook {
-  return new Notebook({
-    store,
-    database: databases.get(database),
-    budgetTokens: limits.promptTokens,
-    grant: grantOf({ database, only }),
-  });
+function notebookOf(parts: SlackParts, admin: Member, { database, only }: Binding): Promise<Notebook> {
+  return openNotebook(parts, admin, parts.databases.get(database), only);
 }
 
 async function list(notebook: Notebook): Promise<string> {
@@ -76,25 +95,4 @@ async function list(notebook: Notebook): Promise<string> {
   if (more > 0)
     lines.push(`Not shown: ${more}, of which ${dbt.length} from dbt. \`askrows notes list\` prints them all.`);
   return lines.join('\n') || `There are no notes yet.\n${noteUsage()}`;
-}
-
-export const reviewUsage = () =>
-  `\`${commandNames.admin} review NAME\` makes this channel hear of that database's disputes, and \`review NAME off\` stops it.`;
-
-export async function reviewAction(
-  { store, databases, directory, workspace }: SlackParts,
-  channelId: string,
-  argument: string,
-): Promise<string> {
-  const [name = '', off, ...rest] = argument.replaceAll('`', '').toLowerCase().split(/\s+/);
-  if (!databases.names().includes(name) || (off && off !== 'off') || rest.length > 0) {
-    return `${reviewUsage()} \`${commandNames.admin} status\` lists the names.`;
-  }
-  if (!off) {
-    if (isDirectMessage(channelId)) return 'Type this in the channel that should hear of disputes.';
-    const channel = await directory.channel(channelId).catch(() => undefined);
-    if (!channel?.hasBot) return `Nothing was changed. Type \`/invite\` and pick <@${workspace.botUserId}> first.`;
-  }
-  await store.options.set(name, { reviewChannel: off ? '' : channelId });
-  return `${off ? 'No channel' : 'This channel now'} hears of disputed and broken examples of ${asCode(name)}.`;
 }

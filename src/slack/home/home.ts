@@ -1,6 +1,6 @@
 import type { Button, KnownBlock, RichTextBlock } from '@slack/types';
-import { asMember } from '../../app/access.ts';
-import { type Holdings, readHoldings } from '../../app/data-summary.ts';
+import { asMember, isAdmin, type Member, tryLookup } from '../../app/access.ts';
+import { type DataSummary, readDataSummary } from '../../app/data-summary.ts';
 import { bindingLabel, distinct, type OpenBinding, openBindings } from '../../app/grants.ts';
 import { commandNames } from '../../core/command-names.ts';
 import { clip } from '../../core/text.ts';
@@ -15,50 +15,52 @@ import type { SlackParts } from '../slack-parts.ts';
 import { bindingsSection, usageSection } from './admin-sections.ts';
 import { reviewSection } from './review-section.ts';
 
-// A view takes 100 blocks. These have at most 20, 20, 2, 46, 3 and 2, a divider between each two, and two notices.
-const SECTIONS: Section[] = [
-  reviewSection,
-  databasesSection,
-  answersSection,
-  schedulesSection,
-  bindingsSection,
-  usageSection,
-];
-
-/** Builds a person's Home tab from what they may see today. `notice` is Slack markup, for the top of it. */
-export async function publishHome(parts: SlackParts, userId: string, notice?: string): Promise<void> {
-  const { directory, workspace, logger } = parts;
-  const [open, isAdmin] = await Promise.all([
-    openBindings(parts, asMember(userId)),
-    directory.isAdmin(userId).catch(() => false),
-  ]);
-  const viewer = { userId, isAdmin, open: 'refusal' in open ? [] : open };
-  // It would say that nothing is open, which is not known.
-  const shown = SECTIONS.filter((section) => !('refusal' in open && section === databasesSection));
-  const sections = await Promise.all(
-    shown.map((section) =>
-      section(parts, viewer).catch((error): KnownBlock[] => {
-        logger.error({ section: section.name, error: loggable(error) }, 'Could not build a part of the Home tab');
-        return [smallPrint('A part of this page could not be shown. Open it again in a minute.')];
-      }),
-    ),
-  );
-  const notices = [...new Set([notice, 'refusal' in open && refusalNotice(parts, open.refusal)])].filter(
-    (text) => typeof text === 'string',
-  );
-  const divided = sections.flatMap((blocks): KnownBlock[] =>
-    blocks.length > 0 ? [{ type: 'divider' }, ...blocks] : [],
-  );
-  const blocks = [...notices.map(noticeBlock), ...divided.slice(1)];
-  await workspace.views.views.publish({ user_id: userId, view: { type: 'home', blocks } });
-}
+export const SCHEDULE_ACTION = /^schedule_(?:pause|resume|delete)$/;
 
 const MAX_DATABASES = 8;
 const MAX_CHANNELS = 5;
+const MAX_ANSWERS = 5;
+const MAX_QUESTION_CHARS = 200;
 const howToAsk = () =>
   `Ask in the Messages tab, or with ${commandNames.ask} in one of these channels. To follow up, mention me in the answer's thread.`;
 
-export async function databasesSection(parts: SlackParts, { open }: Viewer): Promise<KnownBlock[]> {
+/** Builds a person's Home tab from what they may see today. `notice` is Slack markup, for the top of it. */
+export async function publishHome(parts: SlackParts, userId: string, notice?: string): Promise<void> {
+  const member = asMember(userId);
+  const [found, isForAdmin] = await Promise.all([
+    openBindings(parts, member),
+    tryLookup(parts, 'whether someone is an admin', isAdmin(parts, member)),
+  ]);
+  const [open, refusal] = 'refusal' in found ? [[], found.refusal] : [found];
+  // A view takes 100 blocks. These have at most 20, 20, 2, 46, 3 and 2, a divider between each two, and two notices.
+  const building = {
+    review: isForAdmin ? reviewSection(parts, member) : [],
+    // After a failed lookup this section would say that nothing is open, which is not known.
+    databases: refusal ? [] : databasesSection(parts, open),
+    answers: answersSection(parts, member, open),
+    schedules: schedulesSection(parts, member, open),
+    bindings: isForAdmin ? bindingsSection(parts, member) : [],
+    usage: isForAdmin ? usageSection(parts, member) : [],
+  };
+  const sections = await Promise.all(
+    Object.entries(building).map(async ([section, blocks]) => {
+      try {
+        return await blocks;
+      } catch (error) {
+        parts.logger.error({ section, error: loggable(error) }, 'Could not build a part of the Home tab');
+        return [smallPrint('A part of this page could not be shown. Open it again in a minute.')];
+      }
+    }),
+  );
+  const notices = new Set([notice ?? [], refusal ? refusalNotice(parts, refusal) : []].flat());
+  const divided = sections.flatMap((blocks): KnownBlock[] =>
+    blocks.length > 0 ? [{ type: 'divider' }, ...blocks] : [],
+  );
+  const blocks = [...[...notices].map(noticeBlock), ...divided.slice(1)];
+  await parts.workspace.views.views.publish({ user_id: userId, view: { type: 'home', blocks } });
+}
+
+async function databasesSection(parts: SlackParts, open: OpenBinding[]): Promise<KnownBlock[]> {
   const title = header('What you can ask about');
   if (open.length === 0) return [title, noticeBlock(refusalNotice(parts, { kind: 'nothing-open' }))];
   const all = distinct(open);
@@ -68,8 +70,8 @@ export async function databasesSection(parts: SlackParts, { open }: Viewer): Pro
       const channels = channelIds
         .slice(0, MAX_CHANNELS)
         .flatMap((id) => [run('  '), { type: 'channel', channel_id: id } as const]);
-      const holdings = await readHoldings(parts, binding, channelIds);
-      return [paragraph(run(bindingLabel(binding), 'bold'), ...channels), holdingsBlock(holdings)];
+      const summary = await readDataSummary(parts, binding, channelIds);
+      return [paragraph(run(bindingLabel(binding), 'bold'), ...channels), summaryBlock(summary)];
     }),
   );
   const rest = all.slice(MAX_DATABASES).map(bindingLabel);
@@ -77,10 +79,10 @@ export async function databasesSection(parts: SlackParts, { open }: Viewer): Pro
   return [title, smallPrint(howToAsk()), ...described.flat(), ...others];
 }
 
-function holdingsBlock(holdings: Holdings | undefined): RichTextBlock {
-  if (!holdings?.tables.length)
-    return paragraph(run(holdings ? 'It has no visible tables.' : 'It cannot be read just now.'));
-  const { tables, moreTables, examples } = holdings;
+function summaryBlock(summary: DataSummary | undefined): RichTextBlock {
+  if (!summary?.tables.length)
+    return paragraph(run(summary ? 'It has no visible tables.' : 'It cannot be read just now.'));
+  const { tables, moreTables, examples } = summary;
   const pieces = [
     bullets([
       ...tables.map(({ name, columns }) => [run(name, 'code'), run(` ${columns}`)]),
@@ -93,22 +95,20 @@ function holdingsBlock(holdings: Holdings | undefined): RichTextBlock {
   return { type: 'rich_text', elements: pieces.flatMap(({ elements }) => elements) };
 }
 
-const MAX_ANSWERS = 5;
-
-/** Links and no rows, so that Slack decides who can still read an answer. */
-export async function answersSection({ store, workspace }: SlackParts, viewer: Viewer): Promise<KnownBlock[]> {
-  const databases = viewer.open.map(({ database }) => database);
-  const answers = await store.questions.recentAnswers(viewer.userId, databases, MAX_ANSWERS);
+/** This section shows links and no rows, so that Slack decides who can still read an answer. */
+async function answersSection(
+  { store, workspace }: SlackParts,
+  { userId }: Member,
+  open: OpenBinding[],
+): Promise<KnownBlock[]> {
+  const databases = open.map(({ database }) => database);
+  const answers = await store.questions.recentAnswers(userId, databases, MAX_ANSWERS);
   if (answers.length === 0) return [];
   const items = answers.map((answer) => [answerLink(workspace, answer), run(` · ${answer.database}`)]);
   return [header('Your recent answers'), bullets(items)];
 }
 
-export const SCHEDULE_ACTION = /^schedule_(?:pause|resume|delete)$/;
-
-const MAX_QUESTION_CHARS = 200;
-
-export async function schedulesSection({ store }: SlackParts, { userId, open }: Viewer): Promise<KnownBlock[]> {
+async function schedulesSection({ store }: SlackParts, { userId }: Member, open: OpenBinding[]): Promise<KnownBlock[]> {
   const schedules = await store.schedules.listFor(userId);
   if (schedules.length > 0) return [header('Your schedules'), ...schedules.flatMap(scheduleBlocks)];
   if (open.length === 0) return [];
@@ -140,13 +140,3 @@ function deleteButton(id: string): Button {
     },
   };
 }
-
-export interface Viewer {
-  userId: string;
-  isAdmin: boolean;
-  /** The bindings under which they get data today. */
-  open: OpenBinding[];
-}
-
-/** A part of the Home tab. It gives no blocks if it has nothing for this person. */
-export type Section = (parts: SlackParts, viewer: Viewer) => Promise<KnownBlock[]>;

@@ -74,6 +74,16 @@ export function refusalNotice(
       return 'An admin has marked that answer, so it cannot be repeated. Ask again.';
     case 'about-its-asker':
       return 'That answer is about the person who asked for it. Ask the question yourself, and repeat that.';
+    case 'only-admins':
+      return 'Only an admin can do that.';
+    case 'only-operator':
+      return 'Only whoever runs the bot can do that, at the terminal.';
+    case 'example-settled':
+      return 'That example has been settled or withdrawn meanwhile.';
+    case 'example-private':
+      return 'That example is from a conversation that you are not in.';
+    case 'in-no-bound-channel':
+      return `To run this, join a channel that is bound to ${asCode(refusal.database)}.`;
     case 'too-many-schedules':
       return `You have ${refusal.limit} schedules, which is the limit. Delete one in my Home tab first.`;
   }

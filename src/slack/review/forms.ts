@@ -2,6 +2,8 @@ import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SlackViewMiddlewareArgs } from '@slack/bolt';
 import type { InputBlock, KnownBlock, ModalView } from '@slack/types';
+import { z } from 'zod';
+import { asMember, type Member, RefusedError } from '../../app/access.ts';
 import { UserError } from '../../core/errors.ts';
 import { clip } from '../../core/text.ts';
 import { warningText } from '../../present/warnings.ts';
@@ -18,27 +20,33 @@ import {
   smallPrint,
 } from '../messages/blocks.ts';
 import { tableText } from '../messages/message-forms.ts';
-import { counted, NOT_SAVED } from '../messages/notices.ts';
+import { counted, NOT_SAVED, refusalNotice } from '../messages/notices.ts';
 import { fitResult } from '../messages/outline.ts';
 import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 
-// Slack gives an ack 3 s.
-const ACK_BY_MS = 2000;
-// Over HTTP, an update sent at once could overtake the ack.
-const AFTER_ACK_MS = 500;
-// The person is looking at the form, and can send it again.
-const STORE_WAIT_MS = 60_000;
+/** Slack's limit for a text input. */
+export const MAX_INPUT_CHARS = 3000;
+const MAX_RESULT_CHARS = 2000;
+const MAX_NOTE_CHARS = 600;
 const MAX_FAULT_CHARS = 500;
+/** Slack waits 3 s for an ack. */
+const ACK_BY_MS = 2000;
+/** An update waits this long after the ack, because over HTTP it could otherwise overtake the ack. */
+const AFTER_ACK_MS = 500;
+/** The wait for a store that is away is short, because the person is looking at the form and can send it again. */
+const STORE_WAIT_MS = 60_000;
 
-export interface Submission {
-  userId: string;
+const stateSchema = z.record(z.string(), z.string());
+
+interface Submission {
+  member: Member;
   /** The form's `private_metadata`, which only the bot can write. */
   state: Record<string, string | undefined>;
   typed(input: string): string;
 }
 
-/** Gives the next page, or a notice in Slack markup. A `UserError` counts as a notice. */
+/** Returns the form's next page, or a notice in Slack markup. A `UserError` or a refusal is shown as a notice. */
 export type FormHandler = (parts: SlackParts, submission: Submission) => Promise<ModalView | { notice: string }>;
 
 /** Turns a form into its next page. While that is slow, and if it fails, the form stays open with all that was typed. */
@@ -63,9 +71,11 @@ export async function replyToForm(
         .map((block) => refilled(block, typed)),
     ],
   });
-  const submission = { userId: body.user.id, state: JSON.parse(view.private_metadata), typed };
-  const next = untilStoreIsBack(() => handle(parts, submission), AbortSignal.timeout(STORE_WAIT_MS))
+  const state = stateSchema.parse(JSON.parse(view.private_metadata));
+  const submit = () => handle(parts, { member: asMember(body.user.id), state, typed });
+  const next = untilStoreIsBack(submit, AbortSignal.timeout(STORE_WAIT_MS))
     .catch((error) => {
+      if (error instanceof RefusedError) return { notice: refusalNotice(parts, error.refusal) };
       if (error instanceof UserError) return { notice: escapeText(clip(error.message, MAX_FAULT_CHARS)) };
       logger.error({ error: loggable(error) }, 'Could not handle a form');
       return { notice: NOT_SAVED };
@@ -84,18 +94,13 @@ function refilled(block: KnownBlock, typed: Submission['typed']): KnownBlock {
   return { ...block, element: { ...block.element, initial_value: typed(String(block.block_id)) || undefined } };
 }
 
-// Slack's limit for a text input.
-export const MAX_INPUT_CHARS = 3000;
-const MAX_RESULT_CHARS = 2000;
-const MAX_NOTE_CHARS = 600;
-
 /** What the person is asked to confirm. */
 export interface Preview {
   seal: string;
   blocks: KnownBlock[];
 }
 
-/** The first page of a form, or with a `preview` the one that asks to confirm it. `state` comes back with it. */
+/** Builds a form's first page or, with a `preview`, the page that asks for confirmation. Slack sends `state` back. */
 export function formPage(
   form: { id: string; title: string; submit: string; close: string },
   state: object,
@@ -134,7 +139,7 @@ export function textInput(
   };
 }
 
-/** A modal takes no table block. */
+/** Shows a result as preformatted text, because a modal cannot hold a table block. */
 export function previewBlocks({ result, warnings, explanation }: Answered): KnownBlock[] {
   const notes = [...warnings.map((warning) => `⚠️ ${warningText(warning)}`), ...(explanation ? [explanation] : [])];
   const fitted = result.rows.length > 0 ? fitResult(result, MAX_RESULT_CHARS) : undefined;
@@ -149,7 +154,7 @@ export function previewBlocks({ result, warnings, explanation }: Answered): Know
   ];
 }
 
-/** Kept in a form beside a result, so that only what was shown can be confirmed. */
+/** A seal is a hash of what a page showed. It is kept in the form, so that only what was shown can be confirmed. */
 export function sealOf(...shown: unknown[]): string {
   return hash('sha256', JSON.stringify(shown), 'base64url');
 }
