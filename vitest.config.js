@@ -14,6 +14,7 @@ export default defineConfig({
   test: {
     include: ['test/**/*.test.js'],
     globalSetup: 'test/support/global-setup.js',
+    setupFiles: 'test/support/fail-on-crashed-check.js',
     // Most tests wait on other processes, so one more than the cores keeps them busy. Many more would use up
     // PostgreSQL's connections.
     maxWorkers: Math.min(availableParallelism() + 1, 8),

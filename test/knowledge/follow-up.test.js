@@ -1,4 +1,4 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, expect, test, vi } from 'vitest';
 import { openModel } from '../../src/model/open-model.ts';
 import { answerIn, openRig, viewOf } from '../support/database.js';
 import { startModelStandIn } from '../support/model-stand-in.js';
@@ -76,4 +76,16 @@ test('a repeat whose dates have moved is written afresh, after the old query and
   const outcome = await ask(IN_2025, { question: 'revenue by country last year', repeats });
   expect(outcome.sql).toBe(IN_2025);
   expect(lastSent(3)).toEqual(['2025-06-01', "'2024%'", '2026-01-05'].map((text) => expect.stringContaining(text)));
+});
+
+test("a verified example answers a repeat without a look at the schedule's own query", async () => {
+  const question = 'revenue of each country';
+  const { id: basisId } = await (await viewOf(rig.database)).basis();
+  await rig.store.examples.import('data', [{ question, sql: ALL, basisId }]);
+  const isRetired = vi.spyOn(rig.store.examples, 'isRetired');
+  const findBasis = vi.spyOn(rig.store.bases, 'find');
+  const repeats = { sql: `${ALL} ORDER BY 1`, warnings: [], askedOn: '2025-06-01', basisId: 'older' };
+  expect(await ask('unused', { question, repeats })).toMatchObject({ sql: ALL, usage: { modelCalls: 0 } });
+  expect(isRetired).not.toHaveBeenCalled();
+  expect(findBasis).not.toHaveBeenCalled();
 });

@@ -28,6 +28,9 @@ export function spawnCli(args, env = {}, { cwd = scratchDir(), input } = {}) {
       child.output[stream] += text;
     });
   }
+  child.stderr.on('data', (text) => {
+    if (text.includes('CheckCrashWarning')) process.emitWarning(text, 'CheckCrashWarning');
+  });
   return child;
 }
 

@@ -99,7 +99,9 @@ export async function checkAnswer(answer: AnswerToCheck): Promise<Doubt[]> {
       }
     } catch (error) {
       signal?.throwIfAborted();
-      process.emitWarning(`The check for ${looksFor} failed.`, { detail: error instanceof Error ? error.stack : '' });
+      // The operator sees this on standard error, and the tests fail on a warning of this type.
+      const detail = error instanceof Error ? error.stack : '';
+      process.emitWarning(`The check for ${looksFor} failed.`, { type: 'CheckCrashWarning', detail });
       isFinished = false;
     }
     signal?.throwIfAborted();
