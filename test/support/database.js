@@ -34,6 +34,7 @@ export async function openRig(
   const messages = async (question) => (await prompter.prompts(await viewOf(database), question, TODAY)).first;
   return {
     store,
+    databases,
     database,
     prompter,
     run,
