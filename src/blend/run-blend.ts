@@ -17,7 +17,7 @@ import { normalize } from './parse/normalize.ts';
 import { isBlendSql, readIngredients } from './parse/read-ingredients.ts';
 import { describeRun, type Run, startRun } from './run.ts';
 
-export interface Blended {
+interface Blended {
   result: QueryResult;
   /** A sentence for each part that a model judged. */
   judged: string[];
@@ -41,6 +41,7 @@ export async function runBlend(
   return { ...(await runUntilSettled(view, sql, blender, signal)), uses };
 }
 
+/** One pass over the query: read its ingredients, evaluate them, and describe what the model did. */
 async function runOnce(view: DatabaseView, sql: string, blender?: Blender, signal?: AbortSignal): Promise<Blended> {
   try {
     const { ingredients, sqlWithCalls } = readIngredients(sql, view.schema);
@@ -85,9 +86,7 @@ async function evaluate(run: Run, sql: string): Promise<QueryResult> {
   return run.query(statement.sql);
 }
 
-/**
- * QAs go first, since each costs one model call and may narrow every map. The rest follow the order of SQL's clauses.
- */
+/** QAs go first, since each costs one model call and may narrow every map. The rest follow SQL's order of clauses. */
 function inEvaluationOrder(calls: Call[]): Call[] {
   const rank = ({ ingredient, clause }: Call) => (ingredient.kind === 'qa' ? -1 : clauseOrder(clause));
   return calls.toSorted((a, b) => rank(a) - rank(b));

@@ -10,7 +10,7 @@ const MAX_CHARACTERS = 20_000_000;
 const MAX_INPUT_BYTES = 8_000_000;
 
 /** A record of what the model was asked for one ingredient, from which the asker is told what a model judged. */
-export interface Judged {
+interface Judged {
   /** For each input that the model was asked about, whether it gave a usable answer. */
   inputs: Map<string, boolean>;
   warnings: Warning[];

@@ -41,7 +41,7 @@ export function compareRuns(first: Result[], second: Result[]) {
   };
 }
 
-export interface SwitchAdvice {
+interface SwitchAdvice {
   decision: 'switch' | 'keep' | 'unsure';
   text: string;
 }

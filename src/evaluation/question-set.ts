@@ -23,7 +23,7 @@ export interface GoldQuestion {
   askedOn?: string | null;
 }
 
-export interface NumberedQuestion extends GoldQuestion {
+interface NumberedQuestion extends GoldQuestion {
   /** The question's position in the whole set, from 0. */
   index: number;
   /** A hash of the question's content, which is the same in every run and every sample. */

@@ -29,7 +29,7 @@ const resultSchema = z.object({
   }),
 });
 
-export type RunHeader = z.output<typeof headerSchema>;
+type RunHeader = z.output<typeof headerSchema>;
 export type Result = z.output<typeof resultSchema>;
 
 export interface Run {

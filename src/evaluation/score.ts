@@ -21,13 +21,13 @@ export const VERDICTS = {
 
 export type Verdict = keyof typeof VERDICTS;
 
-export interface Score {
+interface Score {
   verdict: Verdict;
   /** Why the question was left out. */
   problem?: string;
 }
 
-export interface Scoring {
+interface Scoring {
   /** The database as the question saw it. */
   view: DatabaseView;
   goldView: DatabaseView;

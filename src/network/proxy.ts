@@ -4,7 +4,7 @@ import { UserError } from '../core/errors.ts';
 import { isLoopback, ProxyUnreachable } from './connection-fault.ts';
 import { parseServerUrl, schemeOf } from './server-url.ts';
 
-export interface ProxySettings {
+interface ProxySettings {
   HTTPS_PROXY?: string;
   HTTP_PROXY?: string;
   NO_PROXY?: string;

@@ -140,7 +140,9 @@ function readFile(path: string | undefined): Buffer | undefined {
   if (path === undefined) return undefined;
   try {
     return readFileSync(path.replace(/^~(?=[\\/])/, homedir));
-  } catch {
+  } catch (error) {
+    // The system's message is left out, since it quotes a part of the URL.
+    if (!(error instanceof Error && 'code' in error)) throw error;
     throw new ConnectionFault(
       'has a URL that names a certificate or key file that cannot be read. Check the path, and in a container, mount the file',
     );

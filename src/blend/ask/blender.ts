@@ -16,7 +16,7 @@ const savedAnswer: z.ZodType<Answer> = z.union([valueSchema, valueSchema.array()
  */
 const SAVE_EVERY_MS = 1000;
 
-export interface BlendSettings {
+interface BlendSettings {
   /** A query that needs more calls than this waits for the asker's approval. */
   confirmCalls: number;
   maxCalls: number;
