@@ -39,14 +39,14 @@ export interface AdminParts extends AppParts {
 }
 
 export interface Limits {
-  /** For each person. */
+  /** How many questions one person may ask in an hour. */
   questionsPerHour: number;
-  /** For each binding that has no budget of its own. */
+  /** The daily budget of a binding that has none of its own. */
   dailyTokens: number;
 }
 
 /**
- * Looks up people and channels, and decides nothing. Answers are not cached, so a change holds from the next request.
+ * Looks up people and channels, and decides nothing. Nothing is cached, so a change holds from the next request.
  * A lookup that fails throws a `DirectoryError`.
  */
 export interface Directory {

@@ -99,7 +99,7 @@ export async function advanceQuestion(claim: Claim, claimed: Question): Promise<
   return !withheld && AWAITED.some((status) => status === saved.status) ? 'waiting' : 'delivered';
 }
 
-/** Nobody waits for a scheduled run, so it has no message until it has something to say. */
+/** Advances a scheduled run. Nobody waits for one, so it gets a message only once it has a result worth posting. */
 async function advanceRun(claim: Claim, claimed: Question, schedule: Schedule | undefined): Promise<ClaimEnd> {
   const { store, delivery } = claim;
   if (!schedule?.nextAt && !claimed.outcome) return 'skipped';

@@ -24,6 +24,7 @@ const MAX_RETRIES = 150;
 /** Sends what the store holds for Slack, at a pace that all workers share. */
 export function startOutbox(parts: OutboxParts): { stop(): Promise<void> } {
   const lanes = (['update', 'post'] as const).map((lane) => ({
+    // The lease is named for the outbox's table, which is `errands`.
     name: `errands-${lane}`,
     isDue: async () => (await parts.store.outbox.next(lane)) !== undefined,
     work: () => sendNext(parts, lane),
