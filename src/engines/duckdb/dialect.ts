@@ -9,7 +9,7 @@ import { zonedTime } from '../zoned-time.ts';
  * (`stats` gives a column's extremes), `query` and `query_table`, which take a table by name, and `enum_range`, which
  * lists the values of any enum type, even a hidden column's.
  */
-export const functions = wordSet(`
+const FUNCTIONS = wordSet(`
   abs acos acosh add asin asinh atan atan2 atanh binom bit_count cbrt ceil ceiling cos cosh cot degrees divide even exp
   factorial fdiv floor fmod gamma gcd greatest greatest_common_divisor isfinite isinf isnan lcm least
   least_common_multiple lgamma ln log log10 log2 mod multiply nextafter pi pow power radians random round round_even
@@ -81,7 +81,7 @@ export const functions = wordSet(`
   bernoulli columns enum exclude name nulls pivot rename repeatable reservoir sample system tablesample unpack unpivot
 `);
 
-const reservedWords = wordSet(`
+const RESERVED_WORDS = wordSet(`
   all analyse analyze and anti any array as asc asof asymmetric at authorization binary both by case cast check collate
   collation column columns concurrently constraint create cross current_catalog current_date current_role
   current_schema current_time current_timestamp current_user default deferrable desc describe distinct do else end
@@ -135,8 +135,8 @@ export const duckdbDialect: EngineDialect = {
     quotedName: /"(?:[^"]|"")*"/y,
     parameter: /\?\d*|\$[\w\u0080-\uffff]*/y,
   },
-  functions,
-  reservedWords,
+  functions: FUNCTIONS,
+  reservedWords: RESERVED_WORDS,
   nameKey: asciiLowerCase,
   ctesInScope: (ctes, index, recursive) => ctes.slice(0, recursive ? index + 1 : index),
   quoteName: doubleQuoted,

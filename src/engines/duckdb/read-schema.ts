@@ -188,7 +188,7 @@ function storedNames(columns: Column[], names: string[]): string[] {
   return names.map((name) => columns.find((column) => sameName(column.name, name))?.name ?? name);
 }
 
-export interface Macro {
+interface Macro {
   /** In lower case. */
   name: string;
   body: string;
@@ -199,7 +199,7 @@ export interface Macro {
 /** Functions that reach a table or the catalog by a name or a query in text, which may be put together at run time. */
 const OPAQUE = /^(query(_table)?|json_execute_serialized_sql|histogram(_values)?|summary|(read|pragma|duckdb)_\w+)$/;
 
-export function readMacros(connection: DuckDBConnection, catalog: string): Promise<Macro[]> {
+function readMacros(connection: DuckDBConnection, catalog: string): Promise<Macro[]> {
   return selectRows(
     connection,
     `WITH known AS MATERIALIZED (
@@ -215,7 +215,7 @@ export function readMacros(connection: DuckDBConnection, catalog: string): Promi
  * Appends to a definition the source of every macro that it may call, so that hiding sees all that it reads. Null where
  * the text cannot show what is read.
  */
-export function withMacros(definition: string, macros: Macro[]): string | null {
+function withMacros(definition: string, macros: Macro[]): string | null {
   // Macros that shadow a built-in function always count, since an operator can call one without naming it.
   const parts = new Set([definition, ...macros.filter(({ shadows }) => shadows).map(({ body }) => body)]);
   for (const part of parts) {

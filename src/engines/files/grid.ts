@@ -18,7 +18,7 @@ export interface Row {
 }
 
 /** The middle of a large file. Only DuckDB reads it, from a copy in CSV. */
-export interface Bulk {
+interface Bulk {
   /** A call of `read_csv` that gives the columns `c0`, `c1` and so on, as text. */
   source: string;
   width: number;

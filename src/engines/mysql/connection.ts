@@ -210,7 +210,7 @@ const DRIVER_SSL = /^\s*\{|^Amazon RDS$/;
  * The driver's options for each way to connect that the URL allows: with TLS, and without. The URL's other options are
  * left out, since they could change how values are read, or switch on stacked statements or local files.
  */
-export function waysToConnect(location: string): PoolOptions[] {
+function waysToConnect(location: string): PoolOptions[] {
   const { user, password, host, port = DEFAULT_PORT, database, options } = readServerUrl(location);
   const isOn = (name: string) => /^(true|1)$/i.test(options.get(name) ?? '');
   const plain: PoolOptions = {

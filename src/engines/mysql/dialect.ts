@@ -5,7 +5,7 @@ import { LEAST_UNIX_TIME, type TimeSyntax, type UtcReading } from '../../sql/tim
 import { isName, keyword, type Token, unquoted } from '../../sql/tokens.ts';
 
 /** The functions of MySQL and MariaDB that a query may call. The last line is syntax and types that take a bracket. */
-export const functions = wordSet(`
+const FUNCTIONS = wordSet(`
   any_value avg bit_and bit_or bit_xor count group_concat grouping max median min percentile_cont percentile_disc std
   stddev stddev_pop stddev_samp sum var_pop var_samp variance
   cume_dist dense_rank first_value lag last_value lead nth_value ntile percent_rank rank row_number
@@ -36,7 +36,7 @@ export const functions = wordSet(`
 `);
 
 /** The words that MySQL or MariaDB reserves. */
-export const reservedWords = wordSet(`
+const RESERVED_WORDS = wordSet(`
   accessible add all alter analyze and as asc asensitive before between bigint binary blob both by call cascade case
   change char character check collate column condition constraint continue convert create cross cube cume_dist
   current_date current_role current_time current_timestamp current_user cursor database databases day_hour
@@ -99,8 +99,8 @@ export const baseDialect: EngineDialect = {
     quotedName: /`(?:[^`]|``)*`/y,
     parameter: /\?/y,
   },
-  functions,
-  reservedWords,
+  functions: FUNCTIONS,
+  reservedWords: RESERVED_WORDS,
   nameKey: (name) => name,
   ctesInScope: (ctes, index, recursive) => ctes.slice(0, recursive ? index + 1 : index),
   quoteName: (name) => `\`${name.replaceAll('`', '``')}\``,
@@ -164,7 +164,7 @@ export function hasEffect(tokens: Token[]): boolean {
 }
 
 /** `routines` are the stored functions' names, in lower case. `schema` holds only what is visible. */
-export function refusal(tokens: Token[], routines: ReadonlySet<string>, schema: Schema): string | undefined {
+function refusal(tokens: Token[], routines: ReadonlySet<string>, schema: Schema): string | undefined {
   if (tokens.some(isExecutableComment)) return 'Hints and comments that the server would run are not allowed.';
   const phrase = findPhrase(tokens, [...LOCKS, ...SEQUENCES, ...UNAVAILABLE]);
   if (phrase) return `${phrase.toUpperCase()} is not allowed. Use a plain SELECT.`;

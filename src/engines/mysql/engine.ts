@@ -8,7 +8,7 @@ import { checkZonesInViews } from './convert-tz.ts';
 import type { Server } from './dialect.ts';
 import { connectionError } from './errors.ts';
 import { readRights } from './read-rights.ts';
-import { buildSchema, readCatalog, readChangeCounts } from './read-schema.ts';
+import { buildSchema, homeRoutines, readCatalog, readChangeCounts } from './read-schema.ts';
 import { runQuery } from './run-query.ts';
 
 const CATALOG_TIMEOUT_MS = 60_000;
@@ -36,7 +36,7 @@ export class MysqlEngine implements Engine {
       const end = performance.now();
       const trustedUntil = end + Math.min((end - start) * TRUST_FACTOR, MAX_TRUST_MS);
       const built = buildSchema(catalog, server);
-      const routines = catalog.objects.filter(({ kind, schema }) => kind === 'routine' && schema === catalog.home);
+      const routines = homeRoutines(catalog);
       const fingerprint = hash('sha256', JSON.stringify([server, built.tables, built.brokenViews, routines]));
       const schema = this.#known?.fingerprint === fingerprint ? this.#known.schema : built;
       this.#known = { counts, trustedUntil, fingerprint, schema };

@@ -3,13 +3,13 @@ import type { Session } from './connection.ts';
 import { Definitions, type StoredObject, withBareNames } from './definitions.ts';
 import { type Server, serverDialect } from './dialect.ts';
 
-export interface TableRow extends TableName {
+interface TableRow extends TableName {
   type: string;
   engine: string | null;
   comment: string | null;
 }
 
-export interface ColumnRow extends TableName {
+interface ColumnRow extends TableName {
   column: string;
   type: string;
   nullable: string;
@@ -17,7 +17,7 @@ export interface ColumnRow extends TableName {
   expression: string | null;
 }
 
-export interface KeyRow extends TableName {
+interface KeyRow extends TableName {
   key: string;
   column: string;
   targetSchema: string | null;
@@ -25,7 +25,7 @@ export interface KeyRow extends TableName {
   targetColumn: string | null;
 }
 
-export interface Catalog {
+interface Catalog {
   /** The URL's database. Without one, every schema is listed. */
   home: string | null;
   tables: TableRow[];
@@ -132,12 +132,16 @@ export function buildSchema(catalog: Catalog, server: Server): Schema {
   });
 
   const names = tables.flatMap(({ schema, name }) => [schema, name]);
-  const routines = catalog.objects.filter(({ kind, schema }) => kind === 'routine' && schema === catalog.home);
-  const dialect = serverDialect(server, names, new Set(routines.map(({ name }) => name.toLowerCase())));
+  const dialect = serverDialect(server, names, new Set(homeRoutines(catalog).map(({ name }) => name.toLowerCase())));
   const brokenViews = catalog.tables
     .filter((row) => row.type === 'VIEW' && !columns.has(id(row)))
     .map(({ schema, name }) => ({ schema, name, fault: BROKEN_VIEW }));
   return { dialect, defaultSchema: catalog.home ?? '', tables, brokenViews };
+}
+
+/** The stored functions and procedures that a query could call by a bare name. */
+export function homeRoutines({ objects, home }: Catalog): StoredObject[] {
+  return objects.filter(({ kind, schema }) => kind === 'routine' && schema === home);
 }
 
 function pluck(rows: KeyRow[], field: 'column' | 'targetColumn'): (string | null)[] {

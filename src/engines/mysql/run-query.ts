@@ -135,7 +135,7 @@ const NOT_FIXED = 31;
 const ZEROFILL_FLAG = 64;
 const BINARY_FLAG = 128;
 
-export function toCell(value: unknown, field: FieldPacket, server: Server): Cell {
+function toCell(value: unknown, field: FieldPacket, server: Server): Cell {
   if (value === null) return null;
   const type = field.columnType ?? -1;
   if (Buffer.isBuffer(value)) return type === BIT ? bitCell(value, field, server) : binaryCell(value, type === STRING);

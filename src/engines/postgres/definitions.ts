@@ -8,7 +8,7 @@ import { baseDialect, COMPUTING_EXTENSIONS, FIRST_ADDED_ID } from './dialect.ts'
 /**
  * Something that a view may read from or call, and the SQL behind it. A `child` is a partition or an inheriting table.
  */
-export interface Source {
+interface Source {
   kind: 'view' | 'column' | 'function' | 'operator' | 'child';
   schema: string;
   /** For a generated column, this is its table's name. */

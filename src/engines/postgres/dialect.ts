@@ -61,7 +61,7 @@ export const COMPUTING_EXTENSIONS = [
   ...wordSet('citext cube earthdistance fuzzystrmatch hstore intarray isn ltree pg_trgm seg unaccent vector'),
 ];
 
-export const RESERVED_WORDS = wordSet(`
+const RESERVED_WORDS = wordSet(`
   all analyse analyze and any array as asc asymmetric authorization binary both case cast check collate collation column
   concurrently constraint create cross current_catalog current_date current_role current_schema current_time
   current_timestamp current_user default deferrable desc distinct do else end except false fetch for foreign freeze from
@@ -134,7 +134,7 @@ export function dialectFor(extensionFunctions: string[], names: ServerNames): En
   };
 }
 
-export interface ServerNames {
+interface ServerNames {
   /** Built-in functions that can take one argument, and so can be called as `argument.name`. */
   unaryFunctions: ReadonlySet<string>;
   tables: ReadonlySet<string>;
@@ -147,7 +147,7 @@ const CATALOG_TYPE =
 /** Functions that are called without brackets. */
 const SESSION_WORDS = wordSet('current_catalog current_role current_schema current_user session_user system_user user');
 
-export function refusal(query: ParsedQuery, names: ServerNames): string | undefined {
+function refusal(query: ParsedQuery, names: ServerNames): string | undefined {
   const { tokens, dialect } = query;
   const spelling = unclearSpelling(tokens);
   if (spelling) return spelling;

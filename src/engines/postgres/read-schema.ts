@@ -69,10 +69,10 @@ export async function readSchema(client: pg.PoolClient, known: KnownSchema | und
 }
 
 /** The login's search path is ignored, since hiding rules name tables relative to this and must keep their meaning. */
-export const DEFAULT_SCHEMA = 'public';
+const DEFAULT_SCHEMA = 'public';
 
 /** For WITH RECURSIVE: each domain, with the type at the bottom of it. */
-export const DOMAINS = `
+const DOMAINS = `
   steps AS (
     SELECT oid AS id, typbasetype AS base, typtypmod AS size, typnotnull AS required FROM pg_type WHERE typtype = 'd'
     UNION ALL
@@ -147,7 +147,7 @@ interface ColumnRow {
 type KeyRow = Omit<ForeignKey, 'target'> & { id: number; targetId: number };
 
 /** Reads the tables and columns that the login may select. `addDefinitions` adds their definitions. */
-export async function readTables(client: pg.PoolClient, types: Map<number, UserType>): Promise<Table[]> {
+async function readTables(client: pg.PoolClient, types: Map<number, UserType>): Promise<Table[]> {
   const tables = new Map<number, Table>();
   for (const row of (await client.query<ColumnRow>(COLUMNS)).rows) {
     const table = tables.get(row.id) ?? toTable(row);
@@ -217,7 +217,7 @@ interface TypeRow {
 }
 
 /** The database's own types by their ids: enums, domains, ranges, composites, tables' rows, and arrays of those. */
-export async function readTypes(client: pg.PoolClient): Promise<Map<number, UserType>> {
+async function readTypes(client: pg.PoolClient): Promise<Map<number, UserType>> {
   const { rows } = await client.query<TypeRow>(TYPES);
   const byId = new Map(rows.map((row) => [row.id, row]));
   return new Map(

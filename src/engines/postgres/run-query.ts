@@ -91,7 +91,7 @@ async function readRows(client: pg.PoolClient, sql: string, columns: string[], l
 }
 
 /** Has the server resolve one statement's names, and gives those of its columns. Nothing is planned or run. */
-export function describe(client: pg.PoolClient, sql: string): Promise<string[]> {
+function describe(client: pg.PoolClient, sql: string): Promise<string[]> {
   return new Promise((resolve, reject) => {
     let columns: string[] = [];
     client.query({
@@ -139,7 +139,7 @@ const SUSPECTS = `
     AND NOT EXISTS (SELECT FROM owned WHERE classid = 'pg_operator'::regclass AND objid = o.oid)`;
 
 /** The functions and operators that a query must not call, and that its names or types might lead to. */
-export async function findSuspects(client: pg.PoolClient, tokens: Token[]): Promise<Suspect[]> {
+async function findSuspects(client: pg.PoolClient, tokens: Token[]): Promise<Suspect[]> {
   const mayBeCalled = (index: number) => keyword(tokens[index - 1]) === '.' || keyword(tokens[index + 1]) === '(';
   const called = tokens.filter((token, index) => isName(token) && mayBeCalled(index));
   const names = [...new Set(called.map((token) => tokenKey(token, baseDialect)))];
@@ -152,7 +152,7 @@ export async function findSuspects(client: pg.PoolClient, tokens: Token[]): Prom
  * depending on types. Only the server knows, and its parse tree is the one place where it says so without running
  * anything. The tree does not show what a view calls.
  */
-export async function refuseSuspects(client: pg.PoolClient, sql: string, suspects: Suspect[]): Promise<void> {
+async function refuseSuspects(client: pg.PoolClient, sql: string, suspects: Suspect[]): Promise<void> {
   if (suspects.length === 0) return;
   let tree = '';
   const onNotice = ({ detail }: { detail?: string }) => (tree += detail ?? '');

@@ -73,7 +73,7 @@ export class ProcessPool {
 const NICER_BY = 5;
 
 /** A child process that runs one request at a time, and is killed to stop it. */
-export class QueryProcess {
+class QueryProcess {
   readonly #child: ChildProcess;
   readonly #memoryMb: number;
   readonly #died = new AbortController();

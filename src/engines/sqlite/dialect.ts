@@ -8,7 +8,7 @@ import { keyword, unquoted } from '../../sql/tokens.ts';
 /** A function of our own, which `provideZones` adds to the connection. */
 export const CONVERT_FUNCTION = 'askrows_convert_tz';
 
-const functions = wordSet(`
+const FUNCTIONS = wordSet(`
   abs char coalesce concat concat_ws format glob hex if ifnull iif instr length like likelihood likely lower ltrim max
   min nullif octet_length printf quote random randomblob replace round rtrim sign soundex substr substring trim typeof
   unhex unicode unistr unlikely upper zeroblob
@@ -24,7 +24,7 @@ const functions = wordSet(`
   bm25 highlight matchinfo offsets snippet
 `);
 
-const reservedWords = wordSet(`
+const RESERVED_WORDS = wordSet(`
   add all alter and as autoincrement between case cast check collate commit constraint create cross current_date
   current_time current_timestamp default deferrable delete distinct drop else escape except exists false foreign from
   full glob group having in index indexed inner insert intersect into is isnull join left like limit match natural not
@@ -72,8 +72,8 @@ export const sqliteDialect: EngineDialect = {
     quotedName: /"(?:[^"]|"")*"|`(?:[^`]|``)*`|\[[^\]]*\]/y,
     parameter: /\?\d*|[:@$#][\w$\u0080-\uffff]+/y,
   },
-  functions,
-  reservedWords,
+  functions: FUNCTIONS,
+  reservedWords: RESERVED_WORDS,
   nameKey: asciiLowerCase,
   ctesInScope: (ctes) => ctes,
   quoteName: doubleQuoted,
