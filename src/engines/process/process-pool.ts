@@ -113,13 +113,19 @@ class QueryProcess {
       this.#child.send(request);
       [reply] = await once(this.#child, 'message', { signal: deadline.signal });
     } catch {
+      // The wait ends like this at the deadline, on an abort, or when the child is gone. Each is reported below.
       await this.kill();
       signal?.throwIfAborted();
       if (this.#outOfMemory) throw memoryError(this.#memoryMb);
       if (deadline.hasPassed()) throw timeoutError(timeoutMs);
-      throw new QueryError('unavailable', 'The process that ran the query stopped unexpectedly. Try again.');
+      throw stoppedError();
     } finally {
       deadline.end();
+    }
+    if (reply.kind === 'unexpected') {
+      process.emitWarning(`A child process failed with ${reply.name}.`, { detail: reply.frames?.join('\n') });
+      await this.kill();
+      throw stoppedError();
     }
     if (reply.kind === 'error') {
       const { code, message, withoutValues, isTemporary } = reply;
@@ -132,4 +138,8 @@ class QueryProcess {
     this.#child.kill('SIGKILL');
     return this.#closed;
   }
+}
+
+function stoppedError(): QueryError {
+  return new QueryError('unavailable', 'The process that ran the query stopped unexpectedly. Try again.');
 }

@@ -2,13 +2,15 @@ import { once } from 'node:events';
 import { flushCompileCache } from 'node:module';
 import { extname } from 'node:path';
 import { Worker } from 'node:worker_threads';
+import { loggableError } from '../../core/errors.ts';
 import { QueryError, type QueryErrorCode } from '../../sql/query-error.ts';
 
 /** A child sends `ready` once, then one reply for each request. */
 export type ChildMessage =
   | { kind: 'ready' }
   | { kind: 'value'; value: unknown }
-  | { kind: 'error'; code: QueryErrorCode; message: string; withoutValues: string; isTemporary: boolean };
+  | { kind: 'error'; code: QueryErrorCode; message: string; withoutValues: string; isTemporary: boolean }
+  | { kind: 'unexpected'; name: string; frames?: string[] };
 
 /** What the watchdog writes to standard error before it kills its process. */
 export const OUT_OF_MEMORY = 'askrows: memory limit';
@@ -31,18 +33,26 @@ export async function serve<Request>(handle: (request: Request) => unknown): Pro
   for (const signal of ['SIGINT', 'SIGTERM']) process.on(signal, () => {});
 
   const send = (message: ChildMessage) => process.send?.(message);
-  process.on('message', async (request) => {
+  process.on('message', async (request: Request) => {
     try {
-      send({ kind: 'value', value: await handle(request as Request) });
+      send({ kind: 'value', value: await handle(request) });
     } catch (error) {
-      if (!(error instanceof QueryError)) throw error;
-      const { code, message, withoutValues, isTemporary } = error;
-      send({ kind: 'error', code, message, withoutValues, isTemporary });
+      send(errorMessage(error));
     }
   });
   send({ kind: 'ready' });
   // Node writes its compile cache at exit, but this process ends by being killed.
   flushCompileCache();
+}
+
+function errorMessage(error: unknown): ChildMessage {
+  if (error instanceof QueryError) {
+    const { code, message, withoutValues, isTemporary } = error;
+    return { kind: 'error', code, message, withoutValues, isTemporary };
+  }
+  // The message is left out, since it may quote a stored value.
+  const { name, frames } = loggableError(error);
+  return { kind: 'unexpected', name, frames };
 }
 
 /** The module next to `from`: a `.ts` file when run from source, and a `.js` file once built. */
