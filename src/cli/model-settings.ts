@@ -4,7 +4,7 @@ import { LARGE_MODEL, type ModelProfile, SMALL_MODEL } from '../model/profile.ts
 import type { Settings } from './settings.ts';
 
 const OPENAI_DEFAULT = 'gpt-6-luna';
-/** A reasoning model's default is above these, so leaving one of them out would cost more. */
+/** The blender keeps the main model's reasoning effort only if it is one of these, which cost less than the default. */
 const LOW_EFFORTS = ['none', 'minimal', 'low'];
 
 export function hasChosenModel(settings: Settings): boolean {

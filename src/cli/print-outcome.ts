@@ -6,7 +6,7 @@ import type { QueryResult } from '../sql/result.ts';
 import type { Outcome } from '../store/outcome.ts';
 import { printable, textTable } from './terminal.ts';
 
-/** Prints how `work` ends, even where it could not start, and exits with 0 only for an answer. */
+/** Prints the outcome of `work`, or the expected error that it throws. The exit code is 0 only for an answer. */
 export async function printOutcome(work: () => Promise<Outcome>, json = false): Promise<Outcome> {
   const outcome = await work().catch(asOutcome);
   print(outcome, json);

@@ -4,8 +4,34 @@ import { UserError } from '../core/errors.ts';
 
 const YES_FLAG = ['--yes', 'agree to a query that needs many model calls'] as const;
 const JSON_FLAG = ['--json', 'print JSON'] as const;
+/** The options of `eval` that make a run, and so do not go with `--compare`. */
+const RUN_OPTIONS = 'db databases evidence sample seed today keepDistinct out cache candidate'.split(' ');
 
-/** Each command's code is loaded only when it runs, which keeps `--help` quick. */
+/** A command's code is loaded only when it runs, which keeps `--help` quick. These files hold several commands each. */
+const load = {
+  admin: () => import('./commands/admin.ts'),
+  answers: () => import('./commands/answers.ts'),
+  ask: () => import('./commands/ask.ts'),
+  dataset: () => import('./commands/dataset.ts'),
+  examples: () => import('./commands/examples.ts'),
+  reports: () => import('./commands/reports.ts'),
+};
+
+export async function main(): Promise<void> {
+  // The reader of a pipe, such as `head`, may leave early.
+  process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
+  try {
+    await createProgram().hook('preAction', prepareNetwork).parseAsync();
+  } catch (error) {
+    // These errors are told by their names, because importing their classes would slow `--help` down.
+    const isExplained =
+      error instanceof UserError || (error instanceof Error && /^(Model|Query)Error$/.test(error.name));
+    console.error(isExplained ? error.message : error);
+    process.exitCode = 1;
+  }
+}
+
+/** Declares every command. Its function in `commands/` calls `app/`, and prints the result. */
 export function createProgram(): Command {
   const program = new Command('askrows').description('Answers questions from your database, in Slack or here.');
   const { version } = JSON.parse(readFileSync(new URL('../../package.json', import.meta.url), 'utf8'));
@@ -31,42 +57,8 @@ export function createProgram(): Command {
       process.stdout.write(appManifest(loadSettings()));
     });
 
-  onDatabase(
-    program,
-    'ask [question...]',
-    'answer one question, or with none, take questions and follow-ups a line at a time',
-  )
-    .option(...YES_FLAG)
-    .option(...JSON_FLAG)
-    .action(async (words, options) =>
-      (await import('./commands/ask.ts')).ask(words.length > 0 ? words.join(' ') : undefined, options),
-    );
-  onDatabase(program, 'sql <query>', 'run SQL or BlendSQL through the guard')
-    .option(...YES_FLAG)
-    .option(...JSON_FLAG)
-    // A query may start with a comment, which looks like an option.
-    .allowUnknownOption()
-    .action(async (query, options) => (await import('./commands/ask.ts')).sql(query, options));
-  onDatabase(program, 'prompt <question...>', 'print the messages that the model would get')
-    .option(...JSON_FLAG)
-    .action(async (words, options) => (await import('./commands/ask.ts')).prompt(words.join(' '), options));
-
-  program
-    .command('bind <channel-id> <name>')
-    .description('make a Slack channel ask a registered database')
-    .option('--only <patterns...>', "limit the channel to these tables, such as 'marts.fin_*'")
-    .addOption(new Option('--all', "lift the channel's limit").conflicts('only'))
-    .addOption(new Option('--answers <where>', 'by direct message, or in the channel').choices(['direct', 'channel']))
-    .action(async (channelId, name, options) => (await import('./commands/admin.ts')).bind(channelId, name, options));
-  onDatabase(program, 'hide <target>', 'hide [schema.]table[.column] from questions and from the model').action(
-    async (target, options) => (await import('./commands/admin.ts')).change('hide', target, options),
-  );
-  onDatabase(program, 'show <target>', 'make a hidden table or column visible').action(async (target, options) =>
-    (await import('./commands/admin.ts')).change('show', target, options),
-  );
-  onDatabase(program, 'sharing <level>', 'set what the model may see: schema, samples or rows').action(
-    async (level, options) => (await import('./commands/admin.ts')).change('share', level, options),
-  );
+  addAskCommands(program);
+  addAdminCommands(program);
   program
     .command('doctor')
     .description('check Slack, the model, Redis, the store and each database')
@@ -86,35 +78,52 @@ export function createProgram(): Command {
   return program;
 }
 
-/** Runs before every command, so that `doctor` and the bot take the same route. */
-async function prepareNetwork(): Promise<void> {
-  const settings = (await import('./settings.ts')).loadSettings();
-  const authority = settings.NODE_EXTRA_CA_CERTS;
-  if (authority && authority !== process.env.NODE_EXTRA_CA_CERTS?.trim()) {
-    (await import('../network/tls-options.ts')).trustAuthority(authority);
-  }
-  if (settings.HTTPS_PROXY || settings.HTTP_PROXY) (await import('../network/proxy.ts')).useProxy(settings);
+function addAskCommands(program: Command): void {
+  onDatabase(
+    program,
+    'ask [question...]',
+    'answer one question, or with none, take questions and follow-ups a line at a time',
+  )
+    .option(...YES_FLAG)
+    .option(...JSON_FLAG)
+    .action(async (words, options) => (await load.ask()).ask(words.length > 0 ? words.join(' ') : undefined, options));
+  onDatabase(program, 'sql <query>', 'run SQL or BlendSQL through the guard')
+    .option(...YES_FLAG)
+    .option(...JSON_FLAG)
+    // A query may start with a comment, which looks like an option.
+    .allowUnknownOption()
+    .action(async (query, options) => (await load.ask()).sql(query, options));
+  onDatabase(program, 'prompt <question...>', 'print the messages that the model would get')
+    .option(...JSON_FLAG)
+    .action(async (words, options) => (await load.ask()).prompt(words.join(' '), options));
 }
 
-export async function main(): Promise<void> {
-  // The reader of a pipe, such as `head`, may leave early.
-  process.stdout.on('error', (error: NodeJS.ErrnoException) => process.exit(error.code === 'EPIPE' ? 0 : 1));
-  try {
-    await createProgram().hook('preAction', prepareNetwork).parseAsync();
-  } catch (error) {
-    const isExplained = error instanceof UserError || /^(Model|Query)Error$/.test((error as Error)?.name);
-    console.error(isExplained ? (error as Error).message : error);
-    process.exitCode = 1;
-  }
+function addAdminCommands(program: Command): void {
+  program
+    .command('bind <channel-id> <name>')
+    .description('make a Slack channel ask a registered database')
+    .option('--only <patterns...>', "limit the channel to these tables, such as 'marts.fin_*'")
+    .addOption(new Option('--all', "lift the channel's limit").conflicts('only'))
+    .addOption(new Option('--answers <where>', 'by direct message, or in the channel').choices(['direct', 'channel']))
+    .action(async (channelId, name, options) => (await load.admin()).bind(channelId, name, options));
+  onDatabase(program, 'hide <target>', 'hide [schema.]table[.column] from questions and from the model').action(
+    async (target, options) => (await load.admin()).change('hide', target, options),
+  );
+  onDatabase(program, 'show <target>', 'make a hidden table or column visible').action(async (target, options) =>
+    (await load.admin()).change('show', target, options),
+  );
+  onDatabase(program, 'sharing <level>', 'set what the model may see: schema, samples or rows').action(
+    async (level, options) => (await load.admin()).change('share', level, options),
+  );
 }
 
-export function addReportCommands(program: Command): void {
+function addReportCommands(program: Command): void {
   program
     .command('stats')
     .description('show use, votes, tokens and spend by channel, and the most common failures')
     .option('--days <count>', 'how many days, ending today', wholeNumber, 30)
-    .option('--json', 'print JSON')
-    .action(async (options) => (await import('./commands/reports.ts')).stats(options));
+    .option(...JSON_FLAG)
+    .action(async (options) => (await load.reports()).stats(options));
   program
     .command('audit')
     .description('show who asked what, which SQL ran and who changed a setting')
@@ -122,60 +131,58 @@ export function addReportCommands(program: Command): void {
     .option('--who <id>', 'only this Slack member id, or terminal:LOGIN')
     .option('--db <database>', 'only this database')
     .option('--json', 'print JSON Lines')
-    .action(async (options) => (await import('./commands/reports.ts')).audit(options));
+    .action(async (options) => (await load.reports()).audit(options));
 }
 
-export function addExamplesCommands(program: Command): void {
+function addExamplesCommands(program: Command): void {
   const examples = program.command('examples').description('saved questions and their SQL');
-  onDatabase(examples, 'list', 'list them').action(async (options) =>
-    (await import('./commands/examples.ts')).list(options),
-  );
+  onDatabase(examples, 'list', 'list them').action(async (options) => (await load.examples()).list(options));
   onDatabase(examples, 'import <file>', 'add verified examples from JSON Lines').action(async (file, options) =>
-    (await import('./commands/examples.ts')).importFile(file, options),
+    (await load.examples()).importFile(file, options),
   );
   onDatabase(examples, 'export', 'print them as JSON Lines').action(async (options) =>
-    (await import('./commands/examples.ts')).exportAll(options),
+    (await load.examples()).exportAll(options),
   );
   onDatabase(examples, 'review', 'check them, and list those that wait for an admin').action(async (options) =>
-    (await import('./commands/examples.ts')).review(options),
+    (await load.examples()).review(options),
   );
   onDatabase(examples, 'verify <id>', 'vouch for one, and retire those that conflict with it').action(
-    async (id, options) => (await import('./commands/examples.ts')).verify(id, options),
+    async (id, options) => (await load.examples()).verify(id, options),
   );
   onDatabase(examples, 'retire <id>', 'stop one from teaching').action(async (id, options) =>
-    (await import('./commands/examples.ts')).retire(id, options),
+    (await load.examples()).retire(id, options),
   );
   onDatabase(examples, 'edit <id>', 'replace one with a verified one')
     .option('--question <text>', 'the new question')
     .option('--sql <query>', 'the new SQL')
     .option('--yes', 'save it; without this, only its result is shown')
-    .action(async (id, options) => (await import('./commands/examples.ts')).edit(id, options));
+    .action(async (id, options) => (await load.examples()).edit(id, options));
 
   const answers = program.command('answers').description('answers that were posted in Slack');
   onDatabase(answers, 'list', 'list the latest, with the examples and notes that each used').action(async (options) =>
-    (await import('./commands/answers.ts')).list(options),
+    (await load.answers()).list(options),
   );
   onDatabase(answers, 'correct <id>', 'mark one as wrong, and tell its asker')
     .option('--sql <query>', 'the right SQL, whose result the message then shows')
     .option('--comment <text>', 'what was wrong, for the message')
     .option('--yes', 'do it; without this, only the new result is shown')
-    .action(async (id, options) => (await import('./commands/answers.ts')).correct(id, options));
+    .action(async (id, options) => (await load.answers()).correct(id, options));
   onDatabase(answers, 'mark <id>', "mark the answers that share a corrected one's SQL or example").action(
-    async (id, options) => (await import('./commands/answers.ts')).mark(id, options),
+    async (id, options) => (await load.answers()).mark(id, options),
   );
 }
 
-export function addTrainingCommands(program: Command): void {
+function addTrainingCommands(program: Command): void {
   const dataset = program.command('dataset').description('training sets');
   withDatasetOptions(onDatabase(dataset, 'export', 'print the examples as chat-format training JSON Lines')).action(
-    async (options) => (await import('./commands/dataset.ts')).exportDataset(options),
+    async (options) => (await load.dataset()).exportDataset(options),
   );
   withDatasetOptions(
     dataset.command('build <file>').description('print training lines for a file of questions with gold SQL'),
   )
     .requiredOption('--databases <folder>', "the file's databases, each at <folder>/<db_id>/<db_id>.sqlite")
     .option('--sample <count>', 'keep only this many examples, drawn at random', wholeNumber)
-    .action(async (file, options) => (await import('./commands/dataset.ts')).buildDataset(file, options));
+    .action(async (file, options) => (await load.dataset()).buildDataset(file, options));
 
   program
     .command('finetune [file]')
@@ -196,47 +203,30 @@ function withDatasetOptions(command: Command): Command {
     .option('--hold-out <percent>', 'how many to hold out (default: 10)', percentage);
 }
 
-function percentage(text: string): number {
-  if (!/^[1-9]\d?%?$/.test(text)) throw new InvalidArgumentError('Give a percentage from 1 to 99.');
-  return Number.parseInt(text, 10);
-}
-
 /** The commands that say what a database's words and dates mean. */
-export function addNotesCommands(program: Command): void {
+function addNotesCommands(program: Command): void {
   const notes = program.command('notes').description('definitions, and descriptions of tables and columns');
   onDatabase(notes, 'list', 'list them, with their ids').action(async (options) =>
-    (await import('./commands/admin.ts')).listNotes(options),
+    (await load.admin()).listNotes(options),
   );
   onDatabase(notes, 'add <text...>', 'add a definition or a description')
     .option('--on <target>', 'the [schema.]table[.column] that the text describes')
-    .action(async (words, options) => (await import('./commands/admin.ts')).addNote(words.join(' '), options));
+    .action(async (words, options) => (await load.admin()).addNote(words.join(' '), options));
   onDatabase(notes, 'remove <id>', 'remove one').action(async (id, options) =>
-    (await import('./commands/admin.ts')).removeNote(id, options),
+    (await load.admin()).removeNote(id, options),
   );
   onDatabase(notes, 'import <file>', "read descriptions, join paths and values from dbt's manifest.json").action(
-    async (file, options) => (await import('./commands/admin.ts')).importNotes(file, options),
+    async (file, options) => (await load.admin()).importNotes(file, options),
   );
   onDatabase(program, 'time-zone [zone]', 'set the zone in which days begin, such as Europe/Berlin')
     .option('--stored-in <zone>', 'the zone of timestamps that are stored without one (UTC until it is set)')
     .action(async (zone = '', options) => {
       const zones = options.storedIn === undefined ? zone : `${zone} --stored-in ${options.storedIn}`;
-      await (await import('./commands/admin.ts')).change('setTimeZone', zones, options);
+      await (await load.admin()).change('setTimeZone', zones, options);
     });
 }
 
-export function addEvalCommands(program: Command): void {
-  const runOnly = [
-    'db',
-    'databases',
-    'evidence',
-    'sample',
-    'seed',
-    'today',
-    'keepDistinct',
-    'out',
-    'cache',
-    'candidate',
-  ];
+function addEvalCommands(program: Command): void {
   program
     .command('eval [file]')
     .description("measure accuracy on a file of questions with gold SQL, or on a database's examples")
@@ -257,25 +247,40 @@ export function addEvalCommands(program: Command): void {
     .addOption(
       new Option('--candidate <model>', 'ask this model too, and say whether to switch to it').conflicts('out'),
     )
-    .addOption(new Option('--compare <files...>', 'list what changed between two --out files').conflicts(runOnly))
-    .option('--json', 'print JSON')
+    .addOption(new Option('--compare <files...>', 'list what changed between two --out files').conflicts(RUN_OPTIONS))
+    .option(...JSON_FLAG)
     .action(async (file, options) => (await import('./commands/eval.ts')).evalCommand(file, options));
 }
 
 /** Adds a command that works on the database named by `--db`. */
-export function onDatabase(parent: Command, usage: string, description: string): Command {
+function onDatabase(parent: Command, usage: string, description: string): Command {
   return parent
     .command(usage)
     .description(description)
     .requiredOption('--db <database>', "a registered database's name, a path or a URL");
 }
 
-export function wholeNumber(text: string): number {
+function wholeNumber(text: string): number {
   if (!/^[1-9]\d*$/.test(text)) throw new InvalidArgumentError('Give a whole number above 0.');
   return Number(text);
 }
 
-export function calendarDate(text: string): string {
+function calendarDate(text: string): string {
   if (new Date(text).toJSON()?.slice(0, 10) !== text) throw new InvalidArgumentError('Give a date such as 2026-03-31.');
   return text;
+}
+
+function percentage(text: string): number {
+  if (!/^[1-9]\d?%?$/.test(text)) throw new InvalidArgumentError('Give a percentage from 1 to 99.');
+  return Number.parseInt(text, 10);
+}
+
+/** Sets up certificates and the proxy. It runs before every command, so that `doctor` and the bot take the same route. */
+async function prepareNetwork(): Promise<void> {
+  const settings = (await import('./settings.ts')).loadSettings();
+  const authority = settings.NODE_EXTRA_CA_CERTS;
+  if (authority && authority !== process.env.NODE_EXTRA_CA_CERTS?.trim()) {
+    (await import('../network/tls-options.ts')).trustAuthority(authority);
+  }
+  if (settings.HTTPS_PROXY || settings.HTTP_PROXY) (await import('../network/proxy.ts')).useProxy(settings);
 }

@@ -7,11 +7,11 @@ import { readText } from '../core/read-text.ts';
 import { schemeOf } from '../network/server-url.ts';
 
 const DATABASE_PREFIX = 'ASKROWS_DB_';
-/** Node would take a # in a pasted password for the start of a comment. Docker Compose and shells do not. */
+/** Matches an unquoted URL with a # in it. Node, unlike Docker Compose and shells, would read the # as a comment. */
 const URL_WITH_HASH = /^((?:export\s+)?\w+[ \t]*=[ \t]*)([a-z][\w+:]*:\/\/[^\s`]*#[^\s`]*)(?=\s|$)/gm;
 const folders = envPaths('askrows', { suffix: '' });
 
-// Node's timers overflow above 2^31 - 1.
+// The default maximum is 2^31 - 1, because Node's timers overflow above that.
 const whole = (min: number, max = 2 ** 31 - 1, or = '') => {
   const error = `must be a whole number from ${min} to ${max}${or}`;
   return z.coerce.number({ error }).int({ error }).min(min, { error }).max(max, { error });
@@ -133,7 +133,7 @@ export function loadSettings(): Settings {
   return { ...parsed.data, databases: new Map(databases.sort()) };
 }
 
-/** `NAME=` is how a setting is left out. A proxy's settings may be in lower case, which wins, as it does for curl. */
+/** An empty value counts as not set. A proxy's setting may be named in lower case, and that form wins, as in curl. */
 function settingsIn(variables: NodeJS.Dict<string>): [string, string][] {
   const given = Object.entries(variables).flatMap(([name, value]): [string, string][] =>
     value?.trim() ? [[name, value.trim()]] : [],

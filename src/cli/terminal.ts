@@ -1,12 +1,12 @@
 import { createInterface } from 'node:readline';
 import stringWidth from 'string-width';
 
-/** A stored value must not be able to send commands to the terminal. */
+/** Escapes control characters, so that a stored value cannot send commands to the terminal. */
 export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, '0')}`);
 }
 
-/** Columns under a ruled header. `isNumeric` says which of them align to the right. */
+/** Lays out columns under a ruled header. `isNumeric` says which of them align to the right. */
 export function textTable(header: string[], rows: string[][], isNumeric: boolean[]): string {
   const oneLine = (text: string) => printable(text).replaceAll('\n', '\\n').replaceAll('\t', '\\t');
   const lines = [header, ...rows].map((line) => line.map(oneLine));
@@ -21,10 +21,10 @@ export function textTable(header: string[], rows: string[][], isNumeric: boolean
   return [top, widths.map((width) => '-'.repeat(width)).join('  '), ...body].join('\n');
 }
 
-/** Undefined at the end of the input. The prompt is shown only at a terminal. */
+/** Reads a line, or gives undefined at the end of the input. The prompt is shown only at a terminal. */
 export type ReadLine = (prompt: string) => Promise<string | undefined>;
 
-/** Lines that arrive while nobody is asking are kept. */
+/** Starts reading standard input. Lines that arrive between calls of `readLine` are kept for the next. */
 export function openLines(): { readLine: ReadLine; close(): void } {
   const terminal = createInterface({ input: process.stdin, output: process.stdin.isTTY ? process.stderr : undefined });
   const lines = terminal[Symbol.asyncIterator]();

@@ -102,6 +102,7 @@ function save(path: string, content: string): void {
     // Only its owner may read the file, because it holds values from the database.
     writeFileSync(path, content, { mode: 0o600 });
   } catch (error) {
-    throw new UserError(`Cannot write ${path}: ${(error as Error).message}`);
+    if (!(error instanceof Error)) throw error;
+    throw new UserError(`Cannot write ${path}: ${error.message}`);
   }
 }

@@ -1,8 +1,9 @@
 import { readdirSync, readFileSync, renameSync, writeFileSync } from 'node:fs';
 import { join, resolve } from 'node:path';
 import Sqlite from 'better-sqlite3';
-import { answerWithSql } from '../../answer/run-sql.ts';
-import { askNow } from '../../app/query-now.ts';
+import { AS_OPERATOR } from '../../app/access.ts';
+import { changeDatabase } from '../../app/admin/databases.ts';
+import { askNow, runSqlNow } from '../../app/query-now.ts';
 import { openAnswerer } from '../open-answerer.ts';
 import { printOutcome } from '../print-outcome.ts';
 import { withServices } from '../services.ts';
@@ -19,8 +20,9 @@ export function demo(question: string): Promise<void> {
     const path = writeSample(services.settings.ASKROWS_DATA_DIR);
     console.error(`The sample database is ${path}.`);
     const source = operatorSource(services, path);
-    const { database, grant } = source;
-    if (!(await services.store.options.get(database.name)).sharing) await database.admin.share('rows');
+    const { database } = source;
+    if (!(await services.store.options.get(database.name)).sharing)
+      await changeDatabase(services, AS_OPERATOR, database, 'share', 'rows');
     const answerer = await openAnswerer(services, console.error);
     try {
       console.error(`\nQuestion: ${question || QUESTION}`);
@@ -29,8 +31,7 @@ export function demo(question: string): Promise<void> {
       );
       if (question) return;
       console.error('\nA query can also have the model read text. This one is ready-made:');
-      const view = await database.view(grant);
-      await printOutcome(() => answerWithSql({ view, blending: answerer.parts.blending }, { sql: READING }));
+      await printOutcome(() => runSqlNow(async () => answerer.parts.blending, source, READING, {}));
     } finally {
       await answerer.close();
     }

@@ -108,7 +108,7 @@ export function runText({ header, results }: Run): string {
   ]);
 }
 
-export function comparisonText(comparison: Comparison, models: { before: string; after: string }): string {
+function comparisonText(comparison: Comparison, models: { before: string; after: string }): string {
   const { before, after, unpaired, gained, lost, pValue, advice, changes } = comparison;
   const side = ({ verdict, sql }: Comparison['changes'][number]['before']) =>
     [VERDICTS[verdict], sql?.replace(/\s+/g, ' ')].filter(Boolean).join(': ');

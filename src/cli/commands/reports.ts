@@ -3,6 +3,13 @@ import { readAudit, type Use, usageReport, useWords } from '../../app/admin/usag
 import { withServices } from '../services.ts';
 import { printable, textTable } from '../terminal.ts';
 
+interface AuditOptions {
+  days: number;
+  who?: string;
+  db?: string;
+  json?: boolean;
+}
+
 const HEADER = ['Channel', 'Questions', 'Answered', 'Thumbs-up', 'Tokens', 'Spend'];
 
 export function stats({ days, json }: { days: number; json?: boolean }): Promise<void> {
@@ -28,13 +35,6 @@ export function stats({ days, json }: { days: number; json?: boolean }): Promise
       console.error(printable(`\nFor spend, give ASKROWS_MODEL_PRICES a price for: ${unpricedModels.join(', ')}.`));
     }
   });
-}
-
-interface AuditOptions {
-  days: number;
-  who?: string;
-  db?: string;
-  json?: boolean;
 }
 
 export function audit({ days, who, db, json }: AuditOptions): Promise<void> {

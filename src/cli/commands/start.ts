@@ -42,7 +42,7 @@ export async function start({ role }: { role: Role }): Promise<void> {
   }
 }
 
-/** The monitor comes first, as a model can take minutes to download, and a silent process would be restarted. */
+/** The monitor starts first. A model can take minutes to download, and a process that fails its health check is restarted. */
 async function runMonitored(services: Services, role: Role): Promise<void> {
   const { ASKROWS_MONITOR_HOST: host, ASKROWS_MONITOR_PORT: port } = services.settings;
   const status: Status = { metrics: createMetrics(), parts: NOT_RUNNING };
@@ -61,7 +61,8 @@ async function run(services: Services, role: Role, status: Status): Promise<void
 
   const workspace = await openWorkspace({ botToken, apiUrl: settings.SLACK_API_URL, logger });
   const directory = slackDirectory(workspace, settings.ASKROWS_ADMINS ?? []);
-  // A copy of a store, as for staging, has another bot, and one bot may be tried on several stores.
+  // The queue is named for both the bot and the store, because a copy of a store may be used with another bot, as in
+  // staging, and one bot may be tried on several stores.
   const installation = `${workspace.botId} ${await store.createdAt()}`;
   const queue = await openJobQueue({ redisUrl: settings.REDIS_URL, installation, logger });
   const parts = { workspace, directory, store, databases, logger, limits, queue, onAck: metrics.acked };
@@ -74,7 +75,7 @@ async function run(services: Services, role: Role, status: Status): Promise<void
     const listening = transport && (await startListening(parts, transport, inbox));
     if (listening) running.push(listening);
     if (answerer) running.push(...startWorker(parts, { settings, answering: answerer.parts, charts, metrics }));
-    // A process that listens still saves questions without Redis, so Slack must go on reaching it.
+    // A listening process counts as healthy without Redis, because it still saves questions and Slack must reach it.
     status.parts = () => ({
       running: true,
       ...(listening ? { slack: listening.isConnected() } : { queue: queue.isReachable() }),
@@ -94,17 +95,19 @@ async function run(services: Services, role: Role, status: Status): Promise<void
   }
 }
 
-/** A second signal finds no listener, and so ends the process at once. */
+/** Resolves when the process should stop. A second signal finds no listener, and so ends the process at once. */
 function stopRequest(): Promise<{ signal?: string; error?: string }> {
   return new Promise((resolve) => {
     for (const signal of ['SIGTERM', 'SIGINT']) {
       process.on(signal, function stop() {
         resolve({ signal });
-        // Not `once`: proper-lockfile's listener may run after this one, and kills the process if it finds itself alone.
+        // The listener is removed a moment later, and not with `once`, because proper-lockfile's listener may run after
+        // this one, and kills the process if it finds no other.
         setImmediate(() => process.off(signal, stop));
       });
     }
-    // How the socket client reports that it cannot reconnect. Node would print the error with all that it carries.
+    // The socket client reports that it cannot reconnect by an unhandled rejection. Node's own handler would print
+    // the error with everything that it carries, such as tokens.
     process.on('unhandledRejection', (error) => resolve({ error: loggable(error) }));
   });
 }
@@ -116,8 +119,8 @@ interface WorkerTools {
   metrics: Metrics;
 }
 
-/** Starts answering questions, and the chores that workers share. */
-export function startWorker(parts: ListenerParts, tools: WorkerTools): { stop(): Promise<void> }[] {
+/** Starts answering questions, and the maintenance tasks that workers share. */
+function startWorker(parts: ListenerParts, tools: WorkerTools): { stop(): Promise<void> }[] {
   const { store, queue, logger } = parts;
   const { settings, answering, charts, metrics } = tools;
 

@@ -18,7 +18,10 @@ import type { Settings } from '../settings.ts';
 import { type Finding, ok, problem, warning } from './finding.ts';
 
 const MANIFEST = new URL('../../../manifest.yml', import.meta.url);
-// Without these scopes, the bot still answers in channels. A token cannot list the app's events, so each names its own.
+/**
+ * The scopes without which the bot still answers in channels, and what is lost without each. The text also names the
+ * events that a feature needs, because a token cannot list the app's events for us to check.
+ */
 const FEATURES = new Map([
   ['files:write', 'charts and CSV files are not uploaded.'],
   ['im:history', 'direct messages are not heard. They also need the message.im event and the Messages tab.'],
@@ -78,7 +81,7 @@ async function* checkOtherHosts({ lookups }: Workspace): AsyncGenerator<Finding>
   body.set('body', new Blob(['ok']), 'doctor.txt');
   yield await checkHost('uploads', files, { method: 'POST', body });
   if (!files.host.startsWith('files.')) return;
-  // A real address for a reply comes only with a command.
+  // Slack gives a real reply URL only with a command, so this checks just that its host answers.
   const hooks = new URL(files.origin.replace('//files.', '//hooks.'));
   yield await checkHost('private replies', hooks, { method: 'HEAD', redirect: 'manual' });
 }
@@ -134,8 +137,8 @@ const refusalSchema = z.object({
   errors: z.array(z.object({ pointer: z.string(), message: z.string() }).partial()).catch([]),
 });
 
-/** Has Slack check what the bot's own builders make of a made-up question. Nothing is posted. */
-export async function* checkBlocks(client: WebClient, userId: string): AsyncGenerator<Finding> {
+/** Asks Slack to validate the messages and forms that the bot would build for a made-up question. Nothing is posted. */
+async function* checkBlocks(client: WebClient, userId: string): AsyncGenerator<Finding> {
   try {
     let isSound = true;
     for await (const finding of findRefusals(client, userId)) {
@@ -152,7 +155,7 @@ async function* findRefusals(client: WebClient, userId: string): AsyncGenerator<
   const questionId = crypto.randomUUID();
   for (const [name, outcome] of Object.entries(OUTCOMES)) {
     const exchange = { questionId, userId, question: QUESTION, database: 'shop', outcome, mayRepeat: true };
-    // The bot too tries ever plainer forms. The last is bare text, which has no buttons.
+    // Like the bot, this tries ever plainer forms until one is accepted. The last is bare text, which has no blocks.
     let firstRefusal: string | undefined;
     let refusal: string | undefined;
     for (const { message } of messageForms(exchange)) {

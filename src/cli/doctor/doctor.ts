@@ -15,6 +15,8 @@ import { checkSlack } from './check-slack.ts';
 import { type Finding, ok, problem, warning } from './finding.ts';
 
 const INDENT = 11;
+const REQUEST = 'Reply with the word OK.';
+const PADDING = 'This line only makes the prompt as long as one about a large database.\n';
 
 /** One failed check does not stop the others. Exits with 1 if any found a problem. */
 export async function doctor(): Promise<void> {
@@ -29,7 +31,7 @@ export async function doctor(): Promise<void> {
     const { databases } = services;
     for (const name of databases.names()) await report(`Database ${name}`, checkDatabase(databases.get(name)));
     await report('Bindings', checkBindings(services));
-  }).catch((error) => print(problem(error.message)));
+  }).catch(printError);
 }
 
 async function* checkBindings({ settings, store }: Services): AsyncGenerator<Finding> {
@@ -49,8 +51,12 @@ async function report(part: string, findings: AsyncIterable<Finding>): Promise<v
   try {
     for await (const finding of findings) print(finding);
   } catch (error) {
-    print(problem((error as Error).message));
+    printError(error);
   }
+}
+
+function printError(error: unknown): void {
+  print(problem(error instanceof Error ? error.message : String(error)));
 }
 
 function print({ level, text }: Finding): void {
@@ -58,11 +64,8 @@ function print({ level, text }: Finding): void {
   console.log(`  ${level}`.padEnd(INDENT) + printable(text).replaceAll('\n', `\n${' '.repeat(INDENT)}`));
 }
 
-const REQUEST = 'Reply with the word OK.';
-const PADDING = 'This line only makes the prompt as long as one about a large database.\n';
-
-/** Real calls, since a list of models does not show that there is credit. They hold nothing from a database. */
-export async function* checkModel(settings: Settings): AsyncGenerator<Finding> {
+/** This makes real calls, because a list of models does not show that there is credit. They hold no data. */
+async function* checkModel(settings: Settings): AsyncGenerator<Finding> {
   requireModel(settings);
   const chosen = modelSettings(settings);
   const model = await openModel(chosen, console.error);
@@ -95,7 +98,7 @@ function ask(model: Model, content: string) {
   return model.complete({ messages: [{ role: 'user', content }], isComplete: (text) => text.trim() !== '' });
 }
 
-export async function* checkRedis({ REDIS_URL: url }: Settings): AsyncGenerator<Finding> {
+async function* checkRedis({ REDIS_URL: url }: Settings): AsyncGenerator<Finding> {
   if (!url) return yield ok('REDIS_URL is not set, so questions are queued in the process.');
   const redis = await connectToRedis(url);
   try {
@@ -109,7 +112,7 @@ export async function* checkRedis({ REDIS_URL: url }: Settings): AsyncGenerator<
   }
 }
 
-export async function* checkDatabase(database: Database): AsyncGenerator<Finding> {
+async function* checkDatabase(database: Database): AsyncGenerator<Finding> {
   const { tables, hidden, caveats, brokenViews, unreadable, sharing } = await database.admin.overview(
     operatorGrant(database),
   );
