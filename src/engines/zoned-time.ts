@@ -3,10 +3,7 @@ import { singleQuoted } from '../sql/dialect.ts';
 import type { Statement } from '../sql/statement.ts';
 import type { TimeSyntax, UnixTimeCall } from '../sql/time-syntax.ts';
 
-/**
- * The time syntax that PostgreSQL and DuckDB share. Both have `timestamptz`, and their clock follows the session's
- * zone.
- */
+/** PostgreSQL and DuckDB share this. Both have `timestamptz`, and their clock follows the session's zone. */
 export const zonedTime: TimeSyntax = {
   hasZonedType: true,
   columnKind(type) {

@@ -40,10 +40,7 @@ export function notReadOnly(): QueryError {
   return new QueryError('not-read-only', 'Only a query that reads data can be run. askrows never changes a database.');
 }
 
-/**
- * Whether the fault lies in the query's own text, so that a rewrite could mend it. A write, a limit or an outage does
- * not.
- */
+/** Whether the fault lies in the query's own text, and is not a write, a limit or an outage. */
 export function isMendable(error: unknown): error is QueryError {
   return error instanceof QueryError && (error.code === 'invalid' || error.code === 'not-allowed');
 }

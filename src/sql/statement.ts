@@ -72,10 +72,7 @@ export class Statement {
     return /^(select|with|values)$/.test(this.word(index)) || this.startsWithTable(index);
   }
 
-  /**
-   * Whether `FROM t` or `PIVOT t` starts a query here, where the dialect allows it. The FROM of `trim(FROM x)` does
-   * not.
-   */
+  /** Whether `FROM t` or `PIVOT t` starts a query here, if the dialect allows it. `trim(FROM x)` holds no query. */
   startsWithTable(index: number): boolean {
     const isKeyword = /^(from|pivot|unpivot|pivot_wider|pivot_longer)$/.test(this.word(index));
     const isArgument = this.word(index - 1) === '(' && this.word(index - 2) === 'trim';

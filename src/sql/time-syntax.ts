@@ -23,10 +23,7 @@ export interface UnixTimeCall extends UtcUse {
 
 /** How an engine's SQL handles time zones. In `convert`, a zone of null stands for a type such as `timestamptz`. */
 export interface TimeSyntax {
-  /**
-   * Whether there is a type such as `timestamptz`, which the engine reads and shows in the zone that a query is run
-   * with.
-   */
+  /** Whether there is a type such as `timestamptz`, which the engine reads and shows in the query's zone. */
   hasZonedType: boolean;
   /** Whether times are text in any ISO form. Converting one also puts it in the form that compares rightly. */
   isText?: boolean;

@@ -59,10 +59,7 @@ export async function loadOnTrial(
   return { ...found, keep };
 }
 
-/**
- * SQL that is true for a cell that may not fit its guessed type. It matches the known shapes, which is many times
- * faster than working out each cell's shape.
- */
+/** SQL that is true for a cell that may not fit its guessed type. Matching known shapes is faster than `shapeSql`. */
 function isUnforeseen({ kind, index, shapes, value, sql, isConverted, isDoubtful }: Planned): string {
   if (kind === 'text') return 'false';
   if (kind === 'date' && isConverted)

@@ -1,22 +1,24 @@
 import type { DuckDBConnection } from '@duckdb/node-api';
-import { doubleQuoted } from '../../sql/dialect.ts';
+import { doubleQuoted, singleQuoted } from '../../sql/dialect.ts';
+import { selectRows } from '../duckdb/connection.ts';
 import { checkForSubtotals, loadOnTrial, type Middle } from './bulk.ts';
-import type { Planned } from './columns.ts';
-import { type Classified, classify, surveyRows, trimmed } from './columns.ts';
+import { type Classified, classify, type Planned, surveyRows, trimmed } from './columns.ts';
 import { convertDates } from './dates.ts';
-import type { Conversion } from './grid.ts';
-import { distinctName, extent, FileFault, type Grid, type Row } from './grid.ts';
+import { type Conversion, distinctName, extent, FileFault, type Grid, type Row } from './grid.ts';
 import type { ImportedTable } from './imported-files.ts';
-import { convertNested } from './nested.ts';
 import { convertNumbers, decimalMark } from './numbers.ts';
 import { findTotals } from './totals.ts';
+
+/** Nested values with a longer description than this, or with more layouts, have keys that are data and not fields. */
+const MAX_STRUCTURE_CHARACTERS = 2000;
+const MAX_LAYOUTS = 1000;
 
 const MAX_COLUMNS = 2000;
 /** A total or its label may be among this many rows at each end, so they have no part in the guess at the types. */
 const OUTER_ROWS = 12;
 
 /**
- * Makes a table with types of a grid's data. A large file is read once, with the types that its ends suggest, and again
+ * Makes a typed table from a grid's data. A large file is read once, with the types that its ends suggest, and again
  * only if its middle calls for others.
  */
 export async function createTable(connection: DuckDBConnection, name: string, grid: Grid): Promise<ImportedTable> {
@@ -128,4 +130,53 @@ async function stage(connection: DuckDBConnection, { rows, bulk }: Grid, width: 
   appender.closeSync();
   const part = (operator: string) => `(FROM staged WHERE line ${operator} ${bulk?.afterLine})`;
   return bulk ? `(${[part('<='), `(FROM ${bulk.source})`, part('>')].join(' UNION ALL BY NAME ')})` : 'staged';
+}
+
+/** A type's name, a list of one structure, or an object of structures. */
+type Structure = string | { [key: string]: Structure };
+
+type Layout = { structure: Structure | undefined; rows: number };
+
+/**
+ * Objects become structs and arrays become lists. They stay JSON where a number would lose digits, or where the keys
+ * may be data, since a struct's keys are in its type and that reaches the model at every sharing level.
+ */
+async function convertNested(
+  connection: DuckDBConnection,
+  { index, shapes }: Classified,
+  rows: string,
+): Promise<Conversion | undefined> {
+  if (shapes.length === 0 || !shapes.every(({ sample }) => /^[[{]/.test(sample))) return undefined;
+  const cell = `c${index}`;
+  const from = `FROM ${rows} WHERE ${cell} IS NOT NULL`;
+  const [found] = await selectRows<{ nested: boolean; long: boolean; structure: string }>(
+    connection,
+    String.raw`SELECT bool_and(${cell}[1] IN ('[', '{') AND json_valid(${cell})) AS nested,
+      bool_or(regexp_matches(${cell}, '[:,\[]-?[\d.]{19}')) AS long,
+      json_group_structure(TRY_CAST(${cell} AS JSON)) AS structure ${from}`,
+  );
+  if (!found?.nested) return undefined;
+  const json = { sql: `${cell}::JSON`, comment: 'Rows may have different keys, which json_keys lists.' };
+  if (found.long || found.structure.length > MAX_STRUCTURE_CHARACTERS) return json;
+  const kinds = await selectRows<{ text: string; rows: number }>(
+    connection,
+    `SELECT json_structure(${cell}) AS text, count(*)::INTEGER AS "rows" ${from} GROUP BY ALL LIMIT ${MAX_LAYOUTS + 1}`,
+  );
+  const layouts = kinds.map(({ text, rows }) => ({ structure: JSON.parse(text), rows }));
+  if (layouts.length > MAX_LAYOUTS || !keysAreFields(JSON.parse(found.structure), layouts)) return json;
+  // Subtraction fails on unsigned numbers.
+  const structure = found.structure.replaceAll('"UBIGINT"', '"BIGINT"');
+  // `json_transform_strict` would fail on a key that some objects of a list lack.
+  return { sql: `json_transform(${cell}, ${singleQuoted(structure)})` };
+}
+
+/** True when each object is in several rows, with the same keys in all of them. */
+function keysAreFields(merged: Structure, layouts: Layout[]): boolean {
+  if (typeof merged === 'string') return true;
+  const holders = layouts.flatMap(({ structure, rows }) => (typeof structure === 'object' ? { structure, rows } : []));
+  if (!Array.isArray(merged) && holders.reduce((sum, { rows }) => sum + rows, 0) < 2) return false;
+  return Object.entries(merged).every(([key, inner]) => {
+    const parts = holders.map(({ structure, rows }) => ({ structure: structure[key], rows }));
+    return holders.every(({ structure }) => Object.hasOwn(structure, key)) && keysAreFields(inner, parts);
+  });
 }

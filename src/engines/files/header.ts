@@ -66,10 +66,7 @@ function skipPreamble(rows: Row[]): { start: number; rival?: Row } {
   return isHeader ? { start: later } : { start: first, rival };
 }
 
-/**
- * Skips the rows that describe the columns. Below the names, survey tools add a row of questions and perhaps one of
- * JSON, and instruments add a row of units.
- */
+/** Skips the rows below the names: a survey tool's questions and perhaps its JSON, or an instrument's units. */
 function skipDescriptions(rows: Row[], header: Row, from: number): { end: number; doubtful?: Row } {
   const isJson = (row: Row) => filled(row).length > 1 && filled(row).every((cell) => cell.startsWith('{'));
   const json = rows.filter(isJson).length === 1 ? rows.findIndex(isJson) : -1;
@@ -118,10 +115,7 @@ function isDetail(row: Row, header: Row): boolean {
   return row.cells.length < header.cells.length || !isWords(row) || filled(row).some((cell) => /:( |$)/.test(cell));
 }
 
-/**
- * Whether a header has two rows: names of groups that each stand over several columns, and below them a row that fills
- * the gaps with the names of values or with repeated names.
- */
+/** Whether the first row names groups of columns, and the second fills its gaps with names of values or repeats. */
 function namesGroups(groups: Row, names: Row, below: Row[]): boolean {
   const values = valueColumns(names, below);
   const fillsGap = names.cells.some(
@@ -133,10 +127,7 @@ function namesGroups(groups: Row, names: Row, below: Row[]): boolean {
   return fillsGap && (values.length > 0 || leavesGap || repeatsOwnWord(names, below));
 }
 
-/**
- * Whether a supposed header is data. A row with cells like those below it is, unless its numbers rise as the periods of
- * a cohort do.
- */
+/** A supposed header is data if its cells are like those below it, unless its numbers rise as a cohort's periods do. */
 function headerDoubt(row: Row, below: Row[]): 'is data' | 'may be data' | undefined {
   const alike = row.cells.flatMap((cell, column) => {
     const under = below.flatMap(({ cells }) => cells[column] || []);

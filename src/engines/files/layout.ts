@@ -109,10 +109,7 @@ function mayBeNote(row: Row): boolean {
   );
 }
 
-/**
- * Finds the first row of notes below a table. The last rows may also be data with empty cells, so a note must read like
- * one, or be set apart and hold a phrase.
- */
+/** Finds the notes below a table. Unlike data with empty cells, they read as notes, or are phrases set apart. */
 function findFooter(rows: Row[], isSetApart: (row: Row) => boolean): { footer?: Row; isCertain?: boolean } {
   const start = Math.max(rows.length - SAMPLE_ROWS, rows.findLastIndex((row) => !mayBeNote(row)) + 1);
   for (const footer of rows.slice(start)) {

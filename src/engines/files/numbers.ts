@@ -105,10 +105,7 @@ function digitsSql({ spellings, value }: NumberColumn, mark: DecimalMark): strin
   return `CASE WHEN contains(${value}, chr(1)) THEN split_part(${value}, chr(1), 1) ELSE ${sql} END`;
 }
 
-/**
- * Decides how a column of numbers is converted, given some of its `cells`. It stays text if numbers would change its
- * meaning.
- */
+/** Decides the conversion from some of the column's `cells`. It stays text if numbers would change its meaning. */
 export function convertNumbers(column: NumberColumn, mark: DecimalMark | undefined, cells: string[]): Conversion {
   const { name, spellings } = column;
   const units = new Set(spellings.map(({ unit, isDoubtful }) => (isDoubtful ? unit.replace(/s$/, '') : unit)));

@@ -37,10 +37,7 @@ const WRITES = [1290, 1792];
 const DENIED = [1044, 1045, 1142, 1143, 1227, 1370, 1449];
 /** These errors come while rows are read, but quote only names: collations, an operand's columns, a subquery's rows. */
 const FREE_OF_VALUES = [1241, 1242, 1267, 1270, 1271, 1406];
-/**
- * These errors quote an argument. The server may work a constant one out from stored data while it prepares a
- * statement.
- */
+/** These errors quote an argument, which the server may work out from stored data while it prepares a statement. */
 const QUOTING = [1105, 1139, 1300, 1367, 1411, 1525, 3854];
 
 /**
