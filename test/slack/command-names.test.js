@@ -51,5 +51,8 @@ test.each(['/my data', '/', '/a`b', `/${'a'.repeat(32)}`])('"%s" is not taken fo
 
 test('no message spells out a name', () => {
   const spellsOne = (file) => /^(?!\s*(?:\/?\*|\/\/)).*(?<![\w.])\/ask\b/m.test(readFileSync(file, 'utf8'));
-  expect(globSync('src/**/*.ts').filter(spellsOne).sort()).toEqual(['src/cli/settings.ts', 'src/command-names.ts']);
+  expect(globSync('src/**/*.ts').filter(spellsOne).sort()).toEqual([
+    'src/cli/settings.ts',
+    'src/core/command-names.ts',
+  ]);
 });
