@@ -34,3 +34,9 @@ test('the architecture page lists every folder of src, and no others', () => {
   const listed = captures(read('docs/architecture.md'), /^\| `([a-z-]+)` +\|/gm);
   expect(listed.sort()).toEqual(folders.map(({ name }) => name).sort());
 });
+
+test('the architecture page names only files and folders that exist', () => {
+  const paths = captures(read('docs/architecture.md'), /`([a-z]+\/[\w./-]+)`/g);
+  expect(paths.length).toBeGreaterThan(0);
+  expect(paths.filter((path) => !existsSync(join(ROOT, 'src', path)) && !existsSync(join(ROOT, path)))).toEqual([]);
+});
