@@ -77,27 +77,18 @@ export function isOutOfReach(code = ''): boolean {
 }
 
 export function timeoutError(timeoutMs: number): QueryError {
-  return new QueryError(
-    'timeout',
-    `The query was stopped at the time limit of ${timeoutMs / 1000} s. ` +
-      'Ask about less data, or have ASKROWS_QUERY_TIMEOUT_MS raised.',
-  );
+  const advice = 'Ask about less data, or have ASKROWS_QUERY_TIMEOUT_MS raised.';
+  return new QueryError('timeout', `The query was stopped at the time limit of ${timeoutMs / 1000} s. ${advice}`);
 }
 
 export function memoryError(memoryMb: number): QueryError {
-  return new QueryError(
-    'too-large',
-    `The query was stopped at the memory limit of ${memoryMb} MB. ` +
-      'Ask about less data, or have ASKROWS_QUERY_MEMORY_MB raised.',
-  );
+  const advice = 'Ask about less data, or have ASKROWS_QUERY_MEMORY_MB raised.';
+  return new QueryError('too-large', `The query was stopped at the memory limit of ${memoryMb} MB. ${advice}`);
 }
 
 export function rowSizeError(maxBytes: number): QueryError {
-  return new QueryError(
-    'too-large',
-    `The result's first row is over the limit of ${maxBytes} bytes. ` +
-      'Ask for fewer or shorter values, or have ASKROWS_MAX_RESULT_BYTES raised.',
-  );
+  const advice = 'Ask for fewer or shorter values, or have ASKROWS_MAX_RESULT_BYTES raised.';
+  return new QueryError('too-large', `The result's first row is over the limit of ${maxBytes} bytes. ${advice}`);
 }
 
 export function notAQueryError(): QueryError {

@@ -9,14 +9,9 @@ interface Registration {
   schemes?: string[];
   /** A URL without a database means the one that is named after its user. */
   databaseDefaultsToUser?: boolean;
-  readsFile?(file: LocalFile): boolean;
+  /** `header` is the file's first 16 bytes as Latin-1, or null for a folder. */
+  readsFile?(header: string | null, path: string): boolean;
   open(location: string, options: EngineOptions): Promise<Engine>;
-}
-
-interface LocalFile {
-  path: string;
-  /** Its first 16 bytes, as Latin-1. Null for a folder. */
-  header: string | null;
 }
 
 /** The first that recognises a location opens it. A file's header counts, since `.db` is used by several engines. */
@@ -31,11 +26,11 @@ const ENGINES: Registration[] = [
     open: async (url) => new (await import('./mysql/engine.ts')).MysqlEngine(url),
   },
   {
-    readsFile: ({ header }) => header?.slice(8, 12) === 'DUCK',
+    readsFile: (header) => header?.slice(8, 12) === 'DUCK',
     open: async (path, options) => new (await import('./duckdb/engine.ts')).DuckDbEngine(path, 'duckdb', options),
   },
   {
-    readsFile: ({ path, header }) =>
+    readsFile: (header, path) =>
       header === 'SQLite format 3\0' || (header !== null && /\.(sqlite3?|db3?)$/i.test(path)),
     open: async (path, { memoryMb }) => new (await import('./sqlite/engine.ts')).SqliteEngine(path, memoryMb),
   },
@@ -48,8 +43,7 @@ const ENGINES: Registration[] = [
 
 /** Opens the database at a URL or a path. It connects to nothing yet. */
 export async function openEngine(location: string, options: EngineOptions): Promise<Engine> {
-  const file = isUrl(location) ? undefined : await readHeader(location);
-  const engine = file ? ENGINES.find(({ readsFile }) => readsFile?.(file)) : engineForScheme(schemeOf(location) ?? '');
+  const engine = isUrl(location) ? engineForScheme(schemeOf(location) ?? '') : await engineForFile(location);
   if (engine) return engine.open(location, options);
   const starts = ENGINES.flatMap(({ schemes }) => (schemes ? `${schemes[0]}://` : []));
   throw new QueryError('unavailable', `A database's URL must start with ${starts.join(' or ')}.`);
@@ -63,11 +57,12 @@ export function isUrl(location: string): boolean {
   return /^[a-z][\w+:-]+:\/\//i.test(location);
 }
 
-async function readHeader(path: string): Promise<LocalFile> {
+async function engineForFile(path: string): Promise<Registration | undefined> {
   const file = await open(path).catch(({ code }: NodeJS.ErrnoException) => Promise.reject(fileError(code)));
   try {
-    if ((await file.stat()).isDirectory()) return { path, header: null };
-    return { path, header: (await file.read({ buffer: Buffer.alloc(16) })).buffer.toString('latin1') };
+    const isFolder = (await file.stat()).isDirectory();
+    const header = isFolder ? null : (await file.read({ buffer: Buffer.alloc(16) })).buffer.toString('latin1');
+    return ENGINES.find(({ readsFile }) => readsFile?.(header, path));
   } finally {
     await file.close();
   }

@@ -64,6 +64,12 @@ export function wordSet(words: string): ReadonlySet<string> {
   return new Set(words.trim().split(/\s+/));
 }
 
+/** The pattern of a block comment that may hold others. One that is nested more deeply counts as never closed. */
+export function nestedComment(depth = 8): string {
+  const inner = depth > 1 ? `|${nestedComment(depth - 1)}` : '';
+  return String.raw`/\*(?:[^/*]|/(?!\*)|\*(?!/)${inner})*\*/`;
+}
+
 /** Databases fold only ASCII letters, so `É` and `é` are different names. */
 export function asciiLowerCase(text: string): string {
   return text.replace(/[A-Z]+/g, (letters) => letters.toLowerCase());

@@ -1,5 +1,5 @@
 import { splitCamelCase } from '../core/text.ts';
-import { type Schema, sameTable, type Table } from './schema.ts';
+import { type ForeignKey, type Schema, sameTable, type Table } from './schema.ts';
 
 /** One foreign key, followed in either direction. */
 export interface JoinStep {
@@ -27,24 +27,20 @@ export function joinPaths(schema: Schema, starts: Table[], goal: Table): JoinSte
   return [];
 }
 
-const knownKeys = new WeakMap<Schema, Map<Table, Table['foreignKeys']>>();
+const knownKeys = new WeakMap<Schema, Map<Table, ForeignKey[]>>();
 
-/**
- * A table's foreign keys, and those that nobody declared: a column with the name of just one other table's primary
- * key, where that name speaks of its table, as `customer_id` does of `customers` and not of `customer_bans`, which
- * has only some of them.
- */
-export function keysOf(schema: Schema, table: Table): Table['foreignKeys'] {
+/** A table's foreign keys, and those that nobody declared: a column named like just one other table's primary key. */
+export function keysOf(schema: Schema, table: Table): ForeignKey[] {
   let keys = knownKeys.get(schema);
   if (!keys) {
-    const owners = Map.groupBy(schema.tables.filter(hasTellingKey), keyName);
+    const owners = Map.groupBy(schema.tables.filter(isNamedByKey), keyName);
     keys = new Map(schema.tables.map((one) => [one, [...one.foreignKeys, ...impliedKeys(one, owners)]]));
     knownKeys.set(schema, keys);
   }
   return keys.get(table) ?? table.foreignKeys;
 }
 
-function impliedKeys(table: Table, owners: Map<string, Table[]>): Table['foreignKeys'] {
+function impliedKeys(table: Table, owners: Map<string, Table[]>): ForeignKey[] {
   return table.columns.flatMap(({ name }) => {
     const [target, another] = owners.get(name.toLowerCase()) ?? [];
     const isDeclared = table.foreignKeys.some(({ columns }) => columns.includes(name));
@@ -58,18 +54,13 @@ function keyName({ primaryKey }: Table): string {
   return primaryKey.join().toLowerCase();
 }
 
-/** Whether a table's primary key is named after the table, as `customer_id` is after `customers`. */
-function hasTellingKey(table: Table): boolean {
+/** Whether a primary key names its table. `customer_id` names `customers`, not `customer_bans`, which has only some. */
+function isNamedByKey(table: Table): boolean {
   const stem = /^(.{3,}?)_?id$/.exec(keyName(table))?.[1];
+  if (stem === undefined) return false;
   const name = splitCamelCase(table.name, { separator: '_' }).toLowerCase();
-  const start = stem?.replace(/y$/, '');
-  return start !== undefined && startsWord(name, start);
-}
-
-/** Whether `name` begins with `start` and has no further word, as `customers` does and `customer_bans` does not. */
-function startsWord(name: string, start: string): boolean {
   const words = name.split(/[^\p{L}\p{N}]+/u);
-  const letters = start.replace(/[^\p{L}\p{N}]+/gu, '');
+  const letters = stem.replace(/y$/, '').replace(/[^\p{L}\p{N}]+/gu, '');
   return words.join('').startsWith(letters) && words.slice(0, -1).join('').length < letters.length;
 }
 

@@ -75,10 +75,8 @@ export class Outline {
       if (partner === at || (word === '{' && this.#word(at + 1) === '{')) throw this.#unreadable(at);
       depth += partner > at ? 1 : -1;
       if (depth <= MAX_BRACKET_DEPTH) return;
-      throw new QueryError(
-        'not-allowed',
-        `The query is nested more than ${MAX_BRACKET_DEPTH} brackets deep. Use CTEs.`,
-      );
+      const message = `The query is nested more than ${MAX_BRACKET_DEPTH} brackets deep. Use CTEs.`;
+      throw new QueryError('not-allowed', message);
     });
   }
 
@@ -157,9 +155,7 @@ export class Outline {
     return this.#word(at) === 'from' && !/(^| )is (not )?distinct$/.test(before);
   }
 
-  /**
-   * Only words that cannot be names end a FROM clause. If an alias ended it, the tables after that would go unchecked.
-   */
+  /** Only words that cannot be names end a FROM clause. If an alias did, the tables after it would go unchecked. */
   #endsFromClause(at: number): boolean {
     const word = this.#word(at);
     // MySQL has `USE INDEX FOR ORDER BY (i)`.
@@ -233,11 +229,8 @@ export class Outline {
     operands.push(...this.#operands({ from: at, to }));
 
     if (isFunction) {
-      this.tableFunctions.push({
-        name,
-        alias,
-        columns: definition.slice(1).filter((piece) => typeof piece === 'number'),
-      });
+      const columns = definition.slice(1).filter((piece) => typeof piece === 'number');
+      this.tableFunctions.push({ name, alias, columns });
     }
     if (isTable) {
       this.tables.set(name, alias);
@@ -270,13 +263,8 @@ export class Outline {
     if (this.#operands(inside).some(([piece]) => typeof piece === 'object')) throw this.#unreadable(opener);
     const names = this.#level(inside).filter((at) => at === inside.from || this.#word(at - 1) === ',');
     for (const at of names) this.listedColumns.add(at);
-    return [
-      joined(
-        names.map((at) => [at]),
-        ',',
-      ),
-      inside.to + 1,
-    ];
+    const columns = names.map((at) => [at]);
+    return [joined(columns, ','), inside.to + 1];
   }
 
   /** The columns, stars, subqueries and aliases in some expressions. */
@@ -401,7 +389,7 @@ export class Outline {
   }
 
   #inside(opener: number): Span {
-    return { from: opener + 1, to: this.#statement.partner(opener) };
+    return this.#statement.inside(opener);
   }
 
   #word(at: number): string {

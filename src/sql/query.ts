@@ -1,16 +1,8 @@
 import { type ParsedQuery, parseQuery, statementTokens } from './parse.ts';
 import { type Relation, resolveReferences } from './references.ts';
 import type { Column, EngineDialect, Schema, Table } from './schema.ts';
-import {
-  type Joined,
-  joinsIn,
-  outerSelect,
-  type Select,
-  selectAt,
-  splitAlias,
-  startsSelect,
-} from './select-clauses.ts';
-import { contains, type Span, Statement } from './statement.ts';
+import { type Joined, joinsIn, outerSelect, type Select, selectAt, selectsIn, splitAlias } from './select-clauses.ts';
+import { contains, indexesOf, type Span, Statement } from './statement.ts';
 import { foldedText, isName, type Token } from './tokens.ts';
 
 /** An item of a FROM clause. */
@@ -53,46 +45,29 @@ export class Query extends Statement {
     this.parsed = parseQuery(sql, schema.dialect, statementTokens(sql, schema.dialect, Number.POSITIVE_INFINITY));
     this.relations = resolveReferences(this.parsed, schema).relations;
     const stored = ({ table }: Joined) => this.relations.find(({ name }) => name.start === table?.start)?.table;
-    this.blocks = this.#indexes(this.all)
-      .filter((index) => startsSelect(this, index))
-      // In `FROM t SELECT a`, both words lead to the same query.
-      .flatMap((index) => [selectAt(this, index) ?? []].flat().filter(({ whole }) => whole.from === index))
-      .map((select) => ({ ...select, sources: joinsIn(this, select.from).map((j) => ({ ...j, stored: stored(j) })) }));
+    const sourcesOf = ({ from }: Select) => joinsIn(this, from).map((item) => ({ ...item, stored: stored(item) }));
+    this.blocks = selectsIn(this).map((select) => ({ ...select, sources: sourcesOf(select) }));
     this.main = this.blocks.find(({ whole, isArm }) => !isArm && this.levelOf(whole.from).from === 0);
   }
 
   /** Where any of the words occurs in a span, at any depth. */
   find(span: Span | undefined, ...words: string[]): number[] {
-    return this.#indexes(span).filter((index) => words.includes(this.word(index)));
+    return indexesOf(span).filter((index) => words.includes(this.word(index)));
   }
 
   /** The tokens of a span that belong to this SELECT, and not to its subqueries. */
   own(block: Block, span: Span = block.whole): number[] {
     const inner = this.blocks.filter((other) => other !== block && contains(block.whole, other.whole.from));
-    return this.#indexes(span).filter((index) => !inner.some(({ whole }) => contains(whole, index)));
-  }
-
-  /** The contents of the brackets that open at a token. */
-  inside(opener: number): Span {
-    return { from: opener + 1, to: this.partner(opener) };
+    return indexesOf(span).filter((index) => !inner.some(({ whole }) => contains(whole, index)));
   }
 
   isSubquery(span: Span): boolean {
     return this.isBracketed(span) && this.startsQuery(span.from + 1) && this.word(span.from + 1) !== 'values';
   }
 
-  isBracketed(span: Span): boolean {
-    return this.word(span.from) === '(' && this.partner(span.from) === span.to - 1;
-  }
-
   /** The span without any brackets round it, except those of a subquery. */
   bare(span: Span): Span {
     return this.isBracketed(span) && !this.isSubquery(span) ? this.bare(this.inside(span.from)) : span;
-  }
-
-  /** The span's token, if it has just one. */
-  only(span: Span): Token | undefined {
-    return span.to - span.from === 1 ? this.tokens[span.from] : undefined;
   }
 
   /** A text that is equal for two spellings of the same expression. */
@@ -128,7 +103,7 @@ export class Query extends Statement {
 
   /** Every place in a span that may name a column. */
   names(span: Span): Span[] {
-    return this.#indexes(span)
+    return indexesOf(span)
       .filter((at) => isName(this.tokens[at]) && !['.', '('].includes(this.word(at + 1)) && this.word(at - 1) !== 'as')
       .map((at) => ({ from: this.word(at - 1) === '.' ? at - 2 : at, to: at + 1 }));
   }
@@ -153,9 +128,5 @@ export class Query extends Statement {
     // A column outranks an alias everywhere but in ORDER BY.
     if (!isName(token) || (!contains(block.order, item.from) && this.field(item))) return item;
     return outputs.find(({ alias }) => foldedText(alias) === foldedText(token))?.value ?? item;
-  }
-
-  #indexes(span: Span | undefined): number[] {
-    return span ? Array.from({ length: span.to - span.from }, (_, offset) => span.from + offset) : [];
   }
 }

@@ -1,7 +1,5 @@
-export type CellType = 'number' | 'text' | 'boolean' | 'date' | 'binary';
-
 /** A value as exact text, so that no digit is lost to a JavaScript number or to JSON. SQL's NULL is `null`. */
-export type Cell = { type: CellType; text: string } | null;
+export type Cell = { type: 'number' | 'text' | 'boolean' | 'date' | 'binary'; text: string } | null;
 
 export interface QueryResult {
   /** Names may repeat, which is why rows are arrays. */

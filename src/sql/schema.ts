@@ -1,4 +1,4 @@
-import { type Dialect, spellName } from './dialect.ts';
+import { type Dialect, doubleQuoted, spellName } from './dialect.ts';
 import type { ParsedQuery } from './parse.ts';
 import type { TimeSyntax } from './time-syntax.ts';
 
@@ -111,7 +111,7 @@ export function parseTableId(id: string, defaultSchema: string): TableName {
 }
 
 export function idPart(name: string): string {
-  return /[."]/.test(name) ? `"${name.replaceAll('"', '""')}"` : name;
+  return /[."]/.test(name) ? doubleQuoted(name) : name;
 }
 
 /** A table's name as a query should write it. */

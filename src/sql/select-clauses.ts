@@ -1,5 +1,5 @@
-import { contains, type Span, type Statement } from './statement.ts';
-import { isName, keyword, type Token, tokenize, unquoted } from './tokens.ts';
+import { contains, indexesOf, type Span, type Statement } from './statement.ts';
+import { foldedText, isName, keyword, type Token, tokenize } from './tokens.ts';
 
 const CLAUSES = ['list', 'from', 'where', 'group', 'having', 'window', 'qualify', 'order', 'limit'] as const;
 export type Clause = (typeof CLAUSES)[number];
@@ -47,8 +47,16 @@ export function selectAt(statement: Statement, index: number): Select | undefine
   return readSelect(statement, { from: start, to: arm.to }, operators.length > 0);
 }
 
+export function selectsIn(statement: Statement): Select[] {
+  return indexesOf(statement.all).flatMap((index) => {
+    const select = startsSelect(statement, index) ? selectAt(statement, index) : undefined;
+    // In `FROM t SELECT a`, both words lead to the same query.
+    return select?.whole.from === index ? select : [];
+  });
+}
+
 /** Whether a token is the first of a SELECT, or of a query that starts with its table. */
-export function startsSelect(statement: Statement, index: number): boolean {
+function startsSelect(statement: Statement, index: number): boolean {
   if (statement.word(index) === 'select') return true;
   if (!statement.startsWithTable(index)) return false;
   // A closing bracket may end the CTEs, or an expression as in `SELECT count(*) FROM t`.
@@ -69,9 +77,8 @@ export function clauseAt(select: Select | undefined, index: number): Clause | un
 
 /** A number that orders the clauses as they are evaluated. All those after HAVING count as last. */
 export function clauseOrder(clause: Clause | undefined): number {
-  return ['from', 'where', 'group', 'having'].includes(clause ?? '')
-    ? CLAUSES.indexOf(clause as Clause)
-    : CLAUSES.length;
+  const place = ['from', 'where', 'group', 'having'].indexOf(clause ?? '');
+  return place < 0 ? CLAUSES.length : place + 1;
 }
 
 function readSelect(statement: Statement, whole: Span, isArm: boolean): Select {
@@ -106,9 +113,8 @@ function clauseStart(statement: Statement, index: number): [Clause, keywords: nu
   if (word === 'window' && statement.word(index + 2) === 'as') return [word, 1];
   if (word === 'qualify' && statement.dialect.hasQualify) return [word, 1];
   const isOffset = word === 'offset' && statement.tokens[index + 1]?.kind === 'number';
-  return word === 'limit' || isOffset || (word === 'fetch' && ['first', 'next'].includes(next))
-    ? ['limit', 0]
-    : undefined;
+  const isFetch = word === 'fetch' && ['first', 'next'].includes(next);
+  return word === 'limit' || isOffset || isFetch ? ['limit', 0] : undefined;
 }
 
 export function joinsIn(statement: Statement, from: Span | undefined): Joined[] {
@@ -152,14 +158,8 @@ export function splitAlias(statement: Statement, item: Span): { value: Span; ali
   const before = statement.word(item.to - 2);
   if (before === 'as') return { value: { from: item.from, to: item.to - 2 }, alias: last };
   const isBare = before === ')' && isName(last) && !['end', 'isnull', 'notnull'].includes(statement.word(item.to - 1));
-  return isBare && item.to - item.from > 2
-    ? { value: { from: item.from, to: item.to - 1 }, alias: last }
-    : { value: item };
-}
-
-interface WithClause {
-  isRecursive: boolean;
-  ctes: { name: string; whole: Span }[];
+  if (isBare && item.to - item.from > 2) return { value: { from: item.from, to: item.to - 1 }, alias: last };
+  return { value: item };
 }
 
 /**
@@ -172,17 +172,15 @@ export function withCtes(statement: Statement, index: number, query: string): st
     const clause = withClauseOf(statement, statement.levelOf(at));
     if (!clause) continue;
     const own = clause.ctes.findIndex(({ whole }) => contains(whole, at));
-    let inScope = own < 0 ? clause.ctes : statement.dialect.ctesInScope(clause.ctes, own, clause.isRecursive);
-    const used = new Set<WithClause['ctes'][number]>();
-    for (let pending = [sql]; pending.length > 0; ) {
-      const names = namesIn(pending.join(' '), statement);
-      const found = inScope.filter(({ name }) => names.has(name));
-      inScope = inScope.filter((cte) => !found.includes(cte));
-      for (const cte of found) used.add(cte);
-      pending = found.map(({ whole }) => statement.text(whole));
+    const inScope = own < 0 ? clause.ctes : statement.dialect.ctesInScope(clause.ctes, own, clause.isRecursive);
+    // A set's iterator also visits what is added while it runs, so this reaches the CTEs that the CTEs use.
+    const used = new Set([sql]);
+    for (const text of used) {
+      const names = namesIn(text, statement);
+      for (const cte of inScope) if (names.has(cte.name)) used.add(cte.text);
     }
-    if (used.size === 0) continue;
-    const list = clause.ctes.filter((cte) => used.has(cte)).map(({ whole }) => statement.text(whole));
+    const list = clause.ctes.map(({ text }) => text).filter((text) => used.has(text));
+    if (list.length === 0) continue;
     const body = keyword(tokenize(sql, statement.dialect)[0]) === 'with' ? `SELECT * FROM (${sql}) AS scoped` : sql;
     sql = `WITH ${clause.isRecursive ? 'RECURSIVE ' : ''}${list.join(', ')} ${body}`;
   }
@@ -197,7 +195,7 @@ function namesIn(sql: string, { dialect }: Statement): Set<string> {
   tokens.forEach((token, index) => {
     const word = keyword(token);
     const isTable = inFrom.at(-1) && ['from', 'join', 'straight_join', ',', '('].includes(keyword(tokens[index - 1]));
-    if (isName(token) && isTable) names.add(unquoted(token).toLowerCase());
+    if (isName(token) && isTable) names.add(foldedText(token));
     if (word === '(') inFrom.push(Boolean(isTable));
     else if (word === ')') inFrom.pop();
     else if (['from', 'select', 'where', 'by'].includes(word)) inFrom[inFrom.length - 1] = word === 'from';
@@ -205,7 +203,7 @@ function namesIn(sql: string, { dialect }: Statement): Set<string> {
   return names;
 }
 
-function withClauseOf(statement: Statement, level: Span): WithClause | undefined {
+function withClauseOf(statement: Statement, level: Span) {
   if (statement.word(level.from) !== 'with') return undefined;
   const isRecursive = statement.word(level.from + 1) === 'recursive';
   const isBody = (at: number) => statement.word(at) === '(' && /^(as|materialized)$/.test(statement.word(at - 1));
@@ -215,7 +213,7 @@ function withClauseOf(statement: Statement, level: Span): WithClause | undefined
   const list = { from: level.from + (isRecursive ? 2 : 1), to: statement.partner(lastBody ?? level.from) + 1 };
   const ctes = statement.items(list).flatMap((whole) => {
     const name = statement.tokens[whole.from];
-    return name ? { name: unquoted(name).toLowerCase(), whole } : [];
+    return name ? { name: foldedText(name), whole, text: statement.text(whole) } : [];
   });
   return { isRecursive, ctes };
 }

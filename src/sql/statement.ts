@@ -1,5 +1,5 @@
 import { type Dialect, wordSet } from './dialect.ts';
-import { keyword, type Token, tokenize, unquoted } from './tokens.ts';
+import { keyword, QUERY_STARTS, type Token, tokenize, unquoted } from './tokens.ts';
 
 /** The tokens from `from` up to, and not including, `to`. */
 export interface Span {
@@ -14,6 +14,10 @@ export function contains(span: Span | undefined, index: number): span is Span {
 /** Whether `inner` lies wholly in `outer`, which it may equal. */
 export function covers(outer: Span | undefined, inner: Span): boolean {
   return outer !== undefined && outer.from <= inner.from && inner.to <= outer.to;
+}
+
+export function indexesOf(span: Span | undefined): number[] {
+  return span ? Array.from({ length: span.to - span.from }, (_, offset) => span.from + offset) : [];
 }
 
 /** A call of a function. */
@@ -69,7 +73,7 @@ export class Statement {
 
   /** Whether a query can start at a token that comes first in the statement or in its brackets. */
   startsQuery(index: number): boolean {
-    return /^(select|with|values)$/.test(this.word(index)) || this.startsWithTable(index);
+    return QUERY_STARTS.has(this.word(index)) || this.startsWithTable(index);
   }
 
   /** Whether `FROM t` or `PIVOT t` starts a query here, if the dialect allows it. `trim(FROM x)` holds no query. */
@@ -82,6 +86,15 @@ export class Statement {
   /** The other bracket of a pair. */
   partner(index: number): number {
     return this.#partners.get(index) ?? index;
+  }
+
+  /** The contents of the brackets that open at a token. */
+  inside(opener: number): Span {
+    return { from: opener + 1, to: this.partner(opener) };
+  }
+
+  isBracketed(span: Span): boolean {
+    return this.word(span.from) === '(' && this.partner(span.from) === span.to - 1;
   }
 
   /** The contents of the innermost brackets round a token, or the whole statement. */
@@ -110,19 +123,14 @@ export class Statement {
   /** Cuts a list at its commas. */
   items(span: Span | undefined): Span[] {
     if (!span || span.from >= span.to) return [];
-    return this.split(
-      span,
-      this.topLevel(span).filter((index) => this.word(index) === ','),
-    );
+    const commas = this.topLevel(span).filter((index) => this.word(index) === ',');
+    return this.split(span, commas);
   }
 
   /** The parts of a condition that must all be true. */
   conjuncts(span: Span | undefined): Span[] {
     if (!span) return [];
-    const isWrapped = this.word(span.from) === '(' && this.partner(span.from) === span.to - 1;
-    if (isWrapped && !this.startsQuery(span.from + 1)) {
-      return this.conjuncts({ from: span.from + 1, to: span.to - 1 });
-    }
+    if (this.isBracketed(span) && !this.startsQuery(span.from + 1)) return this.conjuncts(this.inside(span.from));
     const ands: number[] = [];
     let betweens = 0;
     for (const index of this.topLevel(span)) {
@@ -139,14 +147,19 @@ export class Statement {
   calls(...names: string[]): Call[] {
     return this.#words.flatMap((name, at) => {
       if (!names.includes(name) || this.word(at + 1) !== '(') return [];
-      const inside = { from: at + 2, to: this.partner(at + 1) };
+      const inside = this.inside(at + 1);
       return { name, span: { from: at, to: inside.to + 1 }, inside, parts: this.items(inside) };
     });
   }
 
+  /** The span's token, if it has just one. */
+  only(span: Span): Token | undefined {
+    return span.to - span.from === 1 ? this.tokens[span.from] : undefined;
+  }
+
   /** The text of the string that a span consists of. */
   literal(span: Span | undefined): string | undefined {
-    const token = span && span.to - span.from === 1 ? this.tokens[span.from] : undefined;
+    const token = span && this.only(span);
     return token?.kind === 'string' ? unquoted(token) : undefined;
   }
 
@@ -204,8 +217,9 @@ export function isBoundary(statement: Statement, index: number): boolean {
 export function operandAt(statement: Statement, index: number, step: 1 | -1): Span {
   const level = statement.levelOf(index);
   const [opens, closes] = step === 1 ? ['case', 'end'] : ['end', 'case'];
+  const farther = step === 1 ? Math.max : Math.min;
   let at = index;
-  for (let cases = 0; at >= level.from && at < level.to; at = farther(at, statement.partner(at), step) + step) {
+  for (let cases = 0; at >= level.from && at < level.to; at = farther(at, statement.partner(at)) + step) {
     const word = statement.word(at);
     if (word === opens) cases += 1;
     else if (word === closes && cases > 0) cases -= 1;
@@ -224,10 +238,6 @@ export function caseAround(statement: Statement, index: number): Span | undefine
     if (start !== undefined && start < index && index < at) return { from: start, to: at + 1 };
   }
   return undefined;
-}
-
-function farther(a: number, b: number, step: 1 | -1): number {
-  return step === 1 ? Math.max(a, b) : Math.min(a, b);
 }
 
 export interface Edit {

@@ -14,6 +14,9 @@ export interface TokenRules {
   nameKey(name: string, quoted: boolean): string;
 }
 
+/** The words with which a query can start in every engine. */
+export const QUERY_STARTS: ReadonlySet<string> = new Set(['select', 'with', 'values']);
+
 const SPACE = /[ \t\r\n\f]+/y;
 const UNCLOSED = /(?:['"`]|\/\*).*/sy;
 const NUMBER = /0x[\da-f_]+|(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:e[+-]?\d+)?/iy;
@@ -69,6 +72,11 @@ export function keywords(tokens: Token[]): string[] {
     words.push(token.kind === 'word' && /^(\.|as)$/.test(words.at(-1) ?? '') ? '' : keyword(token));
   }
   return words;
+}
+
+/** The first `keyword` of a statement, after any opening brackets. */
+export function firstWord(tokens: Token[]): string {
+  return keyword(tokens.find((token) => keyword(token) !== '('));
 }
 
 export function isName(token: Token | undefined): token is Token & { kind: 'word' | 'quotedName' } {

@@ -1,4 +1,4 @@
-import { asciiLowerCase, doubleQuoted, singleQuoted, wordSet } from '../../sql/dialect.ts';
+import { asciiLowerCase, doubleQuoted, nestedComment, singleQuoted, wordSet } from '../../sql/dialect.ts';
 import type { ParsedQuery } from '../../sql/parse.ts';
 import type { EngineDialect } from '../../sql/schema.ts';
 import { isName, keyword, keywords, type Token, unquoted } from '../../sql/tokens.ts';
@@ -92,11 +92,6 @@ const RESERVED_WORDS = wordSet(`
   try_cast tuple union unique unpack unpivot user using variadic verbose when where window with
 `);
 
-/** Comments nest. One that is deeper than this counts as never closed, and the guard refuses it. */
-const COMMENT_DEPTH = 8;
-const blockComment = (depth: number): string =>
-  String.raw`/\*(?:(?!/\*|\*/).${depth > 1 ? `|${blockComment(depth - 1)}` : ''})*\*/`;
-
 /** DuckDB reads these as spaces, where other engines read letters or symbols. */
 const UNUSUAL_SPACE = /[\s\u200b-\u200f\u2060]/;
 const STATEMENTS = new Set(['summarize', 'describe', 'desc', 'show']);
@@ -129,7 +124,7 @@ export const duckdbDialect: EngineDialect = {
   label: 'DuckDB',
   grammar: 'duckdb',
   lexicon: {
-    comment: new RegExp(String.raw`--[^\n\r]*|${blockComment(COMMENT_DEPTH)}`, 'sy'),
+    comment: new RegExp(String.raw`--[^\n\r]*|${nestedComment()}`, 'sy'),
     string:
       /[eE]'(?:[^'\\]|\\.|'')*'|[xXbBnN]?'(?:[^']|'')*'|(\$(?:[A-Za-z_\u0080-\uffff][\w\u0080-\uffff]*)?\$).*?\1/sy,
     quotedName: /"(?:[^"]|"")*"/y,

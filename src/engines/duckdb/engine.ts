@@ -34,21 +34,12 @@ export class DuckDbEngine implements Engine {
     if (!this.#known) this.#pool.warmUp();
     return this.#onSnapshot(async ({ path, version, unreadable: files, imported }) => {
       if (this.#known?.version === version) return this.#known.schema;
-      const catalog = await this.#request<Catalog>(path, SCHEMA_TIMEOUT_MS);
+      const { macros, ...catalog } = await this.#request<Catalog>(path, SCHEMA_TIMEOUT_MS);
       const tables = withMarks(catalog.tables, imported);
-      const unreadable = [...files, ...catalog.unreadable];
-      const fingerprint = hash('sha256', JSON.stringify({ ...catalog, tables, unreadable }));
-      const schema =
-        this.#known?.fingerprint === fingerprint
-          ? this.#known.schema
-          : {
-              dialect: refusingMacros(catalog.macros),
-              defaultSchema: 'main',
-              tables,
-              userTypes: catalog.userTypes,
-              unreadable,
-              brokenViews: catalog.brokenViews,
-            };
+      const contents = { ...catalog, tables, unreadable: [...files, ...catalog.unreadable] };
+      const fingerprint = hash('sha256', JSON.stringify([contents, macros]));
+      const built = { dialect: refusingMacros(macros), defaultSchema: 'main', ...contents };
+      const schema = this.#known?.fingerprint === fingerprint ? this.#known.schema : built;
       this.#known = { version, fingerprint, schema };
       return schema;
     });

@@ -3,9 +3,7 @@ import { memoryError } from '../engine.ts';
 
 /** The kinds of error that are not the query's fault. `connectionError` puts them into words. */
 const ENGINE_FAULTS = new Set(['Out of Memory', 'IO', 'FATAL', 'Serialization']);
-/**
- * The kinds of error that quote only names, types and syntax. Others may quote a value from a view or from statistics.
- */
+/** The kinds of error that quote only names, types and syntax. Others may quote a value of a view or of statistics. */
 const WORDING_FAULTS = new Set(['Parser', 'Syntax', 'Binder', 'Catalog', 'Not implemented', 'Mismatch Type']);
 
 export interface DriverError {
@@ -40,8 +38,6 @@ export function connectionError(error: unknown, memoryMb: number): unknown {
   const fault = driverError(error);
   if (!fault) return error;
   if (fault.type === 'Out of Memory') return memoryError(memoryMb);
-  return new QueryError(
-    'unavailable',
-    `The database file cannot be read (${fault.type} error). Check that it is not damaged, and that the disk is not full.`,
-  );
+  const advice = 'Check that it is not damaged, and that the disk is not full.';
+  return new QueryError('unavailable', `The database file cannot be read (${fault.type} error). ${advice}`);
 }

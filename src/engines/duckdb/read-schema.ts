@@ -1,27 +1,12 @@
 import { type DuckDBConnection, DuckDBEnumType } from '@duckdb/node-api';
 import { asciiLowerCase, singleQuoted } from '../../sql/dialect.ts';
-import {
-  type BrokenView,
-  type Column,
-  qualifiedName,
-  type Table,
-  typeKey,
-  type Unreadable,
-  type UserType,
-} from '../../sql/schema.ts';
-import { isName, keyword, tokenize, unquoted } from '../../sql/tokens.ts';
+import { type BrokenView, type Column, qualifiedName, type Table, typeKey, type Unreadable } from '../../sql/schema.ts';
+import { foldedText, isName, keyword, tokenize } from '../../sql/tokens.ts';
 import { selectRows } from './connection.ts';
 import { duckdbDialect } from './dialect.ts';
 import { type DriverError, driverError } from './errors.ts';
 
-export interface Catalog {
-  tables: Table[];
-  userTypes: UserType[];
-  /** The views whose data is outside the file. */
-  unreadable: Unreadable[];
-  brokenViews: BrokenView[];
-  macros: Macro[];
-}
+export type Catalog = Awaited<ReturnType<typeof readCatalog>>;
 
 interface Listed {
   oid: bigint;
@@ -48,16 +33,9 @@ interface KeyRow {
   targetColumns: string[];
 }
 
-/** A type of the file's own. A column does not keep its type's name, so the two are matched by how they are spelled out. */
-interface SpelledType {
-  schema: string;
-  name: string;
-  spelling: string;
-}
-
 const OUTSIDE = 'This view reads a file or a URL, which queries have no access to. Load its data into a table.';
 
-export async function readCatalog(connection: DuckDBConnection, catalog: string): Promise<Catalog> {
+export async function readCatalog(connection: DuckDBConnection, catalog: string) {
   const macros = await readMacros(connection, catalog);
   const ours = `database_name = ${singleQuoted(catalog)}`;
   // A table that is named like one of DuckDB's own views is left out, since a query would read that view instead.
@@ -83,9 +61,8 @@ export async function readCatalog(connection: DuckDBConnection, catalog: string)
   const types = await readTypes(connection, ours);
   const partsOf = (spelling: string) => types.filter((type) => spelling.includes(type.spelling)).map(typeKey);
   const columnsOf = Map.groupBy(columnRows, (row) => row.oid);
-  const keysOf = Map.groupBy(keyRows, (row) => row.oid);
 
-  const tables: (Table & { oid: bigint })[] = [];
+  const tables = new Map<bigint, Table>();
   const unreadable: Unreadable[] = [];
   const brokenViews: BrokenView[] = [];
   for (const { oid, schema, name, comment, sql } of listed) {
@@ -110,46 +87,45 @@ export async function readCatalog(connection: DuckDBConnection, catalog: string)
       };
     });
     const hasRowId = sql === null && !columns.some((column) => asciiLowerCase(column.name) === 'rowid');
-    tables.push({
-      oid,
+    tables.set(oid, {
       schema,
       name,
       kind: sql === null ? 'table' : 'view',
       comment: comment ?? undefined,
       columns,
-      primaryKey: storedNames(columns, keysOf.get(oid)?.find((key) => key.target === null)?.columns ?? []),
+      primaryKey: [],
       foreignKeys: [],
       definition: sql === null ? undefined : withMacros(sql, macros),
       rowIdNames: hasRowId ? ['rowid'] : [],
     });
   }
-  const withKeys = tables.map(({ oid, ...table }) => ({
-    ...table,
+  const all = [...tables.values()];
+  for (const key of keyRows) {
+    const table = tables.get(key.oid);
+    if (!table) continue;
+    const columns = storedNames(table.columns, key.columns);
+    if (key.target === null) table.primaryKey = columns;
     // DuckDB allows no key from one schema to another.
-    foreignKeys: (keysOf.get(oid) ?? []).flatMap((key) => {
-      const target = tables.find(({ schema, name }) => schema === table.schema && sameName(name, key.target ?? ''));
-      if (!target) return [];
-      return {
-        columns: storedNames(table.columns, key.columns),
-        target: { schema: target.schema, name: target.name },
-        targetColumns: storedNames(target.columns, key.targetColumns),
-      };
-    }),
-  }));
+    const target = all.find(({ schema, name }) => schema === table.schema && sameName(name, key.target ?? ''));
+    if (!target) continue;
+    const targetColumns = storedNames(target.columns, key.targetColumns);
+    table.foreignKeys.push({ columns, target: { schema: target.schema, name: target.name }, targetColumns });
+  }
   const userTypes = types.map(({ schema, name, spelling }) => ({ schema, name, parts: partsOf(spelling) }));
-  return { tables: withKeys, userTypes, unreadable, brokenViews, macros };
+  return { tables: all, userTypes, unreadable, brokenViews, macros };
 }
 
 /**
  * Reads the file's own types that hold names or values, such as enums and structs. An alias of INTEGER hides nothing.
+ * A column does not keep its type's name, so the two are matched by how they are spelled out.
  */
-async function readTypes(connection: DuckDBConnection, ours: string): Promise<SpelledType[]> {
+async function readTypes(connection: DuckDBConnection, ours: string) {
   const listed = await selectRows<{ schema: string; name: string }>(
     connection,
     `SELECT schema_name AS schema, type_name AS name FROM duckdb_types()
      WHERE ${ours} AND NOT internal AND logical_type IN ('ENUM', 'STRUCT', 'UNION', 'LIST', 'ARRAY', 'MAP') ORDER BY ALL`,
   );
-  const types: SpelledType[] = [];
+  const types = [];
   for (const type of listed) {
     const [column] = (await bindColumns(connection, `(SELECT NULL::${qualifiedName(type, duckdbDialect)})`)) ?? [];
     if (column) types.push({ ...type, spelling: column.spelling });
@@ -220,7 +196,7 @@ function withMacros(definition: string, macros: Macro[]): string | null {
   const parts = new Set([definition, ...macros.filter(({ shadows }) => shadows).map(({ body }) => body)]);
   for (const part of parts) {
     const tokens = tokenize(part, duckdbDialect);
-    const names = tokens.map((token) => unquoted(token).toLowerCase());
+    const names = tokens.map((token) => foldedText(token));
     if (names.some((name, index) => OPAQUE.test(name) && keyword(tokens[index + 1]) === '(')) return null;
     for (const macro of macros) if (names.includes(macro.name)) parts.add(macro.body);
     // `u.to_json()` passes the whole of `u`, though it looks like one of its columns.

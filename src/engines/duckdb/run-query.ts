@@ -10,14 +10,14 @@ import {
 import { convertTimestamp } from '../../core/zone-shift.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
-import { keyword, tokenize } from '../../sql/tokens.ts';
+import { keyword, QUERY_STARTS, tokenize } from '../../sql/tokens.ts';
 import type { EngineQuery } from '../engine.ts';
 import { binaryCell, RowCollector, shortestFloat } from '../row-collector.ts';
 import { duckdbDialect } from './dialect.ts';
 import { queryError } from './errors.ts';
 
 const PIVOTS = ['pivot', 'pivot_wider'];
-const QUERY_STARTS = new Set(['select', 'with', 'values', 'from', 'unpivot', 'pivot_longer', ...PIVOTS]);
+const FIRST_WORDS = new Set([...QUERY_STARTS, 'from', 'unpivot', 'pivot_longer', ...PIVOTS]);
 const NUMBER_TYPE = /INT$|^U?INTEGER$|^(FLOAT|DOUBLE|DECIMAL|BIGNUM)$/;
 const DATE_TYPE = /^(DATE|TIME)/;
 
@@ -43,7 +43,7 @@ async function prepare(connection: DuckDBConnection, sql: string): Promise<DuckD
   // Some pragmas act when they are parsed, and others pass for a SELECT.
   const tokens = tokenize(sql, duckdbDialect).map(keyword);
   const stacked = tokens.some((word, index) => word !== ';' && tokens[index - 1] === ';');
-  if (stacked || sql.includes('\0') || !QUERY_STARTS.has(tokens.find((word) => word !== '(') ?? '')) throw notReadOnly;
+  if (stacked || sql.includes('\0') || !FIRST_WORDS.has(tokens.find((word) => word !== '(') ?? '')) throw notReadOnly;
   const statements = await connection.extractStatements(sql);
   if (statements.count !== 1) throw notReadOnly;
   const statement = await statements.prepare(0);
@@ -90,9 +90,6 @@ function shownIn(timeZone: string, cell: Cell): Cell {
   if (!local) return cell;
   const [here, inUtc] = [local, cell.text].map((text) => Date.parse(`${text.slice(0, 19)}Z`));
   const ahead = Number(here) - Number(inUtc);
-  const offset = new Date(Math.abs(ahead))
-    .toISOString()
-    .slice(11, 19)
-    .replace(/(:00)+$/, '');
-  return { type: 'date', text: `${local}${ahead < 0 ? '-' : '+'}${offset}` };
+  const offset = new Date(Math.abs(ahead)).toISOString().slice(11, 19);
+  return { type: 'date', text: `${local}${ahead < 0 ? '-' : '+'}${offset.replace(/(:00)+$/, '')}` };
 }

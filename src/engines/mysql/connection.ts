@@ -112,14 +112,7 @@ const SORT_KEY_BYTES = 16 * 2 ** 10;
 /** A sort fails unless its buffer holds 15 rows of keys. */
 const SORT_BUFFER_BYTES = 8 * 2 ** 20;
 
-interface ServerRow {
-  version: string;
-  folds: string;
-  mode: string;
-  sortBuffer: string;
-  /** The database's collation. It is not read from `@@collation_database`, which MySQL forgets at a reset. */
-  collation: string | null;
-}
+type ServerRow = { version: string; folds: string; mode: string; sortBuffer: string; collation: string | null };
 
 /** One borrowing of a connection, from setting it up to stopping its work. */
 export class Session {
@@ -140,6 +133,7 @@ export class Session {
 
   /** Makes the session read-only, limits its time, and fixes how it reads SQL, whatever the server's defaults. */
   async setUp(timeoutMs: number): Promise<Server> {
+    // The collation is not read from `@@collation_database`, which MySQL forgets at a reset.
     const [{ version, folds, mode, sortBuffer, collation }] = (await this.select<ServerRow>(
       `SELECT @@version AS version, @@lower_case_table_names AS folds, @@sql_mode AS mode,
         @@sort_buffer_size AS sortBuffer,
@@ -240,12 +234,10 @@ function waysToConnect(location: string): PoolOptions[] {
   const mode = asked ?? (files.ca ? 'verify-ca' : files.key ? 'require' : plain.socketPath ? 'disable' : 'prefer');
   if (mode === 'disable') return [plain];
   const { rejectUnauthorized } = tlsOptions(mode, files);
-  const secure: PoolOptions = {
-    ...plain,
-    ssl: { ...files, rejectUnauthorized, verifyIdentity: mode === 'verify-full' },
-  };
+  const verifyIdentity = mode === 'verify-full';
+  const secure: PoolOptions = { ...plain, ssl: { ...files, rejectUnauthorized, verifyIdentity } };
   // The driver does not tell Node which address to look for in the certificate, and Node then looks for "localhost".
-  if (mode === 'verify-full' && isIP(host) && !plain.socketPath) {
+  if (verifyIdentity && isIP(host) && !plain.socketPath) {
     secure.stream = () => Object.assign(connect({ host, port, noDelay: true, keepAlive: true }), { _host: host });
   }
   if (mode === 'allow') return [plain, secure];

@@ -19,12 +19,8 @@ const UTC_OFFSET = "'+00:00'";
 export function withoutZoneTables(sql: string): string {
   if (!/convert_tz/i.test(sql)) return sql;
   const statement = new Statement(sql, baseDialect);
-  const calls = statement.calls('convert_tz');
-  const render = (span: Span): string =>
-    statement.rewritten(
-      span,
-      calls.map((call) => ({ span: call.span, write: () => write(call) })),
-    );
+  const rewrites = statement.calls('convert_tz').map((call) => ({ span: call.span, write: () => write(call) }));
+  const render = (span: Span): string => statement.rewritten(span, rewrites);
 
   function write({ span, parts: [time, from, to, extra] }: Call): string {
     if (!time || !from || !to || extra) return statement.text(span);
@@ -51,10 +47,8 @@ function shifted(time: string, from: string, to: string): string {
   if (steps.length === 0) return moment;
   const years = Array.from({ length: END_YEAR - FIRST_YEAR }, (_, index) => {
     const [first, next] = [Date.UTC(FIRST_YEAR + index, 0) / 1000, Date.UTC(FIRST_YEAR + index + 1, 0) / 1000];
-    return [
-      { start: first, shift: shiftAt(steps, first) },
-      ...steps.filter(({ start }) => first < start && start < next),
-    ];
+    const changes = steps.filter(({ start }) => first < start && start < next);
+    return [{ start: first, shift: shiftAt(steps, first) }, ...changes];
   });
   const ofYear = (values: number[]) => `ELT(YEAR(${time}) - ${FIRST_YEAR - 1}, ${values.join()})`;
 

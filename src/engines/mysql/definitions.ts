@@ -1,5 +1,5 @@
 import type { TableName } from '../../sql/schema.ts';
-import { isName, keyword, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
+import { foldedText, isName, keyword, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
 import { baseDialect } from './dialect.ts';
 
 /** A table, view or routine that the login can see, in any schema. */
@@ -17,60 +17,55 @@ export function withBareNames(sources: string[]): string {
   return [...sources.map((source) => source.replace(/['"`#\\]|--|\/\*/g, ' ')), ...sources].join('\n');
 }
 
-/** Follows a view to everything that it may draw on. */
-export class Definitions {
-  readonly #byName: Map<string, StoredObject[]>;
-  readonly #isListed: (view: TableName) => boolean;
+/** Stored objects by their names in lower case. */
+type ByName = Map<string, StoredObject[]>;
 
-  /** Views for which `isListed` is true are not followed, since hiding follows those by itself. */
-  constructor(objects: StoredObject[], isListed: (view: TableName) => boolean) {
-    this.#byName = Map.groupBy(objects, ({ name }) => name.toLowerCase());
-    this.#isListed = isListed;
-  }
-
-  /** The view's SQL, then that of the routines and unlisted views behind it. Null if any of it is out of sight. */
-  of(view: StoredObject): string | null {
-    const reached = new Set([view]);
-    const sources: string[] = [];
-    for (const { kind, source, schema } of reached) {
-      const used = !source ? null : kind === 'view' ? this.#usedByView(source, schema) : this.#mentionedIn(source);
-      if (!source || !used) return null;
-      sources.push(source);
-      for (const object of used) {
-        if (object.kind === 'routine' || (object.kind === 'view' && !this.#isListed(object))) reached.add(object);
-      }
+/**
+ * The view's SQL, then that of the routines and views behind it. Null if any of it is out of sight. Views for which
+ * `isListed` is true are not followed, since hiding follows those by itself.
+ */
+export function definitionOf(view: StoredObject, byName: ByName, isListed: (view: TableName) => boolean) {
+  const reached = new Set([view]);
+  const sources: string[] = [];
+  for (const { kind, source, schema } of reached) {
+    if (!source) return null;
+    const used = kind === 'view' ? usedByView(source, schema, byName) : mentionedIn(source, byName);
+    if (!used) return null;
+    sources.push(source);
+    for (const object of used) {
+      if (object.kind === 'routine' || (object.kind === 'view' && !isListed(object))) reached.add(object);
     }
-    const [own = '', ...behind] = sources;
-    return behind.length > 0 ? `${own};\n${withBareNames(behind)}` : own;
   }
+  const [own = '', ...behind] = sources;
+  return behind.length > 0 ? `${own};\n${withBareNames(behind)}` : own;
+}
 
-  #mentionedIn(source: string): StoredObject[] {
-    const names = tokenize(withBareNames([source]), baseDialect).filter(isName);
-    return names.flatMap((name) => this.#byName.get(unquoted(name).toLowerCase()) ?? []);
-  }
+function mentionedIn(source: string, byName: ByName): StoredObject[] {
+  const names = tokenize(withBareNames([source]), baseDialect).filter(isName);
+  return names.flatMap((name) => byName.get(foldedText(name)) ?? []);
+}
 
-  /** The server stores a view in one form: tables as `schema`.`name`, and only stored functions' names in quotes. */
-  #usedByView(source: string, home: string): StoredObject[] | null {
-    const tokens = tokenize(source, baseDialect);
-    const used: StoredObject[] = [];
-    // For each open bracket, whether it holds a query, which `EXTRACT(… FROM …)` does not.
-    const isQuery = [true];
-    for (const [index, token] of tokens.entries()) {
-      const word = keyword(token);
-      if (word === '(') isQuery.push(false);
-      if (word === ')') isQuery.pop();
-      if (word === 'select') isQuery[isQuery.length - 1] = true;
-      const startsTable = word === 'join' || word === 'straight_join' || (word === 'from' && isQuery.at(-1));
-      const name = startsTable ? tableAfter(tokens, index) : routineAt(tokens, index, home);
-      if (!name) continue;
-      const found = (this.#byName.get(name.name.toLowerCase()) ?? []).filter(
-        (object) => object.schema === name.schema && (object.kind !== 'routine') === Boolean(startsTable),
-      );
-      if (found.length === 0) return null;
-      used.push(...found);
-    }
-    return used;
+/** The server stores a view in one form: tables as `schema`.`name`, and only stored functions' names in quotes. */
+function usedByView(source: string, home: string, byName: ByName): StoredObject[] | null {
+  const tokens = tokenize(source, baseDialect);
+  const used: StoredObject[] = [];
+  // For each open bracket, whether it holds a query, which `EXTRACT(… FROM …)` does not.
+  const isQuery = [true];
+  for (const [index, token] of tokens.entries()) {
+    const word = keyword(token);
+    if (word === '(') isQuery.push(false);
+    if (word === ')') isQuery.pop();
+    if (word === 'select') isQuery[isQuery.length - 1] = true;
+    const startsTable = word === 'join' || word === 'straight_join' || (word === 'from' && isQuery.at(-1));
+    const name = startsTable ? tableAfter(tokens, index) : routineAt(tokens, index, home);
+    if (!name) continue;
+    const found = (byName.get(name.name.toLowerCase()) ?? []).filter(
+      (object) => object.schema === name.schema && (object.kind !== 'routine') === Boolean(startsTable),
+    );
+    if (found.length === 0) return null;
+    used.push(...found);
   }
+  return used;
 }
 
 function tableAfter(tokens: Token[], index: number): TableName | undefined {

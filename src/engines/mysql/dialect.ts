@@ -2,7 +2,7 @@ import { singleQuoted, wordSet } from '../../sql/dialect.ts';
 import type { EngineDialect, Schema } from '../../sql/schema.ts';
 import type { Statement } from '../../sql/statement.ts';
 import { LEAST_UNIX_TIME, type TimeSyntax, type UtcReading } from '../../sql/time-syntax.ts';
-import { isName, keyword, type Token, unquoted } from '../../sql/tokens.ts';
+import { foldedText, isName, keyword, type Token, unquoted } from '../../sql/tokens.ts';
 
 /** The functions of MySQL and MariaDB that a query may call. The last line is syntax and types that take a bracket. */
 const FUNCTIONS = wordSet(`
@@ -126,11 +126,8 @@ export const baseDialect: EngineDialect = {
 
 /** `names` are those of the schemas and tables. `routines` are the stored functions' names, in lower case. */
 export function serverDialect(server: Server, names: string[], routines: ReadonlySet<string>): EngineDialect {
-  const dialect: EngineDialect = {
-    ...baseDialect,
-    label: server.label,
-    refusal: ({ tokens }, schema) => refusal(tokens, routines, schema),
-  };
+  const dialect: EngineDialect = { ...baseDialect, label: server.label };
+  dialect.refusal = ({ tokens }, schema) => refusal(tokens, routines, schema);
   if (server.label === 'MySQL') return server.foldsTableNames ? { ...dialect, nameKey: caseless([]) } : dialect;
   return {
     ...dialect,
@@ -163,7 +160,6 @@ export function hasEffect(tokens: Token[]): boolean {
   return findPhrase(tokens, ['into', ...LOCKS, ...SEQUENCES]) !== undefined;
 }
 
-/** `routines` are the stored functions' names, in lower case. `schema` holds only what is visible. */
 function refusal(tokens: Token[], routines: ReadonlySet<string>, schema: Schema): string | undefined {
   if (tokens.some(isExecutableComment)) return 'Hints and comments that the server would run are not allowed.';
   const phrase = findPhrase(tokens, [...LOCKS, ...SEQUENCES, ...UNAVAILABLE]);
@@ -171,7 +167,7 @@ function refusal(tokens: Token[], routines: ReadonlySet<string>, schema: Schema)
   for (const [index, token] of tokens.entries()) {
     const next = tokens[index + 1];
     // A stored function that is named like an allowed function would be called in its place.
-    if (isName(token) && keyword(next) === '(' && routines.has(unquoted(token).toLowerCase())) {
+    if (isName(token) && keyword(next) === '(' && routines.has(foldedText(token))) {
       return `The stored function ${unquoted(token)} is not available here.`;
     }
     const reason = misreading(token, next?.start === token.end ? next : undefined);
@@ -211,9 +207,9 @@ function textForColumn(tokens: Token[], schema: Schema): string | undefined {
   if (doubtful.length === 0) return undefined;
   const names = new Set(schema.tables.flatMap(({ columns }) => columns.map(({ name }) => name.toLowerCase())));
   for (const [index, token] of tokens.entries()) {
-    if (keyword(tokens[index - 1]) === 'as') names.add(unquoted(token).toLowerCase());
+    if (keyword(tokens[index - 1]) === 'as') names.add(foldedText(token));
   }
-  const found = doubtful.find((token) => names.has(unquoted(token).toLowerCase()));
+  const found = doubtful.find((token) => names.has(foldedText(token)));
   return found && `${found.text} is text here, not a column. Write a name in backticks, and text in single quotes.`;
 }
 

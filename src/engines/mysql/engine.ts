@@ -1,4 +1,3 @@
-import { hash } from 'node:crypto';
 import { QueryError } from '../../sql/query-error.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import type { Schema, Table } from '../../sql/schema.ts';
@@ -8,7 +7,7 @@ import { checkZonesInViews } from './convert-tz.ts';
 import type { Server } from './dialect.ts';
 import { connectionError } from './errors.ts';
 import { readRights } from './read-rights.ts';
-import { buildSchema, homeRoutines, readCatalog, readChangeCounts } from './read-schema.ts';
+import { buildSchema, readCatalog, readChangeCounts } from './read-schema.ts';
 import { runQuery } from './run-query.ts';
 
 const CATALOG_TIMEOUT_MS = 60_000;
@@ -35,9 +34,7 @@ export class MysqlEngine implements Engine {
       const catalog = await readCatalog(session);
       const end = performance.now();
       const trustedUntil = end + Math.min((end - start) * TRUST_FACTOR, MAX_TRUST_MS);
-      const built = buildSchema(catalog, server);
-      const routines = homeRoutines(catalog);
-      const fingerprint = hash('sha256', JSON.stringify([server, built.tables, built.brokenViews, routines]));
+      const { schema: built, fingerprint } = buildSchema(catalog, server);
       const schema = this.#known?.fingerprint === fingerprint ? this.#known.schema : built;
       this.#known = { counts, trustedUntil, fingerprint, schema };
       return schema;
@@ -53,14 +50,11 @@ export class MysqlEngine implements Engine {
   }
 
   run(query: EngineQuery): Promise<QueryResult> {
-    return this.#sessions.use(
-      async (session, server) => {
-        if (this.#known) await checkZonesInViews(session, query.sql, this.#known.schema);
-        return runQuery(session, server, query);
-      },
-      query.limits.timeoutMs,
-      query.signal,
-    );
+    const work = async (session: Session, server: Server) => {
+      if (this.#known) await checkZonesInViews(session, query.sql, this.#known.schema);
+      return runQuery(session, server, query);
+    };
+    return this.#sessions.use(work, query.limits.timeoutMs, query.signal);
   }
 
   statistics(table: Table): Promise<TableStatistics> {
@@ -84,13 +78,10 @@ export class MysqlEngine implements Engine {
     return this.#sessions.close();
   }
 
-  async #inspect<T>(work: (session: Session, server: Server) => Promise<T>): Promise<T> {
-    try {
-      return await this.#sessions.use(work, CATALOG_TIMEOUT_MS);
-    } catch (error) {
-      if (!(error instanceof QueryError)) throw connectionError(error);
-      if (error.code !== 'timeout') throw error;
+  #inspect<T>(work: (session: Session, server: Server) => Promise<T>): Promise<T> {
+    return this.#sessions.use(work, CATALOG_TIMEOUT_MS).catch((error) => {
+      if (!(error instanceof QueryError && error.code === 'timeout')) throw connectionError(error);
       throw new QueryError('unavailable', 'The database server took too long to describe its tables. Try again later.');
-    }
+    });
   }
 }

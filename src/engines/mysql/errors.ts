@@ -40,10 +40,9 @@ const FREE_OF_VALUES = [1241, 1242, 1267, 1270, 1271, 1406];
 /** These errors quote an argument, which the server may work out from stored data while it prepares a statement. */
 const QUOTING = [1105, 1139, 1300, 1367, 1411, 1525, 3854];
 
-/**
- * The `QueryError` for a failure to connect or to set up a session. The driver's own message names the host and user.
- */
+/** The `QueryError` for a failure to connect or to set up a session. The driver's message names the host and user. */
 export function connectionError(failure: unknown, hasConnected = true): QueryError {
+  if (failure instanceof QueryError) return failure;
   // Of several attempts, prefer one that did not fail for lack of TLS, since the URL allowed doing without it.
   const errors: DriverError[] = failure instanceof AggregateError ? failure.errors : [];
   const error = errors.find(({ code }) => code !== NO_TLS) ?? errors[0] ?? failure;
@@ -74,10 +73,8 @@ export function queryError(error: unknown, stage: 'prepare' | 'read', timeoutMs:
   }
   if (fatal || sqlState === undefined) return connectionError(error);
   if (DENIED.includes(errno)) {
-    return new QueryError(
-      'invalid',
-      'The login may not read part of what the query names. List columns in place of *.',
-    );
+    const advice = 'List columns in place of *.';
+    return new QueryError('invalid', `The login may not read part of what the query names. ${advice}`);
   }
   if (UNAVAILABLE.some(([codes]) => codes.includes(errno)) && errno !== 1193) return connectionError(error);
   if (TIMEOUTS.includes(errno)) return timeoutError(timeoutMs);

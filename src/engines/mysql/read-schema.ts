@@ -1,6 +1,7 @@
+import { hash } from 'node:crypto';
 import type { Column, ForeignKey, Schema, Table, TableName } from '../../sql/schema.ts';
 import type { Session } from './connection.ts';
-import { Definitions, type StoredObject, withBareNames } from './definitions.ts';
+import { definitionOf, type StoredObject, withBareNames } from './definitions.ts';
 import { type Server, serverDialect } from './dialect.ts';
 
 interface TableRow extends TableName {
@@ -25,14 +26,7 @@ interface KeyRow extends TableName {
   targetColumn: string | null;
 }
 
-interface Catalog {
-  /** The URL's database. Without one, every schema is listed. */
-  home: string | null;
-  tables: TableRow[];
-  columns: ColumnRow[];
-  keys: KeyRow[];
-  objects: StoredObject[];
-}
+type Catalog = Awaited<ReturnType<typeof readCatalog>>;
 
 const SYSTEM_SCHEMAS = ['information_schema', 'mysql', 'performance_schema', 'sys'];
 const NAME = 'TABLE_SCHEMA AS `schema`, TABLE_NAME AS name';
@@ -43,7 +37,8 @@ export async function readChangeCounts(session: Session): Promise<string> {
   return JSON.stringify(await session.select(`SHOW GLOBAL STATUS WHERE Variable_name REGEXP ${counters}`));
 }
 
-export async function readCatalog(session: Session): Promise<Catalog> {
+export async function readCatalog(session: Session) {
+  // The URL's database. Without one, every schema is listed.
   const home = (await session.select<{ home: string | null }>('SELECT DATABASE() AS home'))[0]?.home ?? null;
   const notSystem = `NOT IN (${session.connection.escape(SYSTEM_SCHEMAS)})`;
   const listed = `TABLE_SCHEMA ${notSystem}${home ? ` AND TABLE_SCHEMA = ${session.connection.escape(home)}` : ''}`;
@@ -82,48 +77,44 @@ const BROKEN_VIEW = 'it uses a table, column or function that is gone, or that i
 
 const id = ({ schema, name }: TableName) => `${schema}\0${name}`;
 
-export function buildSchema(catalog: Catalog, server: Server): Schema {
+/** The fingerprint is equal for equal schemas. */
+export function buildSchema(catalog: Catalog, server: Server): { schema: Schema; fingerprint: string } {
   const columns = Map.groupBy(catalog.columns, id);
   const keys = Map.groupBy(catalog.keys, id);
   const views = new Map(catalog.objects.filter(({ kind }) => kind === 'view').map((view) => [id(view), view]));
-  const definitions = new Definitions(catalog.objects, (view) => columns.has(id(view)));
+  const byName = Map.groupBy(catalog.objects, ({ name }) => name.toLowerCase());
+  const isListed = (table: TableName) => columns.has(id(table));
 
-  /** The columns as their table spells them. Empty unless the login can read them all. */
-  function readable(table: TableName, names: (string | null)[]): string[] {
-    const find = (name: string | null) =>
-      columns.get(id(table))?.find(({ column }) => column.toLowerCase() === name?.toLowerCase())?.column ?? [];
-    const found = names.flatMap(find);
-    return found.length === names.length ? found : [];
+  /** One side of a key, as its table spells the columns. Empty unless the login can read them all. */
+  function readable(table: TableName, parts: KeyRow[], side: 'column' | 'targetColumn'): string[] {
+    const find = (part: KeyRow) =>
+      columns.get(id(table))?.find(({ column }) => column.toLowerCase() === part[side]?.toLowerCase())?.column ?? [];
+    const found = parts.flatMap(find);
+    return found.length === parts.length ? found : [];
   }
 
   function foreignKey(table: TableName, parts: KeyRow[]): ForeignKey | [] {
     const target = { schema: parts[0]?.targetSchema ?? '', name: parts[0]?.targetName ?? '' };
-    const key = {
-      columns: readable(table, pluck(parts, 'column')),
-      target,
-      targetColumns: readable(target, pluck(parts, 'targetColumn')),
-    };
-    return key.columns.length > 0 && key.targetColumns.length > 0 ? key : [];
+    const columns = readable(table, parts, 'column');
+    const targetColumns = readable(target, parts, 'targetColumn');
+    return columns.length > 0 && targetColumns.length > 0 ? { columns, target, targetColumns } : [];
   }
 
-  const listed = catalog.tables.filter((row) => columns.has(id(row))).sort((a, b) => (id(a) < id(b) ? -1 : 1));
+  const listed = catalog.tables.filter(isListed).sort((a, b) => (id(a) < id(b) ? -1 : 1));
   const tables = listed.map((row) => {
     const own = keys.get(id(row)) ?? [];
     const primary = own.filter(({ key }) => key === 'PRIMARY');
-    const foreign = Map.groupBy(
-      own.filter(({ targetName }) => targetName !== null),
-      ({ key }) => key,
-    );
+    const foreign = own.filter(({ targetName }) => targetName !== null);
     const table: Table = {
       schema: row.schema,
       name: row.name,
       kind: row.type === 'VIEW' ? 'view' : 'table',
       columns: (columns.get(id(row)) ?? []).map(toColumn),
-      primaryKey: readable(row, pluck(primary, 'column')),
-      foreignKeys: [...foreign.values()].flatMap((parts) => foreignKey(row, parts)),
+      primaryKey: readable(row, primary, 'column'),
+      foreignKeys: [...Map.groupBy(foreign, ({ key }) => key).values()].flatMap((parts) => foreignKey(row, parts)),
     };
     const view = views.get(id(row));
-    if (table.kind === 'view') table.definition = view ? definitions.of(view) : null;
+    if (table.kind === 'view') table.definition = view ? definitionOf(view, byName, isListed) : null;
     // A view's comment is always the word VIEW.
     else if (row.comment) table.comment = row.comment;
     // A MERGE table shows the rows of other tables, which the catalog does not name.
@@ -132,20 +123,14 @@ export function buildSchema(catalog: Catalog, server: Server): Schema {
   });
 
   const names = tables.flatMap(({ schema, name }) => [schema, name]);
-  const dialect = serverDialect(server, names, new Set(homeRoutines(catalog).map(({ name }) => name.toLowerCase())));
+  // A query could call these stored functions by a bare name.
+  const routines = catalog.objects.filter(({ kind, schema }) => kind === 'routine' && schema === catalog.home);
+  const dialect = serverDialect(server, names, new Set(routines.map(({ name }) => name.toLowerCase())));
   const brokenViews = catalog.tables
-    .filter((row) => row.type === 'VIEW' && !columns.has(id(row)))
+    .filter((row) => row.type === 'VIEW' && !isListed(row))
     .map(({ schema, name }) => ({ schema, name, fault: BROKEN_VIEW }));
-  return { dialect, defaultSchema: catalog.home ?? '', tables, brokenViews };
-}
-
-/** The stored functions and procedures that a query could call by a bare name. */
-export function homeRoutines({ objects, home }: Catalog): StoredObject[] {
-  return objects.filter(({ kind, schema }) => kind === 'routine' && schema === home);
-}
-
-function pluck(rows: KeyRow[], field: 'column' | 'targetColumn'): (string | null)[] {
-  return rows.map((row) => row[field]);
+  const fingerprint = hash('sha256', JSON.stringify([server, tables, brokenViews, routines]));
+  return { fingerprint, schema: { dialect, defaultSchema: catalog.home ?? '', tables, brokenViews } };
 }
 
 function toColumn({ column: name, type, nullable, comment, expression }: ColumnRow): Column {

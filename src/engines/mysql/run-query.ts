@@ -1,10 +1,9 @@
-import type { Connection, FieldPacket, PrepareStatementInfo } from 'mysql2';
-import mysql from 'mysql2';
+import type { EventEmitter } from 'node:events';
+import mysql, { type Connection, type FieldPacket, type PrepareStatementInfo } from 'mysql2';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
-import { isName, keyword, tokenize, unquoted } from '../../sql/tokens.ts';
-import type { EngineQuery } from '../engine.ts';
-import { notAQueryError } from '../engine.ts';
+import { firstWord, foldedName, QUERY_STARTS, tokenize } from '../../sql/tokens.ts';
+import { type EngineQuery, notAQueryError } from '../engine.ts';
 import { binaryCell, RowCollector, shortestFloat } from '../row-collector.ts';
 import type { Session } from './connection.ts';
 import { UNKNOWN_ZONE_MARK, withoutZoneTables } from './convert-tz.ts';
@@ -12,8 +11,6 @@ import { baseDialect, hasEffect, isExecutableComment, type Server } from './dial
 import { queryError } from './errors.ts';
 
 type Prepared = PrepareStatementInfo & { columns: FieldPacket[] };
-
-const QUERY_STARTS = new Set(['select', 'with', 'values']);
 
 /** Warnings that mean that the server gave a wrong value in place of an error. */
 const SPOILED_BY = new Map([
@@ -67,11 +64,10 @@ export async function runQuery(session: Session, server: Server, query: EngineQu
 /** Refuses what a read-only session still lets a privileged login do: change settings, take locks, and use files. */
 function checkOnlyReads(sql: string): void {
   const tokens = tokenize(sql, baseDialect);
-  const readsFile = tokens.some((token) => isName(token) && unquoted(token).toLowerCase() === 'load_file');
+  const readsFile = tokens.some((token) => foldedName(token) === 'load_file');
   // The server reads `\Ninto` as NULL INTO.
   const unclear = tokens.some((token) => isExecutableComment(token) || token.text === '\\');
-  const first = keyword(tokens.find((token) => keyword(token) !== '('));
-  if (!QUERY_STARTS.has(first) || hasEffect(tokens) || readsFile || unclear) throw notAQueryError();
+  if (!QUERY_STARTS.has(firstWord(tokens)) || hasEffect(tokens) || readsFile || unclear) throw notAQueryError();
 }
 
 function prepare(connection: Connection, sql: string): Promise<Prepared> {
@@ -82,9 +78,13 @@ function prepare(connection: Connection, sql: string): Promise<Prepared> {
 
 /** Streams the result into `rows`, and returns any doubt that the server's warnings cast on it. */
 async function read(session: Session, server: Server, statement: Prepared, rows: RowCollector) {
+  const { connection } = session;
   const full = Promise.withResolvers<void>();
+  const ended = Promise.withResolvers<void>();
   let wanted = true;
-  const ended = stream(session.connection, statement, (values, fields) => {
+  // Types can differ from those that were given when the statement was prepared.
+  let fields = statement.columns;
+  function onRow(values: unknown[]): void {
     if (!wanted) return;
     try {
       wanted = rows.add(fields.map((field, index) => toCell(values[index], field, server)));
@@ -93,12 +93,17 @@ async function read(session: Session, server: Server, statement: Prepared, rows:
       wanted = false;
       full.reject(error);
     }
-  });
+  }
+  connection.on('error', ended.reject);
+  const execution: EventEmitter = statement.execute([]);
+  execution.on('fields', (sent: FieldPacket[]) => (fields = sent)).on('result', onRow);
+  execution.on('error', ended.reject).on('end', ended.resolve);
+  const streaming = ended.promise.finally(() => connection.off('error', ended.reject));
   let stopped = true;
   try {
-    await Promise.race([full.promise, ended]);
+    await Promise.race([full.promise, streaming]);
   } finally {
-    if (!wanted) stopped = await session.interrupt(ended);
+    if (!wanted) stopped = await session.interrupt(streaming);
   }
   // After a KILL the connection may be gone, and the rows that were kept are still good.
   const asking = stopped ? session.select<{ Code: number; Message: string }>('SHOW WARNINGS') : Promise.resolve([]);
@@ -109,22 +114,6 @@ async function read(session: Session, server: Server, statement: Prepared, rows:
   if (reason) throw new QueryError('invalid', reason);
   if (warnings.some(({ Code }) => MISREADINGS.has(Code))) return MISREAD;
   return warnings.length >= KEPT_WARNINGS[server.label] ? TOO_MANY_WARNINGS : undefined;
-}
-
-type RowListener = (values: unknown[], fields: FieldPacket[]) => void;
-
-function stream(connection: Connection, statement: Prepared, onRow: RowListener): Promise<void> {
-  const { promise, resolve, reject } = Promise.withResolvers<void>();
-  // Types can differ from those that were given when the statement was prepared.
-  let fields = statement.columns;
-  connection.on('error', reject);
-  statement
-    .execute([])
-    .on('fields', (sent: unknown) => (fields = sent as FieldPacket[]))
-    .on('result', (values: unknown) => onRow(values as unknown[], fields))
-    .on('error', reject)
-    .on('end', resolve);
-  return promise.finally(() => connection.off('error', reject));
 }
 
 const { BIT, DATE, DATETIME, DECIMAL, DOUBLE, FLOAT, LONGLONG, NEWDECIMAL, STRING, TIMESTAMP, YEAR } = mysql.Types;

@@ -78,9 +78,7 @@ export class SessionPool {
   }
 }
 
-/**
- * Runs `work`, cancels it on the server if `stop` aborts, and then rolls back and returns the connection to the pool.
- */
+/** Runs `work`, cancels it on the server if `stop` aborts, and then rolls back and releases the connection. */
 async function runToEnd<T>(client: pg.PoolClient, work: (client: pg.PoolClient) => Promise<T>, stop: AbortSignal) {
   let isOver = false;
   let cancelling: Promise<void> | undefined;

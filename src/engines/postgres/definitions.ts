@@ -5,9 +5,7 @@ import { applyEdits } from '../../sql/statement.ts';
 import { isName, keyword, type Token, tokenize, tokenKey } from '../../sql/tokens.ts';
 import { baseDialect, COMPUTING_EXTENSIONS, FIRST_ADDED_ID } from './dialect.ts';
 
-/**
- * Something that a view may read from or call, and the SQL behind it. A `child` is a partition or an inheriting table.
- */
+/** Something that a view may read or call, and the SQL behind it. A `child` is a partition or an inheriting table. */
 interface Source {
   kind: 'view' | 'column' | 'function' | 'operator' | 'child';
   schema: string;
@@ -18,10 +16,9 @@ interface Source {
   sql: string | null;
   /** The columns and calls that the server records for it, which casts and aliases may keep out of the text. */
   uses: string | null;
+  /** Its id, if the server must print its SQL, which needs a lock on each table that it names. */
+  written: number | null;
 }
-
-/** `written` is the id of an object whose SQL the server must print, which needs a lock on each table that it names. */
-type SourceRow = Source & { written: number | null };
 
 /** For WITH RECURSIVE: each partition or inheriting table, with the table at the top of its tree. */
 export const DESCENDANTS = `
@@ -73,11 +70,11 @@ const LOCK_NOT_AVAILABLE = '55P03';
 
 /** `isComplete` is false when a lock, as in a migration or a REFRESH, kept a definition from being read. */
 export async function readSources(client: pg.PoolClient): Promise<{ sources: Source[]; isComplete: boolean }> {
-  const { rows } = await client.query<SourceRow>(SOURCES, [COMPUTING_EXTENSIONS]);
+  const { rows } = await client.query<Source>(SOURCES, [COMPUTING_EXTENSIONS]);
   await client.query("SET LOCAL lock_timeout = '20ms'; SAVEPOINT unlocked");
 
   // One locked table fails the whole batch, so a batch that fails is halved until only the locked sources are left.
-  async function writeOut(some: SourceRow[]): Promise<boolean> {
+  async function writeOut(some: Source[]): Promise<boolean> {
     try {
       const values = [some.map(({ kind }) => kind), some.map(({ written }) => written)];
       const texts = (await client.query<{ sql: string | null }>(WRITE_OUT, values)).rows;

@@ -1,4 +1,4 @@
-import { asciiLowerCase, doubleQuoted, singleQuoted, wordSet } from '../../sql/dialect.ts';
+import { asciiLowerCase, doubleQuoted, nestedComment, singleQuoted, wordSet } from '../../sql/dialect.ts';
 import type { ParsedQuery } from '../../sql/parse.ts';
 import type { EngineDialect } from '../../sql/schema.ts';
 import { isName, keyword, type Token, tokenKey } from '../../sql/tokens.ts';
@@ -71,17 +71,10 @@ const RESERVED_WORDS = wordSet(`
   unique user using variadic verbose when where window with
 `);
 
-/** Comments nest, which a pattern can follow only so far. A deeper one counts as unclosed. */
-const COMMENT_DEPTH = 8;
 const LINE_COMMENT = String.raw`--[^\n\r]*(?![^\n\r])`;
 /** The gap between two quoted parts that make one string. It must hold a line break. */
 const GAP = String.raw`[ \t\f]*(?:${LINE_COMMENT})?[\n\r](?:[ \t\f\n\r]|${LINE_COMMENT})*`;
 const DOLLAR_QUOTED = String.raw`\$([A-Za-z_\u0080-\uffff][\w\u0080-\uffff]*|)\$.*?\$\1\$`;
-
-function blockComment(depth: number): string {
-  const nested = depth > 1 ? `|${blockComment(depth - 1)}` : '';
-  return String.raw`/\*(?:[^/*]|/(?!\*)|\*(?!/)${nested})*\*/`;
-}
 
 function quoted(prefix: string, character: string): string {
   return `${prefix}'(?:${character}|''|'${GAP}')*'`;
@@ -94,7 +87,7 @@ export const baseDialect: EngineDialect = {
   label: 'PostgreSQL',
   grammar: 'postgresql',
   lexicon: {
-    comment: new RegExp(`${LINE_COMMENT}|${blockComment(COMMENT_DEPTH)}`, 'y'),
+    comment: new RegExp(`${LINE_COMMENT}|${nestedComment()}`, 'y'),
     string: new RegExp(STRING.join('|'), 'sy'),
     quotedName: /"(?:[^"]|"")*"/y,
     parameter: /\$\d+/y,
@@ -127,11 +120,8 @@ export const baseDialect: EngineDialect = {
 };
 
 export function dialectFor(extensionFunctions: string[], names: ServerNames): EngineDialect {
-  return {
-    ...baseDialect,
-    functions: new Set([...FUNCTIONS, ...extensionFunctions]),
-    refusal: (query) => refusal(query, names),
-  };
+  const functions = new Set([...FUNCTIONS, ...extensionFunctions]);
+  return { ...baseDialect, functions, refusal: (query) => refusal(query, names) };
 }
 
 interface ServerNames {
@@ -155,12 +145,8 @@ function refusal(query: ParsedQuery, names: ServerNames): string | undefined {
     if (!isName(token)) continue;
     const name = tokenKey(token, dialect);
     const before = keyword(tokens[index - 1]);
-    if (
-      before === '.' &&
-      names.unaryFunctions.has(name) &&
-      !dialect.functions.has(name) &&
-      followsValue(query, index)
-    ) {
+    const isBarredFunction = names.unaryFunctions.has(name) && !dialect.functions.has(name);
+    if (isBarredFunction && before === '.' && followsValue(query, index)) {
       return `The function ${name} is not available in PostgreSQL here. Write a column of that name without its table.`;
     }
     if (SESSION_WORDS.has(keyword(token)) && before !== '.' && before !== 'as') {

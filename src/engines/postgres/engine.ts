@@ -21,7 +21,7 @@ export class PostgresEngine implements Engine {
 
   async readSchema(): Promise<Schema> {
     const read = await this.#inspect((client) => readSchema(client, this.#known));
-    // Another call may have read the same schema meanwhile.
+    // Callers cache by the schema's identity, so an equal one does not replace it.
     this.#known = read.content === this.#known?.content ? { ...read, schema: this.#known.schema } : read;
     return this.#known.schema;
   }
@@ -54,10 +54,8 @@ export class PostgresEngine implements Engine {
   #inspect<T>(work: (client: pg.PoolClient) => Promise<T>): Promise<T> {
     return this.#sessions.use(work, CATALOG_TIMEOUT_MS).catch((error) => {
       if (!(error instanceof QueryError && error.code === 'timeout')) throw connectionError(error);
-      throw new QueryError(
-        'unavailable',
-        'The PostgreSQL server took too long to describe its tables. Try again later.',
-      );
+      const message = 'The PostgreSQL server took too long to describe its tables. Try again later.';
+      throw new QueryError('unavailable', message);
     });
   }
 }

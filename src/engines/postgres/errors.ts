@@ -41,9 +41,8 @@ export function queryError(error: unknown, hasReadRows: boolean): QueryError {
     return new QueryError('too-large', 'The PostgreSQL server ran out of room for the query. Ask about less data.');
   }
   if (code === '40001') {
-    return unavailableError('The PostgreSQL replica stopped the query in order to catch up. Try again.', {
-      isTemporary: true,
-    });
+    const message = 'The PostgreSQL replica stopped the query in order to catch up. Try again.';
+    return unavailableError(message, { isTemporary: true });
   }
   // These errors are reworded, since they name hosts, paths and logins, also those of a foreign table.
   if (/^(08(?!P01)|28|2F003|53|57|58|F0|HV|XX)/.test(code)) return connectionError(error);

@@ -50,9 +50,7 @@ export async function readRights(client: pg.PoolClient): Promise<LoginRights> {
   };
 }
 
-/**
- * Whether the policy `p` plainly lets every row through. One that names a column is not printed, as that needs a lock.
- */
+/** Whether the policy `p` plainly passes every row. One that names a column is not printed, as that needs a lock. */
 const PASSES_ALL = `CASE WHEN p.polqual::text ~ '[{](VAR|SUBLINK) ' THEN false
   ELSE pg_get_expr(p.polqual, 0) IN ('true', '(1 = 1)') END`;
 
@@ -62,9 +60,10 @@ const POLICIES = `
     AND EXISTS (SELECT FROM unnest(p.polroles) role
       WHERE CASE WHEN role = 0 THEN true ELSE pg_has_role(reads.reader, role, 'USAGE') END)`;
 
+// Selects the ids of the tables and views of which row security may keep rows from the login.
 // A view reads its tables with its owner's rights, unless it is marked security_invoker. A function that it calls reads
 // with the rights of whoever runs the query, unless it is marked SECURITY DEFINER.
-const LIMITED = `
+export const LIMITED_BY_ROW_SECURITY = `
   WITH RECURSIVE login AS (SELECT oid AS id FROM pg_roles WHERE rolname = current_user),
   secured AS MATERIALIZED (SELECT oid, relname, relowner, relforcerowsecurity FROM pg_class WHERE relrowsecurity),
   uses AS MATERIALIZED (
@@ -95,13 +94,3 @@ const LIMITED = `
     SELECT u.view FROM limited l JOIN uses u ON u.class = 'pg_class'::regclass AND u.id = l.id
     WHERE l.id NOT IN (SELECT oid FROM secured))
   SELECT id FROM limited`;
-
-/** The ids of the tables and views of which row security may keep rows from the login. */
-export async function readLimitedByRowSecurity(client: pg.PoolClient): Promise<Set<number>> {
-  const { rows } = await client.query<{ id: number }>(LIMITED);
-  return new Set(rows.map(({ id }) => id));
-}
-
-export function rowSecurityCaveat(table: string): string {
-  return `Row security may keep some rows of ${table} from the login that askrows uses, so counts and totals may be too low.`;
-}

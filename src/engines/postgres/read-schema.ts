@@ -1,19 +1,11 @@
 import { hash } from 'node:crypto';
 import type pg from 'pg';
 import { wordSet } from '../../sql/dialect.ts';
-import {
-  type Column,
-  type ForeignKey,
-  type Schema,
-  type Table,
-  tableId,
-  typeKey,
-  type UserType,
-} from '../../sql/schema.ts';
+import { type ForeignKey, type Schema, type Table, tableId, typeKey, type UserType } from '../../sql/schema.ts';
 import type { TableStatistics } from '../engine.ts';
 import { addDefinitions, DESCENDANTS, readSources } from './definitions.ts';
 import { COMPUTING_EXTENSIONS, dialectFor, FIRST_ADDED_ID } from './dialect.ts';
-import { IS_USER_SCHEMA, readLimitedByRowSecurity, rowSecurityCaveat } from './read-rights.ts';
+import { IS_USER_SCHEMA, LIMITED_BY_ROW_SECURITY } from './read-rights.ts';
 import { toCell } from './run-query.ts';
 
 /** A schema, with three ways to tell that it still holds, from the cheapest to the most costly. */
@@ -58,8 +50,6 @@ export async function readSchema(client: pg.PoolClient, known: KnownSchema | und
   const tables = addDefinitions(listed, sources);
   const marks = isComplete ? now : { snapshot: null, versions: null };
   const content = hash('sha256', JSON.stringify([tables, functions, userTypes]));
-  if (known?.content === content) return { ...known, ...marks };
-
   const dialect = dialectFor(functions.added, {
     unaryFunctions: new Set(functions.unary),
     tables: new Set(tables.map(({ name }) => name)),
@@ -91,7 +81,8 @@ const COLUMNS = `
       AND c.oid NOT IN (SELECT inhrelid FROM pg_inherits)
       AND c.oid NOT IN (SELECT objid FROM pg_depend WHERE classid = 'pg_class'::regclass AND deptype = 'e')),
   notes AS (SELECT objoid, objsubid, description FROM pg_description WHERE classoid = 'pg_class'::regclass)
-  SELECT c.oid AS id, c.nspname AS schema, c.relname AS "table", c.relkind IN ('v', 'm') AS "isView",
+  SELECT c.oid AS id, c.nspname AS schema, c.relname AS "table",
+    CASE WHEN c.relkind IN ('v', 'm') THEN 'view' ELSE 'table' END AS kind,
     table_note.description AS "tableComment", a.attname AS name, note.description AS comment, choices.labels AS choices,
     a.atttypid AS "typeId", format_type(coalesce(d.base, a.atttypid), coalesce(d.size, a.atttypmod)) AS type,
     a.attnotnull OR coalesce(d.required AND c.relkind IN ('r', 'p'), false) AS "notNull"
@@ -133,7 +124,7 @@ interface ColumnRow {
   id: number;
   schema: string;
   table: string;
-  isView: boolean;
+  kind: 'table' | 'view';
   tableComment: string | null;
   name: string;
   typeId: number;
@@ -150,11 +141,20 @@ type KeyRow = Omit<ForeignKey, 'target'> & { id: number; targetId: number };
 async function readTables(client: pg.PoolClient, types: Map<number, UserType>): Promise<Table[]> {
   const tables = new Map<number, Table>();
   for (const row of (await client.query<ColumnRow>(COLUMNS)).rows) {
-    const table = tables.get(row.id) ?? toTable(row);
-    tables.set(row.id, table);
-    table.columns.push({ ...toColumn(row), userTypes: types.get(row.typeId)?.parts });
+    const { id, schema, table: name, kind } = row;
+    const comment = row.tableComment ?? undefined;
+    const table = tables.get(id) ?? { schema, name, kind, comment, columns: [], primaryKey: [], foreignKeys: [] };
+    tables.set(id, table);
+    table.columns.push({
+      name: row.name,
+      type: row.type.startsWith(`${DEFAULT_SCHEMA}.`) ? row.type.slice(DEFAULT_SCHEMA.length + 1) : row.type,
+      notNull: row.notNull,
+      comment: row.comment ?? undefined,
+      choices: row.choices ?? undefined,
+      userTypes: types.get(row.typeId)?.parts,
+    });
   }
-  const limited = await readLimitedByRowSecurity(client);
+  const limited = new Set((await client.query<{ id: number }>(LIMITED_BY_ROW_SECURITY)).rows.map(({ id }) => id));
   const isSupabase = (await client.query<{ found: boolean }>(IS_SUPABASE)).rows[0]?.found;
   for (const [id, table] of tables) {
     if (limited.has(id)) table.caveat = rowSecurityCaveat(tableId(table, { defaultSchema: DEFAULT_SCHEMA }));
@@ -170,22 +170,8 @@ async function readTables(client: pg.PoolClient, types: Map<number, UserType>): 
   return [...tables.values()];
 }
 
-function toTable({ schema, table, isView, tableComment }: ColumnRow): Table {
-  const kind = isView ? 'view' : 'table';
-  return {
-    schema,
-    name: table,
-    kind,
-    comment: tableComment ?? undefined,
-    columns: [],
-    primaryKey: [],
-    foreignKeys: [],
-  };
-}
-
-function toColumn({ name, type, notNull, comment, choices }: ColumnRow): Column {
-  const shortType = type.startsWith(`${DEFAULT_SCHEMA}.`) ? type.slice(DEFAULT_SCHEMA.length + 1) : type;
-  return { name, type: shortType, notNull, comment: comment ?? undefined, choices: choices ?? undefined };
+function rowSecurityCaveat(table: string): string {
+  return `Row security may keep some rows of ${table} from the login that askrows uses, so counts and totals may be too low.`;
 }
 
 function hasAll(table: Table | undefined, wanted: string[]): table is Table {
@@ -209,16 +195,9 @@ const TYPES = `
     AND NOT EXISTS (SELECT FROM pg_depend WHERE classid = 'pg_type'::regclass AND objid IN (t.oid, t.typelem) AND deptype = 'e')
   ORDER BY 2, 3`;
 
-interface TypeRow {
-  id: number;
-  schema: string;
-  name: string;
-  partIds: number[];
-}
-
 /** The database's own types by their ids: enums, domains, ranges, composites, tables' rows, and arrays of those. */
 async function readTypes(client: pg.PoolClient): Promise<Map<number, UserType>> {
-  const { rows } = await client.query<TypeRow>(TYPES);
+  const { rows } = await client.query<{ id: number; schema: string; name: string; partIds: number[] }>(TYPES);
   const byId = new Map(rows.map((row) => [row.id, row]));
   return new Map(
     rows.map((row) => {
@@ -260,10 +239,8 @@ const COMMON_VALUES = `
 export async function readStatistics(client: pg.PoolClient, table: Table): Promise<TableStatistics> {
   const name = [table.schema, table.name];
   const estimate = await client.query<{ rows: number | null }>(ROWS, name);
-  const common = await client.query<{ name: string; typeId: number; texts: string[] }>(COMMON_VALUES, [
-    ...name,
-    table.columns.map((column) => column.name),
-  ]);
+  const values = [...name, table.columns.map((column) => column.name)];
+  const common = await client.query<{ name: string; typeId: number; texts: string[] }>(COMMON_VALUES, values);
   return {
     rows: estimate.rows[0]?.rows ?? null,
     commonValues: new Map(common.rows.map((row) => [row.name, row.texts.map((text) => toCell(text, row.typeId))])),

@@ -3,13 +3,12 @@ import Cursor from 'pg-cursor';
 import { statementTokens } from '../../sql/parse.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
-import { isName, keyword, type Token, tokenKey } from '../../sql/tokens.ts';
+import { firstWord, isName, keyword, QUERY_STARTS, type Token, tokenKey } from '../../sql/tokens.ts';
 import { type EngineQuery, notAQueryError, type QueryLimits, rowSizeError } from '../engine.ts';
 import { binaryCell, RowCollector } from '../row-collector.ts';
 import { baseDialect, COMPUTING_EXTENSIONS, FIRST_ADDED_ID, FUNCTIONS, unclearSpelling } from './dialect.ts';
 import { queryError } from './errors.ts';
 
-const QUERY_STARTS = new Set(['select', 'with', 'values']);
 /** How far a row may exceed the byte limit on the wire, for binary values, which are shown cut short. */
 const WIRE_ALLOWANCE_BYTES = 16 * 2 ** 20;
 /** The protocol counts rows in 32 bits. */
@@ -20,7 +19,7 @@ export async function runQuery(client: pg.PoolClient, query: EngineQuery): Promi
   const { sql, limits, dryRun, timeZone = 'UTC' } = query;
   const tokens = statementTokens(sql, baseDialect);
   // COPY writes files and runs programs even in a read-only transaction.
-  if (!QUERY_STARTS.has(keyword(tokens.find((token) => keyword(token) !== '(')))) throw notAQueryError();
+  if (!QUERY_STARTS.has(firstWord(tokens))) throw notAQueryError();
   const unclear = unclearSpelling(tokens);
   if (unclear) throw new QueryError('not-allowed', unclear);
 
@@ -39,9 +38,7 @@ export async function runQuery(client: pg.PoolClient, query: EngineQuery): Promi
   }
 }
 
-/**
- * Reads the result. The server stops by itself one row past the row limit. At the byte limit, only hanging up stops it.
- */
+/** The server stops by itself one row past the row limit. At the byte limit, only hanging up stops it. */
 async function readRows(client: pg.PoolClient, sql: string, columns: string[], limits: QueryLimits) {
   const { stream } = client.connection;
   const rows = new RowCollector(limits);
@@ -168,8 +165,8 @@ async function refuseSuspects(client: pg.PoolClient, sql: string, suspects: Susp
   const fields = tree.matchAll(/:(?:funcid|aggfnoid|winfnoid|tsmhandler|opnos?|eqop|sortop)\s+(\d+|\(o[\s\d]+)/g);
   const ids = new Set(Array.from(fields, ([field]) => field.match(/\d+/g) ?? []).flat());
   const used = suspects.find(({ id }) => ids.has(String(id)));
-  if (used?.isBuiltIn) throw new QueryError('not-read-only', `The function ${used.name} does more than read data.`);
   if (!used) return;
+  if (used.isBuiltIn) throw new QueryError('not-read-only', `The function ${used.name} does more than read data.`);
   throw new QueryError(
     'not-allowed',
     `The query would call this database's own ${used.kind} ${used.name}, which is not available here. ` +

@@ -4,7 +4,7 @@ import { constants, getPriority, setPriority } from 'node:os';
 import { startDeadline } from '../../core/async.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { memoryError, shuttingDownError, timeoutError } from '../engine.ts';
-import { type ChildMessage, OUT_OF_MEMORY } from './serve.ts';
+import type { ChildMessage } from './serve.ts';
 
 // An idle process is kept for this long. Starting one takes about 100 ms, and keeping one takes 50 MB.
 const IDLE_MS = 5 * 60_000;
@@ -43,7 +43,7 @@ export class ProcessPool {
 
   async close(): Promise<void> {
     this.#closed = true;
-    await Promise.all([...this.#all].map((child) => this.#retire(child)));
+    await Promise.all([...this.#all].map((child) => child.kill()));
   }
 
   #borrow(): QueryProcess {
@@ -51,39 +51,35 @@ export class ProcessPool {
     for (let idle = this.#idle.pop(); idle; idle = this.#idle.pop()) {
       clearTimeout(idle.timer);
       if (idle.child.alive) return idle.child;
-      this.#all.delete(idle.child);
     }
     const child = new QueryProcess(this.#module, this.#memoryMb);
     this.#all.add(child);
+    child.closed.then(() => this.#all.delete(child));
     return child;
   }
 
   #giveBack(child: QueryProcess): void {
-    if (child.alive) this.#idle.push({ child, timer: setTimeout(() => this.#retire(child), IDLE_MS).unref() });
-    else this.#all.delete(child);
-  }
-
-  #retire(child: QueryProcess): Promise<void> {
-    this.#all.delete(child);
-    return child.kill();
+    if (child.alive) this.#idle.push({ child, timer: setTimeout(() => child.kill(), IDLE_MS).unref() });
   }
 }
 
 // A child runs at a lower priority. On a busy core, the process that answers Slack then gets three times its share.
 const NICER_BY = 5;
+/** What the watchdog writes to standard error before it kills its process. */
+const OUT_OF_MEMORY = 'askrows: memory limit';
 
 /** A child process that runs one request at a time, and is killed to stop it. */
 class QueryProcess {
   readonly #child: ChildProcess;
   readonly #memoryMb: number;
   readonly #died = new AbortController();
-  readonly #closed: Promise<void>;
+  readonly closed: Promise<void>;
   readonly #ready: Promise<unknown>;
   #outOfMemory = false;
 
   constructor(module: URL, memoryMb: number) {
     this.#memoryMb = memoryMb;
-    this.#child = fork(module, [String(memoryMb * 2 ** 20), String(process.pid)], {
+    this.#child = fork(module, [String(memoryMb * 2 ** 20), String(process.pid), OUT_OF_MEMORY], {
       // The child gets none of our secrets, and `localtime` means the same on every machine.
       env: { TZ: 'UTC', TMPDIR: process.env.TMPDIR, NODE_COMPILE_CACHE: process.env.NODE_COMPILE_CACHE },
       execArgv: [],
@@ -96,7 +92,7 @@ class QueryProcess {
     });
     // A failed spawn or send is followed by `close`, which reports it.
     this.#child.on('error', () => {});
-    this.#closed = new Promise((resolve) => this.#child.once('close', () => resolve(this.#died.abort())));
+    this.closed = new Promise((resolve) => this.#child.once('close', () => resolve(this.#died.abort())));
     // If the child dies before it is ready, the first request reports that.
     this.#ready = once(this.#child, 'message', { signal: this.#died.signal }).catch(() => {});
   }
@@ -136,7 +132,7 @@ class QueryProcess {
 
   kill(): Promise<void> {
     this.#child.kill('SIGKILL');
-    return this.#closed;
+    return this.closed;
   }
 }
 

@@ -3,29 +3,18 @@ import { flushCompileCache } from 'node:module';
 import { extname } from 'node:path';
 import { Worker } from 'node:worker_threads';
 import { loggableError } from '../../core/errors.ts';
-import { QueryError, type QueryErrorCode } from '../../sql/query-error.ts';
+import { QueryError } from '../../sql/query-error.ts';
 
 /** A child sends `ready` once, then one reply for each request. */
 export type ChildMessage =
   | { kind: 'ready' }
   | { kind: 'value'; value: unknown }
-  | { kind: 'error'; code: QueryErrorCode; message: string; withoutValues: string; isTemporary: boolean }
+  | ({ kind: 'error' } & Pick<QueryError, 'code' | 'message' | 'withoutValues' | 'isTemporary'>)
   | { kind: 'unexpected'; name: string; frames?: string[] };
-
-/** What the watchdog writes to standard error before it kills its process. */
-export const OUT_OF_MEMORY = 'askrows: memory limit';
-
-export interface WatchdogOptions {
-  memoryBytes: number;
-  parentPid: number;
-  lastWords: string;
-}
 
 /** The child's side of a `ProcessPool`: answers its requests, one at a time, under a memory watchdog. */
 export async function serve<Request>(handle: (request: Request) => unknown): Promise<void> {
-  const [memoryBytes = 0, parentPid = 0] = process.argv.slice(2).map(Number);
-  const workerData: WatchdogOptions = { memoryBytes, parentPid, lastWords: OUT_OF_MEMORY };
-  const watchdog = new Worker(siblingModule('watchdog', import.meta.url), { workerData });
+  const watchdog = new Worker(siblingModule('watchdog', import.meta.url), { argv: process.argv.slice(2) });
   await once(watchdog, 'online');
   watchdog.unref();
 

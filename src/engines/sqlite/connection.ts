@@ -5,9 +5,7 @@ import { CONVERT_FUNCTION } from './dialect.ts';
 
 let open: { db: Sqlite.Database; version: string } | undefined;
 
-/**
- * Gives this process's read-only connection. It reopens a changed file, since it would go on reading a replaced one.
- */
+/** This process's read-only connection. A changed file is reopened, or a replaced one would go on being read. */
 export async function connect(path: string): Promise<Sqlite.Database> {
   const version = await fileVersion(path);
   if (version === null) throw fileError();

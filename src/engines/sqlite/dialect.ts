@@ -1,7 +1,7 @@
 import { asciiLowerCase, doubleQuoted, singleQuoted, wordSet } from '../../sql/dialect.ts';
 import type { ParsedQuery } from '../../sql/parse.ts';
 import type { EngineDialect } from '../../sql/schema.ts';
-import type { Call, Span, Statement } from '../../sql/statement.ts';
+import type { Statement } from '../../sql/statement.ts';
 import { LEAST_UNIX_TIME, type TimeSyntax, type UtcReading } from '../../sql/time-syntax.ts';
 import { keyword, unquoted } from '../../sql/tokens.ts';
 
@@ -54,7 +54,7 @@ const sqliteTime: TimeSyntax = {
     direction === 'earlier'
       ? `coalesce(date(${time}, '-2 days'), '')`
       : `coalesce(date(${time}, '+3 days'), char(1114111))`,
-  utcReadings: (statement) => [...clockWords(statement), ...dateCalls(statement).flatMap(readingIn(statement))],
+  utcReadings: (statement) => [...clockWords(statement), ...clockCalls(statement)],
   unixTimeCalls: (statement) =>
     dateCalls(statement).flatMap(({ givesUnixTime, time, inside }) => {
       if (!givesUnixTime || !time[0]) return [];
@@ -98,15 +98,10 @@ export const sqliteDialect: EngineDialect = {
   materializesLimits: false,
 };
 
-interface DateCall extends Call {
-  /** The time and its modifiers, which follow the format in `strftime`. */
-  time: Span[];
-  givesUnixTime: boolean;
-}
-
-function dateCalls(statement: Statement): DateCall[] {
+function dateCalls(statement: Statement) {
   return statement.calls('date', 'time', 'datetime', 'julianday', 'unixepoch', 'strftime', 'timediff').map((call) => ({
     ...call,
+    // The time and its modifiers follow the format in `strftime`.
     time: call.parts.slice(call.name === 'strftime' ? 1 : 0),
     givesUnixTime: call.name === 'unixepoch' || (call.name === 'strftime' && statement.literal(call.parts[0]) === '%s'),
   }));
@@ -124,8 +119,8 @@ function clockWords(statement: Statement): UtcReading[] {
 }
 
 /** Finds where a date function reads the UTC clock: `date()`, `date('now')` and `date(n, 'unixepoch')`. */
-function readingIn(statement: Statement): (call: DateCall) => UtcReading[] {
-  return ({ name, span, parts, time, givesUnixTime }) => {
+function clockCalls(statement: Statement): UtcReading[] {
+  return dateCalls(statement).flatMap(({ name, span, parts, time, givesUnixTime }): UtcReading[] => {
     const [value, modifier] = time;
     if (!value) {
       if (givesUnixTime) return [];
@@ -143,5 +138,5 @@ function readingIn(statement: Statement): (call: DateCall) => UtcReading[] {
     return time
       .filter((part) => statement.literal(part)?.toLowerCase() === 'now')
       .map((part) => ({ span: part, write: (convert) => convert("datetime('now', 'subsec')") }));
-  };
+  });
 }

@@ -21,17 +21,13 @@ interface FaultyViews {
 
 const known = new WeakMap<Sqlite.Database, FaultyViews & { schemaVersion: unknown }>();
 
-/**
- * Makes a working copy of each faulty view that can have one, unless the connection has them for the present schema.
- */
+/** Makes a working copy of each faulty view that can have one, unless that was done for the present schema. */
 export function mendViews(db: Sqlite.Database): FaultyViews {
   const schemaVersion = db.pragma('schema_version', { simple: true });
   const earlier = known.get(db);
   if (earlier && earlier.schemaVersion === schemaVersion) return earlier;
-  const stored = (schema: string) =>
-    db
-      .prepare<[], { name: string; sql: string }>(`SELECT name, sql FROM ${schema}.sqlite_schema WHERE type = 'view'`)
-      .all();
+  const list = (schema: string) => `SELECT name, sql FROM ${schema}.sqlite_schema WHERE type = 'view'`;
+  const stored = (schema: string) => db.prepare<[], { name: string; sql: string }>(list(schema)).all();
   for (const { name } of stored('temp')) changeCopies(db, `DROP VIEW temp.${doubleQuoted(name)}`);
 
   const views: FaultyViews = { mended: new Map(), broken: new Map() };
@@ -83,11 +79,8 @@ function mendView(db: Sqlite.Database, name: string, sql: string, views: FaultyV
 function withSingleQuotes(sql: string, faultOf: (sql: string) => string | undefined): string {
   const quoted = tokenize(sql, sqliteDialect).filter(({ text }) => text.startsWith('"'));
   const strings = new Set<Token>();
-  const written = (except?: Token) =>
-    applyEdits(
-      sql,
-      [...strings].flatMap((token) => (token === except ? [] : { ...token, text: singleQuoted(unquoted(token)) })),
-    );
+  const asString = (token: Token) => ({ ...token, text: singleQuoted(unquoted(token)) });
+  const written = (except?: Token) => applyEdits(sql, [...strings].filter((token) => token !== except).map(asString));
   for (let fault = faultOf(sql); fault; fault = faultOf(written())) {
     const word = UNKNOWN_QUOTED_NAME.exec(fault)?.[1];
     const blamed = quoted.filter((token) => unquoted(token) === word && !strings.has(token));
@@ -106,17 +99,11 @@ function withSingleQuotes(sql: string, faultOf: (sql: string) => string | undefi
 function readingCopies(sql: string, { mended }: FaultyViews): string {
   if (!/main/i.test(sql)) return sql;
   const tokens = tokenize(sql, sqliteDialect);
-  const nameAt = (at: number) => {
-    const token = tokens[at];
-    return isName(token) ? asciiLowerCase(unquoted(token)) : '';
-  };
-  const schemas = tokens.filter(
-    (_, at) => nameAt(at) === 'main' && keyword(tokens[at + 1]) === '.' && mended.has(nameAt(at + 2)),
-  );
-  return applyEdits(
-    sql,
-    schemas.map((token) => ({ ...token, text: '"temp"' })),
-  );
+  const names = tokens.map((token) => (isName(token) ? asciiLowerCase(unquoted(token)) : ''));
+  const edits = tokens
+    .filter((_, at) => names[at] === 'main' && keyword(tokens[at + 1]) === '.' && mended.has(names[at + 2] ?? ''))
+    .map((token) => ({ ...token, text: '"temp"' }));
+  return applyEdits(sql, edits);
 }
 
 /** SQLite's error for a query that it cannot prepare. */

@@ -40,13 +40,9 @@ const LIST = `
     AND list.type <> 'shadow' AND list.name NOT LIKE 'sqlite\\_%' ESCAPE '\\'
   ORDER BY entry.rowid`;
 
-/** The tables are left out when the fingerprint is the one that the parent already knows. */
-export interface SchemaReply {
-  fingerprint: string;
-  tables?: Table[];
-  brokenViews?: BrokenView[];
-}
+export type SchemaReply = { fingerprint: string } & Partial<ReturnType<typeof readTables>>;
 
+/** The tables are left out when the fingerprint is the one that the parent already knows. */
 export function readSchema(db: Sqlite.Database, knownFingerprint: string | null): SchemaReply {
   const statements = db.prepare('SELECT sql FROM sqlite_schema').pluck().all();
   const fingerprint = hash('sha256', JSON.stringify(statements));
@@ -56,18 +52,16 @@ export function readSchema(db: Sqlite.Database, knownFingerprint: string | null)
 export function readTables(db: Sqlite.Database): { tables: Table[]; brokenViews: BrokenView[] } {
   const { mended, broken } = mendViews(db);
   const triggers = db.prepare<[], string>("SELECT sql FROM sqlite_schema WHERE type = 'trigger'").pluck().all();
-  const tables = db
-    .prepare<[], Listed>(LIST)
-    .all()
-    .flatMap((listed) => {
-      try {
-        return readTable(db, { ...listed, sql: mended.get(asciiLowerCase(listed.name)) ?? listed.sql }, triggers) ?? [];
-      } catch (error) {
-        // A view over a dropped table, or a virtual table whose extension we lack, must not spoil the rest.
-        if (isSqlError(error)) return [];
-        throw error;
-      }
-    });
+  const listed = db.prepare<[], Listed>(LIST).all();
+  const tables = listed.flatMap((row) => {
+    try {
+      return readTable(db, { ...row, sql: mended.get(asciiLowerCase(row.name)) ?? row.sql }, triggers) ?? [];
+    } catch (error) {
+      // A view over a dropped table, or a virtual table whose extension we lack, must not spoil the rest.
+      if (isSqlError(error)) return [];
+      throw error;
+    }
+  });
   const byName = new Map(tables.map((table) => [asciiLowerCase(table.name), table]));
   return {
     tables: tables.map((table) => ({ ...table, foreignKeys: readForeignKeys(db, table, byName) })),
@@ -82,6 +76,7 @@ function readTable(db: Sqlite.Database, { name, type, wr, sql }: Listed, trigger
   if (type === 'virtual' && !fullText && module !== 'rtree') return undefined;
 
   const rows = db.prepare<[string], ColumnRow>('SELECT * FROM pragma_table_xinfo(?) WHERE hidden <> 1').all(name);
+  const keyParts = rows.filter((row) => row.pk > 0).sort((a, b) => a.pk - b.pk);
   const table: Table = {
     schema: 'main',
     name,
@@ -92,10 +87,7 @@ function readTable(db: Sqlite.Database, { name, type, wr, sql }: Listed, trigger
       notNull: row.notnull === 1,
       definition: row.hidden ? columnDefinition(sql, row.name) : undefined,
     })),
-    primaryKey: rows
-      .filter((row) => row.pk > 0)
-      .sort((a, b) => a.pk - b.pk)
-      .map((row) => row.name),
+    primaryKey: keyParts.map((row) => row.name),
     foreignKeys: [],
   };
   if (type === 'view') table.definition = sql;
@@ -132,10 +124,8 @@ function columnDefinition(sql: string, name: string): string {
 
 /** A foreign key may spell its target in any letter case, leave out the target's columns, or point at nothing. */
 function readForeignKeys(db: Sqlite.Database, table: Table, byName: Map<string, Table>): ForeignKey[] {
-  const rows = db
-    .prepare<[string], KeyRow>('SELECT * FROM pragma_foreign_key_list(?) ORDER BY id DESC, seq')
-    .all(table.name);
-  return [...Map.groupBy(rows, (row) => row.id).values()].flatMap((parts) => {
+  const list = db.prepare<[string], KeyRow>('SELECT * FROM pragma_foreign_key_list(?) ORDER BY id DESC, seq');
+  return [...Map.groupBy(list.all(table.name), (row) => row.id).values()].flatMap((parts) => {
     const target = byName.get(asciiLowerCase(parts[0]?.table ?? ''));
     const targetColumns = parts.flatMap((part, index) => {
       const wanted = asciiLowerCase(part.to ?? target?.primaryKey[index] ?? '');

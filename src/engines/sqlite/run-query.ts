@@ -1,15 +1,13 @@
 import type Sqlite from 'better-sqlite3';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
-import { keyword, tokenize } from '../../sql/tokens.ts';
+import { keyword, QUERY_STARTS, tokenize } from '../../sql/tokens.ts';
 import { type EngineQuery, notAQueryError } from '../engine.ts';
 import { binaryCell, RowCollector } from '../row-collector.ts';
 import { provideZones } from './connection.ts';
 import { sqliteDialect } from './dialect.ts';
 import { isQueryFault } from './errors.ts';
 import { prepareWithViews } from './mend-views.ts';
-
-const QUERY_STARTS = new Set(['select', 'with', 'values']);
 
 export function runQuery(db: Sqlite.Database, { sql, limits, dryRun }: EngineQuery): QueryResult {
   provideZones(db, sql);
