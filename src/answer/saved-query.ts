@@ -7,10 +7,12 @@ import { restsOnSameBasis } from '../knowledge/examples/same-basis.ts';
 import { usableExample } from '../knowledge/examples/usable-example.ts';
 import type { Dialect } from '../sql/dialect.ts';
 import { tokenize, unquoted } from '../sql/tokens.ts';
+import type { Example } from '../store/examples/examples.ts';
 import type { Pair } from '../store/examples/pairs.ts';
 import { type Confirm, lastingWarnings, type Outcome, type Used, type Warning } from '../store/outcome.ts';
 import { closingMarks, sqlKey } from '../store/pair-keys.ts';
-import type { Example, Schedule, Store } from '../store/store.ts';
+import type { Schedule } from '../store/questions/schedules.ts';
+import type { Store } from '../store/store.ts';
 
 /** The part of a request that decides whether a saved query can answer it. */
 export interface SavedQueryAsk extends ExampleFilter {

@@ -5,8 +5,15 @@ import { isSameGrant } from '../database/grant.ts';
 import { type Model, metered, noUsage, type Usage } from '../model/model.ts';
 import type { Choose, Outcome } from '../store/outcome.ts';
 import type { Lease } from '../store/questions/claims.ts';
-import { type DueQuestion, isInDoubt, type SavedReply } from '../store/questions/questions.ts';
-import type { NewQuestion, Question, Schedule, Store } from '../store/store.ts';
+import {
+  type DueQuestion,
+  isInDoubt,
+  type NewQuestion,
+  type Question,
+  type SavedReply,
+} from '../store/questions/questions.ts';
+import type { Schedule } from '../store/questions/schedules.ts';
+import type { Store } from '../store/store.ts';
 import { type AppParts, asMember, type Member, type MemberParts, type Refusal, type Refused } from './access.ts';
 import { bindingLabel, channelBinding, findGrant, type Granted, savedGrant } from './grants.ts';
 import { budgeted, checkRate, remembering } from './limits.ts';

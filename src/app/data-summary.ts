@@ -5,7 +5,7 @@ import { isAboutAsker } from '../knowledge/examples/own-question.ts';
 import { mayBeShared, usableExample } from '../knowledge/examples/usable-example.ts';
 import { QueryError } from '../sql/query-error.ts';
 import { tableId } from '../sql/schema.ts';
-import type { Binding } from '../store/store.ts';
+import type { Binding } from '../store/settings/bindings.ts';
 import type { AppParts } from './access.ts';
 
 const MAX_TABLES = 10;

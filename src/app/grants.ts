@@ -1,6 +1,7 @@
 import { type Grant, grantOf, isSameGrant } from '../database/grant.ts';
-import type { Audience } from '../store/settings/bindings.ts';
-import type { Binding, Question, Store } from '../store/store.ts';
+import type { Question } from '../store/questions/questions.ts';
+import type { Audience, Binding } from '../store/settings/bindings.ts';
+import type { Store } from '../store/store.ts';
 import { utcDay } from '../store/usage.ts';
 import {
   asMember,

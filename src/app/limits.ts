@@ -3,8 +3,8 @@ import { commandNames } from '../core/command-names.ts';
 import { waitWords } from '../core/time.ts';
 import { type Message, type Model, ModelError, wrapped } from '../model/model.ts';
 import { untilStoreIsBack } from '../store/backends/store-away.ts';
-import type { SavedReply } from '../store/questions/questions.ts';
-import type { Question, Store } from '../store/store.ts';
+import type { Question, SavedReply } from '../store/questions/questions.ts';
+import type { Store } from '../store/store.ts';
 import { type Tokens, utcDay } from '../store/usage.ts';
 import type { MemberParts, Refusal } from './access.ts';
 

@@ -4,9 +4,8 @@ import { UTC } from '../core/time.ts';
 import { grantOf } from '../database/grant.ts';
 import { isAboutAsker, speaksOfAsker } from '../knowledge/examples/own-question.ts';
 import type { Answered } from '../store/outcome.ts';
-import { isInDoubt } from '../store/questions/questions.ts';
-import type { Recurrence } from '../store/questions/schedules.ts';
-import type { Question, Schedule } from '../store/store.ts';
+import { isInDoubt, type Question } from '../store/questions/questions.ts';
+import type { Recurrence, Schedule } from '../store/questions/schedules.ts';
 import type { Member, MemberParts, Refusal, Refused } from './access.ts';
 import { findGrant, recheck } from './grants.ts';
 

@@ -5,8 +5,7 @@ import { knownDoubt } from '../knowledge/examples/known-doubt.ts';
 import { usableExample } from '../knowledge/examples/usable-example.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Reply, Warning } from '../store/outcome.ts';
-import { isInDoubt } from '../store/questions/questions.ts';
-import type { Question } from '../store/store.ts';
+import { isInDoubt, type Question } from '../store/questions/questions.ts';
 import { type AppParts, type MemberParts, tryLookup } from './access.ts';
 import { recheck, savedGrant } from './grants.ts';
 

@@ -1,5 +1,5 @@
+import type { Question } from '../store/questions/questions.ts';
 import type { Audience } from '../store/settings/bindings.ts';
-import type { Question } from '../store/store.ts';
 import type { VoteDirection } from '../store/tables.ts';
 import { isAdmin, isPublicChannel, type Member, type MemberParts, type Refusal, tryLookup } from './access.ts';
 import { checkAudience, findGrant, savedGrant } from './grants.ts';

@@ -6,8 +6,9 @@ import { engineForScheme, isUrl } from '../engines/registry.ts';
 import { parseServerUrl, type ServerUrl } from '../network/server-url.ts';
 import { ASKROWS, actAs } from '../store/audit.ts';
 import type { Pair } from '../store/examples/pairs.ts';
+import type { VisibilityRule } from '../store/settings/databases.ts';
 import type { Note, NoteContent } from '../store/settings/notes.ts';
-import type { Store, VisibilityRule } from '../store/store.ts';
+import type { Store } from '../store/store.ts';
 
 /** Hosts that serve many customers, each with the part of a user's name that says which one is meant. */
 const SHARED_HOSTS: [host: RegExp, tenant: RegExp][] = [

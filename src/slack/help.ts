@@ -3,7 +3,7 @@ import { readDataSummary } from '../app/data-summary.ts';
 import { bindingLabel, findGrant } from '../app/grants.ts';
 import { commandNames } from '../core/command-names.ts';
 import { MAX_QUESTION_CHARS } from '../core/text.ts';
-import type { Binding } from '../store/store.ts';
+import type { Binding } from '../store/settings/bindings.ts';
 import { isDirectMessage } from './directory.ts';
 import { asCode } from './messages/blocks.ts';
 import { refusalNotice } from './messages/notices.ts';

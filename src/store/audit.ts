@@ -30,36 +30,11 @@ export interface AuditedAction extends Partial<Actor> {
   detail: string;
 }
 
-export interface AuditEntry {
-  at: Date;
-  who: string;
-  action: string;
-  channelId: string | null;
-  database: string | null;
-  questionId: string | null;
-  detail: string;
-}
-
-export interface AuditFilter {
-  since: Date;
-  who?: string;
-  database?: string;
-}
-
-export interface Audit {
-  /** Records an action. Any field that it leaves out comes from the current actor, or from the actor's question. */
-  add(done: AuditedAction): Promise<void>;
-  /** Gives the entries oldest first. Each question from Slack counts as an entry. */
-  read(filter: AuditFilter): AsyncIterable<AuditEntry>;
-  /** Erases a batch of the entries that are older than `before`. False once none are left. */
-  eraseSome(before: Date): Promise<boolean>;
-}
-
 const PAGE_ROWS = 200;
 // The embedded store works on the event loop, so one deletion must stay short.
 const ERASED_AT_ONCE = 1000;
 
-export function createAudit(db: StoreDb): Audit {
+export function createAudit(db: StoreDb) {
   const actions = db
     .selectFrom('audit')
     .select(['at', 'id', 'who', 'action', 'channel_id', 'database_name', 'question_id', 'detail']);
@@ -77,12 +52,10 @@ export function createAudit(db: StoreDb): Audit {
     ]);
 
   return {
-    async add(done) {
-      const { who, action, channelId, database, questionId, detail } = { ...currentActor(), ...done };
-      const asked = db
-        .selectFrom('questions')
-        .select('database_name')
-        .where('id', '=', questionId ?? '');
+    /** Records an action. Any field that it leaves out comes from the current actor, or from the actor's question. */
+    async add(done: AuditedAction) {
+      const { who, action, channelId, database, questionId = null, detail } = { ...currentActor(), ...done };
+      const asked = db.selectFrom('questions').select('database_name').where('id', '=', questionId);
       const place = { channel_id: channelId, database_name: database ?? asked, question_id: questionId };
       await db
         .insertInto('audit')
@@ -90,7 +63,8 @@ export function createAudit(db: StoreDb): Audit {
         .execute();
     },
 
-    async eraseSome(before) {
+    /** Erases a batch of the entries that are older than `before`. False once none are left. */
+    async eraseSome(before: Date) {
       const old = db.selectFrom('audit').select(['at', 'id']).where('at', '<', before.getTime()).limit(ERASED_AT_ONCE);
       const { numDeletedRows } = await db
         .deleteFrom('audit')
@@ -99,7 +73,8 @@ export function createAudit(db: StoreDb): Audit {
       return numDeletedRows === BigInt(ERASED_AT_ONCE);
     },
 
-    async *read({ since, who, database }) {
+    /** Gives the entries oldest first. Each question from Slack counts as an entry. */
+    async *read({ since, who, database }: { since: Date; who?: string; database?: string }) {
       for (let after = { at: since.getTime(), id: '' }; ; ) {
         const { at, id } = after;
         // Each table is limited to a page before the two are merged, so that neither is read to its end for every page.

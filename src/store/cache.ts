@@ -1,21 +1,16 @@
 import { setImmediate } from 'node:timers/promises';
 import type { ZodType } from 'zod';
 import { readOutcome } from './outcome.ts';
-import type { StoreDb } from './tables.ts';
-import { batches } from './tables.ts';
+import { batches, type StoreDb, upsert } from './tables.ts';
+
+export type Cache = ReturnType<typeof createCache>;
 
 /** JSON values that can always be worked out again. They may hold a database's values, so they expire as results do. */
-export interface Cache {
-  /** Gives the entries for `keys` that are there and fit `schema`. Another version may have saved another shape. */
-  get<Value>(database: string, kind: string, keys: string[], schema: ZodType<Value>): Promise<Map<string, Value>>;
-  set(database: string, kind: string, entries: Map<string, unknown>): Promise<void>;
-  clear(database: string): Promise<void>;
-}
-
-export function createCache(db: StoreDb): Cache {
+export function createCache(db: StoreDb) {
   return {
-    async get(database, kind, keys, schema) {
-      const found = new Map();
+    /** Gives the entries for `keys` that are there and fit `schema`. Another version may have saved another shape. */
+    async get<Value>(database: string, kind: string, keys: string[], schema: ZodType<Value>) {
+      const found = new Map<string, Value>();
       for (const batch of batches(keys)) {
         const rows = await db
           .selectFrom('cache')
@@ -32,7 +27,7 @@ export function createCache(db: StoreDb): Cache {
       return found;
     },
 
-    async set(database, kind, entries) {
+    async set(database: string, kind: string, entries: Map<string, unknown>) {
       const rows = Array.from(entries, ([key, value]) => ({
         database_name: database,
         kind,
@@ -40,35 +35,20 @@ export function createCache(db: StoreDb): Cache {
         value: JSON.stringify(value),
         saved_at: Date.now(),
       }));
-      for (const batch of batches(rows)) {
-        await db
-          .insertInto('cache')
-          .values(batch)
-          .onConflict((conflict) =>
-            conflict
-              .columns(['database_name', 'kind', 'cache_key'])
-              .doUpdateSet(({ ref }) => ({ value: ref('excluded.value'), saved_at: ref('excluded.saved_at') })),
-          )
-          .execute();
-      }
+      await upsert(db, 'cache', rows, ['value', 'saved_at']);
     },
 
-    async clear(database) {
+    async clear(database: string) {
       await db.deleteFrom('cache').where('database_name', '=', database).execute();
     },
   };
-}
-
-export interface Expiry {
-  /** Erases a batch of the results' rows and cache entries that are older than `before`. False once none are left. */
-  eraseSome(before: Date): Promise<boolean>;
 }
 
 // The embedded store works on the event loop, and a result or an entry can hold megabytes.
 const RESULTS_AT_ONCE = 100;
 const ENTRIES_AT_ONCE = 500;
 
-export function createExpiry(db: StoreDb): Expiry {
+export function createExpiry(db: StoreDb) {
   async function eraseResult(before: number): Promise<boolean> {
     const row = await db
       .selectFrom('questions')
@@ -94,22 +74,18 @@ export function createExpiry(db: StoreDb): Expiry {
   }
 
   return {
-    async eraseSome(before) {
+    /** Erases a batch of the results' rows and cache entries that are older than `before`. False once none are left. */
+    async eraseSome(before: Date) {
       let results = 0;
       while (results < RESULTS_AT_ONCE && (await eraseResult(before.getTime()))) {
         results += 1;
         await setImmediate();
       }
-      const old = db
-        .selectFrom('cache')
-        .select(['database_name', 'kind', 'cache_key'])
-        .where('saved_at', '<', before.getTime())
-        .limit(ENTRIES_AT_ONCE);
+      const key = ['database_name', 'kind', 'cache_key'] as const;
+      const old = db.selectFrom('cache').select(key).where('saved_at', '<', before.getTime()).limit(ENTRIES_AT_ONCE);
       const { numDeletedRows } = await db
         .deleteFrom('cache')
-        .where(({ eb, refTuple }) =>
-          eb(refTuple('database_name', 'kind', 'cache_key'), 'in', old.$asTuple('database_name', 'kind', 'cache_key')),
-        )
+        .where(({ eb, refTuple }) => eb(refTuple(...key), 'in', old.$asTuple(...key)))
         .executeTakeFirstOrThrow();
       return results === RESULTS_AT_ONCE || numDeletedRows === BigInt(ENTRIES_AT_ONCE);
     },

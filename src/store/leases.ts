@@ -1,19 +1,10 @@
 import { randomInt, randomUUID } from 'node:crypto';
-import type { StoreDb } from './tables.ts';
-import { applied } from './tables.ts';
+import { applied, type StoreDb } from './tables.ts';
 
 /** The sole right to some work, until the lease runs out. The token tells its holder from any later one. */
 export interface NamedLease {
   name: string;
   token: string;
-}
-
-/** Leases let one process at a time do some work, and no more often than a set pace, however many share the store. */
-export interface Leases {
-  /** Takes the lease on any one of these names. Undefined while all of them are held. */
-  take(names: string[], leaseMs: number): Promise<NamedLease | undefined>;
-  /** Makes the lease run out `ms` from now. False if another process has taken it over. */
-  hold(lease: NamedLease, ms: number): Promise<boolean>;
 }
 
 interface Renewal {
@@ -40,17 +31,17 @@ export function keepRenewed({ leaseMs, renew, onLost, onError }: Renewal): () =>
   };
 }
 
-export function createLeases(db: StoreDb): Leases {
+export type Leases = ReturnType<typeof createLeases>;
+
+/** Leases let one process at a time do some work, and no more often than a set pace, however many share the store. */
+export function createLeases(db: StoreDb) {
   return {
-    async take(names, leaseMs) {
+    /** Takes the lease on any one of these names. Undefined while all of them are held. */
+    async take(names: string[], leaseMs: number): Promise<NamedLease | undefined> {
       const now = Date.now();
       // Most calls end here, without a write.
-      const held = await db
-        .selectFrom('turns')
-        .select('name')
-        .where('name', 'in', names)
-        .where('due_at', '>', now)
-        .execute();
+      const unexpired = db.selectFrom('turns').select('name').where('due_at', '>', now);
+      const held = await unexpired.where('name', 'in', names).execute();
       const free = names.filter((name) => !held.some((row) => row.name === name));
       // The name is picked at random, so that workers seldom reach for the same one.
       const name = free[randomInt(free.length || 1)];
@@ -64,13 +55,10 @@ export function createLeases(db: StoreDb): Leases {
         .executeTakeFirst();
     },
 
-    hold: ({ name, token }, ms) =>
-      applied(
-        db
-          .updateTable('turns')
-          .set({ due_at: Date.now() + ms })
-          .where('name', '=', name)
-          .where('token', '=', token),
-      ),
+    /** Makes the lease run out `ms` from now. False if another process has taken it over. */
+    hold({ name, token }: NamedLease, ms: number) {
+      const held = db.updateTable('turns').where('name', '=', name).where('token', '=', token);
+      return applied(held.set({ due_at: Date.now() + ms }));
+    },
   };
 }

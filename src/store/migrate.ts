@@ -27,7 +27,7 @@ export const MIGRATIONS: Record<string, Migration> = {
   '0010-warning-kinds': warningKinds,
 };
 
-/** When the store was made, to the millisecond, which tells one store from another. */
+/** When the store was made, as ISO 8601 text to the millisecond, which tells one store from another. */
 export async function createdAt(db: StoreDb): Promise<string> {
   const first = await db
     .$extendTables<{ kysely_migration: { name: string; timestamp: string } }>()

@@ -1,8 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
 import { z } from 'zod';
-import type { Lane, StoreDb } from './tables.ts';
-import { batches, readJson } from './tables.ts';
+import { batches, type Lane, readJson, type StoreDb } from './tables.ts';
 
 const questionId = z.string();
 const taskSchema = z.discriminatedUnion('kind', [
@@ -48,32 +47,20 @@ export interface DueTask {
   retries: number;
 }
 
-/** Tasks for Slack that are saved with the change that calls for them, and sent by whichever worker is free. */
-export interface Outbox {
-  add(tasks: OutboxTask[]): Promise<void>;
-  /**
-   * Saves a task that the caller is about to do itself and `finish`. If it is still there after `waitMs`, a worker does
-   * it.
-   */
-  addLater(task: OutboxTask, waitMs: number): Promise<DueTask>;
-  next(lane: Lane): Promise<DueTask | undefined>;
-  /** Removes the task and adds those that follow from it, in one transaction. */
-  finish(due: DueTask, following?: OutboxTask[]): Promise<void>;
-  putOff(due: DueTask, waitMs: number): Promise<void>;
-}
-
 /** The kinds that update a message, each with its priority. All other kinds are in the lane for posts. */
 const UPDATES: Partial<Record<OutboxTask['kind'], number>> = { correct: 2, mark: 1, vote: 1, refresh: 0 };
 
-export function createOutbox(db: StoreDb): Outbox {
+/** Tasks for Slack that are saved with the change that calls for them, and sent by whichever worker is free. */
+export function createOutbox(db: StoreDb) {
   return {
-    add: async (tasks) => void (await addToOutbox(db, tasks)),
+    add: async (tasks: OutboxTask[]) => void (await addToOutbox(db, tasks)),
 
-    async addLater(task, waitMs) {
+    /** Saves a task that the caller is about to do and `finish`. A worker does it if it is left after `waitMs`. */
+    async addLater(task: OutboxTask, waitMs: number): Promise<DueTask> {
       return { task, id: idOf(task), stamp: await addToOutbox(db, [task], waitMs), retries: 0 };
     },
 
-    async next(lane) {
+    async next(lane: Lane): Promise<DueTask | undefined> {
       const row = await db
         .selectFrom('errands')
         .select(['id', 'stamp', 'retries', 'content'])
@@ -86,18 +73,16 @@ export function createOutbox(db: StoreDb): Outbox {
       return row && { id: row.id, stamp: row.stamp, retries: row.retries, task: readJson(taskSchema, row.content) };
     },
 
-    finish: ({ id, stamp }, following = []) =>
+    /** Removes the task and adds those that follow from it, in one transaction. */
+    finish: ({ id, stamp }: DueTask, following: OutboxTask[] = []) =>
       db.transaction().execute(async (trx) => {
         await trx.deleteFrom('errands').where('id', '=', id).where('stamp', '=', stamp).execute();
         await addToOutbox(trx, following);
       }),
 
-    async putOff({ id, retries }, waitMs) {
-      await db
-        .updateTable('errands')
-        .set({ due_at: Date.now() + waitMs, retries: retries + 1 })
-        .where('id', '=', id)
-        .execute();
+    async putOff({ id, retries }: DueTask, waitMs: number) {
+      const later = { due_at: Date.now() + waitMs, retries: retries + 1 };
+      await db.updateTable('errands').set(later).where('id', '=', id).execute();
     },
   };
 }

@@ -1,77 +1,39 @@
-import { ASKROWS, type Audit, type AuditedAction, createAudit } from './audit.ts';
+import { ASKROWS, type AuditedAction, createAudit } from './audit.ts';
 import { refuseIfLeftBehind, refuseIfMoved } from './backends/move-mark.ts';
 import { closeAndThrow, flushOnRequest, openSqliteStore, storeFile } from './backends/sqlite.ts';
-import { type Cache, createCache, createExpiry, type Expiry } from './cache.ts';
-import { type Bases, createBases } from './examples/bases.ts';
-import { createExamples, type Examples } from './examples/examples.ts';
-import { createOrigins, type Origins } from './examples/pairs.ts';
-import { createRecalls, type Recalls } from './examples/recalls.ts';
-import {
-  createExampleChecks,
-  createReview,
-  type ExampleChecks,
-  type Review,
-  type Reviewed,
-} from './examples/review.ts';
-import { createVotes, type Votes } from './examples/votes.ts';
-import { createLeases, type Leases } from './leases.ts';
+import { createCache, createExpiry } from './cache.ts';
+import { createBases } from './examples/bases.ts';
+import { createExamples } from './examples/examples.ts';
+import { createOrigins } from './examples/pairs.ts';
+import { createRecalls } from './examples/recalls.ts';
+import { createExampleChecks, createReview, type Reviewed } from './examples/review.ts';
+import { createVotes } from './examples/votes.ts';
+import { createLeases } from './leases.ts';
 import { createdAt, migrate } from './migrate.ts';
-import { createOutbox, type Outbox } from './outbox.ts';
-import { type Claims, createClaims, createDecisions, type Decisions } from './questions/claims.ts';
-import { createHistory, type History } from './questions/history.ts';
-import { createQuestions, type Questions } from './questions/questions.ts';
-import { createSchedules, type Schedules } from './questions/schedules.ts';
-import { type Binding, type Bindings, createBindings } from './settings/bindings.ts';
-import {
-  createDatabaseOptions,
-  createVisibility,
-  type DatabaseOptions,
-  type Visibility,
-} from './settings/databases.ts';
-import { createNotes, type Notes } from './settings/notes.ts';
+import { createOutbox } from './outbox.ts';
+import { createClaims, createDecisions } from './questions/claims.ts';
+import { createHistory } from './questions/history.ts';
+import { createQuestions } from './questions/questions.ts';
+import { createSchedules } from './questions/schedules.ts';
+import { type Binding, createBindings } from './settings/bindings.ts';
+import { createDatabaseOptions, createVisibility } from './settings/databases.ts';
+import { createNotes } from './settings/notes.ts';
 import type { StoreDb } from './tables.ts';
-import { type Counts, createCounts, createSpending, type Spending } from './usage.ts';
+import { createCounts, createSpending } from './usage.ts';
 
-export type { Example } from './examples/examples.ts';
-export type { Tally } from './examples/votes.ts';
-export type { NewQuestion, Question } from './questions/questions.ts';
-export type { Schedule } from './questions/schedules.ts';
-export type { Binding } from './settings/bindings.ts';
-export type { VisibilityRule } from './settings/databases.ts';
-
-export interface Store {
-  bindings: Bindings;
-  visibility: Visibility;
-  options: DatabaseOptions;
-  cache: Cache;
-  bases: Bases;
-  examples: Examples;
-  review: Review;
-  checks: ExampleChecks;
-  origins: Origins;
-  recalls: Recalls;
-  outbox: Outbox;
-  leases: Leases;
-  notes: Notes;
-  votes: Votes;
-  questions: Questions & Claims & Decisions & History;
-  schedules: Schedules;
-  spending: Spending;
-  counts: Counts;
-  audit: Audit;
-  expiry: Expiry;
-  /** When the store was made, as ISO 8601 text. */
-  createdAt(): Promise<string>;
-  /** Resolves once all that has been written would survive a power cut. Call it before anyone is told of a write. */
-  flush(): Promise<void>;
-  close(): Promise<void>;
-}
+export type Store = Awaited<ReturnType<typeof openStore>>;
 
 /** Opens the store in the PostgreSQL database at `url`, or else in `dataDir`, creating or migrating it as needed. */
-export async function openStore({ dataDir, url }: { dataDir: string; url?: string }): Promise<Store> {
+export async function openStore({ dataDir, url }: { dataDir: string; url?: string }) {
   const file = storeFile(dataDir);
   const db = url ? await openShared(url, file) : await openMigrated(file);
-  return audited({
+  // `flush` resolves once all that was written would survive a power cut. Call it before anyone is told of a write.
+  const { flush, close } = url ? { flush: async () => {}, close: () => db.destroy() } : await flushOnRequest(db, file);
+  return { ...audited(createParts(db), flush), flush, close };
+}
+
+function createParts(db: StoreDb) {
+  return {
     bindings: createBindings(db),
     visibility: createVisibility(db),
     options: createDatabaseOptions(db),
@@ -86,20 +48,14 @@ export async function openStore({ dataDir, url }: { dataDir: string; url?: strin
     leases: createLeases(db),
     notes: createNotes(db),
     votes: createVotes(db),
-    questions: {
-      ...createQuestions(db),
-      ...createClaims(db),
-      ...createDecisions(db),
-      ...createHistory(db),
-    },
+    questions: { ...createQuestions(db), ...createClaims(db), ...createDecisions(db), ...createHistory(db) },
     schedules: createSchedules(db),
     spending: createSpending(db),
     counts: createCounts(db),
     audit: createAudit(db),
     expiry: createExpiry(db),
     createdAt: () => createdAt(db),
-    ...(url ? { flush: async () => {}, close: () => db.destroy() } : await flushOnRequest(db, file)),
-  });
+  };
 }
 
 async function openShared(url: string, file: string): Promise<StoreDb> {
@@ -126,7 +82,7 @@ async function openMigrated(file: string): Promise<StoreDb> {
 }
 
 /** Wraps the store, so that each change that a person can make is written to the audit trail and then flushed. */
-function audited(store: Store): Store {
+function audited(store: ReturnType<typeof createParts>, flush: () => Promise<void>): typeof store {
   const { bindings, visibility, options, notes, examples, review, recalls, votes, schedules } = store;
 
   /**
@@ -142,7 +98,7 @@ function audited(store: Store): Store {
       const database = (await subject?.(args[0]))?.database;
       const result = await change(...args);
       for (const done of [describe(result, ...args) || []].flat()) await store.audit.add({ database, ...done });
-      await store.flush();
+      await flush();
       return result;
     };
   }
@@ -161,8 +117,7 @@ function audited(store: Store): Store {
     },
     visibility: {
       ...visibility,
-      // Rules that are saved with `known` follow from a change to the schema, so they are attributed to askrows and not
-      // to whoever was asking.
+      // Rules that come with `known` follow from a schema change, so askrows made them, and not whoever was asking.
       set: audit(visibility.set, (_, database, rules, known) =>
         rules.map(({ table, column, visible }) =>
           action(visible ? 'show' : 'hide', column === null ? table : `${table}.${column}`, {
@@ -225,10 +180,6 @@ function audited(store: Store): Store {
   };
 }
 
-function action(
-  name: string,
-  detail: string | object,
-  where?: Omit<AuditedAction, 'action' | 'detail'>,
-): AuditedAction {
+function action(name: string, detail: string | object, where?: Partial<AuditedAction>): AuditedAction {
   return { action: name, detail: typeof detail === 'string' ? detail : JSON.stringify(detail), ...where };
 }

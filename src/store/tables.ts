@@ -1,4 +1,4 @@
-import type { Kysely, Transaction, UpdateResult } from 'kysely';
+import { type Insertable, type Kysely, sql, type Transaction, type UpdateResult } from 'kysely';
 import { z } from 'zod';
 
 // Only text and integers, which SQLite and PostgreSQL read alike: flags are 0 or 1, lists are JSON text, and times
@@ -41,9 +41,7 @@ export interface Tables {
   visibility_rules: {
     database_name: string;
     table_name: string;
-    /**
-     * A key cannot hold NULL, and SQLite allows a column named '', so this says whether a rule is for a whole table.
-     */
+    /** Whether the rule is for a whole table. A key cannot hold NULL, and SQLite allows a column named ''. */
     scope: 'table' | 'column';
     column_name: string;
     visible: Flag;
@@ -68,12 +66,11 @@ export interface Tables {
     asked_at: number;
     /** When the asker asked, or last pressed a button. NULL once no notification is owed for that. */
     waiting_since: number | null;
-    /**
-     * Starts equal to `waiting_since`. NULL once a worker claims the question, or its asker is told that it is queued.
-     */
+    /** Starts as `waiting_since`. NULL once a worker claims the question, or its asker is told that it is queued. */
     queued_at: number | null;
     /** The database's reporting zone when the prompt was written. */
     time_zone: string | null;
+    /** The database, and the binding's table patterns, from when a worker admitted the question. */
     database_name: string | null;
     only_tables: string | null;
     /** The channel whose binding admitted the question. For a direct message, that is not `channel_id`. */
@@ -84,10 +81,7 @@ export interface Tables {
     ending: string | null;
     /** When the outcome's rows were saved. NULL if it has none, or they have expired. */
     result_at: number | null;
-    /**
-     * The SQL of an answered question. It is kept apart from the outcome, so that a vote need not read the result's
-     * rows.
-     */
+    /** The SQL of an answered question, kept apart so that a vote need not read the outcome's rows. */
     answer_sql: string | null;
     /** The `sqlHash` of `answer_sql`. */
     sql_key: string | null;
@@ -97,7 +91,9 @@ export interface Tables {
     /** Set where an admin corrected this very answer. */
     recalled_at: number | null;
     state: QuestionState;
+    /** How many claims were not handed back: the current one, and one for each worker that died. */
     attempts: number;
+    /** How often the question was put off because Slack could not be reached. */
     retries: number;
     lease_token: string | null;
     /** When it may next be claimed: the end of its lease or of its backoff. NULL while waiting, and once finished. */
@@ -167,10 +163,7 @@ export interface Tables {
     status: ExampleStatus;
     /** Why the example's SQL no longer runs. */
     problem: string | null;
-    /**
-     * Set while the examples of one question give different results. Equal results share a number, and the verified
-     * result is 0.
-     */
+    /** Set while one question's examples give different results. Equal ones share a number: 0 for the verified. */
     conflict: number | null;
     /** A digest of the database's state when the example was last checked. */
     checked: string | null;
@@ -217,8 +210,22 @@ export interface Tables {
 
 export type StoreDb = Kysely<Tables>;
 export type Trx = Transaction<Tables>;
+type Row<Table extends keyof Tables> = Insertable<Tables[Table]>;
 
 const BATCH_SIZE = 500;
+
+/** The primary keys of the tables that `upsert` writes to. */
+const KEYS = {
+  cache: ['database_name', 'kind', 'cache_key'],
+  database_options: ['database_name', 'name'],
+  example_sets: ['database_name'],
+  examples: ['id'],
+  known_schemas: ['database_name'],
+  note_sets: ['database_name'],
+  notes: ['database_name', 'id'],
+  visibility_rules: ['database_name', 'table_name', 'scope', 'column_name'],
+  votes: ['question_id', 'user_id'],
+} as const;
 
 /** Parses and validates a column that holds JSON. Every such column is read through this. NULL reads as JSON's null. */
 export function readJson<Schema extends z.ZodType>(schema: Schema, json: string | null): z.output<Schema> {
@@ -240,6 +247,28 @@ export function readPatterns(json: string | null): string[] | null {
  */
 export function* batches<Item>(items: Item[]): Generator<Item[]> {
   for (let start = 0; start < items.length; start += BATCH_SIZE) yield items.slice(start, start + BATCH_SIZE);
+}
+
+/** Inserts the rows, except those whose key is taken. */
+export async function insertNew<Table extends keyof Tables>(db: StoreDb, table: Table, rows: Row<Table>[]) {
+  for (const batch of batches(rows)) {
+    const insert = db.insertInto<keyof Tables>(table).values(batch);
+    await insert.onConflict((conflict) => conflict.doNothing()).execute();
+  }
+}
+
+/** Inserts the rows. Where a key is taken, the stored row takes only the `replaced` columns. No key may come twice. */
+export async function upsert<Table extends keyof typeof KEYS>(
+  db: StoreDb,
+  table: Table,
+  rows: Row<Table>[],
+  replaced: (keyof Tables[Table] & string)[],
+) {
+  const changes = Object.fromEntries(replaced.map((column) => [column, sql.ref(`excluded.${column}`)]));
+  for (const batch of batches(rows)) {
+    const insert = db.insertInto<keyof Tables>(table).values(batch);
+    await insert.onConflict((conflict) => conflict.columns(KEYS[table]).doUpdateSet(changes)).execute();
+  }
 }
 
 /** Runs an update, and says whether it changed any row. */

@@ -6,20 +6,6 @@ export interface Tokens {
   completionTokens: number;
 }
 
-/** One model's tokens for one binding on one day. */
-export interface Account {
-  day: string;
-  channelId: string;
-  model: string;
-}
-
-export interface Spending {
-  /** Adds tokens, or takes them back if the counts are negative. Gives the `total` as of this write. */
-  add(account: Account, tokens: Tokens): Promise<number>;
-  /** The tokens that all models have read and written for the binding on that day. */
-  total(day: string, channelId: string): Promise<number>;
-}
-
 const TOKENS = sql<number>`prompt_tokens + completion_tokens`;
 
 /** Budgets and reports go by the day in UTC. */
@@ -27,12 +13,16 @@ export function utcDay(time: Date): string {
   return time.toISOString().slice(0, 10);
 }
 
-export function createSpending(db: StoreDb): Spending {
+export function createSpending(db: StoreDb) {
   return {
-    add: ({ day, channelId, model }, { promptTokens, completionTokens }) =>
-      add(db, { day, channel_id: channelId, model, prompt_tokens: promptTokens, completion_tokens: completionTokens }),
+    /** Adds tokens, or takes them back if the counts are negative. Gives the `total` as of this write. */
+    add({ day, channelId, model }: { day: string; channelId: string; model: string }, tokens: Tokens) {
+      const counts = { prompt_tokens: tokens.promptTokens, completion_tokens: tokens.completionTokens };
+      return add(db, { day, channel_id: channelId, model, ...counts });
+    },
 
-    async total(day, channelId) {
+    /** The tokens that all models have read and written for the binding on that day. */
+    async total(day: string, channelId: string): Promise<number> {
       const { tokens } = await spent(db, day, channelId).executeTakeFirstOrThrow();
       return Number(tokens);
     },
@@ -67,38 +57,29 @@ function spent(db: StoreDb, day: string, channelId: string) {
     .where('channel_id', '=', channelId);
 }
 
-/**
- * Rows by the channel of the binding that admitted the question. It is null for a direct message that no binding
- * admitted.
- */
-type ByChannel<Row> = (Row & { channelId: string | null })[];
-
-export interface Counts {
-  /** Counts finished questions by their outcome's cause, or else its status, or else their final state. */
-  outcomes(since: Date): Promise<ByChannel<{ outcome: string; count: number }>>;
-  /** The votes on the questions asked since then. A recall clears an answer's votes, so it counts as a thumbs-down. */
-  votes(since: Date): Promise<ByChannel<{ direction: VoteDirection; count: number }>>;
-  tokens(since: Date): Promise<ByChannel<Tokens & { model: string }>>;
-  /** Questions that are queued, running or not yet delivered, and how long the first in line has been due. */
-  backlog(): Promise<{ unfinished: number; waitMs: number }>;
-}
-
 const CHANNEL = sql<string | null>`coalesce(binding_id,
   case when questions.channel_id not like 'D%' then questions.channel_id end)`;
 const OUTCOME = sql<string>`case when state = 'undeliverable' then state else coalesce(ending, state) end`;
 const COUNT = sql<number>`count(*)`.as('count');
 
-export function createCounts(db: StoreDb): Counts {
+export type Counts = ReturnType<typeof createCounts>;
+
+/** Each count is by the channel of the binding that admitted the question, or null for a direct message with none. */
+export function createCounts(db: StoreDb) {
   const asked = (since: Date) => db.selectFrom('questions').where('asked_at', '>=', since.getTime());
   return {
-    outcomes: (since) =>
+    /** Counts finished questions by their outcome's cause, or else its status, or else their final state. */
+    outcomes: (since: Date) =>
       asked(since)
         .select([CHANNEL.as('channelId'), OUTCOME.as('outcome'), COUNT])
         .where('due_at', 'is', null)
         .groupBy([CHANNEL, OUTCOME])
         .execute(),
 
-    votes: (since) =>
+    /**
+     * The votes on the questions asked since then. A recall clears an answer's votes, so it counts as a thumbs-down.
+     */
+    votes: (since: Date) =>
       asked(since)
         .innerJoin('votes', 'votes.question_id', 'questions.id')
         .select([CHANNEL.as('channelId'), 'direction', COUNT])
@@ -111,7 +92,7 @@ export function createCounts(db: StoreDb): Counts {
         )
         .execute(),
 
-    tokens: (since) =>
+    tokens: (since: Date) =>
       db
         .selectFrom('spending')
         .select([
@@ -124,6 +105,7 @@ export function createCounts(db: StoreDb): Counts {
         .groupBy(['channel_id', 'model'])
         .execute(),
 
+    /** Questions that are queued, running or not yet delivered, and how long the first in line has been due. */
     async backlog() {
       const { count, first } = await db
         .selectFrom('questions')

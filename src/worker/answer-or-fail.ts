@@ -8,8 +8,9 @@ import { addUsage, noUsage } from '../model/model.ts';
 import { isStoreAway } from '../store/backends/store-away.ts';
 import type { Cause, Outcome } from '../store/outcome.ts';
 import type { Lease } from '../store/questions/claims.ts';
-import type { SavedReply } from '../store/questions/questions.ts';
-import type { Question, Schedule, Store } from '../store/store.ts';
+import type { Question, SavedReply } from '../store/questions/questions.ts';
+import type { Schedule } from '../store/questions/schedules.ts';
+import type { Store } from '../store/store.ts';
 import { withoutMessage } from './background.ts';
 import type { Service } from './delivery.ts';
 

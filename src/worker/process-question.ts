@@ -4,7 +4,7 @@ import { actAs } from '../store/audit.ts';
 import { isStoreAway, untilStoreIsBack } from '../store/backends/store-away.ts';
 import { keepRenewed } from '../store/leases.ts';
 import type { Lease } from '../store/questions/claims.ts';
-import type { Question } from '../store/store.ts';
+import type { Question } from '../store/questions/questions.ts';
 import type { FinalState } from '../store/tables.ts';
 import { advanceQuestion, type ClaimEnd, LeaseLostError, type Timing, type WorkerParts } from './advance-question.ts';
 import { cutShort, MAX_ATTEMPTS } from './answer-or-fail.ts';

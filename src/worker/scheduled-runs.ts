@@ -1,6 +1,7 @@
 import { nextRun, resultDigest } from '../app/schedules.ts';
 import type { Answered } from '../store/outcome.ts';
-import type { Schedule, Store } from '../store/store.ts';
+import type { Schedule } from '../store/questions/schedules.ts';
+import type { Store } from '../store/store.ts';
 
 const BATCH_SIZE = 100;
 const FIRST_WAIT_MS = 60_000;

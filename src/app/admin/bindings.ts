@@ -3,8 +3,7 @@ import type { Overview } from '../../database/admin.ts';
 import type { Database } from '../../database/database.ts';
 import { grantOf } from '../../database/grant.ts';
 import { QueryError } from '../../sql/query-error.ts';
-import type { BindingSwitches } from '../../store/settings/bindings.ts';
-import type { Binding } from '../../store/store.ts';
+import type { Binding, BindingSwitches } from '../../store/settings/bindings.ts';
 import { utcDay } from '../../store/usage.ts';
 import {
   type AdminParts,

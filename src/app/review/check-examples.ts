@@ -12,10 +12,11 @@ import { dependsOnDate } from '../../knowledge/examples/usable-example.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { tokenize, unquoted } from '../../sql/tokens.ts';
+import type { Example } from '../../store/examples/examples.ts';
 import type { Checkable, Finding } from '../../store/examples/review.ts';
 import type { Answered } from '../../store/outcome.ts';
 import { sqlKey } from '../../store/pair-keys.ts';
-import type { Example, Store } from '../../store/store.ts';
+import type { Store } from '../../store/store.ts';
 
 const SLICE_QUESTIONS = 100;
 const SLICE_MS = 5000;

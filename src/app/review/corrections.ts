@@ -8,7 +8,7 @@ import { dayOf } from '../../prompt/wording.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Answered, Outcome } from '../../store/outcome.ts';
 import { sqlKey } from '../../store/pair-keys.ts';
-import type { Question } from '../../store/store.ts';
+import type { Question } from '../../store/questions/questions.ts';
 import {
   type AdminParts,
   type AppParts,

@@ -1,7 +1,7 @@
 import { UserError } from '../../core/errors.ts';
 import { splitCamelCase } from '../../core/text.ts';
 import { type Column, idPart, parseTableId, type Schema, type Table, tableId } from '../../sql/schema.ts';
-import type { VisibilityRule } from '../../store/store.ts';
+import type { VisibilityRule } from '../../store/settings/databases.ts';
 import { looksLikeCredential } from '../sensitive/names.ts';
 
 /**

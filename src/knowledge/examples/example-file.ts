@@ -2,8 +2,8 @@ import { z } from 'zod';
 import { UserError } from '../../core/errors.ts';
 import { MAX_QUESTION_CHARS } from '../../core/text.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
+import type { Example } from '../../store/examples/examples.ts';
 import type { Pair } from '../../store/examples/pairs.ts';
-import type { Example } from '../../store/store.ts';
 import { usableExample } from './usable-example.ts';
 
 const MAX_FAULTS = 10;

@@ -4,8 +4,7 @@ import type { DatabaseView } from '../../database/database-view.ts';
 import type { PromptExample } from '../../prompt/build-prompt.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import type { Schema } from '../../sql/schema.ts';
-import type { Examples } from '../../store/examples/examples.ts';
-import type { Example } from '../../store/store.ts';
+import type { Example, Examples } from '../../store/examples/examples.ts';
 import { isMeantFor } from './own-question.ts';
 import { mayBeShared, usableExample } from './usable-example.ts';
 

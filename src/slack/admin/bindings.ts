@@ -11,7 +11,7 @@ import {
 } from '../../app/admin/bindings.ts';
 import { commandNames } from '../../core/command-names.ts';
 import { clip } from '../../core/text.ts';
-import type { Binding } from '../../store/store.ts';
+import type { Binding } from '../../store/settings/bindings.ts';
 import { isDirectMessage } from '../directory.ts';
 import { dataSummaryLines } from '../help.ts';
 import { asCode, escapeText } from '../messages/blocks.ts';

@@ -4,7 +4,7 @@ import { changeDatabase, type DatabaseChange, openNotebook, setReviewChannel } f
 import { commandNames } from '../../core/command-names.ts';
 import { UserError } from '../../core/errors.ts';
 import type { Notebook } from '../../knowledge/notes/notebook.ts';
-import type { Binding } from '../../store/store.ts';
+import type { Binding } from '../../store/settings/bindings.ts';
 import { isDirectMessage } from '../directory.ts';
 import { asCode, escapeText } from '../messages/blocks.ts';
 import type { SlackParts } from '../slack-parts.ts';

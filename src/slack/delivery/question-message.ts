@@ -11,16 +11,15 @@ import {
   withDoubt,
 } from '../../app/show-answer.ts';
 import { OPERATOR } from '../../store/examples/review-status.ts';
+import type { Tally } from '../../store/examples/votes.ts';
 import type { Reply } from '../../store/outcome.ts';
-import { isInDoubt, type Placeholder } from '../../store/questions/questions.ts';
-import type { Question, Tally } from '../../store/store.ts';
+import { isInDoubt, type Placeholder, type Question } from '../../store/questions/questions.ts';
 import type { PostedQuestion } from '../../worker/delivery.ts';
 import { type LeftOut, type Message, messageForms } from '../messages/message-forms.ts';
 import type { Exchange } from '../messages/outline.ts';
 import { isInternalFailure, slackCode } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
-import type { Workspace } from '../workspace.ts';
-import { AS_WRITTEN } from '../workspace.ts';
+import { AS_WRITTEN, type Workspace } from '../workspace.ts';
 
 const FORM_REFUSALS = /^(invalid_blocks|invalid_blocks_format|msg_blocks_too_long|msg_too_long|invalid_attachments)$/;
 const DUPLICATE_REFUSALS = /^duplicate_(channel|message)_not_found$/;

@@ -1,7 +1,7 @@
 import { asMember, isPublicChannel } from '../../app/access.ts';
 import { castVote } from '../../app/vote.ts';
 import type { OutboxTask } from '../../store/outbox.ts';
-import type { Question } from '../../store/store.ts';
+import type { Question } from '../../store/questions/questions.ts';
 import { DeliveryError } from '../../worker/delivery.ts';
 import { messageUrl } from '../messages/blocks.ts';
 import {

@@ -7,7 +7,7 @@ import { clip } from '../../core/text.ts';
 import type { ChartRenderer } from '../../present/chart/chart-renderer.ts';
 import { isStoreAway } from '../../store/backends/store-away.ts';
 import type { Reply } from '../../store/outcome.ts';
-import type { Question } from '../../store/store.ts';
+import type { Question } from '../../store/questions/questions.ts';
 import { type Delivery, DeliveryError, type PostedQuestion, type Shown } from '../../worker/delivery.ts';
 import { asksForHelp } from '../decode-text.ts';
 import { isDirectMessage } from '../directory.ts';

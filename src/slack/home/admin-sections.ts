@@ -4,7 +4,7 @@ import { checkBindings, type Health } from '../../app/admin/bindings.ts';
 import { type Use, usageReport, useWords } from '../../app/admin/usage.ts';
 import { commandNames } from '../../core/command-names.ts';
 import { clip } from '../../core/text.ts';
-import type { Binding } from '../../store/store.ts';
+import type { Binding } from '../../store/settings/bindings.ts';
 import { bullets, header, paragraph, run, smallPrint } from '../messages/blocks.ts';
 import type { SlackParts } from '../slack-parts.ts';
 

@@ -4,7 +4,7 @@ import { type DataSummary, readDataSummary } from '../../app/data-summary.ts';
 import { bindingLabel, distinct, type OpenBinding, openBindings } from '../../app/grants.ts';
 import { commandNames } from '../../core/command-names.ts';
 import { clip } from '../../core/text.ts';
-import type { Schedule } from '../../store/store.ts';
+import type { Schedule } from '../../store/questions/schedules.ts';
 import { isDirectMessage } from '../directory.ts';
 import { answerLink, bullets, header, noticeBlock, paragraph, plain, run, smallPrint } from '../messages/blocks.ts';
 import { button } from '../messages/buttons.ts';

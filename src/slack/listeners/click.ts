@@ -2,7 +2,7 @@ import type { BlockAction, SlackActionMiddlewareArgs } from '@slack/bolt';
 import type { ModalView } from '@slack/types';
 import { asMember, type Member, type Refusal } from '../../app/access.ts';
 import { isStoreAway } from '../../store/backends/store-away.ts';
-import type { Question } from '../../store/store.ts';
+import type { Question } from '../../store/questions/questions.ts';
 import type { Receipt } from '../intake/intake.ts';
 import { NOT_SAVED, refusalNotice } from '../messages/notices.ts';
 import { loggable, slackCode } from '../slack-errors.ts';

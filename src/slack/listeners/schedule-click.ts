@@ -1,7 +1,7 @@
 import type { SlackViewMiddlewareArgs } from '@slack/bolt';
 import { asMember } from '../../app/access.ts';
 import { addSchedule, changeSchedule, draftSchedule } from '../../app/schedules.ts';
-import type { Question } from '../../store/store.ts';
+import type { Question } from '../../store/questions/questions.ts';
 import { tell } from '../delivery/tell-asker.ts';
 import { publishHome } from '../home/home.ts';
 import { refusalNotice } from '../messages/notices.ts';

@@ -3,7 +3,7 @@ import type { Refusal } from '../../app/access.ts';
 import { type Ballot, castVote } from '../../app/vote.ts';
 import { untilStoreIsBack } from '../../store/backends/store-away.ts';
 import type { DueTask } from '../../store/outbox.ts';
-import type { Question } from '../../store/store.ts';
+import type { Question } from '../../store/questions/questions.ts';
 import { hasExpired, showAgain } from '../delivery/question-message.ts';
 import { readVote } from '../messages/buttons.ts';
 import { notCounted, refusalNotice } from '../messages/notices.ts';

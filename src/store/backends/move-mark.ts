@@ -4,10 +4,7 @@ import { UserError } from '../../core/errors.ts';
 import type { StoreDb } from '../tables.ts';
 import { closeAndThrow, openSqliteStore } from './sqlite.ts';
 
-/**
- * The record that a move to PostgreSQL leaves in the SQLite file. It is written before PostgreSQL commits, and is
- * `done` after.
- */
+/** What a move to PostgreSQL records in the SQLite file. It is written before PostgreSQL commits, and `done` after. */
 export interface Mark {
   id: string;
   done: 0 | 1;
@@ -17,9 +14,7 @@ export interface Mark {
 export const MARK_TABLE = 'moved';
 // In PostgreSQL, a move is recorded as a lease with this name that never runs out.
 const MOVE_LEASE = 'store-move';
-/**
- * The tables that hold what admins and users chose, with their names for people. The first migration makes them all.
- */
+/** The tables that hold what people chose, with their names in messages. The first migration makes them all. */
 const CHOICES = {
   visibility_rules: 'hiding rules',
   bindings: 'bindings',
@@ -50,10 +45,7 @@ export async function hasArrived(shared: StoreDb, { id }: Mark): Promise<boolean
   return lease?.token === id;
 }
 
-/**
- * Refuses a file that was moved. It would answer its unfinished questions and schedules again, and lacks all later
- * hiding rules.
- */
+/** Refuses a file that was moved. It would answer its unfinished questions again, and lacks later hiding rules. */
 export async function refuseIfMoved(file: string, embedded: StoreDb): Promise<void> {
   const mark = await readMark(embedded);
   if (!mark) return;
@@ -64,10 +56,7 @@ export async function refuseIfMoved(file: string, embedded: StoreDb): Promise<vo
   );
 }
 
-/**
- * Refuses a PostgreSQL store that lacks what people chose in the file. Otherwise, setting the URL without a move would
- * show hidden columns.
- */
+/** Refuses a PostgreSQL store that lacks the file's choices, as setting the URL alone would show hidden columns. */
 export async function refuseIfLeftBehind(file: string, shared: StoreDb): Promise<void> {
   if (!existsSync(file)) return;
   const { mark, held } = await readChoices(file);

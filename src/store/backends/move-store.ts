@@ -15,10 +15,7 @@ type Table = keyof Tables;
 /** The number of rows that were copied, by table. */
 type Counts = Map<string, number>;
 
-/**
- * A process writes to these tables merely by starting or by looking at a database, so the file's rows may replace
- * theirs.
- */
+/** A process fills these merely by starting or by looking at a database, so the file's rows may replace theirs. */
 const REPLACEABLE: Table[] = ['cache', 'turns', 'known_schemas', 'example_sets', 'note_sets'];
 // The wait for the file's lock outlasts a short command, such as `askrows bind`.
 const LOCK_WAIT_MS = 1000;
@@ -68,9 +65,7 @@ export async function moveStore(file: string, url: string): Promise<Counts | und
   }
 }
 
-/**
- * Opens the file with an exclusive lock. That fails if a bot is running, as even an idle process holds a shared lock.
- */
+/** Opens the file with an exclusive lock. That fails if a bot is running, as even an idle one holds a shared lock. */
 function openAlone(file: string): Database.Database {
   if (!existsSync(file)) throw new UserError(`There is no store at ${file} to move. Check ASKROWS_DATA_DIR.`);
   let connection: Database.Database | undefined;

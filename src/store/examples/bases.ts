@@ -1,7 +1,6 @@
 import { hash } from 'node:crypto';
 import { z } from 'zod';
-import type { StoreDb } from '../tables.ts';
-import { patternsSchema, readJson, readPatterns } from '../tables.ts';
+import { insertNew, patternsSchema, readJson, readPatterns, type StoreDb } from '../tables.ts';
 
 const basisSchema = z.object({
   /** The patterns that limited the tables, or null for the whole database. */
@@ -20,55 +19,39 @@ const basisSchema = z.object({
  */
 export type Basis = z.infer<typeof basisSchema>;
 
-export interface Bases {
-  /** Saves a basis and gives its id, which is the same for equal bases of one database. */
-  save(database: string, basis: Basis): Promise<string>;
-  find(id: string): Promise<Basis | undefined>;
-  /**
-   * Lists the empty bases. Queries that were saved before bases were kept have one, to be filled from the database's
-   * present state.
-   */
-  listEmpty(database: string): Promise<{ id: string; only: string[] | null }[]>;
-  /** Gives the empty bases of one database to another name of the same database, to be filled under that name. */
-  handOverEmpty(from: string, to: string): Promise<void>;
-  /** Fills an empty basis, unless another process has filled it already. */
-  fill(id: string, basis: Basis): Promise<void>;
-}
+export type Bases = ReturnType<typeof createBases>;
 
-export function createBases(db: StoreDb): Bases {
+export function createBases(db: StoreDb) {
   return {
-    async save(database, basis) {
+    /** Saves a basis and gives its id, which is the same for equal bases of one database. */
+    async save(database: string, basis: Basis): Promise<string> {
       const content = JSON.stringify(basis);
       const id = hash('sha256', JSON.stringify(database) + content).slice(0, 32);
-      await db
-        .insertInto('bases')
-        .values({ id, database_name: database, only_tables: basis.only && JSON.stringify(basis.only), content })
-        .onConflict((conflict) => conflict.doNothing())
-        .execute();
+      const only_tables = basis.only && JSON.stringify(basis.only);
+      await insertNew(db, 'bases', [{ id, database_name: database, only_tables, content }]);
       return id;
     },
 
-    async find(id) {
+    async find(id: string): Promise<Basis | undefined> {
       const row = await db.selectFrom('bases').select('content').where('id', '=', id).executeTakeFirst();
       return row?.content ? readJson(basisSchema, row.content) : undefined;
     },
 
-    async listEmpty(database) {
-      const rows = await db
-        .selectFrom('bases')
-        .select(['id', 'only_tables'])
-        .where('database_name', '=', database)
-        .where('content', 'is', null)
-        .execute();
+    /** Queries from before bases were kept have an empty one, to be filled from the database's present state. */
+    async listEmpty(database: string) {
+      const empty = db.selectFrom('bases').where('database_name', '=', database).where('content', 'is', null);
+      const rows = await empty.select(['id', 'only_tables']).execute();
       return rows.map(({ id, only_tables }) => ({ id, only: readPatterns(only_tables) }));
     },
 
-    async handOverEmpty(from, to) {
+    /** Gives the empty bases of one database to another name of the same database, to be filled under that name. */
+    async handOverEmpty(from: string, to: string) {
       const empty = db.updateTable('bases').where('database_name', '=', from).where('content', 'is', null);
       await empty.set({ database_name: to }).execute();
     },
 
-    async fill(id, basis) {
+    /** Fills an empty basis, unless another process has filled it already. */
+    async fill(id: string, basis: Basis) {
       const empty = db.updateTable('bases').where('id', '=', id).where('content', 'is', null);
       await empty.set({ content: JSON.stringify(basisSchema.parse(basis)) }).execute();
     },

@@ -1,12 +1,14 @@
 import { pairHash, questionHash, sqlHash } from '../pair-keys.ts';
 import type { ExampleLevel, ExampleStatus, StoreDb } from '../tables.ts';
 import {
+  changeExamples,
   EMPTY_REVISION,
-  lockExampleSet,
+  examplesOf,
   markChanged,
   type Pair,
   saveExamples,
   saveVerifications,
+  spellingsOf,
   teaches,
 } from './pairs.ts';
 import { settlePair } from './review-status.ts';
@@ -42,55 +44,18 @@ export const EXAMPLE_COLUMNS = [
   'asker_id as askerId',
 ] as const;
 
-/**
- * Examples as prompts see them: only those that may teach, so none that is disputed, retired, set aside or held in a
- * conflict.
- */
-export interface Examples {
-  /** A database's examples, oldest first. */
-  list(database: string): Promise<Example[]>;
-  /**
-   * The verified examples with this question's `questionKey`, oldest first. With `channelId`, only those that may teach
-   * there.
-   */
-  verifiedFor(database: string, question: string, channelId?: string): Promise<Example[]>;
-  /**
-   * Maps the id of each example that comes only from private conversations to those conversations. It teaches nowhere
-   * else.
-   */
-  confined(database: string): Promise<Map<string, string[]>>;
-  isRetired(database: string, pair: Pair): Promise<boolean>;
-  /** What people have said of every pair that has this one's question or its query, whether or not it teaches. */
-  verdictsOn(database: string, pair: Pair): Promise<Verdict[]>;
-  /** The ids of the bases on which an admin has vouched for the pair. */
-  verifiedOn(database: string, pair: Pair): Promise<string[]>;
-  /**
-   * The examples that someone in these channels may be shown: the imported ones, and those confirmed there. Verified
-   * ones come first, then the newest.
-   */
-  shownIn(database: string, channelIds: string[], limit: number): Promise<Example[]>;
-  /** A token that changes whenever `list` or `confined` would, and costs one row to read. */
-  revision(database: string): Promise<string>;
-  /**
-   * Saves the pairs as verified, all or none. A pair that was already an example becomes verified, but is not counted
-   * as added. An import settles a dispute, but brings back nothing that was retired.
-   */
-  import(database: string, pairs: Pair[]): Promise<{ added: number }>;
-}
+export type Examples = ReturnType<typeof createExamples>;
 
-export function createExamples(db: StoreDb): Examples {
-  const all = (database: string) =>
-    db
-      .selectFrom('examples')
-      .select(EXAMPLE_COLUMNS)
-      .where(teaches)
-      .where('database_name', '=', database)
-      .orderBy('position');
+/** Examples as prompts see them: none that is disputed, retired, set aside or held in a conflict. */
+export function createExamples(db: StoreDb) {
+  const all = (database: string) => examplesOf(db, database).select(EXAMPLE_COLUMNS).where(teaches).orderBy('position');
 
   return {
-    list: (database) => all(database).execute(),
+    /** A database's examples, oldest first. */
+    list: (database: string): Promise<Example[]> => all(database).execute(),
 
-    verifiedFor(database, question, channelId) {
+    /** The verified examples of the question, oldest first. With `channelId`, only those that may teach there. */
+    verifiedFor(database: string, question: string, channelId?: string): Promise<Example[]> {
       const verified = all(database).where('question_key', '=', questionHash(question)).where('level', '=', 'verified');
       if (channelId === undefined) return verified.execute();
       return verified
@@ -108,24 +73,24 @@ export function createExamples(db: StoreDb): Examples {
         .execute();
     },
 
-    async confined(database) {
-      const rows = await db
-        .selectFrom('examples')
+    /** Maps each example that comes only from private conversations, by id, to those. It teaches nowhere else. */
+    async confined(database: string): Promise<Map<string, string[]>> {
+      const rows = await examplesOf(db, database)
         .leftJoin('origins', 'origins.pair_key', 'examples.pair_key')
         .select(['id', 'channel_id', 'is_public'])
-        .where('database_name', '=', database)
         .where('imported', '=', 0)
         .execute();
       const confined = [...Map.groupBy(rows, ({ id }) => id)].filter(([, from]) => !from.some((one) => one.is_public));
       return new Map(confined.map(([id, from]) => [id, from.flatMap(({ channel_id }) => channel_id ?? [])]));
     },
 
-    async isRetired(database, pair) {
-      const retired = db.selectFrom('examples').select('id').where('status', '=', 'retired');
-      return (await retired.where('pair_key', '=', pairHash(database, pair)).executeTakeFirst()) !== undefined;
+    async isRetired(database: string, pair: Pair) {
+      const retired = spellingsOf(db, pairHash(database, pair)).where('status', '=', 'retired');
+      return (await retired.executeTakeFirst()) !== undefined;
     },
 
-    verdictsOn: (database, { question, sql }) =>
+    /** What people have said of every pair that has this one's question or its query, whether or not it teaches. */
+    verdictsOn: (database: string, { question, sql }: Pair): Promise<Verdict[]> =>
       db
         .selectFrom('examples')
         .select(['question', 'sql', 'status'])
@@ -137,13 +102,15 @@ export function createExamples(db: StoreDb): Examples {
         )
         .execute(),
 
-    async verifiedOn(database, pair) {
+    /** The ids of the bases on which an admin has vouched for the pair. */
+    async verifiedOn(database: string, pair: Pair): Promise<string[]> {
       const verifications = db.selectFrom('verifications').select('basis_id');
       const rows = await verifications.where('pair_key', '=', pairHash(database, pair)).execute();
       return rows.map(({ basis_id }) => basis_id);
     },
 
-    shownIn(database, channelIds, limit) {
+    /** The imported examples and those confirmed in these channels. Verified ones come first, then the newest. */
+    shownIn(database: string, channelIds: string[], limit: number): Promise<Example[]> {
       const backed = db.selectFrom('origins').select('pair_key').where('channel_id', 'in', channelIds);
       return all(database)
         .where(({ or, eb }) =>
@@ -156,26 +123,24 @@ export function createExamples(db: StoreDb): Examples {
         .execute();
     },
 
-    async revision(database) {
-      const row = await db
-        .selectFrom('example_sets')
-        .select('revision')
-        .where('database_name', '=', database)
-        .executeTakeFirst();
-      return row?.revision ?? EMPTY_REVISION;
+    /** A token that changes whenever `list` or `confined` would, and costs one row to read. */
+    async revision(database: string): Promise<string> {
+      const set = db.selectFrom('example_sets').select('revision').where('database_name', '=', database);
+      return (await set.executeTakeFirst())?.revision ?? EMPTY_REVISION;
     },
 
-    import: (database, pairs) =>
-      db.transaction().execute(async (trx) => {
-        await lockExampleSet(trx, database);
+    /**
+     * Saves the pairs as verified, all or none. A pair that was already an example becomes verified, but is not counted
+     * as added. An import settles a dispute, but brings back nothing that was retired.
+     */
+    import: (database: string, pairs: Pair[]) =>
+      changeExamples(db, database, async (trx) => {
         const before = await countExamples(trx, database);
         await saveExamples(trx, database, pairs, { level: 'verified', imported: 1, verified_by: null });
         await saveVerifications(trx, database, pairs);
         const keys = new Set(pairs.map((pair) => pairHash(database, pair)));
-        const contested = await trx
-          .selectFrom('examples')
+        const contested = await examplesOf(trx, database)
           .select(['question', 'sql', 'pair_key'])
-          .where('database_name', '=', database)
           .where('status', '!=', 'active')
           .execute();
         for (const pair of contested.filter(({ pair_key }) => keys.has(pair_key))) {
@@ -189,11 +154,9 @@ export function createExamples(db: StoreDb): Examples {
   };
 }
 
-async function countExamples(db: StoreDb, database: string) {
-  const counts = await db
-    .selectFrom('examples')
-    .select(({ fn }) => [fn.countAll().as('total'), fn.countAll().filterWhere('imported', '=', 1).as('imported')])
-    .where('database_name', '=', database)
+function countExamples(db: StoreDb, database: string) {
+  const count = db.fn.countAll<number>();
+  return examplesOf(db, database)
+    .select([count.as('all'), count.filterWhere('imported', '=', 1).as('imported')])
     .executeTakeFirstOrThrow();
-  return { all: Number(counts.total), imported: Number(counts.imported) };
 }

@@ -1,9 +1,8 @@
-import { createHash, randomUUID } from 'node:crypto';
+import { hash, randomUUID } from 'node:crypto';
 import type { ExpressionBuilder } from 'kysely';
 import { pairHash, questionHash, sqlHash } from '../pair-keys.ts';
 import { askedOn } from '../questions/questions.ts';
-import type { StoreDb, Tables } from '../tables.ts';
-import { batches, type Trx } from '../tables.ts';
+import { insertNew, type StoreDb, type Tables, type Trx, upsert } from '../tables.ts';
 
 /** A question with its SQL. The same pair can have several spellings, which `pairHash` takes as one. */
 export interface Pair {
@@ -22,10 +21,7 @@ export const EMPTY_REVISION = 'empty';
 
 /** An example's id is derived from its content, so that there is one example however the pair arrives. */
 export function exampleId(database: string, { question, sql }: Pair): string {
-  return createHash('sha256')
-    .update(JSON.stringify([database, question.trim(), sql.trim()]))
-    .digest('hex')
-    .slice(0, 32);
+  return hash('sha256', JSON.stringify([database, question.trim(), sql.trim()])).slice(0, 32);
 }
 
 /** The condition for an example that may teach. */
@@ -37,33 +33,36 @@ export function teaches({ and, or, eb }: ExpressionBuilder<Tables, 'examples'>) 
   ]);
 }
 
-/**
- * Locks a database's examples until the transaction ends, by writing to their row. Every change to them starts with
- * this.
- */
+/** Locks a database's examples until the transaction ends, by writing to their row. Every change starts with this. */
 export async function lockExampleSet(trx: Trx, database: string): Promise<void> {
-  await trx
-    .insertInto('example_sets')
-    .values({ database_name: database, revision: EMPTY_REVISION })
-    .onConflict((conflict) => conflict.column('database_name').doUpdateSet({ database_name: database }))
-    .execute();
+  await upsert(trx, 'example_sets', [{ database_name: database, revision: EMPTY_REVISION }], ['database_name']);
 }
 
-/**
- * Appends the pairs. One that is already an example takes the new `backing`, and keeps its position, date, time zone
- * and asker.
- */
+/** Makes a change to a database's examples in a transaction that holds their lock. */
+export function changeExamples<T>(db: StoreDb, database: string, change: (trx: Trx) => Promise<T>): Promise<T> {
+  return db.transaction().execute(async (trx) => {
+    await lockExampleSet(trx, database);
+    return change(trx);
+  });
+}
+
+export function examplesOf(db: StoreDb, database: string) {
+  return db.selectFrom('examples').where('database_name', '=', database);
+}
+
+/** The ids of the examples that have this `pairHash`. */
+export function spellingsOf(db: StoreDb, key: string) {
+  return db.selectFrom('examples').select('id').where('pair_key', '=', key);
+}
+
+/** Appends the pairs. One that is already an example takes the new `backing`, and keeps everything else. */
 export async function saveExamples(
   trx: Trx,
   database: string,
   pairs: Pair[],
   backing: Pick<Tables['examples'], 'level' | 'imported' | 'verified_by'>,
 ): Promise<void> {
-  const last = await trx
-    .selectFrom('examples')
-    .select((eb) => eb.fn.max('position').as('position'))
-    .where('database_name', '=', database)
-    .executeTakeFirst();
+  const last = await examplesOf(trx, database).select(trx.fn.max('position').as('position')).executeTakeFirst();
   // PostgreSQL refuses an upsert that meets the same key twice.
   const byId = new Map<string, Pair>();
   for (const pair of pairs) {
@@ -85,13 +84,7 @@ export async function saveExamples(
     time_zone: pair.timeZone ?? null,
     ...backing,
   }));
-  for (const batch of batches(rows)) {
-    await trx
-      .insertInto('examples')
-      .values(batch)
-      .onConflict((conflict) => conflict.column('id').doUpdateSet(backing))
-      .execute();
-  }
+  await upsert(trx, 'examples', rows, ['level', 'imported', 'verified_by']);
 }
 
 /** Records that an admin has vouched for each pair on its basis. Only on such a basis may it run with no model. */
@@ -99,13 +92,7 @@ export async function saveVerifications(trx: Trx, database: string, pairs: Pair[
   const rows = pairs.flatMap((pair) =>
     pair.basisId ? { pair_key: pairHash(database, pair), basis_id: pair.basisId } : [],
   );
-  for (const batch of batches(rows)) {
-    await trx
-      .insertInto('verifications')
-      .values(batch)
-      .onConflict((conflict) => conflict.doNothing())
-      .execute();
-  }
+  await insertNew(trx, 'verifications', rows);
 }
 
 /** Gives the database's examples a new revision, so that every process reads them again. */
@@ -150,43 +137,32 @@ export async function lockAnswer(trx: Trx, questionId: string) {
 export interface Origin {
   channelId: string;
   userId: string;
+  isPublic?: boolean;
 }
 
 /** The conversations that examples come from. Each counts as private until Slack has said that it is public. */
-export interface Origins {
-  channels(): Promise<{ channelId: string; isPublic: boolean }[]>;
-  setPublic(channelId: string, isPublic: boolean): Promise<void>;
-}
-
-export function createOrigins(db: StoreDb): Origins {
+export function createOrigins(db: StoreDb) {
   return {
     async channels() {
       const rows = await db.selectFrom('origins').select(['channel_id', 'is_public']).distinct().execute();
       return rows.map((row) => ({ channelId: row.channel_id, isPublic: row.is_public === 1 }));
     },
 
-    setPublic: (channelId, isPublic) =>
+    setPublic: (channelId: string, isPublic: boolean) =>
       db.transaction().execute(async (trx) => {
         const sets = await trx.selectFrom('example_sets').select('database_name').orderBy('database_name').execute();
         for (const { database_name: database } of sets) {
           await lockExampleSet(trx, database);
           await markChanged(trx, database);
         }
-        await trx
-          .updateTable('origins')
-          .set({ is_public: isPublic ? 1 : 0 })
-          .where('channel_id', '=', channelId)
-          .execute();
+        const is_public = isPublic ? 1 : 0;
+        await trx.updateTable('origins').set({ is_public }).where('channel_id', '=', channelId).execute();
       }),
   };
 }
 
-export async function addOrigin(
-  trx: Trx,
-  database: string,
-  pair: Pair,
-  { channelId, userId, isPublic }: Origin & { isPublic?: boolean },
-): Promise<void> {
+export async function addOrigin(trx: Trx, database: string, pair: Pair, origin: Origin): Promise<void> {
+  const { channelId, userId, isPublic } = origin;
   const added = await trx
     .insertInto('origins')
     .values({ pair_key: pairHash(database, pair), channel_id: channelId, user_id: userId, is_public: isPublic ? 1 : 0 })

@@ -3,7 +3,7 @@ import type { Answered, Outcome } from '../outcome.ts';
 import { pairHash, sqlHash } from '../pair-keys.ts';
 import { type Recall, recallOf } from '../questions/questions.ts';
 import type { StoreDb, Trx } from '../tables.ts';
-import { addOrigin, exampleId, lockAnswer, pairOf, postedAnswers } from './pairs.ts';
+import { addOrigin, exampleId, lockAnswer, pairOf, postedAnswers, spellingsOf } from './pairs.ts';
 import { doubt, retire, settlePair, vouch } from './review-status.ts';
 
 const PAUSED = 'An admin found a fault in an answer that its query gave. Resume it once you are sure that it is right.';
@@ -20,34 +20,13 @@ export interface Correction {
   isPublic?: boolean;
 }
 
-export interface Related {
-  id: string;
-  question: string;
-  channelId: string;
-  userId: string;
-  threadTs: string | null;
-  ts: string;
-  /** True if the answer ran the recalled SQL, and false if its prompt only held the recalled example. */
-  ranSql: boolean;
-}
-
-export interface Recalls {
-  /**
-   * Marks the answer, retires its pair, verifies the right one and pauses the schedules on its SQL, with the tasks
-   * that say so: all or none. False if the answer no longer has that SQL, or if nothing would change.
-   */
-  recall(correction: Correction): Promise<boolean>;
-  /** The unmarked answers that ran a recalled answer's SQL or had its example in their prompt, the newest first. */
-  related(questionId: string): Promise<Related[]>;
-  /** Marks the `related` answers as doubted, disputes their examples and pauses their schedules. Gives their number. */
-  markRelated(questionId: string): Promise<number>;
-  /** The ids of the answers recalled since then, the latest first. */
-  since(time: number, limit: number): Promise<string[]>;
-}
-
-export function createRecalls(db: StoreDb): Recalls {
+export function createRecalls(db: StoreDb) {
   return {
-    recall: ({ questionId, wrongSql, comment, adminId, right, isPublic }) =>
+    /**
+     * Marks the answer, retires its pair, verifies the right one and pauses the schedules on its SQL, with the tasks
+     * that say so: all or none. False if the answer no longer has that SQL, or if nothing would change.
+     */
+    recall: ({ questionId, wrongSql, comment, adminId, right, isPublic }: Correction) =>
       db.transaction().execute(async (trx) => {
         const row = await lockAnswer(trx, questionId);
         if (row?.answer_sql !== wrongSql || (!right && recallOf(row)?.kind === 'withdrawn')) return false;
@@ -83,7 +62,8 @@ export function createRecalls(db: StoreDb): Recalls {
         return true;
       }),
 
-    async related(questionId) {
+    /** The unmarked answers that ran a recalled answer's SQL or had its example in their prompt, the newest first. */
+    async related(questionId: string) {
       return (await findRelated(db, questionId)).map((row) => ({
         id: row.id,
         question: row.standalone ?? row.text,
@@ -91,13 +71,18 @@ export function createRecalls(db: StoreDb): Recalls {
         userId: row.user_id,
         threadTs: row.thread_ts,
         ts: row.placeholder_ts,
+        /** True if the answer ran the recalled SQL, and false if its prompt only held the recalled example. */
         ranSql: row.ranSql,
       }));
     },
 
-    markRelated: (questionId) => db.transaction().execute((trx) => markRelated(trx, questionId)),
+    /**
+     * Marks the `related` answers as doubted, disputes their examples and pauses their schedules. Gives their number.
+     */
+    markRelated: (questionId: string) => db.transaction().execute((trx) => markRelated(trx, questionId)),
 
-    async since(time, limit) {
+    /** The ids of the answers recalled since then, the latest first. */
+    async since(time: number, limit: number): Promise<string[]> {
       const recalled = db.selectFrom('questions').select('id').where('recalled_at', '>', time);
       return (await recalled.orderBy('recalled_at', 'desc').limit(limit).execute()).map(({ id }) => id);
     },
@@ -110,7 +95,7 @@ async function findRelated(db: StoreDb, questionId: string) {
   if (!row || !recall || recall.kind === 'doubted') return [];
   const { database_name: database } = row;
   const [key, wrong] = [sqlHash(recall.wrongSql), pairOf(row, recall.wrongSql)];
-  const spellings = db.selectFrom('examples').select('id').where('pair_key', '=', pairHash(database, wrong));
+  const spellings = spellingsOf(db, pairHash(database, wrong));
   // A follow-up's prompt holds the answer's own spelling of the pair, which may never have been an example.
   const leaning = db
     .selectFrom('example_uses')
@@ -138,16 +123,12 @@ async function markRelated(trx: Trx, questionId: string): Promise<number> {
     await trx.updateTable('questions').set({ recall }).where('id', '=', row.id).execute();
     const pair = pairOf(row, row.answer_sql);
     const key = pairHash(database, pair);
-    const example = trx.selectFrom('examples').select('id').where('pair_key', '=', key);
-    if (!(await example.where('status', '=', 'active').executeTakeFirst())) continue;
+    if (!(await spellingsOf(trx, key).where('status', '=', 'active').executeTakeFirst())) continue;
     await doubt(trx, key, { questionId: row.id, channelId: row.channel_id });
     await settlePair(trx, database, pair);
   }
-  await pauseSchedules(
-    trx,
-    database,
-    rows.map(({ answer_sql }) => answer_sql),
-  );
+  const queries = rows.map((row) => row.answer_sql);
+  await pauseSchedules(trx, database, queries);
   const askers = [...Map.groupBy(rows, ({ user_id }) => user_id).values()];
   await addToOutbox(trx, [
     ...rows.map(({ id }) => ({ kind: 'mark' as const, questionId: id })),
@@ -158,9 +139,7 @@ async function markRelated(trx: Trx, questionId: string): Promise<number> {
   return rows.length;
 }
 
-/**
- * Pauses the schedules that repeat one of these queries, and those that were saved with other SQL but ran one of them.
- */
+/** Pauses the schedules that repeat one of these queries, or that were saved with other SQL but ran one of them. */
 async function pauseSchedules(trx: Trx, database: string, queries: string[]): Promise<void> {
   const keys = new Set(queries.map(sqlHash));
   const running = trx

@@ -1,6 +1,6 @@
 import { addToOutbox } from '../outbox.ts';
 import { pairHash, questionHash, sqlHash } from '../pair-keys.ts';
-import type { ExampleStatus, Trx } from '../tables.ts';
+import { type ExampleStatus, insertNew, type Trx, upsert } from '../tables.ts';
 import {
   exampleId,
   type Lesson,
@@ -11,6 +11,7 @@ import {
   postedAnswers,
   saveExamples,
   saveVerifications,
+  spellingsOf,
 } from './pairs.ts';
 
 // An example's review status (active, disputed or retired) and its level follow from the votes and objections on its
@@ -36,10 +37,8 @@ export async function settlePair(
 ): Promise<void> {
   const key = pairHash(database, pair);
   const read = () =>
-    trx
-      .selectFrom('examples')
-      .select(['id', 'question', 'sql', 'level', 'imported', 'verified_by', 'status'])
-      .where('pair_key', '=', key)
+    spellingsOf(trx, key)
+      .select(['question', 'sql', 'level', 'imported', 'verified_by', 'status'])
       .orderBy('position')
       .execute();
   const before = await read();
@@ -68,18 +67,12 @@ export async function settlePair(
   if (isDoubted(after) !== isDoubted(before)) await refreshRecent(trx, database, pair, shownId);
 }
 
-/**
- * Backs a pair as a thumbs-up does, but with no message. An admin's backing also ends any dispute. `userId` is null for
- * the terminal.
- */
+/** Backs a pair as a thumbs-up does, with no message. An admin's backing ends any dispute. Null is the terminal. */
 export async function vouch(trx: Trx, database: string, pair: Pair, by: { userId: string | null; isAdmin: boolean }) {
   const id = exampleId(database, pair);
   const vote = { direction: 'up', by_admin: by.isAdmin ? 1 : 0, example_id: id, voted_at: Date.now() } as const;
-  await trx
-    .insertInto('votes')
-    .values({ question_id: `example:${id}`, user_id: by.userId ?? OPERATOR, ...vote })
-    .onConflict((conflict) => conflict.columns(['question_id', 'user_id']).doUpdateSet(vote))
-    .execute();
+  const row = { question_id: `example:${id}`, user_id: by.userId ?? OPERATOR, ...vote };
+  await upsert(trx, 'votes', [row], ['direction', 'by_admin', 'example_id', 'voted_at']);
   if (by.isAdmin) await acquit(trx, database, pair);
   await settlePair(trx, database, pair);
 }
@@ -90,12 +83,8 @@ export async function acquit(trx: Trx, database: string, pair: Pair): Promise<vo
   await saveVerifications(trx, database, [pair]);
   await trx.deleteFrom('objections').where('pair_key', '=', key).execute();
   // A retired pair becomes disputed and not active, so that `settlePair` sees a change when it makes the pair active.
-  await trx
-    .updateTable('examples')
-    .set({ status: 'disputed' })
-    .where('pair_key', '=', key)
-    .where('status', '=', 'retired')
-    .execute();
+  const retired = trx.updateTable('examples').where('pair_key', '=', key).where('status', '=', 'retired');
+  await retired.set({ status: 'disputed' }).execute();
 }
 
 export async function retire(trx: Trx, database: string, pair: Pair): Promise<void> {
@@ -116,11 +105,8 @@ export async function refreshVoted(trx: Trx, database: string, pair: Pair, shown
     )
     .execute();
   const key = pairHash(database, pair);
-  const stale = voted.filter((row) => row.id !== shownId && pairHash(database, pairOf(row, pair.sql)) === key);
-  await addToOutbox(
-    trx,
-    stale.map(({ id }) => ({ kind: 'refresh', questionId: id })),
-  );
+  const stale = voted.filter((row) => pairHash(database, pairOf(row, pair.sql)) === key);
+  await refresh(trx, stale, shownId);
 }
 
 /** An answer says whether its query is in doubt, so the latest ones with that query are shown again when that changes. */
@@ -132,10 +118,14 @@ async function refreshRecent(trx: Trx, database: string, { sql }: Pair, shownId?
     .orderBy('asked_at', 'desc')
     .limit(MAX_REFRESHED)
     .execute();
-  await addToOutbox(
-    trx,
-    recent.flatMap(({ id }) => (id === shownId ? [] : { kind: 'refresh', questionId: id })),
-  );
+  await refresh(trx, recent, shownId);
+}
+
+async function refresh(trx: Trx, answers: { id: string }[], shownId?: string): Promise<void> {
+  const tasks = answers
+    .filter(({ id }) => id !== shownId)
+    .map(({ id }) => ({ kind: 'refresh' as const, questionId: id }));
+  await addToOutbox(trx, tasks);
 }
 
 /** Marks the question's examples to be compared again, and ends their conflict at once if only one result is left. */
@@ -177,22 +167,15 @@ interface Place {
 
 /** Objects to a pair in nobody's name, so that only an admin can lift the objection. */
 export async function doubt(trx: Trx, key: string, { questionId, channelId }: Place): Promise<void> {
-  await trx
-    .insertInto('objections')
-    .values({ pair_key: key, user_id: '', question_id: questionId, channel_id: channelId, comment: DOUBTED })
-    .onConflict((conflict) => conflict.doNothing())
-    .execute();
+  const objection = { pair_key: key, user_id: '', question_id: questionId, channel_id: channelId, comment: DOUBTED };
+  await insertNew(trx, 'objections', [objection]);
 }
 
 /** Records a thumbs-down as an objection to the pair. An admin's also takes away its verification. */
-export async function object(
-  trx: Trx,
-  { database, pair }: Lesson,
-  vote: Place & { userId: string; isAdmin: boolean },
-): Promise<void> {
+export async function object(trx: Trx, { database, pair }: Lesson, vote: Place & { userId: string; isAdmin: boolean }) {
   const { questionId, channelId, userId } = vote;
   const pair_key = pairHash(database, pair);
-  const spellings = trx.selectFrom('examples').select('id').where('pair_key', '=', pair_key);
+  const spellings = spellingsOf(trx, pair_key);
   // The voter may have confirmed the same pair under another message, and has now said that it is wrong.
   await trx.deleteFrom('votes').where('example_id', 'in', spellings).where('user_id', '=', userId).execute();
   if (vote.isAdmin) {
@@ -202,10 +185,6 @@ export async function object(
   }
   const example = await spellings.select('status').executeTakeFirst();
   if (example?.status === 'retired') return;
-  await trx
-    .insertInto('objections')
-    .values({ pair_key, user_id: userId, question_id: questionId, channel_id: channelId })
-    .onConflict((conflict) => conflict.doNothing())
-    .execute();
+  await insertNew(trx, 'objections', [{ pair_key, user_id: userId, question_id: questionId, channel_id: channelId }]);
   if (example?.status !== 'disputed') await addToOutbox(trx, [{ kind: 'disputed', questionId }]);
 }

@@ -1,8 +1,17 @@
 import PQueue from 'p-queue';
 import { pairHash } from '../pair-keys.ts';
-import { type Recall, recallOf } from '../questions/questions.ts';
-import type { ExampleLevel, StoreDb, Trx, VoteDirection } from '../tables.ts';
-import { addOrigin, exampleId, type Lesson, lockExampleSet, PAIR_COLUMNS, pairOf, teaches } from './pairs.ts';
+import { isInDoubt, type Recall, recallOf } from '../questions/questions.ts';
+import { type ExampleLevel, type StoreDb, type Trx, upsert, type VoteDirection } from '../tables.ts';
+import {
+  addOrigin,
+  exampleId,
+  type Lesson,
+  lockExampleSet,
+  PAIR_COLUMNS,
+  pairOf,
+  spellingsOf,
+  teaches,
+} from './pairs.ts';
 import { acquit, doubt, object, settlePair, vouch } from './review-status.ts';
 
 export interface Vote {
@@ -23,25 +32,18 @@ export interface Tally {
   example: ExampleLevel | null;
 }
 
-export interface Votes {
-  /**
-   * Replaces the person's vote on the question, and adds, regrades or disputes its example to match. A click
-   * that has been counted, or that came before their last vote or before a recall, changes nothing.
-   * Undefined, with nothing saved, if the question is unknown, has no outcome yet, or awaits its asker's word.
-   */
-  cast(vote: Vote): Promise<Tally | undefined>;
-  /** Adds a member's reason to their thumbs-down. Their SQL becomes a confirmed example. False if that vote no longer stands, as after a correction. */
-  explain(vote: Omit<Vote, 'direction' | 'isAdmin'>, form: { comment: string; rightSql?: string }): Promise<boolean>;
-  tally(questionId: string): Promise<Tally>;
-}
-
-export function createVotes(db: StoreDb): Votes {
+export function createVotes(db: StoreDb) {
   // Votes wait for each other's lock anyway, and must not fill the pool of connections while they do.
   const oneAtATime = new PQueue({ concurrency: 1 });
   return {
-    tally: async (questionId) => tally(db, questionId, await findSubject(db, questionId)),
+    tally: async (questionId: string): Promise<Tally> => tally(db, questionId, await findSubject(db, questionId)),
 
-    cast: (vote) =>
+    /**
+     * Replaces the person's vote on the question, and adds, regrades or disputes its example to match. A click that has
+     * been counted, or that came before their last vote or before a recall, changes nothing. Undefined, with nothing
+     * saved, if the question is unknown, has no outcome yet, or awaits its asker's word.
+     */
+    cast: (vote: Vote): Promise<Tally | undefined> =>
       oneAtATime.add(() =>
         db.transaction().execute(async (trx) => {
           const subject = await lockSubject(trx, vote.questionId);
@@ -51,16 +53,17 @@ export function createVotes(db: StoreDb): Votes {
         }),
       ),
 
-    explain: (vote, { comment, rightSql }) =>
+    /**
+     * Adds a member's reason to their thumbs-down. Their SQL becomes a confirmed example. False if that vote no longer
+     * stands, as after a correction.
+     */
+    explain: (
+      vote: Omit<Vote, 'direction' | 'isAdmin'>,
+      { comment, rightSql }: { comment: string; rightSql?: string },
+    ) =>
       db.transaction().execute(async (trx) => {
         const subject = await lockSubject(trx, vote.questionId);
-        const own = { question_id: vote.questionId, user_id: vote.userId, direction: 'down' } as const;
-        const down = await trx
-          .selectFrom('votes')
-          .select('user_id')
-          .where((eb) => eb.and(own))
-          .executeTakeFirst();
-        if (!subject?.lesson || !down) return false;
+        if (!subject?.lesson || (await lastVote(trx, vote))?.direction !== 'down') return false;
         const { database, pair } = subject.lesson;
         const { userId, isPublic } = vote;
         await cast(trx, subject, { ...vote, direction: 'down', isAdmin: false });
@@ -79,15 +82,16 @@ export function createVotes(db: StoreDb): Votes {
   };
 }
 
+function lastVote(trx: Trx, { questionId, userId }: Pick<Vote, 'questionId' | 'userId'>) {
+  const votes = trx.selectFrom('votes').select(['voted_at', 'direction']);
+  return votes.where('question_id', '=', questionId).where('user_id', '=', userId).executeTakeFirst();
+}
+
 /** Whether a click has been counted already, or came before the person's last vote or before a recall. */
 async function isOvertaken(trx: Trx, { recalledAt }: Subject, vote: Vote): Promise<boolean> {
-  const { questionId, userId, direction, clickedAt } = vote;
+  const { direction, clickedAt } = vote;
   if (clickedAt === undefined) return false;
-  const last = await trx
-    .selectFrom('votes')
-    .select(['voted_at', 'direction'])
-    .where((eb) => eb.and({ question_id: questionId, user_id: userId }))
-    .executeTakeFirst();
+  const last = await lastVote(trx, vote);
   if (last?.voted_at === clickedAt) return last.direction === direction;
   return Math.max(last?.voted_at ?? 0, recalledAt ?? 0) > clickedAt;
 }
@@ -95,17 +99,15 @@ async function isOvertaken(trx: Trx, { recalledAt }: Subject, vote: Vote): Promi
 async function cast(trx: Trx, { channelId, lesson, recall }: Subject, vote: Vote): Promise<void> {
   const { questionId, userId, direction, isAdmin, isPublic } = vote;
   const row = {
+    question_id: questionId,
+    user_id: userId,
     direction,
     by_admin: isAdmin ? 1 : 0,
     example_id: lesson && direction === 'up' ? exampleId(lesson.database, lesson.pair) : null,
     channel_id: channelId,
     voted_at: vote.clickedAt ?? Date.now(),
   } as const;
-  await trx
-    .insertInto('votes')
-    .values({ question_id: questionId, user_id: userId, ...row })
-    .onConflict((conflict) => conflict.columns(['question_id', 'user_id']).doUpdateSet(row))
-    .execute();
+  await upsert(trx, 'votes', [row], ['direction', 'by_admin', 'example_id', 'channel_id', 'voted_at']);
   if (!lesson) return;
 
   const { database, pair } = lesson;
@@ -116,23 +118,14 @@ async function cast(trx: Trx, { channelId, lesson, recall }: Subject, vote: Vote
     await trx.deleteFrom('objections').where('pair_key', '=', pair_key).where('user_id', '=', userId).execute();
     // If the pair was no example when its answer was put in doubt, it got no objection then. It gets one now, unless an
     // admin has judged it since.
-    const judged = trx
-      .selectFrom('examples')
-      .select('id')
-      .where('pair_key', '=', pair_key)
-      .where((eb) => eb.or({ status: 'retired', level: 'verified' }));
+    const judged = spellingsOf(trx, pair_key).where((eb) => eb.or({ status: 'retired', level: 'verified' }));
     if (recall?.kind === 'doubted' && !(await judged.executeTakeFirst())) {
       await doubt(trx, pair_key, { questionId, channelId });
     }
   } else {
     await acquit(trx, database, pair);
-    if (recall && recall.kind !== 'corrected') {
-      await trx
-        .updateTable('questions')
-        .set({ recall: null, recalled_at: null })
-        .where('id', '=', questionId)
-        .execute();
-    }
+    const answer = trx.updateTable('questions').where('id', '=', questionId);
+    if (recall && isInDoubt({ recall })) await answer.set({ recall: null, recalled_at: null }).execute();
   }
   await settlePair(trx, database, pair, { shownId: questionId });
 }
@@ -147,7 +140,7 @@ async function tally(db: StoreDb, questionId: string, { lesson }: Partial<Subjec
 }
 
 /** A question that can be voted on. Only an answered one has a `lesson` to teach. */
-export interface Subject {
+interface Subject {
   channelId: string;
   lesson?: Lesson;
   recall?: Recall | null;

@@ -8,11 +8,12 @@ import {
   type Awaited,
   applied,
   type FinalState,
+  insertNew,
   type QuestionState,
   type StoreDb,
   type Tables,
 } from '../tables.ts';
-import { type DueQuestion, type Outage, type Question, toQuestion } from './questions.ts';
+import { type DueQuestion, type Outage, toQuestion } from './questions.ts';
 
 export interface Lease {
   questionId: string;
@@ -20,57 +21,13 @@ export interface Lease {
 }
 
 /** A worker's writes to a question. Each gives false, and changes nothing, if the lease has ended or been taken over. */
-export interface Claims {
-  /**
-   * Takes the lease on a question. Undefined if it is finished, waits for its asker, is held by another worker or is in
-   * a backoff.
-   */
-  claim(questionId: string, leaseMs: number): Promise<{ question: Question; lease: Lease } | undefined>;
-  renew(lease: Lease, leaseMs: number): Promise<boolean>;
-  saveDatabase(lease: Lease, database: string, only?: string[] | null, bindingId?: string): Promise<boolean>;
-  saveFollows(lease: Lease, questionId: string): Promise<boolean>;
-  /** Moves a question that has no message yet to the conversation in which it is to be answered. `leftThread` is a `messageKey`. */
-  saveChannel(lease: Lease, channelId: string, leftThread?: string | null): Promise<boolean>;
-  /** Keeps the zone that the prompt's date is in, for the example that a vote may make. */
-  saveTimeZone(lease: Lease, timeZone: string): Promise<boolean>;
-  /** Also false if the question has another message already. */
-  savePlaceholder(lease: Lease, ts: string): Promise<boolean>;
-  /**
-   * Also false if the question has been stopped. `mayLandLate` says that an update of its message got no reply, and may
-   * yet take effect.
-   */
-  saveOutage(lease: Lease, outage: Outage, mayLandLate?: boolean): Promise<boolean>;
-  /** Also false if the question has an outcome already. */
-  saveOutcome(lease: Lease, outcome: Reply): Promise<boolean>;
-  /** Replaces the outcome with one of the same status. */
-  amendOutcome(lease: Lease, outcome: Reply): Promise<boolean>;
-  /**
-   * The question's saved outcome, by which a worker learns that it was stopped. Undefined if it has none, or the lease
-   * has ended.
-   */
-  heldOutcome(lease: Lease): Promise<Reply | undefined>;
-  /** Claims the right to show progress. Also false if any unfinished question showed some in the last `gapMs`. */
-  claimProgressUpdate(lease: Lease, gapMs: number): Promise<boolean>;
-  /** Lets the question go until its asker decides, which they may have done already. Forgets the response URL. */
-  awaitAsker(lease: Lease): Promise<boolean>;
-  /**
-   * Hands the question back without using up an attempt. `retryInMs` counts as a retry. `waitMs` does not, and is
-   * skipped if the question has been stopped.
-   */
-  release(lease: Lease, options?: { retryInMs?: number; waitMs?: number }): Promise<boolean>;
-  /**
-   * Ends the question, and forgets its response URL, with which anyone could post to the channel. If there was nothing
-   * to show, any placeholder is queued for deletion.
-   */
-  finish(lease: Lease, state: FinalState): Promise<boolean>;
-}
-
-export function createClaims(db: StoreDb): Claims {
+export function createClaims(db: StoreDb) {
   const held = ({ questionId, token }: Lease, within = db) =>
     within.updateTable('questions').where('id', '=', questionId).where('lease_token', '=', token);
 
   return {
-    async claim(questionId, leaseMs) {
+    /** Takes the lease. Undefined if the question is finished, waits for its asker, is held or is in a backoff. */
+    async claim(questionId: string, leaseMs: number) {
       const token = randomUUID();
       const now = Date.now();
       const row = await db
@@ -89,50 +46,49 @@ export function createClaims(db: StoreDb): Claims {
       return row && { question: toQuestion(row), lease: { questionId, token } };
     },
 
-    renew: (lease, leaseMs) => applied(held(lease).set({ due_at: Date.now() + leaseMs })),
+    renew: (lease: Lease, leaseMs: number) => applied(held(lease).set({ due_at: Date.now() + leaseMs })),
 
-    saveDatabase: (lease, database, only = null, bindingId) =>
+    saveDatabase: (lease: Lease, database: string, only: string[] | null = null, bindingId?: string) =>
       applied(
         held(lease).set({ database_name: database, only_tables: only && JSON.stringify(only), binding_id: bindingId }),
       ),
 
-    saveFollows: (lease, questionId) => applied(held(lease).set({ follows_id: questionId })),
+    saveFollows: (lease: Lease, questionId: string) => applied(held(lease).set({ follows_id: questionId })),
 
-    saveChannel: (lease, channelId, leftThread) =>
+    /** Moves a question that has no message yet to where it is to be answered. `leftThread` is a `messageKey`. */
+    saveChannel: (lease: Lease, channelId: string, leftThread?: string | null) =>
       applied(
         held(lease)
           .where('placeholder_ts', 'is', null)
           .set({ channel_id: channelId, left_thread: leftThread, thread_ts: null, response_url: null }),
       ),
 
-    saveTimeZone: (lease, timeZone) => applied(held(lease).set({ time_zone: timeZone })),
+    /** Keeps the zone that the prompt's date is in, for the example that a vote may make. */
+    saveTimeZone: (lease: Lease, timeZone: string) => applied(held(lease).set({ time_zone: timeZone })),
 
-    savePlaceholder: (lease, ts) =>
+    /** Also false if the question has another message already. */
+    savePlaceholder: (lease: Lease, ts: string) =>
       applied(
         held(lease)
           .where((eb) => eb.or([eb('placeholder_ts', 'is', null), eb('placeholder_ts', '=', ts)]))
           .set({ placeholder_ts: ts }),
       ),
 
-    saveOutage: (lease, outage, mayLandLate) =>
+    /** Also false if the question was stopped. `mayLandLate` is for an update to Slack that got no reply. */
+    saveOutage: (lease: Lease, outage: Outage, mayLandLate?: boolean) =>
       applied(
         held(lease)
           .where('outcome', 'is', null)
           .set({ outage: JSON.stringify(outage), progress_at: mayLandLate ? Date.now() : undefined }),
       ),
 
-    async saveOutcome(lease, outcome) {
+    /** Also false if the question has an outcome already. */
+    async saveOutcome(lease: Lease, outcome: Reply) {
       const answerSql = outcome.status === 'answered' ? outcome.sql : null;
       const { used, basisId, understood } = outcome.status === 'choose' ? {} : outcome;
       const uses = (used?.examples ?? []).map((id) => ({ example_id: id, question_id: lease.questionId }));
       // The examples that were used are saved first, so that no crash leaves an answer that a recall would miss.
-      if (answerSql && uses.length > 0) {
-        await db
-          .insertInto('example_uses')
-          .values(uses)
-          .onConflict((conflict) => conflict.doNothing())
-          .execute();
-      }
+      if (answerSql) await insertNew(db, 'example_uses', uses);
       const awaits = AWAITED.find((status) => status === outcome.status);
       return applied(
         held(lease)
@@ -150,19 +106,18 @@ export function createClaims(db: StoreDb): Claims {
       );
     },
 
-    amendOutcome: (lease, outcome) => applied(held(lease).set({ outcome: JSON.stringify(outcome) })),
+    /** Replaces the outcome with one of the same status. */
+    amendOutcome: (lease: Lease, outcome: Reply) => applied(held(lease).set({ outcome: JSON.stringify(outcome) })),
 
-    async heldOutcome({ questionId, token }) {
-      const row = await db
-        .selectFrom('questions')
-        .select('outcome')
-        .where('id', '=', questionId)
-        .where('lease_token', '=', token)
-        .executeTakeFirst();
+    /** The saved outcome, by which a worker learns of a stop. Undefined if there is none, or the lease has ended. */
+    async heldOutcome({ questionId, token }: Lease): Promise<Reply | undefined> {
+      const question = db.selectFrom('questions').select('outcome').where('id', '=', questionId);
+      const row = await question.where('lease_token', '=', token).executeTakeFirst();
       return readOutcome(row?.outcome ?? null) ?? undefined;
     },
 
-    claimProgressUpdate(lease, gapMs) {
+    /** Claims the right to show progress. Also false if any unfinished question showed some in the last `gapMs`. */
+    claimProgressUpdate(lease: Lease, gapMs: number) {
       const now = Date.now();
       const recent = db
         .selectFrom('questions')
@@ -176,7 +131,8 @@ export function createClaims(db: StoreDb): Claims {
       );
     },
 
-    awaitAsker: (lease) =>
+    /** Lets the question go until its asker decides, which they may have done already. Forgets the response URL. */
+    awaitAsker: (lease: Lease) =>
       applied(
         held(lease).set({
           state: sql<QuestionState>`case when awaits is null then state else 'waiting' end`,
@@ -189,7 +145,11 @@ export function createClaims(db: StoreDb): Claims {
         }),
       ),
 
-    release: (lease, { retryInMs, waitMs = 0 } = {}) =>
+    /**
+     * Hands the question back without using up an attempt. `retryInMs` counts as a retry. `waitMs` does not, and is
+     * skipped if the question has been stopped.
+     */
+    release: (lease: Lease, { retryInMs, waitMs = 0 }: { retryInMs?: number; waitMs?: number } = {}) =>
       applied(
         held(lease).set((eb) => ({
           state: unlessAnswered('queued'),
@@ -201,7 +161,11 @@ export function createClaims(db: StoreDb): Claims {
         })),
       ),
 
-    finish(lease, state) {
+    /**
+     * Ends the question, and forgets its response URL, with which anyone could post to the channel. If there was
+     * nothing to show, any placeholder is queued for deletion.
+     */
+    finish(lease: Lease, state: FinalState) {
       const end = (within: StoreDb) =>
         held(lease, within).set({ state, lease_token: null, due_at: null, response_url: null, outage: null });
       if (state === 'delivered' || state === 'undeliverable') return applied(end(db));
@@ -223,16 +187,10 @@ function unlessAnswered(state: QuestionState) {
   return sql<QuestionState>`case when state = 'answered' then state else ${state} end`;
 }
 
-/**
- * What an asker was offered. The count of calls rises each time that they are asked to confirm, so an old button no
- * longer matches.
- */
+/** What an asker was offered. `calls` rises each time that they are asked to confirm, so an old button is refused. */
 export type Offer = { awaits: 'confirm'; calls: number } | { awaits: Exclude<Awaited, 'confirm'> };
 
-/**
- * What the asker decided. With an `outcome` the question ends in it. Otherwise it goes on, with the reading or database
- * that they chose.
- */
+/** With an `outcome`, the question ends in it. Otherwise it goes on, with the asker's chosen reading or database. */
 export interface Decision {
   outcome?: Reply;
   standalone?: string;
@@ -240,13 +198,7 @@ export interface Decision {
 }
 
 /** An asker's writes to a question. Each gives undefined, and changes nothing, if it comes too late. */
-export interface Decisions {
-  decide(id: string, offer: Offer, decision?: Decision): Promise<DueQuestion | undefined>;
-  /** Gives an unfinished question this outcome, so that its worker can save no other. */
-  stop(id: string, outcome: Reply): Promise<DueQuestion | undefined>;
-}
-
-export function createDecisions(db: StoreDb): Decisions {
+export function createDecisions(db: StoreDb) {
   const change = (id: string, values: Updateable<Tables['questions']>) =>
     db
       .updateTable('questions')
@@ -254,10 +206,11 @@ export function createDecisions(db: StoreDb): Decisions {
       // A worker that holds the question keeps its lease, so that only one worker updates the question's message.
       .set('due_at', sql<number>`case when lease_token is null then ${Date.now()} else due_at end`)
       .where('id', '=', id)
-      .returning(['id', 'due_at as dueAt']);
+      .returning(['id', 'due_at as dueAt'])
+      .$narrowType<{ dueAt: number }>();
 
   return {
-    decide: (id, offer, { outcome, standalone, scope } = {}) =>
+    decide: (id: string, offer: Offer, { outcome, standalone, scope }: Decision = {}) =>
       change(id, {
         ...(outcome ? outcomeColumns(outcome) : { state: 'queued', outcome: null, ending: null }),
         ...(scope && { database_name: scope.database, only_tables: scope.only && JSON.stringify(scope.only) }),
@@ -271,13 +224,10 @@ export function createDecisions(db: StoreDb): Decisions {
         .$if(!outcome, (update) => update.set((eb) => ({ decided: eb.ref('outcome') })))
         .where((eb) => eb.and({ awaits: offer.awaits, ...('calls' in offer && { confirm_calls: offer.calls }) }))
         .where('state', 'in', ['answered', 'waiting'])
-        .$narrowType<{ dueAt: number }>()
         .executeTakeFirst(),
 
-    stop: (id, outcome) =>
-      change(id, outcomeColumns(outcome))
-        .where('state', 'in', ['queued', 'running'])
-        .$narrowType<{ dueAt: number }>()
-        .executeTakeFirst(),
+    /** Gives an unfinished question this outcome, so that its worker can save no other. */
+    stop: (id: string, outcome: Reply): Promise<DueQuestion | undefined> =>
+      change(id, outcomeColumns(outcome)).where('state', 'in', ['queued', 'running']).executeTakeFirst(),
   };
 }

@@ -1,36 +1,20 @@
 import type { StoreDb } from '../tables.ts';
 import { messageKey, type Question, toQuestion } from './questions.ts';
 
-export interface PastAnswer {
-  /** The question, in words that stand alone. */
-  question: string;
-  database: string;
-  channelId: string;
-  threadTs: string | null;
-  ts: string;
-}
-
 /** Earlier questions come from here and never from Slack, whose history the bot may not read. */
-export interface History {
-  /**
-   * The question that this one continues: the latest before it in its thread that has an answer, has a question for
-   * its asker, or may yet get either.
-   */
-  previous(question: Question): Promise<Question | undefined>;
-  /** A person's answers, the newest first, without scheduled runs. */
-  recentAnswers(userId: string, databases: string[], limit: number): Promise<PastAnswer[]>;
-  /**
-   * How many questions the person asked between `since` and this one, and when the first of them. Scheduled runs and
-   * questions that were turned away do not count.
-   */
-  askedBefore(question: Question, since: Date): Promise<{ count: number; firstAt: number }>;
-  /** Everyone's answers from a database, the newest first. */
-  answersFrom(database: string, limit: number): Promise<Question[]>;
-}
+export function createHistory(db: StoreDb) {
+  const answers = db
+    .selectFrom('questions')
+    .where('state', '=', 'delivered')
+    .where('answer_sql', 'is not', null)
+    .orderBy('asked_at', 'desc');
 
-export function createHistory(db: StoreDb): History {
   return {
-    async previous({ followsId, channelId, threadTs, askedAt }) {
+    /**
+     * The question that this one continues: the latest before it in its thread that has an answer, has a question for
+     * its asker, or may yet get either.
+     */
+    async previous({ followsId, channelId, threadTs, askedAt }: Question): Promise<Question | undefined> {
       const all = db.selectFrom('questions').selectAll();
       const inThread = (ts: string) =>
         all
@@ -58,7 +42,11 @@ export function createHistory(db: StoreDb): History {
       return row && toQuestion(row);
     },
 
-    askedBefore: ({ userId, askedAt, id }, since) =>
+    /**
+     * How many questions the person asked between `since` and this one, and when the first of them. Scheduled runs and
+     * questions that were turned away do not count.
+     */
+    askedBefore: ({ userId, askedAt, id }: Question, since: Date) =>
       db
         .selectFrom('questions')
         .select(({ fn }) => [fn.countAll<number>().as('count'), fn.min('asked_at').as('firstAt')])
@@ -70,23 +58,16 @@ export function createHistory(db: StoreDb): History {
         .where('state', '!=', 'cancelled')
         .executeTakeFirstOrThrow(),
 
-    async answersFrom(database, limit) {
-      const rows = await db
-        .selectFrom('questions')
-        .selectAll()
-        .where('database_name', '=', database)
-        .where('state', '=', 'delivered')
-        .where('answer_sql', 'is not', null)
-        .orderBy('asked_at', 'desc')
-        .limit(limit)
-        .execute();
+    /** Everyone's answers from a database, the newest first. */
+    async answersFrom(database: string, limit: number): Promise<Question[]> {
+      const rows = await answers.selectAll().where('database_name', '=', database).limit(limit).execute();
       return rows.map(toQuestion);
     },
 
-    async recentAnswers(userId, databases, limit) {
+    /** A person's answers, the newest first, without scheduled runs. */
+    async recentAnswers(userId: string, databases: string[], limit: number) {
       if (databases.length === 0) return [];
-      return db
-        .selectFrom('questions')
+      return answers
         .select(({ fn }) => [
           fn.coalesce('standalone', 'text').as('question'),
           'database_name as database',
@@ -96,10 +77,7 @@ export function createHistory(db: StoreDb): History {
         ])
         .where('user_id', '=', userId)
         .where('database_name', 'in', databases)
-        .where('state', '=', 'delivered')
-        .where('answer_sql', 'is not', null)
         .where('schedule_id', 'is', null)
-        .orderBy('asked_at', 'desc')
         .limit(limit)
         .$narrowType<{ database: string; ts: string }>()
         .execute();

@@ -2,9 +2,8 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { dateIn } from '../../core/time.ts';
 import { addToOutbox } from '../outbox.ts';
-import { type Reply, readOutcome } from '../outcome.ts';
-import type { QuestionState, StoreDb, Tables } from '../tables.ts';
-import { applied, readJson, readPatterns } from '../tables.ts';
+import { readOutcome } from '../outcome.ts';
+import { applied, readJson, readPatterns, type StoreDb, type Tables } from '../tables.ts';
 
 const outageSchema = z.object({
   /** When an attempt at the question first failed, in milliseconds since 1970. */
@@ -60,42 +59,7 @@ export type Recall = z.infer<typeof recallSchema>;
 /** Which of an answer's files have been sent. The chart's picture goes first, and then the CSV file. */
 export type Uploaded = 'chart' | 'all';
 
-export interface Question extends Required<Omit<NewQuestion, 'run'>> {
-  id: string;
-  /** Set where the text does not stand alone: a follow-up as understood, or with its chosen reading. */
-  standalone: string | null;
-  followsId: string | null;
-  scheduleId: string | null;
-  /** The day on which it was asked, in the database's reporting zone. Null until a worker has begun to answer. */
-  askedOn: string | null;
-  /** When the asker asked, or last pressed a button. Null for a scheduled run, and after `endWait`. */
-  waitingSince: number | null;
-  state: QuestionState;
-  /** The database that the question is put to. Null until a worker has admitted the question. */
-  database: string | null;
-  /** The table patterns that the binding had when the question was admitted. */
-  only: string[] | null;
-  /** The channel of the binding that admitted the question. */
-  bindingId: string | null;
-  placeholderTs: string | null;
-  outcome: Reply | null;
-  /** When the outcome was saved, if it is one that waits for the asker. */
-  awaitedAt: Date | null;
-  /** The last outcome that waited for the asker, once they have chosen to go on. */
-  decided: Reply | null;
-  /** The basis of the outcome's query. */
-  basisId: string | null;
-  recall: Recall | null;
-  /** Whether a worker has sent progress since the question last waited. */
-  hasSentProgress: boolean;
-  /** Set while the question is being tried again, because something that it needs is away. */
-  outage: Outage | null;
-  uploaded: Uploaded | null;
-  /** How many claims were not handed back: the current one, and one for each worker that died. */
-  attempts: number;
-  /** How often the question was put off because Slack could not be reached. */
-  retries: number;
-}
+export type Question = ReturnType<typeof toQuestion>;
 
 /** `dueAt` differs each time that a question comes due, so the queue can tell a new job from a repeat of the last. */
 export interface DueQuestion {
@@ -110,34 +74,8 @@ export interface Placeholder {
   ts: string;
 }
 
-export interface Questions {
-  /** Saves a question. If its key was seen before, this saves nothing and gives the id of the first question. */
-  save(
-    question: NewQuestion,
-  ): Promise<{ id: string; duplicate: false; dueAt: number } | { id: string; duplicate: true }>;
-  has(key: string): Promise<boolean>;
-  find(id: string): Promise<Question | undefined>;
-  /** Unfinished questions that no worker holds and no backoff delays, longest waiting first. */
-  listDue(limit: number): Promise<DueQuestion[]>;
-  saveUploaded(id: string, uploaded: Uploaded): Promise<void>;
-  /**
-   * Records that the asker's wait is over. True for the first caller alone, who may then notify them. False if the
-   * asker has pressed a button since.
-   */
-  endWait(question: Pick<Question, 'id' | 'waitingSince'>): Promise<boolean>;
-  /** Whether `takeLongQueued` has anything to give. */
-  hasLongQueued(waitedMs: number): Promise<boolean>;
-  /** Questions that no worker has claimed for `waitedMs` since their asker last acted. Each is given once. */
-  takeLongQueued(waitedMs: number, limit: number): Promise<Question[]>;
-  /**
-   * Reports a placeholder that the store may not know of, as when the reply to its post was lost. It becomes the
-   * question's message if that still lacks one, and is otherwise queued for deletion. Gives the ts of the question's
-   * message.
-   */
-  reportPlaceholder(placeholder: Placeholder): Promise<string | undefined>;
-}
-
-export function createQuestions(db: StoreDb): Questions {
+export function createQuestions(db: StoreDb) {
+  const withKey = (key: string) => db.selectFrom('questions').select('id').where('unique_key', '=', key);
   const placeholderOf = (id: string) =>
     db.selectFrom('questions').select('placeholder_ts as ts').where('id', '=', id).executeTakeFirst();
 
@@ -151,7 +89,8 @@ export function createQuestions(db: StoreDb): Questions {
       .where('state', '=', 'queued');
 
   return {
-    async save(question) {
+    /** Saves a question. If its key was seen before, this saves nothing and gives the id of the first question. */
+    async save(question: NewQuestion) {
       const now = Date.now();
       const askedAt = question.askedAt?.getTime() ?? now;
       const saved = await db
@@ -178,51 +117,44 @@ export function createQuestions(db: StoreDb): Questions {
         .onConflict((conflict) => conflict.column('unique_key').doNothing())
         .returning('id')
         .executeTakeFirst();
-      if (saved) return { id: saved.id, duplicate: false, dueAt: now };
-      const first = await db
-        .selectFrom('questions')
-        .select('id')
-        .where('unique_key', '=', question.key)
-        .executeTakeFirstOrThrow();
-      return { id: first.id, duplicate: true };
+      if (saved) return { id: saved.id, duplicate: false, dueAt: now } as const;
+      const first = await withKey(question.key).executeTakeFirstOrThrow();
+      return { id: first.id, duplicate: true } as const;
     },
 
-    has: async (key) =>
-      Boolean(await db.selectFrom('questions').select('id').where('unique_key', '=', key).executeTakeFirst()),
+    has: async (key: string) => Boolean(await withKey(key).executeTakeFirst()),
 
-    async find(id) {
+    async find(id: string): Promise<Question | undefined> {
       const row = await db.selectFrom('questions').selectAll().where('id', '=', id).executeTakeFirst();
       return row && toQuestion(row);
     },
 
-    async listDue(limit) {
-      const rows = await db
-        .selectFrom('questions')
-        .select(['id', 'due_at'])
-        .where('due_at', '<=', Date.now())
-        .orderBy('due_at')
-        .limit(limit)
-        .execute();
+    /** Unfinished questions that no worker holds and no backoff delays, longest waiting first. */
+    async listDue(limit: number): Promise<DueQuestion[]> {
+      const due = db.selectFrom('questions').select(['id', 'due_at']).where('due_at', '<=', Date.now());
+      const rows = await due.orderBy('due_at').limit(limit).execute();
       return rows.map((row) => ({ id: row.id, dueAt: Number(row.due_at) }));
     },
 
-    async saveUploaded(id, uploaded) {
+    async saveUploaded(id: string, uploaded: Uploaded) {
       const column = uploaded === 'all' ? 'uploaded_at' : 'charted_at';
       await db.updateTable('questions').set(column, Date.now()).where('id', '=', id).execute();
     },
 
-    endWait: ({ id, waitingSince }) =>
-      applied(
-        db
-          .updateTable('questions')
-          .set({ waiting_since: null })
-          .where('id', '=', id)
-          .where('waiting_since', '=', waitingSince),
-      ),
+    /**
+     * Records that the asker's wait is over. True for the first caller alone, who may then notify them. False if the
+     * asker has pressed a button since.
+     */
+    endWait({ id, waitingSince }: Pick<Question, 'id' | 'waitingSince'>) {
+      const waiting = db.updateTable('questions').where('id', '=', id).where('waiting_since', '=', waitingSince);
+      return applied(waiting.set({ waiting_since: null }));
+    },
 
-    hasLongQueued: async (waitedMs) => Boolean(await longQueued(waitedMs).limit(1).executeTakeFirst()),
+    /** Whether `takeLongQueued` has anything to give. */
+    hasLongQueued: async (waitedMs: number) => Boolean(await longQueued(waitedMs).limit(1).executeTakeFirst()),
 
-    async takeLongQueued(waitedMs, limit) {
+    /** Questions that no worker has claimed for `waitedMs` since their asker last acted. Each is given once. */
+    async takeLongQueued(waitedMs: number, limit: number): Promise<Question[]> {
       const rows = await db
         .updateTable('questions')
         .set({ queued_at: null })
@@ -233,7 +165,12 @@ export function createQuestions(db: StoreDb): Questions {
       return rows.map(toQuestion);
     },
 
-    async reportPlaceholder({ questionId, channelId, ts }) {
+    /**
+     * Reports a placeholder that the store may not know of, as when the reply to its post was lost. It becomes the
+     * question's message if that still lacks one, and is otherwise queued for deletion. Gives the ts of the question's
+     * message.
+     */
+    async reportPlaceholder({ questionId, channelId, ts }: Placeholder): Promise<string | undefined> {
       let known = await placeholderOf(questionId);
       // The message of an unknown question is left alone: after a restore from a backup, it may hold an answer.
       if (!known) return undefined;
@@ -257,7 +194,8 @@ export function askedOn(row: Pick<Tables['questions'], 'asked_at' | 'time_zone'>
   return row.time_zone && dateIn(row.time_zone, new Date(row.asked_at));
 }
 
-export function toQuestion(row: Tables['questions']): Question {
+/** `Tables` explains the fields that are plain copies of a column. */
+export function toQuestion(row: Tables['questions']) {
   return {
     id: row.id,
     key: row.unique_key,
@@ -268,27 +206,34 @@ export function toQuestion(row: Tables['questions']): Question {
     standalone: row.standalone,
     followsId: row.follows_id,
     scheduleId: row.schedule_id,
+    /** The day on which it was asked, in the database's reporting zone. Null until a worker has begun to answer. */
     askedOn: askedOn(row),
     responseUrl: row.response_url,
     hasFiles: row.has_files === 1,
-    waitingSince: row.waiting_since === null ? null : Number(row.waiting_since),
-    askedAt: new Date(Number(row.asked_at)),
+    waitingSince: row.waiting_since,
+    askedAt: new Date(row.asked_at),
     state: row.state,
     database: row.database_name,
     only: readPatterns(row.only_tables),
     bindingId: row.binding_id,
     placeholderTs: row.placeholder_ts,
     outcome: readOutcome(row.outcome),
-    awaitedAt: row.awaited_at === null ? null : new Date(Number(row.awaited_at)),
+    awaitedAt: row.awaited_at === null ? null : new Date(row.awaited_at),
     decided: readOutcome(row.decided),
     basisId: row.basis_id,
     recall: recallOf(row),
+    /** Whether a worker has sent progress since the question last waited. */
     hasSentProgress: row.progress_at !== null,
     outage: row.outage === null ? null : readJson(outageSchema, row.outage),
-    uploaded: row.uploaded_at !== null ? 'all' : row.charted_at !== null ? 'chart' : null,
+    uploaded: uploadedOf(row),
     attempts: row.attempts,
     retries: row.retries,
   };
+}
+
+function uploadedOf(row: Tables['questions']): Uploaded | null {
+  if (row.uploaded_at !== null) return 'all';
+  return row.charted_at === null ? null : 'chart';
 }
 
 export function recallOf({ recall }: { recall: string | null }): Recall | null {

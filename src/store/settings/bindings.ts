@@ -1,7 +1,6 @@
 import { z } from 'zod';
 import { shared } from '../../core/async.ts';
-import type { StoreDb, Tables } from '../tables.ts';
-import { patternsSchema, readJson, readPatterns } from '../tables.ts';
+import { insertNew, patternsSchema, readJson, readPatterns, type StoreDb, type Tables } from '../tables.ts';
 import { moveSpending } from '../usage.ts';
 
 export interface Audience {
@@ -23,33 +22,10 @@ export interface Binding extends BindingSwitches {
   only: string[] | null;
 }
 
-const limitSchema = z.object({ database: z.string(), only: patternsSchema });
 /** The tables that a channel was given in one database. */
-export type Limit = z.infer<typeof limitSchema>;
+const limitSchema = z.object({ database: z.string(), only: patternsSchema });
 
-export interface Bindings {
-  /**
-   * Binds a channel. What is not given stays as it was: the budget, `directOnly`, and the limit that the channel last
-   * had on this database, which only `null` lifts. Guests and other organisations were allowed for particular tables,
-   * so they are shut out again if the tables change.
-   */
-  bind(channelId: string, database: string, only?: string[] | null, directOnly?: boolean): Promise<Binding>;
-  /** False if the channel was not bound. */
-  unbind(channelId: string): Promise<boolean>;
-  find(channelId: string): Promise<Binding | undefined>;
-  list(): Promise<Binding[]>;
-  /** The channel's last limit on each database that it has asked since it was first bound, the latest first. */
-  limits(channelId: string): Promise<Limit[]>;
-  /** Sets the switches given and leaves the others. Undefined if the channel is not bound. */
-  set(channelId: string, switches: Partial<BindingSwitches>): Promise<Binding | undefined>;
-  /**
-   * Follows a channel to its new id, with all that was asked in it. A binding that was already made under the new id is
-   * the later choice, and stays.
-   */
-  move(oldChannelId: string, newChannelId: string): Promise<void>;
-}
-
-export function createBindings(db: StoreDb): Bindings {
+export function createBindings(db: StoreDb) {
   // Callers that come at once share one read, which keeps the acks quick in a burst of questions.
   const find = shared(async (channelId: string) => {
     const row = await readRow(db, channelId);
@@ -59,9 +35,15 @@ export function createBindings(db: StoreDb): Bindings {
   return {
     find,
 
-    limits: async (channelId) => toLimits(await readRow(db, channelId)),
+    /** The channel's last limit on each database that it has asked since it was first bound, the latest first. */
+    limits: async (channelId: string) => toLimits(await readRow(db, channelId)),
 
-    bind: (channelId, database, given, directOnly) =>
+    /**
+     * Binds a channel. What is not given stays as it was: the budget, `directOnly`, and the limit that the channel last
+     * had on this database, which only `null` lifts. Guests and other organisations were allowed for particular tables,
+     * so they are shut out again if the tables change.
+     */
+    bind: (channelId: string, database: string, given?: string[] | null, directOnly?: boolean): Promise<Binding> =>
       db.transaction().execute(async (trx) => {
         const old = await readRow(trx, channelId);
         const limits = toLimits(old);
@@ -84,20 +66,18 @@ export function createBindings(db: StoreDb): Bindings {
         return toBinding(row);
       }),
 
-    async unbind(channelId) {
-      const { numDeletedRows } = await db
-        .deleteFrom('bindings')
-        .where('channel_id', '=', channelId)
-        .executeTakeFirstOrThrow();
-      return numDeletedRows > 0;
+    /** False if the channel was not bound. */
+    async unbind(channelId: string) {
+      return (await deleteRow(db, channelId)) !== undefined;
     },
 
-    async list() {
+    async list(): Promise<Binding[]> {
       const rows = await db.selectFrom('bindings').selectAll().orderBy('channel_id').execute();
       return rows.map(toBinding);
     },
 
-    async set(channelId, { allowGuests, allowExternal, directOnly, dailyTokens }) {
+    /** Sets the switches given and leaves the others. Undefined if the channel is not bound. */
+    async set(channelId: string, { allowGuests, allowExternal, directOnly, dailyTokens }: Partial<BindingSwitches>) {
       if ((allowGuests ?? allowExternal ?? directOnly ?? dailyTokens) === undefined) return find(channelId);
       const row = await db
         .updateTable('bindings')
@@ -113,40 +93,23 @@ export function createBindings(db: StoreDb): Bindings {
       return row && toBinding(row);
     },
 
-    move: (oldChannelId, newChannelId) =>
+    /**
+     * Follows a channel to its new id, with all that was asked in it. A binding that was already made under the new id
+     * is the later choice, and stays.
+     */
+    move: (from: string, to: string) =>
       db.transaction().execute(async (trx) => {
-        const moved = trx.selectFrom('origins').select('pair_key').where('channel_id', '=', newChannelId);
-        await trx.deleteFrom('origins').where('channel_id', '=', oldChannelId).where('pair_key', 'in', moved).execute();
-        await trx
-          .updateTable('database_options')
-          .set({ value: newChannelId })
-          .where('name', '=', 'reviewChannel')
-          .where('value', '=', oldChannelId)
-          .execute();
+        const moved = trx.selectFrom('origins').select('pair_key').where('channel_id', '=', to);
+        await trx.deleteFrom('origins').where('channel_id', '=', from).where('pair_key', 'in', moved).execute();
+        const reviewChannels = trx.updateTable('database_options').where('name', '=', 'reviewChannel');
+        await reviewChannels.set('value', to).where('value', '=', from).execute();
         for (const table of ['questions', 'votes', 'schedules', 'origins', 'objections'] as const) {
-          await trx
-            .updateTable(table)
-            .set({ channel_id: newChannelId })
-            .where('channel_id', '=', oldChannelId)
-            .execute();
+          await trx.updateTable(table).set('channel_id', to).where('channel_id', '=', from).execute();
         }
-        await trx
-          .updateTable('questions')
-          .set({ binding_id: newChannelId })
-          .where('binding_id', '=', oldChannelId)
-          .execute();
-        await moveSpending(trx, oldChannelId, newChannelId);
-        const row = await trx
-          .deleteFrom('bindings')
-          .where('channel_id', '=', oldChannelId)
-          .returningAll()
-          .executeTakeFirst();
-        if (!row) return;
-        await trx
-          .insertInto('bindings')
-          .values({ ...row, channel_id: newChannelId })
-          .onConflict((conflict) => conflict.doNothing())
-          .execute();
+        await trx.updateTable('questions').set('binding_id', to).where('binding_id', '=', from).execute();
+        await moveSpending(trx, from, to);
+        const row = await deleteRow(trx, from);
+        if (row) await insertNew(trx, 'bindings', [{ ...row, channel_id: to }]);
       }),
   };
 }
@@ -155,7 +118,11 @@ function readRow(db: StoreDb, channelId: string) {
   return db.selectFrom('bindings').selectAll().where('channel_id', '=', channelId).executeTakeFirst();
 }
 
-function toLimits(row: Tables['bindings'] | undefined): Limit[] {
+function deleteRow(db: StoreDb, channelId: string) {
+  return db.deleteFrom('bindings').where('channel_id', '=', channelId).returningAll().executeTakeFirst();
+}
+
+function toLimits(row: Tables['bindings'] | undefined) {
   if (!row) return [];
   const { database, only } = toBinding(row);
   return [{ database, only }, ...readJson(limitSchema.array(), row.former_limits ?? '[]')];

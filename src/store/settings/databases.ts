@@ -1,6 +1,5 @@
 import { z } from 'zod';
-import type { StoreDb } from '../tables.ts';
-import { readJson } from '../tables.ts';
+import { readJson, type StoreDb, upsert } from '../tables.ts';
 
 const chosenSchema = z.object({
   sharing: z.enum(['schema', 'samples', 'rows']).optional(),
@@ -14,27 +13,17 @@ const chosenSchema = z.object({
 /** What admins have chosen for a database. Whatever is missing has its default. */
 export type Chosen = z.infer<typeof chosenSchema>;
 
-export interface DatabaseOptions {
-  get(database: string): Promise<Chosen>;
-  /** Sets those given and leaves the others. */
-  set(database: string, chosen: Chosen): Promise<void>;
-}
-
-export function createDatabaseOptions(db: StoreDb): DatabaseOptions {
+export function createDatabaseOptions(db: StoreDb) {
   return {
-    async get(database) {
+    async get(database: string): Promise<Chosen> {
       const rows = await db.selectFrom('database_options').selectAll().where('database_name', '=', database).execute();
       return chosenSchema.parse(Object.fromEntries(rows.map(({ name, value }) => [name, value])));
     },
 
-    async set(database, chosen) {
-      await db
-        .insertInto('database_options')
-        .values(Object.entries(chosen).map(([name, value]) => ({ database_name: database, name, value })))
-        .onConflict((conflict) =>
-          conflict.columns(['database_name', 'name']).doUpdateSet(({ ref }) => ({ value: ref('excluded.value') })),
-        )
-        .execute();
+    /** Sets those given and leaves the others. */
+    async set(database: string, chosen: Chosen) {
+      const rows = Object.entries(chosen).map(([name, value]) => ({ database_name: database, name, value }));
+      await upsert(db, 'database_options', rows, ['value']);
     },
   };
 }
@@ -63,24 +52,12 @@ const knownTableSchema = z.object({
 /** A table as it was last seen, by which a rename or a copy of something protected is noticed. */
 export type KnownTable = z.infer<typeof knownTableSchema>;
 
-export interface Visibility {
-  list(database: string): Promise<VisibilityRule[]>;
-  /** Adds the rules, each replacing any rule for the same table and column, and saves `known`: all or none. */
-  set(database: string, rules: VisibilityRule[], known?: KnownTable[]): Promise<void>;
-  knownTables(database: string): Promise<KnownTable[] | undefined>;
-  /** The databases that have a rule which hides something, or that share no values with the model. */
-  protectedDatabases(): Promise<string[]>;
-  /** For each database, the hashes of the locations at which it has been. The present one is the first. */
-  places(): Promise<Map<string, string[]>>;
-  setPlaces(database: string, places: string[]): Promise<void>;
-}
-
 /** What `tables` holds for a database whose location is known, but whose schema has never been read. */
 const NOT_SEEN_YET = 'null';
 
-export function createVisibility(db: StoreDb): Visibility {
+export function createVisibility(db: StoreDb) {
   return {
-    async list(database) {
+    async list(database: string): Promise<VisibilityRule[]> {
       const rows = await db
         .selectFrom('visibility_rules')
         .selectAll()
@@ -96,64 +73,44 @@ export function createVisibility(db: StoreDb): Visibility {
       }));
     },
 
-    set: (database, rules, known) =>
+    /** Adds the rules, each replacing any rule for the same table and column, and saves `known`: all or none. */
+    set: (database: string, rules: VisibilityRule[], known?: KnownTable[]) =>
       db.transaction().execute(async (trx) => {
         for (const { table, column, visible } of rules) {
-          const value = { visible: visible ? 1 : 0 } as const;
           const scope = column === null ? 'table' : 'column';
-          await trx
-            .insertInto('visibility_rules')
-            .values({ database_name: database, table_name: table, scope, column_name: column ?? '', ...value })
-            .onConflict((conflict) =>
-              conflict.columns(['database_name', 'table_name', 'scope', 'column_name']).doUpdateSet(value),
-            )
-            .execute();
+          const key = { database_name: database, table_name: table, scope, column_name: column ?? '' } as const;
+          await upsert(trx, 'visibility_rules', [{ ...key, visible: visible ? 1 : 0 }], ['visible']);
         }
         if (!known) return;
-        const tables = JSON.stringify(known);
-        await trx
-          .insertInto('known_schemas')
-          .values({ database_name: database, tables })
-          .onConflict((conflict) => conflict.column('database_name').doUpdateSet({ tables }))
-          .execute();
+        await upsert(trx, 'known_schemas', [{ database_name: database, tables: JSON.stringify(known) }], ['tables']);
       }),
 
-    async knownTables(database) {
-      const row = await db
-        .selectFrom('known_schemas')
-        .select('tables')
-        .where('database_name', '=', database)
-        .executeTakeFirst();
+    async knownTables(database: string): Promise<KnownTable[] | undefined> {
+      const known = db.selectFrom('known_schemas').select('tables').where('database_name', '=', database);
+      const row = await known.executeTakeFirst();
       return readJson(knownTableSchema.array().nullable(), row?.tables ?? NOT_SEEN_YET) ?? undefined;
     },
 
-    async protectedDatabases() {
+    /** The databases that have a rule which hides something, or that share no values with the model. */
+    async protectedDatabases(): Promise<string[]> {
       const withoutValues = db
         .selectFrom('database_options')
         .select('database_name')
         .where('name', '=', 'sharing')
         .where('value', '=', 'schema');
-      const rows = await db
-        .selectFrom('visibility_rules')
-        .select('database_name')
-        .where('visible', '=', 0)
-        .union(withoutValues)
-        .execute();
-      return rows.map((row) => row.database_name);
+      const hiding = db.selectFrom('visibility_rules').select('database_name').where('visible', '=', 0);
+      return (await hiding.union(withoutValues).execute()).map((row) => row.database_name);
     },
 
-    async places() {
+    /** For each database, the hashes of the locations at which it has been. The present one is the first. */
+    async places(): Promise<Map<string, string[]>> {
       const rows = await db.selectFrom('known_schemas').select(['database_name', 'places']).execute();
       return new Map(rows.map((row) => [row.database_name, readJson(z.array(z.string()), row.places ?? '[]')]));
     },
 
-    async setPlaces(database, list) {
+    async setPlaces(database: string, list: string[]) {
       const places = JSON.stringify(list);
-      await db
-        .insertInto('known_schemas')
-        .values({ database_name: database, tables: NOT_SEEN_YET, places })
-        .onConflict((conflict) => conflict.column('database_name').doUpdateSet({ places }))
-        .execute();
+      await upsert(db, 'known_schemas', [{ database_name: database, tables: NOT_SEEN_YET, places }], ['places']);
     },
   };
 }

@@ -1,7 +1,6 @@
 import { hash, randomUUID } from 'node:crypto';
 import { z } from 'zod';
-import type { NoteSource, StoreDb } from '../tables.ts';
-import { batches, readJson, type Trx } from '../tables.ts';
+import { type NoteSource, readJson, type StoreDb, type Trx, upsert } from '../tables.ts';
 
 const place = { table: z.string(), column: z.string() };
 const contentSchema = z.discriminatedUnion('kind', [
@@ -15,65 +14,53 @@ const contentSchema = z.discriminatedUnion('kind', [
 export type NoteContent = z.infer<typeof contentSchema>;
 export type Note = NoteContent & { id: string; source: NoteSource };
 
-export interface Notes {
-  /** A database's notes, oldest first. */
-  list(database: string): Promise<Note[]>;
-  /** A token that changes whenever `list` would, and costs one row to read. */
-  revision(database: string): Promise<string | undefined>;
-  /** Saves an admin's note and gives its id. A description replaces the admins' earlier one of the same thing. */
-  add(database: string, content: NoteContent): Promise<string>;
-  remove(database: string, id: string): Promise<boolean>;
-  /** Puts these in the place of all that were imported before, all or none. */
-  replaceImported(database: string, contents: NoteContent[]): Promise<void>;
-}
+export type Notes = ReturnType<typeof createNotes>;
 
-export function createNotes(db: StoreDb): Notes {
+export function createNotes(db: StoreDb) {
   function change<T>(database: string, write: (trx: Trx) => Promise<T>): Promise<T> {
     return db.transaction().execute(async (trx) => {
-      const revision = randomUUID();
       // The revision is written first, as its row's lock makes other changes wait for this one.
-      await trx
-        .insertInto('note_sets')
-        .values({ database_name: database, revision })
-        .onConflict((conflict) => conflict.column('database_name').doUpdateSet({ revision }))
-        .execute();
+      await upsert(trx, 'note_sets', [{ database_name: database, revision: randomUUID() }], ['revision']);
       return write(trx);
     });
   }
 
   return {
-    async list(database) {
-      const rows = await db
-        .selectFrom('notes')
-        .selectAll()
-        .where('database_name', '=', database)
-        .orderBy('position')
-        .execute();
+    /** A database's notes, oldest first. */
+    async list(database: string): Promise<Note[]> {
+      const rows = await notesOf(db, database).selectAll().orderBy('position').execute();
       return rows.map(({ id, source, content }) => ({ ...readJson(contentSchema, content), id, source }));
     },
 
-    async revision(database) {
+    /** A token that changes whenever `list` would, and costs one row to read. */
+    async revision(database: string): Promise<string | undefined> {
       const set = db.selectFrom('note_sets').select('revision').where('database_name', '=', database);
       return (await set.executeTakeFirst())?.revision;
     },
 
-    async add(database, content) {
+    /** Saves an admin's note and gives its id. A description replaces the admins' earlier one of the same thing. */
+    async add(database: string, content: NoteContent): Promise<string> {
       await change(database, (trx) => append(trx, database, 'admin', [content]));
       return noteId('admin', content);
     },
 
-    remove: (database, id) =>
+    remove: (database: string, id: string) =>
       change(database, async (trx) => {
         const note = trx.deleteFrom('notes').where('database_name', '=', database).where('id', '=', id);
         return (await note.executeTakeFirstOrThrow()).numDeletedRows > 0;
       }),
 
-    replaceImported: (database, contents) =>
+    /** Puts these in the place of all that were imported before, all or none. */
+    replaceImported: (database: string, contents: NoteContent[]) =>
       change(database, async (trx) => {
         await trx.deleteFrom('notes').where('database_name', '=', database).where('source', '=', 'dbt').execute();
         await append(trx, database, 'dbt', contents);
       }),
   };
+}
+
+function notesOf(db: StoreDb, database: string) {
+  return db.selectFrom('notes').where('database_name', '=', database);
 }
 
 /** A note's id is derived from its content, so that a repeat makes no second note. It is short enough to type. */
@@ -83,23 +70,11 @@ function noteId(source: NoteSource, content: NoteContent): string {
 }
 
 async function append(trx: Trx, database: string, source: NoteSource, contents: NoteContent[]) {
-  const last = await trx
-    .selectFrom('notes')
-    .select((eb) => eb.fn.max('position').as('position'))
-    .where('database_name', '=', database)
-    .executeTakeFirst();
+  const last = await notesOf(trx, database).select(trx.fn.max('position').as('position')).executeTakeFirst();
   // PostgreSQL refuses an upsert that meets the same key twice.
   const byId = new Map(contents.map((content) => [noteId(source, content), JSON.stringify(content)]));
   const rows = Array.from(byId, ([id, content], index) => {
     return { database_name: database, id, source, content, position: (last?.position ?? 0) + 1 + index };
   });
-  for (const batch of batches(rows)) {
-    await trx
-      .insertInto('notes')
-      .values(batch)
-      .onConflict((conflict) =>
-        conflict.columns(['database_name', 'id']).doUpdateSet(({ ref }) => ({ content: ref('excluded.content') })),
-      )
-      .execute();
-  }
+  await upsert(trx, 'notes', rows, ['content']);
 }
