@@ -1,13 +1,11 @@
 import { splitCamelCase } from '../core/text.ts';
 import type { Cell, QueryResult } from '../sql/result.ts';
 
-/** Only a quantity is formatted or plotted. `calendar` is a year, an hour or the like, written as a number. */
-export type ColumnKind = 'quantity' | 'code' | 'calendar' | 'other';
-
 export interface Column {
   name: string;
   cells: Cell[];
-  kind: ColumnKind;
+  /** Only a quantity is formatted or plotted. `calendar` is a year, an hour or the like, written as a number. */
+  kind: 'quantity' | 'code' | 'calendar' | 'other';
 }
 
 const COUNTED = /^(count|cnt|sum|total|distinct|qty|quantity)$/;
@@ -31,7 +29,7 @@ export function columnsOf({ columns, rows }: QueryResult): Column[] {
   });
 }
 
-function kindOf(name: string, cells: Cell[]): ColumnKind {
+function kindOf(name: string, cells: Cell[]): Column['kind'] {
   const present = cells.filter((cell) => cell !== null);
   if (present.length === 0 || present.some((cell) => cell.type !== 'number')) return 'other';
   const all = (pattern: RegExp) => present.every((cell) => pattern.test(cell.text));
@@ -69,8 +67,7 @@ export function hasWord(name: string, pattern: RegExp): boolean {
   return wordsOf(name).some((word) => pattern.test(word));
 }
 
-// Only so many rows are formatted. No Slack table is longer, and 100,000 numbers would hold the event loop for half a
-// second.
+// No Slack table is longer than this, and formatting 100,000 numbers would hold the event loop for half a second.
 const SHOWN_ROWS = 100;
 
 export interface DisplayedResult extends QueryResult {
@@ -90,10 +87,8 @@ export function displayResult(result: QueryResult): DisplayedResult {
 
 export function displayCells({ name, cells, kind }: Column): Cell[] {
   if (kind !== 'quantity') return cells;
-  const texts = formatQuantities(
-    name,
-    cells.map((cell) => cell?.text ?? '0'),
-  );
+  const numbers = cells.map((cell) => cell?.text ?? '0');
+  const texts = formatQuantities(name, numbers);
   return cells.map((cell, row) => cell && { ...cell, text: texts[row] ?? cell.text });
 }
 
@@ -160,10 +155,7 @@ function rounded(values: string[]): string[] {
   });
 }
 
-/**
- * How many decimals it takes to show four digits of every value, to tell unequal values apart, and to keep 99.999 from
- * becoming 100.
- */
+/** The decimals that show four digits of each value, tell unequal values apart, and keep 99.999 from becoming 100. */
 function decimalsToKeep(numbers: number[]): number {
   const distinct = [...new Set(numbers)];
   for (let decimals = 2; decimals < MAX_ROUNDED_DECIMALS; decimals++) {

@@ -6,13 +6,8 @@ import type { QueryResult } from '../sql/result.ts';
 const FORMULA = /^(?:[\t\r\n]|[\s\p{Cc}]*[=+\-@＝＋－＠])/u;
 const NEGATIVE_NUMBER = /^-\d+(?:\.\d+)?(?:e[+-]?\d+)?$/i;
 
-export interface CsvFile {
-  filename: string;
-  bytes: Buffer;
-}
-
 /** Every row and column, as the database wrote them. NULL is an empty field, and empty text is `""`. */
-export function resultCsv({ columns, rows, truncated }: QueryResult): CsvFile {
+export function resultCsv({ columns, rows, truncated }: QueryResult): { filename: string; bytes: Buffer } {
   const records = [columns.map(inert), ...rows.map((row) => row.map((cell) => cell && inert(cell.text)))];
   // Without the byte-order mark, Excel reads the file in the system's code page.
   const csv = stringify(records, {

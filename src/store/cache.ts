@@ -10,15 +10,10 @@ export function createCache(db: StoreDb) {
   return {
     /** Gives the entries for `keys` that are there and fit `schema`. Another version may have saved another shape. */
     async get<Value>(database: string, kind: string, keys: string[], schema: ZodType<Value>) {
+      const ofKind = db.selectFrom('cache').where('database_name', '=', database).where('kind', '=', kind);
       const found = new Map<string, Value>();
       for (const batch of batches(keys)) {
-        const rows = await db
-          .selectFrom('cache')
-          .select(['cache_key', 'value'])
-          .where('database_name', '=', database)
-          .where('kind', '=', kind)
-          .where('cache_key', 'in', batch)
-          .execute();
+        const rows = await ofKind.select(['cache_key', 'value']).where('cache_key', 'in', batch).execute();
         for (const row of rows) {
           const entry = schema.safeParse(JSON.parse(row.value));
           if (entry.success) found.set(row.cache_key, entry.data);

@@ -119,12 +119,10 @@ function audited(store: ReturnType<typeof createParts>, flush: () => Promise<voi
       ...visibility,
       // Rules that come with `known` follow from a schema change, so askrows made them, and not whoever was asking.
       set: audit(visibility.set, (_, database, rules, known) =>
-        rules.map(({ table, column, visible }) =>
-          action(visible ? 'show' : 'hide', column === null ? table : `${table}.${column}`, {
-            database,
-            ...(known && ASKROWS),
-          }),
-        ),
+        rules.map(({ table, column, visible }) => {
+          const name = column === null ? table : `${table}.${column}`;
+          return action(visible ? 'show' : 'hide', name, { database, ...(known && ASKROWS) });
+        }),
       ),
     },
     options: { ...options, set: audit(options.set, (_, database, chosen) => action('set', chosen, { database })) },

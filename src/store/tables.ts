@@ -34,7 +34,6 @@ export interface Tables {
     allow_guests: Flag;
     allow_external: Flag;
     direct_only: Flag;
-    /** Null for the operator's default. */
     daily_tokens: number | null;
   };
   database_options: { database_name: string; name: string; value: string };

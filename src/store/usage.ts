@@ -76,9 +76,7 @@ export function createCounts(db: StoreDb) {
         .groupBy([CHANNEL, OUTCOME])
         .execute(),
 
-    /**
-     * The votes on the questions asked since then. A recall clears an answer's votes, so it counts as a thumbs-down.
-     */
+    /** The votes on questions asked since then. A recall clears an answer's votes, and counts as a thumbs-down. */
     votes: (since: Date) =>
       asked(since)
         .innerJoin('votes', 'votes.question_id', 'questions.id')

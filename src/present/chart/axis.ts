@@ -23,10 +23,8 @@ export interface Axis {
 /** The axis that a column makes, or undefined where it cannot label a chart truthfully. */
 export function axisOf({ name, cells, kind }: Column): Axis | undefined {
   const texts = cells.map(labelOf);
-  const scale = timeScale(
-    name,
-    texts.filter((_, row) => cells[row]),
-  );
+  const present = texts.filter((_, row) => cells[row]);
+  const scale = timeScale(name, present);
   // A row with no date has no place on a time line, and leaving it out would hide it.
   if (scale) return cells.includes(null) ? undefined : orderedAxis(name, scale);
   if (kind !== 'other' || cells.some((cell) => cell?.type === 'date' || cell?.type === 'binary')) return undefined;
@@ -82,7 +80,7 @@ function orderedAxis(name: string, { positions, step, label, isExpected, discret
 }
 
 /** Where each value lies on a line of equal steps. */
-export interface Scale {
+interface Scale {
   positions: number[];
   step: number;
   label: (position: number) => string;
@@ -189,14 +187,8 @@ function clockHours(texts: string[]): Scale {
 function numbered(texts: string[], name: string): Scale | undefined {
   const head = headWord(name);
   if (texts.every((text) => /^Q[1-4]$/i.test(text))) {
-    return {
-      positions: unwound(
-        read(texts, /(\d)/, (at) => +at - 1),
-        4,
-      ),
-      step: 1,
-      label: (at) => `Q${(at % 4) + 1}`,
-    };
+    const positions = read(texts, /(\d)/, (quarter) => +quarter - 1);
+    return { positions: unwound(positions, 4), step: 1, label: (at) => `Q${(at % 4) + 1}` };
   }
   const discrete = /^(age|rating|stars|weekday|dow)$/.test(head);
   if (!discrete && !/^(year|quarter|qtr|month|week|wk|day|hour|hr)$/.test(head)) return undefined;

@@ -40,8 +40,6 @@ export function altText(chart: Chart): string {
     return sorted.length > 0 ? [`${name}: highest ${sorted[0]?.text}, lowest ${sorted.at(-1)?.text}.`] : [];
   });
   const gaps = hasGaps(chart) ? ['Some values are missing.'] : [];
-  return clip(
-    [`${kind === 'line' ? 'Line' : 'Bar'} chart. ${title}, ${span}.`, ...gaps, ...extremes].join(' '),
-    MAX_CHARS,
-  );
+  const opening = `${kind === 'line' ? 'Line' : 'Bar'} chart. ${title}, ${span}.`;
+  return clip([opening, ...gaps, ...extremes].join(' '), MAX_CHARS);
 }

@@ -105,9 +105,7 @@ function isWorthDrawing(series: Series[]): boolean {
   return labelled >= MIN_LABELS && crosses && new Set(values).size > 1;
 }
 
-/**
- * Whether a row is the total of the others. ROLLUP gives it a NULL label, and it would be drawn as one more category.
- */
+/** Whether a row is the total of the others. ROLLUP gives it a NULL label, which would be drawn as a category. */
 function hasRollupRow({ labels, slots }: Axis, { cells }: Column): boolean {
   const slot = labels.indexOf('(null)');
   const excess = cells.reduce((sum, cell, row) => sum + Number(cell?.text ?? 0) * (slots[row] === slot ? 1 : -1), 0);

@@ -197,10 +197,10 @@ function widest(texts: string[]): number {
 }
 
 /** The editions of Noto Sans for Chinese, Japanese and Korean. They draw some shared characters differently. */
-export type Edition = 'sc' | 'jp' | 'kr';
+type Edition = 'sc' | 'jp' | 'kr';
 
 /** A piece of a text: one character from Noto Sans, or else a stretch that the main font draws. Widths are in ems. */
-export interface Run {
+interface Run {
   text: string;
   width: number;
   noto?: { glyph: Glyph; unitsPerEm: number };

@@ -12,6 +12,7 @@ import { openPostgresStore } from './postgres.ts';
 import { explainFileFault, openSqliteStore } from './sqlite.ts';
 
 type Table = keyof Tables;
+type Row = Record<string, unknown>;
 /** The number of rows that were copied, by table. */
 type Counts = Map<string, number>;
 
@@ -33,7 +34,7 @@ export async function moveStore(file: string, url: string): Promise<Counts | und
     const embedded = openSqliteStore(file, connection);
     shared = await openPostgresStore(url);
     await migrate(embedded);
-    const tables = listTables(connection) as Table[];
+    const tables = listTables(connection);
     const mark = await readMark(embedded);
     const id = mark?.id ?? randomUUID();
     const counts = await shared.transaction().execute(async (trx) => {
@@ -112,20 +113,18 @@ async function copyTable(connection: Database.Database, trx: StoreDb, table: Tab
   }
 }
 
-type Row = Record<string, unknown>;
-
 /** The store's tables in the file, each after those that its foreign keys lead to. */
-function listTables(file: Database.Database): string[] {
+function listTables(file: Database.Database): Table[] {
   const names = file
-    .prepare<[string], string>(
+    .prepare<[string], Table>(
       `select name from sqlite_master
       where type = 'table' and name not glob 'sqlite_*' and name not glob 'kysely_*' and name <> ? order by name`,
     )
     .pluck()
     .all(MARK_TABLE);
-  const parentsOf = file.prepare<[string], string>('select "table" from pragma_foreign_key_list(?)').pluck();
+  const parentsOf = file.prepare<[string], Table>('select "table" from pragma_foreign_key_list(?)').pluck();
   const seen = new Set<string>();
-  function withParents(name: string): string[] {
+  function withParents(name: Table): Table[] {
     if (seen.has(name)) return [];
     seen.add(name);
     return [...parentsOf.all(name).flatMap(withParents), name];

@@ -1,7 +1,6 @@
 import pRetry from 'p-retry';
 
-// Errors are marked in a set and not wrapped, so that the driver's own error and its code still reach whoever explains
-// them.
+// Errors are marked in a set and not wrapped, so that callers still get the driver's own error and its code.
 const awayErrors = new WeakSet<object>();
 
 /** Throws a driver's error again, marked as one that means that the store is away. */

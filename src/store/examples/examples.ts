@@ -27,11 +27,7 @@ export interface Example {
   askerId: string | null;
 }
 
-export interface Verdict {
-  question: string;
-  sql: string;
-  status: ExampleStatus;
-}
+export type Verdict = Pick<Example, 'question' | 'sql'> & { status: ExampleStatus };
 
 export const EXAMPLE_COLUMNS = [
   'id',

@@ -76,9 +76,7 @@ export function createRecalls(db: StoreDb) {
       }));
     },
 
-    /**
-     * Marks the `related` answers as doubted, disputes their examples and pauses their schedules. Gives their number.
-     */
+    /** Doubts the `related` answers, disputes their examples and pauses their schedules. Gives their number. */
     markRelated: (questionId: string) => db.transaction().execute((trx) => markRelated(trx, questionId)),
 
     /** The ids of the answers recalled since then, the latest first. */

@@ -1,6 +1,6 @@
 import { addToOutbox } from '../outbox.ts';
 import { pairHash, questionHash, sqlHash } from '../pair-keys.ts';
-import { type ExampleStatus, insertNew, type Trx, upsert } from '../tables.ts';
+import { insertNew, type Trx, upsert } from '../tables.ts';
 import {
   exampleId,
   type Lesson,
@@ -44,7 +44,8 @@ export async function settlePair(
   const before = await read();
   const objection = await trx.selectFrom('objections').select('user_id').where('pair_key', '=', key).executeTakeFirst();
   const isRetired = retires || before.some(({ status }) => status === 'retired');
-  const status: ExampleStatus = isRetired ? 'retired' : objection ? 'disputed' : 'active';
+  const unlessRetired = objection ? 'disputed' : 'active';
+  const status = isRetired ? 'retired' : unlessRetired;
 
   const spellings = new Map<string, Pair & { imported?: number }>([[exampleId(database, pair), pair]]);
   for (const row of before) spellings.set(row.id, row);
@@ -67,7 +68,7 @@ export async function settlePair(
   if (isDoubted(after) !== isDoubted(before)) await refreshRecent(trx, database, pair, shownId);
 }
 
-/** Backs a pair as a thumbs-up does, with no message. An admin's backing ends any dispute. Null is the terminal. */
+/** Backs a pair as a thumbs-up does, with no message. An admin's backing also ends any dispute. */
 export async function vouch(trx: Trx, database: string, pair: Pair, by: { userId: string | null; isAdmin: boolean }) {
   const id = exampleId(database, pair);
   const vote = { direction: 'up', by_admin: by.isAdmin ? 1 : 0, example_id: id, voted_at: Date.now() } as const;

@@ -84,7 +84,7 @@ export function createReview(db: StoreDb) {
     /** All of a database's examples, even the retired, oldest first. */
     all: (database: string) => complete(examples.where('database_name', '=', database).orderBy('position')),
 
-    /** Up to two examples whose id starts with `idPrefix`, which is enough to tell whether it is ambiguous. */
+    /** Up to two examples whose id starts with `prefix`, which is enough to tell whether it is ambiguous. */
     find: async (prefix: string): Promise<Reviewed[]> =>
       /^[\da-f]+$/.test(prefix) ? complete(examples.where('id', 'like', `${prefix}%`).limit(2)) : [],
 

@@ -41,7 +41,7 @@ export function createVotes(db: StoreDb) {
     /**
      * Replaces the person's vote on the question, and adds, regrades or disputes its example to match. A click that has
      * been counted, or that came before their last vote or before a recall, changes nothing. Undefined, with nothing
-     * saved, if the question is unknown, has no outcome yet, or awaits its asker's word.
+     * saved, if the question is unknown, has no outcome yet, or waits for its asker.
      */
     cast: (vote: Vote): Promise<Tally | undefined> =>
       oneAtATime.add(() =>
@@ -57,10 +57,7 @@ export function createVotes(db: StoreDb) {
      * Adds a member's reason to their thumbs-down. Their SQL becomes a confirmed example. False if that vote no longer
      * stands, as after a correction.
      */
-    explain: (
-      vote: Omit<Vote, 'direction' | 'isAdmin'>,
-      { comment, rightSql }: { comment: string; rightSql?: string },
-    ) =>
+    explain: (vote: Omit<Vote, 'direction' | 'isAdmin'>, form: { comment: string; rightSql?: string }) =>
       db.transaction().execute(async (trx) => {
         const subject = await lockSubject(trx, vote.questionId);
         if (!subject?.lesson || (await lastVote(trx, vote))?.direction !== 'down') return false;
@@ -69,12 +66,12 @@ export function createVotes(db: StoreDb) {
         await cast(trx, subject, { ...vote, direction: 'down', isAdmin: false });
         await trx
           .updateTable('objections')
-          .set({ comment, question_id: vote.questionId, channel_id: subject.channelId })
+          .set({ comment: form.comment, question_id: vote.questionId, channel_id: subject.channelId })
           .where('pair_key', '=', pairHash(database, pair))
           .where('user_id', '=', userId)
           .execute();
-        if (!rightSql) return true;
-        const right = { ...pair, sql: rightSql };
+        if (!form.rightSql) return true;
+        const right = { ...pair, sql: form.rightSql };
         await addOrigin(trx, database, right, { channelId: subject.channelId, userId, isPublic });
         await vouch(trx, database, right, { userId, isAdmin: false });
         return true;

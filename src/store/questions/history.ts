@@ -37,8 +37,8 @@ export function createHistory(db: StoreDb) {
           )
           .orderBy('asked_at', 'desc')
           .limit(1);
-      const query = followsId ? all.where('id', '=', followsId) : threadTs ? inThread(threadTs) : undefined;
-      const row = await query?.executeTakeFirst();
+      const latestInThread = threadTs ? inThread(threadTs) : undefined;
+      const row = await (followsId ? all.where('id', '=', followsId) : latestInThread)?.executeTakeFirst();
       return row && toQuestion(row);
     },
 

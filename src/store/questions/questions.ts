@@ -194,7 +194,7 @@ export function askedOn(row: Pick<Tables['questions'], 'asked_at' | 'time_zone'>
   return row.time_zone && dateIn(row.time_zone, new Date(row.asked_at));
 }
 
-/** `Tables` explains the fields that are plain copies of a column. */
+/** A field that copies a column is explained at that column, in `Tables`. */
 export function toQuestion(row: Tables['questions']) {
   return {
     id: row.id,

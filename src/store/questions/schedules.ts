@@ -56,9 +56,7 @@ export function createSchedules(db: StoreDb) {
       return rows.map((row) => ({ ...toSchedule(row), nextAt: Number(row.next_at) }));
     },
 
-    /**
-     * Saves the question for the run that is due and moves on to `nextAt`, unless another worker has already done so.
-     */
+    /** Saves the due run's question and moves on to `nextAt`, unless another worker has already done so. */
     startRun: (schedule: Schedule & { nextAt: number }, nextAt: number) =>
       db.transaction().execute(async (trx) => {
         const { id, nextAt: dueAt, userId, channelId, question: text, database, only } = schedule;
@@ -106,7 +104,8 @@ function toSchedule(row: Tables['schedules']) {
     /** A digest of the result that was last shown. */
     lastDigest: row.last_digest,
     /** When the next run is due. Null while the schedule is paused. */
-    nextAt: row.next_at /** Why the schedule paused by itself, as a notice for its owner. */,
+    nextAt: row.next_at,
+    /** Why the schedule paused by itself, as a notice for its owner. */
     fault: row.fault,
   };
 }

@@ -3,24 +3,9 @@ import { shared } from '../../core/async.ts';
 import { insertNew, patternsSchema, readJson, readPatterns, type StoreDb, type Tables } from '../tables.ts';
 import { moveSpending } from '../usage.ts';
 
-export interface Audience {
-  allowGuests: boolean;
-  allowExternal: boolean;
-}
-
-export interface BindingSwitches extends Audience {
-  /** Answers go to the asker by direct message, and never into the channel. */
-  directOnly: boolean;
-  /** The channel's daily budget of tokens, or null for the operator's default. */
-  dailyTokens: number | null;
-}
-
-export interface Binding extends BindingSwitches {
-  channelId: string;
-  database: string;
-  /** Patterns for the tables that this channel may see. Null for all of them. */
-  only: string[] | null;
-}
+export type Binding = ReturnType<typeof toBinding>;
+export type BindingSwitches = Omit<Binding, 'channelId' | 'database' | 'only'>;
+export type Audience = Pick<Binding, 'allowGuests' | 'allowExternal'>;
 
 /** The tables that a channel was given in one database. */
 const limitSchema = z.object({ database: z.string(), only: patternsSchema });
@@ -67,9 +52,7 @@ export function createBindings(db: StoreDb) {
       }),
 
     /** False if the channel was not bound. */
-    async unbind(channelId: string) {
-      return (await deleteRow(db, channelId)) !== undefined;
-    },
+    unbind: async (channelId: string) => (await deleteRow(db, channelId)) !== undefined,
 
     async list(): Promise<Binding[]> {
       const rows = await db.selectFrom('bindings').selectAll().orderBy('channel_id').execute();
@@ -133,14 +116,17 @@ function toFlag(value: boolean | undefined) {
   return value ? 1 : 0;
 }
 
-function toBinding(row: Tables['bindings']): Binding {
+function toBinding(row: Tables['bindings']) {
   return {
     channelId: row.channel_id,
     database: row.database_name,
+    /** Patterns for the tables that this channel may see. Null for all of them. */
     only: readPatterns(row.only_tables),
     allowGuests: row.allow_guests === 1,
     allowExternal: row.allow_external === 1,
+    /** Answers go to the asker by direct message, and never into the channel. */
     directOnly: row.direct_only === 1,
+    /** The channel's daily budget of tokens, or null for the operator's default. */
     dailyTokens: row.daily_tokens,
   };
 }
