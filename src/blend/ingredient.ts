@@ -4,9 +4,7 @@ import { QueryError } from '../sql/query-error.ts';
 
 /** One `{{Name(…)}}` of a BlendSQL query, whose value a model supplies. */
 export interface Ingredient {
-  /**
-   * A map gives a value for each row, a QA gives one for the whole query, and a join pairs the values of two columns.
-   */
+  /** A map gives a value for each row, a QA one for the whole query, and a join pairs the values of two columns. */
   kind: 'map' | 'qa' | 'join';
   /** For a join, this is the criterion for a match, which may be empty. */
   question: string;

@@ -1,13 +1,8 @@
-import type { DatabaseView } from '../database/database-view.ts';
 import type { QueryResult } from '../sql/result.ts';
 import type { Schema } from '../sql/schema.ts';
 import { distinctWarnings, type Warning } from '../store/outcome.ts';
 import type { Blender } from './ask/blender.ts';
 import type { Inferred, Ingredient } from './ingredient.ts';
-
-/** The SQL that a run generates lists every input, so it may be far longer than a written query. */
-const MAX_CHARACTERS = 20_000_000;
-const MAX_INPUT_BYTES = 8_000_000;
 
 /** A record of what the model was asked for one ingredient, from which the asker is told what a model judged. */
 interface Judged {
@@ -29,24 +24,6 @@ export interface Run {
   query(sql: string, options?: { maxRows?: number; dryRun?: boolean }): Promise<QueryResult>;
   /** Runs SQL that may still hold calls. */
   evaluate(sql: string): Promise<QueryResult>;
-}
-
-export function startRun(
-  { view, signal, ...parts }: { view: DatabaseView; signal?: AbortSignal } & Pick<Run, 'ingredients' | 'blender'>,
-  evaluate: (run: Run, sql: string) => Promise<QueryResult>,
-): Run {
-  const run: Run = {
-    ...parts,
-    schema: view.schema,
-    inferred: new Map(),
-    judged: new Map(),
-    query(sql, { maxRows, dryRun } = {}) {
-      const limits = maxRows ? { maxRows, maxBytes: MAX_INPUT_BYTES } : {};
-      return view.run(sql, { signal, dryRun, limits, maxCharacters: MAX_CHARACTERS });
-    },
-    evaluate: (sql) => evaluate(run, sql),
-  };
-  return run;
 }
 
 export function judgedBy(run: Run, ingredient: Ingredient): Judged {

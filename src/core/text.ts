@@ -37,3 +37,13 @@ export function withoutAccents(text: string): string {
 export function fold(text: string): string {
   return withoutAccents(text).toLowerCase();
 }
+
+/** The value that a JSON text stands for, or undefined if the text is not JSON. */
+export function parseJson(text: string): unknown {
+  try {
+    return JSON.parse(text);
+  } catch (error) {
+    if (error instanceof SyntaxError) return undefined;
+    throw error;
+  }
+}

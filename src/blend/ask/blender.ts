@@ -11,9 +11,7 @@ import { ingredientMessages, type Request, readAnswer, replyShape } from './mess
 
 const savedAnswer: z.ZodType<Answer> = z.union([valueSchema, valueSchema.array(), z.null()]);
 
-/**
- * Answers are saved in batches. Each save writes to disk, and an unsaved answer is paid for again if the worker dies.
- */
+/** Each save writes to disk, so answers are saved in batches. An unsaved one is paid for again if the worker dies. */
 const SAVE_EVERY_MS = 1000;
 
 interface BlendSettings {
@@ -52,22 +50,16 @@ export class NeedsApproval extends Error {
   }
 }
 
-/**
- * The blender, in BlendSQL's words, is the model that answers ingredients. This adds its cache and the limits on calls.
- */
+/** In BlendSQL, the blender is the model that answers ingredients. This adds its cache and the limits on calls. */
 export class Blender {
   readonly settings: BlendSettings;
   readonly #parts: BlenderParts;
   readonly #answers = new Map<string, Answer | undefined>();
-  #done = 0;
+  callsMade = 0;
 
   constructor(parts: BlenderParts) {
     this.#parts = parts;
     this.settings = parts.settings;
-  }
-
-  get callsMade(): number {
-    return this.#done;
   }
 
   /** How many distinct requests have an answer so far, from the model or from the cache. */
@@ -78,24 +70,19 @@ export class Blender {
   /** The distinct requests that would need a model call. This loads the answers of the others from the cache. */
   async unanswered(requests: Request[]): Promise<Map<string, Request>> {
     const wanted = new Map(requests.map((request) => [this.#key(request), request]));
-    const unknown = () => [...wanted].filter(([key]) => !this.#answers.has(key));
+    const unknown = [...wanted.keys()].filter((key) => !this.#answers.has(key));
     const { cache, database } = this.#parts;
-    const saved = await cache.get(
-      database,
-      'blend',
-      unknown().map(([key]) => key),
-      savedAnswer,
-    );
-    for (const [key, answer] of saved) this.#answers.set(key, answer);
-    return new Map(unknown());
+    for (const [key, answer] of await cache.get(database, 'blend', unknown, savedAnswer))
+      this.#answers.set(key, answer);
+    return new Map([...wanted].filter(([key]) => !this.#answers.has(key)));
   }
 
   /** Throws unless `needed` more calls are allowed. `atMost` is what the asker is then asked to agree to. */
   async reserve(needed: number, atMost: () => Promise<number> | number = () => needed): Promise<void> {
     const { maxCalls, confirmCalls } = this.settings;
-    if (this.#done + needed > maxCalls) throw tooManyCalls(maxCalls);
-    if (this.#done + needed <= Math.max(confirmCalls, this.#parts.approvedCalls ?? 0)) return;
-    throw new NeedsApproval(Math.min(this.#done + Math.max(needed, await atMost()), maxCalls));
+    if (this.callsMade + needed > maxCalls) throw tooManyCalls(maxCalls);
+    if (this.callsMade + needed <= Math.max(confirmCalls, this.#parts.approvedCalls ?? 0)) return;
+    throw new NeedsApproval(Math.min(this.callsMade + Math.max(needed, await atMost()), maxCalls));
   }
 
   /** An answer that does not fit its type is undefined. A call that fails rejects, and stops the others. */
@@ -105,7 +92,7 @@ export class Blender {
     for (const request of missing.values()) this.#checkSize(request);
 
     const { cache, database, onProgress, signal: outer } = this.#parts;
-    const total = this.#done + missing.size;
+    const total = this.callsMade + missing.size;
     const failure = new AbortController();
     const signal = AbortSignal.any([failure.signal, ...(outer ? [outer] : [])]);
     const queue = new PQueue({ concurrency: this.settings.concurrency });
@@ -122,7 +109,7 @@ export class Blender {
       const answer = await this.#ask(request, signal);
       this.#answers.set(key, answer);
       if (answer !== undefined) unsaved.set(key, answer);
-      onProgress?.({ done: ++this.#done, total });
+      onProgress?.({ done: ++this.callsMade, total });
       if (performance.now() - savedAt > SAVE_EVERY_MS) await save();
     };
     await Promise.all(
@@ -143,11 +130,9 @@ export class Blender {
     const reply = await send(messages);
     const answer = readAnswer(reply, type, inputs[0]?.[1]);
     if (answer !== undefined || !type.options) return answer;
-    const again = {
-      role: 'user',
-      content: `That is not one of the options. Try once more.\n${messages.at(-1)?.content}`,
-    } as const;
-    return readAnswer(await send([...messages, { role: 'assistant', content: reply }, again]), type, inputs[0]?.[1]);
+    const again = `That is not one of the options. Try once more.\n${messages.at(-1)?.content}`;
+    const retry: Message[] = [...messages, { role: 'assistant', content: reply }, { role: 'user', content: again }];
+    return readAnswer(await send(retry), type, inputs[0]?.[1]);
   }
 
   #checkSize(request: Request): void {
@@ -163,8 +148,7 @@ export class Blender {
   }
 
   #key(request: Request): string {
-    const { model } = this.#parts;
-    return hash('sha256', JSON.stringify([model.identity, ingredientMessages(request), request.type]));
+    return hash('sha256', JSON.stringify([this.#parts.model.identity, ingredientMessages(request), request.type]));
   }
 }
 

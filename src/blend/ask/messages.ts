@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import type { Value } from '../../catalog/profile-table.ts';
+import { parseJson } from '../../core/text.ts';
 import { binaryCell } from '../../engines/row-collector.ts';
 import type { Message, ReplyShape } from '../../model/model.ts';
 import { withoutThinking } from '../../prompt/read-reply.ts';
@@ -61,12 +62,11 @@ export function ingredientMessages(request: Request): Message[] {
     `Question: ${question}`,
     ...inputs.map(([name, value]) => `Input, ${name}: ${quoted(value && decoded(value))}`),
   ];
+  const isShortText = type.scalar === 'text' && options.length === 0 && !type.list && !type.isLong;
   const lines = (parts: unknown[]) => parts.filter(Boolean).join('\n');
   return [
     { role: 'system', content: lines([...rules, inputs.length > 0 && context]) },
-    ...(inputs.length === 0 && type.scalar === 'text' && options.length === 0 && !type.list && !type.isLong
-      ? SHORT_ANSWER
-      : []),
+    ...(isShortText && inputs.length === 0 ? SHORT_ANSWER : []),
     { role: 'user', content: lines([inputs.length === 0 && context, ...asked, isYesOrNo && 'Answer yes or no.']) },
   ];
 }
@@ -83,12 +83,9 @@ function decoded(input: string): string {
 export function replyShape(request: Request): ReplyShape | undefined {
   const { type } = request;
   if (type.scalar === 'json' || type.isLong) return undefined;
-  const choices = shownOptions(request);
-  return {
-    type: type.scalar === 'substring' ? 'text' : type.scalar,
-    choices: choices.length > 0 ? choices : undefined,
-    list: type.list,
-  };
+  const options = shownOptions(request);
+  const choices = options.length > 0 ? options : undefined;
+  return { type: type.scalar === 'substring' ? 'text' : type.scalar, choices, list: type.list };
 }
 
 function shownOptions({ type, omitsOptions }: Request): string[] {
@@ -102,11 +99,8 @@ export function fillBlanks(question: string, values: (string | null)[]): string 
 }
 
 function form({ scalar, list, isLong }: AnswerType, hasOptions: boolean): string {
-  const one = hasOptions
-    ? 'one of the options alone, copied exactly'
-    : isLong
-      ? 'the answer and a short explanation'
-      : FORMS[scalar];
+  const free = isLong ? 'the answer and a short explanation' : FORMS[scalar];
+  const one = hasOptions ? 'one of the options alone, copied exactly' : free;
   if (!list) return one;
   const size =
     list.max === undefined ? `${list.min} or more` : list.max === list.min ? list.min : `${list.min} to ${list.max}`;
@@ -135,12 +129,8 @@ export function readAnswer(reply: string, type: AnswerType, input?: string | nul
   // `100,200` may be one number or two.
   if (!array && !one && /^\d{1,3}(,\d{3})+$/.test(text)) return undefined;
   // Otherwise a comma between digits belongs to a number.
-  const parts =
-    array?.flatMap((item) => item?.toString() ?? []) ??
-    text
-      .replace(/^\[|\]$/g, '')
-      .split(/[;\n]|,(?!\d{3}\b)/)
-      .filter((part) => part.trim());
+  const pieces = text.replace(/^\[|\]$/g, '').split(/[;\n]|,(?!\d{3}\b)/);
+  const parts = array?.flatMap((item) => item?.toString() ?? []) ?? pieces.filter((piece) => piece.trim());
   const values = one ? [one] : parts.map((part) => readValue(part.replace(/^\s*[-*•] /, ''), type, input));
   const fits = values.length >= type.list.min && values.length <= (type.list.max ?? values.length);
   return fits && values.every((value) => value !== undefined) ? values : undefined;
@@ -174,9 +164,8 @@ function readValue(written: string, type: AnswerType, input?: string | null): Va
         .replace(/[+,]/g, '')
         .replace(/\.0+$/, '')
         .replace(/^(-?)0*(?=\d)|^(-?)(?=\.)/, (_, a, b) => a ?? `${b}0`);
-      return NUMBER.test(number) && (type.scalar === 'number' || !digits.includes('.'))
-        ? { type: 'number', text: digits }
-        : undefined;
+      const fits = NUMBER.test(number) && (type.scalar === 'number' || !digits.includes('.'));
+      return fits ? { type: 'number', text: digits } : undefined;
     }
     case 'date':
       return z.iso.date().safeParse(text).success ? { type: 'date', text } : undefined;
@@ -193,9 +182,7 @@ function readValue(written: string, type: AnswerType, input?: string | null): Va
   }
 }
 
-/**
- * Finds the candidate with this text, or else the only one that differs just in case, quotes, spaces or a full stop.
- */
+/** Finds the candidate with this text, or else the only one that differs in case, quotes, spaces or a full stop. */
 function nearest<T>(written: string, candidates: T[], textOf: (candidate: T) => string): T | undefined {
   const loose = (text: string) => bare(bare(text).replace(/\.$/, '')).toLowerCase();
   const exact =
@@ -210,13 +197,4 @@ function bare(text: string): string {
     .trim()
     .replace(/^(?:"([^"]*)"|'(.*)'|`(.*)`|\*\*(.*)\*\*|“(.*)”)$/s, '$1$2$3$4$5')
     .trim();
-}
-
-function parseJson(text: string): unknown {
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    if (error instanceof SyntaxError) return undefined;
-    throw error;
-  }
 }

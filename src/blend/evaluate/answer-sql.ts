@@ -11,12 +11,9 @@ export function answerLiteral(answer: Answer, type: AnswerType, dialect: Dialect
     // A decimal point keeps the engine from using integer division.
     return `(${answer.text}${type.scalar === 'number' && /^-?\d{1,15}$/.test(answer.text) ? '.' : ''})`;
   }
-  const isDate =
-    answer.type === 'date' &&
-    type.scalar === 'date' &&
-    answer.text.length === 'YYYY-MM-DD'.length &&
-    dialect.hasDateType;
-  return isDate ? `CAST(${dialect.quoteText(answer.text)} AS DATE)` : dialect.quoteText(answer.text);
+  const isDate = answer.type === 'date' && type.scalar === 'date' && answer.text.length === 'YYYY-MM-DD'.length;
+  const quoted = dialect.quoteText(answer.text);
+  return isDate && dialect.hasDateType ? `CAST(${quoted} AS DATE)` : quoted;
 }
 
 export function listJson(values: Value[]): string {
@@ -49,9 +46,7 @@ export class InputKey {
     this.#sql = `(${inputs.length === 1 ? this.columns[0] : dialect.exactText(joined)})`;
   }
 
-  /**
-   * A condition, never NULL, that a row's input is one of these. A single NULL input always passes: it needs no answer.
-   */
+  /** A condition, never NULL, that a row's input is one of these. A single NULL input passes, as it needs no answer. */
   isAmong(tuples: Tuple[]): string {
     const list = this.#list(tuples);
     return list ? `coalesce(${this.#sql} IN (${list}), TRUE)` : `(${this.#sql} IS NULL)`;
@@ -62,10 +57,8 @@ export class InputKey {
    * END`. The same answers always give the same SQL, so that GROUP BY recognises it in the select list.
    */
   lookUp(answers: [Tuple, Answer][], type: AnswerType): string {
-    const groups = Map.groupBy(
-      answers.filter(([, answer]) => answer !== null),
-      ([, answer]) => answerLiteral(answer, type, this.#dialect),
-    );
+    const given = answers.filter(([, answer]) => answer !== null);
+    const groups = Map.groupBy(given, ([, answer]) => answerLiteral(answer, type, this.#dialect));
     const arms = [...groups].map(
       ([literal, pairs]) => `WHEN ${this.#sql} IN (${this.#list(pairs.map(([tuple]) => tuple))}) THEN ${literal}`,
     );

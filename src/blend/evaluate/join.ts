@@ -13,14 +13,13 @@ import { InputKey } from './answer-sql.ts';
 /** If the candidates do not fit in a request, the model is shown this many that are spelled most like the input. */
 const SHORTLIST = 30;
 
-/**
- * Asks the model for at most one right value for each left value, and replaces the call with `lookup(left) = right`.
- */
-export async function evaluateJoin(run: Run, statement: Statement, call: Call): Promise<Statement> {
-  const { question: criterion } = call.ingredient;
+/** Asks the model for at most one right value for each left one. The call becomes `lookup(left) = right`. */
+export async function evaluateJoin(run: Run, call: Call): Promise<Statement> {
+  const { statement, ingredient } = call;
+  const criterion = ingredient.question;
   const [left = '', right = ''] = call.inputs;
-  const sources = await sideValues(run, statement, call, left);
-  const candidates = (await sideValues(run, statement, call, right)).sort();
+  const sources = await sideValues(run, call, left);
+  const candidates = (await sideValues(run, call, right)).sort();
   const type: AnswerType = { scalar: 'text', options: candidates.map((text) => ({ type: 'text', text })) };
 
   // Equal values match without the model, unless there is a criterion: a country's capital is not the country.
@@ -36,54 +35,41 @@ export async function evaluateJoin(run: Run, statement: Statement, call: Call): 
   });
   const picks = (await run.blender?.answer(requests)) ?? [];
 
-  const judged = judgedBy(run, call.ingredient);
+  const judged = judgedBy(run, ingredient);
   unmatched.forEach((value, at) => void judged.inputs.set(value, Boolean(picks[at])));
   if (picks.includes(undefined)) judged.warnings.push({ kind: 'invented-match' });
   if (nearest) judged.warnings.push({ kind: 'nearest-matches' });
-  const pairs = [
-    ...sources
-      .filter((value) => exactMatches.has(value))
-      .map((text): [Tuple, Answer] => [[text], { type: 'text', text }]),
-    ...unmatched.map((value, at): [Tuple, Answer] => [[value], picks[at] ?? null]),
-  ];
-  const { dialect } = statement;
-  return statement.with([
-    call,
-    `(${new InputKey([left], dialect).lookUp(pairs, { scalar: 'text' })} = ${dialect.exactText(right)})`,
-  ]);
+  const pairs = unmatched.map((value, at): [Tuple, Answer] => [[value], picks[at] ?? null]);
+  for (const text of sources) if (exactMatches.has(text)) pairs.push([[text], { type: 'text', text }]);
+  const lookUp = new InputKey([left], statement.dialect).lookUp(pairs, { scalar: 'text' });
+  return statement.with([call, `(${lookUp} = ${statement.dialect.exactText(right)})`]);
 }
 
-/**
- * Reads one side's values from its own table, since reading both sides at once would pair every row with every other.
- */
-async function sideValues(run: Run, statement: Statement, call: Call, input: string): Promise<string[]> {
+/** Reads one side's values from its own table. Reading both sides at once would pair every row with every other. */
+async function sideValues(run: Run, call: Call, input: string): Promise<string[]> {
   // A dry run leaves the names to the query itself, whose error says which one is wrong.
   if (!run.blender) return [];
-  const joins = joinsIn(statement, call.select?.from);
+  const { statement, select } = call;
+  const side = { ...call, inputs: [input] };
+  const joins = joinsIn(statement, select?.from);
   const allInner = joins.every(({ isInner }) => isInner);
   const onlyLeft = joins.every(({ isInner, words }) => isInner || statement.word(words.from) === 'left');
   let tuples: Tuple[] | undefined;
   for (const { source, isInner } of joins) {
-    // WHERE may filter a table only if no outer join pads it with NULLs, and the candidates only if all joins are
-    // inner.
+    // WHERE filters a table only if no outer join pads it with NULLs, and the candidates only if all joins are inner.
     const isNarrowed = allInner || (onlyLeft && isInner && input === call.inputs[0]);
-    const filters = isNarrowed ? [call.select?.where, ...(allInner ? joins.map(({ on }) => on) : [])] : [];
+    const filters = isNarrowed ? [select?.where, ...(allInner ? joins.map(({ on }) => on) : [])] : [];
     const conditions = filters.flatMap((condition) => settledConjuncts(statement, condition));
-    tuples ??= await inputsFrom(run, statement, call, [input], { from: statement.text(source), conditions });
+    tuples ??= await inputsFrom(run, side, { from: statement.text(source), conditions });
   }
-  return (tuples ?? (await findInputs(run, statement, call, [input]))).flatMap(([value]) => value ?? []);
+  return (tuples ?? (await findInputs(run, side))).flatMap(([value]) => value ?? []);
 }
 
 function nearestOf(candidates: string[]): (value: string) => string[] {
-  const index = new MiniSearch({
-    fields: ['text'],
-    tokenize: searchWords,
-    searchOptions: { fuzzy: 0.3, prefix: true },
-  });
+  const index = new MiniSearch({ fields: ['text'], tokenize: searchWords });
   index.addAll(candidates.map((text, id) => ({ id, text })));
-  return (value) =>
-    index
-      .search(value)
-      .slice(0, SHORTLIST)
-      .flatMap(({ id }) => candidates[id] ?? []);
+  return (value) => {
+    const found = index.search(value, { fuzzy: 0.3, prefix: true });
+    return found.slice(0, SHORTLIST).flatMap(({ id }) => candidates[id] ?? []);
+  };
 }

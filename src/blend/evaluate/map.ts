@@ -5,51 +5,41 @@ import { type Select, splitAlias, withCtes } from '../../sql/select-clauses.ts';
 import { contains, type Span, type Statement } from '../../sql/statement.ts';
 import { isName, unquoted } from '../../sql/tokens.ts';
 import { fillBlanks, type Request } from '../ask/messages.ts';
-import { type Answer, type AnswerType, distinctTuples, type Tuple } from '../ingredient.ts';
+import { type Answer, distinctTuples, type Tuple } from '../ingredient.ts';
 import { optionsFit, readContexts, readType } from '../inputs/context-and-options.ts';
 import { estimateInputs, findInputs, lastColumns } from '../inputs/find-inputs.ts';
 import {
   blankCalls,
   type Call,
-  holdsCall,
   isCall,
   isVolatile,
+  placeInList,
   splitColumn,
   usesPendingColumn,
 } from '../parse/calls.ts';
 import { judgedBy, type Run } from '../run.ts';
 import { InputKey, listJson } from './answer-sql.ts';
 
-/**
- * These functions work on one row. Any other might be an aggregate, which needs every row and rules out an early exit.
- */
+/** These functions work on one row. Any other might be an aggregate, which rules out an early exit. */
 const ROW_FUNCTIONS = wordSet(
   'abs cast coalesce concat date in length lower nullif round strftime substr substring trim upper',
 );
 const MAX_EARLY_EXIT_ROWS = 5000;
 
-/** A map whose type, options and contexts have been read, so that the model can be asked about any inputs. */
-interface PreparedMap {
-  type: AnswerType;
-  requests(tuples: Tuple[]): Request[];
-  answer(tuples: Tuple[], atMost?: () => Promise<number>): Promise<[Tuple, Answer][]>;
-}
+type PreparedMap = Awaited<ReturnType<typeof prepareMap>>;
 
 /** Asks the model about each input of an LLMMap, and replaces the call with a CASE that looks up the answers. */
-export async function evaluateMap(run: Run, statement: Statement, call: Call): Promise<Statement> {
-  const map = await prepareMap(run, statement, call);
-  const { valueLimit, question } = call.ingredient;
-  const limited = run.blender && valueLimit === undefined && (await withEarlyExit(run, statement, call, map));
+export async function evaluateMap(run: Run, call: Call): Promise<Statement> {
+  const map = await prepareMap(run, call);
+  const { statement, ingredient } = call;
+  const { valueLimit, question } = ingredient;
+  const limited = run.blender && valueLimit === undefined && (await withEarlyExit(run, call, map));
   if (limited) return limited;
 
-  const inputs = run.blender ? await findInputs(run, statement, call) : [];
+  const inputs = run.blender ? await findInputs(run, call) : [];
   if (valueLimit !== undefined && inputs.length > valueLimit) {
-    judgedBy(run, call.ingredient).warnings.push({
-      kind: 'values-limited',
-      question,
-      asked: valueLimit,
-      total: inputs.length,
-    });
+    const { warnings } = judgedBy(run, ingredient);
+    warnings.push({ kind: 'values-limited', question, asked: valueLimit, total: inputs.length });
   }
   const answers = await map.answer(inputs.slice(0, valueLimit));
   // Where false drops a row just as NULL does, leaving those answers out saves each row a second search.
@@ -64,10 +54,11 @@ function isWholeFilter(statement: Statement, call: Call): boolean {
   return conjunct !== undefined && /^(=\s*true)?$/i.test(statement.text({ from: call.to, to: conjunct.to }));
 }
 
-async function prepareMap(run: Run, statement: Statement, call: Call): Promise<PreparedMap> {
-  const { ingredient } = call;
-  const type = await readType(run, statement, call);
-  const contexts = await readContexts(run, statement, call);
+/** Reads a map's type, options and contexts, so that the model can be asked about any inputs. */
+async function prepareMap(run: Run, call: Call) {
+  const { statement, ingredient } = call;
+  const type = await readType(run, call);
+  const contexts = await readContexts(run, call);
   const omitsOptions = !optionsFit(run, type);
   const names = call.inputs
     .map((input) => splitColumn(input, statement).column)
@@ -81,19 +72,17 @@ async function prepareMap(run: Run, statement: Statement, call: Call): Promise<P
 
   async function answer(tuples: Tuple[], atMost?: () => Promise<number>): Promise<[Tuple, Answer][]> {
     const asked = tuples.filter(needsCall);
-    const answers = (await run.blender?.answer(requests(asked), atMost)) ?? [];
+    const replies = (await run.blender?.answer(requests(asked), atMost)) ?? [];
+    const answers = new Map(asked.map((tuple, at) => [tuple, replies[at]]));
     const { inputs } = judgedBy(run, ingredient);
-    asked.forEach((tuple, at) => void inputs.set(JSON.stringify(tuple), Boolean(answers[at])));
-    return [
-      ...asked.map((tuple, at): [Tuple, Answer] => [tuple, answers[at] ?? null]),
-      ...tuples.filter((t) => !needsCall(t)).map((t): [Tuple, Answer] => [t, null]),
-    ];
+    for (const [tuple, answer] of answers) inputs.set(JSON.stringify(tuple), Boolean(answer));
+    return tuples.map((tuple) => [tuple, answers.get(tuple) ?? null]);
   }
   return { type, requests, answer };
 }
 
 /** Throws before the first model call if several maps may together need more calls than the person has approved. */
-export async function reserveCallsForMaps(run: Run, statement: Statement, ready: Call[]): Promise<void> {
+export async function reserveCallsForMaps(run: Run, ready: Call[]): Promise<void> {
   const maps = ready.filter(
     ({ ingredient, select }) => ingredient.kind === 'map' && !select?.limit && ingredient.contexts.length === 0,
   );
@@ -101,8 +90,8 @@ export async function reserveCallsForMaps(run: Run, statement: Statement, ready:
   const counts: number[] = [];
   const requests = [];
   for (const call of maps) {
-    const inputs = (await estimateInputs(run, statement, call)) ?? [];
-    requests.push(...(await prepareMap(run, statement, call)).requests(inputs.slice(0, call.ingredient.valueLimit)));
+    const inputs = (await estimateInputs(run, call)) ?? [];
+    requests.push(...(await prepareMap(run, call)).requests(inputs.slice(0, call.ingredient.valueLimit)));
     counts.push((await run.blender.unanswered(requests)).size);
   }
   // Only the first map's count is certain, since its answers may leave the later maps fewer inputs.
@@ -114,16 +103,11 @@ export async function reserveCallsForMaps(run: Run, statement: Statement, ready:
  * Early exit: for `WHERE {{map}} LIMIT n`, asks about only as many inputs as fill the limit. Each round reads the first
  * rows that may still qualify, and asks about them. It returns undefined if stopping early could change the result.
  */
-async function withEarlyExit(
-  run: Run,
-  statement: Statement,
-  call: Call,
-  map: PreparedMap,
-): Promise<Statement | undefined> {
-  const { select } = call;
+async function withEarlyExit(run: Run, call: Call, map: PreparedMap): Promise<Statement | undefined> {
+  const { statement, select } = call;
   const conjunct = statement.conjuncts(select?.where).find((span) => contains(span, call.from));
   const wanted = select && conjunct && rowsWanted(statement, select, call);
-  if (!select || !conjunct || wanted === undefined || !select.limit) return undefined;
+  if (!select?.limit || !conjunct || wanted === undefined) return undefined;
 
   const key = new InputKey(call.inputs, statement.dialect);
   const answers = new Map<string, [Tuple, Answer]>();
@@ -132,7 +116,7 @@ async function withEarlyExit(
   const list = statement.text(select.list, blankCalls(statement, select.list));
   const rest = { from: select.list.to, to: select.limit.from };
   const mostCalls = async () => {
-    const inputs = await estimateInputs(run, statement, call);
+    const inputs = await estimateInputs(run, call);
     return inputs ? ((await run.blender?.unanswered(map.requests(inputs)))?.size ?? 0) : Number.POSITIVE_INFINITY;
   };
 
@@ -157,18 +141,13 @@ function rowsWanted(statement: Statement, select: Select, call: Call): number | 
   const { where, order, list, whole } = select;
   if (select.isDistinct || select.isArm || select.group || select.having || select.window || select.qualify)
     return undefined;
-  const mayAggregate = (span?: Span) =>
-    statement.some(
-      span,
-      (at) =>
-        isName(statement.tokens[at]) &&
-        statement.word(at + 1) === '(' &&
-        !ROW_FUNCTIONS.has(statement.word(at)) &&
-        !isCall(statement, at),
-    );
-  const otherCalls =
-    statement.some(where, (at) => at !== call.from && isCall(statement, at)) || holdsCall(statement, order);
-  if (mayAggregate(list) || mayAggregate(order) || otherCalls || isVolatile(statement, statement.all)) return undefined;
+  const isFunction = (at: number) => isName(statement.tokens[at]) && statement.word(at + 1) === '(';
+  const mayAggregate = (at: number) =>
+    isFunction(at) && !ROW_FUNCTIONS.has(statement.word(at)) && !isCall(statement, at);
+  if (statement.some(list, mayAggregate) || statement.some(order, mayAggregate)) return undefined;
+  const isOtherCall = (at: number) => at !== call.from && isCall(statement, at);
+  if (statement.some(where, isOtherCall) || statement.some(order, isOtherCall) || isVolatile(statement))
+    return undefined;
   if (usesPendingColumn(statement, select, { from: list.to, to: whole.to })) return undefined;
   const [, first, second = 0] = /^limit\s+(\d+)(?:\s*(?:,|offset)\s*(\d+))?$/i.exec(statement.text(select.limit)) ?? [];
   const wanted = Number(first) + Number(second);
@@ -176,19 +155,15 @@ function rowsWanted(statement: Statement, select: Select, call: Call): number | 
 }
 
 /** A map is late if it makes a whole column of the final result, and has no effect on which rows that result has. */
-function areLate(statement: Statement, calls: Call[]): boolean {
-  return calls.every((call) => {
-    const { select, ingredient } = call;
-    if (!select || ingredient.kind !== 'map' || ingredient.valueLimit !== undefined) return false;
-    if (statement.levelOf(select.whole.from).from > 0 || select.isArm || select.isDistinct) return false;
-    const items = statement.items(select.list);
-    const isWhole = items.some((item) => item.from === call.from && splitAlias(statement, item).value.to === call.to);
-    const others = { from: select.list.to, to: select.whole.to };
-    const later = statement.dialect.hasLateralAliases
-      ? items.filter(({ from }) => from > call.from).map((item) => splitAlias(statement, item).value)
-      : [];
-    return isWhole && ![others, ...later].some((span) => usesPendingColumn(statement, select, span));
-  });
+function isLate(call: Call): boolean {
+  const { statement, select, ingredient } = call;
+  if (!select || ingredient.kind !== 'map' || ingredient.valueLimit !== undefined) return false;
+  if (statement.levelOf(select.whole.from).from > 0 || select.isArm || select.isDistinct) return false;
+  const place = placeInList(statement, select, call);
+  const laterItems = statement.dialect.hasLateralAliases ? statement.items(select.list).slice(place + 1) : [];
+  const laterValues = laterItems.map((item) => splitAlias(statement, item).value);
+  const clauses = { from: select.list.to, to: select.whole.to };
+  return place >= 0 && ![clauses, ...laterValues].some((span) => usesPendingColumn(statement, select, span));
 }
 
 /**
@@ -197,10 +172,9 @@ function areLate(statement: Statement, calls: Call[]): boolean {
  */
 export async function runWithLateMaps(run: Run, statement: Statement, calls: Call[]): Promise<QueryResult | undefined> {
   const { blender } = run;
-  if (!blender || !areLate(statement, calls)) return undefined;
-  const { dialect } = statement;
+  if (!blender || !calls.every(isLate)) return undefined;
   const end = calls[0]?.select?.list.to ?? 0;
-  const inputs = calls.flatMap((call) => new InputKey(call.inputs, dialect).columns);
+  const inputs = calls.flatMap((call) => call.inputs.map(statement.dialect.exactText));
   const placeholders = calls.map((call, at): [Span, string] => {
     const item = statement.items(call.select?.list).find(({ from }) => from === call.from) ?? call;
     return [item, `NULL AS askrows_late_${at}`];
@@ -217,16 +191,15 @@ export async function runWithLateMaps(run: Run, statement: Statement, calls: Cal
     const start = next;
     next += call.inputs.length;
     const tuples = result.rows.map((row) => row.slice(start, next).map((cell) => cell?.text ?? null));
-    maps.push({ tuples, map: await prepareMap(run, statement, call) });
+    maps.push({ tuples, map: await prepareMap(run, call) });
   }
   const requests = maps.flatMap(({ map, tuples }) => map.requests(distinctTuples(tuples)));
   await blender.reserve((await blender.unanswered(requests)).size);
 
   const rows = result.rows.map((row) => row.slice(0, width));
   for (const [at, { map, tuples }] of maps.entries()) {
-    const answers = new Map(
-      (await map.answer(distinctTuples(tuples))).map(([tuple, answer]) => [JSON.stringify(tuple), answer]),
-    );
+    const pairs = await map.answer(distinctTuples(tuples));
+    const answers = new Map(pairs.map(([tuple, answer]) => [JSON.stringify(tuple), answer]));
     const column = columns.indexOf(`askrows_late_${at}`);
     const alias = placeholders[at] && splitAlias(statement, placeholders[at][0]).alias;
     columns[column] = alias ? unquoted(alias) : '';
@@ -239,7 +212,6 @@ export async function runWithLateMaps(run: Run, statement: Statement, calls: Cal
 /** Converts an answer to the cell that the engine would have returned for it. */
 function asCell(answer: Answer, { dialect }: Statement): Cell {
   if (Array.isArray(answer)) return { type: 'text', text: listJson(answer) };
-  return answer?.type === 'boolean' && !dialect.hasBooleanType
-    ? { type: 'number', text: answer.text === 'true' ? '1' : '0' }
-    : answer;
+  if (answer?.type !== 'boolean' || dialect.hasBooleanType) return answer;
+  return { type: 'number', text: answer.text === 'true' ? '1' : '0' };
 }

@@ -7,21 +7,18 @@ import { judgedBy, type Run } from '../run.ts';
 import { answerLiteral, sampleLiteral } from './answer-sql.ts';
 
 /** Asks the model an LLMQA or an LLMValidate, and replaces the call with the answer as a literal. */
-export async function evaluateQa(run: Run, statement: Statement, call: Call): Promise<Statement> {
-  const { ingredient } = call;
-  const type = await readType(run, statement, call);
-  const contexts = await readContexts(run, statement, call);
+export async function evaluateQa(run: Run, call: Call): Promise<Statement> {
+  const { statement, ingredient } = call;
+  const type = await readType(run, call);
+  const contexts = await readContexts(run, call);
   const blanks = ingredient.question.split('{}').length - 1;
-  const question = fillBlanks(
-    ingredient.question,
-    contexts.map(({ rows }) => rows[0]?.[0]?.text ?? null),
-  );
+  const firstCells = contexts.map(({ rows }) => rows[0]?.[0]?.text ?? null);
+  const question = fillBlanks(ingredient.question, firstCells);
 
   let answer: Answer = null;
   if (run.blender && type.options?.length !== 0) {
-    [answer = null] = await run.blender.answer([
-      { question, type, inputs: [], contexts: contexts.slice(blanks), omitsOptions: !optionsFit(run, type) },
-    ]);
+    const request = { question, type, inputs: [], contexts: contexts.slice(blanks) };
+    [answer = null] = await run.blender.answer([{ ...request, omitsOptions: !optionsFit(run, type) }]);
     const judged = judgedBy(run, ingredient);
     judged.inputs.set('', answer !== null);
     if (contexts.length === 0) judged.warnings.push({ kind: 'own-knowledge', question });
@@ -34,31 +31,28 @@ function answerSql(statement: Statement, call: Call, answer: Answer, type: Answe
   const { dialect } = statement;
   const literal = (value: Answer) => answerLiteral(value, type, dialect);
   const before = statement.word(call.from - 1);
-  const caller = statement.word(statement.levelOf(call.from).from - 2);
+  const level = statement.levelOf(call.from);
+  const caller = statement.word(level.from - 2);
   if (caller === 'unnest' && type.list) return `ARRAY[${[answer].flat().map(literal).join(', ') || 'NULL'}]`;
   const isRow = type.list && before === '(' && statement.word(call.to) === ')' && /^[=<>]$/.test(caller);
   const isInList = /^(in|values)$/.test(before) || (/^[(,]$/.test(before) && /^(in|values)$/.test(caller));
   if (!isRow && !isInList) {
     // In GROUP BY or ORDER BY a bare number would be a column's position, and a bare NULL has no type.
-    const needsWrapping =
-      call.clause === 'group' ||
-      call.clause === 'order' ||
-      (answer === null && type.scalar !== 'text' && type.scalar !== 'date');
+    const needsType = answer === null && type.scalar !== 'text' && type.scalar !== 'date';
+    const needsWrapping = needsType || call.clause === 'group' || call.clause === 'order';
     const sample = type.list ? "''" : sampleLiteral(type, dialect);
     return needsWrapping ? `(CASE WHEN 1 = 0 THEN ${sample} ELSE ${literal(answer)} END)` : literal(answer);
   }
 
   // In `(a, b) = ({{…}})`, a missing answer must still give one NULL for each column.
-  if (isRow && !Array.isArray(answer))
-    return statement
-      .items(statement.levelOf(statement.levelOf(call.from).from - 4))
-      .map(() => 'NULL')
-      .join(', ');
+  if (isRow && !Array.isArray(answer)) {
+    const columns = statement.items(statement.levelOf(level.from - 4));
+    return columns.map(() => 'NULL').join(', ');
+  }
   const values = Array.isArray(answer) ? answer.map(literal) : [literal(answer)];
   const isAlone = before !== ',' && (before !== '(' || statement.word(call.to) === ')');
   // SQL has no empty list. Alone it becomes a query with no rows, and among other items a copy of one of them.
-  const neighbour = () =>
-    statement.text(statement.items(statement.levelOf(call.from)).find(({ from }) => from !== call.from));
+  const neighbour = () => statement.text(statement.items(level).find(({ from }) => from !== call.from));
   const list =
     values.join(', ') ||
     (before === 'values' ? 'NULL' : isAlone ? `SELECT ${sampleLiteral(type, dialect)} WHERE 1 = 0` : neighbour());

@@ -3,23 +3,21 @@ import { countTokens } from '../../prompt/count-tokens.ts';
 import { QueryError, unlessInvalid } from '../../sql/query-error.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import { withCtes } from '../../sql/select-clauses.ts';
-import { contains, type Statement } from '../../sql/statement.ts';
+import { contains } from '../../sql/statement.ts';
 import { readAnswer } from '../ask/messages.ts';
 import { type AnswerType, blendError, type Source } from '../ingredient.ts';
 import { type Call, sourceNamed, sourcesAt, splitColumn } from '../parse/calls.ts';
 import { judgedBy, type Run } from '../run.ts';
 
-/**
- * A list of options may take this share of a request. A longer one is not shown, but the answer is checked against it.
- */
+/** The share of a request that options may take. A longer list is not shown, but the answer is checked against it. */
 const OPTIONS_SHARE = 0.5;
 
 /** Reads a call's contexts. An empty or truncated one is an error, since the model would have to guess. */
-export async function readContexts(run: Run, statement: Statement, call: Call): Promise<QueryResult[]> {
+export async function readContexts(run: Run, call: Call): Promise<QueryResult[]> {
   const { contexts, question, kind, valueLimit } = call.ingredient;
   const results: QueryResult[] = [];
   for (const source of contexts) {
-    const result = await readSource(run, statement, call, source, 'SELECT');
+    const result = await readSource(run, call, source, 'SELECT');
     const rows = result.rows.slice(0, kind === 'qa' ? valueLimit : undefined);
     if (result.truncated && rows.length === result.rows.length) throw tooMany('context', question);
     if (run.blender && rows.length === 0) {
@@ -36,7 +34,7 @@ export async function readContexts(run: Run, statement: Statement, call: Call): 
 }
 
 /** Combines a call's stated and inferred types, and reads its options. */
-export async function readType(run: Run, statement: Statement, call: Call): Promise<AnswerType> {
+export async function readType(run: Run, call: Call): Promise<AnswerType> {
   const { stated, options: source, question, kind } = call.ingredient;
   const found = run.inferred.get(call.ingredient);
   if (!found && !stated.scalar && !source) {
@@ -45,23 +43,19 @@ export async function readType(run: Run, statement: Statement, call: Call): Prom
     );
   }
   const { column, list, ...inferred } = found ?? {};
-  if (list && kind === 'map' && /^(in|values)$/.test(statement.word(call.from - 1))) {
+  if (list && kind === 'map' && /^(in|values)$/.test(call.statement.word(call.from - 1))) {
     throw blendError('LLMMap gives one value for each row, so it cannot be a whole list.');
   }
-  const type: AnswerType = {
-    ...inferred,
-    list: kind === 'qa' ? list : undefined,
-    scalar: inferred.scalar ?? 'text',
-    ...stated,
-  };
+  const scalar = inferred.scalar ?? 'text';
+  const type: AnswerType = { ...inferred, list: kind === 'qa' ? list : undefined, scalar, ...stated };
   if (source) {
-    const options = optionsIn(await readSource(run, statement, call, source, 'SELECT DISTINCT'), question);
+    const options = optionsIn(await readSource(run, call, source, 'SELECT DISTINCT'), question);
     if (!options) throw tooMany('options', question);
     return { ...type, options: options.map((option) => asType(option, type, question)) };
   }
   if (!column || type.scalar !== 'text' || type.pattern !== undefined) return type;
   // In `city = {{…}}`, the column's values become the options, unless they cannot be read or are too many.
-  const result = await unlessInvalid(readSource(run, statement, call, { column }, 'SELECT DISTINCT'));
+  const result = await unlessInvalid(readSource(run, call, { column }, 'SELECT DISTINCT'));
   const options = result && optionsIn(result, question);
   return options?.length ? { ...type, options } : type;
 }
@@ -81,10 +75,8 @@ function optionsIn({ columns, rows, truncated }: QueryResult, question: string):
     throw blendError(`The options of “${question}” must be one column or one row.`);
   const cells = rows.flat().filter((cell) => cell !== null);
   // A list that another ingredient gave is one cell of JSON.
-  const listed =
-    cells.length === 1 && cells[0]?.text.startsWith('[')
-      ? readAnswer(cells[0].text, { scalar: 'text', list: { min: 0 } })
-      : undefined;
+  const json = cells.length === 1 && cells[0]?.text.startsWith('[') && cells[0].text;
+  const listed = json && readAnswer(json, { scalar: 'text', list: { min: 0 } });
   const values = Array.isArray(listed) ? listed : cells;
   if (values.some(({ type }) => type === 'binary')) throw blendError(`The options of “${question}” cannot be binary.`);
   const distinct = [...new Map(values.map((value) => [value.text, value])).values()];
@@ -95,20 +87,11 @@ function tooMany(what: string, question: string): QueryError {
   return blendError(`The query for the ${what} of “${question}” returns too many rows. Narrow it.`);
 }
 
-async function readSource(
-  run: Run,
-  statement: Statement,
-  call: Call,
-  source: Source,
-  select: string,
-): Promise<QueryResult> {
+async function readSource(run: Run, call: Call, source: Source, select: string): Promise<QueryResult> {
   if ('values' in source) return { columns: ['value'], rows: source.values.map((value) => [value]), truncated: false };
-  const scoped = (sql: string) => withCtes(statement, call.from, sql);
-  if ('query' in source) {
-    return run.evaluate(scoped(source.query)).catch((error) => {
-      throw isCorrelated(error, statement, call) ? correlated(error) : error;
-    });
-  }
+  const { statement } = call;
+  const evaluate = (sql: string) => run.evaluate(withCtes(statement, call.from, sql));
+  if ('query' in source) return evaluate(source.query).catch((error) => Promise.reject(withAdvice(error, call)));
 
   // A column stands for all of its values, whatever the surrounding query filters out.
   const { path, table, column } = splitColumn(source.column, statement);
@@ -118,26 +101,22 @@ async function readSource(
     ? [named ? statement.text(named.source) : path]
     : sources.map((one) => statement.text(one.source));
   for (const [place, from] of froms.entries()) {
-    const attempt = run.evaluate(scoped(`${select} ${column?.text} FROM ${from}`));
+    const attempt = evaluate(`${select} ${column?.text} FROM ${from}`);
     const result = place === froms.length - 1 ? await attempt : await unlessInvalid(attempt);
     if (result) return result;
   }
   throw blendError(`Say which table ${source.column} is in, as table.${source.column}.`);
 }
 
-function isCorrelated(error: unknown, statement: Statement, call: Call): error is QueryError {
-  if (!(error instanceof QueryError) || error.code !== 'invalid') return false;
+/** Adds advice to the database's error about a query inside an ingredient, if it names a table of the outer query. */
+function withAdvice(error: unknown, { statement, from }: Call): unknown {
+  if (!(error instanceof QueryError) || error.code !== 'invalid') return error;
   const words = new Set(error.withoutValues.toLowerCase().split(/[^\p{L}\p{N}_]+/u));
-  return (
-    sourcesAt(statement, call.from).some(({ name }) => name && words.has(name.text.toLowerCase())) &&
-    !words.has('context')
-  );
-}
-
-function correlated({ message, withoutValues }: QueryError): QueryError {
+  if (words.has('context')) return error;
+  if (!sourcesAt(statement, from).some(({ name }) => name && words.has(name.text.toLowerCase()))) return error;
   const advice =
     ". A query inside an ingredient cannot use the outer query's row; for an answer on each row, use LLMMap.";
-  return new QueryError('invalid', message + advice, withoutValues + advice);
+  return error.reworded((message) => message + advice);
 }
 
 export function optionsFit(run: Run, { options = [] }: AnswerType): boolean {

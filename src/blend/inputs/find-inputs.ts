@@ -11,29 +11,23 @@ import type { Run } from '../run.ts';
 /** Inputs that are already answered cost no call, so a query may have more of them than the limit on calls. */
 const LEAST_INPUT_LIMIT = 10_000;
 
-/**
- * Rows that include every row on which an expression is evaluated: a FROM clause, and conditions that may narrow it.
- */
+/** A FROM clause and conditions that may narrow it. They keep every row on which an expression is evaluated. */
 interface RowSource {
   from: string;
   conditions: string[];
 }
 
-/**
- * Finds every distinct input that can affect the result. An extra one only costs a call, but a missing one loses rows.
- */
-export async function findInputs(run: Run, statement: Statement, call: Call, inputs = call.inputs): Promise<Tuple[]> {
-  const own = rowSourceAt(statement, call.select, call.from);
+/** Finds every distinct input that can affect the result. An extra one costs a call, but a missing one loses rows. */
+export async function findInputs(run: Run, call: Call): Promise<Tuple[]> {
+  const { statement, select, clause } = call;
+  const own = rowSourceAt(statement, select, call.from);
   // A subtotal's row has NULLs that no stored row has.
-  const hasTotals = statement.some(call.select?.group, (at) => /^(rollup|cube|sets)$/.test(statement.word(at)));
-  const totals =
-    hasTotals && clauseOrder(call.clause) > clauseOrder('group')
-      ? await groupedInputs(run, statement, call, inputs)
-      : undefined;
+  const hasTotals = statement.some(select?.group, (at) => /^(rollup|cube|sets)$/.test(statement.word(at)));
+  const totals = hasTotals && clauseOrder(clause) > clauseOrder('group') ? await groupedInputs(run, call) : [];
   const found =
-    (await inputsFrom(run, statement, call, inputs, own)) ??
-    (await groupedInputs(run, statement, call, inputs)) ??
-    (await inputsFrom(run, statement, call, inputs, withOuterRows(statement, call, own)));
+    (await inputsFrom(run, call, own)) ??
+    (await groupedInputs(run, call)) ??
+    (await inputsFrom(run, call, withOuterRows(call, own)));
   if (found) return distinctTuples([...found, ...(totals ?? [])]);
   throw blendError(
     `The inputs of “${call.ingredient.question || 'LLMJoin'}” cannot be read apart from the query. Use columns of its FROM clause.`,
@@ -44,42 +38,31 @@ export async function findInputs(run: Run, statement: Statement, call: Call, inp
  * Finds inputs only to count the calls ahead. It returns undefined if the query fails, as it may for too many inputs,
  * since the evaluation itself may need far fewer, and reports any real fault.
  */
-export function estimateInputs(run: Run, statement: Statement, call: Call): Promise<Tuple[] | undefined> {
-  return findInputs(run, statement, call).catch((error: unknown) => {
+export function estimateInputs(run: Run, call: Call): Promise<Tuple[] | undefined> {
+  return findInputs(run, call).catch((error: unknown) => {
     if (error instanceof QueryError) return undefined;
     throw error;
   });
 }
 
 /** Reads the inputs with `SELECT DISTINCT … FROM source`. It returns undefined if the source does not have them. */
-export async function inputsFrom(
-  run: Run,
-  statement: Statement,
-  call: Call,
-  inputs: string[],
-  source: RowSource,
-): Promise<Tuple[] | undefined> {
+export async function inputsFrom(run: Run, call: Call, source: RowSource): Promise<Tuple[] | undefined> {
+  const { statement, inputs } = call;
   const key = new InputKey(inputs, statement.dialect);
   // Naming the inputs in WHERE also makes an aggregate fail. In the select list alone, it would give the wrong inputs.
   const present = `(${inputs.map((input) => `(${input}) IS NOT NULL`).join(' OR ')})`;
-  const sqlFor = (conditions: string[]) => {
-    const from = source.from && `FROM ${source.from}`;
-    return withCtes(
-      statement,
-      call.from,
-      `SELECT DISTINCT ${key.columns.join(', ')} ${from} WHERE ${allOf([...conditions, present])}`,
-    );
-  };
+  const rows = `SELECT DISTINCT ${key.columns.join(', ')} ${source.from && `FROM ${source.from}`}`;
+  const sqlFor = (kept: string[]) => withCtes(statement, call.from, `${rows} WHERE ${allOf([...kept, present])}`);
   const isValid = (conditions: string[]) => unlessInvalid(run.query(sqlFor(conditions), { dryRun: true }));
 
   let { conditions } = source;
-  let tuples = await unlessInvalid(readTuples(run, sqlFor(conditions), inputs.length, statement));
+  let tuples = await unlessInvalid(readTuples(run, call, sqlFor(conditions)));
   if (!tuples) {
     if (!(await isValid([]))) return undefined;
     // A condition that uses an outer query's row or an alias cannot run here, so only the others are kept.
     conditions = [];
     for (const condition of source.conditions) if (await isValid([condition])) conditions.push(condition);
-    tuples = await readTuples(run, sqlFor(conditions), inputs.length, statement);
+    tuples = await readTuples(run, call, sqlFor(conditions));
   }
   // Bytes that are not valid text come back altered, and their rows would silently miss their answers.
   const isAltered = tuples.some((tuple) => tuple.some((value) => value?.includes('\uFFFD')));
@@ -90,48 +73,36 @@ export async function inputsFrom(
 }
 
 /** Reads an input such as `max(name)` by running the SELECT itself, with the inputs as extra columns. */
-async function groupedInputs(
-  run: Run,
-  statement: Statement,
-  call: Call,
-  inputs: string[],
-): Promise<Tuple[] | undefined> {
-  const { select, clause } = call;
+async function groupedInputs(run: Run, call: Call): Promise<Tuple[] | undefined> {
+  const { statement, select, clause, inputs } = call;
   if (!select || !['list', 'having', 'order', 'qualify'].includes(clause ?? '')) return undefined;
-  const last =
-    [
-      clause !== 'having' && select.window,
-      clause !== 'having' && select.having,
-      select.group,
-      select.where,
-      select.from,
-    ].find(Boolean) || select.list;
+  const afterGrouping = clause === 'having' ? undefined : (select.window ?? select.having);
+  const last = afterGrouping ?? select.group ?? select.where ?? select.from ?? select.list;
   const rest = { from: select.list.to, to: last.to };
   if (holdsCall(statement, rest) || usesPendingColumn(statement, select, rest)) return undefined;
   const list = statement.text(select.list, blankCalls(statement, select.list));
   const { columns } = new InputKey(inputs, statement.dialect);
   const sql = withCtes(statement, call.from, `SELECT ${list}, ${columns.join(', ')} ${statement.text(rest)}`);
-  return (await unlessInvalid(run.query(sql, { dryRun: true }))) && readTuples(run, sql, inputs.length, statement);
+  return (await unlessInvalid(run.query(sql, { dryRun: true }))) && readTuples(run, call, sql);
 }
 
 /** For a correlated subquery, adds the FROM clause of every query around it, so that outer columns can be read. */
-function withOuterRows(statement: Statement, call: Call, own: RowSource): RowSource {
+function withOuterRows({ statement, select }: Call, own: RowSource): RowSource {
   const froms = [own.from];
-  for (let inner = call.select; inner; inner = outerSelect(statement, inner)) {
+  for (let inner = select; inner; inner = outerSelect(statement, inner)) {
     const outer = outerSelect(statement, inner);
     if (outer) froms.unshift(rowSourceAt(statement, outer, inner.whole.from).from);
   }
   return { from: froms.filter(Boolean).join(', '), conditions: own.conditions };
 }
 
-async function readTuples(run: Run, sql: string, width: number, { dialect }: Statement): Promise<Tuple[]> {
-  const alone = new Statement(sql, dialect);
-  if (isVolatile(alone, alone.all))
+async function readTuples(run: Run, { statement, inputs }: Call, sql: string): Promise<Tuple[]> {
+  if (isVolatile(new Statement(sql, statement.dialect)))
     throw blendError('An ingredient cannot read rows that are chosen at random, except in the final select list.');
   const maxCalls = run.blender?.settings.maxCalls ?? 0;
   const result = await run.query(sql, { maxRows: Math.max(maxCalls, LEAST_INPUT_LIMIT) });
   if (result.truncated) throw tooManyCalls(maxCalls);
-  return distinctTuples(lastColumns(result, width));
+  return distinctTuples(lastColumns(result, inputs.length));
 }
 
 export function lastColumns({ rows }: QueryResult, width: number): Tuple[] {
@@ -160,9 +131,7 @@ export function rowSourceAt(statement: Statement, select: Select | undefined, in
   return { from: statement.text(select.from, ons), conditions };
 }
 
-/**
- * For a call in an outer join, the pairs of rows that its ON is tried on. Later joins and WHERE depend on the answers.
- */
+/** The pairs of rows on which an outer join's ON is tried. Later joins and WHERE depend on the call's answers. */
 function pairsAt(statement: Statement, from: Span, index: number): string {
   const own = joinsIn(statement, from).find(({ whole }) => contains(whole, index));
   if (!own) return '';

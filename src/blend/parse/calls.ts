@@ -19,6 +19,7 @@ export const CALL_PREFIX = 'askrows_ingredient_';
 
 /** One placeholder call, with its place in a statement. */
 export interface Call extends Span {
+  statement: Statement;
   ingredient: Ingredient;
   /** The SQL of each input. */
   inputs: string[];
@@ -38,7 +39,7 @@ export function findCalls(statement: Statement, ingredients: Ingredient[]): Call
     const inputs = statement.items({ from: from + 2, to: to - 1 }).map((input) => statement.text(input));
     const select = selectAt(statement, from);
     if (select?.isTableFirst) throw blendError('A query that calls a model must start with SELECT.');
-    return { from, to, ingredient, inputs, select, clause: clauseAt(select, from) };
+    return { statement, from, to, ingredient, inputs, select, clause: clauseAt(select, from) };
   });
 }
 
@@ -62,6 +63,12 @@ export function blankCalls(statement: Statement, span: Span): [Span, string][] {
   return blanks;
 }
 
+/** The index of the select-list item whose whole value is this span, or -1. */
+export function placeInList(statement: Statement, select: Select | undefined, { from, to }: Span): number {
+  const items = statement.items(select?.list);
+  return items.findIndex((item) => item.from === from && splitAlias(statement, item).value.to === to);
+}
+
 /** Whether the span names, by its alias or its position, a select-list item that still holds a call. */
 export function usesPendingColumn(statement: Statement, select: Select, span: Span): boolean {
   const items = statement.items(select.list);
@@ -75,14 +82,10 @@ export function usesPendingColumn(statement: Statement, select: Select, span: Sp
     .flatMap((clause) => statement.items(clause))
     .filter(({ from }) => contains(span, from));
   const namesByPosition = ({ from }: Span) => {
-    const text =
-      statement.tokens
-        .slice(from)
-        .find((token) => token.text !== '(')
-        ?.text.toLowerCase() ?? '';
-    return (
-      text === 'all' || (/^\d+$/.test(text) && (hasStar || pending.some((item) => item === items[Number(text) - 1])))
-    );
+    const first = statement.tokens.slice(from).find((token) => token.text !== '(');
+    const text = first?.text.toLowerCase() ?? '';
+    const isPending = hasStar || holdsCall(statement, items[Number(text) - 1]);
+    return text === 'all' || (/^\d+$/.test(text) && isPending);
   };
   return statement.some(span, isNamed) || sorts.some(namesByPosition);
 }
@@ -90,7 +93,7 @@ export function usesPendingColumn(statement: Statement, select: Select, span: Sp
 const VOLATILE = /^(rand|random\w*|uuid\w*|gen_random_uuid|tablesample|sample)$/;
 
 /** Whether running the SQL twice may give other rows. */
-export function isVolatile(statement: Statement, span: Span | undefined): boolean {
+export function isVolatile(statement: Statement, span = statement.all): boolean {
   const takesArgument = (at: number) =>
     statement.word(at + 1) === '(' ||
     /^(using|tablesample)$/.test(statement.word(at - 1)) ||
@@ -154,11 +157,6 @@ export function storedColumn(sql: string, statement: Statement, index: number, s
   const tables = (table ? [sourceNamed(sources, table)] : sources).flatMap((source) =>
     source?.table ? (findByName(schema.tables, unquoted(source.table)) ?? []) : [],
   );
-  return (
-    column &&
-    findByName(
-      tables.flatMap(({ columns }) => columns),
-      unquoted(column),
-    )
-  );
+  const columns = tables.flatMap((one) => one.columns);
+  return column && findByName(columns, unquoted(column));
 }

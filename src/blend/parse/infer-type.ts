@@ -5,10 +5,12 @@ import { caseAround, contains, isBoundary, operandAt, type Span, type Statement 
 import { isName, type Token, unquoted } from '../../sql/tokens.ts';
 import type { Inferred, Scalar } from '../ingredient.ts';
 import type { Run } from '../run.ts';
-import { type Call, sameName, splitColumn, storedColumn } from './calls.ts';
+import { type Call, placeInList, sameName, splitColumn, storedColumn } from './calls.ts';
 
 /** How the query uses an answer. Any type can be shown or grouped, but text may be wrong for an unknown use. */
 type Use = Inferred | 'shown' | 'grouped' | 'sorted' | 'unknown';
+
+type OperandType = Inferred & { mayHaveTime?: boolean };
 
 const BEFORE_CONDITION = wordSet('where and or not on having when qualify');
 /** Functions whose value is one of their arguments. */
@@ -30,10 +32,8 @@ const TYPE_NAMES: [RegExp, Scalar][] = [
 
 /** Records in the run the type that the query implies for each call. Calls that are written alike get the same type. */
 export function inferTypes(run: Run, statement: Statement, calls: Call[]): void {
-  const groups = Map.groupBy(calls, ({ ingredient, inputs, select }) =>
-    JSON.stringify([ingredient, inputs, select?.whole]),
-  );
-  for (const alike of groups.values()) {
+  const keyOf = ({ ingredient, inputs, select }: Call) => JSON.stringify([ingredient, inputs, select?.whole]);
+  for (const alike of Map.groupBy(calls, keyOf).values()) {
     const inferred = inferType(statement, alike, run.schema);
     for (const { ingredient } of alike) if (!run.inferred.has(ingredient)) run.inferred.set(ingredient, inferred);
   }
@@ -74,12 +74,7 @@ function enclosingChoice(statement: Statement, { from, to }: Span): { whole: Spa
   if (word(to) === 'collate') return { whole: { from, to: to + 2 }, siblings: [] };
   const around =
     /^(then|else)$/.test(word(from - 1)) && /^(when|else|end)$/.test(word(to)) && caseAround(statement, from);
-  if (around) {
-    const results = statement
-      .topLevel({ from: around.from + 1, to: around.to })
-      .filter((at) => /^(then|else)$/.test(word(at)));
-    return { whole: around, siblings: results.map((at) => operandAt(statement, at + 1, 1)) };
-  }
+  if (around) return { whole: around, siblings: caseOperands(statement, around, /^(then|else)$/) };
   const level = statement.levelOf(from);
   const items = statement.items(level);
   const place = items.findIndex((item) => item.from === from && item.to === to);
@@ -93,33 +88,34 @@ function enclosingChoice(statement: Statement, { from, to }: Span): { whole: Spa
   return items.length === 1 && !isCall ? { whole: { from: from - 1, to: to + 1 }, siblings: [] } : undefined;
 }
 
+/** The operands that follow these keywords of a CASE. */
+function caseOperands(statement: Statement, { from, to }: Span, keywords: RegExp): Span[] {
+  const starts = statement.topLevel({ from: from + 1, to }).filter((at) => keywords.test(statement.word(at)));
+  return starts.map((at) => operandAt(statement, at + 1, 1));
+}
+
 /** Classifies one use of an answer by the operators and keywords on either side of it. */
-function useOf(statement: Statement, span: Span, schema: Schema): Use {
-  const { from, to } = span;
+function useOf(statement: Statement, { from, to }: Span, schema: Schema): Use {
   const word = (at: number) => statement.word(at);
   const [before, after] = [word(from - 1), word(to)];
   const level = statement.levelOf(from);
   const caller = /^(\(|,|distinct)$/.test(before) && /^[,)]$|^order$/.test(after) ? word(level.from - 2) : '';
   const compare = (others: Span[], isEquality: boolean) =>
     comparedWith(statement, others, isEquality, schema) ?? 'unknown';
+  /** The `x` of `x [NOT] IN` or `x [NOT] BETWEEN`. */
+  const testedBy = (operator: number) => operandAt(statement, operator - (word(operator - 1) === 'not' ? 2 : 1), -1);
 
   const listAt = /^(in|values)$/.test(before) ? from - 1 : /^(in|unnest|values)$/.test(caller) ? level.from - 2 : -1;
   if (listAt >= 0) {
-    const left =
-      word(listAt) === 'in'
-        ? compare([operandAt(statement, listAt - (word(listAt - 1) === 'not' ? 2 : 1), -1)], true)
-        : {};
+    const left = word(listAt) === 'in' ? compare([testedBy(listAt)], true) : {};
     return left === 'unknown' ? { list: { min: 0 } } : { ...left, list: { min: 0 } };
   }
   if (after === ':') return { scalar: typeNamed(word(to + 2)) };
   if (ARITHMETIC.test(after) || (ARITHMETIC.test(before) && word(from - 2) !== 'select')) return { scalar: 'number' };
   if (after === '|' || before === '|') return { scalar: 'text' };
 
-  for (const [start, step] of [
-    [to, 1],
-    [from - 1, -1],
-  ] as const) {
-    let at = start;
+  for (const step of [1, -1] as const) {
+    let at = step === 1 ? to : from - 1;
     let operator = '';
     for (; COMPARISON.test(word(at)); at += step) operator += word(at);
     if (operator) return compare([operandAt(statement, at, step)], !/^(=?[<>]|[<>]=)$/.test(operator));
@@ -128,8 +124,7 @@ function useOf(statement: Statement, span: Span, schema: Schema): Use {
   if (word(next) === 'in') return compare(statement.items({ from: next + 2, to: statement.partner(next + 1) }), true);
   if (word(next) === 'between') return compare([operandAt(statement, next + 1, 1)], false);
   const between = before === 'and' ? operandAt(statement, from - 2, -1).from - 1 : from - 1;
-  if (word(between) === 'between')
-    return compare([operandAt(statement, between - (word(between - 1) === 'not' ? 2 : 1), -1)], false);
+  if (word(between) === 'between') return compare([testedBy(between)], false);
   if (after === 'is') {
     const tested = word(to + (word(to + 1) === 'not' ? 2 : 1));
     return tested === 'null' ? 'shown' : /^(true|false)$/.test(tested) ? { scalar: 'boolean' } : 'unknown';
@@ -139,30 +134,18 @@ function useOf(statement: Statement, span: Span, schema: Schema): Use {
 
   const simpleCase = /^(case|when)$/.test(before) ? caseAround(statement, from) : undefined;
   if (simpleCase && word(simpleCase.from + 1) !== 'when') {
-    const starts = statement
-      .topLevel({ from: simpleCase.from + 1, to: simpleCase.to })
-      .filter((at) => word(at) === 'when');
-    return compare(
-      [simpleCase.from, ...starts].map((at) => operandAt(statement, at + 1, 1)),
-      true,
-    );
+    const subject = operandAt(statement, simpleCase.from + 1, 1);
+    return compare([subject, ...caseOperands(statement, simpleCase, /^when$/)], true);
   }
   if (BEFORE_CONDITION.has(before) || after === 'and' || after === 'or') return { scalar: 'boolean' };
   if (/^(ii?f|bool_and|bool_or|count_if)$/.test(caller)) return { scalar: 'boolean' };
   if (NUMERIC_FUNCTIONS.has(caller) || caller === 'min' || caller === 'max') return { scalar: 'number' };
-  if (
-    caller === 'count' ||
-    (before === '(' && /length$/.test(caller)) ||
-    (TEXT_FUNCTIONS.has(caller) && (before !== ',' || /concat/.test(caller)))
-  )
-    return 'shown';
+  const takesText = TEXT_FUNCTIONS.has(caller) && (before !== ',' || /concat/.test(caller));
+  if (takesText || caller === 'count' || (before === '(' && /length$/.test(caller))) return 'shown';
   if (!/^(by|,)$/.test(before) || caller) return 'unknown';
   const clause = clauseAt(selectAt(statement, from), from);
-  return clause === 'group' || word(from - 2) === 'partition'
-    ? 'grouped'
-    : clause === 'order' || word(from - 2) === 'order'
-      ? 'sorted'
-      : 'unknown';
+  if (clause === 'group' || word(from - 2) === 'partition') return 'grouped';
+  return clause === 'order' || word(from - 2) === 'order' ? 'sorted' : 'unknown';
 }
 
 /**
@@ -171,10 +154,7 @@ function useOf(statement: Statement, span: Span, schema: Schema): Use {
  */
 function furtherUses(statement: Statement, value: Span): Span[] | undefined {
   const select = selectAt(statement, value.from);
-  const items = statement.items(select?.list);
-  const place = items.findIndex(
-    (item) => item.from === value.from && splitAlias(statement, item).value.to === value.to,
-  );
+  const place = placeInList(statement, select, value);
   if (!select || place < 0) return undefined;
 
   const level = statement.levelOf(value.from);
@@ -193,9 +173,7 @@ function furtherUses(statement: Statement, value: Span): Span[] | undefined {
   ];
 }
 
-/**
- * The names of a select-list item: its own, the one in the first arm of a UNION, and the one in a CTE's column list.
- */
+/** The names of a select-list item: its own, its name in a UNION's first arm, and in a CTE's column list. */
 function columnNames(statement: Statement, select: Select, place: number): Token[] {
   const level = statement.levelOf(select.whole.from);
   const firstArm = selectAt(statement, statement.topLevel(level).find((at) => statement.word(at) === 'select') ?? -1);
@@ -240,11 +218,7 @@ function comparedWith(statement: Statement, others: Span[], isEquality: boolean,
   return first && { scalar: first.scalar, ...(hints.length > 0 && { hints }) };
 }
 
-function operandType(
-  statement: Statement,
-  span: Span,
-  schema: Schema,
-): (Inferred & { mayHaveTime?: boolean }) | undefined {
+function operandType(statement: Statement, span: Span, schema: Schema): OperandType | undefined {
   const sql = statement.text(span);
   const first = statement.word(span.from);
   const token = span.to - span.from === 1 ? statement.tokens[span.from] : undefined;
@@ -261,6 +235,6 @@ function operandType(
   const words = statement.topLevel(span).map((at) => statement.word(at));
   if (words.includes('|') || TEXT_FUNCTIONS.has(first)) return { scalar: 'text' };
   const isNumeric =
-    words.some((word) => /^[-+*/%]$/.test(word)) || NUMERIC_FUNCTIONS.has(first) || COUNTING_FUNCTIONS.has(first);
+    words.some((word) => ARITHMETIC.test(word)) || NUMERIC_FUNCTIONS.has(first) || COUNTING_FUNCTIONS.has(first);
   return isNumeric || token?.kind === 'number' ? { scalar: 'number' } : undefined;
 }

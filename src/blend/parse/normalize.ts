@@ -17,9 +17,7 @@ import {
 /** PostgreSQL cuts a longer name, and MySQL refuses one. */
 const MAX_NAME_BYTES = 63;
 
-/**
- * Rewrites the many forms that BlendSQL allows as one: a SELECT in which each ingredient is a call in an expression.
- */
+/** Rewrites the many forms of BlendSQL as one: a SELECT in which each ingredient is a call in an expression. */
 export function normalize(written: Statement, ingredients: Ingredient[]): Statement {
   const first = written.tokens.findIndex((_, index) => written.word(index) !== '(');
   const whole = isCall(written, first) ? new Statement(`SELECT ${written.sql}`, written.dialect) : written;
@@ -50,22 +48,13 @@ function nameColumns(statement: Statement, ingredients: Ingredient[]): [Span, st
     const item = statement.items(call.select?.list).find(({ from, to }) => from <= call.from && call.to <= to);
     if (!item || names.has(item.to) || splitAlias(statement, item).alias) continue;
     if (statement.word(item.to - 2) === 'end' && statement.tokens[item.to - 1]?.kind !== 'symbol') continue;
-    const questions = blankCalls(statement, item).map(([span]): [Span, string] => [
-      span,
-      call.ingredient.question || 'match',
-    ]);
-    const characters = [
-      ...statement
-        .text(item, questions)
-        .replace(/\s+/g, ' ')
-        .replace(/(?<=\() | (?=[),])/g, '')
-        .trim(),
-    ];
+    const question = call.ingredient.question || 'match';
+    const questions = blankCalls(statement, item).map(([span]): [Span, string] => [span, question]);
+    const text = statement.text(item, questions).replace(/\s+/g, ' ');
+    const characters = [...text.replace(/(?<=\() | (?=[),])/g, '').trim()];
     while (Buffer.byteLength(characters.join('')) > MAX_NAME_BYTES) characters.pop();
-    names.set(item.to, [
-      { from: item.to, to: item.to },
-      `AS ${statement.dialect.quoteName(characters.join('').trim())}`,
-    ]);
+    const name = statement.dialect.quoteName(characters.join('').trim());
+    names.set(item.to, [{ from: item.to, to: item.to }, `AS ${name}`]);
   }
   return [...names.values()];
 }
@@ -81,31 +70,25 @@ function keepLimitedRows(statement: Statement): [Span, string][] {
     if (statement.word(index) !== 'limit' || from === 0) return [];
     const opening = { from: from - 1, to: from };
     if (statement.word(from - 2) === 'as') return [[opening, 'MATERIALIZED (']];
-    const isSource = joinsIn(statement, selectAt(statement, from - 1)?.from).some(
-      ({ source }) => source.from === from - 1,
-    );
-    return isSource
-      ? [
-          [opening, '(WITH kept AS MATERIALIZED ('],
-          [{ from: to, to: to + 1 }, ') SELECT * FROM kept)'],
-        ]
-      : [];
+    const joins = joinsIn(statement, selectAt(statement, opening.from)?.from);
+    if (!joins.some(({ source }) => source.from === opening.from)) return [];
+    return [
+      [opening, '(WITH kept AS MATERIALIZED ('],
+      [{ from: to, to: to + 1 }, ') SELECT * FROM kept)'],
+    ];
   });
 }
 
 /** Rewrites each `JOIN {{LLMJoin(…)}}`, which brings a table with it, as `JOIN table ON {{LLMJoin(left, right)}}`. */
-function expandJoins(original: Statement, ingredients: Ingredient[]): Statement {
-  let statement = original;
-  for (;;) {
-    const call = findCalls(statement, ingredients).find(({ from }) => statement.word(from - 1) === 'join');
-    if (!call) return statement;
-    if (call.ingredient.kind !== 'join') throw blendError('Only LLMJoin can stand in place of a table.');
-    statement = expand(statement, call, ingredients.indexOf(call.ingredient));
-  }
+function expandJoins(statement: Statement, ingredients: Ingredient[]): Statement {
+  const call = findCalls(statement, ingredients).find(({ from }) => statement.word(from - 1) === 'join');
+  if (!call) return statement;
+  if (call.ingredient.kind !== 'join') throw blendError('Only LLMJoin can stand in place of a table.');
+  return expandJoins(expand(call, ingredients.indexOf(call.ingredient)), ingredients);
 }
 
-function expand(statement: Statement, call: Call, id: number): Statement {
-  const { select, ingredient } = call;
+function expand(call: Call, id: number): Statement {
+  const { statement, select, ingredient } = call;
   const joins = joinsIn(statement, select?.from);
   const own = joins.find(({ source }) => source.from === call.from);
   if (!select?.from || !own || own.source.to !== call.to || own.whole.to !== call.to) {
@@ -142,15 +125,10 @@ function leftFromQuery(query: Statement): { source: string; column: string; filt
   const source = sources.find(({ name }) => (table ? sameName(name, table) : sources.length === 1));
   if (column && source?.table && select.whole.from === 0 && !select.isArm) {
     const own = `${source.name?.text}.${column.text}`;
-    return {
-      source: query.text(source.source),
-      column: own,
-      filter: `${own} IN (SELECT * FROM (${query.sql}) AS wanted)`,
-    };
+    const filter = `${own} IN (SELECT * FROM (${query.sql}) AS wanted)`;
+    return { source: query.text(source.source), column: own, filter };
   }
   const name = (alias ?? column)?.text.replace(/^'(.*)'$/, '"$1"') ?? 'value';
-  return {
-    source: `(WITH listed (${name}) AS (${query.sql}) SELECT * FROM listed) AS source`,
-    column: `source.${name}`,
-  };
+  const listed = `WITH listed (${name}) AS (${query.sql}) SELECT * FROM listed`;
+  return { source: `(${listed}) AS source`, column: `source.${name}` };
 }

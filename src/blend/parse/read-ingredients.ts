@@ -6,14 +6,7 @@ import { QueryError } from '../../sql/query-error.ts';
 import type { Schema } from '../../sql/schema.ts';
 import { Statement } from '../../sql/statement.ts';
 import { keyword, nextToken, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
-import {
-  type AnswerType,
-  blendError,
-  compilePattern,
-  type Ingredient,
-  type Scalar,
-  type Source,
-} from '../ingredient.ts';
+import { type AnswerType, blendError, compilePattern, type Ingredient, type Source } from '../ingredient.ts';
 import { CALL_PREFIX, callSql, spellReference, splitColumn } from './calls.ts';
 
 interface Argument {
@@ -29,16 +22,7 @@ const MAX_DEPTH = 20;
 /** A string argument is first read by SQL's rules. Only if that fails does a backslash count as escaping a quote. */
 const STRING_ARGUMENTS = [/'(?:[^']|'')*'|"(?:[^"]|"")*"/y, /'(?:[^'\\]|''|\\.)*'|"(?:[^"\\]|""|\\.)*"/sy];
 
-const COMMON_KEYWORDS = [
-  'options',
-  'return_type',
-  'output_type',
-  'quantifier',
-  'regex',
-  'value_limit',
-  'context',
-  'question',
-];
+const COMMON_KEYWORDS = 'options return_type output_type quantifier regex value_limit context question'.split(' ');
 /** The keyword arguments that each ingredient accepts. */
 const KEYWORDS = new Map([
   ['llmmap', [...COMMON_KEYWORDS, 'values', 'example_outputs']],
@@ -48,18 +32,14 @@ const KEYWORDS = new Map([
 ]);
 
 /** The names that `return_type` may give. */
-const SCALARS = new Map<string, Scalar>([
-  ['str', 'text'],
-  ['string', 'text'],
-  ['int', 'integer'],
-  ['integer', 'integer'],
-  ['float', 'number'],
-  ['numeric', 'number'],
-  ['bool', 'boolean'],
-  ['boolean', 'boolean'],
-  ['date', 'date'],
-  ['substring', 'substring'],
-]);
+const SCALARS: [name: RegExp, AnswerType['scalar']][] = [
+  [/^str(ing)?$/, 'text'],
+  [/^int(eger)?$/, 'integer'],
+  [/^(float|numeric)$/, 'number'],
+  [/^bool(ean)?$/, 'boolean'],
+  [/^date$/, 'date'],
+  [/^substring$/, 'substring'],
+];
 
 export function isBlendSql(sql: string, dialect: Dialect): boolean {
   const opens = (token: Token) => token.text === '{' && sql[token.end] === '{';
@@ -71,14 +51,7 @@ export function readIngredients(sql: string, schema: Schema): { ingredients: Ing
   checkLength(sql);
   if (sql.toLowerCase().includes(CALL_PREFIX))
     throw blendError("The query uses a name that is kept for askrows' own use.");
-  const ingredients: Ingredient[] = [];
-  const sqlWithCalls = replaceIngredients(sql, schema.dialect, (name, args) => {
-    const ingredient = readIngredient(name, args, schema);
-    if (ingredients.push(ingredient) > MAX_INGREDIENTS) {
-      throw new QueryError('not-allowed', `A query may have at most ${MAX_INGREDIENTS} ingredients.`);
-    }
-    return callSql(ingredients.length - 1, ingredient.inputs);
-  });
+  const { ingredients, sqlWithCalls } = replaceIngredients(sql, schema);
   const statement = new Statement(sqlWithCalls, schema.dialect);
   if (statement.some(statement.all, (at) => /^[()]$/.test(statement.word(at)) && statement.partner(at) === at)) {
     throw blendError('The query has a bracket that is not closed, or not opened.');
@@ -102,21 +75,18 @@ function readIngredient(written: string, args: Argument[], schema: Schema): Ingr
   const positional = args.filter(({ keyword }) => !keyword);
   const given = (keyword: string) => [named.get(keyword) ?? []].flat();
   const text = (keyword: string) => given(keyword).map((argument) => argument.text ?? argument.sql)[0];
-  const expression = (argument: Argument) => spellReference(argument.text, schema) ?? argument.sql;
   if (name === 'llmjoin') return readJoin(positional, named, schema);
 
   const question = (named.get('question') ?? positional.shift())?.text;
   if (!question?.trim()) throw blendError(`${written} needs a question in quotes as its first argument.`);
-  const [returnType, quantifier, pattern] = [
-    text('return_type') ?? text('output_type'),
-    text('quantifier'),
-    text('regex'),
-  ];
+  const returnType = name === 'llmvalidate' ? 'bool' : (text('return_type') ?? text('output_type'));
+  const quantifier = text('quantifier');
+  const pattern = text('regex');
   if (pattern !== undefined) compilePattern(pattern);
   const valueLimit = text('value_limit');
   if (valueLimit !== undefined && !/^\d+$/.test(valueLimit)) throw blendError('value_limit must be a whole number.');
   const stated = {
-    ...(name === 'llmvalidate' ? statedType('bool') : returnType !== undefined && statedType(returnType)),
+    ...(returnType !== undefined && statedType(returnType)),
     ...(quantifier !== undefined && { list: statedQuantifier(quantifier) }),
     ...(pattern !== undefined && { pattern }),
     ...(/^(true|1)$/i.test(text('long_answer') ?? '') && { isLong: true }),
@@ -140,15 +110,14 @@ function readIngredient(written: string, args: Argument[], schema: Schema): Ingr
   }
   if (inputs.length === 0) throw blendError('LLMMap needs a column after its question.');
   if (options && pattern !== undefined) throw blendError('LLMMap cannot have both options and regex.');
-  return { ...common, kind: 'map', inputs: inputs.map(expression), contexts: sources };
+  const expressions = inputs.map((argument) => spellReference(argument.text, schema) ?? argument.sql);
+  return { ...common, kind: 'map', inputs: expressions, contexts: sources };
 }
 
 /** Reads `LLMJoin(a.x, b.y)` and its keyword forms. Of three arguments, the first is the criterion for a match. */
 function readJoin(positional: Argument[], named: Map<string, Argument>, schema: Schema): Ingredient {
-  const [first] = positional;
   const sides = positional.length + ['left_on', 'right_on', 'options'].filter((name) => named.has(name)).length;
-  const criterion =
-    named.get('join_criteria') ?? named.get('question') ?? (first && sides > 2 ? positional.shift() : undefined);
+  const criterion = named.get('join_criteria') ?? named.get('question') ?? (sides > 2 ? positional.shift() : undefined);
   const left = named.get('left_on') ?? positional.shift();
   const right = named.get('right_on') ?? named.get('options') ?? positional.shift();
   const [leftSource, rightSource] = [left, right].map((side) => side && readSource(side, schema, 'context'));
@@ -190,7 +159,8 @@ function statedType(returnType: string): Partial<AnswerType> {
   if (returnType.trim().startsWith('{')) return { scalar: 'json', jsonSchema: readJsonSchema(returnType) };
   const name = returnType.trim().toLowerCase();
   const element = /^list(?:\[(.*)\])?$/.exec(name);
-  const scalar = SCALARS.get(element ? (element[1]?.trim() ?? 'str') : name);
+  const scalarName = element ? (element[1]?.trim() ?? 'str') : name;
+  const scalar = SCALARS.find(([pattern]) => pattern.test(scalarName))?.[1];
   if (scalar) return element ? { scalar, list: { min: 0 } } : { scalar };
   throw blendError(
     `return_type ${returnType} is not str, int, float, bool, date, substring, list[…] or a JSON Schema.`,
@@ -220,13 +190,10 @@ function readJsonSchema(text: string): object {
 }
 
 /** Replaces each `{{Name(…)}}` that is outside strings, quoted names and comments. Nested ones are replaced first. */
-function replaceIngredients(
-  sql: string,
-  dialect: Dialect,
-  replace: (name: string, args: Argument[]) => string,
-): string {
+function replaceIngredients(sql: string, schema: Schema) {
+  const ingredients: Ingredient[] = [];
   let position = 0;
-  const peek = (from = position) => nextToken(sql, from, dialect);
+  const peek = (from = position) => nextToken(sql, from, schema.dialect);
 
   function expect(text: string): void {
     const token = peek();
@@ -265,7 +232,11 @@ function replaceIngredients(
       if (peek()?.text !== ')') expect(',');
     }
     for (const text of ')}}') expect(text);
-    return ` ${replace(name.text, args)} `;
+    const ingredient = readIngredient(name.text, args, schema);
+    if (ingredients.push(ingredient) > MAX_INGREDIENTS) {
+      throw new QueryError('not-allowed', `A query may have at most ${MAX_INGREDIENTS} ingredients.`);
+    }
+    return ` ${callSql(ingredients.length - 1, ingredient.inputs)} `;
   }
 
   function readArgument(depth: number): Argument {
@@ -290,5 +261,5 @@ function replaceIngredients(
     return undefined;
   }
 
-  return readSql(0);
+  return { ingredients, sqlWithCalls: readSql(0) };
 }
