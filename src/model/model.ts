@@ -2,13 +2,9 @@
 export interface Model {
   /** The name that logs, status lines and reports show. */
   readonly name: string;
-  /**
-   * Two models that may reply differently have different identities, so a cache's key includes it. It holds no secret.
-   */
+  /** Models that may reply differently have different identities, so a cache's key includes it. It holds no secret. */
   readonly identity: string;
-  /**
-   * Rejects with a `ModelError`, or with the signal's reason. Only a finished reply to the whole prompt is returned.
-   */
+  /** Returns only a finished reply to the whole prompt. It rejects with a `ModelError`, or the signal's reason. */
   complete(request: CompletionRequest): Promise<Completion>;
   close(): Promise<void>;
 }

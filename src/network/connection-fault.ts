@@ -6,10 +6,7 @@ export class ConnectionFault extends Error {
   /** The server is away, as in a restart. Otherwise someone has to correct the settings. */
   readonly isTemporary: boolean;
 
-  /**
-   * `reason` continues a sentence that starts with the server's name, as in "The model server" + "was not found. Check
-   * …".
-   */
+  /** `reason` continues a sentence that starts with the server's name: "The model server" + "was not found". */
   constructor(reason: string, { isTemporary = false } = {}) {
     super(reason);
     this.isTemporary = isTemporary;
@@ -33,7 +30,11 @@ loopback.addAddress('0.0.0.0');
 loopback.addAddress('::1', 'ipv6');
 
 export function isLoopback(host: string): boolean {
-  return isIP(host) ? loopback.check(host, isIPv6(host) ? 'ipv6' : 'ipv4') : /(^|\.)localhost\.?$/i.test(host);
+  return isIP(host) ? loopback.check(host, familyOf(host)) : /(^|\.)localhost\.?$/i.test(host);
+}
+
+export function familyOf(address: string): 'ipv4' | 'ipv6' {
+  return isIPv6(address) ? 'ipv6' : 'ipv4';
 }
 
 interface Circumstances {
@@ -52,23 +53,16 @@ export function networkFault(error: unknown, circumstances: Circumstances = {}):
   if (error instanceof ProxyUnreachable) {
     const { message = 'did not answer', isTemporary = true } =
       networkFault(error.cause, { hasConnected: circumstances.hasConnected }) ?? {};
-    return new ConnectionFault(`cannot be reached, since the proxy in HTTPS_PROXY or HTTP_PROXY ${message}`, {
-      isTemporary,
-    });
+    const reason = `cannot be reached, since the proxy in HTTPS_PROXY or HTTP_PROXY ${message}`;
+    return new ConnectionFault(reason, { isTemporary });
   }
   // A name with several addresses gives an error for each. Slack's client calls its cause `original`.
   const cause = error instanceof AggregateError ? error.errors[0] : 'original' in error ? error.original : error.cause;
-  return (
-    networkFault(cause, circumstances) ??
-    proxyRefusal(error) ??
-    tlsFault(error, circumstances) ??
-    socketFault(error, circumstances)
-  );
-}
-
-function proxyRefusal({ message }: Error): ConnectionFault | undefined {
-  const status = Number(/^Proxy (?:response|Authentication Required) \((\d+)\)/.exec(message)?.[1]);
-  return status ? proxyFault(status) : undefined;
+  const deeper = networkFault(cause, circumstances);
+  if (deeper) return deeper;
+  const proxyStatus = Number(/^Proxy (?:response|Authentication Required) \((\d+)\)/.exec(error.message)?.[1]);
+  if (proxyStatus) return proxyFault(proxyStatus);
+  return tlsFault(error, circumstances) ?? socketFault(error, circumstances);
 }
 
 /** For an http:// URL, a proxy's refusal comes as a response. Only its headers tell it from one of the server's own. */
@@ -108,19 +102,15 @@ function tlsFault(error: NodeJS.ErrnoException, { authorityOption }: Circumstanc
   return new ConnectionFault(`has a TLS certificate that is not trusted. ${advice}`);
 }
 
-function socketFault(
-  error: NodeJS.ErrnoException,
-  { hasConnected, setting }: Circumstances,
-): ConnectionFault | undefined {
+function socketFault(error: NodeJS.ErrnoException, { hasConnected, setting }: Circumstances) {
   const { code = '', syscall } = error;
   const url = setting ?? 'its URL';
   const isLocal = 'address' in error && isLoopback(String(error.address));
   const hint = isLocal ? `. ${CONTAINER_ADVICE}` : setting ? `. ${PROXY_ADVICE}` : '';
   // A host name that never resolved is mistyped. One that did is probably a container's, and returns after its restart.
   if (/^(ENOTFOUND|EAI_)/.test(code)) {
-    return new ConnectionFault(`was not found. Check ${setting ?? 'the host in its URL'}${hint}`, {
-      isTemporary: hasConnected,
-    });
+    const reason = `was not found. Check ${setting ?? 'the host in its URL'}${hint}`;
+    return new ConnectionFault(reason, { isTemporary: hasConnected });
   }
   // A stopped server removes its Unix socket.
   const isAway = /^(ECONNREFUSED|E\w+UNREACH|EADDRNOTAVAIL|ETIMEDOUT|UND_ERR_CONNECT_TIMEOUT)/.test(code);

@@ -16,9 +16,7 @@ const NEEDLESS_SETTINGS =
 
 const REFUSED_BY_POOLER = /authentication failed|no such database|unsupported startup parameter/;
 const NO_TLS = /does not support SSL|error establishing an SSL/;
-/**
- * Each pattern is tried on "SQLSTATE message", since the driver's own errors have no code, and poolers use only one.
- */
+/** Each pattern is tried on "SQLSTATE message": the driver's own errors have no code, and poolers use only one. */
 const FAULTS: [pattern: RegExp, reason: string, isTemporary?: boolean][] = [
   [NO_TLS, 'does not offer the TLS that its URL asks for. Check the port, or turn TLS on, or use sslmode=prefer'],
   [/client password must be/, `asks for a password, and its URL has none. ${PASSWORD_ADVICE}`],
@@ -94,10 +92,8 @@ export function serverFault(error: unknown): string {
 }
 
 function postgresFault(error: unknown, hasConnected = true): ConnectionFault {
-  const fault =
-    error instanceof pg.DatabaseError
-      ? undefined
-      : networkFault(error, { hasConnected, authorityOption: 'sslrootcert' });
+  const isFromServer = error instanceof pg.DatabaseError;
+  const fault = !isFromServer && networkFault(error, { hasConnected, authorityOption: 'sslrootcert' });
   if (fault) return fault;
   const { code, message }: Partial<NodeJS.ErrnoException> = error instanceof Error ? error : {};
   const [, reason, isTemporary] = FAULTS.find(([pattern]) => pattern.test(`${code} ${message}`)) ?? [];

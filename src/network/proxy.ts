@@ -1,7 +1,7 @@
 import { BlockList, isIP, isIPv6 } from 'node:net';
 import { Agent, buildConnector, type Dispatcher, EnvHttpProxyAgent, Pool, setGlobalDispatcher } from 'undici';
 import { UserError } from '../core/errors.ts';
-import { isLoopback, ProxyUnreachable } from './connection-fault.ts';
+import { familyOf, isLoopback, ProxyUnreachable } from './connection-fault.ts';
 import { parseServerUrl, schemeOf } from './server-url.ts';
 
 interface ProxySettings {
@@ -59,10 +59,6 @@ export function proxyDispatcher(): Dispatcher | undefined {
   return proxy;
 }
 
-function familyOf(address: string): 'ipv4' | 'ipv6' {
-  return isIPv6(address) ? 'ipv6' : 'ipv4';
-}
-
 /** Checks a proxy's URL and encodes it for undici. As with curl, the scheme may be left out. */
 function proxyUrl(setting: string, text: string | undefined): string {
   if (!text) return '';
@@ -77,9 +73,7 @@ function proxyUrl(setting: string, text: string | undefined): string {
   throw new UserError(`${setting} must look like http://proxy.example.com:3128, or http://user:password@host:port.`);
 }
 
-/**
- * A pool of connections to the proxy. It marks their errors, which would otherwise be blamed on the server behind it.
- */
+/** A pool of connections to the proxy. It marks their errors, which would otherwise be blamed on the server. */
 function connectionsToProxy(origin: URL): Dispatcher {
   const connect = buildConnector({});
   return new Pool(origin, {

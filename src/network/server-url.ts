@@ -2,9 +2,7 @@ import { ConnectionFault } from './connection-fault.ts';
 
 /** The parts of a database's, a queue's or a proxy's URL, decoded. A part that is left out is empty. */
 export interface ServerUrl {
-  /**
-   * In lower case, and without what a client library adds: `jdbc:postgresql` and `postgresql+psycopg` are `postgresql`.
-   */
+  /** In lower case, without what a client adds: `jdbc:postgresql` and `postgresql+psycopg` are `postgresql`. */
   scheme: string;
   user: string;
   password: string;
@@ -43,12 +41,9 @@ export function parseServerUrl(text: string): ServerUrl | undefined {
     const address = parseAddress(pieces.slice(index).join('@'));
     if (!address) continue;
     const [user = '', ...password] = pieces.slice(0, index).join('@').split(':');
-    return {
-      ...address,
-      scheme,
-      user: address.options.get('user') ?? address.options.get('username') ?? decode(user),
-      password: address.options.get('password') ?? decode(password.join(':')),
-    };
+    const { options } = address;
+    const name = options.get('user') ?? options.get('username') ?? decode(user);
+    return { ...address, scheme, user: name, password: options.get('password') ?? decode(password.join(':')) };
   }
   return undefined;
 }

@@ -74,9 +74,8 @@ export function tlsOptions(mode: TlsMode, files: TlsRequest['files']): tls.Conne
 }
 
 /**
- * For `allow` and `prefer`, which have two ways to connect: with TLS and without. If the server turns down the first of
- * `ways`, this tries the other, and moves it to the front once it has worked. If both fail, it rejects with both
- * errors.
+ * `allow` and `prefer` have two ways to connect: with TLS and without. If the server turns down the first of `ways`,
+ * this tries the other, and moves it to the front once it has worked. If both fail, it rejects with both errors.
  */
 export async function connectEitherWay<Way, Connection>(
   ways: Way[],

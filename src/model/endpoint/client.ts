@@ -1,7 +1,6 @@
 import OpenAI, { APIConnectionError, APIConnectionTimeoutError, APIError, type ClientOptions } from 'openai';
 import { networkFault, refusalByProxy } from '../../network/connection-fault.ts';
-import type { Tokens } from '../model.ts';
-import { ModelError, type ModelErrorCode } from '../model.ts';
+import { ModelError, type ModelErrorCode, type Tokens } from '../model.ts';
 import { OPENAI_URL } from './request.ts';
 
 /** The `openai` client reads OPENAI_* variables by itself. This one uses only the options that it is given. */
@@ -37,10 +36,7 @@ export function createEndpointClient(settings: { apiKey?: string; baseUrl?: stri
   });
 }
 
-/**
- * The client retries every 429 unless a header forbids it. This adds that header if credit has run out or the wait is
- * too long.
- */
+/** The client retries every 429 unless a header forbids it, as this does for no credit or too long a wait. */
 async function forbidFutileRetry(response: Response, timeoutMs: number): Promise<Response> {
   if (response.status !== 429) return response;
   const body = await response.json().catch((error: unknown) => {

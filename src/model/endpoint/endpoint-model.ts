@@ -1,27 +1,10 @@
 import { hash } from 'node:crypto';
-import { APIError, BadRequestError, type OpenAI } from 'openai';
+import { APIError, type OpenAI } from 'openai';
 import { startDeadline } from '../../core/async.ts';
-import type { Tokens } from '../model.ts';
-import { type Completion, type CompletionRequest, type Model, ModelError } from '../model.ts';
+import { type Completion, type CompletionRequest, type Model, ModelError, type Tokens } from '../model.ts';
 import { classify, createEndpointClient, endpointError, explainClientError, wordsOf } from './client.ts';
-import {
-  buildChatRequest,
-  type ChatSettings,
-  defaultTemperature,
-  isOpenAiUrl,
-  responseFormat,
-  type TokenLimitField,
-} from './request.ts';
-import {
-  doubledPrompt,
-  mayBeCut,
-  parseResponse,
-  readsWhole,
-  readText,
-  type TokenCounts,
-  textOf,
-  tokenCounts,
-} from './response.ts';
+import { buildChatRequest, type ChatSettings, defaultTemperature, isOpenAiUrl, responseFormat } from './request.ts';
+import { doubledPrompt, mayBeCut, parseResponse, readsWhole, readText, type TokenCounts, textOf } from './response.ts';
 
 export interface EndpointSettings extends ChatSettings {
   apiKey?: string;
@@ -29,9 +12,7 @@ export interface EndpointSettings extends ChatSettings {
   timeoutMs: number;
 }
 
-/**
- * Only the token count of a doubled prompt matters, so its reply is cut short. OpenAI's models accept no lower limit.
- */
+/** Only a doubled prompt's token count matters, so its reply is cut short. OpenAI's models accept no lower limit. */
 const TRIAL_REPLY_TOKENS = 16;
 
 /** Fields that askrows adds by itself, and does without where a server refuses them. */
@@ -43,7 +24,7 @@ export class EndpointModel implements Model {
   readonly identity: string;
   readonly #settings: EndpointSettings;
   readonly #client: OpenAI;
-  #tokenLimitField: TokenLimitField | undefined;
+  #refusesMaxTokens = false;
   /** The extra fields that this server has refused, which are not sent again. */
   readonly #refused = new Set<Extra>();
   /** The length of the longest prompt that the server is known to read whole. */
@@ -61,11 +42,10 @@ export class EndpointModel implements Model {
 
   async complete(request: CompletionRequest): Promise<Completion> {
     const response = await this.#call(request, this.#settings);
-    const counts = tokenCounts(response);
+    const { counts } = response;
     const spent = { promptTokens: counts.promptTokens, completionTokens: counts.completionTokens };
-    const reply = (await this.#wasCut(request, counts, spent))
-      ? { failure: 'promptCut' as const }
-      : readText(response, request);
+    if (await this.#wasCut(request, counts, spent)) throw endpointError('promptCut', { spent });
+    const reply = readText(response, request);
     if ('failure' in reply) throw endpointError(reply.failure, { spent });
     return { ...reply, ...spent };
   }
@@ -78,7 +58,7 @@ export class EndpointModel implements Model {
     const doubled = doubledPrompt(messages);
     const settings = { ...this.#settings, maxReplyTokens: TRIAL_REPLY_TOKENS };
     try {
-      const trial = tokenCounts(await this.#call({ messages: doubled, signal }, settings));
+      const { counts: trial } = await this.#call({ messages: doubled, signal }, settings);
       spent.promptTokens += trial.promptTokens;
       spent.completionTokens += trial.completionTokens;
       if (!readsWhole(doubled, counts, trial)) return true;
@@ -103,13 +83,10 @@ export class EndpointModel implements Model {
     return parseResponse(body);
   }
 
-  /**
-   * Sends the request, and again without any extra field that the server refuses. `without` lists those dropped so far.
-   */
+  /** Sends the request, and again without any extra field that the server refuses. `without` lists those so far. */
   async #send(asked: CompletionRequest, settings: ChatSettings, without: Extra[] = []): Promise<unknown> {
     const { messages, shape, signal } = asked;
-    const field = this.#tokenLimitField;
-    const request = buildChatRequest(settings, messages, field);
+    const request = buildChatRequest(settings, messages, this.#refusesMaxTokens);
     const wanted: Extra[] = [];
     if (shape) wanted.push('response_format');
     if (settings.temperature === undefined && defaultTemperature(settings) !== undefined) wanted.push('temperature');
@@ -121,20 +98,15 @@ export class EndpointModel implements Model {
       for (const extra of without.slice(-1)) this.#refused.add(extra);
       return response;
     } catch (error) {
+      if (!(error instanceof APIError)) throw error;
       // Behind a gateway, the host name does not tell that the model is one of OpenAI's.
-      if (
-        !field &&
-        error instanceof BadRequestError &&
-        error.param === 'max_tokens' &&
-        error.code === 'unsupported_parameter'
-      ) {
-        this.#tokenLimitField = 'max_completion_tokens';
+      const isUnsupported = error.status === 400 && error.code === 'unsupported_parameter';
+      if (isUnsupported && error.param === 'max_tokens' && 'max_tokens' in request) {
+        this.#refusesMaxTokens = true;
         return this.#send(asked, settings, without);
       }
       // Servers have no common code for an unknown field. If the request works without it, that was the cause.
-      if (!(error instanceof APIError) || !['rejected', 'badParameter'].includes(classify(error.status, error.error))) {
-        throw error;
-      }
+      if (!['rejected', 'badParameter'].includes(classify(error.status, error.error))) throw error;
       const suspect = extras.find((extra) => wordsOf(error.error).includes(wordsOf(extra))) ?? extras[0];
       if (!suspect) throw error;
       return this.#send(asked, settings, [...without, suspect]);

@@ -1,4 +1,4 @@
-import type { ChatCompletionCreateParamsNonStreaming } from 'openai/resources/chat/completions';
+import type { ChatCompletionCreateParamsNonStreaming as ChatRequest } from 'openai/resources/chat/completions';
 import type { ReasoningEffort, ResponseFormatJSONSchema } from 'openai/resources/shared';
 import type { Message, ReplyShape } from '../model.ts';
 
@@ -11,8 +11,6 @@ export interface ChatSettings {
   temperature?: number;
   reasoningEffort?: string;
 }
-
-export type TokenLimitField = 'max_tokens' | 'max_completion_tokens';
 
 const OPENAI_HOST = /(^|\.)api\.openai\.com$/;
 const AZURE_HOST = /\.(openai|cognitiveservices|services\.ai)\.azure\.com$/;
@@ -39,17 +37,10 @@ export function defaultTemperature({ name, baseUrl }: ChatSettings): number | un
   return isOpenAiOrAzure(baseUrl) || OWN_TEMPERATURE.test(name) ? undefined : 0;
 }
 
-/**
- * Builds a request with only the parameters that the operator set: newer models refuse parameters such as `temperature`
- * and `n`.
- */
-export function buildChatRequest(
-  settings: ChatSettings,
-  messages: Message[],
-  tokenLimitField?: TokenLimitField,
-): ChatCompletionCreateParamsNonStreaming {
+/** Holds only the parameters that the operator set, since newer models refuse those such as `temperature` and `n`. */
+export function buildChatRequest(settings: ChatSettings, messages: Message[], refusesMaxTokens = false): ChatRequest {
   // OpenAI's reasoning models refuse max_tokens, and Ollama ignores max_completion_tokens.
-  const field = tokenLimitField ?? (isOpenAiOrAzure(settings.baseUrl) ? 'max_completion_tokens' : 'max_tokens');
+  const field = refusesMaxTokens || isOpenAiOrAzure(settings.baseUrl) ? 'max_completion_tokens' : 'max_tokens';
   return {
     model: settings.name,
     messages,

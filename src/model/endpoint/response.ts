@@ -1,7 +1,7 @@
 import { randomUUID } from 'node:crypto';
 import { countTokens } from 'gpt-tokenizer/encoding/o200k_base';
 import { z } from 'zod';
-import type { CompletionRequest, Message, Tokens } from '../model.ts';
+import type { CompletionRequest, Message } from '../model.ts';
 import { classify, endpointError, type Failure } from './client.ts';
 
 const count = z.number().nullish();
@@ -32,30 +32,21 @@ const responseSchema = z.object({
 /** OpenRouter sends its status before the provider has replied, so a 200 may hold an error with the real status. */
 const lateErrorSchema = z.object({ code: z.coerce.number().int().min(400).max(599) });
 
-type ChatResponse = z.output<typeof responseSchema>;
-
-/** The server's own counts, each 0 where it gives none. */
-export interface TokenCounts extends Tokens {
-  /** Most servers include these in `promptTokens`, and some do not. */
-  cachedTokens: number;
-}
+type ChatResponse = ReturnType<typeof parseResponse>;
+export type TokenCounts = ChatResponse['counts'];
 
 /** What each `finish_reason` means. OpenAI's words come first, then those of compatible servers. */
-const FINISH_REASONS = new Map<string, Failure | 'normal'>(
-  (
-    [
-      ['normal', 'stop eos eos_token end end_turn stop_sequence complete completed'],
-      ['cutOff', 'length max_tokens model_length'],
-      ['filtered', 'content_filter safety recitation'],
-      ['refused', 'refusal'],
-      ['brokeOff', 'error network_error insufficient_system_resource'],
-    ] as const
-  ).flatMap(([meaning, reasons]) => reasons.split(' ').map((reason) => [reason, meaning] as const)),
-);
+const FINISH_REASONS: [Failure | 'normal', RegExp][] = [
+  ['normal', /^(stop|eos|eos_token|end|end_turn|stop_sequence|complete|completed)$/i],
+  ['cutOff', /^(length|max_tokens|model_length)$/i],
+  ['filtered', /^(content_filter|safety|recitation)$/i],
+  ['refused', /^refusal$/i],
+  ['brokeOff', /^(error|network_error|insufficient_system_resource)$/i],
+];
 
-export function parseResponse(body: unknown): ChatResponse {
+export function parseResponse(body: unknown) {
   const parsed = responseSchema.safeParse(body);
-  if (parsed.success) return parsed.data;
+  if (parsed.success) return { ...parsed.data, counts: tokenCounts(parsed.data) };
   const error = z.object({ error: z.unknown() }).safeParse([body].flat()[0]).data?.error;
   throw endpointError(error ? lateFailure(error) : 'notChat');
 }
@@ -65,18 +56,18 @@ function lateFailure(error: unknown): Failure {
   return failure === 'serverFault' ? 'brokeOff' : failure;
 }
 
-export function tokenCounts({ usage }: ChatResponse): TokenCounts {
+/** The server's own counts, each 0 where it gives none. */
+function tokenCounts({ usage }: z.output<typeof responseSchema>) {
   const cacheRead = usage?.prompt_tokens_details?.cached_tokens ?? usage?.cache_read_input_tokens ?? 0;
   return {
     promptTokens: usage?.prompt_tokens ?? 0,
     completionTokens: usage?.completion_tokens ?? 0,
+    /** Most servers include these in `promptTokens`, and some do not. */
     cachedTokens: cacheRead + (usage?.cache_creation_input_tokens ?? 0),
   };
 }
 
-/**
- * The reply's text, or why it cannot be used. A query that lost its end can still be valid SQL, with another meaning.
- */
+/** The reply's text, or why it cannot be used. A query that lost its end may be valid SQL with another meaning. */
 export function readText(response: ChatResponse, request: CompletionRequest): { text: string } | { failure: Failure } {
   const [choice] = response.choices;
   const text = choice.message?.content ?? '';
@@ -87,15 +78,11 @@ export function readText(response: ChatResponse, request: CompletionRequest): { 
   return text.trim() ? { text } : { failure: 'empty' };
 }
 
-function howItFinished(
-  choice: ChatResponse['choices'][0],
-  text: string,
-  request: CompletionRequest,
-): Failure | 'normal' {
+function howItFinished(choice: z.output<typeof choiceSchema>, text: string, request: CompletionRequest) {
   const reason = choice.finish_reason;
-  const original = choice.provider_specific_fields?.native_finish_reason ?? '';
+  const meaningOf = (written = '') => FINISH_REASONS.find(([, pattern]) => pattern.test(written))?.[0];
   if (reason)
-    return FINISH_REASONS.get(original.toLowerCase()) ?? FINISH_REASONS.get(reason.toLowerCase()) ?? 'unfinished';
+    return meaningOf(choice.provider_specific_fields?.native_finish_reason) ?? meaningOf(reason) ?? 'unfinished';
   // A server that never sends finish_reason has to be trusted. Ollama sends null when its model stopped in mid-reply,
   // and some other servers always send null, so the text itself must then show that it is whole.
   const isClosedJson = request.shape !== undefined && /^\s*\{.*\}\s*$/s.test(text);
@@ -147,8 +134,6 @@ export function textOf(messages: Message[]): string {
 /** Compares a count with a share of the lower of two estimates. The one by length costs nothing, so it comes first. */
 function isBelow(tokens: number, share: number, messages: Message[]): boolean {
   const text = textOf(messages);
-  return (
-    tokens < (share * text.length) / CHARACTERS_PER_TOKEN &&
-    tokens < share * countTokens(text, { disallowedSpecial: new Set() })
-  );
+  if (tokens >= (share * text.length) / CHARACTERS_PER_TOKEN) return false;
+  return tokens < share * countTokens(text, { disallowedSpecial: new Set() });
 }

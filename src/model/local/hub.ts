@@ -13,7 +13,7 @@ import {
   SHARD_INDEX_FILE,
   TEMPLATE_FILE,
 } from './gguf/weights-folder.ts';
-import { startProgressBar } from './progress-bar.ts';
+import { type Progress, startProgressBar } from './progress-bar.ts';
 
 /** Hugging Face answers 401 for a repository that does not exist, and mirrors answer 403 for one they don't carry. */
 const NOT_SERVED_STATUSES = [401, 403, 404];
@@ -43,11 +43,7 @@ export class NotServedError extends ModelError {
 }
 
 /** Fetches the small files first, so that a model we cannot convert is refused before its gigabytes arrive. */
-export async function downloadWeights(
-  source: HubRepository,
-  folder: string,
-  progress: (line: string) => void,
-): Promise<void> {
+export async function downloadWeights(source: HubRepository, folder: string, progress: Progress): Promise<void> {
   for (const file of DESCRIPTION_FILES) await downloadFromHub(source, file, join(folder, file));
   // A repository need not have these two.
   for (const file of [TEMPLATE_FILE, SHARD_INDEX_FILE]) {
@@ -59,19 +55,24 @@ export async function downloadWeights(
   for (const file of await listWeightFiles(folder)) await downloadFromHub(source, file, join(folder, file), progress);
 }
 
-export async function downloadFromHub(
-  { hubUrl, repository }: HubRepository,
-  file: string,
-  target: string,
-  progress?: (line: string) => void,
-): Promise<void> {
+/**
+ * Gives the file its name only once it is whole, and resumes one that was interrupted.
+ * ipull 4.0 would do this, but each of its failures, even a 404, also ends the process with an unhandled rejection.
+ */
+export async function downloadFromHub(source: HubRepository, file: string, target: string, progress?: Progress) {
   if (existsSync(target)) return;
+  const { hubUrl, repository } = source;
   const url = `${hubUrl.replace(/\/+$/, '')}/${repository}/resolve/main/${file}`;
   let show: ((fraction: number) => void) | undefined;
+  const onProgress = (doneBytes: number, totalBytes: number) => {
+    show ??= progress && startProgressBar(`Downloading ${Math.ceil(totalBytes / 1e6)} MB`, progress);
+    show?.(doneBytes / totalBytes);
+  };
   try {
-    await downloadFile(url, target, (doneBytes, totalBytes) => {
-      show ??= progress && startProgressBar(`Downloading ${Math.ceil(totalBytes / 1e6)} MB`, progress);
-      show?.(doneBytes / totalBytes);
+    await pRetry(() => attempt(url, target, onProgress), {
+      retries: 3,
+      minTimeout: 250,
+      shouldRetry: ({ error }) => !(error instanceof HttpStatusError) || error.status === 429 || error.status >= 500,
     });
   } catch (cause) {
     if (cause instanceof HttpStatusError && NOT_SERVED_STATUSES.includes(cause.status)) {
@@ -85,21 +86,7 @@ export async function downloadFromHub(
   }
 }
 
-type OnProgress = (doneBytes: number, totalBytes: number) => void;
-
-/**
- * Gives the file its name only once it is whole, and resumes one that was interrupted.
- * ipull 4.0 would do this, but each of its failures, even a 404, also ends the process with an unhandled rejection.
- */
-async function downloadFile(url: string, target: string, onProgress?: OnProgress): Promise<void> {
-  await pRetry(() => attempt(url, target, onProgress), {
-    retries: 3,
-    minTimeout: 250,
-    shouldRetry: ({ error }) => !(error instanceof HttpStatusError) || error.status === 429 || error.status >= 500,
-  });
-}
-
-async function attempt(url: string, target: string, onProgress?: OnProgress): Promise<void> {
+async function attempt(url: string, target: string, onProgress: (doneBytes: number, totalBytes: number) => void) {
   let response = await get(url);
   const totalBytes = Number(response.headers.get('content-length'));
   // The partial file is named for the version, so that a download never resumes into a file that has since changed.
@@ -115,7 +102,7 @@ async function attempt(url: string, target: string, onProgress?: OnProgress): Pr
   async function* countedChunks() {
     for await (const chunk of response.body ?? []) {
       doneBytes += chunk.length;
-      if (totalBytes) onProgress?.(doneBytes, totalBytes);
+      if (totalBytes) onProgress(doneBytes, totalBytes);
       yield chunk;
     }
   }

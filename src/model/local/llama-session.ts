@@ -27,14 +27,18 @@ const MAX_SEQUENCES = 4;
 const KIND_CHARS = 20;
 const CUT_OFF =
   "The local model's reply ran on too long, so it was not used. Reword the question, or raise ASKROWS_MODEL_REPLY_TOKENS.";
+const EMPTY = 'The local model wrote nothing. Reword the question, or change ASKROWS_MODEL.';
 
 /** A loaded model. It takes one request at a time. */
 export class LlamaSession {
   readonly #llama: Llama;
   readonly #model: LlamaModel;
-  readonly #sequences: Sequences;
+  readonly #contextOptions: LlamaContextOptions;
   readonly #chatWrapper: ChatWrapper;
-  #tokensRead = 0;
+  /** A sequence, with the tokens that it has read, for each kind of prompt. The least recently used is first. */
+  readonly #sequences = new Map<string, LlamaContextSequence>();
+  /** How many tokens the model has read, leaving out those that it kept from an earlier prompt. */
+  tokensRead = 0;
 
   static async load(modelPath: string, threads?: number): Promise<LlamaSession> {
     const llama = await getLlama({ build: 'never', progressLogs: false, logLevel: LlamaLogLevel.disabled });
@@ -49,25 +53,23 @@ export class LlamaSession {
   private constructor(llama: Llama, model: LlamaModel, threads: number | undefined) {
     this.#llama = llama;
     this.#model = model;
-    this.#sequences = new Sequences(model, {
+    this.#contextOptions = {
       batchSize: BATCH_TOKENS,
       // On a CPU, flash attention reads long prompts a tenth faster, but writes a third slower, and most prompts are
       // already read.
       flashAttention: llama.gpu ? 'auto' : false,
       // The library's default is at least 4, and threads beyond the cores slow llama.cpp severalfold.
       threads: threads ?? Math.min(availableParallelism(), Math.max(llama.cpuMathCores, 4)),
-    });
+    };
     // The file's own template is the one that the model was trained with; the library's stock ones only resemble it.
     const template = model.fileInfo.metadata.tokenizer.chat_template;
     this.#chatWrapper = template ? new JinjaTemplateChatWrapper({ template }) : resolveChatWrapper(model);
   }
 
-  async generate(
-    { messages, signal, isComplete, shape }: CompletionRequest,
-    maxReplyTokens: number,
-  ): Promise<Completion> {
+  async generate(request: CompletionRequest, maxReplyTokens: number): Promise<Completion> {
+    const { messages, signal, isComplete, shape } = request;
     const prompt = this.#tokenize(messages);
-    const sequence = await this.#sequences.take(messages, prompt.length + maxReplyTokens + 1);
+    const sequence = await this.#sequenceFor(messages, prompt.length + maxReplyTokens + 1);
     // A full context would make the library drop the start of the prompt silently.
     const roomTokens = sequence.contextSize - prompt.length - 1;
     if (roomTokens <= 0) throw promptTooLong();
@@ -83,9 +85,8 @@ export class LlamaSession {
     for await (const next of sequence.evaluateWithMetadata(prompt.slice(-1), { confidence: true }, options)) {
       signal?.throwIfAborted();
       if (reply.length === maxReplyTokens) {
-        throw new ModelError('cut-off', CUT_OFF, {
-          spent: { promptTokens: prompt.length, completionTokens: reply.length },
-        });
+        const spent = { promptTokens: prompt.length, completionTokens: reply.length };
+        throw new ModelError('cut-off', CUT_OFF, { spent });
       }
       reply.push(next.token);
       chances.push([model.detokenize([next.token]), next.confidence]);
@@ -94,18 +95,8 @@ export class LlamaSession {
       if (isComplete?.(text)) break;
       if (reply.length === roomTokens) throw promptTooLong();
     }
-    if (!text.trim()) {
-      throw new ModelError(
-        'unavailable',
-        'The local model wrote nothing. Reword the question, or change ASKROWS_MODEL.',
-      );
-    }
+    if (!text.trim()) throw new ModelError('unavailable', EMPTY);
     return { text, chances, promptTokens: prompt.length, completionTokens: reply.length };
-  }
-
-  /** How many tokens the model has read, leaving out those that it kept from an earlier prompt. */
-  get tokensRead(): number {
-    return this.#tokensRead;
   }
 
   async close(): Promise<void> {
@@ -122,10 +113,33 @@ export class LlamaSession {
     return this.#chatWrapper.generateContextState({ chatHistory }).contextText.tokenize(this.#model.tokenizer);
   }
 
+  /**
+   * Returns the sequence for this kind of prompt, with room for `tokens` unless the model's window is smaller. With
+   * only one, a second opinion or an ingredient would push out the schema, which takes half a minute to read again.
+   */
+  async #sequenceFor(messages: Message[], tokens: number): Promise<LlamaContextSequence> {
+    const kind = messages[0]?.role === 'system' ? messages[0].content.slice(0, KIND_CHARS) : '';
+    const window = Math.min(MAX_CONTEXT_TOKENS, this.#model.trainContextSize);
+    const size = Math.min(Math.ceil((tokens * 1.2) / STEP_TOKENS) * STEP_TOKENS, window);
+    let sequence = this.#sequences.get(kind);
+    if (!sequence || sequence.contextSize < Math.min(tokens, window)) {
+      const [oldest = kind] = this.#sequences.keys();
+      const evicted = !sequence && this.#sequences.size === MAX_SEQUENCES ? oldest : kind;
+      await this.#sequences.get(evicted)?.context.dispose();
+      this.#sequences.delete(evicted);
+      sequence = (
+        await this.#model.createContext({ ...this.#contextOptions, contextSize: { max: size } })
+      ).getSequence();
+    }
+    this.#sequences.delete(kind);
+    this.#sequences.set(kind, sequence);
+    return sequence;
+  }
+
   async #read(sequence: LlamaContextSequence, tokens: Token[], signal: AbortSignal | undefined): Promise<void> {
     // Only the common prefix is kept. Shifting later tokens into place would let one question affect the next.
     await sequence.adaptStateToTokens(tokens, false);
-    this.#tokensRead += tokens.length - sequence.nextTokenIndex;
+    this.tokensRead += tokens.length - sequence.nextTokenIndex;
     for (let at = sequence.nextTokenIndex; at < tokens.length; at += BATCH_TOKENS) {
       signal?.throwIfAborted();
       await sequence.evaluateWithoutGeneratingNewTokens(tokens.slice(at, at + BATCH_TOKENS));
@@ -135,40 +149,6 @@ export class LlamaSession {
 
 function promptTooLong(): ModelError {
   return new ModelError('prompt-too-long', 'The prompt is too long for the local model. Lower ASKROWS_PROMPT_TOKENS.');
-}
-
-/**
- * Keeps a llama.cpp sequence, with the tokens that it has read, for each kind of prompt. With only one sequence, a
- * second opinion or an ingredient would push out the schema, which takes half a minute to read again.
- */
-class Sequences {
-  readonly #model: LlamaModel;
-  readonly #options: LlamaContextOptions;
-  /** The least recently used sequence comes first. */
-  readonly #byKind = new Map<string, LlamaContextSequence>();
-
-  constructor(model: LlamaModel, options: LlamaContextOptions) {
-    this.#model = model;
-    this.#options = options;
-  }
-
-  /** Returns the sequence for this kind of prompt. It has room for `tokens`, unless the model's window is smaller. */
-  async take(messages: Message[], tokens: number): Promise<LlamaContextSequence> {
-    const kind = messages[0]?.role === 'system' ? messages[0].content.slice(0, KIND_CHARS) : '';
-    const window = Math.min(MAX_CONTEXT_TOKENS, this.#model.trainContextSize);
-    const size = Math.min(Math.ceil((tokens * 1.2) / STEP_TOKENS) * STEP_TOKENS, window);
-    let sequence = this.#byKind.get(kind);
-    if (!sequence || sequence.contextSize < Math.min(tokens, window)) {
-      const [oldest = kind] = this.#byKind.keys();
-      const evicted = !sequence && this.#byKind.size === MAX_SEQUENCES ? oldest : kind;
-      await this.#byKind.get(evicted)?.context.dispose();
-      this.#byKind.delete(evicted);
-      sequence = (await this.#model.createContext({ ...this.#options, contextSize: { max: size } })).getSequence();
-    }
-    this.#byKind.delete(kind);
-    this.#byKind.set(kind, sequence);
-    return sequence;
-  }
 }
 
 /** No rule limits a value's length, since the grammar would cut a longer value short, and it would look finished. */

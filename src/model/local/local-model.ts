@@ -1,9 +1,9 @@
 import { addAbortListener } from 'node:events';
 import { statSync } from 'node:fs';
 import PQueue from 'p-queue';
-import { type Completion, type CompletionRequest, type Model, ModelError } from '../model.ts';
+import { type CompletionRequest, type Model, ModelError } from '../model.ts';
 import type { LlamaSession } from './llama-session.ts';
-import { type ModelFile, type ModelLocation, obtainModelFile } from './model-file.ts';
+import { type ModelLocation, obtainModelFile } from './model-file.ts';
 
 /** This leaves room for a long query and the steps before it, and stops a looping model within about a minute. */
 const DEFAULT_REPLY_TOKENS = 512;
@@ -14,53 +14,20 @@ export interface LocalSettings extends ModelLocation {
   threads?: number;
 }
 
+/** Opens a GGUF model that runs in this process. llama.cpp is loaded at the first request. */
 export async function openLocalModel(settings: LocalSettings, progress: (line: string) => void): Promise<Model> {
-  const file = await obtainModelFile(settings, progress);
-  progress(`Using the local model ${file.name}.`);
-  return new LocalModel(file, settings);
-}
+  const { name, path } = await obtainModelFile(settings, progress);
+  progress(`Using the local model ${name}.`);
+  const queue = new PQueue({ concurrency: 1 });
+  const closing = new AbortController();
+  let session: LlamaSession | undefined;
 
-/** A GGUF model that runs in this process. llama.cpp is loaded at the first request. */
-class LocalModel implements Model {
-  readonly name: string;
-  readonly identity: string;
-  readonly #path: string;
-  readonly #settings: LocalSettings;
-  readonly #queue = new PQueue({ concurrency: 1 });
-  readonly #closing = new AbortController();
-  #session: LlamaSession | undefined;
-
-  constructor(file: ModelFile, settings: LocalSettings) {
-    this.name = file.name;
-    this.identity = `${file.path} ${statSync(file.path).mtimeMs}`;
-    this.#path = file.path;
-    this.#settings = settings;
-  }
-
-  complete(request: CompletionRequest): Promise<Completion> {
-    const signal = AbortSignal.any([this.#closing.signal, ...(request.signal ? [request.signal] : [])]);
-    // The queue is not given the signal: it would start the next request while llama.cpp was still busy with this one.
-    return new Promise((resolve, reject) => {
-      const listener = addAbortListener(signal, () => reject(signal.reason));
-      this.#queue
-        .add(() => this.#generate({ ...request, signal }))
-        .then(resolve, reject)
-        .finally(() => listener[Symbol.dispose]());
-    });
-  }
-
-  async close(): Promise<void> {
-    this.#closing.abort(new ModelError('unavailable', 'The local model was shut down. Ask again.'));
-    await this.#queue.onIdle();
-    await this.#session?.close();
-  }
-
-  async #generate(request: CompletionRequest): Promise<Completion> {
+  async function generate(request: CompletionRequest) {
     request.signal?.throwIfAborted();
     try {
       const { LlamaSession } = await import('./llama-session.ts');
-      this.#session ??= await LlamaSession.load(this.#path, this.#settings.threads);
-      return await this.#session.generate(request, this.#settings.maxReplyTokens ?? DEFAULT_REPLY_TOKENS);
+      session ??= await LlamaSession.load(path, settings.threads);
+      return await session.generate(request, settings.maxReplyTokens ?? DEFAULT_REPLY_TOKENS);
     } catch (cause) {
       if (cause instanceof ModelError) throw cause;
       throw new ModelError(
@@ -71,4 +38,23 @@ class LocalModel implements Model {
       );
     }
   }
+
+  return {
+    name,
+    identity: `${path} ${statSync(path).mtimeMs}`,
+    complete(request) {
+      const signal = AbortSignal.any([closing.signal, ...(request.signal ? [request.signal] : [])]);
+      // The queue is not given the signal, or it would start the next request while llama.cpp is busy with this one.
+      return new Promise((resolve, reject) => {
+        const listener = addAbortListener(signal, () => reject(signal.reason));
+        const reply = queue.add(() => generate({ ...request, signal }));
+        reply.then(resolve, reject).finally(() => listener[Symbol.dispose]());
+      });
+    },
+    async close() {
+      closing.abort(new ModelError('unavailable', 'The local model was shut down. Ask again.'));
+      await queue.onIdle();
+      await session?.close();
+    },
+  };
 }

@@ -7,7 +7,7 @@ import { check, lock } from 'proper-lockfile';
 import { ModelError } from '../model.ts';
 import { convertToGguf } from './gguf/convert.ts';
 import { downloadFromHub, downloadWeights, NotServedError } from './hub.ts';
-import { startProgressBar } from './progress-bar.ts';
+import { type Progress, startProgressBar } from './progress-bar.ts';
 
 /** The models to use when ASKROWS_MODEL names none, in order of preference. */
 export const DEFAULT_SOURCES = [
@@ -25,15 +25,8 @@ export interface ModelLocation {
   hubUrl: string;
 }
 
-export interface ModelFile {
-  name: string;
-  path: string;
-}
-
-type Progress = (line: string) => void;
-
-/** Returns the GGUF file for a model, after downloading or converting it if this is its first use. */
-export async function obtainModelFile(location: ModelLocation, progress: Progress): Promise<ModelFile> {
+/** Returns a model's name and the path of its GGUF file, which is downloaded or converted at its first use. */
+export async function obtainModelFile(location: ModelLocation, progress: Progress) {
   const { source, cacheDir } = location;
   if (!source) return obtainDefault(location, progress);
   const path = resolve(source.replace(/^~(?=[\\/])/, homedir));
@@ -42,7 +35,7 @@ export async function obtainModelFile(location: ModelLocation, progress: Progres
   return { name: basename(path), path: isFolder ? await convertFolder(path, cacheDir, progress) : path };
 }
 
-async function obtainDefault(location: ModelLocation, progress: Progress): Promise<ModelFile> {
+async function obtainDefault(location: ModelLocation, progress: Progress) {
   const onDisk = DEFAULT_SOURCES.find((source) => existsSync(cachePath(source, location.cacheDir)));
   for (const source of onDisk ? [onDisk] : DEFAULT_SOURCES) {
     try {
@@ -58,7 +51,7 @@ async function obtainDefault(location: ModelLocation, progress: Progress): Promi
   );
 }
 
-async function obtainFromHub(source: string, location: ModelLocation, progress: Progress): Promise<ModelFile> {
+async function obtainFromHub(source: string, location: ModelLocation, progress: Progress) {
   const [, repository, file] = HUB_SOURCE.exec(source) ?? [];
   if (!repository || repository.endsWith('.gguf')) {
     throw new ModelError(
@@ -101,11 +94,7 @@ const LOCK_OPTIONS = { realpath: false, stale: 20_000 };
  * Makes `target` exist, whole or not at all. `build` works in a folder of its own, which outlives a failure so that
  * downloads can resume, and is deleted on success. Of several processes, one builds and the others wait for it.
  */
-async function buildOnce(
-  target: string,
-  progress: Progress,
-  build: (file: string, workFolder: string) => Promise<void>,
-): Promise<void> {
+async function buildOnce(target: string, progress: Progress, build: (file: string, folder: string) => Promise<void>) {
   if (existsSync(target)) return;
   const workFolder = `${target}.partial`;
   await mkdir(workFolder, { recursive: true });
@@ -113,8 +102,7 @@ async function buildOnce(
   const release = await lock(target, {
     ...LOCK_OPTIONS,
     retries: { forever: true, retries: 1, minTimeout: 500, maxTimeout: 500 },
-    // A lock that was not renewed in time, as when a laptop sleeps, would by default end the process. The build goes
-    // on.
+    // The build goes on if the lock is not renewed in time, as when a laptop sleeps. The default ends the process.
     onCompromised: () => {},
   });
   try {

@@ -1,7 +1,10 @@
 const WIDTH = 20;
 
+/** Tells the person one line about how the work is going. */
+export type Progress = (line: string) => void;
+
 /** Redraws one line of standard error on a terminal. Anywhere else, reports a line at each tenth of the work. */
-export function startProgressBar(label: string, progress: (line: string) => void): (fraction: number) => void {
+export function startProgressBar(label: string, progress: Progress): (fraction: number) => void {
   const stepPercent = process.stderr.isTTY ? 1 : 10;
   let shownPercent = -1;
   return (fraction) => {

@@ -32,7 +32,7 @@ export function hasEnded(job: FineTuningJob): boolean {
 
 /** Lists the account's jobs, oldest first. */
 export async function listJobs(client: OpenAI): Promise<FineTuningJob[]> {
-  const jobs = await everyPage(client.fineTuning.jobs.list());
+  const jobs = await Array.fromAsync(client.fineTuning.jobs.list());
   return jobs.sort((a, b) => a.created_at - b.created_at || (a.id < b.id ? -1 : 1));
 }
 
@@ -79,10 +79,7 @@ async function jobsMarked(client: OpenAI, mark: string): Promise<FineTuningJob[]
   return jobs.filter((job) => job.metadata?.askrows === mark || files.has(job.training_file));
 }
 
-/**
- * Two machines can start the same job at once. This keeps the one that has ended or else the oldest, and cancels the
- * rest.
- */
+/** Two machines can start the same job at once. This keeps one that has ended, or the oldest, and cancels the rest. */
 async function keepOne(client: OpenAI, jobs: FineTuningJob[], progress: (line: string) => void) {
   const live = jobs.filter((job) => !isAbandoned(job));
   const kept = live.find(hasEnded) ?? live[0];
@@ -109,14 +106,8 @@ async function upload(client: OpenAI, mark: string, lines: string[], progress: (
 }
 
 async function filesMarked(client: OpenAI, mark: string) {
-  const files = await everyPage(client.files.list({ purpose: 'fine-tune' }));
+  const files = await Array.fromAsync(client.files.list({ purpose: 'fine-tune' }));
   return files.filter(({ filename }) => filename === fileName(mark));
-}
-
-async function everyPage<T>(list: AsyncIterable<T>): Promise<T[]> {
-  const items: T[] = [];
-  for await (const item of list) items.push(item);
-  return items;
 }
 
 function fileName(mark: string): string {

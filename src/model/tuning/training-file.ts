@@ -1,6 +1,7 @@
 import { z } from 'zod';
 import { UserError } from '../../core/errors.ts';
 import { readText } from '../../core/read-text.ts';
+import { parseJson } from '../../core/text.ts';
 
 /** The limits of OpenAI's fine-tuning API, which other providers copied. */
 const MIN_LINES = 10;
@@ -60,13 +61,8 @@ function readLines(path: string, least: number): z.output<typeof lineSchema>[] {
 
 /** Returns the line's content, or a text that says what is wrong with it. */
 function readLine(text: string): z.output<typeof lineSchema> | string {
-  let json: unknown;
-  try {
-    json = JSON.parse(text.trim());
-  } catch (error) {
-    if (!(error instanceof SyntaxError)) throw error;
-    return 'is not one whole JSON object';
-  }
+  const json = parseJson(text.trim());
+  if (json === undefined) return 'is not one whole JSON object';
   const { data, error } = lineSchema.safeParse(json);
   return data ?? error.issues.map(({ path, message }) => `${path.join('.')} ${message}`.trim()).join('; ');
 }

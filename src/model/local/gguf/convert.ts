@@ -9,7 +9,6 @@ import {
   type ModelDescription,
   readModelDescription,
   readValues,
-  type StoredTensor,
 } from './weights-folder.ts';
 
 const ALIGNMENT_BYTES = 32;
@@ -29,19 +28,10 @@ const LAYER_TENSORS = {
   ffn_down: 'mlp.down_proj',
 };
 
-interface PlannedTensor {
-  name: string;
-  byteLength: number;
-  stored: StoredTensor;
-  encoding: Encoding;
-}
+type PlannedTensor = Awaited<ReturnType<typeof planTensors>>[number];
 
 /** Writes a folder of Llama weights as a 4-bit GGUF file, holding only a few rows in memory at a time. */
-export async function convertToGguf(
-  folder: string,
-  target: string,
-  onProgress: (fraction: number) => void,
-): Promise<void> {
+export async function convertToGguf(folder: string, target: string, onProgress: (fraction: number) => void) {
   const description = await readModelDescription(folder);
   const tensors = await planTensors(folder, description.config.num_hidden_layers).catch((cause: unknown) => {
     throw new ModelError(
@@ -60,12 +50,12 @@ export async function convertToGguf(
   await writeFile(target, chunks());
 }
 
-async function planTensors(folder: string, layerCount: number): Promise<PlannedTensor[]> {
+async function planTensors(folder: string, layerCount: number) {
   const files = await listWeightFiles(folder);
   const listed = await Promise.all(files.map((file) => listTensors(join(folder, file))));
   const byName = new Map(listed.flat().map((tensor) => [tensor.name, tensor]));
 
-  function plan(name: string, storedName: string, encoding: Encoding): PlannedTensor {
+  function plan(name: string, storedName: string, encoding: Encoding) {
     const stored = byName.get(`${storedName}.weight`);
     if (!stored) throw new Error(`There is no tensor ${storedName}.weight`);
     const byteLength = (stored.valueCount / BLOCK_SIZE) * encoding.bytesPerBlock;

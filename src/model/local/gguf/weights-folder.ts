@@ -57,15 +57,10 @@ const tokenizerSchema = z.object({
 
 const tokenizerConfigSchema = z.object({ chat_template: z.string().nullish() });
 
-export interface ModelDescription {
-  config: z.infer<typeof configSchema>;
-  tokenizer: z.infer<typeof tokenizerSchema>;
-  headSize: number;
-  chatTemplate: string | undefined;
-}
+export type ModelDescription = Awaited<ReturnType<typeof readModelDescription>>;
 
 /** Reads all of a model's folder but its weights, and refuses a model that we cannot convert. */
-export async function readModelDescription(folder: string): Promise<ModelDescription> {
+export async function readModelDescription(folder: string) {
   const config = await readSupported(folder, 'config.json', configSchema);
   const tokenizer = await readSupported(folder, 'tokenizer.json', tokenizerSchema);
   const templatePath = join(folder, TEMPLATE_FILE);
@@ -73,7 +68,7 @@ export async function readModelDescription(folder: string): Promise<ModelDescrip
     ? await readFile(templatePath, 'utf8')
     : (await readSupported(folder, 'tokenizer_config.json', tokenizerConfigSchema)).chat_template;
   const headSize = config.head_dim ?? config.hidden_size / config.num_attention_heads;
-  return { config, tokenizer, headSize, chatTemplate: chatTemplate ?? undefined };
+  return { config, tokenizer, headSize, chatTemplate };
 }
 
 async function readSupported<T>(folder: string, file: string, schema: z.ZodType<T>): Promise<T> {
@@ -99,14 +94,7 @@ const entrySchema = z.object({
 });
 const shardIndexSchema = z.object({ weight_map: z.record(z.string(), z.string().regex(/^[\w.-]+\.safetensors$/)) });
 
-export interface StoredTensor {
-  name: string;
-  path: string;
-  byteOffset: number;
-  dtype: keyof typeof BYTES_PER_VALUE;
-  shape: number[];
-  valueCount: number;
-}
+export type StoredTensor = Awaited<ReturnType<typeof listTensors>>[number];
 
 export async function listWeightFiles(folder: string): Promise<string[]> {
   const indexPath = join(folder, SHARD_INDEX_FILE);
@@ -116,7 +104,7 @@ export async function listWeightFiles(folder: string): Promise<string[]> {
 }
 
 /** Reads the header of a safetensors file: 8 bytes of length, then JSON that says where each tensor lies. */
-export async function listTensors(path: string): Promise<StoredTensor[]> {
+export async function listTensors(path: string) {
   const headerBytes = Number((await readBytes(path, 0, 8)).readBigUInt64LE());
   if (headerBytes > MAX_HEADER_BYTES) throw new Error('This is not a safetensors file');
   const { __metadata__, ...header } = JSON.parse((await readBytes(path, 8, headerBytes)).toString());
