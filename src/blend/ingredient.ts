@@ -65,7 +65,9 @@ export function compilePattern(pattern: string): RE2JS {
   }
 }
 
-/** A fault in a query that its writer can repair. */
-export function blendError(message: string): QueryError {
-  return new QueryError('invalid', message);
+/** A fault in a query that its writer can repair, and that was found here and not by the database. */
+export class BlendError extends QueryError {}
+
+export function blendError(message: string): BlendError {
+  return new BlendError('invalid', message);
 }

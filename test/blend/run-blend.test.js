@@ -35,6 +35,20 @@ test('an answer says what a model judged, and is not paid for twice', async () =
   expect(await run(COUNT, { keepCache: true })).toMatchObject({ rows: [['20']], judged: first.judged, calls: 0 });
 });
 
+test.each(['name', 'context'])(
+  "a query inside an ingredient that uses the outer row's %s is told to use LLMMap",
+  async (column) => {
+    const { message } = await run(`SELECT {{LLMQA('So?', (SELECT title FROM docs WHERE title = o.${column}))}}
+    FROM (SELECT name, city AS context FROM t) o`);
+    expect(message).toContain("cannot use the outer query's row");
+  },
+);
+
+test("a nested ingredient's own error is not blamed on the outer row", async () => {
+  const { message } = await run("SELECT {{LLMQA('So?', (SELECT f({{LLMQA('What is t?')}})))}} FROM t");
+  expect(message).toMatch(/^The query does not show what type .* or 'date'\.$/);
+});
+
 test('the cache tells one pattern from another, and keeps no answer that did not fit', async () => {
   const ask = (regex) => run(`{{LLMQA('Code?', regex='${regex}')}}`, { says: 'ab', keepCache: true });
   expect((await ask('[a-z]+')).rows).toEqual([['ab']]);

@@ -5,7 +5,7 @@ import type { QueryResult } from '../../sql/result.ts';
 import { withCtes } from '../../sql/select-clauses.ts';
 import { contains } from '../../sql/statement.ts';
 import { readAnswer } from '../ask/messages.ts';
-import { type AnswerType, blendError, type Source } from '../ingredient.ts';
+import { type AnswerType, BlendError, blendError, type Source } from '../ingredient.ts';
 import { type Call, sourceNamed, sourcesAt, splitColumn } from '../parse/calls.ts';
 import { judgedBy, type Run } from '../run.ts';
 
@@ -110,9 +110,8 @@ async function readSource(run: Run, call: Call, source: Source, select: string):
 
 /** Adds advice to the database's error about a query inside an ingredient, if it names a table of the outer query. */
 function withAdvice(error: unknown, { statement, from }: Call): unknown {
-  if (!(error instanceof QueryError) || error.code !== 'invalid') return error;
+  if (!(error instanceof QueryError) || error.code !== 'invalid' || error instanceof BlendError) return error;
   const words = new Set(error.withoutValues.toLowerCase().split(/[^\p{L}\p{N}_]+/u));
-  if (words.has('context')) return error;
   if (!sourcesAt(statement, from).some(({ name }) => name && words.has(name.text.toLowerCase()))) return error;
   const advice =
     ". A query inside an ingredient cannot use the outer query's row; for an answer on each row, use LLMMap.";
