@@ -1,4 +1,4 @@
-import { RE2JS } from 're2js';
+import { createRequire } from 'node:module';
 import type { Value } from '../catalog/profile-table.ts';
 import { QueryError } from '../sql/query-error.ts';
 
@@ -55,8 +55,9 @@ export function distinctTuples(tuples: Tuple[]): Tuple[] {
   return [...new Map(tuples.map((tuple) => [JSON.stringify(tuple), tuple])).values()];
 }
 
-/** RE2 runs in linear time, so no pattern can stall the bot. */
-export function compilePattern(pattern: string): RE2JS {
+/** RE2 runs in linear time, so no pattern can stall the bot. It is loaded only here, since few queries need it. */
+export function compilePattern(pattern: string) {
+  const { RE2JS }: typeof import('re2js') = createRequire(import.meta.url)('re2js');
   try {
     return RE2JS.compile(pattern);
   } catch (error) {
