@@ -2,8 +2,7 @@
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { runText } from '../../src/cli/commands/eval.ts';
-import { readQuestionFile } from '../../src/evaluation/question-set.ts';
-import { sqliteLocations } from '../../src/evaluation/run-evaluation.ts';
+import { readQuestionFile, sqliteLocations } from '../../src/evaluation/question-set.ts';
 import { measure, readArguments } from './measure.js';
 
 const [folder, options] = readArguments('SPIDER_DIR');

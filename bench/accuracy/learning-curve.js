@@ -4,8 +4,12 @@ import { join } from 'node:path';
 import { runText } from '../../src/cli/commands/eval.ts';
 import { sqliteDialect } from '../../src/engines/sqlite/dialect.ts';
 import { compareRuns } from '../../src/evaluation/compare-runs.ts';
-import { numberQuestions, readQuestionFile, sampleQuestions } from '../../src/evaluation/question-set.ts';
-import { sqliteLocations } from '../../src/evaluation/run-evaluation.ts';
+import {
+  numberQuestions,
+  readQuestionFile,
+  sampleQuestions,
+  sqliteLocations,
+} from '../../src/evaluation/question-set.ts';
 import { withStandardStrings } from '../../src/evaluation/score.ts';
 import { sqlKey } from '../../src/store/pair-keys.ts';
 import { viewOf, withRig } from '../rig.js';

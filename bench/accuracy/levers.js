@@ -5,8 +5,13 @@ import { answerWithSql } from '../../src/answer/run-sql.ts';
 import { Conversation } from '../../src/answer/strategies/conversation.ts';
 import { withoutVote } from '../../src/answer/strategies/vote.ts';
 import { strategyFor } from '../../src/answer/strategies/write-query.ts';
-import { askFor, numberQuestions, readQuestionFile, sampleQuestions } from '../../src/evaluation/question-set.ts';
-import { sqliteLocations } from '../../src/evaluation/run-evaluation.ts';
+import {
+  askFor,
+  numberQuestions,
+  readQuestionFile,
+  sampleQuestions,
+  sqliteLocations,
+} from '../../src/evaluation/question-set.ts';
 import { buildPrompt } from '../../src/prompt/build-prompt.ts';
 import { isReplyComplete, readReply } from '../../src/prompt/read-reply.ts';
 import { answerIn, viewOf } from '../rig.js';

@@ -1,8 +1,7 @@
 // The dev sample, with its databases' other dev questions as examples: node bench/accuracy/retrieved-examples.js SPIDER_DIR
 import { join } from 'node:path';
 import { runText } from '../../src/cli/commands/eval.ts';
-import { readQuestionFile } from '../../src/evaluation/question-set.ts';
-import { sqliteLocations } from '../../src/evaluation/run-evaluation.ts';
+import { readQuestionFile, sqliteLocations } from '../../src/evaluation/question-set.ts';
 import { withStandardStrings } from '../../src/evaluation/score.ts';
 import { withRig } from '../rig.js';
 import { measure, readArguments } from './measure.js';

@@ -1,8 +1,7 @@
 // Accuracy on follow-ups, each after askrows' own answer to the turn before: node bench/accuracy/sparc.js SPIDER_DIR
 import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
-import { numberQuestions, sampleQuestions } from '../../src/evaluation/question-set.ts';
-import { sqliteLocations } from '../../src/evaluation/run-evaluation.ts';
+import { numberQuestions, sampleQuestions, sqliteLocations } from '../../src/evaluation/question-set.ts';
 import { readArguments } from './measure.js';
 import { printVerdicts, tryEach } from './try-each.js';
 

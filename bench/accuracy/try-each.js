@@ -6,7 +6,7 @@ import { ModelCalls } from '../../src/evaluation/model-calls.ts';
 import { askFor } from '../../src/evaluation/question-set.ts';
 import { score, VERDICTS } from '../../src/evaluation/score.ts';
 import { openStore } from '../../src/store/store.ts';
-import { viewOf } from '../rig.js';
+import { answerIn, viewOf } from '../rig.js';
 
 /**
  * For measurements that `askrows eval` has no option for. `use` answers an entry as it likes, and notes each outcome
@@ -23,7 +23,7 @@ export async function tryEach(entries, locations, options, use) {
     for (const [name, group] of Map.groupBy(entries, ({ database }) => database)) {
       const { database, goldDatabase } = await open(name);
       const scoring = { view: await viewOf(database), goldView: await viewOf(goldDatabase) };
-      const answer = (entry, more) => answerer.answer(database, { ...askFor(entry, today, scoring.view), ...more });
+      const answer = (entry, more) => answerIn(answerer, database, { ...askFor(entry, today, scoring.view), ...more });
       const note = async (label, outcome, gold) => {
         if (calls.outage) throw calls.outage;
         const { verdict } = await score(outcome, gold, scoring);
@@ -31,7 +31,7 @@ export async function tryEach(entries, locations, options, use) {
         console.error(JSON.stringify({ label, verdict, understood: outcome.understood, sql: outcome.sql, gold }));
       };
       const day = { date: today, timeZone: scoring.view.timeZone };
-      for (const entry of group) await use(entry, { answer, note, parts: answerer.parts, database, today: day });
+      for (const entry of group) await use(entry, { answer, note, parts: answerer, database, today: day });
       await Promise.all([database.close(), goldDatabase.close()]);
     }
     await answerer.close();

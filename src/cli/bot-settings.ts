@@ -2,7 +2,9 @@ import { readFileSync } from 'node:fs';
 import { UserError } from '../core/errors.ts';
 import type { Transport } from '../slack/intake/receiver.ts';
 import { hasChosenModel } from './model-settings.ts';
-import type { Settings } from './settings.ts';
+import { loadSettings, type Settings } from './settings.ts';
+
+export const MANIFEST = new URL('../../manifest.yml', import.meta.url);
 
 export function requireBotToken({ SLACK_BOT_TOKEN: botToken }: Settings): string {
   if (botToken) return botToken;
@@ -16,12 +18,11 @@ export function chooseTransport(settings: Settings): Transport {
   throw new UserError('Set SLACK_APP_TOKEN (xapp-…) for Socket Mode, or SLACK_SIGNING_SECRET for HTTP mode.');
 }
 
-/** The text of manifest.yml, with the commands under the names that the settings give them. */
-export function appManifest({ ASKROWS_COMMAND, ASKROWS_ADMIN_COMMAND }: Settings): string {
-  const shipped = readFileSync(new URL('../../manifest.yml', import.meta.url), 'utf8');
-  return shipped.replace(/(?<=command: )\S+/g, (name) =>
-    name.endsWith('-admin') ? ASKROWS_ADMIN_COMMAND : ASKROWS_COMMAND,
-  );
+/** Prints manifest.yml, with the commands under the names that the settings give them. */
+export function printManifest(): void {
+  const { ASKROWS_COMMAND: ask, ASKROWS_ADMIN_COMMAND: admin } = loadSettings();
+  const shipped = readFileSync(MANIFEST, 'utf8');
+  process.stdout.write(shipped.replace(/(?<=command: )\S+/g, (name) => (name.endsWith('-admin') ? admin : ask)));
 }
 
 export function requireModel(settings: Settings): void {

@@ -4,8 +4,7 @@ import { join } from 'node:path';
 import { ModelCalls } from '../evaluation/model-calls.ts';
 import type { GoldQuestion } from '../evaluation/question-set.ts';
 import { type EvaluationParts, type RunOptions, runEvaluation, showEverything } from '../evaluation/run-evaluation.ts';
-import type { Result, Run } from '../evaluation/run-file.ts';
-import { isRight, VERDICTS } from '../evaluation/score.ts';
+import type { Run } from '../evaluation/run-file.ts';
 import { openStore } from '../store/store.ts';
 import { openAnswerer } from './open-answerer.ts';
 import { outcomeJson } from './print-outcome.ts';
@@ -27,27 +26,21 @@ interface Subject {
 export async function evaluate(
   { services, open }: Subject,
   questions: GoldQuestion[],
-  options: RunOptions & { cache?: boolean; progress?: (line: string) => void },
+  { cache = true, ...options }: RunOptions & { cache?: boolean },
 ): Promise<Run> {
   const { settings } = services;
-  const { cache = true, progress = console.error } = options;
+  const progress = (line: string) => console.error(printable(line));
   const replies = cache ? await openStore({ dataDir: join(settings.ASKROWS_DATA_DIR, 'eval') }) : undefined;
   const calls = new ModelCalls({ cache: replies?.cache, replyTokens: settings.ASKROWS_MODEL_REPLY_TOKENS });
   const parts: EvaluationParts = {
     open,
     calls,
-    openAnswerer: () => openAnswerer(services, progress, (model) => calls.wrap(model)),
+    openAnswerer: () => openAnswerer(services, console.error, (model) => calls.wrap(model)),
     configuration: Object.entries(settings).filter(([name]) => !INCIDENTAL.test(name)),
     toPrediction: outcomeJson,
-    onResume: (done, total) => progress(`Resuming after ${done} of ${total} questions.`),
-    onResult: (...state) => progress(printable(progressLine(...state))),
+    progress,
   };
   return runEvaluation(parts, questions, options).finally(() => replies?.close());
-}
-
-function progressLine({ verdict, question }: Result, done: Result[], total: number): string {
-  const right = done.filter((result) => isRight(result.verdict)).length;
-  return `[${done.length}/${total}, ${right} right] ${VERDICTS[verdict]}: ${question.replace(/\s+/g, ' ')}`;
 }
 
 /**
@@ -58,7 +51,7 @@ export function withScratchSubject<T>(
   settings: Settings,
   locations: Map<string, string>,
   use: (subject: Subject) => Promise<T>,
-): Promise<T> {
+) {
   const own = { ...settings, databases: locations };
   return withScratchServices(own, (services) =>
     withScratchServices(own, (forGold) => {
@@ -86,11 +79,8 @@ async function withScratchServices<T>(settings: Settings, use: (services: Servic
   for (const signal of STOP_SIGNALS) process.on(signal, onSignal);
   try {
     // Only the store is temporary. Cached replies stay in the user's own data folder.
-    return await withServices((services) => use({ ...services, settings }), {
-      ...settings,
-      ASKROWS_DATA_DIR: dataDir,
-      ASKROWS_STORE_URL: undefined,
-    });
+    const scratch = { ...settings, ASKROWS_DATA_DIR: dataDir, ASKROWS_STORE_URL: undefined };
+    return await withServices((services) => use({ ...services, settings }), scratch);
   } finally {
     remove();
   }

@@ -6,27 +6,19 @@ import type { QueryResult } from '../sql/result.ts';
 import type { Outcome } from '../store/outcome.ts';
 import { printable, textTable } from './terminal.ts';
 
-/** Prints the outcome of `work`, or the expected error that it throws. The exit code is 0 only for an answer. */
-export async function printOutcome(work: () => Promise<Outcome>, json = false): Promise<Outcome> {
-  const outcome = await work().catch(asOutcome);
-  print(outcome, json);
+/** Prints the outcome of `work`, or the expected error that it rejects with. The exit code is 0 only for an answer. */
+export async function printOutcome(work: Promise<Outcome>, json = false): Promise<Outcome> {
+  const outcome = await work.catch(asOutcome);
+  if (outcome.status !== 'answered') process.exitCode = 1;
+  const text = [outcome.understood && `Understood as: ${outcome.understood}`, outcomeText(outcome)].filter(Boolean);
+  if (json) console.log(JSON.stringify(outcomeJson(outcome)));
+  else (outcome.status === 'answered' ? console.log : console.error)(printable(text.join('\n\n')));
   return outcome;
-}
-
-export function printFailure(error: unknown, json = false): void {
-  print(asOutcome(error), json);
 }
 
 function asOutcome(error: unknown): Outcome {
   if (!(error instanceof UserError || error instanceof ModelError || error instanceof QueryError)) throw error;
   return { status: 'failed', message: error.message, sql: null, usage: noUsage() };
-}
-
-function print(outcome: Outcome, json: boolean): void {
-  if (outcome.status !== 'answered') process.exitCode = 1;
-  const text = [outcome.understood && `Understood as: ${outcome.understood}`, outcomeText(outcome)].filter(Boolean);
-  if (json) console.log(JSON.stringify(outcomeJson(outcome)));
-  else (outcome.status === 'answered' ? console.log : console.error)(printable(text.join('\n\n')));
 }
 
 export function outcomeJson(outcome: Outcome) {
@@ -69,10 +61,6 @@ function outcomeText(outcome: Outcome): string {
 }
 
 function table({ columns, rows }: QueryResult): string {
-  const isNumeric = columns.map((_, at) => rows.every((row) => (row[at]?.type ?? 'number') === 'number'));
-  return textTable(
-    columns,
-    rows.map((row) => row.map((cell) => cell?.text ?? 'NULL')),
-    isNumeric,
-  );
+  const texts = rows.map((row) => row.map((cell) => cell?.text ?? 'NULL'));
+  return textTable(columns, texts, (at) => rows.every((row) => (row[at]?.type ?? 'number') === 'number'));
 }

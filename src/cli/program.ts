@@ -2,6 +2,8 @@ import { readFileSync } from 'node:fs';
 import { Command, InvalidArgumentError, Option } from 'commander';
 import { UserError } from '../core/errors.ts';
 
+type Action = OmitThisParameter<Parameters<Command['action']>[0]>;
+
 const YES_FLAG = ['--yes', 'agree to a query that needs many model calls'] as const;
 const JSON_FLAG = ['--json', 'print JSON'] as const;
 /** The options of `eval` that make a run, and so do not go with `--compare`. */
@@ -26,7 +28,7 @@ export async function main(): Promise<void> {
     // These errors are told by their names, because importing their classes would slow `--help` down.
     const isExplained =
       error instanceof UserError || (error instanceof Error && /^(Model|Query)Error$/.test(error.name));
-    console.error(isExplained ? error.message : error);
+    console.error(isExplained ? (await import('./terminal.ts')).printable(error.message) : error);
     process.exitCode = 1;
   }
 }
@@ -49,13 +51,7 @@ export function createProgram(): Command {
   program
     .command('manifest')
     .description("print the Slack app's manifest, with the names that you have set for its commands")
-    .action(async () => {
-      const [{ appManifest }, { loadSettings }] = await Promise.all([
-        import('./bot-settings.ts'),
-        import('./settings.ts'),
-      ]);
-      process.stdout.write(appManifest(loadSettings()));
-    });
+    .action(async () => (await import('./bot-settings.ts')).printManifest());
 
   addAskCommands(program);
   addAdminCommands(program);
@@ -72,6 +68,7 @@ export function createProgram(): Command {
 
   addReportCommands(program);
   addExamplesCommands(program);
+  addAnswersCommands(program);
   addTrainingCommands(program);
   addNotesCommands(program);
   addEvalCommands(program);
@@ -79,11 +76,8 @@ export function createProgram(): Command {
 }
 
 function addAskCommands(program: Command): void {
-  onDatabase(
-    program,
-    'ask [question...]',
-    'answer one question, or with none, take questions and follow-ups a line at a time',
-  )
+  const description = 'answer one question, or with none, take questions and follow-ups a line at a time';
+  onDatabase(program, 'ask [question...]', description)
     .option(...YES_FLAG)
     .option(...JSON_FLAG)
     .action(async (words, options) => (await load.ask()).ask(words.length > 0 ? words.join(' ') : undefined, options));
@@ -106,15 +100,10 @@ function addAdminCommands(program: Command): void {
     .addOption(new Option('--all', "lift the channel's limit").conflicts('only'))
     .addOption(new Option('--answers <where>', 'by direct message, or in the channel').choices(['direct', 'channel']))
     .action(async (channelId, name, options) => (await load.admin()).bind(channelId, name, options));
-  onDatabase(program, 'hide <target>', 'hide [schema.]table[.column] from questions and from the model').action(
-    async (target, options) => (await load.admin()).change('hide', target, options),
-  );
-  onDatabase(program, 'show <target>', 'make a hidden table or column visible').action(async (target, options) =>
-    (await load.admin()).change('show', target, options),
-  );
-  onDatabase(program, 'sharing <level>', 'set what the model may see: schema, samples or rows').action(
-    async (level, options) => (await load.admin()).change('share', level, options),
-  );
+  const add = commandsIn(program, load.admin);
+  add('hide <target>', 'hide [schema.]table[.column] from questions and from the model', 'hide');
+  add('show <target>', 'make a hidden table or column visible', 'show');
+  add('sharing <level>', 'set what the model may see: schema, samples or rows', 'share');
 }
 
 function addReportCommands(program: Command): void {
@@ -135,51 +124,35 @@ function addReportCommands(program: Command): void {
 }
 
 function addExamplesCommands(program: Command): void {
-  const examples = program.command('examples').description('saved questions and their SQL');
-  onDatabase(examples, 'list', 'list them').action(async (options) => (await load.examples()).list(options));
-  onDatabase(examples, 'import <file>', 'add verified examples from JSON Lines').action(async (file, options) =>
-    (await load.examples()).importFile(file, options),
-  );
-  onDatabase(examples, 'export', 'print them as JSON Lines').action(async (options) =>
-    (await load.examples()).exportAll(options),
-  );
-  onDatabase(examples, 'review', 'check them, and list those that wait for an admin').action(async (options) =>
-    (await load.examples()).review(options),
-  );
-  onDatabase(examples, 'verify <id>', 'vouch for one, and retire those that conflict with it').action(
-    async (id, options) => (await load.examples()).verify(id, options),
-  );
-  onDatabase(examples, 'retire <id>', 'stop one from teaching').action(async (id, options) =>
-    (await load.examples()).retire(id, options),
-  );
-  onDatabase(examples, 'edit <id>', 'replace one with a verified one')
+  const add = commandsIn(program.command('examples').description('saved questions and their SQL'), load.examples);
+  add('list', 'list them', 'list');
+  add('import <file>', 'add verified examples from JSON Lines', 'importFile');
+  add('export', 'print them as JSON Lines', 'exportAll');
+  add('review', 'check them, and list those that wait for an admin', 'review');
+  add('verify <id>', 'vouch for one, and retire those that conflict with it', 'verify');
+  add('retire <id>', 'stop one from teaching', 'retire');
+  add('edit <id>', 'replace one with a verified one', 'edit')
     .option('--question <text>', 'the new question')
     .option('--sql <query>', 'the new SQL')
-    .option('--yes', 'save it; without this, only its result is shown')
-    .action(async (id, options) => (await load.examples()).edit(id, options));
+    .option('--yes', 'save it; without this, only its result is shown');
+}
 
-  const answers = program.command('answers').description('answers that were posted in Slack');
-  onDatabase(answers, 'list', 'list the latest, with the examples and notes that each used').action(async (options) =>
-    (await load.answers()).list(options),
-  );
-  onDatabase(answers, 'correct <id>', 'mark one as wrong, and tell its asker')
+function addAnswersCommands(program: Command): void {
+  const add = commandsIn(program.command('answers').description('answers that were posted in Slack'), load.answers);
+  add('list', 'list the latest, with the examples and notes that each used', 'list');
+  add('correct <id>', 'mark one as wrong, and tell its asker', 'correct')
     .option('--sql <query>', 'the right SQL, whose result the message then shows')
     .option('--comment <text>', 'what was wrong, for the message')
-    .option('--yes', 'do it; without this, only the new result is shown')
-    .action(async (id, options) => (await load.answers()).correct(id, options));
-  onDatabase(answers, 'mark <id>', "mark the answers that share a corrected one's SQL or example").action(
-    async (id, options) => (await load.answers()).mark(id, options),
-  );
+    .option('--yes', 'do it; without this, only the new result is shown');
+  add('mark <id>', "mark the answers that share a corrected one's SQL or example", 'mark');
 }
 
 function addTrainingCommands(program: Command): void {
   const dataset = program.command('dataset').description('training sets');
-  withDatasetOptions(onDatabase(dataset, 'export', 'print the examples as chat-format training JSON Lines')).action(
-    async (options) => (await load.dataset()).exportDataset(options),
-  );
-  withDatasetOptions(
-    dataset.command('build <file>').description('print training lines for a file of questions with gold SQL'),
-  )
+  const exporting = onDatabase(dataset, 'export', 'print the examples as chat-format training JSON Lines');
+  withDatasetOptions(exporting).action(async (options) => (await load.dataset()).exportDataset(options));
+  withDatasetOptions(dataset.command('build <file>'))
+    .description('print training lines for a file of questions with gold SQL')
     .requiredOption('--databases <folder>', "the file's databases, each at <folder>/<db_id>/<db_id>.sqlite")
     .option('--sample <count>', 'keep only this many examples, drawn at random', wholeNumber)
     .action(async (file, options) => (await load.dataset()).buildDataset(file, options));
@@ -206,37 +179,26 @@ function withDatasetOptions(command: Command): Command {
 /** The commands that say what a database's words and dates mean. */
 function addNotesCommands(program: Command): void {
   const notes = program.command('notes').description('definitions, and descriptions of tables and columns');
-  onDatabase(notes, 'list', 'list them, with their ids').action(async (options) =>
-    (await load.admin()).listNotes(options),
-  );
-  onDatabase(notes, 'add <text...>', 'add a definition or a description')
-    .option('--on <target>', 'the [schema.]table[.column] that the text describes')
-    .action(async (words, options) => (await load.admin()).addNote(words.join(' '), options));
-  onDatabase(notes, 'remove <id>', 'remove one').action(async (id, options) =>
-    (await load.admin()).removeNote(id, options),
-  );
-  onDatabase(notes, 'import <file>', "read descriptions, join paths and values from dbt's manifest.json").action(
-    async (file, options) => (await load.admin()).importNotes(file, options),
-  );
-  onDatabase(program, 'time-zone [zone]', 'set the zone in which days begin, such as Europe/Berlin')
-    .option('--stored-in <zone>', 'the zone of timestamps that are stored without one (UTC until it is set)')
-    .action(async (zone = '', options) => {
-      const zones = options.storedIn === undefined ? zone : `${zone} --stored-in ${options.storedIn}`;
-      await (await load.admin()).change('setTimeZone', zones, options);
-    });
+  const add = commandsIn(notes, load.admin);
+  add('list', 'list them, with their ids', 'listNotes');
+  const adding = add('add <text...>', 'add a definition or a description', 'addNote');
+  adding.option('--on <target>', 'the [schema.]table[.column] that the text describes');
+  add('remove <id>', 'remove one', 'removeNote');
+  add('import <file>', "read descriptions, join paths and values from dbt's manifest.json", 'importNotes');
+
+  const addToProgram = commandsIn(program, load.admin);
+  const zone = addToProgram('time-zone [zone]', 'set the zone in which days begin, such as Europe/Berlin', 'setZone');
+  zone.option('--stored-in <zone>', 'the zone of timestamps that are stored without one (UTC until it is set)');
 }
 
 function addEvalCommands(program: Command): void {
+  const db = new Option('--db <database>', "ask the file's questions on this database, or with no file, its examples");
+  const candidate = new Option('--candidate <model>', 'ask this model too, and say whether to switch to it');
   program
     .command('eval [file]')
     .description("measure accuracy on a file of questions with gold SQL, or on a database's examples")
     .option('--databases <folder>', "the file's databases, each at <folder>/<db_id>/<db_id>.sqlite")
-    .addOption(
-      new Option(
-        '--db <database>',
-        "ask the file's questions on this database, or with no file, its examples",
-      ).conflicts(['databases', 'evidence']),
-    )
+    .addOption(db.conflicts(['databases', 'evidence']))
     .option('--evidence', 'give each question\'s "evidence" to the model as a note')
     .option('--sample <count>', 'ask only this many questions, drawn at random', wholeNumber)
     .option('--seed <text>', 'decides the sample', '1')
@@ -244,9 +206,7 @@ function addEvalCommands(program: Command): void {
     .option('--keep-distinct', 'with --databases, compare results without first removing DISTINCT from both queries')
     .option('--out <file>', 'write each result as it comes, and resume from this file')
     .option('--no-cache', 'neither use nor save model replies')
-    .addOption(
-      new Option('--candidate <model>', 'ask this model too, and say whether to switch to it').conflicts('out'),
-    )
+    .addOption(candidate.conflicts('out'))
     .addOption(new Option('--compare <files...>', 'list what changed between two --out files').conflicts(RUN_OPTIONS))
     .option(...JSON_FLAG)
     .action(async (file, options) => (await import('./commands/eval.ts')).evalCommand(file, options));
@@ -258,6 +218,18 @@ function onDatabase(parent: Command, usage: string, description: string): Comman
     .command(usage)
     .description(description)
     .requiredOption('--db <database>', "a registered database's name, a path or a URL");
+}
+
+/**
+ * Returns a function that adds a `--db` command to `parent`. The command opens its database, and calls the function
+ * `name` of the loaded file with the services, its arguments and its options.
+ */
+function commandsIn<Name extends string>(parent: Command, loadFile: () => Promise<Record<Name, Action>>) {
+  return (usage: string, description: string, name: Name) =>
+    onDatabase(parent, usage, description).action(async function (...args) {
+      const [file, { withDatabase }] = await Promise.all([loadFile(), import('./services.ts')]);
+      await withDatabase(this.opts().db, async (services) => file[name](services, ...args));
+    });
 }
 
 function wholeNumber(text: string): number {

@@ -15,6 +15,9 @@ export interface Services {
   limits: ReturnType<typeof limitsOf>;
 }
 
+/** The services of a command that works on the database named by `--db`. */
+export type DatabaseServices = Services & { database: Database };
+
 /** Opens what every command needs, and closes it when `use` ends. */
 export async function withServices<T>(use: (services: Services) => Promise<T>, settings = loadSettings()): Promise<T> {
   commandNames.ask = settings.ASKROWS_COMMAND;
@@ -43,9 +46,8 @@ export async function withServices<T>(use: (services: Services) => Promise<T>, s
   }
 }
 
-/** Runs a command on the database that `--db` names. */
-export function withDatabase<T>(db: string, use: (services: Services, database: Database) => Promise<T>): Promise<T> {
-  return withServices((services) => use(services, services.databases.find(db)));
+export function withDatabase<T>(db: string, use: (services: DatabaseServices) => Promise<T>): Promise<T> {
+  return withServices((services) => use({ ...services, database: services.databases.find(db) }));
 }
 
 function limitsOf(settings: Settings) {

@@ -21,19 +21,15 @@ const wholeOrNone = (min: number, max: number) =>
     error: `must be a whole number from ${min} to ${max}, or none`,
   });
 const PRICE = /^(.+?)\s*=\s*(\d*\.?\d+)\s*\/\s*(\d*\.?\d+)$/;
+const priceEntry = ([, model = '', read, written]: string[]) =>
+  [model, { prompt: Number(read), completion: Number(written) }] as const;
+const PRICES_ERROR =
+  'must be like my-model=0.10/0.50, with dollars for a million tokens read and written, and commas between models';
 const prices = z
   .string()
-  .transform((text) => text.split(',').map((entry) => PRICE.exec(entry.trim())))
-  .refine((entries) => entries.every(Boolean), {
-    error:
-      'must be like my-model=0.10/0.50, with dollars for a million tokens read and written, and commas between models',
-  })
-  .transform(
-    (entries) =>
-      new Map(
-        entries.map((entry) => [String(entry?.[1]), { prompt: Number(entry?.[2]), completion: Number(entry?.[3]) }]),
-      ),
-  );
+  .transform((text) => text.split(',').map((entry) => PRICE.exec(entry.trim()) ?? []))
+  .refine((entries) => entries.every((entry) => entry.length > 0), { error: PRICES_ERROR })
+  .transform((entries) => new Map(entries.map(priceEntry)));
 const httpUrl = z.url({ protocol: /^https?$/, error: 'must be an http:// or https:// URL' });
 const serverUrl = (scheme: RegExp, error: string) =>
   z.string().refine((text) => scheme.test(schemeOf(text) ?? ''), { error });

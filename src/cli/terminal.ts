@@ -1,21 +1,23 @@
 import { createInterface } from 'node:readline';
 import stringWidth from 'string-width';
 
+/** How much of an example's id is printed. */
+export const SHORT_ID_CHARS = 10;
+
 /** Escapes control characters, so that a stored value cannot send commands to the terminal. */
 export function printable(text: string): string {
   return text.replace(/[^\P{Cc}\n\t]/gu, (control) => `\\x${control.charCodeAt(0).toString(16).padStart(2, '0')}`);
 }
 
-/** Lays out columns under a ruled header. `isNumeric` says which of them align to the right. */
-export function textTable(header: string[], rows: string[][], isNumeric: boolean[]): string {
+/** Lays out columns under a ruled header. `isNumeric` says whether a column aligns to the right. */
+export function textTable(header: string[], rows: string[][], isNumeric: (column: number) => boolean): string {
+  const alignsRight = header.map((_, at) => isNumeric(at));
   const oneLine = (text: string) => printable(text).replaceAll('\n', '\\n').replaceAll('\t', '\\t');
   const lines = [header, ...rows].map((line) => line.map(oneLine));
-  const widths = header.map((_, at) =>
-    lines.reduce((widest, line) => Math.max(widest, stringWidth(line[at] ?? '')), 0),
-  );
+  const widths = header.map((_, at) => lines.reduce((most, line) => Math.max(most, stringWidth(line[at] ?? '')), 0));
   const pad = (text: string, at: number) => {
     const gap = ' '.repeat((widths[at] ?? 0) - stringWidth(text));
-    return isNumeric[at] ? gap + text : text + gap;
+    return alignsRight[at] ? gap + text : text + gap;
   };
   const [top, ...body] = lines.map((line) => line.map(pad).join('  ').trimEnd());
   return [top, widths.map((width) => '-'.repeat(width)).join('  '), ...body].join('\n');

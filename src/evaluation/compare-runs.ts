@@ -41,16 +41,11 @@ export function compareRuns(first: Result[], second: Result[]) {
   };
 }
 
-interface SwitchAdvice {
-  decision: 'switch' | 'keep' | 'unsure';
-  text: string;
-}
-
 /**
  * Advises whether to switch from the first run's model to the second's. A wrong answer with no warning is the worst
  * outcome, so more right answers do not make up for more of those.
  */
-export function switchAdvice(pairs: { before: Verdict; after: Verdict }[]): SwitchAdvice {
+export function switchAdvice(pairs: { before: Verdict; after: Verdict }[]) {
   const shift = (holds: (verdict: Verdict) => boolean) => {
     const before = pairs.filter((pair) => holds(pair.before)).length;
     const after = pairs.filter((pair) => holds(pair.after)).length;
@@ -61,7 +56,7 @@ export function switchAdvice(pairs: { before: Verdict; after: Verdict }[]): Swit
   const right = shift(isRight);
   const unwarned = shift((verdict) => verdict === 'wrong');
   const figures = `Of ${pairs.length} questions, right answers went ${right.text}, and wrong ones with no warning ${unwarned.text}.`;
-  const advise = (decision: SwitchAdvice['decision'], text: string) => ({ decision, text: `${figures}\n${text}` });
+  const advise = (decision: 'switch' | 'keep' | 'unsure', text: string) => ({ decision, text: `${figures}\n${text}` });
 
   if (right.rise < 0 && right.isClear) return advise('keep', 'Do not switch: it is right less often.');
   if (unwarned.rise > 0 && (unwarned.isClear || right.isClear)) {

@@ -16,9 +16,7 @@ type Reply = z.infer<typeof replySchema>;
 
 /** These errors would fail any question, so they say nothing about accuracy. */
 const OUTAGES = new Set<ModelErrorCode>(['bad-key', 'no-credit', 'unknown-model', 'rate-limited', 'unavailable']);
-/**
- * The cache files entries under a database and a kind. Replies belong to no database, so they get a name of their own.
- */
+/** The cache files entries under a database and a kind. Replies belong to no database, so they get their own name. */
 const CACHE_AREA = ['evaluation', 'reply'] as const;
 
 /** Wraps an evaluation's models, to cache their replies and to notice when one is out of service. */

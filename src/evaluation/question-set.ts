@@ -1,4 +1,5 @@
 import { hash } from 'node:crypto';
+import { existsSync } from 'node:fs';
 import { join } from 'node:path';
 import { z } from 'zod';
 import type { Ask } from '../answer/answer-question.ts';
@@ -13,9 +14,7 @@ import { withStandardStrings } from './score.ts';
 export interface GoldQuestion {
   database: string;
   question: string;
-  /**
-   * An answer is right if it matches any of these queries. The list is empty if the data cannot answer the question.
-   */
+  /** An answer is right if it matches any of these queries. There are none if the data cannot answer the question. */
   gold: string[];
   hardness?: string;
   notes?: string[];
@@ -23,12 +22,7 @@ export interface GoldQuestion {
   askedOn?: string | null;
 }
 
-interface NumberedQuestion extends GoldQuestion {
-  /** The question's position in the whole set, from 0. */
-  index: number;
-  /** A hash of the question's content, which is the same in every run and every sample. */
-  id: string;
-}
+type KeyedQuestion = GoldQuestion & { keys: string[] };
 
 const MAX_FAULTS = 10;
 const text = z.string({ error: ({ input }) => (input === undefined ? 'is missing' : 'must be text') }).trim();
@@ -94,7 +88,25 @@ export function sqlitePath(folder: string, database: string): string {
   return join(folder, database, `${database}.sqlite`);
 }
 
-export function numberQuestions<T extends GoldQuestion>(questions: T[]): (T & NumberedQuestion)[] {
+/** Where each question's database is, in a folder that has a folder for each. */
+export function sqliteLocations(questions: GoldQuestion[], folder: string): Map<string, string> {
+  const locations = new Map(questions.map(({ database }) => [database, sqlitePath(folder, database)]));
+  const missing = [...locations.values()].filter((path) => !existsSync(path));
+  if (missing.length === 0) return locations;
+  throw new UserError(`Check --databases, or remove the questions on what is missing:\n${missing.join('\n')}`);
+}
+
+/** The questions of a file of held-out examples, which must all be on one database. */
+export function heldOutPairs(file: string) {
+  const questions = readQuestionFile(file);
+  if (new Set(questions.map(({ database }) => database)).size > 1) {
+    throw new UserError(`${file} has questions on several databases. Use --databases in place of --db.`);
+  }
+  return questions.map(({ question, gold: [sql = ''], askedOn }) => ({ question, sql, askedOn }));
+}
+
+/** Gives each question its `index` in the whole set, and an `id` that is the same in every run and every sample. */
+export function numberQuestions<T extends GoldQuestion>(questions: T[]) {
   const seen = new Map<string, number>();
   return questions.map((entry, index) => {
     const content = JSON.stringify([entry.database, entry.question, entry.gold]);
@@ -105,7 +117,7 @@ export function numberQuestions<T extends GoldQuestion>(questions: T[]): (T & Nu
 }
 
 /** Draws a sample, and keeps the questions' order. With the same seed, a larger sample includes every smaller one. */
-export function sampleQuestions<T extends NumberedQuestion>(questions: T[], size: number, seed: string): T[] {
+export function sampleQuestions<T extends { id: string }>(questions: T[], size: number, seed: string): T[] {
   const ranks = questions.map(({ id }) => hash('sha256', `${seed} ${id}`));
   const drawn = new Set(ranks.toSorted().slice(0, size));
   return questions.filter((_, at) => drawn.has(ranks[at] as string));
@@ -164,12 +176,7 @@ function momentOn(date: string, timeZone: string): Date {
 }
 
 /** Draws a sample of training lines, and holds `percent` of it out for evaluation. */
-export function splitForTraining<T extends GoldQuestion & { keys: string[] }>(
-  lines: T[],
-  size: number,
-  percent: number,
-  seed: string,
-) {
+export function splitForTraining<T extends KeyedQuestion>(lines: T[], size: number, percent: number, seed: string) {
   const chosen: T[] = sampleQuestions(numberQuestions(lines), size, seed);
   const held = holdOut(chosen, ({ keys }) => keys, percent, seed);
   if (percent > 0 && held.size === 0) {

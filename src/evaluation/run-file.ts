@@ -31,14 +31,10 @@ const resultSchema = z.object({
 
 type RunHeader = z.output<typeof headerSchema>;
 export type Result = z.output<typeof resultSchema>;
-
-export interface Run {
-  header: RunHeader;
-  results: Result[];
-}
+export type Run = ReturnType<typeof readRun>;
 
 /** Reads a run file, which is JSON Lines: a header, then one result on each line. */
-export function readRun(path: string): Run {
+export function readRun(path: string) {
   const lines = onFile(path, () => readFileSync(path, 'utf8')).split('\n');
   if (isHalfLine(lines.at(-1) ?? '')) lines.pop();
   try {

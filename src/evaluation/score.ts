@@ -21,11 +21,7 @@ export const VERDICTS = {
 
 export type Verdict = keyof typeof VERDICTS;
 
-interface Score {
-  verdict: Verdict;
-  /** Why the question was left out. */
-  problem?: string;
-}
+type Score = { verdict: Verdict; problem?: string };
 
 interface Scoring {
   /** The database as the question saw it. */
@@ -50,7 +46,7 @@ export function isRight(verdict: Verdict): boolean {
   return verdict === 'right' || verdict === 'rightWarned';
 }
 
-/** Judges an outcome by comparing its rows with those of the gold queries. */
+/** Judges an outcome by comparing its rows with those of the gold queries. `problem` says why it was left out. */
 export async function score(outcome: Outcome, gold: string[], scoring: Scoring): Promise<Score> {
   const runs: (Reference | string)[] = [];
   for (const sql of gold) runs.push(await runGold(sql, scoring));
@@ -87,15 +83,13 @@ async function matches({ sql, result }: Answered, references: Reference[], scori
   if (result.truncated) return false;
   const { view, keepDistinct, mayAddColumns } = scoring;
   // BlendSQL cannot run again without more model calls.
-  if (keepDistinct || isBlendSql(sql, view.schema.dialect)) {
-    return references.some(({ written, isOrdered }) => sameRows(written, result, { isOrdered, mayAddColumns }));
-  }
-  const plain = withoutDistinct(sql, view.schema.dialect);
+  const isAsWritten = keepDistinct || isBlendSql(sql, view.schema.dialect);
+  const plain = isAsWritten ? sql : withoutDistinct(sql, view.schema.dialect);
   try {
-    const compared = plain === sql ? result : await view.run(plain, LARGE_LIMITS);
-    return (
-      !compared.truncated &&
-      references.some((gold) => sameRows(gold.compared, compared, { isOrdered: gold.isOrdered, mayAddColumns }))
+    const rows = plain === sql ? result : await view.run(plain, LARGE_LIMITS);
+    if (rows.truncated) return false;
+    return references.some(({ written, compared, isOrdered }) =>
+      sameRows(isAsWritten ? written : compared, rows, { isOrdered, mayAddColumns }),
     );
   } catch (error) {
     if (!isQueryFault(error)) throw error;
@@ -113,10 +107,8 @@ function withoutDistinct(sql: string, dialect: Dialect): string {
   const removed = tokenize(sql, dialect).filter(
     (token, at, tokens) => keyword(token) === 'distinct' && !['from', 'on'].includes(keyword(tokens[at + 1])),
   );
-  return applyEdits(
-    sql,
-    removed.map((token) => ({ ...token, text: '' })),
-  );
+  const edits = removed.map((token) => ({ ...token, text: '' }));
+  return applyEdits(sql, edits);
 }
 
 /**
@@ -132,8 +124,6 @@ export function withStandardStrings(sql: string, { dialect, tables }: Schema): s
   const stored = used.flatMap((table) => [table, ...table.columns]).map(({ name }) => name);
   const names = new Set([...aliases, ...stored].map((name) => name.toLowerCase()));
   const strings = tokens.filter((token) => token.text.startsWith('"') && !names.has(unquoted(token).toLowerCase()));
-  return applyEdits(
-    sql,
-    strings.map((token) => ({ ...token, text: dialect.quoteText(unquoted(token)) })),
-  );
+  const edits = strings.map((token) => ({ ...token, text: dialect.quoteText(unquoted(token)) }));
+  return applyEdits(sql, edits);
 }

@@ -1,19 +1,21 @@
 import { existsSync } from 'node:fs';
 import PQueue from 'p-queue';
-import { type AppParts, operatorGrant } from '../app/access.ts';
+import type { AppParts } from '../app/access.ts';
 import { reviewStatus } from '../app/review/examples.ts';
 import { Catalog } from '../catalog/catalog.ts';
 import { UserError } from '../core/errors.ts';
 import type { Database } from '../database/database.ts';
 import type { DatabaseView } from '../database/database-view.ts';
+import { wholeDatabase } from '../database/grant.ts';
 import { NoteFinder } from '../knowledge/notes/note-finder.ts';
+import type { Message } from '../model/model.ts';
 import type { PromptExample } from '../prompt/build-prompt.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Schema } from '../sql/schema.ts';
 import type { Pair } from '../store/examples/pairs.ts';
 import { questionKey, sqlKey } from '../store/pair-keys.ts';
 import { type Skip, trainableExample } from './trainable-example.ts';
-import { type LentTable, lendTables, type TrainingLine, type TrainingSource, trainingLine } from './training-line.ts';
+import { type LentTable, lendTables, type TrainingSource, trainingLine } from './training-line.ts';
 
 /** Each database has a process of its own, which is slow to start. */
 const DATABASES_AT_ONCE = 3;
@@ -30,22 +32,19 @@ export interface Material {
   lent: LentTable[];
 }
 
-interface Question {
-  database: string;
-  question: string;
-  askedOn?: string | null;
-}
-
-/** A question from a file. `index` is its place there, and `path` is its database's file. */
-type FileQuestion = Question & { index: number; path: string; sqlOn(schema: Schema): string };
-type Candidate = Question & { gold: string[]; index: number; example: PromptExample; source: TrainingSource };
-export type Skipped = Skip & { index: number };
+/** `index` is the question's place in its file, or among the saved examples. */
+type Question = { index: number; database: string; question: string; askedOn?: string | null };
+/** `path` is the file of the question's database. */
+type FileQuestion = Question & { path: string; sqlOn(schema: Schema): string };
+type Numbered = Question & Pair;
+type Candidate = Question & { gold: string[]; example: PromptExample; source: TrainingSource };
+type Skipped = Skip & { index: number };
 /** Lines that share one of their `keys` have the same question or the same SQL. */
-export type Line = Candidate & TrainingLine & { keys: string[] };
+export type Line = Candidate & { messages: Message[]; tokens: number; keys: string[] };
 
 /** Gathers a database's saved examples. Those that do not teach, or are confined to some channels, are skipped. */
 export async function savedMaterial(parts: DatasetParts, database: Database): Promise<Material> {
-  const view = await database.view(operatorGrant(database));
+  const view = await database.view(wholeDatabase(database));
   const { review, examples } = parts.store;
   const all = await review.all(view.name);
   const teaching = new Set((await examples.list(view.name)).map(({ id }) => id));
@@ -54,7 +53,7 @@ export async function savedMaterial(parts: DatasetParts, database: Database): Pr
   const open = all.flatMap((pair, index) => {
     if (!teaching.has(pair.id)) withheld.push({ index, reason: 'held', detail: reviewStatus(pair) });
     else if (confined.has(pair.id)) withheld.push({ index, reason: 'confined' });
-    else return { pair, index, database: view.name };
+    else return { ...pair, index, database: view.name };
     return [];
   });
   return { entries: [...withheld, ...(await examine(parts, view, open)).entries], lent: [] };
@@ -62,19 +61,8 @@ export async function savedMaterial(parts: DatasetParts, database: Database): Pr
 
 /** Gathers a file's questions. What an admin has hidden in one of their databases stays hidden. */
 export async function fileMaterial(parts: DatasetParts, all: FileQuestion[]): Promise<Material> {
-  const found = await new PQueue({ concurrency: DATABASES_AT_ONCE }).addAll(
-    [...Map.groupBy(all, ({ path }) => path)].map(([path, questions]) => async (): Promise<Material> => {
-      const skipAll = (detail: string): Material => ({
-        entries: questions.map(({ index }) => ({ index, reason: 'noDatabase', detail })),
-        lent: [],
-      });
-      if (!existsSync(path)) return skipAll(path);
-      return examineFile(parts, path, questions).catch((error) => {
-        if (!(error instanceof QueryError || error instanceof UserError)) throw error;
-        return skipAll(`${path}: ${error.message}`);
-      });
-    }),
-  );
+  const tasks = [...Map.groupBy(all, ({ path }) => path)].map((group) => () => examineFile(parts, ...group));
+  const found = await new PQueue({ concurrency: DATABASES_AT_ONCE }).addAll(tasks);
   return {
     entries: found.flatMap(({ entries }) => entries).sort((a, b) => a.index - b.index),
     lent: found.flatMap(({ lent }) => lent),
@@ -101,29 +89,31 @@ export function makeLines({ entries, lent }: Material, { seed, tokens }: { seed:
   return { lines, skipped };
 }
 
+/** Examines the questions on one database file, or skips them all if it cannot be read. */
 async function examineFile(parts: DatasetParts, path: string, questions: FileQuestion[]): Promise<Material> {
-  const database = parts.databases.find(path);
+  const skipAll = (detail: string): Material => ({
+    entries: questions.map(({ index }) => ({ index, reason: 'noDatabase', detail })),
+    lent: [],
+  });
+  if (!existsSync(path)) return skipAll(path);
+  let database: Database | undefined;
   try {
+    database = parts.databases.find(path);
     // This schema includes hidden columns. Otherwise the quoted name of one would be taken for a string.
     const whole = await database.admin.fullSchema();
-    const pairs = questions.map(({ question, sqlOn, askedOn, index, database }) => ({
-      index,
-      database,
-      pair: { question, askedOn, sql: sqlOn(whole) },
-    }));
-    const { entries, source } = await examine(parts, await database.view(operatorGrant(database)), pairs);
+    const pairs = questions.map((question) => ({ ...question, sql: question.sqlOn(whole) }));
+    const { entries, source } = await examine(parts, await database.view(wholeDatabase(database)), pairs);
     const isRegistered = parts.databases.names().includes(database.name);
-    return { entries, lent: isRegistered ? [] : lendTables(source.schema, source.profiles) };
+    return { entries, lent: isRegistered ? [] : lendTables(source) };
+  } catch (error) {
+    if (!(error instanceof QueryError || error instanceof UserError)) throw error;
+    return skipAll(`${path}: ${error.message}`);
   } finally {
-    await database.close();
+    await database?.close();
   }
 }
 
-async function examine(
-  { store, budgetTokens, lowCardinality }: DatasetParts,
-  view: DatabaseView,
-  pairs: { pair: Pair; index: number; database: string }[],
-) {
+async function examine({ store, budgetTokens, lowCardinality }: DatasetParts, view: DatabaseView, pairs: Numbered[]) {
   const { schema } = view;
   const source: TrainingSource = {
     schema,
@@ -132,9 +122,9 @@ async function examine(
     lesson: view.sharing === 'rows' ? 'rules' : 'none',
   };
   const entries: (Candidate | Skipped)[] = [];
-  for (const { pair, index, database } of pairs) {
+  for (const pair of pairs) {
     const example = await trainableExample(view, pair);
-    const { question, sql, askedOn } = pair;
+    const { index, database, question, sql, askedOn } = pair;
     if ('reason' in example) entries.push({ ...example, index });
     else entries.push({ index, database, question, gold: [sql], askedOn, example, source });
   }

@@ -34,10 +34,8 @@ export async function trainableExample(view: DatabaseView, pair: Pair): Promise<
 /** Looks for a personal value in the question, in a comment, and in any condition on a personal column. */
 function holdsPersonalValue(view: DatabaseView, { question, sql }: Pair): boolean {
   const tokens = tokenize(sql, view.schema.dialect);
-  const comments = applyEdits(
-    sql,
-    tokens.map((token) => ({ ...token, text: '' })),
-  );
+  const withoutCode = tokens.map((token) => ({ ...token, text: '' }));
+  const comments = applyEdits(sql, withoutCode);
   const words = `${question} ${comments}`.split(/[\s"'?,]+/).map((word) => word.replace(/\.$/, ''));
   if ([question, comments, ...words].some(isSensitiveValue)) return true;
 

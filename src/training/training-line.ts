@@ -20,12 +20,6 @@ export interface TrainingSource {
   notes: string[];
 }
 
-export interface TrainingLine {
-  messages: Message[];
-  /** The sum of the tokens of its parts, which slightly overestimates the whole. */
-  tokens: number;
-}
-
 /** A table that may pad the lines of another database. */
 export interface LentTable {
   table: Table;
@@ -41,14 +35,14 @@ interface LineOptions {
 
 /**
  * Builds a training line: an example with the tables that it needs, padded with others and shuffled, so that a model
- * learns to choose its tables and learns nothing from their order. It returns undefined if the needed tables do not
- * fit.
+ * learns to choose its tables and learns nothing from their order. Returns undefined if the needed tables do not fit.
+ * `tokens` is the sum over the line's parts, which slightly overestimates the whole.
  */
 export function trainingLine(
   example: PromptExample,
   { schema, profiles, lesson, notes }: TrainingSource,
   { budgetTokens, seed, lent }: LineOptions,
-): TrainingLine | undefined {
+) {
   const system: Message = { role: 'system', content: instructions(schema, lesson) };
   const pair = exampleMessages(example, schema);
   let room = budgetTokens - countMessageTokens([system, ...pair]) - countTokens(notesSection(notes));
@@ -71,13 +65,13 @@ export function trainingLine(
   for (const table of shuffled(schema.tables, seedFor('padding'))) {
     if (!texts.has(table)) add(table, statementText(table, schema), values(table));
   }
-  borrowTables(shuffled(lent, seedFor('lent')), { own: schema.tables, needed }, (one) => add(one.table, ...one.parts));
+  borrowTables(shuffled(lent, seedFor('lent')), schema.tables, needed, (one) => add(one.table, ...one.parts));
   const tables = [...shuffled([...texts.values()], seedFor('order'))].join('');
-  const messages = [{ ...system, content: system.content + tables + notesSection(notes) }, ...pair];
+  const messages: Message[] = [{ ...system, content: system.content + tables + notesSection(notes) }, ...pair];
   return { messages, tokens: budgetTokens - room };
 }
 
-export function lendTables(schema: Schema, profiles: Map<Table, ColumnProfile[]>): LentTable[] {
+export function lendTables({ schema, profiles }: TrainingSource): LentTable[] {
   return schema.tables.map((table) => ({
     table,
     parts: [statementText(table, schema), valuesText(table, profiles.get(table), schema)],
@@ -89,11 +83,7 @@ export function lendTables(schema: Schema, profiles: Map<Table, ColumnProfile[]>
  * `Students` or `student_list` would be a second right answer, and a lent key that references `student` would be a join
  * that does not exist.
  */
-function borrowTables(
-  lent: Iterable<LentTable>,
-  { own, needed }: { own: Table[]; needed: Table[] },
-  add: (one: LentTable) => boolean,
-): void {
+function borrowTables(lent: Iterable<LentTable>, own: Table[], needed: Table[], add: (one: LentTable) => boolean) {
   const ownKeys = new Set(own.flatMap((table) => nameOf(table).keys));
   const neededWords = new Set(needed.flatMap((table) => nameOf(table).words));
   const taken = new Set(ownKeys);

@@ -163,22 +163,29 @@ export async function importExamples({ store }: AppParts, principal: Principal, 
   return { count: pairs.length, added, retired };
 }
 
-/**
- * The examples that teach, as JSON Lines, and the number of the others. One that no longer runs gives only its problem,
- * because its question or its SQL may hold a value of a column that has since been hidden.
- */
+/** The examples that teach, as JSON Lines, the problems of those that no longer run, and the number of the others. */
 export async function exportExamples({ store }: AppParts, principal: Principal, database: Database) {
   requireOperator(principal);
+  const teaching = await store.examples.list(database.name);
+  const { sound, problems } = await splitByProblem(database, teaching);
+  const notTeaching = (await store.review.all(database.name)).length - teaching.length;
+  return { lines: sound.map((example) => exampleLine(example)), problems, notTeaching };
+}
+
+/**
+ * Finds the examples that still run. Of each other one, only its problem is returned, because its question or its SQL
+ * may hold a value of a column that has since been hidden.
+ */
+export async function splitByProblem<Example extends Pair>(database: Database, examples: Example[]) {
   const view = await database.view(operatorGrant(database));
-  const teaching = await store.examples.list(view.name);
-  const lines: string[] = [];
+  const sound: Example[] = [];
   const problems: string[] = [];
-  for (const example of teaching) {
+  for (const example of examples) {
     const problem = await problemOf(view, example);
-    if (problem === null) lines.push(exampleLine(example));
+    if (problem === null) sound.push(example);
     else problems.push(problem);
   }
-  return { lines, problems, notTeaching: (await store.review.all(view.name)).length - teaching.length };
+  return { sound, problems };
 }
 
 /** An example's review status in words. They leave out its `problem`, which could quote the example. */

@@ -1,10 +1,10 @@
 import { AS_OPERATOR } from '../../app/access.ts';
 import { bindChannel } from '../../app/admin/bindings.ts';
-import { changeDatabase, type DatabaseChange, openNotebook } from '../../app/admin/databases.ts';
+import { changeDatabase, openNotebook } from '../../app/admin/databases.ts';
 import { UserError } from '../../core/errors.ts';
 import { readText } from '../../core/read-text.ts';
 import type { Notebook } from '../../knowledge/notes/notebook.ts';
-import { withDatabase, withServices } from '../services.ts';
+import { type DatabaseServices, withServices } from '../services.ts';
 import { printable } from '../terminal.ts';
 
 interface BindOptions {
@@ -30,39 +30,45 @@ export function bind(channelId: string, name: string, { only, all, answers }: Bi
   });
 }
 
-/** Runs `hide`, `show`, `sharing` or `time-zone`. */
-export function change(what: DatabaseChange, argument: string, { db }: { db: string }): Promise<void> {
-  return withDatabase(db, async (services, database) => {
-    console.log(await changeDatabase(services, AS_OPERATOR, database, what, argument));
-    if (what === 'hide') await printLeftOut(await openNotebook(services, AS_OPERATOR, database), 'everywhere');
-  });
+export async function hide(services: DatabaseServices, target: string): Promise<void> {
+  console.log(await changeDatabase(services, AS_OPERATOR, services.database, 'hide', target));
+  await printLeftOut(await notebookOf(services), 'everywhere');
 }
 
-export function listNotes({ db }: { db: string }): Promise<void> {
-  return withNotebook(db, async (notebook) => {
-    const notes = await notebook.list();
-    if (notes.length === 0) console.error('There are no notes yet. Add one with askrows notes add.');
-    for (const { line } of notes) console.log(printable(line));
-  });
+export async function show(services: DatabaseServices, target: string): Promise<void> {
+  console.log(await changeDatabase(services, AS_OPERATOR, services.database, 'show', target));
 }
 
-export function addNote(text: string, { db, on }: { db: string; on?: string }): Promise<void> {
-  return withNotebook(db, async (notebook) => console.log(printable(await notebook.add(text, on))));
+export async function share(services: DatabaseServices, level: string): Promise<void> {
+  console.log(await changeDatabase(services, AS_OPERATOR, services.database, 'share', level));
 }
 
-export function removeNote(id: string, { db }: { db: string }): Promise<void> {
-  return withNotebook(db, async (notebook) => console.log(await notebook.remove(id)));
+export async function setZone(services: DatabaseServices, zone = '', { storedIn }: { storedIn?: string } = {}) {
+  const zones = storedIn === undefined ? zone : `${zone} --stored-in ${storedIn}`;
+  console.log(await changeDatabase(services, AS_OPERATOR, services.database, 'setTimeZone', zones));
 }
 
-export function importNotes(file: string, { db }: { db: string }): Promise<void> {
-  return withNotebook(db, async (notebook) => {
-    const { summary, unmatched } = await notebook.import(readText(file));
-    console.log(printable([summary, ...unmatched].join('\n')));
-  });
+export async function listNotes(services: DatabaseServices): Promise<void> {
+  const notes = await (await notebookOf(services)).list();
+  if (notes.length === 0) console.error('There are no notes yet. Add one with askrows notes add.');
+  for (const { line } of notes) console.log(printable(line));
 }
 
-function withNotebook(db: string, use: (notebook: Notebook) => Promise<void>): Promise<void> {
-  return withDatabase(db, async (services, database) => use(await openNotebook(services, AS_OPERATOR, database)));
+export async function addNote(services: DatabaseServices, words: string[], { on }: { on?: string }): Promise<void> {
+  console.log(printable(await (await notebookOf(services)).add(words.join(' '), on)));
+}
+
+export async function removeNote(services: DatabaseServices, id: string): Promise<void> {
+  console.log(await (await notebookOf(services)).remove(id));
+}
+
+export async function importNotes(services: DatabaseServices, file: string): Promise<void> {
+  const { summary, unmatched } = await (await notebookOf(services)).import(readText(file));
+  console.log(printable([summary, ...unmatched].join('\n')));
+}
+
+function notebookOf(services: DatabaseServices): Promise<Notebook> {
+  return openNotebook(services, AS_OPERATOR, services.database);
 }
 
 /** Names the notes that answers go without, now that less of the database is visible. */

@@ -1,57 +1,53 @@
 import { clarified, type Earlier } from '../../answer/follow-up/restate.ts';
 import type { Blending } from '../../answer/run-sql.ts';
-import { operatorGrant } from '../../app/access.ts';
 import { type Asked, askNow, previewPrompt, runSqlNow, type Source, type Supervision } from '../../app/query-now.ts';
 import { UserError } from '../../core/errors.ts';
+import { wholeDatabase } from '../../database/grant.ts';
 import { startProgressBar } from '../../model/local/progress-bar.ts';
 import { warningText } from '../../present/warnings.ts';
 import type { Confirm, Outcome } from '../../store/outcome.ts';
 import { openAnswerer, openBlending, openPrompter } from '../open-answerer.ts';
-import { printFailure, printOutcome } from '../print-outcome.ts';
+import { printOutcome } from '../print-outcome.ts';
 import { type Services, withServices } from '../services.ts';
 import { openLines, printable, type ReadLine } from '../terminal.ts';
 
-interface AskOptions {
-  db: string;
-  json?: boolean;
-  yes?: boolean;
-}
+type AskOptions = { db: string; json?: boolean; yes?: boolean };
 
 const HOW = 'Ask a question, then follow it up. An empty line starts a new subject, and Ctrl-D ends.';
 /** A query with fewer model calls than this is over before a progress bar would help. */
 const LONG_RUN_CALLS = 10;
 
 /** With no question, this takes one after another from standard input. */
-export function ask(question: string | undefined, { db, json, yes }: AskOptions): Promise<void> {
-  return withServices(async (services) => {
+export async function ask(question: string | undefined, { db, json, yes }: AskOptions): Promise<void> {
+  await withServices(async (services) => {
     const source = operatorSource(services, db);
     // The database is opened first, so that one that cannot be read does not cost the download of a model.
     await source.database.view(source.grant);
     const answerer = await openAnswerer(services, console.error);
     const answer = (asked: Asked, readLine?: ReadLine) =>
-      printOutcome(() => supervised((by) => askNow(answerer.parts, source, asked, by), { yes, readLine }), json);
+      printOutcome(
+        supervised((by) => askNow(answerer, source, asked, by), { yes, readLine }),
+        json,
+      );
     try {
       await (question === undefined ? converse(answer) : answer({ question }));
     } finally {
       await answerer.close();
     }
-  }).catch((error) => printFailure(error, json));
+  }).catch((error) => printOutcome(Promise.reject(error), json));
 }
 
 export async function sql(query: string, { db, json, yes }: AskOptions): Promise<void> {
   async function run(services: Services) {
-    let blending: Blending | undefined;
-    async function getBlending() {
-      blending = await openBlending(services, console.error);
-      return blending;
-    }
+    let opened: Blending | undefined;
+    const getBlending = async () => (opened ??= await openBlending(services, console.error));
     try {
       return await supervised((by) => runSqlNow(getBlending, operatorSource(services, db), query, by), { yes });
     } finally {
-      await blending?.model.close();
+      await opened?.model.close();
     }
   }
-  await printOutcome(() => withServices(run), json);
+  await printOutcome(withServices(run), json);
 }
 
 export function prompt(question: string, { db, json }: AskOptions): Promise<void> {
@@ -65,7 +61,7 @@ export function prompt(question: string, { db, json }: AskOptions): Promise<void
 
 export function operatorSource({ databases }: Services, db: string): Source {
   const database = databases.find(db);
-  return { database, grant: operatorGrant(database) };
+  return { database, grant: wholeDatabase(database) };
 }
 
 /** Answers each line of standard input as a follow-up to the last line that got an answer. */

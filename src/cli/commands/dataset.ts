@@ -4,17 +4,9 @@ import { UserError } from '../../core/errors.ts';
 import { questionFileText, readQuestionFile, splitForTraining, sqlitePath } from '../../evaluation/question-set.ts';
 import { withStandardStrings } from '../../evaluation/score.ts';
 import type { Schema } from '../../sql/schema.ts';
-import {
-  type DatasetParts,
-  fileMaterial,
-  type Line,
-  type Material,
-  makeLines,
-  type Skipped,
-  savedMaterial,
-} from '../../training/dataset.ts';
-import { SKIP_REASONS } from '../../training/trainable-example.ts';
-import { type Services, withServices } from '../services.ts';
+import { fileMaterial, type Line, type Material, makeLines, savedMaterial } from '../../training/dataset.ts';
+import { SKIP_REASONS, type Skip } from '../../training/trainable-example.ts';
+import { type Services, withDatabase, withServices } from '../services.ts';
 import { printable } from '../terminal.ts';
 
 interface DatasetOptions {
@@ -31,8 +23,8 @@ const NUMBERS_LISTED = 10;
 
 export function exportDataset(options: DatasetOptions & { db: string }): Promise<void> {
   checkOutputs(options);
-  return withServices(async (services) => {
-    writeDataset(await savedMaterial(datasetParts(services, options), services.databases.find(options.db)), options);
+  return withDatabase(options.db, async (services) => {
+    writeDataset(await savedMaterial(datasetParts(services, options), services.database), options);
   });
 }
 
@@ -50,7 +42,7 @@ export function buildDataset(file: string, options: DatasetOptions & { databases
   });
 }
 
-function datasetParts(services: Services, { tokens }: DatasetOptions): DatasetParts {
+function datasetParts(services: Services, { tokens }: DatasetOptions) {
   return { ...services, budgetTokens: tokens, lowCardinality: services.settings.ASKROWS_LOW_CARDINALITY };
 }
 
@@ -79,7 +71,7 @@ function writeDataset(material: Material, options: DatasetOptions): number {
   return training.length;
 }
 
-function skipReport(skipped: Skipped[]): string[] {
+function skipReport(skipped: (Skip & { index: number })[]): string[] {
   return [...Map.groupBy(skipped, ({ reason }) => reason)].flatMap(([reason, all]) => [
     `Skipped ${all.length}: ${SKIP_REASONS[reason]}.`,
     ...[...Map.groupBy(all, ({ detail }) => detail)].map(([detail, alike]) => {

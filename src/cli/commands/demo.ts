@@ -25,13 +25,12 @@ export function demo(question: string): Promise<void> {
       await changeDatabase(services, AS_OPERATOR, database, 'share', 'rows');
     const answerer = await openAnswerer(services, console.error);
     try {
-      console.error(`\nQuestion: ${question || QUESTION}`);
-      await printOutcome(() =>
-        supervised((by) => askNow(answerer.parts, source, { question: question || QUESTION }, by)),
-      );
+      const asked = { question: question || QUESTION };
+      console.error(`\nQuestion: ${asked.question}`);
+      await printOutcome(supervised((by) => askNow(answerer, source, asked, by)));
       if (question) return;
       console.error('\nA query can also have the model read text. This one is ready-made:');
-      await printOutcome(() => runSqlNow(async () => answerer.parts.blending, source, READING, {}));
+      await printOutcome(runSqlNow(async () => answerer.blending, source, READING, {}));
     } finally {
       await answerer.close();
     }

@@ -1,13 +1,8 @@
+import { splitByProblem } from '../../app/review/examples.ts';
 import { UserError } from '../../core/errors.ts';
 import { type Comparison, compareRuns } from '../../evaluation/compare-runs.ts';
-import { readQuestionFile } from '../../evaluation/question-set.ts';
-import {
-  heldOutPairs,
-  OWN_DATA_RULES,
-  questionsFrom,
-  type RunOptions,
-  sqliteLocations,
-} from '../../evaluation/run-evaluation.ts';
+import { heldOutPairs, readQuestionFile, sqliteLocations } from '../../evaluation/question-set.ts';
+import { OWN_DATA_RULES, type RunOptions } from '../../evaluation/run-evaluation.ts';
 import { type Run, readRun } from '../../evaluation/run-file.ts';
 import { VERDICTS, type Verdict } from '../../evaluation/score.ts';
 import { type Accuracy, type Summary, summarize } from '../../evaluation/statistics.ts';
@@ -62,14 +57,13 @@ function evaluateOnDatabase(settings: Settings, db: string, file: string | undef
   return withServices(async (services) => {
     const database = services.databases.find(db);
     const pairs = file ? heldOutPairs(file) : await services.store.examples.list(database.name);
-    const { questions, problems } = await questionsFrom(database, pairs);
+    const { sound, problems } = await splitByProblem(database, pairs);
+    const { name } = database;
+    const questions = sound.map(({ question, sql, askedOn }) => ({ database: name, question, gold: [sql], askedOn }));
     for (const problem of problems) console.error(printable(`Left out an example that is set aside: ${problem}`));
     if (questions.length === 0) {
-      throw new UserError(
-        file
-          ? `No query in ${file} runs on this database. Check --db.`
-          : 'There are no examples to ask. A 👍 in Slack or an import adds one.',
-      );
+      if (file) throw new UserError(`No query in ${file} runs on this database. Check --db.`);
+      throw new UserError('There are no examples to ask. A 👍 in Slack or an import adds one.');
     }
     const subject = { services, open: async () => ({ database, goldDatabase: database }) };
     return evaluate(subject, questions, { ...options, ...OWN_DATA_RULES, areHeldOut: Boolean(file) });
@@ -87,13 +81,9 @@ function printRun(run: Run, json = false): void {
   const { header, results } = run;
   const summary = summarize(results);
   if (summary.total === 0) process.exitCode = 1;
-  const report = {
-    model: header.model,
-    today: header.today,
-    ...summary,
-    questions: results.map(({ prediction, ...question }) => question),
-    predictions: results.map(({ prediction }) => prediction),
-  };
+  const questions = results.map(({ prediction, ...question }) => question);
+  const predictions = results.map(({ prediction }) => prediction);
+  const report = { model: header.model, today: header.today, ...summary, questions, predictions };
   console.log(json ? JSON.stringify(report) : printable(runText(run)));
 }
 

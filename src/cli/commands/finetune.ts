@@ -26,7 +26,7 @@ export async function finetune(file: string | undefined, options: FinetuneOption
     if (Object.keys(options).length > 0) throw new UserError('Name the training file: finetune FILE --model NAME.');
     console.log(printable((await listJobs(client)).map(jobText).join('\n') || 'There are no fine-tuning jobs.'));
   } catch (error) {
-    throw new UserError(printable(error instanceof UserError ? error.message : explainRefusal(error, apiKey)));
+    throw error instanceof UserError ? error : new UserError(explainRefusal(error, apiKey));
   }
 }
 

@@ -3,16 +3,12 @@ import { readAudit, type Use, usageReport, useWords } from '../../app/admin/usag
 import { withServices } from '../services.ts';
 import { printable, textTable } from '../terminal.ts';
 
-interface AuditOptions {
-  days: number;
-  who?: string;
-  db?: string;
-  json?: boolean;
-}
+type ReportOptions = { days: number; who?: string; db?: string; json?: boolean };
 
 const HEADER = ['Channel', 'Questions', 'Answered', 'Thumbs-up', 'Tokens', 'Spend'];
+const isNumeric = (column: number) => column > 0;
 
-export function stats({ days, json }: { days: number; json?: boolean }): Promise<void> {
+export function stats({ days, json }: ReportOptions): Promise<void> {
   return withServices(async (services) => {
     const report = await usageReport(services, AS_OPERATOR, services.limits.prices, days);
     if (json) return console.log(JSON.stringify(report));
@@ -21,23 +17,16 @@ export function stats({ days, json }: { days: number; json?: boolean }): Promise
 
     const row = (name: string, use: Use) => [name, ...Object.values(useWords(use))];
     const rows = [...channels.map((use) => row(use.channelId ?? 'Other direct messages', use)), row('In all', total)];
-    console.log(`In Slack since ${since} (UTC)\n`);
-    console.log(
-      textTable(
-        HEADER,
-        rows,
-        HEADER.map((_, at) => at > 0),
-      ),
-    );
+    console.log(`In Slack since ${since} (UTC)\n\n${textTable(HEADER, rows, isNumeric)}`);
     const counted = failures.map(({ words, count }) => [words, String(count)]);
-    if (failures.length > 0) console.log(`\n${textTable(['Failure', 'Questions'], counted, [false, true])}`);
+    if (failures.length > 0) console.log(`\n${textTable(['Failure', 'Questions'], counted, isNumeric)}`);
     if (unpricedModels.length > 0) {
       console.error(printable(`\nFor spend, give ASKROWS_MODEL_PRICES a price for: ${unpricedModels.join(', ')}.`));
     }
   });
 }
 
-export function audit({ days, who, db, json }: AuditOptions): Promise<void> {
+export function audit({ days, who, db, json }: ReportOptions): Promise<void> {
   return withServices(async (services) => {
     const database = db === undefined ? undefined : services.databases.find(db).name;
     const keptDays = services.settings.ASKROWS_AUDIT_DAYS;
@@ -47,10 +36,8 @@ export function audit({ days, who, db, json }: AuditOptions): Promise<void> {
       count += 1;
       const fields = [entry.at.toISOString(), entry.who, entry.channelId, entry.database, entry.action];
       // An entry is kept to one line, so that a question cannot forge an entry.
-      const detail = entry.detail.replace(/\s+/g, ' ');
-      console.log(
-        json ? JSON.stringify(entry) : printable([...fields.map((field) => field ?? '-'), detail].join('  ')),
-      );
+      const line = [...fields.map((field) => field ?? '-'), entry.detail.replace(/\s+/g, ' ')].join('  ');
+      console.log(json ? JSON.stringify(entry) : printable(line));
     }
     if (count === 0) console.error(`There is no such entry since ${since.toISOString()}.`);
   });

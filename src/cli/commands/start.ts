@@ -1,5 +1,4 @@
 import { join } from 'node:path';
-import type { AnswerParts } from '../../answer/answer-question.ts';
 import { answerWithinBudget } from '../../app/ask.ts';
 import { ChartRenderer } from '../../present/chart/chart-renderer.ts';
 import { sendOutboxTask } from '../../slack/delivery/send-outbox-task.ts';
@@ -20,7 +19,6 @@ import { startAnswering } from '../../worker/worker.ts';
 import { chooseTransport, requireBotToken, requireDatabase, requireModel } from '../bot-settings.ts';
 import { type Answerer, openAnswerer } from '../open-answerer.ts';
 import { type Services, withServices } from '../services.ts';
-import type { Settings } from '../settings.ts';
 
 type Role = 'all' | 'slack' | 'worker';
 
@@ -52,7 +50,7 @@ async function runMonitored(services: Services, role: Role): Promise<void> {
 }
 
 async function run(services: Services, role: Role, status: Status): Promise<void> {
-  const { settings, logger, store, databases, limits } = services;
+  const { settings, logger, store, databases } = services;
   const { metrics } = status;
   const botToken = requireBotToken(settings);
   const transport = role === 'worker' ? undefined : chooseTransport(settings);
@@ -65,7 +63,7 @@ async function run(services: Services, role: Role, status: Status): Promise<void
   // staging, and one bot may be tried on several stores.
   const installation = `${workspace.botId} ${await store.createdAt()}`;
   const queue = await openJobQueue({ redisUrl: settings.REDIS_URL, installation, logger });
-  const parts = { workspace, directory, store, databases, logger, limits, queue, onAck: metrics.acked };
+  const parts = { ...services, workspace, directory, queue, onAck: metrics.acked };
   const charts = new ChartRenderer();
   const running: { stop(): Promise<void> }[] = [];
   let answerer: Answerer | undefined;
@@ -74,7 +72,7 @@ async function run(services: Services, role: Role, status: Status): Promise<void
     const inbox = new Inbox(join(settings.ASKROWS_DATA_DIR, 'inbox', workspace.botId), logger);
     const listening = transport && (await startListening(parts, transport, inbox));
     if (listening) running.push(listening);
-    if (answerer) running.push(...startWorker(parts, { settings, answering: answerer.parts, charts, metrics }));
+    if (answerer) running.push(...startWorker(parts, answerer, charts, metrics));
     // A listening process counts as healthy without Redis, because it still saves questions and Slack must reach it.
     status.parts = () => ({
       running: true,
@@ -82,7 +80,7 @@ async function run(services: Services, role: Role, status: Status): Promise<void
     });
     const stopping = stopRequest();
     const mode = transport && ('appToken' in transport ? 'Socket Mode' : `HTTP on port ${transport.port}`);
-    logger.info({ role, mode, model: answerer?.modelName, databases: databases.names() }, 'askrows is running');
+    logger.info({ role, mode, model: answerer?.model.name, databases: databases.names() }, 'askrows is running');
     const { signal, error } = await stopping;
     if (error) {
       logger.error({ error }, 'Stopping after an error. If Slack turned down a token, replace it and start again');
@@ -112,26 +110,17 @@ function stopRequest(): Promise<{ signal?: string; error?: string }> {
   });
 }
 
-interface WorkerTools {
-  settings: Settings;
-  answering: AnswerParts;
-  charts: ChartRenderer;
-  metrics: Metrics;
-}
-
 /** Starts answering questions, and the maintenance tasks that workers share. */
-function startWorker(parts: ListenerParts, tools: WorkerTools): { stop(): Promise<void> }[] {
-  const { store, queue, logger } = parts;
-  const { settings, answering, charts, metrics } = tools;
-
+function startWorker(parts: ListenerParts & Services, answerer: Answerer, charts: ChartRenderer, metrics: Metrics) {
+  const { settings, store, queue, logger } = parts;
   const delivery = createSlackDelivery(parts, charts);
   return [
-    startProfiling(parts, answering.prompter),
+    startProfiling(parts, answerer.prompter),
     startAnswering({
       store,
       queue,
       delivery,
-      answer: (request) => answerWithinBudget(parts, answering, request),
+      answer: (request) => answerWithinBudget(parts, answerer, request),
       logger,
       concurrency: settings.ASKROWS_CONCURRENCY,
       outageWaitMs: settings.ASKROWS_OUTAGE_WAIT_MS,

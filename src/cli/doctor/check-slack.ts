@@ -13,11 +13,10 @@ import { correctionForm } from '../../slack/review/correction-form.ts';
 import { loggable } from '../../slack/slack-errors.ts';
 import { openWorkspace, tokenError, type Workspace } from '../../slack/workspace.ts';
 import type { Outcome } from '../../store/outcome.ts';
-import { chooseTransport, requireBotToken } from '../bot-settings.ts';
+import { chooseTransport, MANIFEST, requireBotToken } from '../bot-settings.ts';
 import type { Settings } from '../settings.ts';
 import { type Finding, ok, problem, warning } from './finding.ts';
 
-const MANIFEST = new URL('../../../manifest.yml', import.meta.url);
 /**
  * The scopes without which the bot still answers in channels, and what is lost without each. The text also names the
  * events that a feature needs, because a token cannot list the app's events for us to check.
@@ -37,11 +36,8 @@ const UPGRADE = 'Paste the output of `askrows manifest` under "App Manifest", re
 
 export async function* checkSlack(settings: Settings): AsyncGenerator<Finding> {
   const botToken = requireBotToken(settings);
-  const workspace = await openWorkspace({
-    botToken,
-    apiUrl: settings.SLACK_API_URL,
-    logger: pino({ level: 'silent' }),
-  });
+  const logger = pino({ level: 'silent' });
+  const workspace = await openWorkspace({ botToken, apiUrl: settings.SLACK_API_URL, logger });
   yield ok(`The bot token works, in workspace ${workspace.teamId}.`);
 
   const { scopes } = workspace;
@@ -50,10 +46,9 @@ export async function* checkSlack(settings: Settings): AsyncGenerator<Finding> {
   if (!scopes) yield warning("Slack did not say which scopes the token has. Compare them with manifest.yml's.");
   else if (missing.length === 0) yield ok('It has every scope that askrows uses.');
   else {
-    const { optional = [], essential } = Object.groupBy(missing, (one) =>
-      FEATURES.has(one) ? 'optional' : 'essential',
-    );
-    if (essential) yield problem(`It lacks ${essential.join(', ')}. ${UPGRADE}`);
+    const essential = missing.filter((scope) => !FEATURES.has(scope));
+    if (essential.length > 0) yield problem(`It lacks ${essential.join(', ')}. ${UPGRADE}`);
+    const optional = missing.filter((scope) => FEATURES.has(scope));
     const losses = optional.map((scope) => `It lacks ${scope}, so ${FEATURES.get(scope)}`);
     if (losses.length > 0) yield warning([...losses, UPGRADE].join('\n'));
   }
@@ -73,9 +68,7 @@ async function* checkOtherHosts({ lookups }: Workspace): AsyncGenerator<Finding>
   // Slack discards an upload that is not completed.
   const { upload_url: uploadUrl } = await lookups.files
     .getUploadURLExternal({ filename: 'doctor.txt', length: 2 })
-    .catch((error: unknown) =>
-      Promise.reject(tokenError(error, 'an upload', 'Ask an admin whether apps may upload files.')),
-    );
+    .catch((error) => Promise.reject(tokenError(error, 'an upload', 'Ask an admin whether apps may upload files.')));
   const files = new URL(String(uploadUrl));
   const body = new FormData();
   body.set('body', new Blob(['ok']), 'doctor.txt');
@@ -100,6 +93,7 @@ async function checkHost(purpose: string, url: URL, request: RequestInit): Promi
 
 const QUESTION = 'What were the sales in each region?';
 const SQL = 'SELECT region, sum(total) AS sales FROM orders GROUP BY region';
+const READINGS = ['Before tax', 'After tax'];
 const ANSWER: Outcome = {
   usage: noUsage(),
   status: 'answered',
@@ -124,12 +118,7 @@ const OUTCOMES: Record<string, Exchange['outcome']> = {
     ...ANSWER,
     result: { ...ANSWER.result, columns: ['sales'], rows: [[{ type: 'number', text: '3280' }]] },
   },
-  'a request to choose': {
-    status: 'clarify',
-    message: QUESTION,
-    readings: ['Before tax', 'After tax'],
-    usage: noUsage(),
-  },
+  'a request to choose': { status: 'clarify', message: QUESTION, readings: READINGS, usage: noUsage() },
 };
 
 const refusalSchema = z.object({
@@ -177,10 +166,8 @@ async function* findRefusals(client: WebClient, userId: string): AsyncGenerator<
   }
 }
 
-async function refusalOf(
-  client: WebClient,
-  payload: Parameters<WebClient['blocks']['validate']>[0],
-): Promise<string | undefined> {
+/** Why Slack refuses these blocks or this view, or undefined if it accepts them. */
+async function refusalOf(client: WebClient, payload: Parameters<WebClient['blocks']['validate']>[0]) {
   try {
     await client.blocks.validate(payload);
     return undefined;

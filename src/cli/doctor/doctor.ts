@@ -1,6 +1,6 @@
-import { operatorGrant } from '../../app/access.ts';
 import { commandNames } from '../../core/command-names.ts';
 import type { Database } from '../../database/database.ts';
+import { wholeDatabase } from '../../database/grant.ts';
 import { isOpenAiUrl } from '../../model/endpoint/request.ts';
 import { type Model, ModelError } from '../../model/model.ts';
 import { openModel } from '../../model/open-model.ts';
@@ -38,12 +38,9 @@ async function* checkBindings({ settings, store }: Services): AsyncGenerator<Fin
   requireDatabase(settings);
   const bindings = await store.bindings.list();
   const lost = bindings.filter(({ database }) => !settings.databases.has(database));
-  yield* lost.map(({ channelId, database }) =>
-    problem(`${channelId} is bound to ${database}, which is not registered.`),
-  );
-  yield ok(
-    `Channels that can ask: ${bindings.length - lost.length}. An admin adds one with ${commandNames.admin} bind NAME.`,
-  );
+  for (const one of lost) yield problem(`${one.channelId} is bound to ${one.database}, which is not registered.`);
+  const working = bindings.length - lost.length;
+  yield ok(`Channels that can ask: ${working}. An admin adds one with ${commandNames.admin} bind NAME.`);
 }
 
 async function report(part: string, findings: AsyncIterable<Finding>): Promise<void> {
@@ -113,12 +110,11 @@ async function* checkRedis({ REDIS_URL: url }: Settings): AsyncGenerator<Finding
 }
 
 async function* checkDatabase(database: Database): AsyncGenerator<Finding> {
-  const { tables, hidden, caveats, brokenViews, unreadable, sharing } = await database.admin.overview(
-    operatorGrant(database),
-  );
+  const grant = wholeDatabase(database);
+  const { tables, hidden, caveats, brokenViews, unreadable, sharing } = await database.admin.overview(grant);
   if (tables.length === 0) yield problem('No table can be read. Check its rights, and what is hidden.');
   else {
-    await (await database.view(operatorGrant(database))).run('SELECT 1');
+    await (await database.view(grant)).run('SELECT 1');
     yield ok(`${tables.length} ${tables.length === 1 ? 'table' : 'tables'}, at sharing level ${sharing}.`);
   }
   if (hidden.length > 0) yield ok(`Hidden: ${hidden.join(', ')}.`);
