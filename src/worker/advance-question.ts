@@ -1,65 +1,35 @@
-import type { Logger } from 'pino';
-import { type AnswerRequest, outdatesDecision, saveGrant } from '../app/ask.ts';
+import { outdatesDecision, saveGrant } from '../app/ask.ts';
 import type { Granted } from '../app/grants.ts';
 import { resultDigest } from '../app/schedules.ts';
-import { UTC } from '../core/time.ts';
 import { noUsage } from '../model/model.ts';
 import { untilStoreIsBack } from '../store/backends/store-away.ts';
-import type { Outcome, Reply } from '../store/outcome.ts';
+import type { Outcome, Reply, Cause } from '../store/outcome.ts';
 import { sqlKey } from '../store/pair-keys.ts';
-import type { Lease } from '../store/questions/claims.ts';
 import { messageKey, type Question, type SavedReply } from '../store/questions/questions.ts';
 import type { Schedule } from '../store/questions/schedules.ts';
-import type { Store } from '../store/store.ts';
 import { AWAITED, type FinalState } from '../store/tables.ts';
-import { type AnswerContext, absentService, answerOrFail, outageWait } from './answer-or-fail.ts';
-import type { Delivery, PostedQuestion } from './delivery.ts';
+import { answerOrFail } from './answer-or-fail.ts';
+import type { PostedQuestion, Service } from './delivery.ts';
 import { reportProgress } from './report-progress.ts';
 import { isWorthPosting, retryWait } from './scheduled-runs.ts';
+import { type Claim, LeaseLostError, underLease } from './claim.ts';
 
-export interface WorkerParts {
-  store: Store;
-  delivery: Delivery;
-  answer(request: AnswerRequest): Promise<Outcome>;
-  logger: Logger;
-  onOutcome?(outcome: Reply): void;
-  onFinished?(state: FinalState, totalMs: number): void;
-}
+// After this many ticks of `progressMs`, Slack has applied or dropped a progress update that got no reply.
+const DELIVER_AGAIN_TICKS = 60;
+// The wait between tries in an outage. Each try checks access with Slack, which allows about 50 such lookups a minute.
+const LONGEST_WAIT_MS = 15_000;
 
-export interface Timing {
-  /** How long a dead worker's question waits. A live worker renews its lease three times in this period. */
-  leaseMs: number;
-  /** The first wait after a failed delivery. It doubles each time, up to a minute. */
-  backoffMs: number;
-  /** How often a long run checks whether it may show its progress. */
-  progressMs: number;
-  /** How long a question is tried again while the model or its database is away. */
-  outageWaitMs: number;
-}
+const AWAY: Partial<Record<Cause, Service>> = {
+  'model-away': 'model',
+  'model-rate-limited': 'model',
+  'query-away': 'database',
+  'store-away': 'store',
+};
 
-/** A worker's hold on one question, and what it has to work with. */
-interface Claim extends WorkerParts, Timing {
-  lease: Lease;
-  signal: AbortSignal;
-}
-
-/** Where a question stands when its worker lets go of it. */
-export type ClaimEnd =
-  | FinalState
-  /** Its asker has to decide something. */
-  | 'waiting'
-  /** The question that it follows is not answered yet. */
-  | 'behind'
-  /** Its outcome is shown, but a late progress update may yet replace it. */
-  | 'deliver-again'
-  /** It failed for a reason that may pass, and is to be tried again after this wait. */
-  | { waitMs: number };
+/** When its worker lets go, a question is finished, is `waiting` for its asker to decide, or is to be resumed later. */
+export type ClaimEnd = FinalState | 'waiting' | { waitMs: number } | { retryInMs: number };
 
 type Admitted = { question: Question } & ({ granted: Granted } | { outcome: Reply });
-
-export class LeaseLostError extends Error {
-  override readonly name = 'LeaseLostError';
-}
 
 /**
  * Takes a claimed question from wherever its last worker left it to its end, or to where its asker must decide. Each
@@ -68,7 +38,7 @@ export class LeaseLostError extends Error {
 export async function advanceQuestion(claim: Claim, claimed: Question): Promise<ClaimEnd> {
   if (claimed.scheduleId) return advanceRun(claim, claimed, await claim.store.schedules.find(claimed.scheduleId));
   const previous = claimed.outcome ? undefined : await claim.store.questions.previous(claimed);
-  if (previous?.state === 'queued' || previous?.state === 'running') return 'behind';
+  if (previous?.state === 'queued' || previous?.state === 'running') return { waitMs: claim.backoffMs };
   const admitted = await admit(claim, claimed, previous);
   const posted = admitted && (await post(claim, admitted.question));
   if (!posted) return 'cancelled';
@@ -79,24 +49,20 @@ export async function advanceQuestion(claim: Claim, claimed: Question): Promise<
   if ('outcome' in admitted) outcome = admitted.outcome;
   else {
     if (posted.decided && !posted.outage) await claim.delivery.showResumed(posted);
-    const progress = reportProgress(claim, posted, claim.lease);
+    const { onProgress, stop } = reportProgress(claim, posted);
     const replies = posted.outage?.replies ?? [];
     try {
-      outcome = await answer(claim, posted, {
-        granted: admitted.granted,
-        previous,
-        replies,
-        onProgress: progress.note,
-      });
+      outcome = await answerOrFail(claim, posted, { granted: admitted.granted, previous, replies, onProgress });
     } finally {
-      if ((await progress.stop()).mayLandLate) mayLandLate = true;
+      if ((await stop()).mayLandLate) mayLandLate = true;
     }
     const waitMs = await waitOutOutage(claim, posted, outcome, replies);
     if (waitMs) return { waitMs };
   }
   const saved = await saveOutcome(claim, posted, outcome);
   const withheld = await deliver(claim, posted, saved);
-  if (mayLandLate) return 'deliver-again';
+  // A late progress update may yet replace the outcome, so that is delivered once more.
+  if (mayLandLate) return { retryInMs: DELIVER_AGAIN_TICKS * claim.progressMs };
   return !withheld && AWAITED.some((status) => status === saved.status) ? 'waiting' : 'delivered';
 }
 
@@ -106,9 +72,8 @@ async function advanceRun(claim: Claim, claimed: Question, schedule: Schedule | 
   if (!schedule?.nextAt && !claimed.outcome) return 'skipped';
   const admitted = await admit(claim, claimed);
   if (!admitted) return 'cancelled';
-  const { question } = admitted;
-  const answered =
-    'outcome' in admitted ? admitted.outcome : await answer(claim, question, { granted: admitted.granted, schedule });
+  const { question, ...given } = admitted;
+  const answered = 'outcome' in given ? given.outcome : await answerOrFail(claim, question, { ...given, schedule });
   const waitMs = answered.status === 'failed' && !claimed.outcome && retryWait(claimed.askedAt);
   if (waitMs) {
     claim.logger.warn({ questionId: claimed.id, waitMs }, 'A scheduled run failed, and will be tried again');
@@ -120,14 +85,8 @@ async function advanceRun(claim: Claim, claimed: Question, schedule: Schedule | 
     return 'cancelled';
   }
   // If the model wrote the same query after the tables or notes changed, later runs need not ask it again.
-  const { basisId } = outcome;
-  if (
-    schedule &&
-    basisId &&
-    basisId !== schedule.repeats.basisId &&
-    sqlKey(outcome.sql) === sqlKey(schedule.repeats.sql)
-  ) {
-    await store.schedules.saveBasis(schedule.id, basisId);
+  if (schedule && outcome.basisId && sqlKey(outcome.sql) === sqlKey(schedule.repeats.sql)) {
+    if (outcome.basisId !== schedule.repeats.basisId) await store.schedules.saveBasis(schedule.id, outcome.basisId);
   }
   if (question.placeholderTs === null && !(schedule && isWorthPosting(schedule, outcome))) return 'skipped';
   const posted = await post(claim, question);
@@ -141,12 +100,8 @@ async function advanceRun(claim: Claim, claimed: Question, schedule: Schedule | 
  * Gives a question that has no outcome its grant, or else an unsaved outcome that says why it gets none. Null if the
  * asker has been told, and there is nothing more to say.
  */
-async function admit(
-  { store, delivery, lease }: Claim,
-  question: Question,
-  previous?: Question,
-): Promise<Admitted | null> {
-  const { questions } = store;
+async function admit(claim: Claim, question: Question, previous?: Question): Promise<Admitted | null> {
+  const { store, delivery, lease } = claim;
   if (question.outcome) return { question, outcome: question.outcome };
   const verdict = await delivery.admit(question, previous);
   if (verdict && 'status' in verdict) return { question, outcome: verdict };
@@ -159,10 +114,10 @@ async function admit(
   const { answerIn, ...granted } = verdict;
   const saved = await saveGrant(store, lease, question, granted);
   if (!saved) throw new LeaseLostError();
-  if (previous) await underLease(questions.saveFollows(lease, previous.id));
+  if (previous) await underLease(store.questions.saveFollows(lease, previous.id));
   if (!answerIn) return { question: saved, granted };
   const leftThread = question.threadTs && messageKey(question.channelId, question.threadTs);
-  await underLease(questions.saveChannel(lease, answerIn, leftThread));
+  await underLease(store.questions.saveChannel(lease, answerIn, leftThread));
   return { question: { ...saved, channelId: answerIn, threadTs: null, responseUrl: null }, granted };
 }
 
@@ -183,26 +138,18 @@ async function post({ store, delivery, lease, signal }: Claim, question: Questio
   return { ...question, placeholderTs };
 }
 
-async function answer(claim: Claim, question: Question, context: AnswerContext): Promise<Outcome> {
-  const { store, lease } = claim;
-  const { database } = context.granted.grant;
-  // An approved query keeps the zone that it was written in.
-  if (question.decided?.status !== 'confirm') {
-    await underLease(store.questions.saveTimeZone(lease, (await store.options.get(database)).timeZone ?? UTC));
-  }
-  return answerOrFail(claim, question, context);
-}
-
 /**
  * If the question failed because a service is away, saves what its next try needs, tells the asker, and gives the time
- * to wait. Undefined if the outcome stands.
+ * to wait. Undefined if the outcome is final.
  */
 async function waitOutOutage(claim: Claim, question: PostedQuestion, outcome: Outcome, replies: SavedReply[]) {
   const { store, delivery, logger, lease, signal } = claim;
-  const service = absentService(outcome);
+  const service = outcome.status === 'failed' && outcome.cause && AWAY[outcome.cause];
   const { since, isShown } = question.outage ?? { since: Date.now(), isShown: false };
-  const waitMs = service && outageWait(since, { firstWaitMs: 2 * claim.backoffMs, patienceMs: claim.outageWaitMs });
-  if (!service || !waitMs) return undefined;
+  const elapsedMs = Date.now() - since;
+  // Waiting for as long as the outage has lasted doubles the wait each time.
+  const waitMs = Math.min(Math.max(elapsedMs, 2 * claim.backoffMs), LONGEST_WAIT_MS, claim.outageWaitMs - elapsedMs);
+  if (!service || waitMs <= 0) return undefined;
   const save = (isShown: boolean, mayLandLate?: boolean) =>
     untilStoreIsBack(() => store.questions.saveOutage(lease, { since, isShown, replies }, mayLandLate), signal);
   if (!(await save(isShown))) return undefined;
@@ -216,11 +163,7 @@ async function waitOutOutage(claim: Claim, question: PostedQuestion, outcome: Ou
 }
 
 /** Saves a new outcome. If the question has been stopped meanwhile, the stop is its outcome, with what was spent. */
-async function saveOutcome(
-  { store, lease, signal, onOutcome }: Claim,
-  question: Question,
-  outcome: Reply,
-): Promise<Reply> {
+async function saveOutcome({ store, lease, signal, onOutcome }: Claim, question: Question, outcome: Reply) {
   signal.throwIfAborted();
   if (question.outcome) return question.outcome;
   let saved = outcome;
@@ -238,9 +181,4 @@ async function saveOutcome(
 async function deliver({ store, delivery }: Claim, question: PostedQuestion, outcome: Reply) {
   await store.flush();
   return delivery.deliver({ ...question, outcome }, outcome, question.outcome === null);
-}
-
-/** The store turns down a write whose lease has ended, as another worker may have the question by then. */
-async function underLease(write: Promise<boolean>): Promise<void> {
-  if (!(await write)) throw new LeaseLostError();
 }

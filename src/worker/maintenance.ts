@@ -11,17 +11,11 @@ const BUSY_MS = 1000;
 // conversations.info allows 50 calls a minute, and answers need most of them.
 const MAX_LOOKUPS = 10;
 
-/** How many days things are kept, or infinity. `results` also covers cache entries. */
-interface Retention {
-  results: number;
-  audit: number;
-}
-
 /**
  * Starts the maintenance tasks. They check examples against their databases, note when an example's channel turns
- * public or private, and erase results, cache entries and audit entries that are too old.
+ * public or private, and erase results, cache entries and audit entries that are older than `days`.
  */
-export function startMaintenance(parts: MemberParts, days: Retention): { stop(): Promise<void> } {
+export function startMaintenance(parts: MemberParts, days: { results: number; audit: number }) {
   const { expiry, audit } = parts.store;
   return startRecurring(parts, [
     { name: 'upkeep', work: async (signal) => ((await checkAll(parts, signal)) ? BUSY_MS : IDLE_MS) },

@@ -42,12 +42,10 @@ export async function openRedisQueue(url: string, installation: string, logger: 
     // A job that is kept keeps its id, and would block the sweep from adding it again.
     defaultJobOptions: { removeOnComplete: true, removeOnFail: true },
   }).on('error', report);
-  try {
-    await queue.waitUntilReady();
-  } catch (error) {
+  await queue.waitUntilReady().catch((error) => {
     producer.disconnect();
     throw unusable(url, error);
-  }
+  });
 
   let worker: Worker<{ questionId: string }> | undefined;
   let consumer: Redis | undefined;
@@ -70,9 +68,7 @@ export async function openRedisQueue(url: string, installation: string, logger: 
       });
     },
     isReachable: () => producer.status === 'ready',
-    async pause() {
-      await worker?.pause(true);
-    },
+    pause: async () => worker?.pause(true),
     async close() {
       // The close is forced, as a graceful one waits for Redis without a deadline. The store knows what is unfinished.
       await worker?.close(true);
@@ -101,8 +97,11 @@ export async function connectToRedis(url: string): Promise<Redis> {
   });
   try {
     await redis.connect();
-    if (/^cluster_enabled:1/m.test(await redis.info())) throw inClusterMode(url);
-    return redis;
+    if (!/^cluster_enabled:1/m.test(await redis.info())) return redis;
+    throw new UserError(
+      `Redis at ${addressOf(url)} is in cluster mode, which askrows does not support. Set REDIS_URL to a server ` +
+        'with cluster mode off, or unset it: any number of workers can share the store without Redis.',
+    );
   } catch (error) {
     redis.disconnect();
     throw error instanceof UserError ? error : unusable(url, reason ?? error);
@@ -139,13 +138,6 @@ function serverOptions(text: string) {
 function addressOf(url: string): string {
   const { host, port = DEFAULT_PORT } = readUrl(url);
   return `${host}:${port}`;
-}
-
-function inClusterMode(url: string): UserError {
-  return new UserError(
-    `Redis at ${addressOf(url)} is in cluster mode, which askrows does not support. Set REDIS_URL to a server ` +
-      'with cluster mode off, or unset it: any number of workers can share the store without Redis.',
-  );
 }
 
 // The cause is left off: an ioredis error carries its command's arguments, the password among them.

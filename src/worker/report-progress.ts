@@ -1,10 +1,8 @@
-import type { Logger } from 'pino';
 import type { Progress } from '../blend/ask/blender.ts';
 import { loggableError } from '../core/errors.ts';
-import type { Lease } from '../store/questions/claims.ts';
-import type { Store } from '../store/store.ts';
 import { pause } from './background.ts';
-import type { Delivery, PostedQuestion } from './delivery.ts';
+import type { Claim } from './claim.ts';
+import type { PostedQuestion } from './delivery.ts';
 
 // These waits are counted in ticks of `progressMs`, which is a second by default.
 const FIRST_TICKS = 2;
@@ -14,19 +12,8 @@ const SHARED_GAP_TICKS = 4;
 const OWN_GAP_TICKS = 10;
 const AFTER_FAILURE_TICKS = 60;
 
-interface ProgressReport {
-  note(progress: Progress): void;
-  /** Waits for an update that is on its way. `mayLandLate` says that one got no reply, and may yet replace the answer. */
-  stop(): Promise<{ mayLandLate: boolean }>;
-}
-
 /** Shows a question's latest progress now and then, at a pace that all workers share through the store. */
-export function reportProgress(
-  parts: { store: Store; delivery: Delivery; logger: Logger; progressMs: number },
-  question: PostedQuestion,
-  lease: Lease,
-): ProgressReport {
-  const { store, delivery, logger, progressMs } = parts;
+export function reportProgress({ store, delivery, logger, lease, progressMs }: Claim, question: PostedQuestion) {
   const stopping = new AbortController();
   const { signal } = stopping;
   let unshown: Progress | undefined;
@@ -50,9 +37,10 @@ export function reportProgress(
   });
 
   return {
-    note(progress) {
+    onProgress(progress: Progress) {
       unshown = progress;
     },
+    /** Waits for an update that is on its way. `mayLandLate` says that one got no reply, and may yet replace the answer. */
     async stop() {
       stopping.abort();
       await reporting;

@@ -27,12 +27,7 @@ export function retryWait(startedAt: Date): number | undefined {
 }
 
 export function isWorthPosting({ postsWhen, lastDigest }: Schedule, answer: Answered): boolean {
-  switch (postsWhen) {
-    case 'always':
-      return true;
-    case 'rows':
-      return answer.result.rows.length > 0 || answer.result.truncated;
-    case 'changed':
-      return lastDigest === null || lastDigest !== resultDigest(answer);
-  }
+  if (postsWhen === 'rows') return answer.result.rows.length > 0 || answer.result.truncated;
+  if (postsWhen === 'changed') return lastDigest === null || lastDigest !== resultDigest(answer);
+  return true;
 }

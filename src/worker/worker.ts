@@ -1,32 +1,24 @@
 import type { JobQueue } from '../app/ask.ts';
 import { loggableError } from '../core/errors.ts';
 import type { Reply } from '../store/outcome.ts';
-import type { Timing, WorkerParts } from './advance-question.ts';
 import { GRACE_MS, poll } from './background.ts';
+import type { WorkerParts } from './claim.ts';
 import { processQuestion } from './process-question.ts';
 import { startDueRuns } from './scheduled-runs.ts';
 
 // This bounds the cost of one sweep over a long backlog. The rest is reached as the oldest questions are finished.
 const SWEEP_BATCH = 500;
+const TIMING = { leaseMs: 10_000, backoffMs: 500, progressMs: 1000, outageWaitMs: 0, sweepMs: 1000 };
 
-interface WorkerOptions extends WorkerParts, Partial<Timing> {
+interface WorkerOptions extends Omit<WorkerParts, keyof typeof TIMING>, Partial<typeof TIMING> {
   queue: JobQueue;
   concurrency: number;
-  sweepMs?: number;
-}
-
-interface Worker {
-  /**
-   * Takes no more questions, gives the running ones `graceMs` to finish, and hands the rest back to the store.
-   * The caller then closes the queue and the store.
-   */
-  stop(options?: { graceMs?: number }): Promise<void>;
 }
 
 /** Makes this process a worker, which takes questions from the queue and answers them. */
-export function startAnswering(options: WorkerOptions): Worker {
-  const { queue, logger, concurrency, leaseMs = 10_000, backoffMs = 500, progressMs = 1000, sweepMs = 1000 } = options;
-  const parts = { ...options, leaseMs, backoffMs, progressMs, outageWaitMs: options.outageWaitMs ?? 0 };
+export function startAnswering(options: WorkerOptions) {
+  const parts = { ...TIMING, ...options };
+  const { queue, logger, concurrency, sweepMs } = parts;
   const stopping = new AbortController();
   const running = new Map<string, { work: AbortController; done: Promise<void> }>();
 
@@ -40,12 +32,12 @@ export function startAnswering(options: WorkerOptions): Worker {
       answered.resolve();
     };
     const done = processQuestion({ ...parts, onOutcome }, questionId, work)
-      .catch((error) => {
+      .catch((error) =>
         logger.error(
           { questionId, error: loggableError(error) },
           'The store failed; the sweep will retry the question',
-        );
-      })
+        ),
+      )
       .finally(() => running.delete(questionId));
     running.set(questionId, { work, done });
     // Delivery only waits for Slack, so the next question may start as soon as this one has an outcome. That stops
@@ -62,6 +54,10 @@ export function startAnswering(options: WorkerOptions): Worker {
   });
 
   return {
+    /**
+     * Takes no more questions, gives the running ones `graceMs` to finish, and hands the rest back to the store.
+     * The caller then closes the queue and the store.
+     */
     async stop({ graceMs = GRACE_MS } = {}) {
       stopping.abort();
       const deadline = setTimeout(() => {
