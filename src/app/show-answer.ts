@@ -40,6 +40,13 @@ export async function isStillVisible({ databases }: AppParts, question: Question
   }
 }
 
+/** Whether a finished question's answer may be shown again. Throws if that cannot be known just now. */
+export async function mayShowAgain(parts: MemberParts, question: Question): Promise<boolean> {
+  const { outcome } = question;
+  if (outcome?.status !== 'answered') return false;
+  return (await hasAccessTo(parts, question, outcome)) && isStillVisible(parts, question, outcome);
+}
+
 /** The warning that people's votes and admins' verdicts now call for on an answer's query, if any. */
 export async function currentDoubt(
   { store }: AppParts,

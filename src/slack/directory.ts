@@ -1,20 +1,15 @@
-import { type Channel, type Directory, DirectoryError, type NamedChannel } from '../app/access.ts';
+import { DirectoryError, type NamedChannel } from '../app/access.ts';
 import { shared } from '../core/async.ts';
 import { loggable, slackCode } from './slack-errors.ts';
 import type { Workspace } from './workspace.ts';
 
+const CHANNEL_TYPES = 'public_channel,private_channel';
 // The most that users.conversations gives at once.
 const CHANNELS_PER_PAGE = 999;
 // The most that Slack advises for users.list.
 const PEOPLE_PER_PAGE = 200;
 
-export interface SlackDirectory extends Directory {
-  /** The admins that the operator has named. If there are none, the workspace's own admins and owners are the admins. */
-  adminIds: string[];
-  nameOf(userId: string): Promise<string | undefined>;
-  /** The admins among one page of the workspace's people, and the next page's cursor. It throws Slack's own errors. */
-  listAdmins(cursor?: string): Promise<{ ids: string[]; next?: string }>;
-}
+export type SlackDirectory = ReturnType<typeof slackDirectory>;
 
 interface Roles {
   is_admin?: boolean;
@@ -24,7 +19,7 @@ interface Roles {
 
 type User = Roles & { team_id?: string; is_stranger?: boolean; enterprise_user?: Roles & { enterprise_id?: string } };
 
-export function slackDirectory(workspace: Workspace, adminIds: string[]): SlackDirectory {
+export function slackDirectory(workspace: Workspace, adminIds: string[]) {
   const isInWorkspace = (user: User) => user.team_id === workspace.teamId;
   // On Enterprise Grid a colleague may belong to another of the organisation's workspaces.
   const isInOrganisation = (user: User) =>
@@ -40,10 +35,11 @@ export function slackDirectory(workspace: Workspace, adminIds: string[]): SlackD
   }
 
   return {
+    /** The admins that the operator has named. If there are none, the workspace's own admins and owners are the admins. */
     adminIds,
     isDirect: isDirectMessage,
 
-    async person(userId) {
+    async person(userId: string) {
       const user = await lookUpUser(userId);
       return {
         isExternal: isExternal(user),
@@ -53,18 +49,19 @@ export function slackDirectory(workspace: Workspace, adminIds: string[]): SlackD
       };
     },
 
-    async nameOf(userId) {
+    async nameOf(userId: string) {
       const user = await lookUpUser(userId);
       return user.profile?.display_name || user.real_name || user.name;
     },
 
-    async isAdmin(userId) {
+    async isAdmin(userId: string) {
       if (adminIds.length > 0) return adminIds.includes(userId);
       const user = await lookUpUser(userId);
       return !isExternal(user) && administers(user);
     },
 
-    async listAdmins(cursor) {
+    /** The admins among one page of the workspace's people, and the next page's cursor. It throws Slack's own errors. */
+    async listAdmins(cursor?: string): Promise<{ ids: string[]; next?: string }> {
       if (adminIds.length > 0) return { ids: adminIds };
       const { members = [], response_metadata } = await workspace.posts.users.list({ cursor, limit: PEOPLE_PER_PAGE });
       const found = members.filter((one) => !one.deleted && administers(one));
@@ -79,14 +76,9 @@ export function slackDirectory(workspace: Workspace, adminIds: string[]): SlackD
     }),
 
     // Slack leaves out the private channels that the bot is not in.
-    async channelsOf(user) {
+    async channelsOf(user?: string) {
       const channels = new Map<string, NamedChannel>();
-      const request = {
-        user,
-        types: 'public_channel,private_channel',
-        exclude_archived: true,
-        limit: CHANNELS_PER_PAGE,
-      };
+      const request = { user, types: CHANNEL_TYPES, exclude_archived: true, limit: CHANNELS_PER_PAGE };
       let cursor: string | undefined;
       do {
         const page = await workspace.memberships.users.conversations({ ...request, cursor }).catch(lookupFailed);
@@ -110,11 +102,7 @@ function lookupFailed(error: unknown): never {
   throw new DirectoryError(code === 'channel_not_found' ? 'unknown-channel' : 'unavailable', loggable(error));
 }
 
-function toChannel(channel: {
-  is_private?: boolean;
-  is_ext_shared?: boolean;
-  is_pending_ext_shared?: boolean;
-}): Channel {
+function toChannel(channel: { is_private?: boolean; is_ext_shared?: boolean; is_pending_ext_shared?: boolean }) {
   return {
     isExternal: Boolean(channel.is_ext_shared || channel.is_pending_ext_shared),
     isPublic: channel.is_private === false,

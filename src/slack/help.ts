@@ -22,20 +22,20 @@ const howToAsk = () =>
 
 /** The help text, as Slack markup. Only someone who may ask about the data is told what it holds. */
 export async function help(parts: SlackParts, asker: { userId: string; channelId: string }): Promise<string> {
-  const { userId, channelId } = asker;
+  return `${howToAsk()}\n\n${await whatToAsk(parts, asker.userId, asker.channelId)}`;
+}
+
+async function whatToAsk(parts: SlackParts, userId: string, channelId: string): Promise<string> {
   const verdict = await findGrant(parts, asMember(userId), { channelId });
-  if ('refusal' in verdict) return `${howToAsk()}\n\n${refusalNotice(parts, verdict.refusal)}`;
+  if ('refusal' in verdict) return refusalNotice(parts, verdict.refusal);
   if ('choices' in verdict) {
     const names = verdict.choices.map((choice) => asCode(bindingLabel(choice))).join(', ');
-    return `${howToAsk()}\n\nYou can ask about ${names}. My Home tab says what each holds.`;
+    return `You can ask about ${names}. My Home tab says what each holds.`;
   }
   const asks = isDirectMessage(channelId) ? 'You can ask' : 'This channel asks';
   const where = verdict.binding.directOnly ? ' Answers come by direct message.' : '';
-  const lines = [
-    `${asks} the database ${asCode(verdict.grant.database)}.${where}`,
-    ...(await dataSummaryLines(parts, verdict.binding)),
-  ];
-  return `${howToAsk()}\n\n${lines.join('\n')}`;
+  const summary = await dataSummaryLines(parts, verdict.binding);
+  return [`${asks} the database ${asCode(verdict.grant.database)}.${where}`, ...summary].join('\n');
 }
 
 /** Says what a binding's database holds, in lines of Slack markup, for someone in the binding's channel. */

@@ -1,4 +1,5 @@
 import { WebAPIHTTPError, WebAPIPlatformError, WebAPIRateLimitedError } from '@slack/web-api';
+import type { Logger } from 'pino';
 import { DeliveryError } from '../worker/delivery.ts';
 
 /** Slack's code for a call that it turned down, such as "not_in_channel". Undefined for any other failure. */
@@ -37,6 +38,11 @@ export function isInternalFailure(error: unknown): boolean {
 /** Gives only the name and message, as Bolt's and the client's errors carry questions, rows and tokens. */
 export function loggable(error: unknown): string {
   return error instanceof Error ? `${error.name}: ${error.message}` : 'Unknown error';
+}
+
+/** Makes the handler for an error that is only to be logged, as a warning. */
+export function warnOf({ logger }: { logger: Logger }, message: string, questionId?: string) {
+  return (error: unknown): undefined => void logger.warn({ questionId, error: loggable(error) }, message);
 }
 
 /** Throws an error that makes the worker try again, no sooner than Slack has asked. */

@@ -23,34 +23,11 @@ const identitySchema = z.object({
 });
 
 /** The workspace that the bot is installed in. A 429 pauses a whole client, so each kind of call has its own. */
-export interface Workspace {
-  teamId: string;
-  enterpriseId: string | undefined;
-  botUserId: string;
-  botId: string;
-  botToken: string;
-  /** Links to messages start with this. */
-  url: string;
-  /** The app's scopes as Slack reported them at the start, or undefined if it reported none. */
-  scopes: string[] | undefined;
-  /** True unless Slack reported that the app lacks it. */
-  hasScope(scope: string): boolean;
-  lookups: WebClient;
-  memberships: WebClient;
-  /** This client never retries or waits out a rate limit, since a post whose reply was lost may have happened. */
-  posts: WebClient;
-  updates: WebClient;
-  views: WebClient;
-  /** Gives a fresh copy each time, because Bolt and its socket client write into theirs. */
-  clientOptions(): WebClientOptions;
-}
+export type Workspace = Awaited<ReturnType<typeof openWorkspace>>;
 
-export async function openWorkspace(options: {
-  botToken: string;
-  apiUrl: string | undefined;
-  logger: Logger;
-}): Promise<Workspace> {
+export async function openWorkspace(options: { botToken: string; apiUrl: string | undefined; logger: Logger }) {
   const { botToken, apiUrl, logger } = options;
+  // This gives a fresh copy each time, because Bolt and its socket client write into theirs.
   const clientOptions = (): WebClientOptions => ({
     slackApiUrl: apiUrl,
     logger: boltLogger(logger),
@@ -70,11 +47,14 @@ export async function openWorkspace(options: {
     botUserId: identity.user_id,
     botId: identity.bot_id,
     botToken,
+    /** Links to messages start with this. */
     url: identity.url,
+    /** The app's scopes as Slack reported them at the start, or undefined if it reported none. */
     scopes,
-    hasScope: (scope) => scopes?.includes(scope) ?? true,
+    hasScope: (scope: string) => scopes?.includes(scope) ?? true,
     lookups,
     memberships: new WebClient(botToken, clientOptions()),
+    /** This client never retries or waits out a rate limit, since a post whose reply was lost may have happened. */
     posts: new WebClient(botToken, { ...clientOptions(), retryConfig: { retries: 0 }, rejectRateLimitedCalls: true }),
     updates: new WebClient(botToken, clientOptions()),
     views: new WebClient(botToken, clientOptions()),

@@ -4,7 +4,6 @@ import { ChartRenderer } from '../../present/chart/chart-renderer.ts';
 import { sendOutboxTask } from '../../slack/delivery/send-outbox-task.ts';
 import { createSlackDelivery } from '../../slack/delivery/slack-delivery.ts';
 import { slackDirectory } from '../../slack/directory.ts';
-import { Inbox } from '../../slack/intake/intake.ts';
 import { startListening } from '../../slack/intake/start-listening.ts';
 import { loggable } from '../../slack/slack-errors.ts';
 import type { ListenerParts } from '../../slack/slack-parts.ts';
@@ -69,7 +68,7 @@ async function run(services: Services, role: Role, status: Status): Promise<void
   let answerer: Answerer | undefined;
   try {
     if (role !== 'slack') answerer = await openAnswerer(services, (line) => logger.info(line), metrics.watch);
-    const inbox = new Inbox(join(settings.ASKROWS_DATA_DIR, 'inbox', workspace.botId), logger);
+    const inbox = join(settings.ASKROWS_DATA_DIR, 'inbox', workspace.botId);
     const listening = transport && (await startListening(parts, transport, inbox));
     if (listening) running.push(listening);
     if (answerer) running.push(...startWorker(parts, answerer, charts, metrics));

@@ -1,14 +1,5 @@
 import type { Member } from '../../app/access.ts';
-import {
-  bindChannel,
-  changeBinding,
-  findBinding,
-  findObstacles,
-  type Health,
-  readBudget,
-  readHealth,
-  unbindChannel,
-} from '../../app/admin/bindings.ts';
+import { bindChannel, changeBinding, findBinding, findObstacles, type Health, readBudget, readHealth, unbindChannel } from '../../app/admin/bindings.ts';
 import { commandNames } from '../../core/command-names.ts';
 import { clip } from '../../core/text.ts';
 import type { Binding } from '../../store/settings/bindings.ts';
@@ -55,9 +46,8 @@ export const bind: AdminAction = async (parts, { admin, channelId, argument }) =
     lines.push(`It keeps the limit that it had. To lift it, type \`${commandNames.admin} bind ${name} --all\`.`);
   if (leftLimitOn) lines.push(`It can ask about every visible table: its limit was for ${list([leftLimitOn])}.`);
   lines.push(...audience(binding), ...(adminsZone ? [zoneLine(adminsZone.effect)] : []));
-  return [...lines, ...(await obstacleLines(parts, admin, binding)), ...(await dataSummaryLines(parts, binding))].join(
-    '\n',
-  );
+  lines.push(...(await obstacleLines(parts, admin, binding)), ...(await dataSummaryLines(parts, binding)));
+  return lines.join('\n');
 };
 
 export const unbind: AdminAction = async (parts, { admin, channelId }) => {

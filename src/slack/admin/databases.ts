@@ -36,18 +36,12 @@ export function change(what: DatabaseChange): AdminAction {
 export const note = whereBound(async (parts, { admin, argument }, binding) => {
   const notebook = await notebookOf(parts, admin, binding);
   const [, verb = '', rest = ''] = /^(\S*)\s*(.*)$/s.exec(argument) ?? [];
-  switch (verb.toLowerCase()) {
-    case 'add': {
-      const [, on, text = rest] = ON.exec(rest) ?? [];
-      return escapeText(await notebook.add(text, on));
-    }
-    case 'remove':
-      return escapeText(await notebook.remove(rest.replaceAll('`', '')));
-    case 'list':
-      return list(notebook);
-    default:
-      return noteUsage();
-  }
+  const action = verb.toLowerCase();
+  if (action === 'list') return list(notebook);
+  if (action === 'remove') return escapeText(await notebook.remove(rest.replaceAll('`', '')));
+  if (action !== 'add') return noteUsage();
+  const [, on, text = rest] = ON.exec(rest) ?? [];
+  return escapeText(await notebook.add(text, on));
 });
 
 export const review: AdminAction = async (parts, { admin, channelId, argument }) => {

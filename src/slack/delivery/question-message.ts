@@ -2,14 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { WebClient } from '@slack/web-api';
 import { z } from 'zod';
 import { tryLookup } from '../../app/access.ts';
-import {
-  currentDoubt,
-  hasAccessTo,
-  isStillVisible,
-  savedDoubt,
-  withDayTaken,
-  withDoubt,
-} from '../../app/show-answer.ts';
+import { currentDoubt, savedDoubt, withDayTaken, withDoubt, mayShowAgain } from '../../app/show-answer.ts';
 import { OPERATOR } from '../../store/examples/review-status.ts';
 import type { Tally } from '../../store/examples/votes.ts';
 import type { Reply } from '../../store/outcome.ts';
@@ -77,11 +70,8 @@ export async function showOutcome(
   // meanwhile, this update may have replaced a newer one, and the message is written again.
   for (;;) {
     const [tally, doubt] = verdicts;
-    const exchange = {
-      ...exchangeOf(parts, question, withDoubt(dated, doubt)),
-      verifierName,
-      feedback: feedbackOf(tally),
-    };
+    const feedback = { up: tally.up, down: tally.down, saved: tally.example !== null };
+    const exchange = { ...exchangeOf(parts, question, withDoubt(dated, doubt)), verifierName, feedback };
     const send = (message: Message) => update(client, question, message);
     const { leftOut } = await sendInSomeForm(parts, exchange, send).catch((error) =>
       question.retries > 0 && isInternalFailure(error) ? sendPlainer(exchange, send, error) : Promise.reject(error),
@@ -107,11 +97,10 @@ export async function showAgain(
   let question = await questions.find(questionId);
   // Updates can overtake each other, so the message is written again if an admin's mark has changed meanwhile.
   while (question?.placeholderTs && question.outcome) {
-    const { placeholderTs, recall } = question;
-    const stored = question.outcome;
+    const { placeholderTs, recall, outcome: stored } = question;
     // An update would lose the rows that the store has erased, so only an admin's mark is worth one.
     if (hasExpired(question) && !recall && !options.wasMarked) return;
-    const isAllowed = (options.isOnShow && !recall) || (await mayShow(parts, question));
+    const isAllowed = (options.isOnShow && !recall) || (await mayShowAgain(parts, question));
     if (!isAllowed && !recall) return;
     const outcome: Reply = isAllowed ? stored : { status: 'declined', message: NO_LONGER_SHOWN, usage: stored.usage };
     await showOutcome(parts, { ...question, placeholderTs }, outcome, { client: options.client });
@@ -122,12 +111,6 @@ export async function showAgain(
 
 export function hasExpired({ outcome }: Question): boolean {
   return outcome?.status === 'answered' && outcome.isExpired === true;
-}
-
-async function mayShow(parts: SlackParts, question: Question): Promise<boolean> {
-  const { outcome } = question;
-  if (outcome?.status !== 'answered') return false;
-  return (await hasAccessTo(parts, question, outcome)) && isStillVisible(parts, question, outcome);
 }
 
 export async function showPlaceholder(parts: SlackParts, question: PostedQuestion): Promise<void> {
@@ -160,20 +143,12 @@ function exchangeOf({ workspace }: SlackParts, question: Question, outcome: Repl
   };
 }
 
-function feedbackOf({ up, down, example }: Tally): Exchange['feedback'] {
-  return { up, down, saved: example !== null };
-}
-
 function update(client: WebClient, { channelId, placeholderTs }: PostedQuestion, message: Message) {
   return client.chat.update({ ...message, channel: channelId, ts: placeholderTs, parse: 'none' });
 }
 
 /** Tries the message's forms from the richest to the plainest, until Slack takes one. */
-async function sendInSomeForm<Sent>(
-  { logger }: SlackParts,
-  exchange: Exchange,
-  send: (message: Message) => Promise<Sent>,
-): Promise<{ reply: Sent; leftOut: LeftOut }> {
+async function sendInSomeForm<Sent>(parts: SlackParts, exchange: Exchange, send: (message: Message) => Promise<Sent>) {
   let refusal: unknown;
   for (const { message, leftOut } of messageForms(exchange)) {
     try {
@@ -181,7 +156,7 @@ async function sendInSomeForm<Sent>(
     } catch (error) {
       const code = slackCode(error);
       if (!code || !FORM_REFUSALS.test(code)) throw error;
-      logger.warn({ questionId: exchange.questionId, code }, 'Slack turned down the form of a message');
+      parts.logger.warn({ questionId: exchange.questionId, code }, 'Slack turned down the form of a message');
       refusal = error;
     }
   }

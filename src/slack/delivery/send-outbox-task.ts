@@ -4,19 +4,11 @@ import type { OutboxTask } from '../../store/outbox.ts';
 import type { Question } from '../../store/questions/questions.ts';
 import { DeliveryError } from '../../worker/delivery.ts';
 import { messageUrl } from '../messages/blocks.ts';
-import {
-  disputedNotice,
-  notCounted,
-  recalledNotice,
-  refusalNotice,
-  schedulePaused,
-  upkeepNotice,
-} from '../messages/notices.ts';
+import { disputedNotice, notCounted, recalledNotice, schedulePaused, upkeepNotice } from '../messages/notices.ts';
 import { lastingRefusal, putOff, slackCode } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
-import { AS_WRITTEN } from '../workspace.ts';
 import { showAgain } from './question-message.ts';
-import { notifyAgain, openDirectMessage, tell } from './tell-asker.ts';
+import { notifyAgain, tell, post } from './tell-asker.ts';
 
 /** Tries a task once, on the client that never waits out a rate limit, and gives the tasks that follow from it. */
 export async function sendOutboxTask(parts: SlackParts, task: OutboxTask): Promise<OutboxTask[]> {
@@ -41,7 +33,11 @@ async function send(parts: SlackParts, task: OutboxTask): Promise<void> {
     case 'vote':
       return finishVote(parts, task);
     case 'delete':
-      return deletePlaceholder(parts, task);
+      await workspace.posts.chat.delete({ channel: task.channelId, ts: task.ts }).catch((error) => {
+        // Slack may report one placeholder twice.
+        if (slackCode(error) !== 'message_not_found') throw error;
+      });
+      return;
     case 'notify':
       return notifyAgain(parts, task);
     case 'upkeep':
@@ -65,19 +61,12 @@ async function send(parts: SlackParts, task: OutboxTask): Promise<void> {
   }
 }
 
-async function deletePlaceholder({ workspace }: SlackParts, { channelId, ts }: OutboxTask & { kind: 'delete' }) {
-  await workspace.posts.chat.delete({ channel: channelId, ts }).catch((error) => {
-    // Slack may report one placeholder twice.
-    if (slackCode(error) !== 'message_not_found') throw error;
-  });
-}
-
 async function finishVote(parts: SlackParts, vote: OutboxTask & { kind: 'vote' }): Promise<void> {
   const question = await parts.store.questions.find(vote.questionId);
   if (!question) return;
   const refusal = await castVote(parts, asMember(vote.userId), question, vote);
   if (refusal?.kind === 'cannot-check') throw new DeliveryError('Could not check access');
-  if (refusal) await tell(parts, vote.userId, question.channelId, notCounted(refusalNotice(parts, refusal)));
+  if (refusal) await tell(parts, vote.userId, question.channelId, notCounted(parts, refusal));
   else await showAgain(parts, question.id, { client: parts.workspace.posts });
 }
 
@@ -88,18 +77,9 @@ async function tellOfRecall(parts: SlackParts, { recall, userId, channelId }: Qu
 }
 
 /** Makes one task for each admin and for the review channel, so that a failure repeats nobody else's message. */
-async function addressAdmins(
-  { store, directory }: SlackParts,
-  { cursor, ...task }: OutboxTask & { kind: 'upkeep' },
-): Promise<OutboxTask[]> {
+async function addressAdmins({ store, directory }: SlackParts, { cursor, ...task }: OutboxTask & { kind: 'upkeep' }) {
   const { ids, next } = await directory.listAdmins(cursor);
   const { reviewChannel } = await store.options.get(task.database);
   const addressed = [...ids, ...(reviewChannel && !cursor ? [reviewChannel] : [])].map((to) => ({ ...task, to }));
   return next ? [...addressed, { ...task, cursor: next }] : addressed;
-}
-
-/** `to` is a person or a channel. */
-async function post(parts: SlackParts, to: string, text: string): Promise<void> {
-  const channel = /^[UW]/.test(to) ? await openDirectMessage(parts, to) : to;
-  await parts.workspace.posts.chat.postMessage({ channel, text, ...AS_WRITTEN });
 }

@@ -6,7 +6,7 @@ import { messageKey, type Question } from '../../store/questions/questions.ts';
 import type { PostedQuestion } from '../../worker/delivery.ts';
 import { isDirectMessage } from '../directory.ts';
 import { QUEUED, schedulePaused } from '../messages/notices.ts';
-import { lastingRefusal, loggable } from '../slack-errors.ts';
+import { lastingRefusal, loggable, warnOf } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import { AS_WRITTEN } from '../workspace.ts';
 
@@ -43,7 +43,7 @@ export async function tellAsker(parts: SlackParts, question: Question, text: str
   const { key, channelId, threadTs } = question;
   // A mention outside a thread would have started one with its answer. Without an answer, the notice goes beside it.
   const thread = threadTs && key !== messageKey(channelId, threadTs) ? threadTs : undefined;
-  await unlessRefused(parts, question, () => tell(parts, question.userId, channelId, text, thread));
+  await unlessRefused(parts, question, tell(parts, question.userId, channelId, text, thread));
 }
 
 /** Replies to a command or a click. False if its response URL is spent. Throws if it is worth trying again. */
@@ -64,9 +64,7 @@ export async function respondPrivately(responseUrl: string, text: string, isClic
 export async function pauseSchedule(parts: SlackParts, run: Question, notice: string): Promise<void> {
   const schedule = run.scheduleId && (await parts.store.schedules.find(run.scheduleId));
   if (!schedule) return;
-  await unlessRefused(parts, run, async () =>
-    tell(parts, run.userId, await openDirectMessage(parts, run.userId), schedulePaused(run.text, notice)),
-  );
+  await unlessRefused(parts, run, post(parts, run.userId, schedulePaused(run.text, notice)));
   // The pause comes last: a paused schedule's run is not tried again, so a failed notice would never be sent.
   await parts.store.schedules.pause(schedule.id, notice);
 }
@@ -78,6 +76,12 @@ export async function openDirectMessage({ workspace }: SlackParts, userId: strin
   return channel.id;
 }
 
+/** Posts a message to a channel, or to a person's direct messages. */
+export async function post(parts: SlackParts, to: string, text: string): Promise<void> {
+  const channel = /^[UW]/.test(to) ? await openDirectMessage(parts, to) : to;
+  await parts.workspace.posts.chat.postMessage({ channel, text, ...AS_WRITTEN });
+}
+
 /** Shows a text to one person. An ephemeral message is lost if they are offline, so a direct message gets a normal one. */
 export async function tell(parts: SlackParts, user: string, channel: string, text: string, threadTs?: string) {
   const { chat } = parts.workspace.posts;
@@ -86,14 +90,12 @@ export async function tell(parts: SlackParts, user: string, channel: string, tex
   else await chat.postEphemeral({ ...message, user });
 }
 
-async function unlessRefused({ logger }: SlackParts, question: Question, send: () => Promise<void>): Promise<void> {
-  try {
-    await send();
-  } catch (error) {
+async function unlessRefused({ logger }: SlackParts, question: Question, sending: Promise<void>): Promise<void> {
+  await sending.catch((error) => {
     const code = lastingRefusal(error);
     if (!code) throw error;
     logger.warn({ questionId: question.id, code }, 'Could not tell an asker why there is no answer');
-  }
+  });
 }
 
 /**
@@ -149,9 +151,7 @@ export function queuedNotices(parts: SlackParts): { watch(): void; stop(): Promi
   let checking: Promise<void> | undefined;
 
   const sayQueued = (question: Question) =>
-    tellAsker(parts, question, QUEUED).catch((error) =>
-      logger.warn({ questionId: question.id, error: loggable(error) }, 'Could not say that a question is queued'),
-    );
+    tellAsker(parts, question, QUEUED).catch(warnOf(parts, 'Could not say that a question is queued', question.id));
 
   async function check(): Promise<void> {
     const startedAt = Date.now();
@@ -159,9 +159,8 @@ export function queuedNotices(parts: SlackParts): { watch(): void; stop(): Promi
     try {
       // Reading first spares the store a write when nothing is owed.
       if (await store.questions.hasLongQueued(QUEUED_AFTER_MS)) {
-        await Promise.all(
-          (await store.questions.takeLongQueued(QUEUED_AFTER_MS, QUEUED_NOTICES_PER_CHECK)).map(sayQueued),
-        );
+        const queued = await store.questions.takeLongQueued(QUEUED_AFTER_MS, QUEUED_NOTICES_PER_CHECK);
+        await Promise.all(queued.map(sayQueued));
         mayOweMore = true;
       }
     } catch (error) {

@@ -2,11 +2,10 @@ import { altText } from '../../present/chart/chart.ts';
 import type { ChartRenderer } from '../../present/chart/chart-renderer.ts';
 import { resultCsv } from '../../present/result-csv.ts';
 import type { QueryResult } from '../../sql/result.ts';
-import type { Uploaded } from '../../store/questions/questions.ts';
 import type { PostedQuestion } from '../../worker/delivery.ts';
 import { escapeText } from '../messages/blocks.ts';
 import type { LeftOut } from '../messages/message-forms.ts';
-import { lastingRefusal, loggable, putOff, slackCode } from '../slack-errors.ts';
+import { lastingRefusal, putOff, slackCode, warnOf } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import { tellAsker } from './tell-asker.ts';
 
@@ -25,13 +24,11 @@ export async function uploadFiles(
   { chart, values }: LeftOut,
   isStillVisible: () => Promise<boolean>,
 ): Promise<void> {
-  const { workspace, store, logger } = parts;
+  const { workspace, store } = parts;
   if (!workspace.hasScope('files:write') || question.uploaded === 'all' || !(chart || values)) return;
   // An admin may have marked the answer while its files were waiting for another try.
   if (question.recall) return;
-  const warn = (what: string) => (error: unknown) =>
-    void logger.warn({ questionId: question.id, error: loggable(error) }, `Could not ${what}`);
-  const saveUploaded = (uploaded: Uploaded) => store.questions.saveUploaded(question.id, uploaded);
+  const warn = (what: string) => warnOf(parts, `Could not ${what}`, question.id);
   const thread = { channel_id: question.channelId, thread_ts: question.threadTs ?? question.placeholderTs };
 
   /** Resolves to Slack's refusal if the file is given up on. */
@@ -51,7 +48,7 @@ export async function uploadFiles(
   const png = chart && question.uploaded !== 'chart' && (await charts.png(chart).catch(warn('draw a chart')));
   if (png) {
     await upload({ file: png, filename: 'chart.png', title: chart.title, alt_txt: altText(chart) });
-    if (values) await saveUploaded('chart');
+    if (values) await store.questions.saveUploaded(question.id, 'chart');
   }
   if (values) {
     const { bytes, filename } = resultCsv(result);
@@ -62,5 +59,5 @@ export async function uploadFiles(
       await tellAsker(parts, question, notice).catch(warn('report a failed upload'));
     }
   }
-  await saveUploaded('all');
+  await store.questions.saveUploaded(question.id, 'all');
 }

@@ -5,8 +5,9 @@ import { type Use, usageReport, useWords } from '../../app/admin/usage.ts';
 import { commandNames } from '../../core/command-names.ts';
 import { clip } from '../../core/text.ts';
 import type { Binding } from '../../store/settings/bindings.ts';
-import { bullets, header, paragraph, run, smallPrint } from '../messages/blocks.ts';
+import { bullets, header, paragraph, run, smallPrint, channelLink, joined } from '../messages/blocks.ts';
 import type { SlackParts } from '../slack-parts.ts';
+import { counted } from '../messages/notices.ts';
 
 const MAX_BINDINGS = 50;
 const MAX_TEXT_CHARS = 200;
@@ -20,19 +21,17 @@ const OBSTACLES = {
 
 /** Lists every binding, those with a problem first. */
 export async function bindingsSection(parts: SlackParts, admin: Member): Promise<KnownBlock[]> {
-  const checked = (await checkBindings(parts, admin)).map(({ binding, health, obstacles }) => ({
-    binding,
-    tables: 'tables' in health ? health.tables.length : undefined,
-    problems: [...databaseProblems(health), ...obstacles.map((obstacle) => OBSTACLES[obstacle])],
-  }));
-  const items = checked.sort((a, b) => b.problems.length - a.problems.length).slice(0, MAX_BINDINGS);
+  const checked = (await checkBindings(parts, admin)).map(({ binding, health, obstacles }) => {
+    const problems = [...databaseProblems(health), ...obstacles.map((obstacle) => OBSTACLES[obstacle])];
+    return { problems, line: bindingLine(binding, health, problems) };
+  });
+  checked.sort((a, b) => b.problems.length - a.problems.length);
+  const lines = checked.slice(0, MAX_BINDINGS).map(({ line }) => line);
   const rest = checked.length > MAX_BINDINGS ? `Not shown: ${checked.length - MAX_BINDINGS} more. ` : '';
   const names = clip(parts.databases.names().join(', '), MAX_TEXT_CHARS);
   return [
     header('Bindings'),
-    ...(items.length > 0
-      ? [bullets(items.map(({ binding, tables, problems }) => line(binding, tables, problems)))]
-      : []),
+    ...(lines.length > 0 ? [bullets(lines)] : []),
     smallPrint(`${rest}Type ${commandNames.admin} in a channel to bind or change it. Databases: ${names}`),
   ];
 }
@@ -47,43 +46,34 @@ function databaseProblems(health: Health): string[] {
   ];
 }
 
-function line(binding: Binding, tables: number | undefined, problems: string[]): RichTextElement[] {
+function bindingLine(binding: Binding, health: Health, problems: string[]): RichTextElement[] {
   const facts = [
-    tables !== undefined && `${tables} table${tables === 1 ? '' : 's'}`,
+    'tables' in health && counted(health.tables.length, 'table'),
     binding.only && `only ${clip(binding.only.join(' '), MAX_TEXT_CHARS)}`,
     binding.allowGuests && 'guests allowed',
     binding.allowExternal && 'other organisations allowed',
     binding.directOnly && 'answers by direct message',
     problems.length === 0 ? 'working' : problems.map((problem) => `⚠️ ${clip(problem, MAX_TEXT_CHARS)}`).join(' '),
   ];
-  return [
-    { type: 'channel', channel_id: binding.channelId },
-    run(' asks '),
-    run(binding.database, 'bold'),
-    run(` · ${facts.filter(Boolean).join(' · ')}`),
-  ];
+  const details = facts.filter(Boolean).join(' · ');
+  return [channelLink(binding.channelId), run(' asks '), run(binding.database, 'bold'), run(` · ${details}`)];
 }
 
 export async function usageSection(parts: SlackParts, admin: Member): Promise<KnownBlock[]> {
   const { total, channels, failures } = await usageReport(parts, admin, parts.limits.prices, USAGE_DAYS);
   if (channels.length === 0) return [];
   const rest = channels.length - MAX_CHANNELS;
-  const items = channels
-    .slice(0, MAX_CHANNELS)
-    .map(({ channelId, ...use }): RichTextElement[] => [
-      channelId ? { type: 'channel', channel_id: channelId } : run('Other direct messages'),
-      run(`: ${summary(use)}`),
-    ]);
+  const items = channels.slice(0, MAX_CHANNELS).map(({ channelId, ...use }) => {
+    const where = channelId ? channelLink(channelId) : run('Other direct messages');
+    return [where, run(`: ${summary(use)}`)];
+  });
   const common = failures.slice(0, MAX_FAILURES).map(({ words, count }) => [run(`${words}: ${count}`)]);
   const pieces = [
     paragraph(run('In all', 'bold'), run(`: ${summary(total)}`)),
     bullets(rest > 0 ? [...items, [run(`${rest} more, which "askrows stats" lists`)]] : items),
     ...(common.length > 0 ? [paragraph(run('Most common failures', 'bold')), bullets(common)] : []),
   ];
-  return [
-    header(`Use in the last ${USAGE_DAYS} days`),
-    { type: 'rich_text', elements: pieces.flatMap((one) => one.elements) },
-  ];
+  return [header(`Use in the last ${USAGE_DAYS} days`), joined(...pieces)];
 }
 
 function summary(use: Use): string {

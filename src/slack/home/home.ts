@@ -6,7 +6,7 @@ import { commandNames } from '../../core/command-names.ts';
 import { clip } from '../../core/text.ts';
 import type { Schedule } from '../../store/questions/schedules.ts';
 import { isDirectMessage } from '../directory.ts';
-import { answerLink, bullets, header, noticeBlock, paragraph, plain, run, smallPrint } from '../messages/blocks.ts';
+import { answerLink, bullets, header, noticeBlock, paragraph, plain, run, smallPrint, actions, channelLink, joined } from '../messages/blocks.ts';
 import { button } from '../messages/buttons.ts';
 import { refusalNotice } from '../messages/notices.ts';
 import { describeSchedule } from '../messages/schedules.ts';
@@ -53,9 +53,7 @@ export async function publishHome(parts: SlackParts, userId: string, notice?: st
     }),
   );
   const notices = new Set([notice ?? [], refusal ? refusalNotice(parts, refusal) : []].flat());
-  const divided = sections.flatMap((blocks): KnownBlock[] =>
-    blocks.length > 0 ? [{ type: 'divider' }, ...blocks] : [],
-  );
+  const divided = sections.flatMap((blocks) => (blocks.length > 0 ? [{ type: 'divider' }, ...blocks] : []));
   const blocks = [...[...notices].map(noticeBlock), ...divided.slice(1)];
   await parts.workspace.views.views.publish({ user_id: userId, view: { type: 'home', blocks } });
 }
@@ -67,9 +65,7 @@ async function databasesSection(parts: SlackParts, open: OpenBinding[]): Promise
   const described = await Promise.all(
     all.slice(0, MAX_DATABASES).map(async (binding) => {
       const channelIds = open.filter(({ database }) => database === binding.database).map((one) => one.channelId);
-      const channels = channelIds
-        .slice(0, MAX_CHANNELS)
-        .flatMap((id) => [run('  '), { type: 'channel', channel_id: id } as const]);
+      const channels = channelIds.slice(0, MAX_CHANNELS).flatMap((id) => [run('  '), channelLink(id)]);
       const summary = await readDataSummary(parts, binding, channelIds);
       return [paragraph(run(bindingLabel(binding), 'bold'), ...channels), summaryBlock(summary)];
     }),
@@ -83,24 +79,15 @@ function summaryBlock(summary: DataSummary | undefined): RichTextBlock {
   if (!summary?.tables.length)
     return paragraph(run(summary ? 'It has no visible tables.' : 'It cannot be read just now.'));
   const { tables, moreTables, examples } = summary;
-  const pieces = [
-    bullets([
-      ...tables.map(({ name, columns }) => [run(name, 'code'), run(` ${columns}`)]),
-      ...(moreTables > 0 ? [[run(`and ${moreTables} more`)]] : []),
-    ]),
-    ...(examples.length > 0
-      ? [paragraph(run('Questions that have worked:')), bullets(examples.map((question) => [run(question, 'italic')]))]
-      : []),
-  ];
-  return { type: 'rich_text', elements: pieces.flatMap(({ elements }) => elements) };
+  const items = tables.map(({ name, columns }) => [run(name, 'code'), run(` ${columns}`)]);
+  if (moreTables > 0) items.push([run(`and ${moreTables} more`)]);
+  if (examples.length === 0) return bullets(items);
+  const questions = bullets(examples.map((question) => [run(question, 'italic')]));
+  return joined(bullets(items), paragraph(run('Questions that have worked:')), questions);
 }
 
 /** This section shows links and no rows, so that Slack decides who can still read an answer. */
-async function answersSection(
-  { store, workspace }: SlackParts,
-  { userId }: Member,
-  open: OpenBinding[],
-): Promise<KnownBlock[]> {
+async function answersSection({ store, workspace }: SlackParts, { userId }: Member, open: OpenBinding[]) {
   const databases = open.map(({ database }) => database);
   const answers = await store.questions.recentAnswers(userId, databases, MAX_ANSWERS);
   if (answers.length === 0) return [];
@@ -117,14 +104,12 @@ async function schedulesSection({ store }: SlackParts, { userId }: Member, open:
 
 function scheduleBlocks(schedule: Schedule): KnownBlock[] {
   const { id, question, channelId, nextAt, fault } = schedule;
-  const where = isDirectMessage(channelId)
-    ? [run(' · by direct message')]
-    : [run(' · '), { type: 'channel', channel_id: channelId } as const];
+  const where = isDirectMessage(channelId) ? [run(' · by direct message')] : [run(' · '), channelLink(channelId)];
   const toggle = nextAt === null ? button('schedule_resume', 'Resume', id) : button('schedule_pause', 'Pause', id);
   return [
     paragraph(run(clip(question, MAX_QUESTION_CHARS), 'bold'), ...where, run(`\n${describeSchedule(schedule)}`)),
     ...(fault ? [noticeBlock(`⚠️ ${fault}`)] : []),
-    { type: 'actions', elements: [toggle, deleteButton(id)] },
+    actions(toggle, deleteButton(id)),
   ];
 }
 

@@ -1,10 +1,10 @@
-import type { Button, KnownBlock, RichTextElement } from '@slack/types';
+import type { KnownBlock } from '@slack/types';
 import type { Member } from '../../app/access.ts';
 import { unfinishedRecalls } from '../../app/review/corrections.ts';
 import { type PrivateExample, reviewQueue, reviewStatus } from '../../app/review/examples.ts';
 import { clip } from '../../core/text.ts';
 import type { Reviewed } from '../../store/examples/review.ts';
-import { header, paragraph, preformatted, run, smallPrint } from '../messages/blocks.ts';
+import { actions, header, joined, paragraph, preformatted, run, smallPrint } from '../messages/blocks.ts';
 import { button } from '../messages/buttons.ts';
 import { counted } from '../messages/notices.ts';
 import { MAX_INPUT_CHARS } from '../review/forms.ts';
@@ -21,11 +21,8 @@ const MAX_RECALLS = 2;
 export async function reviewSection(parts: SlackParts, admin: Member): Promise<KnownBlock[]> {
   const { items, total } = await reviewQueue(parts, admin);
   // These buttons are for an admin who closed the list of answers in doubt that follows a recall.
-  const recalls = (await unfinishedRecalls(parts, admin, MAX_RECALLS)).map(
-    ({ questionId, inDoubt }): KnownBlock => ({
-      type: 'actions',
-      elements: [button('review_related', `List ${counted(inDoubt, 'answer')} in doubt`, questionId)],
-    }),
+  const recalls = (await unfinishedRecalls(parts, admin, MAX_RECALLS)).map(({ questionId, inDoubt }) =>
+    actions(button('review_related', `List ${counted(inDoubt, 'answer')} in doubt`, questionId)),
   );
   if (total === 0 && recalls.length === 0) return [];
 
@@ -43,28 +40,22 @@ export async function reviewSection(parts: SlackParts, admin: Member): Promise<K
 
 function exampleBlocks(example: Reviewed): KnownBlock[] {
   const { id, question, sql, database, problem, objections } = example;
-  const lines: RichTextElement[] = [
-    run(clip(question, MAX_TEXT_CHARS), 'bold'),
-    run(`\n${database} · ${reviewStatus(example)}`),
-  ];
+  const lines = [run(clip(question, MAX_TEXT_CHARS), 'bold'), run(`\n${database} · ${reviewStatus(example)}`)];
   if (problem) lines.push(run(`\n${clip(problem, MAX_TEXT_CHARS)}`));
   for (const { comment } of objections.filter((one) => one.comment).slice(0, MAX_COMMENTS))
     lines.push(run(`\n👎 ${comment}`, 'italic'));
-  // The text and the SQL share one block, because the tab has few to spare.
-  const text = paragraph(...lines);
-  text.elements.push(...preformatted(clip(sql, MAX_INPUT_CHARS)).elements);
-  const buttons: Button[] = [
+  const buttons = [
     ...(problem === null ? [button('review_verify', 'Verify', id)] : []),
     button('review_edit', 'Edit', id),
     button('review_retire', 'Retire', id),
     ...objections.slice(0, 1).map(({ questionId }) => button('review_correct', 'Correct the answer', questionId)),
   ];
-  return [text, { type: 'actions', elements: buttons }];
+  return [joined(paragraph(...lines), preformatted(clip(sql, MAX_INPUT_CHARS))), actions(...buttons)];
 }
 
 function privateBlocks({ id, database, reviewStatus }: PrivateExample): KnownBlock[] {
   return [
     paragraph(run('From a private conversation that you are not in', 'italic'), run(`\n${database} · ${reviewStatus}`)),
-    { type: 'actions', elements: [button('review_retire', 'Retire', id)] },
+    actions(button('review_retire', 'Retire', id)),
   ];
 }

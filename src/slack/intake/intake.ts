@@ -40,69 +40,37 @@ const senderSchema = z.union([
  * Sees to it that every request is acked in time, and that none is acked and then lost. Slack never sends a command or
  * a click again, so one that the store cannot take in time goes to the inbox, and is handled from there.
  */
-export class Intake {
-  readonly #inbox: Inbox;
-  readonly #handle: Handler;
-  readonly #logger: Logger;
-  readonly #stopping = new AbortController();
+export function createIntake(inboxFolder: string, handle: Handler, logger: Logger) {
+  const inbox = openInbox(inboxFolder, logger);
+  const stopping = new AbortController();
+  const logFailure = (message: string) => (error: unknown) => logger.error({ error: loggable(error) }, message);
   /** Each person's newest delayed request. Their next one waits for it, so that the two keep their order. */
-  readonly #delayed = new Map<string, Promise<void>>();
+  const delayed = new Map<string, Promise<void>>();
   /** Each person's newest admin command, until it has been handled or delayed. It never rejects. */
-  readonly #adminCommands = new Map<string, Promise<unknown>>();
-
-  constructor(inbox: Inbox, handle: Handler, logger: Logger) {
-    this.#inbox = inbox;
-    this.#handle = handle;
-    this.#logger = logger;
-  }
-
-  /** Takes up the requests that an earlier process left in the inbox. */
-  async resume(): Promise<void> {
-    for (const request of await this.#inbox.list()) this.#delay(request, Promise.resolve());
-  }
-
-  /** Rejects, without an ack, if the request could be neither handled nor kept. */
-  receive(body: SlackRequest['body'], sendAck: Ack): Promise<void> {
-    const request = newRequest(body);
-    if (!isAdminCommand(request)) return this.#receive(request, sendAck);
-    // An admin's command waits for their previous one, or a slow `show` could undo the `hide` that followed it.
-    const sender = senderOf(request);
-    const receiving = this.#receive(request, sendAck, this.#adminCommands.get(sender));
-    const done = Promise.allSettled([receiving]).then(() => {
-      if (this.#adminCommands.get(sender) === done) this.#adminCommands.delete(sender);
-    });
-    this.#adminCommands.set(sender, done);
-    return receiving;
-  }
-
-  /** What is still delayed stays in the inbox, for the next process. */
-  async stop(): Promise<void> {
-    this.#stopping.abort();
-    await Promise.all(this.#delayed.values());
-  }
+  const adminCommands = new Map<string, Promise<unknown>>();
 
   /** The request is acked in time even while it waits for `earlier`. */
-  async #receive(request: SlackRequest, sendAck: Ack, earlier?: Promise<unknown>): Promise<void> {
+  async function accept(request: SlackRequest, sendAck: Ack, earlier?: Promise<unknown>): Promise<void> {
     const { body, receivedAt } = request;
     let isAcked = false;
     let keeping: Promise<void> | undefined;
     const ack: Ack = async (reply) => {
-      if (isAcked) return this.#replyLate(request, reply);
+      if (isAcked) return replyLate(request, reply);
       isAcked = true;
       clearTimeout(deadline);
       // What was asked for still holds if the socket has dropped meanwhile.
-      await sendAck(reply).catch((error) => this.#logger.warn({ error: loggable(error) }, 'Could not send an ack'));
+      await sendAck(reply).catch((error) => logger.warn({ error: loggable(error) }, 'Could not send an ack'));
     };
     const keep = () => {
-      keeping ??= this.#inbox.add(request).then(() => ack());
+      keeping ??= inbox.add(request).then(() => ack());
       return keeping;
     };
-    const deadline = setTimeout(() => keep().catch(this.#logFailure('Could not keep a slow request')), ACK_BY_MS);
+    const deadline = setTimeout(() => keep().catch(logFailure('Could not keep a slow request')), ACK_BY_MS);
 
     if (earlier) await earlier;
-    let isDelayed = this.#delayed.has(senderOf(request));
+    let isDelayed = delayed.has(senderOf(request));
     try {
-      if (!isDelayed) await this.#handle(body, ack, { receivedAt, isDelayed });
+      if (!isDelayed) await handle(body, ack, { receivedAt, isDelayed });
     } catch (error) {
       if (!isStoreAway(error)) throw error;
       isDelayed = true;
@@ -110,55 +78,78 @@ export class Intake {
       clearTimeout(deadline);
       // If the request could not be kept, that has been logged, and there is no file to remove.
       const [kept] = isDelayed || !keeping ? [] : await Promise.allSettled([keeping]);
-      if (kept?.status === 'fulfilled') await this.#inbox.remove(request);
+      if (kept?.status === 'fulfilled') await inbox.remove(request);
     }
     if (!isDelayed) return;
-    this.#delay(request, keep());
+    delay(request, keep());
     await keeping;
   }
 
-  #delay(request: SlackRequest, keeping: Promise<void>): void {
+  function delay(request: SlackRequest, keeping: Promise<void>): void {
     const sender = senderOf(request);
-    const tell = setTimeout(() => this.#replyLate(request, KEPT), TELL_AFTER_MS).unref();
-    const earlier = this.#delayed.get(sender);
+    const tell = setTimeout(() => replyLate(request, KEPT), TELL_AFTER_MS).unref();
+    const earlier = delayed.get(sender);
     const done = keeping
       .finally(() => earlier)
-      .then(() => this.#handleDelayed(request))
-      .catch(this.#logFailure('Could not handle a delayed request'))
+      .then(() => handleDelayed(request))
+      .catch(logFailure('Could not handle a delayed request'))
       .finally(() => {
         clearTimeout(tell);
-        if (this.#delayed.get(sender) === done) this.#delayed.delete(sender);
+        if (delayed.get(sender) === done) delayed.delete(sender);
       });
-    this.#delayed.set(sender, done);
+    delayed.set(sender, done);
   }
 
-  async #handleDelayed(request: SlackRequest): Promise<void> {
-    const { signal } = this.#stopping;
+  async function handleDelayed(request: SlackRequest): Promise<void> {
+    const { signal } = stopping;
     if (signal.aborted) return;
     const { body, receivedAt } = request;
     try {
       await untilStoreIsBack(async () => {
         if (Date.now() - receivedAt > MAX_AGE_MS) throw new Error('It has waited for the store for more than a day');
-        await this.#handle(body, (reply) => this.#replyLate(request, reply), { receivedAt, isDelayed: true });
+        await handle(body, (reply) => replyLate(request, reply), { receivedAt, isDelayed: true });
       }, signal);
     } catch (error) {
       if (isStoreAway(error)) return;
-      this.#logFailure('Gave up on a delayed request')(error);
+      logFailure('Gave up on a delayed request')(error);
     }
-    await this.#inbox.remove(request);
+    await inbox.remove(request);
   }
 
   /** Sends the text that an ack would have carried to the response URL, when the ack has already gone. */
-  async #replyLate({ body }: SlackRequest, reply: unknown): Promise<void> {
+  async function replyLate({ body }: SlackRequest, reply: unknown): Promise<void> {
     if (typeof reply !== 'string' || typeof body.response_url !== 'string') return;
     await respondPrivately(body.response_url, reply, body.type === 'block_actions').catch(
-      this.#logFailure('Could not reply to a delayed request'),
+      logFailure('Could not reply to a delayed request'),
     );
   }
 
-  #logFailure(message: string): (error: unknown) => void {
-    return (error) => this.#logger.error({ error: loggable(error) }, message);
-  }
+  return {
+    /** Takes up the requests that an earlier process left in the inbox. */
+    async resume(): Promise<void> {
+      for (const request of await inbox.list()) delay(request, Promise.resolve());
+    },
+
+    /** Rejects, without an ack, if the request could be neither handled nor kept. */
+    receive(body: SlackRequest['body'], sendAck: Ack): Promise<void> {
+      const request = { id: randomUUID(), receivedAt: Date.now(), body };
+      if (!isAdminCommand(request)) return accept(request, sendAck);
+      // An admin's command waits for their previous one, or a slow `show` could undo the `hide` that followed it.
+      const sender = senderOf(request);
+      const receiving = accept(request, sendAck, adminCommands.get(sender));
+      const done = Promise.allSettled([receiving]).then(() => {
+        if (adminCommands.get(sender) === done) adminCommands.delete(sender);
+      });
+      adminCommands.set(sender, done);
+      return receiving;
+    },
+
+    /** What is still delayed stays in the inbox, for the next process. */
+    async stop(): Promise<void> {
+      stopping.abort();
+      await Promise.all(delayed.values());
+    },
+  };
 }
 
 function senderOf({ id, body }: SlackRequest): string {
@@ -169,10 +160,6 @@ const requestSchema = z.object({ id: z.uuid(), receivedAt: z.number(), body: z.r
 
 /** A command, click or event, as Slack sent it. */
 type SlackRequest = z.infer<typeof requestSchema>;
-
-function newRequest(body: SlackRequest['body']): SlackRequest {
-  return { id: randomUUID(), receivedAt: Date.now(), body };
-}
 
 function isAdminCommand({ body }: SlackRequest): boolean {
   return body.command === commandNames.admin;
@@ -196,54 +183,44 @@ function withoutSecrets(request: SlackRequest): SlackRequest {
 }
 
 /** A folder with a file for each request that was acked before the store had it. It outlasts the process. */
-export class Inbox {
-  readonly #folder: string;
-  readonly #logger: Logger;
+function openInbox(folder: string, logger: Logger) {
+  const fileOf = ({ id }: SlackRequest) => join(folder, `${id}.json`);
 
-  constructor(folder: string, logger: Logger) {
-    this.#folder = folder;
-    this.#logger = logger;
-  }
+  return {
+    /** Resolves once the request would survive a power cut. */
+    async add(request: SlackRequest): Promise<void> {
+      await mkdir(folder, { recursive: true, mode: 0o700 });
+      const file = fileOf(request);
+      const content = JSON.stringify(withoutSecrets(request));
+      await writeFile(`${file}.part`, content, { mode: 0o600, flush: true });
+      await rename(`${file}.part`, file);
+      // Windows cannot sync a folder.
+      if (process.platform === 'win32') return;
+      const opened = await open(folder);
+      await opened.sync().finally(() => opened.close());
+    },
 
-  /** Resolves once the request would survive a power cut. */
-  async add(request: SlackRequest): Promise<void> {
-    await mkdir(this.#folder, { recursive: true, mode: 0o700 });
-    const file = this.#fileOf(request);
-    const content = JSON.stringify(withoutSecrets(request));
-    await writeFile(`${file}.part`, content, { mode: 0o600, flush: true });
-    await rename(`${file}.part`, file);
-    // Windows cannot sync a folder.
-    if (process.platform === 'win32') return;
-    const folder = await open(this.#folder);
-    await folder.sync().finally(() => folder.close());
-  }
+    remove: (request: SlackRequest) => rm(fileOf(request), { force: true }),
 
-  remove(request: SlackRequest): Promise<void> {
-    return rm(this.#fileOf(request), { force: true });
-  }
-
-  /**
-   * Lists the requests, oldest first. A file that cannot be read is logged and left where it is. A half-written file was
-   * never acked and is removed, so call this before any `add`.
-   */
-  async list(): Promise<SlackRequest[]> {
-    const unreadable = (path: string) => (error: NodeJS.ErrnoException) => {
-      if (error.code !== 'ENOENT')
-        this.#logger.error({ path, error: error.code ?? error.name }, 'Could not read the inbox');
-      return [];
-    };
-    const requests: SlackRequest[] = [];
-    for (const name of await readdir(this.#folder).catch(unreadable(this.#folder))) {
-      const file = join(this.#folder, name);
-      if (name.endsWith('.part')) await rm(file).catch(unreadable(file));
-      if (!name.endsWith('.json')) continue;
-      const reading = readFile(file, 'utf8').then((text) => [requestSchema.parse(JSON.parse(text))]);
-      requests.push(...(await reading.catch(unreadable(file))));
-    }
-    return requests.sort((a, b) => a.receivedAt - b.receivedAt);
-  }
-
-  #fileOf({ id }: SlackRequest): string {
-    return join(this.#folder, `${id}.json`);
-  }
+    /**
+     * Lists the requests, oldest first. A file that cannot be read is logged and left where it is. A half-written file was
+     * never acked and is removed, so call this before any `add`.
+     */
+    async list(): Promise<SlackRequest[]> {
+      const unreadable = (path: string) => (error: NodeJS.ErrnoException) => {
+        if (error.code !== 'ENOENT')
+          logger.error({ path, error: error.code ?? error.name }, 'Could not read the inbox');
+        return [];
+      };
+      const requests: SlackRequest[] = [];
+      for (const name of await readdir(folder).catch(unreadable(folder))) {
+        const file = join(folder, name);
+        if (name.endsWith('.part')) await rm(file).catch(unreadable(file));
+        if (!name.endsWith('.json')) continue;
+        const reading = readFile(file, 'utf8').then((text) => [requestSchema.parse(JSON.parse(text))]);
+        requests.push(...(await reading.catch(unreadable(file))));
+      }
+      return requests.sort((a, b) => a.receivedAt - b.receivedAt);
+    },
+  };
 }

@@ -1,4 +1,5 @@
 import { App, type BlockAction, type ReceiverEvent, SocketModeReceiver } from '@slack/bolt';
+import { asMember } from '../../app/access.ts';
 import { endsWithin } from '../../core/async.ts';
 import { commandNames } from '../../core/command-names.ts';
 import { UserError } from '../../core/errors.ts';
@@ -23,7 +24,7 @@ import { replyToForm } from '../review/forms.ts';
 import { loggable } from '../slack-errors.ts';
 import type { ListenerParts } from '../slack-parts.ts';
 import { boltLogger } from '../workspace.ts';
-import { type Ack, type Inbox, Intake, type Receipt } from './intake.ts';
+import { type Ack, createIntake, type Receipt } from './intake.ts';
 import { openReceiver, type Transport } from './receiver.ts';
 
 const PAGED_FORMS = new Map([
@@ -33,16 +34,12 @@ const PAGED_FORMS = new Map([
 ]);
 
 /** Resolves once Slack can reach this process. `stop` takes nothing new, and lets what is in hand finish. */
-export async function startListening(
-  parts: ListenerParts,
-  transport: Transport,
-  inbox: Inbox,
-): Promise<{ isConnected(): boolean; stop(): Promise<void> }> {
+export async function startListening(parts: ListenerParts, transport: Transport, inboxFolder: string) {
   const { workspace, logger } = parts;
   const inHand = new Set<Promise<void>>();
   const notices = queuedNotices(parts);
 
-  const intake = new Intake(inbox, (...request) => app.handle(...request), logger);
+  const intake = createIntake(inboxFolder, (...request) => app.handle(...request), logger);
 
   class SavingApp extends App {
     override processEvent(event: ReceiverEvent): Promise<void> {
@@ -77,7 +74,10 @@ export async function startListening(
     convoStore: false,
   });
   const onClick = (action: string | RegExp, listener: (parts: ListenerParts, click: Click) => Promise<void>) =>
-    app.action<BlockAction>(action, (args) => listener(parts, { ...args, ...args.context.receipt }));
+    app.action<BlockAction>(action, (args) => {
+      const value = ('value' in args.action && args.action.value) || '';
+      return listener(parts, { ...args, ...args.context.receipt, member: asMember(args.body.user.id), value });
+    });
   app.command(commandNames.ask, (args) => askCommand(parts, args, args.context.receipt));
   app.command(commandNames.admin, (args) => adminCommand(parts, args));
   // Slack sends only this app's commands, so any other name was changed in the app and not in the settings.

@@ -12,11 +12,8 @@ import { NOT_SAVED, refusalNotice } from '../messages/notices.ts';
 import { loggable } from '../slack-errors.ts';
 import type { ListenerParts } from '../slack-parts.ts';
 
-export async function askCommand(
-  parts: ListenerParts,
-  { command, ack, respond }: SlackCommandMiddlewareArgs,
-  { receivedAt }: Receipt,
-): Promise<void> {
+export async function askCommand(parts: ListenerParts, args: SlackCommandMiddlewareArgs, { receivedAt }: Receipt) {
+  const { command, ack, respond } = args;
   const question = {
     key: commandKey(command.trigger_id),
     channelId: command.channel_id,

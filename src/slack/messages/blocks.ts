@@ -1,12 +1,4 @@
-import type {
-  ContextBlock,
-  HeaderBlock,
-  RichTextBlock,
-  RichTextElement,
-  RichTextLink,
-  RichTextText,
-  SectionBlock,
-} from '@slack/types';
+import type { ActionsBlock, Button, InputBlock, KnownBlock, RichTextBlock, RichTextElement } from '@slack/types';
 import { clip } from '../../core/text.ts';
 import type { Workspace } from '../workspace.ts';
 
@@ -14,8 +6,12 @@ const MAX_QUESTION_CHARS = 200;
 
 // The builders of blocks take literal text, in which nothing can ping, link or break out.
 
-export function run(text: string, style?: 'bold' | 'italic' | 'code'): RichTextText {
-  return { type: 'text', text, ...(style && { style: { [style]: true } }) };
+export function run(text: string, style?: 'bold' | 'italic' | 'code') {
+  return { type: 'text', text, ...(style && { style: { [style]: true } }) } as const;
+}
+
+export function channelLink(channelId: string): RichTextElement {
+  return { type: 'channel', channel_id: channelId };
 }
 
 export function paragraph(...elements: RichTextElement[]): RichTextBlock {
@@ -27,11 +23,25 @@ export function bullets(items: RichTextElement[][]): RichTextBlock {
   return { type: 'rich_text', elements: [{ type: 'rich_text_list', style: 'bullet', elements }] };
 }
 
-export function smallPrint(...texts: string[]): ContextBlock {
+/** Joins rich texts into one block, since a view may have only so many. */
+export function joined(...pieces: RichTextBlock[]): RichTextBlock {
+  return { type: 'rich_text', elements: pieces.flatMap(({ elements }) => elements) };
+}
+
+export function actions(...elements: Button[]): ActionsBlock {
+  return { type: 'actions', elements };
+}
+
+/** A form's field. Its block and its element share one id. */
+export function input(label: string, element: InputBlock['element']): InputBlock {
+  return { type: 'input', block_id: element.action_id, label: plain(label), element };
+}
+
+export function smallPrint(...texts: string[]): KnownBlock {
   return { type: 'context', elements: texts.map((text) => ({ type: 'plain_text', text, emoji: false })) };
 }
 
-export function header(text: string): HeaderBlock {
+export function header(text: string): KnownBlock {
   return { type: 'header', text: { type: 'plain_text', text, emoji: false } };
 }
 
@@ -65,10 +75,10 @@ export function messageUrl(workspace: Workspace, { channelId, threadTs, ts }: Po
   return url.href;
 }
 
-export function answerLink(workspace: Workspace, answer: Posted & { question: string }): RichTextLink {
+export function answerLink(workspace: Workspace, answer: Posted & { question: string }): RichTextElement {
   return { type: 'link', url: messageUrl(workspace, answer), text: clip(answer.question, MAX_QUESTION_CHARS) };
 }
 
-export function noticeBlock(markup: string): SectionBlock {
+export function noticeBlock(markup: string): KnownBlock {
   return { type: 'section', text: { type: 'mrkdwn', text: markup, verbatim: true } };
 }

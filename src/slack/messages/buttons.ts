@@ -1,7 +1,9 @@
-import type { ActionsBlock, Button, ContextActionsBlock, PlainTextElement } from '@slack/types';
+import type { ActionsBlock, Button, ContextActionsBlock } from '@slack/types';
 import stringWidth from 'string-width';
+import type { Choice } from '../../app/decide.ts';
 import { clip } from '../../core/text.ts';
 import type { VoteDirection } from '../../store/tables.ts';
+import { actions, plain } from './blocks.ts';
 import { choicesOf, type Exchange, MAX_CHOICES, MAX_LABEL_WIDTH } from './outline.ts';
 
 export const DECIDE_ACTION = /^(?:confirm_(?:go|cancel)|reading_\d+|database_\d+)$/;
@@ -12,18 +14,6 @@ export const REPEAT_ACTION = 'repeat';
 const MAX_LABEL_CHARS = 75;
 
 export const VOTE_ACTION = /^vote(?:_up|_down)?$/;
-const RIGHT: PlainTextElement = { type: 'plain_text', text: 'Right: save as an example' };
-const WRONG: PlainTextElement = { type: 'plain_text', text: 'Wrong' };
-
-/**
- * What a button's value holds: its kind, what it chose and the question's id. It comes from Slack, so none of it is
- * trusted without a check.
- */
-export interface Pressed {
-  kind: 'go' | 'cancel' | 'reading' | 'database';
-  chosen: string;
-  questionId: string;
-}
 
 export function button(actionId: string, label: string, value: string): Button {
   const whole = label.trim() || '(blank)';
@@ -36,16 +26,17 @@ export function button(actionId: string, label: string, value: string): Button {
 /** The buttons that the message has in its present state, besides the thumbs. */
 export function questionButtons(exchange: Exchange): ActionsBlock[] {
   const elements = buttonsFor(exchange).slice(0, MAX_CHOICES);
-  return elements.length > 0 ? [{ type: 'actions', elements }] : [];
+  return elements.length > 0 ? [actions(...elements)] : [];
 }
 
-export function readPressed(value: unknown): Pressed | undefined {
-  const [, kind, chosen, questionId] = /^(go|cancel|reading|database):(\w+):(.+)$/.exec(String(value)) ?? [];
-  return chosen && questionId ? { kind: kind as Pressed['kind'], chosen, questionId } : undefined;
+/** Reads the value of a decision's button. It comes from Slack, so none of it is trusted without a check. */
+export function readPressed(value: string): (Choice & { questionId: string }) | undefined {
+  const [, kind, chosen, questionId] = /^(go|cancel|reading|database):(\w+):(.+)$/.exec(value) ?? [];
+  return chosen && questionId ? { kind: kind as Choice['kind'], chosen, questionId } : undefined;
 }
 
 function buttonsFor({ outcome, questionId, mayRepeat, isScheduled }: Exchange): Button[] {
-  const value = (kind: Pressed['kind'], chosen: string | number) => `${kind}:${chosen}:${questionId}`;
+  const value = (kind: Choice['kind'], chosen: string | number) => `${kind}:${chosen}:${questionId}`;
   switch (outcome?.status) {
     case undefined:
       return isScheduled ? [] : [button(STOP_ACTION, 'Stop', questionId)];
@@ -68,31 +59,27 @@ function buttonsFor({ outcome, questionId, mayRepeat, isScheduled }: Exchange): 
 }
 
 export function feedbackButtons(questionId: string): ContextActionsBlock {
+  const { up, down } = thumbs(questionId);
   return {
     type: 'context_actions',
-    elements: [
-      {
-        type: 'feedback_buttons',
-        action_id: 'vote',
-        positive_button: { text: RIGHT, value: `up:${questionId}` },
-        negative_button: { text: WRONG, value: `down:${questionId}` },
-      },
-    ],
+    elements: [{ type: 'feedback_buttons', action_id: 'vote', positive_button: up, negative_button: down }],
   };
 }
 
 /** The votes of `feedbackButtons`, as ordinary buttons, which every Slack surface accepts. */
 export function ordinaryButtons(questionId: string): ActionsBlock {
+  const { up, down } = thumbs(questionId);
+  return actions({ type: 'button', action_id: 'vote_up', ...up }, { type: 'button', action_id: 'vote_down', ...down });
+}
+
+function thumbs(questionId: string) {
   return {
-    type: 'actions',
-    elements: [
-      { type: 'button', action_id: 'vote_up', text: RIGHT, value: `up:${questionId}` },
-      { type: 'button', action_id: 'vote_down', text: WRONG, value: `down:${questionId}` },
-    ],
+    up: { text: plain('Right: save as an example'), value: `up:${questionId}` },
+    down: { text: plain('Wrong'), value: `down:${questionId}` },
   };
 }
 
-export function readVote(value: unknown): { thumb: VoteDirection; questionId: string } | undefined {
-  const [, thumb, questionId] = /^(up|down):(.+)$/.exec(String(value)) ?? [];
-  return questionId ? { thumb: thumb === 'up' ? 'up' : 'down', questionId } : undefined;
+export function readVote(value: string): { direction: VoteDirection; questionId: string } | undefined {
+  const [, thumb, questionId] = /^(up|down):(.+)$/.exec(value) ?? [];
+  return questionId ? { direction: thumb === 'up' ? 'up' : 'down', questionId } : undefined;
 }

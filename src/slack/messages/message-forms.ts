@@ -3,7 +3,7 @@ import { clip } from '../../core/text.ts';
 import { type Chart, hasGaps } from '../../present/chart/chart.ts';
 import { chooseChart } from '../../present/chart/choose-chart.ts';
 import { AWAITED } from '../../store/tables.ts';
-import { escapeText, header, paragraph, preformatted, run, smallPrint } from './blocks.ts';
+import { escapeText, header, noticeBlock, paragraph, preformatted, run, smallPrint } from './blocks.ts';
 import { feedbackButtons, ordinaryButtons, questionButtons } from './buttons.ts';
 import { type Exchange, type Outline, outline, verbOf } from './outline.ts';
 
@@ -66,15 +66,10 @@ function notification({ outcome, isScheduled }: Exchange): string {
   }
 }
 
-/**
- * The fullest form. Its rich text, raw cells and plain text have no markup, so nothing in them can ping, link or break
- * out.
- */
-function richBlocks(exchange: Exchange, chart?: DataVisualizationBlock): { blocks: KnownBlock[]; isCut: boolean } {
-  const { question, understood, mark, figure, table, sentences, sql, footnotes, isCut } = outline(
-    exchange,
-    MAX_BLOCKS_CHARS,
-  );
+/** The fullest form. Rich text, raw cells and plain text have no markup, so nothing in them can ping or link. */
+function richBlocks(exchange: Exchange, chart?: DataVisualizationBlock) {
+  const outlined = outline(exchange, MAX_BLOCKS_CHARS);
+  const { question, understood, mark, figure, table, sentences, sql, footnotes, isCut = false } = outlined;
   const blocks: KnownBlock[] = [
     paragraph(
       { type: 'user', user_id: exchange.userId },
@@ -91,7 +86,7 @@ function richBlocks(exchange: Exchange, chart?: DataVisualizationBlock): { block
   if (sql) blocks.push(preformatted(sql));
   if (footnotes.length > 0) blocks.push(smallPrint(...footnotes));
   if (exchange.outcome?.status === 'answered') blocks.push(feedbackButtons(exchange.questionId));
-  return { blocks: [...blocks, ...questionButtons(exchange)], isCut: isCut ?? false };
+  return { blocks: [...blocks, ...questionButtons(exchange)], isCut };
 }
 
 function figureBlocks({ value, label }: NonNullable<Outline['figure']>): KnownBlock[] {
@@ -150,7 +145,7 @@ function tidy(value: number): number {
 function simpleBlocks(exchange: Exchange): { blocks: KnownBlock[]; isCut: boolean } {
   const { text, isCut } = largestThatFits(exchange, MAX_SECTION_CHARS, (text) => text.length, lines);
   const blocks: KnownBlock[] = [
-    { type: 'section', text: { type: 'mrkdwn', text: heading(exchange), verbatim: true } },
+    noticeBlock(heading(exchange)),
     { type: 'section', text: { type: 'plain_text', text, emoji: false } },
     ...(exchange.outcome?.status === 'answered' ? [ordinaryButtons(exchange.questionId)] : []),
     ...questionButtons(exchange),

@@ -4,6 +4,7 @@ import { MAX_QUESTION_CHARS } from '../../core/text.ts';
 import { waitWords } from '../../core/time.ts';
 import type { Recall } from '../../store/questions/questions.ts';
 import type { ExampleNews } from '../../store/tables.ts';
+import type { SlackParts } from '../slack-parts.ts';
 import { asCode, escapeText } from './blocks.ts';
 
 // Notices are Slack markup. Anything from outside goes through escapeText.
@@ -18,18 +19,32 @@ export const ONLY_FILES =
 export const CANNOT_CHECK =
   "Slack could not tell me who you are or who can read this channel, so I did nothing. Try again in a minute. If it keeps happening, whoever runs the bot should check its log and the app's scopes.";
 
+const FIXED_REFUSALS = {
+  'cannot-check': CANNOT_CHECK,
+  'unknown-person': 'Slack could not tell me who you are, so I did nothing. Ask a workspace admin.',
+  'nothing-open':
+    'No database is open to you. You can ask about those of the channels that you are in, so join one that has a database, or ask an admin.',
+  rebound: 'This channel has been bound to other data since that was asked. Ask again.',
+  'now-direct-only': 'This channel now gets its answers by direct message. Ask again.',
+  'unknown-question': "I don't know of that question in this channel. Ask it again.",
+  'unknown-answer': "I don't know of that answer in this channel.",
+  'unknown-schedule': 'You have no such schedule.',
+  'already-decided': 'That has been decided already, so this click changed nothing.',
+  'choice-not-open': 'That database is no longer open to you. Pick another, or ask again.',
+  'not-running': 'That is no longer running, so there was nothing to stop.',
+  'marked-answer': 'An admin has marked that answer, so it cannot be repeated. Ask again.',
+  'about-its-asker': 'That answer is about the person who asked for it. Ask the question yourself, and repeat that.',
+  'only-admins': 'Only an admin can do that.',
+  'only-operator': 'Only whoever runs the bot can do that, at the terminal.',
+  'example-settled': 'That example has been settled or withdrawn meanwhile.',
+  'example-private': 'That example is from a conversation that you are not in.',
+};
+
 /** Slack's words for why a request was turned down. */
-export function refusalNotice(
-  { directory, workspace }: { directory: { adminIds: string[] }; workspace: { botUserId: string } },
-  refusal: Refusal,
-): string {
+export function refusalNotice({ directory, workspace }: SlackParts, refusal: Refusal): string {
   const adminCanType = (command: string) =>
     `${admins(directory.adminIds)} can type \`${commandNames.admin} ${command}\` here`;
   switch (refusal.kind) {
-    case 'cannot-check':
-      return CANNOT_CHECK;
-    case 'unknown-person':
-      return 'Slack could not tell me who you are, so I did nothing. Ask a workspace admin.';
     case 'bot-not-in-channel':
       return inviteMe(workspace.botUserId);
     case 'external-person':
@@ -40,12 +55,6 @@ export function refusalNotice(
       return `This channel is shared with another organisation, or is about to be, so I post no data in it. To change that, ${adminCanType('allow external')}.`;
     case 'unbound':
       return `This channel is not bound to a database yet. To bind it, ${adminCanType('bind NAME')}; \`${commandNames.admin} status\` lists the names.`;
-    case 'nothing-open':
-      return 'No database is open to you. You can ask about those of the channels that you are in, so join one that has a database, or ask an admin.';
-    case 'rebound':
-      return 'This channel has been bound to other data since that was asked. Ask again.';
-    case 'now-direct-only':
-      return 'This channel now gets its answers by direct message. Ask again.';
     case 'database-gone':
       return `This channel is bound to \`${escapeText(refusal.database)}\`, which is no longer set up. To choose another database, ${adminCanType('bind NAME')}.`;
     case 'no-longer-open':
@@ -54,43 +63,21 @@ export function refusalNotice(
       return `That question is ${refusal.chars} characters long, and the limit is ${MAX_QUESTION_CHARS}. Please shorten it.`;
     case 'over-rate':
       return `You have reached the limit on questions, which is ${refusal.perHour} an hour for each person, so I did not take that one. You can ask again in ${waitWords(refusal.waitMs)}.`;
-    case 'unknown-question':
-      return "I don't know of that question in this channel. Ask it again.";
-    case 'unknown-answer':
-      return "I don't know of that answer in this channel.";
-    case 'unknown-schedule':
-      return 'You have no such schedule.';
     case 'only-asker-decides':
       return `Only <@${refusal.askerId}>, who asked, can decide that.`;
     case 'only-asker-stops':
       return `Only <@${refusal.askerId}>, who asked, or an admin can stop that.`;
-    case 'already-decided':
-      return 'That has been decided already, so this click changed nothing.';
-    case 'choice-not-open':
-      return 'That database is no longer open to you. Pick another, or ask again.';
-    case 'not-running':
-      return 'That is no longer running, so there was nothing to stop.';
-    case 'marked-answer':
-      return 'An admin has marked that answer, so it cannot be repeated. Ask again.';
-    case 'about-its-asker':
-      return 'That answer is about the person who asked for it. Ask the question yourself, and repeat that.';
-    case 'only-admins':
-      return 'Only an admin can do that.';
-    case 'only-operator':
-      return 'Only whoever runs the bot can do that, at the terminal.';
-    case 'example-settled':
-      return 'That example has been settled or withdrawn meanwhile.';
-    case 'example-private':
-      return 'That example is from a conversation that you are not in.';
     case 'in-no-bound-channel':
       return `To run this, join a channel that is bound to ${asCode(refusal.database)}.`;
     case 'too-many-schedules':
       return `You have ${refusal.limit} schedules, which is the limit. Delete one in my Home tab first.`;
+    default:
+      return FIXED_REFUSALS[refusal.kind];
   }
 }
 
-export function notCounted(notice: string): string {
-  return `Your vote was not counted. ${notice}`;
+export function notCounted(parts: SlackParts, refusal: Refusal): string {
+  return `Your vote was not counted. ${refusalNotice(parts, refusal)}`;
 }
 
 export function unknownCommand(command: string): string {

@@ -7,6 +7,7 @@ import type { Cell, QueryResult } from '../../sql/result.ts';
 import type { Answered, Reply } from '../../store/outcome.ts';
 import type { Recall } from '../../store/questions/questions.ts';
 import type { Service } from '../../worker/delivery.ts';
+import { counted } from './notices.ts';
 
 // Slack documents no limit for preformatted text; this is the one for a section.
 const MAX_SQL_CHARS = 3000;
@@ -78,7 +79,7 @@ export interface Outline {
   /** An admin's verdict on the answer, which is shown above the result. */
   mark?: string;
   figure?: { value: string; label: string };
-  table?: Pick<FittedResult, 'header' | 'rows' | 'align'>;
+  table?: { header: string[]; rows: string[][]; align: DisplayedResult['align'] };
   /** Some of the result's values are not shown whole. */
   isCut?: boolean;
   sentences: string[];
@@ -167,7 +168,7 @@ function outlineAnswer(exchange: Exchange, answer: Answered, room: number): Body
   const { sql, footnotes } = fitSql(answer.sql, left);
   if (answer.isExpired)
     return { sentences: [EXPIRED, ...notes], sql, footnotes: [...footnotes, ...feedbackNotes(exchange)] };
-  const count = `${result.truncated ? 'More than ' : ''}${result.rows.length} row${result.rows.length === 1 ? '' : 's'}`;
+  const count = `${result.truncated ? 'More than ' : ''}${counted(result.rows.length, 'row')}`;
   footnotes.push(`${count} from ${exchange.database} in ${Math.max(Math.round(answer.queryMs), 1)} ms`);
   footnotes.push(...reuseNotes(exchange, answer), ...feedbackNotes(exchange));
 
@@ -178,10 +179,8 @@ function outlineAnswer(exchange: Exchange, answer: Answered, room: number): Body
     return { sentences: [why, ...notes], sql, footnotes };
   }
   const { cuts, legend, isCut, ...table } = fitResult(result, left - (sql?.length ?? 0));
-  if (isCut && exchange.mayUpload)
-    cuts.push(
-      `A CSV file with ${result.truncated ? `the first ${result.rows.length} rows` : 'all of it'} follows in the thread.`,
-    );
+  const inFile = result.truncated ? `the first ${result.rows.length} rows` : 'all of it';
+  if (isCut && exchange.mayUpload) cuts.push(`A CSV file with ${inFile} follows in the thread.`);
   if (result.truncated || (isCut && !exchange.mayUpload)) cuts.push('Ask a narrower question to see the rest.');
   const isSingle = result.rows.length === 1 && result.columns.length === 1 && !result.truncated;
   const body = isSingle ? { figure: { value: table.rows.flat().join(), label: table.header.join() } } : { table };
@@ -215,9 +214,7 @@ function reuseNotes({ verifierName }: Exchange, { verifiedBy }: Answered): strin
 function feedbackNotes({ feedback }: Exchange): string[] {
   if (!feedback || feedback.up + feedback.down === 0) return [];
   const tally = [feedback.up && `👍 ${feedback.up}`, feedback.down && `👎 ${feedback.down}`].filter(Boolean).join('  ');
-  return [
-    feedback.saved ? `${tally} · Saved as an example for future questions.` : `${tally} · Not used as an example.`,
-  ];
+  return [`${tally} · ${feedback.saved ? 'Saved as an example for future questions.' : 'Not used as an example.'}`];
 }
 
 /**
@@ -245,29 +242,15 @@ function sharedStart([first = '', ...others]: string[]): number {
   return others.length > 0 ? (starts.findLast(isShared) ?? 0) : 0;
 }
 
-export interface FittedResult {
-  header: string[];
-  rows: string[][];
-  align: DisplayedResult['align'];
-  /** The result has values that are not shown whole. */
-  isCut: boolean;
-  /** A sentence for everything that was left out. */
-  cuts: string[];
-  /** A sentence for each mark that stands in for a value. */
-  legend: string[];
-}
-
 /** As much of a result as fits in `maxChars`, and always at least one value of it. */
-export function fitResult(result: QueryResult, maxChars: number): FittedResult {
+export function fitResult(result: QueryResult, maxChars: number) {
   const displayed = displayResult(result);
   const { header, rows, cellChars } = largestGrid(displayed, Math.min(maxChars, MAX_TABLE_CHARS));
   const source = result.rows.slice(0, rows.length).map((row) => row.slice(0, header.length));
   const texts = source.flat().flatMap((cell) => (cell && cell.type !== 'number' ? [cell.text] : []));
   const cuts: string[] = [];
-  if (result.truncated) {
-    cuts.push(`Showing the first ${rows.length} of more than ${result.rows.length} rows.`);
-  } else if (rows.length < result.rows.length) {
-    cuts.push(`Showing the first ${rows.length} of ${result.rows.length} rows.`);
+  if (result.truncated || rows.length < result.rows.length) {
+    cuts.push(`Showing the first ${rows.length} of ${result.truncated ? 'more than ' : ''}${result.rows.length} rows.`);
   }
   if (header.length < result.columns.length) {
     cuts.push(`Showing the first ${header.length} of ${result.columns.length} columns.`);
@@ -281,7 +264,9 @@ export function fitResult(result: QueryResult, maxChars: number): FittedResult {
     rows,
     align: displayed.align.slice(0, header.length),
     isCut: cuts.length > 0 || shown.has(LONG_NUMBER),
+    /** A sentence for everything that was left out. */
     cuts,
+    /** A sentence for each mark that stands in for a value. */
     legend: [...MARKS].filter(([mark]) => shown.has(mark)).map(([mark, meaning]) => `${mark} ${meaning}`),
   };
 }

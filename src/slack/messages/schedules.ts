@@ -1,9 +1,9 @@
-import type { InputBlock, ModalView, PlainTextOption } from '@slack/types';
+import type { ModalView, PlainTextOption } from '@slack/types';
 import { z } from 'zod';
 import { WEEKDAYS } from '../../core/time.ts';
 import type { Recurrence, Schedule } from '../../store/questions/schedules.ts';
 import type { PostsWhen } from '../../store/tables.ts';
-import { paragraph, plain, run, smallPrint } from './blocks.ts';
+import { input, paragraph, plain, run, smallPrint } from './blocks.ts';
 
 export const REPEAT_FORM = 'repeat_form';
 
@@ -62,25 +62,17 @@ export function readRepeatForm(values: unknown): (Days & { time: string; postsWh
   return days && { ...days, time: form.time.time.selected_time, postsWhen: form.posts.posts.selected_option.value };
 }
 
-function input(label: string, element: InputBlock['element']): InputBlock {
-  return { type: 'input', block_id: element.action_id, label: plain(label), element };
-}
-
 function option(label: string, value: string): PlainTextOption {
   return { text: plain(label), value };
 }
 
-function describeDays({ every, day = 1 }: Pick<Recurrence, 'every' | 'day'>): string {
-  switch (every) {
-    case 'day':
-      return 'Daily';
-    case 'weekday':
-      return 'Daily, Monday to Friday';
-    case 'week':
-      return `Weekly, on ${WEEKDAYS[day - 1]}`;
-    case 'month':
-      return `Monthly, on day ${day}${day > SHORTEST_MONTH_DAYS ? " (or a shorter month's last)" : ''}`;
-  }
+function describeDays({ every, day = 1 }: Days): string {
+  return {
+    day: 'Daily',
+    weekday: 'Daily, Monday to Friday',
+    week: `Weekly, on ${WEEKDAYS[day - 1]}`,
+    month: `Monthly, on day ${day}${day > SHORTEST_MONTH_DAYS ? " (or a shorter month's last)" : ''}`,
+  }[every];
 }
 
 export function describeSchedule(schedule: Pick<Schedule, 'recurrence' | 'postsWhen' | 'nextAt'>): string {

@@ -7,16 +7,17 @@ import {
   openAnswer,
   relatedAnswers,
 } from '../../app/review/corrections.ts';
-import { answerLink, bullets, paragraph, plain, run, smallPrint } from '../messages/blocks.ts';
+import { answerLink, bullets, paragraph, run, smallPrint } from '../messages/blocks.ts';
 import { counted } from '../messages/notices.ts';
 import type { SlackParts } from '../slack-parts.ts';
-import { closingPage, type FormHandler, formPage, type Preview, previewBlocks, sealOf, textInput } from './forms.ts';
+import { closingPage, type FormHandler, formPage, previewBlocks, sealOf, textInput } from './forms.ts';
 
 export const CORRECTION_FORM = 'correction_form';
 export const RELATED_FORM = 'related_form';
 
 const MAX_LISTED = 40;
 const OVERTAKEN = 'The answer, or your vote on it, has changed since this form was opened. Look at it again.';
+const HINT = 'Your thumbs-down counts even if you close this. You will see the result of any SQL before it is saved.';
 const FOR_MEMBERS = 'Confirm to save this query as an example. An admin will review it.';
 const FOR_ADMINS =
   'Confirm to recall the answer. Its message will show your reason, and this result if there is one. ' +
@@ -28,44 +29,36 @@ interface Page {
   sql?: string;
   /** The seal of the SQL that is being corrected. */
   answer?: string;
-  preview?: Preview;
+  /** The seal of the preview that is to be confirmed. */
+  seal?: string;
 }
 
-export function correctionForm({ questionId, comment, sql, answer, preview }: Page): ModalView {
+export function correctionForm({ comment, sql, ...state }: Page, footer = [smallPrint(HINT)]): ModalView {
   const form = { id: CORRECTION_FORM, title: 'What was wrong?', submit: 'Send', close: 'Close' };
-  return formPage(form, { questionId, answer }, preview, [
+  return formPage(form, state, [
     textInput('comment', 'What was wrong', comment, { maxChars: MAX_COMMENT_CHARS }),
     textInput('sql', 'The right SQL, if you know it', sql, { optional: true }),
-    ...(preview?.blocks ?? [
-      smallPrint(
-        'Your thumbs-down counts even if you close this. You will see the result of any SQL before it is saved.',
-      ),
-    ]),
+    ...footer,
   ]);
 }
 
 export const submitCorrection: FormHandler = async (parts, { member, state, typed }) => {
   const { questionId = '' } = state;
   const opened = await openAnswer(parts, member, questionId);
-  if (!opened) return { notice: "I don't know of that answer." };
+  if (!opened) return "I don't know of that answer.";
   const [comment, sql] = [typed('comment'), typed('sql')];
   const [answer, seal] = [sealOf(opened.outcome.sql), sealOf(sql, opened.isAdmin)];
-  if (state.answer && state.answer !== answer) return { notice: OVERTAKEN };
+  if (state.answer && state.answer !== answer) return OVERTAKEN;
 
-  const result = await correctAnswer(parts, opened, {
-    comment,
-    sql: sql || undefined,
-    isConfirmed: state.seal === seal,
-  });
+  const isConfirmed = state.seal === seal;
+  const result = await correctAnswer(parts, opened, { comment, sql: sql || undefined, isConfirmed });
   switch (result.kind) {
     case 'overtaken':
-      return { notice: OVERTAKEN };
+      return OVERTAKEN;
     case 'unconfirmed': {
-      const blocks = [
-        ...(result.right ? previewBlocks(result.right) : []),
-        smallPrint(opened.isAdmin ? FOR_ADMINS : FOR_MEMBERS),
-      ];
-      return correctionForm({ questionId, comment, sql, answer, preview: { seal, blocks } });
+      const preview = result.right ? previewBlocks(result.right) : [];
+      const effect = smallPrint(opened.isAdmin ? FOR_ADMINS : FOR_MEMBERS);
+      return correctionForm({ questionId, comment, sql, answer, seal }, [...preview, effect]);
     }
     case 'reason-saved':
       return closingPage('Thank you', 'An admin will review the answer.');
@@ -93,19 +86,12 @@ export async function relatedForm(parts: SlackParts, admin: Member, questionId: 
     ]);
   if (readable.length > MAX_LISTED) items.push([run(`${readable.length - MAX_LISTED} earlier ones`)]);
   if (readable.length < total) items.push([run(`${total - readable.length} in conversations that you are not in`)]);
-  return {
-    type: 'modal',
-    callback_id: RELATED_FORM,
-    private_metadata: JSON.stringify({ questionId }),
-    title: plain('Recalled'),
-    submit: plain('Mark them all'),
-    close: plain('Not now'),
-    blocks: [
-      paragraph(run(`The answer is recalled. ${counted(total, 'other answer')} may be wrong too:`)),
-      bullets(items),
-      smallPrint('Marking says so on each message, tells its asker, pauses its schedules and disputes its example.'),
-    ],
-  };
+  const form = { id: RELATED_FORM, title: 'Recalled', submit: 'Mark them all', close: 'Not now' };
+  return formPage(form, { questionId }, [
+    paragraph(run(`The answer is recalled. ${counted(total, 'other answer')} may be wrong too:`)),
+    bullets(items),
+    smallPrint('Marking says so on each message, tells its asker, pauses its schedules and disputes its example.'),
+  ]);
 }
 
 export const submitRelated: FormHandler = async (parts, { member, state }) => {

@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import { setTimeout as sleep } from 'node:timers/promises';
 import type { SlackViewMiddlewareArgs } from '@slack/bolt';
-import type { InputBlock, KnownBlock, ModalView } from '@slack/types';
+import type { KnownBlock, ModalView } from '@slack/types';
 import { z } from 'zod';
 import { asMember, type Member, RefusedError } from '../../app/access.ts';
 import { UserError } from '../../core/errors.ts';
@@ -12,6 +12,7 @@ import type { Answered } from '../../store/outcome.ts';
 import {
   escapeText,
   header,
+  input,
   noticeBlock,
   paragraph,
   plain,
@@ -47,14 +48,11 @@ interface Submission {
 }
 
 /** Returns the form's next page, or a notice in Slack markup. A `UserError` or a refusal is shown as a notice. */
-export type FormHandler = (parts: SlackParts, submission: Submission) => Promise<ModalView | { notice: string }>;
+export type FormHandler = (parts: SlackParts, submission: Submission) => Promise<ModalView | string>;
 
 /** Turns a form into its next page. While that is slow, and if it fails, the form stays open with all that was typed. */
-export async function replyToForm(
-  parts: SlackParts,
-  { view, body, ack }: SlackViewMiddlewareArgs,
-  handle: FormHandler,
-): Promise<void> {
+export async function replyToForm(parts: SlackParts, args: SlackViewMiddlewareArgs, handle: FormHandler) {
+  const { view, body, ack } = args;
   const { logger, workspace } = parts;
   const typed = (input: string) => view.state.values[input]?.[input]?.value?.trim() ?? '';
   const again = (notice: string): ModalView => ({
@@ -75,12 +73,12 @@ export async function replyToForm(
   const submit = () => handle(parts, { member: asMember(body.user.id), state, typed });
   const next = untilStoreIsBack(submit, AbortSignal.timeout(STORE_WAIT_MS))
     .catch((error) => {
-      if (error instanceof RefusedError) return { notice: refusalNotice(parts, error.refusal) };
-      if (error instanceof UserError) return { notice: escapeText(clip(error.message, MAX_FAULT_CHARS)) };
+      if (error instanceof RefusedError) return refusalNotice(parts, error.refusal);
+      if (error instanceof UserError) return escapeText(clip(error.message, MAX_FAULT_CHARS));
       logger.error({ error: loggable(error) }, 'Could not handle a form');
-      return { notice: NOT_SAVED };
+      return NOT_SAVED;
     })
-    .then((page) => ('notice' in page ? again(`⚠️ ${page.notice}`) : page));
+    .then((page) => (typeof page === 'string' ? again(`⚠️ ${page}`) : page));
 
   const early = await Promise.race([next, sleep(ACK_BY_MS)]);
   await ack({ response_action: 'update', view: early ?? again('Working on it…') });
@@ -94,25 +92,18 @@ function refilled(block: KnownBlock, typed: Submission['typed']): KnownBlock {
   return { ...block, element: { ...block.element, initial_value: typed(String(block.block_id)) || undefined } };
 }
 
-/** What the person is asked to confirm. */
-export interface Preview {
-  seal: string;
-  blocks: KnownBlock[];
-}
-
-/** Builds a form's first page or, with a `preview`, the page that asks for confirmation. Slack sends `state` back. */
+/** Builds a form's first page or, with a `seal`, the page that asks for confirmation. Slack sends `state` back. */
 export function formPage(
   form: { id: string; title: string; submit: string; close: string },
-  state: object,
-  preview: Preview | undefined,
+  state: Submission['state'],
   blocks: KnownBlock[],
 ): ModalView {
   return {
     type: 'modal',
     callback_id: form.id,
-    private_metadata: JSON.stringify({ ...state, seal: preview?.seal }),
+    private_metadata: JSON.stringify(state),
     title: plain(form.title),
-    submit: plain(preview ? 'Confirm' : form.submit),
+    submit: plain(state.seal ? 'Confirm' : form.submit),
     close: plain(form.close),
     blocks,
   };
@@ -121,36 +112,23 @@ export function formPage(
 export function textInput(
   id: string,
   label: string,
-  value: string | undefined,
-  { maxChars = MAX_INPUT_CHARS, optional = false },
-): InputBlock {
-  return {
-    type: 'input',
-    block_id: id,
-    label: plain(label),
-    optional,
-    element: {
-      type: 'plain_text_input',
-      action_id: id,
-      multiline: true,
-      max_length: maxChars,
-      initial_value: value || undefined,
-    },
-  };
+  value = '',
+  { maxChars = MAX_INPUT_CHARS, optional = false } = {},
+) {
+  const text = { multiline: true, max_length: maxChars, initial_value: value || undefined };
+  return { ...input(label, { type: 'plain_text_input', action_id: id, ...text }), optional };
 }
 
 /** Shows a result as preformatted text, because a modal cannot hold a table block. */
 export function previewBlocks({ result, warnings, explanation }: Answered): KnownBlock[] {
   const notes = [...warnings.map((warning) => `⚠️ ${warningText(warning)}`), ...(explanation ? [explanation] : [])];
   const fitted = result.rows.length > 0 ? fitResult(result, MAX_RESULT_CHARS) : undefined;
+  const extent = fitted?.cuts.length ? fitted.cuts : [counted(result.rows.length, 'row')];
   return [
     header('Its result'),
     ...(notes.length > 0 ? [paragraph(run(notes.map((note) => clip(note, MAX_NOTE_CHARS)).join('\n')))] : []),
     ...(fitted ? [preformatted(tableText(fitted))] : []),
-    smallPrint(
-      ...(fitted?.cuts.length ? fitted.cuts : [counted(result.rows.length, 'row')]),
-      ...(fitted?.legend ?? []),
-    ),
+    smallPrint(...extent, ...(fitted?.legend ?? [])),
   ];
 }
 
