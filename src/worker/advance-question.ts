@@ -3,16 +3,16 @@ import type { Granted } from '../app/grants.ts';
 import { resultDigest } from '../app/schedules.ts';
 import { noUsage } from '../model/model.ts';
 import { untilStoreIsBack } from '../store/backends/store-away.ts';
-import type { Outcome, Reply, Cause } from '../store/outcome.ts';
+import type { Cause, Outcome, Reply } from '../store/outcome.ts';
 import { sqlKey } from '../store/pair-keys.ts';
 import { messageKey, type Question, type SavedReply } from '../store/questions/questions.ts';
 import type { Schedule } from '../store/questions/schedules.ts';
 import { AWAITED, type FinalState } from '../store/tables.ts';
 import { answerOrFail } from './answer-or-fail.ts';
+import { type Claim, LeaseLostError, underLease } from './claim.ts';
 import type { PostedQuestion, Service } from './delivery.ts';
 import { reportProgress } from './report-progress.ts';
 import { isWorthPosting, retryWait } from './scheduled-runs.ts';
-import { type Claim, LeaseLostError, underLease } from './claim.ts';
 
 // After this many ticks of `progressMs`, Slack has applied or dropped a progress update that got no reply.
 const DELIVER_AGAIN_TICKS = 60;

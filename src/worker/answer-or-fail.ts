@@ -3,13 +3,13 @@ import type { Ask } from '../answer/answer-question.ts';
 import { toAsk } from '../app/ask.ts';
 import type { Granted } from '../app/grants.ts';
 import { loggableError, UserError } from '../core/errors.ts';
+import { UTC } from '../core/time.ts';
 import { addUsage, noUsage } from '../model/model.ts';
 import { isStoreAway } from '../store/backends/store-away.ts';
 import type { Cause, Outcome } from '../store/outcome.ts';
 import type { Question, SavedReply } from '../store/questions/questions.ts';
 import type { Schedule } from '../store/questions/schedules.ts';
 import { withoutMessage } from './background.ts';
-import { UTC } from '../core/time.ts';
 import { type Claim, underLease } from './claim.ts';
 
 /** What is needed to answer a question, besides the question itself. */
@@ -26,7 +26,7 @@ export const MAX_ATTEMPTS = 3;
 const STOP_CHECK_MS = 250;
 const BUG = "Something went wrong while answering. Ask again; if it repeats, ask an admin to check the bot's logs.";
 
-/** Answers a question, and turns an error or a stop into an outcome. Rejects if the claim ends, or its first write fails. */
+/** Answers a question. A stop, or an error while answering, becomes the outcome. Rejects if the claim's signal fires. */
 export async function answerOrFail(claim: Claim, question: Question, context: AnswerContext): Promise<Outcome> {
   const { store, lease, answer, logger } = claim;
   const { id: questionId, decided } = question;

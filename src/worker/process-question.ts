@@ -6,8 +6,8 @@ import { keepRenewed } from '../store/leases.ts';
 import type { Question } from '../store/questions/questions.ts';
 import { advanceQuestion, type ClaimEnd } from './advance-question.ts';
 import { cutShort, MAX_ATTEMPTS } from './answer-or-fail.ts';
-import { DeliveryError } from './delivery.ts';
 import { type Claim, LeaseLostError, type WorkerParts } from './claim.ts';
+import { DeliveryError } from './delivery.ts';
 
 const MAX_BACKOFF_MS = 60_000;
 // These retries take about a day.

@@ -1,5 +1,14 @@
 import type { Member } from '../../app/access.ts';
-import { bindChannel, changeBinding, findBinding, findObstacles, type Health, readBudget, readHealth, unbindChannel } from '../../app/admin/bindings.ts';
+import {
+  bindChannel,
+  changeBinding,
+  findBinding,
+  findObstacles,
+  type Health,
+  readBudget,
+  readHealth,
+  unbindChannel,
+} from '../../app/admin/bindings.ts';
 import { commandNames } from '../../core/command-names.ts';
 import { clip } from '../../core/text.ts';
 import type { Binding } from '../../store/settings/bindings.ts';

@@ -8,7 +8,7 @@ import { disputedNotice, notCounted, recalledNotice, schedulePaused, upkeepNotic
 import { lastingRefusal, putOff, slackCode } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import { showAgain } from './question-message.ts';
-import { notifyAgain, tell, post } from './tell-asker.ts';
+import { notifyAgain, post, tell } from './tell-asker.ts';
 
 /** Tries a task once, on the client that never waits out a rate limit, and gives the tasks that follow from it. */
 export async function sendOutboxTask(parts: SlackParts, task: OutboxTask): Promise<OutboxTask[]> {

@@ -5,9 +5,9 @@ import { type Use, usageReport, useWords } from '../../app/admin/usage.ts';
 import { commandNames } from '../../core/command-names.ts';
 import { clip } from '../../core/text.ts';
 import type { Binding } from '../../store/settings/bindings.ts';
-import { bullets, header, paragraph, run, smallPrint, channelLink, joined } from '../messages/blocks.ts';
-import type { SlackParts } from '../slack-parts.ts';
+import { bullets, channelLink, header, joined, paragraph, run, smallPrint } from '../messages/blocks.ts';
 import { counted } from '../messages/notices.ts';
+import type { SlackParts } from '../slack-parts.ts';
 
 const MAX_BINDINGS = 50;
 const MAX_TEXT_CHARS = 200;

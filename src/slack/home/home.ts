@@ -6,7 +6,19 @@ import { commandNames } from '../../core/command-names.ts';
 import { clip } from '../../core/text.ts';
 import type { Schedule } from '../../store/questions/schedules.ts';
 import { isDirectMessage } from '../directory.ts';
-import { answerLink, bullets, header, noticeBlock, paragraph, plain, run, smallPrint, actions, channelLink, joined } from '../messages/blocks.ts';
+import {
+  actions,
+  answerLink,
+  bullets,
+  channelLink,
+  header,
+  joined,
+  noticeBlock,
+  paragraph,
+  plain,
+  run,
+  smallPrint,
+} from '../messages/blocks.ts';
 import { button } from '../messages/buttons.ts';
 import { refusalNotice } from '../messages/notices.ts';
 import { describeSchedule } from '../messages/schedules.ts';

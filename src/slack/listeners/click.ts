@@ -2,11 +2,10 @@ import type { BlockAction, SlackActionMiddlewareArgs } from '@slack/bolt';
 import type { ModalView } from '@slack/types';
 import { type Member, type Refusal, RefusedError } from '../../app/access.ts';
 import { isStoreAway } from '../../store/backends/store-away.ts';
-import type { Question } from '../../store/questions/questions.ts';
 import type { Receipt } from '../intake/intake.ts';
 import { NOT_SAVED, refusalNotice } from '../messages/notices.ts';
 import { loggable, slackCode } from '../slack-errors.ts';
-import type { SlackParts, ListenerParts } from '../slack-parts.ts';
+import type { ListenerParts, SlackParts } from '../slack-parts.ts';
 
 const TOO_LATE = 'That took too long for Slack to open the form. Click again.';
 

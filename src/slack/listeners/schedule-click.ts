@@ -7,7 +7,7 @@ import { publishHome } from '../home/home.ts';
 import { refusalNotice } from '../messages/notices.ts';
 import { describeSchedule, readRepeatForm, repeatForm } from '../messages/schedules.ts';
 import type { SlackParts } from '../slack-parts.ts';
-import { ackOnceDone, type Click, clickedQuestion, openModal, messageClick } from './click.ts';
+import { ackOnceDone, type Click, clickedQuestion, messageClick, openModal } from './click.ts';
 
 /** "Repeat this" under an answer opens the form for a new schedule. */
 export const repeatClick = messageClick(async (parts, click) => {
