@@ -17,6 +17,8 @@ export class QueryError extends Error {
   readonly withoutValues: string;
   /** The database is away, as in a restart, so the same query may work in a moment. */
   isTemporary = false;
+  /** The function that the query may not call, if that is why it was refused. */
+  refusedFunction?: string;
 
   constructor(code: QueryErrorCode, message: string, withoutValues = message) {
     super(message);
@@ -27,13 +29,19 @@ export class QueryError extends Error {
   /** The same error, with both of its messages passed through `reword`. */
   reworded(reword: (message: string) => string): QueryError {
     const error = new QueryError(this.code, reword(this.message), reword(this.withoutValues));
-    return Object.assign(error, { isTemporary: this.isTemporary });
+    return Object.assign(error, { isTemporary: this.isTemporary, refusedFunction: this.refusedFunction });
   }
 }
 
 /** The error for a database that cannot be used, either for the moment or until someone puts it right. */
 export function unavailableError(message: string, { isTemporary }: { isTemporary: boolean }): QueryError {
   return Object.assign(new QueryError('unavailable', message), { isTemporary });
+}
+
+/** `where` ends the message, as in "in SQLite here." */
+export function functionNotAvailable(name: string, where: string): QueryError {
+  const error = new QueryError('not-allowed', `The function ${name} is not available ${where}`);
+  return Object.assign(error, { refusedFunction: name });
 }
 
 export function notReadOnly(): QueryError {

@@ -1,6 +1,7 @@
 import { type Dialect, doubleQuoted, spellName } from './dialect.ts';
 import type { ParsedQuery } from './parse.ts';
 import type { TimeSyntax } from './time-syntax.ts';
+import type { QueryError } from './query-error.ts';
 
 export interface Column {
   name: string;
@@ -62,7 +63,7 @@ export interface UserType extends TableName {
 export interface EngineDialect extends Dialect {
   time: TimeSyntax;
   /** Why the guard must refuse a query, for a danger that only this engine has. `schema` holds only what is visible. */
-  refusal?(query: ParsedQuery, schema: Schema): string | undefined;
+  refusal?(query: ParsedQuery, schema: Schema): string | QueryError | undefined;
 }
 
 export interface Schema {

@@ -33,7 +33,7 @@ export function describeFailure(error: QueryError, sql: string, { schema, sharin
           `The column ${spellName(column.name, schema.dialect)} is in the table ${spellTable(table, schema)}.`,
       ),
   );
-  hints.push(...joinHints(names, blamed, schema), ...functionHints(said, schema));
+  hints.push(...joinHints(names, blamed, schema), ...functionHints(error, schema));
   const searchable = schema.tables.find(({ kind }) => kind === 'fulltext');
   if (searchable && (isBlendSql(sql, schema.dialect) || /\bmatch\b/i.test(sql))) {
     const name = spellTable(searchable, schema);
@@ -59,13 +59,9 @@ function joinHints(written: string[], blamed: Set<string>, schema: Schema): stri
   });
 }
 
-/**
- * Names this dialect's counterparts of a missing function. Models often carry date and text functions over from other
- * dialects.
- */
-function functionHints(said: string, { dialect }: Schema): string[] {
-  const name = /^The function (\S+) is not available/.exec(said)?.[1]?.toLowerCase() ?? '';
-  const kin = KINDRED_FUNCTIONS.find((group) => group.has(name)) ?? [];
+/** Names this dialect's counterparts of a function that the model has carried over from another dialect. */
+function functionHints({ refusedFunction = '' }: QueryError, { dialect }: Schema): string[] {
+  const kin = KINDRED_FUNCTIONS.find((group) => group.has(refusedFunction.toLowerCase())) ?? [];
   const offered = [...kin].filter((other) => dialect.functions.has(other));
   return offered.length > 0 ? [`${dialect.label} has these for that: ${offered.join(', ')}.`] : [];
 }

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { type Dialect, wordSet } from '../../sql/dialect.ts';
 import { Outline } from '../../sql/outline.ts';
 import { type ParsedQuery, parseQuery, statementTokens, walk } from '../../sql/parse.ts';
-import { notReadOnly, QueryError } from '../../sql/query-error.ts';
+import { functionNotAvailable, notReadOnly, QueryError } from '../../sql/query-error.ts';
 import { findTables, type References, resolveReferences } from '../../sql/references.ts';
 import { describeBrokenView, qualifiedName, type Schema, spellTable } from '../../sql/schema.ts';
 import { applyEdits, Statement } from '../../sql/statement.ts';
@@ -49,7 +49,7 @@ export function guardQuery(sql: string, visible: VisibleSchema, maxCharacters?: 
   }
 
   const refusal = dialect.refusal?.(query, visible.schema);
-  if (refusal) throw new QueryError('not-allowed', refusal);
+  if (refusal) throw typeof refusal === 'string' ? new QueryError('not-allowed', refusal) : refusal;
   checkTypes(tokens, visible.schema, visible.hiddenTypes);
   checkFunctions(query);
   return confine(query, visible);
@@ -100,7 +100,7 @@ function checkFunctions({ tokens, dialect, outline }: ParsedQuery): void {
         ? dialect.functions.has(name) && dialect.isBuiltInCall?.(tokens[index - 2], name)
         : dialect.functions.has(name) || SYNTAX.has(keyword(token));
     if (isAllowed) return;
-    throw new QueryError('not-allowed', `The function ${unquoted(token)} is not available in ${dialect.label} here.`);
+    throw functionNotAvailable(unquoted(token), `in ${dialect.label} here.`);
   });
 }
 

@@ -3,6 +3,7 @@ import type { ParsedQuery } from '../../sql/parse.ts';
 import type { EngineDialect } from '../../sql/schema.ts';
 import { isName, keyword, keywords, type Token, unquoted } from '../../sql/tokens.ts';
 import { zonedTime } from '../zoned-time.ts';
+import { functionNotAvailable, type QueryError } from '../../sql/query-error.ts';
 
 /**
  * The functions that a query may call. Left out on purpose are all that read files, catalogs, settings or statistics
@@ -101,10 +102,10 @@ const STATEMENTS = new Set(['summarize', 'describe', 'desc', 'show']);
  */
 const TABLE_FUNCTIONS = wordSet('generate_series json_each json_tree range repeat unnest values');
 
-function syntaxRefusal({ tokens, outline }: ParsedQuery): string | undefined {
+function syntaxRefusal({ tokens, outline }: ParsedQuery): string | QueryError | undefined {
   const called = outline.tableFunctions.flatMap(({ name }) => tokens[name] ?? []).map(unquoted);
   const other = called.find((name) => !TABLE_FUNCTIONS.has(name.toLowerCase()));
-  if (other) return `The function ${other} is not available in FROM here.`;
+  if (other) return functionNotAvailable(other, 'in FROM here.');
   const words = keywords(tokens);
   for (const [index, token] of tokens.entries()) {
     const [word = '', next] = [words[index], tokens[index + 1]];
@@ -174,7 +175,7 @@ export function refusingMacros(macros: { name: string; shadows: boolean }[]): En
     isBuiltInCall: (_, called) => !macros.some(({ name }) => name === called),
     refusal(query) {
       const call = query.tokens.find(isCall);
-      return call ? `The function ${unquoted(call)} is not available in DuckDB here.` : syntaxRefusal(query);
+      return call ? functionNotAvailable(unquoted(call), 'in DuckDB here.') : syntaxRefusal(query);
     },
   };
 }

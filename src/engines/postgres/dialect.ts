@@ -3,6 +3,7 @@ import type { ParsedQuery } from '../../sql/parse.ts';
 import type { EngineDialect } from '../../sql/schema.ts';
 import { isName, keyword, type Token, tokenKey } from '../../sql/tokens.ts';
 import { zonedTime } from '../zoned-time.ts';
+import { functionNotAvailable, type QueryError } from '../../sql/query-error.ts';
 
 /** The functions that a query may call. The last two lines are types and syntax that take a bracket. */
 export const FUNCTIONS = wordSet(`
@@ -137,7 +138,7 @@ const CATALOG_TYPE =
 /** Functions that are called without brackets. */
 const SESSION_WORDS = wordSet('current_catalog current_role current_schema current_user session_user system_user user');
 
-function refusal(query: ParsedQuery, names: ServerNames): string | undefined {
+function refusal(query: ParsedQuery, names: ServerNames): string | QueryError | undefined {
   const { tokens, dialect } = query;
   const spelling = unclearSpelling(tokens);
   if (spelling) return spelling;
@@ -147,7 +148,7 @@ function refusal(query: ParsedQuery, names: ServerNames): string | undefined {
     const before = keyword(tokens[index - 1]);
     const isBarredFunction = names.unaryFunctions.has(name) && !dialect.functions.has(name);
     if (isBarredFunction && before === '.' && followsValue(query, index)) {
-      return `The function ${name} is not available in PostgreSQL here. Write a column of that name without its table.`;
+      return functionNotAvailable(name, 'in PostgreSQL here. Write a column of that name without its table.');
     }
     if (SESSION_WORDS.has(keyword(token)) && before !== '.' && before !== 'as') {
       return `${token.text} describes the login, and is not available. Write a table or column of that name as "${name}".`;

@@ -4,6 +4,7 @@ import type { EngineDialect } from '../../sql/schema.ts';
 import type { Statement } from '../../sql/statement.ts';
 import { LEAST_UNIX_TIME, type TimeSyntax, type UtcReading } from '../../sql/time-syntax.ts';
 import { keyword, unquoted } from '../../sql/tokens.ts';
+import { functionNotAvailable, type QueryError } from '../../sql/query-error.ts';
 
 /** A function of our own, which `provideZones` adds to the connection. */
 export const CONVERT_FUNCTION = 'askrows_convert_tz';
@@ -32,14 +33,14 @@ const RESERVED_WORDS = wordSet(`
   transaction true union unique update using values when where window with
 `);
 
-function refusal({ tokens, outline }: ParsedQuery): string | undefined {
+function refusal({ tokens, outline }: ParsedQuery): string | QueryError | undefined {
   if (keyword(tokens[0]) === '(') {
     return 'SQLite cannot start a query with a bracket. Write each part of a UNION that needs one as SELECT * FROM (…).';
   }
   // SQLite lets a table be called like a function, so `x IN log()` would read a hidden table named `log`.
   const called = outline.tableFunctions.flatMap(({ name }) => tokens[name] ?? []).map(unquoted);
   const other = called.find((name) => !/^jsonb?_(each|tree)$/i.test(name));
-  return other && `The function ${other} is not available as a table in SQLite here.`;
+  return other && functionNotAvailable(other, 'as a table in SQLite here.');
 }
 
 /** SQLite has no type for times. Any column of ISO text may hold them, whatever it was declared as. */
