@@ -66,8 +66,11 @@ export async function answerQuestion(parts: AnswerParts, database: Database, ask
       draft = markRewritten({ ...withWarnings(written, prompts.warnings), used: prompts.used }, outdated);
     }
 
-    draft = explain(draft, view);
-    draft = await markKnownDoubt(draft, parts.store, context);
+    if (draft.status === 'answered') {
+      const explanation = explainQuery(draft.sql, view.schema);
+      const doubt = await knownDoubt(parts.store.examples, view.name, { question: ask.question, sql: draft.sql });
+      draft = withWarnings({ ...draft, explanation }, doubt ? [doubt] : []);
+    }
     const columnsShown = 'sql' in draft && draft.sql ? view.columnsShown(draft.sql) : undefined;
     return { ...draft, understood, basisId: basis.id, columnsShown, usage };
   } catch (error) {
@@ -125,17 +128,6 @@ async function buildPrompts({ store, prompter }: AnswerParts, context: QuestionC
 function markRewritten(draft: Draft, outdated?: Outdated): Draft {
   if (!outdated || outdated.obstacle === 'other-day' || draft.status !== 'answered') return draft;
   return sqlKey(draft.sql) === sqlKey(outdated.pair.sql) ? draft : withWarnings(draft, [{ kind: 'rewritten' }]);
-}
-
-function explain(draft: Draft, { schema }: DatabaseView): Draft {
-  return draft.status === 'answered' ? { ...draft, explanation: explainQuery(draft.sql, schema) } : draft;
-}
-
-/** Warns when people have marked this query as wrong before. */
-async function markKnownDoubt(draft: Draft, { examples }: Store, { view, question }: QuestionContext): Promise<Draft> {
-  if (draft.status !== 'answered') return draft;
-  const doubt = await knownDoubt(examples, view.name, { question, sql: draft.sql });
-  return withWarnings(draft, doubt ? [doubt] : []);
 }
 
 /** Puts these warnings first. A query that waits for its asker's approval keeps them for its answer. */

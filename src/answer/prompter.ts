@@ -7,15 +7,14 @@ import { type ExampleFilter, ExampleFinder } from '../knowledge/examples/example
 import { usableExample } from '../knowledge/examples/usable-example.ts';
 import { NoteFinder } from '../knowledge/notes/note-finder.ts';
 import type { ModelProfile } from '../model/profile.ts';
-import { fitPrompt, type PromptExample, type PromptParts } from '../prompt/build-prompt.ts';
+import { fitPrompt } from '../prompt/build-prompt.ts';
 import { bareSchemaTokens, TABLES_WITH_VALUES } from '../prompt/fit-schema.ts';
 import { starterExamples } from '../prompt/small-model/starter-examples.ts';
 import type { Day } from '../prompt/wording.ts';
-import { type Table, tableId } from '../sql/schema.ts';
+import { tableId } from '../sql/schema.ts';
 import { exampleId, type Pair } from '../store/examples/pairs.ts';
-import type { Used, Warning } from '../store/outcome.ts';
 import type { Store } from '../store/store.ts';
-import { type Prompts, strategyFor } from './strategies/write-query.ts';
+import { strategyFor } from './strategies/write-query.ts';
 
 interface PromptSettings {
   profile: ModelProfile;
@@ -49,10 +48,7 @@ export class Prompter {
     this.#settings = settings;
   }
 
-  /**
-   * A process that keeps running calls this. From then on a question waits only so long for a table's values, and uses older
-   * ones while newer ones are read. Without this, a question waits for all that it needs.
-   */
+  /** In a long-lived process, a question waits only briefly for a table's values, and uses older ones meanwhile. */
   readInBackground(background: Background): void {
     this.#background = background;
   }
@@ -63,12 +59,7 @@ export class Prompter {
   }
 
   /** `warnings` are for the answer, and say what the prompts had to go without. */
-  async prompts(
-    view: DatabaseView,
-    question: string,
-    today: Day,
-    extras: PromptExtras = {},
-  ): Promise<Prompts & { used: Used; warnings: Warning[] }> {
+  async prompts(view: DatabaseView, question: string, today: Day, extras: PromptExtras = {}) {
     const parts = await this.parts(view, question, today, extras);
     const strategy = strategyFor(this.#settings.profile);
     const { messages, shown } = fitPrompt(parts);
@@ -81,12 +72,7 @@ export class Prompter {
   }
 
   /** All that a prompt for this question may hold, before it is fitted to the token budget. */
-  async parts(
-    view: DatabaseView,
-    question: string,
-    today: Day,
-    extras: PromptExtras = {},
-  ): Promise<PromptParts & { unread: Table[]; noteWarnings: Warning[] }> {
+  async parts(view: DatabaseView, question: string, today: Day, extras: PromptExtras = {}) {
     const { schema } = view;
     checkQuestion(question);
     if (schema.tables.length === 0) throw new UserError('The database has no tables, or all of them are hidden.');
@@ -100,25 +86,27 @@ export class Prompter {
     const notes = await known.notes.find(view, question);
     const matched = [...notes.matched, ...(extras.notes ?? [])];
     const isWhole = bareSchemaTokens(schema) <= profile.promptTokens;
-    const shown = isWhole ? schema.tables.length : 2 * TABLES_WITH_VALUES;
     const found = await known.catalog.lookUp(view, {
       question,
       notes: [...notes.defining, ...(extras.notes ?? [])],
       proven: (nearest[0] ?? examples[0])?.usage.tables,
-      shown,
+      shown: isWhole ? schema.tables.length : 2 * TABLES_WITH_VALUES,
       background: this.#background,
     });
 
     const canBlend = view.sharing === 'rows';
     if (profile.starterExamples) {
       const tables = isWhole ? schema.tables : found.ranked.slice(0, 1);
-      const starters = starterExamples({ schema, tables, profiles: found.profiles, canBlend, question });
-      examples.push(...(await runnable(view, starters, today)));
+      for (const starter of starterExamples({ schema, tables, profiles: found.profiles, canBlend, question })) {
+        const usable = await usableExample(view, starter);
+        // Each shows today's date without using it, which teaches a small model not to filter on it in every query.
+        if (!('problem' in usable)) examples.push({ ...usable, day: today });
+      }
     }
     return {
       ...found,
       schema,
-      lesson: canBlend ? profile.blendLesson : 'none',
+      lesson: canBlend ? profile.blendLesson : ('none' as const),
       question,
       today,
       examples: [...nearest, ...examples],
@@ -138,21 +126,4 @@ export class Prompter {
     this.#databases.set(database, known);
     return known;
   }
-}
-
-/**
- * The starter examples that run on this database. Each shows today's date without using it, which teaches a small model
- * not to filter on that date in every query.
- */
-async function runnable(
-  view: DatabaseView,
-  pairs: { question: string; sql: string }[],
-  day: Day,
-): Promise<PromptExample[]> {
-  const examples: PromptExample[] = [];
-  for (const pair of pairs) {
-    const usable = await usableExample(view, pair);
-    if (!('problem' in usable)) examples.push({ ...usable, day });
-  }
-  return examples;
 }

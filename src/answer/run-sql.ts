@@ -39,20 +39,13 @@ interface GivenQuery {
 
 const MAX_UNREADABLE = 3;
 
-/**
- * Runs and checks a query that no model will repair. Even a query that is right can meet a gap or a tie in today's
- * data. `checks` defaults to all of them.
- */
-export function answerChecked(
-  context: RunContext & { today: Day },
-  query: GivenQuery,
-  checks?: NamedCheck[],
-): Promise<Outcome> {
+/** Runs and checks a query that no model will repair. Even a right one can meet a gap or a tie in today's data. */
+export function answerChecked(context: RunContext & { today: Day }, query: GivenQuery, checks?: NamedCheck[]) {
   const { today, signal } = context;
   const { sql } = query;
   // The checks cannot read BlendSQL, and it would hold its query slot while it waits for a model.
   if (isBlendSql(sql, context.view.schema.dialect)) return answerWithSql(context, query);
-  return context.view.inSlot(async (view) => {
+  return context.view.inSlot(async (view): Promise<Outcome> => {
     const outcome = await answerWithSql({ view, signal }, query);
     if (outcome.status !== 'answered') return outcome;
     const doubts = await checkAnswer({ view, sql, result: outcome.result, today, signal, checks });
@@ -61,16 +54,14 @@ export function answerChecked(
 }
 
 /** Runs SQL or BlendSQL as it is given, without checks. A failure of the query or of the model is an outcome. */
-export async function answerWithSql(
-  { view, blending, signal }: RunContext,
-  { sql, warnings = [] }: GivenQuery,
-): Promise<Outcome> {
+export async function answerWithSql(context: RunContext, { sql, warnings = [] }: GivenQuery): Promise<Outcome> {
+  const { view, blending, signal } = context;
   const usage = noUsage();
   try {
     const ran =
       blending && isBlendSql(sql, view.schema.dialect)
         ? await runBlendSql(view, sql, { blending: { ...blending, model: metered(blending.model, usage) }, signal })
-        : await runSql(view, sql, { signal });
+        : await runSql(view, sql, signal);
     return { ...ran, warnings: [...warnings, ...ran.warnings], usage };
   } catch (error) {
     if (error instanceof QueryError) return { ...queryFailure(error, sql), usage };
@@ -80,23 +71,15 @@ export async function answerWithSql(
 }
 
 /** Runs plain SQL, and records it in the audit trail. Rejects with a `QueryError`. */
-export async function runSql(
-  view: DatabaseView,
-  sql: string,
-  { signal }: { signal?: AbortSignal } = {},
-): Promise<Answered> {
+export async function runSql(view: DatabaseView, sql: string, signal?: AbortSignal): Promise<Answered> {
   await view.record(sql);
   const start = performance.now();
   const result = await view.run(sql, { signal });
-  const isComputedOn = (column: Column) => computesOn(sql, view.schema, column);
-  const warnings = dataWarnings(view.schema, schemaUsage(sql, view.schema), result, isComputedOn);
+  const warnings = dataWarnings(view.schema, schemaUsage(sql, view.schema), result, sql);
   return { status: 'answered', sql, result, queryMs: Math.round(performance.now() - start), judged: [], warnings };
 }
 
-/**
- * Runs BlendSQL, and records it in the audit trail. `onBlended` is told which tables and columns the query used.
- * Rejects with a `QueryError` or a `ModelError`.
- */
+/** Like `runSql`, but it may also reject with a `ModelError`. `onBlended` is told the tables and columns used. */
 export async function runBlendSql(
   view: DatabaseView,
   sql: string,
@@ -108,8 +91,7 @@ export async function runBlendSql(
     const blender = new Blender({ ...blending, database: view.name, signal });
     const { result, judged, warnings, uses } = await runBlend(view, sql, blender, signal);
     onBlended?.(uses);
-    // What BlendSQL does with a column cannot be told, so every column counts as computed on.
-    warnings.push(...dataWarnings(view.schema, uses, result, () => true));
+    warnings.push(...dataWarnings(view.schema, uses, result));
     return { status: 'answered', sql, result, queryMs: Math.round(performance.now() - start), judged, warnings };
   } catch (error) {
     if (!(error instanceof NeedsApproval)) throw error;
@@ -118,13 +100,12 @@ export async function runBlendSql(
   }
 }
 
-/** What the engine says must be known about the database, about the tables and columns that were read, and about the result. */
-function dataWarnings(
-  schema: Schema,
-  { tables, columns }: SchemaUsage,
-  result: QueryResult,
-  isComputedOn: (column: Column) => boolean,
-): Warning[] {
+/**
+ * The engine's caveats about the database, what was read, and the result. Without `plainSql`, as for BlendSQL, it
+ * cannot be told what is done with a column, so each counts as computed on.
+ */
+function dataWarnings(schema: Schema, { tables, columns }: SchemaUsage, result: QueryResult, plainSql?: string) {
+  const isComputedOn = (column: Column) => !plainSql || computesOn(plainSql, schema, column);
   const read = columns.flatMap(({ table, column }) => column ?? table.columns);
   const caveats = new Set([
     ...[...tables, ...read].flatMap(({ caveat }) => caveat ?? []),

@@ -1,10 +1,7 @@
 import { type Cell, type QueryResult, sameRows } from '../sql/result.ts';
 import type { Answered } from '../store/outcome.ts';
 
-/**
- * Whether two queries gave the same answer, whatever the order of their columns. The order of rows counts if both
- * queries sort.
- */
+/** Whether two queries gave the same answer, in any order of columns. The order of rows counts if both sort. */
 export function sameResult(a: Answered, b: Answered): boolean {
   const isOrdered = [a, b].every(({ sql }) => /\border\s+by\b[^()]*(\([^()]*\)[^()]*)*$/i.test(sql));
   const [first, second] = [rounded(a.result), rounded(b.result)];
@@ -42,7 +39,5 @@ function rounded(result: QueryResult): QueryResult {
 
 /** Whether a query found nothing. Many wrong queries do, so two blank results are poor evidence for each other. */
 export function isBlank({ result }: Answered): boolean {
-  return result.rows.every((row) =>
-    row.every((cell) => cell === null || (result.rows.length === 1 && cell.text === '0')),
-  );
+  return result.rows.flat().every((cell) => cell === null || (result.rows.length === 1 && cell.text === '0'));
 }

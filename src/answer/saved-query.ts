@@ -40,12 +40,10 @@ export interface Outdated {
   obstacle: Obstacle;
 }
 
+type Found = { saved?: SavedQuery; outdated?: Outdated };
+
 /** Looks for a query that the asker approved, then for one that an admin verified, then for the schedule's own. */
-export async function findSavedQuery(
-  store: Store,
-  view: DatabaseView,
-  ask: SavedQueryAsk,
-): Promise<{ saved?: SavedQuery; outdated?: Outdated }> {
+export async function findSavedQuery(store: Store, view: DatabaseView, ask: SavedQueryAsk): Promise<Found> {
   const { question, approved, repeats } = ask;
   const using = (...examples: string[]): Used => ({ examples, notes: [] });
   if (approved) return { saved: { sql: approved.sql, warnings: approved.warnings, used: approved.used ?? using() } };
@@ -61,12 +59,8 @@ export async function findSavedQuery(
 }
 
 /** The SQL that an admin verified for this very question, if running it again now is sure to answer it. */
-export async function findVerified(
-  store: Store,
-  view: DatabaseView,
-  question: string,
-  { leaveOut, channelId, askerId }: ExampleFilter = {},
-): Promise<Pick<Example, 'id' | 'sql' | 'verifiedBy'> | undefined> {
+export async function findVerified(store: Store, view: DatabaseView, question: string, filter: ExampleFilter = {}) {
+  const { leaveOut, channelId, askerId } = filter;
   const { dialect } = view.schema;
   const all = (await store.examples.verifiedFor(view.name, question, channelId)).filter(
     (example) => !leaveOut?.(example) && isMeantFor(askerId, example, dialect),
@@ -80,12 +74,7 @@ export async function findVerified(
 }
 
 /** Resolves to undefined if the query, which was right on each of `basisIds`, still runs and still means the same. */
-export async function findObstacle(
-  { bases }: Store,
-  view: DatabaseView,
-  pair: Pair,
-  basisIds: string[],
-): Promise<Obstacle | undefined> {
+export async function findObstacle({ bases }: Store, view: DatabaseView, pair: Pair, basisIds: string[]) {
   if (!holdsToday(pair, view)) return 'other-day';
   const usable = await usableExample(view, pair);
   if ('problem' in usable) return 'does-not-run';
@@ -102,13 +91,9 @@ function holdsToday(pair: Pair, { schema: { dialect }, timeZone }: DatabaseView)
  * or closing punctuation, but the codes "ab" and "AB" differ, and so do "titles that end with ?" and "… with !".
  */
 function differsInValue(example: Example, question: string, dialect: Dialect): boolean {
-  const texts = tokenize(example.sql, dialect)
-    .filter(({ kind }) => kind === 'string')
-    .map(unquoted);
-  if (texts.some((text) => example.question.includes(text) && !question.includes(text))) return true;
+  const strings = tokenize(example.sql, dialect).filter(({ kind }) => kind === 'string');
+  if (strings.map(unquoted).some((text) => example.question.includes(text) && !question.includes(text))) return true;
   const marks = closingMarks(example.question);
   if (marks.join() === closingMarks(question).join()) return false;
-  return tokenize(example.sql, dialect).some(
-    ({ kind, text }) => kind === 'string' && marks.some((mark) => text.replace(/%?.$/, '').endsWith(mark)),
-  );
+  return strings.some(({ text }) => marks.some((mark) => text.replace(/%?.$/, '').endsWith(mark)));
 }

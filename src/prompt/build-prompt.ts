@@ -20,10 +20,7 @@ export interface PromptExample {
   question: string;
   sql: string;
   usage: SchemaUsage;
-  /**
-   * The day on which it was asked. It is set where the SQL depends on it, so that the model does not copy last year's
-   * "last month".
-   */
+  /** The day of asking, if the SQL depends on it, so that the model does not copy last year's "last month". */
   day?: Day;
 }
 
@@ -55,9 +52,10 @@ export function buildPrompt(parts: PromptParts): Message[] {
 export function fitPrompt(parts: PromptParts): { messages: Message[]; shown: PromptExample[] } {
   const { schema, question, budgetTokens } = parts;
   const system: Message = { role: 'system', content: instructions(schema, parts.lesson) };
+  const hints = questionHints(parts.notes.matched, parts.values, schema);
   const asking = (moreValues: string[]): Message => ({
     role: 'user',
-    content: questionMessage(question, parts.today, [...moreValues, ...questionHints(parts)]),
+    content: questionMessage(question, parts.today, [...moreValues, ...hints]),
   });
   const notes = notesSection(parts.notes.stable);
   const fixedTokens = countMessageTokens([system]) + countTokens(notes);
@@ -68,7 +66,7 @@ export function fitPrompt(parts: PromptParts): { messages: Message[]; shown: Pro
     );
   }
 
-  const values = new ValueBudget(schema, parts.profiles, parts.listTokens);
+  const values = new ValueBudget(parts);
   const stableRoom = Math.min(room, budgetTokens * STABLE_SHARE - fixedTokens);
   const whole = bareSchemaTokens(schema) <= room ? wholeSchema(schema, values, stableRoom) : undefined;
   let examplesRoom = Math.min(room * EXAMPLES_SHARE, room - (whole?.tokens ?? 0));

@@ -15,10 +15,10 @@ const SECTIONS = {
 };
 
 const LINE_BREAKS = /[\p{Cc}\u2028\u2029]+/gu;
+/** Some engines spell out an enum's values in its type. They belong in the lists, which are not always shared. */
+const ENUM_WITH_VALUES = /\b(enum|set)\s*\((?:'(?:[^']|'')*'|[^')])*\)/gi;
 
-const NOTHING: CountedText = { text: '', tokens: 0 };
-// Counting a large schema's tokens takes longer than all the rest of a prompt. The counts can be cached, because a
-// table or profile object never changes.
+// Counting tokens takes longer than all the rest of a prompt. A table or profile never changes, so counts are cached.
 const remembered = new WeakMap<Table | ColumnProfile[], CountedText>();
 
 export function createStatement(table: Table, schema: Schema): string {
@@ -26,10 +26,7 @@ export function createStatement(table: Table, schema: Schema): string {
   const list = (names: string[]) => names.map(spell).join(', ');
   const lines: { sql: string; comment?: string }[] = [
     ...table.columns.map(({ name, type, notNull, comment }) => ({
-      // Some engines spell out an enum's values in its type. They belong in the lists, which are not always shared.
-      sql: [spell(name), type.replace(/\b(enum|set)\s*\((?:'(?:[^']|'')*'|[^')])*\)/gi, '$1'), notNull && 'NOT NULL']
-        .filter(Boolean)
-        .join(' '),
+      sql: [spell(name), type.replace(ENUM_WITH_VALUES, '$1'), notNull && 'NOT NULL'].filter(Boolean).join(' '),
       comment,
     })),
     ...(table.primaryKey.length > 0 ? [{ sql: `PRIMARY KEY (${list(table.primaryKey)})` }] : []),
@@ -55,10 +52,7 @@ export interface ValueLine {
 }
 
 /** The lines that can be written about a column. `full` is a whole list that may take the place of `brief`. */
-export function valueLines(
-  profile: ColumnProfile,
-  dialect: Dialect,
-): Partial<Record<'brief' | 'full' | 'json', ValueLine>> {
+export function valueLines(profile: ColumnProfile, dialect: Dialect) {
   const { name, values, list, isLong, isEncoded, jsonPaths } = profile;
   const spelled = spellName(name, dialect);
   // A column of bytes needs a cast: in SQLite bytes never equal a string, and most text functions do not take them.
@@ -119,7 +113,7 @@ export function statementText(table: Table, schema: Schema): CountedText {
 
 /** A table's values in brief: its short lists, and examples of its other columns. */
 export function valuesText(table: Table, profiles: ColumnProfile[] | undefined, schema: Schema): CountedText {
-  if (!profiles) return NOTHING;
+  if (!profiles) return { text: '', tokens: 0 };
   const briefs = () => profiles.flatMap((profile) => valueLines(profile, schema.dialect).brief ?? []);
   return remember(profiles, () => valueComments(table, briefs(), schema));
 }

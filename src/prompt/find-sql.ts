@@ -9,16 +9,16 @@ interface FoundSql {
   isClosed: boolean;
 }
 
+const anyOf = (...patterns: RegExp[]) => patterns.map(({ source }) => source).join('|');
+
 /** Matches the start of a statement. Writes are matched too, so that the guard can refuse them as writes. */
-const STATEMENT = `\\(*\\s*(?:${[
+const STATEMENT = `\\(*\\s*(?:${anyOf(
   /select\b(?! (?:the|those|only) \w)|values\s*\(/,
   /with\s+(?:recursive\b|(?:"[^"]+"|`[^`]+`|\S+)(?:\s*\([^)]*\))?\s+as\b)/,
   /insert\s+(?:into|or)\b|update\s+\S+\s+set\b|delete\s+from\b/,
   /(?:drop|create|alter)\s+(?:table|view|index|database|schema)\b/,
   /(?:truncate|pragma|attach|vacuum|commit|grant)\b/,
-]
-  .map((pattern) => pattern.source)
-  .join('|')})`;
+)})`;
 const STARTS_STATEMENT = new RegExp(`^\\s*${STATEMENT}`, 'i');
 /** DuckDB's queries may start with FROM or PIVOT. So may a sentence, so in lower case a clause must follow the table. */
 const RARE_START = new RegExp(
@@ -40,20 +40,16 @@ const BARE_START = new RegExp(
 );
 /** Matches a clause that got separated from its query. Dropping it would leave a query that runs, and is wrong. */
 const LOOSE_CLAUSE = new RegExp(
-  [
+  anyOf(
     /(?<=^|[>\]])[ \t]*(?:WHERE|AND|OR|GROUP BY|HAVING|ORDER BY|LIMIT|(?:LEFT |INNER )?JOIN|UNION|EXCEPT|INTERSECT|QUALIFY|OFFSET)\s.*/,
     // In lower case the same words may start a sentence, so more must follow that looks like SQL.
     /(?<=^|[>\]])[ \t]*(?:(?:group|order) by |limit \d|union\s|(?:left |inner )?join \S+(?: \w+)? on \S+ ?=).*/,
     /(?<=^|[>\]])[ \t]*(?:where|and|or|having) (?:not \S+$|\S+ ?(?:[=<>!]|(?:not )?(?:in \(|like ')|is (?:not )?null)).*/,
     /\b(?:UNION(?: ALL)?|EXCEPT|INTERSECT)[ \t]*$|^.*\bselect\b.*\b(?:union(?: all)?|except|intersect)[ \t]*$/,
-  ]
-    .map((pattern) => pattern.source)
-    .join('|'),
+  ),
   'm',
 );
-/**
- * Matches a condition that stands in quotes or after a label of its own. The group captures its column and operator.
- */
+/** Matches a condition in quotes or after a label of its own, and captures its column and operator. */
 const WRAPPED_CONDITION = /(?:^|[:"'“*>\]])[ \t]*(?:where|and|or|having) (?:\w+\.)?(\w+ ?(?:[=<>!]|in \(|like ')).*/gim;
 const SENTENCE = /\n(?:\s*\n(?=[*#]*(?<word>\p{Lu}\p{Ll}+)(?::| \p{Ll}+ ))|(?=(?:This|The|It|Here|Note)[ :]))/gu;
 const OPENING_FENCE = /```+(?:(?!select\b|with\b)[\w-]*[ \t]*\r?\n|sql\w*\b)?/i;
@@ -62,8 +58,7 @@ const FENCE_OR_LITERAL = /```|'(?:[^']|'')*'|"[^"\n]*"|--[^\n`]*|\/\*.*?\*\//gs;
 
 /** The SQL in a reply: its fenced blocks, or else a statement that stands bare. */
 export function findSql(reply: string, dialect: Dialect): FoundSql {
-  // The `>` marks of a block quote are removed only if every line has one, because a line of SQL may start with `>`
-  // too.
+  // A line of SQL may start with `>` too, so a block quote's marks are removed only if every line has one.
   const isBlockQuote = !/^[ \t]*[^>\s]/m.test(reply);
   const plain = isBlockQuote ? reply.replace(/^[ \t]*> ?/gm, '') : reply;
   const text = plain.includes('```') ? plain : plain.replace(/^~~~/gm, '```');
@@ -126,10 +121,7 @@ function bareStart(text: string, dialect: Dialect) {
   return rareAt === undefined ? undefined : { start: rareAt };
 }
 
-/**
- * Finds the statements that stand outside a fence, without the prose after them. A second statement is kept, so that
- * the reply is refused and not half run.
- */
+/** Finds the statements outside fences. A second one is kept, so that the reply is refused and not half run. */
 function bareSql(text: string, dialect: Dialect, earlier = 0): FoundSql {
   const { start, quoted } = bareStart(text, dialect) ?? {};
   if (start === undefined) return { queries: [], prose: text, isClosed: false };
@@ -150,20 +142,14 @@ function bareSql(text: string, dialect: Dialect, earlier = 0): FoundSql {
   const end = Math.min(semicolon?.start ?? sql.length, sentence?.index ?? sql.length, wrapperStart(sql, dialect));
   // The rest is searched too, because the model may go on to correct itself.
   const rest = bareSql(sql.slice(end).replace(/^;/, '\n'), dialect, earlier + 1);
-  return {
-    queries: [sql.slice(0, end), ...rest.queries],
-    prose: text.slice(0, start) + rest.prose,
-    isClosed: end < sql.length,
-  };
+  const queries = [sql.slice(0, end), ...rest.queries];
+  return { queries, prose: text.slice(0, start) + rest.prose, isClosed: end < sql.length };
 }
 
 // Models put tags, quotes and labels round a query. One is removed only where it stands outside the query's strings,
 // names and comments, and could not be SQL there, so removing it never changes what the query means.
 
-/**
- * Matches `</sql>`, `[/SQL]`, the end of a CDATA section, or a token that a server should have removed, such as
- * `<|im_end|>`.
- */
+/** Matches `</sql>`, `[/SQL]`, the end of a CDATA section, or a leaked control token such as `<|im_end|>`. */
 const CLOSING_TAG = /^(?:<\/[\w-]+>|\[\/\w+\]|\]\]>\s*(?=<\/|$)|<[|｜][^\s<>]+[|｜]>|<end_of_turn>)/;
 /** Matches a label such as `SQLResult:` or `**Final answer:**`, but not the cast in `total::int`. */
 const LABEL = /^(?:#+ |\*\*)?(?<word>\p{L}[\p{L}_]*)(?: \p{L}+){0,2}\**:(?![:=\w])/u;

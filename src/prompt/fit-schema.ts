@@ -1,16 +1,9 @@
 import { viewsLast } from '../catalog/catalog.ts';
 import type { ColumnProfile } from '../catalog/profile-table.ts';
 import { searchWords } from '../core/words.ts';
-import type { Schema, Table } from '../sql/schema.ts';
+import { type Column, isKeyColumn, type Schema, type Table } from '../sql/schema.ts';
 import { countTokens } from './count-tokens.ts';
-import {
-  type CountedText,
-  SHORT_LIST_TOKENS,
-  statementText,
-  type ValueLine,
-  valueComments,
-  valueLines,
-} from './describe-table.ts';
+import { SHORT_LIST_TOKENS, statementText, type ValueLine, valueComments, valueLines } from './describe-table.ts';
 import type { BlendLesson } from './wording.ts';
 
 export interface SchemaParts {
@@ -26,10 +19,7 @@ export interface SchemaParts {
 /** When the schema does not fit, only this many tables get sample values. The room is better spent on more tables. */
 export const TABLES_WITH_VALUES = 5;
 
-/**
- * The kinds of line about a column's values, from the most useful to the least. Lists of words come first, because they
- * prevent filters on misspelt values.
- */
+/** The kinds of line about a column's values, the most useful first. Lists of words prevent misspelt filters. */
 const KINDS = ['few words', 'short list', 'examples', 'long list', 'ids'] as const;
 const MAX_LIST_TOKENS = 600;
 // The lines are cached, because counting tokens is slow and a profile never changes.
@@ -40,7 +30,7 @@ export function bareSchemaTokens(schema: Schema): number {
 }
 
 /** Every table, with the values that `roomTokens` allows. The text does not depend on the question. */
-export function wholeSchema(schema: Schema, values: ValueBudget, roomTokens: number): CountedText {
+export function wholeSchema(schema: Schema, values: ValueBudget, roomTokens: number) {
   const bare = bareSchemaTokens(schema);
   // A view mostly repeats the values of its tables, so theirs come first.
   const { comments, tokens } = values.spend(viewsLast(schema.tables), roomTokens - bare);
@@ -50,7 +40,7 @@ export function wholeSchema(schema: Schema, values: ValueBudget, roomTokens: num
 
 /** The likeliest tables that fit, in the schema's own order, so that the same tables always give the same text. */
 export function partOfSchema(parts: SchemaParts, question: string, roomTokens: number): string {
-  const { schema, ranked, profiles, listTokens } = parts;
+  const { schema, ranked } = parts;
   const texts = new Map<Table, string>();
   let room = roomTokens;
   const add = (table: Table, shown = table) => {
@@ -62,23 +52,19 @@ export function partOfSchema(parts: SchemaParts, question: string, roomTokens: n
 
   const first = ranked.slice(0, TABLES_WITH_VALUES);
   for (const table of first) add(table, narrowed(table, schema, question, room * 0.7));
-  const values = new ValueBudget(schema, profiles, listTokens);
-  const { comments, tokens } = values.spend([...texts.keys()], room / 2, 'examples');
+  const { comments, tokens } = new ValueBudget(parts).spend([...texts.keys()], room / 2, 'examples');
   room -= tokens;
   for (const table of ranked.slice(TABLES_WITH_VALUES)) add(table);
   return schema.tables.map((table) => (texts.get(table) ?? '') + (comments.get(table) ?? '')).join('');
 }
 
-/**
- * Drops columns from a table that is too wide by itself. It keeps its keys, then the columns that the question names,
- * then its first ones.
- */
+/** Drops columns from a table that is too wide. It keeps keys, then those that the question names, then its first. */
 export function narrowed(table: Table, schema: Schema, question: string, roomTokens: number): Table {
   if (statementText(table, schema).tokens <= roomTokens) return table;
   const asked = new Set(searchWords(question));
-  const keys = new Set([...table.primaryKey, ...table.foreignKeys.flatMap((key) => key.columns)]);
-  const worth = (name: string) => (keys.has(name) ? 100 : searchWords(name).filter((word) => asked.has(word)).length);
-  const byWorth = table.columns.toSorted((a, b) => worth(b.name) - worth(a.name));
+  const worth = (column: Column) =>
+    isKeyColumn(table, column) ? 100 : searchWords(column.name).filter((word) => asked.has(word)).length;
+  const byWorth = table.columns.toSorted((a, b) => worth(b) - worth(a));
   for (let count = byWorth.length; ; ) {
     count = Math.floor(count * 0.8);
     const kept = new Set(byWorth.slice(0, Math.max(count, 1)));
@@ -107,8 +93,7 @@ export class ValueBudget {
   readonly #covered = new Set<Candidate>();
   #listTokens: number;
 
-  /** `listTokens` caps what goes to JSON keys and to lists beyond those of low-cardinality columns. */
-  constructor(schema: Schema, profiles: Map<Table, ColumnProfile[]>, listTokens: number) {
+  constructor({ schema, profiles, listTokens }: SchemaParts) {
     this.#schema = schema;
     this.#profiles = profiles;
     this.#listTokens = listTokens;

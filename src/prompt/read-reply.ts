@@ -35,16 +35,11 @@ export function readReply(text: string, dialect: Dialect): ModelReply {
 export function isReplyComplete(text: string, dialect: Dialect): boolean {
   const { queries, prose, isClosed } = findSql(withoutThinking(text), dialect);
   if (queries.length > 0) return isClosed;
-  return (
-    text.endsWith('\n') &&
-    Boolean(afterMark(DECLINE_MARK, prose)?.[0] || afterMark(CLARIFY_MARK, prose)?.[0]?.includes('|'))
-  );
+  const hasVerdict = afterMark(DECLINE_MARK, prose)?.[0] || afterMark(CLARIFY_MARK, prose)?.[0]?.includes('|');
+  return text.endsWith('\n') && Boolean(hasVerdict);
 }
 
-/**
- * The lines after a mark such as `CLARIFY:`. The mark counts in capitals anywhere, and in any case at the start of a
- * line.
- */
+/** The lines after a mark such as `CLARIFY:`, which counts in capitals anywhere, and in any case at a line's start. */
 function afterMark(mark: string, text: string): string[] | undefined {
   const pattern = `${mark.slice(0, -1)}\\**:\\**\\s*([^]*)`;
   return (new RegExp(pattern).exec(text) ?? new RegExp(`^\\W*${pattern}`, 'im').exec(text))?.[1]?.split('\n');

@@ -1,8 +1,7 @@
 import type { ValueMatch } from '../catalog/value-index.ts';
 import { dateIn, UTC } from '../core/time.ts';
-import { spellName } from '../sql/dialect.ts';
 import type { SchemaUsage } from '../sql/references.ts';
-import { type Schema, spellTable } from '../sql/schema.ts';
+import { type Schema, spellColumn, spellTable } from '../sql/schema.ts';
 import { literal } from './describe-table.ts';
 
 export const DECLINE_MARK = 'CANNOT ANSWER:';
@@ -63,8 +62,8 @@ export function questionMessage(question: string, day?: Day, hints: string[] = [
 /** The three-step reply that examples and training lines teach. */
 export function threeStepReply(sql: string, { tables, columns }: SchemaUsage, schema: Schema): string {
   const list = (names: string[]) => names.join(', ') || 'none';
-  const columnNames = columns.map(
-    ({ table, column }) => `${spellTable(table, schema)}.${column ? spellName(column.name, schema.dialect) : '*'}`,
+  const columnNames = columns.map(({ table, column }) =>
+    column ? spellColumn(table, column.name, schema) : `${spellTable(table, schema)}.*`,
   );
   return `I use these tables: ${list(tables.map((table) => spellTable(table, schema)))}.
 I use these columns: ${list(columnNames)}.
@@ -80,21 +79,14 @@ export function notesSection(notes: string[]): string {
   return notes.length > 0 ? `\n\n# Notes from the people who run it\n${notes.map(oneLine).join('\n')}` : '';
 }
 
-interface Found {
-  notes: { matched: string[] };
-  values: ValueMatch[];
-  schema: Schema;
-}
-
 /** The lines that show the notes and stored values which were found for this question. */
-export function questionHints({ notes, values, schema }: Found): string[] {
-  const { dialect } = schema;
+export function questionHints(notes: string[], values: ValueMatch[], schema: Schema): string[] {
   const spelled = values.map(
     ({ table, column, text }) =>
-      `${spellTable(table, schema)}.${spellName(column, dialect)} = ${literal({ type: 'text', text }, dialect)}`,
+      `${spellColumn(table, column, schema)} = ${literal({ type: 'text', text }, schema.dialect)}`,
   );
   return [
-    ...(notes.matched.length > 0 ? ['Notes:', ...notes.matched.map(oneLine)] : []),
+    ...(notes.length > 0 ? ['Notes:', ...notes.map(oneLine)] : []),
     ...(spelled.length > 0 ? [`Stored values like words in the question: ${spelled.join('; ')}`] : []),
   ];
 }
@@ -103,7 +95,7 @@ export function questionHints({ notes, values, schema }: Found): string[] {
 export type BlendLesson = 'none' | 'rules' | 'examples';
 
 /** The instructions for writing BlendSQL. They are sent only for a database whose rows a model may read. */
-export function blendLesson(lesson: BlendLesson, { tables }: Schema): string {
+function blendLesson(lesson: BlendLesson, { tables }: Schema): string {
   if (lesson === 'none') return '';
   const canSearch = tables.some(({ kind }) => kind === 'fulltext');
   const examples = lesson === 'examples' ? [BLEND_EXAMPLES, canSearch && SEARCH_EXAMPLES] : [];

@@ -122,6 +122,11 @@ export function spellTable(table: TableName, schema: Schema): string {
     .join('.');
 }
 
+/** A column's name with its table's, as a query should write them. */
+export function spellColumn(table: TableName, column: string, schema: Schema): string {
+  return `${spellTable(table, schema)}.${spellName(column, schema.dialect)}`;
+}
+
 /** A name that can mean no other table, whatever CTEs or search path are in force. */
 export function qualifiedName(table: TableName, dialect: Dialect): string {
   return `${dialect.quoteName(table.schema)}.${dialect.quoteName(table.name)}`;

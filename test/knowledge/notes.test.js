@@ -13,12 +13,7 @@ async function shop() {
   const finder = new NoteFinder(rig.store, 4000);
   return {
     ...rig,
-    notebook: new Notebook({
-      store: rig.store,
-      database: rig.database,
-      grant: wholeDatabase(rig.database),
-      budgetTokens: 4000,
-    }),
+    notebook: new Notebook(rig.store, rig.database, wholeDatabase(rig.database), 4000),
     find: async (question, only) => finder.find(await viewOf(rig.database, only), question),
     schema: async (only) => JSON.stringify((await viewOf(rig.database, only)).schema.tables),
   };

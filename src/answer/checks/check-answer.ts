@@ -109,10 +109,8 @@ export async function checkAnswer(answer: AnswerToCheck): Promise<Doubt[]> {
   }
   const edits = [...fixes.values()];
   const isWithinAnother = (edit: Edit) => edits.some(({ start, end }) => start < edit.start && edit.start < end);
-  const fixedSql = applyEdits(
-    sql,
-    edits.filter((edit) => !isWithinAnother(edit)),
-  );
+  const outermost = edits.filter((edit) => !isWithinAnother(edit));
+  const fixedSql = applyEdits(sql, outermost);
   const doubts = [...findings.values()].map(({ fix, ...doubt }) => (fix ? { ...doubt, fixedSql } : doubt));
   if (unfinished.length === 0) return doubts;
   const missed = new Intl.ListFormat('en', { type: 'disjunction' }).format(unfinished);
@@ -120,11 +118,7 @@ export async function checkAnswer(answer: AnswerToCheck): Promise<Doubt[]> {
 }
 
 /** The engine rejects a probe that makes no sense for this query, such as a correlated subquery by itself. */
-async function runProbe(
-  { view, signal }: AnswerToCheck,
-  sql: string,
-  timeoutMs: number,
-): Promise<QueryResult | 'not-applicable' | 'unfinished'> {
+async function runProbe({ view, signal }: AnswerToCheck, sql: string, timeoutMs: number) {
   if (timeoutMs <= 0) return 'unfinished';
   try {
     return await view.run(sql, { signal, limits: { timeoutMs, maxRows: PROBE_ROWS } });

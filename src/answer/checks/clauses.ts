@@ -7,15 +7,8 @@ const AGGREGATES = wordSet(`
   count sum avg total min max group_concat string_agg array_agg json_agg json_group_array median mode any_value
   stddev stddev_pop stddev_samp variance var_pop var_samp bool_and bool_or percentile_cont percentile_disc`);
 
-export interface Aggregate {
-  name: string;
-  whole: Span;
-  argument: Span;
-  isDistinct: boolean;
-}
-
 /** A SELECT's own aggregates. Window functions are left out. */
-export function aggregatesOf(query: Query, block: Block): Aggregate[] {
+export function aggregatesOf(query: Query, block: Block) {
   return query.own(block).flatMap((at) => {
     const name = query.word(at);
     if (!AGGREGATES.has(name) || query.word(at + 1) !== '(') return [];
@@ -42,13 +35,7 @@ export function groupsOf(query: Query, block: Block): Span[] {
   return values.filter((value) => !aggregates.some(({ whole }) => contains(value, whole.from)));
 }
 
-interface SortKey {
-  written: Span;
-  value: Span;
-  isDescending: boolean;
-}
-
-export function sortKeysOf(query: Query, block: Block): SortKey[] {
+export function sortKeysOf(query: Query, block: Block) {
   return query.items(block.order).map((item) => {
     const end = item.to - (query.word(item.to - 2) === 'nulls' ? 2 : 0);
     const direction = query.word(end - 1);
@@ -130,13 +117,14 @@ function operatorAt(query: Query, at: number): [operator: string, next: number] 
   return isNamed(word) && before !== 'not' ? [word, at + 1] : undefined;
 }
 
-export function comparisonsIn(query: Query, indexes: number[]): Comparison[] {
-  return indexes.flatMap((at) => comparisonAt(query, at) ?? []);
+/** A SELECT's own comparisons, without those of its subqueries. */
+export function comparisonsIn(query: Query, block: Block): Comparison[] {
+  return query.own(block).flatMap((at) => comparisonAt(query, at) ?? []);
 }
 
 /** The comparison that is the whole of a condition. */
 export function asComparison(query: Query, condition: Span): Comparison | undefined {
-  const found = comparisonsIn(query, query.topLevel(condition));
+  const found = query.topLevel(condition).flatMap((at) => comparisonAt(query, at) ?? []);
   return found.find(({ whole }) => whole.from === condition.from && whole.to === condition.to);
 }
 
@@ -192,9 +180,7 @@ export function computesOn(sql: string, schema: Schema, column: Column): boolean
     ...outputs.map(({ value }) => value),
     ...query.items(main.group),
     ...aggregatesOf(query, main).flatMap(({ name, argument }) => (name === 'count' ? argument : [])),
-    ...comparisonsIn(query, query.own(main)).flatMap(({ operator, left }) =>
-      /^(=|<>|(not )?i[ns])$/.test(operator) ? left : [],
-    ),
+    ...comparisonsIn(query, main).flatMap(({ operator, left }) => (/^(=|<>|(not )?i[ns])$/.test(operator) ? left : [])),
   ].filter(isColumn);
   const mentions = query
     .names(all)

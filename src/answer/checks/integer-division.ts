@@ -15,11 +15,8 @@ export async function* integerDivision({ query, probe }: Subject): AsyncIterable
 
       const isPerRow = clause === 'where' || aggregatesOf(query, block).some(({ whole }) => contains(whole, at));
       const own = query.conjuncts(block.where).filter((condition) => contains(condition, at));
-      const rows = rowClauses(
-        query,
-        block,
-        own.map((condition) => [condition, '1 = 1']),
-      );
+      const withoutOwn = own.map((condition): [Span, string] => [condition, '1 = 1']);
+      const rows = rowClauses(query, block, withoutOwn);
       const [top, bottom] = [`(${query.text(left)})`, `nullif(${query.text(right)}, 0)`];
       const lost = await probe(
         `SELECT 1 FROM (SELECT ${top} * 1.0 / ${bottom} - ${top} / ${bottom} AS lost

@@ -35,7 +35,7 @@ export function wasMet({ query, result }: Subject, block: Block, { whole }: Comp
 export async function* missingValue(subject: Subject): AsyncIterable<Finding> {
   const { query, probe } = subject;
   for (const block of query.blocks) {
-    for (const comparison of comparisonsIn(query, query.own(block))) {
+    for (const comparison of comparisonsIn(query, block)) {
       const { left, operator, right, whole } = comparison;
       const field = ['=', '<>', 'in', 'not in'].includes(operator) && query.field(left);
       const isPositive = operator === '=' || operator === 'in';
@@ -65,24 +65,17 @@ export function spelled({ view }: Subject, { table, column }: Field) {
   return { table: spellTable(table, view.schema), column: spellName(column.name, view.schema.dialect) };
 }
 
-async function remedy(
-  subject: Subject,
-  field: Field,
-  comparison: Comparison,
-  literal: Span,
-  wanted: string,
-): Promise<Partial<Finding>> {
+/** Advice, and perhaps a fix, for a comparison with a text that no row has. */
+async function remedy(subject: Subject, field: Field, comparison: Comparison, literal: Span, wanted: string) {
   const { view, query, probe } = subject;
   const { quoteText } = query.dialect;
   if (field.column.choices?.includes(wanted)) return {};
   const absent = `No row has ${nameOf(field)} = ${query.text(literal)}.`;
   const keep = 'If the question means exactly this value, repeat the query unchanged: never put another in its place.';
-  const withoutValues = {
-    advice: `${absent} Check the column, and compare without regard to case or padding. ${keep}`,
-  };
+  const withoutValues = `${absent} Check the column, and compare without regard to case or padding. ${keep}`;
   // Of a column of people's names, the model may learn how the one that it asked for is spelt, and no other.
   const mayList = await mayShowValues(view, field.table, field.column);
-  if (!mayList && !mayMatchValues(view, field.table, field.column)) return withoutValues;
+  if (!mayList && !mayMatchValues(view, field.table, field.column)) return { advice: withoutValues };
 
   const { table, column } = spelled(subject, field);
   const values = (condition: string) => probe(`SELECT DISTINCT ${column} FROM ${table} WHERE ${condition}`);
@@ -95,18 +88,14 @@ async function remedy(
   if (same.includes(wanted)) return { advice: `${absent} It is stored, but not as text.`, fix: [asText] };
   const [only] = same;
   if (same.length === 1 && only !== undefined && only !== wanted && !isSensitiveValue(only)) {
-    return {
-      advice: `${absent} It is stored as ${quoteText(only)}.`,
-      fix: [replacing(query, literal, quoteText(only))],
-    };
+    const spelling = quoteText(only);
+    return { advice: `${absent} It is stored as ${spelling}.`, fix: [replacing(query, literal, spelling)] };
   }
 
   const keys = comparison.operator === '=' && (await keysNamed(subject, field, wanted));
   if (keys) {
-    return {
-      advice: `${absent} That column is a key, and the name is in the table that it points to.`,
-      fix: [replacing(query, comparison.whole, `${query.text(comparison.left)} IN (${keys})`)],
-    };
+    const byKey = replacing(query, comparison.whole, `${query.text(comparison.left)} IN (${keys})`);
+    return { advice: `${absent} That column is a key, and the name is in the table that it points to.`, fix: [byKey] };
   }
 
   const isShort = isComplete && stored.length <= MAX_LISTED;
@@ -120,7 +109,7 @@ async function remedy(
     listed.length > 0 && `Values of ${nameOf(field)} include ${listed.map(quoteText).join(', ')}.`,
   ].filter(Boolean);
   if (hints.length > 0) return { advice: `${absent} ${hints.join(' ')} ${keep}` };
-  return mayList ? {} : withoutValues;
+  return mayList ? {} : { advice: withoutValues };
 }
 
 /** One holds the other, or they start alike: three or four letters catch most plurals, short forms and typos. */

@@ -7,7 +7,7 @@ import { wasMet } from './missing-value.ts';
 export async function* nullInList(subject: Subject): AsyncIterable<Finding> {
   const { query } = subject;
   for (const block of query.blocks) {
-    for (const comparison of comparisonsIn(query, query.own(block))) {
+    for (const comparison of comparisonsIn(query, block)) {
       const { operator, right, whole } = comparison;
       const isNegated = operator === 'not in' || (operator === 'in' && query.word(whole.from - 1) === 'not');
       const [first] = right;

@@ -1,7 +1,7 @@
 import { type Block, type Field, type Query, sameField } from '../../sql/query.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import type { Span } from '../../sql/statement.ts';
-import { isName, type Token, unquoted } from '../../sql/tokens.ts';
+import { foldedName, unquoted } from '../../sql/tokens.ts';
 import { type Finding, nameOf, type Subject } from './check.ts';
 import { aggregatesOf, comparisonsIn, sortKeysOf } from './clauses.ts';
 import { holdsText, spelled } from './missing-value.ts';
@@ -26,10 +26,7 @@ export async function* numbersAsText(subject: Subject): AsyncIterable<Finding> {
     const { table, column } = spelled(subject, field);
     const sample = await probe(`SELECT ${column} FROM ${table} WHERE ${column} IS NOT NULL LIMIT ${SAMPLE_ROWS}`);
     const values = sample?.rows.map(([cell]) => cell?.text ?? '') ?? [];
-    yield* datesAsText(
-      field,
-      values.filter((value) => !BLANK.test(value)),
-    );
+    yield* datesAsText(field, values);
     const asNumbers = places.filter(({ isNumeric }) => isNumeric);
     if (asNumbers.length === 0 || values.some(isWord) || !values.some((value) => NUMBER.test(value))) continue;
 
@@ -53,7 +50,7 @@ function orderedUses(query: Query, block: Block): { span: Span; field: Field; is
     const token = query.only(side);
     return token?.kind !== 'string' || NUMBER.test(unquoted(token));
   };
-  const compared = comparisonsIn(query, query.own(block))
+  const compared = comparisonsIn(query, block)
     .filter(({ operator }) => /^([<>]=?|(not )?between)$/.test(operator))
     .flatMap(({ left, right }) =>
       [left, ...right].map((span) => ({ written: span, value: span, isNumeric: right.every(isNumeric) })),
@@ -74,14 +71,13 @@ function orderedUses(query: Query, block: Block): { span: Span; field: Field; is
 
 /** The stored columns that a CTE or a subquery may pass up under the name in `span`, as they are or by an alias. */
 function passedUp(query: Query, span: Span): Field[] {
-  const nameAt = (token: Token | undefined) => (isName(token) ? unquoted(token).toLowerCase() : undefined);
   const isPlain = query.only(span) !== undefined || (span.to - span.from === 3 && query.word(span.from + 1) === '.');
-  const wanted = isPlain ? nameAt(query.tokens[span.to - 1]) : undefined;
+  const wanted = isPlain ? foldedName(query.tokens[span.to - 1]) : undefined;
   if (!wanted) return [];
   return query.blocks.flatMap((block) =>
     query.outputs(block).flatMap(({ value, alias }) => {
       if (query.word(value.to - 1) !== '*') {
-        return nameAt(alias ?? query.tokens[value.to - 1]) === wanted ? (query.field(value) ?? []) : [];
+        return foldedName(alias ?? query.tokens[value.to - 1]) === wanted ? (query.field(value) ?? []) : [];
       }
       return block.sources.flatMap((source) => {
         const column = source.stored?.columns.find(({ name }) => name.toLowerCase() === wanted);
@@ -151,17 +147,15 @@ function isMonth(word: string): boolean {
 function sortsUnlikeItsDate(text: string): boolean {
   if (UNSORTED_DIGITS.some((pattern) => pattern.test(text))) return true;
   // JavaScript ends a date with its zone's name in parentheses.
-  const words =
-    text
-      .replace(/\(.*\)$/, '')
-      .toLowerCase()
-      .match(/[\p{L}\p{M}]+/gu) ?? [];
+  const withoutZone = text.replace(/\(.*\)$/, '');
+  const words = withoutZone.toLowerCase().match(/[\p{L}\p{M}]+/gu) ?? [];
   const isShort = /\d/.test(text) ? words.length <= 6 : words.length === 1;
   return isShort && words.some(isMonth);
 }
 
-/** `values` is a sample of a text column that the query sorts or compares. */
-function* datesAsText(field: Field, values: string[]): Iterable<Finding> {
+/** `sample` comes from a text column that the query sorts or compares. */
+function* datesAsText(field: Field, sample: string[]): Iterable<Finding> {
+  const values = sample.filter((value) => !BLANK.test(value));
   const dates = values.filter(sortsUnlikeItsDate);
   // Of dates that start with their year, only those with a short month or day are out of order.
   const yearFirst = values.filter((value) => /^\d{4}[-/.年]\d/.test(value) && !sortsUnlikeItsDate(value));

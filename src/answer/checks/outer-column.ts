@@ -1,12 +1,12 @@
 import { type Block, type Field, type Query, type Source, sameField } from '../../sql/query.ts';
-import { isName, unquoted } from '../../sql/tokens.ts';
+import { foldedName, isName, unquoted } from '../../sql/tokens.ts';
 import { type Finding, nameOf, type Subject } from './check.ts';
 import { type Comparison, comparisonsIn } from './clauses.ts';
 
 /** In `a IN (SELECT a FROM t)`, a `t` without that column is no error: `a` is the outer one, and equals itself. */
 export function* outerColumn({ query }: Subject): Iterable<Finding> {
   for (const block of query.blocks) {
-    for (const comparison of comparisonsIn(query, query.own(block))) {
+    for (const comparison of comparisonsIn(query, block)) {
       const { field, inner } = selectedFromOutside(query, comparison) ?? equalToItself(query, block, comparison) ?? {};
       const table = inner?.sources[0]?.table;
       if (!field || !table) continue;
@@ -46,10 +46,10 @@ function equalToItself(query: Query, inner: Block, { left, operator, right: [oth
 /** In lower case. Undefined unless the source is a CTE whose SELECT plainly names each. */
 function cteColumns(query: Query, { table, stored }: Source): string[] | undefined {
   const isDefinition = ({ whole: { from } }: Block) =>
-    query.key({ from: from - 3, to: from }) === `${table && unquoted(table).toLowerCase()} as (`;
+    query.key({ from: from - 3, to: from }) === `${foldedName(table)} as (`;
   const [cte, another] =
     table && !stored ? query.blocks.filter(({ whole }) => whole.from > 3).filter(isDefinition) : [];
   if (!cte || another) return undefined;
   const names = query.outputs(cte).map(({ value, alias }) => alias ?? query.tokens[value.to - 1]);
-  return names.every(isName) ? names.map((name) => unquoted(name).toLowerCase()) : undefined;
+  return names.every(isName) ? names.map(foldedName) : undefined;
 }

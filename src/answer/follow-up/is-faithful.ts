@@ -80,10 +80,7 @@ function keepsOperators(term: Term, terms: Term[], followUp: FollowUp): boolean 
   return terms.some((other) => isSameWord(term.key, other.key) && allowed.some((one) => sameOperators(one, other)));
 }
 
-/**
- * Whether the follow-up is a whole question, which the rewording may repeat as it was typed. A fragment such as "in
- * Germany" is not.
- */
+/** Whether the follow-up is a whole question, unlike "in Germany", so that the rewording may simply repeat it. */
 function standsAlone({ text, terms, lifted }: FollowUp, before: Term[]): boolean {
   const hasSubject = terms.some((term) => term.kind === 'word' && term.phrase !== 'in' && term.operators.length === 0);
   const startsWithSubject = terms.length > 1 && terms[0]?.phrase === '' && terms[0].operators.length === 0;
@@ -92,10 +89,7 @@ function standsAlone({ text, terms, lifted }: FollowUp, before: Term[]): boolean
   return isRepeat || (hasSubject && isSentence && lifted.length === 0 && !REFERS_BACK.test(text));
 }
 
-/**
- * Whether the rewording may drop an earlier term. It may if the follow-up lifts it, or if it was a column or a grouping
- * and the follow-up asks for others.
- */
+/** An earlier term may go if the follow-up lifts it, or if it was a column or grouping and others are asked for. */
 function mayGo(term: Term, before: Term[], { text, lifted }: FollowUp): boolean {
   const namesPeriod = lifted.some(({ key }) => /^(year|month|date|time|period)$/.test(key));
   if (among(lifted, term) || (namesPeriod && REPLACES.period.includes(term.kind))) return true;

@@ -36,10 +36,7 @@ export function clarified(question: string, reading: string): string {
   return `${question} (meaning: ${reading})`;
 }
 
-/**
- * The follow-up as a question that stands alone. A rewording that loses part of either question would answer
- * something else, so the two are then simply put together.
- */
+/** The follow-up as a question that stands alone. If a rewording loses part of either, the two are simply joined. */
 export async function restate(model: Model, earlier: string, followUp: string, signal?: AbortSignal): Promise<string> {
   const isComplete = (text: string) => /\S.*\n/.test(withoutThinking(text));
   const reply = await model.complete({ messages: restatePrompt(earlier, followUp), signal, isComplete }).then(

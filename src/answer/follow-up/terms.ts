@@ -1,16 +1,16 @@
 import { stemmer } from 'stemmer';
 import { fold, withoutAccents } from '../../core/text.ts';
 import { UNSPACED } from '../../core/words.ts';
+import { wordSet } from '../../sql/dialect.ts';
 
 // The words that hold a question together, without case or accents: English first, then the commonest of German,
 // French, Spanish, Portuguese, Italian, Dutch, Chinese and Japanese. A word that is in no list counts as part of what
 // is asked, so a rewording must keep it. A gap here can therefore only cause a good rewording to be refused.
 
-const words = (list: string) => new Set(list.split(/\s+/));
 const anyOf = (list: string) => new RegExp(String.raw`(?<![\p{L}\p{N}])(${list})(?![\p{L}\p{N}])`, 'u');
 
 /** These carry no condition, so a rewording may add or drop them. */
-const FILLERS = words(`a an the this that these those it its they them their there here we us our i me my you your
+const FILLERS = wordSet(`a an the this that these those it its they them their there here we us our i me my you your
   is are was were be been am do does did have has had having can could would will shall should let s t d
   what which who whom whose when where how many much show list give get find tell display return see look want need like
   please thanks thank ok okay so then now next again just only also too well but and or about same thing one ones as if
@@ -23,8 +23,8 @@ const FILLERS = words(`a an the this that these those it its they them their the
   het een alleen nu ook 只 仅 看 那 么 呢 吗 的 要 请 是 有 多 少 再 在 だ け の み は を で に か す`);
 
 /** Each of these words starts a phrase. The words that group all count as `by`. */
-export const GROUPING = words('by per each across nach pro par por 按');
-const PREPOSITIONS = words(`in on at of for from to with during within
+const GROUPING = wordSet('by per each across nach pro par por 按');
+const PREPOSITIONS = wordSet(`in on at of for from to with during within
   im aus von fur mit bei en de du dans pour avec para con em di da nel uit voor met`);
 
 type Operator = 'not' | '>' | '>=' | '<' | '<=' | 'between';
@@ -92,10 +92,7 @@ export interface Term {
   key: string;
   /** `month` includes quarters. A `period` is a date, or is relative to today. A `name` starts with a capital. */
   kind: 'year' | 'month' | 'period' | 'number' | 'name' | 'word';
-  /**
-   * The preposition that starts its phrase. It is `by` for every word that groups, and empty before the first
-   * preposition.
-   */
+  /** The preposition that starts its phrase, if any. It is `by` for every word that groups. */
   phrase: string;
   /** The negation and the comparison that apply to it. */
   operators: Operator[];
@@ -182,9 +179,8 @@ function tokensOf(text: string): string[] {
 /** A capital within a sentence makes a name even of a small word: "the US", "plan A", "orders by Will". */
 function isWrittenAsName(written: string, text: string): boolean {
   const startsSentence = ['. ', '? ', '! ', ': '].some((mark) => text.includes(mark + written));
-  return (
-    /^\p{Lu}/u.test(written) && /\p{Ll}/u.test(text) && !startsSentence && !/^(I|NOT|AND|OR|ALL|ONLY)$/.test(written)
-  );
+  const isNeverName = /^(I|NOT|AND|OR|ALL|ONLY)$/.test(written);
+  return /^\p{Lu}/u.test(written) && /\p{Ll}/u.test(text) && !startsSentence && !isNeverName;
 }
 
 function keyOf(word: string): string {

@@ -128,7 +128,7 @@ export async function tryQuery(context: QuestionContext, sql: string): Promise<C
 function runAndCheck(context: QuestionContext, sql: string, origin: Candidate['origin']): Promise<Candidate> {
   const { today, signal } = context;
   return context.view.inSlot(async (view) => {
-    const answer = await runSql(view, sql, { signal });
+    const answer = await runSql(view, sql, signal);
     if (schemaUsage(sql, view.schema).tables.length === 0) return { answer, doubts: [NO_TABLE], origin };
     return { answer, doubts: await checkAnswer({ view, sql, result: answer.result, today, signal }), origin };
   }, signal);

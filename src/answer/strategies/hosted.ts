@@ -18,9 +18,6 @@ export const HOSTED_STRATEGY: Strategy = {
 
 /** Keeps the whole schema, which the model's server has already cached, and asks the model to reason anew. */
 function afreshPrompt(parts: PromptParts) {
-  return buildPrompt({
-    ...parts,
-    notes: { ...parts.notes, matched: [...parts.notes.matched, AFRESH] },
-    examples: parts.examples.slice(0, 1),
-  });
+  const notes = { ...parts.notes, matched: [...parts.notes.matched, AFRESH] };
+  return buildPrompt({ ...parts, notes, examples: parts.examples.slice(0, 1) });
 }

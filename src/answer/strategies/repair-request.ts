@@ -3,8 +3,8 @@ import type { DatabaseView } from '../../database/database-view.ts';
 import { spellName, wordSet } from '../../sql/dialect.ts';
 import { joinPaths } from '../../sql/join-path.ts';
 import type { QueryError } from '../../sql/query-error.ts';
-import { type Schema, spellTable, type Table } from '../../sql/schema.ts';
-import { isName, tokenize, unquoted } from '../../sql/tokens.ts';
+import { type Schema, spellColumn, spellTable } from '../../sql/schema.ts';
+import { foldedName, isName, tokenize } from '../../sql/tokens.ts';
 
 const MAX_HINTS = 7;
 const KINDRED_FUNCTIONS = [
@@ -21,17 +21,12 @@ export function describeFailure(error: QueryError, sql: string, { schema, sharin
   const said = sharing === 'rows' ? error.message : error.withoutValues;
   // Engines word their errors differently, but all repeat the name that they could not find.
   const saidWords = new Set(said.toLowerCase().split(/[^\p{L}\p{N}_]+/u));
-  const names = tokenize(sql, schema.dialect)
-    .filter(isName)
-    .map((token) => unquoted(token).toLowerCase());
+  const names = tokenize(sql, schema.dialect).filter(isName).map(foldedName);
   const blamed = new Set(names.filter((name) => saidWords.has(name)));
   const hints = schema.tables.flatMap((table) =>
     table.columns
       .filter((column) => blamed.has(column.name.toLowerCase()))
-      .map(
-        (column) =>
-          `The column ${spellName(column.name, schema.dialect)} is in the table ${spellTable(table, schema)}.`,
-      ),
+      .map(({ name }) => `The column ${spellName(name, schema.dialect)} is in the table ${spellTable(table, schema)}.`),
   );
   hints.push(...joinHints(names, blamed, schema), ...functionHints(error, schema));
   const searchable = schema.tables.find(({ kind }) => kind === 'fulltext');
@@ -50,10 +45,9 @@ function joinHints(written: string[], blamed: Set<string>, schema: Schema): stri
   const holders = schema.tables.filter(
     (table) => !used.includes(table) && table.columns.some(({ name }) => blamed.has(name.toLowerCase())),
   );
-  const column = (table: Table, name: string) => `${spellTable(table, schema)}.${spellName(name, schema.dialect)}`;
   return holders.slice(0, 2).flatMap((goal) => {
     const conditions = joinPaths(schema, used, goal)[0]?.flatMap(({ from, to, pairs }) =>
-      pairs.map(([a, b]) => `${column(from, a)} = ${column(to, b)}`),
+      pairs.map(([a, b]) => `${spellColumn(from, a, schema)} = ${spellColumn(to, b, schema)}`),
     );
     return conditions ? `To reach ${spellTable(goal, schema)}, join on ${conditions.join(' and ')}.` : [];
   });

@@ -6,10 +6,7 @@ import type { Blending } from '../run-sql.ts';
 
 /** The choices that differ between kinds of model on the way from a prompt to an answer. `writeQuery` follows them. */
 export interface Strategy {
-  /**
-   * The prompts for further opinions, each built only if it is needed. Different prompts lead to different mistakes, so
-   * agreement between their results is evidence.
-   */
+  /** The prompts for further opinions, built on demand. They lead to different mistakes, so agreement is evidence. */
   opinionPrompts(parts: PromptParts): (() => Message[])[];
   /** The examples that the model may see in any prompt, given those that the first prompt had room for. */
   examplesSeen(parts: PromptParts, inFirstPrompt: PromptExample[]): PromptExample[];

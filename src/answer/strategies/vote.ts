@@ -45,10 +45,8 @@ export function chooseByVote(candidates: Candidate[], { trustsMendedQueries }: S
 
 /** Puts the warnings about how the query came about before those about the data. */
 function withOwnWarnings(answer: Answered, warnings: (Warning | false)[]): Answered {
-  return {
-    ...answer,
-    warnings: [...distinctWarnings(warnings.filter((warning) => warning !== false)), ...answer.warnings],
-  };
+  const own = distinctWarnings(warnings.filter((warning) => warning !== false));
+  return { ...answer, warnings: [...own, ...answer.warnings] };
 }
 
 /** Quotes the other query's result only if that is a single number. */

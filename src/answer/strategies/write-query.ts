@@ -13,7 +13,7 @@ import { SMALL_MODEL_STRATEGY } from './small-model.ts';
 import type { QuestionContext, Strategy } from './strategy.ts';
 import { chooseByVote, isSettled, withoutVote } from './vote.ts';
 
-export interface Prompts {
+interface Prompts {
   first: Message[];
   /** The prompts for further opinions, each built only if it is needed. */
   others: (() => Message[])[];

@@ -36,7 +36,7 @@ export async function openNotebook(
 ): Promise<Notebook> {
   await requireAdmin(parts, principal);
   const grant = grantOf({ database: database.name, only });
-  return new Notebook({ store: parts.store, database, budgetTokens: parts.limits.promptTokens, grant });
+  return new Notebook(parts.store, database, grant, parts.limits.promptTokens);
 }
 
 /**

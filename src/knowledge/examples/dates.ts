@@ -112,10 +112,7 @@ function dateNumbers(asked: string): Set<number> {
   return new Set(parts.join(' ').match(/\d+/g)?.map(Number));
 }
 
-/**
- * Whether this token is part of a date that is being built, as the 10 in `make_date(2026, 10, 1)` is. A 1 does not
- * count, since it only starts the period that the other parts name.
- */
+/** Whether this token helps build a date, as the 10 in `make_date(2026, 10, 1)` does. A 1 only starts the period. */
 function makesDate(tokens: Token[], at: number): boolean {
   const opening = tokens.slice(0, at).findLastIndex((token) => /^[()]$/.test(keyword(token)));
   return tokens[at]?.text !== '1' && keyword(tokens[opening]) === '(' && MAKES_DATE.test(keyword(tokens[opening - 1]));

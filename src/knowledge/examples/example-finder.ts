@@ -16,10 +16,7 @@ const VERIFIED_BOOST = 1.3;
 export interface ExampleFilter {
   /** Examples that this question must not see. */
   leaveOut?: (example: Example) => boolean;
-  /**
-   * The channel where the answer will be posted. A model can repeat an example, so those from other private
-   * conversations stay out.
-   */
+  /** Where the answer will be posted. A model can repeat an example, so those from other private chats stay out. */
   channelId?: string;
   /** The Slack id of the person who asks. Other people's questions about themselves stay out. */
   askerId?: string;
@@ -29,7 +26,6 @@ interface Loaded {
   revision: string;
   list: Example[];
   index: QuestionIndex;
-  boosts: number[];
   confined: Map<string, string[]>;
 }
 
@@ -39,10 +35,7 @@ const [K, B, D] = [1.2, 0.7, 0.5];
 /** Finds the examples of one database that are nearest to a question. */
 export class ExampleFinder {
   readonly #examples: Examples;
-  /**
-   * The examples that were found to run, for each schema. A schema object is replaced when the tables or what is hidden
-   * change.
-   */
+  /** The examples that were found to run. A schema object is replaced when its tables or what is hidden change. */
   readonly #usable = new WeakMap<Schema, Map<string, PromptExample>>();
   #loaded?: Loaded;
 
@@ -75,25 +68,20 @@ export class ExampleFinder {
     const kept = this.#loaded?.list.every(({ id }, place) => list[place]?.id === id) ? this.#loaded : undefined;
     const index = kept?.index ?? new QuestionIndex();
     for (const { question } of list.slice(kept?.list.length)) index.add(question);
-    const boosts = list.map(({ level }) => (level === 'verified' ? VERIFIED_BOOST : 1));
-    this.#loaded = { revision, list, index, boosts, confined };
+    this.#loaded = { revision, list, index, confined };
     return this.#loaded;
   });
 }
 
-function best(
-  { list, index, boosts, confined }: Loaded,
-  question: string,
-  { leaveOut, channelId, askerId }: ExampleFilter,
-  dialect: Dialect,
-): Example[] {
+function best(loaded: Loaded, question: string, filter: ExampleFilter, dialect: Dialect): Example[] {
+  const { list, index, confined } = loaded;
+  const { leaveOut, channelId, askerId } = filter;
   const scores = index.scores(question);
   const top: { example: Example; score: number }[] = [];
   let least = 0;
-  for (let place = 0; place < list.length; place++) {
-    const score = (scores[place] ?? 0) * (boosts[place] ?? 1);
-    const example = score > least && list[place];
-    if (!example) continue;
+  for (const [place, example] of list.entries()) {
+    const score = (scores[place] ?? 0) * (example.level === 'verified' ? VERIFIED_BOOST : 1);
+    if (score <= least) continue;
     const mayTeachHere = channelId === undefined || (confined.get(example.id)?.includes(channelId) ?? true);
     if (!mayTeachHere || leaveOut?.(example) || !isMeantFor(askerId, example, dialect)) continue;
     top.splice(top.findLastIndex((other) => other.score >= score) + 1, 0, { example, score });
@@ -144,7 +132,6 @@ export class QuestionIndex {
         matched[place] = (matched[place] ?? 0) + 1;
       }
     }
-    for (let place = 0; place < scores.length; place++) scores[place] = (scores[place] ?? 0) * (matched[place] ?? 0);
-    return scores;
+    return scores.map((score, place) => score * (matched[place] ?? 0));
   }
 }

@@ -25,9 +25,8 @@ export async function knownDoubt(examples: Examples, database: string, pair: Pai
     status === 'active' ? 'backing' : 'against',
   );
   const nearest = (some: Verdict[]) => Math.max(...some.map(({ question }) => likeness(question, pair.question)));
-  return against.length > 0 && nearest(against) >= nearest(backing)
-    ? { kind: 'known-doubt', verdict: 'elsewhere' }
-    : undefined;
+  const isDoubted = against.length > 0 && nearest(against) >= nearest(backing);
+  return isDoubted ? { kind: 'known-doubt', verdict: 'elsewhere' } : undefined;
 }
 
 /** The share of their words that two questions have in common. */

@@ -27,10 +27,7 @@ export function speaksOfAsker(question: string): boolean {
   return SPEAKER.test(fold(words).replace(REQUEST, ''));
 }
 
-/**
- * Whether a question is about whoever asks it, and its SQL picks out rows by a value, which may be that person's name
- * or id. "My pipeline" means another query for each asker.
- */
+/** Whether a question is about its asker, as "my pipeline" is, and its SQL has a value that may be their name or id. */
 export function isAboutAsker({ question, sql }: Pair, dialect: Dialect): boolean {
   if (!speaksOfAsker(question)) return false;
   const tokens = tokenize(sql, dialect);
@@ -47,10 +44,7 @@ function isDateArgument(text: string): boolean {
   return words.length > 0 && words.every((word) => DATE_WORDS.has(word) || /^%[a-z]$/.test(word));
 }
 
-/**
- * Whether a pair may answer, or be shown to, this person. A question at the terminal and an imported pair both have no
- * asker, and so count as one person's.
- */
+/** Whether a pair may answer, or be shown to, this person. Imports and terminal questions count as one person's. */
 export function isMeantFor(askerId: string | undefined, pair: Pair, dialect: Dialect): boolean {
   return (pair.askerId ?? undefined) === askerId || !isAboutAsker(pair, dialect);
 }

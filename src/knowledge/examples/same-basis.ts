@@ -16,12 +16,7 @@ type SavedQuery = Pair & { usage: SchemaUsage };
  * Whether a query that was right on one of these bases is still known to be. It is not once anything has changed that
  * could have led its writer to another query: see docs/learning.md.
  */
-export async function restsOnSameBasis(
-  bases: Bases,
-  basisIds: string[],
-  view: DatabaseView,
-  query: SavedQuery,
-): Promise<boolean> {
+export async function restsOnSameBasis(bases: Bases, basisIds: string[], view: DatabaseView, query: SavedQuery) {
   const now = await view.basis();
   if (basisIds.includes(now.id)) return true;
   for (const id of basisIds) {
@@ -32,16 +27,11 @@ export async function restsOnSameBasis(
   return false;
 }
 
-/**
- * Whether a table that bears on the query is new or has changed. A table that is now out of reach does not count,
- * because the query did not use it and still runs without it.
- */
+/** Whether a table that bears on the query is new or has changed. An unused one that is gone does not count. */
 function tablesChanged(then: Basis, now: Basis, { schema, grant }: DatabaseView, query: SavedQuery): boolean {
   const [before, after] = [new Map(then.tables), new Map(now.tables)];
-  const changed = schema.tables.filter((table) => {
-    const id = tableId(table, schema);
-    return before.get(id) !== after.get(id);
-  });
+  const hasChanged = (id: string) => before.get(id) !== after.get(id);
+  const changed = schema.tables.filter((table) => hasChanged(tableId(table, schema)));
   // The patterns were part of what the question meant: in a channel on `sales_eu`, "total sales" are Europe's.
   const isOtherGrant = grantOf({ database: grant.database, only: then.only }).key !== grant.key;
   const isWidened = isOtherGrant && changed.some((t) => !before.has(tableId(t, schema)));

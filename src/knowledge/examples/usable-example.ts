@@ -8,7 +8,7 @@ import { type Dialect, wordSet } from '../../sql/dialect.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Table } from '../../sql/schema.ts';
 import { type Span, Statement } from '../../sql/statement.ts';
-import { isName, keyword, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
+import { foldedName, isName, keyword, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
 import type { Pair } from '../../store/examples/pairs.ts';
 import { asksRelativeTime, DATE_WORDS, datesIn } from './dates.ts';
 
@@ -41,8 +41,7 @@ export function mayBeShared(view: DatabaseView, { question, sql }: Pair): boolea
   if (personalConditions(view, sql).some((condition) => valuesLookedFor(condition).length > 0)) return false;
   if (sharing !== 'schema') return true;
 
-  // A text with no word in it is a date, a format or a separator, and a single digit is a flag. Neither gives data
-  // away.
+  // A text with no word is a date, a format or a separator, and a single digit is a flag. Neither gives data away.
   const words = texts.flatMap((text) => fold(text).match(/\p{L}[\p{L}\p{N}]+/gu) ?? []);
   const numbers = valuesLookedFor(tokens)
     .map(unquoted)
@@ -71,7 +70,7 @@ export function dependsOnDate(pair: Pair, dialect: Dialect): boolean {
  */
 export function personalConditions({ schema, personal }: DatabaseView, sql: string): Token[][] {
   const statement = new Statement(sql, schema.dialect);
-  const names = statement.tokens.map((token) => (isName(token) ? unquoted(token).toLowerCase() : ''));
+  const names = statement.tokens.map(foldedName);
   // BlendSQL may name a column in a string, as `'users::name'`.
   const tables = schema.tables.filter(({ name }) => names.includes(name.toLowerCase()) || sql.includes(`${name}::`));
   const tablesCalled = (qualifier: string) =>

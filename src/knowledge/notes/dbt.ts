@@ -26,76 +26,41 @@ const nodeSchema = z.object({
 });
 const nodes = z.record(z.string(), nodeSchema);
 const manifestSchema = z.object({ nodes, sources: nodes.default({}) });
+const acceptedValues = z.array(z.union([z.string(), z.number(), z.boolean(), z.null()]));
 
 type DbtNode = z.infer<typeof nodeSchema>;
 
 const TABLE_TYPES = new Set(['model', 'seed', 'snapshot', 'source']);
 
-/** The parts of dbt's manifest.json that say something about tables. */
-export class DbtManifest {
-  readonly tables: DbtNode[];
-  readonly tests: DbtNode[];
-  readonly #byId: Map<string, DbtNode>;
-  readonly #byName: Map<string, DbtNode[]>;
-
-  constructor(content: string) {
-    let manifest: z.infer<typeof manifestSchema>;
-    try {
-      manifest = manifestSchema.parse(JSON.parse(content));
-    } catch (error) {
-      if (!(error instanceof z.ZodError || error instanceof SyntaxError)) throw error;
-      const where =
-        error instanceof z.ZodError ? `see ${error.issues[0]?.path.join('.') || 'its top level'}` : 'not JSON';
-      throw new UserError(`That is not a dbt manifest (${where}). Run dbt parse, and give target/manifest.json.`);
-    }
-    this.#byId = new Map(Object.entries({ ...manifest.nodes, ...manifest.sources }));
-    const enabled = [...this.#byId.values()].filter(({ config }) => config?.enabled !== false);
-    this.tables = enabled.filter(
-      (node) => TABLE_TYPES.has(node.resource_type) && node.config?.materialized !== 'ephemeral',
-    );
-    this.tests = enabled.filter((node) => node.resource_type === 'test');
-    this.#byName = Map.groupBy(this.tables, ({ name }) => name);
-  }
-
-  /**
-   * The table that a test is about. A test of a source has no `attached_node`, and the order of `depends_on` cannot be
-   * relied on, so its `model` argument is read instead.
-   */
-  subjectOf(test: DbtNode): DbtNode | undefined {
-    return this.#byId.get(test.attached_node ?? '') ?? this.resolve(test.test_metadata?.kwargs?.model);
-  }
-
-  /** The table that a `ref(…)` or `source(…)` names. */
-  resolve(expression: unknown): DbtNode | undefined {
-    const [, kind, inner = ''] = /\b(ref|source)\s*\(([^()]*)\)/.exec(String(expression)) ?? [];
-    const [names = '', version] = inner.split(/,\s*v(?:ersion)?\s*=\s*['"]?([\w.]+)/);
-    const [name = '', owner] = Array.from(names.matchAll(/['"]([^'"]+)['"]/g), (match) => match[1]).reverse();
-    const found = (this.#byName.get(name) ?? []).filter((node) =>
-      node.resource_type === 'source'
-        ? kind === 'source' && node.source_name === owner
-        : kind === 'ref' &&
-          (!owner || node.package_name === owner) &&
-          (node.version == null || String(node.version) === String(version ?? node.latest_version)),
-    );
-    return found.length === 1 ? found[0] : undefined;
+/** Reads dbt's manifest.json, and returns its nodes and sources by their ids. */
+export function readManifest(content: string): Map<string, DbtNode> {
+  try {
+    const manifest = manifestSchema.parse(JSON.parse(content));
+    return new Map(Object.entries({ ...manifest.nodes, ...manifest.sources }));
+  } catch (error) {
+    if (!(error instanceof z.ZodError || error instanceof SyntaxError)) throw error;
+    const where =
+      error instanceof z.ZodError ? `see ${error.issues[0]?.path.join('.') || 'its top level'}` : 'not JSON';
+    throw new UserError(`That is not a dbt manifest (${where}). Run dbt parse, and give target/manifest.json.`);
   }
 }
 
-const acceptedValues = z.array(z.union([z.string(), z.number(), z.boolean(), z.null()]));
-
 /** The notes that a manifest holds for this database, and a line for each thing in it that could not be placed. */
-export function dbtNotes(manifest: DbtManifest, schema: Schema): { notes: NoteContent[]; unmatched: string[] } {
-  const tables = matchTables(manifest.tables, schema);
-  const notes: NoteContent[] = [];
-  const unmatched = new Set(
-    manifest.tables.filter((node) => !tables.has(node)).map((node) => `${label(node)}: no such table`),
+export function dbtNotes(manifest: Map<string, DbtNode>, schema: Schema) {
+  const enabled = [...manifest.values()].filter(({ config }) => config?.enabled !== false);
+  const stored = enabled.filter(
+    (node) => TABLE_TYPES.has(node.resource_type) && node.config?.materialized !== 'ephemeral',
   );
+  const byName = Map.groupBy(stored, ({ name }) => name);
+  const tables = matchTables(stored, schema);
+  const notes: NoteContent[] = [];
+  const unmatched = new Set(stored.filter((node) => !tables.has(node)).map((node) => `${label(node)}: no such table`));
 
   function place(node: DbtNode | undefined, written: unknown) {
     const table = node && tables.get(node);
     if (!table) return undefined;
     const name = String(written).replace(/^["`[](.*)["`\]]$/, '$1');
-    const column = oneNamed(table.columns, name, (each) => each.name);
+    const column = oneNamed(table.columns, name);
     if (!column) unmatched.add(`${tableId(table, schema)}.${name}: no such column`);
     return column && { table: tableId(table, schema), column: column.name };
   }
@@ -110,28 +75,41 @@ export function dbtNotes(manifest: DbtManifest, schema: Schema): { notes: NoteCo
     }
   }
 
-  for (const test of manifest.tests) {
+  for (const test of enabled.filter((node) => node.resource_type === 'test')) {
     const { name, namespace, kwargs } = test.test_metadata ?? {};
     if ((namespace && namespace !== 'dbt') || (name !== 'relationships' && name !== 'accepted_values')) continue;
-    const from = place(manifest.subjectOf(test), test.column_name ?? kwargs?.column_name);
-    const to = name === 'relationships' && place(manifest.resolve(kwargs?.to), kwargs?.field);
+    // A test of a source has no `attached_node`, and the order of `depends_on` cannot be relied on.
+    const subject = manifest.get(test.attached_node ?? '') ?? resolve(kwargs?.model, byName);
+    const from = place(subject, test.column_name ?? kwargs?.column_name);
+    const to = name === 'relationships' && place(resolve(kwargs?.to, byName), kwargs?.field);
     const values = acceptedValues.safeParse(kwargs?.values).data?.filter((value) => value !== null);
-    // A relationship that is tested on only some rows is no join path, since in other rows the column may refer to
-    // other tables.
+    // A relationship that is tested on only some rows is no join path: in others, the column may refer elsewhere.
     if (to && test.config?.where) unmatched.add(`test ${test.name}: it holds for only some rows`);
     else if (from && to) notes.push({ kind: 'join', ...from, targetTable: to.table, targetColumn: to.column });
     else if (from && name === 'accepted_values' && values?.length && !/\{[{%]/.test(values.join())) {
       // Unquoted values are SQL, such as 1 or true.
       const isSql = (value: unknown) =>
         kwargs?.quote === false && /^(-?(0|[1-9]\d{0,14})|true|false)$/.test(String(value));
-      notes.push({
-        kind: 'values',
-        ...from,
-        values: values.map((value) => (isSql(value) ? JSON.parse(String(value)) : value)),
-      });
+      const accepted = values.map((value) => (isSql(value) ? JSON.parse(String(value)) : value));
+      notes.push({ kind: 'values', ...from, values: accepted });
     } else unmatched.add(`test ${test.name}: its tables, columns or values were not found`);
   }
   return { notes, unmatched: [...unmatched] };
+}
+
+/** The table that a `ref(…)` or `source(…)` names. */
+function resolve(expression: unknown, byName: Map<string, DbtNode[]>): DbtNode | undefined {
+  const [, kind, inner = ''] = /\b(ref|source)\s*\(([^()]*)\)/.exec(String(expression)) ?? [];
+  const [names = '', version] = inner.split(/,\s*v(?:ersion)?\s*=\s*['"]?([\w.]+)/);
+  const [name = '', owner] = Array.from(names.matchAll(/['"]([^'"]+)['"]/g), (match) => match[1]).reverse();
+  const found = (byName.get(name) ?? []).filter((node) =>
+    node.resource_type === 'source'
+      ? kind === 'source' && node.source_name === owner
+      : kind === 'ref' &&
+        (!owner || node.package_name === owner) &&
+        (node.version == null || String(node.version) === String(version ?? node.latest_version)),
+  );
+  return found.length === 1 ? found[0] : undefined;
 }
 
 /**
@@ -147,7 +125,7 @@ function matchTables(nodes: DbtNode[], schema: Schema): Map<DbtNode, Table> {
     const wanted = node.schema?.toLowerCase() ?? '';
     const namesakes = byName.get(tableName(node).toLowerCase()) ?? [];
     const inSchema = namesakes.filter((table) => table.schema.toLowerCase() === wanted);
-    const table = oneNamed(inSchema, tableName(node), ({ name }) => name);
+    const table = oneNamed(inSchema, tableName(node));
     if (table) matched.set(node, table);
     else if (!schemas.has(wanted)) adrift.push(node);
   }
@@ -160,9 +138,9 @@ function matchTables(nodes: DbtNode[], schema: Schema): Map<DbtNode, Table> {
   return matched;
 }
 
-function oneNamed<T>(all: T[], name: string, nameOf: (each: T) => string): T | undefined {
-  const inAnyCase = all.filter((each) => nameOf(each).toLowerCase() === name.toLowerCase());
-  return inAnyCase.length === 1 ? inAnyCase[0] : inAnyCase.find((each) => nameOf(each) === name);
+function oneNamed<T extends { name: string }>(all: T[], name: string): T | undefined {
+  const inAnyCase = all.filter((each) => each.name.toLowerCase() === name.toLowerCase());
+  return inAnyCase.length === 1 ? inAnyCase[0] : inAnyCase.find((each) => each.name === name);
 }
 
 function tableName(node: DbtNode): string {
@@ -173,6 +151,6 @@ function label(node: DbtNode): string {
   return `${node.resource_type} ${node.schema ? `${node.schema}.` : ''}${tableName(node)}`;
 }
 
-function oneLine(text: string | null | undefined): string | undefined {
+export function oneLine(text: string | null | undefined): string | undefined {
   return text?.replace(/[\s\p{Cc}]+/gu, ' ').trim();
 }

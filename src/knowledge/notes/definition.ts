@@ -12,10 +12,7 @@ const INSISTS =
 /** How far past its subject a note's verb is looked for. */
 const OPENING_CHARS = 20;
 
-/**
- * The kinds of note, from the one that most surely applies to every question to the one that applies only when its term
- * is used.
- */
+/** The kinds of note, from the surest to apply to every question to the one that applies only if its term is used. */
 const KINDS = ['rule', 'statement', 'fact', 'term'] as const;
 
 /** An admin's note that is about no one table or column, with what its wording tells of when it applies. */
@@ -31,39 +28,27 @@ export interface Definition {
 }
 
 /** `schemaWords` are the `subjectWords` of all the names of tables and columns. */
-export function readDefinition(
-  { id, text }: { id: string; text: string },
-  schemaWords: ReadonlySet<string>,
-): Definition {
+export function readDefinition({ id, text }: { id: string; text: string }, schemaWords: Set<string>): Definition {
   const defined = definedTerm(text);
   const isTerm = defined !== undefined;
   const subject = defined ?? MAY_DEFINE.exec(text)?.[1];
   const term = subjectWords(subject ?? '');
   // "Refunds are excluded" is a rule, and "net sales: the total of orders, excluding refunds" is not.
   const opening = subject === undefined ? text : text.slice(0, subject.length + OPENING_CHARS);
-  const laterSentences = text
-    .split(/[.;!] /)
-    .slice(1)
-    .join(' ');
-  const isRule = isTerm ? INSISTS.test(laterSentences) : INSISTS.test(text) || LEAVES_ROWS_OUT.test(opening);
+  const [, ...laterSentences] = text.split(/[.;!] /);
+  const isRule = isTerm ? INSISTS.test(laterSentences.join(' ')) : INSISTS.test(text) || LEAVES_ROWS_OUT.test(opening);
   // What is said of a table or column holds for any query that reads it, whatever the question calls it.
   const isAboutSchema = term.every((word) => schemaWords.has(word));
   const kind = isRule ? 'rule' : isTerm ? 'term' : isAboutSchema ? 'statement' : 'fact';
   return { id, text, tokens: countTokens(`\n- ${text}`), kind, term, leavesRowsOut: LEAVES_ROWS_OUT.test(text) };
 }
 
-/**
- * The term that a note defines, if that is surely all that the note does. Any other note may be a rule for every
- * question.
- */
+/** The term that a note defines, if that is surely all it does. Any other note may be a rule for every question. */
 export function onlyTermOf(text: string): string | undefined {
   return INSISTS.test(text) ? undefined : definedTerm(text);
 }
 
-/**
- * The term that a note defines, if any. "Always filter on is_test = 0" has the form of a definition, but defines
- * nothing.
- */
+/** The term that a note defines, if any. "Always filter on is_test = 0" only looks like a definition. */
 function definedTerm(text: string): string | undefined {
   const term = DEFINES.exec(text)?.[1];
   return term === undefined || INSISTS.test(term) || LEAVES_ROWS_OUT.test(term) ? undefined : term;

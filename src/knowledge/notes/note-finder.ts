@@ -1,6 +1,7 @@
 import MiniSearch from 'minisearch';
 import { searchWords, subjectWords } from '../../core/words.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
+import type { PromptParts } from '../../prompt/build-prompt.ts';
 import { countTokens } from '../../prompt/count-tokens.ts';
 import { bareSchemaTokens } from '../../prompt/fit-schema.ts';
 import { instructions } from '../../prompt/wording.ts';
@@ -10,18 +11,6 @@ import type { Note } from '../../store/settings/notes.ts';
 import type { Store } from '../../store/store.ts';
 import { byPriority, type Definition, isStanding, isTermIn, readDefinition } from './definition.ts';
 
-/** The texts of the definitions for one question's prompt. */
-interface FoundNotes {
-  /** The notes that are in every question's prompt. */
-  stable: string[];
-  /** The notes for this question alone, the nearest first. There are some only when the notes do not all fit. */
-  matched: string[];
-  /** The notes in either list that define a term in the question. They may name the tables that it needs. */
-  defining: string[];
-  /** The warnings for an answer that goes without a note which could change it. */
-  warnings: Warning[];
-}
-
 interface Loaded extends NotePlan {
   revision: string | undefined;
   /** The descriptions that admins wrote. They reach a prompt as comments in its schema. */
@@ -30,10 +19,7 @@ interface Loaded extends NotePlan {
   index: MiniSearch;
 }
 
-/**
- * Notes always get this share of the budget, even if tables must then be left out, and always leave as much to the
- * tables.
- */
+/** Notes always get this share of the budget, even at the cost of tables, and always leave as much to the tables. */
 const SURE_SHARE = 0.3;
 /** These tokens are kept for the question and the stored values that it names. */
 const QUESTION_TOKENS = 400;
@@ -53,22 +39,17 @@ export class NoteFinder {
     this.#budgetTokens = budgetTokens;
   }
 
-  async find(view: DatabaseView, question: string): Promise<FoundNotes> {
+  async find(view: DatabaseView, question: string) {
     const { stable, overflow, overflowTokens, withheld, index } = await this.#load(view);
     const asked = new Set(subjectWords(question));
     const defining = [...stable, ...overflow].filter((note) => isTermIn(note, asked));
     // A definition may use a term that another defines.
     const used = new Set([...asked, ...defining.flatMap(({ text }) => subjectWords(text))]);
-    const needed = new Set([
-      ...overflow.filter((note) => isTermIn(note, asked)),
-      ...overflow.filter((note) => isTermIn(note, used)),
-    ]);
+    const needed = [asked, used].flatMap((words) => overflow.filter((note) => isTermIn(note, words)));
     const standing = overflow.filter(isStanding);
     const near = index.search(question).flatMap(({ id }) => overflow[id] ?? []);
-    const matched = fitting(
-      [...new Set([...needed, ...near.filter(isStanding), ...standing, ...near])],
-      overflowTokens,
-    );
+    const wanted = new Set([...needed, ...near.filter(isStanding), ...standing, ...near]);
+    const matched = fitting([...wanted], overflowTokens);
 
     const shown = new Set([...stable, ...matched]);
     const warnings: Warning[] = [];
@@ -76,19 +57,18 @@ export class NoteFinder {
     if (withheld.some((note) => mayApply(note, used, view.schema))) warnings.push({ kind: 'note-withheld' });
     const texts = (notes: Definition[]) => notes.map(({ text }) => text);
     return {
+      /** The notes that are in every question's prompt. */
       stable: texts(stable),
+      /** The notes for this question alone, the nearest first. There are some only when the notes do not all fit. */
       matched: texts(matched),
+      /** The notes in either list that define a term in the question. They may name the tables that it needs. */
       defining: texts(defining.filter((note) => shown.has(note))),
       warnings,
     };
   }
 
   /** The notes that a prompt holds, given those that `find` chose for it and the text of its system message. */
-  async shownIn(
-    view: DatabaseView,
-    found: { stable: string[]; matched: string[] },
-    system: string,
-  ): Promise<Used['notes']> {
+  async shownIn(view: DatabaseView, found: PromptParts['notes'], system: string): Promise<Used['notes']> {
     const { stable, overflow, descriptions } = await this.#load(view);
     const chosen = new Set([...found.stable, ...found.matched]);
     const shown = [

@@ -4,9 +4,9 @@ import { type Grant, grantOf } from '../../database/grant.ts';
 import { findTarget } from '../../database/hiding/rules.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { idPart, type Schema, tableId } from '../../sql/schema.ts';
-import type { Note, NoteContent, Notes } from '../../store/settings/notes.ts';
+import type { Note, NoteContent } from '../../store/settings/notes.ts';
 import type { Store } from '../../store/store.ts';
-import { DbtManifest, dbtNotes } from './dbt.ts';
+import { dbtNotes, oneLine, readManifest } from './dbt.ts';
 import { planNotes } from './note-finder.ts';
 
 const MAX_DEFINITION_CHARS = 1000;
@@ -16,40 +16,32 @@ const MAX_DESCRIPTION_CHARS = 300;
 const MAX_NAMED = 5;
 const NO_ROOM = 'the notes do not all fit in a prompt, so shorten or remove some, or raise ASKROWS_PROMPT_TOKENS';
 
-interface NotebookParts {
-  store: Store;
-  database: Database;
-  /** The token budget of a whole prompt. */
-  budgetTokens: number;
-  /** The grant of the channel that the admin is in, or the whole database at the terminal. */
-  grant: Grant;
-}
-
 /** Why a note is missing from prompts. */
 interface Omission {
   /** The reason, in words that complete the sentence "It is …". */
   words: string;
   /** The note only describes something that no question can reach there, so no answer suffers. */
-  isHarmless?: boolean;
+  isHarmless: boolean;
 }
 
 /** What admins do with one database's notes. */
 export class Notebook {
-  readonly #parts: NotebookParts;
-  readonly #notes: Notes;
+  readonly #store: Store;
   readonly #database: Database;
+  readonly #grant: Grant;
+  readonly #promptTokens: number;
 
-  constructor(parts: NotebookParts) {
-    this.#parts = parts;
-    this.#notes = parts.store.notes;
-    this.#database = parts.database;
+  /** `grant` is that of the channel that the admin is in, or the whole database at the terminal. */
+  constructor(store: Store, database: Database, grant: Grant, promptTokens: number) {
+    this.#store = store;
+    this.#database = database;
+    this.#grant = grant;
+    this.#promptTokens = promptTokens;
   }
 
-  /**
-   * Saves a definition, or the description of the table or column that `on` names. Resolves to a reply for the admin.
-   */
+  /** Saves a definition, or a description of the table or column that `on` names. Resolves to the admin's reply. */
   async add(typed: string, on?: string): Promise<string> {
-    const text = typed.replace(/[\s\p{Cc}]+/gu, ' ').trim();
+    const text = oneLine(typed);
     const limit = on === undefined ? MAX_DEFINITION_CHARS : MAX_DESCRIPTION_CHARS;
     if (!text) throw new UserError('The note is empty. Write one such as: revenue means the total of paid orders.');
     if (text.length > limit) throw new UserError(`The note is longer than ${limit} characters. Shorten or split it.`);
@@ -61,7 +53,7 @@ export class Notebook {
     }
     // This also refuses the note, before it is saved, if the database cannot be read.
     const before = await this.#omissions('everywhere');
-    const id = await this.#notes.add(this.#database.name, content);
+    const id = await this.#store.notes.add(this.#database.name, content);
     const after = await this.#omissions('everywhere');
     const own = after.get(id);
     const pushedOut = [...after].filter(([other]) => other !== id && !before.has(other));
@@ -70,13 +62,13 @@ export class Notebook {
 
   async remove(typed: string): Promise<string> {
     const id = typed.trim().toLowerCase();
-    if (await this.#notes.remove(this.#database.name, id)) return `Removed note ${id}.`;
+    if (await this.#store.notes.remove(this.#database.name, id)) return `Removed note ${id}.`;
     throw new UserError('No note has that id. List the notes to see their ids.');
   }
 
   async list(): Promise<{ source: Note['source']; line: string }[]> {
     const omissions = await this.#omissions('everywhere');
-    return (await this.#notes.list(this.#database.name)).map((note) => {
+    return (await this.#store.notes.list(this.#database.name)).map((note) => {
       const marks = [note.source === 'dbt' && 'dbt', omissions.get(note.id)?.words].filter(Boolean).join('; ');
       return { source: note.source, line: `${note.id}  ${wording(note)}${marks && ` (${marks})`}` };
     });
@@ -84,18 +76,18 @@ export class Notebook {
 
   /** Lines for an admin about the notes that answers go without: here, or in any channel of the database. */
   async leftOut(where: 'here' | 'everywhere'): Promise<string[]> {
-    if ((await this.#notes.revision(this.#database.name)) === undefined) return [];
+    if ((await this.#store.notes.revision(this.#database.name)) === undefined) return [];
     return report([...(await this.#omissions(where))]);
   }
 
   /** Replaces the notes of the last import with those of this dbt manifest. */
   async import(content: string): Promise<{ summary: string; unmatched: string[] }> {
-    const { notes, unmatched } = dbtNotes(new DbtManifest(content), await this.#database.admin.fullSchema());
+    const { notes, unmatched } = dbtNotes(readManifest(content), await this.#database.admin.fullSchema());
     if (notes.length === 0) {
       const reason = 'Nothing was changed: the manifest has no description or test for a table of this database.';
       throw new UserError([reason, ...unmatched.slice(0, 10)].join('\n'));
     }
-    await this.#notes.replaceImported(this.#database.name, notes);
+    await this.#store.notes.replaceImported(this.#database.name, notes);
     const count = (kind: Note['kind']) => notes.filter((note) => note.kind === kind).length;
     const counts = `descriptions: ${count('description')}, join paths: ${count('join')}, lists of values: ${count('values')}`;
     return { summary: `Imported ${counts}. Not matched: ${unmatched.length}.`, unmatched };
@@ -103,11 +95,11 @@ export class Notebook {
 
   /** Finds why each note that is missing from prompts is missing. The keys are note ids. */
   async #omissions(where: 'here' | 'everywhere'): Promise<Map<string, Omission>> {
-    const { store, grant } = this.#parts;
-    const notes = await this.#notes.list(this.#database.name);
-    const omissions = await this.#omissionsUnder(notes, grant, '');
+    const notes = await this.#store.notes.list(this.#database.name);
+    const omissions = await this.#omissionsUnder(notes, this.#grant, '');
     if (where === 'here' || notes.length === 0) return omissions;
-    const limited = (await store.bindings.list()).filter((one) => one.database === this.#database.name && one.only);
+    const bindings = await this.#store.bindings.list();
+    const limited = bindings.filter((one) => one.database === this.#database.name && one.only);
     for (const alike of Map.groupBy(limited, (binding) => grantOf(binding).key).values()) {
       if (!alike[0]) continue;
       const place = ` in ${alike.map(({ channelId }) => channelId).join(', ')}`;
@@ -123,39 +115,33 @@ export class Notebook {
       throw error instanceof QueryError ? new UserError(error.message) : error;
     });
     const [existing, visible] = [targetsIn(await this.#database.admin.fullSchema()), targetsIn(view.schema)];
-    const overflow = new Set(planNotes(view, notes, this.#parts.budgetTokens).overflow.map(({ id }) => id));
+    const overflow = new Set(planNotes(view, notes, this.#promptTokens).overflow.map(({ id }) => id));
     const hidden = grant.isLimited ? "hidden or outside the channel's tables" : 'hidden';
-    const omission = (note: Note): Omission | undefined => {
+    const omissions = new Map<string, Omission>();
+    for (const note of notes) {
       const subjects = note.kind === 'definition' ? [] : [target(note.table, note.column)];
       if (note.kind === 'join') subjects.push(target(note.targetTable, note.targetColumn));
       const gone = subjects.find((subject) => !existing.has(subject));
-      if (gone) return { words: `not used: ${gone} is gone` };
       const missing = subjects.find((subject) => !visible.has(subject));
-      if (missing) return { words: `not used${place}: ${missing} is ${hidden}`, isHarmless: true };
       const named = 'text' in note && view.hiddenNameIn(note.text);
-      if (named) return { words: `not used${place}: it names ${named}, which is ${hidden}` };
-      return overflow.has(note.id) ? { words: `left out of some prompts${place}: ${NO_ROOM}` } : undefined;
-    };
-    return new Map(
-      notes.flatMap((note) => {
-        const found = omission(note);
-        return found ? [[note.id, found] as const] : [];
-      }),
-    );
+      const omit = (words: string, isHarmless = false) => omissions.set(note.id, { words, isHarmless });
+      if (gone) omit(`not used: ${gone} is gone`);
+      else if (missing) omit(`not used${place}: ${missing} is ${hidden}`, true);
+      else if (named) omit(`not used${place}: it names ${named}, which is ${hidden}`);
+      else if (overflow.has(note.id)) omit(`left out of some prompts${place}: ${NO_ROOM}`);
+    }
+    return omissions;
   }
 }
 
 /** Writes a line for each reason, which names the first few notes that it keeps out of prompts. */
 function report(omissions: [id: string, Omission][]): string[] {
   const harmful = omissions.filter(([, { isHarmless }]) => !isHarmless);
-  const lines = Array.from(
-    Map.groupBy(harmful, ([, { words }]) => words),
-    ([words, alike]) => {
-      const ids = alike.slice(0, MAX_NAMED).map(([id]) => id);
-      const rest = alike.length > MAX_NAMED ? ` and ${alike.length - MAX_NAMED} more` : '';
-      return alike.length === 1 ? `Note ${ids[0]} is ${words}.` : `Each of notes ${ids.join(', ')}${rest} is ${words}.`;
-    },
-  );
+  const lines = [...Map.groupBy(harmful, ([, { words }]) => words)].map(([words, alike]) => {
+    const ids = alike.slice(0, MAX_NAMED).map(([id]) => id);
+    const rest = alike.length > MAX_NAMED ? ` and ${alike.length - MAX_NAMED} more` : '';
+    return alike.length === 1 ? `Note ${ids[0]} is ${words}.` : `Each of notes ${ids.join(', ')}${rest} is ${words}.`;
+  });
   const more = lines.length > MAX_NAMED ? ['More notes are left out. The list of notes marks them all.'] : [];
   return [...lines.slice(0, MAX_NAMED), ...more];
 }

@@ -2,7 +2,7 @@ import { searchWords, subjectWords } from '../../core/words.ts';
 import type { Message } from '../../model/model.ts';
 import { spellName } from '../../sql/dialect.ts';
 import { joinPaths } from '../../sql/join-path.ts';
-import { type Schema, sameTable, spellTable, type Table } from '../../sql/schema.ts';
+import { type Schema, sameTable, spellColumn, spellTable, type Table, type TableName } from '../../sql/schema.ts';
 import type { PromptParts } from '../build-prompt.ts';
 import { countTokens } from '../count-tokens.ts';
 import { remark } from '../describe-table.ts';
@@ -17,49 +17,47 @@ const CONSIDERED = 20;
 /** Worked examples on made-up tables, in SQL that every dialect reads alike. */
 const FOCUSED_LESSONS = [
   {
-    tables:
-      'Tables:\nparcel(id, sender, weight_kg, depot_id)\ndepot(id, town, size)\nJoins:\nparcel.depot_id = depot.id',
+    tables: 'parcel(id, sender, weight_kg, depot_id)\ndepot(id, town, size)\nJoins:\nparcel.depot_id = depot.id',
     question: 'Who sent parcels through the depot in Turku?',
     sql: "SELECT parcel.sender FROM parcel JOIN depot ON parcel.depot_id = depot.id WHERE depot.town = 'Turku'",
   },
   {
-    tables: 'Tables:\nrecipe(id, title, cuisine, minutes)',
+    tables: 'recipe(id, title, cuisine, minutes)',
     question: 'Which cuisine has the most recipes?',
     sql: 'SELECT cuisine FROM recipe GROUP BY cuisine ORDER BY COUNT(*) DESC LIMIT 1',
   },
   {
-    tables:
-      'Tables:\nhive(hive_id, label, field)\nharvest(id, hive_id, litres)\nJoins:\nharvest.hive_id = hive.hive_id',
+    tables: 'hive(hive_id, label, field)\nharvest(id, hive_id, litres)\nJoins:\nharvest.hive_id = hive.hive_id',
     question: 'What are the labels of the hives without any harvest?',
     sql: 'SELECT label FROM hive WHERE hive_id NOT IN (SELECT hive_id FROM harvest)',
   },
   {
-    tables: 'Tables:\ntree(id, species, height, planted_year)',
+    tables: 'tree(id, species, height, planted_year)',
     question: 'Show the species that were planted both before 1950 and after 2000.',
     sql: 'SELECT species FROM tree WHERE planted_year < 1950 INTERSECT SELECT species FROM tree WHERE planted_year > 2000',
   },
   {
-    tables: 'Tables:\nbakery(id, name, street)\noven(id, bakery_id, fuel)\nJoins:\noven.bakery_id = bakery.id',
+    tables: 'bakery(id, name, street)\noven(id, bakery_id, fuel)\nJoins:\noven.bakery_id = bakery.id',
     question: 'Give the name and street of the bakery with the fewest ovens.',
     sql: 'SELECT bakery.name, bakery.street FROM bakery JOIN oven ON oven.bakery_id = bakery.id GROUP BY bakery.id, bakery.name, bakery.street ORDER BY COUNT(*) LIMIT 1',
   },
   {
-    tables: 'Tables:\nkiln(id, maker, capacity, price)',
+    tables: 'kiln(id, maker, capacity, price)',
     question: 'For each maker with more than three kilns, what is the average price?',
     sql: 'SELECT maker, AVG(price) FROM kiln GROUP BY maker HAVING COUNT(*) > 3',
   },
   {
-    tables: 'Tables:\nglacier(id, name, area, region)',
+    tables: 'glacier(id, name, area, region)',
     question: 'How many glaciers are larger than the average area?',
     sql: 'SELECT COUNT(*) FROM glacier WHERE area > (SELECT AVG(area) FROM glacier)',
   },
   {
-    tables: 'Tables:\nbeekeeper(id, name, age, village)',
+    tables: 'beekeeper(id, name, age, village)',
     question: 'What is the village of the youngest beekeeper?',
     sql: 'SELECT village FROM beekeeper ORDER BY age LIMIT 1',
   },
   {
-    tables: 'Tables:\nlamp(id, model, watts, colour)',
+    tables: 'lamp(id, model, watts, colour)',
     question: 'List the models and colours of all lamps, from most watts to least.',
     sql: 'SELECT model, colour FROM lamp ORDER BY watts DESC',
   },
@@ -80,22 +78,19 @@ export function compactPrompt(parts: PromptParts): Message[] {
   const system = `Write one ${schema.dialect.label} query for each question.\n${listing(tables, schema)}${notesSection(parts.notes.stable)}`;
   const pairs = [...examples.filter(({ id }) => id), ...variedExamples(schema, tables)];
   const shown = pairs.toReversed().flatMap(({ question, sql }) => shortExample(question, sql));
-  return [{ role: 'system', content: system }, ...shown, lastMessage(parts)];
+  return [{ role: 'system', content: system }, ...shown, { role: 'user', content: askedText(parts) }];
 }
 
 /** A prompt with only the tables that the question speaks of, after examples on made-up tables. */
 export function focusedPrompt(parts: PromptParts): Message[] {
   const { schema } = parts;
   const system = `You are an expert in ${schema.dialect.label}. Reply with one query in a \`\`\`sql block, and nothing else. Select only what is asked for.`;
-  const asked = lastMessage(parts).content;
-  const tables = listing(
-    focusTables(parts).map((table) => slimmed(table, parts)),
-    schema,
-  );
+  const asked = askedText(parts);
+  const tables = focusTables(parts).map((table) => slimmed(table, parts));
   return [
     { role: 'system', content: system + notesSection(parts.notes.stable) },
-    ...FOCUSED_LESSONS.flatMap((lesson) => shortExample(`${lesson.tables}\nQuestion: ${lesson.question}`, lesson.sql)),
-    { role: 'user', content: `${tables}\n${asked === parts.question ? `Question: ${asked}` : asked}` },
+    ...FOCUSED_LESSONS.flatMap((one) => shortExample(`Tables:\n${one.tables}\nQuestion: ${one.question}`, one.sql)),
+    { role: 'user', content: `${listing(tables, schema)}\n${asked === parts.question ? `Question: ${asked}` : asked}` },
   ];
 }
 
@@ -107,12 +102,11 @@ function shortExample(asked: string, sql: string): Message[] {
 }
 
 /** A small model filters on any date that it is shown, so it gets one only if the question may need it. */
-function lastMessage(parts: PromptParts): Message {
-  const { question, today } = parts;
+function askedText({ question, today, notes, values, schema }: PromptParts): string {
   const isTimeless =
     /^[ -~]*$/.test(question) &&
     !/\b(today|yesterday|tomorrow|now|ago|last|this|next|past|current\w*|recent\w*|[ymq]td)\b/i.test(question);
-  return { role: 'user', content: questionMessage(question, isTimeless ? undefined : today, questionHints(parts)) };
+  return questionMessage(question, isTimeless ? undefined : today, questionHints(notes.matched, values, schema));
 }
 
 function slimmed(table: Table, { schema, question, budgetTokens }: PromptParts): Table {
@@ -129,8 +123,7 @@ function tableText(table: Table, schema: Schema): string {
 }
 
 function listing(tables: Table[], schema: Schema): string {
-  const column = (table: Pick<Table, 'schema' | 'name'>, name = '') =>
-    `${spellTable(table, schema)}.${spellName(name, schema.dialect)}`;
+  const column = (table: TableName, name = '') => spellColumn(table, name, schema);
   const joins = tables.flatMap((table) =>
     table.foreignKeys
       .filter(({ target }) => tables.some((other) => sameTable(other, target)))
@@ -140,11 +133,8 @@ function listing(tables: Table[], schema: Schema): string {
           .join(' AND '),
       ),
   );
-  return [
-    'Tables:',
-    ...tables.map((table) => tableText(table, schema)),
-    ...(joins.length > 0 ? ['Joins:', ...joins] : []),
-  ].join('\n');
+  const lines = tables.map((table) => tableText(table, schema));
+  return ['Tables:', ...lines, ...(joins.length > 0 ? ['Joins:', ...joins] : [])].join('\n');
 }
 
 /** The fewest tables that account for the question's words and values, with those that link them. */
@@ -156,17 +146,15 @@ function focusTables({ schema, ranked, values, question, notes }: PromptParts): 
       const keys = table.foreignKeys.flatMap(({ columns }) => columns);
       const own = table.columns.filter(({ name }) => !keys.includes(name)).map(({ name }) => name);
       const stored = values.filter((value) => value.table === table).map(({ text }) => text);
-      return [table, { title: searchWords(table.name), rest: searchWords([...own, ...stored].join(' ')) }];
+      const title = searchWords(table.name);
+      return [table, { title, words: [...title, ...searchWords([...own, ...stored].join(' '))] }];
     }),
   );
+  const met = (words: string[]) => unmet.intersection(new Set(words)).size;
   const chosen: Table[] = [];
   while (chosen.length < FOCUSED_TABLES) {
-    const met = (words: string[]) => new Set(words.filter((word) => unmet.has(word))).size;
     const [best] = [...offers]
-      .map(([table, { title, rest }]) => {
-        const words = [...title, ...rest];
-        return { table, words, gain: met(words) + met(title) / (title.length || 1) };
-      })
+      .map(([table, { title, words }]) => ({ table, words, gain: met(words) + met(title) / (title.length || 1) }))
       .filter(({ gain }) => gain > 0)
       .sort((a, b) => b.gain - a.gain);
     if (!best) break;
