@@ -38,6 +38,17 @@ test.each([
   ['a key that nobody declared', 'SELECT age FROM prize WHERE year = 1999', '70'],
 ])('mends %s', async (_, sql, value) => expect(await rig.rows(await mend(sql))).toEqual([[value]]));
 
+test("goes by a table's own columns and keys, and not by those of its namesake in another schema", async () => {
+  const { schema } = await viewOf(rig.database);
+  const archived = (name, ...names) => {
+    const columns = names.map((column) => ({ name: column, type: 'INTEGER', notNull: false }));
+    return { schema: 'archive', name, kind: 'table', columns, primaryKey: [], foreignKeys: [] };
+  };
+  const tables = [...schema.tables, archived('author', 'author_age'), archived('wrote', 'author_id', 'share')];
+  expect(mendQuery('SELECT age FROM archive.author', { ...schema, tables })).toContain('author_age');
+  expect(mendQuery('SELECT share, age FROM archive.wrote', { ...schema, tables })).toBeUndefined();
+});
+
 test.each([
   ['another form of a word', 'SELECT sum(shared) FROM wrote'],
   ['a column that is nowhere', 'SELECT height FROM author'],

@@ -1,15 +1,13 @@
 import { spellName } from '../../sql/dialect.ts';
 import { type JoinStep, joinPaths } from '../../sql/join-path.ts';
-import { type Schema, spellTable, type Table } from '../../sql/schema.ts';
-import { contains, type Span, type Statement } from '../../sql/statement.ts';
-import { type ColumnUse, columnOf, only, type Source } from './column-uses.ts';
+import type { Query, Source } from '../../sql/query.ts';
+import { type Schema, spellColumn, spellTable, type Table } from '../../sql/schema.ts';
+import { contains, type Span } from '../../sql/statement.ts';
+import { type ColumnUse, columnOf, only } from './column-uses.ts';
 
 export type Replacements = [Span, string][];
 
-/**
- * The operators for which a row passes if any one of its related rows does. With `<>` or IS NULL, "none of them" may be
- * meant instead.
- */
+/** With these, a row passes if any related row does. With `<>` or IS NULL, "none of them" may be meant instead. */
 const SELECTS = /^(=|<|>|like|ilike|in|between)$/;
 
 /**
@@ -20,37 +18,31 @@ const SELECTS = /^(=|<|>|like|ilike|in|between)$/;
  *
  *     WHERE title = 'Tides'  →  WHERE EXISTS (SELECT 1 FROM book WHERE author.id = book.author_id AND book.title = 'Tides')
  */
-export function reachColumn(
-  statement: Statement,
-  schema: Schema,
-  use: ColumnUse,
-  goal: Table,
-  uses: ColumnUse[],
-): Replacements | undefined {
+export function reachColumn(query: Query, use: ColumnUse, goal: Table, uses: ColumnUse[]): Replacements | undefined {
+  const { schema } = query;
   const { from, list, where } = use.select;
   const path = onlyPath(schema, use.sources, goal);
   if (!from || !path) return undefined;
-  const column = `${spellTable(goal, schema)}.${spellName(columnOf(goal, use.name)?.name ?? '', schema.dialect)}`;
+  const column = spellColumn(goal, columnOf(goal, use.name)?.name ?? '', schema);
 
   if (path.every(leadsToOneRow)) {
-    const hasStar = statement.items(list).some((item) => statement.text(item) === '*');
-    const hasComma = use.sources.some(({ words }) => statement.word(words.from) === ',');
+    const hasStar = query.items(list).some((item) => query.text(item) === '*');
+    const hasComma = use.sources.some(({ words }) => query.word(words.from) === ',');
     const owners = keepOwners(use, path, uses);
     if (hasStar || hasComma || !owners) return undefined;
     const joins = path.map((step) => `LEFT ${join(step, use.sources, schema)}`);
     return [[{ from: from.to, to: from.to }, joins.join(' ')], ...owners, [use, column]];
   }
 
-  const filter = statement.conjuncts(where).find((conjunct) => conjunct.from === use.from);
-  const operator = `${statement.word(use.to)}${statement.word(use.to + 1)}`;
+  const filter = query.conjuncts(where).find((conjunct) => conjunct.from === use.from);
+  const operator = `${query.word(use.to)}${query.word(use.to + 1)}`;
   const isLoneFilter = uses.every(
     (other) => other === use || (!contains(filter, other.from) && other.resolution !== 'missing'),
   );
   const [first, ...rest] = path;
-  if (!filter || !first || !isLoneFilter || !SELECTS.test(statement.word(use.to)) || operator === '<>')
-    return undefined;
+  if (!filter || !first || !isLoneFilter || !SELECTS.test(query.word(use.to)) || operator === '<>') return undefined;
   const tables = [spellTable(first.to, schema), ...rest.map((step) => join(step, use.sources, schema))].join(' ');
-  const test = statement.text(filter, [[use, column]]);
+  const test = query.text(filter, [[use, column]]);
   return [[filter, `EXISTS (SELECT 1 FROM ${tables} WHERE ${condition(first, use.sources, schema)} AND (${test}))`]];
 }
 
@@ -59,27 +51,17 @@ export function reachColumn(
  *
  *     JOIN book ON book.writer = author.id  →  JOIN book ON author.id = book.author_id
  */
-export function rejoin(
-  statement: Statement,
-  schema: Schema,
-  use: ColumnUse,
-  own: Source,
-  uses: ColumnUse[],
-): Replacements | undefined {
+export function rejoin(query: Query, use: ColumnUse, own: Source, uses: ColumnUse[]): Replacements | undefined {
+  const { schema } = query;
   const path = own.stored && onlyPath(schema, use.sources.slice(0, use.sources.indexOf(own)), own.stored);
   const last = path?.at(-1);
-  if (!own.on || !path || !last || statement.conjuncts(own.on).length > 1) return undefined;
+  if (!own.on || !path || !last || query.conjuncts(own.on).length > 1) return undefined;
   const bridges = path.slice(0, -1);
   const isTaken = bridges.some(({ to }) => use.sources.some(({ stored }) => stored === to));
   const owners = keepOwners(use, bridges, uses);
   if (isTaken || !owners || (bridges.length > 0 && !(own.isInner && pairsOnce(path)))) return undefined;
-  const whole = [
-    ...bridges.map((step) => join(step, use.sources, schema)),
-    statement.text(own.words),
-    statement.text(own.source),
-    'ON',
-    condition(last, use.sources, schema),
-  ];
+  const ownJoin = `${query.text(own.words)} ${query.text(own.source)} ON ${condition(last, use.sources, schema)}`;
+  const whole = [...bridges.map((step) => join(step, use.sources, schema)), ownJoin];
   return [[own.whole, whole.join(' ')], ...owners.filter(([{ from }]) => !contains(own.whole, from))];
 }
 
@@ -129,12 +111,8 @@ function condition({ from, to, pairs }: JoinStep, sources: Source[], schema: Sch
 function keepOwners({ select }: ColumnUse, added: JoinStep[], uses: ColumnUse[]): Replacements | undefined {
   const replacements: Replacements = [];
   for (const other of uses) {
-    const isAtRisk =
-      contains(select.whole, other.from) &&
-      other.resolution === 'sound' &&
-      !other.qualifier &&
-      added.some(({ to }) => columnOf(to, other.name));
-    if (!isAtRisk) continue;
+    const isBare = contains(select.whole, other.from) && other.resolution === 'sound' && !other.qualifier;
+    if (!isBare || !added.some(({ to }) => columnOf(to, other.name))) continue;
     const owner = only(other.sources.filter(({ stored }) => columnOf(stored, other.name)));
     if (!owner?.name) return undefined;
     if (other.select.whole.from === select.whole.from)
