@@ -26,7 +26,7 @@ const failed = () => ({ status: 'failed' });
 async function runAsWritten({ view, model }, promptParts, mend = () => undefined) {
   const { schema } = view;
   const isComplete = (text) => isReplyComplete(text, schema.dialect);
-  const { text } = await model.complete({ messages: buildPrompt(promptParts), isComplete });
+  const { text } = await model.complete({ messages: buildPrompt(promptParts).messages, isComplete });
   const { kind, sql } = readReply(text, schema.dialect);
   if (kind !== 'sql') return { status: kind === 'unusable' ? 'failed' : kind };
   const ran = await answerWithSql({ view }, { sql });
@@ -52,7 +52,7 @@ async function withExamples(context, all, { once, whole }) {
   // As if not mended, so that every warning in this row is a check's.
   const alone = (attempt) =>
     attempt.answer ? withoutVote({ ...attempt, origin: 'written' }) : (attempt.failure ?? attempt);
-  await once('+ checks', new Conversation(context, buildPrompt(all)).attempt().then(alone));
+  await once('+ checks', new Conversation(context, buildPrompt(all).messages).attempt().then(alone));
   await whole('+ repair', { profile: { ...context.profile, secondOpinions: 'after-repair' } });
   await whole('+ vote', { profile: { ...context.profile, secondOpinions: 'always' } });
 }

@@ -31,13 +31,11 @@ export interface SavedQuery {
   verifiedBy?: string | null;
 }
 
-/** Why a query that answered its question once cannot simply run again. */
-type Obstacle = 'other-day' | 'does-not-run' | 'basis-changed';
-
 /** A schedule's query that has to be written afresh. */
 export interface Outdated {
   pair: Pair;
-  obstacle: Obstacle;
+  /** Why it cannot simply run again. */
+  obstacle: 'other-day' | 'does-not-run' | 'basis-changed';
 }
 
 type Found = { saved?: SavedQuery; outdated?: Outdated };

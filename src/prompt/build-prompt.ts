@@ -41,15 +41,11 @@ const STABLE_SHARE = 0.75;
 /** The share of the budget that one question may add in values that the system message had no room for. */
 const MORE_VALUES_SHARE = 0.1;
 
-export function buildPrompt(parts: PromptParts): Message[] {
-  return fitPrompt(parts).messages;
-}
-
 /**
  * Fits the parts into the token budget. What stays the same from one question to the next comes first, so that a model
  * can reuse its work on it. `shown` has the examples that there was room for.
  */
-export function fitPrompt(parts: PromptParts): { messages: Message[]; shown: PromptExample[] } {
+export function buildPrompt(parts: PromptParts): { messages: Message[]; shown: PromptExample[] } {
   const { schema, question, budgetTokens } = parts;
   const system: Message = { role: 'system', content: instructions(schema, parts.lesson) };
   const hints = questionHints(parts.notes.matched, parts.values, schema);

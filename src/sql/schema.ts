@@ -1,7 +1,7 @@
 import { type Dialect, doubleQuoted, spellName } from './dialect.ts';
 import type { ParsedQuery } from './parse.ts';
-import type { TimeSyntax } from './time-syntax.ts';
 import type { QueryError } from './query-error.ts';
+import type { TimeSyntax } from './time-syntax.ts';
 
 export interface Column {
   name: string;

@@ -81,10 +81,7 @@ function coversKey({ primaryKey }: Table, columns: string[]): boolean {
 
 const fromColumns = ({ pairs }: JoinStep) => pairs.map(([from]) => from);
 const toColumns = ({ pairs }: JoinStep) => pairs.map(([, to]) => to);
-
-function leadsToOneRow(step: JoinStep): boolean {
-  return coversKey(step.to, toColumns(step));
-}
+const leadsToOneRow = (step: JoinStep) => coversKey(step.to, toColumns(step));
 
 /** Whether a row at one end of a path meets a row at the other end at most once, however many rows lie between. */
 function pairsOnce(path: JoinStep[]): boolean {

@@ -19,5 +19,5 @@ export const HOSTED_STRATEGY: Strategy = {
 /** Keeps the whole schema, which the model's server has already cached, and asks the model to reason anew. */
 function afreshPrompt(parts: PromptParts) {
   const notes = { ...parts.notes, matched: [...parts.notes.matched, AFRESH] };
-  return buildPrompt({ ...parts, notes, examples: parts.examples.slice(0, 1) });
+  return buildPrompt({ ...parts, notes, examples: parts.examples.slice(0, 1) }).messages;
 }

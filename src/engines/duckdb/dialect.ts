@@ -1,9 +1,9 @@
 import { asciiLowerCase, doubleQuoted, nestedComment, singleQuoted, wordSet } from '../../sql/dialect.ts';
 import type { ParsedQuery } from '../../sql/parse.ts';
+import { functionNotAvailable, type QueryError } from '../../sql/query-error.ts';
 import type { EngineDialect } from '../../sql/schema.ts';
 import { isName, keyword, keywords, type Token, unquoted } from '../../sql/tokens.ts';
 import { zonedTime } from '../zoned-time.ts';
-import { functionNotAvailable, type QueryError } from '../../sql/query-error.ts';
 
 /**
  * The functions that a query may call. Left out on purpose are all that read files, catalogs, settings or statistics

@@ -1,9 +1,9 @@
 import { asciiLowerCase, doubleQuoted, nestedComment, singleQuoted, wordSet } from '../../sql/dialect.ts';
 import type { ParsedQuery } from '../../sql/parse.ts';
+import { functionNotAvailable, type QueryError } from '../../sql/query-error.ts';
 import type { EngineDialect } from '../../sql/schema.ts';
 import { isName, keyword, type Token, tokenKey } from '../../sql/tokens.ts';
 import { zonedTime } from '../zoned-time.ts';
-import { functionNotAvailable, type QueryError } from '../../sql/query-error.ts';
 
 /** The functions that a query may call. The last two lines are types and syntax that take a bracket. */
 export const FUNCTIONS = wordSet(`

@@ -1,10 +1,10 @@
 import { asciiLowerCase, doubleQuoted, singleQuoted, wordSet } from '../../sql/dialect.ts';
 import type { ParsedQuery } from '../../sql/parse.ts';
+import { functionNotAvailable, type QueryError } from '../../sql/query-error.ts';
 import type { EngineDialect } from '../../sql/schema.ts';
 import type { Statement } from '../../sql/statement.ts';
 import { LEAST_UNIX_TIME, type TimeSyntax, type UtcReading } from '../../sql/time-syntax.ts';
 import { keyword, unquoted } from '../../sql/tokens.ts';
-import { functionNotAvailable, type QueryError } from '../../sql/query-error.ts';
 
 /** A function of our own, which `provideZones` adds to the connection. */
 export const CONVERT_FUNCTION = 'askrows_convert_tz';

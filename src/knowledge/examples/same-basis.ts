@@ -50,10 +50,7 @@ function withSources(tables: Table[], schema: Schema): Set<Table> {
   return found;
 }
 
-/**
- * Returns a test for tables that share a word with the question or with what the query reads, or that have mostly the
- * same columns as the tables that it reads.
- */
+/** Tests if a table shares a word with the question or the names read, or most of its columns with the tables read. */
 function mayBearOn({ question, usage }: SavedQuery): (table: Table) => boolean {
   const read = [...usage.tables, ...usage.columns.flatMap(({ column }) => column ?? [])];
   const words = tellingWords([question, ...read.map(({ name }) => name)]);

@@ -20,8 +20,8 @@ const NUMERIC = /int|dec|num|real|float|double/i;
 const TEXTUAL = /char|text|string/i;
 
 /**
- * Worked examples made from a database's own names, for a small model. Without any,
- * it ignores the reply's format, and joins every table that it can. The first stands nearest to the question.
+ * Worked examples made from a database's own names, for a small model. Without any, it ignores the reply's format, and
+ * joins every table that it can. The first is shown nearest to the question.
  */
 export function starterExamples(parts: StarterParts): Pair[] {
   const { schema, tables, canBlend, question } = parts;
