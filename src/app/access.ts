@@ -1,17 +1,11 @@
 import type { Logger } from 'pino';
 import type { Databases } from '../database/databases.ts';
-import { type Grant, wholeDatabase } from '../database/grant.ts';
 import type { Origin } from '../store/examples/pairs.ts';
-import type { Reviewed } from '../store/examples/review.ts';
 import type { Store } from '../store/store.ts';
 
 /** Who is asking for something: a member of the Slack workspace, or the operator, who runs askrows at the terminal. */
 export type Principal = Member | { kind: 'operator' };
-
-export interface Member {
-  kind: 'member';
-  userId: string;
-}
+export type Member = { kind: 'member'; userId: string };
 
 export const AS_OPERATOR: Principal = { kind: 'operator' };
 
@@ -24,25 +18,19 @@ export interface AppParts {
   store: Store;
   databases: Databases;
   logger: Logger;
+  limits: Limits;
   directory?: Directory;
 }
 
 /** What the functions that serve members work with. */
-export interface MemberParts extends AppParts {
-  directory: Directory;
-  limits: Limits;
-}
-
-/** What the admin actions that depend on a limit work with. */
-export interface AdminParts extends AppParts {
-  limits: Limits & { promptTokens: number };
-}
+export type MemberParts = AppParts & { directory: Directory };
 
 export interface Limits {
   /** How many questions one person may ask in an hour. */
   questionsPerHour: number;
   /** The daily budget of a binding that has none of its own. */
   dailyTokens: number;
+  promptTokens: number;
 }
 
 /**
@@ -118,17 +106,11 @@ export class RefusedError extends Error {
   }
 }
 
-/** A function that gives something returns this in its place. One that gives nothing returns a `Refusal` or undefined. */
-export interface Refused {
-  refusal: Refusal;
-}
+/** A member's action returns this in place of its result. One that has no result returns a `Refusal` or undefined. */
+export type Refused = { refusal: Refusal };
 
-/** Gives what `lookup` finds. If the directory cannot say, it logs that and gives undefined. */
-export async function tryLookup<Found>(
-  { logger }: Pick<AppParts, 'logger'>,
-  subject: string,
-  lookup: Promise<Found>,
-): Promise<Found | undefined> {
+/** Returns what `lookup` finds. If the directory cannot say, it logs that and returns undefined. */
+export async function tryLookup<Found>({ logger }: Pick<AppParts, 'logger'>, subject: string, lookup: Promise<Found>) {
   try {
     return await lookup;
   } catch (error) {
@@ -166,14 +148,9 @@ export function userIdOf(principal: Principal): string | null {
 }
 
 /** Narrows the parts of an action that serves both kinds of principal, once it has met a member. */
-export function memberParts({ directory, ...parts }: AdminParts): MemberParts {
+export function memberParts({ directory, ...parts }: AppParts): MemberParts {
   if (!directory) throw new Error('A member cannot be served without a directory');
   return { ...parts, directory };
-}
-
-/** The operator holds the connection strings, and so may read every table that is not hidden. */
-export function operatorGrant(database: { name: string }): Grant {
-  return wholeDatabase(database);
 }
 
 /** Undefined when the directory cannot say. */
@@ -191,20 +168,14 @@ export async function isPublicChannel(parts: MemberParts, channelId: string): Pr
   return (await lookUpIsPublic(parts, channelId)) ?? false;
 }
 
-export type MayRead = (origin: Origin) => boolean;
-
 /**
  * An admin may be shown what was asked in public channels and in their own conversations, and nothing else. Throws when
  * the directory cannot say.
  */
-export async function readableBy({ directory }: Pick<MemberParts, 'directory'>, userId: string): Promise<MayRead> {
+export async function readableBy({ directory }: MemberParts, userId: string) {
   const [own, bots] = await Promise.all([directory.channelsOf(userId), directory.channelsOf()]);
-  return (origin) =>
+  return (origin: Origin) =>
     directory.isDirect(origin.channelId)
       ? origin.userId === userId
       : own.has(origin.channelId) || bots.get(origin.channelId)?.isPublic === true;
-}
-
-export function isReadable({ isImported, origins }: Reviewed, mayRead: MayRead): boolean {
-  return isImported || origins.some(mayRead);
 }

@@ -3,7 +3,7 @@ import { loggableError } from '../core/errors.ts';
 import { MAX_QUESTION_CHARS } from '../core/text.ts';
 import { isSameGrant } from '../database/grant.ts';
 import { type Model, metered, noUsage, type Usage } from '../model/model.ts';
-import type { Choose, Outcome } from '../store/outcome.ts';
+import type { Choose } from '../store/outcome.ts';
 import type { Lease } from '../store/questions/claims.ts';
 import {
   type DueQuestion,
@@ -45,6 +45,8 @@ export function jobId({ id, dueAt }: DueQuestion): string {
 
 export type QueueParts = Pick<AppParts, 'store' | 'logger'> & { queue: JobQueue };
 
+type Screened = Pick<Question, 'text' | 'channelId'>;
+
 export interface AnswerRequest extends Ask {
   /** The channel whose budget pays. */
   bindingId: string;
@@ -55,21 +57,14 @@ export interface AnswerRequest extends Ask {
 }
 
 /** Makes the checks that need no lookup in the directory, and so are quick enough to come before an ack. */
-export async function screenQuestion(
-  parts: MemberParts,
-  { text, channelId }: { text: string; channelId: string },
-): Promise<Refusal | undefined> {
+export async function screenQuestion(parts: MemberParts, { text, channelId }: Screened): Promise<Refusal | undefined> {
   const binding = parts.directory.isDirect(channelId) ? undefined : await channelBinding(parts, channelId);
   if (binding && 'refusal' in binding) return binding.refusal;
   return text.length > MAX_QUESTION_CHARS ? { kind: 'too-long', chars: text.length } : undefined;
 }
 
 /** Saves a question for a worker to answer. Resolves once the question would survive a power cut. */
-export async function submitQuestion(
-  parts: QueueParts,
-  { userId }: Member,
-  question: Omit<NewQuestion, 'userId'>,
-): Promise<{ id: string; duplicate: boolean }> {
+export async function submitQuestion(parts: QueueParts, { userId }: Member, question: Omit<NewQuestion, 'userId'>) {
   const saved = await parts.store.questions.save({ ...question, userId });
   if (!saved.duplicate) enqueue(parts, saved);
   await parts.store.flush();
@@ -94,12 +89,8 @@ export async function admitQuestion(
 ): Promise<Granted | Refused | Choose> {
   const refusal = (await screenQuestion(parts, question)) ?? (await checkRate(parts, question));
   if (refusal) return { refusal };
-  const found = await findGrant(
-    parts,
-    asMember(question.userId),
-    question,
-    savedGrant(question) ?? savedGrant(previous),
-  );
+  const earlier = savedGrant(question) ?? savedGrant(previous);
+  const found = await findGrant(parts, asMember(question.userId), question, earlier);
   if (!('choices' in found)) return found;
   if (question.scheduleId || question.decided) {
     return { refusal: { kind: 'no-longer-open', database: String(question.database) } };
@@ -117,10 +108,9 @@ export function outdatesDecision({ grant }: Granted, question: Question): boolea
   return Boolean(question.decided) && !isSameGrant(grant, savedGrant(question));
 }
 
-/** Records a grant on its question, for later checks. Gives the question as saved, or undefined if the lease has ended. */
+/** Records a grant on its question, for later checks. Returns the question as saved, or undefined if the lease has ended. */
 export async function saveGrant(store: Store, lease: Lease, question: Question, { grant, binding }: Granted) {
-  const { database, tables } = grant;
-  const only = tables === 'all' ? null : tables;
+  const { database, only } = grant.toStored();
   const isSaved = await store.questions.saveDatabase(lease, database, only, binding.channelId);
   return isSaved ? { ...question, database, only, bindingId: binding.channelId } : undefined;
 }
@@ -131,8 +121,7 @@ export function toAsk(
   { grant, binding }: Granted,
   { previous, schedule }: { previous?: Question; schedule?: Schedule },
 ): Omit<AnswerRequest, 'spent' | 'replies'> {
-  const { text, standalone, askedAt, channelId } = question;
-  const decided = question.decided;
+  const { text, standalone, askedAt, channelId, decided } = question;
   const before = previous && !isInDoubt(previous) ? previous.outcome : null;
   const earlier =
     previous?.database === grant.database && standalone === null
@@ -157,15 +146,9 @@ export function toAsk(
 }
 
 /** Answers an admitted question, and charges every model call to its binding's daily budget. */
-export function answerWithinBudget(
-  parts: MemberParts,
-  answering: AnswerParts,
-  request: AnswerRequest,
-): Promise<Outcome> {
-  const { store, databases, limits } = parts;
-  const budget = { store, bindingId: request.bindingId, defaultTokens: limits.dailyTokens };
-  const charged = (model: Model) => budgeted(metered(model, request.spent), budget);
+export function answerWithinBudget(parts: MemberParts, answering: AnswerParts, request: AnswerRequest) {
+  const charged = (model: Model) => budgeted(parts, metered(model, request.spent), request.bindingId);
   const model = remembering(charged(answering.model), request.replies);
   const blending = { ...answering.blending, model: charged(answering.blending.model) };
-  return answerQuestion({ ...answering, model, blending }, databases.get(request.grant.database), request);
+  return answerQuestion({ ...answering, model, blending }, parts.databases.get(request.grant.database), request);
 }

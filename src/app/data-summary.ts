@@ -16,24 +16,17 @@ const MAX_EXAMPLE_CHARS = 200;
 /** This bounds the work when many examples no longer run. */
 const EXAMPLES_TRIED = 12;
 
-/** A short account of what a binding's database holds. Every string is literal text, without markup. */
-export interface DataSummary {
-  tables: { name: string; columns: string }[];
-  moreTables: number;
-  examples: string[];
-}
+export type DataSummary = NonNullable<Awaited<ReturnType<typeof readDataSummary>>>;
 
 /**
- * The summary comes from the same view as an answer, so it names nothing hidden. An example is shown only if it was
- * imported, or asked in one of `channelIds`. Undefined if the database cannot be read.
+ * A short account of what a binding's database holds, in literal text, or undefined if the database cannot be read. It
+ * comes from the same view as an answer, so it names nothing hidden. An example is shown only if it was imported, or
+ * asked in one of `channelIds`.
  */
-export async function readDataSummary(
-  { databases, store }: AppParts,
-  { database, only }: Pick<Binding, 'database' | 'only'>,
-  channelIds: string[],
-): Promise<DataSummary | undefined> {
+export async function readDataSummary({ databases, store }: AppParts, binding: Binding, channelIds: string[]) {
+  const { database } = binding;
   try {
-    const view = await databases.get(database).view(grantOf({ database, only }));
+    const view = await databases.get(database).view(grantOf(binding));
     const { schema } = view;
     const examples = new Set<string>();
     for (const example of await store.examples.shownIn(database, channelIds, EXAMPLES_TRIED)) {

@@ -7,6 +7,8 @@ import { isAdmin, type Member, type MemberParts, type Refusal } from './access.t
 import { enqueue, type QueueParts } from './ask.ts';
 import { openBindings, recheck } from './grants.ts';
 
+type Parts = MemberParts & QueueParts;
+
 /** An asker's reply to a question that waits for them. */
 export interface Choice {
   kind: 'go' | 'cancel' | 'reading' | 'database';
@@ -20,13 +22,13 @@ const ALREADY_DECIDED: Refusal = { kind: 'already-decided' };
 
 /** Saves the asker's decision, for a worker to act on and to show. */
 export async function decideQuestion(
-  parts: MemberParts & QueueParts,
+  parts: Parts,
   member: Member,
   question: Question,
   { kind, chosen }: Choice,
 ): Promise<Refusal | undefined> {
   if (member.userId !== question.userId) return { kind: 'only-asker-decides', askerId: question.userId };
-  const outcome = question.outcome;
+  const { outcome } = question;
   const save = (offer: Offer, decision: Decision) => saveDecision(parts, question, offer, decision);
   switch (kind) {
     case 'cancel':
@@ -55,11 +57,7 @@ export async function decideQuestion(
 }
 
 /** Ends a question that has no outcome yet, for its asker or an admin. Its worker then stops the model and the query. */
-export async function stopQuestion(
-  parts: MemberParts & QueueParts,
-  member: Member,
-  question: Question,
-): Promise<Refusal | undefined> {
+export async function stopQuestion(parts: Parts, member: Member, question: Question): Promise<Refusal | undefined> {
   const isAsker = member.userId === question.userId;
   if (!isAsker && !(await isAdmin(parts, member))) return { kind: 'only-asker-stops', askerId: question.userId };
   const outcome = stopped(question, `Stopped by ${isAsker ? 'the person who asked' : 'an admin'}.`);

@@ -75,13 +75,9 @@ export function savedGrant(question: Question | undefined): Grant | undefined {
 }
 
 /** Checks that a member, by default the asker, would still get the question's own grant in its conversation. */
-export async function recheck(
-  parts: MemberParts,
-  question: Question,
-  member = asMember(question.userId),
-): Promise<Refusal | undefined> {
+export async function recheck(parts: MemberParts, question: Question, member?: Member): Promise<Refusal | undefined> {
   const saved = savedGrant(question);
-  const found = await findGrant(parts, member, question, saved);
+  const found = await findGrant(parts, member ?? asMember(question.userId), question, saved);
   if ('refusal' in found) return found.refusal;
   if ('choices' in found || !isSameGrant(found.grant, saved)) return { kind: 'rebound' };
   const mustBeDirect = found.binding.directOnly && !parts.directory.isDirect(question.channelId);
@@ -167,10 +163,8 @@ async function payer({ store, limits }: MemberParts, { bindingId }: Conversation
   const paying = equal.find(({ channelId }) => channelId === bindingId);
   if (paying || equal.length === 1) return paying ?? equal[0];
   const today = utcDay(new Date());
-  const left = await Promise.all(
-    equal.map(
-      async (one) => (one.dailyTokens ?? limits.dailyTokens) - (await store.spending.total(today, one.channelId)),
-    ),
-  );
+  const tokensLeft = async ({ channelId, dailyTokens }: Binding) =>
+    (dailyTokens ?? limits.dailyTokens) - (await store.spending.total(today, channelId));
+  const left = await Promise.all(equal.map(tokensLeft));
   return equal[left.indexOf(Math.max(...left))];
 }

@@ -4,16 +4,8 @@ import { waitWords } from '../core/time.ts';
 import { type Message, type Model, ModelError, wrapped } from '../model/model.ts';
 import { untilStoreIsBack } from '../store/backends/store-away.ts';
 import type { Question, SavedReply } from '../store/questions/questions.ts';
-import type { Store } from '../store/store.ts';
 import { type Tokens, utcDay } from '../store/usage.ts';
 import type { MemberParts, Refusal } from './access.ts';
-
-interface Budget {
-  store: Store;
-  bindingId: string;
-  /** The daily budget of a binding that has none of its own. */
-  defaultTokens: number;
-}
 
 const DAY_MS = 86_400_000;
 const HOUR_MS = 3_600_000;
@@ -29,7 +21,7 @@ export async function checkRate({ store, limits }: MemberParts, question: Questi
 }
 
 /** Wraps a model so that each call is charged to a binding, and is refused once the day's tokens are spent. */
-export function budgeted(model: Model, { store, bindingId, defaultTokens }: Budget): Model {
+export function budgeted({ store, limits }: MemberParts, model: Model, bindingId: string): Model {
   const { spending } = store;
   return wrapped(model, async (request) => {
     const account = { day: utcDay(new Date()), channelId: bindingId, model: model.name };
@@ -38,7 +30,7 @@ export function budgeted(model: Model, { store, bindingId, defaultTokens }: Budg
     const total = await spending.add(account, { ...NONE, promptTokens: booked });
     let spent = NONE;
     try {
-      const budget = (await store.bindings.find(bindingId))?.dailyTokens ?? defaultTokens;
+      const budget = (await store.bindings.find(bindingId))?.dailyTokens ?? limits.dailyTokens;
       if (total - booked >= budget) throw overBudget(budget);
       const completion = await model.complete(request);
       spent = completion;

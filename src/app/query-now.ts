@@ -14,10 +14,7 @@ import type { Confirm, Outcome } from '../store/outcome.ts';
 // These functions serve a caller that waits for the outcome, as the terminal does. Nothing is queued or posted.
 
 /** A database, and what the caller may read of it. */
-export interface Source {
-  database: Database;
-  grant: Grant;
-}
+export type Source = { database: Database; grant: Grant };
 
 export type Asked = Omit<Ask, 'askedAt' | 'grant'>;
 
@@ -29,15 +26,10 @@ export interface Supervision {
 }
 
 /** Answers a question, and records it in the audit trail. */
-export async function askNow(
-  answering: AnswerParts,
-  { database, grant }: Source,
-  asked: Asked,
-  { onProgress, approve }: Supervision,
-): Promise<Outcome> {
+export async function askNow(answering: AnswerParts, { database, grant }: Source, asked: Asked, by: Supervision) {
   await answering.store.audit.add({ action: 'ask', database: database.name, detail: asked.question });
-  return untilApproved(approve, (approved) =>
-    answerQuestion(answering, database, { ...asked, grant, askedAt: new Date(), approved, onProgress }),
+  return untilApproved(by, (approved) =>
+    answerQuestion(answering, database, { ...asked, grant, askedAt: new Date(), approved, onProgress: by.onProgress }),
   );
 }
 
@@ -63,7 +55,7 @@ export async function runSqlNow(
     return { ...queryFailure(error, sql), usage: noUsage() };
   }
   const blending = await getBlending();
-  return untilApproved(approve, (approved) =>
+  return untilApproved({ approve }, (approved) =>
     answerWithSql({ view, blending: { ...blending, onProgress, approvedCalls: approved?.calls } }, { sql }),
   );
 }
@@ -76,14 +68,11 @@ export async function previewPrompt(prompter: Prompter, { database, grant }: Sou
 }
 
 /** Repeats `attempt` with each approval that it asks for. The outcome counts the model use of every attempt. */
-async function untilApproved(
-  approve: Supervision['approve'],
-  attempt: (approved?: Confirm) => Promise<Outcome>,
-): Promise<Outcome> {
+async function untilApproved({ approve }: Supervision, attempt: (approved?: Confirm) => Promise<Outcome>) {
   let outcome = await attempt();
   while (outcome.status === 'confirm' && approve) {
     const { usage } = outcome;
-    if (!(await approve(outcome))) return { status: 'declined', message: 'Cancelled.', usage };
+    if (!(await approve(outcome))) return { status: 'declined', message: 'Cancelled.', usage } satisfies Outcome;
     outcome = await attempt(outcome);
     outcome.usage = addUsage(usage, outcome.usage);
   }

@@ -12,17 +12,15 @@ import { findGrant, recheck } from './grants.ts';
 // All of a person's schedules must fit in the 100 blocks of their Home tab in Slack.
 const MAX_SCHEDULES = 15;
 
-/** What a schedule takes from the answer that it repeats, and its owner's time zone. */
-type Draft = Pick<Schedule, 'userId' | 'channelId' | 'database' | 'only' | 'question' | 'repeats' | 'lastDigest'> & {
-  timeZone: string;
-};
+type Draft = Pick<Schedule, 'userId' | 'channelId' | 'database' | 'only' | 'question' | 'repeats' | 'lastDigest'> &
+  Pick<Recurrence, 'timeZone'>;
 
-export interface ScheduleRequest extends Omit<Recurrence, 'timeZone'>, Pick<Schedule, 'postsWhen'> {
+interface ScheduleRequest extends Omit<Recurrence, 'timeZone'>, Pick<Schedule, 'postsWhen'> {
   /** Chosen by the front end, so that a request that arrives twice makes one schedule. */
   id: string;
 }
 
-/** Checks that the member may have this answer repeated, and saves nothing. */
+/** Checks that the member may have this answer repeated, and returns what a schedule takes from it. Saves nothing. */
 export async function draftSchedule(
   parts: MemberParts,
   member: Member,
@@ -31,8 +29,7 @@ export async function draftSchedule(
 ): Promise<Draft | Refused> {
   const { store, directory } = parts;
   const { userId } = member;
-  const { channelId, database, only, askedOn, basisId } = question;
-  const outcome = question.outcome;
+  const { channelId, database, only, askedOn, basisId, outcome } = question;
   if (!database || !askedOn || outcome?.status !== 'answered') return { refusal: { kind: 'unknown-question' } };
   if (isInDoubt(question)) return { refusal: { kind: 'marked-answer' } };
   const [refusal, { timeZone }, own] = await Promise.all([

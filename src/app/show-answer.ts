@@ -48,11 +48,7 @@ export async function mayShowAgain(parts: MemberParts, question: Question): Prom
 }
 
 /** The warning that people's votes and admins' verdicts now call for on an answer's query, if any. */
-export async function currentDoubt(
-  { store }: AppParts,
-  question: Question,
-  outcome: Reply,
-): Promise<Warning | undefined> {
+export async function currentDoubt({ store }: AppParts, question: Question, outcome: Reply) {
   // An admin's mark on the answer says the same as a doubt would, and more.
   if (outcome.status !== 'answered' || !question.database || isInDoubt(question)) return undefined;
   const pair = { question: outcome.understood ?? question.standalone ?? question.text, sql: outcome.sql };

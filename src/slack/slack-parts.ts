@@ -9,7 +9,6 @@ export interface SlackParts extends MemberParts {
   workspace: Workspace;
   directory: SlackDirectory;
   limits: Limits & {
-    promptTokens: number;
     prices: Prices;
     notifyAfterMs: number;
   };

@@ -6,9 +6,7 @@ import { QueryError } from '../../sql/query-error.ts';
 import type { Binding, BindingSwitches } from '../../store/settings/bindings.ts';
 import { utcDay } from '../../store/usage.ts';
 import {
-  type AdminParts,
   type AppParts,
-  type Channel,
   DirectoryError,
   type Member,
   type MemberParts,
@@ -23,24 +21,8 @@ interface BindRequest {
   directOnly?: boolean;
 }
 
-interface Bound {
-  binding: Binding;
-  /** The binding has a limit that this request did not give. */
-  keptLimit: boolean;
-  /** The database that the channel asked until now, if the channel was limited there and is not limited here. */
-  leftLimitOn?: string;
-  /** Set if the database was to take the admin's time zone. `effect` says what that changed, unless it failed. */
-  adminsZone?: { effect?: string };
-}
-
-/** The model tokens of one binding today. A `limit` of infinity means that it has no budget. */
-interface Budget {
-  used: number;
-  limit: number;
-}
-
-/** What keeps a bound channel from getting answers. */
-type Obstacle = 'bot-not-in-channel' | 'shared-channel';
+/** What keeps a bound channel from getting answers. It is `unknown` if the directory cannot say. */
+type Obstacle = 'bot-not-in-channel' | 'shared-channel' | 'unknown';
 
 /** A database as one binding sees it, or why it cannot be read. */
 export type Health = Overview | { problem: string };
@@ -49,12 +31,7 @@ export type Health = Overview | { problem: string };
  * Makes a channel ask a database. A limit is lifted only if the request asks for that. When a member makes the first
  * binding of a database that has no time zone, it takes theirs.
  */
-export async function bindChannel(
-  parts: AppParts,
-  principal: Principal,
-  database: Database,
-  request: BindRequest,
-): Promise<Bound> {
+export async function bindChannel(parts: AppParts, principal: Principal, database: Database, request: BindRequest) {
   await requireAdmin(parts, principal);
   const { bindings } = parts.store;
   const { channelId, directOnly } = request;
@@ -75,8 +52,11 @@ export async function bindChannel(
   const only = asked === undefined ? await earlierLimit() : asked;
   return {
     binding: await bindings.bind(channelId, database.name, only, directOnly),
+    /** The binding has a limit that this request did not give. */
     keptLimit: asked === undefined && only !== null,
+    /** The database that the channel asked until now, if the channel was limited there and is not limited here. */
     leftLimitOn: asked === undefined && !only && limits[0]?.only ? limits[0].database : undefined,
+    /** Set if the database was to take the admin's time zone. `effect` says what that changed, unless it failed. */
     adminsZone: isFirst && principal.kind === 'member' ? await takeAdminsZone(parts, principal, database) : undefined,
   };
 }
@@ -103,7 +83,8 @@ export async function changeBinding(
   return parts.store.bindings.set(channelId, switches);
 }
 
-export async function readBudget(parts: AdminParts, principal: Principal, binding: Binding): Promise<Budget> {
+/** The model tokens of one binding today. A `limit` of infinity means that it has no budget. */
+export async function readBudget(parts: AppParts, principal: Principal, binding: Binding) {
   await requireAdmin(parts, principal);
   const used = await parts.store.spending.total(utcDay(new Date()), binding.channelId);
   return { used, limit: binding.dailyTokens ?? parts.limits.dailyTokens };
@@ -119,16 +100,11 @@ export async function readHealth(parts: AppParts, principal: Principal, binding:
   }
 }
 
-/** The obstacle is `unknown` if the directory cannot say. */
-export async function findObstacles(
-  parts: MemberParts,
-  principal: Principal,
-  binding: Binding,
-): Promise<(Obstacle | 'unknown')[]> {
+export async function findObstacles(parts: MemberParts, principal: Principal, binding: Binding): Promise<Obstacle[]> {
   await requireAdmin(parts, principal);
   try {
     const channel = await parts.directory.channel(binding.channelId);
-    return obstaclesIn(binding, channel.hasBot, channel);
+    return obstaclesIn(binding, channel.hasBot, channel.isExternal);
   } catch (error) {
     if (!(error instanceof DirectoryError)) throw error;
     return [error.reason === 'unknown-channel' ? 'bot-not-in-channel' : 'unknown'];
@@ -145,14 +121,15 @@ export async function checkBindings(parts: MemberParts, principal: Principal) {
     bindings.map(async (binding) => ({
       binding,
       health: await readHealth(parts, principal, binding),
-      obstacles: obstaclesIn(binding, joined.has(binding.channelId), joined.get(binding.channelId)),
+      obstacles: obstaclesIn(binding, joined.has(binding.channelId), joined.get(binding.channelId)?.isExternal),
     })),
   );
 }
 
-function obstaclesIn({ allowExternal }: Binding, hasBot: boolean, channel?: Channel): Obstacle[] {
-  const obstacles: Obstacle[] = hasBot ? [] : ['bot-not-in-channel'];
-  return channel?.isExternal && !allowExternal ? [...obstacles, 'shared-channel'] : obstacles;
+function obstaclesIn({ allowExternal }: Binding, hasBot: boolean, isExternal = false) {
+  const obstacles: Exclude<Obstacle, 'unknown'>[] = hasBot ? [] : ['bot-not-in-channel'];
+  if (isExternal && !allowExternal) obstacles.push('shared-channel');
+  return obstacles;
 }
 
 async function takeAdminsZone({ store, directory, logger }: AppParts, { userId }: Member, database: Database) {

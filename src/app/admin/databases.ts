@@ -1,14 +1,7 @@
 import type { Database } from '../../database/database.ts';
 import { grantOf } from '../../database/grant.ts';
 import { Notebook } from '../../knowledge/notes/notebook.ts';
-import {
-  type AdminParts,
-  type AppParts,
-  type MemberParts,
-  type Principal,
-  requireAdmin,
-  tryLookup,
-} from '../access.ts';
+import { type AppParts, type MemberParts, type Principal, requireAdmin, tryLookup } from '../access.ts';
 
 export type DatabaseChange = 'hide' | 'show' | 'share' | 'setTimeZone';
 
@@ -28,14 +21,9 @@ export async function changeDatabase(
 }
 
 /** Opens a database's notes, to list or change them. `only` is the table limit of the channel that the admin is in. */
-export async function openNotebook(
-  parts: AdminParts,
-  principal: Principal,
-  database: Database,
-  only: string[] | null = null,
-): Promise<Notebook> {
+export async function openNotebook(parts: AppParts, principal: Principal, database: Database, only?: string[] | null) {
   await requireAdmin(parts, principal);
-  const grant = grantOf({ database: database.name, only });
+  const grant = grantOf({ database: database.name, only: only ?? null });
   return new Notebook(parts.store, database, grant, parts.limits.promptTokens);
 }
 

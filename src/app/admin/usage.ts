@@ -1,38 +1,21 @@
 import type { Cause } from '../../store/outcome.ts';
-import { type Tokens, utcDay } from '../../store/usage.ts';
+import { utcDay } from '../../store/usage.ts';
 import { type AppParts, type Principal, requireAdmin, requireOperator } from '../access.ts';
 
 /** Each model's prices, in dollars for a million tokens. */
 export type Prices = Map<string, { prompt: number; completion: number }>;
 
-export interface Use extends Tokens {
-  questions: number;
-  answered: number;
-  up: number;
-  down: number;
-  /** In dollars, for the tokens that have a price. */
-  spend: number;
-  unpricedTokens: number;
-}
-
-interface UsageReport {
-  /** The first day, in UTC. */
-  since: string;
-  total: Use;
-  /** The busiest first. Null stands for direct messages that came under no binding. */
-  channels: (Use & { channelId: string | null })[];
-  /** The most common first. */
-  failures: { cause: string; words: string; count: number }[];
-  unpricedModels: string[];
-}
+const NO_COUNTS = { questions: 0, answered: 0, up: 0, down: 0, promptTokens: 0, completionTokens: 0 };
+/** `spend` is in dollars, for the tokens that have a price. */
+const NO_USE = { ...NO_COUNTS, spend: 0, unpricedTokens: 0 };
+export type Use = typeof NO_USE;
 
 const DAY_MS = 86_400_000;
 
 /** The outcomes that count as failures. A question that was stopped, or that waits for its asker, is not one. */
-const FAILURE_WORDS: Record<
-  Exclude<Cause, 'stopped'> | 'declined' | 'refused' | 'failed' | 'cancelled' | 'undeliverable',
-  string
-> = {
+type Failure = Exclude<Cause, 'stopped'> | 'declined' | 'refused' | 'failed' | 'cancelled' | 'undeliverable';
+
+const FAILURE_WORDS: Record<Failure, string> = {
   declined: 'The model found no way to answer',
   'no-query': 'The model wrote no usable query',
   'may-not-read': 'It needed text to be read, which the sharing level forbids',
@@ -64,21 +47,19 @@ const FAILURE_WORDS: Record<
   undeliverable: 'Slack would not take the answer',
 };
 
-/** Sums up use in Slack over the last `days` days, today included. It holds counts, and nothing that anyone asked. */
-export async function usageReport(
-  parts: AppParts,
-  principal: Principal,
-  prices: Prices,
-  days: number,
-): Promise<UsageReport> {
+/**
+ * Sums up use in Slack over the last `days` UTC days, today included. It holds counts, and nothing that anyone asked.
+ * A `channelId` of null stands for direct messages that came under no binding.
+ */
+export async function usageReport(parts: AppParts, principal: Principal, prices: Prices, days: number) {
   await requireAdmin(parts, principal);
   const { counts } = parts.store;
   const since = utcDay(new Date(Math.max(Date.now() - (days - 1) * DAY_MS, 0)));
   const start = new Date(since);
-  const total = noUse();
+  const total = { ...NO_USE };
   const channels = new Map<string | null, Use>();
   function add(channelId: string | null, more: Partial<Use>) {
-    const use = channels.get(channelId) ?? noUse();
+    const use = channels.get(channelId) ?? { ...NO_USE };
     channels.set(channelId, use);
     for (const [name, count] of Object.entries(more) as [keyof Use, number][]) {
       use[name] += count;
@@ -105,55 +86,31 @@ export async function usageReport(
     const count = outcomes.reduce((sum, row) => sum + (row.outcome === cause ? row.count : 0), 0);
     return { cause, words, count };
   });
+  const byChannel = Array.from(channels, ([channelId, use]) => ({ channelId, ...use }));
   return {
     since,
     total,
-    channels: Array.from(channels, ([channelId, use]) => ({ channelId, ...use })).sort(
-      (a, b) => b.questions - a.questions,
-    ),
+    channels: byChannel.sort((a, b) => b.questions - a.questions),
     failures: failures.filter(({ count }) => count > 0).sort((a, b) => b.count - a.count),
     unpricedModels: [...unpriced].sort(),
   };
 }
 
-/** Reads the audit trail. `keptDays` is how long its entries are kept. */
-export function readAudit(
-  { store }: AppParts,
-  principal: Principal,
-  { days, keptDays, ...filter }: { days: number; keptDays: number; who?: string; database?: string },
-) {
+/** `keptDays` is how long the trail's entries are kept. */
+type AuditRequest = { days: number; keptDays: number; who?: string; database?: string };
+
+export function readAudit({ store }: AppParts, principal: Principal, { days, keptDays, ...filter }: AuditRequest) {
   requireOperator(principal);
   // Older entries are left out here, because some questions outlive `keptDays` and a worker may be late in erasing.
   const since = new Date(Math.max(Date.now() - Math.min(days, keptDays) * DAY_MS, 0));
   return { since, entries: store.audit.read({ since, ...filter }) };
 }
 
-function noUse(): Use {
-  return {
-    questions: 0,
-    answered: 0,
-    up: 0,
-    down: 0,
-    promptTokens: 0,
-    completionTokens: 0,
-    spend: 0,
-    unpricedTokens: 0,
-  };
-}
-
 const whole = (count: number) => count.toLocaleString('en-US');
 
 /** Formats the figures of a `Use` for people to read. */
-export function useWords({
-  questions,
-  answered,
-  up,
-  down,
-  promptTokens,
-  completionTokens,
-  spend,
-  unpricedTokens,
-}: Use) {
+export function useWords(use: Use) {
+  const { questions, answered, up, down, promptTokens, completionTokens, spend, unpricedTokens } = use;
   const dollars =
     spend > 0 && spend < 0.005 ? 'under $0.01' : spend.toLocaleString('en-US', { style: 'currency', currency: 'USD' });
   return {

@@ -11,6 +11,7 @@ import { isAboutAsker } from '../../knowledge/examples/own-question.ts';
 import { dependsOnDate } from '../../knowledge/examples/usable-example.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import { QueryError } from '../../sql/query-error.ts';
+import type { Table } from '../../sql/schema.ts';
 import { tokenize, unquoted } from '../../sql/tokens.ts';
 import type { Example } from '../../store/examples/examples.ts';
 import type { Checkable, Finding } from '../../store/examples/review.ts';
@@ -58,11 +59,8 @@ export async function checkExamples(store: Store, database: Database, signal?: A
  * behind a view can change while the schema does not.
  */
 function stateOf({ schema }: DatabaseView): string {
-  const tables = schema.tables.map((table) => [
-    table.schema,
-    table.name,
-    table.columns.map(({ name, type }) => [name, type]),
-  ]);
+  const columnsOf = ({ columns }: Table) => columns.map(({ name, type }) => [name, type]);
+  const tables = schema.tables.map((table) => [table.schema, table.name, columnsOf(table)]);
   return hash('sha256', JSON.stringify([new Date().toISOString().slice(0, 10), tables]), 'base64url');
 }
 
@@ -82,11 +80,7 @@ async function problemOf(view: DatabaseView, example: Checkable): Promise<string
  * those that give the same result. If the verified ones all agree, their number is 0.
  * Rejects with a `QueryError` if the database is out of reach.
  */
-async function findConflict(
-  view: DatabaseView,
-  examples: Example[],
-  signal?: AbortSignal,
-): Promise<Map<string, number>> {
+async function findConflict(view: DatabaseView, examples: Example[], signal?: AbortSignal) {
   const { dialect } = view.schema;
   const plain = examples.filter(({ sql }) => !isBlendSql(sql, dialect));
   for (const rivals of Map.groupBy(plain, (example) => meaningOf(example, plain, dialect)).values()) {
@@ -94,11 +88,10 @@ async function findConflict(
     if (agreeing.length < 2) continue;
     const verified = agreeing.filter((group) => group.some(({ level }) => level === 'verified'));
     const trusted = verified.length === 1 ? verified[0] : undefined;
-    return new Map(
-      agreeing.flatMap((group, at) => group.map(({ id }) => [id, group === trusted ? 0 : at + 1] as const)),
-    );
+    const numbered = agreeing.map((group, at) => group.map(({ id }) => [id, group === trusted ? 0 : at + 1] as const));
+    return new Map(numbered.flat());
   }
-  return new Map();
+  return new Map<string, number>();
 }
 
 /**

@@ -10,7 +10,6 @@ import type { Answered, Outcome } from '../../store/outcome.ts';
 import { sqlKey } from '../../store/pair-keys.ts';
 import type { Question } from '../../store/questions/questions.ts';
 import {
-  type AdminParts,
   type AppParts,
   isAdmin,
   isPublicChannel,
@@ -32,7 +31,7 @@ const RECENT_RECALL_MS = 7 * 24 * 3_600_000;
 const RECALLS_LOOKED_AT = 20;
 
 /** An answer that `openAnswer` has found a principal may correct, with what they may read to do so. */
-export interface OpenAnswer {
+interface OpenAnswer {
   question: Question;
   outcome: Outcome & Answered;
   principal: Principal;
@@ -42,7 +41,7 @@ export interface OpenAnswer {
 }
 
 /** What came of a correction. `right` is the outcome of its SQL, if it had any. */
-export type Corrected = { right?: Outcome & Answered } & (
+type Corrected = { right?: Outcome & Answered } & (
   | { kind: 'unconfirmed' | 'recalled' }
   /** The answer, or the member's vote on it, has changed since it was opened. */
   | { kind: 'overtaken' }
@@ -62,10 +61,10 @@ export async function listAnswers({ store }: AppParts, principal: Principal, dat
 }
 
 /**
- * Finds an answer to correct, or gives undefined if there is none. A member must be able to read its conversation, and
+ * Finds an answer to correct, or returns undefined if there is none. A member must be able to read its conversation, and
  * still get its database there, since a form can stay open long after the click that opened it.
  */
-export async function openAnswer(parts: AdminParts, principal: Principal, id: string): Promise<OpenAnswer | undefined> {
+export async function openAnswer(parts: AppParts, principal: Principal, id: string): Promise<OpenAnswer | undefined> {
   const question = await parts.store.questions.find(id);
   const [saved, outcome] = [savedGrant(question), question?.outcome];
   if (!question || !saved || outcome?.status !== 'answered') return undefined;
@@ -116,7 +115,7 @@ export async function correctAnswer(
 }
 
 /** The unmarked answers that a recall casts doubt on. Those that the admin may not read are only counted. */
-export async function relatedAnswers(parts: AdminParts, principal: Principal, questionId: string) {
+export async function relatedAnswers(parts: AppParts, principal: Principal, questionId: string) {
   await requireAdmin(parts, principal);
   const all = await parts.store.recalls.related(questionId);
   if (principal.kind === 'operator' || all.length === 0) return { readable: all, total: all.length };
@@ -143,10 +142,7 @@ export async function unfinishedRecalls(parts: AppParts, principal: Principal, l
   return found;
 }
 
-/**
- * Runs SQL that a person offers as right, through the guard and within a grant. Rejects with a
- * `UserError` that says why it cannot be taken.
- */
+/** Runs SQL that a person offers as right, within a grant. Rejects with a `UserError` if it cannot be taken. */
 export async function tryCorrection(database: Database, grant: Grant, sql: string): Promise<Outcome & Answered> {
   try {
     const view = await database.view(grant);

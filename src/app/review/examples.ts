@@ -3,20 +3,17 @@ import { findObstacle } from '../../answer/saved-query.ts';
 import { UserError } from '../../core/errors.ts';
 import type { Database } from '../../database/database.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
-import { type Grant, grantOf } from '../../database/grant.ts';
+import { type Grant, grantOf, wholeDatabase } from '../../database/grant.ts';
 import { exampleLine, readExampleLines } from '../../knowledge/examples/example-file.ts';
 import { usableExample } from '../../knowledge/examples/usable-example.ts';
-import type { Pair } from '../../store/examples/pairs.ts';
+import type { Origin, Pair } from '../../store/examples/pairs.ts';
 import type { Reviewed } from '../../store/examples/review.ts';
 import type { Store } from '../../store/store.ts';
 import {
-  type AdminParts,
   type AppParts,
-  isReadable,
   type Member,
   type MemberParts,
   memberParts,
-  operatorGrant,
   type Principal,
   RefusedError,
   readableBy,
@@ -32,15 +29,14 @@ import { tryCorrection } from './corrections.ts';
 const MAX_WAITING = 200;
 
 /** Names an example. `database` is needed only for one that is not registered, which the terminal opens by its path. */
-export interface ExampleRef {
-  id: string;
-  database?: Database;
-}
+type ExampleRef = { id: string; database?: Database };
+type Edit = { question: string; sql: string; isConfirmed: boolean };
+export type PrivateExample = { id: string; database: string; reviewStatus: string };
 
 /** All of a database's examples, checked against it as it is now. A verified one that `isOutdated` is not reused. */
 export async function listExamples({ store }: AppParts, principal: Principal, database: Database) {
   requireOperator(principal);
-  const view = await database.view(operatorGrant(database));
+  const view = await database.view(wholeDatabase(database));
   const listed: (Reviewed & { isOutdated: boolean })[] = [];
   for (const example of await store.review.all(view.name)) {
     const isReusable = example.level === 'verified' && example.status === 'active';
@@ -74,12 +70,6 @@ export async function reviewQueue(parts: MemberParts, admin: Member) {
   return { items: shown, total };
 }
 
-export interface PrivateExample {
-  id: string;
-  database: string;
-  reviewStatus: string;
-}
-
 /** The examples whose id starts with `prefix`, in any database. */
 export async function matchExamples({ store }: AppParts, principal: Principal, prefix: string): Promise<Reviewed[]> {
   requireOperator(principal);
@@ -87,7 +77,7 @@ export async function matchExamples({ store }: AppParts, principal: Principal, p
 }
 
 /** Reads an example for an admin who may judge it. Only the operator can bring back one that is retired. */
-export async function readExample(parts: AdminParts, principal: Principal, id: string): Promise<Reviewed> {
+export async function readExample(parts: AppParts, principal: Principal, id: string): Promise<Reviewed> {
   const [[example], mayRead] = await Promise.all([
     parts.store.review.find(id),
     principal.kind === 'member' && readableBy(memberParts(parts), principal.userId),
@@ -102,18 +92,14 @@ export async function readExample(parts: AdminParts, principal: Principal, id: s
  * Takes an admin's word that an example is right today, in the channels that it came from. If it no longer runs, this
  * changes nothing and returns its problem.
  */
-export async function verifyExample(
-  parts: AdminParts,
-  principal: Principal,
-  ref: ExampleRef,
-): Promise<{ problem: string | null }> {
+export async function verifyExample(parts: AppParts, principal: Principal, ref: ExampleRef) {
   const { store, databases } = parts;
   const example = await readExample(parts, principal, ref.id);
   const database = ref.database ?? databases.get(example.database);
   // The terminal checks afresh, because it may be used where no worker keeps the stored problem current.
   const problem =
     principal.kind === 'operator'
-      ? await problemOf(await database.view(operatorGrant(database)), example)
+      ? await problemOf(await database.view(wholeDatabase(database)), example)
       : example.problem;
   if (problem !== null) return { problem };
   const bases = await Promise.all((await viewsOf(store, database, example)).map((view) => view.basis()));
@@ -131,12 +117,8 @@ export async function retireExample(parts: AppParts, principal: Principal, id: s
 }
 
 /** Runs the edited example and returns its outcome. If `isConfirmed`, it then replaces the old one, as verified. */
-export async function editExample(
-  parts: AdminParts,
-  principal: Principal,
-  ref: ExampleRef,
-  { question, sql, isConfirmed }: { question: string; sql: string; isConfirmed: boolean },
-) {
+export async function editExample(parts: AppParts, principal: Principal, ref: ExampleRef, edit: Edit) {
+  const { question, sql, isConfirmed } = edit;
   const example = await readExample(parts, principal, ref.id);
   checkQuestion(question);
   const grants = await grantsOn(parts, principal, example.database);
@@ -153,7 +135,7 @@ export async function editExample(
 /** Adds verified examples from JSON Lines. Those that an admin has retired stay retired, and are returned. */
 export async function importExamples({ store }: AppParts, principal: Principal, database: Database, text: string) {
   requireOperator(principal);
-  const view = await database.view(operatorGrant(database));
+  const view = await database.view(wholeDatabase(database));
   const read = await readExampleLines(text, view);
   const { id: basisId } = await view.basis();
   const pairs = read.map((pair) => ({ ...pair, basisId }));
@@ -177,7 +159,7 @@ export async function exportExamples({ store }: AppParts, principal: Principal, 
  * may hold a value of a column that has since been hidden.
  */
 export async function splitByProblem<Example extends Pair>(database: Database, examples: Example[]) {
-  const view = await database.view(operatorGrant(database));
+  const view = await database.view(wholeDatabase(database));
   const sound: Example[] = [];
   const problems: string[] = [];
   for (const example of examples) {
@@ -196,13 +178,17 @@ export function reviewStatus({ status, problem, conflict, level }: Reviewed): st
 }
 
 /** Being an admin gives a member no data. They run SQL under the grants of the channels that they are in. */
-async function grantsOn(parts: AdminParts, principal: Principal, database: string): Promise<Grant[]> {
-  if (principal.kind === 'operator') return [operatorGrant({ name: database })];
+async function grantsOn(parts: AppParts, principal: Principal, database: string): Promise<Grant[]> {
+  if (principal.kind === 'operator') return [wholeDatabase({ name: database })];
   const open = await openBindings(memberParts(parts), principal);
   if ('refusal' in open) throw new RefusedError(open.refusal);
   const bindings = distinct(open).filter((binding) => binding.database === database);
   if (bindings.length === 0) throw new RefusedError({ kind: 'in-no-bound-channel', database });
   return bindings.map(grantOf);
+}
+
+function isReadable({ isImported, origins }: Reviewed, mayRead: (origin: Origin) => boolean): boolean {
+  return isImported || origins.some(mayRead);
 }
 
 async function problemOf(view: DatabaseView, example: Pair): Promise<string | null> {
@@ -220,7 +206,6 @@ async function isOutdated(store: Store, database: Database, example: Reviewed): 
 }
 
 async function viewsOf({ review }: Store, database: Database, example: Reviewed): Promise<DatabaseView[]> {
-  return Promise.all(
-    (await review.scopesOf(example)).map((only) => database.view(grantOf({ database: database.name, only }))),
-  );
+  const scopes = await review.scopesOf(example);
+  return Promise.all(scopes.map((only) => database.view(grantOf({ database: database.name, only }))));
 }
