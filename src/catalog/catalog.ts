@@ -1,11 +1,12 @@
 import MiniSearch from 'minisearch';
+import { remembered } from '../core/remembered.ts';
 import { subjectWords } from '../core/words.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { type Schema, type Table, tableId } from '../sql/schema.ts';
 import type { Cache } from '../store/cache.ts';
 import { type ColumnProfile, profileSurvey, type TableProfile } from './profile-table.ts';
 import { type Background, TableCache } from './table-cache.ts';
-import { indexSurvey, matchValues, type ValueIndex, type ValueMatch } from './value-index.ts';
+import { indexSurvey, matchValues, type ValueIndex } from './value-index.ts';
 
 interface LookUp {
   question: string;
@@ -16,15 +17,6 @@ interface LookUp {
   /** How many of the likeliest tables the prompt can show values for. */
   shown: number;
   background?: Background;
-}
-
-interface Found {
-  /** Every table, the most likely first. */
-  ranked: Table[];
-  profiles: Map<Table, ColumnProfile[]>;
-  values: ValueMatch[];
-  /** The tables whose values could have helped with the question, and were not read in time. */
-  unread: Table[];
 }
 
 /** How many tables are searched for the words of a question. Each may hold tens of thousands of texts. */
@@ -41,7 +33,7 @@ const BOOSTS = { name: 2, columns: 1, comments: 0.7, values: 0.7 };
 export class Catalog {
   readonly #profiles: TableCache<TableProfile>;
   readonly #indexes: TableCache<ValueIndex>;
-  readonly #rankers = new WeakMap<Schema, TableRanker>();
+  readonly #rankerFor = remembered(tableRanker, new WeakMap());
 
   constructor(cache: Cache, lowCardinality?: number) {
     this.#profiles = new TableCache(cache, profileSurvey(lowCardinality));
@@ -65,9 +57,9 @@ export class Catalog {
     return columnsOf((await this.#profiles.load(view, view.schema.tables)).found);
   }
 
-  async lookUp(view: DatabaseView, { question, notes, proven = [], shown, background }: LookUp): Promise<Found> {
-    const ranker = this.#rankers.get(view.schema) ?? new TableRanker(view.schema);
-    this.#rankers.set(view.schema, ranker);
+  /** Ranks every table, the likeliest first. `unread` has those whose values could have helped, and came too late. */
+  async lookUp(view: DatabaseView, { question, notes, proven = [], shown, background }: LookUp) {
+    const ranker = this.#rankerFor(view.schema);
     const rank = () => ranker.rank([question, ...notes].join(' '), proven);
 
     // Every table's values count in the ranking, but only the likeliest tables need values that are current.
@@ -101,70 +93,62 @@ function columnsOf(profiles: Map<Table, TableProfile>): Map<Table, ColumnProfile
 }
 
 /** Orders a schema's tables by how likely a question is to need them. */
-class TableRanker {
-  readonly #schema: Schema;
-  readonly #ids: Map<Table, number>;
-  readonly #neighbours: number[][];
-  readonly #indexedValues = new Map<Table, ColumnProfile[]>();
-  readonly #index = new MiniSearch({
-    fields: Object.keys(BOOSTS),
-    tokenize: subjectWords,
-  });
-
-  constructor(schema: Schema) {
-    this.#schema = schema;
-    this.#ids = new Map(schema.tables.map((table, id) => [table, id]));
-    this.#index.addAll(schema.tables.map((table) => this.#document(table)));
-    const byName = new Map(schema.tables.map((table, id) => [tableId(table, schema), id]));
-    this.#neighbours = schema.tables.map(() => []);
-    schema.tables.forEach((table, id) => {
-      for (const target of table.foreignKeys.flatMap((key) => byName.get(tableId(key.target, schema)) ?? [])) {
-        if (target === id) continue;
-        this.#neighbours[id]?.push(target);
-        this.#neighbours[target]?.push(id);
-      }
-    });
-  }
-
-  addValues(profiles: Map<Table, ColumnProfile[]>): void {
-    for (const [table, columns] of profiles) {
-      if (this.#indexedValues.get(table) === columns) continue;
-      this.#index.remove(this.#document(table));
-      this.#indexedValues.set(table, columns);
-      this.#index.add(this.#document(table));
+function tableRanker(schema: Schema) {
+  const { tables } = schema;
+  const byId = new Map(tables.map((table) => [tableId(table, schema), table]));
+  const neighbours = new Map<Table, Table[]>(tables.map((table) => [table, []]));
+  for (const table of tables) {
+    for (const target of table.foreignKeys.flatMap((key) => byId.get(tableId(key.target, schema)) ?? [])) {
+      if (target === table) continue;
+      neighbours.get(table)?.push(target);
+      neighbours.get(target)?.push(table);
     }
   }
 
-  /** `proven` are the tables that a similar question used. `related` has those that match at all, or join to a match. */
-  rank(question: string, proven: Table[] = []): { ranked: Table[]; related: Set<Table> } {
-    const own = this.#schema.tables.map(() => 0);
-    const hits = this.#index.search(question, { boost: BOOSTS });
-    for (const { id, score } of hits) own[id] = score;
-    for (const id of proven.flatMap((table) => this.#ids.get(table) ?? [])) {
-      own[id] = Math.max(own[id] ?? 0, NEIGHBOUR_SHARE * (hits[0]?.score ?? 1));
-    }
+  const indexedValues = new Map<Table, ColumnProfile[]>();
+  const index = new MiniSearch({ fields: Object.keys(BOOSTS), tokenize: subjectWords });
+  index.addAll(tables.map(documentOf));
 
-    let scores = own;
-    for (let hop = 0; hop < HOPS; hop += 1) {
-      const last = scores;
-      const best = (id: number) => Math.max(0, ...(this.#neighbours[id] ?? []).map((other) => last[other] ?? 0));
-      scores = own.map((score, id) => score + NEIGHBOUR_SHARE * best(id));
-    }
-    const order = this.#schema.tables.map((table, id) => ({ table, score: scores[id] ?? 0 }));
-    const related = new Set(order.filter(({ score }) => score > 0).map(({ table }) => table));
-    return { ranked: order.sort((a, b) => b.score - a.score).map(({ table }) => table), related };
-  }
-
-  #document(table: Table) {
-    const profiles = this.#indexedValues.get(table) ?? [];
+  function documentOf(table: Table) {
+    const profiles = indexedValues.get(table) ?? [];
     const values = profiles.flatMap((column) => column.values);
     const jsonPaths = profiles.flatMap((column) => column.jsonPaths.map(({ path }) => path));
     return {
-      id: this.#ids.get(table),
-      name: tableId(table, this.#schema),
+      id: table,
+      name: tableId(table, schema),
       columns: [...table.columns.map((column) => column.name), ...jsonPaths].join(' '),
       comments: [table, ...table.columns].map((part) => part.comment ?? '').join(' '),
       values: values.flatMap(({ type, text }) => (type === 'text' ? text : [])).join(' '),
     };
   }
+
+  return {
+    addValues(profiles: Map<Table, ColumnProfile[]>): void {
+      for (const [table, columns] of profiles) {
+        if (indexedValues.get(table) === columns) continue;
+        index.remove(documentOf(table));
+        indexedValues.set(table, columns);
+        index.add(documentOf(table));
+      }
+    },
+
+    /** `related` has the tables that match at all, or join to a match. */
+    rank(question: string, proven: Table[]): { ranked: Table[]; related: Set<Table> } {
+      const hits = index.search(question, { boost: BOOSTS });
+      const own = new Map<Table, number>(hits.map(({ id, score }) => [id, score]));
+      const provenScore = NEIGHBOUR_SHARE * (hits[0]?.score ?? 1);
+      for (const table of proven) own.set(table, Math.max(own.get(table) ?? 0, provenScore));
+
+      let scores = own;
+      const scoreOf = (table: Table) => scores.get(table) ?? 0;
+      const bestNeighbour = (table: Table) => Math.max(0, ...(neighbours.get(table) ?? []).map(scoreOf));
+      for (let hop = 0; hop < HOPS; hop += 1) {
+        scores = new Map(
+          tables.map((table) => [table, (own.get(table) ?? 0) + NEIGHBOUR_SHARE * bestNeighbour(table)]),
+        );
+      }
+      const related = new Set(tables.filter((table) => scoreOf(table) > 0));
+      return { ranked: tables.toSorted((a, b) => scoreOf(b) - scoreOf(a)), related };
+    },
+  };
 }

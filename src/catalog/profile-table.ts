@@ -1,12 +1,12 @@
 import { z } from 'zod';
 import type { DatabaseView } from '../database/database-view.ts';
-import { RowReader, SCAN_ROWS } from '../database/samples.ts';
 import { isProse, jsonFields, sensitiveColumns } from '../database/sensitive/columns.ts';
 import { looksLikeContactOrIdentifier, nameWords } from '../database/sensitive/names.ts';
 import { isDigest, isPersonName, isRandomText, isSensitiveIn, isSensitiveValue } from '../database/sensitive/values.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Cell } from '../sql/result.ts';
 import { type Column, holdsBytes, isKeyColumn, type Table } from '../sql/schema.ts';
+import { rowReader, SCAN_ROWS } from './row-reader.ts';
 import type { Survey } from './table-cache.ts';
 
 export type Value = NonNullable<Cell>;
@@ -33,14 +33,8 @@ export type ColumnProfile = z.infer<typeof ColumnProfile>;
 const TableProfile = z.object({ columns: z.array(ColumnProfile), isLarge: z.boolean() });
 export type TableProfile = z.infer<typeof TableProfile>;
 
-interface ListLimits {
-  /** A column with this many values or fewer has them all listed. */
-  short: number;
-  /** A column of words with this many or fewer has them listed where there is room. */
-  long: number;
-}
-
-const DEFAULT_LIMITS: ListLimits = { short: 10, long: 120 };
+/** Up to `short` values are always listed in full. Up to `long` are listed where they are words and there is room. */
+const DEFAULT_LIMITS = { short: 10, long: 120 };
 export const EXAMPLES = 3;
 /** Nobody types a longer value into a question. */
 export const MAX_TYPED_CHARS = 80;
@@ -65,7 +59,7 @@ export function profileSurvey(lowCardinality?: number): Survey<TableProfile> {
 export async function mayShowValues(view: DatabaseView, table: Table, column: Column): Promise<boolean> {
   if (view.sharing === 'schema' || view.personal.has(column)) return false;
   try {
-    const sample = await new RowReader(view, table, { timeoutMs: CHECK_TIMEOUT_MS }).sample();
+    const sample = await rowReader(view, table, undefined, CHECK_TIMEOUT_MS).sample();
     const values = distinct(sample.rows.map((row) => row[sample.columns.indexOf(column)] ?? null));
     const isKnown = values.length > 0 || column.choices !== undefined;
     return isKnown && !sensitiveColumns(sample).has(column) && !values.some((value) => isUnfit(value, column));
@@ -81,13 +75,8 @@ export function mayMatchValues(view: DatabaseView, table: Table, column: Column)
   return view.sharing !== 'schema' && !wasSecret && !looksLikeContactOrIdentifier(column.name, table.name);
 }
 
-async function profileTable(
-  view: DatabaseView,
-  table: Table,
-  limits: ListLimits,
-  signal?: AbortSignal,
-): Promise<TableProfile> {
-  const reader = new RowReader(view, table, { signal });
+async function profileTable(view: DatabaseView, table: Table, limits: typeof DEFAULT_LIMITS, signal?: AbortSignal) {
+  const reader = rowReader(view, table, signal);
   const sample = await reader.sample();
   const sensitive = sensitiveColumns(sample);
   const statistics = sample.isWhole ? undefined : await view.statistics(table);

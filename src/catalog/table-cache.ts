@@ -29,14 +29,6 @@ interface LoadOptions extends Partial<Background> {
   mayBeOld?: ReadonlySet<Table>;
 }
 
-export interface Loaded<Found> {
-  found: Map<Table, Found>;
-  /** The tables whose survey is still to come. */
-  pending: Table[];
-  /** The tables that have proved too slow to survey. */
-  tooSlow: Table[];
-}
-
 interface Entry<Found> {
   /** From the last survey that finished, if one did. A survey that was cut short leaves nothing. */
   made?: { found: Found; dataVersion: string | null; at: number };
@@ -78,10 +70,11 @@ export class TableCache<Found extends { isLarge: boolean }> {
     this.#entryShape = z.object({ made: made.optional(), failures: z.number(), triedAt: z.number() });
   }
 
-  /** Surveys those of the tables that need it, in the order given. */
-  async load(view: DatabaseView, tables: Table[], options: LoadOptions = {}): Promise<Loaded<Found>> {
-    const { mayBeOld, waitMs, onError } = options;
-    if (view.sharing === 'schema') return { found: new Map(), pending: [], tooSlow: [] };
+  /** Surveys the tables that need it, in order. Those not `found` are still `pending`, or have proved `tooSlow`. */
+  async load(view: DatabaseView, tables: Table[], options: LoadOptions = {}) {
+    const { mayBeOld, waitMs, onError, signal } = options;
+    const loaded = { found: new Map<Table, Found>(), pending: [] as Table[], tooSlow: [] as Table[] };
+    if (view.sharing === 'schema') return loaded;
     const dataVersion = await view.dataVersion();
     const freshness = (table: Table) => {
       const { entry } = this.#stateOf(view, table);
@@ -94,13 +87,12 @@ export class TableCache<Found extends { isLarge: boolean }> {
     const awaited = due.filter(isDue).flatMap((table) => {
       const isAwaited = waitMs === undefined || freshness(table) === 'outdated';
       const priority = isAwaited ? (table.kind === 'view' ? 1 : 2) : 0;
-      const surveying = this.#start(view, table, { ...options, dataVersion, priority });
-      if (onError) surveying.catch((error) => options.signal?.aborted || onError(error));
+      const surveying = this.#start(view, table, dataVersion, priority, signal);
+      if (onError) surveying.catch((error) => signal?.aborted || onError(error));
       return isAwaited ? surveying : [];
     });
     await endsWithin(Promise.all(awaited), waitMs ?? Number.POSITIVE_INFINITY);
 
-    const loaded: Loaded<Found> = { found: new Map(), pending: [], tooSlow: [] };
     for (const table of tables) {
       const { entry } = this.#stateOf(view, table);
       if (entry?.made) loaded.found.set(table, entry.made.found);
@@ -120,25 +112,19 @@ export class TableCache<Found extends { isLarge: boolean }> {
     }
   }
 
-  #start(
-    view: DatabaseView,
-    table: Table,
-    { dataVersion, priority, signal }: { dataVersion: string | null; priority: number; signal?: AbortSignal },
-  ): Promise<void> {
+  #start(view: DatabaseView, table: Table, dataVersion: string | null, priority: number, signal?: AbortSignal) {
     const state = this.#stateOf(view, table);
     const survey = async () => {
-      let entry: Entry<Found>;
       try {
         const found = await this.#survey.run(view, table, signal);
-        entry = { made: { found, dataVersion, at: Date.now() }, failures: 0, triedAt: Date.now() };
+        state.entry = { made: { found, dataVersion, at: Date.now() }, failures: 0, triedAt: Date.now() };
       } catch (error) {
         // An outage of the whole database does not count as a failure of this table.
         if (!(error instanceof QueryError) || error.isTemporary) throw error;
         const { made, failures = 0 } = state.entry ?? {};
-        entry = { made, failures: failures + 1, triedAt: Date.now() };
+        state.entry = { made, failures: failures + 1, triedAt: Date.now() };
       }
-      state.entry = entry;
-      await this.#cache.set(view.name, this.#survey.kind, new Map([[state.key, entry]]));
+      await this.#cache.set(view.name, this.#survey.kind, new Map([[state.key, state.entry]]));
     };
     state.running ??= this.#queue.add(survey, { priority }).finally(() => {
       state.running = undefined;

@@ -1,12 +1,13 @@
 import { distance } from 'fastest-levenshtein';
 import { z } from 'zod';
+import { remembered } from '../core/remembered.ts';
 import { fold } from '../core/text.ts';
 import { isQuestionWord, searchWords, UNSPACED } from '../core/words.ts';
-import { RowReader } from '../database/samples.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Cell } from '../sql/result.ts';
 import type { Table } from '../sql/schema.ts';
 import { isUnfit, MAX_TYPED_CHARS, type TableProfile } from './profile-table.ts';
+import { rowReader } from './row-reader.ts';
 import type { Survey, TableCache } from './table-cache.ts';
 
 const ValueIndex = z.object({
@@ -31,7 +32,7 @@ export function indexSurvey(profiles: TableCache<TableProfile>): Survey<ValueInd
     async run(view, table, signal) {
       const profile = (await profiles.load(view, [table], { signal })).found.get(table);
       if (!profile) throw new QueryError('timeout', `The values of ${table.name} could not be read in time.`);
-      const reader = new RowReader(view, table, { signal });
+      const reader = rowReader(view, table, signal);
       const searched = profile.columns.filter(({ isSearched }) => isSearched);
       // One read serves every column of a small table. That matters for a view, which is computed anew for each read.
       const sample = searched.filter(({ list }) => list === 'examples').length > 1 ? await reader.sample() : undefined;
@@ -62,14 +63,10 @@ export interface ValueMatch {
   text: string;
 }
 
-type Index = Map<string, { column: string; text: string; isPersonal: boolean }[]>;
-const indexes = new WeakMap<ValueIndex, Index>();
-
 /** The stored values that a question names, in spite of case, accents, padding or a typo. The surest come first. */
 export function matchValues(question: string, tables: Map<Table, ValueIndex>): ValueMatch[] {
-  const names = new Set(
-    [...tables.keys()].flatMap((table) => [table, ...table.columns]).flatMap(({ name }) => searchWords(name)),
-  );
+  const parts = [...tables.keys()].flatMap((table) => [table, ...table.columns]);
+  const names = new Set(parts.flatMap(({ name }) => searchWords(name)));
   // "How many singers" is about a table, even where some cell says "Singer".
   const isTelling = (phrase: string) =>
     /\p{L}/u.test(phrase) && !searchWords(phrase).every((word) => isQuestionWord(word) || names.has(word));
@@ -135,14 +132,10 @@ function phrasesOf(question: string): string[] {
   return [...new Set([...runs(words, MAX_PHRASE_WORDS, ' '), ...unspaced])].filter((phrase) => phrase.length > 1);
 }
 
-function indexOf(stored: ValueIndex): Index {
-  let index = indexes.get(stored);
-  if (!index) {
-    const all = stored.columns.flatMap(({ name, texts, isPersonal }) =>
-      texts.map((text) => ({ column: name, text, isPersonal })),
-    );
-    index = Map.groupBy(all, ({ text }) => wordsOf(text).join(' '));
-    indexes.set(stored, index);
-  }
-  return index;
-}
+/** A table's texts, by their words. */
+const indexOf = remembered(({ columns }: ValueIndex) => {
+  const all = columns.flatMap(({ name, texts, isPersonal }) =>
+    texts.map((text) => ({ column: name, text, isPersonal })),
+  );
+  return Map.groupBy(all, ({ text }) => wordsOf(text).join(' '));
+}, new WeakMap());

@@ -9,14 +9,11 @@ export class UserError extends Error {
  */
 export function loggableError(error: unknown): { name: string; message: string; code?: string; frames?: string[] } {
   if (!(error instanceof Error)) return { name: typeof error, message: 'A value that is not an error was thrown' };
-  const stack = error.stack ?? '';
+  const stack = (error.stack ?? '').replace(error.message, '');
   return {
     name: error.name,
     message: error.message,
     code: 'code' in error ? String(error.code) : undefined,
-    frames: stack
-      .replace(error.message, '')
-      .match(/(?<=^ {4}at ).+/gm)
-      ?.slice(0, 5),
+    frames: stack.match(/(?<=^ {4}at ).+/gm)?.slice(0, 5),
   };
 }

@@ -1,4 +1,5 @@
 import { UserError } from './errors.ts';
+import { remembered } from './remembered.ts';
 
 /** The default for both of a database's zones. */
 export const UTC = 'UTC';
@@ -16,15 +17,8 @@ export function dateIn(timeZone: string, moment: Date): string {
   return dateFormatIn(timeZone).format(moment);
 }
 
-// Making a format takes some fifty times as long as using it.
-const formats = new Map<string, Intl.DateTimeFormat>();
-
-/** Throws a `RangeError` if there is no such zone. */
-function dateFormatIn(timeZone: string): Intl.DateTimeFormat {
-  const format = formats.get(timeZone) ?? new Intl.DateTimeFormat('sv-SE', { timeZone });
-  formats.set(timeZone, format);
-  return format;
-}
+/** Throws a `RangeError` if there is no such zone. Making a format takes some fifty times as long as using it. */
+const dateFormatIn = remembered((timeZone: string) => new Intl.DateTimeFormat('sv-SE', { timeZone }));
 
 /** Whether a text names a zone by its place, or is UTC. Abbreviations do not count, since Intl takes BST for Dhaka. */
 export function isZoneName(name: string): boolean {

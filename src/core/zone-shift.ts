@@ -1,4 +1,5 @@
 import { Temporal } from 'temporal-polyfill';
+import { remembered } from './remembered.ts';
 
 /** Times outside these years are not moved. They are markers such as `9999-12-31`, or older than time zones. */
 export const FIRST_YEAR = 1900;
@@ -78,18 +79,6 @@ export function convertTimestamp(text: string, from: string, to: string): string
 // SQLite calls `convertTimestamp` for every row, and `Date` would take most of the time, so each day is cached.
 const midnightOf = remembered((day: string) => Date.parse(day) / 1000);
 const dayAt = remembered((days: number) => new Date(days * DAY_SECONDS * 1000).toISOString().slice(0, 10));
-
-function remembered<Key, Value>(make: (key: Key) => Value): (key: Key) => Value {
-  const known = new Map<Key, Value>();
-  return (key) => {
-    let value = known.get(key);
-    if (value === undefined) {
-      value = make(key);
-      known.set(key, value);
-    }
-    return value;
-  };
-}
 
 /** A zone's offsets, as the steps from UTC to it. Listing them takes about 100 ms. */
 const offsetsOf = remembered((zone: string) => {

@@ -1,44 +1,14 @@
 import { UserError } from '../core/errors.ts';
 import { readTimeZone, UTC, type Zones } from '../core/time.ts';
-import type { Engine, LoginRights } from '../engines/engine.ts';
+import type { LoginRights } from '../engines/engine.ts';
 import { QueryError } from '../sql/query-error.ts';
 import { describeBrokenView, type Schema, tableId } from '../sql/schema.ts';
-import type { Store } from '../store/store.ts';
 import type { SharingLevel } from '../store/tables.ts';
-import type { Aliases } from './aliases.ts';
+import type { Connection } from './connection.ts';
 import { type Grant, matchesPattern, wholeDatabase } from './grant.ts';
 import type { Hiding } from './hiding/hiding.ts';
 
-interface AdminParts {
-  name: string;
-  store: Store;
-  aliases: Aliases;
-  hiding: Hiding;
-  /** The other registered databases, which may hold the same data. */
-  others(): DatabaseAdmin[];
-  engine(): Promise<Engine>;
-  readSchema(): Promise<Schema>;
-  takeBaselines(): Promise<void>;
-}
-
-interface DatabaseSettings extends Zones {
-  sharing: SharingLevel;
-}
-
-export interface Overview extends DatabaseSettings {
-  tables: string[];
-  hidden: string[];
-  /**
-   * The tables that match the grant only because they were renamed, and wait for an admin to bind the channel again.
-   */
-  withheld: string[];
-  /** What answers will say of the tables that they read, such as that the login sees only some of their rows. */
-  caveats: string[];
-  /** A sentence for each view that the engine cannot run. */
-  brokenViews: string[];
-  /** A sentence for each file that could not be read. */
-  unreadable: string[];
-}
+export type Overview = Awaited<ReturnType<DatabaseAdmin['overview']>>;
 
 /** From the strictest to the most open. */
 const LEVELS: SharingLevel[] = ['schema', 'samples', 'rows'];
@@ -54,14 +24,21 @@ const SHARING_LEVELS: Record<SharingLevel, string> = {
  * resolve to a reply for the admin. Nothing here returns rows, but it may name what is hidden.
  */
 export class DatabaseAdmin {
-  readonly #parts: AdminParts;
-  readonly #name: string;
+  readonly #connection: Connection;
   readonly #hiding: Hiding;
+  readonly #others: () => DatabaseAdmin[];
+  readonly #takeBaselines: () => Promise<void>;
 
-  constructor(parts: AdminParts) {
-    this.#parts = parts;
-    this.#name = parts.name;
-    this.#hiding = parts.hiding;
+  constructor(
+    connection: Connection,
+    hiding: Hiding,
+    others: () => DatabaseAdmin[],
+    takeBaselines: () => Promise<void>,
+  ) {
+    this.#connection = connection;
+    this.#hiding = hiding;
+    this.#others = others;
+    this.#takeBaselines = takeBaselines;
   }
 
   async hide(target: string): Promise<string> {
@@ -75,17 +52,17 @@ export class DatabaseAdmin {
   }
 
   async share(typed: string): Promise<string> {
-    const { store } = this.#parts;
+    const { store, name } = this.#connection;
     const level = LEVELS.find((one) => one === typed.trim().toLowerCase());
     if (!level) {
-      const levels = Object.entries(SHARING_LEVELS).map(([name, meaning]) => `${name}: ${meaning}`);
+      const levels = LEVELS.map((one) => `${one}: ${SHARING_LEVELS[one]}`);
       throw new UserError(`Choose what the model may see.\n${levels.join('\n')}`);
     }
     const otherNames = await this.otherNames();
-    await store.options.set(this.#name, { sharing: level });
-    for (const name of otherNames) {
-      const { sharing = DEFAULT_LEVEL } = await store.options.get(name);
-      if (LEVELS.indexOf(level) < LEVELS.indexOf(sharing)) await store.options.set(name, { sharing: level });
+    await store.options.set(name, { sharing: level });
+    for (const other of otherNames) {
+      const { sharing = DEFAULT_LEVEL } = await store.options.get(other);
+      if (LEVELS.indexOf(level) < LEVELS.indexOf(sharing)) await store.options.set(other, { sharing: level });
     }
     if (level === 'schema') {
       await this.#checkIfReadable();
@@ -95,17 +72,16 @@ export class DatabaseAdmin {
   }
 
   async setTimeZone(typed: string): Promise<string> {
-    await this.#parts.aliases.adopt();
-    await this.#parts.store.options.set(this.#name, readZones(typed));
-    return describeZones(await settingsOf(this.#parts.store, this.#name));
+    const { store, name, aliases } = this.#connection;
+    await aliases.adopt();
+    await store.options.set(name, readZones(typed));
+    return describeZones(await settingsOf(this.#connection));
   }
 
   /** Refuses a pattern that matches no visible table, since it is probably a typing mistake. */
   async checkPatterns(patterns: string[]): Promise<void> {
-    const { schema } = await this.#hiding.apply(await this.fullSchema(), wholeDatabase(this.#parts));
-    const unmatched = patterns.find(
-      (pattern) => !schema.tables.some((table) => matchesPattern(pattern, table, schema)),
-    );
+    const { schema } = await this.#hiding.apply(await this.fullSchema(), wholeDatabase(this.#connection));
+    const unmatched = patterns.find((one) => !schema.tables.some((table) => matchesPattern(one, table, schema)));
     if (unmatched === undefined) return;
     const some = schema.tables.slice(0, 10).map((table) => tableId(table, schema));
     throw new UserError(`No visible table matches ${unmatched}, so nothing was changed. Tables: ${some.join(', ')}.`);
@@ -119,39 +95,41 @@ export class DatabaseAdmin {
 
   /** False only if it is certain that none of the patterns matches a table. */
   async mayMatch(patterns: string[]): Promise<boolean> {
-    const full = await unlessUnreadable(this.#parts.readSchema());
+    const full = await unlessUnreadable(this.#connection.readSchema());
     return !full || full.tables.some((table) => patterns.some((pattern) => matchesPattern(pattern, table, full)));
   }
 
   /** The other names under which this database is or was registered. */
   async otherNames(): Promise<string[]> {
-    await this.#parts.aliases.adopt();
-    return this.#parts.aliases.list();
+    await this.#connection.aliases.adopt();
+    return this.#connection.aliases.list();
   }
 
-  async overview(grant: Grant): Promise<Overview> {
+  async overview(grant: Grant) {
     const full = await this.fullSchema();
     const { schema, withheld } = await this.#hiding.apply(full, grant);
     return {
       tables: schema.tables.map((table) => tableId(table, schema)),
       hidden: await this.#hiding.list(full),
+      /** The tables that match the grant only because they were renamed, until an admin binds the channel again. */
       withheld: withheld.map((table) => tableId(table, full)),
+      /** What answers will say of the tables that they read, such as that the login sees only some of their rows. */
       caveats: schema.tables.flatMap(({ caveat }) => caveat ?? []),
       brokenViews: (full.brokenViews ?? []).map(describeBrokenView),
       unreadable: (full.unreadable ?? []).map(({ name, reason }) => `${name}: ${reason}`),
-      ...(await settingsOf(this.#parts.store, this.#name)),
+      ...(await settingsOf(this.#connection)),
     };
   }
 
   async rights(): Promise<LoginRights | undefined> {
-    return (await this.#parts.engine()).rights?.();
+    return (await this.#connection.engine()).rights?.();
   }
 
   /** The whole schema, with what is hidden and without notes. It must never reach a prompt. */
   async fullSchema(): Promise<Schema> {
     try {
-      await this.#parts.takeBaselines();
-      return await this.#parts.readSchema();
+      await this.#takeBaselines();
+      return await this.#connection.readSchema();
     } catch (error) {
       throw error instanceof QueryError ? new UserError(error.message) : error;
     }
@@ -159,24 +137,24 @@ export class DatabaseAdmin {
 
   /** Makes each database that has similar tables check whether it holds the data that was just protected here. */
   async #protectCopies(): Promise<void> {
-    const { store, others } = this.#parts;
-    const shapes = async (name: string) =>
-      ((await store.visibility.knownTables(name)) ?? []).map(({ columns }) => JSON.stringify(columns));
-    const own = new Set(await shapes(this.#name));
-    for (const other of others()) {
-      if ((await shapes(other.#name)).some((shape) => own.has(shape))) await other.#checkIfReadable();
+    const { store, name } = this.#connection;
+    const shapes = async (database: string) =>
+      ((await store.visibility.knownTables(database)) ?? []).map(({ columns }) => JSON.stringify(columns));
+    const own = new Set(await shapes(name));
+    for (const other of this.#others()) {
+      if ((await shapes(other.#connection.name)).some((shape) => own.has(shape))) await other.#checkIfReadable();
     }
   }
 
   /** A database that cannot be read now is checked when it is next opened. */
   async #checkIfReadable(): Promise<void> {
-    await unlessUnreadable(this.#parts.readSchema().then((full) => this.#hiding.checkAgain(full)));
+    await unlessUnreadable(this.#connection.readSchema().then((full) => this.#hiding.checkAgain(full)));
   }
 }
 
 /** A database's sharing level and time zones, with the defaults where no admin has chosen. */
-export async function settingsOf(store: Store, database: string): Promise<DatabaseSettings> {
-  const { sharing = DEFAULT_LEVEL, timeZone = UTC, storedIn = UTC } = await store.options.get(database);
+export async function settingsOf({ store, name }: Connection) {
+  const { sharing = DEFAULT_LEVEL, timeZone = UTC, storedIn = UTC } = await store.options.get(name);
   return { sharing, timeZone, storedIn };
 }
 

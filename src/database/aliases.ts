@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import { existsSync, realpathSync } from 'node:fs';
 import { isIPv6 } from 'node:net';
 import { homedir } from 'node:os';
@@ -31,115 +32,93 @@ const ADDRESS_OPTIONS = ['host', 'port', 'dbname', 'socketpath', 'socket', 'unix
  * its place as its name. A rule that hides data under one name holds under all of them. A rule that shows data holds
  * only under the name for which it was made.
  */
-export class Aliases {
-  readonly #store: Store;
-  readonly #name: string;
-  readonly #place: string;
-  readonly #registered: Map<string, string>;
-  readonly #formerPlace: string;
-  #adopted?: Promise<void>;
-
-  /**
-   * `registered` gives the place of each registered name. `formerPlace` is the name under which earlier versions kept
-   * this database's rules. Other databases may have shared it, so only rules that hide are copied from there.
-   */
-  constructor(store: Store, name: string, place: string, registered: Map<string, string>, formerPlace: string) {
-    this.#store = store;
-    this.#name = name;
-    this.#place = place;
-    this.#registered = registered;
-    this.#formerPlace = formerPlace;
-  }
+export function aliasesOf(store: Store, name: string, location: string, registered: Map<string, string>) {
+  const { visibility, options, notes, examples, bases } = store;
+  const place = placeOf(location);
+  const registeredPlaces = Array.from(registered, ([other, where]) => [other, placeOf(where)] as const);
+  // Earlier versions kept the rules under this name. Other databases may have shared it, so only hiding is copied.
+  const formerPlace = hashedName(address(location));
+  const isRegistered = (other: string) => registered.has(other);
+  let adopted: Promise<void> | undefined;
 
   /** The other names of the database, whether or not they are still registered. */
-  async list(): Promise<string[]> {
-    const places = new Map(Array.from(await this.#store.visibility.places(), ([name, [place]]) => [name, place]));
-    const names = [...new Map([...places, ...this.#registered])].filter(([, place]) => place === this.#place);
-    return names.map(([name]) => name).filter((name) => name !== this.#name);
-  }
-
-  isRegistered(name: string): boolean {
-    return this.#registered.has(name);
+  async function list(): Promise<string[]> {
+    const stored = Array.from(await visibility.places(), ([other, [latest]]) => [other, latest] as const);
+    const places = new Map([...stored, ...registeredPlaces]);
+    return [...places.keys()].filter((other) => other !== name && places.get(other) === place);
   }
 
   /**
    * Copies what was decided about this database under its other names, and records where this name now leads. It does
    * so once in a process, and needs no connection to the database.
    */
-  adopt(): Promise<void> {
-    this.#adopted ??= actAs(ASKROWS, () => this.#adopt()).catch((error) => {
-      this.#adopted = undefined;
+  function adopt(): Promise<void> {
+    adopted ??= actAs(ASKROWS, adoptAll).catch((error) => {
+      adopted = undefined;
       throw error;
     });
-    return this.#adopted;
+    return adopted;
   }
 
-  async #adopt(): Promise<void> {
-    const { visibility } = this.#store;
+  async function adoptAll(): Promise<void> {
     const places = await visibility.places();
-    const own = places.get(this.#name) ?? [];
-    const hasArrived = own[0] !== this.#place;
-    const wereHere = hasArrived ? [...places].filter(([, all]) => all.includes(this.#place)).map(([name]) => name) : [];
-    const aliases = await this.list();
-    const isNew = !places.has(this.#name);
+    const own = places.get(name) ?? [];
+    const hasArrived = own[0] !== place;
+    const wereHere = hasArrived ? [...places].filter(([, all]) => all.includes(place)).map(([other]) => other) : [];
+    const aliases = await list();
+    const isNew = !places.has(name);
+    // If this name led to another database before, what an admin showed there does not apply here.
+    const overrides = hasArrived && own.length > 0;
 
-    for (const other of new Set([...aliases, ...wereHere, this.#place, ...(isNew ? [this.#formerPlace] : [])])) {
-      if (other === this.#name) continue;
-      // If this name led to another database before, what an admin showed there does not apply here.
-      await this.#adoptProtection(other, { overrides: hasArrived && own.length > 0, isNew });
+    for (const other of new Set([...aliases, ...wereHere, place, ...(isNew ? [formerPlace] : [])])) {
+      if (other !== name) await adoptProtection(other, isNew, overrides);
     }
-    const formerNames =
-      isNew && this.isRegistered(this.#name) ? aliases.filter((name) => !this.isRegistered(name)) : [];
-    for (const other of [...formerNames, this.#place]) if (other !== this.#name) await this.#adoptChoices(other, isNew);
-    if (hasArrived) await visibility.setPlaces(this.#name, [...new Set([this.#place, ...own])]);
+    const formerNames = isNew && isRegistered(name) ? aliases.filter((other) => !isRegistered(other)) : [];
+    for (const other of [...formerNames, place]) if (other !== name) await adoptChoices(other, isNew);
+    if (hasArrived) await visibility.setPlaces(name, [...new Set([place, ...own])]);
   }
 
-  async #adoptProtection(from: string, { overrides, isNew }: { overrides: boolean; isNew: boolean }): Promise<void> {
-    const { visibility, options } = this.#store;
-    const inForce = (await visibility.list(this.#name)).filter(({ visible }) => !(visible && overrides));
+  async function adoptProtection(from: string, isNew: boolean, overrides: boolean): Promise<void> {
+    const inForce = (await visibility.list(name)).filter(({ visible }) => !(visible && overrides));
     const missing = rulesBeyond(await visibility.list(from), inForce).filter(({ visible }) => !visible);
     // The list of tables that was recorded under the other name reveals what has been renamed since.
-    const known = (await visibility.knownTables(this.#name)) ?? (await visibility.knownTables(from));
-    if (missing.length > 0 || (isNew && known)) await visibility.set(this.#name, missing, known);
+    const known = (await visibility.knownTables(name)) ?? (await visibility.knownTables(from));
+    if (missing.length > 0 || (isNew && known)) await visibility.set(name, missing, known);
 
-    const { sharing } = await options.get(this.#name);
+    const { sharing } = await options.get(name);
     const mayLower = sharing === undefined || (overrides && sharing !== 'schema');
-    if (mayLower && (await options.get(from)).sharing === 'schema')
-      await options.set(this.#name, { sharing: 'schema' });
+    if (mayLower && (await options.get(from)).sharing === 'schema') await options.set(name, { sharing: 'schema' });
   }
 
-  /**
-   * Copies the remaining rules, options and notes from the path or a former name, where this name has none of its own.
-   */
-  async #adoptChoices(from: string, isNew: boolean): Promise<void> {
-    const { visibility, options, notes } = this.#store;
-    const to = this.#name;
-    const missing = rulesBeyond(await visibility.list(from), await visibility.list(to));
-    if (missing.length > 0) await visibility.set(to, missing);
+  /** Copies the other rules, options and notes from the path or a former name, where this name has none of its own. */
+  async function adoptChoices(from: string, isNew: boolean): Promise<void> {
+    const missing = rulesBeyond(await visibility.list(from), await visibility.list(name));
+    if (missing.length > 0) await visibility.set(name, missing);
 
-    const [chosen, ownChoices] = [await options.get(from), await options.get(to)];
-    if (Object.keys(chosen).some((name) => !(name in ownChoices))) await options.set(to, { ...chosen, ...ownChoices });
-    if (!(await notes.revision(to))) {
+    const [chosen, ownChoices] = [await options.get(from), await options.get(name)];
+    if (Object.keys(chosen).some((key) => !(key in ownChoices))) await options.set(name, { ...chosen, ...ownChoices });
+    if (!(await notes.revision(name))) {
       const { admin = [], dbt } = Object.groupBy(await notes.list(from), ({ source }) => source);
-      for (const note of admin) await notes.add(to, contentOf(note));
-      if (dbt) await notes.replaceImported(to, dbt.map(contentOf));
+      for (const note of admin) await notes.add(name, contentOf(note));
+      if (dbt) await notes.replaceImported(name, dbt.map(contentOf));
     }
     // A registered name's examples may come from private conversations, which an import would make public.
-    if (isNew && from === this.#place) await this.#adoptExamples(from);
+    if (isNew && from === place) await adoptExamples(from);
   }
 
   /** Copies the examples. Each stays verified on the bases that it was verified on. */
-  async #adoptExamples(from: string): Promise<void> {
-    const { examples, bases } = this.#store;
+  async function adoptExamples(from: string): Promise<void> {
     const pairs: Pair[] = [];
     for (const example of await examples.list(from)) {
       const basisIds = await examples.verifiedOn(from, example);
       pairs.push(example, ...basisIds.map((basisId) => ({ ...example, basisId })));
     }
     if (pairs.length === 0) return;
-    await bases.handOverEmpty(from, this.#name);
-    await examples.import(this.#name, pairs);
+    await bases.handOverEmpty(from, name);
+    await examples.import(name, pairs);
   }
+
+  return { list, isRegistered, adopt };
 }
 
 /** Those of `rules` whose table or column has no rule in `own`. */
@@ -151,6 +130,15 @@ export function rulesBeyond(rules: VisibilityRule[], own: VisibilityRule[]): Vis
 
 function contentOf({ id: _id, source: _source, ...content }: Note): NoteContent {
   return content;
+}
+
+export function placeOf(location: string): string {
+  return hashedName(identity(location));
+}
+
+/** A location is hashed because the store must keep no paths or URLs. */
+function hashedName(text: string): string {
+  return `db-${hash('sha256', text).slice(0, 16)}`;
 }
 
 /** A URL as it is, or a path that no longer depends on the working folder. */
@@ -166,7 +154,7 @@ export function identity(location: string): string {
 }
 
 /** A file's real path, or a URL's engine, host, port and path. Several databases may share one. */
-export function address(location: string): string {
+function address(location: string): string {
   const path = absolute(location);
   if (!isUrl(location)) return existsSync(path) ? realpathSync(path) : path;
   const url = parseServerUrl(location);
@@ -183,7 +171,5 @@ function detailsBeyondAddress({ scheme, host, user, database, options }: ServerU
     details.set('dbname', user);
   const tenantInUser = SHARED_HOSTS.find(([pattern]) => pattern.test(host))?.[1];
   details.set('tenant', TENANT_OPTION.exec(options.get('options') ?? '')?.[0] ?? tenantInUser?.exec(user)?.[0]);
-  return new URLSearchParams(
-    [...details].flatMap(([name, value]): [string, string][] => (value ? [[name, value]] : [])),
-  );
+  return new URLSearchParams([...details].filter((detail): detail is [string, string] => Boolean(detail[1])));
 }

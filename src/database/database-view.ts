@@ -1,20 +1,23 @@
 import { UTC, type Zones } from '../core/time.ts';
-import type { Engine, EngineQuery, QueryLimits, TableStatistics } from '../engines/engine.ts';
+import type { EngineQuery, QueryLimits, TableStatistics } from '../engines/engine.ts';
 import { parseQuery, statementTokens } from '../sql/parse.ts';
 import { isMendable, QueryError } from '../sql/query-error.ts';
 import { type ColumnsByTable, columnsShown } from '../sql/references.ts';
 import type { QueryResult } from '../sql/result.ts';
 import type { Column, Schema, Table } from '../sql/schema.ts';
 import type { SharingLevel } from '../store/tables.ts';
-import type { SavedBasis } from './basis.ts';
+import { settingsOf } from './admin.ts';
+import { type SavedBasis, saveBasis } from './basis.ts';
+import type { Connection } from './connection.ts';
 import type { Grant } from './grant.ts';
 import { confine, type GuardedQuery, guardQuery } from './guard/guard-query.ts';
-import type { VisibleSchema } from './hiding/visible-schema.ts';
-import type { QuerySlots } from './query-slots.ts';
+import type { Hiding } from './hiding/hiding.ts';
+import { RuleSet } from './hiding/rules.ts';
+import { overlayNotes } from './overlay-notes.ts';
 import { applyZones } from './zones/apply-zones.ts';
-import { TimeColumns } from './zones/time-columns.ts';
+import { timeColumns } from './zones/time-columns.ts';
 
-export type RunOptions = Omit<EngineQuery, 'sql' | 'limits' | 'timeZone'> & {
+type RunOptions = Omit<EngineQuery, 'sql' | 'limits' | 'timeZone'> & {
   limits?: Partial<QueryLimits>;
   maxCharacters?: number;
 };
@@ -39,39 +42,36 @@ export interface DatabaseView extends Zones {
   run(sql: string, options?: RunOptions): Promise<QueryResult>;
   /** The columns that a query may have shown. Those that were already hidden when it ran are not among them. */
   columnsShown(sql: string): ColumnsByTable;
-  /**
-   * Waits for one query slot, in which `work` runs all its queries. Work that has a deadline should start it inside, so
-   * that the wait does not count.
-   */
+  /** Runs all the queries of `work` in one slot. Start any deadline inside it, so that the wait does not count. */
   inSlot<T>(work: (view: DatabaseView) => Promise<T>, signal?: AbortSignal): Promise<T>;
   /** Puts a query that a model or a person wrote in the audit trail. */
   record(sql: string): Promise<void>;
 }
 
-interface ViewParts extends Zones {
-  grant: Grant;
-  engine: Engine;
-  sharing: SharingLevel;
-  limits: QueryLimits;
-  slots: QuerySlots;
-  record: DatabaseView['record'];
-  basisOf(schema: Schema): Promise<SavedBasis>;
-  readVisible(): Promise<VisibleSchema>;
-}
-
 /** A column may be hidden or renamed while the model writes, so a query rereads what is visible after this long. */
 const RECHECK_MS = 200;
 
-export async function openView(parts: ViewParts): Promise<DatabaseView> {
-  const { grant, engine, sharing, timeZone, storedIn, limits, slots, record, basisOf, readVisible } = parts;
-  let visible = await readVisible();
+export async function openView(connection: Connection, hiding: Hiding, grant: Grant): Promise<DatabaseView> {
+  const { name, store, limits, slots } = connection;
+  const engine = await connection.engine();
+  const first = await readSchemaForAsker(connection, grant);
+  // This lowers the sharing level if the same data has a stricter one under another name, so it comes first.
+  await hiding.followChanges(first);
+  const { sharing, timeZone, storedIn } = await settingsOf(connection);
+  const notesRevision = await store.notes.revision(name);
+  const visibleIn = (full: Schema) =>
+    hiding.apply(full, grant, {
+      key: `${notesRevision} ${sharing}`,
+      lay: async (plain) => overlayNotes(full, await store.notes.list(name), plain, sharing),
+    });
+  let visible = await visibleIn(first);
   let readAt = performance.now();
   const ranOn = new Map<string, Set<Schema>>();
   const isAllUtc = timeZone === UTC && storedIn === UTC;
 
   async function run(sql: string, { limits: own, maxCharacters, ...options }: RunOptions = {}): Promise<QueryResult> {
     if (performance.now() - readAt > RECHECK_MS) {
-      visible = await readVisible();
+      visible = await visibleIn(await readSchemaForAsker(connection, grant));
       readAt = performance.now();
     }
     const guarded = guardQuery(sql, visible, maxCharacters);
@@ -94,7 +94,7 @@ export async function openView(parts: ViewParts): Promise<DatabaseView> {
     const seen = visible;
     const { dialect } = seen.schema;
     const zones = { timeZone, storedIn };
-    const zoned = await applyZones(sql, seen.schema, zones, new TimeColumns(engine, seen, zones, query));
+    const zoned = await applyZones(sql, seen.schema, zones, timeColumns(engine, seen, zones, query));
     let result: QueryResult;
     if (zoned.sql === sql) result = await send(guarded, query);
     else {
@@ -116,7 +116,7 @@ export async function openView(parts: ViewParts): Promise<DatabaseView> {
   }
 
   const withSlot: DatabaseView = {
-    name: grant.database,
+    name,
     grant,
     schema: visible.schema,
     sharing,
@@ -124,18 +124,17 @@ export async function openView(parts: ViewParts): Promise<DatabaseView> {
     storedIn,
     hiddenNameIn: visible.hiddenNameIn,
     personal: visible.personal,
-    basis: () => basisOf(withSlot.schema),
+    basis: () => saveBasis(store, withSlot, notesRevision),
     dataVersion: () => engine.dataVersion(),
     async statistics(table) {
       const statistics = await engine.statistics?.(table);
       // The engine's statistics hold times as they are stored, so they are left out where times get converted.
       const isShown = ({ type }: Column) => isAllUtc || !visible.schema.dialect.time.columnKind(type);
-      const shown = [...(statistics?.commonValues ?? [])].filter(([name]) =>
-        table.columns.some((column) => column.name === name && isShown(column)),
-      );
+      const shownNames = table.columns.filter(isShown).map((column) => column.name);
+      const shown = [...(statistics?.commonValues ?? [])].filter(([column]) => shownNames.includes(column));
       return statistics && { ...statistics, commonValues: new Map(shown) };
     },
-    record,
+    record: (sql) => store.audit.add({ action: 'query', database: name, detail: sql }),
     run,
     columnsShown: (sql) => [...(ranOn.get(sql) ?? [withSlot.schema])].flatMap((schema) => columnsShown(sql, schema)),
     inSlot: (work) => work(withSlot),
@@ -146,4 +145,15 @@ export async function openView(parts: ViewParts): Promise<DatabaseView> {
       options?.dryRun ? slots.prepare(() => run(sql, options)) : slots.use(() => run(sql, options), options?.signal),
     inSlot: (work, signal) => slots.use(() => work(withSlot), signal),
   };
+}
+
+/** When no data file can be read, the error names each file and its fault, unless the asker may not know of them. */
+async function readSchemaForAsker({ name, store, readSchema }: Connection, grant: Grant): Promise<Schema> {
+  try {
+    return await readSchema();
+  } catch (error) {
+    if (!(error instanceof QueryError) || error.message === error.withoutValues) throw error;
+    const rules = new RuleSet(await store.visibility.list(name));
+    throw grant.isLimited || rules.mayBeNamedIn(error.message) ? error.reworded(() => error.withoutValues) : error;
+  }
 }

@@ -1,33 +1,16 @@
-import { hash } from 'node:crypto';
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
 import { UserError } from '../core/errors.ts';
-import type { QueryLimits } from '../engines/engine.ts';
-import { isUrl, openEngine } from '../engines/registry.ts';
-import { QueryError } from '../sql/query-error.ts';
-import type { Store } from '../store/store.ts';
-import { Aliases, absolute, address, identity } from './aliases.ts';
+import { isUrl } from '../engines/registry.ts';
+import { identity, placeOf } from './aliases.ts';
+import { type ConnectionOptions, createConnection } from './connection.ts';
 import { Database } from './database.ts';
-
-interface DatabasesOptions {
-  /** Each registered database's name, and where it is. */
-  locations: Map<string, string>;
-  store: Store;
-  dataDir: string;
-  limits: QueryLimits;
-  queriesAtOnce: number;
-  memoryMb: number;
-}
-
-// A query waits for a slot at least this long, which is longer than a dead worker's lease on one lasts.
-const LEAST_WAIT_MS = 20_000;
 
 /** The databases that the operator registered, each opened when it is first used. */
 export class Databases {
-  readonly #options: DatabasesOptions;
+  readonly #options: ConnectionOptions;
   readonly #open = new Map<string, Database>();
 
-  constructor(options: DatabasesOptions) {
+  constructor(options: ConnectionOptions) {
     this.#options = options;
   }
 
@@ -50,7 +33,7 @@ export class Databases {
     if (!registered && !isUrl(nameOrLocation) && !(nameOrLocation && existsSync(wanted))) {
       throw new UserError(`--db names no registered database and no file. ${this.#choices()}`);
     }
-    return this.#at(registered ?? unregisteredName(nameOrLocation), nameOrLocation);
+    return this.#at(registered ?? placeOf(nameOrLocation), nameOrLocation);
   }
 
   async close(): Promise<void> {
@@ -58,21 +41,8 @@ export class Databases {
   }
 
   #at(name: string, location: string): Database {
-    const known = this.#open.get(name);
-    if (known) return known;
-    const { store, locations, dataDir, limits, queriesAtOnce, memoryMb } = this.#options;
-    const places = new Map(Array.from(locations, ([other, where]) => [other, unregisteredName(where)]));
-    const aliases = new Aliases(store, name, unregisteredName(location), places, hashedName(address(location)));
-    const others = () => this.names().flatMap((other) => (other === name ? [] : this.get(other)));
-    async function open() {
-      if (identity(location) === identity(join(dataDir, 'store.sqlite'))) {
-        throw new QueryError('unavailable', "That file is askrows' own store, which questions may not read.");
-      }
-      const cacheDir = join(absolute(dataDir), 'cache', unregisteredName(location));
-      return openEngine(absolute(location), { memoryMb, cacheDir });
-    }
-    const slots = { atOnce: queriesAtOnce, waitMs: Math.max(2 * limits.timeoutMs, LEAST_WAIT_MS) };
-    const database = new Database({ name, store, limits, slots, aliases, others, openEngine: open });
+    const others = () => this.names().flatMap((other) => (other === name ? [] : this.get(other).admin));
+    const database = this.#open.get(name) ?? new Database(createConnection(name, location, this.#options), others);
     this.#open.set(name, database);
     return database;
   }
@@ -81,13 +51,4 @@ export class Databases {
     const names = this.names();
     return names.length > 0 ? `Registered: ${names.join(', ')}.` : 'Register one with ASKROWS_DB_<NAME>=<path or URL>.';
   }
-}
-
-function unregisteredName(location: string): string {
-  return hashedName(identity(location));
-}
-
-/** A location is hashed because the store must keep no paths or URLs. */
-function hashedName(text: string): string {
-  return `db-${hash('sha256', text).slice(0, 16)}`;
 }

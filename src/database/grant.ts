@@ -74,10 +74,8 @@ export function wholeDatabase({ name }: { name: string }): Grant {
 /** Whether a pattern such as `marts.fin_*` matches a table. A pattern without a schema means the default schema. */
 export function matchesPattern(pattern: string, table: TableName, schema: Schema): boolean {
   const parts = pattern.replace(/["`]/g, '').split(/\*+/);
-  const expression = new RegExp(
-    `^${parts.map((part) => part.replace(/[\\^$.+?()[\]{}|]/g, '\\$&')).join('.*')}$`,
-    'is',
-  );
+  const escaped = parts.map((part) => part.replace(/[\\^$.+?()[\]{}|]/g, '\\$&'));
+  const expression = new RegExp(`^${escaped.join('.*')}$`, 'is');
   const inDefault = table.schema === schema.defaultSchema;
   const id = pattern.includes('.') || pattern === '*' ? `${table.schema}.${table.name}` : inDefault && table.name;
   return pattern === tableId(table, schema) || (id !== false && expression.test(id));
@@ -97,5 +95,5 @@ export function withPatternsAccepted(known: KnownTable[], accepted: string[], sc
 }
 
 export function isSameGrant(grant: Grant, other: Grant | undefined): boolean {
-  return grant.database === other?.database && JSON.stringify(grant.tables) === JSON.stringify(other.tables);
+  return grant.key === other?.key;
 }

@@ -4,12 +4,6 @@ import { QueryError } from '../sql/query-error.ts';
 import { isStoreAway } from '../store/backends/store-away.ts';
 import { keepRenewed, type Leases, type NamedLease } from '../store/leases.ts';
 
-export interface SlotLimits {
-  /** Across all processes that share the store. */
-  atOnce: number;
-  waitMs: number;
-}
-
 interface Slot {
   lease: NamedLease;
   reuseUntil: number;
@@ -38,7 +32,8 @@ export class QuerySlots {
   readonly #preparing = new PQueue({ concurrency: 2 });
   #isFetching = false;
 
-  constructor(leases: Leases, database: string, { atOnce, waitMs }: SlotLimits) {
+  /** `atOnce` counts across all processes that share the store. */
+  constructor(leases: Leases, database: string, { atOnce, waitMs }: { atOnce: number; waitMs: number }) {
     this.#leases = leases;
     this.#names = Array.from({ length: atOnce }, (_, slot) => `query-${slot}-${database}`);
     this.#waitMs = waitMs;

@@ -83,19 +83,13 @@ export class Changes {
     return [...present, ...missing.map((old) => ({ ...old, isMissing: true }))];
   }
 
-  /**
-   * A table with the same columns and first rows as before stays visible when a similar hidden one is dropped or
-   * refilled.
-   */
+  /** A table whose columns and first rows are unchanged stays visible when a similar hidden one goes or is refilled. */
   async #hasKeptItsRows({ table, earlier, added }: Seen): Promise<boolean> {
     if (added.length > 0 || !earlier?.fingerprint) return false;
     return (await this.#firstRows(table))?.holdsAll(earlier.fingerprint) ?? false;
   }
 
-  /**
-   * Hides the columns that may be hidden ones under new names. A renamed column keeps its position, so this also
-   * notices two columns that swapped names.
-   */
+  /** Hides the columns that may be hidden ones renamed. A rename keeps a column's position, so a swap is seen too. */
   #followColumns(old: KnownTable, { id, columns }: Seen): void {
     const hidden = this.#hiddenIn(old);
     const kept = old.columns.filter((column) => columns.includes(column));

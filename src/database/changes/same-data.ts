@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import { isDeepStrictEqual } from 'node:util';
 import type { Engine } from '../../engines/engine.ts';
 import { QueryError } from '../../sql/query-error.ts';
+import type { Cell } from '../../sql/result.ts';
 import { qualifiedName, type Schema, type Table, tableId } from '../../sql/schema.ts';
 import type { Fingerprint, KnownTable, VisibilityRule } from '../../store/settings/databases.ts';
 import type { Store } from '../../store/store.ts';
@@ -17,7 +18,7 @@ const HASH_CHARS = 10;
 const LEAST_DISTINCTIVE_CHARS = 5;
 
 /** What one check for changes works on. */
-export interface Check {
+interface Check {
   database: string;
   schema: Schema;
   firstRows: ReadFirstRows;
@@ -121,26 +122,19 @@ export class FirstRows {
   readonly #columns: (string | null)[][];
   readonly #count: number;
 
-  private constructor(table: Table, rows: (string | null)[][]) {
-    this.#columns = table.columns.map((_, index) => rows.map((row) => row[index] ?? null));
+  private constructor(table: Table, rows: Cell[][]) {
+    this.#columns = table.columns.map((_, index) => rows.map((row) => row[index]?.text ?? null));
     this.#count = rows.length;
   }
 
-  /**
-   * Resolves to undefined for a view, which may be slow, and for a table that cannot be read now. Those are compared by
-   * their names alone.
-   */
+  /** Gives undefined for a view, which may be slow, or a table that cannot be read. Only their names are compared. */
   static async read(engine: Engine, table: Table, { dialect }: Schema): Promise<FirstRows | undefined> {
     if (table.kind !== 'table') return undefined;
     const columns = table.columns.map(({ name }) => dialect.quoteName(name)).join(', ');
     const sql = `SELECT ${columns} FROM ${qualifiedName(table, dialect)} LIMIT ${LIMITS.maxRows}`;
     try {
       const run = (query: string) => engine.run({ sql: query, limits: LIMITS });
-      const { rows } = await readTable(sql, run);
-      return new FirstRows(
-        table,
-        rows.map((row) => row.map((cell) => cell?.text ?? null)),
-      );
+      return new FirstRows(table, (await readTable(sql, run)).rows);
     } catch (error) {
       // If the whole database is unreachable, the check is repeated in full once it is back.
       if (!(error instanceof QueryError) || error.isTemporary) throw error;
@@ -177,15 +171,6 @@ export class FirstRows {
 
 /** Reads a table's first rows once, however often it is asked. */
 export type ReadFirstRows = (table: Table) => Promise<FirstRows | undefined>;
-
-export function firstRowsReader(engine: Engine, schema: Schema): ReadFirstRows {
-  const read = new Map<Table, Promise<FirstRows | undefined>>();
-  return (table) => {
-    const rows = read.get(table) ?? FirstRows.read(engine, table, schema);
-    read.set(table, rows);
-    return rows;
-  };
-}
 
 function areDistinctive(values: (string | null)[] = []): boolean {
   const distinct = [...new Set(values)].filter((value) => value !== null && !/^(\d|true|false)$/.test(value));

@@ -51,9 +51,7 @@ export function safeCteName(cte: Token, references: References): string {
   return `askrows_cte_${references.ctes.indexOf(cte)}`;
 }
 
-/**
- * The edits that replace each of these tables with a subquery for its columns, and keep the rest of the query valid.
- */
+/** The edits that replace each of these tables with a subquery for its columns, and keep the query valid. */
 export function asProjections(query: ParsedQuery, relations: Relation[]): Edit[] {
   const tables = relations.flatMap((relation) =>
     relation.table ? [asProjection(relation, relation.table, query), ...withoutHints(relation, query)] : [],

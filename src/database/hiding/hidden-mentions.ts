@@ -39,12 +39,6 @@ const TABLE_BEFORE = /([\p{L}\p{N}_]+)["`]?\.["`]?$/u;
 const TABLE_AFTER = /^ in ([\p{L}\p{N}_]+)/u;
 const IDENTIFIER = /\w_\w|\p{Ll}\p{Lu}|\p{L}\d/u;
 
-interface Word {
-  text: string;
-  start: number;
-  end: number;
-}
-
 /** A run of words in a text, with the key of the name that they would spell. */
 interface Phrase {
   key: string;
@@ -188,7 +182,7 @@ function keyOf(name: string): string {
 }
 
 /** Each word without case or accents, with its place in the text. */
-function wordsIn(text: string): Word[] {
+function wordsIn(text: string) {
   return [...text.matchAll(WORD)].map(({ 0: written, index }) => ({
     text: fold(written),
     start: index,

@@ -1,33 +1,24 @@
 import { isDeepStrictEqual } from 'node:util';
 import { UserError } from '../../core/errors.ts';
+import { remembered } from '../../core/remembered.ts';
 import type { Engine } from '../../engines/engine.ts';
-import { type Schema, tableId } from '../../sql/schema.ts';
+import { type Schema, type Table, tableId } from '../../sql/schema.ts';
 import { ASKROWS, actAs } from '../../store/audit.ts';
 import type { KnownTable, VisibilityRule } from '../../store/settings/databases.ts';
-import type { Store } from '../../store/store.ts';
-import { type Aliases, rulesBeyond } from '../aliases.ts';
+import { rulesBeyond } from '../aliases.ts';
 import { Changes, withRenames } from '../changes/follow-changes.ts';
-import { firstRowsReader, protectionElsewhere, withFingerprints } from '../changes/same-data.ts';
+import { FirstRows, protectionElsewhere, withFingerprints } from '../changes/same-data.ts';
+import type { Connection } from '../connection.ts';
 import { type Grant, wholeDatabase, withPatternsAccepted } from '../grant.ts';
 import { allTargets, findTarget, foldName, RuleSet, type Target, targetId } from './rules.ts';
 import { type VisibleSchema, visibleSchema } from './visible-schema.ts';
 
 const MAX_NAMES = 20;
 
-/**
- * Additions to the full schema, such as notes, that are made before its hidden parts are taken out. `key` must change
- * whenever the additions do.
- */
+/** Additions to the full schema, such as notes, made before its hidden parts go. `key` changes whenever they do. */
 interface Overlay {
   key: string;
   lay(plain: VisibleSchema): Promise<Schema>;
-}
-
-interface HidingParts {
-  store: Store;
-  database: string;
-  aliases: Aliases;
-  engine(): Promise<Engine>;
 }
 
 /**
@@ -36,28 +27,23 @@ interface HidingParts {
  * copied.
  */
 export class Hiding {
-  readonly #parts: HidingParts;
-  readonly #whole: Grant;
+  readonly #connection: Connection;
   readonly #overlaid = new WeakMap<VisibleSchema, { key: string; visible: VisibleSchema }>();
   #lastCheck?: { full: Schema; layout: unknown; done: Promise<void> };
   #known: KnownTable[] = [];
   #last?: { full: Schema; rules: string; known: KnownTable[]; byGrant: Map<string, VisibleSchema> };
 
-  constructor(parts: HidingParts) {
-    this.#parts = parts;
-    this.#whole = wholeDatabase({ name: parts.database });
+  constructor(connection: Connection) {
+    this.#connection = connection;
   }
 
-  /**
-   * What a grant may see of the schema. It is the same object for as long as the schema, the rules and the overlay stay
-   * the same.
-   */
+  /** What a grant may see. It is the same object for as long as the schema, the rules and the overlay are. */
   async apply(full: Schema, grant: Grant, overlay?: Overlay): Promise<VisibleSchema> {
     const rules = await this.#rules(full);
     let visible = this.#visible(full, rules, grant);
     if (visible.withheld.length > 0) {
       // An admin may have accepted those tables in another process.
-      this.#remember((await this.#parts.store.visibility.knownTables(this.#parts.database)) ?? []);
+      this.#remember((await this.#connection.store.visibility.knownTables(this.#connection.name)) ?? []);
       visible = this.#visible(full, rules, grant);
     }
     if (!overlay) return visible;
@@ -72,7 +58,7 @@ export class Hiding {
 
   /** Hides the target and its copies, under each of the database's names. Resolves to a reply for the admin. */
   async hide(full: Schema, typed: string): Promise<string> {
-    const { store, database, aliases } = this.#parts;
+    const { store, name: database, aliases } = this.#connection;
     const { target, name, rule } = readRule(typed, full, false);
     const earlierRules = await this.#rules(full);
     for (const one of [database, ...(await aliases.list())]) {
@@ -95,7 +81,7 @@ export class Hiding {
 
   /** Shows the target under this name of the database alone. Resolves to a reply for the admin. */
   async show(full: Schema, typed: string): Promise<string> {
-    const { store, database, aliases } = this.#parts;
+    const { store, name: database, aliases } = this.#connection;
     const { target, name, rule } = readRule(typed, full, true);
     const rules = await this.#rules(full);
     const after = this.#hiddenNames(full, withRule(rules, rule));
@@ -117,12 +103,12 @@ export class Hiding {
   }
 
   async list(full: Schema): Promise<string[]> {
-    return namesOf((await this.apply(full, this.#whole)).hidden, full);
+    return namesOf((await this.apply(full, wholeDatabase(this.#connection))).hidden, full);
   }
 
   /** Records that an admin gave a channel the tables that these patterns match now. */
   async acceptPatterns(full: Schema, patterns: string[]): Promise<void> {
-    const { store, database } = this.#parts;
+    const { store, name: database } = this.#connection;
     await this.#rules(full);
     const known = (await store.visibility.knownTables(database)) ?? [];
     if (known.some(({ renames }) => renames)) {
@@ -132,14 +118,14 @@ export class Hiding {
 
   /** Checks for hidden data under other names, if the tables may have changed since the last check. */
   async followChanges(full: Schema): Promise<void> {
-    const engine = await this.#parts.engine();
+    const engine = await this.#connection.engine();
     const last = this.#lastCheck;
     return last?.full === full && last.layout === engine.layoutVersion?.() ? last.done : this.#queueCheck(full, engine);
   }
 
   /** Checks for hidden data under other names, whether or not the tables have changed. */
   async checkAgain(full: Schema, justHidden?: string): Promise<void> {
-    return this.#queueCheck(full, await this.#parts.engine(), justHidden);
+    return this.#queueCheck(full, await this.#connection.engine(), justHidden);
   }
 
   /** One check runs at a time, since each starts from what the last one saved. */
@@ -154,8 +140,9 @@ export class Hiding {
   }
 
   async #check(full: Schema, engine: Engine, justHidden?: string): Promise<void> {
-    const { store, database, aliases } = this.#parts;
-    const check = { database, schema: full, firstRows: firstRowsReader(engine, full) };
+    const { store, name: database, aliases } = this.#connection;
+    const firstRows = remembered((table: Table) => FirstRows.read(engine, table, full));
+    const check = { database, schema: full, firstRows };
     const stored = await store.visibility.knownTables(database);
     const own = await store.visibility.list(database);
 
@@ -166,7 +153,7 @@ export class Hiding {
     const adopted = rulesBeyond(elsewhere.rules, own);
 
     const before = stored ?? elsewhere.known;
-    const changes = new Changes(before, full, new RuleSet([...own, ...adopted]), check.firstRows);
+    const changes = new Changes(before, full, new RuleSet([...own, ...adopted]), firstRows);
     const added = [...adopted, ...(await changes.withheld(justHidden))];
     const known = await withFingerprints(store, check, withRenames(before ?? [], changes.known()), added);
     if (added.length > 0 || !isSameJson(known, stored)) await store.visibility.set(database, added, known);
@@ -176,12 +163,10 @@ export class Hiding {
 
   async #rules(full: Schema): Promise<VisibilityRule[]> {
     await this.followChanges(full);
-    return this.#parts.store.visibility.list(this.#parts.database);
+    return this.#connection.store.visibility.list(this.#connection.name);
   }
 
-  /**
-   * Keeps only the renamed tables. The list is replaced only if it differs, since that rebuilds every visible schema.
-   */
+  /** Keeps only the renamed tables. Replacing the list rebuilds every visible schema, so an equal one is kept. */
   #remember(known: KnownTable[]): void {
     const renamed = known.flatMap(({ table, renames }) => (renames ? { table, columns: [], renames } : []));
     if (!isSameJson(renamed, this.#known)) this.#known = renamed;
@@ -189,7 +174,7 @@ export class Hiding {
 
   /** What these rules would hide. */
   #hiddenNames(full: Schema, rules: VisibilityRule[]): string[] {
-    return namesOf(visibleSchema(full, new RuleSet(rules), this.#whole).hidden, full);
+    return namesOf(visibleSchema(full, new RuleSet(rules), wholeDatabase(this.#connection)).hidden, full);
   }
 
   #visible(full: Schema, rules: VisibilityRule[], grant: Grant): VisibleSchema {

@@ -4,10 +4,7 @@ import { type Column, idPart, parseTableId, type Schema, type Table, tableId } f
 import type { VisibilityRule } from '../../store/settings/databases.ts';
 import { looksLikeCredential } from '../sensitive/names.ts';
 
-/**
- * The rules with which admins hide and show tables and columns. Without a rule, only credentials are hidden. A null
- * column means the whole table.
- */
+/** The rules with which admins hide and show tables and columns. Without a rule, only credentials are hidden. */
 export class RuleSet {
   readonly #hiding: VisibilityRule[];
   readonly #exact = new Map<string, boolean>();
@@ -26,10 +23,7 @@ export class RuleSet {
     }
   }
 
-  /**
-   * `startsHidden` says that the engine or the scan for secrets hides it by default, which holds until an admin shows
-   * it.
-   */
+  /** A null column means the whole table. `startsHidden` is the default that the engine or the scan for secrets set. */
   hides(table: string, column: string | null, startsHidden = false): boolean {
     const rule = this.ruleFor(table, column);
     if (rule) return rule === 'hide';

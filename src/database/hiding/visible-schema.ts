@@ -1,13 +1,5 @@
 import { commandNames } from '../../core/command-names.ts';
-import {
-  type Column,
-  type Schema,
-  sameTable,
-  type Table,
-  tableId,
-  type Unreadable,
-  type UserType,
-} from '../../sql/schema.ts';
+import { type Column, type Schema, sameTable, type Table, tableId, type Unreadable } from '../../sql/schema.ts';
 import type { KnownTable } from '../../store/settings/databases.ts';
 import { type Grant, matchesPattern } from '../grant.ts';
 import { hiddenTypes } from '../guard/hidden-types.ts';
@@ -16,27 +8,9 @@ import { HiddenMentions } from './hidden-mentions.ts';
 import { foldName, type RuleSet } from './rules.ts';
 
 /** What one grant may see of a database, with what the guard needs to know of the rest. */
-export interface VisibleSchema {
-  schema: Schema;
-  /** The tables of `schema` that have more columns than it shows. */
-  projected: Set<Table>;
-  /** Name keys of the tables that are hidden, wholly or in part. */
-  restrictedNames: Set<string>;
-  /** Name keys of the default schema's hidden tables. Such a name must not come to mean another schema's table. */
-  hiddenBareNames: Set<string>;
-  /** The columns of `schema` whose values may not be sampled. */
-  personal: Set<Column>;
-  /** The types that a query may not name, since they would tell of something hidden. */
-  hiddenTypes: UserType[];
-  /** All that is hidden, as parts of the full schema. */
-  hidden: Set<Table | Column>;
-  /** The tables of the full schema that match the grant's patterns only because they were renamed. */
-  withheld: Table[];
-  /** The first hidden table or column that a text names. */
-  hiddenNameIn(text: string): string | undefined;
-}
+export type VisibleSchema = ReturnType<typeof visibleSchema>;
 
-export function visibleSchema(full: Schema, rules: RuleSet, grant: Grant, known: KnownTable[] = []): VisibleSchema {
+export function visibleSchema(full: Schema, rules: RuleSet, grant: Grant, known: KnownTable[] = []) {
   const hidden = spread(full, (table, column) =>
     rules.hides(tableId(table, full), column?.name ?? null, (column ?? table).startsHidden),
   );
@@ -91,21 +65,25 @@ export function visibleSchema(full: Schema, rules: RuleSet, grant: Grant, known:
   const restricted = full.tables.filter((table) => hidden.has(table) || shown(table).length < table.columns.length);
   const secretTypes = new Set(hiddenTypes(full, hidden));
   const userTypes = full.userTypes?.filter((type) => !secretTypes.has(type));
+  const brokenViews = brokenViewsInReach(full, rules, grant, hiddenNameIn);
+  const schema: Schema = { ...full, tables, userTypes, unreadable: leftOut, brokenViews };
   return {
-    schema: {
-      ...full,
-      tables,
-      userTypes,
-      unreadable: leftOut,
-      brokenViews: brokenViewsInReach(full, rules, grant, hiddenNameIn),
-    },
+    schema,
+    /** The tables of `schema` that have more columns than it shows. */
     projected,
+    /** Name keys of the tables that are hidden, wholly or in part. */
     restrictedNames: keys(restricted),
+    /** Name keys of the default schema's hidden tables. Such a name must not come to mean another schema's table. */
     hiddenBareNames: keys(restricted.filter((table) => hidden.has(table) && table.schema === full.defaultSchema)),
+    /** The columns of `schema` whose values may not be sampled. */
     personal,
+    /** The types that a query may not name, since they would tell of something hidden. */
     hiddenTypes: [...secretTypes],
+    /** All that is hidden, as parts of the full schema. */
     hidden,
+    /** The tables of the full schema that match the grant's patterns only because they were renamed. */
     withheld,
+    /** The first hidden table or column that a text names. */
     hiddenNameIn,
   };
 }

@@ -37,14 +37,11 @@ export function sensitiveColumns(sample: Sample): Map<Column, Sensitivity> {
   );
   for (const [index, column] of columns.entries()) {
     const texts = [...new Set(textsAt(rows, index))];
+    const cells = rows.flatMap((row) => row[index] ?? []);
     const isPersonal = () =>
       isClinical(column.name, context) ||
       holdsPersonalData({ table, name: column.name, isAboutPeople }, texts) ||
-      holdsPersonalNumbers(
-        table,
-        column,
-        rows.flatMap((row) => row[index] ?? []),
-      );
+      holdsPersonalNumbers(table, column, cells);
     if (holdsSecrets(table, column, texts)) found.set(column, 'secret');
     else if (!found.has(column) && isPersonal()) found.set(column, 'personal');
   }
@@ -167,22 +164,14 @@ export function isProse(text: string): boolean {
   return text.split(' ', 7).length === 7 || /[\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}，、]{15}/u.test(text);
 }
 
-/** A place inside the JSON documents of a column. */
-interface JsonField {
-  /** Such as `$.items[*].sku`. */
-  path: string;
-  /** The last key in the path. It is empty for the items of an array at the top. */
-  key: string;
-  /** The distinct strings that were found there. */
-  texts: string[];
-  /** How many times the path occurs. */
-  count: number;
-}
-
 const MAX_DEPTH = 6;
 
-/** Every path to a value in those of the texts that are JSON objects or arrays, in the order of first appearance. */
-export function jsonFields(texts: string[]): JsonField[] {
+/**
+ * Every path to a value, such as `$.items[*].sku`, in those of the texts that are JSON objects or arrays, in the order
+ * of first appearance. Each comes with its last key (empty for the items of an array at the top), the distinct strings
+ * that were found there, and how often it occurs.
+ */
+export function jsonFields(texts: string[]) {
   const fields = new Map<string, { key: string; texts: Set<string>; count: number }>();
 
   function visit(value: unknown, path: string, key: string, depth: number): void {

@@ -107,20 +107,14 @@ const CLINICAL = anyOf(`
   _(conditions?|treatments?|procedures?|drugs?|medicines?|dose|dosage|results?|findings?|complaint|reason|outcome)_
   _(therapy|test|weight|height|smoker|befund|behandlung|traitement|tratamiento|diagnostic)_`);
 
-/**
- * Whether a column's name suggests a credential, which is hidden until an admin shows it. `table` is the name of the
- * column's table, with or without its schema.
- */
+/** Whether a column's name suggests a credential, which is hidden until an admin shows it. */
 export function looksLikeCredential(column: string, table = ''): boolean {
   const name = nameWords(column);
   if (CONTENT.test(name) && CREDENTIALS_TABLE.test(nameWords(table))) return true;
   return CREDENTIAL.test(name) && !ABOUT_A_CREDENTIAL.test(name);
 }
 
-/**
- * Whether a column's name suggests personal data, which can be queried but is never sampled for a prompt. A credential
- * that an admin showed counts too.
- */
+/** Whether a column's name suggests a credential or personal data, whose values are never sampled for a prompt. */
 export function looksPersonal(column: string, table = ''): boolean {
   const [name, subject] = [nameWords(column), nameWords(table)];
   if (looksLikeContactOrIdentifier(column, table) || HEALTH_OR_BELIEF.test(name)) return true;

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import PQueue from 'p-queue';
 import { z } from 'zod';
 import { endsWithin } from '../../core/async.ts';
+import { remembered } from '../../core/remembered.ts';
 import type { Engine } from '../../engines/engine.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { type Column, holdsBytes, qualifiedName, type Schema, type Table } from '../../sql/schema.ts';
@@ -46,7 +47,6 @@ export class SensitiveScan {
   readonly #database: string;
   readonly #findings = new Map<string, Finding>();
   readonly #retryAt = new Map<string, number>();
-  readonly #keys = new WeakMap<Schema, Map<Table, string>>();
   readonly #closing = new AbortController();
   /** The rescan that is under way. If it fails while nobody waits for it, the next caller gets the error. */
   #rescan?: Promise<void>;
@@ -61,7 +61,7 @@ export class SensitiveScan {
   /** The engine's schema, with those columns marked. It is the same object for as long as nothing changes. */
   async readSchema(engine: Engine): Promise<Schema> {
     const [full, dataVersion] = await Promise.all([engine.readSchema(), engine.dataVersion()]);
-    const tables = [...this.#tablesToScan(full)];
+    const tables = [...tablesToScan(full)];
     const unseen = () => tables.filter(([, key]) => !this.#findings.has(key) && !this.#retryAt.has(key));
     const keys = unseen().map(([, key]) => key);
     for (const [key, finding] of await this.#cache.get(this.#database, CACHE_KIND, keys, Finding)) {
@@ -102,16 +102,6 @@ export class SensitiveScan {
     });
   }
 
-  #tablesToScan(full: Schema): Map<Table, string> {
-    let keys = this.#keys.get(full);
-    if (!keys) {
-      const tables = full.tables.filter((table) => textColumns(table).length > 0 && !isTraced(table, full));
-      keys = new Map(tables.map((table) => [table, hash('sha256', JSON.stringify(table))]));
-      this.#keys.set(full, keys);
-    }
-    return keys;
-  }
-
   #isDue(table: Table, key: string, dataVersion: string | null): boolean {
     if (Date.now() < (this.#retryAt.get(key) ?? 0)) return false;
     const finding = this.#findings.get(key);
@@ -143,7 +133,7 @@ export class SensitiveScan {
   }
 
   #marked(full: Schema): Schema {
-    const keys = this.#tablesToScan(full);
+    const keys = tablesToScan(full);
     const byTable = full.tables.map((table) => this.#findings.get(keys.get(table) ?? '')?.columns ?? []);
     const found = JSON.stringify(byTable);
     if (this.#last?.full === full && this.#last.found === found) return this.#last.marked;
@@ -159,6 +149,12 @@ export class SensitiveScan {
     return this.#last.marked;
   }
 }
+
+/** The tables to scan, each with the key of its finding. */
+const tablesToScan = remembered((full: Schema) => {
+  const tables = full.tables.filter((table) => textColumns(table).length > 0 && !isTraced(table, full));
+  return new Map(tables.map((table) => [table, hash('sha256', JSON.stringify(table))]));
+}, new WeakMap());
 
 function isTraced(view: Table, { tables, dialect }: Schema): boolean {
   if (view.kind !== 'view') return false;

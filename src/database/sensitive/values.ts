@@ -42,9 +42,7 @@ export function isSensitiveValue(text: string): boolean {
   return keys.some(([, key = '']) => personalKeys.memo(key));
 }
 
-/**
- * Whether a value in this column is sensitive. Only the column's name tells the version 10.2.0.1 from an IP address.
- */
+/** Whether a value in this column is sensitive. Only its name tells the version 10.2.0.1 from an IP address. */
 export function isSensitiveIn(column: string, text: string): boolean {
   const isVersion = /version|build|release|firmware/i.test(column) && /^[\d.]+$/.test(text);
   return !isVersion && isSensitiveValue(text);
@@ -72,19 +70,13 @@ export function isRandomText(text: string): boolean {
   return runs.length >= 0.45 * text.length;
 }
 
-/**
- * Whether a text is the name of a setting that holds a credential, such as `smtp_password`. The last words decide,
- * so `password_min_length` is not one.
- */
+/** Whether a text names a setting that holds a credential: `smtp_password` does, and `password_min_length` does not. */
 export function namesCredential(text: string): boolean {
   const endsWithIt = /(pass(word|wd|phrase|wort)?|pwd|secret|token|key(.?base|.?id)?|salt|hash|credentials?)$/i;
   return /^[\w.:/ -]{1,80}$/.test(text) && endsWithIt.test(text) && looksLikeCredential(text);
 }
 
-/**
- * Common given names in many languages, without those that are also everyday words. A column of people's names holds
- * enough of them to be recognised, whatever it is called.
- */
+/** Common given names that are not also everyday words. Any column of people's names holds enough of them. */
 const GIVEN_NAMES = new Set(
   `aaron abdul adam adrian ahmad ahmed aisha akira alan albert alberto alejandro alessandro alex alexander alexandra
   alexei ali alice alicia alison amanda amelia amina amir amit amy ana ananya andre andrea andreas andrew andy angela

@@ -11,17 +11,6 @@ import { subtractedDayStarts, type TimeColumn, type TimeValue } from './time-val
 import { unconvertedDoubt } from './unconverted-times.ts';
 import { ZonePlan } from './zone-plan.ts';
 
-interface ZonedQuery {
-  sql: string;
-  /**
-   * The query again, with timestamps that have no zone left in their own type and not made zoned. It is the fallback
-   * where an engine rejects the zoned type, as in a cast to a time of day or the second half of a recursive CTE.
-   */
-  withPlainTypes(): string;
-  /** Sentences for the reader, where the reporting zone could not be applied or the query's meaning was guessed. */
-  doubts: string[];
-}
-
 /**
  * Rewrites a query that has passed the guard, so that its days begin in the reporting zone. In Berlin, on MySQL:
  *
@@ -32,7 +21,7 @@ interface ZonedQuery {
  *     SELECT DATE(CONVERT_TZ(t, 'UTC', 'Europe/Berlin')) FROM orders
  *     WHERE (t >= '2026-01-01' - INTERVAL 2 DAY AND CONVERT_TZ(t, 'UTC', 'Europe/Berlin') >= '2026-01-01')
  */
-export async function applyZones(sql: string, schema: Schema, zones: Zones, times: TimeColumns): Promise<ZonedQuery> {
+export async function applyZones(sql: string, schema: Schema, zones: Zones, times: TimeColumns) {
   const written = new ColumnQuery(sql, schema);
   const columns = new Map<Column, TimeColumn>();
   let viewDoubt: string | undefined;
@@ -52,15 +41,16 @@ export async function applyZones(sql: string, schema: Schema, zones: Zones, time
     const rewrites = rewritesFor(query, plan, zones);
     return rewrites.length > 0 ? query.rewritten(query.all, rewrites) : sql;
   };
+  const doubts = [viewDoubt, await unconvertedDoubt(written, columns, zones, times), plan.handOffsets.doubt()];
   return {
     sql: write(),
+    /** Leaves timestamps without a zone in their own type, for where an engine rejects the zoned one, as a cast may. */
     withPlainTypes() {
       plan.keepPlainTypes();
       return write();
     },
-    doubts: [viewDoubt, await unconvertedDoubt(written, columns, zones, times), plan.handOffsets.doubt].filter(
-      (doubt) => doubt !== undefined,
-    ),
+    /** Sentences for the reader, where the reporting zone could not be applied or the query's meaning was guessed. */
+    doubts: doubts.filter((doubt) => doubt !== undefined),
   };
 }
 
@@ -69,11 +59,8 @@ function rewritesFor(query: ColumnQuery, plan: ZonePlan, zones: Zones): Rewrite[
   const add = (span: Span, write: (render: Render) => string) => {
     // A rewrite may include the text of its own span. Only rewrites that were added after it apply to that text.
     const place = rewrites.length;
-    const render: Render = (part) =>
-      query.rewritten(
-        part,
-        rewrites.filter((other, index) => index > place || !covers(other.span, span)),
-      );
+    const applies = (other: Rewrite, index: number) => index > place || !covers(other.span, span);
+    const render: Render = (part) => query.rewritten(part, rewrites.filter(applies));
     rewrites.push({ span, write: () => write(render) });
   };
 
@@ -123,10 +110,7 @@ function columnsRead(query: ColumnQuery): Map<Table, Column[]> {
   return read;
 }
 
-/**
- * An output that is a bare column, or that the engine names after one, must keep its name once it is converted: `SELECT
- * t` becomes `SELECT CONVERT_TZ(t, …) AS t`.
- */
+/** An output that is named after a column keeps that name: `SELECT t` becomes `SELECT CONVERT_TZ(t, …) AS t`. */
 function nameToKeep(query: ColumnQuery, { span, stored }: TimeValue): { span: Span; name: string } | undefined {
   const isColumn = query.columnUses.some((use) => covers(use, span));
   const item = query.items(query.blockAt(span.from)?.list).find((candidate) => covers(candidate, span));
@@ -158,10 +142,7 @@ function needsConverting(query: ColumnQuery, value: TimeValue, all: TimeValue[])
   if (!isFilter(query, span) || term.operator === undefined) return true;
   if (term.span.from === span.from && /^is (not )?null$/.test(query.key({ from: span.to, to: term.span.to })))
     return false;
-  const sides = [
-    { from: term.span.from, to: term.operator },
-    { from: term.operator + 1, to: term.span.to },
-  ];
+  const sides = query.split(term.span, [term.operator]);
   const isLikeStored = (side: Span) =>
     all.some(
       (other) => covers(other.span, side) && other.stored?.isSortable && other.zone === zone && other.wanted === wanted,
@@ -203,16 +184,12 @@ function indexBounds(query: ColumnQuery, { span, term, stored }: TimeValue): ((r
   if (query.find(query.blockAt(at)?.from, 'asof').length > 0) return undefined;
   const end = /^[=>]$/.test(query.word(at + 1)) ? at + 2 : at + 1;
   const operator = query.key({ from: at, to: end }).replace(' ', '');
-  const [left, right] = [
-    { from: term.span.from, to: at },
-    { from: end, to: term.span.to },
-  ];
+  const left = { from: term.span.from, to: at };
+  const right = { from: end, to: term.span.to };
   let [low, high]: (Span | undefined)[] = [];
   if (operator === 'between' && covers(span, left)) {
-    [low, high] = query.split(
-      right,
-      query.topLevel(right).filter((index) => query.word(index) === 'and'),
-    );
+    const ands = query.topLevel(right).filter((index) => query.word(index) === 'and');
+    [low, high] = query.split(right, ands);
   } else if (/^([<>]=?|=)$/.test(operator) && (covers(span, left) || covers(span, right))) {
     const [other, upward] = covers(span, left) ? [right, '>'] : [left, '<'];
     if (operator === '=' || operator[0] === upward) low = other;

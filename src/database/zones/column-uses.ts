@@ -50,23 +50,17 @@ export class ColumnQuery extends Query {
   /** The tables that the query reads in a way that does not name their columns, such as `row_to_json(t)`. */
   readWhole(): Set<Source> {
     const wholeRows = this.columnUses.filter((span) => span.to - span.from === 1 && !this.field(span));
-    return new Set(
-      this.blocks.flatMap((block) =>
-        block.sources.filter(({ name, source }) => {
-          const isMeant = (at: number) =>
-            this.word(at - 1) !== '.' || foldedName(this.tokens[at - 2]) === foldedName(name);
-          const renamesColumns = this.some(source, (at) => this.tokens[at] === name && this.word(at + 1) === '(');
-          return (
-            renamesColumns ||
-            block.list.from === block.list.to ||
-            this.own(block).some((at) => this.takesAllColumns(at) && isMeant(at)) ||
-            wholeRows.some(
-              ({ from }) => contains(block.whole, from) && foldedName(this.tokens[from]) === foldedName(name),
-            )
-          );
-        }),
-      ),
-    );
+    const isReadWhole = (block: Block, { name, source }: Source) => {
+      const isNamed = (at: number) => foldedName(this.tokens[at]) === foldedName(name);
+      const renamesColumns = this.some(source, (at) => this.tokens[at] === name && this.word(at + 1) === '(');
+      return (
+        renamesColumns ||
+        block.list.from === block.list.to ||
+        this.own(block).some((at) => this.takesAllColumns(at) && (this.word(at - 1) !== '.' || isNamed(at - 2))) ||
+        wholeRows.some(({ from }) => contains(block.whole, from) && isNamed(from))
+      );
+    };
+    return new Set(this.blocks.flatMap((block) => block.sources.filter((source) => isReadWhole(block, source))));
   }
 }
 
@@ -87,11 +81,8 @@ export function withPlainUses(written: ColumnQuery, columns: ReadonlySet<Column>
   const known = new Set(query.columnUses.filter((span) => query.field(span)).map(({ to }) => to - 1));
   query.tokens.forEach((token, at) => {
     if (!names.has(foldedName(token)) || (known.has(at) && !mayMeanOutput(query, at))) return;
-    if (
-      query.word(at + 1) === '(' ||
-      (query.word(at - 1) === 'as' && foldedName(query.tokens[at - 2]) === foldedName(token))
-    )
-      return;
+    const isOwnAlias = query.word(at - 1) === 'as' && foldedName(query.tokens[at - 2]) === foldedName(token);
+    if (isOwnAlias || query.word(at + 1) === '(') return;
     for (const source of query.sourcesFor({ from: query.word(at - 1) === '.' ? at - 2 : at, to: at + 1 })) {
       if (source.stored?.columns.some(({ name }) => name.toLowerCase() === foldedName(token))) unclear.add(source);
     }

@@ -49,9 +49,8 @@ const SHIFT =
 export function minutesAddedAt(statement: Statement, at: number): number {
   if (!/^[-+,]$/.test(statement.word(at))) return 0;
   const words = statement.tokens.slice(at, at + 16).map(({ text }) => text.replace(/['"]/g, '').toLowerCase());
-  const isSubtracting = /^(date_sub|date_subtract|subdate|subtime)$/.test(
-    statement.word(statement.levelOf(at).from - 2),
-  );
+  const call = statement.word(statement.levelOf(at).from - 2);
+  const isSubtracting = /^(date_sub|date_subtract|subdate|subtime)$/.test(call);
   let [rest, total] = [words.join(' ').replace(/^, localtime /, ''), 0];
   for (let found = SHIFT.exec(rest); found; found = SHIFT.exec(rest)) {
     const [whole, operator, sign, hours, minutes, amount, unit = '', more = 0] = found;
@@ -117,38 +116,27 @@ const WITHIN_A_DAY = /^'\d{4}-\d\d-\d\d[ T](?!00:00|23:59)\d\d:\d\d/;
 /**
  * Tells what a query means by adding as many hours as the reporting zone is ahead. In Tokyo, `t + INTERVAL '9 hours'`
  * may be a conversion, which must not be made twice, or a deadline.
+ * `values` is the list of the `ZonePlan`, which grows as it works through subqueries.
  */
-export class HandOffsets {
+export function handOffsets(query: ColumnQuery, { timeZone, storedIn }: Zones, values: TimeValue[]) {
   /** A sentence for the reader, once hours have been taken for a conversion and the answer may be wrong for it. */
-  doubt?: string;
-  readonly #query: ColumnQuery;
-  readonly #zones: Zones;
-  readonly #values: TimeValue[];
-
-  /** `values` is the list of the `ZonePlan`, which grows as it works through subqueries. */
-  constructor(query: ColumnQuery, zones: Zones, values: TimeValue[]) {
-    this.#query = query;
-    this.#zones = zones;
-    this.#values = values;
-  }
+  let doubt: string | undefined;
 
   /** Whether the hours that are added to a time convert it. `moments` are the times in the same term. */
-  converts(value: TimeValue, moments: TimeValue[]): boolean {
-    const query = this.#query;
+  function converts(value: TimeValue, moments: TimeValue[]): boolean {
     // Nobody needs to convert the zoned type by hand, other than to take its date or hour.
     if (value.original === null && isZoneFree(query, value.term.span, moments)) return false;
     const minutes = minutesAddedTo(query, value.span) || (value.write ? minutesAddedIn(query, value.span) : 0);
-    return this.#isConversion(value.span, minutes, value.original ?? UTC);
+    return isConversion(value.span, minutes, value.original ?? UTC);
   }
 
   /** The zone that an expression is left in by taking the offset off a local time, as in `'2026-01-01', '-9 hours'`. */
-  zoneLeftIn(span: Span): string | undefined {
-    const query = this.#query;
+  function zoneLeftIn(span: Span): string | undefined {
     // Hours that are taken off a moment are a length of time.
-    const followsMoment = (at: number) => this.#values.some((value) => value.isMoment && value.span.to === at);
+    const followsMoment = (at: number) => values.some((value) => value.isMoment && value.span.to === at);
     const takesOffsetOf = (zone: string) => (at: number) =>
-      !followsMoment(at) && this.#isConversion({ from: at + 1, to: at + 2 }, -minutesAddedAt(query, at), zone);
-    return [this.#zones.storedIn, UTC].find((zone) => query.some(span, takesOffsetOf(zone)));
+      !followsMoment(at) && isConversion({ from: at + 1, to: at + 2 }, -minutesAddedAt(query, at), zone);
+    return [storedIn, UTC].find((zone) => query.some(span, takesOffsetOf(zone)));
   }
 
   /**
@@ -156,33 +144,29 @@ export class HandOffsets {
    * INTERVAL 9 HOUR)`, or compared with the start of a day. Any other sum counts as one only if the zone has no summer
    * time, and the reader is then told of the doubt.
    */
-  #isConversion(place: Span, minutes: number, from: string): boolean {
-    const { timeZone } = this.#zones;
+  function isConversion(place: Span, minutes: number, from: string): boolean {
     if (!isOffsetBetween(minutes, from, timeZone)) return false;
     const isRightAllYear = offsetsBetween(from, timeZone).size === 1;
-    const usesCalendar = termsUsing(this.#query, place).some((term) => this.#usesCalendar(term));
+    const usesCalendar = termsUsing(query, place).some(termUsesCalendar);
     if (!usesCalendar && !isRightAllYear) return false;
     if (!usesCalendar || !isRightAllYear) {
       const hours = Math.abs(minutes) / 60;
-      this.doubt =
+      doubt =
         `The query moves times by ${hours} ${hours === 1 ? 'hour' : 'hours'}, which was taken for the difference between ${from} and ${timeZone}. ` +
         `If a length of time was meant, the answer is off by that much.${isRightAllYear ? '' : ' That difference also changes with summer time.'}`;
     }
     return true;
   }
 
-  #usesCalendar({ span }: Term): boolean {
-    const query = this.#query;
+  function termUsesCalendar({ span }: Term): boolean {
     const literals = query.tokens.flatMap(({ text }, at) =>
       WITHIN_A_DAY.test(text) ? { from: query.word(at - 1) === 'timestamp' ? at - 1 : at, to: at + 1 } : [],
     );
-    const moments = this.#values.filter(({ isMoment }) => isMoment).map((value) => value.span);
     const isDate = (use: Span) => /^date$/i.test(query.field(use)?.column.type ?? '');
-    const times = [...moments, ...query.columnUses.filter((use) => !isDate(use)), ...literals];
-    return !isZoneFree(
-      query,
-      span,
-      times.map((time) => ({ span: time })),
-    );
+    const others = [...query.columnUses.filter((use) => !isDate(use)), ...literals];
+    const moments = values.filter(({ isMoment }) => isMoment);
+    return !isZoneFree(query, span, [...moments, ...others.map((time) => ({ span: time }))]);
   }
+
+  return { converts, zoneLeftIn, doubt: () => doubt };
 }

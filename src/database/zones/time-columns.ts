@@ -1,9 +1,10 @@
+import { remembered } from '../../core/remembered.ts';
 import { UTC, type Zones } from '../../core/time.ts';
 import type { Engine, EngineQuery } from '../../engines/engine.ts';
 import { wordSet } from '../../sql/dialect.ts';
 import { type Column, qualifiedName, type Schema, type Table } from '../../sql/schema.ts';
 import { selectAt, splitAlias } from '../../sql/select-clauses.ts';
-import { covers, type Span, Statement } from '../../sql/statement.ts';
+import { covers, Statement } from '../../sql/statement.ts';
 import { foldedName, isName } from '../../sql/tokens.ts';
 import type { VisibleSchema } from '../hiding/visible-schema.ts';
 import { findConversions, isOffsetBetween, minutesAddedAt } from './own-conversions.ts';
@@ -31,92 +32,71 @@ interface Finding {
   firstValues?: string[];
 }
 
-const findings = new WeakMap<Engine, Map<string, Finding>>();
+const findingsFor = remembered((_engine: Engine) => new Map<string, Finding>(), new WeakMap());
+
+export type TimeColumns = ReturnType<typeof timeColumns>;
 
 /**
  * Tells which columns hold moments in time, for one query. The type alone cannot: timestamps that are all at midnight
  * are dates, which must not move, and SQLite keeps times in any column. The values that are read go nowhere else.
+ * `query` gives the time limit and the signal for the reading.
  */
-export class TimeColumns {
-  readonly #engine: Engine;
-  readonly #visible: VisibleSchema;
-  readonly #zones: Zones;
-  readonly #query: Omit<EngineQuery, 'sql'>;
-
-  /** `query` gives the time limit and the signal for the reading. */
-  constructor(engine: Engine, visible: VisibleSchema, zones: Zones, query: Omit<EngineQuery, 'sql'>) {
-    this.#engine = engine;
-    this.#visible = visible;
-    this.#zones = zones;
-    this.#query = query;
-  }
+export function timeColumns(engine: Engine, visible: VisibleSchema, zones: Zones, query: Omit<EngineQuery, 'sql'>) {
+  const { schema, hidden } = visible;
+  const { dialect } = schema;
 
   /** Those of a table's columns that hold moments. */
-  async among(table: Table, columns: Column[]): Promise<Map<Column, TimeColumn>> {
-    const { time } = this.#visible.schema.dialect;
-    const contents = await this.#contents(
-      table,
-      columns.filter(({ type }) => time.columnKind(type) === 'plain'),
-    );
+  async function among(table: Table, columns: Column[]): Promise<Map<Column, TimeColumn>> {
+    const plain = columns.filter(({ type }) => dialect.time.columnKind(type) === 'plain');
+    const contents = plain.length > 0 ? await contentsOf(table, plain) : undefined;
     const found = new Map<Column, TimeColumn>();
     for (const column of columns) {
-      const [kind, content] = [time.columnKind(column.type), contents.get(column)];
+      const [kind, content] = [dialect.time.columnKind(column.type), contents?.get(column)];
       if (!kind || content === 'no times') continue;
-      const plainZone = () => this.#trace(table, column)?.zone ?? this.#zones.storedIn;
-      const zone = kind === 'zoned' ? null : kind === 'utc' ? UTC : plainZone();
-      found.set(column, { zone, isSortable: content !== 'unsortable times' });
+      const plainZone = () => (kind === 'utc' ? UTC : (trace(table, column)?.zone ?? zones.storedIn));
+      found.set(column, { zone: kind === 'zoned' ? null : plainZone(), isSortable: content !== 'unsortable times' });
     }
     return found;
   }
 
   /** The zone in which a view has already cut this column's times into days or the like, if it is not the reporting zone. */
-  async cutElsewhere(view: Table, column: Column): Promise<string | undefined> {
-    for (const source of this.#trace(view, column)?.cutFrom ?? []) {
-      const zone =
-        source === 'clock' ? UTC : (await this.among(source.table, [source.column])).get(source.column)?.zone;
-      if (zone && zone !== this.#zones.timeZone) return zone;
+  async function cutElsewhere(view: Table, column: Column): Promise<string | undefined> {
+    for (const source of trace(view, column)?.cutFrom ?? []) {
+      const zone = source === 'clock' ? UTC : (await among(source.table, [source.column])).get(source.column)?.zone;
+      if (zone && zone !== zones.timeZone) return zone;
     }
     return undefined;
   }
 
   /** The start of a column's first values, as text. */
-  async firstValues(table: Table, column: Column): Promise<string[]> {
-    const { dialect } = this.#visible.schema;
+  async function firstValues(table: Table, column: Column): Promise<string[]> {
     const name = dialect.quoteName(column.name);
     const from = `(SELECT ${name} FROM ${qualifiedName(table, dialect)} LIMIT ${MOST_ROWS}) AS many`;
     const text = `substr(${dialect.exactText(name)}, 1, ${LONGEST_TEXT})`;
-    const finding = (await this.#findingsIn(table))(column);
-    finding.firstValues ??= (await this.#read(`SELECT ${text} FROM ${from} WHERE ${name} IS NOT NULL`)).flat();
+    const finding = (await findingsIn(table))(column);
+    finding.firstValues ??= (await read(`SELECT ${text} FROM ${from} WHERE ${name} IS NOT NULL`)).flat();
     return finding.firstValues;
   }
 
-  #trace(table: Table, column: Column) {
+  function trace(table: Table, column: Column) {
     if (table.kind !== 'view') return undefined;
     // A view may draw on tables that are out of the asker's reach.
-    const { schema, hidden } = this.#visible;
     const tables = [...schema.tables, ...[...hidden].filter((part) => 'columns' in part)];
-    return traceViewColumn(table, column, { ...schema, tables }, this.#zones);
+    return traceViewColumn(table, column, { ...schema, tables }, zones);
   }
 
-  async #contents(table: Table, columns: Column[]): Promise<Map<Column, Content>> {
-    const contents = new Map<Column, Content>();
-    if (columns.length === 0) return contents;
-    const findingOf = await this.#findingsIn(table);
-    for (const column of columns) {
-      const { content } = findingOf(column);
-      if (content) contents.set(column, content);
-    }
-
-    const unknown = columns.filter((column) => !contents.has(column));
+  async function contentsOf(table: Table, columns: Column[]): Promise<Map<Column, Content | undefined>> {
+    const findingOf = await findingsIn(table);
+    const contents = new Map(columns.map((column) => [column, findingOf(column).content]));
+    const unknown = columns.filter((column) => !contents.get(column));
     if (unknown.length === 0) return contents;
-    const { dialect } = this.#visible.schema;
     const from = qualifiedName(table, dialect);
     const texts = unknown.map(({ name }) => `substr(${dialect.exactText(dialect.quoteName(name))}, 1, 40)`);
-    const rows = await this.#read(`SELECT ${texts.join(', ')} FROM ${from}`);
+    const rows = await read(`SELECT ${texts.join(', ')} FROM ${from}`);
     for (const [index, column] of unknown.entries()) {
       const lookOn = async (condition: string) => {
         const many = `(SELECT ${texts[index]} AS v FROM ${from} LIMIT ${MOST_ROWS}) AS many`;
-        return (await this.#read(`SELECT v FROM ${many} WHERE ${condition}`)).flat();
+        return (await read(`SELECT v FROM ${many} WHERE ${condition}`)).flat();
       };
       const first = rows.map((row) => row[index] ?? '');
       const content = await judge(column, first, rows.length < FIRST_ROWS ? undefined : lookOn);
@@ -127,10 +107,9 @@ export class TimeColumns {
   }
 
   /** Gives the finding for each of a table's columns, which is empty if the data may have changed since it was made. */
-  async #findingsIn(table: Table): Promise<(column: Column) => Finding> {
-    const known = findings.get(this.#engine) ?? new Map<string, Finding>();
-    findings.set(this.#engine, known);
-    const version = await this.#engine.dataVersion();
+  async function findingsIn(table: Table): Promise<(column: Column) => Finding> {
+    const known = findingsFor(engine);
+    const version = await engine.dataVersion();
     return ({ name, type }) => {
       const key = JSON.stringify([table.schema, table.name, name, type]);
       const kept = known.get(key);
@@ -141,11 +120,13 @@ export class TimeColumns {
     };
   }
 
-  async #read(sql: string): Promise<string[][]> {
-    const limits = { ...this.#query.limits, maxRows: FIRST_ROWS, maxBytes: Number.MAX_SAFE_INTEGER };
-    const { rows } = await this.#engine.run({ ...this.#query, limits, sql: `${sql} LIMIT ${FIRST_ROWS}` });
+  async function read(sql: string): Promise<string[][]> {
+    const limits = { ...query.limits, maxRows: FIRST_ROWS, maxBytes: Number.MAX_SAFE_INTEGER };
+    const { rows } = await engine.run({ ...query, limits, sql: `${sql} LIMIT ${FIRST_ROWS}` });
     return rows.map((row) => row.map((cell) => cell?.text ?? ''));
   }
+
+  return { among, cutElsewhere, firstValues };
 }
 
 /**
@@ -165,30 +146,19 @@ async function judge(column: Column, first: string[], lookOn?: (condition: strin
   return isMixed ? 'unsortable times' : 'times';
 }
 
-/** What a view's definition tells of the times in one of its columns. */
-interface ViewColumn {
-  /** The zone that the view has put them in, where that need not be the stored-in zone. */
-  zone?: string;
-  /** The times that the view cuts into days, months or hours without converting them, as `DATE(t) AS day` does. */
-  cutFrom: ({ table: Table; column: Column } | 'clock')[];
-}
-
-/** One item of a select list in a definition. */
-interface Output {
-  statement: Statement;
-  name: string;
-  value: Span;
-}
-
 const CALENDAR_WORDS = wordSet(`
   date date_trunc date_part date_format to_char strftime year quarter month week yearweek weekday dayofweek dayofmonth
   dayname monthname dow isodow`);
 
-/** Follows a column by its name through the view's definition, and through those of the views behind it. */
-function traceViewColumn(view: Table, column: Column, schema: Schema, zones: Zones): ViewColumn {
+/**
+ * Follows a column by its name through the view's definition, and through those of the views behind it. `zone` is the
+ * zone that the view has put its times in, where that need not be the stored-in zone. `cutFrom` has the times that the
+ * view cuts into days, months or hours without converting them, as `DATE(t) AS day` does.
+ */
+function traceViewColumn(view: Table, column: Column, schema: Schema, zones: Zones) {
   const { time } = schema.dialect;
   const tables = new Set([view]);
-  const outputs: Output[] = [];
+  const outputs: ReturnType<typeof outputsOf> = [];
   for (const { kind, definition } of tables) {
     if (kind !== 'view' || !definition) continue;
     const statement = new Statement(definition, schema.dialect);
@@ -229,7 +199,8 @@ function takesCalendarPart(statement: Statement, at: number): boolean {
   return CALENDAR_WORDS.has(statement.word(at)) && isUsed && statement.tokens[at + 2]?.text !== "'%s'";
 }
 
-function outputsOf(statement: Statement): Output[] {
+/** The items of every select list in a definition. */
+function outputsOf(statement: Statement) {
   // `CREATE VIEW v (a, b) AS …` names the outer SELECT's items.
   const opener =
     statement.word(0) === 'create'

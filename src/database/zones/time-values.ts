@@ -76,10 +76,7 @@ export function computedValues(query: ColumnQuery, usual: string | null): TimeVa
   return [...inUtc, ...zoned.map((span) => value(span, null))];
 }
 
-/**
- * The expression in a subquery or a CTE that a name stands for. In `SELECT d FROM (SELECT DATE(t) AS d FROM orders) x`,
- * the first `d` stands for `DATE(t)`.
- */
+/** What a name from a subquery or a CTE stands for: `DATE(t)` in `SELECT d FROM (SELECT DATE(t) AS d FROM u) x`. */
 export function outputMeant(query: ColumnQuery, use: Span): Span | undefined {
   const name = foldedName(query.tokens[use.to - 1]);
   const seen = new Set<Block>();
@@ -92,10 +89,10 @@ export function outputMeant(query: ColumnQuery, use: Span): Span | undefined {
       const items = query.items(block.list);
       const ownName = (item: Span) => foldedName(splitAlias(query, item).alias ?? query.tokens[item.to - 1]);
       const item = items.find((candidate, index) => (names[index] || ownName(candidate)) === name);
-      const found = item ? splitAlias(query, item).value : undefined;
+      if (item) return splitAlias(query, item).value;
       const hasStar = items.length === 0 || query.own(block, block.list).some((at) => query.takesAllColumns(at));
-      const behindStar = !found && hasStar ? search(block.sources) : undefined;
-      if (found || behindStar) return found ?? behindStar;
+      const behindStar = hasStar && search(block.sources);
+      if (behindStar) return behindStar;
     }
     return undefined;
   }
@@ -225,17 +222,15 @@ function isArrow(statement: Statement, at: number): boolean {
 
 /** The calls that turn times into numbers, or measure the time between two. */
 export function measuresIn(statement: Statement): Call[] {
-  return (
-    statement
-      .calls('julianday', 'unixepoch', 'unix_timestamp', 'to_seconds', 'timestampdiff', 'timediff', 'strftime')
-      .filter(({ name, parts }) => name !== 'strftime' || /^%[sJ]$/.test(statement.literal(parts[0]) ?? ''))
-      // Months and years are counted on the calendar, and not in time that has passed.
-      .filter(
-        ({ name, inside }) => name !== 'timestampdiff' || !/^(month|quarter|year)$/.test(statement.word(inside.from)),
-      )
-      // Without an argument they give the current time, which needs no conversion.
-      .filter(({ name, parts }) => parts.length > Number(name === 'strftime'))
-  );
+  const names = ['julianday', 'unixepoch', 'unix_timestamp', 'to_seconds', 'timestampdiff', 'timediff', 'strftime'];
+  return statement.calls(...names).filter(({ name, parts, inside }) => {
+    // Months and years are counted on the calendar, and not in time that has passed.
+    if (name === 'timestampdiff' && /^(month|quarter|year)$/.test(statement.word(inside.from))) return false;
+    // Without a time among their arguments they give the current time, which needs no conversion.
+    return name === 'strftime'
+      ? parts.length > 1 && /^%[sJ]$/.test(statement.literal(parts[0]) ?? '')
+      : parts.length > 0;
+  });
 }
 
 /** Words that pick a time or move it by a length of time, and so mean the same on every clock. */

@@ -32,14 +32,13 @@ export async function unconvertedDoubt(
 ): Promise<string | undefined> {
   for (const use of query.columnUses) {
     const field = query.field(use);
-    const table = field?.source.stored;
-    if (!field || !table || converted.has(field.column) || !mayHoldTimes(query, field.column)) continue;
+    if (!field || converted.has(field.column) || !mayHoldTimes(query, field.column)) continue;
     const terms = termsUsing(query, use).map(({ span }) => span);
     if (!terms.some((term) => usesAsTime(query, term)) || terms.some((term) => convertsByItself(query, term, zones)))
       continue;
     const sql = terms.map((term) => query.text(term)).join(' ');
-    if ((await times.firstValues(table, field.column)).some((value) => isOnOtherClock(value, sql, zones))) {
-      return `The times in ${table.name}.${field.column.name} were used as they are stored, and not converted to ${zones.timeZone}, so hours may be off and rows near midnight may count for another day.`;
+    if ((await times.firstValues(field.table, field.column)).some((value) => isOnOtherClock(value, sql, zones))) {
+      return `The times in ${field.table.name}.${field.column.name} were used as they are stored, and not converted to ${zones.timeZone}, so hours may be off and rows near midnight may count for another day.`;
     }
   }
   return undefined;

@@ -5,7 +5,7 @@ import type { Column } from '../../sql/schema.ts';
 import { type Call, contains, covers, type Span } from '../../sql/statement.ts';
 import type { UnixTimeCall } from '../../sql/time-syntax.ts';
 import type { ColumnQuery } from './column-uses.ts';
-import { type Conversion, findConversions, HandOffsets } from './own-conversions.ts';
+import { type Conversion, findConversions, handOffsets } from './own-conversions.ts';
 import {
   computedValues,
   isZoneFree,
@@ -40,7 +40,7 @@ export class ZonePlan {
   readonly localUnixTimes: UnixTimeCall[] = [];
   /** Timestamps in quotes that are compared with times, as they read in the zone of those times. */
   readonly literals: { span: Span; text: string }[] = [];
-  readonly handOffsets: HandOffsets;
+  readonly handOffsets: ReturnType<typeof handOffsets>;
   readonly #query: ColumnQuery;
   readonly #zones: Zones;
   /**
@@ -62,7 +62,7 @@ export class ZonePlan {
     this.#conversions = findConversions(query);
     this.#measures = measuresIn(query);
     this.values = [...storedValues(query, columns, this.#usual), ...computedValues(query, this.#usual)];
-    this.handOffsets = new HandOffsets(query, zones, this.values);
+    this.handOffsets = handOffsets(query, zones, this.values);
     for (const at of query.find(query.all, 'utc_timestamp', 'utc_date')) {
       this.#converted.push({ span: { from: at, to: at + 1 }, zone: UTC });
     }
@@ -78,10 +78,8 @@ export class ZonePlan {
       }
       const terms = [...this.values.filter(isOwn), ...unixTimes.filter(isOwn)].map(({ span }) => termOf(query, span));
       for (const term of new Map(terms.map((each) => [each.span.from, each])).values()) {
-        this.#settle(
-          term,
-          unixTimes.filter((call) => isOwn(call) && covers(term.span, call.span)),
-        );
+        const calls = unixTimes.filter((call) => isOwn(call) && covers(term.span, call.span));
+        this.#settle(term, calls);
       }
     }
   }
@@ -104,20 +102,14 @@ export class ZonePlan {
       const source = inside.find((value) => value.wanted === this.#usual && !this.#taken.has(value));
       const zone = this.#zoneConvertedTo(output);
       if (source && !this.#measures.some((call) => covers(output, call.span))) {
-        const isMoment = isZoneFree(
-          query,
-          output,
-          inside.filter((value) => value.isMoment),
-        );
+        const moments = inside.filter((value) => value.isMoment);
         const zones = { zone: this.#usual, original: source.original, wanted: this.#usual };
-        this.values.push({ span, term: termOf(query, span), ...zones, isMoment });
+        this.values.push({ span, term: termOf(query, span), ...zones, isMoment: isZoneFree(query, output, moments) });
       } else if (zone) this.#converted.push({ span, zone });
     }
   }
 
-  /**
-   * Marks as decided, and returns, the times that a conversion works on. Those in a condition inside it are left out.
-   */
+  /** Marks as decided, and returns, the times that a conversion works on, except those in a condition inside it. */
   #take({ span, operand }: Conversion): TimeValue[] {
     const isOperand = ({ span: own, term }: TimeValue) =>
       covers(operand, own) && (term.operator === undefined || covers(term.span, span));

@@ -1,0 +1,67 @@
+import { join } from 'node:path';
+import { shared } from '../core/async.ts';
+import type { Engine, QueryLimits } from '../engines/engine.ts';
+import { openEngine } from '../engines/registry.ts';
+import { QueryError } from '../sql/query-error.ts';
+import type { Schema } from '../sql/schema.ts';
+import type { Store } from '../store/store.ts';
+import { absolute, aliasesOf, identity, placeOf } from './aliases.ts';
+import { QuerySlots } from './query-slots.ts';
+import { SensitiveScan } from './sensitive/scan.ts';
+
+export interface ConnectionOptions {
+  /** Each registered database's name, and where it is. */
+  locations: Map<string, string>;
+  store: Store;
+  dataDir: string;
+  limits: QueryLimits;
+  queriesAtOnce: number;
+  memoryMb: number;
+}
+
+export type Connection = ReturnType<typeof createConnection>;
+
+// A query waits for a slot at least this long, which is longer than a dead worker's lease on one lasts.
+const LEAST_WAIT_MS = 20_000;
+
+/** What a process holds open for one database. Nothing is hidden at this level, so it stays within this folder. */
+export function createConnection(name: string, location: string, options: ConnectionOptions) {
+  const { store, locations, dataDir, limits, queriesAtOnce, memoryMb } = options;
+  const aliases = aliasesOf(store, name, location, locations);
+  const scan = new SensitiveScan(store.cache, name);
+  const waitMs = Math.max(2 * limits.timeoutMs, LEAST_WAIT_MS);
+  const slots = new QuerySlots(store.leases, name, { atOnce: queriesAtOnce, waitMs });
+  let opening: Promise<Engine> | undefined;
+  let lastSchema: Schema | undefined;
+
+  async function open(): Promise<Engine> {
+    if (identity(location) === identity(join(dataDir, 'store.sqlite'))) {
+      throw new QueryError('unavailable', "That file is askrows' own store, which questions may not read.");
+    }
+    return openEngine(absolute(location), { memoryMb, cacheDir: join(absolute(dataDir), 'cache', placeOf(location)) });
+  }
+
+  async function engine(): Promise<Engine> {
+    await aliases.adopt();
+    opening ??= open().catch((error) => {
+      opening = undefined;
+      throw error;
+    });
+    return opening;
+  }
+
+  // Questions that come together share one read, since each read takes a process or a connection.
+  const readSchema = shared(async () => {
+    lastSchema = await scan.readSchema(await engine());
+    return lastSchema;
+  });
+
+  async function close(): Promise<void> {
+    await scan.close();
+    // If the engine failed to open, its caller has had the error, and there is nothing to close.
+    await (await opening?.catch(() => undefined))?.close();
+    await slots.close();
+  }
+
+  return { name, store, limits, aliases, slots, engine, readSchema, lastSchema: () => lastSchema, close };
+}
