@@ -1,4 +1,5 @@
 import { clarified } from '../answer/follow-up/restate.ts';
+import { DAY_MS } from '../core/time.ts';
 import { noUsage } from '../model/model.ts';
 import type { Outcome } from '../store/outcome.ts';
 import type { Decision, Offer } from '../store/questions/claims.ts';
@@ -17,7 +18,7 @@ export interface Choice {
 }
 
 // "Today" in a question means the day on which it was asked, so a question cannot wait for longer.
-const MAX_WAIT_MS = 24 * 3_600_000;
+const MAX_WAIT_MS = DAY_MS;
 const ALREADY_DECIDED: Refusal = { kind: 'already-decided' };
 
 /** Saves the asker's decision, for a worker to act on and to show. */

@@ -1,13 +1,12 @@
 import { hash } from 'node:crypto';
 import { commandNames } from '../core/command-names.ts';
-import { waitWords } from '../core/time.ts';
+import { DAY_MS, waitWords } from '../core/time.ts';
 import { type Message, type Model, ModelError, wrapped } from '../model/model.ts';
 import { untilStoreIsBack } from '../store/backends/store-away.ts';
 import type { Question, SavedReply } from '../store/questions/questions.ts';
 import { type Tokens, utcDay } from '../store/usage.ts';
 import type { MemberParts, Refusal } from './access.ts';
 
-const DAY_MS = 86_400_000;
 const HOUR_MS = 3_600_000;
 const NONE: Tokens = { promptTokens: 0, completionTokens: 0 };
 

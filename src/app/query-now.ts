@@ -5,16 +5,24 @@ import { answerChecked, answerWithSql, type Blending, queryFailure } from '../an
 import { isBlendSql } from '../blend/parse/read-ingredients.ts';
 import { checkSql } from '../blend/run-blend.ts';
 import type { Database } from '../database/database.ts';
-import type { Grant } from '../database/grant.ts';
+import { type Grant, wholeDatabase } from '../database/grant.ts';
 import { addUsage, noUsage } from '../model/model.ts';
 import { dayOf } from '../prompt/wording.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Confirm, Outcome } from '../store/outcome.ts';
+import { type AppParts, type Principal, requireOperator } from './access.ts';
 
 // These functions serve a caller that waits for the outcome, as the terminal does. Nothing is queued or posted.
 
 /** A database, and what the caller may read of it. */
 export type Source = { database: Database; grant: Grant };
+
+/** `db` is a database's name, path or URL. The operator holds those, and so may read every table that is not hidden. */
+export function findSource({ databases }: AppParts, principal: Principal, db: string): Source {
+  requireOperator(principal);
+  const database = databases.find(db);
+  return { database, grant: wholeDatabase(database) };
+}
 
 export type Asked = Omit<Ask, 'askedAt' | 'grant'>;
 

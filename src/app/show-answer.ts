@@ -1,4 +1,4 @@
-import { dateIn, isZoneName, UTC } from '../core/time.ts';
+import { DAY_MS, dateIn, isZoneName, UTC } from '../core/time.ts';
 import { sqliteDialect } from '../engines/sqlite/dialect.ts';
 import { asksRelativeTime, readsClock } from '../knowledge/examples/dates.ts';
 import { knownDoubt } from '../knowledge/examples/known-doubt.ts';
@@ -8,8 +8,6 @@ import type { Reply, Warning } from '../store/outcome.ts';
 import { isInDoubt, type Question } from '../store/questions/questions.ts';
 import { type AppParts, type MemberParts, tryLookup } from './access.ts';
 import { recheck, savedGrant } from './grants.ts';
-
-const DAY_MS = 86_400_000;
 
 /**
  * Whether the asker may still be shown an outcome. Answering can take minutes and delivery hours, and the channel may

@@ -2,6 +2,7 @@ import { hash } from 'node:crypto';
 import PQueue from 'p-queue';
 import { z } from 'zod';
 import { endsWithin } from '../core/async.ts';
+import { DAY_MS } from '../core/time.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Table } from '../sql/schema.ts';
@@ -49,7 +50,7 @@ interface TableState<Found> {
 type Freshness = 'current' | 'aging' | 'outdated';
 
 const CURRENT_MS = 10 * 60_000;
-const USABLE_MS = 24 * 3_600_000;
+const USABLE_MS = DAY_MS;
 const RETRY_SLOW_MS = 3_600_000;
 /** With two at once, one slow view does not hold up the rest, and questions still get query slots. */
 const SURVEYS_AT_ONCE = 2;

@@ -1,6 +1,8 @@
 import { UserError } from './errors.ts';
 import { remembered } from './remembered.ts';
 
+export const DAY_MS = 86_400_000;
+
 /** The default for both of a database's zones. */
 export const UTC = 'UTC';
 

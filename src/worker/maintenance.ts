@@ -1,9 +1,9 @@
 import { lookUpIsPublic, type MemberParts } from '../app/access.ts';
 import { checkExamples } from '../app/review/check-examples.ts';
 import { shuffled } from '../core/shuffled.ts';
+import { DAY_MS } from '../core/time.ts';
 import { type RecurringTask, startRecurring, withoutMessage } from './background.ts';
 
-const DAY_MS = 86_400_000;
 const IDLE_MS = 60_000;
 const EXPIRY_IDLE_MS = 3_600_000;
 // The pause between two batches of example checks leaves the databases to people's questions.

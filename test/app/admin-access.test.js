@@ -3,6 +3,7 @@ import { asMember } from '../../src/app/access.ts';
 import * as bindings from '../../src/app/admin/bindings.ts';
 import * as databases from '../../src/app/admin/databases.ts';
 import { readAudit, usageReport } from '../../src/app/admin/usage.ts';
+import { findSource } from '../../src/app/query-now.ts';
 import * as corrections from '../../src/app/review/corrections.ts';
 import * as examples from '../../src/app/review/examples.ts';
 import { ENGINES, engineRig } from '../support/engines.js';
@@ -40,6 +41,7 @@ const forOperator = (database) => [
   [examples.importExamples, database, ''],
   [examples.exportExamples, database],
   [corrections.listAnswers, 'data'],
+  [findSource, 'data'],
   [readAudit, { days: 1, keptDays: 1 }],
 ];
 

@@ -1,3 +1,4 @@
+import { DAY_MS } from '../../core/time.ts';
 import type { Block, Field, Query } from '../../sql/query.ts';
 import type { Span } from '../../sql/statement.ts';
 import { unquoted } from '../../sql/tokens.ts';
@@ -57,7 +58,6 @@ interface Period {
   last: number;
 }
 
-const DAY_MS = 86_400_000;
 const CLOCK = /\b(now|current_date|current_timestamp|curdate|today)\b/;
 /** Ways to write a column's date, or its start, with `@` for the column. Any other use of it gives no period. */
 const DATE_FORMS = [

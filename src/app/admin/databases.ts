@@ -21,9 +21,9 @@ export async function changeDatabase(
 }
 
 /** Opens a database's notes, to list or change them. `only` is the table limit of the channel that the admin is in. */
-export async function openNotebook(parts: AppParts, principal: Principal, database: Database, only?: string[] | null) {
+export async function openNotebook(parts: AppParts, principal: Principal, database: Database, only: string[] | null) {
   await requireAdmin(parts, principal);
-  const grant = grantOf({ database: database.name, only: only ?? null });
+  const grant = grantOf({ database: database.name, only });
   return new Notebook(parts.store, database, grant, parts.limits.promptTokens);
 }
 

@@ -1,3 +1,4 @@
+import { DAY_MS } from '../../core/time.ts';
 import type { Cause } from '../../store/outcome.ts';
 import { utcDay } from '../../store/usage.ts';
 import { type AppParts, type Principal, requireAdmin, requireOperator } from '../access.ts';
@@ -9,8 +10,6 @@ const NO_COUNTS = { questions: 0, answered: 0, up: 0, down: 0, promptTokens: 0, 
 /** `spend` is in dollars, for the tokens that have a price. */
 const NO_USE = { ...NO_COUNTS, spend: 0, unpricedTokens: 0 };
 export type Use = typeof NO_USE;
-
-const DAY_MS = 86_400_000;
 
 /** The outcomes that count as failures. A question that was stopped, or that waits for its asker, is not one. */
 type Failure = Exclude<Cause, 'stopped'> | 'declined' | 'refused' | 'failed' | 'cancelled' | 'undeliverable';

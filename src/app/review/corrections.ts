@@ -2,6 +2,7 @@ import { explainQuery } from '../../answer/explain/explain-query.ts';
 import { answerChecked } from '../../answer/run-sql.ts';
 import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
 import { UserError } from '../../core/errors.ts';
+import { DAY_MS } from '../../core/time.ts';
 import type { Database } from '../../database/database.ts';
 import type { Grant } from '../../database/grant.ts';
 import { dayOf } from '../../prompt/wording.ts';
@@ -27,7 +28,7 @@ import { findGrant, savedGrant } from '../grants.ts';
 export const MAX_COMMENT_CHARS = 1000;
 
 const MAX_LISTED = 100;
-const RECENT_RECALL_MS = 7 * 24 * 3_600_000;
+const RECENT_RECALL_MS = 7 * DAY_MS;
 const RECALLS_LOOKED_AT = 20;
 
 /** An answer that `openAnswer` has found a principal may correct, with what they may read to do so. */

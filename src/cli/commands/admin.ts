@@ -68,7 +68,7 @@ export async function importNotes(services: DatabaseServices, file: string): Pro
 }
 
 function notebookOf(services: DatabaseServices): Promise<Notebook> {
-  return openNotebook(services, AS_OPERATOR, services.database);
+  return openNotebook(services, AS_OPERATOR, services.database, null);
 }
 
 /** Names the notes that answers go without, now that less of the database is visible. */

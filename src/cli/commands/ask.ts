@@ -1,8 +1,8 @@
 import { clarified, type Earlier } from '../../answer/follow-up/restate.ts';
 import type { Blending } from '../../answer/run-sql.ts';
-import { type Asked, askNow, previewPrompt, runSqlNow, type Source, type Supervision } from '../../app/query-now.ts';
+import { AS_OPERATOR } from '../../app/access.ts';
+import { type Asked, askNow, findSource, previewPrompt, runSqlNow, type Supervision } from '../../app/query-now.ts';
 import { UserError } from '../../core/errors.ts';
-import { wholeDatabase } from '../../database/grant.ts';
 import { startProgressBar } from '../../model/local/progress-bar.ts';
 import { warningText } from '../../present/warnings.ts';
 import type { Confirm, Outcome } from '../../store/outcome.ts';
@@ -20,7 +20,7 @@ const LONG_RUN_CALLS = 10;
 /** With no question, this takes one after another from standard input. */
 export async function ask(question: string | undefined, { db, json, yes }: AskOptions): Promise<void> {
   await withServices(async (services) => {
-    const source = operatorSource(services, db);
+    const source = findSource(services, AS_OPERATOR, db);
     // The database is opened first, so that one that cannot be read does not cost the download of a model.
     await source.database.view(source.grant);
     const answerer = await openAnswerer(services, console.error);
@@ -42,7 +42,9 @@ export async function sql(query: string, { db, json, yes }: AskOptions): Promise
     let opened: Blending | undefined;
     const getBlending = async () => (opened ??= await openBlending(services, console.error));
     try {
-      return await supervised((by) => runSqlNow(getBlending, operatorSource(services, db), query, by), { yes });
+      return await supervised((by) => runSqlNow(getBlending, findSource(services, AS_OPERATOR, db), query, by), {
+        yes,
+      });
     } finally {
       await opened?.model.close();
     }
@@ -52,16 +54,15 @@ export async function sql(query: string, { db, json, yes }: AskOptions): Promise
 
 export function prompt(question: string, { db, json }: AskOptions): Promise<void> {
   return withServices(async (services) => {
-    const { messages, warnings } = await previewPrompt(openPrompter(services), operatorSource(services, db), question);
+    const { messages, warnings } = await previewPrompt(
+      openPrompter(services),
+      findSource(services, AS_OPERATOR, db),
+      question,
+    );
     const text = messages.map(({ role, content }) => `--- ${role} ---\n${content}`).join('\n\n');
     console.log(json ? JSON.stringify(messages) : printable(text));
     for (const warning of warnings) console.error(printable(`Warning: ${warningText(warning)}`));
   });
-}
-
-export function operatorSource({ databases }: Services, db: string): Source {
-  const database = databases.find(db);
-  return { database, grant: wholeDatabase(database) };
 }
 
 /** Answers each line of standard input as a follow-up to the last line that got an answer. */

@@ -3,11 +3,11 @@ import { join, resolve } from 'node:path';
 import Sqlite from 'better-sqlite3';
 import { AS_OPERATOR } from '../../app/access.ts';
 import { changeDatabase } from '../../app/admin/databases.ts';
-import { askNow, runSqlNow } from '../../app/query-now.ts';
+import { askNow, findSource, runSqlNow } from '../../app/query-now.ts';
 import { openAnswerer } from '../open-answerer.ts';
 import { printOutcome } from '../print-outcome.ts';
 import { withServices } from '../services.ts';
-import { operatorSource, supervised } from './ask.ts';
+import { supervised } from './ask.ts';
 
 const SAMPLE_SCRIPTS = join(import.meta.dirname, '../../../sample');
 const QUESTION = 'how many heads are older than 56';
@@ -19,7 +19,7 @@ export function demo(question: string): Promise<void> {
   return withServices(async (services) => {
     const path = writeSample(services.settings.ASKROWS_DATA_DIR);
     console.error(`The sample database is ${path}.`);
-    const source = operatorSource(services, path);
+    const source = findSource(services, AS_OPERATOR, path);
     const { database } = source;
     if (!(await services.store.options.get(database.name)).sharing)
       await changeDatabase(services, AS_OPERATOR, database, 'share', 'rows');

@@ -1,6 +1,6 @@
+import { AS_OPERATOR } from '../../app/access.ts';
+import { findSource, type Source } from '../../app/query-now.ts';
 import { commandNames } from '../../core/command-names.ts';
-import type { Database } from '../../database/database.ts';
-import { wholeDatabase } from '../../database/grant.ts';
 import { isOpenAiUrl } from '../../model/endpoint/request.ts';
 import { type Model, ModelError } from '../../model/model.ts';
 import { openModel } from '../../model/open-model.ts';
@@ -29,7 +29,8 @@ export async function doctor(): Promise<void> {
   await withServices(async (services) => {
     print(ok(settings.ASKROWS_STORE_URL ? 'Open, in PostgreSQL.' : `Open, in ${settings.ASKROWS_DATA_DIR}.`));
     const { databases } = services;
-    for (const name of databases.names()) await report(`Database ${name}`, checkDatabase(databases.get(name)));
+    for (const name of databases.names())
+      await report(`Database ${name}`, checkDatabase(findSource(services, AS_OPERATOR, name)));
     await report('Bindings', checkBindings(services));
   }).catch(printError);
 }
@@ -109,8 +110,7 @@ async function* checkRedis({ REDIS_URL: url }: Settings): AsyncGenerator<Finding
   }
 }
 
-async function* checkDatabase(database: Database): AsyncGenerator<Finding> {
-  const grant = wholeDatabase(database);
+async function* checkDatabase({ database, grant }: Source): AsyncGenerator<Finding> {
   const { tables, hidden, caveats, brokenViews, unreadable, sharing } = await database.admin.overview(grant);
   if (tables.length === 0) yield problem('No table can be read. Check its rights, and what is hidden.');
   else {

@@ -1,12 +1,12 @@
 import { readFile } from 'node:fs/promises';
 import { type CellObject, read, SSF, utils, type WorkBook, type WorkSheet } from '@e965/xlsx';
+import { DAY_MS } from '../../core/time.ts';
 import { FileFault, type Grid, type Part, type Row, STORED_MARK, storedNumber } from './grid.ts';
 
 /** Excel keeps 15 digits. Those after them are noise from binary fractions. */
 const EXCEL_DIGITS = 15;
 /** How a zip file starts, and the container of an `.xls`. */
 const SIGNATURES = ['504b0304', 'd0cf11e0'];
-const DAY_MS = 86_400_000;
 
 /** The sheets that are not empty. Hidden ones come last, so that they take no name from the others. */
 export async function readWorkbook(path: string): Promise<Part[]> {

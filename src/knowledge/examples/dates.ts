@@ -1,4 +1,5 @@
 import { fold } from '../../core/text.ts';
+import { DAY_MS } from '../../core/time.ts';
 import { type Dialect, wordSet } from '../../sql/dialect.ts';
 import { keyword, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
 import type { Pair } from '../../store/examples/pairs.ts';
@@ -30,7 +31,6 @@ const DAY_RANGE = `(?<!\\d)${DAYS}(?: ?(?:-|–|to|and|through|until|bis) ?(?:th
 const BESIDE_WORD = new RegExp(`(${DAY_RANGE} (?:of |de )?)?(\\p{L}+)(?=(\\.? (?:the )?${DAY_RANGE})?)`, 'gu');
 /** The words that date functions take in their texts, as in `date('now', 'start of month')`. */
 export const DATE_WORDS = wordSet('now start of day days week weeks month months quarter year years yyyy mm dd');
-const DAY_MS = 86_400_000;
 
 let monthNames: Map<string, number> | undefined;
 

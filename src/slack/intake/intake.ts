@@ -4,6 +4,7 @@ import { join } from 'node:path';
 import type { Logger } from 'pino';
 import { z } from 'zod';
 import { commandNames } from '../../core/command-names.ts';
+import { DAY_MS } from '../../core/time.ts';
 import { isStoreAway, untilStoreIsBack } from '../../store/backends/store-away.ts';
 import { respondPrivately } from '../delivery/tell-asker.ts';
 import { KEPT } from '../messages/notices.ts';
@@ -27,7 +28,7 @@ const ACK_BY_MS = 1500;
 // The sender is told of a delay only after this long, since most outages are over by then.
 const TELL_AFTER_MS = 15_000;
 // After so long, nobody expects a command or a click to take effect.
-const MAX_AGE_MS = 86_400_000;
+const MAX_AGE_MS = DAY_MS;
 
 /** Commands name their sender in one way, clicks and forms in another, and events in a third. */
 const senderSchema = z.union([
