@@ -34,8 +34,8 @@ export interface Limits {
 }
 
 /**
- * Looks up people and channels, and decides nothing. Nothing is cached, so a change holds from the next request.
- * A lookup that fails throws a `DirectoryError`.
+ * Looks up people and channels, and says who is an admin. `app/` decides what follows from that. Nothing is cached, so
+ * a change holds from the next request. A lookup that fails throws a `DirectoryError`.
  */
 export interface Directory {
   person(userId: string): Promise<Person>;

@@ -24,7 +24,10 @@ export type Connection = ReturnType<typeof createConnection>;
 // A query waits for a slot at least this long, which is longer than a dead worker's lease on one lasts.
 const LEAST_WAIT_MS = 20_000;
 
-/** What a process holds open for one database. Nothing is hidden at this level, so it stays within this folder. */
+/**
+ * What a process holds for one database: its engine, which opens on first use, its query slots and its other names.
+ * Nothing is hidden at this level, so it stays within this folder. An engine's own `connection.ts` is its driver's.
+ */
 export function createConnection(name: string, location: string, options: ConnectionOptions) {
   const { store, locations, dataDir, limits, queriesAtOnce, memoryMb } = options;
   const aliases = aliasesOf(store, name, location, locations);

@@ -2,7 +2,7 @@ import { parseTableId, type Schema, type Table, type TableName, tableId } from '
 import type { KnownTable } from '../store/settings/databases.ts';
 
 /**
- * What one request may read. No database is read without a grant, and "every table" has to be written out, so a caller
+ * What one request may read. No view is opened without a grant, and "every table" has to be written out, so a caller
  * that forgets the limit gets a type error. It is a class so that a row of the store cannot pass for one.
  *
  * `visibleSchema` takes what admins have hidden out of what a grant allows, and the guard holds each query to the rest.

@@ -9,6 +9,7 @@ import type { Delivery } from './delivery.ts';
 export interface WorkerParts {
   store: Store;
   delivery: Delivery;
+  /** In the bot, this is `answerWithinBudget` of `app/ask.ts`. */
   answer(request: AnswerRequest): Promise<Outcome>;
   logger: Logger;
   onOutcome?(outcome: Reply): void;

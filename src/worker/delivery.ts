@@ -19,6 +19,7 @@ export type PostedQuestion = Question & { placeholderTs: string };
 export interface Delivery {
   /**
    * The grant to answer under, or null if the question is turned away and the asker has been told why.
+   * It must come from `admitQuestion`, which may instead give a `Choose` for the asker to pick a database from.
    * It is called again whenever an unanswered question is resumed, as access may have changed.
    * `answerIn` is another conversation, to which the question must move before it is posted.
    */
@@ -35,7 +36,8 @@ export interface Delivery {
   /** Says in the placeholder that the question waits for this service. Tries once, and never throws. */
   showDelay(question: PostedQuestion, service: Service): Promise<Shown>;
   /**
-   * Turns the placeholder into the outcome, or into a notice that it is withheld.
+   * Turns the placeholder into the outcome, or into a notice that it is withheld. The worker does not check access
+   * again, so this must ask `hasAccessTo` and `isStillVisible` of `app/show-answer.ts`.
    * It may be called more than once for an outcome. `isFresh` says that this worker has only just made the outcome.
    */
   deliver(question: PostedQuestion, outcome: Reply, isFresh?: boolean): Promise<'withheld' | undefined>;

@@ -19,7 +19,10 @@ import { outerColumn } from './outer-column.ts';
 import { uncoveredPeriod } from './uncovered-period.ts';
 import { utcDate } from './utc-date.ts';
 
-/** A check words its own warning, for someone who cannot read SQL. It is not for the model, as it may hold a stored date. */
+/**
+ * A reason to distrust a result, usually a check's `Finding`. Its `warning` is for someone who cannot read SQL, and is
+ * not for the model, as it may hold a stored date.
+ */
 export type Doubt = ({ kind: string; warning: string } | { kind: 'no-table' | 'searched'; warning?: undefined }) & {
   /** What the model needs to know, when it should try once more. */
   advice?: string;

@@ -120,6 +120,7 @@ export function timeColumns(engine: Engine, visible: VisibleSchema, zones: Zones
     };
   }
 
+  /** This goes straight to the engine, past the guard, and may read a hidden table that a view draws on. */
   async function read(sql: string): Promise<string[][]> {
     const limits = { ...query.limits, maxRows: FIRST_ROWS, maxBytes: Number.MAX_SAFE_INTEGER };
     const { rows } = await engine.run({ ...query, limits, sql: `${sql} LIMIT ${FIRST_ROWS}` });
