@@ -86,11 +86,14 @@ export async function admitQuestion(
   parts: MemberParts,
   question: Question,
   previous?: Question,
-): Promise<Granted | Refused | Choose> {
+): Promise<Granted | { directOnly: Granted } | Refused | Choose> {
   const refusal = (await screenQuestion(parts, question)) ?? (await checkRate(parts, question));
   if (refusal) return { refusal };
   const earlier = savedGrant(question) ?? savedGrant(previous);
   const found = await findGrant(parts, asMember(question.userId), question, earlier);
+  // This grant comes wrapped, so that a front end cannot use it in the channel by oversight.
+  if ('grant' in found && found.binding.directOnly && !parts.directory.isDirect(question.channelId))
+    return { directOnly: found };
   if (!('choices' in found)) return found;
   if (question.scheduleId || question.decided) {
     return { refusal: { kind: 'no-longer-open', database: String(question.database) } };

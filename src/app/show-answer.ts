@@ -9,11 +9,35 @@ import { isInDoubt, type Question } from '../store/questions/questions.ts';
 import { type AppParts, type MemberParts, tryLookup } from './access.ts';
 import { recheck, savedGrant } from './grants.ts';
 
+/** Shows an outcome. One that takes several steps, such as uploads, asks `isVisible` before each. */
+export type Show = (outcome: Reply, isVisible: () => Promise<boolean>) => Promise<void>;
+
+const WITHHELD = 'Access to the database changed before the answer could be posted. Ask again, or ask an admin.';
+
+/**
+ * Shows an outcome if its asker may still see it. If not, or if something that its query reads is hidden meanwhile, it
+ * shows a notice in its place and resolves to false. Throws if that cannot be known just now.
+ */
+export async function showIfAllowed(
+  parts: MemberParts,
+  question: Question,
+  outcome: Reply,
+  show: Show,
+): Promise<boolean> {
+  const isVisible = () => isStillVisible(parts, question, outcome);
+  if ((await hasAccessTo(parts, question, outcome)) && (await isVisible())) {
+    await show(outcome, isVisible);
+    if (await isVisible()) return true;
+  }
+  await show({ status: 'declined', message: WITHHELD, usage: outcome.usage }, isVisible);
+  return false;
+}
+
 /**
  * Whether the asker may still be shown an outcome. Answering can take minutes and delivery hours, and the channel may
  * have been shared or unbound meanwhile. Throws if that cannot be known just now.
  */
-export async function hasAccessTo(parts: MemberParts, question: Question, outcome: Reply): Promise<boolean> {
+async function hasAccessTo(parts: MemberParts, question: Question, outcome: Reply): Promise<boolean> {
   // A query that failed counts as data: it is shown, and a database's error may quote a stored value.
   const showsData = outcome.status === 'clarify' || ('sql' in outcome && outcome.sql !== null);
   const refusal = showsData ? await recheck(parts, question) : undefined;

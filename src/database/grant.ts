@@ -7,7 +7,7 @@ import type { KnownTable } from '../store/settings/databases.ts';
  *
  * `visibleSchema` takes what admins have hidden out of what a grant allows, and the guard holds each query to the rest.
  */
-export class Grant {
+class Grant {
   readonly database: string;
   /** Patterns such as `marts.fin_*` for the tables that may be read. */
   readonly tables: string[] | 'all';
@@ -55,6 +55,9 @@ export class Grant {
     return { allowed, withheld };
   }
 }
+
+// Only the type is exported, so every grant comes from one of the two functions below.
+export type { Grant };
 
 /** How the store keeps a grant in a binding, a question or a schedule. There, null means every table. */
 interface StoredGrant {

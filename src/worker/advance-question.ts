@@ -60,10 +60,10 @@ export async function advanceQuestion(claim: Claim, claimed: Question): Promise<
     if (waitMs) return { waitMs };
   }
   const saved = await saveOutcome(claim, posted, outcome);
-  const withheld = await deliver(claim, posted, saved);
+  const isShown = await deliver(claim, posted, saved);
   // A late progress update may yet replace the outcome, so that is delivered once more.
   if (mayLandLate) return { retryInMs: DELIVER_AGAIN_TICKS * claim.progressMs };
-  return !withheld && AWAITED.some((status) => status === saved.status) ? 'waiting' : 'delivered';
+  return isShown && AWAITED.some((status) => status === saved.status) ? 'waiting' : 'delivered';
 }
 
 /** Advances a scheduled run. Nobody waits for one, so it gets a message only once it has a result worth posting. */
@@ -91,8 +91,8 @@ async function advanceRun(claim: Claim, claimed: Question, schedule: Schedule | 
   if (question.placeholderTs === null && !(schedule && isWorthPosting(schedule, outcome))) return 'skipped';
   const posted = await post(claim, question);
   if (!posted) return 'cancelled';
-  const withheld = await deliver(claim, posted, outcome);
-  if (schedule && !withheld) await store.schedules.saveDigest(schedule.id, resultDigest(outcome));
+  const isShown = await deliver(claim, posted, outcome);
+  if (schedule && isShown) await store.schedules.saveDigest(schedule.id, resultDigest(outcome));
   return 'delivered';
 }
 
@@ -177,8 +177,12 @@ async function saveOutcome({ store, lease, signal, onOutcome }: Claim, question:
   return saved;
 }
 
-/** The store is flushed first: if a power cut lost an outcome that was shown, the question would be answered twice. */
-async function deliver({ store, delivery }: Claim, question: PostedQuestion, outcome: Reply) {
+/** False if the outcome was withheld, since its asker may no longer see it. */
+async function deliver({ store, delivery, showIfAllowed }: Claim, question: PostedQuestion, outcome: Reply) {
+  // If a power cut lost an outcome that was shown, the question would be answered twice.
   await store.flush();
-  return delivery.deliver({ ...question, outcome }, outcome, question.outcome === null);
+  const answered = { ...question, outcome };
+  return showIfAllowed(answered, outcome, (shown, isVisible) =>
+    delivery.deliver(answered, shown, { isFresh: question.outcome === null, isVisible }),
+  );
 }

@@ -1,7 +1,9 @@
 import type { Logger } from 'pino';
 import type { AnswerRequest } from '../app/ask.ts';
+import type { Show } from '../app/show-answer.ts';
 import type { Outcome, Reply } from '../store/outcome.ts';
 import type { Lease } from '../store/questions/claims.ts';
+import type { Question } from '../store/questions/questions.ts';
 import type { Store } from '../store/store.ts';
 import type { FinalState } from '../store/tables.ts';
 import type { Delivery } from './delivery.ts';
@@ -11,6 +13,8 @@ export interface WorkerParts {
   delivery: Delivery;
   /** In the bot, this is `answerWithinBudget` of `app/ask.ts`. */
   answer(request: AnswerRequest): Promise<Outcome>;
+  /** In the bot, this is `showIfAllowed` of `app/show-answer.ts`. */
+  showIfAllowed(question: Question, outcome: Reply, show: Show): Promise<boolean>;
   logger: Logger;
   onOutcome?(outcome: Reply): void;
   onFinished?(state: FinalState, totalMs: number): void;

@@ -36,11 +36,15 @@ export interface Delivery {
   /** Says in the placeholder that the question waits for this service. Tries once, and never throws. */
   showDelay(question: PostedQuestion, service: Service): Promise<Shown>;
   /**
-   * Turns the placeholder into the outcome, or into a notice that it is withheld. The worker does not check access
-   * again, so this must ask `hasAccessTo` and `isStillVisible` of `app/show-answer.ts`.
-   * It may be called more than once for an outcome. `isFresh` says that this worker has only just made the outcome.
+   * Turns the placeholder into the outcome. The worker checks access before and after, and a delivery of several steps
+   * asks `isVisible` between them. It may be called more than once for an outcome. `isFresh` says that this worker has
+   * only just made the outcome.
    */
-  deliver(question: PostedQuestion, outcome: Reply, isFresh?: boolean): Promise<'withheld' | undefined>;
+  deliver(
+    question: PostedQuestion,
+    outcome: Reply,
+    state: { isFresh: boolean; isVisible(): Promise<boolean> },
+  ): Promise<void>;
   /** Pauses the schedule whose run got no answer, and tells its owner why. `reason` is plain text. */
   failRun(question: Question, reason: string): Promise<void>;
 }

@@ -1,9 +1,11 @@
 // A front end that is not Slack: it has a directory and a delivery of its own, and calls only `app/` and the worker.
+
 import { randomUUID } from 'node:crypto';
 import pino from 'pino';
 import { expect, onTestFinished, test } from 'vitest';
 import { asMember, DirectoryError } from '../../src/app/access.ts';
 import { admitQuestion, answerWithinBudget, submitQuestion } from '../../src/app/ask.ts';
+import { showIfAllowed } from '../../src/app/show-answer.ts';
 import { castVote } from '../../src/app/vote.ts';
 import { openModel } from '../../src/model/open-model.ts';
 import { LARGE_MODEL } from '../../src/model/profile.ts';
@@ -43,10 +45,12 @@ async function startFrontEnd(limits) {
   };
   const answering = { store, prompter, model, blending: { model }, profile: LARGE_MODEL };
   const refusals = new Map();
+  const shown = [];
   const worker = startAnswering({
     ...parts,
     concurrency: 1,
     answer: (request) => answerWithinBudget(parts, answering, request),
+    showIfAllowed: (...args) => showIfAllowed(parts, ...args),
     delivery: {
       async admit(question, previous) {
         const verdict = await admitQuestion(parts, question, previous);
@@ -55,7 +59,7 @@ async function startFrontEnd(limits) {
         return null;
       },
       postPlaceholder: async ({ id }) => ({ ts: id }),
-      async deliver() {},
+      deliver: async (_question, outcome) => void shown.push(outcome),
     },
   });
   onTestFinished(() => worker.stop({ graceMs: 0 }));
@@ -69,7 +73,7 @@ async function startFrontEnd(limits) {
       return { ...question, refusal: refusals.get(id) };
     });
   }
-  return { parts, standIn, ask };
+  return { parts, standIn, ask, shown };
 }
 
 test("a member is answered from their channel's tables alone, and their thumbs-up saves an example", async () => {
@@ -88,6 +92,17 @@ test('a question that is refused reaches no model, and the refusal is data', asy
   expect((await ask(guest)).refusal).toEqual({ kind: 'guest' });
   expect((await ask(colleague, 'elsewhere')).refusal).toEqual({ kind: 'unbound' });
   expect(standIn.requests).toEqual([]);
+});
+
+test('the worker withholds an answer whose channel was unbound after the question was admitted', async () => {
+  const { parts, ask, shown } = await startFrontEnd();
+  const { saveOutcome } = parts.store.questions;
+  parts.store.questions.saveOutcome = async (...args) => {
+    await parts.store.bindings.unbind('sales');
+    return saveOutcome(...args);
+  };
+  expect((await ask(colleague)).outcome.status).toBe('answered');
+  expect(shown).toMatchObject([{ status: 'declined', message: expect.stringContaining('Access') }]);
 });
 
 test('the hourly limit and the daily budget hold', async () => {

@@ -13,6 +13,7 @@ startAnswering({
   store: await openStore({ dataDir }),
   queue: await openJobQueue({ redisUrl, installation: 'test', logger }),
   logger,
+  showIfAllowed: (_question, outcome, show) => show(outcome).then(() => true),
   concurrency: 1,
   leaseMs: 300,
   sweepMs: 20,

@@ -56,6 +56,7 @@ export async function createRig(redisUrl) {
         seen.requests.push({ ...request, database: request.grant.database });
         return answer(request);
       },
+      showIfAllowed: (_question, outcome, show) => show(outcome).then(() => true),
       concurrency: 4,
       sweepMs: 20,
       backoffMs: 1,

@@ -1,5 +1,6 @@
 import { join } from 'node:path';
 import { answerWithinBudget } from '../../app/ask.ts';
+import { showIfAllowed } from '../../app/show-answer.ts';
 import { ChartRenderer } from '../../present/chart/chart-renderer.ts';
 import { sendOutboxTask } from '../../slack/delivery/send-outbox-task.ts';
 import { createSlackDelivery } from '../../slack/delivery/slack-delivery.ts';
@@ -120,6 +121,7 @@ function startWorker(parts: ListenerParts & Services, answerer: Answerer, charts
       queue,
       delivery,
       answer: (request) => answerWithinBudget(parts, answerer, request),
+      showIfAllowed: (question, outcome, show) => showIfAllowed(parts, question, outcome, show),
       logger,
       concurrency: settings.ASKROWS_CONCURRENCY,
       outageWaitMs: settings.ASKROWS_OUTAGE_WAIT_MS,

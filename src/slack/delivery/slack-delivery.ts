@@ -2,15 +2,12 @@ import { WebAPIRateLimitedError } from '@slack/web-api';
 import type { Refusal } from '../../app/access.ts';
 import { admitQuestion } from '../../app/ask.ts';
 import type { Granted } from '../../app/grants.ts';
-import { hasAccessTo, isStillVisible } from '../../app/show-answer.ts';
 import { clip } from '../../core/text.ts';
 import type { ChartRenderer } from '../../present/chart/chart-renderer.ts';
 import { isStoreAway } from '../../store/backends/store-away.ts';
-import type { Reply } from '../../store/outcome.ts';
 import type { Question } from '../../store/questions/questions.ts';
 import { type Delivery, DeliveryError, type PostedQuestion, type Shown } from '../../worker/delivery.ts';
 import { asksForHelp } from '../decode-text.ts';
-import { isDirectMessage } from '../directory.ts';
 import { help } from '../help.ts';
 import { escapeText } from '../messages/blocks.ts';
 import { cannotMessage, cannotPost, ONLY_FILES, refusalNotice } from '../messages/notices.ts';
@@ -20,7 +17,6 @@ import { postPlaceholder, type Status, showOutcome, showPlaceholder, showStatus 
 import { notifyAsker, openDirectMessage, pauseSchedule, tellAsker } from './tell-asker.ts';
 import { uploadFiles } from './upload-files.ts';
 
-const WITHHELD = 'Access to the database changed before the answer could be posted. Ask again, or ask an admin.';
 const MAX_REASON_CHARS = 400;
 // A failed access check is retried this often before the asker is told. While Slack is failing, the reply to that
 // notice may be lost too, and the notice would then be sent twice.
@@ -53,29 +49,6 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
     }
   }
 
-  /** Shows an outcome and uploads its files. False if something that its query reads was hidden before that was done. */
-  async function showWhileVisible(question: PostedQuestion, outcome: Reply, isFresh?: boolean): Promise<boolean> {
-    const isVisible = () => isStillVisible(parts, question, outcome);
-    if (!(await isVisible())) return false;
-    const leftOut = await show(question, outcome, isFresh);
-    await notifyAsker(parts, question, outcome);
-    if (outcome.status === 'answered') {
-      await uploadFiles(parts, charts, question, outcome.result, leftOut, isVisible).catch(async (error) => {
-        // The answer is already shown, so retries of its files must not lead to a notification that it was slow.
-        await parts.store.questions.endWait(question);
-        throw error;
-      });
-    }
-    return isVisible();
-  }
-
-  // This uses the client that neither retries nor waits out a rate limit, so that every try comes after fresh checks.
-  function show(question: PostedQuestion, outcome: Reply, isFresh?: boolean) {
-    return showOutcome(parts, question, outcome, { client: workspace.posts, isFresh }).catch((error) =>
-      updateFailed(question, error),
-    );
-  }
-
   async function updateFailed(question: Question, error: unknown): Promise<never> {
     if (isStoreAway(error)) throw error;
     const code = lastingRefusal(error) ?? putOff(error);
@@ -100,8 +73,7 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
       if (asksForHelp(question.text)) return turnAway(question, await help(parts, question));
       const verdict = await admitQuestion(parts, question, previous);
       if ('refusal' in verdict) return refuse(question, verdict.refusal);
-      const mustMove = 'grant' in verdict && verdict.binding.directOnly && !isDirectMessage(question.channelId);
-      return mustMove ? moveToDirectMessage(question, verdict) : verdict;
+      return 'directOnly' in verdict ? moveToDirectMessage(question, verdict.directOnly) : verdict;
     },
 
     async postPlaceholder(question) {
@@ -117,13 +89,18 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
     showProgress: (question, progress) => tryToShow(question, { progress }),
     showDelay: (question, waitsFor) => tryToShow(question, { waitsFor }),
 
-    async deliver(question, outcome, isFresh) {
-      const hasAccess = await hasAccessTo(parts, question, outcome);
-      if (hasAccess && (await showWhileVisible(question, outcome, isFresh))) return undefined;
-      const withheld: Reply = { status: 'declined', message: WITHHELD, usage: outcome.usage };
-      await show(question, withheld);
-      await notifyAsker(parts, question, withheld);
-      return 'withheld';
+    async deliver(question, outcome, { isFresh, isVisible }) {
+      // This client neither retries nor waits out a rate limit, so that every try comes after fresh checks.
+      const leftOut = await showOutcome(parts, question, outcome, { client: workspace.posts, isFresh }).catch((error) =>
+        updateFailed(question, error),
+      );
+      await notifyAsker(parts, question, outcome);
+      if (outcome.status !== 'answered') return;
+      await uploadFiles(parts, charts, question, outcome.result, leftOut, isVisible).catch(async (error) => {
+        // The answer is already shown, so retries of its files must not lead to a notification that it was slow.
+        await parts.store.questions.endWait(question);
+        throw error;
+      });
     },
 
     failRun: async (run, reason) => void (await turnAway(run, escapeText(clip(reason, MAX_REASON_CHARS)))),
