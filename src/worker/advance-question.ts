@@ -9,7 +9,7 @@ import { messageKey, type Question, type SavedReply } from '../store/questions/q
 import type { Schedule } from '../store/questions/schedules.ts';
 import { AWAITED, type FinalState } from '../store/tables.ts';
 import { answerOrFail } from './answer-or-fail.ts';
-import { type Claim, LeaseLostError, underLease } from './claim.ts';
+import { type Claim, LeaseLostError, underLease, type WorkerParts } from './claim.ts';
 import type { PostedQuestion, Service } from './delivery.ts';
 import { reportProgress } from './report-progress.ts';
 import { isWorthPosting, retryWait } from './scheduled-runs.ts';
@@ -178,7 +178,11 @@ async function saveOutcome({ store, lease, signal, onOutcome }: Claim, question:
 }
 
 /** False if the outcome was withheld, since its asker may no longer see it. */
-async function deliver({ store, delivery, showIfAllowed }: Claim, question: PostedQuestion, outcome: Reply) {
+export async function deliver(
+  { store, delivery, showIfAllowed }: WorkerParts,
+  question: PostedQuestion,
+  outcome: Reply,
+) {
   // If a power cut lost an outcome that was shown, the question would be answered twice.
   await store.flush();
   const answered = { ...question, outcome };

@@ -4,7 +4,7 @@ import { actAs } from '../store/audit.ts';
 import { isStoreAway, untilStoreIsBack } from '../store/backends/store-away.ts';
 import { keepRenewed } from '../store/leases.ts';
 import type { Question } from '../store/questions/questions.ts';
-import { advanceQuestion, type ClaimEnd } from './advance-question.ts';
+import { advanceQuestion, type ClaimEnd, deliver } from './advance-question.ts';
 import { cutShort, MAX_ATTEMPTS } from './answer-or-fail.ts';
 import { type Claim, LeaseLostError, type WorkerParts } from './claim.ts';
 import { DeliveryError } from './delivery.ts';
@@ -60,9 +60,9 @@ async function endClaim({ store, lease, logger, onFinished }: Claim, question: Q
 }
 
 /** Workers keep dying on this question. Its outcome may be the cause, so a few tries show a plain failure instead. */
-async function giveUp({ delivery }: WorkerParts, question: Question): Promise<never> {
+async function giveUp(parts: WorkerParts, question: Question): Promise<never> {
   const { placeholderTs, attempts } = question;
-  if (placeholderTs && attempts <= 3 * MAX_ATTEMPTS) await delivery.deliver({ ...question, placeholderTs }, cutShort());
+  if (placeholderTs && attempts <= 3 * MAX_ATTEMPTS) await deliver(parts, { ...question, placeholderTs }, cutShort());
   throw new DeliveryError('Workers keep dying while delivering this question', { permanent: true });
 }
 

@@ -1,5 +1,7 @@
 // A worker process that is killed in the middle of the step named by its first argument.
+
 import pino from 'pino';
+import { wholeDatabase } from '../../src/database/grant.ts';
 import { openStore } from '../../src/store/store.ts';
 import { openJobQueue } from '../../src/worker/job-queue.ts';
 import { startAnswering } from '../../src/worker/worker.ts';
@@ -19,7 +21,7 @@ startAnswering({
   sweepMs: 20,
   answer: step('answer', outcomeOf('declined', { message: 'From the first worker' })),
   delivery: {
-    admit: step('admit', { grant: { database: 'shop', tables: 'all' }, binding: { channelId: 'C1' } }),
+    admit: step('admit', { grant: wholeDatabase({ name: 'shop' }), binding: { channelId: 'C1' } }),
     postPlaceholder: step('postPlaceholder', { ts: 'first.0' }),
     deliver: step('deliver'),
   },

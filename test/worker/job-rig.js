@@ -3,6 +3,7 @@ import pino from 'pino';
 import { onTestFinished, vi } from 'vitest';
 import { asMember } from '../../src/app/access.ts';
 import { submitQuestion } from '../../src/app/ask.ts';
+import { wholeDatabase } from '../../src/database/grant.ts';
 import { openJobQueue } from '../../src/worker/job-queue.ts';
 import { startAnswering } from '../../src/worker/worker.ts';
 import { openForTest, temporaryFolder } from '../store/homes.js';
@@ -41,7 +42,7 @@ export async function createRig(redisUrl) {
   const queue = await queueForTest(redisUrl, logger);
 
   const delivery = {
-    admit: async () => ({ grant: { database: 'shop', tables: 'all' }, binding: { channelId: 'C1' } }),
+    admit: async () => ({ grant: wholeDatabase({ name: 'shop' }), binding: { channelId: 'C1' } }),
     postPlaceholder: async ({ id }) => ({ ts: `${seen.placeholders.push(id)}.0` }),
     deliver: async ({ placeholderTs }, outcome) => void seen.deliveries.push({ placeholderTs, outcome }),
   };
