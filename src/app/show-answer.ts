@@ -46,7 +46,7 @@ async function hasAccessTo(parts: MemberParts, question: Question, outcome: Repl
 }
 
 /** False once something that the outcome's query read has been hidden. Throws if that cannot be known just now. */
-export async function isStillVisible({ databases }: AppParts, question: Question, outcome: Reply): Promise<boolean> {
+async function isStillVisible({ databases }: AppParts, question: Question, outcome: Reply): Promise<boolean> {
   const grant = savedGrant(question);
   if (!grant || !('sql' in outcome) || outcome.sql === null) return true;
   const database = databases.get(grant.database);

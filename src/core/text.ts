@@ -47,3 +47,8 @@ export function parseJson(text: string): unknown {
     throw error;
   }
 }
+
+/** Puts one space in place of each run of white space and control characters, and none at the ends. */
+export function oneLine(text: string): string {
+  return text.replace(/[\s\p{Cc}]+/gu, ' ').trim();
+}

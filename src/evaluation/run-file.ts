@@ -1,6 +1,7 @@
 import { appendFileSync, existsSync, readFileSync, truncateSync } from 'node:fs';
 import { z } from 'zod';
 import { UserError } from '../core/errors.ts';
+import { parseJson } from '../core/text.ts';
 import { VERDICTS, type Verdict } from './score.ts';
 
 const headerSchema = z.object({
@@ -76,13 +77,7 @@ export function continueRun(path: string, header: RunHeader, earlier?: Run): (re
 
 /** What follows the last line break is a whole result, unless it is empty or an interruption cut it short. */
 function isHalfLine(text: string): boolean {
-  try {
-    JSON.parse(text);
-    return false;
-  } catch (error) {
-    if (error instanceof SyntaxError) return true;
-    throw error;
-  }
+  return parseJson(text) === undefined;
 }
 
 function onFile<T>(path: string, work: () => T): T {

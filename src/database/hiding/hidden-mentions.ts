@@ -1,13 +1,13 @@
 import { stemmer } from 'stemmer';
 import { fold } from '../../core/text.ts';
+import { UNSPACED } from '../../core/words.ts';
 import { type Column, type Schema, type Table, tableId } from '../../sql/schema.ts';
 import { targetId } from './rules.ts';
 
 /** In scripts written without spaces a name may start at any character, so each of their characters is a word. */
-const UNSPACED = String.raw`\p{sc=Han}\p{sc=Hiragana}\p{sc=Katakana}\p{sc=Hangul}\p{sc=Thai}`;
-const LETTER = String.raw`(?![${UNSPACED}])[\p{L}\p{M}\p{N}]`;
+const LETTER = String.raw`(?!${UNSPACED.source})[\p{L}\p{M}\p{N}]`;
 /** A capital after a small letter starts a word, as in `orderItems`. */
-const WORD = new RegExp(String.raw`[${UNSPACED}]|${LETTER}(?:(?!(?<=\p{Ll})\p{Lu})${LETTER})*`, 'gu');
+const WORD = new RegExp(String.raw`${UNSPACED.source}|${LETTER}(?:(?!(?<=\p{Ll})\p{Lu})${LETTER})*`, 'gu');
 /** A phrase may be this much longer than a name, for a suffix that the stemmer takes off. */
 const ENDING_CHARS = 8;
 /** How much of the text on each side of a word is read to see how it is used. */

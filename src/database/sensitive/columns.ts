@@ -1,3 +1,4 @@
+import { parseJson } from '../../core/text.ts';
 import type { Cell } from '../../sql/result.ts';
 import { type Column, isKeyColumn, type Table } from '../../sql/schema.ts';
 import type { Sample } from '../samples.ts';
@@ -192,18 +193,8 @@ export function jsonFields(texts: string[]) {
   }
 
   for (const text of texts) {
-    const document = parsed(text);
+    const document = /^\s*[[{]/.test(text) ? parseJson(text) : undefined;
     if (document) visit(document, '$', '', 0);
   }
   return Array.from(fields, ([path, field]) => ({ ...field, path, texts: [...field.texts] }));
-}
-
-function parsed(text: string): unknown {
-  if (!/^\s*[[{]/.test(text)) return undefined;
-  try {
-    return JSON.parse(text);
-  } catch (error) {
-    if (error instanceof SyntaxError) return undefined;
-    throw error;
-  }
 }

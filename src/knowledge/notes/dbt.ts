@@ -1,5 +1,6 @@
 import { z } from 'zod';
 import { UserError } from '../../core/errors.ts';
+import { oneLine } from '../../core/text.ts';
 import { type Schema, type Table, tableId } from '../../sql/schema.ts';
 import type { NoteContent } from '../../store/settings/notes.ts';
 
@@ -66,11 +67,11 @@ export function dbtNotes(manifest: Map<string, DbtNode>, schema: Schema) {
   }
 
   for (const [node, table] of tables) {
-    const text = oneLine(node.description);
+    const text = oneLine(node.description ?? '');
     if (text) notes.push({ kind: 'description', table: tableId(table, schema), column: null, text });
     for (const [key, column] of Object.entries(node.columns ?? {})) {
       const where = place(node, column.name ?? key);
-      const text = oneLine(column.description);
+      const text = oneLine(column.description ?? '');
       if (where && text) notes.push({ kind: 'description', ...where, text });
     }
   }
@@ -149,8 +150,4 @@ function tableName(node: DbtNode): string {
 
 function label(node: DbtNode): string {
   return `${node.resource_type} ${node.schema ? `${node.schema}.` : ''}${tableName(node)}`;
-}
-
-export function oneLine(text: string | null | undefined): string | undefined {
-  return text?.replace(/[\s\p{Cc}]+/gu, ' ').trim();
 }

@@ -1,4 +1,5 @@
 import { UserError } from '../../core/errors.ts';
+import { oneLine } from '../../core/text.ts';
 import type { Database } from '../../database/database.ts';
 import { type Grant, grantOf } from '../../database/grant.ts';
 import { findTarget } from '../../database/hiding/rules.ts';
@@ -6,7 +7,7 @@ import { QueryError } from '../../sql/query-error.ts';
 import { idPart, type Schema, tableId } from '../../sql/schema.ts';
 import type { Note, NoteContent } from '../../store/settings/notes.ts';
 import type { Store } from '../../store/store.ts';
-import { dbtNotes, oneLine, readManifest } from './dbt.ts';
+import { dbtNotes, readManifest } from './dbt.ts';
 import { planNotes } from './note-finder.ts';
 
 const MAX_DEFINITION_CHARS = 1000;

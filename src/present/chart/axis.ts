@@ -1,3 +1,4 @@
+import { oneLine } from '../../core/text.ts';
 import { minutesOf, monthIndex, monthName, unwound, weekdayIndex, weekdayName } from '../../core/time.ts';
 import type { Cell } from '../../sql/result.ts';
 import { type Column, hasWord, headWord, wordsOf } from '../format.ts';
@@ -51,10 +52,6 @@ export function joinPeriod(columns: Column[]): Column[] {
   });
   const period: Column = { name: part.name, cells, kind: 'other' };
   return [period, ...columns.filter((column) => column !== year && column !== part)];
-}
-
-export function oneLine(text: string): string {
-  return text.replace(/[\s\p{Cc}]+/gu, ' ').trim();
 }
 
 function labelOf(cell: Cell): string {

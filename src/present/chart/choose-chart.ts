@@ -1,7 +1,7 @@
-import { clip } from '../../core/text.ts';
+import { clip, oneLine } from '../../core/text.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import { type Column, columnsOf, displayCells, hasWord, headWord } from '../format.ts';
-import { type Axis, axisOf, joinPeriod, oneLine } from './axis.ts';
+import { type Axis, axisOf, joinPeriod } from './axis.ts';
 import type { Chart, Point, Series } from './chart.ts';
 
 const MAX_ROWS = 5000;
