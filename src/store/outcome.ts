@@ -37,6 +37,10 @@ const causeSchema = z.enum([
 ]);
 export type Cause = z.infer<typeof causeSchema>;
 
+/** Another way to read the question, which the asker may choose. `label` is a short command, as in "Include them". */
+const readingSchema = z.object({ label: z.string(), sql: z.string() });
+export type Reading = z.infer<typeof readingSchema>;
+
 /** A reason to doubt an answer. `present/warnings.ts` has the sentence for each kind, which says what it means. */
 export const warningSchema = z.discriminatedUnion('kind', [
   // How the query came to be written.
@@ -70,7 +74,7 @@ export const warningSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('unreadable'), name: z.string(), reason: z.string() }),
   z.object({ kind: z.literal('more-unreadable'), names: z.array(z.string()) }),
   // These carry their own sentences. A caveat comes from a data source, and `other` from before warnings had kinds.
-  z.object({ kind: z.literal('check'), check: z.string(), text: z.string() }),
+  z.object({ kind: z.literal('check'), check: z.string(), text: z.string(), reading: readingSchema.optional() }),
   z.object({ kind: z.enum(['caveat', 'other']), text: z.string() }),
 ]);
 export type Warning = z.infer<typeof warningSchema>;
@@ -101,8 +105,10 @@ const answeredSchema = z.object({
   queryMs: z.number(),
   /** A sentence for each part of the result that a model judged. They must be shown with it. */
   judged: z.array(z.string()),
-  /** What was counted and filtered, in a sentence derived from the SQL. */
+  /** What the query does, in a few short steps with one on each line. */
   explanation: z.string().optional(),
+  /** A sentence for each slip of the model's that was put right without asking. They must be shown with the result. */
+  fixes: z.array(z.string()).optional(),
   /** Set when a verified example's SQL was run with no model: who verified it, or null for an import. */
   verifiedBy: z.string().nullish(),
   /** These must be shown with the result. */
