@@ -9,7 +9,8 @@ import { type Model, ModelError, metered, noUsage, type Usage } from '../model/m
 import type { ModelProfile } from '../model/profile.ts';
 import { dayOf } from '../prompt/wording.ts';
 import { QueryError } from '../sql/query-error.ts';
-import { type BareOutcome, distinctWarnings, type Outcome, type Warning } from '../store/outcome.ts';
+import { type ColumnsByTable, hasColumns } from '../sql/references.ts';
+import { type BareOutcome, distinctWarnings, type Outcome, otherReadings, type Warning } from '../store/outcome.ts';
 import { sqlKey } from '../store/pair-keys.ts';
 import type { Store } from '../store/store.ts';
 import { explainQuery } from './explain/explain-query.ts';
@@ -42,12 +43,20 @@ export interface AnswerParts {
 /** An outcome that is still passing through the stages. */
 type Draft = BareOutcome & Pick<Outcome, 'used'>;
 
+const READING_HIDDEN =
+  'Something that the first answer read has been hidden or removed since. Ask again, or ask an admin.';
+
 /** The whole path from a question to its outcome. A failure that the asker should hear of is an outcome too. */
 export async function answerQuestion(parts: AnswerParts, database: Database, asked: Ask): Promise<Outcome> {
   const usage = noUsage();
   let understood = asked.approved?.understood;
   try {
     const view = await database.view(asked.grant);
+    // A chosen reading's label and query may quote values from the columns of the answer that offered it.
+    const inherited = asked.chosen?.columnsShown ?? [];
+    if (!hasColumns(view.schema, inherited)) {
+      return { status: 'declined', cause: 'access-changed', message: READING_HIDDEN, usage };
+    }
     // The basis is read before the prompt is built, so that a note which is added meanwhile counts as a change.
     const basis = await view.basis();
 
@@ -71,13 +80,20 @@ export async function answerQuestion(parts: AnswerParts, database: Database, ask
       const doubt = await knownDoubt(parts.store.examples, view.name, { question: ask.question, sql: draft.sql });
       draft = withWarnings({ ...draft, explanation }, doubt ? [doubt] : []);
     }
-    const columnsShown = 'sql' in draft && draft.sql ? view.columnsShown(draft.sql) : undefined;
+    const columnsShown = 'sql' in draft && draft.sql ? [...inherited, ...columnsBehind(view, draft)] : undefined;
     return { ...draft, understood, basisId: basis.id, columnsShown, usage };
   } catch (error) {
     if (!(error instanceof QueryError || error instanceof UserError || error instanceof ModelError)) throw error;
     const status = error instanceof UserError ? 'refused' : 'failed';
     return { status, cause: causeOf(error), message: error.message, sql: null, understood, usage };
   }
+}
+
+/** The columns whose values an outcome may show: its query's, and its other readings', from which warnings take figures. */
+export function columnsBehind(view: DatabaseView, outcome: BareOutcome): ColumnsByTable {
+  const own = 'sql' in outcome && outcome.sql ? [outcome.sql] : [];
+  const readings = outcome.status === 'answered' ? otherReadings(outcome) : [];
+  return [...own, ...readings.map(({ sql }) => sql)].flatMap((sql) => view.columnsShown(sql));
 }
 
 /** Resolves to undefined for a question that follows no other, or that was restated before its query was approved. */
@@ -105,10 +121,10 @@ function questionContext(parts: AnswerParts, view: DatabaseView, ask: Ask, usage
 
 async function runAndCheckSavedQuery(context: QuestionContext, saved: SavedQuery): Promise<Draft> {
   const { view } = context;
-  const { used, verifiedBy } = saved;
+  const { used, verifiedBy, fixes, chosenReadings } = saved;
   const refusal = isBlendSql(saved.sql, view.schema.dialect) ? mayNotRead(view) : undefined;
   const outcome = refusal ?? (await answerChecked(context, saved));
-  return outcome.status === 'answered' ? { ...outcome, used, verifiedBy } : { ...outcome, used };
+  return outcome.status === 'answered' ? { ...outcome, used, verifiedBy, fixes, chosenReadings } : { ...outcome, used };
 }
 
 /**

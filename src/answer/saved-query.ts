@@ -9,7 +9,15 @@ import type { Dialect } from '../sql/dialect.ts';
 import { tokenize, unquoted } from '../sql/tokens.ts';
 import type { Example } from '../store/examples/examples.ts';
 import type { Pair } from '../store/examples/pairs.ts';
-import { type Confirm, lastingWarnings, type Outcome, type Used, type Warning } from '../store/outcome.ts';
+import {
+  type ChosenQuery,
+  type Confirm,
+  lastingWarnings,
+  type Outcome,
+  type QueryChanges,
+  type Used,
+  type Warning,
+} from '../store/outcome.ts';
 import { closingMarks, sqlKey } from '../store/pair-keys.ts';
 import type { Schedule } from '../store/questions/schedules.ts';
 import type { Store } from '../store/store.ts';
@@ -21,10 +29,12 @@ export interface SavedQueryAsk extends ExampleFilter {
   repeats?: Schedule['repeats'];
   /** This question's earlier outcome, once the asker has approved it. Its query then runs as it was shown. */
   approved?: Confirm & Pick<Outcome, 'understood' | 'used'>;
+  /** The query of another reading, which the asker chose under an earlier answer. It runs as it is. */
+  chosen?: ChosenQuery;
 }
 
 /** A query that needs no model to write it. */
-export interface SavedQuery {
+export interface SavedQuery extends QueryChanges {
   sql: string;
   warnings?: Warning[];
   used: Used;
@@ -40,20 +50,23 @@ export interface Outdated {
 
 type Found = { saved?: SavedQuery; outdated?: Outdated };
 
-/** Looks for a query that the asker approved, then for one that an admin verified, then for the schedule's own. */
+/** Looks for a query that the asker chose or approved, then for a verified one, then for the schedule's own. */
 export async function findSavedQuery(store: Store, view: DatabaseView, ask: SavedQueryAsk): Promise<Found> {
-  const { question, approved, repeats } = ask;
+  const { question, chosen, approved, repeats } = ask;
   const using = (...examples: string[]): Used => ({ examples, notes: [] });
+  if (chosen) return { saved: chosen };
   if (approved) return { saved: { sql: approved.sql, warnings: approved.warnings, used: approved.used ?? using() } };
 
-  const verified = await findVerified(store, view, question, ask);
+  // A schedule of a chosen reading means something else than a verified example in the same words.
+  const verified = repeats?.chosenReadings ? undefined : await findVerified(store, view, question, ask);
   if (verified) return { saved: { sql: verified.sql, verifiedBy: verified.verifiedBy, used: using(verified.id) } };
 
   const pair = repeats && { ...repeats, question };
   if (!pair || (await store.examples.isRetired(view.name, pair))) return {};
   const obstacle = await findObstacle(store, view, pair, pair.basisId ? [pair.basisId] : []);
   if (obstacle) return { outdated: { pair, obstacle } };
-  return { saved: { sql: pair.sql, warnings: lastingWarnings(pair.warnings), used: using() } };
+  const { sql, warnings, fixes, chosenReadings } = pair;
+  return { saved: { sql, warnings: lastingWarnings(warnings), fixes, chosenReadings, used: using() } };
 }
 
 /** The SQL that an admin verified for this very question, if running it again now is sure to answer it. */

@@ -95,7 +95,7 @@ export async function admitQuestion(
   if ('grant' in found && found.binding.directOnly && !parts.directory.isDirect(question.channelId))
     return { directOnly: found };
   if (!('choices' in found)) return found;
-  if (question.scheduleId || question.decided) {
+  if (question.scheduleId || hasDecision(question)) {
     return { refusal: { kind: 'no-longer-open', database: String(question.database) } };
   }
   const choices = found.choices.map((one) => ({
@@ -108,7 +108,11 @@ export async function admitQuestion(
 
 /** What an asker chose or agreed to was for one grant, and may mean something else under another. */
 export function outdatesDecision({ grant }: Granted, question: Question): boolean {
-  return Boolean(question.decided) && !isSameGrant(grant, savedGrant(question));
+  return hasDecision(question) && !isSameGrant(grant, savedGrant(question));
+}
+
+function hasDecision({ decided, chosenQuery }: Question): boolean {
+  return Boolean(decided ?? chosenQuery);
 }
 
 /** Records a grant on its question, for later checks. Returns the question as saved, or undefined if the lease has ended. */
@@ -144,6 +148,7 @@ export function toAsk(
     earlier,
     repeats: schedule?.repeats,
     approved: decided?.status === 'confirm' ? decided : undefined,
+    chosen: question.chosenQuery ?? undefined,
     isClarified: decided?.status === 'clarify' || schedule !== undefined,
   };
 }

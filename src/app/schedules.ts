@@ -3,7 +3,7 @@ import { Temporal } from 'temporal-polyfill';
 import { UTC } from '../core/time.ts';
 import { grantOf } from '../database/grant.ts';
 import { isAboutAsker, speaksOfAsker } from '../knowledge/examples/own-question.ts';
-import type { Answered } from '../store/outcome.ts';
+import { type Answered, lastingWarnings } from '../store/outcome.ts';
 import { isInDoubt, type Question } from '../store/questions/questions.ts';
 import type { Recurrence, Schedule } from '../store/questions/schedules.ts';
 import type { Member, MemberParts, Refusal, Refused } from './access.ts';
@@ -46,13 +46,14 @@ export async function draftSchedule(
   if (own.filter(({ id }) => id !== scheduleId).length >= MAX_SCHEDULES) {
     return { refusal: { kind: 'too-many-schedules', limit: MAX_SCHEDULES } };
   }
+  const { sql, warnings, fixes, chosenReadings } = outcome;
   return {
     userId,
     channelId,
     database,
     only,
     question: pair.question,
-    repeats: { sql: outcome.sql, warnings: outcome.warnings, askedOn, basisId },
+    repeats: { sql, warnings: lastingWarnings(warnings), fixes, chosenReadings, askedOn, basisId },
     lastDigest: resultDigest(outcome),
     timeZone: timeZone ?? (await store.options.get(database)).timeZone ?? UTC,
   };

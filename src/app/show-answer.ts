@@ -96,7 +96,7 @@ export function withDoubt(outcome: Reply, doubt: Warning | undefined): Reply {
 export async function withDayTaken(parts: MemberParts, question: Question, outcome: Reply): Promise<Reply> {
   const { askedAt, database, userId } = question;
   if (outcome.status !== 'answered' || !database) return outcome;
-  if (!dependsOnDay(`${question.text}\n${question.standalone ?? ''}`, outcome.sql, askedAt)) return outcome;
+  if (!dependsOnDay(question, outcome.sql)) return outcome;
 
   const { timeZone = UTC } = await parts.store.options.get(database);
   const inZone = dateIn(timeZone, askedAt);
@@ -112,7 +112,9 @@ export async function withDayTaken(parts: MemberParts, question: Question, outco
   return asker.date === askedOn ? outcome : warn({ ...taken, asker });
 }
 
-function dependsOnDay(question: string, sql: string, askedAt: Date): boolean {
+/** Whether the query for a question may rest on the day on which that was asked. */
+export function dependsOnDay({ text, standalone, askedAt }: Question, sql: string): boolean {
+  const question = `${text}\n${standalone ?? ''}`;
   // In whatever language "today" or "yesterday" was asked for, the model may have written it as a date.
   const near = [-2, -1, 0, 1].map((days) => dateIn(UTC, new Date(askedAt.getTime() + days * DAY_MS)));
   const spellsToday = near.some((day) => sql.includes(day)) && !near.some((day) => question.includes(day));

@@ -1,9 +1,11 @@
 import { UserError } from '../core/errors.ts';
+import { oneLine } from '../core/text.ts';
 import { ModelError, noUsage } from '../model/model.ts';
+import { explanationSteps, STEPS_TITLE } from '../present/steps.ts';
 import { warningText } from '../present/warnings.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
-import type { Outcome } from '../store/outcome.ts';
+import { type Outcome, otherReadings } from '../store/outcome.ts';
 import { printable, textTable } from './terminal.ts';
 
 /** Prints the outcome of `work`, or the expected error that it rejects with. The exit code is 0 only for an answer. */
@@ -24,6 +26,7 @@ function asOutcome(error: unknown): Outcome {
 export function outcomeJson(outcome: Outcome) {
   const answered = outcome.status === 'answered' ? outcome : undefined;
   const { used } = outcome;
+  const others = otherReadings(answered ?? { warnings: [] }).map(({ label, sql }) => ({ label, sql }));
   return {
     status: outcome.status,
     understood: outcome.understood,
@@ -32,15 +35,20 @@ export function outcomeJson(outcome: Outcome) {
     rows: answered?.result.rows.map((row) => row.map((cell) => cell?.text ?? null)) ?? [],
     truncated: answered?.result.truncated ?? false,
     warnings: answered?.warnings.map(warningText) ?? [],
+    fixes: unlessEmpty(answered?.fixes),
     explanation: answered?.explanation,
     verifiedBy: answered?.verifiedBy,
-    judged: answered?.judged.length ? answered.judged : undefined,
+    judged: unlessEmpty(answered?.judged),
     calls: 'calls' in outcome ? outcome.calls : undefined,
     message: 'message' in outcome ? outcome.message : null,
-    readings: 'readings' in outcome ? outcome.readings : undefined,
+    readings: 'readings' in outcome ? outcome.readings : unlessEmpty(others),
     used: used && used.examples.length + used.notes.length > 0 ? used : undefined,
     usage: outcome.usage,
   };
+}
+
+function unlessEmpty<Item>(items: Item[] | undefined): Item[] | undefined {
+  return items?.length ? items : undefined;
 }
 
 function outcomeText(outcome: Outcome): string {
@@ -52,12 +60,21 @@ function outcomeText(outcome: Outcome): string {
   const { rows, truncated } = outcome.result;
   const count = `${rows.length} ${rows.length === 1 ? 'row' : 'rows'}`;
   const summary = `${truncated ? `Only the first ${count}; there are more` : count} (${outcome.queryMs} ms)`;
-  const { explanation, verifiedBy } = outcome;
+  const { fixes = [], verifiedBy } = outcome;
   const verified =
     verifiedBy !== undefined && `This is a verified query (${verifiedBy ?? 'imported'}), so no model was asked.`;
-  const notes = [explanation, verified].filter(Boolean);
+  const steps = explanationSteps(outcome).map((step) => `- ${step}`);
+  const notes = [
+    ...(steps.length > 0 ? [STEPS_TITLE, ...steps] : []),
+    ...(verified ? [verified] : []),
+    ...outcome.judged,
+    ...fixes.map((fix) => `Fixed: ${fix}`),
+  ];
   const warnings = outcome.warnings.map((warning) => `Warning: ${warningText(warning)}`);
-  return [outcome.sql, '', table(outcome.result), '', summary, ...notes, ...outcome.judged, ...warnings].join('\n');
+  const readings = otherReadings(outcome).map(
+    ({ label, sql }) => `\nAnother reading: ${oneLine(label)}\nTo see it, give this query to askrows sql:\n${sql}`,
+  );
+  return [outcome.sql, '', table(outcome.result), '', summary, ...notes, ...warnings, ...readings].join('\n');
 }
 
 function table({ columns, rows }: QueryResult): string {

@@ -1,6 +1,6 @@
 import { setImmediate } from 'node:timers/promises';
 import type { ZodType } from 'zod';
-import { readOutcome } from './outcome.ts';
+import { expired, readOutcome } from './outcome.ts';
 import { batches, type StoreDb, upsert } from './tables.ts';
 
 export type Cache = ReturnType<typeof createCache>;
@@ -54,10 +54,7 @@ export function createExpiry(db: StoreDb) {
       .executeTakeFirst();
     if (!row?.outcome) return false;
     const outcome = readOutcome(row.outcome);
-    const erased =
-      outcome?.status === 'answered'
-        ? { ...outcome, result: { ...outcome.result, rows: [] }, isExpired: true }
-        : outcome;
+    const erased = outcome?.status === 'answered' ? expired(outcome) : outcome;
     await db
       .updateTable('questions')
       .set({ outcome: JSON.stringify(erased), result_at: null })

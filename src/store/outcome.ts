@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import type { Cell } from '../sql/result.ts';
+import { sqlHash } from './pair-keys.ts';
 import { readJson } from './tables.ts';
 
 // An outcome is saved before it is delivered, and read again for as long as its question is kept. So its shape is a
@@ -96,6 +97,15 @@ const resultSchema = z.object({
   doubt: z.string().optional(),
 });
 
+/** What was done to a query after it was written. This must be shown with every result of that query. */
+export const queryChangesSchema = z.object({
+  /** A sentence for each slip of the model's that was put right without asking. */
+  fixes: z.array(z.string()).optional(),
+  /** The label of each reading that the asker chose, the earliest first. */
+  chosenReadings: z.array(z.string()).optional(),
+});
+export type QueryChanges = z.infer<typeof queryChangesSchema>;
+
 const answeredSchema = z.object({
   status: z.literal('answered'),
   /** The query as the model or the person wrote it, before hidden columns were projected away. */
@@ -107,8 +117,7 @@ const answeredSchema = z.object({
   judged: z.array(z.string()),
   /** What the query does, in a few short steps with one on each line. */
   explanation: z.string().optional(),
-  /** A sentence for each slip of the model's that was put right without asking. They must be shown with the result. */
-  fixes: z.array(z.string()).optional(),
+  ...queryChangesSchema.shape,
   /** Set when a verified example's SQL was run with no model: who verified it, or null for an import. */
   verifiedBy: z.string().nullish(),
   /** These must be shown with the result. */
@@ -170,6 +179,16 @@ const outcomeSchema = z.discriminatedUnion('status', [
 /** How an attempt to answer a question ended. */
 export type Outcome = z.infer<typeof outcomeSchema>;
 
+/** The query of a reading that an asker chose, with what passes to its answer from the answer that offered it. */
+export const chosenQuerySchema = z.object({
+  sql: z.string(),
+  warnings: z.array(warningSchema),
+  ...queryChangesSchema.shape,
+  used: usedSchema,
+  columnsShown: common.columnsShown,
+});
+export type ChosenQuery = z.infer<typeof chosenQuerySchema>;
+
 const chooseSchema = z.object({
   status: z.literal('choose'),
   message: z.string(),
@@ -191,6 +210,22 @@ export function readOutcome(json: string | null): Reply | null {
 /** Keeps the first of each set of equal warnings. */
 export function distinctWarnings(warnings: Warning[]): Warning[] {
   return warnings.filter((warning, at) => warnings.findIndex((other) => isDeepStrictEqual(other, warning)) === at);
+}
+
+/** The other readings that an answer's warnings offer, each once. An `id` stands for the reading's query. */
+export function otherReadings({ warnings }: Pick<Answered, 'warnings'>): (Reading & { id: string })[] {
+  const offered = warnings.flatMap((warning) =>
+    warning.kind === 'check' && warning.reading ? { ...warning.reading, id: sqlHash(warning.reading.sql) } : [],
+  );
+  return offered.filter((reading) => offered.find(({ id }) => id === reading.id) === reading);
+}
+
+/** The same answer without its rows, and without the figures, values and readings that checks drew from the data. */
+export function expired(answer: Outcome & Answered): Outcome {
+  const warnings = answer.warnings
+    .filter(({ kind }) => kind !== 'check')
+    .map((warning) => (warning.kind === 'disagreed' ? { ...warning, figure: undefined } : warning));
+  return { ...answer, result: { ...answer.result, rows: [] }, warnings, isExpired: true };
 }
 
 /** The warnings about how a query was written, which are as true of its hundredth run as of its first. */

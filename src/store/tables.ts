@@ -57,7 +57,10 @@ export interface Tables {
     /** Set where the text does not stand alone: a follow-up as understood, or with its chosen reading. */
     standalone: string | null;
     follows_id: string | null;
-    /** For a question that moved to a direct message: the key of the message in whose thread it was asked. */
+    /**
+     * The key of a message in whose thread this can also be followed up. A question has one if it moved to a direct
+     * message, or if it is another reading of an answer.
+     */
     left_thread: string | null;
     schedule_id: string | null;
     response_url: string | null;
@@ -110,6 +113,8 @@ export interface Tables {
     confirm_calls: number | null;
     /** The last outcome that waited for the asker, once they have chosen to go on. */
     decided: string | null;
+    /** A `ChosenQuery` as JSON, for a question that was made by choosing another reading of an answer. */
+    chosen_query: string | null;
   };
   schedules: {
     id: string;
@@ -120,6 +125,8 @@ export interface Tables {
     question: string;
     sql: string;
     warnings: string;
+    /** The query's `QueryChanges` as JSON. */
+    changes: string | null;
     asked_on: string;
     basis_id: string | null;
     recurrence: string;

@@ -37,7 +37,7 @@ type Admitted = { question: Question } & ({ granted: Granted } | { outcome: Repl
  */
 export async function advanceQuestion(claim: Claim, claimed: Question): Promise<ClaimEnd> {
   if (claimed.scheduleId) return advanceRun(claim, claimed, await claim.store.schedules.find(claimed.scheduleId));
-  const previous = claimed.outcome ? undefined : await claim.store.questions.previous(claimed);
+  const previous = claimed.outcome || claimed.chosenQuery ? undefined : await claim.store.questions.previous(claimed);
   if (previous?.state === 'queued' || previous?.state === 'running') return { waitMs: claim.backoffMs };
   const admitted = await admit(claim, claimed, previous);
   const posted = admitted && (await post(claim, admitted.question));

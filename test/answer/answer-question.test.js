@@ -1,10 +1,11 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
+import { columnsBehind } from '../../src/answer/answer-question.ts';
 import { Prompter } from '../../src/answer/prompter.ts';
 import { openModel } from '../../src/model/open-model.ts';
 import { LARGE_MODEL, SMALL_MODEL } from '../../src/model/profile.ts';
 import { answerIn, openRig, testRig, viewOf } from '../support/database.js';
 import { startModelStandIn } from '../support/model-stand-in.js';
-import { worded } from '../support/outcomes.js';
+import { outcomeOf, worded } from '../support/outcomes.js';
 import { sqliteFile } from '../support/scratch.js';
 
 let rig;
@@ -185,4 +186,13 @@ test('advice on a missing value does not list the secrets in a table of settings
   });
   expect(lastSent()).toContain('No row has');
   expect(JSON.stringify(standIn.requests)).not.toContain('hunter2');
+});
+
+test("an answer may be posted only while its other readings' columns are visible too", async () => {
+  const reading = { label: 'Count posts instead', sql: 'SELECT count(title) FROM post' };
+  const warnings = [{ kind: 'check', check: 'table', text: 'There are 0 posts.', reading }];
+  expect(columnsBehind(await viewOf(rig.database), outcomeOf('answered', { sql: RIGHT, warnings }))).toEqual([
+    ['head', ['age']],
+    ['post', ['title']],
+  ]);
 });

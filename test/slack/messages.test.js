@@ -8,6 +8,7 @@ import { liveTokens, nodesIn, refusalOf, shownLabel, tableIn, visibleText } from
 const number = (text) => ({ type: 'number', text: String(text) });
 const text = (value) => ({ type: 'text', text: value });
 const times = (count, make) => Array.from({ length: count }, (_, index) => make(index));
+const offering = (label) => ({ kind: 'check', check: 'c', text: 'A doubt.', reading: { label, sql: `'${label}'` } });
 
 function answered(columns, rows, { truncated = false, sql = 'SELECT x', warnings = [], judged = [] } = {}) {
   return {
@@ -28,6 +29,7 @@ function forms(outcome, question = 'what?', understood) {
     understood,
     database: 'shop',
     outcome,
+    mayChoose: true,
     mayRepeat: true,
     mayUpload: true,
   };
@@ -52,6 +54,22 @@ describe.each([
     const rows = times(500, () => [text('long '.repeat(99))]);
     const message = shown({ ...answered(['a'], rows), explanation: 'Lists *paid* orders.', verifiedBy: null });
     expect(message).toMatch(/Lists \*paid\* orders\..*from an imported example; no model was asked/s);
+  });
+
+  test('shows every step of an ordinary explanation beside a large result, and the fixes as no warnings', () => {
+    const steps = times(7, (step) => `Step ${step} ${'keeps some rows '.repeat(10)}only.`);
+    const rows = times(500, () => [text('long '.repeat(99))]);
+    const message = shown({ ...answered(['a'], rows), explanation: steps.join('\n'), fixes: ['"Oslo" was used.'] });
+    for (const step of steps) expect(message).toContain(step);
+    expect(message).toContain('🔧 "Oslo" was used.');
+    expect(message).not.toContain('⚠️');
+  });
+
+  test('never cuts a step short, and says how many did not fit', () => {
+    const explanation = ['Counts orders.', `Keeps ${'some, '.repeat(600)}and no others.`, 'Ranks them.'].join('\n');
+    const message = shown({ ...answered(['a'], [[number(1)]]), explanation });
+    expect(message).toMatch(/Counts orders\.\W+2 more steps did not fit here, so the query may filter/);
+    expect(message).not.toContain('Keeps');
   });
 
   test('says that a result is empty, and keeps its warnings', () => {
@@ -188,6 +206,20 @@ test.each([
   }
 });
 
+test('an answer offers up to five other readings, each once and in full, unless it has no buttons', () => {
+  const labels = times(7, (at) => `Include the orders that have no status ${at}`);
+  const warnings = [labels[0], ...labels].map(offering);
+  const all = forms({ ...answered(['a'], [[number(1)]]), warnings });
+  for (const message of all.slice(0, -1)) {
+    expect(message.blocks.at(-1).elements.map(shownLabel)).toEqual([
+      ...times(5, (at) => `${at + 1}. …${at}`),
+      'Repeat this',
+    ]);
+    expect(visibleText(message)).toContain(`• 5. ${labels[4]}`);
+  }
+  expect(all.at(-1).text).not.toContain('button');
+});
+
 test('a cut never splits a number or a character', () => {
   expect(clip('owes 1,234,567.89 euros', 12)).toBe('owes …');
   expect(clip('owes 12 euros', 9)).toBe('owes 12 …');
@@ -237,10 +269,18 @@ test('no outcome breaks a limit, pings, links or closes the fence, in any form',
         options,
       ),
     );
+  const some = fc.array(words, { maxLength: 8 });
+  const explained = fc.tuple(answer, some, some, some, some).map(([outcome, steps, fixes, labels, chosenReadings]) => ({
+    ...outcome,
+    explanation: steps.join('\n'),
+    fixes,
+    warnings: [...outcome.warnings, ...labels.map(offering)],
+    chosenReadings,
+  }));
   const status = fc.constantFrom('confirm', 'clarify', 'declined', 'refused', 'failed');
   const other = fc.record({ status, message: words, sql: words, readings: fc.array(words) });
   fc.assert(
-    fc.property(fc.oneof(answer, other), words, words, (outcome, question, understood) => {
+    fc.property(fc.oneof(answer, explained, other), words, words, (outcome, question, understood) => {
       const all = forms(outcome, question, understood);
       for (const message of all) {
         expect(refusalOf(message)).toBeUndefined();
@@ -248,6 +288,6 @@ test('no outcome breaks a limit, pings, links or closes the fence, in any form',
       }
       expect(all.at(-1).text.match(/```/g)).toHaveLength(2);
     }),
-    { numRuns: 60, seed: -666741385 },
+    { numRuns: 90, seed: -666741385 },
   );
 });

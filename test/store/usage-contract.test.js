@@ -131,10 +131,19 @@ describe.each(homes)('in $name', (home) => {
   });
 });
 
-test("expired rows cannot be read from the embedded store's file", async () => {
+test("expired rows, and the values that warnings quoted, cannot be read from the embedded store's file", async () => {
   const dataDir = temporaryFolder();
   const store = await openStore({ dataDir });
-  await ask(store, { outcome: { ...answered, result: resultOf(Array(2000).fill('Quillon')) } });
+  const warnings = [
+    {
+      kind: 'check',
+      check: 'filter',
+      text: 'Quillon is left out.',
+      reading: { label: 'Add Quillon', sql: "'Quillon'" },
+    },
+    { kind: 'disagreed', figure: 'Quillon' },
+  ];
+  await ask(store, { outcome: { ...answered, result: resultOf(Array(2000).fill('Quillon')), warnings } });
   await store.expiry.eraseSome(tomorrow());
   await store.close();
   expect(readFileSync(join(dataDir, 'store.sqlite')).includes('Quillon')).toBe(false);

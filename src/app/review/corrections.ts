@@ -1,3 +1,4 @@
+import { columnsBehind } from '../../answer/answer-question.ts';
 import { explainQuery } from '../../answer/explain/explain-query.ts';
 import { answerChecked } from '../../answer/run-sql.ts';
 import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
@@ -154,7 +155,7 @@ export async function tryCorrection(database: Database, grant: Grant, sql: strin
       ...outcome,
       explanation: explainQuery(sql, view.schema),
       basisId: (await view.basis()).id,
-      columnsShown: view.columnsShown(sql),
+      columnsShown: columnsBehind(view, outcome),
     };
   } catch (error) {
     throw error instanceof QueryError ? new UserError(error.message) : error;

@@ -136,6 +136,8 @@ function exchangeOf({ workspace }: SlackParts, question: Question, outcome: Repl
     recall,
     hasFiles,
     isScheduled: scheduleId !== null,
+    isOtherReading: question.chosenQuery !== null,
+    mayChoose: !isInDoubt(question),
     // Without this scope, the owner of a schedule could not be told that it has failed.
     mayRepeat: scheduleId === null && !isInDoubt(question) && workspace.hasScope('im:write'),
     mayUpload: !recall && workspace.hasScope('files:write'),

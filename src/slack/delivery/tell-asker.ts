@@ -40,9 +40,10 @@ const QUEUED_CHECK_MS = 1000;
 export async function tellAsker(parts: SlackParts, question: Question, text: string): Promise<void> {
   // A command's response URL works where the bot cannot post, but only for half an hour.
   if (question.responseUrl && (await respondPrivately(question.responseUrl, text))) return;
-  const { key, channelId, threadTs } = question;
-  // A mention outside a thread would have started one with its answer. Without an answer, the notice goes beside it.
-  const thread = threadTs && key !== messageKey(channelId, threadTs) ? threadTs : undefined;
+  const { key, channelId, threadTs, chosenQuery } = question;
+  // Slack shows no private notice in a thread that has no replies. A mention outside a thread would have started one
+  // with its answer, and so may a chosen reading. Their notices go in the channel.
+  const thread = threadTs && !chosenQuery && key !== messageKey(channelId, threadTs) ? threadTs : undefined;
   await unlessRefused(parts, question, tell(parts, question.userId, channelId, text, thread));
 }
 

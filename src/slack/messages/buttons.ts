@@ -2,11 +2,13 @@ import type { ActionsBlock, Button, ContextActionsBlock } from '@slack/types';
 import stringWidth from 'string-width';
 import type { Choice } from '../../app/decide.ts';
 import { clip } from '../../core/text.ts';
+import { otherReadings } from '../../store/outcome.ts';
 import type { VoteDirection } from '../../store/tables.ts';
 import { actions, plain } from './blocks.ts';
-import { choicesOf, type Exchange, MAX_CHOICES, MAX_LABEL_WIDTH } from './outline.ts';
+import { choicesOf, MAX_CHOICES, MAX_LABEL_WIDTH } from './choices.ts';
+import type { Exchange } from './outline.ts';
 
-export const DECIDE_ACTION = /^(?:confirm_(?:go|cancel)|reading_\d+|database_\d+)$/;
+export const DECIDE_ACTION = /^(?:confirm_(?:go|cancel)|(?:other_)?reading_\d+|database_\d+)$/;
 export const STOP_ACTION = 'stop';
 export const REPEAT_ACTION = 'repeat';
 
@@ -31,17 +33,22 @@ export function questionButtons(exchange: Exchange): ActionsBlock[] {
 
 /** Reads the value of a decision's button. It comes from Slack, so none of it is trusted without a check. */
 export function readPressed(value: string): (Choice & { questionId: string }) | undefined {
-  const [, kind, chosen, questionId] = /^(go|cancel|reading|database):(\w+):(.+)$/.exec(value) ?? [];
+  const [, kind, chosen, questionId] = /^(go|cancel|reading|database|other-reading):(\w+):(.+)$/.exec(value) ?? [];
   return chosen && questionId ? { kind: kind as Choice['kind'], chosen, questionId } : undefined;
 }
 
-function buttonsFor({ outcome, questionId, mayRepeat, isScheduled }: Exchange): Button[] {
+function buttonsFor({ outcome, questionId, mayChoose, mayRepeat, isScheduled }: Exchange): Button[] {
   const value = (kind: Choice['kind'], chosen: string | number) => `${kind}:${chosen}:${questionId}`;
   switch (outcome?.status) {
     case undefined:
       return isScheduled ? [] : [button(STOP_ACTION, 'Stop', questionId)];
-    case 'answered':
-      return mayRepeat ? [button(REPEAT_ACTION, 'Repeat this', questionId)] : [];
+    case 'answered': {
+      const readings = otherReadings(outcome);
+      const others = (mayChoose ? choicesOf(outcome) : []).map(({ label }, at) =>
+        button(`other_reading_${at}`, label, value('other-reading', readings[at]?.id ?? '')),
+      );
+      return mayRepeat ? [...others, button(REPEAT_ACTION, 'Repeat this', questionId)] : others;
+    }
     case 'confirm':
       return [
         button('confirm_go', 'Go ahead', value('go', outcome.calls)),

@@ -2,8 +2,19 @@ import type { DataVisualizationBlock, KnownBlock, TableBlock } from '@slack/type
 import { clip } from '../../core/text.ts';
 import { type Chart, hasGaps } from '../../present/chart/chart.ts';
 import { chooseChart } from '../../present/chart/choose-chart.ts';
+import { STEPS_TITLE } from '../../present/steps.ts';
 import { AWAITED } from '../../store/tables.ts';
-import { escapeText, header, noticeBlock, paragraph, preformatted, run, smallPrint } from './blocks.ts';
+import {
+  bullets,
+  escapeText,
+  header,
+  joined,
+  noticeBlock,
+  paragraph,
+  preformatted,
+  run,
+  smallPrint,
+} from './blocks.ts';
 import { feedbackButtons, ordinaryButtons, questionButtons } from './buttons.ts';
 import { type Exchange, type Outline, outline, verbOf } from './outline.ts';
 
@@ -69,24 +80,44 @@ function notification({ outcome, isScheduled }: Exchange): string {
 /** The fullest form. Rich text, raw cells and plain text have no markup, so nothing in them can ping or link. */
 function richBlocks(exchange: Exchange, chart?: DataVisualizationBlock) {
   const outlined = outline(exchange, MAX_BLOCKS_CHARS);
-  const { question, understood, mark, figure, table, sentences, sql, footnotes, isCut = false } = outlined;
+  const {
+    question,
+    understood,
+    reading,
+    mark,
+    figure,
+    table,
+    sentences,
+    steps = [],
+    sql,
+    footnotes,
+    isCut = false,
+  } = outlined;
   const blocks: KnownBlock[] = [
     paragraph(
       { type: 'user', user_id: exchange.userId },
       run(` ${verbOf(exchange)}: ${question}`),
       ...(understood ? [run(`\nUnderstood as: ${understood}`, 'italic')] : []),
+      ...(reading ? [run(`\n${reading}`, 'bold')] : []),
     ),
   ];
   if (mark) blocks.push(paragraph(run(mark, 'bold')));
   if (figure) blocks.push(...figureBlocks(figure));
   // The sentences go above the table, so that warnings are read before the numbers are.
   if (sentences.length > 0) blocks.push(paragraph(run(sentences.join('\n'))));
+  blocks.push(...stepBlocks(steps));
   if (chart) blocks.push(chart);
   if (table) blocks.push(tableBlock(table));
   if (sql) blocks.push(preformatted(sql));
   if (footnotes.length > 0) blocks.push(smallPrint(...footnotes));
   if (exchange.outcome?.status === 'answered') blocks.push(feedbackButtons(exchange.questionId));
   return { blocks: [...blocks, ...questionButtons(exchange)], isCut };
+}
+
+export function stepBlocks(steps: string[]): KnownBlock[] {
+  return steps.length > 0
+    ? [joined(paragraph(run(STEPS_TITLE, 'italic')), bullets(steps.map((step) => [run(step)])))]
+    : [];
 }
 
 function figureBlocks({ value, label }: NonNullable<Outline['figure']>): KnownBlock[] {
@@ -156,7 +187,7 @@ function simpleBlocks(exchange: Exchange): { blocks: KnownBlock[]; isCut: boolea
 /** The form for when Slack turns down every block. */
 function bareText(exchange: Exchange): { text: string; isCut: boolean } {
   const needsButtons = AWAITED.some((status) => status === exchange.outcome?.status);
-  return largestThatFits(exchange, MAX_TEXT_BYTES, Buffer.byteLength, (parts) => {
+  return largestThatFits({ ...exchange, mayChoose: false }, MAX_TEXT_BYTES, Buffer.byteLength, (parts) => {
     // The fence keeps * and _ literal; a zero-width space after each backtick keeps data from closing it.
     const body = escapeText(lines(parts)).replaceAll('`', '`\u200b');
     return `${heading(exchange)}\n\`\`\`\n${body}\n\`\`\`${needsButtons ? NO_BUTTONS : ''}`;
@@ -181,13 +212,16 @@ function largestThatFits(
   }
 }
 
-function lines({ question, understood, mark, figure, table, sentences, sql, footnotes }: Outline): string {
+function lines(outlined: Outline): string {
+  const { question, understood, reading, mark, figure, table, sentences, steps = [], sql, footnotes } = outlined;
   return [
     question,
     understood && `Understood as: ${understood}`,
+    reading,
     mark,
     figure && `${figure.label}: ${figure.value}`,
     sentences.join('\n'),
+    steps.length > 0 && [STEPS_TITLE, ...steps].join('\n• '),
     table && tableText(table),
     sql,
     footnotes.join('\n'),

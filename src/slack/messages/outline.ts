@@ -1,47 +1,25 @@
-import stringWidth from 'string-width';
 import type { Progress } from '../../blend/ask/blender.ts';
-import { clip } from '../../core/text.ts';
-import { type DisplayedResult, displayResult } from '../../present/format.ts';
+import { clip, oneLine } from '../../core/text.ts';
+import type { DisplayedResult } from '../../present/format.ts';
+import { explanationSteps } from '../../present/steps.ts';
 import { warningText } from '../../present/warnings.ts';
-import type { Cell, QueryResult } from '../../sql/result.ts';
-import type { Answered, Reply } from '../../store/outcome.ts';
+import type { Answered, Outcome, Reply } from '../../store/outcome.ts';
 import type { Recall } from '../../store/questions/questions.ts';
 import type { Service } from '../../worker/delivery.ts';
+import { choicesOf, listChoices, MAX_CHOICES } from './choices.ts';
+import { fitResult } from './fit-result.ts';
 import { counted } from './notices.ts';
 
 // Slack documents no limit for preformatted text; this is the one for a section.
 const MAX_SQL_CHARS = 3000;
-// Warnings, and what a model judged, take their room before the SQL and the rows do, up to this much each.
+// Warnings, fixes and what a model judged take their room before the SQL and the rows do, up to this much each.
 const MAX_NOTES_CHARS = 2000;
 const SHORTEST_NOTE_CHARS = 40;
-const MAX_EXPLANATION_CHARS = 600;
+const MAX_STEPS_CHARS = 3000;
+const MAX_READINGS_CHARS = 1000;
 const MAX_NAME_CHARS = 80;
-// Slack's limit for the buttons in a block.
-export const MAX_CHOICES = 25;
-// Slack shows only about this many narrow characters of a label. A Chinese character is as wide as two.
-export const MAX_LABEL_WIDTH = 30;
-const WORDS = new Intl.Segmenter(undefined, { granularity: 'word' });
 const FILES_UNREAD = '⚠️ I cannot read attached files, so this uses the database alone.';
 const EXPIRED = 'The result is too old to be shown again. Ask again for a new one.';
-// Slack's table block takes 100 rows with the header, 20 columns and 10,000 characters.
-const MAX_ROWS = 99;
-const MAX_COLUMNS = 20;
-const MAX_TABLE_CHARS = 10_000;
-// Long texts are shortened before rows are dropped, but no further than the last of these.
-const NARROWEST_CELL_CHARS = 80;
-const CELL_CHARS = [2000, 500, 200, NARROWEST_CELL_CHARS];
-// Slack rejects an empty cell, and a reader must be able to tell these from each other and from zero.
-const NULL = '(null)';
-const EMPTY = '(empty)';
-const BLANK = '(blank)';
-const LONG_NUMBER = '(long number)';
-const MARKS = new Map([
-  [NULL, 'means no value, which is not the same as zero.'],
-  [EMPTY, 'means text with nothing in it.'],
-  [BLANK, 'means text of spaces only.'],
-  [LONG_NUMBER, 'stands for a number with too many digits to show whole.'],
-]);
-
 /** Everything that a question's message is made from. */
 export interface Exchange {
   questionId: string;
@@ -63,12 +41,17 @@ export interface Exchange {
   /** Whether files were attached to the question. */
   hasFiles?: boolean;
   isScheduled?: boolean;
+  /** Whether the question was made by choosing another reading of an answer. */
+  isOtherReading?: boolean;
+  /** Whether an answer's other readings are offered. */
+  mayChoose?: boolean;
   mayRepeat?: boolean;
   mayUpload?: boolean;
 }
 
 /** What follows the person's name at the top of the message. */
-export function verbOf({ isScheduled }: Exchange): string {
+export function verbOf({ isScheduled, isOtherReading }: Exchange): string {
+  if (isOtherReading) return 'chose another reading of';
   return isScheduled ? 'scheduled' : 'asked';
 }
 
@@ -76,6 +59,8 @@ export function verbOf({ isScheduled }: Exchange): string {
 export interface Outline {
   question: string;
   understood?: string;
+  /** Says which other readings were chosen for this answer. */
+  reading?: string;
   /** An admin's verdict on the answer, which is shown above the result. */
   mark?: string;
   figure?: { value: string; label: string };
@@ -83,6 +68,8 @@ export interface Outline {
   /** Some of the result's values are not shown whole. */
   isCut?: boolean;
   sentences: string[];
+  /** The steps of the explanation. */
+  steps?: string[];
   sql?: string;
   footnotes: string[];
 }
@@ -98,10 +85,14 @@ export function outline(exchange: Exchange, maxChars: number): Outline {
   const question = fit(exchange.question);
   const understood = exchange.understood === exchange.question ? undefined : fit(exchange.understood ?? '');
   const mark = exchange.recall ? markOf(exchange.recall, fit) : undefined;
-  const room = maxChars - [question, understood, mark].join('').length;
+  // Only an answer names its readings. A label may quote a value, and other outcomes are not checked for what is hidden.
+  const chosen = exchange.outcome?.status === 'answered' ? (exchange.outcome.chosenReadings ?? []) : [];
+  const labels = chosen.map((label) => clip(oneLine(label), Math.floor(maxChars / 8 / chosen.length)));
+  const reading = labels.length > 0 ? `Reading chosen: ${labels.join('; then: ')}` : undefined;
+  const room = maxChars - [question, understood, reading, mark].join('').length;
   const body = outlineBody(exchange, room);
   if (exchange.hasFiles) body.sentences.unshift(FILES_UNREAD);
-  return { question, understood, mark, ...body };
+  return { question, understood, reading, mark, ...body };
 }
 
 function markOf(recall: Recall, fit: (text: string) => string): string {
@@ -151,32 +142,26 @@ function outlineBody(exchange: Exchange, room: number): Body {
   }
 }
 
-/** Each choice gets an equal share of the room, so that none is left out. */
-function listChoices(outcome: Reply, room: number): string {
-  const choices = choicesOf(outcome);
-  return choices.map(({ full }) => `• ${clip(full, Math.floor(room / choices.length))}`).join('\n');
-}
-
-function outlineAnswer(exchange: Exchange, answer: Answered, room: number): Body {
+function outlineAnswer(exchange: Exchange, answer: Outcome & Answered, room: number): Body {
   const { result } = answer;
-  const judged = fitNotes(answer.judged, room / 3, 'Further parts that a model judged');
-  const warnings = fitNotes(answer.warnings.map(warningText), room - judged.join('').length, 'Further warnings');
-  const notes = [...judged, ...warnings.map((warning) => `⚠️ ${warning}`)];
-  const explanation = clip(answer.explanation ?? '', Math.min(Math.floor(room / 5), MAX_EXPLANATION_CHARS));
-  if (explanation) notes.push(explanation);
-  const left = room - notes.join('').length;
+  const notes = notesOn(answer, room);
+  const readings = exchange.mayChoose ? offerReadings(answer, room - notes.join('').length) : [];
+  notes.push(...readings);
+  const steps = fitSteps(answer, (room - notes.join('').length) * 0.6);
+  const left = room - [...notes, ...steps].join('').length;
   const { sql, footnotes } = fitSql(answer.sql, left);
   if (answer.isExpired)
-    return { sentences: [EXPIRED, ...notes], sql, footnotes: [...footnotes, ...feedbackNotes(exchange)] };
+    return { sentences: [EXPIRED, ...notes], steps, sql, footnotes: [...footnotes, ...feedbackNotes(exchange)] };
   const count = `${result.truncated ? 'More than ' : ''}${counted(result.rows.length, 'row')}`;
   footnotes.push(`${count} from ${exchange.database} in ${Math.max(Math.round(answer.queryMs), 1)} ms`);
   footnotes.push(...reuseNotes(exchange, answer), ...feedbackNotes(exchange));
+  if (readings.length > 0) footnotes.push('Only the person who asked can choose another reading, within a day.');
 
   if (result.rows.length === 0 || result.columns.length === 0) {
     const why = result.truncated
       ? 'The result is too large to show. Ask a narrower question.'
       : 'The query found no rows. Either nothing matches, or it looked for the wrong thing.';
-    return { sentences: [why, ...notes], sql, footnotes };
+    return { sentences: [why, ...notes], steps, sql, footnotes };
   }
   const { cuts, legend, isCut, ...table } = fitResult(result, left - (sql?.length ?? 0));
   const inFile = result.truncated ? `the first ${result.rows.length} rows` : 'all of it';
@@ -184,7 +169,39 @@ function outlineAnswer(exchange: Exchange, answer: Answered, room: number): Body
   if (result.truncated || (isCut && !exchange.mayUpload)) cuts.push('Ask a narrower question to see the rest.');
   const isSingle = result.rows.length === 1 && result.columns.length === 1 && !result.truncated;
   const body = isSingle ? { figure: { value: table.rows.flat().join(), label: table.header.join() } } : { table };
-  return { ...body, isCut, sentences: [...notes, ...cuts], sql, footnotes: [...legend, ...footnotes] };
+  return { ...body, isCut, sentences: [...notes, ...cuts], steps, sql, footnotes: [...legend, ...footnotes] };
+}
+
+/** What must be read with a result: what a model judged, the warnings, and what was put right without asking. */
+function notesOn(answer: Answered, room: number): string[] {
+  const judged = fitNotes(answer.judged, room / 3, 'Further parts that a model judged');
+  const fixes = fitNotes(answer.fixes ?? [], room / 5, 'Further fixes');
+  const left = room - [...judged, ...fixes].join('').length;
+  const warnings = fitNotes(answer.warnings.map(warningText), left, 'Further warnings');
+  return [...judged, ...warnings.map((warning) => `⚠️ ${warning}`), ...fixes.map((fix) => `🔧 ${fix}`)];
+}
+
+function offerReadings(answer: Outcome & Answered, room: number): string[] {
+  const { length } = choicesOf(answer);
+  if (length === 0) return [];
+  const maxChars = Math.max(Math.min(room / 4, MAX_READINGS_CHARS), length * SHORTEST_NOTE_CHARS);
+  return ['If you meant it otherwise, a button below gives that answer in the thread:', listChoices(answer, maxChars)];
+}
+
+/** A step is shown whole or not at all, since half of a filter says something else. Any that do not fit are counted. */
+export function fitSteps(answer: Answered, room = MAX_STEPS_CHARS): string[] {
+  const steps = explanationSteps(answer);
+  let left = Math.min(room, MAX_STEPS_CHARS);
+  const firstOver = steps.findIndex((step) => {
+    left -= step.length;
+    return left < 0;
+  });
+  if (firstOver === -1) return steps;
+  const rest = counted(steps.length - firstOver, firstOver === 0 ? 'step' : 'more step');
+  return [
+    ...steps.slice(0, firstOver),
+    `⚠️ ${rest} did not fit here, so the query may filter or change the result in ways that are not listed.`,
+  ];
 }
 
 /** Long notes are shortened first. Any that still do not fit are counted. */
@@ -215,97 +232,4 @@ function feedbackNotes({ feedback }: Exchange): string[] {
   if (!feedback || feedback.up + feedback.down === 0) return [];
   const tally = [feedback.up && `👍 ${feedback.up}`, feedback.down && `👎 ${feedback.down}`].filter(Boolean).join('  ');
   return [`${tally} · ${feedback.saved ? 'Saved as an example for future questions.' : 'Not used as an example.'}`];
-}
-
-/**
- * What the asker can choose from: each choice in full, for the message, and as its button's label. If a button would
- * cut one short, all are numbered, and the labels leave out the words that all start with.
- */
-export function choicesOf(outcome: Reply): { full: string; label: string }[] {
-  const offered = outcome.status === 'choose' ? outcome.choices.map(({ label }) => label) : [];
-  const choices = (outcome.status === 'clarify' ? outcome.readings : offered).slice(0, MAX_CHOICES);
-  if (choices.every((choice) => stringWidth(choice) <= MAX_LABEL_WIDTH)) {
-    return choices.map((choice) => ({ full: choice, label: choice }));
-  }
-  const start = sharedStart(choices);
-  return choices.map((choice, index) => ({
-    full: `${index + 1}. ${choice}`,
-    label: `${index + 1}. ${start > 0 ? '…' : ''}${choice.slice(start)}`,
-  }));
-}
-
-/** The index of the last word that all texts reach with the same words before it. */
-function sharedStart([first = '', ...others]: string[]): number {
-  const isShared = (index: number) =>
-    others.every((other) => other.length > index && other.startsWith(first.slice(0, index)));
-  const starts = [...WORDS.segment(first)].filter(({ isWordLike }) => isWordLike).map(({ index }) => index);
-  return others.length > 0 ? (starts.findLast(isShared) ?? 0) : 0;
-}
-
-/** As much of a result as fits in `maxChars`, and always at least one value of it. */
-export function fitResult(result: QueryResult, maxChars: number) {
-  const displayed = displayResult(result);
-  const { header, rows, cellChars } = largestGrid(displayed, Math.min(maxChars, MAX_TABLE_CHARS));
-  const source = result.rows.slice(0, rows.length).map((row) => row.slice(0, header.length));
-  const texts = source.flat().flatMap((cell) => (cell && cell.type !== 'number' ? [cell.text] : []));
-  const cuts: string[] = [];
-  if (result.truncated || rows.length < result.rows.length) {
-    cuts.push(`Showing the first ${rows.length} of ${result.truncated ? 'more than ' : ''}${result.rows.length} rows.`);
-  }
-  if (header.length < result.columns.length) {
-    cuts.push(`Showing the first ${header.length} of ${result.columns.length} columns.`);
-  }
-  if ([...result.columns.slice(0, header.length), ...texts].some((text) => text.length > cellChars)) {
-    cuts.push('Long text is cut short where it ends in "…".');
-  }
-  const shown = new Set(rows.flat());
-  return {
-    header,
-    rows,
-    align: displayed.align.slice(0, header.length),
-    isCut: cuts.length > 0 || shown.has(LONG_NUMBER),
-    /** A sentence for everything that was left out. */
-    cuts,
-    /** A sentence for each mark that stands in for a value. */
-    legend: [...MARKS].filter(([mark]) => shown.has(mark)).map(([mark, meaning]) => `${mark} ${meaning}`),
-  };
-}
-
-function largestGrid(result: QueryResult, maxChars: number) {
-  let columns = Math.min(result.columns.length, MAX_COLUMNS);
-  for (const cellChars of CELL_CHARS) {
-    const candidate = grid(result, columns, cellChars);
-    if (rowsWithin(candidate, maxChars) === candidate.rows.length) return candidate;
-  }
-  for (; ; columns--) {
-    const candidate = grid(result, columns, NARROWEST_CELL_CHARS);
-    const rows = rowsWithin(candidate, maxChars);
-    if (rows > 0 || columns <= 1) return { ...candidate, rows: candidate.rows.slice(0, Math.max(rows, 1)) };
-  }
-}
-
-function grid(result: QueryResult, columns: number, cellChars: number) {
-  return {
-    cellChars,
-    header: result.columns.slice(0, columns).map((name) => (name.trim() ? clip(name, cellChars) : '(unnamed)')),
-    rows: result.rows.slice(0, MAX_ROWS).map((row) => row.slice(0, columns).map((cell) => cellText(cell, cellChars))),
-  };
-}
-
-function rowsWithin({ header, rows }: { header: string[]; rows: string[][] }, maxChars: number): number {
-  let chars = header.join('').length;
-  const firstOver = rows.findIndex((row) => {
-    chars += row.join('').length;
-    return chars > maxChars;
-  });
-  return firstOver === -1 ? rows.length : firstOver;
-}
-
-function cellText(cell: Cell, cellChars: number): string {
-  if (cell === null) return NULL;
-  if (cell.text === '') return EMPTY;
-  if (cell.text.trim() === '') return BLANK;
-  if (MARKS.has(cell.text)) return `"${cell.text}"`;
-  if (cell.type === 'number' && cell.text.length > cellChars) return LONG_NUMBER;
-  return clip(cell.text, cellChars);
 }

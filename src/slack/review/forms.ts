@@ -20,9 +20,10 @@ import {
   run,
   smallPrint,
 } from '../messages/blocks.ts';
-import { tableText } from '../messages/message-forms.ts';
+import { fitResult } from '../messages/fit-result.ts';
+import { stepBlocks, tableText } from '../messages/message-forms.ts';
 import { counted, NOT_SAVED, refusalNotice } from '../messages/notices.ts';
-import { fitResult } from '../messages/outline.ts';
+import { fitSteps } from '../messages/outline.ts';
 import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 
@@ -120,13 +121,15 @@ export function textInput(
 }
 
 /** Shows a result as preformatted text, because a modal cannot hold a table block. */
-export function previewBlocks({ result, warnings, explanation }: Answered): KnownBlock[] {
-  const notes = [...warnings.map((warning) => `⚠️ ${warningText(warning)}`), ...(explanation ? [explanation] : [])];
+export function previewBlocks(answer: Answered): KnownBlock[] {
+  const { result, warnings } = answer;
+  const notes = warnings.map((warning) => `⚠️ ${warningText(warning)}`);
   const fitted = result.rows.length > 0 ? fitResult(result, MAX_RESULT_CHARS) : undefined;
   const extent = fitted?.cuts.length ? fitted.cuts : [counted(result.rows.length, 'row')];
   return [
     header('Its result'),
     ...(notes.length > 0 ? [paragraph(run(notes.map((note) => clip(note, MAX_NOTE_CHARS)).join('\n')))] : []),
+    ...stepBlocks(fitSteps(answer)),
     ...(fitted ? [preformatted(tableText(fitted))] : []),
     smallPrint(...extent, ...(fitted?.legend ?? [])),
   ];

@@ -2,7 +2,7 @@ import { randomUUID } from 'node:crypto';
 import { z } from 'zod';
 import { dateIn } from '../../core/time.ts';
 import { addToOutbox } from '../outbox.ts';
-import { readOutcome } from '../outcome.ts';
+import { type ChosenQuery, chosenQuerySchema, readOutcome } from '../outcome.ts';
 import { applied, readJson, readPatterns, type StoreDb, type Tables } from '../tables.ts';
 
 const outageSchema = z.object({
@@ -40,6 +40,8 @@ export interface NewQuestion {
   askedAt?: Date;
   /** Set for a run of a schedule. */
   run?: { scheduleId: string; database: string; only: string[] | null };
+  /** Set for another reading of the answer to the question `of`, whose wording and grant this one takes. */
+  reading?: { of: Question; query: ChosenQuery };
 }
 
 const recallSchema = z.discriminatedUnion('kind', [
@@ -93,6 +95,8 @@ export function createQuestions(db: StoreDb) {
     async save(question: NewQuestion) {
       const now = Date.now();
       const askedAt = question.askedAt?.getTime() ?? now;
+      const { run, reading } = question;
+      const scope = run ?? reading?.of;
       const saved = await db
         .insertInto('questions')
         .values({
@@ -105,10 +109,15 @@ export function createQuestions(db: StoreDb) {
           response_url: question.responseUrl ?? null,
           has_files: question.hasFiles ? 1 : 0,
           asked_at: askedAt,
-          ...(!question.run && { waiting_since: askedAt, queued_at: now }),
-          schedule_id: question.run?.scheduleId,
-          database_name: question.run?.database,
-          only_tables: question.run?.only && JSON.stringify(question.run.only),
+          ...(!run && { waiting_since: askedAt, queued_at: now }),
+          schedule_id: run?.scheduleId,
+          ...(reading && {
+            chosen_query: JSON.stringify(reading.query),
+            standalone: reading.of.standalone,
+            left_thread: reading.of.leftThread ?? reading.of.key,
+          }),
+          database_name: scope?.database,
+          only_tables: scope?.only && JSON.stringify(scope.only),
           state: 'queued',
           attempts: 0,
           retries: 0,
@@ -205,6 +214,7 @@ export function toQuestion(row: Tables['questions']) {
     text: row.text,
     standalone: row.standalone,
     followsId: row.follows_id,
+    leftThread: row.left_thread,
     scheduleId: row.schedule_id,
     /** The day on which it was asked, in the database's reporting zone. Null until a worker has begun to answer. */
     askedOn: askedOn(row),
@@ -220,6 +230,7 @@ export function toQuestion(row: Tables['questions']) {
     outcome: readOutcome(row.outcome),
     awaitedAt: row.awaited_at === null ? null : new Date(row.awaited_at),
     decided: readOutcome(row.decided),
+    chosenQuery: readJson(chosenQuerySchema.nullable(), row.chosen_query),
     basisId: row.basis_id,
     recall: recallOf(row),
     /** Whether a worker has sent progress since the question last waited. */
@@ -254,6 +265,11 @@ export function messageKey(channelId: string, ts: string): string {
 
 export function commandKey(triggerId: string): string {
   return `command:${triggerId}`;
+}
+
+/** `attempt` counts the earlier choices of this reading that ended with no answer. */
+export function readingKey(questionId: string, readingId: string, attempt: number): string {
+  return `reading:${questionId}:${readingId}:${attempt}`;
 }
 
 export function scheduleKey(scheduleId: string, dueAt: number): string {

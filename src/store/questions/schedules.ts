@@ -1,5 +1,5 @@
 import { z } from 'zod';
-import { warningSchema } from '../outcome.ts';
+import { queryChangesSchema, warningSchema } from '../outcome.ts';
 import { applied, insertNew, readJson, readPatterns, type StoreDb, type Tables } from '../tables.ts';
 import { createQuestions, scheduleKey } from './questions.ts';
 
@@ -31,6 +31,7 @@ export function createSchedules(db: StoreDb) {
         question: schedule.question,
         sql: repeats.sql,
         warnings: JSON.stringify(repeats.warnings),
+        changes: JSON.stringify({ fixes: repeats.fixes, chosenReadings: repeats.chosenReadings }),
         asked_on: repeats.askedOn,
         basis_id: repeats.basisId,
         recurrence: JSON.stringify(schedule.recurrence),
@@ -96,6 +97,7 @@ function toSchedule(row: Tables['schedules']) {
     repeats: {
       sql: row.sql,
       warnings: readJson(warningSchema.array(), row.warnings),
+      ...readJson(queryChangesSchema, row.changes ?? '{}'),
       askedOn: row.asked_on,
       basisId: row.basis_id,
     },
