@@ -42,6 +42,8 @@ export interface Capabilities {
   doubleQuotesMayBeText: boolean;
   /** An item of a select list can use the alias of an earlier item. */
   hasLateralAliases: boolean;
+  /** `a::date` and `max(a)` give columns that an outer query can call `a` and `max`. */
+  namesOutputs: boolean;
   /** Without such a type, true and false are the numbers 1 and 0. */
   hasBooleanType: boolean;
   /** Without such a type, dates are text. */

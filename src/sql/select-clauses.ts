@@ -28,6 +28,18 @@ export interface Joined {
   table?: Token;
 }
 
+/** The definition of a CTE. */
+export interface Cte {
+  name: Token;
+  /** From the name to the closing bracket. */
+  whole: Span;
+  body: Span;
+  /** The `a, b` of `WITH t (a, b)`. */
+  columnList?: Span;
+  /** Its WITH clause says RECURSIVE. */
+  isRecursive: boolean;
+}
+
 const SET_OPERATORS = ['union', 'intersect', 'except'];
 const OUTER_WORDS = ['left', 'right', 'full', 'semi', 'anti', 'asof', 'positional'];
 const JOIN_WORDS = [...OUTER_WORDS, 'natural', 'inner', 'cross', 'outer'];
@@ -81,7 +93,7 @@ export function clauseOrder(clause: Clause | undefined): number {
   return place < 0 ? CLAUSES.length : place + 1;
 }
 
-function readSelect(statement: Statement, whole: Span, isArm: boolean): Select {
+export function readSelect(statement: Statement, whole: Span, isArm: boolean): Select {
   const isTableFirst = statement.word(whole.from) !== 'select';
   const isPivot = isTableFirst && statement.word(whole.from) !== 'from';
   const select: Select = { whole, list: { from: whole.from, to: whole.from }, isDistinct: false, isArm, isTableFirst };
@@ -173,13 +185,14 @@ export function withCtes(statement: Statement, index: number, query: string): st
     if (!clause) continue;
     const own = clause.ctes.findIndex(({ whole }) => contains(whole, at));
     const inScope = own < 0 ? clause.ctes : statement.dialect.ctesInScope(clause.ctes, own, clause.isRecursive);
+    const textOf = ({ whole }: Cte) => statement.text(whole);
     // A set's iterator also visits what is added while it runs, so this reaches the CTEs that the CTEs use.
     const used = new Set([sql]);
     for (const text of used) {
       const names = namesIn(text, statement);
-      for (const cte of inScope) if (names.has(cte.name)) used.add(cte.text);
+      for (const cte of inScope) if (names.has(foldedText(cte.name))) used.add(textOf(cte));
     }
-    const list = clause.ctes.map(({ text }) => text).filter((text) => used.has(text));
+    const list = clause.ctes.map(textOf).filter((text) => used.has(text));
     if (list.length === 0) continue;
     const body = keyword(tokenize(sql, statement.dialect)[0]) === 'with' ? `SELECT * FROM (${sql}) AS scoped` : sql;
     sql = `WITH ${clause.isRecursive ? 'RECURSIVE ' : ''}${list.join(', ')} ${body}`;
@@ -203,17 +216,28 @@ function namesIn(sql: string, { dialect }: Statement): Set<string> {
   return names;
 }
 
-function withClauseOf(statement: Statement, level: Span) {
-  if (statement.word(level.from) !== 'with') return undefined;
-  const isRecursive = statement.word(level.from + 1) === 'recursive';
+/** The WITH clause that a span starts with. `end` is the index at which the query after it starts. */
+export function withClauseOf(statement: Statement, { from, to }: Span) {
+  if (statement.word(from) !== 'with') return undefined;
+  const isRecursive = statement.word(from + 1) === 'recursive' && statement.word(from + 2) !== 'as';
+  const top = statement.topLevel({ from, to });
   const isBody = (at: number) => statement.word(at) === '(' && /^(as|materialized)$/.test(statement.word(at - 1));
-  const lastBody = statement
-    .topLevel(level)
-    .find((at) => isBody(at) && statement.word(statement.partner(at) + 1) !== ',');
-  const list = { from: level.from + (isRecursive ? 2 : 1), to: statement.partner(lastBody ?? level.from) + 1 };
-  const ctes = statement.items(list).flatMap((whole) => {
-    const name = statement.tokens[whole.from];
-    return name ? { name: foldedText(name), whole, text: statement.text(whole) } : [];
-  });
-  return { isRecursive, ctes };
+  const ctes: Cte[] = [];
+  let end = from + Number(isRecursive);
+  do {
+    const start = end + 1;
+    const name = statement.tokens[start];
+    const opener = top.find((at) => at > start && isBody(at));
+    if (!name || opener === undefined) return undefined;
+    const body = statement.inside(opener);
+    // SEARCH and CYCLE clauses may follow the body.
+    const startsNext = (at: number) => statement.word(at) === ',' && /^(as|\()$/.test(statement.word(at + 2));
+    end =
+      top.find((at) => at > opener && (startsNext(at) || statement.word(at) === '(' || statement.startsQuery(at))) ??
+      to;
+    if (statement.word(body.to + 1) === ',') end = body.to + 1;
+    const columnList = statement.word(start + 1) === '(' ? statement.inside(start + 1) : undefined;
+    ctes.push({ name, whole: { from: start, to: end }, body, columnList, isRecursive });
+  } while (statement.word(end) === ',');
+  return { isRecursive, ctes, end };
 }

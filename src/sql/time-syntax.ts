@@ -27,8 +27,6 @@ export interface TimeSyntax {
   hasZonedType: boolean;
   /** Whether times are text in any ISO form. Converting one also puts it in the form that compares rightly. */
   isText?: boolean;
-  /** Whether `t::date` and `max(t)` give columns that an outer query can call `t` and `max`. */
-  namesOutputs?: boolean;
   /**
    * What a column of a declared type holds: timestamps without a zone, moments that the engine gives on the UTC clock,
    * or moments of the zoned type. Undefined where it holds no timestamps.

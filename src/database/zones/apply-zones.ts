@@ -119,7 +119,7 @@ function nameToKeep(query: ColumnQuery, { span, stored }: TimeValue): { span: Sp
   const output = { ...item, from: query.word(item.from) === 'on' ? query.partner(item.from + 1) + 1 : item.from };
   if (!covers(output, span)) return undefined;
   const form = query.text(output, [[span, '@']]).replace(/\s/g, '');
-  const isNamed = query.dialect.time.namesOutputs
+  const isNamed = query.dialect.namesOutputs
     ? /^(\(*@\)*|cast\(@as\w+\))$/i.test(form) || (output.to === span.to + 3 && /^@::\w+$/.test(form))
     : isColumn && /^\(*@\)*$/.test(form);
   return isNamed ? { span: output, name: query.tokens[isColumn ? span.to - 1 : span.from]?.text ?? '' } : undefined;

@@ -153,6 +153,7 @@ export const duckdbDialect: EngineDialect = {
   pipesMayMeanOr: false,
   doubleQuotesMayBeText: false,
   hasLateralAliases: true,
+  namesOutputs: false,
   hasBooleanType: true,
   hasDateType: true,
   divisionIsInteger: false,

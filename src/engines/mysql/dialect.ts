@@ -117,6 +117,7 @@ export const baseDialect: EngineDialect = {
   pipesMayMeanOr: true,
   doubleQuotesMayBeText: false,
   hasLateralAliases: false,
+  namesOutputs: false,
   hasBooleanType: false,
   hasDateType: true,
   divisionIsInteger: false,

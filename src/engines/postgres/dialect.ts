@@ -103,7 +103,7 @@ export const baseDialect: EngineDialect = {
   concat: (literals) => literals.join(' || '),
   exactText: (expression) => `CAST(${expression} AS text) COLLATE "C"`,
   bytesAsText: (expression) => `convert_from(${expression}, 'UTF8')`,
-  time: { ...zonedTime, namesOutputs: true },
+  time: zonedTime,
   isBuiltInCall: (qualifier) => isName(qualifier) && tokenKey(qualifier, baseDialect) === 'pg_catalog',
   decimalType: 'DECIMAL(38, 10)',
 
@@ -113,6 +113,7 @@ export const baseDialect: EngineDialect = {
   pipesMayMeanOr: false,
   doubleQuotesMayBeText: false,
   hasLateralAliases: false,
+  namesOutputs: true,
   hasBooleanType: true,
   hasDateType: true,
   divisionIsInteger: true,

@@ -92,6 +92,7 @@ export const sqliteDialect: EngineDialect = {
   pipesMayMeanOr: false,
   doubleQuotesMayBeText: true,
   hasLateralAliases: false,
+  namesOutputs: false,
   hasBooleanType: false,
   hasDateType: false,
   divisionIsInteger: true,
