@@ -10,7 +10,7 @@ import { readTables } from '../src/engines/sqlite/read-schema.ts';
 import { LARGE_MODEL } from '../src/model/profile.ts';
 import { countMessageTokens } from '../src/prompt/count-tokens.ts';
 import { createStatement } from '../src/prompt/describe-table.ts';
-import { schemaUsage } from '../src/sql/references.ts';
+import { schemaUsage } from '../src/sql/query/usage.ts';
 import { quantile, timed, viewOf, withRig } from './rig.js';
 
 const BUDGET_TOKENS = 4000;

@@ -5,8 +5,9 @@ import { commandNames } from '../core/command-names.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { ModelError, metered, noUsage } from '../model/model.ts';
 import type { Day } from '../prompt/wording.ts';
+import { bindQuery } from '../sql/bind/bind-query.ts';
+import { computesOn, type SchemaUsage, schemaUsage } from '../sql/query/usage.ts';
 import { QueryError } from '../sql/query-error.ts';
-import { type SchemaUsage, schemaUsage } from '../sql/references.ts';
 import type { QueryResult } from '../sql/result.ts';
 import type { Column, Schema } from '../sql/schema.ts';
 import {
@@ -19,7 +20,6 @@ import {
   type Warning,
 } from '../store/outcome.ts';
 import { checkAnswer, type NamedCheck, warningOf } from './checks/check-answer.ts';
-import { computesOn } from './checks/clauses.ts';
 
 /** What a BlendSQL query needs in order to call a model. */
 export type Blending = Omit<BlenderParts, 'database' | 'signal'>;
@@ -105,7 +105,7 @@ export async function runBlendSql(
  * cannot be told what is done with a column, so each counts as computed on.
  */
 function dataWarnings(schema: Schema, { tables, columns }: SchemaUsage, result: QueryResult, plainSql?: string) {
-  const isComputedOn = (column: Column) => !plainSql || computesOn(plainSql, schema, column);
+  const isComputedOn = (column: Column) => !plainSql || computesOn(bindQuery(plainSql, schema), column);
   const read = columns.flatMap(({ table, column }) => column ?? table.columns);
   const caveats = new Set([
     ...[...tables, ...read].flatMap(({ caveat }) => caveat ?? []),

@@ -1,6 +1,6 @@
 import type { DatabaseView } from '../database/database-view.ts';
+import { type SchemaUsage, schemaUsage } from '../sql/query/usage.ts';
 import { QueryError } from '../sql/query-error.ts';
-import { type SchemaUsage, schemaUsage } from '../sql/references.ts';
 import type { QueryResult } from '../sql/result.ts';
 import { clauseOrder, outerSelect, withCtes } from '../sql/select-clauses.ts';
 import { contains, Statement } from '../sql/statement.ts';

@@ -1,7 +1,7 @@
 import type { ValueMatch } from '../catalog/value-index.ts';
 import { UserError } from '../core/errors.ts';
 import type { Message } from '../model/model.ts';
-import type { SchemaUsage } from '../sql/references.ts';
+import type { SchemaUsage } from '../sql/query/usage.ts';
 import type { Schema } from '../sql/schema.ts';
 import { countMessageTokens, countTokens } from './count-tokens.ts';
 import {

@@ -1,6 +1,6 @@
 import type { ValueMatch } from '../catalog/value-index.ts';
 import { dateIn, UTC } from '../core/time.ts';
-import type { SchemaUsage } from '../sql/references.ts';
+import type { SchemaUsage } from '../sql/query/usage.ts';
 import { type Schema, spellColumn, spellTable } from '../sql/schema.ts';
 import { literal } from './describe-table.ts';
 

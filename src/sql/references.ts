@@ -1,7 +1,7 @@
 import { asList, asNode, children, type Node, type ParsedQuery, parseQuery, unwrap } from './parse.ts';
 import { QueryError } from './query-error.ts';
-import { type Column, type Schema, type Table, tableId } from './schema.ts';
-import { foldedText, isName, keyword, type Token, tokenize, tokenKey, unquoted } from './tokens.ts';
+import { type Schema, type Table, tableId } from './schema.ts';
+import { foldedText, isName, keyword, type Token, tokenize, tokenKey } from './tokens.ts';
 
 /** A name in a FROM clause. It means a CTE, a table, or nothing that we know. */
 export interface Relation {
@@ -13,25 +13,12 @@ export interface Relation {
   table?: Table;
 }
 
-export interface ColumnUse {
-  table: Table;
-  /** The column, or null for `*`. */
-  column: Column | null;
-}
-
 export interface References {
   relations: Relation[];
   /** The name in every CTE definition. */
   ctes: Token[];
-  columns: ColumnUse[];
   /** How many tables and CTEs the parser found in a form that we cannot place in the text. */
   unplaced: number;
-}
-
-interface Scope {
-  ctes: Token[];
-  /** Each enclosing SELECT's relations, innermost first. */
-  levels: Relation[][];
 }
 
 /** The tables that a written name may mean: the default schema's if there is one, otherwise any schema's. */
@@ -43,105 +30,49 @@ export function findTables(schema: Schema, name: Token, qualifier?: Token): Tabl
   return near.length > 0 ? near : matches;
 }
 
-/** Works out which table, CTE or column each name in a query means. */
+/** Works out which table or CTE each name in a FROM clause means. The guard rests on this, and not on the binder. */
 export function resolveReferences(query: ParsedQuery, schema: Schema): References {
   const { dialect, tokenOf } = query;
-  const found: References = { relations: [], ctes: [], columns: [], unplaced: 0 };
-  const same = (a: Token, b: Token) => tokenKey(a, dialect) === tokenKey(b, dialect);
+  const found: References = { relations: [], ctes: [], unplaced: 0 };
 
-  function addRelation(node: Node, scope: Scope): void {
+  function addRelation(node: Node, ctes: Token[]): void {
     const name = tokenOf(node.name);
     const qualifier = tokenOf(node.schema);
     if (!name || node.catalog || (node.schema && !qualifier)) {
       found.unplaced += 1;
       return;
     }
-    const cte = qualifier ? undefined : scope.ctes.findLast((defined) => same(defined, name));
+    const isNamed = (defined: Token) => tokenKey(defined, dialect) === tokenKey(name, dialect);
+    const cte = qualifier ? undefined : ctes.findLast(isNamed);
     const tables = cte ? [] : findTables(schema, name, qualifier);
     const table = tables.length === 1 ? tables[0] : undefined;
-    const relation = { name, schema: qualifier, alias: tokenOf(node.alias), cte, table };
-    found.relations.push(relation);
-    scope.levels[0]?.push(relation);
+    found.relations.push({ name, schema: qualifier, alias: tokenOf(node.alias), cte, table });
   }
 
-  function addColumn(name: Token, qualifier: Token | undefined, scope: Scope): void {
-    const wanted = unquoted(name).toLowerCase();
-    for (const level of scope.levels) {
-      const relations = level.filter((relation) => !qualifier || same(relation.alias ?? relation.name, qualifier));
-      const uses = relations.flatMap(({ table }) => {
-        const column = table?.columns.find((candidate) => candidate.name.toLowerCase() === wanted);
-        return table && column ? [{ table, column }] : [];
-      });
-      found.columns.push(...uses);
-      if (uses.length > 0 || (qualifier && relations.length > 0)) return;
-    }
-  }
-
-  function addStar(qualifier: Token | undefined, scope: Scope): void {
-    for (const { table, alias, name } of scope.levels[0] ?? []) {
-      if (table && (!qualifier || same(alias ?? name, qualifier))) found.columns.push({ table, column: null });
-    }
-  }
-
-  function enterWith(clause: Node, outer: Scope): Scope {
+  /** Visits the CTEs of a WITH clause, and gives all those that the query after it can read. */
+  function enterWith(clause: Node, outer: Token[]): Token[] {
     const definitions = asList(clause.ctes).map((cte) => ({ name: tokenOf(asNode(cte)?.alias), body: cte }));
     const names = definitions.flatMap(({ name }) => name ?? []);
     found.ctes.push(...names);
     found.unplaced += definitions.length - names.length;
     definitions.forEach(({ body }, index) => {
-      const inScope = dialect.ctesInScope(names, index, clause.recursive === true);
-      visit(body, { ...outer, ctes: [...outer.ctes, ...inScope] });
+      visit(body, [...outer, ...dialect.ctesInScope(names, index, clause.recursive === true)]);
     });
-    return { ...outer, ctes: [...outer.ctes, ...names] };
+    return [...outer, ...names];
   }
 
-  function visitFields({ with: clause, ...fields }: Node, outer: Scope, isSelect: boolean): void {
-    const withClause = asNode(clause);
-    let scope = withClause ? enterWith(withClause, outer) : outer;
-    if (isSelect) scope = { ...scope, levels: [[], ...scope.levels] };
-    // FROM comes first, since every other clause uses its names.
-    const { from, joins, using, ...rest } = fields;
-    const ordered = isSelect ? [from, joins, using, ...children(rest)] : children(fields);
-    for (const child of ordered) visit(child, scope);
-    for (const name of asList(using).flatMap((identifier) => tokenOf(identifier) ?? [])) {
-      addColumn(name, undefined, scope);
-    }
-  }
-
-  function visit(value: unknown, scope: Scope): void {
+  function visit(value: unknown, outer: Token[]): void {
     if (typeof value !== 'object' || value === null) return;
     const [kind, fields] = unwrap(value);
-    const name = tokenOf(fields.name);
-    if (kind === 'table') addRelation(fields, scope);
-    if (kind === 'column' && name) addColumn(name, tokenOf(fields.table), scope);
-    if (kind === 'star') addStar(tokenOf(fields.table), scope);
-
+    if (kind === 'table') addRelation(fields, outer);
     const node = asNode(value);
-    if (kind === 'select' || kind === 'table' || kind === 'star') visitFields(fields, scope, kind === 'select');
-    else if (node?.with || node?.using) visitFields(node, scope, false);
-    else for (const child of children(value)) visit(child, scope);
+    const clause = asNode(node?.with);
+    const ctes = clause ? enterWith(clause, outer) : outer;
+    for (const child of children(value)) if (child !== clause) visit(child, ctes);
   }
 
-  visit(query.tree, { ctes: [], levels: [] });
+  visit(query.tree, []);
   return found;
-}
-
-export interface SchemaUsage {
-  tables: Table[];
-  columns: ColumnUse[];
-}
-
-/** The tables and columns that queries read, each once. Throws a `QueryError` if one cannot be parsed. */
-export function schemaUsage(sql: string | string[], schema: Schema): SchemaUsage {
-  const all = [sql].flat().map((one) => resolveReferences(parseQuery(one, schema.dialect), schema));
-  const inTextOrder = all.flatMap(({ relations }) => relations.toSorted((a, b) => a.name.start - b.name.start));
-  const tables = [...new Set(inTextOrder.flatMap(({ table }) => table ?? []))];
-  const columns = all.flatMap((references) => references.columns);
-  const distinct = new Map(columns.map((use) => [use.column ?? use.table, use]));
-  return {
-    tables,
-    columns: [...distinct.values()].sort((a, b) => tables.indexOf(a.table) - tables.indexOf(b.table)),
-  };
 }
 
 /** Each table's `tableId`, with the names of some of its columns. */

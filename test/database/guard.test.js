@@ -6,7 +6,7 @@ import { guardQuery } from '../../src/database/guard/guard-query.ts';
 import { RuleSet } from '../../src/database/hiding/rules.ts';
 import { visibleSchema } from '../../src/database/hiding/visible-schema.ts';
 import { baseDialect as postgresDialect } from '../../src/engines/postgres/dialect.ts';
-import { schemaUsage } from '../../src/sql/references.ts';
+import { schemaUsage } from '../../src/sql/query/usage.ts';
 import { openRig, viewOf } from '../support/database.js';
 import { scratchDir, sqliteFile } from '../support/scratch.js';
 

@@ -2,7 +2,7 @@ import { subjectWords } from '../../core/words.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { grantOf } from '../../database/grant.ts';
 import { Definition as SqlDefinition } from '../../database/hiding/derived-data.ts';
-import type { SchemaUsage } from '../../sql/references.ts';
+import type { SchemaUsage } from '../../sql/query/usage.ts';
 import { type Schema, type Table, tableId } from '../../sql/schema.ts';
 import type { Bases, Basis } from '../../store/examples/bases.ts';
 import type { Pair } from '../../store/examples/pairs.ts';

@@ -257,6 +257,7 @@ class Binder {
       aggregates: [],
       distinctOn: [],
       order: [],
+      outputKeys: [],
       arms: [],
       operators: [],
     };

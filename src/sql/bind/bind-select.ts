@@ -5,6 +5,7 @@ import type { Select } from '../select-clauses.ts';
 import type { Span, Statement } from '../statement.ts';
 import { foldedName } from '../tokens.ts';
 import { bindSources, type FromPlace, storedName } from './bind-sources.ts';
+import { buildExpression } from './build-expression.ts';
 import { readSortKeys } from './read-call.ts';
 import { endOfName, type Place, readAliased, readExpression, unknownExpression } from './read-expression.ts';
 import { type AliasRule, impliedColumn, isVisible, outputNamed, sourceNamed } from './resolve-name.ts';
@@ -109,14 +110,17 @@ function starOutputs(place: Place, item: Span, starAt: number | undefined): Outp
 
 /** In ORDER BY, a bare name means an output before it means a column. */
 function readOrderKey(place: Place, span: Span): Expression {
-  return outputNamed(place.scope, place.statement.only(span))?.expression ?? readKey(place, span);
+  const output = outputNamed(place.scope, place.statement.only(span));
+  return readKey(place, span, output && buildExpression(place.scope, span, { kind: 'alias', output }));
 }
 
 /** Reads a key of GROUP BY or ORDER BY, and replaces a position or an alias by what it stands for. */
-function readKey(place: Place, span: Span): Expression {
+function readKey(place: Place, span: Span, key = readExpression(place, span)): Expression {
   const { scope } = place;
-  const key = readExpression(place, span);
-  if (key.kind === 'alias') return key.output.expression;
+  if (key.kind === 'alias') {
+    scope.outputKeys.push(key);
+    return key.output.expression;
+  }
   if (key.kind !== 'literal' || key.type !== 'integer') return key;
   const output = scope.hasUnknownOutputs ? undefined : scope.outputs[(numberOf(key) ?? 0) - 1];
   return output?.expression ?? unknownExpression(place, span);

@@ -38,6 +38,8 @@ export function bindSources(place: FromPlace, from: Span | undefined, around: Jo
     else scope.sources.push(bindSource(place, joined, own ?? around));
 
     const added = scope.sources.slice(before.length);
+    // An alias after the brackets gives their columns other names, which are not followed.
+    if (isGroup && !statement.isBracketed(source)) for (const one of added) one.hasUnknownFields = true;
     const conditions = joined.on
       ? conjunctsOf(readExpression(place, joined.on))
       : sharedColumns(place, joined, before, added, words.includes('natural'));

@@ -54,6 +54,9 @@ export function resolveName(statement: Statement, scope: Scope, span: Span, alia
       return found && !found.isMerged && isVisible(source) ? found : [];
     });
     if (field && !another) return withMembers(build({ ...nameAt(0), field, resolution: 'found' }, 1), 1);
+    // Some engines take a name that two sources have for the column of that name in the select list.
+    if (another && output?.expression.kind === 'column' && !output.alias)
+      return build({ ...nameAt(0), field: output.expression.field, resolution: 'ambiguous' });
     if (output) return build({ kind: 'alias', output });
     if (another) return build({ ...nameAt(tokens.length - 1), resolution: 'ambiguous' });
     const [open, more] = level.sources.filter((source) => unlistedField(source, first, false));

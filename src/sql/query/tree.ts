@@ -40,6 +40,8 @@ export interface Scope {
   isDistinct: boolean;
   distinctOn: Expression[];
   order: SortKey[];
+  /** The names of outputs that `groups`, `distinctOn` and `order` have replaced, where they were written. */
+  outputKeys: OutputReference[];
   limit?: Limit;
   /** The queries that a union combines. */
   arms: Scope[];
