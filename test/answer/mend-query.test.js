@@ -36,6 +36,28 @@ test.each([
   ['text in double quotes', 'SELECT age FROM author WHERE name = "Omar"', '70'],
   ["a table's name for its alias", 'SELECT min(author.age) FROM author a', '60'],
   ['a key that nobody declared', 'SELECT age FROM prize WHERE year = 1999', '70'],
+  [
+    'a key that both have, in GROUP BY',
+    'SELECT a.author_id FROM author a JOIN wrote w ON a.author_id = w.author_id GROUP BY author_id',
+    '1',
+  ],
+  [
+    'a name inside a CTE that is read twice',
+    'WITH b AS (SELECT title AS t FROM book) SELECT x.t FROM b x, b y',
+    'Tides',
+  ],
+  ["the plural of a CTE's column", 'WITH a AS (SELECT max(age) AS top_age FROM author) SELECT top_ages FROM a', '70'],
+  ['a column that a CTE left out', "WITH a AS (SELECT name FROM author WHERE name = 'Ida') SELECT age FROM a", '60'],
+  [
+    'a key that a CTE left out',
+    'WITH a AS (SELECT name FROM author) SELECT a.name FROM a JOIN wrote w ON a.author_id = w.author_id',
+    'Ida',
+  ],
+  [
+    'a key that a CTE and a table have',
+    'WITH w AS (SELECT * FROM wrote) SELECT author_id FROM w JOIN author a ON a.author_id = w.author_id',
+    '1',
+  ],
 ])('mends %s', async (_, sql, value) => expect(await rig.rows(await mend(sql))).toEqual([[value]]));
 
 test("goes by a table's own columns and keys, and not by those of its namesake in another schema", async () => {
@@ -58,6 +80,10 @@ test.each([
   ['a table that only borrows its key', 'SELECT sum(days), max(reason) FROM loan'],
   ['a name that means two things', 'SELECT name FROM author, book'],
   ['a sound query', 'WITH author AS (SELECT 1 AS x) SELECT x AS y FROM author ORDER BY y'],
+  ['a column that a grouped CTE left out', 'WITH a AS (SELECT name FROM author GROUP BY name) SELECT age FROM a'],
+  ['a column that would change what is distinct', 'SELECT age FROM (SELECT DISTINCT name FROM author) a'],
+  ['a table that a CTE stands in for', 'WITH author AS (SELECT 2 AS author_id, 5 AS age) SELECT year, age FROM prize'],
+  ['BlendSQL', "SELECT title FROM book WHERE {{LLMMap('Is it long?', name)}}"],
 ])('leaves %s alone', async (_, sql) => expect(await mend(sql)).toBeUndefined());
 
 const SHOP = `

@@ -1,14 +1,27 @@
+import type { BoundQuery } from '../../sql/bind/bind-query.ts';
 import { spellName } from '../../sql/dialect.ts';
 import { type JoinStep, joinPaths } from '../../sql/join-path.ts';
-import type { Query, Source } from '../../sql/query.ts';
-import { type Schema, spellColumn, spellTable, type Table } from '../../sql/schema.ts';
-import { contains, type Span } from '../../sql/statement.ts';
-import { type ColumnUse, columnOf, only } from './column-uses.ts';
+import { conjunctsOf } from '../../sql/query/expression.ts';
+import type { ColumnReference, Expression, Output, Scope, Source } from '../../sql/query/tree.ts';
+import { after, fieldSql, type Replacement } from '../../sql/query/write-sql.ts';
+import { type Column, type Schema, spellColumn, spellTable, type Table } from '../../sql/schema.ts';
+import { covers } from '../../sql/statement.ts';
 
-export type Replacements = [Span, string][];
+export function only<T>(candidates: T[]): T | undefined {
+  return candidates.length === 1 ? candidates[0] : undefined;
+}
 
-/** With these, a row passes if any related row does. With `<>` or IS NULL, "none of them" may be meant instead. */
-const SELECTS = /^(=|<|>|like|ilike|in|between)$/;
+export function columnOf(table: Table, name: string): Column | undefined {
+  return table.columns.find((column) => column.name.toLowerCase() === name.toLowerCase());
+}
+
+export function tablesOf(sources: Source[]): Table[] {
+  return sources.flatMap(({ table }) => table ?? []);
+}
+
+export function isFromStar({ expression }: Output): boolean {
+  return expression.impliedSql !== undefined;
+}
 
 /**
  * Takes a column from `goal`, where foreign keys give one shortest way to it. The SELECT keeps each of its rows, once.
@@ -18,32 +31,38 @@ const SELECTS = /^(=|<|>|like|ilike|in|between)$/;
  *
  *     WHERE title = 'Tides'  →  WHERE EXISTS (SELECT 1 FROM book WHERE author.id = book.author_id AND book.title = 'Tides')
  */
-export function reachColumn(query: Query, use: ColumnUse, goal: Table, uses: ColumnUse[]): Replacements | undefined {
+export function reachColumn(query: BoundQuery, use: ColumnReference, goal: Table): Replacement[] | undefined {
   const { schema } = query;
-  const { from, list, where } = use.select;
-  const path = onlyPath(schema, use.sources, goal);
-  if (!from || !path) return undefined;
+  const { sources, clauses, where } = use.scope;
+  const path = onlyPath(schema, sources, goal);
+  if (!clauses.from || !path) return undefined;
   const column = spellColumn(goal, columnOf(goal, use.name)?.name ?? '', schema);
 
   if (path.every(leadsToOneRow)) {
-    const hasStar = query.items(list).some((item) => query.text(item) === '*');
-    const hasComma = use.sources.some(({ words }) => query.word(words.from) === ',');
-    const owners = keepOwners(use, path, uses);
-    if (hasStar || hasComma || !owners) return undefined;
-    const joins = path.map((step) => `LEFT ${join(step, use.sources, schema)}`);
-    return [[{ from: from.to, to: from.to }, joins.join(' ')], ...owners, [use, column]];
+    const hasStar = query.items(clauses.list).some((item) => query.text(item) === '*');
+    const hasComma = sources.some(({ spans }) => query.word(spans.words.from) === ',');
+    const owners = keepOwners(query, use.scope, path);
+    if (hasStar || query.items(clauses.list).length === 0 || hasComma || !owners) return undefined;
+    const joins = path.map((step) => `LEFT ${join(step, sources, schema)}`);
+    return [[after(clauses.from), joins.join(' ')], ...owners, [use.span, column]];
   }
 
-  const filter = query.conjuncts(where).find((conjunct) => conjunct.from === use.from);
-  const operator = `${query.word(use.to)}${query.word(use.to + 1)}`;
-  const isLoneFilter = uses.every(
-    (other) => other === use || (!contains(filter, other.from) && other.resolution !== 'missing'),
+  const filter = conjunctsOf(where).find((conjunct) => selectsBy(conjunct, use));
+  const isLoneFilter = query.names.every(
+    (other) =>
+      other.span === use.span ||
+      (!covers(filter?.span, other.span) && (other.kind === 'alias' || other.resolution !== 'missing')),
   );
   const [first, ...rest] = path;
-  if (!filter || !first || !isLoneFilter || !SELECTS.test(query.word(use.to)) || operator === '<>') return undefined;
-  const tables = [spellTable(first.to, schema), ...rest.map((step) => join(step, use.sources, schema))].join(' ');
-  const test = query.text(filter, [[use, column]]);
-  return [[filter, `EXISTS (SELECT 1 FROM ${tables} WHERE ${condition(first, use.sources, schema)} AND (${test}))`]];
+  if (!filter || !first || !isLoneFilter) return undefined;
+  const tables = [spellTable(first.to, schema), ...rest.map((step) => join(step, sources, schema))].join(' ');
+  const test = query.text(filter.span, [[use.span, column]]);
+  return [[filter.span, `EXISTS (SELECT 1 FROM ${tables} WHERE ${condition(first, sources, schema)} AND (${test}))`]];
+}
+
+/** With such a test, a row passes if any related row does. With `<>` or IS NULL, "none of them" may be meant instead. */
+function selectsBy(test: Expression, column: ColumnReference): boolean {
+  return test.kind === 'comparison' && test.left === column && !test.isNegated && !/^(is|matches)$/.test(test.operator);
 }
 
 /**
@@ -51,23 +70,24 @@ export function reachColumn(query: Query, use: ColumnUse, goal: Table, uses: Col
  *
  *     JOIN book ON book.writer = author.id  →  JOIN book ON author.id = book.author_id
  */
-export function rejoin(query: Query, use: ColumnUse, own: Source, uses: ColumnUse[]): Replacements | undefined {
+export function rejoin(query: BoundQuery, { scope }: ColumnReference, own: Source): Replacement[] | undefined {
   const { schema } = query;
-  const path = own.stored && onlyPath(schema, use.sources.slice(0, use.sources.indexOf(own)), own.stored);
+  const { sources } = scope;
+  const { words, source, whole } = own.spans;
+  const path = own.table && onlyPath(schema, sources.slice(0, sources.indexOf(own)), own.table);
   const last = path?.at(-1);
-  if (!own.on || !path || !last || query.conjuncts(own.on).length > 1) return undefined;
+  if (!path || !last || own.conditions.length > 1) return undefined;
   const bridges = path.slice(0, -1);
-  const isTaken = bridges.some(({ to }) => use.sources.some(({ stored }) => stored === to));
-  const owners = keepOwners(use, bridges, uses);
-  if (isTaken || !owners || (bridges.length > 0 && !(own.isInner && pairsOnce(path)))) return undefined;
-  const ownJoin = `${query.text(own.words)} ${query.text(own.source)} ON ${condition(last, use.sources, schema)}`;
-  const whole = [...bridges.map((step) => join(step, use.sources, schema)), ownJoin];
-  return [[own.whole, whole.join(' ')], ...owners.filter(([{ from }]) => !contains(own.whole, from))];
+  const isTaken = bridges.some(({ to }) => tablesOf(sources).includes(to));
+  const owners = keepOwners(query, scope, bridges);
+  if (isTaken || !owners || (bridges.length > 0 && !(own.join === 'inner' && pairsOnce(path)))) return undefined;
+  const ownJoin = `${query.text(words)} ${query.text(source)} ON ${condition(last, sources, schema)}`;
+  const joins = [...bridges.map((step) => join(step, sources, schema)), ownJoin];
+  return [[whole, joins.join(' ')], ...owners.filter(([span]) => !covers(whole, span))];
 }
 
 function onlyPath(schema: Schema, sources: Source[], goal: Table): JoinStep[] | undefined {
-  const starts = sources.flatMap(({ stored }) => stored ?? []);
-  return only(joinPaths(schema, starts, goal));
+  return only(joinPaths(schema, tablesOf(sources), goal));
 }
 
 /**
@@ -96,7 +116,7 @@ function join(step: JoinStep, sources: Source[], schema: Schema): string {
 
 function condition({ from, to, pairs }: JoinStep, sources: Source[], schema: Schema): string {
   const column = (table: Table, name: string) =>
-    `${sources.find(({ stored }) => stored === table)?.name?.text ?? spellTable(table, schema)}.${spellName(name, schema.dialect)}`;
+    `${sources.find((source) => source.table === table)?.name?.text ?? spellTable(table, schema)}.${spellName(name, schema.dialect)}`;
   return pairs.map(([a, b]) => `${column(from, a)} = ${column(to, b)}`).join(' AND ');
 }
 
@@ -105,15 +125,20 @@ function condition({ from, to, pairs }: JoinStep, sources: Source[], schema: Sch
  * `author.name`. Returns undefined where that is impossible, as for an alias or an outer query's column, which the new
  * table's column would replace without an error.
  */
-function keepOwners({ select }: ColumnUse, added: JoinStep[], uses: ColumnUse[]): Replacements | undefined {
-  const replacements: Replacements = [];
-  for (const other of uses) {
-    const isBare = contains(select.whole, other.from) && other.resolution === 'sound' && !other.qualifier;
-    if (!isBare || !added.some(({ to }) => columnOf(to, other.name))) continue;
-    const owner = only(other.sources.filter(({ stored }) => columnOf(stored, other.name)));
-    if (!owner?.name) return undefined;
-    if (other.select.whole.from === select.whole.from)
-      replacements.push([other, `${owner.name.text}.${other.name.text}`]);
+function keepOwners(query: BoundQuery, scope: Scope, added: JoinStep[]): Replacement[] | undefined {
+  const isTaken = (name: string) => added.some(({ to }) => columnOf(to, name));
+  const replacements: Replacement[] = [];
+  for (const use of query.names.filter(({ span }) => covers(scope.span, span))) {
+    if (use.kind === 'alias') {
+      if (use.output.alias && isTaken(use.output.name)) return undefined;
+    } else if (!use.qualifier && isTaken(use.name) && /^(found|unknown)$/.test(use.resolution)) {
+      const { field } = use;
+      const isShared = use.scope.sources.some(({ fields }) =>
+        fields.some((one) => one.isMerged && one.name === field?.name),
+      );
+      if (field?.source.scope !== use.scope || !field.source.name || isShared) return undefined;
+      if (use.scope === scope) replacements.push([use.span, fieldSql(field)]);
+    }
   }
   return replacements;
 }

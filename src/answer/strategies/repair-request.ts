@@ -2,6 +2,7 @@ import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { spellName, wordSet } from '../../sql/dialect.ts';
 import { joinPaths } from '../../sql/join-path.ts';
+import { schemaUsage } from '../../sql/query/usage.ts';
 import type { QueryError } from '../../sql/query-error.ts';
 import { type Schema, spellColumn, spellTable } from '../../sql/schema.ts';
 import { foldedName, isName, tokenize } from '../../sql/tokens.ts';
@@ -28,7 +29,7 @@ export function describeFailure(error: QueryError, sql: string, { schema, sharin
       .filter((column) => blamed.has(column.name.toLowerCase()))
       .map(({ name }) => `The column ${spellName(name, schema.dialect)} is in the table ${spellTable(table, schema)}.`),
   );
-  hints.push(...joinHints(names, blamed, schema), ...functionHints(error, schema));
+  hints.push(...joinHints(sql, blamed, schema), ...functionHints(error, schema));
   const searchable = schema.tables.find(({ kind }) => kind === 'fulltext');
   if (searchable && (isBlendSql(sql, schema.dialect) || /\bmatch\b/i.test(sql))) {
     const name = spellTable(searchable, schema);
@@ -40,8 +41,8 @@ export function describeFailure(error: QueryError, sql: string, { schema, sharin
 }
 
 /** Tells the model how to join the query's tables to a table that has a column which the error names. */
-function joinHints(written: string[], blamed: Set<string>, schema: Schema): string[] {
-  const used = schema.tables.filter(({ name }) => written.includes(name.toLowerCase()));
+function joinHints(sql: string, blamed: Set<string>, schema: Schema): string[] {
+  const used = schemaUsage(sql, schema).tables;
   const holders = schema.tables.filter(
     (table) => !used.includes(table) && table.columns.some(({ name }) => blamed.has(name.toLowerCase())),
   );

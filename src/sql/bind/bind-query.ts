@@ -1,7 +1,7 @@
 import { LRUCache } from 'lru-cache';
 import { remembered } from '../../core/remembered.ts';
 import { expressionsOf, scopesIn } from '../query/scope.ts';
-import type { Expression, Output, Scope } from '../query/tree.ts';
+import type { ColumnReference, Expression, Output, OutputReference, Scope, Source } from '../query/tree.ts';
 import type { EngineDialect, Schema } from '../schema.ts';
 import { type Cte, readSelect, withClauseOf } from '../select-clauses.ts';
 import { type Span, Statement } from '../statement.ts';
@@ -42,6 +42,37 @@ export class BoundQuery extends Statement {
     this.unusedScopes = binder.unusedCtes().flatMap(scopesIn);
     this.isComplete = binder.isComplete;
   }
+
+  // A CTE is bound once for each place that reads it. Code that edits the text needs each place once, and these give
+  // that, in the order of the text. They include the CTEs that nothing reads.
+
+  get selects(): Scope[] {
+    const selects = [...this.scopes, ...this.unusedScopes].filter(({ kind }) => kind !== 'union');
+    return onceEach(selects, ({ span }) => span);
+  }
+
+  get sources(): Source[] {
+    return onceEach(
+      this.selects.flatMap(({ sources }) => sources),
+      ({ spans }) => spans.source,
+    );
+  }
+
+  /** Each place that names a column or an output. */
+  get names(): (ColumnReference | OutputReference)[] {
+    const all = this.selects.flatMap((scope) => [...expressionsOf(scope), ...scope.outputKeys]);
+    const names = all.filter((part) => part.kind === 'column' || part.kind === 'alias');
+    return onceEach(
+      names.filter(({ impliedSql }) => !impliedSql),
+      ({ span }) => span,
+    );
+  }
+}
+
+/** Keeps the first of the things that start at each token, and sorts them by that token. */
+function onceEach<T>(things: T[], spanOf: (thing: T) => Span): T[] {
+  const sorted = things.toSorted((a, b) => spanOf(a).from - spanOf(b).from);
+  return [...Map.groupBy(sorted, (thing) => spanOf(thing).from).values()].flatMap((same) => same.slice(0, 1));
 }
 
 /** The size is in characters of SQL. */

@@ -51,7 +51,8 @@ export function resolveName(statement: Statement, scope: Scope, span: Span, alia
   for (let level: Scope | undefined = scope; level && resolution === 'missing'; level = level.outer) {
     const [field, another] = level.sources.flatMap((source) => {
       const found = fieldNamed(statement, source, first);
-      return found && !found.isMerged && isVisible(source) ? found : [];
+      const lacksMembers = tokens.length > 1 && found?.type !== 'unknown';
+      return found && !found.isMerged && !lacksMembers && isVisible(source) ? found : [];
     });
     if (field && !another) return withMembers(build({ ...nameAt(0), field, resolution: 'found' }, 1), 1);
     // Some engines take a name that two sources have for the column of that name in the select list.
