@@ -6,6 +6,7 @@ import type { DatabaseView } from '../database/database-view.ts';
 import { ModelError, metered, noUsage } from '../model/model.ts';
 import type { Day } from '../prompt/wording.ts';
 import { bindQuery } from '../sql/bind/bind-query.ts';
+import { describeResult } from '../sql/query/outputs.ts';
 import { computesOn, type SchemaUsage, schemaUsage } from '../sql/query/usage.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
@@ -74,7 +75,7 @@ export async function answerWithSql(context: RunContext, { sql, warnings = [] }:
 export async function runSql(view: DatabaseView, sql: string, signal?: AbortSignal): Promise<Answered> {
   await view.record(sql);
   const start = performance.now();
-  const result = await view.run(sql, { signal });
+  const result = describeResult(await view.run(sql, { signal }), bindQuery(sql, view.schema));
   const warnings = dataWarnings(view.schema, schemaUsage(sql, view.schema), result, sql);
   return { status: 'answered', sql, result, queryMs: Math.round(performance.now() - start), judged: [], warnings };
 }
@@ -89,7 +90,8 @@ export async function runBlendSql(
   const start = performance.now();
   try {
     const blender = new Blender({ ...blending, database: view.name, signal });
-    const { result, judged, warnings, uses } = await runBlend(view, sql, blender, signal);
+    const { result: blended, judged, warnings, uses } = await runBlend(view, sql, blender, signal);
+    const result = describeResult(blended, bindQuery(sql, view.schema));
     onBlended?.(uses);
     warnings.push(...dataWarnings(view.schema, uses, result));
     return { status: 'answered', sql, result, queryMs: Math.round(performance.now() - start), judged, warnings };

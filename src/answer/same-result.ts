@@ -3,7 +3,7 @@ import type { Answered } from '../store/outcome.ts';
 
 /** Whether two queries gave the same answer, in any order of columns. The order of rows counts if both sort. */
 export function sameResult(a: Answered, b: Answered): boolean {
-  const isOrdered = [a, b].every(({ sql }) => /\border\s+by\b[^()]*(\([^()]*\)[^()]*)*$/i.test(sql));
+  const isOrdered = [a, b].every(({ result }) => result.isSorted);
   const [first, second] = [rounded(a.result), rounded(b.result)];
   // Two results with the same figures under swapped column names are different answers.
   const shared = first.columns.filter((name) => second.columns.includes(name));

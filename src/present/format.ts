@@ -1,11 +1,11 @@
 import { splitCamelCase } from '../core/text.ts';
-import type { Cell, QueryResult } from '../sql/result.ts';
+import type { Cell, NumberKind, QueryResult } from '../sql/result.ts';
 
 export interface Column {
   name: string;
   cells: Cell[];
-  /** Only a quantity is formatted or plotted. `calendar` is a year, an hour or the like, written as a number. */
-  kind: 'quantity' | 'code' | 'calendar' | 'other';
+  /** Only a quantity is formatted or plotted. */
+  kind: NumberKind | 'other';
 }
 
 const COUNTED = /^(count|cnt|sum|total|distinct|qty|quantity)$/;
@@ -22,18 +22,20 @@ const YEAR = /^(year|yr|fy)$/;
 const YEAR_SHAPE = /^(19\d\d|20\d\d|2100)(\.0+)?$/;
 const COMPACT_DATE = /^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?$/;
 
-export function columnsOf({ columns, rows }: QueryResult): Column[] {
+export function columnsOf({ columns, rows, kinds }: QueryResult): Column[] {
   return columns.map((name, index) => {
     const cells = rows.map((row) => row[index] ?? null);
-    return { name, cells, kind: kindOf(name, cells) };
+    return { name, cells, kind: kindOf(name, cells, kinds?.[index]) };
   });
 }
 
-function kindOf(name: string, cells: Cell[]): Column['kind'] {
+/** `known` is what the query says. Without it, the kind is guessed from the name and the values. */
+function kindOf(name: string, cells: Cell[], known?: NumberKind | null): Column['kind'] {
   const present = cells.filter((cell) => cell !== null);
   if (present.length === 0 || present.some((cell) => cell.type !== 'number')) return 'other';
   const all = (pattern: RegExp) => present.every((cell) => pattern.test(cell.text));
   if (present.some((cell) => /^0\d/.test(cell.text))) return 'code';
+  if (known) return known;
 
   const words = wordsOf(name);
   const head = headWord(name);

@@ -1,4 +1,5 @@
-import { splitCamelCase } from '../core/text.ts';
+import { remembered } from '../core/remembered.ts';
+import { namesakeKeyOf } from './keys.ts';
 import { type ForeignKey, type Schema, sameTable, type Table } from './schema.ts';
 
 /** One foreign key, followed in either direction. */
@@ -27,41 +28,24 @@ export function joinPaths(schema: Schema, starts: Table[], goal: Table): JoinSte
   return [];
 }
 
-const knownKeys = new WeakMap<Schema, Map<Table, ForeignKey[]>>();
+const knownKeys = remembered((_: Schema) => new Map<Table, ForeignKey[]>(), new WeakMap());
 
-/** A table's foreign keys, and those that nobody declared: a column named like just one other table's primary key. */
+/**
+ * A table's foreign keys, and those that nobody declared. Joins are written from these with no look at the data, so
+ * only the surest guess counts: a column that is named like another table's primary key.
+ */
 export function keysOf(schema: Schema, table: Table): ForeignKey[] {
-  let keys = knownKeys.get(schema);
-  if (!keys) {
-    const owners = Map.groupBy(schema.tables.filter(isNamedByKey), keyName);
-    keys = new Map(schema.tables.map((one) => [one, [...one.foreignKeys, ...impliedKeys(one, owners)]]));
-    knownKeys.set(schema, keys);
-  }
-  return keys.get(table) ?? table.foreignKeys;
+  return remembered(() => [...table.foreignKeys, ...impliedKeys(schema, table)], knownKeys(schema))(table);
 }
 
-function impliedKeys(table: Table, owners: Map<string, Table[]>): ForeignKey[] {
-  return table.columns.flatMap(({ name }) => {
-    const [target, another] = owners.get(name.toLowerCase()) ?? [];
-    const isDeclared = table.foreignKeys.some(({ columns }) => columns.includes(name));
-    if (!target || another || target === table || target.schema !== table.schema || isDeclared) return [];
-    const isLinked = table.foreignKeys.some((key) => sameTable(key.target, target));
-    return isLinked ? [] : { columns: [name], target, targetColumns: target.primaryKey };
+function impliedKeys(schema: Schema, table: Table): ForeignKey[] {
+  return table.columns.flatMap((column) => {
+    const target = namesakeKeyOf(schema, { table, column })?.table;
+    const isDeclared = (key: ForeignKey) =>
+      key.columns.includes(column.name) || (target && sameTable(key.target, target));
+    if (!target || table.foreignKeys.some(isDeclared)) return [];
+    return { columns: [column.name], target, targetColumns: target.primaryKey };
   });
-}
-
-function keyName({ primaryKey }: Table): string {
-  return primaryKey.join().toLowerCase();
-}
-
-/** Whether a primary key names its table. `customer_id` names `customers`, not `customer_bans`, which has only some. */
-function isNamedByKey(table: Table): boolean {
-  const stem = /^(.{3,}?)_?id$/.exec(keyName(table))?.[1];
-  if (stem === undefined) return false;
-  const name = splitCamelCase(table.name, { separator: '_' }).toLowerCase();
-  const words = name.split(/[^\p{L}\p{N}]+/u);
-  const letters = stem.replace(/y$/, '').replace(/[^\p{L}\p{N}]+/gu, '');
-  return words.join('').startsWith(letters) && words.slice(0, -1).join('').length < letters.length;
 }
 
 function stepsFrom(schema: Schema, from: Table): JoinStep[] {

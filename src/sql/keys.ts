@@ -1,4 +1,5 @@
 import { remembered } from '../core/remembered.ts';
+import { splitCamelCase } from '../core/text.ts';
 import { searchWords } from '../core/words.ts';
 import { type Column, type Schema, sameTable, type Table } from './schema.ts';
 
@@ -51,7 +52,9 @@ export function referenceOf(schema: Schema, { table, column }: TableColumn): Tab
     if (target && targetColumn) return { table: target, column: targetColumn };
   }
   const words = idWords(column);
-  if (!words?.length || identityOf(table) === column) return undefined;
+  if (identityOf(table) === column) return undefined;
+  const namesake = namesakeKeyOf(schema, { table, column });
+  if (namesake || !words?.length) return namesake;
   const named = schema.tables.flatMap((target) => {
     const identity = target.schema === table.schema ? identityOf(target) : null;
     const own = identity && idWords(identity);
@@ -63,6 +66,32 @@ export function referenceOf(schema: Schema, { table, column }: TableColumn): Tab
   const longest = named.filter(({ length }) => named.every((other) => other.length <= length));
   const [only, another] = longest.length > 1 ? longest.filter((one) => one.table.kind === 'table') : longest;
   return only && !another ? { table: only.table, column: only.column } : undefined;
+}
+
+/** The declared primary key that has a column's very name, if that name is its table's and no other's. */
+export function namesakeKeyOf(schema: Schema, { table, column }: TableColumn): TableColumn | undefined {
+  const [target, another] = tablesByKey(schema).get(column.name.toLowerCase()) ?? [];
+  const key = target && !another && target !== table && target.schema === table.schema && identityOf(target);
+  return key ? { table: target, column: key } : undefined;
+}
+
+const tablesByKey = remembered(
+  ({ tables }: Schema) => Map.groupBy(tables.filter(isNamedByKey), keyName),
+  new WeakMap(),
+);
+
+function keyName({ primaryKey }: Table): string {
+  return primaryKey.join().toLowerCase();
+}
+
+/** Whether a primary key names its table. `customer_id` names `customers`, not `customer_bans`, which has only some. */
+function isNamedByKey(table: Table): boolean {
+  const stem = /^(.{3,}?)_?id$/.exec(keyName(table))?.[1];
+  if (stem === undefined) return false;
+  const name = splitCamelCase(table.name, { separator: '_' }).toLowerCase();
+  const words = name.split(/[^\p{L}\p{N}]+/u);
+  const letters = stem.replace(/y$/, '').replace(/[^\p{L}\p{N}]+/gu, '');
+  return words.join('').startsWith(letters) && words.slice(0, -1).join('').length < letters.length;
 }
 
 /** The table whose rows a column identifies, at the end of any chain of references. */

@@ -1,6 +1,10 @@
 /** A value as exact text, so that no digit is lost to a JavaScript number or to JSON. SQL's NULL is `null`. */
 export type Cell = { type: 'number' | 'text' | 'boolean' | 'date' | 'binary'; text: string } | null;
 
+/** What a column's numbers are. `calendar` is a year, an hour or the like. */
+export const NUMBER_KINDS = ['quantity', 'code', 'calendar'] as const;
+export type NumberKind = (typeof NUMBER_KINDS)[number];
+
 export interface QueryResult {
   /** Names may repeat, which is why rows are arrays. */
   columns: string[];
@@ -9,6 +13,10 @@ export interface QueryResult {
   truncated: boolean;
   /** What the database said that casts doubt on the rows. It quotes no value. */
   doubt?: string;
+  /** In an answer: each column's kind, or null where the query does not tell. */
+  kinds?: (NumberKind | null)[];
+  /** In an answer: whether the query sorts its rows. */
+  isSorted?: boolean;
 }
 
 /**

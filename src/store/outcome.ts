@@ -1,6 +1,6 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
-import type { Cell } from '../sql/result.ts';
+import { type Cell, NUMBER_KINDS } from '../sql/result.ts';
 import { sqlHash } from './pair-keys.ts';
 import { readJson } from './tables.ts';
 
@@ -95,6 +95,8 @@ const resultSchema = z.object({
   ),
   truncated: z.boolean(),
   doubt: z.string().optional(),
+  kinds: z.array(z.enum(NUMBER_KINDS).nullable()).optional(),
+  isSorted: z.boolean().optional(),
 });
 
 /** What was done to a query after it was written. This must be shown with every result of that query. */
