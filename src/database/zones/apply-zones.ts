@@ -1,12 +1,13 @@
 import { UTC, type Zones } from '../../core/time.ts';
-import type { Block, Source } from '../../sql/query.ts';
+import { isNull } from '../../sql/query/expression.ts';
+import { clauseOf } from '../../sql/query/scope.ts';
+import type { Comparison, Expression } from '../../sql/query/tree.ts';
 import type { Column, Schema, Table } from '../../sql/schema.ts';
-import { clauseAt } from '../../sql/select-clauses.ts';
-import { contains, covers, type Rewrite, type Span } from '../../sql/statement.ts';
+import { covers, type Rewrite, type Span } from '../../sql/statement.ts';
 import type { Render } from '../../sql/time-syntax.ts';
 import { foldedName } from '../../sql/tokens.ts';
-import { ColumnQuery, withPlainUses } from './column-uses.ts';
 import type { TimeColumns } from './time-columns.ts';
+import { TimeQuery, withPlainUses } from './time-query.ts';
 import { subtractedDayStarts, type TimeColumn, type TimeValue } from './time-values.ts';
 import { unconvertedDoubt } from './unconverted-times.ts';
 import { ZonePlan } from './zone-plan.ts';
@@ -22,7 +23,7 @@ import { ZonePlan } from './zone-plan.ts';
  *     WHERE (t >= '2026-01-01' - INTERVAL 2 DAY AND CONVERT_TZ(t, 'UTC', 'Europe/Berlin') >= '2026-01-01')
  */
 export async function applyZones(sql: string, schema: Schema, zones: Zones, times: TimeColumns) {
-  const written = new ColumnQuery(sql, schema);
+  const written = new TimeQuery(sql, schema);
   const columns = new Map<Column, TimeColumn>();
   let viewDoubt: string | undefined;
   for (const [table, read] of columnsRead(written)) {
@@ -54,7 +55,7 @@ export async function applyZones(sql: string, schema: Schema, zones: Zones, time
   };
 }
 
-function rewritesFor(query: ColumnQuery, plan: ZonePlan, zones: Zones): Rewrite[] {
+function rewritesFor(query: TimeQuery, plan: ZonePlan, zones: Zones): Rewrite[] {
   const rewrites: Rewrite[] = [];
   const add = (span: Span, write: (render: Render) => string) => {
     // A rewrite may include the text of its own span. Only rewrites that were added after it apply to that text.
@@ -67,8 +68,9 @@ function rewritesFor(query: ColumnQuery, plan: ZonePlan, zones: Zones): Rewrite[
   const { time, quoteText } = query.dialect;
   const values = plan.values.filter((value) => needsConverting(query, value, plan.values));
   for (const value of values) {
-    const bounds = indexBounds(query, value);
-    if (bounds) add(value.term.span, (render) => `(${bounds(render)} AND ${render(value.term.span)})`);
+    const filter = filterOn(value);
+    const bounds = filter && indexBounds(query, value, filter);
+    if (bounds) add(filter.span, (render) => `(${bounds(render)} AND ${render(filter.span)})`);
     const output = nameToKeep(query, value);
     if (output) add(output.span, (render) => `${render(output.span)} AS ${output.name}`);
   }
@@ -81,95 +83,72 @@ function rewritesFor(query: ColumnQuery, plan: ZonePlan, zones: Zones): Rewrite[
   for (const { span, zone, wanted, write, stored } of values) {
     const convert = (timestamp: string) => time.convert(timestamp, zone, wanted);
     // A bare name could come to mean the converted output of that name.
-    const column = stored && query.text(span, [[stored.field.span, query.qualified(stored.field)]]);
+    const column = stored && query.text(span, [[stored.use, query.qualified(stored.field)]]);
     add(span, (render) => (write ? write(convert, render) : convert(column ?? render(span))));
   }
-  for (const value of plan.values.filter((each) => isSortKey(query, each) && each.zone !== null)) {
-    const { field } = value.stored ?? {};
-    if (field) add(field.span, () => query.qualified(field));
+  for (const { stored } of plan.values.filter((each) => isSortKey(each) && each.zone !== null)) {
+    if (stored) add(stored.use, () => query.qualified(stored.field));
   }
   for (const { span, text } of plan.literals) add(span, () => quoteText(text));
   return rewrites;
 }
 
 /** The columns that the query may read, by their table. It errs on the side of too many. */
-function columnsRead(query: ColumnQuery): Map<Table, Column[]> {
+function columnsRead(query: TimeQuery): Map<Table, Column[]> {
   const names = new Set(query.tokens.map(foldedName));
-  const whole = query.readWhole();
-  const inPart = query.blocks.flatMap(({ sources }) => sources.filter((source) => !whole.has(source)));
-  const hasStar = query.some(query.all, (at) => query.takesAllColumns(at));
-  const read = new Map<Table, Column[]>();
-  for (const { table, name } of query.relations) {
-    if (!table) continue;
-    const isOwn = (source: Source) => source.table?.start === name.start;
-    const isWhole = [...whole].some(isOwn) || (hasStar && !inPart.some(isOwn));
-    const isRead = (column: Column) =>
-      isWhole || names.has(column.name.toLowerCase()) || read.get(table)?.includes(column);
-    read.set(table, table.columns.filter(isRead));
-  }
-  return read;
+  const unnamed = new Set(query.unnamedFields().map(({ column }) => column));
+  const isRead = (column: Column) => unnamed.has(column) || names.has(column.name.toLowerCase());
+  return new Map(query.sources.flatMap(({ table }) => (table ? [[table, table.columns.filter(isRead)]] : [])));
 }
 
 /** An output that is named after a column keeps that name: `SELECT t` becomes `SELECT CONVERT_TZ(t, …) AS t`. */
-function nameToKeep(query: ColumnQuery, { span, stored }: TimeValue): { span: Span; name: string } | undefined {
-  const isColumn = query.columnUses.some((use) => covers(use, span));
-  const item = query.items(query.blockAt(span.from)?.list).find((candidate) => covers(candidate, span));
-  if (!item || !(isColumn || stored)) return undefined;
-  // In `DISTINCT ON (a) t`, the first item starts after the brackets.
-  const output = { ...item, from: query.word(item.from) === 'on' ? query.partner(item.from + 1) + 1 : item.from };
-  if (!covers(output, span)) return undefined;
-  const form = query.text(output, [[span, '@']]).replace(/\s/g, '');
-  const isNamed = query.dialect.namesOutputs
-    ? /^(\(*@\)*|cast\(@as\w+\))$/i.test(form) || (output.to === span.to + 3 && /^@::\w+$/.test(form))
-    : isColumn && /^\(*@\)*$/.test(form);
-  return isNamed ? { span: output, name: query.tokens[isColumn ? span.to - 1 : span.from]?.text ?? '' } : undefined;
+function nameToKeep(query: TimeQuery, { span, stored }: TimeValue): { span: Span; name: string } | undefined {
+  const use = query.columnUses.find((one) => covers(one, span));
+  const { namesOutputs } = query.dialect;
+  const value = use?.expression ?? (namesOutputs ? stored?.expression : undefined);
+  let output: Expression | undefined = value;
+  while (namesOutputs && output?.parent?.kind === 'cast') output = output.parent;
+  if (!output?.scope.outputs.some(({ alias, expression }) => expression === output && !alias)) return undefined;
+  return { span: output.outerSpan, name: query.tokens[use ? span.to - 1 : span.from]?.text ?? '' };
 }
 
 /**
  * Whether a time must be converted. Where the stored value gives the same result it is left alone, so that the engine's
  * indexes still apply: in `ORDER BY t`, `WHERE t IS NULL` and `ON a.t = b.t`.
  */
-function needsConverting(query: ColumnQuery, value: TimeValue, all: TimeValue[]): boolean {
-  const { span, term, stored, zone, wanted } = value;
+function needsConverting(query: TimeQuery, value: TimeValue, all: TimeValue[]): boolean {
+  const { stored, zone, wanted } = value;
   if (zone === wanted && !(stored && query.dialect.time.isText)) return false;
-  if (!stored) return true;
-  const block = query.blockAt(span.from);
-  const isAlone = covers(span, term.span);
-  if (isAlone && isSortKey(query, value)) return false;
-  // After a UNION, ORDER BY names an output.
-  if (isAlone && block?.isArm && query.only(span) && contains(block.order, span.from) && isTopLevel(query, block, span))
-    return false;
-  if (!isFilter(query, span) || term.operator === undefined) return true;
-  if (term.span.from === span.from && /^is (not )?null$/.test(query.key({ from: span.to, to: term.span.to })))
-    return false;
-  const sides = query.split(term.span, [term.operator]);
-  const isLikeStored = (side: Span) =>
+  if (isSortKey(value)) return false;
+  const filter = filterOn(value);
+  if (filter?.operator === 'is') return !isNull(filter.right[0]);
+  const isLikeStored = (side: Expression) =>
     all.some(
-      (other) => covers(other.span, side) && other.stored?.isSortable && other.zone === zone && other.wanted === wanted,
+      (other) =>
+        other.stored?.expression === side && other.stored.isSortable && other.zone === zone && other.wanted === wanted,
     );
-  return !(query.word(term.operator) === '=' && sides.every(isLikeStored));
+  return !(filter?.operator === '=' && !filter.isNegated && filter.operands.every(isLikeStored));
 }
 
 /** Whether a column is by itself a key of GROUP BY, or of an ORDER BY that may use columns which are not outputs. */
-function isSortKey(query: ColumnQuery, { span, term, stored }: TimeValue): boolean {
-  const block = query.blockAt(span.from);
-  if (!block || !stored?.isSortable || !covers(span, term.span) || !covers(stored.field.span, span)) return false;
-  const level = query.levelOf(span.from);
-  if (contains(block.group, span.from)) return isTopLevel(query, block, span);
-  const isInOrder = query.topLevel({ from: level.from, to: span.from }).some((at) => query.word(at) === 'order');
+function isSortKey({ stored }: TimeValue): boolean {
+  if (!stored?.isSortable || stored.expression !== stored.use.expression) return false;
+  const { expression, use } = stored;
+  const { scope, parent } = expression;
+  const isWhole = (key: Span) => covers(use, key);
+  if (clauseOf(expression) === 'group') return scope.statement.items(scope.clauses.group).some(isWhole);
   // In an aggregate, as in `WITHIN GROUP (ORDER BY t)`, the key may also be the value.
-  const sortsRows = isTopLevel(query, block, span)
-    ? !block.isDistinct && !block.isArm
-    : query.word(level.from - 2) === 'over';
-  return isInOrder && sortsRows && !block.group;
+  const keys =
+    parent?.kind === 'call' ? parent.window?.order : scope.isDistinct || scope.distinctOn.length > 0 ? [] : scope.order;
+  return !scope.clauses.group && keys?.some(({ written }) => isWhole(written)) === true;
 }
 
-function isTopLevel(query: ColumnQuery, block: Block, span: Span): boolean {
-  return query.levelOf(span.from).from <= block.whole.from;
-}
-
-function isFilter(query: ColumnQuery, span: Span): boolean {
-  return /^(where|from)$/.test(clauseAt(query.blockAt(span.from), span.from) ?? '');
+/** The comparison in WHERE or ON of which a stored time is one whole side. */
+function filterOn({ stored }: TimeValue): Comparison | undefined {
+  const test = stored?.expression.parent;
+  return test?.kind === 'comparison' && !test.impliedSql && /^(where|from)$/.test(clauseOf(test) ?? '')
+    ? test
+    : undefined;
 }
 
 /**
@@ -177,21 +156,20 @@ function isFilter(query: ColumnQuery, span: Span): boolean {
  * condition on the stored value, which the comparison implies. For `t >= '2026-01-01'` on MySQL, it is `t >=
  * '2026-01-01' - INTERVAL 2 DAY`.
  */
-function indexBounds(query: ColumnQuery, { span, term, stored }: TimeValue): ((render: Render) => string) | undefined {
-  const { operator: at } = term;
-  if (!stored || at === undefined || !isFilter(query, span) || !covers(stored.field.span, span)) return undefined;
+function indexBounds(
+  query: TimeQuery,
+  { stored }: TimeValue,
+  filter: Comparison,
+): ((render: Render) => string) | undefined {
+  const { operator, left, right, isNegated, quantifier, scope } = filter;
   // An ASOF join takes exactly one inequality.
-  if (query.find(query.blockAt(at)?.from, 'asof').length > 0) return undefined;
-  const end = /^[=>]$/.test(query.word(at + 1)) ? at + 2 : at + 1;
-  const operator = query.key({ from: at, to: end }).replace(' ', '');
-  const left = { from: term.span.from, to: at };
-  const right = { from: end, to: term.span.to };
+  const hasAsof = scope.sources.some(({ spans }) => query.some(spans.words, (at) => query.word(at) === 'asof'));
+  if (!stored || stored.expression !== stored.use.expression || isNegated || quantifier || hasAsof) return undefined;
+  const isLeft = left === stored.expression;
   let [low, high]: (Span | undefined)[] = [];
-  if (operator === 'between' && covers(span, left)) {
-    const ands = query.topLevel(right).filter((index) => query.word(index) === 'and');
-    [low, high] = query.split(right, ands);
-  } else if (/^([<>]=?|=)$/.test(operator) && (covers(span, left) || covers(span, right))) {
-    const [other, upward] = covers(span, left) ? [right, '>'] : [left, '<'];
+  if (operator === 'between' && isLeft) [low, high] = right.map(({ outerSpan }) => outerSpan);
+  else if (/^([<>]=?|=)$/.test(operator)) {
+    const [other, upward] = isLeft ? [right[0]?.outerSpan, '>'] : [left.outerSpan, '<'];
     if (operator === '=' || operator[0] === upward) low = other;
     if (operator === '=' || operator[0] !== upward) high = other;
   }
@@ -205,10 +183,10 @@ function indexBounds(query: ColumnQuery, { span, term, stored }: TimeValue): ((r
       .join(' AND ');
 }
 
-/** Whether an operand is whole, and can safely have days added to it. A zero date cannot, nor can `ANY (…)`. */
-function isPlainTime(query: ColumnQuery, span: Span): boolean {
+/** Whether an operand can safely have days added to it. A zero date cannot. */
+function isPlainTime(query: TimeQuery, span: Span): boolean {
   const only = query.only(span);
   if (only?.kind === 'string' || only?.kind === 'number') return /^'(19|20)\d\d-\d\d-\d\d/.test(only.text);
-  const isOdd = (at: number) => /^(any|all|some|symmetric|is|collate|[=<>&@~#?])$/.test(query.word(at));
-  return span.from < span.to && !query.topLevel(span).some(isOdd);
+  const isOdd = (at: number) => /^(symmetric|collate|[<>&@~#?])$/.test(query.word(at));
+  return !query.topLevel(span).some(isOdd);
 }

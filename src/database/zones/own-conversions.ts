@@ -1,7 +1,7 @@
 import { isZoneName, UTC, type Zones } from '../../core/time.ts';
 import { END, shiftSteps } from '../../core/zone-shift.ts';
 import { covers, isBoundary, operandAt, type Span, type Statement } from '../../sql/statement.ts';
-import type { ColumnQuery } from './column-uses.ts';
+import type { TimeQuery } from './time-query.ts';
 import { isZoneFree, type Term, type TimeValue, termsUsing } from './time-values.ts';
 
 /** A place where SQL names the zones that it converts a time between. A zone is absent unless it is spelled out. */
@@ -118,7 +118,7 @@ const WITHIN_A_DAY = /^'\d{4}-\d\d-\d\d[ T](?!00:00|23:59)\d\d:\d\d/;
  * may be a conversion, which must not be made twice, or a deadline.
  * `values` is the list of the `ZonePlan`, which grows as it works through subqueries.
  */
-export function handOffsets(query: ColumnQuery, { timeZone, storedIn }: Zones, values: TimeValue[]) {
+export function handOffsets(query: TimeQuery, { timeZone, storedIn }: Zones, values: TimeValue[]) {
   /** A sentence for the reader, once hours have been taken for a conversion and the answer may be wrong for it. */
   let doubt: string | undefined;
 
@@ -162,8 +162,7 @@ export function handOffsets(query: ColumnQuery, { timeZone, storedIn }: Zones, v
     const literals = query.tokens.flatMap(({ text }, at) =>
       WITHIN_A_DAY.test(text) ? { from: query.word(at - 1) === 'timestamp' ? at - 1 : at, to: at + 1 } : [],
     );
-    const isDate = (use: Span) => /^date$/i.test(query.field(use)?.column.type ?? '');
-    const others = [...query.columnUses.filter((use) => !isDate(use)), ...literals];
+    const others = [...query.columnUses.filter(({ column }) => !/^date$/i.test(column?.type ?? '')), ...literals];
     const moments = values.filter(({ isMoment }) => isMoment);
     return !isZoneFree(query, span, [...moments, ...others.map((time) => ({ span: time }))]);
   }

@@ -1,12 +1,12 @@
 import { UTC } from '../../core/time.ts';
 import { wordSet } from '../../sql/dialect.ts';
-import type { Block, Field, Source } from '../../sql/query.ts';
+import { isCall } from '../../sql/query/expression.ts';
+import { expressionsOf } from '../../sql/query/scope.ts';
+import type { Expression, Field } from '../../sql/query/tree.ts';
 import type { Column } from '../../sql/schema.ts';
-import { splitAlias } from '../../sql/select-clauses.ts';
-import { type Call, caseAround, contains, covers, type Span, type Statement } from '../../sql/statement.ts';
+import { type Call, caseAround, covers, type Span, type Statement } from '../../sql/statement.ts';
 import type { UtcUse } from '../../sql/time-syntax.ts';
-import { foldedName } from '../../sql/tokens.ts';
-import type { ColumnQuery } from './column-uses.ts';
+import type { ColumnUse, TimeQuery } from './time-query.ts';
 
 /** A column that holds moments in time. */
 export interface TimeColumn {
@@ -29,7 +29,7 @@ export interface TimeValue {
   /** False once the query has cut it to a day or the like, or mixed it with something else. */
   isMoment: boolean;
   /** Where it is a table's column, or the `min` or `max` of one. */
-  stored?: { field: Field; isSortable: boolean };
+  stored?: { use: ColumnUse; field: Field; expression: Expression; isSortable: boolean };
   /** How to write the conversion, where it cannot simply be wrapped around the span. */
   write?: UtcUse['write'];
 }
@@ -37,33 +37,31 @@ export interface TimeValue {
 const NUMBER_TYPE = /int(eger)?$|^(decimal|double)/i;
 
 /** The uses of the tables' time columns. Each is wanted in the zone `usual` until `ZonePlan` decides otherwise. */
-export function storedValues(query: ColumnQuery, columns: Map<Column, TimeColumn>, usual: string | null): TimeValue[] {
+export function storedValues(query: TimeQuery, columns: Map<Column, TimeColumn>, usual: string | null): TimeValue[] {
   return query.columnUses.flatMap((use) => {
-    const field = query.field(use);
-    const column = field && columns.get(field.column);
+    const { field } = use;
+    const column = use.column && columns.get(use.column);
     if (!field || !column) return [];
     const { zone, isSortable } = column;
     // Converting the latest time, and not each time, lets the engine find it in an index.
-    const call = { from: use.from - 2, to: use.to + 1 };
-    const isExtreme =
-      /^(min|max)$/.test(query.word(call.from)) &&
-      query.isBracketed({ from: use.from - 1, to: call.to }) &&
-      !/^(over|filter)$/.test(query.word(call.to));
-    const span = isExtreme && isSortable ? call : use;
-    const term = termOf(query, span);
-    return { span, term, zone, original: zone, wanted: usual, isMoment: true, stored: { field, isSortable } };
+    const { parent } = use.expression;
+    const isExtreme = isCall(parent, 'min', 'max') && parent.operands.length === 1 && !parent.window;
+    const expression = isExtreme && isSortable ? parent : use.expression;
+    const { span } = expression;
+    const stored = { use, field, expression, isSortable };
+    return { span, term: termOf(query, span), zone, original: zone, wanted: usual, isMoment: true, stored };
   });
 }
 
 /** The times that the query computes: the current time, as in `now()`, and Unix times that it makes into timestamps. */
-export function computedValues(query: ColumnQuery, usual: string | null): TimeValue[] {
+export function computedValues(query: TimeQuery, usual: string | null): TimeValue[] {
   const { time } = query.dialect;
   const value = (span: Span, zone: string | null): TimeValue => {
     return { span, term: termOf(query, span), zone, original: zone, wanted: usual, isMoment: true };
   };
   const isNumber = (span: Span) => {
     const uses = query.columnUses.filter((use) => covers(span, use));
-    return uses.length > 0 && uses.every((use) => NUMBER_TYPE.test(query.field(use)?.column.type ?? ''));
+    return uses.length > 0 && uses.every((use) => NUMBER_TYPE.test(use.column?.type ?? ''));
   };
   const inUtc = time
     .utcReadings(query, isNumber)
@@ -76,36 +74,10 @@ export function computedValues(query: ColumnQuery, usual: string | null): TimeVa
   return [...inUtc, ...zoned.map((span) => value(span, null))];
 }
 
-/** What a name from a subquery or a CTE stands for: `DATE(t)` in `SELECT d FROM (SELECT DATE(t) AS d FROM u) x`. */
-export function outputMeant(query: ColumnQuery, use: Span): Span | undefined {
-  const name = foldedName(query.tokens[use.to - 1]);
-  const seen = new Set<Block>();
-
-  function search(sources: Source[]): Span | undefined {
-    for (const source of sources) {
-      const { block, names } = definitionOf(query, source);
-      if (!block || seen.has(block) || contains(block.whole, use.from)) continue;
-      seen.add(block);
-      const items = query.items(block.list);
-      const ownName = (item: Span) => foldedName(splitAlias(query, item).alias ?? query.tokens[item.to - 1]);
-      const item = items.find((candidate, index) => (names[index] || ownName(candidate)) === name);
-      if (item) return splitAlias(query, item).value;
-      const hasStar = items.length === 0 || query.own(block, block.list).some((at) => query.takesAllColumns(at));
-      const behindStar = hasStar && search(block.sources);
-      if (behindStar) return behindStar;
-    }
-    return undefined;
-  }
-  return search(query.sourcesFor(use));
-}
-
 /** The term that holds a span, and the terms that go on to use its result through subqueries and CTEs. */
-export function termsUsing(query: ColumnQuery, span: Span): Term[] {
-  const outputs = query.columnUses
-    .filter((use) => !query.field(use))
-    .map((use) => ({ use, output: outputMeant(query, use) }));
+export function termsUsing(query: TimeQuery, span: Span): Term[] {
   const reached = new Set([span]);
-  for (const each of reached) for (const { use, output } of outputs) if (covers(output, each)) reached.add(use);
+  for (const each of reached) for (const use of query.columnUses) if (covers(use.output, each)) reached.add(use);
   return [...reached].map((each) => termOf(query, each));
 }
 
@@ -114,20 +86,16 @@ export function termsUsing(query: ColumnQuery, span: Span): Term[] {
  * a) - date_trunc('day', b)`. They get cast to plain timestamps so that every day counts in full: in the zoned type,
  * the day on which summer time begins has only 23 hours.
  */
-export function subtractedDayStarts(query: ColumnQuery): Span[] {
-  const starts = query
+export function subtractedDayStarts(query: TimeQuery): Span[] {
+  const starts: Span[] = query
     .calls('date_trunc')
     .filter(({ parts }) => parts.length === 2 && /^(day|week|month|quarter|year)$/i.test(query.literal(parts[0]) ?? ''))
     .map(({ span }) => span);
-  const picks = query
-    .calls('min', 'max', 'lag', 'lead', 'first_value', 'last_value')
-    .map(({ span, parts: [picked] }) => {
-      const windowEnd = Math.max(span.to + 1, query.partner(span.to + 1)) + 1;
-      return { span: query.word(span.to) === 'over' ? { ...span, to: windowEnd } : span, picked };
-    });
-  const outputs = query.columnUses
-    .filter((use) => !query.field(use))
-    .map((span) => ({ span, picked: outputMeant(query, span) }));
+  const picks = query.selects
+    .flatMap(expressionsOf)
+    .filter((part) => isCall(part, 'min', 'max', 'lag', 'lead', 'first_value', 'last_value'))
+    .map(({ span, args: [picked] }) => ({ span, picked: picked?.span }));
+  const outputs = query.columnUses.map((use) => ({ span: use, picked: use.output }));
   // An expression that passes a start on, such as `min(start)`, is a start too, so the list grows while it is read.
   for (const start of starts) {
     for (const { span, picked } of [...picks, ...outputs]) {
@@ -137,7 +105,7 @@ export function subtractedDayStarts(query: ColumnQuery): Span[] {
 
   const dates = [
     ...starts,
-    ...query.columnUses.filter((use) => /^date$/i.test(query.field(use)?.column.type ?? '')),
+    ...query.columnUses.filter((use) => /^date$/i.test(use.column?.type ?? '')),
     ...query.tokens.flatMap(({ text }, at) => {
       if (query.word(at) === 'current_date') return { from: at, to: at + 1 };
       return /^'\d{4}-\d\d-\d\d'$/.test(text)
@@ -147,21 +115,6 @@ export function subtractedDayStarts(query: ColumnQuery): Span[] {
   ];
   const isDifference = (a: Span, b: Span) => query.word(a.to) === '-' && b.from === a.to + 1;
   return starts.filter((start) => dates.some((date) => isDifference(start, date) || isDifference(date, start)));
-}
-
-/** The first SELECT of a subquery or a CTE, and the names that a list in brackets gives its columns. */
-function definitionOf(query: ColumnQuery, { source, table, name }: Source) {
-  const indexOf = (start?: number) => query.tokens.findIndex((token) => token.start === start);
-  const cte = query.relations.find((relation) => relation.name.start === table?.start)?.cte;
-  const namedAt = indexOf((cte ?? name)?.start);
-  const listed = query.word(namedAt + 1) === '(' ? query.inside(namedAt + 1) : undefined;
-  const after = cte ? { from: (listed?.to ?? namedAt) + 1, to: query.all.to } : source;
-  const [opener] = table && !cte ? [] : query.find(after, '(');
-  const body = opener === undefined ? undefined : query.inside(opener);
-  return {
-    block: query.blocks.find(({ whole }) => covers(body, whole) && query.levelOf(whole.from).from === body?.from),
-    names: query.items(listed).map((item) => foldedName(query.tokens[item.from])),
-  };
 }
 
 /**

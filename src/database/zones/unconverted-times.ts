@@ -3,9 +3,9 @@ import { convertTimestamp } from '../../core/zone-shift.ts';
 import { wordSet } from '../../sql/dialect.ts';
 import type { Column } from '../../sql/schema.ts';
 import { covers, type Span } from '../../sql/statement.ts';
-import type { ColumnQuery } from './column-uses.ts';
 import { findConversions, isOffsetBetween, minutesAddedAt } from './own-conversions.ts';
 import type { TimeColumns } from './time-columns.ts';
+import type { TimeQuery } from './time-query.ts';
 import { type TimeColumn, termsUsing } from './time-values.ts';
 
 /** The words with which SQL makes a time out of text or a number, or takes the date from the front of a text. */
@@ -25,30 +25,31 @@ const JULIAN_TIME = /^24\d{5}\.(?![05]$)\d+$/;
  * column of an engine that has types for times, inside JSON or a list, or as Julian days.
  */
 export async function unconvertedDoubt(
-  query: ColumnQuery,
+  query: TimeQuery,
   converted: ReadonlyMap<Column, TimeColumn>,
   zones: Zones,
   times: TimeColumns,
 ): Promise<string | undefined> {
   for (const use of query.columnUses) {
-    const field = query.field(use);
-    if (!field || converted.has(field.column) || !mayHoldTimes(query, field.column)) continue;
+    const { column } = use;
+    const table = use.field?.source.table;
+    if (!table || !column || converted.has(column) || !mayHoldTimes(query, column)) continue;
     const terms = termsUsing(query, use).map(({ span }) => span);
     if (!terms.some((term) => usesAsTime(query, term)) || terms.some((term) => convertsByItself(query, term, zones)))
       continue;
     const sql = terms.map((term) => query.text(term)).join(' ');
-    if ((await times.firstValues(field.table, field.column)).some((value) => isOnOtherClock(value, sql, zones))) {
-      return `The times in ${field.table.name}.${field.column.name} were used as they are stored, and not converted to ${zones.timeZone}, so hours may be off and rows near midnight may count for another day.`;
+    if ((await times.firstValues(table, column)).some((value) => isOnOtherClock(value, sql, zones))) {
+      return `The times in ${table.name}.${column.name} were used as they are stored, and not converted to ${zones.timeZone}, so hours may be off and rows near midnight may count for another day.`;
     }
   }
   return undefined;
 }
 
-function mayHoldTimes({ dialect }: ColumnQuery, { type }: Column): boolean {
+function mayHoldTimes({ dialect }: TimeQuery, { type }: Column): boolean {
   return dialect.time.isText ? !/int/i.test(type) : /char|text|json|struct|map|\[\]/i.test(type);
 }
 
-function usesAsTime(query: ColumnQuery, term: Span): boolean {
+function usesAsTime(query: TimeQuery, term: Span): boolean {
   const isColumn = (at: number) => query.columnUses.some(({ to }) => to === at + 1);
   return query.some(
     term,
@@ -56,7 +57,7 @@ function usesAsTime(query: ColumnQuery, term: Span): boolean {
   );
 }
 
-function convertsByItself(query: ColumnQuery, term: Span, { storedIn, timeZone }: Zones): boolean {
+function convertsByItself(query: TimeQuery, term: Span, { storedIn, timeZone }: Zones): boolean {
   // One `AT TIME ZONE` with the reporting zone only labels a plain timestamp, and moves nothing.
   return (
     findConversions(query).some(({ span, from }) => covers(term, span) && from !== timeZone) ||

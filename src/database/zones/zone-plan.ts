@@ -1,16 +1,15 @@
 import { UTC, type Zones } from '../../core/time.ts';
 import { convertTimestamp } from '../../core/zone-shift.ts';
-import type { Block } from '../../sql/query.ts';
+import type { Scope } from '../../sql/query/tree.ts';
 import type { Column } from '../../sql/schema.ts';
 import { type Call, contains, covers, type Span } from '../../sql/statement.ts';
 import type { UnixTimeCall } from '../../sql/time-syntax.ts';
-import type { ColumnQuery } from './column-uses.ts';
 import { type Conversion, findConversions, handOffsets } from './own-conversions.ts';
+import type { TimeQuery } from './time-query.ts';
 import {
   computedValues,
   isZoneFree,
   measuresIn,
-  outputMeant,
   storedValues,
   type Term,
   type TimeColumn,
@@ -41,7 +40,7 @@ export class ZonePlan {
   /** Timestamps in quotes that are compared with times, as they read in the zone of those times. */
   readonly literals: { span: Span; text: string }[] = [];
   readonly handOffsets: ReturnType<typeof handOffsets>;
-  readonly #query: ColumnQuery;
+  readonly #query: TimeQuery;
   readonly #zones: Zones;
   /**
    * The zone that a time is wanted in by default. It is null, for the zoned type, on an engine that has one: that type
@@ -54,7 +53,7 @@ export class ZonePlan {
   /** The values whose zone has been decided, to which no later rule applies. */
   readonly #taken = new Set<TimeValue>();
 
-  constructor(query: ColumnQuery, columns: Map<Column, TimeColumn>, zones: Zones) {
+  constructor(query: TimeQuery, columns: Map<Column, TimeColumn>, zones: Zones) {
     const { time } = query.dialect;
     this.#query = query;
     this.#zones = zones;
@@ -69,9 +68,9 @@ export class ZonePlan {
 
     // A subquery or a CTE ends before the SELECT that reads it does, so its outputs are settled by then.
     const unixTimes = time.unixTimeCalls(query);
-    for (const block of [...query.blocks.toSorted((a, b) => a.whole.to - b.whole.to), undefined]) {
-      const isOwn = ({ span }: { span: Span }) => query.blockAt(span.from) === block;
-      if (block) this.#addOutputsRead(block);
+    for (const select of [...query.selects.sort((a, b) => a.span.to - b.span.to), undefined]) {
+      const isOwn = ({ span }: { span: Span }) => query.selectAt(span.from) === select;
+      if (select) this.#addOutputsRead(select);
       for (const conversion of this.#conversions.filter(isOwn)) {
         if (time.hasZonedType) this.#honourAtTimeZone(conversion);
         else this.#honourConvertTz(conversion);
@@ -93,10 +92,10 @@ export class ZonePlan {
   }
 
   /** Adds the times that a SELECT reads from its subqueries and CTEs, which have been converted there. */
-  #addOutputsRead(block: Block): void {
+  #addOutputsRead(select: Scope): void {
     const query = this.#query;
     for (const span of query.columnUses) {
-      const output = query.blockAt(span.from) === block && !query.field(span) && outputMeant(query, span);
+      const output = query.selectAt(span.from) === select && span.output;
       if (!output) continue;
       const inside = this.values.filter((value) => covers(output, value.span) && value.term.operator === undefined);
       const source = inside.find((value) => value.wanted === this.#usual && !this.#taken.has(value));
@@ -271,7 +270,7 @@ function isSame(a: Span, b: Span): boolean {
 }
 
 /** The type that an expression is cast to last, by `::` or by CAST. */
-function lastCast(query: ColumnQuery, span: Span): string | undefined {
+function lastCast(query: TimeQuery, span: Span): string | undefined {
   const isCast = query.word(span.from) === 'cast' && query.partner(span.from + 1) === span.to - 1;
   const within = isCast ? query.inside(span.from + 1) : span;
   const at = query.topLevel(within).findLast((index) => query.word(index) === (isCast ? 'as' : ':'));
@@ -283,7 +282,7 @@ function lastCast(query: ColumnQuery, span: Span): string | undefined {
  * Whether a time must be a plain timestamp in the reporting zone. DuckDB cannot cast the zoned type to a time of day,
  * DuckDB and PostgreSQL cut it into buckets that begin in UTC, and `tsrange` holds only plain timestamps.
  */
-function needsClockFace(query: ColumnQuery, { span, term, original }: TimeValue): boolean {
+function needsClockFace(query: TimeQuery, { span, term, original }: TimeValue): boolean {
   if (original !== null && query.find(term.span, 'tsrange', '@').length > 0) return true;
   const type = query.word(span.to) === 'as' ? span.to + 1 : query.word(span.to) === ':' ? span.to + 2 : -1;
   const buckets = query.calls('time_bucket', 'date_bin').filter((call) => covers(term.span, call.span));

@@ -90,12 +90,18 @@ export function unknownExpression(place: Place, span: Span): Expression {
       at = Math.max(at, statement.partner(at));
     } else if (isName(statement.tokens[at])) {
       const name = { from: at, to: endOfName(statement, at) };
-      const named = statement.word(name.to) === '(' ? undefined : place.name(name);
+      const named = statement.word(name.to) === '(' || isLabel(statement, at) ? undefined : place.name(name);
       if (named && (named.kind !== 'column' || named.field)) operands.push(named);
       at = name.to - 1;
     }
   }
   return buildExpression(scope, span, { kind: 'unknown', operands });
+}
+
+/** Whether a name labels a value or a type, as the `a` does in `f(a := 1)`, `f(a => 1)`, `{a: 1}` and `1 AS a`. */
+function isLabel(statement: Statement, at: number): boolean {
+  const [before, after] = [statement.word(at - 1), statement.word(at + 1) + statement.word(at + 2)];
+  return before === 'as' || /^(:=|=>)$/.test(after) || (/^[{,]$/.test(before) && /^:(?!:)/.test(after));
 }
 
 /** The index after a name such as `a.b.c`. */
