@@ -42,7 +42,15 @@ export async function applyZones(sql: string, schema: Schema, zones: Zones, time
     const rewrites = rewritesFor(query, plan, zones);
     return rewrites.length > 0 ? query.rewritten(query.all, rewrites) : sql;
   };
-  const doubts = [viewDoubt, await unconvertedDoubt(written, columns, zones, times), plan.handOffsets.doubt()];
+  const depthDoubt = query.isComplete
+    ? undefined
+    : `The query is too deeply nested to be sure that all its times are in ${zones.timeZone}.`;
+  const doubts = [
+    viewDoubt,
+    depthDoubt,
+    await unconvertedDoubt(written, columns, zones, times),
+    plan.handOffsets.doubt(),
+  ];
   return {
     sql: write(),
     /** Leaves timestamps without a zone in their own type, for where an engine rejects the zoned one, as a cast may. */
@@ -137,6 +145,10 @@ function isSortKey({ stored }: TimeValue): boolean {
   const { scope, parent } = expression;
   const isWhole = (key: Span) => covers(use, key);
   if (clauseOf(expression) === 'group') return scope.statement.items(scope.clauses.group).some(isWhole);
+  // A RANGE frame measures the distance between keys.
+  const frame = parent?.kind === 'call' ? parent.window?.frame : undefined;
+  if (frame && scope.statement.word(frame.from) === 'range' && /interval|'/i.test(scope.statement.text(frame)))
+    return false;
   // In an aggregate, as in `WITHIN GROUP (ORDER BY t)`, the key may also be the value.
   const keys =
     parent?.kind === 'call' ? parent.window?.order : scope.isDistinct || scope.distinctOn.length > 0 ? [] : scope.order;

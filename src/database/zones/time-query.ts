@@ -62,7 +62,9 @@ export class TimeQuery extends BoundQuery {
         const takesAll = isCall(part, 'columns') || (part.kind === 'row' && !isCall(part.parent, 'count'));
         return takesAll ? scope.sources.flatMap(({ fields }) => fields) : [];
       });
-      const renamed = scope.sources.filter(({ columnList, call }) => scope.hasUnknownOutputs || columnList || call);
+      const renamed = scope.sources.filter(
+        ({ columnList, hasUnknownFields, table }) => columnList || (hasUnknownFields && table?.kind !== 'fulltext'),
+      );
       return [...own, ...renamed.flatMap(({ fields }) => fields)];
     });
   }

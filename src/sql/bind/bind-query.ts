@@ -29,7 +29,7 @@ export class BoundQuery extends Statement {
   readonly expressions: Expression[];
   /** The scopes of the CTEs that nothing reads. */
   readonly unusedScopes: Scope[];
-  /** False if CTEs read each other so often that some of those reads were left without their query. */
+  /** False if a part was left unread: it is no query, it lies too deep, or CTEs read each other too often. */
   readonly isComplete: boolean;
 
   constructor(sql: string, schema: Schema) {
@@ -104,6 +104,9 @@ interface Surroundings {
 /** A chain of CTEs that each read the last one twice doubles the tree at each step, so it has to end somewhere. */
 const MAX_SCOPES = 500;
 const MAX_DEPTH = 200;
+/** Operands inside operands, which take up the stack, and operands in all, some of which may be read again and again. */
+const MAX_NESTING = 250;
+const MAX_READS = 300_000;
 
 class Binder {
   isComplete = true;
@@ -111,6 +114,8 @@ class Binder {
   readonly #schema: Schema;
   readonly #definitions: Definition[] = [];
   #scopes = 0;
+  #nesting = 0;
+  #reads = 0;
 
   constructor(statement: Statement, schema: Schema) {
     this.#statement = statement;
@@ -275,8 +280,21 @@ class Binder {
       },
       derivedTable: (span, isLateral) => this.query(span, isLateral ? { ...surroundings, outer: scope } : surroundings),
       cte: (name) => this.#cte(name, surroundings),
+      nested: (read) => this.#nested(read),
     }));
     return placeFor;
+  }
+
+  #nested<T>(read: () => T): T | undefined {
+    this.#reads += 1;
+    if (this.#nesting >= MAX_NESTING || this.#reads > MAX_READS) {
+      this.isComplete = false;
+      return undefined;
+    }
+    this.#nesting += 1;
+    const part = read();
+    this.#nesting -= 1;
+    return part;
   }
 
   #newScope(kind: Scope['kind'], span: Span, { outer }: Surroundings, clauses: Scope['clauses'] = {}): Scope {

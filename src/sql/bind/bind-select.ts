@@ -10,6 +10,9 @@ import { readSortKeys } from './read-call.ts';
 import { endOfName, type Place, readAliased, readExpression, unknownExpression } from './read-expression.ts';
 import { type AliasRule, impliedColumn, isVisible, outputNamed, sourceNamed } from './resolve-name.ts';
 
+/** Each `SELECT *, *` in a chain doubles the columns, so stars have to stop somewhere. */
+const MAX_OUTPUTS = 5000;
+
 /** Gives a place in which bare names may mean outputs by this rule. */
 export type PlaceFor = (aliases: AliasRule) => FromPlace;
 
@@ -52,7 +55,7 @@ export function bindOrderAndLimit(place: Place, { order, limit }: Pick<Select, '
   const isAll =
     first && keys.length === 1 && statement.only(first.written) && statement.word(first.written.from) === 'all';
   scope.order = isAll ? scope.outputs.map(({ expression }) => ({ ...first, expression })) : keys;
-  scope.limit = limit && readLimit(statement, limit);
+  scope.limit = limit && readLimit(place, limit);
 }
 
 function readOutputs(place: Place, item: Span): Output[] {
@@ -86,6 +89,10 @@ function starOutputs(place: Place, item: Span, starAt: number | undefined): Outp
   const sources = isQualified ? [sourceNamed(scope, statement.tokens[starAt - 2])] : scope.sources.filter(isVisible);
   if (sources.some((source) => !source || source.hasUnknownFields)) scope.hasUnknownOutputs = true;
   const fields = sources.flatMap((source) => source?.fields ?? []).filter(({ isMerged }) => isQualified || !isMerged);
+  if (scope.outputs.length + fields.length > MAX_OUTPUTS) {
+    scope.hasUnknownOutputs = true;
+    return [];
+  }
   let outputs = fields.map(
     (field): Output => ({ name: field.name, expression: impliedColumn(statement, scope, item, field) }),
   );
@@ -162,10 +169,11 @@ const LIMIT_FORMS = [
   /^(?:offset (?<offset>\d+) (?:rows? )?)?(?<fetch>fetch) (?:first|next) (?:(?<count>\d+) )?rows? (?:only|(?<ties>with ties))$/,
 ];
 
-function readLimit(statement: Statement, { from, to }: Span): Limit {
+function readLimit(place: Place, { from, to }: Span): Limit {
+  const { statement } = place;
   const text = statement.tokens.slice(from, to).map((token) => token.text.toLowerCase());
   const parts = LIMIT_FORMS.map((form) => form.exec(text.join(' '))?.groups).find(Boolean);
-  if (!parts) return { keepsTies: false };
+  if (!parts) return { keepsTies: false, expression: unknownExpression(place, { from: from + 1, to }) };
   const count = Number(parts.count ?? (parts.fetch ? 1 : Number.NaN));
   const offset = Number(parts.offset ?? 0);
   return { count: Number.isNaN(count) ? Number.POSITIVE_INFINITY : count, offset, keepsTies: parts.ties !== undefined };

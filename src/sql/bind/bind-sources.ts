@@ -34,7 +34,7 @@ export function bindSources(place: FromPlace, from: Span | undefined, around: Jo
     const { source } = joined;
     // The tables of `a JOIN (b JOIN c ON …) ON …` all belong to the one scope.
     const isGroup = statement.word(source.from) === '(' && !holdsQuery(statement, statement.inside(source.from));
-    if (isGroup) bindSources(place, statement.inside(source.from), own ?? around);
+    if (isGroup) place.nested(() => bindSources(place, statement.inside(source.from), own ?? around));
     else scope.sources.push(bindSource(place, joined, own ?? around));
 
     const added = scope.sources.slice(before.length);

@@ -3,7 +3,7 @@ import type { Expression, SortKey, Window } from '../query/tree.ts';
 import type { Span, Statement } from '../statement.ts';
 import { foldedName } from '../tokens.ts';
 import { buildExpression, type ExpressionParts } from './build-expression.ts';
-import { endOfName, type Place, readExpression } from './read-expression.ts';
+import { endOfName, type Place, readExpression, startsLambda, unknownExpression } from './read-expression.ts';
 
 const AGGREGATES = wordSet(`
   count count_if countif sum total avg mean min max median mode any_value first last arg_min arg_max min_by max_by
@@ -96,7 +96,7 @@ function readArguments(place: Place, name: string, span: Span): Expression[] {
   return items.map((item, index) => {
     const unit = index === 0 && TAKES_UNIT.has(name) && statement.only(item) ? statement.word(item.from) : '';
     if (unit) return buildExpression(scope, item, { kind: 'literal', value: unit, type: 'text' });
-    return readExpression(place, item);
+    return startsLambda(statement, item.from) ? unknownExpression(place, item) : readExpression(place, item);
   });
 }
 

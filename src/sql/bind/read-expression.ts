@@ -17,6 +17,8 @@ export interface Place {
   subquery(span: Span): Scope;
   /** Reads the call that starts at a token, with any FILTER and OVER. */
   call(from: number, limit: number): Expression;
+  /** Reads a part inside another, or gives undefined once the query has proved too deep or too long. */
+  nested<T>(read: () => T): T | undefined;
 }
 
 /** How tightly each kind of operator binds. */
@@ -86,7 +88,8 @@ export function unknownExpression(place: Place, span: Span): Expression {
   const operands: Expression[] = [];
   for (let at = span.from; at < span.to; at += 1) {
     if (statement.word(at) === '(' && statement.startsQuery(at + 1)) {
-      operands.push(readExpression(place, { from: at, to: statement.partner(at) + 1 }));
+      const subquery = readWhole(place, { from: at, to: statement.partner(at) + 1 });
+      if (subquery) operands.push(subquery);
       at = Math.max(at, statement.partner(at));
     } else if (isName(statement.tokens[at])) {
       const name = { from: at, to: endOfName(statement, at) };
@@ -98,10 +101,22 @@ export function unknownExpression(place: Place, span: Span): Expression {
   return buildExpression(scope, span, { kind: 'unknown', operands });
 }
 
+/** Whether a name is the parameter of a lambda such as `x -> x + 1`. The `->` of JSON has a constant after it. */
+export function startsLambda(statement: Statement, at: number): boolean {
+  const next = statement.tokens[at + 3];
+  const isArrow = statement.word(at + 1) === '-' && statement.word(at + 2) === '>';
+  return isArrow && statement.word(at - 1) === ',' && (isName(next) || statement.word(at + 3) === '(');
+}
+
 /** Whether a name labels a value or a type, as the `a` does in `f(a := 1)`, `f(a => 1)`, `{a: 1}` and `1 AS a`. */
 function isLabel(statement: Statement, at: number): boolean {
   const [before, after] = [statement.word(at - 1), statement.word(at + 1) + statement.word(at + 2)];
-  return before === 'as' || /^(:=|=>)$/.test(after) || (/^[{,]$/.test(before) && /^:(?!:)/.test(after));
+  return (
+    startsLambda(statement, at) ||
+    before === 'as' ||
+    /^(:=|=>)$/.test(after) ||
+    (/^[{,]$/.test(before) && /^:(?!:)/.test(after))
+  );
 }
 
 /** The index after a name such as `a.b.c`. */
@@ -133,7 +148,7 @@ class Reader {
   /** Reads an expression whose operators all bind more tightly than `level`. */
   expression(level: number): Expression | undefined {
     const from = this.#at;
-    let left = this.#prefixed();
+    let left = this.#place.nested(() => this.#prefixed());
     while (left && this.#at < this.#end) {
       const before = this.#at;
       const longer = this.#extend(left, from, level);
@@ -428,11 +443,15 @@ class Reader {
 
 /** Whether the contents of a pair of brackets are a query, as in `(SELECT 1)` and `((SELECT 1) UNION (SELECT 2))`. */
 export function holdsQuery(statement: Statement, inside: Span): boolean {
-  if (statement.word(inside.from) !== '(') return statement.startsQuery(inside.from);
-  const first = statement.inside(inside.from);
-  const goesOn =
-    first.to + 1 === inside.to || /^(union|intersect|except|order|limit)$/.test(statement.word(first.to + 1));
-  return goesOn && holdsQuery(statement, first);
+  let held = inside;
+  while (statement.word(held.from) === '(') {
+    const first = statement.inside(held.from);
+    const goesOn =
+      first.to + 1 === held.to || /^(union|intersect|except|order|limit)$/.test(statement.word(first.to + 1));
+    if (!goesOn) return false;
+    held = first;
+  }
+  return statement.startsQuery(held.from);
 }
 
 function isComplete(operands: (Expression | undefined)[]): operands is Expression[] {

@@ -1,6 +1,6 @@
 import { spellName } from '../dialect.ts';
 import type { Expression, Field, Output, Scope, Source } from '../query/tree.ts';
-import type { Span, Statement } from '../statement.ts';
+import { covers, type Span, type Statement } from '../statement.ts';
 import { foldedName, type Token, tokenKey, unquoted } from '../tokens.ts';
 import { buildExpression, type ExpressionParts } from './build-expression.ts';
 
@@ -52,7 +52,9 @@ export function resolveName(statement: Statement, scope: Scope, span: Span, alia
     const [field, another] = level.sources.flatMap((source) => {
       const found = fieldNamed(statement, source, first);
       const lacksMembers = tokens.length > 1 && found?.type !== 'unknown';
-      return found && !found.isMerged && !lacksMembers && isVisible(source) ? found : [];
+      return found && !found.isMerged && !lacksMembers && (isVisible(source) || covers(source.spans.on, span))
+        ? found
+        : [];
     });
     if (field && !another) return withMembers(build({ ...nameAt(0), field, resolution: 'found' }, 1), 1);
     // Some engines take a name that two sources have for the column of that name in the select list.
@@ -62,7 +64,11 @@ export function resolveName(statement: Statement, scope: Scope, span: Span, alia
     if (another) return build({ ...nameAt(tokens.length - 1), resolution: 'ambiguous' });
     const [open, more] = level.sources.filter((source) => unlistedField(source, first, false));
     if (open && !more && tokens.length === 1 && !sourceNamed(scope, first)) {
-      return build({ ...nameAt(0), field: unlistedField(open, first), resolution: 'unknown' });
+      return build({
+        ...nameAt(0),
+        field: unlistedField(open, first),
+        resolution: open.hasUnknownFields ? 'unknown' : 'found',
+      });
     }
     if (open) resolution = 'unknown';
   }
@@ -81,7 +87,7 @@ export function sourceNamed(scope: Scope | undefined, name: Token | undefined): 
   return scope.sources.find((source) => foldedName(source.name) === foldedName(name)) ?? sourceNamed(scope.outer, name);
 }
 
-/** Only the ON clause of a SEMI or ANTI join can use the joined table's columns, and there they are rarely bare. */
+/** Only the ON clause of a SEMI or ANTI join can use the joined table's columns. */
 export function isVisible({ join }: Source): boolean {
   return join !== 'semi' && join !== 'anti';
 }

@@ -5,7 +5,7 @@ import type { Expression, Scope, Source } from './tree.ts';
 
 /** Each expression that stands by itself in one of a scope's clauses. */
 export function clauseExpressions(scope: Scope): Expression[] {
-  const { sources, outputs, where, groups, having, qualify, distinctOn, order } = scope;
+  const { sources, outputs, where, groups, having, qualify, distinctOn, order, limit } = scope;
   const values = outputs.flatMap(({ expression }) =>
     scope.kind === 'values' && expression.kind === 'combined' ? expression.parts : expression,
   );
@@ -13,6 +13,7 @@ export function clauseExpressions(scope: Scope): Expression[] {
     ...sources.flatMap(({ call, conditions }) => [call, ...conditions]),
     ...[where, ...values, ...groups, having, qualify, ...distinctOn],
     ...order.map(({ expression }) => expression),
+    limit?.expression,
   ];
   return [...new Set(all.filter((expression) => expression !== undefined))];
 }

@@ -72,6 +72,8 @@ export interface Limit {
   count?: number;
   offset?: number;
   keepsTies: boolean;
+  /** What it reads where its numbers are not plain ones, such as a subquery. */
+  expression?: Expression;
 }
 
 export type JoinKind = 'inner' | 'left' | 'right' | 'full' | 'semi' | 'anti' | 'asof' | 'positional';
