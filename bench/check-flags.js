@@ -37,7 +37,7 @@ for (const [location, entries] of Map.groupBy(sample, (entry) => entry.location)
         return view.run(...call);
       };
       const doubts = await checkAnswer({ view: { ...view, run }, sql, result, today });
-      const explanation = explainQuery(sql, view.schema);
+      const explanation = explainQuery(sql, view.schema, today);
       count('ran');
       if (explanation) count('explained');
       if (probes === 0) count('needed no extra query');

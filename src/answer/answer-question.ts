@@ -76,7 +76,7 @@ export async function answerQuestion(parts: AnswerParts, database: Database, ask
     }
 
     if (draft.status === 'answered') {
-      const explanation = explainQuery(draft.sql, view.schema);
+      const explanation = explainQuery(draft.sql, view.schema, context.today);
       const doubt = await knownDoubt(parts.store.examples, view.name, { question: ask.question, sql: draft.sql });
       draft = withWarnings({ ...draft, explanation }, doubt ? [doubt] : []);
     }

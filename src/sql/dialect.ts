@@ -48,6 +48,8 @@ export interface Capabilities {
   hasBooleanType: boolean;
   /** Without such a type, dates are text. */
   hasDateType: boolean;
+  /** `a - b` gives the time between two dates. Otherwise the engine subtracts numbers that it makes of their digits. */
+  subtractsDates: boolean;
   /** `7 / 2` is 3. */
   divisionIsInteger: boolean;
   /**

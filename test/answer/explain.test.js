@@ -1,5 +1,6 @@
-import { afterAll, beforeAll, expect, test } from 'vitest';
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { explainQuery } from '../../src/answer/explain/explain-query.ts';
+import { columnLabel, rowLabel, rowsLabel } from '../../src/answer/labels.ts';
 import { openRig, viewOf } from '../support/database.js';
 import { sqliteFile } from '../support/scratch.js';
 
@@ -7,54 +8,198 @@ let rig;
 let schema;
 beforeAll(async () => {
   rig = await openRig(
-    sqliteFile(`CREATE TABLE team (id INTEGER PRIMARY KEY, name TEXT);
-      CREATE TABLE head (id INTEGER PRIMARY KEY, name TEXT, age INTEGER, hired DATE, team_id INTEGER REFERENCES team (id))`),
+    sqliteFile(`
+      CREATE TABLE reps (id INTEGER PRIMARY KEY, name TEXT, boss_id INTEGER REFERENCES reps (id));
+      CREATE TABLE customers (id INTEGER PRIMARY KEY, name TEXT NOT NULL, country TEXT, is_test BOOLEAN NOT NULL,
+        rep_id INTEGER REFERENCES reps (id));
+      CREATE TABLE orders (id INTEGER PRIMARY KEY, customer_id INTEGER NOT NULL REFERENCES customers (id), status TEXT,
+        amount REAL NOT NULL, fee_cents INTEGER, order_date TIMESTAMP NOT NULL, shipped_at TIMESTAMP);
+      CREATE TABLE order_lines (id INTEGER PRIMARY KEY, order_id INTEGER NOT NULL REFERENCES orders (id),
+        UnitPrice REAL, Quantity INTEGER)`),
   );
   ({ schema } = await viewOf(rig.database));
 });
 afterAll(() => rig.close());
 
-test.each([
-  ['SELECT count(*) FROM head WHERE age > 56', 'Counts the rows of head where age is over 56.'],
-  ['SELECT name FROM head WHERE 56 > age;', 'Lists name in head where age is under 56.'],
-  [
-    "SELECT DISTINCT name FROM head WHERE (age < 30 OR age BETWEEN 50 AND 60) AND name NOT LIKE 'A%'",
-    'Lists name in head where (age is under 30 or age is from 50 to 60) and name does not start with "A", without repeats.',
-  ],
-  [
-    'SELECT t.name, avg(age) AS a FROM head h JOIN team t ON t.id = h.team_id GROUP BY 1 HAVING count(*) >= 2 ORDER BY a DESC LIMIT 3',
-    'Gives the average age in head matched with team, for each team.name, only where the number of rows is at least 2. Sorts by the average age (highest first) and keeps the first 3.',
-  ],
-  [
-    'SELECT age FROM head h LEFT JOIN team t ON t.id = h.id AND age = 4',
-    'Lists age in head with or without matching team (where team.id is head.id and age is 4).',
-  ],
-  [
-    "SELECT name FROM team WHERE id NOT IN (SELECT team_id FROM head WHERE hired >= '2026-01-01')",
-    'Lists name in team where id is not among (team_id in head where hired is on or after "2026-01-01").',
-  ],
-  ['SELECT (age + 1) * 2 FROM head LIMIT 5', 'Lists (age plus 1) times 2 in head. Keeps any 5.'],
-  [
-    'SELECT name FROM team EXCEPT SELECT name FROM head',
-    'Lists name in team; leaving out repeats and those among name in head.',
-  ],
-])('explains %s', (sql, sentence) => {
-  expect(explainQuery(sql, schema)).toBe(sentence);
+const explain = (sql, from = schema) => explainQuery(sql, from, { date: '2026-06-15', timeZone: 'UTC' });
+const BOTH = 'customers c JOIN orders o ON o.customer_id = c.id';
+const SPEND = 'SELECT customer_id, sum(amount) AS spend FROM orders GROUP BY 1';
+
+test('says what is counted, over which period, what is left out, and how it is ranked', () => {
+  const sql = `SELECT c.country, round(sum(o.amount), 2) AS revenue FROM orders o JOIN customers c ON c.id = o.customer_id
+    WHERE o.order_date >= '2026-04-01' AND o.order_date < '2026-05-01' AND o.status <> 'void' AND NOT c.is_test
+    GROUP BY 1 ORDER BY revenue DESC LIMIT 5`;
+  expect(explain(sql).split('\n')).toEqual([
+    'Adds up the amount of orders, as "revenue".',
+    'Covers order dates from 1 April 2026 to 30 April 2026.',
+    'Only counts orders whose customer is not marked "test".',
+    'Leaves out orders whose status is "void", and those with no status.',
+    'Gives one row for each customer country, highest revenue first, and keeps the top 5.',
+  ]);
+});
+
+test('gives a nested summary a step of its own', () => {
+  expect(explain(`WITH s AS (${SPEND}) SELECT avg(spend) FROM s`).split('\n')).toEqual([
+    'First, for each customer, adds up the amount of orders, as "spend".',
+    'Then averages the "spend" across those customers.',
+  ]);
 });
 
 test.each([
-  'SELECT name FROM head WHERE age % 2 = 0',
-  'SELECT count(*) FILTER (WHERE age > 5) FROM head',
-  'SELECT sum(age) OVER () FROM head',
-  "SELECT name FROM head WHERE name LIKE 'a!%' ESCAPE '!'",
-  'WITH head AS (SELECT * FROM team WHERE id > 1) SELECT name FROM head',
-  'SELECT name FROM team t WHERE 1 < (SELECT count(*) FROM head WHERE team_id = t.id)',
-  'SELECT a.name FROM head a JOIN head b ON a.age > b.age',
-  'SELECT age FROM head NATURAL JOIN team',
-  'SELECT age FROM head JOIN team USING (id)',
-  'SELECT name FROM head UNION SELECT name FROM team LIMIT 1',
-  "SELECT name FROM head WHERE {{LLMMap('Is it short?', name)}} = TRUE",
-  'not SQL',
-])('says nothing rather than leave out part of %s', (sql) => {
-  expect(explainQuery(sql, schema)).toBeUndefined();
+  ['SELECT sum(UnitPrice * Quantity) FROM order_lines', 'the value of order lines (the quantity at the unit price)'],
+  ['SELECT sum(fee_cents) / 100.0 FROM orders', 'Adds up the fee of orders, converted from cents'],
+  ["SELECT sum(CASE WHEN status = 'paid' THEN 1 ELSE 0 END) FROM orders", 'Counts orders whose status is "paid"'],
+  [
+    "SELECT 100.0 * count(*) FILTER (WHERE status = 'paid') / nullif(count(*), 0) FROM orders",
+    'the percentage of orders whose status is "paid"',
+  ],
+  [`SELECT 100 * spend / sum(spend) OVER () FROM (${SPEND})`, 'the "spend" as a percentage of the overall total'],
+  ['SELECT sum(amount) OVER (ORDER BY order_date) FROM orders', 'the running total of the amount, earliest order date'],
+  [
+    `SELECT total - lag(total) OVER (ORDER BY m)
+     FROM (SELECT strftime('%Y-%m', order_date) AS m, sum(amount) AS total FROM orders GROUP BY 1)`,
+    'the change in the "total" from the previous month listed',
+  ],
+  [
+    `SELECT amount FROM (SELECT *, row_number() OVER (PARTITION BY customer_id ORDER BY order_date DESC) AS rn
+     FROM orders) WHERE rn = 1`,
+    'Keeps only the one with the latest order date for each customer',
+  ],
+  ['SELECT julianday(shipped_at) - julianday(order_date) FROM orders', 'days from the order date to the shipped date'],
+  ["SELECT id FROM orders WHERE order_date >= date('now', '-30 days')", 'in the last 30 days: from 16 May 2026 on'],
+  ["SELECT id FROM orders WHERE strftime('%w', order_date) IN ('0', '6')", 'order date is on a Sunday or Saturday'],
+  ['SELECT name FROM customers c WHERE EXISTS (SELECT 1 FROM orders WHERE customer_id = c.id)', 'at least one order'],
+  ['SELECT name FROM customers c LEFT JOIN orders o ON o.customer_id = c.id WHERE o.id IS NULL', 'that have no orders'],
+  [
+    'SELECT id FROM orders a WHERE amount > (SELECT avg(amount) FROM orders b WHERE b.status = a.status)',
+    'over the average amount of orders with the same status',
+  ],
+  ["SELECT r.name FROM reps r JOIN reps b ON b.id = r.boss_id WHERE b.name = 'Ida'", 'reps whose boss is "Ida"'],
+  ['SELECT name FROM reps EXCEPT SELECT name FROM customers', 'leaves out those that are also in the second step'],
+  [
+    `WITH RECURSIVE m (d) AS (SELECT '2026-01-01' UNION ALL SELECT date(d, '+1 month') FROM m WHERE d < '2026-06-01')
+     SELECT * FROM m`,
+    'every month from 1 January 2026 to 1 June 2026',
+  ],
+  ["SELECT CASE WHEN amount > 9 THEN 'big' END AS size FROM orders", 'Sets "size" to "big" if the amount is over 9'],
+  ['SELECT hex(name) FROM reps', 'the function "hex" on the name'],
+])('has words for %s', (sql, words) => {
+  expect(explain(sql)).toContain(words);
+});
+
+test.each([
+  [
+    'the rest of that day is left out',
+    "SELECT count(*) FROM orders WHERE order_date BETWEEN '2026-04-01' AND '2026-04-30'",
+    "SELECT count(*) FROM orders WHERE date(order_date) BETWEEN '2026-04-01' AND '2026-04-30'",
+  ],
+  [
+    'each order counts once for every matching order line',
+    'SELECT sum(amount) FROM orders o JOIN order_lines l ON l.order_id = o.id',
+    'SELECT sum(amount) FROM orders WHERE id IN (SELECT order_id FROM order_lines)',
+  ],
+  [
+    'Leaves out customers with no order',
+    `SELECT c.id, count(o.id) FROM ${BOTH} GROUP BY 1`,
+    `SELECT c.id, count(o.id) FROM ${BOTH.replace('JOIN', 'LEFT JOIN')} GROUP BY 1`,
+  ],
+  [
+    'but keeps customers that have none',
+    `SELECT c.id, count(o.id) FROM ${BOTH.replace('JOIN', 'LEFT JOIN')} AND o.status = 'paid' GROUP BY 1`,
+    `SELECT c.id, count(o.id) FROM ${BOTH.replace('JOIN', 'LEFT JOIN')} WHERE o.status = 'paid' GROUP BY 1`,
+  ],
+  [
+    'but keeps customers that have none',
+    "SELECT c.id, count(o.id) FROM orders o RIGHT JOIN customers c ON o.customer_id = c.id AND status = 'paid' GROUP BY 1",
+    "SELECT c.id, count(o.id) FROM orders o JOIN customers c ON o.customer_id = c.id AND status = 'paid' GROUP BY 1",
+  ],
+  [
+    'a customer with none still counts as one',
+    `SELECT c.id, count(*) FROM ${BOTH.replace('JOIN', 'LEFT JOIN')} GROUP BY 1`,
+    `SELECT c.id, count(o.id) FROM ${BOTH.replace('JOIN', 'LEFT JOIN')} GROUP BY 1`,
+  ],
+  [
+    'and those with no status',
+    "SELECT count(*) FROM orders WHERE status <> 'void'",
+    "SELECT count(*) FROM orders WHERE coalesce(status, '') <> 'void'",
+  ],
+  [
+    'nothing passes',
+    'SELECT name FROM reps WHERE id NOT IN (SELECT rep_id FROM customers)',
+    'SELECT name FROM reps WHERE id NOT IN (SELECT rep_id FROM customers WHERE rep_id IS NOT NULL)',
+  ],
+  [
+    'dropping any fraction',
+    'SELECT count(status) / count(*) FROM orders',
+    'SELECT count(status) * 1.0 / count(*) FROM orders',
+  ],
+  ['in no particular order', 'SELECT id FROM orders LIMIT 3', 'SELECT id FROM orders ORDER BY amount LIMIT 3'],
+  [
+    'even if others tie with it',
+    'SELECT id FROM orders ORDER BY amount DESC LIMIT 1',
+    'SELECT id FROM orders WHERE amount = (SELECT max(amount) FROM orders)',
+  ],
+  [
+    'though these identify different things',
+    'SELECT c.name, o.amount FROM orders o JOIN customers c ON c.id = o.id',
+    'SELECT c.name, o.amount FROM orders o JOIN customers c ON c.id = o.customer_id',
+  ],
+  [
+    'and also all those',
+    "SELECT id FROM orders WHERE status = 'a' OR status = 'b' AND amount > 5",
+    "SELECT id FROM orders WHERE (status = 'a' OR status = 'b') AND amount > 5",
+  ],
+  [
+    'After that',
+    'SELECT * FROM (SELECT amount, sum(amount) OVER (ORDER BY id) AS running FROM orders) WHERE amount > 5',
+    'SELECT amount, sum(amount) OVER (ORDER BY id) AS running FROM orders WHERE amount > 5',
+  ],
+])('says "%s" of a query, and not of its twin', (words, sql, twin) => {
+  expect(explain(sql)).toContain(words);
+  expect(explain(twin)).not.toContain(words);
+});
+
+test('keeps a value that has a line break on one line', () => {
+  expect(explain("SELECT id FROM orders WHERE status = 'a\nb'").split('\n')).toHaveLength(2);
+});
+
+test.each(["SELECT name FROM reps WHERE {{LLMMap('Is it short?', name)}} = TRUE", 'SELECT * FROM nowhere', 'not SQL'])(
+  'says nothing of %s',
+  (sql) => {
+    expect(explain(sql)).toBeUndefined();
+  },
+);
+
+describe('labels', () => {
+  const table = (name, comment, columns = []) => ({ name, comment, columns, primaryKey: [], foreignKeys: [] });
+
+  test.each([
+    ['dim_people', undefined, 'person', 'people'],
+    ['OrderStatuses', undefined, 'order status', 'order statuses'],
+    ['inventory', undefined, 'inventory record', 'inventory records'],
+    ['t_oh', 'One row per order placed online.', 'order', 'orders'],
+    ['заказы', undefined, 'заказы', 'заказы'],
+  ])('names the rows of %s', (name, comment, one, many) => {
+    expect([rowLabel(table(name, comment)), rowsLabel(table(name, comment))]).toEqual([one, many]);
+  });
+
+  test.each([
+    ['amt_c', 'Net amount, before tax', 'net amount'],
+    ['st', "Order status | Expected values include 'a'.", 'order status'],
+    ['stage', "Expected values include 'a'.", 'stage'],
+    ['total', 'in cents', 'total in cents'],
+    ['status', 'Is set by the billing system.', 'status'],
+    ['created_at', undefined, 'created date'],
+    ['UnitQty', undefined, 'unit quantity'],
+    ['mrr', undefined, 'MRR'],
+  ])('names the column %s', (name, comment, label) => {
+    const column = { name, comment };
+    expect(columnLabel({ table: table('t', undefined, [column]), column })).toBe(label);
+  });
+
+  test('an explanation uses the descriptions in its schema', () => {
+    const describe = (column) => (column.name === 'amount' ? { ...column, comment: 'Net revenue' } : column);
+    const tables = schema.tables.map((one) => ({ ...one, columns: one.columns.map(describe) }));
+    expect(explain('SELECT sum(amount) FROM orders', { ...schema, tables })).toBe('Adds up the net revenue of orders.');
+  });
 });

@@ -39,7 +39,7 @@ test('ask --json prints one object, whatever the outcome', async () => {
     ],
     truncated: false,
     warnings: [],
-    explanation: 'Lists everything in head.',
+    explanation: 'Lists the name and age of heads.',
     message: null,
     usage: { modelCalls: 1, promptTokens: expect.any(Number), completionTokens: expect.any(Number) },
   });

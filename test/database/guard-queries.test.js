@@ -101,7 +101,7 @@ describe.each(ENGINES)('on $name', (fixture) => {
       expect(sorted(result), sql).toBe(rows);
       expect(JSON.stringify(await inBerlin.run(sql)), sql).not.toContain(MARKER);
       await checkAnswer({ view, sql, result, today: TODAY });
-      expect(() => explainQuery(sql, view.schema), sql).not.toThrow();
+      expect(() => explainQuery(sql, view.schema, TODAY), sql).not.toThrow();
     }
     expect(failedChecks).not.toHaveBeenCalled();
   });

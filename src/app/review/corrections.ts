@@ -149,11 +149,12 @@ export async function tryCorrection(database: Database, grant: Grant, sql: strin
   try {
     const view = await database.view(grant);
     if (isBlendSql(sql, view.schema.dialect)) throw new UserError('A correction must be plain SQL, without BlendSQL.');
-    const outcome = await answerChecked({ view, today: dayOf(new Date(), view.timeZone) }, { sql });
+    const today = dayOf(new Date(), view.timeZone);
+    const outcome = await answerChecked({ view, today }, { sql });
     if (outcome.status !== 'answered') throw new UserError(outcome.message);
     return {
       ...outcome,
-      explanation: explainQuery(sql, view.schema),
+      explanation: explainQuery(sql, view.schema, today),
       basisId: (await view.basis()).id,
       columnsShown: columnsBehind(view, outcome),
     };

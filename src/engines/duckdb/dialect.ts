@@ -156,6 +156,7 @@ export const duckdbDialect: EngineDialect = {
   namesOutputs: false,
   hasBooleanType: true,
   hasDateType: true,
+  subtractsDates: true,
   divisionIsInteger: false,
   ungroupedColumns: 'refused',
   materializesLimits: false,

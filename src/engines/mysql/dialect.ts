@@ -120,6 +120,7 @@ export const baseDialect: EngineDialect = {
   namesOutputs: false,
   hasBooleanType: false,
   hasDateType: true,
+  subtractsDates: false,
   divisionIsInteger: false,
   ungroupedColumns: 'any-row',
   materializesLimits: true,

@@ -116,6 +116,7 @@ export const baseDialect: EngineDialect = {
   namesOutputs: true,
   hasBooleanType: true,
   hasDateType: true,
+  subtractsDates: true,
   divisionIsInteger: true,
   ungroupedColumns: 'by-primary-key',
   materializesLimits: false,

@@ -95,6 +95,7 @@ export const sqliteDialect: EngineDialect = {
   namesOutputs: false,
   hasBooleanType: false,
   hasDateType: false,
+  subtractsDates: false,
   divisionIsInteger: true,
   ungroupedColumns: 'extreme-row',
   materializesLimits: false,

@@ -1,0 +1,265 @@
+import { readWallTime } from '../../core/calendar.ts';
+import { isCall, isNull, literalOf, numberOf, textOf } from '../../sql/query/expression.ts';
+import { inlined, isSameValue, mayBeNull, originOf, resolved } from '../../sql/query/lineage.ts';
+import { looksLikeTime, timeFormOf } from '../../sql/query/times.ts';
+import type { Comparison, Expression } from '../../sql/query/tree.ts';
+import { columnLabel } from '../labels.ts';
+import { essence } from './essence.ts';
+import { existenceTest, membershipTest } from './subqueries.ts';
+import { nameOf } from './things.ts';
+import { namedParts, periodsIn, periodWords } from './times.ts';
+import { listed, quoted, relative, type Test, type Voice, valueWords, withArticle, withoutThe } from './voice.ts';
+
+/** Tests of which all, or any one, must hold. */
+type Clause = Test | { word: 'and' | 'or'; parts: Clause[] };
+
+export function describeConditions(conditions: Expression[], voice: Voice, isNegated: boolean): string {
+  return written(combined('and', conditions, voice, isNegated), relativeTest);
+}
+
+function relativeTest({ of, says }: Test): string {
+  if (!of) return `that ${says.replace(/^is\b/, 'are').replace(/^has\b/, 'have')}`;
+  return of.startsWith('the ') ? `whose ${withoutThe(of)} ${says}` : `for which ${of} ${says}`;
+}
+
+/** A condition as it follows "if": `the rating is "G"`. */
+export function statement(condition: Expression, voice: Voice): string {
+  const itself = voice.subject ? `the ${nameOf(voice.subject, voice.story)}` : 'it';
+  return written(clauseOf(condition, voice, false), ({ of = itself, says }) => `${of} ${says}`);
+}
+
+function written(clause: Clause, say: (test: Test) => string, isNested = false): string {
+  if (!('parts' in clause)) return say(clause);
+  const parts = clause.parts.map((part, at) => {
+    const before = clause.parts[at - 1];
+    const isSameSubject = before && 'of' in before && 'of' in part && part.of && before.of === part.of;
+    return isSameSubject ? part.says : written(part, say, true);
+  });
+  const words = listed(parts, clause.word);
+  return isNested ? `(${words})` : words;
+}
+
+function combined(kind: 'and' | 'or', operands: Expression[], outer: Voice, isNegated: boolean): Clause {
+  const voice = { ...outer, isExact: true };
+  const conditions = operands.map(inlined).flatMap((operand) => (operand.kind === kind ? operand.operands : operand));
+  const word = (kind === 'and') === isNegated ? 'or' : 'and';
+  const periods = kind === 'and' && !isNegated ? periodsIn(conditions, voice) : [];
+  const rest = conditions.filter(
+    (condition) => !periods.some((period) => period.conditions.some((own) => own === condition)),
+  );
+  const parts = [
+    ...(kind === 'or' ? withChoicesMerged(rest) : rest).map((condition) => clauseOf(condition, voice, isNegated, rest)),
+    ...periods.map((period) => ({ of: valueWords(period.subject, voice), says: `is ${periodWords(period, voice)}` })),
+  ].flatMap((part) => ('parts' in part && part.word === word ? part.parts : part));
+  return parts.length === 1 && parts[0] ? parts[0] : { word, parts };
+}
+
+/** `a = 1 OR a = 2` becomes `a IN (1, 2)`. */
+function withChoicesMerged(conditions: Expression[]): Expression[] {
+  const isChoice = (one: Expression | undefined): one is Comparison =>
+    one?.kind === 'comparison' && /^(=|in)$/.test(one.operator) && !one.isNegated && one.right.every(literalOf);
+  const merged: Expression[] = [];
+  for (const condition of conditions) {
+    const last = merged.at(-1);
+    if (isChoice(last) && isChoice(condition) && isSameValue(last.left, condition.left))
+      merged.splice(-1, 1, { ...last, operator: 'in', right: [...last.right, ...condition.right] });
+    else merged.push(condition);
+  }
+  return merged;
+}
+
+function clauseOf(written: Expression, outer: Voice, isNegated: boolean, siblings: Expression[] = []): Clause {
+  const voice = { ...outer, isExact: true };
+  const condition = essence(written, true);
+  const [operand] = condition.operands;
+  if (condition.kind === 'not' && operand) return clauseOf(operand, voice, !isNegated, siblings);
+  if (condition.kind === 'and' || condition.kind === 'or')
+    return combined(condition.kind, condition.operands, voice, isNegated);
+  if (condition.kind === 'exists') return existenceTest(condition.query, voice, isNegated);
+  if (condition.kind !== 'comparison') return flagTest(condition, voice, isNegated);
+  const [period] = periodsIn([{ ...condition, isNegated: false }], voice);
+  const isNot = condition.isNegated !== isNegated;
+  if (period && condition.operator !== 'is')
+    return { of: valueWords(period.subject, voice), says: `is ${isNot ? 'not ' : ''}${periodWords(period, voice)}` };
+  const saysBlank = siblings.some(
+    (other) => other.kind === 'comparison' && isNull(other.right[0]) && isSameValue(other.left, condition.left),
+  );
+  return comparisonTest({ ...condition, isNegated: isNot }, voice, saysBlank);
+}
+
+/** A value that is true or false. `is_test` reads "is marked as test". */
+function flagTest(value: Expression, voice: Voice, isNegated: boolean): Test {
+  const origin = value.kind === 'column' && value.field?.column ? originOf(value) : undefined;
+  if (!origin) {
+    if (literalOf(value))
+      return {
+        of: 'a fixed condition',
+        says: /^(true|1)$/.test(literalOf(value)?.value ?? '') === isNegated ? 'never holds' : 'always holds',
+      };
+    const words = valueWords(value, voice);
+    return words.startsWith('whether ')
+      ? { of: 'it', says: `is ${isNegated ? 'not ' : ''}so that ${words.slice('whether '.length)}` }
+      : { of: words, says: `is ${isNegated ? 'no' : 'yes'}` };
+  }
+  const of = origin.source === voice.subject ? undefined : `the ${nameOf(origin.source, voice.story)}`;
+  return { of, says: `is ${isNegated ? 'not ' : ''}marked ${quoted(columnLabel(origin).replace(/^is /, ''))}` };
+}
+
+const SIZES = {
+  '<': ['under', 'before'],
+  '<=': ['at most', 'no later than'],
+  '>': ['over', 'after'],
+  '>=': ['at least', 'no earlier than'],
+};
+const OPPOSITES = { '<': '>=', '<=': '>', '>': '<=', '>=': '<' } as const;
+
+function comparisonTest(comparison: Comparison, voice: Voice, saysBlank: boolean): Test {
+  const { operator, right, isNegated, quantifier } = comparison;
+  const [first] = right;
+  if (operator === 'in' && first?.kind === 'subquery' && right.length === 1)
+    return membershipTest(comparison, first.query, voice);
+  const truth =
+    literalOf(first)?.type === 'boolean'
+      ? literalOf(first)?.value === 'true'
+      : comparison.left.type === 'boolean' && numberOf(first) !== undefined
+        ? numberOf(first) !== 0
+        : undefined;
+  if (truth !== undefined && /^(=|is)$/.test(operator) && essence(comparison.left).kind === 'column') {
+    const test = flagTest(essence(comparison.left), voice, truth === isNegated);
+    return operator === 'is' && isNegated && mayBeNull(comparison.left)
+      ? { ...test, says: `${test.says} (or the mark is blank)` }
+      : test;
+  }
+
+  const { left, ignoresCase, keepsBlanks } = testedValue(comparison);
+  const of = valueWords(left, voice);
+  const is = isNegated ? 'is not' : 'is';
+  if (operator === 'is' && isNull(first)) {
+    const isOwn = voice.subject?.table && originOf(left)?.source === voice.subject;
+    const label = withoutThe(of);
+    return isOwn
+      ? { says: `has ${isNegated ? withArticle(label) : `no ${label}`}` }
+      : { of, says: isNegated ? 'is filled in' : 'is blank' };
+  }
+  if (operator === '=' && isNull(first)) return { of, says: 'is compared with a blank, which never matches' };
+  const [own, other] = [left, first].map((side) => side && timeFormOf(side));
+  const isSameUnit =
+    own?.kind === 'period' &&
+    other?.kind === 'period' &&
+    own.unit === other.unit &&
+    originOf(own.of) &&
+    originOf(other.of);
+  if (isSameUnit && (operator === '=' || operator === 'is')) {
+    const blanks =
+      !isNegated || !(mayBeNull(own.of) || mayBeNull(other.of))
+        ? ''
+        : keepsBlanks
+          ? ' (or one of them is blank)'
+          : ' (and neither is blank)';
+    return {
+      of: valueWords(own.of, voice),
+      says: `${is} ${own.unit === 'day' ? 'on' : 'in'} the same ${own.unit} as ${valueWords(other.of, voice)}${blanks}`,
+    };
+  }
+  const each = quantifier ? `${quantifier === 'all' ? 'every one' : 'any one'} of ` : '';
+  const parts = /^(=|in)$/.test(operator) && own && namedParts(left, right);
+  if (parts && own)
+    return {
+      of: valueWords(own.of, voice),
+      says: `${is} ${parts}${isNegated && mayBeNull(left) ? ' and is not blank' : ''}`,
+    };
+  // A date that is compared with a time stands for its midnight.
+  const isMidnight = (value: Expression) =>
+    left.type === 'timestamp' && !own && readWallTime(textOf(value) ?? '')?.unit === 'day';
+  const values = right.map(
+    (value) => `${each}${isMidnight(value) ? 'the very start of ' : ''}${valueWords(value, voice)}`,
+  );
+  const anyCase = ignoresCase ? ' (in upper or lower case)' : '';
+  const blanks = !isNegated || saysBlank || !mayBeNull(left) ? '' : keepsBlanks ? ' or is blank' : ' and is not blank';
+  switch (operator) {
+    case '=':
+    case 'is':
+    case 'in': {
+      const isEmptied = isNegated && operator === 'in' && right.some(isNull);
+      const isOtherBlank =
+        isNegated && operator === '=' && first && !literalOf(first) && mayBeNull(first) && first.kind !== 'subquery';
+      const tail = isEmptied
+        ? ' (with a blank in that list, nothing passes)'
+        : isOtherBlank
+          ? ' (and neither is blank)'
+          : blanks;
+      return { of, says: `${is} ${first?.type === 'list' ? 'among ' : ''}${listed(values, 'or')}${anyCase}${tail}` };
+    }
+    case 'between':
+      return { of, says: `${is} from ${values[0]} to ${values[1]}` };
+    case 'like':
+    case 'ilike':
+    case 'matches':
+      return { of, says: `${patternWords(comparison, values[0] ?? '')}${anyCase}${blanks}` };
+    default: {
+      const isTime = [left, ...right].some((side) => looksLikeTime(side));
+      const isText = !isTime && left.type === 'text' && first?.type === 'text';
+      const size = SIZES[isNegated ? OPPOSITES[operator] : operator][Number(isTime || isText)];
+      return { of, says: `is ${size} ${values[0]}${isText ? ' in alphabetical order' : ''}` };
+    }
+  }
+}
+
+/** The left side of a comparison, without the wrappers that only say how case and blanks are treated. */
+function testedValue({ left: written, right, operator }: Comparison) {
+  let left = essence(written, true);
+  let ignoresCase =
+    operator === 'ilike' ||
+    (inlined(written).kind === 'operation' && textOf(inlined(written).operands[1])?.toLowerCase() === 'nocase');
+  let keepsBlanks = operator === 'is';
+  const texts = right.map((value) => textOf(value));
+  for (
+    let [inner, fallback] = left.operands;
+    inner && /^(=|in|like|ilike)$/.test(operator);
+    [inner, fallback] = left.operands
+  ) {
+    const inCase = (text: string) => (isCall(left, 'lower') ? text.toLowerCase() : text.toUpperCase());
+    const isFolded =
+      isCall(left, 'lower', 'upper') &&
+      texts.every((text) => text !== undefined && (ignoresCase || inCase(text) === text));
+    const isFilled =
+      isCall(left, 'coalesce', 'ifnull') &&
+      !/like/.test(operator) &&
+      fallback &&
+      literalOf(fallback) &&
+      right.every((value) => literalOf(value) && literalOf(value)?.value !== literalOf(fallback)?.value);
+    if (!isFolded && !isFilled) break;
+    ignoresCase ||= isFolded;
+    keepsBlanks ||= Boolean(isFilled);
+    left = essence(inner, true);
+  }
+  return { left: left === essence(written, true) ? written : left, ignoresCase, keepsBlanks };
+}
+
+function patternWords({ operator, right: [pattern], isNegated }: Comparison, words: string): string {
+  const text = pattern && operator !== 'matches' ? textOf(resolved(pattern)) : undefined;
+  const [, open, middle, close] = /^(%?)([^%_\\]+)(%?)$/.exec(text ?? '') ?? [];
+  if (!middle) {
+    const key =
+      text?.includes('%') || text?.includes('_')
+        ? ` (${listed([text.includes('%') ? '% is any text' : '', text.includes('_') ? '_ is any one character' : ''].filter(Boolean))})`
+        : '';
+    return `${isNegated ? 'does not fit' : 'fits'} the pattern ${words}${key}`;
+  }
+  if (!open && !close) return `${isNegated ? 'is not' : 'is'} ${quoted(middle)}`;
+  const [verb, rest] = open && close ? ['contain', ''] : [open ? 'end' : 'start', ' with'];
+  return `${isNegated ? `does not ${verb}` : `${verb}s`}${rest} ${quoted(middle)}`;
+}
+
+/** As in `whose status is "void" or blank`, for a condition that is best told by what it leaves out. */
+export function leftOutBy(written: Expression, voice: Voice): string | undefined {
+  const condition = inlined(written);
+  if (condition.kind !== 'comparison' || !condition.isNegated || condition.quantifier) return undefined;
+  if (condition.operator === 'is' && isNull(condition.right[0])) return relative([condition], voice, true);
+  if (!condition.right.every((value) => textOf(value) !== undefined || numberOf(value) !== undefined)) return undefined;
+  const { left, keepsBlanks } = testedValue(condition);
+  const matches = relative([condition], voice, true);
+  if (!mayBeNull(left)) return matches;
+  const label = withoutThe(valueWords(left, voice));
+  return keepsBlanks ? `${matches}, but keeps those with no ${label}` : `${matches}, and those with no ${label}`;
+}
