@@ -82,6 +82,13 @@ test.each([
     'every month from 1 January 2026 to 1 June 2026',
   ],
   ["SELECT CASE WHEN amount > 9 THEN 'big' END AS size FROM orders", 'Sets "size" to "big" if the amount is over 9'],
+  [
+    `SELECT sum(o.amount) FROM (${SPEND} ORDER BY 2 DESC LIMIT 3) top JOIN orders o USING (customer_id)`,
+    'Leaves out orders with no match in the first step',
+  ],
+  ['SELECT count(*) FROM reps r JOIN customers c ON c.rep_id = r.id', 'Leaves out customers with no rep'],
+  ["SELECT id FROM reps WHERE name LIKE 'a!%' ESCAPE '!'", 'fits the pattern "a!%"'],
+  ['SELECT c.name FROM customers c JOIN reps r ON r.id = c.rep_id AND r.id = c.id', 'identify different things'],
   ['SELECT hex(name) FROM reps', 'the function "hex" on the name'],
 ])('has words for %s', (sql, words) => {
   expect(explain(sql)).toContain(words);

@@ -6,10 +6,10 @@ import { bindQuery } from '../../sql/bind/bind-query.ts';
 import { unwrapped } from '../../sql/query/lineage.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Schema } from '../../sql/schema.ts';
-import { describeConditions } from './conditions.ts';
 import { tell, tellNested } from './steps.ts';
-import { describeValue } from './values.ts';
 import { capitalised, ordinal, type Step, type Story, Unexplainable } from './voice.ts';
+import { describeConditions } from './words/conditions.ts';
+import { describeValue } from './words/values.ts';
 
 const MAX_VALUES = 5000;
 

@@ -1,12 +1,7 @@
 import { entityOf } from '../../sql/keys.ts';
-import { isCall, literalOf } from '../../sql/query/expression.ts';
 import { type Condition, pathTo, requiredOf, rowsOf } from '../../sql/query/grain.ts';
-import { isSameValue, resolved } from '../../sql/query/lineage.ts';
-import { expressionsOf, isWithin } from '../../sql/query/scope.ts';
-import type { Expression, Scope, Source } from '../../sql/query/tree.ts';
-import { rowsLabel } from '../labels.ts';
-import { leftOutBy } from './conditions.ts';
-import { groupLabels, keptByRank } from './ranking.ts';
+import type { Source } from '../../sql/query/tree.ts';
+import { plural, rowsLabel } from '../labels.ts';
 import { seriesOf } from './series.ts';
 import {
   absenceTestOf,
@@ -17,14 +12,130 @@ import {
   linksOf,
   mayBeMissing,
   nameOf,
+  needsMatch,
   pairedBy,
   thingsIn,
   thingsOf,
 } from './things.ts';
-import { datesWords, periodsIn, periodWords } from './times.ts';
-import { listed, relative, Unexplainable, unique, type Voice, valueWords, withoutThe } from './voice.ts';
+import { listed, relative, Unexplainable, unique, type Voice, valueWords } from './voice.ts';
+import { groupLabels } from './words/ranking.ts';
 
-// Which rows a scope takes: its periods and filters, how its tables are matched, and who is left out for lack of a match.
+// How a scope's tables are matched, and who is left out or kept for lack of a match.
+
+/** What has been found so far about the joins of one scope. */
+interface Matching {
+  voice: Voice;
+  /** "counts" or "includes". */
+  verb: string;
+  links: Link[];
+  /** The conditions that no sentence has said yet. */
+  unsaid: Set<Condition>;
+  sentences: string[];
+  /** The rows that inner joins drop and that outer joins keep, as in "customers with no order". */
+  lost: string[];
+  kept: string[];
+}
+
+/** The sentences for a scope's joins, and those of its conditions that are left to be said as filters. */
+export function matchingSentences(conditions: Condition[], voice: Voice, verb: string) {
+  const things = thingsIn(voice.scope);
+  const links = linksOf(voice.scope, voice.story.schema).filter(
+    ({ from, to }) => things.includes(from.leaf) && things.includes(to.leaf),
+  );
+  const unsaid = new Set(conditions.filter((condition) => !links.some((link) => link.condition === condition)));
+  const matching: Matching = { voice, verb, links, unsaid, sentences: [], lost: [], kept: [] };
+  const { sentences, lost, kept } = matching;
+  for (const leaf of things) addLeaf(leaf, matching);
+  for (const [source, own] of Map.groupBy([...unsaid], (condition) => condition.matching)) {
+    if (source?.join !== 'semi' && source?.join !== 'anti') continue;
+    sentences.push(semiJoinSentence(source, own, voice, verb));
+    for (const condition of own) unsaid.delete(condition);
+  }
+  const matches = matchWords(
+    links.filter((link) => !link.isObvious),
+    voice,
+  );
+  if (matches.length > 0) sentences.push(`matches ${listed(matches)}`);
+  if (lost.length > 0) sentences.push(`leaves out ${listed(unique(lost))}`);
+  if (kept.length > 0) sentences.push(`also includes ${listed(unique(kept))}`);
+  return { sentences, unsaid: [...unsaid].map(({ expression }) => expression) };
+}
+
+function addLeaf(leaf: Source, matching: Matching): void {
+  const { voice, links, unsaid, sentences } = matching;
+  const things = thingsIn(voice.scope);
+  if (leaf.modifier) sentences.push(`takes only a sample of ${thingsOf(leaf, voice)}`);
+  if (leaf.call)
+    sentences.push(`goes through ${valueWords(leaf.call, voice).replace(/^(?!each |every )/, 'each item of ')}`);
+  if (leaf.join === 'asof') sentences.push(`takes only the nearest ${nameOf(leaf, voice.story)} in time`);
+
+  const otherEnd = ({ from, to }: Link) => (from.leaf === leaf ? to.leaf : from.leaf);
+  const touching = links.filter(({ from, to }) => from.leaf === leaf || to.leaf === leaf);
+  const backward = touching.find((link) => things.indexOf(otherEnd(link)) < things.indexOf(leaf));
+  const link = backward ?? touching[0];
+  const partner = link ? otherEnd(link) : things.find((other) => other !== leaf);
+  if (!partner) return;
+  if (isKeptUnmatched(leaf, voice.scope)) addOuterJoin(leaf, partner, matching);
+  else if (backward) addInnerJoin(leaf, partner, backward, matching);
+  else if (!link && leaf !== things[0] && (!leaf.call || seriesOf(leaf.call))) {
+    const isTied = [...unsaid]
+      .map(({ expression }) => leavesOf(expression))
+      .some((read) => read.length > 1 && read.includes(leaf));
+    const partners = thingsOf(partner, voice).replace(/^(?!the |those )/, 'the ');
+    sentences.push(`pairs each of ${partners} with every ${nameOf(leaf, voice.story)}${isTied ? ' that fits' : ''}`);
+  }
+}
+
+/** What a row lacks if it has no match in a leaf. A table of pairs stands for what is on its far side. */
+function matchNoun(leaf: Source, { scope, story }: Voice): string {
+  if (leaf.query) return `match in ${story.tell(leaf.query).title}`;
+  const things = thingsIn(scope);
+  return nameOf(pairedBy(leaf, scope).find((other) => things.indexOf(other) > things.indexOf(leaf)) ?? leaf, story);
+}
+
+function addOuterJoin(leaf: Source, partner: Source, { voice, verb, unsaid, sentences, kept }: Matching): void {
+  const own = [...unsaid].filter(({ matching }) => matching && decidesMatch(matching, leaf));
+  const absence = absenceTestOf(leaf, voice.scope);
+  for (const condition of unsaid)
+    if (own.includes(condition) || condition.expression === absence) unsaid.delete(condition);
+  const tests = own.map(({ expression }) => expression);
+  const which = tests.length > 0 ? ` ${relative(tests, { ...voice, subject: leaf })}` : '';
+  const [things, partners, noun] = [thingsOf(leaf, voice), thingsOf(partner, voice), matchNoun(leaf, voice)];
+  if (absence) sentences.push(`only ${verb} ${partners} that have no ${leaf.query ? noun : things}${which}`);
+  else if (which) sentences.push(`only uses ${things}${which}, but keeps ${partners} that have none`);
+  else kept.push(`${partners} with no ${noun}`);
+}
+
+/** An inner join drops rows on both sides. That is said where a reader could expect to find those rows. */
+function addInnerJoin(leaf: Source, partner: Source, link: Link, { voice, unsaid, lost }: Matching): void {
+  const { scope, subject } = voice;
+  const { followsKey, isObvious, from, to } = link;
+  const shown = [...scope.outputs.map(({ expression }) => expression), ...scope.groups].flatMap(leavesOf);
+  const { origin } = from;
+  const isCertain = origin?.column.notNull || origin?.table.primaryKey.includes(origin.column.name);
+
+  function mayLose(side: Source, match: Source): boolean {
+    const tested = [match, ...pairedBy(match, scope).filter((other) => other !== side)];
+    // A filter that needs a match already says that there has to be one.
+    if ([...unsaid].some(({ expression }) => tested.some((one) => needsMatch(expression, one)))) return false;
+    if (match === subject && (match.query || !scope.isGrouped) && !shown.includes(side)) return false;
+    // The rows that are looked up for an earlier step are called "those", which says as much.
+    if (match.query)
+      return side === partner || (match !== subject && !(side === subject && followsKey && to.leaf === side));
+    if (followsKey && from.leaf === side) return !isCertain || mayBeMissing(side, scope);
+    return side === partner && shown.includes(side);
+  }
+
+  for (const [side, match] of [
+    [partner, leaf],
+    [leaf, partner],
+  ] as const) {
+    if (isKeptUnmatched(partner, scope) || !mayLose(side, match)) continue;
+    const isLookUp = side.query && origin && followsKey && from.leaf === side && !match.query;
+    const things = isLookUp ? rowsLabel(origin.table) : plural(nameOf(side, voice.story));
+    lost.push(`${things} with no ${isObvious || match.query ? '' : 'matching '}${matchNoun(match, voice)}`);
+  }
+}
 
 /** Whether the ON clause of an outer join decides which rows of a leaf are used. That of a RIGHT JOIN is about those before it. */
 function decidesMatch(joined: Source, leaf: Source): boolean {
@@ -32,75 +143,6 @@ function decidesMatch(joined: Source, leaf: Source): boolean {
   const { sources } = joined.scope;
   if (own === joined) return joined.join !== 'right';
   return own !== undefined && /right|full/.test(joined.join) && sources.indexOf(own) < sources.indexOf(joined);
-}
-
-/** Whether a condition applies only after a rank, a running total or the like has been worked out. */
-function followsWindow(condition: Expression, scope: Scope): boolean {
-  if (condition.kind === 'comparison' && isCall(resolved(condition.left), 'row_number', 'rank', 'dense_rank'))
-    return true;
-  const between = thingsIn(scope).flatMap((leaf) => pathTo(leaf, scope).map((source) => source.scope));
-  const hasWindow = (inner: Scope) => expressionsOf(inner).some((part) => part.kind === 'call' && part.window);
-  return unique(between).some(
-    (inner) => inner !== condition.scope && isWithin(inner, condition.scope) && hasWindow(inner),
-  );
-}
-
-/** The sentences for conditions that rows must meet. `verb` is "counts" or "includes". */
-function filterSentences(conditions: Expression[], voice: Voice, verb: string): string[] {
-  const things = thingsOf(voice.subject, voice);
-  const periods = periodsIn(conditions, voice);
-  const sentences = periods.map((period) => {
-    const dates = datesWords(period.subject, voice);
-    const bounds = periodWords(period, voice);
-    return dates
-      ? `covers ${dates} ${bounds}`
-      : `covers ${things} whose ${withoutThe(valueWords(period.subject, voice))} is ${bounds}`;
-  });
-  const plain: Expression[] = [];
-  const others: string[] = [];
-  const eithers: string[] = [];
-  for (const condition of conditions.filter(
-    (one) => !periods.some((period) => period.conditions.some((own) => own === one)),
-  )) {
-    const leftOut = leftOutBy(condition, voice);
-    const choices = condition.kind === 'or' ? condition.operands : [];
-    if (leftOut) others.push(`leaves out ${things} ${leftOut}`);
-    else if (choices.some(({ kind }) => kind === 'and'))
-      eithers.push(choices.map((choice) => relative([choice], voice)).join(', and also all those '));
-    else plain.push(condition);
-  }
-  const together = plain.length > 0 ? relative(plain, voice) : '';
-  const isLong =
-    plain.length > 1 &&
-    (together.length > 130 || together.includes('(whose') || plain.some(({ kind }) => kind === 'exists'));
-  const clauses = isLong ? plain.map((condition) => relative([condition], voice)) : together ? [together] : [];
-  return [
-    ...sentences,
-    ...[...clauses, ...eithers].map((clause, at) =>
-      at === 0 ? `only ${verb} ${things} ${clause}` : `of these, only ${verb} those ${clause}`,
-    ),
-    ...others,
-  ];
-}
-
-/** A link goes without saying if it follows a key, or if it brings back what an earlier step found for the same thing. */
-function isObvious({ from, to, followsKey }: Link, { story: { schema } }: Voice): boolean {
-  const entity = from.origin && entityOf(schema, from.origin);
-  return (
-    followsKey ||
-    Boolean(
-      [from, to].some(
-        ({ leaf }) =>
-          leaf.query ||
-          (leaf.table?.primaryKey.length === 2 &&
-            from.origin?.table !== to.origin?.table &&
-            leaf.table.foreignKeys.length === 2),
-      ) &&
-        entity &&
-        to.origin &&
-        entity === entityOf(schema, to.origin),
-    )
-  );
 }
 
 function matchWords(links: Link[], voice: Voice): string[] {
@@ -125,141 +167,6 @@ function matchWords(links: Link[], voice: Voice): string[] {
     });
     return `${thingsOf(a, voice)} to ${thingsOf(b, voice)} ${listed(by)}`;
   });
-}
-
-/** The sentences that say which rows a scope takes, before and after any figures that compare rows with each other. */
-export function rowSentences(voice: Voice, verb: string): { before: string[]; after: string[] } {
-  const { scope, story } = voice;
-  const things = thingsIn(scope);
-  const links = linksOf(scope, story.schema).filter(
-    ({ from, to }) => things.includes(from.leaf) && things.includes(to.leaf),
-  );
-  const isTrivial = (test: Expression) =>
-    literalOf(test)?.value === 'true' ||
-    (test.kind === 'comparison' &&
-      test.operator === '=' &&
-      !test.isNegated &&
-      literalOf(test.left) &&
-      test.right.every((value) => isSameValue(value, test.left)));
-  const open = rowsOf(scope).conditions.filter(
-    (condition) => !isTrivial(condition.expression) && !links.some((link) => link.condition === condition),
-  );
-  const said = new Set<Expression>();
-  const kept: string[] = [];
-  const lost: string[] = [];
-  const sentences: string[] = [];
-  const shown = [...scope.outputs.map(({ expression }) => expression), ...scope.groups].flatMap(leavesOf);
-  const noun = (leaf: Source) =>
-    leaf.query
-      ? `match in ${story.tell(leaf.query).title}`
-      : nameOf(pairedBy(leaf, scope).find((other) => things.indexOf(other) > things.indexOf(leaf)) ?? leaf, story);
-
-  things.forEach((leaf, place) => {
-    if (leaf.modifier) sentences.push(`takes only a sample of ${thingsOf(leaf, voice)}`);
-    if (leaf.call)
-      sentences.push(`goes through ${valueWords(leaf.call, voice).replace(/^(?!each |every )/, 'each item of ')}`);
-    const isEarlier = (other: Source) => things.indexOf(other) < place && things.includes(other);
-    const touching = links.filter(({ from, to }) => from.leaf === leaf || to.leaf === leaf);
-    const link = touching.find(({ from, to }) => isEarlier(from.leaf) || isEarlier(to.leaf)) ?? touching[0];
-    const partner = link
-      ? link.from.leaf === leaf
-        ? link.to.leaf
-        : link.from.leaf
-      : things.find((other) => other !== leaf);
-    if (!partner) return;
-    const partners = thingsOf(partner, voice);
-
-    if (isKeptUnmatched(leaf, scope)) {
-      const own = open
-        .filter(({ expression, matching }) => matching && !said.has(expression) && decidesMatch(matching, leaf))
-        .map(({ expression }) => expression);
-      const absence = absenceTestOf(leaf, scope);
-      for (const condition of absence ? [absence, ...own] : own) said.add(condition);
-      const which = own.length > 0 ? ` ${relative(own, { ...voice, subject: leaf })}` : '';
-      if (absence)
-        sentences.push(
-          `only ${verb} ${partners} that have no ${leaf.query ? noun(leaf) : thingsOf(leaf, voice)}${which}`,
-        );
-      else if (which)
-        sentences.push(`only uses ${thingsOf(leaf, voice)}${which}, but keeps ${partners} that have none`);
-      else if (
-        !isKeptUnmatched(partner, scope) ||
-        leaf.join === 'full' ||
-        place === 0 ||
-        !link?.followsKey ||
-        link.to.leaf === leaf
-      )
-        kept.push(`${partners} with no ${noun(leaf)}`);
-      return;
-    }
-    const mentions = ({ expression }: Condition) => leavesOf(expression).includes(leaf);
-    if (place === 0 || (leaf.call && !seriesOf(leaf.call))) return;
-    if (!link) {
-      const isTied = open.some((condition) => mentions(condition) && leavesOf(condition.expression).length > 1);
-      sentences.push(
-        `pairs each of ${partners.replace(/^(?!th(e|ose) )/, 'the ')} with every ${nameOf(leaf, story)}${isTied ? ' that fits' : ''}`,
-      );
-      return;
-    }
-    if (leaf.join === 'asof') sentences.push(`takes only the nearest ${nameOf(leaf, story)} in time`);
-    // A filter on a leaf already says that there has to be one.
-    const isFiltered = open.some((condition) =>
-      [leaf, ...pairedBy(leaf, scope).filter((other) => other !== partner)].some((one) =>
-        leavesOf(condition.expression).includes(one),
-      ),
-    );
-    if (!isEarlier(partner) || isKeptUnmatched(partner, scope) || isFiltered) return;
-    if (leaf === voice.subject && !scope.isGrouped && !shown.includes(partner)) return;
-    const { origin } = link.from;
-    if (link.followsKey && link.to.leaf === leaf && !leaf.query) {
-      if (
-        origin &&
-        (mayBeMissing(partner, scope) ||
-          !(origin.column.notNull || origin.table.primaryKey.includes(origin.column.name)))
-      )
-        lost.push(`${partner.query ? rowsLabel(origin.table) : partners} with no ${noun(leaf)}`);
-    } else if (shown.includes(partner) || leaf.query)
-      lost.push(`${partners} with no ${link.followsKey || leaf.query ? '' : 'matching '}${noun(leaf)}`);
-  });
-
-  const rest = open.filter(({ expression }) => !said.has(expression));
-  if (rest.some(({ matching }) => matching && /semi|anti/.test(matching.join))) {
-    for (const [source, own] of Map.groupBy(rest, ({ matching }) => matching)) {
-      if (source && /semi|anti/.test(source.join)) sentences.push(semiJoinSentence(source, own, voice, verb));
-    }
-  }
-  const required = rest
-    .filter(({ matching }) => !matching || !/semi|anti/.test(matching.join))
-    .map(({ expression }) => expression);
-  const late = required.filter((condition) => followsWindow(condition, scope));
-  const matches = matchWords(
-    links.filter((link) => !isObvious(link, voice)),
-    voice,
-  );
-  return {
-    before: [
-      ...filterSentences(
-        required.filter((condition) => !late.includes(condition)),
-        voice,
-        verb,
-      ),
-      ...sentences,
-      ...(matches.length > 0 ? [`matches ${listed(matches)}`] : []),
-      ...(lost.length > 0 ? [`leaves out ${listed(unique(lost))}`] : []),
-      ...(kept.length > 0 ? [`also includes ${listed(unique(kept))}`] : []),
-    ],
-    after: laterSentences(late, voice),
-  };
-}
-
-/** The sentences for conditions that apply once figures have been worked out. */
-export function laterSentences(conditions: Expression[], voice: Voice): string[] {
-  const ranked = conditions.map((condition) => keptByRank(condition, voice));
-  const rest = conditions.filter((_, at) => !ranked[at]);
-  return [
-    ...ranked.filter((one) => one !== undefined),
-    ...(rest.length > 0 ? [`after that, keeps only those ${relative(rest, voice)}`] : []),
-  ];
 }
 
 function semiJoinSentence(source: Source, conditions: Condition[], voice: Voice, verb: string): string {

@@ -1,14 +1,13 @@
-import { conjunctsOf, isCall, literalOf } from '../../sql/query/expression.ts';
+import { conjunctsOf, literalOf, textOf } from '../../sql/query/expression.ts';
 import { outerFieldsOf, rowsOf } from '../../sql/query/grain.ts';
 import { isSameValue, keyOf, orderOf, unwrapped } from '../../sql/query/lineage.ts';
 import { expressionsOf } from '../../sql/query/scope.ts';
 import { timeFormOf } from '../../sql/query/times.ts';
 import type { Expression, Output, Scope, Source } from '../../sql/query/tree.ts';
-import { plural, rowLabel } from '../labels.ts';
-import { aggregateWords, subjectOfAggregate } from './aggregates.ts';
-import { aliasOf, define, essence, productOf } from './essence.ts';
-import { laterSentences, rowSentences } from './matching.ts';
-import { arrangementOf, firstOfEach, groupLabels } from './ranking.ts';
+import { plural } from '../labels.ts';
+import { essence } from './essence.ts';
+import { laterSentences, rowSentences } from './filters.ts';
+import { detailWords, figureSentence, isPlain, listingSentence } from './outputs.ts';
 import { madeSeriesOf, seriesWords } from './series.ts';
 import {
   finestOf,
@@ -16,14 +15,12 @@ import {
   isKeptUnmatched,
   isSingleRow,
   leavesOf,
-  meaningfulName,
   nameOf,
   repeatersOf,
   thingsIn,
   thingsOf,
 } from './things.ts';
 import {
-  bare,
   listed,
   ordinal,
   quoted,
@@ -34,8 +31,9 @@ import {
   unique,
   type Voice,
   valueWords,
-  withoutThe,
 } from './voice.ts';
+import { subjectOfAggregate } from './words/aggregates.ts';
+import { arrangementOf, firstOfEach, groupLabels } from './words/ranking.ts';
 
 type Told = Omit<Step, 'title'>;
 
@@ -87,35 +85,36 @@ function subjectOf(scope: Scope): Source | undefined {
   return isSure(subject) ? subject : (thingsIn(scope).find(isSure) ?? thingsIn(scope)[0]);
 }
 
+/** What a scope groups by. DISTINCT comes to the same, except where a plain list with no repeats reads better. */
+function groupsOf(voice: Voice, isLast: boolean): Expression[] {
+  const { scope } = voice;
+  if (!scope.isDistinct || scope.isGrouped) return scope.groups;
+  const hasWindow = expressionsOf(scope).some((part) => part.kind === 'call' && part.window);
+  const isList = hasWindow || (isLast && scope.outputs.some((output) => isPlain(output, voice)));
+  return isList ? [] : scope.outputs.map(({ expression }) => expression);
+}
+
+/** A group whose words are longer than this is defined in a sentence of its own. */
+const LONG = 50;
+
 function tellSelect(voice: Voice, isLast: boolean): Told {
   const { scope, story, subject } = voice;
-  const isPlain = ({ expression }: Output) =>
-    essence(expression).kind === 'column' ||
-    literalOf(essence(expression)) ||
-    (essence(expression).type === 'text' && valueWords(expression, voice).endsWith(' full name'));
-  // DISTINCT over values that are worked out comes to the same as grouping by them.
-  const isGrouping =
-    scope.isDistinct &&
-    !scope.isGrouped &&
-    (!isLast || !scope.outputs.some(isPlain)) &&
-    !expressionsOf(scope).some((part) => part.kind === 'call' && part.window);
-  const groups = isGrouping ? scope.outputs.map(({ expression }) => expression) : scope.groups;
+  const groups = groupsOf(voice, isLast);
   const isGroup = ({ expression }: Output) => groups.some((group) => isSameValue(essence(group), essence(expression)));
-  const plain = scope.outputs.filter(isPlain);
-  // A group needs a sentence of its own only if it takes long to say.
-  const isFigure = (output: Output) =>
-    !isPlain(output) && !(isGroup(output) && valueWords(essence(output.expression), voice).length <= 50);
-  const figures = scope.outputs.filter(isFigure).flatMap((output) => figureSentence(output, voice, isLast));
+  const isShortGroup = (output: Output) =>
+    isGroup(output) && valueWords(essence(output.expression), voice).length <= LONG;
+  const plain = scope.outputs.filter((output) => isPlain(output, voice));
+  const details = plain.filter(({ expression }) => !literalOf(essence(expression)));
+  const figures = scope.outputs.filter((output) => !plain.includes(output) && !isShortGroup(output));
+  const opening = figures.flatMap((output) => figureSentence(output, voice, isLast));
   const labels = groupLabels(groups, voice);
   const { before, after } = rowSentences(voice, scope.aggregates.length > 0 ? 'counts' : 'includes');
+  const narrowing = narrowingSentences(labels, voice);
+  const things = thingsOf(subject, voice);
 
-  const details = plain.filter(({ expression }) => !literalOf(essence(expression)));
-  const tags = plain.flatMap(({ expression }) =>
-    literalOf(essence(expression))?.type === 'text' ? valueWords(expression, voice) : [],
-  );
-  const opening: string[] = [];
+  /** The sentence that says what one row of the result is, if the opening does not. */
   let rows: string | undefined;
-  if (scope.isGrouped || isGrouping) {
+  if (scope.isGrouped || groups.length > 0) {
     const isSaid = (output: Output) =>
       isGroup(output) &&
       (identifiedBy(output.expression, story) || labels.includes(groupLabels([output.expression], voice)[0] ?? ''));
@@ -125,159 +124,78 @@ function tellSelect(voice: Voice, isLast: boolean): Told {
           voice,
         )
       : '';
-    const totals = scope.hasSubtotals ? ', plus rows for the totals' : '';
-    if (labels.length > 0) rows = `gives one row for each ${listed(labels)}${extra && ` (showing ${extra})`}${totals}`;
-    else if (extra) figures.push(`shows ${extra} from just one of them`);
+    const each = `${listed(labels)}${extra && ` (showing ${extra})`}${scope.hasSubtotals ? ', plus rows for the totals' : ''}`;
+    if (labels.length === 0) opening.push(...(extra ? [`shows ${extra} from just one of them`] : []));
+    else if (opening.length === 0)
+      opening.push(
+        scope.having || scope.limit ? `groups ${things} by ${each}` : `lists each different ${each} among ${things}`,
+      );
+    else if (isLast || scope.hasSubtotals) rows = `gives one row for each ${each}`;
+    else opening[0] = `for each ${each}, ${opening[0]}`;
   } else if (subject) {
-    const repeaters =
-      scope.isDistinct || scope.distinctOn.length > 0 || after.length > 0 ? [] : repeatersOf([subject], scope);
-    const isItself = ({ expression }: Output) =>
-      [nameOf(subject, story), subject.table && rowLabel(subject.table)].includes(bare(valueWords(expression, voice)));
-    const shown = detailWords(
-      details.filter((output) => !isItself(output)),
-      voice,
-    );
-    const things = thingsOf(subject, voice);
-    const listing =
-      subject.query || /'s |(number|count)$/.test(shown) || !shown
-        ? `${things}${shown && `, showing ${shown}`}`
-        : `${shown} of ${things}`;
-    opening.push(`lists ${listing}${scope.isDistinct ? ', without repeats' : ''}`);
+    opening.unshift(listingSentence(details, subject, voice));
+    const repeaters = scope.isDistinct || after.length + narrowing.length > 0 ? [] : repeatersOf([subject], scope);
     if (repeaters.length > 0)
       rows = `gives a row for every matching ${listed(repeaters.map((leaf) => nameOf(leaf, story)))}`;
-  } else if (plain.length > 0)
-    opening.push(`gives ${listed(plain.map(({ expression }) => valueWords(expression, voice)))}`);
-
-  const later = [
-    ...(scope.having
-      ? [
-          `keeps only ${labels.length === 0 ? 'a result' : labels.length === 1 && groups.some((group) => identifiedBy(group, story)) ? plural(labels[0] ?? '') : 'those'} ${relative([scope.having], voice)}`,
-        ]
-      : []),
-    ...laterSentences(conjunctsOf(scope.qualify), voice),
-    ...(scope.distinctOn.length > 0
-      ? [
-          firstOfEach(
-            {
-              partition: scope.distinctOn,
-              order: orderOf(scope).filter(
-                ({ expression }) => !scope.distinctOn.some((key) => isSameValue(key, expression)),
-              ),
-            },
-            1,
-            voice,
-          ),
-        ]
-      : []),
-    ...(scope.isDistinct && scope.isGrouped ? ['drops repeated rows'] : []),
-  ];
-  const sentences = [...opening, ...figures];
-  if (tags.length > 0 && subject && sentences.length > 0) sentences[0] = `under ${listed(tags)}, ${sentences[0]}`;
-  // A nested summary says what it is for in its first words.
-  const isLeading = !isLast && labels.length > 0 && figures.length > 0 && !scope.hasSubtotals;
-  if (isLeading) sentences[0] = `for each ${listed(labels)}, ${sentences[0]}`;
-  const grouping = rows && !isLeading ? [rows] : [];
-  const isBare = sentences.length === 0;
-  const ending =
-    later.length > 0 || isBare || (!scope.isGrouped && rows)
-      ? [...(isBare ? [] : grouping), ...later, ...sortingSentences(voice, isLast)]
-      : sortingSentences(voice, isLast, grouping[0]);
-  if (isBare)
-    sentences.push(
-      scope.having || scope.limit
-        ? `groups ${thingsOf(subject, voice)} by ${rows?.replace('gives one row for each ', '')}`
-        : `${rows?.replace('gives one row for each', 'lists each different')} among ${thingsOf(subject, voice)}`,
-    );
-  const owners = unique(outerFieldsOf(scope).map(({ source }) => nameOf(source, story)));
-  if (owners.length > 0) sentences[0] = `for each ${listed(owners)} in turn, ${sentences[0]}`;
-
-  // Later steps call the month of a date just "the month".
-  for (const group of isLast ? [] : groups) {
-    const unit = timeFormOf(group)?.unit;
-    const isOnly = unit && groups.every((other) => other === group || timeFormOf(other)?.unit !== unit);
-    if (isOnly && !story.names.has(keyOf(essence(group)))) story.names.set(keyOf(essence(group)), `the ${unit}`);
+  } else if (plain.length > 0) {
+    opening.unshift(`gives ${listed(plain.map(({ expression }) => valueWords(expression, voice)))}`);
   }
-  const distinct = groupLabels(scope.isDistinct ? scope.outputs.map(({ expression }) => expression) : groups, voice);
-  const row =
-    distinct.length === 0
-      ? subject && !scope.isGrouped
-        ? nameOf(subject, story)
-        : 'result'
-      : distinct.length === 1
-        ? (distinct[0] ?? '')
-        : `combination of ${listed(distinct)}`;
+  const ending =
+    rows && narrowing.length === 0
+      ? sortingSentences(voice, isLast, rows)
+      : [...(rows ? [rows] : []), ...narrowing, ...sortingSentences(voice, isLast)];
+  const [first = `summarises ${things}`, ...others] = opening;
+  if (!isLast) nameTimeGroups(groups, story);
   return {
-    sentences: [...sentences, ...voice.definitions, ...before, ...after, ...ending],
+    sentences: [`${leadingWords(voice)}${first}`, ...others, ...voice.definitions, ...before, ...after, ...ending],
     filters: before,
-    row,
+    row: rowOf(voice),
     subject,
   };
 }
 
-/** The columns that are shown as they are, as in "the title, the length and the customer's city". */
-function detailWords(outputs: Output[], voice: Voice): string {
-  const values = outputs.map(({ expression }) => essence(expression));
-  const fields = values.flatMap((value) => (value.kind === 'column' ? (value.field ?? []) : []));
-  const whole = thingsIn(voice.scope).filter(
-    (leaf) => leaf.table && leaf.fields.length > 3 && leaf.fields.every((field) => fields.includes(field)),
-  );
-  const all = whole.map((leaf) =>
-    leaf === voice.subject ? 'all details' : `all the ${nameOf(leaf, voice.story)}'s details`,
-  );
-  const words = unique(
-    values
-      .filter((value) => !leavesOf(value).some((leaf) => whole.includes(leaf)))
-      .map((value) => valueWords(value, voice)),
-  );
-  const ownerOf = (one: string | undefined) => /^the ([^"]*'s )?/.exec(one ?? '')?.[0];
-  return listed([
-    ...all,
-    ...words.map((one, at) => (ownerOf(one) === ownerOf(words[at - 1]) ? one.slice(ownerOf(one)?.length) : one)),
-  ]);
+/** What comes before a step's first verb: the row of an enclosing query that it runs for, and any fixed label. */
+function leadingWords(voice: Voice): string {
+  const { scope, story, subject } = voice;
+  const owners = unique(outerFieldsOf(scope).map(({ source }) => nameOf(source, story)));
+  const labels = subject ? scope.outputs.flatMap(({ expression }) => textOf(essence(expression)) ?? []) : [];
+  return `${owners.length > 0 ? `for each ${listed(owners)} in turn, ` : ''}${labels.length > 0 ? `under ${listed(labels.map(quoted))}, ` : ''}`;
 }
 
-/** Says how an output is worked out, and lets later sentences call it by its name. */
-function figureSentence({ name, alias, expression }: Output, voice: Voice, isLast: boolean): string[] {
-  const { story } = voice;
-  const value = essence(expression);
-  if (story.names.has(keyOf(value))) return [];
-  const noun = valueWords(value, voice);
-  const {
-    above: [factor, another],
-    below,
-    times,
-  } = productOf(value, voice);
-  const core = factor && !another && below.length === 0 && times === 1 ? essence(factor) : undefined;
-  const own =
-    core?.kind === 'call' && core.isAggregate && !core.window && !story.names.has(keyOf(core))
-      ? aggregateWords(core, voice)
-      : undefined;
-  // What follows the aggregate itself is a change of unit, such as from cents.
-  const unit = own && core !== value ? /, (converted|divided) [^,]*(,\d+)*$/.exec(noun)?.[0] : '';
-  const action =
-    own && unit !== undefined
-      ? `${unit.includes('cents') ? own.action.replaceAll(' in cents', '') : own.action}${unit}`
-      : `works out ${noun}`;
-  const isArm = voice.scope.reader !== undefined && 'union' in voice.scope.reader;
-  const given = meaningfulName(alias ? name : aliasOf(expression));
-  // A rank with no name is there to filter by, and is told where that happens.
-  if (!given && !isLast && isCall(value, 'row_number', 'rank', 'dense_rank')) return [];
-  const wanted = given ?? (isLast || isArm ? undefined : fallbackName(value, noun));
-  if (!wanted) return [action];
-  const defined = define(value, wanted, voice);
-  if (value.kind === 'case' && noun.includes(', and otherwise ')) return [`sets ${quoted(defined)} to ${noun}`];
+/** HAVING, QUALIFY and DISTINCT ON drop rows once their figures are known. `labels` are those of the groups. */
+function narrowingSentences(labels: string[], voice: Voice): string[] {
+  const { having, qualify, distinctOn, groups, isDistinct, isGrouped } = voice.scope;
+  const [label, another] = labels;
+  const isThing = label && !another && groups.some((group) => identifiedBy(group, voice.story));
+  const kept = isThing ? plural(label) : label ? 'those' : 'a result';
+  const order = orderOf(voice.scope).filter(
+    ({ expression }) => !distinctOn.some((key) => isSameValue(key, expression)),
+  );
   return [
-    /^counts (different |those )?(.*?)( \(.*)?$/.exec(action)?.[2] === defined
-      ? action
-      : `${action}, as ${quoted(defined)}`,
+    ...(having ? [`keeps only ${kept} ${relative([having], voice)}`] : []),
+    ...laterSentences(conjunctsOf(qualify), voice),
+    ...(distinctOn.length > 0 ? [firstOfEach({ partition: distinctOn, order }, 1, voice)] : []),
+    ...(isDistinct && isGrouped ? ['drops repeated rows'] : []),
   ];
 }
 
-/** A name for a figure of an earlier step that has no useful one. It is the start of its words, as in "total amount". */
-function fallbackName(value: Expression, noun: string): string {
-  const [start] =
-    /^(number of )?[^,("]+?(?= (of|across|whose|that|among|with\w*) |,| \(|$)/.exec(withoutThe(noun)) ?? [];
-  return start && value.kind === 'call' ? start : 'figure';
+/** Lets later steps call the month of a date just "the month". */
+function nameTimeGroups(groups: Expression[], { names }: Story): void {
+  for (const [unit, [group, another]] of Map.groupBy(groups, (one) => timeFormOf(one)?.unit)) {
+    const key = group && keyOf(essence(group));
+    if (unit && key !== undefined && !another && !names.has(key)) names.set(key, `the ${unit}`);
+  }
+}
+
+/** What one row of a scope's result stands for. */
+function rowOf(voice: Voice): string {
+  const { scope, story, subject } = voice;
+  const labels = groupLabels(
+    scope.isDistinct ? scope.outputs.map(({ expression }) => expression) : scope.groups,
+    voice,
+  );
+  if (labels.length > 1) return `combination of ${listed(labels)}`;
+  return labels[0] ?? (subject && !scope.isGrouped ? nameOf(subject, story) : 'result');
 }
 
 /** How the rows are sorted and cut off. That is added to `rows`, the sentence that says what the rows are, if there is one. */

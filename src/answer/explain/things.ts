@@ -12,8 +12,9 @@ import {
   wrappedBy,
 } from '../../sql/query/lineage.ts';
 import { isOptional } from '../../sql/query/scope.ts';
+import { timeFormOf } from '../../sql/query/times.ts';
 import type { Expression, Scope, Source } from '../../sql/query/tree.ts';
-import { isKeyColumn, type Schema, sameTable } from '../../sql/schema.ts';
+import { isKeyColumn, type Schema, sameTable, type Table } from '../../sql/schema.ts';
 import { columnLabel, plural, rowLabel, spokenName } from '../labels.ts';
 import { isSeries, seriesOf } from './series.ts';
 import { ordinal, type Story, unique, type Voice } from './voice.ts';
@@ -34,6 +35,8 @@ export interface Link {
   from: End;
   to: End;
   followsKey: boolean;
+  /** It follows a key, or it matches one thing with a summary or a table of pairs that is about the same thing. */
+  isObvious: boolean;
 }
 
 export const leavesOf = (value: Expression): Source[] => unique(fieldsOf(value).map(({ source }) => source));
@@ -46,14 +49,25 @@ export function linkOf(condition: Condition, schema: Schema): Link | undefined {
   if (!a || !b || a.leaf === b.leaf) return undefined;
   const refers = (from: End, to: End) =>
     from.origin && to.origin && referenceOf(schema, from.origin)?.column === to.origin.column;
-  if (refers(b, a)) return { condition, from: b, to: a, followsKey: true };
-  return { condition, from: a, to: b, followsKey: Boolean(refers(a, b)) };
+  const [from, to] = refers(b, a) ? [b, a] : [a, b];
+  const followsKey = Boolean(refers(from, to));
+  const [entity, other] = [a, b].map(({ origin }) => origin && entityOf(schema, origin));
+  const isAboutIt = ({ leaf }: End) =>
+    leaf.query || (leaf.table && isPairing(leaf.table) && a.leaf.table !== b.leaf.table);
+  const isObvious = followsKey || (entity !== undefined && entity === other && [a, b].some(isAboutIt));
+  return { condition, from, to, followsKey, isObvious };
 }
 
 const knownLinks = new WeakMap<Scope, Link[]>();
 
 export function linksOf(scope: Scope, schema: Schema): Link[] {
-  const find = () => rowsOf(scope).conditions.flatMap((condition) => linkOf(condition, schema) ?? []);
+  function find(): Link[] {
+    const links = rowsOf(scope).conditions.flatMap((condition) => linkOf(condition, schema) ?? []);
+    // A second column that must point to the same row is a condition in its own right.
+    const isSecond = ({ from, to }: Link, at: number) =>
+      links.slice(0, at).some((other) => other.from.leaf === from.leaf && isSameValue(other.to.value, to.value));
+    return links.map((link, at) => (isSecond(link, at) ? { ...link, isObvious: false } : link));
+  }
   return remembered(find, knownLinks)(scope);
 }
 
@@ -148,10 +162,14 @@ export function identifiedBy(value: Expression, story: Story): string | undefine
   return entity && (rowLabel(entity).includes(role) || role === 'ID' ? rowLabel(entity) : role);
 }
 
+function isPairing(table: Table): boolean {
+  const hasData = table.columns.some((column) => !isKeyColumn(table, column) && !/date|time/i.test(column.type));
+  return !hasData && table.foreignKeys.length === 2 && table.primaryKey.length !== 1;
+}
+
 /** The leaves that a table of pairs links, as a table of film and category ids does. Empty for any other leaf. */
 export function pairedBy({ table }: Source, scope: Scope): Source[] {
-  const hasData = table?.columns.some((column) => !isKeyColumn(table, column) && !/date|time/i.test(column.type));
-  if (!table || hasData || table.foreignKeys.length !== 2 || table.primaryKey.length === 1) return [];
+  if (!table || !isPairing(table)) return [];
   return thingsIn(scope).filter((leaf) =>
     table.foreignKeys.some(({ target }) => leaf.table && sameTable(target, leaf.table)),
   );
@@ -166,12 +184,16 @@ function isFilteredByName(leaf: Source, scope: Scope): boolean {
 export function repeatersOf(leaves: Source[], scope: Scope): Source[] {
   if (thingsIn(scope).every((leaf) => leaves.includes(leaf))) return [];
   const known = knownFrom(scope, { leaves, values: scope.groups, presumed: new Set() });
-  const open = thingsIn(scope).filter(
-    (leaf) =>
-      !known.hasRow(leaf) &&
-      !absenceTestOf(leaf, scope) &&
-      !(leaf.fields.length === 1 && (leaf.table || isSeries(leaf)) && leaf.fields.every(known.hasField)),
-  );
+  // A list of dates has each of them once, so a group for one date has one row of it.
+  const isOneItem = (leaf: Source) => {
+    const [field, another] = leaf.fields;
+    if (!field || another || (leaf.query && !isSeries(leaf))) return false;
+    const unit = leaf.call && seriesOf(leaf.call)?.unit;
+    const isOwn = (group: Expression) =>
+      unit !== undefined && timeFormOf(group)?.unit === unit && leavesOf(group).includes(leaf);
+    return known.hasField(field) || scope.groups.some(isOwn);
+  };
+  const open = thingsIn(scope).filter((leaf) => !known.hasRow(leaf) && !absenceTestOf(leaf, scope) && !isOneItem(leaf));
   const finest = grainOf(scope).filter((leaf) => open.includes(leaf));
   const named = finest.map((leaf) => pairedBy(leaf, scope).find((other) => open.includes(other)) ?? leaf);
   return named.length > 0 ? unique(named) : open.slice(0, 1);
@@ -205,7 +227,7 @@ export function meaningfulName(alias: string | undefined): string | undefined {
 }
 
 /** Whether a condition fails for a row in which all of a leaf's columns are blank. */
-function needsMatch(written: Expression, leaf: Source): boolean {
+export function needsMatch(written: Expression, leaf: Source): boolean {
   const value = inlined(written);
   const needs = (part: Expression) => needsMatch(part, leaf);
   if (value.kind === 'column') return value.field?.source === leaf;

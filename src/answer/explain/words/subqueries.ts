@@ -1,13 +1,11 @@
-import { entityOf, identityOf } from '../../sql/keys.ts';
-import { isNull } from '../../sql/query/expression.ts';
-import { outerFieldsOf, requiredOf, rowsOf } from '../../sql/query/grain.ts';
-import { isSameValue, mayBeNull, originOf, unwrapped } from '../../sql/query/lineage.ts';
-import { isWithin } from '../../sql/query/scope.ts';
-import type { Comparison, Expression, Scope, Source } from '../../sql/query/tree.ts';
-import { plural } from '../labels.ts';
-import { subjectOfAggregate } from './aggregates.ts';
-import { essence } from './essence.ts';
-import { groupLabels, orderWords } from './ranking.ts';
+import { entityOf, identityOf } from '../../../sql/keys.ts';
+import { isNull } from '../../../sql/query/expression.ts';
+import { outerFieldsOf, requiredOf, rowsOf } from '../../../sql/query/grain.ts';
+import { isSameValue, mayBeNull, originOf, unwrapped } from '../../../sql/query/lineage.ts';
+import { isWithin } from '../../../sql/query/scope.ts';
+import type { Comparison, Expression, Scope, Source } from '../../../sql/query/tree.ts';
+import { plural } from '../../labels.ts';
+import { essence } from '../essence.ts';
 import {
   finestOf,
   identifiedBy,
@@ -18,8 +16,10 @@ import {
   nameOf,
   thingsIn,
   thingsOf,
-} from './things.ts';
-import { listed, relative, type Test, type Voice, valueWords, withoutThe } from './voice.ts';
+} from '../things.ts';
+import { listed, relative, type Test, type Voice, valueWords, withoutThe } from '../voice.ts';
+import { subjectOfAggregate } from './aggregates.ts';
+import { groupLabels, orderWords } from './ranking.ts';
 
 // A subquery that only filters rows is said in passing, within its sentence. Any other gets a step of its own.
 
@@ -57,7 +57,7 @@ function rowsIn(scope: Scope, outer: Voice, wanted?: Source, implied?: Expressio
     (link) => link !== owning && link.from.origin && link.from.origin.column.name === link.to.origin?.column.name,
   );
   const said = [
-    ...links.filter((link) => link.followsKey && !outward.includes(link)),
+    ...links.filter((link) => link.isObvious && !outward.includes(link)),
     ...shared,
     ...(owning ? [owning] : []),
   ];
@@ -135,8 +135,8 @@ export function subqueryWords(query: Scope, outer: Voice): string {
     if (at < 0) return `${words}, among ${whose}${things}${which}`;
     return `${words.slice(0, at)} ${whose}${things}${which}${words.slice(at + things.length + 1)}`;
   }
-  const order = picksOne ? ` (the first, taking the ${orderWords(scope.order, voice)})` : '';
-  return `${words} of ${whose}${things}${which}${order}`;
+  if (!picksOne) return `${words} of ${whose}${things}${which}`;
+  return `${words} of the first of ${whose}${things}${which} (${orderWords(scope.order, voice)})`;
 }
 
 function hasTest(owner: Source, rows: Rows, outer: Voice, isNegated: boolean): Test {

@@ -1,13 +1,13 @@
-import { isCall, numberOf } from '../../sql/query/expression.ts';
-import { isSameValue } from '../../sql/query/lineage.ts';
-import { timeFormOf } from '../../sql/query/times.ts';
-import type { Call, Expression, Window } from '../../sql/query/tree.ts';
-import { plainName } from '../labels.ts';
+import { isCall, numberOf } from '../../../sql/query/expression.ts';
+import { isSameValue } from '../../../sql/query/lineage.ts';
+import { timeFormOf } from '../../../sql/query/times.ts';
+import type { Call, Expression, Window } from '../../../sql/query/tree.ts';
+import { plainName } from '../../labels.ts';
+import { essence } from '../essence.ts';
+import { ordinal, quoted, type Voice, valueWords } from '../voice.ts';
 import { adjectiveOf } from './aggregates.ts';
 import { statement } from './conditions.ts';
-import { essence } from './essence.ts';
 import { orderWords, partitionWords } from './ranking.ts';
-import { ordinal, quoted, type Voice, valueWords } from './voice.ts';
 
 // The figures that compare a row with others: ranks, running totals and neighbouring rows.
 

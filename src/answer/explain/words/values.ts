@@ -1,19 +1,19 @@
-import { readWallTime } from '../../core/calendar.ts';
-import { isCall, isNull, isNumeric, isOperation, literalOf, numberOf, textOf } from '../../sql/query/expression.ts';
-import { rowsOf } from '../../sql/query/grain.ts';
-import { isSameValue, keyOf, originOf, resolved } from '../../sql/query/lineage.ts';
-import { isWithin } from '../../sql/query/scope.ts';
-import type { Call, Case, ColumnReference, Expression, Field, Literal, Source } from '../../sql/query/tree.ts';
-import { columnLabel, dayLabel, plainName, spokenName } from '../labels.ts';
+import { readWallTime } from '../../../core/calendar.ts';
+import { isCall, isNull, isNumeric, isOperation, literalOf, numberOf, textOf } from '../../../sql/query/expression.ts';
+import { rowsOf } from '../../../sql/query/grain.ts';
+import { isSameValue, keyOf, originOf, resolved } from '../../../sql/query/lineage.ts';
+import { isWithin } from '../../../sql/query/scope.ts';
+import type { Call, Case, ColumnReference, Expression, Field, Literal, Source } from '../../../sql/query/tree.ts';
+import { columnLabel, dayLabel, plainName, spokenName } from '../../labels.ts';
+import { aliasOf, define, essence } from '../essence.ts';
+import { seriesOf, seriesWords } from '../series.ts';
+import { isNameColumn, isSingleRow, meaningfulName, nameOf } from '../things.ts';
+import { listed, numberWords, quoted, Unexplainable, unique, type Voice, valueWords, withoutThe } from '../voice.ts';
 import { aggregateWords } from './aggregates.ts';
 import { arithmeticWords } from './arithmetic.ts';
 import { statement } from './conditions.ts';
-import { aliasOf, define, essence } from './essence.ts';
-import { seriesOf, seriesWords } from './series.ts';
 import { subqueryWords } from './subqueries.ts';
-import { isNameColumn, isSingleRow, meaningfulName, nameOf } from './things.ts';
 import { timeWords } from './times.ts';
-import { listed, numberWords, quoted, Unexplainable, unique, type Voice, valueWords, withoutThe } from './voice.ts';
 import { windowWords } from './windows.ts';
 
 /** Words for a value that are longer than this are said once, and the value then goes by its name. */

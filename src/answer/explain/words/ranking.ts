@@ -1,11 +1,11 @@
-import { isCall, isNumeric, numberOf } from '../../sql/query/expression.ts';
-import { knownFrom } from '../../sql/query/grain.ts';
-import { isSameValue, mayBeNull, orderOf, originOf, resolved } from '../../sql/query/lineage.ts';
-import { looksLikeTime, timeFormOf } from '../../sql/query/times.ts';
-import type { Expression, SortKey, Window } from '../../sql/query/tree.ts';
-import { essence } from './essence.ts';
-import { identifiedBy, isNameColumn, nameOf } from './things.ts';
-import { bare, listed, numberWords, unique, type Voice, valueWords, withoutThe } from './voice.ts';
+import { isCall, isNumeric, numberOf } from '../../../sql/query/expression.ts';
+import { knownFrom } from '../../../sql/query/grain.ts';
+import { isSameValue, mayBeNull, orderOf, originOf, resolved } from '../../../sql/query/lineage.ts';
+import { looksLikeTime, timeFormOf } from '../../../sql/query/times.ts';
+import type { Expression, SortKey, Window } from '../../../sql/query/tree.ts';
+import { essence } from '../essence.ts';
+import { identifiedBy, isNameColumn, nameOf } from '../things.ts';
+import { bare, listed, numberWords, unique, type Voice, valueWords, withoutThe } from '../voice.ts';
 
 // How rows are grouped, sorted and cut off.
 
@@ -41,7 +41,11 @@ function kindOf(written: Expression): 'time' | 'text' | 'number' {
 
 /** As in "highest revenue first, then title from A to Z". */
 export function orderWords(keys: SortKey[], voice: Voice, saysBlanks = true): string {
-  const keyWords = ({ expression, isDescending, nulls }: SortKey) => {
+  const keyWords = ({ expression, isDescending, nulls }: SortKey): string => {
+    const rank = essence(expression);
+    const isRank =
+      isCall(rank, 'row_number', 'rank', 'dense_rank') && !isDescending && rank.window?.partition.length === 0;
+    if (isRank && rank.window?.order.length) return orderWords(rank.window.order, voice, saysBlanks);
     if (isCall(expression, 'rand', 'random')) return 'in random order';
     const whole = valueWords(expression, voice);
     // A name such as "won" is no noun, so it keeps its quotes.

@@ -1,14 +1,14 @@
-import { readWallTime } from '../../core/calendar.ts';
-import { isCall, isNull, literalOf, numberOf, textOf } from '../../sql/query/expression.ts';
-import { inlined, isSameValue, mayBeNull, originOf, resolved } from '../../sql/query/lineage.ts';
-import { looksLikeTime, timeFormOf } from '../../sql/query/times.ts';
-import type { Comparison, Expression } from '../../sql/query/tree.ts';
-import { columnLabel } from '../labels.ts';
-import { essence } from './essence.ts';
+import { readWallTime } from '../../../core/calendar.ts';
+import { isCall, isNull, literalOf, numberOf, textOf } from '../../../sql/query/expression.ts';
+import { inlined, isSameValue, mayBeNull, originOf, resolved } from '../../../sql/query/lineage.ts';
+import { looksLikeTime, timeFormOf } from '../../../sql/query/times.ts';
+import type { Comparison, Expression } from '../../../sql/query/tree.ts';
+import { columnLabel } from '../../labels.ts';
+import { essence } from '../essence.ts';
+import { nameOf } from '../things.ts';
+import { listed, quoted, relative, type Test, type Voice, valueWords, withArticle, withoutThe } from '../voice.ts';
 import { existenceTest, membershipTest } from './subqueries.ts';
-import { nameOf } from './things.ts';
 import { namedParts, periodsIn, periodWords } from './times.ts';
-import { listed, quoted, relative, type Test, type Voice, valueWords, withArticle, withoutThe } from './voice.ts';
 
 /** Tests of which all, or any one, must hold. */
 type Clause = Test | { word: 'and' | 'or'; parts: Clause[] };
@@ -236,8 +236,10 @@ function testedValue({ left: written, right, operator }: Comparison) {
   return { left: left === essence(written, true) ? written : left, ignoresCase, keepsBlanks };
 }
 
-function patternWords({ operator, right: [pattern], isNegated }: Comparison, words: string): string {
-  const text = pattern && operator !== 'matches' ? textOf(resolved(pattern)) : undefined;
+function patternWords({ operator, right: [pattern], isNegated, span }: Comparison, words: string): string {
+  // Only an ESCAPE clause comes after the pattern, and it changes what the pattern's characters mean.
+  const isPlain = operator !== 'matches' && pattern?.outerSpan.to === span.to;
+  const text = pattern && isPlain ? textOf(resolved(pattern)) : undefined;
   const [, open, middle, close] = /^(%?)([^%_\\]+)(%?)$/.exec(text ?? '') ?? [];
   if (!middle) {
     const key =
@@ -260,6 +262,6 @@ export function leftOutBy(written: Expression, voice: Voice): string | undefined
   const { left, keepsBlanks } = testedValue(condition);
   const matches = relative([condition], voice, true);
   if (!mayBeNull(left)) return matches;
-  const label = withoutThe(valueWords(left, voice));
+  const label = withoutThe(valueWords(left, voice)).replace("'s ", ' ');
   return keepsBlanks ? `${matches}, but keeps those with no ${label}` : `${matches}, and those with no ${label}`;
 }

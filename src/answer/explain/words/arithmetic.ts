@@ -1,10 +1,10 @@
-import { isCall, isOperation, numberOf } from '../../sql/query/expression.ts';
-import { isSameValue, resolved } from '../../sql/query/lineage.ts';
-import type { Expression, Operation } from '../../sql/query/tree.ts';
+import { isCall, isOperation, numberOf } from '../../../sql/query/expression.ts';
+import { isSameValue, resolved } from '../../../sql/query/lineage.ts';
+import type { Expression, Operation } from '../../../sql/query/tree.ts';
+import { dropsFraction, essence, type Product, productOf } from '../essence.ts';
+import { listed, numberWords, type Voice, valueWords, withoutThe } from '../voice.ts';
 import { shareWords } from './aggregates.ts';
-import { dropsFraction, essence, type Product, productOf } from './essence.ts';
 import { partitionWords } from './ranking.ts';
-import { listed, numberWords, type Voice, valueWords, withoutThe } from './voice.ts';
 import { previousWords } from './windows.ts';
 
 const OPERATORS = new Map([

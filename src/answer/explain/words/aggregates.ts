@@ -1,11 +1,10 @@
-import { identityOf } from '../../sql/keys.ts';
-import { isCall, isNull, literalOf, numberOf } from '../../sql/query/expression.ts';
-import { isSameValue, mayBeNull, originOf, resolved } from '../../sql/query/lineage.ts';
-import { looksLikeTime } from '../../sql/query/times.ts';
-import type { Call, Expression, Source } from '../../sql/query/tree.ts';
-import { plainName, plural } from '../labels.ts';
-import { essence, productOf } from './essence.ts';
-import { orderWords } from './ranking.ts';
+import { identityOf } from '../../../sql/keys.ts';
+import { isCall, isNull, literalOf, numberOf } from '../../../sql/query/expression.ts';
+import { isSameValue, mayBeNull, originOf, resolved } from '../../../sql/query/lineage.ts';
+import { looksLikeTime } from '../../../sql/query/times.ts';
+import type { Call, Expression, Source } from '../../../sql/query/tree.ts';
+import { plainName, plural } from '../../labels.ts';
+import { essence, productOf } from '../essence.ts';
 import {
   countedIn,
   finestOf,
@@ -14,12 +13,14 @@ import {
   isSingleRow,
   leavesOf,
   linksOf,
+  mayBeMissing,
   nameOf,
   repeatersOf,
   thingsIn,
   thingsOf,
-} from './things.ts';
-import { listed, ordinal, quoted, relative, type Voice, valueWords, withArticle, withoutThe } from './voice.ts';
+} from '../things.ts';
+import { listed, ordinal, quoted, relative, type Voice, valueWords, withArticle, withoutThe } from '../voice.ts';
+import { orderWords } from './ranking.ts';
 
 /** An aggregate in a normal form, in which `sum(CASE WHEN c THEN 1 ELSE 0 END)` is a count with a condition. */
 interface Aggregate {
@@ -75,8 +76,10 @@ function countedWords(call: Call, voice: Voice): string {
     if (isOwnId && identified) return `different ${plural(identified)}`;
     return `different ${identified || value.kind === 'column' ? plural(identified ?? label) : `values of ${label}`} among ${things}`;
   }
-  const isMatched = linksOf(call.scope, story.schema).some(({ from, to }) =>
-    [from, to].some((end) => isSameValue(end.value, value)),
+  const isMatched = linksOf(call.scope, story.schema).some(({ from, to, condition }) =>
+    [from, to].some(
+      (end) => isSameValue(end.value, value) && (!condition.matching || mayBeMissing(end.leaf, call.scope)),
+    ),
   );
   const isAlwaysThere = isOwnId || isMatched || !mayBeNull(value) || origin?.column.notNull;
   return isAlwaysThere ? things : `${things} that have ${withArticle(identifiedBy(value, story) ?? label)}`;

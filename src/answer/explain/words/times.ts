@@ -1,7 +1,7 @@
-import { later, periodAround, readWallTime, startOf, timeUnitNamed, type WallTime } from '../../core/calendar.ts';
-import { isCall, isOperation, literalOf, numberOf, textOf } from '../../sql/query/expression.ts';
-import { resolved } from '../../sql/query/lineage.ts';
-import { type Limited, periodsOf } from '../../sql/query/periods.ts';
+import { later, periodAround, readWallTime, startOf, timeUnitNamed, type WallTime } from '../../../core/calendar.ts';
+import { isCall, isOperation, literalOf, numberOf, textOf } from '../../../sql/query/expression.ts';
+import { resolved } from '../../../sql/query/lineage.ts';
+import { type Limited, periodsOf } from '../../../sql/query/periods.ts';
 import {
   constantTime,
   isClock,
@@ -9,12 +9,12 @@ import {
   looksLikeTime,
   timeFormOf,
   withoutConversions,
-} from '../../sql/query/times.ts';
-import type { Call, Expression } from '../../sql/query/tree.ts';
-import { dayLabel, periodLabel, plural } from '../labels.ts';
-import { essence } from './essence.ts';
-import { leavesOf, thingsIn } from './things.ts';
-import { listed, numberWords, type Voice, valueWords, withoutThe } from './voice.ts';
+} from '../../../sql/query/times.ts';
+import type { Call, Expression } from '../../../sql/query/tree.ts';
+import { dayLabel, periodLabel, plural } from '../../labels.ts';
+import { essence } from '../essence.ts';
+import { leavesOf, thingsIn } from '../things.ts';
+import { listed, numberWords, type Voice, valueWords, withoutThe } from '../voice.ts';
 
 const clockOf = (time: WallTime) => time - startOf('day', time);
 
