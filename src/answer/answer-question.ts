@@ -71,7 +71,7 @@ export async function answerQuestion(parts: AnswerParts, database: Database, ask
     } else {
       const prompts = await buildPrompts(parts, context, ask, outdated);
       // This also runs and checks each query, since an error or a doubt sends the query back to the model.
-      const written = await writeQuery(context, prompts, parts.profile.secondOpinions);
+      const written = await writeQuery({ ...context, taught: prompts.taught }, prompts, parts.profile.secondOpinions);
       draft = markRewritten({ ...withWarnings(written, prompts.warnings), used: prompts.used }, outdated);
     }
 
@@ -114,6 +114,7 @@ function questionContext(parts: AnswerParts, view: DatabaseView, ask: Ask, usage
     model: metered(parts.model, usage),
     blending: { ...parts.blending, model: blender, onProgress, approvedCalls: approved?.calls },
     strategy: strategyFor(parts.profile),
+    valueIndexes: (tables) => parts.prompter.valueIndexes(view, tables),
     isClarified,
     signal,
   };

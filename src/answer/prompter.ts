@@ -11,7 +11,7 @@ import { buildPrompt } from '../prompt/build-prompt.ts';
 import { bareSchemaTokens, TABLES_WITH_VALUES } from '../prompt/fit-schema.ts';
 import { starterExamples } from '../prompt/small-model/starter-examples.ts';
 import type { Day } from '../prompt/wording.ts';
-import { tableId } from '../sql/schema.ts';
+import { type Table, tableId } from '../sql/schema.ts';
 import { exampleId, type Pair } from '../store/examples/pairs.ts';
 import type { Store } from '../store/store.ts';
 import { strategyFor } from './strategies/write-query.ts';
@@ -58,6 +58,11 @@ export class Prompter {
     return this.#knowledge(view.name).catalog.prepare(view, this.#background?.signal);
   }
 
+  /** The texts that a query's tables hold, and those of other tables as far as they are known, for the checks. */
+  valueIndexes(view: DatabaseView, tables: Table[]) {
+    return this.#knowledge(view.name).catalog.valueIndexes(view, tables, this.#background);
+  }
+
   /** `warnings` are for the answer, and say what the prompts had to go without. */
   async prompts(view: DatabaseView, question: string, today: Day, extras: PromptExtras = {}) {
     const parts = await this.parts(view, question, today, extras);
@@ -68,7 +73,10 @@ export class Prompter {
     const warnings = [...parts.noteWarnings];
     const tables = parts.unread.map((table) => tableId(table, view.schema));
     if (tables.length > 0) warnings.push({ kind: 'samples-unread', tables });
-    return { first: messages, others: strategy.opinionPrompts(parts), used: { examples, notes }, warnings };
+    const taught = parts.examples
+      .filter((example) => 'id' in example && example.id && example.sql !== extras.precedent?.sql)
+      .map(({ sql }) => sql);
+    return { taught, first: messages, others: strategy.opinionPrompts(parts), used: { examples, notes }, warnings };
   }
 
   /** All that a prompt for this question may hold, before it is fitted to the token budget. */

@@ -4,13 +4,12 @@ import { runBlend } from '../blend/run-blend.ts';
 import { commandNames } from '../core/command-names.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { ModelError, metered, noUsage } from '../model/model.ts';
-import type { Day } from '../prompt/wording.ts';
 import { bindQuery } from '../sql/bind/bind-query.ts';
 import { describeResult } from '../sql/query/outputs.ts';
 import { computesOn, type SchemaUsage, schemaUsage } from '../sql/query/usage.ts';
-import { QueryError } from '../sql/query-error.ts';
+import { QueryError, unlessInvalid } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
-import type { Column, Schema } from '../sql/schema.ts';
+import type { Column, Schema, Table } from '../sql/schema.ts';
 import {
   type Answered,
   type Cause,
@@ -20,7 +19,8 @@ import {
   type Unanswered,
   type Warning,
 } from '../store/outcome.ts';
-import { checkAnswer, type NamedCheck, warningOf } from './checks/check-answer.ts';
+import { type AnswerToCheck, checkAnswer, type Doubt, type NamedCheck, warningOf } from './checks/check-answer.ts';
+import { lookAhead } from './checks/figures/ranking.ts';
 
 /** What a BlendSQL query needs in order to call a model. */
 export type Blending = Omit<BlenderParts, 'database' | 'signal'>;
@@ -40,17 +40,53 @@ interface GivenQuery {
 
 const MAX_UNREADABLE = 3;
 
-/** Runs and checks a query that no model will repair. Even a right one can meet a gap or a tie in today's data. */
-export function answerChecked(context: RunContext & { today: Day }, query: GivenQuery, checks?: NamedCheck[]) {
-  const { today, signal } = context;
-  const { sql } = query;
+/** What the checks need to know besides the query. */
+export interface CheckContext extends Pick<AnswerToCheck, 'view' | 'today' | 'question' | 'signal'> {
+  /** The catalog's value indexes: those of these tables, and any others that are ready. */
+  valueIndexes?(tables: Table[]): Promise<AnswerToCheck['indexes']>;
+}
+
+/** Runs and checks a query that nothing may change. Even a right one can meet a gap or a tie in today's data. */
+export async function answerChecked(
+  context: RunContext & CheckContext,
+  query: GivenQuery,
+  checks?: NamedCheck[],
+): Promise<Outcome> {
+  const { sql, warnings = [] } = query;
   // The checks cannot read BlendSQL, and it would hold its query slot while it waits for a model.
   if (isBlendSql(sql, context.view.schema.dialect)) return answerWithSql(context, query);
-  return context.view.inSlot(async (view): Promise<Outcome> => {
-    const outcome = await answerWithSql({ view, signal }, query);
-    if (outcome.status !== 'answered') return outcome;
-    const doubts = await checkAnswer({ view, sql, result: outcome.result, today, signal, checks });
-    return { ...outcome, warnings: distinctWarnings([...outcome.warnings, ...doubts.map(warningOf)]) };
+  try {
+    const { answer, doubts } = await runAndCheck(context, sql, checks);
+    return {
+      ...answer,
+      warnings: distinctWarnings([...warnings, ...answer.warnings, ...doubts.map(warningOf)]),
+      usage: noUsage(),
+    };
+  } catch (error) {
+    if (error instanceof QueryError) return { ...queryFailure(error, sql), usage: noUsage() };
+    throw error;
+  }
+}
+
+/**
+ * Runs plain SQL and finds reasons to doubt its result. Rejects with a `QueryError`. The query and its checks share one
+ * query slot, so that a busy database cannot use up the time for the checks.
+ */
+export async function runAndCheck(
+  context: CheckContext,
+  sql: string,
+  checks?: NamedCheck[],
+): Promise<{ answer: Answered; doubts: Doubt[] }> {
+  const { question, today, signal } = context;
+  // Making an index takes query slots of its own, so that cannot wait until this one is held.
+  const indexes = await context.valueIndexes?.(schemaUsage(sql, context.view.schema).tables);
+  return context.view.inSlot(async (view) => {
+    const { answer, ahead } = await runSql(view, sql, { signal, readsAhead: checks === undefined });
+    const { result, queryMs } = answer;
+    return {
+      answer,
+      doubts: await checkAnswer({ view, sql, question, today, result, ahead, queryMs, indexes, checks, signal }),
+    };
   }, signal);
 }
 
@@ -62,7 +98,7 @@ export async function answerWithSql(context: RunContext, { sql, warnings = [] }:
     const ran =
       blending && isBlendSql(sql, view.schema.dialect)
         ? await runBlendSql(view, sql, { blending: { ...blending, model: metered(blending.model, usage) }, signal })
-        : await runSql(view, sql, signal);
+        : (await runSql(view, sql, { signal })).answer;
     return { ...ran, warnings: [...warnings, ...ran.warnings], usage };
   } catch (error) {
     if (error instanceof QueryError) return { ...queryFailure(error, sql), usage };
@@ -71,13 +107,23 @@ export async function answerWithSql(context: RunContext, { sql, warnings = [] }:
   }
 }
 
-/** Runs plain SQL, and records it in the audit trail. Rejects with a `QueryError`. */
-export async function runSql(view: DatabaseView, sql: string, signal?: AbortSignal): Promise<Answered> {
+/** Runs plain SQL, and records it in the audit trail. With `readsAhead`, a sorted list is read a little past its limit. */
+export async function runSql(
+  view: DatabaseView,
+  sql: string,
+  { signal, readsAhead }: { signal?: AbortSignal; readsAhead?: boolean },
+) {
   await view.record(sql);
+  const query = bindQuery(sql, view.schema);
+  const longer = readsAhead ? lookAhead(query) : undefined;
   const start = performance.now();
-  const result = describeResult(await view.run(sql, { signal }), bindQuery(sql, view.schema));
+  // An error has to quote the query as it was written.
+  const ahead = longer && (await unlessInvalid(view.run(longer.sql, { signal })));
+  const result = describeResult(ahead ? longer.restore(ahead) : await view.run(sql, { signal }), query);
+  const queryMs = Math.round(performance.now() - start);
   const warnings = dataWarnings(view.schema, schemaUsage(sql, view.schema), result, sql);
-  return { status: 'answered', sql, result, queryMs: Math.round(performance.now() - start), judged: [], warnings };
+  const answer: Answered = { status: 'answered', sql, result, queryMs, judged: [], warnings };
+  return { answer, ahead };
 }
 
 /** Like `runSql`, but it may also reject with a `ModelError`. `onBlended` is told the tables and columns used. */

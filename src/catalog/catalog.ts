@@ -57,6 +57,12 @@ export class Catalog {
     return columnsOf((await this.#profiles.load(view, view.schema.tables)).found);
   }
 
+  /** The value indexes that are in memory already, after those of `tables` have been brought up to date. */
+  async valueIndexes(view: DatabaseView, tables: Table[], background?: Background): Promise<Map<Table, ValueIndex>> {
+    await this.#indexes.load(view, tables, background);
+    return this.#indexes.held(view);
+  }
+
   /** Ranks every table, the likeliest first. `unread` has those whose values could have helped, and came too late. */
   async lookUp(view: DatabaseView, { question, notes, proven = [], shown, background }: LookUp) {
     const ranker = this.#rankerFor(view.schema);

@@ -102,6 +102,16 @@ export class TableCache<Found extends { isLarge: boolean }> {
     return loaded;
   }
 
+  /** What this process has in memory for a view's tables, of any age. It reads nothing. */
+  held(view: DatabaseView): Map<Table, Found> {
+    const tables = view.sharing === 'schema' ? [] : view.schema.tables;
+    const entries = tables.flatMap((table) => {
+      const made = this.#byTable.get(table)?.entry?.made;
+      return made ? [[table, made.found] as const] : [];
+    });
+    return new Map(entries);
+  }
+
   /** Another process may have surveyed these tables since this one did. */
   async #readStore(view: DatabaseView, tables: Table[]): Promise<void> {
     const states = tables.map((table) => this.#stateOf(view, table));

@@ -1,5 +1,5 @@
 import { remembered } from './remembered.ts';
-import { DAY_MS } from './time.ts';
+import { DAY_MS, UTC } from './time.ts';
 
 /** A reading of the calendar and the clock in no particular zone, as milliseconds since 1970 began on that clock. */
 export type WallTime = number;
@@ -72,8 +72,8 @@ export function isoDate(time: WallTime): string {
 }
 
 /** The present on a zone's clock, but on the given date. */
-export function wallClock({ date, timeZone }: { date: string; timeZone: string }): WallTime {
-  return readWallTime(`${date} ${timeFormatIn(timeZone).format(new Date())}`)?.time ?? Number.NaN;
+export function wallClock({ date, timeZone }: { date: string; timeZone: string | null }): WallTime {
+  return readWallTime(`${date} ${timeFormatIn(timeZone ?? UTC).format(new Date())}`)?.time ?? Number.NaN;
 }
 
 const timeFormatIn = remembered(

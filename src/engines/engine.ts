@@ -31,6 +31,8 @@ export interface TableStatistics {
   rows: number | null;
   /** Each column's most common values by the column's name, with the most common first. */
   commonValues: Map<string, NonNullable<Cell>[]>;
+  /** The least and the greatest value that the engine has seen in each column of dates or times. */
+  ranges?: Map<string, string[]>;
 }
 
 export interface LoginRights {

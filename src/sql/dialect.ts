@@ -24,6 +24,8 @@ export interface Dialect extends TokenRules, Capabilities {
   sliceFunction?: string;
   /** The type to which a number that is stored as text is cast. */
   decimalType: string;
+  /** How to count days, in an engine where `b - a` and `a + 7` take dates for numbers without an error. */
+  dayArithmetic?: { between(from: string, to: string): string; add(date: string, days: number): string };
   /** Whether `qualifier.name(…)` is sure to call the engine's own function of that lower-case name. */
   isBuiltInCall?(qualifier: Token | undefined, name: string): boolean;
 }
@@ -50,6 +52,10 @@ export interface Capabilities {
   hasDateType: boolean;
   /** `a - b` gives the time between two dates. Otherwise the engine subtracts numbers that it makes of their digits. */
   subtractsDates: boolean;
+  /** Without them, a column or a cast may hold values of another type than it declares. */
+  hasStrictTypes: boolean;
+  /** The sum of single-precision numbers is kept in single precision, which is about seven digits. */
+  sumsInSinglePrecision: boolean;
   /** `7 / 2` is 3. */
   divisionIsInteger: boolean;
   /**

@@ -1,37 +1,44 @@
-import type { DatabaseView } from '../../database/database-view.ts';
-import type { Day } from '../../prompt/wording.ts';
-import { Query } from '../../sql/query.ts';
-import { isMendable, QueryError } from '../../sql/query-error.ts';
-import type { QueryResult } from '../../sql/result.ts';
-import { withCtes } from '../../sql/select-clauses.ts';
-import { applyEdits, type Edit } from '../../sql/statement.ts';
-import type { Warning } from '../../store/outcome.ts';
+import type { ValueIndex } from '../../catalog/value-index.ts';
+import { wallClock } from '../../core/calendar.ts';
+import { bindQuery } from '../../sql/bind/bind-query.ts';
+import { merged } from '../../sql/query/write-sql.ts';
+import type { Table } from '../../sql/schema.ts';
+import type { Reading, Warning } from '../../store/outcome.ts';
 import type { Check, Finding, Subject } from './check.ts';
-import { cutTie } from './cut-tie.ts';
-import { integerDivision } from './integer-division.ts';
-import { looseColumn } from './loose-column.ts';
-import { missingValue } from './missing-value.ts';
-import { summedKey, unrelatedJoin } from './misused-keys.ts';
-import { multipliedRows } from './multiplied-rows.ts';
-import { nullInList } from './null-in-list.ts';
-import { numbersAsText } from './numbers-as-text.ts';
-import { outerColumn } from './outer-column.ts';
-import { uncoveredPeriod } from './uncovered-period.ts';
-import { utcDate } from './utc-date.ts';
+import { differenceOf } from './effect.ts';
+import { dateArithmetic, singlePrecisionSum } from './figures/arithmetic.ts';
+import { averageOfAverages } from './figures/average-of-averages.ts';
+import { integerDivision } from './figures/integer-division.ts';
+import { looseColumn } from './figures/loose-column.ts';
+import { backwardsRanking, cutTie, unorderedLimit } from './figures/ranking.ts';
+import { summedSnapshots } from './figures/snapshots.ts';
+import { storedAsText } from './figures/stored-as-text.ts';
+import { missingBrackets } from './filters/brackets.ts';
+import { missingValue } from './filters/missing-value.ts';
+import { droppedNulls, nullInList, nullInSum } from './filters/nulls.ts';
+import { otherSpellings } from './filters/other-spellings.ts';
+import { textsReader } from './filters/stored-texts.ts';
+import { unusedNumber, unusedValue } from './filters/unused-terms.ts';
+import { droppedRows } from './joins/dropped-rows.ts';
+import { summedKey, unrelatedJoin } from './joins/misused-keys.ts';
+import { multipliedRows } from './joins/multiplied-rows.ts';
+import { outerColumn } from './joins/outer-column.ts';
+import { Prober } from './prober.ts';
+import { askedPeriod } from './time/asked-period.ts';
+import { cutLastDay } from './time/last-day.ts';
+import { uncoveredPeriod } from './time/uncovered-period.ts';
+import { utcDate } from './time/utc-date.ts';
 
-/**
- * A reason to distrust a result, usually a check's `Finding`. Its `warning` is for someone who cannot read SQL, and is
- * not for the model, as it may hold a stored date.
- */
+/** A reason to distrust a result, usually a check's `Finding`. */
 export type Doubt = ({ kind: string; warning: string } | { kind: 'no-table' | 'searched'; warning?: undefined }) & {
-  /** What the model needs to know, when it should try once more. */
   advice?: string;
-  /** Set when this doubt has only one possible fix. It is the query with the fixes of all such doubts made. */
-  fixedSql?: string;
+  reading?: Reading;
+  /** Set where the query cannot have been meant: a sentence that says what its other reading puts right. */
+  fix?: string;
 };
 
-export function warningOf({ kind, warning }: Doubt): Warning {
-  return warning === undefined ? { kind } : { kind: 'check', check: kind, text: warning };
+export function warningOf({ kind, warning, reading }: Doubt): Warning {
+  return warning === undefined ? { kind } : { kind: 'check', check: kind, text: warning, ...(reading && { reading }) };
 }
 
 /** False for the doubt that a check could not be finished, which is no evidence against a query. */
@@ -39,94 +46,110 @@ export function isFinding({ kind }: Doubt): boolean {
   return kind !== 'unchecked';
 }
 
-interface AnswerToCheck {
-  view: DatabaseView;
+export interface AnswerToCheck extends Pick<Subject, 'view' | 'result' | 'ahead' | 'today'> {
   sql: string;
-  result: QueryResult;
-  today: Day;
-  signal?: AbortSignal;
-  /** The time for all the checks together. Any one of their queries may use half of it. */
+  question?: string;
+  /** How long the query took. The checks' time follows from it, unless `budgetMs` gives that. */
+  queryMs?: number;
   budgetMs?: number;
+  /** The catalog's value indexes. A table that has none is sampled instead. */
+  indexes?: Map<Table, ValueIndex>;
   /** The checks to make, which are all of them by default. */
   checks?: NamedCheck[];
+  signal?: AbortSignal;
 }
 
 /** A check, with what it looks for. Those words tell the asker what was missed when the check cannot be finished. */
 export type NamedCheck = [Check, looksFor: string];
 
 /** The checks for faults that cannot be seen in the SQL, because they come from how the data is stored. */
-export const STORAGE_CHECKS: NamedCheck[] = [[numbersAsText, 'numbers or dates that are sorted as text']];
+export const STORAGE_CHECKS: NamedCheck[] = [
+  [storedAsText, 'numbers or dates that are stored as text'],
+  [dateArithmetic, 'dates that are treated as numbers'],
+  [singlePrecisionSum, 'a total that has lost digits'],
+];
 
-/** The cheapest come first, since those that are left when the time is spent cannot be made. */
+/** The cheapest and the gravest come first, since those that are left when the time is spent cannot be made. */
 const ALL_CHECKS: NamedCheck[] = [
   [summedKey, 'a sum of ids'],
   [unrelatedJoin, 'tables that are matched wrongly'],
   [outerColumn, 'a column from the wrong table'],
   [utcDate, 'a date from the wrong time zone'],
-  [missingValue, 'a value that the data does not have'],
-  [uncoveredPeriod, 'a period that the data does not cover'],
-  [nullInList, 'a blank in a list of what to leave out'],
-  [multipliedRows, 'rows that are counted twice'],
+  [unusedNumber, 'a number that was left out'],
+  [backwardsRanking, 'a list that starts at the wrong end'],
+  [missingBrackets, 'conditions that are combined wrongly'],
+  [cutLastDay, 'a last day that is cut off'],
+  [averageOfAverages, 'an average of averages'],
   [integerDivision, 'a dropped fraction'],
-  [looseColumn, 'a value picked from several'],
+  [multipliedRows, 'rows that are counted twice'],
+  [summedSnapshots, 'a sum across snapshots'],
   ...STORAGE_CHECKS,
+  [missingValue, 'a value that the data does not have'],
+  [otherSpellings, 'other spellings of a value'],
+  [unusedValue, 'a value that was left out'],
+  [askedPeriod, 'a period other than the one asked for'],
+  [nullInList, 'a blank in a list of what to leave out'],
+  [droppedNulls, 'rows that are left out for a blank'],
+  [nullInSum, 'amounts that are left out for a blank'],
+  [uncoveredPeriod, 'a period that the data does not cover'],
+  [droppedRows, 'rows that are left out for lack of a match'],
+  [unorderedLimit, 'rows that were picked by chance'],
+  [looseColumn, 'a value picked from several'],
   [cutTie, 'a tie at the end of the list'],
 ];
-const PROBE_ROWS = 2000;
 
 /**
- * Finds reasons to doubt a result, from the schema and the data. A check that runs out of time or crashes adds an
- * `unchecked` doubt, and the asker still gets the answer: this rejects only when `signal` is aborted.
+ * Finds reasons to doubt a result, from the question, the schema and the data. A check that runs out of time or crashes
+ * adds an `unchecked` doubt, and the asker still gets the answer: this rejects only when `signal` is aborted.
  */
 export async function checkAnswer(answer: AnswerToCheck): Promise<Doubt[]> {
-  const { view, sql, result, today, signal, budgetMs = 2000, checks = ALL_CHECKS } = answer;
-  const findings = new Map<string, Finding>();
-  const fixes = new Map<number, Edit>();
-  const unfinished: string[] = [];
-  const deadline = performance.now() + budgetMs;
-  let query: Query | undefined;
+  const { view, sql, question = '', today, queryMs = 0, budgetMs, signal, checks = ALL_CHECKS } = answer;
+  const data = new Prober(view, { queryMs, budgetMs, signal });
+  const query = bindQuery(sql, view.schema);
+  const textsIn = textsReader(view, data, answer.indexes);
+  const subject: Subject = { ...answer, query, question, now: wallClock(today), data, textsIn };
+  const doubts: Doubt[] = [];
+  const unfinished = query.isComplete ? [] : ['faults in the parts that are nested most deeply'];
   for (const [check, looksFor] of checks) {
-    let isFinished = true;
+    data.hasMissed = false;
     try {
-      query ??= new Query(sql, view.schema);
-      const whole = query;
-      const probe: Subject['probe'] = async (text, at) => {
-        const timeoutMs = Math.floor(Math.min(deadline - performance.now(), budgetMs / 2));
-        const ran = await runProbe(answer, at === undefined ? text : withCtes(whole, at, text), timeoutMs);
-        if (ran === 'unfinished') isFinished = false;
-        return typeof ran === 'string' ? undefined : ran;
-      };
-      for await (const finding of check({ view, query, result, today, probe })) {
-        findings.set(finding.warning, finding);
-        for (const edit of finding.fix ?? []) fixes.set(edit.start, edit);
+      for await (const finding of check(subject)) {
+        const doubt = await weigh(subject, finding);
+        // A CTE is checked once for each place that reads it.
+        const isSame = ({ warning, reading }: Doubt) =>
+          warning === doubt?.warning || (reading && reading.sql === doubt?.reading?.sql);
+        if (doubt && !doubts.some(isSame)) doubts.push(doubt);
       }
     } catch (error) {
       signal?.throwIfAborted();
       // The operator sees this on standard error, and the tests fail on a warning of this type.
       const detail = error instanceof Error ? error.stack : '';
       process.emitWarning(`The check for ${looksFor} failed.`, { type: 'CheckCrashWarning', detail });
-      isFinished = false;
+      data.hasMissed = true;
     }
     signal?.throwIfAborted();
-    if (!isFinished) unfinished.push(looksFor);
+    if (data.hasMissed) unfinished.push(looksFor);
   }
-  const edits = [...fixes.values()];
-  const isWithinAnother = (edit: Edit) => edits.some(({ start, end }) => start < edit.start && edit.start < end);
-  const outermost = edits.filter((edit) => !isWithinAnother(edit));
-  const fixedSql = applyEdits(sql, outermost);
-  const doubts = [...findings.values()].map(({ fix, ...doubt }) => (fix ? { ...doubt, fixedSql } : doubt));
   if (unfinished.length === 0) return doubts;
   const missed = new Intl.ListFormat('en', { type: 'disjunction' }).format(unfinished);
   return [...doubts, { kind: 'unchecked', warning: `Not every check could be finished, so this may hide ${missed}.` }];
 }
 
-/** The engine rejects a probe that makes no sense for this query, such as a correlated subquery by itself. */
-async function runProbe({ view, signal }: AnswerToCheck, sql: string, timeoutMs: number) {
-  if (timeoutMs <= 0) return 'unfinished';
-  try {
-    return await view.run(sql, { signal, limits: { timeoutMs, maxRows: PROBE_ROWS } });
-  } catch (error) {
-    if (!(error instanceof QueryError) || signal?.aborted) throw error;
-    return error.code === 'not-read-only' || isMendable(error) ? 'not-applicable' : 'unfinished';
+/** Runs a finding's other reading where that is cheap. The same result ends the doubt, and another gives its size. */
+async function weigh({ query, result, data }: Subject, { other, ...finding }: Finding): Promise<Doubt | undefined> {
+  if (!other) return finding;
+  const sql = query.text(query.all, merged(other.replacements)).trim();
+  const maxRows = result.truncated ? result.rows.length : Math.max(10_000, 2 * result.rows.length);
+  const ran = data.isQuick ? await data.want(sql, { maxRows }) : undefined;
+  if (!ran && other.isOnlyProof) {
+    data.hasMissed = true;
+    return undefined;
   }
+  const valid = ran ?? (await data.want(sql, { dryRun: true }));
+  // A column that the reading adds to a CTE must not come out through a star.
+  if (!valid || (valid.columns.length > 0 && valid.columns.length !== result.columns.length)) return finding;
+  const difference = ran ? differenceOf(result, ran, other) : '';
+  if (difference === undefined) return undefined;
+  const warning = `${finding.warning} ${difference}`.trim();
+  return { ...finding, warning, reading: { label: other.label, sql }, ...(other.fix && { fix: other.fix }) };
 }

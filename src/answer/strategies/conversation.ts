@@ -6,9 +6,10 @@ import { type SchemaUsage, schemaUsage } from '../../sql/query/usage.ts';
 import { isMendable, QueryError, unlessInvalid } from '../../sql/query-error.ts';
 import { describeBrokenView, tableId } from '../../sql/schema.ts';
 import type { Answered, BareOutcome, Unanswered } from '../../store/outcome.ts';
-import { checkAnswer, type Doubt } from '../checks/check-answer.ts';
+import { sqlKey } from '../../store/pair-keys.ts';
+import type { Doubt } from '../checks/check-answer.ts';
 import { mendQuery } from '../mend/mend-query.ts';
-import { allowReading, mayNotRead, queryFailure, runBlendSql, runSql } from '../run-sql.ts';
+import { allowReading, mayNotRead, queryFailure, runAndCheck, runBlendSql } from '../run-sql.ts';
 import { describeFailure } from './repair-request.ts';
 import type { QuestionContext } from './strategy.ts';
 
@@ -45,6 +46,8 @@ const NO_TABLE: Doubt = { kind: 'no-table' };
 const NEEDS_READING =
   /\b(?:be read|read(?:ing)?(?![- ]only)|judg\w+|sentiment|tone|subjective\w*|classif(?:y|ying|ied)|summari[sz]\w+|interpret(?:ing|ed)?|unstructured|free[- ](?:form|text)|natural[- ]language|text(?:ual)? analysis)\b/i;
 const TABLES_NAMED = 12;
+/** Each fix runs the query again. */
+const MAX_FIXES = 5;
 
 /** One prompt, with the model's replies to it and what the model was told about them. */
 export class Conversation {
@@ -88,9 +91,12 @@ export class Conversation {
     }
   }
 
-  /** Tells the model what was wrong with its last reply, and makes another attempt. */
-  async repair(problem: string): Promise<Attempt> {
-    const content = `${problem}\nReply again, with that put right.\nQuestion: ${this.#context.question}`;
+  /** Tells the model what was wrong with its last reply, or only may be, and makes another attempt. */
+  async repair(problem: string, { isCertain = true } = {}): Promise<Attempt> {
+    const request = isCertain
+      ? 'Reply again, with that put right.'
+      : 'If that is a fault, put it right. If not, repeat the query.';
+    const content = `${problem}\n${request}\nQuestion: ${this.#context.question}`;
     this.#messages.push({ role: 'user', content });
     const attempt = await this.attempt();
     if ('status' in attempt && attempt.status === 'confirm') return { ...attempt, warnings: [{ kind: 'repaired' }] };
@@ -98,9 +104,9 @@ export class Conversation {
   }
 }
 
-/** Runs and checks a query that a model wrote, mending what needs no model. Rejects with the query's own error. */
+/** Runs and checks a query that a model wrote, mending and fixing what needs no model. Rejects with the query's own error. */
 export async function tryQuery(context: QuestionContext, sql: string): Promise<Candidate | BareOutcome> {
-  const { view, blending, strategy, signal } = context;
+  const { view, blending, signal } = context;
   if (isBlendSql(sql, view.schema.dialect)) {
     const doubts: Doubt[] = [];
     const onBlended = ({ tables }: SchemaUsage) => tables.length === 0 && doubts.push(NO_TABLE);
@@ -109,29 +115,36 @@ export async function tryQuery(context: QuestionContext, sql: string): Promise<C
   }
 
   const tryEdited = (edited: string | undefined, origin: Candidate['origin']) =>
-    edited === undefined ? undefined : unlessInvalid(runAndCheck(context, edited, origin));
-  let candidate = await runAndCheck(context, sql, 'written').catch(async (error) => {
+    edited === undefined ? undefined : unlessInvalid(candidateFor(context, edited, origin));
+  let candidate = await candidateFor(context, sql, 'written').catch(async (error) => {
     const mended = isMendable(error) && (await tryEdited(mendQuery(sql, view.schema), 'mended'));
     if (!mended) throw error;
     return mended;
   });
-  for (let fixes = 0; fixes < strategy.automaticFixes; fixes += 1) {
-    const fixable = candidate.doubts.find(({ fixedSql }) => fixedSql);
-    const fixed: Candidate | undefined = await tryEdited(fixable?.fixedSql, candidate.origin);
-    if (!fixed) break;
+  if (isFromPerson(context, sql))
+    return { ...candidate, doubts: candidate.doubts.map(({ advice, ...doubt }) => doubt) };
+
+  const fixes: string[] = [];
+  while (fixes.length < MAX_FIXES) {
+    const { fix, reading } = candidate.doubts.find((doubt) => doubt.fix) ?? {};
+    const fixed: Candidate | undefined = await tryEdited(reading?.sql, candidate.origin);
+    if (!fix || !fixed) break;
+    fixes.push(fix);
     candidate = fixed;
   }
-  return candidate;
+  return fixes.length > 0 ? { ...candidate, answer: { ...candidate.answer, fixes: [...new Set(fixes)] } } : candidate;
 }
 
-/** The query and its checks share one query slot, so that a busy database cannot use up the time for the checks. */
-function runAndCheck(context: QuestionContext, sql: string, origin: Candidate['origin']): Promise<Candidate> {
-  const { today, signal } = context;
-  return context.view.inSlot(async (view) => {
-    const answer = await runSql(view, sql, signal);
-    if (schemaUsage(sql, view.schema).tables.length === 0) return { answer, doubts: [NO_TABLE], origin };
-    return { answer, doubts: await checkAnswer({ view, sql, result: answer.result, today, signal }), origin };
-  }, signal);
+/** Whether the model has only copied the query, from the question or from what people have taught. */
+function isFromPerson({ question, taught = [] }: QuestionContext, sql: string): boolean {
+  const plain = (text: string) => text.toLowerCase().replace(/[\s;]+/g, '');
+  return plain(question).includes(plain(sql)) || taught.some((example) => sqlKey(example) === sqlKey(sql));
+}
+
+async function candidateFor(context: QuestionContext, sql: string, origin: Candidate['origin']): Promise<Candidate> {
+  const readsTable = schemaUsage(sql, context.view.schema).tables.length > 0;
+  const { answer, doubts } = await runAndCheck(context, sql, readsTable ? undefined : []);
+  return { answer, doubts: readsTable ? doubts : [NO_TABLE], origin };
 }
 
 /** How likely the model found this query, from 0 to 1, leaving out the words before it. Undefined if it does not say. */

@@ -9,8 +9,6 @@ const AFRESH =
 export const HOSTED_STRATEGY: Strategy = {
   opinionPrompts: (parts) => [() => afreshPrompt(parts)],
   examplesSeen: (_parts, inFirstPrompt) => inFirstPrompt,
-  // The model may have meant what it wrote, so it is told of a doubt and decides for itself.
-  automaticFixes: 0,
   retriesSameFailure: true,
   // If a large model gets a name wrong twice, the thing that it wanted may not exist.
   trustsMendedQueries: false,

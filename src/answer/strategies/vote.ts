@@ -5,7 +5,7 @@ import type { Candidate } from './conversation.ts';
 import type { Strategy } from './strategy.ts';
 
 /** These doubts are true of the data, whichever query gave the result, and say nothing against the query. */
-const CAVEATS = new Set(['cut-tie', 'uncovered-period', 'partial-period']);
+const CAVEATS = new Set(['cut-tie', 'uncovered-period', 'partial-period', 'dropped-nulls', 'other-spellings']);
 /** In trials, a query with a certainty above this was right about as often as one that another query agreed with. */
 const SURE = 0.2;
 
@@ -27,7 +27,12 @@ export function chooseByVote(candidates: Candidate[], { trustsMendedQueries }: S
   const { answer } = chosen;
   const backing = backers(chosen, candidates);
   const group = candidates.filter((one) => backing.includes(one) || hasBetterColumns(one.answer, answer));
-  const doubts = [...chosen.doubts, ...group.flatMap((one) => one.doubts.filter(isCaveat))];
+  // Another query's reading is a change to that query, and so cannot be offered with this one.
+  const isNew = ({ kind }: Doubt) => !chosen.doubts.some((own) => own.kind === kind);
+  const borrowed = group
+    .flatMap((one) => one.doubts.filter(isCaveat).filter(isNew))
+    .map(({ reading, ...doubt }) => doubt);
+  const doubts = [...chosen.doubts, ...borrowed];
   const others = candidates.filter((one) => !group.includes(one));
   const rival = others.find(isSound);
   const dissent = rival ?? others[0];

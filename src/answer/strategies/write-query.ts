@@ -4,7 +4,6 @@ import type { ModelProfile } from '../../model/profile.ts';
 import { unlessInvalid } from '../../sql/query-error.ts';
 import { spellTable } from '../../sql/schema.ts';
 import type { BareOutcome, Unanswered } from '../../store/outcome.ts';
-import type { Doubt } from '../checks/check-answer.ts';
 import { modelFailure } from '../run-sql.ts';
 import { isBlank } from '../same-result.ts';
 import { type Attempt, type Candidate, Conversation, type Miss, tryQuery } from './conversation.ts';
@@ -76,15 +75,15 @@ async function repair(conversation: Conversation, first: Attempt, strategy: Stra
     if (!strategy.retriesSameFailure && 'problem' in attempt && attempt.problem === problem) break;
   }
   if (!('answer' in attempt) || repairs === MAX_REPAIRS) return attempt;
-  const advice = [...new Set(attempt.doubts.flatMap(adviceOn))];
+  const advice = [...new Set(attempt.doubts.flatMap((doubt) => doubt.advice ?? []))];
   if (advice.length === 0) return attempt;
-  const advised = await optionalCandidate(conversation.repair(advice.join('\n')));
-  return advised && advised.doubts.length < attempt.doubts.length ? advised : attempt;
+  const advised = await optionalCandidate(conversation.repair(advice.join('\n'), { isCertain: false }));
+  return advised && faultsOf(advised) < faultsOf(attempt) ? advised : attempt;
 }
 
-function adviceOn({ advice, fixedSql }: Doubt): string[] {
-  if (fixedSql) return [`The data shows a fault in the query. If it was not meant, use:\n${fixedSql}`];
-  return advice ? [advice] : [];
+/** How many doubts the model could act on. A query that is put right may still meet a tie or a blank. */
+function faultsOf({ doubts }: Candidate): number {
+  return doubts.filter(({ advice }) => advice).length;
 }
 
 /** The first attempt, if it ran, and what the other prompts give until the vote is settled. */

@@ -157,6 +157,8 @@ export const duckdbDialect: EngineDialect = {
   hasBooleanType: true,
   hasDateType: true,
   subtractsDates: true,
+  hasStrictTypes: true,
+  sumsInSinglePrecision: false,
   divisionIsInteger: false,
   ungroupedColumns: 'refused',
   materializesLimits: false,

@@ -109,6 +109,10 @@ export const baseDialect: EngineDialect = {
   exactText: inCollation('utf8mb4_0900_bin'),
   bytesAsText: (expression) => `CAST(${expression} AS CHAR)`,
   time: mysqlTime,
+  dayArithmetic: {
+    between: (from, to) => `DATEDIFF(${to}, ${from})`,
+    add: (date, days) => `DATE_ADD(${date}, INTERVAL ${days} DAY)`,
+  },
   decimalType: 'DECIMAL(38, 10)',
 
   allowsTableFirst: false,
@@ -121,6 +125,8 @@ export const baseDialect: EngineDialect = {
   hasBooleanType: false,
   hasDateType: true,
   subtractsDates: false,
+  hasStrictTypes: true,
+  sumsInSinglePrecision: false,
   divisionIsInteger: false,
   ungroupedColumns: 'any-row',
   materializesLimits: true,

@@ -117,6 +117,8 @@ export const baseDialect: EngineDialect = {
   hasBooleanType: true,
   hasDateType: true,
   subtractsDates: true,
+  hasStrictTypes: true,
+  sumsInSinglePrecision: true,
   divisionIsInteger: true,
   ungroupedColumns: 'by-primary-key',
   materializesLimits: false,

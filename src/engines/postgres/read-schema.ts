@@ -235,13 +235,25 @@ const COMMON_VALUES = `
       WHERE schemaname = n.nspname AND tablename = c.relname AND attname = a.attname AND most_common_vals IS NOT NULL) s
   WHERE a.attname = ANY ($3) ORDER BY a.attname, c.depth, s.inherited DESC`;
 
+// A column's histogram leaves out its most common values, so both count.
+const TIME_RANGES = `
+  WITH RECURSIVE ${FAMILY}
+  SELECT a.attname AS name, ARRAY[min(seen), max(seen)] AS ends
+  FROM family c JOIN pg_namespace n ON n.oid = c.relnamespace
+    JOIN pg_attribute a ON a.attrelid = c.oid AND a.atttypid IN ('date'::regtype, 'timestamp'::regtype, 'timestamptz'::regtype)
+    JOIN pg_stats s ON s.schemaname = n.nspname AND s.tablename = c.relname AND s.attname = a.attname,
+    unnest(s.histogram_bounds::text::text[] || s.most_common_vals::text::text[]) AS seen
+  WHERE a.attname = ANY ($3) GROUP BY a.attname`;
+
 /** pg_stats shows nothing of a column that the login may not read, or of a table under row security. */
 export async function readStatistics(client: pg.PoolClient, table: Table): Promise<TableStatistics> {
   const name = [table.schema, table.name];
   const estimate = await client.query<{ rows: number | null }>(ROWS, name);
   const values = [...name, table.columns.map((column) => column.name)];
   const common = await client.query<{ name: string; typeId: number; texts: string[] }>(COMMON_VALUES, values);
+  const ranges = await client.query<{ name: string; ends: string[] }>(TIME_RANGES, values);
   return {
+    ranges: new Map(ranges.rows.map((row) => [row.name, row.ends])),
     rows: estimate.rows[0]?.rows ?? null,
     commonValues: new Map(common.rows.map((row) => [row.name, row.texts.map((text) => toCell(text, row.typeId))])),
   };

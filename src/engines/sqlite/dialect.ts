@@ -84,6 +84,10 @@ export const sqliteDialect: EngineDialect = {
   bytesAsText: (expression) => `CAST(${expression} AS TEXT)`,
   time: sqliteTime,
   refusal,
+  dayArithmetic: {
+    between: (from, to) => `(julianday(${to}) - julianday(${from}))`,
+    add: (date, days) => `date(${date}, '${days} days')`,
+  },
   decimalType: 'NUMERIC',
 
   allowsTableFirst: false,
@@ -96,6 +100,8 @@ export const sqliteDialect: EngineDialect = {
   hasBooleanType: false,
   hasDateType: false,
   subtractsDates: false,
+  hasStrictTypes: false,
+  sumsInSinglePrecision: false,
   divisionIsInteger: true,
   ungroupedColumns: 'extreme-row',
   materializesLimits: false,

@@ -157,7 +157,12 @@ function firstOfPartition(condition: Expression): Call | undefined {
 
 /** Whether at most one of the rows that a scope gives can have the same values for these expressions of that scope. */
 export function isUniqueBy(scope: Scope, values: Expression[], presumed?: Set<Source>): boolean {
-  if ((scope.limit?.count ?? 2) <= 1 && !scope.limit?.keepsTies) return true;
+  const keepsOne = (scope.limit?.count ?? 2) <= 1 && !scope.limit?.keepsTies;
+  return keepsOne || isUniqueBeforeLimit(scope, values, presumed);
+}
+
+/** The same for the rows that it would give without its LIMIT. */
+export function isUniqueBeforeLimit(scope: Scope, values: Expression[], presumed?: Set<Source>): boolean {
   const outputs = scope.outputs.map(({ expression }) => expression);
   if (scope.kind !== 'select') {
     const removesRepeats = scope.operators.length > 0 && !scope.operators.at(-1)?.includes('all');

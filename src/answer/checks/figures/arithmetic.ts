@@ -1,0 +1,77 @@
+import { isCall, isOperation, numberOf } from '../../../sql/query/expression.ts';
+import { originOf, originsOf, resolved } from '../../../sql/query/lineage.ts';
+import { looksLikeTime } from '../../../sql/query/times.ts';
+import type { Expression } from '../../../sql/query/tree.ts';
+import { sqlOf } from '../../../sql/query/write-sql.ts';
+import { columnLabel } from '../../labels.ts';
+import type { Finding, Subject } from '../check.ts';
+import { nameOf, spelled } from '../probe-sql.ts';
+
+/** Finds `a - b` and `a + 7` on dates, in an engine that takes a date for the number that its digits make. */
+export async function* dateArithmetic(subject: Subject): AsyncIterable<Finding> {
+  const { dayArithmetic } = subject.query.dialect;
+  if (!dayArithmetic) return;
+  for (const operation of subject.query.expressions.filter((part) => part.kind === 'operation')) {
+    const [left, right] = operation.operands;
+    if (!left || !right || !isOperation(operation, '+', '-') || !(await isDate(subject, left))) continue;
+    const isDifference = operation.operator === '-' && (await isDate(subject, right));
+    const days = numberOf(right);
+    if (!isDifference && !days) continue;
+    const inDays = isDifference
+      ? dayArithmetic.between(sqlOf(right), sqlOf(left))
+      : dayArithmetic.add(sqlOf(left), operation.operator === '-' ? -(days ?? 0) : (days ?? 0));
+    yield {
+      kind: 'date-arithmetic',
+      warning: `This ${isDifference ? 'subtracts dates' : 'moves a date'} as if ${isDifference ? 'they were plain numbers' : 'it were a plain number'}, which does not count days.`,
+      advice: `In ${subject.query.dialect.label}, ${sqlOf(operation)} does not count days. Use ${inDays}.`,
+      other: { label: 'Count in days', replacements: [[operation.span, inDays]] },
+    };
+  }
+}
+
+/** Whether a value is a whole date or time. A text column's name may say so, and then its first value must agree. */
+async function isDate({ query, data }: Pick<Subject, 'query' | 'data'>, written: Expression): Promise<boolean> {
+  const value = resolved(written);
+  const [first] = value.operands;
+  if (first && isCall(value, 'min', 'max', 'lag', 'lead', 'first_value', 'last_value', 'coalesce'))
+    return isDate({ query, data }, first);
+  if (value.kind === 'subquery' && value.query.outputs[0])
+    return isDate({ query, data }, value.query.outputs[0].expression);
+  if (value.kind === 'literal') return /^\d{4}-\d\d-\d\d/.test(value.value ?? '');
+  const origin = originOf(value);
+  if (!origin || (query.dialect.hasStrictTypes && value.type !== 'text'))
+    return value.type === 'date' || value.type === 'timestamp';
+  const { table, column } = spelled(query.schema, origin);
+  const sample = looksLikeTime(value)
+    ? await data.need(`SELECT ${column} FROM ${table} WHERE ${column} IS NOT NULL LIMIT 1`)
+    : undefined;
+  return /^\d{4}-\d\d-\d\d/.test(sample?.rows[0]?.[0]?.text ?? '');
+}
+
+/** Finds a sum of single-precision numbers, in an engine that keeps only about seven digits of it. */
+export function* singlePrecisionSum({ query }: Subject): Iterable<Finding> {
+  if (!query.dialect.sumsInSinglePrecision) return;
+  for (const call of query.expressions.filter((part) => isCall(part, 'sum'))) {
+    const [argument] = call.args;
+    const value = argument && resolved(argument);
+    // Arithmetic with a number of any other type is done in double precision.
+    const isSingle = (part: Expression): boolean =>
+      isOperation(part, '+', '-', '*')
+        ? part.operands.map(resolved).every(isSingle)
+        : isCall(part, 'coalesce') || part.kind === 'case'
+          ? part.operands.map(resolved).some(isSingle)
+          : /^(real|float4)$/i.test(originOf(part)?.column.type ?? '');
+    const [origin] = value && isSingle(value) ? originsOf(value).filter(({ field }) => field.type === 'float') : [];
+    if (!argument || !origin) continue;
+    yield {
+      kind: 'imprecise-sum',
+      warning: `The ${columnLabel(origin)} is stored with only about seven digits, and so is this total, which is therefore not exact.`,
+      advice: `${nameOf(origin)} is a real, whose SUM loses digits. Cast it to double precision first.`,
+      other: {
+        label: 'Add up exactly',
+        replacements: [[argument.span, `CAST(CAST(${sqlOf(argument)} AS text) AS double precision)`]],
+        decimals: 2,
+      },
+    };
+  }
+}

@@ -1,0 +1,203 @@
+import { isCall, isNull, isNumeric, isOperation, literalOf, partsOf } from '../../../sql/query/expression.ts';
+import { requiredOf } from '../../../sql/query/grain.ts';
+import { fieldsOf, inlined, mayBeNull, originOf, originsOf, unwrapped } from '../../../sql/query/lineage.ts';
+import { isOptional } from '../../../sql/query/scope.ts';
+import type { Comparison, Expression, Subquery } from '../../../sql/query/tree.ts';
+import { operandSql, type Replacement, sqlOf, withCtesOf } from '../../../sql/query/write-sql.ts';
+import { columnLabel, rowLabel } from '../../labels.ts';
+import type { Finding, Subject } from '../check.ts';
+import { rowsWith } from '../effect.ts';
+import { addCondition, homeOf, selectRows, spelled } from '../probe-sql.ts';
+import { wasMet } from './missing-value.ts';
+
+// SQL's NULL means "unknown", so a comparison or a sum with one is unknown too. People who ask mean "none".
+
+/** Finds a NULL after NOT IN or `=`, which makes the condition fail for every row. */
+export async function* nullInList(subject: Subject): AsyncIterable<Finding> {
+  for (const comparison of subject.query.expressions.filter((part) => part.kind === 'comparison')) {
+    const { operator, left, right, isNegated, parent } = comparison;
+    const [first] = right;
+    if (operator === '=' && isNull(first) && !comparison.impliedSql) {
+      const test = `${operandSql(left)} IS ${isNegated ? 'NOT ' : ''}NULL`;
+      const fix = 'The test for a blank was written so that no row could pass it, and was put right.';
+      const other = { label: 'Test for blanks', replacements: [[comparison.span, test]] satisfies Replacement[], fix };
+      yield { kind: 'null-in-list', warning: 'The test for a blank is written so that no row can pass it.', other };
+    }
+    if (
+      operator !== 'in' ||
+      isNegated === (parent?.kind === 'not') ||
+      !first ||
+      wasMet(subject, parent?.kind === 'not' ? parent : comparison)
+    )
+      continue;
+    const replacements =
+      first.kind === 'subquery' ? await withoutNullRows(subject, first) : withoutNullItems(comparison);
+    if (!replacements) continue;
+    yield {
+      kind: 'null-in-list',
+      warning: 'The list of what to leave out has a blank in it, which makes the database leave out everything.',
+      other: {
+        label: 'Ignore the blank',
+        replacements,
+        fix: 'The list of what to leave out had a blank in it, which would have left out everything. The blank was ignored.',
+      },
+    };
+  }
+}
+
+function withoutNullItems({ right }: Comparison): Replacement[] | undefined {
+  const kept = right.find((item) => !isNull(item));
+  const blanks = right.filter(isNull);
+  return kept && blanks.length > 0 ? blanks.map(({ span }) => [span, sqlOf(kept)]) : undefined;
+}
+
+async function withoutNullRows({ data }: Subject, { query: list, span }: Subquery): Promise<Replacement[] | undefined> {
+  const [output, another] = list.outputs;
+  if (!output || another || !mayBeNull(output.expression)) return undefined;
+  const value = operandSql(output.expression);
+  if (
+    list.kind === 'select' &&
+    list.sources.length > 0 &&
+    !list.limit &&
+    (!list.isGrouped || list.groups.includes(output.expression))
+  ) {
+    const hasNull = await data.finds(
+      selectRows(list, '1', addCondition(list, `${value} IS NULL`), (rows) => `${rows} LIMIT 1`),
+    );
+    return hasNull ? addCondition(list, `${value} IS NOT NULL`) : undefined;
+  }
+  const named = `WITH askrows_list (listed) AS ${list.statement.text(span)} SELECT listed FROM askrows_list WHERE listed IS`;
+  const hasNull = await data.finds(withCtesOf(list, `SELECT 1 FROM (${named} NULL) AS blanks LIMIT 1`));
+  return hasNull ? [[span, `(${named} NOT NULL)`]] : undefined;
+}
+
+/** Finds "not X" that also leaves out the rows with no value, as `status <> 'void'` and `NOT is_test` do. */
+export async function* droppedNulls(subject: Subject): AsyncIterable<Finding> {
+  const { query } = subject;
+  for (const condition of query.expressions) {
+    const sides = negatedSides(condition).filter(mayBeNull);
+    const home = homeOf(condition.scope);
+    const isRequired = sides.length > 0 && requiredOf(home).includes(condition);
+    if (!isRequired && !(sides.length > 0 && picksForAggregate(condition))) continue;
+    const [blank] = await blanksAmong(
+      subject,
+      condition,
+      sides.filter((side) => !isDealtWith(subject, side)),
+      isRequired,
+    );
+    if (!blank) continue;
+
+    const name = nameOfBlank(blank.side);
+    const widened = `(${sqlOf(condition)} OR ${operandSql(blank.side)} IS NULL)`;
+    yield {
+      kind: 'dropped-nulls',
+      warning: `This leaves out ${blank.rows} with no ${name}.`,
+      other: { label: `Include those with no ${name}`, replacements: [[condition.span, widened]] },
+    };
+  }
+}
+
+/** The values for which a condition that says "not" is unknown if they are NULL. */
+function negatedSides(condition: Expression): Expression[] {
+  const [operand] = condition.kind === 'not' ? condition.operands : [];
+  if (operand?.kind === 'column') return [operand];
+  const comparison = operand ?? condition;
+  if (comparison.kind !== 'comparison' || comparison.impliedSql || condition.parent?.kind === 'not') return [];
+  const { operator, left, right } = comparison;
+  if (comparison.isNegated === (operand !== undefined) || !/^(=|in|like|ilike|matches)$/.test(operator)) return [];
+  // Leaving out zero or the empty text is a way to leave out blanks.
+  if (right.some((side) => /^(0|0\.0*|\s*|n\/?a|none|null|unknown|-)$/i.test(literalOf(side)?.value ?? 'other')))
+    return [];
+  return [left, ...(operator === '=' ? right : [])].filter(
+    (side) => side.kind !== 'list' && side.kind !== 'subquery' && fieldsOf(side).length > 0,
+  );
+}
+
+/** Whether a condition decides by itself which rows an aggregate takes, in a FILTER or a CASE of one branch. */
+function picksForAggregate(condition: Expression): boolean {
+  const above = condition.parent?.kind === 'and' ? condition.parent : condition;
+  const { parent } = above;
+  if (parent?.kind === 'call') return parent.isAggregate && !parent.window;
+  return (
+    parent?.kind === 'case' &&
+    parent.branches.length === 1 &&
+    isCall(parent.parent, 'sum', 'count', 'avg') &&
+    !parent.parent.window
+  );
+}
+
+/** Whether the query tests the same value for NULL or limits it in some other way, or only shows what is not blank. */
+function isDealtWith({ query }: Subject, side: Expression): boolean {
+  const fields = fieldsOf(side);
+  const readsIt = (value: Expression) => fieldsOf(value).some((field) => fields.includes(field));
+  const isTested = query.expressions.some(
+    (part) => part.kind === 'comparison' && part.operator === 'is' && readsIt(part.left),
+  );
+  const isLimited = requiredOf(homeOf(side.scope)).some(
+    (other) => other.kind === 'comparison' && !other.isNegated && readsIt(other.left),
+  );
+  const main = unwrapped(query.root);
+  return (
+    isTested || isLimited || (main.outputs.length === 1 && main.outputs.every(({ expression }) => readsIt(expression)))
+  );
+}
+
+async function blanksAmong(subject: Subject, condition: Expression, sides: Expression[], isRequired: boolean) {
+  for (const side of sides) {
+    const isBlank = `${operandSql(side)} IS NULL`;
+    const changes: Replacement[] = isRequired ? [[condition.span, isBlank]] : addCondition(condition.scope, isBlank);
+    const rows = await rowsWith(subject, condition.scope, changes, () => hasStoredNull(subject, side));
+    if (rows) return [{ side, rows }];
+  }
+  return [];
+}
+
+/** An outer join that can give NULLs is taken to do so. */
+async function hasStoredNull({ query, data }: Subject, value: Expression): Promise<boolean | undefined> {
+  for (const origin of originsOf(value)) {
+    const { table, column } = spelled(query.schema, origin);
+    if (isOptional(origin.source) || (await data.finds(`SELECT 1 FROM ${table} WHERE ${column} IS NULL LIMIT 1`)))
+      return true;
+  }
+  return false;
+}
+
+/** "status", or for the name of something that was looked up, that thing. */
+function nameOfBlank(value: Expression): string {
+  const [origin] = originsOf(value);
+  if (!origin) return 'value to compare';
+  return isOptional(origin.source) && /name$|^title$/i.test(origin.column.name)
+    ? rowLabel(origin.table)
+    : columnLabel(origin).replace(/ id$/, '');
+}
+
+/** Finds `sum(amount - discount)` where some rows have no discount, and so lose their amount too. */
+export async function* nullInSum(subject: Subject): AsyncIterable<Finding> {
+  for (const call of subject.query.scopes.flatMap(({ aggregates }) => aggregates)) {
+    const whole = isCall(call, 'sum', 'total') && call.args[0] ? inlined(call.args[0]) : undefined;
+    const [base, adjustment] = whole?.operands ?? [];
+    if (!whole || !isOperation(whole, '+', '-') || !base || !adjustment || !isNumeric(whole.type)) continue;
+    const origin = originOf(adjustment);
+    const isAmount = origin && isNumeric(adjustment.type) && !/year|date|time|start|end/i.test(origin.column.name);
+    if (
+      !isAmount ||
+      !partsOf(base).some(({ kind }) => kind === 'column') ||
+      !mayBeNull(adjustment) ||
+      isDealtWith(subject, adjustment)
+    )
+      continue;
+    const lost = addCondition(whole.scope, `${operandSql(adjustment)} IS NULL AND ${operandSql(base)} IS NOT NULL`);
+    const rows = await rowsWith(subject, whole.scope, lost, () => hasStoredNull(subject, adjustment));
+    if (!rows) continue;
+    const name = columnLabel(origin);
+    yield {
+      kind: 'null-in-sum',
+      warning: `The total leaves out ${rows} with no ${name}, instead of taking that as zero.`,
+      advice: `${sqlOf(whole)} is NULL where ${sqlOf(adjustment)} is, so SUM skips those rows. Use COALESCE if they should count.`,
+      other: {
+        label: `Take no ${name} as zero`,
+        replacements: [[adjustment.span, `COALESCE(${sqlOf(adjustment)}, 0)`]],
+      },
+    };
+  }
+}

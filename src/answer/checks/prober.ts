@@ -1,0 +1,94 @@
+import type { DatabaseView } from '../../database/database-view.ts';
+import type { TableStatistics } from '../../engines/engine.ts';
+import { QueryError } from '../../sql/query-error.ts';
+import type { QueryResult } from '../../sql/result.ts';
+import type { Table } from '../../sql/schema.ts';
+
+/** A query that took less than this can be run again in other forms without the asker noticing. */
+const QUICK_MS = 300;
+/** From this length of query on, the checks get a share of its time. Stopping a probe takes the rest of a fifth. */
+const SLOW_MS = 1000;
+const SLOW_SHARE = 0.17;
+const BUDGET_MS = 2000;
+const PROBE_ROWS = 2000;
+/** How many rows a probe reads where it cannot read them all: some 20 ms of work. */
+export const PART_ROWS = 20_000;
+
+/** Statistics only ever settle a doubt sooner, so old ones do no harm. */
+const STATISTICS_MS = 10 * 60_000;
+const knownStatistics = new WeakMap<Table, { at: number; statistics?: TableStatistics }>();
+
+/** Asks the database what the checks of one answer need to know, within their time. */
+export class Prober {
+  /**
+   * Whether probes may cost as much as the query did. If not, a check decides from keys, statistics, single tables and
+   * parts of the rows, and leaves out the size of the effect.
+   */
+  readonly isQuick: boolean;
+  /** Set when something that the current check needs could not be found out. */
+  hasMissed = false;
+  readonly #view: DatabaseView;
+  readonly #signal?: AbortSignal;
+  readonly #deadline: number;
+  readonly #timeoutMs: number;
+  readonly #results = new Map<string, QueryResult | undefined>();
+
+  constructor(view: DatabaseView, options: { queryMs: number; budgetMs?: number; signal?: AbortSignal }) {
+    const { queryMs, budgetMs = queryMs < SLOW_MS ? BUDGET_MS : queryMs * SLOW_SHARE } = options;
+    this.isQuick = queryMs < QUICK_MS;
+    this.#view = view;
+    this.#signal = options.signal;
+    this.#deadline = performance.now() + budgetMs;
+    this.#timeoutMs = queryMs < SLOW_MS ? budgetMs / 2 : budgetMs;
+  }
+
+  /** Runs a query that a check cannot do without. If it fails or is too slow, the check is unfinished. */
+  async need(sql: string): Promise<QueryResult | undefined> {
+    const result = await this.want(sql);
+    if (!result) this.hasMissed = true;
+    return result;
+  }
+
+  /** Runs a query that would only add to what is known. Undefined if it fails or is too slow. */
+  async want(sql: string, options: { maxRows?: number; dryRun?: boolean } = {}): Promise<QueryResult | undefined> {
+    const { maxRows = PROBE_ROWS, dryRun } = options;
+    if (this.#results.has(sql)) return this.#results.get(sql);
+    // A dry run reads no rows, so it is made even when the time is spent.
+    const timeoutMs = Math.floor(dryRun ? BUDGET_MS : Math.min(this.#deadline - performance.now(), this.#timeoutMs));
+    if (timeoutMs <= 0) return undefined;
+    const limits = { timeoutMs, maxRows };
+    const result = await this.#unlessRefused(this.#view.run(sql, { signal: this.#signal, dryRun, limits }));
+    if (!dryRun) this.#results.set(sql, result);
+    return result;
+  }
+
+  /** Whether a query that is needed gives any row. */
+  async finds(sql: string): Promise<boolean | undefined> {
+    const result = await this.need(sql);
+    return result && result.rows.length > 0;
+  }
+
+  /** The number in the first cell of a query that is needed, or 0 if it has none. */
+  async number(sql: string): Promise<number | undefined> {
+    const result = await this.need(sql);
+    return result && Number(result.rows[0]?.[0]?.text ?? 0);
+  }
+
+  async statistics(table: Table): Promise<TableStatistics | undefined> {
+    let known = knownStatistics.get(table);
+    if (!known || Date.now() - known.at > STATISTICS_MS) {
+      known = { at: Date.now(), statistics: await this.#unlessRefused(this.#view.statistics(table)) };
+      knownStatistics.set(table, known);
+    }
+    return known.statistics;
+  }
+
+  async #unlessRefused<T>(asking: Promise<T>): Promise<T | undefined> {
+    try {
+      return await asking;
+    } catch (error) {
+      if (!(error instanceof QueryError) || this.#signal?.aborted) throw error;
+      return undefined;
+    }
+  }
+}

@@ -1,0 +1,104 @@
+import { isoDate, later, startOf, type WallTime } from '../../../core/calendar.ts';
+import { literalOf } from '../../../sql/query/expression.ts';
+import { requiredOf } from '../../../sql/query/grain.ts';
+import { type Origin, originOf } from '../../../sql/query/lineage.ts';
+import { constantTime, timeFormOf, withoutConversions } from '../../../sql/query/times.ts';
+import type { Comparison, Expression } from '../../../sql/query/tree.ts';
+import { operandSql, type Replacement, sqlOf } from '../../../sql/query/write-sql.ts';
+import { dayLabel } from '../../labels.ts';
+import type { Finding, Subject } from '../check.ts';
+import { rowsWith } from '../effect.ts';
+import { addCondition, spelled } from '../probe-sql.ts';
+import { type NamedPeriod, namedPeriods } from './named-periods.ts';
+
+const SAMPLE_ROWS = 200;
+
+/** Finds `t <= '2026-04-30'` and `t = '2026-04-30'` on a time, which take only the midnight at which that day starts. */
+export async function* cutLastDay(subject: Subject): AsyncIterable<Finding> {
+  const { query, now } = subject;
+  for (const comparison of query.expressions.filter((part) => part.kind === 'comparison')) {
+    const { operator, left, right, isNegated } = comparison;
+    const bound = right.at(-1);
+    const origin = originOf(withoutConversions(left));
+    const isTime = /^(timestamp|text|unknown)$/.test(left.type) || (left.type === 'date' && !query.dialect.hasDateType);
+    if (
+      !/^(<=|between|=)$/.test(operator) ||
+      isNegated ||
+      comparison.impliedSql ||
+      !bound ||
+      !origin ||
+      !isTime ||
+      timeFormOf(left)
+    )
+      continue;
+    const day = constantTime(bound, now);
+    const text = literalOf(bound)?.value;
+    if (day === undefined || startOf('day', day) !== day || (text && !/^\d{4}-\d\d-\d\d/.test(text))) continue;
+    const intent = operator === '=' ? 'whole-day' : intentOf(subject, comparison, day);
+    if (intent === 'exclusive' || (operator === '=' && text?.includes(':'))) continue;
+
+    const value = operandSql(left);
+    const dates = [day, later(day, 1, 'day')].map((time) => query.dialect.quoteText(isoDate(time)));
+    const isLost = `(${value} > ${operandSql(bound)} AND ${value} < ${dates[1]})`;
+    const isRequired = requiredOf(comparison.scope).includes(comparison);
+    const changes = isRequired
+      ? [[comparison.span, isLost] satisfies Replacement]
+      : addCondition(comparison.scope, isLost);
+    const rows = await rowsWith(subject, comparison.scope, changes, () => hasTimesOfDay(subject, origin));
+    if (!rows) continue;
+
+    const fix = `As first written, the query stopped at the very start of ${dayLabel(day)}, and left out ${rows}. The whole day was included.`;
+    yield {
+      kind: 'cut-last-day',
+      warning: `This stops at the very start of ${dayLabel(day)}, and so leaves out ${rows} from that day.`,
+      other: {
+        label: `Include all of ${dayLabel(day)}`,
+        replacements: [[comparison.span, `(${withWholeDay(subject, comparison, bound, dates)})`]],
+        fix: intent === 'whole-day' ? fix : undefined,
+      },
+    };
+  }
+}
+
+/** Whether the bound's day was meant to be in the period. The first of a month usually stands for the end of the last. */
+function intentOf(
+  { question, now }: Subject,
+  { right }: Comparison,
+  day: WallTime,
+): 'whole-day' | 'exclusive' | 'unclear' {
+  const next = later(day, 1, 'day');
+  const named = namedPeriods(question, now);
+  const isBefore = ({ start }: NamedPeriod) =>
+    /\b(before|prior to|earlier than)( the)? $/i.test(question.slice(0, start));
+  if (named.some((one) => (isBefore(one) ? one.period?.from : one.period?.until) === day)) return 'exclusive';
+  if (named.some((one) => !isBefore(one) && one.period?.until === next) || startOf('month', next) === next)
+    return 'whole-day';
+  const isOneDay = right.length === 2 && right.every((end) => constantTime(end, now) === day);
+  return isOneDay
+    ? 'whole-day'
+    : startOf('month', day) === day && day !== startOf('day', now)
+      ? 'exclusive'
+      : 'unclear';
+}
+
+/** A written date becomes the next one, so that an index still serves. A computed one has to stay, for later runs. */
+function withWholeDay(
+  { query }: Subject,
+  { operator, left, right: [low] }: Comparison,
+  bound: Expression,
+  [day, next]: string[],
+): string {
+  const value = operandSql(left);
+  const date = query.dialect.hasDateType ? `CAST(${sqlOf(left)} AS DATE)` : `date(${sqlOf(left)})`;
+  const upper = literalOf(bound) ? `${value} < ${next}` : `${date} <= ${operandSql(bound)}`;
+  if (operator === '<=' || !low) return upper;
+  return `${value} >= ${operator === '=' && literalOf(bound) ? day : operandSql(low)} AND ${upper}`;
+}
+
+async function hasTimesOfDay({ query, data }: Subject, origin: Origin): Promise<boolean | undefined> {
+  const { table, column } = spelled(query.schema, origin);
+  const sample = await data.need(`SELECT ${column} FROM ${table} WHERE ${column} IS NOT NULL LIMIT ${SAMPLE_ROWS}`);
+  // As text, even midnight sorts after the bare date.
+  const hasTime = query.dialect.hasDateType ? /\d[ T](?!00:00:00)\d/ : /\d[ T]\d/;
+  return sample?.rows.some(([cell]) => hasTime.test(cell?.text ?? ''));
+}
