@@ -181,7 +181,7 @@ function* numberedTies({ query, data }: Subject): Iterable<Finding> {
 }
 
 const ASKS_FOR_ANY = /\b(any|some|sample|samples|examples?|random\w*|a few|preview)\b/i;
-const ASKS_FOR_RANK = /\b(top|bottom|best|worst|most|least|first|last|recent|\w{3,}est)\b/i;
+const ASKS_FOR_RANK = /(?<!\bat )\b(top|bottom|best|worst|most|least|first|last|recent|\w{3,}est)\b/i;
 
 /** Finds a limit with nothing to say which rows it keeps. */
 export async function* unorderedLimit({ query, question, result, data }: Subject): AsyncIterable<Finding> {

@@ -8,7 +8,9 @@ import type { Finding, Subject } from '../check.ts';
  * Finds `a OR b AND c`, which SQL reads as `a OR (b AND c)`. Alternatives that all test the same columns, as in
  * `year = 1 AND month = 12 OR year = 2 AND month = 1`, are meant as they stand.
  */
-export function* missingBrackets({ query }: Subject): Iterable<Finding> {
+export function* missingBrackets({ query, question }: Subject): Iterable<Finding> {
+  // In "urgent, or high and escalated", the comma says that the alternatives are whole ones.
+  if (/^[^,]*, or\b/i.test(question)) return;
   for (const either of query.expressions.filter(({ kind }) => kind === 'or')) {
     const branches = either.operands.map((branch) => (isBareAnd(branch) ? branch.operands : [branch]));
     const columns = either.operands.map((branch) => new Set(fieldsOf(branch)));

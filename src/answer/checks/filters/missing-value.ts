@@ -29,6 +29,7 @@ export function wasMet({ query, result }: Subject, condition: Expression): boole
 
 /** Finds a value that the query looks for in a column that does not have it. */
 export async function* missingValue(subject: Subject): AsyncIterable<Finding> {
+  const seen = new Set<string>();
   for (const test of valueTestsIn(subject)) {
     const { comparison, origin, literals } = test;
     const { operator, isNegated } = comparison;
@@ -38,12 +39,18 @@ export async function* missingValue(subject: Subject): AsyncIterable<Finding> {
     for (const literal of literals.filter((one) => isWorthFinding(subject, test, one))) {
       if ((await isStored(subject, test, literal)) !== false) continue;
       const wanted = literal.value ?? '';
+      const remedied = literal.type === 'text' && !isPattern ? await remedy(subject, test, literal) : {};
+      const key = `${nameOf(origin)} ${wanted}`;
+      // A CASE that translates many values need not meet each of them.
+      const isTranslated = comparison.parent?.kind === 'case' && comparison.parent.branches.length > 2;
+      if (!remedied.other && (isTranslated || seen.has(key))) continue;
+      seen.add(key);
       const shown = literal.type === 'text' ? `"${isPattern ? wanted.replace(/^%|%$/g, '') : wanted}"` : wanted;
       const effect = isNegated ? 'leaves nothing out' : 'matches nothing';
       yield {
         kind: 'missing-value',
         warning: `No ${rowLabel(origin.table)} has ${shown} ${isPattern || test.isList ? 'in' : 'as'} its ${columnLabel(origin)}, so that value ${effect}.`,
-        ...(literal.type === 'text' && !isPattern && (await remedy(subject, test, literal))),
+        ...remedied,
       };
     }
   }

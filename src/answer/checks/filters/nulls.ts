@@ -4,7 +4,7 @@ import { fieldsOf, inlined, mayBeNull, originOf, originsOf, unwrapped } from '..
 import { isOptional } from '../../../sql/query/scope.ts';
 import type { Comparison, Expression, Subquery } from '../../../sql/query/tree.ts';
 import { operandSql, type Replacement, sqlOf, withCtesOf } from '../../../sql/query/write-sql.ts';
-import { columnLabel, rowLabel } from '../../labels.ts';
+import { columnLabel } from '../../labels.ts';
 import type { Finding, Subject } from '../check.ts';
 import { rowsWith } from '../effect.ts';
 import { addCondition, homeOf, selectRows, spelled } from '../probe-sql.ts';
@@ -71,9 +71,13 @@ async function withoutNullRows({ data }: Subject, { query: list, span }: Subquer
   return hasNull ? [[span, `(${named} NOT NULL)`]] : undefined;
 }
 
+const ASKS_FOR_KNOWN =
+  /\b(with an? (known|recorded)|(that|which|who) ha(ve|s) an? (known|recorded)|where (it is |it's )?(known|recorded))\b/i;
+
 /** Finds "not X" that also leaves out the rows with no value, as `status <> 'void'` and `NOT is_test` do. */
 export async function* droppedNulls(subject: Subject): AsyncIterable<Finding> {
-  const { query } = subject;
+  const { query, question } = subject;
+  if (ASKS_FOR_KNOWN.test(question)) return;
   for (const condition of query.expressions) {
     const sides = negatedSides(condition).filter(mayBeNull);
     const home = homeOf(condition.scope);
@@ -162,13 +166,15 @@ async function hasStoredNull({ query, data }: Subject, value: Expression): Promi
   return false;
 }
 
-/** "status", or for the name of something that was looked up, that thing. */
+/** "status", or where a name was looked up by an outer join, what the row has none of, such as "sales rep". */
 function nameOfBlank(value: Expression): string {
   const [origin] = originsOf(value);
   if (!origin) return 'value to compare';
-  return isOptional(origin.source) && /name$|^title$/i.test(origin.column.name)
-    ? rowLabel(origin.table)
-    : columnLabel(origin).replace(/ id$/, '');
+  const isLookedUp = isOptional(origin.source) && /name$|^title$/i.test(origin.column.name);
+  const keys = isLookedUp
+    ? origin.source.conditions.flatMap(originsOf).filter(({ source }) => source !== origin.source)
+    : [];
+  return columnLabel(keys[0] ?? origin).replace(/ ID$/, '');
 }
 
 /** Finds `sum(amount - discount)` where some rows have no discount, and so lose their amount too. */

@@ -1,8 +1,8 @@
 import { matchValues, type ValueMatch } from '../../../catalog/value-index.ts';
 import { fold } from '../../../core/text.ts';
-import { searchWords } from '../../../core/words.ts';
+import { isQuestionWord, searchWords } from '../../../core/words.ts';
 import { entityOf, referenceOf } from '../../../sql/keys.ts';
-import { literalOf } from '../../../sql/query/expression.ts';
+import { literalOf, textOf } from '../../../sql/query/expression.ts';
 import { inputsOf, type Origin, originsOf, unwrapped } from '../../../sql/query/lineage.ts';
 import type { Expression } from '../../../sql/query/tree.ts';
 import { fieldSql } from '../../../sql/query/write-sql.ts';
@@ -28,7 +28,14 @@ export function* unusedNumber({ query, question, result, now }: Subject): Iterab
   const periods = namedPeriods(question, now);
   const written = query.tokens.flatMap((token) => (token.text.match(/\d+(\.\d+)?/g) ?? []).map(Number));
   const hasDate = query.tokens.some(({ text }) => /^'\d{4}-\d\d/.test(text));
-  const nouns = query.scopes.flatMap(({ sources }) => sources.flatMap(({ table }) => (table ? nounOf(table) : [])));
+  const nouns = nounsIn(query);
+  // A pattern without letters, such as `____`, may count something.
+  if (
+    query.expressions.some(
+      (part) => part.kind === 'comparison' && part.operator === 'like' && /^\P{L}+$/u.test(textOf(part.right[0]) ?? ''),
+    )
+  )
+    return;
   for (const { text, value: number, index } of numbersIn(question)) {
     const [before, rest] = [question.slice(0, index), question.slice(index + text.length)];
     const isLimit = /\b(top|bottom) $/i.test(before) || (SETS_LIMIT.test(before) && RANKS.test(rest));
@@ -44,6 +51,10 @@ export function* unusedNumber({ query, question, result, now }: Subject): Iterab
       advice: `The question says ${text}, and the query does not use that number.`,
     };
   }
+}
+
+function nounsIn({ sources }: Subject['query']): string[] {
+  return sources.flatMap(({ table }) => (table ? nounOf(table) : []));
 }
 
 /** Whether a number in the query may be the question's: in another unit, one off, or as its complement or inverse. */
@@ -80,12 +91,7 @@ export async function* unusedValue(subject: Subject): AsyncIterable<Finding> {
   const matches = matchValues(question, indexes).filter(({ text }) => isNamedExactly(question, text));
   for (const named of Map.groupBy(matches, ({ text }) => spellingKey(text)).values()) {
     const match = named.find(({ table }) => read.has(table)) ?? named[0];
-    if (
-      !match ||
-      searchWords(match.text).some((word) => used.has(word)) ||
-      named.some((one) => isCovered(subject, one))
-    )
-      continue;
+    if (!match || isWrittenIn(used, match.text) || named.some((one) => isCovered(subject, one))) continue;
     const column = match.table.columns.find(({ name }) => name === match.column);
     const choices = indexes.get(match.table)?.columns.find(({ name }) => name === match.column)?.texts ?? [];
     const isCategory = read.has(match.table) && choices.length <= MAX_CHOICES && qualifiesNoun(subject, match.text);
@@ -126,6 +132,17 @@ function tablesNear({ query: { schema } }: Subject, read: Set<Table>): Set<Table
   return near;
 }
 
+/** Whether the query has a word of a value, or its initials, as `NY` for New York. */
+function isWrittenIn(used: Set<string>, value: string): boolean {
+  const words = searchWords(value);
+  const [initials = ''] = words.length > 1 ? searchWords(words.map(([first]) => first).join('')) : [];
+  return (
+    used.has(initials) ||
+    words.some((word) => used.has(word) && !isQuestionWord(word)) ||
+    words.every((word) => used.has(word))
+  );
+}
+
 function isNamedExactly(question: string, text: string): boolean {
   return typedForm(question, text) !== undefined;
 }
@@ -142,15 +159,19 @@ function typedForm(question: string, stored: string): { text: string; isName: bo
   const before = question.slice(0, found.index);
   const isMonth = namedPeriods(question, 0).some(({ start, end }) => start <= found.index && found.index < end);
   const isCapitalised = /\p{Lu}/u.test(found[0]) && !/(^|[.?!:]\s*)$/.test(before) && /\p{Ll}/u.test(question);
-  return isMonth ? undefined : { text: found[0], isName: isCapitalised || /["“']$/.test(before) };
+  const isExample = /\b(e\.?g\.?|such as|like|for example,?) $/i.test(before);
+  return isMonth || isExample || numbersIn(stored)[0]?.text === stored
+    ? undefined
+    : { text: found[0], isName: isCapitalised || /["“']$/.test(before) };
 }
 
 /** A word in lower case is only taken for a value where it describes the rows, as in "retail accounts". */
 function qualifiesNoun({ query, question }: Subject, text: string): boolean {
   const [words, own] = [searchWords(question), searchWords(text)];
   const at = words.indexOf(own.at(-1) ?? '');
-  const nouns = query.scopes.flatMap(({ sources }) => sources.flatMap(({ table }) => (table ? nounOf(table) : [])));
-  return words.slice(at + 1, at + 3).some((word) => nouns.includes(word));
+  const nouns = nounsIn(query);
+  const [next = '', afterNext = ''] = words.slice(at + 1);
+  return nouns.includes(next) || (!isQuestionWord(next) && nouns.includes(afterNext));
 }
 
 /** Whether the query picks by the value's column in some other way, such as by an id, or shows each of its values. */

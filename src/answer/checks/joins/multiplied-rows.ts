@@ -7,13 +7,13 @@ import { isWithin } from '../../../sql/query/scope.ts';
 import type { Call, Expression, Field, Scope, Source } from '../../../sql/query/tree.ts';
 import { carryField, sqlOf } from '../../../sql/query/write-sql.ts';
 import type { Table } from '../../../sql/schema.ts';
-import { rowLabel } from '../../labels.ts';
+import { rowLabel, rowsLabel } from '../../labels.ts';
 import type { Finding, OtherReading, Subject } from '../check.ts';
 import { counted } from '../effect.ts';
 import { partitionOf } from '../probe-sql.ts';
 import { hasAnyWord, mentions, nounOf, nounPhrase } from '../wording.ts';
-import { asFilter } from './join-edits.ts';
 import { findRepeats, type Taken } from './repeats.ts';
+import { asFilter } from './sources.ts';
 
 const EFFECTS = {
   sum: 'are added to the total more than once',
@@ -37,7 +37,7 @@ export async function* multipliedRows(subject: Subject): AsyncIterable<Finding> 
       seen.add(leaf);
       const table = taken.entity ?? leaf.table;
       const count = repeats[0]?.count;
-      const which = count === undefined || count === 1 ? `Some ${counted(undefined, table)}` : counted(count, table);
+      const which = !table ? 'Some subtotals' : count && count > 1 ? counted(count, table) : `Some ${rowsLabel(table)}`;
       const finer = grainOf(call.scope).findLast((other) => other !== leaf || taken.entity)?.table;
       const cause =
         finer && finer !== table ? `once for each matching ${rowLabel(finer)}` : 'as each has several matches';
@@ -123,7 +123,7 @@ function isPerUnit({ query, question }: Subject, scope: Scope, term: Expression,
   if (names.some(isTotal)) return false;
 
   const ownWords = new Set(names.flatMap(searchWords));
-  const isNamed = mentions(question, table) && !ownWords.has(nounOf(table));
+  const isNamed = mentions(question, table) && !ownWords.has(nounOf(table)) && nounOf(table) !== nounOf(origin.table);
   const isChosen = isNamed || rowsOf(scope).leaves[0] === unit;
   if (!names.some(isUnitPrice)) return isChosen && names.some(isMeasureOfThing);
   const parents = table.columns.flatMap((column) => referenceOf(query.schema, { table, column })?.table ?? []);

@@ -3,7 +3,7 @@ import { isWithin } from '../../../sql/query/scope.ts';
 import type { Expression } from '../../../sql/query/tree.ts';
 import { plainName, rowsLabel } from '../../labels.ts';
 import type { Finding, Subject } from '../check.ts';
-import { leavesOf } from './join-edits.ts';
+import { leavesOf } from './sources.ts';
 
 /**
  * In `a IN (SELECT a FROM t)`, a `t` without that column is no error: `a` is the outer one, and equals itself. The same

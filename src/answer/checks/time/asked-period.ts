@@ -8,7 +8,7 @@ import { fieldSql, operandSql, type Replacement } from '../../../sql/query/write
 import { periodLabel } from '../../labels.ts';
 import type { Finding, Subject } from '../check.ts';
 import { addCondition } from '../probe-sql.ts';
-import { periodsIn } from './conditions.ts';
+import { periodsIn, type ScopePeriod } from './conditions.ts';
 import { namedPeriods, wholePeriodAsked } from './named-periods.ts';
 
 /** Compares the period that the question names with the one that the query sets, if it sets any. */
@@ -38,15 +38,17 @@ export function* askedPeriod(subject: Subject): Iterable<Finding> {
   };
 }
 
+function isTime(value: Expression): boolean {
+  const isNamedSo = value.kind === 'column' && /year|month|quarter|week|period|season|yr|fy/i.test(value.name);
+  return isNamedSo || looksLikeTime(value) || timeFormOf(value) !== undefined;
+}
+
+function testsTime(part: Expression): boolean {
+  return part.kind === 'comparison' && part.operator !== 'is' && inputsOf(part).some(isTime);
+}
+
 /** Whether anything in the query may stand for a period: a test of a time, the clock, or a name with the year in it. */
 function picksByTime({ query }: Subject, named: string[]): boolean {
-  const isTime = (value: Expression) =>
-    looksLikeTime(value) ||
-    timeFormOf(value) !== undefined ||
-    (value.kind === 'column' && /year|month|quarter|week|period|season|yr|fy/i.test(value.name));
-  const isTested = query.expressions.some(
-    (part) => part.kind === 'comparison' && part.operator !== 'is' && inputsOf(part).some(isTime),
-  );
   const stored = query.expressions.flatMap((part) =>
     part.kind === 'literal' ? (part.value ?? []) : (originOf(part)?.column.name ?? []),
   );
@@ -63,7 +65,12 @@ function picksByTime({ query }: Subject, named: string[]): boolean {
   const isLatest = query.scopes.some(
     ({ limit, order }) => limit && order.some(({ expression }) => inputsOf(expression).some(isTime)),
   );
-  return isTested || isLatest || query.expressions.some(isClock) || words.some((word) => texts.includes(word));
+  return (
+    query.expressions.some(testsTime) ||
+    isLatest ||
+    query.expressions.some(isClock) ||
+    words.some((word) => texts.includes(word))
+  );
 }
 
 /** The one date of the rows that are added up or listed, if they have just one that the query reads or could. */
@@ -87,10 +94,15 @@ function within({ query }: Subject, value: string, { from, until }: Period): str
   return `${value} >= ${start} AND ${value} < ${end}`;
 }
 
-/**
- * Finds a period that lacks days of the one asked for, or has one day more. A longer one may be needed for a comparison
- * with the time before, and "last month" may be the last thirty days.
- */
+/** Whether a query may cut a longer period down in some other way, or need all of it for a window. */
+function narrowsLater({ query }: Subject, periods: ScopePeriod[]): boolean {
+  const known = new Set<Expression>(periods.flatMap(({ conditions }) => conditions));
+  return query.expressions.some(
+    (part) => (part.kind === 'call' && part.window) || (testsTime(part) && !known.has(part)),
+  );
+}
+
+/** Finds a period that is not the one asked for. "Last month" may be the last thirty days, so that may differ more. */
 function* otherPeriod(subject: Subject, asked: Period, isRelative: boolean): Iterable<Finding> {
   const periods = periodsIn(subject);
   const [set] = periods;
@@ -115,7 +127,12 @@ function* otherPeriod(subject: Subject, asked: Period, isRelative: boolean): Ite
     /\b(previous|prior|before|earlier|follow|after|next|growth|compar|first|last|final|early|late|end of|start of)/i.test(
       subject.question,
     );
-  if (!isOneDayOut && (isRelative || isComparing || (early >= 0 && late >= 0))) return;
+  const isLonger = early >= 0 && late >= 0;
+  if (
+    !isOneDayOut &&
+    (isRelative || isComparing || (isLonger && (early + late === 0 || narrowsLater(subject, periods))))
+  )
+    return;
 
   const replacements = periods.flatMap(({ subject: value, conditions }) =>
     conditions.map(({ span, scope }, at): Replacement | undefined =>

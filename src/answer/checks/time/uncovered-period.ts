@@ -1,17 +1,16 @@
 import { later, type Period, readWallTime, startOf, type WallTime } from '../../../core/calendar.ts';
 import { DAY_MS } from '../../../core/time.ts';
 import type { TableColumn } from '../../../sql/keys.ts';
-import { isCall, partsOf } from '../../../sql/query/expression.ts';
-import { equalSides, rowsOf } from '../../../sql/query/grain.ts';
-import { inputsOf, type Origin, originOf, resolved } from '../../../sql/query/lineage.ts';
-import { constantTime, isClock, looksLikeTime, timeFormOf, withoutConversions } from '../../../sql/query/times.ts';
-import type { Expression, Source } from '../../../sql/query/tree.ts';
+import { partsOf } from '../../../sql/query/expression.ts';
+import { inputsOf, type Origin, originOf } from '../../../sql/query/lineage.ts';
+import { constantTime, isClock, looksLikeTime, timeFormOf } from '../../../sql/query/times.ts';
+import type { Expression } from '../../../sql/query/tree.ts';
 import { sqlOf } from '../../../sql/query/write-sql.ts';
 import { columnLabel, dayLabel, periodLabel, rowsLabel } from '../../labels.ts';
 import type { Finding, Subject } from '../check.ts';
 import { spelled } from '../probe-sql.ts';
-import { hasAnyWord } from '../wording.ts';
 import { periodsIn } from './conditions.ts';
+import { type Asked, askedThroughDates } from './date-tables.ts';
 import { daysBetween, endsSql, storedRange } from './stored-range.ts';
 
 /** A weekend with a holiday on each side. */
@@ -20,13 +19,6 @@ const QUIET_DAYS = 4;
 const QUIET_GAPS = 3;
 /** Dates that describe a row, and do not record how far the data goes. */
 const NOT_A_RECORD = /birth|born|dob|expir|due|deadline/i;
-const isCalendar = hasAnyWord('calendar date spine day time period');
-
-/** A period that is asked of a stored column. `via` is a date table's date and key, where the column holds that key. */
-interface Asked extends Period {
-  origin: Origin;
-  via?: { date: Origin; key: Origin };
-}
 
 /** Gives no advice: a model told where the data ends would answer for another period. */
 export async function* uncoveredPeriod(subject: Subject): AsyncIterable<Finding> {
@@ -34,7 +26,8 @@ export async function* uncoveredPeriod(subject: Subject): AsyncIterable<Finding>
   for (const asked of await askedPeriods(subject)) {
     const { origin, via } = asked;
     // Days that have not come yet are not missing, and a period with no end is only doubted if it holds no data.
-    const gapsTo = (held: Period) => [held.from - asked.from, Math.min(asked.until, tomorrow) - held.until];
+    const end = asked.showsEveryDate ? asked.until : Math.min(asked.until, tomorrow);
+    const gapsTo = (held: Period) => [held.from - asked.from, end - held.until];
     const missingDays = (held: Period) =>
       Number.isFinite(asked.until) ? Math.max(0, ...gapsTo(held).filter(Number.isFinite)) / DAY_MS : 0;
     const isOutside = (held: Period) => asked.until <= held.from || asked.from >= held.until;
@@ -45,8 +38,7 @@ export async function* uncoveredPeriod(subject: Subject): AsyncIterable<Finding>
 
     const held = via ? await rangeThrough(subject, origin, via) : await storedRange(subject, origin);
     if (!held) continue;
-    const dates = via ? 'dates' : columnLabel(origin);
-    const range = `the ${dates} of ${rowsLabel(origin.table)} ${via ? 'run' : 'runs'} from ${dayLabel(held.from)} to ${dayLabel(later(held.until, -1, 'day'))}`;
+    const range = `${rowsLabel(origin.table)} run${via ? '' : ` by ${columnLabel(origin)}`} from ${dayLabel(held.from)} to ${dayLabel(later(held.until, -1, 'day'))}`;
     if (isOutside(held))
       yield { kind: 'uncovered-period', warning: `There is no data ${periodLabel(asked)}: ${range}.` };
     if (isOutside(held) || missingDays(held) <= QUIET_DAYS || NOT_A_RECORD.test(origin.column.name)) continue;
@@ -87,7 +79,7 @@ async function rangeThrough(
 
 /** The periods that the query asks of stored columns, directly or through the dates that it joins them to. */
 async function askedPeriods(subject: Subject): Promise<Asked[]> {
-  const { query, now } = subject;
+  const { now } = subject;
   const computed = await computedTimes(subject);
   const timeOf = (constant: Expression) => computed.get(constant) ?? constantTime(constant, now);
   const asked = periodsIn(subject, timeOf).flatMap(({ subject: value, from, until, isRelative }) => {
@@ -97,78 +89,7 @@ async function askedPeriods(subject: Subject): Promise<Asked[]> {
     const origin = originOf(timeFormOf(value)?.of ?? value);
     return origin && from < end ? { from, until: end, origin } : [];
   });
-  const series = query.scopes
-    .flatMap(({ sources }) => sources)
-    .flatMap((source) => {
-      const [from, last] =
-        isCall(source.call, 'generate_series') && looksLikeTime(source.call.args[0] ?? source.call)
-          ? source.call.args.map(timeOf)
-          : [];
-      return from === undefined || last === undefined
-        ? []
-        : joinedTo(subject, source, { from, until: later(last, 1, 'day') });
-    });
-  const reached = asked.flatMap((one) =>
-    isCalendar(one.origin.table.name) ? joinedTo(subject, one.origin.source, one, one.origin) : [],
-  );
-  const direct = [
-    ...asked,
-    ...calendarParts(subject).flatMap((one) => joinedTo(subject, one.origin.source, one, one.origin)),
-  ];
-  const isSame = (a: Asked, b: Asked) => a.origin.field === b.origin.field;
-  return [
-    ...direct,
-    ...[...series, ...reached].filter(
-      (one) => !asked.some((other) => isSame(one, other) && other.from >= one.from && other.until <= one.until),
-    ),
-  ];
-}
-
-function equalitiesIn({ query }: Subject): [Expression, Expression][] {
-  const conditions = new Set(
-    query.scopes.flatMap((scope) => rowsOf(scope).conditions.map(({ expression }) => expression)),
-  );
-  return [...conditions].flatMap(equalSides);
-}
-
-/** The columns that are matched with a date table's rows, and so are asked for the same period. */
-function joinedTo(subject: Subject, calendar: Source, { from, until }: Period, date?: Origin): Asked[] {
-  const timeIn = (side: Expression) => resolved(timeFormOf(side)?.of ?? withoutConversions(side));
-  const pairs = equalitiesIn(subject);
-  return pairs.flatMap(([own, other]) => {
-    const [near, origin] = [timeIn(own), originOf(timeIn(other))];
-    if (near.kind !== 'column' || near.field?.source !== calendar || !origin || origin.table === calendar.table)
-      return [];
-    const key = originOf(near);
-    if (!date || key?.field === date.field) return { from, until, origin };
-    return key && timeFormOf(other) === undefined ? { from, until, origin, via: { date, key } } : [];
-  });
-}
-
-/** The periods that are set by a date table's own columns, as in `d.year = 2026 AND d.quarter = 4`. */
-function calendarParts(subject: Subject): Asked[] {
-  const tests = equalitiesIn(subject).flatMap(([side, constant]) => {
-    const origin = originOf(side);
-    const number = Number(constant.kind === 'literal' ? constant.value?.replace(/^Q/i, '') : Number.NaN);
-    return origin && isCalendar(origin.table.name) && Number.isInteger(number) && !/fiscal/i.test(origin.column.name)
-      ? { ...origin, number }
-      : [];
-  });
-  return [...Map.groupBy(tests, ({ source }) => source)].flatMap(([source, own]) => {
-    const [year, quarter, month] = [/year/i, /quarter|qtr/i, /month/i].map(
-      (name, at) => own.find(({ column, number }) => name.test(column.name) && (at === 0) === number > 1900)?.number,
-    );
-    const field = source.fields.find(
-      ({ type, name }) => type === 'date' || (type !== 'integer' && /date$/i.test(name)),
-    );
-    if (!year || !field?.column || !source.table) return [];
-    const from = Date.UTC(year, month ? month - 1 : quarter ? 3 * quarter - 3 : 0);
-    return {
-      from,
-      until: later(from, 1, month ? 'month' : quarter ? 'quarter' : 'year'),
-      origin: { field, source, table: source.table, column: field.column },
-    };
-  });
+  return [...asked, ...(await askedThroughDates(subject, asked))];
 }
 
 /** Has the database work out the bounds that `constantTime` cannot. */

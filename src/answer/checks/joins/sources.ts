@@ -1,9 +1,11 @@
 import { conjunctsOf, partsOf } from '../../../sql/query/expression.ts';
 import { knownFrom, outerFieldsOf, pathTo, rowsOf } from '../../../sql/query/grain.ts';
-import { wrappedBy } from '../../../sql/query/lineage.ts';
+import { fieldsOf, wrappedBy } from '../../../sql/query/lineage.ts';
 import { clauseExpressions } from '../../../sql/query/scope.ts';
 import type { Expression, Scope, Source } from '../../../sql/query/tree.ts';
 import { operandSql, type Replacement } from '../../../sql/query/write-sql.ts';
+import type { Table } from '../../../sql/schema.ts';
+import { homeOf } from '../probe-sql.ts';
 
 /** The items of its own scope's FROM clause that an expression reads. */
 export function sourcesIn(expression: Expression): Source[] {
@@ -29,10 +31,33 @@ export function ownConditions({ sources, where }: Scope): Expression[] {
   return [...sources.flatMap(({ conditions }) => conditions), ...conjunctsOf(where)];
 }
 
-/** `FROM a, b WHERE …` for some of a scope's sources and conditions. */
-export function fromAndWhere(sources: Source[], conditions: string[]): string {
-  const from = sources.map(({ scope, spans }) => scope.statement.text(spans.source)).join(' CROSS JOIN ');
-  return `FROM ${from}${conditions.length > 0 ? ` WHERE ${conditions.join(' AND ')}` : ''}`;
+/** The table that a source's rows stand for. A summary stands for the first table that it reads. */
+export function tableOf(source: Source): Table | undefined {
+  const [leaf] = leavesOf(source);
+  const [inner] = leaf?.query?.sources ?? [];
+  return leaf?.table ?? (inner && tableOf(inner));
+}
+
+/** Whether a source is made of tables that have at most one row for each of another's. */
+export function isLookUp(source: Source, from: Source): boolean {
+  const known = knownFrom(from.scope, { leaves: leavesOf(from), presumed: new Set() });
+  return leavesOf(source).every((leaf) => leaf.table && known.hasRow(leaf));
+}
+
+/** Whether some condition reads nothing but this source. */
+export function isFiltered(source: Source): boolean {
+  const leaves = leavesOf(source);
+  return rowsOf(homeOf(source.scope)).conditions.some(({ expression }) => {
+    const read = fieldsOf(expression);
+    return read.length > 0 && read.every((field) => leaves.includes(field.source));
+  });
+}
+
+/** `FROM … WHERE …` for some of a scope's sources and conditions, and perhaps one more condition. */
+export function fromAndWhere(sources: Source[], conditions: Expression[], ...more: string[]): string {
+  const from = sources.map(({ scope, spans }) => scope.statement.text(spans.source)).join(', ');
+  const where = [...conditions.map((condition) => operandSql(condition)), ...more].join(' AND ');
+  return `FROM ${from}${where && ` WHERE ${where}`}`;
 }
 
 /**
@@ -56,8 +81,11 @@ export function asFilter(scope: Scope, leaves: Source[]): Replacement[] | undefi
   const countsRows = others.flatMap(partsOf).some(({ kind }) => kind === 'row');
   if (!clauses.from || !isPlain || moved.length === 0 || others.some(readsMoved) || countsRows) return undefined;
 
-  const texts = (wanted: boolean) =>
-    conditions.filter((one) => readsMoved(one) === wanted).map((one) => operandSql(one));
-  const rewritten = fromAndWhere(kept, [...texts(false), `EXISTS (SELECT 1 ${fromAndWhere(moved, texts(true))})`]);
+  const exists = `EXISTS (SELECT 1 ${fromAndWhere(moved, conditions.filter(readsMoved))})`;
+  const rewritten = fromAndWhere(
+    kept,
+    conditions.filter((one) => !readsMoved(one)),
+    exists,
+  );
   return [[{ from: clauses.from.from - 1, to: (clauses.where ?? clauses.from).to }, rewritten]];
 }

@@ -1,0 +1,155 @@
+import { later, type Period, readWallTime, startOf } from '../../../core/calendar.ts';
+import { DAY_MS } from '../../../core/time.ts';
+import { conjunctsOf, isCall } from '../../../sql/query/expression.ts';
+import { equalSides, pathTo, rowsOf } from '../../../sql/query/grain.ts';
+import { fieldsOf, inputsOf, type Origin, originOf } from '../../../sql/query/lineage.ts';
+import { isOptional, scopesIn } from '../../../sql/query/scope.ts';
+import { looksLikeTime, timeFormOf, withoutConversions } from '../../../sql/query/times.ts';
+import type { Expression, Field, Source } from '../../../sql/query/tree.ts';
+import { operandSql, withCtesOf } from '../../../sql/query/write-sql.ts';
+import type { Subject } from '../check.ts';
+import { fromAndWhere, sourcesIn } from '../joins/sources.ts';
+import { hasAnyWord } from '../wording.ts';
+
+// A query may set its period on a list of dates, and join the data to that list. The list is a stored date table, or a
+// spine that the query makes itself with `generate_series` or a recursive CTE.
+
+/** A period that is asked of a stored column. */
+export interface Asked extends Period {
+  origin: Origin;
+  /** A date table's date and key, where the column holds that key and no date. */
+  via?: { date: Origin; key: Origin };
+  /** The result has a row of zeros for each date without data, even for one that has not come yet. */
+  showsEveryDate?: boolean;
+}
+
+const isCalendar = hasAnyWord('calendar date spine day time period');
+
+/** The periods that are asked of the columns which the query matches with a list of dates. */
+export async function askedThroughDates(subject: Subject, direct: Asked[]): Promise<Asked[]> {
+  const matches = matchesIn(subject);
+  const stored = [...direct, ...periodsByParts(subject)].filter(({ origin }) => isCalendar(origin.table.name));
+  const throughTables = stored.flatMap(({ origin: date, from, until }) =>
+    matches.flatMap(({ own, origin, other }): Asked | [] => {
+      const key = originOf(timeIn(own));
+      if (key?.source !== date.source || origin.table === date.table) return [];
+      const asked = { from, until, origin, showsEveryDate: isOptional(origin.source) };
+      return key.field === date.field ? asked : timeFormOf(other) ? [] : { ...asked, via: { date, key } };
+    }),
+  );
+
+  const throughSpines: Asked[] = [];
+  for (const { own, origin, other } of matches.filter(
+    ({ origin }) => !direct.some((one) => one.origin.field === origin.field),
+  )) {
+    const [field, second] = fieldsOf(own);
+    const isTime = timeFormOf(other)?.kind === 'period' || looksLikeTime(other);
+    const period =
+      field && !second && isTime && isSpine(field.source) ? await spinePeriod(subject, own, field, other) : undefined;
+    if (period) throughSpines.push({ ...period, origin, showsEveryDate: isOptional(origin.source) });
+  }
+  return [...throughTables, ...throughSpines];
+}
+
+const timeIn = (side: Expression) => timeFormOf(side)?.of ?? withoutConversions(side);
+
+function conditionsIn({ query }: Subject): Expression[] {
+  return [...new Set(query.scopes.flatMap((scope) => rowsOf(scope).conditions.map(({ expression }) => expression)))];
+}
+
+/** Each place where a stored column is matched with something: `own = other`, or `other >= own` as a range starts. */
+function matchesIn(subject: Subject): { own: Expression; other: Expression; origin: Origin }[] {
+  const pairs = conditionsIn(subject).flatMap((condition): [Expression, Expression][] => {
+    const [start] = condition.kind === 'comparison' && condition.operator === '>=' ? condition.right : [];
+    const isRange =
+      start && condition.kind === 'comparison' && conditionsIn(subject).some((one) => endsRange(one, condition.left));
+    return isRange ? [[start, condition.left]] : equalSides(condition);
+  });
+  return pairs.flatMap(([own, other]) => {
+    const origin = originOf(timeIn(other));
+    return origin ? { own, other, origin } : [];
+  });
+}
+
+function endsRange(condition: Expression, value: Expression): boolean {
+  const isUpperBound =
+    condition.kind === 'comparison' && condition.operator === '<' && condition.right.flatMap(fieldsOf).length > 0;
+  return isUpperBound && originOf(timeIn(condition.left))?.field === originOf(timeIn(value))?.field;
+}
+
+/** A spine makes many rows, and reads no table to do so. */
+function isSpine({ call, query }: Source): boolean {
+  const sources = query ? scopesIn(query).flatMap((scope) => scope.sources) : [];
+  return query
+    ? sources.every(({ table }) => !table) &&
+        (query.kind !== 'select' || query.outputs.some(({ expression }) => makesRows(expression)))
+    : call !== undefined;
+}
+
+function makesRows(value: Expression): boolean {
+  return inputsOf(value).some((part) => isCall(part, 'unnest', 'generate_series', 'range') || part.kind === 'combined');
+}
+
+/** Asks the database where a spine starts and ends, after the conditions that read nothing else. */
+async function spinePeriod(
+  subject: Subject,
+  own: Expression,
+  field: Field,
+  other: Expression,
+): Promise<Period | undefined> {
+  const { scope } = own;
+  const [source] = pathTo(field.source, scope);
+  if (!source) return undefined;
+  const conditions = conjunctsOf(scope.where).filter((one) => sourcesIn(one).every((read) => read === source));
+  const value = operandSql(own);
+  const ends = await subject.data.want(
+    withCtesOf(
+      scope,
+      `SELECT min(${value}), max(${value}), count(DISTINCT ${value}) ${fromAndWhere([source], conditions)}`,
+    ),
+  );
+  const [low, high, count] = ends?.rows[0]?.map((cell) => cell?.text ?? '') ?? [];
+  const [first, last] = [low, high].map((text) => readWallTime(text ?? ''));
+  if (!first || !last || Number(count) < 2) return undefined;
+  // The last date stands for a step as long as the others.
+  const days = (last.time - first.time) / DAY_MS / (Number(count) - 1);
+  const unit =
+    timeFormOf(other)?.unit === 'year' || days > 360
+      ? 'year'
+      : days > 85
+        ? 'quarter'
+        : days > 27
+          ? 'month'
+          : days > 6
+            ? 'week'
+            : 'day';
+  // The week or month that is under way is not missing.
+  const until = later(last.time, 1, unit);
+  return {
+    from: first.time,
+    until: last.time <= subject.now ? Math.min(until, later(startOf('day', subject.now), 1, 'day')) : until,
+  };
+}
+
+/** The periods that are set by a date table's own columns, as in `d.year = 2026 AND d.quarter = 4`. */
+function periodsByParts(subject: Subject): Asked[] {
+  const tests = conditionsIn(subject)
+    .flatMap(equalSides)
+    .flatMap(([side, constant]) => {
+      const origin = originOf(side);
+      const number = Number(constant.kind === 'literal' ? constant.value?.replace(/^Q/i, '') : Number.NaN);
+      return origin && Number.isInteger(number) && !/fiscal/i.test(origin.column.name) ? { ...origin, number } : [];
+    });
+  return [...Map.groupBy(tests, ({ source }) => source)].flatMap(([source, own]) => {
+    const part = (name: RegExp, low: number, high: number) =>
+      own.find(({ column, number }) => name.test(column.name) && low <= number && number <= high)?.number;
+    const [year, quarter, month] = [part(/year/i, 1900, 2999), part(/quarter|qtr/i, 1, 4), part(/month/i, 1, 12)];
+    const field = source.fields.find(
+      ({ type, name }) => type === 'date' || (type !== 'integer' && /date$/i.test(name)),
+    );
+    if (!year || !field?.column || !source.table) return [];
+    const from = Date.UTC(year, month ? month - 1 : quarter ? 3 * quarter - 3 : 0);
+    const until = later(from, 1, month ? 'month' : quarter ? 'quarter' : 'year');
+    return { from, until, origin: { field, source, table: source.table, column: field.column } };
+  });
+}
