@@ -111,7 +111,7 @@ export async function answerWithSql(context: RunContext, { sql, warnings = [] }:
 export async function runSql(
   view: DatabaseView,
   sql: string,
-  { signal, readsAhead }: { signal?: AbortSignal; readsAhead?: boolean },
+  { signal, readsAhead }: { signal?: AbortSignal; readsAhead?: boolean } = {},
 ) {
   await view.record(sql);
   const query = bindQuery(sql, view.schema);

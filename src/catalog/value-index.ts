@@ -64,7 +64,11 @@ export interface ValueMatch {
 }
 
 /** The stored values that a question names, in spite of case, accents, padding or a typo. The surest come first. */
-export function matchValues(question: string, tables: Map<Table, ValueIndex>): ValueMatch[] {
+export function matchValues(
+  question: string,
+  tables: Map<Table, ValueIndex>,
+  { allowsTypos = true } = {},
+): ValueMatch[] {
   const parts = [...tables.keys()].flatMap((table) => [table, ...table.columns]);
   const names = new Set(parts.flatMap(({ name }) => searchWords(name)));
   // "How many singers" is about a table, even where some cell says "Singer".
@@ -87,7 +91,7 @@ export function matchValues(question: string, tables: Map<Table, ValueIndex>): V
   // or a capital letter.
   const capitalised = new Set((question.match(/(?<=\s)\p{Lu}[\p{L}\p{M}]+/gu) ?? []).map(fold));
   const mayBeName = (phrase: string) => phrase.includes(' ') || capitalised.has(phrase);
-  for (const [table, texts] of tables) {
+  for (const [table, texts] of allowsTypos ? tables : []) {
     for (const [key, hits] of indexOf(texts)) {
       const phrase = byStart.get(key[0])?.find((candidate) => isNear(candidate, key));
       if (!phrase) continue;

@@ -50,8 +50,6 @@ export interface Capabilities {
   hasBooleanType: boolean;
   /** Without such a type, dates are text. */
   hasDateType: boolean;
-  /** `a - b` gives the time between two dates. Otherwise the engine subtracts numbers that it makes of their digits. */
-  subtractsDates: boolean;
   /** Without them, a column or a cast may hold values of another type than it declares. */
   hasStrictTypes: boolean;
   /** The sum of single-precision numbers is kept in single precision, which is about seven digits. */

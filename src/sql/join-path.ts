@@ -34,7 +34,7 @@ const knownKeys = remembered((_: Schema) => new Map<Table, ForeignKey[]>(), new 
  * A table's foreign keys, and those that nobody declared. Joins are written from these with no look at the data, so
  * only the surest guess counts: a column that is named like another table's primary key.
  */
-export function keysOf(schema: Schema, table: Table): ForeignKey[] {
+function keysOf(schema: Schema, table: Table): ForeignKey[] {
   return remembered(() => [...table.foreignKeys, ...impliedKeys(schema, table)], knownKeys(schema))(table);
 }
 

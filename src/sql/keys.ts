@@ -44,7 +44,18 @@ export const identityOf = remembered((table: Table): Column | null => {
 }, new WeakMap());
 
 /** The column that this one refers to: by a foreign key, or else by its name, as `owner_rep_id` does to `reps.id`. */
-export function referenceOf(schema: Schema, { table, column }: TableColumn): TableColumn | undefined {
+export function referenceOf(schema: Schema, from: TableColumn): TableColumn | undefined {
+  return remembered(() => findReference(schema, from) ?? null, referencesIn(schema))(from.column) ?? undefined;
+}
+
+const referencesIn = remembered((_: Schema) => new Map<Column, TableColumn | null>(), new WeakMap());
+
+/** The tables that a table refers to, once for each column that does. */
+export function parentsOf(schema: Schema, table: Table): Table[] {
+  return table.columns.flatMap((column) => referenceOf(schema, { table, column })?.table ?? []);
+}
+
+function findReference(schema: Schema, { table, column }: TableColumn): TableColumn | undefined {
   for (const key of table.foreignKeys) {
     const name = key.targetColumns[key.columns.indexOf(column.name)]?.toLowerCase();
     const target = name === undefined ? undefined : schema.tables.find((other) => sameTable(other, key.target));

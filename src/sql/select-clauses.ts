@@ -1,4 +1,4 @@
-import { contains, indexesOf, type Span, type Statement } from './statement.ts';
+import { contains, type Span, type Statement } from './statement.ts';
 import { foldedText, isName, keyword, type Token, tokenize } from './tokens.ts';
 
 const CLAUSES = ['list', 'from', 'where', 'group', 'having', 'window', 'qualify', 'order', 'limit'] as const;
@@ -57,14 +57,6 @@ export function selectAt(statement: Statement, index: number): Select | undefine
     return selectAt(statement, level.from - 1);
   }
   return readSelect(statement, { from: start, to: arm.to }, operators.length > 0);
-}
-
-export function selectsIn(statement: Statement): Select[] {
-  return indexesOf(statement.all).flatMap((index) => {
-    const select = startsSelect(statement, index) ? selectAt(statement, index) : undefined;
-    // In `FROM t SELECT a`, both words lead to the same query.
-    return select?.whole.from === index ? select : [];
-  });
 }
 
 /** Whether a token is the first of a SELECT, or of a query that starts with its table. */

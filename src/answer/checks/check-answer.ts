@@ -18,7 +18,8 @@ import { missingValue } from './filters/missing-value.ts';
 import { droppedNulls, nullInList, nullInSum } from './filters/nulls.ts';
 import { otherSpellings } from './filters/other-spellings.ts';
 import { textsReader } from './filters/stored-texts.ts';
-import { unusedNumber, unusedValue } from './filters/unused-terms.ts';
+import { unusedNumber } from './filters/unused-number.ts';
+import { unusedValue } from './filters/unused-value.ts';
 import { droppedRows } from './joins/dropped-rows.ts';
 import { summedKey, unrelatedJoin } from './joins/misused-keys.ts';
 import { multipliedRows } from './joins/multiplied-rows.ts';
@@ -34,7 +35,7 @@ export type Doubt = ({ kind: string; warning: string } | { kind: 'no-table' | 's
   advice?: string;
   reading?: Reading;
   /** Set where the query cannot have been meant: a sentence that says what its other reading puts right. */
-  fix?: string;
+  fix?: { sentence: string; mayBeMeant?: boolean };
 };
 
 export function warningOf({ kind, warning, reading }: Doubt): Warning {
@@ -151,5 +152,10 @@ async function weigh({ query, result, data }: Subject, { other, ...finding }: Fi
   const difference = ran ? differenceOf(result, ran, other) : '';
   if (difference === undefined) return undefined;
   const warning = `${finding.warning} ${difference}`.trim();
-  return { ...finding, warning, reading: { label: other.label, sql }, ...(other.fix && { fix: other.fix }) };
+  return {
+    ...finding,
+    warning,
+    reading: { label: other.label, sql },
+    ...(other.fix && { fix: { sentence: other.fix, mayBeMeant: other.mayBeMeant } }),
+  };
 }

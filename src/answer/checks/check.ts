@@ -40,6 +40,8 @@ export interface OtherReading {
   replacements: Replacement[];
   /** Set where the query as written cannot have been meant. The change is then made, and this sentence says so. */
   fix?: string;
+  /** A careful writer may have meant it all the same, so the fix is made only for a model that is not one. */
+  mayBeMeant?: boolean;
   /** Nothing but a change in the result can prove the doubt, so without that the check is unfinished. */
   isOnlyProof?: boolean;
   /** The same rows in another order count as a change. */

@@ -1,8 +1,10 @@
+import { LRUCache } from 'lru-cache';
+import { remembered } from '../../core/remembered.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import type { TableStatistics } from '../../engines/engine.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { QueryResult } from '../../sql/result.ts';
-import type { Table } from '../../sql/schema.ts';
+import type { Schema, Table } from '../../sql/schema.ts';
 
 /** A query that took less than this can be run again in other forms without the asker noticing. */
 const QUICK_MS = 300;
@@ -18,6 +20,9 @@ export const PART_ROWS = 20_000;
 const STATISTICS_MS = 10 * 60_000;
 const knownStatistics = new WeakMap<Table, { at: number; statistics?: TableStatistics }>();
 
+/** A visible schema belongs to one grant, so what is kept for it is not shared with another. */
+const factsOf = remembered((_: Schema) => new LRUCache<string, QueryResult>({ max: 500 }), new WeakMap());
+
 /** Asks the database what the checks of one answer need to know, within their time. */
 export class Prober {
   /**
@@ -32,6 +37,7 @@ export class Prober {
   readonly #deadline: number;
   readonly #timeoutMs: number;
   readonly #results = new Map<string, QueryResult | undefined>();
+  #dataVersion?: Promise<string | null>;
 
   constructor(view: DatabaseView, options: { queryMs: number; budgetMs?: number; signal?: AbortSignal }) {
     const { queryMs, budgetMs = queryMs < SLOW_MS ? BUDGET_MS : queryMs * SLOW_SHARE } = options;
@@ -59,6 +65,17 @@ export class Prober {
     const limits = { timeoutMs, maxRows };
     const result = await this.#unlessRefused(this.#view.run(sql, { signal: this.#signal, dryRun, limits }));
     if (!dryRun) this.#results.set(sql, result);
+    return result;
+  }
+
+  /** Like `need`, for a query on one table that other questions need too. Its result is kept until the data changes. */
+  async fact(sql: string): Promise<QueryResult | undefined> {
+    const { schema, timeZone, storedIn } = this.#view;
+    this.#dataVersion ??= this.#view.dataVersion();
+    const version = await this.#unlessRefused(this.#dataVersion);
+    const key = `${version} ${timeZone} ${storedIn} ${sql}`;
+    const result = (version && factsOf(schema).get(key)) || (await this.need(sql));
+    if (version && result) factsOf(schema).set(key, result);
     return result;
   }
 

@@ -106,7 +106,7 @@ export class Conversation {
 
 /** Runs and checks a query that a model wrote, mending and fixing what needs no model. Rejects with the query's own error. */
 export async function tryQuery(context: QuestionContext, sql: string): Promise<Candidate | BareOutcome> {
-  const { view, blending, signal } = context;
+  const { view, blending, strategy, signal } = context;
   if (isBlendSql(sql, view.schema.dialect)) {
     const doubts: Doubt[] = [];
     const onBlended = ({ tables }: SchemaUsage) => tables.length === 0 && doubts.push(NO_TABLE);
@@ -124,12 +124,13 @@ export async function tryQuery(context: QuestionContext, sql: string): Promise<C
   if (isFromPerson(context, sql))
     return { ...candidate, doubts: candidate.doubts.map(({ advice, ...doubt }) => doubt) };
 
+  const isFixed = ({ fix }: Doubt) => fix && !(fix.mayBeMeant && strategy.choosesWithCare);
   const fixes: string[] = [];
   while (fixes.length < MAX_FIXES) {
-    const { fix, reading } = candidate.doubts.find((doubt) => doubt.fix) ?? {};
+    const { fix, reading } = candidate.doubts.find(isFixed) ?? {};
     const fixed: Candidate | undefined = await tryEdited(reading?.sql, candidate.origin);
     if (!fix || !fixed) break;
-    fixes.push(fix);
+    fixes.push(fix.sentence);
     candidate = fixed;
   }
   return fixes.length > 0 ? { ...candidate, answer: { ...candidate.answer, fixes: [...new Set(fixes)] } } : candidate;

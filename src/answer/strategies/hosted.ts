@@ -9,6 +9,7 @@ const AFRESH =
 export const HOSTED_STRATEGY: Strategy = {
   opinionPrompts: (parts) => [() => afreshPrompt(parts)],
   examplesSeen: (_parts, inFirstPrompt) => inFirstPrompt,
+  choosesWithCare: true,
   retriesSameFailure: true,
   // If a large model gets a name wrong twice, the thing that it wanted may not exist.
   trustsMendedQueries: false,

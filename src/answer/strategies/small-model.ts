@@ -7,6 +7,7 @@ export const SMALL_MODEL_STRATEGY: Strategy = {
   opinionPrompts: (parts) => [() => compactPrompt(parts), () => focusedPrompt(parts)],
   // The compact prompt has room for every example.
   examplesSeen: (parts) => parts.examples,
+  choosesWithCare: false,
   // A small model that has made the same mistake twice makes it again, and each call is slow.
   retriesSameFailure: false,
   // A small model misplaces names all the time, so a mended name says little against a query.

@@ -8,6 +8,8 @@ export interface Strategy {
   opinionPrompts(parts: PromptParts): (() => Message[])[];
   /** The examples that the model may see in any prompt, given those that the first prompt had room for. */
   examplesSeen(parts: PromptParts, inFirstPrompt: PromptExample[]): PromptExample[];
+  /** Whether the model may have meant what is nearly always a slip, such as a division that drops its fraction. */
+  choosesWithCare: boolean;
   /** Whether a repair is asked for again when the last one failed in the very same way. */
   retriesSameFailure: boolean;
   /** Whether two queries that agree confirm each other even though both had a wrong name mended. */

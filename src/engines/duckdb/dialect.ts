@@ -156,7 +156,6 @@ export const duckdbDialect: EngineDialect = {
   namesOutputs: false,
   hasBooleanType: true,
   hasDateType: true,
-  subtractsDates: true,
   hasStrictTypes: true,
   sumsInSinglePrecision: false,
   divisionIsInteger: false,

@@ -124,7 +124,6 @@ export const baseDialect: EngineDialect = {
   namesOutputs: false,
   hasBooleanType: false,
   hasDateType: true,
-  subtractsDates: false,
   hasStrictTypes: true,
   sumsInSinglePrecision: false,
   divisionIsInteger: false,

@@ -116,7 +116,6 @@ export const baseDialect: EngineDialect = {
   namesOutputs: true,
   hasBooleanType: true,
   hasDateType: true,
-  subtractsDates: true,
   hasStrictTypes: true,
   sumsInSinglePrecision: true,
   divisionIsInteger: true,

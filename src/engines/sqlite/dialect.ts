@@ -99,7 +99,6 @@ export const sqliteDialect: EngineDialect = {
   namesOutputs: false,
   hasBooleanType: false,
   hasDateType: false,
-  subtractsDates: false,
   hasStrictTypes: false,
   sumsInSinglePrecision: false,
   divisionIsInteger: true,

@@ -57,3 +57,9 @@ export function isOptional(source: Source): boolean {
   const later = sources.slice(sources.indexOf(source) + 1);
   return /^(left|full|positional)$/.test(source.join) || later.some(({ join }) => join === 'right' || join === 'full');
 }
+
+/** The source, which is this one or a subquery that holds it, whose outer join can make this one's columns NULL. */
+export function outerJoinOf(source: Source): Source | undefined {
+  const { reader } = source.scope;
+  return isOptional(source) ? source : reader && 'source' in reader ? outerJoinOf(reader.source) : undefined;
+}

@@ -43,7 +43,7 @@ async function isDate({ query, data }: Pick<Subject, 'query' | 'data'>, written:
     return value.type === 'date' || value.type === 'timestamp';
   const { table, column } = spelled(query.schema, origin);
   const sample = looksLikeTime(value)
-    ? await data.need(`SELECT ${column} FROM ${table} WHERE ${column} IS NOT NULL LIMIT 1`)
+    ? await data.fact(`SELECT ${column} FROM ${table} WHERE ${column} IS NOT NULL LIMIT 1`)
     : undefined;
   return /^\d{4}-\d\d-\d\d/.test(sample?.rows[0]?.[0]?.text ?? '');
 }

@@ -28,9 +28,8 @@ export function* integerDivision(subject: Subject): Iterable<Finding> {
       other: {
         label: 'Keep the fraction',
         replacements: [[sign, '* 1.0 /']],
-        fix: wantsFraction
-          ? 'A division of whole numbers would have dropped its fraction, as if 7 divided by 2 were 3. The fraction was kept.'
-          : undefined,
+        fix: 'A division of whole numbers would have dropped its fraction, as if 7 divided by 2 were 3. The fraction was kept.',
+        mayBeMeant: !wantsFraction,
         isOnlyProof: !areWhole,
       },
     };
@@ -53,8 +52,9 @@ function usersOf(value: Expression): Expression[] {
   );
 }
 
-/** Rounding to decimals has no use if the value is always whole. */
+/** Rounding to decimals has no use if the value is always whole, and neither has making it a percentage afterwards. */
 function needsFraction(user: Expression): boolean {
+  if (isOperation(user, '*')) return user.operands.some((factor) => numberOf(factor) === 100);
   return isCall(user, 'round') && (numberOf(user.args[1]) ?? 0) > 0;
 }
 

@@ -152,8 +152,8 @@ export async function* cutTie(subject: Subject): AsyncIterable<Finding> {
 }
 
 /** Finds the top rows by `row_number()`, which parts rows with the same figure by chance. */
-function* numberedTies({ query, data }: Subject): Iterable<Finding> {
-  for (const call of data.isQuick ? query.expressions.filter((part) => isCall(part, 'row_number')) : []) {
+function* numberedTies({ query }: Subject): Iterable<Finding> {
+  for (const call of query.expressions.filter((part) => isCall(part, 'row_number'))) {
     const [key, second] = call.window?.order ?? [];
     const isCut = namesFor(call).some(
       ({ parent }) => parent?.kind === 'comparison' && /^(=|<=?)$/.test(parent.operator) && numberOf(parent.right[0]),

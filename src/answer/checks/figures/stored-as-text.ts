@@ -10,8 +10,7 @@ import { nameOf, spelled } from '../probe-sql.ts';
 import { PART_ROWS } from '../prober.ts';
 import { sortsUnlikeItsDate } from './written-dates.ts';
 
-/** Digits after a leading zero make a code, not a number. */
-const NUMBER = /^\s*-?(0|[1-9]\d*)(\.\d+)?\s*$/;
+const PLAIN = /^\s*-?\d+(\.\d+)?\s*$/;
 /** A number as people write it, with a currency sign or with commas between its thousands. */
 const FORMATTED = /^\s*-?[$€£¥]?\s?-?(\d{1,3}(,\d{3})+|\d+)(\.\d+)?\s?[$€£]?\s*$/;
 /** The same in other styles, such as `1.200,50` and `(300)`, which are not converted here. */
@@ -35,78 +34,71 @@ interface Use {
 
 /** Finds numbers and dates that are stored as text, and that the engine sorts as words or misreads without an error. */
 export async function* storedAsText(subject: Subject): AsyncIterable<Finding> {
-  const { query, data } = subject;
   for (const uses of Map.groupBy(usesIn(subject), ({ origin }) => origin.column).values()) {
     const origin = uses[0]?.origin;
     if (!origin || showsWords(subject, origin)) continue;
-    const { table, column } = spelled(query.schema, origin);
-    const sample = await data.need(`SELECT ${column} FROM ${table} WHERE ${column} IS NOT NULL LIMIT ${SAMPLE_ROWS}`);
-    const values =
-      sample?.rows.flatMap(([cell]) => (cell?.type === 'text' && !BLANK.test(cell.text) ? cell.text : [])) ?? [];
-    if (areUnsortedDates(values) && uses.some(({ how }) => how !== 'computed')) {
-      const effect = uses.some(({ how }) => how === 'ordered')
-        ? 'was compared like words, where February comes before January. The order or the period may be wrong'
-        : 'the database cannot read dates in that form. Those rows count as having no date';
-      yield {
-        kind: 'dates-as-text',
-        warning: `The ${columnLabel(origin)} holds dates as text, and ${effect}.`,
-        advice: `${nameOf(origin)} holds dates as text, which is not in order of time. Turn them into dates before using them.`,
-      };
-    }
-    // Without strict types, a column of numbers keeps only those as text that it could not read.
-    const isMixed = origin.field.type !== 'text' && uses.some(({ how }) => how === 'computed');
-    if (values.every((value) => AMOUNT.test(value)) && (values.length > 0 || isMixed)) {
-      yield* numbersAsText(
-        subject,
-        origin,
-        uses.filter(({ how, mayBeNumber }) => mayBeNumber && how !== 'dated'),
-        values,
-        sample?.rows.length === SAMPLE_ROWS,
-      );
-    }
+    const texts = await storedTexts(subject, origin, uses);
+    const finding = datesAsText(origin, uses, texts) ?? numbersAsText(subject, origin, uses, texts);
+    if (finding) yield finding;
   }
 }
 
-async function* numbersAsText(
-  { query, data }: Subject,
-  origin: Origin,
-  uses: Use[],
-  sample: string[],
-  isPart: boolean,
-): AsyncIterable<Finding> {
+/** A sample of the column's values that are text and not blank. */
+async function storedTexts({ query, data }: Subject, origin: Origin, uses: Use[]): Promise<string[]> {
   const { table, column } = spelled(query.schema, origin);
-  const isComputed = uses.some(({ how }) => how === 'computed');
-  // The first amount that is long enough to have a comma may come late.
   const part = `(SELECT ${column} FROM ${table} LIMIT ${data.isQuick ? 10 * PART_ROWS : PART_ROWS}) AS part`;
-  const later =
-    isComputed && isPart
-      ? await data.need(`SELECT ${column} FROM ${part} WHERE ${column} LIKE '%,%' LIMIT 1`)
-      : undefined;
-  const values = [...sample, ...(later?.rows.flatMap(([cell]) => cell?.text ?? []) ?? [])];
-  const misread = values.find((value) => !/^\s*-?\d+(\.\d+)?\s*$/.test(value) && AMOUNT.test(value));
-  const isCode = values.some((value) => /^\s*0\d/.test(value));
-  if (
-    uses.length === 0 ||
-    (isComputed
-      ? misread === undefined && !uses.some(({ how }) => how === 'ordered')
-      : isCode || !values.every((value) => FORMATTED.test(value)))
-  )
-    return;
+  async function where(condition: string) {
+    const found = await data.fact(`SELECT ${column} FROM ${part} WHERE ${condition} LIMIT ${SAMPLE_ROWS}`);
+    return found?.rows.flatMap(([cell]) => (cell?.type === 'text' ? cell.text : [])) ?? [];
+  }
+  // Without strict types, a column of numbers keeps as text what it could not read, and text sorts after all numbers.
+  const first = await where(isNumeric(origin.field.type) ? `${column} >= ''` : `${column} IS NOT NULL`);
+  // The first amount that is long enough to have a comma may come late.
+  const mayHaveMore =
+    first.length === SAMPLE_ROWS &&
+    uses.some(({ how }) => how === 'computed') &&
+    first.every((text) => PLAIN.test(text) || BLANK.test(text));
+  return [...first, ...(mayHaveMore ? await where(`${column} LIKE '%,%'`) : [])].filter((text) => !BLANK.test(text));
+}
+
+function datesAsText(origin: Origin, uses: Use[], texts: string[]): Finding | undefined {
+  if (!areUnsortedDates(texts) || uses.every(({ how }) => how === 'computed')) return undefined;
+  const effect = uses.some(({ how }) => how === 'ordered')
+    ? 'was compared like words, where February comes before January. The order or the period may be wrong'
+    : 'the database cannot read dates in that form. Those rows count as having no date';
+  return {
+    kind: 'dates-as-text',
+    warning: `The ${columnLabel(origin)} holds dates as text, and ${effect}.`,
+    advice: `${nameOf(origin)} holds dates as text, which is not in order of time. Turn them into dates before using them.`,
+  };
+}
+
+function numbersAsText({ query }: Subject, origin: Origin, all: Use[], texts: string[]): Finding | undefined {
+  const uses = all.filter(({ how, mayBeNumber }) => mayBeNumber && how !== 'dated');
+  const amounts = texts.filter((text) => AMOUNT.test(text));
+  const formatted = amounts.find((text) => !PLAIN.test(text));
+  const isConvertible = amounts.length > 0 && texts.every((text) => FORMATTED.test(text));
+  const isMisread = formatted !== undefined && uses.some(({ how }) => how === 'computed');
+  // Digits after a leading zero make a code, which is rightly sorted as text.
+  const isMissorted =
+    isConvertible && uses.some(({ how }) => how === 'ordered') && !texts.some((text) => /^\s*0\d/.test(text));
+  if (!isMisread && !isMissorted) return undefined;
 
   const signs =
-    misread === undefined ? [] : SIGNS.filter((sign) => sign === ',' || values.some((value) => value.includes(sign)));
+    formatted === undefined ? [] : SIGNS.filter((sign) => sign === ',' || texts.some((text) => text.includes(sign)));
   const asNumber = (sql: string) =>
     `CAST(${signs.reduce((text, sign) => `REPLACE(${text}, '${sign}', '')`, sql)} AS ${query.dialect.decimalType})`;
   const replacements = uses.map(({ span, value }): Replacement => [span, asNumber(sqlOf(value))]);
-  const isConvertible = values.every((value) => FORMATTED.test(value));
-  const isMisread = isComputed && misread !== undefined;
   const effect = isMisread
-    ? `and the database reads one such as "${misread.trim()}" only up to its first comma or sign`
-    : 'and was compared like words, where 9 comes after 10';
-  yield {
+    ? `the database reads one such as "${formatted.trim()}" only up to its first comma or sign`
+    : 'was compared like words, where 9 comes after 10';
+  const remedy = isConvertible
+    ? asNumber(spelled(query.schema, origin).column)
+    : 'REPLACE and CAST to make them numbers';
+  return {
     kind: 'numbers-as-text',
-    warning: `The ${columnLabel(origin)} holds numbers as text, ${effect}.`,
-    advice: `${nameOf(origin)} holds numbers as text. Use ${isConvertible ? asNumber(column) : 'REPLACE and CAST to make them numbers'}.`,
+    warning: `The ${columnLabel(origin)} holds numbers as text, and ${effect}.`,
+    advice: `${nameOf(origin)} holds numbers as text. Use ${remedy}.`,
     other: isConvertible ? { label: 'Read them as numbers', replacements, changesOrder: true } : undefined,
   };
 }
@@ -128,7 +120,7 @@ function usesIn({ query }: Subject): Use[] {
     const [first] = part.operands;
     if (part.kind === 'comparison' && /^([<>]=?|between)$/.test(part.operator)) {
       const isNumber = (side: Expression) =>
-        literalOf(side)?.type !== 'text' || NUMBER.test(literalOf(side)?.value ?? '');
+        literalOf(side)?.type !== 'text' || PLAIN.test(literalOf(side)?.value ?? '');
       return part.operands.flatMap((side) => use('ordered', side, side.span, part.right.every(isNumber)));
     }
     const windowed =

@@ -1,9 +1,10 @@
+import { spellName } from '../../../sql/dialect.ts';
 import { isCall, isNull, isNumeric, isOperation, literalOf, partsOf } from '../../../sql/query/expression.ts';
 import { requiredOf } from '../../../sql/query/grain.ts';
 import { fieldsOf, inlined, mayBeNull, originOf, originsOf, unwrapped } from '../../../sql/query/lineage.ts';
-import { isOptional } from '../../../sql/query/scope.ts';
-import type { Comparison, Expression, Subquery } from '../../../sql/query/tree.ts';
-import { operandSql, type Replacement, sqlOf, withCtesOf } from '../../../sql/query/write-sql.ts';
+import { outerJoinOf } from '../../../sql/query/scope.ts';
+import type { Comparison, Expression, Scope, Subquery } from '../../../sql/query/tree.ts';
+import { after, operandSql, type Replacement, sqlOf, withCtesOf } from '../../../sql/query/write-sql.ts';
 import { columnLabel } from '../../labels.ts';
 import type { Finding, Subject } from '../check.ts';
 import { rowsWith } from '../effect.ts';
@@ -66,9 +67,17 @@ async function withoutNullRows({ data }: Subject, { query: list, span }: Subquer
     );
     return hasNull ? addCondition(list, `${value} IS NOT NULL`) : undefined;
   }
-  const named = `WITH askrows_list (listed) AS ${list.statement.text(span)} SELECT listed FROM askrows_list WHERE listed IS`;
-  const hasNull = await data.finds(withCtesOf(list, `SELECT 1 FROM (${named} NULL) AS blanks LIMIT 1`));
-  return hasNull ? [[span, `(${named} NOT NULL)`]] : undefined;
+  // The first arm of a union names its column.
+  const firstArm = (scope: Scope): Scope => (scope.arms[0] ? firstArm(scope.arms[0]) : scope);
+  const [naming] = firstArm(list).outputs;
+  const name = output.name ? spellName(output.name, list.statement.dialect) : 'listed';
+  const named = list.statement.text(
+    span,
+    output.name || !naming ? [] : [[after(naming.expression.outerSpan), `AS ${name}`]],
+  );
+  const whereItIs = `SELECT ${name} FROM ${named} AS askrows_list WHERE ${name} IS`;
+  const hasNull = await data.finds(withCtesOf(list, `${whereItIs} NULL LIMIT 1`));
+  return hasNull ? [[span, `(${whereItIs} NOT NULL)`]] : undefined;
 }
 
 const ASKS_FOR_KNOWN =
@@ -142,7 +151,9 @@ function isDealtWith({ query }: Subject, side: Expression): boolean {
   );
   const main = unwrapped(query.root);
   return (
-    isTested || isLimited || (main.outputs.length === 1 && main.outputs.every(({ expression }) => readsIt(expression)))
+    isTested ||
+    isLimited ||
+    (!main.isGrouped && main.outputs.length === 1 && main.outputs.every(({ expression }) => readsIt(expression)))
   );
 }
 
@@ -160,7 +171,7 @@ async function blanksAmong(subject: Subject, condition: Expression, sides: Expre
 async function hasStoredNull({ query, data }: Subject, value: Expression): Promise<boolean | undefined> {
   for (const origin of originsOf(value)) {
     const { table, column } = spelled(query.schema, origin);
-    if (isOptional(origin.source) || (await data.finds(`SELECT 1 FROM ${table} WHERE ${column} IS NULL LIMIT 1`)))
+    if (outerJoinOf(origin.source) || (await data.finds(`SELECT 1 FROM ${table} WHERE ${column} IS NULL LIMIT 1`)))
       return true;
   }
   return false;
@@ -170,10 +181,8 @@ async function hasStoredNull({ query, data }: Subject, value: Expression): Promi
 function nameOfBlank(value: Expression): string {
   const [origin] = originsOf(value);
   if (!origin) return 'value to compare';
-  const isLookedUp = isOptional(origin.source) && /name$|^title$/i.test(origin.column.name);
-  const keys = isLookedUp
-    ? origin.source.conditions.flatMap(originsOf).filter(({ source }) => source !== origin.source)
-    : [];
+  const join = /name$|^title$/i.test(origin.column.name) ? outerJoinOf(origin.source) : undefined;
+  const keys = join?.conditions.flatMap(originsOf).filter(({ source }) => source !== origin.source) ?? [];
   return columnLabel(keys[0] ?? origin).replace(/ ID$/, '');
 }
 

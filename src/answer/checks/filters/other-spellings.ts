@@ -2,7 +2,7 @@ import { mayMatchValues } from '../../../catalog/profile-table.ts';
 import { isSensitiveValue } from '../../../database/sensitive/values.ts';
 import { literalOf } from '../../../sql/query/expression.ts';
 import { requiredOf } from '../../../sql/query/grain.ts';
-import { operandSql, sqlOf } from '../../../sql/query/write-sql.ts';
+import { operandSql, type Replacement, sqlOf } from '../../../sql/query/write-sql.ts';
 import type { Table } from '../../../sql/schema.ts';
 import { columnLabel } from '../../labels.ts';
 import type { Finding, Subject } from '../check.ts';
@@ -19,7 +19,7 @@ export async function* otherSpellings(subject: Subject): AsyncIterable<Finding> 
   const { view, query } = subject;
   const tests = valueTestsIn(subject).filter(({ isList, comparison }) => !isList && !comparison.impliedSql);
   for (const test of tests) {
-    const { comparison, origin, side } = test;
+    const { comparison, origin } = test;
     const wanted = test.literals.flatMap(({ type, value }) =>
       type === 'text' && /\p{L}/u.test(value ?? '') ? (value ?? []) : [],
     );
@@ -31,40 +31,44 @@ export async function* otherSpellings(subject: Subject): AsyncIterable<Finding> 
     const missed = (await spellingsOf(subject, test, wanted)).filter((text) => !named.includes(text));
     if (missed.length === 0) continue;
 
-    const { quoteText } = query.dialect;
-    const stored = operandSql(innermost(test));
-    const written = sqlOf(comparison);
-    const isMissed = `${stored} IN (${missed.map(quoteText).join(', ')})`;
-    const others = `(${isMissed} AND ${comparison.isNegated ? '' : 'NOT '}(${written}))`;
+    const isMissed = `${operandSql(innermost(test))} IN (${missed.map(query.dialect.quoteText).join(', ')})`;
+    const onlyMissed: Replacement = [
+      comparison.span,
+      `(${isMissed} AND ${comparison.isNegated ? '' : 'NOT '}(${sqlOf(comparison)}))`,
+    ];
     const isRequired = requiredOf(comparison.scope).includes(comparison);
-    const rows = isRequired
-      ? await rowsWith(subject, comparison.scope, [[comparison.span, others]], async () => true)
-      : 'rows';
+    const rows = isRequired ? await rowsWith(subject, comparison.scope, [onlyMissed], async () => true) : 'rows';
     if (!rows) continue;
 
     // A query goes into later prompts, so it may only hold values that the model may see.
     const mayQuote = mayMatchValues(view, origin.table, origin.column) && !missed.some(isSensitiveValue);
-    const isPattern = comparison.operator === 'like';
-    const folded = wanted.map((text) => quoteText(text.toLowerCase())).join(', ');
-    const covers =
-      mayQuote && !isPattern
-        ? isMissed
-        : `lower(trim(${operandSql(side)})) ${isPattern ? `LIKE ${folded}` : `IN (${folded})`}`;
-    const widened = comparison.isNegated ? `(${written} AND NOT ${covers})` : `(${written} OR ${covers})`;
-    const quoted =
-      missed
-        .slice(0, MAX_QUOTED)
-        .map((text) => `"${text}"`)
-        .join(', ') + (missed.length > MAX_QUOTED ? ' and more' : '');
+    const covers = mayQuote && comparison.operator !== 'like' ? isMissed : withoutCase(subject, test, wanted, missed);
+    const quoted = missed.slice(0, MAX_QUOTED).map((text) => `"${text}"`);
+    const [verb, label, joiner] = comparison.isNegated
+      ? ['keeps', 'Leave out', 'AND NOT']
+      : ['misses', 'Include', 'OR'];
+    const widened: Replacement = [comparison.span, `(${sqlOf(comparison)} ${joiner} ${covers})`];
     yield {
       kind: 'other-spellings',
-      warning: `This ${comparison.isNegated ? 'keeps' : 'misses'} ${rows} where the ${columnLabel(origin)} is spelt another way: ${quoted}.`,
-      other: {
-        label: comparison.isNegated ? 'Leave out all spellings' : 'Include all spellings',
-        replacements: [[comparison.span, widened]],
-      },
+      warning: `This ${verb} ${rows} where the ${columnLabel(origin)} is spelt another way: ${quoted.join(', ')}${missed.length > MAX_QUOTED ? ' and more' : ''}.`,
+      other: covers ? { label: `${label} all spellings`, replacements: [widened] } : undefined,
     };
   }
+}
+
+/** The same test without regard to case or padding, if that takes all the missed spellings. */
+function withoutCase(
+  { query }: Subject,
+  { comparison, side }: ValueTest,
+  wanted: string[],
+  missed: string[],
+): string | undefined {
+  const folded = wanted.map((text) => text.toLowerCase());
+  const list = folded.map(query.dialect.quoteText).join(', ');
+  if (comparison.operator === 'like') return `lower(${sqlOf(side)}) LIKE ${list}`;
+  return missed.every((text) => folded.includes(text.trim().toLowerCase()))
+    ? `lower(trim(${sqlOf(side)})) IN (${list})`
+    : undefined;
 }
 
 /** The column inside any `lower` or `trim`. */

@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { MAX_TYPED_CHARS } from '../../../catalog/profile-table.ts';
 import type { ValueIndex } from '../../../catalog/value-index.ts';
 import { fold } from '../../../core/text.ts';
@@ -15,6 +16,8 @@ import type { Prober } from '../prober.ts';
 // The texts that a column holds, and the places where a query compares the column with a text of its own.
 
 const SAMPLE_ROWS = 1000;
+/** A sample is kept as long as the catalog keeps an index, and only in memory. */
+const samples = new LRUCache<Table, ValueIndex>({ max: 200, ttl: 10 * 60_000 });
 
 /** The catalog has no index where no values may be shared with a model. The checks are no model, so they take a sample. */
 export function textsReader(view: DatabaseView, data: Prober, indexes?: Map<Table, ValueIndex>): Subject['textsIn'] {
@@ -27,18 +30,21 @@ export function textsReader(view: DatabaseView, data: Prober, indexes?: Map<Tabl
         `substr(${view.schema.dialect.exactText(spellName(name, view.schema.dialect))}, 1, ${MAX_TYPED_CHARS + 1})`,
     );
     const sql = `SELECT ${list.join(', ')} FROM ${spellTable(table, view.schema)} LIMIT ${SAMPLE_ROWS}`;
-    const rows = (names.length > 0 ? await data.want(sql) : undefined)?.rows ?? [];
+    const result = names.length > 0 ? await data.want(sql) : undefined;
+    const rows = result?.rows ?? [];
     const textsAt = (at: number) => rows.flatMap((row) => (row[at]?.type === 'text' ? row[at].text : []));
     const columns = names.map((name, at) => ({
       name,
       texts: [...new Set(textsAt(at))].filter(({ length }) => length <= MAX_TYPED_CHARS),
       isPersonal: true,
     }));
-    return { columns, isLarge: rows.length === SAMPLE_ROWS };
+    const index = { columns, isLarge: !result || rows.length === SAMPLE_ROWS };
+    if (result) samples.set(table, index);
+    return index;
   }
   return async (tables) => {
     const found = new Map<Table, ValueIndex>();
-    for (const table of tables) found.set(table, indexes?.get(table) ?? (await sample(table)));
+    for (const table of tables) found.set(table, indexes?.get(table) ?? samples.get(table) ?? (await sample(table)));
     return found;
   };
 }

@@ -1,5 +1,5 @@
 import { searchWords } from '../../../core/words.ts';
-import { entityOf, identityOf, referenceOf, tableWords } from '../../../sql/keys.ts';
+import { entityOf, identityOf, parentsOf, tableWords } from '../../../sql/keys.ts';
 import { isCall, isOperation, numberOf, partsOf } from '../../../sql/query/expression.ts';
 import { grainOf, knownFrom, rowsOf } from '../../../sql/query/grain.ts';
 import { fieldsOf, inlined, namesFor, originOf } from '../../../sql/query/lineage.ts';
@@ -126,7 +126,7 @@ function isPerUnit({ query, question }: Subject, scope: Scope, term: Expression,
   const isNamed = mentions(question, table) && !ownWords.has(nounOf(table)) && nounOf(table) !== nounOf(origin.table);
   const isChosen = isNamed || rowsOf(scope).leaves[0] === unit;
   if (!names.some(isUnitPrice)) return isChosen && names.some(isMeasureOfThing);
-  const parents = table.columns.flatMap((column) => referenceOf(query.schema, { table, column })?.table ?? []);
+  const parents = parentsOf(query.schema, table);
   // The rows of a link table, such as the actors of a film, are no units of either side.
   const isLink = identityOf(table) === null && parents.length > 1;
   return isChosen || (parents.includes(origin.table) && !isLink);

@@ -1,15 +1,17 @@
 import { isoDate, later, type Period, startOf } from '../../../core/calendar.ts';
 import { DAY_MS } from '../../../core/time.ts';
+import { partsOf } from '../../../sql/query/expression.ts';
 import { grainOf } from '../../../sql/query/grain.ts';
-import { inputsOf, originOf, originsOf } from '../../../sql/query/lineage.ts';
+import { inputsOf, isSameValue, originOf, originsOf } from '../../../sql/query/lineage.ts';
 import { isClock, looksLikeTime, timeFormOf } from '../../../sql/query/times.ts';
 import type { Expression, Field } from '../../../sql/query/tree.ts';
 import { fieldSql, operandSql, type Replacement } from '../../../sql/query/write-sql.ts';
 import { periodLabel } from '../../labels.ts';
 import type { Finding, Subject } from '../check.ts';
 import { addCondition } from '../probe-sql.ts';
+import { expressionsUsedBy, textsUsedBy } from '../wording.ts';
 import { periodsIn, type ScopePeriod } from './conditions.ts';
-import { namedPeriods, wholePeriodAsked } from './named-periods.ts';
+import { type NamedPeriod, namedPeriods, wholePeriodAsked } from './named-periods.ts';
 
 /** Compares the period that the question names with the one that the query sets, if it sets any. */
 export function* askedPeriod(subject: Subject): Iterable<Finding> {
@@ -18,12 +20,7 @@ export function* askedPeriod(subject: Subject): Iterable<Finding> {
   const [first] = named;
   if (!first) return;
   const asked = wholePeriodAsked(question, named);
-  if (
-    picksByTime(
-      subject,
-      named.map(({ start, end }) => question.slice(start, end)),
-    )
-  ) {
+  if (picksByTime(subject, named)) {
     if (asked) yield* otherPeriod(subject, asked, first.isRelative === true);
     return;
   }
@@ -43,49 +40,49 @@ function isTime(value: Expression): boolean {
   return isNamedSo || looksLikeTime(value) || timeFormOf(value) !== undefined;
 }
 
-function testsTime(part: Expression): boolean {
-  return part.kind === 'comparison' && part.operator !== 'is' && inputsOf(part).some(isTime);
+/** Whether a comparison sets a time against a constant or a latest one, and not just against another of the same row. */
+function limitsTime(part: Expression): boolean {
+  if (part.kind !== 'comparison' || part.operator === 'is' || !inputsOf(part).some(isTime)) return false;
+  const isFixed = (side: Expression) =>
+    originsOf(side).length === 0 ||
+    inputsOf(side).some((input) => input.kind === 'call' && /^(min|max)$/.test(input.name));
+  return part.operands.some(isFixed);
 }
 
-/** Whether anything in the query may stand for a period: a test of a time, the clock, or a name with the year in it. */
-function picksByTime({ query }: Subject, named: string[]): boolean {
-  const stored = query.expressions.flatMap((part) =>
-    part.kind === 'literal' ? (part.value ?? []) : (originOf(part)?.column.name ?? []),
+/** Whether anything in the query may stand for a period: a test of a time, the clock, or a text with the year in it. */
+function picksByTime({ query, question }: Subject, named: NamedPeriod[]): boolean {
+  const used = textsUsedBy(query).join(' ').toLowerCase();
+  const marks = named.flatMap(
+    ({ start, end }) =>
+      /\d{4}|\b(q[1-4]|[ymq]td)\b|^\p{L}{3}/u.exec(question.slice(start, end).toLowerCase())?.[0] ?? [],
   );
-  const texts = [...stored, ...query.scopes.flatMap(({ sources }) => sources.flatMap(({ table }) => table?.name ?? []))]
-    .join(' ')
-    .toLowerCase();
-  const words = named.flatMap(
-    (text) =>
-      text
-        .toLowerCase()
-        .match(/\d{4}|\b(q[1-4]|[ymq]td)\b|\p{L}{3}/gu)
-        ?.slice(-1) ?? [],
-  );
+  const years = named.flatMap(({ period }) => (period ? isoDate(period.from).slice(0, 4) : []));
   const isLatest = query.scopes.some(
     ({ limit, order }) => limit && order.some(({ expression }) => inputsOf(expression).some(isTime)),
   );
   return (
-    query.expressions.some(testsTime) ||
     isLatest ||
-    query.expressions.some(isClock) ||
-    words.some((word) => texts.includes(word))
+    query.expressions.some((part) => limitsTime(part) || isClock(part)) ||
+    [...marks, ...years].some((mark) => used.includes(mark))
   );
 }
 
-/** The one date of the rows that are added up or listed, if they have just one that the query reads or could. */
+/** The one date that the query reads, or else the one date of the rows that it adds up. */
 function onlyTimeField({ query }: Subject): Field | undefined {
-  const isTime = ({ type }: Field) => type === 'date' || type === 'timestamp';
+  const isDate = ({ type, column }: Field) => column !== undefined && (type === 'date' || type === 'timestamp');
   const read = new Set(
-    query.expressions.flatMap((part) => (part.impliedSql ? [] : (originOf(part)?.field ?? []))).filter(isTime),
+    expressionsUsedBy(query)
+      .flatMap((part) => originOf(part)?.field ?? [])
+      .filter(isDate),
   );
-  const summed = query.scopes.flatMap(({ aggregates }) => aggregates.flatMap(originsOf)).map(({ source }) => source);
-  const finest = query.scopes.filter(({ isGrouped }) => isGrouped).flatMap((scope) => grainOf(scope));
-  const candidates = [...new Set([...summed, ...finest])].flatMap(({ fields }) =>
-    fields.filter((field) => field.column && isTime(field)),
-  );
+  const grouped = query.scopes.filter(({ isGrouped }) => isGrouped);
+  const summed = grouped.flatMap((scope) => [
+    ...scope.aggregates.flatMap(originsOf).map(({ source }) => source),
+    ...grainOf(scope),
+  ]);
+  const recorded = [...new Set(summed)].flatMap(({ fields }) => fields.filter(isDate));
   const [only, another] =
-    read.size > 0 ? read : candidates.filter(({ name }) => !/update|modif|load|delet|birth/i.test(name));
+    read.size > 0 ? read : recorded.filter(({ name }) => !/update|modif|load|delet|birth/i.test(name));
   return another ? undefined : only;
 }
 
@@ -94,58 +91,58 @@ function within({ query }: Subject, value: string, { from, until }: Period): str
   return `${value} >= ${start} AND ${value} < ${end}`;
 }
 
+/** With these words, the query may rightly cover another period than the one that is named. */
+const MOVES_PERIOD =
+  /\b(previous|prior|before|earlier|follow|after|next|growth|compar|(first|last|final) (?!quarter|half)|early|late|end of|start of)/i;
+
+/** Finds a period that is not the one asked for. "Last month" may be the last thirty days, so that may differ more. */
+function* otherPeriod(subject: Subject, asked: Period, isRelative: boolean): Iterable<Finding> {
+  const { question, now } = subject;
+  const periods = periodsIn(subject);
+  const covered = wholeDaysOf(periods, asked);
+  if (!covered) return;
+  const isToDate = startOf('day', now) <= covered.until && covered.until < asked.until && now < asked.until;
+  const daysBefore = (asked.from - covered.from) / DAY_MS;
+  const daysAfter = isToDate ? 0 : (covered.until - asked.until) / DAY_MS;
+  if (daysBefore === 0 && daysAfter === 0) return;
+  const isOneDayOut = (daysBefore === 0 || daysBefore === -1) && Math.abs(daysAfter) <= 1;
+  const isCutLater = daysBefore >= 0 && daysAfter >= 0 && narrowsLater(subject, periods);
+  if (!isOneDayOut && (isRelative || isCutLater || MOVES_PERIOD.test(question))) return;
+
+  const [was, wanted] = [periodLabel(covered), periodLabel(asked)];
+  yield {
+    kind: 'other-period',
+    warning: `This covers the time ${was}, but the question asks for the time ${wanted}.`,
+    advice: `The query covers the time ${was}, and the question asks for the time ${wanted}.`,
+    other: {
+      label: 'Use the period asked for',
+      replacements: periods.flatMap((period) => replacing(subject, period, asked)),
+    },
+  };
+}
+
+/** The query's one period, if it is made of several whole days. A last day that is cut off is for `cutLastDay`. */
+function wholeDaysOf([period, ...others]: ScopePeriod[], asked: Period): Period | undefined {
+  if (!period || others.some(({ from, until }) => from !== period.from || until !== period.until)) return undefined;
+  const { from } = period;
+  const lastDay = startOf('day', period.until);
+  const isCut = period.until === later(lastDay, 1, 'second');
+  const until = !isCut ? period.until : lastDay === asked.until ? lastDay : later(lastDay, 1, 'day');
+  const isWhole = [from, until].every((end) => Number.isFinite(end) && startOf('day', end) === end);
+  return isWhole && until - from > DAY_MS ? { from, until } : undefined;
+}
+
 /** Whether a query may cut a longer period down in some other way, or need all of it for a window. */
 function narrowsLater({ query }: Subject, periods: ScopePeriod[]): boolean {
   const known = new Set<Expression>(periods.flatMap(({ conditions }) => conditions));
   return query.expressions.some(
-    (part) => (part.kind === 'call' && part.window) || (testsTime(part) && !known.has(part)),
+    (part) => (part.kind === 'call' && part.window) || (limitsTime(part) && !known.has(part)),
   );
 }
 
-/** Finds a period that is not the one asked for. "Last month" may be the last thirty days, so that may differ more. */
-function* otherPeriod(subject: Subject, asked: Period, isRelative: boolean): Iterable<Finding> {
-  const periods = periodsIn(subject);
-  const [set] = periods;
-  if (
-    !set ||
-    !Number.isFinite(set.until - set.from) ||
-    periods.some(({ from, until }) => from !== set.from || until !== set.until)
-  )
-    return;
-  // A last day that is cut off after its first second is for `cutLastDay`.
-  const isCut = set.until - startOf('day', set.until) === 1000;
-  const until = isCut
-    ? asked.until === startOf('day', set.until)
-      ? asked.until
-      : later(startOf('day', set.until), 1, 'day')
-    : set.until;
-  if (startOf('day', set.from) !== set.from || startOf('day', until) !== until || until - set.from <= DAY_MS) return;
-  const isToDate = asked.until > subject.now && until >= startOf('day', subject.now) && until < asked.until;
-  const [early, late] = [(asked.from - set.from) / DAY_MS, isToDate ? 0 : (until - asked.until) / DAY_MS];
-  const isOneDayOut = (early === 0 && Math.abs(late) === 1) || (early === -1 && Math.abs(late) <= 1);
-  const isComparing =
-    /\b(previous|prior|before|earlier|follow|after|next|growth|compar|first|last|final|early|late|end of|start of)/i.test(
-      subject.question,
-    );
-  const isLonger = early >= 0 && late >= 0;
-  if (
-    !isOneDayOut &&
-    (isRelative || isComparing || (isLonger && (early + late === 0 || narrowsLater(subject, periods))))
-  )
-    return;
-
-  const replacements = periods.flatMap(({ subject: value, conditions }) =>
-    conditions.map(({ span, scope }, at): Replacement | undefined =>
-      value.scope === scope ? [span, at === 0 ? `(${within(subject, operandSql(value), asked)})` : '1 = 1'] : undefined,
-    ),
-  );
-  const covered = periodLabel({ from: set.from, until });
-  yield {
-    kind: 'other-period',
-    warning: `This covers the time ${covered}, but the question asks for the time ${periodLabel(asked)}.`,
-    advice: `The query covers the time ${covered}, and the question asks for the time ${periodLabel(asked)}.`,
-    other: replacements.every((one) => one !== undefined)
-      ? { label: 'Use the period asked for', replacements }
-      : undefined,
-  };
+function replacing(subject: Subject, { subject: time, conditions }: ScopePeriod, asked: Period): Replacement[] {
+  return conditions.map(({ span, left }, at) => {
+    const value = partsOf(left).find((part) => isSameValue(part, time)) ?? left;
+    return [span, at === 0 ? `(${within(subject, operandSql(value), asked)})` : '1 = 1'];
+  });
 }

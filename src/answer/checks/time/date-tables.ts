@@ -3,7 +3,7 @@ import { DAY_MS } from '../../../core/time.ts';
 import { conjunctsOf, isCall } from '../../../sql/query/expression.ts';
 import { equalSides, pathTo, rowsOf } from '../../../sql/query/grain.ts';
 import { fieldsOf, inputsOf, type Origin, originOf } from '../../../sql/query/lineage.ts';
-import { isOptional, scopesIn } from '../../../sql/query/scope.ts';
+import { outerJoinOf, scopesIn } from '../../../sql/query/scope.ts';
 import { looksLikeTime, timeFormOf, withoutConversions } from '../../../sql/query/times.ts';
 import type { Expression, Field, Source } from '../../../sql/query/tree.ts';
 import { operandSql, withCtesOf } from '../../../sql/query/write-sql.ts';
@@ -33,7 +33,7 @@ export async function askedThroughDates(subject: Subject, direct: Asked[]): Prom
     matches.flatMap(({ own, origin, other }): Asked | [] => {
       const key = originOf(timeIn(own));
       if (key?.source !== date.source || origin.table === date.table) return [];
-      const asked = { from, until, origin, showsEveryDate: isOptional(origin.source) };
+      const asked = { from, until, origin, showsEveryDate: outerJoinOf(origin.source) !== undefined };
       return key.field === date.field ? asked : timeFormOf(other) ? [] : { ...asked, via: { date, key } };
     }),
   );
@@ -46,7 +46,7 @@ export async function askedThroughDates(subject: Subject, direct: Asked[]): Prom
     const isTime = timeFormOf(other)?.kind === 'period' || looksLikeTime(other);
     const period =
       field && !second && isTime && isSpine(field.source) ? await spinePeriod(subject, own, field, other) : undefined;
-    if (period) throughSpines.push({ ...period, origin, showsEveryDate: isOptional(origin.source) });
+    if (period) throughSpines.push({ ...period, origin, showsEveryDate: outerJoinOf(origin.source) !== undefined });
   }
   return [...throughTables, ...throughSpines];
 }

@@ -97,7 +97,7 @@ function withWholeDay(
 
 async function hasTimesOfDay({ query, data }: Subject, origin: Origin): Promise<boolean | undefined> {
   const { table, column } = spelled(query.schema, origin);
-  const sample = await data.need(`SELECT ${column} FROM ${table} WHERE ${column} IS NOT NULL LIMIT ${SAMPLE_ROWS}`);
+  const sample = await data.fact(`SELECT ${column} FROM ${table} WHERE ${column} IS NOT NULL LIMIT ${SAMPLE_ROWS}`);
   // As text, even midnight sorts after the bare date.
   const hasTime = query.dialect.hasDateType ? /\d[ T](?!00:00:00)\d/ : /\d[ T]\d/;
   return sample?.rows.some(([cell]) => hasTime.test(cell?.text ?? ''));

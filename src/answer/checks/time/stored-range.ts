@@ -21,6 +21,6 @@ export function endsSql({ query, data }: Subject, stored: TableColumn): string {
 
 /** The days over which a column's values run. */
 export async function storedRange(subject: Subject, stored: TableColumn): Promise<Period | undefined> {
-  const ends = await subject.data.need(endsSql(subject, stored));
+  const ends = await subject.data.fact(endsSql(subject, stored));
   return daysBetween(ends?.rows[0]?.map((cell) => cell?.text));
 }

@@ -6,7 +6,7 @@ import { inputsOf, type Origin, originOf } from '../../../sql/query/lineage.ts';
 import { constantTime, isClock, looksLikeTime, timeFormOf } from '../../../sql/query/times.ts';
 import type { Expression } from '../../../sql/query/tree.ts';
 import { sqlOf } from '../../../sql/query/write-sql.ts';
-import { columnLabel, dayLabel, periodLabel, rowsLabel } from '../../labels.ts';
+import { columnLabel, dayLabel, periodLabel, plural, rowsLabel } from '../../labels.ts';
 import type { Finding, Subject } from '../check.ts';
 import { spelled } from '../probe-sql.ts';
 import { periodsIn } from './conditions.ts';
@@ -38,7 +38,11 @@ export async function* uncoveredPeriod(subject: Subject): AsyncIterable<Finding>
 
     const held = via ? await rangeThrough(subject, origin, via) : await storedRange(subject, origin);
     if (!held) continue;
-    const range = `${rowsLabel(origin.table)} run${via ? '' : ` by ${columnLabel(origin)}`} from ${dayLabel(held.from)} to ${dayLabel(later(held.until, -1, 'day'))}`;
+    const name = via ? 'date' : columnLabel(origin);
+    const dates = /\b(date|time|day|month)$/.test(name)
+      ? `the ${plural(name)} of ${rowsLabel(origin.table)} run`
+      : `${rowsLabel(origin.table)} run, by their ${name},`;
+    const range = `${dates} from ${dayLabel(held.from)} to ${dayLabel(later(held.until, -1, 'day'))}`;
     if (isOutside(held))
       yield { kind: 'uncovered-period', warning: `There is no data ${periodLabel(asked)}: ${range}.` };
     if (isOutside(held) || missingDays(held) <= QUIET_DAYS || NOT_A_RECORD.test(origin.column.name)) continue;
@@ -67,7 +71,7 @@ async function rangeThrough(
   { date, key }: NonNullable<Asked['via']>,
 ): Promise<Period | undefined> {
   const { query, data } = subject;
-  const ends = (await data.need(endsSql(subject, origin)))?.rows[0]?.flatMap((cell) =>
+  const ends = (await data.fact(endsSql(subject, origin)))?.rows[0]?.flatMap((cell) =>
     cell ? (cell.type === 'number' ? cell.text : query.dialect.quoteText(cell.text)) : [],
   );
   const [{ table, column }, keys] = [spelled(query.schema, date), spelled(query.schema, key).column];

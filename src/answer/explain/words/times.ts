@@ -145,7 +145,7 @@ export function timeWords(value: Expression, voice: Voice): string | undefined {
   const isTime = (side: Expression) => /^(date|timestamp)$/.test(resolved(side).type);
   const [later, earlier] = value.operands;
   if (!later || !earlier || !isTime(later) || !isTime(earlier)) return undefined;
-  if (!value.scope.statement.dialect.subtractsDates) return undefined;
+  if (value.scope.statement.dialect.dayArithmetic) return undefined;
   return value.type === 'integer'
     ? between('days', earlier, later, voice)
     : `the time from ${words(earlier)} to ${words(later)}`;

@@ -1,7 +1,7 @@
 import { expect, onTestFinished, test } from 'vitest';
-import { runCli } from '../support/cli.js';
-import { startModelStandIn } from '../support/model-stand-in.js';
-import { sqliteFile } from '../support/scratch.js';
+import { runCli } from '../../support/cli.js';
+import { startModelStandIn } from '../../support/model-stand-in.js';
+import { sqliteFile } from '../../support/scratch.js';
 
 test('a check that runs out of time is a warning on the answer, and costs no model call', async () => {
   // The first row of this view comes at once, and a search through it never ends.
@@ -18,7 +18,9 @@ test('a check that runs out of time is a warning on the answer, and costs no mod
   });
   expect(JSON.parse(stdout)).toMatchObject({
     rows: [['1']],
-    warnings: ['Not every check could be finished, so this may hide a value that the data does not have.'],
+    warnings: [
+      expect.stringMatching(/^Not every check could be finished, so this may hide a value that the data does not have/),
+    ],
     usage: { modelCalls: 1 },
   });
 });

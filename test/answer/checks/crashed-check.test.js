@@ -1,8 +1,8 @@
 import { expect, onTestFinished, test, vi } from 'vitest';
-import { answerChecked } from '../../src/answer/run-sql.ts';
-import { TODAY, testRig, texts, viewOf } from '../support/database.js';
-import { worded } from '../support/outcomes.js';
-import { sqliteFile } from '../support/scratch.js';
+import { answerChecked } from '../../../src/answer/run-sql.ts';
+import { TODAY, testRig, texts, viewOf } from '../../support/database.js';
+import { worded } from '../../support/outcomes.js';
+import { sqliteFile } from '../../support/scratch.js';
 
 async function answerWithCrashingCheck() {
   const { database } = await testRig(sqliteFile('CREATE TABLE head (age INTEGER); INSERT INTO head VALUES (60)'));

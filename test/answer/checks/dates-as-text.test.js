@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
-import { checkAnswer } from '../../src/answer/checks/check-answer.ts';
-import { openRig, TODAY, viewOf } from '../support/database.js';
-import { ENGINES } from '../support/engines.js';
+import { checkAnswer } from '../../../src/answer/checks/check-answer.ts';
+import { openRig, TODAY, viewOf } from '../../support/database.js';
+import { ENGINES } from '../../support/engines.js';
 
 const DATES = {
   named: ['Jan 15, 2024 9:30 AM CST', 'Feb 2, 2024 1:00 PM CST'],

@@ -1,0 +1,74 @@
+import { readWallTime } from '../../../core/calendar.ts';
+import { searchWords } from '../../../core/words.ts';
+import type { BoundQuery } from '../../../sql/bind/bind-query.ts';
+import { isCall, textOf } from '../../../sql/query/expression.ts';
+import type { Expression } from '../../../sql/query/tree.ts';
+import type { Finding, Subject } from '../check.ts';
+import { namedPeriods } from '../time/named-periods.ts';
+import { nounsIn, numbersIn, textsUsedBy } from '../wording.ts';
+
+const BEFORE_BOUND =
+  /(\b(than|least|most|over|under|above|below|exceed\w*|within|between|exactly|up to|(min|max)imum of)|[<>]=?) ?$/i;
+const AFTER_BOUND = /^(\+|\s*\w*\s+or (more|fewer|less|higher|lower|above|below|older|younger|longer|shorter))/i;
+const BEFORE_RANKS = /\b(first|the|our|which|what) $/i;
+const RANKS = /^ (\w+est|most|least|best|worst|top|(\w+ ){1,3}(the )?(most|\w+est))\b/i;
+/** A number may be converted to another unit of time or of size, besides any power of ten. */
+const SCALES = [1, 3, 7, 12, 24, 30, 60, 365, 1024, 1440, 3600, 86_400, 1024 ** 2, 1024 ** 3];
+
+/** Finds a bound, a length of list or an id that the question gives as a number, and that the query has in no form. */
+export function* unusedNumber({ query, question, result, now }: Subject): Iterable<Finding> {
+  const asked = numbersIn(question);
+  if (asked.length === 0 || query.expressions.some(countsByPattern)) return;
+  const periods = namedPeriods(question, now);
+  const used = numbersUsedBy(query);
+  const hasDate = textsUsedBy(query).some(isDate);
+  for (const { text, value, index } of asked) {
+    const [before, rest] = [question.slice(0, index), question.slice(index + text.length)];
+    const isBound = BEFORE_BOUND.test(before) || AFTER_BOUND.test(rest);
+    const isLength = /\b(top|bottom) $/i.test(before) || (BEFORE_RANKS.test(before) && RANKS.test(rest));
+    const isId =
+      /\d/.test(text) && /[^s\s] $/.test(before) && nounsIn(query).includes(searchWords(before).at(-1) ?? '');
+    const matters = value > 1 && (isBound || isId || (isLength && result.rows.length > value));
+    // "Within 30 days" may have been turned into a date.
+    const isTime =
+      periods.some(({ start, end }) => start <= index && index < end) ||
+      (hasDate && /^ (day|week|month|year)/i.test(rest));
+    if (!matters || isTime || used.some((number) => standsFor(number, value))) continue;
+    yield {
+      kind: 'unused-number',
+      warning: `The question says "${text}", but the query does not use that number.`,
+      advice: `The question says ${text}, and the query does not use that number.`,
+    };
+  }
+}
+
+const isDate = (text: string) => text.includes('-') && readWallTime(text) !== undefined;
+
+/** A pattern without letters, such as `____`, can say "four" with no digit. */
+function countsByPattern(part: Expression): boolean {
+  return part.kind === 'comparison' && part.operator === 'like' && /^\P{L}+$/u.test(textOf(part.right[0]) ?? '');
+}
+
+/** Those in its constants, its limits, its window frames and its columns' names. Decimals to round to are not among them. */
+function numbersUsedBy(query: BoundQuery): number[] {
+  const decimals = new Set(query.expressions.flatMap((part) => (isCall(part, 'round') ? (part.args[1] ?? []) : [])));
+  const texts = [
+    ...textsUsedBy(query, (part) => !decimals.has(part)).filter((text) => !isDate(text)),
+    ...query.scopes.map(({ clauses }) => query.text(clauses.limit)),
+    ...query.expressions.map((part) =>
+      query.text(part.kind === 'call' ? part.window?.frame : part.kind === 'unknown' ? part.span : undefined),
+    ),
+  ];
+  return texts.flatMap((text) => text.match(/\d*\.?\d+(e\d+)?/gi) ?? []).map(Number);
+}
+
+/** Whether a number in the query may be the question's: one off, in another unit, or a percentage in another form. */
+function standsFor(used: number, asked: number): boolean {
+  if (Math.abs(used - asked) <= 1) return true;
+  // These are in too many queries to stand for 10 or 1,000.
+  if (used === 0 || used === 1 || used === 100) return false;
+  const hasSameDigits = (number: number) =>
+    Math.abs(Math.log10(used / number) - Math.round(Math.log10(used / number))) < 1e-9;
+  const inOtherUnits = SCALES.some((scale) => hasSameDigits(asked * scale) || used * scale === asked);
+  return inOtherUnits || [100 - asked, 100 + asked, 100 / asked].some(hasSameDigits);
+}

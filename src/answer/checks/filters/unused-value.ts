@@ -1,0 +1,115 @@
+import { matchValues, type ValueMatch } from '../../../catalog/value-index.ts';
+import { fold } from '../../../core/text.ts';
+import { isQuestionWord, searchWords } from '../../../core/words.ts';
+import { entityOf, parentsOf, type TableColumn } from '../../../sql/keys.ts';
+import { inputsOf, originsOf, unwrapped } from '../../../sql/query/lineage.ts';
+import { fieldSql } from '../../../sql/query/write-sql.ts';
+import type { Schema, Table } from '../../../sql/schema.ts';
+import { columnLabel, rowLabel } from '../../labels.ts';
+import type { Finding, OtherReading, Subject } from '../check.ts';
+import { addCondition, nameOf } from '../probe-sql.ts';
+import { namedPeriods } from '../time/named-periods.ts';
+import { nounsIn, numbersIn, textsUsedBy } from '../wording.ts';
+import { spellingKey } from './stored-texts.ts';
+
+/** Tables this many references away from those that the query reads may hold what the question names. */
+const REACH = 4;
+const MAX_TABLES = 20;
+/** A column with no more values than this is a category, whose values people write in lower case. */
+const MAX_CHOICES = 30;
+
+/** Finds a stored value that the question names, where the query neither has that value nor picks by its column. */
+export async function* unusedValue(subject: Subject): AsyncIterable<Finding> {
+  const { query, question, textsIn } = subject;
+  const read = new Set(query.sources.flatMap(({ table }) => table ?? []));
+  if (question === '' || read.size === 0) return;
+  const hasName = /(?<![.?!:] |^)\b\p{Lu}|["“]/u.test(question);
+  const indexes = await textsIn([...(hasName ? tablesNear(query.schema, read) : read)].slice(0, MAX_TABLES));
+  const matches = matchValues(question, indexes, { allowsTypos: false });
+
+  for (const sameText of Map.groupBy(matches, ({ text }) => spellingKey(text)).values()) {
+    const match = sameText.find(({ table }) => read.has(table)) ?? sameText[0];
+    const typed = match && typedForm(subject, match.text);
+    if (!typed || isWrittenIn(subject, match.text) || sameText.some((one) => isCovered(subject, one))) continue;
+    const { table } = match;
+    const column = table.columns.find(({ name }) => name === match.column);
+    const choices = indexes.get(table)?.columns.find(({ name }) => name === match.column)?.texts.length ?? 0;
+    const isCategory = read.has(table) && choices <= MAX_CHOICES && describesRows(subject, match.text);
+    if (!column || choices < 2 || !(isCategory || typed.isName)) continue;
+
+    const label = columnLabel({ table, column });
+    yield {
+      kind: 'unused-value',
+      warning: `The question names "${typed.text}", but the query does not pick by the ${label === 'name' ? rowLabel(table) : label}.`,
+      advice: `The question names ${JSON.stringify(typed.text)}, which may be a value of ${nameOf({ table, column })}, and the query has no condition on that.`,
+      other: onlyValue(subject, { table, column }, typed.text),
+    };
+  }
+}
+
+/** The tables that a query reads, and those that they refer to. A link table leads on to its other side. */
+function tablesNear(schema: Schema, read: Set<Table>): Set<Table> {
+  const links = schema.tables
+    .filter(({ primaryKey }) => primaryKey.length > 1)
+    .map((table) => parentsOf(schema, table));
+  const near = new Set(read);
+  for (let step = 0; step < REACH && near.size < MAX_TABLES; step += 1) {
+    const linked = links.filter((parents) => parents.some((parent) => near.has(parent)));
+    for (const table of [[...near].flatMap((one) => parentsOf(schema, one)), ...linked].flat()) near.add(table);
+  }
+  return near;
+}
+
+/**
+ * A stored text as the question has it, unless it is a month, a number or an example there. It is a name if it is
+ * quoted, or has a capital within a sentence.
+ */
+function typedForm({ question, now }: Subject, stored: string): { text: string; isName: boolean } | undefined {
+  const words = fold(stored).match(/[\p{L}\p{N}]+/gu) ?? [];
+  const pattern = String.raw`(?<![\p{L}\p{N}-])${words.join(String.raw`[^\p{L}\p{N}]{1,3}`)}(?![\p{L}\p{N}-])`;
+  const found = words.join('').length > 1 ? new RegExp(pattern, 'iu').exec(question) : null;
+  if (!found) return undefined;
+  const { 0: text, index } = found;
+  const before = question.slice(0, index);
+  const isMonth = namedPeriods(question, now).some(({ start, end }) => start <= index && index < end);
+  const isExample = /\b(e\.?g\.?|such as|like|for example,?) $/i.test(before);
+  if (isMonth || isExample || numbersIn(text)[0]?.text === text) return undefined;
+  const isCapitalised = /\p{Lu}/u.test(text) && !/(^|[.?!:]\s*)$/.test(before) && /\p{Ll}/u.test(question);
+  return { text, isName: isCapitalised || /["“']$/.test(before) };
+}
+
+/** Whether the query has a word of a value, or its initials, as `NY` for New York. */
+function isWrittenIn({ query }: Subject, value: string): boolean {
+  const used = new Set(textsUsedBy(query).flatMap(searchWords));
+  const words = searchWords(value);
+  const initials = words.length > 1 ? searchWords(words.map(([first]) => first).join('')) : [];
+  const telling = words.filter((word) => !isQuestionWord(word));
+  return [...initials, ...(telling.length > 0 ? telling : words)].some((word) => used.has(word));
+}
+
+/** A word in lower case is only taken for a value where it describes the rows, as in "retail accounts". */
+function describesRows({ query, question }: Subject, text: string): boolean {
+  const words = searchWords(question);
+  const [next = '', afterNext = ''] = words.slice(words.indexOf(searchWords(text).at(-1) ?? '') + 1);
+  const nouns = nounsIn(query);
+  return nouns.includes(next) || (!isQuestionWord(next) && nouns.includes(afterNext));
+}
+
+/** Whether the query picks by the value's column in some other way, such as by an id, or shows each of its values. */
+function isCovered({ query }: Subject, { table, column }: ValueMatch): boolean {
+  const isOwn = (origin: TableColumn) => origin.table === table && origin.column.name === column;
+  const tests = query.expressions.filter((part) => part.kind === 'comparison' && part.operator !== 'is');
+  const tested = tests.filter((test) => inputsOf(test).some(({ kind }) => kind === 'literal')).flatMap(originsOf);
+  const isGrouped = query.scopes.some(({ groups }) => groups.flatMap(originsOf).some(isOwn));
+  const isShown = unwrapped(query.root).outputs.some(({ expression }) => originsOf(expression).some(isOwn));
+  return (isGrouped && isShown) || tested.some((origin) => isOwn(origin) || entityOf(query.schema, origin) === table);
+}
+
+/** The value goes into the query as the asker typed it, since the model may not be allowed to see how it is stored. */
+function onlyValue({ query }: Subject, { column }: TableColumn, typed: string): OtherReading | undefined {
+  const { exactText, quoteText } = query.dialect;
+  const [field, another] = query.sources.flatMap(({ fields }) => fields).filter((one) => one.column === column);
+  if (!field || another) return undefined;
+  const condition = `lower(trim(${exactText(fieldSql(field))})) = ${quoteText(typed.toLowerCase())}`;
+  return { label: `Only "${typed}"`, replacements: addCondition(field.source.scope, condition) };
+}
