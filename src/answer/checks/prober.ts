@@ -4,13 +4,14 @@ import type { DatabaseView } from '../../database/database-view.ts';
 import type { TableStatistics } from '../../engines/engine.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { QueryResult } from '../../sql/result.ts';
-import type { Schema, Table } from '../../sql/schema.ts';
+import { type Schema, spellTable, type Table } from '../../sql/schema.ts';
 
 /** A query that took less than this can be run again in other forms without the asker noticing. */
 const QUICK_MS = 300;
+const INSTANT_MS = 100;
 /** From this length of query on, the checks get a share of its time. Stopping a probe takes the rest of a fifth. */
 const SLOW_MS = 1000;
-const SLOW_SHARE = 0.17;
+const SLOW_SHARE = 0.15;
 const BUDGET_MS = 2000;
 const PROBE_ROWS = 2000;
 /** How many rows a probe reads where it cannot read them all: some 20 ms of work. */
@@ -30,6 +31,8 @@ export class Prober {
    * parts of the rows, and leaves out the size of the effect.
    */
   readonly isQuick: boolean;
+  /** The query read so little that a probe may cost several times as much. */
+  readonly isInstant: boolean;
   /** Set when something that the current check needs could not be found out. */
   hasMissed = false;
   readonly #view: DatabaseView;
@@ -42,6 +45,7 @@ export class Prober {
   constructor(view: DatabaseView, options: { queryMs: number; budgetMs?: number; signal?: AbortSignal }) {
     const { queryMs, budgetMs = queryMs < SLOW_MS ? BUDGET_MS : queryMs * SLOW_SHARE } = options;
     this.isQuick = queryMs < QUICK_MS;
+    this.isInstant = queryMs < INSTANT_MS;
     this.#view = view;
     this.#signal = options.signal;
     this.#deadline = performance.now() + budgetMs;
@@ -69,12 +73,12 @@ export class Prober {
   }
 
   /** Like `need`, for a query on one table that other questions need too. Its result is kept until the data changes. */
-  async fact(sql: string): Promise<QueryResult | undefined> {
+  async fact(sql: string, { isNeeded = true } = {}): Promise<QueryResult | undefined> {
     const { schema, timeZone, storedIn } = this.#view;
     this.#dataVersion ??= this.#view.dataVersion();
     const version = await this.#unlessRefused(this.#dataVersion);
     const key = `${version} ${timeZone} ${storedIn} ${sql}`;
-    const result = (version && factsOf(schema).get(key)) || (await this.need(sql));
+    const result = (version && factsOf(schema).get(key)) || (await (isNeeded ? this.need(sql) : this.want(sql)));
     if (version && result) factsOf(schema).set(key, result);
     return result;
   }
@@ -89,6 +93,17 @@ export class Prober {
   async number(sql: string): Promise<number | undefined> {
     const result = await this.need(sql);
     return result && Number(result.rows[0]?.[0]?.text ?? 0);
+  }
+
+  /** About how many rows a table has. The embedded engines keep no statistics, and count quickly. */
+  async rowCount(table: Table): Promise<number | undefined> {
+    const statistics = await this.statistics(table);
+    if (statistics?.rows) return statistics.rows;
+    const counted =
+      table.kind === 'table'
+        ? await this.fact(`SELECT count(*) FROM ${spellTable(table, this.#view.schema)}`, { isNeeded: false })
+        : undefined;
+    return counted && Number(counted.rows[0]?.[0]?.text);
   }
 
   async statistics(table: Table): Promise<TableStatistics | undefined> {

@@ -112,5 +112,5 @@ async function spellingsOf(
 
 /** Folding the case of more rows than this would take longer than a quick query did. */
 async function isLarge({ data }: Subject, table: Table): Promise<boolean> {
-  return ((await data.statistics(table))?.rows ?? 0) > 500_000;
+  return ((await data.rowCount(table)) ?? 0) > 500_000;
 }

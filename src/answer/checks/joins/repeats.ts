@@ -31,6 +31,7 @@ export async function findRepeats(subject: Subject, call: Call, taken: Taken): P
   const { scope } = call;
   const given = { values: partitionOf(scope), leaves: taken.key ? [] : taken.leaves };
   if (knownFrom(scope, given).isOneRow) return undefined;
+  if (!data.isInstant && (await isOutnumbered(subject, scope, taken))) return {};
   const whole = data.isQuick ? await data.want(repeatsSql(call, taken)) : undefined;
   if (whole) {
     const count = Number(whole.rows[0]?.[0]?.text ?? 0);
@@ -41,7 +42,6 @@ export async function findRepeats(subject: Subject, call: Call, taken: Taken): P
 
   const presumed = new Set<Source>();
   if (knownFrom(scope, { ...given, presumed }).isOneRow && (await haveUniqueIds(subject, presumed))) return undefined;
-  if (await isOutnumbered(subject, scope, taken)) return {};
   const part = await data.need(repeatsSql(call, taken, PART_ROWS));
   const [repeated = 0, read = 0] = part?.rows[0]?.map((cell) => Number(cell?.text ?? 0)) ?? [];
   if (repeated > 0) return {};
@@ -140,10 +140,6 @@ async function isOutnumbered({ data }: Subject, scope: Scope, { leaves, key }: T
       .filter((one) => !isJoin(one)),
   ];
   if (!picking.every(known.has)) return false;
-  const [few, many] = [await rowCount(parent), await rowCount(finest.table)];
+  const [few, many] = [await data.rowCount(parent), await data.rowCount(finest.table)];
   return few !== undefined && many !== undefined && many > few * ESTIMATE_MARGIN;
-
-  async function rowCount(table: Table): Promise<number | undefined> {
-    return (await data.statistics(table))?.rows ?? undefined;
-  }
 }

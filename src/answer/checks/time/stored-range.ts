@@ -1,7 +1,11 @@
 import { type Period, periodAround, readWallTime } from '../../../core/calendar.ts';
+import { typeNamed } from '../../../sql/bind/value-type.ts';
+import { spellName } from '../../../sql/dialect.ts';
 import type { TableColumn } from '../../../sql/keys.ts';
 import type { Subject } from '../check.ts';
 import { spelled } from '../probe-sql.ts';
+
+const EDGE_ROWS = 100;
 
 /** The whole days from one stored value to another. Undefined unless both are dates. */
 export function daysBetween(texts: (string | undefined)[] | undefined): Period | undefined {
@@ -23,4 +27,32 @@ export function endsSql({ query, data }: Subject, stored: TableColumn): string {
 export async function storedRange(subject: Subject, stored: TableColumn): Promise<Period | undefined> {
   const ends = await subject.data.fact(endsSql(subject, stored));
   return daysBetween(ends?.rows[0]?.map((cell) => cell?.text));
+}
+
+/**
+ * Whether a part of a column's range that is cheap to find already passes a test. Rows mostly arrive in order of time,
+ * so the first and the last by a numbered key nearly span it. So do the engine's statistics, as of when they were made.
+ */
+export async function isKnownToSpan(
+  { query, data }: Subject,
+  stored: TableColumn,
+  test: (range: Period) => boolean,
+): Promise<boolean> {
+  const passes = (ends: (string | undefined)[] | undefined) => {
+    const range = daysBetween(ends);
+    return range !== undefined && test(range);
+  };
+  const { table, column } = spelled(query.schema, stored);
+  const [name, second] = stored.table.primaryKey;
+  const key = stored.table.columns.find((one) => one.name === name && !second && typeNamed(one.type) === 'integer');
+  if (key) {
+    const edge = (way: string) =>
+      `SELECT askrows_time FROM (SELECT ${column} AS askrows_time FROM ${table} ORDER BY ${spellName(key.name, query.dialect)} ${way} LIMIT ${EDGE_ROWS}) AS edge`;
+    const ends = await data.fact(
+      `SELECT min(askrows_time), max(askrows_time) FROM (${edge('ASC')} UNION ALL ${edge('DESC')}) AS edges`,
+      { isNeeded: false },
+    );
+    if (passes(ends?.rows[0]?.map((cell) => cell?.text))) return true;
+  }
+  return passes((await data.statistics(stored.table))?.ranges?.get(stored.column.name));
 }

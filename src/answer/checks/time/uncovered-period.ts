@@ -11,7 +11,7 @@ import type { Finding, Subject } from '../check.ts';
 import { spelled } from '../probe-sql.ts';
 import { periodsIn } from './conditions.ts';
 import { type Asked, askedThroughDates } from './date-tables.ts';
-import { daysBetween, endsSql, storedRange } from './stored-range.ts';
+import { daysBetween, endsSql, isKnownToSpan, storedRange } from './stored-range.ts';
 
 /** A weekend with a holiday on each side. */
 const QUIET_DAYS = 4;
@@ -31,10 +31,8 @@ export async function* uncoveredPeriod(subject: Subject): AsyncIterable<Finding>
     const missingDays = (held: Period) =>
       Number.isFinite(asked.until) ? Math.max(0, ...gapsTo(held).filter(Number.isFinite)) / DAY_MS : 0;
     const isOutside = (held: Period) => asked.until <= held.from || asked.from >= held.until;
-    const estimate = via
-      ? undefined
-      : daysBetween((await subject.data.statistics(origin.table))?.ranges?.get(origin.column.name));
-    if (estimate && !isOutside(estimate) && missingDays(estimate) <= QUIET_DAYS) continue;
+    if (!via && (await isKnownToSpan(subject, origin, (part) => !isOutside(part) && missingDays(part) <= QUIET_DAYS)))
+      continue;
 
     const held = via ? await rangeThrough(subject, origin, via) : await storedRange(subject, origin);
     if (!held) continue;
