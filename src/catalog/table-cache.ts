@@ -5,7 +5,7 @@ import { endsWithin } from '../core/async.ts';
 import { DAY_MS } from '../core/time.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { QueryError } from '../sql/query-error.ts';
-import type { Table } from '../sql/schema.ts';
+import { type Table, withoutUniqueKeys } from '../sql/schema.ts';
 import type { Cache } from '../store/cache.ts';
 
 /** A way to learn something about a table by reading it, such as its profile or its value index. */
@@ -149,7 +149,7 @@ export class TableCache<Found extends { isLarge: boolean }> {
     const zones = ` ${view.timeZone} ${view.storedIn}`;
     if (known?.key.endsWith(zones)) return known;
     const sampled = table.columns.map((column) => !view.personal.has(column));
-    const key = hash('sha256', JSON.stringify([table, sampled])) + zones;
+    const key = hash('sha256', JSON.stringify([withoutUniqueKeys(table), sampled])) + zones;
     const state = this.#byKey.get(key) ?? { key };
     this.#byKey.set(key, state);
     this.#byTable.set(table, state);

@@ -42,6 +42,8 @@ export interface Table extends TableName {
   comment?: string;
   columns: Column[];
   primaryKey: string[];
+  /** The other lists of columns in which no two rows agree. Any number of rows may have a NULL in one of them. */
+  uniqueKeys?: string[][];
   foreignKeys: ForeignKey[];
   /** The SQL that says where a view or a full-text table gets its data. Null where we may not read it. */
   definition?: string | null;
@@ -140,6 +142,11 @@ export function holdsBytes({ type }: Column): boolean {
 /** Whether a column is part of its table's primary key, or of a foreign key. */
 export function isKeyColumn(table: Table, { name }: Column): boolean {
   return table.primaryKey.includes(name) || table.foreignKeys.some(({ columns }) => columns.includes(name));
+}
+
+/** A table as it goes into the key of what is cached about its values, which a new index does not change. */
+export function withoutUniqueKeys({ uniqueKeys, ...table }: Table): Table {
+  return table;
 }
 
 /** The key of a `UserType`. A table's row type has the table's name. */

@@ -22,6 +22,13 @@ async function everythingVisible(rig) {
   return JSON.stringify([contents, await rig.prompt()]);
 }
 
+test('a unique key is dropped with its hidden column', async () => {
+  const rig = await withBandHidden(
+    'CREATE UNIQUE INDEX a ON users (team, band); CREATE UNIQUE INDEX b ON users (name)',
+  );
+  expect((await viewOf(rig.database)).schema.tables[0].uniqueKeys).toEqual([['name']]);
+});
+
 test('a hidden column cannot be selected, filtered on, joined on or named', async () => {
   const rig = await withBandHidden();
   expect(await rig.rows('SELECT * FROM users')).toEqual([['1', 'Ida', 'red']]);

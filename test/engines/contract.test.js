@@ -8,10 +8,40 @@ const SCHEMA = `
   CREATE TABLE team (id INTEGER PRIMARY KEY, "Team Name" VARCHAR(20) NOT NULL);
   CREATE TABLE "客户" (id BIGINT, team_id INTEGER, joined DATE, FOREIGN KEY (team_id) REFERENCES team (id));
   CREATE TABLE n (v INTEGER);
+  CREATE TABLE badge (id INTEGER PRIMARY KEY, code INTEGER UNIQUE, "Desk No" INTEGER, site INTEGER, UNIQUE (site, "Desk No"));
+  CREATE INDEX by_site ON badge (site);
   CREATE VIEW names AS SELECT "Team Name" FROM team;
   INSERT INTO team VALUES (1, '北京😀'), (2, '');
   INSERT INTO "客户" VALUES (9007199254740993, NULL, '2026-03-01');
   INSERT INTO n VALUES ${Array.from({ length: 1000 }, (_, v) => `(${v})`).join()};`;
+/** Each engine's own kinds of unique index, and those of them that are keys. */
+const ODD_KEYS = {
+  SQLite: [
+    `CREATE TABLE odd (a INTEGER, b TEXT, c TEXT COLLATE NOCASE, d TEXT COLLATE NOCASE UNIQUE);
+     CREATE UNIQUE INDEX partial ON odd (a) WHERE a > 0; CREATE UNIQUE INDEX computed ON odd (a, lower(b));
+     CREATE UNIQUE INDEX looser ON odd (c COLLATE BINARY); CREATE UNIQUE INDEX stricter ON ODD (b COLLATE NOCASE)`,
+    [['d'], ['b']],
+  ],
+  PostgreSQL: [
+    `CREATE TABLE odd (a int, b text, c int UNIQUE DEFERRABLE, d int, UNIQUE (d) INCLUDE (a));
+     CREATE UNIQUE INDEX ON odd (a) WHERE a > 0; CREATE UNIQUE INDEX ON odd (a, lower(b));
+     CREATE UNIQUE INDEX ON odd (b COLLATE "C");
+     CREATE TABLE odd_parent (e int UNIQUE); CREATE TABLE heir () INHERITS (odd_parent);
+     CREATE TABLE odd_parts (f int, g int, UNIQUE (f, g)) PARTITION BY LIST (f);
+     CREATE TABLE part PARTITION OF odd_parts (UNIQUE (g)) DEFAULT; CREATE UNIQUE INDEX invalid ON ONLY odd_parts (f)`,
+    [['d'], ['f', 'g']],
+  ],
+  MySQL: [
+    `CREATE TABLE odd (a TEXT, UNIQUE (a(5))); CREATE TABLE part (b INT UNIQUE) ENGINE = MyISAM;
+     CREATE TABLE odd_merged (b INT UNIQUE) ENGINE = MERGE UNION = (part)`,
+    [['a']],
+  ],
+  DuckDB: [
+    `CREATE TABLE odd (a INTEGER, b TEXT, "c,(" INTEGER); CREATE UNIQUE INDEX computed ON odd (a, lower(b));
+     CREATE UNIQUE INDEX quoted ON odd ("c,("); CREATE TABLE odd_case (d TEXT COLLATE NOCASE UNIQUE)`,
+    [['c,(']],
+  ],
+};
 const HUGE = 'FROM n a, n b, n c, n d';
 const SLOW = `SELECT count(*) ${HUGE} WHERE a.v + b.v + c.v + d.v = 7`;
 
@@ -37,7 +67,7 @@ describe.each(ENGINES)('$name, without the guard', (fixture) => {
       { columns: ['team_id'], target: { name: 'team' }, targetColumns: ['id'] },
     ]);
     expect(table('names').kind).toBe('view');
-    expect(schema.tables).toHaveLength(4);
+    expect(schema.tables).toHaveLength(5);
     expect(await engine.readSchema()).toBe(schema);
   });
 
@@ -69,7 +99,7 @@ describe.each(ENGINES)('$name, without the guard', (fixture) => {
       await expect(run(sql), sql).rejects.toMatchObject({ name: 'QueryError' });
     }
     expect(texts(await run('SELECT count(*) FROM n'))).toEqual([['1000']]);
-    expect((await engine.readSchema()).tables).toHaveLength(4);
+    expect((await engine.readSchema()).tables).toHaveLength(5);
   });
 
   test('stops at the row limit and at the byte limit, and says so', async () => {
@@ -96,6 +126,26 @@ describe.each(ENGINES)('$name, without the guard', (fixture) => {
     });
     const error = await run('SELECT missing FROM n', {}, { dryRun: true }).catch((caught) => caught);
     expect([error.code, error.withoutValues]).toEqual(['invalid', expect.stringContaining('missing')]);
+  });
+
+  test('lists unique keys, and notices a unique index that comes or goes', async () => {
+    const keysOf = async (name) =>
+      (await engine.readSchema()).tables.find((table) => table.name === name).uniqueKeys?.toSorted();
+    const declared = [['code'], ['site', 'Desk No']];
+    expect([await keysOf('badge'), await keysOf('team')]).toEqual([declared, undefined]);
+    await made.alter('CREATE UNIQUE INDEX by_desk ON badge ("Desk No" DESC, CODE)');
+    expect(await keysOf('badge')).toEqual([['Desk No', 'code'], ...declared]);
+    await made.alter(`DROP INDEX by_desk${fixture.name === 'MySQL' ? ' ON badge' : ''}`);
+    expect(await keysOf('badge')).toEqual(declared);
+  });
+
+  test('lists only the unique keys that hold for all rows, as `=` compares them', async () => {
+    const [sql, expected] = ODD_KEYS[fixture.name];
+    await made.alter(sql);
+    const { tables } = await engine.readSchema();
+    expect(tables.filter(({ name }) => name.startsWith('odd')).flatMap(({ uniqueKeys = [] }) => uniqueKeys)).toEqual(
+      expected,
+    );
   });
 
   test('notices a new table and a renamed column', async () => {

@@ -5,7 +5,7 @@ import { baseDialect as mysqlDialect } from '../../src/engines/mysql/dialect.ts'
 import { baseDialect as postgresDialect } from '../../src/engines/postgres/dialect.ts';
 import { sqliteDialect } from '../../src/engines/sqlite/dialect.ts';
 import { BoundQuery, bindQuery } from '../../src/sql/bind/bind-query.ts';
-import { grainOf, outerFieldsOf, requiredOf } from '../../src/sql/query/grain.ts';
+import { grainOf, isUniqueBy, outerFieldsOf, requiredOf } from '../../src/sql/query/grain.ts';
 import { originOf, originsOf } from '../../src/sql/query/lineage.ts';
 import { describeResult } from '../../src/sql/query/outputs.ts';
 import { periodsOf } from '../../src/sql/query/periods.ts';
@@ -30,6 +30,17 @@ const tables = Object.entries(COLUMNS).map(([name, list]) => ({
 const [SQLITE, POSTGRES, MYSQL, DUCKDB] = [sqliteDialect, postgresDialect, mysqlDialect, duckdbDialect].map(
   (dialect) => ({ dialect, defaultSchema: 'main', tables }),
 );
+const parcels = {
+  ...tables[0],
+  name: 'parcels',
+  columns: ['id', 'order_id', 'code', 'site', 'shelf'].map((name) => ({
+    name,
+    type: 'integer',
+    notNull: name === 'code',
+  })),
+  uniqueKeys: [['order_id'], ['code'], ['site', 'shelf']],
+};
+const WITH_PARCELS = { ...POSTGRES, tables: [...tables, parcels] };
 const bind = (sql, schema = POSTGRES) => bindQuery(sql, schema);
 const firstOutput = (sql, schema) => bind(sql, schema).root.outputs[0].expression;
 const spelled = ({ table, column }) => `${table.name}.${column?.name ?? '*'}`;
@@ -132,13 +143,37 @@ test.each([
   ['orders o JOIN people p ON p.id = o.person_id JOIN items i ON i.order_id = o.id', 'items'],
   ['(SELECT * FROM items) i JOIN orders o ON i.order_id = o.id', 'items'],
   ['orders o JOIN (SELECT order_id FROM items GROUP BY 1) i ON i.order_id = o.id', 'orders'],
+  ['orders o JOIN parcels s ON s.order_id = o.id', 'orders'],
+  ['orders o LEFT JOIN (SELECT * FROM parcels) s ON s.order_id = o.id', 'orders'],
+  ['orders o FULL JOIN parcels s ON s.order_id = o.id', 'parcels'],
+  ['orders o JOIN parcels s ON s.order_id IS NOT DISTINCT FROM o.person_id', 'orders parcels'],
+  ['orders o JOIN parcels s ON s.site = o.id', 'parcels'],
+  ['orders o JOIN parcels s ON s.site = o.id AND s.shelf = 1', 'orders'],
   ['orders o JOIN items i ON i.quantity = o.total', 'orders items'],
 ])('a row of %s stands for a row of %s', (from, grain) => {
   expect(
-    grainOf(bind(`SELECT 1 FROM ${from}`).root)
+    grainOf(bind(`SELECT 1 FROM ${from}`, WITH_PARCELS).root)
       .map(({ table }) => table?.name)
       .join(' '),
   ).toBe(grain);
+});
+
+test.each([
+  ['code FROM parcels', true],
+  ['order_id FROM parcels', false],
+  ['order_id FROM parcels WHERE order_id IS NOT NULL', true],
+  ['order_id FROM parcels WHERE order_id IS NULL', false],
+  ['order_id FROM parcels s JOIN orders o ON o.id = s.order_id', true],
+  ['order_id FROM parcels s LEFT JOIN orders o ON o.id = s.order_id', false],
+  ['site, shelf FROM parcels WHERE site = 1', false],
+])('a unique key tells apart only the rows without a NULL in it: %s', (rest, expected) => {
+  const { root } = bind(`SELECT ${rest}`, WITH_PARCELS);
+  expect(
+    isUniqueBy(
+      root,
+      root.outputs.map(({ expression }) => expression),
+    ),
+  ).toBe(expected);
 });
 
 test.each([

@@ -91,12 +91,14 @@ function onlyPath(schema: Schema, sources: Source[], goal: Table): JoinStep[] | 
 }
 
 /**
- * Whether these columns identify one row of the table. A foreign key to them is no proof of that: SQLite, MySQL and dbt
- * all let one refer to a column with repeated values.
+ * Whether a join by `=` on these columns finds at most one row of the table. A foreign key to them is no proof of that:
+ * SQLite, MySQL and dbt all let one refer to a column with repeated values.
  */
-function coversKey({ primaryKey }: Table, columns: string[]): boolean {
+function coversKey({ primaryKey, uniqueKeys = [] }: Table, columns: string[]): boolean {
   const lower = columns.map((name) => name.toLowerCase());
-  return primaryKey.length > 0 && primaryKey.every((name) => lower.includes(name.toLowerCase()));
+  return [primaryKey, ...uniqueKeys].some(
+    (key) => key.length > 0 && key.every((name) => lower.includes(name.toLowerCase())),
+  );
 }
 
 const fromColumns = ({ pairs }: JoinStep) => pairs.map(([from]) => from);

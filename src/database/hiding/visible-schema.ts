@@ -50,6 +50,7 @@ export function visibleSchema(full: Schema, rules: RuleSet, grant: Grant, known:
       comment: withoutHidden(table.comment),
       columns: shown(table).map(withSafeComment),
       primaryKey: hasKey ? table.primaryKey : [],
+      uniqueKeys: table.uniqueKeys?.filter((key) => allShown(table, key)),
       // The row id may be another name for the key.
       rowIdNames: hasKey ? table.rowIdNames : [],
       foreignKeys: table.foreignKeys.filter(({ columns, target, targetColumns }) => {

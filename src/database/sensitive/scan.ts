@@ -5,7 +5,14 @@ import { endsWithin } from '../../core/async.ts';
 import { remembered } from '../../core/remembered.ts';
 import type { Engine } from '../../engines/engine.ts';
 import { QueryError } from '../../sql/query-error.ts';
-import { type Column, holdsBytes, qualifiedName, type Schema, type Table } from '../../sql/schema.ts';
+import {
+  type Column,
+  holdsBytes,
+  qualifiedName,
+  type Schema,
+  type Table,
+  withoutUniqueKeys,
+} from '../../sql/schema.ts';
 import type { Cache } from '../../store/cache.ts';
 import { Definition } from '../hiding/derived-data.ts';
 import { readTable, SAMPLE_BYTES, SAMPLE_ROWS, sampledColumns } from '../samples.ts';
@@ -153,7 +160,7 @@ export class SensitiveScan {
 /** The tables to scan, each with the key of its finding. */
 const tablesToScan = remembered((full: Schema) => {
   const tables = full.tables.filter((table) => textColumns(table).length > 0 && !isTraced(table, full));
-  return new Map(tables.map((table) => [table, hash('sha256', JSON.stringify(table))]));
+  return new Map(tables.map((table) => [table, hash('sha256', JSON.stringify(withoutUniqueKeys(table)))]));
 }, new WeakMap());
 
 function isTraced(view: Table, { tables, dialect }: Schema): boolean {

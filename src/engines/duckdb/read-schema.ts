@@ -1,7 +1,7 @@
 import { type DuckDBConnection, DuckDBEnumType } from '@duckdb/node-api';
 import { asciiLowerCase, singleQuoted } from '../../sql/dialect.ts';
 import { type BrokenView, type Column, qualifiedName, type Table, typeKey, type Unreadable } from '../../sql/schema.ts';
-import { foldedText, isName, keyword, tokenize } from '../../sql/tokens.ts';
+import { foldedText, isName, keyword, tokenize, unquoted } from '../../sql/tokens.ts';
 import { selectRows } from './connection.ts';
 import { duckdbDialect } from './dialect.ts';
 import { type DriverError, driverError } from './errors.ts';
@@ -58,6 +58,7 @@ export async function readCatalog(connection: DuckDBConnection, catalog: string)
             referenced_column_names AS "targetColumns"
      FROM duckdb_constraints() WHERE ${ours} AND constraint_type IN ('PRIMARY KEY', 'FOREIGN KEY')`,
   );
+  const uniqueKeys = await readUniqueKeys(connection, ours);
   const types = await readTypes(connection, ours);
   const partsOf = (spelling: string) => types.filter((type) => spelling.includes(type.spelling)).map(typeKey);
   const columnsOf = Map.groupBy(columnRows, (row) => row.oid);
@@ -94,6 +95,7 @@ export async function readCatalog(connection: DuckDBConnection, catalog: string)
       comment: comment ?? undefined,
       columns,
       primaryKey: [],
+      uniqueKeys: uniqueKeys.get(oid)?.map((key) => storedNames(columns, key.columns)),
       foreignKeys: [],
       definition: sql === null ? undefined : withMacros(sql, macros),
       rowIdNames: hasRowId ? ['rowid'] : [],
@@ -113,6 +115,35 @@ export async function readCatalog(connection: DuckDBConnection, catalog: string)
   }
   const userTypes = types.map(({ schema, name, spelling }) => ({ schema, name, parts: partsOf(spelling) }));
   return { tables: all, userTypes, unreadable, brokenViews, macros };
+}
+
+/**
+ * The UNIQUE constraints and unique indexes of each table. A table with a collation is left out, since an index ignores
+ * that, and so allows values that `=` takes for equal, such as `a` and `A`.
+ */
+async function readUniqueKeys(connection: DuckDBConnection, ours: string) {
+  const rows = await selectRows<{ oid: bigint; columns: string[] | null; sql: string | null }>(
+    connection,
+    `FROM (SELECT table_oid AS oid, constraint_column_names AS "columns", NULL AS sql
+           FROM duckdb_constraints() WHERE ${ours} AND constraint_type = 'UNIQUE'
+           UNION ALL SELECT table_oid, NULL, sql FROM duckdb_indexes() WHERE ${ours} AND is_unique)
+     WHERE oid NOT IN (SELECT table_oid FROM duckdb_tables() WHERE ${ours} AND sql ILIKE '% COLLATE %')
+     ORDER BY ALL`,
+  );
+  const keys = rows.map(({ oid, columns, sql }) => ({ oid, columns: columns ?? indexedColumns(sql ?? '') }));
+  return Map.groupBy(
+    keys.filter(({ columns }) => columns.length > 0),
+    ({ oid }) => oid,
+  );
+}
+
+/** The columns in a CREATE INDEX statement, as DuckDB writes it. There are none if it has an expression. */
+function indexedColumns(sql: string): string[] {
+  const tokens = tokenize(sql, duckdbDialect);
+  const words = tokens.map(keyword);
+  const list = tokens.slice(words.indexOf('(') + 1, words.lastIndexOf(')'));
+  const isPlain = list.every((token, at) => (at % 2 === 0 ? isName(token) : keyword(token) === ','));
+  return isPlain ? list.filter(isName).map(unquoted) : [];
 }
 
 /**

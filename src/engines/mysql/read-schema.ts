@@ -18,9 +18,13 @@ interface ColumnRow extends TableName {
   expression: string | null;
 }
 
-interface KeyRow extends TableName {
+interface KeyPart extends TableName {
   key: string;
-  column: string;
+  /** Null for an expression. */
+  column: string | null;
+}
+
+interface KeyRow extends KeyPart {
   targetSchema: string | null;
   targetName: string | null;
   targetColumn: string | null;
@@ -55,19 +59,24 @@ export async function readCatalog(session: Session) {
     SELECT ${NAME}, CONSTRAINT_NAME AS \`key\`, COLUMN_NAME AS \`column\`, REFERENCED_TABLE_SCHEMA AS targetSchema,
       REFERENCED_TABLE_NAME AS targetName, REFERENCED_COLUMN_NAME AS targetColumn
     FROM information_schema.KEY_COLUMN_USAGE WHERE ${listed} ORDER BY CONSTRAINT_NAME, ORDINAL_POSITION`);
+  // KEY_COLUMN_USAGE lists these too, but may leave out a part that is an expression or that the login may not read.
+  // An index on the first characters of a column counts, since values that start differently are different.
+  const uniqueParts = await session.select<KeyPart>(`
+    SELECT ${NAME}, INDEX_NAME AS \`key\`, COLUMN_NAME AS \`column\` FROM information_schema.STATISTICS
+    WHERE ${listed} AND NON_UNIQUE = 0 AND INDEX_NAME <> 'PRIMARY' ORDER BY INDEX_NAME, SEQ_IN_INDEX`);
 
   // These come from every schema, since a view may reach a listed table through another schema's view or function.
   const objects = await session.select<StoredObject>(`
     SELECT ROUTINE_SCHEMA AS \`schema\`, ROUTINE_NAME AS name, 'routine' AS kind, ROUTINE_DEFINITION AS source
     FROM information_schema.ROUTINES WHERE ROUTINE_SCHEMA ${notSystem}`);
-  if (tables.every(({ type }) => type !== 'VIEW')) return { home, tables, columns, keys, objects };
+  if (tables.every(({ type }) => type !== 'VIEW')) return { home, tables, columns, keys, uniqueParts, objects };
   const views = await session.select<StoredObject>(`
     SELECT ${NAME}, 'view' AS kind, VIEW_DEFINITION AS source FROM information_schema.VIEWS
     WHERE TABLE_SCHEMA ${notSystem}`);
   const stored = await session.select<StoredObject>(`
     SELECT ${NAME}, 'table' AS kind, NULL AS source FROM information_schema.TABLES
     WHERE TABLE_SCHEMA ${notSystem} AND TABLE_TYPE <> 'VIEW'`);
-  return { home, tables, columns, keys, objects: [...objects, ...views, ...stored] };
+  return { home, tables, columns, keys, uniqueParts, objects: [...objects, ...views, ...stored] };
 }
 
 const UNESCAPED: Record<string, string> = { "''": "'", '\\\\': '\\', '\\0': '\0', '\\n': '\n', '\\r': '\r' };
@@ -81,13 +90,14 @@ const id = ({ schema, name }: TableName) => `${schema}\0${name}`;
 export function buildSchema(catalog: Catalog, server: Server): { schema: Schema; fingerprint: string } {
   const columns = Map.groupBy(catalog.columns, id);
   const keys = Map.groupBy(catalog.keys, id);
+  const uniqueParts = Map.groupBy(catalog.uniqueParts, id);
   const views = new Map(catalog.objects.filter(({ kind }) => kind === 'view').map((view) => [id(view), view]));
   const byName = Map.groupBy(catalog.objects, ({ name }) => name.toLowerCase());
   const isListed = (table: TableName) => columns.has(id(table));
 
   /** One side of a key, as its table spells the columns. Empty unless the login can read them all. */
-  function readable(table: TableName, parts: KeyRow[], side: 'column' | 'targetColumn'): string[] {
-    const find = (part: KeyRow) =>
+  function readable(table: TableName, parts: Partial<KeyRow>[], side: 'column' | 'targetColumn'): string[] {
+    const find = (part: Partial<KeyRow>) =>
       columns.get(id(table))?.find(({ column }) => column.toLowerCase() === part[side]?.toLowerCase())?.column ?? [];
     const found = parts.flatMap(find);
     return found.length === parts.length ? found : [];
@@ -117,8 +127,12 @@ export function buildSchema(catalog: Catalog, server: Server): { schema: Schema;
     if (table.kind === 'view') table.definition = view ? definitionOf(view, byName, isListed) : null;
     // A view's comment is always the word VIEW.
     else if (row.comment) table.comment = row.comment;
-    // A MERGE table shows the rows of other tables, which the catalog does not name.
+    const uniqueKeys = [...Map.groupBy(uniqueParts.get(id(row)) ?? [], ({ key }) => key).values()]
+      .map((parts) => readable(row, parts, 'column'))
+      .filter((key) => key.length > 0);
+    // A MERGE table shows the rows of other tables, which the catalog does not name. Its keys hold only within each.
     if (row.engine?.toLowerCase() === 'mrg_myisam') table.definition = null;
+    else if (uniqueKeys.length > 0) table.uniqueKeys = uniqueKeys;
     return table;
   });
 

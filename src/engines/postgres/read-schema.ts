@@ -20,7 +20,7 @@ export interface KnownSchema {
 }
 
 const CATALOGS = `pg_class pg_attribute pg_attrdef pg_constraint pg_description pg_enum pg_type pg_namespace pg_inherits
-  pg_rewrite pg_proc pg_operator pg_auth_members pg_database pg_policy`.split(/\s+/);
+  pg_rewrite pg_proc pg_operator pg_auth_members pg_database pg_policy pg_index`.split(/\s+/);
 
 // A row's xmin is the transaction that last wrote it. Roles show theirs only to a superuser.
 const VERSIONS = `
@@ -107,6 +107,19 @@ const KEYS = `
   WHERE k.contype IN ('p', 'f') AND k.conparentid = 0
   GROUP BY 1, 2, 3, 4 ORDER BY bool_or(own.id IS NULL) DESC, 1, 2, 3, 4`;
 
+// An index does not cover the rows of tables that inherit from its own, unless they are partitions. A deferrable one is
+// checked by a trigger, which a bulk load may turn off. Under another collation, an index may allow values that `=` takes
+// for equal. The columns after `indnkeyatts` are those of INCLUDE.
+const UNIQUE_KEYS = `
+  SELECT DISTINCT i.indrelid AS id, ${names('i.indrelid', '(i.indkey::int2[])[:i.indnkeyatts - 1]')} AS columns
+  FROM pg_index i JOIN pg_class c ON c.oid = i.indrelid
+  WHERE i.indisunique AND NOT i.indisprimary AND i.indisvalid AND i.indimmediate AND i.indpred IS NULL AND i.indexprs IS NULL
+    AND c.oid >= ${FIRST_ADDED_ID} AND (c.relkind = 'p' OR c.oid NOT IN (SELECT inhparent FROM pg_inherits))
+    AND NOT EXISTS (
+      SELECT FROM unnest(i.indkey::int2[], i.indcollation::oid[]) part (number, collation_id)
+      JOIN pg_attribute ON attrelid = i.indrelid AND attnum = number WHERE attcollation <> collation_id)
+  ORDER BY 1, 2`;
+
 /** The schemas in which Supabase keeps sign-ins, secrets and its own workings. Its API does not expose them either. */
 const SUPABASE_SCHEMAS = wordSet(
   'auth vault pgsodium storage realtime _realtime supabase_functions supabase_migrations',
@@ -166,6 +179,10 @@ async function readTables(client: pg.PoolClient, types: Map<number, UserType>): 
     if (targetId === 0 && table.primaryKey.length === 0) table.primaryKey = columns;
     if (!hasAll(target, targetColumns)) continue;
     table.foreignKeys.push({ columns, target: { schema: target.schema, name: target.name }, targetColumns });
+  }
+  for (const { id, columns } of (await client.query<Pick<KeyRow, 'id' | 'columns'>>(UNIQUE_KEYS)).rows) {
+    const table = tables.get(id);
+    if (hasAll(table, columns)) table.uniqueKeys = [...(table.uniqueKeys ?? []), columns];
   }
   return [...tables.values()];
 }

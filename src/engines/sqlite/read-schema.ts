@@ -31,6 +31,14 @@ interface KeyRow {
   to: string | null;
 }
 
+interface UniquePart {
+  table: string;
+  key: string;
+  /** Null for an expression. */
+  column: string | null;
+  collation: string;
+}
+
 const ROW_ID_NAMES = ['rowid', 'oid', '_rowid_'];
 
 // Shadow tables are left out, since they hold a full-text table's contents in raw form, which hiding would miss.
@@ -39,6 +47,13 @@ const LIST = `
   WHERE entry.type IN ('table', 'view') AND list.schema = 'main'
     AND list.type <> 'shadow' AND list.name NOT LIKE 'sqlite\\_%' ESCAPE '\\'
   ORDER BY entry.rowid`;
+
+const UNIQUE_PARTS = `
+  SELECT owner.tbl_name AS "table", list.name AS key, part.name AS "column", part.coll AS collation
+  FROM (SELECT DISTINCT tbl_name FROM sqlite_schema WHERE type = 'index') owner,
+    pragma_index_list(owner.tbl_name) list, pragma_index_xinfo(list.name) part
+  WHERE list."unique" AND NOT list.partial AND list.origin <> 'pk' AND part.key
+  ORDER BY list.name, part.seqno`;
 
 export type SchemaReply = { fingerprint: string } & Partial<ReturnType<typeof readTables>>;
 
@@ -53,9 +68,13 @@ export function readTables(db: Sqlite.Database): { tables: Table[]; brokenViews:
   const { mended, broken } = mendViews(db);
   const triggers = db.prepare<[], string>("SELECT sql FROM sqlite_schema WHERE type = 'trigger'").pluck().all();
   const listed = db.prepare<[], Listed>(LIST).all();
+  const uniqueParts = Map.groupBy(db.prepare<[], UniquePart>(UNIQUE_PARTS).all(), ({ table }) => table);
   const tables = listed.flatMap((row) => {
     try {
-      return readTable(db, { ...row, sql: mended.get(asciiLowerCase(row.name)) ?? row.sql }, triggers) ?? [];
+      const table = readTable(db, { ...row, sql: mended.get(asciiLowerCase(row.name)) ?? row.sql }, triggers);
+      const uniqueKeys = toUniqueKeys(uniqueParts.get(row.name) ?? [], row.sql);
+      if (table && uniqueKeys.length > 0) table.uniqueKeys = uniqueKeys;
+      return table ?? [];
     } catch (error) {
       // A view over a dropped table, or a virtual table whose extension we lack, must not spoil the rest.
       if (isSqlError(error)) return [];
@@ -97,6 +116,20 @@ function readTable(db: Sqlite.Database, { name, type, wr, sql }: Listed, trigger
   return table;
 }
 
+/** An index under another collation than its column's may allow values that `=` takes for equal, such as `a` and `A`. */
+function toUniqueKeys(parts: UniquePart[], sql: string): string[][] {
+  const comparesAlike = (column: string, collation: string) => {
+    const definition = /collate/i.test(sql) ? columnDefinition(sql, column) : '';
+    return !mentions(definition, 'collate') || mentions(definition, collation);
+  };
+  return [...Map.groupBy(parts, ({ key }) => key).values()].flatMap((own) => {
+    const columns = own.flatMap(({ column, collation }) =>
+      column !== null && comparesAlike(column, collation) ? column : [],
+    );
+    return columns.length === own.length ? [columns] : [];
+  });
+}
+
 function virtualModule(sql: string): string {
   const tokens = tokenize(sql, sqliteDialect);
   const module = tokens[tokens.findIndex((token) => keyword(token) === 'using') + 1];
@@ -107,7 +140,7 @@ function mentions(sql: string, name: string): boolean {
   return tokenize(sql, sqliteDialect).some((token) => asciiLowerCase(unquoted(token)) === asciiLowerCase(name));
 }
 
-/** One column's part of a CREATE TABLE statement, since no pragma gives a generated column's expression. */
+/** One column's part of a CREATE TABLE statement, since no pragma gives its collation or its expression. */
 function columnDefinition(sql: string, name: string): string {
   let depth = 0;
   let start: number | undefined;

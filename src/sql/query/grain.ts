@@ -1,6 +1,6 @@
 import { remembered } from '../../core/remembered.ts';
 import { identityOf } from '../keys.ts';
-import { conjunctsOf, isCall, numberOf } from './expression.ts';
+import { conjunctsOf, isCall, isNull, numberOf } from './expression.ts';
 import { fieldsOf, inlined, keyOf, wrappedBy } from './lineage.ts';
 import { expressionsOf, isOptional, isWithin, scopesIn } from './scope.ts';
 import type { Call, Expression, Field, Scope, Source } from './tree.ts';
@@ -47,6 +47,10 @@ export function pathTo(source: Source, scope: Scope): Source[] {
   const { reader } = source.scope;
   const above = reader && 'source' in reader ? pathTo(reader.source, scope) : [];
   return above.length > 0 ? [...above, source] : [];
+}
+
+function isReadThrough(source: Source, through: Source): boolean {
+  return pathTo(source, through.scope)[0] === through;
 }
 
 /** What is fixed to start with. */
@@ -100,6 +104,10 @@ export function knownFrom(scope: Scope, { values = [], leaves: fixed = [], presu
     if (!table) return isCall(call, 'generate_series', 'range') && known.length > 0;
     const hasColumn = (wanted: string) => known.some(({ column }) => column?.name === wanted);
     if (table.primaryKey.length > 0 && table.primaryKey.every(hasColumn)) return true;
+    // A unique key does not tell apart the rows that have NULL in it, which GROUP BY and ORDER BY take for equal.
+    const hasValue = (wanted: string) =>
+      known.some((field) => field.column?.name === wanted && hasNoNulls(field, conditions));
+    if (table.uniqueKeys?.some((key) => key.every(hasValue))) return true;
     const identity = presumed && identityOf(table);
     return identity && hasColumn(identity.name) ? presumed.add(leaf) !== undefined : false;
   }
@@ -111,9 +119,7 @@ export function knownFrom(scope: Scope, { values = [], leaves: fixed = [], presu
       for (const [from, to] of equalSides(expression)) {
         // A row that an outer join keeps without a match need not have the value that the ON clause asks for.
         const isBound =
-          !matching ||
-          fieldsOf(from).length > 0 ||
-          fieldsOf(to).every(({ source }) => pathTo(source, matching.scope)[0] === matching);
+          !matching || fieldsOf(from).length > 0 || fieldsOf(to).every(({ source }) => isReadThrough(source, matching));
         if (isBound && has(from) && !has(to)) learn(to);
       }
       const first = firstOfPartition(expression);
@@ -127,6 +133,23 @@ export function knownFrom(scope: Scope, { values = [], leaves: fixed = [], presu
     }
   }
   return { has, hasField, hasRow: (leaf) => rows.has(leaf), isOneRow: leaves.every((leaf) => rows.has(leaf)) };
+}
+
+/** Whether the joined rows hold none of a table's rows that have NULL in a column. */
+function hasNoNulls(field: Field, conditions: Condition[]): boolean {
+  const keepsNullsOut = ({ expression, matching }: Condition) =>
+    (!matching || (matching.join === 'left' && isReadThrough(field.source, matching))) &&
+    neverNullUnder(expression)
+      .map(inlined)
+      .some((value) => value.kind === 'column' && value.field === field);
+  return field.column?.notNull || conditions.some(keepsNullsOut);
+}
+
+/** The values that cannot be NULL where a condition is true: both sides of `a = b`, and the `a` of `a IS NOT NULL`. */
+function neverNullUnder(condition: Expression): Expression[] {
+  if (condition.kind !== 'comparison' || condition.operator !== 'is')
+    return equalSides(condition).map(([side]) => side);
+  return condition.isNegated && isNull(condition.right[0]) ? [condition.left] : [];
 }
 
 /** Both ways to read `a = b`. */
