@@ -43,3 +43,14 @@ test('a lone query goes unwarned only if the model was sure of it, as written, a
   }
   expect(choose(giving(0, 0.9)).warnings).toEqual([expect.stringContaining('found nothing')]);
 });
+
+test('a further column is preferred only if its query adds an aggregate', () => {
+  const narrow = giving(1, 0.5);
+  const { columns, rows } = narrow.answer.result;
+  const result = { columns: [...columns, 'more'], rows: rows.map((row) => [...row, ...row]) };
+  const wide = { ...narrow, answer: { ...narrow.answer, sql: 'wide', result } };
+  const counting = (candidate) => ({ ...candidate, aggregates: ['count'] });
+  expect(choose(wide, narrow).sql).toBe('q1');
+  expect(choose(narrow, counting(wide)).sql).toBe('wide');
+  expect(choose(counting(wide), counting(narrow)).sql).toBe('q1');
+});

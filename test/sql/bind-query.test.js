@@ -87,6 +87,23 @@ describe('scopes', () => {
 });
 
 describe('expressions', () => {
+  test('a pattern keeps its ESCAPE', () => {
+    const like = firstOutput("SELECT name NOT LIKE 'a!%' ESCAPE '!' FROM people");
+    expect(like).toMatchObject({
+      operator: 'like',
+      isNegated: true,
+      right: [{ value: 'a!%' }],
+      escape: { value: '!' },
+    });
+  });
+
+  test('a name after IN is a table only where the engine reads it so', () => {
+    const sql = 'WITH name AS (SELECT person_id FROM orders) SELECT id NOT IN name FROM people';
+    const [list] = firstOutput(sql, SQLITE).right;
+    expect(spelled(originOf(list.query.outputs[0].expression))).toBe('orders.person_id');
+    expect(spelled(originOf(firstOutput(sql, DUCKDB).right[0]))).toBe('people.name');
+  });
+
   test('operators bind by their precedence, and each part knows its text', () => {
     const query = bind('SELECT 1 FROM orders WHERE id = 1 OR NOT (total + 2) * 3 > 4 AND id BETWEEN 5 AND 6');
     const [, both] = query.root.where.operands;

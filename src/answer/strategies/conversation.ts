@@ -2,6 +2,7 @@ import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import type { Completion, Message } from '../../model/model.ts';
 import { isReplyComplete, readReply } from '../../prompt/read-reply.ts';
+import { bindQuery } from '../../sql/bind/bind-query.ts';
 import { type SchemaUsage, schemaUsage } from '../../sql/query/usage.ts';
 import { isMendable, QueryError, unlessInvalid } from '../../sql/query-error.ts';
 import { describeBrokenView, tableId } from '../../sql/schema.ts';
@@ -19,6 +20,8 @@ export interface Candidate {
   doubts: Doubt[];
   /** `mended` means that our code replaced a name that does not exist, and `repaired` that the model rewrote it. */
   origin: 'written' | 'mended' | 'repaired';
+  /** The aggregate functions that the query calls, such as `count`. They are not known for BlendSQL. */
+  aggregates?: string[];
   /** How likely the model found its query, from 0 to 1. Only a local model tells. */
   certainty?: number;
 }
@@ -145,7 +148,9 @@ function isFromPerson({ question, taught = [] }: QuestionContext, sql: string): 
 async function candidateFor(context: QuestionContext, sql: string, origin: Candidate['origin']): Promise<Candidate> {
   const readsTable = schemaUsage(sql, context.view.schema).tables.length > 0;
   const { answer, doubts } = await runAndCheck(context, sql, readsTable ? undefined : []);
-  return { answer, doubts: readsTable ? doubts : [NO_TABLE], origin };
+  const { expressions } = bindQuery(sql, context.view.schema);
+  const aggregates = expressions.flatMap((part) => (part.kind === 'call' && part.isAggregate ? part.name : []));
+  return { answer, doubts: readsTable ? doubts : [NO_TABLE], origin, aggregates };
 }
 
 /** How likely the model found this query, from 0 to 1, leaving out the words before it. Undefined if it does not say. */

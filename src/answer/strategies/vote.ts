@@ -26,7 +26,7 @@ export function chooseByVote(candidates: Candidate[], { trustsMendedQueries }: S
   const chosen = candidates.reduce((best, one) => (merit(one, candidates) > merit(best, candidates) ? one : best));
   const { answer } = chosen;
   const backing = backers(chosen, candidates);
-  const group = candidates.filter((one) => backing.includes(one) || hasBetterColumns(one.answer, answer));
+  const group = candidates.filter((one) => backing.includes(one) || hasBetterColumns(one, chosen));
   // Another query's reading is a change to that query, and so cannot be offered with this one.
   const isNew = ({ kind }: Doubt) => !chosen.doubts.some((own) => own.kind === kind);
   const borrowed = group
@@ -72,9 +72,9 @@ function merit(candidate: Candidate, candidates: Candidate[]): number {
 }
 
 /** The candidates that agree with this one, itself included. */
-function backers({ answer }: Candidate, candidates: Candidate[]): Candidate[] {
+function backers(one: Candidate, candidates: Candidate[]): Candidate[] {
   return candidates.filter(
-    (other) => other.answer === answer || sameResult(answer, other.answer) || hasBetterColumns(answer, other.answer),
+    (other) => other === one || sameResult(one.answer, other.answer) || hasBetterColumns(one, other),
   );
 }
 
@@ -82,11 +82,12 @@ function backers({ answer }: Candidate, candidates: Candidate[]): Candidate[] {
  * Of two results that differ only in that one has further columns, the narrower is better. The wider is better if its
  * query computes an aggregate that the other lacks, such as a count beside each name.
  */
-function hasBetterColumns(one: Answered, other: Answered): boolean {
-  const figures = ({ sql }: Answered): string[] => sql.toLowerCase().match(/\b(count|sum|avg|min|max)(?=\s*\()/g) ?? [];
-  const addsFigure = (wide: Answered, narrow: Answered) =>
-    figures(wide).some((name) => !figures(narrow).includes(name));
-  return addsColumns(one, other) ? addsFigure(one, other) : addsColumns(other, one) && !addsFigure(other, one);
+function hasBetterColumns(one: Candidate, other: Candidate): boolean {
+  const addsFigure = ({ aggregates = [] }: Candidate, narrow: Candidate) =>
+    aggregates.some((name) => !narrow.aggregates?.includes(name));
+  return addsColumns(one.answer, other.answer)
+    ? addsFigure(one, other)
+    : addsColumns(other.answer, one.answer) && !addsFigure(other, one);
 }
 
 function isSound(candidate: Candidate): boolean {

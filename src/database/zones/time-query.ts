@@ -110,7 +110,7 @@ export function withPlainUses(written: TimeQuery, columns: ReadonlySet<Column>):
   const unclear = new Set([...query.unnamedFields().filter(isWanted), ...inDoubt].map(({ source }) => startOf(source)));
   const clear = new Set(sources.map(startOf)).difference(unclear);
 
-  // The guard's list also has any table that is read where the binder does not look, as in SQLite's `x IN t`.
+  // The guard's list also has any table that is read in a part that the binder left unread.
   const parsed = parseQuery(query.sql, dialect, statementTokens(query.sql, dialect, Number.POSITIVE_INFINITY));
   const projected = resolveReferences(parsed, schema).relations.filter(
     ({ name, table }) => table?.columns.some((column) => columns.has(column)) && !clear.has(name.start),

@@ -239,6 +239,22 @@ class Binder {
     return scope;
   }
 
+  /** The SELECT that a bare table implies is put inside a union, since its text has no place for further clauses. */
+  #table(span: Span, around: Surroundings): Scope {
+    const surroundings = { ...around, depth: around.depth + 1 };
+    const clauses = { list: { from: span.from, to: span.from }, from: span };
+    const arm = this.#newScope('select', span, surroundings, clauses);
+    const select = { ...clauses, whole: span, isDistinct: false, isArm: false, isTableFirst: true };
+    bindSelect(this.#placeFor(arm, surroundings), select);
+    const union = this.#newScope('union', span, surroundings);
+    arm.reader = { union };
+    const outputs = arm.outputs.map(({ name, expression }) => ({
+      name,
+      expression: this.#combined(union, [expression]),
+    }));
+    return Object.assign(union, { arms: [arm], outputs, hasUnknownOutputs: arm.hasUnknownOutputs });
+  }
+
   #values(span: Span, surroundings: Surroundings): Scope {
     const statement = this.#statement;
     const scope = this.#newScope('values', span, surroundings);
@@ -273,6 +289,7 @@ class Binder {
       schema: this.#schema,
       name: (span) => resolveName(statement, scope, span, aliases),
       subquery: (span) => remembered(() => this.query(span, { ...surroundings, outer: scope }), subqueries)(span.from),
+      table: (span) => remembered(() => this.#table(span, { ...surroundings, outer: scope }), subqueries)(span.from),
       call: (from, limit) => {
         // The argument of an aggregate is a value of each row, so a column outranks an alias there.
         const isAggregate = isAggregateName(statement.word(endOfName(statement, from) - 1));

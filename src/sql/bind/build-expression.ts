@@ -31,7 +31,7 @@ function operandsOf(parts: Parts): (Expression | undefined)[] {
     case 'interval':
       return [parts.amount];
     case 'comparison':
-      return [parts.left, ...parts.right];
+      return [parts.left, ...parts.right, parts.escape];
     case 'case':
       return [...parts.branches.flatMap(({ when, result }) => [when, result]), parts.otherwise];
     default:

@@ -15,6 +15,8 @@ export interface Place {
   /** The column, alias or row that a name with any qualifiers stands for. */
   name(span: Span): Expression;
   subquery(span: Span): Scope;
+  /** All the rows of a table, a CTE or a table function. */
+  table(span: Span): Scope;
   /** Reads the call that starts at a token, with any FILTER and OVER. */
   call(from: number, limit: number): Expression;
   /** Reads a part inside another, or gives undefined once the query has proved too deep or too long. */
@@ -208,8 +210,13 @@ class Reader {
     if (quantifier) this.#at += 1;
     const right = operator === 'in' ? this.#inList() : [this.expression(Level.comparison)];
     if (operator === 'between') right.push(this.#skip('and') ? this.expression(Level.comparison) : undefined);
-    if (this.#skip('escape')) this.#primary();
     if (!isComplete(right)) return undefined;
+    if (this.#skip('escape')) {
+      const character = this.#primary();
+      return (
+        character && this.#build(from, { kind: 'comparison', left, operator, right, isNegated, escape: character })
+      );
+    }
     if (!quantifier) return this.#build(from, comparisonParts(left, operator, right, isNegated));
 
     const isAll = quantifier === 'all';
@@ -228,8 +235,20 @@ class Reader {
   }
 
   #inList(): (Expression | undefined)[] {
+    if (this.#statement.dialect.readsTableAfterIn && this.#at < this.#end && isName(this.#statement.tokens[this.#at]))
+      return [this.#table()];
     if (this.#word() !== '(' || this.#statement.startsQuery(this.#at + 1)) return [this.#postfixed()];
     return this.#items();
+  }
+
+  /** The `t` of `x IN t`, which is short for `x IN (SELECT * FROM t)`. */
+  #table(): Expression {
+    const from = this.#at;
+    this.#at = endOfName(this.#statement, from);
+    if (this.#word() === '(') this.#at = Math.max(this.#at, this.#statement.partner(this.#at)) + 1;
+    const span = { from, to: this.#at };
+    const impliedSql = `(SELECT * FROM ${this.#statement.text(span)})`;
+    return this.#build(from, { kind: 'subquery', query: this.#place.table(span), impliedSql });
   }
 
   #isTest(left: Expression, from: number): Expression | undefined {

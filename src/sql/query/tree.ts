@@ -10,7 +10,7 @@ import type { Token } from '../tokens.ts';
  * that reads it, so each scope has one reader, and two reads of a table are always two different sources.
  */
 export interface Scope {
-  /** A `union` is any set operation, or a query in brackets with its own ORDER BY. PIVOT is `unknown`. */
+  /** A `union` is any set operation, a query in brackets with its own ORDER BY, or the `t` of `x IN t`. PIVOT is `unknown`. */
   kind: 'select' | 'union' | 'values' | 'unknown';
   /** The whole query, whose tokens all spans count. */
   statement: Statement;
@@ -237,6 +237,8 @@ export interface Comparison extends Node {
   /** Two for BETWEEN. For IN, the items, or one subquery or list. Otherwise one. */
   right: Expression[];
   quantifier?: 'any' | 'all';
+  /** What follows a pattern's ESCAPE. */
+  escape?: Expression;
 }
 
 /** CASE in either form, or `if(a, b, c)`. */

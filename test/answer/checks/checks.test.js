@@ -106,6 +106,11 @@ describe.each(ENGINES)('checks on $name', (engine) => {
   });
 
   // The other engines refuse to compare a number with a name, and to add up text.
+  only('SQLite')('ignores a blank in a table that stands after NOT IN', async () => {
+    const sql = 'WITH buyers AS (SELECT customer_id FROM orders) SELECT name FROM customer WHERE id NOT IN buyers';
+    expect(await otherRows(sql)).toEqual(['Cy']);
+  });
+
   only('SQLite', 'MySQL')('looks up a name that is compared with its key', async () => {
     expect(await otherRows("SELECT sum(total) FROM orders WHERE customer_id = 'Ann'")).toEqual(['20']);
   });

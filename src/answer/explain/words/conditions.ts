@@ -236,9 +236,14 @@ function testedValue({ left: written, right, operator }: Comparison) {
   return { left: left === essence(written, true) ? written : left, ignoresCase, keepsBlanks };
 }
 
-function patternWords({ operator, right: [pattern], isNegated, span }: Comparison, words: string): string {
-  // Only an ESCAPE clause comes after the pattern, and it changes what the pattern's characters mean.
-  const isPlain = operator !== 'matches' && pattern?.outerSpan.to === span.to;
+function patternWords(comparison: Comparison, words: string): string {
+  const {
+    operator,
+    right: [pattern],
+    isNegated,
+  } = comparison;
+  // An ESCAPE changes what the pattern's characters mean.
+  const isPlain = operator !== 'matches' && !comparison.escape;
   const text = pattern && isPlain ? textOf(resolved(pattern)) : undefined;
   const [, open, middle, close] = /^(%?)([^%_\\]+)(%?)$/.exec(text ?? '') ?? [];
   if (!middle) {
