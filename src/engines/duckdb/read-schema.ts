@@ -27,8 +27,9 @@ interface ColumnRow {
 
 interface KeyRow {
   oid: bigint;
+  type: 'PRIMARY KEY' | 'UNIQUE' | 'FOREIGN KEY';
   columns: string[];
-  /** The table that a foreign key refers to, or null for a primary key. */
+  /** The table that a foreign key refers to, or null for another key. */
   target: string | null;
   targetColumns: string[];
 }
@@ -54,11 +55,11 @@ export async function readCatalog(connection: DuckDBConnection, catalog: string)
   );
   const keyRows = await selectRows<KeyRow>(
     connection,
-    `SELECT table_oid AS oid, constraint_column_names AS "columns", referenced_table AS target,
+    `SELECT table_oid AS oid, constraint_type AS type, constraint_column_names AS "columns", referenced_table AS target,
             referenced_column_names AS "targetColumns"
-     FROM duckdb_constraints() WHERE ${ours} AND constraint_type IN ('PRIMARY KEY', 'FOREIGN KEY')`,
+     FROM duckdb_constraints() WHERE ${ours} AND constraint_type IN ('PRIMARY KEY', 'UNIQUE', 'FOREIGN KEY')`,
   );
-  const uniqueKeys = await readUniqueKeys(connection, ours);
+  const uniqueKeys = await readUniqueKeys(connection, ours, keyRows);
   const types = await readTypes(connection, ours);
   const partsOf = (spelling: string) => types.filter((type) => spelling.includes(type.spelling)).map(typeKey);
   const columnsOf = Map.groupBy(columnRows, (row) => row.oid);
@@ -104,7 +105,7 @@ export async function readCatalog(connection: DuckDBConnection, catalog: string)
   const all = [...tables.values()];
   for (const key of keyRows) {
     const table = tables.get(key.oid);
-    if (!table) continue;
+    if (!table || key.type === 'UNIQUE') continue;
     const columns = storedNames(table.columns, key.columns);
     if (key.target === null) table.primaryKey = columns;
     // DuckDB allows no key from one schema to another.
@@ -121,20 +122,22 @@ export async function readCatalog(connection: DuckDBConnection, catalog: string)
  * The UNIQUE constraints and unique indexes of each table. A table with a collation is left out, since an index ignores
  * that, and so allows values that `=` takes for equal, such as `a` and `A`.
  */
-async function readUniqueKeys(connection: DuckDBConnection, ours: string) {
-  const rows = await selectRows<{ oid: bigint; columns: string[] | null; sql: string | null }>(
+async function readUniqueKeys(connection: DuckDBConnection, ours: string, constraints: KeyRow[]) {
+  const indexes = await selectRows<{ oid: bigint; sql: string }>(
     connection,
-    `FROM (SELECT table_oid AS oid, constraint_column_names AS "columns", NULL AS sql
-           FROM duckdb_constraints() WHERE ${ours} AND constraint_type = 'UNIQUE'
-           UNION ALL SELECT table_oid, NULL, sql FROM duckdb_indexes() WHERE ${ours} AND is_unique)
-     WHERE oid NOT IN (SELECT table_oid FROM duckdb_tables() WHERE ${ours} AND sql ILIKE '% COLLATE %')
-     ORDER BY ALL`,
+    `SELECT table_oid AS oid, sql FROM duckdb_indexes() WHERE ${ours} AND is_unique ORDER BY index_name`,
   );
-  const keys = rows.map(({ oid, columns, sql }) => ({ oid, columns: columns ?? indexedColumns(sql ?? '') }));
-  return Map.groupBy(
-    keys.filter(({ columns }) => columns.length > 0),
-    ({ oid }) => oid,
+  const collated = await selectRows<{ oid: bigint }>(
+    connection,
+    `SELECT table_oid AS oid FROM duckdb_tables() WHERE ${ours} AND sql ILIKE '% COLLATE %'`,
   );
+  const keys = [
+    ...constraints.filter(({ type }) => type === 'UNIQUE'),
+    ...indexes.map(({ oid, sql }) => ({ oid, columns: indexedColumns(sql) })),
+  ].filter(({ columns }) => columns.length > 0);
+  const byTable = Map.groupBy(keys, ({ oid }) => oid);
+  for (const { oid } of collated) byTable.delete(oid);
+  return byTable;
 }
 
 /** The columns in a CREATE INDEX statement, as DuckDB writes it. There are none if it has an expression. */
