@@ -17,12 +17,13 @@ const PLACED_AT = {
   MariaDB: "TIMESTAMP '2025-01-01 00:00:00' + INTERVAL n * 30 SECOND",
 };
 
-// An order's two lines lie two million rows apart, so no part of the table shows that it has two.
+// An order's two lines lie two million rows apart, so no part of the table shows that it has two. MariaDB has no hash
+// join, and so needs an index.
 const shop = (numbers, engine) => `
   CREATE TABLE customer (id INTEGER PRIMARY KEY, name VARCHAR(20), region VARCHAR(10));
   CREATE TABLE orders (id INTEGER PRIMARY KEY, customer_id INTEGER, status VARCHAR(10), total INTEGER,
     placed_at ${engine === 'MariaDB' ? 'DATETIME' : 'TIMESTAMP'});
-  CREATE TABLE line (order_id INTEGER, quantity INTEGER);
+  CREATE TABLE line (order_id INTEGER, quantity INTEGER${engine === 'MariaDB' ? ', INDEX (order_id)' : ''});
   INSERT INTO customer SELECT n, concat('Customer ', n), CASE n % 3 WHEN 0 THEN 'North' WHEN 1 THEN 'South' ELSE 'West' END FROM ${numbers(CUSTOMERS)};
   INSERT INTO orders SELECT n, 1 + (n * 7) % ${CUSTOMERS - 10}, CASE WHEN n % 1000 = 0 THEN NULL WHEN n % 10 = 1 THEN 'void' ELSE 'paid' END,
     1 + (n * 13) % 997, ${PLACED_AT[engine]} FROM ${numbers(ORDERS)};

@@ -157,6 +157,29 @@ test('a doubt goes back to a strong model once, and is fixed for a small one', a
   expect([fixed.result.rows[0][0].text.slice(0, 5), fixed.warnings]).toEqual(['33.33', []]);
 });
 
+const WITH_BLANK = 'SELECT count(*) FROM head WHERE age NOT IN (40, NULL)';
+
+test('what cannot have been meant is fixed with no further call, and the answer says so', async () => {
+  const outcome = await ask(WITH_BLANK, 'heads who are not 40');
+  expect(outcome).toMatchObject({ warnings: [], fixes: [expect.stringContaining('blank')], usage: { modelCalls: 1 } });
+  expect([outcome.sql.includes('NULL'), outcome.result.rows[0][0].text]).toEqual([false, '1']);
+});
+
+test('SQL that a person wrote or verified is doubted, and never changed', async () => {
+  const offered = { sql: WITH_BLANK, warnings: [expect.stringContaining('blank')] };
+  expect(await ask(WITH_BLANK, `run this: ${WITH_BLANK};`)).toMatchObject({ ...offered, usage: { modelCalls: 1 } });
+
+  const question = 'count the heads of another age than 40';
+  const { id: basisId } = await (await viewOf(rig.database)).basis();
+  await rig.store.examples.import('data', [{ question, sql: WITH_BLANK, basisId }]);
+  const [reused, copied] = [await ask('', question), await ask(WITH_BLANK, `please ${question}, thanks`)];
+  expect([reused, copied]).toMatchObject([
+    { ...offered, usage: { modelCalls: 0 } },
+    { ...offered, usage: { modelCalls: 1 } },
+  ]);
+  expect([reused.fixes, copied.fixes]).toEqual([undefined, undefined]);
+});
+
 test('two queries that were mended alike do not confirm each other', async () => {
   const outcome = await ask('SELECT count(*) FROM heads WHERE age > 56');
   expect(outcome.warnings).toEqual([expect.stringContaining('nearest that exists')]);

@@ -5,7 +5,7 @@ import { liveTokens, visibleText } from '../support/slack/block-rules.js';
 import { eventually, startBot } from '../support/slack/bot.js';
 
 const SHOP = `CREATE TABLE sale (id INTEGER PRIMARY KEY, amount INTEGER, region TEXT);
-  INSERT INTO sale VALUES (1, 10, 'north'), (2, 200, 'south'), (3, 3000, 'south');`;
+  INSERT INTO sale VALUES (1, 10, 'north'), (2, 200, 'south'), (3, 3000, 'south'), (4, 0, NULL);`;
 const LARGE = 'SELECT sum(amount) FROM sale WHERE amount > 1000';
 const MEDIUM = { label: 'Include medium sales', sql: 'SELECT sum(amount) FROM sale WHERE amount > 100' };
 const ALL = { label: 'Include all sales', sql: 'SELECT sum(amount) FROM sale' };
@@ -60,6 +60,18 @@ async function refusalOf(message, { label }, by = user) {
   await slack.press(message, label, { user: by });
   return (await eventually(() => slack.privateRepliesIn(channel)[before])).text;
 }
+
+test("a check's own reading can be chosen", async () => {
+  const first = await bot.ask('sales outside the south', "SELECT count(*) FROM sale WHERE region <> 'south'", {
+    channel,
+    user,
+  });
+  expect(visibleText(first)).toContain(
+    'This leaves out 1 sale with no region. The other reading gives 2 instead of 1.',
+  );
+  const second = await choose(first, { label: 'Include those with no region' });
+  expect(JSON.parse(rowOf(second).outcome)).toMatchObject({ result: { rows: [[{ text: '2' }]] }, warnings: [] });
+});
 
 test('a chosen reading runs once with no model, in the thread, and is explained and audited', async () => {
   const first = await answerWith([MEDIUM, ALL], { fixes: [FIX] });

@@ -10,7 +10,7 @@ import { type Schema, spellTable, type Table } from '../../sql/schema.ts';
 const QUICK_MS = 300;
 const INSTANT_MS = 100;
 /** From this length of query on, the checks get a share of its time. Stopping a probe takes the rest of a fifth. */
-const SLOW_MS = 1000;
+const SLOW_MS = 950;
 const SLOW_SHARE = 0.15;
 const BUDGET_MS = 2000;
 const PROBE_ROWS = 2000;

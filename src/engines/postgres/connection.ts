@@ -81,10 +81,11 @@ export class SessionPool {
 /** Runs `work`, cancels it on the server if `stop` aborts, and then rolls back and releases the connection. */
 async function runToEnd<T>(client: pg.PoolClient, work: (client: pg.PoolClient) => Promise<T>, stop: AbortSignal) {
   let isOver = false;
+  const over = Promise.withResolvers<void>();
   let cancelling: Promise<void> | undefined;
   const keepCancelling = async () => {
     const hangUp = setTimeout(() => client.connection.stream.destroy(), GRACE_MS);
-    while (!isOver) await Promise.all([cancel(client), sleep(CANCEL_EVERY_MS)]);
+    while (!isOver) await Promise.all([cancel(client), Promise.race([sleep(CANCEL_EVERY_MS), over.promise])]);
     clearTimeout(hangUp);
   };
   const onAbort = () => (cancelling = keepCancelling());
@@ -96,6 +97,7 @@ async function runToEnd<T>(client: pg.PoolClient, work: (client: pg.PoolClient) 
     throw stop.aborted ? stop.reason : error;
   } finally {
     isOver = true;
+    over.resolve();
     stop.removeEventListener('abort', onAbort);
     await cancelling;
     const isClean = await promptly(client, END).then(Boolean, () => false);

@@ -43,6 +43,21 @@ const ON_DATE_KEY = 'SELECT sum(s.amount) AS sales FROM sale s JOIN dim_date d O
  */
 export const SLIPS = [
   {
+    kind: 'cut-last-day',
+    sql: 'SELECT DISTINCT b.balance_date FROM orders o JOIN balance_daily b ON o.placed_at <= b.balance_date',
+    gives: ['2025-04-01', '2025-04-02', '2025-04-03'],
+  },
+  {
+    kind: 'partial-period',
+    sql: "SELECT count(s.sold) AS n FROM dim_date d LEFT JOIN sale s ON s.sold = d.full_date WHERE d.full_date >= '2025-12-01'",
+    says: 'to 8 January 2026',
+  },
+  {
+    kind: 'dropped-rows',
+    sql: "SELECT coalesce(r.name, 'Nobody') AS rep, count(*) AS n FROM orders o JOIN rep r ON r.id = o.rep_id GROUP BY r.name",
+    gives: ['Dee 3', 'Nobody 1'],
+  },
+  {
     kind: 'multiplied-rows',
     sql: `SELECT sum(o.total) AS sales ${LINES}`,
     says: 'once for each matching line',
@@ -335,6 +350,9 @@ export const SLIPS = [
 
 /** Right queries that look like slips, each with its question if that is what makes it right. */
 export const RIGHT = [
+  [
+    "SELECT count(s.sold) AS n FROM dim_date d LEFT JOIN sale s ON s.sold = d.full_date WHERE d.full_date >= '2025-12-01' AND d.full_date <= (SELECT max(sold) FROM sale)",
+  ],
   [`SELECT sum(l.quantity) AS a, count(*) AS b, sum(l.quantity * o.total) AS c, count(DISTINCT o.id) AS d ${LINES}`],
   [`SELECT sum(o.total) AS sales ${LINES} WHERE l.quantity > 1`],
   [`SELECT o.id, count(o.id) AS n ${LINES} GROUP BY o.id`],

@@ -101,13 +101,22 @@ async function spellingsOf(
     ...new Set([...known.texts, ...(found?.rows.flatMap(([cell]) => (cell?.type === 'text' ? cell.text : [])) ?? [])]),
   ];
   const present = wanted.filter((text) => isPrepared || texts.some((stored) => stored.trimEnd() === text));
-  const keys = new Set(present.map(spellingKey));
+  const keys = new Set(present.map(looseKey));
   const countries = new Set(
     /countr|nation/i.test(origin.column.name) ? present.flatMap((text) => countryOf(text) ?? []) : [],
   );
   return texts.filter(
-    (text) => keys.has(spellingKey(text)) || (countries.size > 0 && countries.has(countryOf(text) ?? '')),
+    (text) => keys.has(looseKey(text)) || (countries.size > 0 && countries.has(countryOf(text) ?? '')),
   );
+}
+
+/** British and American spellings are also the same here. That is too bold for a fix, and enough for a warning. */
+function looseKey(text: string): string {
+  return spellingKey(text)
+    .replace(/(?<=..e)que$/, 'ck')
+    .replace(/(?<=...)our/, 'or')
+    .replace(/(?<=...i)s(?=e|ation)/, 'z')
+    .replace(/(?<=...)tre$/, 'ter');
 }
 
 /** Folding the case of more rows than this would take longer than a quick query did. */

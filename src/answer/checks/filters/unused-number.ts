@@ -8,8 +8,9 @@ import { namedPeriods } from '../time/named-periods.ts';
 import { nounsIn, numbersIn, textsUsedBy } from '../wording.ts';
 
 const BEFORE_BOUND =
-  /(\b(than|least|most|over|under|above|below|exceed\w*|within|between|exactly|up to|(min|max)imum of)|[<>]=?) ?$/i;
-const AFTER_BOUND = /^(\+|\s*\w*\s+or (more|fewer|less|higher|lower|above|below|older|younger|longer|shorter))/i;
+  /(\b(than|least|most|over|under|above|below|exceed\w*|within|exactly|up to|(min|max)imum of)|[<>]=?) ?$/i;
+const AFTER_BOUND =
+  /^(\+| and [$€£]?\d|\s*\w*\s+or (more|fewer|less|higher|lower|above|below|older|younger|longer|shorter))/i;
 const BEFORE_RANKS = /\b(first|the|our|which|what) $/i;
 const RANKS = /^ (\w+est|most|least|best|worst|top|(\w+ ){1,3}(the )?(most|\w+est))\b/i;
 /** A number may be converted to another unit of time or of size, besides any power of ten. */
@@ -28,7 +29,9 @@ export function* unusedNumber({ query, question, result, now }: Subject): Iterab
     const isLength = /\b(top|bottom) $/i.test(before) || (BEFORE_RANKS.test(before) && RANKS.test(rest));
     const isId =
       /\d/.test(text) && /[^s\s] $/.test(before) && nounsIn(query).includes(searchWords(before).at(-1) ?? '');
-    const matters = value > 1 && (isBound || isId || (isLength && result.rows.length > value));
+    // "List at least five" is met by a longer list.
+    const isMet = /^(list|show|give|name)\b.{0,6} at least $/i.test(before);
+    const matters = value > 1 && !isMet && (isBound || isId || (isLength && result.rows.length > value));
     // "Within 30 days" may have been turned into a date.
     const isTime =
       periods.some(({ start, end }) => start <= index && index < end) ||

@@ -87,12 +87,20 @@ function isWrittenIn({ query }: Subject, value: string): boolean {
   return [...initials, ...(telling.length > 0 ? telling : words)].some((word) => used.has(word));
 }
 
-/** A word in lower case is only taken for a value where it describes the rows, as in "retail accounts". */
+/** These mean something in any question, whatever the data calls its categories. */
+const EVERYDAY_WORDS =
+  /^(new|other|none|unknown|yes|no|all|total|normal|general|high|low|current|first|last|day|week|month|year)(ly)?$/i;
+
+/** A word in lower case is only taken for a value where it describes something, as in "retail accounts" or "by wire". */
 function describesRows({ query, question }: Subject, text: string): boolean {
-  const words = searchWords(question);
-  const [next = '', afterNext = ''] = words.slice(words.indexOf(searchWords(text).at(-1) ?? '') + 1);
+  const [words, own] = [searchWords(question), searchWords(text)];
+  const at = words.indexOf(own.at(-1) ?? '');
+  const [next = '', afterNext = ''] = words.slice(at + 1);
   const nouns = nounsIn(query);
-  return nouns.includes(next) || (!isQuestionWord(next) && nouns.includes(afterNext));
+  const isBeforeNoun = nouns.includes(next) || (!isQuestionWord(next) && nouns.includes(afterNext));
+  const isAfterPreposition = /^(by|via|through|from|in)$/.test(words[at - own.length] ?? '');
+  const startsPhrase = at + 1 === own.length && next !== '' && !isQuestionWord(next);
+  return !EVERYDAY_WORDS.test(text) && (isBeforeNoun || isAfterPreposition || startsPhrase || own.length > 1);
 }
 
 /** Whether the query picks by the value's column in some other way, such as by an id, or shows each of its values. */

@@ -86,12 +86,16 @@ function isFrom(sources: Source[], value: Expression | undefined): boolean {
   );
 }
 
+function isName(value: Expression): boolean {
+  return originsOf(value).some(({ column }) => /name|title/i.test(column.name));
+}
+
 /** Whether the rows are grouped by the wanted ones, by their key or by their name. */
 function hasFigureEach({ wanted, dropping }: Loss): boolean {
   const home = homeOf(wanted.scope);
   const own = home.groups.filter((group) => isFrom([wanted], group));
   const known = knownFrom(home, { values: own, presumed: new Set() });
-  const isNamed = own.some((group) => originsOf(group).some(({ column }) => /name|title/i.test(column.name)));
+  const isNamed = own.some(isName);
   const isSpine = own.length > 0 && !tableOf(wanted);
   return (
     own.length > 0 &&
@@ -111,19 +115,15 @@ function expressionsAround({ wanted: { scope } }: Loss): Expression[] {
   return [...new Set([scope, homeOf(scope)])].flatMap(expressionsOf);
 }
 
-/** The query gives a joined total a default, or takes the other side's amounts off its own, as it would for refunds. */
+/** The query gives a joined total or name a default, or takes the other side's amounts off its own, as for refunds. */
 function allowsForNoMatch(loss: Loss): boolean {
   const { wanted, dropping } = loss;
   const isSum = (value: Expression | undefined) => isCall(value, 'sum');
   return expressionsAround(loss).some((part) => {
     const [first, second] = part.operands;
     if (isCall(part, 'coalesce', 'ifnull')) {
-      return (
-        first?.kind === 'column' &&
-        isFrom(dropping, first) &&
-        isCall(resolved(first), 'count', 'sum') &&
-        literalOf(second)
-      );
+      const isNeverBlank = first && (isCall(resolved(first), 'count', 'sum') || isName(first));
+      return first?.kind === 'column' && isFrom(dropping, first) && isNeverBlank && literalOf(second);
     }
     if (!isOperation(part, '-') || !isNumeric(part.type) || !isFrom([wanted], first) || !isFrom(dropping, second))
       return false;

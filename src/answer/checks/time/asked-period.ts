@@ -1,6 +1,6 @@
 import { isoDate, later, type Period, startOf } from '../../../core/calendar.ts';
 import { DAY_MS } from '../../../core/time.ts';
-import { partsOf } from '../../../sql/query/expression.ts';
+import { isCall, partsOf } from '../../../sql/query/expression.ts';
 import { grainOf } from '../../../sql/query/grain.ts';
 import { inputsOf, isSameValue, originOf, originsOf } from '../../../sql/query/lineage.ts';
 import { isClock, looksLikeTime, timeFormOf } from '../../../sql/query/times.ts';
@@ -18,7 +18,8 @@ export function* askedPeriod(subject: Subject): Iterable<Finding> {
   const { question, now } = subject;
   const named = namedPeriods(question, now);
   const [first] = named;
-  if (!first) return;
+  // "Against last year" may be met by a window that looks back from each row.
+  if (!first || (first.isRelative && subject.query.expressions.some((part) => isCall(part, 'lag', 'lead')))) return;
   const asked = wholePeriodAsked(question, named);
   if (picksByTime(subject, named)) {
     if (asked) yield* otherPeriod(subject, asked, first.isRelative === true);

@@ -2,14 +2,14 @@ import { later, type Period, readWallTime, startOf } from '../../../core/calenda
 import { DAY_MS } from '../../../core/time.ts';
 import { conjunctsOf, isCall } from '../../../sql/query/expression.ts';
 import { equalSides, pathTo, rowsOf } from '../../../sql/query/grain.ts';
-import { fieldsOf, inputsOf, type Origin, originOf } from '../../../sql/query/lineage.ts';
+import { fieldsOf, inputsOf, type Origin, originOf, originsOf } from '../../../sql/query/lineage.ts';
 import { outerJoinOf, scopesIn } from '../../../sql/query/scope.ts';
 import { looksLikeTime, timeFormOf, withoutConversions } from '../../../sql/query/times.ts';
 import type { Expression, Field, Source } from '../../../sql/query/tree.ts';
 import { operandSql, withCtesOf } from '../../../sql/query/write-sql.ts';
 import type { Subject } from '../check.ts';
 import { fromAndWhere, sourcesIn } from '../joins/sources.ts';
-import { hasAnyWord } from '../wording.ts';
+import { storedRange } from './stored-range.ts';
 
 // A query may set its period on a list of dates, and join the data to that list. The list is a stored date table, or a
 // spine that the query makes itself with `generate_series` or a recursive CTE.
@@ -23,32 +23,79 @@ export interface Asked extends Period {
   showsEveryDate?: boolean;
 }
 
-const isCalendar = hasAnyWord('calendar date spine day time period');
+/** Such a table's name has no other noun, as in `dim_date` and `time_spine`. */
+const isCalendar = (name: string) =>
+  /^(dim|d|util|all)?(calendar|dates?|days?|time|periods?|months?)*(spine|dim|dimension|table)?$|spine|calendar$/.test(
+    name.toLowerCase().replace(/[^a-z]/g, ''),
+  );
 
 /** The periods that are asked of the columns which the query matches with a list of dates. */
 export async function askedThroughDates(subject: Subject, direct: Asked[]): Promise<Asked[]> {
   const matches = matchesIn(subject);
-  const stored = [...direct, ...periodsByParts(subject)].filter(({ origin }) => isCalendar(origin.table.name));
-  const throughTables = stored.flatMap(({ origin: date, from, until }) =>
-    matches.flatMap(({ own, origin, other }): Asked | [] => {
-      const key = originOf(timeIn(own));
-      if (key?.source !== date.source || origin.table === date.table) return [];
-      const asked = { from, until, origin, showsEveryDate: outerJoinOf(origin.source) !== undefined };
-      return key.field === date.field ? asked : timeFormOf(other) ? [] : { ...asked, via: { date, key } };
-    }),
-  );
+  return [...(await throughTables(subject, matches, direct)), ...(await throughSpines(subject, matches, direct))];
+}
 
-  const throughSpines: Asked[] = [];
-  for (const { own, origin, other } of matches.filter(
-    ({ origin }) => !direct.some((one) => one.origin.field === origin.field),
-  )) {
+/** A stored column, `origin`, that the query reads as `other` and matches with `own`. */
+interface Match {
+  own: Expression;
+  other: Expression;
+  origin: Origin;
+}
+
+async function throughTables(subject: Subject, matches: Match[], direct: Asked[]): Promise<Asked[]> {
+  const set = [...direct, ...periodsByParts(subject)];
+  const asked: Asked[] = [];
+  for (const { own, origin, other } of matches) {
+    const key = originOf(timeIn(own));
+    if (!key || !isCalendar(key.table.name) || origin.table === key.table) continue;
+    const showsEveryDate = outerJoinOf(origin.source) !== undefined && !outerJoinOf(key.source);
+    const whole = { from: Number.NEGATIVE_INFINITY, until: Number.POSITIVE_INFINITY, origin: key };
+    const period =
+      set.find((one) => one.origin.source === key.source) ??
+      (showsEveryDate && !mayEndEarly(subject, key) && looksLikeTime(own) ? whole : undefined);
+    const isByDate = key.field === period?.origin.field;
+    if (!period || (!isByDate && timeFormOf(other))) continue;
+    // A period with no end runs as far as the date table does.
+    const end =
+      showsEveryDate && period.until === Number.POSITIVE_INFINITY && !mayEndEarly(subject, key)
+        ? await storedRange(subject, period.origin)
+        : period;
+    const via = isByDate ? undefined : { date: period.origin, key };
+    asked.push({ from: period.from, until: (end ?? period).until, origin, via, showsEveryDate });
+  }
+  return asked;
+}
+
+/** Whether some condition may keep a date table from running to its end. A start, or a test of weekdays, does not. */
+function mayEndEarly(subject: Subject, { source }: Origin): boolean {
+  return conditionsIn(subject).some((condition) => {
+    const isStart =
+      condition.kind === 'comparison' &&
+      /^>=?$/.test(condition.operator) &&
+      originsOf(condition.left).some((one) => one.source === source);
+    const read = originsOf(condition).filter((one) => one.source === source);
+    const isJoin = equalSides(condition).filter(([side]) => fieldsOf(side).length > 0).length === 2;
+    return !isStart && !isJoin && read.some(({ column }) => !/week(end|day)|holiday|work|business/i.test(column.name));
+  });
+}
+
+async function throughSpines(subject: Subject, matches: Match[], direct: Asked[]): Promise<Asked[]> {
+  const asked: Asked[] = [];
+  for (const { own, origin, other } of matches) {
     const [field, second] = fieldsOf(own);
     const isTime = timeFormOf(other)?.kind === 'period' || looksLikeTime(other);
-    const period =
-      field && !second && isTime && isSpine(field.source) ? await spinePeriod(subject, own, field, other) : undefined;
-    if (period) throughSpines.push({ ...period, origin, showsEveryDate: outerJoinOf(origin.source) !== undefined });
+    if (
+      !field ||
+      second ||
+      !isTime ||
+      !isSpine(field.source) ||
+      direct.some((one) => one.origin.field === origin.field)
+    )
+      continue;
+    const period = await spinePeriod(subject, own, field, other);
+    if (period) asked.push({ ...period, origin, showsEveryDate: outerJoinOf(origin.source) !== undefined });
   }
-  return [...throughTables, ...throughSpines];
+  return asked;
 }
 
 const timeIn = (side: Expression) => timeFormOf(side)?.of ?? withoutConversions(side);
@@ -58,7 +105,7 @@ function conditionsIn({ query }: Subject): Expression[] {
 }
 
 /** Each place where a stored column is matched with something: `own = other`, or `other >= own` as a range starts. */
-function matchesIn(subject: Subject): { own: Expression; other: Expression; origin: Origin }[] {
+function matchesIn(subject: Subject): Match[] {
   const pairs = conditionsIn(subject).flatMap((condition): [Expression, Expression][] => {
     const [start] = condition.kind === 'comparison' && condition.operator === '>=' ? condition.right : [];
     const isRange =

@@ -5,7 +5,7 @@ import { type Origin, originOf } from '../../../sql/query/lineage.ts';
 import { constantTime, timeFormOf, withoutConversions } from '../../../sql/query/times.ts';
 import type { Comparison, Expression } from '../../../sql/query/tree.ts';
 import { operandSql, type Replacement, sqlOf } from '../../../sql/query/write-sql.ts';
-import { dayLabel } from '../../labels.ts';
+import { columnLabel, dayLabel } from '../../labels.ts';
 import type { Finding, Subject } from '../check.ts';
 import { rowsWith } from '../effect.ts';
 import { addCondition, spelled } from '../probe-sql.ts';
@@ -15,6 +15,11 @@ const SAMPLE_ROWS = 200;
 
 /** Finds `t <= '2026-04-30'` and `t = '2026-04-30'` on a time, which take only the midnight at which that day starts. */
 export async function* cutLastDay(subject: Subject): AsyncIterable<Finding> {
+  yield* cutByConstant(subject);
+  yield* cutByColumn(subject);
+}
+
+async function* cutByConstant(subject: Subject): AsyncIterable<Finding> {
   const { query, now } = subject;
   for (const comparison of query.expressions.filter((part) => part.kind === 'comparison')) {
     const { operator, left, right, isNegated } = comparison;
@@ -60,6 +65,31 @@ export async function* cutLastDay(subject: Subject): AsyncIterable<Finding> {
   }
 }
 
+/** The same with a date of each row, as in `delivered_at <= promised_date`, by which noon on that day is too late. */
+async function* cutByColumn(subject: Subject): AsyncIterable<Finding> {
+  for (const { operator, left, right } of subject.query.expressions.filter((part) => part.kind === 'comparison')) {
+    const last = right.at(-1) ?? left;
+    const [time, date] =
+      /^(<=|>|between|=)$/.test(operator) && left.type === 'timestamp'
+        ? [left, last]
+        : /^(>=|<|=)$/.test(operator)
+          ? [last, left]
+          : [];
+    const [origin, limit] = [originOf(time), originOf(date)];
+    if (!time || !origin || !limit || time.type !== 'timestamp' || date?.type !== 'date' || time.impliedSql) continue;
+    if (!(await hasTimesOfDay(subject, origin))) continue;
+    yield {
+      kind: 'cut-last-day',
+      warning: `The ${columnLabel(origin)} has a time of day, so any time on the ${columnLabel(limit)} itself counts as after it.`,
+      other: { label: 'Compare whole days', replacements: [[time.span, dateOf(subject, time)]] },
+    };
+  }
+}
+
+function dateOf({ query }: Subject, time: Expression): string {
+  return query.dialect.hasDateType ? `CAST(${sqlOf(time)} AS DATE)` : `date(${sqlOf(time)})`;
+}
+
 /** Whether the bound's day was meant to be in the period. The first of a month usually stands for the end of the last. */
 function intentOf(
   { question, now }: Subject,
@@ -83,14 +113,13 @@ function intentOf(
 
 /** A written date becomes the next one, so that an index still serves. A computed one has to stay, for later runs. */
 function withWholeDay(
-  { query }: Subject,
+  subject: Subject,
   { operator, left, right: [low] }: Comparison,
   bound: Expression,
   [day, next]: string[],
 ): string {
   const value = operandSql(left);
-  const date = query.dialect.hasDateType ? `CAST(${sqlOf(left)} AS DATE)` : `date(${sqlOf(left)})`;
-  const upper = literalOf(bound) ? `${value} < ${next}` : `${date} <= ${operandSql(bound)}`;
+  const upper = literalOf(bound) ? `${value} < ${next}` : `${dateOf(subject, left)} <= ${operandSql(bound)}`;
   if (operator === '<=' || !low) return upper;
   return `${value} >= ${operator === '=' && literalOf(bound) ? day : operandSql(low)} AND ${upper}`;
 }

@@ -45,7 +45,7 @@ const MENTION = new RegExp(
       String.raw`(?:\.?,? (?:of |in )?(?<year>${YEAR}))?`,
     `(?<onlyYear>${YEAR})(?:[-–](?<lastYear>${YEAR}))?`,
     `(?<!the )(?<side>last|previous|this|current|next) (?<unit>${UNIT})(?! of)`,
-    String.raw`(?<near>yesterday)|[ymq]td|(?:last|past|previous|trailing) (?:(?:\d+|two|three|four|six|seven|twelve) (?:${UNIT})s|(?:${UNIT})(?! of))`,
+    String.raw`(?<near>yesterday)|[ymq]td|(?:last|past|previous|trailing) (?:(?:\d+|two|three|four|six|seven|twelve) (?:${UNIT})s|(?<!previous )(?:${UNIT})(?! of))`,
   ].join('|')})(?![\p{L}\d]|[.,]\d)`,
   'giu',
 );
