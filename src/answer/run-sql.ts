@@ -79,9 +79,11 @@ export async function runAndCheck(
 ): Promise<{ answer: Answered; doubts: Doubt[] }> {
   const { question, today, signal } = context;
   // Making an index takes query slots of its own, so that cannot wait until this one is held.
-  const indexes = await context.valueIndexes?.(schemaUsage(sql, context.view.schema).tables);
+  const indexes = context.valueIndexes && (await context.valueIndexes(schemaUsage(sql, context.view.schema).tables));
   return context.view.inSlot(async (view) => {
-    const { answer, ahead } = await runSql(view, sql, { signal, readsAhead: checks === undefined });
+    const { answer, ahead } = checks
+      ? { answer: await runSql(view, sql, signal), ahead: undefined }
+      : await runAhead(view, sql, signal);
     const { result, queryMs } = answer;
     return {
       answer,
@@ -98,7 +100,7 @@ export async function answerWithSql(context: RunContext, { sql, warnings = [] }:
     const ran =
       blending && isBlendSql(sql, view.schema.dialect)
         ? await runBlendSql(view, sql, { blending: { ...blending, model: metered(blending.model, usage) }, signal })
-        : (await runSql(view, sql, { signal })).answer;
+        : await runSql(view, sql, signal);
     return { ...ran, warnings: [...warnings, ...ran.warnings], usage };
   } catch (error) {
     if (error instanceof QueryError) return { ...queryFailure(error, sql), usage };
@@ -107,23 +109,30 @@ export async function answerWithSql(context: RunContext, { sql, warnings = [] }:
   }
 }
 
-/** Runs plain SQL, and records it in the audit trail. With `readsAhead`, a sorted list is read a little past its limit. */
-export async function runSql(
-  view: DatabaseView,
-  sql: string,
-  { signal, readsAhead }: { signal?: AbortSignal; readsAhead?: boolean } = {},
-) {
+/** Runs plain SQL, and records it in the audit trail. Rejects with a `QueryError`. */
+export function runSql(view: DatabaseView, sql: string, signal?: AbortSignal): Promise<Answered> {
+  return answerBy(view, sql, () => view.run(sql, { signal }));
+}
+
+/** The same, except that a sorted list is read a little past its limit. `ahead` then has all that was read. */
+async function runAhead(view: DatabaseView, sql: string, signal?: AbortSignal) {
+  const longer = lookAhead(bindQuery(sql, view.schema));
+  let ahead: QueryResult | undefined;
+  const answer = await answerBy(view, sql, async () => {
+    // An error has to quote the query as it was written.
+    ahead = longer && (await unlessInvalid(view.run(longer.sql, { signal })));
+    return longer && ahead ? longer.restore(ahead) : view.run(sql, { signal });
+  });
+  return { answer, ahead };
+}
+
+async function answerBy(view: DatabaseView, sql: string, run: () => Promise<QueryResult>): Promise<Answered> {
   await view.record(sql);
-  const query = bindQuery(sql, view.schema);
-  const longer = readsAhead ? lookAhead(query) : undefined;
   const start = performance.now();
-  // An error has to quote the query as it was written.
-  const ahead = longer && (await unlessInvalid(view.run(longer.sql, { signal })));
-  const result = describeResult(ahead ? longer.restore(ahead) : await view.run(sql, { signal }), query);
+  const result = describeResult(await run(), bindQuery(sql, view.schema));
   const queryMs = Math.round(performance.now() - start);
   const warnings = dataWarnings(view.schema, schemaUsage(sql, view.schema), result, sql);
-  const answer: Answered = { status: 'answered', sql, result, queryMs, judged: [], warnings };
-  return { answer, ahead };
+  return { status: 'answered', sql, result, queryMs, judged: [], warnings };
 }
 
 /** Like `runSql`, but it may also reject with a `ModelError`. `onBlended` is told the tables and columns used. */

@@ -18,7 +18,7 @@ beforeAll(async () => {
 });
 afterAll(() => rig.close());
 
-const answer = async (sql) => runSql(await viewOf(rig.database), sql).then(({ answer }) => answer);
+const answer = async (sql) => runSql(await viewOf(rig.database), sql);
 const firstRow = (result) => displayResult(result).rows[0].map(({ text }) => text);
 
 test.each([

@@ -133,7 +133,7 @@ test('advice spells the name that a query looked for, and lists no others', asyn
     expect(advice).not.toMatch(/feather|Borders/i);
   }
   const [misspelt] = await doubts("SELECT id FROM patients WHERE surname = 'muller'");
-  expect(misspelt.fixedSql).toContain("'Müller'");
+  expect(misspelt.reading.sql).toContain("'Müller'");
   const [ordinary] = await doubts("SELECT id FROM patients WHERE country = 'Chili'");
   expect(ordinary.advice).toContain("'Chile', 'Kenya'");
 });

@@ -217,7 +217,7 @@ test('a query that starts with its table is converted and checked, but cannot ca
 
   const sql = "FROM orders WHERE status = 'Paid'";
   const doubts = await checkAnswer({ view, sql, result: await view.run(sql), today: TODAY, budgetMs: 20_000 });
-  expect(doubts).toMatchObject([{ warning: expect.stringContaining('No row of orders has "Paid"') }]);
+  expect(doubts).toMatchObject([{ warning: expect.stringContaining('No order has "Paid"') }]);
   expect(view.columnsShown(sql)).toEqual([['orders', ['id', 'person_id', 'status', 'total', 'made']]]);
 
   const blended = "FROM people SELECT {{LLMMap('Is it short?', name)}}";

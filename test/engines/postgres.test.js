@@ -88,6 +88,7 @@ describe.skipIf(!postgresFixture.available)('PostgreSQL', () => {
       expect(await engine.statistics(await table('public.order_count'))).toEqual({
         rows: null,
         commonValues: new Map(),
+        ranges: new Map(),
       });
     });
 

@@ -117,9 +117,8 @@ describe.each(ENGINES)('binary columns on $name', (engine) => {
   });
 });
 
-test("a model is told why SQLite's bytes did not equal a string", async () => {
+test("SQLite's bytes are read as text to be compared with a string", async () => {
   const rig = await testRig(sqliteFile("CREATE TABLE page (title); INSERT INTO page VALUES (CAST('Help' AS BLOB))"));
-  const reply = ({ messages }) =>
-    /use:\n(.*)/.exec(messages.at(-1).content)?.[1] ?? "SELECT count(*) FROM page WHERE title = 'Help'";
+  const reply = "SELECT count(*) FROM page WHERE title = 'Help'";
   expect(texts((await ask(rig, 'How many Help pages?', reply)).result)).toEqual([['1']]);
 });

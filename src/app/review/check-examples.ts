@@ -112,11 +112,10 @@ async function groupByResult(view: DatabaseView, examples: Example[], signal?: A
   if (byQuery.length < 2) return [];
   const groups: { answer: Answered; examples: Example[] }[] = [];
   for (const same of byQuery) {
-    const ran = await runSql(view, same[0]?.sql ?? '', { signal }).catch((error) => {
+    const answer = await runSql(view, same[0]?.sql ?? '', signal).catch((error) => {
       if (!(error instanceof QueryError) || error.code === 'unavailable') throw error;
     });
-    if (!ran) continue;
-    const { answer } = ran;
+    if (answer?.status !== 'answered') continue;
     const group = groups.find((one) => agree(one.answer, answer));
     if (group) group.examples.push(...same);
     else groups.push({ answer, examples: same });

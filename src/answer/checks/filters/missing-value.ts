@@ -68,7 +68,9 @@ async function isStored(subject: Subject, test: ValueTest, literal: Literal): Pr
   const { comparison, origin, isList, isPrepared, prepare } = test;
   const { operator } = comparison;
   const isExact = !isPrepared && !operator.endsWith('like') && literal.type === 'text';
-  if (isExact && (await textsOf(subject, origin)).texts.includes(literal.value ?? '')) return true;
+  // An index may be a little old, and holds bytes as the text that they spell.
+  const trustsIndex = isExact && origin.field.type === 'text' && foundRows(subject.result);
+  if (trustsIndex && (await textsOf(subject, origin)).texts.includes(literal.value ?? '')) return true;
   const { table, column } = spelled(subject.query.schema, origin);
   const sign = operator.endsWith('like') ? operator.toUpperCase() : '=';
   const condition = isList ? `${sqlOf(literal)} = ANY (${column})` : `${prepare(column)} ${sign} ${sqlOf(literal)}`;
