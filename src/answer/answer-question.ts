@@ -71,7 +71,11 @@ export async function answerQuestion(parts: AnswerParts, database: Database, ask
     } else {
       const prompts = await buildPrompts(parts, context, ask, outdated);
       // This also runs and checks each query, since an error or a doubt sends the query back to the model.
-      const written = await writeQuery({ ...context, taught: prompts.taught }, prompts, parts.profile.secondOpinions);
+      const written = await writeQuery(
+        { ...context, taught: prompts.taught, checked: new Map() },
+        prompts,
+        parts.profile.secondOpinions,
+      );
       draft = markRewritten({ ...withWarnings(written, prompts.warnings), used: prompts.used }, outdated);
     }
 

@@ -46,6 +46,11 @@ export interface CheckContext extends Pick<AnswerToCheck, 'view' | 'today' | 'qu
   valueIndexes?(tables: Table[]): Promise<AnswerToCheck['indexes']>;
 }
 
+export interface Checked {
+  answer: Answered;
+  doubts: Doubt[];
+}
+
 /** Runs and checks a query that nothing may change. Even a right one can meet a gap or a tie in today's data. */
 export async function answerChecked(
   context: RunContext & CheckContext,
@@ -72,11 +77,7 @@ export async function answerChecked(
  * Runs plain SQL and finds reasons to doubt its result. Rejects with a `QueryError`. The query and its checks share one
  * query slot, so that a busy database cannot use up the time for the checks.
  */
-export async function runAndCheck(
-  context: CheckContext,
-  sql: string,
-  checks?: NamedCheck[],
-): Promise<{ answer: Answered; doubts: Doubt[] }> {
+export async function runAndCheck(context: CheckContext, sql: string, checks?: NamedCheck[]): Promise<Checked> {
   const { question, today, signal } = context;
   // Making an index takes query slots of its own, so that cannot wait until this one is held.
   const indexes = context.valueIndexes && (await context.valueIndexes(schemaUsage(sql, context.view.schema).tables));

@@ -150,6 +150,9 @@ test('a verified question runs its saved query with no model, and one with anoth
 test('a doubt goes back to a strong model once, and is fixed for a small one', async () => {
   const halved = 'SELECT sum(age) / 3 FROM head';
   const insisted = await ask(halved, 'a third of the total');
+  expect(lastSent()).toContain('If not, repeat the query.');
+  const audited = await Array.fromAsync(rig.store.audit.read({ since: new Date(0) }));
+  expect(audited.filter(({ detail }) => detail === halved)).toHaveLength(1);
   expect(insisted).toMatchObject({ sql: halved, warnings: [expect.any(String)], usage: { modelCalls: 2 } });
   const fixed = await ask(halved, 'a third of the total', {
     profile: { ...SMALL_MODEL, secondOpinions: 'after-repair' },

@@ -147,7 +147,9 @@ function isFromPerson({ question, taught = [] }: QuestionContext, sql: string): 
 
 async function candidateFor(context: QuestionContext, sql: string, origin: Candidate['origin']): Promise<Candidate> {
   const readsTable = schemaUsage(sql, context.view.schema).tables.length > 0;
-  const { answer, doubts } = await runAndCheck(context, sql, readsTable ? undefined : []);
+  const checked = context.checked?.get(sql) ?? (await runAndCheck(context, sql, readsTable ? undefined : []));
+  context.checked?.set(sql, checked);
+  const { answer, doubts } = checked;
   const { expressions } = bindQuery(sql, context.view.schema);
   const aggregates = expressions.flatMap((part) => (part.kind === 'call' && part.isAggregate ? part.name : []));
   return { answer, doubts: readsTable ? doubts : [NO_TABLE], origin, aggregates };

@@ -1,6 +1,6 @@
 import type { Message, Model } from '../../model/model.ts';
 import type { PromptExample, PromptParts } from '../../prompt/build-prompt.ts';
-import type { Blending, CheckContext } from '../run-sql.ts';
+import type { Blending, CheckContext, Checked } from '../run-sql.ts';
 
 /** The choices that differ between kinds of model on the way from a prompt to an answer. `writeQuery` follows them. */
 export interface Strategy {
@@ -27,4 +27,6 @@ export interface QuestionContext extends CheckContext {
   isClarified?: boolean;
   /** The queries that people have taught and that the model is shown. If it copies one, that stays as it is. */
   taught?: string[];
+  /** The queries that have run for this question, so that one which the model repeats need not run again. */
+  checked?: Map<string, Checked>;
 }
