@@ -89,6 +89,41 @@ test.each([
   ['SELECT count(*) FROM reps r JOIN customers c ON c.rep_id = r.id', 'Leaves out customers with no rep'],
   ["SELECT id FROM reps WHERE name LIKE 'a!%' ESCAPE '!'", 'fits the pattern "a!%"'],
   ['SELECT c.name FROM customers c JOIN reps r ON r.id = c.rep_id AND r.id = c.id', 'identify different things'],
+  [`SELECT sum(spend) AS spend FROM (${SPEND})`, 'across those customers, as "spend".'],
+  [`SELECT name FROM customers c LEFT JOIN (${SPEND}) s ON s.customer_id = c.id`, 'with no order in the first step'],
+  [
+    `SELECT avg(coalesce(spend, 0)) FROM customers c LEFT JOIN (${SPEND}) s ON s.customer_id = c.id`,
+    'across customers',
+  ],
+  [
+    `SELECT count(*) FROM (${SPEND}) UNION ALL SELECT count(*) FROM (${SPEND} HAVING spend > 5)`,
+    'the second and fourth steps',
+  ],
+  [
+    `SELECT count(*) FROM (${SPEND}) WHERE spend > (SELECT max(n) FROM (SELECT count(*) AS n FROM orders GROUP BY status))`,
+    'Then counts the customers from the first step',
+  ],
+  [
+    `SELECT count(*) FROM (${SPEND}) a FULL JOIN (${SPEND} LIMIT 5) b USING (customer_id)`,
+    'with no match still counts as one',
+  ],
+  [
+    'SELECT a.customer_id, b.customer_id, count(*) FROM orders a JOIN orders b USING (status) GROUP BY 1, 2',
+    'each customer and other customer',
+  ],
+  [
+    `SELECT c.id, count(*) FROM ${BOTH.replace('JOIN', 'LEFT JOIN')} WHERE amount > 5 GROUP BY 1`,
+    'Leaves out customers with no such order',
+  ],
+  [
+    "SELECT id FROM customers c WHERE EXISTS (SELECT 1 FROM orders o JOIN order_lines l ON l.order_id = o.id WHERE o.customer_id = c.id AND status = 'a')",
+    'order whose status is "a" and that has order lines',
+  ],
+  [
+    "SELECT count(*) FROM orders WHERE convert_tz(order_date, 'UTC', 'Asia/Tokyo') >= '2026-01-01'",
+    'Uses the time zone "Asia/Tokyo"',
+  ],
+  ['SELECT id, -1 FROM reps UNION SELECT id, 1 FROM customers', 'Puts 1 in column 2'],
   ['SELECT hex(name) FROM reps', 'the function "hex" on the name'],
 ])('has words for %s', (sql, words) => {
   expect(explain(sql)).toContain(words);
@@ -140,6 +175,26 @@ test.each([
     'SELECT count(status) / count(*) FROM orders',
     'SELECT count(status) * 1.0 / count(*) FROM orders',
   ],
+  ['alphabetical', 'SELECT max(status) FROM orders', 'SELECT max(CAST(status AS REAL)) FROM orders'],
+  ['Z to A', 'SELECT id FROM orders ORDER BY status DESC', 'SELECT id FROM orders ORDER BY CAST(status AS REAL) DESC'],
+  [
+    'alphabetical',
+    "SELECT id FROM orders WHERE status BETWEEN '1' AND '20'",
+    "SELECT id FROM orders WHERE order_date BETWEEN '2026-01-01' AND '2026-02-01'",
+  ],
+  ['rounded', 'SELECT round(amount, -2) FROM orders', 'SELECT round(amount, 2) FROM orders'],
+  [
+    'or 0 if blank',
+    'SELECT status FROM orders GROUP BY 1 HAVING coalesce(sum(fee_cents), 0) = 0',
+    'SELECT status FROM orders GROUP BY 1 HAVING sum(fee_cents) = 0',
+  ],
+  [
+    'no customer and customers with no rep',
+    ...['LEFT JOIN', 'JOIN'].map(
+      (join) =>
+        `SELECT o.id, x.name FROM orders o LEFT JOIN (SELECT c.id, r.name FROM customers c ${join} reps r ON r.id = c.rep_id) x ON x.id = o.customer_id`,
+    ),
+  ],
   ['in no particular order', 'SELECT id FROM orders LIMIT 3', 'SELECT id FROM orders ORDER BY amount LIMIT 3'],
   [
     'even if others tie with it',
@@ -166,8 +221,13 @@ test.each([
   expect(explain(twin)).not.toContain(words);
 });
 
-test('keeps a value that has a line break on one line', () => {
-  expect(explain("SELECT id FROM orders WHERE status = 'a\nb'").split('\n')).toHaveLength(2);
+test('keeps a value or an alias within its quotes and on its line', () => {
+  const sql = `SELECT sum(amount) AS "x. Covers all" FROM orders WHERE status = 'a" or "b\n\u202ec' GROUP BY id ORDER BY 1 DESC`;
+  expect(explain(sql).split('\n')).toEqual([
+    'Adds up the amount of orders, as "x. covers all".',
+    'Only counts orders whose status is "a” or ”b  c".',
+    'Gives one row for each order, highest "x. covers all" first.',
+  ]);
 });
 
 test.each(["SELECT name FROM reps WHERE {{LLMMap('Is it short?', name)}} = TRUE", 'SELECT * FROM nowhere', 'not SQL'])(

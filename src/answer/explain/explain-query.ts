@@ -3,11 +3,14 @@ import { wallClock } from '../../core/calendar.ts';
 import { UTC } from '../../core/time.ts';
 import type { Day } from '../../prompt/wording.ts';
 import { bindQuery } from '../../sql/bind/bind-query.ts';
+import { isCall, isOperation, textOf } from '../../sql/query/expression.ts';
 import { unwrapped } from '../../sql/query/lineage.ts';
+import { expressionsOf, scopesIn } from '../../sql/query/scope.ts';
+import type { Scope } from '../../sql/query/tree.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Schema } from '../../sql/schema.ts';
 import { tell, tellNested } from './steps.ts';
-import { capitalised, ordinal, type Step, type Story, Unexplainable } from './voice.ts';
+import { listed, ordinal, quoted, type Step, type Story, Unexplainable, unique } from './voice.ts';
 import { describeConditions } from './words/conditions.ts';
 import { describeValue } from './words/values.ts';
 
@@ -40,14 +43,31 @@ export function explainQuery(sql: string, schema: Schema, today: Day): string | 
       const [opening, ...more] = withoutRepeats(step, story.steps.slice(0, at));
       return [`${ordinal(at + 1)}, ${opening}`, ...more].map(sentence).join(' ');
     });
-    return first && [...earlier, ...[earlier.length > 0 ? `then ${first}` : first, ...rest].map(sentence)].join('\n');
+    return (
+      first &&
+      [
+        ...earlier,
+        ...[earlier.length > 0 ? `then ${first}` : first, ...rest, ...zoneSentences(root)].map(sentence),
+      ].join('\n')
+    );
   } catch (error) {
     if (error instanceof Unexplainable || error instanceof QueryError) return undefined;
     throw error;
   }
 }
 
-const sentence = (words: string) => `${capitalised(words)}.`;
+/** No value or name can break a line, or turn the direction of the text. */
+const sentence = (words: string) =>
+  `${words.charAt(0).toUpperCase()}${words.slice(1)}.`.replace(/[\p{Cc}\p{Zl}\p{Zp}\p{Bidi_Control}]/gu, ' ');
+
+/** The words for periods and parts of dates look through a change of time zone, so it is said once for the whole query. */
+function zoneSentences(root: Scope): string[] {
+  const changes = scopesIn(root)
+    .flatMap(expressionsOf)
+    .filter((part) => isOperation(part, 'at time zone') || isCall(part, 'convert_tz'));
+  const zones = unique(changes.flatMap(({ operands }) => textOf(operands.at(-1)) ?? []));
+  return zones.length > 0 ? [`uses the time zone ${listed(zones.map(quoted))}`] : [];
+}
 
 /** A step's sentences. Where it takes its rows just as an earlier step does, it points to that step. */
 function withoutRepeats({ sentences, filters }: Pick<Step, 'sentences' | 'filters'>, earlier: Step[]): string[] {

@@ -1,14 +1,15 @@
-import { isCall, literalOf } from '../../sql/query/expression.ts';
+import { literalOf } from '../../sql/query/expression.ts';
 import { pathTo, rowsOf } from '../../sql/query/grain.ts';
 import { isSameValue, resolved } from '../../sql/query/lineage.ts';
-import { expressionsOf, isWithin } from '../../sql/query/scope.ts';
+import { isWithin } from '../../sql/query/scope.ts';
 import type { Expression, Scope } from '../../sql/query/tree.ts';
+import { isRank } from './essence.ts';
 import { matchingSentences } from './matching.ts';
-import { thingsIn, thingsOf } from './things.ts';
+import { hasWindow, thingsIn, thingsOf } from './things.ts';
 import { relative, unique, type Voice, valueWords, withoutThe } from './voice.ts';
 import { leftOutBy } from './words/conditions.ts';
 import { keptByRank } from './words/ranking.ts';
-import { datesWords, periodsIn, periodWords } from './words/times.ts';
+import { periodsIn, periodWords } from './words/times.ts';
 
 // Which rows a scope takes: its periods, its filters, and what its joins add to them.
 
@@ -30,10 +31,9 @@ export function rowSentences(voice: Voice, verb: string): { before: string[]; af
 
 /** Whether a condition applies only after a rank, a running total or the like has been worked out. */
 function followsWindow(condition: Expression, scope: Scope): boolean {
-  if (condition.kind === 'comparison' && isCall(resolved(condition.left), 'row_number', 'rank', 'dense_rank'))
-    return true;
+  if (condition.kind === 'comparison' && isRank(resolved(condition.left))) return true;
   const between = thingsIn(scope).flatMap((leaf) => pathTo(leaf, scope).map((source) => source.scope));
-  const hasWindow = (inner: Scope) => expressionsOf(inner).some((part) => part.kind === 'call' && part.window);
+
   return unique(between).some(
     (inner) => inner !== condition.scope && isWithin(inner, condition.scope) && hasWindow(inner),
   );
@@ -42,20 +42,17 @@ function followsWindow(condition: Expression, scope: Scope): boolean {
 /** The sentences for conditions that rows must meet. `verb` is "counts" or "includes". */
 function filterSentences(conditions: Expression[], voice: Voice, verb: string): string[] {
   const things = thingsOf(voice.subject, voice);
-  const periods = periodsIn(conditions, voice);
+  const { periods, rest } = periodsIn(conditions, voice);
   const sentences = periods.map((period) => {
-    const dates = datesWords(period.subject, voice);
-    const bounds = periodWords(period, voice);
-    return dates
-      ? `covers ${dates} ${bounds}`
-      : `covers ${things} whose ${withoutThe(valueWords(period.subject, voice))} is ${bounds}`;
+    // "Payment dates" says whose dates they are, but "created dates" would not.
+    const dates = withoutThe(valueWords(period.subject, { ...voice, subject: undefined }));
+    const whose = `${things} whose ${withoutThe(valueWords(period.subject, voice))} is`;
+    return `covers ${/^[^']+ date$/.test(dates) ? `${dates}s` : whose} ${periodWords(period, voice)}`;
   });
   const plain: Expression[] = [];
   const others: string[] = [];
   const eithers: string[] = [];
-  for (const condition of conditions.filter(
-    (one) => !periods.some((period) => period.conditions.some((own) => own === one)),
-  )) {
+  for (const condition of rest) {
     const leftOut = leftOutBy(condition, voice);
     const choices = condition.kind === 'or' ? condition.operands : [];
     if (leftOut) others.push(`leaves out ${things} ${leftOut}`);
@@ -68,21 +65,14 @@ function filterSentences(conditions: Expression[], voice: Voice, verb: string): 
     plain.length > 1 &&
     (together.length > 130 || together.includes('(whose') || plain.some(({ kind }) => kind === 'exists'));
   const clauses = isLong ? plain.map((condition) => relative([condition], voice)) : together ? [together] : [];
-  return [
-    ...sentences,
-    ...[...clauses, ...eithers].map((clause, at) =>
-      at === 0 ? `only ${verb} ${things} ${clause}` : `of these, only ${verb} those ${clause}`,
-    ),
-    ...others,
-  ];
+  const opening = (at: number) => (at === 0 ? `only ${verb} ${things}` : `of these, only ${verb} those`);
+  return [...sentences, ...[...clauses, ...eithers].map((clause, at) => `${opening(at)} ${clause}`), ...others];
 }
 
 /** The sentences for conditions that apply once figures have been worked out. */
 export function laterSentences(conditions: Expression[], voice: Voice): string[] {
   const ranked = conditions.map((condition) => keptByRank(condition, voice));
   const rest = conditions.filter((_, at) => !ranked[at]);
-  return [
-    ...ranked.filter((one) => one !== undefined),
-    ...(rest.length > 0 ? [`after that, keeps only those ${relative(rest, voice)}`] : []),
-  ];
+  const others = rest.length > 0 ? [`after that, keeps only those ${relative(rest, voice)}`] : [];
+  return [...ranked.filter((one) => one !== undefined), ...others];
 }

@@ -1,5 +1,6 @@
 import { entityOf } from '../../sql/keys.ts';
-import { type Condition, pathTo, requiredOf, rowsOf } from '../../sql/query/grain.ts';
+import { type Condition, outerFieldsOf, pathTo, requiredOf, rowsOf } from '../../sql/query/grain.ts';
+import { isOptional } from '../../sql/query/scope.ts';
 import type { Source } from '../../sql/query/tree.ts';
 import { plural, rowsLabel } from '../labels.ts';
 import { seriesOf } from './series.ts';
@@ -16,8 +17,10 @@ import {
   pairedBy,
   thingsIn,
   thingsOf,
+  touches,
+  valuesOf,
 } from './things.ts';
-import { listed, relative, Unexplainable, unique, type Voice, valueWords } from './voice.ts';
+import { listed, Unexplainable, unique, type Voice, valueWords, which } from './voice.ts';
 import { groupLabels } from './words/ranking.ts';
 
 // How a scope's tables are matched, and who is left out or kept for lack of a match.
@@ -51,10 +54,7 @@ export function matchingSentences(conditions: Condition[], voice: Voice, verb: s
     sentences.push(semiJoinSentence(source, own, voice, verb));
     for (const condition of own) unsaid.delete(condition);
   }
-  const matches = matchWords(
-    links.filter((link) => !link.isObvious),
-    voice,
-  );
+  const matches = matchWords(links, voice);
   if (matches.length > 0) sentences.push(`matches ${listed(matches)}`);
   if (lost.length > 0) sentences.push(`leaves out ${listed(unique(lost))}`);
   if (kept.length > 0) sentences.push(`also includes ${listed(unique(kept))}`);
@@ -70,17 +70,22 @@ function addLeaf(leaf: Source, matching: Matching): void {
   if (leaf.join === 'asof') sentences.push(`takes only the nearest ${nameOf(leaf, voice.story)} in time`);
 
   const otherEnd = ({ from, to }: Link) => (from.leaf === leaf ? to.leaf : from.leaf);
-  const touching = links.filter(({ from, to }) => from.leaf === leaf || to.leaf === leaf);
-  const backward = touching.find((link) => things.indexOf(otherEnd(link)) < things.indexOf(leaf));
-  const link = backward ?? touching[0];
+  const touching = links.filter((link) => touches(link, leaf));
+  const earlier = touching.filter((link) => things.indexOf(otherEnd(link)) < things.indexOf(leaf));
+  // Two tables within one optional subquery are still joined to each other as that subquery says.
+  const isOuter = (link: Link) =>
+    pathTo(leaf, voice.scope).some((one) => isOptional(one) && !pathTo(otherEnd(link), voice.scope).includes(one));
+  const backward = earlier.find(isOuter) ?? earlier[0];
+  const link = backward ?? touching.find(isOuter) ?? touching[0];
   const partner = link ? otherEnd(link) : things.find((other) => other !== leaf);
   if (!partner) return;
-  if (isKeptUnmatched(leaf, voice.scope)) addOuterJoin(leaf, partner, matching);
+  if (isKeptUnmatched(leaf, voice.scope) && (!link || isOuter(link))) addOuterJoin(leaf, partner, matching);
   else if (backward) addInnerJoin(leaf, partner, backward, matching);
+  else if (leaf.query && outerFieldsOf(leaf.query).length > 0)
+    matching.lost.push(`${thingsOf(partner, voice)} with no ${matchNoun(leaf, voice)}`);
   else if (!link && leaf !== things[0] && (!leaf.call || seriesOf(leaf.call))) {
-    const isTied = [...unsaid]
-      .map(({ expression }) => leavesOf(expression))
-      .some((read) => read.length > 1 && read.includes(leaf));
+    const reads = [...unsaid].map(({ expression }) => leavesOf(expression));
+    const isTied = reads.some((read) => read.length > 1 && read.includes(leaf));
     const partners = thingsOf(partner, voice).replace(/^(?!the |those )/, 'the ');
     sentences.push(`pairs each of ${partners} with every ${nameOf(leaf, voice.story)}${isTied ? ' that fits' : ''}`);
   }
@@ -88,7 +93,13 @@ function addLeaf(leaf: Source, matching: Matching): void {
 
 /** What a row lacks if it has no match in a leaf. A table of pairs stands for what is on its far side. */
 function matchNoun(leaf: Source, { scope, story }: Voice): string {
-  if (leaf.query) return `match in ${story.tell(leaf.query).title}`;
+  if (leaf.query) {
+    const { subject, title, sentences } = story.tell(leaf.query);
+    // A step that sums up each customer's orders, and drops no customer, lacks just those with no order.
+    const [link, another] = linksOf(scope, story.schema).filter((one) => touches(one, leaf));
+    const isWhole = link?.followsKey && !another && !link.to.leaf.query && !/keeps /.test(sentences.join());
+    return `${subject && isWhole && link.from.origin?.source === subject ? nameOf(subject, story) : 'match'} in ${title}`;
+  }
   const things = thingsIn(scope);
   return nameOf(pairedBy(leaf, scope).find((other) => things.indexOf(other) > things.indexOf(leaf)) ?? leaf, story);
 }
@@ -99,10 +110,10 @@ function addOuterJoin(leaf: Source, partner: Source, { voice, verb, unsaid, sent
   for (const condition of unsaid)
     if (own.includes(condition) || condition.expression === absence) unsaid.delete(condition);
   const tests = own.map(({ expression }) => expression);
-  const which = tests.length > 0 ? ` ${relative(tests, { ...voice, subject: leaf })}` : '';
+  const such = which(tests, { ...voice, subject: leaf });
   const [things, partners, noun] = [thingsOf(leaf, voice), thingsOf(partner, voice), matchNoun(leaf, voice)];
-  if (absence) sentences.push(`only ${verb} ${partners} that have no ${leaf.query ? noun : things}${which}`);
-  else if (which) sentences.push(`only uses ${things}${which}, but keeps ${partners} that have none`);
+  if (absence) sentences.push(`only ${verb} ${partners} that have no ${leaf.query ? noun : things}${such}`);
+  else if (such) sentences.push(`only uses ${things}${such}, but keeps ${partners} that have none`);
   else kept.push(`${partners} with no ${noun}`);
 }
 
@@ -110,30 +121,33 @@ function addOuterJoin(leaf: Source, partner: Source, { voice, verb, unsaid, sent
 function addInnerJoin(leaf: Source, partner: Source, link: Link, { voice, unsaid, lost }: Matching): void {
   const { scope, subject } = voice;
   const { followsKey, isObvious, from, to } = link;
-  const shown = [...scope.outputs.map(({ expression }) => expression), ...scope.groups].flatMap(leavesOf);
+  const shown = [...valuesOf(scope), ...scope.groups].flatMap(leavesOf);
   const { origin } = from;
   const isCertain = origin?.column.notNull || origin?.table.primaryKey.includes(origin.column.name);
 
-  function mayLose(side: Source, match: Source): boolean {
+  function isFiltered(match: Source, side: Source): boolean {
     const tested = [match, ...pairedBy(match, scope).filter((other) => other !== side)];
-    // A filter that needs a match already says that there has to be one.
-    if ([...unsaid].some(({ expression }) => tested.some((one) => needsMatch(expression, one)))) return false;
+    return [...unsaid].some(({ expression }) => tested.some((one) => needsMatch(expression, one)));
+  }
+
+  function mayLose(side: Source, match: Source): boolean {
+    // A filter that needs a match already says that there has to be one, unless it undoes an outer join.
+    if (isFiltered(match, side)) return side === partner && mayBeMissing(match, scope) && shown.includes(side);
     if (match === subject && (match.query || !scope.isGrouped) && !shown.includes(side)) return false;
     // The rows that are looked up for an earlier step are called "those", which says as much.
     if (match.query)
       return side === partner || (match !== subject && !(side === subject && followsKey && to.leaf === side));
-    if (followsKey && from.leaf === side) return !isCertain || mayBeMissing(side, scope);
+    if (followsKey && from.leaf === side) return !isCertain || (side === partner && mayBeMissing(side, scope));
     return side === partner && shown.includes(side);
   }
 
-  for (const [side, match] of [
-    [partner, leaf],
-    [leaf, partner],
-  ] as const) {
-    if (isKeptUnmatched(partner, scope) || !mayLose(side, match)) continue;
+  for (const side of [partner, leaf]) {
+    const match = side === leaf ? partner : leaf;
+    if (!mayLose(side, match)) continue;
     const isLookUp = side.query && origin && followsKey && from.leaf === side && !match.query;
     const things = isLookUp ? rowsLabel(origin.table) : plural(nameOf(side, voice.story));
-    lost.push(`${things} with no ${isObvious || match.query ? '' : 'matching '}${matchNoun(match, voice)}`);
+    const kind = match.query ? '' : isFiltered(match, side) ? 'such ' : isObvious ? '' : 'matching ';
+    lost.push(`${things} with no ${kind}${matchNoun(match, voice)}`);
   }
 }
 
@@ -146,16 +160,11 @@ function decidesMatch(joined: Source, leaf: Source): boolean {
 }
 
 function matchWords(links: Link[], voice: Voice): string[] {
-  const pairs = Map.groupBy(links, ({ from, to }) =>
-    [from, to]
-      .map(({ leaf }) => thingsIn(voice.scope).indexOf(leaf))
-      .sort()
-      .join(),
-  );
+  const things = thingsIn(voice.scope);
+  const unusual = links.filter((link) => !link.isObvious);
+  const pairs = Map.groupBy(unusual, (link) => things.map((leaf) => touches(link, leaf)).join());
   return [...pairs.values()].map((own) => {
-    const [a, b] = thingsIn(voice.scope).filter((leaf) =>
-      own.some(({ from, to }) => from.leaf === leaf || to.leaf === leaf),
-    );
+    const [a, b] = things.filter((leaf) => own.some((link) => touches(link, leaf)));
     const by = own.map(({ from, to }) => {
       const ends = from.leaf === a ? [from, to] : [to, from];
       const [left, right] = ends.map(({ value, leaf }) => groupLabels([value], { ...voice, subject: leaf })[0]);
@@ -172,11 +181,8 @@ function matchWords(links: Link[], voice: Voice): string[] {
 function semiJoinSentence(source: Source, conditions: Condition[], voice: Voice, verb: string): string {
   const [leaf = source, another] = source.query && !source.query.isGrouped ? rowsOf(source.query).leaves : [];
   if (another) throw new Unexplainable();
-  const all = [
-    ...conditions
-      .filter((condition) => !linkOf(condition, voice.story.schema)?.followsKey)
-      .map(({ expression }) => expression),
-    ...(source.query && leaf !== source ? requiredOf(source.query) : []),
-  ];
-  return `only ${verb} ${thingsOf(voice.subject, voice)} that have ${source.join === 'anti' ? 'no' : 'some'} ${thingsOf(leaf, voice)}${all.length > 0 ? ` ${relative(all, { ...voice, subject: leaf })}` : ''}`;
+  const own = conditions.flatMap((one) => (linkOf(one, voice.story.schema)?.followsKey ? [] : one.expression));
+  const all = [...own, ...(source.query && leaf !== source ? requiredOf(source.query) : [])];
+  const matches = `${source.join === 'anti' ? 'no' : 'some'} ${thingsOf(leaf, voice)}`;
+  return `only ${verb} ${thingsOf(voice.subject, voice)} that have ${matches}${which(all, { ...voice, subject: leaf })}`;
 }

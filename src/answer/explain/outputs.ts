@@ -1,13 +1,15 @@
-import { isCall, literalOf } from '../../sql/query/expression.ts';
-import { keyOf, originOf } from '../../sql/query/lineage.ts';
-import type { Expression, Output, Source } from '../../sql/query/tree.ts';
+import { isCall, literalOf, numberOf, partsOf } from '../../sql/query/expression.ts';
+import { isSameValue, keyOf, orderOf, originOf } from '../../sql/query/lineage.ts';
+import type { Expression, Output, Scope, Source } from '../../sql/query/tree.ts';
 import { rowLabel } from '../labels.ts';
-import { aliasOf, define, essence, productOf } from './essence.ts';
-import { identifiedBy, leavesOf, meaningfulName, nameOf, thingsIn, thingsOf } from './things.ts';
-import { bare, listed, quoted, unique, type Voice, valueWords, withoutThe } from './voice.ts';
+import { aliasOf, define, essence, isRank, productOf } from './essence.ts';
+import { identifiedBy, leavesOf, meaningfulName, nameOf, thingsIn, thingsOf, valuesOf } from './things.ts';
+import { bare, LONG, listed, quoted, unique, type Voice, valueWords, withoutThe } from './voice.ts';
 import { aggregateWords } from './words/aggregates.ts';
 
 // What a scope gives: the columns that it shows as they are, and the figures that it works out.
+
+const isArm = ({ reader }: Scope) => reader !== undefined && 'union' in reader;
 
 /** Whether an output needs no sentence of its own, since it is a column, a constant, a full name or an earlier figure. */
 export function isPlain({ expression }: Output, voice: Voice): boolean {
@@ -15,7 +17,7 @@ export function isPlain({ expression }: Output, voice: Voice): boolean {
   const isShort = () => /^the "[^"]*"$| full name$/.test(valueWords(value, voice));
   return (
     value.kind === 'column' ||
-    literalOf(value) !== undefined ||
+    (literalOf(value) !== undefined && !(isArm(voice.scope) && numberOf(value) !== undefined)) ||
     ((value.type === 'text' || isCall(value, 'coalesce')) && isShort())
   );
 }
@@ -26,10 +28,8 @@ export function listingSentence(details: Output[], subject: Source, voice: Voice
   const ownNames = [nameOf(subject, story), subject.table && rowLabel(subject.table)];
   const isItself = ({ expression }: Output) =>
     ownNames.includes((subject.query && identifiedBy(expression, story)) || bare(valueWords(expression, voice)));
-  const shown = detailWords(
-    details.filter((output) => !isItself(output)),
-    voice,
-  );
+  const others = details.filter((output) => !isItself(output));
+  const shown = detailWords(others, voice);
   const things = thingsOf(subject, voice);
   // "The number of courses" would read as a count.
   const isOwn = shown && !subject.query && !/'s |(number|count)$/.test(shown);
@@ -63,15 +63,14 @@ export function detailWords(outputs: Output[], voice: Voice): string {
 
 /** Says how an output is worked out, and lets later sentences call it by its name. */
 export function figureSentence({ name, alias, expression }: Output, voice: Voice, isLast: boolean): string[] {
-  const { story } = voice;
+  const { story, scope } = voice;
   const value = essence(expression);
+  if (literalOf(value))
+    return [`puts ${valueWords(value, voice)} in column ${valuesOf(scope).indexOf(expression) + 1}`];
   if (story.names.has(keyOf(value))) return [];
   const noun = valueWords(value, voice);
-  const {
-    above: [factor, another],
-    below,
-    times,
-  } = productOf(value, voice);
+  const { above, below, times } = productOf(value, voice);
+  const [factor, another] = above;
   const core = factor && !another && below.length === 0 && times === 1 ? essence(factor) : undefined;
   const own =
     core?.kind === 'call' && core.isAggregate && !core.window && !story.names.has(keyOf(core))
@@ -83,19 +82,20 @@ export function figureSentence({ name, alias, expression }: Output, voice: Voice
     own && unit !== undefined
       ? `${unit.includes('cents') ? own.action.replaceAll(' in cents', '') : own.action}${unit}`
       : `works out ${noun}`;
-  const isArm = voice.scope.reader !== undefined && 'union' in voice.scope.reader;
-  const given = meaningfulName(alias ? name : aliasOf(expression));
+  const heading = alias ? name : aliasOf(expression);
+  // Even a cryptic heading is better than saying long words twice.
+  const sorted = orderOf(scope).map((key) => key.expression);
+  const later = [...scope.groups, ...sorted, ...(scope.having ? partsOf(scope.having) : [])];
+  const isRepeated = isLast && noun.length > LONG && later.some((part) => isSameValue(part, expression));
+  const given = meaningfulName(heading) ?? (isRepeated ? heading : undefined);
   // A rank with no name is there to filter by, and is told where that happens.
-  if (!given && !isLast && isCall(value, 'row_number', 'rank', 'dense_rank')) return [];
-  const wanted = given ?? (isLast || isArm ? undefined : fallbackName(value, noun));
+  if (!given && !isLast && isRank(value)) return [];
+  const wanted = given ?? (isLast || isArm(scope) ? undefined : fallbackName(value, noun));
   if (!wanted) return [action];
-  const defined = define(value, wanted, voice);
+  const defined = define(value, wanted, voice, isLast);
   if (value.kind === 'case' && noun.includes(', and otherwise ')) return [`sets ${quoted(defined)} to ${noun}`];
-  return [
-    /^counts (different |those )?(.*?)( \(.*)?$/.exec(action)?.[2] === defined
-      ? action
-      : `${action}, as ${quoted(defined)}`,
-  ];
+  const counted = /^counts (?:different |those )?(.*?)(?: \(.*)?$/.exec(action)?.[1];
+  return [counted === defined ? action : `${action}, as ${quoted(defined)}`];
 }
 
 /** A name for a figure of an earlier step that has no useful one. It is the start of its words, as in "total amount". */

@@ -1,8 +1,8 @@
 import { isCall, isOperation } from '../../sql/query/expression.ts';
-import { isSameValue, unwrapped } from '../../sql/query/lineage.ts';
+import { isSameValue } from '../../sql/query/lineage.ts';
 import { lengthOf, looksLikeTime } from '../../sql/query/times.ts';
-import type { Expression, Scope, Source } from '../../sql/query/tree.ts';
-import { type Voice, valueWords } from './voice.ts';
+import type { Expression, Scope } from '../../sql/query/tree.ts';
+import { bare, type Voice, valueWords } from './voice.ts';
 
 // Lists of dates or numbers that a query makes up, so that a month with no sales still gets a row.
 
@@ -25,17 +25,12 @@ export function seriesOf(value: Expression): Series | undefined {
   if (!first) return undefined;
   if (value.kind === 'cast' || isCall(value, 'unnest')) return seriesOf(first);
   if (!isCall(value, 'generate_series', 'range')) return undefined;
-  return {
-    unit: unitOf(first, step),
-    from: second && first,
-    to: second ?? first,
-    step,
-    includesEnd: value.name !== 'range',
-  };
+  const includesEnd = value.name !== 'range';
+  return { unit: unitOf(first, step), from: second && first, to: second ?? first, step, includesEnd };
 }
 
 export function seriesWords({ unit, from, to, step, includesEnd }: Series, voice: Voice): string {
-  const length = step ? valueWords(step, voice) : '1';
+  const length = step ? bare(valueWords(step, voice)) : '1';
   const end = `${includesEnd ? 'to' : 'until just before'} ${valueWords(to, voice)}`;
   return `every ${unit} from ${from ? valueWords(from, voice) : 0} ${end}${/^1( |$)/.test(length) ? '' : `, in steps of ${length}`}`;
 }
@@ -43,17 +38,8 @@ export function seriesWords({ unit, from, to, step, includesEnd }: Series, voice
 /** The series that a recursive query makes by adding a step to its one value for as long as that is under a bound. */
 function recursiveSeriesOf({ arms: [start, next, third] }: Scope): Series | undefined {
   const [leaf, another] = next?.sources ?? [];
-  if (
-    !start ||
-    !next ||
-    third ||
-    start.outputs.length > 1 ||
-    another ||
-    !leaf?.cte ||
-    leaf.query ||
-    start.sources.length > 0
-  )
-    return undefined;
+  const readsItself = leaf?.cte && !leaf.query && !another;
+  if (!start || !next || third || !readsItself || start.outputs.length > 1 || start.sources.length > 0) return;
   const [from, moved] = [start, next].map(({ outputs }) => outputs[0]?.expression);
   const [value, step, more] = moved?.operands ?? [];
   const { where } = next;
@@ -67,19 +53,10 @@ function recursiveSeriesOf({ arms: [start, next, third] }: Scope): Series | unde
     : undefined;
 }
 
-/** Whether a nested query only makes a series, and so has each of its values once. */
-export function isSeries({ query }: Source): boolean {
-  const scope = query && unwrapped(query);
-  return scope !== undefined && madeSeriesOf(scope) !== undefined;
-}
-
 /** The series that a scope gives, if it does nothing else. */
 export function madeSeriesOf(scope: Scope): Series | undefined {
   const [only, another] = scope.outputs;
   if (!only || another || scope.where || scope.limit) return undefined;
-  return scope.kind === 'union'
-    ? recursiveSeriesOf(scope)
-    : scope.sources.length === 0
-      ? seriesOf(only.expression)
-      : undefined;
+  if (scope.kind === 'union') return recursiveSeriesOf(scope);
+  return scope.sources.length === 0 ? seriesOf(only.expression) : undefined;
 }

@@ -1,7 +1,7 @@
 import { conjunctsOf, literalOf, textOf } from '../../sql/query/expression.ts';
 import { outerFieldsOf, rowsOf } from '../../sql/query/grain.ts';
 import { isSameValue, keyOf, orderOf, unwrapped } from '../../sql/query/lineage.ts';
-import { expressionsOf } from '../../sql/query/scope.ts';
+
 import { timeFormOf } from '../../sql/query/times.ts';
 import type { Expression, Output, Scope, Source } from '../../sql/query/tree.ts';
 import { plural } from '../labels.ts';
@@ -11,6 +11,7 @@ import { detailWords, figureSentence, isPlain, listingSentence } from './outputs
 import { madeSeriesOf, seriesWords } from './series.ts';
 import {
   finestOf,
+  hasWindow,
   identifiedBy,
   isKeptUnmatched,
   isSingleRow,
@@ -19,8 +20,10 @@ import {
   repeatersOf,
   thingsIn,
   thingsOf,
+  valuesOf,
 } from './things.ts';
 import {
+  LONG,
   listed,
   ordinal,
   quoted,
@@ -35,7 +38,7 @@ import {
 import { subjectOfAggregate } from './words/aggregates.ts';
 import { arrangementOf, firstOfEach, groupLabels } from './words/ranking.ts';
 
-type Told = Omit<Step, 'title'>;
+type Told = Omit<Step, 'title' | 'place'>;
 
 /** Gives a nested query a step of its own, unless an earlier step already says the same. */
 export function tellNested(query: Scope, story: Story): Step {
@@ -43,8 +46,12 @@ export function tellNested(query: Scope, story: Story): Step {
   const known = story.told.get(scope);
   if (known) return known;
   const told = tell(scope, story, false);
-  const same = story.steps.find(({ sentences }) => sentences.join() === told.sentences.join());
-  const step = { ...told, title: same?.title ?? `the ${ordinal(story.steps.length + 1)} step` };
+  const [place, words] = [`${scope.span.from}-${scope.span.to}`, told.sentences.join()];
+  // "Those" means something else in each step, so equal words that have it prove nothing.
+  const same = story.steps.find(
+    (step) => step.place === place || (step.sentences.join() === words && !/(?<!and )those /.test(words)),
+  );
+  const step = { ...told, place, title: same?.title ?? `the ${ordinal(story.steps.length + 1)} step` };
   if (!same) story.steps.push(step);
   story.told.set(scope, step);
   return step;
@@ -79,7 +86,7 @@ export function tell(scope: Scope, story: Story, isLast: boolean): Told {
 /** The leaf that a scope's sentences are about: what it counts or adds up, or else what it lists. */
 function subjectOf(scope: Scope): Source | undefined {
   const [aggregate] = scope.aggregates;
-  const listedLeaves = unique(scope.outputs.flatMap(({ expression }) => leavesOf(expression)));
+  const listedLeaves = unique(valuesOf(scope).flatMap(leavesOf));
   const isSure = (leaf: Source | undefined) => leaf && !isKeptUnmatched(leaf, scope);
   const subject = aggregate ? subjectOfAggregate(aggregate) : finestOf(listedLeaves.filter(isSure), scope);
   return isSure(subject) ? subject : (thingsIn(scope).find(isSure) ?? thingsIn(scope)[0]);
@@ -89,13 +96,9 @@ function subjectOf(scope: Scope): Source | undefined {
 function groupsOf(voice: Voice, isLast: boolean): Expression[] {
   const { scope } = voice;
   if (!scope.isDistinct || scope.isGrouped) return scope.groups;
-  const hasWindow = expressionsOf(scope).some((part) => part.kind === 'call' && part.window);
-  const isList = hasWindow || (isLast && scope.outputs.some((output) => isPlain(output, voice)));
-  return isList ? [] : scope.outputs.map(({ expression }) => expression);
+  const isList = hasWindow(scope) || (isLast && scope.outputs.some((output) => isPlain(output, voice)));
+  return isList ? [] : valuesOf(scope);
 }
-
-/** A group whose words are longer than this is defined in a sentence of its own. */
-const LONG = 50;
 
 function tellSelect(voice: Voice, isLast: boolean): Told {
   const { scope, story, subject } = voice;
@@ -108,7 +111,8 @@ function tellSelect(voice: Voice, isLast: boolean): Told {
   const figures = scope.outputs.filter((output) => !plain.includes(output) && !isShortGroup(output));
   const opening = figures.flatMap((output) => figureSentence(output, voice, isLast));
   const labels = groupLabels(groups, voice);
-  const { before, after } = rowSentences(voice, scope.aggregates.length > 0 ? 'counts' : 'includes');
+  const isCounted = scope.aggregates.some((aggregate) => subjectOfAggregate(aggregate) === subject);
+  const { before, after } = rowSentences(voice, isCounted ? 'counts' : 'includes');
   const narrowing = narrowingSentences(labels, voice);
   const things = thingsOf(subject, voice);
 
@@ -118,18 +122,13 @@ function tellSelect(voice: Voice, isLast: boolean): Told {
     const isSaid = (output: Output) =>
       isGroup(output) &&
       (identifiedBy(output.expression, story) || labels.includes(groupLabels([output.expression], voice)[0] ?? ''));
-    const extra = isLast
-      ? detailWords(
-          details.filter((output) => !isSaid(output)),
-          voice,
-        )
-      : '';
+    const unsaid = details.filter((output) => isLast && !isSaid(output));
+    const extra = detailWords(unsaid, voice);
     const each = `${listed(labels)}${extra && ` (showing ${extra})`}${scope.hasSubtotals ? ', plus rows for the totals' : ''}`;
+    const isCut = scope.having || scope.limit;
     if (labels.length === 0) opening.push(...(extra ? [`shows ${extra} from just one of them`] : []));
     else if (opening.length === 0)
-      opening.push(
-        scope.having || scope.limit ? `groups ${things} by ${each}` : `lists each different ${each} among ${things}`,
-      );
+      opening.push(isCut ? `groups ${things} by ${each}` : `lists each different ${each} among ${things}`);
     else if (isLast || scope.hasSubtotals) rows = `gives one row for each ${each}`;
     else opening[0] = `for each ${each}, ${opening[0]}`;
   } else if (subject) {
@@ -146,12 +145,8 @@ function tellSelect(voice: Voice, isLast: boolean): Told {
       : [...(rows ? [rows] : []), ...narrowing, ...sortingSentences(voice, isLast)];
   const [first = `summarises ${things}`, ...others] = opening;
   if (!isLast) nameTimeGroups(groups, story);
-  return {
-    sentences: [`${leadingWords(voice)}${first}`, ...others, ...voice.definitions, ...before, ...after, ...ending],
-    filters: before,
-    row: rowOf(voice),
-    subject,
-  };
+  const sentences = [leadingWords(voice) + first, ...others, ...voice.definitions, ...before, ...after, ...ending];
+  return { sentences, filters: before, row: rowOf(voice), subject };
 }
 
 /** What comes before a step's first verb: the row of an enclosing query that it runs for, and any fixed label. */
@@ -168,9 +163,7 @@ function narrowingSentences(labels: string[], voice: Voice): string[] {
   const [label, another] = labels;
   const isThing = label && !another && groups.some((group) => identifiedBy(group, voice.story));
   const kept = isThing ? plural(label) : label ? 'those' : 'a result';
-  const order = orderOf(voice.scope).filter(
-    ({ expression }) => !distinctOn.some((key) => isSameValue(key, expression)),
-  );
+  const order = orderOf(voice.scope).filter((key) => !distinctOn.some((one) => isSameValue(one, key.expression)));
   return [
     ...(having ? [`keeps only ${kept} ${relative([having], voice)}`] : []),
     ...laterSentences(conjunctsOf(qualify), voice),
@@ -190,10 +183,7 @@ function nameTimeGroups(groups: Expression[], { names }: Story): void {
 /** What one row of a scope's result stands for. */
 function rowOf(voice: Voice): string {
   const { scope, story, subject } = voice;
-  const labels = groupLabels(
-    scope.isDistinct ? scope.outputs.map(({ expression }) => expression) : scope.groups,
-    voice,
-  );
+  const labels = groupLabels(scope.isDistinct ? valuesOf(scope) : scope.groups, voice);
   if (labels.length > 1) return `combination of ${listed(labels)}`;
   return labels[0] ?? (subject && !scope.isGrouped ? nameOf(subject, story) : 'result');
 }
@@ -213,23 +203,16 @@ function unionSentences({ scope, story }: Voice): string[] {
   const [first = '', ...others] = titles;
   const isRecursive = scope.arms.some((arm) => rowsOf(arm).leaves.some(({ cte, query }) => cte && !query));
   const keepsRepeats = (operator: string) => operator.includes('all');
-  if (isRecursive)
-    return [
-      `repeats ${listed(others)} on each new find until there are no more, and gathers them all${scope.operators.every(keepsRepeats) ? '' : ', without repeats'}`,
-    ];
+  const repeats = `${scope.operators.every(keepsRepeats) ? 'keeping any' : 'without'} repeats`;
+  if (isRecursive) return [`runs ${listed(others)} on each new find until there are no more, ${repeats}`];
   if (others.length === 0) return [`takes the result of ${first}`];
   if (unique(scope.operators).length === 1 && scope.operators[0]?.startsWith('union')) {
-    const which = `the ${listed(titles.map((title) => title.split(' ')[1] ?? ''))} steps`;
-    return [
-      `puts the results of ${which} together, ${keepsRepeats(scope.operators[0]) ? 'keeping any' : 'without'} repeats`,
-    ];
+    const places = listed(titles.map((title) => title.split(' ')[1] ?? ''));
+    return [`puts the results of the ${places} steps together, ${repeats}`];
   }
   const changes = scope.operators.map((operator, at) => {
-    const verb = operator.startsWith('union')
-      ? 'adds those of'
-      : operator.startsWith('except')
-        ? 'leaves out those that are also in'
-        : 'keeps only those that are also in';
+    const narrows = `${operator.startsWith('except') ? 'leaves out' : 'keeps only'} those that are also in`;
+    const verb = operator.startsWith('union') ? 'adds those of' : narrows;
     return `${verb} ${others[at]}${keepsRepeats(operator) ? '' : ', without repeats'}`;
   });
   return [`takes the results of ${first} and ${changes.join(', then ')}`];

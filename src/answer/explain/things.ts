@@ -11,12 +11,13 @@ import {
   unwrapped,
   wrappedBy,
 } from '../../sql/query/lineage.ts';
-import { isOptional } from '../../sql/query/scope.ts';
+import { expressionsOf, isOptional, isWithin, scopesIn } from '../../sql/query/scope.ts';
 import { timeFormOf } from '../../sql/query/times.ts';
 import type { Expression, Scope, Source } from '../../sql/query/tree.ts';
 import { isKeyColumn, type Schema, sameTable, type Table } from '../../sql/schema.ts';
 import { columnLabel, plural, rowLabel, spokenName } from '../labels.ts';
-import { isSeries, seriesOf } from './series.ts';
+import { isBlankTest } from './essence.ts';
+import { madeSeriesOf, seriesOf } from './series.ts';
 import { ordinal, type Story, unique, type Voice } from './voice.ts';
 
 // The things that a query reads: what each is called, how they are linked, and which of them a figure is about.
@@ -40,6 +41,17 @@ export interface Link {
 }
 
 export const leavesOf = (value: Expression): Source[] => unique(fieldsOf(value).map(({ source }) => source));
+
+export const valuesOf = ({ outputs }: Scope): Expression[] => outputs.map(({ expression }) => expression);
+
+export const hasWindow = (scope: Scope): boolean =>
+  expressionsOf(scope).some((part) => part.kind === 'call' && part.window);
+
+/** Whether a column is the ID of its own table's rows. */
+export const isOwnId = (origin: Origin | undefined): boolean =>
+  origin !== undefined && identityOf(origin.table) === origin.column;
+
+export const touches = ({ from, to }: Link, leaf: Source): boolean => from.leaf === leaf || to.leaf === leaf;
 
 export function linkOf(condition: Condition, schema: Schema): Link | undefined {
   const [a, b] = (equalSides(inlined(condition.expression))[0] ?? []).map((value): End | undefined => {
@@ -91,6 +103,10 @@ function homeOf({ scope }: Source): Scope {
   return above && wrappedBy(above) && !/semi|anti/.test(above.join) ? homeOf(above) : scope;
 }
 
+/** The column by which another leaf of a scope refers to this one. */
+const keyTo = (leaf: Source, scope: Scope, { schema }: Story): End | undefined =>
+  linksOf(scope, schema).find(({ to, followsKey }) => followsKey && to.leaf === leaf)?.from;
+
 /** A table that is reached through a column such as `support_rep_id` is called after that column. */
 function roleOf(leaf: Source, story: Story): string {
   const { table, query, call, cte } = leaf;
@@ -99,15 +115,11 @@ function roleOf(leaf: Source, story: Story): string {
   if (series) return series.unit;
   if (!table) return cte ? 'earlier find' : 'item';
   const own = rowLabel(table);
-  const via = linksOf(homeOf(leaf), story.schema).find(({ to, followsKey }) => followsKey && to.leaf === leaf)?.from
-    .origin;
+  const via = keyTo(leaf, homeOf(leaf), story)?.origin;
   if (!via) return own;
   const role = columnLabel(via).replace(/ (ID|key|code)$/, '');
-  const hasRivals =
-    via.table === table ||
-    via.table.columns.some(
-      (column) => column !== via.column && referenceOf(story.schema, { table: via.table, column })?.table === table,
-    );
+  const keys = via.table.columns.filter((column) => referenceOf(story.schema, { ...via, column })?.table === table);
+  const hasRivals = via.table === table || keys.length > 1;
   const isLookedUp = thingsIn(homeOf(leaf))[0] !== leaf && isNamedAsId(via.column);
   if (own.includes(role) || role === 'ID' || !(hasRivals || isLookedUp)) return own;
 
@@ -135,12 +147,17 @@ export function thingsOf(leaf: Source | undefined, { story, scope }: Voice): str
   const many = plural(nameOf(leaf, story));
   const things = thingsIn(scope);
   // A table that is only looked up for the rows of an earlier step has just those rows.
-  const isLookUp = ({ from, to, followsKey }: Link) =>
-    followsKey && to.leaf === leaf && from.leaf === things[0] && !mayBeMissing(from.leaf, scope);
-  const earlier = leaf.query ? leaf : linksOf(scope, story.schema).find(isLookUp)?.from.leaf;
-  if (!earlier?.query) return many;
-  const step = story.tell(earlier.query);
-  const isOnlyStep = things.every((other) => !other.query || other === earlier) && step === story.steps.at(-1);
+  const from = keyTo(leaf, scope, story)?.leaf;
+  const earlier = !leaf.query && from && from === things[0] && !mayBeMissing(from, scope) ? from : leaf;
+  const query = earlier.query;
+  if (!query) return many;
+  const step = story.tell(query);
+  // A subquery may get a step of its own, which would come between "those" and what it points to.
+  const isInTheWay = (inner: Scope) => inner.reader && 'subquery' in inner.reader && !isWithin(inner, query);
+  const isOnlyStep =
+    things.every((other) => !other.query || other === earlier) &&
+    step === story.steps.at(-1) &&
+    !scopesIn(scope).some(isInTheWay);
   return isOnlyStep ? `those ${many.replace(/^combinations of .*/, 'results')}` : `the ${many} from ${step.title}`;
 }
 
@@ -156,7 +173,7 @@ export function isNameColumn(origin: Origin): boolean {
 export function identifiedBy(value: Expression, story: Story): string | undefined {
   const origin = originOf(value);
   if (!origin) return undefined;
-  if (identityOf(origin.table) === origin.column) return nameOf(origin.source, story);
+  if (isOwnId(origin)) return nameOf(origin.source, story);
   const entity = entityOf(story.schema, origin);
   const role = columnLabel(origin).replace(/ ID$/, '');
   return entity && (rowLabel(entity).includes(role) || role === 'ID' ? rowLabel(entity) : role);
@@ -187,7 +204,7 @@ export function repeatersOf(leaves: Source[], scope: Scope): Source[] {
   // A list of dates has each of them once, so a group for one date has one row of it.
   const isOneItem = (leaf: Source) => {
     const [field, another] = leaf.fields;
-    if (!field || another || (leaf.query && !isSeries(leaf))) return false;
+    if (!field || another || (leaf.query && !madeSeriesOf(unwrapped(leaf.query)))) return false;
     const unit = leaf.call && seriesOf(leaf.call)?.unit;
     const isOwn = (group: Expression) =>
       unit !== undefined && timeFormOf(group)?.unit === unit && leavesOf(group).includes(leaf);
@@ -232,11 +249,9 @@ export function needsMatch(written: Expression, leaf: Source): boolean {
   const needs = (part: Expression) => needsMatch(part, leaf);
   if (value.kind === 'column') return value.field?.source === leaf;
   if (value.kind === 'or') return value.operands.every(needs);
-  if (value.kind === 'comparison' && value.operator === 'is')
-    return value.isNegated === isNull(value.right[0]) && needs(value.left);
-  const [inner] = value.operands;
-  if (value.kind === 'not' && inner?.kind === 'comparison' && inner.operator === 'is')
-    return needs({ ...inner, isNegated: !inner.isNegated });
+  const test = value.kind === 'not' ? value.operands[0] : value;
+  if (test?.kind === 'comparison' && test.operator === 'is')
+    return (test.isNegated !== (test !== value)) === isNull(test.right[0]) && needs(test.left);
   return value.kind !== 'case' && !isCall(value, 'coalesce', 'ifnull', 'nvl', 'concat') && value.operands.some(needs);
 }
 
@@ -249,14 +264,11 @@ export function isKeptUnmatched(leaf: Source, scope: Scope): boolean {
 export function absenceTestOf(leaf: Source, scope: Scope): Expression | undefined {
   if (!mayBeMissing(leaf, scope)) return undefined;
   return requiredOf(scope).find((test) => {
-    if (test.kind !== 'comparison' || test.operator !== 'is' || test.isNegated || !isNull(test.right[0])) return false;
+    if (!isBlankTest(test) || test.isNegated) return false;
     const origin = originOf(test.left);
     const isMatched = rowsOf(scope).conditions.some(
       ({ expression, matching }) => matching && equalSides(expression).some(([side]) => isSameValue(side, test.left)),
     );
-    return (
-      needsMatch(test.left, leaf) &&
-      (isMatched || (origin && (origin.column.notNull || identityOf(origin.table) === origin.column)))
-    );
+    return needsMatch(test.left, leaf) && (isMatched || origin?.column.notNull || isOwnId(origin));
   });
 }

@@ -25,6 +25,8 @@ export interface Story {
 export interface Step {
   /** As in "the first step". */
   title: string;
+  /** Where its query stands in the SQL. */
+  place: string;
   sentences: string[];
   /** Those of its sentences that say which rows it takes. */
   filters: string[];
@@ -52,6 +54,13 @@ export const valueWords = (value: Expression, voice: Voice): string => voice.sto
 export const relative = (conditions: Expression[], voice: Voice, isNegated = false): string =>
   voice.story.conditions(conditions, voice, isNegated);
 
+/** The same with a space first, or nothing if there are no conditions. */
+export const which = (conditions: Expression[], voice: Voice): string =>
+  conditions.length > 0 ? ` ${relative(conditions, voice)}` : '';
+
+/** Words for a value that are longer than this are said once, and the value then goes by its name. */
+export const LONG = 50;
+
 /** Thrown where nothing true can be said. */
 export class Unexplainable extends Error {}
 
@@ -63,16 +72,19 @@ export function listed(items: string[], word = 'and'): string {
 
 export const unique = <Item>(items: Item[]): Item[] => [...new Set(items)];
 
-export const quoted = (text: string): string => `"${text.replace(/[\p{Cc}\p{Zl}\p{Zp}]/gu, ' ')}"`;
+/** Text cannot close its own quotes, and so cannot pass for a part of the explanation. */
+export const quoted = (text: string): string => `"${text.replaceAll('"', '”')}"`;
+
+/** A wording with `$1` and `$2` filled in. */
+export const filled = (wording: string, parts: string[]): string =>
+  wording.replace(/\$(\d)/g, (_, at) => parts[at - 1] ?? '');
 
 export const withoutThe = (words: string): string => words.replace(/^the /, '');
 
-/** Words without their article, and a name without its quotes. */
-export const bare = (words: string): string => withoutThe(words).replace(/^"([^"]*)"$/, '$1');
+/** Words without their article, and a simple name without its quotes. */
+export const bare = (words: string): string => withoutThe(words).replace(/^"([\p{L}\p{M}\p{N} ]*)"$/u, '$1');
 
 export const withArticle = (noun: string): string => `${/^([aeio]|u(?!s|ni))/i.test(noun) ? 'an' : 'a'} ${noun}`;
-
-export const capitalised = (text: string): string => text.charAt(0).toUpperCase() + text.slice(1);
 
 const ORDINALS = 'first second third fourth fifth sixth seventh eighth ninth tenth'.split(' ');
 

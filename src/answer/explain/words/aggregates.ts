@@ -1,7 +1,6 @@
-import { identityOf } from '../../../sql/keys.ts';
-import { isCall, isNull, literalOf, numberOf } from '../../../sql/query/expression.ts';
-import { isSameValue, mayBeNull, originOf, resolved } from '../../../sql/query/lineage.ts';
-import { looksLikeTime } from '../../../sql/query/times.ts';
+import { isNull, literalOf, numberOf } from '../../../sql/query/expression.ts';
+import { isSameValue, mayBeNull, originOf } from '../../../sql/query/lineage.ts';
+
 import type { Call, Expression, Source } from '../../../sql/query/tree.ts';
 import { plainName, plural } from '../../labels.ts';
 import { essence, productOf } from '../essence.ts';
@@ -10,17 +9,19 @@ import {
   finestOf,
   identifiedBy,
   isKeptUnmatched,
+  isOwnId,
   isSingleRow,
   leavesOf,
   linksOf,
   mayBeMissing,
   nameOf,
+  needsMatch,
   repeatersOf,
   thingsIn,
   thingsOf,
 } from '../things.ts';
-import { listed, ordinal, quoted, relative, type Voice, valueWords, withArticle, withoutThe } from '../voice.ts';
-import { orderWords } from './ranking.ts';
+import { listed, ordinal, quoted, type Voice, valueWords, which, withArticle, withoutThe } from '../voice.ts';
+import { ENDS, kindOf, orderWords } from './ranking.ts';
 
 /** An aggregate in a normal form, in which `sum(CASE WHEN c THEN 1 ELSE 0 END)` is a count with a condition. */
 interface Aggregate {
@@ -34,13 +35,8 @@ interface Aggregate {
 
 function aggregateOf({ name, args, filter, order }: Call): Aggregate {
   const written = /^percentile_|^mode$/.test(name) && order[0] ? order[0].expression : args[0];
-  const aggregate: Aggregate = {
-    name,
-    value: written && essence(written, true),
-    conditions: filter ? [filter] : [],
-    hasZeros: false,
-  };
-  const { value } = aggregate;
+  const value = written && essence(written, true);
+  const aggregate: Aggregate = { name, value, conditions: filter ? [filter] : [], hasZeros: false };
   const [branch, second] = value?.kind === 'case' ? value.branches : [];
   if (value?.kind === 'case' && branch && !second) {
     aggregate.hasZeros = numberOf(value.otherwise) === 0 && /^(sum|total|avg)$/.test(name);
@@ -59,7 +55,11 @@ function aggregateOf({ name, args, filter, order }: Call): Aggregate {
 /** The leaf whose rows an aggregate is about. */
 export function subjectOfAggregate(call: Call): Source | undefined {
   const { value } = aggregateOf(call);
-  return (value && finestOf(leavesOf(value), call.scope)) ?? countedIn(call.scope);
+  // A value with a stand-in for blanks is also there for the rows that have no match.
+  const own = value
+    ? leavesOf(value).filter((leaf) => !isKeptUnmatched(leaf, call.scope) || needsMatch(value, leaf))
+    : [];
+  return finestOf(own, call.scope) ?? countedIn(call.scope);
 }
 
 /** What a count counts, before its own conditions. */
@@ -70,10 +70,9 @@ function countedWords(call: Call, voice: Voice): string {
   if (!value) return things;
   const label = withoutThe(valueWords(value, voice));
   const origin = originOf(value);
-  const isOwnId = origin !== undefined && identityOf(origin.table) === origin.column;
+  const identified = identifiedBy(value, story);
   if (call.isDistinct || call.name === 'approx_count_distinct') {
-    const identified = identifiedBy(value, story);
-    if (isOwnId && identified) return `different ${plural(identified)}`;
+    if (isOwnId(origin) && identified) return `different ${plural(identified)}`;
     return `different ${identified || value.kind === 'column' ? plural(identified ?? label) : `values of ${label}`} among ${things}`;
   }
   const isMatched = linksOf(call.scope, story.schema).some(({ from, to, condition }) =>
@@ -81,8 +80,9 @@ function countedWords(call: Call, voice: Voice): string {
       (end) => isSameValue(end.value, value) && (!condition.matching || mayBeMissing(end.leaf, call.scope)),
     ),
   );
-  const isAlwaysThere = isOwnId || isMatched || !mayBeNull(value) || origin?.column.notNull;
-  return isAlwaysThere ? things : `${things} that have ${withArticle(identifiedBy(value, story) ?? label)}`;
+  const isItself = subject?.query && identified === nameOf(subject, story);
+  const isAlwaysThere = isOwnId(origin) || isItself || isMatched || !mayBeNull(value) || origin?.column.notNull;
+  return isAlwaysThere ? things : `${things} that have ${withArticle(identified ?? label)}`;
 }
 
 /** Says where a row is taken more than once, or where a row with no match is counted all the same. */
@@ -91,15 +91,12 @@ function repeatWords(call: Call, voice: Voice): string {
   const { subject, story } = voice;
   if (!subject || call.isDistinct || /^(min|max|any_value|bool_|every|arg|approx_count)|_by$/.test(name)) return '';
   const repeaters = repeatersOf([subject, ...(value ? leavesOf(value) : [])], call.scope);
-  const notes =
-    repeaters.length > 0
-      ? [
-          `each ${nameOf(subject, story)} counts once for every matching ${listed(repeaters.map((leaf) => nameOf(leaf, story)))}`,
-        ]
-      : [];
-  const [first] = thingsIn(call.scope);
-  if (!value && conditions.length === 0 && first && first !== subject && isKeptUnmatched(subject, call.scope))
-    notes.push(`${withArticle(nameOf(first, story))} with none still counts as one`);
+  const matches = listed(repeaters.map((leaf) => nameOf(leaf, story)));
+  const notes = matches ? [`each ${nameOf(subject, story)} counts once for every matching ${matches}`] : [];
+  const other = thingsIn(call.scope).find((leaf) => leaf !== subject);
+  const takesBlanks = !value || (name !== 'sum' && !needsMatch(value, subject));
+  if (takesBlanks && conditions.length === 0 && other && isKeptUnmatched(subject, call.scope))
+    notes.push(`${withArticle(nameOf(other, story))} with ${subject.query ? 'no match' : 'none'} still counts as one`);
   return notes.length > 0 ? ` (${notes.join('; ')})` : '';
 }
 
@@ -116,13 +113,8 @@ const ADJECTIVES: [RegExp, string][] = [
 
 /** How an aggregate is said before its value, as "highest" is. */
 export function adjectiveOf({ name, args }: Call, value: Expression | undefined): string | undefined {
-  const isTime =
-    value && looksLikeTime(isCall(resolved(value), 'min', 'max') ? (resolved(value).operands[0] ?? value) : value);
-  if (name === 'min') return isTime ? 'earliest' : 'lowest';
-  if (name === 'max') return isTime ? 'latest' : 'highest';
-  const fraction = /percentile|quantile/.test(name)
-    ? args.map(numberOf).find((number) => number !== undefined)
-    : undefined;
+  if (value && /^(min|max)$/.test(name)) return ENDS[kindOf(value)][Number(name === 'max')];
+  const [fraction] = /percentile|quantile/.test(name) ? args.flatMap((arg) => numberOf(arg) ?? []) : [];
   if (fraction !== undefined)
     return fraction === 0.5 ? 'median' : `${ordinal(Number((fraction * 100).toFixed(4)))} percentile of the`;
   return ADJECTIVES.find(([names]) => names.test(name))?.[1];
@@ -132,7 +124,7 @@ export function adjectiveOf({ name, args }: Call, value: Expression | undefined)
 export function aggregateWords(call: Call, outer: Voice): { noun: string; action: string } {
   const voice = { ...outer, scope: call.scope, subject: subjectOfAggregate(call), isExact: true };
   const { name, value, conditions, hasZeros } = aggregateOf(call);
-  const only = conditions.length > 0 ? ` ${relative(conditions, voice)}` : '';
+  const only = which(conditions, voice);
   const repeats = repeatWords(call, voice);
   const things = thingsOf(voice.subject, voice);
   const found = (noun: string) => ({ noun, action: `finds ${noun}` });
@@ -147,16 +139,13 @@ export function aggregateWords(call: Call, outer: Voice): { noun: string; action
   const leaves = leavesOf(value);
   if (/^(min|max|any_value)$/.test(name) && !only && leaves.length > 0 && leaves.every(isSingleRow))
     return found(words);
-  const adjective = adjectiveOf(call, value);
+  const adjective = adjectiveOf(call, call.args[0]);
   const [, other] = call.args;
   if (!adjective) {
-    const end = /max/.test(name) ? 'highest' : 'lowest';
-    if (other && /^arg_?m|_by$/.test(name))
-      return found(
-        `${words} at the ${adjectiveOf({ ...call, name: end === 'highest' ? 'max' : 'min' }, other)} ${withoutThe(valueWords(other, voice))} among ${rows}`,
-      );
+    const end = other && /^arg_?m|_by$/.test(name) && ENDS[kindOf(other)][Number(name.includes('max'))];
+    if (end) return found(`${words} at the ${end} ${withoutThe(valueWords(other, voice))} among ${rows}`);
     if (/^(bool_|every)/.test(name))
-      return found(`whether there are ${name === 'bool_or' ? 'any' : 'only'} ${rows} ${relative([value], voice)}`);
+      return found(`whether there are ${name === 'bool_or' ? 'any' : 'only'} ${rows}${which([value], voice)}`);
     const kind = name === 'corr' ? 'correlation' : quoted(plainName(name));
     return found(`the ${kind} of ${listed(call.args.map((arg) => valueWords(arg, voice)))} across ${rows}${repeats}`);
   }
@@ -181,13 +170,8 @@ export function aggregateWords(call: Call, outer: Voice): { noun: string; action
 /** A price multiplied by a quantity. */
 function pricedWords(value: Expression, voice: Voice): string | undefined {
   const { above, below, times, over } = productOf(value, voice);
-  if (
-    above.length !== 2 ||
-    below.length > 0 ||
-    times !== over ||
-    above.some((factor) => essence(factor).kind !== 'column')
-  )
-    return undefined;
+  const isPair = above.length === 2 && above.every((factor) => essence(factor).kind === 'column');
+  if (!isPair || below.length > 0 || times !== over) return undefined;
   const words = above.map((factor) => valueWords(factor, voice));
   const price = words.find((one) => /\b(price|cost)\b/.test(one));
   const quantity = words.find((one) => one !== price && /\b(quantity|units|seats|shares)\b/.test(one));
@@ -214,5 +198,5 @@ export function shareWords(part: Expression, whole: Expression | undefined, oute
   const isShare = whole
     ? name === 'count' && all.name === 'count' && all.conditions.length === 0 && isSameThing()
     : name === 'avg' && !value && !part.filter;
-  return isShare ? `${countedWords(base, voice)} ${relative(conditions, voice)}${repeatWords(base, voice)}` : undefined;
+  return isShare ? `${countedWords(base, voice)}${which(conditions, voice)}${repeatWords(base, voice)}` : undefined;
 }

@@ -2,14 +2,12 @@ import { isCall, isOperation, numberOf } from '../../../sql/query/expression.ts'
 import { isSameValue, resolved } from '../../../sql/query/lineage.ts';
 import type { Expression, Operation } from '../../../sql/query/tree.ts';
 import { dropsFraction, essence, type Product, productOf } from '../essence.ts';
-import { listed, numberWords, type Voice, valueWords, withoutThe } from '../voice.ts';
+import { filled, listed, numberWords, type Voice, valueWords, withoutThe } from '../voice.ts';
 import { shareWords } from './aggregates.ts';
 import { partitionWords } from './ranking.ts';
 import { previousWords } from './windows.ts';
 
 const OPERATORS = new Map([
-  ['+', '$1 plus $2'],
-  ['-', '$1 minus $2'],
   ['%', 'the remainder of $1 divided by $2'],
   ['^', '$1 to the power of $2'],
   ['**', '$1 to the power of $2'],
@@ -27,19 +25,22 @@ export function arithmeticWords(value: Operation, voice: Voice): string {
   const [left, right] = value.operands;
   if (!left) return 'a fixed value';
   if (!right) return `${value.operator === '-' ? 'minus ' : ''}${term(left, voice)}`;
-  if (dropsFraction(value)) return `${term(left, voice)} divided by ${term(right, voice)}, dropping any fraction`;
+  if (dropsFraction(value))
+    return `${chained([term(left, voice), term(right, voice)], 'divided by')}, dropping any fraction`;
   if (isOperation(value, '*', '/')) return productWords(productOf(value, voice), voice);
   const previous = value.operator === '-' && previousWords(right, left, voice);
   if (previous) return `the change in ${valueWords(left, voice)} from ${previous}`;
-  const isSum = isOperation(value, '+', '-');
-  const parts = [
-    isSum && isOperation(essence(left), '+', '-') ? valueWords(left, voice) : term(left, voice),
-    term(right, voice),
-  ];
+  if (isOperation(value, '+', '-')) {
+    const first = isOperation(essence(left), '+', '-') ? valueWords(left, voice) : term(left, voice);
+    return chained([first, term(right, voice)], value.operator === '+' ? 'plus' : 'minus');
+  }
   const wording = OPERATORS.get(value.operator) ?? `a value worked out from $1 and $2 by "${value.operator}"`;
-  if (isSum && / (whose|that) /.test(parts[0] ?? '')) parts[0] += ',';
-  return wording.replace(/\$(\d)/g, (_, at) => parts[at - 1] ?? '');
+  return filled(wording, [term(left, voice), term(right, voice)]);
 }
+
+/** Terms with an operator between them. A comma keeps it from being read as a part of the clause before it. */
+const chained = (terms: string[], operator: string) =>
+  terms.reduce((before, next) => `${before}${/ (whose|that) |, /.test(before) ? ',' : ''} ${operator} ${next}`);
 
 /** A value within a calculation. It is in brackets if it is a calculation itself. */
 function term(value: Expression, voice: Voice): string {
@@ -57,21 +58,15 @@ function productWords({ above, below, times, over }: Product, voice: Voice): str
   if (band) return `the band of ${numberWords(times)} for ${valueWords(band, voice)}`;
 
   const isPercentage = times === 100 && over === 1;
-  const ratio =
-    first &&
-    !second &&
-    !another &&
-    (isPercentage || times === over) &&
-    ratioWords(first, divisor, isPercentage ? 'percentage' : 'share', voice);
+  const isRatio = first && !second && !another && (isPercentage || times === over);
+  const ratio = isRatio && ratioWords(first, divisor, isPercentage ? 'percentage' : 'share', voice);
   if (ratio) return ratio;
 
-  const factors = [
-    ...above.map((factor) => term(factor, voice)),
-    ...(times === 1 && first ? [] : [numberWords(times)]),
-  ];
-  const top = factors.join(' multiplied by ');
-  const words = [top, ...below.map((factor) => term(factor, voice))].join(
-    / (whose|that) /.test(top) ? ', divided by ' : ' divided by ',
+  const factors = above.map((factor) => term(factor, voice));
+  if (times !== 1 || !first) factors.push(numberWords(times));
+  const words = chained(
+    [chained(factors, 'multiplied by'), ...below.map((factor) => term(factor, voice))],
+    'divided by',
   );
   if (over === 1) return words;
   const isMoney = over === 100 && (/\bcents\b/.test(words) || above.some(isInCents));
@@ -104,14 +99,9 @@ function ratioWords(top: Expression, bottom: Expression | undefined, kind: strin
   if (!bottom || !whole) return undefined;
 
   const [summed] = whole.operands;
-  if (
-    isCall(whole, 'sum') &&
-    whole.window?.order.length === 0 &&
-    !whole.filter &&
-    summed &&
-    isSameValue(essence(summed), part)
-  ) {
-    const within = partitionWords(whole.window, voice);
+  const window = isCall(whole, 'sum') && !whole.filter ? whole.window : undefined;
+  if (window?.order.length === 0 && summed && isSameValue(essence(summed), part)) {
+    const within = partitionWords(window, voice);
     return `${term(top, voice)} as a ${kind} of the ${within ? `total for the same ${within}` : 'overall total'}`;
   }
   const [now, before] = isOperation(part, '-') ? part.operands : [];

@@ -4,7 +4,7 @@ import { inlined, isSameValue, mayBeNull, originOf, resolved } from '../../../sq
 import { looksLikeTime, timeFormOf } from '../../../sql/query/times.ts';
 import type { Comparison, Expression } from '../../../sql/query/tree.ts';
 import { columnLabel } from '../../labels.ts';
-import { essence } from '../essence.ts';
+import { essence, isBlankTest } from '../essence.ts';
 import { nameOf } from '../things.ts';
 import { listed, quoted, relative, type Test, type Voice, valueWords, withArticle, withoutThe } from '../voice.ts';
 import { existenceTest, membershipTest } from './subqueries.ts';
@@ -43,10 +43,8 @@ function combined(kind: 'and' | 'or', operands: Expression[], outer: Voice, isNe
   const voice = { ...outer, isExact: true };
   const conditions = operands.map(inlined).flatMap((operand) => (operand.kind === kind ? operand.operands : operand));
   const word = (kind === 'and') === isNegated ? 'or' : 'and';
-  const periods = kind === 'and' && !isNegated ? periodsIn(conditions, voice) : [];
-  const rest = conditions.filter(
-    (condition) => !periods.some((period) => period.conditions.some((own) => own === condition)),
-  );
+  const { periods, rest } =
+    kind === 'and' && !isNegated ? periodsIn(conditions, voice) : { periods: [], rest: conditions };
   const parts = [
     ...(kind === 'or' ? withChoicesMerged(rest) : rest).map((condition) => clauseOf(condition, voice, isNegated, rest)),
     ...periods.map((period) => ({ of: valueWords(period.subject, voice), says: `is ${periodWords(period, voice)}` })),
@@ -77,29 +75,26 @@ function clauseOf(written: Expression, outer: Voice, isNegated: boolean, sibling
     return combined(condition.kind, condition.operands, voice, isNegated);
   if (condition.kind === 'exists') return existenceTest(condition.query, voice, isNegated);
   if (condition.kind !== 'comparison') return flagTest(condition, voice, isNegated);
-  const [period] = periodsIn([{ ...condition, isNegated: false }], voice);
+  const [period] = periodsIn([{ ...condition, isNegated: false }], voice).periods;
   const isNot = condition.isNegated !== isNegated;
   if (period && condition.operator !== 'is')
     return { of: valueWords(period.subject, voice), says: `is ${isNot ? 'not ' : ''}${periodWords(period, voice)}` };
-  const saysBlank = siblings.some(
-    (other) => other.kind === 'comparison' && isNull(other.right[0]) && isSameValue(other.left, condition.left),
-  );
-  return comparisonTest({ ...condition, isNegated: isNot }, voice, saysBlank);
+  const saysBlank = siblings.some((other) => isBlankTest(other) && isSameValue(other.left, condition.left));
+  // What does not hold for all fails for at least one, and the other way round.
+  const quantifier =
+    isNegated && condition.quantifier ? (condition.quantifier === 'all' ? 'any' : 'all') : condition.quantifier;
+  return comparisonTest({ ...condition, isNegated: isNot, quantifier }, voice, saysBlank);
 }
 
 /** A value that is true or false. `is_test` reads "is marked as test". */
 function flagTest(value: Expression, voice: Voice, isNegated: boolean): Test {
   const origin = value.kind === 'column' && value.field?.column ? originOf(value) : undefined;
   if (!origin) {
-    if (literalOf(value))
-      return {
-        of: 'a fixed condition',
-        says: /^(true|1)$/.test(literalOf(value)?.value ?? '') === isNegated ? 'never holds' : 'always holds',
-      };
     const words = valueWords(value, voice);
-    return words.startsWith('whether ')
-      ? { of: 'it', says: `is ${isNegated ? 'not ' : ''}so that ${words.slice('whether '.length)}` }
-      : { of: words, says: `is ${isNegated ? 'no' : 'yes'}` };
+    return {
+      of: /^whether |^(yes|no|\d+)$/.test(words) ? `the answer (${words})` : words,
+      says: `is ${isNegated ? 'no' : 'yes'}`,
+    };
   }
   const of = origin.source === voice.subject ? undefined : `the ${nameOf(origin.source, voice.story)}`;
   return { of, says: `is ${isNegated ? 'not ' : ''}marked ${quoted(columnLabel(origin).replace(/^is /, ''))}` };
@@ -118,14 +113,17 @@ function comparisonTest(comparison: Comparison, voice: Voice, saysBlank: boolean
   const [first] = right;
   if (operator === 'in' && first?.kind === 'subquery' && right.length === 1)
     return membershipTest(comparison, first.query, voice);
-  const truth =
-    literalOf(first)?.type === 'boolean'
-      ? literalOf(first)?.value === 'true'
-      : comparison.left.type === 'boolean' && numberOf(first) !== undefined
-        ? numberOf(first) !== 0
-        : undefined;
-  if (truth !== undefined && /^(=|is)$/.test(operator) && essence(comparison.left).kind === 'column') {
-    const test = flagTest(essence(comparison.left), voice, truth === isNegated);
+  const [origin, constant] = [originOf(comparison.left), literalOf(first)];
+  const isFlag =
+    [comparison.left, constant].some((side) => side?.type === 'boolean') ||
+    (origin && columnLabel(origin).startsWith('is '));
+  if (
+    isFlag &&
+    /^(true|false|0|1)$/.test(constant?.value ?? '') &&
+    /^(=|is)$/.test(operator) &&
+    essence(comparison.left).kind === 'column'
+  ) {
+    const test = flagTest(essence(comparison.left), voice, /true|1/.test(constant?.value ?? '') === isNegated);
     return operator === 'is' && isNegated && mayBeNull(comparison.left)
       ? { ...test, says: `${test.says} (or the mark is blank)` }
       : test;
@@ -143,31 +141,17 @@ function comparisonTest(comparison: Comparison, voice: Voice, saysBlank: boolean
   }
   if (operator === '=' && isNull(first)) return { of, says: 'is compared with a blank, which never matches' };
   const [own, other] = [left, first].map((side) => side && timeFormOf(side));
-  const isSameUnit =
-    own?.kind === 'period' &&
-    other?.kind === 'period' &&
-    own.unit === other.unit &&
-    originOf(own.of) &&
-    originOf(other.of);
-  if (isSameUnit && (operator === '=' || operator === 'is')) {
-    const blanks =
-      !isNegated || !(mayBeNull(own.of) || mayBeNull(other.of))
-        ? ''
-        : keepsBlanks
-          ? ' (or one of them is blank)'
-          : ' (and neither is blank)';
-    return {
-      of: valueWords(own.of, voice),
-      says: `${is} ${own.unit === 'day' ? 'on' : 'in'} the same ${own.unit} as ${valueWords(other.of, voice)}${blanks}`,
-    };
+  const isSameUnit = own?.kind === 'period' && other?.kind === 'period' && own.unit === other.unit;
+  if (isSameUnit && originOf(own.of) && originOf(other.of) && /^(=|is)$/.test(operator)) {
+    const either = keepsBlanks ? ' (or one of them is blank)' : ' (and neither is blank)';
+    const blanks = isNegated && [own.of, other.of].some(mayBeNull) ? either : '';
+    const same = `${own.unit === 'day' ? 'on' : 'in'} the same ${own.unit} as ${valueWords(other.of, voice)}`;
+    return { of: valueWords(own.of, voice), says: `${is} ${same}${blanks}` };
   }
   const each = quantifier ? `${quantifier === 'all' ? 'every one' : 'any one'} of ` : '';
   const parts = /^(=|in)$/.test(operator) && own && namedParts(left, right);
-  if (parts && own)
-    return {
-      of: valueWords(own.of, voice),
-      says: `${is} ${parts}${isNegated && mayBeNull(left) ? ' and is not blank' : ''}`,
-    };
+  const blanks = !isNegated || saysBlank || !mayBeNull(left) ? '' : keepsBlanks ? ' or is blank' : ' and is not blank';
+  if (parts && own) return { of: valueWords(own.of, voice), says: `${is} ${parts}${blanks}` };
   // A date that is compared with a time stands for its midnight.
   const isMidnight = (value: Expression) =>
     left.type === 'timestamp' && !own && readWallTime(textOf(value) ?? '')?.unit === 'day';
@@ -175,32 +159,33 @@ function comparisonTest(comparison: Comparison, voice: Voice, saysBlank: boolean
     (value) => `${each}${isMidnight(value) ? 'the very start of ' : ''}${valueWords(value, voice)}`,
   );
   const anyCase = ignoresCase ? ' (in upper or lower case)' : '';
-  const blanks = !isNegated || saysBlank || !mayBeNull(left) ? '' : keepsBlanks ? ' or is blank' : ' and is not blank';
+
+  const isTime = [left, ...right].some(looksLikeTime);
+  // Text that is not a date in the standard form is compared letter by letter, whatever it holds.
+  const isText =
+    left.type === 'text' &&
+    first?.type === 'text' &&
+    !(isTime && (!textOf(first) || readWallTime(textOf(first) ?? '')));
+  const byLetter = isText ? ' in alphabetical order' : '';
   switch (operator) {
     case '=':
     case 'is':
     case 'in': {
-      const isEmptied = isNegated && operator === 'in' && right.some(isNull);
-      const isOtherBlank =
-        isNegated && operator === '=' && first && !literalOf(first) && mayBeNull(first) && first.kind !== 'subquery';
-      const tail = isEmptied
-        ? ' (with a blank in that list, nothing passes)'
-        : isOtherBlank
-          ? ' (and neither is blank)'
-          : blanks;
+      let tail = blanks;
+      if (isNegated && operator === 'in' && right.some(isNull)) tail = ' (with a blank in that list, nothing passes)';
+      if (isNegated && operator === '=' && first && first.kind !== 'subquery' && mayBeNull(first))
+        tail = ' (and neither is blank)';
       return { of, says: `${is} ${first?.type === 'list' ? 'among ' : ''}${listed(values, 'or')}${anyCase}${tail}` };
     }
     case 'between':
-      return { of, says: `${is} from ${values[0]} to ${values[1]}` };
+      return { of, says: `${is} from ${values[0]} to ${values[1]}${byLetter}${blanks}` };
     case 'like':
     case 'ilike':
     case 'matches':
       return { of, says: `${patternWords(comparison, values[0] ?? '')}${anyCase}${blanks}` };
     default: {
-      const isTime = [left, ...right].some((side) => looksLikeTime(side));
-      const isText = !isTime && left.type === 'text' && first?.type === 'text';
       const size = SIZES[isNegated ? OPPOSITES[operator] : operator][Number(isTime || isText)];
-      return { of, says: `is ${size} ${values[0]}${isText ? ' in alphabetical order' : ''}` };
+      return { of, says: `is ${size} ${values[0]}${byLetter}` };
     }
   }
 }
@@ -213,22 +198,15 @@ function testedValue({ left: written, right, operator }: Comparison) {
     (inlined(written).kind === 'operation' && textOf(inlined(written).operands[1])?.toLowerCase() === 'nocase');
   let keepsBlanks = operator === 'is';
   const texts = right.map((value) => textOf(value));
-  for (
-    let [inner, fallback] = left.operands;
-    inner && /^(=|in|like|ilike)$/.test(operator);
-    [inner, fallback] = left.operands
-  ) {
+  while (/^(=|in|like|ilike)$/.test(operator)) {
+    const [inner, fallback] = left.operands;
     const inCase = (text: string) => (isCall(left, 'lower') ? text.toLowerCase() : text.toUpperCase());
     const isFolded =
       isCall(left, 'lower', 'upper') &&
       texts.every((text) => text !== undefined && (ignoresCase || inCase(text) === text));
-    const isFilled =
-      isCall(left, 'coalesce', 'ifnull') &&
-      !/like/.test(operator) &&
-      fallback &&
-      literalOf(fallback) &&
-      right.every((value) => literalOf(value) && literalOf(value)?.value !== literalOf(fallback)?.value);
-    if (!isFolded && !isFilled) break;
+    const standIn = isCall(left, 'coalesce', 'ifnull') && !/like/.test(operator) && literalOf(fallback);
+    const isFilled = standIn && right.every((value) => literalOf(value) && literalOf(value)?.value !== standIn.value);
+    if (!inner || (!isFolded && !isFilled)) break;
     ignoresCase ||= isFolded;
     keepsBlanks ||= Boolean(isFilled);
     left = essence(inner, true);
@@ -237,20 +215,15 @@ function testedValue({ left: written, right, operator }: Comparison) {
 }
 
 function patternWords(comparison: Comparison, words: string): string {
-  const {
-    operator,
-    right: [pattern],
-    isNegated,
-  } = comparison;
+  const { operator, right, isNegated } = comparison;
+  const [pattern] = right;
   // An ESCAPE changes what the pattern's characters mean.
   const isPlain = operator !== 'matches' && !comparison.escape;
   const text = pattern && isPlain ? textOf(resolved(pattern)) : undefined;
   const [, open, middle, close] = /^(%?)([^%_\\]+)(%?)$/.exec(text ?? '') ?? [];
   if (!middle) {
-    const key =
-      text?.includes('%') || text?.includes('_')
-        ? ` (${listed([text.includes('%') ? '% is any text' : '', text.includes('_') ? '_ is any one character' : ''].filter(Boolean))})`
-        : '';
+    const signs = ['% is any text', '_ is any one character'].filter((sign) => text?.includes(sign.charAt(0)));
+    const key = signs.length > 0 ? ` (${listed(signs)})` : '';
     return `${isNegated ? 'does not fit' : 'fits'} the pattern ${words}${key}`;
   }
   if (!open && !close) return `${isNegated ? 'is not' : 'is'} ${quoted(middle)}`;
@@ -262,7 +235,7 @@ function patternWords(comparison: Comparison, words: string): string {
 export function leftOutBy(written: Expression, voice: Voice): string | undefined {
   const condition = inlined(written);
   if (condition.kind !== 'comparison' || !condition.isNegated || condition.quantifier) return undefined;
-  if (condition.operator === 'is' && isNull(condition.right[0])) return relative([condition], voice, true);
+  if (isBlankTest(condition)) return relative([condition], voice, true);
   if (!condition.right.every((value) => textOf(value) !== undefined || numberOf(value) !== undefined)) return undefined;
   const { left, keepsBlanks } = testedValue(condition);
   const matches = relative([condition], voice, true);

@@ -3,7 +3,7 @@ import { knownFrom } from '../../../sql/query/grain.ts';
 import { isSameValue, mayBeNull, orderOf, originOf, resolved } from '../../../sql/query/lineage.ts';
 import { looksLikeTime, timeFormOf } from '../../../sql/query/times.ts';
 import type { Expression, SortKey, Window } from '../../../sql/query/tree.ts';
-import { essence } from '../essence.ts';
+import { essence, isRank } from '../essence.ts';
 import { identifiedBy, isNameColumn, nameOf } from '../things.ts';
 import { bare, listed, numberWords, unique, type Voice, valueWords, withoutThe } from '../voice.ts';
 
@@ -12,40 +12,49 @@ import { bare, listed, numberWords, unique, type Voice, valueWords, withoutThe }
 /** What values tell apart, as in "customer" and "month". An id stands for all that it fixes. */
 export function groupLabels(values: Expression[], voice: Voice): string[] {
   const { story, scope } = voice;
-  const ids = values.filter((value) => identifiedBy(value, story));
+
   const fixes = (id: Expression, value: Expression) =>
     knownFrom(scope, { values: [id], presumed: new Set() }).has(value);
+  const ids = values.filter((value) => identifiedBy(value, story));
   const needed = values.filter(
     (value, at) =>
       !ids.some((id) => id !== value && fixes(id, value) && (values.indexOf(id) < at || !fixes(value, id))),
   );
-  return unique(
-    needed.map((value) => {
-      const origin = originOf(value);
-      const words = bare(valueWords(value, { ...voice, isExact: true })).replace(/^([\w ]+)'s /, '$1 ');
-      // Two things can share a name, and then share a group.
-      const isByName = origin && isNameColumn(origin) && /name$/i.test(origin.column.name);
-      return identifiedBy(value, story) ?? (isByName ? `${nameOf(origin.source, story)} name` : words);
-    }),
-  );
+  const labels = needed.map((value) => {
+    const origin = originOf(value);
+    const words = bare(valueWords(value, { ...voice, isExact: true })).replace(/^([\w ]+)'s /, '$1 ');
+    // Two things can share a name, and then share a group.
+    const isByName = origin && isNameColumn(origin) && /name$/i.test(origin.column.name);
+    return identifiedBy(value, story) ?? (isByName ? `${nameOf(origin.source, story)} name` : words);
+  });
+  // Two values with one label, such as the two films of a pair, are still two groups.
+  const isOther = (value: Expression, at: number) =>
+    needed.slice(0, at).some((one, before) => labels[before] === labels[at] && !fixes(one, value));
+  return unique(needed.map((value, at) => `${isOther(value, at) ? 'other ' : ''}${labels[at]}`));
 }
 
 export const partitionWords = ({ partition }: Window, voice: Voice): string => listed(groupLabels(partition, voice));
 
-function kindOf(written: Expression): 'time' | 'text' | 'number' {
+/** What the two ends of each kind of value are called. */
+export const ENDS = {
+  time: ['earliest', 'latest'],
+  number: ['lowest', 'highest'],
+  text: ['alphabetically first', 'alphabetically last'],
+};
+
+export function kindOf(written: Expression): keyof typeof ENDS {
   const value = essence(resolved(essence(written)));
   if (isCall(value, 'min', 'max') && value.args[0]) return kindOf(value.args[0]);
   if (timeFormOf(value) || (!isNumeric(value.type) && looksLikeTime(value))) return 'time';
-  return value.type === 'text' ? 'text' : 'number';
+  return resolved(written).type === 'text' ? 'text' : 'number';
 }
 
 /** As in "highest revenue first, then title from A to Z". */
 export function orderWords(keys: SortKey[], voice: Voice, saysBlanks = true): string {
   const keyWords = ({ expression, isDescending, nulls }: SortKey): string => {
     const rank = essence(expression);
-    const isRank =
-      isCall(rank, 'row_number', 'rank', 'dense_rank') && !isDescending && rank.window?.partition.length === 0;
-    if (isRank && rank.window?.order.length) return orderWords(rank.window.order, voice, saysBlanks);
+    if (isRank(rank) && !isDescending && rank.window?.partition.length === 0 && rank.window.order.length > 0)
+      return orderWords(rank.window.order, voice, saysBlanks);
     if (isCall(expression, 'rand', 'random')) return 'in random order';
     const whole = valueWords(expression, voice);
     // A name such as "won" is no noun, so it keeps its quotes.
@@ -57,8 +66,7 @@ export function orderWords(keys: SortKey[], voice: Voice, saysBlanks = true): st
       /^(?!total |number ).*[^s]s$/.test(words) &&
       whole.endsWith('"') &&
       isCall(essence(resolved(expression)), 'count');
-    const [low, high] = kind === 'time' ? ['earliest', 'latest'] : isCount ? ['fewest', 'most'] : ['lowest', 'highest'];
-    const end = isDescending ? high : low;
+    const end = (isCount ? ['fewest', 'most'] : ENDS[kind])[Number(isDescending)];
     return /^(high|low|lat|earli)est |,/.test(words)
       ? `by ${words}, ${end} first${blanks}`
       : `${end} ${words} first${blanks}`;
@@ -100,20 +108,11 @@ export function keptByRank(condition: Expression, voice: Voice): string | undefi
   if (condition.kind !== 'comparison' || condition.isNegated) return undefined;
   const rank = resolved(condition.left);
   const bound = numberOf(condition.right[0]);
-  if (!isCall(rank, 'row_number', 'rank', 'dense_rank') || !rank.window || bound === undefined) return undefined;
-  const count =
-    condition.operator === '<'
-      ? bound - 1
-      : condition.operator === '<=' || (condition.operator === '=' && bound === 1)
-        ? bound
-        : undefined;
-  if (count === undefined) return undefined;
-  const ties =
-    rank.name === 'row_number'
-      ? ''
-      : rank.name === 'rank' || count === 1
-        ? ', with any that tie'
-        : ', with ties sharing one place';
+  if (!isRank(rank) || !rank.window || bound === undefined) return undefined;
+  if (!/^<=?$/.test(condition.operator) && !(condition.operator === '=' && bound === 1)) return undefined;
+  const count = condition.operator === '<' ? bound - 1 : bound;
+  const sharing = rank.name === 'rank' || count === 1 ? ', with any that tie' : ', with ties sharing one place';
+  const ties = rank.name === 'row_number' ? '' : sharing;
   return `${firstOfEach(rank.window, count, { ...voice, scope: essence(condition.left) === rank ? voice.scope : rank.scope })}${ties}`;
 }
 

@@ -1,14 +1,15 @@
-import { entityOf, identityOf } from '../../../sql/keys.ts';
-import { isNull } from '../../../sql/query/expression.ts';
+import { entityOf } from '../../../sql/keys.ts';
+
 import { outerFieldsOf, requiredOf, rowsOf } from '../../../sql/query/grain.ts';
 import { isSameValue, mayBeNull, originOf, unwrapped } from '../../../sql/query/lineage.ts';
 import { isWithin } from '../../../sql/query/scope.ts';
 import type { Comparison, Expression, Scope, Source } from '../../../sql/query/tree.ts';
 import { plural } from '../../labels.ts';
-import { essence } from '../essence.ts';
+import { essence, isBlankTest } from '../essence.ts';
 import {
   finestOf,
   identifiedBy,
+  isOwnId,
   type Link,
   leavesOf,
   linksOf,
@@ -16,6 +17,7 @@ import {
   nameOf,
   thingsIn,
   thingsOf,
+  valuesOf,
 } from '../things.ts';
 import { listed, relative, type Test, type Voice, valueWords, withoutThe } from '../voice.ts';
 import { subjectOfAggregate } from './aggregates.ts';
@@ -56,23 +58,14 @@ function rowsIn(scope: Scope, outer: Voice, wanted?: Source, implied?: Expressio
   const shared = outward.filter(
     (link) => link !== owning && link.from.origin && link.from.origin.column.name === link.to.origin?.column.name,
   );
-  const said = [
-    ...links.filter((link) => link.isObvious && !outward.includes(link)),
-    ...shared,
-    ...(owning ? [owning] : []),
-  ];
+  const said = links.filter((link) =>
+    outward.includes(link) ? link === owning || shared.includes(link) : link.isObvious,
+  );
   const rest = requiredOf(scope).filter(
     (condition) => condition !== implied && !said.some((link) => link.condition.expression === condition),
   );
-  const same =
-    shared.length > 0
-      ? ` with the same ${listed(
-          groupLabels(
-            shared.map((link) => ends(link)[0].value),
-            voice,
-          ),
-        )}`
-      : '';
+  const sharedValues = shared.map((link) => ends(link)[0].value);
+  const same = shared.length > 0 ? ` with the same ${listed(groupLabels(sharedValues, voice))}` : '';
   // Other tables that no condition mentions still have to have a row.
   const mentioned = rest.flatMap(leavesOf);
   const needed = thingsIn(scope).filter(
@@ -82,13 +75,13 @@ function rowsIn(scope: Scope, outer: Voice, wanted?: Source, implied?: Expressio
       links.some(({ from, to }) => from.leaf === leaf && to.leaf === subject) &&
       !(owning && ends(owning)[0].leaf === leaf),
   );
-  const having =
-    needed.length > 0 && !scope.isGrouped ? ` with ${listed(needed.map((leaf) => thingsOf(leaf, voice)))}` : '';
+  const having = scope.isGrouped ? [] : needed.map((leaf) => `that have ${thingsOf(leaf, voice)}`);
+  const tests = listed([...(rest.length > 0 ? [relative(rest, voice)] : []), ...having]);
   const role = owning && roleIn(owning, outer);
   return {
     voice,
     owner: owning && ends(owning)[1].leaf,
-    which: `${role ?? ''}${same}${having}${rest.length > 0 ? ` ${relative(rest, voice)}` : ''}`,
+    which: `${role ?? ''}${same}${tests && ` ${tests}`}`,
   };
 }
 
@@ -102,13 +95,8 @@ function roleIn({ from, to }: Link, { story }: Voice): string | undefined {
 function toldWords(scope: Scope, outer: Voice): string {
   const step = outer.story.tell(scope);
   const own = { ...outer, scope, subject: step.subject };
-  const words =
-    scope.kind === 'select'
-      ? scope.outputs.map(
-          ({ expression }) => identifiedBy(expression, outer.story) ?? withoutThe(valueWords(expression, own)),
-        )
-      : ['result'];
-  return `the ${listed(words)} from ${step.title}`;
+  const label = (value: Expression) => identifiedBy(value, outer.story) ?? withoutThe(valueWords(value, own));
+  return `the ${scope.kind === 'select' ? listed(valuesOf(scope).map(label)) : 'result'} from ${step.title}`;
 }
 
 /** The value or values that a subquery gives, as in "the highest length of all films". */
@@ -120,11 +108,8 @@ export function subqueryWords(query: Scope, outer: Voice): string {
   if (!value || scope.outputs.length > 1 || second || !isSimple(picksOne ? { ...scope, limit: undefined } : scope)) {
     return toldWords(scope, outer);
   }
-  const { voice, owner, which } = rowsIn(
-    scope,
-    outer,
-    aggregate ? subjectOfAggregate(aggregate) : finestOf(leavesOf(value), scope),
-  );
+  const subject = aggregate ? subjectOfAggregate(aggregate) : finestOf(leavesOf(value), scope);
+  const { voice, owner, which } = rowsIn(scope, outer, subject);
   if (aggregate && which.length > LONG && outerFieldsOf(scope).length === 0) return toldWords(scope, outer);
   const words = valueWords(value, voice);
   if (!voice.subject) return words;
@@ -167,55 +152,31 @@ export function membershipTest({ left, isNegated }: Comparison, query: Scope, ou
   const { story } = outer;
   const scope = unwrapped(query);
   const value = scope.outputs[0]?.expression;
-  const isFilled = (one: Expression) =>
-    requiredOf(scope).some(
-      (condition) =>
-        condition.kind === 'comparison' &&
-        isSameValue(condition.left, one) &&
-        (condition.isNegated || !isNull(condition.right[0])),
-    );
-  const origin = originOf(value);
-  const mayBeBlank =
-    value && mayBeNull(value) && !isFilled(value) && !(origin && identityOf(origin.table) === origin.column);
-  const blanks = isNegated && mayBeBlank ? ' (if even one of those is blank, nothing passes)' : '';
-  const own = originOf(left);
+  const [own, origin] = [left, value].map(originOf);
+  const tests = requiredOf(scope).filter(
+    (test) => test.kind === 'comparison' && value && isSameValue(test.left, value),
+  );
+  // Any comparison but IS fails for a blank.
+  const isFilled = tests.some((test) =>
+    isBlankTest(test) ? test.isNegated : test.kind === 'comparison' && test.operator !== 'is',
+  );
+  const mayFail = isNegated && value && mayBeNull(value) && !isFilled && !isOwnId(origin);
   const entity = own && entityOf(story.schema, own);
-  const isByKey = own && origin && entity && entity === entityOf(story.schema, origin);
-  const identified = isByKey ? identifiedBy(left, story) : undefined;
+  const identified = origin && entity && entity === entityOf(story.schema, origin) && identifiedBy(left, story);
+  const isItself = isOwnId(own) && own?.source === outer.subject;
+  const of = identified ? (isItself ? undefined : `the ${identified}`) : valueWords(left, outer);
   const is = isNegated ? 'is not' : 'is';
-  if (
-    value &&
-    own &&
-    origin &&
-    identified &&
-    isSimple(scope) &&
-    !scope.isGrouped &&
-    essence(value).kind === 'column' &&
-    leavesOf(value)[0] === origin.source
-  ) {
-    const rows = rowsIn(
-      scope,
-      outer,
-      origin.source,
-      requiredOf(scope).find(
-        (test) =>
-          test.kind === 'comparison' && test.isNegated && isNull(test.right[0]) && isSameValue(test.left, value),
-      ),
-    );
-    const isOwn = identityOf(own.table) === own.column;
-    const of = isOwn && own.source === outer.subject ? undefined : `the ${identified}`;
-    if (!rows.owner && origin.table === entity && identityOf(entity) === origin.column)
-      return { of, says: `${is} among the ${plural(nameOf(origin.source, story))}${rows.which}` };
-    const role = identifiedBy(value, story);
-    const test = hasTest(own.source, rows, outer, isNegated);
-    const unless = blanks && ` (if even one ${nameOf(origin.source, story)} has no ${role}, nothing passes)`;
-    if (!rows.owner) return { of, says: `${test.says}${role === identified ? '' : ` with them as ${role}`}${unless}` };
+  const isStored = value && essence(value).kind === 'column' && leavesOf(value)[0] === origin?.source;
+  if (isStored && own && origin && identified && isSimple(scope) && !scope.isGrouped) {
+    const implied = tests.find((test) => isBlankTest(test) && test.isNegated);
+    const rows = rowsIn(scope, outer, origin.source, implied);
+    const [thing, role] = [nameOf(origin.source, story), identifiedBy(value, story)];
+    const such = of && rows.which ? `one${inSingular(rows.which)}` : `among the ${plural(thing)}${rows.which}`;
+    if (!rows.owner && origin.table === entity && isOwnId(origin)) return { of, says: `${is} ${such}` };
+    const as = role === identified ? '' : ` with them as ${role}`;
+    const unless = mayFail ? ` (if even one ${thing} has no ${role}, nothing passes)` : '';
+    if (!rows.owner) return { of, says: `${hasTest(own.source, rows, outer, isNegated).says}${as}${unless}` };
   }
-  const isItself = identified && own?.source === outer.subject && own && identityOf(own.table) === own.column;
-  const words = subqueryWords(scope, outer);
-  const among = words.replace(/^the ([^"]+?)(?= (of|from) )/, (_, noun) => `the ${plural(noun)}`);
-  return {
-    of: isItself ? undefined : identified ? `the ${identified}` : valueWords(left, outer),
-    says: `${is} among ${among}${blanks}`,
-  };
+  const among = subqueryWords(scope, outer).replace(/^the ([^"]+?)(?= (of|from) )/, (_, noun) => `the ${plural(noun)}`);
+  return { of, says: `${is} among ${among}${mayFail ? ' (if even one of those is blank, nothing passes)' : ''}` };
 }

@@ -1,5 +1,5 @@
 import { later, periodAround, readWallTime, startOf, timeUnitNamed, type WallTime } from '../../../core/calendar.ts';
-import { isCall, isOperation, literalOf, numberOf, textOf } from '../../../sql/query/expression.ts';
+import { isCall, isNumeric, isOperation, literalOf, numberOf, textOf } from '../../../sql/query/expression.ts';
 import { resolved } from '../../../sql/query/lineage.ts';
 import { type Limited, periodsOf } from '../../../sql/query/periods.ts';
 import {
@@ -14,7 +14,7 @@ import type { Call, Expression } from '../../../sql/query/tree.ts';
 import { dayLabel, periodLabel, plural } from '../../labels.ts';
 import { essence } from '../essence.ts';
 import { leavesOf, thingsIn } from '../things.ts';
-import { listed, numberWords, type Voice, valueWords, withoutThe } from '../voice.ts';
+import { listed, type Voice, valueWords } from '../voice.ts';
 
 const clockOf = (time: WallTime) => time - startOf('day', time);
 
@@ -24,11 +24,14 @@ function momentWords(time: WallTime, now: WallTime): string {
   return `${Math.abs(clockOf(time) - clockOf(now)) <= 1000 ? 'this time of day' : clock} on ${dayLabel(time)}`;
 }
 
-export function periodsIn(conditions: Expression[], { story, scope }: Voice): Limited[] {
+/** The periods that conditions set, and the rest of the conditions. */
+export function periodsIn(conditions: Expression[], { story, scope }: Voice) {
   // A period names the stored date, which would not say which of several earlier steps it limits.
   const hasRivals = thingsIn(scope).filter(({ query }) => query).length > 1;
   const own = conditions.filter((condition) => !hasRivals || leavesOf(condition).every(({ query }) => !query));
-  return periodsOf(own, (constant) => constantTime(constant, story.now));
+  const periods = periodsOf(own, (constant) => constantTime(constant, story.now));
+  const used = new Set<Expression>(periods.flatMap((period) => period.conditions));
+  return { periods, rest: conditions.filter((condition) => !used.has(condition)) };
 }
 
 /** The real bounds of a period, as in "from 1 April 2026 to the very start of 30 April 2026". */
@@ -36,30 +39,24 @@ export function periodWords(period: Limited, { story: { now } }: Voice): string 
   const { from, until, isRelative } = period;
   if (from >= until) return 'in a period that ends before it starts';
   const [hasStart, hasEnd] = [Number.isFinite(from), Number.isFinite(until)];
-  const last = later(until, -1, 'second');
+  if (!hasStart && Math.abs(until - now) <= 1000) return 'up to now';
   const start =
     hasStart && (clockOf(from) === 1000 ? `just after the start of ${dayLabel(from)}` : momentWords(from, now));
-  const isCut = hasEnd && clockOf(last) === 0;
-  const end =
-    hasEnd &&
-    (isCut
-      ? `the very start of ${dayLabel(last)} (the rest of that day is left out)`
-      : clockOf(until) === 0
-        ? dayLabel(last)
-        : momentWords(clockOf(until) % 60_000 === 0 ? until : last, now));
+
+  const end = hasEnd && endWords(until, now);
   const isWholeDays = (!hasStart || clockOf(from) === 0) && (!hasEnd || clockOf(until) === 0);
-  const bounds = isWholeDays
-    ? periodLabel(period)
-    : from === last
-      ? `at exactly ${end}`
-      : !end
-        ? `from ${start} onwards`
-        : start
-          ? `from ${start} to ${end}`
-          : `up to ${end}`;
+  let bounds = start ? `from ${start} ${end ? `to ${end}` : 'onwards'}` : `up to ${end}`;
+  if (isWholeDays) bounds = periodLabel(period);
+  else if (from === later(until, -1, 'second')) bounds = `at exactly ${end}`;
+  if (mayCutLastDay(period)) bounds += ' (but not any time of day stored with that last date)';
   const name = isRelative && relativeName(period, now);
-  if (!hasStart && Math.abs(until - now) <= 1000) return 'up to now';
-  return `${name ? `${name}: ` : ''}${bounds}${isRelative && !name ? ' (as of today)' : ''}${mayCutLastDay(period) ? ' (but not any time of day stored with that last date)' : ''}`;
+  return name ? `${name}: ${bounds}` : `${bounds}${isRelative ? ', as of today' : ''}`;
+}
+
+function endWords(until: WallTime, now: WallTime): string {
+  const last = later(until, -1, 'second');
+  if (clockOf(last) === 0) return `the very start of ${dayLabel(last)} (the rest of that day is left out)`;
+  return clockOf(until) === 0 ? dayLabel(last) : momentWords(clockOf(until) % 60_000 === 0 ? until : last, now);
 }
 
 /** Text such as `2026-04-30 09:00` sorts after `2026-04-30`, and the schema does not say whether a column holds times. */
@@ -80,19 +77,13 @@ function relativeName({ from, until }: Limited, now: WallTime): string | undefin
   return reachesNow && days > 1 && days <= 180 ? `in the last ${days} days` : undefined;
 }
 
-/** What a period limits, as in "payment dates", if that says whose dates they are. */
-export function datesWords(subject: Expression, voice: Voice): string | undefined {
-  const words = withoutThe(valueWords(subject, { ...voice, subject: undefined }));
-  return /^[^']*\bdate$/.test(words) && words !== 'date' ? plural(words) : undefined;
+function lengthWords(length: Expression): string | undefined {
+  const steps = lengthOf(length)?.map(({ count, unit }) => `${count} ${unit}${Math.abs(count) === 1 ? '' : 's'}`);
+  return steps && listed(steps);
 }
 
-function lengthWords(length: Expression): string | undefined {
-  const steps = lengthOf(length);
-  return (
-    steps &&
-    listed(steps.map(({ count, unit }) => `${numberWords(count)} ${Math.abs(count) === 1 ? unit : `${unit}s`}`))
-  );
-}
+/** The longer unit within which a part of a time comes round. */
+const CYCLES = new Map(Object.entries({ hour: 'day', day: 'month', week: 'year', month: 'year', quarter: 'year' }));
 
 /** Words for a value that is a time, a part of one or a length of time. Undefined for any other value. */
 export function timeWords(value: Expression, voice: Voice): string | undefined {
@@ -103,29 +94,16 @@ export function timeWords(value: Expression, voice: Voice): string | undefined {
   const { now } = voice.story;
   const time = constantTime(value, now);
   if (time !== undefined) {
-    if (
-      value.type === 'integer' ||
-      (form?.unit === 'year' && value.type !== 'timestamp' && value.type !== 'date') ||
-      value.type === 'decimal'
-    )
+    if (isNumeric(value.type) || (form?.unit === 'year' && !looksLikeTime(value)))
       return String(new Date(time).getUTCFullYear());
-    return time === now
-      ? 'now'
-      : time === startOf('day', now) && !literalOf(value)
-        ? `today (${dayLabel(time)})`
-        : momentWords(time, now);
+    if (time === now) return 'now';
+    return time === startOf('day', now) && !literalOf(value) ? `today (${dayLabel(time)})` : momentWords(time, now);
   }
   if (form) {
     const of = words(form.of);
     if (form.kind === 'period' && timeFormOf(form.of)?.unit === form.unit) return of;
-    const unit =
-      form.kind === 'period' || /day\b.|weekday/.test(form.unit)
-        ? form.unit
-        : form.unit === 'hour'
-          ? 'hour of the day'
-          : form.unit === 'day'
-            ? 'day of the month'
-            : `${form.unit} of the year`;
+    const whole = form.kind === 'part' && CYCLES.get(form.unit);
+    const unit = whole ? `${form.unit} of the ${whole}` : form.unit;
     return `the ${unit} ${unit.includes(' of ') ? 'in' : 'of'} ${of}`;
   }
   if (value.kind === 'interval')
@@ -173,13 +151,10 @@ function timeCallWords({ name, args }: Call, voice: Voice): string | undefined {
   if (!first) return undefined;
   const words = (part: Expression) => valueWords(part, voice);
   const unit = timeUnitNamed(textOf(first));
-  if (/^(date_?diff|timestampdiff|date_sub)$/.test(name) && unit && second && third)
-    return between(
-      `${name.startsWith('date') && name !== 'date_sub' ? (unit === 'day' ? '' : 'calendar ') : 'whole '}${unit}s`,
-      second,
-      third,
-      voice,
-    );
+  if (/^(date_?diff|timestampdiff|date_sub)$/.test(name) && unit && second && third) {
+    const kind = /^date_?diff$/.test(name) ? 'calendar' : 'whole';
+    return between(`${kind} ${unit}s`.replace('calendar days', 'days'), second, third, voice);
+  }
   if (name === 'datediff' && second) return between('days', second, first, voice);
   if (name === 'age') return `the time from ${words(second ?? first)} to ${second ? words(first) : 'today'}`;
   if (/^(date_add|adddate|date_sub|subdate)$/.test(name) && second && !third)
@@ -198,12 +173,8 @@ function timeCallWords({ name, args }: Call, voice: Voice): string | undefined {
   const isAge = second && isCall(essence(second), 'age');
   // Only the longest unit of a length of time holds all of it.
   const isWhole = part === 'epoch' || unit === (isAge ? 'year' : 'day');
-  return whole.replace(
-    'the time',
-    isWhole
-      ? `the number of ${part === 'epoch' ? 'seconds' : `whole ${unit}s`}`
-      : `only the ${plural(part)} part of the time`,
-  );
+  const units = part === 'epoch' ? 'seconds' : `whole ${unit}s`;
+  return whole.replace('the time', isWhole ? `the number of ${units}` : `only the ${plural(part)} part of the time`);
 }
 
 const WEEKDAYS = 'Sunday Monday Tuesday Wednesday Thursday Friday Saturday Sunday'.split(' ');
@@ -216,15 +187,11 @@ export function namedParts(part: Expression, values: Expression[]): string | und
   // Engines number weekdays differently, except in these forms.
   const isFromSunday = call.operands.some((operand) => /^((iso)?dow|%w)$/.test(textOf(operand) ?? ''));
   const numbers = values.map((value) => Number(literalOf(value)?.value ?? Number.NaN));
-  const names = numbers.flatMap((number) =>
-    form?.kind !== 'part'
-      ? []
-      : form.unit === 'month'
-        ? (MONTHS[number - 1] ?? [])
-        : form.unit === 'weekday' && isFromSunday && number !== (textOf(call.operands[0]) === 'isodow' ? 0 : 7)
-          ? (WEEKDAYS[number] ?? [])
-          : [],
+  if (form?.kind !== 'part' || !(form.unit === 'month' || isFromSunday)) return undefined;
+  const unused = textOf(call.operands[0]) === 'isodow' ? 0 : 7;
+  const names = numbers.flatMap(
+    (number) => (form.unit === 'month' ? MONTHS[number - 1] : number !== unused && WEEKDAYS[number]) || [],
   );
   if (names.length < values.length) return undefined;
-  return form?.unit === 'month' ? `in ${listed(names, 'or')}` : `on a ${listed(names, 'or')}`;
+  return form.unit === 'month' ? `in ${listed(names, 'or')}` : `on a ${listed(names, 'or')}`;
 }

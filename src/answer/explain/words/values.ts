@@ -8,16 +8,24 @@ import { columnLabel, dayLabel, plainName, spokenName } from '../../labels.ts';
 import { aliasOf, define, essence } from '../essence.ts';
 import { seriesOf, seriesWords } from '../series.ts';
 import { isNameColumn, isSingleRow, meaningfulName, nameOf } from '../things.ts';
-import { listed, numberWords, quoted, Unexplainable, unique, type Voice, valueWords, withoutThe } from '../voice.ts';
+import {
+  filled,
+  LONG,
+  listed,
+  numberWords,
+  quoted,
+  Unexplainable,
+  unique,
+  type Voice,
+  valueWords,
+  withoutThe,
+} from '../voice.ts';
 import { aggregateWords } from './aggregates.ts';
 import { arithmeticWords } from './arithmetic.ts';
 import { statement } from './conditions.ts';
 import { subqueryWords } from './subqueries.ts';
 import { timeWords } from './times.ts';
 import { windowWords } from './windows.ts';
-
-/** Words for a value that are longer than this are said once, and the value then goes by its name. */
-const LONG = 50;
 
 export function describeValue(written: Expression, voice: Voice): string {
   voice.story.budget -= 1;
@@ -94,8 +102,12 @@ function columnWords(column: ColumnReference, voice: Voice): string {
   if (source === voice.subject || isEarlierSubject) return `the ${label}`;
   if (origin && isNameColumn(origin)) return `the ${owner}`;
   if (label === 'ID') return `the ${owner} ID`;
-  return `${label} `.startsWith(`${owner} `) ? `the ${label}` : `the ${owner}'s ${label}`;
+  return `${label} `.startsWith(`${owner} `) ? `the ${label}` : `the ${owner}'s ${withoutOwner(label, owner)}`;
 }
+
+/** A stock snapshot has a "date", rather than a "snapshot date". */
+const withoutOwner = (label: string, owner: string) =>
+  label.replace(/^(\S+) /, (all, word) => (owner.endsWith(` ${word}`) ? '' : all));
 
 /** A value that an earlier step gave. */
 function earlierWords({ source, name }: Field, value: Expression, voice: Voice): string {
@@ -123,11 +135,8 @@ function earlierWords({ source, name }: Field, value: Expression, voice: Voice):
 function hasRival(value: Expression, source: Source, { scope, subject }: Voice): boolean {
   const origin = originOf(value);
   const gives = ({ column, output }: Field) => (column ?? originOf(output?.expression)?.column) === origin?.column;
-  return (
-    origin !== undefined &&
-    source !== subject &&
-    rowsOf(scope).leaves.some((leaf) => leaf !== source && leaf.fields.some(gives))
-  );
+  if (!origin || source === subject) return false;
+  return rowsOf(scope).leaves.some((leaf) => leaf !== source && leaf.fields.some(gives));
 }
 
 function caseWords({ branches, otherwise }: Case, voice: Voice): string {
@@ -139,13 +148,8 @@ function caseWords({ branches, otherwise }: Case, voice: Voice): string {
     const divides = (part: Expression): boolean =>
       (isOperation(part, '/') && part.operands.slice(1).some((divisor) => isSameValue(essence(divisor), left))) ||
       part.operands.some(divides);
-    if (
-      guarded &&
-      divides(guarded) &&
-      /^[=>]$/.test(operator) &&
-      (!fallback || isNull(fallback) || numberOf(fallback) === 0)
-    )
-      return valueWords(guarded, voice);
+    const isHarmless = !fallback || isNull(fallback) || (numberOf(fallback) === 0 && !voice.isExact);
+    if (guarded && divides(guarded) && /^[=>]$/.test(operator) && isHarmless) return valueWords(guarded, voice);
   }
   const choices = branches.map(({ when, result }) => `${valueWords(result, voice)} if ${statement(when, voice)}`);
   return `${choices.join(', or else ')}, and otherwise ${otherwise ? valueWords(otherwise, voice) : 'blank'}`;
@@ -185,11 +189,7 @@ const FUNCTIONS: [names: RegExp, ...wordings: string[]][] = [
   [/^unnest$/, 'each item of $1'],
   [/^(array_length|cardinality)$/, 'the number of items in $1'],
   [/^json_extract(_string|_path_text)?$/, 'the $2 in $1'],
-  [
-    /^(to_date|to_timestamp|str_to_date|strptime|from_unixtime)$/,
-    '$1 read as a date',
-    '$1 read as a date of the form $2',
-  ],
+  [/^(to_date|to_timestamp|str_to_date|strptime|from_unixtime)$/, '$1 read as a date', '$1 read as a date like $2'],
   [/^grouping$/, 'whether the row is a total over $1'],
   [/^rand(om)?$/, 'a random number'],
 ];
@@ -207,12 +207,13 @@ function callWords(call: Call, voice: Voice): string {
     if (isEarlierTotal || unique(parts).length === 1) return first ?? 'blank';
     return `${first} (or ${rest.join(', or else ')} if ${args.slice(1).every(literalOf) ? 'blank' : 'that is blank'})`;
   }
+  if (name === 'replace' && textOf(args[2]) === '') return `${parts[0]} without any ${parts[1]}`;
   if (name === 'greatest' || name === 'least')
     return `the ${name === 'least' ? 'lower' : 'higher'} of ${listed(parts)}`;
   const fits = (wording: string) =>
     Math.max(0, ...[...wording.matchAll(/\$(\d)/g)].map(([, at]) => Number(at))) === parts.length;
   const [, ...wordings] = FUNCTIONS.find(([names]) => names.test(name)) ?? [];
   const wording = wordings.find(fits);
-  if (wording) return wording.replace(/\$(\d)/g, (_, at) => parts[at - 1] ?? '');
+  if (wording) return filled(wording, parts);
   return `the result of the function ${quoted(plainName(name))}${parts.length > 0 ? ` on ${listed(parts)}` : ''}`;
 }

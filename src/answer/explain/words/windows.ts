@@ -67,14 +67,7 @@ export function windowWords(call: Call, window: Window, voice: Voice): string {
   const frame = frameWords(call, window);
   const only = `${frame ? `, over ${frame}` : ''}${filter ? `, only where ${statement(filter, voice)}` : ''}`;
   if (name.endsWith('_value')) {
-    const place =
-      name === 'nth_value'
-        ? ordinal(numberOf(args[1]) ?? 1)
-        : name === 'first_value'
-          ? 'first'
-          : frame
-            ? 'last'
-            : 'current';
+    const place = name !== 'last_value' ? ordinal(numberOf(args[1]) ?? 1) : frame || !order ? 'last' : 'current';
     return `${words} of the ${place} one${sorted}${only}`;
   }
   const adjective =
