@@ -91,10 +91,12 @@ function flagTest(value: Expression, voice: Voice, isNegated: boolean): Test {
   const origin = value.kind === 'column' && value.field?.column ? originOf(value) : undefined;
   if (!origin) {
     const words = valueWords(value, voice);
-    return {
-      of: /^whether |^(yes|no|\d+)$/.test(words) ? `the answer (${words})` : words,
-      says: `is ${isNegated ? 'no' : 'yes'}`,
-    };
+    if (literalOf(value))
+      return {
+        of: 'a fixed condition',
+        says: /^(yes|[1-9])/.test(words) === isNegated ? 'never holds' : 'always holds',
+      };
+    return { of: words.replace(/^whether .*/, 'the answer to ($&)'), says: `is ${isNegated ? 'no' : 'yes'}` };
   }
   const of = origin.source === voice.subject ? undefined : `the ${nameOf(origin.source, voice.story)}`;
   return { of, says: `is ${isNegated ? 'not ' : ''}marked ${quoted(columnLabel(origin).replace(/^is /, ''))}` };
