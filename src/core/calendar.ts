@@ -66,6 +66,10 @@ export function readWallTime(text: string): { time: WallTime; unit: TimeUnit } |
   return { time, unit: hour ? 'second' : day ? 'day' : month ? 'month' : 'year' };
 }
 
+export function yearOf(time: WallTime): number {
+  return new Date(time).getUTCFullYear();
+}
+
 /** YYYY-MM-DD. */
 export function isoDate(time: WallTime): string {
   return new Date(time).toISOString().slice(0, 10);

@@ -1,10 +1,6 @@
-import { remembered } from '../../core/remembered.ts';
 import { searchWords } from '../../core/words.ts';
 import type { BoundQuery } from '../../sql/bind/bind-query.ts';
 import { tableWords } from '../../sql/keys.ts';
-import { inputsOf, originOf } from '../../sql/query/lineage.ts';
-import { clauseExpressions } from '../../sql/query/scope.ts';
-import type { Expression } from '../../sql/query/tree.ts';
 import type { Table } from '../../sql/schema.ts';
 
 // What the words of a question or of a name say about the query. The patterns are English, so for a question in another
@@ -17,27 +13,6 @@ export function nounOf(table: Table): string {
 
 export function nounsIn({ sources }: BoundQuery): string[] {
   return sources.flatMap(({ table }) => (table ? nounOf(table) : []));
-}
-
-/** The expressions that the result depends on. A column that a CTE only lists is not among them. */
-export const expressionsUsedBy = remembered(({ root, scopes }: BoundQuery): Expression[] => {
-  const deciding = scopes.flatMap((scope) => {
-    const passedOn = scope === root || scope.isDistinct ? [] : scope.outputs.map(({ expression }) => expression);
-    const keys = [...scope.groups, ...scope.order.map(({ expression }) => expression)];
-    return [...keys, ...clauseExpressions(scope).filter((expression) => !passedOn.includes(expression))];
-  });
-  return [...new Set(deciding.flatMap(inputsOf))];
-}, new WeakMap());
-
-/** The constants that a query uses, and the names of its tables and columns. Its aliases prove nothing. */
-export function textsUsedBy(query: BoundQuery, counts = (_: Expression) => true): string[] {
-  const written = expressionsUsedBy(query)
-    .filter(counts)
-    .flatMap((part) => {
-      if (part.kind === 'unknown') return query.text(part.span);
-      return (part.kind === 'literal' ? part.value : originOf(part)?.column.name) ?? [];
-    });
-  return [...written, ...query.sources.flatMap(({ table }) => table?.name ?? [])];
 }
 
 export function mentions(text: string, table: Table): boolean {
@@ -64,14 +39,20 @@ export function nounPhrase(text: string): { words: string[]; next: string } {
   return { words: searchWords(all.slice(0, end < 0 ? undefined : end).join(' ')), next: all[end]?.toLowerCase() ?? '' };
 }
 
-const NUMBER_WORDS = 'two three four five six seven eight nine ten eleven twelve'.split(' ');
+export const NUMBER_WORDS = 'two three four five six seven eight nine ten eleven twelve'.split(' ');
 const NUMBER = new RegExp(
   String.raw`(?<![\p{L}\d.,-])[$€£#]?(\d+(?:,\d{3})*(?:\.\d+)?(?![\d-])|(?:${NUMBER_WORDS.join('|')})\b(?!-))(?!st|nd|rd|th|s\b)`,
   'giu',
 );
 
+export interface WrittenNumber {
+  text: string;
+  value: number;
+  index: number;
+}
+
 /** The numbers in a text, in digits or as small words. Ordinals and parts of codes such as `NC-17` are left out. */
-export function numbersIn(text: string): { text: string; value: number; index: number }[] {
+export function numbersIn(text: string): WrittenNumber[] {
   return [...text.matchAll(NUMBER)].map(({ 0: written, 1: digits = '', index }) => {
     const place = NUMBER_WORDS.indexOf(digits.toLowerCase());
     return { text: written, value: place < 0 ? Number(digits.replaceAll(',', '')) : place + 2, index };

@@ -357,8 +357,10 @@ class Reader {
       const type = /^[\d_]+$/.test(token.text) ? 'integer' : 'decimal';
       return this.#build(this.#at - 1, { kind: 'literal', value: token.text.replaceAll('_', ''), type });
     }
-    // A prefix or a backslash makes the text something other than what stands between the quotes.
-    const isPlain = /^(['"]).*\1$/s.test(token.text) && !token.text.includes('\\');
+    // A prefix makes the text something other than what stands between the quotes. So does a backslash, in an engine
+    // that would write the same text in another way.
+    const hasEscape = token.text.includes('\\') && this.#statement.dialect.quoteText(unquoted(token)) !== token.text;
+    const isPlain = /^(['"]).*\1$/s.test(token.text) && !hasEscape;
     const parts: ExpressionParts = isPlain ? { kind: 'literal', value: unquoted(token) } : { kind: 'unknown' };
     return this.#build(this.#at - 1, { ...parts, type: 'text' });
   }

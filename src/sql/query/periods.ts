@@ -10,7 +10,7 @@ import {
 import { isNumeric, literalOf, textOf } from './expression.ts';
 import { inputsOf, keyOf, resolved } from './lineage.ts';
 import { isClock, looksLikeTime, timeFormOf, withoutConversions } from './times.ts';
-import type { Comparison, Expression } from './tree.ts';
+import type { Comparator, Comparison, Expression } from './tree.ts';
 
 /** The period to which conditions limit one value. Its ends are the real ones: `t <= '2026-04-30'` stops at 00:00:01. */
 export interface Limited extends Period {
@@ -53,35 +53,47 @@ function limitOf(comparison: Comparison, timeOf: TimeOf): Limited | undefined {
     const prefix = readWallTime(/^([\d-]+?)-?%$/.exec(textOf(right[0]) ?? '')?.[1] ?? '');
     return found(prefix && (form || looksLikeTime(subject)) ? periodAround(prefix.unit, prefix.time) : undefined);
   }
-  const written = readWallTime(literalOf(resolved(right[0] ?? left))?.value ?? '');
-  const mayBeTime =
-    looksLikeTime(subject) || (!isNumeric(subject.type) && (isRelative || (written && written.unit !== 'year')));
+  const writtenUnit = readWallTime(literalOf(resolved(right[0] ?? left))?.value ?? '')?.unit;
+  // Beside a week or a quarter, '2026-10' is the number of one, and not October.
+  if (writtenUnit === 'month' && (form?.unit === 'week' || form?.unit === 'quarter')) return undefined;
+  const isSetAgainstDate = isRelative || (writtenUnit !== undefined && writtenUnit !== 'year');
+  const mayBeTime = looksLikeTime(subject) || (!isNumeric(subject.type) && isSetAgainstDate);
   if (!form && (!mayBeTime || isNumeric(right[0]?.type ?? 'unknown'))) return undefined;
 
-  const [low, high = low] = right.map(timeOf);
-  if (
-    low === undefined ||
-    high === undefined ||
-    (operator === 'between' && right.some((end) => timeOf(end) === undefined))
-  )
-    return undefined;
-  const unit = form?.unit ?? precisionOf(subject, written?.unit);
-  /** The first value of the unit at or after a time, and the first after it. */
-  const atOrAfter = (time: WallTime) => (startOf(unit, time) === time ? time : after(time));
-  const after = (time: WallTime) => later(startOf(unit, time), 1, unit);
+  const times = right.map(timeOf);
+  if (!times.every((time) => time !== undefined)) return undefined;
+  return found(periodPassing(operator, times, form?.unit ?? precisionOf(subject, writtenUnit)));
+}
+
+/** The values that pass a comparison with constant times, where values come in steps of a unit. */
+function periodPassing(operator: Comparator, times: WallTime[], unit: TimeUnit): Period | undefined {
+  const [low, high = low] = times;
+  if (low === undefined || high === undefined) return undefined;
+  const firstAfter = (time: WallTime) => later(startOf(unit, time), 1, unit);
+  const firstFrom = (time: WallTime) => (startOf(unit, time) === time ? time : firstAfter(time));
   switch (operator) {
     case '>=':
     case '>':
-      return found({ from: operator === '>' ? after(low) : atOrAfter(low), until: Number.POSITIVE_INFINITY });
+      return { from: operator === '>' ? firstAfter(low) : firstFrom(low), until: Number.POSITIVE_INFINITY };
     case '<=':
     case '<':
-      return found({ from: Number.NEGATIVE_INFINITY, until: operator === '<' ? atOrAfter(low) : after(low) });
+      return { from: Number.NEGATIVE_INFINITY, until: operator === '<' ? firstFrom(low) : firstAfter(low) };
     case '=':
     case 'between':
-      return found({ from: atOrAfter(low), until: after(high) });
+      return { from: firstFrom(low), until: firstAfter(high) };
+    case 'in':
+      return unit === 'second' ? undefined : runOf(times, firstAfter);
     default:
       return undefined;
   }
+}
+
+/** The range of a list that has no gap, such as `(2025, 2026)`. */
+function runOf(items: WallTime[], next: (item: WallTime) => WallTime): Period | undefined {
+  const sorted = [...new Set(items)].sort((a, b) => a - b);
+  const [first, last] = [sorted[0], sorted.at(-1)];
+  const hasGap = sorted.slice(0, -1).some((item, at) => next(item) !== sorted[at + 1]);
+  return first === undefined || last === undefined || hasGap ? undefined : { from: first, until: next(last) };
 }
 
 /** The step between two values of a column. Text is taken to be as exact as what it is compared with. */
@@ -94,15 +106,19 @@ function precisionOf(subject: Expression, compared: TimeUnit | undefined): TimeU
 function withPart(limited: Limited, comparison: Comparison): Limited {
   const { operator, left, right, isNegated } = comparison;
   const form = timeFormOf(left);
-  const isOwn = form?.kind === 'part' && keyOf(form.of) === keyOf(limited.subject) && /^(=|between)$/.test(operator);
+  const isOwn = form?.kind === 'part' && keyOf(form.of) === keyOf(limited.subject);
   if (!isOwn || isNegated || (form.unit !== 'month' && form.unit !== 'quarter')) return limited;
-  const [first = Number.NaN, last = first] = right.map((end) => Number(literalOf(end)?.value));
   const year = Number.isFinite(limited.from) ? periodAround('year', limited.from) : undefined;
-  if (!year || limited.until > year.until || !Number.isInteger(first + last)) return limited;
+  const places = right.map((end) => Number(literalOf(resolved(end))?.value));
+  if (!year || limited.until > year.until || !places.every(Number.isInteger)) return limited;
+  const { unit } = form;
+  const starts = places.map((place) => later(year.from, place - 1, unit));
+  const part = periodPassing(operator, starts, unit);
+  if (!part) return limited;
   return {
     ...limited,
-    from: Math.max(limited.from, later(year.from, first - 1, form.unit)),
-    until: Math.min(limited.until, later(year.from, last, form.unit)),
+    from: Math.max(limited.from, part.from),
+    until: Math.min(limited.until, part.until),
     conditions: [...limited.conditions, comparison],
   };
 }

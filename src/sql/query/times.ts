@@ -168,8 +168,7 @@ function evaluate(expression: Expression, now: WallTime): WallTime | undefined {
     return output && constantTime(output.expression, now);
   }
   const form = ownForm(expression);
-  const whole = form?.kind === 'period' ? constantTime(form.of, now) : undefined;
-  if (form?.kind === 'period') return whole === undefined ? undefined : startOf(form.unit, whole);
+  if (form?.kind === 'period') return modified(constantTime(form.of, now), [], form.unit);
   if (expression.kind === 'call') return evaluateCall(expression, now);
 
   const [left, right] = expression.operands;
@@ -232,7 +231,7 @@ export function lengthOf(written: Expression): { count: number; unit: TimeUnit }
   const amount = expression.kind === 'interval' ? expression.amount : expression;
   const text =
     `${textOf(amount) ?? numberOf(amount)} ${(expression.kind === 'interval' && expression.unit) || ''}`.trim();
-  if (!/^([-+]? ?\d+ *[a-z]+ *)+$/i.test(text)) return undefined;
+  if (!/^(([-+] ?)?\d+ *[a-z]+ *)+$/i.test(text)) return undefined;
   const steps = [...text.matchAll(/([-+]? ?\d+) *([a-z]+)/gi)].map(([, count = '', word]) => {
     const unit = timeUnitNamed(word);
     return unit && { count: Number(count.replace(' ', '')), unit };

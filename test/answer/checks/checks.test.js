@@ -177,6 +177,28 @@ describe.each(ENGINES)('checks on $name', (engine) => {
     expect(await kinds(inUtc, { today: { ...today, timeZone: 'UTC' } })).toEqual([]);
   });
 
+  only('PostgreSQL', 'DuckDB')('a bound that is an age or has a zone of its own is not moved', async () => {
+    const upTo = (bound) => `SELECT sum(total) FROM orders WHERE placed_at <= ${bound}`;
+    // From the date of `TODAY`, this is 30 April 2025.
+    expect(await kinds(upTo('CURRENT_DATE - 611'))).toEqual([]);
+    expect(await kinds(upTo("'2025-04-30 00:00:00-04'"))).toEqual([]);
+  });
+
+  only('SQLite', 'MySQL')('takes an interval for the same length in another unit', async () => {
+    const dayOn = engine.name === 'SQLite' ? "datetime(placed_at, '+1 day')" : 'placed_at + INTERVAL 1 DAY';
+    const sql = `SELECT id FROM orders WHERE ${dayOn} > placed_at`;
+    expect(await kinds(sql, { question: 'Orders open for over 24 hours' })).toEqual([]);
+    expect(await kinds(sql, { question: 'Orders open for over 72 hours' })).toEqual(['unused-number']);
+  });
+
+  only(
+    'SQLite',
+    'PostgreSQL',
+    'DuckDB',
+  )('reads a backslash as itself', async () => {
+    expect(await kinds(String.raw`SELECT id FROM customer WHERE name = 'A\n'`)).toEqual(['missing-value']);
+  });
+
   test('a period that is not over is covered if the data is up to date', async () => {
     const today = { date: '2025-12-16', timeZone: 'UTC' };
     expect(await kinds(sales("sold BETWEEN '2025-12-01' AND '2025-12-31'"), { today })).toEqual([]);

@@ -192,6 +192,47 @@ export const SLIPS = [
     sql: sales("sold BETWEEN '2025-11-01' AND '2025-12-01'"),
     gives: ['30'],
   },
+  ...[
+    ['sales in october', "sold >= '2025-11-01' AND sold < '2025-12-01'", '15'],
+    ['Sales in November 2025', "sold >= '2025-11-01'", '30'],
+    ['Sales on 2 November 2025', "sold IN ('2025-11-03', '2025-11-04')", '1'],
+    ['Sales since December 2025', "sold >= '2025-11-01'", '15'],
+  ].map(([question, where, total]) => ({ kind: 'other-period', question, sql: sales(where), gives: [total] })),
+  {
+    kind: 'other-period',
+    question: 'Sales in October 2025 and in November 2025',
+    sql: sales("sold >= '2025-11-01' AND sold < '2025-12-01'"),
+    says: 'says "October 2025"',
+  },
+  { kind: 'other-period', question: 'Sales in the last 90 days', sql: sales("sold >= '2025-11-01'"), says: '90 days' },
+  {
+    kind: 'cut-last-day',
+    sql: "SELECT sum(CASE WHEN placed_at <= '2025-04-30' THEN total END) AS a, sum(CASE WHEN placed_at > '2025-04-30' THEN total END) AS b FROM orders",
+    gives: ['25 2'],
+    isFixed: true,
+  },
+  {
+    kind: 'cut-last-day',
+    sql: "SELECT sum(total) AS sales FROM orders WHERE placed_at NOT BETWEEN '2025-04-01' AND '2025-04-30'",
+    says: 'keeps 1 order',
+    gives: ['2'],
+  },
+  { kind: 'missing-value', sql: "SELECT id FROM customer WHERE name = 'An N'", gives: ['1'] },
+  {
+    kind: 'missing-value',
+    question: 'Whose country is misspelt with a hyphen?',
+    sql: "SELECT id FROM customer WHERE country = 'United-States'",
+    gives: ['2'],
+  },
+  {
+    kind: 'unused-value',
+    question: 'total of paid and void orders',
+    sql: "SELECT sum(total) AS sales FROM orders WHERE status = 'paid'",
+    says: '"void"',
+  },
+  { kind: 'unused-value', question: 'sales in norway', sql: 'SELECT sum(total) AS sales FROM orders' },
+  { kind: 'unused-number', question: 'Units for customer 3', sql: 'SELECT sum(quantity) AS units FROM line' },
+  { kind: 'unused-number', question: 'Orders between 3 and 8', sql: 'SELECT id FROM orders WHERE total >= 3' },
   {
     kind: 'unused-period',
     question: 'Sales in November 2025',
@@ -350,6 +391,16 @@ export const SLIPS = [
 
 /** Right queries that look like slips, each with its question if that is what makes it right. */
 export const RIGHT = [
+  ...[
+    'Ventas en noviembre de 2025',
+    'sales in novmber 2025',
+    'Sales 11/2025',
+    'The 30 days ending 30 November 2025',
+  ].map((question) => [sales("sold >= '2025-11-01' AND sold < '2025-12-01'"), question]),
+  [sales("sold < '2025-11-01'"), 'What had we sold when we moved in November 2025?'],
+  ["SELECT sum(total) AS sales FROM orders WHERE placed_at <= '2025-04-30'", 'sales before april 30'],
+  ["SELECT id FROM orders WHERE status IN ('paid', 'Paid')"],
+  ["SELECT name FROM customer WHERE email LIKE '%!.com' ESCAPE '!' OR id = 2"],
   [
     "SELECT count(s.sold) AS n FROM dim_date d LEFT JOIN sale s ON s.sold = d.full_date WHERE d.full_date >= '2025-12-01' AND d.full_date <= (SELECT max(sold) FROM sale)",
   ],

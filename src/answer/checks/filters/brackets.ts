@@ -12,16 +12,8 @@ export function* missingBrackets({ query, question }: Subject): Iterable<Finding
   // In "urgent, or high and escalated", the comma says that the alternatives are whole ones.
   if (/^[^,]*, or\b/i.test(question)) return;
   for (const either of query.expressions.filter(({ kind }) => kind === 'or')) {
-    const branches = either.operands.map((branch) => (isBareAnd(branch) ? branch.operands : [branch]));
-    const columns = either.operands.map((branch) => new Set(fieldsOf(branch)));
-    const isBalanced = columns.every((fields) => fields.symmetricDifference(columns[0] ?? fields).size === 0);
-    if (isBalanced || branches.every(({ length }) => length === 1)) continue;
-
-    // The conditions that an OR stands between are the alternatives, and all the others apply to each of them.
-    const terms = branches.reduce((before: Expression[][], [first, ...rest]) => {
-      const joined = first ? [...(before.at(-1) ?? []), first] : [];
-      return [...before.slice(0, -1), joined, ...rest.map((term) => [term])];
-    }, []);
+    if (!either.operands.some(isBareAnd) || testsSameColumns(either.operands)) continue;
+    const terms = regrouped(either);
     const shared = terms.filter(({ length }) => length === 1).flat();
     const text = ({ outerSpan }: Expression) => query.text(outerSpan);
     const bracketed = terms
@@ -30,10 +22,8 @@ export function* missingBrackets({ query, question }: Subject): Iterable<Finding
     const names = [...new Set(shared.flatMap(originsOf).map(columnLabel))];
     const which =
       names.length > 0 ? `The condition on the ${new Intl.ListFormat('en-GB').format(names)}` : 'One condition';
-    const isPlain = terms.some(
-      (term) =>
-        term.length > 1 && term.every((one) => fieldsOf(one).some((field) => fieldsOf(term[0] ?? one).includes(field))),
-    );
+    // Alternatives on one column, as in `status = 'a' OR status = 'b' AND …`, are a sign of the slip by themselves.
+    const isPlain = terms.some((term) => term.length > 1 && shareColumn(term));
     yield {
       kind: 'missing-brackets',
       warning: `${which} applies to only some of the alternatives, and not to all of them.`,
@@ -41,6 +31,26 @@ export function* missingBrackets({ query, question }: Subject): Iterable<Finding
       other: { label: 'Apply it to all of them', replacements: [[either.span, bracketed]], isOnlyProof: !isPlain },
     };
   }
+}
+
+function testsSameColumns(alternatives: Expression[]): boolean {
+  const [first = new Set(), ...others] = alternatives.map((alternative) => new Set(fieldsOf(alternative)));
+  return others.every((fields) => fields.symmetricDifference(first).size === 0);
+}
+
+function shareColumn([first, ...others]: Expression[]): boolean {
+  const fields = first ? fieldsOf(first) : [];
+  return others.every((other) => fieldsOf(other).some((field) => fields.includes(field)));
+}
+
+/** Groups the conditions as if OR bound more tightly: `a AND b OR c AND d` gives `[a], [b, c], [d]`. */
+function regrouped({ operands }: Expression): Expression[][] {
+  const terms: Expression[][] = [];
+  for (const branch of operands) {
+    const conditions = isBareAnd(branch) ? branch.operands : [branch];
+    terms.push([...(terms.pop() ?? []), ...conditions.slice(0, 1)], ...conditions.slice(1).map((one) => [one]));
+  }
+  return terms;
 }
 
 function isBareAnd({ kind, span, outerSpan }: Expression): boolean {

@@ -13,10 +13,19 @@ import { type Column, spellTable, type Table } from '../../../sql/schema.ts';
 import { columnLabel, rowLabel } from '../../labels.ts';
 import { type Finding, foundRows, type OtherReading, type Subject } from '../check.ts';
 import { nameOf, spelled } from '../probe-sql.ts';
-import { countryOf, spellingKey, textsOf, type ValueTest, valueTestsIn } from './stored-texts.ts';
+import {
+  countryOf,
+  isSurelySame,
+  spellingKey,
+  textsOf,
+  type ValueTest,
+  valuesTestedIn,
+  valueTestsIn,
+} from './stored-texts.ts';
 
 const MAX_LISTED = 12;
 const MAX_LISTED_LENGTH = 80;
+const ASKS_ABOUT_SPELLING = /\b((mis)?spel(t|l)|(lower|upper)[- ]?case|case[- ]sensitive|capital(s|i[sz])|typos?\b)/i;
 const KEEP = 'If the question means exactly this value, repeat the query unchanged: never put another in its place.';
 
 /** Whether the result has rows that it could not have unless some row met the condition. */
@@ -37,7 +46,7 @@ export async function* missingValue(subject: Subject): AsyncIterable<Finding> {
     // Leaving out a pattern is often a precaution.
     if (isNegated ? isPattern : comparison.right.length === 1 && wasMet(subject, comparison)) continue;
     for (const literal of literals.filter((one) => isWorthFinding(subject, test, one))) {
-      if ((await isStored(subject, test, literal)) !== false) continue;
+      if (!(await isAbsent(subject, test, literal))) continue;
       const wanted = literal.value ?? '';
       const remedied = literal.type === 'text' && !isPattern ? await remedy(subject, test, literal) : {};
       const key = `${nameOf(origin)} ${wanted}`;
@@ -64,6 +73,15 @@ function isWorthFinding({ result }: Subject, { comparison, origin }: ValueTest, 
   return type !== 'boolean' && isPlain && !foundRows(result);
 }
 
+/** A list such as `('paid', 'Paid')` has several spellings as a precaution, so one that is stored is enough. */
+async function isAbsent(subject: Subject, test: ValueTest, literal: Literal): Promise<boolean> {
+  const key = spellingKey(literal.value ?? '');
+  for (const spelling of test.literals.filter(({ value }) => spellingKey(value ?? '') === key)) {
+    if ((await isStored(subject, test, spelling)) !== false) return false;
+  }
+  return true;
+}
+
 async function isStored(subject: Subject, test: ValueTest, literal: Literal): Promise<boolean | undefined> {
   const { comparison, origin, isList, isPrepared, prepare } = test;
   const { operator } = comparison;
@@ -77,11 +95,12 @@ async function isStored(subject: Subject, test: ValueTest, literal: Literal): Pr
   return subject.data.finds(`SELECT 1 FROM ${table} WHERE ${condition} LIMIT 1`);
 }
 
+type Remedy = Pick<Finding, 'advice' | 'other'>;
+
 /** Advice, and perhaps another reading, for a text that no row has. */
-async function remedy(subject: Subject, test: ValueTest, literal: Literal): Promise<Pick<Finding, 'advice' | 'other'>> {
-  const { view, query, data } = subject;
-  const { comparison, origin, side } = test;
-  const { quoteText } = query.dialect;
+async function remedy(subject: Subject, test: ValueTest, literal: Literal): Promise<Remedy> {
+  const { view, query } = subject;
+  const { origin } = test;
   const wanted = literal.value ?? '';
   if (origin.column.choices?.includes(wanted)) return {};
   const absent = `No row has ${nameOf(origin)} = ${sqlOf(literal)}.`;
@@ -91,55 +110,80 @@ async function remedy(subject: Subject, test: ValueTest, literal: Literal): Prom
   const mayList = await mayShowValues(view, origin.table, origin.column);
   if (!mayList && !mayMatchValues(view, origin.table, origin.column)) return { advice: withoutValues };
 
-  const { table, column } = spelled(query.schema, origin);
-  const items = `(SELECT ${test.isList ? `unnest(${column})` : test.prepare(column)} AS item FROM ${table}) AS items`;
-  const values = (condition: string) => data.want(`SELECT DISTINCT item FROM ${items} WHERE ${condition}`);
-  const all = await values('item IS NOT NULL');
-  const isComplete = all?.truncated === false;
-  const read = isComplete ? all : await values(`lower(trim(item)) = lower(trim(${sqlOf(literal)}))`);
-  const cells = read?.rows.flatMap(([cell]) => (cell && cell.type !== 'binary' ? cell.text : [])) ?? [];
-  const known = isComplete || test.isPrepared ? [] : (await textsOf(subject, origin)).texts;
-  const stored = [...new Set([...cells, ...known])].filter((value) => !isSensitiveValue(value));
+  const { stored, isComplete } = await storedValues(subject, test, literal);
   const same = stored.filter((value) => spellingKey(value) === spellingKey(wanted));
-  const using = (value: string): OtherReading => ({
-    label: `Use "${value.trim()}"`,
-    replacements: [[literal.span, quoteText(value)]],
-  });
-  if (same.includes(wanted)) {
-    const fix = `The ${columnLabel(origin)} is not stored as text, so it was read as text to find "${wanted}".`;
-    return {
-      other: { label: 'Compare it as text', replacements: [[side.span, query.dialect.bytesAsText(sqlOf(side))]], fix },
-    };
-  }
-  const [only] = same;
-  if (only !== undefined && same.length === 1) {
-    return { other: { ...using(only), fix: `"${wanted}" is stored as "${only.trim()}", so that spelling was used.` } };
-  }
-
-  const keys = comparison.operator === '=' && !comparison.impliedSql && (await keysNamed(subject, origin, wanted));
-  if (keys) {
-    const fix = `The ${columnLabel(origin)} is a key and not a name, so "${wanted}" was looked up first.`;
-    const byKey = `${operandSql(side)} ${comparison.isNegated ? 'NOT IN' : 'IN'} (${keys})`;
-    return { other: { label: `Look up "${wanted}"`, replacements: [[comparison.span, byKey]], fix } };
-  }
+  const fixed = respelt(subject, test, literal, same) ?? (await lookedUp(subject, test, wanted));
+  if (fixed) return { other: fixed };
 
   const near = [...new Set([...same, ...stored.filter((value) => isLike(value, wanted))])];
-  const isShort = isComplete && stored.length <= MAX_LISTED;
-  const listed = (!mayList ? same : isShort ? stored : near)
+  const worthListing = isComplete && stored.length <= MAX_LISTED ? stored : near;
+  const listed = (mayList ? worthListing : same)
     .filter(({ length }) => length <= MAX_LISTED_LENGTH)
     .slice(0, MAX_LISTED);
   const home = await columnHolding(subject, origin, wanted);
   const hints = [
     home && `That value is in ${nameOf(home)}.`,
-    listed.length > 0 && `Values of ${nameOf(origin)} include ${listed.map(quoteText).join(', ')}.`,
+    listed.length > 0 && `Values of ${nameOf(origin)} include ${listed.map(query.dialect.quoteText).join(', ')}.`,
   ].filter(Boolean);
-  const [nearest, rival] = near.filter(
-    (value) => listed.includes(value) && !test.literals.some((one) => one.value === value),
-  );
-  const other = nearest !== undefined && rival === undefined ? using(nearest) : undefined;
+  const isUnused = (value: string) => !test.literals.some((one) => one.value === value);
+  const [nearest, rival] = (same.length > 0 ? same : near).filter((value) => listed.includes(value) && isUnused(value));
+  const other = nearest !== undefined && rival === undefined ? using(subject, literal, nearest) : undefined;
+  if (hints.length > 0) return { advice: `${absent} ${hints.join(' ')} ${KEEP}`, other };
+  return { advice: mayList ? undefined : withoutValues, other };
+}
+
+/** All the values of the tested column, or if it has too many, those that are known or are close to the literal. */
+async function storedValues(subject: Subject, test: ValueTest, literal: Literal) {
+  const { table, column } = spelled(subject.query.schema, test.origin);
+  const items = `(SELECT ${test.isList ? `unnest(${column})` : test.prepare(column)} AS item FROM ${table}) AS items`;
+  const values = (condition: string) => subject.data.want(`SELECT DISTINCT item FROM ${items} WHERE ${condition}`);
+  const all = await values('item IS NOT NULL');
+  const isComplete = all?.truncated === false;
+  const read = isComplete ? all : await values(`lower(trim(item)) = lower(trim(${sqlOf(literal)}))`);
+  const cells = read?.rows.flatMap(([cell]) => (cell && cell.type !== 'binary' ? cell.text : [])) ?? [];
+  const known = isComplete || test.isPrepared ? [] : (await textsOf(subject, test.origin)).texts;
+  return { stored: [...new Set([...cells, ...known])].filter((value) => !isSensitiveValue(value)), isComplete };
+}
+
+function using({ query }: Subject, literal: Literal, value: string): OtherReading {
+  return { label: `Use "${value.trim()}"`, replacements: [[literal.span, query.dialect.quoteText(value)]] };
+}
+
+/** The fix for a text whose column has it in exactly one other spelling, or has it as bytes. */
+function respelt(
+  subject: Subject,
+  { origin, side }: ValueTest,
+  literal: Literal,
+  same: string[],
+): OtherReading | undefined {
+  const wanted = literal.value ?? '';
+  if (same.includes(wanted)) {
+    return {
+      label: 'Compare it as text',
+      replacements: [[side.span, subject.query.dialect.bytesAsText(sqlOf(side))]],
+      fix: `The ${columnLabel(origin)} is not stored as text, so it was read as text to find "${wanted}".`,
+    };
+  }
+  const [only, another] = same;
+  if (only === undefined || another !== undefined || !isSurelySame(only, wanted)) return undefined;
+  // A query that also tests for the stored spelling tells the two apart on purpose.
+  if (ASKS_ABOUT_SPELLING.test(subject.question) || valuesTestedIn(subject, origin.column).includes(only))
+    return undefined;
   return {
-    advice: hints.length > 0 ? `${absent} ${hints.join(' ')} ${KEEP}` : mayList ? undefined : withoutValues,
-    other,
+    ...using(subject, literal, only),
+    fix: `"${wanted}" is stored as "${only.trim()}", so that spelling was used.`,
+  };
+}
+
+/** The fix for a key that is compared with a name. */
+async function lookedUp(subject: Subject, test: ValueTest, wanted: string): Promise<OtherReading | undefined> {
+  const { comparison, origin, side } = test;
+  const keys = comparison.operator === '=' && !comparison.impliedSql && (await keysNamed(subject, origin, wanted));
+  if (!keys) return undefined;
+  return {
+    label: `Look up "${wanted}"`,
+    replacements: [[comparison.span, `${operandSql(side)} ${comparison.isNegated ? 'NOT IN' : 'IN'} (${keys})`]],
+    fix: `The ${columnLabel(origin)} is a key and not a name, so "${wanted}" was looked up first.`,
   };
 }
 

@@ -19,18 +19,19 @@ export async function* nullInList(subject: Subject): AsyncIterable<Finding> {
     const { operator, left, right, isNegated, parent } = comparison;
     const [first] = right;
     if (operator === '=' && isNull(first) && !comparison.impliedSql) {
-      const test = `${operandSql(left)} IS ${isNegated ? 'NOT ' : ''}NULL`;
-      const fix = 'The test for a blank was written so that no row could pass it, and was put right.';
-      const other = { label: 'Test for blanks', replacements: [[comparison.span, test]] satisfies Replacement[], fix };
-      yield { kind: 'null-in-list', warning: 'The test for a blank is written so that no row can pass it.', other };
+      yield {
+        kind: 'null-in-list',
+        warning: 'The test for a blank is written so that no row can pass it.',
+        other: {
+          label: 'Test for blanks',
+          replacements: [[comparison.span, `${operandSql(left)} IS ${isNegated ? 'NOT ' : ''}NULL`]],
+          fix: 'The test for a blank was written so that no row could pass it, and was put right.',
+        },
+      };
     }
-    if (
-      operator !== 'in' ||
-      isNegated === (parent?.kind === 'not') ||
-      !first ||
-      wasMet(subject, parent?.kind === 'not' ? parent : comparison)
-    )
-      continue;
+    const not = parent?.kind === 'not' ? parent : undefined;
+    const isNotIn = operator === 'in' && isNegated !== (not !== undefined);
+    if (!isNotIn || !first || wasMet(subject, not ?? comparison)) continue;
     const replacements =
       first.kind === 'subquery' ? await withoutNullRows(subject, first) : withoutNullItems(comparison);
     if (!replacements) continue;
@@ -46,6 +47,7 @@ export async function* nullInList(subject: Subject): AsyncIterable<Finding> {
   }
 }
 
+/** Each NULL becomes a copy of another item, which leaves the list's commas as they are. */
 function withoutNullItems({ right }: Comparison): Replacement[] | undefined {
   const kept = right.find((item) => !isNull(item));
   const blanks = right.filter(isNull);
@@ -56,18 +58,14 @@ async function withoutNullRows({ data }: Subject, { query: list, span }: Subquer
   const [output, another] = list.outputs;
   if (!output || another || !mayBeNull(output.expression)) return undefined;
   const value = operandSql(output.expression);
-  if (
-    list.kind === 'select' &&
-    list.sources.length > 0 &&
-    !list.limit &&
-    (!list.isGrouped || list.groups.includes(output.expression))
-  ) {
+  const isValueOfRows = !list.isGrouped || list.groups.includes(output.expression);
+  if (list.kind === 'select' && list.sources.length > 0 && !list.limit && isValueOfRows) {
     const hasNull = await data.finds(
       selectRows(list, '1', addCondition(list, `${value} IS NULL`), (rows) => `${rows} LIMIT 1`),
     );
     return hasNull ? addCondition(list, `${value} IS NOT NULL`) : undefined;
   }
-  // The first arm of a union names its column.
+  // Any other list is wrapped in a query that drops its NULLs. The first arm of a union names its column.
   const firstArm = (scope: Scope): Scope => (scope.arms[0] ? firstArm(scope.arms[0]) : scope);
   const [naming] = firstArm(list).outputs;
   const name = output.name ? spellName(output.name, list.statement.dialect) : 'listed';
@@ -89,15 +87,11 @@ export async function* droppedNulls(subject: Subject): AsyncIterable<Finding> {
   if (ASKS_FOR_KNOWN.test(question)) return;
   for (const condition of query.expressions) {
     const sides = negatedSides(condition).filter(mayBeNull);
-    const home = homeOf(condition.scope);
-    const isRequired = sides.length > 0 && requiredOf(home).includes(condition);
-    if (!isRequired && !(sides.length > 0 && picksForAggregate(condition))) continue;
-    const [blank] = await blanksAmong(
-      subject,
-      condition,
-      sides.filter((side) => !isDealtWith(subject, side)),
-      isRequired,
-    );
+    if (sides.length === 0) continue;
+    const isRequired = requiredOf(homeOf(condition.scope)).includes(condition);
+    if (!isRequired && !picksForAggregate(condition)) continue;
+    const unhandled = sides.filter((side) => !isDealtWith(subject, side));
+    const blank = await firstBlank(subject, condition, unhandled, isRequired);
     if (!blank) continue;
 
     const name = nameOfBlank(blank.side);
@@ -157,14 +151,15 @@ function isDealtWith({ query }: Subject, side: Expression): boolean {
   );
 }
 
-async function blanksAmong(subject: Subject, condition: Expression, sides: Expression[], isRequired: boolean) {
+/** The first of the sides that is blank in some rows which the condition alone leaves out, with those rows in words. */
+async function firstBlank(subject: Subject, condition: Expression, sides: Expression[], isRequired: boolean) {
   for (const side of sides) {
     const isBlank = `${operandSql(side)} IS NULL`;
     const changes: Replacement[] = isRequired ? [[condition.span, isBlank]] : addCondition(condition.scope, isBlank);
     const rows = await rowsWith(subject, condition.scope, changes, () => hasStoredNull(subject, side));
-    if (rows) return [{ side, rows }];
+    if (rows) return { side, rows };
   }
-  return [];
+  return undefined;
 }
 
 /** An outer join that can give NULLs is taken to do so. */
@@ -194,13 +189,8 @@ export async function* nullInSum(subject: Subject): AsyncIterable<Finding> {
     if (!whole || !isOperation(whole, '+', '-') || !base || !adjustment || !isNumeric(whole.type)) continue;
     const origin = originOf(adjustment);
     const isAmount = origin && isNumeric(adjustment.type) && !/year|date|time|start|end/i.test(origin.column.name);
-    if (
-      !isAmount ||
-      !partsOf(base).some(({ kind }) => kind === 'column') ||
-      !mayBeNull(adjustment) ||
-      isDealtWith(subject, adjustment)
-    )
-      continue;
+    const readsColumn = partsOf(base).some(({ kind }) => kind === 'column');
+    if (!isAmount || !readsColumn || !mayBeNull(adjustment) || isDealtWith(subject, adjustment)) continue;
     const lost = addCondition(whole.scope, `${operandSql(adjustment)} IS NULL AND ${operandSql(base)} IS NOT NULL`);
     const rows = await rowsWith(subject, whole.scope, lost, () => hasStoredNull(subject, adjustment));
     if (!rows) continue;

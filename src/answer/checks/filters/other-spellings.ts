@@ -1,6 +1,6 @@
 import { mayMatchValues } from '../../../catalog/profile-table.ts';
 import { isSensitiveValue } from '../../../database/sensitive/values.ts';
-import { literalOf } from '../../../sql/query/expression.ts';
+import { literalOf, textOf } from '../../../sql/query/expression.ts';
 import { requiredOf } from '../../../sql/query/grain.ts';
 import { operandSql, type Replacement, sqlOf } from '../../../sql/query/write-sql.ts';
 import type { Table } from '../../../sql/schema.ts';
@@ -8,7 +8,15 @@ import { columnLabel } from '../../labels.ts';
 import type { Finding, Subject } from '../check.ts';
 import { rowsWith } from '../effect.ts';
 import { spelled } from '../probe-sql.ts';
-import { countryOf, likePattern, spellingKey, textsOf, type ValueTest, valueTestsIn } from './stored-texts.ts';
+import {
+  countryOf,
+  likePattern,
+  spellingKey,
+  textsOf,
+  type ValueTest,
+  valuesTestedIn,
+  valueTestsIn,
+} from './stored-texts.ts';
 
 const MAX_QUOTED = 3;
 /** Matching a pattern takes time that grows steeply with its wildcards. */
@@ -20,14 +28,10 @@ export async function* otherSpellings(subject: Subject): AsyncIterable<Finding> 
   const tests = valueTestsIn(subject).filter(({ isList, comparison }) => !isList && !comparison.impliedSql);
   for (const test of tests) {
     const { comparison, origin } = test;
-    const wanted = test.literals.flatMap(({ type, value }) =>
-      type === 'text' && /\p{L}/u.test(value ?? '') ? (value ?? []) : [],
-    );
+    const wanted = test.literals.flatMap((literal) => textOf(literal) ?? []).filter((text) => /\p{L}/u.test(text));
     if (wanted.length === 0 || origin.column.choices || /^(is|ilike)$/.test(comparison.operator)) continue;
     // The query may deal with the other spellings elsewhere.
-    const named = tests
-      .filter((one) => one.origin.column === origin.column)
-      .flatMap(({ literals }) => literals.map(({ value }) => value));
+    const named = valuesTestedIn(subject, origin.column);
     const missed = (await spellingsOf(subject, test, wanted)).filter((text) => !named.includes(text));
     if (missed.length === 0) continue;
 
@@ -79,35 +83,35 @@ function innermost({ side }: ValueTest) {
 }
 
 /** The stored texts that are other spellings of the wanted ones. A value with no exact match is for `missingValue`. */
-async function spellingsOf(
-  subject: Subject,
-  { comparison, origin, isPrepared }: ValueTest,
-  wanted: string[],
-): Promise<string[]> {
-  const { query, data } = subject;
+async function spellingsOf(subject: Subject, test: ValueTest, wanted: string[]): Promise<string[]> {
+  const { comparison, origin, isPrepared } = test;
   const known = await textsOf(subject, origin);
-  if (comparison.operator === 'like') {
-    const patterns = wanted.filter((text) => SIMPLE_PATTERN.test(text) && !isPrepared);
-    const [loose, exact] = ['i', ''].map((flags) => patterns.map((text) => likePattern(text, flags)));
-    return known.texts.filter((text) => loose?.some((one) => one.test(text)) && !exact?.some((one) => one.test(text)));
-  }
+  if (comparison.operator === 'like') return isPrepared ? [] : missedForCase(known.texts, wanted);
+  const texts = [...new Set([...known.texts, ...(known.isPart ? await searchFor(subject, test, wanted) : [])])];
+  const present = wanted.filter((text) => isPrepared || texts.some((stored) => stored.trimEnd() === text));
+  const isCountry = /countr|nation/i.test(origin.column.name);
+  const keyOf = (text: string) => looseKey((isCountry && countryOf(text)) || text);
+  const keys = new Set(present.map(keyOf));
+  return texts.filter((text) => keys.has(keyOf(text)));
+}
+
+/** The texts that a LIKE pattern would match if it ignored case. */
+function missedForCase(texts: string[], patterns: string[]): string[] {
+  const simple = patterns.filter((pattern) => SIMPLE_PATTERN.test(pattern));
+  const [loose = [], exact = []] = ['i', ''].map((flags) => simple.map((pattern) => likePattern(pattern, flags)));
+  return texts.filter((text) => loose.some((one) => one.test(text)) && !exact.some((one) => one.test(text)));
+}
+
+/** Looks in the table itself for the wanted texts in another case or with padding, if that is cheap. */
+async function searchFor(subject: Subject, { origin }: ValueTest, wanted: string[]): Promise<string[]> {
+  const { query, data } = subject;
+  if (!data.isQuick || origin.field.type !== 'text' || (await isLarge(subject, origin.table))) return [];
   const { table, column } = spelled(query.schema, origin);
   const folded = wanted.map((text) => query.dialect.quoteText(text.trim().toLowerCase()));
-  const search = `SELECT DISTINCT ${query.dialect.exactText(column)} FROM ${table} WHERE lower(trim(${column})) IN (${folded.join(', ')})`;
-  const isWorthSearching =
-    known.isPart && data.isQuick && origin.field.type === 'text' && !(await isLarge(subject, origin.table));
-  const found = isWorthSearching ? await data.want(search) : undefined;
-  const texts = [
-    ...new Set([...known.texts, ...(found?.rows.flatMap(([cell]) => (cell?.type === 'text' ? cell.text : [])) ?? [])]),
-  ];
-  const present = wanted.filter((text) => isPrepared || texts.some((stored) => stored.trimEnd() === text));
-  const keys = new Set(present.map(looseKey));
-  const countries = new Set(
-    /countr|nation/i.test(origin.column.name) ? present.flatMap((text) => countryOf(text) ?? []) : [],
+  const found = await data.want(
+    `SELECT DISTINCT ${query.dialect.exactText(column)} FROM ${table} WHERE lower(trim(${column})) IN (${folded.join(', ')})`,
   );
-  return texts.filter(
-    (text) => keys.has(looseKey(text)) || (countries.size > 0 && countries.has(countryOf(text) ?? '')),
-  );
+  return found?.rows.flatMap(([cell]) => (cell?.type === 'text' ? cell.text : [])) ?? [];
 }
 
 /** British and American spellings are also the same here. That is too bold for a fix, and enough for a warning. */

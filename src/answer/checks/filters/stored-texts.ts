@@ -6,15 +6,16 @@ import type { DatabaseView } from '../../../database/database-view.ts';
 import { typeNamed } from '../../../sql/bind/value-type.ts';
 import { spellName } from '../../../sql/dialect.ts';
 import type { TableColumn } from '../../../sql/keys.ts';
-import { isCall, literalOf } from '../../../sql/query/expression.ts';
+import { isCall, literalOf, textOf } from '../../../sql/query/expression.ts';
 import { type Origin, originOf, resolved } from '../../../sql/query/lineage.ts';
 import type { Comparison, Expression, Literal } from '../../../sql/query/tree.ts';
-import { spellTable, type Table } from '../../../sql/schema.ts';
+import { type Column, spellTable, type Table } from '../../../sql/schema.ts';
 import type { Subject } from '../check.ts';
 import type { Prober } from '../prober.ts';
 
 // The texts that a column holds, and the places where a query compares the column with a text of its own.
 
+const MAX_CODE_LENGTH = 6;
 const SAMPLE_ROWS = 1000;
 /** A sample is kept as long as the catalog keeps an index, and only in memory. */
 const samples = new LRUCache<Table, ValueIndex>({ max: 200, ttl: 10 * 60_000 });
@@ -71,30 +72,43 @@ export interface ValueTest {
 }
 
 export function valueTestsIn({ query }: Subject): ValueTest[] {
-  return query.expressions.flatMap((comparison) => {
-    if (comparison.kind !== 'comparison' || !/^(=|in|like|ilike|is)$/.test(comparison.operator)) return [];
-    const [first] = comparison.right;
-    const isList = comparison.operator === 'in' && first?.type === 'list' && literalOf(comparison.left) !== undefined;
-    const [side, constants] = isList ? [first, [comparison.left]] : [comparison.left, comparison.right];
-    const literals = constants
-      .flatMap((constant) => literalOf(resolved(constant)) ?? [])
-      .filter(({ value }) => value !== null);
-    const wrappers: string[] = [];
-    let value = resolved(side);
-    for (
-      ;
-      isCall(value, 'lower', 'upper', 'trim') && value.args.length === 1;
-      value = resolved(value.args[0] ?? value)
-    ) {
-      wrappers.unshift(value.name);
-    }
-    const origin = originOf(isCall(value, 'coalesce', 'ifnull') ? value.args[0] : value);
-    const isDefault = ({ value: text }: Literal) =>
-      value.operands.some((operand) => literalOf(operand)?.value === text);
-    const prepare = (column: string) => wrappers.reduce((sql, name) => `${name}(${sql})`, column);
-    const test = { comparison, side, literals: literals.filter((one) => !isDefault(one)), prepare, isList };
-    return origin && test.literals.length > 0 ? { ...test, origin, isPrepared: wrappers.length > 0 } : [];
-  });
+  return query.expressions.flatMap((part) => (part.kind === 'comparison' ? (valueTestOf(part) ?? []) : []));
+}
+
+function valueTestOf(comparison: Comparison): ValueTest | undefined {
+  const { operator, left, right } = comparison;
+  if (!/^(=|in|like|ilike|is)$/.test(operator)) return undefined;
+  // A pattern with an escape does not match what it seems to.
+  const isEscaped = comparison.escape || (operator.endsWith('like') && textOf(right[0])?.includes('\\'));
+  if (isEscaped) return undefined;
+  const [first] = right;
+  const isList = operator === 'in' && first?.type === 'list' && literalOf(left) !== undefined;
+  const [side, constants] = isList ? [first, [left]] : [left, right];
+  const { value, functions } = unprepared(side);
+  const origin = originOf(isCall(value, 'coalesce', 'ifnull') ? value.args[0] : value);
+  // The 'none' of `coalesce(a, 'none') = 'none'` need not be stored.
+  const defaults = value.operands.map((operand) => literalOf(operand)?.value);
+  const literals = constants
+    .flatMap((constant) => literalOf(resolved(constant)) ?? [])
+    .filter((literal) => literal.value !== null && !defaults.includes(literal.value));
+  if (!origin || literals.length === 0) return undefined;
+  const prepare = (column: string) => functions.reduce((sql, name) => `${name}(${sql})`, column);
+  return { comparison, origin, side, literals, prepare, isPrepared: functions.length > 0, isList };
+}
+
+/** The value inside any `lower`, `upper` and `trim`, with those functions from the innermost out. */
+function unprepared(written: Expression): { value: Expression; functions: string[] } {
+  const value = resolved(written);
+  const [argument, another] = value.operands;
+  if (!isCall(value, 'lower', 'upper', 'trim') || !argument || another) return { value, functions: [] };
+  const inner = unprepared(argument);
+  return { value: inner.value, functions: [...inner.functions, value.name] };
+}
+
+/** The constants with which a query compares a stored column, in any of its conditions. */
+export function valuesTestedIn(subject: Subject, column: Column): string[] {
+  const tests = valueTestsIn(subject).filter(({ origin }) => origin.column === column);
+  return tests.flatMap(({ literals }) => literals.flatMap(({ value }) => value ?? []));
 }
 
 /**
@@ -106,6 +120,15 @@ export function spellingKey(text: string): string {
     .trim()
     .replace(/(?<=\p{L})([\s_\-/.]+(?=\p{L})|\.$)/gu, '')
     .replace(/(?<=\p{L}{3}[ae])ll(?=(ed|ing)$)/u, 'l');
+}
+
+/**
+ * Whether two texts with one `spellingKey` are surely one value. Short ones that are split differently may be two codes
+ * or two names, as "N/A" and "NA" are, and "Li Na" and "Lina".
+ */
+export function isSurelySame(a: string, b: string): boolean {
+  const wordCount = (text: string) => text.replaceAll('.', '').match(/[\p{L}\p{N}]+/gu)?.length;
+  return wordCount(a) === wordCount(b) || spellingKey(a).length > MAX_CODE_LENGTH;
 }
 
 let regions: Map<string, string> | undefined;

@@ -2,15 +2,17 @@ import { matchValues, type ValueMatch } from '../../../catalog/value-index.ts';
 import { fold } from '../../../core/text.ts';
 import { isQuestionWord, searchWords } from '../../../core/words.ts';
 import { entityOf, parentsOf, type TableColumn } from '../../../sql/keys.ts';
+import { requiredOf } from '../../../sql/query/grain.ts';
 import { inputsOf, originsOf, unwrapped } from '../../../sql/query/lineage.ts';
 import { fieldSql } from '../../../sql/query/write-sql.ts';
-import type { Schema, Table } from '../../../sql/schema.ts';
+import type { Column, Schema, Table } from '../../../sql/schema.ts';
 import { columnLabel, rowLabel } from '../../labels.ts';
 import type { Finding, OtherReading, Subject } from '../check.ts';
 import { addCondition, nameOf } from '../probe-sql.ts';
-import { namedPeriods } from '../time/named-periods.ts';
-import { nounsIn, numbersIn, textsUsedBy } from '../wording.ts';
-import { spellingKey } from './stored-texts.ts';
+import { textsUsedBy } from '../query-uses.ts';
+import { namedPeriods, periodAt } from '../time/named-periods.ts';
+import { nounOf, nounsIn, numbersIn } from '../wording.ts';
+import { spellingKey, type ValueTest, valueTestsIn } from './stored-texts.ts';
 
 /** Tables this many references away from those that the query reads may hold what the question names. */
 const REACH = 4;
@@ -18,33 +20,59 @@ const MAX_TABLES = 20;
 /** A column with no more values than this is a category, whose values people write in lower case. */
 const MAX_CHOICES = 30;
 
-/** Finds a stored value that the question names, where the query neither has that value nor picks by its column. */
+/** Finds a stored value that the question names, where the query neither has that value nor picks it in another way. */
 export async function* unusedValue(subject: Subject): AsyncIterable<Finding> {
   const { query, question, textsIn } = subject;
   const read = new Set(query.sources.flatMap(({ table }) => table ?? []));
   if (question === '' || read.size === 0) return;
-  const hasName = /(?<![.?!:] |^)\b\p{Lu}|["“]/u.test(question);
-  const indexes = await textsIn([...(hasName ? tablesNear(query.schema, read) : read)].slice(0, MAX_TABLES));
+  const indexes = await textsIn([...tablesNear(query.schema, read)].slice(0, MAX_TABLES));
   const matches = matchValues(question, indexes, { allowsTypos: false });
 
   for (const sameText of Map.groupBy(matches, ({ text }) => spellingKey(text)).values()) {
-    const match = sameText.find(({ table }) => read.has(table)) ?? sameText[0];
+    const passedOver = sameText.find((one) => picksOnlyOthers(subject, one));
+    const match = passedOver ?? sameText.find(({ table }) => read.has(table)) ?? sameText[0];
     const typed = match && typedForm(subject, match.text);
-    if (!typed || isWrittenIn(subject, match.text) || sameText.some((one) => isCovered(subject, one))) continue;
+    if (!typed || isWrittenIn(subject, match.text)) continue;
+    if (!passedOver && sameText.some((one) => isCovered(subject, one))) continue;
     const { table } = match;
     const column = table.columns.find(({ name }) => name === match.column);
     const choices = indexes.get(table)?.columns.find(({ name }) => name === match.column)?.texts.length ?? 0;
-    const isCategory = read.has(table) && choices <= MAX_CHOICES && describesRows(subject, match.text);
-    if (!column || choices < 2 || !(isCategory || typed.isName)) continue;
+    if (!column || choices < 2) continue;
+    const isCategory = choices <= MAX_CHOICES && (read.has(table) || isLookup({ table, column }));
+    const isDescribing = (isCategory || holdsCountries(column)) && describesRows(subject, match.text);
+    if (!typed.isName && !isDescribing && !(passedOver && typed.isListed)) continue;
 
     const label = columnLabel({ table, column });
+    const what = label === 'name' ? rowLabel(table) : label;
+    const fault = passedOver ? `picks by the ${what} and leaves that one out` : `does not pick by the ${what}`;
     yield {
       kind: 'unused-value',
-      warning: `The question names "${typed.text}", but the query does not pick by the ${label === 'name' ? rowLabel(table) : label}.`,
-      advice: `The question names ${JSON.stringify(typed.text)}, which may be a value of ${nameOf({ table, column })}, and the query has no condition on that.`,
-      other: onlyValue(subject, { table, column }, typed.text),
+      warning: `The question names "${typed.text}", but the query ${fault}.`,
+      advice: `The question names ${JSON.stringify(typed.text)}, which may be a value of ${nameOf({ table, column })}, and the query has no condition on that value.`,
+      other: passedOver ? undefined : onlyValue(subject, { table, column }, typed.text),
     };
   }
+}
+
+/** Whether a column names the rows of its table, as `name` does in a table of genres. */
+function isLookup({ table, column }: TableColumn): boolean {
+  return searchWords(column.name).every((word) => word === 'name' || word === nounOf(table));
+}
+
+/** There are many countries, but few of their names are everyday words. */
+const holdsCountries = ({ name }: Column) => /country/i.test(name);
+
+const EXCLUDES =
+  /\b(not|no|non|never|except|excluding|without|other than|outside|but|instead|than|like|same|before|after)\b|n['’]t\b/i;
+
+/** Whether the query keeps only the rows with some other values of this value's column, as `country = 'France'` does. */
+function picksOnlyOthers(subject: Subject, { table, column }: ValueMatch): boolean {
+  const tests = valueTestsIn(subject).filter(({ origin }) => origin.table === table && origin.column.name === column);
+  const keepsListed = ({ comparison }: ValueTest) =>
+    /^(=|in)$/.test(comparison.operator) &&
+    !comparison.isNegated &&
+    requiredOf(unwrapped(subject.query.root)).includes(comparison);
+  return tests.length > 0 && tests.every(keepsListed) && !EXCLUDES.test(subject.question);
 }
 
 /** The tables that a query reads, and those that they refer to. A link table leads on to its other side. */
@@ -61,21 +89,23 @@ function tablesNear(schema: Schema, read: Set<Table>): Set<Table> {
 }
 
 /**
- * A stored text as the question has it, unless it is a month, a number or an example there. It is a name if it is
- * quoted, or has a capital within a sentence.
+ * A stored text as the question has it, unless it is a time, a number or an example there. It is a name if it is
+ * quoted, or has a capital within a sentence. It is listed if "and" or "or" joins it to another word.
  */
-function typedForm({ question, now }: Subject, stored: string): { text: string; isName: boolean } | undefined {
+function typedForm({ question, now }: Subject, stored: string) {
   const words = fold(stored).match(/[\p{L}\p{N}]+/gu) ?? [];
   const pattern = String.raw`(?<![\p{L}\p{N}-])${words.join(String.raw`[^\p{L}\p{N}]{1,3}`)}(?![\p{L}\p{N}-])`;
   const found = words.join('').length > 1 ? new RegExp(pattern, 'iu').exec(question) : null;
   if (!found) return undefined;
   const { 0: text, index } = found;
-  const before = question.slice(0, index);
-  const isMonth = namedPeriods(question, now).some(({ start, end }) => start <= index && index < end);
+  const [before, after] = [question.slice(0, index), question.slice(index + text.length)];
+  const isMonth = periodAt(namedPeriods(question, now), index);
   const isExample = /\b(e\.?g\.?|such as|like|for example,?) $/i.test(before);
-  if (isMonth || isExample || numbersIn(text)[0]?.text === text) return undefined;
+  const isTimeZone = /^( \p{Lu}\p{L}+)* time\b/u.test(after);
+  if (isMonth || isExample || isTimeZone || numbersIn(text)[0]?.text === text) return undefined;
   const isCapitalised = /\p{Lu}/u.test(text) && !/(^|[.?!:]\s*)$/.test(before) && /\p{Ll}/u.test(question);
-  return { text, isName: isCapitalised || /["“']$/.test(before) };
+  const isListed = /\b(and|or) $/i.test(before) || /^,? (and|or)\b/i.test(after);
+  return { text, isListed, isName: isCapitalised || /["“']$/.test(before) };
 }
 
 /** Whether the query has a word of a value, or its initials, as `NY` for New York. */

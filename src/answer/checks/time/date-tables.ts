@@ -1,4 +1,4 @@
-import { later, type Period, readWallTime, startOf } from '../../../core/calendar.ts';
+import { later, type Period, readWallTime, startOf, type TimeUnit } from '../../../core/calendar.ts';
 import { DAY_MS } from '../../../core/time.ts';
 import { conjunctsOf, isCall } from '../../../sql/query/expression.ts';
 import { equalSides, pathTo, rowsOf } from '../../../sql/query/grain.ts';
@@ -49,17 +49,14 @@ async function throughTables(subject: Subject, matches: Match[], direct: Asked[]
     const key = originOf(timeIn(own));
     if (!key || !isCalendar(key.table.name) || origin.table === key.table) continue;
     const showsEveryDate = outerJoinOf(origin.source) !== undefined && !outerJoinOf(key.source);
+    // Unless something ends it early, a result with a row for each date runs as far as the date table does.
+    const runsToEnd = showsEveryDate && !mayEndEarly(subject, key);
     const whole = { from: Number.NEGATIVE_INFINITY, until: Number.POSITIVE_INFINITY, origin: key };
     const period =
-      set.find((one) => one.origin.source === key.source) ??
-      (showsEveryDate && !mayEndEarly(subject, key) && looksLikeTime(own) ? whole : undefined);
+      set.find((one) => one.origin.source === key.source) ?? (runsToEnd && looksLikeTime(own) ? whole : undefined);
     const isByDate = key.field === period?.origin.field;
     if (!period || (!isByDate && timeFormOf(other))) continue;
-    // A period with no end runs as far as the date table does.
-    const end =
-      showsEveryDate && period.until === Number.POSITIVE_INFINITY && !mayEndEarly(subject, key)
-        ? await storedRange(subject, period.origin)
-        : period;
+    const end = runsToEnd && !Number.isFinite(period.until) ? await storedRange(subject, period.origin) : period;
     const via = isByDate ? undefined : { date: period.origin, key };
     asked.push({ from: period.from, until: (end ?? period).until, origin, via, showsEveryDate });
   }
@@ -83,15 +80,10 @@ async function throughSpines(subject: Subject, matches: Match[], direct: Asked[]
   const asked: Asked[] = [];
   for (const { own, origin, other } of matches) {
     const [field, second] = fieldsOf(own);
+    if (!field || second || !isSpine(field.source)) continue;
     const isTime = timeFormOf(other)?.kind === 'period' || looksLikeTime(other);
-    if (
-      !field ||
-      second ||
-      !isTime ||
-      !isSpine(field.source) ||
-      direct.some((one) => one.origin.field === origin.field)
-    )
-      continue;
+    const hasOwnPeriod = direct.some((one) => one.origin.field === origin.field);
+    if (!isTime || hasOwnPeriod) continue;
     const period = await spinePeriod(subject, own, field, other);
     if (period) asked.push({ ...period, origin, showsEveryDate: outerJoinOf(origin.source) !== undefined });
   }
@@ -126,16 +118,22 @@ function endsRange(condition: Expression, value: Expression): boolean {
 
 /** A spine makes many rows, and reads no table to do so. */
 function isSpine({ call, query }: Source): boolean {
-  const sources = query ? scopesIn(query).flatMap((scope) => scope.sources) : [];
-  return query
-    ? sources.every(({ table }) => !table) &&
-        (query.kind !== 'select' || query.outputs.some(({ expression }) => makesRows(expression)))
-    : call !== undefined;
+  if (!query) return call !== undefined;
+  const readsTable = scopesIn(query).some(({ sources }) => sources.some(({ table }) => table));
+  return !readsTable && (query.kind !== 'select' || query.outputs.some(({ expression }) => makesRows(expression)));
 }
 
 function makesRows(value: Expression): boolean {
   return inputsOf(value).some((part) => isCall(part, 'unnest', 'generate_series', 'range') || part.kind === 'combined');
 }
+
+/** The fewest days from one date of a spine to the next, for each unit that it may step by. */
+const STEPS: [number, TimeUnit][] = [
+  [365, 'year'],
+  [89, 'quarter'],
+  [28, 'month'],
+  [7, 'week'],
+];
 
 /** Asks the database where a spine starts and ends, after the conditions that read nothing else. */
 async function spinePeriod(
@@ -160,16 +158,7 @@ async function spinePeriod(
   if (!first || !last || Number(count) < 2) return undefined;
   // The last date stands for a step as long as the others.
   const days = (last.time - first.time) / DAY_MS / (Number(count) - 1);
-  const unit =
-    timeFormOf(other)?.unit === 'year' || days > 360
-      ? 'year'
-      : days > 85
-        ? 'quarter'
-        : days > 27
-          ? 'month'
-          : days > 6
-            ? 'week'
-            : 'day';
+  const unit = timeFormOf(other)?.unit === 'year' ? 'year' : (STEPS.find(([least]) => days >= least)?.[1] ?? 'day');
   // The week or month that is under way is not missing.
   const until = later(last.time, 1, unit);
   return {

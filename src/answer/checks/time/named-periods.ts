@@ -3,134 +3,166 @@ import {
   type Period,
   periodAround,
   readWallTime,
+  type TimeUnit,
   timeUnitNamed,
   type WallTime,
 } from '../../../core/calendar.ts';
 import { monthIndex } from '../../../core/time.ts';
+import { NUMBER_WORDS, numbersIn } from '../wording.ts';
 
-/** A day, month, quarter, year or stretch of time that a question names in English or in ISO form. */
+/** A day, month, quarter, year or stretch of time that a question names in English or in figures. */
 export interface NamedPeriod {
-  /** Where it stands in the question. */
+  /** Its words, and where they stand in the question. */
+  text: string;
   start: number;
   end: number;
-  /** Undefined where it is not exact, as for "the last 30 days", or a month without its year. */
+  /** Undefined where it is not exact, as for "the last 30 days", "FY26", or a month whose year is not known. */
   period?: Period;
   /** It counts from today, as "last month" does. */
   isRelative?: boolean;
+  /** How far "the last 30 days" goes back. */
+  length?: { count: number; unit: TimeUnit };
 }
 
-interface Parts {
+/** A year, a half, a quarter, a month or a day, as it was written. */
+interface WrittenDate {
   year?: number;
-  /** Counted from 0. */
-  month?: number;
-  day?: number;
-  /** The length in months of a quarter or a half that starts in `month`. */
+  /** The month in which it starts, counted from 0. */
+  month: number;
+  /** Its length, unless it is a day. */
   months?: number;
+  day?: number;
 }
+
+/** `dates` holds one date, or the first and the last of a range. */
+type Meaning = Pick<NamedPeriod, 'period' | 'isRelative' | 'length'> & { dates?: WrittenDate[] };
+type Groups = Record<string, string | undefined>;
+/** Reads a match, given the text on each side of it. Undefined means that the words name no time after all. */
+type Reader = (groups: Groups, context: { before: string; after: string; now: WallTime }) => Meaning | undefined;
 
 const MONTH =
   '(?:jan(?:uary)?|feb(?:ruary)?|mar(?:ch)?|apr(?:il)?|may|june?|july?|aug(?:ust)?|sep(?:t|tember)?|oct(?:ober)?|nov(?:ember)?|dec(?:ember)?)';
 const DAY = String.raw`[0-3]?\d(?:st|nd|rd|th)?`;
 const YEAR = String.raw`(?:19|20)\d\d`;
-const TO = '(?: ?[-–] ?| (?:to|and|through|until) (?:the )?)';
+const OF_YEAR = String.raw`(?:(?:\.?,? (?:of |in )?|[-/])(?<year>${YEAR})| ?['’](?<shortYear>\d\d))?`;
+const TO = '(?: ?[-–] ?| (?:to|through|thru|until) (?:the )?)';
+const DAYS = `(?<first>${DAY})(?:(?:${TO}| and (?:the )?)(?<last>${DAY}))?`;
 const ORDINALS = ['first|1st', 'second|2nd', 'third|3rd', 'fourth|4th'];
-const UNIT = 'day|week|month|quarter|year';
-const MENTION = new RegExp(
-  String.raw`(?<![\p{L}\d$€£#.-])(?:${[
-    String.raw`(?<iso>${YEAR}-\d\d(?:-\d\d)?)`,
-    `(?<leadingYear>${YEAR})[- ](?<yearsPart>q[1-4]|h[12])`,
-    `(?:(?:(?<firstDay>${DAY})${TO})?(?<day>${DAY}) (?:of )?(?<month>${MONTH})` +
-      `|(?<leadingMonth>${MONTH})(?: (?:(?<firstDayAfter>${DAY})${TO})?(?<dayAfter>${DAY}))?` +
-      `|(?<part>q[1-4]|h[12]|(?:${ORDINALS.join('|')}) (?:quarter|half)|last (?:quarter|half)(?= of ${YEAR})))` +
-      String.raw`(?:\.?,? (?:of |in )?(?<year>${YEAR}))?`,
-    `(?<onlyYear>${YEAR})(?:[-–](?<lastYear>${YEAR}))?`,
-    `(?<!the )(?<side>last|previous|this|current|next) (?<unit>${UNIT})(?! of)`,
-    String.raw`(?<near>yesterday)|[ymq]td|(?:last|past|previous|trailing) (?:(?:\d+|two|three|four|six|seven|twelve) (?:${UNIT})s|(?<!previous )(?:${UNIT})(?! of))`,
-  ].join('|')})(?![\p{L}\d]|[.,]\d)`,
-  'giu',
-);
-const IS_AMOUNT = /\b(than|least|most|over|under|above|below|top|id|number|exceed\w*) $/i;
+const PART = `(?:q[1-4]|h[12]|(?:${ORDINALS.join('|')}) (?:quarter|half)|last (?:quarter|half)(?= of ${YEAR}))`;
+const UNIT = '(?:hour|day|week|month|quarter|year)';
 
-export function namedPeriods(question: string, now: WallTime): NamedPeriod[] {
-  const found = [...question.matchAll(MENTION)].flatMap(
-    ({ 0: text, index: start, groups = {} }): (NamedPeriod & { parts?: Parts[] })[] => {
-      const place = { start, end: start + text.length };
-      const before = question.slice(0, start);
-      const unit = groups.near ? 'day' : timeUnitNamed(groups.unit);
-      if (unit) {
-        const step = /last|previous|yesterday/i.test(text) ? -1 : /next/i.test(text) ? 1 : 0;
-        // People disagree about the day on which a week starts.
-        return [
-          {
-            ...place,
-            isRelative: true,
-            period: unit === 'week' ? undefined : periodAround(unit, later(now, step, unit)),
-          },
-        ];
-      }
-      const isBareMonth = groups.leadingMonth === text;
-      if (
-        (groups.onlyYear && IS_AMOUNT.test(before)) ||
-        (isBareMonth && !/\b(in|for|during|since|from|to|and|between|of|until|through) $/i.test(before))
-      )
-        return [];
-      const parts = partsOf(groups);
-      return [parts ? { ...place, parts } : { ...place, isRelative: true }];
-    },
+/** The ways to name a time. Where two of them match at one place, the longer match wins. */
+const FORMS = (
+  [
+    [String.raw`(?<iso>${YEAR}-\d\d(?:-\d\d)?)`, readIso],
+    // These could be read in several ways: 3/4/2026, 03/2026, 2025/26 and FY26.
+    [String.raw`(?:\d\d?[-/.]){1,2}${YEAR}|${YEAR}(?:/\d\d?){1,2}|fy ?['’]?(?:20)?\d\d`, () => ({})],
+    [`${DAYS} (?:of )?(?<month>${MONTH})${OF_YEAR}`, readDays],
+    [`(?<month>${MONTH}) ${DAYS}${OF_YEAR}`, readDays],
+    [`(?<first>${MONTH})(?:${TO}(?<last>${MONTH}))?${OF_YEAR}`, readMonths],
+    [`(?<first>${PART})(?:${TO}(?<last>${PART}))?${OF_YEAR}`, readParts],
+    [`(?<year>${YEAR})[- ]?(?<first>q[1-4]|h[12])`, readParts],
+    [`(?<first>${YEAR})(?:[-–](?<last>${YEAR}))?`, readYears],
+    [`(?<!the )(?<side>last|previous|this|current|next) (?<unit>${UNIT})(?! of)|yesterday`, readCalendarUnit],
+    [`(?:last|past|previous|trailing) (?<count>\\d+|${NUMBER_WORDS.join('|')}) (?<unit>${UNIT})s`, readLength],
+    [`(?:last|past|trailing) ${UNIT}(?! of)|[ymq]td|${UNIT}[- ]to[- ]date`, () => ({ isRelative: true })],
+  ] satisfies [string, Reader][]
+).map(([source, read]): [RegExp, Reader] => [
+  new RegExp(String.raw`(?<![\p{L}\d$€£#.-])(?:${source})(?![\p{L}\d]|[.,]\d)`, 'giu'),
+  read,
+]);
+
+/**
+ * The times that a question names, in its order. A date without a year has that of a later one, as in "from 1 March to
+ * 15 April 2026", or that of an earlier one, or else `assumedYear`.
+ */
+export function namedPeriods(question: string, now: WallTime, assumedYear?: number): NamedPeriod[] {
+  const matches = FORMS.flatMap(([pattern, read]) =>
+    [...question.matchAll(pattern)].flatMap(({ 0: text, index: start, groups = {} }) => {
+      const end = start + text.length;
+      const meaning = read(groups, { before: question.slice(0, start), after: question.slice(end), now });
+      return meaning ? { text, start, end, ...meaning } : [];
+    }),
   );
-  // In "from 1 March to 15 April 2026", the first date has the year of the second.
-  return found.map(({ parts, ...named }, at) => {
-    const year = parts?.[0]?.year ?? found.slice(at + 1).find((other) => other.parts?.[0]?.year)?.parts?.[0]?.year;
-    const [first, last = first] = parts && year ? parts.map((one) => periodOf({ year, ...one })) : [];
-    return first && last && first.from < last.until
-      ? { ...named, period: { from: first.from, until: last.until } }
-      : named;
+  const found: typeof matches = [];
+  for (const match of matches.sort((a, b) => a.start - b.start || b.end - a.end)) {
+    if (match.start >= (found.at(-1)?.end ?? 0)) found.push(match);
+  }
+  const years = found.map(({ dates }) => dates?.[0]?.year);
+  return found.map(({ dates, ...named }, at) => {
+    const year = years.slice(at).find(Boolean) ?? years.find(Boolean) ?? assumedYear;
+    return dates && year ? { ...named, period: periodOf(dates, year) } : named;
   });
 }
 
-/** The one date that a match names, or the first and the last of a range. */
-function partsOf(groups: Record<string, string | undefined>): Parts[] | undefined {
-  const [iso, part, name] = [groups.iso, groups.part ?? groups.yearsPart, groups.month ?? groups.leadingMonth];
-  const written = groups.year ?? groups.leadingYear ?? groups.onlyYear;
-  const year = written ? { year: Number(written) } : {};
-  if (iso) {
-    const [isoYear, month = 1, day] = iso.split('-').map(Number);
-    return readWallTime(iso) && [{ year: isoYear, month: month - 1, day }];
-  }
-  if (part) {
-    const months = /^q|quarter/i.test(part) ? 3 : 6;
-    const place = /^last/i.test(part)
-      ? 12 / months
-      : Number(/\d/.exec(part)?.[0] ?? 1 + ORDINALS.findIndex((words) => new RegExp(words, 'i').test(part)));
-    return [{ ...year, month: (place - 1) * months, months }];
-  }
-  if (!name) return written ? [year, { year: Number(groups.lastYear ?? written) }] : undefined;
-  const days = [groups.firstDay ?? groups.firstDayAfter, groups.day ?? groups.dayAfter].flatMap((day) =>
-    day ? Number.parseInt(day, 10) : [],
-  );
-  return (days.length > 0 ? days : [undefined]).map((day) => ({ ...year, month: monthIndex(name), day }));
+/** The named time, if any, that holds the character at an index of the question. */
+export function periodAt(named: NamedPeriod[], index: number): NamedPeriod | undefined {
+  return named.find(({ start, end }) => start <= index && index < end);
 }
 
-function periodOf({ year = 0, month, day, months }: Parts): Period {
-  const from = Date.UTC(year, month ?? 0, day ?? 1);
-  return { from, until: day ? later(from, 1, 'day') : later(from, months ?? (month === undefined ? 12 : 1), 'month') };
+function periodOf(dates: WrittenDate[], defaultYear: number): Period | undefined {
+  const [first, last = first] = dates.map(({ year = defaultYear, month, months = 1, day }) => {
+    const from = Date.UTC(year, month, day ?? 1);
+    return { from, until: day ? later(from, 1, 'day') : later(from, months, 'month') };
+  });
+  return first && last && first.from < last.until ? { from: first.from, until: last.until } : undefined;
 }
 
-const OPENS_PERIOD =
-  /\b(before|after|since|by|until|till|as of|as at|through|up to|prior to|end of|start of|beginning of|than|from|except|excluding|outside|not in)( the)? $/i;
-const SPANS = /^ ?([-–]|to|through|until|up to( and including)?)( the)? ?$/i;
+const endsIn = ({ first, last }: Groups) => [first, last].filter((end) => end !== undefined);
+const yearIn = ({ year, shortYear }: Groups) => (shortYear ? 2000 + Number(shortYear) : Number(year) || undefined);
 
-/** The one whole period that a question is about, as in "in March 2026" and "between 1 May and 30 June 2026". */
-export function wholePeriodAsked(question: string, named: NamedPeriod[]): Period | undefined {
-  const [first, second, third] = named;
-  if (!first?.period || third || /\b(fiscal|financial|academic|fy|season|to date|so far)\b/i.test(question))
+function readIso({ iso = '' }: Groups): Meaning {
+  const date = readWallTime(iso);
+  return { period: date && periodAround(date.unit, date.time) };
+}
+
+function readDays(groups: Groups): Meaning {
+  const month = monthIndex(groups.month ?? '');
+  return { dates: endsIn(groups).map((day) => ({ year: yearIn(groups), month, day: Number.parseInt(day, 10) })) };
+}
+
+const BEFORE_MONTH = /\b(in|for|during|since|from|to|and|between|of|until|through|before|after|vs\.?) $/i;
+/** The other months' names, and all the short forms, are also people's names or everyday words. */
+const ONLY_A_MONTH = /^(january|february|march|july|september|october|november|december)$/i;
+
+function readMonths(groups: Groups, { before, after }: { before: string; after: string }): Meaning | undefined {
+  const year = yearIn(groups);
+  const isAlone = !year && !groups.last;
+  const startsName = /^ \p{Lu}\p{Ll}/u.test(after);
+  if (isAlone && (startsName || !(BEFORE_MONTH.test(before) || ONLY_A_MONTH.test(groups.first ?? ''))))
     return undefined;
-  const before = question.slice(0, first.start);
-  if (!second) return OPENS_PERIOD.test(before) ? undefined : first.period;
-  const between = question.slice(first.end, second.start);
-  const isRange = SPANS.test(between) || (/\bbetween( the)? $/i.test(before) && /^ and( the)? $/i.test(between));
-  const isChange = /\b(chang|grow|grew|increas|decreas|drop|compar|differ|end of|start of)/i.test(question);
-  return isRange && !isChange && second.period && first.period.from < second.period.until
-    ? { from: first.period.from, until: second.period.until }
-    : undefined;
+  return { dates: endsIn(groups).map((name) => ({ year, month: monthIndex(name) })) };
+}
+
+/** Reads quarters and halves. */
+function readParts(groups: Groups): Meaning {
+  const dates = endsIn(groups).map((part) => {
+    const months = /^q|quarter/i.test(part) ? 3 : 6;
+    const ordinal = 1 + ORDINALS.findIndex((words) => new RegExp(words, 'i').test(part));
+    const place = /^last/i.test(part) ? 12 / months : ordinal || Number(part.at(-1));
+    return { year: yearIn(groups), month: (place - 1) * months, months };
+  });
+  return { dates };
+}
+
+const BEFORE_AMOUNT = /\b(than|least|most|over|under|above|below|top|id|number|exceed\w*) $/i;
+
+function readYears(groups: Groups, { before }: { before: string }): Meaning | undefined {
+  if (BEFORE_AMOUNT.test(before)) return undefined;
+  return { dates: endsIn(groups).map((year) => ({ year: Number(year), month: 0, months: 12 })) };
+}
+
+/** Reads "last month", "this year" and "yesterday", which is the last day. */
+function readCalendarUnit({ side = 'last', unit: word }: Groups, { now }: { now: WallTime }): Meaning {
+  const unit = timeUnitNamed(word) ?? 'day';
+  const step = /last|previous/i.test(side) ? -1 : /next/i.test(side) ? 1 : 0;
+  // People disagree about the day on which a week starts, and about what "last hour" means.
+  const isExact = unit !== 'week' && unit !== 'hour';
+  return { isRelative: true, period: isExact ? periodAround(unit, later(now, step, unit)) : undefined };
+}
+
+function readLength(groups: Groups): Meaning {
+  const [number] = numbersIn(groups.count ?? '');
+  const unit = timeUnitNamed(groups.unit);
+  return { isRelative: true, length: number && unit && { count: number.value, unit } };
 }
