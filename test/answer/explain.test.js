@@ -124,6 +124,14 @@ test.each([
     'Uses the time zone "Asia/Tokyo"',
   ],
   ['SELECT id, -1 FROM reps UNION SELECT id, 1 FROM customers', 'Puts 1 in column 2'],
+  [
+    `SELECT sum(spend) FROM (${SPEND}) JOIN customers ON id = customer_id WHERE country = 'PE'`,
+    'those customers whose country is',
+  ],
+  [
+    'SELECT name FROM customers WHERE id = (SELECT customer_id FROM orders ORDER BY amount LIMIT 1)',
+    'even if others tie',
+  ],
   ['SELECT hex(name) FROM reps', 'the function "hex" on the name'],
 ])('has words for %s', (sql, words) => {
   expect(explain(sql)).toContain(words);

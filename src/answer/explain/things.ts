@@ -104,7 +104,7 @@ function homeOf({ scope }: Source): Scope {
 }
 
 /** The column by which another leaf of a scope refers to this one. */
-const keyTo = (leaf: Source, scope: Scope, { schema }: Story): End | undefined =>
+export const keyTo = (leaf: Source, scope: Scope, { schema }: Story): End | undefined =>
   linksOf(scope, schema).find(({ to, followsKey }) => followsKey && to.leaf === leaf)?.from;
 
 /** A table that is reached through a column such as `support_rep_id` is called after that column. */

@@ -121,7 +121,8 @@ export function subqueryWords(query: Scope, outer: Voice): string {
     return `${words.slice(0, at)} ${whose}${things}${which}${words.slice(at + things.length + 1)}`;
   }
   if (!picksOne) return `${words} of ${whose}${things}${which}`;
-  return `${words} of the first of ${whose}${things}${which} (${orderWords(scope.order, voice)})`;
+  const ties = scope.order.some(({ expression }) => isSameValue(expression, value)) ? '' : ', even if others tie';
+  return `${words} of the first of ${whose}${things}${which} (${orderWords(scope.order, voice)}${ties})`;
 }
 
 function hasTest(owner: Source, rows: Rows, outer: Voice, isNegated: boolean): Test {

@@ -7,7 +7,7 @@ import type { Call, Case, ColumnReference, Expression, Field, Literal, Source } 
 import { columnLabel, dayLabel, plainName, spokenName } from '../../labels.ts';
 import { aliasOf, define, essence } from '../essence.ts';
 import { seriesOf, seriesWords } from '../series.ts';
-import { isNameColumn, isSingleRow, meaningfulName, nameOf } from '../things.ts';
+import { isNameColumn, isSingleRow, keyTo, meaningfulName, nameOf } from '../things.ts';
 import {
   filled,
   LONG,
@@ -99,7 +99,13 @@ function columnWords(column: ColumnReference, voice: Voice): string {
   const isEarlierSubject =
     !rowsOf(voice.scope).leaves.includes(source) && voice.story.steps.some(({ subject }) => subject === source);
   if (source === voice.subject && origin && isNameColumn(origin) && label.endsWith(' name')) return 'the name';
-  if (source === voice.subject || isEarlierSubject) return `the ${label}`;
+  // "Those invoices" of an earlier step are the same things as the invoices that they are matched with.
+  const isSameThing =
+    voice.subject?.query &&
+    keyTo(source, voice.scope, voice.story)?.leaf === voice.subject &&
+    nameOf(voice.subject, voice.story) === owner;
+  if (source === voice.subject || isEarlierSubject || (isSameThing && !(origin && isNameColumn(origin))))
+    return `the ${label}`;
   if (origin && isNameColumn(origin)) return `the ${owner}`;
   if (label === 'ID') return `the ${owner} ID`;
   return `${label} `.startsWith(`${owner} `) ? `the ${label}` : `the ${owner}'s ${withoutOwner(label, owner)}`;
