@@ -216,6 +216,11 @@ describe.each(ENGINES)('checks on $name', (engine) => {
     expect(await check(sales(where))).toEqual([{ kind: 'uncovered-period', warning }]);
   });
 
+  test('says so when a fix only adds the padding that a value is stored with', async () => {
+    const [{ fix }] = await check("SELECT id FROM customer WHERE city = 'Zürich'");
+    expect(fix.sentence).toContain('with spaces around it');
+  });
+
   test('says which column has a value', async () => {
     const [{ advice }] = await check("SELECT id FROM customer WHERE name = 'Oslo'");
     expect(advice).toContain('That value is in customer.city');

@@ -397,6 +397,8 @@ export const RIGHT = [
     'Sales 11/2025',
     'The 30 days ending 30 November 2025',
   ].map((question) => [sales("sold >= '2025-11-01' AND sold < '2025-12-01'"), question]),
+  [sales("sold >= '2025-11-01'"), 'Umsatz seit November 2025'],
+  [sales("sold >= '2025-11-01' AND sold < '2025-12-16'"), 'Nov and Dec 2025 sales'],
   [sales("sold < '2025-11-01'"), 'What had we sold when we moved in November 2025?'],
   ["SELECT sum(total) AS sales FROM orders WHERE placed_at <= '2025-04-30'", 'sales before april 30'],
   ["SELECT id FROM orders WHERE status IN ('paid', 'Paid')"],

@@ -169,10 +169,8 @@ function respelt(
   // A query that also tests for the stored spelling tells the two apart on purpose.
   if (ASKS_ABOUT_SPELLING.test(subject.question) || valuesTestedIn(subject, origin.column).includes(only))
     return undefined;
-  return {
-    ...using(subject, literal, only),
-    fix: `"${wanted}" is stored as "${only.trim()}", so that spelling was used.`,
-  };
+  const stored = only.trim() === wanted ? 'with spaces around it' : `as "${only.trim()}"`;
+  return { ...using(subject, literal, only), fix: `"${wanted}" is stored ${stored}, so that spelling was used.` };
 }
 
 /** The fix for a key that is compared with a name. */

@@ -10,7 +10,8 @@ import { columnLabel, rowLabel } from '../../labels.ts';
 import type { Finding, OtherReading, Subject } from '../check.ts';
 import { addCondition, nameOf } from '../probe-sql.ts';
 import { textsUsedBy } from '../query-uses.ts';
-import { namedPeriods, periodAt } from '../time/named-periods.ts';
+import { limitsTime } from '../time/conditions.ts';
+import { isMonthName, namedPeriods, periodAt } from '../time/named-periods.ts';
 import { nounOf, nounsIn, numbersIn } from '../wording.ts';
 import { spellingKey, type ValueTest, valueTestsIn } from './stored-texts.ts';
 
@@ -38,8 +39,11 @@ export async function* unusedValue(subject: Subject): AsyncIterable<Finding> {
     const column = table.columns.find(({ name }) => name === match.column);
     const choices = indexes.get(table)?.columns.find(({ name }) => name === match.column)?.texts.length ?? 0;
     if (!column || choices < 2) continue;
-    const isCategory = choices <= MAX_CHOICES && (read.has(table) || isLookup({ table, column }));
-    const isDescribing = (isCategory || holdsCountries(column)) && describesRows(subject, match.text);
+    const isOwnCategory = choices <= MAX_CHOICES && read.has(table);
+    const isFarCategory = choices <= MAX_CHOICES && isLookup({ table, column });
+    const role = roleOf(subject, match.text);
+    const isDescribing =
+      isOwnCategory || holdsCountries(column) ? role !== undefined : isFarCategory && role === 'adjective';
     if (!typed.isName && !isDescribing && !(passedOver && typed.isListed)) continue;
 
     const label = columnLabel({ table, column });
@@ -92,17 +96,18 @@ function tablesNear(schema: Schema, read: Set<Table>): Set<Table> {
  * A stored text as the question has it, unless it is a time, a number or an example there. It is a name if it is
  * quoted, or has a capital within a sentence. It is listed if "and" or "or" joins it to another word.
  */
-function typedForm({ question, now }: Subject, stored: string) {
+function typedForm({ query, question, now }: Subject, stored: string) {
   const words = fold(stored).match(/[\p{L}\p{N}]+/gu) ?? [];
   const pattern = String.raw`(?<![\p{L}\p{N}-])${words.join(String.raw`[^\p{L}\p{N}]{1,3}`)}(?![\p{L}\p{N}-])`;
   const found = words.join('').length > 1 ? new RegExp(pattern, 'iu').exec(question) : null;
   if (!found) return undefined;
   const { 0: text, index } = found;
   const [before, after] = [question.slice(0, index), question.slice(index + text.length)];
-  const isMonth = periodAt(namedPeriods(question, now), index);
+  const isTime =
+    periodAt(namedPeriods(question, now), index) || (isMonthName(text) && query.expressions.some(limitsTime));
   const isExample = /\b(e\.?g\.?|such as|like|for example,?) $/i.test(before);
   const isTimeZone = /^( \p{Lu}\p{L}+)* time\b/u.test(after);
-  if (isMonth || isExample || isTimeZone || numbersIn(text)[0]?.text === text) return undefined;
+  if (isTime || isExample || isTimeZone || numbersIn(text)[0]?.text === text) return undefined;
   const isCapitalised = /\p{Lu}/u.test(text) && !/(^|[.?!:]\s*)$/.test(before) && /\p{Ll}/u.test(question);
   const isListed = /\b(and|or) $/i.test(before) || /^,? (and|or)\b/i.test(after);
   return { text, isListed, isName: isCapitalised || /["“']$/.test(before) };
@@ -121,8 +126,12 @@ function isWrittenIn({ query }: Subject, value: string): boolean {
 const EVERYDAY_WORDS =
   /^(new|other|none|unknown|yes|no|all|total|normal|general|high|low|current|first|last|day|week|month|year)(ly)?$/i;
 
-/** A word in lower case is only taken for a value where it describes something, as in "retail accounts" or "by wire". */
-function describesRows({ query, question }: Subject, text: string): boolean {
+/**
+ * A word in lower case is only taken for a value where it describes the rows: as an adjective, as in "retail accounts",
+ * or in a phrase such as "by wire".
+ */
+function roleOf({ query, question }: Subject, text: string): 'adjective' | 'phrase' | undefined {
+  if (EVERYDAY_WORDS.test(text)) return undefined;
   const [words, own] = [searchWords(question), searchWords(text)];
   const at = words.indexOf(own.at(-1) ?? '');
   const [next = '', afterNext = ''] = words.slice(at + 1);
@@ -130,7 +139,8 @@ function describesRows({ query, question }: Subject, text: string): boolean {
   const isBeforeNoun = nouns.includes(next) || (!isQuestionWord(next) && nouns.includes(afterNext));
   const isAfterPreposition = /^(by|via|through|from|in)$/.test(words[at - own.length] ?? '');
   const startsPhrase = at + 1 === own.length && next !== '' && !isQuestionWord(next);
-  return !EVERYDAY_WORDS.test(text) && (isBeforeNoun || isAfterPreposition || startsPhrase || own.length > 1);
+  if (isBeforeNoun) return 'adjective';
+  return isAfterPreposition || startsPhrase || own.length > 1 ? 'phrase' : undefined;
 }
 
 /** Whether the query picks by the value's column in some other way, such as by an id, or shows each of its values. */

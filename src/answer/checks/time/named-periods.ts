@@ -46,6 +46,7 @@ const DAY = String.raw`[0-3]?\d(?:st|nd|rd|th)?`;
 const YEAR = String.raw`(?:19|20)\d\d`;
 const OF_YEAR = String.raw`(?:(?:\.?,? (?:of |in )?|[-/])(?<year>${YEAR})| ?['’](?<shortYear>\d\d))?`;
 const TO = '(?: ?[-–] ?| (?:to|through|thru|until) (?:the )?)';
+const LIST = '(?: ?[,/&+] ?|,? (?:and|or|vs\\.?|versus) )';
 const DAYS = `(?<first>${DAY})(?:(?:${TO}| and (?:the )?)(?<last>${DAY}))?`;
 const ORDINALS = ['first|1st', 'second|2nd', 'third|3rd', 'fourth|4th'];
 const PART = `(?:q[1-4]|h[12]|(?:${ORDINALS.join('|')}) (?:quarter|half)|last (?:quarter|half)(?= of ${YEAR}))`;
@@ -100,6 +101,8 @@ export function periodAt(named: NamedPeriod[], index: number): NamedPeriod | und
   return named.find(({ start, end }) => start <= index && index < end);
 }
 
+export const isMonthName = (text: string) => new RegExp(`^${MONTH}$`, 'i').test(text);
+
 function periodOf(dates: WrittenDate[], defaultYear: number): Period | undefined {
   const [first, last = first] = dates.map(({ year = defaultYear, month, months = 1, day }) => {
     const from = Date.UTC(year, month, day ?? 1);
@@ -121,16 +124,19 @@ function readDays(groups: Groups): Meaning {
   return { dates: endsIn(groups).map((day) => ({ year: yearIn(groups), month, day: Number.parseInt(day, 10) })) };
 }
 
-const BEFORE_MONTH = /\b(in|for|during|since|from|to|and|between|of|until|through|before|after|vs\.?) $/i;
+const BEFORE_MONTH = /\b(in|for|during|since|from|to|and|between|of|until|through|before|after) $/i;
 /** The other months' names, and all the short forms, are also people's names or everyday words. */
 const ONLY_A_MONTH = /^(january|february|march|july|september|october|november|december)$/i;
 
+const ENDS_IN_MONTH = new RegExp(`\\b${MONTH}${LIST}$`, 'i');
+const STARTS_WITH_MONTH = new RegExp(`^${LIST}${MONTH}\\b`, 'i');
+
 function readMonths(groups: Groups, { before, after }: { before: string; after: string }): Meaning | undefined {
   const year = yearIn(groups);
-  const isAlone = !year && !groups.last;
+  const isListed = ENDS_IN_MONTH.test(before) || STARTS_WITH_MONTH.test(after);
   const startsName = /^ \p{Lu}\p{Ll}/u.test(after);
-  if (isAlone && (startsName || !(BEFORE_MONTH.test(before) || ONLY_A_MONTH.test(groups.first ?? ''))))
-    return undefined;
+  const isMonthAlone = !startsName && (BEFORE_MONTH.test(before) || ONLY_A_MONTH.test(groups.first ?? ''));
+  if (!year && !groups.last && !isListed && !isMonthAlone) return undefined;
   return { dates: endsIn(groups).map((name) => ({ year, month: monthIndex(name) })) };
 }
 

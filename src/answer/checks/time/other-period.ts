@@ -14,7 +14,7 @@ import { BEFORE_END, OTHER_CALENDAR, wholePeriodAsked } from './whole-period.ts'
 
 /** With these words, the query may rightly cover another period than the one that is named. */
 const MOVES_PERIOD =
-  /\b(previous|prior|before|earlier|follow|after|next|growth|compar|chang|vs\b|versus|ago\b|same|this time|yoy|\w+[- ]o(n|ver)[- ](year|month)|first|last|final|early|late|end of|start of)/i;
+  /\b(previous|prior|before|earlier|follow|after|next|growth|compar|chang|vs\b|versus|ago\b|same|this time|yoy|\w+[- ]o(n|ver)[- ](year|month)|first|last|final|early|mid\b|late|week(end)? (of|in)|end of|start of)/i;
 
 /** The one period that a query sets, beside the times that its question names. */
 interface Compared {
@@ -132,9 +132,11 @@ function isAnotherSense({ subject, covered, named: [named] }: Compared, asked: P
   // "Last month" may be the thirty days up to now, and then the query's period starts on another day each day.
   const startOn = (day: WallTime) => periodsIn({ ...subject, now: day })[0]?.from;
   if (named?.isRelative) return [-1, 1].every((days) => startOn(later(now, days, 'day')) !== covered.from);
-  // Words that are not known here may pick a part of a year or lead up to it, as in "spring 2026" and "marzo de 2026".
-  const isPlainYear = /\b(in|for|during|between|from) $/i.test(question.slice(0, named?.start));
-  return /^\d{4}$/.test(named?.text ?? '') && overlap(covered, asked) && !(isPlainYear && covered.from === asked.from);
+  if (!named || !overlap(covered, asked)) return false;
+  // Words that are not known here may pick a part of a period or start from it, as in "spring 2026" and "seit April".
+  const isPlain = /(^|\b(in|for|during|on|between|from|the|our|was|were) )$/i.test(question.slice(0, named.start));
+  // A year has many parts with names of their own, which may stand anywhere in the question.
+  return !isPlain || (/^\d{4}$/.test(named.text) && covered.from !== asked.from);
 }
 
 /** The period of "since March" or "before March", if the query's starts or ends at neither end of March. */
