@@ -20,7 +20,7 @@ import {
   type Warning,
 } from '../store/outcome.ts';
 import { type AnswerToCheck, checkAnswer, type Doubt, type NamedCheck, warningOf } from './checks/check-answer.ts';
-import { lookAhead } from './checks/figures/ranking.ts';
+import { lookAhead } from './checks/figures/look-ahead.ts';
 
 /** What a BlendSQL query needs in order to call a model. */
 export type Blending = Omit<BlenderParts, 'database' | 'signal'>;

@@ -31,6 +31,11 @@ const idWords = remembered(({ name }: Column) => {
 const endsWith = (words: string[], ending: string[]) =>
   ending.every((word, at) => words.at(at - ending.length) === word);
 
+/** The primary key, if the database holds all of the table's rows to it. */
+export function enforcedKeyOf({ primaryKey, isKeyPartial }: Table): string[] {
+  return isKeyPartial ? [] : primaryKey;
+}
+
 /** The one column that identifies a table's rows: its primary key, or else `id` or an id named after the table. */
 export const identityOf = remembered((table: Table): Column | null => {
   const [key, second] = table.primaryKey;

@@ -42,6 +42,8 @@ export interface Table extends TableName {
   comment?: string;
   columns: Column[];
   primaryKey: string[];
+  /** The primary key holds only within each of the table's parts, so two of its rows may share one. */
+  isKeyPartial?: boolean;
   /** The other lists of columns in which no two rows agree. Any number of rows may have a NULL in one of them. */
   uniqueKeys?: string[][];
   foreignKeys: ForeignKey[];

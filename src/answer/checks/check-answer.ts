@@ -9,10 +9,11 @@ import { differenceOf } from './effect.ts';
 import { dateArithmetic, singlePrecisionSum } from './figures/arithmetic.ts';
 import { averageOfAverages } from './figures/average-of-averages.ts';
 import { integerDivision } from './figures/integer-division.ts';
+import { backwardsRanking, unorderedLimit } from './figures/limits.ts';
 import { looseColumn } from './figures/loose-column.ts';
-import { backwardsRanking, cutTie, unorderedLimit } from './figures/ranking.ts';
 import { summedSnapshots } from './figures/snapshots.ts';
 import { storedAsText } from './figures/stored-as-text.ts';
+import { cutTie } from './figures/ties.ts';
 import { missingBrackets } from './filters/brackets.ts';
 import { missingValue } from './filters/missing-value.ts';
 import { droppedNulls, nullInList, nullInSum } from './filters/nulls.ts';
@@ -24,6 +25,7 @@ import { droppedRows } from './joins/dropped-rows.ts';
 import { summedKey, unrelatedJoin } from './joins/misused-keys.ts';
 import { multipliedRows } from './joins/multiplied-rows.ts';
 import { outerColumn } from './joins/outer-column.ts';
+import { summedCounts } from './joins/summed-counts.ts';
 import { Prober } from './prober.ts';
 import { askedPeriod } from './time/asked-period.ts';
 import { cutLastDay } from './time/last-day.ts';
@@ -83,6 +85,7 @@ const ALL_CHECKS: NamedCheck[] = [
   [averageOfAverages, 'an average of averages'],
   [integerDivision, 'a dropped fraction'],
   [multipliedRows, 'rows that are counted twice'],
+  [summedCounts, 'counts that overlap'],
   [summedSnapshots, 'a sum across snapshots'],
   ...STORAGE_CHECKS,
   [missingValue, 'a value that the data does not have'],

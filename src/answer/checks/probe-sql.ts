@@ -13,7 +13,9 @@ import {
   sqlOf,
   withCtesOf,
 } from '../../sql/query/write-sql.ts';
+import type { Cell } from '../../sql/result.ts';
 import { type Schema, spellTable } from '../../sql/schema.ts';
+import type { Subject } from './check.ts';
 
 // The SQL of probes and of other readings, cut from the query that is being checked.
 
@@ -73,6 +75,22 @@ export function addCondition({ where, clauses }: Scope, condition: string): Repl
   if (!where) return clauses.from ? [[after(clauses.from), `WHERE ${condition}`]] : [];
   if (where.kind === 'or') return [[where.outerSpan, `${operandSql(where)} AND ${condition}`]];
   return [[after(where.outerSpan), `AND ${condition}`]];
+}
+
+const textOf = (cells: (Cell | undefined)[]) => JSON.stringify(cells.map((cell) => cell?.text));
+
+export function areSameCells(a: (Cell | undefined)[], b: (Cell | undefined)[]): boolean {
+  return textOf(a) === textOf(b);
+}
+
+/** Whether two versions of the whole query give different rows, in whatever order. */
+export async function resultsDiffer({ query, data }: Subject, a: Replacement[], b: Replacement[]): Promise<boolean> {
+  const rowsFrom = async (sql: string) => (await data.need(sql))?.rows.map(textOf).sort().join();
+  const [sql, otherSql] = [query.text(query.all, a), query.text(query.all, b)];
+  const [rows, otherRows] = [await rowsFrom(sql), await rowsFrom(otherSql)];
+  if (rows === undefined || otherRows === undefined || rows === otherRows) return false;
+  // A query that reads the clock differs from itself too. The space keeps the first run's result from being reused.
+  return rows === (await rowsFrom(`${sql} `));
 }
 
 /** A stored column and its table, as a query should write them. */

@@ -98,12 +98,15 @@ const names = (table: string, numbers: string) => `ARRAY(
   SELECT attname::text FROM unnest(${numbers}) WITH ORDINALITY part (number, place)
   JOIN pg_attribute ON attrelid = ${table} AND attnum = number ORDER BY place)`;
 
-// A partition's keys count for the table at the top of its tree, after that table's own keys.
+// A partition's keys count for the table at the top of its tree, after that table's own keys. Such a key is partial,
+// and so is that of a table from which others inherit: neither covers all the rows that a query reads.
 const KEYS = `
   WITH RECURSIVE ${DESCENDANTS}
   SELECT coalesce(own.root, k.conrelid) AS id, ${names('k.conrelid', 'k.conkey')} AS columns,
-    coalesce(other.root, k.confrelid) AS "targetId", ${names('k.confrelid', 'k.confkey')} AS "targetColumns"
-  FROM pg_constraint k LEFT JOIN descendants own ON own.id = k.conrelid LEFT JOIN descendants other ON other.id = k.confrelid
+    coalesce(other.root, k.confrelid) AS "targetId", ${names('k.confrelid', 'k.confkey')} AS "targetColumns",
+    bool_and(own.id IS NOT NULL OR c.relkind = 'r' AND c.oid IN (SELECT inhparent FROM pg_inherits)) AS "isPartial"
+  FROM pg_constraint k JOIN pg_class c ON c.oid = k.conrelid
+    LEFT JOIN descendants own ON own.id = k.conrelid LEFT JOIN descendants other ON other.id = k.confrelid
   WHERE k.contype IN ('p', 'f') AND k.conparentid = 0
   GROUP BY 1, 2, 3, 4 ORDER BY bool_or(own.id IS NULL) DESC, 1, 2, 3, 4`;
 
@@ -148,7 +151,7 @@ interface ColumnRow {
 }
 
 /** A primary key has the target 0. */
-type KeyRow = Omit<ForeignKey, 'target'> & { id: number; targetId: number };
+type KeyRow = Omit<ForeignKey, 'target'> & { id: number; targetId: number; isPartial: boolean };
 
 /** Reads the tables and columns that the login may select. `addDefinitions` adds their definitions. */
 async function readTables(client: pg.PoolClient, types: Map<number, UserType>): Promise<Table[]> {
@@ -173,10 +176,13 @@ async function readTables(client: pg.PoolClient, types: Map<number, UserType>): 
     if (limited.has(id)) table.caveat = rowSecurityCaveat(tableId(table, { defaultSchema: DEFAULT_SCHEMA }));
     if (isSupabase && SUPABASE_SCHEMAS.has(table.schema)) table.startsHidden = true;
   }
-  for (const { id, columns, targetId, targetColumns } of (await client.query<KeyRow>(KEYS)).rows) {
+  for (const { id, columns, targetId, targetColumns, isPartial } of (await client.query<KeyRow>(KEYS)).rows) {
     const [table, target] = [tables.get(id), tables.get(targetId)];
     if (!hasAll(table, columns)) continue;
-    if (targetId === 0 && table.primaryKey.length === 0) table.primaryKey = columns;
+    if (targetId === 0 && table.primaryKey.length === 0) {
+      table.primaryKey = columns;
+      if (isPartial) table.isKeyPartial = true;
+    }
     if (!hasAll(target, targetColumns)) continue;
     table.foreignKeys.push({ columns, target: { schema: target.schema, name: target.name }, targetColumns });
   }

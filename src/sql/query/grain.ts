@@ -1,5 +1,5 @@
 import { remembered } from '../../core/remembered.ts';
-import { identityOf } from '../keys.ts';
+import { enforcedKeyOf, identityOf } from '../keys.ts';
 import { conjunctsOf, isCall, isNull, numberOf } from './expression.ts';
 import { fieldsOf, inlined, keyOf, wrappedBy } from './lineage.ts';
 import { expressionsOf, isOptional, isWithin, scopesIn } from './scope.ts';
@@ -92,27 +92,8 @@ export function knownFrom(scope: Scope, { values = [], leaves: fixed = [], presu
     keys.add(keyOf(expression));
     if (expression.kind === 'column' && expression.field) fields.add(expression.field);
   }
-  function isKeyKnown(leaf: Source): boolean {
-    const { table, query, call } = leaf;
-    const known = leaf.fields.filter(hasField);
-    if (query)
-      return isUniqueBy(
-        query,
-        known.flatMap(({ output }) => output?.expression ?? []),
-        presumed,
-      );
-    if (!table) return isCall(call, 'generate_series', 'range') && known.length > 0;
-    const hasColumn = (wanted: string) => known.some(({ column }) => column?.name === wanted);
-    if (table.primaryKey.length > 0 && table.primaryKey.every(hasColumn)) return true;
-    // A unique key does not tell apart the rows that have NULL in it, which GROUP BY and ORDER BY take for equal.
-    const hasValue = (wanted: string) =>
-      known.some((field) => field.column?.name === wanted && hasNoNulls(field, conditions));
-    if (table.uniqueKeys?.some((key) => key.every(hasValue))) return true;
-    const identity = presumed && identityOf(table);
-    return identity && hasColumn(identity.name) ? presumed.add(leaf) !== undefined : false;
-  }
-
   values.forEach(learn);
+  // Each value or row that becomes known may fix others, so this goes on until a round adds nothing.
   for (let before = -1; before < keys.size + rows.size; ) {
     before = keys.size + rows.size;
     for (const { expression, matching } of conditions) {
@@ -129,10 +110,32 @@ export function knownFrom(scope: Scope, { values = [], leaves: fixed = [], presu
       const isLookUp =
         leaf.join === 'asof' &&
         leaf.scope.sources.slice(0, leaf.scope.sources.indexOf(leaf)).every((one) => rows.has(one));
-      if (!rows.has(leaf) && (isLookUp || isKeyKnown(leaf))) rows.add(leaf);
+      if (rows.has(leaf)) continue;
+      if (isLookUp || isKeyAmong(leaf.fields.filter(hasField), leaf, conditions, presumed)) rows.add(leaf);
     }
   }
   return { has, hasField, hasRow: (leaf) => rows.has(leaf), isOneRow: leaves.every((leaf) => rows.has(leaf)) };
+}
+
+/** Whether some of a leaf's fields are enough to tell its rows apart, among the joined rows that meet the conditions. */
+function isKeyAmong(known: Field[], leaf: Source, conditions: Condition[], presumed?: Set<Source>): boolean {
+  const { table, query, call } = leaf;
+  const outputs = known.flatMap(({ output }) => output?.expression ?? []);
+  if (query) return isUniqueBy(query, outputs, presumed);
+  if (!table) return isCall(call, 'generate_series', 'range') && known.length > 0;
+
+  const hasColumn = (wanted: string) => known.some(({ column }) => column?.name === wanted);
+  const primaryKey = enforcedKeyOf(table);
+  if (primaryKey.length > 0 && primaryKey.every(hasColumn)) return true;
+  // A unique key does not tell apart the rows that have NULL in it, which GROUP BY and ORDER BY take for equal.
+  const hasValue = (wanted: string) =>
+    known.some((field) => field.column?.name === wanted && hasNoNulls(field, conditions));
+  if (table.uniqueKeys?.some((key) => key.every(hasValue))) return true;
+
+  const identity = identityOf(table);
+  if (!presumed || !identity || !hasColumn(identity.name)) return false;
+  presumed.add(leaf);
+  return true;
 }
 
 /** Whether the joined rows hold none of a table's rows that have NULL in a column. */

@@ -53,23 +53,22 @@ export function carry(sql: string, name: string, from: Scope, to: Scope): Carrie
   const { source } = reader;
   const above = carry(source.name ? `${source.name.text}.${name}` : name, name, source.scope, to);
   // A star has already taken the new column of the subquery below.
-  const isTaken =
-    sql.endsWith(name) && from.outputs.some(({ expression }) => expression.impliedSql && takesAllOf(expression, sql));
-  const star = clauses.list.from === clauses.list.to ? 'SELECT *' : '';
-  const added: Replacement[] = isTaken
-    ? []
-    : [[after(star ? (clauses.from ?? clauses.list) : clauses.list), `${star}, ${sql} AS ${name}`]];
+  const isTaken = sql.endsWith(name) && from.outputs.some(({ expression }) => isFromStarOver(expression, sql));
+  const added = isTaken ? [] : [addToList(clauses.list, clauses.from, `${sql} AS ${name}`)];
   if (source.columnList) added.push([after(source.columnList), `, ${name}`]);
   return { sql: above.sql, replacements: [...added, ...above.replacements] };
 }
 
-function takesAllOf(column: Expression, qualified: string): boolean {
-  const name = column.kind === 'column' ? column.field?.source.name : undefined;
-  return (
-    column.kind === 'column' &&
-    column.field?.output !== undefined &&
-    (name ? qualified.startsWith(`${name.text}.`) : !qualified.includes('.'))
-  );
+/** A query that starts with FROM has no list, and selects everything. */
+function addToList(list: Span, from: Span | undefined, item: string): Replacement {
+  return list.from === list.to ? [after(from ?? list), `SELECT *, ${item}`] : [after(list), `, ${item}`];
+}
+
+/** Whether a column comes from a star over the subquery to which a qualified name belongs. */
+function isFromStarOver(column: Expression, qualified: string): boolean {
+  if (column.kind !== 'column' || !column.impliedSql || !column.field?.output) return false;
+  const { name } = column.field.source;
+  return name ? qualified.startsWith(`${name.text}.`) : !qualified.includes('.');
 }
 
 /** Brings a field up from the source that has it, under a name that is the same each time. */

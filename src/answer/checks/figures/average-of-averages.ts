@@ -1,7 +1,8 @@
 import { isCall, isOperation, literalOf } from '../../../sql/query/expression.ts';
 import { inputsOf, originsOf, resolved } from '../../../sql/query/lineage.ts';
+import { readerOf } from '../../../sql/query/scope.ts';
 import { timeFormOf } from '../../../sql/query/times.ts';
-import type { Call, Expression } from '../../../sql/query/tree.ts';
+import type { Call, Expression, Scope } from '../../../sql/query/tree.ts';
 import { type Carried, carry, operandSql, sqlOf } from '../../../sql/query/write-sql.ts';
 import type { Finding, Subject } from '../check.ts';
 
@@ -31,17 +32,22 @@ export function* averageOfAverages({ query, question }: Subject): Iterable<Findi
       : averages > 0 && !isOfGroups && !ASKS_FOR_OVERALL.test(question);
     if (isAskedFor || namesInnerGroups(question, inner)) continue;
     const kind = isAverage ? 'averages' : 'ratios';
+    const label = `Use the overall ${isAverage ? 'average' : 'ratio'}`;
+    const replacements = weighted(call, argument, inner, bottom);
     yield {
       kind: 'average-of-averages',
       warning: `This is an average of ${kind}, in which a small ${isOfGroups ? 'group' : 'case'} counts as much as a large one. It is not the overall ${isAverage ? 'average' : 'ratio'}.`,
       advice: `${sqlOf(call)} gives equal weight to ${kind} of different sizes. For the overall figure, divide the sum of the numerators by the sum of the denominators.`,
-      other: {
-        label: `Use the overall ${isAverage ? 'average' : 'ratio'}`,
-        replacements: weighted(call, argument, inner, bottom),
-        decimals: 6,
-      },
+      other: canCarryWeight(inner.scope, call.scope) ? { label, replacements, decimals: 6 } : undefined,
     };
   }
+}
+
+/** A weight that is added to a select list would change which rows are distinct, and cannot pass through other groups. */
+function canCarryWeight(from: Scope, to: Scope): boolean {
+  if (from === to) return true;
+  const next = readerOf(from);
+  return next?.kind === 'select' && !from.isDistinct && (next === to || (!next.isGrouped && canCarryWeight(next, to)));
 }
 
 const isAggregate = (part: Expression) => part.kind === 'call' && part.isAggregate;

@@ -1,7 +1,7 @@
 import { typeNamed } from '../../../sql/bind/value-type.ts';
 import { identityOf, isNamedAsId } from '../../../sql/keys.ts';
 import { ancestorsOf, isCall, isOperation, numberOf } from '../../../sql/query/expression.ts';
-import { knownFrom, pathTo } from '../../../sql/query/grain.ts';
+import { equalSides, knownFrom, pathTo, rowsOf } from '../../../sql/query/grain.ts';
 import {
   fieldsOf,
   inputsOf,
@@ -150,7 +150,14 @@ async function mostDates(
 /** Keeps the last date of each period that is grouped by, or the last of all. */
 function lastDateOnly(scope: Scope, { date }: Snapshots): OtherReading | undefined {
   const { sql, replacements } = carryField(date, scope);
-  const isPeriod = (group: Expression) => timeFormOf(group) !== undefined && fieldsOf(group).includes(date);
+  // A period is worked out from the date, or is looked up in a date table that is joined on it.
+  const sides = rowsOf(scope).conditions.flatMap(({ expression }) => equalSides(expression).map(([side]) => side));
+  const byDate = knownFrom(scope, {
+    values: sides.filter((side) => originOf(side)?.field === date),
+    presumed: new Set(),
+  });
+  const isPeriod = (group: Expression) =>
+    byDate.has(group) || (timeFormOf(group) !== undefined && fieldsOf(group).includes(date));
   const periods = scope.groups.filter(isPeriod).map((group) => operandSql(group));
   const where = scope.where ? ` WHERE ${sqlOf(scope.where)}` : '';
   const last = `SELECT max(${sql}) FROM ${scope.statement.text(scope.clauses.from, merged(replacements))}${where} ${groupBy(periods)}`;

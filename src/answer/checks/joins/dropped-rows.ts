@@ -7,7 +7,16 @@ import type { Finding, Subject } from '../check.ts';
 import { counted } from '../effect.ts';
 import { homeOf, isFilter, tiesOf } from '../probe-sql.ts';
 import { PART_ROWS } from '../prober.ts';
-import { fromAndWhere, isFiltered, isLookUp, leavesOf, ownConditions, sourcesIn, tableOf } from './sources.ts';
+import {
+  fromAndWhere,
+  isFiltered,
+  isLookUp,
+  isRowCount,
+  leavesOf,
+  ownConditions,
+  sourcesIn,
+  tableOf,
+} from './sources.ts';
 import { areWanted, type Loss } from './wanted-rows.ts';
 
 /** Finds rows that a join leaves out for lack of a match, although there is a sign that they are wanted. */
@@ -94,12 +103,14 @@ function asOuterJoins(loss: Loss): Replacement[] | undefined {
   const reads = (some: Source[]) => (condition: Expression) =>
     sourcesIn(condition).some((source) => some.includes(source));
   const moved = conjunctsOf(where).filter((one) => reads(dropping)(one) && !hasDefault(one));
+  // The dropping sources either all follow the wanted one and are joined LEFT, or all precede it, and it is joined RIGHT.
   const comesFirst = dropping.every((source) => sources.indexOf(source) > sources.indexOf(wanted));
   const comesLast = sources.at(-1) === wanted && dropping.length === sources.length - 1;
   const [first, ...rest] = comesFirst ? dropping : [wanted];
+  if (!first || !(comesFirst || comesLast)) return undefined;
   const needsNesting = rest.some(isFiltered) || moved.some(reads(rest));
   const isJoined = ({ conditions, spans }: Source) => conditions.length > 0 && statement.word(spans.words.from) !== ',';
-  if (!first || !(comesFirst || comesLast) || needsNesting || ![first, ...rest].every(isJoined)) return undefined;
+  if (needsNesting || ![first, ...rest].every(isJoined)) return undefined;
   const { on } = first.spans;
   if (moved.length > 0 && !on) return undefined;
 
@@ -119,10 +130,14 @@ function countingMatches({ wanted, dropping }: Loss): Replacement[] {
   const [key] = joinedOn.flatMap((part) =>
     part.kind === 'column' && part.field && part.field.source === many ? part.field : [],
   );
-  const stars = home.aggregates.flatMap(({ name, args }) =>
-    name === 'count' && args[0]?.kind === 'row' ? args[0] : [],
-  );
-  if (!key || stars.length === 0) return [];
+  const counts = home.aggregates.filter(isRowCount).flatMap(({ args }) => args);
+  if (!key || counts.length === 0) return [];
   const { sql, replacements } = carryField(key, home);
-  return [...replacements, ...stars.map(({ span }): Replacement => [span, sql])];
+  const ifMatched = (argument: Expression) => {
+    const otherwise = isCall(argument.parent, 'sum') ? '0' : 'NULL';
+    return argument.kind === 'row'
+      ? sql
+      : `CASE WHEN ${sql} IS NULL THEN ${otherwise} ELSE ${operandSql(argument)} END`;
+  };
+  return [...replacements, ...counts.map((argument): Replacement => [argument.span, ifMatched(argument)])];
 }

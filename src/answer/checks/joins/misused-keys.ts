@@ -1,3 +1,4 @@
+import { searchWords } from '../../../core/words.ts';
 import { entityOf, isNamedAsId, referenceOf, type TableColumn } from '../../../sql/keys.ts';
 import { isCall } from '../../../sql/query/expression.ts';
 import { equalSides, rowsOf } from '../../../sql/query/grain.ts';
@@ -8,6 +9,7 @@ import type { Schema, Table } from '../../../sql/schema.ts';
 import { columnLabel, rowLabel, rowsLabel } from '../../labels.ts';
 import { type Finding, foundRows, type OtherReading, type Subject } from '../check.ts';
 import { nameOf } from '../probe-sql.ts';
+import { nounOf } from '../wording.ts';
 
 /** Keys that are also quantities. */
 const MEASURE = /year|date|time|(\b|_)age|rank|level|grade|rating|score|size|amount|price/i;
@@ -38,7 +40,8 @@ interface Link {
 }
 
 /** Finds a match between columns that identify different things, such as an order's id and a customer's. */
-export function* unrelatedJoin({ query, result }: Subject): Iterable<Finding> {
+export function* unrelatedJoin(subject: Subject): Iterable<Finding> {
+  const { query } = subject;
   const { schema } = query;
   const links = [...new Map(query.scopes.flatMap(linksOf).map((link) => [link.condition, link])).values()];
   for (const link of links) {
@@ -47,12 +50,7 @@ export function* unrelatedJoin({ query, result }: Subject): Iterable<Finding> {
       [other.a, other.b].every(({ source }) => source === a.source || source === b.source);
     if (links.filter(isBetween).some((other) => mayBeRelated(schema, other.a, other.b))) continue;
     const path = keyPath(schema, a.table, b.table);
-    const entities = [a, b].flatMap((side) => entityOf(schema, side) ?? []);
-    // Two tables may share their ids with no key to say so. A column that is no key may be a reference that nobody
-    // declared, unless nothing matched.
-    const isNamedForOthers = [a, b].some(({ table, column }) => referenceOf(schema, { table, column }));
-    if (entities.length === 2 ? !path && !isNamedForOthers : !path || entities.length === 0 || foundRows(result))
-      continue;
+    if (!isProvenUnrelated(subject, link, path !== undefined)) continue;
     const words = (side: Origin) => `the ${columnLabel(side)} of ${rowsLabel(side.table)}`;
     yield {
       kind: 'unrelated-join',
@@ -63,21 +61,32 @@ export function* unrelatedJoin({ query, result }: Subject): Iterable<Finding> {
   }
 }
 
+function isProvenUnrelated({ query: { schema }, result }: Subject, { a, b }: Link, hasKeyPath: boolean): boolean {
+  const [isKey, isOtherKey] = [a, b].map((side) => entityOf(schema, side) !== undefined);
+  // Two tables may share their ids with no key to say so.
+  if (isKey && isOtherKey) return hasKeyPath || [a, b].some((side) => referenceOf(schema, side));
+  // A column that is no key may be a reference that nobody declared, unless nothing matched.
+  return isKey !== isOtherKey && hasKeyPath && !foundRows(result);
+}
+
 function linksOf(scope: Scope): Link[] {
   return rowsOf(scope).conditions.flatMap(({ expression: condition }) => {
-    const [left, right] =
-      condition.kind === 'comparison' && /^(=|in)$/.test(condition.operator)
-        ? [condition.left, ...condition.right]
-        : [];
-    const selected =
-      right?.kind === 'subquery'
-        ? right.query.outputs[0]?.expression
-        : equalSides(condition).length > 0
-          ? right
-          : undefined;
-    const [a, b] = [originOf(left), originOf(selected)];
+    const [a, b] = matchedIn(condition).map(originOf);
     return a && b && a.source !== b.source ? { a, b, condition } : [];
   });
+}
+
+/** The `a` and `b` of `a = b` or of `a IN (SELECT b …)`. */
+function matchedIn(condition: Expression): (Expression | undefined)[] {
+  if (condition.kind !== 'comparison' || !/^(=|in)$/.test(condition.operator)) return [];
+  const [right] = condition.right;
+  if (right?.kind === 'subquery') return [condition.left, right.query.outputs[0]?.expression];
+  return equalSides(condition)[0] ?? [];
+}
+
+/** A view declares no keys, so the `id` of `customer_overview` may well be a customer's. */
+function isViewOf({ kind, name }: Table, entity: Table | undefined): boolean {
+  return kind === 'view' && entity !== undefined && searchWords(name).includes(nounOf(entity));
 }
 
 function mayBeRelated(schema: Schema, a: TableColumn, b: TableColumn): boolean {
@@ -85,8 +94,9 @@ function mayBeRelated(schema: Schema, a: TableColumn, b: TableColumn): boolean {
   const [first, second] = [plain(a.column.name), plain(b.column.name)];
   if (a.column === b.column || (first === second && first !== 'id')) return true;
   if (first === plain(b.table.name) + second || second === plain(a.table.name) + first) return true;
-  const entity = entityOf(schema, a);
-  return entity !== undefined && entity === entityOf(schema, b);
+  const [entity, other] = [entityOf(schema, a), entityOf(schema, b)];
+  if (!entity || !other) return false;
+  return entity === other || isViewOf(entity, other) || isViewOf(other, entity);
 }
 
 /** The pairs of columns by which one table refers to another, either way round. */

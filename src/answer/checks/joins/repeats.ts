@@ -1,13 +1,15 @@
 import { spellName } from '../../../sql/dialect.ts';
-import { identityOf } from '../../../sql/keys.ts';
-import { equalSides, grainOf, knownFrom, rowsOf } from '../../../sql/query/grain.ts';
-import { fieldsOf } from '../../../sql/query/lineage.ts';
+import { enforcedKeyOf, identityOf } from '../../../sql/keys.ts';
+import { isCall, isNumeric } from '../../../sql/query/expression.ts';
+import { equalSides, grainOf, knownFrom, outerFieldsOf, rowsOf } from '../../../sql/query/grain.ts';
+import { fieldsOf, inlined } from '../../../sql/query/lineage.ts';
 import type { Call, Expression, Field, Scope, Source } from '../../../sql/query/tree.ts';
 import { type Carried, carry, carryField, operandSql } from '../../../sql/query/write-sql.ts';
 import { spellTable, type Table } from '../../../sql/schema.ts';
 import type { Subject } from '../check.ts';
 import { groupBy, numbered, partitionOf, selectRows } from '../probe-sql.ts';
 import { PART_ROWS } from '../prober.ts';
+import { leavesOf } from './sources.ts';
 
 /** Rows that an aggregate should take once in each of its groups. */
 export interface Taken {
@@ -22,16 +24,28 @@ export interface Taken {
   needsSeveral?: boolean;
 }
 
+/** Proof that some rows are repeated, with their number where that is cheap to find. */
+export interface Repeats {
+  count?: number;
+}
+
+/** What parts the joined rows into those that an aggregate combines. */
+export function groupsOf({ scope, window }: Call): Expression[] {
+  return [...partitionOf(scope), ...(window?.partition ?? [])];
+}
+
 /** An engine's estimate of a table's rows can be this far out. */
 const ESTIMATE_MARGIN = 1.25;
 
-/** Finds out whether a join repeats the rows, and how many of them if that is cheap. Undefined if it does not. */
-export async function findRepeats(subject: Subject, call: Call, taken: Taken): Promise<{ count?: number } | undefined> {
+/** Finds out whether a join repeats the rows. Undefined if it does not. */
+export async function findRepeats(subject: Subject, call: Call, own: Taken): Promise<Repeats | undefined> {
   const { data } = subject;
   const { scope } = call;
-  const given = { values: partitionOf(scope), leaves: taken.key ? [] : taken.leaves };
+  // A lateral source has rows of its own for each row of the sources that it reads.
+  const taken = { ...own, leaves: [...new Set([...own.leaves, ...own.leaves.flatMap(readLaterally)])] };
+  const given = { values: groupsOf(call), leaves: taken.key ? [] : taken.leaves };
   if (knownFrom(scope, given).isOneRow) return undefined;
-  if (!data.isInstant && (await isOutnumbered(subject, scope, taken))) return {};
+  if (!data.isInstant && (await isOutnumbered(subject, call, taken))) return {};
   const whole = data.isQuick ? await data.want(repeatsSql(call, taken)) : undefined;
   if (whole) {
     const count = Number(whole.rows[0]?.[0]?.text ?? 0);
@@ -49,12 +63,15 @@ export async function findRepeats(subject: Subject, call: Call, taken: Taken): P
   return read >= PART_ROWS && (await data.number(repeatsSql(call, taken))) ? {} : undefined;
 }
 
+/** The leaves beside it that a LATERAL subquery or a table function reads. */
+function readLaterally({ query, call, scope }: Source): Source[] {
+  const read = query ? outerFieldsOf(query) : call ? fieldsOf(call) : [];
+  return read.flatMap(({ source }) => (source.scope === scope ? leavesOf(source) : []));
+}
+
 /** Counts the repeated rows, and all the joined rows that were read. */
-function repeatsSql(
-  { scope, filter }: Call,
-  { action, leaves, value, key, needsSeveral }: Taken,
-  limit?: number,
-): string {
+function repeatsSql(call: Call, { action, leaves, value, key, needsSeveral }: Taken, limit?: number): string {
+  const { scope, filter } = call;
   const carried = key ? [carryField(key, scope)] : leaves.flatMap((leaf) => rowKey(leaf, scope, limit !== undefined));
   const keys = numbered(
     'key',
@@ -62,23 +79,13 @@ function repeatsSql(
   );
   const groups = numbered(
     'group',
-    partitionOf(scope).map((group) => operandSql(group)),
+    groupsOf(call).map((group) => operandSql(group)),
   );
-  const isOwn = value?.scope === scope;
-  const amount = isOwn
-    ? { sql: operandSql(value), replacements: [] }
-    : value && carry(operandSql(value), 'askrows_amount', value.scope, scope);
-  const tests = [
-    `${carried[0]?.sql} IS NOT NULL`,
-    amount && `${amount.sql} IS NOT NULL`,
-    amount &&
-      action !== 'avg' &&
-      /^(case|coalesce)/i.test(amount.sql) &&
-      value?.type !== 'text' &&
-      /integer|decimal|float/.test(value?.type ?? '') &&
-      `${amount.sql} <> 0`,
-    filter && operandSql(filter),
-  ].filter(Boolean);
+  const amount = value && carry(operandSql(value), 'askrows_amount', value.scope, scope);
+  const tests = [`${carried[0]?.sql} IS NOT NULL`];
+  if (amount) tests.push(`${amount.sql} IS NOT NULL`);
+  if (amount && action !== 'avg' && call.name !== 'count' && hasZeroForNothing(value)) tests.push(`${amount.sql} <> 0`);
+  if (filter) tests.push(operandSql(filter));
   const list = [...groups.items, ...keys.items, `CASE WHEN ${tests.join(' AND ')} THEN 1 ELSE 0 END AS askrows_used`];
   // An average is right if all the rows of a group are repeated equally.
   const isWrong = action === 'avg' ? 'min(nullif(times, 0)) < max(times)' : needsSeveral ? 'count(*) > 1' : '1 = 1';
@@ -92,27 +99,27 @@ function repeatsSql(
   });
 }
 
+/** Whether a value may be a zero that stands for a row which is left out, as in `CASE … ELSE 0 END`. */
+function hasZeroForNothing(written: Expression): boolean {
+  const value = inlined(written);
+  return isNumeric(value.type) && (value.kind === 'case' || isCall(value, 'coalesce', 'ifnull'));
+}
+
 /** What tells a leaf's rows apart. Without a key they are numbered, unless that would mean reading all of a large table. */
 function rowKey(leaf: Source, scope: Scope, isPart: boolean): Carried[] {
   const { table, name, spans } = leaf;
   const identity = table && isPart ? identityOf(table)?.name : undefined;
-  const names = table?.primaryKey.length ? table.primaryKey : [identity];
+  const key = table ? enforcedKeyOf(table) : [];
+  const names = key.length > 0 ? key : [identity];
   const fields = leaf.fields.filter(({ column }) => column && names.includes(column.name));
   if (fields.length === names.length) return fields.map((field) => carryField(field, scope));
 
   const alias = name?.text ?? 'askrows_source';
   const column = `askrows_row${spans.source.from}`;
   const { sql, replacements } = carry(`${alias}.${column}`, `${column}_key`, leaf.scope, scope);
-  const source = scope.statement.text(spans.source);
-  return [
-    {
-      sql,
-      replacements: [
-        ...replacements,
-        [spans.source, `(SELECT *, row_number() OVER () AS ${column} FROM ${source}) AS ${alias}`],
-      ],
-    },
-  ];
+  const lateral = readLaterally(leaf).length > 0 ? 'LATERAL ' : '';
+  const numbering = `SELECT *, row_number() OVER () AS ${column} FROM ${scope.statement.text(spans.source)}`;
+  return [{ sql, replacements: [...replacements, [spans.source, `${lateral}(${numbering}) AS ${alias}`]] }];
 }
 
 /** Whether the ids that were taken for keys by their names have no repeats among their tables' first rows. */
@@ -126,19 +133,16 @@ async function haveUniqueIds({ query, data }: Subject, leaves: Set<Source>): Pro
 }
 
 /** With more lines than orders, some order has several. That proves a repeat if nothing picks among an order's lines. */
-async function isOutnumbered({ data }: Subject, scope: Scope, { leaves, key }: Taken): Promise<boolean> {
+async function isOutnumbered({ data }: Subject, call: Call, { leaves, key, value }: Taken): Promise<boolean> {
+  const { scope, filter } = call;
   const [finest, another] = grainOf(scope);
   const parent = leaves[0]?.table;
   if (!finest?.table || another || !parent || key || leaves.length > 1) return false;
   const known = knownFrom(scope, { leaves, presumed: new Set() });
   const isJoin = (condition: Expression) =>
     equalSides(condition).filter(([side]) => fieldsOf(side).length > 0).length === 2;
-  const picking = [
-    ...partitionOf(scope),
-    ...rowsOf(scope)
-      .conditions.map(({ expression }) => expression)
-      .filter((one) => !isJoin(one)),
-  ];
+  const conditions = rowsOf(scope).conditions.map(({ expression }) => expression);
+  const picking = [...groupsOf(call), ...conditions.filter((one) => !isJoin(one)), value ?? [], filter ?? []].flat();
   if (!picking.every(known.has)) return false;
   const [few, many] = [await data.rowCount(parent), await data.rowCount(finest.table)];
   return few !== undefined && many !== undefined && many > few * ESTIMATE_MARGIN;

@@ -1,4 +1,4 @@
-import { conjunctsOf, partsOf } from '../../../sql/query/expression.ts';
+import { conjunctsOf, isCall, literalOf, partsOf } from '../../../sql/query/expression.ts';
 import { knownFrom, outerFieldsOf, pathTo, rowsOf } from '../../../sql/query/grain.ts';
 import { fieldsOf, wrappedBy } from '../../../sql/query/lineage.ts';
 import { clauseExpressions } from '../../../sql/query/scope.ts';
@@ -53,6 +53,12 @@ export function isFiltered(source: Source): boolean {
   });
 }
 
+/** Whether a call counts all the joined rows, as `count(*)`, `count(1)` and `sum(1)` do. */
+export function isRowCount(value: Expression): boolean {
+  if (!isCall(value, 'count', 'sum') || value.isDistinct) return false;
+  return value.args.every((argument) => argument.kind === 'row' || literalOf(argument));
+}
+
 /** `FROM … WHERE …` for some of a scope's sources and conditions, and perhaps one more condition. */
 export function fromAndWhere(sources: Source[], conditions: Expression[], ...more: string[]): string {
   const from = sources.map(({ scope, spans }) => scope.statement.text(spans.source)).join(', ');
@@ -78,7 +84,7 @@ export function asFilter(scope: Scope, leaves: Source[]): Replacement[] | undefi
     sources.every(({ join }) => join === 'inner') &&
     leaves.every((leaf) => kept.includes(pathTo(leaf, scope)[0] ?? leaf));
   // A count of the joined rows would change its meaning.
-  const countsRows = others.flatMap(partsOf).some(({ kind }) => kind === 'row');
+  const countsRows = others.flatMap(partsOf).some((part) => part.kind === 'row' || isRowCount(part));
   if (!clauses.from || !isPlain || moved.length === 0 || others.some(readsMoved) || countsRows) return undefined;
 
   const exists = `EXISTS (SELECT 1 ${fromAndWhere(moved, conditions.filter(readsMoved))})`;
