@@ -6,7 +6,7 @@ import { after, type Replacement, sqlOf } from '../../../sql/query/write-sql.ts'
 import { columnLabel } from '../../labels.ts';
 import type { Finding, Subject } from '../check.ts';
 import { nameOf, resultsDiffer, selectWhole } from '../probe-sql.ts';
-import { expressionsUsedBy } from '../wording.ts';
+import { expressionsUsedBy } from '../query-uses.ts';
 
 /** Finds a selected column that is neither grouped nor aggregated, in an engine that then takes it from any row. */
 export async function* looseColumn(subject: Subject): AsyncIterable<Finding> {
