@@ -54,14 +54,20 @@ export function carry(sql: string, name: string, from: Scope, to: Scope): Carrie
   const above = carry(source.name ? `${source.name.text}.${name}` : name, name, source.scope, to);
   // A star has already taken the new column of the subquery below.
   const isTaken = sql.endsWith(name) && from.outputs.some(({ expression }) => isFromStarOver(expression, sql));
-  const added = isTaken ? [] : [addToList(clauses.list, clauses.from, `${sql} AS ${name}`)];
+  const added = isTaken ? [] : addToList(from, [`${sql} AS ${name}`]);
   if (source.columnList) added.push([after(source.columnList), `, ${name}`]);
   return { sql: above.sql, replacements: [...added, ...above.replacements] };
 }
 
-/** A query that starts with FROM has no list, and selects everything. */
-function addToList(list: Span, from: Span | undefined, item: string): Replacement {
-  return list.from === list.to ? [after(from ?? list), `SELECT *, ${item}`] : [after(list), `, ${item}`];
+/** Adds items to the end of a scope's select list. */
+export function addToList({ clauses: { list, from }, statement }: Scope, items: string[]): Replacement[] {
+  if (!list) return [];
+  // A query that starts with FROM may have no list, and then selects everything.
+  if (list.from === list.to) return [[after(from ?? list), `SELECT *, ${items.join(', ')}`]];
+  const hasTrailingComma = statement.word(list.to - 1) === ',';
+  // Each addition starts with its own comma, so that several can be made at once.
+  const withoutComma: Replacement[] = hasTrailingComma ? [[{ from: list.to - 1, to: list.to }, '']] : [];
+  return [...withoutComma, [after(list), `, ${items.join(', ')}`]];
 }
 
 /** Whether a column comes from a star over the subquery to which a qualified name belongs. */

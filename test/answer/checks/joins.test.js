@@ -117,10 +117,26 @@ describe.each(ENGINES)('checks of joins and figures on $name', (engine) => {
     expect(await kinds(sql, { queryMs: 5000 })).toEqual([]);
   });
 
+  test('tied rows are not offered where a subquery has to give one value', async () => {
+    const sql = 'SELECT shop FROM orders WHERE id = (SELECT id FROM orders ORDER BY total DESC LIMIT 1)';
+    const doubts = await check(sql, { queryMs: 5000 });
+    expect(doubts.map(({ kind, reading }) => [kind, reading])).toEqual([['cut-tie', undefined]]);
+  });
+
   test('reading past a limit leaves the columns beside a star as they are', async () => {
     const sql = 'SELECT t.*, 7 AS seven FROM (SELECT id FROM orders ORDER BY seconds DESC LIMIT 9) AS t LIMIT 1';
     const { answer, doubts } = await runAndCheck({ view, today: TODAY }, sql);
     expect([answer.result.columns, texts(answer.result), doubts]).toEqual([['id', 'seven'], [['3', '7']], []]);
+  });
+
+  only('DuckDB')('reading past a limit neither adds a column nor hides an error', async () => {
+    const run = (sql) => runAndCheck({ view, today: TODAY }, sql);
+    const { answer } = await run("SELECT id FROM orders ORDER BY COLUMNS('id') LIMIT 1");
+    expect(answer.result.columns).toEqual(['id']);
+    await expect(run('SELECT shop, count(*) FROM orders GROUP BY ALL ORDER BY total LIMIT 1')).rejects.toThrow('total');
+    expect((await run('SELECT id, FROM orders ORDER BY total DESC LIMIT 1')).doubts).toMatchObject([
+      { kind: 'cut-tie' },
+    ]);
   });
 
   only('PostgreSQL', 'DuckDB')('the rows of a lateral subquery are told apart by those that it reads', async () => {

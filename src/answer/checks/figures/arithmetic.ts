@@ -14,19 +14,25 @@ export async function* dateArithmetic(subject: Subject): AsyncIterable<Finding> 
   for (const operation of subject.query.expressions.filter((part) => part.kind === 'operation')) {
     const [left, right] = operation.operands;
     if (!left || !right || !isOperation(operation, '+', '-') || !(await isDate(subject, left))) continue;
-    const isDifference = operation.operator === '-' && (await isDate(subject, right));
     const days = numberOf(right);
-    if (!isDifference && !days) continue;
-    const inDays = isDifference
-      ? dayArithmetic.between(sqlOf(right), sqlOf(left))
-      : dayArithmetic.add(sqlOf(left), operation.operator === '-' ? -(days ?? 0) : (days ?? 0));
-    yield {
-      kind: 'date-arithmetic',
-      warning: `This ${isDifference ? 'subtracts dates' : 'moves a date'} as if ${isDifference ? 'they were plain numbers' : 'it were a plain number'}, which does not count days.`,
-      advice: `In ${subject.query.dialect.label}, ${sqlOf(operation)} does not count days. Use ${inDays}.`,
-      other: { label: 'Count in days', replacements: [[operation.span, inDays]] },
-    };
+    const isMinus = operation.operator === '-';
+    if (isMinus && (await isDate(subject, right))) {
+      const inDays = dayArithmetic.between(sqlOf(right), sqlOf(left));
+      yield notInDays(operation, 'subtracts dates as if they were plain numbers', inDays);
+    } else if (days) {
+      const inDays = dayArithmetic.add(sqlOf(left), isMinus ? -days : days);
+      yield notInDays(operation, 'moves a date as if it were a plain number', inDays);
+    }
   }
+}
+
+function notInDays(operation: Expression, fault: string, inDays: string): Finding {
+  return {
+    kind: 'date-arithmetic',
+    warning: `This ${fault}, which does not count days.`,
+    advice: `In ${operation.scope.statement.dialect.label}, ${sqlOf(operation)} does not count days. Use ${inDays}.`,
+    other: { label: 'Count in days', replacements: [[operation.span, inDays]] },
+  };
 }
 
 /** Whether a value is a whole date or time. A text column's name may say so, and then its first value must agree. */
@@ -53,15 +59,8 @@ export function* singlePrecisionSum({ query }: Subject): Iterable<Finding> {
   if (!query.dialect.sumsInSinglePrecision) return;
   for (const call of query.expressions.filter((part) => isCall(part, 'sum'))) {
     const [argument] = call.args;
-    const value = argument && resolved(argument);
-    // Arithmetic with a number of any other type is done in double precision.
-    const isSingle = (part: Expression): boolean =>
-      isOperation(part, '+', '-', '*')
-        ? part.operands.map(resolved).every(isSingle)
-        : isCall(part, 'coalesce') || part.kind === 'case'
-          ? part.operands.map(resolved).some(isSingle)
-          : /^(real|float4)$/i.test(originOf(part)?.column.type ?? '');
-    const [origin] = value && isSingle(value) ? originsOf(value).filter(({ field }) => field.type === 'float') : [];
+    const origins = argument && isSinglePrecision(argument) ? originsOf(argument) : [];
+    const origin = origins.find(({ field }) => field.type === 'float');
     if (!argument || !origin) continue;
     yield {
       kind: 'imprecise-sum',
@@ -74,4 +73,12 @@ export function* singlePrecisionSum({ query }: Subject): Iterable<Finding> {
       },
     };
   }
+}
+
+/** Arithmetic with a number of any other type is done in double precision. */
+function isSinglePrecision(written: Expression): boolean {
+  const value = resolved(written);
+  if (isOperation(value, '+', '-', '*')) return value.operands.every(isSinglePrecision);
+  if (isCall(value, 'coalesce') || value.kind === 'case') return value.operands.some(isSinglePrecision);
+  return /^(real|float4)$/i.test(originOf(value)?.column.type ?? '');
 }

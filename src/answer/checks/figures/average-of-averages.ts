@@ -9,11 +9,12 @@ import type { Finding, Subject } from '../check.ts';
 const AVERAGE = /\b(averag\w*|avg|mean)\b/gi;
 const ASKS_FOR_EQUAL_WEIGHTS =
   /\b(unweighted|equally|equal weight|simple (average|mean)|typical\w*|median)\b|\b(average|mean) (of|across|over) (the |those |these |their |each )?(\w+ )?(rates|ratios|percentages|shares|margins)\b/i;
+const AVERAGE_OF_AVERAGES =
+  /\b(average|mean) of (the |those |these |their |each |all )*(\S+ ){0,2}(averages?|means?)\b/i;
 const ASKS_FOR_OVERALL = /\b(overall|total|blended|weighted|across all|combined|company-wide|as a whole)\b/i;
 
 /** Finds an average that gives each group's average or ratio the same weight, however few rows lie behind it. */
 export function* averageOfAverages({ query, question }: Subject): Iterable<Finding> {
-  const averages = question.match(AVERAGE)?.length ?? 0;
   if (ASKS_FOR_EQUAL_WEIGHTS.test(question)) return;
   for (const call of query.expressions.filter((part) => isCall(part, 'avg', 'mean'))) {
     const [argument] = call.args;
@@ -22,14 +23,10 @@ export function* averageOfAverages({ query, question }: Subject): Iterable<Findi
     if (!argument || !inner) continue;
     const [, bottom] = isOperation(inner, '/') ? inner.operands : [];
     const isAverage = isCall(inner, 'avg', 'mean') && !inner.window;
-    const isRatio =
-      bottom && inputsOf(bottom).some(varies) && !inputsOf(bottom).some((part) => part.kind === 'call' && part.window);
-    if (!isAverage && !isRatio) continue;
+    if (!isAverage && !isOwnDenominator(bottom)) continue;
 
-    const isOfGroups = isAverage || (bottom && inputsOf(bottom).some(isAggregate));
-    const isAskedFor = isAverage
-      ? averages > 1 && asksTwice(question)
-      : averages > 0 && !isOfGroups && !ASKS_FOR_OVERALL.test(question);
+    const isOfGroups = isAverage || (bottom !== undefined && inputsOf(bottom).some(isAggregate));
+    const isAskedFor = isAverage ? asksTwice(question) : !isOfGroups && asksForAverageRatio(question);
     if (isAskedFor || namesInnerGroups(question, inner)) continue;
     const kind = isAverage ? 'averages' : 'ratios';
     const label = `Use the overall ${isAverage ? 'average' : 'ratio'}`;
@@ -53,6 +50,19 @@ function canCarryWeight(from: Scope, to: Scope): boolean {
 const isAggregate = (part: Expression) => part.kind === 'call' && part.isAggregate;
 const varies = (part: Expression) => isAggregate(part) || (part.kind === 'column' && originsOf(part).length > 0);
 
+/** Whether each row has a denominator of its own. A constant or a window's total is shared with other rows. */
+function isOwnDenominator(bottom: Expression | undefined): boolean {
+  const inputs = bottom ? inputsOf(bottom) : [];
+  return inputs.some(varies) && !inputs.some((part) => part.kind === 'call' && part.window);
+}
+
+const averagesIn = (question: string) => question.match(AVERAGE)?.length ?? 0;
+
+/** "The average discount rate" may well mean that of each order, and "the overall discount rate" does not. */
+function asksForAverageRatio(question: string): boolean {
+  return averagesIn(question) > 0 && !ASKS_FOR_OVERALL.test(question);
+}
+
 /** What a value is without rounding, casts, defaults and constant factors. */
 function withoutScaling(written: Expression): Expression {
   const value = resolved(written);
@@ -65,10 +75,7 @@ function withoutScaling(written: Expression): Expression {
 
 /** "The average of each store's average" asks for it, and "each store's average next to the overall average" does not. */
 function asksTwice(question: string): boolean {
-  return (
-    !ASKS_FOR_OVERALL.test(question) ||
-    /\b(average|mean) of (the |those |these |their |each |all )*(\S+ ){0,2}(averages?|means?)\b/i.test(question)
-  );
+  return averagesIn(question) > 1 && (!ASKS_FOR_OVERALL.test(question) || AVERAGE_OF_AVERAGES.test(question));
 }
 
 /** "The average daily conversion rate" asks for an average over days. */

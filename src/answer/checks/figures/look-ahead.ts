@@ -1,8 +1,8 @@
 import type { BoundQuery } from '../../../sql/bind/bind-query.ts';
 import { isCall } from '../../../sql/query/expression.ts';
-import { inputsOf, isSameValue, orderOf, resolved, unwrapped } from '../../../sql/query/lineage.ts';
+import { hasAggregate, inputsOf, isSameValue, orderOf, resolved, unwrapped } from '../../../sql/query/lineage.ts';
 import type { Expression, Scope } from '../../../sql/query/tree.ts';
-import { after, carry, merged, operandSql, type Replacement } from '../../../sql/query/write-sql.ts';
+import { addToList, carry, merged, operandSql, type Replacement } from '../../../sql/query/write-sql.ts';
 import type { Cell, QueryResult } from '../../../sql/result.ts';
 
 // A tie at the end of a sorted list shows only in the rows after its limit, and in sort keys that may not be selected.
@@ -25,22 +25,19 @@ export interface ReadingAhead {
 export function readingAhead(scope: Scope, rowsAhead: number): ReadingAhead | undefined {
   const count = scope.limit?.count;
   const keys = orderOf(scope).map(({ expression }) => expression);
-  if (!count || count > MAX_RANKED || scope.limit?.keepsTies || keys.length === 0 || keys.some(isUnrepeatable))
+  if (!count || count > MAX_RANKED || scope.limit?.keepsTies || keys.length === 0 || keys.some(isUnknown))
     return undefined;
   const longer = withLimit(scope, count + rowsAhead);
   const places = keys.map((key) => placeOf(key, scope));
-  const areSelected = !places.includes(-1);
   // A union has no list to add to, and can only be sorted by its columns.
-  if (scope.kind === 'union' && areSelected)
+  if (scope.kind === 'union' && !places.includes(-1))
     return { replacements: longer, count, added: 0, keysOf: (row) => places.map((place) => row[place]) };
 
-  // Selecting more would change which rows are distinct.
-  const { list } = scope.clauses;
-  if (!list || list.from === list.to || (scope.isDistinct && !areSelected)) return undefined;
+  if (!scope.clauses.list || !keys.every((key) => canSelect(key, scope))) return undefined;
   const carried = keys.map((key, at) => carry(operandSql(key), `askrows_rank${at}`, key.scope, scope));
-  const columns = carried.map(({ sql }, at) => `, ${sql} AS askrows_key${at}`).join('');
+  const columns = carried.map(({ sql }, at) => `${sql} AS askrows_key${at}`);
   return {
-    replacements: [...carried.flatMap(({ replacements }) => replacements), [after(list), columns], ...longer],
+    replacements: [...carried.flatMap(({ replacements }) => replacements), ...addToList(scope, columns), ...longer],
     count,
     added: keys.length,
     keysOf: (row) => row.slice(-keys.length),
@@ -58,8 +55,17 @@ export function placeOf(key: Expression, { outputs }: Scope): number {
   return outputs.findIndex(({ expression }) => isSameValue(resolved(key), resolved(expression)));
 }
 
-function isUnrepeatable(key: Expression): boolean {
-  return key.kind === 'unknown' || inputsOf(key).some((part) => isCall(part, 'random', 'rand'));
+/** A random key has another value each time, and `COLUMNS(…)` stands for any number of keys. */
+function isUnknown(key: Expression): boolean {
+  return key.kind === 'unknown' || inputsOf(key).some((part) => isCall(part, 'random', 'rand', 'columns'));
+}
+
+/** Whether selecting a sort key leaves the rows as they are. DISTINCT and GROUP BY ALL go by what is selected. */
+function canSelect(key: Expression, scope: Scope): boolean {
+  const { clauses, statement, isDistinct } = scope;
+  if (placeOf(key, scope) >= 0) return true;
+  const groupsByAll = clauses.group !== undefined && /^(all|\*)$/i.test(statement.text(clauses.group).trim());
+  return !isDistinct && (!groupsByAll || hasAggregate(key));
 }
 
 /** An index may give the rows one at a time, and each further one then costs time. All groups are worked out anyway. */

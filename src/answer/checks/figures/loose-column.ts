@@ -2,7 +2,7 @@ import { isCall, partsOf } from '../../../sql/query/expression.ts';
 import { type Known, knownFrom, outerFieldsOf } from '../../../sql/query/grain.ts';
 import { hasAggregate, keyOf, originsOf } from '../../../sql/query/lineage.ts';
 import type { Expression, Scope } from '../../../sql/query/tree.ts';
-import { after, type Replacement, sqlOf } from '../../../sql/query/write-sql.ts';
+import { addToList, type Replacement, sqlOf } from '../../../sql/query/write-sql.ts';
 import { columnLabel } from '../../labels.ts';
 import type { Finding, Subject } from '../check.ts';
 import { nameOf, resultsDiffer, selectWhole } from '../probe-sql.ts';
@@ -46,8 +46,6 @@ function readsManyRows(value: Expression): boolean {
 }
 
 async function firstVarying(subject: Subject, scope: Scope, loose: Expression[]): Promise<Expression | undefined> {
-  const { list } = scope.clauses;
-  if (!list) return undefined;
   // A correlated subquery cannot run by itself, so the whole query is run with the lowest value and with the highest.
   if (outerFieldsOf(scope).length > 0) {
     for (const value of loose.filter(({ impliedSql }) => !impliedSql)) {
@@ -57,7 +55,7 @@ async function firstVarying(subject: Subject, scope: Scope, loose: Expression[])
     return undefined;
   }
   // The query keeps its HAVING and LIMIT, so that only the groups it gives are judged.
-  const counts = loose.map((value) => `, count(DISTINCT ${sqlOf(value)})`).join('');
-  const seen = await subject.data.need(selectWhole(scope, [[after(list), counts]]));
+  const counts = loose.map((value) => `count(DISTINCT ${sqlOf(value)})`);
+  const seen = await subject.data.need(selectWhole(scope, addToList(scope, counts)));
   return loose.find((_, place) => seen?.rows.some((row) => Number(row.at(place - loose.length)?.text) > 1));
 }

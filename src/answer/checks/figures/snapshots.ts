@@ -69,14 +69,7 @@ function summedLevels(value: Expression): Origin[] {
 /** Only names can tell a level from a flow: `mrr_daily.mrr` is one, and `daily_sales.amount` the other. */
 function snapshotsOf(level: Origin): Snapshots | undefined {
   const { table, column, source } = level;
-  const isDate = ({ name, type }: Column) =>
-    /date|timestamp/.test(typeNamed(type)) || /(^|_)(date|day|month|period|year)(_key|_id)?$/i.test(name);
-  const dates = table.columns.filter(
-    (one) => isDate(one) && !/update|modif|load|creat|refresh|expir|start|end/i.test(one.name),
-  );
-  const date =
-    dates.find(({ name }) => isSnapshot(name) || table.primaryKey.includes(name)) ??
-    (dates.length === 1 ? dates[0] : undefined);
+  const date = recordingDateOf(table);
   if (!date || column === date || isNamedAsId(column) || isFlow(column.name)) return undefined;
   const isCalledSnapshot = [table.name, date.name, table.comment, column.comment].some((text) =>
     isSnapshot(text ?? ''),
@@ -91,6 +84,19 @@ function snapshotsOf(level: Origin): Snapshots | undefined {
   return dateField && { level, date: dateField, things: fields(thingColumns(table, date)) };
 }
 
+/** These say when a row was handled, or how long something lasts, and not for which date a level holds. */
+const OTHER_DATE = /update|modif|load|creat|refresh|expir|start|end/i;
+
+/** The column that says for which date a row was recorded: one that is named so, is in the key, or is the only date. */
+function recordingDateOf(table: Table): Column | undefined {
+  const isDate = ({ name, type }: Column) =>
+    /date|timestamp/.test(typeNamed(type)) || /(^|_)(date|day|month|period|year)(_key|_id)?$/i.test(name);
+  const dates = table.columns.filter((column) => isDate(column) && !OTHER_DATE.test(column.name));
+  const marked = dates.find(({ name }) => isSnapshot(name) || table.primaryKey.includes(name));
+  return marked ?? (dates.length === 1 ? dates[0] : undefined);
+}
+
+/** The columns that say whose level a row holds: the rest of its key, or else its references, or else its texts. */
 function thingColumns(table: Table, date: Column): Column[] {
   const others = table.columns.filter((column) => column !== date);
   if (table.primaryKey.includes(date.name)) return others.filter(({ name }) => table.primaryKey.includes(name));
@@ -132,19 +138,15 @@ async function mostDates(
   const isUsed = [`${operandSql(value)} <> 0`, ...(filter ? [operandSql(filter)] : [])].join(' AND ');
   const list = [...parts.items, `CASE WHEN ${isUsed} THEN ${day?.sql} END AS askrows_date`];
   const replacements = [day, ...keys].flatMap((one) => one?.replacements ?? []);
-  const probe = (limit: string, names: string[]) =>
-    selectRows(
-      scope,
-      list.join(', '),
-      replacements,
-      (rows) =>
-        `SELECT max(dates) FROM (SELECT count(DISTINCT askrows_date) AS dates FROM (${rows}${limit}) AS part ${groupBy(names)}) AS counted`,
-    );
+  const probe = (limit: string) =>
+    selectRows(scope, list.join(', '), replacements, (rows) => {
+      const counts = `SELECT count(DISTINCT askrows_date) AS dates FROM (${rows}${limit}) AS part ${groupBy(parts.names)}`;
+      return `SELECT max(dates) FROM (${counts}) AS counted`;
+    });
   // The first rows of a large table may all be of one date, so a part that shows no repeat proves nothing.
-  const inPart = data.isQuick
-    ? undefined
-    : Number((await data.want(probe(` LIMIT ${PART_ROWS}`, parts.names)))?.rows[0]?.[0]?.text);
-  return inPart && inPart > 1 ? inPart : data.number(probe('', parts.names));
+  const part = data.isQuick ? undefined : await data.want(probe(` LIMIT ${PART_ROWS}`));
+  const inPart = Number(part?.rows[0]?.[0]?.text);
+  return inPart > 1 ? inPart : data.number(probe(''));
 }
 
 /** Keeps the last date of each period that is grouped by, or the last of all. */

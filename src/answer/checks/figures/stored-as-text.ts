@@ -1,4 +1,4 @@
-import { isCall, isNumeric, isOperation, literalOf } from '../../../sql/query/expression.ts';
+import { isCall, isNumeric, isOperation, textOf } from '../../../sql/query/expression.ts';
 import { type Origin, originOf, resolved } from '../../../sql/query/lineage.ts';
 import { timeFormOf } from '../../../sql/query/times.ts';
 import type { Expression } from '../../../sql/query/tree.ts';
@@ -104,38 +104,42 @@ function numbersAsText({ query }: Subject, origin: Origin, all: Use[], texts: st
 }
 
 function usesIn({ query }: Subject): Use[] {
-  const use = (how: Use['how'], value: Expression | undefined, span = value?.span, mayBeNumber = true): Use[] => {
-    const origin = originOf(value);
-    const type = origin?.field.type ?? 'unknown';
-    const mayBeText = type === 'text' || (!query.dialect.hasStrictTypes && (how === 'computed' || !isNumeric(type)));
-    // An enum sorts in the order in which it was declared.
-    return origin && value && span && mayBeText && !origin.column.choices
-      ? [{ origin, value, span, how, mayBeNumber }]
-      : [];
-  };
-  const sorted = query.scopes.flatMap(({ order }) =>
-    order.flatMap(({ expression, written }) => use('ordered', expression, written)),
-  );
-  const inExpressions = query.expressions.flatMap((part): Use[] => {
-    const [first] = part.operands;
-    if (part.kind === 'comparison' && /^([<>]=?|between)$/.test(part.operator)) {
-      const isNumber = (side: Expression) =>
-        literalOf(side)?.type !== 'text' || PLAIN.test(literalOf(side)?.value ?? '');
-      return part.operands.flatMap((side) => use('ordered', side, side.span, part.right.every(isNumber)));
-    }
-    const windowed =
-      part.kind === 'call' ? (part.window?.order ?? []).flatMap(({ expression }) => use('ordered', expression)) : [];
-    if (isCall(part, 'min', 'max')) return [...windowed, ...use('ordered', first)];
-    if (isCall(part, 'sum', 'total', 'avg', 'round') || (part.kind === 'cast' && isNumeric(part.type)))
-      return [...windowed, ...use('computed', first)];
-    if (isOperation(part, '+', '-', '*', '/')) return part.operands.flatMap((operand) => use('computed', operand));
-    // An engine with strict types either reads such a date or gives an error.
-    const isLenient =
-      part.kind === 'call' && !/^(substr|left)/.test(part.name) && query.dialect.dayArithmetic !== undefined;
-    const dated = isCall(part, 'julianday', 'unixepoch', 'datediff') ? part.args : [timeFormOf(part)?.of];
-    return [...windowed, ...(isLenient ? dated.flatMap((value) => use('dated', value)) : [])];
-  });
-  return [...sorted, ...inExpressions];
+  const sorted = query.scopes.flatMap(({ order }) => order);
+  const windowed = query.expressions.flatMap((part) => (part.kind === 'call' && part.window?.order) || []);
+  return [
+    ...sorted.flatMap(({ expression, written }) => useOf('ordered', expression, { span: written })),
+    ...windowed.flatMap(({ expression }) => useOf('ordered', expression)),
+    ...query.expressions.flatMap(usesOfOperands),
+  ];
+}
+
+function usesOfOperands(part: Expression): Use[] {
+  const [first] = part.operands;
+  if (part.kind === 'comparison' && /^([<>]=?|between)$/.test(part.operator)) {
+    const mayBeNumber = part.right.map(textOf).every((text) => text === undefined || PLAIN.test(text));
+    return part.operands.flatMap((side) => useOf('ordered', side, { mayBeNumber }));
+  }
+  if (isCall(part, 'min', 'max')) return useOf('ordered', first);
+  const isCastToNumber = part.kind === 'cast' && isNumeric(part.type);
+  if (isCastToNumber || isCall(part, 'sum', 'total', 'avg', 'round')) return useOf('computed', first);
+  if (isOperation(part, '+', '-', '*', '/')) return part.operands.flatMap((operand) => useOf('computed', operand));
+
+  // An engine with strict types either reads such a date or gives an error, and cutting a text reads no date.
+  const isLenient = part.scope.statement.dialect.dayArithmetic !== undefined;
+  if (!isLenient || part.kind !== 'call' || /^(substr|left)/.test(part.name)) return [];
+  const dates = isCall(part, 'julianday', 'unixepoch', 'datediff') ? part.args : [timeFormOf(part)?.of];
+  return dates.flatMap((value) => useOf('dated', value));
+}
+
+/** The use of a value, if that is a stored column which may hold text. */
+function useOf(how: Use['how'], value: Expression | undefined, more?: Partial<Use>): Use[] {
+  const origin = originOf(value);
+  // An enum sorts in the order in which it was declared.
+  if (!value || !origin || origin.column.choices) return [];
+  const { type } = origin.field;
+  const { hasStrictTypes } = value.scope.statement.dialect;
+  const mayBeText = type === 'text' || (!hasStrictTypes && (how === 'computed' || !isNumeric(type)));
+  return mayBeText ? [{ origin, value, span: value.span, how, mayBeNumber: true, ...more }] : [];
 }
 
 /** Whether the result itself shows that a column holds neither numbers kept as text nor dates out of order. */

@@ -7,7 +7,7 @@ import { after, operandSql, type Replacement, sqlOf } from '../../../sql/query/w
 import type { Cell } from '../../../sql/result.ts';
 import { columnLabel } from '../../labels.ts';
 import type { Finding, Subject } from '../check.ts';
-import { areSameCells, resultsDiffer, selectWhole } from '../probe-sql.ts';
+import { areSameCells, homeOf, isFilter, resultsDiffer, selectWhole } from '../probe-sql.ts';
 import { placeOf, type ReadingAhead, ROWS_AHEAD, readingAhead, rowsAheadOf, withLimit } from './look-ahead.ts';
 
 const BY_CHANCE: Finding = {
@@ -50,8 +50,14 @@ async function tieAtLimit(subject: Subject, scope: Scope): Promise<Finding | und
   return {
     kind: 'cut-tie',
     warning: `There is a tie for ${place}: ${hasAll ? '' : 'at least '}${others} left out.`,
-    other: hasAll ? { label: 'Include the tied rows', replacements } : undefined,
+    other: hasAll && !isSingleValue(scope) ? { label: 'Include the tied rows', replacements } : undefined,
   };
+}
+
+/** Whether a scope's row is used as one value, where more rows would be an error or be ignored. */
+function isSingleValue(scope: Scope): boolean {
+  const { reader } = homeOf(scope);
+  return reader !== undefined && 'subquery' in reader && !isFilter(scope);
 }
 
 /** A scope's rows up to `rowsAhead` past its limit. Undefined where they would show nothing, or cannot be read. */

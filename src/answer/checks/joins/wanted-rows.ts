@@ -143,17 +143,22 @@ function looksForLowCounts(loss: Loss): boolean {
       ? expressionsAround(loss).filter((part) => part.kind === 'column' && isFrom(dropping, part))
       : [];
   const counts = [...own, ...joined].filter((value) => isCall(resolved(value), 'count'));
-  return counts.flatMap(namesFor).some((count) => {
-    const { parent, scope } = count;
-    if (parent?.kind !== 'comparison' || parent.left !== count) {
-      const [key] = scope.order;
-      return scope.limit && key?.isDescending === false && resolved(key.expression) === resolved(count);
-    }
-    const bound = numberOf(parent.right[0]);
-    const takesZero =
-      bound !== undefined && (/^<=?$/.test(parent.operator) || (parent.operator === '=' && bound === 0));
-    return takesZero && !parent.isNegated && [scope.where, scope.having].flatMap(conjunctsOf).includes(parent);
-  });
+  return counts.flatMap(namesFor).some((count) => isRequiredToBeLow(count) || isRankedFromLowest(count));
+}
+
+/** As in `WHERE orders < 3` or `HAVING count(*) = 0`. */
+function isRequiredToBeLow(count: Expression): boolean {
+  const { parent, scope } = count;
+  if (parent?.kind !== 'comparison' || parent.left !== count || parent.isNegated) return false;
+  const bound = numberOf(parent.right[0]);
+  const takesZero = parent.operator === '=' ? bound === 0 : /^<=?$/.test(parent.operator) && bound !== undefined;
+  return takesZero && [scope.where, scope.having].flatMap(conjunctsOf).includes(parent);
+}
+
+function isRankedFromLowest(count: Expression): boolean {
+  const { limit, order } = count.scope;
+  const [key] = order;
+  return limit !== undefined && key?.isDescending === false && resolved(key.expression) === resolved(count);
 }
 
 /** A total is joined to lookups that neither the query nor the question uses, so that they only lose rows. */
