@@ -47,6 +47,7 @@ test('gives a nested summary a step of its own', () => {
 
 test.each([
   ['SELECT sum(UnitPrice * Quantity) FROM order_lines', 'the value of order lines (the quantity at the unit price)'],
+  ["SELECT count(*) FROM orders WHERE status = 'paid' COLLATE NOCASE", '"paid" (in upper or lower case)'],
   ['SELECT sum(fee_cents) / 100.0 FROM orders', 'Adds up the fee of orders, converted from cents'],
   ["SELECT sum(CASE WHEN status = 'paid' THEN 1 ELSE 0 END) FROM orders", 'Counts orders whose status is "paid"'],
   [

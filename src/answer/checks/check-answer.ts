@@ -17,6 +17,7 @@ import { cutTie } from './figures/ties.ts';
 import { missingBrackets } from './filters/brackets.ts';
 import { missingValue } from './filters/missing-value.ts';
 import { droppedNulls, nullInList, nullInSum } from './filters/nulls.ts';
+import { otherBound } from './filters/other-bound.ts';
 import { otherSpellings } from './filters/other-spellings.ts';
 import { textsReader } from './filters/stored-texts.ts';
 import { unusedNumber } from './filters/unused-number.ts';
@@ -79,6 +80,7 @@ const ALL_CHECKS: NamedCheck[] = [
   [outerColumn, 'a column from the wrong table'],
   [utcDate, 'a date from the wrong time zone'],
   [unusedNumber, 'a number that was left out'],
+  [otherBound, 'a bound that is off by one'],
   [backwardsRanking, 'a list that starts at the wrong end'],
   [missingBrackets, 'conditions that are combined wrongly'],
   [cutLastDay, 'a last day that is cut off'],
@@ -139,12 +141,12 @@ export async function checkAnswer(answer: AnswerToCheck): Promise<Doubt[]> {
   return [...doubts, { kind: 'unchecked', warning: `Not every check could be finished, so this may hide ${missed}.` }];
 }
 
-/** Runs a finding's other reading where that is cheap. The same result ends the doubt, and another gives its size. */
+/** Runs a finding's other reading, unless the query is slow. The same result ends the doubt, and another gives its size. */
 async function weigh({ query, result, data }: Subject, { other, ...finding }: Finding): Promise<Doubt | undefined> {
   if (!other) return finding;
   const sql = query.text(query.all, merged(other.replacements)).trim();
   const maxRows = result.truncated ? result.rows.length : Math.max(10_000, 2 * result.rows.length);
-  const ran = data.isQuick ? await data.want(sql, { maxRows }) : undefined;
+  const ran = !data.isSlow ? await data.want(sql, { maxRows }) : undefined;
   if (!ran && other.isOnlyProof) {
     data.hasMissed = true;
     return undefined;

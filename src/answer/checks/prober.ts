@@ -7,7 +7,7 @@ import type { QueryResult } from '../../sql/result.ts';
 import { type Schema, spellTable, type Table } from '../../sql/schema.ts';
 
 /** A query that took less than this can be run again in other forms without the asker noticing. */
-const QUICK_MS = 300;
+const QUICK_MS = 400;
 const INSTANT_MS = 100;
 /** From this length of query on, the checks get a share of its time. Stopping a probe takes the rest of a fifth. */
 const SLOW_MS = 950;
@@ -33,6 +33,8 @@ export class Prober {
   readonly isQuick: boolean;
   /** The query read so little that a probe may cost several times as much. */
   readonly isInstant: boolean;
+  /** The query took so long that not even a doubt is worth running it again. */
+  readonly isSlow: boolean;
   /** Set when something that the current check needs could not be found out. */
   hasMissed = false;
   readonly #view: DatabaseView;
@@ -46,6 +48,7 @@ export class Prober {
     const { queryMs, budgetMs = queryMs < SLOW_MS ? BUDGET_MS : queryMs * SLOW_SHARE } = options;
     this.isQuick = queryMs < QUICK_MS;
     this.isInstant = queryMs < INSTANT_MS;
+    this.isSlow = queryMs >= SLOW_MS;
     this.#view = view;
     this.#signal = options.signal;
     this.#deadline = performance.now() + budgetMs;

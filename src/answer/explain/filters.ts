@@ -61,9 +61,10 @@ function filterSentences(conditions: Expression[], voice: Voice, verb: string): 
     else plain.push(condition);
   }
   const together = plain.length > 0 ? relative(plain, voice) : '';
+  // A condition after one about other rows would seem to be about those.
   const isLong =
     plain.length > 1 &&
-    (together.length > 130 || together.includes('(whose') || plain.some(({ kind }) => kind === 'exists'));
+    (together.length > 130 || together.includes('(whose') || / at least one | no \w.* whose /.test(together));
   const clauses = isLong ? plain.map((condition) => relative([condition], voice)) : together ? [together] : [];
   const opening = (at: number) => (at === 0 ? `only ${verb} ${things}` : `of these, only ${verb} those`);
   return [...sentences, ...[...clauses, ...eithers].map((clause, at) => `${opening(at)} ${clause}`), ...others];

@@ -117,10 +117,9 @@ export async function tryQuery(context: QuestionContext, sql: string): Promise<C
     return ran.status === 'answered' ? { answer: ran, doubts, origin: 'written' } : ran;
   }
 
-  const tryEdited = (edited: string | undefined, origin: Candidate['origin']) =>
-    edited === undefined ? undefined : unlessInvalid(candidateFor(context, edited, origin));
   let candidate = await candidateFor(context, sql, 'written').catch(async (error) => {
-    const mended = isMendable(error) && (await tryEdited(mendQuery(sql, view.schema), 'mended'));
+    const mendedSql = isMendable(error) ? mendQuery(sql, view.schema) : undefined;
+    const mended = mendedSql && (await unlessInvalid(candidateFor(context, mendedSql, 'mended')));
     if (!mended) throw error;
     return mended;
   });
@@ -131,12 +130,18 @@ export async function tryQuery(context: QuestionContext, sql: string): Promise<C
   const fixes: string[] = [];
   while (fixes.length < MAX_FIXES) {
     const { fix, reading } = candidate.doubts.find(isFixed) ?? {};
-    const fixed: Candidate | undefined = await tryEdited(reading?.sql, candidate.origin);
+    // If the fixed query fails in any way, the first answer stands with its warning.
+    const fixed: Candidate | undefined =
+      reading && (await candidateFor(context, reading.sql, candidate.origin).catch(unlessQueryError));
     if (!fix || !fixed) break;
     fixes.push(fix.sentence);
     candidate = fixed;
   }
   return fixes.length > 0 ? { ...candidate, answer: { ...candidate.answer, fixes: [...new Set(fixes)] } } : candidate;
+}
+
+function unlessQueryError(error: unknown): undefined {
+  if (!(error instanceof QueryError)) throw error;
 }
 
 /** Whether the model has only copied the query, from the question or from what people have taught. */

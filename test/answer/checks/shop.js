@@ -43,6 +43,13 @@ const ON_DATE_KEY = 'SELECT sum(s.amount) AS sales FROM sale s JOIN dim_date d O
  */
 export const SLIPS = [
   {
+    kind: 'other-bound',
+    question: 'Orders of at least $5',
+    sql: 'SELECT id FROM orders WHERE total > 5',
+    gives: ['1', '2', '3'],
+  },
+  { kind: 'other-bound', question: 'Orders under 5', sql: 'SELECT id FROM orders WHERE 5 >= total', gives: ['4'] },
+  {
     kind: 'cut-last-day',
     sql: 'SELECT DISTINCT b.balance_date FROM orders o JOIN balance_daily b ON o.placed_at <= b.balance_date',
     gives: ['2025-04-01', '2025-04-02', '2025-04-03'],
@@ -391,6 +398,11 @@ export const SLIPS = [
 
 /** Right queries that look like slips, each with its question if that is what makes it right. */
 export const RIGHT = [
+  [
+    'SELECT count(s.sold) AS n FROM dim_date d LEFT JOIN sale s ON s.sold = d.full_date WHERE d.year_number = 2025 AND d.month_number = 12 AND d.full_date <= (SELECT max(sold) FROM sale)',
+  ],
+  ['SELECT id FROM orders WHERE total > 4', 'Orders of at least $5'],
+  ['SELECT id FROM orders WHERE total <= 5', 'Orders that are not over 5'],
   ...[
     'Ventas en noviembre de 2025',
     'sales in novmber 2025',

@@ -11,7 +11,7 @@ const ASKS_FOR_EQUAL_WEIGHTS =
   /\b(unweighted|equally|equal weight|simple (average|mean)|typical\w*|median)\b|\b(average|mean) (of|across|over) (the |those |these |their |each )?(\w+ )?(rates|ratios|percentages|shares|margins)\b/i;
 const AVERAGE_OF_AVERAGES =
   /\b(average|mean) of (the |those |these |their |each |all )*(\S+ ){0,2}(averages?|means?)\b/i;
-const ASKS_FOR_OVERALL = /\b(overall|total|blended|weighted|across all|combined|company-wide|as a whole)\b/i;
+const ASKS_FOR_OVERALL = /\b(overall|total|blended|weighted|(across|of|over) all|combined|company-wide|as a whole)\b/i;
 
 /** Finds an average that gives each group's average or ratio the same weight, however few rows lie behind it. */
 export function* averageOfAverages({ query, question }: Subject): Iterable<Finding> {

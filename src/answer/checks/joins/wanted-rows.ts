@@ -8,7 +8,7 @@ import {
   partsOf,
 } from '../../../sql/query/expression.ts';
 import { knownFrom, pathTo } from '../../../sql/query/grain.ts';
-import { fieldsOf, namesFor, orderOf, originsOf, resolved } from '../../../sql/query/lineage.ts';
+import { fieldsOf, mayBeNull, namesFor, orderOf, originsOf, resolved } from '../../../sql/query/lineage.ts';
 import { clauseExpressions, expressionsOf } from '../../../sql/query/scope.ts';
 import type { Expression, Source } from '../../../sql/query/tree.ts';
 import { homeOf } from '../probe-sql.ts';
@@ -38,6 +38,7 @@ const ASKS_FOR_UNMATCHED = new RegExp(
   [
     String.raw`${INCLUDES}(\b(no|not|none|nothing|nobody|without|never|zeros?|0|empty|unassigned)\b|n['’]t\b)`,
     String.raw`\b(keep\w*|show\w*|with) (the )?(zeros|empty)\b`,
+    String.raw`\b((add|sum)s? up to|ties? out|reconciles?)\b`,
     String.raw`\b(zeros?|0) (if|for|where|when)\b`,
     String.raw`\b(whether or not|regardless of whether|if any|if there is one|if they have (one|any))\b`,
   ].join('|'),
@@ -54,7 +55,7 @@ function asksForUnmatched(question: string, loss: Loss): boolean {
 
 const RESTRICTS =
   /^(who|whose|that|which|where|with|having|we|they|\w{2,}ed|made|sold|bought|held|written|have|has|had)$/;
-const LISTS = /^(please )?(list|show( me)?|give me|get|name) $/i;
+const LISTS = /^(please )?(list|show( me)?|give me|get|name|for|(i|we) (need|want)) $/i;
 
 /** "Every customer" asks for all of them, and "every customer who…" does not. */
 function asksForAll(question: string, loss: Loss): boolean {
@@ -67,7 +68,11 @@ function asksForAll(question: string, loss: Loss): boolean {
       const { words, next } = nounPhrase(rest);
       const before = question.slice(0, index);
       // "List all staff" means the first table, whatever that is called.
-      const isOtherNoun = LISTS.test(before) && wanted === sources[0] && !nouns.some((noun) => words.includes(noun));
+      const isOtherNoun =
+        LISTS.test(before) &&
+        wanted === sources[0] &&
+        (hasFigureEach(loss) || !homeOf(wanted.scope).isGrouped) &&
+        !nouns.some((noun) => words.includes(noun));
       if (!table || RESTRICTS.test(next) || !(words.at(-1) === nounOf(table) || isOtherNoun)) return false;
       if (hasFigureEach(loss)) return !homeOf(wanted.scope).having;
       // Otherwise a condition on the other side picks among the rows, and "the scores of all players" is about scores.
@@ -122,8 +127,8 @@ function allowsForNoMatch(loss: Loss): boolean {
   return expressionsAround(loss).some((part) => {
     const [first, second] = part.operands;
     if (isCall(part, 'coalesce', 'ifnull')) {
-      const isNeverBlank = first && (isCall(resolved(first), 'count', 'sum') || isName(first));
-      return first?.kind === 'column' && isFrom(dropping, first) && isNeverBlank && literalOf(second);
+      const isTotalOrLabel = first && (isCall(resolved(first), 'count', 'sum') || isName(first) || !mayBeNull(first));
+      return first?.kind === 'column' && isFrom(dropping, first) && isTotalOrLabel && literalOf(second);
     }
     if (!isOperation(part, '-') || !isNumeric(part.type) || !isFrom([wanted], first) || !isFrom(dropping, second))
       return false;

@@ -54,13 +54,22 @@ async function throughTables(subject: Subject, matches: Match[], direct: Asked[]
     const whole = { from: Number.NEGATIVE_INFINITY, until: Number.POSITIVE_INFINITY, origin: key };
     const period =
       set.find((one) => one.origin.source === key.source) ?? (runsToEnd && looksLikeTime(own) ? whole : undefined);
-    const isByDate = key.field === period?.origin.field;
-    if (!period || (!isByDate && timeFormOf(other))) continue;
+    if (!period || isEndedByData(subject, key)) continue;
+    const isByDate = key.field === period.origin.field || timeFormOf(other) !== undefined;
     const end = runsToEnd && !Number.isFinite(period.until) ? await storedRange(subject, period.origin) : period;
     const via = isByDate ? undefined : { date: period.origin, key };
     asked.push({ from: period.from, until: (end ?? period).until, origin, via, showsEveryDate });
   }
   return asked;
+}
+
+/** Whether the query ends a date table where some data ends, as `day <= (SELECT max(sold) FROM sale)` does. */
+function isEndedByData(subject: Subject, { source }: Origin): boolean {
+  return conditionsIn(subject).some((condition) => {
+    if (condition.kind !== 'comparison' || !/^(<=?|between)$/.test(condition.operator)) return false;
+    const isOwn = originsOf(condition.left).some((one) => one.source === source);
+    return isOwn && condition.right.flatMap(inputsOf).some((part) => isCall(part, 'max'));
+  });
 }
 
 /** Whether some condition may keep a date table from running to its end. A start, or a test of weekdays, does not. */

@@ -1,5 +1,5 @@
 import { readWallTime } from '../../../core/calendar.ts';
-import { isCall, isNull, literalOf, numberOf, textOf } from '../../../sql/query/expression.ts';
+import { isCall, isNull, isOperation, literalOf, numberOf, textOf } from '../../../sql/query/expression.ts';
 import { inlined, isSameValue, mayBeNull, originOf, resolved } from '../../../sql/query/lineage.ts';
 import { looksLikeTime, timeFormOf } from '../../../sql/query/times.ts';
 import type { Comparison, Expression } from '../../../sql/query/tree.ts';
@@ -195,9 +195,9 @@ function comparisonTest(comparison: Comparison, voice: Voice, saysBlank: boolean
 /** The left side of a comparison, without the wrappers that only say how case and blanks are treated. */
 function testedValue({ left: written, right, operator }: Comparison) {
   let left = essence(written, true);
-  let ignoresCase =
-    operator === 'ilike' ||
-    (inlined(written).kind === 'operation' && textOf(inlined(written).operands[1])?.toLowerCase() === 'nocase');
+  const isCaseless = (side: Expression) =>
+    isOperation(side, 'collate') && /nocase|_ci$/i.test(textOf(side.operands[1]) ?? '');
+  let ignoresCase = operator === 'ilike' || [written, ...right].map(inlined).some(isCaseless);
   let keepsBlanks = operator === 'is';
   const texts = right.map((value) => textOf(value));
   while (/^(=|in|like|ilike)$/.test(operator)) {
