@@ -398,6 +398,11 @@ export const SLIPS = [
 
 /** Right queries that look like slips, each with its question if that is what makes it right. */
 export const RIGHT = [
+  ['SELECT max(placed_at) AS latest FROM orders', 'When is the last day that anyone ordered?'],
+  [
+    'SELECT avg(length(c.name)) AS letters FROM customer c JOIN orders o ON o.customer_id = c.id',
+    'How long is the name on an average order?',
+  ],
   [
     'SELECT count(s.sold) AS n FROM dim_date d LEFT JOIN sale s ON s.sold = d.full_date WHERE d.year_number = 2025 AND d.month_number = 12 AND d.full_date <= (SELECT max(sold) FROM sale)',
   ],

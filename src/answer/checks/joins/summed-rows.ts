@@ -23,13 +23,22 @@ export function summedRows(subject: Subject, call: Call): Taken[] | undefined {
   const sameInGroup = knownFrom(scope, { values: groupsOf(call) });
   const mayBeRepeated = (value: Expression, leaves: Source[]) =>
     constant.has(value) ||
-    (action === 'avg' ? leaves.every(sameInGroup.hasRow) : isSharedOut(value)) ||
+    (action === 'avg'
+      ? leaves.every(sameInGroup.hasRow) || isAskedOfUnits(subject, scope, leaves)
+      : isSharedOut(value)) ||
     isPerUnit(subject, scope, value, leaves);
   return amounts.flatMap(({ value, leaves }) => (mayBeRepeated(value, leaves) ? [] : { action, leaves, value }));
 }
 
 function suppliersOf(value: Expression): Source[] {
   return [...new Set(valueFields(value).map(({ source }) => source))];
+}
+
+/** "The average latitude of all trips" is one over the trips, although the latitude is that of each one's station. */
+function isAskedOfUnits({ question }: Subject, scope: Scope, leaves: Source[]): boolean {
+  const [unit, another] = grainOf(scope);
+  const isUnnamed = ({ table }: Source) => table && !isTransaction(table.name) && !mentions(question, table);
+  return unit?.table !== undefined && !another && mentions(question, unit.table) && leaves.every(isUnnamed);
 }
 
 /** Whether an amount is divided by a count of other rows, as an order's total is to share it out among its lines. */

@@ -66,7 +66,7 @@ const FORMS = (
     [`(?<first>${YEAR})(?:[-–](?<last>${YEAR}))?`, readYears],
     [`(?<!the )(?<side>last|previous|this|current|next) (?<unit>${UNIT})(?! of)|yesterday`, readCalendarUnit],
     [`(?:last|past|previous|trailing) (?<count>\\d+|${NUMBER_WORDS.join('|')}) (?<unit>${UNIT})s`, readLength],
-    [`(?:last|past|trailing) ${UNIT}(?! of)|[ymq]td|${UNIT}[- ]to[- ]date`, () => ({ isRelative: true })],
+    [`(?:last(?! day)|past|trailing) ${UNIT}(?! of)|[ymq]td|${UNIT}[- ]to[- ]date`, () => ({ isRelative: true })],
   ] satisfies [string, Reader][]
 ).map(([source, read]): [RegExp, Reader] => [
   new RegExp(String.raw`(?<![\p{L}\d$€£#.-])(?:${source})(?![\p{L}\d]|[.,]\d)`, 'giu'),
