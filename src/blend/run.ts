@@ -9,6 +9,8 @@ interface Judged {
   /** For each input that the model was asked about, whether it gave a usable answer. */
   inputs: Map<string, boolean>;
   warnings: Warning[];
+  /** For a QA: how many rows the model read, and among how many requests they were split. */
+  read?: { rows: number; parts: number };
 }
 
 /** One evaluation of a BlendSQL query, shared by all its subqueries. */
@@ -43,9 +45,15 @@ export function describeRun(run: Run) {
     warnings.push(...part.warnings);
     if (size === 0) continue;
     if (kind === 'join') judged.add(`A model looked for a match for ${count(size)}, and found ${size - missed}.`);
-    else judged.add(`A model answered “${question}”${kind === 'map' ? ` for ${count(size)}` : ''}.`);
+    else judged.add(`A model answered “${question}”${kind === 'map' ? ` for ${count(size)}` : rowsRead(part)}.`);
     if (kind === 'join' || missed === 0) continue;
     warnings.push({ kind: 'unusable-answers', question, ...(kind === 'map' && { values: { missed, total: size } }) });
   }
   return { judged: [...judged], warnings: distinctWarnings(warnings) };
+}
+
+function rowsRead({ read }: Judged): string {
+  if (!read?.rows) return '';
+  const inParts = `, which it read in ${read.parts} parts. Any count that it gives is an estimate`;
+  return ` from ${read.rows} ${read.rows === 1 ? 'row' : 'rows'}${read.parts > 1 ? inParts : ''}`;
 }

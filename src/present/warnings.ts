@@ -55,8 +55,14 @@ export function warningText(warning: Warning): string {
       return 'New rows kept arriving while the model read them. The very newest may be unread, and so missing from the result.';
     case 'own-knowledge':
       return `“${warning.question}” was answered from the model's own knowledge, and not from your data.`;
-    case 'rows-limited':
-      return `“${warning.question}” was answered from only the first ${warning.rows} rows, so the result is partial.`;
+    case 'from-notes':
+      return `The rows for “${warning.question}” were too many to read at once, so it was answered from notes on each part. Notes can miss a detail, or a link between rows, so check this one.`;
+    case 'rows-limited': {
+      const { question, rows, total } = warning;
+      return total === undefined
+        ? `“${question}” was answered from only the first ${rows} ${rows === 1 ? 'row' : 'rows'}, so the result may be partial.`
+        : `“${question}” was answered from only ${rows} of ${total} rows, so the result is partial.`;
+    }
     case 'values-limited':
       return `“${warning.question}” was asked of only ${warning.asked} of ${warning.total} values, so the result is partial.`;
     case 'unusable-answers': {

@@ -63,8 +63,8 @@ export const warningSchema = z.discriminatedUnion('kind', [
   }),
   // What a model could not judge in a BlendSQL query. `question` is the ingredient's.
   z.object({ kind: z.enum(['invented-match', 'nearest-matches', 'rows-arriving']) }),
-  z.object({ kind: z.literal('own-knowledge'), question: z.string() }),
-  z.object({ kind: z.literal('rows-limited'), question: z.string(), rows: z.number() }),
+  z.object({ kind: z.enum(['own-knowledge', 'from-notes']), question: z.string() }),
+  z.object({ kind: z.literal('rows-limited'), question: z.string(), rows: z.number(), total: z.number().optional() }),
   z.object({ kind: z.literal('values-limited'), question: z.string(), asked: z.number(), total: z.number() }),
   z.object({
     kind: z.literal('unusable-answers'),

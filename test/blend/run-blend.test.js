@@ -140,7 +140,7 @@ test('a blank in a question takes the first cell of its context', async () => {
 test.each([
   ["{{LLMQA('Q?', (SELECT * FROM t WHERE id = 99))}}", 'is empty'],
   ["SELECT {{LLMQA('Q?', (SELECT title FROM docs WHERE title = t.name))}} FROM t", 'use LLMMap'],
-  ["{{LLMQA('Q?', (SELECT * FROM t a, t b, t c LIMIT 900))}}", 'over the limit of 4000 tokens'],
+  ["{{LLMQA('Q?', (SELECT * FROM t a, t b, t c LIMIT 900), return_type='int')}}", 'over the limit of 4000 tokens'],
   ["SELECT {{LLMMap('{} or {}?', name)}} FROM t", 'more {}'],
   ["SELECT id FROM t WHERE power({{LLMMap('N?', name)}}, 2) > 3", 'Add return_type'],
   ["SELECT 1 FROM docs JOIN {{LLMJoin('t::player', 'docs::title')}}", 'no such column: t.player'],

@@ -107,7 +107,7 @@ function form({ scalar, list, isLong }: AnswerType, hasOptions: boolean): string
   return `a JSON array of ${size} items, each ${one}`;
 }
 
-function rowLines({ columns, rows }: QueryResult): string[] {
+export function rowLines({ columns, rows }: QueryResult): string[] {
   const cell = (value: Cell) => (value?.type === 'number' ? value.text : quoted(value?.text ?? null));
   return rows.map((row) => row.map((value, at) => `${columns[at]}: ${cell(value)}`).join(', '));
 }

@@ -1,29 +1,43 @@
 import type { Statement } from '../../sql/statement.ts';
 import { fillBlanks } from '../ask/messages.ts';
 import type { Answer, AnswerType } from '../ingredient.ts';
-import { optionsFit, readContexts, readType } from '../inputs/context-and-options.ts';
+import { blanksIn, optionsFit, readContexts, readType } from '../inputs/context-and-options.ts';
 import type { Call } from '../parse/calls.ts';
 import { judgedBy, type Run } from '../run.ts';
 import { answerLiteral, sampleLiteral } from './answer-sql.ts';
+import { readInParts } from './read-in-parts.ts';
 
 /** Asks the model an LLMQA or an LLMValidate, and replaces the call with the answer as a literal. */
 export async function evaluateQa(run: Run, call: Call): Promise<Statement> {
   const { statement, ingredient } = call;
   const type = await readType(run, call);
   const contexts = await readContexts(run, call);
-  const blanks = ingredient.question.split('{}').length - 1;
+  const blanks = blanksIn(ingredient.question);
   const firstCells = contexts.map(({ rows }) => rows[0]?.[0]?.text ?? null);
   const question = fillBlanks(ingredient.question, firstCells);
 
   let answer: Answer = null;
   if (run.blender && type.options?.length !== 0) {
     const request = { question, type, inputs: [], contexts: contexts.slice(blanks) };
-    [answer = null] = await run.blender.answer([{ ...request, omitsOptions: !optionsFit(run, type) }]);
+    const reading = await readInParts(run.blender, { ...request, omitsOptions: !optionsFit(run, type) });
+    const { parts, unread } = reading;
+    answer = reading.answer;
+    const total = request.contexts.reduce((sum, { rows }) => sum + rows.length, 0);
     const judged = judgedBy(run, ingredient);
     judged.inputs.set('', answer !== null);
+    judged.read = { rows: total - unread, parts };
+    if (unread > 0) judged.warnings.push({ kind: 'rows-limited', question, rows: total - unread, total });
+    if (parts > 1 && answer !== null && !isSummary(answer, type))
+      judged.warnings.push({ kind: 'from-notes', question });
     if (contexts.length === 0) judged.warnings.push({ kind: 'own-knowledge', question });
   }
   return statement.with([call, answerSql(statement, call, answer, type)]);
+}
+
+/** Whether an answer is free text, or a few main points. Any other is exact, so a detail that notes omit may change it. */
+function isSummary(answer: Answer, { scalar, options, list }: AnswerType): boolean {
+  const isWorded = [answer].flat().every((value) => /\p{L}/u.test(value?.text ?? ''));
+  return scalar === 'text' && !options && isWorded && (!list || list.max !== undefined);
 }
 
 /** Writes the answer to suit its place: one literal, the items of an IN list or a row, or an array for UNNEST. */

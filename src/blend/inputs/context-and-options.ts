@@ -8,15 +8,19 @@ import { readAnswer } from '../ask/messages.ts';
 import { type AnswerType, BlendError, blendError, type Source } from '../ingredient.ts';
 import { type Call, sourceNamed, sourcesAt, splitColumn } from '../parse/calls.ts';
 import { judgedBy, type Run } from '../run.ts';
+import { cutsIn } from './rows-left-out.ts';
+
+/** The rows of a context or of options, with the query that gave them, unless they are fixed values. */
+type SourceRows = QueryResult & { sql?: string };
 
 /** The share of a request that options may take. A longer list is not shown, but the answer is checked against it. */
 const OPTIONS_SHARE = 0.5;
 
-/** Reads a call's contexts. An empty or truncated one is an error, since the model would have to guess. */
+/** Reads a call's contexts. An empty or truncated one is an error, and one that a limit cut short gets a warning. */
 export async function readContexts(run: Run, call: Call): Promise<QueryResult[]> {
   const { contexts, question, kind, valueLimit } = call.ingredient;
   const results: QueryResult[] = [];
-  for (const source of contexts) {
+  for (const [place, source] of contexts.entries()) {
     const result = await readSource(run, call, source, 'SELECT');
     const rows = result.rows.slice(0, kind === 'qa' ? valueLimit : undefined);
     if (result.truncated && rows.length === result.rows.length) throw tooMany('context', question);
@@ -25,12 +29,21 @@ export async function readContexts(run: Run, call: Call): Promise<QueryResult[]>
         `The context of “${question}” is empty: its query found no rows. Loosen its conditions or search words.`,
       );
     }
+    // A context that fills a blank gives only its first cell, however many rows it has.
+    const isRead = run.blender && kind === 'qa' && place >= blanksIn(question);
+    const cuts = isRead && result.sql ? await cutsIn(run, result.sql, result.rows.length) : [];
     if (rows.length < result.rows.length) {
-      judgedBy(run, call.ingredient).warnings.push({ kind: 'rows-limited', question, rows: rows.length });
+      const total = result.truncated ? undefined : result.rows.length;
+      cuts.splice(0, Infinity, { rows: rows.length, total: cuts.length > 0 ? cuts[0]?.total : total });
     }
+    for (const cut of cuts) judgedBy(run, call.ingredient).warnings.push({ kind: 'rows-limited', question, ...cut });
     results.push({ ...result, rows });
   }
   return results;
+}
+
+export function blanksIn(question: string): number {
+  return question.split('{}').length - 1;
 }
 
 /** Combines a call's stated and inferred types, and reads its options. */
@@ -87,10 +100,13 @@ function tooMany(what: string, question: string): QueryError {
   return blendError(`The query for the ${what} of “${question}” returns too many rows. Narrow it.`);
 }
 
-async function readSource(run: Run, call: Call, source: Source, select: string): Promise<QueryResult> {
+async function readSource(run: Run, call: Call, source: Source, select: string): Promise<SourceRows> {
   if ('values' in source) return { columns: ['value'], rows: source.values.map((value) => [value]), truncated: false };
   const { statement } = call;
-  const evaluate = (sql: string) => run.evaluate(withCtes(statement, call.from, sql));
+  const evaluate = async (query: string) => {
+    const sql = withCtes(statement, call.from, query);
+    return { ...(await run.evaluate(sql)), sql };
+  };
   if ('query' in source) return evaluate(source.query).catch((error) => Promise.reject(withAdvice(error, call)));
 
   // A column stands for all of its values, whatever the surrounding query filters out.
