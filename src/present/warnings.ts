@@ -20,6 +20,8 @@ export function warningText(warning: Warning): string {
       return 'The tables or notes have changed since this was scheduled, so its query was written afresh. The result may not compare with earlier ones.';
     case 'searched':
       return "The model's own queries failed, so this was read from the passages that best match the question. Check it.";
+    case 'second-try':
+      return "The model's first query found nothing, so this comes from a second try, which may be looser than your question. Check it.";
     case 'unconfirmed':
       return 'No second query could be made to confirm this answer, so check it.';
     case 'no-table':

@@ -46,7 +46,16 @@ export type Reading = z.infer<typeof readingSchema>;
 export const warningSchema = z.discriminatedUnion('kind', [
   // How the query came to be written.
   z.object({
-    kind: z.enum(['repaired', 'mended', 'rewritten', 'searched', 'unconfirmed', 'no-table', 'found-nothing']),
+    kind: z.enum([
+      'repaired',
+      'mended',
+      'rewritten',
+      'searched',
+      'second-try',
+      'unconfirmed',
+      'no-table',
+      'found-nothing',
+    ]),
   }),
   z.object({ kind: z.literal('disagreed'), figure: z.string().optional(), isFromFirstRun: z.boolean().optional() }),
   // What the prompt had to go without.
@@ -234,6 +243,7 @@ export function expired(answer: Outcome & Answered): Outcome {
 const LASTING = new Set<Warning['kind']>([
   'repaired',
   'mended',
+  'second-try',
   'unconfirmed',
   'no-table',
   'note-did-not-fit',

@@ -34,7 +34,7 @@ import { uncoveredPeriod } from './time/uncovered-period.ts';
 import { utcDate } from './time/utc-date.ts';
 
 /** A reason to distrust a result, usually a check's `Finding`. */
-export type Doubt = ({ kind: string; warning: string } | { kind: 'no-table' | 'searched'; warning?: undefined }) & {
+export type Doubt = ({ kind: string; warning: string } | { kind: 'no-table'; warning?: undefined }) & {
   advice?: string;
   reading?: Reading;
   /** Set where the query cannot have been meant: a sentence that says what its other reading puts right. */

@@ -1,6 +1,6 @@
 import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
-import type { Completion, Message } from '../../model/model.ts';
+import { type Completion, type Message, ModelError } from '../../model/model.ts';
 import { isReplyComplete, readReply } from '../../prompt/read-reply.ts';
 import { bindQuery } from '../../sql/bind/bind-query.ts';
 import { type SchemaUsage, schemaUsage } from '../../sql/query/usage.ts';
@@ -107,6 +107,17 @@ export class Conversation {
   }
 }
 
+/** For a call that could only confirm or improve an answer. If the model fails, the answer stands with its warnings. */
+export async function optionalCandidate(call: Promise<Attempt>): Promise<Candidate | undefined> {
+  try {
+    const attempt = await call;
+    return 'answer' in attempt ? attempt : undefined;
+  } catch (error) {
+    if (!(error instanceof ModelError)) throw error;
+    return undefined;
+  }
+}
+
 /** Runs and checks a query that a model wrote, mending and fixing what needs no model. Rejects with the query's own error. */
 export async function tryQuery(context: QuestionContext, sql: string): Promise<Candidate | BareOutcome> {
   const { view, blending, strategy, signal } = context;
@@ -145,7 +156,7 @@ function unlessQueryError(error: unknown): undefined {
 }
 
 /** Whether the model has only copied the query, from the question or from what people have taught. */
-function isFromPerson({ question, taught = [] }: QuestionContext, sql: string): boolean {
+export function isFromPerson({ question, taught = [] }: QuestionContext, sql: string): boolean {
   const plain = (text: string) => text.toLowerCase().replace(/[\s;]+/g, '');
   return plain(question).includes(plain(sql)) || taught.some((example) => sqlKey(example) === sqlKey(sql));
 }

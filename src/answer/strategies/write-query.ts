@@ -1,13 +1,10 @@
-import { isQuestionWord, searchWords } from '../../core/words.ts';
-import { type Message, ModelError } from '../../model/model.ts';
+import { type Message, ModelError, metered, noUsage } from '../../model/model.ts';
 import type { ModelProfile } from '../../model/profile.ts';
-import { unlessInvalid } from '../../sql/query-error.ts';
-import { spellTable } from '../../sql/schema.ts';
-import type { BareOutcome, Unanswered } from '../../store/outcome.ts';
+import type { BareOutcome } from '../../store/outcome.ts';
 import { modelFailure } from '../run-sql.ts';
-import { isBlank } from '../same-result.ts';
-import { type Attempt, type Candidate, Conversation, type Miss, tryQuery } from './conversation.ts';
+import { type Attempt, type Candidate, Conversation, type Miss, optionalCandidate } from './conversation.ts';
 import { HOSTED_STRATEGY } from './hosted.ts';
+import { foundNothing, tryOnceMore } from './second-try.ts';
 import { SMALL_MODEL_STRATEGY } from './small-model.ts';
 import type { QuestionContext, Strategy } from './strategy.ts';
 import { chooseByVote, isSettled, withoutVote } from './vote.ts';
@@ -21,7 +18,6 @@ interface Prompts {
 const STRATEGIES: Record<ModelProfile['size'], Strategy> = { large: HOSTED_STRATEGY, small: SMALL_MODEL_STRATEGY };
 /** More repairs mostly turn an honest failure into a wrong answer. */
 const MAX_REPAIRS = 2;
-const PASSAGES = [3, 1];
 
 export function strategyFor({ size }: ModelProfile): Strategy {
   return STRATEGIES[size];
@@ -34,7 +30,9 @@ export async function writeQuery(
   secondOpinions: ModelProfile['secondOpinions'],
 ): Promise<BareOutcome> {
   const { strategy } = context;
-  const conversation = new Conversation(context, prompts.first);
+  const blended = noUsage();
+  const blending = { ...context.blending, model: metered(context.blending.model, blended) };
+  const conversation = new Conversation({ ...context, blending }, prompts.first);
   try {
     const first = await conversation.attempt();
     if ('status' in first) return first;
@@ -46,9 +44,8 @@ export async function writeQuery(
 
     const last = await repair(conversation, first, strategy);
     if ('status' in last) return last;
-    if ('failure' in last) {
-      const searched = await searchInstead(context, last.failure);
-      return searched ? withoutVote(searched) : last.failure;
+    if ('failure' in last || foundNothing(context, last)) {
+      return await tryOnceMore(context, prompts.first, last, blended.modelCalls);
     }
     if (last.origin === 'written' || readsText(last)) return withoutVote(last);
     return chooseByVote(asksFirst ? [last] : await gatherOpinions(context, prompts, last), strategy);
@@ -98,40 +95,4 @@ async function gatherOpinions(context: QuestionContext, prompts: Prompts, first:
     if (opinion) candidates.push(opinion);
   }
   return candidates;
-}
-
-/** For a call that could only confirm or improve an answer. If the model fails, the answer stands with its warnings. */
-async function optionalCandidate(call: Promise<Attempt>): Promise<Candidate | undefined> {
-  try {
-    const attempt = await call;
-    return 'answer' in attempt ? attempt : undefined;
-  } catch (error) {
-    if (!(error instanceof ModelError)) throw error;
-    return undefined;
-  }
-}
-
-/**
- * Searches for the question's own words. This is the last resort where the model saw that text must be read, and could
- * not write the query. It needs a database with exactly one full-text table, so that it is plain what to search.
- */
-async function searchInstead(context: QuestionContext, failure: Unanswered): Promise<Candidate | undefined> {
-  const { question } = context;
-  const { schema, sharing } = context.view;
-  const [table, another] = schema.tables.filter(({ kind }) => kind === 'fulltext');
-  const wantedText = 'sql' in failure && /\bMATCH\b|\{\{\s*LLM(QA|Join)/i.test(failure.sql ?? '');
-  const words = (question.match(/[\p{L}\p{N}]{3,}/gu) ?? []).filter((word) => !searchWords(word).every(isQuestionWord));
-  if (!table || another || sharing !== 'rows' || !wantedText || words.length === 0) return undefined;
-
-  const { quoteText } = schema.dialect;
-  const name = spellTable(table, schema);
-  const match = quoteText([...new Set(words)].map((word) => `"${word}"`).join(' OR '));
-  // One passage is tried if three are too long for one request.
-  for (const count of PASSAGES) {
-    const hits = `SELECT * FROM ${name} WHERE ${name} MATCH ${match} ORDER BY rank LIMIT ${count}`;
-    const sql = `SELECT {{LLMQA(${quoteText(question.replace(/[{}\\]/g, ''))}, (${hits}))}}`;
-    const ran = await unlessInvalid(tryQuery(context, sql));
-    if (ran) return 'answer' in ran && !isBlank(ran.answer) ? { ...ran, doubts: [{ kind: 'searched' }] } : undefined;
-  }
-  return undefined;
 }
