@@ -1,7 +1,8 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
 import { countMessageTokens } from '../../src/prompt/count-tokens.ts';
+import { instructions } from '../../src/prompt/wording.ts';
 import { startBlender } from '../support/blend.js';
-import { openRig } from '../support/database.js';
+import { openRig, viewOf } from '../support/database.js';
 import { ENGINES } from '../support/engines.js';
 import { worded } from '../support/outcomes.js';
 import { sqliteFile } from '../support/scratch.js';
@@ -98,20 +99,47 @@ test.each([
   expect(warnings).toEqual(read ? [expect.stringContaining(`only ${read}`)] : []);
 });
 
+test('a nested ingredient reads the CTE in scope, and not the table of that name or the CTE that holds it', async () => {
+  const nested = (from) => qa(`(SELECT {{LLMQA('Which?', ${from})}})`);
+  const { asked } = await run(`WITH ticket AS (SELECT 'Parcel #7' AS body) ${nested('ticket.body')}`);
+  expect(asked.flatMap(parcelsIn)).toEqual([7]);
+  const circular = await run(`WITH RECURSIVE c AS (${nested('(SELECT * FROM c)')}) SELECT * FROM c`);
+  expect(circular).toMatchObject({ calls: 0, message: expect.stringContaining('the CTE that it is part of') });
+});
+
 describe.each(ENGINES)('on $name', (engine) => {
+  let made;
+  let own;
+  beforeAll(async () => {
+    made = await engine.create(TICKETS);
+    own = await openRig(made.location);
+  });
+  afterAll(async () => {
+    await own?.close();
+    await made?.drop();
+  });
+
   test('a LIMIT that leaves rows out is told, with their number', async () => {
-    const made = await engine.create(TICKETS);
-    const own = await openRig(made.location);
     const warningsOf = async (sql) => worded(await blender.run(own, sql)).warnings;
     const cut = [expect.stringContaining('only 100 of 220 rows')];
-    try {
-      expect(await warningsOf(qa('(SELECT body FROM ticket ORDER BY id DESC LIMIT 100)'))).toEqual(cut);
-      const ctes = 'WITH a AS (SELECT * FROM ticket), b AS (SELECT * FROM a LIMIT 100)';
-      expect(await warningsOf(`${ctes} ${qa('b.body')}`)).toEqual(cut);
-      expect(await warningsOf(qa('(SELECT body FROM ticket WHERE id <= 100 LIMIT 100)'))).toEqual([]);
-    } finally {
-      await own.close();
-      await made.drop();
-    }
+    expect(await warningsOf(qa('(SELECT body FROM ticket ORDER BY id DESC LIMIT 100)'))).toEqual(cut);
+    const ctes = 'WITH a AS (SELECT * FROM ticket), b AS (SELECT * FROM a LIMIT 100)';
+    expect(await warningsOf(`${ctes} ${qa('b.body')}`)).toEqual(cut);
+    expect(await warningsOf(qa('(SELECT body FROM ticket WHERE id <= 100 LIMIT 100)'))).toEqual([]);
+  });
+
+  test('themes that are settled as the prompt teaches give one group for all their spellings', async () => {
+    const [taught] = /\{\{LLMMap\('Which theme.*/.exec(instructions((await viewOf(own.database)).schema, 'rules'));
+    const sql = `WITH t AS (SELECT * FROM ticket WHERE id <= 4)
+      SELECT ${taught} AS theme, COUNT(*) FROM t GROUP BY theme ORDER BY 2`;
+    const spellings = ['shipping issue', 'Shipping issue', 'SHIPPING ISSUE.', 'Other'];
+    const says = ({ inputs: [text] }) => (text ? spellings[parcelsIn({ text }) - 1] : '["Shipping issue", "other"]');
+    expect(await blender.run(own, sql, { says })).toMatchObject({
+      rows: [
+        ['other', '1'],
+        ['Shipping issue', '3'],
+      ],
+      warnings: [],
+    });
   });
 });

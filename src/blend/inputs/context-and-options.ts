@@ -2,13 +2,13 @@ import type { Value } from '../../catalog/profile-table.ts';
 import { countTokens } from '../../prompt/count-tokens.ts';
 import { QueryError, unlessInvalid } from '../../sql/query-error.ts';
 import type { QueryResult } from '../../sql/result.ts';
-import { withCtes } from '../../sql/select-clauses.ts';
 import { contains } from '../../sql/statement.ts';
 import { readAnswer } from '../ask/messages.ts';
 import { type AnswerType, BlendError, blendError, type Source } from '../ingredient.ts';
 import { type Call, sourceNamed, sourcesAt, splitColumn } from '../parse/calls.ts';
 import { judgedBy, type Run } from '../run.ts';
 import { cutsIn } from './rows-left-out.ts';
+import { standingAlone } from './standing-alone.ts';
 
 /** The rows of a context or of options, with the query that gave them, unless they are fixed values. */
 type SourceRows = QueryResult & { sql?: string };
@@ -104,7 +104,7 @@ async function readSource(run: Run, call: Call, source: Source, select: string):
   if ('values' in source) return { columns: ['value'], rows: source.values.map((value) => [value]), truncated: false };
   const { statement } = call;
   const evaluate = async (query: string) => {
-    const sql = withCtes(statement, call.from, query);
+    const sql = standingAlone(run, call, query);
     return { ...(await run.evaluate(sql)), sql };
   };
   if ('query' in source) return evaluate(source.query).catch((error) => Promise.reject(withAdvice(error, call)));
