@@ -37,6 +37,7 @@ export async function openBlending({ settings, store }: Services, progress: Prog
     settings: {
       confirmCalls: settings.ASKROWS_BLEND_CONFIRM_CALLS,
       maxCalls: settings.ASKROWS_BLEND_MAX_CALLS,
+      valuesPerCall: settings.ASKROWS_BLEND_VALUES_PER_CALL ?? modelProfile(own).valuesPerCall,
       concurrency: settings.ASKROWS_BLEND_CONCURRENCY,
       budgetTokens: promptTokens(own),
     },

@@ -74,6 +74,7 @@ export const settingsSchema = z.object({
   ASKROWS_BLEND_REASONING_EFFORT: z.string().optional(),
   ASKROWS_BLEND_CONFIRM_CALLS: whole(0).default(250),
   ASKROWS_BLEND_MAX_CALLS: whole(0, 100_000).default(2000),
+  ASKROWS_BLEND_VALUES_PER_CALL: whole(1, 200).optional(),
   ASKROWS_BLEND_CONCURRENCY: whole(1, 256).default(8),
 
   HTTPS_PROXY: z.string().optional(),

@@ -10,6 +10,8 @@ export interface ModelProfile {
   starterExamples: boolean;
   /** Whether BlendSQL is taught by its rules alone, or with examples on a made-up database too. */
   blendLesson: 'rules' | 'examples';
+  /** The most values that the model judges in one call, for BlendSQL. */
+  valuesPerCall: number;
   /** When the model is asked for further queries, whose results are compared with that of its first. */
   secondOpinions: 'always' | 'after-repair';
 }
@@ -20,6 +22,7 @@ export const LARGE_MODEL: ModelProfile = {
   listShare: 0.2,
   starterExamples: false,
   blendLesson: 'examples',
+  valuesPerCall: 40,
   secondOpinions: 'after-repair',
 };
 
@@ -32,5 +35,6 @@ export const SMALL_MODEL: ModelProfile = {
   starterExamples: true,
   // Given examples, a small model copies the made-up database's names and misuses LLMJoin.
   blendLesson: 'rules',
+  valuesPerCall: 1,
   secondOpinions: 'always',
 };

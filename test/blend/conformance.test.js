@@ -28,10 +28,13 @@ beforeAll(async () => {
 });
 afterAll(() => blender.close());
 
-describe.each(ENGINES)('BlendSQL on $name', (engine) => {
+// How values are put to the model does not depend on the engine, so one engine is enough for one value in each call.
+const SETUPS = [...ENGINES.map((engine) => [engine.name, 40, engine]), [ENGINES[0].name, 1, ENGINES[0]]];
+
+describe.each(SETUPS)('BlendSQL on %s, with up to %i values in a call', (_, valuesPerCall, engine) => {
   let made;
   let rig;
-  const run = (sql, options) => blender.run(rig, sql, options);
+  const run = (sql, options) => blender.run(rig, sql, { settings: { valuesPerCall }, ...options });
   const shown = (rows) =>
     Array.isArray(rows)
       ? rows

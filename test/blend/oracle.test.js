@@ -105,7 +105,9 @@ const queries = oneOf(
 test('every optimisation gives what evaluating each ingredient on every row would', async () => {
   const path = sqliteFile(SCHEMA);
   const rig = await testRig(path);
-  const blender = await startBlender(({ question, inputs }) => String(model(question, ...inputs)));
+  const blender = await startBlender(({ question, inputs }) => String(model(question, ...inputs)), {
+    valuesPerCall: 3,
+  });
   const oracle = new Sqlite(path, { readonly: true }).function('model', { varargs: true }, model);
   onTestFinished(() => Promise.all([blender.close(), oracle.close()]));
 

@@ -12,7 +12,8 @@ let query;
 let judge;
 let read;
 beforeAll(async () => {
-  bot = await startBot({ env: { ASKROWS_BLEND_CONFIRM_CALLS: '2', ASKROWS_CONCURRENCY: '2' } });
+  const env = { ASKROWS_BLEND_CONFIRM_CALLS: '2', ASKROWS_BLEND_VALUES_PER_CALL: '1', ASKROWS_CONCURRENCY: '2' };
+  bot = await startBot({ env });
   ({ slack, member: user } = bot);
   await bot.command('/ask-admin sharing rows', { user: bot.admin, channel: await bot.boundChannel() });
   bot.model.setReply((body) => {

@@ -1,28 +1,39 @@
 import { hash } from 'node:crypto';
 import PQueue from 'p-queue';
 import { z } from 'zod';
-import type { Message, Model } from '../../model/model.ts';
+import type { Model, ModelError } from '../../model/model.ts';
 import { countMessageTokens } from '../../prompt/count-tokens.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Cache } from '../../store/cache.ts';
 import { valueSchema } from '../../store/outcome.ts';
 import { type Answer, blendError } from '../ingredient.ts';
-import { ingredientMessages, type Request, readAnswer, replyShape } from './messages.ts';
+import { type Batch, planBatches } from './batch.ts';
+import { askAlone, askTogether, isRejection } from './call-model.ts';
+import { ingredientMessages, type Request } from './messages.ts';
 
 const savedAnswer: z.ZodType<Answer> = z.union([valueSchema, valueSchema.array(), z.null()]);
 
-/** Each save writes to disk, so answers are saved in batches. An unsaved one is paid for again if the worker dies. */
+/** Each save writes to disk, so answers are saved in groups. An unsaved one is paid for again if the worker dies. */
 const SAVE_EVERY_MS = 1000;
 
+/** If this many batches give no answer before any gives one, the model is taken to be unable to answer batches. */
+const MAX_FAILED_BATCHES = 5;
+/** If this many values are rejected and none is answered, the fault lies with the question or the server. */
+const MAX_REJECTED_WITHOUT_ANSWER = 5;
+
+/** The limits on calls count requests: a value counts as one call, whether or not it shares that call with others. */
 interface BlendSettings {
   /** A query that needs more calls than this waits for the asker's approval. */
   confirmCalls: number;
   maxCalls: number;
+  /** The most values in one batch. */
+  valuesPerCall: number;
   concurrency: number;
-  /** The most tokens that one request may have. */
+  /** The most tokens that one call's prompt may have. */
   budgetTokens: number;
 }
 
+/** How many values have been read, of those that are known to need it. */
 export interface Progress {
   done: number;
   total: number;
@@ -33,13 +44,13 @@ export interface BlenderParts {
   cache: Cache;
   database: string;
   settings: BlendSettings;
-  /** How many calls the asker has agreed to. */
+  /** How many values the asker has agreed to have read. */
   approvedCalls?: number;
   onProgress?(progress: Progress): void;
   signal?: AbortSignal;
 }
 
-/** The run stopped so that the asker can approve it. It needs at most `calls` model calls. */
+/** The run stopped so that the asker can approve it. The model would read at most `calls` values. */
 export class NeedsApproval extends Error {
   override name = 'NeedsApproval';
   readonly calls: number;
@@ -55,7 +66,11 @@ export class Blender {
   readonly settings: BlendSettings;
   readonly #parts: BlenderParts;
   readonly #answers = new Map<string, Answer | undefined>();
-  callsMade = 0;
+  /** The keys of the values that were too long to send, or that the provider rejected. */
+  readonly #rejected = new Set<string>();
+  readonly #batches = { answered: 0, failed: 0 };
+  /** How many requests have been put to the model. */
+  valuesRead = 0;
 
   constructor(parts: BlenderParts) {
     this.#parts = parts;
@@ -77,79 +92,113 @@ export class Blender {
     return new Map([...wanted].filter(([key]) => !this.#answers.has(key)));
   }
 
-  /** Throws unless `needed` more calls are allowed. `atMost` is what the asker is then asked to agree to. */
+  /** Throws unless `needed` more values may be read. `atMost` is what the asker is then asked to agree to. */
   async reserve(needed: number, atMost: () => Promise<number> | number = () => needed): Promise<void> {
     const { maxCalls, confirmCalls } = this.settings;
-    if (this.callsMade + needed > maxCalls) throw tooManyCalls(maxCalls);
-    if (this.callsMade + needed <= Math.max(confirmCalls, this.#parts.approvedCalls ?? 0)) return;
-    throw new NeedsApproval(Math.min(this.callsMade + Math.max(needed, await atMost()), maxCalls));
+    if (this.valuesRead + needed > maxCalls) throw tooManyCalls(maxCalls);
+    if (this.valuesRead + needed <= Math.max(confirmCalls, this.#parts.approvedCalls ?? 0)) return;
+    throw new NeedsApproval(Math.min(this.valuesRead + Math.max(needed, await atMost()), maxCalls));
   }
 
-  /** An answer that does not fit its type is undefined. A call that fails rejects, and stops the others. */
+  /**
+   * An answer is undefined if it does not fit its type, or if its value was rejected. A call that fails in any other
+   * way rejects, and stops the others.
+   */
   async answer(requests: Request[], atMost?: () => Promise<number>): Promise<(Answer | undefined)[]> {
     const missing = await this.unanswered(requests);
     await this.reserve(missing.size, atMost);
-    for (const request of missing.values()) this.#checkSize(request);
-
-    const { cache, database, onProgress, signal: outer } = this.#parts;
-    const total = this.callsMade + missing.size;
-    const failure = new AbortController();
-    const signal = AbortSignal.any([failure.signal, ...(outer ? [outer] : [])]);
-    const queue = new PQueue({ concurrency: this.settings.concurrency });
-    const unsaved = new Map<string, Answer>();
-    let savedAt = performance.now();
-    const save = () => {
-      const batch = new Map(unsaved);
-      unsaved.clear();
-      savedAt = performance.now();
-      return cache.set(database, 'blend', batch);
-    };
-    const work = async (key: string, request: Request) => {
-      if (signal.aborted) return;
-      const answer = await this.#ask(request, signal);
-      this.#answers.set(key, answer);
-      if (answer !== undefined) unsaved.set(key, answer);
-      onProgress?.({ done: ++this.callsMade, total });
-      if (performance.now() - savedAt > SAVE_EVERY_MS) await save();
-    };
-    await Promise.all(
-      [...missing].map(([key, request]) => queue.add(() => work(key, request).catch((error) => failure.abort(error)))),
-    );
-    await save();
-    signal.throwIfAborted();
+    const tooLong = [...missing].filter(([, request]) => !this.#fitsBudget(request));
+    for (const [key, request] of tooLong) {
+      // One long value is left out. If it is a context that is too long, or every value, the query must change.
+      if (request.inputs.length === 0 || tooLong.length === requests.length) throw overBudget(request, this.settings);
+      missing.delete(key);
+      this.#answers.set(key, undefined);
+      this.#rejected.add(key);
+    }
+    await this.#askAll([...missing.values()]);
     return requests.map((request) => this.#answers.get(this.#key(request)));
   }
 
-  async #ask(request: Request, signal: AbortSignal): Promise<Answer | undefined> {
-    const { type, inputs } = request;
-    const isOneLine = !type.list && !type.isLong && type.scalar !== 'json' && inputs.length > 0;
-    const isComplete = (text: string) => isOneLine && /^\s*[^\s<`].*\n/.test(text);
-    const messages = ingredientMessages(request);
-    const send = async (all: Message[]) =>
-      (await this.#parts.model.complete({ messages: all, signal, isComplete, shape: replyShape(request) })).text;
-    const reply = await send(messages);
-    const answer = readAnswer(reply, type, inputs[0]?.[1]);
-    if (answer !== undefined || !type.options) return answer;
-    const again = `That is not one of the options. Try once more.\n${messages.at(-1)?.content}`;
-    const retry: Message[] = [...messages, { role: 'assistant', content: reply }, { role: 'user', content: again }];
-    return readAnswer(await send(retry), type, inputs[0]?.[1]);
+  /** Whether a request has no answer because its value was too long to send, or the provider turned it down. */
+  wasRejected(request: Request): boolean {
+    return this.#rejected.has(this.#key(request));
   }
 
-  #checkSize(request: Request): void {
+  async #askAll(requests: Request[]): Promise<void> {
+    const { model, cache, database, onProgress, signal: outer } = this.#parts;
+    const total = this.valuesRead + requests.length;
+    const failure = new AbortController();
+    const signal = AbortSignal.any([failure.signal, ...(outer ? [outer] : [])]);
+    const queue = new PQueue({ concurrency: this.settings.concurrency });
+    const rejections: ModelError[] = [];
+    const unsaved = new Map<string, Answer>();
+    let savedAt = performance.now();
+    const save = () => {
+      const answers = new Map(unsaved);
+      unsaved.clear();
+      savedAt = performance.now();
+      return cache.set(database, 'blend', answers);
+    };
+    const record = (request: Request, answer: Answer | undefined) => {
+      const key = this.#key(request);
+      this.#answers.set(key, answer);
+      if (answer !== undefined) unsaved.set(key, answer);
+      this.valuesRead += 1;
+    };
+    const alone = async (request: Request) => {
+      const answer = await askAlone(model, request, signal).catch((error: unknown) => {
+        if (request.inputs.length === 0 || !isRejection(error)) throw error;
+        rejections.push(error);
+        this.#rejected.add(this.#key(request));
+        return undefined;
+      });
+      record(request, answer);
+    };
+    const together = async (batch: Batch) => {
+      const answers = this.#hasGivenUpOnBatches ? [] : await askTogether(model, batch, signal);
+      this.#batches[answers.some((answer) => answer !== undefined) ? 'answered' : 'failed'] += 1;
+      for (const [at, request] of batch.entries()) {
+        if (answers[at] === undefined) enqueue([request]);
+        else record(request, answers[at]);
+      }
+    };
+    const work = async (batch: Batch) => {
+      if (signal.aborted) return;
+      await (batch.length === 1 ? alone(batch[0]) : together(batch));
+      onProgress?.({ done: this.valuesRead, total });
+      if (performance.now() - savedAt > SAVE_EVERY_MS) await save();
+    };
+    const enqueue = (batch: Batch) => void queue.add(() => work(batch).catch((error) => failure.abort(error)));
+
+    for (const batch of planBatches(requests, this.settings)) enqueue(batch);
+    await queue.onIdle();
+    await save();
+    signal.throwIfAborted();
+    if (rejections.length >= MAX_REJECTED_WITHOUT_ANSWER && this.#rejected.size === this.#answers.size)
+      throw rejections[0];
+  }
+
+  get #hasGivenUpOnBatches(): boolean {
+    return this.#batches.answered === 0 && this.#batches.failed >= MAX_FAILED_BATCHES;
+  }
+
+  #fitsBudget(request: Request): boolean {
     const { budgetTokens } = this.settings;
     const messages = ingredientMessages(request);
     // No token is shorter than a byte, so most requests need no counting.
-    if (Buffer.byteLength(JSON.stringify(messages)) <= budgetTokens || countMessageTokens(messages) <= budgetTokens)
-      return;
-    throw blendError(
-      `The text for “${request.question.slice(0, 80)}” is over the limit of ${budgetTokens} tokens. ` +
-        'Give it fewer rows, with WHERE or LIMIT, or fewer columns.',
-    );
+    return Buffer.byteLength(JSON.stringify(messages)) <= budgetTokens || countMessageTokens(messages) <= budgetTokens;
   }
 
   #key(request: Request): string {
     return hash('sha256', JSON.stringify([this.#parts.model.identity, ingredientMessages(request), request.type]));
   }
+}
+
+function overBudget({ question }: Request, { budgetTokens }: BlendSettings): QueryError {
+  return blendError(
+    `The text for “${question.slice(0, 80)}” is over the limit of ${budgetTokens} tokens. ` +
+      'Give it fewer rows, with WHERE or LIMIT, or fewer columns.',
+  );
 }
 
 export function tooManyCalls(maxCalls: number): QueryError {

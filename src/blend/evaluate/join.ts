@@ -2,11 +2,12 @@ import MiniSearch from 'minisearch';
 import { searchWords } from '../../core/words.ts';
 import { joinsIn } from '../../sql/select-clauses.ts';
 import type { Statement } from '../../sql/statement.ts';
+import { unquoted } from '../../sql/tokens.ts';
 import type { Request } from '../ask/messages.ts';
 import type { Answer, AnswerType, Tuple } from '../ingredient.ts';
 import { optionsFit } from '../inputs/context-and-options.ts';
 import { findInputs, inputsFrom, settledConjuncts } from '../inputs/find-inputs.ts';
-import type { Call } from '../parse/calls.ts';
+import { type Call, sourceNamed, sourcesAt, splitColumn } from '../parse/calls.ts';
 import { judgedBy, type Run } from '../run.ts';
 import { InputKey } from './answer-sql.ts';
 
@@ -26,23 +27,36 @@ export async function evaluateJoin(run: Run, call: Call): Promise<Statement> {
   const exactMatches = new Set(criterion ? [] : candidates);
   const unmatched = candidates.length === 0 ? [] : sources.filter((value) => !exactMatches.has(value));
   const nearest = unmatched.length === 0 || optionsFit(run, type) ? undefined : nearestOf(candidates);
+  const [leftName = 'value', rightName] = call.inputs.map((input) => columnName(call, input));
+  const option = rightName ? `option, from the column ${rightName},` : 'option';
   const question = criterion
-    ? `Which option goes with the input, by this rule: ${criterion}`
-    : 'Which option names the same thing as the input?';
+    ? `Which ${option} goes with the input, by this rule: ${criterion}`
+    : `Which ${option} names the same thing as the input?`;
   const requests = unmatched.map((value): Request => {
     const options = nearest?.(value).map((text) => ({ type: 'text' as const, text })) ?? type.options;
-    return { question, type: { ...type, options }, inputs: [['value', value]], contexts: [] };
+    return { question, type: { ...type, options }, inputs: [[leftName, value]], contexts: [] };
   });
   const picks = (await run.blender?.answer(requests)) ?? [];
 
   const judged = judgedBy(run, ingredient);
   unmatched.forEach((value, at) => void judged.inputs.set(value, Boolean(picks[at])));
-  if (picks.includes(undefined)) judged.warnings.push({ kind: 'invented-match' });
+  const unusable = requests.filter((_, at) => picks[at] === undefined);
+  const missed = unusable.filter((request) => run.blender?.wasRejected(request)).length;
+  if (missed > 0)
+    judged.warnings.push({ kind: 'unusable-answers', question, values: { missed, total: requests.length } });
+  if (missed < unusable.length) judged.warnings.push({ kind: 'invented-match' });
   if (nearest) judged.warnings.push({ kind: 'nearest-matches' });
   const pairs = unmatched.map((value, at): [Tuple, Answer] => [[value], picks[at] ?? null]);
   for (const text of sources) if (exactMatches.has(text)) pairs.push([[text], { type: 'text', text }]);
   const lookUp = new InputKey([left], statement.dialect).lookUp(pairs, { scalar: 'text' });
   return statement.with([call, `(${lookUp} = ${statement.dialect.exactText(right)})`]);
+}
+
+/** Names a side as `table.column`, since an alias tells the model nothing. An expression has no name. */
+function columnName({ statement, from }: Call, input: string): string | undefined {
+  const { table, column } = splitColumn(input, statement);
+  const source = table && sourceNamed(sourcesAt(statement, from), table);
+  return column && [source?.table, column].flatMap((name) => (name ? unquoted(name) : [])).join('.');
 }
 
 /** Reads one side's values from its own table. Reading both sides at once would pair every row with every other. */

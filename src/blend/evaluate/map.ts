@@ -67,7 +67,8 @@ async function prepareMap(run: Run, call: Call) {
   const requests = (tuples: Tuple[]) =>
     tuples.filter(needsCall).map((tuple): Request => {
       const inputs = tuple.map((value, at): [string, string | null] => [names[at] ?? '', value]);
-      return { question: fillBlanks(ingredient.question, tuple), type, inputs, contexts, omitsOptions };
+      const question = fillBlanks(ingredient.question, tuple);
+      return { question, unfilledQuestion: ingredient.question, type, inputs, contexts, omitsOptions };
     });
 
   async function answer(tuples: Tuple[], atMost?: () => Promise<number>): Promise<[Tuple, Answer][]> {
@@ -96,7 +97,7 @@ export async function reserveCallsForMaps(run: Run, ready: Call[]): Promise<void
   }
   // Only the first map's count is certain, since its answers may leave the later maps fewer inputs.
   const { maxCalls } = run.blender.settings;
-  await run.blender.reserve(Math.max(counts[0] ?? 0, Math.min(counts.at(-1) ?? 0, maxCalls - run.blender.callsMade)));
+  await run.blender.reserve(Math.max(counts[0] ?? 0, Math.min(counts.at(-1) ?? 0, maxCalls - run.blender.valuesRead)));
 }
 
 /**
