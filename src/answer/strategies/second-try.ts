@@ -33,17 +33,17 @@ export function foundNothing(context: QuestionContext, { answer: { sql, result }
 /**
  * Gives a question that came to nothing one more query. The model writes it, unless its repairs are used up, and then
  * it is a search for the question's own words. The first outcome stands unless that query finds something in the data.
- * `callsMade` is how many calls the question's ingredients have taken so far.
+ * `valuesRead` is how much of the limits on calls the first query used up.
  */
 export async function tryOnceMore(
   context: QuestionContext,
   prompt: Message[],
   first: Candidate | Miss,
-  callsMade: number,
+  valuesRead: number,
 ): Promise<BareOutcome> {
   const hasRun = 'answer' in first;
   if (!hasRun && !wantedText(first.failure)) return first.failure;
-  const limited = withFewCalls(context, callsMade);
+  const limited = withFewCalls(context, valuesRead);
   const second = await optionalCandidate(hasRun ? rewrite(limited, prompt, first) : search(limited, first.failure));
   if (second && isFromData(second)) {
     return withWarning({ kind: hasRun ? 'second-try' : 'searched' }, withoutVote({ ...second, origin: 'written' }));
@@ -52,9 +52,9 @@ export async function tryOnceMore(
 }
 
 /** A query that would pass these calls stops for approval, which is not asked for: the second try is then given up. */
-function withFewCalls(context: QuestionContext, callsMade: number): QuestionContext {
+function withFewCalls(context: QuestionContext, valuesRead: number): QuestionContext {
   const { settings } = context.blending;
-  const left = Math.min(settings.confirmCalls, settings.maxCalls) - callsMade;
+  const left = Math.min(settings.confirmCalls, settings.maxCalls) - valuesRead;
   const confirmCalls = Math.max(0, Math.min(MAX_CALLS, left));
   return { ...context, blending: { ...context.blending, approvedCalls: 0, settings: { ...settings, confirmCalls } } };
 }

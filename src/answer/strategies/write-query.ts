@@ -1,4 +1,5 @@
-import { type Message, ModelError, metered, noUsage } from '../../model/model.ts';
+import type { Progress } from '../../blend/ask/blender.ts';
+import { type Message, ModelError } from '../../model/model.ts';
 import type { ModelProfile } from '../../model/profile.ts';
 import type { BareOutcome } from '../../store/outcome.ts';
 import { modelFailure } from '../run-sql.ts';
@@ -30,8 +31,12 @@ export async function writeQuery(
   secondOpinions: ModelProfile['secondOpinions'],
 ): Promise<BareOutcome> {
   const { strategy } = context;
-  const blended = noUsage();
-  const blending = { ...context.blending, model: metered(context.blending.model, blended) };
+  let valuesRead = 0;
+  const onProgress = (progress: Progress) => {
+    valuesRead = Math.max(valuesRead, progress.done);
+    context.blending.onProgress?.(progress);
+  };
+  const blending = { ...context.blending, onProgress };
   const conversation = new Conversation({ ...context, blending }, prompts.first);
   try {
     const first = await conversation.attempt();
@@ -45,7 +50,7 @@ export async function writeQuery(
     const last = await repair(conversation, first, strategy);
     if ('status' in last) return last;
     if ('failure' in last || foundNothing(context, last)) {
-      return await tryOnceMore(context, prompts.first, last, blended.modelCalls);
+      return await tryOnceMore(context, prompts.first, last, valuesRead);
     }
     if (last.origin === 'written' || readsText(last)) return withoutVote(last);
     return chooseByVote(asksFirst ? [last] : await gatherOpinions(context, prompts, last), strategy);
