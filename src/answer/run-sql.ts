@@ -153,8 +153,7 @@ export async function runBlendSql(
     return { status: 'answered', sql, result, queryMs: Math.round(performance.now() - start), judged, warnings };
   } catch (error) {
     if (!(error instanceof NeedsApproval)) throw error;
-    const message = `A model would have to read up to ${error.calls} values for this, which takes time and may cost money.`;
-    return { status: 'confirm', message, sql, calls: error.calls, warnings: [] };
+    return { status: 'confirm', message: error.message, sql, calls: error.calls, warnings: [] };
   }
 }
 

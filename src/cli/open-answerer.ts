@@ -9,6 +9,11 @@ import type { Settings } from './settings.ts';
 
 type Progress = (line: string) => void;
 
+/** Guesses at the time of one call for BlendSQL, which serve until a run has measured it. */
+const ENDPOINT_CALL_MS = 5000;
+const LOCAL_CALL_MS = 3000;
+const FREE = { prompt: 0, completion: 0 };
+
 export type Answerer = AnswerParts & { close(): Promise<void> };
 
 export function openPrompter({ settings, store }: Services): Prompter {
@@ -31,8 +36,10 @@ export async function openAnswerer(services: Services, progress: Progress, wrapM
 export async function openBlending({ settings, store }: Services, progress: Progress, queryModel?: Model) {
   const own = blenderSettings(settings);
   const isSame = queryModel && isDeepStrictEqual(modelSettings(own), modelSettings(settings));
+  const model = (isSame && queryModel) || (await openChosenModel(own, progress));
+  const isLocal = modelSettings(own).kind === 'local';
   return {
-    model: (isSame && queryModel) || (await openChosenModel(own, progress)),
+    model,
     cache: store.cache,
     settings: {
       confirmCalls: settings.ASKROWS_BLEND_CONFIRM_CALLS,
@@ -40,6 +47,9 @@ export async function openBlending({ settings, store }: Services, progress: Prog
       valuesPerCall: settings.ASKROWS_BLEND_VALUES_PER_CALL ?? modelProfile(own).valuesPerCall,
       concurrency: settings.ASKROWS_BLEND_CONCURRENCY,
       budgetTokens: promptTokens(own),
+      // A local model answers one call at a time.
+      msPerRound: isLocal ? LOCAL_CALL_MS * settings.ASKROWS_BLEND_CONCURRENCY : ENDPOINT_CALL_MS,
+      price: settings.ASKROWS_MODEL_PRICES?.get(model.name) ?? (isLocal ? FREE : undefined),
     },
   };
 }

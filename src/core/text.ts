@@ -52,3 +52,8 @@ export function parseJson(text: string): unknown {
 export function oneLine(text: string): string {
   return text.replace(/[\s\p{Cc}]+/gu, ' ').trim();
 }
+
+export function dollarWords(dollars: number): string {
+  if (dollars > 0 && dollars < 0.005) return 'under $0.01';
+  return dollars.toLocaleString('en-US', { style: 'currency', currency: 'USD' });
+}

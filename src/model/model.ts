@@ -38,6 +38,17 @@ export interface Tokens {
   completionTokens: number;
 }
 
+/** In dollars for a million tokens. */
+export interface Price {
+  prompt: number;
+  completion: number;
+}
+
+/** What the tokens cost, in dollars. */
+export function costOf({ promptTokens, completionTokens }: Tokens, price: Price): number {
+  return (promptTokens * price.prompt + completionTokens * price.completion) / 1e6;
+}
+
 export interface Completion extends Tokens {
   text: string;
   /** Each token of the reply with its probability, from a local model. */

@@ -52,6 +52,23 @@ test('values share calls, while the cache, the limits and progress count values'
   expect((await run(count(), { settings: { maxCalls: 9 } })).message).toContain('more than 9 values');
 });
 
+test('the confirmation gives the time, as guessed and then as measured, and the price if the model has one', async () => {
+  const settings = { confirmCalls: 50, msPerRound: 600_000 };
+  const all = count('id <= 100');
+  const { message } = await run(all, { settings });
+  expect(message).toContain('up to 100 values for this. That should take roughly 30 minutes, and may cost money.');
+
+  // At this price, the dollars are the tokens of the prompts.
+  const priced = await run(all, { settings: { ...settings, price: { prompt: 1e6, completion: 0 } } });
+  await run(all);
+  const tokens = countMessageTokens(blender.standIn.requests.flatMap(({ messages }) => messages));
+  expect(priced.message).toContain(`cost roughly $${tokens.toLocaleString('en-US')}.00.`);
+
+  const free = { ...settings, price: { prompt: 0, completion: 0 } };
+  const later = await run(all.replace('Even?', 'Odd?'), { settings: free, keepCache: true });
+  expect(later.message).toContain('take under a minute, and cost nothing.');
+});
+
 test('a batch keeps within the budget of tokens', async () => {
   const { rows, sizes } = await run(count('id <= 100'), { settings: { valuesPerCall: 100, budgetTokens: 300 } });
   expect(rows).toEqual([['50']]);

@@ -10,6 +10,7 @@ export const BLEND_SETTINGS = {
   valuesPerCall: 1,
   concurrency: 4,
   budgetTokens: 4000,
+  msPerRound: 5000,
 };
 
 /** An ingredient's request, as the stand-in's scripts see it. */

@@ -1,10 +1,12 @@
+import { dollarWords } from '../../core/text.ts';
 import { DAY_MS } from '../../core/time.ts';
+import { costOf, type Price } from '../../model/model.ts';
 import type { Cause } from '../../store/outcome.ts';
 import { utcDay } from '../../store/usage.ts';
 import { type AppParts, type Principal, requireAdmin, requireOperator } from '../access.ts';
 
-/** Each model's prices, in dollars for a million tokens. */
-export type Prices = Map<string, { prompt: number; completion: number }>;
+/** Each model's price, by its name. */
+export type Prices = Map<string, Price>;
 
 const NO_COUNTS = { questions: 0, answered: 0, up: 0, down: 0, promptTokens: 0, completionTokens: 0 };
 /** `spend` is in dollars, for the tokens that have a price. */
@@ -76,7 +78,7 @@ export async function usageReport(parts: AppParts, principal: Principal, prices:
     const price = prices.get(model);
     if (!price) unpriced.add(model);
     const cost = price
-      ? { spend: (promptTokens * price.prompt + completionTokens * price.completion) / 1e6 }
+      ? { spend: costOf({ promptTokens, completionTokens }, price) }
       : { unpricedTokens: promptTokens + completionTokens };
     add(channelId, { promptTokens, completionTokens, ...cost });
   }
@@ -110,8 +112,7 @@ const whole = (count: number) => count.toLocaleString('en-US');
 /** Formats the figures of a `Use` for people to read. */
 export function useWords(use: Use) {
   const { questions, answered, up, down, promptTokens, completionTokens, spend, unpricedTokens } = use;
-  const dollars =
-    spend > 0 && spend < 0.005 ? 'under $0.01' : spend.toLocaleString('en-US', { style: 'currency', currency: 'USD' });
+  const dollars = dollarWords(spend);
   return {
     questions: whole(questions),
     answered: whole(answered),

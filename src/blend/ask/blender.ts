@@ -1,7 +1,7 @@
 import { hash } from 'node:crypto';
 import PQueue from 'p-queue';
 import { z } from 'zod';
-import type { Model, ModelError } from '../../model/model.ts';
+import type { Model, ModelError, Price } from '../../model/model.ts';
 import { countMessageTokens } from '../../prompt/count-tokens.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Cache } from '../../store/cache.ts';
@@ -9,6 +9,7 @@ import { valueSchema } from '../../store/outcome.ts';
 import { type Answer, blendError } from '../ingredient.ts';
 import { type Batch, planBatches } from './batch.ts';
 import { askAlone, askTogether, isRejection } from './call-model.ts';
+import { confirmationWords, type Estimate, estimate } from './estimate.ts';
 import { ingredientMessages, type Request } from './messages.ts';
 
 const savedAnswer: z.ZodType<Answer> = z.union([valueSchema, valueSchema.array(), z.null()]);
@@ -21,6 +22,9 @@ const MAX_FAILED_BATCHES = 5;
 /** If this many values are rejected and none is answered, the fault lies with the question or the server. */
 const MAX_REJECTED_WITHOUT_ANSWER = 5;
 
+/** A run of fewer values says too little about the model's speed. */
+const MIN_TIMED_VALUES = 40;
+
 /** The limits on calls count requests: a value counts as one call, whether or not it shares that call with others. */
 interface BlendSettings {
   /** A query that needs more calls than this waits for the asker's approval. */
@@ -31,6 +35,9 @@ interface BlendSettings {
   concurrency: number;
   /** The most tokens that one call's prompt may have. */
   budgetTokens: number;
+  /** How long `concurrency` calls at once are taken to last, until a run has measured it. */
+  msPerRound: number;
+  price?: Price;
 }
 
 /** How many values have been read, of those that are known to need it. */
@@ -50,13 +57,13 @@ export interface BlenderParts {
   signal?: AbortSignal;
 }
 
-/** The run stopped so that the asker can approve it. The model would read at most `calls` values. */
+/** The run stopped so that the asker can approve it. The model would read at most `calls` values. The message is for the asker. */
 export class NeedsApproval extends Error {
   override name = 'NeedsApproval';
   readonly calls: number;
 
-  constructor(calls: number) {
-    super(`Up to ${calls} model calls need approval`);
+  constructor(calls: number, expected: Estimate) {
+    super(confirmationWords(calls, expected));
     this.calls = calls;
   }
 }
@@ -69,6 +76,8 @@ export class Blender {
   /** The keys of the values that were too long to send, or that the provider rejected. */
   readonly #rejected = new Set<string>();
   readonly #batches = { answered: 0, failed: 0 };
+  /** The requests that were last found to need the model. An estimate takes them as typical. */
+  #waiting: Request[] = [];
   /** How many requests have been put to the model. */
   valuesRead = 0;
 
@@ -89,7 +98,9 @@ export class Blender {
     const { cache, database } = this.#parts;
     for (const [key, answer] of await cache.get(database, 'blend', unknown, savedAnswer))
       this.#answers.set(key, answer);
-    return new Map([...wanted].filter(([key]) => !this.#answers.has(key)));
+    const missing = new Map([...wanted].filter(([key]) => !this.#answers.has(key)));
+    if (missing.size > 0) this.#waiting = [...missing.values()];
+    return missing;
   }
 
   /** Throws unless `needed` more values may be read. `atMost` is what the asker is then asked to agree to. */
@@ -97,7 +108,11 @@ export class Blender {
     const { maxCalls, confirmCalls } = this.settings;
     if (this.valuesRead + needed > maxCalls) throw tooManyCalls(maxCalls);
     if (this.valuesRead + needed <= Math.max(confirmCalls, this.#parts.approvedCalls ?? 0)) return;
-    throw new NeedsApproval(Math.min(this.valuesRead + Math.max(needed, await atMost()), maxCalls));
+    const total = Math.min(this.valuesRead + Math.max(needed, await atMost()), maxCalls);
+    const { cache, database } = this.#parts;
+    const measured = (await cache.get(database, 'blend-speed', [this.#speedKey], z.number())).get(this.#speedKey);
+    const rates = { ...this.settings, msPerRound: measured ?? this.settings.msPerRound };
+    throw new NeedsApproval(total, estimate(total - this.valuesRead, planBatches(this.#waiting, this.settings), rates));
   }
 
   /**
@@ -170,12 +185,24 @@ export class Blender {
     };
     const enqueue = (batch: Batch) => void queue.add(() => work(batch).catch((error) => failure.abort(error)));
 
-    for (const batch of planBatches(requests, this.settings)) enqueue(batch);
+    const batches = planBatches(requests, this.settings);
+    const start = performance.now();
+    for (const batch of batches) enqueue(batch);
     await queue.onIdle();
     await save();
     signal.throwIfAborted();
     if (rejections.length >= MAX_REJECTED_WITHOUT_ANSWER && this.#rejected.size === this.#answers.size)
       throw rejections[0];
+    if (requests.length < MIN_TIMED_VALUES) return;
+    const msPerRound = (performance.now() - start) / Math.ceil(batches.length / this.settings.concurrency);
+    await cache.set(database, 'blend-speed', new Map([[this.#speedKey, msPerRound]]));
+  }
+
+  get #speedKey(): string {
+    return hash(
+      'sha256',
+      JSON.stringify([this.#parts.model.identity, this.settings.valuesPerCall, this.settings.concurrency]),
+    );
   }
 
   get #hasGivenUpOnBatches(): boolean {
