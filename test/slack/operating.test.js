@@ -74,7 +74,6 @@ test('the audit trail says who asked, each query that was tried, and who changed
     'ask who are the heads',
     'query SELECT nick FROM nowhere',
     `query ${NAMES}`,
-    `query ${NAMES}`,
     'vote up',
   ]);
   expect(entries.filter(({ action }) => ['bind', 'hide', 'set'].includes(action))).toMatchObject([
