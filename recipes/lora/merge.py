@@ -1,5 +1,6 @@
-"""Merges a LoRA adapter or a checkpoint into its base model: python merge.py ADAPTER_FOLDER NEW_FOLDER"""
+"""Merges a LoRA adapter into its base model: python merge.py ADAPTER_FOLDER NEW_FOLDER"""
 
+import shutil
 import sys
 
 from peft import AutoPeftModelForCausalLM
@@ -12,5 +13,5 @@ adapter, folder = sys.argv[1:]
 model = AutoPeftModelForCausalLM.from_pretrained(adapter, dtype="float32")
 base = model.active_peft_config.base_model_name_or_path
 model.merge_and_unload().save_pretrained(folder)
-# The base's own, since the trainer may mark up the chat template.
 AutoTokenizer.from_pretrained(base).save_pretrained(folder)
+shutil.copy(f"{adapter}/askrows.json", folder)

@@ -171,6 +171,11 @@ function withDatasetOptions(command: Command): Command {
   return command
     .option('--seed <text>', 'decides the padding, the order of tables and what is drawn', '1')
     .option('--tokens <count>', 'the most tokens in a line', wholeNumber, 4000)
+    .option(
+      '--share <count>',
+      'give this many lines the same schema, which makes training several times faster',
+      wholeNumber,
+    )
     .option('--validation <file>', 'hold some examples out, and write them here as training lines')
     .option('--questions <file>', 'hold the same ones out, and write them here as questions for eval')
     .option('--hold-out <percent>', 'how many to hold out (default: 10)', percentage);

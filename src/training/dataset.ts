@@ -4,6 +4,7 @@ import type { AppParts } from '../app/access.ts';
 import { reviewStatus } from '../app/review/examples.ts';
 import { Catalog } from '../catalog/catalog.ts';
 import { UserError } from '../core/errors.ts';
+import { shuffled } from '../core/shuffled.ts';
 import type { Database } from '../database/database.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import { wholeDatabase } from '../database/grant.ts';
@@ -15,7 +16,7 @@ import type { Schema } from '../sql/schema.ts';
 import type { Pair } from '../store/examples/pairs.ts';
 import { questionKey, sqlKey } from '../store/pair-keys.ts';
 import { type Skip, trainableExample } from './trainable-example.ts';
-import { type LentTable, lendTables, type TrainingSource, trainingLine } from './training-line.ts';
+import { type LentTable, lendTables, type TrainingSource, trainingLines } from './training-line.ts';
 
 /** Each database has a process of its own, which is slow to start. */
 const DATABASES_AT_ONCE = 3;
@@ -78,7 +79,7 @@ export function makeLines({ entries, lent }: Material, { seed, tokens }: { seed:
     if ('reason' in entry) continue;
     const { index, database, example, source } = entry;
     const keys = [sqlKey(example.sql, source.schema.dialect), `${database}/${questionKey(example.question)}`];
-    const line = trainingLine(example, source, { budgetTokens: tokens, seed, lent });
+    const [line] = trainingLines([example], source, { budgetTokens: tokens, seed, lent }) ?? [];
     if (seen.has(keys.join())) skipped.push({ index, reason: 'repeated' });
     else if (!line) skipped.push({ index, reason: 'tooLong' });
     else {
@@ -87,6 +88,41 @@ export function makeLines({ entries, lent }: Material, { seed, tokens }: { seed:
     }
   }
   return { lines, skipped };
+}
+
+/**
+ * Gives up to `share` lines of a database the same system message, so that training can read it once for all of them.
+ * A group whose tables do not fit together is split, after being sorted so that lines on the same tables stay together.
+ */
+export function withSharedSchemas(
+  lines: Line[],
+  { lent }: Material,
+  options: { seed: string; tokens: number; share: number },
+): Line[] {
+  const { seed, tokens: budgetTokens, share } = options;
+  const tablesOf = ({ example }: Line) =>
+    example.usage.tables
+      .map(({ name }) => name)
+      .sort()
+      .join();
+  function shared(group: Line[], source: TrainingSource): Line[] {
+    const made =
+      group.length <= share &&
+      trainingLines(
+        group.map(({ example }) => example),
+        source,
+        { budgetTokens, seed, lent },
+      );
+    if (made) return group.map((line, at) => ({ ...line, ...made[at] }));
+    const sorted =
+      group.length <= share ? group.toSorted((a, b) => tablesOf(a).localeCompare(tablesOf(b), 'en')) : group;
+    const parts = Math.max(2, Math.ceil(group.length / share));
+    const middle = Math.ceil((group.length * Math.floor(parts / 2)) / parts);
+    return [sorted.slice(0, middle), sorted.slice(middle)].flatMap((half) => shared(half, source));
+  }
+  return [...Map.groupBy(lines, ({ source }) => source)].flatMap(([source, own]) =>
+    shared([...shuffled(own, seed)], source),
+  );
 }
 
 /** Examines the questions on one database file, or skips them all if it cannot be read. */

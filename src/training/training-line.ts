@@ -34,18 +34,20 @@ interface LineOptions {
 }
 
 /**
- * Builds a training line: an example with the tables that it needs, padded with others and shuffled, so that a model
- * learns to choose its tables and learns nothing from their order. Returns undefined if the needed tables do not fit.
- * `tokens` is the sum over the line's parts, which slightly overestimates the whole.
+ * Builds training lines that share one system message: the tables that the examples need, padded with others and
+ * shuffled, so that a model learns to choose its tables and learns nothing from their order. Returns undefined if the
+ * needed tables do not fit. `tokens` is the sum over a line's parts, which slightly overestimates the whole.
  */
-export function trainingLine(
-  example: PromptExample,
+export function trainingLines(
+  examples: PromptExample[],
   { schema, profiles, lesson, notes }: TrainingSource,
   { budgetTokens, seed, lent }: LineOptions,
 ) {
   const system: Message = { role: 'system', content: instructions(schema, lesson) };
-  const pair = exampleMessages(example, schema);
-  let room = budgetTokens - countMessageTokens([system, ...pair]) - countTokens(notesSection(notes));
+  const pairs = examples.map((example) => exampleMessages(example, schema));
+  const pairTokens = pairs.map((pair) => countMessageTokens([system, ...pair]));
+  const longest = Math.max(...pairTokens);
+  let room = budgetTokens - longest - countTokens(notesSection(notes));
   if (room < 0) return undefined;
   const texts = new Map<Table, string>();
   const add = (table: Table, ...parts: CountedText[]) => {
@@ -57,9 +59,9 @@ export function trainingLine(
   };
   const values = (table: Table) => valuesText(table, profiles.get(table), schema);
   // Each line has its own seed, so that it does not change when other examples come and go.
-  const seedFor = (purpose: string) => JSON.stringify([seed, purpose, example.question, example.sql]);
+  const seedFor = (purpose: string) => JSON.stringify([seed, purpose, examples[0]?.question, examples[0]?.sql]);
 
-  const needed = example.usage.tables;
+  const needed = [...new Set(examples.flatMap(({ usage }) => usage.tables))];
   if (!needed.every((table) => add(table, statementText(table, schema)))) return undefined;
   for (const table of needed) add(table, values(table));
   for (const table of shuffled(schema.tables, seedFor('padding'))) {
@@ -67,8 +69,11 @@ export function trainingLine(
   }
   borrowTables(shuffled(lent, seedFor('lent')), schema.tables, needed, (one) => add(one.table, ...one.parts));
   const tables = [...shuffled([...texts.values()], seedFor('order'))].join('');
-  const messages: Message[] = [{ ...system, content: system.content + tables + notesSection(notes) }, ...pair];
-  return { messages, tokens: budgetTokens - room };
+  const shared = { ...system, content: system.content + tables + notesSection(notes) };
+  return pairs.map((pair, at) => ({
+    messages: [shared, ...pair],
+    tokens: budgetTokens - room - longest + (pairTokens[at] ?? 0),
+  }));
 }
 
 export function lendTables({ schema, profiles }: TrainingSource): LentTable[] {

@@ -4,7 +4,14 @@ import { UserError } from '../../core/errors.ts';
 import { questionFileText, readQuestionFile, splitForTraining, sqlitePath } from '../../evaluation/question-set.ts';
 import { withStandardStrings } from '../../evaluation/score.ts';
 import type { Schema } from '../../sql/schema.ts';
-import { fileMaterial, type Line, type Material, makeLines, savedMaterial } from '../../training/dataset.ts';
+import {
+  fileMaterial,
+  type Line,
+  type Material,
+  makeLines,
+  savedMaterial,
+  withSharedSchemas,
+} from '../../training/dataset.ts';
 import { SKIP_REASONS, type Skip } from '../../training/trainable-example.ts';
 import { type Services, withDatabase, withServices } from '../services.ts';
 import { printable } from '../terminal.ts';
@@ -13,6 +20,7 @@ interface DatasetOptions {
   seed: string;
   tokens: number;
   sample?: number;
+  share?: number;
   validation?: string;
   questions?: string;
   holdOut?: number;
@@ -54,11 +62,12 @@ function checkOutputs({ validation, questions, holdOut }: DatasetOptions, input?
 
 /** Prints the training lines and the report, and saves what is held out. Returns the number of lines printed. */
 function writeDataset(material: Material, options: DatasetOptions): number {
-  const { seed, sample = Infinity, validation, questions, holdOut = HELD_OUT_PERCENT } = options;
+  const { seed, sample = Infinity, share, validation, questions, holdOut = HELD_OUT_PERCENT } = options;
   const { lines, skipped } = makeLines(material, options);
   for (const line of skipReport(skipped)) console.error(printable(line));
 
-  const { training, heldOut } = splitForTraining(lines, sample, validation || questions ? holdOut : 0, seed);
+  const { training: drawn, heldOut } = splitForTraining(lines, sample, validation || questions ? holdOut : 0, seed);
+  const training = share ? withSharedSchemas(drawn, material, { ...options, share }) : drawn;
   const json = ({ messages }: Line) => JSON.stringify({ messages });
   if (validation) save(validation, heldOut.map((line) => `${json(line)}\n`).join(''));
   if (questions) save(questions, questionFileText(heldOut));
