@@ -7,7 +7,6 @@ import { type ExampleFilter, ExampleFinder } from '../knowledge/examples/example
 import { usableExample } from '../knowledge/examples/usable-example.ts';
 import { NoteFinder } from '../knowledge/notes/note-finder.ts';
 import type { ModelProfile } from '../model/profile.ts';
-import { buildPrompt } from '../prompt/build-prompt.ts';
 import { bareSchemaTokens, TABLES_WITH_VALUES } from '../prompt/fit-schema.ts';
 import { starterExamples } from '../prompt/small-model/starter-examples.ts';
 import type { Day } from '../prompt/wording.ts';
@@ -67,7 +66,7 @@ export class Prompter {
   async prompts(view: DatabaseView, question: string, today: Day, extras: PromptExtras = {}) {
     const parts = await this.parts(view, question, today, extras);
     const strategy = strategyFor(this.#settings.profile);
-    const { messages, shown } = buildPrompt(parts);
+    const { messages, shown } = strategy.firstPrompt(parts);
     const examples = [...new Set(strategy.examplesSeen(parts, shown).flatMap(({ id }) => id ?? []))];
     const notes = await this.#knowledge(view.name).notes.shownIn(view, parts.notes, messages[0]?.content ?? '');
     const warnings = [...parts.noteWarnings];

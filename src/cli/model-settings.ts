@@ -1,4 +1,5 @@
 import { UserError } from '../core/errors.ts';
+import { tunedProfile } from '../model/local/tuned-profile.ts';
 import type { ModelSettings } from '../model/open-model.ts';
 import { LARGE_MODEL, type ModelProfile, SMALL_MODEL } from '../model/profile.ts';
 import type { Settings } from './settings.ts';
@@ -15,9 +16,14 @@ function usesLocalModel(settings: Settings): boolean {
   return !hasChosenModel(settings) || /^local(:|$)/i.test(settings.ASKROWS_MODEL ?? '');
 }
 
-/** A local model is taken to be small, and any other to be large. Two settings override parts of the profile. */
+function localSource({ ASKROWS_MODEL: name }: Settings): string | undefined {
+  return name?.slice('local:'.length) || undefined;
+}
+
+/** A local model is small, or has a profile in its folder, and any other is large. Two settings override parts of the profile. */
 export function modelProfile(settings: Settings): ModelProfile {
-  const profile = usesLocalModel(settings) ? SMALL_MODEL : LARGE_MODEL;
+  const source = localSource(settings);
+  const profile = usesLocalModel(settings) ? (source && tunedProfile(source)) || SMALL_MODEL : LARGE_MODEL;
   const alwaysAsks = settings.ASKROWS_SECOND_OPINION ?? profile.secondOpinions === 'always';
   return {
     ...profile,
@@ -36,7 +42,7 @@ export function modelSettings(settings: Settings): ModelSettings {
   if (usesLocalModel(settings)) {
     return {
       kind: 'local',
-      source: name?.slice('local:'.length) || undefined,
+      source: localSource(settings),
       cacheDir: settings.ASKROWS_MODEL_DIR,
       hubUrl: settings.HF_ENDPOINT,
       threads: settings.ASKROWS_MODEL_THREADS,

@@ -2,6 +2,8 @@
 export interface ModelProfile {
   /** Chooses the strategy in `answer/strategies`. */
   size: 'large' | 'small';
+  /** It was tuned on training lines, and is asked only in their form. */
+  isTuned?: boolean;
   /** How much of the model's context window a prompt may fill. */
   promptTokens: number;
   /** The share of `promptTokens` that may go to long lists of stored values and to JSON keys. */

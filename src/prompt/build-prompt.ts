@@ -35,6 +35,12 @@ export interface PromptParts extends SchemaParts {
   budgetTokens: number;
 }
 
+/** What may stand beside the question: its date, and the values that the system message had no room for. */
+interface QuestionForm {
+  today?: Day;
+  addsValues: boolean;
+}
+
 const EXAMPLES_SHARE = 0.3;
 /** Values are added to the system message until it takes this much of the budget. The rest is kept for the question. */
 const STABLE_SHARE = 0.75;
@@ -45,13 +51,16 @@ const MORE_VALUES_SHARE = 0.1;
  * Fits the parts into the token budget. What stays the same from one question to the next comes first, so that a model
  * can reuse its work on it. `shown` has the examples that there was room for.
  */
-export function buildPrompt(parts: PromptParts): { messages: Message[]; shown: PromptExample[] } {
+export function buildPrompt(
+  parts: PromptParts,
+  { today, addsValues }: QuestionForm = { today: parts.today, addsValues: true },
+): { messages: Message[]; shown: PromptExample[] } {
   const { schema, question, budgetTokens } = parts;
   const system: Message = { role: 'system', content: instructions(schema, parts.lesson) };
   const hints = questionHints(parts.notes.matched, parts.values, schema);
   const asking = (moreValues: string[]): Message => ({
     role: 'user',
-    content: questionMessage(question, parts.today, [...moreValues, ...hints]),
+    content: questionMessage(question, today, [...moreValues, ...hints]),
   });
   const notes = notesSection(parts.notes.stable);
   const fixedTokens = countMessageTokens([system]) + countTokens(notes);
@@ -80,7 +89,7 @@ export function buildPrompt(parts: PromptParts): { messages: Message[]; shown: P
   }
 
   const content = system.content + (whole?.text ?? partOfSchema(parts, question, room)) + notes;
-  const moreRoom = whole ? Math.min(room - whole.tokens, budgetTokens * MORE_VALUES_SHARE) : 0;
+  const moreRoom = whole && addsValues ? Math.min(room - whole.tokens, budgetTokens * MORE_VALUES_SHARE) : 0;
   const { comments } = values.spend(parts.ranked.slice(0, TABLES_WITH_VALUES), moreRoom, 'examples');
   const moreValues = [...comments.values()].map((text) => text.trim()).filter(Boolean);
   return { messages: [{ ...system, content }, ...examples, asking(moreValues)], shown };

@@ -60,6 +60,15 @@ export function questionMessage(question: string, day?: Day, hints: string[] = [
   return `Today is ${weekday} ${day.date}${zone}.${isConverted ? ` ${ALREADY_LOCAL}` : ''}\n${asked}`;
 }
 
+/** A small model filters on any date that it is shown, so it gets one only if the question may count from today. */
+export function mayNeedDate(question: string): boolean {
+  const mayBeOtherLanguage = !/^[ -~]*$/.test(question);
+  return (
+    mayBeOtherLanguage ||
+    /\b(today|yesterday|tomorrow|now|ago|last|this|next|past|current\w*|recent\w*|[ymq]td)\b/i.test(question)
+  );
+}
+
 /** The three-step reply that examples and training lines teach. */
 export function threeStepReply(sql: string, { tables, columns }: SchemaUsage, schema: Schema): string {
   const list = (names: string[]) => names.join(', ') || 'none';

@@ -22,7 +22,7 @@ function setUp(settings) {
     alterSqlite(join(cwd, name, `${name}.sqlite`), sql);
   }
   return {
-    cli: (line) => runCli(line.split(' '), settings, { cwd }),
+    cli: (line) => runCli(Array.isArray(line) ? line : line.split(' '), settings, { cwd }),
     write: (name, content) => writeFileSync(join(cwd, name), content),
     read: (name) => readFileSync(join(cwd, name), 'utf8'),
   };
@@ -106,4 +106,45 @@ test('an example from a private channel is not exported', async () => {
     stdout: '',
     stderr: expect.stringContaining('Skipped 1: it comes only from private channels'),
   });
+});
+
+test('--share gives lines of a database one system message, and changes nothing else of them', async () => {
+  const { cli, write } = setUp();
+  const ages = Array.from({ length: 7 }, (_, age) => [
+    'zoo',
+    `Who is ${age}?`,
+    `SELECT name FROM pet WHERE age = ${age}`,
+  ]);
+  const questions = [
+    ...ages,
+    ['zoo', 'The keepers?', 'SELECT id FROM keeper'],
+    ['shop', 'Cash?', 'SELECT cash FROM till'],
+  ];
+  write('q.json', JSON.stringify(questions.map(([db_id, question, query]) => ({ db_id, question, query }))));
+  const [alone, shared] = await Promise.all(
+    ['', ' --share 4'].map(async (more) => linesOf((await cli(`dataset build q.json --databases .${more}`)).stdout)),
+  );
+
+  const pairs = (lines) => lines.map(([, ...pair]) => pair).sort();
+  expect(pairs(shared)).toEqual(pairs(alone));
+  expect([...Map.groupBy(shared, ([system]) => system).values()].map(({ length }) => length).sort()).toEqual([1, 4, 4]);
+  for (const [system, , reply] of shared) expect(system).toContain(`CREATE TABLE ${/tables: (\w+)/.exec(reply)[1]} (`);
+});
+
+test("a tuned model's folder has it asked in the form of its training lines", async () => {
+  const folder = scratchDir();
+  writeFileSync(join(folder, 'askrows.json'), '{"promptTokens": 900}');
+  const { cli, write } = setUp({ ASKROWS_MODEL: `local:${folder}` });
+  const question = 'How old is Rex?';
+  write('q.json', JSON.stringify([{ db_id: 'zoo', question, query: "SELECT age FROM pet WHERE name = 'Rex'" }]));
+  const [[trained]] = linesOf((await cli('dataset build q.json --databases .')).stdout);
+  const prompt = async (text) => (await cli(['prompt', '--db', 'zoo/zoo.sqlite', text])).stdout;
+
+  const asked = await prompt(question);
+  expect(trained.split('\n\n').filter((part) => !asked.includes(part))).toEqual([]);
+  expect(asked).not.toMatch(/Today is|Stored values like|I use these tables/);
+  expect(await prompt('Who came last year?')).toContain('Today is');
+
+  writeFileSync(join(folder, 'askrows.json'), '{}');
+  expect((await cli('prompt --db zoo/zoo.sqlite anything')).stderr).toContain('askrows.json must be JSON such as');
 });

@@ -7,6 +7,7 @@ const AFRESH =
 
 /** For a large model, such as hosted services offer. Its first query is usually right, and it can act on advice. */
 export const HOSTED_STRATEGY: Strategy = {
+  firstPrompt: buildPrompt,
   opinionPrompts: (parts) => [() => afreshPrompt(parts)],
   examplesSeen: (_parts, inFirstPrompt) => inFirstPrompt,
   choosesWithCare: true,

@@ -1,8 +1,10 @@
+import { buildPrompt } from '../../prompt/build-prompt.ts';
 import { compactPrompt, focusedPrompt } from '../../prompt/small-model/opinion-prompts.ts';
 import type { Strategy } from './strategy.ts';
 
 /** For a model of a few billion parameters. It slips often and makes little of advice, so code and a vote correct it. */
 export const SMALL_MODEL_STRATEGY: Strategy = {
+  firstPrompt: buildPrompt,
   // A small model gains from seeing less, so each prompt shows less of the schema than the one before.
   opinionPrompts: (parts) => [() => compactPrompt(parts), () => focusedPrompt(parts)],
   // The compact prompt has room for every example.

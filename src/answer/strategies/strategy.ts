@@ -4,6 +4,8 @@ import type { Blending, CheckContext, Checked } from '../run-sql.ts';
 
 /** The choices that differ between kinds of model on the way from a prompt to an answer. `writeQuery` follows them. */
 export interface Strategy {
+  /** The first prompt, with the examples that it had room for. */
+  firstPrompt(parts: PromptParts): { messages: Message[]; shown: PromptExample[] };
   /** The prompts for further opinions, built on demand. They lead to different mistakes, so agreement is evidence. */
   opinionPrompts(parts: PromptParts): (() => Message[])[];
   /** The examples that the model may see in any prompt, given those that the first prompt had room for. */

@@ -8,6 +8,7 @@ import { HOSTED_STRATEGY } from './hosted.ts';
 import { foundNothing, tryOnceMore } from './second-try.ts';
 import { SMALL_MODEL_STRATEGY } from './small-model.ts';
 import type { QuestionContext, Strategy } from './strategy.ts';
+import { TUNED_MODEL_STRATEGY } from './tuned-model.ts';
 import { chooseByVote, isSettled, withoutVote } from './vote.ts';
 
 interface Prompts {
@@ -20,8 +21,8 @@ const STRATEGIES: Record<ModelProfile['size'], Strategy> = { large: HOSTED_STRAT
 /** More repairs mostly turn an honest failure into a wrong answer. */
 const MAX_REPAIRS = 2;
 
-export function strategyFor({ size }: ModelProfile): Strategy {
-  return STRATEGIES[size];
+export function strategyFor({ size, isTuned }: ModelProfile): Strategy {
+  return isTuned ? TUNED_MODEL_STRATEGY : STRATEGIES[size];
 }
 
 /** Has the model write a query, runs and checks it, and asks for repairs and further opinions where they may help. */

@@ -1,12 +1,12 @@
 import { createHash } from 'node:crypto';
 import { existsSync } from 'node:fs';
 import { mkdir, open, readdir, rename, rm, stat } from 'node:fs/promises';
-import { homedir } from 'node:os';
-import { basename, join, resolve } from 'node:path';
+import { basename, join } from 'node:path';
 import { check, lock } from 'proper-lockfile';
 import { ModelError } from '../model.ts';
 import { convertToGguf } from './gguf/convert.ts';
 import { downloadFromHub, downloadWeights, NotServedError } from './hub.ts';
+import { localPath } from './local-path.ts';
 import { type Progress, startProgressBar } from './progress-bar.ts';
 
 /** The models to use when ASKROWS_MODEL names none, in order of preference. */
@@ -29,7 +29,7 @@ export interface ModelLocation {
 export async function obtainModelFile(location: ModelLocation, progress: Progress) {
   const { source, cacheDir } = location;
   if (!source) return obtainDefault(location, progress);
-  const path = resolve(source.replace(/^~(?=[\\/])/, homedir));
+  const path = localPath(source);
   if (!existsSync(path)) return obtainFromHub(source, location, progress);
   const isFolder = (await stat(path)).isDirectory();
   return { name: basename(path), path: isFolder ? await convertFolder(path, cacheDir, progress) : path };

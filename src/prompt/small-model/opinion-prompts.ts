@@ -7,7 +7,7 @@ import type { PromptParts } from '../build-prompt.ts';
 import { countTokens } from '../count-tokens.ts';
 import { remark } from '../describe-table.ts';
 import { narrowed } from '../fit-schema.ts';
-import { notesSection, questionHints, questionMessage } from '../wording.ts';
+import { mayNeedDate, notesSection, questionHints, questionMessage } from '../wording.ts';
 import { variedExamples } from './starter-examples.ts';
 
 const FOCUSED_TABLES = 4;
@@ -101,12 +101,12 @@ function shortExample(asked: string, sql: string): Message[] {
   ];
 }
 
-/** A small model filters on any date that it is shown, so it gets one only if the question may need it. */
 function askedText({ question, today, notes, values, schema }: PromptParts): string {
-  const isTimeless =
-    /^[ -~]*$/.test(question) &&
-    !/\b(today|yesterday|tomorrow|now|ago|last|this|next|past|current\w*|recent\w*|[ymq]td)\b/i.test(question);
-  return questionMessage(question, isTimeless ? undefined : today, questionHints(notes.matched, values, schema));
+  return questionMessage(
+    question,
+    mayNeedDate(question) ? today : undefined,
+    questionHints(notes.matched, values, schema),
+  );
 }
 
 function slimmed(table: Table, { schema, question, budgetTokens }: PromptParts): Table {
