@@ -18,10 +18,10 @@ export interface Day {
 
 const BLEND_RULES = `Where plain SQL cannot answer, because text must be read or judged or outside knowledge is needed, the query may call a model, in double braces. Wherever plain SQL will do, use plain SQL.
 - {{LLMMap('question', table.column)}} answers for each row. Use it when a column cannot be compared or computed on as it stands. It may take options=('a', 'b') or return_type='bool', 'int' or 'float'.
-- {{LLMQA('question', (SELECT …))}} gives one value, from reading the rows of its query. For a summary, give it every row that is asked about, with no LIMIT, and add long_answer=true. Otherwise keep the rows few.
-- To group by theme, settle the themes first: {{LLMMap('Which theme?', t.body, options={{LLMQA('List the main themes, and "other"', (SELECT body FROM t), quantifier='{2,9}')}})}}`;
+- {{LLMQA('question', (SELECT …))}} gives one value, from reading the rows of its query. For a summary, give it every row that is asked about, with no LIMIT, and add long_answer=true. Otherwise keep the rows few.`;
 
 const BLEND_EXAMPLES = `- {{LLMJoin(a.x, b.y)}} is a join condition, for two columns that name the same things in different words.
+- To group by theme, settle the themes first: {{LLMMap('Which theme?', t.body, options={{LLMQA('List the main themes, and "other"', (SELECT body FROM t), quantifier='{2,9}')}})}}
 Examples, on another database, with review(hotel, stars, body) and hotel(name, town):
 How many 1-star reviews complain about noise?
 SELECT COUNT(*) FROM review WHERE stars = 1 AND {{LLMMap('Does it complain about noise?', review.body)}}

@@ -38,7 +38,8 @@ test('every row is read once, in requests that fit, and the answer says so', asy
   expect(Math.max(...sizes)).toBeLessThanOrEqual(SETTINGS.budgetTokens);
   expect([rows, warnings]).toEqual([[['lateness']], []]);
   expect(judged).toEqual([expect.stringContaining(`from 220 rows, which it read in ${calls - 1} parts`)]);
-  expect(progress.at(-1)).toEqual({ done: calls, total: calls });
+  const values = 20 * (calls - 1) + 1;
+  expect(progress.at(-1)).toEqual({ done: values, total: values });
   expect(await run(SUMMARY, { keepCache: true, settings: { confirmCalls: 0 } })).toMatchObject({ judged, calls: 0 });
 });
 
@@ -52,13 +53,13 @@ test('notes that do not fit are combined in rounds, and a shorter context goes w
   expect((await run(SUMMARY, { says: 'late '.repeat(400) })).message).toContain('too long to combine');
 });
 
-test('the parts are counted before any is read', async () => {
-  const { calls } = await run(SUMMARY);
-  const settings = { confirmCalls: calls - 1 };
+test('the parts are counted as 20 values each, before any is read', async () => {
+  const forParts = 20 * ((await run(SUMMARY)).calls - 1);
+  const settings = { confirmCalls: forParts };
   const waiting = await run(SUMMARY, { settings });
   expect(waiting).toMatchObject({ status: 'confirm', asked: [] });
   expect((await run(SUMMARY, { settings, approvedCalls: waiting.calls })).rows).toEqual([['lateness']]);
-  expect(await run(SUMMARY, { settings: { maxCalls: calls - 1 } })).toMatchObject({ status: 'failed', asked: [] });
+  expect(await run(SUMMARY, { settings: { maxCalls: forParts } })).toMatchObject({ status: 'failed', asked: [] });
 });
 
 test.each([
@@ -129,7 +130,7 @@ describe.each(ENGINES)('on $name', (engine) => {
   });
 
   test('themes that are settled as the prompt teaches give one group for all their spellings', async () => {
-    const [taught] = /\{\{LLMMap\('Which theme.*/.exec(instructions((await viewOf(own.database)).schema, 'rules'));
+    const [taught] = /\{\{LLMMap\('Which theme.*/.exec(instructions((await viewOf(own.database)).schema, 'examples'));
     const sql = `WITH t AS (SELECT * FROM ticket WHERE id <= 4)
       SELECT ${taught} AS theme, COUNT(*) FROM t GROUP BY theme ORDER BY 2`;
     const spellings = ['shipping issue', 'Shipping issue', 'SHIPPING ISSUE.', 'Other'];

@@ -10,7 +10,7 @@ import { type Answer, blendError } from '../ingredient.ts';
 import { type Batch, planBatches } from './batch.ts';
 import { askAlone, askTogether, isRejection } from './call-model.ts';
 import { confirmationWords, type Estimate, estimate } from './estimate.ts';
-import { ingredientMessages, type Request } from './messages.ts';
+import { ingredientMessages, type Request, valuesIn } from './messages.ts';
 
 const savedAnswer: z.ZodType<Answer> = z.union([valueSchema, valueSchema.array(), z.null()]);
 
@@ -78,7 +78,7 @@ export class Blender {
   readonly #batches = { answered: 0, failed: 0 };
   /** The requests that were last found to need the model. An estimate takes them as typical. */
   #waiting: Request[] = [];
-  /** How many requests have been put to the model. */
+  /** How many values have been put to the model. */
   valuesRead = 0;
 
   constructor(parts: BlenderParts) {
@@ -121,7 +121,7 @@ export class Blender {
    */
   async answer(requests: Request[], atMost?: () => Promise<number>): Promise<(Answer | undefined)[]> {
     const missing = await this.unanswered(requests);
-    await this.reserve(missing.size, atMost);
+    await this.reserve(valuesIn(missing.values()), atMost);
     const tooLong = [...missing].filter(([, request]) => !this.#fitsBudget(request));
     for (const [key, request] of tooLong) {
       // One long value is left out. If it is a context that is too long, or every value, the query must change.
@@ -141,7 +141,7 @@ export class Blender {
 
   async #askAll(requests: Request[]): Promise<void> {
     const { model, cache, database, onProgress, signal: outer } = this.#parts;
-    const total = this.valuesRead + requests.length;
+    const total = this.valuesRead + valuesIn(requests);
     const failure = new AbortController();
     const signal = AbortSignal.any([failure.signal, ...(outer ? [outer] : [])]);
     const queue = new PQueue({ concurrency: this.settings.concurrency });
@@ -158,7 +158,7 @@ export class Blender {
       const key = this.#key(request);
       this.#answers.set(key, answer);
       if (answer !== undefined) unsaved.set(key, answer);
-      this.valuesRead += 1;
+      this.valuesRead += valuesIn([request]);
     };
     const alone = async (request: Request) => {
       const answer = await askAlone(model, request, signal).catch((error: unknown) => {

@@ -3,7 +3,7 @@ import { waitWords } from '../../core/time.ts';
 import { costOf, type Price } from '../../model/model.ts';
 import { countMessageTokens } from '../../prompt/count-tokens.ts';
 import { type Batch, batchPrompt } from './batch.ts';
-import { ingredientMessages } from './messages.ts';
+import { ingredientMessages, valuesIn } from './messages.ts';
 
 /** A short answer with its id. Reasoning cannot be foreseen, and is left out. */
 const REPLY_TOKENS_PER_VALUE = 6;
@@ -25,7 +25,7 @@ export interface Estimate {
 
 /** The time and price of reading `values` values that are like those in `batches`. */
 export function estimate(values: number, batches: Batch[], { concurrency, msPerRound, price }: Rates): Estimate {
-  const calls = (batches.length * values) / batches.flat().length;
+  const calls = (batches.length * values) / valuesIn(batches.flat());
   const ms = Math.ceil(calls / concurrency) * msPerRound;
   if (!price) return { ms };
   const sample = batches.filter((_, at) => at % Math.ceil(batches.length / SAMPLED_PROMPTS) === 0);

@@ -18,6 +18,13 @@ export interface Request {
   contexts: QueryResult[];
   /** True if the options are too many to list in the prompt. The answer is still checked against them. */
   omitsOptions?: boolean;
+  /** How many values it counts as against the limits, if more than one. */
+  countsAs?: number;
+}
+
+/** How many values the requests count as against the limits. */
+export function valuesIn(requests: Iterable<Request>): number {
+  return [...requests].reduce((sum, { countsAs = 1 }) => sum + countsAs, 0);
 }
 
 const FORMS: Record<Scalar, string> = {

@@ -1,7 +1,7 @@
 import { countMessageTokens, countTokens } from '../../prompt/count-tokens.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
 import type { Blender } from '../ask/blender.ts';
-import { ingredientMessages, type Request, rowLines } from '../ask/messages.ts';
+import { ingredientMessages, type Request, rowLines, valuesIn } from '../ask/messages.ts';
 import { type Answer, blendError } from '../ingredient.ts';
 
 /** An answer, and how its rows were read. */
@@ -27,6 +27,8 @@ const TAKE_NOTES =
 const FROM_NOTES = 'The context has notes on each part of the rows. Answer for all the rows together.';
 /** Lines that are counted one by one may come to a few tokens less than they do together. */
 const SPARE_TOKENS = 16;
+/** A part fills a whole prompt, so the limits would let it cost far too much if it counted as one value. */
+const VALUES_PER_PART = 20;
 
 /**
  * Answers a QA from every row of its contexts. Where they do not fit in one request, the longest context is split, the
@@ -55,6 +57,7 @@ export async function readInParts(blender: Blender, request: Request): Promise<R
     type: { scalar: 'text', isLong: true },
     inputs: [],
     contexts: reading(columns, rows),
+    countsAs: VALUES_PER_PART,
   });
   const room = budgetTokens - countMessageTokens(ingredientMessages(forNotes([], []))) - SPARE_TOKENS;
 
@@ -67,9 +70,9 @@ export async function readInParts(blender: Blender, request: Request): Promise<R
   const outcome = { parts: parts.length, unread: 0 };
   for (;;) {
     const requests = parts.map(({ rows }) => forNotes(columns, rows));
-    const needed = (await blender.unanswered(requests)).size;
+    const needed = valuesIn((await blender.unanswered(requests)).values());
     // Combining takes one call, or if the notes are long, up to as many as there are parts.
-    if (needed > 0) await blender.reserve(needed + 1, () => needed + parts.length);
+    if (needed > 0) await blender.reserve(needed + 1, () => needed + valuesIn(requests));
     const replies = await blender.answer(requests);
     const notes = parts.flatMap(({ count }, at) => (replies[at] === undefined ? [] : noteOn(count, replies[at])));
     outcome.unread = longest.rows.length - notes.reduce((sum, { count }) => sum + count, 0);
