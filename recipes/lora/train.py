@@ -6,6 +6,7 @@ sees the schema and itself and no other line, so its loss is the same as it woul
 
 import argparse
 import json
+import math
 import os
 import random
 import time
@@ -19,6 +20,9 @@ from transformers import AttentionInterface, AutoModelForCausalLM, AutoTokenizer
 
 WARM_UP_STEPS = 5
 SAVE_EVERY_STEPS = 10
+# A dozen steps do not even teach the form of a reply, so a small set is gone over several times.
+WANTED_STEPS = 100
+MOST_EPOCHS = 10
 
 
 @dataclass
@@ -112,7 +116,8 @@ def train(options):
     if not groups:
         raise SystemExit(f"{options.lines} holds no lines.")
     shuffler = random.Random(options.seed)
-    steps = [group for _ in range(options.epochs) for group in shuffler.sample(groups, len(groups))]
+    epochs = options.epochs or min(math.ceil(WANTED_STEPS / len(groups)), MOST_EPOCHS)
+    steps = [group for _ in range(epochs) for group in shuffler.sample(groups, len(groups))]
     model = load_model(options)
     optimizer = torch.optim.AdamW([weight for weight in model.parameters() if weight.requires_grad], weight_decay=0)
     progress = options.adapter / "progress.json"
@@ -153,7 +158,7 @@ if __name__ == "__main__":
     parser.add_argument("adapter", type=Path, help="the folder to save the adapter in")
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct", help="the model to start from")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="end after this long at the latest")
-    parser.add_argument("--epochs", type=int, default=1, help="passes over the lines")
+    parser.add_argument("--epochs", type=int, help="passes over the lines; without it, enough for 100 steps, up to 10")
     parser.add_argument("--rate", type=float, default=5e-4, help="the highest learning rate")
     parser.add_argument("--pack", type=int, default=16, help="the most lines in one step; fewer need less memory")
     parser.add_argument("--dtype", default="float32", help="bfloat16 is faster on a GPU, or a CPU that has it")
