@@ -13,6 +13,11 @@ import time
 from dataclasses import dataclass
 from pathlib import Path
 
+# PyTorch reads these as it loads. On a CPU, small pages of memory cost a fifth of the time, and threads that spin
+# while they wait are slow as soon as another program needs a core.
+os.environ.setdefault("THP_MEM_ALLOC_ENABLE", "1")
+os.environ.setdefault("OMP_WAIT_POLICY", "PASSIVE")
+
 import torch
 from peft import LoraConfig, PeftModel, get_peft_model
 from torch.nn.functional import cross_entropy, scaled_dot_product_attention
@@ -159,7 +164,7 @@ if __name__ == "__main__":
     parser.add_argument("--model", default="HuggingFaceTB/SmolLM2-360M-Instruct", help="the model to start from")
     parser.add_argument("--minutes", type=float, default=float("inf"), help="end after this long at the latest")
     parser.add_argument("--epochs", type=int, help="passes over the lines; without it, enough for 100 steps, up to 10")
-    parser.add_argument("--rate", type=float, default=5e-4, help="the highest learning rate")
+    parser.add_argument("--rate", type=float, default=1e-3, help="the highest learning rate")
     parser.add_argument("--pack", type=int, default=16, help="the most lines in one step; fewer need less memory")
     parser.add_argument("--dtype", default="float32", help="bfloat16 is faster on a GPU, or a CPU that has it")
     parser.add_argument("--resume", action="store_true", help="go on from the adapter that was last saved")
