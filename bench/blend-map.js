@@ -57,6 +57,7 @@ async function reportOnTickets({ store, database }) {
       const blending = {
         model: instantModel(script, true),
         cache: store.cache,
+        overrulings: store.overrulings,
         settings: { ...settings, valuesPerCall },
       };
       const { result, usage } = await answerWithSql(
@@ -83,7 +84,11 @@ const MAP = "SELECT count(*) FROM event WHERE {{LLMMap('Is it a round number?', 
 
 await reportOnEachEngine(1_000_000, "n AS id, concat('label ', n % 200) AS label", async ({ store, database }) => {
   const view = await viewOf(database);
-  const map = () => answerWithSql({ view, blending: { model, cache: store.cache, settings } }, { sql: MAP });
+  const map = () =>
+    answerWithSql(
+      { view, blending: { model, cache: store.cache, overrulings: store.overrulings, settings } },
+      { sql: MAP },
+    );
   const runs = [];
   for (let run = 0; run < RUNS; run += 1) {
     await store.cache.clear(view.name);

@@ -16,7 +16,7 @@ import type { Store } from '../store/store.ts';
 import { explainQuery } from './explain/explain-query.ts';
 import { type Earlier, restate } from './follow-up/restate.ts';
 import { checkQuestion, type PromptExtras, type Prompter } from './prompter.ts';
-import { answerChecked, type Blending, causeOf, mayNotRead } from './run-sql.ts';
+import { answerChecked, type Blending, causeOf, mayNotRead, withApproval } from './run-sql.ts';
 import { findSavedQuery, type Outdated, type SavedQuery, type SavedQueryAsk } from './saved-query.ts';
 import type { QuestionContext } from './strategies/strategy.ts';
 import { strategyFor, writeQuery } from './strategies/write-query.ts';
@@ -93,6 +93,18 @@ export async function answerQuestion(parts: AnswerParts, database: Database, ask
   }
 }
 
+/** Keeps a BlendSQL answer's query, so that later questions in the same place can use its wording. */
+export async function keepWording(
+  store: Store,
+  database: string,
+  asked: Pick<Ask, 'question' | 'channelId'>,
+  outcome: Outcome,
+) {
+  if (outcome.status !== 'answered' || !outcome.evidence?.some(({ kind }) => kind === 'map')) return;
+  const pair = { question: outcome.understood ?? asked.question, sql: outcome.sql };
+  await store.blendQueries.add({ database, channelId: asked.channelId }, pair);
+}
+
 /** The columns whose values an outcome may show: its query's, and its other readings', from which warnings take figures. */
 export function columnsBehind(view: DatabaseView, outcome: BareOutcome): ColumnsByTable {
   const own = 'sql' in outcome && outcome.sql ? [outcome.sql] : [];
@@ -116,7 +128,7 @@ function questionContext(parts: AnswerParts, view: DatabaseView, ask: Ask, usage
     view,
     today: dayOf(askedAt, view.timeZone),
     model: metered(parts.model, usage),
-    blending: { ...parts.blending, model: blender, onProgress, approvedCalls: approved?.calls },
+    blending: withApproval({ ...parts.blending, model: blender, onProgress }, approved),
     strategy: strategyFor(parts.profile),
     valueIndexes: (tables) => parts.prompter.valueIndexes(view, tables),
     isClarified,

@@ -3,6 +3,7 @@ import type { Background } from '../catalog/table-cache.ts';
 import { UserError } from '../core/errors.ts';
 import { MAX_QUESTION_CHARS } from '../core/text.ts';
 import type { DatabaseView } from '../database/database-view.ts';
+import { earlierWordings } from '../knowledge/examples/earlier-wordings.ts';
 import { type ExampleFilter, ExampleFinder } from '../knowledge/examples/example-finder.ts';
 import { usableExample } from '../knowledge/examples/usable-example.ts';
 import { NoteFinder } from '../knowledge/notes/note-finder.ts';
@@ -110,7 +111,10 @@ export class Prompter {
         if (!('problem' in usable)) examples.push({ ...usable, day: today });
       }
     }
+    // A small model would copy a wording whether or not it fits.
+    const mayReuse = canBlend && profile.size === 'large';
     return {
+      wordings: mayReuse ? await earlierWordings(this.#store, view, question, extras) : [],
       ...found,
       schema,
       lesson: canBlend ? profile.blendLesson : ('none' as const),

@@ -1,4 +1,4 @@
-import { Blender, type BlenderParts, NeedsApproval } from '../blend/ask/blender.ts';
+import { type BlenderParts, NeedsApproval } from '../blend/ask/blender.ts';
 import { isBlendSql } from '../blend/parse/read-ingredients.ts';
 import { runBlend } from '../blend/run-blend.ts';
 import { commandNames } from '../core/command-names.ts';
@@ -24,6 +24,11 @@ import { lookAhead } from './checks/figures/look-ahead.ts';
 
 /** What a BlendSQL query needs in order to call a model. */
 export type Blending = Omit<BlenderParts, 'database' | 'signal'>;
+
+/** The same, with what the asker has agreed to. */
+export function withApproval(blending: Blending, approved: Confirm | undefined): Blending {
+  return { ...blending, approvedCalls: approved?.calls, isSampleApproved: approved?.isSample };
+}
 
 interface RunContext {
   view: DatabaseView;
@@ -145,15 +150,23 @@ export async function runBlendSql(
   await view.record(sql);
   const start = performance.now();
   try {
-    const blender = new Blender({ ...blending, database: view.name, signal });
-    const { result: blended, judged, warnings, uses } = await runBlend(view, sql, blender, signal);
+    const parts = { ...blending, database: view.name, signal };
+    const { result: blended, judged, evidence, warnings, uses } = await runBlend(view, sql, parts);
     const result = describeResult(blended, bindQuery(sql, view.schema));
     onBlended?.(uses);
     warnings.push(...dataWarnings(view.schema, uses, result));
-    return { status: 'answered', sql, result, queryMs: Math.round(performance.now() - start), judged, warnings };
+    const queryMs = Math.round(performance.now() - start);
+    return { status: 'answered', sql, result, queryMs, judged, warnings, ...(evidence.length > 0 && { evidence }) };
   } catch (error) {
     if (!(error instanceof NeedsApproval)) throw error;
-    return { status: 'confirm', message: error.message, sql, calls: error.calls, warnings: [] };
+    return {
+      status: 'confirm',
+      message: error.message,
+      sql,
+      calls: error.calls,
+      warnings: [],
+      ...(error.sample && { isSample: true }),
+    };
   }
 }
 

@@ -29,7 +29,7 @@ export interface SavedQueryAsk extends ExampleFilter {
   repeats?: Schedule['repeats'];
   /** This question's earlier outcome, once the asker has approved it. Its query then runs as it was shown. */
   approved?: Confirm & Pick<Outcome, 'understood' | 'used'>;
-  /** The query of another reading, which the asker chose under an earlier answer. It runs as it is. */
+  /** The query with which an earlier answer is asked again, such as another reading's. It runs as it is. */
   chosen?: ChosenQuery;
 }
 

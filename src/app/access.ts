@@ -91,7 +91,7 @@ export type Refusal =
   | { kind: 'only-asker-decides' | 'only-asker-stops'; askerId: string }
   | { kind: 'already-decided' | 'choice-not-open' | 'not-running' }
   | { kind: 'reading-withdrawn' | 'reading-too-old' | 'reading-already-chosen' }
-  | { kind: 'marked-answer' | 'about-its-asker' }
+  | { kind: 'marked-answer' | 'about-its-asker' | 'evidence-gone' }
   | { kind: 'too-many-schedules'; limit: number }
   | { kind: 'only-admins' | 'only-operator' | 'example-settled' | 'example-private' }
   | { kind: 'in-no-bound-channel'; database: string };

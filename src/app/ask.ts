@@ -1,4 +1,4 @@
-import { type AnswerParts, type Ask, answerQuestion } from '../answer/answer-question.ts';
+import { type AnswerParts, type Ask, answerQuestion, keepWording } from '../answer/answer-question.ts';
 import { loggableError } from '../core/errors.ts';
 import { MAX_QUESTION_CHARS } from '../core/text.ts';
 import { isSameGrant } from '../database/grant.ts';
@@ -154,9 +154,12 @@ export function toAsk(
 }
 
 /** Answers an admitted question, and charges every model call to its binding's daily budget. */
-export function answerWithinBudget(parts: MemberParts, answering: AnswerParts, request: AnswerRequest) {
+export async function answerWithinBudget(parts: MemberParts, answering: AnswerParts, request: AnswerRequest) {
   const charged = (model: Model) => budgeted(parts, metered(model, request.spent), request.bindingId);
   const model = remembering(charged(answering.model), request.replies);
   const blending = { ...answering.blending, model: charged(answering.blending.model) };
-  return answerQuestion({ ...answering, model, blending }, parts.databases.get(request.grant.database), request);
+  const database = parts.databases.get(request.grant.database);
+  const outcome = await answerQuestion({ ...answering, model, blending }, database, request);
+  await keepWording(parts.store, database.name, request, outcome);
+  return outcome;
 }

@@ -1,21 +1,12 @@
 import { clarified } from '../answer/follow-up/restate.ts';
-import { DAY_MS, dateIn, UTC } from '../core/time.ts';
 import { noUsage } from '../model/model.ts';
-import { exampleId } from '../store/examples/pairs.ts';
-import {
-  type Answered,
-  type ChosenQuery,
-  lastingWarnings,
-  type Outcome,
-  otherReadings,
-  type Reading,
-} from '../store/outcome.ts';
+import { type Outcome, otherReadings } from '../store/outcome.ts';
 import type { Decision, Offer } from '../store/questions/claims.ts';
 import { type DueQuestion, isInDoubt, type Question, readingKey } from '../store/questions/questions.ts';
 import { isAdmin, type Member, type MemberParts, type Refusal } from './access.ts';
-import { enqueue, type QueueParts, submitQuestion } from './ask.ts';
+import { enqueue, type QueueParts } from './ask.ts';
+import { askAgain, isTooOld, MAX_WAIT_MS } from './ask-again.ts';
 import { openBindings, recheck } from './grants.ts';
-import { dependsOnDay } from './show-answer.ts';
 
 type Parts = MemberParts & QueueParts;
 
@@ -29,8 +20,6 @@ export interface Choice {
   chosen: string;
 }
 
-// "Today" in a question means the day on which it was asked, so a question cannot wait for longer.
-const MAX_WAIT_MS = DAY_MS;
 const ALREADY_DECIDED: Refusal = { kind: 'already-decided' };
 
 /** Saves the asker's decision, for a worker to act on and to show. */
@@ -71,59 +60,30 @@ export async function decideQuestion(
   }
 }
 
-/**
- * Asks an answered question again, with the stored query of one of its other readings. That makes a new question in the
- * answer's thread, so each answer keeps its own message, files and votes, and a follow-up continues from the new one.
- */
+/** Asks an answered question again, with the stored query of one of its other readings. */
 async function chooseOtherReading(
   parts: Parts,
   member: Member,
   question: Question,
   readingId: string,
 ): Promise<Refusal | undefined> {
-  const { outcome, database, channelId, text, hasFiles } = question;
+  const { outcome, database } = question;
   if (!database || outcome?.status !== 'answered' || isInDoubt(question)) return { kind: 'reading-withdrawn' };
   const reading = otherReadings(outcome).find(({ id }) => id === readingId);
   if (!reading) return { kind: outcome.isExpired ? 'reading-too-old' : 'reading-withdrawn' };
-  const { timeZone = UTC } = await parts.store.options.get(database);
-  if (isTooOld(question, reading, timeZone)) return { kind: 'reading-too-old' };
+  const answered = { ...question, database, outcome };
+  if (await isTooOld(parts, answered, reading.sql)) return { kind: 'reading-too-old' };
   const refusal = await recheck(parts, question);
   if (refusal) return refusal;
 
-  const asked = {
-    channelId,
-    threadTs: question.threadTs ?? question.placeholderTs,
-    text,
-    hasFiles,
-    reading: { of: question, query: chosenQuery(database, question, outcome, reading) },
-  };
+  const chosen = { sql: reading.sql, chosenReadings: [...(outcome.chosenReadings ?? []), reading.label] };
   // A second click finds the question of the first. Only if that ended with no answer is the reading run again.
   for (let attempt = 0; ; attempt += 1) {
     const key = readingKey(question.id, readingId, attempt);
-    const { id, duplicate } = await submitQuestion(parts, member, { ...asked, key });
+    const { id, duplicate } = await askAgain(parts, member, answered, { ...chosen, key });
     if (!duplicate) return undefined;
     if (!gaveNoAnswer(await parts.store.questions.find(id))) return { kind: 'reading-already-chosen' };
   }
-}
-
-/** A query about "today" or "last week" would be run, taught and scheduled as if it had been written for another day. */
-function isTooOld(question: Question, { sql }: Reading, timeZone: string): boolean {
-  if (Date.now() - question.askedAt.getTime() > MAX_WAIT_MS) return true;
-  return dependsOnDay(question, sql) && question.askedOn !== dateIn(timeZone, new Date());
-}
-
-function chosenQuery(database: string, question: Question, answer: Outcome & Answered, reading: Reading): ChosenQuery {
-  const { sql, warnings, fixes, chosenReadings = [], used, columnsShown } = answer;
-  // The first answer counts as an example of the second, so that a recall of it finds the second too.
-  const first = exampleId(database, { question: question.standalone ?? question.text, sql });
-  return {
-    sql: reading.sql,
-    warnings: lastingWarnings(warnings),
-    fixes,
-    chosenReadings: [...chosenReadings, reading.label],
-    used: { examples: [...new Set([...(used?.examples ?? []), first])], notes: used?.notes ?? [] },
-    columnsShown,
-  };
 }
 
 function gaveNoAnswer(question: Question | undefined): boolean {

@@ -1,7 +1,7 @@
-import { type AnswerParts, type Ask, answerQuestion } from '../answer/answer-question.ts';
+import { type AnswerParts, type Ask, answerQuestion, keepWording } from '../answer/answer-question.ts';
 import { STORAGE_CHECKS } from '../answer/checks/check-answer.ts';
 import type { Prompter } from '../answer/prompter.ts';
-import { answerChecked, answerWithSql, type Blending, queryFailure } from '../answer/run-sql.ts';
+import { answerChecked, answerWithSql, type Blending, queryFailure, withApproval } from '../answer/run-sql.ts';
 import { isBlendSql } from '../blend/parse/read-ingredients.ts';
 import { checkSql } from '../blend/run-blend.ts';
 import type { Database } from '../database/database.ts';
@@ -36,9 +36,11 @@ export interface Supervision {
 /** Answers a question, and records it in the audit trail. */
 export async function askNow(answering: AnswerParts, { database, grant }: Source, asked: Asked, by: Supervision) {
   await answering.store.audit.add({ action: 'ask', database: database.name, detail: asked.question });
-  return untilApproved(by, (approved) =>
+  const outcome = await untilApproved(by, (approved) =>
     answerQuestion(answering, database, { ...asked, grant, askedAt: new Date(), approved, onProgress: by.onProgress }),
   );
+  await keepWording(answering.store, database.name, asked, outcome);
+  return outcome;
 }
 
 /**
@@ -64,7 +66,7 @@ export async function runSqlNow(
   }
   const blending = await getBlending();
   return untilApproved({ approve }, (approved) =>
-    answerWithSql({ view, blending: { ...blending, onProgress, approvedCalls: approved?.calls } }, { sql }),
+    answerWithSql({ view, blending: withApproval({ ...blending, onProgress }, approved) }, { sql }),
   );
 }
 

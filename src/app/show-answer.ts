@@ -4,6 +4,7 @@ import { asksRelativeTime, readsClock } from '../knowledge/examples/dates.ts';
 import { knownDoubt } from '../knowledge/examples/known-doubt.ts';
 import { usableExample } from '../knowledge/examples/usable-example.ts';
 import { QueryError } from '../sql/query-error.ts';
+import type { Judgment } from '../store/evidence.ts';
 import type { Reply, Warning } from '../store/outcome.ts';
 import { isInDoubt, type Question } from '../store/questions/questions.ts';
 import { type AppParts, type MemberParts, tryLookup } from './access.ts';
@@ -87,6 +88,20 @@ export function withDoubt(outcome: Reply, doubt: Warning | undefined): Reply {
   if (outcome.status !== 'answered') return outcome;
   const others = outcome.warnings.filter(({ kind }) => kind !== 'known-doubt');
   return { ...outcome, warnings: doubt ? [doubt, ...others] : others };
+}
+
+/** Adds a warning if people have changed one of the answer's judgments since it was worked out. */
+export async function withLaterOverrulings(
+  { store }: AppParts,
+  { database }: Question,
+  outcome: Reply,
+): Promise<Reply> {
+  if (outcome.status !== 'answered' || !outcome.evidence || !database) return outcome;
+  const standing = await store.overrulings.of(database);
+  const hasChanged = ({ id, answer, overruled }: Judgment) =>
+    standing.has(id) ? standing.get(id)?.answer !== answer : overruled && overruled.modelAnswer !== answer;
+  const isOutdated = outcome.evidence.some(({ judgments }) => judgments.some(hasChanged));
+  return isOutdated ? { ...outcome, warnings: [{ kind: 'overruled-since' }, ...outcome.warnings] } : outcome;
 }
 
 /**

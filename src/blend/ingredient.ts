@@ -1,11 +1,14 @@
 import { createRequire } from 'node:module';
 import type { Value } from '../catalog/profile-table.ts';
 import { QueryError } from '../sql/query-error.ts';
+import type { AnswerType } from '../store/evidence.ts';
 
 /** One `{{Name(…)}}` of a BlendSQL query, whose value a model supplies. */
 export interface Ingredient {
   /** A map gives a value for each row, a QA one for the whole query, and a join pairs the values of two columns. */
   kind: 'map' | 'qa' | 'join';
+  /** All of it as it was written, with its braces. */
+  written: string;
   /** For a join, this is the criterion for a match, which may be empty. */
   question: string;
   /** SQL expressions over the enclosing query's rows: a map's inputs, or a join's left and right. */
@@ -24,21 +27,7 @@ export interface Ingredient {
 /** Where a context or a set of options comes from. */
 export type Source = { query: string } | { column: string } | { values: Value[] };
 
-export type Scalar = 'text' | 'integer' | 'number' | 'boolean' | 'date' | 'substring' | 'json';
-
-/** The form that an answer must have. It is written as JSON into the cache's key, so it holds only plain data. */
-export interface AnswerType {
-  scalar: Scalar;
-  /** The number of values allowed, if the answer is a list. */
-  list?: { min: number; max?: number };
-  /** The only answers allowed, exactly as stored. */
-  options?: Value[];
-  /** Texts that the query compares the answer with. The model may say others. */
-  hints?: string[];
-  pattern?: string;
-  jsonSchema?: object;
-  isLong?: boolean;
-}
+export type Scalar = AnswerType['scalar'];
 
 /** What the SQL around an ingredient implies about its answer. */
 export interface Inferred extends Partial<Pick<AnswerType, 'scalar' | 'list' | 'hints'>> {

@@ -1,10 +1,11 @@
 import type { DatabaseView } from '../database/database-view.ts';
+import { bindQuery } from '../sql/bind/bind-query.ts';
 import { type SchemaUsage, schemaUsage } from '../sql/query/usage.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
 import { clauseOrder, outerSelect, withCtes } from '../sql/select-clauses.ts';
 import { contains, Statement } from '../sql/statement.ts';
-import type { Blender } from './ask/blender.ts';
+import { Blender, type BlenderParts, NeedsApproval, TooManyValues } from './ask/blender.ts';
 import { evaluateJoin } from './evaluate/join.ts';
 import { evaluateMap, reserveCallsForMaps, runWithLateMaps } from './evaluate/map.ts';
 import { evaluateQa } from './evaluate/qa.ts';
@@ -15,61 +16,122 @@ import { inferTypes } from './parse/infer-type.ts';
 import { normalize } from './parse/normalize.ts';
 import { isBlendSql, readIngredients } from './parse/read-ingredients.ts';
 import { describeRun, type Run } from './run.ts';
+import { drawSample } from './sample/draw-sample.ts';
+import { estimateResult } from './sample/estimate-result.ts';
+import { planSample } from './sample/plan-sample.ts';
 
 const EVALUATORS = { map: evaluateMap, qa: evaluateQa, join: evaluateJoin };
 const MAX_REPEATS = 3;
 /** The SQL that a run generates lists every input, so it may be far longer than a written query. */
 const MAX_CHARACTERS = 20_000_000;
 const MAX_INPUT_BYTES = 8_000_000;
+/** A smaller sample would say too little. */
+const MIN_SAMPLE_ROWS = 100;
 
 /**
- * Runs a BlendSQL query: SQL in which each `{{Name(…)}}`, an ingredient, gets its value from a model. It rejects with a
- * `QueryError`, a `ModelError` or `NeedsApproval`.
- *
+ * Runs a BlendSQL query: SQL in which each `{{Name(…)}}`, an ingredient, gets its value from a model. One that needs
+ * too many values is estimated from a sample, if it can be. It rejects with a `QueryError`, a `ModelError` or
+ * `NeedsApproval`.
+ */
+export async function runBlend(view: DatabaseView, sql: string, parts: BlenderParts) {
+  const uses = await checkBlend(view, sql);
+  const query = { view, sql, signal: parts.signal, overrulings: await parts.overrulings.of(view.name) };
+  return { ...(await inWritersTerms(() => runWithinLimit(query, parts))), uses };
+}
+
+async function runWithinLimit(query: BlendQuery, parts: BlenderParts) {
+  const sampled = parts.isSampleApproved ? await runOnSample(query, parts) : undefined;
+  try {
+    return sampled ?? (await runOnAllRows(query, new Blender(parts)));
+  } catch (error) {
+    if (!(error instanceof TooManyValues)) throw error;
+    // Reading a sample needs an approval of its own, however few values it has.
+    const unapproved = { ...parts, approvedCalls: 0, settings: { ...parts.settings, confirmCalls: 0 } };
+    const estimated = await runOnSample(query, unapproved);
+    if (!estimated) throw error;
+    return estimated;
+  }
+}
+
+/** An error's message may quote our placeholders, which the query's writer has never seen. */
+async function inWritersTerms<T>(work: () => Promise<T>): Promise<T> {
+  try {
+    return await work();
+  } catch (error) {
+    throw error instanceof QueryError ? error.reworded((text) => text.replace(/askrows_\w*/g, '{{…}}')) : error;
+  }
+}
+
+/** What each pass over a query starts from. */
+interface BlendQuery extends Pick<Run, 'overrulings'> {
+  view: DatabaseView;
+  sql: string;
+  signal?: AbortSignal;
+}
+
+/**
  * The queries of a run share no snapshot, so the last one may meet a value that arrived after the model was asked, and
  * treat its answer as NULL. If the data may have changed, this repeats the run with the answers known so far. A repeat
  * that meets no new value shows that the run before it missed none.
  */
-export async function runBlend(view: DatabaseView, sql: string, blender: Blender, signal?: AbortSignal) {
-  const uses = await checkBlend(view, sql);
+async function runOnAllRows(query: BlendQuery, blender: Blender) {
+  const { view, sql } = query;
+  const runOnce = async () => {
+    const { run, sqlWithCalls } = startRun(query, blender);
+    return { result: await run.evaluate(sqlWithCalls), ...describeRun(run) };
+  };
   let version = await view.dataVersion();
-  let blended = { ...(await runOnce(view, sql, blender, signal)), uses };
+  let blended = await runOnce();
   // Rows chosen at random would differ each time, and the model is only ever asked about those that were returned.
   if (isVolatile(new Statement(sql, view.schema.dialect))) return blended;
   for (let repeats = 0; repeats < MAX_REPEATS; repeats += 1) {
     const [earlier, known] = [version, blender.answersKnown];
     version = await view.dataVersion();
     if (version !== null && version === earlier && !/now|current_/i.test(sql)) return blended;
-    const repeated = await runOnce(view, sql, blender, signal);
+    const repeated = await runOnce();
     if (blender.answersKnown === known) return blended;
-    blended = { ...repeated, uses };
+    blended = repeated;
   }
   blended.warnings.push({ kind: 'rows-arriving' });
   return blended;
 }
 
-/** One pass over the query: read its ingredients, evaluate them, and describe what the model did. */
-async function runOnce(view: DatabaseView, sql: string, blender?: Blender, signal?: AbortSignal) {
-  try {
-    const { ingredients, sqlWithCalls } = readIngredients(sql, view.schema);
-    const run: Run = {
-      schema: view.schema,
-      ingredients,
-      blender,
-      inferred: new Map(),
-      judged: new Map(),
-      query(text, { maxRows, dryRun } = {}) {
-        const limits = maxRows ? { maxRows, maxBytes: MAX_INPUT_BYTES } : {};
-        return view.run(text, { signal, dryRun, limits, maxCharacters: MAX_CHARACTERS });
-      },
-      evaluate: (text) => evaluate(run, text),
-    };
-    return { result: await run.evaluate(sqlWithCalls), ...describeRun(run) };
-  } catch (error) {
-    if (!(error instanceof QueryError)) throw error;
-    // The database's message may quote our placeholders, which the query's writer has never seen.
-    throw error.reworded((text) => text.replace(/askrows_\w*/g, '{{…}}'));
-  }
+/** Resolves to undefined if no sample can answer the query. */
+async function runOnSample(query: BlendQuery, parts: BlenderParts) {
+  const { run, sqlWithCalls } = startRun(query, new Blender(parts));
+  const { schema, ingredients } = run;
+  const bound = bindQuery(normalize(new Statement(sqlWithCalls, schema.dialect), ingredients).sql, schema);
+  const plan = planSample(bound, findCalls(bound, ingredients));
+  const rows = plan ? Math.floor(parts.settings.maxCalls / plan.questions) : 0;
+  const sample = plan && rows >= MIN_SAMPLE_ROWS ? await drawSample(run, plan, rows, parts) : undefined;
+  if (!plan || !sample) return undefined;
+
+  const size = { table: plan.table, rows, total: sample.total };
+  const result = await estimateResult(run, plan, sample).catch((error: unknown) => {
+    throw error instanceof NeedsApproval ? new NeedsApproval(error.calls, error.expected, size) : error;
+  });
+  const described = describeRun(run);
+  described.warnings.unshift({ kind: 'sampled', ...size });
+  return { result, ...described };
+}
+
+/** Reads a query's ingredients, for one pass over it. */
+function startRun({ view, sql, signal, overrulings }: BlendQuery, blender?: Blender) {
+  const { ingredients, sqlWithCalls } = readIngredients(sql, view.schema);
+  const run: Run = {
+    schema: view.schema,
+    ingredients,
+    blender,
+    overrulings,
+    inferred: new Map(),
+    judged: new Map(),
+    query(text, { maxRows, dryRun } = {}) {
+      const limits = maxRows ? { maxRows, maxBytes: MAX_INPUT_BYTES } : {};
+      return view.run(text, { signal, dryRun, limits, maxCharacters: MAX_CHARACTERS });
+    },
+    evaluate: (text) => evaluate(run, text),
+  };
+  return { run, sqlWithCalls };
 }
 
 /**
@@ -121,11 +183,9 @@ function isReady(call: Call): boolean {
   }
   const rows = `SELECT ${call.inputs.join(', ')} FROM ${froms.join(', ')}`;
   // A query given as an argument evaluates its own calls, but not those of the CTEs that it uses.
-  const ctesOf = (query: string) => withCtes(statement, call.from, query).replace(query, '');
-  const queries = [...contexts, options].flatMap((source) => (source && 'query' in source ? ctesOf(source.query) : []));
-  return [withCtes(statement, call.from, rows), ...queries]
-    .map((sql) => new Statement(sql, statement.dialect))
-    .every((query) => !holdsCall(query, query.all));
+  const queries = [...contexts, options].flatMap((source) => (source && 'query' in source ? source.query : []));
+  const needed = new Statement(withCtes(statement, call.from, rows, queries), statement.dialect);
+  return !holdsCall(needed, needed.all);
 }
 
 /** Checks the names in SQL or BlendSQL without reading a row, and returns the tables and columns that it uses. */
@@ -146,6 +206,9 @@ export async function checkBlend(view: DatabaseView, sql: string): Promise<Schem
       return result;
     },
   };
-  await runOnce(dry, sql);
+  await inWritersTerms(() => {
+    const { run, sqlWithCalls } = startRun({ view: dry, sql, overrulings: new Map() });
+    return run.evaluate(sqlWithCalls);
+  });
   return schemaUsage(queries, view.schema);
 }

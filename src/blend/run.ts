@@ -1,13 +1,18 @@
 import type { QueryResult } from '../sql/result.ts';
 import type { Schema } from '../sql/schema.ts';
+import type { Evidence, Judgment } from '../store/evidence.ts';
+import type { Overruling } from '../store/judgments.ts';
 import { distinctWarnings, type Warning } from '../store/outcome.ts';
 import type { Blender } from './ask/blender.ts';
 import type { Inferred, Ingredient } from './ingredient.ts';
 
 /** A record of what the model was asked for one ingredient, from which the asker is told what a model judged. */
 interface Judged {
-  /** For each input that the model was asked about, whether it gave a usable answer. */
-  inputs: Map<string, boolean>;
+  asked?: Pick<Evidence, 'question' | 'type' | 'passages'>;
+  /** The judgment of each input that the model was asked about, by its id. */
+  judgments: Map<string, Judgment>;
+  /** For a map with a free answer: the one spelling that each answer is given. */
+  spellings: Map<string, string>;
   warnings: Warning[];
   /** For a QA: how many rows the model read, and among how many requests they were split. */
   read?: { rows: number; parts: number };
@@ -20,6 +25,8 @@ export interface Run {
   /** The type that the surrounding SQL implies for each ingredient, or undefined if it implies none. */
   inferred: Map<Ingredient, Inferred | undefined>;
   judged: Map<Ingredient, Judged>;
+  /** The answers that people have given in place of a model's, by their judgments' ids. */
+  overrulings: Map<string, Overruling>;
   /** A run without a blender is a dry run: names are resolved, no row is read, and every answer is NULL. */
   blender?: Blender;
   /** Runs plain SQL through the guard. */
@@ -29,27 +36,38 @@ export interface Run {
 }
 
 export function judgedBy(run: Run, ingredient: Ingredient): Judged {
-  const judged = run.judged.get(ingredient) ?? { inputs: new Map(), warnings: [] };
+  const judged = run.judged.get(ingredient) ?? { judgments: new Map(), spellings: new Map(), warnings: [] };
   run.judged.set(ingredient, judged);
   return judged;
 }
 
-/** Tells the asker what the model judged, and what it could not answer. */
+/** Tells the asker what the model judged and what it could not answer, and gives the evidence for that. */
 export function describeRun(run: Run) {
   const judged = new Set<string>();
   const warnings: Warning[] = [];
+  const evidence = new Map<string, Evidence>();
   for (const [{ kind, question }, part] of run.judged) {
-    const count = (n: number) => `${n} ${n === 1 ? 'value' : 'values'}`;
-    const { size } = part.inputs;
-    const missed = [...part.inputs.values()].filter((isAnswered) => !isAnswered).length;
+    const judgments = [...part.judgments.values()];
     warnings.push(...part.warnings);
-    if (size === 0) continue;
-    if (kind === 'join') judged.add(`A model looked for a match for ${count(size)}, and found ${size - missed}.`);
-    else judged.add(`A model answered “${question}”${kind === 'map' ? ` for ${count(size)}` : rowsRead(part)}.`);
+    if (!part.asked || judgments.length === 0) continue;
+    // A query may repeat an ingredient, as in its select list and its GROUP BY.
+    evidence.set([...part.judgments.keys()].sort().join(), { kind, ...part.asked, judgments });
+
+    const total = judgments.length;
+    const values = `${total} ${total === 1 ? 'value' : 'values'}`;
+    const found = judgments.filter(({ answer, overruled }) => (overruled ? overruled.modelAnswer : answer) !== null);
+    const sentence =
+      kind === 'join'
+        ? `A model looked for a match for ${values}, and found ${found.length}.`
+        : `A model answered “${question}”${kind === 'map' ? ` for ${values}` : rowsRead(part)}.`;
+    const { length: overruled } = judgments.filter((judgment) => judgment.overruled);
+    judged.add(overruled > 0 ? `${sentence} People overruled it on ${overruled}.` : sentence);
+
+    const { length: missed } = judgments.filter(({ answer, overruled }) => answer === null && !overruled);
     if (kind === 'join' || missed === 0) continue;
-    warnings.push({ kind: 'unusable-answers', question, ...(kind === 'map' && { values: { missed, total: size } }) });
+    warnings.push({ kind: 'unusable-answers', question, ...(kind === 'map' && { values: { missed, total } }) });
   }
-  return { judged: [...judged], warnings: distinctWarnings(warnings) };
+  return { judged: [...judged], warnings: distinctWarnings(warnings), evidence: [...evidence.values()] };
 }
 
 function rowsRead({ read }: Judged): string {

@@ -41,6 +41,7 @@ export async function openBlending({ settings, store }: Services, progress: Prog
   return {
     model,
     cache: store.cache,
+    overrulings: store.overrulings,
     settings: {
       confirmCalls: settings.ASKROWS_BLEND_CONFIRM_CALLS,
       maxCalls: settings.ASKROWS_BLEND_MAX_CALLS,

@@ -1,12 +1,17 @@
 import { UserError } from '../core/errors.ts';
-import { oneLine } from '../core/text.ts';
+import { clip, oneLine } from '../core/text.ts';
 import { ModelError, noUsage } from '../model/model.ts';
+import { answerWords, spotCheck } from '../present/evidence.ts';
 import { explanationSteps, STEPS_TITLE } from '../present/steps.ts';
 import { warningText } from '../present/warnings.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
+import type { Evidence } from '../store/evidence.ts';
 import { type Outcome, otherReadings } from '../store/outcome.ts';
 import { printable, textTable } from './terminal.ts';
+
+const MAX_EVIDENCE_CHARS = 100;
+const PASSAGES_SHOWN = 3;
 
 /** Prints the outcome of `work`, or the expected error that it rejects with. The exit code is 0 only for an answer. */
 export async function printOutcome(work: Promise<Outcome>, json = false): Promise<Outcome> {
@@ -74,7 +79,30 @@ function outcomeText(outcome: Outcome): string {
   const readings = otherReadings(outcome).map(
     ({ label, sql }) => `\nAnother reading: ${oneLine(label)}\nTo see it, give this query to askrows sql:\n${sql}`,
   );
-  return [outcome.sql, '', table(outcome.result), '', summary, ...notes, ...warnings, ...readings].join('\n');
+  const evidence = (outcome.evidence ?? []).flatMap(evidenceLines);
+  return [outcome.sql, '', table(outcome.result), '', summary, ...notes, ...warnings, ...readings, ...evidence].join(
+    '\n',
+  );
+}
+
+/** A few of the judgments and passages. `--evidence` gives them all. */
+function evidenceLines(evidence: Evidence): string[] {
+  const { question, passages } = evidence;
+  const short = (text: string) => clip(oneLine(text), MAX_EVIDENCE_CHARS);
+  const judgments = spotCheck(evidence).flatMap(({ heading, shown }) => [
+    `  ${short(heading)}`,
+    ...shown.map(({ id, input, answer, overruled }) => {
+      const verdict = `${short(answerWords(evidence, answer))}${overruled ? ' (by a person)' : ''}`;
+      return `    ${id}  ${short(input)} → ${verdict}`;
+    }),
+  ]);
+  const shown = passages.slice(0, PASSAGES_SHOWN);
+  const read = [
+    `  Rows read (${shown.length} of ${passages.length})`,
+    ...shown.map((passage) => `    ${short(passage)}`),
+  ];
+  const lines = [...judgments, ...(passages.length > 0 ? read : [])];
+  return lines.length > 0 ? [`\nEvidence for “${short(question)}”`, ...lines] : [];
 }
 
 function table({ columns, rows }: QueryResult): string {

@@ -5,6 +5,7 @@ import { UserError } from '../core/errors.ts';
 type Action = OmitThisParameter<Parameters<Command['action']>[0]>;
 
 const YES_FLAG = ['--yes', 'agree to a query that needs many model calls'] as const;
+const EVIDENCE_FLAG = ['--evidence <file>', 'write all that a model read and judged to this CSV file'] as const;
 const JSON_FLAG = ['--json', 'print JSON'] as const;
 /** The options of `eval` that make a run, and so do not go with `--compare`. */
 const RUN_OPTIONS = 'db databases evidence sample seed today keepDistinct out cache candidate'.split(' ');
@@ -16,6 +17,7 @@ const load = {
   ask: () => import('./commands/ask.ts'),
   dataset: () => import('./commands/dataset.ts'),
   examples: () => import('./commands/examples.ts'),
+  judgments: () => import('./commands/judgments.ts'),
   reports: () => import('./commands/reports.ts'),
 };
 
@@ -69,6 +71,7 @@ export function createProgram(): Command {
   addReportCommands(program);
   addExamplesCommands(program);
   addAnswersCommands(program);
+  addJudgmentsCommands(program);
   addTrainingCommands(program);
   addNotesCommands(program);
   addEvalCommands(program);
@@ -79,11 +82,14 @@ function addAskCommands(program: Command): void {
   const description = 'answer one question, or with none, take questions and follow-ups a line at a time';
   onDatabase(program, 'ask [question...]', description)
     .option(...YES_FLAG)
+    .option(...EVIDENCE_FLAG)
     .option(...JSON_FLAG)
     .action(async (words, options) => (await load.ask()).ask(words.length > 0 ? words.join(' ') : undefined, options));
   onDatabase(program, 'sql <query>', 'run SQL or BlendSQL through the guard')
     .option(...YES_FLAG)
+    .option(...EVIDENCE_FLAG)
     .option(...JSON_FLAG)
+    .option('--overrule <id=answer>', "put your answer in place of a model's, from now on; may be repeated", collect)
     // A query may start with a comment, which looks like an option.
     .allowUnknownOption()
     .action(async (query, options) => (await load.ask()).sql(query, options));
@@ -145,6 +151,13 @@ function addAnswersCommands(program: Command): void {
     .option('--comment <text>', 'what was wrong, for the message')
     .option('--yes', 'do it; without this, only the new result is shown');
   add('mark <id>', "mark the answers that share a corrected one's SQL or example", 'mark');
+}
+
+function addJudgmentsCommands(program: Command): void {
+  const judgments = program.command('judgments').description("a model's judgments that people have overruled");
+  const add = commandsIn(judgments, load.judgments);
+  add('list', 'list them, with who gave which answer', 'list');
+  add('restore <id>', "let the model's answer count again", 'restore');
 }
 
 function addTrainingCommands(program: Command): void {
@@ -235,6 +248,10 @@ function commandsIn<Name extends string>(parent: Command, loadFile: () => Promis
       const [file, { withDatabase }] = await Promise.all([loadFile(), import('./services.ts')]);
       await withDatabase(this.opts().db, async (services) => file[name](services, ...args));
     });
+}
+
+function collect(text: string, earlier: string[] = []): string[] {
+  return [...earlier, text];
 }
 
 function wholeNumber(text: string): number {

@@ -12,7 +12,15 @@ import {
   ValueBudget,
   wholeSchema,
 } from './fit-schema.ts';
-import { type Day, instructions, notesSection, questionHints, questionMessage, threeStepReply } from './wording.ts';
+import {
+  type Day,
+  instructions,
+  notesSection,
+  questionHints,
+  questionMessage,
+  threeStepReply,
+  wordingHints,
+} from './wording.ts';
 
 export interface PromptExample {
   /** Only an example that people taught has an id. The prompt does not show it. */
@@ -32,6 +40,8 @@ export interface PromptParts extends SchemaParts {
   /** The admins' notes. `stable` ones are in every prompt, and `matched` ones were found for this question. */
   notes: { stable: string[]; matched: string[] };
   values: ValueMatch[];
+  /** BlendSQL maps whose answers are saved, as they were written. */
+  wordings?: string[];
   budgetTokens: number;
 }
 
@@ -57,7 +67,7 @@ export function buildPrompt(
 ): { messages: Message[]; shown: PromptExample[] } {
   const { schema, question, budgetTokens } = parts;
   const system: Message = { role: 'system', content: instructions(schema, parts.lesson) };
-  const hints = questionHints(parts.notes.matched, parts.values, schema);
+  const hints = [...questionHints(parts.notes.matched, parts.values, schema), ...wordingHints(parts.wordings)];
   const asking = (moreValues: string[]): Message => ({
     role: 'user',
     content: questionMessage(question, today, [...moreValues, ...hints]),

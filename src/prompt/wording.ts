@@ -101,6 +101,12 @@ export function questionHints(notes: string[], values: ValueMatch[], schema: Sch
   ];
 }
 
+export function wordingHints(wordings: string[] = []): string[] {
+  const opening =
+    'These were asked before, and their answers are saved. If you need just the same judgment, keep its wording and options exactly:';
+  return wordings.length > 0 ? [opening, ...wordings.map(oneLine)] : [];
+}
+
 /** How much a prompt teaches of BlendSQL: nothing, its rules, or its rules with examples. */
 export type BlendLesson = 'none' | 'rules' | 'examples';
 

@@ -1,7 +1,7 @@
 import { asList, asNode, children, type Node, type ParsedQuery, parseQuery, unwrap } from './parse.ts';
 import { QueryError } from './query-error.ts';
 import { type Schema, type Table, tableId } from './schema.ts';
-import { foldedText, isName, keyword, type Token, tokenize, tokenKey } from './tokens.ts';
+import { foldedText, isName, keyword, type Token, tokenize, tokenKey, unquoted } from './tokens.ts';
 
 /** A name in a FROM clause. It means a CTE, a table, or nothing that we know. */
 export interface Relation {
@@ -87,7 +87,12 @@ const BEFORE_STAR = new Set(['select', 'distinct', 'all', ',', '.', ')']);
  */
 export function columnsShown(sql: string, schema: Schema): ColumnsByTable {
   const tokens = tokenize(sql, schema.dialect);
-  const names = new Set(tokens.map(foldedText));
+  // BlendSQL may name a column in a string, as `'users::name'`.
+  const inStrings = tokens.flatMap((token) => /^(.+)::/s.exec(unquoted(token))?.[1]?.split('.') ?? []);
+  const names = new Set([
+    ...tokens.map(foldedText),
+    ...inStrings.map((name) => name.trim().replaceAll('"', '').toLowerCase()),
+  ]);
   const takesAll = mayTakeWholeRows(sql, schema);
   return schema.tables
     .filter(({ name }) => names.has(name.toLowerCase()))

@@ -168,9 +168,10 @@ export function splitAlias(statement: Statement, item: Span): { value: Span; ali
 
 /**
  * Makes `query` stand alone, by putting before it the CTEs that it uses of those in scope at `index`. Within `WITH a AS
- * (…), b AS (…) …`, the query `SELECT x FROM a` becomes `WITH a AS (…) SELECT x FROM a`.
+ * (…), b AS (…) …`, the query `SELECT x FROM a` becomes `WITH a AS (…) SELECT x FROM a`. The CTEs that the
+ * queries in `alsoFor` use are put there too.
  */
-export function withCtes(statement: Statement, index: number, query: string): string {
+export function withCtes(statement: Statement, index: number, query: string, alsoFor: string[] = []): string {
   let sql = query;
   for (let at = index; at >= 0; at = statement.levelOf(at).from - 1) {
     const clause = withClauseOf(statement, statement.levelOf(at));
@@ -179,7 +180,7 @@ export function withCtes(statement: Statement, index: number, query: string): st
     const inScope = own < 0 ? clause.ctes : statement.dialect.ctesInScope(clause.ctes, own, clause.isRecursive);
     const textOf = ({ whole }: Cte) => statement.text(whole);
     // A set's iterator also visits what is added while it runs, so this reaches the CTEs that the CTEs use.
-    const used = new Set([sql]);
+    const used = new Set([sql, ...alsoFor]);
     for (const text of used) {
       const names = namesIn(text, statement);
       for (const cte of inScope) if (names.has(foldedText(cte.name))) used.add(textOf(cte));

@@ -12,6 +12,7 @@ import * as protection from './migrations/0008-protection.ts';
 import * as notifications from './migrations/0009-notifications.ts';
 import * as warningKinds from './migrations/0010-warning-kinds.ts';
 import * as readings from './migrations/0011-readings.ts';
+import * as judgments from './migrations/0012-judgments.ts';
 import type { StoreDb } from './tables.ts';
 
 // A released migration is never edited or renamed; a change to the tables is a new entry.
@@ -27,6 +28,7 @@ export const MIGRATIONS: Record<string, Migration> = {
   '0009-notifications': notifications,
   '0010-warning-kinds': warningKinds,
   '0011-readings': readings,
+  '0012-judgments': judgments,
 };
 
 /** When the store was made, as ISO 8601 text to the millisecond, which tells one store from another. */

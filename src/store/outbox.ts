@@ -19,6 +19,8 @@ const taskSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('delete'), channelId: z.string(), ts: z.string() }),
   // Tells the review channel that an answer is disputed.
   z.object({ kind: z.literal('disputed'), questionId }),
+  // Puts an answer's evidence into its thread, as a file.
+  z.object({ kind: z.literal('evidence'), questionId }),
   // Tells an asker of a recall. `others` counts their further answers that were marked with this one.
   z.object({ kind: z.literal('recalled'), questionId, others: z.number() }),
   // Calls an asker back to their question with a new message.

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { type Cell, NUMBER_KINDS } from '../sql/result.ts';
+import { evidenceSchema, valueSchema } from './evidence.ts';
 import { sqlHash } from './pair-keys.ts';
 import { readJson } from './tables.ts';
 
@@ -71,7 +72,8 @@ export const warningSchema = z.discriminatedUnion('kind', [
     asker: z.object({ date: z.string(), timeZone: z.string() }).optional(),
   }),
   // What a model could not judge in a BlendSQL query. `question` is the ingredient's.
-  z.object({ kind: z.enum(['invented-match', 'nearest-matches', 'rows-arriving']) }),
+  z.object({ kind: z.enum(['invented-match', 'nearest-matches', 'rows-arriving', 'overruled-since']) }),
+  z.object({ kind: z.literal('sampled'), table: z.string(), rows: z.number(), total: z.number() }),
   z.object({ kind: z.enum(['own-knowledge', 'from-notes']), question: z.string() }),
   z.object({ kind: z.literal('rows-limited'), question: z.string(), rows: z.number(), total: z.number().optional() }),
   z.object({ kind: z.literal('values-limited'), question: z.string(), asked: z.number(), total: z.number() }),
@@ -89,11 +91,6 @@ export const warningSchema = z.discriminatedUnion('kind', [
 ]);
 export type Warning = z.infer<typeof warningSchema>;
 
-/** A cell that is not NULL. */
-export const valueSchema = z.object({
-  type: z.enum(['number', 'text', 'boolean', 'date', 'binary']),
-  text: z.string(),
-});
 const rowSchema = z.array(valueSchema.nullable());
 
 const resultSchema = z.object({
@@ -126,6 +123,8 @@ const answeredSchema = z.object({
   queryMs: z.number(),
   /** A sentence for each part of the result that a model judged. They must be shown with it. */
   judged: z.array(z.string()),
+  /** What that model read and answered. It quotes the data, so it expires with the result. */
+  evidence: z.array(evidenceSchema).optional(),
   /** What the query does, in a few short steps with one on each line. */
   explanation: z.string().optional(),
   ...queryChangesSchema.shape,
@@ -143,6 +142,8 @@ const confirmSchema = z.object({
   message: z.string(),
   sql: z.string(),
   calls: z.number(),
+  /** The query needs more calls than the limit allows, so what is offered is an estimate from a sample. */
+  isSample: z.boolean().optional(),
   /** These pass to the answer, when it comes. */
   warnings: z.array(warningSchema),
 });
@@ -190,13 +191,15 @@ const outcomeSchema = z.discriminatedUnion('status', [
 /** How an attempt to answer a question ended. */
 export type Outcome = z.infer<typeof outcomeSchema>;
 
-/** The query of a reading that an asker chose, with what passes to its answer from the answer that offered it. */
+/** The query with which an answered question is asked again, with what passes on from the first answer. */
 export const chosenQuerySchema = z.object({
   sql: z.string(),
   warnings: z.array(warningSchema),
   ...queryChangesSchema.shape,
   used: usedSchema,
   columnsShown: common.columnsShown,
+  /** It is the same query, after a person overruled some of its judgments. Otherwise it is another reading. */
+  isOverruled: z.boolean().optional(),
 });
 export type ChosenQuery = z.infer<typeof chosenQuerySchema>;
 
@@ -231,12 +234,12 @@ export function otherReadings({ warnings }: Pick<Answered, 'warnings'>): (Readin
   return offered.filter((reading) => offered.find(({ id }) => id === reading.id) === reading);
 }
 
-/** The same answer without its rows, and without the figures, values and readings that checks drew from the data. */
+/** The same answer without its rows and evidence, and without the figures, values and readings that checks drew from the data. */
 export function expired(answer: Outcome & Answered): Outcome {
   const warnings = answer.warnings
     .filter(({ kind }) => kind !== 'check')
     .map((warning) => (warning.kind === 'disagreed' ? { ...warning, figure: undefined } : warning));
-  return { ...answer, result: { ...answer.result, rows: [] }, warnings, isExpired: true };
+  return { ...answer, result: { ...answer.result, rows: [] }, evidence: undefined, warnings, isExpired: true };
 }
 
 /** The warnings about how a query was written, which are as true of its hundredth run as of its first. */

@@ -8,6 +8,7 @@ import { createOrigins } from './examples/pairs.ts';
 import { createRecalls } from './examples/recalls.ts';
 import { createExampleChecks, createReview, type Reviewed } from './examples/review.ts';
 import { createVotes } from './examples/votes.ts';
+import { createBlendQueries, createOverrulings } from './judgments.ts';
 import { createLeases } from './leases.ts';
 import { createdAt, migrate } from './migrate.ts';
 import { createOutbox } from './outbox.ts';
@@ -44,6 +45,8 @@ function createParts(db: StoreDb) {
     checks: createExampleChecks(db),
     origins: createOrigins(db),
     recalls: createRecalls(db),
+    overrulings: createOverrulings(db),
+    blendQueries: createBlendQueries(db),
     outbox: createOutbox(db),
     leases: createLeases(db),
     notes: createNotes(db),
@@ -83,7 +86,7 @@ async function openMigrated(file: string): Promise<StoreDb> {
 
 /** Wraps the store, so that each change that a person can make is written to the audit trail and then flushed. */
 function audited(store: ReturnType<typeof createParts>, flush: () => Promise<void>): typeof store {
-  const { bindings, visibility, options, notes, examples, review, recalls, votes, schedules } = store;
+  const { bindings, visibility, options, notes, examples, review, recalls, overrulings, votes, schedules } = store;
 
   /**
    * Wraps one method. `describe` gives nothing for a call that changed nothing. `subject` looks up the database before
@@ -153,6 +156,14 @@ function audited(store: ReturnType<typeof createParts>, flush: () => Promise<voi
         (was, { questionId, comment, right }) => was && action('recall', { comment, sql: right?.sql }, { questionId }),
       ),
       markRelated: audit(recalls.markRelated, (count, questionId) => action('mark', { count }, { questionId })),
+    },
+    overrulings: {
+      ...overrulings,
+      // The answer is left out, as it may be a stored value.
+      change: audit(overrulings.change, (_, database, made, restored) => [
+        ...made.map(({ id, question }) => action('overrule', { id, question }, { database })),
+        ...restored.map((id) => action('restore-judgment', { id }, { database })),
+      ]),
     },
     votes: {
       ...votes,

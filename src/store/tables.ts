@@ -59,7 +59,7 @@ export interface Tables {
     follows_id: string | null;
     /**
      * The key of a message in whose thread this can also be followed up. A question has one if it moved to a direct
-     * message, or if it is another reading of an answer.
+     * message, or if it asks an answered question again.
      */
     left_thread: string | null;
     schedule_id: string | null;
@@ -113,7 +113,7 @@ export interface Tables {
     confirm_calls: number | null;
     /** The last outcome that waited for the asker, once they have chosen to go on. */
     decided: string | null;
-    /** A `ChosenQuery` as JSON, for a question that was made by choosing another reading of an answer. */
+    /** A `ChosenQuery` as JSON, for a question that asks an answered one again. */
     chosen_query: string | null;
   };
   schedules: {
@@ -184,6 +184,25 @@ export interface Tables {
   origins: { pair_key: string; channel_id: string; user_id: string; is_public: Flag };
   /** Thumbs-downs that no admin has settled. */
   objections: { pair_key: string; user_id: string; question_id: string; channel_id: string; comment: string | null };
+  /** People's answers in place of a model's. `id` is the judgment's, and `user_id` is NULL for the terminal. */
+  overrulings: {
+    database_name: string;
+    id: string;
+    question: string;
+    answer: string | null;
+    user_id: string | null;
+    by_admin: Flag;
+    made_at: number;
+  };
+  /** The questions that BlendSQL has answered. `channel_id` is empty for the terminal. */
+  blend_queries: {
+    database_name: string;
+    channel_id: string;
+    pair_key: string;
+    question: string;
+    sql: string;
+    asked_at: number;
+  };
   example_uses: { example_id: string; question_id: string };
   /** The outbox. `content` is an `OutboxTask`. */
   errands: {
@@ -222,6 +241,7 @@ const BATCH_SIZE = 500;
 
 /** The primary keys of the tables that `upsert` writes to. */
 const KEYS = {
+  blend_queries: ['database_name', 'channel_id', 'pair_key'],
   cache: ['database_name', 'kind', 'cache_key'],
   database_options: ['database_name', 'name'],
   example_sets: ['database_name'],
@@ -229,6 +249,7 @@ const KEYS = {
   known_schemas: ['database_name'],
   note_sets: ['database_name'],
   notes: ['database_name', 'id'],
+  overrulings: ['database_name', 'id'],
   visibility_rules: ['database_name', 'table_name', 'scope', 'column_name'],
   votes: ['question_id', 'user_id'],
 } as const;

@@ -163,7 +163,7 @@ test('a model may write BlendSQL only at sharing level rows, and a bad search go
     store: rig.store,
     prompter: rig.prompter,
     model,
-    blending: { model, cache: rig.store.cache, settings: BLEND_SETTINGS },
+    blending: { model, cache: rig.store.cache, overrulings: rig.store.overrulings, settings: BLEND_SETTINGS },
   };
   const ask = (question = 'which') => answerIn(parts, rig.database, { question, askedAt: new Date() });
   await rig.store.examples.import('data', [{ question: 'which count', sql: COUNT }]);

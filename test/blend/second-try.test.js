@@ -34,6 +34,7 @@ async function ask(queries, { question = 'Where is the harbour?', ...settings } 
   const blending = {
     model: await open(blender.standIn),
     cache: rig.store.cache,
+    overrulings: rig.store.overrulings,
     settings: { ...BLEND_SETTINGS, ...settings },
   };
   const parts = { store: rig.store, prompter: rig.prompter, model: await open(writer), blending };

@@ -57,6 +57,7 @@ export async function startBlender(script, defaults) {
       const blending = {
         model,
         cache: rig.store.cache,
+        overrulings: rig.store.overrulings,
         settings: { ...BLEND_SETTINGS, ...defaults, ...settings },
         ...more,
       };

@@ -5,11 +5,12 @@ import type { Model, ModelError, Price } from '../../model/model.ts';
 import { countMessageTokens } from '../../prompt/count-tokens.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Cache } from '../../store/cache.ts';
-import { valueSchema } from '../../store/outcome.ts';
+import { valueSchema } from '../../store/evidence.ts';
+import type { Overrulings } from '../../store/judgments.ts';
 import { type Answer, blendError } from '../ingredient.ts';
 import { type Batch, planBatches } from './batch.ts';
 import { askAlone, askTogether, isRejection } from './call-model.ts';
-import { confirmationWords, type Estimate, estimate } from './estimate.ts';
+import { confirmationWords, type Estimate, estimate, type SampleSize } from './estimate.ts';
 import { ingredientMessages, type Request, valuesIn } from './messages.ts';
 
 const savedAnswer: z.ZodType<Answer> = z.union([valueSchema, valueSchema.array(), z.null()]);
@@ -49,10 +50,13 @@ export interface Progress {
 export interface BlenderParts {
   model: Model;
   cache: Cache;
+  overrulings: Overrulings;
   database: string;
   settings: BlendSettings;
   /** How many values the asker has agreed to have read. */
   approvedCalls?: number;
+  /** What they agreed to was an estimate from a sample. */
+  isSampleApproved?: boolean;
   onProgress?(progress: Progress): void;
   signal?: AbortSignal;
 }
@@ -61,10 +65,25 @@ export interface BlenderParts {
 export class NeedsApproval extends Error {
   override name = 'NeedsApproval';
   readonly calls: number;
+  readonly expected: Estimate;
+  readonly sample?: SampleSize;
 
-  constructor(calls: number, expected: Estimate) {
-    super(confirmationWords(calls, expected));
+  constructor(calls: number, expected: Estimate, sample?: SampleSize) {
+    super(confirmationWords(calls, expected, sample));
     this.calls = calls;
+    this.expected = expected;
+    this.sample = sample;
+  }
+}
+
+/** The query needs more values read than the limit allows. */
+export class TooManyValues extends QueryError {
+  constructor(maxCalls: number) {
+    super(
+      'too-large',
+      `The model would have to read more than ${maxCalls} values, which is the limit. Narrow the question to a period, ` +
+        'a customer or a status, or have ASKROWS_BLEND_MAX_CALLS raised.',
+    );
   }
 }
 
@@ -106,7 +125,7 @@ export class Blender {
   /** Throws unless `needed` more values may be read. `atMost` is what the asker is then asked to agree to. */
   async reserve(needed: number, atMost: () => Promise<number> | number = () => needed): Promise<void> {
     const { maxCalls, confirmCalls } = this.settings;
-    if (this.valuesRead + needed > maxCalls) throw tooManyCalls(maxCalls);
+    if (this.valuesRead + needed > maxCalls) throw new TooManyValues(maxCalls);
     if (this.valuesRead + needed <= Math.max(confirmCalls, this.#parts.approvedCalls ?? 0)) return;
     const total = Math.min(this.valuesRead + Math.max(needed, await atMost()), maxCalls);
     const { cache, database } = this.#parts;
@@ -225,13 +244,5 @@ function overBudget({ question }: Request, { budgetTokens }: BlendSettings): Que
   return blendError(
     `The text for “${question.slice(0, 80)}” is over the limit of ${budgetTokens} tokens. ` +
       'Give it fewer rows, with WHERE or LIMIT, or fewer columns.',
-  );
-}
-
-export function tooManyCalls(maxCalls: number): QueryError {
-  return new QueryError(
-    'too-large',
-    `The model would have to read more than ${maxCalls} values, which is the limit. Narrow the question to a period, ` +
-      'a customer or a status, or have ASKROWS_BLEND_MAX_CALLS raised.',
   );
 }

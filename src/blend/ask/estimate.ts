@@ -36,10 +36,21 @@ export function estimate(values: number, batches: Batch[], { concurrency, msPerR
   return { ms, dollars: costOf({ promptTokens, completionTokens: values * REPLY_TOKENS_PER_VALUE }, price) };
 }
 
+/** How many `rows` a sample has, of the `total` in a table. */
+export interface SampleSize {
+  table: string;
+  rows: number;
+  total: number;
+}
+
 /** What the asker is told before agreeing to have `values` values read. */
-export function confirmationWords(values: number, { ms, dollars }: Estimate): string {
+export function confirmationWords(values: number, { ms, dollars }: Estimate, sample?: SampleSize): string {
   const time = ms < 60_000 ? 'under a minute' : `roughly ${waitWords(ms)}`;
   const amount = dollars ? dollarWords(dollars).replace(/^(?=\$)/, 'roughly ') : 'nothing';
   const cost = dollars === undefined ? 'may cost money' : `cost ${amount}`;
-  return `A model would have to read up to ${values} values for this. That should take ${time}, and ${cost}.`;
+  const work = sample
+    ? `There is too much text here for a model to read it all. It can read a random sample instead, ${sample.rows} of ` +
+      `the ${sample.total} rows of ${sample.table}, and give estimates with their margin of error.`
+    : `A model would have to read up to ${values} values for this.`;
+  return `${work} That should take ${time}, and ${cost}.`;
 }

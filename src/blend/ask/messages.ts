@@ -5,7 +5,8 @@ import { binaryCell } from '../../engines/row-collector.ts';
 import type { Message, ReplyShape } from '../../model/model.ts';
 import { withoutThinking } from '../../prompt/read-reply.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
-import { type Answer, type AnswerType, compilePattern, type Scalar } from '../ingredient.ts';
+import type { AnswerType } from '../../store/evidence.ts';
+import { type Answer, compilePattern, type Scalar } from '../ingredient.ts';
 
 /** One question for the model: a QA, or a map or a join for one input. */
 export interface Request {
@@ -100,7 +101,7 @@ export function quotedInput(value: string | null): string {
 }
 
 /** Decodes text that is stored as bytes. Cast to text, `Kö` is `\x4bc3b6` in PostgreSQL and `K\xC3\xB6` in DuckDB. */
-function decoded(input: string): string {
+export function decoded(input: string): string {
   return input.replace(/^\\x(?:[\da-f]{2})+$|(?:\\x[\dA-F]{2})+/g, (escaped) => {
     const { type, text } = binaryCell(Buffer.from(escaped.replaceAll('\\x', ''), 'hex'));
     return type === 'text' ? text : escaped;

@@ -1,6 +1,7 @@
 import type { Value } from '../../catalog/profile-table.ts';
 import type { Dialect } from '../../sql/dialect.ts';
-import type { Answer, AnswerType, Tuple } from '../ingredient.ts';
+import type { AnswerType } from '../../store/evidence.ts';
+import type { Answer, Tuple } from '../ingredient.ts';
 
 /** An answer as SQL. This is the only way that a model's output enters a query. */
 export function answerLiteral(answer: Answer, type: AnswerType, dialect: Dialect): string {

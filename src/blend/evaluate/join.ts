@@ -3,13 +3,15 @@ import { searchWords } from '../../core/words.ts';
 import { joinsIn } from '../../sql/select-clauses.ts';
 import type { Statement } from '../../sql/statement.ts';
 import { unquoted } from '../../sql/tokens.ts';
+import type { AnswerType } from '../../store/evidence.ts';
 import type { Request } from '../ask/messages.ts';
-import type { Answer, AnswerType, Tuple } from '../ingredient.ts';
+import type { Tuple } from '../ingredient.ts';
 import { optionsFit } from '../inputs/context-and-options.ts';
 import { findInputs, inputsFrom, settledConjuncts } from '../inputs/find-inputs.ts';
 import { type Call, sourceNamed, sourcesAt, splitColumn } from '../parse/calls.ts';
 import { judgedBy, type Run } from '../run.ts';
 import { InputKey } from './answer-sql.ts';
+import { settle } from './judgments.ts';
 
 /** If the candidates do not fit in a request, the model is shown this many that are spelled most like the input. */
 const SHORTLIST = 30;
@@ -39,14 +41,14 @@ export async function evaluateJoin(run: Run, call: Call): Promise<Statement> {
   const picks = (await run.blender?.answer(requests)) ?? [];
 
   const judged = judgedBy(run, ingredient);
-  unmatched.forEach((value, at) => void judged.inputs.set(value, Boolean(picks[at])));
   const unusable = requests.filter((_, at) => picks[at] === undefined);
   const missed = unusable.filter((request) => run.blender?.wasRejected(request)).length;
   if (missed > 0)
     judged.warnings.push({ kind: 'unusable-answers', question, values: { missed, total: requests.length } });
   if (missed < unusable.length) judged.warnings.push({ kind: 'invented-match' });
   if (nearest) judged.warnings.push({ kind: 'nearest-matches' });
-  const pairs = unmatched.map((value, at): [Tuple, Answer] => [[value], picks[at] ?? null]);
+  const inputs = unmatched.map((value) => [value]);
+  const pairs = [...settle(run, ingredient, { question, type, contexts: [] }, inputs, picks)];
   for (const text of sources) if (exactMatches.has(text)) pairs.push([[text], { type: 'text', text }]);
   const lookUp = new InputKey([left], statement.dialect).lookUp(pairs, { scalar: 'text' });
   return statement.with([call, `(${lookUp} = ${statement.dialect.exactText(right)})`]);

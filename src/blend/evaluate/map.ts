@@ -19,6 +19,7 @@ import {
 } from '../parse/calls.ts';
 import { judgedBy, type Run } from '../run.ts';
 import { InputKey, listJson } from './answer-sql.ts';
+import { settle } from './judgments.ts';
 
 /** These functions work on one row. Any other might be an aggregate, which rules out an early exit. */
 const ROW_FUNCTIONS = wordSet(
@@ -74,9 +75,7 @@ async function prepareMap(run: Run, call: Call) {
   async function answer(tuples: Tuple[], atMost?: () => Promise<number>): Promise<[Tuple, Answer][]> {
     const asked = tuples.filter(needsCall);
     const replies = (await run.blender?.answer(requests(asked), atMost)) ?? [];
-    const answers = new Map(asked.map((tuple, at) => [tuple, replies[at]]));
-    const { inputs } = judgedBy(run, ingredient);
-    for (const [tuple, answer] of answers) inputs.set(JSON.stringify(tuple), Boolean(answer));
+    const answers = settle(run, ingredient, { question: ingredient.question, type, contexts }, asked, replies);
     return tuples.map((tuple) => [tuple, answers.get(tuple) ?? null]);
   }
   return { type, requests, answer };

@@ -1,10 +1,12 @@
 import type { Statement } from '../../sql/statement.ts';
+import type { AnswerType } from '../../store/evidence.ts';
 import { fillBlanks } from '../ask/messages.ts';
-import type { Answer, AnswerType } from '../ingredient.ts';
+import type { Answer } from '../ingredient.ts';
 import { blanksIn, optionsFit, readContexts, readType } from '../inputs/context-and-options.ts';
 import type { Call } from '../parse/calls.ts';
 import { judgedBy, type Run } from '../run.ts';
 import { answerLiteral, sampleLiteral } from './answer-sql.ts';
+import { settle } from './judgments.ts';
 import { readInParts } from './read-in-parts.ts';
 
 /** Asks the model an LLMQA or an LLMValidate, and replaces the call with the answer as a literal. */
@@ -24,7 +26,7 @@ export async function evaluateQa(run: Run, call: Call): Promise<Statement> {
     answer = reading.answer;
     const total = request.contexts.reduce((sum, { rows }) => sum + rows.length, 0);
     const judged = judgedBy(run, ingredient);
-    judged.inputs.set('', answer !== null);
+    settle(run, ingredient, request, [[]], [answer]);
     judged.read = { rows: total - unread, parts };
     if (unread > 0) judged.warnings.push({ kind: 'rows-limited', question, rows: total - unread, total });
     if (parts > 1 && answer !== null && !isSummary(answer, type))

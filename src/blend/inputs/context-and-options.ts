@@ -3,11 +3,12 @@ import { countTokens } from '../../prompt/count-tokens.ts';
 import { QueryError, unlessInvalid } from '../../sql/query-error.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import { contains } from '../../sql/statement.ts';
+import type { AnswerType } from '../../store/evidence.ts';
 import { readAnswer } from '../ask/messages.ts';
-import { type AnswerType, BlendError, blendError, type Source } from '../ingredient.ts';
+import { BlendError, blendError, type Source } from '../ingredient.ts';
 import { type Call, sourceNamed, sourcesAt, splitColumn } from '../parse/calls.ts';
 import { judgedBy, type Run } from '../run.ts';
-import { cutsIn } from './rows-left-out.ts';
+import { type Cut, cutsIn } from './rows-left-out.ts';
 import { standingAlone } from './standing-alone.ts';
 
 /** The rows of a context or of options, with the query that gave them, unless they are fixed values. */
@@ -32,14 +33,17 @@ export async function readContexts(run: Run, call: Call): Promise<QueryResult[]>
     // A context that fills a blank gives only its first cell, however many rows it has.
     const isRead = run.blender && kind === 'qa' && place >= blanksIn(question);
     const cuts = isRead && result.sql ? await cutsIn(run, result.sql, result.rows.length) : [];
-    if (rows.length < result.rows.length) {
-      const total = result.truncated ? undefined : result.rows.length;
-      cuts.splice(0, Infinity, { rows: rows.length, total: cuts.length > 0 ? cuts[0]?.total : total });
-    }
-    for (const cut of cuts) judgedBy(run, call.ingredient).warnings.push({ kind: 'rows-limited', question, ...cut });
+    const shown = rows.length < result.rows.length ? [cutByValueLimit(rows.length, result, cuts)] : cuts;
+    for (const cut of shown) judgedBy(run, call.ingredient).warnings.push({ kind: 'rows-limited', question, ...cut });
     results.push({ ...result, rows });
   }
   return results;
+}
+
+/** `value_limit` has the last word on how many rows were read, and a LIMIT before it on how many there are. */
+function cutByValueLimit(rows: number, result: QueryResult, [earlier]: Cut[]): Cut {
+  if (earlier) return { rows, total: earlier.total };
+  return { rows, total: result.truncated ? undefined : result.rows.length };
 }
 
 export function blanksIn(question: string): number {

@@ -2,7 +2,7 @@ import { QueryError, unlessInvalid } from '../../sql/query-error.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import { clauseOrder, joinsIn, outerSelect, type Select, withCtes } from '../../sql/select-clauses.ts';
 import { contains, type Span, Statement } from '../../sql/statement.ts';
-import { tooManyCalls } from '../ask/blender.ts';
+import { TooManyValues } from '../ask/blender.ts';
 import { InputKey } from '../evaluate/answer-sql.ts';
 import { blendError, distinctTuples, type Tuple } from '../ingredient.ts';
 import { blankCalls, type Call, holdsCall, isVolatile, usesPendingColumn } from '../parse/calls.ts';
@@ -101,7 +101,7 @@ async function readTuples(run: Run, { statement, inputs }: Call, sql: string): P
     throw blendError('An ingredient cannot read rows that are chosen at random, except in the final select list.');
   const maxCalls = run.blender?.settings.maxCalls ?? 0;
   const result = await run.query(sql, { maxRows: Math.max(maxCalls, LEAST_INPUT_LIMIT) });
-  if (result.truncated) throw tooManyCalls(maxCalls);
+  if (result.truncated) throw new TooManyValues(maxCalls);
   return distinctTuples(lastColumns(result, inputs.length));
 }
 

@@ -1,11 +1,13 @@
+import { bindQuery } from '../../sql/bind/bind-query.ts';
+import type { Scope } from '../../sql/query/tree.ts';
 import { QueryError } from '../../sql/query-error.ts';
-import { clauseAt, outerSelect, type Select, selectAt, withCtes } from '../../sql/select-clauses.ts';
-import { indexesOf, type Span, Statement } from '../../sql/statement.ts';
+import { withCtes } from '../../sql/select-clauses.ts';
+import { Statement } from '../../sql/statement.ts';
 import { holdsCall } from '../parse/calls.ts';
 import type { Run } from '../run.ts';
 
 /** Only `rows` rows were read. `total` is how many there are, if they could be counted. */
-interface Cut {
+export interface Cut {
   rows: number;
   total?: number;
 }
@@ -16,38 +18,32 @@ const SEARCH_WORD = /^(match|bm25|ts_rank\w*|\w*similarity)$/;
 
 /** Finds each LIMIT in a context's query that kept rows from the model. `found` is how many rows the query gave. */
 export async function cutsIn(run: Run, sql: string, found: number): Promise<Cut[]> {
-  const statement = new Statement(sql, run.schema.dialect);
+  const query = bindQuery(sql, run.schema);
   const cuts: Cut[] = [];
-  for (const at of indexesOf(statement.all)) {
-    const select = /^(limit|offset|fetch)$/.test(statement.word(at)) ? selectAt(statement, at) : undefined;
-    if (select?.limit?.from !== at || !suppliesRows(statement, select)) continue;
-    const level = statement.levelOf(at);
-    const limit = rowsAllowed(statement, select.limit) ?? found;
-    if (picksBest(statement, select, limit)) continue;
-    const rows = level.from === 0 ? found : limit;
-    const total = await countRows(run, withCtes(statement, level.from - 1, statement.text({ ...level, to: at })));
-    if (total === undefined ? found >= limit : total > rows) cuts.push({ rows, total });
+  for (const scope of suppliersOf(query.root)) {
+    const { limit, span, clauses } = scope;
+    if (!limit || !clauses.limit) continue;
+    const allowed = Number.isFinite(limit.count) ? Number(limit.count) : found;
+    const rows = scope === query.root ? found : allowed;
+    const isUnreached = rows < allowed && !limit.offset;
+    if (isUnreached || picksBest(scope, allowed)) continue;
+    const unlimited = query.text({ from: span.from, to: clauses.limit.from });
+    const total = await countRows(run, withCtes(query, span.from, unlimited));
+    if (total === undefined ? found >= allowed : total > rows) cuts.push({ rows, total });
   }
   return cuts;
 }
 
-/** False for a subquery in a condition or a value, such as `IN (SELECT … LIMIT 5)`, which says what rows are meant. */
-function suppliesRows(statement: Statement, select: Select): boolean {
-  const outer = outerSelect(statement, select);
-  return !outer || (clauseAt(outer, select.whole.from) === 'from' && suppliesRows(statement, outer));
-}
-
-/** The n of `LIMIT n`, `LIMIT offset, n` or `FETCH FIRST n ROWS`. */
-function rowsAllowed(statement: Statement, limit: Span): number | undefined {
-  const at = indexesOf(limit).findLast((index) => /^(limit|,|first|next)$/.test(statement.word(index - 1)));
-  const token = at === undefined ? undefined : statement.tokens[at];
-  return token?.kind === 'number' ? Number(token.text) : undefined;
+/** A scope and those that its rows come from. A subquery in a condition only says which rows are meant. */
+function suppliersOf(scope: Scope): Scope[] {
+  const inner = [...scope.arms, ...scope.sources.flatMap(({ query }) => query ?? [])];
+  return [...inner.flatMap(suppliersOf), scope];
 }
 
 /** Whether the query sorts in order to take its one first row, or the few best passages of a search. */
-function picksBest(statement: Statement, select: Select, limit: number): boolean {
-  const isSearch = statement.some(select.whole, (at) => SEARCH_WORD.test(statement.word(at)));
-  return select.order !== undefined && limit <= (isSearch ? FEW_PASSAGES : 1);
+function picksBest({ statement, span, order }: Scope, limit: number): boolean {
+  const isSearch = statement.some(span, (at) => SEARCH_WORD.test(statement.word(at)));
+  return order.length > 0 && limit <= (isSearch ? FEW_PASSAGES : 1);
 }
 
 /** Undefined if counting fails, or would take model calls. */

@@ -7,18 +7,12 @@ import type { Run } from '../run.ts';
 /** Puts before a call's argument the CTEs that it uses, and those that the ingredients nested in it use. */
 export function standingAlone(run: Run, { statement, from, ingredient }: Call, query: string): string {
   const select = isCall(new Statement(query, statement.dialect), 0) ? `SELECT ${query}` : query;
-  // A nested ingredient's placeholder hides what it reads, so that is appended while the CTEs are chosen.
-  const nested = nestedQueries(run, select)
-    .map((sql) => ` (${sql})`)
-    .join('');
-  const whole = withCtes(statement, from, select + nested);
-  const end = whole.lastIndexOf(nested);
-  const sql = whole.slice(0, end) + whole.slice(end + nested.length);
-  const ctes = withCtes(statement, from, nested).replace(nested, '');
-  if (nested && callsIn(run, ctes).some((call) => call.ingredient === ingredient)) {
+  // A nested ingredient's placeholder hides what it reads.
+  const nested = nestedQueries(run, select);
+  if (callsIn(run, withCtes(statement, from, 'SELECT 1', nested)).some((call) => call.ingredient === ingredient)) {
     throw blendError('An ingredient cannot read the CTE that it is part of.');
   }
-  return sql;
+  return withCtes(statement, from, select, nested);
 }
 
 /** What the ingredients in a query read as contexts or options, at any depth. */

@@ -6,7 +6,8 @@ import { QueryError } from '../../sql/query-error.ts';
 import type { Schema } from '../../sql/schema.ts';
 import { Statement } from '../../sql/statement.ts';
 import { keyword, nextToken, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
-import { type AnswerType, blendError, compilePattern, type Ingredient, type Source } from '../ingredient.ts';
+import type { AnswerType } from '../../store/evidence.ts';
+import { blendError, compilePattern, type Ingredient, type Source } from '../ingredient.ts';
 import { CALL_PREFIX, callSql, spellReference, splitColumn } from './calls.ts';
 
 interface Argument {
@@ -59,7 +60,7 @@ export function readIngredients(sql: string, schema: Schema): { ingredients: Ing
   return { ingredients, sqlWithCalls };
 }
 
-function readIngredient(written: string, args: Argument[], schema: Schema): Ingredient {
+function readIngredient(written: string, args: Argument[], schema: Schema): Omit<Ingredient, 'written'> {
   const name = written.toLowerCase();
   const keywords = KEYWORDS.get(name);
   if (!keywords) throw blendError(`There is no ingredient ${written}. Use LLMMap, LLMQA, LLMJoin or LLMValidate.`);
@@ -115,7 +116,7 @@ function readIngredient(written: string, args: Argument[], schema: Schema): Ingr
 }
 
 /** Reads `LLMJoin(a.x, b.y)` and its keyword forms. Of three arguments, the first is the criterion for a match. */
-function readJoin(positional: Argument[], named: Map<string, Argument>, schema: Schema): Ingredient {
+function readJoin(positional: Argument[], named: Map<string, Argument>, schema: Schema): Omit<Ingredient, 'written'> {
   const sides = positional.length + ['left_on', 'right_on', 'options'].filter((name) => named.has(name)).length;
   const criterion = named.get('join_criteria') ?? named.get('question') ?? (sides > 2 ? positional.shift() : undefined);
   const left = named.get('left_on') ?? positional.shift();
@@ -176,7 +177,7 @@ function statedQuantifier(quantifier: string): AnswerType['list'] {
   return { min: Number(min), max: comma && !max ? undefined : Number(max || min) };
 }
 
-function readJsonSchema(text: string): object {
+function readJsonSchema(text: string): AnswerType['jsonSchema'] {
   if (/"pattern(Properties)?"\s*:/.test(text)) throw blendError('A JSON Schema may not have patterns. Use regex.');
   try {
     const schema = JSON.parse(text);
@@ -221,6 +222,7 @@ function replaceIngredients(sql: string, schema: Schema) {
 
   function readBraces(depth: number): string {
     if (depth > MAX_DEPTH) throw blendError(`Ingredients may be nested at most ${MAX_DEPTH} deep.`);
+    const start = position - 1;
     expect('{');
     const name = peek();
     if (name?.kind !== 'word') throw blendError("An ingredient's name must follow {{.");
@@ -232,7 +234,7 @@ function replaceIngredients(sql: string, schema: Schema) {
       if (peek()?.text !== ')') expect(',');
     }
     for (const text of ')}}') expect(text);
-    const ingredient = readIngredient(name.text, args, schema);
+    const ingredient = { ...readIngredient(name.text, args, schema), written: sql.slice(start, position) };
     if (ingredients.push(ingredient) > MAX_INGREDIENTS) {
       throw new QueryError('not-allowed', `A query may have at most ${MAX_INGREDIENTS} ingredients.`);
     }

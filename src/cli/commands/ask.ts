@@ -1,9 +1,13 @@
+import { writeFile } from 'node:fs/promises';
 import { clarified, type Earlier } from '../../answer/follow-up/restate.ts';
 import type { Blending } from '../../answer/run-sql.ts';
 import { AS_OPERATOR } from '../../app/access.ts';
 import { type Asked, askNow, findSource, previewPrompt, runSqlNow, type Supervision } from '../../app/query-now.ts';
+import { overrule } from '../../app/review/judgments.ts';
 import { UserError } from '../../core/errors.ts';
 import { startProgressBar } from '../../model/local/progress-bar.ts';
+import { addUsage } from '../../model/model.ts';
+import { evidenceCsv } from '../../present/evidence.ts';
 import { warningText } from '../../present/warnings.ts';
 import type { Confirm, Outcome } from '../../store/outcome.ts';
 import { openAnswerer, openBlending, openPrompter } from '../open-answerer.ts';
@@ -11,24 +15,23 @@ import { printOutcome } from '../print-outcome.ts';
 import { type Services, withServices } from '../services.ts';
 import { openLines, printable, type ReadLine } from '../terminal.ts';
 
-type AskOptions = { db: string; json?: boolean; yes?: boolean };
+type AskOptions = { db: string; json?: boolean; yes?: boolean; evidence?: string; overrule?: string[] };
 
 const HOW = 'Ask a question, then follow it up. An empty line starts a new subject, and Ctrl-D ends.';
 /** A query with fewer model calls than this is over before a progress bar would help. */
 const LONG_RUN_CALLS = 10;
 
 /** With no question, this takes one after another from standard input. */
-export async function ask(question: string | undefined, { db, json, yes }: AskOptions): Promise<void> {
+export async function ask(question: string | undefined, { db, json, yes, evidence }: AskOptions): Promise<void> {
   await withServices(async (services) => {
     const source = findSource(services, AS_OPERATOR, db);
     // The database is opened first, so that one that cannot be read does not cost the download of a model.
     await source.database.view(source.grant);
     const answerer = await openAnswerer(services, console.error);
-    const answer = (asked: Asked, readLine?: ReadLine) =>
-      printOutcome(
-        supervised((by) => askNow(answerer, source, asked, by), { yes, readLine }),
-        json,
-      );
+    const answer = (asked: Asked, readLine?: ReadLine) => {
+      const answering = supervised((by) => askNow(answerer, source, asked, by), { yes, readLine });
+      return printOutcome(answering, json).then((outcome) => saveEvidence(outcome, evidence));
+    };
     try {
       await (question === undefined ? converse(answer) : answer({ question }));
     } finally {
@@ -37,19 +40,43 @@ export async function ask(question: string | undefined, { db, json, yes }: AskOp
   }).catch((error) => printOutcome(Promise.reject(error), json));
 }
 
-export async function sql(query: string, { db, json, yes }: AskOptions): Promise<void> {
+export async function sql(query: string, { db, json, yes, evidence, overrule: texts = [] }: AskOptions): Promise<void> {
   async function run(services: Services) {
+    const given = new Map(texts.map(readGivenAnswer));
+    const source = findSource(services, AS_OPERATOR, db);
     let opened: Blending | undefined;
     const getBlending = async () => (opened ??= await openBlending(services, console.error));
+    const runQuery = () => supervised((by) => runSqlNow(getBlending, source, query, by), { yes });
     try {
-      return await supervised((by) => runSqlNow(getBlending, findSource(services, AS_OPERATOR, db), query, by), {
-        yes,
-      });
+      const first = await runQuery();
+      if (given.size === 0 || first.status !== 'answered') return first;
+      await overrule(services, AS_OPERATOR, { database: source.database.name, evidence: first.evidence ?? [] }, given);
+      const second = await runQuery();
+      return { ...second, usage: addUsage(first.usage, second.usage) };
     } finally {
       await opened?.model.close();
     }
   }
-  await printOutcome(withServices(run), json);
+  await saveEvidence(await printOutcome(withServices(run), json), evidence);
+}
+
+function readGivenAnswer(text: string): [id: string, answer: string | null] {
+  const [, id, answer] = /^\s*(\w+)\s*=(.*)$/s.exec(text) ?? [];
+  if (!id) throw new UserError('--overrule takes an id from the evidence and your answer, as in 4be1a09c77d2=no.');
+  return [id, answer?.trim() || null];
+}
+
+/** The answer has been printed by now, so a file that cannot be written is only reported. */
+async function saveEvidence(outcome: Outcome, file: string | undefined): Promise<Outcome> {
+  if (!file || outcome.status !== 'answered') return outcome;
+  if (!outcome.evidence) console.error('No model read or judged anything for this answer, so no evidence was written.');
+  else {
+    await writeFile(file, evidenceCsv(outcome.evidence).bytes).catch(({ code }: NodeJS.ErrnoException) => {
+      console.error(printable(`Could not write ${file} (${code}).`));
+      process.exitCode = 1;
+    });
+  }
+  return outcome;
 }
 
 export function prompt(question: string, { db, json }: AskOptions): Promise<void> {

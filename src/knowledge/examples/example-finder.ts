@@ -15,7 +15,7 @@ const VERIFIED_BOOST = 1.3;
 
 export interface ExampleFilter {
   /** Examples that this question must not see. */
-  leaveOut?: (example: Example) => boolean;
+  leaveOut?: (example: Pick<Example, 'question' | 'sql'>) => boolean;
   /** Where the answer will be posted. A model can repeat an example, so those from other private chats stay out. */
   channelId?: string;
   /** The Slack id of the person who asks. Other people's questions about themselves stay out. */

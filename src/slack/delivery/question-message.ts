@@ -2,7 +2,14 @@ import { isDeepStrictEqual } from 'node:util';
 import type { WebClient } from '@slack/web-api';
 import { z } from 'zod';
 import { tryLookup } from '../../app/access.ts';
-import { currentDoubt, mayShowAgain, savedDoubt, withDayTaken, withDoubt } from '../../app/show-answer.ts';
+import {
+  currentDoubt,
+  mayShowAgain,
+  savedDoubt,
+  withDayTaken,
+  withDoubt,
+  withLaterOverrulings,
+} from '../../app/show-answer.ts';
 import { OPERATOR } from '../../store/examples/review-status.ts';
 import type { Reply } from '../../store/outcome.ts';
 import { isInDoubt, type Placeholder, type Question } from '../../store/questions/questions.ts';
@@ -58,7 +65,8 @@ export async function showOutcome(
   const verifier = outcome.status === 'answered' && outcome.verifiedBy;
   const verifierName =
     verifier && verifier !== OPERATOR ? await tryLookup(parts, 'a name', directory.nameOf(verifier)) : undefined;
-  const dated = await withDayTaken(parts, question, outcome);
+  const current = isFresh ? outcome : await withLaterOverrulings(parts, question, outcome);
+  const dated = await withDayTaken(parts, question, current);
   const readVerdicts = (isJustSaved = false) =>
     Promise.all([
       store.votes.tally(question.id),
@@ -125,7 +133,7 @@ export async function showStatus(parts: SlackParts, question: PostedQuestion, st
 }
 
 function exchangeOf({ workspace }: SlackParts, question: Question, outcome: Reply | null): Exchange {
-  const { id: questionId, userId, text, standalone, database, scheduleId, recall, hasFiles } = question;
+  const { id: questionId, userId, text, standalone, database, scheduleId, recall, hasFiles, chosenQuery } = question;
   return {
     questionId,
     userId,
@@ -136,7 +144,7 @@ function exchangeOf({ workspace }: SlackParts, question: Question, outcome: Repl
     recall,
     hasFiles,
     isScheduled: scheduleId !== null,
-    isOtherReading: question.chosenQuery !== null,
+    askedAgainFor: chosenQuery ? (chosenQuery.isOverruled ? 'overruling' : 'reading') : undefined,
     mayChoose: !isInDoubt(question),
     // Without this scope, the owner of a schedule could not be told that it has failed.
     mayRepeat: scheduleId === null && !isInDoubt(question) && workspace.hasScope('im:write'),

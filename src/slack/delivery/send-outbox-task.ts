@@ -9,6 +9,7 @@ import { lastingRefusal, putOff, slackCode } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import { showAgain } from './question-message.ts';
 import { notifyAgain, post, tell } from './tell-asker.ts';
+import { uploadEvidence } from './upload-files.ts';
 
 /** Tries a task once, on the client that never waits out a rate limit, and gives the tasks that follow from it. */
 export async function sendOutboxTask(parts: SlackParts, task: OutboxTask): Promise<OutboxTask[]> {
@@ -40,6 +41,8 @@ async function send(parts: SlackParts, task: OutboxTask): Promise<void> {
       return;
     case 'notify':
       return notifyAgain(parts, task);
+    case 'evidence':
+      return uploadEvidence(parts, task.questionId);
     case 'upkeep':
       return post(parts, String(task.to), upkeepNotice(task.database, task.news));
     case 'paused': {

@@ -1,5 +1,7 @@
+import { mayShowAgain } from '../../app/show-answer.ts';
 import { altText } from '../../present/chart/chart.ts';
 import type { ChartRenderer } from '../../present/chart/chart-renderer.ts';
+import { evidenceCsv } from '../../present/evidence.ts';
 import { resultCsv } from '../../present/result-csv.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import type { PostedQuestion } from '../../worker/delivery.ts';
@@ -29,13 +31,12 @@ export async function uploadFiles(
   // An admin may have marked the answer while its files were waiting for another try.
   if (question.recall) return;
   const warn = (what: string) => warnOf(parts, `Could not ${what}`, question.id);
-  const thread = { channel_id: question.channelId, thread_ts: question.threadTs ?? question.placeholderTs };
 
   /** Resolves to Slack's refusal if the file is given up on. */
   async function upload(file: { file: Buffer; filename: string; title: string; alt_txt?: string }) {
     if (!(await isStillVisible())) return undefined;
     try {
-      await workspace.posts.filesUploadV2({ ...thread, ...file });
+      await workspace.posts.filesUploadV2({ ...threadOf(question), ...file });
       return undefined;
     } catch (error) {
       if (!lastingRefusal(error) && question.retries < MAX_RETRIES) putOff(error);
@@ -60,4 +61,18 @@ export async function uploadFiles(
     }
   }
   await store.questions.saveUploaded(question.id, 'all');
+}
+
+/** Puts an answer's evidence into its thread, unless it has expired or may no longer be shown there. */
+export async function uploadEvidence(parts: SlackParts, questionId: string): Promise<void> {
+  const question = await parts.store.questions.find(questionId);
+  const evidence = question?.outcome?.status === 'answered' ? question.outcome.evidence : undefined;
+  if (!question?.placeholderTs || !evidence || !(await mayShowAgain(parts, question))) return;
+  const { bytes, filename } = evidenceCsv(evidence);
+  const thread = threadOf({ ...question, placeholderTs: question.placeholderTs });
+  await parts.workspace.posts.filesUploadV2({ ...thread, file: bytes, filename, title: filename });
+}
+
+function threadOf({ channelId, threadTs, placeholderTs }: PostedQuestion) {
+  return { channel_id: channelId, thread_ts: threadTs ?? placeholderTs };
 }

@@ -15,10 +15,18 @@ import type { Click } from '../listeners/click.ts';
 import { decideClick, stopClick } from '../listeners/decide-click.ts';
 import { repeatClick, repeatSubmission, scheduleClick } from '../listeners/schedule-click.ts';
 import { voteClick } from '../listeners/vote-click.ts';
-import { DECIDE_ACTION, REPEAT_ACTION, STOP_ACTION, VOTE_ACTION } from '../messages/buttons.ts';
+import {
+  DECIDE_ACTION,
+  EVIDENCE_ACTION,
+  EVIDENCE_FILE_ACTION,
+  REPEAT_ACTION,
+  STOP_ACTION,
+  VOTE_ACTION,
+} from '../messages/buttons.ts';
 import { unknownCommand } from '../messages/notices.ts';
 import { REPEAT_FORM } from '../messages/schedules.ts';
 import { CORRECTION_FORM, RELATED_FORM, submitCorrection, submitRelated } from '../review/correction-form.ts';
+import { EVIDENCE_FORM, evidenceClick, evidenceFileClick, submitEvidence } from '../review/evidence-form.ts';
 import { EDIT_FORM, reviewClick, submitEdit } from '../review/example-review.ts';
 import { replyToForm } from '../review/forms.ts';
 import { loggable } from '../slack-errors.ts';
@@ -30,6 +38,7 @@ import { openReceiver, type Transport } from './receiver.ts';
 const PAGED_FORMS = new Map([
   [CORRECTION_FORM, submitCorrection],
   [EDIT_FORM, submitEdit],
+  [EVIDENCE_FORM, submitEvidence],
   [RELATED_FORM, submitRelated],
 ]);
 
@@ -88,6 +97,8 @@ export async function startListening(parts: ListenerParts, transport: Transport,
   onClick(DECIDE_ACTION, decideClick);
   onClick(STOP_ACTION, stopClick);
   onClick(REPEAT_ACTION, repeatClick);
+  onClick(EVIDENCE_ACTION, evidenceClick);
+  onClick(EVIDENCE_FILE_ACTION, evidenceFileClick);
   onClick(SCHEDULE_ACTION, scheduleClick);
   onClick(REVIEW_ACTION, reviewClick);
   app.view(REPEAT_FORM, (args) => repeatSubmission(parts, args));

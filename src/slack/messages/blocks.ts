@@ -38,11 +38,11 @@ export function input(label: string, element: InputBlock['element']): InputBlock
 }
 
 export function smallPrint(...texts: string[]): KnownBlock {
-  return { type: 'context', elements: texts.map((text) => ({ type: 'plain_text', text, emoji: false })) };
+  return { type: 'context', elements: texts.map(literal) };
 }
 
 export function header(text: string): KnownBlock {
-  return { type: 'header', text: { type: 'plain_text', text, emoji: false } };
+  return { type: 'header', text: literal(text) };
 }
 
 export function preformatted(text: string): RichTextBlock {
@@ -51,6 +51,11 @@ export function preformatted(text: string): RichTextBlock {
 
 export function plain(text: string) {
   return { type: 'plain_text', text } as const;
+}
+
+/** Plain text from outside, in which `:smile:` stays as it is. */
+export function literal(text: string) {
+  return { ...plain(text), emoji: false };
 }
 
 export function escapeText(text: string): string {

@@ -4,13 +4,15 @@ import type { Choice } from '../../app/decide.ts';
 import { clip } from '../../core/text.ts';
 import { otherReadings } from '../../store/outcome.ts';
 import type { VoteDirection } from '../../store/tables.ts';
-import { actions, plain } from './blocks.ts';
+import { actions, literal, plain } from './blocks.ts';
 import { choicesOf, MAX_CHOICES, MAX_LABEL_WIDTH } from './choices.ts';
 import type { Exchange } from './outline.ts';
 
 export const DECIDE_ACTION = /^(?:confirm_(?:go|cancel)|(?:other_)?reading_\d+|database_\d+)$/;
 export const STOP_ACTION = 'stop';
 export const REPEAT_ACTION = 'repeat';
+export const EVIDENCE_ACTION = 'evidence';
+export const EVIDENCE_FILE_ACTION = 'evidence_file';
 
 // Slack's limit for the text on a button.
 const MAX_LABEL_CHARS = 75;
@@ -22,7 +24,7 @@ export function button(actionId: string, label: string, value: string): Button {
   let maxChars = MAX_LABEL_CHARS;
   while (stringWidth(clip(whole, maxChars)) > MAX_LABEL_WIDTH) maxChars--;
   const text = clip(whole, maxChars);
-  return { type: 'button', action_id: actionId, text: { type: 'plain_text', text, emoji: false }, value };
+  return { type: 'button', action_id: actionId, text: literal(text), value };
 }
 
 /** The buttons that the message has in its present state, besides the thumbs. */
@@ -37,7 +39,7 @@ export function readPressed(value: string): (Choice & { questionId: string }) | 
   return chosen && questionId ? { kind: kind as Choice['kind'], chosen, questionId } : undefined;
 }
 
-function buttonsFor({ outcome, questionId, mayChoose, mayRepeat, isScheduled }: Exchange): Button[] {
+function buttonsFor({ outcome, questionId, mayChoose, mayRepeat, mayUpload, isScheduled }: Exchange): Button[] {
   const value = (kind: Choice['kind'], chosen: string | number) => `${kind}:${chosen}:${questionId}`;
   switch (outcome?.status) {
     case undefined:
@@ -47,11 +49,16 @@ function buttonsFor({ outcome, questionId, mayChoose, mayRepeat, isScheduled }: 
       const others = (mayChoose ? choicesOf(outcome) : []).map(({ label }, at) =>
         button(`other_reading_${at}`, label, value('other-reading', readings[at]?.id ?? '')),
       );
-      return mayRepeat ? [...others, button(REPEAT_ACTION, 'Repeat this', questionId)] : others;
+      const offered = [
+        outcome.evidence && button(EVIDENCE_ACTION, 'Check the evidence', questionId),
+        outcome.evidence && mayUpload && button(EVIDENCE_FILE_ACTION, 'Evidence as CSV', questionId),
+        mayRepeat && button(REPEAT_ACTION, 'Repeat this', questionId),
+      ];
+      return [...others, ...offered.flatMap((one) => one || [])];
     }
     case 'confirm':
       return [
-        button('confirm_go', 'Go ahead', value('go', outcome.calls)),
+        button('confirm_go', outcome.isSample ? 'Use a sample' : 'Go ahead', value('go', outcome.calls)),
         button('confirm_cancel', 'Cancel', value('cancel', outcome.calls)),
       ];
     case 'clarify':

@@ -37,6 +37,7 @@ const FIXED_REFUSALS = {
   'not-running': 'That is no longer running, so there was nothing to stop.',
   'marked-answer': 'An admin has marked that answer, so it cannot be repeated. Ask again.',
   'about-its-asker': 'That answer is about the person who asked for it. Ask the question yourself, and repeat that.',
+  'evidence-gone': 'The evidence for that answer is no longer kept. Ask again for new evidence.',
   'only-admins': 'Only an admin can do that.',
   'only-operator': 'Only whoever runs the bot can do that, at the terminal.',
   'example-settled': 'That example has been settled or withdrawn meanwhile.',

@@ -41,8 +41,8 @@ export interface Exchange {
   /** Whether files were attached to the question. */
   hasFiles?: boolean;
   isScheduled?: boolean;
-  /** Whether the question was made by choosing another reading of an answer. */
-  isOtherReading?: boolean;
+  /** Set where an answered question was asked again: for another of its readings, or after an overruling. */
+  askedAgainFor?: 'reading' | 'overruling';
   /** Whether an answer's other readings are offered. */
   mayChoose?: boolean;
   mayRepeat?: boolean;
@@ -50,8 +50,8 @@ export interface Exchange {
 }
 
 /** What follows the person's name at the top of the message. */
-export function verbOf({ isScheduled, isOtherReading }: Exchange): string {
-  if (isOtherReading) return 'chose another reading of';
+export function verbOf({ isScheduled, askedAgainFor }: Exchange): string {
+  if (askedAgainFor) return askedAgainFor === 'reading' ? 'chose another reading of' : 'changed judgments for';
   return isScheduled ? 'scheduled' : 'asked';
 }
 

@@ -25,7 +25,7 @@ import { stepBlocks, tableText } from '../messages/message-forms.ts';
 import { counted, NOT_SAVED, refusalNotice } from '../messages/notices.ts';
 import { fitSteps } from '../messages/outline.ts';
 import { loggable } from '../slack-errors.ts';
-import type { SlackParts } from '../slack-parts.ts';
+import type { ListenerParts } from '../slack-parts.ts';
 
 /** Slack's limit for a text input. */
 export const MAX_INPUT_CHARS = 3000;
@@ -45,17 +45,24 @@ interface Submission {
   member: Member;
   /** The form's `private_metadata`, which only the bot can write. */
   state: Record<string, string | undefined>;
+  /** The text in a field, or the value of its chosen option. */
   typed(input: string): string;
+  /** Whether the form has such a field. */
+  has(input: string): boolean;
 }
 
 /** Returns the form's next page, or a notice in Slack markup. A `UserError` or a refusal is shown as a notice. */
-export type FormHandler = (parts: SlackParts, submission: Submission) => Promise<ModalView | string>;
+export type FormHandler = (parts: ListenerParts, submission: Submission) => Promise<ModalView | string>;
 
 /** Turns a form into its next page. While that is slow, and if it fails, the form stays open with all that was typed. */
-export async function replyToForm(parts: SlackParts, args: SlackViewMiddlewareArgs, handle: FormHandler) {
+export async function replyToForm(parts: ListenerParts, args: SlackViewMiddlewareArgs, handle: FormHandler) {
   const { view, body, ack } = args;
   const { logger, workspace } = parts;
-  const typed = (input: string) => view.state.values[input]?.[input]?.value?.trim() ?? '';
+  const has = (input: string) => Object.hasOwn(view.state.values, input);
+  const typed = (input: string) => {
+    const field = view.state.values[input]?.[input];
+    return (field?.selected_option ?? field)?.value?.trim() ?? '';
+  };
   const again = (notice: string): ModalView => ({
     type: 'modal',
     callback_id: view.callback_id,
@@ -71,7 +78,7 @@ export async function replyToForm(parts: SlackParts, args: SlackViewMiddlewareAr
     ],
   });
   const state = stateSchema.parse(JSON.parse(view.private_metadata));
-  const submit = () => handle(parts, { member: asMember(body.user.id), state, typed });
+  const submit = () => handle(parts, { member: asMember(body.user.id), state, typed, has });
   const next = untilStoreIsBack(submit, AbortSignal.timeout(STORE_WAIT_MS))
     .catch((error) => {
       if (error instanceof RefusedError) return refusalNotice(parts, error.refusal);
@@ -89,8 +96,12 @@ export async function replyToForm(parts: SlackParts, args: SlackViewMiddlewareAr
 }
 
 function refilled(block: KnownBlock, typed: Submission['typed']): KnownBlock {
-  if (block.type !== 'input' || block.element.type !== 'plain_text_input') return block;
-  return { ...block, element: { ...block.element, initial_value: typed(String(block.block_id)) || undefined } };
+  if (block.type !== 'input') return block;
+  const [{ element }, entered] = [block, typed(String(block.block_id))];
+  if (element.type === 'plain_text_input')
+    return { ...block, element: { ...element, initial_value: entered || undefined } };
+  if (element.type !== 'static_select') return block;
+  return { ...block, element: { ...element, initial_option: element.options?.find(({ value }) => value === entered) } };
 }
 
 /** Builds a form's first page or, with a `seal`, the page that asks for confirmation. Slack sends `state` back. */

@@ -40,8 +40,8 @@ export interface NewQuestion {
   askedAt?: Date;
   /** Set for a run of a schedule. */
   run?: { scheduleId: string; database: string; only: string[] | null };
-  /** Set for another reading of the answer to the question `of`, whose wording and grant this one takes. */
-  reading?: { of: Question; query: ChosenQuery };
+  /** Set where the answered question `of` is asked again. This one takes its wording and its grant. */
+  again?: { of: Question; query: ChosenQuery };
 }
 
 const recallSchema = z.discriminatedUnion('kind', [
@@ -95,8 +95,8 @@ export function createQuestions(db: StoreDb) {
     async save(question: NewQuestion) {
       const now = Date.now();
       const askedAt = question.askedAt?.getTime() ?? now;
-      const { run, reading } = question;
-      const scope = run ?? reading?.of;
+      const { run, again } = question;
+      const scope = run ?? again?.of;
       const saved = await db
         .insertInto('questions')
         .values({
@@ -111,10 +111,10 @@ export function createQuestions(db: StoreDb) {
           asked_at: askedAt,
           ...(!run && { waiting_since: askedAt, queued_at: now }),
           schedule_id: run?.scheduleId,
-          ...(reading && {
-            chosen_query: JSON.stringify(reading.query),
-            standalone: reading.of.standalone,
-            left_thread: reading.of.leftThread ?? reading.of.key,
+          ...(again && {
+            chosen_query: JSON.stringify(again.query),
+            standalone: again.of.standalone,
+            left_thread: again.of.leftThread ?? again.of.key,
           }),
           database_name: scope?.database,
           only_tables: scope?.only && JSON.stringify(scope.only),

@@ -57,6 +57,7 @@ const option = z.strictObject({ text: plain(75), value: text(75) });
 const choice = (type, max) =>
   typed(type, { action_id: text(255), options: z.array(option).min(1).max(max), initial_option: option.optional() });
 const input = block('input', {
+  hint: plain(2000).optional(),
   label: plain(2000),
   optional: z.boolean().optional(),
   element: z.union([

@@ -1,0 +1,115 @@
+import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { startBlender } from '../support/blend.js';
+import { openRig } from '../support/database.js';
+import { ENGINES, engineRig } from '../support/engines.js';
+import { worded } from '../support/outcomes.js';
+import { sqliteFile } from '../support/scratch.js';
+
+const [TOTAL, DRAWN] = [1000, 200];
+const WEIGHT = TOTAL / DRAWN;
+const IDS = Array.from({ length: TOTAL }, (_, at) => at + 1);
+const isBilling = (id) => id % 3 === 0;
+const planOf = (id) => (id % 2 ? 'free' : 'pro');
+const TICKETS = `CREATE TABLE ticket (id INTEGER PRIMARY KEY, plan VARCHAR(9), hours INTEGER, body VARCHAR(20));
+  INSERT INTO ticket VALUES ${IDS.map((id) => `(${id}, '${planOf(id)}', ${id % 7}, 'Ticket ${id}')`).join(', ')};
+  CREATE TABLE plan (name VARCHAR(9)); INSERT INTO plan VALUES ('free'), ('pro'), ('gold');
+  CREATE TABLE note (author VARCHAR(9), body VARCHAR(20)); INSERT INTO note SELECT plan, body FROM ticket;`;
+const BILLING = "{{LLMMap('About billing?', body)}}";
+const COUNT = `SELECT COUNT(*) FROM ticket WHERE ${BILLING}`;
+const APPROVED = { approvedCalls: DRAWN, isSampleApproved: true };
+
+const idIn = ({ inputs }) => Number(inputs[0].slice('Ticket '.length));
+const numbers = (rows) => rows.map((row) => row.map((text) => (text === null ? null : Number(text))));
+
+let rig;
+let blender;
+beforeAll(async () => {
+  rig = await openRig(sqliteFile(TICKETS));
+  blender = await startBlender((request) => isBilling(idIn(request)), { maxCalls: DRAWN, valuesPerCall: 40 });
+});
+afterAll(() => Promise.all([rig.close(), blender.close()]));
+
+test('above the limit a sample is offered, and nothing is read until the asker agrees to that very offer', async () => {
+  for (const earlier of [{}, { approvedCalls: DRAWN }]) {
+    const { status, message, isSample, calls, asked } = await blender.run(rig, COUNT, earlier);
+    expect({ status, isSample, calls, asked }).toEqual({ status: 'confirm', isSample: true, calls: DRAWN, asked: [] });
+    expect(message).toContain('a random sample instead, 200 of the 1000 rows of ticket');
+    expect(message).toContain('That should take');
+  }
+});
+
+describe.each(ENGINES)('on $name', (engine) => {
+  test('counts and sums are scaled up from the rows that were read, and averages are not', async () => {
+    const own = await engineRig(engine, TICKETS);
+    const sql = `WITH judged AS (SELECT plan, hours, ${BILLING} AS billing FROM ticket)
+      SELECT plan, COUNT(*) AS tickets, SUM(hours) AS hours, AVG(hours * 1.0) AS mean
+      FROM judged WHERE billing GROUP BY plan ORDER BY plan LIMIT 5`;
+    const { rows, asked, result, warnings } = worded(await blender.run(own, sql, APPROVED));
+    expect(new Set(asked.map(idIn)).size).toBe(DRAWN);
+    expect(result.columns.slice(3)).toEqual([
+      'mean',
+      ...['tickets', 'hours', 'mean'].map((name) => `margin of error of ${name}`),
+    ]);
+    expect(warnings).toEqual([expect.stringContaining('estimates, from a random sample of 200 of the 1000 rows')]);
+    for (const [plan, ...figures] of rows) {
+      const hours = asked
+        .map(idIn)
+        .filter((id) => isBilling(id) && planOf(id) === plan)
+        .map((id) => id % 7);
+      const sum = hours.reduce((total, one) => total + one, 0);
+      const [[count, total, mean]] = numbers([figures]);
+      expect([count, total]).toEqual([hours.length * WEIGHT, sum * WEIGHT]);
+      expect(mean).toBeCloseTo(sum / hours.length, 0);
+    }
+    expect(rows.map(([plan]) => plan)).toEqual(['free', 'pro']);
+  });
+});
+
+test.each([
+  ['a table with a key', COUNT, 1],
+  ['a table without one', `SELECT COUNT(*) FROM note n WHERE ${BILLING}`, 1],
+  ['a count of distinct keys', `SELECT COUNT(DISTINCT t.id) FROM ticket t, plan WHERE ${BILLING}`, 1],
+  ['a share of the sample', `SELECT 100.0 * SUM(CASE WHEN ${BILLING} THEN 1 ELSE 0 END) / COUNT(*) FROM ticket`, 0.1],
+  [
+    'a share of a subquery',
+    `SELECT 100.0 * COUNT(*) / (SELECT COUNT(*) FROM ticket) FROM ticket WHERE ${BILLING} OR 0`,
+    0.1,
+  ],
+])('the margin of error is near that of the textbook, for %s', async (_, sql, scale) => {
+  const { rows, asked } = await blender.run(rig, sql, APPROVED);
+  const share = asked.map(idIn).filter(isBilling).length / DRAWN;
+  const textbook = 1.96 * TOTAL * Math.sqrt(((share * (1 - share)) / DRAWN) * (1 - DRAWN / TOTAL)) * scale;
+  const [[estimate, margin]] = numbers(rows);
+  expect(Math.abs(estimate - share * TOTAL * scale)).toBeLessThanOrEqual(0.5);
+  // The database draws the sample, which cannot be seeded. These bounds fail by chance less than once in a million runs.
+  expect(margin / textbook).toBeGreaterThan(0.3);
+  expect(margin / textbook).toBeLessThan(2.1);
+});
+
+test('a count of something that the sample lacks has no margin, and is not claimed to be exactly 0', async () => {
+  const { rows, warnings } = worded(await blender.run(rig, COUNT, { ...APPROVED, says: false }));
+  expect(rows).toEqual([['0', null]]);
+  expect(warnings[0]).toContain('may miss anything that holds for 15 rows or fewer');
+});
+
+test('a second run uses the same sample, so it asks and pays nothing', async () => {
+  const first = await blender.run(rig, COUNT, APPROVED);
+  const second = await blender.run(rig, COUNT, { keepCache: true });
+  expect([second.rows, second.asked]).toEqual([first.rows, []]);
+});
+
+test.each([
+  ['a list', `SELECT id FROM ticket WHERE ${BILLING}`],
+  ['a greatest value', `SELECT COUNT(*), MAX(hours) FROM ticket WHERE ${BILLING}`],
+  ['distinct values', `SELECT COUNT(DISTINCT plan) FROM ticket WHERE ${BILLING}`],
+  ['a group for each row', `SELECT id, COUNT(*) FROM ticket WHERE ${BILLING} GROUP BY id`],
+  ['a count of groups', `SELECT COUNT(*) FROM (SELECT hours FROM ticket WHERE ${BILLING} GROUP BY hours)`],
+  ['a subquery in a condition', `SELECT COUNT(*) FROM plan WHERE name IN (SELECT plan FROM ticket WHERE ${BILLING})`],
+  ['an outer join', `SELECT name, COUNT(id) FROM plan LEFT JOIN ticket ON plan = name AND ${BILLING} GROUP BY name`],
+  ['a CTE that is read twice', `WITH b AS (SELECT * FROM ticket WHERE ${BILLING}) SELECT COUNT(*) FROM b, b c`],
+  ['a window', `SELECT SUM(n) FROM (SELECT row_number() OVER () AS n FROM ticket WHERE ${BILLING})`],
+])('%s has no fair estimate, and is refused', async (_, sql) => {
+  const { status, message, asked } = await blender.run(rig, sql, APPROVED);
+  expect([status, asked]).toEqual(['failed', []]);
+  expect(message).toContain('more than 200 values, which is the limit');
+});
