@@ -1,4 +1,6 @@
+import { join } from 'node:path';
 import { UserError } from '../core/errors.ts';
+import { DAY_MS } from '../core/time.ts';
 import { tunedProfile } from '../model/local/tuned-profile.ts';
 import type { ModelSettings } from '../model/open-model.ts';
 import { LARGE_MODEL, type ModelProfile, SMALL_MODEL } from '../model/profile.ts';
@@ -46,6 +48,7 @@ export function modelSettings(settings: Settings): ModelSettings {
       cacheDir: settings.ASKROWS_MODEL_DIR,
       hubUrl: settings.HF_ENDPOINT,
       threads: settings.ASKROWS_MODEL_THREADS,
+      savedPrompts: { folder: join(settings.ASKROWS_DATA_DIR, 'prompts'), keepMs: settings.ASKROWS_KEEP_DAYS * DAY_MS },
       maxReplyTokens,
     };
   }

@@ -1,5 +1,5 @@
 import { execFile } from 'node:child_process';
-import { writeFile } from 'node:fs/promises';
+import { readdir, truncate, writeFile } from 'node:fs/promises';
 import { join } from 'node:path';
 import { promisify } from 'node:util';
 import { afterAll, beforeAll, expect, onTestFinished, test } from 'vitest';
@@ -8,7 +8,7 @@ import { obtainModelFile } from '../../src/model/local/model-file.ts';
 import { openModel } from '../../src/model/open-model.ts';
 import { startHubStandIn } from '../support/hub-stand-in.js';
 import { scratchDir } from '../support/scratch.js';
-import { tinyModelFiles } from '../support/tiny-model.js';
+import { tinyModelFiles, writeModelFolder } from '../support/tiny-model.js';
 
 const REPLY = 'VALUES(1); é';
 const REPLY_TOKENS = Buffer.byteLength(REPLY);
@@ -99,7 +99,7 @@ test('does not pass off a value that its form cut short as finished', async () =
 });
 
 test('reads a shared prefix only once', async () => {
-  const session = await LlamaSession.load((await obtainModelFile(settings, () => {})).path, 1);
+  const session = await LlamaSession.load((await obtainModelFile(settings, () => {})).path, { threads: 1 });
   onTestFinished(() => session.close());
   const schema = { role: 'system', content: 'x'.repeat(1000) };
   await session.generate({ messages: [schema, { role: 'user', content: 'first' }] }, 50);
@@ -107,6 +107,39 @@ test('reads a shared prefix only once', async () => {
   await session.generate({ messages: [schema, { role: 'user', content: 'second' }] }, 50);
   expect(cold).toBeGreaterThan(1000);
   expect(session.tokensRead - cold).toBeLessThan(30);
+});
+
+test('keeps its work on the start of a prompt between runs, without the question, and for no longer than results', async () => {
+  const { path } = await obtainModelFile(settings, () => {});
+  const savedPrompts = { folder: join(scratchDir(), 'prompts'), keepMs: 60_000 };
+  async function tokensReadByNewRun(identity = 'tiny') {
+    const session = await LlamaSession.load(path, { identity, threads: 1, savedPrompts });
+    const messages = [
+      { role: 'system', content: 'x'.repeat(1000) },
+      { role: 'user', content: 'a question' },
+    ];
+    expect((await session.generate({ messages }, 50)).text).toBe(REPLY);
+    await session.close();
+    return session.tokensRead;
+  }
+  const cold = await tokensReadByNewRun();
+  expect(await tokensReadByNewRun()).toBe('a question\nassistant'.length + 2);
+
+  const [name] = await readdir(savedPrompts.folder);
+  await truncate(join(savedPrompts.folder, name), 10_000);
+  expect(await tokensReadByNewRun()).toBe(cold);
+  expect(await tokensReadByNewRun()).toBeLessThan(30);
+  expect(await tokensReadByNewRun('other weights')).toBe(cold);
+
+  await open({ savedPrompts: { ...savedPrompts, keepMs: -1000 } });
+  expect(await readdir(savedPrompts.folder)).toEqual([]);
+});
+
+test('runs SmolLM3 without thinking, and without the date that its template would add', async () => {
+  const files = tinyModelFiles({ config: { model_type: 'smollm3' } });
+  const smolLm3 = await open({ source: await writeModelFolder(scratchDir(), files) });
+  const { text, promptTokens } = await smolLm3.complete(asking('<|im_end|>'));
+  expect([text, promptTokens]).toEqual(['VALUES(1);', 3 + 'user\n<|im_end|>\nassistant\n<think>\n\n</think>\n'.length]);
 });
 
 test('loads weights at the first request, and explains a damaged file without its path', async () => {

@@ -1,19 +1,17 @@
 import { availableParallelism } from 'node:os';
 import {
-  type ChatHistoryItem,
-  type ChatWrapper,
   getLlama,
-  JinjaTemplateChatWrapper,
   type Llama,
   type LlamaContextOptions,
   type LlamaContextSequence,
   LlamaGrammarEvaluationState,
   LlamaLogLevel,
   type LlamaModel,
-  resolveChatWrapper,
   type Token,
 } from 'node-llama-cpp';
 import { type Completion, type CompletionRequest, type Message, ModelError, type ReplyShape } from '../model.ts';
+import { type ChatFormat, chatFormatOf } from './chat-format.ts';
+import { type SavedPromptSettings, SavedPrompts } from './saved-prompts.ts';
 
 /** A prompt is read this much at a time, and can be cancelled between batches. */
 const BATCH_TOKENS = 256;
@@ -25,32 +23,44 @@ const STEP_TOKENS = 2048;
 const MAX_SEQUENCES = 4;
 /** Prompts whose system messages start with the same characters are of one kind. */
 const KIND_CHARS = 20;
+/** A shorter start of a prompt is read again in a few seconds, and is not saved. */
+const LEAST_SAVED_TOKENS = 200;
 const CUT_OFF =
   "The local model's reply ran on too long, so it was not used. Reword the question, or raise ASKROWS_MODEL_REPLY_TOKENS.";
 const EMPTY = 'The local model wrote nothing. Reword the question, or change ASKROWS_MODEL.';
+
+interface SessionOptions {
+  /** Tells the model's file from any other, and from an earlier one of the same name. */
+  identity: string;
+  threads?: number;
+  savedPrompts?: SavedPromptSettings;
+}
 
 /** A loaded model. It takes one request at a time. */
 export class LlamaSession {
   readonly #llama: Llama;
   readonly #model: LlamaModel;
   readonly #contextOptions: LlamaContextOptions;
-  readonly #chatWrapper: ChatWrapper;
+  readonly #tokenize: ChatFormat;
+  readonly #savedPrompts?: SavedPrompts;
+  /** The system message that each sequence read last. */
+  readonly #systems = new WeakMap<LlamaContextSequence, string>();
   /** A sequence, with the tokens that it has read, for each kind of prompt. The least recently used is first. */
   readonly #sequences = new Map<string, LlamaContextSequence>();
   /** How many tokens the model has read, leaving out those that it kept from an earlier prompt. */
   tokensRead = 0;
 
-  static async load(modelPath: string, threads?: number): Promise<LlamaSession> {
+  static async load(modelPath: string, options: SessionOptions): Promise<LlamaSession> {
     const llama = await getLlama({ build: 'never', progressLogs: false, logLevel: LlamaLogLevel.disabled });
     try {
-      return new LlamaSession(llama, await llama.loadModel({ modelPath }), threads);
+      return new LlamaSession(llama, await llama.loadModel({ modelPath }), options);
     } catch (error) {
       await llama.dispose();
       throw error;
     }
   }
 
-  private constructor(llama: Llama, model: LlamaModel, threads: number | undefined) {
+  private constructor(llama: Llama, model: LlamaModel, { identity, threads, savedPrompts }: SessionOptions) {
     this.#llama = llama;
     this.#model = model;
     this.#contextOptions = {
@@ -61,9 +71,9 @@ export class LlamaSession {
       // The library's default is at least 4, and threads beyond the cores slow llama.cpp severalfold.
       threads: threads ?? Math.min(availableParallelism(), Math.max(llama.cpuMathCores, 4)),
     };
-    // The file's own template is the one that the model was trained with; the library's stock ones only resemble it.
-    const template = model.fileInfo.metadata.tokenizer.chat_template;
-    this.#chatWrapper = template ? new JinjaTemplateChatWrapper({ template }) : resolveChatWrapper(model);
+    this.#tokenize = chatFormatOf(model);
+    const runtime = [identity, llama.llamaCppRelease.release, llama.gpu];
+    this.#savedPrompts = savedPrompts && new SavedPrompts(savedPrompts, JSON.stringify(runtime));
   }
 
   async generate(request: CompletionRequest, maxReplyTokens: number): Promise<Completion> {
@@ -73,6 +83,7 @@ export class LlamaSession {
     // A full context would make the library drop the start of the prompt silently.
     const roomTokens = sequence.contextSize - prompt.length - 1;
     if (roomTokens <= 0) throw promptTooLong();
+    await this.#readStart(sequence, messages, prompt, signal);
     await this.#read(sequence, prompt.slice(0, -1), signal);
 
     const model = this.#model;
@@ -103,16 +114,6 @@ export class LlamaSession {
     await this.#llama.dispose();
   }
 
-  /** Only the template's own markers become special tokens. The same characters in a message stay text. */
-  #tokenize(messages: Message[]): Token[] {
-    const chatHistory = messages.map(
-      ({ role, content }): ChatHistoryItem =>
-        role === 'assistant' ? { type: 'model', response: [content] } : { type: role, text: content },
-    );
-    chatHistory.push({ type: 'model', response: [] });
-    return this.#chatWrapper.generateContextState({ chatHistory }).contextText.tokenize(this.#model.tokenizer);
-  }
-
   /**
    * Returns the sequence for this kind of prompt, with room for `tokens` unless the model's window is smaller. With
    * only one, a second opinion or an ingredient would push out the schema, which takes half a minute to read again.
@@ -134,6 +135,24 @@ export class LlamaSession {
     this.#sequences.delete(kind);
     this.#sequences.set(kind, sequence);
     return sequence;
+  }
+
+  /** Loads the work on all that comes before the last message or, the first time, does that work and saves it. */
+  async #readStart(sequence: LlamaContextSequence, messages: Message[], prompt: Token[], signal?: AbortSignal) {
+    const [first] = messages;
+    if (!this.#savedPrompts || first?.role !== 'system' || this.#systems.get(sequence) === first.content) return;
+    this.#systems.delete(sequence);
+    if (!(await this.#savedPrompts.load(first.content, sequence))) {
+      const unasked = this.#tokenize([...messages.slice(0, -1), { role: 'user', content: '\u0001' }]);
+      const start = prompt.slice(
+        0,
+        prompt.findIndex((token, at) => token !== unasked[at]),
+      );
+      if (start.length < LEAST_SAVED_TOKENS) return;
+      await this.#read(sequence, start, signal);
+      await this.#savedPrompts.save(first.content, sequence);
+    }
+    this.#systems.set(sequence, first.content);
   }
 
   async #read(sequence: LlamaContextSequence, tokens: Token[], signal: AbortSignal | undefined): Promise<void> {

@@ -4,6 +4,7 @@ import PQueue from 'p-queue';
 import { type CompletionRequest, type Model, ModelError } from '../model.ts';
 import type { LlamaSession } from './llama-session.ts';
 import { type ModelLocation, obtainModelFile } from './model-file.ts';
+import { pruneSavedPrompts, type SavedPromptSettings } from './saved-prompts.ts';
 
 /** This leaves room for a long query and the steps before it, and stops a looping model within about a minute. */
 const DEFAULT_REPLY_TOKENS = 512;
@@ -12,12 +13,17 @@ export interface LocalSettings extends ModelLocation {
   maxReplyTokens?: number;
   /** The default is one thread for each core. On a busy machine fewer are faster, as each waits for the slowest. */
   threads?: number;
+  /** Without this, the work on a prompt lasts only as long as the process. */
+  savedPrompts?: SavedPromptSettings;
 }
 
 /** Opens a GGUF model that runs in this process. llama.cpp is loaded at the first request. */
 export async function openLocalModel(settings: LocalSettings, progress: (line: string) => void): Promise<Model> {
   const { name, path } = await obtainModelFile(settings, progress);
   progress(`Using the local model ${name}.`);
+  const { threads, savedPrompts } = settings;
+  if (savedPrompts) await pruneSavedPrompts(savedPrompts);
+  const identity = `${path} ${statSync(path).mtimeMs}`;
   const queue = new PQueue({ concurrency: 1 });
   const closing = new AbortController();
   let session: LlamaSession | undefined;
@@ -26,7 +32,7 @@ export async function openLocalModel(settings: LocalSettings, progress: (line: s
     request.signal?.throwIfAborted();
     try {
       const { LlamaSession } = await import('./llama-session.ts');
-      session ??= await LlamaSession.load(path, settings.threads);
+      session ??= await LlamaSession.load(path, { identity, threads, savedPrompts });
       return await session.generate(request, settings.maxReplyTokens ?? DEFAULT_REPLY_TOKENS);
     } catch (cause) {
       if (cause instanceof ModelError) throw cause;
@@ -41,7 +47,7 @@ export async function openLocalModel(settings: LocalSettings, progress: (line: s
 
   return {
     name,
-    identity: `${path} ${statSync(path).mtimeMs}`,
+    identity,
     complete(request) {
       const signal = AbortSignal.any([closing.signal, ...(request.signal ? [request.signal] : [])]);
       // The queue is not given the signal, or it would start the next request while llama.cpp is busy with this one.

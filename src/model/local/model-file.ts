@@ -75,15 +75,20 @@ function cachePath(source: string, cacheDir: string): string {
   return source.endsWith('.gguf') ? join(cacheDir, source) : join(cacheDir, source, 'converted-q4_0.gguf');
 }
 
+/** A folder mostly holds tuned weights, and rounding them to 4 bits would lose much of what tuning changed. */
+const FOLDER_BITS = 8;
+
 /** The converted file's name holds a hash of the folder's state, so that training into it again gives a new file. */
 async function convertFolder(folder: string, cacheDir: string, progress: Progress): Promise<string> {
-  const hash = createHash('sha256').update(folder);
+  const hash = createHash('sha256').update(`${FOLDER_BITS} ${folder}`);
   for (const file of (await readdir(folder)).filter((name) => /\.(safetensors|json|jinja)$/.test(name)).sort()) {
     const { size, mtimeMs } = await stat(join(folder, file));
     hash.update(JSON.stringify([file, size, mtimeMs]));
   }
   const path = join(cacheDir, 'folders', `${basename(folder)}-${hash.digest('hex').slice(0, 16)}.gguf`);
-  await buildOnce(path, progress, (target) => convertToGguf(folder, target, startProgressBar('Converting', progress)));
+  await buildOnce(path, progress, (target) =>
+    convertToGguf(folder, target, startProgressBar('Converting', progress), FOLDER_BITS),
+  );
   return path;
 }
 

@@ -12,7 +12,8 @@ import {
 } from './weights-folder.ts';
 
 const ALIGNMENT_BYTES = 32;
-const FILE_TYPE_MOSTLY_Q4_0 = 2;
+/** How the layers' weights are stored for each number of bits, and llama.cpp's number for such a file. */
+const PRECISIONS = { 4: { encoding: Q4_0, fileType: 2 }, 8: { encoding: Q8_0, fileType: 7 } };
 const TOKEN_TYPE = { normal: 1, control: 3, userDefined: 4, unused: 5 };
 
 /** The tensors of each layer: llama.cpp's name for one, then transformers'. */
@@ -30,10 +31,16 @@ const LAYER_TENSORS = {
 
 type PlannedTensor = Awaited<ReturnType<typeof planTensors>>[number];
 
-/** Writes a folder of Llama weights as a 4-bit GGUF file, holding only a few rows in memory at a time. */
-export async function convertToGguf(folder: string, target: string, onProgress: (fraction: number) => void) {
+/** Writes a folder of weights as a GGUF file, holding only a few rows in memory at a time. */
+export async function convertToGguf(
+  folder: string,
+  target: string,
+  onProgress: (fraction: number) => void,
+  bits: 4 | 8 = 4,
+) {
+  const { encoding, fileType } = PRECISIONS[bits];
   const description = await readModelDescription(folder);
-  const tensors = await planTensors(folder, description.config.num_hidden_layers).catch((cause: unknown) => {
+  const tensors = await planTensors(folder, description.config.num_hidden_layers, encoding).catch((cause: unknown) => {
     throw new ModelError(
       'unknown-model',
       "The model's safetensors weights are missing or damaged. Check ASKROWS_MODEL, and merge a LoRA adapter first.",
@@ -41,7 +48,7 @@ export async function convertToGguf(folder: string, target: string, onProgress: 
     );
   });
   async function* chunks() {
-    yield buildGgufHeader(description, tensors);
+    yield buildGgufHeader(description, tensors, fileType);
     for (const [index, tensor] of tensors.entries()) {
       yield* encodeTensor(tensor, description.headSize);
       onProgress((index + 1) / tensors.length);
@@ -50,7 +57,7 @@ export async function convertToGguf(folder: string, target: string, onProgress: 
   await writeFile(target, chunks());
 }
 
-async function planTensors(folder: string, layerCount: number) {
+async function planTensors(folder: string, layerCount: number, layers: Encoding) {
   const files = await listWeightFiles(folder);
   const listed = await Promise.all(files.map((file) => listTensors(join(folder, file))));
   const byName = new Map(listed.flat().map((tensor) => [tensor.name, tensor]));
@@ -67,7 +74,9 @@ async function planTensors(folder: string, layerCount: number) {
   if (byName.has('lm_head.weight')) tensors.push(plan('output', 'lm_head', Q8_0));
   for (let layer = 0; layer < layerCount; layer++) {
     for (const [name, storedName] of Object.entries(LAYER_TENSORS)) {
-      tensors.push(plan(`blk.${layer}.${name}`, `model.layers.${layer}.${storedName}`, /norm/.test(name) ? F32 : Q4_0));
+      tensors.push(
+        plan(`blk.${layer}.${name}`, `model.layers.${layer}.${storedName}`, /norm/.test(name) ? F32 : layers),
+      );
     }
   }
   return tensors;
@@ -100,8 +109,9 @@ function paddingAfter(byteLength: number): Buffer {
 }
 
 /** All of a GGUF file up to its tensor data, which must follow in the order of `tensors`. */
-function buildGgufHeader(description: ModelDescription, tensors: PlannedTensor[]): Buffer {
-  const entries = { ...describeArchitecture(description), ...describeTokenizer(description) };
+function buildGgufHeader(description: ModelDescription, tensors: PlannedTensor[], fileType: number): Buffer {
+  // The library's own type does not know SmolLM3's architecture.
+  const entries: Record<string, GGUFTypedMetadata[string]> = { ...describeArchitecture(description, fileType), ...describeTokenizer(description) };
   const metadata: GGUFTypedMetadata = {
     version: { type: GGUFValueType.UINT32, value: 3 },
     tensor_count: { type: GGUFValueType.UINT64, value: BigInt(tensors.length) },
@@ -122,24 +132,25 @@ function buildGgufHeader(description: ModelDescription, tensors: PlannedTensor[]
   return Buffer.concat([header, paddingAfter(header.length)]);
 }
 
-function describeArchitecture({ config, headSize }: ModelDescription) {
+function describeArchitecture({ config, headSize }: ModelDescription, fileType: number) {
+  const family = config.model_type;
   return {
-    'general.architecture': string('llama'),
-    'general.file_type': uint32(FILE_TYPE_MOSTLY_Q4_0),
+    'general.architecture': string(family),
+    'general.file_type': uint32(fileType),
     'general.quantization_version': uint32(2),
-    'llama.vocab_size': uint32(config.vocab_size),
-    'llama.context_length': uint32(config.max_position_embeddings),
-    'llama.embedding_length': uint32(config.hidden_size),
-    'llama.feed_forward_length': uint32(config.intermediate_size),
-    'llama.block_count': uint32(config.num_hidden_layers),
-    'llama.attention.head_count': uint32(config.num_attention_heads),
-    'llama.attention.head_count_kv': uint32(config.num_key_value_heads ?? config.num_attention_heads),
-    'llama.attention.key_length': uint32(headSize),
-    'llama.attention.value_length': uint32(headSize),
-    'llama.attention.layer_norm_rms_epsilon': float32(config.rms_norm_eps),
-    'llama.rope.dimension_count': uint32(headSize),
+    [`${family}.vocab_size`]: uint32(config.vocab_size),
+    [`${family}.context_length`]: uint32(config.max_position_embeddings),
+    [`${family}.embedding_length`]: uint32(config.hidden_size),
+    [`${family}.feed_forward_length`]: uint32(config.intermediate_size),
+    [`${family}.block_count`]: uint32(config.num_hidden_layers),
+    [`${family}.attention.head_count`]: uint32(config.num_attention_heads),
+    [`${family}.attention.head_count_kv`]: uint32(config.num_key_value_heads ?? config.num_attention_heads),
+    [`${family}.attention.key_length`]: uint32(headSize),
+    [`${family}.attention.value_length`]: uint32(headSize),
+    [`${family}.attention.layer_norm_rms_epsilon`]: float32(config.rms_norm_eps),
+    [`${family}.rope.dimension_count`]: uint32(headSize),
     // 10,000 is the default of transformers' LlamaConfig.
-    'llama.rope.freq_base': float32(config.rope_parameters?.rope_theta ?? config.rope_theta ?? 10_000),
+    [`${family}.rope.freq_base`]: float32(config.rope_parameters?.rope_theta ?? config.rope_theta ?? 10_000),
   };
 }
 
@@ -156,7 +167,7 @@ function describeTokenizer({ config, tokenizer, chatTemplate }: ModelDescription
   }
   return {
     'tokenizer.ggml.model': string('gpt2'),
-    'tokenizer.ggml.pre': string('smollm'),
+    'tokenizer.ggml.pre': string(tokenizer.pre_tokenizer),
     'tokenizer.ggml.tokens': array(GGUFValueType.STRING, tokens),
     'tokenizer.ggml.token_type': array(GGUFValueType.INT32, types),
     'tokenizer.ggml.merges': array(GGUFValueType.STRING, tokenizer.model.merges),

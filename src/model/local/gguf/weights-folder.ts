@@ -18,7 +18,10 @@ const size = z.int().nonnegative();
 const tokenId = size;
 
 const configSchema = z.object({
-  model_type: z.literal('llama'),
+  model_type: z.enum(['llama', 'smollm3']),
+  // These are the only forms of SmolLM3 that llama.cpp runs.
+  no_rope_layer_interval: z.literal(4).optional(),
+  use_sliding_window: z.literal(false).optional(),
   hidden_act: z.literal('silu').optional(),
   attention_bias: z.literal(false).optional(),
   mlp_bias: z.literal(false).optional(),
@@ -40,11 +43,20 @@ const configSchema = z.object({
 });
 
 const byteLevel = z.object({ type: z.literal('ByteLevel') });
-const digitsThenByteLevel = z.object({ pretokenizers: z.tuple([z.object({ type: z.literal('Digits') }), byteLevel]) });
+const thenByteLevel = (first: z.ZodType) => z.object({ pretokenizers: z.tuple([first, byteLevel]) });
+const LLAMA_3_WORDS = String.raw`(?i:'s|'t|'re|'ve|'m|'ll|'d)|[^\r\n\p{L}\p{N}]?\p{L}+|\p{N}{1,3}| ?[^\s\p{L}\p{N}]+[\r\n]*|\s*[\r\n]+|\s+(?!\S)|\s+`;
 
-/** SmolLM's tokenizer: GPT-2's byte-level BPE with ChatML's markers. Saving it again may drop the step for digits. */
+/** How text is cut into words before it is cut into tokens, by llama.cpp's name for that. */
+const preTokenizerSchema = z.union([
+  // SmolLM2's. Saving the tokenizer again may drop the step for digits.
+  z.union([thenByteLevel(z.object({ type: z.literal('Digits') })), byteLevel]).transform(() => 'smollm'),
+  // SmolLM3's.
+  thenByteLevel(z.object({ pattern: z.object({ Regex: z.literal(LLAMA_3_WORDS) }) })).transform(() => 'smaug-bpe'),
+]);
+
+/** The SmolLM family's tokenizers: byte-level BPE with ChatML's markers. */
 const tokenizerSchema = z.object({
-  pre_tokenizer: z.union([digitsThenByteLevel, byteLevel]),
+  pre_tokenizer: preTokenizerSchema,
   added_tokens: z
     .array(z.object({ id: tokenId, content: z.string(), special: z.boolean() }))
     .refine((tokens) => tokens.some((token) => token.content === '<|im_start|>')),
@@ -81,7 +93,7 @@ async function readSupported<T>(folder: string, file: string, schema: z.ZodType<
   if (parsed.success) return parsed.data;
   throw new ModelError(
     'unknown-model',
-    "askrows converts only Llama models with SmolLM's tokenizer. Convert this one with llama.cpp's " +
+    "askrows converts only SmolLM2, SmolLM3 and models tuned from them. Convert this one with llama.cpp's " +
       'convert_hf_to_gguf.py, then set ASKROWS_MODEL=local:<file>.gguf.',
     { cause: parsed.error },
   );
