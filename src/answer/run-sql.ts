@@ -152,7 +152,7 @@ export async function runBlendSql(
   try {
     const parts = { ...blending, database: view.name, signal };
     const { result: blended, judged, evidence, warnings, uses } = await runBlend(view, sql, parts);
-    const result = describeResult(blended, bindQuery(sql, view.schema));
+    const result = blended.kinds ? blended : describeResult(blended, bindQuery(sql, view.schema));
     onBlended?.(uses);
     warnings.push(...dataWarnings(view.schema, uses, result));
     const queryMs = Math.round(performance.now() - start);

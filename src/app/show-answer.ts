@@ -1,3 +1,4 @@
+import { asItStands } from '../blend/evaluate/judgments.ts';
 import { DAY_MS, dateIn, isZoneName, UTC } from '../core/time.ts';
 import { sqliteDialect } from '../engines/sqlite/dialect.ts';
 import { asksRelativeTime, readsClock } from '../knowledge/examples/dates.ts';
@@ -98,8 +99,7 @@ export async function withLaterOverrulings(
 ): Promise<Reply> {
   if (outcome.status !== 'answered' || !outcome.evidence || !database) return outcome;
   const standing = await store.overrulings.of(database);
-  const hasChanged = ({ id, answer, overruled }: Judgment) =>
-    standing.has(id) ? standing.get(id)?.answer !== answer : overruled && overruled.modelAnswer !== answer;
+  const hasChanged = (judgment: Judgment) => asItStands(judgment, standing).answer !== judgment.answer;
   const isOutdated = outcome.evidence.some(({ judgments }) => judgments.some(hasChanged));
   return isOutdated ? { ...outcome, warnings: [{ kind: 'overruled-since' }, ...outcome.warnings] } : outcome;
 }

@@ -27,6 +27,7 @@ const MAX_CHARACTERS = 20_000_000;
 const MAX_INPUT_BYTES = 8_000_000;
 /** A smaller sample would say too little. */
 const MIN_SAMPLE_ROWS = 100;
+const UNASKED_SHARE_OF_SAMPLE = 0.1;
 
 /**
  * Runs a BlendSQL query: SQL in which each `{{Name(…)}}`, an ingredient, gets its value from a model. One that needs
@@ -45,8 +46,9 @@ async function runWithinLimit(query: BlendQuery, parts: BlenderParts) {
     return sampled ?? (await runOnAllRows(query, new Blender(parts)));
   } catch (error) {
     if (!(error instanceof TooManyValues)) throw error;
-    // Reading a sample needs an approval of its own, however few values it has.
-    const unapproved = { ...parts, approvedCalls: 0, settings: { ...parts.settings, confirmCalls: 0 } };
+    // A sample needs an approval of its own, unless nearly all of it was read for an earlier one.
+    const confirmCalls = Math.min(parts.settings.confirmCalls, parts.settings.maxCalls * UNASKED_SHARE_OF_SAMPLE);
+    const unapproved = { ...parts, approvedCalls: 0, settings: { ...parts.settings, confirmCalls } };
     const estimated = await runOnSample(query, unapproved);
     if (!estimated) throw error;
     return estimated;
@@ -102,16 +104,16 @@ async function runOnSample(query: BlendQuery, parts: BlenderParts) {
   const { schema, ingredients } = run;
   const bound = bindQuery(normalize(new Statement(sqlWithCalls, schema.dialect), ingredients).sql, schema);
   const plan = planSample(bound, findCalls(bound, ingredients));
-  const rows = plan ? Math.floor(parts.settings.maxCalls / plan.questions) : 0;
-  const sample = plan && rows >= MIN_SAMPLE_ROWS ? await drawSample(run, plan, rows, parts) : undefined;
+  const rows = plan ? Math.floor(parts.settings.maxCalls / plan.valuesPerRow) : 0;
+  const sample = plan && rows >= MIN_SAMPLE_ROWS ? await drawSample(run, plan, rows) : undefined;
   if (!plan || !sample) return undefined;
 
-  const size = { table: plan.table, rows, total: sample.total };
-  const result = await estimateResult(run, plan, sample).catch((error: unknown) => {
+  const size = { table: plan.table, rows, total: sample.allRows };
+  const result = await estimateResult(run, bound, plan, sample).catch((error: unknown) => {
     throw error instanceof NeedsApproval ? new NeedsApproval(error.calls, error.expected, size) : error;
   });
   const described = describeRun(run);
-  described.warnings.unshift({ kind: 'sampled', ...size });
+  described.warnings.unshift({ kind: 'sampled', ...size, addsAmounts: plan.addsAmounts });
   return { result, ...described };
 }
 

@@ -58,10 +58,11 @@ export function warningText(warning: Warning): string {
     case 'overruled-since':
       return 'A person has since changed a judgment that this rests on, so it is out of date. Look in the thread, or ask again.';
     case 'sampled': {
-      const { table, rows, total } = warning;
+      const { table, rows, total, addsAmounts } = warning;
       // Something that the sample lacks is, with 95% confidence, rarer than 3 in its size.
       const unseen = Math.min(Math.ceil((3 * total) / rows), total - rows);
-      return `These are estimates, from a random sample of ${rows} of the ${total} rows of ${table}. Reading them all would give a figure within the margin of error 19 times in 20. Where that is blank, the sample cannot tell, and it may miss anything that holds for ${unseen} rows or fewer.`;
+      const unless = addsAmounts ? ', unless a few amounts are far larger than the rest' : '';
+      return `These are estimates, from a random sample of ${rows} of the ${total} rows of ${table}. Reading them all would give a figure within the margin of error 19 times in 20${unless}. A blank means that the sample cannot tell, and it may miss anything that holds for ${unseen} rows or fewer.`;
     }
     case 'own-knowledge':
       return `“${warning.question}” was answered from the model's own knowledge, and not from your data.`;

@@ -17,6 +17,8 @@ export interface QueryResult {
   kinds?: (NumberKind | null)[];
   /** In an answer: whether the query sorts its rows. */
   isSorted?: boolean;
+  /** In an estimate: how many of the last columns hold the margins of error of the figures before them. */
+  marginColumns?: number;
 }
 
 /**

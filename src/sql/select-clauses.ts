@@ -161,7 +161,11 @@ export function splitAlias(statement: Statement, item: Span): { value: Span; ali
   const last = statement.tokens[item.to - 1];
   const before = statement.word(item.to - 2);
   if (before === 'as') return { value: { from: item.from, to: item.to - 2 }, alias: last };
-  const isBare = before === ')' && isName(last) && !['end', 'isnull', 'notnull'].includes(statement.word(item.to - 1));
+  const followsLiteral = /^(string|number)$/.test(statement.tokens[item.to - 2]?.kind ?? '');
+  // The last word of `INTERVAL 3 DAY` is its unit.
+  const hasInterval = statement.some(item, (at) => statement.word(at) === 'interval');
+  const followsValue = before === ')' || before === 'end' || (followsLiteral && !hasInterval);
+  const isBare = followsValue && isName(last) && !['end', 'isnull', 'notnull'].includes(statement.word(item.to - 1));
   if (isBare && item.to - item.from > 2) return { value: { from: item.from, to: item.to - 1 }, alias: last };
   return { value: item };
 }

@@ -54,22 +54,26 @@ interface Place {
   channelId?: string;
 }
 
-/** The questions that BlendSQL has answered, from which later ones take their ingredients' wording. */
+const KEPT_IN_EACH_PLACE = 200;
+
+/** The latest questions that BlendSQL has answered, from which later ones take their ingredients' wording. */
 export function createBlendQueries(db: StoreDb) {
+  const keyOf = ({ database, channelId = '' }: Place) => ({ database_name: database, channel_id: channelId });
+  const latest = (place: Place) =>
+    db
+      .selectFrom('blend_queries')
+      .where(({ and }) => and(keyOf(place)))
+      .orderBy('asked_at', 'desc')
+      .limit(KEPT_IN_EACH_PLACE);
+
   return {
-    async add({ database, channelId = '' }: Place, { question, sql }: { question: string; sql: string }) {
-      const key = { database_name: database, channel_id: channelId, pair_key: pairHash(database, { question, sql }) };
-      await upsert(db, 'blend_queries', [{ ...key, question, sql, asked_at: Date.now() }], ['asked_at']);
+    async add(place: Place, { question, sql }: { question: string; sql: string }) {
+      const row = { ...keyOf(place), pair_key: pairHash(place.database, { question, sql }), question, sql };
+      await upsert(db, 'blend_queries', [{ ...row, asked_at: Date.now() }], ['asked_at']);
+      const own = db.deleteFrom('blend_queries').where(({ and }) => and(keyOf(place)));
+      await own.where('pair_key', 'not in', latest(place).select('pair_key')).execute();
     },
 
-    latest: ({ database, channelId = '' }: Place, limit: number) =>
-      db
-        .selectFrom('blend_queries')
-        .select(['question', 'sql'])
-        .where('database_name', '=', database)
-        .where('channel_id', '=', channelId)
-        .orderBy('asked_at', 'desc')
-        .limit(limit)
-        .execute(),
+    list: (place: Place) => latest(place).select(['question', 'sql']).execute(),
   };
 }

@@ -73,7 +73,13 @@ export const warningSchema = z.discriminatedUnion('kind', [
   }),
   // What a model could not judge in a BlendSQL query. `question` is the ingredient's.
   z.object({ kind: z.enum(['invented-match', 'nearest-matches', 'rows-arriving', 'overruled-since']) }),
-  z.object({ kind: z.literal('sampled'), table: z.string(), rows: z.number(), total: z.number() }),
+  z.object({
+    kind: z.literal('sampled'),
+    table: z.string(),
+    rows: z.number(),
+    total: z.number(),
+    addsAmounts: z.boolean(),
+  }),
   z.object({ kind: z.enum(['own-knowledge', 'from-notes']), question: z.string() }),
   z.object({ kind: z.literal('rows-limited'), question: z.string(), rows: z.number(), total: z.number().optional() }),
   z.object({ kind: z.literal('values-limited'), question: z.string(), asked: z.number(), total: z.number() }),
@@ -103,6 +109,7 @@ const resultSchema = z.object({
   doubt: z.string().optional(),
   kinds: z.array(z.enum(NUMBER_KINDS).nullable()).optional(),
   isSorted: z.boolean().optional(),
+  marginColumns: z.number().optional(),
 });
 
 /** What was done to a query after it was written. This must be shown with every result of that query. */
@@ -246,6 +253,7 @@ export function expired(answer: Outcome & Answered): Outcome {
 const LASTING = new Set<Warning['kind']>([
   'repaired',
   'mended',
+  'searched',
   'second-try',
   'unconfirmed',
   'no-table',

@@ -21,7 +21,7 @@ beforeAll(async () => {
   model = await startModelStandIn((body) => {
     if (body.messages[0].content.includes('# Database')) return written;
     return replyWith(({ question, inputs: [input] }) => {
-      if (question.includes('billing')) return input === 'Charged twice';
+      if (question.includes('billing')) return String(input === 'Charged twice');
       if (question.includes('theme'))
         return { '=Parcel is late': 'Shipping issue.', 'Parcel is wet': 'shipping issue' }[input] ?? 'Fees';
       return input ? (input === 'acme inc' ? 'Acme' : null) : 'Parcels';
@@ -106,6 +106,11 @@ test('free answers that differ only in a capital or a full stop are one group', 
     "SELECT {{LLMMap('Which theme?', body)}} AS theme, COUNT(*) FROM ticket GROUP BY 1",
   );
   expect(rows.map(([, count]) => count)).toEqual(['2', '2']);
+});
+
+test('an alias without AS names a column that holds a map', async () => {
+  const sql = `SELECT CASE WHEN ${BILLING} THEN 1 END a, COUNT(*) FILTER (WHERE ${BILLING}) + 1 b FROM ticket WHERE id = 1`;
+  expect(await json('sql', sql)).toMatchObject({ message: null, columns: ['a', 'b'], rows: [['1', '2']] });
 });
 
 test("a like question is shown an earlier map's wording, until its column is hidden", async () => {

@@ -1,4 +1,5 @@
 import { afterAll, beforeAll, describe, expect, test } from 'vitest';
+import { chooseChart } from '../../src/present/chart/choose-chart.ts';
 import { startBlender } from '../support/blend.js';
 import { openRig } from '../support/database.js';
 import { ENGINES, engineRig } from '../support/engines.js';
@@ -13,7 +14,8 @@ const planOf = (id) => (id % 2 ? 'free' : 'pro');
 const TICKETS = `CREATE TABLE ticket (id INTEGER PRIMARY KEY, plan VARCHAR(9), hours INTEGER, body VARCHAR(20));
   INSERT INTO ticket VALUES ${IDS.map((id) => `(${id}, '${planOf(id)}', ${id % 7}, 'Ticket ${id}')`).join(', ')};
   CREATE TABLE plan (name VARCHAR(9)); INSERT INTO plan VALUES ('free'), ('pro'), ('gold');
-  CREATE TABLE note (author VARCHAR(9), body VARCHAR(20)); INSERT INTO note SELECT plan, body FROM ticket;`;
+  CREATE TABLE note (author VARCHAR(9), body VARCHAR(20)); INSERT INTO note SELECT plan, body FROM ticket;
+  CREATE TABLE canned (body VARCHAR(20)); INSERT INTO canned SELECT body FROM ticket UNION ALL SELECT 'Ticket 3' FROM ticket;`;
 const BILLING = "{{LLMMap('About billing?', body)}}";
 const COUNT = `SELECT COUNT(*) FROM ticket WHERE ${BILLING}`;
 const APPROVED = { approvedCalls: DRAWN, isSampleApproved: true };
@@ -42,8 +44,8 @@ describe.each(ENGINES)('on $name', (engine) => {
   test('counts and sums are scaled up from the rows that were read, and averages are not', async () => {
     const own = await engineRig(engine, TICKETS);
     const sql = `WITH judged AS (SELECT plan, hours, ${BILLING} AS billing FROM ticket)
-      SELECT plan, COUNT(*) AS tickets, SUM(hours) AS hours, AVG(hours * 1.0) AS mean
-      FROM judged WHERE billing GROUP BY plan ORDER BY plan LIMIT 5`;
+      SELECT plan, COUNT(*) AS tickets, SUM(hours) AS hours, ROUND(AVG(hours * 1.0), 1) mean
+      FROM judged WHERE billing GROUP BY plan ORDER BY plan LIMIT 1`;
     const { rows, asked, result, warnings } = worded(await blender.run(own, sql, APPROVED));
     expect(new Set(asked.map(idIn)).size).toBe(DRAWN);
     expect(result.columns.slice(3)).toEqual([
@@ -67,6 +69,7 @@ describe.each(ENGINES)('on $name', (engine) => {
 
 test.each([
   ['a table with a key', COUNT, 1],
+  ['a rounded share', `SELECT ROUND(AVG(CASE WHEN ${BILLING} THEN 1.0 ELSE 0 END)) FROM ticket`, 0.001],
   ['a table without one', `SELECT COUNT(*) FROM note n WHERE ${BILLING}`, 1],
   ['a count of distinct keys', `SELECT COUNT(DISTINCT t.id) FROM ticket t, plan WHERE ${BILLING}`, 1],
   ['a share of the sample', `SELECT 100.0 * SUM(CASE WHEN ${BILLING} THEN 1 ELSE 0 END) / COUNT(*) FROM ticket`, 0.1],
@@ -80,10 +83,28 @@ test.each([
   const share = asked.map(idIn).filter(isBilling).length / DRAWN;
   const textbook = 1.96 * TOTAL * Math.sqrt(((share * (1 - share)) / DRAWN) * (1 - DRAWN / TOTAL)) * scale;
   const [[estimate, margin]] = numbers(rows);
-  expect(Math.abs(estimate - share * TOTAL * scale)).toBeLessThanOrEqual(0.5);
-  // The database draws the sample, which cannot be seeded. These bounds fail by chance less than once in a million runs.
-  expect(margin / textbook).toBeGreaterThan(0.3);
-  expect(margin / textbook).toBeLessThan(2.1);
+  expect(Math.abs(estimate - share * TOTAL * scale)).toBeLessThanOrEqual(margin / 20);
+  expect(margin / textbook).toBeGreaterThan(0.6);
+  expect(margin / textbook).toBeLessThan(1.6);
+});
+
+test('the true figure lies within the margin about 19 times in 20', async () => {
+  const isWithin = [];
+  for (let draw = 0; draw < 12; draw += 1) {
+    // Another key gives another sample.
+    const rows = `(SELECT hours, body, ${draw} AS draw FROM ticket) AS t`;
+    const query = (test) =>
+      `SELECT hours % 5, SUM(CASE WHEN ${test} THEN 1 ELSE 0 END), AVG(CASE WHEN ${test} THEN 1.0 ELSE 0 END)
+      FROM ${rows} GROUP BY 1 ORDER BY 1`;
+    const truth = numbers(await rig.rows(query('substr(body, 8) % 3 = 0')));
+    const estimates = numbers((await blender.run(rig, query(BILLING), APPROVED)).rows);
+    for (const [at, row] of estimates.entries()) {
+      isWithin.push(...[1, 2].map((column) => Math.abs(row[column] - truth[at][column]) <= row[column + 2]));
+    }
+  }
+  const share = isWithin.filter(Boolean).length / isWithin.length;
+  expect(share).toBeGreaterThan(0.9);
+  expect(share).toBeLessThan(1);
 });
 
 test('a count of something that the sample lacks has no margin, and is not claimed to be exactly 0', async () => {
@@ -92,10 +113,35 @@ test('a count of something that the sample lacks has no margin, and is not claim
   expect(warnings[0]).toContain('may miss anything that holds for 15 rows or fewer');
 });
 
-test('a second run uses the same sample, so it asks and pays nothing', async () => {
-  const first = await blender.run(rig, COUNT, APPROVED);
-  const second = await blender.run(rig, COUNT, { keepCache: true });
-  expect([second.rows, second.asked]).toEqual([first.rows, []]);
+test('after new rows arrive, only those that join the sample are read, without asking again', async () => {
+  const own = await engineRig(ENGINES[0], TICKETS);
+  await blender.run(own, COUNT, APPROVED);
+  await own.alter(
+    "INSERT INTO ticket SELECT id + 1000, plan, hours, 'Ticket ' || (id + 1000) FROM ticket WHERE id <= 30",
+  );
+  const { status, asked } = await blender.run(own, COUNT, { keepCache: true });
+  expect(status).toBe('answered');
+  expect(Math.min(...asked.map(idIn))).toBeGreaterThan(1000);
+});
+
+test('two maps share the limit, even if they ask the same question', async () => {
+  const sql = `SELECT COUNT(*) FROM ticket WHERE ${BILLING} OR {{LLMMap('About billing?', body || '0')}}`;
+  expect(worded(await blender.run(rig, sql, APPROVED)).warnings[0]).toContain('100 of the 1000 rows');
+});
+
+test('a chart shows the estimates as such, and not their margins', async () => {
+  const sql = `SELECT 'day ' || hours AS kind, COUNT(*) AS tickets FROM ticket WHERE ${BILLING} GROUP BY 1`;
+  const { title, series } = chooseChart((await blender.run(rig, sql, APPROVED)).result);
+  expect([title, series.length]).toEqual(['Tickets by kind (estimated)', 1]);
+});
+
+test('settling the themes leaves the whole limit to the rows', async () => {
+  const rows = `FROM ticket WHERE id <= ${DRAWN}`;
+  const themes = `{{LLMQA('Themes?', (SELECT body ${rows}), quantifier='{1,3}')}}`;
+  const sql = `SELECT {{LLMMap('Which?', body, options=${themes})}}, COUNT(*) ${rows} GROUP BY 1`;
+  const says = ({ inputs }) => (inputs.length > 0 ? 'fees' : '["fees"]');
+  const outcome = await blender.run(rig, sql, { says, settings: { budgetTokens: 1000 } });
+  expect([outcome.rows, outcome.warnings]).toEqual([[['fees', '200']], []]);
 });
 
 test.each([
@@ -107,6 +153,21 @@ test.each([
   ['a subquery in a condition', `SELECT COUNT(*) FROM plan WHERE name IN (SELECT plan FROM ticket WHERE ${BILLING})`],
   ['an outer join', `SELECT name, COUNT(id) FROM plan LEFT JOIN ticket ON plan = name AND ${BILLING} GROUP BY name`],
   ['a CTE that is read twice', `WITH b AS (SELECT * FROM ticket WHERE ${BILLING}) SELECT COUNT(*) FROM b, b c`],
+  ['HAVING', `SELECT plan, COUNT(*) FROM ticket WHERE ${BILLING} GROUP BY plan HAVING COUNT(*) > 150`],
+  ['a winner with no figure', `SELECT plan FROM ticket WHERE ${BILLING} GROUP BY plan ORDER BY COUNT(*) DESC LIMIT 1`],
+  ['a verdict on a count', `SELECT CASE WHEN COUNT(*) > 330 THEN 1 ELSE 0 END FROM ticket WHERE ${BILLING}`],
+  ['a figure as text', `SELECT COUNT(*) || ' tickets' said FROM ticket WHERE ${BILLING}`],
+  ['a number of groups', `SELECT hours, COUNT(*), COUNT(*) OVER () FROM ticket WHERE ${BILLING} GROUP BY hours`],
+  ['many small groups', `SELECT id / 20, COUNT(*) FROM ticket WHERE ${BILLING} GROUP BY 1`],
+  ['one text in half of the rows', `SELECT COUNT(*) FROM canned WHERE ${BILLING}`],
+  [
+    'a join that repeats one row',
+    `SELECT COUNT(*) FROM ticket t JOIN canned c ON c.body = t.body WHERE {{LLMMap('Billing?', t.body)}}`,
+  ],
+  [
+    'such a join outside a CTE',
+    `WITH b AS (SELECT * FROM ticket WHERE ${BILLING}) SELECT COUNT(*) FROM b JOIN canned USING (body)`,
+  ],
   ['a window', `SELECT SUM(n) FROM (SELECT row_number() OVER () AS n FROM ticket WHERE ${BILLING})`],
 ])('%s has no fair estimate, and is refused', async (_, sql) => {
   const { status, message, asked } = await blender.run(rig, sql, APPROVED);

@@ -21,7 +21,10 @@ beforeAll(async () => {
   await bot.store.options.set('desk', { sharing: 'rows' });
   bot.model.setReply((body) => {
     if (body.messages[0].content.includes('# Database')) return written;
-    return replyWith(({ inputs: [input] }) => (input ? /^Ticket \d*0 /.test(input) : 'a week'), body);
+    return replyWith(({ question, inputs: [input] }) => {
+      if (question === 'Kind?') return `${'é'.repeat(70)} ${/(\d) /.exec(input)[1]}`;
+      return input ? /^Ticket \d*0 /.test(input) : 'a week';
+    }, body);
   });
 });
 beforeEach(async () => {
@@ -87,8 +90,14 @@ test('an overruling gives a new answer with no model call, marks the old one, an
   await bot.hurried(() => visibleText(message).includes('A person has since changed a judgment'));
 
   expect(await overrule(again, 'ticket 37', 'no', user)).toContain('only an admin can change it');
-  expect(await overrule(again, 'ticket 37', 'no', bot.admin)).toContain('1 judgment changed');
+  expect(await overrule(message, 'ticket 37', 'no', bot.admin)).toContain('1 judgment changed');
   expect(await bot.store.overrulings.of('desk')).toEqual(new Map());
+});
+
+test('a map with many long options still fits in the form', async () => {
+  const options = Array.from({ length: 90 }, (_, at) => `'${'é'.repeat(70)} ${at}'`);
+  const form = await openForm(await ask(`SELECT {{LLMMap('Kind?', body, options=(${options}))}} FROM ticket LIMIT 40`));
+  expect(form.blocks.filter(({ type }) => type === 'input').length).toBeGreaterThan(20);
 });
 
 test('a wording is reused in its own channel only', async () => {

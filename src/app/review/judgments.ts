@@ -1,6 +1,6 @@
 import { randomUUID } from 'node:crypto';
 import { answerRules } from '../../blend/ask/messages.ts';
-import { inWords, readWords } from '../../blend/evaluate/judgments.ts';
+import { asItStands, inWords, readWords } from '../../blend/evaluate/judgments.ts';
 import { UserError } from '../../core/errors.ts';
 import { clip } from '../../core/text.ts';
 import type { Evidence } from '../../store/evidence.ts';
@@ -26,7 +26,7 @@ export type GivenAnswers = Map<string, string | null>;
 
 const MAX_QUOTED_CHARS = 60;
 
-/** Finds an answer whose evidence the member may see now. Rejects with the reason if there is none. */
+/** Finds an answer's evidence, with the overrulings that hold now. Rejects with the reason if the member may not see it. */
 export async function openEvidence(parts: MemberParts, member: Member, questionId: string) {
   const opened = await openAnswer(parts, member, questionId);
   if (!opened) throw new RefusedError({ kind: 'unknown-answer' });
@@ -35,7 +35,12 @@ export async function openEvidence(parts: MemberParts, member: Member, questionI
   const question: AnsweredQuestion = { ...opened.question, database: grant.database, outcome };
   if (!(await mayShowAgain(parts, question)))
     throw new RefusedError({ kind: 'no-longer-open', database: grant.database });
-  return { question, evidence: outcome.evidence };
+  const standing = await parts.store.overrulings.of(grant.database);
+  const evidence = outcome.evidence.map((one) => ({
+    ...one,
+    judgments: one.judgments.map((judgment) => asItStands(judgment, standing)),
+  }));
+  return { question, evidence };
 }
 
 /** Has a worker put all of an answer's evidence into its thread, as a file. */

@@ -41,6 +41,11 @@ interface BlendSettings {
   price?: Price;
 }
 
+/** The limit holds for each kind apart, so that settling the themes of a table leaves room to judge all of its rows. */
+type ValueKind = 'inputs' | 'contexts';
+
+const kindOf = (request?: Request): ValueKind => (request?.inputs.length === 0 ? 'contexts' : 'inputs');
+
 /** How many values have been read, of those that are known to need it. */
 export interface Progress {
   done: number;
@@ -97,12 +102,21 @@ export class Blender {
   readonly #batches = { answered: 0, failed: 0 };
   /** The requests that were last found to need the model. An estimate takes them as typical. */
   #waiting: Request[] = [];
-  /** How many values have been put to the model. */
-  valuesRead = 0;
+  /** How many values have been put to the model: the inputs of maps and joins, and the contexts of QAs. */
+  readonly #read: Record<ValueKind, number> = { inputs: 0, contexts: 0 };
 
   constructor(parts: BlenderParts) {
     this.#parts = parts;
     this.settings = parts.settings;
+  }
+
+  get #valuesRead(): number {
+    return this.#read.inputs + this.#read.contexts;
+  }
+
+  /** How many more values of a kind the limit allows. */
+  room(kind: ValueKind = 'inputs'): number {
+    return this.settings.maxCalls - this.#read[kind];
   }
 
   /** How many distinct requests have an answer so far, from the model or from the cache. */
@@ -123,15 +137,22 @@ export class Blender {
   }
 
   /** Throws unless `needed` more values may be read. `atMost` is what the asker is then asked to agree to. */
-  async reserve(needed: number, atMost: () => Promise<number> | number = () => needed): Promise<void> {
+  async reserve(
+    needed: number,
+    atMost: () => Promise<number> | number = () => needed,
+    kind: ValueKind = 'inputs',
+  ): Promise<void> {
     const { maxCalls, confirmCalls } = this.settings;
-    if (this.valuesRead + needed > maxCalls) throw new TooManyValues(maxCalls);
-    if (this.valuesRead + needed <= Math.max(confirmCalls, this.#parts.approvedCalls ?? 0)) return;
-    const total = Math.min(this.valuesRead + Math.max(needed, await atMost()), maxCalls);
+    if (needed > this.room(kind)) throw new TooManyValues(maxCalls);
+    if (this.#valuesRead + needed <= Math.max(confirmCalls, this.#parts.approvedCalls ?? 0)) return;
+    const total = this.#valuesRead + Math.min(Math.max(needed, await atMost()), this.room(kind));
     const { cache, database } = this.#parts;
     const measured = (await cache.get(database, 'blend-speed', [this.#speedKey], z.number())).get(this.#speedKey);
     const rates = { ...this.settings, msPerRound: measured ?? this.settings.msPerRound };
-    throw new NeedsApproval(total, estimate(total - this.valuesRead, planBatches(this.#waiting, this.settings), rates));
+    throw new NeedsApproval(
+      total,
+      estimate(total - this.#valuesRead, planBatches(this.#waiting, this.settings), rates),
+    );
   }
 
   /**
@@ -140,7 +161,7 @@ export class Blender {
    */
   async answer(requests: Request[], atMost?: () => Promise<number>): Promise<(Answer | undefined)[]> {
     const missing = await this.unanswered(requests);
-    await this.reserve(valuesIn(missing.values()), atMost);
+    await this.reserve(valuesIn(missing.values()), atMost, kindOf(requests[0]));
     const tooLong = [...missing].filter(([, request]) => !this.#fitsBudget(request));
     for (const [key, request] of tooLong) {
       // One long value is left out. If it is a context that is too long, or every value, the query must change.
@@ -160,7 +181,7 @@ export class Blender {
 
   async #askAll(requests: Request[]): Promise<void> {
     const { model, cache, database, onProgress, signal: outer } = this.#parts;
-    const total = this.valuesRead + valuesIn(requests);
+    const total = this.#valuesRead + valuesIn(requests);
     const failure = new AbortController();
     const signal = AbortSignal.any([failure.signal, ...(outer ? [outer] : [])]);
     const queue = new PQueue({ concurrency: this.settings.concurrency });
@@ -177,7 +198,7 @@ export class Blender {
       const key = this.#key(request);
       this.#answers.set(key, answer);
       if (answer !== undefined) unsaved.set(key, answer);
-      this.valuesRead += valuesIn([request]);
+      this.#read[kindOf(request)] += valuesIn([request]);
     };
     const alone = async (request: Request) => {
       const answer = await askAlone(model, request, signal).catch((error: unknown) => {
@@ -199,7 +220,7 @@ export class Blender {
     const work = async (batch: Batch) => {
       if (signal.aborted) return;
       await (batch.length === 1 ? alone(batch[0]) : together(batch));
-      onProgress?.({ done: this.valuesRead, total });
+      onProgress?.({ done: this.#valuesRead, total });
       if (performance.now() - savedAt > SAVE_EVERY_MS) await save();
     };
     const enqueue = (batch: Batch) => void queue.add(() => work(batch).catch((error) => failure.abort(error)));

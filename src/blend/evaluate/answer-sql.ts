@@ -36,21 +36,22 @@ export function sampleLiteral(type: AnswerType, dialect: Dialect): string {
 export class InputKey {
   /** One expression for each input, whose values make a `Tuple`. */
   readonly columns: string[];
+  /** One expression that stands for them all. */
+  readonly sql: string;
   readonly #dialect: Dialect;
-  readonly #sql: string;
 
   constructor(inputs: string[], dialect: Dialect) {
     this.#dialect = dialect;
     this.columns = inputs.map(dialect.exactText);
     const escaped = this.columns.map((column) => `coalesce(replace(replace(${column}, '~', '~~'), '|', '~!'), '~0')`);
     const joined = dialect.concat(escaped.flatMap((part, at) => (at === 0 ? [part] : ["'|'", part])));
-    this.#sql = `(${inputs.length === 1 ? this.columns[0] : dialect.exactText(joined)})`;
+    this.sql = `(${inputs.length === 1 ? this.columns[0] : dialect.exactText(joined)})`;
   }
 
   /** A condition, never NULL, that a row's input is one of these. A single NULL input passes, as it needs no answer. */
   isAmong(tuples: Tuple[]): string {
     const list = this.#list(tuples);
-    return list ? `coalesce(${this.#sql} IN (${list}), TRUE)` : `(${this.#sql} IS NULL)`;
+    return list ? `coalesce(${this.sql} IN (${list}), TRUE)` : `(${this.sql} IS NULL)`;
   }
 
   /**
@@ -61,10 +62,10 @@ export class InputKey {
     const given = answers.filter(([, answer]) => answer !== null);
     const groups = Map.groupBy(given, ([, answer]) => answerLiteral(answer, type, this.#dialect));
     const arms = [...groups].map(
-      ([literal, pairs]) => `WHEN ${this.#sql} IN (${this.#list(pairs.map(([tuple]) => tuple))}) THEN ${literal}`,
+      ([literal, pairs]) => `WHEN ${this.sql} IN (${this.#list(pairs.map(([tuple]) => tuple))}) THEN ${literal}`,
     );
     const sample = type.list ? "''" : sampleLiteral(type, this.#dialect);
-    return `(CASE ${arms.sort().join(' ') || `WHEN ${this.#sql} IS NULL AND 1 = 0 THEN ${sample}`} END)`;
+    return `(CASE ${arms.sort().join(' ') || `WHEN ${this.sql} IS NULL AND 1 = 0 THEN ${sample}`} END)`;
   }
 
   #list(tuples: Tuple[]): string {

@@ -47,6 +47,15 @@ export function settle(
   return new Map(settled);
 }
 
+/** A saved judgment, after whatever people have overruled or restored since. */
+export function asItStands({ id, input, answer, overruled }: Judgment, overrulings: Run['overrulings']): Judgment {
+  const modelAnswer = overruled ? overruled.modelAnswer : answer;
+  const now = overrulings.get(id);
+  return now
+    ? { id, input, answer: now.answer, overruled: { by: now.by, modelAnswer } }
+    : { id, input, answer: modelAnswer };
+}
+
 /** An answer as evidence shows it, and as a person would give it. */
 export function inWords(answer: Answer, { options }: AnswerType): string | null {
   if (answer === null) return null;

@@ -95,8 +95,7 @@ export async function reserveCallsForMaps(run: Run, ready: Call[]): Promise<void
     counts.push((await run.blender.unanswered(requests)).size);
   }
   // Only the first map's count is certain, since its answers may leave the later maps fewer inputs.
-  const { maxCalls } = run.blender.settings;
-  await run.blender.reserve(Math.max(counts[0] ?? 0, Math.min(counts.at(-1) ?? 0, maxCalls - run.blender.valuesRead)));
+  await run.blender.reserve(Math.max(counts[0] ?? 0, Math.min(counts.at(-1) ?? 0, run.blender.room())));
 }
 
 /**

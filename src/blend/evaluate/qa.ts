@@ -14,13 +14,14 @@ export async function evaluateQa(run: Run, call: Call): Promise<Statement> {
   const { statement, ingredient } = call;
   const type = await readType(run, call);
   const contexts = await readContexts(run, call);
-  const blanks = blanksIn(ingredient.question);
+  // Warnings outlast results, so they name the question as it was written, without the values that fill it.
+  const { question } = ingredient;
+  const blanks = blanksIn(question);
   const firstCells = contexts.map(({ rows }) => rows[0]?.[0]?.text ?? null);
-  const question = fillBlanks(ingredient.question, firstCells);
 
   let answer: Answer = null;
   if (run.blender && type.options?.length !== 0) {
-    const request = { question, type, inputs: [], contexts: contexts.slice(blanks) };
+    const request = { question: fillBlanks(question, firstCells), type, inputs: [], contexts: contexts.slice(blanks) };
     const reading = await readInParts(run.blender, { ...request, omitsOptions: !optionsFit(run, type) });
     const { parts, unread } = reading;
     answer = reading.answer;

@@ -72,7 +72,7 @@ export async function readInParts(blender: Blender, request: Request): Promise<R
     const requests = parts.map(({ rows }) => forNotes(columns, rows));
     const needed = valuesIn((await blender.unanswered(requests)).values());
     // Combining takes one call, or if the notes are long, up to as many as there are parts.
-    if (needed > 0) await blender.reserve(needed + 1, () => needed + valuesIn(requests));
+    if (needed > 0) await blender.reserve(needed + 1, () => needed + valuesIn(requests), 'contexts');
     const replies = await blender.answer(requests);
     const notes = parts.flatMap(({ count }, at) => (replies[at] === undefined ? [] : noteOn(count, replies[at])));
     outcome.unread = longest.rows.length - notes.reduce((sum, { count }) => sum + count, 0);

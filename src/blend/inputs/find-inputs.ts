@@ -143,6 +143,6 @@ function pairsAt(statement: Statement, from: Span, index: number): string {
   return isBracketedJoin ? pairsAt(statement, statement.levelOf(own.source.from + 1), index) : earlier;
 }
 
-function allOf(conditions: string[]): string {
+export function allOf(conditions: string[]): string {
   return conditions.join(' AND ') || '1 = 1';
 }

@@ -1,59 +1,60 @@
-import { hash } from 'node:crypto';
-import { z } from 'zod';
 import { unlessInvalid } from '../../sql/query-error.ts';
 import { withCtes } from '../../sql/select-clauses.ts';
-import type { Cache } from '../../store/cache.ts';
 import { InputKey } from '../evaluate/answer-sql.ts';
 import type { Tuple } from '../ingredient.ts';
-import { lastColumns, rowSourceAt } from '../inputs/find-inputs.ts';
+import { allOf, lastColumns, rowSourceAt } from '../inputs/find-inputs.ts';
 import type { Run } from '../run.ts';
 import type { SamplePlan } from './plan-sample.ts';
 
-/** The keys of some rows, in the order in which they were drawn, and how many rows they were drawn from. */
 export interface Sample {
-  rows: Tuple[];
-  total: number;
+  /** The keys that were drawn, in random order. */
+  keys: Tuple[];
+  /** How many keys they were drawn from. */
+  allKeys: number;
+  /** How many rows of the table those keys have, which is more if some rows are just alike. */
+  allRows: number;
 }
 
-const savedRows = z.array(z.array(z.string().nullable()));
+/** Cochran's rule: a margin of error can be trusted if the sample is this many times the square of the skewness. */
+const ROWS_PER_SKEWNESS = 25;
+const LEAST_ROWS_PER_GROUP = 10;
 
 /**
- * Draws `size` of the rows that a map would read, each with the same chance. While those rows stay the same, so does
- * the sample, so that a second run pays for no new values. It is undefined if there are no more rows than that, or if
- * the drawn rows cannot be found again by their keys.
+ * Draws `size` of the rows that a map would read, each with the same chance. They are those whose keys have the lowest
+ * hashes, so a later run draws nearly the same rows, and pays only for new ones. It is undefined if there are no more
+ * rows than that, or if a sample of this size would mislead.
  */
-export async function drawSample(
-  run: Run,
-  { map, key: values }: SamplePlan,
-  size: number,
-  { cache, database }: { cache: Cache; database: string },
-): Promise<Sample | undefined> {
-  const { statement, select, from } = map;
-  const key = new InputKey(values, statement.dialect);
+export async function drawSample(run: Run, plan: SamplePlan, size: number): Promise<Sample | undefined> {
+  const { statement, select, from } = plan.map;
   const source = rowSourceAt(statement, select, from);
-  const list = key.columns.map((column, at) => `${column} AS part_${at}`).join(', ');
-  const sqlFor = (taken: string, conditions: string[]) => {
-    const rows = `SELECT DISTINCT ${list} FROM ${source.from} WHERE ${conditions.join(' AND ') || '1 = 1'}`;
-    return withCtes(statement, from, `SELECT ${taken} FROM (${rows}) AS drawn`);
-  };
-  const count = async (conditions: string[]) =>
-    Number((await run.query(sqlFor('COUNT(*)', conditions))).rows[0]?.[0]?.text);
+  const query = (sql: string, options?: Parameters<Run['query']>[1]) =>
+    run.query(withCtes(statement, from, sql), options);
+  const numbers = async (sql: string) => ((await query(sql)).rows[0] ?? []).map((cell) => Number(cell?.text));
+  const rowsWhere = (conditions: string[]) => `FROM ${source.from} WHERE ${allOf(conditions)}`;
 
   // A condition that uses an alias cannot run here. Drawing from more rows than pass it is still fair.
-  const canRun = await unlessInvalid(run.query(sqlFor('*', source.conditions), { dryRun: true }));
+  const canRun = await unlessInvalid(query(`SELECT 1 ${rowsWhere(source.conditions)}`, { dryRun: true }));
   const conditions = canRun ? source.conditions : [];
-  const total = await count(conditions);
-  if (total <= size) return undefined;
-  const areAllFound = async (rows: Tuple[]) => (await count([...conditions, key.isAmong(rows)])) === size;
+  const keysWhere = (all: string[]) =>
+    `(SELECT k, 1e0 * COUNT(*) AS n FROM (SELECT ${plan.key} AS k ${rowsWhere(all)}) AS keyed GROUP BY k) AS counted`;
 
-  const random = statement.dialect.functions.has('random') ? 'random()' : 'rand()';
-  const sql = `${sqlFor('*', conditions)} ORDER BY ${random} LIMIT ${size}`;
-  const cacheKey = hash('sha256', `${total} ${sql}`);
-  const saved = (await cache.get(database, 'blend-sample', [cacheKey], savedRows)).get(cacheKey);
-  if (saved && (await areAllFound(saved))) return { rows: saved, total };
+  // A key stands for several rows if they are alike, or if a join repeats them. A sample may miss one that has very many.
+  const sizes = `SELECT COUNT(*), SUM(n), AVG(n * n), AVG(n * n * n) FROM ${keysWhere(conditions)}`;
+  const [allKeys = 0, joinedRows = 0, squares = 1, cubes = 1] = await numbers(sizes);
+  if (allKeys <= size || size < (ROWS_PER_SKEWNESS * cubes ** 2) / squares ** 3) return undefined;
 
-  const rows = lastColumns(await run.query(sql, { maxRows: size }), values.length);
-  if (!(await areAllFound(rows))) return undefined;
-  await cache.set(database, 'blend-sample', new Map([[cacheKey, rows]]));
-  return { rows, total };
+  if (plan.groups.length > 0) {
+    const list = plan.groups.map((group, at) => `${group} AS group_${at}`).join(', ');
+    const [groups = 0] = await numbers(
+      `SELECT COUNT(*) FROM (SELECT DISTINCT ${list} ${rowsWhere(conditions)}) AS grouped`,
+    );
+    if (groups * LEAST_ROWS_PER_GROUP > size) return undefined;
+  }
+
+  const drawn = await query(`SELECT k FROM ${keysWhere(conditions)} ORDER BY md5(k) LIMIT ${size}`, { maxRows: size });
+  const keys = lastColumns(drawn, 1);
+  // A key that is not valid text comes back altered, and its row would silently be left out.
+  const among = new InputKey([plan.key], statement.dialect).isAmong(keys);
+  const [found] = await numbers(`SELECT COUNT(*) FROM ${keysWhere([...conditions, among])}`);
+  return found === size ? { keys, allKeys, allRows: plan.isJoined ? allKeys : joinedRows } : undefined;
 }

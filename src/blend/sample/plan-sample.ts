@@ -1,29 +1,37 @@
 import type { BoundQuery } from '../../sql/bind/bind-query.ts';
 import { wordSet } from '../../sql/dialect.ts';
 import { enforcedKeyOf, identityOf } from '../../sql/keys.ts';
-import { partsOf } from '../../sql/query/expression.ts';
-import { hasAggregate, isSameValue, originOf, passesRows } from '../../sql/query/lineage.ts';
-import { expressionsOf, isOptional } from '../../sql/query/scope.ts';
-import type { Call as BoundCall, Expression, Field, Source } from '../../sql/query/tree.ts';
-import { after, fieldSql, type Replacement } from '../../sql/query/write-sql.ts';
+import { ancestorsOf, isCall, isNumeric, isOperation, partsOf } from '../../sql/query/expression.ts';
+import { grainOf } from '../../sql/query/grain.ts';
+import { hasAggregate, inlined, originOf, passesRows } from '../../sql/query/lineage.ts';
+import { clauseOf, expressionsOf, isOptional } from '../../sql/query/scope.ts';
+import type { Call as BoundCall, Expression, Field, Scope, Source } from '../../sql/query/tree.ts';
+import { after, fieldSql, type Replacement, sqlOf } from '../../sql/query/write-sql.ts';
 import type { Span } from '../../sql/statement.ts';
 import { unquoted } from '../../sql/tokens.ts';
-import type { Call } from '../parse/calls.ts';
+import { InputKey } from '../evaluate/answer-sql.ts';
+import { type Call, holdsCall } from '../parse/calls.ts';
 
 /** How a query can be estimated from a sample of the rows that its maps read. */
 export interface SamplePlan {
   /** The name of the table, or of the subquery, whose rows are drawn. */
   table: string;
+  /** Whether the maps' SELECT reads anything beside that table. */
+  isJoined: boolean;
   /** The first map, from whose place in the query those rows are found. */
   map: Call;
-  /** How many different questions are asked of each row. */
-  questions: number;
-  /** The SQL of the values that tell the rows apart. */
-  key: string[];
-  /** For each column of the result that is a figure, its name. Undefined for those that say what a row is about. */
-  figures: (string | undefined)[];
+  /** How many values the model reads for each row. */
+  valuesPerRow: number;
+  /** The SQL of a text that tells the rows apart. It is never NULL. */
+  key: string;
+  /** The SQL of what the result is grouped by, as far as that is known without a model. */
+  groups: string[];
+  /** For each column of the result, the figure that it holds. Undefined for those that say what a row is about. */
+  figures: ({ name: string; isCount: boolean } | undefined)[];
+  /** Whether a figure adds up stored amounts, of which a few may be far larger than the rest. */
+  addsAmounts: boolean;
   /** The query for only the rows that pass `filter`, each of which stands for `weight` rows. */
-  sqlFor(filter: string, weight: number, options?: { withoutLimit?: boolean }): string;
+  sqlFor(filter: string, weight: number): string;
 }
 
 const COUNTS = wordSet('count count_if countif');
@@ -39,60 +47,79 @@ export function planSample(query: BoundQuery, calls: Call[]): SamplePlan | undef
   const perRow = calls.filter(({ ingredient }) => ingredient.kind !== 'qa');
   const [map] = perRow;
   const isPlainMap = ({ ingredient }: Call) => ingredient.kind === 'map' && ingredient.valueLimit === undefined;
-  if (!map || !perRow.every(isPlainMap) || !query.isComplete || root.hasUnknownOutputs) return undefined;
+  if (!map || !perRow.every(isPlainMap) || !query.isComplete) return undefined;
 
-  const bound = query.expressions.filter(
-    (part): part is BoundCall => part.kind === 'call' && perRow.some(({ from }) => from === part.span.from),
+  const maps = query.expressions.filter(
+    (part) => part.kind === 'call' && perRow.some(({ from }) => from === part.span.from),
   );
-  const inputs = bound.flatMap(({ args }) => args);
-  const source = inputs
-    .flatMap(partsOf)
-    .flatMap((part) => (part.kind === 'column' ? (part.field?.source ?? []) : []))[0];
+  const read = maps.flatMap(partsOf);
+  const [source] = read.flatMap((part) => (part.kind === 'column' ? (part.field?.source ?? []) : []));
   // A CTE is bound once for each reader, so this also rules out one that is read twice.
-  if (!source || bound.some(({ scope }) => scope !== source.scope) || !reachesRoot(source)) return undefined;
-  if (source.hasUnknownFields || root.aggregates.length === 0 || root.isDistinct) return undefined;
-
+  if (!source || source.hasUnknownFields || maps.some(({ scope }) => scope !== source.scope)) return undefined;
   const identity = identityFields(source);
-  const isIdentity = (value?: Expression) => identity?.length === 1 && originOf(value)?.field === identity[0];
-  const addsUp = ({ name, isDistinct, args }: BoundCall) =>
-    (COUNTS.has(name) || SUMS.has(name) || AVERAGES.has(name)) &&
-    (!isDistinct || (name === 'count' && isIdentity(args[0])));
-  // With a group for each row or each text, most groups would not be in the sample at all.
-  const isEachRow = (group: Expression) => isIdentity(group) || inputs.some((input) => isSameValue(group, input));
-  if (!root.aggregates.every(addsUp) || root.groups.some(isEachRow)) return undefined;
+  if (!reachesRoot(source, grainOf(source.scope)) || !onlyAddsUp(root, identity)) return undefined;
 
-  const { where, from } = source.scope.clauses;
-  const sqlFor: SamplePlan['sqlFor'] = (filter, weight, { withoutLimit } = {}) => {
-    const filtered: Replacement[] = where
-      ? around(where, `${filter} AND (`, ')')
-      : [[after(from ?? source.spans.whole), `WHERE ${filter}`]];
-    const scaled = root.aggregates
-      .filter(({ name }) => !AVERAGES.has(name))
-      .flatMap(({ name, span }) => around(span, COUNTS.has(name) ? 'ROUND(' : '(', `* ${weight.toFixed(9)})`));
-    const unlimited: Replacement[] = withoutLimit && root.clauses.limit ? [[root.clauses.limit, '']] : [];
-    return query.text(query.all, [...scaled, ...filtered, ...unlimited]);
-  };
   const name = source.tableName ?? source.name;
+  const asked = perRow.map(({ ingredient: { question, stated, options }, inputs }) => [
+    question,
+    stated,
+    options,
+    inputs,
+  ]);
+  const isAmount = (part: Expression) => part.kind === 'column' && isNumeric(part.type) && originOf(part) !== undefined;
   return {
     table: name ? unquoted(name) : 'the subquery',
+    isJoined: source.scope.sources.length > 1,
     map,
-    questions: new Set(perRow.map(({ ingredient }) => ingredient.question)).size,
+    valuesPerRow: new Set(asked.map((one) => JSON.stringify(one))).size,
     // The constant makes it a key of several parts, in which NULL is a value like any other.
-    key: [...(identity ?? source.fields).map(fieldSql), "''"],
-    figures: root.outputs.map(({ name, expression }) =>
-      hasAggregate(expression) ? name || (expression.kind === 'call' ? expression.name : 'estimate') : undefined,
-    ),
-    sqlFor,
+    key: new InputKey([...(identity ?? source.fields).map(fieldSql), "''"], query.dialect).sql,
+    groups: root.groups
+      .map(inlined)
+      .filter(({ scope, span }) => scope === source.scope && !holdsCall(query, span))
+      .map((group) => sqlOf(group)),
+    figures: root.outputs.map(({ name, expression }) => {
+      const called = expression.kind === 'call' && expression.isAggregate ? expression.name : 'estimate';
+      return hasAggregate(expression) ? { name: name || called, isCount: COUNTS.has(called) } : undefined;
+    }),
+    addsAmounts: root.aggregates.some((call) => !COUNTS.has(call.name) && call.args.flatMap(partsOf).some(isAmount)),
+    sqlFor: (filter, weight) => query.text(query.all, [...scaledUp(root, weight), ...filtered(source.scope, filter)]),
   };
 }
 
-/** Whether each row of the source goes on to the final SELECT, whatever becomes of its other rows. */
-function reachesRoot(source: Source): boolean {
+/** Whether each row that the source's scope gives goes on to the final SELECT once, whatever becomes of the others. */
+function reachesRoot(source: Source, grain: Source[]): boolean {
   const { scope } = source;
-  if (source.join !== 'inner' || isOptional(source) || source.modifier) return false;
+  const repeatsRows = grainOf(scope).some((leaf) => !grain.includes(leaf));
+  if (source.join !== 'inner' || isOptional(source) || source.modifier || repeatsRows) return false;
   if (!scope.reader) return scope.kind === 'select';
   const hasWindow = expressionsOf(scope).some((part) => part.kind === 'call' && part.window);
-  return 'source' in scope.reader && passesRows(scope) && !hasWindow && reachesRoot(scope.reader.source);
+  return 'source' in scope.reader && passesRows(scope) && !hasWindow && reachesRoot(scope.reader.source, grain);
+}
+
+/**
+ * Whether the result shows figures, and each is arithmetic on counts, sums and averages. A choice that rests on such a
+ * figure, as HAVING and CASE make, would pass off the luck of the draw as a finding.
+ */
+function onlyAddsUp(root: Scope, identity: Field[] | undefined): boolean {
+  const countsRows = ({ name, args: [counted] }: BoundCall) =>
+    name === 'count' && identity?.length === 1 && originOf(counted)?.field === identity[0];
+  const addsUp = (call: BoundCall) => {
+    const ofNumbers = call.args.every(({ type }) => isNumeric(type) || type === 'boolean' || type === 'unknown');
+    const isKnown = COUNTS.has(call.name) || ((SUMS.has(call.name) || AVERAGES.has(call.name)) && ofNumbers);
+    return isKnown && (!call.isDistinct || countsRows(call));
+  };
+  const isArithmetic = (part: Expression) =>
+    isOperation(part, '+', '-', '*', '/') ||
+    isCall(part, 'round', 'coalesce', 'ifnull', 'nullif', 'sum') ||
+    (part.kind === 'cast' && (part.type === 'decimal' || part.type === 'float'));
+  const shown = root.aggregates.filter((call) => clauseOf(call) === 'list');
+  const hasOtherWindow = expressionsOf(root).some(
+    (part) => part.kind === 'call' && part.window && !part.args.some(hasAggregate),
+  );
+  const chooses = root.having || root.qualify || root.isDistinct || root.distinctOn.length > 0 || root.limit?.offset;
+  if (shown.length === 0 || root.hasUnknownOutputs || chooses || hasOtherWindow) return false;
+  return root.aggregates.every(addsUp) && shown.flatMap(ancestorsOf).every(isArithmetic);
 }
 
 /** The fields of a table's key. If a presumed key repeats, its rows are drawn together, which is still fair. */
@@ -101,6 +128,26 @@ function identityFields({ table, fields }: Source): Field[] | undefined {
   const names = declared.length > 0 ? declared : [table && identityOf(table)?.name];
   const found = fields.filter(({ column }) => column && names.includes(column.name));
   return found.length === names.length ? found : undefined;
+}
+
+/**
+ * Multiplies counts and sums by the weight. ROUND goes, as it would hide how much a figure varies. So does a LIMIT,
+ * as the first rows may be first by chance, and only their margins beside the others' can show that.
+ */
+function scaledUp({ aggregates, clauses }: Scope, weight: number): Replacement[] {
+  const scaled = aggregates
+    .filter(({ name }) => !AVERAGES.has(name))
+    .flatMap(({ span }) => around(span, '(', `* ${weight.toFixed(9)})`));
+  const roundings = new Set(aggregates.flatMap(ancestorsOf).filter((part) => isCall(part, 'round')));
+  const removed = [...roundings].flatMap(({ span, args: [value, decimals] }) => [
+    { from: span.from, to: span.from + 1 },
+    ...(value && decimals ? [{ from: value.outerSpan.to, to: decimals.outerSpan.to }] : []),
+  ]);
+  return [...scaled, ...[...removed, clauses.limit ?? []].flat().map((span): Replacement => [span, ''])];
+}
+
+function filtered({ clauses: { where, from }, span }: Scope, filter: string): Replacement[] {
+  return where ? around(where, `${filter} AND (`, ')') : [[after(from ?? span), `WHERE ${filter}`]];
 }
 
 function around(span: Span, opening: string, closing: string): Replacement[] {

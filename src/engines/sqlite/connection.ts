@@ -1,3 +1,4 @@
+import { hash } from 'node:crypto';
 import Sqlite from 'better-sqlite3';
 import { convertTimestamp } from '../../core/zone-shift.ts';
 import { fileError, fileVersion } from '../engine.ts';
@@ -14,6 +15,10 @@ export async function connect(path: string): Promise<Sqlite.Database> {
   open = undefined;
   const db = new Sqlite(path, { readonly: true, fileMustExist: true });
   db.pragma('query_only = ON');
+  // The other engines have this function, by which a sample of rows is drawn.
+  db.function('md5', { deterministic: true, directOnly: true, safeIntegers: true }, (value) =>
+    value === null ? null : hash('md5', Buffer.isBuffer(value) ? value : String(value)),
+  );
   open = { db, version };
   return db;
 }

@@ -23,6 +23,7 @@ const FUNCTIONS = wordSet(`
   json_valid json_array_insert jsonb jsonb_array jsonb_array_insert jsonb_each jsonb_extract jsonb_group_array
   jsonb_group_object jsonb_insert jsonb_object jsonb_patch jsonb_remove jsonb_replace jsonb_set jsonb_tree unistr_quote
   bm25 highlight matchinfo offsets snippet
+  md5
 `);
 
 const RESERVED_WORDS = wordSet(`

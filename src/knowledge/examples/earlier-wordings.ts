@@ -6,7 +6,6 @@ import type { ExampleFilter } from './example-finder.ts';
 import { knownDoubt } from './known-doubt.ts';
 import { mayBeShared, usableExample } from './usable-example.ts';
 
-const QUERIES_SEARCHED = 200;
 const QUERIES_TRIED = 3;
 const SHOWN = 3;
 
@@ -17,10 +16,7 @@ const SHOWN = 3;
  */
 export async function earlierWordings(store: Store, view: DatabaseView, question: string, filter: ExampleFilter) {
   const words = new Set(subjectWords(question));
-  const latest = await store.blendQueries.latest(
-    { database: view.name, channelId: filter.channelId },
-    QUERIES_SEARCHED,
-  );
+  const latest = await store.blendQueries.list({ database: view.name, channelId: filter.channelId });
   const nearest = latest
     .map((pair) => ({ pair, shared: words.intersection(new Set(subjectWords(`${pair.question} ${pair.sql}`))).size }))
     .filter(({ pair, shared }) => shared > 0 && !filter.leaveOut?.(pair))

@@ -19,10 +19,10 @@ const PERCENT = /^(percent|percentage|pct|rate|ratio|share)$/;
 
 /** The chart that a result's shape calls for, or undefined where the table says it better. */
 export function chooseChart(result: QueryResult): Chart | undefined {
-  const { rows, truncated } = result;
+  const { rows, truncated, marginColumns = 0 } = result;
   if (truncated || rows.length < MIN_LABELS || rows.length > MAX_ROWS) return undefined;
   if (result.columns.length > MAX_COLUMNS) return undefined;
-  const { keys, measures } = roles(columnsOf(result));
+  const { keys, measures } = roles(columnsOf(result).slice(0, result.columns.length - marginColumns));
   if (keys.length === 0 || keys.length > 2 || !arePlottable(measures)) return undefined;
   const axes = keys.map(axisOf);
   if (!axes.every((axis) => axis !== undefined)) return undefined;
@@ -32,7 +32,8 @@ export function chooseChart(result: QueryResult): Chart | undefined {
   const [first, second] = axes.sort(
     (a, b) => Number(b.kind === 'time') - Number(a.kind === 'time') || b.labels.length - a.labels.length,
   );
-  return first && (chartAlong(first, second, measures) ?? (second && chartAlong(second, first, measures)));
+  const chart = first && (chartAlong(first, second, measures) ?? (second && chartAlong(second, first, measures)));
+  return chart && marginColumns > 0 ? { ...chart, title: `${chart.title} (estimated)` } : chart;
 }
 
 function chartAlong(axis: Axis, split: Axis | undefined, measures: Column[]): Chart | undefined {

@@ -10,10 +10,11 @@ import { closingPage, type FormHandler, formPage } from './forms.ts';
 
 export const EVIDENCE_FORM = 'evidence_form';
 
-// Slack's limits: 100 blocks in a form, of which a few are kept for the search and the notes, and 100 choices in a
-// menu, each of 75 characters.
+// Slack allows a form 100 blocks and 250 kB, of which some is kept for the search and the notes.
 const MAX_BLOCKS = 96;
-const MAX_CHOICES = 100;
+const MAX_BYTES = 200_000;
+/** Each field repeats its menu, so a longer one would leave room for few fields. The answer is then typed. */
+const MAX_CHOICES = 30;
 const MAX_CHOICE_CHARS = 75;
 const MAX_TEXT_CHARS = 500;
 const MAX_ANSWER_CHARS = 1000;
@@ -51,7 +52,8 @@ export const submitEvidence: FormHandler = async (parts, { member, state, typed,
   const next = isAskedAgain ? 'The answer is being worked out again, in its thread.' : 'Ask again for a new answer.';
   const news = changed > 0 ? `${counted(changed, 'judgment')} changed. ${next}` : undefined;
   const search = typed(SEARCH);
-  if (search !== earlierSearch) return evidenceForm(questionId, opened.evidence, search, news);
+  if (search !== earlierSearch)
+    return evidenceForm(questionId, (await openEvidence(parts, member, questionId)).evidence, search, news);
   return closingPage(news ? 'Thank you' : 'Evidence', news ?? 'Nothing was changed.');
 };
 
@@ -59,14 +61,19 @@ export const submitEvidence: FormHandler = async (parts, { member, state, typed,
 function evidenceForm(questionId: string, all: Evidence[], search = '', news?: string): ModalView {
   const shownIds = new Set<string>();
   const blocks = all.flatMap((evidence) => sectionFor(evidence, search, shownIds));
-  const notes = [...(blocks.length > MAX_BLOCKS ? ['There is more evidence than fits here.'] : []), HINT];
+  let bytes = 0;
+  const fitting = blocks.slice(0, MAX_BLOCKS).filter((block) => {
+    bytes += Buffer.byteLength(JSON.stringify(block));
+    return bytes <= MAX_BYTES;
+  });
+  const notes = [...(fitting.length < blocks.length ? ['There is more evidence than fits here.'] : []), HINT];
   const finder = {
     type: 'plain_text_input',
     action_id: SEARCH,
     initial_value: search || undefined,
     max_length: 200,
   } as const;
-  const shown = [...(news ? [paragraph(run(news, 'bold'))] : []), ...blocks.slice(0, MAX_BLOCKS)];
+  const shown = [...(news ? [paragraph(run(news, 'bold'))] : []), ...fitting];
   const form = { id: EVIDENCE_FORM, title: 'Evidence', submit: 'Save or find', close: 'Close' };
   if (all.every(({ kind }) => kind === 'qa')) return { ...closingPage(form.title, ''), blocks: shown };
   return formPage(form, { questionId, search }, [

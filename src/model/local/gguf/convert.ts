@@ -111,7 +111,10 @@ function paddingAfter(byteLength: number): Buffer {
 /** All of a GGUF file up to its tensor data, which must follow in the order of `tensors`. */
 function buildGgufHeader(description: ModelDescription, tensors: PlannedTensor[], fileType: number): Buffer {
   // The library's own type does not know SmolLM3's architecture.
-  const entries: Record<string, GGUFTypedMetadata[string]> = { ...describeArchitecture(description, fileType), ...describeTokenizer(description) };
+  const entries: Record<string, GGUFTypedMetadata[string]> = {
+    ...describeArchitecture(description, fileType),
+    ...describeTokenizer(description),
+  };
   const metadata: GGUFTypedMetadata = {
     version: { type: GGUFValueType.UINT32, value: 3 },
     tensor_count: { type: GGUFValueType.UINT64, value: BigInt(tensors.length) },
