@@ -14,6 +14,7 @@ import type { Day } from '../prompt/wording.ts';
 import { type Table, tableId } from '../sql/schema.ts';
 import { exampleId, type Pair } from '../store/examples/pairs.ts';
 import type { Store } from '../store/store.ts';
+import { offTopicWords } from './strategies/off-topic.ts';
 import { strategyFor } from './strategies/write-query.ts';
 
 interface PromptSettings {
@@ -76,7 +77,15 @@ export class Prompter {
     const taught = parts.examples
       .filter((example) => 'id' in example && example.id && example.sql !== extras.precedent?.sql)
       .map(({ sql }) => sql);
-    return { taught, first: messages, others: strategy.opinionPrompts(parts), used: { examples, notes }, warnings };
+    const offTopic = strategy.declinesByItself ? undefined : offTopicWords(parts);
+    return {
+      taught,
+      offTopic,
+      first: messages,
+      others: strategy.opinionPrompts(parts),
+      used: { examples, notes },
+      warnings,
+    };
   }
 
   /** All that a prompt for this question may hold, before it is fitted to the token budget. */

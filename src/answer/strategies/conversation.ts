@@ -1,16 +1,15 @@
 import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
-import type { DatabaseView } from '../../database/database-view.ts';
 import { type Completion, type Message, ModelError } from '../../model/model.ts';
 import { isReplyComplete, readReply } from '../../prompt/read-reply.ts';
 import { bindQuery } from '../../sql/bind/bind-query.ts';
 import { type SchemaUsage, schemaUsage } from '../../sql/query/usage.ts';
 import { isMendable, QueryError, unlessInvalid } from '../../sql/query-error.ts';
-import { describeBrokenView, tableId } from '../../sql/schema.ts';
 import type { Answered, BareOutcome, Unanswered } from '../../store/outcome.ts';
 import { sqlKey } from '../../store/pair-keys.ts';
 import type { Doubt } from '../checks/check-answer.ts';
 import { mendQuery } from '../mend/mend-query.ts';
-import { allowReading, mayNotRead, queryFailure, runAndCheck, runBlendSql } from '../run-sql.ts';
+import { mayNotRead, queryFailure, runAndCheck, runBlendSql } from '../run-sql.ts';
+import { declinedByModel } from './decline.ts';
 import { describeFailure } from './repair-request.ts';
 import type { QuestionContext } from './strategy.ts';
 
@@ -45,10 +44,6 @@ const NO_QUERY: Unanswered = {
   sql: null,
 };
 const NO_TABLE: Doubt = { kind: 'no-table' };
-/** The prompt has a model decline where "text would have to be read and judged", and its reason tends to echo that. */
-const NEEDS_READING =
-  /\b(?:be read|read(?:ing)?(?![- ]only)|judg\w+|sentiment|tone|subjective\w*|classif(?:y|ying|ied)|summari[sz]\w+|interpret(?:ing|ed)?|unstructured|free[- ](?:form|text)|natural[- ]language|text(?:ual)? analysis)\b/i;
-const TABLES_NAMED = 12;
 /** Each fix runs the query again. */
 const MAX_FIXES = 5;
 
@@ -71,7 +66,7 @@ export class Conversation {
     this.#messages.push({ role: 'assistant', content: completion.text });
 
     const reply = readReply(completion.text, dialect);
-    if (reply.kind === 'declined') return declined(question, reply.reason, view);
+    if (reply.kind === 'declined') return declinedByModel(question, reply.reason, view);
     if (reply.kind === 'unusable') return { problem: reply.problem, failure: NO_QUERY };
     if (reply.kind === 'clarify') {
       if (isClarified) return { problem: 'The asker has said what they mean. Write the query.', failure: NO_QUERY };
@@ -179,18 +174,4 @@ export function certaintyOf(sql: string, { text, chances }: Completion): number 
     end += token.length;
     return end > start ? product * chance : product;
   }, 1);
-}
-
-function declined(question: string, reason: string, { schema, sharing }: DatabaseView): Unanswered {
-  const names = schema.tables.slice(0, TABLES_NAMED).map((table) => tableId(table, schema));
-  const rest = schema.tables.length - names.length;
-  const words = (text: string) => ` ${text.toLowerCase().replace(/[^\p{L}\p{N}]+/gu, ' ')} `;
-  const asked = schema.brokenViews?.filter(({ name }) => words(question).includes(words(name))) ?? [];
-  const lines = [
-    `The model found no way to answer this from the database, which holds: ${names.join(', ')}${rest > 0 ? ` and ${rest} more` : ''}.`,
-    reason && `Its reason, which was not checked against the data: “${reason}”`,
-    ...asked.map(describeBrokenView),
-    sharing !== 'rows' && NEEDS_READING.test(reason) && allowReading(),
-  ];
-  return { status: 'declined', message: lines.filter(Boolean).join('\n') };
 }

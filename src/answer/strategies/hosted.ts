@@ -10,6 +10,7 @@ export const HOSTED_STRATEGY: Strategy = {
   firstPrompt: buildPrompt,
   opinionPrompts: (parts) => [() => afreshPrompt(parts)],
   examplesSeen: (_parts, inFirstPrompt) => inFirstPrompt,
+  declinesByItself: true,
   choosesWithCare: true,
   retriesSameFailure: true,
   // If a large model gets a name wrong twice, the thing that it wanted may not exist.

@@ -9,6 +9,7 @@ export const SMALL_MODEL_STRATEGY: Strategy = {
   opinionPrompts: (parts) => [() => compactPrompt(parts), () => focusedPrompt(parts)],
   // The compact prompt has room for every example.
   examplesSeen: (parts) => parts.examples,
+  declinesByItself: false,
   choosesWithCare: false,
   // A small model that has made the same mistake twice makes it again, and each call is slow.
   retriesSameFailure: false,

@@ -4,6 +4,7 @@ import type { ModelProfile } from '../../model/profile.ts';
 import type { BareOutcome } from '../../store/outcome.ts';
 import { modelFailure } from '../run-sql.ts';
 import { type Attempt, type Candidate, Conversation, type Miss, optionalCandidate } from './conversation.ts';
+import { declinedAsOffTopic } from './decline.ts';
 import { HOSTED_STRATEGY } from './hosted.ts';
 import { foundNothing, tryOnceMore } from './second-try.ts';
 import { SMALL_MODEL_STRATEGY } from './small-model.ts';
@@ -15,6 +16,8 @@ interface Prompts {
   first: Message[];
   /** The prompts for further opinions, each built only if it is needed. */
   others: (() => Message[])[];
+  /** The question's words, if the database knows none of them and the model would not notice. */
+  offTopic?: string[];
 }
 
 const STRATEGIES: Record<ModelProfile['size'], Strategy> = { large: HOSTED_STRATEGY, small: SMALL_MODEL_STRATEGY };
@@ -31,6 +34,7 @@ export async function writeQuery(
   prompts: Prompts,
   secondOpinions: ModelProfile['secondOpinions'],
 ): Promise<BareOutcome> {
+  if (prompts.offTopic) return declinedAsOffTopic(prompts.offTopic, context.view);
   const { strategy } = context;
   let valuesRead = 0;
   const onProgress = (progress: Progress) => {
