@@ -44,6 +44,9 @@ class Pack:
 
 def tokenize(tokenizer, messages):
     """A line's tokens, and how many of them come before its reply."""
+    if "/system_override" in tokenizer.chat_template:
+        # askrows asks SmolLM3 without thinking, and without the header that its template would add.
+        messages = [{**messages[0], "content": messages[0]["content"] + " /system_override /no_think"}, *messages[1:]]
     whole = tokenizer.apply_chat_template(messages, tokenize=False)
     prompt = tokenizer.apply_chat_template(messages[:-1], tokenize=False, add_generation_prompt=True)
     before, reply = (tokenizer.encode(text, add_special_tokens=False) for text in (prompt, whole[len(prompt) :]))

@@ -57,3 +57,12 @@ export function dollarWords(dollars: number): string {
   if (dollars > 0 && dollars < 0.005) return 'under $0.01';
   return dollars.toLocaleString('en-US', { style: 'currency', currency: 'USD' });
 }
+
+const WORDS_NAMED = 6;
+
+/** Quotes the first few words as alternatives: “a”, “b”, or “c”. */
+export function anyOfWords(words: string[]): string {
+  return new Intl.ListFormat('en', { type: 'disjunction' }).format(
+    words.slice(0, WORDS_NAMED).map((word) => `“${word}”`),
+  );
+}

@@ -1,3 +1,4 @@
+import { anyOfWords } from '../core/text.ts';
 import type { Warning } from '../store/outcome.ts';
 
 const TABLES_NAMED = 3;
@@ -26,6 +27,8 @@ export function warningText(warning: Warning): string {
       return 'No second query could be made to confirm this answer, so check it.';
     case 'no-table':
       return 'This query reads no table, so the result comes from the model and not from your data.';
+    case 'unknown-words':
+      return `The database has nothing called ${anyOfWords(warning.words)}, so the model guessed what you mean. Check that it chose the right thing.`;
     case 'found-nothing':
       return 'The query found nothing. That may be the answer, but it is also what a wrong condition gives.';
     case 'disagreed': {

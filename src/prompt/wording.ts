@@ -7,6 +7,8 @@ import { literal } from './describe-table.ts';
 export const DECLINE_MARK = 'CANNOT ANSWER:';
 export const CLARIFY_MARK = 'CLARIFY:';
 const ALREADY_LOCAL = "The database's timestamps and its clock are already in this zone, so do not convert them to it.";
+const MAY_COUNT_FROM_TODAY =
+  /\b(today|yesterday|tomorrow|now|ago|last(?! ?names?\b)|this|next|past|previous|since|so far|current\w*|recent\w*|[ymq]td)\b/i;
 const WEEKDAY = new Intl.DateTimeFormat('en', { weekday: 'long', timeZone: 'UTC' });
 
 /** The day on which a question was asked. */
@@ -62,11 +64,8 @@ export function questionMessage(question: string, day?: Day, hints: string[] = [
 
 /** A small model filters on any date that it is shown, so it gets one only if the question may count from today. */
 export function mayNeedDate(question: string): boolean {
-  const mayBeOtherLanguage = !/^[ -~]*$/.test(question);
-  return (
-    mayBeOtherLanguage ||
-    /\b(today|yesterday|tomorrow|now|ago|last|this|next|past|current\w*|recent\w*|[ymq]td)\b/i.test(question)
-  );
+  const mayBeOtherLanguage = /(?![a-z])\p{L}/iu.test(question);
+  return mayBeOtherLanguage || MAY_COUNT_FROM_TODAY.test(question);
 }
 
 /** The three-step reply that examples and training lines teach. */

@@ -59,6 +59,7 @@ export const warningSchema = z.discriminatedUnion('kind', [
     ]),
   }),
   z.object({ kind: z.literal('disagreed'), figure: z.string().optional(), isFromFirstRun: z.boolean().optional() }),
+  z.object({ kind: z.literal('unknown-words'), words: z.array(z.string()) }),
   // What the prompt had to go without.
   z.object({ kind: z.enum(['note-did-not-fit', 'note-withheld']) }),
   z.object({ kind: z.literal('samples-unread'), tables: z.array(z.string()) }),
@@ -257,6 +258,7 @@ const LASTING = new Set<Warning['kind']>([
   'second-try',
   'unconfirmed',
   'no-table',
+  'unknown-words',
   'note-did-not-fit',
   'note-withheld',
 ]);

@@ -124,6 +124,16 @@ test('after new rows arrive, only those that join the sample are read, without a
   expect(Math.min(...asked.map(idIn))).toBeGreaterThan(1000);
 });
 
+test.each([
+  [
+    'a function of a column, outside the CTE',
+    `WITH b AS (SELECT * FROM ticket WHERE ${BILLING}) SELECT upper(plan), COUNT(*) FROM b GROUP BY 1`,
+  ],
+  ['a map that is written twice', `SELECT NOT ${BILLING}, COUNT(*) FROM ticket GROUP BY NOT ${BILLING}`],
+])('a sample may be grouped by %s', async (_, sql) => {
+  expect((await blender.run(rig, sql, APPROVED)).rows).toHaveLength(2);
+});
+
 test('two maps share the limit, even if they ask the same question', async () => {
   const sql = `SELECT COUNT(*) FROM ticket WHERE ${BILLING} OR {{LLMMap('About billing?', body || '0')}}`;
   expect(worded(await blender.run(rig, sql, APPROVED)).warnings[0]).toContain('100 of the 1000 rows');
@@ -158,6 +168,11 @@ test.each([
   ['a verdict on a count', `SELECT CASE WHEN COUNT(*) > 330 THEN 1 ELSE 0 END FROM ticket WHERE ${BILLING}`],
   ['a figure as text', `SELECT COUNT(*) || ' tickets' said FROM ticket WHERE ${BILLING}`],
   ['a number of groups', `SELECT hours, COUNT(*), COUNT(*) OVER () FROM ticket WHERE ${BILLING} GROUP BY hours`],
+  ['groups that are not shown', `SELECT COUNT(*) FROM ticket WHERE ${BILLING} GROUP BY plan`],
+  [
+    'small groups outside a CTE',
+    `WITH b AS (SELECT * FROM ticket WHERE ${BILLING}) SELECT id / 20, COUNT(*) FROM b GROUP BY 1`,
+  ],
   ['many small groups', `SELECT id / 20, COUNT(*) FROM ticket WHERE ${BILLING} GROUP BY 1`],
   ['one text in half of the rows', `SELECT COUNT(*) FROM canned WHERE ${BILLING}`],
   [

@@ -114,6 +114,9 @@ test('keeps its work on the start of a prompt between runs, without the question
   const savedPrompts = { folder: join(scratchDir(), 'prompts'), keepMs: 60_000 };
   async function tokensReadByNewRun(identity = 'tiny') {
     const session = await LlamaSession.load(path, { identity, threads: 1, savedPrompts });
+    // The sequence already holds a prompt of the same kind, as a running bot's does.
+    await session.generate({ messages: [{ role: 'system', content: 'x'.repeat(30) }, ...asking('hi').messages] }, 50);
+    session.tokensRead = 0;
     const messages = [
       { role: 'system', content: 'x'.repeat(1000) },
       { role: 'user', content: 'a question' },
@@ -127,7 +130,9 @@ test('keeps its work on the start of a prompt between runs, without the question
 
   const [name] = await readdir(savedPrompts.folder);
   await truncate(join(savedPrompts.folder, name), 10_000);
-  expect(await tokensReadByNewRun()).toBe(cold);
+  expect(await tokensReadByNewRun()).toBeGreaterThan(1000);
+  await truncate(join(savedPrompts.folder, name), 0);
+  expect(await tokensReadByNewRun()).toBeGreaterThan(1000);
   expect(await tokensReadByNewRun()).toBeLessThan(30);
   expect(await tokensReadByNewRun('other weights')).toBe(cold);
 

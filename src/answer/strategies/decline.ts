@@ -1,3 +1,4 @@
+import { anyOfWords } from '../../core/text.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { describeBrokenView, type Schema, tableId } from '../../sql/schema.ts';
 import type { Unanswered } from '../../store/outcome.ts';
@@ -7,7 +8,6 @@ import { allowReading } from '../run-sql.ts';
 const NEEDS_READING =
   /\b(?:be read|read(?:ing)?(?![- ]only)|judg\w+|sentiment|tone|subjective\w*|classif(?:y|ying|ied)|summari[sz]\w+|interpret(?:ing|ed)?|unstructured|free[- ](?:form|text)|natural[- ]language|text(?:ual)? analysis)\b/i;
 const TABLES_NAMED = 12;
-const WORDS_NAMED = 6;
 
 export function declinedByModel(question: string, reason: string, { schema, sharing }: DatabaseView): Unanswered {
   return declined([
@@ -19,9 +19,8 @@ export function declinedByModel(question: string, reason: string, { schema, shar
 }
 
 export function declinedAsOffTopic(words: string[], { schema }: DatabaseView): Unanswered {
-  const quoted = words.slice(0, WORDS_NAMED).map((word) => `“${word}”`);
   return declined([
-    `I found nothing about ${new Intl.ListFormat('en', { type: 'disjunction' }).format(quoted)} in the database, which holds: ${tableList(schema)}.`,
+    `I found nothing about ${anyOfWords(words)} in the database, which holds: ${tableList(schema)}.`,
     'If it is there under another name, use that name, or ask an admin to add a note that says what you mean.',
     ...brokenViewsIn(words.join(' '), schema),
   ]);

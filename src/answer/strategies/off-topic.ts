@@ -5,6 +5,7 @@ import { fold } from '../../core/text.ts';
 import { isQuestionWord, searchWords } from '../../core/words.ts';
 import type { PromptParts } from '../../prompt/build-prompt.ts';
 import type { Schema } from '../../sql/schema.ts';
+import { mentions } from '../checks/wording.ts';
 
 /** These say how to count, compare or show something, or when, and so fit any database. */
 const GENERAL_WORDS = new Set(
@@ -16,7 +17,7 @@ const GENERAL_WORDS = new Set(
     oldest once one only order other out over past percent percentage please ratio recent record result row s same
     share should smallest so some sort sum t table tell them these this those three time today together top total
     twice two under unique up value versus why will without would yesterday you your january february march april may
-    june july august september october november december`),
+    june july august september october november december daily weekly monthly quarterly yearly weekend trend ll re ve`),
 );
 /** One unknown word is often just another name for something that is there. */
 const LEAST_SUBJECT_WORDS = 2;
@@ -49,6 +50,8 @@ export function offTopicWords(parts: PromptParts): string[] | undefined {
   const subject = words.filter((word) => !searchWords(word).every(isGeneral));
   const isEnglish = subject.length <= words.length * MOST_SUBJECT_SHARE;
   if (!isEnglish || subject.length < LEAST_SUBJECT_WORDS) return undefined;
+  // A general word may also be the name of a table, as "orders" often is.
+  if (schema.tables.some((table) => mentions(question, table))) return undefined;
   const hasProse = [...profiles.values()].some((columns) => columns.some(({ isProse }) => isProse));
   if ((hasProse && lesson !== 'none') || schema.tables.some(({ kind }) => kind === 'fulltext')) return undefined;
 

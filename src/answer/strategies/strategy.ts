@@ -10,7 +10,7 @@ export interface Strategy {
   opinionPrompts(parts: PromptParts): (() => Message[])[];
   /** The examples that the model may see in any prompt, given those that the first prompt had room for. */
   examplesSeen(parts: PromptParts, inFirstPrompt: PromptExample[]): PromptExample[];
-  /** Whether the model says so when the database cannot answer. If not, the question's words are looked at first. */
+  /** Whether the model says so when the database cannot answer. If not, the question's words are checked too. */
   declinesByItself: boolean;
   /** Whether the model may have meant what is nearly always a slip, such as a division that drops its fraction. */
   choosesWithCare: boolean;

@@ -1,7 +1,8 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Progress } from '../../blend/ask/blender.ts';
 import { type Message, ModelError } from '../../model/model.ts';
 import type { ModelProfile } from '../../model/profile.ts';
-import type { BareOutcome } from '../../store/outcome.ts';
+import type { BareOutcome, Warning } from '../../store/outcome.ts';
 import { modelFailure } from '../run-sql.ts';
 import { type Attempt, type Candidate, Conversation, type Miss, optionalCandidate } from './conversation.ts';
 import { declinedAsOffTopic } from './decline.ts';
@@ -28,13 +29,35 @@ export function strategyFor({ size, isTuned }: ModelProfile): Strategy {
   return isTuned ? TUNED_MODEL_STRATEGY : STRATEGIES[size];
 }
 
-/** Has the model write a query, runs and checks it, and asks for repairs and further opinions where they may help. */
+/** These say that no second query has borne the first out, or that it came to nothing. */
+const UNCONFIRMED = new Set<Warning['kind']>(['disagreed', 'unconfirmed', 'repaired', 'found-nothing', 'no-table']);
+
+/**
+ * From the prompts to an outcome. Where the database knows none of the question's words, they may only be other names
+ * for what it holds. The model then agrees with itself on a query, and otherwise the question is declined.
+ */
 export async function writeQuery(
   context: QuestionContext,
   prompts: Prompts,
   secondOpinions: ModelProfile['secondOpinions'],
 ): Promise<BareOutcome> {
-  if (prompts.offTopic) return declinedAsOffTopic(prompts.offTopic, context.view);
+  const { offTopic: words } = prompts;
+  const outcome = await bestQuery(context, prompts, words ? 'always' : secondOpinions);
+  if (!words) return outcome;
+  if (outcome.status === 'answered' && !outcome.warnings.some(({ kind }) => UNCONFIRMED.has(kind))) {
+    return { ...outcome, warnings: [{ kind: 'unknown-words', words }, ...outcome.warnings] };
+  }
+  const foundNoQuery =
+    outcome.status === 'failed' && (outcome.cause === 'no-query' || outcome.cause === 'query-invalid');
+  return outcome.status === 'answered' || foundNoQuery ? declinedAsOffTopic(words, context.view) : outcome;
+}
+
+/** Has the model write a query, runs and checks it, and asks for repairs and further opinions where they may help. */
+async function bestQuery(
+  context: QuestionContext,
+  prompts: Prompts,
+  secondOpinions: ModelProfile['secondOpinions'],
+): Promise<BareOutcome> {
   const { strategy } = context;
   let valuesRead = 0;
   const onProgress = (progress: Progress) => {
@@ -99,9 +122,14 @@ async function gatherOpinions(context: QuestionContext, prompts: Prompts, first:
   // BlendSQL costs too many calls for an opinion, and a lower sharing level keeps it from running.
   const sharing = context.view.sharing === 'rows' ? 'samples' : context.view.sharing;
   const withoutBlendSql: QuestionContext = { ...context, view: { ...context.view, sharing } };
-  for (const prompt of prompts.others) {
+  const asked = [prompts.first];
+  for (const build of prompts.others) {
     if (isSettled(candidates, context.strategy)) break;
-    const opinion = await optionalCandidate(new Conversation(withoutBlendSql, prompt()).attempt());
+    const prompt = build();
+    // The same prompt would give the same query, whose agreement shows nothing.
+    if (asked.some((earlier) => isDeepStrictEqual(earlier, prompt))) continue;
+    asked.push(prompt);
+    const opinion = await optionalCandidate(new Conversation(withoutBlendSql, prompt).attempt());
     if (opinion) candidates.push(opinion);
   }
   return candidates;

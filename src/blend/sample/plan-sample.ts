@@ -3,14 +3,14 @@ import { wordSet } from '../../sql/dialect.ts';
 import { enforcedKeyOf, identityOf } from '../../sql/keys.ts';
 import { ancestorsOf, isCall, isNumeric, isOperation, partsOf } from '../../sql/query/expression.ts';
 import { grainOf } from '../../sql/query/grain.ts';
-import { hasAggregate, inlined, originOf, passesRows } from '../../sql/query/lineage.ts';
+import { hasAggregate, inlined, inputsOf, isSameValue, originOf, passesRows } from '../../sql/query/lineage.ts';
 import { clauseOf, expressionsOf, isOptional } from '../../sql/query/scope.ts';
 import type { Call as BoundCall, Expression, Field, Scope, Source } from '../../sql/query/tree.ts';
-import { after, fieldSql, type Replacement, sqlOf } from '../../sql/query/write-sql.ts';
+import { after, fieldSql, operandSql, type Replacement } from '../../sql/query/write-sql.ts';
 import type { Span } from '../../sql/statement.ts';
 import { unquoted } from '../../sql/tokens.ts';
 import { InputKey } from '../evaluate/answer-sql.ts';
-import { type Call, holdsCall } from '../parse/calls.ts';
+import type { Call } from '../parse/calls.ts';
 
 /** How a query can be estimated from a sample of the rows that its maps read. */
 export interface SamplePlan {
@@ -49,7 +49,7 @@ export function planSample(query: BoundQuery, calls: Call[]): SamplePlan | undef
   const isPlainMap = ({ ingredient }: Call) => ingredient.kind === 'map' && ingredient.valueLimit === undefined;
   if (!map || !perRow.every(isPlainMap) || !query.isComplete) return undefined;
 
-  const maps = query.expressions.filter(
+  const maps: Expression[] = query.expressions.filter(
     (part) => part.kind === 'call' && perRow.some(({ from }) => from === part.span.from),
   );
   const read = maps.flatMap(partsOf);
@@ -58,6 +58,14 @@ export function planSample(query: BoundQuery, calls: Call[]): SamplePlan | undef
   if (!source || source.hasUnknownFields || maps.some(({ scope }) => scope !== source.scope)) return undefined;
   const identity = identityFields(source);
   if (!reachesRoot(source, grainOf(source.scope)) || !onlyAddsUp(root, identity)) return undefined;
+
+  const isJudged = (value: Expression) => inputsOf(value).some((part) => maps.includes(part));
+  const labels = root.outputs.map(({ expression }) => expression).filter((output) => !hasAggregate(output));
+  const isShown = (group: Expression) =>
+    labels.some((label) => isSameValue(label, group) || (isJudged(label) && isJudged(group)));
+  // The groups are counted before any call is paid for, which can be done only among the maps' own rows.
+  const groups = root.groups.filter((group) => !isJudged(group)).map((group) => sqlIn(source.scope, group));
+  if (!root.groups.every(isShown) || !groups.every((sql) => sql !== undefined)) return undefined;
 
   const name = source.tableName ?? source.name;
   const asked = perRow.map(({ ingredient: { question, stated, options }, inputs }) => [
@@ -74,15 +82,12 @@ export function planSample(query: BoundQuery, calls: Call[]): SamplePlan | undef
     valuesPerRow: new Set(asked.map((one) => JSON.stringify(one))).size,
     // The constant makes it a key of several parts, in which NULL is a value like any other.
     key: new InputKey([...(identity ?? source.fields).map(fieldSql), "''"], query.dialect).sql,
-    groups: root.groups
-      .map(inlined)
-      .filter(({ scope, span }) => scope === source.scope && !holdsCall(query, span))
-      .map((group) => sqlOf(group)),
+    groups,
     figures: root.outputs.map(({ name, expression }) => {
       const called = expression.kind === 'call' && expression.isAggregate ? expression.name : 'estimate';
       return hasAggregate(expression) ? { name: name || called, isCount: COUNTS.has(called) } : undefined;
     }),
-    addsAmounts: root.aggregates.some((call) => !COUNTS.has(call.name) && call.args.flatMap(partsOf).some(isAmount)),
+    addsAmounts: root.aggregates.some((call) => !COUNTS.has(call.name) && call.args.flatMap(inputsOf).some(isAmount)),
     sqlFor: (filter, weight) => query.text(query.all, [...scaledUp(root, weight), ...filtered(source.scope, filter)]),
   };
 }
@@ -120,6 +125,19 @@ function onlyAddsUp(root: Scope, identity: Field[] | undefined): boolean {
   const chooses = root.having || root.qualify || root.isDistinct || root.distinctOn.length > 0 || root.limit?.offset;
   if (shown.length === 0 || root.hasUnknownOutputs || chooses || hasOtherWindow) return false;
   return root.aggregates.every(addsUp) && shown.flatMap(ancestorsOf).every(isArithmetic);
+}
+
+/** A value of a scope that reads `scope`, as it would be written there. Undefined if it needs a column from elsewhere. */
+function sqlIn(scope: Scope, written: Expression): string | undefined {
+  const value = inlined(written);
+  if (value.scope === scope) return operandSql(value);
+  if (value.kind === 'column') return undefined;
+  const columns = partsOf(value).filter(({ kind }) => kind === 'column');
+  const replacements = columns.flatMap((column): Replacement[] => {
+    const sql = sqlIn(scope, column);
+    return sql ? [[column.span, sql]] : [];
+  });
+  return replacements.length === columns.length ? operandSql(value, replacements) : undefined;
 }
 
 /** The fields of a table's key. If a presumed key repeats, its rows are drawn together, which is still fair. */

@@ -8,6 +8,7 @@ import { pruneSavedPrompts, type SavedPromptSettings } from './saved-prompts.ts'
 
 /** This leaves room for a long query and the steps before it, and stops a looping model within about a minute. */
 const DEFAULT_REPLY_TOKENS = 512;
+const PRUNE_EVERY_MS = 3_600_000;
 
 export interface LocalSettings extends ModelLocation {
   maxReplyTokens?: number;
@@ -22,7 +23,9 @@ export async function openLocalModel(settings: LocalSettings, progress: (line: s
   const { name, path } = await obtainModelFile(settings, progress);
   progress(`Using the local model ${name}.`);
   const { threads, savedPrompts } = settings;
-  if (savedPrompts) await pruneSavedPrompts(savedPrompts);
+  const prune = async () => savedPrompts && pruneSavedPrompts(savedPrompts);
+  await prune();
+  const pruning = setInterval(prune, PRUNE_EVERY_MS).unref();
   const identity = `${path} ${statSync(path).mtimeMs}`;
   const queue = new PQueue({ concurrency: 1 });
   const closing = new AbortController();
@@ -58,6 +61,7 @@ export async function openLocalModel(settings: LocalSettings, progress: (line: s
       });
     },
     async close() {
+      clearInterval(pruning);
       closing.abort(new ModelError('unavailable', 'The local model was shut down. Ask again.'));
       await queue.onIdle();
       await session?.close();

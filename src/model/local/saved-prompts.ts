@@ -31,11 +31,12 @@ export class SavedPrompts {
     const path = this.#pathOf(system);
     const saved = await stat(path).catch(() => undefined);
     if (!saved) return false;
+    // A load that fails forgets what the sequence held without erasing it, and the next read would then fail too.
+    await sequence.clearHistory();
     try {
       await sequence.loadStateFromFile(path, { acceptRisk: true });
     } catch {
-      // The file is damaged, or longer than this sequence, and may have left part of itself there.
-      await sequence.clearHistory();
+      // The file is damaged, or longer than this sequence.
       return false;
     }
     // Its time of access orders the files by use, and its time of change stays that of its data.

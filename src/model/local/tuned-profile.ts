@@ -1,5 +1,5 @@
 import { existsSync } from 'node:fs';
-import { join } from 'node:path';
+import { dirname, join } from 'node:path';
 import { z } from 'zod';
 import { UserError } from '../../core/errors.ts';
 import { readText } from '../../core/read-text.ts';
@@ -13,9 +13,10 @@ const profileSchema = z.object({ promptTokens: z.int().positive() });
 /** A shorter prompt would leave too little room for tables beside the instructions and a long question. */
 const LEAST_PROMPT_TOKENS = 800;
 
-/** The profile that a folder of tuned weights carries. Undefined for any other model. */
+/** The profile that a folder of tuned weights carries, also for a GGUF file in it. Undefined for any other model. */
 export function tunedProfile(source: string): ModelProfile | undefined {
-  const path = join(localPath(source), PROFILE_FILE);
+  const place = localPath(source);
+  const path = join(place.endsWith('.gguf') && existsSync(place) ? dirname(place) : place, PROFILE_FILE);
   if (!existsSync(path)) return undefined;
   const { data } = profileSchema.safeParse(parseJson(readText(path)));
   if (!data) throw new UserError(`${path} must be JSON such as {"promptTokens": 1000}. Correct it, or delete it.`);
