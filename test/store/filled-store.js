@@ -36,6 +36,8 @@ export async function fillStore(store) {
   await store.recalls.recall({ questionId: wrong, wrongSql: 'SELECT 0', comment: AWKWARD, adminId: null });
   await ask('waiting', outcomeOf('confirm', { sql: 'SELECT 2', calls: 300 }));
   await ask('unfinished');
+  await store.overrulings.change('shop', [{ id: 'j', question: AWKWARD, answer: null, by: 'U1', isByAdmin: true }], []);
+  await store.blendQueries.add({ database: 'shop' }, { question: AWKWARD, sql: 'SELECT 5' });
   await store.leases.take(['upkeep'], 3_600_000);
   await store.spending.add(
     { day: '2027-01-01', channelId: 'C1', model: 'm' },
@@ -71,6 +73,8 @@ export async function fillStore(store) {
       from.origins.channels().then((unordered) => new Set(unordered)),
       from.votes.tally(liked),
       from.recalls.related(wrong),
+      from.overrulings.of('shop'),
+      from.blendQueries.list({ database: 'shop' }),
       from.outbox.next('update'),
       from.leases.take(['upkeep'], 1),
       from.spending.total('2027-01-01', 'C1'),
