@@ -1,5 +1,6 @@
 import { buildPrompt } from '../../prompt/build-prompt.ts';
-import { compactPrompt, focusedPrompt } from '../../prompt/small-model/opinion-prompts.ts';
+import { compactPrompt } from '../../prompt/small-model/compact-prompt.ts';
+import { focusedPrompt } from '../../prompt/small-model/focused-prompt.ts';
 import type { Strategy } from './strategy.ts';
 
 /** For a model of a few billion parameters. It slips often and makes little of advice, so code and a vote correct it. */

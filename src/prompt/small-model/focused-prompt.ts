@@ -1,14 +1,10 @@
 import { searchWords, subjectWords } from '../../core/words.ts';
 import type { Message } from '../../model/model.ts';
-import { spellName } from '../../sql/dialect.ts';
 import { joinPaths } from '../../sql/join-path.ts';
-import { type Schema, sameTable, spellColumn, spellTable, type Table, type TableName } from '../../sql/schema.ts';
+import type { Table } from '../../sql/schema.ts';
 import type { PromptParts } from '../build-prompt.ts';
-import { countTokens } from '../count-tokens.ts';
-import { remark } from '../describe-table.ts';
-import { narrowed } from '../fit-schema.ts';
-import { mayNeedDate, notesSection, questionHints, questionMessage } from '../wording.ts';
-import { variedExamples } from './starter-examples.ts';
+import { notesSection } from '../wording.ts';
+import { askedOn, listing, shortExample, slimmed } from './short-forms.ts';
 
 const FOCUSED_TABLES = 4;
 /** Only this many of the likeliest tables are considered, which bounds the work on a large schema. */
@@ -63,82 +59,20 @@ const FOCUSED_LESSONS = [
   },
 ];
 
-/** A prompt with one line for each table, then the joins, then examples that go straight to their SQL. */
-export function compactPrompt(parts: PromptParts): Message[] {
-  const { schema, ranked, examples, budgetTokens } = parts;
-  let room = budgetTokens / 2;
-  const fitting = new Map<Table, Table>();
-  for (const table of ranked) {
-    const shown = slimmed(table, parts);
-    room -= countTokens(tableText(shown, schema));
-    if (room < 0) break;
-    fitting.set(table, shown);
-  }
-  const tables = schema.tables.flatMap((table) => fitting.get(table) ?? []);
-  const system = `Write one ${schema.dialect.label} query for each question.\n${listing(tables, schema)}${notesSection(parts.notes.stable)}`;
-  const pairs = [...examples.filter(({ id }) => id), ...variedExamples(schema, tables)];
-  const shown = pairs.toReversed().flatMap(({ question, sql }) => shortExample(question, sql));
-  return [{ role: 'system', content: system }, ...shown, { role: 'user', content: askedText(parts) }];
-}
-
 /** A prompt with only the tables that the question speaks of, after examples on made-up tables. */
 export function focusedPrompt(parts: PromptParts): Message[] {
   const { schema } = parts;
   const system = `You are an expert in ${schema.dialect.label}. Reply with one query in a \`\`\`sql block, and nothing else. Select only what is asked for.`;
-  const asked = askedText(parts);
   const tables = focusTables(parts).map((table) => slimmed(table, parts));
   return [
     { role: 'system', content: system + notesSection(parts.notes.stable) },
     ...FOCUSED_LESSONS.flatMap((one) => shortExample(`Tables:\n${one.tables}\nQuestion: ${one.question}`, one.sql)),
-    { role: 'user', content: `${listing(tables, schema)}\n${asked === parts.question ? `Question: ${asked}` : asked}` },
+    askedOn(listing(tables, schema), parts),
   ];
-}
-
-function shortExample(asked: string, sql: string): Message[] {
-  return [
-    { role: 'user', content: asked },
-    { role: 'assistant', content: `\`\`\`sql\n${sql}\n\`\`\`` },
-  ];
-}
-
-function askedText({ question, today, notes, values, schema }: PromptParts): string {
-  return questionMessage(
-    question,
-    mayNeedDate(question) ? today : undefined,
-    questionHints(notes.matched, values, schema),
-  );
-}
-
-function slimmed(table: Table, { schema, question, budgetTokens }: PromptParts): Table {
-  return narrowed(table, schema, question, budgetTokens / (FOCUSED_TABLES + 1));
-}
-
-/** Lists a table's columns on one line. Their descriptions follow, since one such as "in cents" changes the query. */
-function tableText(table: Table, schema: Schema): string {
-  const tableName = spellTable(table, schema);
-  const spell = (name: string) => spellName(name, schema.dialect);
-  const head = `${tableName}(${table.columns.map(({ name }) => spell(name)).join(', ')})${remark(table.comment)}`;
-  const described = table.columns.filter(({ comment }) => remark(comment));
-  return [head, ...described.map(({ name, comment }) => `  ${tableName}.${spell(name)}${remark(comment)}`)].join('\n');
-}
-
-function listing(tables: Table[], schema: Schema): string {
-  const column = (table: TableName, name = '') => spellColumn(table, name, schema);
-  const joins = tables.flatMap((table) =>
-    table.foreignKeys
-      .filter(({ target }) => tables.some((other) => sameTable(other, target)))
-      .map((key) =>
-        key.columns
-          .map((name, at) => `${column(table, name)} = ${column(key.target, key.targetColumns[at])}`)
-          .join(' AND '),
-      ),
-  );
-  const lines = tables.map((table) => tableText(table, schema));
-  return ['Tables:', ...lines, ...(joins.length > 0 ? ['Joins:', ...joins] : [])].join('\n');
 }
 
 /** The fewest tables that account for the question's words and values, with those that link them. */
-function focusTables({ schema, ranked, values, question, notes }: PromptParts): Table[] {
+export function focusTables({ schema, ranked, values, question, notes }: PromptParts): Table[] {
   const unmet = new Set(subjectWords([question, ...notes.matched].join(' ')));
   const offers = new Map(
     ranked.slice(0, CONSIDERED).map((table) => {
