@@ -14,7 +14,7 @@ import type { Day } from '../prompt/wording.ts';
 import { type Table, tableId } from '../sql/schema.ts';
 import { exampleId, type Pair } from '../store/examples/pairs.ts';
 import type { Store } from '../store/store.ts';
-import { offTopicWords } from './strategies/off-topic.ts';
+import { doubtSubject } from './strategies/missing-subject.ts';
 import { strategyFor } from './strategies/write-query.ts';
 
 interface PromptSettings {
@@ -68,24 +68,17 @@ export class Prompter {
   async prompts(view: DatabaseView, question: string, today: Day, extras: PromptExtras = {}) {
     const parts = await this.parts(view, question, today, extras);
     const strategy = strategyFor(this.#settings.profile);
-    const { messages, shown } = strategy.firstPrompt(parts);
-    const examples = [...new Set(strategy.examplesSeen(parts, shown).flatMap(({ id }) => id ?? []))];
-    const notes = await this.#knowledge(view.name).notes.shownIn(view, parts.notes, messages[0]?.content ?? '');
+    const prompts = strategy.prompts(parts);
+    const examples = [...new Set(prompts.examples.flatMap(({ id }) => id ?? []))];
+    const firstText = prompts.first.map(({ content }) => content).join('\n');
+    const notes = await this.#knowledge(view.name).notes.shownIn(view, parts.notes, firstText);
     const warnings = [...parts.noteWarnings];
     const tables = parts.unread.map((table) => tableId(table, view.schema));
     if (tables.length > 0) warnings.push({ kind: 'samples-unread', tables });
     const taught = parts.examples
       .filter((example) => 'id' in example && example.id && example.sql !== extras.precedent?.sql)
       .map(({ sql }) => sql);
-    const offTopic = strategy.declinesByItself ? undefined : offTopicWords(parts);
-    return {
-      taught,
-      offTopic,
-      first: messages,
-      others: strategy.opinionPrompts(parts),
-      used: { examples, notes },
-      warnings,
-    };
+    return { ...prompts, subjectDoubt: doubtSubject(parts, strategy), taught, used: { examples, notes }, warnings };
   }
 
   /** All that a prompt for this question may hold, before it is fitted to the token budget. */

@@ -70,10 +70,11 @@ export async function runSqlNow(
   );
 }
 
-/** The messages that the model would get first for a question. No model is called. */
+/** The messages that the model would get for a question, in the form that shows the most. No model is called. */
 export async function previewPrompt(prompter: Prompter, { database, grant }: Source, question: string) {
   const view = await database.view(grant);
-  const { first: messages, warnings } = await prompter.prompts(view, question, dayOf(new Date(), view.timeZone));
+  const { first, fullest, warnings } = await prompter.prompts(view, question, dayOf(new Date(), view.timeZone));
+  const messages = fullest?.() ?? first;
   return { messages, warnings };
 }
 

@@ -26,11 +26,11 @@ function localSource({ ASKROWS_MODEL: name }: Settings): string | undefined {
 export function modelProfile(settings: Settings): ModelProfile {
   const source = localSource(settings);
   const profile = usesLocalModel(settings) ? (source && tunedProfile(source)) || SMALL_MODEL : LARGE_MODEL;
-  const alwaysAsks = settings.ASKROWS_SECOND_OPINION ?? profile.secondOpinions === 'always';
+  const alwaysAsks = settings.ASKROWS_SECOND_OPINION;
   return {
     ...profile,
     promptTokens: settings.ASKROWS_PROMPT_TOKENS ?? profile.promptTokens,
-    secondOpinions: alwaysAsks ? 'always' : 'after-repair',
+    ...(alwaysAsks !== undefined && { secondOpinions: alwaysAsks ? 'always' : 'after-repair' }),
   };
 }
 

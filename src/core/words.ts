@@ -34,3 +34,11 @@ export function isQuestionWord(word: string): boolean {
 export function subjectWords(text: string): string[] {
   return searchWords(text).filter((word) => !isQuestionWord(word));
 }
+
+/** A shorter word is part of too many others by chance. */
+const LEAST_PART_CHARS = 4;
+
+/** Whether a word is, or is in, another. Names are often run together, as in `surname` and `unitprice`. */
+export function isPartOf(part: string, whole: string): boolean {
+  return whole === part || (part.length >= LEAST_PART_CHARS && whole.includes(part));
+}

@@ -15,7 +15,7 @@ export interface ModelProfile {
   /** The most values that the model judges in one call, for BlendSQL. */
   valuesPerCall: number;
   /** When the model is asked for further queries, whose results are compared with that of its first. */
-  secondOpinions: 'always' | 'after-repair';
+  secondOpinions: 'always' | 'unless-sure' | 'after-repair';
 }
 
 export const LARGE_MODEL: ModelProfile = {
@@ -38,5 +38,5 @@ export const SMALL_MODEL: ModelProfile = {
   // Given examples, a small model copies the made-up database's names and misuses LLMJoin.
   blendLesson: 'rules',
   valuesPerCall: 1,
-  secondOpinions: 'always',
+  secondOpinions: 'unless-sure',
 };

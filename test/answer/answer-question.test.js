@@ -1,6 +1,7 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { columnsBehind } from '../../src/answer/answer-question.ts';
 import { Prompter } from '../../src/answer/prompter.ts';
+import { wrapped } from '../../src/model/model.ts';
 import { openModel } from '../../src/model/open-model.ts';
 import { LARGE_MODEL, SMALL_MODEL } from '../../src/model/profile.ts';
 import { answerIn, openRig, testRig, viewOf } from '../support/database.js';
@@ -121,6 +122,21 @@ test('with a second opinion on every question, two against one wins', async () =
     sql: RIGHT,
     warnings: [expect.stringContaining('No second query')],
   });
+});
+
+test.each([
+  ['is sure of needs no other', 0.9, 'unless-sure', 1],
+  ['is unsure of gets a second opinion', 0.1, 'unless-sure', 2],
+  ['is sure of gets one too, if the settings ask for that', 0.9, 'always', 2],
+])('a query that a small model %s', async (_, chance, secondOpinions, calls) => {
+  const profile = { ...SMALL_MODEL, secondOpinions };
+  const telling = wrapped(model, async (request) => {
+    const reply = await model.complete(request);
+    return { ...reply, chances: [[reply.text, chance]] };
+  });
+  const parts = { prompter: new Prompter(rig.store, { profile }), profile, model: telling };
+  const { usage, warnings } = await ask([RIGHT], undefined, parts);
+  expect([usage.modelCalls, warnings]).toEqual([calls, []]);
 });
 
 test('a small model is believed when two of its mended queries agree, or one only shows more columns', async () => {

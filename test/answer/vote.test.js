@@ -41,7 +41,11 @@ test('a lone query goes unwarned only if the model was sure of it, as written, a
   for (const doubted of [giving(1, 0.1), giving(1, undefined), giving(1, 0.5, 'mended')]) {
     expect(choose(doubted, giving(0, 0.9)).warnings).not.toEqual([]);
   }
-  expect(choose(giving(0, 0.9)).warnings).toEqual([expect.stringContaining('found nothing')]);
+  expect(choose(giving(0, 0.9)).warnings).toEqual([expect.stringContaining('No second query')]);
+});
+
+test('queries that agree on nothing say so', () => {
+  expect(choose(giving(0, 0.9), giving(0, 0.9)).warnings).toEqual([expect.stringContaining('found nothing')]);
 });
 
 test('a further column is preferred only if its query adds an aggregate', () => {

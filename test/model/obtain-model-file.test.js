@@ -1,13 +1,13 @@
 import { readdir, readFile } from 'node:fs/promises';
-import { basename, join } from 'node:path';
+import { basename, dirname, join } from 'node:path';
 import { expect, onTestFinished, test } from 'vitest';
 import { DEFAULT_SOURCES, obtainModelFile } from '../../src/model/local/model-file.ts';
 import { startHubStandIn } from '../support/hub-stand-in.js';
 import { scratchDir } from '../support/scratch.js';
 import { tinyModelFiles, writeModelFolder } from '../support/tiny-model.js';
 
-const [QWEN, SMOL] = DEFAULT_SOURCES;
-const qwenRepository = { 'Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF': { [basename(QWEN)]: 'GGUF bytes' } };
+const [READY, WEIGHTS] = DEFAULT_SOURCES;
+const readyRepository = { [dirname(READY)]: { [basename(READY)]: 'GGUF bytes' } };
 const tiny = tinyModelFiles();
 
 async function setUp(repositories = {}) {
@@ -27,25 +27,25 @@ async function setUp(repositories = {}) {
 }
 
 test('the default is the first that the hub serves', async () => {
-  const { obtain } = await setUp({ ...qwenRepository, [SMOL]: tiny });
+  const { obtain } = await setUp({ ...readyRepository, [WEIGHTS]: tiny });
   const { name, path } = await obtain();
-  expect(name).toBe(QWEN);
+  expect(name).toBe(READY);
   expect(await readFile(path, 'utf8')).toBe('GGUF bytes');
 });
 
 test('a default that is on disk wins, with no request to the hub', async () => {
-  const repositories = { [SMOL]: tiny };
+  const repositories = { [WEIGHTS]: tiny };
   const { hub, obtain } = await setUp(repositories);
-  expect((await obtain()).name).toBe(SMOL);
-  Object.assign(repositories, qwenRepository);
+  expect((await obtain()).name).toBe(WEIGHTS);
+  Object.assign(repositories, readyRepository);
   hub.requests.length = 0;
-  expect((await obtain()).name).toBe(SMOL);
+  expect((await obtain()).name).toBe(WEIGHTS);
   expect(hub.requests).toEqual([]);
 });
 
 test('a hub that serves no default, or is down, is reported with its setting', async () => {
   const { hub, obtain } = await setUp();
-  await expect(obtain()).rejects.toThrow(/none of the default models.*HF_ENDPOINT/);
+  await expect(obtain()).rejects.toThrow(/does not serve the default model.*HF_ENDPOINT/);
   await hub.close();
   await expect(obtain()).rejects.toThrow(/could not be reached.*HF_ENDPOINT/);
 });

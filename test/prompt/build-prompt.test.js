@@ -99,15 +99,15 @@ test('a small model gets worked examples that run on this database, and a strong
   expect(await (await testRig(path)).messages('any')).toHaveLength(2);
 });
 
-test('the prompts for other opinions keep to the budget, and still name a table', async () => {
+test("all of a small model's prompts keep to the budget, and still name a table", async () => {
   const wide = (name) => `CREATE TABLE ${name} (${Array.from({ length: 500 }, (_, n) => `field_${n}`)});`;
   const rig = await testRig(sqliteFile(['red', 'green', 'blue'].map(wide).join('')), {
     budgetTokens: 3000,
     isSmallModel: true,
   });
-  const { others } = await rig.prompter.prompts(await viewOf(rig.database), 'all of green', TODAY);
-  for (const messages of others.map((build) => build())) {
+  const { first, others } = await rig.prompter.prompts(await viewOf(rig.database), 'all of green', TODAY);
+  for (const messages of [first, ...others.map((build) => build())]) {
     expect(countMessageTokens(messages)).toBeLessThanOrEqual(3000);
-    expect(JSON.stringify(messages)).toContain('green(field_');
+    expect(JSON.stringify(messages)).toMatch(/green ?\([\\n ]*field_/);
   }
 });

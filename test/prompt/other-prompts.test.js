@@ -2,16 +2,40 @@ import { expect, test } from 'vitest';
 import { TODAY, testRig, viewOf } from '../support/database.js';
 import { sqliteFile } from '../support/scratch.js';
 
-test("a small model's second opinions are given the descriptions of tables and columns", async () => {
-  const file = sqliteFile('CREATE TABLE orders (id INTEGER, total INTEGER); INSERT INTO orders VALUES (1, 250)');
-  const { store, database, prompter } = await testRig(file, { isSmallModel: true });
-  await store.notes.add('data', { kind: 'description', table: 'orders', column: 'total', text: 'in cents' });
-  await store.notes.add('data', { kind: 'description', table: 'orders', column: null, text: 'web shop only' });
+const SHOP = `CREATE TABLE orders (id INTEGER, total INTEGER); INSERT INTO orders VALUES (1, 250);
+  CREATE TABLE shelf (id INTEGER, aisle TEXT); INSERT INTO shelf VALUES (1, 'north');`;
 
-  const { others } = await prompter.prompts(await viewOf(database), 'total of all orders', TODAY);
-  expect(others).toHaveLength(2);
-  for (const build of others) {
-    const contents = build().map(({ content }) => content);
-    expect(contents.join('\n')).toContain('orders(id, total) -- web shop only\n  orders.total -- in cents\n');
+/** The texts of a small model's prompts, in the order in which it gets them. */
+async function promptsFor({ prompter, database }, question) {
+  const { first, others } = await prompter.prompts(await viewOf(database), question, TODAY);
+  return [first, ...others.map((build) => build())].map((all) => all.map(({ content }) => content).join('\n'));
+}
+
+test("a small model's short prompts are given the descriptions of tables and columns", async () => {
+  const rig = await testRig(sqliteFile(SHOP), { isSmallModel: true });
+  await rig.store.notes.add('data', { kind: 'description', table: 'orders', column: 'total', text: 'in cents' });
+  await rig.store.notes.add('data', { kind: 'description', table: 'orders', column: null, text: 'web shop only' });
+
+  const [focused, compact] = await promptsFor(rig, 'total of all orders');
+  for (const text of [focused, compact]) {
+    expect(text).toContain('orders(id, total) -- web shop only\n  orders.total -- in cents\n');
   }
+});
+
+test("a small model is first shown only the question's tables, and last the whole schema with its values", async () => {
+  const rig = await testRig(sqliteFile(SHOP), { isSmallModel: true });
+  const prompts = await promptsFor(rig, 'total of all orders');
+  expect(prompts.map((text) => [text.includes('aisle'), text.includes("'north'")])).toEqual([
+    [false, false],
+    [true, false],
+    [true, true],
+  ]);
+});
+
+test('an example that people taught is in the first prompt', async () => {
+  const rig = await testRig(sqliteFile(SHOP), { isSmallModel: true });
+  const sql = 'SELECT SUM(total) / 100.0 FROM orders';
+  await rig.store.examples.import('data', [{ question: 'total of orders in euros', sql }]);
+  const [first] = await promptsFor(rig, 'total of all orders');
+  expect(first).toContain(sql);
 });

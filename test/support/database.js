@@ -4,6 +4,7 @@ import { Prompter } from '../../src/answer/prompter.ts';
 import { Databases } from '../../src/database/databases.ts';
 import { grantOf } from '../../src/database/grant.ts';
 import { LARGE_MODEL, SMALL_MODEL } from '../../src/model/profile.ts';
+import { buildPrompt } from '../../src/prompt/build-prompt.ts';
 import { openStore } from '../../src/store/store.ts';
 import { scratchDir } from './scratch.js';
 
@@ -31,7 +32,8 @@ export async function openRig(
   const profile = { ...(isSmallModel ? SMALL_MODEL : LARGE_MODEL), promptTokens: budgetTokens };
   const prompter = new Prompter(store, { profile, lowCardinality });
   const run = async (sql, options) => (await viewOf(database)).run(sql, options);
-  const messages = async (question) => (await prompter.prompts(await viewOf(database), question, TODAY)).first;
+  const messages = async (question) =>
+    buildPrompt(await prompter.parts(await viewOf(database), question, TODAY)).messages;
   return {
     store,
     databases,

@@ -18,7 +18,7 @@ export function declinedByModel(question: string, reason: string, { schema, shar
   ]);
 }
 
-export function declinedAsOffTopic(words: string[], { schema }: DatabaseView): Unanswered {
+export function declinedAsMissing(words: string[], { schema }: DatabaseView): Unanswered {
   return declined([
     `I found nothing about ${anyOfWords(words)} in the database, which holds: ${tableList(schema)}.`,
     'If it is there under another name, use that name, or ask an admin to add a note that says what you mean.',

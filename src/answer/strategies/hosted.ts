@@ -7,10 +7,11 @@ const AFRESH =
 
 /** For a large model, such as hosted services offer. Its first query is usually right, and it can act on advice. */
 export const HOSTED_STRATEGY: Strategy = {
-  firstPrompt: buildPrompt,
-  opinionPrompts: (parts) => [() => afreshPrompt(parts)],
-  examplesSeen: (_parts, inFirstPrompt) => inFirstPrompt,
-  declinesByItself: true,
+  prompts(parts) {
+    const { messages, shown } = buildPrompt(parts);
+    return { first: messages, others: [() => afreshPrompt(parts)], examples: shown };
+  },
+  declines: 'by-itself',
   choosesWithCare: true,
   retriesSameFailure: true,
   // If a large model gets a name wrong twice, the thing that it wanted may not exist.

@@ -1,19 +1,50 @@
-import { buildPrompt } from '../../prompt/build-prompt.ts';
+import type { Message } from '../../model/model.ts';
+import { buildPrompt, type PromptParts } from '../../prompt/build-prompt.ts';
 import { compactPrompt } from '../../prompt/small-model/compact-prompt.ts';
-import { focusedPrompt } from '../../prompt/small-model/focused-prompt.ts';
+import { focusedPrompt, focusTables } from '../../prompt/small-model/focused-prompt.ts';
 import type { Strategy } from './strategy.ts';
+import { subjectOf } from './unknown-words.ts';
+
+type Form = (parts: PromptParts) => Message[];
 
 /** For a model of a few billion parameters. It slips often and makes little of advice, so code and a vote correct it. */
 export const SMALL_MODEL_STRATEGY: Strategy = {
-  firstPrompt: buildPrompt,
-  // A small model gains from seeing less, so each prompt shows less of the schema than the one before.
-  opinionPrompts: (parts) => [() => compactPrompt(parts), () => focusedPrompt(parts)],
-  // The compact prompt has room for every example.
-  examplesSeen: (parts) => parts.examples,
-  declinesByItself: false,
+  prompts(parts) {
+    const [first, ...others] = formsFor(parts);
+    return {
+      first: first(parts),
+      others: others.map((form) => () => form(parts)),
+      fullest: () => fullPrompt(parts),
+      // The compact prompt has room for every example.
+      examples: parts.examples,
+    };
+  },
+  declines: 'when-asked',
   choosesWithCare: false,
   // A small model that has made the same mistake twice makes it again, and each call is slow.
   retriesSameFailure: false,
   // A small model misplaces names all the time, so a mended name says little against a query.
   trustsMendedQueries: true,
 };
+
+const fullPrompt: Form = (parts) => buildPrompt(parts).messages;
+
+/**
+ * A small model reads slowly and gains from seeing less, so it starts with the shortest prompt that holds what the
+ * question may need. Only the full one teaches BlendSQL, and the focused one lacks the examples that people taught.
+ */
+function formsFor(parts: PromptParts): [Form, ...Form[]] {
+  if (mayNeedBlendSql(parts)) return [fullPrompt, compactPrompt, focusedPrompt];
+  const isTaught = parts.examples.some(({ id }) => id);
+  return isTaught ? [compactPrompt, focusedPrompt, fullPrompt] : [focusedPrompt, compactPrompt, fullPrompt];
+}
+
+/** Plain SQL will do if the question's tables hold no prose, and it asks about nothing that the database lacks. */
+function mayNeedBlendSql(parts: PromptParts): boolean {
+  if (parts.lesson === 'none') return false;
+  const tables = focusTables(parts);
+  const hasText = tables.some(
+    (one) => one.kind === 'fulltext' || parts.profiles.get(one)?.some(({ isProse }) => isProse),
+  );
+  return hasText || subjectOf(parts).unknown.length > 0;
+}

@@ -2,16 +2,21 @@ import type { Message, Model } from '../../model/model.ts';
 import type { PromptExample, PromptParts } from '../../prompt/build-prompt.ts';
 import type { Blending, CheckContext, Checked } from '../run-sql.ts';
 
+export interface Prompts {
+  first: Message[];
+  /** The prompts for further opinions, built on demand. They lead to different mistakes, so agreement is evidence. */
+  others: (() => Message[])[];
+  /** The prompt that shows the most of the database, where that is not the first. */
+  fullest?: () => Message[];
+  /** The examples that the model may see in any of them. */
+  examples: PromptExample[];
+}
+
 /** The choices that differ between kinds of model on the way from a prompt to an answer. `writeQuery` follows them. */
 export interface Strategy {
-  /** The first prompt, with the examples that it had room for. */
-  firstPrompt(parts: PromptParts): { messages: Message[]; shown: PromptExample[] };
-  /** The prompts for further opinions, built on demand. They lead to different mistakes, so agreement is evidence. */
-  opinionPrompts(parts: PromptParts): (() => Message[])[];
-  /** The examples that the model may see in any prompt, given those that the first prompt had room for. */
-  examplesSeen(parts: PromptParts, inFirstPrompt: PromptExample[]): PromptExample[];
-  /** Whether the model says so when the database cannot answer. If not, the question's words are checked too. */
-  declinesByItself: boolean;
+  prompts(parts: PromptParts): Prompts;
+  /** When the model says that the database cannot answer. Unless it does so by itself, the question's words are checked. */
+  declines: 'by-itself' | 'when-asked' | 'never';
   /** Whether the model may have meant what is nearly always a slip, such as a division that drops its fraction. */
   choosesWithCare: boolean;
   /** Whether a repair is asked for again when the last one failed in the very same way. */

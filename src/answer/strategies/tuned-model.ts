@@ -9,19 +9,22 @@ const FEW_TABLES = 3;
 /** For a small model that was tuned on training lines. Every prompt has their form, as it does worse with any other. */
 export const TUNED_MODEL_STRATEGY: Strategy = {
   ...SMALL_MODEL_STRATEGY,
-  firstPrompt: asTrained,
-  // Training lines have their tables in any order and number, so other choices give other opinions in the same form.
-  opinionPrompts: (parts) => [
-    () => asTrained(withTables(parts, parts.ranked.slice(0, FEW_TABLES))).messages,
-    () => asTrained(withTables(parts, parts.schema.tables.toReversed())).messages,
-  ],
-  examplesSeen: () => [],
+  prompts: (parts) => ({
+    first: asTrained(parts),
+    // Training lines have their tables in any order and number, so other choices give other opinions in the same form.
+    others: [
+      () => asTrained(withTables(parts, parts.ranked.slice(0, FEW_TABLES))),
+      () => asTrained(withTables(parts, parts.schema.tables.toReversed())),
+    ],
+    examples: [],
+  }),
+  declines: 'never',
 };
 
 /** A training line has no worked examples and no values beside its question, and a date only if its query needs one. */
 function asTrained(parts: PromptParts) {
   const today = mayNeedDate(parts.question) ? parts.today : undefined;
-  return buildPrompt({ ...parts, examples: [], values: [] }, { today, addsValues: false });
+  return buildPrompt({ ...parts, examples: [], values: [] }, { today, addsValues: false }).messages;
 }
 
 function withTables(parts: PromptParts, tables: Table[]): PromptParts {

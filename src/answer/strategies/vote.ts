@@ -7,7 +7,12 @@ import type { Strategy } from './strategy.ts';
 /** These doubts are true of the data, whichever query gave the result, and say nothing against the query. */
 const CAVEATS = new Set(['cut-tie', 'uncovered-period', 'partial-period', 'dropped-nulls', 'other-spellings']);
 /** In trials, a query with a certainty above this was right about as often as one that another query agreed with. */
-const SURE = 0.2;
+const SURE = 0.4;
+
+/** Whether the model found its query so probable that, with no fault found in it, it needs no other to confirm it. */
+export function isSure(candidate: Candidate): boolean {
+  return candidate.origin === 'written' && (candidate.certainty ?? 0) > SURE && isSound(candidate);
+}
 
 /** Whether two sound queries agree, so that another opinion could not improve matters. */
 export function isSettled(candidates: Candidate[], { trustsMendedQueries }: Strategy): boolean {
@@ -36,8 +41,7 @@ export function chooseByVote(candidates: Candidate[], { trustsMendedQueries }: S
   const others = candidates.filter((one) => !group.includes(one));
   const rival = others.find(isSound);
   const dissent = rival ?? others[0];
-  const isSure = chosen.origin === 'written' && (chosen.certainty ?? 0) > SURE && !rival;
-  const isAlone = group.length === 1 && !isSure;
+  const isAlone = group.length === 1 && (rival !== undefined || !isSure(chosen));
   return withOwnWarnings(answer, [
     candidates.some(({ origin }) => origin === 'repaired') && { kind: 'repaired' },
     group.every(({ origin }) => origin === 'mended') &&

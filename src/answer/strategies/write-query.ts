@@ -1,25 +1,17 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Progress } from '../../blend/ask/blender.ts';
-import { type Message, ModelError } from '../../model/model.ts';
+import { ModelError } from '../../model/model.ts';
 import type { ModelProfile } from '../../model/profile.ts';
-import type { BareOutcome, Warning } from '../../store/outcome.ts';
+import type { BareOutcome } from '../../store/outcome.ts';
 import { modelFailure } from '../run-sql.ts';
 import { type Attempt, type Candidate, Conversation, type Miss, optionalCandidate } from './conversation.ts';
-import { declinedAsOffTopic } from './decline.ts';
 import { HOSTED_STRATEGY } from './hosted.ts';
+import { type SubjectDoubt, unlessMissing } from './missing-subject.ts';
 import { foundNothing, tryOnceMore } from './second-try.ts';
 import { SMALL_MODEL_STRATEGY } from './small-model.ts';
-import type { QuestionContext, Strategy } from './strategy.ts';
+import type { Prompts, QuestionContext, Strategy } from './strategy.ts';
 import { TUNED_MODEL_STRATEGY } from './tuned-model.ts';
-import { chooseByVote, isSettled, withoutVote } from './vote.ts';
-
-interface Prompts {
-  first: Message[];
-  /** The prompts for further opinions, each built only if it is needed. */
-  others: (() => Message[])[];
-  /** The question's words, if the database knows none of them and the model would not notice. */
-  offTopic?: string[];
-}
+import { chooseByVote, isSettled, isSure, withoutVote } from './vote.ts';
 
 const STRATEGIES: Record<ModelProfile['size'], Strategy> = { large: HOSTED_STRATEGY, small: SMALL_MODEL_STRATEGY };
 /** More repairs mostly turn an honest failure into a wrong answer. */
@@ -29,27 +21,15 @@ export function strategyFor({ size, isTuned }: ModelProfile): Strategy {
   return isTuned ? TUNED_MODEL_STRATEGY : STRATEGIES[size];
 }
 
-/** These say that no second query has borne the first out, or that it came to nothing. */
-const UNCONFIRMED = new Set<Warning['kind']>(['disagreed', 'unconfirmed', 'repaired', 'found-nothing', 'no-table']);
-
-/**
- * From the prompts to an outcome. Where the database knows none of the question's words, they may only be other names
- * for what it holds. The model then agrees with itself on a query, and otherwise the question is declined.
- */
+/** From the prompts to an outcome. */
 export async function writeQuery(
   context: QuestionContext,
-  prompts: Prompts,
+  prompts: Prompts & { subjectDoubt?: SubjectDoubt },
   secondOpinions: ModelProfile['secondOpinions'],
 ): Promise<BareOutcome> {
-  const { offTopic: words } = prompts;
-  const outcome = await bestQuery(context, prompts, words ? 'always' : secondOpinions);
-  if (!words) return outcome;
-  if (outcome.status === 'answered' && !outcome.warnings.some(({ kind }) => UNCONFIRMED.has(kind))) {
-    return { ...outcome, warnings: [{ kind: 'unknown-words', words }, ...outcome.warnings] };
-  }
-  const foundNoQuery =
-    outcome.status === 'failed' && (outcome.cause === 'no-query' || outcome.cause === 'query-invalid');
-  return outcome.status === 'answered' || foundNoQuery ? declinedAsOffTopic(words, context.view) : outcome;
+  const { subjectDoubt } = prompts;
+  const outcome = await bestQuery(context, prompts, subjectDoubt?.isOffTopic ? 'always' : secondOpinions);
+  return subjectDoubt ? unlessMissing(context, subjectDoubt, outcome) : outcome;
 }
 
 /** Has the model write a query, runs and checks it, and asks for repairs and further opinions where they may help. */
@@ -69,9 +49,10 @@ async function bestQuery(
   try {
     const first = await conversation.attempt();
     if ('status' in first) return first;
+    if (secondOpinions === 'unless-sure' && 'answer' in first && isSure(first)) return withoutVote(first);
 
     // Where other opinions are asked for anyway, they are a better use of a call than a repair, so they go first.
-    const asksFirst = secondOpinions === 'always' && !readsText(first);
+    const asksFirst = secondOpinions !== 'after-repair' && !readsText(first);
     const opinions = asksFirst ? await gatherOpinions(context, prompts, first) : [];
     if (opinions.length > 0) return chooseByVote(opinions, strategy);
 

@@ -67,13 +67,13 @@ export class NoteFinder {
     };
   }
 
-  /** The notes that a prompt holds, given those that `find` chose for it and the text of its system message. */
-  async shownIn(view: DatabaseView, found: PromptParts['notes'], system: string): Promise<Used['notes']> {
+  /** The notes that a prompt holds, given those that `find` chose for it and its text. */
+  async shownIn(view: DatabaseView, found: PromptParts['notes'], prompt: string): Promise<Used['notes']> {
     const { stable, overflow, descriptions } = await this.#load(view);
     const chosen = new Set([...found.stable, ...found.matched]);
     const shown = [
       ...[...stable, ...overflow].filter(({ text }) => chosen.has(text)),
-      ...descriptions.filter(({ text }) => system.includes(text)),
+      ...descriptions.filter(({ text }) => prompt.includes(text)),
     ];
     return shown.map(({ id, text }) => ({ id, text }));
   }

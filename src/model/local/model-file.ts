@@ -9,11 +9,8 @@ import { downloadFromHub, downloadWeights, NotServedError } from './hub.ts';
 import { localPath } from './local-path.ts';
 import { type Progress, startProgressBar } from './progress-bar.ts';
 
-/** The models to use when ASKROWS_MODEL names none, in order of preference. */
-export const DEFAULT_SOURCES = [
-  'Qwen/Qwen2.5-Coder-1.5B-Instruct-GGUF/qwen2.5-coder-1.5b-instruct-q4_k_m.gguf',
-  'HuggingFaceTB/SmolLM2-1.7B-Instruct',
-];
+/** The model to use when ASKROWS_MODEL names none: as a ready file, or else as weights that are converted here. */
+export const DEFAULT_SOURCES = ['ggml-org/SmolLM3-3B-GGUF/SmolLM3-Q4_K_M.gguf', 'HuggingFaceTB/SmolLM3-3B'];
 
 /** No segment starts with a dot, so a source cannot lead out of the cache folder. */
 const HUB_SOURCE = /^(\w[\w.-]*\/\w[\w.-]*)(?:\/((?:\w[\w.-]*\/)*\w[\w.-]*\.gguf))?$/;
@@ -47,7 +44,7 @@ async function obtainDefault(location: ModelLocation, progress: Progress) {
   }
   throw new ModelError(
     'unknown-model',
-    'The model hub serves none of the default models. Check HF_ENDPOINT, or set ASKROWS_MODEL=local:<file>.gguf.',
+    'The model hub does not serve the default model. Check HF_ENDPOINT, or set ASKROWS_MODEL=local:<file>.gguf.',
   );
 }
 

@@ -21,5 +21,7 @@ export function tunedProfile(source: string): ModelProfile | undefined {
   const { data } = profileSchema.safeParse(parseJson(readText(path)));
   if (!data) throw new UserError(`${path} must be JSON such as {"promptTokens": 1000}. Correct it, or delete it.`);
   const promptTokens = Math.max(data.promptTokens, LEAST_PROMPT_TOKENS);
-  return { ...SMALL_MODEL, isTuned: true, promptTokens, listShare: 0, starterExamples: false };
+  // Tuning makes a model sure of its wrong queries too.
+  const secondOpinions = 'always';
+  return { ...SMALL_MODEL, isTuned: true, promptTokens, listShare: 0, starterExamples: false, secondOpinions };
 }

@@ -1,4 +1,4 @@
-import { searchWords, subjectWords } from '../../core/words.ts';
+import { isPartOf, searchWords, subjectWords } from '../../core/words.ts';
 import type { Message } from '../../model/model.ts';
 import { joinPaths } from '../../sql/join-path.ts';
 import type { Table } from '../../sql/schema.ts';
@@ -10,7 +10,10 @@ const FOCUSED_TABLES = 4;
 /** Only this many of the likeliest tables are considered, which bounds the work on a large schema. */
 const CONSIDERED = 20;
 
-/** Worked examples on made-up tables, in SQL that every dialect reads alike. */
+/**
+ * Worked examples on made-up tables, in SQL that every dialect reads alike. Some show a table that the query does not
+ * need, or the model would learn to join every table that it is shown.
+ */
 const FOCUSED_LESSONS = [
   {
     tables: 'parcel(id, sender, weight_kg, depot_id)\ndepot(id, town, size)\nJoins:\nparcel.depot_id = depot.id',
@@ -18,7 +21,7 @@ const FOCUSED_LESSONS = [
     sql: "SELECT parcel.sender FROM parcel JOIN depot ON parcel.depot_id = depot.id WHERE depot.town = 'Turku'",
   },
   {
-    tables: 'recipe(id, title, cuisine, minutes)',
+    tables: 'recipe(id, title, cuisine)\nstep(recipe_id, minutes)\nJoins:\nstep.recipe_id = recipe.id',
     question: 'Which cuisine has the most recipes?',
     sql: 'SELECT cuisine FROM recipe GROUP BY cuisine ORDER BY COUNT(*) DESC LIMIT 1',
   },
@@ -53,7 +56,7 @@ const FOCUSED_LESSONS = [
     sql: 'SELECT village FROM beekeeper ORDER BY age LIMIT 1',
   },
   {
-    tables: 'lamp(id, model, watts, colour)',
+    tables: 'lamp(id, model, watts, colour)\nfitting(lamp_id, room)\nJoins:\nfitting.lamp_id = lamp.id',
     question: 'List the models and colours of all lamps, from most watts to least.',
     sql: 'SELECT model, colour FROM lamp ORDER BY watts DESC',
   },
@@ -98,7 +101,8 @@ export function focusTables({ schema, ranked, values, question, notes }: PromptP
     const titles = [...offers].flatMap(([table, { title }]) =>
       chosen.includes(table) || title.length > 1 ? [] : title,
     );
-    for (const word of best.words) if (!titles.includes(word)) unmet.delete(word);
+    const isMet = (word: string) => best.words.some((offered) => isPartOf(word, offered));
+    for (const word of unmet) if (isMet(word) && !titles.includes(word)) unmet.delete(word);
     offers.delete(best.table);
   }
   return chosen.length > 0 ? chosen : ranked.slice(0, FOCUSED_TABLES);

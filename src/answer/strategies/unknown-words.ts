@@ -2,10 +2,9 @@ import type { ColumnProfile } from '../../catalog/profile-table.ts';
 import { TIME_UNITS } from '../../core/calendar.ts';
 import { remembered } from '../../core/remembered.ts';
 import { fold } from '../../core/text.ts';
-import { isQuestionWord, searchWords } from '../../core/words.ts';
+import { isPartOf, isQuestionWord, searchWords } from '../../core/words.ts';
 import type { PromptParts } from '../../prompt/build-prompt.ts';
 import type { Schema } from '../../sql/schema.ts';
-import { mentions } from '../checks/wording.ts';
 
 /** These say how to count, compare or show something, or when, and so fit any database. */
 const GENERAL_WORDS = new Set(
@@ -17,14 +16,11 @@ const GENERAL_WORDS = new Set(
     oldest once one only order other out over past percent percentage please ratio recent record result row s same
     share should smallest so some sort sum t table tell them these this those three time today together top total
     twice two under unique up value versus why will without would yesterday you your january february march april may
-    june july august september october november december daily weekly monthly quarterly yearly weekend trend ll re ve`),
+    june july august september october november december daily weekly monthly quarterly yearly weekend trend ll re ve
+    bigger earlier fewer higher larger later lower newer older smaller younger youngest`),
 );
-/** One unknown word is often just another name for something that is there. */
-const LEAST_SUBJECT_WORDS = 2;
 /** An English question has at least a third of its words from the lists, and one in another language hardly any. */
 const MOST_SUBJECT_SHARE = 2 / 3;
-/** A shorter word is part of too many others by chance. */
-const LEAST_PART_CHARS = 4;
 
 const namesIn = remembered(({ tables }: Schema) => {
   const parts = tables.flatMap((table) => [table, ...table.columns]);
@@ -40,35 +36,25 @@ const valuesIn = remembered((columns: ColumnProfile[]) => {
 }, new WeakMap());
 
 /**
- * The words that say what a question is about, if none of them is in the database's names, comments or values, or in
- * what people have taught. A small model would write a query all the same. It is undefined where words cannot tell: for
- * another language than English, or if the answer may lie in stored text.
+ * The words that say what a question is about, and those of them that are not in the database's names, comments or
+ * values, nor in what people have taught. In another language than English, nearly all are unknown.
  */
-export function offTopicWords(parts: PromptParts): string[] | undefined {
-  const { question, schema, profiles, values, notes, examples, lesson } = parts;
-  const words = question.match(/[\p{L}\p{N}]+/gu) ?? [];
-  const subject = words.filter((word) => !searchWords(word).every(isGeneral));
-  const isEnglish = subject.length <= words.length * MOST_SUBJECT_SHARE;
-  if (!isEnglish || subject.length < LEAST_SUBJECT_WORDS) return undefined;
-  // A general word may also be the name of a table, as "orders" often is.
-  if (schema.tables.some((table) => mentions(question, table))) return undefined;
-  const hasProse = [...profiles.values()].some((columns) => columns.some(({ isProse }) => isProse));
-  if ((hasProse && lesson !== 'none') || schema.tables.some(({ kind }) => kind === 'fulltext')) return undefined;
-
+export function subjectOf(parts: PromptParts): { words: string[]; unknown: string[]; isEnglish: boolean } {
+  const { question, schema, profiles, values, notes, examples } = parts;
+  const all = question.match(/[\p{L}\p{N}]+/gu) ?? [];
+  const words = all.filter((word) => !searchWords(word).every(isGeneral));
   const taught = examples.flatMap((example) => (example.id ? example.question : []));
   const told = new Set(
     [...values.map(({ text }) => text), ...notes.stable, ...notes.matched, ...taught].flatMap(searchWords),
   );
   const names = [...namesIn(schema)];
-  // Names are often shortened or run together, as in `depart_id` and `lifeexpectancy`.
-  const holds = (whole: string, part: string) =>
-    whole === part || (part.length >= LEAST_PART_CHARS && whole.includes(part));
   const isKnown = (word: string) =>
     told.has(word) ||
-    names.some((name) => holds(name, word) || holds(word, name)) ||
+    names.some((name) => isPartOf(word, name) || isPartOf(name, word)) ||
     [...profiles.values()].some((columns) => valuesIn(columns).has(word));
   // A stem may end otherwise than its word does inside a longer name, so both are looked for.
-  return subject.flatMap((word) => [fold(word), ...searchWords(word)]).some(isKnown) ? undefined : subject;
+  const unknown = words.filter((word) => ![fold(word), ...searchWords(word)].some(isKnown));
+  return { words, unknown: [...new Set(unknown)], isEnglish: words.length <= all.length * MOST_SUBJECT_SHARE };
 }
 
 function isGeneral(word: string): boolean {

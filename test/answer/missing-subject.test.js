@@ -1,5 +1,6 @@
 import { afterAll, beforeAll, expect, test } from 'vitest';
 import { Prompter } from '../../src/answer/prompter.ts';
+import { wrapped } from '../../src/model/model.ts';
 import { openModel } from '../../src/model/open-model.ts';
 import { SMALL_MODEL } from '../../src/model/profile.ts';
 import { answerIn, testRig } from '../support/database.js';
@@ -10,6 +11,7 @@ import { sqliteFile } from '../support/scratch.js';
 const FARM = `CREATE TABLE beehive (id INTEGER PRIMARY KEY, meadow TEXT, honeyyield REAL);
   INSERT INTO beehive VALUES (1, 'Clover Bank', 12), (2, 'Long Acre', 7);`;
 const FOREIGN = 'Which comets passed Jupiter in the last year?';
+const PARTLY_MISSING = 'How much wax did each beehive give?';
 
 let standIn;
 let model;
@@ -19,17 +21,26 @@ beforeAll(async () => {
 });
 afterAll(() => standIn.close());
 
-async function ask(question, { sql = FARM, isSmallModel = true, note, agrees = false } = {}) {
+const isAskedWhether = ({ messages }) => messages[0].content.includes('Reply yes or no.');
+
+/** The model's queries all differ unless it `agrees`. Asked whether the database can answer, it replies `verdict`. */
+async function ask(question, { sql = FARM, isSmallModel = true, note, agrees = false, verdict = 'no', chance } = {}) {
   let replies = 0;
-  standIn.setReply(() => `SELECT COUNT(*) + ${agrees ? 0 : replies++} FROM beehive`);
+  standIn.setReply((request) =>
+    isAskedWhether(request) ? verdict : `SELECT COUNT(*) + ${agrees ? 0 : replies++} FROM beehive`,
+  );
   const { store, prompter, database } = await testRig(sqliteFile(sql), { isSmallModel });
   if (note) await store.notes.add('data', { kind: 'definition', text: note });
-  const parts = { store, prompter, model, blending: { model }, ...(isSmallModel && { profile: SMALL_MODEL }) };
+  const telling = wrapped(model, async (request) => {
+    const reply = await model.complete(request);
+    return { ...reply, chances: chance && [[reply.text, isAskedWhether(request) ? chance : 0.01]] };
+  });
+  const parts = { store, prompter, model: telling, blending: { model }, ...(isSmallModel && { profile: SMALL_MODEL }) };
   return answerIn(parts, database, { question, askedAt: new Date() });
 }
 
 test('a question that the database has no word for is declined, if the queries of a small model differ', async () => {
-  const { status, message } = await ask(FOREIGN);
+  const { status, message } = await ask(FOREIGN, { verdict: 'yes' });
   expect(status).toBe('declined');
   expect(message).toContain('nothing about “comets”, “passed”, or “Jupiter” in the database, which holds: beehive');
 });
@@ -37,6 +48,24 @@ test('a question that the database has no word for is declined, if the queries o
 test('if they agree, its words may be other names for what is there, and the answer says so', async () => {
   const { warnings } = worded(await ask('How many colonies do we keep?', { agrees: true }));
   expect(warnings).toEqual([expect.stringContaining('nothing called “colonies” or “keep”')]);
+});
+
+test('a question that is partly about something missing is declined, if the model says so when it is asked', async () => {
+  const { status, message } = await ask(PARTLY_MISSING, { chance: 0.95 });
+  expect([status, message]).toEqual(['declined', expect.stringContaining('nothing about “wax” in the database')]);
+});
+
+test.each([
+  ['says that it can be answered', { verdict: 'yes', chance: 0.95 }],
+  ['only leans towards no', { chance: 0.7 }],
+  ['fails when it is asked', { verdict: { status: 400 } }],
+])('if the model %s, the answer stands with its warning', async (_, options) => {
+  expect((await ask(PARTLY_MISSING, options)).warnings).toMatchObject([{ kind: 'disagreed' }]);
+});
+
+test('if its queries agree, the model is not asked', async () => {
+  const { status, usage } = await ask(PARTLY_MISSING, { agrees: true });
+  expect([status, usage.modelCalls]).toEqual(['answered', 2]);
 });
 
 test('a prompt that a tuned model would get twice does not confirm its own query', async () => {
@@ -52,13 +81,13 @@ test.each([
   [
     'a table that is named by a general word',
     'Which orders were placed eagerly?',
-    { sql: `${FARM} CREATE TABLE orders (n);` },
+    { sql: `${FARM} CREATE TABLE orders (n);`, verdict: 'yes' },
   ],
-  ['a part of a name', 'How much honey did we collect?'],
-  ['a stored value', 'What happened at Clover Bank?'],
-  ['one unknown word', 'How many colonies are there?'],
+  ['a part of a name', 'How much honey did we collect?', { verdict: 'yes' }],
+  ['a stored value', 'What happened at Clover Bank?', { verdict: 'yes' }],
+  ['one unknown word', 'How many colonies are there?', { verdict: 'yes' }],
   ['another language', 'Wie viele Völker stehen in der Heide?'],
-  ['a note', FOREIGN, { note: 'A comet is a swarm that has left.' }],
+  ['a note', FOREIGN, { note: 'A comet is a swarm that has left.', verdict: 'yes' }],
   ['a full-text table', FOREIGN, { sql: `${FARM} CREATE VIRTUAL TABLE diary USING fts5(entry);` }],
   ['a large model', FOREIGN, { isSmallModel: false }],
 ])('with %s, the question is not declined', async (_, question, options) => {
