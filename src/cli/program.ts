@@ -43,7 +43,7 @@ export function createProgram(): Command {
 
   program
     .command('demo [question...]')
-    .description('answer on the bundled sample database; with no model set, this downloads one (1 to 3.4 GB)')
+    .description('answer on the bundled sample database; with no model set, this downloads one (1.9 to 6.2 GB)')
     .action(async (words) => (await import('./commands/demo.ts')).demo(words.join(' ')));
   program
     .command('start')
