@@ -19,6 +19,7 @@ import { missingValue } from './filters/missing-value.ts';
 import { droppedNulls, nullInList, nullInSum } from './filters/nulls.ts';
 import { otherBound } from './filters/other-bound.ts';
 import { otherSpellings } from './filters/other-spellings.ts';
+import { eitherForBoth, keptByOtherRows } from './filters/single-rows.ts';
 import { textsReader } from './filters/stored-texts.ts';
 import { unusedNumber } from './filters/unused-number.ts';
 import { unusedValue } from './filters/unused-value.ts';
@@ -93,6 +94,8 @@ const ALL_CHECKS: NamedCheck[] = [
   [missingValue, 'a value that the data does not have'],
   [otherSpellings, 'other spellings of a value'],
   [unusedValue, 'a value that was left out'],
+  [keptByOtherRows, 'things that should have been ruled out'],
+  [eitherForBoth, 'things that meet only one of two conditions'],
   [askedPeriod, 'a period other than the one asked for'],
   [nullInList, 'a blank in a list of what to leave out'],
   [droppedNulls, 'rows that are left out for a blank'],

@@ -43,6 +43,28 @@ const ON_DATE_KEY = 'SELECT sum(s.amount) AS sales FROM sale s JOIN dim_date d O
  */
 export const SLIPS = [
   {
+    kind: 'kept-by-other-rows',
+    question: 'Which customers never had a void order?',
+    sql: `SELECT c.name ${ORDERS_OF} WHERE o.status <> 'void' AND o.total > 5`,
+    says: 'Some of these also have orders with the status that you ruled out.',
+  },
+  {
+    kind: 'kept-by-other-rows',
+    question: "How many cities don't have a customer from Norway?",
+    sql: "SELECT count(DISTINCT city) AS n FROM customer WHERE country NOT IN ('Norway')",
+  },
+  {
+    kind: 'kept-by-other-rows',
+    question: 'Which cities have no customer from Norway?',
+    sql: "WITH others AS (SELECT city FROM customer WHERE country <> 'Norway') SELECT DISTINCT city FROM others",
+  },
+  ...['o.id IN (2, 3)', '(o.id = 2 OR o.id = 3)'].map((either) => ({
+    kind: 'either-for-both',
+    question: 'Who placed both order 2 and order 3?',
+    sql: `SELECT DISTINCT c.name ${ORDERS_OF} WHERE ${either}`,
+    says: 'Some of these have only one of the two.',
+  })),
+  {
     kind: 'other-bound',
     question: 'Orders of at least $5',
     sql: 'SELECT id FROM orders WHERE total > 5',
@@ -398,6 +420,11 @@ export const SLIPS = [
 
 /** Right queries that look like slips, each with its question if that is what makes it right. */
 export const RIGHT = [
+  ["SELECT city FROM customer WHERE country <> 'Norway'", 'Where do the customers live who are not from Norway?'],
+  ["SELECT name FROM customer WHERE country <> 'Norway'", 'Who is not from Norway?'],
+  ["SELECT city FROM customer WHERE name <> 'Ann'", 'In which cities does Ann not live?'],
+  [`SELECT c.name ${ORDERS_OF} WHERE o.status IN ('paid', 'void')`, 'Who has both paid and void orders?'],
+  ["SELECT sum(total) AS sales FROM orders WHERE status IN ('paid', 'void')", 'The total of both paid and void orders'],
   ['SELECT max(placed_at) AS latest FROM orders', 'When is the last day that anyone ordered?'],
   [
     'SELECT avg(length(c.name)) AS letters FROM customer c JOIN orders o ON o.customer_id = c.id',
