@@ -21,13 +21,14 @@ beforeAll(async () => {
 });
 afterAll(() => standIn.close());
 
-const isAskedWhether = ({ messages }) => messages[0].content.includes('Reply yes or no.');
+const isAskedWhether = ({ messages }) => messages[0].content.includes('Reply yes if');
 
 /** The model's queries all differ unless it `agrees`. Asked whether the database can answer, it replies `verdict`. */
-async function ask(question, { sql = FARM, isSmallModel = true, note, agrees = false, verdict = 'no', chance } = {}) {
+async function ask(question, options = {}) {
+  const { sql = FARM, isSmallModel = true, note, agrees = false, query, verdict = 'no', chance } = options;
   let replies = 0;
   standIn.setReply((request) =>
-    isAskedWhether(request) ? verdict : `SELECT COUNT(*) + ${agrees ? 0 : replies++} FROM beehive`,
+    isAskedWhether(request) ? verdict : (query ?? `SELECT COUNT(*) + ${agrees ? 0 : replies++} FROM beehive`),
   );
   const { store, prompter, database } = await testRig(sqliteFile(sql), { isSmallModel });
   if (note) await store.notes.add('data', { kind: 'definition', text: note });
@@ -46,25 +47,39 @@ test('a question that the database has no word for is declined, if the queries o
 });
 
 test('if they agree, its words may be other names for what is there, and the answer says so', async () => {
-  const { warnings } = worded(await ask('How many colonies do we keep?', { agrees: true }));
+  const { warnings } = worded(await ask('How many colonies do we keep?', { agrees: true, verdict: 'yes' }));
   expect(warnings).toEqual([expect.stringContaining('nothing called “colonies” or “keep”')]);
 });
 
-test('a question that is partly about something missing is declined, if the model says so when it is asked', async () => {
-  const { status, message } = await ask(PARTLY_MISSING, { chance: 0.95 });
-  expect([status, message]).toEqual(['declined', expect.stringContaining('nothing about “wax” in the database')]);
+test('a question is declined with no query, if the model is certain that a part of it is missing', async () => {
+  const { status, message, usage } = await ask(PARTLY_MISSING, { agrees: true, chance: 0.99 });
+  expect([status, usage.modelCalls]).toEqual(['declined', 1]);
+  expect(message).toContain('nothing about “wax” in the database');
+  expect(standIn.requests.at(-1).messages.at(-1).content).toMatch(/\nWords: wax$/);
 });
 
 test.each([
-  ['says that it can be answered', { verdict: 'yes', chance: 0.95 }],
+  ['differ', {}],
+  ['read a table that is not there', { query: 'SELECT sum(grams) FROM wax' }],
+])('if it is only fairly sure, the question is declined when its queries %s', async (_, options) => {
+  expect((await ask(PARTLY_MISSING, { ...options, chance: 0.95 })).status).toBe('declined');
+});
+
+test('if it is only fairly sure and its queries agree, the answer says that the meaning was guessed', async () => {
+  const { warnings } = await ask(PARTLY_MISSING, { agrees: true, chance: 0.95 });
+  expect(warnings).toEqual([{ kind: 'unknown-words', words: ['wax'] }]);
+});
+
+test.each([
+  ['says that it can be answered', { verdict: 'yes', chance: 0.99 }],
   ['only leans towards no', { chance: 0.7 }],
   ['fails when it is asked', { verdict: { status: 400 } }],
 ])('if the model %s, the answer stands with its warning', async (_, options) => {
   expect((await ask(PARTLY_MISSING, options)).warnings).toMatchObject([{ kind: 'disagreed' }]);
 });
 
-test('if its queries agree, the model is not asked', async () => {
-  const { status, usage } = await ask(PARTLY_MISSING, { agrees: true });
+test('the model is not asked about a question whose words the database has', async () => {
+  const { status, usage } = await ask('How many beehives are there?', { agrees: true });
   expect([status, usage.modelCalls]).toEqual(['answered', 2]);
 });
 

@@ -37,8 +37,8 @@ test('agreement outweighs certainty', () => {
 });
 
 test('a lone query goes unwarned only if the model was sure of it, as written, and its rivals found nothing', () => {
-  expect(choose(giving(1, 0.5), giving(0, 0.9))).toMatchObject({ sql: 'q1', warnings: [] });
-  for (const doubted of [giving(1, 0.1), giving(1, undefined), giving(1, 0.5, 'mended')]) {
+  expect(choose(giving(1, 0.6), giving(0, 0.9))).toMatchObject({ sql: 'q1', warnings: [] });
+  for (const doubted of [giving(1, 0.1), giving(1, undefined), giving(1, 0.6, 'mended')]) {
     expect(choose(doubted, giving(0, 0.9)).warnings).not.toEqual([]);
   }
   expect(choose(giving(0, 0.9)).warnings).toEqual([expect.stringContaining('No second query')]);
@@ -49,7 +49,7 @@ test('queries that agree on nothing say so', () => {
 });
 
 test('a further column is preferred only if its query adds an aggregate', () => {
-  const narrow = giving(1, 0.5);
+  const narrow = giving(1, 0.6);
   const { columns, rows } = narrow.answer.result;
   const result = { columns: [...columns, 'more'], rows: rows.map((row) => [...row, ...row]) };
   const wide = { ...narrow, answer: { ...narrow.answer, sql: 'wide', result } };

@@ -39,3 +39,13 @@ test('an example that people taught is in the first prompt', async () => {
   const [first] = await promptsFor(rig, 'total of all orders');
   expect(first).toContain(sql);
 });
+
+test.each([
+  ['orders that were never shelved', 'NOT IN'],
+  ['totals that are on both shelves, and not twice', 'INTERSECT'],
+  ['total of all orders', 'ORDER BY watts'],
+])('for "%s", the last worked example has %s', async (question, sql) => {
+  const { prompter, database } = await testRig(sqliteFile(SHOP), { isSmallModel: true });
+  const { first } = await prompter.prompts(await viewOf(database), question, TODAY);
+  expect(first.at(-2).content).toContain(sql);
+});

@@ -1,7 +1,7 @@
 import { type Message, ModelError } from '../../model/model.ts';
 import type { PromptParts } from '../../prompt/build-prompt.ts';
 import { answerablePrompt } from '../../prompt/small-model/answerable-prompt.ts';
-import type { BareOutcome, Warning } from '../../store/outcome.ts';
+import type { BareOutcome, Cause, Warning } from '../../store/outcome.ts';
 import { mentions } from '../checks/wording.ts';
 import { declinedAsMissing } from './decline.ts';
 import type { QuestionContext, Strategy } from './strategy.ts';
@@ -19,10 +19,14 @@ export interface SubjectDoubt {
 
 /** One unknown word is often just another name for something that is there. */
 const LEAST_OFF_TOPIC_WORDS = 2;
-/** A small model leans towards "no", so its "no" counts only if it is this probable. */
-const FIRM_NO = 0.9;
+/** A small model leans towards "no". In trials it was this sure of that for one in ten questions that had an answer. */
+const FIRM_NO = 0.93;
+/** It was this sure for none of them, and for three in four that had no answer. */
+const CERTAIN_NO = 0.975;
 /** These say that no second query has borne the first out, or that it came to nothing. */
 const UNCONFIRMED = new Set<Warning['kind']>(['disagreed', 'unconfirmed', 'repaired', 'found-nothing', 'no-table']);
+/** A query on a table that the model made up is `query-not-allowed`. */
+const NO_WORKING_QUERY = new Set<Cause | undefined>(['no-query', 'query-invalid', 'query-not-allowed']);
 
 /**
  * A small model writes a query for any question, so the question's words are looked up. They cannot tell in another
@@ -42,37 +46,43 @@ export function doubtSubject(parts: PromptParts, strategy: Strategy): SubjectDou
   return {
     words: unknown,
     isOffTopic: !knowsSome && unknown.length >= LEAST_OFF_TOPIC_WORDS,
-    prompt: strategy.declines === 'when-asked' ? () => answerablePrompt(parts) : undefined,
+    prompt: strategy.declines === 'when-asked' ? () => answerablePrompt(parts, unknown) : undefined,
   };
 }
 
 /**
- * Unknown words may only be other names for what the database holds, and the model's queries then bear each other out.
- * If they do not, the question is declined: at once if it is off topic, and otherwise if the model says so when asked.
+ * Declines a question if the model is certain that the database cannot answer it. Short of that, unknown words may be
+ * other names for what is there, and the model's queries then bear each other out. So a question that is still in doubt
+ * is declined if they do not, and gets a warning if they do. `answer` is told whether to ask for those second opinions.
  */
-export async function unlessMissing(context: QuestionContext, doubt: SubjectDoubt, outcome: BareOutcome) {
-  const { words, isOffTopic, prompt } = doubt;
-  if (isUnconfirmed(outcome)) {
-    const isMissing = isOffTopic || (prompt && (await saysNo(context, prompt())));
-    return isMissing ? declinedAsMissing(words, context.view) : outcome;
-  }
-  if (outcome.status !== 'answered' || !isOffTopic) return outcome;
-  return { ...outcome, warnings: [{ kind: 'unknown-words' as const, words }, ...outcome.warnings] };
+export async function unlessMissing(
+  context: QuestionContext,
+  { words, isOffTopic, prompt }: SubjectDoubt,
+  answer: (isInDoubt: boolean) => Promise<BareOutcome>,
+): Promise<BareOutcome> {
+  const no = prompt ? await chanceOfNo(context, prompt()) : 0;
+  if (no >= CERTAIN_NO) return declinedAsMissing(words, context.view);
+  const isInDoubt = isOffTopic || no >= FIRM_NO;
+  const outcome = await answer(isInDoubt);
+  if (!isInDoubt) return outcome;
+  if (isUnconfirmed(outcome)) return declinedAsMissing(words, context.view);
+  if (outcome.status !== 'answered') return outcome;
+  return { ...outcome, warnings: [{ kind: 'unknown-words', words }, ...outcome.warnings] };
 }
 
 function isUnconfirmed(outcome: BareOutcome): boolean {
   if (outcome.status === 'answered') return outcome.warnings.some(({ kind }) => UNCONFIRMED.has(kind));
-  return outcome.status === 'failed' && (outcome.cause === 'no-query' || outcome.cause === 'query-invalid');
+  return 'cause' in outcome && NO_WORKING_QUERY.has(outcome.cause);
 }
 
-/** If the model fails, the outcome stands with its warnings. */
-async function saysNo({ model, signal }: QuestionContext, messages: Message[]): Promise<boolean> {
+/** How probable the model finds "no". It is 0 if the model says "yes", or fails: the next call then meets the same fault. */
+async function chanceOfNo({ model, signal }: QuestionContext, messages: Message[]): Promise<number> {
   try {
     const isComplete = (text: string) => /[a-z]/i.test(text);
     const { text, chances } = await model.complete({ messages, signal, shape: { type: 'boolean' }, isComplete });
-    return /^"?no\b/i.test(text) && (chances?.at(-1)?.[1] ?? 1) >= FIRM_NO;
+    return /^"?no\b/i.test(text) ? (chances?.at(-1)?.[1] ?? 1) : 0;
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
-    return false;
+    return 0;
   }
 }

@@ -7,7 +7,7 @@ import type { Strategy } from './strategy.ts';
 /** These doubts are true of the data, whichever query gave the result, and say nothing against the query. */
 const CAVEATS = new Set(['cut-tie', 'uncovered-period', 'partial-period', 'dropped-nulls', 'other-spellings']);
 /** In trials, a query with a certainty above this was right about as often as one that another query agreed with. */
-const SURE = 0.4;
+const SURE = 0.5;
 
 /** Whether the model found its query so probable that, with no fault found in it, it needs no other to confirm it. */
 export function isSure(candidate: Candidate): boolean {

@@ -28,8 +28,8 @@ export async function writeQuery(
   secondOpinions: ModelProfile['secondOpinions'],
 ): Promise<BareOutcome> {
   const { subjectDoubt } = prompts;
-  const outcome = await bestQuery(context, prompts, subjectDoubt?.isOffTopic ? 'always' : secondOpinions);
-  return subjectDoubt ? unlessMissing(context, subjectDoubt, outcome) : outcome;
+  const answer = (isInDoubt: boolean) => bestQuery(context, prompts, isInDoubt ? 'always' : secondOpinions);
+  return subjectDoubt ? unlessMissing(context, subjectDoubt, answer) : answer(false);
 }
 
 /** Has the model write a query, runs and checks it, and asks for repairs and further opinions where they may help. */

@@ -3,24 +3,32 @@ import type { PromptParts } from '../build-prompt.ts';
 import { notesSection } from '../wording.ts';
 import { askedOn, fittingTables, tableText } from './short-forms.ts';
 
+const INSTRUCTIONS =
+  'Some words of each question are not in the tables. Reply yes if the question can be answered from the tables all ' +
+  'the same, and no if those words ask for data that the tables lack.';
 const LESSON_TABLES = 'Tables:\nparcel(id, sender, weight_kg, sent_on, depot_id)\ndepot(id, town, size)';
 const LESSONS = [
-  ['Who sent the heaviest parcel through Turku?', 'yes'],
-  ['What was the average postage paid in each town?', 'no'],
-  ['Which depots had fewer than five parcels last year?', 'yes'],
-  ['How many parcels arrived damaged?', 'no'],
+  ['Who shipped the heaviest parcel?', 'shipped, heaviest', 'yes'],
+  ['What was the average postage in each town?', 'postage', 'no'],
+  ['Which depots are located in the city of Turku?', 'located, city', 'yes'],
+  ['How many parcels arrived damaged?', 'arrived, damaged', 'no'],
+  ['Which towns have handled fewer than five packages?', 'handled, packages', 'yes'],
+  ['How many couriers does each depot have?', 'couriers', 'no'],
 ] as const;
 
-/** A prompt that asks whether the database can answer, which a small model never says while it is writing a query. */
-export function answerablePrompt(parts: PromptParts): Message[] {
-  const system = 'Do the tables have columns for all that the question asks about? Reply yes or no.';
+/**
+ * A prompt that asks whether the database can answer, which a small model seldom says while it is writing a query.
+ * `unknownWords` are those of the question that the database does not have.
+ */
+export function answerablePrompt(parts: PromptParts, unknownWords: string[]): Message[] {
   const tables = fittingTables(parts).map((table) => tableText(table, parts.schema));
+  const { content } = askedOn(['Tables:', ...tables].join('\n'), parts);
   return [
-    { role: 'system', content: system + notesSection(parts.notes.stable) },
-    ...LESSONS.flatMap(([question, reply]): Message[] => [
-      { role: 'user', content: `${LESSON_TABLES}\nQuestion: ${question}` },
+    { role: 'system', content: INSTRUCTIONS + notesSection(parts.notes.stable) },
+    ...LESSONS.flatMap(([question, words, reply]): Message[] => [
+      { role: 'user', content: `${LESSON_TABLES}\nQuestion: ${question}\nWords: ${words}` },
       { role: 'assistant', content: reply },
     ]),
-    askedOn(['Tables:', ...tables].join('\n'), parts),
+    { role: 'user', content: `${content}\nWords: ${unknownWords.join(', ')}` },
   ];
 }

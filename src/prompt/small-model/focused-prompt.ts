@@ -1,4 +1,4 @@
-import { isPartOf, searchWords, subjectWords } from '../../core/words.ts';
+import { isPartOf, SAYS_BOTH, SAYS_NOT, searchWords, subjectWords } from '../../core/words.ts';
 import type { Message } from '../../model/model.ts';
 import { joinPaths } from '../../sql/join-path.ts';
 import type { Table } from '../../sql/schema.ts';
@@ -62,14 +62,35 @@ const FOCUSED_LESSONS = [
   },
 ];
 
+const HARVESTS = 'hive(hive_id, label, field)\nharvest(id, hive_id, month)\nJoins:\nharvest.hive_id = hive.hive_id';
+const fieldsIn = (month: string) =>
+  `SELECT hive.field FROM hive JOIN harvest ON harvest.hive_id = hive.hive_id WHERE harvest.month = '${month}'`;
+
+/** The first of these that fits the question is shown last, where it counts for most. */
+const CUED_LESSONS = [
+  {
+    cue: SAYS_BOTH,
+    tables: HARVESTS,
+    question: 'Which fields had harvests in both June and July?',
+    sql: `${fieldsIn('June')} INTERSECT ${fieldsIn('July')}`,
+  },
+  {
+    cue: SAYS_NOT,
+    tables: HARVESTS,
+    question: 'What are the labels of the hives that were not harvested in June?',
+    sql: "SELECT label FROM hive WHERE hive_id NOT IN (SELECT hive_id FROM harvest WHERE month = 'June')",
+  },
+];
+
 /** A prompt with only the tables that the question speaks of, after examples on made-up tables. */
 export function focusedPrompt(parts: PromptParts): Message[] {
   const { schema } = parts;
   const system = `You are an expert in ${schema.dialect.label}. Reply with one query in a \`\`\`sql block, and nothing else. Select only what is asked for.`;
   const tables = focusTables(parts).map((table) => slimmed(table, parts));
+  const lessons = [...FOCUSED_LESSONS, ...CUED_LESSONS.filter(({ cue }) => cue.test(parts.question)).slice(0, 1)];
   return [
     { role: 'system', content: system + notesSection(parts.notes.stable) },
-    ...FOCUSED_LESSONS.flatMap((one) => shortExample(`Tables:\n${one.tables}\nQuestion: ${one.question}`, one.sql)),
+    ...lessons.flatMap((one) => shortExample(`Tables:\n${one.tables}\nQuestion: ${one.question}`, one.sql)),
     askedOn(listing(tables, schema), parts),
   ];
 }
