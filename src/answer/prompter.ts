@@ -78,7 +78,8 @@ export class Prompter {
     const taught = parts.examples
       .filter((example) => 'id' in example && example.id && example.sql !== extras.precedent?.sql)
       .map(({ sql }) => sql);
-    return { ...prompts, subjectDoubt: doubtSubject(parts, strategy), taught, used: { examples, notes }, warnings };
+    const doubts = { subjectDoubt: doubtSubject(parts, strategy), hasPrecedent: extras.precedent !== undefined };
+    return { ...prompts, ...doubts, taught, used: { examples, notes }, warnings };
   }
 
   /** All that a prompt for this question may hold, before it is fitted to the token budget. */
@@ -92,7 +93,9 @@ export class Prompter {
     const examples = await known.examples.nearest(view, question, extras);
     const precedent = extras.precedent && (await usableExample(view, extras.precedent));
     const nearest =
-      precedent && !('problem' in precedent) ? [{ ...precedent, id: exampleId(view.name, precedent) }] : [];
+      precedent && !('problem' in precedent)
+        ? [{ ...precedent, id: exampleId(view.name, precedent), isPrecedent: true }]
+        : [];
     const notes = await known.notes.find(view, question);
     const matched = [...notes.matched, ...(extras.notes ?? [])];
     const isWhole = bareSchemaTokens(schema) <= profile.promptTokens;
@@ -123,7 +126,7 @@ export class Prompter {
       question,
       today,
       examples: [...nearest, ...examples],
-      notes: { stable: notes.stable, matched },
+      notes: { stable: notes.stable, matched, defining: notes.defining },
       noteWarnings: notes.warnings,
       budgetTokens: profile.promptTokens,
       listTokens: profile.promptTokens * profile.listShare,

@@ -47,7 +47,9 @@ export function readTimeZone(typed: string): string {
   return isRenamed && /^[A-Z].*\/[A-Z]/.test(name) ? name : timeZone;
 }
 
-const MONTHS = 'January February March April May June July August September October November December'.split(' ');
+export const MONTHS = 'January February March April May June July August September October November December'.split(
+  ' ',
+);
 export const WEEKDAYS = 'Monday Tuesday Wednesday Thursday Friday Saturday Sunday'.split(' ');
 
 /** The place of a month's name in the year, counted from 0, or NaN. Its first three letters or more are enough. */

@@ -42,6 +42,3 @@ const LEAST_PART_CHARS = 4;
 export function isPartOf(part: string, whole: string): boolean {
   return whole === part || (part.length >= LEAST_PART_CHARS && whole.includes(part));
 }
-
-export const SAYS_NOT = /\b(?:not|never|no|without)\b|n['’]t\b/i;
-export const SAYS_BOTH = /\bboth\b/i;

@@ -25,6 +25,8 @@ import {
 export interface PromptExample {
   /** Only an example that people taught has an id. The prompt does not show it. */
   id?: string;
+  /** It is the answer that the question repeats or follows up, which nobody may have vouched for. */
+  isPrecedent?: boolean;
   question: string;
   sql: string;
   usage: SchemaUsage;
@@ -37,8 +39,11 @@ export interface PromptParts extends SchemaParts {
   today: Day;
   /** The examples, with the one that is most like the question first. */
   examples: PromptExample[];
-  /** The admins' notes. `stable` ones are in every prompt, and `matched` ones were found for this question. */
-  notes: { stable: string[]; matched: string[] };
+  /**
+   * The admins' notes. `stable` ones are in every prompt, and `matched` ones were found for this question. `defining`
+   * are those of either kind that define one of its terms.
+   */
+  notes: { stable: string[]; matched: string[]; defining?: string[] };
   values: ValueMatch[];
   /** BlendSQL maps whose answers are saved, as they were written. */
   wordings?: string[];

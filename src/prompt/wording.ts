@@ -1,5 +1,6 @@
 import type { ValueMatch } from '../catalog/value-index.ts';
-import { dateIn, UTC } from '../core/time.ts';
+import { dateIn, MONTHS, UTC, WEEKDAYS } from '../core/time.ts';
+import { isQuestionWord, searchWords } from '../core/words.ts';
 import type { SchemaUsage } from '../sql/query/usage.ts';
 import { type Schema, spellColumn, spellTable } from '../sql/schema.ts';
 import { literal } from './describe-table.ts';
@@ -9,6 +10,7 @@ export const CLARIFY_MARK = 'CLARIFY:';
 const ALREADY_LOCAL = "The database's timestamps and its clock are already in this zone, so do not convert them to it.";
 const MAY_COUNT_FROM_TODAY =
   /\b(today|yesterday|tomorrow|now|ago|last(?! ?names?\b)|this|next|past|previous|since|so far|current\w*|recent\w*|[ymq]td)\b/i;
+const DAY_OR_MONTH = new RegExp(`\\b(${[...WEEKDAYS, ...MONTHS, 'Q[1-4]'].join('|')})\\b`, 'i');
 const WEEKDAY = new Intl.DateTimeFormat('en', { weekday: 'long', timeZone: 'UTC' });
 
 /** The day on which a question was asked. */
@@ -64,8 +66,9 @@ export function questionMessage(question: string, day?: Day, hints: string[] = [
 
 /** A small model filters on any date that it is shown, so it gets one only if the question may count from today. */
 export function mayNeedDate(question: string): boolean {
-  const mayBeOtherLanguage = /(?![a-z])\p{L}/iu.test(question);
-  return mayBeOtherLanguage || MAY_COUNT_FROM_TODAY.test(question);
+  const mayBeOtherLanguage = /(?![a-z])\p{L}/iu.test(question) || !searchWords(question).some(isQuestionWord);
+  const lacksYear = DAY_OR_MONTH.test(question) && !/\b\d{4}\b/.test(question);
+  return mayBeOtherLanguage || lacksYear || MAY_COUNT_FROM_TODAY.test(question);
 }
 
 /** The three-step reply that examples and training lines teach. */

@@ -26,24 +26,26 @@ const isAskedWhether = ({ messages }) => messages[0].content.includes('Reply yes
 /** The model's queries all differ unless it `agrees`. Asked whether the database can answer, it replies `verdict`. */
 async function ask(question, options = {}) {
   const { sql = FARM, isSmallModel = true, note, agrees = false, query, verdict = 'no', chance } = options;
+  const { queryChance = 0.01, sharing, asked } = options;
   let replies = 0;
   standIn.setReply((request) =>
     isAskedWhether(request) ? verdict : (query ?? `SELECT COUNT(*) + ${agrees ? 0 : replies++} FROM beehive`),
   );
   const { store, prompter, database } = await testRig(sqliteFile(sql), { isSmallModel });
+  if (sharing) await store.options.set('data', { sharing });
   if (note) await store.notes.add('data', { kind: 'definition', text: note });
   const telling = wrapped(model, async (request) => {
     const reply = await model.complete(request);
-    return { ...reply, chances: chance && [[reply.text, isAskedWhether(request) ? chance : 0.01]] };
+    return { ...reply, chances: chance && [[reply.text, isAskedWhether(request) ? chance : queryChance]] };
   });
   const parts = { store, prompter, model: telling, blending: { model }, ...(isSmallModel && { profile: SMALL_MODEL }) };
-  return answerIn(parts, database, { question, askedAt: new Date() });
+  return answerIn(parts, database, { question, askedAt: new Date(), ...asked });
 }
 
 test('a question that the database has no word for is declined, if the queries of a small model differ', async () => {
   const { status, message } = await ask(FOREIGN, { verdict: 'yes' });
   expect(status).toBe('declined');
-  expect(message).toContain('nothing about “comets”, “passed”, or “Jupiter” in the database, which holds: beehive');
+  expect(message).toContain('nothing about “comets” or “passed” in the database, which holds: beehive');
 });
 
 test('if they agree, its words may be other names for what is there, and the answer says so', async () => {
@@ -76,6 +78,40 @@ test.each([
   ['fails when it is asked', { verdict: { status: 400 } }],
 ])('if the model %s, the answer stands with its warning', async (_, options) => {
   expect((await ask(PARTLY_MISSING, options)).warnings).toMatchObject([{ kind: 'disagreed' }]);
+});
+
+test('a question in doubt is not saved by a query that the model is sure of', async () => {
+  expect((await ask(PARTLY_MISSING, { chance: 0.95, queryChance: 0.99 })).status).toBe('declined');
+});
+
+test('an earlier answer that is asked again keeps its doubt', async () => {
+  const repeats = {
+    sql: "SELECT COUNT(*) FROM beehive WHERE '2026-03-09' > ''",
+    askedOn: '2026-03-10',
+    timeZone: 'UTC',
+  };
+  const options = { agrees: true, chance: 0.95, queryChance: 0.99, asked: { repeats: { ...repeats, warnings: [] } } };
+  const { warnings, usage } = await ask('How much wax did each beehive give lately, up to now?', options);
+  expect([usage.modelCalls, warnings]).toEqual([
+    3,
+    expect.arrayContaining([expect.objectContaining({ kind: 'unknown-words' })]),
+  ]);
+  expect(JSON.stringify(standIn.requests.at(-2).messages)).toContain('Today is Tuesday 2026-03-10');
+});
+
+test.each([
+  'Is there a beehive for Priya?',
+  'Is there a beehive for "priya"?',
+  'Hi, is there a beehive for priya@example.com?',
+])('a value that may not have been sampled raises no doubt: %s', async (question) => {
+  expect(await ask(question, { agrees: true })).toMatchObject({ status: 'answered', warnings: [] });
+});
+
+test.each([
+  ['finds rows by them', "SELECT id FROM beehive WHERE meadow LIKE '%clover%'", { status: 'answered', warnings: [] }],
+  ['passes over them', 'SELECT id FROM beehive', { status: 'declined' }],
+])('where values are not shared, it depends on the query, which here %s', async (_, query, expected) => {
+  expect(await ask('Which beehives are on clover?', { sharing: 'schema', query })).toMatchObject(expected);
 });
 
 test('the model is not asked about a question whose words the database has', async () => {

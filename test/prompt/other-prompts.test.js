@@ -49,3 +49,33 @@ test.each([
   const { first } = await prompter.prompts(await viewOf(database), question, TODAY);
   expect(first.at(-2).content).toContain(sql);
 });
+
+test.each([
+  ['a note', { kind: 'definition', text: 'Placement means shelf.aisle.' }],
+  ['a description', { kind: 'description', table: 'shelf', column: 'aisle', text: 'placement' }],
+])('the first prompt shows a table that only %s leads to', async (_, note) => {
+  const { store, prompter, database } = await testRig(sqliteFile(SHOP), { isSmallModel: true });
+  await store.notes.add('data', note);
+  const { first } = await prompter.prompts(await viewOf(database), 'What is the placement of orders?', TODAY);
+  expect(first.at(-1).content).toContain('shelf(id, aisle)');
+});
+
+test.each([
+  ['How many events have the pro plan?', 'plan'],
+  ['Wie viele Bestellungen gab es gestern?', "'north'"],
+])('the full prompt goes first for "%s"', async (question, shown) => {
+  const events = `CREATE TABLE events (props TEXT); INSERT INTO events VALUES ('{"plan":"pro"}');`;
+  const { prompter, database } = await testRig(sqliteFile(SHOP + events), { isSmallModel: true });
+  const { first } = await prompter.prompts(await viewOf(database), question, TODAY);
+  expect(first[0].content).toContain(shown);
+});
+
+test.each([
+  ['How many orders in March?', true],
+  ['How many orders on monday?', true],
+  ['Total orders gestern', true],
+  ['How many orders in March 2025?', false],
+])('whether the short prompts have the date for "%s" is %s', async (question, hasDate) => {
+  const [first, second] = await promptsFor(await testRig(sqliteFile(SHOP), { isSmallModel: true }), question);
+  expect([first.includes('Today is'), second.includes('Today is')]).toEqual([hasDate, hasDate]);
+});

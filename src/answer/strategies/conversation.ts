@@ -59,7 +59,7 @@ export class Conversation {
 
   /** Asks the model for its next reply, and runs and checks the query in it. */
   async attempt(): Promise<Attempt> {
-    const { question, view, model, signal, isClarified } = this.#context;
+    const { question, view, model, signal, isClarified, ignoresCertainty } = this.#context;
     const { dialect } = view.schema;
     const isComplete = (text: string) => isReplyComplete(text, dialect);
     const completion = await model.complete({ messages: [...this.#messages], signal, isComplete });
@@ -75,7 +75,9 @@ export class Conversation {
     }
     try {
       const tried = await tryQuery(this.#context, reply.sql);
-      return 'answer' in tried ? { ...tried, certainty: certaintyOf(reply.sql, completion) } : tried;
+      return 'answer' in tried && !ignoresCertainty
+        ? { ...tried, certainty: certaintyOf(reply.sql, completion) }
+        : tried;
     } catch (error) {
       if (!(error instanceof QueryError)) throw error;
       const { message } = error;

@@ -1,11 +1,17 @@
+import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
+import { searchWords } from '../../core/words.ts';
 import { type Message, ModelError } from '../../model/model.ts';
 import type { PromptParts } from '../../prompt/build-prompt.ts';
 import { answerablePrompt } from '../../prompt/small-model/answerable-prompt.ts';
-import type { BareOutcome, Cause, Warning } from '../../store/outcome.ts';
+import { bindQuery } from '../../sql/bind/bind-query.ts';
+import { literalOf } from '../../sql/query/expression.ts';
+import type { Schema } from '../../sql/schema.ts';
+import type { Answered, BareOutcome, Cause, Warning } from '../../store/outcome.ts';
 import { mentions } from '../checks/wording.ts';
+import { isBlank } from '../same-result.ts';
 import { declinedAsMissing } from './decline.ts';
 import type { QuestionContext, Strategy } from './strategy.ts';
-import { subjectOf } from './unknown-words.ts';
+import { holdsText, subjectOf } from './unknown-words.ts';
 
 /** A reason to think that a question is about something which the database does not hold. */
 export interface SubjectDoubt {
@@ -33,10 +39,8 @@ const NO_WORKING_QUERY = new Set<Cause | undefined>(['no-query', 'query-invalid'
  * language than English, or if the answer may lie in stored text.
  */
 export function doubtSubject(parts: PromptParts, strategy: Strategy): SubjectDoubt | undefined {
-  const { question, schema, profiles, lesson } = parts;
-  if (strategy.declines === 'by-itself') return undefined;
-  const hasProse = [...profiles.values()].some((columns) => columns.some(({ isProse }) => isProse));
-  if ((hasProse && lesson !== 'none') || schema.tables.some(({ kind }) => kind === 'fulltext')) return undefined;
+  const { question, schema } = parts;
+  if (strategy.declines === 'by-itself' || schema.tables.some((table) => holdsText(table, parts))) return undefined;
   const { words, unknown, isEnglish } = subjectOf(parts);
   if (!isEnglish || unknown.length === 0) return undefined;
 
@@ -53,25 +57,41 @@ export function doubtSubject(parts: PromptParts, strategy: Strategy): SubjectDou
 /**
  * Declines a question if the model is certain that the database cannot answer it. Short of that, unknown words may be
  * other names for what is there, and the model's queries then bear each other out. So a question that is still in doubt
- * is declined if they do not, and gets a warning if they do. `answer` is told whether to ask for those second opinions.
+ * is declined if they do not, and gets a warning if they do. `answer` is told whether it is in doubt.
  */
 export async function unlessMissing(
   context: QuestionContext,
   { words, isOffTopic, prompt }: SubjectDoubt,
   answer: (isInDoubt: boolean) => Promise<BareOutcome>,
 ): Promise<BareOutcome> {
+  const { view } = context;
   const no = prompt ? await chanceOfNo(context, prompt()) : 0;
-  if (no >= CERTAIN_NO) return declinedAsMissing(words, context.view);
+  // At a lower sharing level the words may be values that were not looked up, and at a higher one BlendSQL may judge them.
+  if (no >= CERTAIN_NO && view.sharing === 'samples') return declinedAsMissing(words, view);
   const isInDoubt = isOffTopic || no >= FIRM_NO;
   const outcome = await answer(isInDoubt);
   if (!isInDoubt) return outcome;
-  if (isUnconfirmed(outcome)) return declinedAsMissing(words, context.view);
-  if (outcome.status !== 'answered') return outcome;
-  return { ...outcome, warnings: [{ kind: 'unknown-words', words }, ...outcome.warnings] };
+  if (outcome.status !== 'answered') return hasNoWorkingQuery(outcome) ? declinedAsMissing(words, view) : outcome;
+
+  const unmet = wordsLeftBy(outcome, words, view.schema);
+  if (unmet.length === 0) return outcome;
+  const isUnconfirmed = outcome.warnings.some(({ kind }) => UNCONFIRMED.has(kind));
+  if (isUnconfirmed || (no >= CERTAIN_NO && unmet.length === words.length)) return declinedAsMissing(unmet, view);
+  return { ...outcome, warnings: [{ kind: 'unknown-words', words: unmet }, ...outcome.warnings] };
 }
 
-function isUnconfirmed(outcome: BareOutcome): boolean {
-  if (outcome.status === 'answered') return outcome.warnings.some(({ kind }) => UNCONFIRMED.has(kind));
+/** The words that are still unknown. A query accounts for those that it found as values, and BlendSQL for all. */
+function wordsLeftBy(answer: Answered, words: string[], schema: Schema): string[] {
+  if (isBlank(answer)) return words;
+  if (isBlendSql(answer.sql, schema.dialect)) return [];
+  const comparisons = bindQuery(answer.sql, schema).expressions.filter((part) => part.kind === 'comparison');
+  const values = comparisons
+    .flatMap(({ right }) => right)
+    .flatMap((value) => searchWords(literalOf(value)?.value ?? ''));
+  return words.filter((word) => !searchWords(word).some((stem) => values.includes(stem)));
+}
+
+function hasNoWorkingQuery(outcome: BareOutcome): boolean {
   return 'cause' in outcome && NO_WORKING_QUERY.has(outcome.cause);
 }
 
@@ -80,7 +100,7 @@ async function chanceOfNo({ model, signal }: QuestionContext, messages: Message[
   try {
     const isComplete = (text: string) => /[a-z]/i.test(text);
     const { text, chances } = await model.complete({ messages, signal, shape: { type: 'boolean' }, isComplete });
-    return /^"?no\b/i.test(text) ? (chances?.at(-1)?.[1] ?? 1) : 0;
+    return /^"?(no|f)/i.test(text) ? (chances?.at(-1)?.[1] ?? 1) : 0;
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
     return 0;

@@ -3,7 +3,7 @@ import { buildPrompt, type PromptParts } from '../../prompt/build-prompt.ts';
 import { compactPrompt } from '../../prompt/small-model/compact-prompt.ts';
 import { focusedPrompt, focusTables } from '../../prompt/small-model/focused-prompt.ts';
 import type { Strategy } from './strategy.ts';
-import { subjectOf } from './unknown-words.ts';
+import { holdsText, subjectOf } from './unknown-words.ts';
 
 type Form = (parts: PromptParts) => Message[];
 
@@ -31,20 +31,23 @@ const fullPrompt: Form = (parts) => buildPrompt(parts).messages;
 
 /**
  * A small model reads slowly and gains from seeing less, so it starts with the shortest prompt that holds what the
- * question may need. Only the full one teaches BlendSQL, and the focused one lacks the examples that people taught.
+ * question may need. The focused one lacks the examples that people taught.
  */
 function formsFor(parts: PromptParts): [Form, ...Form[]] {
-  if (mayNeedBlendSql(parts)) return [fullPrompt, compactPrompt, focusedPrompt];
+  if (needsFullPrompt(parts)) return [fullPrompt, compactPrompt, focusedPrompt];
   const isTaught = parts.examples.some(({ id }) => id);
   return isTaught ? [compactPrompt, focusedPrompt, fullPrompt] : [focusedPrompt, compactPrompt, fullPrompt];
 }
 
-/** Plain SQL will do if the question's tables hold no prose, and it asks about nothing that the database lacks. */
-function mayNeedBlendSql(parts: PromptParts): boolean {
-  if (parts.lesson === 'none') return false;
+/**
+ * Only the full prompt lists the keys in JSON, and teaches BlendSQL, which prose or an unknown word may call for. The
+ * words of another language cannot choose the tables for a shorter one.
+ */
+function needsFullPrompt(parts: PromptParts): boolean {
   const tables = focusTables(parts);
-  const hasText = tables.some(
-    (one) => one.kind === 'fulltext' || parts.profiles.get(one)?.some(({ isProse }) => isProse),
-  );
-  return hasText || subjectOf(parts).unknown.length > 0;
+  const { words, unknown, isEnglish } = subjectOf(parts);
+  const hasJson = tables.some((table) => parts.profiles.get(table)?.some(({ jsonPaths }) => jsonPaths.length > 0));
+  const mayNeedBlendSql = unknown.length > 0 || tables.some((table) => holdsText(table, parts));
+  const isForeign = !isEnglish && unknown.length > words.length / 2;
+  return hasJson || isForeign || (mayNeedBlendSql && parts.lesson !== 'none');
 }

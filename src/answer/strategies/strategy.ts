@@ -34,6 +34,8 @@ export interface QuestionContext extends CheckContext {
   strategy: Strategy;
   /** The asker has already chosen one reading of the question, and is not asked again. */
   isClarified?: boolean;
+  /** How probable the model finds its query says nothing this time, so only another query can confirm it. */
+  ignoresCertainty?: boolean;
   /** The queries that people have taught and that the model is shown. If it copies one, that stays as it is. */
   taught?: string[];
   /** The queries that have run for this question, so that one which the model repeats need not run again. */

@@ -2,25 +2,30 @@ import type { ColumnProfile } from '../../catalog/profile-table.ts';
 import { TIME_UNITS } from '../../core/calendar.ts';
 import { remembered } from '../../core/remembered.ts';
 import { fold } from '../../core/text.ts';
+import { MONTHS, WEEKDAYS } from '../../core/time.ts';
 import { isPartOf, isQuestionWord, searchWords } from '../../core/words.ts';
 import type { PromptParts } from '../../prompt/build-prompt.ts';
-import type { Schema } from '../../sql/schema.ts';
+import type { Schema, Table } from '../../sql/schema.ts';
 
 /** These say how to count, compare or show something, or when, and so fit any database. */
 const GENERAL_WORDS = new Set(
-  searchWords(`${TIME_UNITS.join(' ')} about above after again ago along also alphabetical among amount anything ascending
+  searchWords(`${[...TIME_UNITS, ...WEEKDAYS, ...MONTHS].join(' ')}
+    about above after again ago along also alphabetical among amount anything ascending
     average been before below best between biggest both bottom but can common compare corresponding could count current
     data database date decreasing descending detail different display distinct during earliest either ever everything few
     fewest first frequent get greater greatest highest i if including increasing information into its just largest last
     latest least less lowest max maximum mean median min minimum more most my name never newest no none now number
     oldest once one only order other out over past percent percentage please ratio recent record result row s same
     share should smallest so some sort sum t table tell them these this those three time today together top total
-    twice two under unique up value versus why will without would yesterday you your january february march april may
-    june july august september october november december daily weekly monthly quarterly yearly weekend trend ll re ve
-    bigger earlier fewer higher larger later lower newer older smaller younger youngest`),
+    twice two under unique up value versus why will without would yesterday you your hello hey hi thanks daily weekly
+    monthly quarterly yearly weekend trend ll re ve bigger earlier fewer higher larger later lower newer older
+    smaller younger youngest`),
 );
 /** An English question has at least a third of its words from the lists, and one in another language hardly any. */
 const MOST_SUBJECT_SHARE = 2 / 3;
+
+/** Quoted text, an email address, or a capitalised word inside a sentence. It may be a value that was not sampled. */
+const NAMED_VALUE = /(?<!\w)["“'‘][^"”'’]+["”'’](?!\w)|\S+@\S+|(?<=[\p{L}\p{N},] )\p{Lu}[\p{L}\p{N}]*\p{Ll}/gu;
 
 const namesIn = remembered(({ tables }: Schema) => {
   const parts = tables.flatMap((table) => [table, ...table.columns]);
@@ -36,14 +41,16 @@ const valuesIn = remembered((columns: ColumnProfile[]) => {
 }, new WeakMap());
 
 /**
- * The words that say what a question is about, and those of them that are not in the database's names, comments or
- * values, nor in what people have taught. In another language than English, nearly all are unknown.
+ * The words that say what a question is about, apart from the values that it names, and those of them that are not in
+ * the database's names, comments or values, nor in what people have taught. In another language than English, nearly
+ * all are unknown.
  */
 export function subjectOf(parts: PromptParts): { words: string[]; unknown: string[]; isEnglish: boolean } {
   const { question, schema, profiles, values, notes, examples } = parts;
-  const all = question.match(/[\p{L}\p{N}]+/gu) ?? [];
+  const all = wordsIn(question);
   const words = all.filter((word) => !searchWords(word).every(isGeneral));
-  const taught = examples.flatMap((example) => (example.id ? example.question : []));
+  const named = (question.match(NAMED_VALUE) ?? []).flatMap(wordsIn);
+  const taught = examples.flatMap((example) => (example.id && !example.isPrecedent ? example.question : []));
   const told = new Set(
     [...values.map(({ text }) => text), ...notes.stable, ...notes.matched, ...taught].flatMap(searchWords),
   );
@@ -52,9 +59,20 @@ export function subjectOf(parts: PromptParts): { words: string[]; unknown: strin
     told.has(word) ||
     names.some((name) => isPartOf(word, name) || isPartOf(name, word)) ||
     [...profiles.values()].some((columns) => valuesIn(columns).has(word));
+  const unnamed = words.filter((word) => !named.includes(word));
   // A stem may end otherwise than its word does inside a longer name, so both are looked for.
-  const unknown = words.filter((word) => ![fold(word), ...searchWords(word)].some(isKnown));
-  return { words, unknown: [...new Set(unknown)], isEnglish: words.length <= all.length * MOST_SUBJECT_SHARE };
+  const unknown = unnamed.filter((word) => ![fold(word), ...searchWords(word)].some(isKnown));
+  return { words: unnamed, unknown: [...new Set(unknown)], isEnglish: words.length <= all.length * MOST_SUBJECT_SHARE };
+}
+
+/** Whether a table holds text that may answer a question in words of its own, which no list of values shows. */
+export function holdsText(table: Table, { profiles, lesson }: PromptParts): boolean {
+  const hasProse = profiles.get(table)?.some(({ isProse }) => isProse) ?? false;
+  return table.kind === 'fulltext' || (hasProse && lesson !== 'none');
+}
+
+function wordsIn(text: string): string[] {
+  return text.match(/[\p{L}\p{N}]+/gu) ?? [];
 }
 
 function isGeneral(word: string): boolean {

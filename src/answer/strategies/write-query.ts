@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import type { Progress } from '../../blend/ask/blender.ts';
-import { ModelError } from '../../model/model.ts';
+import { UserError } from '../../core/errors.ts';
+import { type Message, ModelError } from '../../model/model.ts';
 import type { ModelProfile } from '../../model/profile.ts';
 import type { BareOutcome } from '../../store/outcome.ts';
 import { modelFailure } from '../run-sql.ts';
@@ -24,11 +25,13 @@ export function strategyFor({ size, isTuned }: ModelProfile): Strategy {
 /** From the prompts to an outcome. */
 export async function writeQuery(
   context: QuestionContext,
-  prompts: Prompts & { subjectDoubt?: SubjectDoubt },
+  prompts: Prompts & { subjectDoubt?: SubjectDoubt; hasPrecedent?: boolean },
   secondOpinions: ModelProfile['secondOpinions'],
 ): Promise<BareOutcome> {
-  const { subjectDoubt } = prompts;
-  const answer = (isInDoubt: boolean) => bestQuery(context, prompts, isInDoubt ? 'always' : secondOpinions);
+  const { subjectDoubt, hasPrecedent } = prompts;
+  // A model can be sure of a guess at what is missing, and is always sure of an earlier query that it copies.
+  const answer = (isInDoubt: boolean) =>
+    bestQuery({ ...context, ignoresCertainty: isInDoubt || hasPrecedent }, prompts, secondOpinions);
   return subjectDoubt ? unlessMissing(context, subjectDoubt, answer) : answer(false);
 }
 
@@ -106,12 +109,22 @@ async function gatherOpinions(context: QuestionContext, prompts: Prompts, first:
   const asked = [prompts.first];
   for (const build of prompts.others) {
     if (isSettled(candidates, context.strategy)) break;
-    const prompt = build();
+    const prompt = unlessTooLong(build);
     // The same prompt would give the same query, whose agreement shows nothing.
-    if (asked.some((earlier) => isDeepStrictEqual(earlier, prompt))) continue;
+    if (!prompt || asked.some((earlier) => isDeepStrictEqual(earlier, prompt))) continue;
     asked.push(prompt);
     const opinion = await optionalCandidate(new Conversation(withoutBlendSql, prompt).attempt());
     if (opinion) candidates.push(opinion);
   }
   return candidates;
+}
+
+/** A long question may leave room in the budget for only the shorter prompts. */
+function unlessTooLong(build: () => Message[]): Message[] | undefined {
+  try {
+    return build();
+  } catch (error) {
+    if (!(error instanceof UserError)) throw error;
+    return undefined;
+  }
 }

@@ -16,11 +16,12 @@ import { type SavedPromptSettings, SavedPrompts } from './saved-prompts.ts';
 /** A prompt is read this much at a time, and can be cancelled between batches. */
 const BATCH_TOKENS = 256;
 
-/** This is SmolLM2's whole context window, which takes 1.6 GB. A longer window would take far more. */
+/** A window of this size takes 0.6 to 1.6 GB, by the model, and a CPU would take many minutes to fill a longer one. */
 const MAX_CONTEXT_TOKENS = 8192;
 /** A context that is too small must be replaced, losing what it has read, so sizes are rounded up to this. */
 const STEP_TOKENS = 2048;
-const MAX_SEQUENCES = 4;
+/** A follow-up can take five kinds of prompt: one to restate it, one to ask if it has an answer, and three for queries. */
+const MAX_SEQUENCES = 5;
 /** Prompts whose system messages start with the same characters are of one kind. */
 const KIND_CHARS = 20;
 /** A shorter start of a prompt is read again in a few seconds, and is not saved. */

@@ -1,4 +1,4 @@
-import { isPartOf, SAYS_BOTH, SAYS_NOT, searchWords, subjectWords } from '../../core/words.ts';
+import { isPartOf, searchWords, subjectWords } from '../../core/words.ts';
 import type { Message } from '../../model/model.ts';
 import { joinPaths } from '../../sql/join-path.ts';
 import type { Table } from '../../sql/schema.ts';
@@ -69,13 +69,13 @@ const fieldsIn = (month: string) =>
 /** The first of these that fits the question is shown last, where it counts for most. */
 const CUED_LESSONS = [
   {
-    cue: SAYS_BOTH,
+    cue: /\b(?:who|which|that|whose|how many)\b.*\bboth\b.*\band\b/is,
     tables: HARVESTS,
     question: 'Which fields had harvests in both June and July?',
     sql: `${fieldsIn('June')} INTERSECT ${fieldsIn('July')}`,
   },
   {
-    cue: SAYS_NOT,
+    cue: /\b(?:not|never|no|without)\b|n['’]t\b/i,
     tables: HARVESTS,
     question: 'What are the labels of the hives that were not harvested in June?',
     sql: "SELECT label FROM hive WHERE hive_id NOT IN (SELECT hive_id FROM harvest WHERE month = 'June')",
@@ -97,12 +97,13 @@ export function focusedPrompt(parts: PromptParts): Message[] {
 
 /** The fewest tables that account for the question's words and values, with those that link them. */
 export function focusTables({ schema, ranked, values, question, notes }: PromptParts): Table[] {
-  const unmet = new Set(subjectWords([question, ...notes.matched].join(' ')));
+  const unmet = new Set(subjectWords([question, ...notes.matched, ...(notes.defining ?? [])].join(' ')));
   const offers = new Map(
     ranked.slice(0, CONSIDERED).map((table) => {
       // A foreign key's name describes the table that it refers to, so it does not count for this one.
       const keys = table.foreignKeys.flatMap(({ columns }) => columns);
-      const own = table.columns.filter(({ name }) => !keys.includes(name)).map(({ name }) => name);
+      const columns = table.columns.filter(({ name }) => !keys.includes(name));
+      const own = [table.comment, ...columns.flatMap(({ name, comment }) => [name, comment])];
       const stored = values.filter((value) => value.table === table).map(({ text }) => text);
       const title = searchWords(table.name);
       return [table, { title, words: [...title, ...searchWords([...own, ...stored].join(' '))] }];

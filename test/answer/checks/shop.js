@@ -44,7 +44,7 @@ const ON_DATE_KEY = 'SELECT sum(s.amount) AS sales FROM sale s JOIN dim_date d O
 export const SLIPS = [
   {
     kind: 'kept-by-other-rows',
-    question: 'Which customers never had a void order?',
+    question: 'Which customers ordered, but never had a void order?',
     sql: `SELECT c.name ${ORDERS_OF} WHERE o.status <> 'void' AND o.total > 5`,
     says: 'Some of these also have orders with the status that you ruled out.',
   },
@@ -420,6 +420,14 @@ export const SLIPS = [
 
 /** Right queries that look like slips, each with its question if that is what makes it right. */
 export const RIGHT = [
+  ...[
+    'Who has ordered, not counting order 2?',
+    'Who has an order that is not number 2?',
+    'Who ordered no later than order 2?',
+  ].map((question) => [`SELECT DISTINCT c.name ${ORDERS_OF} WHERE o.id <> 2`, question]),
+  ["SELECT price FROM product WHERE title IN ('Lamp', 'Desk')", 'What is the price of both the lamp and the desk?'],
+  [`SELECT DISTINCT c.name ${ORDERS_OF} WHERE o.id IN (2, 3)`, 'Who placed order 2 or order 3, or both?'],
+  [`SELECT c.name, c.city ${ORDERS_OF} WHERE o.id IN (2, 3)`, 'Show both the name and the city for order 2 or 3'],
   ["SELECT city FROM customer WHERE country <> 'Norway'", 'Where do the customers live who are not from Norway?'],
   ["SELECT name FROM customer WHERE country <> 'Norway'", 'Who is not from Norway?'],
   ["SELECT city FROM customer WHERE name <> 'Ann'", 'In which cities does Ann not live?'],

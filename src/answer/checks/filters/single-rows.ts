@@ -1,7 +1,7 @@
-import { SAYS_BOTH, SAYS_NOT } from '../../../core/words.ts';
+import { searchWords } from '../../../core/words.ts';
 import { isCall, literalOf } from '../../../sql/query/expression.ts';
 import { knownFrom, requiredOf } from '../../../sql/query/grain.ts';
-import { isSameValue, originOf, unwrapped } from '../../../sql/query/lineage.ts';
+import { fieldsOf, isSameValue, originOf, unwrapped } from '../../../sql/query/lineage.ts';
 import type { Expression, Scope } from '../../../sql/query/tree.ts';
 import { carry, type Replacement, sqlOf } from '../../../sql/query/write-sql.ts';
 import { columnLabel, rowsLabel } from '../../labels.ts';
@@ -12,13 +12,18 @@ import { mentions } from '../wording.ts';
 // WHERE tests one row at a time. "Customers who never bought tea" and "who bought both tea and milk" are tests of all
 // of a customer's rows together. No other reading is offered, because it would need rows that the joins have dropped.
 
+/** "Is not", "not counting" and "no later than" are left out, since they do speak of one row at a time. */
+const HAS_NONE =
+  /\b(never|without(?! (?:counting|including))|no(?! \w+ than)|(?:do|does|did|ha[sd]|have)(?: not|n['’]t))\b/i;
+
 /** Finds `product <> 'tea'` for "never bought tea", which keeps everyone who has also bought something else. */
 export async function* keptByOtherRows(subject: Subject): AsyncIterable<Finding> {
-  const [before = '', after] = subject.question.split(SAYS_NOT);
-  if (after === undefined) return;
-  for (const { condition, tested, origin, isNegated } of testsOfSingleRows(subject)) {
-    // In "customers whose orders are not paid", it is the orders that are tested, one at a time.
-    if (!isNegated || mentions(before, origin.table)) continue;
+  const [before = '', negation, after = ''] = subject.question.split(HAS_NONE);
+  if (!negation) return;
+  for (const { condition, tested, origin, isNegated, values } of testsOfSingleRows(subject)) {
+    if (!isNegated || !values.some((value) => isNamedIn(after, value))) continue;
+    // In "prices of products that do not have a lid", it is the products that are tested, one at a time.
+    if (!/never/i.test(negation) && mentions(before, origin.table)) continue;
     const passes = `CASE WHEN ${sqlOf(condition)} THEN 1 WHEN ${sqlOf(tested)} IS NOT NULL THEN 0 END`;
     if (!(await someThingHas(subject, condition, passes, '> 1', [[condition.span, '1 = 1']]))) continue;
     const rows = rowsLabel(origin.table);
@@ -32,9 +37,13 @@ export async function* keptByOtherRows(subject: Subject): AsyncIterable<Finding>
 
 /** Finds `product IN ('tea', 'milk')` for "bought both tea and milk". */
 export async function* eitherForBoth(subject: Subject): AsyncIterable<Finding> {
-  if (!SAYS_BOTH.test(subject.question)) return;
-  for (const { condition, tested, origin, isNegated, valueCount } of testsOfSingleRows(subject)) {
-    if (isNegated || valueCount !== 2) continue;
+  const [, ...sides] = /\bboth\b(.+?)\band\b(.+)/is.exec(subject.question) ?? [];
+  if (sides.length === 0) return;
+  for (const { condition, tested, origin, isNegated, values, isToMany } of testsOfSingleRows(subject)) {
+    const isPair = values.length === 2 && sides.every((side) => values.some((value) => isNamedIn(side, value)));
+    if (isNegated || !isPair) continue;
+    // "The prices of both tea and milk" asks for either. Where no join says otherwise, some thing has to have both.
+    if (!isToMany && !(await someThingHas(subject, condition, sqlOf(tested), '> 1'))) continue;
     if (!(await someThingHas(subject, condition, sqlOf(tested), '= 1'))) continue;
     yield {
       kind: 'either-for-both',
@@ -44,16 +53,24 @@ export async function* eitherForBoth(subject: Subject): AsyncIterable<Finding> {
   }
 }
 
+function isNamedIn(text: string, value: string): boolean {
+  const words = searchWords(text);
+  return searchWords(value).some((word) => words.includes(word));
+}
+
 /** The conditions that compare a stored column with constants, where each thing in the result can have several values of it. */
 function testsOfSingleRows({ query }: Subject) {
   const main = unwrapped(query.root);
   const things = thingsIn(main);
   if (things.length === 0) return [];
   const known = knownFrom(main, { values: things, presumed: new Set() });
+  const rows = things.flatMap(fieldsOf).map(({ source }) => source);
+  const knownFromRows = knownFrom(main, { leaves: rows, presumed: new Set() });
   return requiredOf(main).flatMap((condition) => {
     const test = testIn(condition);
     const origin = originOf(test?.tested);
-    return test && origin && !known.has(test.tested) ? { ...test, condition, origin } : [];
+    if (!test || !origin || known.has(test.tested)) return [];
+    return { ...test, condition, origin, isToMany: !knownFromRows.has(test.tested) };
   });
 }
 
@@ -79,8 +96,8 @@ function testIn(condition: Expression) {
       isSameValue(left, first.left) &&
       right.every(literalOf),
   );
-  const valueCount = comparisons.flatMap(({ right }) => right).length;
-  return isPlain ? { tested: first.left, isNegated: first.isNegated, valueCount } : undefined;
+  const values = comparisons.flatMap(({ right }) => right).map((value) => literalOf(value)?.value ?? '');
+  return isPlain ? { tested: first.left, isNegated: first.isNegated, values } : undefined;
 }
 
 /** Whether some thing's rows have `howMany` different values of `value`, which is written in the scope of `condition`. */
