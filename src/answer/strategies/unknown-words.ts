@@ -10,16 +10,17 @@ import type { Schema, Table } from '../../sql/schema.ts';
 /** These say how to count, compare or show something, or when, and so fit any database. */
 const GENERAL_WORDS = new Set(
   searchWords(`${[...TIME_UNITS, ...WEEKDAYS, ...MONTHS].join(' ')}
-    about above across after again against ago along alphabetical also among amount anything around ascending average
-    because been before being below best between beyond bigger biggest both bottom but can common compare
-    corresponding could count current daily data database date decreasing descending detail different display
-    distinct during earlier earliest either ever everything few fewer fewest first frequent get greater greatest
-    hello her here hey hi higher highest him his i if including increasing information into its just larger largest
-    last later latest least less ll lower lowest max maximum mean median min minimum monthly more most must my name
-    never newer newest no none now number older oldest once one only onto order other out over past percent
-    percentage please quarterly ratio re recent record result row s same share should since smaller smallest so some
-    sort still such sum t table tell thanks them then these this those three through till time today together top
-    total trend twice two under unique until up upon value ve versus very via weekend weekly well whether while why
+    about above according across after again against ago along alphabetical also among amount anything around
+    ascending average based because been before being below best between beyond bigger biggest both bottom break
+    breakdown but can change common compare corresponding could count current daily data database date decreasing
+    descending detail differ difference different display distinct distribution down during earlier earliest either
+    ever everything few fewer fewest first frequent get greater greatest hello her here hey hi higher highest him his
+    i if including increasing information into its just larger largest last later latest least less ll lower lowest
+    max maximum mean median min minimum monthly more most must my name never newer newest no none now number older
+    oldest once one only onto order other out over overall past percent percentage please proportion quarterly rank
+    ratio re recent record regarding respect result row s same share should since smaller smallest so some sort still
+    such sum t table tell terms thanks them then these this those three through till time today together top total
+    trend twice two under unique until up upon value vary ve versus very via weekend weekly well whether while why
     will within without would yearly yesterday yet you younger youngest your`),
 );
 /** An English question has at least a third of its words from the lists, and one in another language hardly any. */
