@@ -1,4 +1,5 @@
 import { later, type Period, startOf, type WallTime } from '../core/calendar.ts';
+import { plural, singular, wordPairs } from '../core/inflect.ts';
 import { remembered } from '../core/remembered.ts';
 import { oneLine, splitCamelCase } from '../core/text.ts';
 import { wordSet } from '../sql/dialect.ts';
@@ -7,19 +8,11 @@ import { type Column, isKeyColumn, type Table } from '../sql/schema.ts';
 
 // What warnings and explanations call tables, columns and periods, for someone who has never seen the schema.
 
-const pairs = (text: string) => [...text.matchAll(/(\w+):(\w+)/g)].map(([, a = '', b = '']) => [a, b] as const);
-
 const ACRONYMS = wordSet('id mrr arr sku url ip vat usd eur gbp csat nps gdp gpa ltv aov roi ytd mtd uuid isbn');
 const ABBREVIATIONS = new Map(
-  pairs(`amt:amount qty:quantity dt:date num:number nbr:number avg:average pct:percentage cnt:count cust:customer
+  wordPairs(`amt:amount qty:quantity dt:date num:number nbr:number avg:average pct:percentage cnt:count cust:customer
     acct:account addr:address dept:department txn:transaction yr:year ts:time prev:previous ccy:currency`),
 );
-const IRREGULAR = pairs(`person:people child:children man:men woman:women hero:heroes superhero:superheroes
-  salesperson:salespeople diagnosis:diagnoses analysis:analyses basis:bases status:statuses bus:buses campus:campuses
-  bonus:bonuses alias:aliases movie:movies cookie:cookies series:series species:species staff:staff aircraft:aircraft
-  shelf:shelves leaf:leaves quiz:quizzes criterion:criteria cache:caches`);
-const PLURALS = new Map(IRREGULAR);
-const SINGULARS = new Map(IRREGULAR.map(([one, many]) => [many, one]));
 /** A table whose name ends in one of these does not name a thing that can be counted. */
 const UNCOUNTABLE = /\b(inventory|stock|data|info|information|history|equipment|feedback|news|revenue|usage|\w+ly)$/;
 /** Modelling tools start a table's name with these, as in `dim_customers`. */
@@ -38,26 +31,6 @@ export function spokenName(name: string): string {
     .map(spoken)
     .join(' ')
     .replace(/^number (?=\w+s$)/, 'number of ');
-}
-
-/** Changes the word that a phrase is about, which is "day" in "day of the week". Other alphabets are left alone. */
-function inflected(phrase: string, change: (word: string) => string): string {
-  return phrase.replace(/(?<=^| )[a-zA-Z]+(?= (of|in|for|per|with|from|at) |$)/, change);
-}
-
-export function singular(phrase: string): string {
-  return inflected(phrase, (word) =>
-    PLURALS.has(word)
-      ? word
-      : (SINGULARS.get(word) ?? word.replace(/(?<=..)ies$/, 'y').replace(/(?<=ss|x|ch|sh)es$|(?<=.[^sui])s$/, '')),
-  );
-}
-
-export function plural(phrase: string): string {
-  return inflected(singular(phrase), (word) => {
-    const stem = word.replace(/(?<![aeiou])y$/, 'ie').replace(/(s|x|ch|sh)$/, '$1e');
-    return PLURALS.get(word) ?? `${stem}s`;
-  });
 }
 
 /** A clause with one of these words says something about a column, and does not name it. */

@@ -21,7 +21,7 @@ export function rowReader(view: DatabaseView, table: Table, signal?: AbortSignal
   async function read(sql: string, maxRows: number) {
     const limits = { timeoutMs, maxRows, maxBytes: SAMPLE_BYTES };
     try {
-      return await readTable(sql, (query) => view.run(query, { limits, signal }));
+      return await readTable(sql, (query) => view.run(query, { limits, signal, lifted: 'all' }));
     } catch (error) {
       if (error instanceof QueryError && error.code !== 'timeout' && error.code !== 'unavailable') return undefined;
       throw error;

@@ -16,6 +16,7 @@ const load = {
   answers: () => import('./commands/answers.ts'),
   ask: () => import('./commands/ask.ts'),
   dataset: () => import('./commands/dataset.ts'),
+  definitions: () => import('./commands/definitions.ts'),
   examples: () => import('./commands/examples.ts'),
   judgments: () => import('./commands/judgments.ts'),
   reports: () => import('./commands/reports.ts'),
@@ -74,6 +75,7 @@ export function createProgram(): Command {
   addJudgmentsCommands(program);
   addTrainingCommands(program);
   addNotesCommands(program);
+  addDefinitionCommands(program);
   addEvalCommands(program);
   return program;
 }
@@ -207,6 +209,35 @@ function addNotesCommands(program: Command): void {
   const addToProgram = commandsIn(program, load.admin);
   const zone = addToProgram('time-zone [zone]', 'set the zone in which days begin, such as Europe/Berlin', 'setZone');
   zone.option('--stored-in <zone>', 'the zone of timestamps that are stored without one (UTC until it is set)');
+}
+
+/** The commands for what binds every answer: metrics, standing rules and the calendar. */
+function addDefinitionCommands(program: Command): void {
+  const group = (name: string, description: string) =>
+    commandsIn(program.command(name).description(description), load.definitions);
+  const addMetrics = group('metrics', 'figures that have one definition, which askrows turns into SQL');
+  addMetrics('import <file>', "read dbt's semantic_manifest.json, or a YAML file of definitions", 'importFile');
+  addMetrics('list', 'list them, each with its meaning and its dimensions', 'listMetrics').option(...JSON_FLAG);
+  addMetrics('remove <name>', 'remove one', 'removeMetric');
+
+  const addRules = group('rules', 'standing filters, which every query follows');
+  const adding = addRules(
+    'add <table> <condition...>',
+    'keep only the rows that meet a condition, such as NOT is_test',
+    'addRule',
+  );
+  adding.option('--this-table-only', 'keep the rows of other tables that refer to a row which is left out');
+  addRules('list', 'list them, with their ids and the tables that each passes to', 'listRules');
+  addRules('remove <id>', 'remove one', 'removeRule');
+  addRules('link <column> <target>', 'state that one table.column refers to another, where no key says so', 'link');
+
+  const addFile = group('definitions', 'metrics, rules, links, notes and the calendar, as one YAML file');
+  addFile('export', 'print the file', 'exportFile');
+  addFile('import <file>', 'put each section of the file in the place of what the database has', 'importFile');
+
+  commandsIn(program, load.definitions)('calendar', 'set or show when weeks and fiscal years start', 'setCalendar')
+    .option('--week-starts <day>', 'such as Sunday (Monday until it is set)')
+    .option('--fiscal-year-starts <month>', 'such as April (January until it is set)');
 }
 
 function addEvalCommands(program: Command): void {

@@ -13,6 +13,20 @@ const MONTHS = { month: 1, quarter: 3, year: 12 };
 /** 1970 began on a Thursday, three days after a Monday. */
 const FIRST_MONDAY = -3 * DAY_MS;
 
+/** Where a database's weeks and fiscal years begin. */
+export interface Calendar {
+  /** From 1 for Monday to 7 for Sunday. */
+  firstWeekday: number;
+  /** From 1 for January to 12. */
+  fiscalMonth: number;
+}
+
+export const USUAL_CALENDAR: Calendar = { firstWeekday: 1, fiscalMonth: 1 };
+
+export function isShorterThanDay(unit: TimeUnit): boolean {
+  return TIME_UNITS.indexOf(unit) < TIME_UNITS.indexOf('day');
+}
+
 /** From a time up to, and not including, another. An open end is infinite. */
 export interface Period {
   from: WallTime;

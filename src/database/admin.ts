@@ -1,8 +1,10 @@
+import type { Calendar } from '../core/calendar.ts';
 import { UserError } from '../core/errors.ts';
-import { readTimeZone, UTC, type Zones } from '../core/time.ts';
+import { MONTHS, monthIndex, readTimeZone, UTC, WEEKDAYS, weekdayIndex, type Zones } from '../core/time.ts';
 import type { LoginRights } from '../engines/engine.ts';
 import { QueryError } from '../sql/query-error.ts';
 import { describeBrokenView, type Schema, tableId } from '../sql/schema.ts';
+import type { Chosen } from '../store/settings/databases.ts';
 import type { SharingLevel } from '../store/tables.ts';
 import type { Connection } from './connection.ts';
 import { type Grant, matchesPattern, wholeDatabase } from './grant.ts';
@@ -20,7 +22,7 @@ const SHARING_LEVELS: Record<SharingLevel, string> = {
 };
 
 /**
- * What admins decide about one database, and what they are told of it. `hide`, `show`, `share` and `setTimeZone`
+ * What admins decide about one database, and what they are told of it. The methods that change something
  * resolve to a reply for the admin. Nothing here returns rows, but it may name what is hidden.
  */
 export class DatabaseAdmin {
@@ -76,6 +78,16 @@ export class DatabaseAdmin {
     await aliases.adopt();
     await store.options.set(name, readZones(typed));
     return describeZones(await settingsOf(this.#connection));
+  }
+
+  /** With nothing typed, this only says what the calendar is. */
+  async setCalendar(typed: string): Promise<string> {
+    const { store, name, aliases } = this.#connection;
+    await aliases.adopt();
+    const chosen = readCalendar(typed);
+    if (Object.keys(chosen).length > 0) await store.options.set(name, chosen);
+    const { firstWeekday, fiscalMonth } = (await settingsOf(this.#connection)).calendar;
+    return `Weeks start on ${WEEKDAYS[firstWeekday - 1]}, and the fiscal year starts in ${MONTHS[fiscalMonth - 1]}.`;
   }
 
   /** Refuses a pattern that matches no visible table, since it is probably a typing mistake. */
@@ -152,10 +164,42 @@ export class DatabaseAdmin {
   }
 }
 
-/** A database's sharing level and time zones, with the defaults where no admin has chosen. */
+/** A database's sharing level, time zones and calendar, with the defaults where no admin has chosen. */
 export async function settingsOf({ store, name }: Connection) {
-  const { sharing = DEFAULT_LEVEL, timeZone = UTC, storedIn = UTC } = await store.options.get(name);
-  return { sharing, timeZone, storedIn };
+  const chosen = await store.options.get(name);
+  const {
+    sharing = DEFAULT_LEVEL,
+    timeZone = UTC,
+    storedIn = UTC,
+    weekStart = 'Monday',
+    fiscalYearStart = 'January',
+  } = chosen;
+  const calendar: Calendar = {
+    firstWeekday: weekdayIndex(weekStart) + 1,
+    fiscalMonth: monthIndex(fiscalYearStart) + 1,
+  };
+  return { sharing, timeZone, storedIn, calendar };
+}
+
+/** Reads `--week-starts DAY`, `--fiscal-year-starts MONTH` or both. What is not given is left out. */
+export function readCalendar(typed: string): Chosen {
+  const usage =
+    'Give --week-starts with a day such as Sunday, --fiscal-year-starts with a month such as April, or both.';
+  const chosen: Chosen = {};
+  const rest = typed.replace(
+    /(?:--|[–—])?(week|fiscal-year)-starts?[\s=]+(\S+)/gi,
+    (_, what: string, value: string) => {
+      const isWeek = what.toLowerCase() === 'week';
+      const name = isWeek
+        ? WEEKDAYS[weekdayIndex(value)]
+        : MONTHS[/^\d+$/.test(value) ? Number(value) - 1 : monthIndex(value)];
+      if (!name) throw new UserError(usage);
+      chosen[isWeek ? 'weekStart' : 'fiscalYearStart'] = name;
+      return '';
+    },
+  );
+  if (rest.trim()) throw new UserError(usage);
+  return chosen;
 }
 
 /** Reads `ZONE`, `ZONE --stored-in ZONE` or `--stored-in ZONE`. A zone that is not given is left out. */

@@ -8,7 +8,7 @@ import { parseServerUrl, type ServerUrl } from '../network/server-url.ts';
 import { ASKROWS, actAs } from '../store/audit.ts';
 import type { Pair } from '../store/examples/pairs.ts';
 import type { VisibilityRule } from '../store/settings/databases.ts';
-import type { Note, NoteContent } from '../store/settings/notes.ts';
+import { contentOf } from '../store/settings/notes.ts';
 import type { Store } from '../store/store.ts';
 
 /** Hosts that serve many customers, each with the part of a user's name that says which one is meant. */
@@ -33,7 +33,7 @@ const ADDRESS_OPTIONS = ['host', 'port', 'dbname', 'socketpath', 'socket', 'unix
  * only under the name for which it was made.
  */
 export function aliasesOf(store: Store, name: string, location: string, registered: Map<string, string>) {
-  const { visibility, options, notes, examples, bases } = store;
+  const { visibility, options, notes, definitions, examples, bases } = store;
   const place = placeOf(location);
   const registeredPlaces = Array.from(registered, ([other, where]) => [other, placeOf(where)] as const);
   // Earlier versions kept the rules under this name. Other databases may have shared it, so only hiding is copied.
@@ -90,7 +90,7 @@ export function aliasesOf(store: Store, name: string, location: string, register
     if (mayLower && (await options.get(from)).sharing === 'schema') await options.set(name, { sharing: 'schema' });
   }
 
-  /** Copies the other rules, options and notes from the path or a former name, where this name has none of its own. */
+  /** Copies the other rules, options, notes and definitions from the path or a former name, where this name has none of its own. */
   async function adoptChoices(from: string, isNew: boolean): Promise<void> {
     const missing = rulesBeyond(await visibility.list(from), await visibility.list(name));
     if (missing.length > 0) await visibility.set(name, missing);
@@ -101,6 +101,7 @@ export function aliasesOf(store: Store, name: string, location: string, register
       const { admin = [], dbt } = Object.groupBy(await notes.list(from), ({ source }) => source);
       for (const note of admin) await notes.add(name, contentOf(note));
       if (dbt) await notes.replaceImported(name, dbt.map(contentOf));
+      if (await notes.revision(from)) await definitions.change(name, await definitions.get(from));
     }
     // A registered name's examples may come from private conversations, which an import would make public.
     if (isNew && from === place) await adoptExamples(from);
@@ -126,10 +127,6 @@ export function rulesBeyond(rules: VisibilityRule[], own: VisibilityRule[]): Vis
   const byTarget = new Map(rules.map((rule) => [JSON.stringify([rule.table, rule.column]), rule]));
   for (const { table, column } of own) byTarget.delete(JSON.stringify([table, column]));
   return [...byTarget.values()];
-}
-
-function contentOf({ id: _id, source: _source, ...content }: Note): NoteContent {
-  return content;
 }
 
 export function placeOf(location: string): string {

@@ -1,34 +1,48 @@
 import { hash } from 'node:crypto';
+import { isDeepStrictEqual } from 'node:util';
+import { type Calendar, USUAL_CALENDAR } from '../core/calendar.ts';
 import type { Zones } from '../core/time.ts';
+import type { MetricSet } from '../metrics/metric-set.ts';
 import { type Column, type Schema, type Table, tableId } from '../sql/schema.ts';
 import type { Basis } from '../store/examples/bases.ts';
 import { sqlKey } from '../store/pair-keys.ts';
+import type { NoteContent } from '../store/settings/notes.ts';
 import type { Store } from '../store/store.ts';
 import type { Grant } from './grant.ts';
 
 export type SavedBasis = Basis & { id: string };
 
+interface Seen extends Zones {
+  schema: Schema;
+  grant: Grant;
+  calendar: Calendar;
+  metrics: MetricSet;
+}
+
 const latest = new WeakMap<Schema, { key: string; basis: SavedBasis }>();
 
 /**
  * Saves a basis, which records what the writer of a query could see: the tables, the definitions and the time zones.
- * Comparing two of them tells whether a verified query can still be trusted.
+ * Comparing two of them tells whether a verified query can still be trusted. Standing rules are not part of it, since
+ * every query follows them as they are now.
  */
 export async function saveBasis(
   store: Store,
-  { schema, grant, timeZone, storedIn }: Zones & { schema: Schema; grant: Grant },
-  notesRevision: string | undefined,
+  { schema, grant, timeZone, storedIn, calendar, metrics }: Seen,
+  { revision, notes }: { revision?: string; notes: NoteContent[] },
 ): Promise<SavedBasis> {
-  const key = JSON.stringify([grant.key, timeZone, storedIn, notesRevision]);
+  const key = JSON.stringify([grant.key, timeZone, storedIn, calendar, revision]);
   const known = latest.get(schema);
   if (known?.key === key) return known.basis;
 
-  const notes = await store.notes.list(grant.database);
+  const defined = metrics.offered.map((metric): [string, string] => [metric.name, digest(metrics.trialOf(metric).sql)]);
   const content: Basis = {
     only: grant.toStored().only,
     tables: schema.tables.map((table) => [tableId(table, schema), fingerprint(table)]),
     definitions: notes.flatMap((note) => (note.kind === 'definition' ? note.text : [])),
     zones: [timeZone, storedIn],
+    ...(defined.length > 0 && { metrics: defined }),
+    ...(!isDeepStrictEqual(calendar, USUAL_CALENDAR) && { calendar }),
   };
   const basis = { ...content, id: await store.bases.save(grant.database, content) };
   latest.set(schema, { key, basis });
@@ -46,5 +60,9 @@ function fingerprint(table: Table): string {
     column.type.replace(/\([\d, ]*\)/g, ''),
     meaningOf(column),
   ]);
-  return hash('sha256', JSON.stringify([meaningOf(table), columns]), 'base64url').slice(0, 16);
+  return digest([meaningOf(table), columns]);
+}
+
+function digest(meaning: unknown): string {
+  return hash('sha256', JSON.stringify(meaning), 'base64url').slice(0, 16);
 }

@@ -4,6 +4,8 @@ import type { Engine, QueryLimits } from '../engines/engine.ts';
 import { openEngine } from '../engines/registry.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Schema } from '../sql/schema.ts';
+import type { StoredDefinitions } from '../store/settings/definitions.ts';
+import type { Note } from '../store/settings/notes.ts';
 import type { Store } from '../store/store.ts';
 import { absolute, aliasesOf, identity, placeOf } from './aliases.ts';
 import { QuerySlots } from './query-slots.ts';
@@ -36,6 +38,7 @@ export function createConnection(name: string, location: string, options: Connec
   const slots = new QuerySlots(store.leases, name, { atOnce: queriesAtOnce, waitMs });
   let opening: Promise<Engine> | undefined;
   let lastSchema: Schema | undefined;
+  let lastTaught: (StoredDefinitions & { revision?: string; notes: Note[] }) | undefined;
 
   async function open(): Promise<Engine> {
     if (identity(location) === identity(join(dataDir, 'store.sqlite'))) {
@@ -59,6 +62,15 @@ export function createConnection(name: string, location: string, options: Connec
     return lastSchema;
   });
 
+  /** What admins have told this database. It is the same object for as long as its revision is the same. */
+  async function readTaught() {
+    const revision = await store.notes.revision(name);
+    if (!lastTaught || lastTaught.revision !== revision) {
+      lastTaught = { revision, notes: await store.notes.list(name), ...(await store.definitions.get(name)) };
+    }
+    return lastTaught;
+  }
+
   async function close(): Promise<void> {
     await scan.close();
     // If the engine failed to open, its caller has had the error, and there is nothing to close.
@@ -66,5 +78,5 @@ export function createConnection(name: string, location: string, options: Connec
     await slots.close();
   }
 
-  return { name, store, limits, aliases, slots, engine, readSchema, lastSchema: () => lastSchema, close };
+  return { name, store, limits, aliases, slots, engine, readSchema, readTaught, lastSchema: () => lastSchema, close };
 }

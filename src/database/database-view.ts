@@ -1,6 +1,7 @@
+import type { Calendar } from '../core/calendar.ts';
 import { UTC, type Zones } from '../core/time.ts';
 import type { EngineQuery, QueryLimits, TableStatistics } from '../engines/engine.ts';
-import { parseQuery, statementTokens } from '../sql/parse.ts';
+import { checkLength, parseQuery, statementTokens } from '../sql/parse.ts';
 import { isMendable, QueryError } from '../sql/query-error.ts';
 import { type ColumnsByTable, columnsShown } from '../sql/references.ts';
 import type { QueryResult } from '../sql/result.ts';
@@ -8,28 +9,35 @@ import type { Column, Schema, Table } from '../sql/schema.ts';
 import type { SharingLevel } from '../store/tables.ts';
 import { settingsOf } from './admin.ts';
 import { type SavedBasis, saveBasis } from './basis.ts';
+import { type BindingDefinitions, bindingDefinitions, linkedSchema, type Taught } from './binding-definitions.ts';
 import type { Connection } from './connection.ts';
 import type { Grant } from './grant.ts';
 import { confine, type GuardedQuery, guardQuery } from './guard/guard-query.ts';
+import type { RowFilter } from './guard/rewrite.ts';
 import type { Hiding } from './hiding/hiding.ts';
 import { RuleSet } from './hiding/rules.ts';
+import type { VisibleSchema } from './hiding/visible-schema.ts';
 import { overlayNotes } from './overlay-notes.ts';
+import type { Lifted } from './rules/standing-rules.ts';
 import { applyZones } from './zones/apply-zones.ts';
 import { timeColumns } from './zones/time-columns.ts';
 
 type RunOptions = Omit<EngineQuery, 'sql' | 'limits' | 'timeZone'> & {
   limits?: Partial<QueryLimits>;
   maxCharacters?: number;
+  /** The standing rules to go without. By default, the query itself decides that. */
+  lifted?: Lifted;
 };
 
 /** A database as one question sees it. Nothing hidden can be reached through it. */
-export interface DatabaseView extends Zones {
+export interface DatabaseView extends Zones, BindingDefinitions {
   name: string;
   grant: Grant;
   /** The visible tables. It is the same object from one question to the next, for as long as nothing changes. */
   schema: Schema;
   /** How much of the data the model may see. */
   sharing: SharingLevel;
+  calendar: Calendar;
   /** The first table or column that a text names and this view lacks. Such a text must stay out of prompts. */
   hiddenNameIn(text: string): string | undefined;
   /** The columns whose values must stay out of prompts. */
@@ -38,7 +46,7 @@ export interface DatabaseView extends Zones {
   basis(): Promise<SavedBasis>;
   dataVersion(): Promise<string | null>;
   statistics(table: Table): Promise<TableStatistics | undefined>;
-  /** The only way to run SQL. Rejects with a `QueryError`. The time limit can be lowered, but not raised. */
+  /** The only way to run SQL, which may call metrics. Rejects with a `QueryError`. The time limit can only be lowered. */
   run(sql: string, options?: RunOptions): Promise<QueryResult>;
   /** The columns that a query may have shown. Those that were already hidden when it ran are not among them. */
   columnsShown(sql: string): ColumnsByTable;
@@ -48,37 +56,70 @@ export interface DatabaseView extends Zones {
   record(sql: string): Promise<void>;
 }
 
+type Seen = BindingDefinitions & { visible: VisibleSchema };
+/** A query without macros, the same as the guard let it pass, and the filter on rows that the guard gave it. */
+type Prepared = { sql: string; guarded: GuardedQuery; filter: RowFilter };
+
 /** A column may be hidden or renamed while the model writes, so a query rereads what is visible after this long. */
 const RECHECK_MS = 200;
 
-export async function openView(connection: Connection, hiding: Hiding, grant: Grant): Promise<DatabaseView> {
+const lastBound = new WeakMap<VisibleSchema, { taught: Taught; key: string; bound: BindingDefinitions }>();
+
+/**
+ * `trial` changes what admins have told the database, for this view alone. It shows what a change would do before it
+ * is saved.
+ */
+export async function openView(
+  connection: Connection,
+  hiding: Hiding,
+  grant: Grant,
+  trial?: Partial<Taught>,
+): Promise<DatabaseView> {
   const { name, store, limits, slots } = connection;
   const engine = await connection.engine();
   const first = await readSchemaForAsker(connection, grant);
   // This lowers the sharing level if the same data has a stricter one under another name, so it comes first.
   await hiding.followChanges(first);
-  const { sharing, timeZone, storedIn } = await settingsOf(connection);
-  const notesRevision = await store.notes.revision(name);
-  const visibleIn = (full: Schema) =>
-    hiding.apply(full, grant, {
-      key: `${notesRevision} ${sharing}`,
-      lay: async (plain) => overlayNotes(full, await store.notes.list(name), plain, sharing),
+  const { sharing, timeZone, storedIn, calendar } = await settingsOf(connection);
+  const saved = await connection.readTaught();
+  const taught = trial ? { ...saved, ...trial } : saved;
+  async function see(full: Schema): Promise<Seen> {
+    const visible = await hiding.apply(full, grant, {
+      key: `${saved.revision} ${sharing}`,
+      lay: async (plain) => linkedSchema(overlayNotes(full, saved.notes, plain, sharing), saved),
     });
-  let visible = await visibleIn(first);
+    const [known, key] = [lastBound.get(visible), JSON.stringify(calendar)];
+    const isKnown = known?.taught === taught && known.key === key;
+    const bound = isKnown ? known.bound : bindingDefinitions(taught, full, visible, calendar);
+    if (!trial) lastBound.set(visible, { taught, key, bound });
+    return { visible, ...bound };
+  }
+  let seen = await see(first);
+  const { visible, metrics, rules } = seen;
   let readAt = performance.now();
-  const ranOn = new Map<string, Set<Schema>>();
+  const ranOn = new Map<string, Map<Schema, string>>();
   const isAllUtc = timeZone === UTC && storedIn === UTC;
 
-  async function run(sql: string, { limits: own, maxCharacters, ...options }: RunOptions = {}): Promise<QueryResult> {
+  async function run(
+    written: string,
+    { limits: own, maxCharacters, lifted, ...options }: RunOptions = {},
+  ): Promise<QueryResult> {
     if (performance.now() - readAt > RECHECK_MS) {
-      visible = await visibleIn(await readSchemaForAsker(connection, grant));
+      seen = await see(await readSchemaForAsker(connection, grant));
       readAt = performance.now();
     }
-    const guarded = guardQuery(sql, visible, maxCharacters);
-    if (!options.dryRun) ranOn.set(sql, (ranOn.get(sql) ?? new Set<Schema>()).add(visible.schema));
+    const now = seen;
+    checkLength(written, maxCharacters);
+    const sql = now.metrics.expand(written);
+    const filter = now.rules.filter(lifted ?? now.rules.liftedBy(written));
+    const guarded = guardQuery(sql, now.visible, maxCharacters, filter);
+    if (!options.dryRun)
+      ranOn.set(written, (ranOn.get(written) ?? new Map<Schema, string>()).set(now.visible.schema, sql));
     const timeoutMs = Math.min(own?.timeoutMs ?? Number.POSITIVE_INFINITY, limits.timeoutMs);
     const query = { ...options, timeZone, limits: { ...limits, ...own, timeoutMs } };
-    return isAllUtc || options.dryRun ? send(guarded, query) : sendInZones(sql, guarded, query);
+    return isAllUtc || options.dryRun
+      ? send(guarded, query)
+      : sendInZones({ sql, guarded, filter }, now.visible, query);
   }
 
   async function send({ sql, restore }: GuardedQuery, query: Omit<EngineQuery, 'sql'>): Promise<QueryResult> {
@@ -90,8 +131,7 @@ export async function openView(connection: Connection, hiding: Hiding, grant: Gr
     }
   }
 
-  async function sendInZones(sql: string, guarded: GuardedQuery, query: Omit<EngineQuery, 'sql'>) {
-    const seen = visible;
+  async function sendInZones({ sql, guarded, filter }: Prepared, seen: VisibleSchema, query: Omit<EngineQuery, 'sql'>) {
     const { dialect } = seen.schema;
     const zones = { timeZone, storedIn };
     const zoned = await applyZones(sql, seen.schema, zones, timeColumns(engine, seen, zones, query));
@@ -102,7 +142,7 @@ export async function openView(connection: Connection, hiding: Hiding, grant: Gr
       const { columns } = await send(guarded, { ...query, dryRun: true });
       const sendRewritten = (rewritten: string) => {
         const tokens = statementTokens(rewritten, dialect, Number.POSITIVE_INFINITY);
-        return send(confine(parseQuery(rewritten, dialect, tokens), seen), query);
+        return send(confine(parseQuery(rewritten, dialect, tokens), seen, filter), query);
       };
       result = await sendRewritten(zoned.sql).catch((error) => {
         const other = isMendable(error) ? zoned.withPlainTypes() : zoned.sql;
@@ -122,9 +162,12 @@ export async function openView(connection: Connection, hiding: Hiding, grant: Gr
     sharing,
     timeZone,
     storedIn,
+    calendar,
+    metrics,
+    rules,
     hiddenNameIn: visible.hiddenNameIn,
     personal: visible.personal,
-    basis: () => saveBasis(store, withSlot, notesRevision),
+    basis: () => saveBasis(store, withSlot, saved),
     dataVersion: () => engine.dataVersion(),
     async statistics(table) {
       const statistics = await engine.statistics?.(table);
@@ -136,7 +179,10 @@ export async function openView(connection: Connection, hiding: Hiding, grant: Gr
     },
     record: (sql) => store.audit.add({ action: 'query', database: name, detail: sql }),
     run,
-    columnsShown: (sql) => [...(ranOn.get(sql) ?? [withSlot.schema])].flatMap((schema) => columnsShown(sql, schema)),
+    columnsShown: (sql) =>
+      [...(ranOn.get(sql) ?? [[visible.schema, metrics.expandIfValid(sql)] as const])].flatMap(([schema, plain]) =>
+        columnsShown(plain, schema),
+      ),
     inSlot: (work) => work(withSlot),
   };
   return {
@@ -144,6 +190,18 @@ export async function openView(connection: Connection, hiding: Hiding, grant: Gr
     run: (sql, options) =>
       options?.dryRun ? slots.prepare(() => run(sql, options)) : slots.use(() => run(sql, options), options?.signal),
     inSlot: (work, signal) => slots.use(() => work(withSlot), signal),
+  };
+}
+
+/** The same view, except that each query first passes through `change`. */
+export function withQueries(
+  view: DatabaseView,
+  change: (sql: string, options?: RunOptions) => Parameters<DatabaseView['run']>,
+): DatabaseView {
+  return {
+    ...view,
+    run: (sql, options) => view.run(...change(sql, options)),
+    inSlot: (work, signal) => view.inSlot((inner) => work(withQueries(inner, change)), signal),
   };
 }
 

@@ -1,6 +1,7 @@
 import { type ColumnsByTable, hasColumns } from '../sql/references.ts';
 import type { Schema } from '../sql/schema.ts';
 import { DatabaseAdmin } from './admin.ts';
+import type { Taught } from './binding-definitions.ts';
 import type { Connection } from './connection.ts';
 import { type DatabaseView, openView } from './database-view.ts';
 import { type Grant, grantOf, wholeDatabase } from './grant.ts';
@@ -30,10 +31,10 @@ export class Database {
   }
 
   /** The part of this database that a grant allows. Rejects with a `QueryError` when it cannot be read. */
-  async view(grant: Grant): Promise<DatabaseView> {
+  async view(grant: Grant, trial?: Partial<Taught>): Promise<DatabaseView> {
     if (grant.database !== this.name) throw new Error(`A grant for ${grant.database} was used on ${this.name}.`);
     await this.#takeBaselines();
-    return openView(this.#connection, this.#hiding, grant);
+    return openView(this.#connection, this.#hiding, grant, trial);
   }
 
   /**

@@ -1,5 +1,5 @@
 import { type Column, type ForeignKey, type Schema, sameTable, type Table, tableId } from '../sql/schema.ts';
-import type { Note } from '../store/settings/notes.ts';
+import type { Note, NoteContent } from '../store/settings/notes.ts';
 import type { SharingLevel } from '../store/tables.ts';
 import type { VisibleSchema } from './hiding/visible-schema.ts';
 import { isSensitiveValue } from './sensitive/values.ts';
@@ -9,7 +9,7 @@ const VALUES_CHARS = 150;
 const DESCRIPTION_CHARS_BESIDE_VALUES = 110;
 
 /**
- * Adds the descriptions, join paths and accepted values from notes to the full schema. `plain` is what the asker sees
+ * Adds the descriptions and accepted values from notes to the full schema. `plain` is what the asker sees
  * without them. A note on a table or column that no longer exists has no effect.
  */
 export function overlayNotes(full: Schema, notes: Note[], plain: VisibleSchema, sharing: SharingLevel): Schema {
@@ -56,19 +56,6 @@ export function overlayNotes(full: Schema, notes: Note[], plain: VisibleSchema, 
     return (listFirst ? [list, description] : [description, list]).filter(Boolean).join(' | ');
   }
 
-  function foreignKeys(own: Note[], table: Table): ForeignKey[] {
-    const added = own.flatMap((note) => {
-      const target = note.kind === 'join' && tables.get(note.targetTable);
-      if (!target) return [];
-      const isDeclared = table.foreignKeys.some(
-        (key) => sameTable(key.target, target) && key.columns.includes(note.column),
-      );
-      const { schema, name } = target;
-      return isDeclared ? [] : { columns: [note.column], target: { schema, name }, targetColumns: [note.targetColumn] };
-    });
-    return [...table.foreignKeys, ...added];
-  }
-
   return {
     ...full,
     tables: full.tables.map((table) => {
@@ -83,8 +70,31 @@ export function overlayNotes(full: Schema, notes: Note[], plain: VisibleSchema, 
           comment: comment(own, column),
           caveat: caveat(own, table, column),
         })),
-        foreignKeys: foreignKeys(own, table),
       };
     }),
   };
+}
+
+/** Adds the join paths from notes to the schema's foreign keys. It is the same object if they add nothing. */
+export function withLinks(full: Schema, notes: NoteContent[]): Schema {
+  const byTable = Map.groupBy(
+    notes.filter((note) => note.kind === 'join'),
+    (note) => note.table,
+  );
+  if (byTable.size === 0) return full;
+  const byId = new Map(full.tables.map((table) => [tableId(table, full), table]));
+  const tables = Array.from(byId, ([id, table]) => {
+    const foreignKeys: ForeignKey[] = [...table.foreignKeys];
+    for (const { column, targetTable, targetColumn } of byTable.get(id) ?? []) {
+      const target = byId.get(targetTable);
+      if (!target || foreignKeys.some((key) => sameTable(key.target, target) && key.columns.includes(column))) continue;
+      foreignKeys.push({
+        columns: [column],
+        target: { schema: target.schema, name: target.name },
+        targetColumns: [targetColumn],
+      });
+    }
+    return foreignKeys.length > table.foreignKeys.length ? { ...table, foreignKeys } : table;
+  });
+  return tables.every((table, at) => table === full.tables[at]) ? full : { ...full, tables };
 }

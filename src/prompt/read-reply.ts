@@ -1,5 +1,5 @@
 import type { Dialect } from '../sql/dialect.ts';
-import { tokenize } from '../sql/tokens.ts';
+import { commentsIn } from '../sql/tokens.ts';
 import { findSql } from './find-sql.ts';
 import { CLARIFY_MARK, DECLINE_MARK } from './wording.ts';
 
@@ -18,7 +18,7 @@ const CLOSING = /<\/think(?:ing)?>|\[\/THINK\]/g;
 export function readReply(text: string, dialect: Dialect): ModelReply {
   const { queries, prose } = findSql(withoutThinking(text), dialect);
   // A model that declines may still offer the nearest query, and may say so in a comment. That is no answer.
-  const remarks = [prose, ...queries.map((sql) => comments(sql, dialect))].join('\n').replace(/<\/[\w-]+>/g, '');
+  const remarks = [prose, ...queries.map((sql) => commentsIn(sql, dialect))].join('\n').replace(/<\/[\w-]+>/g, '');
   const reason = afterMark(DECLINE_MARK, remarks)?.[0];
   if (reason !== undefined) return { kind: 'declined', reason };
   const [first = '', ...more] = afterMark(CLARIFY_MARK, remarks) ?? [];
@@ -43,12 +43,6 @@ export function isReplyComplete(text: string, dialect: Dialect): boolean {
 function afterMark(mark: string, text: string): string[] | undefined {
   const pattern = `${mark.slice(0, -1)}\\**:\\**\\s*([^]*)`;
   return (new RegExp(pattern).exec(text) ?? new RegExp(`^\\W*${pattern}`, 'im').exec(text))?.[1]?.split('\n');
-}
-
-function comments(sql: string, dialect: Dialect): string {
-  const tokens = tokenize(sql, dialect);
-  const gaps = [...tokens, undefined].map((token, index) => sql.slice(tokens[index - 1]?.end ?? 0, token?.start));
-  return gaps.filter((gap) => gap.trim()).join('\n');
 }
 
 /**

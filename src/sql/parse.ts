@@ -57,6 +57,8 @@ export function statementTokens(sql: string, dialect: Dialect, maxCharacters?: n
   if (tokens.at(-1)?.kind === 'unclosed') {
     throw new QueryError('not-allowed', 'The query has a quote or a comment that is never closed.');
   }
+  if (tokens.some(({ kind }) => kind === 'macro'))
+    throw new QueryError('not-allowed', 'A metric cannot be used there.');
   return tokens;
 }
 

@@ -1,3 +1,4 @@
+import type { DateSyntax } from './date-syntax.ts';
 import { type Dialect, doubleQuoted, spellName } from './dialect.ts';
 import type { ParsedQuery } from './parse.ts';
 import type { QueryError } from './query-error.ts';
@@ -66,6 +67,9 @@ export interface UserType extends TableName {
 /** A dialect with the parts that work on a whole query, which only code that has a schema needs. */
 export interface EngineDialect extends Dialect {
   time: TimeSyntax;
+  dates: DateSyntax;
+  /** SQL that aggregates to the value below which a share of the values lie, where the engine has such a function. */
+  percentile?(value: string, share: number, isDiscrete: boolean): string;
   /** Why the guard must refuse a query, for a danger that only this engine has. `schema` holds only what is visible. */
   refusal?(query: ParsedQuery, schema: Schema): string | QueryError | undefined;
 }

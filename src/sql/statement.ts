@@ -1,4 +1,5 @@
 import { type Dialect, wordSet } from './dialect.ts';
+import { QueryError } from './query-error.ts';
 import { keyword, QUERY_STARTS, type Token, tokenize, unquoted } from './tokens.ts';
 
 /** The tokens from `from` up to, and not including, `to`. */
@@ -238,6 +239,23 @@ export function caseAround(statement: Statement, index: number): Span | undefine
     if (start !== undefined && start < index && index < at) return { from: start, to: at + 1 };
   }
   return undefined;
+}
+
+/**
+ * An expression that a person wrote, made fit to stand in brackets within other SQL: it has no comments, and nothing in
+ * it can close those brackets. Throws a `QueryError` if it cannot be.
+ */
+export function embeddable(sql: string, dialect: Dialect): string {
+  const { tokens } = new Statement(sql, dialect);
+  let depth = 0;
+  for (const token of tokens) {
+    depth += Number(keyword(token) === '(') - Number(keyword(token) === ')');
+    if (depth < 0 || token.kind === 'unclosed' || keyword(token) === ';') depth = Number.NaN;
+  }
+  if (tokens.length === 0) throw new QueryError('invalid', 'An expression is empty.');
+  if (depth !== 0)
+    throw new QueryError('invalid', 'An expression has a semicolon, or a bracket or quote without its partner.');
+  return tokens.map(({ text, start }, at) => (start > (tokens[at - 1]?.end ?? start) ? ` ${text}` : text)).join('');
 }
 
 export interface Edit {

@@ -1,6 +1,9 @@
 export interface Token {
-  /** `unclosed` is a quote or comment that never ends; it takes the rest of the text. */
-  kind: 'word' | 'quotedName' | 'string' | 'number' | 'parameter' | 'symbol' | 'unclosed';
+  /**
+   * `unclosed` is a quote or comment that never ends; it takes the rest of the text. `macro` is a whole call for
+   * metrics, which no engine ever gets.
+   */
+  kind: 'word' | 'quotedName' | 'string' | 'number' | 'parameter' | 'symbol' | 'unclosed' | 'macro';
   text: string;
   start: number;
   end: number;
@@ -22,6 +25,8 @@ const UNCLOSED = /(?:['"`]|\/\*).*/sy;
 const NUMBER = /0x[\da-f_]+|(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:e[+-]?\d+)?/iy;
 // Engines take every character outside ASCII for a letter.
 const WORD = /[A-Za-z_\u0080-\uffff][\w$\u0080-\uffff]*/y;
+/** The quotes in a macro follow Jinja's rules in every dialect. A macro that never ends takes the rest of the text. */
+const MACRO = /\{\{\s*semantic_layer\b(?:(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^'"}])*\}\}|.*)/sy;
 const SYMBOL = /./sy;
 
 /**
@@ -45,6 +50,7 @@ export function nextToken(sql: string, from: number, { lexicon }: TokenRules): T
     ['number', NUMBER],
     ['word', WORD],
     ['parameter', lexicon.parameter],
+    ['macro', MACRO],
     ['symbol', SYMBOL],
   ];
   for (let start = from; start < sql.length; ) {
@@ -58,6 +64,13 @@ export function nextToken(sql: string, from: number, { lexicon }: TokenRules): T
     }
   }
   return undefined;
+}
+
+/** The text of a query's comments, each on a line of its own. */
+export function commentsIn(sql: string, dialect: TokenRules): string {
+  const tokens = tokenize(sql, dialect);
+  const gaps = [...tokens, undefined].map((token, index) => sql.slice(tokens[index - 1]?.end ?? 0, token?.start));
+  return gaps.filter((gap) => gap.trim()).join('\n');
 }
 
 /** An unquoted word in lower case, or a symbol; otherwise the empty string. */

@@ -13,6 +13,7 @@ import * as notifications from './migrations/0009-notifications.ts';
 import * as warningKinds from './migrations/0010-warning-kinds.ts';
 import * as readings from './migrations/0011-readings.ts';
 import * as judgments from './migrations/0012-judgments.ts';
+import * as definitions from './migrations/0013-definitions.ts';
 import type { StoreDb } from './tables.ts';
 
 // A released migration is never edited or renamed; a change to the tables is a new entry.
@@ -29,6 +30,7 @@ export const MIGRATIONS: Record<string, Migration> = {
   '0010-warning-kinds': warningKinds,
   '0011-readings': readings,
   '0012-judgments': judgments,
+  '0013-definitions': definitions,
 };
 
 /** When the store was made, as ISO 8601 text to the millisecond, which tells one store from another. */

@@ -18,6 +18,8 @@ import { createQuestions } from './questions/questions.ts';
 import { createSchedules } from './questions/schedules.ts';
 import { type Binding, createBindings } from './settings/bindings.ts';
 import { createDatabaseOptions, createVisibility } from './settings/databases.ts';
+import { createDefinitions } from './settings/definitions.ts';
+import { createDrafts } from './settings/drafts.ts';
 import { createNotes } from './settings/notes.ts';
 import type { StoreDb } from './tables.ts';
 import { createCounts, createSpending } from './usage.ts';
@@ -50,6 +52,8 @@ function createParts(db: StoreDb) {
     outbox: createOutbox(db),
     leases: createLeases(db),
     notes: createNotes(db),
+    definitions: createDefinitions(db),
+    drafts: createDrafts(db),
     votes: createVotes(db),
     questions: { ...createQuestions(db), ...createClaims(db), ...createDecisions(db), ...createHistory(db) },
     schedules: createSchedules(db),
@@ -135,6 +139,17 @@ function audited(store: ReturnType<typeof createParts>, flush: () => Promise<voi
       remove: audit(notes.remove, (was, database, id) => was && action('remove-note', { id }, { database })),
       replaceImported: audit(notes.replaceImported, (_, database, { length }) =>
         action('import-notes', { count: length }, { database }),
+      ),
+    },
+    definitions: {
+      ...store.definitions,
+      change: audit(store.definitions.change, (summary, database) => action('define', summary, { database })),
+    },
+    drafts: {
+      ...store.drafts,
+      remove: audit(
+        store.drafts.remove,
+        (was, database, id, verdict) => was && action(`${verdict}-draft`, { id }, { database }),
       ),
     },
     examples: {

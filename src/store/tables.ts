@@ -194,6 +194,19 @@ export interface Tables {
     by_admin: Flag;
     made_at: number;
   };
+  /** A database's metrics from dbt, its own metrics, and its standing rules: a row for each of the three. */
+  definitions: { database_name: string; kind: 'dbt' | 'own' | 'rules'; content: string };
+  /** Definitions that wait for an admin. `user_id` is NULL for the terminal. */
+  drafts: {
+    database_name: string;
+    id: string;
+    content: string;
+    /** The correction as it was typed. */
+    words: string;
+    channel_id: string | null;
+    user_id: string | null;
+    made_at: number;
+  };
   /** The questions that BlendSQL has answered. `channel_id` is empty for the terminal. */
   blend_queries: {
     database_name: string;
@@ -246,6 +259,8 @@ const KEYS = {
   database_options: ['database_name', 'name'],
   example_sets: ['database_name'],
   examples: ['id'],
+  definitions: ['database_name', 'kind'],
+  drafts: ['database_name', 'id'],
   known_schemas: ['database_name'],
   note_sets: ['database_name'],
   notes: ['database_name', 'id'],

@@ -1,8 +1,9 @@
+import { plural } from '../../core/inflect.ts';
 import { entityOf } from '../../sql/keys.ts';
 import { type Condition, outerFieldsOf, pathTo, requiredOf, rowsOf } from '../../sql/query/grain.ts';
 import { isOptional } from '../../sql/query/scope.ts';
 import type { Source } from '../../sql/query/tree.ts';
-import { plural, rowsLabel } from '../labels.ts';
+import { rowsLabel } from '../labels.ts';
 import { seriesOf } from './series.ts';
 import {
   absenceTestOf,

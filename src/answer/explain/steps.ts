@@ -1,10 +1,9 @@
+import { plural } from '../../core/inflect.ts';
 import { conjunctsOf, literalOf, textOf } from '../../sql/query/expression.ts';
 import { outerFieldsOf, rowsOf } from '../../sql/query/grain.ts';
 import { isSameValue, keyOf, orderOf, unwrapped } from '../../sql/query/lineage.ts';
-
 import { timeFormOf } from '../../sql/query/times.ts';
 import type { Expression, Output, Scope, Source } from '../../sql/query/tree.ts';
-import { plural } from '../labels.ts';
 import { essence } from './essence.ts';
 import { laterSentences, rowSentences } from './filters.ts';
 import { detailWords, figureSentence, isPlain, listingSentence } from './outputs.ts';

@@ -1,3 +1,4 @@
+import { plural } from '../../core/inflect.ts';
 import { remembered } from '../../core/remembered.ts';
 import { entityOf, identityOf, isNamedAsId, referenceOf } from '../../sql/keys.ts';
 import { isCall, isNull } from '../../sql/query/expression.ts';
@@ -15,7 +16,7 @@ import { expressionsOf, isOptional, isWithin, scopesIn } from '../../sql/query/s
 import { timeFormOf } from '../../sql/query/times.ts';
 import type { Expression, Scope, Source } from '../../sql/query/tree.ts';
 import { isKeyColumn, type Schema, sameTable, type Table } from '../../sql/schema.ts';
-import { columnLabel, plural, rowLabel, spokenName } from '../labels.ts';
+import { columnLabel, rowLabel, spokenName } from '../labels.ts';
 import { isBlankTest } from './essence.ts';
 import { madeSeriesOf, seriesOf } from './series.ts';
 import { ordinal, type Story, unique, type Voice } from './voice.ts';

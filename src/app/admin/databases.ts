@@ -3,10 +3,10 @@ import { grantOf } from '../../database/grant.ts';
 import { Notebook } from '../../knowledge/notes/notebook.ts';
 import { type AppParts, type MemberParts, type Principal, requireAdmin, tryLookup } from '../access.ts';
 
-export type DatabaseChange = 'hide' | 'show' | 'share' | 'setTimeZone';
+export type DatabaseChange = 'hide' | 'show' | 'share' | 'setTimeZone' | 'setCalendar';
 
 /**
- * Hides or shows a table or a column, or sets the sharing level or the time zone, for every channel that asks the
+ * Hides or shows a table or a column, or sets the sharing level, the time zone or the calendar, for every channel that asks the
  * database. Returns a sentence that says what changed.
  */
 export async function changeDatabase(

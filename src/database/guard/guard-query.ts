@@ -9,7 +9,7 @@ import { applyEdits, Statement } from '../../sql/statement.ts';
 import { foldedName, isName, keyword, keywords, type Token, tokenKey, unquoted } from '../../sql/tokens.ts';
 import type { VisibleSchema } from '../hiding/visible-schema.ts';
 import { checkTypes } from './hidden-types.ts';
-import { rewrite, safeCteName } from './rewrite.ts';
+import { NO_FILTER, type RowFilter, rewrite, safeCteName } from './rewrite.ts';
 
 /** Words that a bracket may follow without making a call: syntax, and types that take a size. */
 const SYNTAX = wordSet(`
@@ -37,7 +37,12 @@ export interface GuardedQuery {
  * Accepts one read-only query over visible tables and known functions, and gives the SQL to run in its place. Throws a
  * `QueryError` for anything else.
  */
-export function guardQuery(sql: string, visible: VisibleSchema, maxCharacters?: number): GuardedQuery {
+export function guardQuery(
+  sql: string,
+  visible: VisibleSchema,
+  maxCharacters?: number,
+  filterOf = NO_FILTER,
+): GuardedQuery {
   const { dialect } = visible.schema;
   const tokens = statementTokens(sql, dialect, maxCharacters);
   // These come first, so that a write is called a write whatever else is wrong with it.
@@ -52,18 +57,18 @@ export function guardQuery(sql: string, visible: VisibleSchema, maxCharacters?: 
   if (refusal) throw typeof refusal === 'string' ? new QueryError('not-allowed', refusal) : refusal;
   checkTypes(tokens, visible.schema, visible.hiddenTypes);
   checkFunctions(query);
-  return confine(query, visible);
+  return confine(query, visible, filterOf);
 }
 
 /** The part of the guard that keeps a query to what is visible. It also serves for SQL that we made from a guarded query. */
-export function confine(query: ParsedQuery, visible: VisibleSchema): GuardedQuery {
+export function confine(query: ParsedQuery, visible: VisibleSchema, filterOf: RowFilter): GuardedQuery {
   const { sql } = query;
   const references = resolveReferences(query, visible.schema);
   checkRelations(query, references, visible);
 
-  const edits = rewrite(query, references, visible);
+  const edits = rewrite(query, references, visible, filterOf);
   const rewritten = applyEdits(sql, edits);
-  checkRewritten(rewritten, query, references);
+  checkRewritten(rewritten, query, references, filterOf);
   const undo = edits.filter(({ text }) => text.trim()).sort((a, b) => b.text.length - a.text.length);
   return {
     sql: rewritten,
@@ -118,28 +123,49 @@ function checkRelations(query: ParsedQuery, references: References, visible: Vis
 
 /**
  * An edit may change how the text around it is read. So the SQL that will run is read again, and must name exactly the
- * relations that were checked, in the same order, and no further function in a FROM clause.
+ * relations that were checked and those of their filters, in the same order, and no further function in a FROM clause.
  */
-function checkRewritten(sql: string, { dialect, outline }: ParsedQuery, references: References): void {
+function checkRewritten(
+  sql: string,
+  { dialect, outline }: ParsedQuery,
+  references: References,
+  filterOf: RowFilter,
+): void {
   const relations = new Map(references.relations.map((relation) => [relation.name.start, relation]));
   const expected = [...relations.values()]
     .sort((a, b) => a.name.start - b.name.start)
-    .map(({ cte, table }) =>
-      cte ? dialect.quoteName(safeCteName(cte, references)) : table && qualifiedName(table, dialect),
-    );
+    .map((relation) => {
+      const { cte, table } = relation;
+      const filter = filterOf(relation);
+      const inFilter = filter ? sourcesIn(`SELECT 1 WHERE ${filter}`, dialect) : { names: [], functions: 0 };
+      const name = cte ? dialect.quoteName(safeCteName(cte, references)) : table && qualifiedName(table, dialect);
+      return { names: [name, ...inFilter.names], functions: inFilter.functions };
+    });
 
+  const found = sourcesIn(sql, dialect);
+  const functions = expected.reduce((sum, one) => sum + one.functions, outline.tableFunctions.length);
+  if (
+    found.functions !== functions ||
+    !isDeepStrictEqual(
+      found.names,
+      expected.flatMap(({ names }) => names),
+    )
+  )
+    throw uncheckable();
+}
+
+/** The relations that a query names, as they are written and in that order, and the number of its table functions. */
+function sourcesIn(sql: string, dialect: Dialect) {
   const statement = new Statement(sql, dialect);
-  const reread = new Outline(statement);
-  const found = [...reread.tables.keys()]
+  const outline = new Outline(statement);
+  const names = [...outline.tables.keys()]
     .sort((a, b) => a - b)
     .map((name) => {
       let from = name;
       while (statement.word(from - 1) === '.') from -= 2;
       return statement.text({ from, to: name + 1 });
     });
-  if (!isDeepStrictEqual(found, expected) || reread.tableFunctions.length !== outline.tableFunctions.length) {
-    throw uncheckable();
-  }
+  return { names, functions: outline.tableFunctions.length };
 }
 
 function uncheckable(): QueryError {

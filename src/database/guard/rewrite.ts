@@ -6,6 +6,11 @@ import type { Edit } from '../../sql/statement.ts';
 import { isName, keyword, type Token, tokenKey } from '../../sql/tokens.ts';
 import type { VisibleSchema } from '../hiding/visible-schema.ts';
 
+/** Gives the condition, if any, that a table's rows must meet at one place in a query. It may read other tables. */
+export type RowFilter = (relation: Relation) => string | undefined;
+
+export const NO_FILTER: RowFilter = () => undefined;
+
 /** SQLite's and MySQL's hints, matched against words that are each followed by a space. Reserved words are in capitals. */
 const INDEX_HINTS =
   /^(NOT INDEXED |INDEXED by [^\sA-Z(),.]+ |((USE|FORCE|IGNORE) (INDEX|KEY) (FOR (ORDER|GROUP) BY )?\( [^()]*\) )+)/;
@@ -15,8 +20,8 @@ const UNGROUPABLE = /^(json|xml|point|polygon|line|lseg|box|path|circle)(\[\])?$
 
 /**
  * The edits that make the engine read exactly what the guard checked. Comments are removed, CTEs get names that no
- * table has, tables get their schema, and a table with hidden columns becomes a projection of the visible ones. With
- * `users.ssn` hidden:
+ * table has, tables get their schema, and a table with hidden columns or a filter on its rows becomes a projection.
+ * With `users.ssn` hidden:
  *
  *     WITH t AS (SELECT * FROM users) SELECT * FROM t
  *
@@ -25,10 +30,16 @@ const UNGROUPABLE = /^(json|xml|point|polygon|line|lseg|box|path|circle)(\[\])?$
  *     WITH "askrows_cte_0" AS (SELECT * FROM (SELECT "id", "name" FROM "main"."users") AS users)
  *     SELECT * FROM "askrows_cte_0" AS t
  */
-export function rewrite(query: ParsedQuery, references: References, visible: VisibleSchema): Edit[] {
+export function rewrite(
+  query: ParsedQuery,
+  references: References,
+  visible: VisibleSchema,
+  filterOf: RowFilter,
+): Edit[] {
   const { dialect } = query;
   const cteName = (cte: Token) => dialect.quoteName(safeCteName(cte, references));
-  const isProjected = ({ table }: Relation) => table !== undefined && visible.projected.has(table);
+  const isProjected = (relation: Relation) =>
+    relation.table !== undefined && (visible.projected.has(relation.table) || filterOf(relation) !== undefined);
 
   const others = references.relations
     .filter((relation) => !isProjected(relation))
@@ -41,7 +52,7 @@ export function rewrite(query: ParsedQuery, references: References, visible: Vis
   const edits = distinct([
     ...others,
     ...references.ctes.map((cte) => ({ start: cte.start, end: cte.end, text: cteName(cte) })),
-  ]).concat(asProjections(query, references.relations.filter(isProjected)));
+  ]).concat(asProjections(query, references.relations.filter(isProjected), filterOf));
   // A comment may sit inside a qualified name.
   const apart = (gap: Edit) => !edits.some((edit) => edit.start <= gap.start && gap.end <= edit.end);
   return [...edits, ...comments(query).filter(apart)];
@@ -52,18 +63,20 @@ export function safeCteName(cte: Token, references: References): string {
 }
 
 /** The edits that replace each of these tables with a subquery for its columns, and keep the query valid. */
-export function asProjections(query: ParsedQuery, relations: Relation[]): Edit[] {
+export function asProjections(query: ParsedQuery, relations: Relation[], filterOf = NO_FILTER): Edit[] {
   const tables = relations.flatMap((relation) =>
-    relation.table ? [asProjection(relation, relation.table, query), ...withoutHints(relation, query)] : [],
+    relation.table
+      ? [asProjection(relation, relation.table, query, filterOf(relation)), ...withoutHints(relation, query)]
+      : [],
   );
   return [...distinct([...tables, ...columnSchemas(query, relations)]), ...groupByKey(query, relations)];
 }
 
 /** PostgreSQL's ONLY must stand before a real table, so it moves into the subquery. */
-function asProjection(relation: Relation, table: Table, query: ParsedQuery): Edit {
+function asProjection(relation: Relation, table: Table, query: ParsedQuery, filter: string | undefined): Edit {
   const before = query.tokens[query.tokens.indexOf(relation.schema ?? relation.name) - 1];
   const only = keyword(before) === 'only' ? before : undefined;
-  const edit = renamed(relation, projection(table, query, only ? 'ONLY ' : ''), query);
+  const edit = renamed(relation, projection(table, query, only ? 'ONLY ' : '', filter), query);
   return { ...edit, start: only?.start ?? edit.start };
 }
 
@@ -95,7 +108,7 @@ function distinct(edits: Edit[]): Edit[] {
   return [...new Map(edits.map((edit) => [edit.start, edit])).values()];
 }
 
-function projection(table: Table, { dialect, tokens }: ParsedQuery, prefix: string): string {
+function projection(table: Table, { dialect, tokens }: ParsedQuery, prefix: string, filter?: string): string {
   const columns = table.columns.map((column) => dialect.quoteName(column.name));
   // A subquery has no row id unless it asks for one, and `*` or NATURAL would then take it for a column.
   const rowIds = table.rowIdNames?.filter((name) => tokens.some((token) => keyword(token) === name)) ?? [];
@@ -106,7 +119,7 @@ function projection(table: Table, { dialect, tokens }: ParsedQuery, prefix: stri
     throw new QueryError('not-allowed', `${rowIds[0]} cannot be used with * or NATURAL here. Name the columns.`);
   }
   const list = [...columns, ...rowIds.map((name) => `${name} AS ${name}`)];
-  return `(SELECT ${list.join(', ')} FROM ${prefix}${qualifiedName(table, dialect)})`;
+  return `(SELECT ${list.join(', ')} FROM ${prefix}${qualifiedName(table, dialect)}${filter ? ` WHERE ${filter}` : ''})`;
 }
 
 /** `main.users.name` must become `users.name` once `users` is a subquery's alias. */

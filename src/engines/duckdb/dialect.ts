@@ -3,6 +3,7 @@ import type { ParsedQuery } from '../../sql/parse.ts';
 import { functionNotAvailable, type QueryError } from '../../sql/query-error.ts';
 import type { EngineDialect } from '../../sql/schema.ts';
 import { isName, keyword, keywords, type Token, unquoted } from '../../sql/tokens.ts';
+import { standardDates, standardPercentile } from '../standard-syntax.ts';
 import { zonedTime } from '../zoned-time.ts';
 
 /**
@@ -144,6 +145,8 @@ export const duckdbDialect: EngineDialect = {
   bytesAsText: (expression) => `decode(${expression})`,
   sliceFunction: 'array_slice',
   time: zonedTime,
+  dates: standardDates,
+  percentile: standardPercentile,
   refusal: syntaxRefusal,
   decimalType: 'DECIMAL(38, 10)',
 

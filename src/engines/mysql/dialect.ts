@@ -1,3 +1,4 @@
+import type { DateSyntax } from '../../sql/date-syntax.ts';
 import { singleQuoted, wordSet } from '../../sql/dialect.ts';
 import type { EngineDialect, Schema } from '../../sql/schema.ts';
 import type { Statement } from '../../sql/statement.ts';
@@ -88,6 +89,25 @@ const mysqlTime: TimeSyntax = {
       ),
 };
 
+const mysqlDates: DateSyntax = {
+  startOf(unit, time) {
+    const formatted = (format: string, type: string) => `CAST(DATE_FORMAT(${time}, '${format}') AS ${type})`;
+    return {
+      second: formatted('%Y-%m-%d %H:%i:%s', 'DATETIME'),
+      minute: formatted('%Y-%m-%d %H:%i:00', 'DATETIME'),
+      hour: formatted('%Y-%m-%d %H:00:00', 'DATETIME'),
+      day: `DATE(${time})`,
+      week: `DATE_SUB(DATE(${time}), INTERVAL WEEKDAY(${time}) DAY)`,
+      month: formatted('%Y-%m-01', 'DATE'),
+      quarter: `DATE_ADD(MAKEDATE(YEAR(${time}), 1), INTERVAL (QUARTER(${time}) - 1) QUARTER)`,
+      year: `MAKEDATE(YEAR(${time}), 1)`,
+    }[unit];
+  },
+  add: (time, count, unit) => `DATE_ADD(${time}, INTERVAL (${count}) ${unit.toUpperCase()})`,
+  part: (part, time) =>
+    part === 'dow' ? `(WEEKDAY(${time}) + 1)` : `${part === 'doy' ? 'DAYOFYEAR' : part.toUpperCase()}(${time})`,
+};
+
 /** The dialect under the `sql_mode` and character set that every session is given. The guard needs `serverDialect`. */
 export const baseDialect: EngineDialect = {
   label: 'MySQL',
@@ -109,6 +129,7 @@ export const baseDialect: EngineDialect = {
   exactText: inCollation('utf8mb4_0900_bin'),
   bytesAsText: (expression) => `CAST(${expression} AS CHAR)`,
   time: mysqlTime,
+  dates: mysqlDates,
   dayArithmetic: {
     between: (from, to) => `DATEDIFF(${to}, ${from})`,
     add: (date, days) => `DATE_ADD(${date}, INTERVAL ${days} DAY)`,

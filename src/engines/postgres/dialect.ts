@@ -3,6 +3,7 @@ import type { ParsedQuery } from '../../sql/parse.ts';
 import { functionNotAvailable, type QueryError } from '../../sql/query-error.ts';
 import type { EngineDialect } from '../../sql/schema.ts';
 import { isName, keyword, type Token, tokenKey } from '../../sql/tokens.ts';
+import { standardDates, standardPercentile } from '../standard-syntax.ts';
 import { zonedTime } from '../zoned-time.ts';
 
 /** The functions that a query may call. The last two lines are types and syntax that take a bracket. */
@@ -104,6 +105,8 @@ export const baseDialect: EngineDialect = {
   exactText: (expression) => `CAST(${expression} AS text) COLLATE "C"`,
   bytesAsText: (expression) => `convert_from(${expression}, 'UTF8')`,
   time: zonedTime,
+  dates: standardDates,
+  percentile: standardPercentile,
   isBuiltInCall: (qualifier) => isName(qualifier) && tokenKey(qualifier, baseDialect) === 'pg_catalog',
   decimalType: 'DECIMAL(38, 10)',
 

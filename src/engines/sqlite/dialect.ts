@@ -1,3 +1,4 @@
+import type { DateSyntax } from '../../sql/date-syntax.ts';
 import { asciiLowerCase, doubleQuoted, singleQuoted, wordSet } from '../../sql/dialect.ts';
 import type { ParsedQuery } from '../../sql/parse.ts';
 import { functionNotAvailable, type QueryError } from '../../sql/query-error.ts';
@@ -65,6 +66,28 @@ const sqliteTime: TimeSyntax = {
     }),
 };
 
+const PART_FORMATS = { year: '%Y', month: '%m', day: '%d', dow: '%u', doy: '%j' };
+const sqlitePart: DateSyntax['part'] = (part, time) =>
+  part === 'quarter'
+    ? `((${sqlitePart('month', time)} + 2) / 3)`
+    : `CAST(strftime('${PART_FORMATS[part]}', ${time}) AS INTEGER)`;
+
+const sqliteDates: DateSyntax = {
+  startOf: (unit, time) =>
+    ({
+      second: `datetime(${time})`,
+      minute: `strftime('%Y-%m-%d %H:%M:00', ${time})`,
+      hour: `strftime('%Y-%m-%d %H:00:00', ${time})`,
+      day: `date(${time})`,
+      week: `date(${time}, '-6 days', 'weekday 1')`,
+      month: `date(${time}, 'start of month')`,
+      quarter: `date(${time}, 'start of month', -((${sqlitePart('month', time)} - 1) % 3) || ' months')`,
+      year: `date(${time}, 'start of year')`,
+    })[unit],
+  add: (time, count, unit) => `datetime(${time}, (${count}) || ' ${unit}s', 'floor')`,
+  part: sqlitePart,
+};
+
 export const sqliteDialect: EngineDialect = {
   label: 'SQLite',
   grammar: 'sqlite',
@@ -84,6 +107,7 @@ export const sqliteDialect: EngineDialect = {
   exactText: (expression) => `CAST(${expression} AS TEXT) COLLATE BINARY`,
   bytesAsText: (expression) => `CAST(${expression} AS TEXT)`,
   time: sqliteTime,
+  dates: sqliteDates,
   refusal,
   dayArithmetic: {
     between: (from, to) => `(julianday(${to}) - julianday(${from}))`,

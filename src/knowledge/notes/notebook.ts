@@ -42,16 +42,8 @@ export class Notebook {
 
   /** Saves a definition, or a description of the table or column that `on` names. Resolves to the admin's reply. */
   async add(typed: string, on?: string): Promise<string> {
-    const text = oneLine(typed);
-    const limit = on === undefined ? MAX_DEFINITION_CHARS : MAX_DESCRIPTION_CHARS;
-    if (!text) throw new UserError('The note is empty. Write one such as: revenue means the total of paid orders.');
-    if (text.length > limit) throw new UserError(`The note is longer than ${limit} characters. Shorten or split it.`);
-    let content: NoteContent = { kind: 'definition', text };
-    if (on !== undefined) {
-      const schema = await this.#database.admin.fullSchema();
-      const { table, column } = findTarget(on, schema);
-      content = { kind: 'description', table: tableId(table, schema), column: column?.name ?? null, text };
-    }
+    const subject = on === undefined ? undefined : { target: on, schema: await this.#database.admin.fullSchema() };
+    const content = readNote(typed, subject);
     // This also refuses the note, before it is saved, if the database cannot be read.
     const before = await this.#omissions('everywhere');
     const id = await this.#store.notes.add(this.#database.name, content);
@@ -71,7 +63,7 @@ export class Notebook {
     const omissions = await this.#omissions('everywhere');
     return (await this.#store.notes.list(this.#database.name)).map((note) => {
       const marks = [note.source === 'dbt' && 'dbt', omissions.get(note.id)?.words].filter(Boolean).join('; ');
-      return { source: note.source, line: `${note.id}  ${wording(note)}${marks && ` (${marks})`}` };
+      return { source: note.source, line: `${note.id}  ${noteWording(note)}${marks && ` (${marks})`}` };
     });
   }
 
@@ -135,6 +127,17 @@ export class Notebook {
   }
 }
 
+/** A definition, or a description of the table or column that `on` names. Throws a `UserError` if it cannot be one. */
+export function readNote(typed: string, on?: { target: string; schema: Schema }): NoteContent {
+  const text = oneLine(typed);
+  const limit = on ? MAX_DESCRIPTION_CHARS : MAX_DEFINITION_CHARS;
+  if (!text) throw new UserError('The note is empty. Write one such as: revenue means the total of paid orders.');
+  if (text.length > limit) throw new UserError(`The note is longer than ${limit} characters. Shorten or split it.`);
+  if (!on) return { kind: 'definition', text };
+  const { table, column } = findTarget(on.target, on.schema);
+  return { kind: 'description', table: tableId(table, on.schema), column: column?.name ?? null, text };
+}
+
 /** Writes a line for each reason, which names the first few notes that it keeps out of prompts. */
 function report(omissions: [id: string, Omission][]): string[] {
   const harmful = omissions.filter(([, { isHarmless }]) => !isHarmless);
@@ -160,7 +163,7 @@ function target(table: string, column: string | null): string {
   return column === null ? table : `${table}.${idPart(column)}`;
 }
 
-function wording(note: NoteContent): string {
+export function noteWording(note: NoteContent): string {
   if (note.kind === 'definition') return note.text;
   const subject = target(note.table, note.column);
   if (note.kind === 'join') return `${subject} joins ${target(note.targetTable, note.targetColumn)}`;

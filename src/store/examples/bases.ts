@@ -11,6 +11,10 @@ const basisSchema = z.object({
   definitions: z.array(z.string()),
   /** The reporting zone, and the zone that timestamps without one are stored in. */
   zones: z.array(z.string()),
+  /** Each metric in reach by its name, with a hash of its definition. */
+  metrics: z.array(z.tuple([z.string(), z.string()])).optional(),
+  /** It is missing where weeks start on Monday and the fiscal year in January. */
+  calendar: z.object({ firstWeekday: z.number(), fiscalMonth: z.number() }).optional(),
 });
 
 /**

@@ -7,6 +7,9 @@ const chosenSchema = z.object({
   timeZone: z.string().optional(),
   /** The IANA name of the zone of timestamps that are stored without one. */
   storedIn: z.string().optional(),
+  /** The English names of the day on which weeks begin, and of the month in which fiscal years do. */
+  weekStart: z.string().optional(),
+  fiscalYearStart: z.string().optional(),
   /** The channel that hears of disputes. It is empty once that has been turned off. */
   reviewChannel: z.string().optional(),
 });

@@ -3,7 +3,7 @@ import { z } from 'zod';
 import { type NoteSource, readJson, type StoreDb, type Trx, upsert } from '../tables.ts';
 
 const place = { table: z.string(), column: z.string() };
-const contentSchema = z.discriminatedUnion('kind', [
+export const noteSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('definition'), text: z.string() }),
   z.object({ kind: z.literal('description'), ...place, column: z.string().nullable(), text: z.string() }),
   z.object({ kind: z.literal('join'), ...place, targetTable: z.string(), targetColumn: z.string() }),
@@ -11,28 +11,31 @@ const contentSchema = z.discriminatedUnion('kind', [
 ]);
 
 /** What a note says. A table is named by its `tableId`, and a null column means the whole table. */
-export type NoteContent = z.infer<typeof contentSchema>;
+export type NoteContent = z.infer<typeof noteSchema>;
 export type Note = NoteContent & { id: string; source: NoteSource };
 
 export type Notes = ReturnType<typeof createNotes>;
 
+/** Changes a database's notes, metrics or rules in one transaction, and gives them a new revision. */
+export function revise<T>(db: StoreDb, database: string, write: (trx: Trx) => Promise<T>): Promise<T> {
+  return db.transaction().execute(async (trx) => {
+    // The revision is written first, as its row's lock makes other changes wait for this one.
+    await upsert(trx, 'note_sets', [{ database_name: database, revision: randomUUID() }], ['revision']);
+    return write(trx);
+  });
+}
+
 export function createNotes(db: StoreDb) {
-  function change<T>(database: string, write: (trx: Trx) => Promise<T>): Promise<T> {
-    return db.transaction().execute(async (trx) => {
-      // The revision is written first, as its row's lock makes other changes wait for this one.
-      await upsert(trx, 'note_sets', [{ database_name: database, revision: randomUUID() }], ['revision']);
-      return write(trx);
-    });
-  }
+  const change = <T>(database: string, write: (trx: Trx) => Promise<T>) => revise(db, database, write);
 
   return {
     /** A database's notes, oldest first. */
     async list(database: string): Promise<Note[]> {
       const rows = await notesOf(db, database).selectAll().orderBy('position').execute();
-      return rows.map(({ id, source, content }) => ({ ...readJson(contentSchema, content), id, source }));
+      return rows.map(({ id, source, content }) => ({ ...readJson(noteSchema, content), id, source }));
     },
 
-    /** A token that changes whenever `list` would, and costs one row to read. */
+    /** A token that changes whenever the database's notes, metrics or rules do, and costs one row to read. */
     async revision(database: string): Promise<string | undefined> {
       const set = db.selectFrom('note_sets').select('revision').where('database_name', '=', database);
       return (await set.executeTakeFirst())?.revision;
@@ -52,11 +55,17 @@ export function createNotes(db: StoreDb) {
 
     /** Puts these in the place of all that were imported before, all or none. */
     replaceImported: (database: string, contents: NoteContent[]) =>
-      change(database, async (trx) => {
-        await trx.deleteFrom('notes').where('database_name', '=', database).where('source', '=', 'dbt').execute();
-        await append(trx, database, 'dbt', contents);
-      }),
+      change(database, (trx) => replaceNotes(trx, database, 'dbt', contents)),
   };
+}
+
+export async function replaceNotes(trx: Trx, database: string, source: NoteSource, contents: NoteContent[]) {
+  await trx.deleteFrom('notes').where('database_name', '=', database).where('source', '=', source).execute();
+  await append(trx, database, source, contents);
+}
+
+export function contentOf({ id: _id, source: _source, ...content }: Note): NoteContent {
+  return content;
 }
 
 function notesOf(db: StoreDb, database: string) {

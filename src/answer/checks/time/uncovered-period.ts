@@ -1,4 +1,5 @@
 import { later, type Period, readWallTime, startOf, type WallTime } from '../../../core/calendar.ts';
+import { plural } from '../../../core/inflect.ts';
 import { DAY_MS } from '../../../core/time.ts';
 import type { TableColumn } from '../../../sql/keys.ts';
 import { partsOf } from '../../../sql/query/expression.ts';
@@ -6,7 +7,7 @@ import { inputsOf, type Origin, originOf } from '../../../sql/query/lineage.ts';
 import { constantTime, isClock, looksLikeTime, timeFormOf } from '../../../sql/query/times.ts';
 import type { Expression } from '../../../sql/query/tree.ts';
 import { sqlOf } from '../../../sql/query/write-sql.ts';
-import { columnLabel, dayLabel, periodLabel, plural, rowsLabel } from '../../labels.ts';
+import { columnLabel, dayLabel, periodLabel, rowsLabel } from '../../labels.ts';
 import type { Finding, Subject } from '../check.ts';
 import { spelled } from '../probe-sql.ts';
 import { periodsIn } from './conditions.ts';

@@ -1,8 +1,8 @@
+import { plural } from '../../../core/inflect.ts';
 import { isNull, literalOf, numberOf } from '../../../sql/query/expression.ts';
 import { isSameValue, mayBeNull, originOf } from '../../../sql/query/lineage.ts';
-
 import type { Call, Expression, Source } from '../../../sql/query/tree.ts';
-import { plainName, plural } from '../../labels.ts';
+import { plainName } from '../../labels.ts';
 import { essence, productOf } from '../essence.ts';
 import {
   countedIn,

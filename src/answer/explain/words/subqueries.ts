@@ -1,10 +1,9 @@
+import { plural } from '../../../core/inflect.ts';
 import { entityOf } from '../../../sql/keys.ts';
-
 import { outerFieldsOf, requiredOf, rowsOf } from '../../../sql/query/grain.ts';
 import { isSameValue, mayBeNull, originOf, unwrapped } from '../../../sql/query/lineage.ts';
 import { isWithin } from '../../../sql/query/scope.ts';
 import type { Comparison, Expression, Scope, Source } from '../../../sql/query/tree.ts';
-import { plural } from '../../labels.ts';
 import { essence, isBlankTest } from '../essence.ts';
 import {
   finestOf,

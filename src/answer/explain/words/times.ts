@@ -1,4 +1,5 @@
 import { later, periodAround, readWallTime, startOf, timeUnitNamed, type WallTime } from '../../../core/calendar.ts';
+import { plural } from '../../../core/inflect.ts';
 import { isCall, isNumeric, isOperation, literalOf, numberOf, textOf } from '../../../sql/query/expression.ts';
 import { resolved } from '../../../sql/query/lineage.ts';
 import { type Limited, periodsOf } from '../../../sql/query/periods.ts';
@@ -11,7 +12,7 @@ import {
   withoutConversions,
 } from '../../../sql/query/times.ts';
 import type { Call, Expression } from '../../../sql/query/tree.ts';
-import { dayLabel, periodLabel, plural } from '../../labels.ts';
+import { dayLabel, periodLabel } from '../../labels.ts';
 import { essence } from '../essence.ts';
 import { leavesOf, thingsIn } from '../things.ts';
 import { listed, type Voice, valueWords } from '../voice.ts';

@@ -1,0 +1,24 @@
+import type { Database } from '../../database/database.ts';
+import { grantOf } from '../../database/grant.ts';
+import { MetricBook } from '../../knowledge/definitions/metric-book.ts';
+import { RuleBook } from '../../knowledge/definitions/rule-book.ts';
+import { Shelf } from '../../knowledge/definitions/shelf.ts';
+import { type AppParts, type Principal, requireAdmin } from '../access.ts';
+
+/** Opens a database's metrics, to import, export or remove them. */
+export async function openMetrics(parts: AppParts, principal: Principal, database: Database): Promise<MetricBook> {
+  await requireAdmin(parts, principal);
+  return new MetricBook(new Shelf(parts.store, database));
+}
+
+/** `only` is the table limit of the channel that the admin is in. */
+export async function listMetrics(parts: AppParts, principal: Principal, database: Database, only: string[] | null) {
+  const book = await openMetrics(parts, principal, database);
+  return book.list(grantOf({ database: database.name, only }));
+}
+
+/** Opens a database's standing rules, which hold for every channel that asks it. */
+export async function openRules(parts: AppParts, principal: Principal, database: Database): Promise<RuleBook> {
+  await requireAdmin(parts, principal);
+  return new RuleBook(new Shelf(parts.store, database));
+}

@@ -1,0 +1,52 @@
+import type { Manifest } from '../../metrics/read/dbt-format.ts';
+import { readDbt } from '../../metrics/read/read-dbt.ts';
+import { unchanged } from './definitions-file.ts';
+import type { Shelf } from './shelf.ts';
+import { faultOfMetric, faultyDimensions } from './try-metrics.ts';
+
+const FAULTS_QUOTED = 10;
+
+/** Puts a manifest's metrics in the place of the last one's. Resolves to lines that say what was taken and what was not. */
+export async function importDbt(shelf: Shelf, manifest: Manifest): Promise<string[]> {
+  const taught = await shelf.taught();
+  const { definitions, leftOut } = readDbt(manifest, await shelf.database.admin.fullSchema());
+  const alone = () => ({ ...taught, dbt: definitions, own: { metrics: {}, dimensions: {} } });
+
+  const first = await shelf.view(alone());
+  for (const model of definitions.models) {
+    const faults = await faultyDimensions(first, model);
+    model.dimensions = model.dimensions.filter((dimension) => !faults.has(dimension));
+    for (const [{ name }, fault] of faults) leftOut.push(`dimension ${name} of ${model.name}: ${fault}`);
+  }
+  const [view, unhidden] = [await shelf.view(alone()), await shelf.unhidden(alone())];
+  const faulty = new Set<string>();
+  for (const { name } of definitions.metrics) {
+    const fault = await faultOfMetric(view, unhidden.metrics, name);
+    if (!fault) continue;
+    faulty.add(name);
+    leftOut.push(`metric ${name}: ${fault}`);
+  }
+  const metrics = definitions.metrics.filter(({ name }) => !faulty.has(name));
+  if (metrics.length === 0) {
+    throw unchanged(
+      ['The manifest has no metric that works on this database.', ...leftOut.slice(0, FAULTS_QUOTED)].join('\n'),
+    );
+  }
+  const savedQueries = definitions.savedQueries.filter(({ name, query }) => {
+    const missing = query.metrics.find((wanted) => !metrics.some((metric) => metric.name === wanted));
+    if (missing) leftOut.push(`saved query ${name}: There is no metric ${missing}.`);
+    return !missing;
+  });
+
+  await shelf.change({ dbt: { ...definitions, metrics, savedQueries } });
+  const gone = taught.dbt.metrics.filter(({ name }) => !metrics.some((metric) => metric.name === name));
+  const overruled = metrics.filter(({ name }) => Object.hasOwn(taught.own.metrics, name));
+  const listed = (what: string, some: { name: string }[]) =>
+    some.length > 0 ? `${what}: ${some.map(({ name }) => name).join(', ')}.` : [];
+  return [
+    `Imported metrics: ${metrics.length}, saved queries: ${savedQueries.length}. Left out: ${leftOut.length}.`,
+    ...leftOut,
+    listed('No longer defined', gone),
+    listed('Your own definition is used in the place of dbt’s for', overruled),
+  ].flat();
+}

@@ -1,0 +1,89 @@
+import { UserError } from '../../core/errors.ts';
+import type { Grant } from '../../database/grant.ts';
+import { meaningOf, namesToGroupBy } from '../../metrics/describe.ts';
+import { readDefinitions, writeDefinitions } from './definitions-file.ts';
+import { importDbt } from './import-dbt.ts';
+import { exportOwnFile, importOwnFile } from './own-file.ts';
+import type { Shelf } from './shelf.ts';
+
+export interface ListedMetric {
+  name: string;
+  label?: string;
+  meaning: string;
+  dimensions: string[];
+  /** Why questions cannot use it. */
+  fault?: string;
+}
+
+/** What admins do with one database's metrics, and with the file that holds all its definitions. */
+export class MetricBook {
+  readonly #shelf: Shelf;
+
+  constructor(shelf: Shelf) {
+    this.#shelf = shelf;
+  }
+
+  /** Takes dbt's semantic manifest or our own YAML. Resolves to lines for the admin. */
+  import(text: string): Promise<string[]> {
+    const read = readDefinitions(text);
+    return read.kind === 'dbt'
+      ? importDbt(this.#shelf, read.manifest)
+      : importOwnFile(this.#shelf, read.file, read.faultAt);
+  }
+
+  async export(): Promise<string> {
+    return writeDefinitions(await exportOwnFile(this.#shelf));
+  }
+
+  /** The metrics that a grant allows, and then the others, of which only the name and the reason are given. */
+  async list(grant: Grant): Promise<ListedMetric[]> {
+    const view = await this.#shelf.view(undefined, grant);
+    const { layer, offered } = view.metrics;
+    const { faults, metrics: unhidden } = await this.#shelf.unhidden(await this.#shelf.taught());
+    const unusable = unhidden.layer.definitions.metrics.filter(
+      ({ name, isPrivate }) => !isPrivate && !offered.some((one) => one.name === name),
+    );
+    const bare = { meaning: '', dimensions: [] };
+    return [
+      ...offered.map((metric) => ({
+        name: metric.name,
+        label: metric.label,
+        meaning: meaningOf(metric, view),
+        dimensions: namesToGroupBy(layer, metric),
+      })),
+      ...unusable.map((metric) => ({
+        ...bare,
+        name: metric.name,
+        fault: unhidden.faultOf(metric) ?? 'It needs something that is hidden here.',
+      })),
+      ...faults.flatMap(({ path: [section, name = ''], message }) =>
+        section === 'metrics' ? { ...bare, name, fault: message } : [],
+      ),
+    ];
+  }
+
+  async remove(typed: string): Promise<string> {
+    const name = typed.trim().toLowerCase();
+    const { metrics } = await this.#shelf.unhidden(await this.#shelf.taught());
+    const users = metrics.layer.definitions.metrics.filter(
+      (one) => one.kind === 'derived' && one.inputs.some(({ metric }) => metric === name),
+    );
+    await this.#shelf.change(({ dbt, own }) => {
+      const isOwn = Object.hasOwn(own.metrics, name);
+      const isFromDbt = dbt.metrics.some((metric) => metric.name === name);
+      if (!isOwn && !isFromDbt) throw new UserError(`There is no metric ${name}.`);
+      const ownUsers = Object.entries(own.metrics).filter(([, one]) =>
+        [one.cumulative, one.conversion?.from, one.conversion?.to].includes(name),
+      );
+      const needing = [...users.map((one) => one.name), ...ownUsers.map(([user]) => user)];
+      if (needing.length > 0 && !(isOwn && isFromDbt))
+        throw new UserError(`${name} is used by ${needing.join(', ')}. Remove those first.`);
+      if (isOwn)
+        return {
+          own: { ...own, metrics: Object.fromEntries(Object.entries(own.metrics).filter(([one]) => one !== name)) },
+        };
+      return { dbt: { ...dbt, metrics: dbt.metrics.filter((metric) => metric.name !== name) } };
+    });
+    return `Removed the metric ${name}. Examples that call it are set aside for review.`;
+  }
+}

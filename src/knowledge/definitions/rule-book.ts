@@ -1,0 +1,170 @@
+import { UserError } from '../../core/errors.ts';
+import type { DatabaseView } from '../../database/database-view.ts';
+import { findTarget } from '../../database/hiding/rules.ts';
+import { schemaUsage } from '../../sql/query/usage.ts';
+import { QueryError } from '../../sql/query-error.ts';
+import { type Schema, spellTable, tableId } from '../../sql/schema.ts';
+import { embeddable } from '../../sql/statement.ts';
+import { type Rule, ruleId, ruleName } from '../../store/settings/definitions.ts';
+import type { NoteContent } from '../../store/settings/notes.ts';
+import type { Shelf } from './shelf.ts';
+import { refusalOf } from './try-metrics.ts';
+
+export interface TypedRule {
+  table: string;
+  condition: string;
+  passesOn: boolean;
+}
+
+const MAX_CONDITION_CHARS = 1000;
+/** After this long, the tables that are left are named without their counts. */
+const COUNTING_MS = 30_000;
+
+/** What admins do with one database's standing rules, and with the links along which those pass. */
+export class RuleBook {
+  readonly #shelf: Shelf;
+
+  constructor(shelf: Shelf) {
+    this.#shelf = shelf;
+  }
+
+  /** Saves a rule, and resolves to lines that tell what each table loses by it. */
+  async add(typed: TypedRule): Promise<string[]> {
+    const rule = await readRule(await this.#shelf.view(), typed);
+    const effect = await this.effectOf(rule);
+    await this.#shelf.change(({ rules }) => ({ rules: withRule(rules, rule) }));
+    const undo =
+      rule.passesOn && effect.length > 1
+        ? ['If the other tables should keep their rows, add it again with --this-table-only.']
+        : [];
+    const hasMetrics = (await this.#shelf.view()).metrics.layer.definitions.metrics.length > 0;
+    return [
+      `Saved rule ${ruleId(rule)}. Every query now keeps only these rows of ${ruleName(rule)}`,
+      ...effect,
+      ...undo,
+      ...(hasMetrics ? ['Metrics have their own filters, and do not change.'] : []),
+    ];
+  }
+
+  /** A line for each visible table that a rule reaches, with the rows that it would lose beyond those of other rules. */
+  async effectOf(rule: Rule): Promise<string[]> {
+    const id = ruleId(rule);
+    const view = await this.#shelf.view({ rules: withRule((await this.#shelf.taught()).rules, rule) });
+    const reached = [...(view.rules.all.find((one) => one.id === id)?.conditions.keys() ?? [])];
+    const deadline = performance.now() + COUNTING_MS;
+    const lines: string[] = [];
+    for (const name of reached) {
+      const table = view.schema.tables.find((one) => tableId(one, view.schema) === name);
+      if (!table) continue;
+      const count = (lifted: string[]) => countRows(view, spellTable(table, view.schema), lifted, deadline);
+      const [before, after] = [await count([id]), await count([])];
+      const isCounted = before !== undefined && after !== undefined;
+      const loss = isCounted
+        ? `${(before - after).toLocaleString('en')} of ${before.toLocaleString('en')} rows`
+        : 'rows too, which could not be counted in time';
+      lines.push(`${name} loses ${loss}.`);
+    }
+    return lines;
+  }
+
+  async list(): Promise<string[]> {
+    const { rules } = await this.#shelf.view();
+    return rules.all.map((rule) => {
+      const others = [...rule.conditions.keys()].filter((table) => table !== rule.table);
+      const reach = rule.passesOn
+        ? others.length > 0
+          ? `passes to ${others.join(', ')}`
+          : 'no table links to this one'
+        : 'this table only';
+      const fault =
+        rule.conditions.size === 0
+          ? 'NOT APPLIED: its table or a column of it is gone'
+          : `${reach}; too many links to follow them all`;
+      return `${rule.id}  ${ruleName(rule)} (${rule.isBroken ? fault : reach})`;
+    });
+  }
+
+  async remove(typed: string): Promise<string> {
+    const id = typed.trim().toLowerCase();
+    await this.#shelf.change(({ rules }) => {
+      if (!rules.some((rule) => ruleId(rule) === id))
+        throw new UserError('No rule has that id. List the rules to see their ids.');
+      return { rules: rules.filter((rule) => ruleId(rule) !== id) };
+    });
+    return `Removed rule ${id}.`;
+  }
+
+  /** States that one column refers to another. It is kept as a note, and so also helps the model with its joins. */
+  async link(from: string, to: string): Promise<string[]> {
+    const { store, database } = this.#shelf;
+    const note = readLink(await database.admin.fullSchema(), from, to);
+    const before = (await this.#shelf.view()).rules.all;
+    const id = await store.notes.add(database.name, note);
+    const gains = (await this.#shelf.view()).rules.all.flatMap((rule) => {
+      const earlier = before.find((one) => one.id === rule.id)?.conditions;
+      const tables = [...rule.conditions].flatMap(([table, sql]) => (earlier?.get(table) === sql ? [] : table));
+      return tables.length > 0 ? `Rule ${rule.id} now passes this way to ${tables.join(', ')}.` : [];
+    });
+    return [`Saved the link as note ${id}. Removing that note removes the link.`, ...gains];
+  }
+}
+
+/** Checks a rule against the database. Throws a `UserError` that says what is wrong with it. */
+export async function readRule(
+  view: DatabaseView,
+  { table: name, condition: typed, passesOn }: TypedRule,
+): Promise<Rule> {
+  const { schema } = view;
+  const { table, column } = findTarget(name, schema);
+  if (column) throw new UserError(`${name} is a column. Give its table, and then a condition such as: NOT is_test`);
+  if (typed.length > MAX_CONDITION_CHARS)
+    throw new UserError(`The condition is longer than ${MAX_CONDITION_CHARS} characters.`);
+  // Phones and word processors curl quotes.
+  const straight = /['"]/.test(typed) ? typed : typed.replace(/[‘’]/g, "'");
+  let condition: string;
+  try {
+    condition = embeddable(straight.replace(/^\s*where\s/i, ''), schema.dialect);
+  } catch (error) {
+    throw error instanceof QueryError ? new UserError(`The condition cannot be used. ${error.message}`) : error;
+  }
+  const sql = `SELECT 1 FROM ${spellTable(table, schema)} WHERE (${condition})`;
+  const refusal = condition.includes('{{') ? 'A rule is plain SQL.' : await refusalOf(view, sql);
+  if (refusal) throw new UserError(`The condition cannot be used on ${tableId(table, schema)}: ${refusal}`);
+  const columns = schemaUsage(sql, schema).columns.flatMap((use) => (use.table === table && use.column?.name) || []);
+  if (columns.length === 0)
+    throw new UserError(
+      `The condition names no column of ${tableId(table, schema)}, so it would keep all its rows or none.`,
+    );
+  return { table: tableId(table, schema), condition, columns, passesOn };
+}
+
+export function readLink(schema: Schema, from: string, to: string): NoteContent {
+  const [own, other] = [findTarget(from, schema), findTarget(to, schema)];
+  if (!own.column || !other.column)
+    throw new UserError('Give two columns, such as invoices.account_id and then accounts.id.');
+  return {
+    kind: 'join',
+    table: tableId(own.table, schema),
+    column: own.column.name,
+    targetTable: tableId(other.table, schema),
+    targetColumn: other.column.name,
+  };
+}
+
+export function withRule(rules: Rule[], rule: Rule): Rule[] {
+  return [...rules.filter((other) => ruleId(other) !== ruleId(rule)), rule];
+}
+
+async function countRows(view: DatabaseView, table: string, lifted: string[], deadline: number) {
+  const timeoutMs = Math.floor(deadline - performance.now());
+  if (timeoutMs <= 0) return undefined;
+  try {
+    return Number(
+      (await view.run(`SELECT count(*) FROM ${table}`, { lifted, limits: { timeoutMs } })).rows[0]?.[0]?.text,
+    );
+  } catch (error) {
+    if (!(error instanceof QueryError)) throw error;
+    if (error.code === 'timeout') return undefined;
+    throw new UserError(`With that rule, ${table} cannot be read: ${error.withoutValues}\nNothing was changed.`);
+  }
+}

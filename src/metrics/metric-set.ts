@@ -1,0 +1,122 @@
+import { distance } from 'fastest-levenshtein';
+import { remembered } from '../core/remembered.ts';
+import { QueryError } from '../sql/query-error.ts';
+import { keyword, tokenize } from '../sql/tokens.ts';
+import { type CompiledQuery, compileQuery } from './compile/compile-query.ts';
+import { METRIC_ALIAS } from './compile/plan.ts';
+import type { Metric, MetricQuery } from './definitions.ts';
+import { metricError } from './language/calls.ts';
+import { findMacros, type Macro, replaceMacros } from './language/macro.ts';
+import { METRIC_TIME } from './language/references.ts';
+import type { SemanticLayer } from './semantic-layer.ts';
+
+/** A macro in a query, with its SQL. `query` has the parts of a saved query filled in. */
+export type MetricCall = Macro & CompiledQuery;
+
+const NAMES_SUGGESTED = 20;
+/** A metric is usable if it can be read in one of these ways. */
+const TRIAL_GROUPS = [[`${METRIC_TIME}__month`], [`${METRIC_TIME}__day`], [`${METRIC_TIME}__year`], []];
+
+/** The metrics that one view of a database can use, and the expansion of their macros into SQL. */
+export class MetricSet {
+  readonly layer: SemanticLayer;
+  #last?: { sql: string; calls: MetricCall[] };
+
+  constructor(layer: SemanticLayer) {
+    this.layer = layer;
+  }
+
+  /** The metrics to offer. One that needs something hidden is left out, as if it did not exist. */
+  get offered(): Metric[] {
+    return this.layer.definitions.metrics.filter((metric) => !metric.isPrivate && !this.faultOf(metric));
+  }
+
+  /** Why a metric cannot be used here, or undefined if it can. */
+  faultOf(metric: Metric): string | undefined {
+    return this.trialOf(metric).fault;
+  }
+
+  /** A metric's SQL in the first way in which it can be read. Two definitions that give the same SQL mean the same. */
+  readonly trialOf = remembered((metric: Metric): { sql?: string; fault?: string } => {
+    let fault: string | undefined;
+    for (const groupBy of TRIAL_GROUPS) {
+      try {
+        const query = { metrics: [metric.name], groupBy, where: [], orderBy: [] };
+        return { sql: compileQuery(this.layer, query, [metric]).sql };
+      } catch (error) {
+        if (!(error instanceof QueryError)) throw error;
+        fault ??= error.message;
+      }
+    }
+    return { fault };
+  }, new WeakMap());
+
+  /** Compiles each macro in a query. Throws a `QueryError` for one that is at fault. */
+  callsIn(sql: string): MetricCall[] {
+    if (this.#last?.sql === sql) return this.#last.calls;
+    const calls = findMacros(sql, this.layer.schema.dialect).map((macro) => {
+      const query = this.#withSavedQuery(macro);
+      if (query.metrics.length === 0) throw metricError("The macro needs metrics, as in metrics=['revenue'].");
+      const metrics = query.metrics.map((name) => this.#usable(name));
+      return { ...macro, query, ...compileQuery(this.layer, query, metrics) };
+    });
+    if (calls.length > 0) this.#last = { sql, calls };
+    return calls;
+  }
+
+  /** The query as plain SQL. */
+  expand(sql: string): string {
+    const calls = this.callsIn(sql);
+    const [first] = calls;
+    // Not every engine keeps the order of a subquery's rows.
+    if (first && this.isOnlyCall(sql)) return first.sql;
+    return replaceMacros(
+      sql,
+      calls,
+      (call, at) => `(${call.sql})${call.hasAlias ? '' : ` AS ${METRIC_ALIAS}_result_${at}`}`,
+    );
+  }
+
+  /** The same, except that a query whose macro is at fault stays as it is. It is for describing a query, not for running it. */
+  expandIfValid(sql: string): string {
+    try {
+      return this.expand(sql);
+    } catch (error) {
+      if (error instanceof QueryError) return sql;
+      throw error;
+    }
+  }
+
+  /** Whether a query does nothing but show one macro's rows. */
+  isOnlyCall(sql: string): boolean {
+    const words = tokenize(sql, this.layer.schema.dialect).map((token) =>
+      token.kind === 'macro' ? 'macro' : keyword(token),
+    );
+    return /^(select \* from )?macro( ;)*$/.test(words.join(' '));
+  }
+
+  #usable(name: string): Metric {
+    const metric = this.layer.find(name);
+    if (metric && !this.faultOf(metric)) return metric;
+    const names = this.offered.map((one) => one.name).sort((a, b) => distance(name, a) - distance(name, b));
+    const remedy =
+      names.length > 0 ? `The nearest are: ${names.slice(0, NAMES_SUGGESTED).join(', ')}.` : 'Use plain SQL.';
+    throw metricError(`There is no metric ${name} here. ${remedy}`);
+  }
+
+  #withSavedQuery({ savedQuery, query }: Macro): MetricQuery {
+    if (savedQuery === undefined) return query;
+    const saved = this.layer.definitions.savedQueries.find(({ name }) => name === savedQuery)?.query;
+    if (!saved) throw metricError(`There is no saved query ${savedQuery}.`);
+    if (query.metrics.length + query.groupBy.length > 0)
+      throw metricError('A saved query has its own metrics and groups.');
+    return {
+      ...query,
+      metrics: saved.metrics,
+      groupBy: saved.groupBy,
+      where: [...saved.where, ...query.where],
+      orderBy: query.orderBy.length > 0 ? query.orderBy : saved.orderBy,
+      limit: query.limit ?? saved.limit,
+    };
+  }
+}

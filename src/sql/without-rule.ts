@@ -1,0 +1,23 @@
+import type { Dialect } from './dialect.ts';
+import { commentsIn } from './tokens.ts';
+
+// A query says in a comment that a standing rule is not to apply to it. Being part of its text, that passes to the
+// example or the schedule that is made from it.
+
+const MARK = /\bwithout rule ([\da-f]{6})\b/gi;
+
+/** The ids of the rules that a query says it goes without. */
+export function rulesWaivedBy(sql: string, dialect: Dialect): string[] {
+  if (!/without rule/i.test(sql)) return [];
+  return [...commentsIn(sql, dialect).matchAll(MARK)].map(([, id = '']) => id.toLowerCase());
+}
+
+export function withoutRule(id: string, sql: string): string {
+  return `-- without rule ${id}\n${sql}`;
+}
+
+/** A query that was made from another, which goes without the same rules as that one. */
+export function withSameWaivers(made: string, from: string, dialect: Dialect): string {
+  const lost = new Set(rulesWaivedBy(from, dialect)).difference(new Set(rulesWaivedBy(made, dialect)));
+  return [...lost].reduce((sql, id) => withoutRule(id, sql), made);
+}
