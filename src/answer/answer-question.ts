@@ -13,7 +13,7 @@ import { type ColumnsByTable, hasColumns } from '../sql/references.ts';
 import { type BareOutcome, distinctWarnings, type Outcome, otherReadings, type Warning } from '../store/outcome.ts';
 import { sqlKey } from '../store/pair-keys.ts';
 import type { Store } from '../store/store.ts';
-import { explainQuery } from './explain/explain-query.ts';
+import { explainAnswer } from './explain/explain-answer.ts';
 import { type Earlier, restate } from './follow-up/restate.ts';
 import { checkQuestion, type PromptExtras, type Prompter } from './prompter.ts';
 import { answerChecked, type Blending, causeOf, mayNotRead, withApproval } from './run-sql.ts';
@@ -26,6 +26,8 @@ export interface Ask extends Omit<PromptExtras, 'precedent'>, SavedQueryAsk {
   grant: Grant;
   /** The question that this one follows up. */
   earlier?: Earlier;
+  /** The question is the reason that its asker gave for a thumbs-down on `earlier`. */
+  followsThumbsDown?: boolean;
   /** The question holds a reading that its asker chose, so they are not asked again. */
   isClarified?: boolean;
   onProgress?: Blending['onProgress'];
@@ -80,7 +82,7 @@ export async function answerQuestion(parts: AnswerParts, database: Database, ask
     }
 
     if (draft.status === 'answered') {
-      const explanation = explainQuery(draft.sql, view.schema, context.today);
+      const explanation = explainAnswer(draft.sql, view, context.today);
       const doubt = await knownDoubt(parts.store.examples, view.name, { question: ask.question, sql: draft.sql });
       draft = withWarnings({ ...draft, explanation }, doubt ? [doubt] : []);
     }

@@ -3,11 +3,13 @@ import type { Background } from '../catalog/table-cache.ts';
 import { UserError } from '../core/errors.ts';
 import { MAX_QUESTION_CHARS } from '../core/text.ts';
 import type { DatabaseView } from '../database/database-view.ts';
+import { offerDefinitions } from '../knowledge/definitions/offer.ts';
 import { earlierWordings } from '../knowledge/examples/earlier-wordings.ts';
 import { type ExampleFilter, ExampleFinder } from '../knowledge/examples/example-finder.ts';
 import { usableExample } from '../knowledge/examples/usable-example.ts';
 import { NoteFinder } from '../knowledge/notes/note-finder.ts';
 import type { ModelProfile } from '../model/profile.ts';
+import { calendarNotes } from '../prompt/definitions.ts';
 import { bareSchemaTokens, TABLES_WITH_VALUES } from '../prompt/fit-schema.ts';
 import { starterExamples } from '../prompt/small-model/starter-examples.ts';
 import type { Day } from '../prompt/wording.ts';
@@ -97,11 +99,13 @@ export class Prompter {
         ? [{ ...precedent, id: exampleId(view.name, precedent), isPrecedent: true }]
         : [];
     const notes = await known.notes.find(view, question);
+    const taught = [...nearest, ...examples].map(({ sql }) => sql);
+    const { definitions, named, metricExamples } = offerDefinitions(view, { question, taught, profile });
     const matched = [...notes.matched, ...(extras.notes ?? [])];
     const isWhole = bareSchemaTokens(schema) <= profile.promptTokens;
     const found = await known.catalog.lookUp(view, {
       question,
-      notes: [...notes.defining, ...(extras.notes ?? [])],
+      notes: [...notes.defining, ...named, ...(extras.notes ?? [])],
       proven: (nearest[0] ?? examples[0])?.usage.tables,
       shown: isWhole ? schema.tables.length : 2 * TABLES_WITH_VALUES,
       background: this.#background,
@@ -110,7 +114,10 @@ export class Prompter {
     const canBlend = view.sharing === 'rows';
     if (profile.starterExamples) {
       const tables = isWhole ? schema.tables : found.ranked.slice(0, 1);
-      for (const starter of starterExamples({ schema, tables, profiles: found.profiles, canBlend, question })) {
+      for (const starter of [
+        ...metricExamples,
+        ...starterExamples({ schema, tables, profiles: found.profiles, canBlend, question }),
+      ]) {
         const usable = await usableExample(view, starter);
         // Each shows today's date without using it, which teaches a small model not to filter on it in every query.
         if (!('problem' in usable)) examples.push({ ...usable, day: today });
@@ -126,7 +133,12 @@ export class Prompter {
       question,
       today,
       examples: [...nearest, ...examples],
-      notes: { stable: notes.stable, matched, defining: notes.defining },
+      notes: {
+        stable: [...notes.stable, ...calendarNotes(view.calendar)],
+        matched,
+        defining: [...notes.defining, ...named],
+      },
+      definitions,
       noteWarnings: notes.warnings,
       budgetTokens: profile.promptTokens,
       listTokens: profile.promptTokens * profile.listShare,

@@ -2,7 +2,7 @@ import { type BlenderParts, NeedsApproval } from '../blend/ask/blender.ts';
 import { isBlendSql } from '../blend/parse/read-ingredients.ts';
 import { runBlend } from '../blend/run-blend.ts';
 import { commandNames } from '../core/command-names.ts';
-import type { DatabaseView } from '../database/database-view.ts';
+import { type DatabaseView, holdingRules } from '../database/database-view.ts';
 import { ModelError, metered, noUsage } from '../model/model.ts';
 import { bindQuery } from '../sql/bind/bind-query.ts';
 import { describeResult } from '../sql/query/outputs.ts';
@@ -20,7 +20,9 @@ import {
   type Warning,
 } from '../store/outcome.ts';
 import { type AnswerToCheck, checkAnswer, type Doubt, type NamedCheck, warningOf } from './checks/check-answer.ts';
+import { checkMetricAnswer } from './checks/check-metric-answer.ts';
 import { lookAhead } from './checks/figures/look-ahead.ts';
+import { sourcesOf } from './sources.ts';
 
 /** What a BlendSQL query needs in order to call a model. */
 export type Blending = Omit<BlenderParts, 'database' | 'signal'>;
@@ -84,17 +86,18 @@ export async function answerChecked(
  */
 export async function runAndCheck(context: CheckContext, sql: string, checks?: NamedCheck[]): Promise<Checked> {
   const { question, today, signal } = context;
+  const { metrics, schema } = context.view;
+  const calls = metrics.callsIn(sql);
   // Making an index takes query slots of its own, so that cannot wait until this one is held.
-  const indexes = context.valueIndexes && (await context.valueIndexes(schemaUsage(sql, context.view.schema).tables));
-  return context.view.inSlot(async (view) => {
-    const { answer, ahead } = checks
-      ? { answer: await runSql(view, sql, signal), ahead: undefined }
-      : await runAhead(view, sql, signal);
+  const indexes = context.valueIndexes && (await context.valueIndexes(schemaUsage(metrics.expand(sql), schema).tables));
+  return holdingRules(context.view, sql).inSlot(async (view) => {
+    const { answer, ahead } =
+      checks || calls.length > 0
+        ? { answer: await runSql(view, sql, signal), ahead: undefined }
+        : await runAhead(view, sql, signal);
     const { result, queryMs } = answer;
-    return {
-      answer,
-      doubts: await checkAnswer({ view, sql, question, today, result, ahead, queryMs, indexes, checks, signal }),
-    };
+    const toCheck = { view, sql, question, today, result, ahead, queryMs, indexes, checks, signal };
+    return { answer, doubts: await (calls.length > 0 ? checkMetricAnswer(toCheck, calls) : checkAnswer(toCheck)) };
   }, signal);
 }
 
@@ -135,10 +138,14 @@ async function runAhead(view: DatabaseView, sql: string, signal?: AbortSignal) {
 async function answerBy(view: DatabaseView, sql: string, run: () => Promise<QueryResult>): Promise<Answered> {
   await view.record(sql);
   const start = performance.now();
-  const result = describeResult(await run(), bindQuery(sql, view.schema));
+  const ran = await run();
   const queryMs = Math.round(performance.now() - start);
-  const warnings = dataWarnings(view.schema, schemaUsage(sql, view.schema), result, sql);
-  return { status: 'answered', sql, result, queryMs, judged: [], warnings };
+  const plain = view.metrics.expand(sql);
+  const result = describeResult(ran, bindQuery(plain, view.schema));
+  const uses = schemaUsage(plain, view.schema);
+  const { sources, warnings } = sourcesOf(view, sql, uses.tables);
+  warnings.push(...dataWarnings(view.schema, uses, result, plain));
+  return { status: 'answered', sql, result, queryMs, judged: [], sources, warnings };
 }
 
 /** Like `runSql`, but it may also reject with a `ModelError`. `onBlended` is told the tables and columns used. */
@@ -151,12 +158,28 @@ export async function runBlendSql(
   const start = performance.now();
   try {
     const parts = { ...blending, database: view.name, signal };
-    const { result: blended, judged, evidence, warnings, uses } = await runBlend(view, sql, parts);
+    const {
+      result: blended,
+      judged,
+      evidence,
+      warnings,
+      uses,
+    } = await runBlend(holdingRules(view, sql), view.metrics.expand(sql), parts);
     const result = blended.kinds ? blended : describeResult(blended, bindQuery(sql, view.schema));
     onBlended?.(uses);
-    warnings.push(...dataWarnings(view.schema, uses, result));
+    const { sources, warnings: ofRules } = sourcesOf(view, sql, uses.tables);
+    warnings.push(...ofRules, ...dataWarnings(view.schema, uses, result));
     const queryMs = Math.round(performance.now() - start);
-    return { status: 'answered', sql, result, queryMs, judged, warnings, ...(evidence.length > 0 && { evidence }) };
+    return {
+      status: 'answered',
+      sql,
+      result,
+      queryMs,
+      judged,
+      sources,
+      warnings,
+      ...(evidence.length > 0 && { evidence }),
+    };
   } catch (error) {
     if (!(error instanceof NeedsApproval)) throw error;
     return {

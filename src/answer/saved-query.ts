@@ -5,6 +5,7 @@ import type { ExampleFilter } from '../knowledge/examples/example-finder.ts';
 import { isMeantFor } from '../knowledge/examples/own-question.ts';
 import { restsOnSameBasis } from '../knowledge/examples/same-basis.ts';
 import { usableExample } from '../knowledge/examples/usable-example.ts';
+import { withMacroValues } from '../metrics/language/macro.ts';
 import type { Dialect } from '../sql/dialect.ts';
 import { tokenize, unquoted } from '../sql/tokens.ts';
 import type { Example } from '../store/examples/examples.ts';
@@ -102,7 +103,7 @@ function holdsToday(pair: Pair, { schema: { dialect }, timeZone }: DatabaseView)
  * or closing punctuation, but the codes "ab" and "AB" differ, and so do "titles that end with ?" and "… with !".
  */
 function differsInValue(example: Example, question: string, dialect: Dialect): boolean {
-  const strings = tokenize(example.sql, dialect).filter(({ kind }) => kind === 'string');
+  const strings = tokenize(withMacroValues(example.sql, dialect), dialect).filter(({ kind }) => kind === 'string');
   if (strings.map(unquoted).some((text) => example.question.includes(text) && !question.includes(text))) return true;
   const marks = closingMarks(example.question);
   if (marks.join() === closingMarks(question).join()) return false;

@@ -1,4 +1,5 @@
 import { type AnswerParts, type Ask, answerQuestion, keepWording } from '../answer/answer-question.ts';
+import { withDraft } from '../answer/drafts/from-correction.ts';
 import { loggableError } from '../core/errors.ts';
 import { MAX_QUESTION_CHARS } from '../core/text.ts';
 import { isSameGrant } from '../database/grant.ts';
@@ -146,6 +147,7 @@ export function toAsk(
     channelId,
     askerId: question.userId,
     earlier,
+    followsThumbsDown: question.followsThumbsDown,
     repeats: schedule?.repeats,
     approved: decided?.status === 'confirm' ? decided : undefined,
     chosen: question.chosenQuery ?? undefined,
@@ -159,7 +161,8 @@ export async function answerWithinBudget(parts: MemberParts, answering: AnswerPa
   const model = remembering(charged(answering.model), request.replies);
   const blending = { ...answering.blending, model: charged(answering.blending.model) };
   const database = parts.databases.get(request.grant.database);
-  const outcome = await answerQuestion({ ...answering, model, blending }, database, request);
+  const charging = { ...answering, model, blending };
+  const outcome = await answerQuestion(charging, database, request);
   await keepWording(parts.store, database.name, request, outcome);
-  return outcome;
+  return withDraft(charging, database, request, outcome);
 }

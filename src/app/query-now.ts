@@ -1,5 +1,6 @@
 import { type AnswerParts, type Ask, answerQuestion, keepWording } from '../answer/answer-question.ts';
 import { STORAGE_CHECKS } from '../answer/checks/check-answer.ts';
+import { withDraft } from '../answer/drafts/from-correction.ts';
 import type { Prompter } from '../answer/prompter.ts';
 import { answerChecked, answerWithSql, type Blending, queryFailure, withApproval } from '../answer/run-sql.ts';
 import { isBlendSql } from '../blend/parse/read-ingredients.ts';
@@ -36,11 +37,10 @@ export interface Supervision {
 /** Answers a question, and records it in the audit trail. */
 export async function askNow(answering: AnswerParts, { database, grant }: Source, asked: Asked, by: Supervision) {
   await answering.store.audit.add({ action: 'ask', database: database.name, detail: asked.question });
-  const outcome = await untilApproved(by, (approved) =>
-    answerQuestion(answering, database, { ...asked, grant, askedAt: new Date(), approved, onProgress: by.onProgress }),
-  );
+  const ask = { ...asked, grant, askedAt: new Date(), onProgress: by.onProgress };
+  const outcome = await untilApproved(by, (approved) => answerQuestion(answering, database, { ...ask, approved }));
   await keepWording(answering.store, database.name, asked, outcome);
-  return outcome;
+  return withDraft(answering, database, ask, outcome);
 }
 
 /**

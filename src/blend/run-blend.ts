@@ -192,9 +192,9 @@ function isReady(call: Call): boolean {
 
 /** Checks the names in SQL or BlendSQL without reading a row, and returns the tables and columns that it uses. */
 export async function checkSql(view: DatabaseView, sql: string): Promise<SchemaUsage> {
-  if (isBlendSql(sql, view.schema.dialect)) return checkBlend(view, sql);
+  if (isBlendSql(sql, view.schema.dialect)) return checkBlend(view, view.metrics.expand(sql));
   await view.run(sql, { dryRun: true });
-  return schemaUsage(sql, view.schema);
+  return schemaUsage(view.metrics.expand(sql), view.schema);
 }
 
 /** A dry run of a BlendSQL query: it reads no row and calls no model. It rejects with a `QueryError`. */

@@ -1,13 +1,14 @@
 import { UserError } from '../core/errors.ts';
 import { clip, oneLine } from '../core/text.ts';
 import { ModelError, noUsage } from '../model/model.ts';
+import { definitionNotes } from '../present/definitions.ts';
 import { answerWords, spotCheck } from '../present/evidence.ts';
 import { explanationSteps, STEPS_TITLE } from '../present/steps.ts';
 import { warningText } from '../present/warnings.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
 import type { Evidence } from '../store/evidence.ts';
-import { type Outcome, otherReadings } from '../store/outcome.ts';
+import { type Outcome, otherReadings, type Sources } from '../store/outcome.ts';
 import { printable, textTable } from './terminal.ts';
 
 const MAX_EVIDENCE_CHARS = 100;
@@ -31,7 +32,7 @@ function asOutcome(error: unknown): Outcome {
 export function outcomeJson(outcome: Outcome) {
   const answered = outcome.status === 'answered' ? outcome : undefined;
   const { used } = outcome;
-  const others = otherReadings(answered ?? { warnings: [] }).map(({ label, sql }) => ({ label, sql }));
+  const others = (answered ? otherReadings(answered) : []).map(({ label, sql }) => ({ label, sql }));
   return {
     status: outcome.status,
     understood: outcome.understood,
@@ -42,6 +43,8 @@ export function outcomeJson(outcome: Outcome) {
     warnings: answered?.warnings.map(warningText) ?? [],
     fixes: unlessEmpty(answered?.fixes),
     explanation: answered?.explanation,
+    sources: answered?.sources && sourcesJson(answered.sources),
+    drafted: outcome.drafted,
     verifiedBy: answered?.verifiedBy,
     judged: unlessEmpty(answered?.judged),
     calls: 'calls' in outcome ? outcome.calls : undefined,
@@ -49,6 +52,17 @@ export function outcomeJson(outcome: Outcome) {
     readings: 'readings' in outcome ? outcome.readings : unlessEmpty(others),
     used: used && used.examples.length + used.notes.length > 0 ? used : undefined,
     usage: outcome.usage,
+  };
+}
+
+function sourcesJson({ tables, metrics, rules }: Sources) {
+  const names = (isLifted: boolean) =>
+    rules.filter((rule) => rule.isLifted === isLifted).map(({ id, name }) => name ?? id);
+  return {
+    tables,
+    metrics: metrics.map(({ name }) => name),
+    rules: names(false),
+    liftedRules: unlessEmpty(names(true)),
   };
 }
 
@@ -71,6 +85,7 @@ function outcomeText(outcome: Outcome): string {
   const steps = explanationSteps(outcome).map((step) => `- ${step}`);
   const notes = [
     ...(steps.length > 0 ? [STEPS_TITLE, ...steps] : []),
+    ...definitionNotes(outcome),
     ...(verified ? [verified] : []),
     ...outcome.judged,
     ...fixes.map((fix) => `Fixed: ${fix}`),

@@ -232,8 +232,22 @@ function addDefinitionCommands(program: Command): void {
   addRules('link <column> <target>', 'state that one table.column refers to another, where no key says so', 'link');
 
   const addFile = group('definitions', 'metrics, rules, links, notes and the calendar, as one YAML file');
+  addFile(
+    'draft',
+    'have the model draft the file from the schema, its values and the examples; it saves nothing',
+    'draftFile',
+  );
   addFile('export', 'print the file', 'exportFile');
   addFile('import <file>', 'put each section of the file in the place of what the database has', 'importFile');
+
+  const addInbox = group('inbox', "definitions that were drafted from people's corrections");
+  addInbox(
+    'list',
+    'list the drafts with what each would change, and the questions most often declined or voted down',
+    'listInbox',
+  );
+  addInbox('accept <id>', 'put a draft in force', 'acceptDraft');
+  addInbox('dismiss <id>', 'drop a draft', 'dismissDraft');
 
   commandsIn(program, load.definitions)('calendar', 'set or show when weeks and fiscal years start', 'setCalendar')
     .option('--week-starts <day>', 'such as Sunday (Monday until it is set)')

@@ -1,3 +1,4 @@
+import { randomUUID } from 'node:crypto';
 import type { Calendar } from '../core/calendar.ts';
 import { UTC, type Zones } from '../core/time.ts';
 import type { EngineQuery, QueryLimits, TableStatistics } from '../engines/engine.ts';
@@ -38,6 +39,8 @@ export interface DatabaseView extends Zones, BindingDefinitions {
   /** How much of the data the model may see. */
   sharing: SharingLevel;
   calendar: Calendar;
+  /** The rules that every query goes without, once `holdingRules` has decided that for an answer. */
+  lifted?: string[];
   /** The first table or column that a text names and this view lacks. Such a text must stay out of prompts. */
   hiddenNameIn(text: string): string | undefined;
   /** The columns whose values must stay out of prompts. */
@@ -167,7 +170,7 @@ export async function openView(
     rules,
     hiddenNameIn: visible.hiddenNameIn,
     personal: visible.personal,
-    basis: () => saveBasis(store, withSlot, saved),
+    basis: () => saveBasis(store, withSlot, { notes: taught.notes, revision: trial ? randomUUID() : saved.revision }),
     dataVersion: () => engine.dataVersion(),
     async statistics(table) {
       const statistics = await engine.statistics?.(table);
@@ -193,6 +196,13 @@ export async function openView(
   };
 }
 
+/** Decides by an answer's query which standing rules it goes without, and holds the queries that check it to the same. */
+export function holdingRules(view: DatabaseView, sql: string): DatabaseView {
+  if (view.rules.all.length === 0) return view;
+  const lifted = view.rules.liftedBy(sql);
+  return withQueries({ ...view, lifted }, (query, options) => [query, { lifted, ...options }]);
+}
+
 /** The same view, except that each query first passes through `change`. */
 export function withQueries(
   view: DatabaseView,
@@ -201,7 +211,8 @@ export function withQueries(
   return {
     ...view,
     run: (sql, options) => view.run(...change(sql, options)),
-    inSlot: (work, signal) => view.inSlot((inner) => work(withQueries(inner, change)), signal),
+    inSlot: (work, signal) =>
+      view.inSlot(({ run, inSlot }) => work(withQueries({ ...view, run, inSlot }, change)), signal),
   };
 }
 

@@ -13,13 +13,16 @@ import type { SemanticLayer } from './semantic-layer.ts';
 /** A macro in a query, with its SQL. `query` has the parts of a saved query filled in. */
 export type MetricCall = Macro & CompiledQuery;
 
+type Trial = { sql?: string; fault?: string };
+
 const NAMES_SUGGESTED = 20;
-/** A metric is usable if it can be read in one of these ways. */
-const TRIAL_GROUPS = [[`${METRIC_TIME}__month`], [`${METRIC_TIME}__day`], [`${METRIC_TIME}__year`], []];
+/** A metric is usable if it can be read by month, or in one of these ways. */
+const OTHER_TRIALS = [[`${METRIC_TIME}__day`], [`${METRIC_TIME}__year`], []];
 
 /** The metrics that one view of a database can use, and the expansion of their macros into SQL. */
 export class MetricSet {
   readonly layer: SemanticLayer;
+  #offered?: Metric[];
   #last?: { sql: string; calls: MetricCall[] };
 
   constructor(layer: SemanticLayer) {
@@ -28,7 +31,8 @@ export class MetricSet {
 
   /** The metrics to offer. One that needs something hidden is left out, as if it did not exist. */
   get offered(): Metric[] {
-    return this.layer.definitions.metrics.filter((metric) => !metric.isPrivate && !this.faultOf(metric));
+    this.#offered ??= this.layer.definitions.metrics.filter((metric) => !metric.isPrivate && !this.faultOf(metric));
+    return this.#offered;
   }
 
   /** Why a metric cannot be used here, or undefined if it can. */
@@ -37,19 +41,16 @@ export class MetricSet {
   }
 
   /** A metric's SQL in the first way in which it can be read. Two definitions that give the same SQL mean the same. */
-  readonly trialOf = remembered((metric: Metric): { sql?: string; fault?: string } => {
-    let fault: string | undefined;
-    for (const groupBy of TRIAL_GROUPS) {
-      try {
-        const query = { metrics: [metric.name], groupBy, where: [], orderBy: [] };
-        return { sql: compileQuery(this.layer, query, [metric]).sql };
-      } catch (error) {
-        if (!(error instanceof QueryError)) throw error;
-        fault ??= error.message;
-      }
-    }
-    return { fault };
+  readonly trialOf = remembered((metric: Metric): Trial => {
+    const first = this.#try(metric, [`${METRIC_TIME}__month`]);
+    if (first.sql) return first;
+    return OTHER_TRIALS.map((groupBy) => this.#try(metric, groupBy)).find(({ sql }) => sql) ?? first;
   }, new WeakMap());
+
+  /** Whether a metric can be read only by a period, as a change from the month before can. */
+  needsPeriod(metric: Metric): boolean {
+    return this.#try(metric, []).sql === undefined;
+  }
 
   /** Compiles each macro in a query. Throws a `QueryError` for one that is at fault. */
   callsIn(sql: string): MetricCall[] {
@@ -93,6 +94,17 @@ export class MetricSet {
       token.kind === 'macro' ? 'macro' : keyword(token),
     );
     return /^(select \* from )?macro( ;)*$/.test(words.join(' '));
+  }
+
+  #try(metric: Metric, groupBy: string[]): Trial {
+    try {
+      return {
+        sql: compileQuery(this.layer, { metrics: [metric.name], groupBy, where: [], orderBy: [] }, [metric]).sql,
+      };
+    } catch (error) {
+      if (error instanceof QueryError) return { fault: error.message };
+      throw error;
+    }
   }
 
   #usable(name: string): Metric {

@@ -45,6 +45,10 @@ export function warningText(warning: Warning): string {
       const others = tables.length > TABLES_NAMED ? ` and ${tables.length - TABLES_NAMED} more` : '';
       return `I could not read sample values from ${tables.slice(0, TABLES_NAMED).join(', ')}${others} in time, so the query was written without them, and may spell a value differently from how it is stored.`;
     }
+    case 'rule-broken':
+      return 'A standing rule could not be applied everywhere, so this may count rows that it should leave out. An admin can see why in the list of rules.';
+    case 'rule-misses-view':
+      return `${warning.view} is made from data that a standing rule filters, but the rule does not reach it. This may count rows that should be left out.`;
     case 'known-doubt':
       return KNOWN_DOUBTS[warning.verdict];
     case 'day-taken': {

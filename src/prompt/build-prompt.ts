@@ -44,6 +44,8 @@ export interface PromptParts extends SchemaParts {
    * are those of either kind that define one of its terms.
    */
   notes: { stable: string[]; matched: string[]; defining?: string[] };
+  /** What the model is told of metrics and standing rules: in every prompt, and beside this question alone. */
+  definitions?: { stable: string; hints: string[] };
   values: ValueMatch[];
   /** BlendSQL maps whose answers are saved, as they were written. */
   wordings?: string[];
@@ -54,6 +56,8 @@ export interface PromptParts extends SchemaParts {
 interface QuestionForm {
   today?: Day;
   addsValues: boolean;
+  /** What the model is to do with the database, where that is not to write a query. */
+  instructions?: string;
 }
 
 const EXAMPLES_SHARE = 0.3;
@@ -68,16 +72,20 @@ const MORE_VALUES_SHARE = 0.1;
  */
 export function buildPrompt(
   parts: PromptParts,
-  { today, addsValues }: QuestionForm = { today: parts.today, addsValues: true },
+  { today, addsValues, instructions: task }: QuestionForm = { today: parts.today, addsValues: true },
 ): { messages: Message[]; shown: PromptExample[] } {
   const { schema, question, budgetTokens } = parts;
-  const system: Message = { role: 'system', content: instructions(schema, parts.lesson) };
-  const hints = [...questionHints(parts.notes.matched, parts.values, schema), ...wordingHints(parts.wordings)];
+  const system: Message = { role: 'system', content: task ?? instructions(schema, parts.lesson) };
+  const hints = [
+    ...(parts.definitions?.hints ?? []),
+    ...questionHints(parts.notes.matched, parts.values, schema),
+    ...wordingHints(parts.wordings),
+  ];
   const asking = (moreValues: string[]): Message => ({
     role: 'user',
     content: questionMessage(question, today, [...moreValues, ...hints]),
   });
-  const notes = notesSection(parts.notes.stable);
+  const notes = (parts.definitions?.stable ?? '') + notesSection(parts.notes.stable);
   const fixedTokens = countMessageTokens([system]) + countTokens(notes);
   let room = budgetTokens - fixedTokens - countMessageTokens([asking([])]);
   if (room < budgetTokens / 5) {

@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { type Cell, NUMBER_KINDS } from '../sql/result.ts';
+import { withoutRule } from '../sql/without-rule.ts';
 import { evidenceSchema, valueSchema } from './evidence.ts';
 import { sqlHash } from './pair-keys.ts';
 import { readJson } from './tables.ts';
@@ -65,6 +66,9 @@ export const warningSchema = z.discriminatedUnion('kind', [
   z.object({ kind: z.literal('samples-unread'), tables: z.array(z.string()) }),
   // What people hold against the query.
   z.object({ kind: z.literal('known-doubt'), verdict: z.enum(['rejected', 'disputed', 'elsewhere']) }),
+  // Where a standing rule does not hold, though it should.
+  z.object({ kind: z.literal('rule-broken') }),
+  z.object({ kind: z.literal('rule-misses-view'), view: z.string() }),
   // Which day was taken for today.
   z.object({
     kind: z.literal('day-taken'),
@@ -122,6 +126,21 @@ export const queryChangesSchema = z.object({
 });
 export type QueryChanges = z.infer<typeof queryChangesSchema>;
 
+const sourcesSchema = z.object({
+  /** Each by its `tableId`. */
+  tables: z.array(z.string()),
+  metrics: z.array(z.object({ name: z.string(), label: z.string(), meaning: z.string() })),
+  /**
+   * The standing rules that reach the query's tables. One that names something hidden has neither `name` nor `words`,
+   * and cannot be lifted.
+   */
+  rules: z.array(
+    z.object({ id: z.string(), name: z.string().optional(), words: z.string().optional(), isLifted: z.boolean() }),
+  ),
+});
+/** What an answer rests on. Its metrics and rules must be shown with it. */
+export type Sources = z.infer<typeof sourcesSchema>;
+
 const answeredSchema = z.object({
   status: z.literal('answered'),
   /** The query as the model or the person wrote it, before hidden columns were projected away. */
@@ -133,6 +152,7 @@ const answeredSchema = z.object({
   judged: z.array(z.string()),
   /** What that model read and answered. It quotes the data, so it expires with the result. */
   evidence: z.array(evidenceSchema).optional(),
+  sources: sourcesSchema.optional(),
   /** What the query does, in a few short steps with one on each line. */
   explanation: z.string().optional(),
   ...queryChangesSchema.shape,
@@ -183,6 +203,8 @@ const common = {
   /** For a follow-up: the question that was answered, in words that stand alone. */
   understood: z.string().optional(),
   used: usedSchema.optional(),
+  /** The question was a correction, and admins have this kind of definition to accept or dismiss. */
+  drafted: z.enum(['rule', 'metric', 'note']).optional(),
   /** The id of the `Basis` that its query rests on. */
   basisId: z.string().optional(),
   /** The columns, by table, that must all be visible for the outcome to be posted. */
@@ -234,11 +256,18 @@ export function distinctWarnings(warnings: Warning[]): Warning[] {
   return warnings.filter((warning, at) => warnings.findIndex((other) => isDeepStrictEqual(other, warning)) === at);
 }
 
-/** The other readings that an answer's warnings offer, each once. An `id` stands for the reading's query. */
-export function otherReadings({ warnings }: Pick<Answered, 'warnings'>): (Reading & { id: string })[] {
-  const offered = warnings.flatMap((warning) =>
-    warning.kind === 'check' && warning.reading ? { ...warning.reading, id: sqlHash(warning.reading.sql) } : [],
-  );
+/**
+ * The other readings that an answer offers, each once: those of its warnings, and the same query without each of its
+ * rules. An `id` stands for the reading's query.
+ */
+export function otherReadings({ warnings, sql, sources, isExpired }: Answered): (Reading & { id: string })[] {
+  const ofWarnings = warnings.flatMap((warning) => (warning.kind === 'check' && warning.reading) || []);
+  const liftable = (isExpired ? [] : (sources?.rules ?? [])).filter(({ name, isLifted }) => name && !isLifted);
+  const withoutRules = liftable.map(({ id, name }) => ({
+    label: `Without the rule ${name}`,
+    sql: withoutRule(id, sql),
+  }));
+  const offered = [...ofWarnings, ...withoutRules].map((reading) => ({ ...reading, id: sqlHash(reading.sql) }));
   return offered.filter((reading) => offered.find(({ id }) => id === reading.id) === reading);
 }
 

@@ -2,6 +2,7 @@ import type { DatabaseView } from '../database/database-view.ts';
 import { isSensitiveValue } from '../database/sensitive/values.ts';
 import { isAboutAsker } from '../knowledge/examples/own-question.ts';
 import { mayBeShared, personalConditions, usableExample } from '../knowledge/examples/usable-example.ts';
+import { hasMacro } from '../metrics/language/macro.ts';
 import type { PromptExample } from '../prompt/build-prompt.ts';
 import { applyEdits } from '../sql/statement.ts';
 import { type Token, tokenize, unquoted } from '../sql/tokens.ts';
@@ -12,6 +13,7 @@ export const SKIP_REASONS = {
   faulty: 'the SQL does not run, or needs something hidden',
   private: 'it holds a value that a model may not see, or needs sharing level rows',
   own: 'it is about the person who asked it',
+  metric: 'it calls a metric, which a training line has no way to offer',
   held: 'it is disputed, in conflict, set aside or retired',
   confined: 'it comes only from private channels or direct messages',
   repeated: 'it repeats an earlier example',
@@ -27,6 +29,7 @@ export interface Skip {
 export async function trainableExample(view: DatabaseView, pair: Pair): Promise<PromptExample | Skip> {
   if (!mayBeShared(view, pair) || holdsPersonalValue(view, pair)) return { reason: 'private' };
   if (isAboutAsker(pair, view.schema.dialect)) return { reason: 'own' };
+  if (hasMacro(pair.sql, view.schema.dialect)) return { reason: 'metric' };
   const usable = await usableExample(view, pair);
   return 'problem' in usable ? { reason: 'faulty', detail: usable.problem } : usable;
 }

@@ -3,6 +3,7 @@ import { wallClock } from '../../core/calendar.ts';
 import { bindQuery } from '../../sql/bind/bind-query.ts';
 import { merged } from '../../sql/query/write-sql.ts';
 import type { Table } from '../../sql/schema.ts';
+import { withSameWaivers } from '../../sql/without-rule.ts';
 import type { Reading, Warning } from '../../store/outcome.ts';
 import type { Check, Finding, Subject } from './check.ts';
 import { differenceOf } from './effect.ts';
@@ -28,11 +29,13 @@ import { summedKey, unrelatedJoin } from './joins/misused-keys.ts';
 import { multipliedRows } from './joins/multiplied-rows.ts';
 import { outerColumn } from './joins/outer-column.ts';
 import { summedCounts } from './joins/summed-counts.ts';
+import { metricByHand, withheldMetric } from './metrics/by-hand.ts';
 import { Prober } from './prober.ts';
 import { askedPeriod } from './time/asked-period.ts';
 import { cutLastDay } from './time/last-day.ts';
 import { uncoveredPeriod } from './time/uncovered-period.ts';
 import { utcDate } from './time/utc-date.ts';
+import { weekStart } from './time/week-start.ts';
 
 /** A reason to distrust a result, usually a check's `Finding`. */
 export type Doubt = ({ kind: string; warning: string } | { kind: 'no-table'; warning?: undefined }) & {
@@ -51,7 +54,7 @@ export function isFinding({ kind }: Doubt): boolean {
   return kind !== 'unchecked';
 }
 
-export interface AnswerToCheck extends Pick<Subject, 'view' | 'result' | 'ahead' | 'today'> {
+export interface AnswerToCheck extends Pick<Subject, 'view' | 'result' | 'ahead' | 'today' | 'calledMetrics'> {
   sql: string;
   question?: string;
   /** How long the query took. The checks' time follows from it, unless `budgetMs` gives that. */
@@ -75,11 +78,14 @@ export const STORAGE_CHECKS: NamedCheck[] = [
 ];
 
 /** The cheapest and the gravest come first, since those that are left when the time is spent cannot be made. */
-const ALL_CHECKS: NamedCheck[] = [
+export const ALL_CHECKS: NamedCheck[] = [
+  [metricByHand, 'a metric that was worked out by hand'],
+  [withheldMetric, 'a metric that could not be used'],
   [summedKey, 'a sum of ids'],
   [unrelatedJoin, 'tables that are matched wrongly'],
   [outerColumn, 'a column from the wrong table'],
   [utcDate, 'a date from the wrong time zone'],
+  [weekStart, 'weeks that start on the wrong day'],
   [unusedNumber, 'a number that was left out'],
   [otherBound, 'a bound that is off by one'],
   [backwardsRanking, 'a list that starts at the wrong end'],
@@ -147,7 +153,7 @@ export async function checkAnswer(answer: AnswerToCheck): Promise<Doubt[]> {
 /** Runs a finding's other reading, unless the query is slow. The same result ends the doubt, and another gives its size. */
 async function weigh({ query, result, data }: Subject, { other, ...finding }: Finding): Promise<Doubt | undefined> {
   if (!other) return finding;
-  const sql = query.text(query.all, merged(other.replacements)).trim();
+  const sql = withSameWaivers(query.text(query.all, merged(other.replacements)).trim(), query.sql, query.dialect);
   const maxRows = result.truncated ? result.rows.length : Math.max(10_000, 2 * result.rows.length);
   const ran = !data.isSlow ? await data.want(sql, { maxRows }) : undefined;
   if (!ran && other.isOnlyProof) {

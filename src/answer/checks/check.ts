@@ -1,6 +1,7 @@
 import type { ValueIndex } from '../../catalog/value-index.ts';
 import type { WallTime } from '../../core/calendar.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
+import type { Metric } from '../../metrics/definitions.ts';
 import type { Day } from '../../prompt/wording.ts';
 import type { BoundQuery } from '../../sql/bind/bind-query.ts';
 import type { Replacement } from '../../sql/query/write-sql.ts';
@@ -17,6 +18,8 @@ export interface Subject {
   ahead?: QueryResult;
   /** It is empty for SQL that came without one. */
   question: string;
+  /** The metrics that the query's macros call. */
+  calledMetrics?: Metric[];
   today: Day;
   now: WallTime;
   data: Prober;

@@ -77,10 +77,10 @@ export class Prober {
 
   /** Like `need`, for a query on one table that other questions need too. Its result is kept until the data changes. */
   async fact(sql: string, { isNeeded = true } = {}): Promise<QueryResult | undefined> {
-    const { schema, timeZone, storedIn } = this.#view;
+    const { schema, timeZone, storedIn, rules, lifted = [] } = this.#view;
     this.#dataVersion ??= this.#view.dataVersion();
     const version = await this.#unlessRefused(this.#dataVersion);
-    const key = `${version} ${timeZone} ${storedIn} ${sql}`;
+    const key = `${version} ${timeZone} ${storedIn} ${rules.keyOf(lifted)} ${sql}`;
     const result = (version && factsOf(schema).get(key)) || (await (isNeeded ? this.need(sql) : this.want(sql)));
     if (version && result) factsOf(schema).set(key, result);
     return result;

@@ -1,9 +1,11 @@
 import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
+import { hasMacro } from '../../metrics/language/macro.ts';
 import { type Completion, type Message, ModelError } from '../../model/model.ts';
 import { isReplyComplete, readReply } from '../../prompt/read-reply.ts';
 import { bindQuery } from '../../sql/bind/bind-query.ts';
 import { type SchemaUsage, schemaUsage } from '../../sql/query/usage.ts';
 import { isMendable, QueryError, unlessInvalid } from '../../sql/query-error.ts';
+import { withSameWaivers } from '../../sql/without-rule.ts';
 import type { Answered, BareOutcome, Unanswered } from '../../store/outcome.ts';
 import { sqlKey } from '../../store/pair-keys.ts';
 import type { Doubt } from '../checks/check-answer.ts';
@@ -126,8 +128,11 @@ export async function tryQuery(context: QuestionContext, sql: string): Promise<C
   }
 
   let candidate = await candidateFor(context, sql, 'written').catch(async (error) => {
-    const mendedSql = isMendable(error) ? mendQuery(sql, view.schema) : undefined;
-    const mended = mendedSql && (await unlessInvalid(candidateFor(context, mendedSql, 'mended')));
+    const mendedSql =
+      isMendable(error) && !hasMacro(sql, view.schema.dialect) ? mendQuery(sql, view.schema) : undefined;
+    const mended =
+      mendedSql &&
+      (await unlessInvalid(candidateFor(context, withSameWaivers(mendedSql, sql, view.schema.dialect), 'mended')));
     if (!mended) throw error;
     return mended;
   });
@@ -159,11 +164,12 @@ export function isFromPerson({ question, taught = [] }: QuestionContext, sql: st
 }
 
 async function candidateFor(context: QuestionContext, sql: string, origin: Candidate['origin']): Promise<Candidate> {
-  const readsTable = schemaUsage(sql, context.view.schema).tables.length > 0;
+  const { schema, metrics } = context.view;
+  const readsTable = schemaUsage(metrics.expand(sql), schema).tables.length > 0;
   const checked = context.checked?.get(sql) ?? (await runAndCheck(context, sql, readsTable ? undefined : []));
   context.checked?.set(sql, checked);
   const { answer, doubts } = checked;
-  const { expressions } = bindQuery(sql, context.view.schema);
+  const { expressions } = bindQuery(sql, schema);
   const aggregates = expressions.flatMap((part) => (part.kind === 'call' && part.isAggregate ? part.name : []));
   return { answer, doubts: readsTable ? doubts : [NO_TABLE], origin, aggregates };
 }

@@ -34,6 +34,9 @@ const fullPrompt: Form = (parts) => buildPrompt(parts).messages;
  * question may need. The focused one lacks the examples that people taught.
  */
 function formsFor(parts: PromptParts): [Form, ...Form[]] {
+  // Only the full prompt offers metrics, and a query that goes without them would outvote one that calls them.
+  if (parts.definitions?.hints.length)
+    return [fullPrompt, (all) => fullPrompt({ ...all, examples: all.examples.slice(0, 1) })];
   if (needsFullPrompt(parts)) return [fullPrompt, compactPrompt, focusedPrompt];
   const isTaught = parts.examples.some(({ id }) => id);
   return isTaught ? [compactPrompt, focusedPrompt, fullPrompt] : [focusedPrompt, compactPrompt, fullPrompt];

@@ -1,9 +1,12 @@
+import type { AnswerParts } from '../../answer/answer-question.ts';
+import { quickStart } from '../../answer/drafts/quick-start.ts';
 import type { Database } from '../../database/database.ts';
 import { grantOf } from '../../database/grant.ts';
+import { writeDefinitions } from '../../knowledge/definitions/definitions-file.ts';
 import { MetricBook } from '../../knowledge/definitions/metric-book.ts';
 import { RuleBook } from '../../knowledge/definitions/rule-book.ts';
 import { Shelf } from '../../knowledge/definitions/shelf.ts';
-import { type AppParts, type Principal, requireAdmin } from '../access.ts';
+import { type AppParts, type Principal, requireAdmin, requireOperator } from '../access.ts';
 
 /** Opens a database's metrics, to import, export or remove them. */
 export async function openMetrics(parts: AppParts, principal: Principal, database: Database): Promise<MetricBook> {
@@ -21,4 +24,17 @@ export async function listMetrics(parts: AppParts, principal: Principal, databas
 export async function openRules(parts: AppParts, principal: Principal, database: Database): Promise<RuleBook> {
   await requireAdmin(parts, principal);
   return new RuleBook(new Shelf(parts.store, database));
+}
+
+/** Drafts a file of definitions for a database, and saves nothing. */
+export async function draftDefinitions(
+  { store }: AppParts,
+  principal: Principal,
+  database: Database,
+  answering: AnswerParts,
+  onProgress: (line: string) => void,
+) {
+  requireOperator(principal);
+  const { file, leftOut } = await quickStart(answering, new Shelf(store, database), onProgress);
+  return { yaml: writeDefinitions(file), leftOut };
 }

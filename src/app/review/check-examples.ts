@@ -9,6 +9,7 @@ import { wholeDatabase } from '../../database/grant.ts';
 import { datesIn } from '../../knowledge/examples/dates.ts';
 import { isAboutAsker } from '../../knowledge/examples/own-question.ts';
 import { dependsOnDate } from '../../knowledge/examples/usable-example.ts';
+import { withMacroValues } from '../../metrics/language/macro.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Table } from '../../sql/schema.ts';
@@ -55,13 +56,18 @@ export async function checkExamples(store: Store, database: Database, signal?: A
 }
 
 /**
- * A hash of the visible schema and the date. The date has examples checked daily, because rows, rights and what lies
+ * A hash of the visible schema, the metrics and the date. The date has examples checked daily, because rows, rights and what lies
  * behind a view can change while the schema does not.
  */
-function stateOf({ schema }: DatabaseView): string {
+function stateOf({ schema, metrics }: DatabaseView): string {
   const columnsOf = ({ columns }: Table) => columns.map(({ name, type }) => [name, type]);
   const tables = schema.tables.map((table) => [table.schema, table.name, columnsOf(table)]);
-  return hash('sha256', JSON.stringify([new Date().toISOString().slice(0, 10), tables]), 'base64url');
+  const defined = metrics.offered.map((metric) => [
+    metric.name,
+    metrics.trialOf(metric).sql,
+    metrics.layer.fieldsOf([metric]).map(({ name }) => name),
+  ]);
+  return hash('sha256', JSON.stringify([new Date().toISOString().slice(0, 10), tables, ...defined]), 'base64url');
 }
 
 async function problemOf(view: DatabaseView, example: Checkable): Promise<string | null> {
@@ -100,7 +106,7 @@ async function findConflict(view: DatabaseView, examples: Example[], signal?: Ab
  */
 function meaningOf(example: Example, all: Example[], dialect: Dialect): string {
   const isDated = dependsOnDate(example, dialect) && datesIn(example, dialect).length > 0;
-  const codes = tokenize(example.sql, dialect)
+  const codes = tokenize(withMacroValues(example.sql, dialect), dialect)
     .filter(({ kind }) => kind === 'string')
     .map(unquoted)
     .filter((text) => example.question.includes(text) && all.some(({ question }) => !question.includes(text)));

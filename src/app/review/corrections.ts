@@ -1,5 +1,6 @@
 import { columnsBehind } from '../../answer/answer-question.ts';
-import { explainQuery } from '../../answer/explain/explain-query.ts';
+import { saysWhatToChange } from '../../answer/drafts/from-correction.ts';
+import { explainAnswer } from '../../answer/explain/explain-answer.ts';
 import { answerChecked } from '../../answer/run-sql.ts';
 import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
 import { UserError } from '../../core/errors.ts';
@@ -10,11 +11,12 @@ import { dayOf } from '../../prompt/wording.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Answered, Outcome } from '../../store/outcome.ts';
 import { sqlKey } from '../../store/pair-keys.ts';
-import type { Question } from '../../store/questions/questions.ts';
+import { type Question, thumbsDownKey } from '../../store/questions/questions.ts';
 import {
   type AppParts,
   isAdmin,
   isPublicChannel,
+  type Member,
   memberParts,
   type Principal,
   RefusedError,
@@ -24,6 +26,7 @@ import {
   tryLookup,
   userIdOf,
 } from '../access.ts';
+import { type QueueParts, submitQuestion } from '../ask.ts';
 import { findGrant, savedGrant } from '../grants.ts';
 
 export const MAX_COMMENT_CHARS = 1000;
@@ -116,6 +119,24 @@ export async function correctAnswer(
   return { kind: (await store.recalls.recall(correction)) ? 'recalled' : 'overtaken', right };
 }
 
+/**
+ * Asks a question again in its thread, with a member's reason for a thumbs-down as the follow-up. Returns false, and
+ * asks nothing, if the reason does not say what to change.
+ */
+export async function answerWithReason(parts: QueueParts, member: Member, { question }: OpenAnswer, reason: string) {
+  if (!saysWhatToChange(reason)) return false;
+  const { id, channelId, threadTs, placeholderTs } = question;
+  const key = thumbsDownKey(id, member.userId, reason);
+  await submitQuestion(parts, member, {
+    key,
+    channelId,
+    threadTs: threadTs ?? placeholderTs,
+    text: reason,
+    followsId: id,
+  });
+  return true;
+}
+
 /** The unmarked answers that a recall casts doubt on. Those that the admin may not read are only counted. */
 export async function relatedAnswers(parts: AppParts, principal: Principal, questionId: string) {
   await requireAdmin(parts, principal);
@@ -154,7 +175,7 @@ export async function tryCorrection(database: Database, grant: Grant, sql: strin
     if (outcome.status !== 'answered') throw new UserError(outcome.message);
     return {
       ...outcome,
-      explanation: explainQuery(sql, view.schema, today),
+      explanation: explainAnswer(sql, view, today),
       basisId: (await view.basis()).id,
       columnsShown: columnsBehind(view, outcome),
     };

@@ -187,7 +187,7 @@ async function grantsOn(parts: AppParts, principal: Principal, database: string)
   return bindings.map(grantOf);
 }
 
-function isReadable({ isImported, origins }: Reviewed, mayRead: (origin: Origin) => boolean): boolean {
+export function isReadable({ isImported, origins }: Reviewed, mayRead: (origin: Origin) => boolean): boolean {
   return isImported || origins.some(mayRead);
 }
 

@@ -53,6 +53,11 @@ export class StandingRules {
     );
   }
 
+  /** Equal for two states of the rules only if they leave out the same rows. */
+  keyOf(lifted: readonly string[]): string {
+    return this.all.flatMap(({ id, passesOn }) => (lifted.includes(id) ? [] : `${id}${passesOn}`)).join();
+  }
+
   /** The rules that reach any of these tables. */
   reaching(tables: Table[]): StandingRule[] {
     return this.all.filter(({ conditions }) => tables.some((table) => conditions.has(tableId(table, this.#schema))));

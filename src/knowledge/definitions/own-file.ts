@@ -26,11 +26,7 @@ export async function exportOwnFile(shelf: Shelf): Promise<DefinitionsFile> {
     all.map((note) => place(note.targetTable, note.targetColumn));
   return {
     ...own,
-    rules: rules.map(({ table, condition, passesOn }) => ({
-      table,
-      keep: condition,
-      ...(!passesOn && { this_table_only: true }),
-    })),
+    rules: rules.map(ruleEntry),
     links: Object.fromEntries(
       Array.from(links, ([from, all]) => [from, all.length > 1 ? targetsOf(all) : targetsOf(all).join()]),
     ),
@@ -142,6 +138,10 @@ export async function tryOwnMetrics(shelf: Shelf, taught: Taught, toTry: OwnMetr
     const fault = await faultOfMetric(view, unhidden.metrics, name);
     if (fault) throw faultAt(['metrics', name], fault);
   }
+}
+
+export function ruleEntry({ table, condition, passesOn }: Rule) {
+  return { table, keep: condition, ...(!passesOn && { this_table_only: true }) };
 }
 
 async function adminNotes({ store, database }: Shelf): Promise<NoteContent[]> {

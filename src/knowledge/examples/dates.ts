@@ -1,5 +1,6 @@
 import { fold } from '../../core/text.ts';
 import { DAY_MS } from '../../core/time.ts';
+import { withMacroValues } from '../../metrics/language/macro.ts';
 import { type Dialect, wordSet } from '../../sql/dialect.ts';
 import { keyword, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
 import type { Pair } from '../../store/examples/pairs.ts';
@@ -39,7 +40,7 @@ export function asksRelativeTime(question: string): boolean {
 }
 
 export function readsClock(sql: string, dialect: Dialect): boolean {
-  return tokenize(sql, dialect).some((token, at, tokens) => {
+  return tokenize(withMacroValues(sql, dialect), dialect).some((token, at, tokens) => {
     if (token.kind === 'string') return /^(now|today|yesterday|tomorrow)$/i.test(unquoted(token).trim());
     const word = keyword(token);
     const isCall = keyword(tokens[at + 1]) === '(';
@@ -81,7 +82,7 @@ export function datesIn({ question, sql, askedOn }: Pair, dialect: Dialect): { i
     return hasMonth(month) || monthsBefore % (QUARTER.test(asked) ? 3 : 12) === 0;
   }
 
-  const tokens = tokenize(sql, dialect);
+  const tokens = tokenize(withMacroValues(sql, dialect), dialect);
   return tokens.flatMap((token, at) => {
     if (token.kind !== 'string' && token.kind !== 'number') return [];
     const text = unquoted(token);

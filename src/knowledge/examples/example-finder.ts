@@ -1,9 +1,9 @@
 import { shared } from '../../core/async.ts';
 import { searchWords } from '../../core/words.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
+import type { MetricSet } from '../../metrics/metric-set.ts';
 import type { PromptExample } from '../../prompt/build-prompt.ts';
 import type { Dialect } from '../../sql/dialect.ts';
-import type { Schema } from '../../sql/schema.ts';
 import type { Example, Examples } from '../../store/examples/examples.ts';
 import { isMeantFor } from './own-question.ts';
 import { mayBeShared, usableExample } from './usable-example.ts';
@@ -35,8 +35,8 @@ const [K, B, D] = [1.2, 0.7, 0.5];
 /** Finds the examples of one database that are nearest to a question. */
 export class ExampleFinder {
   readonly #examples: Examples;
-  /** The examples that were found to run. A schema object is replaced when its tables or what is hidden change. */
-  readonly #usable = new WeakMap<Schema, Map<string, PromptExample>>();
+  /** The examples that were found to run. A view's metrics are replaced when they, its tables or what is hidden change. */
+  readonly #usable = new WeakMap<MetricSet, Map<string, PromptExample>>();
   #loaded?: Loaded;
 
   constructor(examples: Examples) {
@@ -45,8 +45,8 @@ export class ExampleFinder {
 
   /** Returns the nearest example first, and only examples that would run today, so that none can show a hidden name. */
   async nearest(view: DatabaseView, question: string, filter: ExampleFilter = {}): Promise<PromptExample[]> {
-    const usable = this.#usable.get(view.schema) ?? new Map<string, PromptExample>();
-    this.#usable.set(view.schema, usable);
+    const usable = this.#usable.get(view.metrics) ?? new Map<string, PromptExample>();
+    this.#usable.set(view.metrics, usable);
     const found: PromptExample[] = [];
     for (const example of best(await this.#load(view.name), question, filter, view.schema.dialect)) {
       if (!mayBeShared(view, example)) continue;

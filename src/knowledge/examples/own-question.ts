@@ -1,4 +1,5 @@
 import { fold } from '../../core/text.ts';
+import { withMacroValues } from '../../metrics/language/macro.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import { keyword, tokenize, unquoted } from '../../sql/tokens.ts';
 import type { Pair } from '../../store/examples/pairs.ts';
@@ -30,7 +31,7 @@ export function speaksOfAsker(question: string): boolean {
 /** Whether a question is about its asker, as "my pipeline" is, and its SQL has a value that may be their name or id. */
 export function isAboutAsker({ question, sql }: Pair, dialect: Dialect): boolean {
   if (!speaksOfAsker(question)) return false;
-  const tokens = tokenize(sql, dialect);
+  const tokens = tokenize(withMacroValues(sql, dialect), dialect);
   const isCompared = (at: number) => [-2, -1, 1].some((offset) => COMPARISON.test(keyword(tokens[at + offset])));
   return tokens.some((token, at) => {
     if (token.kind === 'string' && !isDateArgument(unquoted(token))) return true;

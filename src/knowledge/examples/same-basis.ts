@@ -1,7 +1,9 @@
+import { USUAL_CALENDAR } from '../../core/calendar.ts';
 import { subjectWords } from '../../core/words.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { grantOf } from '../../database/grant.ts';
 import { Definition as SqlDefinition } from '../../database/hiding/derived-data.ts';
+import { metricsNamedIn } from '../../metrics/named-metrics.ts';
 import type { SchemaUsage } from '../../sql/query/usage.ts';
 import { type Schema, type Table, tableId } from '../../sql/schema.ts';
 import type { Bases, Basis } from '../../store/examples/bases.ts';
@@ -22,6 +24,7 @@ export async function restsOnSameBasis(bases: Bases, basisIds: string[], view: D
   for (const id of basisIds) {
     const then = await bases.find(id);
     if (!then || tablesChanged(then, now, view, query) || definitionsChanged(then, now, query)) continue;
+    if (metricsChanged(then, now, view, query) || calendarChanged(then, now, query)) continue;
     if (String(then.zones) === String(now.zones) || !dependsOnZone(query, view.schema.dialect)) return true;
   }
   return false;
@@ -75,6 +78,28 @@ function definitionsChanged(then: Basis, now: Basis, { question, sql, usage }: S
     // An empty term is a subset too, so a note that defines none always counts.
     return term.isSubsetOf(readColumns) || !term.isDisjointFrom(used) || !tellingWords([text]).isDisjointFrom(asked);
   });
+}
+
+/**
+ * Whether a metric that the question names is new or has changed, and the query does not call it. A query that calls a
+ * metric follows its definition, whatever that is now.
+ */
+function metricsChanged(then: Basis, now: Basis, { metrics }: DatabaseView, { question, sql }: SavedQuery): boolean {
+  const [before, after] = [new Map(then.metrics), new Map(now.metrics)];
+  const called = metrics.callsIn(sql).flatMap((call) => call.metrics);
+  return metricsNamedIn(question, metrics.offered).some(
+    (one) => before.get(one.name) !== after.get(one.name) && !called.includes(one),
+  );
+}
+
+function calendarChanged(
+  { calendar: then = USUAL_CALENDAR }: Basis,
+  { calendar: now = USUAL_CALENDAR }: Basis,
+  query: SavedQuery,
+) {
+  const text = `${query.question} ${query.sql}`;
+  const isOtherWeek = then.firstWeekday !== now.firstWeekday && /week|%[uvw]/i.test(text);
+  return isOtherWeek || (then.fiscalMonth !== now.fiscalMonth && /fiscal|financial|\bfy/i.test(text));
 }
 
 /** The words that say what a text is about. Nearly every table has an `id`, so that word says nothing. */

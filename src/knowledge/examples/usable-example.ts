@@ -3,6 +3,7 @@ import { checkSql } from '../../blend/run-blend.ts';
 import { fold } from '../../core/text.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { isSensitiveValue } from '../../database/sensitive/values.ts';
+import { withMacroValues } from '../../metrics/language/macro.ts';
 import type { PromptExample } from '../../prompt/build-prompt.ts';
 import { type Dialect, wordSet } from '../../sql/dialect.ts';
 import { QueryError } from '../../sql/query-error.ts';
@@ -34,7 +35,7 @@ export async function usableExample(view: DatabaseView, pair: Pair): Promise<Pro
  */
 export function mayBeShared(view: DatabaseView, { question, sql }: Pair): boolean {
   const { sharing, schema } = view;
-  const tokens = tokenize(sql, schema.dialect);
+  const tokens = tokenize(withMacroValues(sql, schema.dialect), schema.dialect);
   const texts = tokens.filter(({ kind }) => kind === 'string').map(unquoted);
   if (texts.some(isSensitiveValue) || (sharing !== 'rows' && isBlendSql(sql, schema.dialect))) return false;
 
@@ -68,7 +69,8 @@ export function dependsOnDate(pair: Pair, dialect: Dialect): boolean {
  * The tokens of each of a query's conditions and outputs that uses a personal column, or an alias that is computed from
  * one. A saved example with a value in such a place would tell the model about a person.
  */
-export function personalConditions({ schema, personal }: DatabaseView, sql: string): Token[][] {
+export function personalConditions({ schema, personal, metrics }: DatabaseView, written: string): Token[][] {
+  const sql = metrics.expandIfValid(written);
   const statement = new Statement(sql, schema.dialect);
   const names = statement.tokens.map(foldedName);
   // BlendSQL may name a column in a string, as `'users::name'`.

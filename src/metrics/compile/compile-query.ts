@@ -9,7 +9,7 @@ import { type FieldReference, LINK, METRIC_TIME, referenceNamed } from '../langu
 import { nearest } from '../reach.ts';
 import type { SemanticLayer } from '../semantic-layer.ts';
 import { Compiler } from './compiler.ts';
-import { ALL_TIME, filled, type Group, type Request, select, type TrustedKey } from './plan.ts';
+import { ALL_TIME, columnsOf, filled, type Group, type Request, select, type TrustedKey } from './plan.ts';
 import { grainOf, withEnds } from './time.ts';
 
 /** One macro's SQL, and what is needed to say what it does. */
@@ -26,7 +26,7 @@ export interface CompiledQuery {
   trustedKeys: TrustedKey[];
 }
 
-const MAX_NAMES = 60;
+const MAX_NAMES = 50;
 
 /** Throws a `QueryError` that says how to put the query right. */
 export function compileQuery(layer: SemanticLayer, query: MetricQuery, metrics: Metric[]): CompiledQuery {
@@ -53,12 +53,13 @@ export function compileQuery(layer: SemanticLayer, query: MetricQuery, metrics: 
   const sqlOf = [...groups.map(({ column }) => column), ...values.map(filled)];
   const items = columns.map((name, at) => `${sqlOf[at]} AS ${spellName(name, layer.schema.dialect)}`);
   // Engines differ in where they sort NULL, and it must not lead a ranking.
-  const order = [...query.orderBy, ...query.groupBy].flatMap((key) => {
+  const ranking = query.orderBy.flatMap((key) => {
     const name = key.replace(/^-/, '');
     const sql = sqlOf[columns.findIndex((column) => column === name || referenceNamed(column).name === name)];
     if (!sql) throw metricError(`order_by names ${name}, which is not among the macro's metrics and groups.`);
     return [`${sql} IS NULL`, `${sql}${name === key ? '' : ' DESC'}`];
   });
+  const order = [...ranking, ...columnsOf(groups)];
   const last = [
     select(items, { from: values[0]?.step ?? '' }),
     order.length > 0 ? ` ORDER BY ${order.join(', ')}` : '',

@@ -11,6 +11,7 @@ import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import { type AdminAction, answers, bind, budget, budgetUsage, setAudience, status, unbind } from './bindings.ts';
 import { change, note, noteUsage, review, reviewUsage, withNotesLeftOut } from './databases.ts';
+import { metrics, metricsUsage, rules, rulesUsage } from './definitions.ts';
 
 /**
  * The subcommands of `/ask-admin`. Each parses its argument, calls an action of `app/admin`, and words the result. The
@@ -24,7 +25,10 @@ export const ADMIN_ACTIONS = new Map<string, AdminAction>([
   ['show', change('show')],
   ['sharing', change('share')],
   ['time-zone', change('setTimeZone')],
+  ['calendar', change('setCalendar')],
   ['note', note],
+  ['metrics', metrics],
+  ['rules', rules],
   ['budget', budget],
   ['allow', setAudience(true)],
   ['deny', setAudience(false)],
@@ -79,7 +83,10 @@ const adminUsage = () =>
     `\`${commandNames.admin} show TABLE.COLUMN\` undoes that.`,
     `\`${commandNames.admin} sharing schema\`, \`samples\` or \`rows\` sets how much of this database the model may see.`,
     `\`${commandNames.admin} time-zone ZONE\` sets the zone in which days begin, such as \`Europe/Berlin\`. Add \`--stored-in ZONE\` if timestamps without a zone are not in UTC.`,
+    `\`${commandNames.admin} calendar --week-starts DAY --fiscal-year-starts MONTH\` sets either or both.`,
     noteUsage(),
+    metricsUsage(),
+    rulesUsage(),
     `\`${commandNames.admin} allow guests\` or \`allow external\` gives data here to guests, or to other organisations.`,
     `\`${commandNames.admin} deny guests\` or \`deny external\` undoes that.`,
     `\`${commandNames.admin} answers direct\` sends answers to the asker by direct message, and \`answers channel\` posts them here.`,

@@ -25,6 +25,7 @@ import { describeSchedule } from '../messages/schedules.ts';
 import { loggable } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import { bindingsSection, usageSection } from './admin-sections.ts';
+import { inboxSection } from './inbox-section.ts';
 import { reviewSection } from './review-section.ts';
 
 export const SCHEDULE_ACTION = /^schedule_(?:pause|resume|delete)$/;
@@ -44,9 +45,13 @@ export async function publishHome(parts: SlackParts, userId: string, notice?: st
     tryLookup(parts, 'whether someone is an admin', isAdmin(parts, member)),
   ]);
   const [open, refusal] = 'refusal' in found ? [[], found.refusal] : [found];
-  // A view takes 100 blocks. These have at most 20, 20, 2, 46, 3 and 2, a divider between each two, and two notices.
+  const inbox = isForAdmin ? inboxSection(parts, member) : Promise.resolve([]);
+  // A view takes 100 blocks. The first two sections share 20, with their divider. The others have at most 20, 2, 46, 3
+  // and 2, with a divider before each, and there are two notices.
   const building = {
-    review: isForAdmin ? reviewSection(parts, member) : [],
+    // A fault of the inbox is reported with its own section.
+    review: isForAdmin ? inbox.catch(() => []).then(({ length }) => reviewSection(parts, member, length)) : [],
+    inbox,
     // After a failed lookup this section would say that nothing is open, which is not known.
     databases: refusal ? [] : databasesSection(parts, open),
     answers: answersSection(parts, member, open),

@@ -18,7 +18,8 @@ const MAX_COMMENTS = 3;
 const MAX_TEXT_CHARS = 1000;
 const MAX_RECALLS = 2;
 
-export async function reviewSection(parts: SlackParts, admin: Member): Promise<KnownBlock[]> {
+/** It lists fewer examples by the room that the inbox's blocks take. Each example has two. */
+export async function reviewSection(parts: SlackParts, admin: Member, inboxBlocks: number): Promise<KnownBlock[]> {
   const { items, total } = await reviewQueue(parts, admin);
   // These buttons are for an admin who closed the list of answers in doubt that follows a recall.
   const recalls = (await unfinishedRecalls(parts, admin, MAX_RECALLS)).map(({ questionId, inDoubt }) =>
@@ -28,7 +29,7 @@ export async function reviewSection(parts: SlackParts, admin: Member): Promise<K
 
   // Only a few private examples are shown, so that they do not crowd out those that this admin can judge.
   const leftOut = items.filter((item) => !('sql' in item)).slice(MAX_PRIVATE);
-  const shown = items.filter((item) => !leftOut.includes(item)).slice(0, MAX_SHOWN);
+  const shown = items.filter((item) => !leftOut.includes(item)).slice(0, MAX_SHOWN - Math.floor(inboxBlocks / 2));
   const rest = `${counted(total - shown.length, 'further example')} can be reviewed after these, by an admin who is in their conversation, or with "askrows examples review".`;
   return [
     header('To review'),

@@ -9,6 +9,7 @@ import { GRACE_MS } from '../../worker/background.ts';
 import { adminCommand } from '../admin/command.ts';
 import { queuedNotices } from '../delivery/tell-asker.ts';
 import { publishHome, SCHEDULE_ACTION } from '../home/home.ts';
+import { DRAFT_ACTION } from '../home/inbox-section.ts';
 import { REVIEW_ACTION } from '../home/review-section.ts';
 import { askCommand, saveEvent } from '../listeners/ask.ts';
 import type { Click } from '../listeners/click.ts';
@@ -26,6 +27,7 @@ import {
 import { unknownCommand } from '../messages/notices.ts';
 import { REPEAT_FORM } from '../messages/schedules.ts';
 import { CORRECTION_FORM, RELATED_FORM, submitCorrection, submitRelated } from '../review/correction-form.ts';
+import { draftClick } from '../review/draft-click.ts';
 import { EVIDENCE_FORM, evidenceClick, evidenceFileClick, submitEvidence } from '../review/evidence-form.ts';
 import { EDIT_FORM, reviewClick, submitEdit } from '../review/example-review.ts';
 import { replyToForm } from '../review/forms.ts';
@@ -101,6 +103,7 @@ export async function startListening(parts: ListenerParts, transport: Transport,
   onClick(EVIDENCE_FILE_ACTION, evidenceFileClick);
   onClick(SCHEDULE_ACTION, scheduleClick);
   onClick(REVIEW_ACTION, reviewClick);
+  onClick(DRAFT_ACTION, draftClick);
   app.view(REPEAT_FORM, (args) => repeatSubmission(parts, args));
   for (const [form, submit] of PAGED_FORMS) app.view(form, (args) => replyToForm(parts, args, submit));
   app.event('app_home_opened', async ({ event }) => {

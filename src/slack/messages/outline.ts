@@ -1,5 +1,6 @@
 import type { Progress } from '../../blend/ask/blender.ts';
 import { clip, oneLine } from '../../core/text.ts';
+import { definitionNotes } from '../../present/definitions.ts';
 import type { DisplayedResult } from '../../present/format.ts';
 import { explanationSteps } from '../../present/steps.ts';
 import { warningText } from '../../present/warnings.ts';
@@ -172,13 +173,19 @@ function outlineAnswer(exchange: Exchange, answer: Outcome & Answered, room: num
   return { ...body, isCut, sentences: [...notes, ...cuts], steps, sql, footnotes: [...legend, ...footnotes] };
 }
 
-/** What must be read with a result: what a model judged, the warnings, and what was put right without asking. */
-function notesOn(answer: Answered, room: number): string[] {
+/** What must be read with a result: what a model judged, the warnings, what was put right, and the definitions. */
+function notesOn(answer: Outcome & Answered, room: number): string[] {
   const judged = fitNotes(answer.judged, room / 3, 'Further parts that a model judged');
   const fixes = fitNotes(answer.fixes ?? [], room / 5, 'Further fixes');
-  const left = room - [...judged, ...fixes].join('').length;
+  const definitions = fitNotes(definitionNotes(answer), room / 4, 'Further definitions');
+  const left = room - [...judged, ...fixes, ...definitions].join('').length;
   const warnings = fitNotes(answer.warnings.map(warningText), left, 'Further warnings');
-  return [...judged, ...warnings.map((warning) => `⚠️ ${warning}`), ...fixes.map((fix) => `🔧 ${fix}`)];
+  return [
+    ...judged,
+    ...warnings.map((warning) => `⚠️ ${warning}`),
+    ...fixes.map((fix) => `🔧 ${fix}`),
+    ...definitions.map((note) => `📐 ${note}`),
+  ];
 }
 
 function offerReadings(answer: Outcome & Answered, room: number): string[] {

@@ -1,6 +1,7 @@
 import type { ModalView } from '@slack/types';
 import type { Member } from '../../app/access.ts';
 import {
+  answerWithReason,
   correctAnswer,
   MAX_COMMENT_CHARS,
   markRelated,
@@ -17,7 +18,9 @@ export const RELATED_FORM = 'related_form';
 
 const MAX_LISTED = 40;
 const OVERTAKEN = 'The answer, or your vote on it, has changed since this form was opened. Look at it again.';
-const HINT = 'Your thumbs-down counts even if you close this. You will see the result of any SQL before it is saved.';
+const HINT =
+  'Your thumbs-down counts even if you close this. If you say what to change, as in "leave out refunds", I post that ' +
+  'in the thread and answer again. You will see the result of any SQL before it is saved.';
 const FOR_MEMBERS = 'Confirm to save this query as an example. An admin will review it.';
 const FOR_ADMINS =
   'Confirm to recall the answer. Its message will show your reason, and this result if there is one. ' +
@@ -52,6 +55,8 @@ export const submitCorrection: FormHandler = async (parts, { member, state, type
 
   const isConfirmed = state.seal === seal;
   const result = await correctAnswer(parts, opened, { comment, sql: sql || undefined, isConfirmed });
+  const isSettled = result.kind === 'reason-saved' || (result.kind === 'recalled' && !result.right);
+  const isAskedAgain = isSettled && (await answerWithReason(parts, member, opened, comment));
   switch (result.kind) {
     case 'overtaken':
       return OVERTAKEN;
@@ -61,7 +66,10 @@ export const submitCorrection: FormHandler = async (parts, { member, state, type
       return correctionForm({ questionId, comment, sql, answer, seal }, [...preview, effect]);
     }
     case 'reason-saved':
-      return closingPage('Thank you', 'An admin will review the answer.');
+      return closingPage(
+        'Thank you',
+        `${isAskedAgain ? 'A new answer follows in the thread. ' : ''}An admin will review the answer.`,
+      );
     case 'sql-saved': {
       const fate = result.isRetired
         ? 'An admin has rejected that query before, so it is not used.'

@@ -58,6 +58,27 @@ export function createHistory(db: StoreDb) {
         .where('state', '!=', 'cancelled')
         .executeTakeFirstOrThrow(),
 
+    /** The questions on a database since a time that were declined, or whose answer has a thumbs-down, the newest first. */
+    async declinedOrVotedDown(database: string, since: number, limit: number) {
+      const votedDown = db.selectFrom('votes').select('question_id').where('direction', '=', 'down');
+      const rows = await db
+        .selectFrom('questions')
+        .select(({ fn }) => [
+          fn.coalesce('standalone', 'text').as('question'),
+          'channel_id as channelId',
+          'user_id as userId',
+          'ending',
+        ])
+        .where('database_name', '=', database)
+        .where('asked_at', '>', since)
+        .where('schedule_id', 'is', null)
+        .where((eb) => eb.or([eb('ending', '=', 'declined'), eb('id', 'in', votedDown)]))
+        .orderBy('asked_at', 'desc')
+        .limit(limit)
+        .execute();
+      return rows.map(({ ending, ...row }) => ({ ...row, isDeclined: ending === 'declined' }));
+    },
+
     /** Everyone's answers from a database, the newest first. */
     async answersFrom(database: string, limit: number): Promise<Question[]> {
       const rows = await answers.selectAll().where('database_name', '=', database).limit(limit).execute();

@@ -3,6 +3,7 @@ import { z } from 'zod';
 import { dateIn } from '../../core/time.ts';
 import { addToOutbox } from '../outbox.ts';
 import { type ChosenQuery, chosenQuerySchema, readOutcome } from '../outcome.ts';
+import { questionHash } from '../pair-keys.ts';
 import { applied, readJson, readPatterns, type StoreDb, type Tables } from '../tables.ts';
 
 const outageSchema = z.object({
@@ -40,6 +41,8 @@ export interface NewQuestion {
   askedAt?: Date;
   /** Set for a run of a schedule. */
   run?: { scheduleId: string; database: string; only: string[] | null };
+  /** The question that this one continues, where its thread does not say so. */
+  followsId?: string;
   /** Set where the answered question `of` is asked again. This one takes its wording and its grant. */
   again?: { of: Question; query: ChosenQuery };
 }
@@ -106,6 +109,7 @@ export function createQuestions(db: StoreDb) {
           thread_ts: question.threadTs ?? null,
           user_id: question.userId,
           text: question.text,
+          follows_id: question.followsId,
           response_url: question.responseUrl ?? null,
           has_files: question.hasFiles ? 1 : 0,
           asked_at: askedAt,
@@ -214,6 +218,7 @@ export function toQuestion(row: Tables['questions']) {
     text: row.text,
     standalone: row.standalone,
     followsId: row.follows_id,
+    followsThumbsDown: row.unique_key.startsWith(THUMBS_DOWN),
     leftThread: row.left_thread,
     scheduleId: row.schedule_id,
     /** The day on which it was asked, in the database's reporting zone. Null until a worker has begun to answer. */
@@ -270,6 +275,13 @@ export function commandKey(triggerId: string): string {
 /** `attempt` counts the earlier choices of this reading that ended with no answer. */
 export function readingKey(questionId: string, readingId: string, attempt: number): string {
   return `reading:${questionId}:${readingId}:${attempt}`;
+}
+
+const THUMBS_DOWN = 'thumbs-down:';
+
+/** The key of a follow-up that is made from the reason which a person gave for a thumbs-down. */
+export function thumbsDownKey(questionId: string, userId: string, reason: string): string {
+  return `${THUMBS_DOWN}${questionId}:${userId}:${questionHash(reason)}`;
 }
 
 export function scheduleKey(scheduleId: string, dueAt: number): string {

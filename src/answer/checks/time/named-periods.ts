@@ -90,6 +90,9 @@ export function namedPeriods(question: string, now: WallTime, assumedYear?: numb
     if (match.start >= (found.at(-1)?.end ?? 0)) found.push(match);
   }
   const years = found.map(({ dates }) => dates?.[0]?.year);
+  // A fiscal year or quarter is not the calendar's, and its dates are not worked out here.
+  if (/\b(fiscal|financial year|fy ?['’]?\d*)\b/i.test(question))
+    return found.map(({ dates, period, ...named }) => named);
   return found.map(({ dates, ...named }, at) => {
     const year = years.slice(at).find(Boolean) ?? years.find(Boolean) ?? assumedYear;
     return dates && year ? { ...named, period: periodOf(dates, year) } : named;

@@ -1,0 +1,92 @@
+import { subjectWords } from '../../../core/words.ts';
+import type { Measure, Metric } from '../../../metrics/definitions.ts';
+import { labelOf, meaningOf } from '../../../metrics/describe.ts';
+import { metricsNamedIn } from '../../../metrics/named-metrics.ts';
+import { isCount } from '../../../metrics/read/measures.ts';
+import { originsOf } from '../../../sql/query/lineage.ts';
+import type { Call } from '../../../sql/query/tree.ts';
+import { type Table, tableId } from '../../../sql/schema.ts';
+import { foldedName, tokenize } from '../../../sql/tokens.ts';
+import type { Finding, Subject } from '../check.ts';
+
+const FUNCTIONS: Record<Measure['aggregate'], RegExp> = {
+  sum: /^(sum|total)$/,
+  min: /^min$/,
+  max: /^max$/,
+  average: /^(avg|mean)$/,
+  count_distinct: /count/,
+  percentile: /median|percentile|quantile/,
+};
+
+/**
+ * Finds a defined metric that the query works out for itself: the question names it and the query computes such a
+ * figure, or the query aggregates the very column that the metric does. Nothing then holds it to the definition.
+ */
+export function* metricByHand({ view, query, question, calledMetrics = [] }: Subject): Iterable<Finding> {
+  const { layer, offered } = view.metrics;
+  if (offered.length === 0) return;
+  const isStored = (table: Table | undefined) =>
+    table !== undefined && layer.visibleTable(tableId(table, view.schema)) === table;
+  const aggregates = query.expressions.filter((part): part is Call => part.kind === 'call' && part.isAggregate);
+  const isOwnTable = (measure: Measure, table: Table | undefined) =>
+    table && tableId(table, view.schema) === layer.modelOf(measure).table;
+  const readsColumnOf = (measure: Measure, call: Call) => {
+    const names = tokenize(measure.sql, view.schema.dialect).map(foldedName);
+    return originsOf(call).some(
+      ({ table, column }) => isOwnTable(measure, table) && names.includes(column.name.toLowerCase()),
+    );
+  };
+  const counts = (measure: Measure) =>
+    aggregates.some((call) => /count/.test(call.name) || readsColumnOf(measure, call)) &&
+    query.sources.some(({ table }) => isOwnTable(measure, table));
+  const computes = (metric: Metric) => {
+    const measures = layer.measuresOf(metric);
+    if (measures.every(isCount)) return measures.some(counts);
+    // A table of ready figures, such as a monthly summary, may hold the metric under its own name.
+    const words = subjectWords(metric.name);
+    const origins = query.root.outputs
+      .flatMap(({ expression }) => originsOf(expression))
+      .filter(({ table }) => isStored(table));
+    const isReadOff = origins.some(({ table, column }) =>
+      words.every((word) => subjectWords(`${table.name} ${column.name}`).includes(word)),
+    );
+    return (
+      isReadOff ||
+      aggregates.some((call) => !/count/.test(call.name) && originsOf(call).some(({ table }) => isStored(table)))
+    );
+  };
+  const isCopied = (metric: Metric) =>
+    metric.kind === 'simple' &&
+    !isCount(metric.measure) &&
+    aggregates.some(
+      (call) => FUNCTIONS[metric.measure.aggregate].test(call.name) && readsColumnOf(metric.measure, call),
+    );
+
+  const named = metricsNamedIn(question, offered).find((metric) => !calledMetrics.includes(metric) && computes(metric));
+  const metric = named ?? offered.find(isCopied);
+  if (!metric) return;
+  const label = labelOf(metric);
+  const opening = named
+    ? `This works out ${label} by hand, and not by its definition, so it may differ from the company's figure.`
+    : `This was worked out by hand from the same data as ${label}, and does not follow that metric's definition.`;
+  yield {
+    kind: 'metric-by-hand',
+    warning: `${opening} ${label}: ${meaningOf(metric, view)}`,
+    advice:
+      named &&
+      `The question names the metric ${metric.name}. Call it with the macro, unless it cannot give what is asked.`,
+  };
+}
+
+/** Finds a metric that the question names, and that this channel cannot use. Its name may be secret, so it is not given. */
+export function* withheldMetric({ view, question }: Subject): Iterable<Finding> {
+  const { layer, offered } = view.metrics;
+  const all = layer.definitions.metrics.filter(({ isPrivate }) => !isPrivate);
+  if (all.length === offered.length || metricsNamedIn(question, all).every((metric) => offered.includes(metric)))
+    return;
+  yield {
+    kind: 'metric-withheld',
+    warning:
+      'A metric that may apply to this question needs data that cannot be used here. The answer does not follow its definition.',
+  };
+}

@@ -1,0 +1,45 @@
+import type { Metric } from '../../../metrics/definitions.ts';
+import { labelOf } from '../../../metrics/describe.ts';
+import { METRIC_TIME } from '../../../metrics/language/references.ts';
+import type { MacroTables } from '../../../metrics/macro-tables.ts';
+import type { SemanticLayer } from '../../../metrics/semantic-layer.ts';
+import { isCall } from '../../../sql/query/expression.ts';
+import { originOf } from '../../../sql/query/lineage.ts';
+import type { Check } from '../check.ts';
+
+/** Finds a sum of a metric whose parts do not add up to its whole: a rate, a count of distinct things, or a balance over time. */
+export function summedMetric({ calls }: MacroTables): Check {
+  return function* ({ query, view }) {
+    for (const sum of query.expressions.filter((part) => isCall(part, 'sum'))) {
+      const origin = originOf(sum.args[0]);
+      const call = origin && calls.get(origin.table);
+      const metric = call?.metrics.find(({ name }) => name === origin?.column.name);
+      if (!call || !metric) continue;
+      const kept = (sum.window?.partition ?? sum.scope.groups).map((key) => originOf(key)?.column.name);
+      const across = call.groups.filter((_, at) => !kept.includes(call.columns[at]));
+      const isOverTime = across.some(({ name, grain }) => name === METRIC_TIME || grain);
+      if (across.length === 0 || addsUp(metric, isOverTime, view.metrics.layer)) continue;
+      yield {
+        kind: 'summed-metric',
+        warning: `This adds up several values of ${labelOf(metric)}, whose parts do not add up to its whole.`,
+        advice: `${metric.name} does not add up across groups. Call the macro with just the groups that the result needs.`,
+      };
+    }
+  };
+}
+
+function addsUp(metric: Metric, isOverTime: boolean, layer: SemanticLayer): boolean {
+  switch (metric.kind) {
+    case 'simple':
+      return metric.measure.aggregate === 'sum' && !(isOverTime && metric.measure.nonAdditive);
+    case 'cumulative':
+      return metric.measure.aggregate === 'sum' && !isOverTime;
+    case 'conversion':
+      return !metric.isRate;
+    case 'derived':
+      return (
+        !/[/*]/.test(metric.formula) &&
+        metric.inputs.every((input) => addsUp(layer.input(input.metric), isOverTime, layer))
+      );
+  }
+}

@@ -1,0 +1,133 @@
+import { UserError } from '../../core/errors.ts';
+import { clip, MAX_QUESTION_CHARS } from '../../core/text.ts';
+import type { DatabaseView } from '../../database/database-view.ts';
+import { type DefinitionsFile, readDefinitions } from '../../knowledge/definitions/definitions-file.ts';
+import { exportOwnFile, readOwnFile } from '../../knowledge/definitions/own-file.ts';
+import type { Shelf } from '../../knowledge/definitions/shelf.ts';
+import type { PromptParts } from '../../prompt/build-prompt.ts';
+import { quickStartInstructions } from '../../prompt/drafting.ts';
+import { bareSchemaTokens } from '../../prompt/fit-schema.ts';
+import { dayOf } from '../../prompt/wording.ts';
+import { referenceOf } from '../../sql/keys.ts';
+import { idPart, type Schema, type Table, tableId } from '../../sql/schema.ts';
+import type { AnswerParts } from '../answer-question.ts';
+import { askForDraft } from './ask-for-draft.ts';
+
+/** A call takes tables until their bare definitions fill this share of the budget. The rest is for their values. */
+const TABLES_SHARE = 0.35;
+const MAX_CALLS = 10;
+const MAX_EXAMPLES = 8;
+const MAX_EXAMPLE_CHARS = 400;
+
+/**
+ * Drafts a file of definitions: what the database already has, the links that its names suggest, and what a model
+ * makes of its tables. Each addition is tried on the database, and `leftOut` names those that failed. Nothing is saved.
+ */
+export async function quickStart(
+  { model, prompter, profile }: AnswerParts,
+  shelf: Shelf,
+  onProgress: (line: string) => void,
+) {
+  const view = await shelf.view();
+  const existing = await exportOwnFile(shelf);
+  let file: DefinitionsFile = { ...existing, links: { ...likelyLinks(view.schema), ...existing.links } };
+  const leftOut: string[] = [];
+
+  const batches = inBatches(view.schema, profile.promptTokens * TABLES_SHARE);
+  for (const [at, tables] of batches.slice(0, MAX_CALLS).entries()) {
+    onProgress(`Drafting for ${tables.length} tables (call ${at + 1} of ${Math.min(batches.length, MAX_CALLS)})`);
+    // The tables' names stand for a question, so that the examples about them are found.
+    const subject = clip(tables.map(({ name }) => name).join(' '), MAX_QUESTION_CHARS);
+    const parts = await prompter.parts(
+      { ...view, schema: { ...view.schema, tables } },
+      subject,
+      dayOf(new Date(), view.timeZone),
+    );
+    const instructions = quickStartInstructions(view.schema.dialect.label);
+    const yaml = await askForDraft(model, parts, { instructions, request: requestFor(view, file, parts.examples) });
+    try {
+      const read = readDefinitions(yaml);
+      if (read.kind === 'own') file = await withWorkingParts(shelf, file, read.file, leftOut);
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      leftOut.push(
+        `The model's reply for ${tables.map(({ name }) => name).join(', ')}: ${error.message.split('\n')[0]}`,
+      );
+    }
+  }
+  const unread = batches.slice(MAX_CALLS).flat().length;
+  if (unread > 0)
+    leftOut.push(
+      `${unread} further tables, since a draft makes at most ${MAX_CALLS} calls. Hide those that nobody asks about.`,
+    );
+  return { file, leftOut };
+}
+
+function requestFor({ metrics }: DatabaseView, file: DefinitionsFile, examples: PromptParts['examples']): string {
+  const taken = [...new Set([...metrics.offered.map(({ name }) => name), ...Object.keys(file.metrics ?? {})])];
+  const taught = examples.filter(({ id }) => id).slice(0, MAX_EXAMPLES);
+  return [
+    ...(taken.length > 0 ? [`These metrics exist already: ${clip(taken.join(', '), 1500)}`] : []),
+    ...taught.map(
+      ({ question, sql }) => `People approved this answer to "${question}": ${clip(sql, MAX_EXAMPLE_CHARS)}`,
+    ),
+    'Which definitions should this database have?',
+  ].join('\n');
+}
+
+/** Adds each part of a model's draft that is new and works. */
+async function withWorkingParts(shelf: Shelf, start: DefinitionsFile, drafted: DefinitionsFile, leftOut: string[]) {
+  let file = start;
+  /** `trial` is as little of the file as the addition needs. */
+  async function add(what: string, trial: DefinitionsFile, added: DefinitionsFile): Promise<void> {
+    try {
+      await readOwnFile(shelf, { links: file.links, ...trial }, (_, message) => new UserError(message));
+      file = { ...file, ...added };
+    } catch (error) {
+      if (!(error instanceof UserError)) throw error;
+      leftOut.push(`${what}: ${error.message}`);
+    }
+  }
+
+  for (const rule of drafted.rules ?? []) {
+    if (file.rules?.some(({ table, keep }) => table === rule.table && keep === rule.keep)) continue;
+    await add(`The rule on ${rule.table}`, { rules: [rule] }, { rules: [...(file.rules ?? []), rule] });
+  }
+  // A formula needs the metrics that it names, which aggregate a table.
+  const metrics = Object.entries(drafted.metrics ?? {}).sort(([, a], [, b]) => Number(!a.table) - Number(!b.table));
+  for (const [name, metric] of metrics.filter(([one]) => !Object.hasOwn(file.metrics ?? {}, one))) {
+    const all = { metrics: { ...file.metrics, [name]: metric } };
+    await add(`The metric ${name}`, metric.table ? { metrics: { [name]: metric } } : all, all);
+  }
+  for (const [target, text] of Object.entries(drafted.descriptions ?? {})) {
+    await add(
+      `The description of ${target}`,
+      { descriptions: { [target]: text } },
+      { descriptions: { [target]: text, ...file.descriptions } },
+    );
+  }
+  return { ...file, descriptions: file.descriptions && Object.fromEntries(Object.entries(file.descriptions).sort()) };
+}
+
+/** The columns whose names say that they refer to another table, where no key does. */
+function likelyLinks(schema: Schema): Record<string, string> {
+  const links = schema.tables.flatMap((table) =>
+    table.columns.flatMap((column) => {
+      const isDeclared = table.foreignKeys.some(({ columns }) => columns.includes(column.name));
+      const target = isDeclared ? undefined : referenceOf(schema, { table, column });
+      const place = (one: Table, name: string) => `${tableId(one, schema)}.${idPart(name)}`;
+      return target ? [[place(table, column.name), place(target.table, target.column.name)]] : [];
+    }),
+  );
+  return Object.fromEntries(links);
+}
+
+function inBatches(schema: Schema, tokens: number): Table[][] {
+  const batches: Table[][] = [];
+  for (const table of schema.tables) {
+    const last = batches.at(-1);
+    if (last && bareSchemaTokens({ ...schema, tables: [...last, table] }) <= tokens) last.push(table);
+    else batches.push([table]);
+  }
+  return batches;
+}

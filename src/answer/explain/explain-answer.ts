@@ -1,0 +1,111 @@
+import type { DatabaseView } from '../../database/database-view.ts';
+import { grainWords, labelOf } from '../../metrics/describe.ts';
+import { filterSql, referencesIn } from '../../metrics/language/filter.ts';
+import { type FieldReference, LINK, METRIC_TIME, type Reference } from '../../metrics/language/references.ts';
+import { MacroTables } from '../../metrics/macro-tables.ts';
+import type { MetricCall } from '../../metrics/metric-set.ts';
+import { type Day, dayOf } from '../../prompt/wording.ts';
+import { parseTableId, qualifiedName, type Schema, type Table } from '../../sql/schema.ts';
+import type { Rule } from '../../store/settings/definitions.ts';
+import { periodLabel, spokenName } from '../labels.ts';
+import { explainQuery } from './explain-query.ts';
+import { listed } from './voice.ts';
+
+const PARTS = {
+  year: 'year',
+  quarter: 'quarter of the year',
+  month: 'month of the year',
+  day: 'day of the month',
+  dow: 'day of the week',
+  doy: 'day of the year',
+};
+
+/** What a query does, as `explainQuery` tells it. A metric is told by what was asked of it, and not by its SQL. */
+export function explainAnswer(sql: string, { schema, metrics }: DatabaseView, today: Day): string | undefined {
+  const calls = metrics.callsIn(sql);
+  if (calls.length === 0) return explainQuery(sql, schema, today);
+  const steps = calls.map((call) => explainCall(call, schema, today));
+  if (!metrics.isOnlyCall(sql)) {
+    const tables = new MacroTables(sql, calls, schema);
+    steps.push(explainQuery(tables.sql, tables.schema, today));
+  }
+  // A part that cannot be told may be the one that matters.
+  return steps.includes(undefined) ? undefined : steps.join('\n');
+}
+
+/** Which rows a standing rule keeps, as in "Only includes accounts that are not marked "test"." */
+export function explainRule({ table, condition }: Rule, { schema, timeZone }: DatabaseView): string | undefined {
+  const name = qualifiedName(parseTableId(table, schema.defaultSchema), schema.dialect);
+  return conditionSteps(name, condition, schema, dayOf(new Date(), timeZone))?.join(' ');
+}
+
+function explainCall({ metrics, groups, filters, period, query }: MetricCall, schema: Schema, today: Day) {
+  const each = groups.length > 0 ? ` for each ${listed(groups.map(groupWords))}` : '';
+  const hasPeriod = Number.isFinite(period.from) || Number.isFinite(period.until);
+  const steps = [`Works out ${listed(metrics.map(labelOf))}${each}${hasPeriod ? `, ${periodLabel(period)}` : ''}.`];
+  if (filters.length > 0) {
+    // The conditions are told as those of a table that has a column for each name in them.
+    const columnOf = (reference: Reference) => referenceWords(reference).replaceAll(' ', '_');
+    const types = new Map(
+      filters
+        .flatMap(referencesIn)
+        .map((one) => [columnOf(one), one.kind === 'field' && one.grain && !one.datePart ? 'DATE' : '']),
+    );
+    const columns = Array.from(types, ([name, type]) => ({ name, type, notNull: false }));
+    const records: Table = {
+      schema: schema.defaultSchema,
+      name: 'records',
+      kind: 'view',
+      columns,
+      primaryKey: [],
+      foreignKeys: [],
+    };
+    const conditions = filters.map((filter) =>
+      filterSql(filter, (reference) => schema.dialect.quoteName(columnOf(reference))),
+    );
+    const told = conditionSteps(
+      'records',
+      conditions.join(' AND '),
+      { ...schema, tables: [records, ...schema.tables.filter(({ name }) => name !== 'records')] },
+      today,
+    );
+    if (!told) return undefined;
+    steps.push(...told);
+  }
+  if (query.limit !== undefined) {
+    const [key] = query.orderBy;
+    const order = key
+      ? ` with the ${key.startsWith('-') ? 'highest' : 'lowest'} ${spokenName(key.replace(/^-/, ''))}`
+      : '';
+    steps.push(`Keeps only the first ${query.limit}${order}.`);
+  }
+  return steps.join('\n');
+}
+
+/** The steps that tell a condition. The first step of its query only says that all columns are listed. */
+function conditionSteps(table: string, condition: string, schema: Schema, today: Day): string[] | undefined {
+  const steps = explainQuery(`SELECT * FROM ${table} WHERE ${condition}`, schema, today)?.split('\n');
+  return steps && steps.length > 1
+    ? steps.filter((step) => !/^(Then l|L)ists all details of [^.]*\.$/.test(step))
+    : undefined;
+}
+
+function groupWords({ name, grain, datePart }: FieldReference): string {
+  const period = datePart ? PARTS[datePart] : grain && grainWords(grain);
+  if (name === METRIC_TIME) return period ?? 'day';
+  return period ? `${period} of ${fieldWords(name)}` : fieldWords(name);
+}
+
+function referenceWords(reference: Reference): string {
+  if (reference.kind === 'metric') return `${spokenName(reference.entity)} ${spokenName(reference.name)} over all time`;
+  if (reference.kind === 'column')
+    return spokenName(`${reference.table ?? ''} ${reference.sql}`.replace(/[^\p{L}\p{N}]+/gu, ' '));
+  return reference.grain === 'day' && !reference.datePart ? fieldWords(reference.name) : groupWords(reference);
+}
+
+/** `subscription__plan__plan_name` is "subscription plan name". */
+function fieldWords(name: string): string {
+  if (name === METRIC_TIME) return 'date';
+  const words = spokenName(name.replaceAll(LINK, '_')).split(' ');
+  return words.filter((word, at) => word !== words[at - 1]).join(' ');
+}

@@ -1,0 +1,36 @@
+import type { DatabaseView } from '../database/database-view.ts';
+import { labelOf, meaningOf } from '../metrics/describe.ts';
+import { replaceMacros } from '../metrics/language/macro.ts';
+import { schemaUsage } from '../sql/query/usage.ts';
+import { type Table, tableId } from '../sql/schema.ts';
+import type { Sources, Warning } from '../store/outcome.ts';
+import { explainRule } from './explain/explain-answer.ts';
+
+/** What a query rests on, given the tables that it has read, with a warning for each place that a rule failed to reach. */
+export function sourcesOf(view: DatabaseView, sql: string, tables: Table[]): { sources: Sources; warnings: Warning[] } {
+  const { schema, metrics, rules } = view;
+  const calls = metrics.callsIn(sql);
+  // Rules do not reach inside a metric.
+  const ruled =
+    calls.length > 0
+      ? schemaUsage(
+          replaceMacros(sql, calls, () => '(SELECT 1)'),
+          schema,
+        ).tables
+      : tables;
+  const lifted = view.lifted ?? rules.liftedBy(sql);
+  const missedViews = rules.all.flatMap((rule) => (lifted.includes(rule.id) ? [] : rules.viewsPast(rule, ruled)));
+  const warnings = [...new Set(missedViews)].map(({ name }): Warning => ({ kind: 'rule-misses-view', view: name }));
+  if (ruled.length > 0 && rules.all.some(({ isBroken }) => isBroken)) warnings.push({ kind: 'rule-broken' });
+  const sources: Sources = {
+    tables: tables.map((table) => tableId(table, schema)),
+    metrics: [...new Set(calls.flatMap((call) => call.metrics))].map((metric) => {
+      return { name: metric.name, label: labelOf(metric), meaning: meaningOf(metric, view) };
+    }),
+    rules: rules.reaching(ruled).map((rule) => {
+      const { id, name } = rule;
+      return { id, name, words: name && explainRule(rule, view), isLifted: lifted.includes(id) };
+    }),
+  };
+  return { sources, warnings };
+}

@@ -1,0 +1,62 @@
+import { qualifiedName, type Schema, type Table } from '../sql/schema.ts';
+import { applyEdits } from '../sql/statement.ts';
+import { foldedName, isName, keyword, tokenize } from '../sql/tokens.ts';
+import { replaceMacros } from './language/macro.ts';
+import type { MetricCall } from './metric-set.ts';
+
+/**
+ * A query as it would be if each of its macros were a table. Code that reads SQL can then check and explain the query
+ * around the macros, and need not know of metrics.
+ */
+export class MacroTables {
+  readonly sql: string;
+  /** The visible schema, with those tables added. */
+  readonly schema: Schema;
+  readonly calls: Map<Table, MetricCall>;
+
+  constructor(sql: string, calls: MetricCall[], schema: Schema) {
+    const taken = new Set(tokenize(sql, schema.dialect).map(foldedName));
+    const tables = calls.map((call) => {
+      // The name is what people are told, as in "averages the revenue of revenue figures".
+      const stem = `${call.metrics[0]?.name}_figures`;
+      let name = stem;
+      for (let number = 2; taken.has(name) || schema.tables.some((table) => table.name === name); number += 1)
+        name = `${stem}_${number}`;
+      taken.add(name);
+      return tableFor(call, name, schema.defaultSchema);
+    });
+    this.schema = { ...schema, tables: [...schema.tables, ...tables] };
+    this.calls = new Map(tables.flatMap((table, at) => (calls[at] ? [[table, calls[at]]] : [])));
+    this.sql = replaceMacros(sql, calls, (_, at) => (tables[at] ? qualifiedName(tables[at], schema.dialect) : ''));
+  }
+
+  /** Puts the macros back into a query that reads those tables. */
+  restore(sql: string): string {
+    const { dialect } = this.schema;
+    const byName = new Map(Array.from(this.calls, ([{ name }, call]) => [name, call]));
+    const edits = tokenize(sql, dialect).flatMap((token, at, tokens) => {
+      const call = byName.get(foldedName(token));
+      const first = keyword(tokens[at - 1]) === '.' ? at - 2 : at;
+      const next = tokens[at + 1];
+      if (!call || keyword(next) === '.' || keyword(tokens[first - 1]) === 'as') return [];
+      const hasAlias = keyword(next) === 'as' || (isName(next) && !dialect.reservedWords.has(keyword(next)));
+      const text = hasAlias ? call.token.text : `${call.token.text} AS ${foldedName(token)}`;
+      return { start: tokens[first]?.start ?? token.start, end: token.end, text };
+    });
+    return applyEdits(sql, edits);
+  }
+}
+
+function tableFor({ columns, groups }: MetricCall, name: string, schema: string): Table {
+  const typeOf = (at: number) =>
+    at >= groups.length ? 'DECIMAL' : groups[at]?.grain && !groups[at].datePart ? 'DATE' : '';
+  return {
+    schema,
+    name,
+    kind: 'view',
+    columns: columns.map((column, at) => ({ name: column, type: typeOf(at), notNull: false })),
+    primaryKey: [],
+    uniqueKeys: groups.length > 0 ? [columns.slice(0, groups.length)] : [],
+    foreignKeys: [],
+  };
+}

@@ -1,0 +1,75 @@
+import type { Calendar } from '../core/calendar.ts';
+import { MONTHS, WEEKDAYS } from '../core/time.ts';
+
+// What a model is told of the definitions that askrows applies itself.
+
+/** A metric as a prompt offers it. */
+export interface OfferedMetric {
+  name: string;
+  meaning: string;
+  /** The names that it can be grouped and filtered by. */
+  fields: string[];
+  /** It can be read only by a period. */
+  needsPeriod: boolean;
+}
+
+export interface OfferedRule {
+  id: string;
+  name: string;
+  passesOn: boolean;
+}
+
+export const METRICS_TITLE = '\n\n# Metrics\n';
+
+export function metricLesson({ fiscalMonth }: Calendar): string {
+  const fiscal = fiscalMonth === 1 ? '' : ', fiscal_quarter, fiscal_year';
+  return `The company has defined the figures below. When a question asks for one, in any words, never work it out from the tables: call it, wherever a table may stand.
+SELECT * FROM {{ semantic_layer.query(metrics=['a', 'b'], group_by=['metric_time__month', 'store__city'], where=["{{ Dimension('store__size') }} = 'large'"], start_time='2020-01-01', end_time='2020-06-30') }}
+Only metrics is required. Both times are inclusive. The columns are the groups and then the metrics, named as given, so SQL around the macro can sort, limit and compute. A time takes __day, week, month, quarter, year${fiscal}. Group only by what the answer shows, and repeat no filter that a metric already has. Use plain SQL for what no metric covers.`;
+}
+
+/** Lists metrics, with those that have the same fields together. */
+export function metricList(metrics: OfferedMetric[]): string {
+  const spelledOut = new Set<string>();
+  const sections = Array.from(Map.groupBy(metrics, ({ fields }) => fields.join()).values(), (alike) => [
+    `By ${fieldList(alike[0]?.fields ?? [], spelledOut) || 'nothing'}:`,
+    ...alike.map(
+      ({ name, meaning, needsPeriod }) => `- ${name}: ${meaning}${needsPeriod ? ' (Needs a metric_time group.)' : ''}`,
+    ),
+  ]);
+  const hasLongPaths = metrics.some(({ fields }) => fields.some((field) => field.endsWith('*')));
+  const paths = "a__b__* is another way to b's dimensions. In where, write it Dimension('b__x', entity_path=['a']).";
+  return [...sections.flat(), ...(hasLongPaths ? [paths] : [])].join('\n');
+}
+
+export function rulesSection(rules: OfferedRule[]): string {
+  if (rules.length === 0) return '';
+  const lines = rules.map(
+    ({ id, name, passesOn }) =>
+      `- ${id}, ${name}${passesOn ? ' (rows of other tables that refer to the rest go too)' : ''}`,
+  );
+  return `\n\n# Standing rules
+Every query on the tables keeps only these rows by itself, so do not repeat the conditions. If the question asks to include what a rule leaves out, start the query with the line: -- without rule ID
+${lines.join('\n')}`;
+}
+
+export function calendarNotes({ firstWeekday, fiscalMonth }: Calendar): string[] {
+  const fiscal = `The fiscal year starts on 1 ${MONTHS[fiscalMonth - 1]}, and is named for the year in which it ends. Years and quarters are the calendar's unless the question says fiscal or FY.`;
+  return [
+    ...(firstWeekday === 1 ? [] : [`Weeks start on ${WEEKDAYS[firstWeekday - 1]}.`]),
+    ...(fiscalMonth === 1 ? [] : [fiscal]),
+  ];
+}
+
+/** `account__region` and `account__segment` become `account__{region, segment}`, and the next time `account__{…}`. */
+function fieldList(fields: string[], spelledOut: Set<string>): string {
+  const byStart = Map.groupBy(fields, (field) => (field.endsWith('*') ? field : (/^.*__/.exec(field)?.[0] ?? field)));
+  const items = Array.from(byStart, ([start, alike]) => {
+    if (alike.length === 1) return alike.join();
+    const whole = `${start}{${alike.map((field) => field.slice(start.length)).join(', ')}}`;
+    if (spelledOut.has(whole)) return `${start}{…}`;
+    spelledOut.add(whole);
+    return whole;
+  });
+  return items.join(', ');
+}
