@@ -4,8 +4,8 @@
 import { mkdirSync, readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
+import { DefinitionEditor } from '../src/knowledge/definitions/editor.ts';
 import { MetricBook } from '../src/knowledge/definitions/metric-book.ts';
-import { Shelf } from '../src/knowledge/definitions/shelf.ts';
 import { QueryError } from '../src/sql/query-error.ts';
 import { buildCompany } from './company.js';
 import { quantile, timed, withRig } from './rig.js';
@@ -49,10 +49,10 @@ async function attempt(view, query) {
   }
 }
 
-async function compareResults(shelf) {
+async function compareResults(editor) {
   for (const [manifest, rowsKey] of Object.entries(MANIFESTS)) {
-    await new MetricBook(shelf).import(read(`dbt/${manifest}`));
-    const view = await shelf.view();
+    await new MetricBook(editor).import(read(`dbt/${manifest}`));
+    const view = await editor.view();
     const verdicts = { same: 0, refused: 0, different: 0, 'refused as by MetricFlow': 0, 'wrongly accepted': 0 };
     for (const one of cases) {
       const found = await attempt(view, one);
@@ -70,12 +70,12 @@ async function compareResults(shelf) {
 }
 
 /** The same metrics under further names make a set of 500. Resolves to each case's SQL. */
-async function timeCompiling(shelf) {
+async function timeCompiling(editor) {
   const large = JSON.parse(read('dbt/measures/semantic_manifest.json'));
   for (let at = 0; large.metrics.length < 500; at += 1)
     large.metrics.push({ ...large.metrics[at], name: `copy_${at}` });
-  const imported = await timed(() => new MetricBook(shelf).import(JSON.stringify(large)));
-  const { metrics } = await shelf.view();
+  const imported = await timed(() => new MetricBook(editor).import(JSON.stringify(large)));
+  const { metrics } = await editor.view();
   const compiled = [];
   for (const one of cases) {
     const { value: sql, ms } = await timed(() => metrics.expandIfValid(macroOf(one)));
@@ -132,9 +132,9 @@ async function timeRunning(title, location, compiled) {
 
 await withRig(async ({ folder, store, databases }) => {
   const location = await buildCompany(source, folder);
-  const shelf = new Shelf(store, databases.find(location));
-  await compareResults(shelf);
-  const compiled = await timeCompiling(shelf);
+  const editor = new DefinitionEditor(store, databases.find(location));
+  await compareResults(editor);
+  const compiled = await timeCompiling(editor);
   await timeRunning('As it is', location, compiled);
 
   // Each fact is repeated. The one case that joins to invoices by their key is left out, as that key no longer is one.

@@ -4,8 +4,8 @@ import { readFileSync } from 'node:fs';
 import { join } from 'node:path';
 import { openAnswerer } from '../../src/cli/open-answerer.ts';
 import { loadSettings } from '../../src/cli/settings.ts';
+import { DefinitionEditor } from '../../src/knowledge/definitions/editor.ts';
 import { MetricBook } from '../../src/knowledge/definitions/metric-book.ts';
-import { Shelf } from '../../src/knowledge/definitions/shelf.ts';
 import { warningText } from '../../src/present/warnings.ts';
 import { buildCompany } from '../company.js';
 import { answerIn, withRig } from '../rig.js';
@@ -34,7 +34,7 @@ for (const hasMetrics of [true, false]) {
   await withRig(async ({ folder, store, databases }) => {
     const database = databases.find(await buildCompany(source, folder));
     if (hasMetrics)
-      await new MetricBook(new Shelf(store, database)).import(read('dbt/measures/semantic_manifest.json'));
+      await new MetricBook(new DefinitionEditor(store, database)).import(read('dbt/measures/semantic_manifest.json'));
     const answerer = await openAnswerer({ settings: loadSettings(), store }, console.error);
     const total = {
       right: 0,

@@ -1,7 +1,9 @@
 import { qualifiedName, type Schema, type Table } from '../sql/schema.ts';
 import { applyEdits } from '../sql/statement.ts';
 import { foldedName, isName, keyword, tokenize } from '../sql/tokens.ts';
+import { grainWords, labelOf } from './describe.ts';
 import { replaceMacros } from './language/macro.ts';
+import { METRIC_TIME } from './language/references.ts';
 import type { MetricCall } from './metric-set.ts';
 
 /**
@@ -17,8 +19,8 @@ export class MacroTables {
   constructor(sql: string, calls: MetricCall[], schema: Schema) {
     const taken = new Set(tokenize(sql, schema.dialect).map(foldedName));
     const tables = calls.map((call) => {
-      // The name is what people are told, as in "averages the revenue of revenue figures".
-      const stem = `${call.metrics[0]?.name}_figures`;
+      // People are told this name too, as in "averages the revenue of figures".
+      const stem = calls.length === 1 ? 'figures' : `${call.metrics[0]?.name}_figures`;
       let name = stem;
       for (let number = 2; taken.has(name) || schema.tables.some((table) => table.name === name); number += 1)
         name = `${stem}_${number}`;
@@ -47,14 +49,21 @@ export class MacroTables {
   }
 }
 
-function tableFor({ columns, groups }: MetricCall, name: string, schema: string): Table {
+function tableFor({ columns, groups, metrics }: MetricCall, name: string, schema: string): Table {
+  // People are told of a column by its comment.
+  const comments = [
+    ...groups.map((group) =>
+      group.name === METRIC_TIME && group.grain && !group.datePart ? grainWords(group.grain) : undefined,
+    ),
+    ...metrics.map(labelOf),
+  ];
   const typeOf = (at: number) =>
     at >= groups.length ? 'DECIMAL' : groups[at]?.grain && !groups[at].datePart ? 'DATE' : '';
   return {
     schema,
     name,
     kind: 'view',
-    columns: columns.map((column, at) => ({ name: column, type: typeOf(at), notNull: false })),
+    columns: columns.map((column, at) => ({ name: column, type: typeOf(at), notNull: false, comment: comments[at] })),
     primaryKey: [],
     uniqueKeys: groups.length > 0 ? [columns.slice(0, groups.length)] : [],
     foreignKeys: [],

@@ -42,9 +42,12 @@ export class MetricSet {
 
   /** A metric's SQL in the first way in which it can be read. Two definitions that give the same SQL mean the same. */
   readonly trialOf = remembered((metric: Metric): Trial => {
-    const first = this.#try(metric, [`${METRIC_TIME}__month`]);
-    if (first.sql) return first;
-    return OTHER_TRIALS.map((groupBy) => this.#try(metric, groupBy)).find(({ sql }) => sql) ?? first;
+    const byMonth = this.#try(metric, [`${METRIC_TIME}__month`]);
+    if (byMonth.sql) return byMonth;
+    const others = OTHER_TRIALS.map((groupBy) => this.#try(metric, groupBy));
+    // A metric need not have a time, so the lack of one is its fault only if nothing else is.
+    const isTimeless = metric.kind === 'simple' && metric.measure.time === undefined;
+    return others.find(({ sql }) => sql) ?? (isTimeless ? others.at(-1) : undefined) ?? byMonth;
   }, new WeakMap());
 
   /** Whether a metric can be read only by a period, as a change from the month before can. */

@@ -3,8 +3,8 @@ import { clip, MAX_QUESTION_CHARS, oneLine } from '../../core/text.ts';
 import type { Database } from '../../database/database.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { readDefinitions, writeDefinitions } from '../../knowledge/definitions/definitions-file.ts';
+import { DefinitionEditor } from '../../knowledge/definitions/editor.ts';
 import { readProposal } from '../../knowledge/definitions/proposals.ts';
-import { Shelf } from '../../knowledge/definitions/shelf.ts';
 import { meaningOf } from '../../metrics/describe.ts';
 import { metricsNamedIn } from '../../metrics/named-metrics.ts';
 import { addUsage, ModelError, metered, noUsage } from '../../model/model.ts';
@@ -61,10 +61,10 @@ export async function withDraft(parts: AnswerParts, database: Database, ask: Ask
 async function propose(parts: AnswerParts, database: Database, ask: Ask, sql: string): Promise<Proposal | undefined> {
   const { question: words, earlier, grant, askedAt, signal } = ask;
   const view = await database.view(grant);
-  const shelf = new Shelf(parts.store, database);
+  const editor = new DefinitionEditor(parts.store, database);
   const subject = `${earlier?.question} ${words}`;
   const request = [
-    ...(await metricsToKnow(shelf, view, subject)),
+    ...(await metricsToKnow(editor, view, subject)),
     `The question was: ${earlier?.question}`,
     `The correction: ${words}`,
     `The query that then answered it: ${clip(sql, MAX_SQL_CHARS)}`,
@@ -78,12 +78,12 @@ async function propose(parts: AnswerParts, database: Database, ask: Ask, sql: st
   if (yaml.trim().toUpperCase().startsWith(NO_DRAFT)) return undefined;
   const read = readDefinitions(yaml);
   if (read.kind !== 'own') throw new UserError('The draft is not in the form of our own file.');
-  return readProposal(shelf, view, read.file);
+  return readProposal(editor, view, read.file);
 }
 
 /** The metrics that a new one may build on or replace. Only a team's own can be shown as they were written. */
-async function metricsToKnow(shelf: Shelf, view: DatabaseView, subject: string): Promise<string[]> {
-  const { own } = await shelf.taught();
+async function metricsToKnow(editor: DefinitionEditor, view: DatabaseView, subject: string): Promise<string[]> {
+  const { own } = await editor.taught();
   const named = metricsNamedIn(subject, view.metrics.offered);
   return named.map((metric) => {
     const written = Object.hasOwn(own.metrics, metric.name) ? own.metrics[metric.name] : undefined;

@@ -2,8 +2,8 @@ import { UserError } from '../../core/errors.ts';
 import { clip, MAX_QUESTION_CHARS } from '../../core/text.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { type DefinitionsFile, readDefinitions } from '../../knowledge/definitions/definitions-file.ts';
+import type { DefinitionEditor } from '../../knowledge/definitions/editor.ts';
 import { exportOwnFile, readOwnFile } from '../../knowledge/definitions/own-file.ts';
-import type { Shelf } from '../../knowledge/definitions/shelf.ts';
 import type { PromptParts } from '../../prompt/build-prompt.ts';
 import { quickStartInstructions } from '../../prompt/drafting.ts';
 import { bareSchemaTokens } from '../../prompt/fit-schema.ts';
@@ -25,11 +25,11 @@ const MAX_EXAMPLE_CHARS = 400;
  */
 export async function quickStart(
   { model, prompter, profile }: AnswerParts,
-  shelf: Shelf,
+  editor: DefinitionEditor,
   onProgress: (line: string) => void,
 ) {
-  const view = await shelf.view();
-  const existing = await exportOwnFile(shelf);
+  const view = await editor.view();
+  const existing = await exportOwnFile(editor);
   let file: DefinitionsFile = { ...existing, links: { ...likelyLinks(view.schema), ...existing.links } };
   const leftOut: string[] = [];
 
@@ -47,7 +47,7 @@ export async function quickStart(
     const yaml = await askForDraft(model, parts, { instructions, request: requestFor(view, file, parts.examples) });
     try {
       const read = readDefinitions(yaml);
-      if (read.kind === 'own') file = await withWorkingParts(shelf, file, read.file, leftOut);
+      if (read.kind === 'own') file = await withWorkingParts(editor, file, read.file, leftOut);
     } catch (error) {
       if (!(error instanceof UserError)) throw error;
       leftOut.push(
@@ -76,12 +76,17 @@ function requestFor({ metrics }: DatabaseView, file: DefinitionsFile, examples: 
 }
 
 /** Adds each part of a model's draft that is new and works. */
-async function withWorkingParts(shelf: Shelf, start: DefinitionsFile, drafted: DefinitionsFile, leftOut: string[]) {
+async function withWorkingParts(
+  editor: DefinitionEditor,
+  start: DefinitionsFile,
+  drafted: DefinitionsFile,
+  leftOut: string[],
+) {
   let file = start;
   /** `trial` is as little of the file as the addition needs. */
   async function add(what: string, trial: DefinitionsFile, added: DefinitionsFile): Promise<void> {
     try {
-      await readOwnFile(shelf, { links: file.links, ...trial }, (_, message) => new UserError(message));
+      await readOwnFile(editor, { links: file.links, ...trial }, (_, message) => new UserError(message));
       file = { ...file, ...added };
     } catch (error) {
       if (!(error instanceof UserError)) throw error;

@@ -5,6 +5,7 @@ import { type FieldReference, LINK, METRIC_TIME, type Reference } from '../../me
 import { MacroTables } from '../../metrics/macro-tables.ts';
 import type { MetricCall } from '../../metrics/metric-set.ts';
 import { type Day, dayOf } from '../../prompt/wording.ts';
+import { bindQuery } from '../../sql/bind/bind-query.ts';
 import { parseTableId, qualifiedName, type Schema, type Table } from '../../sql/schema.ts';
 import type { Rule } from '../../store/settings/definitions.ts';
 import { periodLabel, spokenName } from '../labels.ts';
@@ -20,6 +21,8 @@ const PARTS = {
   doy: 'day of the year',
 };
 
+const LISTING = /^(Then l|L)ists .*\n?/m;
+
 /** What a query does, as `explainQuery` tells it. A metric is told by what was asked of it, and not by its SQL. */
 export function explainAnswer(sql: string, { schema, metrics }: DatabaseView, today: Day): string | undefined {
   const calls = metrics.callsIn(sql);
@@ -27,16 +30,20 @@ export function explainAnswer(sql: string, { schema, metrics }: DatabaseView, to
   const steps = calls.map((call) => explainCall(call, schema, today));
   if (!metrics.isOnlyCall(sql)) {
     const tables = new MacroTables(sql, calls, schema);
-    steps.push(explainQuery(tables.sql, tables.schema, today));
+    const { outputs, sources } = bindQuery(tables.sql, tables.schema).root;
+    const around = explainQuery(tables.sql, tables.schema, today);
+    // That a macro's columns are all listed goes without saying.
+    const listsAll = sources.length === 1 && outputs.every(({ expression }) => expression.impliedSql);
+    steps.push(around && listsAll ? around.replace(LISTING, '') : around);
   }
   // A part that cannot be told may be the one that matters.
-  return steps.includes(undefined) ? undefined : steps.join('\n');
+  return steps.includes(undefined) ? undefined : steps.filter(Boolean).join('\n');
 }
 
 /** Which rows a standing rule keeps, as in "Only includes accounts that are not marked "test"." */
 export function explainRule({ table, condition }: Rule, { schema, timeZone }: DatabaseView): string | undefined {
   const name = qualifiedName(parseTableId(table, schema.defaultSchema), schema.dialect);
-  return conditionSteps(name, condition, schema, dayOf(new Date(), timeZone))?.join(' ');
+  return conditionSteps(name, condition, schema, dayOf(new Date(), timeZone))?.replaceAll('\n', ' ');
 }
 
 function explainCall({ metrics, groups, filters, period, query }: MetricCall, schema: Schema, today: Day) {
@@ -70,7 +77,7 @@ function explainCall({ metrics, groups, filters, period, query }: MetricCall, sc
       today,
     );
     if (!told) return undefined;
-    steps.push(...told);
+    steps.push(told);
   }
   if (query.limit !== undefined) {
     const [key] = query.orderBy;
@@ -83,11 +90,8 @@ function explainCall({ metrics, groups, filters, period, query }: MetricCall, sc
 }
 
 /** The steps that tell a condition. The first step of its query only says that all columns are listed. */
-function conditionSteps(table: string, condition: string, schema: Schema, today: Day): string[] | undefined {
-  const steps = explainQuery(`SELECT * FROM ${table} WHERE ${condition}`, schema, today)?.split('\n');
-  return steps && steps.length > 1
-    ? steps.filter((step) => !/^(Then l|L)ists all details of [^.]*\.$/.test(step))
-    : undefined;
+function conditionSteps(table: string, condition: string, schema: Schema, today: Day): string | undefined {
+  return explainQuery(`SELECT * FROM ${table} WHERE ${condition}`, schema, today)?.replace(LISTING, '') || undefined;
 }
 
 function groupWords({ name, grain, datePart }: FieldReference): string {

@@ -3,15 +3,15 @@ import { quickStart } from '../../answer/drafts/quick-start.ts';
 import type { Database } from '../../database/database.ts';
 import { grantOf } from '../../database/grant.ts';
 import { writeDefinitions } from '../../knowledge/definitions/definitions-file.ts';
+import { DefinitionEditor } from '../../knowledge/definitions/editor.ts';
 import { MetricBook } from '../../knowledge/definitions/metric-book.ts';
 import { RuleBook } from '../../knowledge/definitions/rule-book.ts';
-import { Shelf } from '../../knowledge/definitions/shelf.ts';
 import { type AppParts, type Principal, requireAdmin, requireOperator } from '../access.ts';
 
 /** Opens a database's metrics, to import, export or remove them. */
 export async function openMetrics(parts: AppParts, principal: Principal, database: Database): Promise<MetricBook> {
   await requireAdmin(parts, principal);
-  return new MetricBook(new Shelf(parts.store, database));
+  return new MetricBook(new DefinitionEditor(parts.store, database));
 }
 
 /** `only` is the table limit of the channel that the admin is in. */
@@ -23,7 +23,7 @@ export async function listMetrics(parts: AppParts, principal: Principal, databas
 /** Opens a database's standing rules, which hold for every channel that asks it. */
 export async function openRules(parts: AppParts, principal: Principal, database: Database): Promise<RuleBook> {
   await requireAdmin(parts, principal);
-  return new RuleBook(new Shelf(parts.store, database));
+  return new RuleBook(new DefinitionEditor(parts.store, database));
 }
 
 /** Drafts a file of definitions for a database, and saves nothing. */
@@ -35,6 +35,6 @@ export async function draftDefinitions(
   onProgress: (line: string) => void,
 ) {
   requireOperator(principal);
-  const { file, leftOut } = await quickStart(answering, new Shelf(store, database), onProgress);
+  const { file, leftOut } = await quickStart(answering, new DefinitionEditor(store, database), onProgress);
   return { yaml: writeDefinitions(file), leftOut };
 }

@@ -5,9 +5,9 @@ import { UserError } from '../../core/errors.ts';
 import { DAY_MS } from '../../core/time.ts';
 import type { Database } from '../../database/database.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
+import { DefinitionEditor } from '../../knowledge/definitions/editor.ts';
 import { acceptProposal, proposalYaml, withProposal } from '../../knowledge/definitions/proposals.ts';
 import { RuleBook } from '../../knowledge/definitions/rule-book.ts';
-import { Shelf } from '../../knowledge/definitions/shelf.ts';
 import { schemaUsage } from '../../sql/query/usage.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Origin } from '../../store/examples/pairs.ts';
@@ -65,13 +65,13 @@ export async function readInbox(
   if (all.length + failed.length === 0) return { drafts: [], moreDrafts: 0, troubling: [] };
 
   const mayRead = await readerFor(parts, principal);
-  const shelf = new Shelf(store, database);
+  const editor = new DefinitionEditor(store, database);
   const signal = AbortSignal.timeout(limits.runMs);
   const drafts: InboxDraft[] = [];
   for (const { id, words, userId, proposal } of all
     .filter((draft) => mayReadDraft(draft, mayRead))
     .slice(0, limits.drafts)) {
-    const found = await effectsOf(shelf, proposal, signal).catch((error) => {
+    const found = await effectsOf(editor, proposal, signal).catch((error) => {
       if (!(error instanceof UserError || error instanceof QueryError)) throw error;
     });
     const effects = found?.flatMap(({ example, change }) =>
@@ -98,10 +98,10 @@ export async function settleDraft(
     throw new UserError('No draft has that id. Another admin may have settled it.');
   }
   const { id, proposal } = draft;
-  const shelf = new Shelf(store, database);
+  const editor = new DefinitionEditor(store, database);
   const losses =
-    verdict === 'accept' && proposal.kind === 'rule' ? await new RuleBook(shelf).effectOf(proposal.rule) : [];
-  if (verdict === 'accept') await acceptProposal(shelf, proposal);
+    verdict === 'accept' && proposal.kind === 'rule' ? await new RuleBook(editor).effectOf(proposal.rule) : [];
+  if (verdict === 'accept') await acceptProposal(editor, proposal);
   await store.drafts.remove(database.name, id, verdict);
   return [verdict === 'accept' ? `The ${proposal.kind} is now in force.` : 'The draft is dismissed.', ...losses];
 }
@@ -115,13 +115,13 @@ function mayReadDraft({ channelId, userId }: DraftDefinition, mayRead: MayRead):
 }
 
 /** Once `signal` fires, no more queries are run, and each that the proposal reaches counts as one that may differ. */
-async function effectsOf(shelf: Shelf, proposal: Proposal, signal: AbortSignal) {
-  const { store, database } = shelf;
+async function effectsOf(editor: DefinitionEditor, proposal: Proposal, signal: AbortSignal) {
+  const { store, database } = editor;
   const verified = (await store.review.all(database.name)).filter(
     ({ level, status }) => level === 'verified' && status === 'active',
   );
   if (verified.length === 0) return [];
-  const [now, trial] = [await shelf.view(), await shelf.view(withProposal(await shelf.taught(), proposal))];
+  const [now, trial] = [await editor.view(), await editor.view(withProposal(await editor.taught(), proposal))];
   const [basisNow, basisThen] = [await now.basis(), await trial.basis()];
   const effects: { example: Reviewed; change: Effect['change'] }[] = [];
   for (const example of verified) {

@@ -36,7 +36,8 @@ export function asksForRowsLeftOut(query: BoundQuery, rule: BoundQuery): boolean
       const asked = tried.filter(passes);
       const isLeftOut = (value: Value) => truthOf(condition, value) === 0 || truthOf(condition, value) === null;
       return (
-        asked.some((value) => named.includes(value) && isLeftOut(value)) || (asked.length > 0 && asked.every(isLeftOut))
+        asked.some((value) => named.includes(value) && isLeftOut(value)) ||
+        (asked.some(isLeftOut) && !asked.some((value) => truthOf(condition, value) === 1))
       );
     });
   });

@@ -90,7 +90,7 @@ function readOwnFile(text: string): { file: DefinitionsFile; faultAt: FaultAt } 
   const document = parseDocument(text, { lineCounter, merge: true, prettyErrors: false });
   const [syntax] = document.errors;
   if (syntax) {
-    const hint = /^(BAD_SCALAR_START|BLOCK_AS_IMPLICIT_KEY|UNEXPECTED_TOKEN)$/.test(syntax.code)
+    const hint = /^(BAD_ALIAS|BAD_SCALAR_START|BLOCK_AS_IMPLICIT_KEY|UNEXPECTED_TOKEN)$/.test(syntax.code)
       ? ' Text with a colon, or that starts with a sign, needs quotes.'
       : '';
     throw unchanged(`Line ${lineCounter.linePos(syntax.pos[0]).line}: ${syntax.message}.${hint}`);

@@ -1,24 +1,24 @@
 import type { Manifest } from '../../metrics/read/dbt-format.ts';
 import { readDbt } from '../../metrics/read/read-dbt.ts';
 import { unchanged } from './definitions-file.ts';
-import type { Shelf } from './shelf.ts';
+import type { DefinitionEditor } from './editor.ts';
 import { faultOfMetric, faultyDimensions } from './try-metrics.ts';
 
 const FAULTS_QUOTED = 10;
 
 /** Puts a manifest's metrics in the place of the last one's. Resolves to lines that say what was taken and what was not. */
-export async function importDbt(shelf: Shelf, manifest: Manifest): Promise<string[]> {
-  const taught = await shelf.taught();
-  const { definitions, leftOut } = readDbt(manifest, await shelf.database.admin.fullSchema());
+export async function importDbt(editor: DefinitionEditor, manifest: Manifest): Promise<string[]> {
+  const taught = await editor.taught();
+  const { definitions, leftOut } = readDbt(manifest, await editor.database.admin.fullSchema());
   const alone = () => ({ ...taught, dbt: definitions, own: { metrics: {}, dimensions: {} } });
 
-  const first = await shelf.view(alone());
+  const first = await editor.view(alone());
   for (const model of definitions.models) {
     const faults = await faultyDimensions(first, model);
     model.dimensions = model.dimensions.filter((dimension) => !faults.has(dimension));
     for (const [{ name }, fault] of faults) leftOut.push(`dimension ${name} of ${model.name}: ${fault}`);
   }
-  const [view, unhidden] = [await shelf.view(alone()), await shelf.unhidden(alone())];
+  const [view, unhidden] = [await editor.view(alone()), await editor.unhidden(alone())];
   const faulty = new Set<string>();
   for (const { name } of definitions.metrics) {
     const fault = await faultOfMetric(view, unhidden.metrics, name);
@@ -38,7 +38,7 @@ export async function importDbt(shelf: Shelf, manifest: Manifest): Promise<strin
     return !missing;
   });
 
-  await shelf.change({ dbt: { ...definitions, metrics, savedQueries } });
+  await editor.change({ dbt: { ...definitions, metrics, savedQueries } });
   const gone = taught.dbt.metrics.filter(({ name }) => !metrics.some((metric) => metric.name === name));
   const overruled = metrics.filter(({ name }) => Object.hasOwn(taught.own.metrics, name));
   const listed = (what: string, some: { name: string }[]) =>

@@ -2,9 +2,9 @@ import { UserError } from '../../core/errors.ts';
 import type { Grant } from '../../database/grant.ts';
 import { meaningOf, namesToGroupBy } from '../../metrics/describe.ts';
 import { readDefinitions, writeDefinitions } from './definitions-file.ts';
+import type { DefinitionEditor } from './editor.ts';
 import { importDbt } from './import-dbt.ts';
 import { exportOwnFile, importOwnFile } from './own-file.ts';
-import type { Shelf } from './shelf.ts';
 
 export interface ListedMetric {
   name: string;
@@ -17,29 +17,29 @@ export interface ListedMetric {
 
 /** What admins do with one database's metrics, and with the file that holds all its definitions. */
 export class MetricBook {
-  readonly #shelf: Shelf;
+  readonly #editor: DefinitionEditor;
 
-  constructor(shelf: Shelf) {
-    this.#shelf = shelf;
+  constructor(editor: DefinitionEditor) {
+    this.#editor = editor;
   }
 
   /** Takes dbt's semantic manifest or our own YAML. Resolves to lines for the admin. */
-  import(text: string): Promise<string[]> {
+  async import(text: string): Promise<string[]> {
     const read = readDefinitions(text);
     return read.kind === 'dbt'
-      ? importDbt(this.#shelf, read.manifest)
-      : importOwnFile(this.#shelf, read.file, read.faultAt);
+      ? importDbt(this.#editor, read.manifest)
+      : importOwnFile(this.#editor, read.file, read.faultAt);
   }
 
   async export(): Promise<string> {
-    return writeDefinitions(await exportOwnFile(this.#shelf));
+    return writeDefinitions(await exportOwnFile(this.#editor));
   }
 
   /** The metrics that a grant allows, and then the others, of which only the name and the reason are given. */
   async list(grant: Grant): Promise<ListedMetric[]> {
-    const view = await this.#shelf.view(undefined, grant);
+    const view = await this.#editor.view(undefined, grant);
     const { layer, offered } = view.metrics;
-    const { faults, metrics: unhidden } = await this.#shelf.unhidden(await this.#shelf.taught());
+    const { faults, metrics: unhidden } = await this.#editor.unhidden(await this.#editor.taught());
     const unusable = unhidden.layer.definitions.metrics.filter(
       ({ name, isPrivate }) => !isPrivate && !offered.some((one) => one.name === name),
     );
@@ -64,11 +64,11 @@ export class MetricBook {
 
   async remove(typed: string): Promise<string> {
     const name = typed.trim().toLowerCase();
-    const { metrics } = await this.#shelf.unhidden(await this.#shelf.taught());
+    const { metrics } = await this.#editor.unhidden(await this.#editor.taught());
     const users = metrics.layer.definitions.metrics.filter(
       (one) => one.kind === 'derived' && one.inputs.some(({ metric }) => metric === name),
     );
-    await this.#shelf.change(({ dbt, own }) => {
+    await this.#editor.change(({ dbt, own }) => {
       const isOwn = Object.hasOwn(own.metrics, name);
       const isFromDbt = dbt.metrics.some((metric) => metric.name === name);
       if (!isOwn && !isFromDbt) throw new UserError(`There is no metric ${name}.`);

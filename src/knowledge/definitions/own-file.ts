@@ -8,15 +8,15 @@ import { type Rule, ruleId, ruleName } from '../../store/settings/definitions.ts
 import { contentOf, type NoteContent } from '../../store/settings/notes.ts';
 import { noteWording, readNote } from '../notes/notebook.ts';
 import type { DefinitionsFile, FaultAt } from './definitions-file.ts';
+import type { DefinitionEditor } from './editor.ts';
 import { RuleBook, readLink, readRule, withRule } from './rule-book.ts';
-import type { Shelf } from './shelf.ts';
 import { faultOfMetric, faultyDimensions } from './try-metrics.ts';
 
 /** All that admins have defined for a database. dbt's metrics and notes are not among it, as dbt has them. */
-export async function exportOwnFile(shelf: Shelf): Promise<DefinitionsFile> {
-  const { own, rules } = await shelf.taught();
-  const notes = await adminNotes(shelf);
-  const { weekStart, fiscalYearStart } = await shelf.store.options.get(shelf.database.name);
+export async function exportOwnFile(editor: DefinitionEditor): Promise<DefinitionsFile> {
+  const { own, rules } = await editor.taught();
+  const notes = await adminNotes(editor);
+  const { weekStart, fiscalYearStart } = await editor.store.options.get(editor.database.name);
   const place = (table: string, column: string | null) => (column === null ? table : `${table}.${idPart(column)}`);
   const links = Map.groupBy(
     notes.filter((note) => note.kind === 'join'),
@@ -45,15 +45,19 @@ export async function exportOwnFile(shelf: Shelf): Promise<DefinitionsFile> {
  * Each section that the file has takes the place of what the database had of that kind. The other kinds stay. Resolves
  * to lines that say what changed, and changes nothing if any part is at fault.
  */
-export async function importOwnFile(shelf: Shelf, file: DefinitionsFile, faultAt: FaultAt): Promise<string[]> {
-  const before = await shelf.taught();
-  const notesBefore = await adminNotes(shelf);
-  const { own, rules, notes, calendar } = await readOwnFile(shelf, file, faultAt);
+export async function importOwnFile(
+  editor: DefinitionEditor,
+  file: DefinitionsFile,
+  faultAt: FaultAt,
+): Promise<string[]> {
+  const before = await editor.taught();
+  const notesBefore = await adminNotes(editor);
+  const { own, rules, notes, calendar } = await readOwnFile(editor, file, faultAt);
 
   const effects: string[] = [];
-  const book = new RuleBook(shelf);
-  await shelf.change({ own, rules, notes });
-  if (Object.keys(calendar).length > 0) await shelf.store.options.set(shelf.database.name, calendar);
+  const book = new RuleBook(editor);
+  await editor.change({ own, rules, notes });
+  if (Object.keys(calendar).length > 0) await editor.store.options.set(editor.database.name, calendar);
   for (const rule of rules.filter((one) => !before.rules.some((other) => isDeepStrictEqual(one, other)))) {
     effects.push(
       `New rule ${ruleId(rule)}, ${ruleName(rule)}`,
@@ -77,7 +81,7 @@ export async function importOwnFile(shelf: Shelf, file: DefinitionsFile, faultAt
 }
 
 /** What the database would have after an import. Throws the error of `faultAt` for the first part that is at fault. */
-export async function readOwnFile(shelf: Shelf, file: DefinitionsFile, faultAt: FaultAt) {
+export async function readOwnFile(editor: DefinitionEditor, file: DefinitionsFile, faultAt: FaultAt) {
   async function at<Read>(path: PropertyKey[], read: () => Read | Promise<Read>): Promise<Read> {
     try {
       return await read();
@@ -86,10 +90,10 @@ export async function readOwnFile(shelf: Shelf, file: DefinitionsFile, faultAt: 
     }
   }
 
-  const before = await shelf.taught();
-  const [full, view] = [await shelf.database.admin.fullSchema(), await shelf.view()];
+  const before = await editor.taught();
+  const [full, view] = [await editor.database.admin.fullSchema(), await editor.view()];
   const replaced = { join: file.links, definition: file.notes, description: file.descriptions, values: undefined };
-  const notes = (await adminNotes(shelf)).filter(({ kind }) => !replaced[kind]);
+  const notes = (await adminNotes(editor)).filter(({ kind }) => !replaced[kind]);
   for (const [from, targets] of Object.entries(file.links ?? {})) {
     for (const to of [targets].flat()) notes.push(await at(['links', from], () => readLink(full, from, to)));
   }
@@ -112,15 +116,20 @@ export async function readOwnFile(shelf: Shelf, file: DefinitionsFile, faultAt: 
   const calendar = await at(['calendar'], () => readCalendar(typed));
 
   const own = { metrics: file.metrics ?? before.own.metrics, dimensions: file.dimensions ?? before.own.dimensions };
-  const fromDbt = (await shelf.store.notes.list(shelf.database.name)).filter(({ source }) => source === 'dbt');
+  const fromDbt = (await editor.store.notes.list(editor.database.name)).filter(({ source }) => source === 'dbt');
   const toTry = { metrics: file.metrics ?? {}, dimensions: file.dimensions ?? {} };
-  await tryOwnMetrics(shelf, { ...before, own, notes: [...notes, ...fromDbt] }, toTry, faultAt);
+  await tryOwnMetrics(editor, { ...before, own, notes: [...notes, ...fromDbt] }, toTry, faultAt);
   return { own, rules, notes, calendar };
 }
 
 /** Throws for the first of `toTry` that would not work if `taught` were saved. */
-export async function tryOwnMetrics(shelf: Shelf, taught: Taught, toTry: OwnMetrics, faultAt: FaultAt): Promise<void> {
-  const [view, unhidden] = [await shelf.view(taught), await shelf.unhidden(taught)];
+export async function tryOwnMetrics(
+  editor: DefinitionEditor,
+  taught: Taught,
+  toTry: OwnMetrics,
+  faultAt: FaultAt,
+): Promise<void> {
+  const [view, unhidden] = [await editor.view(taught), await editor.unhidden(taught)];
   const first = unhidden.faults.find(({ path: [section, name = ''] }) =>
     Object.hasOwn(section === 'metrics' ? toTry.metrics : toTry.dimensions, name),
   );
@@ -144,6 +153,6 @@ export function ruleEntry({ table, condition, passesOn }: Rule) {
   return { table, keep: condition, ...(!passesOn && { this_table_only: true }) };
 }
 
-async function adminNotes({ store, database }: Shelf): Promise<NoteContent[]> {
+async function adminNotes({ store, database }: DefinitionEditor): Promise<NoteContent[]> {
   return (await store.notes.list(database.name)).filter(({ source }) => source === 'admin').map(contentOf);
 }

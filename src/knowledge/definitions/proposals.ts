@@ -4,14 +4,18 @@ import type { DatabaseView } from '../../database/database-view.ts';
 import type { Proposal } from '../../store/settings/drafts.ts';
 import { readNote } from '../notes/notebook.ts';
 import { type DefinitionsFile, writeDefinitions } from './definitions-file.ts';
+import type { DefinitionEditor } from './editor.ts';
 import { ruleEntry, tryOwnMetrics } from './own-file.ts';
 import { readRule, withRule } from './rule-book.ts';
-import type { Shelf } from './shelf.ts';
 
 // A proposal is one definition that is not in force yet.
 
 /** The first rule, metric or note of a file. Throws a `UserError` unless it works with what `view` shows. */
-export async function readProposal(shelf: Shelf, view: DatabaseView, file: DefinitionsFile): Promise<Proposal> {
+export async function readProposal(
+  editor: DefinitionEditor,
+  view: DatabaseView,
+  file: DefinitionsFile,
+): Promise<Proposal> {
   const [[rule], [named], [text = '']] = [file.rules ?? [], Object.entries(file.metrics ?? {}), file.notes ?? []];
   if (rule) {
     return {
@@ -20,19 +24,19 @@ export async function readProposal(shelf: Shelf, view: DatabaseView, file: Defin
     };
   }
   const proposal: Proposal = named ? { kind: 'metric', name: named[0], metric: named[1] } : { kind: 'note', text };
-  await tryProposal(shelf, proposal);
+  await tryProposal(editor, proposal);
   return proposal;
 }
 
 /** Throws a `UserError` if a proposal does not work on the database as it is now. */
-export async function tryProposal(shelf: Shelf, proposal: Proposal): Promise<void> {
+export async function tryProposal(editor: DefinitionEditor, proposal: Proposal): Promise<void> {
   if (proposal.kind === 'note') readNote(proposal.text);
-  else if (proposal.kind === 'rule') await readRule(await shelf.view(), proposal.rule);
+  else if (proposal.kind === 'rule') await readRule(await editor.view(), proposal.rule);
   else {
     const toTry = { metrics: { [proposal.name]: proposal.metric }, dimensions: {} };
     await tryOwnMetrics(
-      shelf,
-      withProposal(await shelf.taught(), proposal),
+      editor,
+      withProposal(await editor.taught(), proposal),
       toTry,
       (_, message) => new UserError(message),
     );
@@ -49,11 +53,11 @@ export function withProposal<Parts extends Omit<Taught, 'notes'> & Partial<Taugh
 }
 
 /** Puts a proposal in force. */
-export async function acceptProposal(shelf: Shelf, proposal: Proposal): Promise<void> {
-  await tryProposal(shelf, proposal);
-  if (proposal.kind === 'note') await shelf.store.notes.add(shelf.database.name, readNote(proposal.text));
+export async function acceptProposal(editor: DefinitionEditor, proposal: Proposal): Promise<void> {
+  await tryProposal(editor, proposal);
+  if (proposal.kind === 'note') await editor.store.notes.add(editor.database.name, readNote(proposal.text));
   else {
-    await shelf.change((now) => {
+    await editor.change((now) => {
       const { own, rules } = withProposal(now, proposal);
       return proposal.kind === 'rule' ? { rules } : { own };
     });

@@ -7,7 +7,7 @@ import { type Schema, spellTable, tableId } from '../../sql/schema.ts';
 import { embeddable } from '../../sql/statement.ts';
 import { type Rule, ruleId, ruleName } from '../../store/settings/definitions.ts';
 import type { NoteContent } from '../../store/settings/notes.ts';
-import type { Shelf } from './shelf.ts';
+import type { DefinitionEditor } from './editor.ts';
 import { refusalOf } from './try-metrics.ts';
 
 export interface TypedRule {
@@ -22,22 +22,22 @@ const COUNTING_MS = 30_000;
 
 /** What admins do with one database's standing rules, and with the links along which those pass. */
 export class RuleBook {
-  readonly #shelf: Shelf;
+  readonly #editor: DefinitionEditor;
 
-  constructor(shelf: Shelf) {
-    this.#shelf = shelf;
+  constructor(editor: DefinitionEditor) {
+    this.#editor = editor;
   }
 
   /** Saves a rule, and resolves to lines that tell what each table loses by it. */
   async add(typed: TypedRule): Promise<string[]> {
-    const rule = await readRule(await this.#shelf.view(), typed);
+    const rule = await readRule(await this.#editor.view(), typed);
     const effect = await this.effectOf(rule);
-    await this.#shelf.change(({ rules }) => ({ rules: withRule(rules, rule) }));
+    await this.#editor.change(({ rules }) => ({ rules: withRule(rules, rule) }));
     const undo =
       rule.passesOn && effect.length > 1
         ? ['If the other tables should keep their rows, add it again with --this-table-only.']
         : [];
-    const hasMetrics = (await this.#shelf.view()).metrics.layer.definitions.metrics.length > 0;
+    const hasMetrics = (await this.#editor.view()).metrics.layer.definitions.metrics.length > 0;
     return [
       `Saved rule ${ruleId(rule)}. Every query now keeps only these rows of ${ruleName(rule)}`,
       ...effect,
@@ -49,7 +49,7 @@ export class RuleBook {
   /** A line for each visible table that a rule reaches, with the rows that it would lose beyond those of other rules. */
   async effectOf(rule: Rule): Promise<string[]> {
     const id = ruleId(rule);
-    const view = await this.#shelf.view({ rules: withRule((await this.#shelf.taught()).rules, rule) });
+    const view = await this.#editor.view({ rules: withRule((await this.#editor.taught()).rules, rule) });
     const reached = [...(view.rules.all.find((one) => one.id === id)?.conditions.keys() ?? [])];
     const deadline = performance.now() + COUNTING_MS;
     const lines: string[] = [];
@@ -68,7 +68,7 @@ export class RuleBook {
   }
 
   async list(): Promise<string[]> {
-    const { rules } = await this.#shelf.view();
+    const { rules } = await this.#editor.view();
     return rules.all.map((rule) => {
       const others = [...rule.conditions.keys()].filter((table) => table !== rule.table);
       const reach = rule.passesOn
@@ -86,7 +86,7 @@ export class RuleBook {
 
   async remove(typed: string): Promise<string> {
     const id = typed.trim().toLowerCase();
-    await this.#shelf.change(({ rules }) => {
+    await this.#editor.change(({ rules }) => {
       if (!rules.some((rule) => ruleId(rule) === id))
         throw new UserError('No rule has that id. List the rules to see their ids.');
       return { rules: rules.filter((rule) => ruleId(rule) !== id) };
@@ -96,11 +96,11 @@ export class RuleBook {
 
   /** States that one column refers to another. It is kept as a note, and so also helps the model with its joins. */
   async link(from: string, to: string): Promise<string[]> {
-    const { store, database } = this.#shelf;
+    const { store, database } = this.#editor;
     const note = readLink(await database.admin.fullSchema(), from, to);
-    const before = (await this.#shelf.view()).rules.all;
+    const before = (await this.#editor.view()).rules.all;
     const id = await store.notes.add(database.name, note);
-    const gains = (await this.#shelf.view()).rules.all.flatMap((rule) => {
+    const gains = (await this.#editor.view()).rules.all.flatMap((rule) => {
       const earlier = before.find((one) => one.id === rule.id)?.conditions;
       const tables = [...rule.conditions].flatMap(([table, sql]) => (earlier?.get(table) === sql ? [] : table));
       return tables.length > 0 ? `Rule ${rule.id} now passes this way to ${tables.join(', ')}.` : [];

@@ -22,7 +22,8 @@ const FUNCTIONS: Record<Measure['aggregate'], RegExp> = {
  * Finds a defined metric that the query works out for itself: the question names it and the query computes such a
  * figure, or the query aggregates the very column that the metric does. Nothing then holds it to the definition.
  */
-export function* metricByHand({ view, query, question, calledMetrics = [] }: Subject): Iterable<Finding> {
+export function* metricByHand(subject: Subject): Iterable<Finding> {
+  const { view, query, question, calledMetrics = [] } = subject;
   const { layer, offered } = view.metrics;
   if (offered.length === 0) return;
   const isStored = (table: Table | undefined) =>
@@ -73,9 +74,25 @@ export function* metricByHand({ view, query, question, calledMetrics = [] }: Sub
     kind: 'metric-by-hand',
     warning: `${opening} ${label}: ${meaningOf(metric, view)}`,
     advice:
-      named &&
-      `The question names the metric ${metric.name}. Call it with the macro, unless it cannot give what is asked.`,
+      named && mayServe(named, subject)
+        ? `The question names the metric ${metric.name}. Call it with the macro, unless it cannot give what is asked.`
+        : undefined,
   };
+}
+
+/** False where the query filters or groups the metric's own rows by a column that is not among its dimensions. */
+function mayServe(metric: Metric, { view: { metrics, schema }, query }: Subject): boolean {
+  const models = metrics.layer.measuresOf(metric).map((measure) => metrics.layer.modelOf(measure));
+  const chosenBy = query.scopes
+    .flatMap(({ where, groups }) => [...(where ? [where] : []), ...groups])
+    .flatMap(originsOf);
+  return chosenBy.every(({ table, column }) => {
+    const model = models.find((one) => one.table === tableId(table, schema));
+    const fields =
+      model &&
+      [...model.entities, ...model.dimensions].flatMap(({ sql }) => tokenize(sql, schema.dialect).map(foldedName));
+    return !fields || fields.includes(column.name.toLowerCase());
+  });
 }
 
 /** Finds a metric that the question names, and that this channel cannot use. Its name may be secret, so it is not given. */

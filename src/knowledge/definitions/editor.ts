@@ -11,7 +11,7 @@ import { QueryError } from '../../sql/query-error.ts';
 import type { Store } from '../../store/store.ts';
 
 /** One database's definitions as an admin works on them: all its tables, and changes that can be tried first. */
-export class Shelf {
+export class DefinitionEditor {
   readonly store: Store;
   readonly database: Database;
 
