@@ -264,7 +264,7 @@ export function otherReadings({ warnings, sql, sources, isExpired }: Answered): 
   const ofWarnings = warnings.flatMap((warning) => (warning.kind === 'check' && warning.reading) || []);
   const liftable = (isExpired ? [] : (sources?.rules ?? [])).filter(({ name, isLifted }) => name && !isLifted);
   const withoutRules = liftable.map(({ id, name }) => ({
-    label: `Without the rule ${name}`,
+    label: liftable.length > 1 ? `Without the rule ${name}` : 'Without the standing rule',
     sql: withoutRule(id, sql),
   }));
   const offered = [...ofWarnings, ...withoutRules].map((reading) => ({ ...reading, id: sqlHash(reading.sql) }));

@@ -46,7 +46,7 @@ test('only an admin adds a rule, and the asker can run an answer again without i
   const ruled = await ask('how many sales', 'SELECT count(*) * 11 AS n FROM sales');
   expect(visibleText(ruled)).toMatch(/77.*Standing rule “customers: NOT is_test” was applied/s);
 
-  await slack.press(ruled, '1. Without the rule customers…', { user: member });
+  await slack.press(ruled, 'Without the standing rule', { user: member });
   await bot.settled();
   expect(visibleText(slack.messagesIn(channel).at(-1))).toMatch(/88.*was not applied/s);
 
@@ -108,6 +108,6 @@ test('the terminal imports a manifest, and its JSON names the sources', async ()
   const sql = `SELECT largest_sale, (SELECT count(*) FROM items) FROM (${macro('largest_sale')})`;
   expect(JSON.parse(await cli('sql', sql, '--json'))).toMatchObject({
     rows: [['50000', '4']],
-    sources: { tables: ['sales', 'items'], metrics: ['largest_sale'], rules: ['customers: NOT is_test'] },
+    sources: { tables: ['items', 'sales'], metrics: ['largest_sale'], rules: ['customers: NOT is_test'] },
   });
 });
