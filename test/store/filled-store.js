@@ -38,6 +38,9 @@ export async function fillStore(store) {
   await ask('unfinished');
   await store.overrulings.change('shop', [{ id: 'j', question: AWKWARD, answer: null, by: 'U1', isByAdmin: true }], []);
   await store.blendQueries.add({ database: 'shop' }, { question: AWKWARD, sql: 'SELECT 5' });
+  const rule = { table: 'orders', condition: AWKWARD, columns: ['note'], passesOn: true };
+  await store.definitions.change('shop', { rules: [rule] });
+  await store.drafts.add('shop', { proposal: { kind: 'rule', rule }, words: AWKWARD, channelId: 'C1', userId: 'U1' });
   await store.leases.take(['upkeep'], 3_600_000);
   await store.spending.add(
     { day: '2027-01-01', channelId: 'C1', model: 'm' },
@@ -75,6 +78,8 @@ export async function fillStore(store) {
       from.recalls.related(wrong),
       from.overrulings.of('shop'),
       from.blendQueries.list({ database: 'shop' }),
+      from.definitions.get('shop'),
+      from.drafts.list('shop'),
       from.outbox.next('update'),
       from.leases.take(['upkeep'], 1),
       from.spending.total('2027-01-01', 'C1'),
