@@ -3,6 +3,7 @@ import { isBlendSql } from '../blend/parse/read-ingredients.ts';
 import { runBlend } from '../blend/run-blend.ts';
 import { commandNames } from '../core/command-names.ts';
 import { type DatabaseView, holdingRules } from '../database/database-view.ts';
+import { refuseOwnAlias } from '../metrics/metric-set.ts';
 import { ModelError, metered, noUsage } from '../model/model.ts';
 import { bindQuery } from '../sql/bind/bind-query.ts';
 import { describeResult } from '../sql/query/outputs.ts';
@@ -22,6 +23,7 @@ import {
 import { type AnswerToCheck, checkAnswer, type Doubt, type NamedCheck, warningOf } from './checks/check-answer.ts';
 import { checkMetricAnswer } from './checks/check-metric-answer.ts';
 import { lookAhead } from './checks/figures/look-ahead.ts';
+import { withRuleEffects } from './checks/rule-effects.ts';
 import { sourcesOf } from './sources.ts';
 
 /** What a BlendSQL query needs in order to call a model. */
@@ -97,7 +99,9 @@ export async function runAndCheck(context: CheckContext, sql: string, checks?: N
         : await runAhead(view, sql, signal);
     const { result, queryMs } = answer;
     const toCheck = { view, sql, question, today, result, ahead, queryMs, indexes, checks, signal };
-    return { answer, doubts: await (calls.length > 0 ? checkMetricAnswer(toCheck, calls) : checkAnswer(toCheck)) };
+    if (calls.length > 0) return { answer, doubts: await checkMetricAnswer(toCheck, calls) };
+    const doubts = await checkAnswer(toCheck);
+    return { answer, doubts: checks ? doubts : await withRuleEffects(toCheck, doubts) };
   }, signal);
 }
 
@@ -137,6 +141,7 @@ async function runAhead(view: DatabaseView, sql: string, signal?: AbortSignal) {
 
 async function answerBy(view: DatabaseView, sql: string, run: () => Promise<QueryResult>): Promise<Answered> {
   await view.record(sql);
+  refuseOwnAlias(sql);
   const start = performance.now();
   const ran = await run();
   const queryMs = Math.round(performance.now() - start);
@@ -155,6 +160,7 @@ export async function runBlendSql(
   { blending, signal, onBlended }: { blending: Blending; signal?: AbortSignal; onBlended?(uses: SchemaUsage): void },
 ): Promise<Answered | Confirm> {
   await view.record(sql);
+  refuseOwnAlias(sql);
   const start = performance.now();
   try {
     const parts = { ...blending, database: view.name, signal };

@@ -19,13 +19,15 @@ export function sourcesOf(view: DatabaseView, sql: string, tables: Table[]): { s
         ).tables
       : tables;
   const lifted = view.lifted ?? rules.liftedBy(sql);
-  const missedViews = rules.all.flatMap((rule) => (lifted.includes(rule.id) ? [] : rules.viewsPast(rule, ruled)));
+  const missedViews = rules.all.flatMap((rule) => (lifted.includes(rule.id) ? [] : rules.viewsOutOfReach(rule, ruled)));
   const warnings = [...new Set(missedViews)].map(({ name }): Warning => ({ kind: 'rule-misses-view', view: name }));
-  if (ruled.length > 0 && rules.all.some(({ isBroken }) => isBroken)) warnings.push({ kind: 'rule-broken' });
+  const ids = ruled.map((table) => tableId(table, schema));
+  if (rules.all.some(({ isBroken, cutOff }) => ids.some((id) => isBroken || cutOff.includes(id))))
+    warnings.push({ kind: 'rule-broken' });
   const sources: Sources = {
     tables: tables.map((table) => tableId(table, schema)),
     metrics: [...new Set(calls.flatMap((call) => call.metrics))].map((metric) => {
-      return { name: metric.name, label: labelOf(metric), meaning: meaningOf(metric, view) };
+      return { name: metric.name, label: labelOf(metric), meaning: meaningOf(metric) };
     }),
     rules: rules.reaching(ruled).map((rule) => {
       const { id, name } = rule;

@@ -216,7 +216,7 @@ function addDefinitionCommands(program: Command): void {
   const group = (name: string, description: string) =>
     commandsIn(program.command(name).description(description), load.definitions);
   const addMetrics = group('metrics', 'figures that have one definition, which askrows turns into SQL');
-  addMetrics('import <file>', "read dbt's semantic_manifest.json, or a YAML file of definitions", 'importFile');
+  addMetrics('import <file>', "read dbt's semantic_manifest.json, or add the definitions in a YAML file", 'importFile');
   addMetrics('list', 'list them, each with its meaning and its dimensions', 'listMetrics').option(...JSON_FLAG);
   addMetrics('remove <name>', 'remove one', 'removeMetric');
 
@@ -238,7 +238,7 @@ function addDefinitionCommands(program: Command): void {
     'draftFile',
   );
   addFile('export', 'print the file', 'exportFile');
-  addFile('import <file>', 'put each section of the file in the place of what the database has', 'importFile');
+  addFile('import <file>', 'put each section of the file in the place of what the database has', 'restoreFile');
 
   const addInbox = group('inbox', "definitions that were drafted from people's corrections");
   addInbox(

@@ -36,12 +36,19 @@ export async function saveBasis(
   if (known?.key === key) return known.basis;
 
   const defined = metrics.offered.map((metric): [string, string] => [metric.name, digest(metrics.trialOf(metric).sql)]);
+  // A dimension that is just a column changes only with its table.
+  const computed = metrics.layer.definitions.models.flatMap(({ table, dimensions }) =>
+    dimensions.flatMap(({ name, sql }): [string, string][] =>
+      /\W/.test(sql) ? [[`${table} ${name}`, digest(sql)]] : [],
+    ),
+  );
   const content: Basis = {
     only: grant.toStored().only,
     tables: schema.tables.map((table) => [tableId(table, schema), fingerprint(table)]),
     definitions: notes.flatMap((note) => (note.kind === 'definition' ? note.text : [])),
     zones: [timeZone, storedIn],
     ...(defined.length > 0 && { metrics: defined }),
+    ...(computed.length > 0 && { dimensions: computed }),
     ...(!isDeepStrictEqual(calendar, USUAL_CALENDAR) && { calendar }),
   };
   const basis = { ...content, id: await store.bases.save(grant.database, content) };

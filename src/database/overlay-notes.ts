@@ -87,6 +87,8 @@ export function withLinks(full: Schema, notes: NoteContent[]): Schema {
     const foreignKeys: ForeignKey[] = [...table.foreignKeys];
     for (const { column, targetTable, targetColumn } of byTable.get(id) ?? []) {
       const target = byId.get(targetTable);
+      const isThere = (one: Table | undefined, name: string) => one?.columns.some((own) => own.name === name);
+      if (!isThere(table, column) || !isThere(target, targetColumn)) continue;
       if (!target || foreignKeys.some((key) => sameTable(key.target, target) && key.columns.includes(column))) continue;
       foreignKeys.push({
         columns: [column],

@@ -5,11 +5,6 @@ import type { SemanticLayer } from './semantic-layer.ts';
 
 // What people and models are told about a metric.
 
-/** Tells whether a text names something that its reader may not know of. */
-interface Reader {
-  hiddenNameIn(text: string): string | undefined;
-}
-
 const AGGREGATES: Record<Measure['aggregate'], string> = {
   sum: 'The sum of',
   min: 'The least',
@@ -24,10 +19,9 @@ export function labelOf({ name, label }: Metric): string {
   return label ?? name.replaceAll('_', ' ').replace(/^./u, (first) => first.toUpperCase());
 }
 
-/** A metric's own description. Where it has none, or that names something hidden, this is made from its definition. */
-export function meaningOf(metric: Metric, reader: Reader): string {
-  const { description } = metric;
-  return description && !reader.hiddenNameIn(description) ? description : definitionWords(metric);
+/** A metric's own description. Where it has none, this is made from its definition. */
+export function meaningOf(metric: Metric): string {
+  return metric.description || definitionWords(metric);
 }
 
 /**
@@ -84,7 +78,9 @@ function definitionWords(metric: Metric): string {
 
 function measureWords({ aggregate, sql, model, time, nonAdditive, percentile, filters }: Measure): string {
   const kind = percentile?.share === 0.5 ? 'The median of' : AGGREGATES[aggregate];
-  const what = aggregate === 'sum' && sql === '1' ? `The number of rows in ${model}` : `${kind} ${sql} in ${model}`;
+  const counted = /^CASE WHEN (.*) THEN 1 ELSE 0 END$/.exec(sql)?.[1];
+  const rows = `The number of rows in ${model}${counted ? ` with ${counted}` : ''}`;
+  const what = aggregate === 'sum' && (counted || sql === '1') ? rows : `${kind} ${sql} in ${model}`;
   const date = nonAdditive ? `, on the ${nonAdditive.choice === 'max' ? 'last' : 'first'} date of the period` : '';
   return `${what}${filterWords(filters)}${time ? `, by ${time}` : ''}${date}`;
 }

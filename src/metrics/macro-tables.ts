@@ -1,10 +1,11 @@
+import { spellName } from '../sql/dialect.ts';
 import { qualifiedName, type Schema, type Table } from '../sql/schema.ts';
 import { applyEdits } from '../sql/statement.ts';
 import { foldedName, isName, keyword, tokenize } from '../sql/tokens.ts';
 import { grainWords, labelOf } from './describe.ts';
-import { replaceMacros } from './language/macro.ts';
+import { macroText, replaceMacros } from './language/macro.ts';
 import { METRIC_TIME } from './language/references.ts';
-import type { MetricCall } from './metric-set.ts';
+import type { MetricCall, MetricSet } from './metric-set.ts';
 
 /**
  * A query as it would be if each of its macros were a table. Code that reads SQL can then check and explain the query
@@ -16,11 +17,12 @@ export class MacroTables {
   readonly schema: Schema;
   readonly calls: Map<Table, MetricCall>;
 
-  constructor(sql: string, calls: MetricCall[], schema: Schema) {
+  constructor(sql: string, metrics: MetricSet) {
+    const [calls, { schema }] = [metrics.callsIn(sql), metrics.layer];
     const taken = new Set(tokenize(sql, schema.dialect).map(foldedName));
     const tables = calls.map((call) => {
-      // People are told this name too, as in "averages the revenue of figures".
-      const stem = calls.length === 1 ? 'figures' : `${call.metrics[0]?.name}_figures`;
+      // People are told this name too, as in "averages the revenue of results".
+      const stem = calls.length === 1 ? 'results' : `${call.metrics[0]?.name}_results`;
       let name = stem;
       for (let number = 2; taken.has(name) || schema.tables.some((table) => table.name === name); number += 1)
         name = `${stem}_${number}`;
@@ -29,7 +31,18 @@ export class MacroTables {
     });
     this.schema = { ...schema, tables: [...schema.tables, ...tables] };
     this.calls = new Map(tables.flatMap((table, at) => (calls[at] ? [[table, calls[at]]] : [])));
-    this.sql = replaceMacros(sql, calls, (_, at) => (tables[at] ? qualifiedName(tables[at], schema.dialect) : ''));
+    // A macro's own order and limit become SQL around its table, where ties and a missing order can be found.
+    const isOnlyCall = metrics.isOnlyCall(sql);
+    const textOf = ({ ranking, query: { limit }, hasAlias }: MetricCall, at: number) => {
+      const name = tables[at] ? qualifiedName(tables[at], schema.dialect) : '';
+      const keys = ranking.map(
+        ({ column, isDescending }) => `${spellName(column, schema.dialect)}${isDescending ? ' DESC' : ''}`,
+      );
+      const rest = `${keys.length > 0 ? ` ORDER BY ${keys.join(', ')}` : ''}${limit === undefined ? '' : ` LIMIT ${limit}`}`;
+      if (isOnlyCall) return `SELECT * FROM ${name}${rest}`;
+      return limit === undefined ? name : `(SELECT * FROM ${name}${rest})${hasAlias ? '' : ` AS kept_${at}`}`;
+    };
+    this.sql = isOnlyCall && calls[0] ? textOf(calls[0], 0) : replaceMacros(sql, calls, textOf);
   }
 
   /** Puts the macros back into a query that reads those tables. */
@@ -42,7 +55,8 @@ export class MacroTables {
       const next = tokens[at + 1];
       if (!call || keyword(next) === '.' || keyword(tokens[first - 1]) === 'as') return [];
       const hasAlias = keyword(next) === 'as' || (isName(next) && !dialect.reservedWords.has(keyword(next)));
-      const text = hasAlias ? call.token.text : `${call.token.text} AS ${foldedName(token)}`;
+      const macro = call.query.limit === undefined ? call.token.text : macroText({ ...call.query, limit: undefined });
+      const text = hasAlias ? macro : `${macro} AS ${foldedName(token)}`;
       return { start: tokens[first]?.start ?? token.start, end: token.end, text };
     });
     return applyEdits(sql, edits);

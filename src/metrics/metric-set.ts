@@ -19,6 +19,12 @@ const NAMES_SUGGESTED = 20;
 /** A metric is usable if it can be read by month, or in one of these ways. */
 const OTHER_TRIALS = [[`${METRIC_TIME}__day`], [`${METRIC_TIME}__year`], []];
 
+/** Standing rules leave a table with our own alias alone, so no query that a person or a model wrote may have it. */
+export function refuseOwnAlias(written: string): void {
+  if (written.toLowerCase().includes(METRIC_ALIAS))
+    throw metricError("The query uses a name that is kept for askrows' own use.");
+}
+
 /** The metrics that one view of a database can use, and the expansion of their macros into SQL. */
 export class MetricSet {
   readonly layer: SemanticLayer;

@@ -108,9 +108,16 @@ export class SemanticLayer {
   }, new WeakMap());
 
   #shows(model: SemanticModel, sql: string): boolean {
-    const hidden = this.#hiddenColumns(model.table);
-    if (hidden === null) return false;
-    return hidden.size === 0 || !tokenize(sql, this.schema.dialect).some((token) => hidden.has(foldedName(token)));
+    const hasSubquery = /\bselect\b/i.test(sql);
+    if (!hasSubquery && this.#hiddenColumns(model.table)?.size === 0) return true;
+    const names = tokenize(sql, this.schema.dialect).map(foldedName);
+    const others = hasSubquery
+      ? [...this.#fullTables].filter(([, { name }]) => names.includes(name.toLowerCase()))
+      : [];
+    return [model.table, ...others.map(([id]) => id)].every((id) => {
+      const hidden = this.#hiddenColumns(id);
+      return hidden !== null && !names.some((name) => hidden.has(name));
+    });
   }
 
   /** The names of a table's hidden columns in lower case, or null if the whole table is not visible. */

@@ -23,7 +23,7 @@ export const METRICS_TITLE = '\n\n# Metrics\n';
 
 export function metricLesson({ fiscalMonth }: Calendar): string {
   const fiscal = fiscalMonth === 1 ? '' : ', fiscal_quarter, fiscal_year';
-  return `The company has defined the figures below. When a question asks for one, in any words, never work it out from the tables: call it, wherever a table may stand.
+  return `The company has defined some figures, its metrics. When a question asks for one, in any words, never work it out from the tables: call it, wherever a table may stand.
 SELECT * FROM {{ semantic_layer.query(metrics=['a', 'b'], group_by=['metric_time__month', 'store__city'], where=["{{ Dimension('store__size') }} = 'large'"], start_time='2020-01-01', end_time='2020-06-30') }}
 Only metrics is required. Both times are inclusive. The columns are the groups and then the metrics, named as given, so SQL around the macro can sort, limit and compute. A time takes __day, week, month, quarter, year${fiscal}. Group only by what the answer shows, and repeat no filter that a metric already has. Use plain SQL for what no metric covers.`;
 }

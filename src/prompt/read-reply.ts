@@ -1,4 +1,5 @@
 import type { Dialect } from '../sql/dialect.ts';
+import { liftingSameRules } from '../sql/lifting-comment.ts';
 import { commentsIn } from '../sql/tokens.ts';
 import { findSql } from './find-sql.ts';
 import { CLARIFY_MARK, DECLINE_MARK } from './wording.ts';
@@ -28,7 +29,11 @@ export function readReply(text: string, dialect: Dialect): ModelReply {
 
   const [sql, another] = new Set(queries.map((query) => query.trim().replace(/\s*;$/, '')));
   if (another) return { kind: 'unusable', problem: 'The reply held several queries. Give only one.' };
-  return sql ? { kind: 'sql', sql } : { kind: 'unusable', problem: 'The reply held no query.' };
+  // A comment on the line before a bare query is not found as part of it.
+  const comments = prose.match(/^[ \t]*--.*/gm)?.join('\n') ?? '';
+  return sql
+    ? { kind: 'sql', sql: liftingSameRules(sql, comments, dialect) }
+    : { kind: 'unusable', problem: 'The reply held no query.' };
 }
 
 /** True once a reply that is still being written has all that `readReply` needs. */

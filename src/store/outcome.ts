@@ -1,7 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
+import { liftingRule } from '../sql/lifting-comment.ts';
 import { type Cell, NUMBER_KINDS } from '../sql/result.ts';
-import { withoutRule } from '../sql/without-rule.ts';
 import { evidenceSchema, valueSchema } from './evidence.ts';
 import { sqlHash } from './pair-keys.ts';
 import { readJson } from './tables.ts';
@@ -265,7 +265,7 @@ export function otherReadings({ warnings, sql, sources, isExpired }: Answered): 
   const liftable = (isExpired ? [] : (sources?.rules ?? [])).filter(({ name, isLifted }) => name && !isLifted);
   const withoutRules = liftable.map(({ id, name }) => ({
     label: liftable.length > 1 ? `Without the rule ${name}` : 'Without the standing rule',
-    sql: withoutRule(id, sql),
+    sql: liftingRule(id, sql),
   }));
   const offered = [...ofWarnings, ...withoutRules].map((reading) => ({ ...reading, id: sqlHash(reading.sql) }));
   return offered.filter((reading) => offered.find(({ id }) => id === reading.id) === reading);

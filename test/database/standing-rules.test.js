@@ -155,6 +155,15 @@ describe('lifting', () => {
     ['NOT is_test', 'WITH x AS (SELECT is_test AS flag FROM t) SELECT count(*) FROM x WHERE flag', true],
     ['NOT is_test', 'SELECT id, is_test FROM t', false],
     ['NOT is_test', "SELECT 'without rule 000000' FROM t", false],
+    ['NOT is_test', "SELECT id, CASE WHEN is_test THEN 'yes' ELSE 'no' END FROM t", false],
+    ['NOT is_test', 'SELECT sum(CASE WHEN is_test THEN 0 ELSE amount END) FROM t', false],
+    ['NOT is_test', 'SELECT sum(CAST(is_test AS INT)) FROM t', true],
+    ['NOT is_test', 'SELECT count(*) FROM t a LEFT JOIN t b ON b.id = a.id AND b.is_test WHERE b.id IS NULL', false],
+    ['amount > 400', 'SELECT sum(amount), avg(amount), max(amount) FROM t', false],
+    ['amount > 400', 'SELECT count(*) FROM t WHERE abs(amount) % 2 = 1', false],
+    ['deleted_at IS NULL', "SELECT count(*) FROM t WHERE strftime('%Y', deleted_at) = '2026'", true],
+    ['deleted_at IS NULL', "SELECT count(*) FROM t WHERE deleted_at >= date('now', '-90 days')", true],
+    ['deleted_at IS NULL', "SELECT count(*) FROM t WHERE coalesce(deleted_at, '9999') > date('now')", false],
     ['deleted_at IS NULL', 'SELECT max(deleted_at) FROM t', true],
     ["status <> 'void'", 'SELECT count(DISTINCT status) FROM t', false],
   ])('%s with %s: %s', async (condition, sql, isLifted) => {
@@ -216,9 +225,17 @@ test('a rule follows neither a self-reference nor a cycle', async () => {
 });
 
 test('an answer says so where a rule cannot reach a view, or has lost its column', async () => {
-  const rig = await ruledShop('CREATE VIEW takings AS SELECT sum(cents) AS cents FROM sales;');
+  const rig =
+    await ruledShop(`CREATE VIEW takings AS SELECT cents, is_test FROM sales JOIN customers ON customers.id = customer_id;
+    CREATE VIEW real_customers AS SELECT id FROM customers WHERE NOT is_test;`);
   const warningsOn = async (sql) => (await answer(rig, sql)).warnings.map(warningText).join();
   expect(await warningsOn('SELECT * FROM takings')).toMatch(/takings is made from data that a standing rule filters/);
+  expect(await warningsOn('SELECT * FROM real_customers')).toBe('');
+  alterSqlite(rig.location, 'ALTER TABLE sales RENAME COLUMN customer_id TO buyer_id');
+  expect([await warningsOn('SELECT count(*) FROM items'), await warningsOn('SELECT count(*) FROM customers')]).toEqual([
+    expect.stringMatching(/could not be applied/),
+    '',
+  ]);
   alterSqlite(rig.location, 'ALTER TABLE customers RENAME COLUMN is_test TO is_demo');
   expect(await warningsOn('SELECT count(*) FROM sales')).toMatch(/could not be applied/);
   expect(await booksOf(rig).rules.list()).toEqual([expect.stringContaining('NOT APPLIED')]);
@@ -236,4 +253,29 @@ test.each([
   const { rules } = booksOf(await testRig(sqliteFile(SHOP)));
   await expect(rules.add({ table, condition, passesOn: true })).rejects.toThrow(message);
   expect(await rules.list()).toEqual([]);
+});
+
+test('conditions on different columns become separate rules, each lifted by itself', async () => {
+  const rig = await ruledShop("UPDATE customers SET deleted_on = '2026-05-01' WHERE is_test;", {
+    ...NO_TESTS,
+    condition: 'NOT is_test AND deleted_on IS NULL',
+  });
+  expect(await idsIn(rig, 'customers')).toEqual([1, 4]);
+  expect(await idsIn(rig, 'customers WHERE deleted_on IS NOT NULL')).toEqual([2]);
+});
+
+test('a rule whose subquery has lost its table is set aside with a warning, and names no table', async () => {
+  const rig = await ruledShop('', {
+    ...NO_TESTS,
+    table: 'sales',
+    condition: 'customer_id NOT IN (SELECT customer_id FROM balances)',
+  });
+  alterSqlite(rig.location, 'ALTER TABLE balances RENAME TO holdings');
+  const outcome = await answer(rig, 'SELECT count(*) FROM sales', ['sales']);
+  expect(outcome).toMatchObject({ status: 'answered', warnings: [{ kind: 'rule-broken' }] });
+});
+
+test("a query cannot pass for a metric's, to escape a rule", async () => {
+  const outcome = await answer(await ruledShop(), 'SELECT count(*) FROM customers AS askrows_metric');
+  expect(outcome.message).toContain("kept for askrows' own use");
 });

@@ -89,7 +89,7 @@ test('out of hundreds of metrics, the prompt offers those that fit the question'
   );
   const { prompt } = await shop({ file: SHOP_FILE + filler.join('\n') });
   const text = await prompt('what was the balance gain?');
-  expect(text).toMatch(/Metrics:\nBy .*\n- balance_gain: /);
+  expect(text).toMatch(/nearest metrics:\nBy .*\n- balance_gain: /);
   expect(text.match(/^- figure_/gm).length).toBeLessThan(100);
 });
 
@@ -111,6 +111,17 @@ test.each([
   ['how much did we take?', 'SELECT sum(cents) FROM sales', /by hand from the same data as Revenue/, 1],
   ['revenue from sale 3 and later', 'SELECT sum(cents) FROM sales WHERE rowid >= 3', /works out Revenue by hand/, 2],
   ['how many buyers are there?', 'SELECT count(DISTINCT customer_id) FROM sales', /works out Buyers by hand/, 2],
+  ['how many refunds are there?', 'SELECT count(id) FROM refunds', /^$/, 1],
+  ['what is still open?', "SELECT sum(cents) FROM sales WHERE status = 'open'", /^(?!.*Revenue)/, 1],
+  ['net revenue', macro('revenue'), /names Net revenue, but this gives Revenue/, 2],
+  ['the customer with most buyers', macro('buyers', { by: 'customer', order_by: ['-buyers'], limit: 1 }), /tie/, 1],
+  ['revenue of the top 2 regions', macro('revenue', { by: 'customer__region', limit: 2 }), /order|chance|pick/, 2],
+  [
+    'sales per buyer',
+    `SELECT avg(sales_per_buyer) FROM (${macro('sales_per_buyer', { by: 'metric_time__month' })}) AS m`,
+    /averages several/,
+    2,
+  ],
   ['list the buyers', 'SELECT DISTINCT customer_id FROM sales', /^$/, 1],
   ['how many reps are there?', 'SELECT count(*) FROM reps', /^$/, 1],
   ['revenue in the west', macro('revenue', { where: region('west') }), /"west"/, 2],
@@ -178,11 +189,16 @@ test('the checks of an answer go without the rule that its query lifted', async 
 
   const [id] = /\b[\da-f]{6}\b/.exec(saved);
   expect(prompts[0]).toContain(`- ${id}, customers: NOT is_test`);
-  const mended = await ask(
-    'all items, tests too',
-    `\`\`\`sql\n-- without rule ${id}\nSELECT count(*) FROM item\n\`\`\``,
-  );
+  const mended = await ask('all items, tests too', `-- without rule ${id}\nSELECT count(*) FROM item`);
   expect(texts(mended.result)).toEqual([['5']]);
+  expect(warningsOf(await ask('revenue, tests too', `-- without rule ${id}\n${macro('revenue')}`))).toMatch(
+    /always follows its own definition/,
+  );
+  const ruledOut = await ask('customers in lab', "SELECT count(*) FROM customers WHERE region = 'lab'");
+  expect([warningsOf(ruledOut), ruledOut.usage.modelCalls]).toEqual([
+    expect.stringMatching(/^A value .* a standing rule leaves out/),
+    1,
+  ]);
 });
 
 test('verified answers follow a changed metric or rule, and are set aside where they cannot', async () => {
@@ -191,20 +207,31 @@ test('verified answers follow a changed metric or rule, and are set aside where 
   await verify('total revenue', macro('revenue'));
   await verify('how many items', 'SELECT count(*) FROM items');
   await verify('total takings', 'SELECT sum(cents) FROM sales');
+  await verify('large sales', macro('paid_sales', { where: "{{ Dimension('sale__size') }} = 'large'" }));
   await verify('the net revenue', macro('net_revenue'));
   await verify('revenue last month', macro('revenue', { start_time: '2026-04-01', end_time: '2026-04-30' }));
 
   const changed = SHOP_FILE.replace('cents * 0.01', 'cents').replace(/ {2}net_revenue.*\n/, '');
-  await metrics.import(`${changed}  takings: { table: sales, sum: cents, where: status = 'paid' }`);
+  await metrics.import(
+    `${changed.replace("'large'", "'big'")}  takings: { table: sales, sum: cents, where: status = 'paid' }`,
+    'replace',
+  );
   await rules.add(NO_TESTS);
   const reused = async (question) => {
     const { result, usage } = await ask(question, 'CANNOT ANSWER: not reused');
     return usage.modelCalls === 0 && plain(texts(result))[0][0];
   };
-  const questions = ['total revenue', 'how many items', 'total takings', 'the net revenue', 'revenue last month'];
+  const questions = [
+    'total revenue',
+    'how many items',
+    'total takings',
+    'the net revenue',
+    'revenue last month',
+    'large sales',
+  ];
   const found = [];
   for (const question of questions) found.push(await reused(question));
-  expect(found).toEqual([7800, 4, false, false, false]);
+  expect(found).toEqual([7800, 4, false, false, false, false]);
   const { items } = await reviewExamples(rig, AS_OPERATOR, rig.database);
   expect(items).toMatchObject([
     { question: 'the net revenue', problem: expect.stringContaining('no metric net_revenue') },
@@ -222,6 +249,14 @@ test.each(ENGINES.filter(({ name }) => /Postgre|Duck/.test(name)))(
       [['2026-01-04']],
       ['The weeks were made to start on Sunday.'],
     ]);
+    const inWeek = (week) => `SELECT count(*) FROM sales WHERE date_trunc('week', sold_on) = ${week}`;
+    const before = await ask(
+      'sales in the week before',
+      inWeek("date_trunc('week', DATE '2026-02-10' - INTERVAL '7 days')"),
+    );
+    expect(texts(before.result)).toEqual([['1']]);
+    const named = await ask('sales in that week', inWeek("DATE '2026-01-26'"));
+    expect([texts(named.result), warningsOf(named)]).toEqual([[['2']], expect.stringContaining('start on Monday')]);
   },
 );
 
@@ -274,6 +309,9 @@ test('a drafted metric shows the verified answers that it changes, and those tha
 test.each([
   ['only those of kind a', [], undefined],
   ['should that include kind b?', [], undefined],
+  ['thanks, I should have asked by kind', [], undefined],
+  ["shouldn't that leave out kind b?", ['notes: [Kind b is not an item.]'], 'note'],
+  ["that's wrong, exclude kind b", ['notes: [Kind b is not an item.]'], 'note'],
   ['that should be just this once', ['NONE'], undefined],
   ['that should leave out spam', ['rules:\n  - { table: items, keep: NOT is_spam }'], 'note'],
 ])('what the follow-up "%s" drafts', async (words, drafts, kind) => {
@@ -292,6 +330,7 @@ metrics:
   takings: { table: sales, sum: cents, where: customers.is_test IS NOT TRUE }
   sale_count: { table: sales, count: '*' }
   tax: { table: sales, sum: tax }
+  mean: { table: sales, avg: cents }
 descriptions: { sales.cents: In cents., sales.tax: In cents. }
 \`\`\``;
   const { yaml, leftOut } = await draftDefinitions(rig, AS_OPERATOR, rig.database, rig.scripted([reply]), () => {});
@@ -299,10 +338,33 @@ descriptions: { sales.cents: In cents., sales.tax: In cents. }
   expect(leftOut.map((line) => line.split(':')[0])).toEqual([
     'The rule on sales',
     'The metric tax',
+    'The metric mean',
     'The description of sales.tax',
   ]);
   expect(await rig.rules.list()).toEqual([]);
   await rig.metrics.import(yaml);
   expect(plain(await rig.rows(macro('per_sale')))).toEqual([[2225]]);
   expect(await rig.prompt()).toContain('An old note');
+});
+
+test("a value's spelling is put right inside the macro", async () => {
+  const outcome = await (await shop()).ask('revenue in the North', macro('revenue', { where: region('North') }));
+  expect([plain(texts(outcome.result)), outcome.sql]).toEqual([[[30]], macro('revenue', { where: region('north') })]);
+});
+
+test('a fiscal year is held to its own dates', async () => {
+  const { ask, database } = await shop();
+  await database.admin.setCalendar('--fiscal-year-starts April');
+  const over = async (start_time, end_time) =>
+    warningsOf(await ask('revenue in FY2027', macro('revenue', { start_time, end_time })));
+  expect(await over('2026-01-04', '2026-12-31')).toContain('"FY2027", which starts on 2026-04-01');
+  expect(await over('2026-04-01', '2027-03-31')).not.toContain('FY2027');
+});
+
+test("an answer says so where a rule for its own table takes another table's rows out through a join", async () => {
+  const { ask, rules } = await shop({ file: SHOP_FILE.replace(/^metrics:.*/ms, '') });
+  await rules.add({ table: 'customers', condition: 'deleted_on IS NULL', passesOn: false });
+  const joined = 'SELECT count(*) FROM sales s JOIN customers c ON c.id = s.customer_id WHERE c.region';
+  expect(warningsOf(await ask('sales with a region', `${joined} IS NOT NULL`))).toMatch(/joins sales to customers/);
+  expect(warningsOf(await ask('sales in the north', `${joined} = 'north'`))).not.toMatch(/joins sales/);
 });

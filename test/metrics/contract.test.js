@@ -10,6 +10,39 @@ const between = (start_time, end_time) => ({ start_time, end_time });
 const SPRING = between(JANUARY, '2026-04-30');
 
 const OWN_CASES = [
+  [
+    'a running total a month before',
+    macro('to_date_before', { by: MONTH, ...between(FEBRUARY, '2026-03-31') }),
+    [
+      [FEBRUARY, 30],
+      [MARCH, 70],
+    ],
+  ],
+  [
+    'a month back by day, early in the month',
+    macro('revenue_before', { by: DAY, ...between(FEBRUARY, '2026-02-10') }),
+    [['2026-02-04', 10]],
+  ],
+  [
+    'an offset leaves a comparison of two columns alone',
+    macro('revenue_before', {
+      by: MONTH,
+      ...SPRING,
+      where: "{{ TimeDimension('sale__sold_on', 'month') }} = {{ TimeDimension('customer__joined_on', 'month') }}",
+    }),
+    [[FEBRUARY, 30]],
+  ],
+  [
+    'a day against a time of day',
+    macro('revenue', { where: "{{- TimeDimension('metric_time', 'day') -}} < '2026-01-31 23:59:59' {# January #}" }),
+    [[30]],
+  ],
+  [
+    'a metric in a filter is NULL for an entity without rows',
+    macro('joiners', { where: "{{ Metric('refunded', group_by=['customer']) }} < 3" }),
+    [[1]],
+  ],
+  ['a total so far, up to an end', macro('all_buyers', { end_time: '2026-02-28' }), [[2]]],
   ['a sum keeps a row that has no customer', macro('revenue'), [[78]]],
   [
     'metrics of one table',

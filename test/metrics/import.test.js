@@ -101,7 +101,10 @@ const metric = (lines) =>
 test.each([
   [metric(['table: sale', 'sum: cents']), /^Line 4, metrics.bad: There is no table sale\./],
   [metric(['table: sales', 'sum: cent']), /^Line 4, metrics.bad: no such column: cent/],
-  [metric(['table: sales', 'sum: cents', 'wehre: x']), /^Line 7, metrics.bad.wehre: Unrecognized key/],
+  [
+    metric(['table: sales', 'sum: cents', 'wehre: x']),
+    /^Line 7, metrics.bad.wehre: There is no key wehre. The keys are label,/,
+  ],
   [metric(['table: sales', 'sum: cents', 'count: id']), /^Line 4, metrics.bad: A metric needs exactly one of/],
   [
     metric(['table: sales', 'sum: cents', 'window: 7 days']),
@@ -121,6 +124,11 @@ test.each([
   ['{"semantic_models": [{"name": "a", "node_relation": 3}]}', /at semantic_models\[0\].node_relation, in a:/],
   ['{"semantic_models": [{"name": ', /not whole JSON/],
   ['{"semantic_models": [], "metrics": []}', /no metric that works/],
+  ['rules:\n  - table: customers\n    keep: ! is_test', /^Line 3: YAML would drop the !/],
+  ['notes:\n  - Our #1 customer is in the north', /^Line 2: YAML would drop the #/],
+  ['notes:\n  - Churn: a customer who left', /^Line 2, notes\[0\]: .*needs quotes/],
+  [metric(['table: sales', 'count: COUNT(DISTINCT customer_id)']), /for one row, without count/],
+  [metric(['table: sales', 'sum: cents', 'time: status']), /status, does not hold dates/],
   ['# nothing', /holds no definitions/],
 ])('a bad file says where, and changes nothing: %#', async (text, message) => {
   const { metrics } = await shopWith(SHOP_FILE);
@@ -144,9 +152,22 @@ calendar: { fiscal_year_starts: 4 }
   expect(plain(await second.rows(macro('revenue')))).toEqual([[78]]);
 });
 
-test('a file replaces the sections that it has, and names what that removes', async () => {
-  const { metrics, rows } = await shopWith(`notes: [An old note]\n${SHOP_FILE}`);
-  expect(await metrics.import('notes: [A new note]')).toContain('Removed note An old note');
+test('a file adds to the definitions, unless it is to replace them, which names what is lost', async () => {
+  const { metrics, rules, rows } = await shopWith(`notes: [An old note]\n${SHOP_FILE}`);
+  const exported = await metrics.export();
+  await metrics.import('metrics: { all_cents: { table: sales, sum: cents } }\ncalendar: { week_starts: Sunday }');
+  await rules.add({ table: 'customers', condition: 'NOT is_test', passesOn: true });
+  expect(plain(await rows(macro('revenue all_cents')))).toEqual([[78, 67800]]);
+  expect(await metrics.import('links:', 'replace')).toEqual(
+    expect.arrayContaining([
+      expect.stringMatching(/can no longer be used: revenue, paid_sales/),
+      expect.stringMatching(/no longer passes to sales/),
+    ]),
+  );
+  expect(await metrics.import(exported, 'replace')).toEqual(
+    expect.arrayContaining(['Removed metric all_cents', 'Removed rule customers: NOT is_test']),
+  );
+  expect(await metrics.export()).toBe(exported);
   expect(plain(await rows(macro('revenue')))).toEqual([[78]]);
   await expect(metrics.remove('revenue')).rejects.toThrow(/used by net_revenue, .*revenue_to_date/);
   await metrics.remove('net_revenue');
@@ -221,4 +242,13 @@ test('the list says why a metric is not used once its table has gone', async () 
     name: 'revenue',
     dimensions: expect.arrayContaining(['metric_time', 'customer__region']),
   });
+});
+
+test("a label, or a dimension's subquery, tells nothing of what is hidden", async () => {
+  const rig = await shopWith(`
+metrics: { takings: { table: sales, sum: cents, label: Sales before refunds.cents } }
+dimensions: { sales: { is_returned: customer_id IN (SELECT customer_id FROM refunds) } }`);
+  await rig.database.admin.hide('refunds');
+  expect(await rig.prompt()).toContain('- takings: The sum of cents in sales.');
+  expect(await rig.prompt()).not.toMatch(/refunds|is_returned/);
 });

@@ -67,6 +67,9 @@ metrics:
     formula: balance - opening
     inputs: { opening: { metric: balance, start_of: month } }
   revenue_to_date: { cumulative: revenue, to_date: quarter }
+  to_date_before:
+    formula: earlier
+    inputs: { earlier: { metric: revenue_to_date, offset: 1 month } }
   all_buyers: { cumulative: buyers }
   recent_buyers: { cumulative: buyers, window: 3 days }
   first_week_rate: { conversion: { from: joiners, to: buyers, key: [id, customer_id], within: 8 days } }

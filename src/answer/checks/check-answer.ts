@@ -1,9 +1,9 @@
 import type { ValueIndex } from '../../catalog/value-index.ts';
 import { wallClock } from '../../core/calendar.ts';
 import { bindQuery } from '../../sql/bind/bind-query.ts';
+import { liftingSameRules } from '../../sql/lifting-comment.ts';
 import { merged } from '../../sql/query/write-sql.ts';
 import type { Table } from '../../sql/schema.ts';
-import { withSameWaivers } from '../../sql/without-rule.ts';
 import type { Reading, Warning } from '../../store/outcome.ts';
 import type { Check, Finding, Subject } from './check.ts';
 import { differenceOf } from './effect.ts';
@@ -29,13 +29,13 @@ import { summedKey, unrelatedJoin } from './joins/misused-keys.ts';
 import { multipliedRows } from './joins/multiplied-rows.ts';
 import { outerColumn } from './joins/outer-column.ts';
 import { summedCounts } from './joins/summed-counts.ts';
-import { metricByHand, withheldMetric } from './metrics/by-hand.ts';
+import { metricByHand, shorterMetric, withheldMetric } from './metrics/by-hand.ts';
 import { Prober } from './prober.ts';
 import { askedPeriod } from './time/asked-period.ts';
+import { fiscalYear, weekStart } from './time/calendar.ts';
 import { cutLastDay } from './time/last-day.ts';
 import { uncoveredPeriod } from './time/uncovered-period.ts';
 import { utcDate } from './time/utc-date.ts';
-import { weekStart } from './time/week-start.ts';
 
 /** A reason to distrust a result, usually a check's `Finding`. */
 export type Doubt = ({ kind: string; warning: string } | { kind: 'no-table'; warning?: undefined }) & {
@@ -64,6 +64,8 @@ export interface AnswerToCheck extends Pick<Subject, 'view' | 'result' | 'ahead'
   indexes?: Map<Table, ValueIndex>;
   /** The checks to make, which are all of them by default. */
   checks?: NamedCheck[];
+  /** Where `sql` is not the query as it was written: turns another reading of it into one of that query, if it can. */
+  readingAsWritten?(sql: string): string | undefined;
   signal?: AbortSignal;
 }
 
@@ -80,12 +82,14 @@ export const STORAGE_CHECKS: NamedCheck[] = [
 /** The cheapest and the gravest come first, since those that are left when the time is spent cannot be made. */
 export const ALL_CHECKS: NamedCheck[] = [
   [metricByHand, 'a metric that was worked out by hand'],
+  [shorterMetric, 'another metric than the one asked for'],
   [withheldMetric, 'a metric that could not be used'],
   [summedKey, 'a sum of ids'],
   [unrelatedJoin, 'tables that are matched wrongly'],
   [outerColumn, 'a column from the wrong table'],
   [utcDate, 'a date from the wrong time zone'],
   [weekStart, 'weeks that start on the wrong day'],
+  [fiscalYear, 'a fiscal year with the wrong dates'],
   [unusedNumber, 'a number that was left out'],
   [otherBound, 'a bound that is off by one'],
   [backwardsRanking, 'a list that starts at the wrong end'],
@@ -129,7 +133,7 @@ export async function checkAnswer(answer: AnswerToCheck): Promise<Doubt[]> {
     data.hasMissed = false;
     try {
       for await (const finding of check(subject)) {
-        const doubt = await weigh(subject, finding);
+        const doubt = await weigh(subject, finding, answer.readingAsWritten);
         // A CTE is checked once for each place that reads it.
         const isSame = ({ warning, reading }: Doubt) =>
           warning === doubt?.warning || (reading && reading.sql === doubt?.reading?.sql);
@@ -151,9 +155,13 @@ export async function checkAnswer(answer: AnswerToCheck): Promise<Doubt[]> {
 }
 
 /** Runs a finding's other reading, unless the query is slow. The same result ends the doubt, and another gives its size. */
-async function weigh({ query, result, data }: Subject, { other, ...finding }: Finding): Promise<Doubt | undefined> {
+async function weigh(
+  { query, result, data }: Subject,
+  { other, ...finding }: Finding,
+  asWritten = (sql: string): string | undefined => sql,
+): Promise<Doubt | undefined> {
   if (!other) return finding;
-  const sql = withSameWaivers(query.text(query.all, merged(other.replacements)).trim(), query.sql, query.dialect);
+  const sql = liftingSameRules(query.text(query.all, merged(other.replacements)).trim(), query.sql, query.dialect);
   const maxRows = result.truncated ? result.rows.length : Math.max(10_000, 2 * result.rows.length);
   const ran = !data.isSlow ? await data.want(sql, { maxRows }) : undefined;
   if (!ran && other.isOnlyProof) {
@@ -165,11 +173,13 @@ async function weigh({ query, result, data }: Subject, { other, ...finding }: Fi
   if (!valid || (valid.columns.length > 0 && valid.columns.length !== result.columns.length)) return finding;
   const difference = ran ? differenceOf(result, ran, other) : '';
   if (difference === undefined) return undefined;
+  const written = asWritten(sql);
+  if (!written) return finding;
   const warning = `${finding.warning} ${difference}`.trim();
   return {
     ...finding,
     warning,
-    reading: { label: other.label, sql },
+    reading: { label: other.label, sql: written },
     ...(other.fix && { fix: { sentence: other.fix, mayBeMeant: other.mayBeMeant } }),
   };
 }

@@ -17,8 +17,14 @@ import type { AnswerParts, Ask } from '../answer-question.ts';
 import { askForDraft } from './ask-for-draft.ts';
 
 /** Words that say how a thing ought to be counted, where a plain follow-up says only what is wanted next. */
-const SAYS_WHAT_OUGHT =
-  /\b(should(n['’]?t)?|must(n['’]?t)?|ought|supposed to|(we|always|never) (\w+ )?(count|define|include|exclude|leave|use|mean)|(is|are) defined as|means|(do(es)?n['’]?t|do(es)? not) count( as|\W*$))\b/i;
+const SAYS_WHAT_OUGHT = new RegExp(
+  [
+    String.raw`(?<!\bI )\b(should|must|ought|supposed to)\b[^?]*$|\b(should|must)n['’]?t\b`,
+    String.raw`\b(always|never|we) (\w+ )?(count|define|include|exclude|leave)\b|\b(defined as|means)\b[^?]*$`,
+    String.raw`\bdo(es)?(n['’]?t| not) count( as|\W*$)|^(no|not quite|(that|this)(['’]s| is) (wrong|incorrect|not right))[,.:;!] +\S+ +\S`,
+  ].join('|'),
+  'i',
+);
 const SAYS_WHAT_TO_CHANGE =
   /\b(leave|left) (\w+ )*out\b|\b(exclud|includ|ignor)\w+|\b(without|only|instead|forgot|minus)\b/i;
 const MAX_SQL_CHARS = 2000;
@@ -36,7 +42,7 @@ export function saysWhatToChange(comment: string): boolean {
  */
 export async function withDraft(parts: AnswerParts, database: Database, ask: Ask, outcome: Outcome): Promise<Outcome> {
   const { question: words, earlier, followsThumbsDown, channelId = null, askerId = null } = ask;
-  const isCorrection = followsThumbsDown || (SAYS_WHAT_OUGHT.test(words) && !words.trim().endsWith('?'));
+  const isCorrection = followsThumbsDown || SAYS_WHAT_OUGHT.test(words);
   if (!earlier || !isCorrection || outcome.status !== 'answered') return outcome;
   if ((await parts.store.drafts.list(database.name)).length >= MAX_DRAFTS) return outcome;
 
@@ -89,6 +95,6 @@ async function metricsToKnow(editor: DefinitionEditor, view: DatabaseView, subje
     const written = Object.hasOwn(own.metrics, metric.name) ? own.metrics[metric.name] : undefined;
     const yaml = written && writeDefinitions({ metrics: { [metric.name]: written } });
     if (yaml && !view.hiddenNameIn(yaml)) return `To change this metric, give it again whole:\n${yaml}`;
-    return `A formula may use the metric ${metric.name}, which cannot itself be changed here: ${meaningOf(metric, view)}`;
+    return `A formula may use the metric ${metric.name}, which cannot itself be changed here: ${meaningOf(metric)}`;
   });
 }

@@ -1,9 +1,9 @@
 import { UserError } from '../../core/errors.ts';
 import { clip, MAX_QUESTION_CHARS } from '../../core/text.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
-import { type DefinitionsFile, readDefinitions } from '../../knowledge/definitions/definitions-file.ts';
+import { type DefinitionsFile, partsOfDraft, readDefinitions } from '../../knowledge/definitions/definitions-file.ts';
 import type { DefinitionEditor } from '../../knowledge/definitions/editor.ts';
-import { exportOwnFile, readOwnFile } from '../../knowledge/definitions/own-file.ts';
+import { exportOwnFile, planImport } from '../../knowledge/definitions/own-file.ts';
 import type { PromptParts } from '../../prompt/build-prompt.ts';
 import { quickStartInstructions } from '../../prompt/drafting.ts';
 import { bareSchemaTokens } from '../../prompt/fit-schema.ts';
@@ -45,14 +45,16 @@ export async function quickStart(
     );
     const instructions = quickStartInstructions(view.schema.dialect.label);
     const yaml = await askForDraft(model, parts, { instructions, request: requestFor(view, file, parts.examples) });
-    try {
-      const read = readDefinitions(yaml);
-      if (read.kind === 'own') file = await withWorkingParts(editor, file, read.file, leftOut);
-    } catch (error) {
-      if (!(error instanceof UserError)) throw error;
-      leftOut.push(
-        `The model's reply for ${tables.map(({ name }) => name).join(', ')}: ${error.message.split('\n')[0]}`,
-      );
+    const drafted = partsOfDraft(yaml);
+    if (drafted.length === 0)
+      leftOut.push(`The model's reply for ${tables.map(({ name }) => name).join(', ')}, which held no definitions.`);
+    for (const part of drafted) {
+      try {
+        file = await withPart(editor, file, part.yaml);
+      } catch (error) {
+        if (!(error instanceof UserError)) throw error;
+        leftOut.push(`${part.what}: ${error.message.replace(/^Line .*?: |\n.*/g, '')}`);
+      }
     }
   }
   const unread = batches.slice(MAX_CALLS).flat().length;
@@ -75,43 +77,28 @@ function requestFor({ metrics }: DatabaseView, file: DefinitionsFile, examples: 
   ].join('\n');
 }
 
-/** Adds each part of a model's draft that is new and works. */
-async function withWorkingParts(
-  editor: DefinitionEditor,
-  start: DefinitionsFile,
-  drafted: DefinitionsFile,
-  leftOut: string[],
-) {
-  let file = start;
-  /** `trial` is as little of the file as the addition needs. */
-  async function add(what: string, trial: DefinitionsFile, added: DefinitionsFile): Promise<void> {
-    try {
-      await readOwnFile(editor, { links: file.links, ...trial }, (_, message) => new UserError(message));
-      file = { ...file, ...added };
-    } catch (error) {
-      if (!(error instanceof UserError)) throw error;
-      leftOut.push(`${what}: ${error.message}`);
-    }
-  }
-
-  for (const rule of drafted.rules ?? []) {
-    if (file.rules?.some(({ table, keep }) => table === rule.table && keep === rule.keep)) continue;
-    await add(`The rule on ${rule.table}`, { rules: [rule] }, { rules: [...(file.rules ?? []), rule] });
-  }
-  // A formula needs the metrics that it names, which aggregate a table.
-  const metrics = Object.entries(drafted.metrics ?? {}).sort(([, a], [, b]) => Number(!a.table) - Number(!b.table));
-  for (const [name, metric] of metrics.filter(([one]) => !Object.hasOwn(file.metrics ?? {}, one))) {
-    const all = { metrics: { ...file.metrics, [name]: metric } };
-    await add(`The metric ${name}`, metric.table ? { metrics: { [name]: metric } } : all, all);
-  }
-  for (const [target, text] of Object.entries(drafted.descriptions ?? {})) {
-    await add(
-      `The description of ${target}`,
-      { descriptions: { [target]: text } },
-      { descriptions: { [target]: text, ...file.descriptions } },
-    );
-  }
-  return { ...file, descriptions: file.descriptions && Object.fromEntries(Object.entries(file.descriptions).sort()) };
+/** Adds one part of a model's draft, unless the file has it already. Throws a `UserError` if it does not work. */
+async function withPart(editor: DefinitionEditor, file: DefinitionsFile, yaml: string): Promise<DefinitionsFile> {
+  const read = readDefinitions(yaml);
+  if (read.kind !== 'own') return file;
+  const { rules = [], metrics, descriptions } = read.file;
+  // Only a metric that builds on others needs them for its trial.
+  const needsOthers = Object.values(metrics ?? {}).some(({ table }) => !table);
+  const trial = { ...read.file, links: file.links, ...(needsOthers && { metrics: { ...metrics, ...file.metrics } }) };
+  await planImport(editor, trial, read.faultAt, 'add');
+  const isNew = (rule: (typeof rules)[number]) =>
+    !file.rules?.some(({ table, keep }) => table === rule.table && keep === rule.keep);
+  const withNew = <Item>(old: Record<string, Item> = {}, added: Record<string, Item> = {}) => ({
+    ...old,
+    ...added,
+    ...old,
+  });
+  return {
+    ...file,
+    rules: [...(file.rules ?? []), ...rules.filter(isNew)],
+    metrics: withNew(file.metrics, metrics),
+    descriptions: withNew(file.descriptions, descriptions),
+  };
 }
 
 /** The columns whose names say that they refer to another table, where no key does. */

@@ -28,14 +28,12 @@ export function explainAnswer(sql: string, { schema, metrics }: DatabaseView, to
   const calls = metrics.callsIn(sql);
   if (calls.length === 0) return explainQuery(sql, schema, today);
   const steps = calls.map((call) => explainCall(call, schema, today));
-  if (!metrics.isOnlyCall(sql)) {
-    const tables = new MacroTables(sql, calls, schema);
-    const { outputs, sources } = bindQuery(tables.sql, tables.schema).root;
-    const around = explainQuery(tables.sql, tables.schema, today);
-    // That a macro's columns are all listed goes without saying.
-    const listsAll = sources.length === 1 && outputs.every(({ expression }) => expression.impliedSql);
-    steps.push(around && listsAll ? around.replace(LISTING, '') : around);
-  }
+  const tables = new MacroTables(sql, metrics);
+  const { outputs, sources } = bindQuery(tables.sql, tables.schema).root;
+  const around = explainQuery(tables.sql, tables.schema, today);
+  // That a macro's columns are all listed goes without saying.
+  const listsAll = sources.length === 1 && outputs.every(({ expression }) => expression.impliedSql);
+  steps.push(around && listsAll ? around.replace(LISTING, '') : around);
   // A part that cannot be told may be the one that matters.
   return steps.includes(undefined) ? undefined : steps.filter(Boolean).join('\n');
 }
@@ -46,7 +44,7 @@ export function explainRule({ table, condition }: Rule, { schema, timeZone }: Da
   return conditionSteps(name, condition, schema, dayOf(new Date(), timeZone))?.replaceAll('\n', ' ');
 }
 
-function explainCall({ metrics, groups, filters, period, query }: MetricCall, schema: Schema, today: Day) {
+function explainCall({ metrics, groups, filters, period }: MetricCall, schema: Schema, today: Day) {
   const each = groups.length > 0 ? ` for each ${listed(groups.map(groupWords))}` : '';
   const hasPeriod = Number.isFinite(period.from) || Number.isFinite(period.until);
   const steps = [`Works out ${listed(metrics.map(labelOf))}${each}${hasPeriod ? `, ${periodLabel(period)}` : ''}.`];
@@ -79,13 +77,6 @@ function explainCall({ metrics, groups, filters, period, query }: MetricCall, sc
     if (!told) return undefined;
     steps.push(told);
   }
-  if (query.limit !== undefined) {
-    const [key] = query.orderBy;
-    const order = key
-      ? ` with the ${key.startsWith('-') ? 'highest' : 'lowest'} ${spokenName(key.replace(/^-/, ''))}`
-      : '';
-    steps.push(`Keeps only the first ${query.limit}${order}.`);
-  }
   return steps.join('\n');
 }
 
@@ -96,7 +87,8 @@ function conditionSteps(table: string, condition: string, schema: Schema, today:
 
 function groupWords({ name, grain, datePart }: FieldReference): string {
   const period = datePart ? PARTS[datePart] : grain && grainWords(grain);
-  if (name === METRIC_TIME) return period ?? 'day';
+  if (name === METRIC_TIME)
+    return grain?.startsWith('fiscal') ? `${period} (shown by its first day)` : (period ?? 'day');
   return period ? `${period} of ${fieldWords(name)}` : fieldWords(name);
 }
 

@@ -3,9 +3,9 @@ import { hasMacro } from '../../metrics/language/macro.ts';
 import { type Completion, type Message, ModelError } from '../../model/model.ts';
 import { isReplyComplete, readReply } from '../../prompt/read-reply.ts';
 import { bindQuery } from '../../sql/bind/bind-query.ts';
+import { liftingSameRules } from '../../sql/lifting-comment.ts';
 import { type SchemaUsage, schemaUsage } from '../../sql/query/usage.ts';
 import { isMendable, QueryError, unlessInvalid } from '../../sql/query-error.ts';
-import { withSameWaivers } from '../../sql/without-rule.ts';
 import type { Answered, BareOutcome, Unanswered } from '../../store/outcome.ts';
 import { sqlKey } from '../../store/pair-keys.ts';
 import type { Doubt } from '../checks/check-answer.ts';
@@ -132,7 +132,7 @@ export async function tryQuery(context: QuestionContext, sql: string): Promise<C
       isMendable(error) && !hasMacro(sql, view.schema.dialect) ? mendQuery(sql, view.schema) : undefined;
     const mended =
       mendedSql &&
-      (await unlessInvalid(candidateFor(context, withSameWaivers(mendedSql, sql, view.schema.dialect), 'mended')));
+      (await unlessInvalid(candidateFor(context, liftingSameRules(mendedSql, sql, view.schema.dialect), 'mended')));
     if (!mended) throw error;
     return mended;
   });

@@ -9,12 +9,18 @@ const CHANGES: Record<Effect['change'], string> = {
 };
 
 /** A line for each verified answer that a draft would change, up to `most` of them. */
-export function effectLines({ effects, privateEffects }: InboxDraft, most = Number.POSITIVE_INFINITY): string[] {
+export function effectLines(
+  { effects, privateEffects, losses }: InboxDraft,
+  most = Number.POSITIVE_INFINITY,
+): string[] {
   if (!effects) return ['What it would change cannot be worked out just now.'];
   const rest = effects.slice(most).length + privateEffects;
-  if (effects.length + rest === 0) return ['It would change no verified answer.'];
   const lines = effects.slice(0, most).map(({ question, change }) => `“${question}” ${CHANGES[change]}.`);
-  return rest > 0 ? [...lines, `Further verified answers that it would change: ${rest}.`] : lines;
+  if (rest > 0) lines.push(`Further verified answers that it would change: ${rest}.`);
+  return [
+    ...(lines.length > 0 ? lines : ['It would change no verified answer.']),
+    ...losses.map((loss) => `If it is accepted: ${loss}`),
+  ];
 }
 
 export function troubleWords({ declined, votedDown }: TroublingQuestion): string {

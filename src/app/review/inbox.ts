@@ -7,7 +7,7 @@ import type { Database } from '../../database/database.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { DefinitionEditor } from '../../knowledge/definitions/editor.ts';
 import { acceptProposal, proposalYaml, withProposal } from '../../knowledge/definitions/proposals.ts';
-import { RuleBook } from '../../knowledge/definitions/rule-book.ts';
+import { lossesBetween } from '../../knowledge/definitions/side-effects.ts';
 import { schemaUsage } from '../../sql/query/usage.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Origin } from '../../store/examples/pairs.ts';
@@ -30,6 +30,8 @@ export interface InboxDraft extends Pick<DraftDefinition, 'id' | 'words' | 'user
   effects?: Effect[];
   /** How many further verified answers it would change, in conversations that this admin is not in. */
   privateEffects: number;
+  /** A sentence on any other metrics that it would stop from working. */
+  losses: string[];
 }
 
 export interface TroublingQuestion {
@@ -74,11 +76,20 @@ export async function readInbox(
     const found = await effectsOf(editor, proposal, signal).catch((error) => {
       if (!(error instanceof UserError || error instanceof QueryError)) throw error;
     });
-    const effects = found?.flatMap(({ example, change }) =>
+    const effects = found?.changed.flatMap(({ example, change }) =>
       isReadable(example, mayRead) ? { question: example.question, change } : [],
     );
-    const privateEffects = (found?.length ?? 0) - (effects?.length ?? 0);
-    drafts.push({ id, words, userId, kind: proposal.kind, yaml: proposalYaml(proposal), effects, privateEffects });
+    const privateEffects = (found?.changed.length ?? 0) - (effects?.length ?? 0);
+    drafts.push({
+      id,
+      words,
+      userId,
+      kind: proposal.kind,
+      yaml: proposalYaml(proposal),
+      effects,
+      privateEffects,
+      losses: found?.losses ?? [],
+    });
   }
   return { drafts, moreDrafts: all.length - drafts.length, troubling: mostTroubling(failed.filter(mayRead)) };
 }
@@ -99,9 +110,7 @@ export async function settleDraft(
   }
   const { id, proposal } = draft;
   const editor = new DefinitionEditor(store, database);
-  const losses =
-    verdict === 'accept' && proposal.kind === 'rule' ? await new RuleBook(editor).effectOf(proposal.rule) : [];
-  if (verdict === 'accept') await acceptProposal(editor, proposal);
+  const losses = verdict === 'accept' ? await acceptProposal(editor, proposal) : [];
   await store.drafts.remove(database.name, id, verdict);
   return [verdict === 'accept' ? `The ${proposal.kind} is now in force.` : 'The draft is dismissed.', ...losses];
 }
@@ -120,7 +129,6 @@ async function effectsOf(editor: DefinitionEditor, proposal: Proposal, signal: A
   const verified = (await store.review.all(database.name)).filter(
     ({ level, status }) => level === 'verified' && status === 'active',
   );
-  if (verified.length === 0) return [];
   const [now, trial] = [await editor.view(), await editor.view(withProposal(await editor.taught(), proposal))];
   const [basisNow, basisThen] = [await now.basis(), await trial.basis()];
   const effects: { example: Reviewed; change: Effect['change'] }[] = [];
@@ -130,18 +138,18 @@ async function effectsOf(editor: DefinitionEditor, proposal: Proposal, signal: A
     const change = isSetAside ? 'set-aside' : await changeInResult(example.sql, now, trial, signal);
     if (change) effects.push({ example, change });
   }
-  return effects;
+  return { changed: effects, losses: lossesBetween(now, trial) };
 }
 
 async function changeInResult(sql: string, now: DatabaseView, trial: DatabaseView, signal: AbortSignal) {
-  const formIn = ({ metrics, rules, schema }: DatabaseView) => {
+  const sqlAndRulesIn = ({ metrics, rules, schema }: DatabaseView) => {
     const plain = metrics.expandIfValid(sql);
     return JSON.stringify([
       plain,
       rules.reaching(schemaUsage(plain, schema).tables).map(({ id, passesOn }) => [id, passesOn]),
     ]);
   };
-  if (formIn(now) === formIn(trial)) return undefined;
+  if (sqlAndRulesIn(now) === sqlAndRulesIn(trial)) return undefined;
   if (signal.aborted) return 'may-differ';
   try {
     return sameResult(await runSql(now, sql, signal), await runSql(trial, sql, signal)) ? undefined : 'other-result';

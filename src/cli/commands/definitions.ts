@@ -22,10 +22,12 @@ export async function importFile(services: DatabaseServices, file: string): Prom
   print(await (await metrics(services)).import(readText(file)));
 }
 
+export async function restoreFile(services: DatabaseServices, file: string): Promise<void> {
+  print(await (await metrics(services)).import(readText(file), 'replace'));
+}
+
 export async function exportFile(services: DatabaseServices): Promise<void> {
-  const text = await (await metrics(services)).export();
-  if (text) process.stdout.write(text);
-  else console.error('The database has no definitions of its own yet. To draft some, run askrows definitions draft.');
+  process.stdout.write(await (await metrics(services)).export());
 }
 
 export async function draftFile(services: DatabaseServices): Promise<void> {

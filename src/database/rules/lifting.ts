@@ -1,13 +1,14 @@
 import { RE2JS } from 're2js';
 import type { BoundQuery } from '../../sql/bind/bind-query.ts';
-import { ancestorsOf, conjunctsOf, isCall, isNumeric, partsOf } from '../../sql/query/expression.ts';
-import { originOf } from '../../sql/query/lineage.ts';
+import { ancestorsOf, conjunctsOf, isCall, isNull, isNumeric, numberOf, partsOf } from '../../sql/query/expression.ts';
+import { fieldsOf, originOf } from '../../sql/query/lineage.ts';
 import { clauseOf, readerOf } from '../../sql/query/scope.ts';
 import type { Comparison, Expression } from '../../sql/query/tree.ts';
 import type { Column } from '../../sql/schema.ts';
 
 // A rule is lifted when a query plainly asks for rows that it leaves out. Whether it does is found by trying values of
-// one column on both conditions: `is_test` and `status = 'deleted'` ask for such rows, and `status <> 'paid'` does not.
+// one column on both conditions. Under `status <> 'void'`, `status = 'void'` asks for such rows, and `status <> 'paid'`
+// does not.
 
 type Value = string | number | null;
 /** Undefined stands for what cannot be worked out here. */
@@ -50,27 +51,57 @@ function columnOf(expression: Expression): Column | undefined {
 /** What one use of a column asks for. Undefined where it is only listed, grouped or sorted, or its rows are ruled out. */
 function askOf(use: Expression): Ask | undefined {
   let test = use;
-  while (test.parent && (test.parent.kind === 'cast' || isCall(test.parent, 'lower', 'upper', 'date', 'coalesce')))
-    test = test.parent;
-  if (test.parent?.kind === 'comparison') test = test.parent;
+  while (test.parent && isComputedFromOne(test.parent)) test = test.parent;
+  const { parent: user } = test;
+  if (user?.kind === 'call' && user.isAggregate && user.args.includes(test)) {
+    // `max(deleted_at)` is about the rows that have a value there, and `sum(is_test)` about those that have no zero.
+    const skipped = isCall(user, 'sum', 'avg', 'count_if', 'countif', 'bool_or') ? [null, 0] : [null];
+    return { passes: (value) => !skipped.some((one) => one === value), named: [] };
+  }
+
+  if (user?.kind === 'comparison') test = user;
   const named = test.kind === 'comparison' ? constantsIn(test) : [1];
   while (test.parent?.kind === 'not') test = test.parent;
-
-  const { parent } = test;
-  const isAggregated = parent?.kind === 'call' && parent.isAggregate && parent.args.includes(test);
-  // `max(deleted_at)` and `count(deleted_at)` are about the rows that have a value there.
-  if (isAggregated && test === use && !isCall(parent, 'sum', 'avg', 'count_if', 'countif', 'bool_or')) {
-    return { passes: (value) => value !== null, named: [] };
-  }
-  if (!(isAggregated || isCondition(test)) || isNegated(test)) return undefined;
-  return { passes: (value) => truthOf(test, value) === 1, named };
+  if (!isCondition(test) || isNegated(test)) return undefined;
+  // Where a function hides which values pass, as in `year(deleted_at) = 2026`, any may that is not ruled out.
+  const isKnown = truthOf(test, 1) !== undefined;
+  return isKnown
+    ? { passes: (value) => truthOf(test, value) === 1, named }
+    : { passes: (value) => value !== null || (truthOf(test, value) !== 0 && truthOf(test, value) !== null), named: [] };
 }
 
+function isComputedFromOne(expression: Expression): boolean {
+  const isPlainCall = expression.kind === 'call' && !expression.isAggregate && !expression.window;
+  const isComputed = isPlainCall || expression.kind === 'cast' || expression.kind === 'operation';
+  return isComputed && partsOf(expression).filter(({ kind }) => kind === 'column').length === 1;
+}
+
+/** Whether a test picks rows: in a clause, or for an aggregate to count. One that only labels them does not. */
 function isCondition(test: Expression): boolean {
   const { parent } = test;
-  if (!parent) return /^(where|from|having|qualify)$/.test(clauseOf(test) ?? '');
-  if (parent.kind === 'case') return parent.branches.some(({ when }) => when === test);
-  return parent.kind === 'call' ? parent.filter === test : /^(and|or)$/.test(parent.kind) && isCondition(parent);
+  if (!parent) return /^(where|from|having|qualify)$/.test(clauseOf(test) ?? '') && !findsRowsWithoutMatch(test);
+  if (parent.kind === 'case') {
+    const result = parent.branches.find(({ when }) => when === test)?.result;
+    const isAggregated = ancestorsOf(parent).some((one) => one.kind === 'call' && one.isAggregate);
+    return isAggregated && result !== undefined && !isNull(result) && numberOf(result) !== 0;
+  }
+  return parent.kind === 'call' ? parent.isAggregate : /^(and|or)$/.test(parent.kind) && isCondition(parent);
+}
+
+/** Whether a test is part of `LEFT JOIN t ON … WHERE t.id IS NULL`, which rules out the rows that pass it. */
+function findsRowsWithoutMatch(test: Expression): boolean {
+  const { sources, where } = test.scope;
+  const joined = sources.find(
+    ({ join, conditions }) => join === 'left' && conditions.some((one) => partsOf(test).includes(one)),
+  );
+  return conjunctsOf(where).some(
+    (one) =>
+      one.kind === 'comparison' &&
+      one.operator === 'is' &&
+      !one.isNegated &&
+      isNull(one.right[0]) &&
+      fieldsOf(one.left).some(({ source }) => source === joined),
+  );
 }
 
 /** Whether the rows that pass a test are those to leave out, as in `id NOT IN (SELECT id FROM t WHERE is_test)`. */
@@ -113,10 +144,15 @@ function evaluate(expression: Expression, column: Value): Outcome {
       return evaluate(expression.operand, column);
     case 'call': {
       const values = expression.args.map((argument) => evaluate(argument, column));
-      if (isCall(expression, 'coalesce'))
+      if (isCall(expression, 'coalesce', 'ifnull', 'nvl'))
         return values.every((value) => value === null) ? null : values.find((value) => value !== null);
-      return isCall(expression, 'lower', 'upper', 'date') ? values[0] : undefined;
+      if (values.includes(null)) return null;
+      // SQLite's `date('now')` and `date(x, '+1 day')` give another day than their first argument.
+      const keepsValue = isCall(expression, 'lower', 'upper', 'date') && values.length === 1 && values[0] !== 'now';
+      return keepsValue ? values[0] : undefined;
     }
+    case 'operation':
+      return expression.operands.some((operand) => evaluate(operand, column) === null) ? null : undefined;
     case 'not':
     case 'and':
     case 'or': {

@@ -11,11 +11,14 @@ export interface Link {
   columns: [string, string][];
 }
 
+/** A link that an admin or dbt has stated. Its tables and columns may have gone since. */
+export type StatedLink = Extract<NoteContent, { kind: 'join' }>;
+
 /** A densely linked schema has very many chains, and each is a condition in the query. */
 const MAX_CHAINS = 64;
 
 /** The links that dbt's entities state, as notes. An entity that is worked out from several columns gives none. */
-export function entityLinks({ models }: Definitions, schema: Schema): NoteContent[] {
+export function entityLinks({ models }: Definitions, schema: Schema): StatedLink[] {
   const tables = new Map(schema.tables.map((table) => [tableId(table, schema), table]));
   const keys = models.flatMap(({ table: id, entities }) => {
     const table = tables.get(id);
@@ -23,7 +26,7 @@ export function entityLinks({ models }: Definitions, schema: Schema): NoteConten
       name,
       kind,
       table: id,
-      column: table && columnNamed(table, sql)?.name,
+      column: (table && columnNamed(table, sql)?.name) ?? /^\w+$/.exec(sql)?.[0],
     }));
   });
   const uniqueByName = Map.groupBy(
@@ -69,4 +72,21 @@ export function chainsTo(root: Table, schema: Schema): { chains: Map<Table, Link
     }
   }
   return { chains, isComplete };
+}
+
+/**
+ * The tables that a stated link into `reached` was made for, and no longer holds for. If its own table has gone, that
+ * may have been renamed, so any table with its column counts.
+ */
+export function tablesCutOff(links: StatedLink[], reached: ReadonlySet<string>, schema: Schema): Table[] {
+  const byId = new Map(schema.tables.map((table) => [tableId(table, schema), table]));
+  const cutOff = links.flatMap(({ table, column, targetTable, targetColumn }) => {
+    const [from, to] = [byId.get(table), byId.get(targetTable)];
+    if (!to || !reached.has(targetTable)) return [];
+    if (!from) return schema.tables.filter((one) => columnNamed(one, column));
+    return columnNamed(from, column) && columnNamed(to, targetColumn) ? [] : from;
+  });
+  return cutOff
+    .flatMap((table) => [...chainsTo(table, schema).chains.keys()])
+    .filter((table) => !reached.has(tableId(table, schema)));
 }

@@ -2,15 +2,15 @@ import { remembered } from '../../core/remembered.ts';
 import { METRIC_ALIAS } from '../../metrics/compile/plan.ts';
 import { columnNamed } from '../../metrics/read/measures.ts';
 import { bindQuery } from '../../sql/bind/bind-query.ts';
+import { rulesLiftedByComment } from '../../sql/lifting-comment.ts';
 import type { Relation } from '../../sql/references.ts';
 import { parseTableId, qualifiedName, type Schema, type Table, tableId } from '../../sql/schema.ts';
 import { foldedName } from '../../sql/tokens.ts';
-import { rulesWaivedBy } from '../../sql/without-rule.ts';
 import { type Rule, ruleId, ruleName } from '../../store/settings/definitions.ts';
 import { Definition } from '../hiding/derived-data.ts';
 import type { VisibleSchema } from '../hiding/visible-schema.ts';
 import { asksForRowsLeftOut } from './lifting.ts';
-import { chainsTo, type Link } from './links.ts';
+import { chainsTo, type Link, type StatedLink, tablesCutOff } from './links.ts';
 
 /** A rule, as it applies to today's schema. */
 export interface StandingRule extends Rule {
@@ -21,6 +21,8 @@ export interface StandingRule extends Rule {
   conditions: Map<string, string>;
   /** Its table or a column of it is gone, or it has too many chains of links, so it does not hold everywhere. */
   isBroken: boolean;
+  /** The tables that it would pass to, if a link to them had not lost its table or column. */
+  cutOff: string[];
 }
 
 /** The ids of the rules that a query goes without, or all of them. */
@@ -32,13 +34,24 @@ export class StandingRules {
   readonly #schema: Schema;
 
   /** `full` has everything that is hidden, and has the links from notes among its foreign keys. */
-  constructor(rules: Rule[], full: Schema, visible: VisibleSchema) {
+  constructor(rules: Rule[], links: StatedLink[], full: Schema, visible: VisibleSchema) {
     this.#schema = visible.schema;
     this.all = rules.map((rule) => {
       const shown = visible.schema.tables.find((table) => tableId(table, visible.schema) === rule.table);
       const isShown =
         shown && rule.columns.every((name) => columnNamed(shown, name)) && !visible.hiddenNameIn(rule.condition);
-      return { ...rule, id: ruleId(rule), name: isShown ? ruleName(rule) : undefined, ...conditionsOf(rule, full) };
+      const { conditions, isBroken } = conditionsOf(rule, full);
+      const cutOff = rule.passesOn
+        ? tablesCutOff(links, new Set(conditions.keys()), full).map((table) => tableId(table, full))
+        : [];
+      return {
+        ...rule,
+        id: ruleId(rule),
+        name: isShown ? ruleName(rule) : undefined,
+        conditions,
+        isBroken,
+        cutOff: [...new Set(cutOff)],
+      };
     });
   }
 
@@ -46,10 +59,10 @@ export class StandingRules {
   liftedBy(sql: string): string[] {
     const liftable = this.all.filter(({ name, conditions }) => name && conditions.size > 0);
     if (liftable.length === 0) return [];
-    const waived = rulesWaivedBy(sql, this.#schema.dialect);
+    const byComment = rulesLiftedByComment(sql, this.#schema.dialect);
     const query = bindQuery(sql, this.#schema);
     return liftable.flatMap((rule) =>
-      waived.includes(rule.id) || asksForRowsLeftOut(query, this.#bound(rule)) ? rule.id : [],
+      byComment.includes(rule.id) || asksForRowsLeftOut(query, this.#bound(rule)) ? rule.id : [],
     );
   }
 
@@ -64,13 +77,14 @@ export class StandingRules {
   }
 
   /** The views among these tables that draw on a table which a rule reaches, although it does not reach the view. */
-  viewsPast(rule: StandingRule, tables: Table[]): Table[] {
+  viewsOutOfReach(rule: StandingRule, tables: Table[]): Table[] {
     const names = [...rule.conditions.keys()].map((id) => parseTableId(id, this.#schema.defaultSchema).name);
     const drawsOn = (table: Table, seen: Table[]): boolean => {
       if (!table.definition || seen.includes(table)) return false;
       const sql = new Definition(table.definition, this.#schema.dialect);
-      // A view that tests the rule's own columns has dealt with it in its own way.
-      if (rule.columns.length > 0 && rule.columns.every((column) => sql.mentions(column))) return false;
+      // A view that filters by the rule's own columns has dealt with it in its own way.
+      const filters = new Definition(/\bwhere\b.*/is.exec(table.definition)?.[0] ?? '', this.#schema.dialect);
+      if (rule.columns.length > 0 && rule.columns.every((column) => filters.mentions(column))) return false;
       const inner = this.#schema.tables.filter(({ kind, name }) => kind === 'view' && sql.mentions(name));
       return names.some((name) => sql.mentions(name)) || inner.some((view) => drawsOn(view, [...seen, table]));
     };
@@ -98,7 +112,8 @@ export class StandingRules {
 
 function conditionsOf(rule: Rule, full: Schema): Pick<StandingRule, 'conditions' | 'isBroken'> {
   const root = full.tables.find((table) => tableId(table, full) === rule.table);
-  if (!root || !rule.columns.every((name) => columnNamed(root, name))) return { conditions: new Map(), isBroken: true };
+  if (!root || !rule.columns.every((name) => columnNamed(root, name)) || !hasItsTables(rule, root, full))
+    return { conditions: new Map(), isBroken: true };
   const { chains, isComplete } = chainsTo(root, rule.passesOn ? full : { ...full, tables: [] });
   const conditions = Array.from(chains, ([table, all]): [string, string] => {
     const kept = all.map((chain) =>
@@ -107,6 +122,14 @@ function conditionsOf(rule: Rule, full: Schema): Pick<StandingRule, 'conditions'
     return [tableId(table, full), kept.join(' AND ')];
   });
   return { conditions: new Map(conditions), isBroken: !isComplete };
+}
+
+/** Whether all that a subquery in the rule's condition names is still there. */
+function hasItsTables({ condition }: Rule, root: Table, full: Schema): boolean {
+  if (!/\bselect\b/i.test(condition)) return true;
+  const { sources, names } = bindQuery(`SELECT 1 FROM ${qualifiedName(root, full.dialect)} WHERE ${condition}`, full);
+  const lacksColumn = names.some((name) => name.kind === 'column' && name.resolution === 'missing');
+  return !lacksColumn && sources.every(({ table, query, call, cte }) => table ?? query ?? call ?? cte);
 }
 
 /**

@@ -1,7 +1,8 @@
 import type { Manifest } from '../../metrics/read/dbt-format.ts';
 import { readDbt } from '../../metrics/read/read-dbt.ts';
-import { unchanged } from './definitions-file.ts';
+import { importError } from './definitions-file.ts';
 import type { DefinitionEditor } from './editor.ts';
+import { lossesBetween } from './side-effects.ts';
 import { faultOfMetric, faultyDimensions } from './try-metrics.ts';
 
 const FAULTS_QUOTED = 10;
@@ -28,7 +29,7 @@ export async function importDbt(editor: DefinitionEditor, manifest: Manifest): P
   }
   const metrics = definitions.metrics.filter(({ name }) => !faulty.has(name));
   if (metrics.length === 0) {
-    throw unchanged(
+    throw importError(
       ['The manifest has no metric that works on this database.', ...leftOut.slice(0, FAULTS_QUOTED)].join('\n'),
     );
   }
@@ -38,15 +39,15 @@ export async function importDbt(editor: DefinitionEditor, manifest: Manifest): P
     return !missing;
   });
 
+  const before = await editor.view();
   await editor.change({ dbt: { ...definitions, metrics, savedQueries } });
-  const gone = taught.dbt.metrics.filter(({ name }) => !metrics.some((metric) => metric.name === name));
   const overruled = metrics.filter(({ name }) => Object.hasOwn(taught.own.metrics, name));
   const listed = (what: string, some: { name: string }[]) =>
     some.length > 0 ? `${what}: ${some.map(({ name }) => name).join(', ')}.` : [];
   return [
     `Imported metrics: ${metrics.length}, saved queries: ${savedQueries.length}. Left out: ${leftOut.length}.`,
     ...leftOut,
-    listed('No longer defined', gone),
+    ...lossesBetween(before, await editor.view()),
     listed('Your own definition is used in the place of dbt’s for', overruled),
   ].flat();
 }

@@ -4,7 +4,7 @@ import { meaningOf, namesToGroupBy } from '../../metrics/describe.ts';
 import { readDefinitions, writeDefinitions } from './definitions-file.ts';
 import type { DefinitionEditor } from './editor.ts';
 import { importDbt } from './import-dbt.ts';
-import { exportOwnFile, importOwnFile } from './own-file.ts';
+import { exportOwnFile, type ImportMode, importOwnFile } from './own-file.ts';
 
 export interface ListedMetric {
   name: string;
@@ -23,12 +23,12 @@ export class MetricBook {
     this.#editor = editor;
   }
 
-  /** Takes dbt's semantic manifest or our own YAML. Resolves to lines for the admin. */
-  async import(text: string): Promise<string[]> {
+  /** Takes our own YAML, or dbt's semantic manifest, which always replaces the last one. Resolves to lines for the admin. */
+  async import(text: string, mode: ImportMode = 'add'): Promise<string[]> {
     const read = readDefinitions(text);
     return read.kind === 'dbt'
       ? importDbt(this.#editor, read.manifest)
-      : importOwnFile(this.#editor, read.file, read.faultAt);
+      : importOwnFile(this.#editor, read.file, read.faultAt, mode);
   }
 
   async export(): Promise<string> {
@@ -48,7 +48,7 @@ export class MetricBook {
       ...offered.map((metric) => ({
         name: metric.name,
         label: metric.label,
-        meaning: meaningOf(metric, view),
+        meaning: meaningOf(metric),
         dimensions: namesToGroupBy(layer, metric),
       })),
       ...unusable.map((metric) => ({

@@ -62,7 +62,7 @@ export function offerDefinitions(view: DatabaseView, { question, taught, profile
     return { named, definitions: { stable: '', hints }, metricExamples: examplesOf(first, catalog.entryOf(first)) };
   }
 
-  const rules = rulesWithin(view, profile.promptTokens * RULES_SHARE);
+  const rules = rulesThatFit(view, profile.promptTokens * RULES_SHARE);
   if (!catalog) return rules ? { ...bare, definitions: { stable: rules, hints: [] } } : bare;
   if (catalog.wholeTokens <= profile.promptTokens * WHOLE_SHARE) {
     return { ...bare, definitions: { stable: `${METRICS_TITLE}${lesson}\n${catalog.whole}${rules}`, hints: [] } };
@@ -81,8 +81,11 @@ export function offerDefinitions(view: DatabaseView, { question, taught, profile
     (some) => `Further metrics: ${some.map(({ name }) => name).join(', ')}`,
     profile.promptTokens * NAMES_SHARE,
   );
-  const stable = `${METRICS_TITLE}${lesson.replace('the figures below', 'figures, of which the nearest come with the question')}${rules}`;
-  return { ...bare, definitions: { stable, hints: ['Metrics:', nearest.text, names.text].filter(Boolean) } };
+  const stable = `${METRICS_TITLE}${lesson}${rules}`;
+  return {
+    ...bare,
+    definitions: { stable, hints: ['The nearest metrics:', nearest.text, names.text].filter(Boolean) },
+  };
 }
 
 const catalogs = new WeakMap<MetricSet, ReturnType<typeof makeCatalog>>();
@@ -97,7 +100,7 @@ function makeCatalog(view: DatabaseView) {
   const entryOf = remembered((metric: Metric): OfferedMetric => {
     const { name, label = '' } = metric;
     const isLabelNew = !new Set(subjectWords(label)).isSubsetOf(new Set(subjectWords(name)));
-    const meaning = clip(`${isLabelNew ? `${label}. ` : ''}${meaningOf(metric, view)}`, MAX_MEANING_CHARS);
+    const meaning = clip(`${isLabelNew ? `${label}. ` : ''}${meaningOf(metric)}`, MAX_MEANING_CHARS);
     return {
       name,
       meaning,
@@ -144,7 +147,7 @@ function mostThatFit<Item>(items: Item[], write: (some: Item[]) => string, token
   return { count, text: count > 0 ? write(items.slice(0, count)) : '' };
 }
 
-function rulesWithin({ rules }: DatabaseView, tokens: number): string {
+function rulesThatFit({ rules }: DatabaseView, tokens: number): string {
   const shown = rules.all.flatMap(({ id, name, passesOn, conditions }) =>
     name && conditions.size > 0 ? { id, name, passesOn } : [],
   );

@@ -9,14 +9,15 @@ import { contentOf, type NoteContent } from '../../store/settings/notes.ts';
 import { noteWording, readNote } from '../notes/notebook.ts';
 import type { DefinitionsFile, FaultAt } from './definitions-file.ts';
 import type { DefinitionEditor } from './editor.ts';
-import { RuleBook, readLink, readRule, withRule } from './rule-book.ts';
-import { faultOfMetric, faultyDimensions } from './try-metrics.ts';
+import { partsOf, RuleBook, readLink, readRule, withRule } from './rule-book.ts';
+import { lossesBetween } from './side-effects.ts';
+import { faultOfMetric, faultOfTime, faultyDimensions } from './try-metrics.ts';
 
 /** All that admins have defined for a database. dbt's metrics and notes are not among it, as dbt has them. */
 export async function exportOwnFile(editor: DefinitionEditor): Promise<DefinitionsFile> {
   const { own, rules } = await editor.taught();
   const notes = await adminNotes(editor);
-  const { weekStart, fiscalYearStart } = await editor.store.options.get(editor.database.name);
+  const { weekStart = 'Monday', fiscalYearStart = 'January' } = await editor.store.options.get(editor.database.name);
   const place = (table: string, column: string | null) => (column === null ? table : `${table}.${idPart(column)}`);
   const links = Map.groupBy(
     notes.filter((note) => note.kind === 'join'),
@@ -34,25 +35,22 @@ export async function exportOwnFile(editor: DefinitionEditor): Promise<Definitio
     descriptions: Object.fromEntries(
       notes.flatMap((note) => (note.kind === 'description' ? [[place(note.table, note.column), note.text]] : [])),
     ),
-    calendar: {
-      ...(weekStart && { week_starts: weekStart }),
-      ...(fiscalYearStart && { fiscal_year_starts: fiscalYearStart }),
-    },
+    calendar: { week_starts: weekStart, fiscal_year_starts: fiscalYearStart },
   };
 }
 
-/**
- * Each section that the file has takes the place of what the database had of that kind. The other kinds stay. Resolves
- * to lines that say what changed, and changes nothing if any part is at fault.
- */
+/** With `replace`, each section that a file has takes the place of all that the database had of that kind. */
+export type ImportMode = 'add' | 'replace';
+
+/** Resolves to lines that say what changed, and changes nothing if any part of the file is at fault. */
 export async function importOwnFile(
   editor: DefinitionEditor,
   file: DefinitionsFile,
   faultAt: FaultAt,
+  mode: ImportMode,
 ): Promise<string[]> {
-  const before = await editor.taught();
-  const notesBefore = await adminNotes(editor);
-  const { own, rules, notes, calendar } = await readOwnFile(editor, file, faultAt);
+  const [before, viewBefore, notesBefore] = [await editor.taught(), await editor.view(), await adminNotes(editor)];
+  const { own, rules, notes, calendar } = await planImport(editor, file, faultAt, mode);
 
   const effects: string[] = [];
   const book = new RuleBook(editor);
@@ -66,6 +64,7 @@ export async function importOwnFile(
   }
   const removed = [
     ...Object.keys(before.own.metrics).flatMap((name) => (Object.hasOwn(own.metrics, name) ? [] : `metric ${name}`)),
+    ...dimensionNames(before.own).flatMap((name) => (dimensionNames(own).includes(name) ? [] : `dimension ${name}`)),
     ...before.rules.flatMap((rule) =>
       rules.some((one) => ruleId(one) === ruleId(rule)) ? [] : `rule ${ruleName(rule)}`,
     ),
@@ -74,14 +73,15 @@ export async function importOwnFile(
     ),
   ];
   return [
-    `The database now has metrics of its own: ${Object.keys(own.metrics).length}, rules: ${rules.length}, notes and links: ${notes.length}.`,
+    `The database now has metrics of its own: ${Object.keys(own.metrics).length}, rules: ${rules.length}, notes and links: ${(await adminNotes(editor)).length}.`,
     ...effects,
     ...removed.map((what) => `Removed ${what}`),
+    ...lossesBetween(viewBefore, await editor.view()),
   ];
 }
 
 /** What the database would have after an import. Throws the error of `faultAt` for the first part that is at fault. */
-export async function readOwnFile(editor: DefinitionEditor, file: DefinitionsFile, faultAt: FaultAt) {
+export async function planImport(editor: DefinitionEditor, file: DefinitionsFile, faultAt: FaultAt, mode: ImportMode) {
   async function at<Read>(path: PropertyKey[], read: () => Read | Promise<Read>): Promise<Read> {
     try {
       return await read();
@@ -92,8 +92,9 @@ export async function readOwnFile(editor: DefinitionEditor, file: DefinitionsFil
 
   const before = await editor.taught();
   const [full, view] = [await editor.database.admin.fullSchema(), await editor.view()];
+  const isAdding = mode === 'add';
   const replaced = { join: file.links, definition: file.notes, description: file.descriptions, values: undefined };
-  const notes = (await adminNotes(editor)).filter(({ kind }) => !replaced[kind]);
+  const notes = (await adminNotes(editor)).filter(({ kind }) => isAdding || !replaced[kind]);
   for (const [from, targets] of Object.entries(file.links ?? {})) {
     for (const to of [targets].flat()) notes.push(await at(['links', from], () => readLink(full, from, to)));
   }
@@ -103,19 +104,29 @@ export async function readOwnFile(editor: DefinitionEditor, file: DefinitionsFil
     notes.push(await at(['descriptions', target], () => readNote(text, { target, schema: full })));
   }
 
-  let rules: Rule[] = file.rules ? [] : before.rules;
+  let rules: Rule[] = file.rules && !isAdding ? [] : before.rules;
   for (const [index, { table, keep: condition, this_table_only: isOwnOnly }] of (file.rules ?? []).entries()) {
     // A rule that is already in force may name what has been hidden since, and so cannot be tried again.
     const known = before.rules.find((one) => one.table === table && one.condition === condition);
     const rule = known ?? (await at(['rules', index], () => readRule(view, { table, condition, passesOn: true })));
-    rules = withRule(rules, { ...rule, passesOn: !isOwnOnly });
+    rules = partsOf({ ...rule, passesOn: !isOwnOnly }, full.dialect).reduce(withRule, rules);
   }
 
   const { week_starts: week, fiscal_year_starts: month } = file.calendar ?? {};
   const typed = [week && `--week-starts ${week}`, month && `--fiscal-year-starts ${month}`].filter(Boolean).join(' ');
   const calendar = await at(['calendar'], () => readCalendar(typed));
 
-  const own = { metrics: file.metrics ?? before.own.metrics, dimensions: file.dimensions ?? before.own.dimensions };
+  const kept = {
+    metrics: isAdding || !file.metrics ? before.own.metrics : {},
+    dimensions: isAdding || !file.dimensions ? before.own.dimensions : {},
+  };
+  const dimensions = Object.entries(file.dimensions ?? {}).map(
+    ([table, all]) => [table, { ...kept.dimensions[table], ...all }] as const,
+  );
+  const own = {
+    metrics: { ...kept.metrics, ...file.metrics },
+    dimensions: { ...kept.dimensions, ...Object.fromEntries(dimensions) },
+  };
   const fromDbt = (await editor.store.notes.list(editor.database.name)).filter(({ source }) => source === 'dbt');
   const toTry = { metrics: file.metrics ?? {}, dimensions: file.dimensions ?? {} };
   await tryOwnMetrics(editor, { ...before, own, notes: [...notes, ...fromDbt] }, toTry, faultAt);
@@ -144,13 +155,17 @@ export async function tryOwnMetrics(
     }
   }
   for (const name of Object.keys(toTry.metrics)) {
-    const fault = await faultOfMetric(view, unhidden.metrics, name);
+    const fault = (await faultOfMetric(view, unhidden.metrics, name)) ?? (await faultOfTime(view, name));
     if (fault) throw faultAt(['metrics', name], fault);
   }
 }
 
 export function ruleEntry({ table, condition, passesOn }: Rule) {
   return { table, keep: condition, ...(!passesOn && { this_table_only: true }) };
+}
+
+function dimensionNames({ dimensions }: OwnMetrics): string[] {
+  return Object.entries(dimensions).flatMap(([table, all]) => Object.keys(all).map((name) => `${table}.${name}`));
 }
 
 async function adminNotes({ store, database }: DefinitionEditor): Promise<NoteContent[]> {

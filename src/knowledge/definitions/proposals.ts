@@ -6,7 +6,8 @@ import { readNote } from '../notes/notebook.ts';
 import { type DefinitionsFile, writeDefinitions } from './definitions-file.ts';
 import type { DefinitionEditor } from './editor.ts';
 import { ruleEntry, tryOwnMetrics } from './own-file.ts';
-import { readRule, withRule } from './rule-book.ts';
+import { RuleBook, readRule, withRule } from './rule-book.ts';
+import { lossesBetween } from './side-effects.ts';
 
 // A proposal is one definition that is not in force yet.
 
@@ -52,16 +53,14 @@ export function withProposal<Parts extends Omit<Taught, 'notes'> & Partial<Taugh
   return { ...taught, own: { ...taught.own, metrics: { ...taught.own.metrics, [proposal.name]: proposal.metric } } };
 }
 
-/** Puts a proposal in force. */
-export async function acceptProposal(editor: DefinitionEditor, proposal: Proposal): Promise<void> {
+/** Puts a proposal in force, and resolves to lines that say what else that changes. */
+export async function acceptProposal(editor: DefinitionEditor, proposal: Proposal): Promise<string[]> {
   await tryProposal(editor, proposal);
+  if (proposal.kind === 'rule') return new RuleBook(editor).save(proposal.rule);
+  const before = await editor.view();
   if (proposal.kind === 'note') await editor.store.notes.add(editor.database.name, readNote(proposal.text));
-  else {
-    await editor.change((now) => {
-      const { own, rules } = withProposal(now, proposal);
-      return proposal.kind === 'rule' ? { rules } : { own };
-    });
-  }
+  else await editor.change((now) => ({ own: withProposal(now, proposal).own }));
+  return lossesBetween(before, await editor.view());
 }
 
 /** A proposal as it would stand in the team's file. */

@@ -1,10 +1,12 @@
 import { UserError } from '../../core/errors.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { findTarget } from '../../database/hiding/rules.ts';
+import type { Dialect } from '../../sql/dialect.ts';
 import { schemaUsage } from '../../sql/query/usage.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { type Schema, spellTable, tableId } from '../../sql/schema.ts';
-import { embeddable } from '../../sql/statement.ts';
+import { embeddable, type Span, Statement } from '../../sql/statement.ts';
+import { foldedName } from '../../sql/tokens.ts';
 import { type Rule, ruleId, ruleName } from '../../store/settings/definitions.ts';
 import type { NoteContent } from '../../store/settings/notes.ts';
 import type { DefinitionEditor } from './editor.ts';
@@ -30,20 +32,26 @@ export class RuleBook {
 
   /** Saves a rule, and resolves to lines that tell what each table loses by it. */
   async add(typed: TypedRule): Promise<string[]> {
-    const rule = await readRule(await this.#editor.view(), typed);
-    const effect = await this.effectOf(rule);
-    await this.#editor.change(({ rules }) => ({ rules: withRule(rules, rule) }));
-    const undo =
-      rule.passesOn && effect.length > 1
-        ? ['If the other tables should keep their rows, add it again with --this-table-only.']
-        : [];
-    const hasMetrics = (await this.#editor.view()).metrics.layer.definitions.metrics.length > 0;
-    return [
-      `Saved rule ${ruleId(rule)}. Every query now keeps only these rows of ${ruleName(rule)}`,
-      ...effect,
-      ...undo,
-      ...(hasMetrics ? ['Metrics have their own filters, and do not change.'] : []),
-    ];
+    return this.save(await readRule(await this.#editor.view(), typed));
+  }
+
+  /** The same for a rule that has been checked. */
+  async save(whole: Rule): Promise<string[]> {
+    const { schema, metrics } = await this.#editor.view();
+    const parts = partsOf(whole, schema.dialect);
+    const lines: string[] = [];
+    for (const rule of parts) {
+      lines.push(
+        `Saved rule ${ruleId(rule)}. Every query now keeps only these rows of ${ruleName(rule)}`,
+        ...(await this.effectOf(rule)),
+      );
+    }
+    await this.#editor.change(({ rules }) => ({ rules: parts.reduce(withRule, rules) }));
+    if (lines.length > 2 * parts.length)
+      lines.push('If the other tables should keep their rows, add it again with --this-table-only.');
+    return metrics.layer.definitions.metrics.length > 0
+      ? [...lines, 'Metrics have their own filters, and do not change.']
+      : lines;
   }
 
   /** A line for each visible table that a rule reaches, with the rows that it would lose beyond those of other rules. */
@@ -78,9 +86,13 @@ export class RuleBook {
         : 'this table only';
       const fault =
         rule.conditions.size === 0
-          ? 'NOT APPLIED: its table or a column of it is gone'
+          ? 'NOT APPLIED: a table or a column that it names is gone'
           : `${reach}; too many links to follow them all`;
-      return `${rule.id}  ${ruleName(rule)} (${rule.isBroken ? fault : reach})`;
+      const lost =
+        rule.cutOff.length > 0
+          ? `; NOT APPLIED to ${rule.cutOff.join(', ')}, since a link has lost its table or column`
+          : '';
+      return `${rule.id}  ${ruleName(rule)} (${rule.isBroken ? fault : reach}${lost})`;
     });
   }
 
@@ -149,6 +161,23 @@ export function readLink(schema: Schema, from: string, to: string): NoteContent 
     targetTable: tableId(other.table, schema),
     targetColumn: other.column.name,
   };
+}
+
+/** Conditions on different columns that AND joins are separate rules, so that asking for deleted rows lets no test rows in. */
+export function partsOf(rule: Rule, dialect: Dialect): Rule[] {
+  const statement = new Statement(rule.condition, dialect);
+  const columnsIn = (span: Span) =>
+    rule.columns.filter((name) =>
+      statement.some(span, (at) => foldedName(statement.tokens[at]) === name.toLowerCase()),
+    );
+  const parts = [...Map.groupBy(statement.conjuncts(statement.all), (span) => columnsIn(span).join()).values()];
+  if (parts.length < 2 || parts.flat().some((span) => columnsIn(span).length === 0)) return [rule];
+  const textOf = (span: Span, isAlone: boolean) => (isAlone ? statement.text(span) : `(${statement.text(span)})`);
+  return parts.map((spans) => ({
+    ...rule,
+    condition: spans.map((span) => textOf(span, spans.length === 1)).join(' AND '),
+    columns: [...new Set(spans.flatMap(columnsIn))],
+  }));
 }
 
 export function withRule(rules: Rule[], rule: Rule): Rule[] {

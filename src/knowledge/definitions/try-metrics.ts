@@ -4,6 +4,8 @@ import type { MetricSet } from '../../metrics/metric-set.ts';
 import { isMendable } from '../../sql/query-error.ts';
 import { spellTable } from '../../sql/schema.ts';
 
+const FIRST_ROWS = 1000;
+
 // A definition is tried on the database before it is saved, so that its faults reach an admin and not an asker.
 
 /**
@@ -21,6 +23,22 @@ export async function faultOfMetric(
   };
   const { sql } = trialIn(view.metrics);
   return sql ? refusalOf(view, sql) : trialIn(unhidden).fault;
+}
+
+/** An engine without a type for dates takes any column for one, and would put all rows in one blank period. */
+export async function faultOfTime(view: DatabaseView, name: string): Promise<string | undefined> {
+  const { layer } = view.metrics;
+  const metric = layer.find(name);
+  if (view.schema.dialect.hasDateType || metric?.kind !== 'simple' || view.metrics.faultOf(metric)) return undefined;
+  const model = layer.modelOf(metric.measure);
+  const time = model.dimensions.find((dimension) => dimension.name === metric.measure.time)?.sql;
+  if (time === undefined) return undefined;
+  const first = `SELECT ${time} AS t FROM ${spellTable(layer.tableFor(model, time), view.schema)} LIMIT ${FIRST_ROWS}`;
+  const counts = `SELECT count(t), count(${layer.periods.startSql('day', 't')}) FROM (${first}) AS f`;
+  const [values, dates] = (await view.run(counts, { lifted: 'all' })).rows[0]?.map((cell) => Number(cell?.text)) ?? [];
+  return values && !dates
+    ? `Its time, ${time}, does not hold dates such as 2026-03-31. Give SQL that makes them.`
+    : undefined;
 }
 
 /** The dimensions of a model that the database does not accept, each with the reason. */

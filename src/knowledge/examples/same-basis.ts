@@ -81,12 +81,19 @@ function definitionsChanged(then: Basis, now: Basis, { question, sql, usage }: S
 }
 
 /**
- * Whether a metric that the question names is new or has changed, and the query does not call it. A query that calls a
+ * Whether a metric that the question names is new or has changed, and the query does not call it; or a dimension
+ * that it filters by has changed. A query that calls a
  * metric follows its definition, whatever that is now.
  */
 function metricsChanged(then: Basis, now: Basis, { metrics }: DatabaseView, { question, sql }: SavedQuery): boolean {
   const [before, after] = [new Map(then.metrics), new Map(now.metrics)];
-  const called = metrics.callsIn(sql).flatMap((call) => call.metrics);
+  const calls = metrics.callsIn(sql);
+  const called = calls.flatMap((call) => call.metrics);
+  const [sqlThen, sqlNow] = [new Map(then.dimensions), new Map(now.dimensions)];
+  const changed = [...sqlThen.keys(), ...sqlNow.keys()].filter((key) => sqlThen.get(key) !== sqlNow.get(key));
+  // The values in its filter were chosen for the dimension as it was.
+  const filters = calls.flatMap(({ query }) => query.where).join();
+  if (changed.some((key) => filters.includes(`__${key.split(' ').at(-1)}`))) return true;
   return metricsNamedIn(question, metrics.offered).some(
     (one) => before.get(one.name) !== after.get(one.name) && !called.includes(one),
   );

@@ -21,6 +21,7 @@ export interface CompiledQuery {
   groups: FieldReference[];
   /** The query's own conditions. */
   filters: Filter[];
+  ranking: { column: string; isDescending: boolean }[];
   /** The times that it shows, which are widened to whole periods. */
   period: Period;
   trustedKeys: TrustedKey[];
@@ -52,14 +53,18 @@ export function compileQuery(layer: SemanticLayer, query: MetricQuery, metrics: 
   );
   const sqlOf = [...groups.map(({ column }) => column), ...values.map(filled)];
   const items = columns.map((name, at) => `${sqlOf[at]} AS ${spellName(name, layer.schema.dialect)}`);
-  // Engines differ in where they sort NULL, and it must not lead a ranking.
-  const ranking = query.orderBy.flatMap((key) => {
+  const ranking = query.orderBy.map((key) => {
     const name = key.replace(/^-/, '');
-    const sql = sqlOf[columns.findIndex((column) => column === name || referenceNamed(column).name === name)];
-    if (!sql) throw metricError(`order_by names ${name}, which is not among the macro's metrics and groups.`);
-    return [`${sql} IS NULL`, `${sql}${name === key ? '' : ' DESC'}`];
+    const column = columns.find((one) => one === name || referenceNamed(one).name === name);
+    if (!column) throw metricError(`order_by names ${name}, which is not among the macro's metrics and groups.`);
+    return { column, isDescending: name !== key };
   });
-  const order = [...ranking, ...columnsOf(groups)];
+  // Engines differ in where they sort NULL, and it must not lead a ranking.
+  const keys = ranking.flatMap(({ column, isDescending }) => {
+    const sql = sqlOf[columns.indexOf(column)];
+    return [`${sql} IS NULL`, `${sql}${isDescending ? ' DESC' : ''}`];
+  });
+  const order = [...keys, ...columnsOf(groups)];
   const last = [
     select(items, { from: values[0]?.step ?? '' }),
     order.length > 0 ? ` ORDER BY ${order.join(', ')}` : '',
@@ -71,6 +76,7 @@ export function compileQuery(layer: SemanticLayer, query: MetricQuery, metrics: 
     metrics,
     groups: groups.map(({ reference }) => reference),
     filters,
+    ranking,
     period: request.period,
     trustedKeys: [...compiler.trustedKeys.values()],
   };

@@ -21,15 +21,19 @@ export function cumulativeValues(plan: Plan, metric: Cumulative, asked: Request)
   const { timeGroups, timeFilters, mixedFilters, grain } = divideByTime(plan.layer, [measure], request);
   refuseMixed(name, mixedFilters);
   if (!grain) {
-    const { from, until } = request.period;
-    const hasDates = Number.isFinite(from) || Number.isFinite(until) || timeFilters.length + timeGroups.length > 0;
+    // Up to an end, its total so far is the plain total.
+    const hasDates = Number.isFinite(request.period.from) || timeFilters.length + timeGroups.length > 0;
     if (!window && !toDate && !hasDates) return simpleValues(plan, measure, asked);
     throw metricError(`${name} is a running figure, so it must be grouped by a period, such as ${METRIC_TIME}__month.`);
   }
-  if (grain === 'day') return dailyValues(plan, metric, request);
+  if (grain === 'day' && request.offsets.length === 0) return dailyValues(plan, metric, request);
 
-  const day: Group = { column: 'shown_', reference: { kind: 'field', name: METRIC_TIME, grain: 'day' } };
-  const daily = dailyValues(plan, metric, { ...request, groups: [...request.groups, day] });
+  const day: Group = {
+    column: 'shown_',
+    reference: { kind: 'field', name: METRIC_TIME, grain: 'day' },
+    isUnmoved: true,
+  };
+  const daily = dailyValues(plan, metric, { ...request, groups: [...request.groups, day] }, request.groups);
   const keys = columnsOf(request.groups);
   if (metric.periodValue === 'average') {
     const step = plan.step(select([...keys, `AVG(${filled(daily)}) AS m0`], { from: daily.step, groupBy: keys }));
@@ -44,7 +48,9 @@ export function cumulativeValues(plan: Plan, metric: Cumulative, asked: Request)
   };
 }
 
-function dailyValues(plan: Plan, { measure, window, toDate }: Cumulative, request: Request): Values {
+/** `reducedTo` are the groups for each of which one day's value will be kept, if that is so. */
+function dailyValues(plan: Plan, metric: Cumulative, request: Request, reducedTo?: Group[]): Values {
+  const { measure, window, toDate, periodValue } = metric;
   const { periods } = plan.layer;
   const { timeGroups, otherGroups, otherFilters } = divideByTime(plan.layer, [measure], request);
   const readFrom = (time: number) => {
@@ -70,8 +76,21 @@ function dailyValues(plan: Plan, { measure, window, toDate }: Cumulative, reques
     ...(window ? [`r.day_ > ${periods.startSql('day', periods.movedSql('d.day_', backwards(window)))}`] : []),
     ...(toDate ? [`r.day_ >= ${periods.startSql(toDate, 'd.day_')}`] : []),
   ];
+  const on = inReach.join(' AND ');
+  let needed = days;
+  if (reducedTo && periodValue !== 'average' && !measure.hasEveryPeriod && measure.aggregate !== 'sum') {
+    // A sum has one row for a day, but other measures have many. So only the first or last day of each
+    // period on which a group has any row in reach is worked out.
+    const present = select([...columnsOf(otherGroups), 'day_'], { from: read, isDistinct: true });
+    const groupBy = reducedTo.map((group) => `${timeGroups.includes(group) ? 'd' : 'r'}.${group.column}`);
+    const kept = select([`${periodValue === 'last' ? 'MAX' : 'MIN'}(d.day_)`], {
+      from: `${days} AS d JOIN (${present}) AS r ON ${on}`,
+      groupBy,
+    });
+    needed = plan.step(select(['*'], { from: days, where: [`day_ IN (${kept})`] }));
+  }
   const pairs = select([...columnsOf(timeGroups, 'd'), ...columnsOf(otherGroups, 'r'), 'r.v0'], {
-    from: `${days} AS d JOIN ${read} AS r ON ${inReach.join(' AND ')}`,
+    from: `${needed} AS d JOIN ${read} AS r ON ${on}`,
   });
   const step = plan.step(aggregate(plan, pairs, columnsOf(request.groups), [measure]));
   return withEveryPeriod(plan, measure, request, { step, column: 'm0', fill: measure.fill });

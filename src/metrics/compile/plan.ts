@@ -14,6 +14,8 @@ export interface Group {
   /** The column that holds it in every step. */
   column: string;
   reference: FieldReference;
+  /** It is a day of the spine as that is stored, which no offset moves. */
+  isUnmoved?: boolean;
 }
 
 /** What is asked of a metric. A derived metric passes it on to its inputs, with their filters and offsets added. */

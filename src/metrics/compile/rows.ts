@@ -3,10 +3,16 @@ import type { Dimension, Grain, Measure, SemanticModel } from '../definitions.ts
 import { isFiner } from '../grains.ts';
 import { metricError } from '../language/calls.ts';
 import { filterSql } from '../language/filter.ts';
-import { type FieldReference, type MetricReference, type Reference, referenceNamed } from '../language/references.ts';
+import {
+  type FieldReference,
+  LINK,
+  type MetricReference,
+  type Reference,
+  referenceNamed,
+} from '../language/references.ts';
 import { type Field, type Hop, nearest } from '../reach.ts';
-import { ALL_TIME, type Group, type Plan, type Request, select } from './plan.ts';
-import { divideByTime, isMetricTime, periodSql, timeSql, withEnds } from './time.ts';
+import { ALL_TIME, filled, type Group, type Plan, type Request, select } from './plan.ts';
+import { divideByTime, isMetricTime, periodSql, testsOnlyTime, timeSql, withEnds } from './time.ts';
 
 /** A model's table in a FROM clause. Its expressions are worked out in a subquery, where their bare names are clear. */
 interface Source {
@@ -65,7 +71,10 @@ export class Rows {
 
   /** A query for these items, over the rows that pass the request's filters and lie in its period. */
   select(items: string[]): string {
-    const where = this.#request.filters.map((filter) => filterSql(filter, (reference) => this.#valueOf(reference)));
+    const where = this.#request.filters.map((filter) => {
+      const offsets = testsOnlyTime(this.#plan.layer, [this.#measure], filter) ? this.#request.offsets : [];
+      return filterSql(filter, (reference) => this.#valueOf(reference, offsets));
+    });
     const from = [
       this.#sourceSql(this.#own, this.#timeConditions()),
       ...Array.from(
@@ -93,7 +102,7 @@ export class Rows {
     return [...conditions, `NOT (${month} = 2 AND ${day} = 29)`];
   }
 
-  #valueOf(reference: Reference): string {
+  #valueOf(reference: Reference, offsets = this.#request.offsets): string {
     const { layer } = this.#plan;
     if (reference.kind === 'metric') return this.#metricValue(reference);
     if (reference.kind === 'column') {
@@ -101,7 +110,7 @@ export class Rows {
       return this.#column(this.#join(hops), embeddable(reference.sql, layer.schema.dialect));
     }
     if (isMetricTime(layer, [this.#measure], reference)) {
-      return this.#timeValue(reference, this.#own, this.#timeDimension(), this.#request.offsets);
+      return this.#timeValue(reference, this.#own, this.#timeDimension(), offsets);
     }
     const { hops, sql, dimension } = this.#field(reference.name);
     const source = this.#join(hops);
@@ -129,9 +138,13 @@ export class Rows {
   #metricValue({ name, entity }: MetricReference): string {
     const reference = referenceNamed(entity);
     const request = { groups: [{ column: 'g0', reference }], filters: [], period: ALL_TIME, offsets: [] };
-    const { step, column, fill } = this.#plan.values(this.#plan.layer.input(name), request);
-    this.#metricJoins.set(step, `LEFT JOIN ${step} ON ${step}.g0 = ${this.#valueOf(reference)}`);
-    return fill === undefined ? `${step}.${column}` : `COALESCE(${step}.${column}, ${fill})`;
+    const values = this.#plan.values(this.#plan.layer.input(name), request);
+    // As in MetricFlow, the fill is for a blank value, and an entity that has no rows at all stays NULL.
+    const step = this.#plan.step(select(['g0', `${filled(values)} AS m0`], { from: values.step }));
+    // A path such as `invoice__account` is the other metric's way to the entity.
+    const key = this.#valueOf(referenceNamed(entity.split(LINK).at(-1) ?? entity));
+    this.#metricJoins.set(step, `LEFT JOIN ${step} ON ${step}.g0 = ${key}`);
+    return `${step}.m0`;
   }
 
   #field(name: string): Field {

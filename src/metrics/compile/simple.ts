@@ -35,7 +35,8 @@ function allRows(plan: Plan, first: Measure, others: Measure[], request: Request
  */
 function rowsOnOneDate(plan: Plan, measure: Measure, request: Request): string {
   const { time = '', choice = 'max', entities = [] } = measure.nonAdditive ?? {};
-  const { timeGroups } = divideByTime(plan.layer, [measure], request);
+  const periodsOf = (one: Measure) => divideByTime(plan.layer, [one], request).timeGroups;
+  const timeGroups = [...new Set([...periodsOf(measure), ...periodsOf({ ...measure, time })])];
   const keys = [...columnsOf(timeGroups), ...entities.map((_, at) => `e${at}`)];
   const dated = (rows: Rows) => [
     ...entities.map((name, at) => `${rows.ownField(name)} AS e${at}`),
@@ -50,7 +51,8 @@ function rowsOnOneDate(plan: Plan, measure: Measure, request: Request): string {
   const rows = new Rows(plan, measure, request);
   const all = rows.select([...rows.groups(request.groups), ...dated(rows), `${rows.own(measure.sql)} AS v0`]);
   // Where the date is the metric's own time, it already tells its period.
-  const matched = keys.slice(time === measure.time ? timeGroups.length : 0);
-  const on = [...matched, 'day_'].map((key) => `r.${key} = d.${key}`).join(' AND ');
-  return select([...columnsOf(request.groups, 'r'), 'r.v0'], { from: `(${all}) AS r JOIN (${dates}) AS d ON ${on}` });
+  const matched = [...keys.slice(time === measure.time ? timeGroups.length : 0), 'day_'].join(', ');
+  // With a join, SQLite would work the dates out again for each row.
+  const isChosen = `(${matched}) IN (${select([matched], { from: `(${dates}) AS d` })})`;
+  return select([...columnsOf(request.groups), 'v0'], { from: `(${all}) AS r`, where: [isChosen] });
 }

@@ -22,17 +22,18 @@ export function daysOf(plan: Plan, measures: Measure[], request: Request, firstD
   if (isFiner(grain, 'day')) throw metricError('This metric is worked out by day, so it cannot be read more finely.');
   const { period, offsets } = request;
   const groups = timeGroups.map(
-    ({ column, reference }) => `${timeSql(layer, reference, 'day_', offsets)} AS ${column}`,
+    ({ column, reference, isUnmoved }) => `${timeSql(layer, reference, 'day_', isUnmoved ? [] : offsets)} AS ${column}`,
   );
   const where = [...periodSql(layer, 'day_', period), ...timeFiltersSql(layer, timeFilters, 'day_', offsets)];
   const days = storedDays(plan) ?? countedDays(plan, request, firstDay);
   return plan.step(select(['day_', ...groups], { from: `(${days}) AS d`, where }));
 }
 
-/** SQL for the last day that a query without an end shows. */
-export function lastDay(plan: Plan): string {
+/** SQL for the last day that a request may show, or undefined if its own end is the only limit. */
+export function lastDay(plan: Plan, { period }: Request): string | undefined {
   const stored = storedDays(plan);
-  return stored ? `(SELECT MAX(day_) FROM (${stored}) AS d)` : 'CURRENT_DATE';
+  if (stored) return `(SELECT MAX(day_) FROM (${stored}) AS d)`;
+  return Number.isFinite(period.until) ? undefined : 'CURRENT_DATE';
 }
 
 /**
@@ -50,11 +51,14 @@ export function withEveryPeriod(plan: Plan, measure: Measure, request: Request, 
   const days = daysOf(plan, [measure], request, earliest);
   const periods = select(columnsOf(timeGroups), { from: days, isDistinct: true });
   const on = timeGroups.map(({ column }) => `v.${column} = p.${column}`).join(' AND ');
-  // A filter on a group holds for the added rows too.
+  // A query's filter on a group holds for the added rows too.
+  const own = measure.filters.flatMap(plan.layer.filters);
   const groupFor = (reference: Reference) =>
     otherGroups.find((group) => reference.kind === 'field' && nameOf(group.reference) === nameOf(reference));
   const where = otherFilters
-    .filter((filter) => referencesIn(filter).length > 0 && referencesIn(filter).every(groupFor))
+    .filter(
+      (filter) => !own.includes(filter) && referencesIn(filter).length > 0 && referencesIn(filter).every(groupFor),
+    )
     .map((filter) => filterSql(filter, (reference) => `v.${groupFor(reference)?.column}`));
   const items = [...columnsOf(timeGroups, 'p'), ...columnsOf(otherGroups, 'v'), `v.${values.column}`];
   const from = `(${periods}) AS p LEFT JOIN ${values.step} AS v ON ${on}`;

@@ -18,17 +18,28 @@ export function isMetricTime(layer: SemanticLayer, measures: Measure[], referenc
   });
 }
 
+export function testsOnlyTime(layer: SemanticLayer, measures: Measure[], filter: Filter): boolean {
+  const references = referencesIn(filter);
+  return references.length > 0 && references.every((reference) => isMetricTime(layer, measures, reference));
+}
+
 /** A request's groups and filters, divided into those that are about the measures' time and the others. */
 export function divideByTime(layer: SemanticLayer, measures: Measure[], { groups, filters }: Request) {
   const isTime = (reference: Reference) => isMetricTime(layer, measures, reference);
   const timeGroups = groups.filter(({ reference }) => isTime(reference));
-  const timeFilters = filters.filter((filter) => referencesIn(filter).some(isTime));
+  const onlyTime = filters.filter((filter) => testsOnlyTime(layer, measures, filter));
+  // Beside another column, a time that goes by its own name is just a column of the row.
+  const mixed = filters.filter(
+    (filter) =>
+      !onlyTime.includes(filter) &&
+      referencesIn(filter).some((one) => one.kind === 'field' && one.name === METRIC_TIME),
+  );
   return {
     timeGroups,
     otherGroups: groups.filter((group) => !timeGroups.includes(group)),
-    timeFilters: timeFilters.filter((filter) => referencesIn(filter).every(isTime)),
-    mixedFilters: timeFilters.filter((filter) => !referencesIn(filter).every(isTime)),
-    otherFilters: filters.filter((filter) => !timeFilters.includes(filter)),
+    timeFilters: onlyTime,
+    mixedFilters: mixed,
+    otherFilters: filters.filter((filter) => !onlyTime.includes(filter) && !mixed.includes(filter)),
     /** The finest grain by which it is grouped in time. */
     grain: grainOf(timeGroups),
   };
@@ -49,9 +60,9 @@ export function refuseMixed(name: string, mixedFilters: Filter[]): void {
 export function timeSql(layer: SemanticLayer, reference: FieldReference, time: string, offsets: Window[] = []): string {
   const { periods } = layer;
   const moved = offsets.reduceRight((sql, offset) => periods.movedSql(sql, offset), time);
-  return reference.datePart
-    ? periods.partSql(reference.datePart, moved)
-    : periods.startSql(reference.grain ?? 'day', moved);
+  if (reference.datePart) return periods.partSql(reference.datePart, moved);
+  const start = periods.startSql(reference.grain ?? 'day', moved);
+  return reference.isTimestamp ? periods.startSql('second', start) : start;
 }
 
 /** Filters that test only the metric's time, as conditions on another column of times. */

@@ -22,6 +22,7 @@ const NAME = /[A-Za-z_]\w*(?:\s*\.\s*[A-Za-z_]\w*)*/y;
 const NUMBER = /-?\d+(?:\.\d+)?/y;
 /** A quote in a string has a backslash before it, as in Jinja, or is doubled, as in SQL. */
 const STRING = /'(?:[^'\\]|\\.|'')*'|"(?:[^"\\]|\\.|"")*"/sy;
+const CONTROLS: Record<string, string> = { n: '\n', r: '\r', t: '\t' };
 const KEYWORD = /[A-Za-z_]\w*\s*=/y;
 const CONSTANTS = new Map<string, Value>([
   ['true', true],
@@ -36,9 +37,10 @@ export function metricError(message: string): QueryError {
 
 /** Reads `{{ name(…) }}` at a place in a text, and gives the place after it. */
 export function readBraces(text: string, start: number): { chain: CallChain; end: number } {
-  const reader = new Reader(text, start + '{{'.length);
+  const reader = new Reader(text, start + (text.startsWith('{{-', start) ? '{{-' : '{{').length);
   const chain = reader.chain(0);
-  reader.expect('}}');
+  // Jinja trims the space beside a brace that has a hyphen, which means nothing to SQL.
+  reader.expect(/^\s*-/.test(text.slice(reader.at, reader.at + 20)) ? '-}}' : '}}');
   return { chain, end: reader.at };
 }
 
@@ -164,6 +166,6 @@ class Reader {
 
 function withoutQuotes(string: string): string {
   const quote = string.charAt(0);
-  const escapes = new RegExp(String.raw`\\(['"\\n])|${quote}(${quote})`, 'g');
-  return string.slice(1, -1).replace(escapes, (_, escaped, doubled) => (escaped === 'n' ? '\n' : (escaped ?? doubled)));
+  const escapes = new RegExp(String.raw`\\(['"\\nrt])|${quote}(${quote})`, 'g');
+  return string.slice(1, -1).replace(escapes, (_, escaped, doubled) => CONTROLS[escaped] ?? escaped ?? doubled);
 }

@@ -1,6 +1,6 @@
 import type { Dialect } from '../../sql/dialect.ts';
 import { embeddable, Statement } from '../../sql/statement.ts';
-import { nextToken } from '../../sql/tokens.ts';
+import { nextToken, type Token } from '../../sql/tokens.ts';
 import { argumentsOf, type CallChain, metricError, readBraces } from './calls.ts';
 import { LINK, type Reference, readReference, referenceNamed } from './references.ts';
 
@@ -21,6 +21,9 @@ export function readFilters(template: string, dialect: Dialect): Filter[] {
       checkHops(chain);
       sql += ` ${PLACE}${references.push(readReference(chain)) - 1} `;
       at = end;
+    } else if (template.startsWith('{#', token.start) && template.includes('#}', token.start)) {
+      at = template.indexOf('#}', token.start) + '#}'.length;
+      sql += ' ';
     } else {
       sql += template.slice(at, token.end);
       at = token.end;
@@ -31,6 +34,7 @@ export function readFilters(template: string, dialect: Dialect): Filter[] {
     statement.tokens.slice(from, to).flatMap((token, index, tokens) => {
       const reference = token.text.startsWith(PLACE) && references[Number(token.text.slice(PLACE.length))];
       const space = token.start > (tokens[index - 1]?.end ?? token.start) ? ' ' : '';
+      if (reference && reference.kind === 'field' && tokens.some(hasTimeOfDay)) reference.isTimestamp = true;
       return reference ? [space, reference] : space + token.text;
     }),
   );
@@ -43,6 +47,10 @@ export function referencesIn(filter: Filter): Reference[] {
 /** The filter as SQL in brackets. */
 export function filterSql(filter: Filter, sqlOf: (reference: Reference) => string): string {
   return `(${filter.map((piece) => (typeof piece === 'string' ? piece : sqlOf(piece))).join('')})`;
+}
+
+function hasTimeOfDay({ kind, text }: Token): boolean {
+  return kind === 'string' && /^'\d{4}-\d\d-\d\d[ T]\d/.test(text);
 }
 
 /** MetricFlow refuses a whole path in a filter's name, and what runs here should run there. */

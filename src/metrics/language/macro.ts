@@ -57,6 +57,14 @@ export function replaceMacros<Found extends Macro>(
   return applyEdits(sql, edits);
 }
 
+export function macroText({ metrics, groupBy, where, start, end, orderBy, limit }: MetricQuery): string {
+  const given = { metrics, group_by: groupBy, where, start_time: start, end_time: end, order_by: orderBy, limit };
+  const parts = Object.entries(given).flatMap(([name, value]) =>
+    value === undefined || String(value) === '' ? [] : `${name}=${JSON.stringify(value)}`,
+  );
+  return `{{ ${CALL}(${parts.join(', ')}) }}`;
+}
+
 /**
  * The query with the dates and conditions of each macro as plain SQL, for code that looks at the values in a query. It
  * needs no definitions, and cannot be run.

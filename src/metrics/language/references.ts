@@ -13,6 +13,8 @@ export interface FieldReference {
   name: string;
   grain?: Grain;
   datePart?: DatePart;
+  /** It is compared with a time of day, which an engine would cut off to match a date. */
+  isTimestamp?: boolean;
 }
 
 /** SQL over the columns of one table: the metric's own, or one that it reaches. dbt has no such call. */

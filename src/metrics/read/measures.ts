@@ -1,6 +1,7 @@
 import { timeUnitNamed } from '../../core/calendar.ts';
-import { type Dialect, spellName } from '../../sql/dialect.ts';
-import type { Table } from '../../sql/schema.ts';
+import { bindQuery } from '../../sql/bind/bind-query.ts';
+import { spellName } from '../../sql/dialect.ts';
+import type { Schema, Table } from '../../sql/schema.ts';
 import { embeddable } from '../../sql/statement.ts';
 import type { Measure, Window } from '../definitions.ts';
 import { metricError } from '../language/calls.ts';
@@ -55,9 +56,15 @@ export function conversionInput(measure: Measure): Measure {
 }
 
 /** An expression over a table. One that is just a column's name is spelled as that column needs. */
-export function expressionOver(table: Table, written: string, dialect: Dialect): string {
+export function expressionOver(table: Table, written: string, schema: Schema): string {
   const column = columnNamed(table, written);
-  return column ? spellName(column.name, dialect) : embeddable(written, dialect);
+  if (column) return spellName(column.name, schema.dialect);
+  const sql = embeddable(written, schema.dialect);
+  // The engine would accept it, and make one row of the whole table.
+  const [aggregate] = sql.includes('(') ? bindQuery(`SELECT ${sql}`, schema).root.aggregates : [];
+  if (aggregate)
+    throw metricError(`Give an expression for one row, without ${aggregate.name}(…). The metric aggregates it.`);
+  return sql;
 }
 
 export function columnNamed({ columns }: Table, written: string) {

@@ -88,7 +88,7 @@ class DbtReader {
     const table = this.#tableOf(model);
     const part = ({ name, expr }: { name: string; expr?: string | null }) => ({
       name: name.toLowerCase(),
-      sql: expressionOver(table, expr ?? name, this.#schema.dialect),
+      sql: expressionOver(table, expr ?? name, this.#schema),
     });
     return {
       name: model.name,
@@ -237,7 +237,7 @@ class DbtReader {
       share === undefined ? undefined : { share, isDiscrete: params?.use_discrete_percentile === true };
     return {
       model: model.name,
-      ...aggregation(agg, expressionOver(this.#tableOf(model), expr, this.#schema.dialect), percentile),
+      ...aggregation(agg, expressionOver(this.#tableOf(model), expr, this.#schema), percentile),
       time: given.agg_time_dimension ?? model.defaults?.agg_time_dimension ?? undefined,
       nonAdditive: nonAdditive
         ? { time: nonAdditive.name, choice: nonAdditive.window_choice, entities: nonAdditive.window_groupings }

@@ -209,7 +209,7 @@ class OwnReader {
 
   /** An expression over one table, which may name that table before its columns. */
   #expression(table: Table, written: string): string {
-    const statement = new Statement(expressionOver(table, written, this.#schema.dialect), this.#schema.dialect);
+    const statement = new Statement(expressionOver(table, written, this.#schema), this.#schema.dialect);
     const uses = this.#columnUses(statement, statement.all, table);
     const other = uses.find((use) => use.table)?.table;
     if (other) throw metricError(`Only a where may name another table, such as ${other.name}.`);

@@ -13,6 +13,8 @@ const basisSchema = z.object({
   zones: z.array(z.string()),
   /** Each metric in reach by its name, with a hash of its definition. */
   metrics: z.array(z.tuple([z.string(), z.string()])).optional(),
+  /** Each dimension that is worked out, as its table and its name with a space between, and a hash of its SQL. */
+  dimensions: z.array(z.tuple([z.string(), z.string()])).optional(),
   /** It is missing where weeks start on Monday and the fiscal year in January. */
   calendar: z.object({ firstWeekday: z.number(), fiscalMonth: z.number() }).optional(),
 });

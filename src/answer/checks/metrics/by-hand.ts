@@ -3,7 +3,8 @@ import type { Measure, Metric } from '../../../metrics/definitions.ts';
 import { labelOf, meaningOf } from '../../../metrics/describe.ts';
 import { metricsNamedIn } from '../../../metrics/named-metrics.ts';
 import { isCount } from '../../../metrics/read/measures.ts';
-import { originsOf } from '../../../sql/query/lineage.ts';
+import { textOf } from '../../../sql/query/expression.ts';
+import { originOf, originsOf } from '../../../sql/query/lineage.ts';
 import type { Call } from '../../../sql/query/tree.ts';
 import { type Table, tableId } from '../../../sql/schema.ts';
 import { foldedName, tokenize } from '../../../sql/tokens.ts';
@@ -47,7 +48,7 @@ export function* metricByHand(subject: Subject): Iterable<Finding> {
     const words = subjectWords(metric.name);
     const origins = query.root.outputs
       .flatMap(({ expression }) => originsOf(expression))
-      .filter(({ table }) => isStored(table));
+      .filter(({ table }) => isStored(table) && !measures.some((measure) => isOwnTable(measure, table)));
     const isReadOff = origins.some(({ table, column }) =>
       words.every((word) => subjectWords(`${table.name} ${column.name}`).includes(word)),
     );
@@ -59,6 +60,7 @@ export function* metricByHand(subject: Subject): Iterable<Finding> {
   const isCopied = (metric: Metric) =>
     metric.kind === 'simple' &&
     !isCount(metric.measure) &&
+    !picksOtherRows(metric.measure, subject) &&
     aggregates.some(
       (call) => FUNCTIONS[metric.measure.aggregate].test(call.name) && readsColumnOf(metric.measure, call),
     );
@@ -72,12 +74,26 @@ export function* metricByHand(subject: Subject): Iterable<Finding> {
     : `This was worked out by hand from the same data as ${label}, and does not follow that metric's definition.`;
   yield {
     kind: 'metric-by-hand',
-    warning: `${opening} ${label}: ${meaningOf(metric, view)}`,
+    warning: `${opening} ${label}: ${meaningOf(metric)}`,
     advice:
       named && mayServe(named, subject)
         ? `The question names the metric ${metric.name}. Call it with the macro, unless it cannot give what is asked.`
         : undefined,
   };
+}
+
+/** Whether the query wants another value of a column than the measure does, as open invoices are not paid ones. */
+function picksOtherRows({ filters }: Measure, { query }: Subject): boolean {
+  const own = filters.join(' ').toLowerCase();
+  return query.expressions.some((part) => {
+    if (part.kind !== 'comparison' || part.operator !== '=' || part.isNegated) return false;
+    const [column, value] = [originOf(part.left)?.column.name, textOf(part.right[0])].map((text) =>
+      text?.toLowerCase(),
+    );
+    return (
+      column !== undefined && value !== undefined && own.includes(column) && own.includes('=') && !own.includes(value)
+    );
+  });
 }
 
 /** False where the query filters or groups the metric's own rows by a column that is not among its dimensions. */
@@ -93,6 +109,20 @@ function mayServe(metric: Metric, { view: { metrics, schema }, query }: Subject)
       [...model.entities, ...model.dimensions].flatMap(({ sql }) => tokenize(sql, schema.dialect).map(foldedName));
     return !fields || fields.includes(column.name.toLowerCase());
   });
+}
+
+/** Finds a call of `revenue` where the question names `net_revenue`. */
+export function* shorterMetric({ view, question, calledMetrics = [] }: Subject): Iterable<Finding> {
+  const isNamedIn = (longer: Metric, shorter: Metric) => metricsNamedIn(labelOf(longer), [shorter]).length > 0;
+  for (const named of calledMetrics.length > 0 ? metricsNamedIn(question, view.metrics.offered) : []) {
+    const called = calledMetrics.find((metric) => isNamedIn(named, metric) && !isNamedIn(metric, named));
+    if (!called || calledMetrics.includes(named)) continue;
+    yield {
+      kind: 'other-metric',
+      warning: `The question names ${labelOf(named)}, but this gives ${labelOf(called)}, which is another metric.`,
+      advice: `The question names the metric ${named.name}, and the query calls ${called.name}.`,
+    };
+  }
 }
 
 /** Finds a metric that the question names, and that this channel cannot use. Its name may be secret, so it is not given. */

@@ -7,10 +7,11 @@ import { isCall } from '../../../sql/query/expression.ts';
 import { originOf } from '../../../sql/query/lineage.ts';
 import type { Check } from '../check.ts';
 
-/** Finds a sum of a metric whose parts do not add up to its whole: a rate, a count of distinct things, or a balance over time. */
+/** Finds a sum or a mean of a metric whose parts do not add up to its whole: a rate, a count of distinct things, or a balance over time. */
 export function summedMetric({ calls }: MacroTables): Check {
-  return function* ({ query, view }) {
-    for (const sum of query.expressions.filter((part) => isCall(part, 'sum'))) {
+  return function* ({ query, view, question }) {
+    const wantsMean = /\b(average|mean|avg|typical)\b/i.test(question);
+    for (const sum of query.expressions.filter((part) => isCall(part, 'sum', 'avg'))) {
       const origin = originOf(sum.args[0]);
       const call = origin && calls.get(origin.table);
       const metric = call?.metrics.find(({ name }) => name === origin?.column.name);
@@ -19,9 +20,11 @@ export function summedMetric({ calls }: MacroTables): Check {
       const across = call.groups.filter((_, at) => !kept.includes(call.columns[at]));
       const isOverTime = across.some(({ name, grain }) => name === METRIC_TIME || grain);
       if (across.length === 0 || addsUp(metric, isOverTime, view.metrics.layer)) continue;
+      const isMean = sum.name === 'avg';
+      if (isMean && wantsMean) continue;
       yield {
         kind: 'summed-metric',
-        warning: `This adds up several values of ${labelOf(metric)}, whose parts do not add up to its whole.`,
+        warning: `This ${isMean ? 'averages' : 'adds up'} several values of ${labelOf(metric)}, which does not give its value for the whole.`,
         advice: `${metric.name} does not add up across groups. Call the macro with just the groups that the result needs.`,
       };
     }

@@ -7,17 +7,17 @@ import { commentsIn } from './tokens.ts';
 const MARK = /\bwithout rule ([\da-f]{6})\b/gi;
 
 /** The ids of the rules that a query says it goes without. */
-export function rulesWaivedBy(sql: string, dialect: Dialect): string[] {
+export function rulesLiftedByComment(sql: string, dialect: Dialect): string[] {
   if (!/without rule/i.test(sql)) return [];
   return [...commentsIn(sql, dialect).matchAll(MARK)].map(([, id = '']) => id.toLowerCase());
 }
 
-export function withoutRule(id: string, sql: string): string {
+export function liftingRule(id: string, sql: string): string {
   return `-- without rule ${id}\n${sql}`;
 }
 
 /** A query that was made from another, which goes without the same rules as that one. */
-export function withSameWaivers(made: string, from: string, dialect: Dialect): string {
-  const lost = new Set(rulesWaivedBy(from, dialect)).difference(new Set(rulesWaivedBy(made, dialect)));
-  return [...lost].reduce((sql, id) => withoutRule(id, sql), made);
+export function liftingSameRules(made: string, from: string, dialect: Dialect): string {
+  const lost = new Set(rulesLiftedByComment(from, dialect)).difference(new Set(rulesLiftedByComment(made, dialect)));
+  return [...lost].reduce((sql, id) => liftingRule(id, sql), made);
 }
