@@ -2,6 +2,7 @@ import { later, type Period, startOf, type WallTime } from '../core/calendar.ts'
 import { plural, singular, wordPairs } from '../core/inflect.ts';
 import { remembered } from '../core/remembered.ts';
 import { oneLine, splitCamelCase } from '../core/text.ts';
+import { LINK, METRIC_TIME } from '../metrics/language/references.ts';
 import { wordSet } from '../sql/dialect.ts';
 import type { TableColumn } from '../sql/keys.ts';
 import { type Column, isKeyColumn, type Table } from '../sql/schema.ts';
@@ -90,6 +91,13 @@ const labelsIn = remembered((table: Table) => {
 /** The short description that a note or the database gives a column, or else its name in plain words. */
 export function columnLabel({ table, column }: TableColumn): string {
   return labelsIn(table).get(column.name) ?? spokenName(column.name);
+}
+
+/** A metric's dimension in words: `subscription__plan__plan_name` is "subscription plan name". */
+export function fieldLabel(name: string): string {
+  if (name === METRIC_TIME) return 'date';
+  const words = spokenName(name.replaceAll(LINK, '_')).split(' ');
+  return words.filter((word, at) => word !== words[at - 1]).join(' ');
 }
 
 const DAY = new Intl.DateTimeFormat('en-GB', { dateStyle: 'long', timeZone: 'UTC' });

@@ -3,7 +3,8 @@ import { isBlendSql } from '../blend/parse/read-ingredients.ts';
 import { runBlend } from '../blend/run-blend.ts';
 import { commandNames } from '../core/command-names.ts';
 import { type DatabaseView, holdingRules } from '../database/database-view.ts';
-import { refuseOwnAlias } from '../metrics/metric-set.ts';
+import type { Comparison } from '../metrics/language/comparison.ts';
+import { type MetricCall, refuseOwnAlias } from '../metrics/metric-set.ts';
 import { ModelError, metered, noUsage } from '../model/model.ts';
 import { bindQuery } from '../sql/bind/bind-query.ts';
 import { describeResult } from '../sql/query/outputs.ts';
@@ -21,10 +22,12 @@ import {
   type Warning,
 } from '../store/outcome.ts';
 import { type AnswerToCheck, checkAnswer, type Doubt, type NamedCheck, warningOf } from './checks/check-answer.ts';
-import { checkMetricAnswer } from './checks/check-metric-answer.ts';
+import { checkMetricAnswer, checkWhyAnswer } from './checks/check-metric-answer.ts';
 import { lookAhead } from './checks/figures/look-ahead.ts';
 import { withRuleEffects } from './checks/rule-effects.ts';
 import { sourcesOf } from './sources.ts';
+import { explainChange, searchedQuery } from './why/explain-change.ts';
+import { changeTable, changeWarnings } from './why/report.ts';
 
 /** What a BlendSQL query needs in order to call a model. */
 export type Blending = Omit<BlenderParts, 'database' | 'signal'>;
@@ -93,6 +96,8 @@ export async function runAndCheck(context: CheckContext, sql: string, checks?: N
   // Making an index takes query slots of its own, so that cannot wait until this one is held.
   const indexes = context.valueIndexes && (await context.valueIndexes(schemaUsage(metrics.expand(sql), schema).tables));
   return holdingRules(context.view, sql).inSlot(async (view) => {
+    const [call] = calls;
+    if (call?.comparison) return answerWhy({ view, question, today, signal }, sql, call, call.comparison, indexes);
     const { answer, ahead } =
       checks || calls.length > 0
         ? { answer: await runSql(view, sql, signal), ahead: undefined }
@@ -127,7 +132,30 @@ export function runSql(view: DatabaseView, sql: string, signal?: AbortSignal): P
   return answerBy(view, sql, () => view.run(sql, { signal }));
 }
 
-/** The same, except that a sorted list is read a little past its limit. `ahead` then has all that was read. */
+/** Answers a query that is one call of `why`. */
+async function answerWhy(
+  context: CheckContext,
+  sql: string,
+  call: MetricCall,
+  comparison: Comparison,
+  indexes: AnswerToCheck['indexes'],
+): Promise<Checked> {
+  const { view } = context;
+  await view.record(sql);
+  refuseOwnAlias(sql);
+  const start = performance.now();
+  const { change, trustedKeys } = await explainChange(view, call, comparison, context);
+  const queryMs = Math.round(performance.now() - start);
+  const result = changeTable(change);
+  const plain = view.metrics.expand(searchedQuery(call, change));
+  const uses = schemaUsage(plain, view.schema);
+  const { sources, warnings } = sourcesOf(view, sql, uses.tables);
+  warnings.push(...changeWarnings(change), ...dataWarnings(view.schema, uses, result, plain));
+  const doubts = await checkWhyAnswer({ ...context, sql, result, queryMs, indexes }, { ...call, trustedKeys });
+  return { answer: { status: 'answered', sql, result, queryMs, judged: [], change, sources, warnings }, doubts };
+}
+
+/** Like `runSql`, except that a sorted list is read a little past its limit. `ahead` then has all that was read. */
 async function runAhead(view: DatabaseView, sql: string, signal?: AbortSignal) {
   const longer = lookAhead(bindQuery(sql, view.schema));
   let ahead: QueryResult | undefined;

@@ -1,12 +1,14 @@
 import { UserError } from '../core/errors.ts';
 import { clip, oneLine } from '../core/text.ts';
 import { ModelError, noUsage } from '../model/model.ts';
+import { changeSummary } from '../present/change.ts';
 import { definitionNotes } from '../present/definitions.ts';
 import { answerWords, spotCheck } from '../present/evidence.ts';
 import { explanationSteps, STEPS_TITLE } from '../present/steps.ts';
 import { warningText } from '../present/warnings.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
+import type { ChangedSegment } from '../store/change.ts';
 import type { Evidence } from '../store/evidence.ts';
 import { type Outcome, otherReadings, type Sources } from '../store/outcome.ts';
 import { printable, textTable } from './terminal.ts';
@@ -36,11 +38,13 @@ export function outcomeJson(outcome: Outcome) {
   return {
     status: outcome.status,
     understood: outcome.understood,
+    summary: answered?.change && changeSummary(answered.change),
     sql: 'sql' in outcome ? outcome.sql : null,
     columns: answered?.result.columns ?? [],
     rows: answered?.result.rows.map((row) => row.map((cell) => cell?.text ?? null)) ?? [],
     truncated: answered?.result.truncated ?? false,
     warnings: answered?.warnings.map(warningText) ?? [],
+    drivers: answered?.change?.drivers.map(driverJson),
     fixes: unlessEmpty(answered?.fixes),
     explanation: answered?.explanation,
     sources: answered?.sources && sourcesJson(answered.sources),
@@ -64,6 +68,11 @@ function sourcesJson({ tables, metrics, rules }: Sources) {
     rules: names(false),
     liftedRules: unlessEmpty(names(true)),
   };
+}
+
+function driverJson({ conditions, before, after, contribution, effect }: ChangedSegment) {
+  const segment = Object.fromEntries(conditions.map(({ dimension, value }) => [dimension, value]));
+  return { segment, before, after, contribution, effect };
 }
 
 function unlessEmpty<Item>(items: Item[] | undefined): Item[] | undefined {
@@ -95,9 +104,8 @@ function outcomeText(outcome: Outcome): string {
     ({ label, sql }) => `\nAnother reading: ${oneLine(label)}\nTo see it, give this query to askrows sql:\n${sql}`,
   );
   const evidence = (outcome.evidence ?? []).flatMap(evidenceLines);
-  return [outcome.sql, '', table(outcome.result), '', summary, ...notes, ...warnings, ...readings, ...evidence].join(
-    '\n',
-  );
+  const opening = outcome.change ? changeSummary(outcome.change) : outcome.sql;
+  return [opening, '', table(outcome.result), '', summary, ...notes, ...warnings, ...readings, ...evidence].join('\n');
 }
 
 /** A few of the judgments and passages. `--evidence` gives them all. */

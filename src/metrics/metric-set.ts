@@ -4,6 +4,7 @@ import { QueryError } from '../sql/query-error.ts';
 import { keyword, tokenize } from '../sql/tokens.ts';
 import { type CompiledQuery, compileQuery } from './compile/compile-query.ts';
 import { METRIC_ALIAS } from './compile/plan.ts';
+import { componentsOf } from './components.ts';
 import type { Metric, MetricQuery } from './definitions.ts';
 import { metricError } from './language/calls.ts';
 import { findMacros, type Macro, replaceMacros } from './language/macro.ts';
@@ -68,6 +69,10 @@ export class MetricSet {
       const query = this.#withSavedQuery(macro);
       if (query.metrics.length === 0) throw metricError("The macro needs metrics, as in metrics=['revenue'].");
       const metrics = query.metrics.map((name) => this.#usable(name));
+      if (macro.comparison) {
+        if (!this.isOnlyCall(sql)) throw metricError('why must stand alone, as in SELECT * FROM {{ … }}.');
+        for (const metric of metrics) componentsOf(this.layer, metric);
+      }
       return { ...macro, query, ...compileQuery(this.layer, query, metrics) };
     });
     if (calls.length > 0) this.#last = { sql, calls };

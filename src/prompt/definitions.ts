@@ -28,6 +28,10 @@ SELECT * FROM {{ semantic_layer.query(metrics=['a', 'b'], group_by=['metric_time
 Only metrics is required. Both times are inclusive. The columns are the groups and then the metrics, named as given, so SQL around the macro can sort, limit and compute. A time takes __day, week, month, quarter, year${fiscal}. Group only by what the answer shows, and repeat no filter that a metric already has. Use plain SQL for what no metric covers.`;
 }
 
+export const WHY_LESSON = `If the question asks why a metric changed, or what drove it, the whole query is this call, which searches every dimension for you:
+SELECT * FROM {{ semantic_layer.why(metric='a', before='2020-02', after='2020-03', where=[…]) }}
+A period is 2020, 2020-Q1, 2020-03 or 2020-03-01..2020-03-15. Unless the question gives both, before is the period just before after, and after is the last whole month. where is optional, and only for what the question limits itself to.`;
+
 /** Lists metrics, with those that have the same fields together. */
 export function metricList(metrics: OfferedMetric[]): string {
   const spelledOut = new Set<string>();

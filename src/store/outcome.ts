@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
 import { liftingRule } from '../sql/lifting-comment.ts';
 import { type Cell, NUMBER_KINDS } from '../sql/result.ts';
+import { changeSchema } from './change.ts';
 import { evidenceSchema, valueSchema } from './evidence.ts';
 import { sqlHash } from './pair-keys.ts';
 import { readJson } from './tables.ts';
@@ -152,6 +153,8 @@ const answeredSchema = z.object({
   judged: z.array(z.string()),
   /** What that model read and answered. It quotes the data, so it expires with the result. */
   evidence: z.array(evidenceSchema).optional(),
+  /** Set where the query asks why a metric changed. It expires with the result. */
+  change: changeSchema.optional(),
   sources: sourcesSchema.optional(),
   /** What the query does, in a few short steps with one on each line. */
   explanation: z.string().optional(),
@@ -276,7 +279,8 @@ export function expired(answer: Outcome & Answered): Outcome {
   const warnings = answer.warnings
     .filter(({ kind }) => kind !== 'check')
     .map((warning) => (warning.kind === 'disagreed' ? { ...warning, figure: undefined } : warning));
-  return { ...answer, result: { ...answer.result, rows: [] }, evidence: undefined, warnings, isExpired: true };
+  const result = { ...answer.result, rows: [] };
+  return { ...answer, result, evidence: undefined, change: undefined, warnings, isExpired: true };
 }
 
 /** The warnings about how a query was written, which are as true of its hundredth run as of its first. */

@@ -22,6 +22,7 @@ import { uncoveredPeriod } from './time/uncovered-period.ts';
 const ONLY_INSIDE: Check[] = [unusedValue, askedPeriod, uncoveredPeriod, fiscalYear];
 const INSIDE: Check[] = [missingValue, otherSpellings, ...ONLY_INSIDE];
 const NOT_AROUND: Check[] = [unusedNumber, summedSnapshots, ...ONLY_INSIDE];
+const OF_VALUES: Check[] = [missingValue, otherSpellings, unusedValue];
 
 /**
  * Checks a query that calls metrics, in two parts. A metric's own SQL is right by construction, so only what the model
@@ -29,7 +30,7 @@ const NOT_AROUND: Check[] = [unusedNumber, summedSnapshots, ...ONLY_INSIDE];
  */
 export async function checkMetricAnswer(answer: AnswerToCheck, calls: MetricCall[]): Promise<Doubt[]> {
   const { view, sql, checks } = answer;
-  const keys: NamedCheck = [repeatedKey(calls), 'rows that are counted twice'];
+  const keys = keysCheck(calls);
   const expanded = { ...answer, sql: view.metrics.expand(sql) };
   // Whoever typed the query meant it, and is told only of the data.
   if (checks) return checkAnswer({ ...expanded, checks: [keys] });
@@ -61,6 +62,23 @@ export async function checkMetricAnswer(answer: AnswerToCheck, calls: MetricCall
     advice: "Going without a rule does not change a metric's own filters. To include such rows, use plain SQL.",
   };
   return [...inside, ...around, ...(isLifting ? [unlifted] : [])];
+}
+
+/** A call of `why` has no query around it, and sees to its own dates. */
+export function checkWhyAnswer(answer: AnswerToCheck, call: MetricCall): Promise<Doubt[]> {
+  const sql = answer.view.metrics.expand(answer.sql);
+  const ofValues = ALL_CHECKS.filter(([check]) => OF_VALUES.includes(check));
+  return checkAnswer({
+    ...answer,
+    sql,
+    calledMetrics: call.metrics,
+    checks: [keysCheck([call]), ...(answer.question ? ofValues : [])],
+    readingAsWritten: (reading) => withOtherTexts(answer, [call], sql, reading),
+  });
+}
+
+function keysCheck(calls: MetricCall[]): NamedCheck {
+  return [repeatedKey(calls), 'rows that are counted twice'];
 }
 
 /**

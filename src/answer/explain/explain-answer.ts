@@ -1,14 +1,15 @@
 import type { DatabaseView } from '../../database/database-view.ts';
 import { grainWords, labelOf } from '../../metrics/describe.ts';
 import { filterSql, referencesIn } from '../../metrics/language/filter.ts';
-import { type FieldReference, LINK, METRIC_TIME, type Reference } from '../../metrics/language/references.ts';
+import { type FieldReference, METRIC_TIME, type Reference } from '../../metrics/language/references.ts';
 import { MacroTables } from '../../metrics/macro-tables.ts';
 import type { MetricCall } from '../../metrics/metric-set.ts';
 import { type Day, dayOf } from '../../prompt/wording.ts';
 import { bindQuery } from '../../sql/bind/bind-query.ts';
 import { parseTableId, qualifiedName, type Schema, type Table } from '../../sql/schema.ts';
 import type { Rule } from '../../store/settings/definitions.ts';
-import { periodLabel, spokenName } from '../labels.ts';
+import { fieldLabel, periodLabel, spokenName } from '../labels.ts';
+import { periodName } from '../why/report.ts';
 import { explainQuery } from './explain-query.ts';
 import { listed } from './voice.ts';
 
@@ -44,10 +45,15 @@ export function explainRule({ table, condition }: Rule, { schema, timeZone }: Da
   return conditionSteps(name, condition, schema, dayOf(new Date(), timeZone))?.replaceAll('\n', ' ');
 }
 
-function explainCall({ metrics, groups, filters, period }: MetricCall, schema: Schema, today: Day) {
+function explainCall({ metrics, groups, filters, period, comparison }: MetricCall, schema: Schema, today: Day) {
+  const labels = listed(metrics.map(labelOf));
   const each = groups.length > 0 ? ` for each ${listed(groups.map(groupWords))}` : '';
   const hasPeriod = Number.isFinite(period.from) || Number.isFinite(period.until);
-  const steps = [`Works out ${listed(metrics.map(labelOf))}${each}${hasPeriod ? `, ${periodLabel(period)}` : ''}.`];
+  const steps = [
+    comparison
+      ? `Compares ${labels} in ${comparison.map(periodName).join(' and ')}, and looks for segments that changed unlike the rest. It shows where a change lies, and not what caused it.`
+      : `Works out ${labels}${each}${hasPeriod ? `, ${periodLabel(period)}` : ''}.`,
+  ];
   if (filters.length > 0) {
     // The conditions are told as those of a table that has a column for each name in them.
     const columnOf = (reference: Reference) => referenceWords(reference).replaceAll(' ', '_');
@@ -89,19 +95,12 @@ function groupWords({ name, grain, datePart }: FieldReference): string {
   const period = datePart ? PARTS[datePart] : grain && grainWords(grain);
   if (name === METRIC_TIME)
     return grain?.startsWith('fiscal') ? `${period} (shown by its first day)` : (period ?? 'day');
-  return period ? `${period} of ${fieldWords(name)}` : fieldWords(name);
+  return period ? `${period} of ${fieldLabel(name)}` : fieldLabel(name);
 }
 
 function referenceWords(reference: Reference): string {
   if (reference.kind === 'metric') return `${spokenName(reference.entity)} ${spokenName(reference.name)} over all time`;
   if (reference.kind === 'column')
     return spokenName(`${reference.table ?? ''} ${reference.sql}`.replace(/[^\p{L}\p{N}]+/gu, ' '));
-  return reference.grain === 'day' && !reference.datePart ? fieldWords(reference.name) : groupWords(reference);
-}
-
-/** `subscription__plan__plan_name` is "subscription plan name". */
-function fieldWords(name: string): string {
-  if (name === METRIC_TIME) return 'date';
-  const words = spokenName(name.replaceAll(LINK, '_')).split(' ');
-  return words.filter((word, at) => word !== words[at - 1]).join(' ');
+  return reference.grain === 'day' && !reference.datePart ? fieldLabel(reference.name) : groupWords(reference);
 }

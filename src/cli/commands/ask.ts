@@ -5,6 +5,7 @@ import { AS_OPERATOR } from '../../app/access.ts';
 import { type Asked, askNow, findSource, previewPrompt, runSqlNow, type Supervision } from '../../app/query-now.ts';
 import { overrule } from '../../app/review/judgments.ts';
 import { UserError } from '../../core/errors.ts';
+import { whyQuery } from '../../metrics/language/macro.ts';
 import { startProgressBar } from '../../model/local/progress-bar.ts';
 import { addUsage } from '../../model/model.ts';
 import { evidenceCsv } from '../../present/evidence.ts';
@@ -58,6 +59,10 @@ export async function sql(query: string, { db, json, yes, evidence, overrule: te
     }
   }
   await saveEvidence(await printOutcome(withServices(run), json), evidence);
+}
+
+export function why(metric: string, before: string, after: string, options: AskOptions): Promise<void> {
+  return sql(whyQuery(metric, before, after), options);
 }
 
 function readGivenAnswer(text: string): [id: string, answer: string | null] {

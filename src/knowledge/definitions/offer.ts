@@ -11,7 +11,14 @@ import { metricsNamedIn } from '../../metrics/named-metrics.ts';
 import type { ModelProfile } from '../../model/profile.ts';
 import type { PromptParts } from '../../prompt/build-prompt.ts';
 import { countTokens } from '../../prompt/count-tokens.ts';
-import { METRICS_TITLE, metricLesson, metricList, type OfferedMetric, rulesSection } from '../../prompt/definitions.ts';
+import {
+  METRICS_TITLE,
+  metricLesson,
+  metricList,
+  type OfferedMetric,
+  rulesSection,
+  WHY_LESSON,
+} from '../../prompt/definitions.ts';
 import type { Pair } from '../../store/examples/pairs.ts';
 
 interface Asked {
@@ -38,6 +45,8 @@ const RULES_SHARE = 0.1;
 const MAX_MEANING_CHARS = 300;
 const MAX_FIELDS = 80;
 const MAX_FOR_SMALL_MODEL = 3;
+/** Only a question that may ask for the reason of a change pays for that lesson. Other alphabets always get it. */
+const ASKS_WHY = /\b(why|how come|dr[io]ve[nrs]*|driving|caus\w+|explain\w*|reasons?|behind|happened)\b|[^\P{L}a-z]/iu;
 
 /** Chooses what a question's prompt says of the metrics and standing rules. */
 export function offerDefinitions(view: DatabaseView, { question, taught, profile }: Asked): Offer {
@@ -53,6 +62,7 @@ export function offerDefinitions(view: DatabaseView, { question, taught, profile
   if (profile.isTuned) return bare;
 
   const lesson = metricLesson(view.calendar);
+  const why = ASKS_WHY.test(question) ? [WHY_LESSON] : [];
   const catalog = offered.length > 0 ? catalogOf(view) : undefined;
   const [first] = namedMetrics;
   if (profile.size === 'small') {
@@ -65,7 +75,7 @@ export function offerDefinitions(view: DatabaseView, { question, taught, profile
   const rules = rulesThatFit(view, profile.promptTokens * RULES_SHARE);
   if (!catalog) return rules ? { ...bare, definitions: { stable: rules, hints: [] } } : bare;
   if (catalog.wholeTokens <= profile.promptTokens * WHOLE_SHARE) {
-    return { ...bare, definitions: { stable: `${METRICS_TITLE}${lesson}\n${catalog.whole}${rules}`, hints: [] } };
+    return { ...bare, definitions: { stable: `${METRICS_TITLE}${lesson}\n${catalog.whole}${rules}`, hints: why } };
   }
   const called = taught.flatMap((sql) => view.metrics.callsIn(sql).flatMap(({ metrics }) => metrics));
   const found = catalog.index.search(question).flatMap(({ id }) => offered[id] ?? []);
@@ -84,7 +94,7 @@ export function offerDefinitions(view: DatabaseView, { question, taught, profile
   const stable = `${METRICS_TITLE}${lesson}${rules}`;
   return {
     ...bare,
-    definitions: { stable, hints: ['The nearest metrics:', nearest.text, names.text].filter(Boolean) },
+    definitions: { stable, hints: ['The nearest metrics:', nearest.text, names.text, ...why].filter(Boolean) },
   };
 }
 

@@ -33,7 +33,7 @@ function allRows(plan: Plan, first: Measure, others: Measure[], request: Request
  * For a balance: the rows of the first or last date in each period, or of each entity's own such date. Filters take
  * part in choosing the date, and groups other than time do not.
  */
-function rowsOnOneDate(plan: Plan, measure: Measure, request: Request): string {
+export function rowsOnOneDate(plan: Plan, measure: Measure, request: Request): string {
   const { time = '', choice = 'max', entities = [] } = measure.nonAdditive ?? {};
   const periodsOf = (one: Measure) => divideByTime(plan.layer, [one], request).timeGroups;
   const timeGroups = [...new Set([...periodsOf(measure), ...periodsOf({ ...measure, time })])];
@@ -54,5 +54,5 @@ function rowsOnOneDate(plan: Plan, measure: Measure, request: Request): string {
   const matched = [...keys.slice(time === measure.time ? timeGroups.length : 0), 'day_'].join(', ');
   // With a join, SQLite would work the dates out again for each row.
   const isChosen = `(${matched}) IN (${select([matched], { from: `(${dates}) AS d` })})`;
-  return select([...columnsOf(request.groups), 'v0'], { from: `(${all}) AS r`, where: [isChosen] });
+  return select([...columnsOf(request.groups), 'day_', 'v0'], { from: `(${all}) AS r`, where: [isChosen] });
 }

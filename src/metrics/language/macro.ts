@@ -1,22 +1,27 @@
+import { isoDate, later } from '../../core/calendar.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { applyEdits } from '../../sql/statement.ts';
 import { isName, keyword, type Token, tokenize } from '../../sql/tokens.ts';
 import type { MetricQuery } from '../definitions.ts';
-import { argumentsOf, isChain, metricError, readBraces, type Value } from './calls.ts';
+import { argumentsOf, type Call, isChain, metricError, readBraces, type Value } from './calls.ts';
+import { type Comparison, readComparison } from './comparison.ts';
 import { nameIn } from './references.ts';
 
-/** A call of `semantic_layer.query` in a query's text. */
+/** A call of `semantic_layer.query` or `semantic_layer.why` in a query's text. */
 export interface Macro {
   token: Token;
   query: MetricQuery;
   /** The name of a saved query, which gives the metrics and groups. */
   savedQuery?: string;
+  /** Set for `why`, whose `query` is its metric over both of these periods. */
+  comparison?: Comparison;
   /** Whether an alias follows it. */
   hasAlias: boolean;
 }
 
 const CALL = 'semantic_layer.query';
+const WHY = 'semantic_layer.why';
 const PARAMETERS = [
   'metrics',
   'group_by',
@@ -65,6 +70,12 @@ export function macroText({ metrics, groupBy, where, start, end, orderBy, limit 
   return `{{ ${CALL}(${parts.join(', ')}) }}`;
 }
 
+/** The query that asks what drove a metric's change between two periods. */
+export function whyQuery(metric: string, before: string, after: string): string {
+  const parts = Object.entries({ metric, before, after }).map(([name, value]) => `${name}=${JSON.stringify(value)}`);
+  return `SELECT * FROM {{ ${WHY}(${parts.join(', ')}) }}`;
+}
+
 /**
  * The query with the dates and conditions of each macro as plain SQL, for code that looks at the values in a query. It
  * needs no definitions, and cannot be run.
@@ -92,9 +103,11 @@ function unlessUnreadable(text: string): MetricQuery | undefined {
   }
 }
 
-function readMacro(text: string): Pick<Macro, 'query' | 'savedQuery'> {
+function readMacro(text: string): Pick<Macro, 'query' | 'savedQuery' | 'comparison'> {
   const { first, rest } = readBraces(text, 0).chain;
-  if (first.name !== CALL || rest.length > 0) throw metricError(`The only macro is {{ ${CALL}(…) }}.`);
+  if (first.name === WHY && rest.length === 0) return readWhy(first);
+  if (first.name !== CALL || rest.length > 0)
+    throw metricError(`The only macros are {{ ${CALL}(…) }} and {{ ${WHY}(…) }}.`);
   const given = argumentsOf(first, PARAMETERS);
   const names = (parameter: (typeof PARAMETERS)[number]) =>
     given.list(parameter).map((value) => asName(value, parameter));
@@ -114,6 +127,17 @@ function readMacro(text: string): Pick<Macro, 'query' | 'savedQuery'> {
       limit,
     },
   };
+}
+
+function readWhy(call: Call): Pick<Macro, 'query' | 'comparison'> {
+  const given = argumentsOf(call, ['metric', 'before', 'after', 'where']);
+  const [metric, before, after] = [given.text('metric'), given.text('before'), given.text('after')];
+  if (!metric || !before || !after)
+    throw metricError("why needs a metric and two periods, as in metric='revenue', before='2026-02', after='2026-03'.");
+  const comparison = readComparison(before, after);
+  const [start, end] = [comparison[0].from, later(comparison[1].until, -1, 'day')].map(isoDate);
+  const metrics = [asName(metric, 'metric')];
+  return { comparison, query: { metrics, groupBy: [], where: given.texts('where'), start, end, orderBy: [] } };
 }
 
 function asName(value: Value, parameter: string): string {

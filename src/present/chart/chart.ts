@@ -2,8 +2,8 @@ import { clip } from '../../core/text.ts';
 
 /** What to draw, whoever draws it. Every string is literal text. */
 export interface Chart {
-  /** Columns stand upright on an ordered axis; bars lie flat beside their categories. */
-  kind: 'line' | 'columns' | 'bars';
+  /** Columns stand upright on an ordered axis; bars lie flat beside their categories. A waterfall steps from one total to another. */
+  kind: 'line' | 'columns' | 'bars' | 'waterfall';
   title: string;
   labelsName: string;
   labels: string[];
@@ -18,6 +18,8 @@ export interface Series {
 
 export interface Point {
   value: number;
+  /** In a waterfall, a step goes from this level to `value`. A total has none. */
+  start?: number;
   /** The value as the table shows it. */
   text: string;
 }
@@ -32,6 +34,10 @@ const MAX_CHARS = 1000;
 /** What the chart shows, for someone who cannot see it. Literal text, never markup. */
 export function altText(chart: Chart): string {
   const { kind, title, labels, series } = chart;
+  if (kind === 'waterfall') {
+    const steps = labels.map((label, slot) => `${label}: ${series[0]?.points[slot]?.text}.`);
+    return clip([`Waterfall chart. ${title}.`, ...steps].join(' '), MAX_CHARS);
+  }
   const span = kind === 'bars' ? `${labels.length} categories` : `from ${labels[0]} to ${labels.at(-1)}`;
   const extremes = series.flatMap(({ name, points }) => {
     const sorted = points

@@ -87,7 +87,9 @@ export function chartSpec(chart: Chart): TopLevelSpec {
       alone: !points[slot - 1] && !points[slot + 1],
     })),
   );
-  const { notes, ...marks } = chart.kind === 'line' ? lineMarks(chart) : barMarks(chart);
+  const { notes, ...marks } = { line: lineMarks, columns: barMarks, bars: barMarks, waterfall: waterfallMarks }[
+    chart.kind
+  ](chart);
   return {
     title: { text: clip(chart.title, MAX_TITLE_CHARS), ...(notes.length > 0 && { subtitle: notes.join(' ') }) },
     params: [
@@ -177,6 +179,46 @@ function barMarks(chart: Chart) {
       {
         mark: { type: 'text', fontSize: LABEL_SIZE, color: MUTED, ...beyondEnd },
         encoding: { [across]: { field: 'end', ...length }, text: { field: 'text' } },
+      },
+    ],
+  };
+}
+
+/** Totals are grey, rises blue and falls orange. Every bar carries its number. */
+function waterfallMarks({ labels, series }: Chart) {
+  const points = series.flatMap(({ points }) => points.filter((point) => point !== null));
+  const levels = points.map(({ value }) => value);
+  const [lowest, highest] = [Math.min(...levels), Math.max(...levels)];
+  // The scale starts at zero, unless that would make the steps too small to see.
+  const base = lowest > 0 && highest - lowest < highest / 10 ? lowest - (highest - lowest) : 0;
+  const values = points.map(({ start, value, text }, slot) => ({
+    slot,
+    value,
+    text,
+    start: start ?? base,
+    end: Math.max(start ?? base, value),
+    colour: start === undefined ? COLOURS.at(-1) : value > start ? COLOURS[0] : COLOURS[5],
+  }));
+  const length = { type: 'quantitative', axis: null, scale: { nice: false, zero: base === 0 } };
+  const axis = { ...LABEL_AXIS, ticks: false, domain: false };
+  return {
+    notes: base === 0 ? [] : ['The scale does not start at zero.'],
+    data: { values },
+    width: Math.max(WIDTH - widest(labels), 360),
+    height: labels.length * 40,
+    encoding: { y: { field: 'slot', type: 'ordinal', scale: { paddingInner: 0.25 }, axis } },
+    layer: [
+      {
+        mark: 'bar',
+        encoding: {
+          x: { field: 'start', ...length },
+          x2: { field: 'value' },
+          color: { field: 'colour', type: 'nominal', scale: null },
+        },
+      },
+      {
+        mark: { type: 'text', fontSize: LABEL_SIZE, color: MUTED, align: 'left', dx: 5 },
+        encoding: { x: { field: 'end', ...length }, text: { field: 'text' } },
       },
     ],
   };

@@ -1,5 +1,6 @@
 import type { DataVisualizationBlock, KnownBlock, TableBlock } from '@slack/types';
 import { clip } from '../../core/text.ts';
+import { changeChart } from '../../present/change.ts';
 import { type Chart, hasGaps } from '../../present/chart/chart.ts';
 import { chooseChart } from '../../present/chart/choose-chart.ts';
 import { STEPS_TITLE } from '../../present/steps.ts';
@@ -49,7 +50,8 @@ export interface LeftOut {
 export function* messageForms(exchange: Exchange): Generator<{ message: Message; leftOut: LeftOut }> {
   const { outcome } = exchange;
   const text = notification(exchange);
-  const chart = outcome?.status === 'answered' ? chooseChart(outcome.result) : undefined;
+  const answer = outcome?.status === 'answered' ? outcome : undefined;
+  const chart = answer?.change ? changeChart(answer.change) : answer && chooseChart(answer.result);
   const native = chart && nativeChart(chart);
   const form = ({ isCut, ...message }: Partial<Message> & { isCut: boolean }, missing?: Chart) => ({
     message: { text, blocks: [], ...message },
@@ -134,7 +136,7 @@ function tableBlock({ header, rows, align }: NonNullable<Outline['table']>): Tab
   };
 }
 
-/** Slack's own chart, or undefined where it would lose something: it cannot show a gap or a long label. */
+/** Slack's own chart, or undefined where it would lose something: it cannot show a gap, a long label or a waterfall. */
 export function nativeChart(chart: Chart): DataVisualizationBlock | undefined {
   const { kind, title, series } = chart;
   const { labels, labelsName } = withYearOnAxis(chart);
@@ -142,7 +144,7 @@ export function nativeChart(chart: Chart): DataVisualizationBlock | undefined {
   if (labels.length > MAX_POINTS || hasGaps(chart) || texts.some((text) => text.length > MAX_LABEL_CHARS)) {
     return undefined;
   }
-  if ([title, ...texts].some((text) => MARKUP.test(text))) return undefined;
+  if (kind === 'waterfall' || [title, ...texts].some((text) => MARKUP.test(text))) return undefined;
   return {
     type: 'data_visualization',
     title: clip(title, MAX_TITLE_CHARS),

@@ -1,5 +1,6 @@
 import type { Progress } from '../../blend/ask/blender.ts';
 import { clip, oneLine } from '../../core/text.ts';
+import { changeSummary } from '../../present/change.ts';
 import { definitionNotes } from '../../present/definitions.ts';
 import type { DisplayedResult } from '../../present/format.ts';
 import { explanationSteps } from '../../present/steps.ts';
@@ -145,7 +146,8 @@ function outlineBody(exchange: Exchange, room: number): Body {
 
 function outlineAnswer(exchange: Exchange, answer: Outcome & Answered, room: number): Body {
   const { result } = answer;
-  const notes = notesOn(answer, room);
+  const summary = answer.change ? [clip(changeSummary(answer.change), Math.floor(room / 4))] : [];
+  const notes = [...summary, ...notesOn(answer, room - summary.join('').length)];
   const readings = exchange.mayChoose ? offerReadings(answer, room - notes.join('').length) : [];
   notes.push(...readings);
   const steps = fitSteps(answer, (room - notes.join('').length) * 0.6);

@@ -1,0 +1,218 @@
+import { readWallTime, type WallTime } from '../../core/calendar.ts';
+import type { DatabaseView } from '../../database/database-view.ts';
+import { Compiler, rowsKey } from '../../metrics/compile/compiler.ts';
+import { columnsOf, type Group, type Plan, type Request, select, type TrustedKey } from '../../metrics/compile/plan.ts';
+import { Rows } from '../../metrics/compile/rows.ts';
+import { rowsOnOneDate } from '../../metrics/compile/simple.ts';
+import type { Measure } from '../../metrics/definitions.ts';
+import type { Comparison } from '../../metrics/language/comparison.ts';
+import type { Filter } from '../../metrics/language/filter.ts';
+import type { Field } from '../../metrics/reach.ts';
+import { addsUp } from '../../metrics/read/measures.ts';
+import type { Dialect } from '../../sql/dialect.ts';
+import type { Cell } from '../../sql/result.ts';
+
+/** One dimension with one of its values. */
+export interface Condition {
+  dimension: Field;
+  value: Cell;
+}
+
+/** For each measure, the sum of some rows' values and the sum of their squares, from which their noise is known. */
+export type Sums = { sum: number; squares: number }[];
+
+/** The rows that meet some conditions. With no conditions, that is all of them. */
+export interface Segment {
+  conditions: Condition[];
+  /** For each period, the sums of each of its slices. */
+  slices: [before: Sums[], after: Sums[]];
+  /** For each period and measure, the first and last day that has a row. A balance has neither. */
+  days: [before: Days[], after: Days[]];
+}
+
+export type Days = { first?: WallTime; last?: WallTime };
+
+export interface Subject {
+  view: DatabaseView;
+  measures: Measure[];
+  filters: Filter[];
+  periods: Comparison;
+  dimensions: Field[];
+  signal?: AbortSignal;
+}
+
+/** A period's days are dealt in turn into this many slices. Slices differ only by chance, so they show how much that is. */
+const SLICES = 3;
+/** The smallest segments beyond this many are not looked at. They still count in the totals. */
+const MAX_SEGMENTS = 3000;
+const MAX_BYTES = 20_000_000;
+const MAX_SQL_CHARS = 200_000;
+
+/** A way to group the rows: those within a segment, by one more dimension. */
+interface Grouping {
+  within: Condition[];
+  by?: Field;
+}
+
+/** The totals, and the segments of every dimension, from one reading of the rows. */
+export async function breakDown(subject: Subject) {
+  const groupings = [{ within: [] }, ...subject.dimensions.map((by) => ({ within: [], by }))];
+  const { segments, trustedKeys } = await readSegments(subject, groupings);
+  const [whole, ...singles] = segments;
+  return { whole, singles, trustedKeys };
+}
+
+/** The parts into which every other dimension cuts each of these segments, from one more reading. */
+export async function goDeeper(subject: Subject, parents: Segment[]): Promise<Segment[]> {
+  const groupings = parents.flatMap(({ conditions: within }) =>
+    subject.dimensions.flatMap((by) => (within.some(({ dimension }) => dimension === by) ? [] : { within, by })),
+  );
+  return groupings.length > 0 ? (await readSegments(subject, groupings)).segments : [];
+}
+
+async function readSegments(
+  subject: Subject,
+  groupings: Grouping[],
+): Promise<{ segments: Segment[]; trustedKeys: TrustedKey[] }> {
+  const { view, measures, dimensions, signal } = subject;
+  const plan = new Compiler(view.metrics.layer);
+  const { columns, rows } = await view.run(plan.sql(groupedSql(plan, subject, groupings)), {
+    signal,
+    maxCharacters: MAX_SQL_CHARS,
+    limits: { maxRows: MAX_SEGMENTS, maxBytes: MAX_BYTES },
+  });
+  const places = new Map(columns.map((name, at) => [name.toLowerCase(), at]));
+  const segments = rows.map((row): Segment => {
+    const cell = (name: string) => row[places.get(name) ?? -1] ?? null;
+    const number = (name: string) => Number(cell(name)?.text ?? 0);
+    const day = (name: string) => readWallTime(cell(name)?.text ?? '')?.time;
+    const slicesOf = (side: number) =>
+      slicesIn(side).map((slice) =>
+        measures.map((_, at) => ({ sum: number(`sum${at}_${slice}`), squares: number(`squares${at}_${slice}`) })),
+      );
+    const daysOf = (side: number) =>
+      measures.map((_, at) => ({ first: day(`first${at}_${side}`), last: day(`last${at}_${side}`) }));
+    const { within = [], by } = groupings[number('grouping_')] ?? {};
+    return {
+      conditions: by ? [...within, { dimension: by, value: cell(`g${dimensions.indexOf(by)}`) }] : [],
+      slices: [slicesOf(0), slicesOf(1)],
+      days: [daysOf(0), daysOf(1)],
+    };
+  });
+  return { segments, trustedKeys: [...plan.trustedKeys.values()] };
+}
+
+/**
+ * The rows are first grouped by all the dimensions at once. Each grouping is then made from that much smaller table, by
+ * a join to the groupings' numbers, since not every engine has GROUPING SETS or keeps a CTE that is read twice.
+ */
+function groupedSql(plan: Plan, subject: Subject, groupings: Grouping[]): string {
+  const { measures, dimensions, view } = subject;
+  const groups = dimensions.map(({ name }, at): Group => ({ column: `g${at}`, reference: { kind: 'field', name } }));
+  const keys = columnsOf(groups);
+  const scans = [...Map.groupBy(measures, (measure) => (addsUp(measure) ? rowsKey(measure) : measure)).values()];
+  const stacked = scans.flatMap((scanned, scan) =>
+    subject.periods.map((period, side) => {
+      const request = { groups, filters: subject.filters, period, offsets: [] };
+      return scanSql(plan, measures, scanned, request, { scan, side });
+    }),
+  );
+
+  const figures = measures.flatMap((measure, at) => {
+    const scan = scans.findIndex((scanned) => scanned.includes(measure));
+    const sums = [...slicesIn(0), ...slicesIn(1)].flatMap((slice) =>
+      ['sum', 'squares'].map((name) => ({
+        name: `${name}${at}_${slice}`,
+        call: 'SUM',
+        of: `${name}${at}`,
+        when: `slice = ${slice}`,
+      })),
+    );
+    const days = (addsUp(measure) ? [0, 1] : []).flatMap((side) => [
+      { name: `first${at}_${side}`, call: 'MIN', of: 'first_', when: `scan = ${scan} AND side = ${side}` },
+      { name: `last${at}_${side}`, call: 'MAX', of: 'last_', when: `scan = ${scan} AND side = ${side}` },
+    ]);
+    return [...sums, ...days];
+  });
+  const pivoted = figures.map(({ name, call, of, when }) => `${call}(CASE WHEN ${when} THEN ${of} END) AS ${name}`);
+  const cells = plan.step(
+    select([...keys, ...pivoted], { from: plan.step(stacked.join(' UNION ALL ')), groupBy: keys }),
+  );
+
+  const numbersOf = (test: (grouping: Grouping) => boolean) =>
+    groupings.flatMap((grouping, at) => (test(grouping) ? at : [])).join(', ') || '-1';
+  const kept = dimensions.map(
+    (dimension, at) => `CASE WHEN grouping_ IN (${numbersOf(({ by }) => by === dimension)}) THEN g${at} END AS g${at}`,
+  );
+  const isWithin = [...new Set(groupings.map(({ within }) => within))].map((conditions) =>
+    [
+      `grouping_ IN (${numbersOf(({ within }) => within === conditions)})`,
+      ...conditions.map(({ dimension, value }) =>
+        equalsSql(`g${dimensions.indexOf(dimension)}`, value, view.schema.dialect),
+      ),
+    ].join(' AND '),
+  );
+  const numbers = plan.step(groupings.map((_, at) => `SELECT ${at} AS grouping_`).join(' UNION ALL '));
+  const repeated = select(['grouping_', ...kept, ...figures.map(({ name }) => name)], {
+    from: `${cells} CROSS JOIN ${numbers}`,
+    where: [isWithin.join(' OR ')],
+  });
+  const grouped = select(['grouping_', ...keys, ...figures.map(({ name, call }) => `${call}(${name}) AS ${name}`)], {
+    from: `(${repeated}) AS r`,
+    groupBy: ['grouping_', ...keys],
+  });
+  const size = figures.flatMap(({ name }) => (name.startsWith('sum') ? `ABS(COALESCE(${name}, 0))` : [])).join(' + ');
+  return `SELECT * FROM (${grouped}) AS r ORDER BY grouping_ > 0, ${size} DESC, grouping_ LIMIT ${MAX_SEGMENTS}`;
+}
+
+/** One period of the measures that read the same rows, by every dimension and slice. The other measures are zero. */
+function scanSql(
+  plan: Plan,
+  all: Measure[],
+  scanned: Measure[],
+  asked: Request,
+  { scan, side }: Record<'scan' | 'side', number>,
+) {
+  const [first] = scanned;
+  if (!first) return '';
+  const { periods } = plan.layer;
+  const request = plan.withFilters(asked, first.filters);
+  const rows = new Rows(plan, first, request);
+  const day = periods.startSql('day', rows.time());
+  // A balance or a count of different things does not add up over days, so it has one slice.
+  const isSliced = addsUp(first);
+  const read = first.nonAdditive
+    ? rowsOnOneDate(plan, first, request)
+    : rows.select([
+        ...rows.groups(request.groups),
+        `${day} AS day_`,
+        `${periods.partSql('doy', day)} % ${SLICES} AS turn`,
+        ...scanned.map(({ sql }, at) => `${rows.own(sql)} AS v${at}`),
+      ]);
+  const figures = all.flatMap((measure, at) => {
+    const value = `v${scanned.indexOf(measure)}`;
+    const [sum, squares = sum] = !scanned.includes(measure)
+      ? ['0']
+      : measure.aggregate === 'count_distinct'
+        ? [`COUNT(DISTINCT ${value})`]
+        : [`SUM(${value})`, `SUM(${value} * 1e0 * ${value})`];
+    return [`${sum} AS sum${at}`, `${squares} AS squares${at}`];
+  });
+  const keys = columnsOf(request.groups);
+  const place = [`${scan} AS scan`, `${side} AS side`, `${side * SLICES}${isSliced ? ' + turn' : ''} AS slice`];
+  return select([...keys, ...place, 'MIN(day_) AS first_', 'MAX(day_) AS last_', ...figures], {
+    from: `(${read}) AS r`,
+    groupBy: isSliced ? [...keys, 'turn'] : keys,
+  });
+}
+
+/** The slices of both periods are numbered in one row. */
+function slicesIn(side: number): number[] {
+  return Array.from({ length: SLICES }, (_, turn) => side * SLICES + turn);
+}
+
+function equalsSql(column: string, value: Cell, { quoteText }: Dialect): string {
+  if (!value) return `${column} IS NULL`;
+  const isBare = value.type === 'boolean' || (value.type === 'number' && Number.isFinite(Number(value.text)));
+  return `${column} = ${isBare ? value.text : quoteText(value.text)}`;
+}

@@ -1,0 +1,126 @@
+import { later, readWallTime, type WallTime } from '../../core/calendar.ts';
+import type { DatabaseView } from '../../database/database-view.ts';
+import type { TrustedKey } from '../../metrics/compile/plan.ts';
+import { componentsOf } from '../../metrics/components.ts';
+import { labelOf } from '../../metrics/describe.ts';
+import { metricError } from '../../metrics/language/calls.ts';
+import type { Comparison } from '../../metrics/language/comparison.ts';
+import { macroText } from '../../metrics/language/macro.ts';
+import type { MetricCall } from '../../metrics/metric-set.ts';
+import { addsUp } from '../../metrics/read/measures.ts';
+import type { Day } from '../../prompt/wording.ts';
+import type { Change, ChangedSegment } from '../../store/change.ts';
+import { fieldLabel, periodLabel } from '../labels.ts';
+import { breakDown, goDeeper, type Segment, type Subject } from './breakdown.ts';
+import { startsOn, stopsOn, upTo } from './coverage.ts';
+import { dimensionsFor } from './dimensions.ts';
+import { type Driver, DriverSearch } from './drivers.ts';
+import { Figure, type Pair, totalsOf, without } from './figure.ts';
+
+/** Sums of fractions are good to this many digits. */
+const DIGITS = 12;
+
+/**
+ * Finds the segments that explain most of a metric's change between two periods. It calls no model. Rejects with a
+ * `QueryError`.
+ */
+export async function explainChange(
+  view: DatabaseView,
+  { metrics: [metric], filters }: MetricCall,
+  asked: Comparison,
+  { today, signal }: { today: Day; signal?: AbortSignal },
+): Promise<{ change: Change; trustedKeys: TrustedKey[] }> {
+  if (!metric) throw metricError('The macro needs a metric.');
+  const figure = new Figure(componentsOf(view.metrics.layer, metric));
+  const { measures } = figure;
+  const isBalance = measures.every(({ nonAdditive }) => nonAdditive);
+
+  // Today is not over, so its rows are left out.
+  const midnight = readWallTime(today.date)?.time ?? Number.NaN;
+  if (asked[1].from >= midnight) throw metricError(`No whole day has passed yet ${periodLabel(asked[1])}.`);
+  const isUnfinished = asked[1].until > midnight;
+  let periods = isUnfinished && !isBalance ? upTo(asked, midnight) : asked;
+  const dimensions = await dimensionsFor(view, metric, signal);
+  const subjectFor = (): Subject => ({ view, measures, filters, periods, dimensions, signal });
+
+  let found = await breakDown(subjectFor());
+  const lastDay = found.whole && stopsOn(found.whole, periods);
+  if (lastDay !== undefined) {
+    periods = upTo(asked, later(lastDay, 1, 'day'));
+    found = await breakDown(subjectFor());
+  }
+  const { whole, singles, trustedKeys } = found;
+  const emptySide = ([0, 1] as const).find((side) => !whole || !hasValue(figure, whole, side));
+  if (!whole || emptySide !== undefined) {
+    const remedy = filters.length > 0 ? ' Check the dates and the values in the conditions.' : '';
+    throw metricError(
+      `${labelOf(metric)} has no data ${periodLabel(periods[emptySide ?? 0])}, so there is nothing to compare.${remedy}`,
+    );
+  }
+
+  const search = new DriverSearch(figure, whole, singles);
+  const drivers = search.drivers(await goDeeper(subjectFor(), search.parents));
+  const totals = totalsOf(whole);
+  const describe = (segment: Segment, driver?: Driver) =>
+    describeSegment(figure, segment, totals, driver?.effect, stopsOn(segment, periods));
+  const rest = drivers.reduce((left, { segment }) => without(left, totalsOf(segment)), totals);
+  const change: Change = {
+    metric: labelOf(metric),
+    kind: figure.isRatio ? 'ratio' : measures.every(addsUp) ? 'sum' : 'level',
+    periods,
+    isUnfinished,
+    lastDay,
+    firstDay: startsOn(whole, periods),
+    dimensions: dimensions.map(({ name }) => name),
+    whole: figuresOf(figure, totals, totals),
+    drivers: drivers.map((driver) => describe(driver.segment, driver)),
+    rest: figuresOf(figure, rest, totals),
+  };
+  return { change, trustedKeys };
+}
+
+/** A query that reads every table and column that the search for a change's drivers did. */
+export function searchedQuery({ query }: MetricCall, { dimensions }: Change): string {
+  return `SELECT * FROM ${macroText({ ...query, groupBy: dimensions })}`;
+}
+
+function hasValue(figure: Figure, segment: Segment, side: 0 | 1): boolean {
+  const sums = totalsOf(segment)[side];
+  const hasRows = sums.some(({ squares }) => squares > 0) || segment.days[side].some(({ last }) => last !== undefined);
+  return hasRows && !Number.isNaN(figure.valueOf(sums));
+}
+
+function describeSegment(
+  figure: Figure,
+  segment: Segment,
+  whole: Pair,
+  effect: Driver['effect'],
+  lastDay?: WallTime,
+): ChangedSegment {
+  const pair = totalsOf(segment);
+  return {
+    conditions: segment.conditions.map(({ dimension: { name }, value }) => ({
+      dimension: name,
+      label: fieldLabel(name),
+      value: value?.text ?? null,
+    })),
+    ...figuresOf(figure, pair, whole),
+    effect,
+    shares: effect && [tidy(figure.shareOf(pair[0], whole[0])), tidy(figure.shareOf(pair[1], whole[1]))],
+    lastDay,
+  };
+}
+
+function figuresOf(figure: Figure, pair: Pair, whole: Pair): Change['whole'] {
+  const [before = null, after = null] = pair.map((sums) =>
+    Number.isNaN(figure.valueOf(sums)) ? null : tidy(figure.valueOf(sums)),
+  );
+  const size = Math.max(...whole.map((sums) => Math.abs(figure.valueOf(sums))));
+  return { before, after, contribution: tidy(figure.contributionOf(pair, whole), size) };
+}
+
+/** Drops the noise that floating point leaves in a value, or in a difference between values of this size. */
+function tidy(value: number, size = Math.abs(value)): number {
+  if (Number.isInteger(value)) return value;
+  return Number(value.toFixed(Math.min(Math.max(DIGITS - Math.ceil(Math.log10(size)), 2), 100)));
+}

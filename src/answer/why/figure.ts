@@ -1,0 +1,162 @@
+import type { Components, Term } from '../../metrics/components.ts';
+import type { Measure } from '../../metrics/definitions.ts';
+import type { Segment, Sums } from './breakdown.ts';
+
+/** The sums of the same segment in two sets of rows, such as two periods. */
+export type Pair = [before: Sums, after: Sums];
+
+/** How differently a segment changed from the rest. */
+export interface Contrast {
+  /** The size of the difference, in standard errors. */
+  score: number;
+  /** How much of the whole change is owed to that difference. */
+  excess: number;
+  /** For a ratio: whether it is the segment's own ratio that moved, or its share of the denominator. */
+  effect?: 'rate' | 'mix';
+}
+
+/** A difference smaller than this share of a value is rounding. */
+const PRECISION = 1e-9;
+
+export function totalsOf({ slices: [before, after] }: Segment): Pair {
+  return [before.reduce(plus), after.reduce(plus)];
+}
+
+export function plus(a: Sums, b: Sums): Sums {
+  return a.map(({ sum, squares }, at) => ({ sum: sum + (b[at]?.sum ?? 0), squares: squares + (b[at]?.squares ?? 0) }));
+}
+
+export function minus(a: Sums, b: Sums): Sums {
+  const less = (x: number, y = 0) => (Math.abs(x - y) > PRECISION * 1e-3 * Math.abs(x) ? x - y : 0);
+  return a.map(({ sum, squares }, at) => ({ sum: less(sum, b[at]?.sum), squares: less(squares, b[at]?.squares) }));
+}
+
+export function without(whole: Pair, part: Pair): Pair {
+  return [minus(whole[0], part[0]), minus(whole[1], part[1])];
+}
+
+/**
+ * The arithmetic of a metric over the sums of its measures. Standard errors take each row for a chance event, so the
+ * variance of a sum is the sum of its squares.
+ */
+export class Figure {
+  readonly measures: Measure[];
+  readonly #numerator: number[];
+  readonly #denominator?: number[];
+
+  constructor({ numerator, denominator }: Components) {
+    const keyOf = (measure: Measure) => JSON.stringify(measure);
+    const all = [...numerator, ...(denominator ?? [])].map(({ measure }) => [keyOf(measure), measure] as const);
+    this.measures = [...new Map(all).values()];
+    const weightsIn = (terms: Term[]) =>
+      this.measures.map((one) =>
+        terms.reduce((total, { measure, weight }) => total + (keyOf(measure) === keyOf(one) ? weight : 0), 0),
+      );
+    this.#numerator = weightsIn(numerator);
+    this.#denominator = denominator && weightsIn(denominator);
+  }
+
+  get isRatio(): boolean {
+    return this.#denominator !== undefined;
+  }
+
+  /** NaN for a ratio that has nothing to divide by. */
+  valueOf(sums: Sums): number {
+    const value = totalOf(this.#numerator, sums) / (this.#denominator ? totalOf(this.#denominator, sums) : 1);
+    return Number.isFinite(value) ? value : Number.NaN;
+  }
+
+  /** A segment's share of a ratio's denominator. */
+  shareOf(part: Sums, whole: Sums): number {
+    return totalOf(this.#denominator ?? [], part) / totalOf(this.#denominator ?? [], whole);
+  }
+
+  /**
+   * The part of the whole change that falls to a segment. The parts of disjoint segments add up to the change. For a
+   * ratio it has two terms: the segment's own ratio moved, or a segment above or below the average gained in share.
+   */
+  contributionOf(part: Pair, whole: Pair): number {
+    if (!this.#denominator) return this.valueOf(part[1]) - this.valueOf(part[0]);
+    const average = (this.valueOf(whole[0]) + this.valueOf(whole[1])) / 2;
+    const weights = this.#deviationFrom(average);
+    const at = (side: 0 | 1) => totalOf(weights, part[side]) / totalOf(this.#denominator ?? [], whole[side]);
+    return at(1) - at(0);
+  }
+
+  /** Compares a segment with the rest of a whole that holds it. */
+  contrast(part: Pair, whole: Pair): Contrast {
+    const rest = without(whole, part);
+    if (!this.#denominator) return contrastOfSums(this.#numerator, part, rest);
+    const [own, other] = [this.#ratiosOf(part), this.#ratiosOf(rest)];
+    const [shareBefore, shareAfter] = [this.shareOf(part[0], whole[0]), this.shareOf(part[1], whole[1])];
+    const floor = (PRECISION * this.valueOf(plus(...whole))) ** 2;
+    const scoreOf = (difference: number, variance: number) => Math.abs(difference) / Math.sqrt(variance + floor) || 0;
+
+    const moved = own.change - other.change;
+    const rate = {
+      score: scoreOf(moved, own.changeVariance + other.changeVariance),
+      excess: (moved * (shareBefore + shareAfter)) / 2 || 0,
+    };
+    // A change of share moves the ratio only if the segment's ratio also differs from the rest's.
+    const gap = own.level - other.level;
+    const mix = {
+      score: Math.min(
+        contrastOfSums(this.#denominator, part, rest).score,
+        scoreOf(gap, own.levelVariance + other.levelVariance),
+      ),
+      excess: gap * (shareAfter - shareBefore) || 0,
+    };
+    return mix.score > rate.score ? { ...mix, effect: 'mix' } : { ...rate, effect: 'rate' };
+  }
+
+  /** The score of a segment's own ratio against the rest's, or of its sum. Chance alone gives it a variance of 1. */
+  scoreOfChance(part: Pair, whole: Pair): number | undefined {
+    const rest = without(whole, part);
+    if (!this.#denominator) return contrastOfSums(this.#numerator, part, rest).score;
+    const [own, other] = [this.#ratiosOf(part), this.#ratiosOf(rest)];
+    const score = Math.abs(own.change - other.change) / Math.sqrt(own.changeVariance + other.changeVariance);
+    return Number.isFinite(score) ? score : undefined;
+  }
+
+  #ratiosOf([before, after]: Pair) {
+    const both = plus(before, after);
+    const level = this.valueOf(both);
+    const size = (sums: Sums) => Math.abs(totalOf(this.#denominator ?? [], sums));
+    const unitVariance = varianceOf(this.#deviationFrom(level), both) / size(both);
+    return {
+      level,
+      levelVariance: unitVariance / size(both),
+      change: this.valueOf(after) - this.valueOf(before),
+      changeVariance: unitVariance / size(before) + unitVariance / size(after),
+    };
+  }
+
+  /** The weights of `numerator - ratio * denominator`. */
+  #deviationFrom(ratio: number): number[] {
+    return this.#numerator.map((weight, at) => weight - ratio * (this.#denominator?.[at] ?? 0));
+  }
+}
+
+/** The score test of whether a segment's total divides between the two periods as the rest's does. */
+function contrastOfSums(weights: number[], part: Pair, rest: Pair): Contrast {
+  const [before = 0, after = 0, restBefore = 0, restAfter = 0] = [...part, ...rest].map((sums) =>
+    totalOf(weights, sums),
+  );
+  const [own = 0, other = 0] = [part, rest].map((pair) => varianceOf(weights, plus(...pair)));
+  if (own === 0 || other === 0) return { score: 0, excess: 0 };
+  const total = before + after + restBefore + restAfter;
+  const shares = [(after + restAfter) / total, (before + after) / total];
+  // Totals of mixed signs, as profits are, have no shares. Their plain change is tested.
+  const [later = 0.5, size = 0] = shares.every((share) => share > 0 && share < 1) ? shares : [];
+  const difference = (1 - later) * after - later * before;
+  const variance = later * (1 - later) * ((1 - size) ** 2 * own + size ** 2 * other);
+  return { score: Math.abs(difference) / Math.sqrt(variance), excess: difference / (1 - later) / (1 - size) };
+}
+
+function totalOf(weights: number[], sums: Sums): number {
+  return weights.reduce((total, weight, at) => total + weight * (sums[at]?.sum ?? 0), 0);
+}
+
+function varianceOf(weights: number[], sums: Sums): number {
+  return weights.reduce((total, weight, at) => total + weight ** 2 * (sums[at]?.squares ?? 0), 0);
+}

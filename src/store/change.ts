@@ -1,0 +1,42 @@
+import { z } from 'zod';
+
+const periodSchema = z.object({ from: z.number(), until: z.number() });
+
+const figuresSchema = z.object({
+  /** Null for a ratio that has nothing to divide by. */
+  before: z.number().nullable(),
+  after: z.number().nullable(),
+  /** How much of the whole change falls to these rows. */
+  contribution: z.number(),
+});
+
+const segmentSchema = figuresSchema.extend({
+  conditions: z.array(z.object({ dimension: z.string(), label: z.string(), value: z.string().nullable() })),
+  /** For a ratio: whether the segment's own ratio moved, or its share of the denominator. */
+  effect: z.enum(['rate', 'mix']).optional(),
+  shares: z.tuple([z.number(), z.number()]).optional(),
+  /** Set if its rows stop early, as they do when a load fails. */
+  lastDay: z.number().optional(),
+});
+export type ChangedSegment = z.infer<typeof segmentSchema>;
+
+export const changeSchema = z.object({
+  /** The metric's label. */
+  metric: z.string(),
+  /** A `sum` grows with the length of its period. A `level` is a balance, or a count of different things. */
+  kind: z.enum(['sum', 'level', 'ratio']),
+  /** The periods that were compared. They are shorter than those asked for if the later one is not all there. */
+  periods: z.tuple([periodSchema, periodSchema]),
+  isUnfinished: z.boolean(),
+  /** Set if the data stops early in the later period, or starts late in the earlier one. */
+  lastDay: z.number().optional(),
+  firstDay: z.number().optional(),
+  /** The dimensions that were searched. */
+  dimensions: z.array(z.string()),
+  whole: figuresSchema,
+  /** The segments that stand out, the best explanation first. No two share a row. */
+  drivers: z.array(segmentSchema),
+  rest: figuresSchema,
+});
+/** How a metric changed between two periods, and where. `present/change.ts` puts it in words. */
+export type Change = z.infer<typeof changeSchema>;
