@@ -1,6 +1,6 @@
 import { readWallTime, type WallTime } from '../../core/calendar.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
-import { Compiler, rowsKey } from '../../metrics/compile/compiler.ts';
+import { Compiler } from '../../metrics/compile/compiler.ts';
 import { columnsOf, type Group, type Plan, type Request, select, type TrustedKey } from '../../metrics/compile/plan.ts';
 import { Rows } from '../../metrics/compile/rows.ts';
 import { rowsOnOneDate } from '../../metrics/compile/simple.ts';
@@ -18,8 +18,11 @@ export interface Condition {
   value: Cell;
 }
 
-/** For each measure, the sum of some rows' values and the sum of their squares, from which their noise is known. */
-export type Sums = { sum: number; squares: number }[];
+/**
+ * For each measure, the sum of some rows' values, and the sums of their products with the values of each measure up to
+ * itself. The products tell how much the sums vary by chance.
+ */
+export type Sums = { sum: number; products: number[] }[];
 
 /** The rows that meet some conditions. With no conditions, that is all of them. */
 export interface Segment {
@@ -88,7 +91,10 @@ async function readSegments(
     const day = (name: string) => readWallTime(cell(name)?.text ?? '')?.time;
     const slicesOf = (side: number) =>
       slicesIn(side).map((slice) =>
-        measures.map((_, at) => ({ sum: number(`sum${at}_${slice}`), squares: number(`squares${at}_${slice}`) })),
+        measures.map((_, at) => ({
+          sum: number(`sum${at}_${slice}`),
+          products: productsOf(at).map((name) => number(`${name}_${slice}`)),
+        })),
       );
     const daysOf = (side: number) =>
       measures.map((_, at) => ({ first: day(`first${at}_${side}`), last: day(`last${at}_${side}`) }));
@@ -110,7 +116,9 @@ function groupedSql(plan: Plan, subject: Subject, groupings: Grouping[]): string
   const { measures, dimensions, view } = subject;
   const groups = dimensions.map(({ name }, at): Group => ({ column: `g${at}`, reference: { kind: 'field', name } }));
   const keys = columnsOf(groups);
-  const scans = [...Map.groupBy(measures, (measure) => (addsUp(measure) ? rowsKey(measure) : measure)).values()];
+  const scans = [
+    ...Map.groupBy(measures, (measure) => (addsUp(measure) ? `${measure.model} ${measure.time}` : measure)).values(),
+  ];
   const stacked = scans.flatMap((scanned, scan) =>
     subject.periods.map((period, side) => {
       const request = { groups, filters: subject.filters, period, offsets: [] };
@@ -121,10 +129,10 @@ function groupedSql(plan: Plan, subject: Subject, groupings: Grouping[]): string
   const figures = measures.flatMap((measure, at) => {
     const scan = scans.findIndex((scanned) => scanned.includes(measure));
     const sums = [...slicesIn(0), ...slicesIn(1)].flatMap((slice) =>
-      ['sum', 'squares'].map((name) => ({
-        name: `${name}${at}_${slice}`,
+      [`sum${at}`, ...productsOf(at)].map((of) => ({
+        name: `${of}_${slice}`,
         call: 'SUM',
-        of: `${name}${at}`,
+        of,
         when: `slice = ${slice}`,
       })),
     );
@@ -165,7 +173,7 @@ function groupedSql(plan: Plan, subject: Subject, groupings: Grouping[]): string
   return `SELECT * FROM (${grouped}) AS r ORDER BY grouping_ > 0, ${size} DESC, grouping_ LIMIT ${MAX_SEGMENTS}`;
 }
 
-/** One period of the measures that read the same rows, by every dimension and slice. The other measures are zero. */
+/** One period of the measures that have the same table and time, by every dimension and slice. The other measures are zero. */
 function scanSql(
   plan: Plan,
   all: Measure[],
@@ -176,8 +184,14 @@ function scanSql(
   const [first] = scanned;
   if (!first) return '';
   const { periods } = plan.layer;
-  const request = plan.withFilters(asked, first.filters);
+  const shared = first.filters.filter((template) => scanned.every(({ filters }) => filters.includes(template)));
+  const request = plan.withFilters(asked, shared);
   const rows = new Rows(plan, first, request);
+  const valueSql = ({ sql, filters }: Measure) => {
+    const own = filters.filter((template) => !shared.includes(template)).flatMap(plan.layer.filters);
+    const conditions = own.map((filter) => rows.condition(filter));
+    return own.length > 0 ? `CASE WHEN ${conditions.join(' AND ')} THEN ${rows.own(sql)} END` : rows.own(sql);
+  };
   const day = periods.startSql('day', rows.time());
   // A balance or a count of different things does not add up over days, so it has one slice.
   const isSliced = addsUp(first);
@@ -187,23 +201,28 @@ function scanSql(
         ...rows.groups(request.groups),
         `${day} AS day_`,
         `${periods.partSql('doy', day)} % ${SLICES} AS turn`,
-        ...scanned.map(({ sql }, at) => `${rows.own(sql)} AS v${at}`),
+        ...scanned.map((measure, at) => `${valueSql(measure)} AS v${at}`),
       ]);
-  const figures = all.flatMap((measure, at) => {
-    const value = `v${scanned.indexOf(measure)}`;
-    const [sum, squares = sum] = !scanned.includes(measure)
-      ? ['0']
-      : measure.aggregate === 'count_distinct'
-        ? [`COUNT(DISTINCT ${value})`]
-        : [`SUM(${value})`, `SUM(${value} * 1e0 * ${value})`];
-    return [`${sum} AS sum${at}`, `${squares} AS squares${at}`];
-  });
+  const values = all.map((measure) => (scanned.includes(measure) ? `v${scanned.indexOf(measure)}` : undefined));
+  const sumOf = (...factors: (string | undefined)[]) => {
+    if (factors.includes(undefined)) return '0';
+    return first.aggregate === 'count_distinct' ? 'COUNT(DISTINCT v0)' : `SUM(${factors.join(' * 1e0 * ')})`;
+  };
+  const figures = values.flatMap((value, at) => [
+    `${sumOf(value)} AS sum${at}`,
+    ...productsOf(at).map((name, other) => `${sumOf(value, values[other])} AS ${name}`),
+  ]);
   const keys = columnsOf(request.groups);
   const place = [`${scan} AS scan`, `${side} AS side`, `${side * SLICES}${isSliced ? ' + turn' : ''} AS slice`];
   return select([...keys, ...place, 'MIN(day_) AS first_', 'MAX(day_) AS last_', ...figures], {
     from: `(${read}) AS r`,
     groupBy: isSliced ? [...keys, 'turn'] : keys,
   });
+}
+
+/** The columns for a measure's products. */
+function productsOf(measure: number): string[] {
+  return Array.from({ length: measure + 1 }, (_, other) => `product${measure}x${other}`);
 }
 
 /** The slices of both periods are numbered in one row. */

@@ -58,6 +58,6 @@ function isMissing(days: number, usualRows: number, isAligned: boolean): boolean
 
 /** Rows of unequal values count as fewer, since the small ones say little. */
 function rowsPerDay(segment: Segment, periods: Comparison, side: 0 | 1, measure: number): number {
-  const { sum = 0, squares = 0 } = totalsOf(segment)[side][measure] ?? {};
-  return sum ** 2 / squares / daysIn(periods[side]);
+  const { sum = 0, products = [] } = totalsOf(segment)[side][measure] ?? {};
+  return sum ** 2 / (products[measure] ?? 0) / daysIn(periods[side]);
 }

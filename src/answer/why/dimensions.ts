@@ -1,6 +1,8 @@
 import type { DatabaseView } from '../../database/database-view.ts';
 import { METRIC_ALIAS } from '../../metrics/compile/plan.ts';
 import type { Measure, Metric } from '../../metrics/definitions.ts';
+import { referencesIn } from '../../metrics/language/filter.ts';
+import type { Reference } from '../../metrics/language/references.ts';
 import { type Field, nearest } from '../../metrics/reach.ts';
 import { columnNamed } from '../../metrics/read/measures.ts';
 import type { SemanticLayer } from '../../metrics/semantic-layer.ts';
@@ -17,13 +19,19 @@ const MAX_DIMENSIONS = 24;
 const UNGROUPABLE = /json|xml|geo|point/i;
 
 /** The dimensions by which a metric's change can be broken down. The nearest are first, and numbers are last. */
-export async function dimensionsFor(view: DatabaseView, metric: Metric, signal?: AbortSignal): Promise<Field[]> {
+export async function dimensionsFor(
+  view: DatabaseView,
+  metric: Metric,
+  measures: Measure[],
+  signal?: AbortSignal,
+): Promise<Field[]> {
   const { layer } = view.metrics;
-  const measures = layer.measuresOf(metric);
   const reachable = layer
     .fieldsOf([metric])
     .filter(({ dimension }) => dimension && !dimension.grain)
-    .filter((field) => measures.every((measure) => dividesUp(layer, measure, field)));
+    .filter((field) => measures.every((measure) => dividesUp(layer, measure, field)))
+    // That a rate of returns rose because more orders were returned explains nothing.
+    .filter((field) => new Set(measures.map((measure) => conditionsOn(layer, measure, field))).size === 1);
   // `subscription__account__region` only repeats `account__region`.
   const direct = [...Map.groupBy(reachable, ({ dimension }) => dimension).values()].flatMap(nearest);
 
@@ -58,6 +66,18 @@ function dividesUp(layer: SemanticLayer, measure: Measure, { name }: Field): boo
   // That amounts fell because there were fewer large amounts explains nothing.
   const isRead = tokenize(measure.sql, layer.schema.dialect).map(foldedName).includes(field.sql.toLowerCase());
   return hop !== undefined || !isRead;
+}
+
+/** The conditions of a measure that test a dimension, as one text. */
+function conditionsOn(layer: SemanticLayer, measure: Measure, { dimension, model, sql }: Field): string {
+  const own = layer.modelOf(measure);
+  const isDimension = (reference: Reference) =>
+    reference.kind === 'column'
+      ? (reference.table ?? own.table) === model.table && reference.sql === sql
+      : layer.reach.named(own, reference.name).some((field) => field.dimension === dimension);
+  return JSON.stringify(
+    measure.filters.flatMap(layer.filters).filter((filter) => referencesIn(filter).some(isDimension)),
+  );
 }
 
 function typeOf(cells: Cell[]): 'category' | 'number' | undefined {

@@ -15,7 +15,7 @@ import { breakDown, goDeeper, type Segment, type Subject } from './breakdown.ts'
 import { startsOn, stopsOn, upTo } from './coverage.ts';
 import { dimensionsFor } from './dimensions.ts';
 import { type Driver, DriverSearch } from './drivers.ts';
-import { Figure, type Pair, totalsOf, without } from './figure.ts';
+import { Figure, hasRows, type Pair, totalsOf, without } from './figure.ts';
 
 /** Sums of fractions are good to this many digits. */
 const DIGITS = 12;
@@ -40,7 +40,7 @@ export async function explainChange(
   if (asked[1].from >= midnight) throw metricError(`No whole day has passed yet ${periodLabel(asked[1])}.`);
   const isUnfinished = asked[1].until > midnight;
   let periods = isUnfinished && !isBalance ? upTo(asked, midnight) : asked;
-  const dimensions = await dimensionsFor(view, metric, signal);
+  const dimensions = await dimensionsFor(view, metric, measures, signal);
   const subjectFor = (): Subject => ({ view, measures, filters, periods, dimensions, signal });
 
   let found = await breakDown(subjectFor());
@@ -86,8 +86,8 @@ export function searchedQuery({ query }: MetricCall, { dimensions }: Change): st
 
 function hasValue(figure: Figure, segment: Segment, side: 0 | 1): boolean {
   const sums = totalsOf(segment)[side];
-  const hasRows = sums.some(({ squares }) => squares > 0) || segment.days[side].some(({ last }) => last !== undefined);
-  return hasRows && !Number.isNaN(figure.valueOf(sums));
+  const hasData = hasRows(sums) || segment.days[side].some(({ last }) => last !== undefined);
+  return hasData && !Number.isNaN(figure.valueOf(sums));
 }
 
 function describeSegment(

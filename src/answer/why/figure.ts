@@ -15,7 +15,8 @@ export interface Contrast {
   effect?: 'rate' | 'mix';
 }
 
-/** A difference smaller than this share of a value is rounding. */
+/** A difference smaller than this share of a sum is rounding, and one smaller than the second share of a ratio is too. */
+const ROUNDING = 1e-12;
 const PRECISION = 1e-9;
 
 export function totalsOf({ slices: [before, after] }: Segment): Pair {
@@ -23,12 +24,22 @@ export function totalsOf({ slices: [before, after] }: Segment): Pair {
 }
 
 export function plus(a: Sums, b: Sums): Sums {
-  return a.map(({ sum, squares }, at) => ({ sum: sum + (b[at]?.sum ?? 0), squares: squares + (b[at]?.squares ?? 0) }));
+  return combined(a, b, (x, y) => x + y);
 }
 
 export function minus(a: Sums, b: Sums): Sums {
-  const less = (x: number, y = 0) => (Math.abs(x - y) > PRECISION * 1e-3 * Math.abs(x) ? x - y : 0);
-  return a.map(({ sum, squares }, at) => ({ sum: less(sum, b[at]?.sum), squares: less(squares, b[at]?.squares) }));
+  return combined(a, b, (x, y) => (Math.abs(x - y) > ROUNDING * Math.abs(x) ? x - y : 0));
+}
+
+function combined(a: Sums, b: Sums, operation: (x: number, y: number) => number): Sums {
+  return a.map(({ sum, products }, at) => ({
+    sum: operation(sum, b[at]?.sum ?? 0),
+    products: products.map((product, other) => operation(product, b[at]?.products[other] ?? 0)),
+  }));
+}
+
+export function hasRows(sums: Sums): boolean {
+  return sums.some(({ products }) => products.some((product) => product !== 0));
 }
 
 export function without(whole: Pair, part: Pair): Pair {
@@ -112,6 +123,7 @@ export class Figure {
   /** The score of a segment's own ratio against the rest's, or of its sum. Chance alone gives it a variance of 1. */
   scoreOfChance(part: Pair, whole: Pair): number | undefined {
     const rest = without(whole, part);
+    if (!hasRows(plus(...part)) || !hasRows(plus(...rest))) return undefined;
     if (!this.#denominator) return contrastOfSums(this.#numerator, part, rest).score;
     const [own, other] = [this.#ratiosOf(part), this.#ratiosOf(rest)];
     const score = Math.abs(own.change - other.change) / Math.sqrt(own.changeVariance + other.changeVariance);
@@ -158,5 +170,11 @@ function totalOf(weights: number[], sums: Sums): number {
 }
 
 function varianceOf(weights: number[], sums: Sums): number {
-  return weights.reduce((total, weight, at) => total + weight ** 2 * (sums[at]?.squares ?? 0), 0);
+  const terms = sums.flatMap(({ products }, at) =>
+    products.map((product, other) => (at === other ? 1 : 2) * product * (weights[at] ?? 0) * (weights[other] ?? 0)),
+  );
+  return Math.max(
+    terms.reduce((total, term) => total + term, 0),
+    0,
+  );
 }

@@ -1,4 +1,4 @@
-import type { Input, Measure, Metric, MetricOf } from '../definitions.ts';
+import type { Input, Metric, MetricOf } from '../definitions.ts';
 import { metricError } from '../language/calls.ts';
 import { sideBySide } from './combine.ts';
 import { conversionValues } from './conversion.ts';
@@ -74,10 +74,5 @@ export class Compiler extends Plan {
 /** Equal for simple metrics that read the same rows. Undefined for a metric that needs a scan of its own. */
 function scanKey([metric, { filters }]: Wanted): string | undefined {
   if (metric.kind !== 'simple' || metric.measure.nonAdditive) return undefined;
-  return JSON.stringify([rowsKey(metric.measure), filters]);
-}
-
-/** Equal for measures that have the same table, time and filters. */
-export function rowsKey({ model, time, filters }: Measure): string {
-  return JSON.stringify([model, time, filters]);
+  return JSON.stringify([metric.measure.model, metric.measure.time, metric.measure.filters, filters]);
 }

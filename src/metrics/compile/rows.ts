@@ -2,7 +2,7 @@ import { embeddable } from '../../sql/statement.ts';
 import type { Dimension, Grain, Measure, SemanticModel } from '../definitions.ts';
 import { isFiner } from '../grains.ts';
 import { metricError } from '../language/calls.ts';
-import { filterSql } from '../language/filter.ts';
+import { type Filter, filterSql } from '../language/filter.ts';
 import {
   type FieldReference,
   LINK,
@@ -69,12 +69,15 @@ export class Rows {
     return groups.map(({ column, reference }) => `${this.#valueOf(reference)} AS ${column}`);
   }
 
+  /** SQL for whether a row passes a filter. */
+  condition(filter: Filter): string {
+    const offsets = testsOnlyTime(this.#plan.layer, [this.#measure], filter) ? this.#request.offsets : [];
+    return filterSql(filter, (reference) => this.#valueOf(reference, offsets));
+  }
+
   /** A query for these items, over the rows that pass the request's filters and lie in its period. */
   select(items: string[]): string {
-    const where = this.#request.filters.map((filter) => {
-      const offsets = testsOnlyTime(this.#plan.layer, [this.#measure], filter) ? this.#request.offsets : [];
-      return filterSql(filter, (reference) => this.#valueOf(reference, offsets));
-    });
+    const where = this.#request.filters.map((filter) => this.condition(filter));
     const from = [
       this.#sourceSql(this.#own, this.#timeConditions()),
       ...Array.from(
