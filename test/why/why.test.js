@@ -149,6 +149,15 @@ describe('before segments are compared', () => {
     expect(warningsOf(outcome)).toContain('There is no data for order channel “app” after 6 March 2025.');
   });
 
+  test('so is one that is gone from the very next period, but not one that only thins out', async () => {
+    const warningsWith = async (isKept) => {
+      const plant = inMarch((order) => (order.channel !== 'app' || isKept(order) ? order : []));
+      return warningsOf(await (await open(ordersSql({ plant }))).why('order_count', '2025-02'));
+    };
+    expect(await warningsWith(() => false)).toContain('after 28 February 2025');
+    expect(await warningsWith(({ cents, day }) => cents < 1300 && day < '2025-03-27')).toBe('');
+  });
+
   test('data that starts late is doubted', async () => {
     const outcome = await (await open(ordersSql({ plant: (order) => (order.day < '2025-01-15' ? [] : order) }))).why(
       'revenue',

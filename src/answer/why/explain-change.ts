@@ -12,7 +12,7 @@ import type { Day } from '../../prompt/wording.ts';
 import type { Change, ChangedSegment } from '../../store/change.ts';
 import { fieldLabel, periodLabel } from '../labels.ts';
 import { breakDown, goDeeper, type Segment, type Subject } from './breakdown.ts';
-import { startsOn, stopsOn, upTo } from './coverage.ts';
+import { startsOn, stopsOn, upTo, vanishesAfter } from './coverage.ts';
 import { dimensionsFor } from './dimensions.ts';
 import { type Driver, DriverSearch } from './drivers.ts';
 import { Figure, hasRows, type Pair, totalsOf, without } from './figure.ts';
@@ -62,7 +62,13 @@ export async function explainChange(
   const drivers = search.drivers(await goDeeper(subjectFor(), search.parents));
   const totals = totalsOf(whole);
   const describe = (segment: Segment, driver?: Driver) =>
-    describeSegment(figure, segment, totals, driver?.effect, stopsOn(segment, periods));
+    describeSegment(
+      figure,
+      segment,
+      totals,
+      driver?.effect,
+      stopsOn(segment, periods) ?? vanishesAfter(segment, periods),
+    );
   const rest = drivers.reduce((left, { segment }) => without(left, totalsOf(segment)), totals);
   const change: Change = {
     metric: labelOf(metric),

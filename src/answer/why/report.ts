@@ -42,7 +42,7 @@ export function changeWarnings({ kind, periods, isUnfinished, firstDay, lastDay,
   const stopped = drivers.flatMap((driver) =>
     driver.lastDay === undefined
       ? []
-      : `There is no data for ${segmentName(driver)} after ${dayLabel(driver.lastDay)}. That looks like a load that stopped, so the change may not be real.`,
+      : `There is no data for ${segmentName(driver)} after ${dayLabel(driver.lastDay)}. Unless it really ended then, a load has stopped and this is missing data.`,
   );
   return [
     ...Object.entries(texts).flatMap(([check, text]): Warning[] => (text ? [{ kind: 'check', check, text }] : [])),
