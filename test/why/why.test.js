@@ -123,7 +123,8 @@ test.each(['return_rate', 'kept_rate', 'kept_orders'])('a formula is taken apart
   const { why, valueIn } = await open(ordersSql({ plant }));
   const outcome = await why(metric);
   expect(outcome.change.whole.after).toBeCloseTo(await valueIn(metric, '2025-03-01', '2025-03-31'), 6);
-  expect(segmentsOf(outcome)[0]).toContain('east');
+  expect(segmentsOf(outcome)).toEqual([['east']]);
+  expect(outcome.change.dimensions).not.toContain('order__is_returned');
 });
 
 describe('before segments are compared', () => {

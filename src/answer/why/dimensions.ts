@@ -64,8 +64,12 @@ function dividesUp(layer: SemanticLayer, measure: Measure, { name }: Field): boo
     return isRowKey || (hop?.from.sql === measure.sql && hop.to.kind === 'unique');
   }
   // That amounts fell because there were fewer large amounts explains nothing.
-  const isRead = tokenize(measure.sql, layer.schema.dialect).map(foldedName).includes(field.sql.toLowerCase());
-  return hop !== undefined || !isRead;
+  return hop !== undefined || !reads(layer, measure.sql, field.sql);
+}
+
+function reads({ schema }: SemanticLayer, sql: string, column: string): boolean {
+  const [names = [], wanted = []] = [sql, column].map((one) => tokenize(one, schema.dialect).map(foldedName));
+  return wanted.every((name) => names.includes(name));
 }
 
 /** The conditions of a measure that test a dimension, as one text. */
@@ -73,7 +77,7 @@ function conditionsOn(layer: SemanticLayer, measure: Measure, { dimension, model
   const own = layer.modelOf(measure);
   const isDimension = (reference: Reference) =>
     reference.kind === 'column'
-      ? (reference.table ?? own.table) === model.table && reference.sql === sql
+      ? (reference.table ?? own.table) === model.table && reads(layer, reference.sql, sql)
       : layer.reach.named(own, reference.name).some((field) => field.dimension === dimension);
   return JSON.stringify(
     measure.filters.flatMap(layer.filters).filter((filter) => referencesIn(filter).some(isDimension)),

@@ -18,17 +18,20 @@ export class DriverSearch {
   readonly #whole: Pair;
   readonly #singles: Segment[];
   readonly #noise: Noise;
+  /** A change of mix is a change in the denominator, which has its own noise. */
+  readonly #mixNoise?: Noise;
 
   constructor(figure: Figure, whole: Segment, singles: Segment[]) {
     this.#figure = figure;
     this.#whole = totalsOf(whole);
     this.#singles = singles;
     this.#noise = new Noise(figure, whole, singles);
+    this.#mixNoise = figure.denominator && new Noise(figure.denominator, whole, singles);
   }
 
   /** The segments that are worth a closer look. */
   get parents(): Segment[] {
-    const standing = ({ segment, score }: Driver) => score / this.#noise.threshold(segment, 1) || 0;
+    const standing = (driver: Driver) => this.#standing(driver, 1);
     return this.#ranked(this.#singles, this.#whole)
       .sort((a, b) => standing(b) - standing(a) || 0)
       .slice(0, PARENTS)
@@ -50,14 +53,19 @@ export class DriverSearch {
     while (found.length < MAX_DRIVERS) {
       const open = candidates.filter((segment) => found.every((driver) => areDisjoint(driver.segment, segment)));
       const best = this.#ranked(open, rest).find(
-        ({ segment, score, excess }) =>
-          score > this.#noise.threshold(segment, tests[segment.conditions.length] ?? 1) && Math.abs(excess) >= least,
+        (driver) =>
+          this.#standing(driver, tests[driver.segment.conditions.length] ?? 1) > 1 && Math.abs(driver.excess) >= least,
       );
       if (!best) break;
       found.push(best);
       rest = without(rest, totalsOf(best.segment));
     }
     return found;
+  }
+
+  /** A score as a multiple of what chance may give, in this many tests. */
+  #standing({ segment, score, effect }: Driver, tests: number): number {
+    return score / ((effect === 'mix' && this.#mixNoise) || this.#noise).threshold(segment, tests) || 0;
   }
 
   /** Of two halves, each differs as much from the other. The one that itself moved more goes first. */
@@ -79,7 +87,9 @@ export class DriverSearch {
   #isNarrowerCause(pair: Segment): boolean {
     return pair.conditions.every((condition) => {
       const parent = this.#singles.find(({ conditions: [only] }) => only && isSame(only, condition));
-      return parent && this.#figure.contrast(totalsOf(pair), totalsOf(parent)).score > this.#noise.threshold(pair, 1);
+      return (
+        parent && this.#standing({ ...this.#figure.contrast(totalsOf(pair), totalsOf(parent)), segment: pair }, 1) > 1
+      );
     });
   }
 }

@@ -71,6 +71,14 @@ export class Figure {
     return this.#denominator !== undefined;
   }
 
+  /** A ratio's denominator, as a figure of its own. */
+  get denominator(): Figure | undefined {
+    const terms = this.#denominator?.flatMap((weight, at) =>
+      this.measures[at] ? { measure: this.measures[at], weight } : [],
+    );
+    return terms && new Figure({ numerator: terms });
+  }
+
   /** NaN for a ratio that has nothing to divide by. */
   valueOf(sums: Sums): number {
     const value = totalOf(this.#numerator, sums) / (this.#denominator ? totalOf(this.#denominator, sums) : 1);
