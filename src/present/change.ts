@@ -11,21 +11,16 @@ const PERCENT = new Intl.NumberFormat('en-US', { style: 'percent', maximumFracti
 
 /** What changed and where, in a few sentences. It says where a change lies, and never what caused it. */
 export function changeSummary(change: Change): string {
-  const { metric, periods, whole, drivers, dimensions } = change;
+  const { metric, periods, whole, drivers } = change;
   const [before, after] = [whole.before ?? 0, whole.after ?? 0];
   const write = numberWriter(change);
-  const [earlier, later] = periods.map(periodName);
   const size = before > 0 && after >= 0 ? ` ${percentOf(Math.abs(after / before - 1))}` : '';
+  const [earlierAt, laterAt] = periods.map((period) => `${daysIn(period) === 1 ? 'on' : 'in'} ${periodName(period)}`);
   const opening =
     before === after
-      ? `${metric} was ${write(after)} in both ${earlier} and ${later}.`
-      : `${metric} ${after > before ? 'rose' : 'fell'}${size}, from ${write(before)} in ${earlier} to ${write(after)} in ${later}.`;
-  const searched = dimensions.length === 1 ? 'the one dimension' : `any of the ${dimensions.length} dimensions`;
-  const nothing =
-    dimensions.length === 0
-      ? 'It has no dimension by which the change can be broken down.'
-      : `No segment stands out in ${searched} that it has: none differs from the rest by more than chance would give.`;
-  const findings = drivers.length > 0 ? driverSentences(change) : [nothing];
+      ? `${metric} was ${write(after)} both ${earlierAt} and ${laterAt}.`
+      : `${metric} ${after > before ? 'rose' : 'fell'}${size}, from ${write(before)} ${earlierAt} to ${write(after)} ${laterAt}.`;
+  const findings = drivers.length > 0 ? driverSentences(change) : [nothingFound(change)];
   return [opening, ...lengthSentence(change), ...findings].join(' ');
 }
 
@@ -63,12 +58,23 @@ export function changeChart(change: Change): Chart | undefined {
   };
 }
 
+function nothingFound(change: Change): string {
+  const { dimensions, untested } = change;
+  if (dimensions.length === 0) return 'None of its dimensions can divide the change among segments.';
+  if (untested) {
+    return `What differs most from the rest is ${nameOf(untested)}, which ${went(change, untested)}. There is too little data to tell whether that is chance.`;
+  }
+  const searched =
+    dimensions.length === 1 ? 'the one dimension that was' : `the ${dimensions.length} dimensions that were`;
+  return `No segment stands out in ${searched} searched: none holds much more of the change than its size and chance would give it.`;
+}
+
 /** Says so where the periods' lengths account for half of a sum's change or more. */
 function lengthSentence({ kind, periods, whole }: Change): string[] {
   const [days = 1, laterDays = 1] = periods.map(daysIn);
   const growth = (whole.after ?? 0) / (whole.before ?? 0);
   const share = Math.log(laterDays / days) / Math.log(growth);
-  if (kind !== 'sum' || !(share >= 0.5) || !Number.isFinite(share)) return [];
+  if (kind !== 'sum' || !((whole.before ?? 0) > 0) || !(share >= 0.5) || !Number.isFinite(share)) return [];
   const daily = (growth * days) / laterDays - 1;
   const moved =
     percentOf(Math.abs(daily)) === '0%'
@@ -78,30 +84,38 @@ function lengthSentence({ kind, periods, whole }: Change): string[] {
 }
 
 function driverSentences(change: Change): string[] {
-  const { kind, whole, rest } = change;
-  const write = numberWriter(change);
-  const went = ({ before, after }: Change['whole']) => `went from ${write(before)} to ${write(after)}`;
   const [first, ...others] = change.drivers;
   if (!first) return [];
-  const name = (driver: ChangedSegment) => clip(oneLine(segmentName(driver)), MAX_NAME_CHARS);
-  const share = first.contribution / whole.contribution;
-  const lead = !(share > 0)
-    ? 'What stands out is'
-    : share > 1.05
-      ? 'More than all of the change is in'
-      : share >= 0.95
-        ? 'Nearly all of the change is in'
-        : `${percentOf(share, 0)} of the change is in`;
-  const [shareBefore = 0, shareAfter = 0] = first.shares ?? [];
-  const how =
-    first.effect === 'mix'
-      ? `whose share went from ${percentOf(shareBefore)} to ${percentOf(shareAfter)} while its own figure ${went(first)}. So this is a change of mix`
-      : `which ${went(first)}${first.lastDay === undefined ? '' : ` and has no data after ${dayLabel(first.lastDay)}`}${kind === 'ratio' ? '. So this is a change of rate, and not of mix' : ''}`;
   return [
-    `${lead} ${name(first)}, ${how}.`,
-    ...(others.length > 0 ? [`Also standing out: ${others.map(name).join('; ')}.`] : []),
-    `Everything else ${went(rest)}.`,
+    `${leadFor(first.contribution / change.whole.contribution)} ${nameOf(first)}, ${howItMoved(change, first)}.`,
+    ...(others.length > 0 ? [`Also standing out: ${others.map(nameOf).join('; ')}.`] : []),
+    `Everything else ${went(change, change.rest)}.`,
   ];
+}
+
+function leadFor(shareOfChange: number): string {
+  if (shareOfChange <= 0 || !Number.isFinite(shareOfChange)) return 'What stands out is';
+  const amount =
+    shareOfChange > 1.05 ? 'More than all' : shareOfChange >= 0.95 ? 'Nearly all' : percentOf(shareOfChange, 0);
+  return `${amount} of the change is in`;
+}
+
+function howItMoved(change: Change, driver: ChangedSegment): string {
+  const { effect, shares = [], lastDay } = driver;
+  if (!effect)
+    return `which ${went(change, driver)}${lastDay === undefined ? '' : ` and has no data after ${dayLabel(lastDay)}`}`;
+  const [before, after] = shares.map((share) => percentOf(share));
+  const kind = effect === 'both' ? 'both a change of rate and one of mix' : `mainly a change of ${effect}`;
+  return `which ${went(change, driver)} while its share went from ${before} to ${after}. So this is ${kind}`;
+}
+
+function went(change: Change, { before, after }: Change['whole']): string {
+  const write = numberWriter(change);
+  return `went from ${write(before)} to ${write(after)}`;
+}
+
+function nameOf(segment: ChangedSegment): string {
+  return clip(oneLine(segmentName(segment)), MAX_NAME_CHARS);
 }
 
 function percentOf(share: number, decimals = 1): string {

@@ -12,8 +12,8 @@ const figuresSchema = z.object({
 
 const segmentSchema = figuresSchema.extend({
   conditions: z.array(z.object({ dimension: z.string(), label: z.string(), value: z.string().nullable() })),
-  /** For a ratio: whether the segment's own ratio moved, or its share of the denominator. */
-  effect: z.enum(['rate', 'mix']).optional(),
+  /** For a ratio: whether the segment's own ratio moved, or its share of the denominator, or both. */
+  effect: z.enum(['rate', 'mix', 'both']).optional(),
   shares: z.tuple([z.number(), z.number()]).optional(),
   /** Set if its rows stop early, as they do when a load fails. */
   lastDay: z.number().optional(),
@@ -25,18 +25,24 @@ export const changeSchema = z.object({
   metric: z.string(),
   /** A `sum` grows with the length of its period. A `level` is a balance, or a count of different things. */
   kind: z.enum(['sum', 'level', 'ratio']),
+  /** Each period's figure is that of one date, so no period is cut short. */
+  isBalance: z.boolean(),
   /** The periods that were compared. They are shorter than those asked for if the later one is not all there. */
   periods: z.tuple([periodSchema, periodSchema]),
   isUnfinished: z.boolean(),
   /** Set if the data stops early in the later period, or starts late in the earlier one. */
   lastDay: z.number().optional(),
   firstDay: z.number().optional(),
+  /** The period in which one of a formula's inputs has no rows. */
+  sideWithoutPart: z.literal([0, 1]).optional(),
   /** The dimensions that were searched. */
   dimensions: z.array(z.string()),
   whole: figuresSchema,
   /** The segments that stand out, the best explanation first. No two share a row. */
   drivers: z.array(segmentSchema),
   rest: figuresSchema,
+  /** Where chance cannot be measured and nothing stands out: the segment that differs most. */
+  untested: segmentSchema.optional(),
 });
 /** How a metric changed between two periods, and where. `present/change.ts` puts it in words. */
 export type Change = z.infer<typeof changeSchema>;

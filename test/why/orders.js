@@ -14,6 +14,8 @@ metrics:
   return_rate: { formula: 100.0 * return_count / order_count }
   kept_rate: { formula: 1 - return_count / order_count }
   kept_orders: { formula: order_count - return_count }
+  products: { table: orders, count_distinct: product, time: placed_on }
+  cash: { table: orders, sum: cents, time: placed_on, balance: last }
   largest_order: { table: orders, max: cents, time: placed_on }
 `;
 

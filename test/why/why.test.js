@@ -113,9 +113,29 @@ test('a change of rate is told from a change of mix', async () => {
   );
   const mix = await (await open(ordersSql({ plant: (order, random) => dear(more(order, random)) }))).why('order_value');
   expect(mix.change.drivers).toMatchObject([{ conditions: [{ value: 'phone' }], effect: 'mix' }]);
-  expect(changeSummary(mix.change)).toContain('So this is a change of mix.');
+  expect(changeSummary(mix.change)).toContain('So this is mainly a change of mix.');
   const { drivers, rest, whole } = mix.change;
   expect(drivers[0].contribution + rest.contribution).toBeCloseTo(whole.after - whole.before, 6);
+});
+
+test('a segment that moved in both ways is named, and a steady one beside it is not', async () => {
+  const plant = (order, random) => {
+    const isLater = order.day >= '2025-03';
+    const channel = random() < (isLater ? 0.17 : 0.1) ? 'phone' : random() < 0.5 ? 'web' : 'app';
+    return {
+      ...order,
+      channel,
+      cents: Math.round((channel === 'phone' ? (isLater ? 400 : 300) : 100) * (85 + random() * 30)),
+    };
+  };
+  const { change } = await (await open(ordersSql({ plant }))).why('order_value');
+  expect(change.drivers).toMatchObject([{ conditions: [{ value: 'phone' }], effect: 'both' }]);
+});
+
+test('where chance cannot be measured, the largest move is given as untested', async () => {
+  const plant = inMarch((order) => ({ ...order, cents: order.store === 'south' ? 100 : order.cents }));
+  const { change } = await (await open(ordersSql({ shape: 'one total a day', plant }))).why('cash');
+  expect(changeSummary(change)).toMatch(/differs most from the rest is store region “south”.*too little data/);
 });
 
 test.each(['return_rate', 'kept_rate', 'kept_orders'])('a formula is taken apart: %s', async (metric) => {
@@ -142,6 +162,30 @@ describe('before segments are compared', () => {
     const outcome = await (await open(ordersSql({ days: 79 }))).why('order_count');
     expect(outcome.result.columns.slice(1, 3)).toEqual(['1–20 January 2025', '1–20 March 2025']);
     expect(warningsOf(outcome)).toContain('The data stops on 20 March 2025');
+  });
+
+  test.each([
+    ['a count of different things', 'products', { days: 69 }, 'The data stops on 10 March 2025'],
+    ['a balance', 'cash', { days: 69 }, 'The later figure is that of 10 March 2025.'],
+    ['one missing weekday', 'revenue', { days: 89 }, 'The data stops on 30 March 2025'],
+    ['a table of daily totals', 'revenue', { days: 88, shape: 'one total a day' }, 'The data stops on 29 March 2025'],
+  ])('that holds for %s', async (_, metric, options, warning) => {
+    expect(warningsOf(await (await open(ordersSql(options))).why(metric))).toContain(warning);
+  });
+
+  test.each([
+    ['on the first of each month', ({ day }) => day.endsWith('-01')],
+    ['on Mondays', ({ day }) => new Date(day).getUTCDay() === 1],
+    ['on weekdays', ({ day }) => new Date(day).getUTCDay() % 6 !== 0],
+  ])('rows that come only %s are not missing', async (_, isKept) => {
+    const { why } = await open(ordersSql({ days: 190, plant: (order) => (isKept(order) ? Array(5).fill(order) : []) }));
+    for (const month of [1, 2, 3, 4, 5])
+      expect(warningsOf(await why('revenue', `2025-0${month}`, `2025-0${month + 1}`))).toBe('');
+  });
+
+  test('an input of a formula that has no rows in one period is doubted', async () => {
+    const { why } = await open(SHOP, { file: SHOP_FILE });
+    expect(warningsOf(await why('net_revenue', '2026-01', '2026-02'))).toContain('has no data for February 2026');
   });
 
   test('a segment whose data stops is said to', async () => {

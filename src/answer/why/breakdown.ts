@@ -29,11 +29,12 @@ export interface Segment {
   conditions: Condition[];
   /** For each period, the sums of each of its slices. */
   slices: [before: Sums[], after: Sums[]];
-  /** For each period and measure, the first and last day that has a row. A balance has neither. */
-  days: [before: Days[], after: Days[]];
+  /** For each period and measure, the rows that were read. Undefined if there were none. */
+  coverage: [before: (Coverage | undefined)[], after: (Coverage | undefined)[]];
 }
 
-export type Days = { first?: WallTime; last?: WallTime };
+/** A number of rows, and the first and last day that they are from. */
+export type Coverage = { rows: number; first: WallTime; last: WallTime };
 
 export interface Subject {
   view: DatabaseView;
@@ -96,13 +97,18 @@ async function readSegments(
           products: productsOf(at).map((name) => number(`${name}_${slice}`)),
         })),
       );
-    const daysOf = (side: number) =>
-      measures.map((_, at) => ({ first: day(`first${at}_${side}`), last: day(`last${at}_${side}`) }));
+    const coverageOf = (side: number) =>
+      measures.map((_, at) => {
+        const [first, last] = [day(`first${at}_${side}`), day(`last${at}_${side}`)];
+        return first === undefined || last === undefined
+          ? undefined
+          : { rows: number(`rows${at}_${side}`), first, last };
+      });
     const { within = [], by } = groupings[number('grouping_')] ?? {};
     return {
       conditions: by ? [...within, { dimension: by, value: cell(`g${dimensions.indexOf(by)}`) }] : [],
       slices: [slicesOf(0), slicesOf(1)],
-      days: [daysOf(0), daysOf(1)],
+      coverage: [coverageOf(0), coverageOf(1)],
     };
   });
   return { segments, trustedKeys: [...plan.trustedKeys.values()] };
@@ -136,11 +142,12 @@ function groupedSql(plan: Plan, subject: Subject, groupings: Grouping[]): string
         when: `slice = ${slice}`,
       })),
     );
-    const days = (addsUp(measure) ? [0, 1] : []).flatMap((side) => [
-      { name: `first${at}_${side}`, call: 'MIN', of: 'first_', when: `scan = ${scan} AND side = ${side}` },
-      { name: `last${at}_${side}`, call: 'MAX', of: 'last_', when: `scan = ${scan} AND side = ${side}` },
-    ]);
-    return [...sums, ...days];
+    const coverage = [0, 1].flatMap((side) =>
+      Object.entries({ rows: 'SUM', first: 'MIN', last: 'MAX' }).map(([name, call]) => {
+        return { name: `${name}${at}_${side}`, call, of: `${name}_`, when: `scan = ${scan} AND side = ${side}` };
+      }),
+    );
+    return [...sums, ...coverage];
   });
   const pivoted = figures.map(({ name, call, of, when }) => `${call}(CASE WHEN ${when} THEN ${of} END) AS ${name}`);
   const cells = plan.step(
@@ -214,7 +221,7 @@ function scanSql(
   ]);
   const keys = columnsOf(request.groups);
   const place = [`${scan} AS scan`, `${side} AS side`, `${side * SLICES}${isSliced ? ' + turn' : ''} AS slice`];
-  return select([...keys, ...place, 'MIN(day_) AS first_', 'MAX(day_) AS last_', ...figures], {
+  return select([...keys, ...place, 'COUNT(*) AS rows_', 'MIN(day_) AS first_', 'MAX(day_) AS last_', ...figures], {
     from: `(${read}) AS r`,
     groupBy: isSliced ? [...keys, 'turn'] : keys,
   });

@@ -1,69 +1,106 @@
 import { later, type Period, type WallTime } from '../../core/calendar.ts';
 import { DAY_MS } from '../../core/time.ts';
 import type { Comparison } from '../../metrics/language/comparison.ts';
-import type { Segment } from './breakdown.ts';
-import { totalsOf } from './figure.ts';
+import type { Coverage, Segment } from './breakdown.ts';
 
 // A figure can change only because one period's data is not all there. That is ruled out before segments are compared.
 
 /** Days without rows count as missing if, at the pace of both periods, they would have had this many. */
 const MIN_MISSING_ROWS = 10;
-/** Between periods that end on different weekdays, a weekend may make a gap that is shorter than this. */
-const MIN_GAP_DAYS = 3;
+/** A period shows what is usual only if no more than this many rows seem to be missing at its own ends. */
+const MAX_CHANCE_ROWS = 4;
+/** A balance may be this many days older than the earlier period's was, as after a weekend. */
+const MAX_BALANCE_LAG_DAYS = 2;
 
 export function daysIn({ from, until }: Period): number {
   return Math.round((until - from) / DAY_MS);
 }
 
-/** The same periods, with the later one ending before `end`, and the earlier one after as many days. */
+/** The first days of both periods, as many of each, such that the later one ends before `end`. */
 export function upTo([before, after]: Comparison, end: WallTime): Comparison {
-  const until = Math.min(before.until, before.from + end - after.from);
+  const length = Math.min(before.until - before.from, end - after.from);
   return [
-    { from: before.from, until },
-    { from: after.from, until: end },
+    { from: before.from, until: before.from + length },
+    { from: after.from, until: after.from + length },
   ];
 }
 
-/** The last day of a segment's rows, if they stop well before the end of the later period, and did not in the earlier. */
+/** The last day of a segment's rows, if they stop before the end of the later period, and fill the earlier one. */
 export function stopsOn(segment: Segment, [before, after]: Comparison): WallTime | undefined {
-  const stops = segment.days[1].flatMap(({ last = Number.NaN }, measure) => {
-    const gap = after.until - last - (before.until - (segment.days[0][measure]?.last ?? Number.NaN));
-    const rowsPerDay = slowerPace(segment, measure, [before, { from: after.from, until: later(last, 1, 'day') }]);
-    return isMissing(gap, rowsPerDay, after.until - before.until) ? last : [];
+  const stops = bothSides(segment).flatMap(([usual, own]) => {
+    const end = later(own.last, 1, 'day');
+    const [covered, gap] = [
+      { from: after.from, until: end },
+      { from: end, until: after.until },
+    ];
+    return isMissing(gap, [own, covered], [usual, before]) ? own.last : [];
   });
   return stops.length > 0 ? Math.min(...stops) : undefined;
 }
 
-/** The last day of a segment that had many rows in one period, and has none in the very next. */
-export function vanishesAfter(segment: Segment, [before, after]: Comparison): WallTime | undefined {
-  const isGone = before.until === after.from && segment.days[1].every(({ last }) => last === undefined);
-  return isGone && rowsOf(segment, 0, 0) >= MIN_MISSING_ROWS ? segment.days[0][0]?.last : undefined;
-}
-
-/** The first day of the rows, if that is well after the start of the earlier period, and was not in the later. */
+/** The first day of the rows, if they start after the earlier period does, and fill the later one. */
 export function startsOn(segment: Segment, [before, after]: Comparison): WallTime | undefined {
-  const starts = segment.days[0].flatMap(({ first = Number.NaN }, measure) => {
-    const gap = first - before.from - ((segment.days[1][measure]?.first ?? Number.NaN) - after.from);
-    const rowsPerDay = slowerPace(segment, measure, [{ from: first, until: before.until }, after]);
-    return isMissing(gap, rowsPerDay, after.from - before.from) ? first : [];
+  const starts = bothSides(segment).flatMap(([own, usual]) => {
+    const [gap, covered] = [
+      { from: before.from, until: own.first },
+      { from: own.first, until: before.until },
+    ];
+    return isMissing(gap, [own, covered], [usual, after]) ? own.first : [];
   });
   return starts.length > 0 ? Math.max(...starts) : undefined;
 }
 
-/** `gapMs` is how much longer one period goes without rows than the other, and `apartMs` how far apart they are. */
-function isMissing(gapMs: number, rowsPerDay: number, apartMs: number): boolean {
-  const days = gapMs / DAY_MS;
-  const hasSameWeekdays = (apartMs / DAY_MS) % 7 === 0;
-  return days >= (hasSameWeekdays ? 1 : MIN_GAP_DAYS) && days * rowsPerDay >= MIN_MISSING_ROWS;
+/** The last day of a segment that had many rows in one period, and has none in the very next. */
+export function vanishesAfter(
+  { coverage: [[earlier], now] }: Segment,
+  [before, after]: Comparison,
+): WallTime | undefined {
+  const isGone = before.until === after.from && now.every((one) => !one);
+  return isGone && earlier && earlier.rows >= MIN_MISSING_ROWS ? earlier.last : undefined;
 }
 
-/** The rows on an average day, in whichever period has fewer. */
-function slowerPace(segment: Segment, measure: number, [before, after]: Comparison): number {
-  return Math.min(rowsOf(segment, 0, measure) / daysIn(before), rowsOf(segment, 1, measure) / daysIn(after));
+/** The date of a balance, if it is older for the later period than it was for the earlier one. */
+export function staleDate(segment: Segment, [before, after]: Comparison): WallTime | undefined {
+  const stale = bothSides(segment).find(([usual, own]) => {
+    const lag = Math.min(
+      after.until - own.last - (before.until - usual.last),
+      usual.last - before.from - (own.last - after.from),
+    );
+    return lag > MAX_BALANCE_LAG_DAYS * DAY_MS;
+  });
+  return stale?.[1].last;
 }
 
-/** Rows of unequal values count as fewer, since the small ones say little. */
-function rowsOf(segment: Segment, side: 0 | 1, measure: number): number {
-  const { sum = 0, products = [] } = totalsOf(segment)[side][measure] ?? {};
-  return sum ** 2 / (products[measure] ?? 0);
+/** The period in which one of a formula's tables has no rows at all, though it has some in the other. */
+export function sideWithoutPart({ coverage }: Segment): 0 | 1 | undefined {
+  return ([1, 0] as const).find((side) => coverage[side].some((one, measure) => !one && coverage[1 - side]?.[measure]));
+}
+
+/** The measures that have rows in both periods. */
+function bothSides({ coverage: [before, after] }: Segment): [Coverage, Coverage][] {
+  return before.flatMap((one, measure): [Coverage, Coverage][] =>
+    one && after[measure] ? [[one, after[measure]]] : [],
+  );
+}
+
+/** Whether a gap at one end of a period lacks rows, going by the rest of that period and by the other period. */
+function isMissing(gap: Period, ...filled: [Coverage, Period][]): boolean {
+  const paces = filled.map(([{ rows }, period]) => rows / daysIn(period));
+  const pace = Math.min(...paces);
+  const ends = filled.flatMap(([{ first, last }, { from, until }]) => [
+    { from, until: first },
+    { from: later(last, 1, 'day'), until },
+  ]);
+  // Rows that come once a week or once a month leave gaps in every period.
+  if (ends.some((end) => workdaysIn(end) * pace > MAX_CHANCE_ROWS)) return false;
+  const hasSameRowsEachDay = Number.isInteger(pace) && paces.every((one) => one === pace);
+  return hasSameRowsEachDay ? daysIn(gap) > 0 : workdaysIn(gap) * pace >= MIN_MISSING_ROWS;
+}
+
+/** Many businesses have no rows at weekends. */
+function workdaysIn(period: Period): number {
+  const weekdays = Array.from({ length: daysIn(period) }, (_, at) =>
+    new Date(later(period.from, at, 'day')).getUTCDay(),
+  );
+  return weekdays.filter((day) => day % 6 !== 0).length;
 }

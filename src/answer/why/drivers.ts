@@ -1,5 +1,5 @@
 import type { Condition, Segment } from './breakdown.ts';
-import { type Contrast, type Figure, type Pair, totalsOf, without } from './figure.ts';
+import { type Contrast, type Figure, type Pair, plus, totalsOf, without } from './figure.ts';
 import { Noise } from './noise.ts';
 
 // A driver is a segment that changed in another way than the rest did, by more than chance explains. The largest
@@ -48,19 +48,31 @@ export class DriverSearch {
     // The pairs were picked by the data, so every pair that might have been counts as a test.
     const tests = [0, this.#singles.length, this.#singles.length ** 2 / 2];
     const candidates = [...this.#singles, ...pairs.filter((pair) => this.#isNarrowerCause(pair))];
+    const standsOut = (driver: Driver) =>
+      this.#standing(driver, tests[driver.segment.conditions.length] ?? 1) > 1 && Math.abs(driver.excess) >= least;
     const found: Driver[] = [];
     let rest = this.#whole;
     while (found.length < MAX_DRIVERS) {
       const open = candidates.filter((segment) => found.every((driver) => areDisjoint(driver.segment, segment)));
-      const best = this.#ranked(open, rest).find(
-        (driver) =>
-          this.#standing(driver, tests[driver.segment.conditions.length] ?? 1) > 1 && Math.abs(driver.excess) >= least,
-      );
+      const best = this.#ranked(open, rest).find(standsOut);
       if (!best) break;
       found.push(best);
       rest = without(rest, totalsOf(best.segment));
     }
-    return found;
+    // A steady segment differs from a rest that still holds a later driver, so each is tried again without the others.
+    const kept = found.filter(({ segment }, at) => {
+      const own = totalsOf(segment);
+      const again = this.#figure.contrast(own, [plus(rest[0], own[0]), plus(rest[1], own[1])]);
+      return at === found.length - 1 || this.#standing({ ...again, segment }, 1) > 1;
+    });
+    const size = ({ segment }: Driver) => Math.abs(this.#figure.contributionOf(totalsOf(segment), this.#whole));
+    return kept.sort((a, b) => size(b) - size(a));
+  }
+
+  /** The segment that differs most from the rest, where there is no way to tell whether that is chance. */
+  get untested(): Segment | undefined {
+    const [best] = this.#noise.isMeasured ? [] : this.#ranked(this.#singles, this.#whole);
+    return best?.excess ? best.segment : undefined;
   }
 
   /** A score as a multiple of what chance may give, in this many tests. */
@@ -80,7 +92,7 @@ export class DriverSearch {
     const place = ({ segment: { conditions } }: Driver) => conditions.length;
     return segments
       .map((segment) => ({ ...this.#figure.contrast(totalsOf(segment), whole), segment }))
-      .sort((a, b) => difference(b.score, a.score) || difference(movement(b), movement(a)) || place(a) - place(b));
+      .sort((a, b) => difference(b.fit, a.fit) || difference(movement(b), movement(a)) || place(a) - place(b));
   }
 
   /** Whether a pair changed unlike the rest of each of its two segments. Otherwise one of those says it more simply. */

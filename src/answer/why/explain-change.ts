@@ -12,10 +12,10 @@ import type { Day } from '../../prompt/wording.ts';
 import type { Change, ChangedSegment } from '../../store/change.ts';
 import { fieldLabel, periodLabel } from '../labels.ts';
 import { breakDown, goDeeper, type Segment, type Subject } from './breakdown.ts';
-import { startsOn, stopsOn, upTo, vanishesAfter } from './coverage.ts';
+import { sideWithoutPart, staleDate, startsOn, stopsOn, upTo, vanishesAfter } from './coverage.ts';
 import { dimensionsFor } from './dimensions.ts';
-import { type Driver, DriverSearch } from './drivers.ts';
-import { Figure, hasRows, type Pair, totalsOf, without } from './figure.ts';
+import { DriverSearch } from './drivers.ts';
+import { Figure, type Pair, totalsOf, without } from './figure.ts';
 
 /** Sums of fractions are good to this many digits. */
 const DIGITS = 12;
@@ -44,8 +44,8 @@ export async function explainChange(
   const subjectFor = (): Subject => ({ view, measures, filters, periods, dimensions, signal });
 
   let found = await breakDown(subjectFor());
-  const lastDay = found.whole && stopsOn(found.whole, periods);
-  if (lastDay !== undefined) {
+  const lastDay = found.whole && (isBalance ? staleDate : stopsOn)(found.whole, periods);
+  if (lastDay !== undefined && !isBalance) {
     periods = upTo(asked, later(lastDay, 1, 'day'));
     found = await breakDown(subjectFor());
   }
@@ -61,25 +61,28 @@ export async function explainChange(
   const search = new DriverSearch(figure, whole, singles);
   const drivers = search.drivers(await goDeeper(subjectFor(), search.parents));
   const totals = totalsOf(whole);
-  const describe = (segment: Segment, driver?: Driver) =>
+  const describe = (segment: Segment) =>
     describeSegment(
       figure,
       segment,
       totals,
-      driver?.effect,
-      stopsOn(segment, periods) ?? vanishesAfter(segment, periods),
+      isBalance ? undefined : (stopsOn(segment, periods) ?? vanishesAfter(segment, periods)),
     );
+  const untested = drivers.length === 0 ? search.untested : undefined;
   const rest = drivers.reduce((left, { segment }) => without(left, totalsOf(segment)), totals);
   const change: Change = {
     metric: labelOf(metric),
     kind: figure.isRatio ? 'ratio' : measures.every(addsUp) ? 'sum' : 'level',
+    isBalance,
     periods,
     isUnfinished,
     lastDay,
-    firstDay: startsOn(whole, periods),
+    firstDay: isBalance ? undefined : startsOn(whole, periods),
+    sideWithoutPart: sideWithoutPart(whole),
     dimensions: dimensions.map(({ name }) => name),
     whole: figuresOf(figure, totals, totals),
-    drivers: drivers.map((driver) => describe(driver.segment, driver)),
+    drivers: drivers.map((driver) => describe(driver.segment)),
+    untested: untested && describe(untested),
     rest: figuresOf(figure, rest, totals),
   };
   return { change, trustedKeys };
@@ -91,19 +94,12 @@ export function searchedQuery({ query }: MetricCall, { dimensions }: Change): st
 }
 
 function hasValue(figure: Figure, segment: Segment, side: 0 | 1): boolean {
-  const sums = totalsOf(segment)[side];
-  const hasData = hasRows(sums) || segment.days[side].some(({ last }) => last !== undefined);
-  return hasData && !Number.isNaN(figure.valueOf(sums));
+  return segment.coverage[side].some(Boolean) && !Number.isNaN(figure.valueOf(totalsOf(segment)[side]));
 }
 
-function describeSegment(
-  figure: Figure,
-  segment: Segment,
-  whole: Pair,
-  effect: Driver['effect'],
-  lastDay?: WallTime,
-): ChangedSegment {
+function describeSegment(figure: Figure, segment: Segment, whole: Pair, lastDay?: WallTime): ChangedSegment {
   const pair = totalsOf(segment);
+  const effect = figure.effectOf(pair, whole);
   return {
     conditions: segment.conditions.map(({ dimension: { name }, value }) => ({
       dimension: name,

@@ -11,13 +11,17 @@ export interface Contrast {
   score: number;
   /** How much of the whole change is owed to that difference. */
   excess: number;
-  /** For a ratio: whether it is the segment's own ratio that moved, or its share of the denominator. */
+  /** How well the segment alone describes the change. It can only be compared with another segment's. */
+  fit: number;
+  /** For a ratio: whether the score is that of the segment's own ratio, or of its share of the denominator. */
   effect?: 'rate' | 'mix';
 }
 
 /** A difference smaller than this share of a sum is rounding, and one smaller than the second share of a ratio is too. */
 const ROUNDING = 1e-12;
 const PRECISION = 1e-9;
+/** One term is named alone if it is this many times the other. */
+const DOMINANCE = 3;
 
 export function totalsOf({ slices: [before, after] }: Segment): Pair {
   return [before.reduce(plus), after.reduce(plus)];
@@ -102,10 +106,23 @@ export class Figure {
     return at(1) - at(0);
   }
 
+  /** For a ratio: which of those two terms makes up a segment's contribution. */
+  effectOf(part: Pair, whole: Pair): 'rate' | 'mix' | 'both' | undefined {
+    if (!this.#denominator) return undefined;
+    const share = (this.shareOf(part[0], whole[0]) + this.shareOf(part[1], whole[1])) / 2;
+    const rate = share * (this.valueOf(part[1]) - this.valueOf(part[0])) || 0;
+    const mix = this.contributionOf(part, whole) - rate;
+    if (Math.abs(rate) > DOMINANCE * Math.abs(mix)) return 'rate';
+    return Math.abs(mix) > DOMINANCE * Math.abs(rate) ? 'mix' : 'both';
+  }
+
   /** Compares a segment with the rest of a whole that holds it. */
   contrast(part: Pair, whole: Pair): Contrast {
     const rest = without(whole, part);
-    if (!this.#denominator) return contrastOfSums(this.#numerator, part, rest);
+    if (!this.#denominator) {
+      const contrast = contrastOfSums(this.#numerator, part, rest);
+      return { ...contrast, fit: contrast.score };
+    }
     const [own, other] = [this.#ratiosOf(part), this.#ratiosOf(rest)];
     const [shareBefore, shareAfter] = [this.shareOf(part[0], whole[0]), this.shareOf(part[1], whole[1])];
     const floor = (PRECISION * this.valueOf(plus(...whole))) ** 2;
@@ -125,7 +142,17 @@ export class Figure {
       ),
       excess: gap * (shareAfter - shareBefore) || 0,
     };
-    return mix.score > rate.score ? { ...mix, effect: 'mix' } : { ...rate, effect: 'rate' };
+    // A score would favour a steady segment beside the one that moved, since the steady one has less noise.
+    const share = (shareBefore + shareAfter) / 2;
+    const spread = Math.sqrt(share * (1 - share));
+    const fit = Math.max(
+      Math.abs(moved) * spread || 0,
+      (Math.abs(mix.excess) * Math.max(share, 1 - share)) / spread || 0,
+    );
+    const excess = rate.excess + mix.excess;
+    return mix.score > rate.score
+      ? { score: mix.score, excess, fit, effect: 'mix' }
+      : { score: rate.score, excess, fit, effect: 'rate' };
   }
 
   /** The score of a segment's own ratio against the rest's, or of its sum. Chance alone gives it a variance of 1. */
@@ -158,7 +185,7 @@ export class Figure {
 }
 
 /** The score test of whether a segment's total divides between the two periods as the rest's does. */
-function contrastOfSums(weights: number[], part: Pair, rest: Pair): Contrast {
+function contrastOfSums(weights: number[], part: Pair, rest: Pair): Pick<Contrast, 'score' | 'excess'> {
   const [before = 0, after = 0, restBefore = 0, restAfter = 0] = [...part, ...rest].map((sums) =>
     totalOf(weights, sums),
   );

@@ -20,12 +20,17 @@ const MIN_FOR_TYPICAL = 20;
 /** The median of a squared standard normal variable. The typical change is a rough guide, so it gets a margin. */
 const USUAL_MEDIAN = 0.455;
 const TYPICAL_MARGIN = 3;
+/** With fewer dimensions, the typical segment may be one that a real change has moved. */
+const MIN_DIMENSIONS = 3;
 const UNMEASURED: Estimate = { variance: 1, freedom: Number.POSITIVE_INFINITY };
 
 /** How large a segment's score may be by chance. */
 export class Noise {
   readonly #estimates = new Map<Field | undefined, { own: Estimate; borrowed: Estimate }>();
-  readonly #steadiness: number;
+  /** How much more the periods differ by chance than the estimates say. */
+  readonly #scale: number;
+  /** False where there were neither slices nor enough segments to go by. */
+  readonly isMeasured: boolean;
 
   /** `singles` are the segments of one dimension each, the largest first. */
   constructor(figure: Figure, whole: Segment, singles: Segment[]) {
@@ -46,8 +51,12 @@ export class Noise {
       const scores = segments.flatMap((one) => figure.scoreOfChance(totalsOf(one), totalsOf(whole)) ?? []);
       return scores.map((score) => score ** 2 / (own ?? borrowed).variance || 0);
     });
-    const typical = changes.sort((a, b) => a - b)[changes.length >> 1] ?? 1;
-    this.#steadiness = changes.length < MIN_FOR_TYPICAL ? 1 : Math.min((TYPICAL_MARGIN * typical) / USUAL_MEDIAN, 1);
+    const typical = (changes.sort((a, b) => a - b)[changes.length >> 1] ?? 0) / USUAL_MEDIAN;
+    const hasSlices = dimensions.some(({ own }) => own);
+    const steadier = changes.length < MIN_FOR_TYPICAL ? 1 : Math.min(TYPICAL_MARGIN * typical, 1);
+    // Without slices, only the typical change can show that rows come in bursts.
+    this.#scale = hasSlices || dimensions.length < MIN_DIMENSIONS ? steadier : Math.max(steadier, typical);
+    this.isMeasured = hasSlices || changes.length >= MIN_FOR_TYPICAL;
   }
 
   /** The score that chance passes only rarely, where a segment is one of this many that were tested. */
@@ -56,7 +65,7 @@ export class Noise {
       const { own, borrowed } = this.#estimates.get(dimension) ?? { own: UNMEASURED, borrowed: UNMEASURED };
       return Math.min(squaredLimit(own, tests), squaredLimit(borrowed, tests));
     });
-    return Math.sqrt(this.#steadiness * Math.max(...limits));
+    return Math.sqrt(this.#scale * Math.max(...limits));
   }
 }
 

@@ -25,19 +25,26 @@ export function changeTable({ kind, periods, whole, drivers, rest }: Change): Qu
 }
 
 /** The reasons to doubt that a change is real. */
-export function changeWarnings({ kind, periods, isUnfinished, firstDay, lastDay, drivers }: Change): Warning[] {
+export function changeWarnings(change: Change): Warning[] {
+  const { periods, isBalance, isUnfinished, firstDay, lastDay, sideWithoutPart, drivers } = change;
   const days = daysIn(periods[1]);
-  const compared = `so only the first ${days === 1 ? 'day' : `${days} days`} of each period ${days === 1 ? 'is' : 'are'} compared`;
+  const compared = isBalance
+    ? 'so its figure is the latest that there is'
+    : `so only the first ${days === 1 ? 'day of each period is' : `${days} days of each period are`} compared`;
   const texts = {
     'unfinished-period':
-      isUnfinished &&
-      lastDay === undefined &&
-      `The later period is not over, ${kind === 'level' && days !== daysIn(periods[0]) ? 'so its figure is the latest one' : compared}.`,
+      isUnfinished && (isBalance || lastDay === undefined) && `The later period is not over, ${compared}.`,
     'data-stops':
-      lastDay !== undefined && `The data stops on ${dayLabel(lastDay)}, ${compared}. A load may have stopped.`,
+      lastDay !== undefined &&
+      (isBalance
+        ? `The later figure is that of ${dayLabel(lastDay)}.`
+        : `The data stops on ${dayLabel(lastDay)}, ${compared}. A load may have stopped.`),
     'data-starts':
       firstDay !== undefined &&
       `The earlier period has no data before ${dayLabel(firstDay)}, so it may not be all there.`,
+    'part-missing':
+      sideWithoutPart !== undefined &&
+      `One of the things that this metric is made from has no data for ${periodName(periods[sideWithoutPart])}, and is taken as zero. It may be missing.`,
   };
   const stopped = drivers.flatMap((driver) =>
     driver.lastDay === undefined
