@@ -38,6 +38,7 @@ test('ask --json prints one object, whatever the outcome', async () => {
       [null, '40'],
     ],
     truncated: false,
+    sources: { tables: ['head'], metrics: [], rules: [] },
     warnings: [],
     explanation: 'Lists the name and age of heads.',
     message: null,
