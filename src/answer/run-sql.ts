@@ -141,18 +141,12 @@ async function answerWhy(
   indexes: AnswerToCheck['indexes'],
 ): Promise<Checked> {
   const { view } = context;
-  await view.record(sql);
-  refuseOwnAlias(sql);
-  const start = performance.now();
-  const { change, trustedKeys } = await explainChange(view, call, comparison, context);
-  const queryMs = Math.round(performance.now() - start);
+  const { ran, queryMs } = await recorded(view, sql, () => explainChange(view, call, comparison, context));
+  const { change, trustedKeys } = ran;
   const result = changeTable(change);
-  const plain = view.metrics.expand(searchedQuery(call, change));
-  const uses = schemaUsage(plain, view.schema);
-  const { sources, warnings } = sourcesOf(view, sql, uses.tables);
-  warnings.push(...changeWarnings(change), ...dataWarnings(view.schema, uses, result, plain));
+  const answer = answerOf(view, { sql, result, queryMs }, view.metrics.expand(searchedQuery(call, change)));
   const doubts = await checkWhyAnswer({ ...context, sql, result, queryMs, indexes }, { ...call, trustedKeys });
-  return { answer: { status: 'answered', sql, result, queryMs, judged: [], change, sources, warnings }, doubts };
+  return { answer: { ...answer, change, warnings: [...changeWarnings(change), ...answer.warnings] }, doubts };
 }
 
 /** Like `runSql`, except that a sorted list is read a little past its limit. `ahead` then has all that was read. */
@@ -168,17 +162,26 @@ async function runAhead(view: DatabaseView, sql: string, signal?: AbortSignal) {
 }
 
 async function answerBy(view: DatabaseView, sql: string, run: () => Promise<QueryResult>): Promise<Answered> {
+  const { ran, queryMs } = await recorded(view, sql, run);
+  const plain = view.metrics.expand(sql);
+  return answerOf(view, { sql, result: describeResult(ran, bindQuery(plain, view.schema)), queryMs }, plain);
+}
+
+/** Puts a query in the audit trail, and times the work that it asks for. */
+async function recorded<Ran>(view: DatabaseView, sql: string, run: () => Promise<Ran>) {
   await view.record(sql);
   refuseOwnAlias(sql);
   const start = performance.now();
   const ran = await run();
-  const queryMs = Math.round(performance.now() - start);
-  const plain = view.metrics.expand(sql);
-  const result = describeResult(ran, bindQuery(plain, view.schema));
+  return { ran, queryMs: Math.round(performance.now() - start) };
+}
+
+/** Adds a result's sources, and the warnings about them. `plain` is SQL without macros that reads the same data. */
+function answerOf(view: DatabaseView, ran: Pick<Answered, 'sql' | 'result' | 'queryMs'>, plain: string): Answered {
   const uses = schemaUsage(plain, view.schema);
-  const { sources, warnings } = sourcesOf(view, sql, uses.tables);
-  warnings.push(...dataWarnings(view.schema, uses, result, plain));
-  return { status: 'answered', sql, result, queryMs, judged: [], sources, warnings };
+  const { sources, warnings } = sourcesOf(view, ran.sql, uses.tables);
+  warnings.push(...dataWarnings(view.schema, uses, ran.result, plain));
+  return { status: 'answered', ...ran, judged: [], sources, warnings };
 }
 
 /** Like `runSql`, but it may also reject with a `ModelError`. `onBlended` is told the tables and columns used. */

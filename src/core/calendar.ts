@@ -80,6 +80,12 @@ export function readWallTime(text: string): { time: WallTime; unit: TimeUnit } |
   return { time, unit: hour ? 'second' : day ? 'day' : month ? 'month' : 'year' };
 }
 
+/** Like `readWallTime`, except that it refuses a day such as 30 February, which that takes for one in March. */
+export function readExistingTime(text: string): ReturnType<typeof readWallTime> {
+  const read = readWallTime(text);
+  return read && isoDate(read.time).startsWith(text.trim().slice(0, 10)) ? read : undefined;
+}
+
 export function yearOf(time: WallTime): number {
   return new Date(time).getUTCFullYear();
 }

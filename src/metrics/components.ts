@@ -3,6 +3,7 @@ import { isCall, numberOf } from '../sql/query/expression.ts';
 import type { Expression } from '../sql/query/tree.ts';
 import type { Measure, Metric } from './definitions.ts';
 import { metricError } from './language/calls.ts';
+import { aggregation } from './read/measures.ts';
 import type { SemanticLayer } from './semantic-layer.ts';
 
 /** A measure whose values for the segments of a period add up to its total, and the weight that it has in a sum. */
@@ -32,8 +33,7 @@ function split(layer: SemanticLayer, metric: Metric, filters: string[]): Compone
     const only = (changes: Partial<Measure>) => [{ measure: { ...measure, ...changes }, weight: 1 }];
     if (measure.aggregate === 'sum' || measure.aggregate === 'count_distinct') return { numerator: only({}) };
     if (measure.aggregate !== 'average') return undefined;
-    const counted = `CASE WHEN (${measure.sql}) IS NOT NULL THEN 1 ELSE 0 END`;
-    return { numerator: only({ aggregate: 'sum' }), denominator: only({ aggregate: 'sum', sql: counted }) };
+    return { numerator: only({ aggregate: 'sum' }), denominator: only(aggregation('count', measure.sql)) };
   }
   if (metric.kind !== 'derived' || metric.inputs.some(({ offset, offsetToGrain }) => offset || offsetToGrain))
     return undefined;

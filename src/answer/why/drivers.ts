@@ -26,7 +26,8 @@ export class DriverSearch {
     this.#whole = totalsOf(whole);
     this.#singles = singles;
     this.#noise = new Noise(figure, whole, singles);
-    this.#mixNoise = figure.denominator && new Noise(figure.denominator, whole, singles);
+    const { denominator } = figure;
+    this.#mixNoise = denominator && new Noise(denominator, whole, singles);
   }
 
   /** The segments that are worth a closer look. */

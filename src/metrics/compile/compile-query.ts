@@ -1,5 +1,5 @@
 import { closest } from 'fastest-levenshtein';
-import { isoDate, later, type Period, readWallTime } from '../../core/calendar.ts';
+import { later, type Period, readExistingTime } from '../../core/calendar.ts';
 import { spellName } from '../../sql/dialect.ts';
 import type { Grain, Metric, MetricQuery } from '../definitions.ts';
 import { isFiner } from '../grains.ts';
@@ -135,8 +135,7 @@ function periodOf({ periods }: SemanticLayer, { start, end }: MetricQuery, group
 
 function readTime(parameter: string, text: string | undefined) {
   if (text === undefined) return undefined;
-  const time = readWallTime(text);
-  // 30 February would otherwise be taken for a day in March.
-  if (time && isoDate(time.time).startsWith(text.trim().slice(0, 10))) return time;
+  const time = readExistingTime(text);
+  if (time) return time;
   throw metricError(`${parameter} must be a date such as 2026-03-31, and ${text} is not.`);
 }

@@ -1,4 +1,4 @@
-import { isoDate, isShorterThanDay, later, type Period, readWallTime } from '../../core/calendar.ts';
+import { isShorterThanDay, later, type Period, readExistingTime } from '../../core/calendar.ts';
 import { metricError } from './calls.ts';
 
 /** The two periods between which a metric changed. */
@@ -27,8 +27,7 @@ function readWholeUnit(text: string): Period | undefined {
     const from = Date.UTC(Number(year), (Number(quarter) - 1) * 3);
     return { from, until: later(from, 1, 'quarter') };
   }
-  const read = readWallTime(text);
-  // 30 February would otherwise be taken for a day in March.
-  if (!read || isShorterThanDay(read.unit) || !isoDate(read.time).startsWith(text.trim())) return undefined;
+  const read = readExistingTime(text);
+  if (!read || isShorterThanDay(read.unit)) return undefined;
   return { from: read.time, until: later(read.time, 1, read.unit) };
 }
