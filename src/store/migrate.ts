@@ -14,6 +14,7 @@ import * as warningKinds from './migrations/0010-warning-kinds.ts';
 import * as readings from './migrations/0011-readings.ts';
 import * as judgments from './migrations/0012-judgments.ts';
 import * as definitions from './migrations/0013-definitions.ts';
+import * as alertsAndThreads from './migrations/0014-alerts-and-threads.ts';
 import type { StoreDb } from './tables.ts';
 
 // A released migration is never edited or renamed; a change to the tables is a new entry.
@@ -31,6 +32,7 @@ export const MIGRATIONS: Record<string, Migration> = {
   '0011-readings': readings,
   '0012-judgments': judgments,
   '0013-definitions': definitions,
+  '0014-alerts-and-threads': alertsAndThreads,
 };
 
 /** When the store was made, as ISO 8601 text to the millisecond, which tells one store from another. */

@@ -115,6 +115,8 @@ export interface Tables {
     decided: string | null;
     /** A `ChosenQuery` as JSON, for a question that asks an answered one again. */
     chosen_query: string | null;
+    /** When somebody else joined its thread, after which its asker must mention the bot to go on. */
+    interrupted_at: number | null;
   };
   schedules: {
     id: string;
@@ -131,6 +133,8 @@ export interface Tables {
     basis_id: string | null;
     recurrence: string;
     posts_when: PostsWhen;
+    /** An `Alert` as JSON, for a schedule that posts only when its figure crosses a threshold. */
+    alert: string | null;
     last_digest: string | null;
     next_at: number | null;
     fault: string | null;
