@@ -19,7 +19,7 @@ const verdicts = await tryEach(conversations, locations, options, async ({ turns
   for (const [turn, { question, query }] of turns.entries()) {
     const outcome = await answer({ question, gold: [query] }, { earlier });
     await note(turn === 0 ? 'first questions' : 'follow-ups', outcome, [query]);
-    if (outcome.status === 'answered') earlier = { question: outcome.understood ?? question, sql: outcome.sql };
+    if (outcome.status === 'answered') earlier = { question: outcome.understood ?? question, answer: outcome };
   }
 });
 printVerdicts(verdicts);

@@ -8,15 +8,27 @@ import { isMeantFor } from '../knowledge/examples/own-question.ts';
 import { type Model, ModelError, metered, noUsage, type Usage } from '../model/model.ts';
 import type { ModelProfile } from '../model/profile.ts';
 import { dayOf } from '../prompt/wording.ts';
+import { queriesIn } from '../sql/parts.ts';
 import { QueryError } from '../sql/query-error.ts';
 import { type ColumnsByTable, hasColumns } from '../sql/references.ts';
-import { type BareOutcome, distinctWarnings, type Outcome, otherReadings, type Warning } from '../store/outcome.ts';
+import {
+  type BareOutcome,
+  distinctWarnings,
+  findingsOf,
+  lastingWarnings,
+  type Outcome,
+  otherReadings,
+  type Warning,
+} from '../store/outcome.ts';
 import { sqlKey } from '../store/pair-keys.ts';
 import type { Store } from '../store/store.ts';
-import { explainAnswer } from './explain/explain-answer.ts';
+import { describeAnswer } from './describe/describe-answer.ts';
 import { type Earlier, restate } from './follow-up/restate.ts';
+import { answerGiven } from './parts.ts';
 import { checkQuestion, type PromptExtras, type Prompter } from './prompter.ts';
-import { answerChecked, type Blending, causeOf, mayNotRead, withApproval } from './run-sql.ts';
+import { replyInWords } from './replies.ts';
+import { combined, readRequest, requestsBeside } from './requests.ts';
+import { type Blending, causeOf, mayNotRead, withApproval } from './run-sql.ts';
 import { findSavedQuery, type Outdated, type SavedQuery, type SavedQueryAsk } from './saved-query.ts';
 import type { QuestionContext } from './strategies/strategy.ts';
 import { strategyFor, writeQuery } from './strategies/write-query.ts';
@@ -63,29 +75,29 @@ export async function answerQuestion(parts: AnswerParts, database: Database, ask
     // The basis is read before the prompt is built, so that a note which is added meanwhile counts as a change.
     const basis = await view.basis();
 
-    understood ??= await restateFollowUp(metered(parts.model, usage), asked);
-    const ask = { ...asked, question: understood ?? asked.question };
+    const { earlier, approved, chosen, repeats } = asked;
+    const isNew = !approved && !chosen && !repeats && !asked.isClarified;
+    const { converses = false } = strategyFor(parts.profile);
+    const notesOn = (term: string) => parts.prompter.notesOn(view, term);
+    const reply =
+      isNew && (await replyInWords({ view, text: asked.question, earlier, notesOn, canModelReply: converses }));
+    if (reply) return { ...reply, usage };
+
+    const request = isNew ? requestAbout(asked, view, converses) : undefined;
+    understood ??= request?.ask.question ?? (await restateFollowUp(metered(parts.model, usage), asked));
+    const ask = request?.ask ?? { ...asked, question: understood ?? asked.question };
     const context = questionContext(parts, view, ask, usage);
+    let { draft, listed } = await findOrWriteQuery(parts, context, ask);
 
-    const { saved, outdated } = await findSavedQuery(parts.store, view, ask);
-    let draft: Draft;
-    if (saved) {
-      draft = await runAndCheckSavedQuery(context, saved);
-    } else {
-      const prompts = await buildPrompts(parts, context, ask, outdated);
-      // This also runs and checks each query, since an error or a doubt sends the query back to the model.
-      const written = await writeQuery(
-        { ...context, taught: prompts.taught, checked: new Map() },
-        prompts,
-        parts.profile.secondOpinions,
-      );
-      draft = markRewritten({ ...withWarnings(written, prompts.warnings), used: prompts.used }, outdated);
-    }
-
+    // A schedule's question has had its requests seen to.
+    if (!repeats) understood = listed?.question ?? understood;
+    const wanted =
+      repeats ?? combined(chosen, approved, request?.wanted ?? listed ?? (isNew ? requestsBeside(ask.question) : {}));
+    if ('warnings' in draft) draft = { ...draft, ...combined(wanted) };
     if (draft.status === 'answered') {
-      const explanation = explainAnswer(draft.sql, view, context.today);
-      const doubt = await knownDoubt(parts.store.examples, view.name, { question: ask.question, sql: draft.sql });
-      draft = withWarnings({ ...draft, explanation }, doubt ? [doubt] : []);
+      const pair = { question: understood ?? ask.question, sql: draft.sql };
+      const doubt = await knownDoubt(parts.store.examples, view.name, pair);
+      draft = withWarnings(await describeAnswer(context, draft), doubt ? [doubt] : []);
     }
     const columnsShown = 'sql' in draft && draft.sql ? [...inherited, ...columnsBehind(view, draft)] : undefined;
     return { ...draft, understood, basisId: basis.id, columnsShown, usage };
@@ -94,6 +106,46 @@ export async function answerQuestion(parts: AnswerParts, database: Database, ask
     const status = error instanceof UserError ? 'refused' : 'failed';
     return { status, cause: causeOf(error), message: error.message, sql: null, understood, usage };
   }
+}
+
+/**
+ * Where a follow-up only asks for something to be done with the earlier answer, as "as a pie chart" does, this asks the
+ * earlier question again with that answer's query. On another day it runs as a schedule's would, as its dates may have moved.
+ */
+function requestAbout(asked: Ask, { schema, timeZone }: DatabaseView, converses: boolean) {
+  const { earlier, askerId, askedAt } = asked;
+  const read = earlier && readRequest(asked.question);
+  // Only a model can turn the earlier question into one for a figure to watch.
+  if (!earlier || !read || (read.requests?.alert && converses)) return undefined;
+  const { question, answer, askedOn } = earlier;
+  const ask: Ask = { ...asked, question };
+  if (!answer || !isMeantFor(askerId, { ...earlier, sql: answer.sql }, schema.dialect)) return { ask, wanted: read };
+
+  const { sql, fixes, chosenReadings, showAs, basisId = null, used = { examples: [], notes: [] } } = answer;
+  const query = { sql, warnings: lastingWarnings(answer.warnings), fixes, chosenReadings };
+  const isSameDay = !askedOn || askedOn === dayOf(askedAt, timeZone).date;
+  const isAlreadyShown = isSameDay && !read.showAs?.chart;
+  // A file that was sent once is not sent again, except by a schedule.
+  const kept = read.requests?.repeat ? showAs : { chart: showAs?.chart };
+  return {
+    ask: isSameDay ? { ...ask, chosen: { ...query, used } } : { ...ask, repeats: { ...query, askedOn, basisId } },
+    wanted: combined({ showAs: kept, requests: { isAlreadyShown } }, read),
+  };
+}
+
+/** `listed` is what the model has said that the asker wants done. */
+async function findOrWriteQuery(parts: AnswerParts, context: QuestionContext, ask: Ask) {
+  const { saved, outdated } = await findSavedQuery(parts.store, context.view, ask);
+  if (saved) return { draft: await runAndCheckSavedQuery(context, saved) };
+  const prompts = await buildPrompts(parts, context, ask, outdated);
+  // This also runs and checks each query, since an error or a doubt sends the query back to the model.
+  const { outcome, asked } = await writeQuery(
+    { ...context, taught: prompts.taught, checked: new Map() },
+    prompts,
+    parts.profile.secondOpinions,
+  );
+  const draft = markRewritten({ ...withWarnings(outcome, prompts.warnings), used: prompts.used }, outdated);
+  return { draft, listed: asked };
 }
 
 /** Keeps a BlendSQL answer's query, so that later questions in the same place can use its wording. */
@@ -112,11 +164,11 @@ export async function keepWording(
 export function columnsBehind(view: DatabaseView, outcome: BareOutcome): ColumnsByTable {
   const own = 'sql' in outcome && outcome.sql ? [outcome.sql] : [];
   const readings = outcome.status === 'answered' ? otherReadings(outcome) : [];
-  if (outcome.status === 'answered' && outcome.change) {
-    const { change } = outcome;
-    own.push(...view.metrics.callsIn(outcome.sql).map((call) => searchedQuery(call, change)));
+  for (const { sql, change } of outcome.status === 'answered' ? findingsOf(outcome) : []) {
+    if (change) own.push(...view.metrics.callsIn(sql).map((call) => searchedQuery(call, change)));
   }
-  return [...own, ...readings.map(({ sql }) => sql)].flatMap((sql) => view.columnsShown(sql));
+  const queries = [...own, ...readings.map(({ sql }) => sql)].flatMap((sql) => queriesIn(sql, view.schema.dialect));
+  return queries.flatMap((sql) => view.columnsShown(sql));
 }
 
 /** Resolves to undefined for a question that follows no other, or that was restated before its query was approved. */
@@ -147,7 +199,7 @@ async function runAndCheckSavedQuery(context: QuestionContext, saved: SavedQuery
   const { view } = context;
   const { used, verifiedBy, fixes, chosenReadings } = saved;
   const refusal = isBlendSql(saved.sql, view.schema.dialect) ? mayNotRead(view) : undefined;
-  const outcome = refusal ?? (await answerChecked(context, saved));
+  const outcome = refusal ?? (await answerGiven(context, saved));
   return outcome.status === 'answered' ? { ...outcome, used, verifiedBy, fixes, chosenReadings } : { ...outcome, used };
 }
 
@@ -157,7 +209,11 @@ async function runAndCheckSavedQuery(context: QuestionContext, saved: SavedQuery
  */
 async function buildPrompts({ store, prompter }: AnswerParts, context: QuestionContext, ask: Ask, outdated?: Outdated) {
   const { view, question, today } = context;
-  const earlier = ask.earlier?.sql ? { ...ask.earlier, sql: ask.earlier.sql } : undefined;
+  const earlier = ask.earlier?.answer && {
+    askerId: ask.earlier.askerId,
+    question: ask.earlier.question,
+    sql: ask.earlier.answer.sql,
+  };
   const followed = earlier && isMeantFor(ask.askerId, earlier, view.schema.dialect) ? earlier : undefined;
   const pair = outdated?.pair ?? followed;
   const precedent = pair && !(await knownDoubt(store.examples, view.name, pair)) ? pair : undefined;

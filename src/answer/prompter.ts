@@ -13,6 +13,7 @@ import { calendarNotes } from '../prompt/definitions.ts';
 import { bareSchemaTokens, TABLES_WITH_VALUES } from '../prompt/fit-schema.ts';
 import { starterExamples } from '../prompt/small-model/starter-examples.ts';
 import type { Day } from '../prompt/wording.ts';
+import { queriesIn } from '../sql/parts.ts';
 import { type Table, tableId } from '../sql/schema.ts';
 import { exampleId, type Pair } from '../store/examples/pairs.ts';
 import type { Store } from '../store/store.ts';
@@ -66,6 +67,11 @@ export class Prompter {
     return this.#knowledge(view.name).catalog.valueIndexes(view, tables, this.#background);
   }
 
+  /** The admins' notes that define a term. */
+  async notesOn(view: DatabaseView, term: string): Promise<string[]> {
+    return (await this.#knowledge(view.name).notes.find(view, term)).defining;
+  }
+
   /** `warnings` are for the answer, and say what the prompts had to go without. */
   async prompts(view: DatabaseView, question: string, today: Day, extras: PromptExtras = {}) {
     const parts = await this.parts(view, question, today, extras);
@@ -79,7 +85,7 @@ export class Prompter {
     if (tables.length > 0) warnings.push({ kind: 'samples-unread', tables });
     const taught = parts.examples
       .filter((example) => 'id' in example && example.id && example.sql !== extras.precedent?.sql)
-      .map(({ sql }) => sql);
+      .flatMap(({ sql }) => queriesIn(sql, view.schema.dialect));
     const doubts = { subjectDoubt: doubtSubject(parts, strategy), hasPrecedent: extras.precedent !== undefined };
     return { ...prompts, ...doubts, taught, used: { examples, notes }, warnings };
   }
@@ -99,7 +105,7 @@ export class Prompter {
         ? [{ ...precedent, id: exampleId(view.name, precedent), isPrecedent: true }]
         : [];
     const notes = await known.notes.find(view, question);
-    const taught = [...nearest, ...examples].map(({ sql }) => sql);
+    const taught = [...nearest, ...examples].flatMap(({ sql }) => queriesIn(sql, schema.dialect));
     const { definitions, named, metricExamples } = offerDefinitions(view, { question, taught, profile });
     const matched = [...notes.matched, ...(extras.notes ?? [])];
     const isWhole = bareSchemaTokens(schema) <= profile.promptTokens;
@@ -130,6 +136,7 @@ export class Prompter {
       ...found,
       schema,
       lesson: canBlend ? profile.blendLesson : ('none' as const),
+      converses: strategyFor(profile).converses,
       question,
       today,
       examples: [...nearest, ...examples],

@@ -90,7 +90,7 @@ export type Refusal =
   | { kind: 'unknown-question' | 'unknown-answer' | 'unknown-schedule' }
   | { kind: 'only-asker-decides' | 'only-asker-stops'; askerId: string }
   | { kind: 'already-decided' | 'choice-not-open' | 'not-running' }
-  | { kind: 'reading-withdrawn' | 'reading-too-old' | 'reading-already-chosen' }
+  | { kind: 'reading-withdrawn' | 'reading-too-old' | 'request-too-old' | 'reading-already-chosen' }
   | { kind: 'marked-answer' | 'about-its-asker' | 'evidence-gone' }
   | { kind: 'too-many-schedules'; limit: number }
   | { kind: 'only-admins' | 'only-operator' | 'example-settled' | 'example-private' }

@@ -23,7 +23,7 @@ export function askAgain(
   { key, ...changed }: { key: string } & Partial<ChosenQuery>,
 ) {
   const { database, channelId, text, hasFiles, outcome } = question;
-  const { sql, warnings, fixes, chosenReadings, used, columnsShown } = outcome;
+  const { sql, warnings, fixes, chosenReadings, showAs, used, columnsShown } = outcome;
   // The first answer counts as an example of the second, so that a recall of it finds the second too.
   const first = exampleId(database, { question: question.standalone ?? text, sql });
   const query: ChosenQuery = {
@@ -31,6 +31,7 @@ export function askAgain(
     warnings: lastingWarnings(warnings),
     fixes,
     chosenReadings,
+    showAs,
     used: { examples: [...new Set([...(used?.examples ?? []), first])], notes: used?.notes ?? [] },
     columnsShown,
     ...changed,

@@ -136,7 +136,8 @@ export function toAsk(
       ? {
           askerId: previous.userId,
           question: previous.standalone ?? previous.text,
-          sql: before?.status === 'answered' ? before.sql : null,
+          answer: before?.status === 'answered' ? before : undefined,
+          askedOn: previous.askedOn,
         }
       : undefined;
   return {

@@ -2,9 +2,9 @@ import { clarified } from '../answer/follow-up/restate.ts';
 import { noUsage } from '../model/model.ts';
 import { type Outcome, otherReadings } from '../store/outcome.ts';
 import type { Decision, Offer } from '../store/questions/claims.ts';
-import { type DueQuestion, isInDoubt, type Question, readingKey } from '../store/questions/questions.ts';
+import { type DueQuestion, isInDoubt, type Question, readingKey, suggestionKey } from '../store/questions/questions.ts';
 import { isAdmin, type Member, type MemberParts, type Refusal } from './access.ts';
-import { enqueue, type QueueParts } from './ask.ts';
+import { enqueue, type QueueParts, submitQuestion } from './ask.ts';
 import { askAgain, isTooOld, MAX_WAIT_MS } from './ask-again.ts';
 import { openBindings, recheck } from './grants.ts';
 
@@ -84,6 +84,23 @@ async function chooseOtherReading(
     if (!duplicate) return undefined;
     if (!gaveNoAnswer(await parts.store.questions.find(id))) return { kind: 'reading-already-chosen' };
   }
+}
+
+/** Asks the question that was offered in the place of a declined one, in its thread, as the member's own. */
+export async function askSuggestion(parts: Parts, member: Member, question: Question): Promise<Refusal | undefined> {
+  const { id, outcome, channelId, threadTs, placeholderTs } = question;
+  const [text] = (outcome?.status === 'declined' && outcome.suggestions) || [];
+  if (!text) return { kind: 'unknown-question' };
+  // It follows the declined question only to keep to its database.
+  const asked = {
+    key: suggestionKey(id, member.userId),
+    channelId,
+    threadTs: threadTs ?? placeholderTs,
+    text,
+    followsId: id,
+  };
+  const { duplicate } = await submitQuestion(parts, member, { ...asked, standalone: text });
+  return duplicate ? ALREADY_DECIDED : undefined;
 }
 
 function gaveNoAnswer(question: Question | undefined): boolean {

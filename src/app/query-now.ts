@@ -1,8 +1,10 @@
 import { type AnswerParts, type Ask, answerQuestion, keepWording } from '../answer/answer-question.ts';
 import { STORAGE_CHECKS } from '../answer/checks/check-answer.ts';
+import { describeAnswer } from '../answer/describe/describe-answer.ts';
 import { withDraft } from '../answer/drafts/from-correction.ts';
+import { answerGiven } from '../answer/parts.ts';
 import type { Prompter } from '../answer/prompter.ts';
-import { answerChecked, answerWithSql, type Blending, queryFailure, withApproval } from '../answer/run-sql.ts';
+import { type Blending, queryFailure, withApproval } from '../answer/run-sql.ts';
 import { isBlendSql } from '../blend/parse/read-ingredients.ts';
 import { checkSql } from '../blend/run-blend.ts';
 import type { Database } from '../database/database.ts';
@@ -54,20 +56,21 @@ export async function runSqlNow(
   { onProgress, approve }: Supervision,
 ): Promise<Outcome> {
   const view = await database.view(grant);
-  if (!isBlendSql(sql, view.schema.dialect)) {
-    // Whoever typed the SQL meant it, so they are warned only of what they cannot see in it.
-    return answerChecked({ view, today: dayOf(new Date(), view.timeZone) }, { sql }, STORAGE_CHECKS);
-  }
+  const context = { view, today: dayOf(new Date(), view.timeZone) };
+  const readsText = isBlendSql(sql, view.schema.dialect);
   try {
-    await checkSql(view, sql);
+    if (readsText) await checkSql(view, sql);
   } catch (error) {
     if (!(error instanceof QueryError)) throw error;
     return { ...queryFailure(error, sql), usage: noUsage() };
   }
-  const blending = await getBlending();
-  return untilApproved({ approve }, (approved) =>
-    answerWithSql({ view, blending: withApproval({ ...blending, onProgress }, approved) }, { sql }),
-  );
+  const opened = readsText ? { ...(await getBlending()), onProgress } : undefined;
+  const outcome = await untilApproved({ approve }, (approved) => {
+    const blending = opened && withApproval(opened, approved);
+    // Whoever typed the SQL meant it, so they are warned only of what they cannot see in it.
+    return answerGiven({ ...context, blending }, { sql }, STORAGE_CHECKS);
+  });
+  return outcome.status === 'answered' ? describeAnswer(context, outcome, { explains: false }) : outcome;
 }
 
 /** The messages that the model would get for a question, in the form that shows the most. No model is called. */

@@ -3,19 +3,23 @@ import { Temporal } from 'temporal-polyfill';
 import { UTC } from '../core/time.ts';
 import { grantOf } from '../database/grant.ts';
 import { isAboutAsker, speaksOfAsker } from '../knowledge/examples/own-question.ts';
-import { type Answered, lastingWarnings } from '../store/outcome.ts';
+import { alertOn } from '../present/alerts.ts';
+import { type Answered, findingsOf, lastingWarnings } from '../store/outcome.ts';
 import { isInDoubt, type Question } from '../store/questions/questions.ts';
 import type { Recurrence, Schedule } from '../store/questions/schedules.ts';
+import type { Alert, Timing } from '../store/requests.ts';
 import type { Member, MemberParts, Refusal, Refused } from './access.ts';
 import { findGrant, recheck } from './grants.ts';
 
 // All of a person's schedules must fit in the 100 blocks of their Home tab in Slack.
 const MAX_SCHEDULES = 15;
+const USUAL_TIMING: Timing = { every: 'day', time: '09:00' };
 
 type Draft = Pick<Schedule, 'userId' | 'channelId' | 'database' | 'only' | 'question' | 'repeats' | 'lastDigest'> &
   Pick<Recurrence, 'timeZone'>;
 
-interface ScheduleRequest extends Omit<Recurrence, 'timeZone'>, Pick<Schedule, 'postsWhen'> {
+interface ScheduleRequest extends Timing, Pick<Schedule, 'postsWhen'> {
+  alert?: Alert;
   /** Chosen by the front end, so that a request that arrives twice makes one schedule. */
   id: string;
 }
@@ -27,14 +31,14 @@ export async function draftSchedule(
   question: Question,
   scheduleId: string | null = null,
 ): Promise<Draft | Refused> {
-  const { store, directory } = parts;
+  const { store } = parts;
   const { userId } = member;
   const { channelId, database, only, askedOn, basisId, outcome } = question;
   if (!database || !askedOn || outcome?.status !== 'answered') return { refusal: { kind: 'unknown-question' } };
   if (isInDoubt(question)) return { refusal: { kind: 'marked-answer' } };
-  const [refusal, { timeZone }, own] = await Promise.all([
+  const [refusal, timeZone, own] = await Promise.all([
     recheck(parts, { ...question, scheduleId }, member),
-    directory.person(userId),
+    scheduleZone(parts, userId, database),
     store.schedules.listFor(userId),
   ]);
   if (refusal) return { refusal };
@@ -46,29 +50,60 @@ export async function draftSchedule(
   if (own.filter(({ id }) => id !== scheduleId).length >= MAX_SCHEDULES) {
     return { refusal: { kind: 'too-many-schedules', limit: MAX_SCHEDULES } };
   }
-  const { sql, warnings, fixes, chosenReadings } = outcome;
+  const { sql, warnings, fixes, chosenReadings, showAs } = outcome;
   return {
     userId,
     channelId,
     database,
     only,
     question: pair.question,
-    repeats: { sql, warnings: lastingWarnings(warnings), fixes, chosenReadings, askedOn, basisId },
+    repeats: { sql, warnings: lastingWarnings(warnings), fixes, chosenReadings, showAs, askedOn, basisId },
     lastDigest: resultDigest(outcome),
-    timeZone: timeZone ?? (await store.options.get(database)).timeZone ?? UTC,
+    timeZone,
   };
+}
+
+/** The zone of a person's new schedule: their own, or else the database's. */
+export async function scheduleZone(
+  { store, directory }: MemberParts,
+  userId: string,
+  database: string,
+): Promise<string> {
+  return (await directory.person(userId)).timeZone ?? (await store.options.get(database)).timeZone ?? UTC;
 }
 
 /** Has a question's answer repeated for the member, in the same conversation. */
 export async function addSchedule(parts: MemberParts, member: Member, question: Question, request: ScheduleRequest) {
-  const { id, postsWhen, ...when } = request;
+  const { id, postsWhen, alert = null, ...when } = request;
   const draft = await draftSchedule(parts, member, question, id);
   if ('refusal' in draft) return draft;
   const { timeZone, ...repeated } = draft;
   const recurrence = { ...when, timeZone };
-  const schedule = { ...repeated, id, recurrence, postsWhen, nextAt: nextRun(recurrence, Date.now()) };
+  const schedule = { ...repeated, id, recurrence, postsWhen, alert, nextAt: nextRun(recurrence, Date.now()) };
   await parts.store.schedules.add(schedule);
   return schedule;
+}
+
+/** The schedule or alert that an answer's question asks for in words, or a sentence that says why it cannot be had. */
+export function requestedSchedule(answer: Answered): Omit<ScheduleRequest, 'id'> | string | undefined {
+  const { repeat, alert: threshold } = answer.requests ?? {};
+  if (!threshold) return repeat && { ...repeat, postsWhen: 'always' };
+  const alert = alertOn(answer, threshold);
+  return typeof alert === 'string' ? alert : { ...(repeat ?? USUAL_TIMING), postsWhen: 'always', alert };
+}
+
+/** Sets up what a question asks for in words, for its asker. It takes the question's id, so it is made only once. */
+export async function scheduleAsAsked(
+  parts: MemberParts,
+  member: Member,
+  question: Question,
+): Promise<Refusal | undefined> {
+  const { id, userId, outcome } = question;
+  if (member.userId !== userId) return { kind: 'only-asker-decides', askerId: userId };
+  const request = outcome?.status === 'answered' && requestedSchedule(outcome);
+  if (typeof request !== 'object') return { kind: 'request-too-old' };
+  const added = await addSchedule(parts, member, question, { ...request, id });
+  return 'refusal' in added ? added.refusal : undefined;
 }
 
 /** Only its owner can change a schedule, and they can resume it only while they still have access to its database. */
@@ -93,11 +128,15 @@ export async function changeSchedule(
 }
 
 /** A hash of a result's values. Null for a result that was cut or has expired, since its unseen rows may differ. */
-export function resultDigest({ sql, result, isExpired }: Answered): string | null {
-  if (result.truncated || isExpired) return null;
-  const rows = result.rows.map((row) => JSON.stringify(row.map((cell) => cell?.text ?? null)));
-  // Unless an order was asked for, a database may give the same rows in another order.
-  return hash('sha256', (/\border\s+by\b/i.test(sql) ? rows : rows.sort()).join('\n'));
+export function resultDigest(answer: Answered): string | null {
+  const all = findingsOf(answer);
+  if (answer.isExpired || all.some(({ result }) => result.truncated)) return null;
+  const texts = all.map(({ sql, result }) => {
+    const rows = result.rows.map((row) => JSON.stringify(row.map((cell) => cell?.text ?? null)));
+    // Unless an order was asked for, a database may give the same rows in another order.
+    return (/\border\s+by\b/i.test(sql) ? rows : rows.sort()).join('\n');
+  });
+  return hash('sha256', texts.join('\n\n'));
 }
 
 /**

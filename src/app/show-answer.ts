@@ -41,7 +41,8 @@ export async function showIfAllowed(
  */
 async function hasAccessTo(parts: MemberParts, question: Question, outcome: Reply): Promise<boolean> {
   // A query that failed counts as data: it is shown, and a database's error may quote a stored value.
-  const showsData = outcome.status === 'clarify' || ('sql' in outcome && outcome.sql !== null);
+  const showsData =
+    outcome.status === 'clarify' || outcome.status === 'replied' || ('sql' in outcome && outcome.sql !== null);
   const refusal = showsData ? await recheck(parts, question) : undefined;
   if (refusal?.kind === 'cannot-check') throw new Error('Could not check access');
   return !refusal;
@@ -50,7 +51,7 @@ async function hasAccessTo(parts: MemberParts, question: Question, outcome: Repl
 /** False once something that the outcome's query read has been hidden. Throws if that cannot be known just now. */
 async function isStillVisible({ databases }: AppParts, question: Question, outcome: Reply): Promise<boolean> {
   const grant = savedGrant(question);
-  if (!grant || !('sql' in outcome) || outcome.sql === null) return true;
+  if (!grant || !('explains' in outcome || ('sql' in outcome && outcome.sql !== null))) return true;
   const database = databases.get(grant.database);
   try {
     if (outcome.columnsShown) return await database.shows(outcome.columnsShown);

@@ -1,6 +1,7 @@
 import type { DatabaseView } from '../database/database-view.ts';
 import { bindQuery } from '../sql/bind/bind-query.ts';
-import { type SchemaUsage, schemaUsage } from '../sql/query/usage.ts';
+import { queriesIn } from '../sql/parts.ts';
+import { joinUsages, type SchemaUsage, schemaUsage } from '../sql/query/usage.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
 import { clauseOrder, outerSelect, withCtes } from '../sql/select-clauses.ts';
@@ -192,6 +193,8 @@ function isReady(call: Call): boolean {
 
 /** Checks the names in SQL or BlendSQL without reading a row, and returns the tables and columns that it uses. */
 export async function checkSql(view: DatabaseView, sql: string): Promise<SchemaUsage> {
+  const queries = queriesIn(sql, view.schema.dialect);
+  if (queries[0] !== sql) return joinUsages(await Promise.all(queries.map((query) => checkSql(view, query))));
   if (isBlendSql(sql, view.schema.dialect)) return checkBlend(view, view.metrics.expand(sql));
   await view.run(sql, { dryRun: true });
   return schemaUsage(view.metrics.expand(sql), view.schema);

@@ -53,6 +53,15 @@ export function oneLine(text: string): string {
   return text.replace(/[\s\p{Cc}]+/gu, ' ').trim();
 }
 
+export function upperFirst(text: string): string {
+  return text.replace(/^\p{Ll}/u, (first) => first.toUpperCase());
+}
+
+/** An acronym keeps its capitals. */
+export function lowerFirst(text: string): string {
+  return text.replace(/^\p{Lu}(?![\p{Lu}\d])/u, (first) => first.toLowerCase());
+}
+
 export function dollarWords(dollars: number): string {
   if (dollars > 0 && dollars < 0.005) return 'under $0.01';
   return dollars.toLocaleString('en-US', { style: 'currency', currency: 'USD' });

@@ -2,19 +2,29 @@ import { dayLabel } from '../answer/labels.ts';
 import { daysIn } from '../answer/why/coverage.ts';
 import { periodName, segmentName } from '../answer/why/report.ts';
 import { clip, oneLine } from '../core/text.ts';
-import type { Change, ChangedSegment } from '../store/change.ts';
+import type { Unit } from '../sql/description.ts';
+import type { QueryResult } from '../sql/result.ts';
+import type { ChangedSegment, Change as StoredChange } from '../store/change.ts';
 import type { Chart } from './chart/chart.ts';
+import { percentOf, powerOf, withSign } from './numbers.ts';
 
 const MAX_NAME_CHARS = 120;
 const MAX_LABEL_CHARS = 60;
-const PERCENT = new Intl.NumberFormat('en-US', { style: 'percent', maximumFractionDigits: 1 });
+
+type Change = StoredChange & { unit?: Unit };
+
+/** A change with the unit of its figures, which its table holds. */
+export function withUnit(change: StoredChange, { description }: QueryResult): Change {
+  return { ...change, unit: description?.columns.at(-1)?.unit };
+}
 
 /** What changed and where, in a few sentences. It says where a change lies, and never what caused it. */
 export function changeSummary(change: Change): string {
   const { metric, periods, whole, drivers } = change;
   const [before, after] = [whole.before ?? 0, whole.after ?? 0];
   const write = numberWriter(change);
-  const size = before > 0 && after >= 0 ? ` ${percentOf(Math.abs(after / before - 1))}` : '';
+  const size =
+    before > 0 && after >= 0 && change.unit?.kind !== 'ratio' ? ` ${percentOf(Math.abs(after / before - 1))}` : '';
   const [earlierAt, laterAt] = periods.map((period) => `${daysIn(period) === 1 ? 'on' : 'in'} ${periodName(period)}`);
   const opening =
     before === after
@@ -118,19 +128,20 @@ function nameOf(segment: ChangedSegment): string {
   return clip(oneLine(segmentName(segment)), MAX_NAME_CHARS);
 }
 
-function percentOf(share: number, decimals = 1): string {
-  return PERCENT.format(Number(share.toFixed(decimals + 2)));
-}
-
 /** All of a change's figures get the same decimals: none for counts, and otherwise enough to show the change. */
-function numberWriter({ whole, drivers }: Change): (value: number | null) => string {
-  const isWhole = [whole, ...drivers].every(({ before, after }) => Number.isInteger(before) && Number.isInteger(after));
-  const needed = Math.ceil(-Math.log10(Math.abs(whole.contribution || whole.before || 1))) + 1;
+function numberWriter({ whole, drivers, unit }: Change): (value: number | null) => string {
+  const factor = 10 ** powerOf(unit);
+  const figures = [whole, ...drivers].flatMap(({ before, after }) => [before, after]);
+  const isWhole = figures.every((value) => value !== null && Number.isInteger(value * factor));
+  const needed = Math.ceil(-Math.log10(Math.abs((whole.contribution || whole.before || 1) * factor))) + 1;
   const decimals = isWhole ? 0 : Math.min(Math.max(needed, 2), 8);
   const format = new Intl.NumberFormat('en-US', {
     minimumFractionDigits: decimals,
     maximumFractionDigits: decimals,
     signDisplay: 'negative',
   });
-  return (value) => (value === null ? 'nothing' : format.format(value));
+  return (value) => {
+    if (value === null) return 'nothing';
+    return unit ? withSign(format.format(value * factor), unit) : format.format(value);
+  };
 }

@@ -1,7 +1,7 @@
 import type { Answered, Outcome } from '../store/outcome.ts';
 
 /** The metrics and standing rules behind an answer, a few sentences for each. They are literal text, never markup. */
-export function definitionNotes({ sources, drafted }: Outcome & Answered): string[] {
+export function definitionNotes({ sources, drafted }: Pick<Outcome & Answered, 'sources' | 'drafted'>): string[] {
   const metrics = (sources?.metrics ?? []).map(({ label, meaning }) => `${label}: ${meaning}`);
   const rules = (sources?.rules ?? []).map(({ name, words, isLifted }) => {
     if (!name) return 'A standing rule left some rows out.';

@@ -49,6 +49,8 @@ export interface PromptParts extends SchemaParts {
   values: ValueMatch[];
   /** BlendSQL maps whose answers are saved, as they were written. */
   wordings?: string[];
+  /** Whether the model is taught to reply in words, to answer in parts and to list requests. */
+  converses?: boolean;
   budgetTokens: number;
 }
 
@@ -75,7 +77,7 @@ export function buildPrompt(
   { today, addsValues, instructions: task }: QuestionForm = { today: parts.today, addsValues: true },
 ): { messages: Message[]; shown: PromptExample[] } {
   const { schema, question, budgetTokens } = parts;
-  const system: Message = { role: 'system', content: task ?? instructions(schema, parts.lesson) };
+  const system: Message = { role: 'system', content: task ?? instructions(schema, parts.lesson, parts.converses) };
   const hints = [
     ...(parts.definitions?.hints ?? []),
     ...questionHints(parts.notes.matched, parts.values, schema),

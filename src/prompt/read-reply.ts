@@ -1,27 +1,47 @@
 import type { Dialect } from '../sql/dialect.ts';
 import { liftingSameRules } from '../sql/lifting-comment.ts';
+import { partsOf, startsPart } from '../sql/parts.ts';
 import { commentsIn } from '../sql/tokens.ts';
 import { findSql } from './find-sql.ts';
-import { CLARIFY_MARK, DECLINE_MARK } from './wording.ts';
+import { CLARIFY_MARK, DECLINE_MARK, REPLY_MARK } from './wording.ts';
 
 type ModelReply =
-  | { kind: 'sql'; sql: string }
-  | { kind: 'declined'; reason: string }
+  /** `asked` is set where the model has told what is to be done with the answer from the question itself. */
+  | { kind: 'sql'; sql: string; asked?: { question?: string; requests: string[] } }
+  | { kind: 'words'; text: string }
+  | { kind: 'declined'; reason: string; suggestion?: string }
   | { kind: 'clarify'; readings: string[] }
   /** `problem` is what the model is told when it is asked to reply again. */
   | { kind: 'unusable'; problem: string };
 
 const LIST_ITEM = /^\s*(?:[-*•]|\d+[.)])\s+/;
 
+/** A line that goes with the reply, as in `DO: pie chart`. In any other case, these words may start a sentence. */
+const ASIDE = /^[ \t>*-]*(DO|QUESTION|TRY)\**:\**[ \t]*(.*)$/gm;
+const IN_WORDS = new RegExp(`^\\W*${REPLY_MARK}\\**\\s*(?!\\s|SELECT\\s|WITH\\s)([^]+)`);
+
 const OPENING = /^\s*(?:<think(?:ing)?>|\[THINK\])/;
 const CLOSING = /<\/think(?:ing)?>|\[\/THINK\]/g;
 
 export function readReply(text: string, dialect: Dialect): ModelReply {
-  const { queries, prose } = findSql(withoutThinking(text), dialect);
+  const whole = withoutThinking(text);
+  const asides = (mark: string) =>
+    [...whole.matchAll(ASIDE)].flatMap((line) => (line[1] === mark && line[2]?.trim()) || []);
+  const body = whole.replace(ASIDE, '');
+  const words = IN_WORDS.exec(body)?.[1]?.trim();
+  if (words && !words.includes('```')) return { kind: 'words', text: words };
+
+  const { queries: found, prose } = findSql(body, dialect);
+  // A model may give each part a block of its own.
+  const queries = found.length > 1 && found.every(startsPart) ? [found.map(withSemicolon).join('\n')] : found;
   // A model that declines may still offer the nearest query, and may say so in a comment. That is no answer.
-  const remarks = [prose, ...queries.map((sql) => commentsIn(sql, dialect))].join('\n').replace(/<\/[\w-]+>/g, '');
+  const comments = queries.map((sql) => (partsOf(sql, dialect) ? '' : commentsIn(sql, dialect)));
+  const remarks = [prose, ...comments].join('\n').replace(/<\/[\w-]+>/g, '');
   const reason = afterMark(DECLINE_MARK, remarks)?.[0];
-  if (reason !== undefined) return { kind: 'declined', reason };
+  if (reason !== undefined && !queries.some((sql) => partsOf(sql, dialect))) {
+    const [before = '', inLine] = reason.split(/\bTRY: */);
+    return { kind: 'declined', reason: before.trim(), suggestion: asides('TRY')[0] ?? inLine };
+  }
   const [first = '', ...more] = afterMark(CLARIFY_MARK, remarks) ?? [];
   const lines = [first, ...more.filter((line) => LIST_ITEM.test(line))].map((line) => line.replace(LIST_ITEM, ''));
   const readings = lines.flatMap((line) => line.split('|')).flatMap((reading) => reading.trim() || []);
@@ -30,10 +50,15 @@ export function readReply(text: string, dialect: Dialect): ModelReply {
   const [sql, another] = new Set(queries.map((query) => query.trim().replace(/\s*;$/, '')));
   if (another) return { kind: 'unusable', problem: 'The reply held several queries. Give only one.' };
   // A comment on the line before a bare query is not found as part of it.
-  const comments = prose.match(/^[ \t]*--.*/gm)?.join('\n') ?? '';
-  return sql
-    ? { kind: 'sql', sql: liftingSameRules(sql, comments, dialect) }
-    : { kind: 'unusable', problem: 'The reply held no query.' };
+  const before = prose.match(/^[ \t]*--.*/gm)?.join('\n') ?? '';
+  if (!sql) return { kind: 'unusable', problem: 'The reply held no query.' };
+  const requests = asides('DO');
+  const asked = requests.length > 0 ? { question: asides('QUESTION')[0], requests } : undefined;
+  return { kind: 'sql', sql: liftingSameRules(sql, before, dialect), asked };
+}
+
+function withSemicolon(sql: string): string {
+  return /;\s*$/.test(sql) ? sql.trim() : `${sql.trim()}\n;`;
 }
 
 /** True once a reply that is still being written has all that `readReply` needs. */

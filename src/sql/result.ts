@@ -1,3 +1,5 @@
+import type { Description } from './description.ts';
+
 /** A value as exact text, so that no digit is lost to a JavaScript number or to JSON. SQL's NULL is `null`. */
 export type Cell = { type: 'number' | 'text' | 'boolean' | 'date' | 'binary'; text: string } | null;
 
@@ -19,6 +21,8 @@ export interface QueryResult {
   isSorted?: boolean;
   /** In an estimate: how many of the last columns hold the margins of error of the figures before them. */
   marginColumns?: number;
+  /** In a finished answer: what the query and the definitions say about its figures. */
+  description?: Description;
 }
 
 /**

@@ -1,10 +1,12 @@
 import { isDeepStrictEqual } from 'node:util';
 import { z } from 'zod';
+import { descriptionSchema } from '../sql/description.ts';
 import { liftingRule } from '../sql/lifting-comment.ts';
 import { type Cell, NUMBER_KINDS } from '../sql/result.ts';
 import { changeSchema } from './change.ts';
 import { evidenceSchema, valueSchema } from './evidence.ts';
 import { sqlHash } from './pair-keys.ts';
+import { alertSchema, requestsSchema, showAsSchema } from './requests.ts';
 import { readJson } from './tables.ts';
 
 // An outcome is saved before it is delivered, and read again for as long as its question is kept. So its shape is a
@@ -116,14 +118,16 @@ const resultSchema = z.object({
   kinds: z.array(z.enum(NUMBER_KINDS).nullable()).optional(),
   isSorted: z.boolean().optional(),
   marginColumns: z.number().optional(),
+  description: descriptionSchema.optional(),
 });
 
-/** What was done to a query after it was written. This must be shown with every result of that query. */
+/** What was done to a query after it was written, and how it is to be shown. This holds for every result of that query. */
 export const queryChangesSchema = z.object({
   /** A sentence for each slip of the model's that was put right without asking. */
   fixes: z.array(z.string()).optional(),
   /** The label of each reading that the asker chose, the earliest first. */
   chosenReadings: z.array(z.string()).optional(),
+  showAs: showAsSchema.optional(),
 });
 export type QueryChanges = z.infer<typeof queryChangesSchema>;
 
@@ -138,27 +142,45 @@ const sourcesSchema = z.object({
   rules: z.array(
     z.object({ id: z.string(), name: z.string().optional(), words: z.string().optional(), isLifted: z.boolean() }),
   ),
+  /** The newest date in its data, as YYYY-MM-DD. Where it draws on several tables, that of the one that ends first. */
+  dataThrough: z.string().optional(),
 });
 /** What an answer rests on. Its metrics and rules must be shown with it. */
 export type Sources = z.infer<typeof sourcesSchema>;
 
-const answeredSchema = z.object({
-  status: z.literal('answered'),
+const findingsSchema = z.object({
   /** The query as the model or the person wrote it, before hidden columns were projected away. */
   sql: z.string(),
   result: resultSchema,
+  /** Set where the query asks why a figure changed. It expires with the result. */
+  change: changeSchema.optional(),
+  /** What the query does, in a few short steps with one on each line. */
+  explanation: z.string().optional(),
+});
+/** What one query found. */
+export type Findings = z.infer<typeof findingsSchema>;
+
+const partSchema = z.union([
+  findingsSchema.extend({ question: z.string() }),
+  z.object({ question: z.string(), message: z.string() }),
+]);
+
+const answeredSchema = z.object({
+  status: z.literal('answered'),
+  ...findingsSchema.shape,
+  /** Set for a question in several parts. `sql` then has all their queries, and `result` is that of the first. */
+  parts: z.array(partSchema).optional(),
   /** How long the query took, with any model calls in it. */
   queryMs: z.number(),
   /** A sentence for each part of the result that a model judged. They must be shown with it. */
   judged: z.array(z.string()),
   /** What that model read and answered. It quotes the data, so it expires with the result. */
   evidence: z.array(evidenceSchema).optional(),
-  /** Set where the query asks why a metric changed. It expires with the result. */
-  change: changeSchema.optional(),
   sources: sourcesSchema.optional(),
-  /** What the query does, in a few short steps with one on each line. */
-  explanation: z.string().optional(),
   ...queryChangesSchema.shape,
+  requests: requestsSchema.optional(),
+  /** Set for a run of an alert: the alert, with its figure's state in this run. */
+  alert: alertSchema.optional(),
   /** Set when a verified example's SQL was run with no model: who verified it, or null for an import. */
   verifiedBy: z.string().nullish(),
   /** These must be shown with the result. */
@@ -177,18 +199,43 @@ const confirmSchema = z.object({
   isSample: z.boolean().optional(),
   /** These pass to the answer, when it comes. */
   warnings: z.array(warningSchema),
+  showAs: showAsSchema.optional(),
+  requests: requestsSchema.optional(),
 });
 /** The query is written, and needs so many model calls that the asker must agree to them first. */
 export type Confirm = z.infer<typeof confirmSchema>;
 
 const clarifySchema = z.object({ status: z.literal('clarify'), message: z.string(), readings: z.array(z.string()) });
-const declinedSchema = z.object({ status: z.literal('declined'), cause: causeSchema.optional(), message: z.string() });
+/** Questions that the database can answer, which are offered in the place of one that it cannot. */
+const suggestions = z.array(z.string()).optional();
+const declinedSchema = z.object({
+  status: z.literal('declined'),
+  cause: causeSchema.optional(),
+  message: z.string(),
+  suggestions,
+});
 const failedSchema = declinedSchema.extend({ status: z.enum(['refused', 'failed']), sql: z.string().nullable() });
 /** `message` says what happened and what to do. It may quote a model or a database, so it is shown as plain text. */
 export type Unanswered = z.infer<typeof clarifySchema | typeof declinedSchema | typeof failedSchema>;
 
+/** The columns, by table, that must all be visible for the outcome to be posted. */
+const columnsShown = z.array(z.tuple([z.string(), z.array(z.string())])).optional();
+
+const repliedSchema = z.object({
+  status: z.literal('replied'),
+  message: z.string(),
+  /** The words are a model's own. */
+  isByModel: z.boolean().optional(),
+  suggestions,
+  /** The earlier answer that this tells the working of. */
+  explains: z.object({ sql: z.string(), sources: sourcesSchema.optional() }).optional(),
+  columnsShown,
+});
+/** A reply in words, to something that needs no query. */
+export type Replied = z.infer<typeof repliedSchema>;
+
 /** An outcome before it is given its usage, and what it rests on. */
-export type BareOutcome = Answered | Confirm | Unanswered;
+export type BareOutcome = Answered | Replied | Confirm | Unanswered;
 
 const usageSchema = z.object({ modelCalls: z.number(), promptTokens: z.number(), completionTokens: z.number() });
 
@@ -210,12 +257,12 @@ const common = {
   drafted: z.enum(['rule', 'metric', 'note']).optional(),
   /** The id of the `Basis` that its query rests on. */
   basisId: z.string().optional(),
-  /** The columns, by table, that must all be visible for the outcome to be posted. */
-  columnsShown: z.array(z.tuple([z.string(), z.array(z.string())])).optional(),
+  columnsShown,
 };
 
 const outcomeSchema = z.discriminatedUnion('status', [
   answeredSchema.extend(common),
+  repliedSchema.extend(common),
   confirmSchema.extend(common),
   clarifySchema.extend(common),
   declinedSchema.extend(common),
@@ -230,7 +277,7 @@ export const chosenQuerySchema = z.object({
   warnings: z.array(warningSchema),
   ...queryChangesSchema.shape,
   used: usedSchema,
-  columnsShown: common.columnsShown,
+  columnsShown,
   /** It is the same query, after a person overruled some of its judgments. Otherwise it is another reading. */
   isOverruled: z.boolean().optional(),
 });
@@ -279,8 +326,18 @@ export function expired(answer: Outcome & Answered): Outcome {
   const warnings = answer.warnings
     .filter(({ kind }) => kind !== 'check')
     .map((warning) => (warning.kind === 'disagreed' ? { ...warning, figure: undefined } : warning));
-  const result = { ...answer.result, rows: [] };
-  return { ...answer, result, evidence: undefined, change: undefined, warnings, isExpired: true };
+  const erased = <Some extends Findings>(findings: Some): Some => ({
+    ...findings,
+    result: { ...findings.result, rows: [], description: undefined },
+    change: undefined,
+  });
+  const parts = answer.parts?.map((part) => ('result' in part ? erased(part) : part));
+  return { ...erased(answer), parts, evidence: undefined, warnings, isExpired: true };
+}
+
+/** What each of an answer's queries found. */
+export function findingsOf(answer: Answered): (Findings & { question?: string })[] {
+  return answer.parts?.filter((part) => 'result' in part) ?? [answer];
 }
 
 /** The warnings about how a query was written, which are as true of its hundredth run as of its first. */

@@ -12,7 +12,7 @@ import { answerOrFail } from './answer-or-fail.ts';
 import { type Claim, LeaseLostError, underLease, type WorkerParts } from './claim.ts';
 import type { PostedQuestion, Service } from './delivery.ts';
 import { reportProgress } from './report-progress.ts';
-import { isWorthPosting, retryWait } from './scheduled-runs.ts';
+import { isWorthPosting, retryWait, withAlertChecked } from './scheduled-runs.ts';
 
 // After this many ticks of `progressMs`, Slack has applied or dropped a progress update that got no reply.
 const DELIVER_AGAIN_TICKS = 60;
@@ -73,7 +73,10 @@ async function advanceRun(claim: Claim, claimed: Question, schedule: Schedule | 
   const admitted = await admit(claim, claimed);
   if (!admitted) return 'cancelled';
   const { question, ...given } = admitted;
-  const answered = 'outcome' in given ? given.outcome : await answerOrFail(claim, question, { ...given, schedule });
+  const answered =
+    'outcome' in given
+      ? given.outcome
+      : withAlertChecked(await answerOrFail(claim, question, { ...given, schedule }), schedule);
   const waitMs = answered.status === 'failed' && !claimed.outcome && retryWait(claimed.askedAt);
   if (waitMs) {
     claim.logger.warn({ questionId: claimed.id, waitMs }, 'A scheduled run failed, and will be tried again');
@@ -88,11 +91,18 @@ async function advanceRun(claim: Claim, claimed: Question, schedule: Schedule | 
   if (schedule && outcome.basisId && sqlKey(outcome.sql) === sqlKey(schedule.repeats.sql)) {
     if (outcome.basisId !== schedule.repeats.basisId) await store.schedules.saveBasis(schedule.id, outcome.basisId);
   }
-  if (question.placeholderTs === null && !(schedule && isWorthPosting(schedule, outcome))) return 'skipped';
-  const posted = await post(claim, question);
+  const noteAlert = async () => schedule && outcome.alert && store.schedules.saveAlert(schedule.id, outcome.alert);
+  if (question.placeholderTs === null && !(schedule && isWorthPosting(schedule, outcome))) {
+    await noteAlert();
+    return 'skipped';
+  }
+  const posted = await post(claim, question, outcome);
   if (!posted) return 'cancelled';
-  const isShown = await deliver(claim, posted, outcome);
-  if (schedule && isShown) await store.schedules.saveDigest(schedule.id, resultDigest(outcome));
+  // A crossing is noted only once it has been told, so that none is missed.
+  if ((await deliver(claim, posted, outcome)) && schedule) {
+    await store.schedules.saveDigest(schedule.id, resultDigest(outcome));
+    await noteAlert();
+  }
   return 'delivered';
 }
 
@@ -122,10 +132,14 @@ async function admit(claim: Claim, question: Question, previous?: Question): Pro
 }
 
 /** Gives the question its placeholder message, unless it has one. Null if none can be posted. */
-async function post({ store, delivery, lease, signal }: Claim, question: Question): Promise<PostedQuestion | null> {
+async function post(
+  { store, delivery, lease, signal }: Claim,
+  question: Question,
+  ready?: Reply,
+): Promise<PostedQuestion | null> {
   const { id: questionId, channelId, placeholderTs: known } = question;
   if (known !== null) return { ...question, placeholderTs: known };
-  const ts = (await delivery.postPlaceholder(question))?.ts;
+  const ts = (await delivery.postPlaceholder(question, ready))?.ts;
   if (!ts) return null;
   // Perhaps only this worker knows the ts, so it waits for a store that is away. An earlier post whose reply was lost
   // may have been found meanwhile, and then that one is the question's message.

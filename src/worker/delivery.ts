@@ -27,8 +27,9 @@ export interface Delivery {
   /**
    * The new message's ts, or null if it cannot be posted and the asker has been told why.
    * Must not retry by itself: a post whose reply was lost may have happened.
+   * `ready` is the outcome of a scheduled run. Only a new message notifies people, so this one may give its gist.
    */
-  postPlaceholder(question: Question): Promise<{ ts: string } | null>;
+  postPlaceholder(question: Question, ready?: Reply): Promise<{ ts: string } | null>;
   /** Turns the message that asked for a decision back into a placeholder. */
   showResumed(question: PostedQuestion): Promise<void>;
   /** Tries once, and never throws. */

@@ -1,5 +1,6 @@
 import { nextRun, resultDigest } from '../app/schedules.ts';
-import type { Answered } from '../store/outcome.ts';
+import { checkAlert } from '../present/alerts.ts';
+import { type Answered, findingsOf, type Outcome } from '../store/outcome.ts';
 import type { Schedule } from '../store/questions/schedules.ts';
 import type { Store } from '../store/store.ts';
 
@@ -26,8 +27,18 @@ export function retryWait(startedAt: Date): number | undefined {
   return elapsedMs < PATIENCE_MS ? Math.max(elapsedMs, FIRST_WAIT_MS) : undefined;
 }
 
-export function isWorthPosting({ postsWhen, lastDigest }: Schedule, answer: Answered): boolean {
-  if (postsWhen === 'rows') return answer.result.rows.length > 0 || answer.result.truncated;
+/** The outcome of an alert's run with the state of its figure, or else one that says why the alert cannot go on. */
+export function withAlertChecked(outcome: Outcome, schedule: Schedule | undefined): Outcome {
+  if (!schedule?.alert || outcome.status !== 'answered') return outcome;
+  const alert = checkAlert(schedule.alert, outcome);
+  return typeof alert === 'string'
+    ? { status: 'declined', message: alert, usage: outcome.usage }
+    : { ...outcome, alert };
+}
+
+export function isWorthPosting({ postsWhen, lastDigest, alert }: Schedule, answer: Answered): boolean {
+  if (alert) return answer.alert?.state !== 'within' && answer.alert?.state !== alert.state;
+  if (postsWhen === 'rows') return findingsOf(answer).some(({ result }) => result.rows.length > 0 || result.truncated);
   if (postsWhen === 'changed') return lastDigest === null || lastDigest !== resultDigest(answer);
   return true;
 }

@@ -8,7 +8,7 @@ import { sqliteFile } from '../support/scratch.js';
 const ALL = 'SELECT country, sum(total) FROM sale GROUP BY country';
 const REPAIRED = { kind: 'repaired' };
 const IN_2025 = "SELECT country, sum(total) FROM sale WHERE day LIKE '2025%' GROUP BY country";
-const earlier = { question: 'revenue by country', sql: ALL };
+const earlier = { question: 'revenue by country', answer: { sql: ALL } };
 let rig;
 let standIn;
 let model;

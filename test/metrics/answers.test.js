@@ -261,7 +261,7 @@ test.each(ENGINES.filter(({ name }) => /Postgre|Duck/.test(name)))(
 );
 
 async function corrected(rig, words, ...drafts) {
-  const earlier = { question: 'how many items', sql: 'SELECT count(*) FROM items' };
+  const earlier = { question: 'how many items', answer: { sql: 'SELECT count(*) FROM items' } };
   const parts = rig.scripted([`how many items, ${words}`, 'SELECT count(*) FROM items WHERE id <> 3', ...drafts]);
   const source = { database: rig.database, grant: (await viewOf(rig.database)).grant };
   return askNow(parts, source, { question: words, earlier }, {});

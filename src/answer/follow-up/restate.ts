@@ -3,6 +3,7 @@ import { MAX_QUESTION_CHARS } from '../../core/text.ts';
 import { type Message, type Model, ModelError } from '../../model/model.ts';
 import { withoutThinking } from '../../prompt/read-reply.ts';
 import { CLARIFY_MARK, DECLINE_MARK } from '../../prompt/wording.ts';
+import type { Answered, Outcome } from '../../store/outcome.ts';
 import { isFaithful } from './is-faithful.ts';
 
 /** The question that a follow-up continues, in words that stand alone. */
@@ -10,7 +11,10 @@ export interface Earlier {
   /** The Slack id of the person who asked it. */
   askerId?: string;
   question: string;
-  sql: string | null;
+  /** Its answer, unless it has none or an admin has marked that as wrong. */
+  answer?: Outcome & Answered;
+  /** The day on which it was asked, if that may not be today. */
+  askedOn?: string | null;
 }
 
 const NOT_A_QUESTION = new RegExp(

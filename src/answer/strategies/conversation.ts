@@ -1,19 +1,24 @@
 import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
+import { clip, MAX_QUESTION_CHARS } from '../../core/text.ts';
 import { hasMacro } from '../../metrics/language/macro.ts';
 import { type Completion, type Message, ModelError } from '../../model/model.ts';
 import { isReplyComplete, readReply } from '../../prompt/read-reply.ts';
 import { bindQuery } from '../../sql/bind/bind-query.ts';
 import { liftingSameRules } from '../../sql/lifting-comment.ts';
+import { type Part, partsOf } from '../../sql/parts.ts';
 import { type SchemaUsage, schemaUsage } from '../../sql/query/usage.ts';
 import { isMendable, QueryError, unlessInvalid } from '../../sql/query-error.ts';
 import type { Answered, BareOutcome, Unanswered } from '../../store/outcome.ts';
 import { sqlKey } from '../../store/pair-keys.ts';
 import type { Doubt } from '../checks/check-answer.ts';
 import { mendQuery } from '../mend/mend-query.ts';
+import { answerParts } from '../parts.ts';
+import { readListedRequests, type Wanted } from '../requests.ts';
 import { mayNotRead, queryFailure, runAndCheck, runBlendSql } from '../run-sql.ts';
 import { declinedByModel } from './decline.ts';
 import { describeFailure } from './repair-request.ts';
 import type { QuestionContext } from './strategy.ts';
+import { withoutVote } from './vote.ts';
 
 /** A query that ran, and may become the answer. */
 export interface Candidate {
@@ -48,9 +53,12 @@ const NO_QUERY: Unanswered = {
 const NO_TABLE: Doubt = { kind: 'no-table' };
 /** Each fix runs the query again. */
 const MAX_FIXES = 5;
+const MAX_WORDS_CHARS = 2000;
 
 /** One prompt, with the model's replies to it and what the model was told about them. */
 export class Conversation {
+  /** What the model last said that the asker wants done, and the question without that. */
+  asked?: Wanted & { question?: string };
   readonly #context: QuestionContext;
   readonly #messages: Message[];
 
@@ -68,15 +76,36 @@ export class Conversation {
     this.#messages.push({ role: 'assistant', content: completion.text });
 
     const reply = readReply(completion.text, dialect);
-    if (reply.kind === 'declined') return declinedByModel(question, reply.reason, view);
+    if (reply.kind === 'declined') return declinedByModel(question, reply, view);
+    if (reply.kind === 'words') return this.#inWords(reply.text);
     if (reply.kind === 'unusable') return { problem: reply.problem, failure: NO_QUERY };
     if (reply.kind === 'clarify') {
       if (isClarified) return { problem: 'The asker has said what they mean. Write the query.', failure: NO_QUERY };
       const message = 'That can be read in more than one way. Ask again with the one you mean.';
       return { status: 'clarify', message, readings: reply.readings };
     }
+    if (reply.asked) {
+      const bare = reply.asked.question && clip(reply.asked.question, MAX_QUESTION_CHARS);
+      this.asked = { ...readListedRequests(reply.asked.requests), question: bare };
+    }
+    // The checks would look for the 9 of "every Monday at 9" in the query.
+    const context = { ...this.#context, question: this.asked?.question ?? question };
+    let running = reply.sql;
+    const tryPart = async (part: Part) => {
+      running = part.sql;
+      const tried = await tryQuery({ ...context, question: part.question }, part.sql).catch((error) => {
+        if (error instanceof QueryError && !isMendable(error)) return queryFailure(error, part.sql);
+        throw error;
+      });
+      return 'answer' in tried ? withoutVote(tried) : tried;
+    };
     try {
-      const tried = await tryQuery(this.#context, reply.sql);
+      const parts = partsOf(reply.sql, dialect);
+      if (parts) {
+        const answer = await answerParts(parts, dialect, tryPart);
+        return answer.status === 'answered' ? { answer, doubts: [], origin: 'written' } : answer;
+      }
+      const tried = await tryQuery(context, reply.sql);
       return 'answer' in tried && !ignoresCertainty
         ? { ...tried, certainty: certaintyOf(reply.sql, completion) }
         : tried;
@@ -87,10 +116,21 @@ export class Conversation {
       // Only a fault in the query's text is sent back. A write that is repaired into a read would answer another question.
       if (!isMendable(error)) return failure;
       return {
-        problem: describeFailure(error, reply.sql, view),
+        problem: describeFailure(error, running, view),
         failure: { ...failure, message: `The model's query did not work (${message}). ${REWORD}` },
       };
     }
+  }
+
+  /** The model has seen no rows, so a number that is not in its prompt can only be made up. */
+  #inWords(text: string): Attempt {
+    const numbersIn = (some: string) => new Set(some.replace(/(?<=\d),(?=\d{3})/g, '').match(/\d+(\.\d+)?/g));
+    const shown = this.#messages.slice(0, -1).filter(({ role }) => role !== 'assistant');
+    const known = numbersIn(shown.map(({ content }) => content).join('\n'));
+    if (numbersIn(text.replace(/^\d+[.)] /gm, '')).isSubsetOf(known)) {
+      return { status: 'replied', message: clip(text, MAX_WORDS_CHARS), isByModel: true };
+    }
+    return { problem: 'The reply gave a number that is not above. A figure needs a query.', failure: NO_QUERY };
   }
 
   /** Tells the model what was wrong with its last reply, or only may be, and makes another attempt. */

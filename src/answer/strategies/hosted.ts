@@ -12,6 +12,7 @@ export const HOSTED_STRATEGY: Strategy = {
     return { first: messages, others: [() => afreshPrompt(parts)], examples: shown };
   },
   declines: 'by-itself',
+  converses: true,
   choosesWithCare: true,
   retriesSameFailure: true,
   // If a large model gets a name wrong twice, the thing that it wanted may not exist.

@@ -67,16 +67,16 @@ export async function unlessMissing(
   const { view } = context;
   const no = prompt ? await chanceOfNo(context, prompt()) : 0;
   // At a lower sharing level the words may be values that were not looked up, and at a higher one BlendSQL may judge them.
-  if (no >= CERTAIN_NO && view.sharing === 'samples') return declinedAsMissing(words, view);
+  if (no >= CERTAIN_NO && view.sharing === 'samples') return declinedAsMissing(words, context);
   const isInDoubt = isOffTopic || no >= FIRM_NO;
   const outcome = await answer(isInDoubt);
   if (!isInDoubt) return outcome;
-  if (outcome.status !== 'answered') return hasNoWorkingQuery(outcome) ? declinedAsMissing(words, view) : outcome;
+  if (outcome.status !== 'answered') return hasNoWorkingQuery(outcome) ? declinedAsMissing(words, context) : outcome;
 
   const unmet = wordsLeftBy(outcome, words, view.schema);
   if (unmet.length === 0) return outcome;
   const isUnconfirmed = outcome.warnings.some(({ kind }) => UNCONFIRMED.has(kind));
-  if (isUnconfirmed || (no >= CERTAIN_NO && unmet.length === words.length)) return declinedAsMissing(unmet, view);
+  if (isUnconfirmed || (no >= CERTAIN_NO && unmet.length === words.length)) return declinedAsMissing(unmet, context);
   return { ...outcome, warnings: [{ kind: 'unknown-words', words: unmet }, ...outcome.warnings] };
 }
 

@@ -25,8 +25,8 @@ const ADVICE =
   'question states, and the exact wording of any model call that was right.';
 
 /** Whether a BlendSQL query of the model's own gave no rows, or only NULLs. A count of 0 is an answer. */
-export function foundNothing(context: QuestionContext, { answer: { sql, result } }: Candidate): boolean {
-  const isEmpty = result.rows.every((row) => row.every((cell) => cell === null));
+export function foundNothing(context: QuestionContext, { answer: { sql, result, parts } }: Candidate): boolean {
+  const isEmpty = !parts && result.rows.every((row) => row.every((cell) => cell === null));
   return isEmpty && isBlendSql(sql, context.view.schema.dialect) && !isFromPerson(context, sql);
 }
 

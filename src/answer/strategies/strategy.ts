@@ -17,6 +17,8 @@ export interface Strategy {
   prompts(parts: PromptParts): Prompts;
   /** When the model says that the database cannot answer. Unless it does so by itself, the question's words are checked. */
   declines: 'by-itself' | 'when-asked' | 'never';
+  /** Whether the model can reply in words, answer in parts, and list what an asker wants done. */
+  converses?: boolean;
   /** Whether the model may have meant what is nearly always a slip, such as a division that drops its fraction. */
   choosesWithCare: boolean;
   /** Whether a repair is asked for again when the last one failed in the very same way. */

@@ -22,49 +22,62 @@ export function strategyFor({ size, isTuned }: ModelProfile): Strategy {
   return isTuned ? TUNED_MODEL_STRATEGY : STRATEGIES[size];
 }
 
+/** An outcome, with what the model has said that the asker wants done with it. */
+export type Written = { outcome: BareOutcome; asked?: Conversation['asked'] };
+
 /** From the prompts to an outcome. */
 export async function writeQuery(
   context: QuestionContext,
   prompts: Prompts & { subjectDoubt?: SubjectDoubt; hasPrecedent?: boolean },
   secondOpinions: ModelProfile['secondOpinions'],
-): Promise<BareOutcome> {
+): Promise<Written> {
   const { subjectDoubt, hasPrecedent } = prompts;
-  // A model can be sure of a guess at what is missing, and is always sure of an earlier query that it copies.
-  const answer = (isInDoubt: boolean) =>
-    bestQuery({ ...context, ignoresCertainty: isInDoubt || hasPrecedent }, prompts, secondOpinions);
-  return subjectDoubt ? unlessMissing(context, subjectDoubt, answer) : answer(false);
-}
-
-/** Has the model write a query, runs and checks it, and asks for repairs and further opinions where they may help. */
-async function bestQuery(
-  context: QuestionContext,
-  prompts: Prompts,
-  secondOpinions: ModelProfile['secondOpinions'],
-): Promise<BareOutcome> {
-  const { strategy } = context;
   let valuesRead = 0;
   const onProgress = (progress: Progress) => {
     valuesRead = Math.max(valuesRead, progress.done);
     context.blending.onProgress?.(progress);
   };
-  const blending = { ...context.blending, onProgress };
-  const conversation = new Conversation({ ...context, blending }, prompts.first);
+  let conversation: Conversation | undefined;
+  const answer = (isInDoubt: boolean) => {
+    // A model can be sure of a guess at what is missing, and is always sure of an earlier query that it copies.
+    const own = { ...context, ignoresCertainty: isInDoubt || hasPrecedent };
+    conversation = new Conversation({ ...own, blending: { ...own.blending, onProgress } }, prompts.first);
+    return bestQuery(own, conversation, { prompts, secondOpinions, valuesRead: () => valuesRead });
+  };
+  const outcome = await (subjectDoubt ? unlessMissing(context, subjectDoubt, answer) : answer(false));
+  return { outcome, asked: conversation?.asked };
+}
+
+interface Plan {
+  prompts: Prompts;
+  secondOpinions: ModelProfile['secondOpinions'];
+  /** How many values BlendSQL has read in the conversation so far. */
+  valuesRead(): number;
+}
+
+/** Has the model write a query, runs and checks it, and asks for repairs and further opinions where they may help. */
+async function bestQuery(
+  context: QuestionContext,
+  conversation: Conversation,
+  { prompts, secondOpinions, valuesRead }: Plan,
+): Promise<BareOutcome> {
+  const { strategy } = context;
   try {
     const first = await conversation.attempt();
     if ('status' in first) return first;
     if (secondOpinions === 'unless-sure' && 'answer' in first && isSure(first)) return withoutVote(first);
 
     // Where other opinions are asked for anyway, they are a better use of a call than a repair, so they go first.
-    const asksFirst = secondOpinions !== 'after-repair' && !readsText(first);
+    const asksFirst = secondOpinions !== 'after-repair' && !standsAlone(first);
     const opinions = asksFirst ? await gatherOpinions(context, prompts, first) : [];
     if (opinions.length > 0) return chooseByVote(opinions, strategy);
 
     const last = await repair(conversation, first, strategy);
     if ('status' in last) return last;
     if ('failure' in last || foundNothing(context, last)) {
-      return await tryOnceMore(context, prompts.first, last, valuesRead);
+      return await tryOnceMore(context, prompts.first, last, valuesRead());
     }
-    if (last.origin === 'written' || readsText(last)) return withoutVote(last);
+    if (last.origin === 'written' || standsAlone(last)) return withoutVote(last);
     return chooseByVote(asksFirst ? [last] : await gatherOpinions(context, prompts, last), strategy);
   } catch (error) {
     if (!(error instanceof ModelError)) throw error;
@@ -72,8 +85,12 @@ async function bestQuery(
   }
 }
 
-/** No other opinion is asked for on a query that reads text, because all the text would have to be read again. */
-function readsText(attempt: Candidate | Miss): boolean {
+/**
+ * No other opinion is asked for on a query that reads text, because all the text would have to be read again. Nor is
+ * one on a query in parts, as another may cut the question in other places.
+ */
+function standsAlone(attempt: Candidate | Miss): boolean {
+  if ('answer' in attempt && attempt.answer.parts) return true;
   const { sql } = 'answer' in attempt ? attempt.answer : { sql: '', ...attempt.failure };
   return /\{\{\s*LLM|\bMATCH\s+'/i.test(sql ?? '');
 }
@@ -114,7 +131,7 @@ async function gatherOpinions(context: QuestionContext, prompts: Prompts, first:
     if (!prompt || asked.some((earlier) => isDeepStrictEqual(earlier, prompt))) continue;
     asked.push(prompt);
     const opinion = await optionalCandidate(new Conversation(withoutBlendSql, prompt).attempt());
-    if (opinion) candidates.push(opinion);
+    if (opinion && !opinion.answer.parts) candidates.push(opinion);
   }
   return candidates;
 }

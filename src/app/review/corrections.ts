@@ -1,7 +1,7 @@
 import { columnsBehind } from '../../answer/answer-question.ts';
+import { describeAnswer } from '../../answer/describe/describe-answer.ts';
 import { saysWhatToChange } from '../../answer/drafts/from-correction.ts';
-import { explainAnswer } from '../../answer/explain/explain-answer.ts';
-import { answerChecked } from '../../answer/run-sql.ts';
+import { answerGiven } from '../../answer/parts.ts';
 import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
 import { UserError } from '../../core/errors.ts';
 import { DAY_MS } from '../../core/time.ts';
@@ -171,11 +171,10 @@ export async function tryCorrection(database: Database, grant: Grant, sql: strin
     const view = await database.view(grant);
     if (isBlendSql(sql, view.schema.dialect)) throw new UserError('A correction must be plain SQL, without BlendSQL.');
     const today = dayOf(new Date(), view.timeZone);
-    const outcome = await answerChecked({ view, today }, { sql });
+    const outcome = await answerGiven({ view, today }, { sql });
     if (outcome.status !== 'answered') throw new UserError(outcome.message);
     return {
-      ...outcome,
-      explanation: explainAnswer(sql, view, today),
+      ...(await describeAnswer({ view, today }, outcome)),
       basisId: (await view.basis()).id,
       columnsShown: columnsBehind(view, outcome),
     };

@@ -117,7 +117,7 @@ async function converse(answer: (asked: Asked, readLine: ReadLine) => Promise<Ou
       const asked = chosen ? { question: chosen, isClarified: true } : { question, earlier };
       const outcome = await answer(asked, readLine);
       const understood = outcome.understood ?? asked.question;
-      if (outcome.status === 'answered') earlier = { question: understood, sql: outcome.sql };
+      if (outcome.status === 'answered') earlier = { question: understood, answer: outcome };
       if (outcome.status !== 'clarify') continue;
       readings = outcome.readings.map((reading) => clarified(understood, reading));
       console.error('Or type its number.');

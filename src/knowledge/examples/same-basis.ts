@@ -4,6 +4,7 @@ import type { DatabaseView } from '../../database/database-view.ts';
 import { grantOf } from '../../database/grant.ts';
 import { Definition as SqlDefinition } from '../../database/hiding/derived-data.ts';
 import { metricsNamedIn } from '../../metrics/named-metrics.ts';
+import { queriesIn } from '../../sql/parts.ts';
 import type { SchemaUsage } from '../../sql/query/usage.ts';
 import { type Schema, type Table, tableId } from '../../sql/schema.ts';
 import type { Bases, Basis } from '../../store/examples/bases.ts';
@@ -87,7 +88,7 @@ function definitionsChanged(then: Basis, now: Basis, { question, sql, usage }: S
  */
 function metricsChanged(then: Basis, now: Basis, { metrics }: DatabaseView, { question, sql }: SavedQuery): boolean {
   const [before, after] = [new Map(then.metrics), new Map(now.metrics)];
-  const calls = metrics.callsIn(sql);
+  const calls = queriesIn(sql, metrics.layer.schema.dialect).flatMap((query) => metrics.callsIn(query));
   const called = calls.flatMap((call) => call.metrics);
   const [sqlThen, sqlNow] = [new Map(then.dimensions), new Map(now.dimensions)];
   const changed = [...sqlThen.keys(), ...sqlNow.keys()].filter((key) => sqlThen.get(key) !== sqlNow.get(key));

@@ -6,6 +6,7 @@ import { isSensitiveValue } from '../../database/sensitive/values.ts';
 import { withMacroValues } from '../../metrics/language/macro.ts';
 import type { PromptExample } from '../../prompt/build-prompt.ts';
 import { type Dialect, wordSet } from '../../sql/dialect.ts';
+import { queriesIn } from '../../sql/parts.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Table } from '../../sql/schema.ts';
 import { type Span, Statement } from '../../sql/statement.ts';
@@ -70,7 +71,9 @@ export function dependsOnDate(pair: Pair, dialect: Dialect): boolean {
  * one. A saved example with a value in such a place would tell the model about a person.
  */
 export function personalConditions({ schema, personal, metrics }: DatabaseView, written: string): Token[][] {
-  const sql = metrics.expandIfValid(written);
+  const sql = queriesIn(written, schema.dialect)
+    .map((query) => metrics.expandIfValid(query))
+    .join('\n;');
   const statement = new Statement(sql, schema.dialect);
   const names = statement.tokens.map(foldedName);
   // BlendSQL may name a column in a string, as `'users::name'`.

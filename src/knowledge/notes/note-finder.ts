@@ -145,7 +145,7 @@ function fitting(definitions: Definition[], roomTokens: number): Definition[] {
 
 /** Notes come before sample values and examples, so they get all that the tables' definitions leave. */
 function roomForNotes({ schema, sharing }: DatabaseView, budgetTokens: number): number {
-  const free = budgetTokens - countTokens(instructions(schema, sharing === 'rows' ? 'examples' : 'none'));
+  const free = budgetTokens - countTokens(instructions(schema, sharing === 'rows' ? 'examples' : 'none', true));
   const sure = budgetTokens * SURE_SHARE;
   return Math.min(Math.max(free - QUESTION_TOKENS - bareSchemaTokens(schema), sure), free - sure);
 }

@@ -1,12 +1,13 @@
 import { oneLine } from '../../core/text.ts';
 import { minutesOf, monthIndex, monthName, unwound, weekdayIndex, weekdayName } from '../../core/time.ts';
 import type { Cell } from '../../sql/result.ts';
-import { type Column, hasWord, headWord, wordsOf } from '../format.ts';
+import { hasWord, headWord, wordsOf } from '../column-names.ts';
+import { type Column, displayCells, isTotalLabel } from '../format.ts';
+import { rowPeriod } from '../periods.ts';
 
 const MAX_STEPS = 1500;
 // Dates sparser than this are a list of events, not a series.
 const MIN_FILLED = 1 / 3;
-const TOTAL = /^((grand |sub)?totals?|all|overall)$/i;
 const UNREAD_DATE = /^(\d{1,4}[-/.]\d\d?[-/.]\d|\d\d?:\d\d|\d{4}-\d\d$)/;
 
 const DAY = 24 * 60;
@@ -19,17 +20,30 @@ export interface Axis {
   labels: string[];
   /** For each row, the index of its label. */
   slots: number[];
+  /** The indexes of the labels whose periods are not all there. */
+  partial?: number[];
 }
 
 /** The axis that a column makes, or undefined where it cannot label a chart truthfully. */
-export function axisOf({ name, cells, kind }: Column): Axis | undefined {
+export function axisOf(column: Column): Axis | undefined {
+  const { label: name, cells, periods } = column;
+  const axis = axisByValues(column);
+  if (!axis || !periods) return axis && { ...axis, name };
+  // Periods are named as the table names them.
+  const [labels, shown] = [[...axis.labels], displayCells(column)];
+  for (const [row, slot] of axis.slots.entries()) labels[slot] = shown[row]?.text ?? '';
+  const partial = axis.slots.filter((_, row) => rowPeriod(periods, cells[row] ?? null)?.mark);
+  return { ...axis, name, labels, partial: [...new Set(partial)] };
+}
+
+function axisByValues({ name, cells, kind }: Column): Axis | undefined {
   const texts = cells.map(labelOf);
   const present = texts.filter((_, row) => cells[row]);
   const scale = timeScale(name, present);
   // A row with no date has no place on a time line, and leaving it out would hide it.
   if (scale) return cells.includes(null) ? undefined : orderedAxis(name, scale);
   if (kind !== 'other' || cells.some((cell) => cell?.type === 'date' || cell?.type === 'binary')) return undefined;
-  if (texts.some((text) => TOTAL.test(text) || UNREAD_DATE.test(text))) return undefined;
+  if (texts.some((text) => isTotalLabel(text) || UNREAD_DATE.test(text))) return undefined;
   // Values that differ only in their spaces would share a label.
   const labels = [...new Set(texts)];
   if (labels.length !== new Set(cells.map((cell) => cell?.text)).size) return undefined;
@@ -50,7 +64,7 @@ export function joinPeriod(columns: Column[]): Column[] {
     const text = `${labelOf(cell)}-${labelOf(part.cells[row] ?? null)}`.replace(/\.0+\b/g, '');
     return { type: 'date', text };
   });
-  const period: Column = { name: part.name, cells, kind: 'other' };
+  const period: Column = { name: part.name, label: part.label, cells, kind: 'other' };
   return [period, ...columns.filter((column) => column !== year && column !== part)];
 }
 

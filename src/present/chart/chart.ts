@@ -1,13 +1,18 @@
 import { clip } from '../../core/text.ts';
+import type { Unit } from '../../sql/description.ts';
 
 /** What to draw, whoever draws it. Every string is literal text. */
 export interface Chart {
   /** Columns stand upright on an ordered axis; bars lie flat beside their categories. A waterfall steps from one total to another. */
-  kind: 'line' | 'columns' | 'bars' | 'waterfall';
+  kind: 'line' | 'columns' | 'bars' | 'waterfall' | 'pie';
   title: string;
   labelsName: string;
   labels: string[];
   series: Series[];
+  /** The indexes of the labels whose periods are not all there. */
+  partial?: number[];
+  /** The unit of the values, which are already in it. */
+  unit?: Unit;
 }
 
 export interface Series {
@@ -34,9 +39,9 @@ const MAX_CHARS = 1000;
 /** What the chart shows, for someone who cannot see it. Literal text, never markup. */
 export function altText(chart: Chart): string {
   const { kind, title, labels, series } = chart;
-  if (kind === 'waterfall') {
+  if (kind === 'waterfall' || kind === 'pie') {
     const steps = labels.map((label, slot) => `${label}: ${series[0]?.points[slot]?.text}.`);
-    return clip([`Waterfall chart. ${title}.`, ...steps].join(' '), MAX_CHARS);
+    return clip([`${kind === 'pie' ? 'Pie' : 'Waterfall'} chart. ${title}.`, ...steps].join(' '), MAX_CHARS);
   }
   const span = kind === 'bars' ? `${labels.length} categories` : `from ${labels[0]} to ${labels.at(-1)}`;
   const extremes = series.flatMap(({ name, points }) => {

@@ -1,6 +1,8 @@
-import { clip, oneLine } from '../../core/text.ts';
-import type { QueryResult } from '../../sql/result.ts';
-import { type Column, columnsOf, displayCells, hasWord, headWord } from '../format.ts';
+import { clip, lowerFirst, oneLine, upperFirst } from '../../core/text.ts';
+import type { Cell, QueryResult } from '../../sql/result.ts';
+import { hasWord, headWord } from '../column-names.ts';
+import { type Column, columnsOf, displayCells } from '../format.ts';
+import { powerOf } from '../numbers.ts';
 import { type Axis, axisOf, joinPeriod } from './axis.ts';
 import type { Chart, Point, Series } from './chart.ts';
 
@@ -18,9 +20,9 @@ const MAX_SCALE_RATIO = 10;
 const PERCENT = /^(percent|percentage|pct|rate|ratio|share)$/;
 
 /** The chart that a result's shape calls for, or undefined where the table says it better. */
-export function chooseChart(result: QueryResult): Chart | undefined {
+export function chooseChart(result: QueryResult, minLabels = MIN_LABELS): Chart | undefined {
   const { rows, truncated, marginColumns = 0 } = result;
-  if (truncated || rows.length < MIN_LABELS || rows.length > MAX_ROWS) return undefined;
+  if (truncated || rows.length < minLabels || rows.length > MAX_ROWS) return undefined;
   if (result.columns.length > MAX_COLUMNS) return undefined;
   const { keys, measures } = roles(columnsOf(result).slice(0, result.columns.length - marginColumns));
   if (keys.length === 0 || keys.length > 2 || !arePlottable(measures)) return undefined;
@@ -32,26 +34,29 @@ export function chooseChart(result: QueryResult): Chart | undefined {
   const [first, second] = axes.sort(
     (a, b) => Number(b.kind === 'time') - Number(a.kind === 'time') || b.labels.length - a.labels.length,
   );
-  const chart = first && (chartAlong(first, second, measures) ?? (second && chartAlong(second, first, measures)));
+  const along = (axis?: Axis, split?: Axis) => axis && chartAlong(axis, split, measures, minLabels);
+  const chart = along(first, second) ?? along(second, first);
   return chart && marginColumns > 0 ? { ...chart, title: `${chart.title} (estimated)` } : chart;
 }
 
-function chartAlong(axis: Axis, split: Axis | undefined, measures: Column[]): Chart | undefined {
-  if (axis.labels.length < MIN_LABELS || (split?.labels.length ?? 0) > MAX_LINES) return undefined;
+function chartAlong(axis: Axis, split: Axis | undefined, measures: Column[], minLabels: number): Chart | undefined {
+  if (axis.labels.length < minLabels || (split?.labels.length ?? 0) > MAX_LINES) return undefined;
   const series = measures.flatMap((measure) => seriesOf(measure, axis, split));
   const kind = kindOf(axis, series);
   const labels = axis.labels.map(shortened);
-  if (!kind || !isWorthDrawing(series) || hasRepeats(labels) || hasRepeats(series.map(({ name }) => name))) {
+  if (!kind || !isWorthDrawing(series, minLabels) || hasRepeats(labels) || hasRepeats(series.map(({ name }) => name))) {
     return undefined;
   }
-  const by = [axis, split].flatMap((key) => (key ? [spoken(key.name)] : [])).join(' and ');
-  const title = `${new Intl.ListFormat('en-GB').format(measures.map(({ name }) => spoken(name)))} by ${by}`;
+  const by = [axis, split].flatMap((key) => (key ? [lowerFirst(spoken(key.name))] : [])).join(' and ');
+  const title = `${new Intl.ListFormat('en-GB').format(measures.map(({ label }) => lowerFirst(spoken(label))))} by ${by}`;
   return {
     kind,
-    title: title.replace(/^[a-z]/, (first) => first.toUpperCase()),
+    title: upperFirst(title),
     labelsName: spoken(axis.name),
     labels,
     series,
+    partial: axis.partial,
+    unit: measures[0]?.unit,
   };
 }
 
@@ -68,21 +73,29 @@ function roles(columns: Column[]): { keys: Column[]; measures: Column[] } {
 }
 
 function arePlottable(measures: Column[]): boolean {
-  const sizes = measures.map(({ cells }) => Math.max(...cells.map((cell) => Math.abs(Number(cell?.text ?? 0)))));
+  const sizes = measures.map((measure) => Math.max(...measure.cells.map((cell) => Math.abs(plotted(measure, cell)))));
   const largest = Math.max(...sizes);
-  const units = new Set(measures.map(({ name }) => hasWord(name, PERCENT)));
+  const units = new Set(
+    measures.map(({ name, unit }) =>
+      unit?.kind === 'money' ? `money ${unit.sign}` : unit !== undefined || hasWord(name, PERCENT),
+    ),
+  );
   return units.size === 1 && largest <= Number.MAX_SAFE_INTEGER && largest <= Math.min(...sizes) * MAX_SCALE_RATIO;
 }
 
+function plotted({ unit }: Column, cell: Cell): number {
+  return Number(cell?.text ?? 0) * 10 ** powerOf(unit);
+}
+
 function seriesOf(measure: Column, axis: Axis, split: Axis | undefined): Series[] {
-  const series = (split?.labels ?? [spoken(measure.name)]).map((name) => ({
+  const series = (split?.labels ?? [spoken(measure.label)]).map((name) => ({
     name: shortened(name),
     points: axis.labels.map((): Point | null => null),
   }));
   const shown = displayCells(measure);
   axis.slots.forEach((slot, row) => {
     const [cell, points] = [measure.cells[row], series[split?.slots[row] ?? 0]?.points];
-    if (cell && points) points[slot] = { value: Number(cell.text), text: shown[row]?.text ?? cell.text };
+    if (cell && points) points[slot] = { value: plotted(measure, cell), text: shown[row]?.text ?? cell.text };
   });
   return series;
 }
@@ -98,12 +111,12 @@ function kindOf({ kind, labels }: Axis, series: Series[]): Chart['kind'] | undef
 }
 
 /** Two label columns that do not cross, such as first and last names, leave most of the grid empty. */
-function isWorthDrawing(series: Series[]): boolean {
+function isWorthDrawing(series: Series[], minLabels: number): boolean {
   const points = series.flatMap(({ points }) => points);
   const values = points.flatMap((point) => (point ? [point.value] : []));
   const labelled = series[0]?.points.filter((_, slot) => series.some(({ points }) => points[slot])).length ?? 0;
   const crosses = series.length === 1 || (values.length > labelled && values.length * 2 >= labelled * series.length);
-  return labelled >= MIN_LABELS && crosses && new Set(values).size > 1;
+  return labelled >= minLabels && crosses && new Set(values).size > 1;
 }
 
 /** Whether a row is the total of the others. ROLLUP gives it a NULL label, which would be drawn as a category. */

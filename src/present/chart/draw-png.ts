@@ -5,6 +5,7 @@ import { create, type Font, type Glyph } from 'fontkitten';
 import * as vega from 'vega';
 import { compile, type TopLevelSpec } from 'vega-lite';
 import { clip } from '../../core/text.ts';
+import { withSign } from '../numbers.ts';
 import { type Chart, hasGaps } from './chart.ts';
 
 const ZOOM = 2;
@@ -28,6 +29,9 @@ const FONT_FILE = fileURLToPath(import.meta.resolve('dejavu-fonts-ttf/ttf/DejaVu
 const FONT_FAMILY = 'DejaVu Sans';
 const LABEL_SIZE = 13;
 
+const MARKS = { line: lineMarks, columns: barMarks, bars: barMarks, waterfall: waterfallMarks, pie: pieMarks };
+const PARTIAL_OPACITY = { condition: { test: 'datum.isPartial', value: 0.4 }, value: 1 };
+
 // Without a canvas, Vega guesses widths from the length of the text. Its typings leave this hook out.
 declare module 'vega' {
   export const textMetrics: { width(item: { fontSize: number }, text: unknown): number };
@@ -36,7 +40,9 @@ vega.textMetrics.width = ({ fontSize }, text) => textWidth(String(text ?? ''), f
 
 /** Draws the chart. Gives undefined if some character is in no font, as it would be drawn as an empty box. */
 export async function drawPng(chart: Chart): Promise<Buffer | undefined> {
-  const allText = [chart.title, ...chart.labels, ...chart.series.map(({ name }) => name)].join(' ');
+  const allText = [chart.title, chart.unit?.sign ?? '', ...chart.labels, ...chart.series.map(({ name }) => name)].join(
+    ' ',
+  );
   if (!canDraw(allText)) return undefined;
   const { spec } = compile(chartSpec(chart));
   const view = new vega.View(vega.parse(spec), { renderer: 'none' });
@@ -85,15 +91,15 @@ export function chartSpec(chart: Chart): TopLevelSpec {
       end: Math.max(point?.value ?? 0, 0),
       text: point?.text ?? 'no data',
       alone: !points[slot - 1] && !points[slot + 1],
+      isPartial: chart.partial?.includes(slot) ?? false,
     })),
   );
-  const { notes, ...marks } = { line: lineMarks, columns: barMarks, bars: barMarks, waterfall: waterfallMarks }[
-    chart.kind
-  ](chart);
+  const { notes, ...marks } = MARKS[chart.kind](chart);
   return {
     title: { text: clip(chart.title, MAX_TITLE_CHARS), ...(notes.length > 0 && { subtitle: notes.join(' ') }) },
     params: [
       { name: 'labels', value: chart.labels },
+      { name: 'signs', value: chart.unit ? withSign('|', chart.unit).split('|') : ['', ''] },
       { name: 'names', value: chart.series.map(({ name }) => name) },
     ],
     data: { values },
@@ -131,23 +137,28 @@ function lineMarks(chart: Chart) {
     domain: false,
     ticks: false,
     gridColor: '#e8e8e8',
-    ...(zero && largest >= 1e6 && { labelExpr: IN_MILLIONS }),
+    labelExpr: `signs[0] + (${zero && largest >= 1e6 ? IN_MILLIONS : 'datum.label'}) + signs[1]`,
     ...(values.every(Number.isInteger) && { tickMinStep: 1 }),
   };
   const strokeWidth = labels.length > 200 ? 1.25 : 2.25;
   // A point between two gaps has no line through it, so it always needs a dot.
-  const dotted = `datum.value !== null${labels.length > MAX_DOTTED_POINTS ? ' && datum.alone' : ''}`;
+  const dotted = `datum.value !== null${labels.length > MAX_DOTTED_POINTS ? ' && (datum.alone || datum.isPartial)' : ''}`;
+  const line = { type: 'line', strokeWidth, strokeJoin: 'round', invalid: 'break-paths-show-domains' };
+  const unfinished = (chart.partial ?? []).map((slot) => labels[slot]);
   return {
     notes: [
       ...(hasGaps(chart) ? ['A gap means no data, which is not the same as zero.'] : []),
       ...(zero ? [] : ['The scale does not start at zero.']),
+      ...(unfinished.length > 0 ? [`Dashed, and not a whole period: ${unfinished.join(', ')}.`] : []),
     ],
     width: WIDTH,
     height: HEIGHT,
     encoding: { x, y: { field: 'value', type: 'quantitative', scale: { zero }, axis }, color: colours(chart) },
     layer: [
-      { mark: { type: 'line', strokeWidth, strokeJoin: 'round', invalid: 'break-paths-show-domains' } },
-      { mark: { type: 'circle', size: 40, opacity: 1 }, transform: [{ filter: dotted }] },
+      // The solid line covers the dashed one, except where a period is not all there.
+      ...(unfinished.length > 0 ? [{ mark: { ...line, strokeDash: [4, 4] } }] : []),
+      { mark: line, transform: [{ filter: '!datum.isPartial' }] },
+      { mark: { type: 'circle', size: 40 }, transform: [{ filter: dotted }], encoding: { opacity: PARTIAL_OPACITY } },
     ],
   };
 }
@@ -175,7 +186,10 @@ function barMarks(chart: Chart) {
       }),
     },
     layer: [
-      { mark: 'bar', encoding: { [across]: { field: 'value', ...length }, color: colours(chart) } },
+      {
+        mark: 'bar',
+        encoding: { [across]: { field: 'value', ...length }, color: colours(chart), opacity: PARTIAL_OPACITY },
+      },
       {
         mark: { type: 'text', fontSize: LABEL_SIZE, color: MUTED, ...beyondEnd },
         encoding: { [across]: { field: 'end', ...length }, text: { field: 'text' } },
@@ -221,6 +235,28 @@ function waterfallMarks({ labels, series }: Chart) {
         encoding: { x: { field: 'end', ...length }, text: { field: 'text' } },
       },
     ],
+  };
+}
+
+/** The legend carries each slice's number and share. */
+function pieMarks({ labels, series }: Chart) {
+  const texts = labels.map((label, slot) => `${label}: ${series[0]?.points[slot]?.text}`);
+  return {
+    notes: [],
+    params: [{ name: 'labels', value: texts }],
+    width: HEIGHT,
+    height: HEIGHT,
+    mark: { type: 'arc', stroke: 'white', strokeWidth: 1.5 },
+    encoding: {
+      theta: { field: 'value', type: 'quantitative', stack: true },
+      order: { field: 'slot', type: 'quantitative' },
+      color: {
+        field: 'slot',
+        type: 'nominal',
+        scale: { domain: [...labels.keys()], range: COLOURS },
+        legend: { labelExpr: 'labels[datum.value]', orient: 'right', rowPadding: 10, offset: 30 },
+      },
+    },
   };
 }
 

@@ -2,6 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { WebClient } from '@slack/web-api';
 import { z } from 'zod';
 import { tryLookup } from '../../app/access.ts';
+import { scheduleZone } from '../../app/schedules.ts';
 import {
   currentDoubt,
   mayShowAgain,
@@ -12,10 +13,10 @@ import {
 } from '../../app/show-answer.ts';
 import { OPERATOR } from '../../store/examples/review-status.ts';
 import type { Reply } from '../../store/outcome.ts';
-import { isInDoubt, type Placeholder, type Question } from '../../store/questions/questions.ts';
+import { isInDoubt, messageKey, type Placeholder, type Question } from '../../store/questions/questions.ts';
 import type { PostedQuestion } from '../../worker/delivery.ts';
-import { type LeftOut, type Message, messageForms } from '../messages/message-forms.ts';
-import type { Exchange } from '../messages/outline.ts';
+import type { Exchange } from '../messages/exchange.ts';
+import { type LeftOut, type Message, messageForms, notification } from '../messages/message-forms.ts';
 import { isInternalFailure, slackCode } from '../slack-errors.ts';
 import type { SlackParts } from '../slack-parts.ts';
 import { AS_WRITTEN, type Workspace } from '../workspace.ts';
@@ -32,12 +33,14 @@ const BLOCK_PREFIX = 'question:';
 /** What a placeholder can say of the work on its question. */
 export type Status = Pick<Exchange, 'progress' | 'waitsFor'>;
 
-/** Posts the question's one message, and returns its ts. */
-export async function postPlaceholder(parts: SlackParts, question: Question): Promise<string> {
+/** Posts the question's one message, and returns its ts. Its notification gives the gist of an answer that is `ready`. */
+export async function postPlaceholder(parts: SlackParts, question: Question, ready?: Reply): Promise<string> {
   const { workspace } = parts;
+  const mayTell = ready && (await tryLookup(parts, 'access', mayShowAgain(parts, { ...question, outcome: ready })));
   const post = (message: Message, key?: { client_msg_id: string }) =>
     workspace.posts.chat.postMessage({
       ...marked(workspace, question.id, message),
+      ...(mayTell && { text: notification(exchangeOf(parts, question, ready)) }),
       ...key,
       channel: question.channelId,
       thread_ts: question.threadTs ?? undefined,
@@ -67,6 +70,7 @@ export async function showOutcome(
     verifier && verifier !== OPERATOR ? await tryLookup(parts, 'a name', directory.nameOf(verifier)) : undefined;
   const current = isFresh ? outcome : await withLaterOverrulings(parts, question, outcome);
   const dated = await withDayTaken(parts, question, current);
+  const asked = await readRequested(parts, question, outcome);
   const readVerdicts = (isJustSaved = false) =>
     Promise.all([
       store.votes.tally(question.id),
@@ -78,7 +82,7 @@ export async function showOutcome(
   for (;;) {
     const [tally, doubt] = verdicts;
     const feedback = { up: tally.up, down: tally.down, saved: tally.example !== null };
-    const exchange = { ...exchangeOf(parts, question, withDoubt(dated, doubt)), verifierName, feedback };
+    const exchange = { ...exchangeOf(parts, question, withDoubt(dated, doubt)), ...asked, verifierName, feedback };
     const send = (message: Message) => update(client, question, message);
     const { leftOut } = await sendInSomeForm(parts, exchange, send).catch((error) =>
       question.retries > 0 && isInternalFailure(error) ? sendPlainer(exchange, send, error) : Promise.reject(error),
@@ -86,6 +90,17 @@ export async function showOutcome(
     verdicts = await readVerdicts();
     if (isDeepStrictEqual(verdicts, [tally, doubt])) return leftOut;
   }
+}
+
+/** What has become of a schedule or an alert that the question asks for in words. */
+async function readRequested(parts: SlackParts, question: Question, outcome: Reply) {
+  const requests = outcome.status === 'answered' ? outcome.requests : undefined;
+  if (!requests?.repeat && !requests?.alert) return {};
+  const [schedule, askerZone] = await Promise.all([
+    parts.store.schedules.find(question.id),
+    tryLookup(parts, "the asker's time zone", scheduleZone(parts, question.userId, String(question.database))),
+  ]);
+  return { schedule, askerZone };
 }
 
 /** Makes a finished question's message show what the store now holds. */
@@ -144,6 +159,7 @@ function exchangeOf({ workspace }: SlackParts, question: Question, outcome: Repl
     recall,
     hasFiles,
     isScheduled: scheduleId !== null,
+    isInView: question.key.startsWith(messageKey(question.channelId, '')),
     askedAgainFor: chosenQuery ? (chosenQuery.isOverruled ? 'overruling' : 'reading') : undefined,
     mayChoose: !isInDoubt(question),
     // Without this scope, the owner of a schedule could not be told that it has failed.

@@ -1,10 +1,12 @@
 import { WebAPIRateLimitedError } from '@slack/web-api';
-import type { Refusal } from '../../app/access.ts';
+import { asMember, type Refusal, tryLookup } from '../../app/access.ts';
 import { admitQuestion } from '../../app/ask.ts';
 import type { Granted } from '../../app/grants.ts';
+import { scheduleAsAsked } from '../../app/schedules.ts';
 import { clip } from '../../core/text.ts';
 import type { ChartRenderer } from '../../present/chart/chart-renderer.ts';
 import { isStoreAway } from '../../store/backends/store-away.ts';
+import type { Answered } from '../../store/outcome.ts';
 import type { Question } from '../../store/questions/questions.ts';
 import { type Delivery, DeliveryError, type PostedQuestion, type Shown } from '../../worker/delivery.ts';
 import { asksForHelp } from '../decode-text.ts';
@@ -67,6 +69,14 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
     }
   }
 
+  /** An alert waits for its asker's click. So does a schedule that could not be set up here, and its message says so. */
+  async function scheduleIfAsked({ id }: Question, { requests }: Answered): Promise<void> {
+    if (!requests?.repeat || requests.alert || !workspace.hasScope('im:write')) return;
+    // Answering has saved the day and the basis that a schedule needs.
+    const saved = await parts.store.questions.find(id);
+    if (saved) await tryLookup(parts, 'what a schedule needs', scheduleAsAsked(parts, asMember(saved.userId), saved));
+  }
+
   return {
     async admit(question, previous) {
       if (question.hasFiles && !question.text) return turnAway(question, ONLY_FILES);
@@ -76,9 +86,9 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
       return 'directOnly' in verdict ? moveToDirectMessage(question, verdict.directOnly) : verdict;
     },
 
-    async postPlaceholder(question) {
+    async postPlaceholder(question, ready) {
       try {
-        return { ts: await postPlaceholder(parts, question) };
+        return { ts: await postPlaceholder(parts, question, ready) };
       } catch (error) {
         return turnAway(question, cannotPost(lastingRefusal(error) ?? putOff(error), workspace.botUserId));
       }
@@ -90,13 +100,14 @@ export function createSlackDelivery(parts: SlackParts, charts: ChartRenderer): D
     showDelay: (question, waitsFor) => tryToShow(question, { waitsFor }),
 
     async deliver(question, outcome, { isFresh, isVisible }) {
+      if (isFresh && outcome.status === 'answered') await scheduleIfAsked(question, outcome);
       // This client neither retries nor waits out a rate limit, so that every try comes after fresh checks.
       const leftOut = await showOutcome(parts, question, outcome, { client: workspace.posts, isFresh }).catch((error) =>
         updateFailed(question, error),
       );
       await notifyAsker(parts, question, outcome);
       if (outcome.status !== 'answered') return;
-      await uploadFiles(parts, charts, question, outcome.result, leftOut, isVisible).catch(async (error) => {
+      await uploadFiles(parts, charts, question, outcome, leftOut, isVisible).catch(async (error) => {
         // The answer is already shown, so retries of its files must not lead to a notification that it was slow.
         await parts.store.questions.endWait(question);
         throw error;

@@ -23,6 +23,7 @@ const NEWS: Record<Notification['news'], string> = {
 };
 const NEWS_OF_STATUS: Record<Reply['status'], Notification['news']> = {
   answered: 'answer',
+  replied: 'answer',
   confirm: 'go-ahead',
   clarify: 'choice',
   choose: 'choice',

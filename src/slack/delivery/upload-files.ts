@@ -3,7 +3,8 @@ import { altText } from '../../present/chart/chart.ts';
 import type { ChartRenderer } from '../../present/chart/chart-renderer.ts';
 import { evidenceCsv } from '../../present/evidence.ts';
 import { resultCsv } from '../../present/result-csv.ts';
-import type { QueryResult } from '../../sql/result.ts';
+import { fitsWorkbook, resultWorkbook } from '../../present/result-workbook.ts';
+import { type Answered, findingsOf } from '../../store/outcome.ts';
 import type { PostedQuestion } from '../../worker/delivery.ts';
 import { escapeText } from '../messages/blocks.ts';
 import type { LeftOut } from '../messages/message-forms.ts';
@@ -15,19 +16,23 @@ import { tellAsker } from './tell-asker.ts';
 const MAX_RETRIES = 16;
 
 /**
- * Puts what an answer's message left out into its thread. Throws if it is worth trying again. A file is noted as sent
+ * Puts what an answer's message left out, and any file that was asked for, into its thread.
+ * Throws if it is worth trying again. A file is noted as sent
  * only afterwards, since one that arrives twice does less harm than one that never does.
  */
 export async function uploadFiles(
   parts: SlackParts,
   charts: ChartRenderer,
   question: PostedQuestion,
-  result: QueryResult,
-  { chart, values }: LeftOut,
+  answer: Answered,
+  leftOut: LeftOut,
   isStillVisible: () => Promise<boolean>,
 ): Promise<void> {
   const { workspace, store } = parts;
-  if (!workspace.hasScope('files:write') || question.uploaded === 'all' || !(chart || values)) return;
+  const format = answer.showAs?.file;
+  const results = format && !answer.isExpired ? findingsOf(answer).map(({ result }) => result) : leftOut.results;
+  const isNeeded = results.length + leftOut.charts.length > 0;
+  if (!workspace.hasScope('files:write') || question.uploaded === 'all' || !isNeeded) return;
   // An admin may have marked the answer while its files were waiting for another try.
   if (question.recall) return;
   const warn = (what: string) => warnOf(parts, `Could not ${what}`, question.id);
@@ -46,19 +51,19 @@ export async function uploadFiles(
   }
 
   // The files go one by one, as a workspace may allow images and no other files.
-  const png = chart && question.uploaded !== 'chart' && (await charts.png(chart).catch(warn('draw a chart')));
-  if (png) {
-    await upload({ file: png, filename: 'chart.png', title: chart.title, alt_txt: altText(chart) });
-    if (values) await store.questions.saveUploaded(question.id, 'chart');
+  for (const chart of question.uploaded === 'chart' ? [] : leftOut.charts) {
+    const png = await charts.png(chart).catch(warn('draw a chart'));
+    if (png) await upload({ file: png, filename: 'chart.png', title: chart.title, alt_txt: altText(chart) });
   }
-  if (values) {
-    const { bytes, filename } = resultCsv(result);
+  if (leftOut.charts.length > 0 && results.length > 0) await store.questions.saveUploaded(question.id, 'chart');
+  const isWorkbook = format === 'excel' && results.length > 0 && fitsWorkbook(results);
+  for (const { bytes, filename } of isWorkbook ? [await resultWorkbook(results)] : results.map(resultCsv)) {
     const refusal = await upload({ file: bytes, filename, title: filename });
-    if (refusal) {
-      const why = refusal.code ? ` (${escapeText(refusal.code)})` : '';
-      const notice = `Slack did not take the CSV file${why}. Ask a narrower question to see the rest.`;
-      await tellAsker(parts, question, notice).catch(warn('report a failed upload'));
-    }
+    if (!refusal) continue;
+    const why = refusal.code ? ` (${escapeText(refusal.code)})` : '';
+    const remedy = format ? '' : ' Ask a narrower question to see the rest.';
+    const notice = `Slack did not take the ${isWorkbook ? 'Excel' : 'CSV'} file${why}.${remedy}`;
+    await tellAsker(parts, question, notice).catch(warn('report a failed upload'));
   }
   await store.questions.saveUploaded(question.id, 'all');
 }

@@ -1,4 +1,4 @@
-import { decideQuestion, stopQuestion } from '../../app/decide.ts';
+import { askSuggestion, decideQuestion, stopQuestion } from '../../app/decide.ts';
 import { readPressed } from '../messages/buttons.ts';
 import { clickedQuestion, messageClick } from './click.ts';
 
@@ -8,6 +8,11 @@ export const decideClick = messageClick(async (parts, click) => {
   const pressed = readPressed(click.value);
   const question = await clickedQuestion(parts, click, pressed?.questionId);
   return pressed && question ? decideQuestion(parts, click.member, question, pressed) : { kind: 'unknown-question' };
+});
+
+export const suggestionClick = messageClick(async (parts, click) => {
+  const question = await clickedQuestion(parts, click, click.value);
+  return question ? askSuggestion(parts, click.member, question) : { kind: 'unknown-question' };
 });
 
 export const stopClick = messageClick(async (parts, click) => {

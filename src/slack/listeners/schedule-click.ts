@@ -1,13 +1,14 @@
 import type { SlackViewMiddlewareArgs } from '@slack/bolt';
 import { asMember } from '../../app/access.ts';
-import { addSchedule, changeSchedule, draftSchedule } from '../../app/schedules.ts';
+import { addSchedule, changeSchedule, draftSchedule, scheduleAsAsked } from '../../app/schedules.ts';
 import type { Question } from '../../store/questions/questions.ts';
+import { showAgain } from '../delivery/question-message.ts';
 import { tell } from '../delivery/tell-asker.ts';
 import { publishHome } from '../home/home.ts';
 import { refusalNotice } from '../messages/notices.ts';
 import { describeSchedule, readRepeatForm, repeatForm } from '../messages/schedules.ts';
 import type { SlackParts } from '../slack-parts.ts';
-import { ackOnceDone, type Click, clickedQuestion, messageClick, openModal } from './click.ts';
+import { ackOnceDone, type Click, clickedQuestion, messageClick, openModal, tellClicker } from './click.ts';
 
 /** "Repeat this" under an answer opens the form for a new schedule. */
 export const repeatClick = messageClick(async (parts, click) => {
@@ -17,6 +18,17 @@ export const repeatClick = messageClick(async (parts, click) => {
   if ('refusal' in draft) return draft.refusal;
   return openModal(parts, click, repeatForm(question.id, draft.question, draft.timeZone));
 });
+
+/** The button under an answer whose question asks for an alert, or for a schedule that is not set up. */
+export async function setUpClick(parts: SlackParts, click: Click): Promise<void> {
+  const finding = clickedQuestion(parts, click, click.value);
+  const setting = finding.then((question) =>
+    question ? scheduleAsAsked(parts, click.member, question) : ({ kind: 'unknown-question' } as const),
+  );
+  const notice = await ackOnceDone(parts, click.ack, setting);
+  if (notice) await tellClicker(click, notice);
+  else await showAgain(parts, click.value, { isOnShow: true });
+}
 
 export async function repeatSubmission(parts: SlackParts, args: SlackViewMiddlewareArgs): Promise<void> {
   const { view, body, ack } = args;

@@ -6,11 +6,14 @@ import { otherReadings } from '../../store/outcome.ts';
 import type { VoteDirection } from '../../store/tables.ts';
 import { actions, literal, plain } from './blocks.ts';
 import { choicesOf, MAX_CHOICES, MAX_LABEL_WIDTH } from './choices.ts';
-import type { Exchange } from './outline.ts';
+import type { Exchange } from './exchange.ts';
+import { setUpLabel } from './request-notes.ts';
 
 export const DECIDE_ACTION = /^(?:confirm_(?:go|cancel)|(?:other_)?reading_\d+|database_\d+)$/;
 export const STOP_ACTION = 'stop';
 export const REPEAT_ACTION = 'repeat';
+export const SET_UP_ACTION = 'set_up';
+export const SUGGESTION_ACTION = 'ask_suggestion';
 export const EVIDENCE_ACTION = 'evidence';
 export const EVIDENCE_FILE_ACTION = 'evidence_file';
 
@@ -39,7 +42,8 @@ export function readPressed(value: string): (Choice & { questionId: string }) | 
   return chosen && questionId ? { kind: kind as Choice['kind'], chosen, questionId } : undefined;
 }
 
-function buttonsFor({ outcome, questionId, mayChoose, mayRepeat, mayUpload, isScheduled }: Exchange): Button[] {
+function buttonsFor(exchange: Exchange): Button[] {
+  const { outcome, questionId, mayChoose, mayRepeat, mayUpload, isScheduled, schedule } = exchange;
   const value = (kind: Choice['kind'], chosen: string | number) => `${kind}:${chosen}:${questionId}`;
   switch (outcome?.status) {
     case undefined:
@@ -49,13 +53,17 @@ function buttonsFor({ outcome, questionId, mayChoose, mayRepeat, mayUpload, isSc
       const others = (mayChoose ? choicesOf(outcome) : []).map(({ label }, at) =>
         button(`other_reading_${at}`, label, value('other-reading', readings[at]?.id ?? '')),
       );
+      const setUp = setUpLabel(exchange, outcome);
       const offered = [
+        setUp && { ...button(SET_UP_ACTION, setUp, questionId), style: 'primary' as const },
         outcome.evidence && button(EVIDENCE_ACTION, 'Check the evidence', questionId),
         outcome.evidence && mayUpload && button(EVIDENCE_FILE_ACTION, 'Evidence as CSV', questionId),
-        mayRepeat && button(REPEAT_ACTION, 'Repeat this', questionId),
+        mayRepeat && !setUp && !schedule && button(REPEAT_ACTION, 'Repeat this', questionId),
       ];
       return [...others, ...offered.flatMap((one) => one || [])];
     }
+    case 'declined':
+      return outcome.suggestions?.length ? [button(SUGGESTION_ACTION, 'Ask that instead', questionId)] : [];
     case 'confirm':
       return [
         button('confirm_go', outcome.isSample ? 'Use a sample' : 'Go ahead', value('go', outcome.calls)),

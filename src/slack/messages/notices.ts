@@ -33,6 +33,7 @@ const FIXED_REFUSALS = {
   'choice-not-open': 'That database is no longer open to you. Pick another, or ask again.',
   'reading-withdrawn': 'An admin has marked or corrected that answer, so that reading is no longer offered. Ask again.',
   'reading-too-old': 'That answer is from an earlier day, so its other reading was not run. Ask again.',
+  'request-too-old': 'That answer is too old to be watched. Ask again.',
   'reading-already-chosen': 'You have chosen that reading already. Its answer goes in the thread.',
   'not-running': 'That is no longer running, so there was nothing to stop.',
   'marked-answer': 'An admin has marked that answer, so it cannot be repeated. Ask again.',

@@ -1,16 +1,20 @@
-import type { Progress } from '../../blend/ask/blender.ts';
 import { clip, oneLine } from '../../core/text.ts';
-import { changeSummary } from '../../present/change.ts';
+import { chartOf } from '../../present/chart/answer-chart.ts';
+import type { Chart } from '../../present/chart/chart.ts';
 import { definitionNotes } from '../../present/definitions.ts';
-import type { DisplayedResult } from '../../present/format.ts';
+import { sourceNote } from '../../present/sources.ts';
 import { explanationSteps } from '../../present/steps.ts';
+import { saysItAll, summaryOf } from '../../present/summary.ts';
 import { warningText } from '../../present/warnings.ts';
-import type { Answered, Outcome, Reply } from '../../store/outcome.ts';
+import type { QueryResult } from '../../sql/result.ts';
+import { type Answered, type Findings, findingsOf, type Outcome, type Replied } from '../../store/outcome.ts';
 import type { Recall } from '../../store/questions/questions.ts';
-import type { Service } from '../../worker/delivery.ts';
+import type { ShowAs } from '../../store/requests.ts';
 import { choicesOf, listChoices, MAX_CHOICES } from './choices.ts';
-import { fitResult } from './fit-result.ts';
+import type { Exchange } from './exchange.ts';
+import { type FittedTable, fitResult } from './fit-result.ts';
 import { counted } from './notices.ts';
+import { requestNotes } from './request-notes.ts';
 
 // Slack documents no limit for preformatted text; this is the one for a section.
 const MAX_SQL_CHARS = 3000;
@@ -20,42 +24,9 @@ const SHORTEST_NOTE_CHARS = 40;
 const MAX_STEPS_CHARS = 3000;
 const MAX_READINGS_CHARS = 1000;
 const MAX_NAME_CHARS = 80;
+const MAX_SUGGESTION_CHARS = 100;
 const FILES_UNREAD = '⚠️ I cannot read attached files, so this uses the database alone.';
 const EXPIRED = 'The result is too old to be shown again. Ask again for a new one.';
-/** Everything that a question's message is made from. */
-export interface Exchange {
-  questionId: string;
-  userId: string;
-  /** The question as it was typed. */
-  question: string;
-  /** The question in words that stand alone, where the typed ones do not. */
-  understood?: string;
-  database: string | null;
-  /** Null while the answer is being worked out. */
-  outcome: Reply | null;
-  progress?: Progress;
-  /** The service that the question waits for, while that is away. */
-  waitsFor?: Service;
-  /** The name of the admin who verified a reused query, if Slack gave one. */
-  verifierName?: string;
-  feedback?: { saved: boolean; up: number; down: number };
-  recall?: Recall | null;
-  /** Whether files were attached to the question. */
-  hasFiles?: boolean;
-  isScheduled?: boolean;
-  /** Set where an answered question was asked again: for another of its readings, or after an overruling. */
-  askedAgainFor?: 'reading' | 'overruling';
-  /** Whether an answer's other readings are offered. */
-  mayChoose?: boolean;
-  mayRepeat?: boolean;
-  mayUpload?: boolean;
-}
-
-/** What follows the person's name at the top of the message. */
-export function verbOf({ isScheduled, askedAgainFor }: Exchange): string {
-  if (askedAgainFor) return askedAgainFor === 'reading' ? 'chose another reading of' : 'changed judgments for';
-  return isScheduled ? 'scheduled' : 'asked';
-}
 
 /** What a message says, whichever form it takes. Every string is literal text, never markup. */
 export interface Outline {
@@ -65,15 +36,33 @@ export interface Outline {
   reading?: string;
   /** An admin's verdict on the answer, which is shown above the result. */
   mark?: string;
-  figure?: { value: string; label: string };
-  table?: { header: string[]; rows: string[][]; align: DisplayedResult['align'] };
-  /** Some of the result's values are not shown whole. */
-  isCut?: boolean;
+  /** What is said about the whole message. It stands above the sections. */
   sentences: string[];
-  /** The steps of the explanation. */
-  steps?: string[];
+  /** One for each part of an answer. */
+  sections?: Section[];
+  /** The definitions that were used, and the sources. */
+  sources?: string[];
   sql?: string;
   footnotes: string[];
+}
+
+/** What one query found. */
+export interface Section {
+  /** The part of the question that it answers, where there are several. */
+  title?: string;
+  summary?: string;
+  /** What must be read before the numbers are. */
+  notes: string[];
+  chart?: Chart;
+  /** A single value that is too long for the summary. */
+  text?: { value: string; label: string };
+  table?: FittedTable;
+  /** The result, if some of its values are not shown whole. */
+  cutResult?: QueryResult;
+  /** A sentence for everything that was left out. */
+  cuts: string[];
+  /** The steps of the explanation. */
+  steps: string[];
 }
 
 type Body = Omit<Outline, 'question'>;
@@ -136,58 +125,100 @@ function outlineBody(exchange: Exchange, room: number): Body {
         footnotes: rest > 0 ? [`${rest} more are open to you; ask about those in their channels.`] : [],
       };
     }
-    case 'declined':
-      return { sentences: [`No answer. ${prose(outcome.message)}`], footnotes: [] };
+    case 'replied':
+      return outlineReply(outcome, room);
+    case 'declined': {
+      const nearest = (outcome.suggestions ?? []).map(
+        (question) => `The nearest thing that I can answer: ${prose(question)}`,
+      );
+      return { sentences: [`No answer. ${prose(outcome.message)}`, ...nearest], footnotes: [] };
+    }
     case 'refused':
     case 'failed':
       return { sentences: [`No answer. ${prose(outcome.message)}`], ...fitSql(outcome.sql ?? '', room) };
   }
 }
 
-function outlineAnswer(exchange: Exchange, answer: Outcome & Answered, room: number): Body {
-  const { result } = answer;
-  const summary = answer.change ? [clip(changeSummary(answer.change), Math.floor(room / 4))] : [];
-  const notes = [...summary, ...notesOn(answer, room - summary.join('').length)];
-  const readings = exchange.mayChoose ? offerReadings(answer, room - notes.join('').length) : [];
-  notes.push(...readings);
-  const steps = fitSteps(answer, (room - notes.join('').length) * 0.6);
-  const left = room - [...notes, ...steps].join('').length;
-  const { sql, footnotes } = fitSql(answer.sql, left);
-  if (answer.isExpired)
-    return { sentences: [EXPIRED, ...notes], steps, sql, footnotes: [...footnotes, ...feedbackNotes(exchange)] };
-  const count = `${result.truncated ? 'More than ' : ''}${counted(result.rows.length, 'row')}`;
-  footnotes.push(`${count} from ${exchange.database} in ${Math.max(Math.round(answer.queryMs), 1)} ms`);
-  footnotes.push(...reuseNotes(exchange, answer), ...feedbackNotes(exchange));
-  if (readings.length > 0) footnotes.push('Only the person who asked can choose another reading, within a day.');
-
-  if (result.rows.length === 0 || result.columns.length === 0) {
-    const why = result.truncated
-      ? 'The result is too large to show. Ask a narrower question.'
-      : 'The query found no rows. Either nothing matches, or it looked for the wrong thing.';
-    return { sentences: [why, ...notes], steps, sql, footnotes };
-  }
-  const { cuts, legend, isCut, ...table } = fitResult(result, left - (sql?.length ?? 0));
-  const inFile = result.truncated ? `the first ${result.rows.length} rows` : 'all of it';
-  if (isCut && exchange.mayUpload) cuts.push(`A CSV file with ${inFile} follows in the thread.`);
-  if (result.truncated || (isCut && !exchange.mayUpload)) cuts.push('Ask a narrower question to see the rest.');
-  const isSingle = result.rows.length === 1 && result.columns.length === 1 && !result.truncated;
-  const body = isSingle ? { figure: { value: table.rows.flat().join(), label: table.header.join() } } : { table };
-  return { ...body, isCut, sentences: [...notes, ...cuts], steps, sql, footnotes: [...legend, ...footnotes] };
+function outlineReply({ message, isByModel, suggestions = [], explains }: Replied, room: number): Body {
+  const offered = suggestions.map((question) => `• ${clip(question, MAX_SUGGESTION_CHARS)}`);
+  return {
+    sentences: [clip(message, Math.floor(room / 2)), ...(offered.length > 0 ? ['You could ask:', ...offered] : [])],
+    sources: explains && sourcesOf(explains, room / 4),
+    footnotes: isByModel ? ["A model wrote this from the database's names and definitions. It ran no query."] : [],
+  };
 }
 
-/** What must be read with a result: what a model judged, the warnings, what was put right, and the definitions. */
+function outlineAnswer(exchange: Exchange, answer: Outcome & Answered, room: number): Body {
+  const { parts = [answer], isExpired } = answer;
+  const size = (...texts: (string | undefined)[]) => texts.join('').length;
+  const summaries = parts.map((part) => {
+    const summary = 'result' in part ? summaryOf({ ...part, isExpired }) : `No answer. ${part.message}`;
+    return summary && clip(summary, Math.floor(room / 4 / parts.length));
+  });
+  const titles = answer.parts?.map(
+    ({ question }, at) => `${at + 1}. ${clip(question, Math.floor(room / 8 / parts.length))}`,
+  );
+  const sources = sourcesOf(answer, room / 5);
+  const news = requestNotes(exchange, answer).map((note) => clip(note, Math.floor(room / 6)));
+  let left = room - size(...summaries, ...(titles ?? []), ...sources, ...news);
+  const doubts = notesOn(answer, left);
+  const readings = exchange.mayChoose ? offerReadings(answer, left - size(...doubts)) : [];
+  const notes = [...(isExpired ? [EXPIRED] : []), ...doubts, ...readings, ...news];
+  left -= size(...doubts, ...readings);
+  const isBrief = answer.requests?.isAlreadyShown === true;
+  const steps = parts.map((part) => ('result' in part && !isBrief ? fitSteps(part, (left * 0.6) / parts.length) : []));
+  left -= size(...steps.flat());
+  const { sql, footnotes } = fitSql(answer.sql, left);
+
+  const legend = new Set<string>();
+  const sections = parts.map((part, at): Section => {
+    const section = { title: titles?.[at], summary: summaries[at], notes: titles ? [] : notes, steps: steps[at] ?? [] };
+    if (!('result' in part) || isExpired || isBrief) return { ...section, cuts: [] };
+    const { marks, ...shown } = showResult(exchange, part, answer.showAs, (left - size(sql)) / parts.length);
+    for (const mark of marks) legend.add(mark);
+    return { ...section, ...shown };
+  });
+  if (!isExpired) {
+    const results = findingsOf(answer).map(({ result }) => result);
+    const rows = results.reduce((sum, { rows }) => sum + rows.length, 0);
+    const count = `${results.some(({ truncated }) => truncated) ? 'More than ' : ''}${counted(rows, 'row')}`;
+    footnotes.push(`${count} from ${exchange.database} in ${Math.max(Math.round(answer.queryMs), 1)} ms`);
+    footnotes.push(...reuseNotes(exchange, answer));
+  }
+  footnotes.push(...feedbackNotes(exchange));
+  if (readings.length > 0) footnotes.push('Only the person who asked can choose another reading, within a day.');
+  return { sentences: titles ? notes : [], sections, sources: [...legend, ...sources], sql, footnotes };
+}
+
+/** As much of a result as fits, with its chart. `marks` explain whatever stands in for a value. */
+function showResult({ mayUpload }: Exchange, findings: Findings, showAs: ShowAs | undefined, room: number) {
+  const { result } = findings;
+  const { chart, note } = chartOf(findings, showAs?.chart);
+  const cuts = note ? [note] : [];
+  if (result.rows.length === 0 || result.columns.length === 0 || saysItAll(result)) return { cuts, marks: [] };
+  const { cuts: leftOut, legend: marks, isCut, ...table } = fitResult(result, room);
+  cuts.push(...leftOut);
+  const inFile = result.truncated ? `the first ${result.rows.length} rows` : 'all of it';
+  if (isCut && mayUpload && !showAs?.file) cuts.push(`A CSV file with ${inFile} follows in the thread.`);
+  if (result.truncated || (isCut && !mayUpload)) cuts.push('Ask a narrower question to see the rest.');
+  const isSingle = result.rows.length === 1 && result.columns.length === 1 && !result.truncated;
+  const body = isSingle ? { text: { value: table.rows.flat().join(), label: table.header.join() } } : { table };
+  return { ...body, chart, cutResult: isCut ? result : undefined, cuts, marks };
+}
+
+/** What must be read with a result: what a model judged, the warnings, and what was put right. */
 function notesOn(answer: Outcome & Answered, room: number): string[] {
   const judged = fitNotes(answer.judged, room / 3, 'Further parts that a model judged');
   const fixes = fitNotes(answer.fixes ?? [], room / 5, 'Further fixes');
-  const definitions = fitNotes(definitionNotes(answer), room / 4, 'Further definitions');
-  const left = room - [...judged, ...fixes, ...definitions].join('').length;
+  const left = room - [...judged, ...fixes].join('').length;
   const warnings = fitNotes(answer.warnings.map(warningText), left, 'Further warnings');
-  return [
-    ...judged,
-    ...warnings.map((warning) => `⚠️ ${warning}`),
-    ...fixes.map((fix) => `🔧 ${fix}`),
-    ...definitions.map((note) => `📐 ${note}`),
-  ];
+  return [...judged, ...warnings.map((warning) => `⚠️ ${warning}`), ...fixes.map((fix) => `🔧 ${fix}`)];
+}
+
+function sourcesOf(answer: Parameters<typeof definitionNotes>[0], room: number): string[] {
+  const definitions = fitNotes(definitionNotes(answer), room, 'Further definitions').map((note) => `📐 ${note}`);
+  const read = sourceNote(answer.sources);
+  return read ? [...definitions, read] : definitions;
 }
 
 function offerReadings(answer: Outcome & Answered, room: number): string[] {
@@ -198,7 +229,7 @@ function offerReadings(answer: Outcome & Answered, room: number): string[] {
 }
 
 /** A step is shown whole or not at all, since half of a filter says something else. Any that do not fit are counted. */
-export function fitSteps(answer: Answered, room = MAX_STEPS_CHARS): string[] {
+export function fitSteps(answer: Findings, room = MAX_STEPS_CHARS): string[] {
   const steps = explanationSteps(answer);
   let left = Math.min(room, MAX_STEPS_CHARS);
   const firstOver = steps.findIndex((step) => {

@@ -1,6 +1,7 @@
 import type { ModalView, PlainTextOption } from '@slack/types';
 import { z } from 'zod';
 import { WEEKDAYS } from '../../core/time.ts';
+import { thresholdWords } from '../../present/alerts.ts';
 import type { Recurrence, Schedule } from '../../store/questions/schedules.ts';
 import type { PostsWhen } from '../../store/tables.ts';
 import { input, paragraph, plain, run, smallPrint } from './blocks.ts';
@@ -75,10 +76,16 @@ function describeDays({ every, day = 1 }: Days): string {
   }[every];
 }
 
-export function describeSchedule(schedule: Pick<Schedule, 'recurrence' | 'postsWhen' | 'nextAt'>): string {
-  const { recurrence, postsWhen, nextAt } = schedule;
-  const { time, timeZone } = recurrence;
-  const condition = postsWhen === 'always' ? '' : `, ${POSTS_WHEN[postsWhen].toLowerCase()}`;
+export function describeTiming(recurrence: Recurrence): string {
+  return `${describeDays(recurrence)} at ${recurrence.time} (${recurrence.timeZone})`;
+}
+
+export function describeSchedule(schedule: Pick<Schedule, 'recurrence' | 'postsWhen' | 'alert' | 'nextAt'>): string {
+  const { recurrence, postsWhen, alert, nextAt } = schedule;
+  const { timeZone } = recurrence;
+  const condition = alert
+    ? `, only when it goes ${thresholdWords(alert)}`
+    : postsWhen !== 'always' && `, ${POSTS_WHEN[postsWhen].toLowerCase()}`;
   const next = nextAt && new Date(nextAt).toLocaleDateString('en-GB', { timeZone, dateStyle: 'full' });
-  return `${describeDays(recurrence)} at ${time} (${timeZone})${condition}. ${next ? `Next on ${next}.` : 'Paused.'}`;
+  return `${describeTiming(recurrence)}${condition || ''}. ${next ? `Next on ${next}.` : 'Paused.'}`;
 }

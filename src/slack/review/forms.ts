@@ -8,7 +8,7 @@ import { UserError } from '../../core/errors.ts';
 import { clip } from '../../core/text.ts';
 import { warningText } from '../../present/warnings.ts';
 import { untilStoreIsBack } from '../../store/backends/store-away.ts';
-import type { Answered } from '../../store/outcome.ts';
+import { type Answered, type Findings, findingsOf } from '../../store/outcome.ts';
 import {
   escapeText,
   header,
@@ -21,9 +21,10 @@ import {
   smallPrint,
 } from '../messages/blocks.ts';
 import { fitResult } from '../messages/fit-result.ts';
-import { stepBlocks, tableText } from '../messages/message-forms.ts';
 import { counted, NOT_SAVED, refusalNotice } from '../messages/notices.ts';
 import { fitSteps } from '../messages/outline.ts';
+import { stepBlocks } from '../messages/rich-blocks.ts';
+import { tableText } from '../messages/table-blocks.ts';
 import { loggable } from '../slack-errors.ts';
 import type { ListenerParts } from '../slack-parts.ts';
 
@@ -133,16 +134,18 @@ export function textInput(
 
 /** Shows a result as preformatted text, because a modal cannot hold a table block. */
 export function previewBlocks(answer: Answered): KnownBlock[] {
-  const { result, warnings } = answer;
-  const notes = warnings.map((warning) => `⚠️ ${warningText(warning)}`);
-  const fitted = result.rows.length > 0 ? fitResult(result, MAX_RESULT_CHARS) : undefined;
-  const extent = fitted?.cuts.length ? fitted.cuts : [counted(result.rows.length, 'row')];
+  const notes = answer.warnings.map((warning) => `⚠️ ${warningText(warning)}`);
+  const all = findingsOf(answer);
+  const resultBlocks = ({ result }: Findings) => {
+    const fitted = result.rows.length > 0 ? fitResult(result, MAX_RESULT_CHARS / all.length) : undefined;
+    const extent = fitted?.cuts.length ? fitted.cuts : [counted(result.rows.length, 'row')];
+    return [...(fitted ? [preformatted(tableText(fitted))] : []), smallPrint(...extent, ...(fitted?.legend ?? []))];
+  };
   return [
     header('Its result'),
     ...(notes.length > 0 ? [paragraph(run(notes.map((note) => clip(note, MAX_NOTE_CHARS)).join('\n')))] : []),
     ...stepBlocks(fitSteps(answer)),
-    ...(fitted ? [preformatted(tableText(fitted))] : []),
-    smallPrint(...extent, ...(fitted?.legend ?? [])),
+    ...all.flatMap(resultBlocks),
   ];
 }
 

@@ -7,7 +7,7 @@ import type { NumberKind, QueryResult } from '../result.ts';
 import { isOperation } from './expression.ts';
 import { orderOf, originOf, resolved } from './lineage.ts';
 import { looksLikeTime, timeFormOf } from './times.ts';
-import type { Expression } from './tree.ts';
+import type { Expression, Output, Scope } from './tree.ts';
 
 const TOTALS = wordSet('count count_if countif approx_count_distinct sum total');
 /** These give the same kind of number as their first argument. */
@@ -16,15 +16,19 @@ const KEEPS_KIND = wordSet(`min max avg mean median mode any_value first last ar
 
 /** A query's result, with what the query itself says about its columns and the order of its rows. */
 export function describeResult(result: QueryResult, { root }: BoundQuery): QueryResult {
-  const { outputs, hasUnknownOutputs } = root;
-  const areInPlace = !hasUnknownOutputs && outputs.length === result.columns.length;
-  const kinds = result.columns.map((name, at) => {
+  const kinds = outputsOf(result, root).map((output) => (output && kindOf(output.expression)) ?? null);
+  return { ...result, kinds, isSorted: orderOf(root).length > 0 };
+}
+
+/** For each of a result's columns, the query's output that gave it, where that is certain. */
+export function outputsOf({ columns }: QueryResult, { outputs, hasUnknownOutputs }: Scope): (Output | undefined)[] {
+  const areInPlace = !hasUnknownOutputs && outputs.length === columns.length;
+  return columns.map((name, at) => {
     const output = areInPlace ? outputs[at] : undefined;
     // Engines differ in where a star puts the columns of USING.
     const isMoved = output?.expression.impliedSql && output.name.toLowerCase() !== name.toLowerCase();
-    return (output && !isMoved && kindOf(output.expression)) || null;
+    return isMoved ? undefined : output;
   });
-  return { ...result, kinds, isSorted: orderOf(root).length > 0 };
 }
 
 /** `known` keeps the work linear where each CTE uses a column of the last one twice. */

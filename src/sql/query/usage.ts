@@ -22,8 +22,12 @@ export interface SchemaUsage {
  */
 export function schemaUsage(sql: string | string[], schema: Schema): SchemaUsage {
   const queries = [sql].flat().map((one) => bindQuery(one, schema));
-  const tables = [...new Set(queries.flatMap(tablesOf))];
-  const distinct = new Map(queries.flatMap(columnsOf).map((use) => [use.column ?? use.table, use]));
+  return joinUsages(queries.map((query) => ({ tables: tablesOf(query), columns: columnsOf(query) })));
+}
+
+export function joinUsages(usages: SchemaUsage[]): SchemaUsage {
+  const tables = [...new Set(usages.flatMap((usage) => usage.tables))];
+  const distinct = new Map(usages.flatMap((usage) => usage.columns).map((use) => [use.column ?? use.table, use]));
   return {
     tables,
     columns: [...distinct.values()].sort((a, b) => tables.indexOf(a.table) - tables.indexOf(b.table)),

@@ -34,6 +34,8 @@ export interface NewQuestion {
   threadTs?: string | null;
   userId: string;
   text: string;
+  /** Set where the text needs no earlier question to be understood. */
+  standalone?: string;
   responseUrl?: string | null;
   /** Whether files were attached to the message. */
   hasFiles?: boolean;
@@ -109,6 +111,7 @@ export function createQuestions(db: StoreDb) {
           thread_ts: question.threadTs ?? null,
           user_id: question.userId,
           text: question.text,
+          standalone: question.standalone,
           follows_id: question.followsId,
           response_url: question.responseUrl ?? null,
           has_files: question.hasFiles ? 1 : 0,
@@ -275,6 +278,10 @@ export function commandKey(triggerId: string): string {
 /** `attempt` counts the earlier choices of this reading that ended with no answer. */
 export function readingKey(questionId: string, readingId: string, attempt: number): string {
   return `reading:${questionId}:${readingId}:${attempt}`;
+}
+
+export function suggestionKey(questionId: string, userId: string): string {
+  return `suggestion:${questionId}:${userId}`;
 }
 
 const THUMBS_DOWN = 'thumbs-down:';

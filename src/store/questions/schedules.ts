@@ -1,16 +1,10 @@
 import { z } from 'zod';
 import { queryChangesSchema, warningSchema } from '../outcome.ts';
+import { type Alert, alertSchema, timingSchema } from '../requests.ts';
 import { applied, insertNew, readJson, readPatterns, type StoreDb, type Tables } from '../tables.ts';
 import { createQuestions, scheduleKey } from './questions.ts';
 
-const recurrenceSchema = z.object({
-  every: z.enum(['day', 'weekday', 'week', 'month']),
-  /** The day of the month, or of the week from 1 for Monday. */
-  day: z.number().optional(),
-  /** The time of day, as HH:MM. */
-  time: z.string(),
-  timeZone: z.string(),
-});
+const recurrenceSchema = timingSchema.extend({ timeZone: z.string() });
 export type Recurrence = z.infer<typeof recurrenceSchema>;
 
 export type Schedule = ReturnType<typeof toSchedule>;
@@ -31,11 +25,12 @@ export function createSchedules(db: StoreDb) {
         question: schedule.question,
         sql: repeats.sql,
         warnings: JSON.stringify(repeats.warnings),
-        changes: JSON.stringify({ fixes: repeats.fixes, chosenReadings: repeats.chosenReadings }),
+        changes: JSON.stringify(queryChangesSchema.parse(repeats)),
         asked_on: repeats.askedOn,
         basis_id: repeats.basisId,
         recurrence: JSON.stringify(schedule.recurrence),
         posts_when: schedule.postsWhen,
+        alert: schedule.alert && JSON.stringify(schedule.alert),
         last_digest: schedule.lastDigest,
         next_at: schedule.nextAt,
         created_at: Date.now(),
@@ -70,6 +65,11 @@ export function createSchedules(db: StoreDb) {
     saveDigest: async (id: string, digest: string | null) =>
       void (await update(id).set({ last_digest: digest }).execute()),
 
+    saveAlert: async (id: string, alert: Alert) =>
+      void (await update(id)
+        .set({ alert: JSON.stringify(alert) })
+        .execute()),
+
     /** Records that the schedule's query is known to answer its question on this basis too. */
     saveBasis: async (id: string, basisId: string) => void (await update(id).set({ basis_id: basisId }).execute()),
 
@@ -103,6 +103,8 @@ function toSchedule(row: Tables['schedules']) {
     },
     recurrence: readJson(recurrenceSchema, row.recurrence),
     postsWhen: row.posts_when,
+    /** Set if it posts only when its figure crosses a threshold. */
+    alert: readJson(alertSchema.nullable(), row.alert),
     /** A digest of the result that was last shown. */
     lastDigest: row.last_digest,
     /** When the next run is due. Null while the schedule is paused. */

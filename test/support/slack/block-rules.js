@@ -79,6 +79,12 @@ const series = z.strictObject({
     .min(1)
     .max(20),
 });
+const pie = typed('pie', {
+  segments: z
+    .array(z.strictObject({ label: text(20), value: z.number().positive() }))
+    .min(1)
+    .max(12),
+});
 const chart = block('data_visualization', {
   title: text(50),
   chart: z
@@ -96,7 +102,8 @@ const chart = block('data_visualization', {
       (one) =>
         one.series.every(({ data }) => String(data.map(({ label }) => label)) === String(one.axis_config.categories)),
       'a series needs one number for each category',
-    ),
+    )
+    .or(pie),
 });
 
 // Only the blocks that the bot sends. Any other is refused until its limits are written here.
@@ -118,6 +125,19 @@ const blocksSchema = blocksOf(
   50,
   chart,
   block('context_actions', { elements: z.array(thumbs).min(1).max(5) }),
+  block('container', {
+    title: plain(150),
+    child_blocks: z.array(richText).min(1).max(10),
+    is_collapsible: z.boolean().optional(),
+    default_collapsed: z.boolean().optional(),
+  }),
+  block('data_table', {
+    caption: z.string().min(1),
+    page_size: z.int().min(1).max(100).optional(),
+    rows: z.array(z.array(cell).min(1).max(20)).min(2).max(101),
+  })
+    .refine(({ rows }) => rows[0].every(({ type }) => type !== 'rich_text'), 'a header cannot be rich text')
+    .refine(({ rows }) => rows.every((row) => row.length === rows[0].length), 'rows differ in length'),
   block('table', {
     rows: z.array(z.array(cell).min(1).max(20)).min(1).max(100),
     column_settings: z.array(columnSetting).max(20).optional(),
@@ -167,10 +187,13 @@ export function shownLabel({ text: { text } }) {
   return characters.join('');
 }
 
-/** The cells of a message's table, header first. */
-export function tableIn({ blocks }) {
-  return blocks?.find(({ type }) => type === 'table')?.rows.map((row) => row.map((one) => textsIn(one).join('')));
+/** The cells of each of a message's tables, header first. */
+export function tablesIn({ blocks = [] }) {
+  const tables = blocks.filter(({ type }) => type === 'table' || type === 'data_table');
+  return tables.map(({ rows }) => rows.map((row) => row.map((one) => textsIn(one).join(''))));
 }
+
+export const tableIn = (message) => tablesIn(message)[0];
 
 /** Whatever Slack would turn into a mention or a link. */
 export function liveTokens({ text = '', blocks = [], parse }) {

@@ -18,7 +18,7 @@ export interface ScopePeriod extends Limited {
  * CASE. A condition is taken together with those that stand beside it.
  */
 export function periodsIn(
-  { query, now }: Subject,
+  { query, now }: Pick<Subject, 'query' | 'now'>,
   timeOf: TimeOf = (constant) => constantTime(constant, now),
 ): ScopePeriod[] {
   return query.scopes.flatMap((scope) => {
