@@ -9,7 +9,9 @@ import { type Column, isKeyColumn, type Table } from '../sql/schema.ts';
 
 // What warnings and explanations call tables, columns and periods, for someone who has never seen the schema.
 
-const ACRONYMS = wordSet('id mrr arr sku url ip vat usd eur gbp csat nps gdp gpa ltv aov roi ytd mtd uuid isbn');
+const ACRONYMS = wordSet(
+  'id mrr arr arpa arpu cac dau mau wau sku url ip vat usd eur gbp csat nps gdp gpa ltv aov roi ytd mtd uuid isbn',
+);
 const ABBREVIATIONS = new Map(
   wordPairs(`amt:amount qty:quantity dt:date num:number nbr:number avg:average pct:percentage cnt:count cust:customer
     acct:account addr:address dept:department txn:transaction yr:year ts:time prev:previous ccy:currency`),

@@ -74,8 +74,8 @@ export function requestsBeside(question: string): Wanted {
 
 /** All of these together. Of two that differ, the later holds. */
 export function combined(...all: (Wanted | undefined)[]): Wanted {
-  const merge = <Part extends object>(parts: (Part | undefined)[]) =>
-    parts.reduce((whole, part) => (part ? { ...whole, ...part } : whole), undefined);
+  const merge = <Part extends object>(parts: (Part | undefined)[]): Part | undefined =>
+    parts.some(Boolean) ? Object.assign({}, ...parts) : undefined;
   return { showAs: merge(all.map((one) => one?.showAs)), requests: merge(all.map((one) => one?.requests)) };
 }
 

@@ -4,7 +4,7 @@ import type { Description } from '../sql/description.ts';
 import type { QueryResult } from '../sql/result.ts';
 import type { Answered } from '../store/outcome.ts';
 import { changeSummary, withUnit } from './change.ts';
-import { hasWord } from './column-names.ts';
+import { headWord } from './column-names.ts';
 import { type Column, columnsOf, displayCells, isTotalLabel } from './format.ts';
 import { formatQuantities, percentOf } from './numbers.ts';
 import { type RowPeriod, rowPeriod, stretchPhrase } from './periods.ts';
@@ -80,7 +80,7 @@ function read(result: QueryResult): Reading {
 function onlyRow(reading: Reading): string | undefined {
   const { result, keys, measures, when } = reading;
   if (result.rows.length > 1 || result.truncated) return undefined;
-  const time = keys.find(({ periods }) => periods && measures.length > 0 && !reading.description.things);
+  const time = keys.find(({ periods }) => periods?.isOfFigures && measures.length > 0 && !reading.description.things);
   const period = time && periodAt(time, 0);
   const during = period ? ` ${phraseOf(period)}` : when;
   const columns = [...keys.filter((key) => !period || key !== time), ...measures];
@@ -96,7 +96,7 @@ function onlyRow(reading: Reading): string | undefined {
 /** The figure of the last whole period, its change from the one before, and that of a period which is still running. */
 function latest(reading: Reading): string | undefined {
   const { result, description, keys, measure, order } = reading;
-  const [time, another] = keys.filter(({ periods }) => periods);
+  const [time, another] = keys.filter(({ periods }) => periods?.isOfFigures);
   if (!time || another || !measure || order || result.truncated || !areComparable(reading)) return undefined;
   const all = result.rows.flatMap((_, row) => {
     const period = periodAt(time, row);
@@ -154,11 +154,11 @@ function leader(reading: Reading, rows = [...reading.result.rows.keys()]): strin
   const among = isCut && !order ? ` among these ${counted(rows.length, 'rows')}` : '';
   const names = ties.slice(0, MAX_TIES).map(({ row }) => rowName(keys, row));
   const more = ties.length > MAX_TIES ? [`${counted(ties.length - MAX_TIES, 'more')}`] : [];
-  const who = `${LIST.format([...names, ...more])}${ties.length > 1 ? ', each' : ','}`;
-  const of = isCut ? `the ${whole} in these ${counted(rows.length, 'rows')}` : `the total of ${whole}`;
-  const share = hasShare ? `, which is ${percentOf(best.value / total)} of ${of}` : '';
-  const end = sign > 0 ? 'highest' : 'lowest';
-  return `${nameOf(measure)}${when}: the ${end}${among} is ${who} with ${figure}${share}.`;
+  const standing = `${ties.length > 1 ? 'are' : 'is'} ${sign > 0 ? 'highest' : 'lowest'}${among}`;
+  const of = isCut ? `${whole} in these ${counted(rows.length, 'rows')}` : `${whole} total`;
+  const share = hasShare ? `, or ${percentOf(best.value / total)} of the ${of}` : '';
+  const amount = `${ties.length > 1 ? 'each ' : ''}with ${figure}${share}`;
+  return `${nameOf(measure)}${when}: ${LIST.format([...names, ...more])} ${standing}, ${amount}.`;
 }
 
 /** A sum with as many decimals as its terms have, or all that are faithful if they are floats. */
@@ -187,7 +187,8 @@ function listing({ result, description, keys, measures, when }: Reading): string
 function areComparable({ description, keys }: Reading): boolean {
   const differs = ({ cells }: Column) => cells.some((cell) => cell?.text !== cells[0]?.text);
   const isOdd = (key: Column) =>
-    (hasWord(key.name, UNIT_NAME) && differs(key)) || key.cells.some((cell) => cell && isTotalLabel(cell.text));
+    (UNIT_NAME.test(headWord(key.label.replace(/[ _](name|code)$/i, ''))) && differs(key)) ||
+    key.cells.some((cell) => cell && isTotalLabel(cell.text));
   return !description.isMixed && !keys.some(isOdd);
 }
 
@@ -197,9 +198,9 @@ function rowName(keys: Column[], row: number): string {
   const nameIn = (key: Column) => {
     const [cell, period] = [key.cells[row], periodAt(key, row)];
     if (!cell?.text.trim()) return `no ${lowerFirst(nameOf(key))}`;
-    if (period) return phraseOf(period).replace(/^(in|on) /, '');
+    if (period && key.periods?.isOfFigures) return phraseOf(period).replace(/^(in|on) /, '');
     const value = valueAt(key, row, MAX_NAME_CHARS);
-    return /\p{L}/u.test(value) && cell.type !== 'boolean' ? value : `${lowerFirst(nameOf(key))} ${value}`;
+    return /\p{L}/u.test(value) && !period && cell.type !== 'boolean' ? value : `${lowerFirst(nameOf(key))} ${value}`;
   };
   return (named.length > 0 ? named : keys).slice(0, 3).map(nameIn).join(' / ');
 }

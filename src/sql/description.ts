@@ -26,6 +26,8 @@ const periodsSchema = z.object({
   unit: z.enum(['day', 'week', 'month', 'quarter', 'year']),
   /** Set for fiscal quarters and years: the month in which the year starts, from 1 for January. */
   fiscalMonth: z.number().optional(),
+  /** It is the time of the figures beside it, as the month of a sale is and the month in which its buyer joined is not. */
+  isOfFigures: z.boolean(),
   /** The time that the query and the data cover. A period that reaches out of it is not all there. */
   covered: stretchSchema,
 });

@@ -18,7 +18,15 @@ import { explainAnswer } from '../explain/explain-answer.ts';
 import { rowsLabel } from '../labels.ts';
 import { groupLabel, outputLabel } from './column-labels.ts';
 import { Freshness, type Timeline, timelineOf, timelinesOfMetric, timelinesOfQuery } from './freshness.ts';
-import { coveredBy, isPeriodUnit, periodOfDate, periodOfQuery, periodsOfColumn, stretchOf } from './periods.ts';
+import {
+  coveredBy,
+  datesFigures,
+  isPeriodUnit,
+  periodOfDate,
+  periodOfQuery,
+  periodsOfColumn,
+  stretchOf,
+} from './periods.ts';
 import { type Figure, Figures, figureOf, unitOf } from './units.ts';
 
 export interface Describing {
@@ -102,7 +110,9 @@ class Describer {
     const period = this.#period();
     const isOffset = scopes.some(({ limit }) => limit && limit.offset !== 0);
     return {
-      columns: columns.map((one, at) => (isTaken(one) ? { ...one, label: result.columns[at] ?? one.label } : one)),
+      columns: columns.map((one, at) =>
+        isTaken(one) ? { ...one, label: outputLabel(result.columns[at] ?? '', undefined) } : one,
+      ),
       period: period && stretchOf(period, this.#now),
       things: this.#things(),
       sortedBy: key && column !== -1 && !isOffset ? { column, isDescending: key.isDescending } : undefined,
@@ -151,15 +161,17 @@ class Describer {
     const { unit, date } = found;
     const ofMacro = date && this.#macroColumn(date);
     const call = ofMacro?.group?.name === METRIC_TIME ? ofMacro.call : undefined;
+    const isOfFigures = ofMacro ? call !== undefined : date !== undefined && datesFigures(this.#query, date);
     const isCut = ({ groups }: Scope) =>
       groups.some((key) => date && originsOf(key).some(({ field }) => field === date.field));
     // The date of an order is no period that can be unfinished.
-    if (!ofMacro && !this.#query.scopes.some(isCut) && (unit === 'day' || !date)) return { unit, covered: {} };
+    if (!ofMacro && !this.#query.scopes.some(isCut) && (unit === 'day' || !date))
+      return { unit, isOfFigures, covered: {} };
     const stored = date && !ofMacro && date.field.type !== 'integer' ? [timelineOf(date, this.#view.schema)] : [];
     const lastDay = await this.#freshness.lastDay(call ? this.#timelinesOf(call) : stored);
     const asked = call ? call.period : periodOfDate(this.#query, date, this.#now);
     const fiscalMonth = group?.grain?.startsWith('fiscal') ? this.#view.calendar.fiscalMonth : undefined;
-    return { unit, fiscalMonth, covered: coveredBy(unit, { asked, lastDay, now: this.#now }) };
+    return { unit, fiscalMonth, isOfFigures, covered: coveredBy(unit, { asked, lastDay, now: this.#now }) };
   }
 
   #period(): Period | undefined {

@@ -6,7 +6,7 @@ import { grainOf, requiredOf } from '../../sql/query/grain.ts';
 import { type Origin, originOf, originsOf } from '../../sql/query/lineage.ts';
 import { type Limited, periodsOf } from '../../sql/query/periods.ts';
 import { constantTime, timeFormOf } from '../../sql/query/times.ts';
-import type { Expression } from '../../sql/query/tree.ts';
+import type { Expression, Source } from '../../sql/query/tree.ts';
 import type { Cell } from '../../sql/result.ts';
 import { periodsIn } from '../checks/time/conditions.ts';
 import { plainName } from '../labels.ts';
@@ -45,17 +45,20 @@ export function periodOfQuery(query: BoundQuery, now: WallTime): Period | undefi
   const [period] = requiredPeriods(query, now);
   const isSame = ({ from, until }: Period) => from === period?.from && until === period.until;
   if (!period?.origin || !periodsIn({ query, now }).every(isSame)) return undefined;
-  const grouped = query.scopes.filter(({ isGrouped }) => isGrouped);
-  const counted = grouped.flatMap((scope) => {
-    const read = scope.aggregates.flatMap(originsOf).map(({ source }) => source);
-    return read.length > 0 ? read : grainOf(scope);
+  return query.scopes.some(({ isGrouped }) => isGrouped) && datesFigures(query, period.origin) ? period : undefined;
+}
+
+/** Whether a stored date is that of the rows which a query counts or adds up, if it does that at all. */
+export function datesFigures({ scopes }: BoundQuery, { source }: Origin): boolean {
+  const counted = scopes.flatMap((scope) => {
+    const read = scope.aggregates.flatMap(originsOf).map((origin) => origin.source);
+    return read.length > 0 || !scope.isGrouped ? read : grainOf(scope);
   });
-  const isInSubquery = query.scopes.some(({ reader }) => reader && 'subquery' in reader);
-  const { source } = period.origin;
   // The lines of an order have no date of their own, so the order's is theirs.
-  const hasOwnDate = ({ fields }: typeof source) => fields.some(({ type }) => type === 'date' || type === 'timestamp');
-  const isOfCounted = counted.length > 0 && counted.every((one) => one === source || !hasOwnDate(one));
-  return isOfCounted && (!isInSubquery || counted.every((one) => one === source)) ? period : undefined;
+  const takesDate = (one: Source) =>
+    !one.fields.some(({ type, column }) => column && (type === 'date' || type === 'timestamp')) &&
+    !(source.scope.reader && 'subquery' in source.scope.reader);
+  return counted.every((one) => one.table === source.table || takesDate(one));
 }
 
 /** The period to which a query limits a stored date. */

@@ -101,7 +101,7 @@ export class Figures {
     if (metric.kind === 'conversion') return metric.isRate ? RATIO : COUNT;
     if (metric.kind !== 'derived') {
       const { measure } = metric;
-      const figure = isCount(measure) ? COUNT : this.#ofRows(measure, storedFigure);
+      const figure = isCount(measure) ? COUNT : this.#ofRows(measure, (stored) => this.ofColumn(stored));
       return { of: metric.name, power: 0, ...figure, addsUp: measure.aggregate === 'sum' };
     }
     const [output] = bindQuery(`SELECT ${metric.formula}`, this.#layer.schema).root.outputs;

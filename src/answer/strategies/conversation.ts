@@ -8,7 +8,7 @@ import { liftingSameRules } from '../../sql/lifting-comment.ts';
 import { type Part, partsOf } from '../../sql/parts.ts';
 import { type SchemaUsage, schemaUsage } from '../../sql/query/usage.ts';
 import { isMendable, QueryError, unlessInvalid } from '../../sql/query-error.ts';
-import type { Answered, BareOutcome, Unanswered } from '../../store/outcome.ts';
+import type { BareOutcome, Unanswered } from '../../store/outcome.ts';
 import { sqlKey } from '../../store/pair-keys.ts';
 import type { Doubt } from '../checks/check-answer.ts';
 import { mendQuery } from '../mend/mend-query.ts';
@@ -18,19 +18,7 @@ import { mayNotRead, queryFailure, runAndCheck, runBlendSql } from '../run-sql.t
 import { declinedByModel } from './decline.ts';
 import { describeFailure } from './repair-request.ts';
 import type { QuestionContext } from './strategy.ts';
-import { withoutVote } from './vote.ts';
-
-/** A query that ran, and may become the answer. */
-export interface Candidate {
-  answer: Answered;
-  doubts: Doubt[];
-  /** `mended` means that our code replaced a name that does not exist, and `repaired` that the model rewrote it. */
-  origin: 'written' | 'mended' | 'repaired';
-  /** The aggregate functions that the query calls, such as `count`. They are not known for BlendSQL. */
-  aggregates?: string[];
-  /** How likely the model found its query, from 0 to 1. Only a local model tells. */
-  certainty?: number;
-}
+import { type Candidate, withoutVote } from './vote.ts';
 
 /** A reply that gave no result, although another attempt might. */
 export interface Miss {

@@ -5,17 +5,9 @@ import { unlessInvalid } from '../../sql/query-error.ts';
 import { spellTable } from '../../sql/schema.ts';
 import type { Answered, BareOutcome, Unanswered, Warning } from '../../store/outcome.ts';
 import { isBlank } from '../same-result.ts';
-import {
-  type Attempt,
-  type Candidate,
-  Conversation,
-  isFromPerson,
-  type Miss,
-  optionalCandidate,
-  tryQuery,
-} from './conversation.ts';
+import { type Attempt, Conversation, isFromPerson, type Miss, optionalCandidate, tryQuery } from './conversation.ts';
 import type { QuestionContext } from './strategy.ts';
-import { withoutVote } from './vote.ts';
+import { type Candidate, withoutVote } from './vote.ts';
 
 /** Enough for a few searches or a short join, and too few to read a table again. Cached answers take no call. */
 const MAX_CALLS = 25;

@@ -1,8 +1,19 @@
 import { type Answered, distinctWarnings, type Warning } from '../../store/outcome.ts';
 import { type Doubt, isFinding, warningOf } from '../checks/check-answer.ts';
 import { addsColumns, isBlank, sameResult } from '../same-result.ts';
-import type { Candidate } from './conversation.ts';
 import type { Strategy } from './strategy.ts';
+
+/** A query that ran, and may become the answer. */
+export interface Candidate {
+  answer: Answered;
+  doubts: Doubt[];
+  /** `mended` means that our code replaced a name that does not exist, and `repaired` that the model rewrote it. */
+  origin: 'written' | 'mended' | 'repaired';
+  /** The aggregate functions that the query calls, such as `count`. They are not known for BlendSQL. */
+  aggregates?: string[];
+  /** How likely the model found its query, from 0 to 1. Only a local model tells. */
+  certainty?: number;
+}
 
 /** These doubts are true of the data, whichever query gave the result, and say nothing against the query. */
 const CAVEATS = new Set(['cut-tie', 'uncovered-period', 'partial-period', 'dropped-nulls', 'other-spellings']);

@@ -5,14 +5,14 @@ import { type Message, ModelError } from '../../model/model.ts';
 import type { ModelProfile } from '../../model/profile.ts';
 import type { BareOutcome } from '../../store/outcome.ts';
 import { modelFailure } from '../run-sql.ts';
-import { type Attempt, type Candidate, Conversation, type Miss, optionalCandidate } from './conversation.ts';
+import { type Attempt, Conversation, type Miss, optionalCandidate } from './conversation.ts';
 import { HOSTED_STRATEGY } from './hosted.ts';
 import { type SubjectDoubt, unlessMissing } from './missing-subject.ts';
 import { foundNothing, tryOnceMore } from './second-try.ts';
 import { SMALL_MODEL_STRATEGY } from './small-model.ts';
 import type { Prompts, QuestionContext, Strategy } from './strategy.ts';
 import { TUNED_MODEL_STRATEGY } from './tuned-model.ts';
-import { chooseByVote, isSettled, isSure, withoutVote } from './vote.ts';
+import { type Candidate, chooseByVote, isSettled, isSure, withoutVote } from './vote.ts';
 
 const STRATEGIES: Record<ModelProfile['size'], Strategy> = { large: HOSTED_STRATEGY, small: SMALL_MODEL_STRATEGY };
 /** More repairs mostly turn an honest failure into a wrong answer. */

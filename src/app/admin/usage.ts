@@ -70,7 +70,7 @@ export async function usageReport(parts: AppParts, principal: Principal, prices:
 
   const outcomes = await counts.outcomes(start);
   for (const { channelId, outcome, count } of outcomes) {
-    add(channelId, { questions: count, answered: outcome === 'answered' ? count : 0 });
+    add(channelId, { questions: count, answered: outcome === 'answered' || outcome === 'replied' ? count : 0 });
   }
   for (const { channelId, direction, count } of await counts.votes(start)) add(channelId, { [direction]: count });
   const unpriced = new Set<string>();
