@@ -22,12 +22,16 @@ features:
       should_escape: true
 oauth_config:
   scopes:
+    # channels:history and groups:history let people follow up in a thread without a mention. To go without that,
+    # remove them, and the events message.channels and message.groups.
     bot:
       - app_mentions:read
+      - channels:history
       - channels:read
       - chat:write
       - commands
       - files:write
+      - groups:history
       - groups:read
       - im:history
       - im:write
@@ -42,6 +46,8 @@ settings:
       - app_home_opened
       - app_mention
       - channel_id_changed
+      - message.channels
+      - message.groups
       - message.im
       - message_metadata_posted
     metadata_subscriptions:

@@ -19,6 +19,23 @@ export function asksForHelp(text: string): boolean {
   return /^(help)?$/i.test(text);
 }
 
+/** Whom Slack's markup mentions: the ids of people and of groups, and `here`, `channel` and `everyone`. */
+export function addressesIn(text: string): string[] {
+  const mentions = text.matchAll(/<(?:@|!subteam\^|!(?=here|channel|everyone))(\w+)(?:\|[^<>]*)?>/g);
+  return Array.from(mentions, ([, address = '']) => address);
+}
+
+const ACKNOWLEDGING_WORDS = new Set(
+  `thanks thank you thx ty cheers so very much a lot many ok okay got it great good nice cool perfect awesome wow lol
+  makes sense that's helpful interesting danke merci gracias obrigado obrigada grazie`.split(/\s+/),
+);
+
+/** Whether a text holds nothing but thanks, praise or emoji, such as "Great, thanks!". */
+export function isAcknowledgement(text: string): boolean {
+  const words = text.replace(/:[\w+'-]+:/g, ' ').match(/[\p{L}\p{N}']+/gu) ?? [];
+  return words.every((word) => ACKNOWLEDGING_WORDS.has(word.toLowerCase()));
+}
+
 function decodeToken(token: string, botUserId: string | undefined): string {
   const [target = '', ...rest] = token.split('|');
   const label = rest.join('|');

@@ -28,6 +28,16 @@ test('says what an app without the later scopes cannot do, and passes it', async
   expect(code).toBe(0);
 });
 
+test('says that follow-ups need a mention without the history scopes, and passes', async () => {
+  const { slack, env } = await setUp();
+  for (const scope of ['channels:history', 'groups:history']) slack.grantedScopes.delete(scope);
+  const { code, stdout } = await runCli(['doctor'], env);
+  expect(stdout).toMatch(
+    /warning .*channels:history.*needs a mention.*message\.channels.*groups:history.*message\.groups/s,
+  );
+  expect(code).toBe(0);
+});
+
 test('names every fault in one run', async () => {
   const { slack, env } = await setUp({ status: 401, body: { error: { code: 'invalid_api_key' } } });
   slack.grantedScopes.delete('users:read');

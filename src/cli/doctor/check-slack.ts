@@ -22,6 +22,11 @@ import { type Finding, ok, problem, warning } from './finding.ts';
  * events that a feature needs, because a token cannot list the app's events for us to check.
  */
 const FEATURES = new Map([
+  [
+    'channels:history',
+    'a follow-up in a public channel needs a mention. The scope goes with the message.channels event.',
+  ],
+  ['groups:history', 'a follow-up in a private channel needs a mention. The scope goes with the message.groups event.'],
   ['files:write', 'charts and CSV files are not uploaded.'],
   ['im:history', 'direct messages are not heard. They also need the message.im event and the Messages tab.'],
   ['metadata.message:read', 'a placeholder whose post got no reply may be left behind in a channel.'],

@@ -24,11 +24,11 @@ export interface Receipt {
 type Handler = (body: SlackRequest['body'], ack: Ack, receipt: Receipt) => Promise<void>;
 
 // Slack wants an ack within 3 s, and writing a request to the inbox has to fit in the rest.
-const ACK_BY_MS = 1500;
+export const ACK_BY_MS = 1500;
 // The sender is told of a delay only after this long, since most outages are over by then.
 const TELL_AFTER_MS = 15_000;
 // After so long, nobody expects a command or a click to take effect.
-const MAX_AGE_MS = DAY_MS;
+export const MAX_AGE_MS = DAY_MS;
 
 /** Commands name their sender in one way, clicks and forms in another, and events in a third. */
 const senderSchema = z.union([

@@ -34,6 +34,7 @@ import { replyToForm } from '../review/forms.ts';
 import { loggable } from '../slack-errors.ts';
 import type { ListenerParts } from '../slack-parts.ts';
 import { boltLogger } from '../workspace.ts';
+import { createChannelMessages, isChannelMessage } from './channel-messages.ts';
 import { type Ack, createIntake, type Receipt } from './intake.ts';
 import { openReceiver, type Transport } from './receiver.ts';
 
@@ -51,18 +52,24 @@ export async function startListening(parts: ListenerParts, transport: Transport,
   const notices = queuedNotices(parts);
 
   const intake = createIntake(inboxFolder, (...request) => app.handle(...request), logger);
+  const channelMessages = createChannelMessages(parts, notices.watch);
 
   class SavingApp extends App {
     override processEvent(event: ReceiverEvent): Promise<void> {
+      const handling = this.receive(event);
+      inHand.add(handling);
+      return handling.finally(() => inHand.delete(handling));
+    }
+
+    receive(event: ReceiverEvent): Promise<void> {
+      if (isChannelMessage(event.body?.event)) return channelMessages.receive(event.body.event, () => event.ack());
       const start = performance.now();
       const ack: Ack = (reply) => event.ack(reply).then(() => parts.onAck(performance.now() - start));
       // A paged form bypasses the inbox. Its ack is its next page, and it stays open with all that was typed until then.
       const isPaged = event.body?.type === 'view_submission' && PAGED_FORMS.has(event.body.view?.callback_id);
-      const handling = isPaged
+      return isPaged
         ? this.handle(event.body, ack, { receivedAt: Date.now(), isDelayed: false })
         : intake.receive(event.body, ack);
-      inHand.add(handling);
-      return handling.finally(() => inHand.delete(handling));
     }
 
     handle(body: ReceiverEvent['body'], ack: Ack, receipt: Receipt): Promise<void> {
@@ -130,7 +137,8 @@ export async function startListening(parts: ListenerParts, transport: Transport,
       const drained = app
         .stop()
         .then(() => Promise.allSettled(inHand))
-        .then(() => Promise.all([intake.stop(), notices.stop()]));
+        .then(() => Promise.all([intake.stop(), channelMessages.stop()]))
+        .then(() => notices.stop());
       await endsWithin(drained, GRACE_MS);
     },
   };

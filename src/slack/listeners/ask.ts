@@ -45,7 +45,7 @@ export async function askCommand(parts: ListenerParts, args: SlackCommandMiddlew
   await ack(notice);
 }
 
-const written = z.object({
+export const writtenMessage = z.object({
   user: z.string(),
   channel: z.string(),
   ts: z.string(),
@@ -58,31 +58,39 @@ const written = z.object({
 });
 
 const eventSchema = z.discriminatedUnion('type', [
-  written.extend({ type: z.literal('app_mention') }),
-  // A message without a mention is a question only in a direct message.
-  written.extend({ type: z.literal('message'), channel_type: z.literal('im') }),
+  writtenMessage.extend({ type: z.literal('app_mention') }),
+  writtenMessage.extend({ type: z.literal('message'), channel_type: z.literal('im') }),
   z.object({ type: z.literal('channel_id_changed'), old_channel_id: z.string(), new_channel_id: z.string() }),
 ]);
 
 /** Saves what an event asks for, before the event is acked. It is safe to repeat. */
 export async function saveEvent(parts: ListenerParts, payload: unknown, receivedAt: number): Promise<void> {
   const event = eventSchema.safeParse(payload).data;
-  const { botUserId } = parts.workspace;
   const placeholder = placeholderIn(parts.workspace, payload);
   if (placeholder) await parts.store.questions.reportPlaceholder(placeholder);
   else if (event?.type === 'channel_id_changed') {
     await parts.store.bindings.move(event.old_channel_id, event.new_channel_id);
     await parts.store.flush();
-  } else if (event && event.user !== botUserId) {
-    // The question is saved even if it will only get a notice, so that a retry or an edit does not repeat the notice.
-    await submitQuestion(parts, asMember(event.user), {
-      key: messageKey(event.channel, event.ts),
-      channelId: event.channel,
-      // A direct message is answered beside it, where the answer shows without a click.
-      threadTs: event.thread_ts ?? (event.type === 'app_mention' ? event.ts : null),
-      askedAt: new Date(receivedAt),
-      text: decodeText(event.text, botUserId),
-      hasFiles: Boolean(event.files?.length) || event.subtype === 'file_share',
-    });
+  } else if (event && event.user !== parts.workspace.botUserId) {
+    // A direct message is answered beside it, where the answer shows without a click.
+    const threadTs = event.thread_ts ?? (event.type === 'app_mention' ? event.ts : null);
+    await submitMessage(parts, event, threadTs, receivedAt);
   }
+}
+
+/** Saves a message as a question, even one that will only get a notice, so that a retry or an edit does not repeat it. */
+export async function submitMessage(
+  parts: ListenerParts,
+  message: z.infer<typeof writtenMessage>,
+  threadTs: string | null,
+  receivedAt: number,
+): Promise<void> {
+  await submitQuestion(parts, asMember(message.user), {
+    key: messageKey(message.channel, message.ts),
+    channelId: message.channel,
+    threadTs,
+    askedAt: new Date(receivedAt),
+    text: decodeText(message.text, parts.workspace.botUserId),
+    hasFiles: Boolean(message.files?.length) || message.subtype === 'file_share',
+  });
 }

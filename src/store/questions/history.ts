@@ -1,13 +1,37 @@
 import type { StoreDb } from '../tables.ts';
-import { messageKey, type Question, toQuestion } from './questions.ts';
+import { commandKey, messageKey, type Question, toQuestion } from './questions.ts';
 
-/** Earlier questions come from here and never from Slack, whose history the bot may not read. */
+/** A question, as one of the messages of its thread. */
+export interface ThreadEntry {
+  id: string;
+  userId: string;
+  /** The ts of the message that asked it, or else of the bot's message. */
+  ts: string;
+  /** It came as a message or a command, and not from a click or a schedule. */
+  isTyped: boolean;
+  /** The bot has replied to it in this channel, or may yet do so. */
+  isAnsweredHere: boolean;
+  isInterrupted: boolean;
+}
+
+/** Earlier questions come from here and never from Slack, whose history the bot does not read. */
 export function createHistory(db: StoreDb) {
   const answers = db
     .selectFrom('questions')
     .where('state', '=', 'delivered')
     .where('answer_sql', 'is not', null)
     .orderBy('asked_at', 'desc');
+
+  const questionsIn = (channelId: string, threadTs: string) =>
+    db.selectFrom('questions').where(({ or, and, eb }) =>
+      or([
+        and({ channel_id: channelId, thread_ts: threadTs }),
+        // The thread may hang under an answer, or under a direct message that was answered beside it.
+        and({ channel_id: channelId, placeholder_ts: threadTs }),
+        eb('unique_key', '=', messageKey(channelId, threadTs)),
+        eb('left_thread', '=', messageKey(channelId, threadTs)),
+      ]),
+    );
 
   return {
     /**
@@ -17,16 +41,8 @@ export function createHistory(db: StoreDb) {
     async previous({ followsId, channelId, threadTs, askedAt }: Question): Promise<Question | undefined> {
       const all = db.selectFrom('questions').selectAll();
       const inThread = (ts: string) =>
-        all
-          .where(({ or, and, eb }) =>
-            or([
-              and({ channel_id: channelId, thread_ts: ts }),
-              // The thread may hang under an answer, or under a direct message that was answered beside it.
-              and({ channel_id: channelId, placeholder_ts: ts }),
-              eb('unique_key', '=', messageKey(channelId, ts)),
-              eb('left_thread', '=', messageKey(channelId, ts)),
-            ]),
-          )
+        questionsIn(channelId, ts)
+          .selectAll()
           .where('asked_at', '<', askedAt.getTime())
           .where(({ or, eb }) =>
             or([
@@ -40,6 +56,35 @@ export function createHistory(db: StoreDb) {
       const latestInThread = threadTs ? inThread(threadTs) : undefined;
       const row = await (followsId ? all.where('id', '=', followsId) : latestInThread)?.executeTakeFirst();
       return row && toQuestion(row);
+    },
+
+    /** The questions that show in a thread, from top to bottom. */
+    async inThread(channelId: string, threadTs: string): Promise<ThreadEntry[]> {
+      const rows = await questionsIn(channelId, threadTs)
+        .select(['id', 'unique_key', 'user_id', 'channel_id', 'placeholder_ts', 'state', 'interrupted_at'])
+        .execute();
+      const keyStart = messageKey(channelId, '');
+      const entries = rows.flatMap((row) => {
+        const isMessage = row.unique_key.startsWith(keyStart);
+        const ts = isMessage ? row.unique_key.slice(keyStart.length) : row.placeholder_ts;
+        if (ts === null) return [];
+        const hasReply = row.placeholder_ts !== null || row.state === 'queued' || row.state === 'running';
+        return {
+          id: row.id,
+          userId: row.user_id,
+          ts,
+          isTyped: isMessage || row.unique_key.startsWith(commandKey('')),
+          isAnsweredHere: hasReply && row.channel_id === channelId,
+          isInterrupted: row.interrupted_at !== null,
+        };
+      });
+      return entries.sort((a, b) => Number(a.ts) - Number(b.ts));
+    },
+
+    /** Records that people have begun to talk to each other in the thread of these questions. */
+    async saveInterruption(ids: string[]): Promise<void> {
+      const open = db.updateTable('questions').where('id', 'in', ids).where('interrupted_at', 'is', null);
+      await open.set({ interrupted_at: Date.now() }).execute();
     },
 
     /**

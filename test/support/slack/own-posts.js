@@ -3,7 +3,7 @@ import { BOT_ID, BOT_USER, manifest, TEAM } from './workspace.js';
 // Slack sends an unacked event again at once, after a minute and after five, and then gives up.
 const REDELIVERY_MS = [0, 60_000, 300_000];
 
-/** The events with which Slack tells the app of a message that the app itself has posted. */
+/** The events with which Slack tells the app of a message that the app itself has posted or changed. */
 export function createOwnPostEvents({ workspace, event }) {
   const { bot_events: subscribed, metadata_subscriptions: metadataTypes = [] } = manifest.settings.event_subscriptions;
   const deliveries = new Set();
@@ -17,10 +17,11 @@ export function createOwnPostEvents({ workspace, event }) {
       const poster = { app_id: 'A0APP', bot_id: BOT_ID, user_id: BOT_USER, team_id: TEAM };
       yield { type: 'message_metadata_posted', ...poster, channel_id: channel, metadata, message_ts: ts, event_ts: ts };
     }
-    if (workspace.channels.get(channel).kind === 'dm' && !workspace.lacks('im:history')) {
+    const channel_type = workspace.heardAs(channel);
+    if (channel_type) {
       yield {
         type: 'message',
-        channel_type: 'im',
+        channel_type,
         bot_id: BOT_ID,
         user: BOT_USER,
         channel,
@@ -45,12 +46,22 @@ export function createOwnPostEvents({ workspace, event }) {
     }
   }
 
+  function tell(body) {
+    const delivery = deliver(body).finally(() => deliveries.delete(delivery));
+    deliveries.add(delivery);
+  }
+
   return {
     tellOfPost(message) {
-      for (const body of eventsOf(message)) {
-        const delivery = deliver(body).finally(() => deliveries.delete(delivery));
-        deliveries.add(delivery);
-      }
+      for (const body of eventsOf(message)) tell(body);
+    },
+    /** Only a channel's updates are told of. */
+    tellOfUpdate({ channel, ts, thread_ts, text, blocks }) {
+      const channel_type = workspace.heardAs(channel);
+      if (!channel_type || channel_type === 'im') return;
+      const message = { type: 'message', bot_id: BOT_ID, user: BOT_USER, ts, thread_ts, text, blocks };
+      const change = { subtype: 'message_changed', hidden: true, ts: workspace.nextTs(), message };
+      tell({ type: 'message', channel, channel_type, ...change });
     },
     /** Skips the waits before such events are sent again, and resolves when none is left. It adds no delivery. */
     async skipToRedeliveries() {

@@ -1,6 +1,8 @@
 import { nodesIn, shownLabel } from './block-rules.js';
 import { BOT_USER, manifest, TEAM } from './workspace.js';
 
+const MESSAGE_EVENTS = { channel: 'message.channels', group: 'message.groups', im: 'message.im' };
+
 const typed = (text) => text.replaceAll('&', '&amp;').replaceAll('<', '&lt;').replaceAll('>', '&gt;');
 
 /** What people do in Slack, as the payloads that Slack would send. Each resolves to `{ acked, reply }`. */
@@ -8,7 +10,7 @@ export function peopleActions({ workspace, send, responseUrl }) {
   const { nextId, nextTs, lacks } = workspace;
 
   function event(body, { eventId = nextId('Ev'), retry } = {}) {
-    const name = body.type === 'message' ? `message.${body.channel_type}` : body.type;
+    const name = body.type === 'message' ? MESSAGE_EVENTS[body.channel_type] : body.type;
     if (!manifest.settings.event_subscriptions.bot_events.includes(name)) {
       throw new Error(`manifest.yml does not subscribe to ${name}`);
     }
@@ -41,8 +43,19 @@ export function peopleActions({ workspace, send, responseUrl }) {
     });
   }
 
+  /**
+   * Writes in a channel. `wire` replaces the text, to send Slack's own tokens. Further fields, such as `thread_ts` or
+   * `subtype`, go into the event. `acked` is undefined if the app may not hear that channel.
+   */
+  async function say(text, { ts = nextTs(), wire = typed(text), eventId, retry, ...fields }) {
+    const channel_type = workspace.heardAs(fields.channel);
+    const body = { type: 'message', channel_type, text: wire, ts, event_ts: ts, ...fields };
+    return { ...(channel_type && (await event(body, { eventId, retry }))), ts };
+  }
+
   return {
     event,
+    say,
 
     /** `line` is as typed, such as "/ask how many?". `wire` replaces its text, to send Slack's own tokens. */
     async command(line, { user, channel, triggerId = nextId('trigger'), wire }) {
@@ -65,11 +78,20 @@ export function peopleActions({ workspace, send, responseUrl }) {
       return result;
     },
 
-    /** Further fields, such as `thread_ts`, `edited` or `bot_id`, go into the event. */
-    async mention(text, { ts = nextTs(), eventId, retry, ...fields }) {
+    /**
+     * Further fields, such as `thread_ts`, `edited` or `bot_id`, go into the event. Where the app hears the channel, the
+     * mention comes as a message too. The two are sent at once, unless `first` names the type that is to be acked first.
+     */
+    async mention(text, { ts = nextTs(), eventId, retry, first, ...fields }) {
       if (lacks('app_mentions:read')) throw new Error('manifest.yml lacks app_mentions:read');
       const body = { type: 'app_mention', text: `<@${BOT_USER}> ${typed(text)}`, ts, event_ts: ts, ...fields };
-      return { ...(await event(body, { eventId, retry })), ts };
+      const asMention = () => event(body, { eventId, retry });
+      const change = { channel: fields.channel, subtype: 'message_changed', message: { ...body, type: 'message' } };
+      const asMessage = () => say('', fields.edited ? change : { wire: body.text, ts, retry, ...fields });
+      if (first === 'message') await asMessage();
+      const [result] = await Promise.all([asMention(), first ? undefined : asMessage()]);
+      if (first === 'app_mention') await asMessage();
+      return { ...result, ts };
     },
 
     /** Clicks the thumb, 'up' or 'down', that `message` really has. */

@@ -24,6 +24,7 @@ export async function startSlackStandIn({ transport = 'socket', ackWaitMs, inter
   const workspace = createWorkspace({
     uploadUrl: (id) => `${hostUrl('files')}/upload/${id}`,
     onPost: (message) => tellOfPost(message),
+    onUpdate: (message) => tellOfUpdate(message),
   });
   const calls = [];
   const violations = [];
@@ -93,7 +94,7 @@ export async function startSlackStandIn({ transport = 'socket', ackWaitMs, inter
   }
 
   const people = peopleActions({ workspace, send, responseUrl });
-  const { tellOfPost, skipToRedeliveries } = createOwnPostEvents({ workspace, event: people.event });
+  const { tellOfPost, tellOfUpdate, skipToRedeliveries } = createOwnPostEvents({ workspace, event: people.event });
 
   return {
     ...workspace,

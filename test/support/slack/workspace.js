@@ -11,13 +11,18 @@ export const BOT_USER = 'U0BOT';
 export const BOT_ID = 'B0BOT';
 
 const READ_SCOPES = { public: 'channels:read', private: 'groups:read', dm: 'im:read' };
+const MESSAGE_EVENTS = {
+  public: { type: 'channel', scope: 'channels:history' },
+  private: { type: 'group', scope: 'groups:history' },
+  dm: { type: 'im', scope: 'im:history' },
+};
 const CHANNEL_TYPES = { public: 'public_channel', private: 'private_channel' };
 // Slack may give fewer than were asked for, and a short page makes the bot follow the cursor.
 const CHANNELS_PER_PAGE = 20;
 const PEOPLE_PER_PAGE = 20;
 
 /** The people, channels and messages of one workspace, and the Web API methods that read and change them. */
-export function createWorkspace({ uploadUrl, onPost }) {
+export function createWorkspace({ uploadUrl, onPost, onUpdate }) {
   const users = new Map();
   const channels = new Map();
   const messages = [];
@@ -115,6 +120,7 @@ export function createWorkspace({ uploadUrl, onPost }) {
       const message = messages.find((one) => one.channel === channel && one.ts === ts);
       if (!message) return { error: 'message_not_found' };
       Object.assign(message, { text, blocks, parse, updates: message.updates + 1 });
+      onUpdate(message);
       return { channel, ts };
     },
     'chat.delete'({ channel, ts }) {
@@ -146,6 +152,12 @@ export function createWorkspace({ uploadUrl, onPost }) {
     scopesUsed,
     methods,
     lacks,
+    /** The `channel_type` of a conversation's message events, or undefined if Slack sends the app none from there. */
+    heardAs(id) {
+      const channel = channels.get(id);
+      const { type, scope } = MESSAGE_EVENTS[channel?.kind] ?? {};
+      return channel?.is_member && !lacks(scope) ? type : undefined;
+    },
     nextId,
     nextTs,
     /** Takes the flags of users.info, such as `is_admin`, `is_restricted` or another `team_id`. */
