@@ -1,10 +1,12 @@
+import { suggestQuestions, tablesThatMatter } from '../answer/suggestions.ts';
 import { UserError } from '../core/errors.ts';
 import { clip } from '../core/text.ts';
+import { searchWords } from '../core/words.ts';
 import { grantOf } from '../database/grant.ts';
 import { isAboutAsker } from '../knowledge/examples/own-question.ts';
 import { mayBeShared, usableExample } from '../knowledge/examples/usable-example.ts';
 import { QueryError } from '../sql/query-error.ts';
-import { tableId } from '../sql/schema.ts';
+import { type Table, tableId } from '../sql/schema.ts';
 import type { Binding } from '../store/settings/bindings.ts';
 import type { AppParts } from './access.ts';
 
@@ -12,6 +14,8 @@ const MAX_TABLES = 10;
 const MAX_COLUMNS = 6;
 const MAX_NAME_CHARS = 60;
 const MAX_EXAMPLES = 3;
+/** Suggestions fill the list of questions up to this many. */
+const MAX_QUESTIONS = 4;
 const MAX_EXAMPLE_CHARS = 200;
 /** This bounds the work when many examples no longer run. */
 const EXAMPLES_TRIED = 12;
@@ -29,24 +33,37 @@ export async function readDataSummary({ databases, store }: AppParts, binding: B
     const view = await databases.get(database).view(grantOf(binding));
     const { schema } = view;
     const examples = new Set<string>();
+    const used: Table[] = [];
     for (const example of await store.examples.shownIn(database, channelIds, EXAMPLES_TRIED)) {
-      if (examples.size === MAX_EXAMPLES) break;
       if (view.hiddenNameIn(example.question) || !mayBeShared(view, example)) continue;
       if (isAboutAsker(example, schema.dialect)) continue;
-      if (!('problem' in (await usableExample(view, example)))) examples.add(clip(example.question, MAX_EXAMPLE_CHARS));
+      const usable = await usableExample(view, example);
+      if ('problem' in usable) continue;
+      used.push(...usable.usage.tables);
+      examples.add(clip(example.question, MAX_EXAMPLE_CHARS));
+      if (examples.size === MAX_EXAMPLES) break;
     }
+    const taught = new Set([...examples].map(wording));
+    const suggestions = suggestQuestions(view).filter((question) => !taught.has(wording(question)));
     return {
-      tables: schema.tables.slice(0, MAX_TABLES).map((table) => {
-        const names = table.columns.slice(0, MAX_COLUMNS).map(({ name }) => clip(name, MAX_NAME_CHARS));
-        const rest = table.columns.length - names.length;
-        const columns = names.join(', ') + (rest > 0 ? ` and ${rest} more` : '');
-        return { name: clip(tableId(table, schema), MAX_NAME_CHARS), columns };
-      }),
+      tables: tablesThatMatter(view, used)
+        .slice(0, MAX_TABLES)
+        .map((table) => {
+          const names = table.columns.slice(0, MAX_COLUMNS).map(({ name }) => clip(name, MAX_NAME_CHARS));
+          const rest = table.columns.length - names.length;
+          const columns = names.join(', ') + (rest > 0 ? ` and ${rest} more` : '');
+          return { name: clip(tableId(table, schema), MAX_NAME_CHARS), columns };
+        }),
       moreTables: Math.max(schema.tables.length - MAX_TABLES, 0),
       examples: [...examples],
+      suggestions: suggestions.slice(0, MAX_QUESTIONS - examples.size),
     };
   } catch (error) {
     if (error instanceof QueryError || error instanceof UserError) return undefined;
     throw error;
   }
+}
+
+function wording(question: string): string {
+  return searchWords(question).join(' ');
 }

@@ -2,27 +2,35 @@ import { asMember } from '../app/access.ts';
 import { readDataSummary } from '../app/data-summary.ts';
 import { bindingLabel, findGrant } from '../app/grants.ts';
 import { commandNames } from '../core/command-names.ts';
-import { MAX_QUESTION_CHARS } from '../core/text.ts';
 import type { Binding } from '../store/settings/bindings.ts';
 import { isDirectMessage } from './directory.ts';
 import { asCode } from './messages/blocks.ts';
 import { refusalNotice } from './messages/notices.ts';
 import type { SlackParts } from './slack-parts.ts';
 
-const howToAsk = () =>
+/** How to ask a follow-up, as the app's scopes allow. */
+export function howToFollowUp({ workspace }: SlackParts): string {
+  const hearsThreads = workspace.hasScope('channels:history') && workspace.hasScope('groups:history');
+  return hearsThreads
+    ? 'To follow up, reply in the thread. Once others join in, mention me.'
+    : 'To follow up, mention me in the thread.';
+}
+
+const howToAsk = (parts: SlackParts) =>
   [
-    `Ask in plain words, such as \`${commandNames.ask} how many orders did we get last month?\`, or mention me, or send me a direct message.`,
-    'To follow up, mention me in the thread under an answer: "only 2025", "now by month".',
-    'Everyone who can see an answer sees the SQL behind it. I only read the database: I never change it, and I do not read attached files.',
-    'A model writes that SQL and can get it wrong, so have a number checked before much depends on it.',
-    'A thumbs-up on a right answer saves it as an example for later questions.',
-    'A thumbs-down marks the query as disputed, which stops its use as an example until an admin has reviewed it. It also opens a form, where you can say what was wrong and give the right SQL.',
-    `A question can be up to ${MAX_QUESTION_CHARS} characters long.`,
+    `Ask in plain words, such as \`${commandNames.ask} how many orders did we get last month?\`, or mention or message me.`,
+    howToFollowUp(parts),
+    '• Dig in: "only 2025", "why did it drop in March?", "what does churn mean?"',
+    `• Choose the form: "as a pie chart" (or bar, or line)${parts.workspace.hasScope('files:write') ? ', "as CSV", "in Excel"' : ''}`,
+    ...(parts.workspace.hasScope('im:write')
+      ? ['• Keep watch: "every Monday at 9", "tell me if daily signups fall under 50"']
+      : []),
+    'I only read your data. I can be wrong, so each answer shows how I got it. 👍 teaches me, and 👎 lets you correct me.',
   ].join('\n');
 
 /** The help text, as Slack markup. Only someone who may ask about the data is told what it holds. */
 export async function help(parts: SlackParts, asker: { userId: string; channelId: string }): Promise<string> {
-  return `${howToAsk()}\n\n${await whatToAsk(parts, asker.userId, asker.channelId)}`;
+  return `${howToAsk(parts)}\n\n${await whatToAsk(parts, asker.userId, asker.channelId)}`;
 }
 
 async function whatToAsk(parts: SlackParts, userId: string, channelId: string): Promise<string> {
@@ -42,12 +50,14 @@ async function whatToAsk(parts: SlackParts, userId: string, channelId: string): 
 export async function dataSummaryLines(parts: SlackParts, binding: Binding): Promise<string[]> {
   const summary = await readDataSummary(parts, binding, [binding.channelId]);
   if (!summary) return ['It cannot be read just now.'];
-  const { tables, moreTables, examples } = summary;
+  const { tables, moreTables, examples, suggestions } = summary;
   return [
     tables.length > 0 ? 'It holds:' : 'It has no visible tables.',
     ...tables.map(({ name, columns }) => `• ${asCode(name)}: ${asCode(columns)}`),
     ...(moreTables > 0 ? [`• and ${moreTables} more`] : []),
     ...(examples.length > 0 ? ['Questions that have worked:'] : []),
     ...examples.map((question) => `• ${asCode(question)}`),
+    ...(suggestions.length > 0 ? ['Questions to try:'] : []),
+    ...suggestions.map((question) => `• ${asCode(question)}`),
   ];
 }

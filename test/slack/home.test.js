@@ -4,6 +4,8 @@ import { liveTokens, nodesIn, visibleText } from '../support/slack/block-rules.j
 import { eventually, startBot } from '../support/slack/bot.js';
 
 const WIDE = Array.from({ length: 40 }, (_, n) => `CREATE TABLE t${n} (a, b, c, d, e, f, g, h);`).join('');
+const SHOP = `CREATE TABLE a_backup (id INT); CREATE TABLE memo (note TEXT);
+  CREATE TABLE orders (id INT, ordered_on DATE, total INT);`;
 
 let bot;
 let slack;
@@ -12,7 +14,7 @@ let secret;
 let insider;
 beforeAll(async () => {
   const env = { ASKROWS_DB_WIDE: sqliteFile(WIDE), ASKROWS_DB_DOWN: 'postgres://ida:hunter2@127.0.0.1:9/shop' };
-  bot = await startBot({ env });
+  bot = await startBot({ env: { ...env, ASKROWS_DB_SHOP: sqliteFile(SHOP) } });
   ({ slack } = bot);
   insider = slack.addUser();
   open = await bot.boundChannel({ members: [bot.member, insider] });
@@ -104,4 +106,13 @@ test('Home does not say that nothing is open when Slack cannot tell', async () =
   const text = visibleText(await bot.home(person));
   expect(text).toContain('could not tell me');
   expect(text).not.toContain('No database is open');
+});
+
+test('Home and help suggest questions after the examples, and say how to follow up', async () => {
+  const user = slack.addUser();
+  const channel = await bot.boundChannel({ members: [user] }, 'shop');
+  await bot.store.examples.import('shop', [{ question: 'the last memo', sql: 'SELECT max(note) FROM memo' }]);
+  for (const text of [await homeOf(user), await bot.command('/ask help', { user, channel })]) {
+    expect(text).toMatch(/reply in the thread.*memo.*orders.*a_backup.*the last memo.*to try.*order value by month/s);
+  }
 });

@@ -6,6 +6,7 @@ import { commandNames } from '../../core/command-names.ts';
 import { clip } from '../../core/text.ts';
 import type { Schedule } from '../../store/questions/schedules.ts';
 import { isDirectMessage } from '../directory.ts';
+import { howToFollowUp } from '../help.ts';
 import {
   actions,
   answerLink,
@@ -34,8 +35,8 @@ const MAX_DATABASES = 8;
 const MAX_CHANNELS = 5;
 const MAX_ANSWERS = 5;
 const MAX_QUESTION_CHARS = 200;
-const howToAsk = () =>
-  `Ask in the Messages tab, or with ${commandNames.ask} in one of these channels. To follow up, mention me in the answer's thread.`;
+const howToAsk = (parts: SlackParts) =>
+  `Ask in the Messages tab, or with ${commandNames.ask} in one of these channels. ${howToFollowUp(parts)}`;
 
 /** Builds a person's Home tab from what they may see today. `notice` is Slack markup, for the top of it. */
 export async function publishHome(parts: SlackParts, userId: string, notice?: string): Promise<void> {
@@ -89,18 +90,22 @@ async function databasesSection(parts: SlackParts, open: OpenBinding[]): Promise
   );
   const rest = all.slice(MAX_DATABASES).map(bindingLabel);
   const others = rest.length > 0 ? [paragraph(run(`Also: ${rest.join('; ')}.`))] : [];
-  return [title, smallPrint(howToAsk()), ...described.flat(), ...others];
+  return [title, smallPrint(howToAsk(parts)), ...described.flat(), ...others];
 }
 
 function summaryBlock(summary: DataSummary | undefined): RichTextBlock {
   if (!summary?.tables.length)
     return paragraph(run(summary ? 'It has no visible tables.' : 'It cannot be read just now.'));
-  const { tables, moreTables, examples } = summary;
+  const { tables, moreTables, examples, suggestions } = summary;
   const items = tables.map(({ name, columns }) => [run(name, 'code'), run(` ${columns}`)]);
   if (moreTables > 0) items.push([run(`and ${moreTables} more`)]);
-  if (examples.length === 0) return bullets(items);
-  const questions = bullets(examples.map((question) => [run(question, 'italic')]));
-  return joined(bullets(items), paragraph(run('Questions that have worked:')), questions);
+  const listed = (title: string, questions: string[]) =>
+    questions.length > 0 ? [paragraph(run(title)), bullets(questions.map((one) => [run(one, 'italic')]))] : [];
+  return joined(
+    bullets(items),
+    ...listed('Questions that have worked:', examples),
+    ...listed('Questions to try:', suggestions),
+  );
 }
 
 /** This section shows links and no rows, so that Slack decides who can still read an answer. */
