@@ -25,7 +25,8 @@ const howToAsk = (parts: SlackParts) =>
     ...(parts.workspace.hasScope('im:write')
       ? ['• Keep watch: "every Monday at 9", "tell me if daily signups fall under 50"']
       : []),
-    'I only read your data. I can be wrong, so each answer shows how I got it. 👍 teaches me, and 👎 lets you correct me.',
+    'I only read your data. I can be wrong, so each answer shows how I got it.',
+    'A thumbs-up teaches me. A thumbs-down marks the answer as disputed, and opens a form for what was wrong or the right SQL.',
   ].join('\n');
 
 /** The help text, as Slack markup. Only someone who may ask about the data is told what it holds. */
