@@ -3,15 +3,16 @@ import { isBlendSql } from '../blend/parse/read-ingredients.ts';
 import { runBlend } from '../blend/run-blend.ts';
 import { commandNames } from '../core/command-names.ts';
 import { type DatabaseView, holdingRules } from '../database/database-view.ts';
-import type { Comparison } from '../metrics/language/comparison.ts';
-import { type MetricCall, refuseOwnAlias } from '../metrics/metric-set.ts';
+import { refuseOwnAlias } from '../metrics/metric-set.ts';
 import { ModelError, metered, noUsage } from '../model/model.ts';
+import { type Day, dayOf } from '../prompt/wording.ts';
 import { bindQuery } from '../sql/bind/bind-query.ts';
 import { describeResult } from '../sql/query/outputs.ts';
 import { computesOn, type SchemaUsage, schemaUsage } from '../sql/query/usage.ts';
 import { QueryError, unlessInvalid } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
-import type { Column, Schema, Table } from '../sql/schema.ts';
+import { type Column, type Schema, type Table, tableId } from '../sql/schema.ts';
+import { periodsInComment } from '../sql/why-comment.ts';
 import {
   type Answered,
   type Cause,
@@ -22,12 +23,12 @@ import {
   type Warning,
 } from '../store/outcome.ts';
 import { type AnswerToCheck, checkAnswer, type Doubt, type NamedCheck, warningOf } from './checks/check-answer.ts';
-import { checkMetricAnswer, checkWhyAnswer } from './checks/check-metric-answer.ts';
+import { checkMetricAnswer } from './checks/check-metric-answer.ts';
 import { lookAhead } from './checks/figures/look-ahead.ts';
 import { withRuleEffects } from './checks/rule-effects.ts';
 import { sourcesOf } from './sources.ts';
-import { explainChange, searchedQuery } from './why/explain-change.ts';
-import { changeTable, changeWarnings } from './why/report.ts';
+import { answerWhy, asksWhy } from './why/answer-why.ts';
+import { changeTable } from './why/report.ts';
 
 /** What a BlendSQL query needs in order to call a model. */
 export type Blending = Omit<BlenderParts, 'database' | 'signal'>;
@@ -96,8 +97,11 @@ export async function runAndCheck(context: CheckContext, sql: string, checks?: N
   // Making an index takes query slots of its own, so that cannot wait until this one is held.
   const indexes = context.valueIndexes && (await context.valueIndexes(schemaUsage(metrics.expand(sql), schema).tables));
   return holdingRules(context.view, sql).inSlot(async (view) => {
-    const [call] = calls;
-    if (call?.comparison) return answerWhy({ view, question, today, signal }, sql, call, call.comparison, indexes);
+    if (asksWhy(view, sql)) {
+      const { answer, check } = await runWhy(view, sql, today, signal);
+      const { result, queryMs } = answer;
+      return { answer, doubts: await check({ view, sql, question, today, result, queryMs, indexes, checks, signal }) };
+    }
     const { answer, ahead } =
       checks || calls.length > 0
         ? { answer: await runSql(view, sql, signal), ahead: undefined }
@@ -128,25 +132,32 @@ export async function answerWithSql(context: RunContext, { sql, warnings = [] }:
 }
 
 /** Runs plain SQL, and records it in the audit trail. Rejects with a `QueryError`. */
-export function runSql(view: DatabaseView, sql: string, signal?: AbortSignal): Promise<Answered> {
-  return answerBy(view, sql, () => view.run(sql, { signal }));
+export async function runSql(view: DatabaseView, sql: string, signal?: AbortSignal): Promise<Answered> {
+  if (!asksWhy(view, sql)) return answerBy(view, sql, () => view.run(sql, { signal }));
+  const today = dayOf(new Date(), view.timeZone);
+  return holdingRules(view, sql).inSlot(async (held) => (await runWhy(held, sql, today, signal)).answer, signal);
 }
 
-/** Answers a query that is one call of `why`. */
-async function answerWhy(
-  context: CheckContext,
-  sql: string,
-  call: MetricCall,
-  comparison: Comparison,
-  indexes: AnswerToCheck['indexes'],
-): Promise<Checked> {
-  const { view } = context;
-  const { ran, queryMs } = await recorded(view, sql, () => explainChange(view, call, comparison, context));
-  const { change, trustedKeys } = ran;
+/** Answers a query that asks why a figure changed. `view` must hold the rules that the query goes without. */
+async function runWhy(view: DatabaseView, sql: string, today: Day, signal?: AbortSignal) {
+  const { ran, queryMs } = await recorded(view, sql, () => answerWhy(view, sql, { today, signal }));
+  const { change, searchedSql, check } = ran;
+  const { schema } = view;
   const result = changeTable(change);
-  const answer = answerOf(view, { sql, result, queryMs }, view.metrics.expand(searchedQuery(call, change)));
-  const doubts = await checkWhyAnswer({ ...context, sql, result, queryMs, indexes }, { ...call, trustedKeys });
-  return { answer: { ...answer, change, warnings: [...changeWarnings(change), ...answer.warnings] }, doubts };
+  const searched = schemaUsage(searchedSql, schema);
+  // Rules apply to the query's own tables, and not to those in which the search looked values up.
+  const { sources, warnings } = sourcesOf(view, sql, schemaUsage(view.metrics.expand(sql), schema).tables);
+  const answer: Answered = {
+    status: 'answered',
+    sql,
+    result,
+    queryMs,
+    change,
+    judged: [],
+    sources: { ...sources, tables: searched.tables.map((table) => tableId(table, schema)) },
+    warnings: [...ran.warnings, ...warnings, ...dataWarnings(schema, searched, result, searchedSql)],
+  };
+  return { answer, check };
 }
 
 /** Like `runSql`, except that a sorted list is read a little past its limit. `ahead` then has all that was read. */
@@ -164,7 +175,11 @@ async function runAhead(view: DatabaseView, sql: string, signal?: AbortSignal) {
 async function answerBy(view: DatabaseView, sql: string, run: () => Promise<QueryResult>): Promise<Answered> {
   const { ran, queryMs } = await recorded(view, sql, run);
   const plain = view.metrics.expand(sql);
-  return answerOf(view, { sql, result: describeResult(ran, bindQuery(plain, view.schema)), queryMs }, plain);
+  const result = describeResult(ran, bindQuery(plain, view.schema));
+  const uses = schemaUsage(plain, view.schema);
+  const { sources, warnings } = sourcesOf(view, sql, uses.tables);
+  warnings.push(...dataWarnings(view.schema, uses, result, plain));
+  return { status: 'answered', sql, result, queryMs, judged: [], sources, warnings };
 }
 
 /** Puts a query in the audit trail, and times the work that it asks for. */
@@ -176,14 +191,6 @@ async function recorded<Ran>(view: DatabaseView, sql: string, run: () => Promise
   return { ran, queryMs: Math.round(performance.now() - start) };
 }
 
-/** Adds a result's sources, and the warnings about them. `plain` is SQL without macros that reads the same data. */
-function answerOf(view: DatabaseView, ran: Pick<Answered, 'sql' | 'result' | 'queryMs'>, plain: string): Answered {
-  const uses = schemaUsage(plain, view.schema);
-  const { sources, warnings } = sourcesOf(view, ran.sql, uses.tables);
-  warnings.push(...dataWarnings(view.schema, uses, ran.result, plain));
-  return { status: 'answered', ...ran, judged: [], sources, warnings };
-}
-
 /** Like `runSql`, but it may also reject with a `ModelError`. `onBlended` is told the tables and columns used. */
 export async function runBlendSql(
   view: DatabaseView,
@@ -192,6 +199,8 @@ export async function runBlendSql(
 ): Promise<Answered | Confirm> {
   await view.record(sql);
   refuseOwnAlias(sql);
+  if (periodsInComment(sql, view.schema.dialect))
+    throw new QueryError('invalid', 'A change cannot be explained for a query in which a model reads text.');
   const start = performance.now();
   try {
     const parts = { ...blending, database: view.name, signal };

@@ -95,9 +95,16 @@ function addAskCommands(program: Command): void {
     // A query may start with a comment, which looks like an option.
     .allowUnknownOption()
     .action(async (query, options) => (await load.ask()).sql(query, options));
-  onDatabase(program, 'why <metric> <before> <after>', "find what drove a metric's change between two periods")
+  onDatabase(
+    program,
+    'why <metric> <before> <after>',
+    "find what drove a metric's or a query's change between two periods",
+  )
     .option(...JSON_FLAG)
-    .addHelpText('after', '\nA period is written 2026, 2026-Q1, 2026-03, 2026-03-05 or 2026-03-01..2026-03-15.')
+    .addHelpText(
+      'after',
+      '\nA query for one figure, in quotes, may stand in place of the metric.\nA period is written 2026, 2026-Q1, 2026-03, 2026-03-05 or 2026-03-01..2026-03-15.',
+    )
     .action(async (metric, before, after, options) => (await load.ask()).why(metric, before, after, options));
   onDatabase(program, 'prompt <question...>', 'print the messages that the model would get')
     .option(...JSON_FLAG)

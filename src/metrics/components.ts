@@ -28,13 +28,8 @@ export function componentsOf(layer: SemanticLayer, metric: Metric): Components {
 }
 
 function split(layer: SemanticLayer, metric: Metric, filters: string[]): Components | undefined {
-  if (metric.kind === 'simple') {
-    const measure = { ...metric.measure, filters: [...metric.measure.filters, ...filters] };
-    const only = (changes: Partial<Measure>) => [{ measure: { ...measure, ...changes }, weight: 1 }];
-    if (measure.aggregate === 'sum' || measure.aggregate === 'count_distinct') return { numerator: only({}) };
-    if (measure.aggregate !== 'average') return undefined;
-    return { numerator: only({ aggregate: 'sum' }), denominator: only(aggregation('count', measure.sql)) };
-  }
+  if (metric.kind === 'simple')
+    return measureComponents({ ...metric.measure, filters: [...metric.measure.filters, ...filters] });
   if (metric.kind !== 'derived' || metric.inputs.some(({ offset, offsetToGrain }) => offset || offsetToGrain))
     return undefined;
   const inputNamed = (name: string) => {
@@ -42,19 +37,33 @@ function split(layer: SemanticLayer, metric: Metric, filters: string[]): Compone
     return input && split(layer, layer.input(input.metric), [...filters, ...metric.filters, ...input.filters]);
   };
   const [output] = bindQuery(`SELECT ${metric.formula}`, layer.schema).root.outputs;
-  const value = evaluate(output?.expression, inputNamed);
+  return formulaComponents(output?.expression, (part) => (part.kind === 'column' ? inputNamed(part.name) : undefined));
+}
+
+/** The components of a sum, an average or a count of different things. */
+export function measureComponents(measure: Measure): Components | undefined {
+  const only = (changes: Partial<Measure>) => [{ measure: { ...measure, ...changes }, weight: 1 }];
+  if (measure.aggregate === 'sum' || measure.aggregate === 'count_distinct') return { numerator: only({}) };
+  if (measure.aggregate !== 'average') return undefined;
+  return { numerator: only({ aggregate: 'sum' }), denominator: only(aggregation('count', measure.sql)) };
+}
+
+type InputOf = (part: Expression) => Components | undefined;
+
+/** The components of some arithmetic. `inputOf` gives those of each column or call in it. */
+export function formulaComponents(formula: Expression | undefined, inputOf: InputOf): Components | undefined {
+  const value = evaluate(formula, inputOf);
   return typeof value === 'number' ? undefined : value;
 }
 
 type Value = Components | number | undefined;
 
-function evaluate(expression: Expression | undefined, inputNamed: (name: string) => Value): Value {
-  if (expression?.kind === 'column') return inputNamed(expression.name);
-  if (expression?.kind === 'cast' && expression.type !== 'integer') return evaluate(expression.operand, inputNamed);
+function evaluate(expression: Expression | undefined, inputOf: InputOf): Value {
+  if (expression?.kind === 'cast' && expression.type !== 'integer') return evaluate(expression.operand, inputOf);
   if (isCall(expression, 'coalesce', 'ifnull', 'nullif'))
-    return numberOf(expression.args[1]) === 0 ? evaluate(expression.args[0], inputNamed) : undefined;
-  if (expression?.kind !== 'operation') return numberOf(expression);
-  const [first, ...others] = expression.operands.map((operand) => evaluate(operand, inputNamed));
+    return numberOf(expression.args[1]) === 0 ? evaluate(expression.args[0], inputOf) : undefined;
+  if (expression?.kind !== 'operation') return numberOf(expression) ?? (expression && inputOf(expression));
+  const [first, ...others] = expression.operands.map((operand) => evaluate(operand, inputOf));
   if (others.length === 0) return expression.operator === '-' ? combine('*', first, -1) : undefined;
   return others.reduce((left, right) => combine(expression.operator, left, right), first);
 }
@@ -62,6 +71,8 @@ function evaluate(expression: Expression | undefined, inputNamed: (name: string)
 function combine(operator: string, left: Value, right: Value): Value {
   if (left === undefined || right === undefined) return undefined;
   if (typeof right === 'number') {
+    if (typeof left !== 'number' && (operator === '+' || operator === '-'))
+      return combine('+', operator === '+' ? right : -right, left);
     const factor = operator === '*' ? right : operator === '/' ? 1 / right : Number.NaN;
     if (!Number.isFinite(factor)) return undefined;
     return typeof left === 'number' ? left * factor : { ...left, numerator: scaled(left.numerator, factor) };

@@ -17,6 +17,8 @@ export type MetricCall = Macro & CompiledQuery;
 type Trial = { sql?: string; fault?: string };
 
 const NAMES_SUGGESTED = 20;
+const WHY_TAKES_SQL =
+  'why also takes a query for one figure, such as SELECT SUM(amount) FROM orders: give it to "askrows why" in place of the name, or start it with a line such as: -- why 2026-02 2026-03';
 /** A metric is usable if it can be read by month, or in one of these ways. */
 const OTHER_TRIALS = [[`${METRIC_TIME}__day`], [`${METRIC_TIME}__year`], []];
 
@@ -68,7 +70,7 @@ export class MetricSet {
     const calls = findMacros(sql, this.layer.schema.dialect).map((macro) => {
       const query = this.#withSavedQuery(macro);
       if (query.metrics.length === 0) throw metricError("The macro needs metrics, as in metrics=['revenue'].");
-      const metrics = query.metrics.map((name) => this.#usable(name));
+      const metrics = query.metrics.map((name) => this.#usable(name, macro));
       if (macro.comparison) {
         if (!this.isOnlyCall(sql)) throw metricError('why must stand alone, as in SELECT * FROM {{ … }}.');
         for (const metric of metrics) componentsOf(this.layer, metric);
@@ -121,12 +123,12 @@ export class MetricSet {
     }
   }
 
-  #usable(name: string): Metric {
+  #usable(name: string, { comparison }: Macro): Metric {
     const metric = this.layer.find(name);
     if (metric && !this.faultOf(metric)) return metric;
     const names = this.offered.map((one) => one.name).sort((a, b) => distance(name, a) - distance(name, b));
-    const remedy =
-      names.length > 0 ? `The nearest are: ${names.slice(0, NAMES_SUGGESTED).join(', ')}.` : 'Use plain SQL.';
+    const nearest = names.length > 0 && `The nearest are: ${names.slice(0, NAMES_SUGGESTED).join(', ')}.`;
+    const remedy = comparison ? `${nearest || ''} ${WHY_TAKES_SQL}`.trim() : nearest || 'Use plain SQL.';
     throw metricError(`There is no metric ${name} here. ${remedy}`);
   }
 

@@ -28,9 +28,23 @@ SELECT * FROM {{ semantic_layer.query(metrics=['a', 'b'], group_by=['metric_time
 Only metrics is required. Both times are inclusive. The columns are the groups and then the metrics, named as given, so SQL around the macro can sort, limit and compute. A time takes __day, week, month, quarter, year${fiscal}. Group only by what the answer shows, and repeat no filter that a metric already has. Use plain SQL for what no metric covers.`;
 }
 
+const PERIODS_LESSON =
+  'A period is 2020, 2020-Q1, 2020-03 or 2020-03-01..2020-03-15. Unless the question gives both, before is the period just before after, and after is the last whole month.';
+
 export const WHY_LESSON = `If the question asks why a metric changed, or what drove it, the whole query is this call, which searches every dimension for you:
 SELECT * FROM {{ semantic_layer.why(metric='a', before='2020-02', after='2020-03', where=[…]) }}
-A period is 2020, 2020-Q1, 2020-03 or 2020-03-01..2020-03-15. Unless the question gives both, before is the period just before after, and after is the last whole month. where is optional, and only for what the question limits itself to.`;
+${PERIODS_LESSON} where is optional, and only for what the question limits itself to.`;
+
+/** The same for a figure that is no metric. Where there are metrics, it follows `WHY_LESSON`. */
+export function whyQueryLesson(hasMetrics: boolean): string {
+  const opening = hasMetrics
+    ? 'For a figure that no metric covers'
+    : 'If the question asks why a figure changed, or what drove it';
+  const periods = hasMetrics ? '' : `\n${PERIODS_LESSON}`;
+  return `${opening}, start the query with a line that names two periods, before and after. Select just that one figure (a sum, count, average or ratio of those), with no GROUP BY, and limit its date to both periods. Every column of its tables, and of those that they refer to, is then searched for you:
+-- why 2020-02 2020-03
+SELECT SUM(s.amount) AS sales FROM sales s WHERE s.sold_on >= '2020-02-01' AND s.sold_on < '2020-04-01'${periods}`;
+}
 
 /** Lists metrics, with those that have the same fields together. */
 export function metricList(metrics: OfferedMetric[]): string {

@@ -6,6 +6,7 @@ import { hasMacro } from '../metrics/language/macro.ts';
 import type { PromptExample } from '../prompt/build-prompt.ts';
 import { applyEdits } from '../sql/statement.ts';
 import { type Token, tokenize, unquoted } from '../sql/tokens.ts';
+import { periodsInComment } from '../sql/why-comment.ts';
 import type { Pair } from '../store/examples/pairs.ts';
 
 export const SKIP_REASONS = {
@@ -14,6 +15,7 @@ export const SKIP_REASONS = {
   private: 'it holds a value that a model may not see, or needs sharing level rows',
   own: 'it is about the person who asked it',
   metric: 'it calls a metric, which a training line has no way to offer',
+  why: 'it asks why a figure changed, which a training line has no way to offer',
   held: 'it is disputed, in conflict, set aside or retired',
   confined: 'it comes only from private channels or direct messages',
   repeated: 'it repeats an earlier example',
@@ -30,6 +32,7 @@ export async function trainableExample(view: DatabaseView, pair: Pair): Promise<
   if (!mayBeShared(view, pair) || holdsPersonalValue(view, pair)) return { reason: 'private' };
   if (isAboutAsker(pair, view.schema.dialect)) return { reason: 'own' };
   if (hasMacro(pair.sql, view.schema.dialect)) return { reason: 'metric' };
+  if (periodsInComment(pair.sql, view.schema.dialect)) return { reason: 'why' };
   const usable = await usableExample(view, pair);
   return 'problem' in usable ? { reason: 'faulty', detail: usable.problem } : usable;
 }

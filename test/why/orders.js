@@ -41,11 +41,11 @@ export const SHAPES = {
     ),
 };
 
-/** SQL for orders from January 2025 on. `plant` may change an order, or give other orders in its place. */
-export function ordersSql({ seed = 1, days = 90, shape = 'single orders', plant = (order) => order } = {}) {
+/** Orders from January 2025 on. `plant` may change an order, or give other orders in its place. */
+export function makeOrders({ seed = 1, days = 90, shape = 'single orders', plant = (order) => order } = {}) {
   const random = seededRandom(seed);
   const pick = (items) => items[Math.floor(random() * items.length)];
-  const orders = Array.from({ length: days }, (_, at) => {
+  return Array.from({ length: days }, (_, at) => {
     const day = new Date(Date.UTC(2025, 0, 1) + at * DAY_MS).toISOString().slice(0, 10);
     const order = (given) => ({
       day,
@@ -58,6 +58,11 @@ export function ordersSql({ seed = 1, days = 90, shape = 'single orders', plant 
     });
     return SHAPES[shape](random, order).flatMap((one) => plant(one, random));
   }).flat();
+}
+
+/** SQL for the same orders. */
+export function ordersSql(options) {
+  const orders = makeOrders(options);
   const text = (value) => (value === null ? 'NULL' : `'${value.replaceAll("'", "''")}'`);
   const rows = orders.map(
     ({ store, channel, product, cents, isReturned, day }, id) =>

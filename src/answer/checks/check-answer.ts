@@ -64,6 +64,8 @@ export interface AnswerToCheck extends Pick<Subject, 'view' | 'result' | 'ahead'
   indexes?: Map<Table, ValueIndex>;
   /** The checks to make, which are all of them by default. */
   checks?: NamedCheck[];
+  /** The asker does not see `result`, so no warning says how another reading would change it. */
+  isResultUnseen?: boolean;
   /** Where `sql` is not the query as it was written: turns another reading of it into one of that query, if it can. */
   readingAsWritten?(sql: string): string | undefined;
   signal?: AbortSignal;
@@ -133,7 +135,7 @@ export async function checkAnswer(answer: AnswerToCheck): Promise<Doubt[]> {
     data.hasMissed = false;
     try {
       for await (const finding of check(subject)) {
-        const doubt = await weigh(subject, finding, answer.readingAsWritten);
+        const doubt = await weigh(subject, finding, answer);
         // A CTE is checked once for each place that reads it.
         const isSame = ({ warning, reading }: Doubt) =>
           warning === doubt?.warning || (reading && reading.sql === doubt?.reading?.sql);
@@ -158,7 +160,7 @@ export async function checkAnswer(answer: AnswerToCheck): Promise<Doubt[]> {
 async function weigh(
   { query, result, data }: Subject,
   { other, ...finding }: Finding,
-  asWritten = (sql: string): string | undefined => sql,
+  { readingAsWritten = (sql) => sql, isResultUnseen }: AnswerToCheck,
 ): Promise<Doubt | undefined> {
   if (!other) return finding;
   const sql = liftingSameRules(query.text(query.all, merged(other.replacements)).trim(), query.sql, query.dialect);
@@ -173,9 +175,9 @@ async function weigh(
   if (!valid || (valid.columns.length > 0 && valid.columns.length !== result.columns.length)) return finding;
   const difference = ran ? differenceOf(result, ran, other) : '';
   if (difference === undefined) return undefined;
-  const written = asWritten(sql);
+  const written = readingAsWritten(sql);
   if (!written) return finding;
-  const warning = `${finding.warning} ${difference}`.trim();
+  const warning = isResultUnseen ? finding.warning : `${finding.warning} ${difference}`.trim();
   return {
     ...finding,
     warning,

@@ -1,5 +1,7 @@
+import { wallClock } from '../../core/calendar.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { grainWords, labelOf } from '../../metrics/describe.ts';
+import type { Comparison } from '../../metrics/language/comparison.ts';
 import { filterSql, referencesIn } from '../../metrics/language/filter.ts';
 import { type FieldReference, METRIC_TIME, type Reference } from '../../metrics/language/references.ts';
 import { MacroTables } from '../../metrics/macro-tables.ts';
@@ -7,8 +9,10 @@ import type { MetricCall } from '../../metrics/metric-set.ts';
 import { type Day, dayOf } from '../../prompt/wording.ts';
 import { bindQuery } from '../../sql/bind/bind-query.ts';
 import { parseTableId, qualifiedName, type Schema, type Table } from '../../sql/schema.ts';
+import { periodsInComment } from '../../sql/why-comment.ts';
 import type { Rule } from '../../store/settings/definitions.ts';
 import { fieldLabel, periodLabel, spokenName } from '../labels.ts';
+import { figureSql, readWhyQuery } from '../why/query/read-query.ts';
 import { periodName } from '../why/report.ts';
 import { explainQuery } from './explain-query.ts';
 import { listed } from './voice.ts';
@@ -27,7 +31,8 @@ const LISTING = /^(Then l|L)ists .*\n?/m;
 /** What a query does, as `explainQuery` tells it. A metric is told by what was asked of it, and not by its SQL. */
 export function explainAnswer(sql: string, { schema, metrics }: DatabaseView, today: Day): string | undefined {
   const calls = metrics.callsIn(sql);
-  if (calls.length === 0) return explainQuery(sql, schema, today);
+  if (calls.length === 0)
+    return (periodsInComment(sql, schema.dialect) ? explainWhyQuery : explainQuery)(sql, schema, today);
   const steps = calls.map((call) => explainCall(call, schema, today));
   const tables = new MacroTables(sql, metrics);
   const { outputs, sources } = bindQuery(tables.sql, tables.schema).root;
@@ -45,13 +50,23 @@ export function explainRule({ table, condition }: Rule, { schema, timeZone }: Da
   return conditionSteps(name, condition, schema, dayOf(new Date(), timeZone))?.replaceAll('\n', ' ');
 }
 
+function comparisonStep(figure: string, periods: Comparison, by = ''): string {
+  return `Compares ${figure} in ${periods.map(periodName).join(' and ')}${by}, and looks for segments that changed unlike the rest. It shows where a change lies, and not what caused it.`;
+}
+
+function explainWhyQuery(sql: string, schema: Schema, today: Day): string | undefined {
+  const query = readWhyQuery(sql, schema, wallClock(today));
+  const steps = explainQuery(figureSql(query), schema, today);
+  return steps && `${steps}\n${comparisonStep('that figure', query.periods, `, going by ${query.time.label}`)}`;
+}
+
 function explainCall({ metrics, groups, filters, period, comparison }: MetricCall, schema: Schema, today: Day) {
   const labels = listed(metrics.map(labelOf));
   const each = groups.length > 0 ? ` for each ${listed(groups.map(groupWords))}` : '';
   const hasPeriod = Number.isFinite(period.from) || Number.isFinite(period.until);
   const steps = [
     comparison
-      ? `Compares ${labels} in ${comparison.map(periodName).join(' and ')}, and looks for segments that changed unlike the rest. It shows where a change lies, and not what caused it.`
+      ? comparisonStep(labels, comparison)
       : `Works out ${labels}${each}${hasPeriod ? `, ${periodLabel(period)}` : ''}.`,
   ];
   if (filters.length > 0) {

@@ -1,20 +1,17 @@
 import { readWallTime, type WallTime } from '../../core/calendar.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { Compiler } from '../../metrics/compile/compiler.ts';
-import { columnsOf, type Group, type Plan, type Request, select, type TrustedKey } from '../../metrics/compile/plan.ts';
-import { Rows } from '../../metrics/compile/rows.ts';
-import { rowsOnOneDate } from '../../metrics/compile/simple.ts';
+import { type Plan, select, type TrustedKey } from '../../metrics/compile/plan.ts';
 import type { Measure } from '../../metrics/definitions.ts';
 import type { Comparison } from '../../metrics/language/comparison.ts';
-import type { Filter } from '../../metrics/language/filter.ts';
-import type { Field } from '../../metrics/reach.ts';
 import { addsUp } from '../../metrics/read/measures.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import type { Cell } from '../../sql/result.ts';
+import type { Dimension, Subject } from './subject.ts';
 
 /** One dimension with one of its values. */
 export interface Condition {
-  dimension: Field;
+  dimension: Dimension;
   value: Cell;
 }
 
@@ -36,13 +33,22 @@ export interface Segment {
 /** A number of rows, and the first and last day that they are from. */
 export type Coverage = { rows: number; first: WallTime; last: WallTime };
 
-export interface Subject {
+/** A subject in two periods, with the view through which it is read. */
+export interface Search {
   view: DatabaseView;
+  subject: Subject;
   measures: Measure[];
-  filters: Filter[];
   periods: Comparison;
-  dimensions: Field[];
   signal?: AbortSignal;
+}
+
+export interface Breakdown {
+  whole?: Segment;
+  /** The segments of one dimension each, the largest first. */
+  singles: Segment[];
+  /** The segments of every two dimensions, if they were few enough to be read at the same time. */
+  pairs?: Segment[];
+  trustedKeys: TrustedKey[];
 }
 
 /** A period's days are dealt in turn into this many slices. Slices differ only by chance, so they show how much that is. */
@@ -50,37 +56,70 @@ const SLICES = 3;
 /** The smallest segments beyond this many are not looked at. They still count in the totals. */
 const MAX_SEGMENTS = 3000;
 const MAX_BYTES = 20_000_000;
-const MAX_SQL_CHARS = 200_000;
+export const MAX_SQL_CHARS = 200_000;
+/** All pairs are read at once if that takes the engine through no more than this many grouped rows. */
+const MAX_PAIR_WORK = 500_000;
 
-/** A way to group the rows: those within a segment, by one more dimension. */
+/** A way to group the rows: those within a segment, by some more dimensions. */
 interface Grouping {
   within: Condition[];
-  by?: Field;
+  by: Dimension[];
 }
 
 /** The totals, and the segments of every dimension, from one reading of the rows. */
-export async function breakDown(subject: Subject) {
-  const groupings = [{ within: [] }, ...subject.dimensions.map((by) => ({ within: [], by }))];
-  const { segments, trustedKeys } = await readSegments(subject, groupings);
-  const [whole, ...singles] = segments;
-  return { whole, singles, trustedKeys };
+export async function breakDown(search: Search): Promise<Breakdown> {
+  const { dimensions } = search.subject;
+  const twos = dimensions.flatMap((one, at) => dimensions.slice(at + 1).map((other) => [one, other]));
+  const sizeOf = (some: Dimension[]) => some.reduce((product, { size }) => product * Math.max(size, 1), 1);
+  const readsPairs =
+    sizeOf(dimensions) * twos.length <= MAX_PAIR_WORK &&
+    twos.reduce((total, two) => total + sizeOf(two), 0) < MAX_SEGMENTS;
+  const within: Condition[] = [];
+  const groupings = [[], ...dimensions.map((one) => [one]), ...(readsPairs ? twos : [])].map((by) => ({ within, by }));
+  const { segments, isComplete, trustedKeys } = await readSegments(search, groupings);
+  const having = (count: number) => segments.filter(({ conditions }) => conditions.length === count);
+  return {
+    whole: having(0)[0],
+    singles: having(1),
+    pairs: readsPairs && isComplete ? having(2) : undefined,
+    trustedKeys,
+  };
 }
 
-/** The parts into which every other dimension cuts each of these segments, from one more reading. */
-export async function goDeeper(subject: Subject, parents: Segment[]): Promise<Segment[]> {
+/** The parts into which every other dimension cuts each of these segments. That may take one more reading. */
+export async function goDeeper(search: Search, { pairs }: Breakdown, parents: Segment[]): Promise<Segment[]> {
+  if (pairs) {
+    return pairs.flatMap((pair) =>
+      parents.flatMap(({ conditions: within }) => {
+        const others = pair.conditions.filter((one) => !within.some((own) => isSame(own, one)));
+        return others.length === 1 ? { ...pair, conditions: [...within, ...others] } : [];
+      }),
+    );
+  }
   const groupings = parents.flatMap(({ conditions: within }) =>
-    subject.dimensions.flatMap((by) => (within.some(({ dimension }) => dimension === by) ? [] : { within, by })),
+    search.subject.dimensions.flatMap((by) =>
+      within.some(({ dimension }) => dimension === by) ? [] : { within, by: [by] },
+    ),
   );
-  return groupings.length > 0 ? (await readSegments(subject, groupings)).segments : [];
+  return groupings.length > 0 ? (await readSegments(search, groupings)).segments : [];
 }
 
-async function readSegments(
-  subject: Subject,
-  groupings: Grouping[],
-): Promise<{ segments: Segment[]; trustedKeys: TrustedKey[] }> {
-  const { view, measures, dimensions, signal } = subject;
+export function isSame(a: Condition, b: Condition): boolean {
+  return a.dimension === b.dimension && a.value?.text === b.value?.text;
+}
+
+/** SQL for each of a segment's conditions, over the columns `g0`, `g1`…. */
+export function conditionsSql({ view, subject }: Search, conditions: Condition[]): string[] {
+  return conditions.map(({ dimension, value }) =>
+    equalsSql(`g${subject.dimensions.indexOf(dimension)}`, value, view.schema.dialect),
+  );
+}
+
+async function readSegments(search: Search, groupings: Grouping[]) {
+  const { view, measures, signal } = search;
+  const { dimensions } = search.subject;
   const plan = new Compiler(view.metrics.layer);
-  const { columns, rows } = await view.run(plan.sql(groupedSql(plan, subject, groupings)), {
+  const { columns, rows, truncated } = await view.run(plan.sql(groupedSql(plan, search, groupings)), {
     signal,
     maxCharacters: MAX_SQL_CHARS,
     limits: { maxRows: MAX_SEGMENTS, maxBytes: MAX_BYTES },
@@ -104,32 +143,35 @@ async function readSegments(
           ? undefined
           : { rows: number(`rows${at}_${side}`), first, last };
       });
-    const { within = [], by } = groupings[number('grouping_')] ?? {};
+    const { within = [], by = [] } = groupings[number('grouping_')] ?? {};
     return {
-      conditions: by ? [...within, { dimension: by, value: cell(`g${dimensions.indexOf(by)}`) }] : [],
+      conditions: [
+        ...within,
+        ...by.map((dimension) => ({ dimension, value: cell(`g${dimensions.indexOf(dimension)}`) })),
+      ],
       slices: [slicesOf(0), slicesOf(1)],
       coverage: [coverageOf(0), coverageOf(1)],
     };
   });
-  return { segments, trustedKeys: [...plan.trustedKeys.values()] };
+  const isComplete = !truncated && rows.length < MAX_SEGMENTS;
+  return { segments, isComplete, trustedKeys: [...plan.trustedKeys.values()] };
 }
 
 /**
  * The rows are first grouped by all the dimensions at once. Each grouping is then made from that much smaller table, by
  * a join to the groupings' numbers, since not every engine has GROUPING SETS or keeps a CTE that is read twice.
  */
-function groupedSql(plan: Plan, subject: Subject, groupings: Grouping[]): string {
-  const { measures, dimensions, view } = subject;
-  const groups = dimensions.map(({ name }, at): Group => ({ column: `g${at}`, reference: { kind: 'field', name } }));
-  const keys = columnsOf(groups);
+function groupedSql(plan: Plan, search: Search, groupings: Grouping[]): string {
+  const { measures, subject } = search;
+  const { dimensions } = subject;
+  const keys = keysOf(subject);
   const scans = [
     ...Map.groupBy(measures, (measure) => (addsUp(measure) ? `${measure.model} ${measure.time}` : measure)).values(),
   ];
   const stacked = scans.flatMap((scanned, scan) =>
-    subject.periods.map((period, side) => {
-      const request = { groups, filters: subject.filters, period, offsets: [] };
-      return scanSql(plan, measures, scanned, request, { scan, side });
-    }),
+    search.periods.map((period, side) =>
+      scanSql(plan, search, scanned, subject.rowsSql(plan, scanned, period), { scan, side }),
+    ),
   );
 
   const figures = measures.flatMap((measure, at) => {
@@ -157,15 +199,13 @@ function groupedSql(plan: Plan, subject: Subject, groupings: Grouping[]): string
   const numbersOf = (test: (grouping: Grouping) => boolean) =>
     groupings.flatMap((grouping, at) => (test(grouping) ? at : [])).join(', ') || '-1';
   const kept = dimensions.map(
-    (dimension, at) => `CASE WHEN grouping_ IN (${numbersOf(({ by }) => by === dimension)}) THEN g${at} END AS g${at}`,
+    (dimension, at) =>
+      `CASE WHEN grouping_ IN (${numbersOf(({ by }) => by.includes(dimension))}) THEN g${at} END AS g${at}`,
   );
   const isWithin = [...new Set(groupings.map(({ within }) => within))].map((conditions) =>
-    [
-      `grouping_ IN (${numbersOf(({ within }) => within === conditions)})`,
-      ...conditions.map(({ dimension, value }) =>
-        equalsSql(`g${dimensions.indexOf(dimension)}`, value, view.schema.dialect),
-      ),
-    ].join(' AND '),
+    [`grouping_ IN (${numbersOf(({ within }) => within === conditions)})`, ...conditionsSql(search, conditions)].join(
+      ' AND ',
+    ),
   );
   const numbers = plan.step(groupings.map((_, at) => `SELECT ${at} AS grouping_`).join(' UNION ALL '));
   const repeated = select(['grouping_', ...kept, ...figures.map(({ name }) => name)], {
@@ -177,54 +217,43 @@ function groupedSql(plan: Plan, subject: Subject, groupings: Grouping[]): string
     groupBy: ['grouping_', ...keys],
   });
   const size = figures.flatMap(({ name }) => (name.startsWith('sum') ? `ABS(COALESCE(${name}, 0))` : [])).join(' + ');
-  return `SELECT * FROM (${grouped}) AS r ORDER BY grouping_ > 0, ${size} DESC, grouping_ LIMIT ${MAX_SEGMENTS}`;
+  const isPair = `grouping_ IN (${numbersOf(({ by }) => by.length > 1)})`;
+  return `SELECT * FROM (${grouped}) AS r ORDER BY grouping_ > 0, ${isPair}, ${size} DESC, grouping_ LIMIT ${MAX_SEGMENTS}`;
 }
 
 /** One period of the measures that have the same table and time, by every dimension and slice. The other measures are zero. */
 function scanSql(
   plan: Plan,
-  all: Measure[],
+  { measures: all, subject }: Search,
   scanned: Measure[],
-  asked: Request,
+  rows: string,
   { scan, side }: Record<'scan' | 'side', number>,
 ) {
-  const [first] = scanned;
-  if (!first) return '';
-  const { periods } = plan.layer;
-  const shared = first.filters.filter((template) => scanned.every(({ filters }) => filters.includes(template)));
-  const request = plan.withFilters(asked, shared);
-  const rows = new Rows(plan, first, request);
-  const valueSql = ({ sql, filters }: Measure) => {
-    const own = filters.filter((template) => !shared.includes(template)).flatMap(plan.layer.filters);
-    const conditions = own.map((filter) => rows.condition(filter));
-    return own.length > 0 ? `CASE WHEN ${conditions.join(' AND ')} THEN ${rows.own(sql)} END` : rows.own(sql);
-  };
-  const day = periods.startSql('day', rows.time());
+  const keys = keysOf(subject);
   // A balance or a count of different things does not add up over days, so it has one slice.
-  const isSliced = addsUp(first);
-  const read = first.nonAdditive
-    ? rowsOnOneDate(plan, first, request)
-    : rows.select([
-        ...rows.groups(request.groups),
-        `${day} AS day_`,
-        `${periods.partSql('doy', day)} % ${SLICES} AS turn`,
-        ...scanned.map((measure, at) => `${valueSql(measure)} AS v${at}`),
-      ]);
+  const isSliced = scanned.every(addsUp);
+  const turn = `${plan.layer.periods.partSql('doy', 'day_')} % ${SLICES} AS turn`;
+  const read = isSliced
+    ? select([...keys, 'day_', turn, ...scanned.map((_, at) => `v${at}`)], { from: `(${rows}) AS r` })
+    : rows;
   const values = all.map((measure) => (scanned.includes(measure) ? `v${scanned.indexOf(measure)}` : undefined));
   const sumOf = (...factors: (string | undefined)[]) => {
     if (factors.includes(undefined)) return '0';
-    return first.aggregate === 'count_distinct' ? 'COUNT(DISTINCT v0)' : `SUM(${factors.join(' * 1e0 * ')})`;
+    return scanned[0]?.aggregate === 'count_distinct' ? 'COUNT(DISTINCT v0)' : `SUM(${factors.join(' * 1e0 * ')})`;
   };
   const figures = values.flatMap((value, at) => [
     `${sumOf(value)} AS sum${at}`,
     ...productsOf(at).map((name, other) => `${sumOf(value, values[other])} AS ${name}`),
   ]);
-  const keys = columnsOf(request.groups);
   const place = [`${scan} AS scan`, `${side} AS side`, `${side * SLICES}${isSliced ? ' + turn' : ''} AS slice`];
   return select([...keys, ...place, 'COUNT(*) AS rows_', 'MIN(day_) AS first_', 'MAX(day_) AS last_', ...figures], {
     from: `(${read}) AS r`,
     groupBy: isSliced ? [...keys, 'turn'] : keys,
   });
+}
+
+function keysOf({ dimensions }: Subject): string[] {
+  return dimensions.map((_, at) => `g${at}`);
 }
 
 /** The columns for a measure's products. */

@@ -1,4 +1,4 @@
-import { later, type Period, type WallTime } from '../../core/calendar.ts';
+import { later, type Period, startOf, type WallTime } from '../../core/calendar.ts';
 import { DAY_MS } from '../../core/time.ts';
 import type { Comparison } from '../../metrics/language/comparison.ts';
 import type { Coverage, Segment } from './breakdown.ts';
@@ -74,6 +74,26 @@ export function staleDate(segment: Segment, [before, after]: Comparison): WallTi
 /** The period in which one of a formula's tables has no rows at all, though it has some in the other. */
 export function sideWithoutPart({ coverage }: Segment): 0 | 1 | undefined {
   return ([1, 0] as const).find((side) => coverage[side].some((one, measure) => !one && coverage[1 - side]?.[measure]));
+}
+
+/**
+ * Whether a dimension's segments only follow each other in time, as those of a column of months do. Each such segment
+ * comes or goes whatever the figure does.
+ */
+export function followsTime(segments: Segment[]): boolean {
+  const spans = segments.map(({ coverage }) => {
+    const days = coverage.flat().flatMap((one) => (one ? [one.first, one.last] : []));
+    return { first: Math.min(...days), last: Math.max(...days) };
+  });
+  spans.sort((a, b) => a.first - b.first);
+  return spans.length > 1 && spans.slice(1).every(({ first }, at) => first > (spans[at]?.last ?? first));
+}
+
+/** Whether the rows seem to be those of whole months, while a period ends inside a month. */
+export function splitsMonths({ coverage }: Segment, periods: Comparison): boolean {
+  const startsMonth = (time: WallTime) => startOf('month', time) === time;
+  const isMonthly = coverage.flat().every((one) => !one || (startsMonth(one.first) && startsMonth(one.last)));
+  return isMonthly && periods.some(({ until }) => !startsMonth(until) && !startsMonth(later(until, -1, 'day')));
 }
 
 /** The measures that have rows in both periods. */

@@ -1,4 +1,4 @@
-import type { Condition, Segment } from './breakdown.ts';
+import { isSame, type Segment } from './breakdown.ts';
 import { type Contrast, type Figure, type Pair, plus, totalsOf, without } from './figure.ts';
 import { Noise } from './noise.ts';
 
@@ -83,17 +83,21 @@ export class DriverSearch {
 
   /** Of two halves, each differs as much from the other. The one that itself moved more goes first. */
   #ranked(segments: Segment[], whole: Pair): Driver[] {
-    const movement = ({ segment, effect }: Driver) => {
-      const pair = totalsOf(segment);
-      const [before, after] = [this.#figure.valueOf(pair[0]), this.#figure.valueOf(pair[1])];
-      if (effect === 'mix') return this.#figure.shareOf(pair[1], whole[1]) - this.#figure.shareOf(pair[0], whole[0]);
+    const figure = this.#figure;
+    const movementOf = (pair: Pair, { effect }: Contrast) => {
+      if (effect === 'mix') return figure.shareOf(pair[1], whole[1]) - figure.shareOf(pair[0], whole[0]);
+      const [before, after] = [figure.valueOf(pair[0]), figure.valueOf(pair[1])];
       return Math.abs(after - before) / (Math.abs(after) + Math.abs(before)) || 0;
     };
     const difference = (a: number, b: number) => (Math.abs(a - b) > 1e-6 * Math.abs(a) ? a - b : 0);
     const place = ({ segment: { conditions } }: Driver) => conditions.length;
     return segments
-      .map((segment) => ({ ...this.#figure.contrast(totalsOf(segment), whole), segment }))
-      .sort((a, b) => difference(b.fit, a.fit) || difference(movement(b), movement(a)) || place(a) - place(b));
+      .map((segment) => {
+        const pair = totalsOf(segment);
+        const contrast = figure.contrast(pair, whole);
+        return { ...contrast, segment, movement: movementOf(pair, contrast) };
+      })
+      .sort((a, b) => difference(b.fit, a.fit) || difference(b.movement, a.movement) || place(a) - place(b));
   }
 
   /** Whether a pair changed unlike the rest of each of its two segments. Otherwise one of those says it more simply. */
@@ -105,10 +109,6 @@ export class DriverSearch {
       );
     });
   }
-}
-
-function isSame(a: Condition, b: Condition): boolean {
-  return a.dimension === b.dimension && a.value?.text === b.value?.text;
 }
 
 function areDisjoint(a: Segment, b: Segment): boolean {

@@ -1,37 +1,42 @@
 import { later, readWallTime, type WallTime } from '../../core/calendar.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import type { TrustedKey } from '../../metrics/compile/plan.ts';
-import { componentsOf } from '../../metrics/components.ts';
-import { labelOf } from '../../metrics/describe.ts';
 import { metricError } from '../../metrics/language/calls.ts';
 import type { Comparison } from '../../metrics/language/comparison.ts';
-import { macroText } from '../../metrics/language/macro.ts';
-import type { MetricCall } from '../../metrics/metric-set.ts';
 import { addsUp } from '../../metrics/read/measures.ts';
 import type { Day } from '../../prompt/wording.ts';
 import type { Change, ChangedSegment } from '../../store/change.ts';
-import { fieldLabel, periodLabel } from '../labels.ts';
-import { breakDown, goDeeper, type Segment, type Subject } from './breakdown.ts';
-import { sideWithoutPart, staleDate, startsOn, stopsOn, upTo, vanishesAfter } from './coverage.ts';
-import { dimensionsFor } from './dimensions.ts';
+import { periodLabel } from '../labels.ts';
+import { breakDown, goDeeper, type Search, type Segment } from './breakdown.ts';
+import {
+  followsTime,
+  sideWithoutPart,
+  splitsMonths,
+  staleDate,
+  startsOn,
+  stopsOn,
+  upTo,
+  vanishesAfter,
+} from './coverage.ts';
 import { DriverSearch } from './drivers.ts';
 import { Figure, type Pair, totalsOf, without } from './figure.ts';
+import { findLeftOut } from './left-out.ts';
+import type { Subject } from './subject.ts';
 
 /** Sums of fractions are good to this many digits. */
 const DIGITS = 12;
 
 /**
- * Finds the segments that explain most of a metric's change between two periods. It calls no model. Rejects with a
+ * Finds the segments that explain most of a figure's change between two periods. It calls no model. Rejects with a
  * `QueryError`.
  */
 export async function explainChange(
   view: DatabaseView,
-  { metrics: [metric], filters }: MetricCall,
+  subject: Subject,
   asked: Comparison,
   { today, signal }: { today: Day; signal?: AbortSignal },
 ): Promise<{ change: Change; trustedKeys: TrustedKey[] }> {
-  if (!metric) throw metricError('The macro needs a metric.');
-  const figure = new Figure(componentsOf(view.metrics.layer, metric));
+  const figure = new Figure(subject.components);
   const { measures } = figure;
   const isBalance = measures.every(({ nonAdditive }) => nonAdditive);
 
@@ -40,26 +45,28 @@ export async function explainChange(
   if (asked[1].from >= midnight) throw metricError(`No whole day has passed yet ${periodLabel(asked[1])}.`);
   const isUnfinished = asked[1].until > midnight;
   let periods = isUnfinished && !isBalance ? upTo(asked, midnight) : asked;
-  const dimensions = await dimensionsFor(view, metric, measures, signal);
-  const subjectFor = (): Subject => ({ view, measures, filters, periods, dimensions, signal });
+  const searchFor = (): Search => ({ view, subject, measures, periods, signal });
 
-  let found = await breakDown(subjectFor());
+  let found = await breakDown(searchFor());
   const lastDay = found.whole && (isBalance ? staleDate : stopsOn)(found.whole, periods);
   if (lastDay !== undefined && !isBalance) {
     periods = upTo(asked, later(lastDay, 1, 'day'));
-    found = await breakDown(subjectFor());
+    found = await breakDown(searchFor());
   }
-  const { whole, singles, trustedKeys } = found;
+  const { whole, trustedKeys } = found;
   const emptySide = ([0, 1] as const).find((side) => !whole || !hasValue(figure, whole, side));
   if (!whole || emptySide !== undefined) {
-    const remedy = filters.length > 0 ? ' Check the dates and the values in the conditions.' : '';
+    const remedy = subject.hasConditions ? ' Check the dates and the values in the conditions.' : '';
     throw metricError(
-      `${labelOf(metric)} has no data ${periodLabel(periods[emptySide ?? 0])}, so there is nothing to compare.${remedy}`,
+      `${subject.label} has no data ${periodLabel(periods[emptySide ?? 0])}, so there is nothing to compare.${remedy}`,
     );
   }
 
-  const search = new DriverSearch(figure, whole, singles);
-  const drivers = search.drivers(await goDeeper(subjectFor(), search.parents));
+  const byDimension = Map.groupBy(found.singles, ({ conditions: [only] }) => only?.dimension);
+  const dimensions = subject.dimensions.filter((dimension) => !followsTime(byDimension.get(dimension) ?? []));
+  const isSearched = ({ conditions }: Segment) => conditions.every(({ dimension }) => dimensions.includes(dimension));
+  const search = new DriverSearch(figure, whole, found.singles.filter(isSearched));
+  const drivers = search.drivers((await goDeeper(searchFor(), found, search.parents)).filter(isSearched));
   const totals = totalsOf(whole);
   const describe = (segment: Segment) =>
     describeSegment(
@@ -71,26 +78,24 @@ export async function explainChange(
   const untested = drivers.length === 0 ? search.untested : undefined;
   const rest = drivers.reduce((left, { segment }) => without(left, totalsOf(segment)), totals);
   const change: Change = {
-    metric: labelOf(metric),
+    metric: subject.label,
     kind: figure.isRatio ? 'ratio' : measures.every(addsUp) ? 'sum' : 'level',
     isBalance,
     periods,
     isUnfinished,
     lastDay,
     firstDay: isBalance ? undefined : startsOn(whole, periods),
+    splitsMonths: (!isBalance && splitsMonths(whole, periods)) || undefined,
     sideWithoutPart: sideWithoutPart(whole),
     dimensions: dimensions.map(({ name }) => name),
+    columnsSearched: view.columnsShown(subject.searchedSql),
     whole: figuresOf(figure, totals, totals),
     drivers: drivers.map((driver) => describe(driver.segment)),
     untested: untested && describe(untested),
     rest: figuresOf(figure, rest, totals),
+    leftOut: drivers[0] && (await findLeftOut(searchFor(), drivers[0].segment)),
   };
   return { change, trustedKeys };
-}
-
-/** A query that reads every table and column that the search for a change's drivers did. */
-export function searchedQuery({ query }: MetricCall, { dimensions }: Change): string {
-  return `SELECT * FROM ${macroText({ ...query, groupBy: dimensions })}`;
 }
 
 function hasValue(figure: Figure, segment: Segment, side: 0 | 1): boolean {
@@ -101,9 +106,9 @@ function describeSegment(figure: Figure, segment: Segment, whole: Pair, lastDay?
   const pair = totalsOf(segment);
   const effect = figure.effectOf(pair, whole);
   return {
-    conditions: segment.conditions.map(({ dimension: { name }, value }) => ({
+    conditions: segment.conditions.map(({ dimension: { name, label }, value }) => ({
       dimension: name,
-      label: fieldLabel(name),
+      label,
       value: value?.text ?? null,
     })),
     ...figuresOf(figure, pair, whole),

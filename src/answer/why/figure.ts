@@ -17,6 +17,9 @@ export interface Contrast {
   effect?: 'rate' | 'mix';
 }
 
+/** A ratio over both periods and its change between them, each with its variance. */
+type Ratios = Record<'level' | 'levelVariance' | 'change' | 'changeVariance', number>;
+
 /** A difference smaller than this share of a sum is rounding, and one smaller than the second share of a ratio is too. */
 const ROUNDING = 1e-12;
 const PRECISION = 1e-9;
@@ -130,7 +133,7 @@ export class Figure {
 
     const moved = own.change - other.change;
     const rate = {
-      score: scoreOf(moved, own.changeVariance + other.changeVariance),
+      score: rateScore(own, other, floor) || 0,
       excess: (moved * (shareBefore + shareAfter)) / 2 || 0,
     };
     // A change of share moves the ratio only if the segment's ratio also differs from the rest's.
@@ -160,12 +163,11 @@ export class Figure {
     const rest = without(whole, part);
     if (!hasRows(plus(...part)) || !hasRows(plus(...rest))) return undefined;
     if (!this.#denominator) return contrastOfSums(this.#numerator, part, rest).score;
-    const [own, other] = [this.#ratiosOf(part), this.#ratiosOf(rest)];
-    const score = Math.abs(own.change - other.change) / Math.sqrt(own.changeVariance + other.changeVariance);
+    const score = rateScore(this.#ratiosOf(part), this.#ratiosOf(rest));
     return Number.isFinite(score) ? score : undefined;
   }
 
-  #ratiosOf([before, after]: Pair) {
+  #ratiosOf([before, after]: Pair): Ratios {
     const both = plus(before, after);
     const level = this.valueOf(both);
     const size = (sums: Sums) => Math.abs(totalOf(this.#denominator ?? [], sums));
@@ -182,6 +184,11 @@ export class Figure {
   #deviationFrom(ratio: number): number[] {
     return this.#numerator.map((weight, at) => weight - ratio * (this.#denominator?.[at] ?? 0));
   }
+}
+
+/** How differently two ratios changed, in standard errors. `floor` is added to the variance. */
+function rateScore(own: Ratios, other: Ratios, floor = 0): number {
+  return Math.abs(own.change - other.change) / Math.sqrt(own.changeVariance + other.changeVariance + floor);
 }
 
 /** The score test of whether a segment's total divides between the two periods as the rest's does. */

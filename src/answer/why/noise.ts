@@ -1,6 +1,6 @@
-import type { Field } from '../../metrics/reach.ts';
 import type { Segment } from './breakdown.ts';
 import { type Figure, hasRows, minus, type Pair, totalsOf } from './figure.ts';
+import type { Dimension } from './subject.ts';
 
 // A score takes rows for chance events, and then has a variance of 1. Real rows come in bursts, or are a day's totals,
 // or recur each month. So the variance is measured: each slice of a period is compared with the others, as if it were a
@@ -26,7 +26,7 @@ const UNMEASURED: Estimate = { variance: 1, freedom: Number.POSITIVE_INFINITY };
 
 /** How large a segment's score may be by chance. */
 export class Noise {
-  readonly #estimates = new Map<Field | undefined, { own: Estimate; borrowed: Estimate }>();
+  readonly #estimates = new Map<Dimension | undefined, { own: Estimate; borrowed: Estimate }>();
   /** How much more the periods differ by chance than the estimates say. */
   readonly #scale: number;
   /** False where there were neither slices nor enough segments to go by. */

@@ -1,4 +1,5 @@
 import { isoDate, later, type Period, periodAround, yearOf } from '../../core/calendar.ts';
+import { clip, oneLine } from '../../core/text.ts';
 import { MONTHS } from '../../core/time.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
 import type { Change, ChangedSegment } from '../../store/change.ts';
@@ -7,6 +8,8 @@ import { dayLabel } from '../labels.ts';
 import { daysIn } from './coverage.ts';
 
 // The table, the warnings and the names in an answer that explains a change.
+
+const MAX_NAME_CHARS = 120;
 
 /** A row for each driver, one for everything else, and one for the whole. */
 export function changeTable({ kind, periods, whole, drivers, rest }: Change): QueryResult {
@@ -42,9 +45,12 @@ export function changeWarnings(change: Change): Warning[] {
     'data-starts':
       firstDay !== undefined &&
       `The earlier period has no data before ${dayLabel(firstDay)}, so it may not be all there.`,
+    'monthly-rows':
+      change.splitsMonths &&
+      'The data is dated the first of each month. If that stands for the whole month, parts of months cannot be compared.',
     'part-missing':
       sideWithoutPart !== undefined &&
-      `One of the things that this metric is made from has no data for ${periodName(periods[sideWithoutPart])}, and is taken as zero. It may be missing.`,
+      `One of the things that this figure is made from has no data for ${periodName(periods[sideWithoutPart])}, and is taken as zero. It may be missing.`,
   };
   const stopped = drivers.flatMap((driver) =>
     driver.lastDay === undefined
@@ -57,8 +63,20 @@ export function changeWarnings(change: Change): Warning[] {
   ];
 }
 
+/** Says how many of the first driver's rows a condition leaves out, where that changed much. It claims no cause. */
+export function leftOutSentence({ leftOut, periods }: Change): string | undefined {
+  if (!leftOut) return undefined;
+  const [before, after] = ([0, 1] as const).map((side) => {
+    const [rows, of] = [leftOut.rows[side], leftOut.of[side]].map((count) => count.toLocaleString('en-US'));
+    const when = `${daysIn(periods[side]) === 1 ? 'on' : 'in'} ${periodName(periods[side])}`;
+    return `${rows} of ${of} ${when}`;
+  });
+  const which = clip(oneLine(segmentName({ conditions: [leftOut.condition] })), MAX_NAME_CHARS);
+  return `The figure leaves out records with ${which}. In that segment, those were ${after}, against ${before}.`;
+}
+
 /** As in `account region "EMEA" with plan name "Business"`. */
-export function segmentName({ conditions }: ChangedSegment): string {
+export function segmentName({ conditions }: Pick<ChangedSegment, 'conditions'>): string {
   return conditions.map(({ label, value }) => (value === null ? `no ${label}` : `${label} “${value}”`)).join(' with ');
 }
 

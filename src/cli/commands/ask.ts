@@ -5,11 +5,13 @@ import { AS_OPERATOR } from '../../app/access.ts';
 import { type Asked, askNow, findSource, previewPrompt, runSqlNow, type Supervision } from '../../app/query-now.ts';
 import { overrule } from '../../app/review/judgments.ts';
 import { UserError } from '../../core/errors.ts';
+import { readComparison } from '../../metrics/language/comparison.ts';
 import { whyQuery } from '../../metrics/language/macro.ts';
 import { startProgressBar } from '../../model/local/progress-bar.ts';
 import { addUsage } from '../../model/model.ts';
 import { evidenceCsv } from '../../present/evidence.ts';
 import { warningText } from '../../present/warnings.ts';
+import { askingWhy } from '../../sql/why-comment.ts';
 import type { Confirm, Outcome } from '../../store/outcome.ts';
 import { openAnswerer, openBlending, openPrompter } from '../open-answerer.ts';
 import { printOutcome } from '../print-outcome.ts';
@@ -61,8 +63,18 @@ export async function sql(query: string, { db, json, yes, evidence, overrule: te
   await saveEvidence(await printOutcome(withServices(run), json), evidence);
 }
 
-export function why(metric: string, before: string, after: string, options: AskOptions): Promise<void> {
-  return sql(whyQuery(metric, before, after), options);
+/** `figure` is a metric's name, or a query. */
+export async function why(figure: string, before: string, after: string, options: AskOptions): Promise<void> {
+  if (!/\b(select|from)\b/i.test(figure)) return sql(whyQuery(figure, before, after), options);
+  try {
+    // A line that names no periods would be an ordinary comment, and the query would run as a plain one.
+    readComparison(before, after);
+  } catch (error) {
+    await printOutcome(Promise.reject(error), options.json);
+    return;
+  }
+  const periods = [before, after].map((period) => period.replace(/\s+/g, ''));
+  return sql(askingWhy(periods, figure), options);
 }
 
 function readGivenAnswer(text: string): [id: string, answer: string | null] {

@@ -18,6 +18,7 @@ import {
   type OfferedMetric,
   rulesSection,
   WHY_LESSON,
+  whyQueryLesson,
 } from '../../prompt/definitions.ts';
 import type { Pair } from '../../store/examples/pairs.ts';
 
@@ -47,6 +48,18 @@ const MAX_FIELDS = 80;
 const MAX_FOR_SMALL_MODEL = 3;
 /** Only a question that may ask for the reason of a change pays for that lesson. Other alphabets always get it. */
 const ASKS_WHY = /\b(why|how come|dr[io]ve[nrs]*|driving|caus\w+|explain\w*|reasons?|behind|happened)\b|[^\P{L}a-z]/iu;
+/** The lesson for plain SQL would suit any database, so "drivers" and "Zoë" are not enough to bring it. */
+const PLAINLY_ASKS_WHY = new RegExp(
+  [
+    /\b(why|how come|what('s| \w+){0,2} (drove|driven|drives|driving|caus\w+|explains?|behind|happened))\b/,
+    /\b(explain|reasons?|causes?|drivers?|accounts? for|contribut\w+)\b.*\b(chang|drop|fall|fell|declin|decreas|dip|ris[ei]|rose|increas|jump|spike|surge|grow)/,
+    /\b(warum|wieso|weshalb|pourquoi|waarom|varför|hvorfor|miksi|dlaczego|neden|perch[eé]|por ?qu[eéê])(?!\p{L})/u,
+    /почему|чому|为什么|為什麼|为何|なぜ|どうして|왜|لماذا|למה|क्यों/,
+  ]
+    .map(({ source }) => source)
+    .join('|'),
+  'iu',
+);
 
 /** Chooses what a question's prompt says of the metrics and standing rules. */
 export function offerDefinitions(view: DatabaseView, { question, taught, profile }: Asked): Offer {
@@ -62,8 +75,12 @@ export function offerDefinitions(view: DatabaseView, { question, taught, profile
   if (profile.isTuned) return bare;
 
   const lesson = metricLesson(view.calendar);
-  const why = ASKS_WHY.test(question) ? [WHY_LESSON] : [];
   const catalog = offered.length > 0 ? catalogOf(view) : undefined;
+  const isWhy = PLAINLY_ASKS_WHY.test(question);
+  const why = [
+    ...(catalog && (isWhy || ASKS_WHY.test(question)) ? [WHY_LESSON] : []),
+    ...(isWhy ? [whyQueryLesson(catalog !== undefined)] : []),
+  ];
   const [first] = namedMetrics;
   if (profile.size === 'small') {
     // A small model calls whatever it is shown, so it is shown only what the question names.
@@ -73,7 +90,7 @@ export function offerDefinitions(view: DatabaseView, { question, taught, profile
   }
 
   const rules = rulesThatFit(view, profile.promptTokens * RULES_SHARE);
-  if (!catalog) return rules ? { ...bare, definitions: { stable: rules, hints: [] } } : bare;
+  if (!catalog) return rules || isWhy ? { ...bare, definitions: { stable: rules, hints: why } } : bare;
   if (catalog.wholeTokens <= profile.promptTokens * WHOLE_SHARE) {
     return { ...bare, definitions: { stable: `${METRICS_TITLE}${lesson}\n${catalog.whole}${rules}`, hints: why } };
   }

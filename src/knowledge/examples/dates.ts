@@ -1,8 +1,11 @@
+import { isoDate } from '../../core/calendar.ts';
 import { fold } from '../../core/text.ts';
 import { DAY_MS } from '../../core/time.ts';
+import { readWholeUnit } from '../../metrics/language/comparison.ts';
 import { withMacroValues } from '../../metrics/language/macro.ts';
 import { type Dialect, wordSet } from '../../sql/dialect.ts';
 import { keyword, type Token, tokenize, unquoted } from '../../sql/tokens.ts';
+import { periodsInComment } from '../../sql/why-comment.ts';
 import type { Pair } from '../../store/examples/pairs.ts';
 
 const RELATIVE_TIME =
@@ -82,7 +85,10 @@ export function datesIn({ question, sql, askedOn }: Pair, dialect: Dialect): { i
     return hasMonth(month) || monthsBefore % (QUARTER.test(asked) ? 3 : 12) === 0;
   }
 
-  const tokens = tokenize(withMacroValues(sql, dialect), dialect);
+  const tokens = tokenize(
+    `${withMacroValues(sql, dialect)}\n;${markedDays(sql, dialect).map(dialect.quoteText)}`,
+    dialect,
+  );
   return tokens.flatMap((token, at) => {
     if (token.kind !== 'string' && token.kind !== 'number') return [];
     const text = unquoted(token);
@@ -102,6 +108,16 @@ export function datesIn({ question, sql, askedOn }: Pair, dialect: Dialect): { i
       /^(\d{1,3}|\d\d-\d\d)$/.test(text) && (isComparedWithDatePart(tokens, at) || makesDate(tokens, at));
     return isDatePart ? { isStated: text.split('-').map(Number).every(hasMonth) } : [];
   });
+}
+
+/** The first and last day of each period that a query's `-- why` line names. */
+function markedDays(sql: string, dialect: Dialect): string[] {
+  return (periodsInComment(sql, dialect) ?? [])
+    .flatMap((period) => period.split('..'))
+    .flatMap((end) => {
+      const unit = readWholeUnit(end);
+      return unit ? [unit.from, unit.until - DAY_MS].map(isoDate) : [];
+    });
 }
 
 /** The numbers that a question gives as parts of dates. In "top 10 days of 2026", that is 2026 and not 10. */

@@ -21,7 +21,8 @@ function readPeriod(text: string): Period {
   return { from: first.from, until: last.until };
 }
 
-function readWholeUnit(text: string): Period | undefined {
+/** Reads one year, quarter, month or day. */
+export function readWholeUnit(text: string): Period | undefined {
   const [, year, quarter] = /^\s*([12]\d{3})[- ]?Q([1-4])\s*$/i.exec(text) ?? [];
   if (year) {
     const from = Date.UTC(Number(year), (Number(quarter) - 1) * 3);
