@@ -20,7 +20,6 @@ import { answerChecked, type Blending, causeOf, mayNotRead, withApproval } from 
 import { findSavedQuery, type Outdated, type SavedQuery, type SavedQueryAsk } from './saved-query.ts';
 import type { QuestionContext } from './strategies/strategy.ts';
 import { strategyFor, writeQuery } from './strategies/write-query.ts';
-import { searchedQuery } from './why/explain-change.ts';
 
 export interface Ask extends Omit<PromptExtras, 'precedent'>, SavedQueryAsk {
   askedAt: Date;
@@ -112,11 +111,8 @@ export async function keepWording(
 export function columnsBehind(view: DatabaseView, outcome: BareOutcome): ColumnsByTable {
   const own = 'sql' in outcome && outcome.sql ? [outcome.sql] : [];
   const readings = outcome.status === 'answered' ? otherReadings(outcome) : [];
-  if (outcome.status === 'answered' && outcome.change) {
-    const { change } = outcome;
-    own.push(...view.metrics.callsIn(outcome.sql).map((call) => searchedQuery(call, change)));
-  }
-  return [...own, ...readings.map(({ sql }) => sql)].flatMap((sql) => view.columnsShown(sql));
+  const searched = (outcome.status === 'answered' && outcome.change?.columnsSearched) || [];
+  return [...[...own, ...readings.map(({ sql }) => sql)].flatMap((sql) => view.columnsShown(sql)), ...searched];
 }
 
 /** Resolves to undefined for a question that follows no other, or that was restated before its query was approved. */
