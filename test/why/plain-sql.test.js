@@ -12,7 +12,7 @@ import { booksOf } from '../metrics/shop.js';
 import { answerIn, TODAY, testRig, viewOf } from '../support/database.js';
 import { ENGINES, engineRig } from '../support/engines.js';
 import { sqliteFile } from '../support/scratch.js';
-import { makeOrders, ORDERS_FILE, ordersSql, SHAPES } from './orders.js';
+import { makeOrders, ORDERS_FILE, ordersSql, SHAPES, seededRandom } from './orders.js';
 
 const MARK = '-- why 2025-01 2025-03\n';
 const DURING = "placed_on >= '2025-01-01' AND placed_on < '2025-04-01'";
@@ -117,6 +117,26 @@ describe.each(ENGINES)('on $name', (engine) => {
         `order is returned “1”. In that segment, those were ${march} in March 2025, against ${january} in January 2025.`,
       );
     }
+  });
+
+  test('dimensions with too many combinations for one scan are all searched, in pairs too', async () => {
+    const random = seededRandom(5);
+    const rows = Array.from({ length: 24_000 }, (_, at) => ({
+      day: `2025-0${at % 2 ? 1 : 3}-${String(1 + Math.floor(random() * 31)).padStart(2, '0')}`,
+      kinds: Array.from({ length: 7 }, () => `k${Math.floor(random() * 6)}`),
+    }));
+    const isHit = ({ kinds }) => kinds[0] === 'k1' && kinds[6] === 'k2';
+    const pagesOf = (row) => (row.day > '2025-03' && isHit(row) ? 5 : 1);
+    const { why } = await open(
+      `CREATE TABLE visits (day DATE, ${[...'abcdefg'].map((name) => `${name} VARCHAR(2)`)}, pages INTEGER);
+       INSERT INTO visits VALUES ${rows.map((row) => `('${[row.day, ...row.kinds].join("','")}', ${pagesOf(row)})`)};`,
+      engine,
+    );
+    const outcome = await why('SELECT SUM(pages) FROM visits');
+    const hits = (month) => rows.filter((row) => row.day.startsWith(month) && isHit(row)).length;
+    expect(segmentsOf(outcome)).toEqual([['k1', 'k2']]);
+    expect(outcome.change.drivers[0]).toMatchObject({ before: hits('2025-01'), after: 5 * hits('2025-03') });
+    expect(outcome.change.whole).toMatchObject({ before: 12_000, after: 12_000 + 4 * hits('2025-03') });
   });
 
   test('months that are kept as text are periods, and no column of months is a driver', async () => {

@@ -7,7 +7,7 @@ import { addsUp } from '../../metrics/read/measures.ts';
 import type { Day } from '../../prompt/wording.ts';
 import type { Change, ChangedSegment } from '../../store/change.ts';
 import { periodLabel } from '../labels.ts';
-import { breakDown, goDeeper, type Search, type Segment } from './breakdown.ts';
+import { breakDown, goDeeper, type Segment } from './breakdown.ts';
 import {
   followsTime,
   sideWithoutPart,
@@ -21,7 +21,7 @@ import {
 import { DriverSearch } from './drivers.ts';
 import { Figure, type Pair, totalsOf, without } from './figure.ts';
 import { findLeftOut } from './left-out.ts';
-import type { Subject } from './subject.ts';
+import type { Search, Subject } from './subject.ts';
 
 /** Sums of fractions are good to this many digits. */
 const DIGITS = 12;

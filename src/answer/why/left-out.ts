@@ -1,7 +1,9 @@
 import { Compiler } from '../../metrics/compile/compiler.ts';
 import { select } from '../../metrics/compile/plan.ts';
 import type { Change } from '../../store/change.ts';
-import { conditionsSql, MAX_SQL_CHARS, type Search, type Segment } from './breakdown.ts';
+import type { Segment } from './breakdown.ts';
+import { conditionsSql } from './grouped-sql.ts';
+import { MAX_SQL_CHARS, type Search } from './subject.ts';
 
 // Revenue falls if invoices are voided, but its own condition hides them from the search. So the rows that conditions
 // leave out of the first driver are counted too.

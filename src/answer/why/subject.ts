@@ -1,7 +1,13 @@
 import type { Period } from '../../core/calendar.ts';
+import type { DatabaseView } from '../../database/database-view.ts';
 import type { Plan } from '../../metrics/compile/plan.ts';
 import type { Components } from '../../metrics/components.ts';
 import type { Measure } from '../../metrics/definitions.ts';
+import type { Comparison } from '../../metrics/language/comparison.ts';
+import type { Cell } from '../../sql/result.ts';
+
+/** A search's queries are far longer than any that a person writes. */
+export const MAX_SQL_CHARS = 200_000;
 
 /** Something by which rows are divided into segments. */
 export interface Dimension {
@@ -33,6 +39,21 @@ export interface Subject {
    * and, for each of `tested`, `k0`, `k1`…, which is 1 if the row meets the conditions on it.
    */
   widerRowsSql(plan: Plan, period: Period): string;
+}
+
+/** One dimension with one of its values. */
+export interface Condition {
+  dimension: Dimension;
+  value: Cell;
+}
+
+/** A subject in two periods, with the view through which it is read. */
+export interface Search {
+  view: DatabaseView;
+  subject: Subject;
+  measures: Measure[];
+  periods: Comparison;
+  signal?: AbortSignal;
 }
 
 /** The columns `k0`, `k1`…, from the conditions on each tested dimension. */

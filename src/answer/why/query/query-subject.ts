@@ -10,10 +10,9 @@ import { partsOf } from '../../../sql/query/expression.ts';
 import { fieldsOf } from '../../../sql/query/lineage.ts';
 import type { Expression } from '../../../sql/query/tree.ts';
 import type { Column } from '../../../sql/schema.ts';
-import { MAX_SQL_CHARS } from '../breakdown.ts';
 import { type Category, categoriesAmong, sampleCategories } from '../categories.ts';
 import { Figure } from '../figure.ts';
-import { passColumns, type Subject } from '../subject.ts';
+import { MAX_SQL_CHARS, passColumns, type Subject } from '../subject.ts';
 import { type Candidate, candidatesFor, type Lookup, lookupSource, type Place } from './reach.ts';
 import { conditionSql, selectFrom, type WhyQuery } from './read-query.ts';
 
