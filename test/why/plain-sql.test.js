@@ -338,3 +338,14 @@ test('the mark is kept with a reply, ties an example to its day, and is not trai
   expect(isTiedToItsDay({ question: 'Why did orders fall from January to March 2025?', sql }, dialect)).toBe(false);
   expect(await trainableExample(view, { question: 'Why did orders fall?', sql })).toEqual({ reason: 'why' });
 });
+
+test.each(ENGINES)('periods are those of the reporting zone, on $name', async (engine) => {
+  const type = /mysql|maria/i.test(engine.name) ? 'DATETIME' : 'TIMESTAMP';
+  const rig = await open(
+    `CREATE TABLE sales (sold_at ${type}, amount INTEGER);
+     INSERT INTO sales VALUES ('2024-12-31 23:30:00', 1), ('2025-01-31 23:30:00', 20), ('2025-02-28 23:30:00', 300);`,
+    engine,
+  );
+  await rig.database.admin.setTimeZone('Europe/Berlin --stored-in UTC');
+  expect((await rig.why('SELECT SUM(amount) FROM sales')).change.whole).toMatchObject({ before: 1, after: 300 });
+});
