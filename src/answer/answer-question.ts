@@ -32,7 +32,6 @@ import { type Blending, causeOf, mayNotRead, withApproval } from './run-sql.ts';
 import { findSavedQuery, type Outdated, type SavedQuery, type SavedQueryAsk } from './saved-query.ts';
 import type { QuestionContext } from './strategies/strategy.ts';
 import { strategyFor, writeQuery } from './strategies/write-query.ts';
-import { searchedQuery } from './why/explain-change.ts';
 
 export interface Ask extends Omit<PromptExtras, 'precedent'>, SavedQueryAsk {
   askedAt: Date;
@@ -164,11 +163,12 @@ export async function keepWording(
 export function columnsBehind(view: DatabaseView, outcome: BareOutcome): ColumnsByTable {
   const own = 'sql' in outcome && outcome.sql ? [outcome.sql] : [];
   const readings = outcome.status === 'answered' ? otherReadings(outcome) : [];
-  for (const { sql, change } of outcome.status === 'answered' ? findingsOf(outcome) : []) {
-    if (change) own.push(...view.metrics.callsIn(sql).map((call) => searchedQuery(call, change)));
-  }
+  const changes = outcome.status === 'answered' ? findingsOf(outcome).flatMap(({ change }) => change ?? []) : [];
   const queries = [...own, ...readings.map(({ sql }) => sql)].flatMap((sql) => queriesIn(sql, view.schema.dialect));
-  return queries.flatMap((sql) => view.columnsShown(sql));
+  return [
+    ...queries.flatMap((sql) => view.columnsShown(sql)),
+    ...changes.flatMap(({ columnsSearched = [] }) => columnsSearched),
+  ];
 }
 
 /** Resolves to undefined for a question that follows no other, or that was restated before its query was approved. */

@@ -1,6 +1,6 @@
 import { dayLabel } from '../answer/labels.ts';
 import { daysIn } from '../answer/why/coverage.ts';
-import { periodName, segmentName } from '../answer/why/report.ts';
+import { leftOutSentence, periodName, segmentName } from '../answer/why/report.ts';
 import { clip, oneLine } from '../core/text.ts';
 import type { Unit } from '../sql/description.ts';
 import type { QueryResult } from '../sql/result.ts';
@@ -98,6 +98,7 @@ function driverSentences(change: Change): string[] {
   if (!first) return [];
   return [
     `${leadFor(first.contribution / change.whole.contribution)} ${nameOf(first)}, ${howItMoved(change, first)}.`,
+    ...[leftOutSentence(change) ?? []].flat(),
     ...(others.length > 0 ? [`Also standing out: ${others.map(nameOf).join('; ')}.`] : []),
     `Everything else ${went(change, change.rest)}.`,
   ];

@@ -1,5 +1,5 @@
 import type { Dialect } from '../sql/dialect.ts';
-import { liftingSameRules } from '../sql/lifting-comment.ts';
+import { withSameMarks } from '../sql/lifting-comment.ts';
 import { partsOf, startsPart } from '../sql/parts.ts';
 import { commentsIn } from '../sql/tokens.ts';
 import { findSql } from './find-sql.ts';
@@ -54,7 +54,7 @@ export function readReply(text: string, dialect: Dialect): ModelReply {
   if (!sql) return { kind: 'unusable', problem: 'The reply held no query.' };
   const requests = asides('DO');
   const asked = requests.length > 0 ? { question: asides('QUESTION')[0], requests } : undefined;
-  return { kind: 'sql', sql: liftingSameRules(sql, before, dialect), asked };
+  return { kind: 'sql', sql: withSameMarks(sql, before, dialect), asked };
 }
 
 function withSemicolon(sql: string): string {

@@ -49,5 +49,7 @@ test('what a model lists is either understood whole, or reported as not done', (
 test('beside a question, a chart or a file is made, and a schedule is never guessed at', () => {
   expect(requestsBeside('sales by city as a pie chart')).toEqual({ showAs: { chart: 'pie' } });
   expect(requestsBeside('how many pie orders come in every Monday?')).toEqual({});
-  expect(requestsBeside('send me sales every Monday').requests).toEqual({ impossible: [expect.stringContaining('schedule')] });
+  expect(requestsBeside('send me sales every Monday').requests).toEqual({
+    impossible: [expect.stringContaining('schedule')],
+  });
 });

@@ -36,11 +36,13 @@ function summarise(key, cells, values, { unit, addsUp, truncated = false, ...mor
 /** Every number in a text, apart from those of dates. */
 function figuresIn(text) {
   const withoutDates = text.replace(/[A-Z][a-z]+ 20\d\d/g, '');
-  return [...withoutDates.matchAll(/(≈?)(-?)[$€]?(\d[\d,]*(?:\.(\d+))?)/g)].map(([, about, sign, digits, decimals]) => ({
-    value: Number(sign + digits.replaceAll(',', '')),
-    decimals: decimals?.length ?? 0,
-    isRounded: about !== '',
-  }));
+  return [...withoutDates.matchAll(/(≈?)(-?)[$€]?(\d[\d,]*(?:\.(\d+))?)/g)].map(
+    ([, about, sign, digits, decimals]) => ({
+      value: Number(sign + digits.replaceAll(',', '')),
+      decimals: decimals?.length ?? 0,
+      isRounded: about !== '',
+    }),
+  );
 }
 
 /** A value of the rows must be exact unless it is marked. A percentage that was worked out has one decimal. */
@@ -120,7 +122,9 @@ test('every figure about a series equals one computed from the rows, and no unfi
       const last = inMonth(Math.max(...rows.map(({ at }) => at).filter((at) => at < running)));
       fc.pre(last !== undefined);
       const [before, soFar] = [inMonth(last.at - 1), inMonth(running)];
-      expect(text.match(/[A-Z][a-z]+(?= 2026)/g)).toEqual([last, before, soFar].flatMap((one) => MONTHS[one?.at] ?? []));
+      expect(text.match(/[A-Z][a-z]+(?= 2026)/g)).toEqual(
+        [last, before, soFar].flatMap((one) => MONTHS[one?.at] ?? []),
+      );
       expect(text.includes('(so far)')).toBe(soFar !== undefined);
       const way = before && (last.value > before.value ? 'up' : last.value < before.value ? 'down' : 'level');
       expect(/, (up|down|level)/.exec(text)?.[1]).toBe(way);

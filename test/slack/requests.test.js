@@ -100,7 +100,11 @@ describe('a question in several parts', () => {
   test('is refused whole if one part writes, and repaired if one is at fault', async () => {
     const second = (sql) => fenced(`-- part: a\nSELECT count(*) FROM head;\n-- part: b\n${sql}`);
     expect(visibleText(await ask('count and wipe', second('DELETE FROM head')))).toContain('No answer.');
-    const repaired = await ask('count twice', second('SELECT nothing(age) FROM head'), second('SELECT max(age) FROM head'));
+    const repaired = await ask(
+      'count twice',
+      second('SELECT nothing(age) FROM head'),
+      second('SELECT max(age) FROM head'),
+    );
     expect(repaired.text).toMatch(/warning.*Number of heads: 3\. Highest age: 70\./);
   });
 
@@ -109,7 +113,9 @@ describe('a question in several parts', () => {
     await say('send this every day as Excel', first);
     const [posted] = await run();
     expect(posted.text).toMatch(/^Heads: 3\. Years: Quillon/);
-    expect(slack.filesIn(channel).map(({ bytes }) => read(bytes).SheetNames)).toEqual(Array(2).fill(['Result 1', 'Result 2']));
+    expect(slack.filesIn(channel).map(({ bytes }) => read(bytes).SheetNames)).toEqual(
+      Array(2).fill(['Result 1', 'Result 2']),
+    );
   });
 });
 
@@ -168,9 +174,17 @@ describe('a request in words', () => {
   });
 
   test("sets a schedule in the asker's zone, for the question without the request, and keeps its chart", async () => {
-    const reply = fenced(AGES, 'QUESTION: years by head', 'DO: pie chart', 'DO: every Monday at 09:00', 'DO: email it to Bo');
+    const reply = fenced(
+      AGES,
+      'QUESTION: years by head',
+      'DO: pie chart',
+      'DO: every Monday at 09:00',
+      'DO: email it to Bo',
+    );
     const message = await ask('a pie of years by head every Monday at 9, and email it to Bo', reply);
-    expect(visibleText(message)).toMatch(/Scheduled\. Weekly, on Monday at 09:00 \(Asia\/Tokyo\).*I cannot do this: “email it to Bo”/s);
+    expect(visibleText(message)).toMatch(
+      /Scheduled\. Weekly, on Monday at 09:00 \(Asia\/Tokyo\).*I cannot do this: “email it to Bo”/s,
+    );
     expect(visibleText(message)).not.toContain('⚠️');
     expect(await own()).toMatchObject([{ question: 'years by head' }]);
     const [posted] = await run();
@@ -196,7 +210,9 @@ describe('an alert', () => {
 
   test('is confirmed by its asker first, and then fires once for each crossing', async () => {
     const message = await propose('crossing');
-    expect(visibleText(message)).toMatch(/Signups: 60\..*when this goes below 50\? I would look daily at 09:00 \(Asia\/Tokyo\)/s);
+    expect(visibleText(message)).toMatch(
+      /Signups: 60\..*when this goes below 50\? I would look daily at 09:00 \(Asia\/Tokyo\)/s,
+    );
     await slack.press(message, 'Set this alert', { user: bot.member });
     await eventually(() => slack.privateRepliesIn(channel)[0]);
     expect(await own()).toEqual([]);

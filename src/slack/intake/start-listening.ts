@@ -13,15 +13,17 @@ import { DRAFT_ACTION } from '../home/inbox-section.ts';
 import { REVIEW_ACTION } from '../home/review-section.ts';
 import { askCommand, saveEvent } from '../listeners/ask.ts';
 import type { Click } from '../listeners/click.ts';
-import { decideClick, stopClick } from '../listeners/decide-click.ts';
-import { repeatClick, repeatSubmission, scheduleClick } from '../listeners/schedule-click.ts';
+import { decideClick, stopClick, suggestionClick } from '../listeners/decide-click.ts';
+import { repeatClick, repeatSubmission, scheduleClick, setUpClick } from '../listeners/schedule-click.ts';
 import { voteClick } from '../listeners/vote-click.ts';
 import {
   DECIDE_ACTION,
   EVIDENCE_ACTION,
   EVIDENCE_FILE_ACTION,
   REPEAT_ACTION,
+  SET_UP_ACTION,
   STOP_ACTION,
+  SUGGESTION_ACTION,
   VOTE_ACTION,
 } from '../messages/buttons.ts';
 import { unknownCommand } from '../messages/notices.ts';
@@ -105,7 +107,9 @@ export async function startListening(parts: ListenerParts, transport: Transport,
   onClick(VOTE_ACTION, voteClick);
   onClick(DECIDE_ACTION, decideClick);
   onClick(STOP_ACTION, stopClick);
+  onClick(SUGGESTION_ACTION, suggestionClick);
   onClick(REPEAT_ACTION, repeatClick);
+  onClick(SET_UP_ACTION, setUpClick);
   onClick(EVIDENCE_ACTION, evidenceClick);
   onClick(EVIDENCE_FILE_ACTION, evidenceFileClick);
   onClick(SCHEDULE_ACTION, scheduleClick);
