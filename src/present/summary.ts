@@ -17,6 +17,7 @@ const MAX_VALUE_CHARS = 200;
 const MAX_FIGURES = 4;
 const MAX_LISTED = 5;
 const MAX_TIES = 3;
+const MAX_KEYS = 3;
 /** Below this, a sum of doubles is right to the cent. */
 const MAX_SUMMED = 1e12;
 /** Rows that differ in one of these have figures that cannot be compared. */
@@ -33,7 +34,6 @@ interface Reading {
   measure?: Column;
   /** Set if the rows are sorted by that measure. */
   order?: 'rising' | 'falling';
-  /** The period of the whole result, with a space before it, or else empty. */
   when: string;
 }
 
@@ -43,11 +43,9 @@ export function summaryOf({ result, change, isExpired }: Pick<Answered, 'result'
   return change ? changeSummary(withUnit(change, result)) : resultSummary(result);
 }
 
-/** Whether the summary holds all of the result, so that a table would only repeat it. */
-export function saysItAll({ rows, columns, truncated }: QueryResult): boolean {
-  const text = rows[0]?.[0]?.text ?? '';
-  const isWhole = text.trim() !== '' && clip(oneLine(text), MAX_VALUE_CHARS) === text;
-  return rows.length === 1 && columns.length === 1 && !truncated && isWhole;
+/** The period of a whole result, with a space before it, as in " in March 2026". Empty if it has none. */
+export function whenOf({ description }: QueryResult): string {
+  return description?.period ? ` ${stretchPhrase(description.period)}` : '';
 }
 
 const resultSummary = remembered((result: QueryResult): string => {
@@ -73,7 +71,7 @@ function read(result: QueryResult): Reading {
     measures,
     measure: sorted ?? measures[0],
     order: sorted && (description?.sortedBy?.isDescending ? 'falling' : 'rising'),
-    when: description?.period ? ` ${stretchPhrase(description.period)}` : '',
+    when: whenOf(result),
   };
 }
 
@@ -108,7 +106,8 @@ function latest(reading: Reading): string | undefined {
   const rowsIn = (period: RowPeriod) => all.filter(({ from }) => from === period.from).map(({ row }) => row);
   if (keys.length > 1) {
     const within = { ...reading, keys: keys.filter((key) => key !== time), when: ` ${phraseOf(last)}` };
-    return description.things ? undefined : leader(within, rowsIn(last));
+    // Things that have one row each, such as orders, make no series.
+    return areToldApart(within.keys, [...result.rows.keys()]) ? undefined : leader(within, rowsIn(last));
   }
   if (new Set(all.map(({ from }) => from)).size < all.length) return undefined;
   const before = all.find(({ until, mark }) => until === last.from && !mark && !last.mark);
@@ -134,7 +133,11 @@ function movement({ unit }: Column, before: number, after: number): string {
 /** The row with the highest figure, or the lowest if the query starts at that end, and its share of the total. */
 function leader(reading: Reading, rows = [...reading.result.rows.keys()]): string | undefined {
   const { result, description, keys, measure, order, when } = reading;
-  if (!measure || keys.length === 0 || !areComparable(reading)) return undefined;
+  // An id is used only where nothing else tells the rows apart. One of a city's orders must not be called by its city.
+  const naming = [keys.filter(({ kind }) => kind !== 'code'), keys]
+    .map((some) => some.slice(0, MAX_KEYS))
+    .find((some) => areToldApart(some, rows));
+  if (!measure || !naming || !areComparable(reading)) return undefined;
   const valued = rows.flatMap((row) => {
     const cell = measure.cells[row];
     return cell ? { row, cell, value: Number(cell.text) } : [];
@@ -152,7 +155,7 @@ function leader(reading: Reading, rows = [...reading.result.rows.keys()]): strin
 
   const isCut = description.isLimited || result.truncated;
   const among = isCut && !order ? ` among these ${counted(rows.length, 'rows')}` : '';
-  const names = ties.slice(0, MAX_TIES).map(({ row }) => rowName(keys, row));
+  const names = ties.slice(0, MAX_TIES).map(({ row }) => rowName(naming, row));
   const more = ties.length > MAX_TIES ? [`${counted(ties.length - MAX_TIES, 'more')}`] : [];
   const standing = `${ties.length > 1 ? 'are' : 'is'} ${sign > 0 ? 'highest' : 'lowest'}${among}`;
   const of = isCut ? `${whole} in these ${counted(rows.length, 'rows')}` : `${whole} total`;
@@ -177,8 +180,9 @@ function listing({ result, description, keys, measures, when }: Reading): string
     const pairs = names.map((name, row) => `${name}: ${valueAt(measure, row)}`);
     return `${nameOf(measure)}${when}. ${pairs.join('; ')}.`;
   }
-  const listed = counted(rows.length, description.things ?? 'rows');
-  if (truncated) return `Only the first ${listed} could be read, and there are more.`;
+  const things = description.things ?? 'rows';
+  const listed = counted(rows.length, things);
+  if (truncated) return `There are more ${things} than the ${rows.length.toLocaleString('en-US')} that could be read.`;
   return description.isLimited
     ? `Here are ${listed}.`
     : `There are ${listed}${description.things ? ' that match' : ''}.`;
@@ -192,9 +196,12 @@ function areComparable({ description, keys }: Reading): boolean {
   return !description.isMixed && !keys.some(isOdd);
 }
 
-/** What tells a row from the others. An id is used only where nothing else does. */
+function areToldApart(keys: Column[], rows: number[]): boolean {
+  const names = rows.map((row) => JSON.stringify(keys.map(({ cells }) => cells[row]?.text)));
+  return keys.length > 0 && new Set(names).size === rows.length;
+}
+
 function rowName(keys: Column[], row: number): string {
-  const named = keys.filter(({ kind }) => kind !== 'code');
   const nameIn = (key: Column) => {
     const [cell, period] = [key.cells[row], periodAt(key, row)];
     if (!cell?.text.trim()) return `no ${lowerFirst(nameOf(key))}`;
@@ -202,7 +209,7 @@ function rowName(keys: Column[], row: number): string {
     const value = valueAt(key, row, MAX_NAME_CHARS);
     return /\p{L}/u.test(value) && !period && cell.type !== 'boolean' ? value : `${lowerFirst(nameOf(key))} ${value}`;
   };
-  return (named.length > 0 ? named : keys).slice(0, 3).map(nameIn).join(' / ');
+  return keys.map(nameIn).join(' / ');
 }
 
 function periodAt({ periods, cells }: Column, row: number): RowPeriod | undefined {

@@ -4,6 +4,7 @@ import { isAboutAsker } from '../knowledge/examples/own-question.ts';
 import { mayBeShared, personalConditions, usableExample } from '../knowledge/examples/usable-example.ts';
 import { hasMacro } from '../metrics/language/macro.ts';
 import type { PromptExample } from '../prompt/build-prompt.ts';
+import { partsOf } from '../sql/parts.ts';
 import { applyEdits } from '../sql/statement.ts';
 import { type Token, tokenize, unquoted } from '../sql/tokens.ts';
 import { periodsInComment } from '../sql/why-comment.ts';
@@ -16,6 +17,7 @@ export const SKIP_REASONS = {
   own: 'it is about the person who asked it',
   metric: 'it calls a metric, which a training line has no way to offer',
   why: 'it asks why a figure changed, which a training line has no way to offer',
+  parts: 'it has several parts, which a training line has no way to offer',
   held: 'it is disputed, in conflict, set aside or retired',
   confined: 'it comes only from private channels or direct messages',
   repeated: 'it repeats an earlier example',
@@ -32,6 +34,7 @@ export async function trainableExample(view: DatabaseView, pair: Pair): Promise<
   if (!mayBeShared(view, pair) || holdsPersonalValue(view, pair)) return { reason: 'private' };
   if (isAboutAsker(pair, view.schema.dialect)) return { reason: 'own' };
   if (hasMacro(pair.sql, view.schema.dialect)) return { reason: 'metric' };
+  if (partsOf(pair.sql, view.schema.dialect)) return { reason: 'parts' };
   if (periodsInComment(pair.sql, view.schema.dialect)) return { reason: 'why' };
   const usable = await usableExample(view, pair);
   return 'problem' in usable ? { reason: 'faulty', detail: usable.problem } : usable;

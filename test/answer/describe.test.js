@@ -107,6 +107,14 @@ describe('the period', () => {
     expect(months.slice(1)).toEqual(['Jan 2026 (from 8 Jan)', 'Feb 2026', 'Mar 2026 (to 9 Mar)']);
   });
 
+  test('is marked in a list of all days too, and days to come are passed over', async () => {
+    const sql = `SELECT CAST(d AS DATE) AS day, count(id) AS orders FROM range(DATE '2026-03-07', DATE '2026-03-13', INTERVAL 1 DAY) t(d)
+      LEFT JOIN orders ON placed_on = d GROUP BY 1 ORDER BY 1`;
+    expect(await summary(sql)).toBe(
+      'Orders on 9 March 2026: 1, up from 0 on 8 March 2026. On 10 March 2026 (so far): 0.',
+    );
+  });
+
   test('of a metric is marked in the same way', async () => {
     expect(await summary(macro("metrics=['sales'], group_by=['metric_time__month']"))).toBe(
       'Sales in February 2026: €200.50, up 100.5% from €100.00 in January 2026. In March 2026 (so far): €50.00.',
@@ -132,6 +140,7 @@ test.each([
   ['id, hours AS h FROM orders ORDER BY h DESC LIMIT 2 OFFSET 1', 'H: ID 3 is highest among these 2 rows, with 5.'],
   ['currency, sum(hours) AS h FROM orders GROUP BY 1 ORDER BY 1', 'H. EUR: 15; SEK: 5.'],
   ['status, sum(hours) AS h FROM orders GROUP BY ROLLUP (status) ORDER BY 2', 'H. void: 5; paid: 15; no value: 20.'],
+  ['status, hours AS h FROM orders', 'H. paid: 2; paid: 3; void: 5; paid: 10.'],
   ['id, status FROM orders', 'There are 4 orders that match.'],
 ])('rows are compared only where they can be: %s', async (rest, text) => {
   expect(await summary(`SELECT ${rest}`)).toBe(text);

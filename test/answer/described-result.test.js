@@ -2,7 +2,7 @@ import { afterAll, beforeAll, expect, test } from 'vitest';
 import { runSql } from '../../src/answer/run-sql.ts';
 import { sameResult } from '../../src/answer/same-result.ts';
 import { chooseChart } from '../../src/present/chart/choose-chart.ts';
-import { displayResult } from '../../src/present/format.ts';
+import { fitResult } from '../../src/slack/messages/fit-result.ts';
 import { readOutcome } from '../../src/store/outcome.ts';
 import { openRig, viewOf } from '../support/database.js';
 import { sqliteFile } from '../support/scratch.js';
@@ -19,7 +19,7 @@ beforeAll(async () => {
 afterAll(() => rig.close());
 
 const answer = async (sql) => runSql(await viewOf(rig.database), sql);
-const firstRow = (result) => displayResult(result).rows[0].map(({ text }) => text);
+const firstRow = (result) => fitResult(result, 1000).rows[0];
 
 test.each([
   ['SELECT customer_id AS customer, sum(total) AS invoice FROM orders GROUP BY 1', ['41001', '2,001']],

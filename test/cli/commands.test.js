@@ -16,7 +16,7 @@ async function modelSaying(reply) {
 
 test('demo answers on the sample database', async () => {
   const { code, stdout } = await runCli(['demo'], await modelSaying('SELECT count(*) n FROM head WHERE age > 56'));
-  expect(stdout).toMatch(/^SELECT .*\n\nn\n-\n3\n\n1 row/);
+  expect(stdout).toMatch(/^N: 3\.\n\nn\n-\n3\n\nSELECT .*\n\n1 row/);
   expect(stdout).toContain('LLMMap');
   expect(code).toBe(0);
 });
@@ -31,6 +31,7 @@ test('ask --json prints one object, whatever the outcome', async () => {
   expect(await ask(db)).toEqual({
     code: 0,
     status: 'answered',
+    summary: 'Age: Ida is highest, with 60.',
     sql: 'SELECT * FROM head',
     columns: ['name', 'age'],
     rows: [
@@ -51,7 +52,7 @@ test('ask --json prints one object, whatever the outcome', async () => {
 test('sql shows a cut result as cut, and keeps control characters from the terminal', async () => {
   const args = ['sql', '--db', sqliteFile(STAFF), "SELECT char(27) || '[2J' AS v FROM head"];
   const { stdout } = await runCli(args, { ASKROWS_MAX_ROWS: '1' });
-  expect(stdout).toContain('\\x1b[2J\n\nOnly the first 1 row; there are more');
+  expect(stdout).toMatch(/\\x1b\[2J\n.*Only the first 1 row; there are more/s);
 });
 
 test('a rule made under a name holds when the file is given by its path, with settings from a Windows .env', async () => {

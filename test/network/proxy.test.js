@@ -197,8 +197,16 @@ describe('behind a proxy whose authority is trusted', () => {
     useProxy({ HTTPS_PROXY: proxy.url });
     expect(await doctorOn(slack)).toBe('');
     const sent = JSON.stringify(slack.calls.filter(({ method }) => method === 'blocks.validate'));
-    for (const type of ['table', 'data_visualization', 'feedback_buttons', 'button', 'header', 'modal']) {
-      expect(sent).toMatch(new RegExp(`"type":"(data_)?${type}"`));
+    for (const type of [
+      'data_table',
+      'container',
+      'data_visualization',
+      'feedback_buttons',
+      'button',
+      'header',
+      'modal',
+    ]) {
+      expect(sent).toMatch(`"type":"${type}"`);
     }
     expect([slack.violations, slack.messages]).toEqual([[], []]);
 

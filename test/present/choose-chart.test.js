@@ -1,7 +1,7 @@
 import { expect, test } from 'vitest';
 import { altText } from '../../src/present/chart/chart.ts';
 import { chooseChart } from '../../src/present/chart/choose-chart.ts';
-import { nativeChart } from '../../src/slack/messages/message-forms.ts';
+import { nativeChart } from '../../src/slack/messages/native-chart.ts';
 import { exact, table } from './table.js';
 
 const counted = (name, labels) =>

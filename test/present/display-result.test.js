@@ -1,8 +1,9 @@
 import fc from 'fast-check';
 import { expect, test } from 'vitest';
-import { displayResult } from '../../src/present/format.ts';
+import { fitResult } from '../../src/slack/messages/fit-result.ts';
 import { exact, table } from './table.js';
 
+const displayResult = (result) => fitResult(result, 10_000);
 const display = (name, texts) =>
   displayResult(
     table(
@@ -10,7 +11,7 @@ const display = (name, texts) =>
       texts.map((text) => [text && exact(text)]),
     ),
   );
-const shown = (name, texts) => display(name, texts).rows.map(([cell]) => cell?.text ?? null);
+const shown = (name, texts) => display(name, texts).rows.map(([text]) => (text === '(null)' ? null : text));
 
 test.each([
   ['total', '1234567 -1000 12', '1,234,567 -1,000 12'],
@@ -50,7 +51,7 @@ test.each([
   ['created_at', '1735689600'],
   ['amount', '0001234'],
 ])('%s of %s is left alone', (name, text) => {
-  expect(display(name, [text])).toMatchObject({ rows: [[{ text }]], align: ['left'] });
+  expect(display(name, [text])).toMatchObject({ rows: [[text]], align: ['left'] });
 });
 
 test.each(
@@ -58,7 +59,7 @@ test.each(
     ',',
   ),
 )('%s is a quantity, even when it looks like a year', (name) => {
-  expect(display(name, ['2024'])).toMatchObject({ rows: [[{ text: '2,024' }]], align: ['right'] });
+  expect(display(name, ['2024'])).toMatchObject({ rows: [['2,024']], align: ['right'] });
 });
 
 test('NULL, text and columns of the same name keep their places', () => {
@@ -72,8 +73,8 @@ test('NULL, text and columns of the same name keep their places', () => {
     ),
   );
   expect(rows).toEqual([
-    [exact('1,000'), { type: 'text', text: '1000' }],
-    [null, exact('2000')],
+    ['1,000', '1000'],
+    ['(null)', '2000'],
   ]);
   expect(align).toEqual(['right', 'left']);
 });
@@ -101,6 +102,6 @@ test('money and whole numbers of any size keep every digit', () => {
   fc.assert(property, { seed: 1, numRuns: 300 });
 });
 
-test('rows too far down to be shown are kept, and add no decimals to the others', () => {
-  expect(shown('total', [...Array(100).fill('1000'), '1000.25'])).toEqual([...Array(100).fill('1,000'), '1000.25']);
+test('rows too far down to be shown add no decimals to the others', () => {
+  expect(shown('total', [...Array(100).fill('1000'), '1000.25'])).toEqual(Array(99).fill('1,000'));
 });

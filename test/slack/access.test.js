@@ -174,7 +174,7 @@ describe('/ask-admin', () => {
     const columns = async () => tableIn(await bot.ask('everything', 'SELECT * FROM head', { channel }))[0];
     await bot.command('/ask-admin', { user: bot.admin, channel, wire: 'hide <http://head.name|head.name>' });
     expect(await administer('status', channel)).toMatch(/Hidden: .*head\.name/);
-    expect(await columns()).toEqual(['id', 'age']);
+    expect(await columns()).toEqual(['ID', 'Age']);
     await administer('show head.name', channel);
     expect(await columns()).toEqual(['id', 'name', 'age']);
     expect(await administer('hide nowhere', channel)).toContain('nowhere');

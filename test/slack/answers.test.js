@@ -32,14 +32,14 @@ describe('what an answer shows', () => {
 
   test('both of two columns with one name', async () => {
     expect(tableIn(await ask('SELECT 1 AS id, 2 AS id'))).toEqual([
-      ['id', 'id'],
+      ['ID', 'ID'],
       ['1', '2'],
     ]);
   });
 
   test('markup in a cell or a question as text', async () => {
     const message = await ask('SELECT note FROM memo', 'notes for <!channel> & @here');
-    expect(tableIn(message).flat()).toEqual(['note', '<!channel>', '@here', '*/', '```', '=1+1']);
+    expect(tableIn(message).flat()).toEqual(['Note', '<!channel>', '@here', '*/', '```', '=1+1']);
     expect(visibleText(message)).toContain('notes for <!channel> & @here');
     expect(liveTokens(message)).toEqual([`<@${user}>`]);
   });
@@ -68,11 +68,11 @@ describe('what an answer shows', () => {
   test.each([
     ['CANNOT ANSWER: there is no weather <!here>', /No answer.*there is no weather <!here>/s],
     ['DELETE FROM head', /No answer/],
-  ])('why there is none, without buttons, when the model says %s', async (reply, expected) => {
+  ])('why there is none, without votes, when the model says %s', async (reply, expected) => {
     const message = await ask(reply);
     expect(visibleText(message)).toMatch(expected);
     expect(liveTokens(message)).toEqual([`<@${user}>`]);
-    expect(JSON.stringify(message)).not.toContain('action_id');
+    expect(JSON.stringify(message)).not.toContain('vote');
   });
 });
 
@@ -80,7 +80,7 @@ describe('when Slack misbehaves', () => {
   test.each(['invalid_blocks', 'msg_blocks_too_long'])(
     '%s gets a plainer answer that still takes votes',
     async (error) => {
-      slack.inject('chat.update', { error });
+      slack.inject('chat.update', { error, times: 2 });
       const message = await ask('SELECT name, age FROM head WHERE age > 50', error);
       expect(visibleText(message)).toContain('Quillon | 70');
       await slack.vote(message, 'up', { user });
@@ -88,7 +88,7 @@ describe('when Slack misbehaves', () => {
     },
   );
 
-  test.each([1, 2])('a huge result and its warning survive %i refusals of their blocks', async (times) => {
+  test.each([2, 3])('a huge result and its warning survive %i refusals of their blocks', async (times) => {
     slack.inject('chat.update', { error: 'invalid_blocks', times });
     const shown = visibleText(await ask(HUGE));
     expect(shown).toMatch(

@@ -74,7 +74,7 @@ test("a member's SQL passes the guard under their access, is shown first, and is
     expect([refused.submit.text, ...typedIn(refused)]).toEqual(['Send', comment, sql]);
     expect(visibleText(refused)).toContain('⚠️');
   }
-  expect(visibleText(await bot.fill(member, { sql: 'SELECT 1234 AS n' }))).toContain('n\n1,234');
+  expect(visibleText(await bot.fill(member, { sql: 'SELECT 1234 AS n' }))).toContain('N\n1,234');
   const sql = 'SELECT count(*) AS n FROM head WHERE age > 56';
   expect(visibleText(await bot.fill(member, { sql }))).toContain('n\n2');
   expect(await teaching()).toEqual([]);

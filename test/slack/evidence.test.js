@@ -85,7 +85,7 @@ test('an overruling gives a new answer with no model call, marks the old one, an
   expect(await overrule(message, 'ticket 37', 'yes', bot.admin)).toContain('1 judgment changed');
   const again = slack.messagesIn(channel).at(-1);
   expect(again.thread_ts).toBe(message.ts);
-  expect(visibleText(again)).toMatch(/changed judgments for.*\n5\ntickets\n.*People overruled it on 1\./s);
+  expect(visibleText(again)).toMatch(/changed judgments for.*\n5\nTickets\n.*People overruled it on 1\./s);
   expect(bot.model.requests).toHaveLength(calls);
   await bot.hurried(() => visibleText(message).includes('A person has since changed a judgment'));
 
@@ -113,7 +113,7 @@ test('above the limit, a button gives an estimate from a sample', async () => {
   const message = await ask(`SELECT COUNT(*) AS tickets FROM ticket WHERE ${BILLING}`);
   await slack.press(message, 'Use a sample', { user });
   await bot.settled();
-  expect(visibleText(message)).toMatch(/random sample of 100 of the 150 rows of ticket.*tickets\nmargin of error\n/s);
+  expect(visibleText(message)).toMatch(/random sample of 100 of the 150 rows of ticket.*Tickets\nMargin of error\n/s);
 });
 
 test('evidence is not shown once its column is hidden, or its result has expired', async () => {

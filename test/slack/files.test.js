@@ -60,7 +60,7 @@ test("a long result has a picture and an exact CSV in the asker's thread, once",
 });
 
 const isCsv = ({ filename }) => filename.endsWith('csv');
-const hasTable = ({ blocks }) => blocks.some(({ type }) => type === 'table');
+const hasTable = (message) => tableIn(message) !== undefined;
 
 test.each([
   ['files.getUploadURLExternal', { retryAfter: 1, when: isCsv }],
@@ -81,7 +81,7 @@ test.each([{ status: 500 }, { error: 'update_failed' }])(
   async (fault) => {
     onTestFinished(slack.inject('chat.update', { ...fault, times: Infinity, when: hasTable }));
     const message = await ask(DAYS);
-    expect(visibleText(message)).toMatch(/CSV file with all of it.*2025-01-01 \| -5,000/s);
+    expect(visibleText(message)).toMatch(/CSV file with all of it.*1 Jan 2025 \| -5,000/s);
     expect(filenames()).toEqual(['chart.png', 'result.csv']);
     await slack.vote(message, 'up', { user: bot.member });
     await eventually(() => visibleText(message).includes('👍 1'));

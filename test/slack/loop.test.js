@@ -65,7 +65,7 @@ for (const [transport, queue] of [
       await bot.settled();
       expect(slack.messagesIn(channel)).toMatchObject([{ thread_ts: first.ts, updates: 1 }]);
       expect(tableIn(slack.messagesIn(channel)[0]).slice(0, 2)).toEqual([
-        ['name', 'age'],
+        ['Name', 'Age'],
         ['Ida', '41'],
       ]);
     });

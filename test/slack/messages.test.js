@@ -37,6 +37,7 @@ function forms(outcome, question = 'what?', understood) {
 }
 
 describe.each([
+  ['newest', 0],
   ['rich', -3],
   ['simple', -2],
   ['bare', -1],
@@ -227,7 +228,7 @@ test('a cut never splits a number or a character', () => {
 });
 
 test('in the plain forms, a bar in a value does not shift the columns', () => {
-  expect(visibleText(forms(answered(['a', 'b'], [[text('x | 9'), number(1)]]))[1])).toContain('"x | 9" | 1');
+  expect(visibleText(forms(answered(['a', 'b'], [[text('x | 9'), number(1)]])).at(-2))).toContain('"x | 9" | 1');
 });
 
 test('no outcome breaks a limit, pings, links or closes the fence, in any form', () => {

@@ -69,7 +69,7 @@ test('stored text cannot ping from the takeaway, and a warning travels with it',
 });
 
 test('where Slack refuses its newer blocks, the older table and the chart are shown', async () => {
-  slack.inject('chat.update', { error: 'invalid_blocks', when: (message) => blockIn(message, 'data_table') });
+  slack.inject('chat.update', { error: 'invalid_blocks', times: 2, when: (message) => blockIn(message, 'data_table') });
   const message = await ask('years by head', AGES);
   expect(message.blocks.map(({ type }) => type)).toEqual(expect.arrayContaining(['table', 'data_visualization']));
   expect(visibleText(message)).toContain(AGES);
@@ -87,7 +87,7 @@ describe('a question in several parts', () => {
     const message = await ask('how many heads, their years, and who is happiest', fenced(PARTS));
     expect([bot.model.requests.length - calls, slack.messagesIn(channel).length]).toEqual([1, 1]);
     expect(visibleText(message)).toMatch(
-      /1\. How many heads are there\?\nHeads: 3\..*2\. Years by head\?\nYears: Quillon.*3\. Who is happiest\?\nNo answer.*moods/s,
+      /1\. How many heads are there\?\n3\nHeads.*2\. Years by head\?\nYears: Quillon.*3\. Who is happiest\?\nNo answer.*moods/s,
     );
     expect(tablesIn(message)).toHaveLength(1);
 
@@ -140,7 +140,7 @@ describe('what needs no query', () => {
     expect(visibleText(message)).toMatch(/Köpfe und <!here> Notizen\..*A model wrote this/s);
     expect(liveTokens(message)).toEqual([`<@${user}>`]);
     const guessed = await ask('roughly how many heads?', 'REPLY: About 4,321.', 'SELECT count(*) FROM head');
-    expect(visibleText(guessed)).toMatch(/^(?!.*4,321).*Number of heads: 3/s);
+    expect(visibleText(guessed)).toMatch(/^(?!.*4,321).*\n3\nNumber of heads/s);
   });
 
   test('a decline says what is missing, and its nearest question is one click away', async () => {
@@ -211,7 +211,7 @@ describe('an alert', () => {
   test('is confirmed by its asker first, and then fires once for each crossing', async () => {
     const message = await propose('crossing');
     expect(visibleText(message)).toMatch(
-      /Signups: 60\..*when this goes below 50\? I would look daily at 09:00 \(Asia\/Tokyo\)/s,
+      /60\nSignups.*when this goes below 50\? I would look daily at 09:00 \(Asia\/Tokyo\)/s,
     );
     await slack.press(message, 'Set this alert', { user: bot.member });
     await eventually(() => slack.privateRepliesIn(channel)[0]);
@@ -232,7 +232,7 @@ describe('an alert', () => {
   test('holds a percentage against a fraction, and waits for the next crossing if it is past already', async () => {
     const sql = 'SELECT sum(n) * 1.0 / (sum(n) + 140) AS share FROM part';
     const message = await propose('part', sql, 'above 20%');
-    expect(visibleText(message)).toMatch(/Share: 30%\..*above 20%\? It already is/s);
+    expect(visibleText(message)).toMatch(/30%\nShare.*above 20%\? It already is/s);
     await confirm(message);
     const told = [];
     for (const value of [60, 35, 140]) {

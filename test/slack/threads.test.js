@@ -59,7 +59,7 @@ describe('a mention in a thread', () => {
     expect(bot.lastPrompt()).toContain(ALL);
     expect(second).toMatchObject(thread);
     expect(visibleText(second)).toMatch(/asked: only those over 56\s+Understood as: names of the heads over 56/);
-    expect(tableIn(second).flat()).toEqual(['name', 'Omar', 'Quillon']);
+    expect(tableIn(second).flat()).toEqual(['Name', 'Omar', 'Quillon']);
 
     await mention('and the weather', ['weather of the heads', 'CANNOT ANSWER: no weather'], thread);
     const colleague = { ...thread, user: slack.addUser() };

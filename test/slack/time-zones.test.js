@@ -35,7 +35,7 @@ test("January in Tokyo is January in the table and in the chart, and the model i
     `SELECT ${month} AS month, sum(amount) AS sales FROM sales GROUP BY 1 ORDER BY 1`,
     { channel },
   );
-  expect(tableIn(message)[1]).toEqual(['2026-01-01 00:00:00+09', '10']);
+  expect(tableIn(message)[1]).toEqual(['Jan 2026', '10']);
   const { chart } = message.blocks.find(({ type }) => type === 'data_visualization');
   expect(chart.axis_config.categories).toEqual(['Jan', 'Feb', 'Mar']);
   expect(bot.lastPrompt()).toContain("(Asia/Tokyo). The database's timestamps and its clock are already in this zone");

@@ -119,7 +119,7 @@ describe.each(homes)('in $name', (home) => {
     expect(shown.map(({ length }) => length)).toEqual([1, 0, 0]);
     expect(await examples.confined('shop')).toEqual(new Map());
     await schedules.add(schedule);
-    expect(await schedules.listDue(5)).toEqual([{ ...schedule, fault: null }]);
+    expect(await schedules.listDue(5)).toEqual([{ ...schedule, alert: null, fault: null }]);
     await recalls.recall({ questionId: 'twin', wrongSql: 'select 1', comment: '', adminId: null });
     expect(await recalls.related('twin')).toMatchObject([{ id: 'done', ranSql: true }]);
     expect(await examples.list('shop')).toEqual([]);

@@ -9,9 +9,9 @@ import type { Day } from '../../prompt/wording.ts';
 import { type BoundQuery, bindQuery } from '../../sql/bind/bind-query.ts';
 import type { Description, Meaning, Periods } from '../../sql/description.ts';
 import { grainOf } from '../../sql/query/grain.ts';
-import { isSameValue, type Origin, orderOf, originOf, originsOf, unwrapped } from '../../sql/query/lineage.ts';
+import { isSameValue, type Origin, orderOf, originOf, unwrapped } from '../../sql/query/lineage.ts';
 import { outputsOf } from '../../sql/query/outputs.ts';
-import type { Expression, Output, Scope } from '../../sql/query/tree.ts';
+import type { Expression, Output } from '../../sql/query/tree.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
 import { type Answered, type Findings, findingsOf } from '../../store/outcome.ts';
 import { explainAnswer } from '../explain/explain-answer.ts';
@@ -20,8 +20,8 @@ import { groupLabel, outputLabel } from './column-labels.ts';
 import { Freshness, type Timeline, timelineOf, timelinesOfMetric, timelinesOfQuery } from './freshness.ts';
 import {
   coveredBy,
-  datesFigures,
   isPeriodUnit,
+  isTimeOfFigures,
   periodOfDate,
   periodOfQuery,
   periodsOfColumn,
@@ -161,12 +161,10 @@ class Describer {
     const { unit, date } = found;
     const ofMacro = date && this.#macroColumn(date);
     const call = ofMacro?.group?.name === METRIC_TIME ? ofMacro.call : undefined;
-    const isOfFigures = ofMacro ? call !== undefined : date !== undefined && datesFigures(this.#query, date);
-    const isCut = ({ groups }: Scope) =>
-      groups.some((key) => date && originsOf(key).some(({ field }) => field === date.field));
+    const isOfFigures = ofMacro ? call !== undefined : isTimeOfFigures(this.#query, expression, date);
     // The date of an order is no period that can be unfinished.
-    if (!ofMacro && !this.#query.scopes.some(isCut) && (unit === 'day' || !date))
-      return { unit, isOfFigures, covered: {} };
+    const isSummed = ofMacro !== undefined || this.#query.scopes.some(({ isGrouped }) => isGrouped);
+    if (unit === 'day' ? !isOfFigures || !isSummed : !isOfFigures && !date) return { unit, isOfFigures, covered: {} };
     const stored = date && !ofMacro && date.field.type !== 'integer' ? [timelineOf(date, this.#view.schema)] : [];
     const lastDay = await this.#freshness.lastDay(call ? this.#timelinesOf(call) : stored);
     const asked = call ? call.period : periodOfDate(this.#query, date, this.#now);

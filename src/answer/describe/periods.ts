@@ -3,7 +3,7 @@ import { DAY_MS } from '../../core/time.ts';
 import type { BoundQuery } from '../../sql/bind/bind-query.ts';
 import type { Periods, Stretch } from '../../sql/description.ts';
 import { grainOf, requiredOf } from '../../sql/query/grain.ts';
-import { type Origin, originOf, originsOf } from '../../sql/query/lineage.ts';
+import { inputsOf, type Origin, originOf, originsOf, resolved } from '../../sql/query/lineage.ts';
 import { type Limited, periodsOf } from '../../sql/query/periods.ts';
 import { constantTime, timeFormOf } from '../../sql/query/times.ts';
 import type { Expression, Source } from '../../sql/query/tree.ts';
@@ -16,6 +16,7 @@ import { plainName } from '../labels.ts';
 const UNITS: Periods['unit'][] = ['year', 'quarter', 'month', 'week', 'day'];
 /** A period still counts as whole if it ends in this many days without data, as a weekend with two holidays does. */
 const QUIET_DAYS = 4;
+const DATE_TABLE = /\b(spine|calendar|dates?)$/;
 
 export function isPeriodUnit(unit: string | undefined): unit is Periods['unit'] {
   return UNITS.some((one) => one === unit);
@@ -48,8 +49,14 @@ export function periodOfQuery(query: BoundQuery, now: WallTime): Period | undefi
   return query.scopes.some(({ isGrouped }) => isGrouped) && datesFigures(query, period.origin) ? period : undefined;
 }
 
+/** Whether a column is the time of the figures beside it. A list of all days is, and the date of a first order is not. */
+export function isTimeOfFigures(query: BoundQuery, column: Expression | undefined, date: Origin | undefined): boolean {
+  if (date) return DATE_TABLE.test(plainName(date.table.name)) || datesFigures(query, date);
+  return column !== undefined && !inputsOf(column).some((part) => part.kind === 'call' && part.isAggregate);
+}
+
 /** Whether a stored date is that of the rows which a query counts or adds up, if it does that at all. */
-export function datesFigures({ scopes }: BoundQuery, { source }: Origin): boolean {
+function datesFigures({ scopes }: BoundQuery, { source }: Origin): boolean {
   const counted = scopes.flatMap((scope) => {
     const read = scope.aggregates.flatMap(originsOf).map((origin) => origin.source);
     return read.length > 0 || !scope.isGrouped ? read : grainOf(scope);
@@ -77,7 +84,8 @@ export function periodsOfColumn(
   const date = originOf(form?.of ?? expression);
   const named = UNITS.find((unit) => plainName(name).split(' ').includes(unit));
   // A fiscal year is often made by moving a date before it is cut, so its number says nothing of its days.
-  if (/\b(fiscal|fy)\b/.test(plainName(name)) || (form && !date)) return undefined;
+  const isMoved = form && form.unit !== 'day' && !/^(column|combined)$/.test(resolved(form.of).kind);
+  if (/\b(fiscal|fy)\b/.test(plainName(name)) || isMoved) return undefined;
   const unit = isPeriodUnit(form?.unit) ? form.unit : form ? undefined : (named ?? 'day');
   return unit && cells.some(Boolean) && cells.every((cell) => !cell || isStartOf(unit, cell.text))
     ? { unit, date }

@@ -57,7 +57,8 @@ export function* messageForms(exchange: Exchange): Generator<{ message: Message;
   if (outlined.sections) {
     const newest = rich(true, true);
     yield finished(newest);
-    if (newest.drawn.length > 0) yield finished(rich(false, true));
+    // Slack does not say whether it was the chart that it turned down.
+    if (newest.drawn.length > 0) yield* [rich(true, false), rich(false, true)].map(finished);
   }
   yield finished(rich(false, false));
   yield finished(simpleBlocks(exchange));
@@ -135,13 +136,11 @@ function largestThatFits(
 
 function lines(outlined: Outline): string {
   const { question, understood, reading, mark, sentences, sections = [], sources = [], sql, footnotes } = outlined;
-  const ofSection = ({ title, summary, notes, text, table, cuts, steps }: Section) => [
+  const ofSection = ({ title, summary, notes, figure, table, steps }: Section) => [
     title,
-    summary,
+    figure ? `${figure.label}: ${figure.value}` : summary,
     notes.join('\n'),
-    text && `${text.label}: ${text.value}`,
     table && tableText(table),
-    cuts.join('\n'),
     steps.length > 0 && [STEPS_TITLE, ...steps].join('\n• '),
   ];
   return [

@@ -4,7 +4,7 @@ import type { Chart } from '../../present/chart/chart.ts';
 import { definitionNotes } from '../../present/definitions.ts';
 import { sourceNote } from '../../present/sources.ts';
 import { explanationSteps } from '../../present/steps.ts';
-import { saysItAll, summaryOf } from '../../present/summary.ts';
+import { summaryOf, whenOf } from '../../present/summary.ts';
 import { warningText } from '../../present/warnings.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import { type Answered, type Findings, findingsOf, type Outcome, type Replied } from '../../store/outcome.ts';
@@ -51,16 +51,14 @@ export interface Section {
   /** The part of the question that it answers, where there are several. */
   title?: string;
   summary?: string;
-  /** What must be read before the numbers are. */
+  /** What must be read before the numbers are, such as the warnings and whatever was left out. */
   notes: string[];
   chart?: Chart;
-  /** A single value that is too long for the summary. */
-  text?: { value: string; label: string };
+  /** A result that is one value. It is shown in the place of the summary, which says no more. */
+  figure?: { value: string; label: string };
   table?: FittedTable;
   /** The result, if some of its values are not shown whole. */
   cutResult?: QueryResult;
-  /** A sentence for everything that was left out. */
-  cuts: string[];
   /** The steps of the explanation. */
   steps: string[];
 }
@@ -173,10 +171,10 @@ function outlineAnswer(exchange: Exchange, answer: Outcome & Answered, room: num
   const legend = new Set<string>();
   const sections = parts.map((part, at): Section => {
     const section = { title: titles?.[at], summary: summaries[at], notes: titles ? [] : notes, steps: steps[at] ?? [] };
-    if (!('result' in part) || isExpired || isBrief) return { ...section, cuts: [] };
-    const { marks, ...shown } = showResult(exchange, part, answer.showAs, (left - size(sql)) / parts.length);
+    if (!('result' in part) || isExpired || isBrief) return section;
+    const { marks, cuts, ...shown } = showResult(exchange, part, answer.showAs, (left - size(sql)) / parts.length);
     for (const mark of marks) legend.add(mark);
-    return { ...section, ...shown };
+    return { ...section, ...shown, notes: [...section.notes, ...cuts] };
   });
   if (!isExpired) {
     const results = findingsOf(answer).map(({ result }) => result);
@@ -195,14 +193,16 @@ function showResult({ mayUpload }: Exchange, findings: Findings, showAs: ShowAs 
   const { result } = findings;
   const { chart, note } = chartOf(findings, showAs?.chart);
   const cuts = note ? [note] : [];
-  if (result.rows.length === 0 || result.columns.length === 0 || saysItAll(result)) return { cuts, marks: [] };
+  if (result.rows.length === 0 || result.columns.length === 0) return { cuts, marks: [] };
   const { cuts: leftOut, legend: marks, isCut, ...table } = fitResult(result, room);
   cuts.push(...leftOut);
   const inFile = result.truncated ? `the first ${result.rows.length} rows` : 'all of it';
   if (isCut && mayUpload && !showAs?.file) cuts.push(`A CSV file with ${inFile} follows in the thread.`);
   if (result.truncated || (isCut && !mayUpload)) cuts.push('Ask a narrower question to see the rest.');
   const isSingle = result.rows.length === 1 && result.columns.length === 1 && !result.truncated;
-  const body = isSingle ? { text: { value: table.rows.flat().join(), label: table.header.join() } } : { table };
+  const body = isSingle
+    ? { figure: { value: table.rows.flat().join(), label: table.header.join() + whenOf(result) } }
+    : { table };
   return { ...body, chart, cutResult: isCut ? result : undefined, cuts, marks };
 }
 

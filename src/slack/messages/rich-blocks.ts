@@ -2,16 +2,17 @@ import type { KnownBlock } from '@slack/types';
 import { clip } from '../../core/text.ts';
 import type { Chart } from '../../present/chart/chart.ts';
 import { STEPS_TITLE } from '../../present/steps.ts';
-import { bullets, joined, paragraph, plain, preformatted, run, smallPrint } from './blocks.ts';
+import { bullets, header, joined, paragraph, plain, preformatted, run, smallPrint } from './blocks.ts';
 import { feedbackButtons, questionButtons } from './buttons.ts';
 import { type Exchange, verbOf } from './exchange.ts';
 import { nativeChart } from './native-chart.ts';
-import type { Outline } from './outline.ts';
+import type { Outline, Section } from './outline.ts';
 import { dataTableBlock, tableBlock, tableText } from './table-blocks.ts';
 
 // Slack's limits for a message.
 const MAX_CHARTS = 2;
 const MAX_SMALL_PRINT_CHARS = 3000;
+const SHORT_NUMBER = /^≈?-?([A-Z]{0,2}\p{Sc}|[A-Z]{3} )?[\d,.]{1,40}%?$/u;
 
 interface Style {
   /** Whether the data table and the container that folds away are used. */
@@ -29,9 +30,9 @@ export function richBlocks(exchange: Exchange, outlined: Outline, { hasNewBlocks
   const drawn: Chart[] = [];
   if (mark) blocks.push(paragraph(run(mark, 'bold')));
   if (sentences.length > 0) blocks.push(paragraph(run(sentences.join('\n'))));
-  for (const { title, summary, notes, chart, text, table, cuts, steps } of sections) {
+  for (const { title, summary, notes, chart, figure, table, steps } of sections) {
     if (title) blocks.push({ type: 'divider' }, paragraph(run(title, 'italic')));
-    if (text) blocks.push(paragraph(run(text.value, 'bold'), run(`\n${text.label}`, 'italic')));
+    if (figure) blocks.push(...figureBlocks(figure));
     else if (summary) blocks.push(paragraph(run(summary, 'bold')));
     if (notes.length > 0) blocks.push(paragraph(run(notes.join('\n'))));
     const native = hasCharts && drawn.length < MAX_CHARTS && chart && nativeChart(chart);
@@ -43,7 +44,6 @@ export function richBlocks(exchange: Exchange, outlined: Outline, { hasNewBlocks
     // A message may have only one of the older tables.
     else if (table)
       blocks.push(blocks.some(({ type }) => type === 'table') ? preformatted(tableText(table)) : tableBlock(table));
-    if (cuts.length > 0) blocks.push(paragraph(run(cuts.join('\n'))));
     blocks.push(...stepBlocks(steps));
   }
   if (sources.length > 0) blocks.push(smallPrint(clip(sources.join('\n'), MAX_SMALL_PRINT_CHARS)));
@@ -70,6 +70,11 @@ function headingBlocks(exchange: Exchange, { question, understood, reading }: Ou
       ...(reading ? [run(`\n${reading}`, 'bold')] : []),
     ),
   ];
+}
+
+function figureBlocks({ value, label }: NonNullable<Section['figure']>): KnownBlock[] {
+  if (SHORT_NUMBER.test(value)) return [header(value), paragraph(run(label, 'italic'))];
+  return [paragraph(run(value, 'bold'), run(`\n${label}`, 'italic'))];
 }
 
 function folded(title: string, block: ReturnType<typeof preformatted>): KnownBlock {
