@@ -31,6 +31,7 @@ export function spokenName(name: string): string {
   const spoken = (word: string) => (ACRONYMS.has(word) ? word.toUpperCase() : (ABBREVIATIONS.get(word) ?? word));
   return plainName(name)
     .split(' ')
+    .filter((word, at, words) => word !== words[at - 1] || /\d/.test(word))
     .map(spoken)
     .join(' ')
     .replace(/^number (?=\w+s$)/, 'number of ');
@@ -98,8 +99,7 @@ export function columnLabel({ table, column }: TableColumn): string {
 /** A metric's dimension in words: `subscription__plan__plan_name` is "subscription plan name". */
 export function fieldLabel(name: string): string {
   if (name === METRIC_TIME) return 'date';
-  const words = spokenName(name.replaceAll(LINK, '_')).split(' ');
-  return words.filter((word, at) => word !== words[at - 1]).join(' ');
+  return spokenName(name.replaceAll(LINK, '_'));
 }
 
 const DAY = new Intl.DateTimeFormat('en-GB', { dateStyle: 'long', timeZone: 'UTC' });

@@ -34,7 +34,7 @@ export function stretchPhrase({ from = -Infinity, until = Infinity, isRunning }:
   const isWholeDays = [from, until].every((time) => Number.isFinite(time) && startOf('day', time) === time);
   const name = isWholeDays ? periodName({ from, until }) : '';
   const phrase = /^(\p{L}|\d{4}$)/u.test(name) ? `in ${name}` : periodLabel({ from, until });
-  return isRunning && Number.isFinite(until) ? `${phrase} so far` : phrase;
+  return isRunning && /^[io]n /.test(phrase) ? `${phrase} so far` : phrase;
 }
 
 /**

@@ -43,6 +43,15 @@ export function summaryOf({ result, change, isExpired }: Pick<Answered, 'result'
   return change ? changeSummary(withUnit(change, result)) : resultSummary(result);
 }
 
+/** Whether a result is just a blank, or one figure with its period, which a table would only repeat. */
+export function isAllInSummary(result: QueryResult): boolean {
+  const { rows, truncated, description } = result;
+  const [[first, second, third] = [], another] = rows;
+  if (another || truncated || third !== undefined) return false;
+  const isDated = description?.columns[0]?.periods?.isOfFigures && !description.things;
+  return second === undefined ? first === null : Boolean(isDated && first && second?.type === 'number');
+}
+
 /** The period of a whole result, with a space before it, as in " in March 2026". Empty if it has none. */
 export function whenOf({ description }: QueryResult): string {
   return description?.period ? ` ${stretchPhrase(description.period)}` : '';
@@ -133,10 +142,7 @@ function movement({ unit }: Column, before: number, after: number): string {
 /** The row with the highest figure, or the lowest if the query starts at that end, and its share of the total. */
 function leader(reading: Reading, rows = [...reading.result.rows.keys()]): string | undefined {
   const { result, description, keys, measure, order, when } = reading;
-  // An id is used only where nothing else tells the rows apart. One of a city's orders must not be called by its city.
-  const naming = [keys.filter(({ kind }) => kind !== 'code'), keys]
-    .map((some) => some.slice(0, MAX_KEYS))
-    .find((some) => areToldApart(some, rows));
+  const naming = namingKeys(reading, rows);
   if (!measure || !naming || !areComparable(reading)) return undefined;
   const valued = rows.flatMap((row) => {
     const cell = measure.cells[row];
@@ -161,7 +167,8 @@ function leader(reading: Reading, rows = [...reading.result.rows.keys()]): strin
   const of = isCut ? `${whole} in these ${counted(rows.length, 'rows')}` : `${whole} total`;
   const share = hasShare ? `, or ${percentOf(best.value / total)} of the ${of}` : '';
   const amount = `${ties.length > 1 ? 'each ' : ''}with ${figure}${share}`;
-  return `${nameOf(measure)}${when}: ${LIST.format([...names, ...more])} ${standing}, ${amount}.`;
+  const count = description.things && !isCut ? `${listing({ ...reading, keys: [] })} ` : '';
+  return `${count}${nameOf(measure)}${when}: ${LIST.format([...names, ...more])} ${standing}, ${amount}.`;
 }
 
 /** A sum with as many decimals as its terms have, or all that are faithful if they are floats. */
@@ -194,6 +201,17 @@ function areComparable({ description, keys }: Reading): boolean {
     (UNIT_NAME.test(headWord(key.label.replace(/[ _](name|code)$/i, ''))) && differs(key)) ||
     key.cells.some((cell) => cell && isTotalLabel(cell.text));
   return !description.isMixed && !keys.some(isOdd);
+}
+
+/**
+ * The columns that name a row. A group needs all of its keys, and a record only as many as tell it from the others. An
+ * id is used only where nothing else does, so that one of a city's orders is not called by its city.
+ */
+function namingKeys({ keys, description }: Reading, rows: number[]): Column[] | undefined {
+  const choices = [keys.filter(({ kind }) => kind !== 'code'), keys].flatMap((some) =>
+    description.things ? some.map((_, at) => some.slice(0, at + 1)) : [some],
+  );
+  return choices.find((some) => some.length <= MAX_KEYS && areToldApart(some, rows));
 }
 
 function areToldApart(keys: Column[], rows: number[]): boolean {

@@ -29,7 +29,7 @@ Only metrics is required. Both times are inclusive. The columns are the groups a
 }
 
 const PERIODS_LESSON =
-  'A period is 2020, 2020-Q1, 2020-03 or 2020-03-01..2020-03-15. Unless the question gives both, before is the period just before after, and after is the last whole month.';
+  'A period is 2020, 2020-Q1, 2020-03 or 2020-03-01..2020-03-15. Unless the question gives both, before is the period just before after, and after is the last whole month. For "since March", before is February.';
 
 export const WHY_LESSON = `If the question asks why a metric changed, or what drove it, the whole query is this call, which searches every dimension for you:
 SELECT * FROM {{ semantic_layer.why(metric='a', before='2020-02', after='2020-03', where=[…]) }}

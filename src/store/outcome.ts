@@ -6,7 +6,7 @@ import { type Cell, NUMBER_KINDS } from '../sql/result.ts';
 import { changeSchema } from './change.ts';
 import { evidenceSchema, valueSchema } from './evidence.ts';
 import { sqlHash } from './pair-keys.ts';
-import { alertSchema, requestsSchema, showAsSchema } from './requests.ts';
+import { alertSchema, requestsSchema, type ShowAs, showAsSchema } from './requests.ts';
 import { readJson } from './tables.ts';
 
 // An outcome is saved before it is delivered, and read again for as long as its question is kept. So its shape is a
@@ -333,6 +333,11 @@ export function expired(answer: Outcome & Answered): Outcome {
   });
   const parts = answer.parts?.map((part) => ('result' in part ? erased(part) : part));
   return { ...erased(answer), parts, evidence: undefined, warnings, isExpired: true };
+}
+
+/** The file that goes with an answer. One that was asked for with a repeat of an earlier answer goes with the repeats. */
+export function fileFor({ showAs, requests, isExpired }: Answered): ShowAs['file'] {
+  return isExpired || (requests?.isAlreadyShown && requests.repeat) ? undefined : showAs?.file;
 }
 
 /** What each of an answer's queries found. */

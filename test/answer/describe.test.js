@@ -115,6 +115,15 @@ describe('the period', () => {
     );
   });
 
+  test.each([
+    ['week', '2026-03-17', '9 Mar 2026 (to 9 Mar)'],
+    ['week', '2026-03-12', '9 Mar 2026 (so far)'],
+    ['quarter', '2026-04-01', 'Q1 2026 (to 9 Mar)'],
+  ])('of a %s in which the data stops is marked on %s', async (unit, date, last) => {
+    const sql = `SELECT date_trunc('${unit}', placed_on) AS t, count(*) FROM orders GROUP BY 1 ORDER BY 1`;
+    expect((await table(sql, { date })).at(-1)[0]).toBe(last);
+  });
+
   test('of a metric is marked in the same way', async () => {
     expect(await summary(macro("metrics=['sales'], group_by=['metric_time__month']"))).toBe(
       'Sales in February 2026: €200.50, up 100.5% from €100.00 in January 2026. In March 2026 (so far): €50.00.',

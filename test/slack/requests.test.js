@@ -113,9 +113,7 @@ describe('a question in several parts', () => {
     await say('send this every day as Excel', first);
     const [posted] = await run();
     expect(posted.text).toMatch(/^Heads: 3\. Years: Quillon/);
-    expect(slack.filesIn(channel).map(({ bytes }) => read(bytes).SheetNames)).toEqual(
-      Array(2).fill(['Result 1', 'Result 2']),
-    );
+    expect(slack.filesIn(channel).map(({ bytes }) => read(bytes).SheetNames)).toEqual([['Result 1', 'Result 2']]);
   });
 });
 

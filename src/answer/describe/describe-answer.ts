@@ -1,4 +1,4 @@
-import { isoDate, type Period, type WallTime, wallClock } from '../../core/calendar.ts';
+import { isoDate, later, type Period, type WallTime, wallClock } from '../../core/calendar.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import type { Metric } from '../../metrics/definitions.ts';
 import { labelOf } from '../../metrics/describe.ts';
@@ -11,11 +11,12 @@ import type { Description, Meaning, Periods } from '../../sql/description.ts';
 import { grainOf } from '../../sql/query/grain.ts';
 import { isSameValue, type Origin, orderOf, originOf, unwrapped } from '../../sql/query/lineage.ts';
 import { outputsOf } from '../../sql/query/outputs.ts';
+import { timeFormOf } from '../../sql/query/times.ts';
 import type { Expression, Output } from '../../sql/query/tree.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
 import { type Answered, type Findings, findingsOf } from '../../store/outcome.ts';
 import { explainAnswer } from '../explain/explain-answer.ts';
-import { rowsLabel } from '../labels.ts';
+import { plainName, rowsLabel } from '../labels.ts';
 import { groupLabel, outputLabel } from './column-labels.ts';
 import { Freshness, type Timeline, timelineOf, timelinesOfMetric, timelinesOfQuery } from './freshness.ts';
 import {
@@ -38,7 +39,7 @@ export interface Describing {
 /** A column of a macro: one of its groups, or one of its metrics. */
 type MacroColumn = { call: MetricCall; group?: FieldReference; metric?: Metric };
 
-const CENTS = /( in)? \(?cents\)?$/i;
+const MONEY_WORD = /( in)? \(?(cents|dollars|euros)\)?$/i;
 
 /** Adds what a reader needs besides the rows: the explanation, the headers and units, and how fresh the data is. */
 export async function describeAnswer<Answer extends Answered>(
@@ -142,7 +143,7 @@ class Describer {
     const unit = unitOf(figure, metric ? `${name} ${metric.description?.match(/fraction|share/) ?? ''}` : name);
     // Cents that are shown as they are stored must not be taken for dollars.
     const isCents = !unit && figure?.of === 'money' && figure.power === 2;
-    const bare = unit?.kind === 'money' || isCents ? label.replace(CENTS, '') : label;
+    const bare = unit?.kind === 'money' || isCents ? label.replace(MONEY_WORD, '') : label;
     return { label: isCents ? `${bare} in cents` : bare, unit, addsUp: figure?.addsUp };
   }
 
@@ -166,10 +167,21 @@ class Describer {
     const isSummed = ofMacro !== undefined || this.#query.scopes.some(({ isGrouped }) => isGrouped);
     if (unit === 'day' ? !isOfFigures || !isSummed : !isOfFigures && !date) return { unit, isOfFigures, covered: {} };
     const stored = date && !ofMacro && date.field.type !== 'integer' ? [timelineOf(date, this.#view.schema)] : [];
-    const lastDay = await this.#freshness.lastDay(call ? this.#timelinesOf(call) : stored);
+    const timelines = call ? this.#timelinesOf(call) : stored;
+    const newest = await this.#freshness.lastDay(timelines);
+    // Figures that are kept by month are dated the first, and stand for all of it.
+    const isKeptSo =
+      timelines.some(({ sql }) => plainName(sql).includes(unit)) ||
+      (!ofMacro && !(expression && timeFormOf(expression)));
+    const lastDay = newest !== undefined && isKeptSo ? later(later(newest, 1, unit), -1, 'day') : newest;
     const asked = call ? call.period : periodOfDate(this.#query, date, this.#now);
     const fiscalMonth = group?.grain?.startsWith('fiscal') ? this.#view.calendar.fiscalMonth : undefined;
-    return { unit, fiscalMonth, isOfFigures, covered: coveredBy(unit, { asked, lastDay, now: this.#now }) };
+    return {
+      unit,
+      fiscalMonth,
+      isOfFigures,
+      covered: coveredBy(unit, { asked, lastDay, now: this.#now, isForecast: (newest ?? 0) > this.#now }),
+    };
   }
 
   #period(): Period | undefined {

@@ -16,6 +16,7 @@ import { plainName } from '../labels.ts';
 const UNITS: Periods['unit'][] = ['year', 'quarter', 'month', 'week', 'day'];
 /** A period still counts as whole if it ends in this many days without data, as a weekend with two holidays does. */
 const QUIET_DAYS = 4;
+const WEEKEND_DAYS = 2;
 const DATE_TABLE = /\b(spine|calendar|dates?)$/;
 
 export function isPeriodUnit(unit: string | undefined): unit is Periods['unit'] {
@@ -102,19 +103,22 @@ function isStartOf(unit: Periods['unit'], text: string): boolean {
 /** The time that rows can be from: within the query's period, and neither after the present nor after the data stops. */
 export function coveredBy(
   unit: Periods['unit'],
-  { asked, lastDay, now }: { asked?: Period; lastDay?: WallTime; now: WallTime },
+  { asked, lastDay, now, isForecast }: { asked?: Period; lastDay?: WallTime; now: WallTime; isForecast: boolean },
 ): Stretch {
   const from = asked && Number.isFinite(asked.from) ? asked.from : undefined;
   // Data that reaches into the future is a plan or a forecast, to which the present means nothing.
-  const present = lastDay !== undefined && lastDay > now ? Number.POSITIVE_INFINITY : now;
+  const present = isForecast ? Number.POSITIVE_INFINITY : now;
   const until = Math.min(asked?.until ?? present, present, endOfData(unit, lastDay, now));
   return { from, until: Number.isFinite(until) ? until : undefined, isRunning: until === now };
 }
 
 function endOfData(unit: Periods['unit'], lastDay: WallTime | undefined, now: WallTime): WallTime {
-  if (lastDay === undefined || now - lastDay <= (QUIET_DAYS + 1) * DAY_MS) return Number.POSITIVE_INFINITY;
-  const { from, until } = periodAround(unit, lastDay);
+  if (lastDay === undefined) return Number.POSITIVE_INFINITY;
+  const { until } = periodAround(unit, lastDay);
   const next = later(lastDay, 1, 'day');
-  // Figures that are kept by month are dated the first.
-  return lastDay === from || until - next <= QUIET_DAYS * DAY_MS ? Math.max(until, next) : next;
+  const isCurrent = now - next <= QUIET_DAYS * DAY_MS;
+  // A week may lack its weekend, and no other day.
+  const isWhole = until - next <= (unit === 'week' ? WEEKEND_DAYS : QUIET_DAYS) * DAY_MS;
+  if (isCurrent && (isWhole || now < until)) return Number.POSITIVE_INFINITY;
+  return isWhole ? until : next;
 }

@@ -38,7 +38,8 @@ export function explainAnswer(sql: string, { schema, metrics }: DatabaseView, to
   const { outputs, sources } = bindQuery(tables.sql, tables.schema).root;
   const around = explainQuery(tables.sql, tables.schema, today);
   // That a macro's columns are all listed goes without saying.
-  const listsAll = sources.length === 1 && outputs.every(({ expression }) => expression.impliedSql);
+  const shown = new Set(outputs.map(({ expression }) => expression.kind === 'column' && expression.field));
+  const listsAll = sources.length === 1 && shown.symmetricDifference(new Set(sources[0]?.fields)).size === 0;
   steps.push(around && listsAll ? around.replace(LISTING, '') : around);
   // A part that cannot be told may be the one that matters.
   return steps.includes(undefined) ? undefined : steps.filter(Boolean).join('\n');

@@ -17,8 +17,9 @@ export function declinedByModel(
 ): Unanswered {
   const own = suggestion && oneLine(suggestion).replace(/^["“](.*)["”]$/, '$1');
   const lines = [
-    `The model found no way to answer this from the database${own ? '' : `, which holds: ${tableList(view)}`}.`,
-    reason && `Its reason, which was not checked against the data: “${reason}”`,
+    // A model that offers another question has said what there is.
+    !(own && reason) && `The model found no way to answer this from the database, which holds: ${tableList(view)}.`,
+    reason && `${own ? "The model's" : 'Its'} reason, which was not checked against the data: “${reason}”`,
     ...brokenViewsIn(question, view.schema),
     view.sharing !== 'rows' && NEEDS_READING.test(reason) && allowReading(),
   ];

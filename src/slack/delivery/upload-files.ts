@@ -4,7 +4,7 @@ import type { ChartRenderer } from '../../present/chart/chart-renderer.ts';
 import { evidenceCsv } from '../../present/evidence.ts';
 import { resultCsv } from '../../present/result-csv.ts';
 import { fitsWorkbook, resultWorkbook } from '../../present/result-workbook.ts';
-import { type Answered, findingsOf } from '../../store/outcome.ts';
+import { type Answered, fileFor, findingsOf } from '../../store/outcome.ts';
 import type { PostedQuestion } from '../../worker/delivery.ts';
 import { escapeText } from '../messages/blocks.ts';
 import type { LeftOut } from '../messages/message-forms.ts';
@@ -29,8 +29,8 @@ export async function uploadFiles(
   isStillVisible: () => Promise<boolean>,
 ): Promise<void> {
   const { workspace, store } = parts;
-  const format = answer.showAs?.file;
-  const results = format && !answer.isExpired ? findingsOf(answer).map(({ result }) => result) : leftOut.results;
+  const format = fileFor(answer);
+  const results = format ? findingsOf(answer).map(({ result }) => result) : leftOut.results;
   const isNeeded = results.length + leftOut.charts.length > 0;
   if (!workspace.hasScope('files:write') || question.uploaded === 'all' || !isNeeded) return;
   // An admin may have marked the answer while its files were waiting for another try.

@@ -11,7 +11,11 @@ const MARKUP = /<.+>|@(here|channel|everyone)/;
 
 /** Slack's own chart, or undefined where it would lose something: it cannot show a gap, a long label or a waterfall. */
 export function nativeChart(chart: Chart): DataVisualizationBlock | undefined {
-  const { kind, title, series, unit } = chart;
+  const { kind, title, unit } = chart;
+  // The title has the whole name of a lone series.
+  const series = chart.series.map((one, _, all) =>
+    all.length > 1 ? one : { ...one, name: clip(one.name, MAX_LABEL_CHARS) },
+  );
   const { labels, labelsName } = withYearOnAxis(chart);
   const texts = [...labels, ...series.map(({ name }) => name)];
   if (labels.length > MAX_POINTS || hasGaps(chart) || texts.some((text) => text.length > MAX_LABEL_CHARS)) {

@@ -4,7 +4,7 @@ import type { Chart } from '../../present/chart/chart.ts';
 import { definitionNotes } from '../../present/definitions.ts';
 import { sourceNote } from '../../present/sources.ts';
 import { explanationSteps } from '../../present/steps.ts';
-import { summaryOf, whenOf } from '../../present/summary.ts';
+import { isAllInSummary, summaryOf, whenOf } from '../../present/summary.ts';
 import { warningText } from '../../present/warnings.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import { type Answered, type Findings, findingsOf, type Outcome, type Replied } from '../../store/outcome.ts';
@@ -193,7 +193,7 @@ function showResult({ mayUpload }: Exchange, findings: Findings, showAs: ShowAs 
   const { result } = findings;
   const { chart, note } = chartOf(findings, showAs?.chart);
   const cuts = note ? [note] : [];
-  if (result.rows.length === 0 || result.columns.length === 0) return { cuts, marks: [] };
+  if (result.rows.length === 0 || result.columns.length === 0 || isAllInSummary(result)) return { cuts, marks: [] };
   const { cuts: leftOut, legend: marks, isCut, ...table } = fitResult(result, room);
   cuts.push(...leftOut);
   const inFile = result.truncated ? `the first ${result.rows.length} rows` : 'all of it';

@@ -3,7 +3,7 @@ import { lowerFirst } from '../../core/text.ts';
 import { UTC } from '../../core/time.ts';
 import { thresholdWords } from '../../present/alerts.ts';
 import { fitsWorkbook } from '../../present/result-workbook.ts';
-import { type Answered, findingsOf } from '../../store/outcome.ts';
+import { type Answered, fileFor, findingsOf } from '../../store/outcome.ts';
 import type { Alert } from '../../store/requests.ts';
 import type { Exchange } from './exchange.ts';
 import { describeSchedule, describeTiming } from './schedules.ts';
@@ -38,8 +38,8 @@ export function setUpLabel({ schedule, mayRepeat }: Exchange, answer: Answered):
 }
 
 function fileNote({ mayUpload, recall }: Exchange, answer: Answered): string | undefined {
-  const file = answer.showAs?.file;
-  if (!file || recall || answer.isExpired) return undefined;
+  const file = fileFor(answer);
+  if (!file || recall) return undefined;
   if (!mayUpload) return 'I cannot send files here. An admin can give the app the scope files:write.';
   const results = findingsOf(answer).map(({ result }) => result);
   const cut = results.find(({ truncated }) => truncated);

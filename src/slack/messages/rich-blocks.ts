@@ -33,7 +33,7 @@ export function richBlocks(exchange: Exchange, outlined: Outline, { hasNewBlocks
   for (const { title, summary, notes, chart, figure, table, steps } of sections) {
     if (title) blocks.push({ type: 'divider' }, paragraph(run(title, 'italic')));
     if (figure) blocks.push(...figureBlocks(figure));
-    else if (summary) blocks.push(paragraph(run(summary, 'bold')));
+    else if (summary) blocks.push(summaryBlock(summary));
     if (notes.length > 0) blocks.push(paragraph(run(notes.join('\n'))));
     const native = hasCharts && drawn.length < MAX_CHARTS && chart && nativeChart(chart);
     if (native) {
@@ -70,6 +70,12 @@ function headingBlocks(exchange: Exchange, { question, understood, reading }: Ou
       ...(reading ? [run(`\n${reading}`, 'bold')] : []),
     ),
   ];
+}
+
+/** The first sentence is bold, and so is the second if that is all. */
+function summaryBlock(summary: string): KnownBlock {
+  const [first = '', ...rest] = summary.split(/(?<=\.) (?=\p{Lu})/u);
+  return rest.length > 1 ? paragraph(run(first, 'bold'), run(` ${rest.join(' ')}`)) : paragraph(run(summary, 'bold'));
 }
 
 function figureBlocks({ value, label }: NonNullable<Section['figure']>): KnownBlock[] {

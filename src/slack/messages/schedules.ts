@@ -80,12 +80,13 @@ export function describeTiming(recurrence: Recurrence): string {
   return `${describeDays(recurrence)} at ${recurrence.time} (${recurrence.timeZone})`;
 }
 
-export function describeSchedule(schedule: Pick<Schedule, 'recurrence' | 'postsWhen' | 'alert' | 'nextAt'>): string {
-  const { recurrence, postsWhen, alert, nextAt } = schedule;
+export function describeSchedule(schedule: Omit<Schedule, 'fault'>): string {
+  const { recurrence, postsWhen, alert, nextAt, repeats } = schedule;
+  const file = repeats.showAs?.file && `, with ${repeats.showAs.file === 'csv' ? 'a CSV' : 'an Excel'} file`;
   const { timeZone } = recurrence;
   const condition = alert
     ? `, only when it goes ${thresholdWords(alert)}`
     : postsWhen !== 'always' && `, ${POSTS_WHEN[postsWhen].toLowerCase()}`;
   const next = nextAt && new Date(nextAt).toLocaleDateString('en-GB', { timeZone, dateStyle: 'full' });
-  return `${describeTiming(recurrence)}${condition || ''}. ${next ? `Next on ${next}.` : 'Paused.'}`;
+  return `${describeTiming(recurrence)}${file ?? ''}${condition || ''}. ${next ? `Next on ${next}.` : 'Paused.'}`;
 }

@@ -14,7 +14,7 @@ import { BEFORE_END, OTHER_CALENDAR, wholePeriodAsked } from './whole-period.ts'
 
 /** With these words, the query may rightly cover another period than the one that is named. */
 const MOVES_PERIOD =
-  /\b(previous|prior|before|earlier|follow|after|next|growth|compar|chang|vs\b|versus|ago\b|same|this time|yoy|\w+[- ]o(n|ver)[- ](year|month)|first|last|final|early|mid\b|late|week(end)? (of|in)|end of|start of)/i;
+  /\b(previous|prior|before|earlier|follow|after|next|growth|compar|chang|vs\b|versus|ago\b|same|this time|yoy|\w+[- ]o(n|ver)[- ](year|month)|first|last|final|early|mid\b|late|week(end)? (of|in)|end of|start of|(year|quarter|month) (that|which|in which|containing)\b)/i;
 
 /** The one period that a query sets, beside the times that its question names. */
 interface Compared {
