@@ -141,7 +141,7 @@ function movement({ unit }: Column, before: number, after: number): string {
 
 /** The row with the highest figure, or the lowest if the query starts at that end, and its share of the total. */
 function leader(reading: Reading, rows = [...reading.result.rows.keys()]): string | undefined {
-  const { result, description, keys, measure, order, when } = reading;
+  const { result, description, measure, order, when } = reading;
   const naming = namingKeys(reading, rows);
   if (!measure || !naming || !areComparable(reading)) return undefined;
   const valued = rows.flatMap((row) => {
