@@ -21,7 +21,8 @@ export function alertOn(answer: Answered, asked: Threshold): Alert | string {
   // A rate that is shown as 25% may be asked about as 0.2 or as 20.
   const isFraction = unit?.kind === 'ratio' && !asked.isPercent && Math.abs(asked.value) <= 1;
   const threshold = isFraction ? { ...asked, value: scaled(asked.value, 2) } : asked;
-  return { threshold, unit, state: stateOf(figure.value, threshold) };
+  // If the figure is blank and stays so, the first run says that.
+  return { threshold, unit, state: stateOf(figure.value, threshold) === 'past' ? 'past' : 'within' };
 }
 
 /** An alert with its figure's state in a later answer, or a sentence that says why that cannot be told. */

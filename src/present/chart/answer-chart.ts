@@ -1,4 +1,5 @@
 import { remembered } from '../../core/remembered.ts';
+import type { QueryResult } from '../../sql/result.ts';
 import type { Findings } from '../../store/outcome.ts';
 import type { ShowAs } from '../../store/requests.ts';
 import { changeChart, withUnit } from '../change.ts';
@@ -34,8 +35,7 @@ const chartsOf = remembered(
         ? changeChart(withUnit(change, result))
         : chooseChart(result, asked && FEWEST_LABELS_IF_ASKED);
       if (!asked) return { chart: best };
-      const addsUp = columnsOf(result).every((column) => column.kind !== 'quantity' || column.addsUp !== false);
-      const made = best ? redrawn(best, asked, addsUp) : 'it needs a few labelled figures of one kind that differ';
+      const made = best ? redrawn(best, asked, result) : 'it needs a few labelled figures of one kind that differ';
       return typeof made === 'string'
         ? { chart: best, note: `I could not draw a ${asked} chart: ${made}.` }
         : { chart: made };
@@ -44,7 +44,7 @@ const chartsOf = remembered(
 );
 
 /** The same figures as another kind of chart, or the reason why that would mislead. */
-function redrawn(chart: Chart, asked: Asked, addsUp: boolean): Chart | string {
+function redrawn(chart: Chart, asked: Asked, result: QueryResult): Chart | string {
   const { kind, labels, series } = chart;
   if (kind === 'waterfall') return 'a change is shown as the steps that make it up';
   if (asked === 'line')
@@ -56,6 +56,7 @@ function redrawn(chart: Chart, asked: Asked, addsUp: boolean): Chart | string {
   }
   const [only, another] = series;
   if (!only || another) return 'a pie shows one figure, split in one way';
+  const addsUp = columnsOf(result).every((column) => column.kind !== 'quantity' || column.addsUp !== false);
   if (!addsUp) return 'these figures do not add up to a whole';
   if (only.points.some((point) => !point || point.value < 0)) return 'a pie cannot show a negative or a missing figure';
   const slices = only.points.flatMap((point, slot) => (point ? { ...point, label: labels[slot] ?? '' } : []));
@@ -68,6 +69,7 @@ function redrawn(chart: Chart, asked: Asked, addsUp: boolean): Chart | string {
   return {
     ...chart,
     kind: 'pie',
+    title: result.description?.isLimited ? `${chart.title} (these ${labels.length} only)` : chart.title,
     labels: [...slices.map(({ label }) => label), ...(small.length > 0 ? [`${small.length} others`] : [])],
     series: [{ name: only.name, points }],
     partial: undefined,
