@@ -41,8 +41,11 @@ const FILLERS = wordSet(`a an the as in into to on at of for with and also too t
   can could would you i we me us it that this these them those same one version here like want need do make turn show
   draw plot put give get have send post export download attach save repeat run schedule report results result data
   morning d rather`);
-/** "Monthly" alone asks for the figures by month. With one of these words, it asks for a schedule. */
-const SAYS_REPEAT = /\b(every|each|send|post|repeat|run|schedule|at \d)/;
+/** "Monthly" and "for each month" ask for the figures by month. It takes one of these to ask for a schedule. */
+const SAYS_REPEAT = new RegExp(`\\b(send|post|repeat|run|schedule|at \\d|on the|every (${DAY}|weekday|morning))`);
+/** "The same for pies" is about what was sold. */
+const SAYS_CHART = /\b(as|an?|in|into|to|chart|graph|plot|table)\b/;
+const SAYS_REPLACE = /\b(instead|rather|make it)\b/;
 const AT_END = /\b(?:as|in) (?:an? )?(?:\w+ (?:chart|graph)|pie|csv|excel|spreadsheet)(?: file)?(?:,? please)?\W*$/i;
 const ASKS_FOR_NEWS =
   /\b(?:(?:send|post|alert|notify|warn|ping|remind) (?:me|us)|(?:tell|let) (?:me|us) (?:know )?(?:if|when))\b/i;
@@ -55,9 +58,15 @@ export function readRequest(text: string): Wanted | undefined {
 
 /** What a model has listed. Whatever is not understood is kept, so that the asker is told that it was not done. */
 export function readListedRequests(lines: string[]): Wanted {
-  const read = lines.map((line) => find(line, true));
-  const impossible = lines.filter((_, at) => !read[at]?.isAll);
-  const known = read.flatMap(({ wanted, isAll }) => (isAll ? wanted : []));
+  const kindsOf = ({ showAs, requests }: Wanted) => Object.keys({ ...showAs, ...requests });
+  const known: Wanted[] = [];
+  const impossible: string[] = [];
+  for (const line of lines) {
+    const { wanted, isAll } = find(line, true);
+    const isSecond = known.flatMap(kindsOf).some((kind) => kindsOf(wanted).includes(kind));
+    if (isAll && !isSecond) known.push(wanted);
+    else impossible.push(isAll ? `${line}, in the same message as another of its kind` : line);
+  }
   return combined(...known, impossible.length > 0 ? notPossible(impossible) : {});
 }
 
@@ -96,16 +105,18 @@ function find(text: string, isListed = false): { wanted: Wanted; isAll: boolean 
   const isKnown = (words: string, more?: ReadonlySet<string>) =>
     (words.match(more ? /\p{L}+/gu : /[\p{L}\p{N}]+/gu) ?? []).every((word) => FILLERS.has(word) || more?.has(word));
 
-  const [chart, file] = [take(CHART), take(FILE)];
-  const repeat = isListed || SAYS_REPEAT.test(whole) ? takeTiming(take) : undefined;
+  const [chart, file] = [isListed || SAYS_CHART.test(whole) ? take(CHART) : undefined, take(FILE)];
+  const repeat =
+    isListed || (SAYS_REPEAT.test(whole) && !/\bfor (each|every)\b/.test(whole)) ? takeTiming(take) : undefined;
   const alert = take(THRESHOLD);
   const wanted = combined(
     chart && { showAs: { chart: chartNamed(chart[1]) } },
     file && { showAs: { file: file[1] ? 'csv' : 'excel' } },
-    repeat && { requests: { repeat } },
+    repeat && { requests: { repeat, isInstead: SAYS_REPLACE.test(whole) || undefined } },
     alert && { requests: { alert: thresholdOf(alert) } },
   );
-  const isAboutShown = isListed || isKnown(alert?.[0] ?? '', ALERT_WORDS);
+  // "By more than 20%" is about a change, which is another figure.
+  const isAboutShown = isListed ? !/\bby\b/.test(alert?.[0] ?? '') : isKnown(alert?.[0] ?? '', ALERT_WORDS);
   return { wanted, isAll: Boolean(wanted.showAs ?? wanted.requests) && isKnown(rest) && isAboutShown };
 }
 
@@ -136,10 +147,11 @@ function timeOf(match: RegExpExecArray | undefined): string {
 }
 
 function thresholdOf([, orEqual, comparison = '', digits = '', suffix = '']: RegExpExecArray): Threshold {
+  const isReached = /^(reach|hit)/.test(comparison);
   return {
-    direction: /^(below|under|less)/.test(comparison) ? 'below' : 'above',
+    direction: /^(below|under|less)/.test(comparison) || (isReached && Number(digits) <= 0) ? 'below' : 'above',
     value: Number(`${digits.replaceAll(',', '')}e${Math.log10(SIZES[suffix] ?? 1)}`),
-    isInclusive: Boolean(orEqual) || /^(reach|hit)/.test(comparison),
+    isInclusive: Boolean(orEqual) || isReached,
     isPercent: /^[%p]/.test(suffix),
   };
 }

@@ -103,7 +103,25 @@ export async function scheduleAsAsked(
   const request = outcome?.status === 'answered' && requestedSchedule(outcome);
   if (typeof request !== 'object') return { kind: 'request-too-old' };
   const added = await addSchedule(parts, member, question, { ...request, id });
-  return 'refusal' in added ? added.refusal : undefined;
+  if ('refusal' in added) return added.refusal;
+  const isReplaced = ({ recurrence }: Schedule) =>
+    (outcome?.status === 'answered' && outcome.requests?.isInstead) || isSameTime(recurrence, added.recurrence);
+  const replaced = twinsOf(added, await parts.store.schedules.listFor(userId)).filter(isReplaced);
+  for (const old of replaced) await parts.store.schedules.remove(old.id);
+  return undefined;
+}
+
+/** Those of a person's other schedules that post the same query's answer in the same place. Alerts are not among them. */
+export function twinsOf(schedule: Omit<Schedule, 'fault'>, own: Schedule[]): Schedule[] {
+  const keyOf = ({ channelId, database, repeats }: typeof schedule) =>
+    JSON.stringify([channelId, database, repeats.sql]);
+  return own.filter(
+    (other) => other.id !== schedule.id && !other.alert && !schedule.alert && keyOf(other) === keyOf(schedule),
+  );
+}
+
+function isSameTime(a: Recurrence, b: Recurrence): boolean {
+  return a.every === b.every && a.day === b.day && a.time === b.time;
 }
 
 /** Only its owner can change a schedule, and they can resume it only while they still have access to its database. */

@@ -1,4 +1,5 @@
-import type { Meaning } from '../sql/description.ts';
+import { isoDate } from '../core/calendar.ts';
+import type { Meaning, Periods } from '../sql/description.ts';
 import type { Cell, NumberKind, QueryResult } from '../sql/result.ts';
 import { hasWord, headWord, wordsOf } from './column-names.ts';
 import { formatQuantities } from './numbers.ts';
@@ -9,6 +10,8 @@ export interface Column extends Meaning {
   cells: Cell[];
   /** Only a quantity is formatted or plotted. */
   kind: NumberKind | 'other';
+  /** It has the years of a column of months or quarters, whose cells now hold them too. */
+  isImplied?: boolean;
 }
 
 const COUNTED = /^(count|cnt|sum|total|distinct|qty|quantity)$/;
@@ -28,11 +31,21 @@ const COMPACT_DATE = /^(19|20)\d\d(0[1-9]|1[0-2])(0[1-9]|[12]\d|3[01])?$/;
 
 export function columnsOf({ columns, rows, kinds, description }: QueryResult): Column[] {
   return columns.map((name, index) => {
-    const cells = rows.map((row) => row[index] ?? null);
     const meaning = description?.columns[index] ?? { label: name };
+    const { unit, yearColumn } = meaning.periods ?? {};
+    const cells = rows.map((row) =>
+      yearColumn === undefined ? (row[index] ?? null) : firstDay(row[yearColumn], row[index], unit),
+    );
+    const isImplied = description?.columns.some(({ periods }) => periods?.yearColumn === index);
     const known = meaning.unit ? 'quantity' : meaning.periods ? 'calendar' : kinds?.[index];
-    return { ...meaning, name, cells, kind: kindOf(name, cells, known) };
+    return { ...meaning, name, cells, isImplied, kind: kindOf(name, cells, known) };
   });
+}
+
+function firstDay(year: Cell | undefined, number: Cell | undefined, unit: Periods['unit'] | undefined): Cell {
+  if (!year || !number) return null;
+  const month = (Number(number.text) - 1) * (unit === 'quarter' ? 3 : 1);
+  return { type: 'date', text: isoDate(Date.UTC(Number(year.text.slice(0, 4)), month)) };
 }
 
 /** `known` is what the query says. Without it, the kind is guessed from the name and the values. */
@@ -75,7 +88,7 @@ function textsOf(column: Column): (string | undefined)[] | undefined {
       cells.map((cell) => cell?.text ?? '0'),
     );
   }
-  if (!periods) return timeTexts(cells);
+  if (!periods || column.isImplied) return timeTexts(cells);
   return cells.map((cell) => {
     const period = rowPeriod(periods, cell);
     return period?.mark ? `${period.short} (${period.mark})` : period?.short;

@@ -21,12 +21,14 @@ export interface RowPeriod extends Period {
 
 const TIMESTAMP = /^\d{4}-\d\d-\d\d(?:[ T](\d\d:\d\d)(:\d\d(?:\.\d+)?)?)?(?: ?(Z|[-+]\d\d(?::?\d\d)?))?$/;
 
-export function rowPeriod({ unit, fiscalMonth, covered }: Periods, cell: Cell): RowPeriod | undefined {
+export function rowPeriod({ unit, fiscalMonth, isInPart, covered }: Periods, cell: Cell): RowPeriod | undefined {
   const from = readWallTime(cell?.text ?? '')?.time;
   if (from === undefined) return undefined;
   const period = { from, until: later(from, 1, unit) };
   const isBeyond = from >= (covered.until ?? Number.POSITIVE_INFINITY);
-  return { ...period, ...namesOf(unit, from, fiscalMonth), mark: markOf(period, covered), isBeyond };
+  const { short, phrase: whole } = namesOf(unit, from, fiscalMonth);
+  const phrase = isInPart ? whole.replace(/^\w+/, 'in the chosen part of') : whole;
+  return { ...period, short, phrase, mark: markOf(period, covered), isBeyond };
 }
 
 /** As in "in March 2026", "in 2027 so far" or "from 6 October 2026 on". */

@@ -76,7 +76,7 @@ function read(result: QueryResult): Reading {
   return {
     result,
     description: description ?? {},
-    keys: columns.filter(({ kind }) => kind !== 'quantity'),
+    keys: columns.filter(({ kind, isImplied }) => kind !== 'quantity' && !isImplied),
     measures,
     measure: sorted ?? measures[0],
     order: sorted && (description?.sortedBy?.isDescending ? 'falling' : 'rising'),

@@ -17,8 +17,8 @@ type ModelReply =
 const LIST_ITEM = /^\s*(?:[-*•]|\d+[.)])\s+/;
 
 /** A line that goes with the reply, as in `DO: pie chart`. In any other case, these words may start a sentence. */
-const ASIDE = /^[ \t>*-]*(DO|QUESTION|TRY)\**:\**[ \t]*(.*)$/gm;
-const IN_WORDS = new RegExp(`^\\W*${REPLY_MARK}\\**\\s*(?!\\s|SELECT\\s|WITH\\s)([^]+)`);
+const ASIDE = /^[ \t>*`-]*(?:\d[.)] )?[*`]*(DO|QUESTION|TRY)\**:\**[ \t]*([^`\n]*)`?.*$/gm;
+const IN_WORDS = new RegExp(`^\\W*${REPLY_MARK}\\**\\s*(?!\\s|SELECT\\s|WITH\\s)([^]+)`, 'm');
 
 const OPENING = /^\s*(?:<think(?:ing)?>|\[THINK\])/;
 const CLOSING = /<\/think(?:ing)?>|\[\/THINK\]/g;

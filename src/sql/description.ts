@@ -26,6 +26,10 @@ const periodsSchema = z.object({
   unit: z.enum(['day', 'week', 'month', 'quarter', 'year']),
   /** Set for fiscal quarters and years: the month in which the year starts, from 1 for January. */
   fiscalMonth: z.number().optional(),
+  /** Set where the values only number the months or quarters: the place of the column that has their year. */
+  yearColumn: z.number().optional(),
+  /** The query takes only some of each period, such as its first half or its Mondays. */
+  isInPart: z.boolean().optional(),
   /** It is the time of the figures beside it, as the month of a sale is and the month in which its buyer joined is not. */
   isOfFigures: z.boolean(),
   /** The time that the query and the data cover. A period that reaches out of it is not all there. */

@@ -39,6 +39,8 @@ export type Alert = z.infer<typeof alertSchema>;
 
 export const requestsSchema = z.object({
   repeat: timingSchema.optional(),
+  /** The repeat takes the place of those that its asker has for the same query there. */
+  isInstead: z.boolean().optional(),
   alert: thresholdSchema.optional(),
   /** What was asked for and cannot be done, in the asker's or the model's words. */
   impossible: z.array(z.string()).optional(),

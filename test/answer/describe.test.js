@@ -62,6 +62,9 @@ describe('a unit follows its figure through the query', () => {
     ['sum(amount_cents) / 100 + sum(fee_usd) AS mixed', 'Mixed: 475.'],
     ['sum(fee_usd) / sum(hours) AS hourly_rate', 'Hourly rate: 1.25.'],
     ['count(*) / count(DISTINCT customer_id) AS orders_each', 'Orders each: 2.'],
+    ['sum(fee_usd) * 100 / count(*) AS per_100_orders', 'Per 100 orders: 625.'],
+    ['count(*) / count(DISTINCT customer_id) AS purchase_rate', 'Purchase rate: 2.'],
+    ["count(*) FILTER (status = 'void') / count(DISTINCT placed_on) AS daily_rate", 'Daily rate: 0.25.'],
     ['count(*)', 'Number of orders: 4.'],
     ['max(placed_on)', 'Latest placed date: 9 Mar 2026.'],
   ])('%s', async (item, text) => expect(await summary(`SELECT ${item} FROM orders`)).toBe(text));
@@ -77,6 +80,14 @@ describe('a unit follows its figure through the query', () => {
     const own = await engineRig(duckdbFixture, `${SHOP} COMMENT ON COLUMN orders.tip_cents IS 'The tip, in US cents'`);
     expect(await summary('SELECT sum(tip_cents) AS tips FROM orders', own)).toBe('Tips: $2.');
   });
+
+  test('but not if it names several currencies', async () => {
+    const own = await engineRig(
+      duckdbFixture,
+      `${SHOP} COMMENT ON COLUMN orders.hours IS 'As billed (USD, EUR or JPY)'`,
+    );
+    expect(await summary('SELECT sum(hours) AS billed FROM orders', own)).toBe('Billed: 20.');
+  });
 });
 
 describe('the period', () => {
@@ -87,6 +98,12 @@ describe('the period', () => {
     [`${JOINED} WHERE c.joined_on BETWEEN '2026-01-01' AND '2026-01-31'`, 'N: 2.'],
     ["FROM customers WHERE id NOT IN (SELECT customer_id FROM orders WHERE placed_on = '2026-03-09')", 'N: 1.'],
     ["FROM orders WHERE placed_on = '2026-03-09' OR placed_on = '2026-01-10'", 'N: 2.'],
+    ["FROM orders WHERE customer_id IN (SELECT customer_id FROM orders WHERE placed_on = '2026-03-09')", 'N: 2.'],
+    [
+      "FROM customers c LEFT JOIN (FROM orders WHERE placed_on = '2026-03-09') o ON customer_id = c.id WHERE o.id IS NULL",
+      'N: 1.',
+    ],
+    ["FROM orders WHERE year(placed_on) = 2026 AND monthname(placed_on) = 'March'", 'N: 1.'],
   ])('is named only if it is that of the figure: %s', async (rest, text) => {
     expect(await summary(`SELECT count(*) AS n ${rest}`)).toBe(text);
   });
@@ -99,6 +116,40 @@ describe('the period', () => {
     expect((await table(sql)).map(([month]) => month)).toEqual(['Month', 'Jan 2026', 'Feb 2026', 'Mar 2026 (so far)']);
     const { chart } = chartOf(await answer(sql));
     expect([chart.partial, chart.series[0].points.map(({ value }) => value)]).toEqual([[2], [100, 300, 50]]);
+  });
+
+  test('is marked when it is split into a year and a month', async () => {
+    const sql =
+      'SELECT year(placed_on) AS y, month(placed_on) AS m, count(*) AS n FROM orders GROUP BY ALL ORDER BY 1, 2';
+    expect(await summary(sql)).toBe(
+      'N in February 2026: 2, up 100% from 1 in January 2026. In March 2026 (so far): 1.',
+    );
+    expect((await table(sql)).at(-1)).toEqual(['2026', 'Mar 2026 (so far)', '1']);
+    expect(chartOf(await answer(sql)).chart.partial).toEqual([2]);
+  });
+
+  test('is marked although a row is dated in the future, which says nothing of how fresh the data is', async () => {
+    const sql = `SELECT ${MONTH}, count(*) AS n FROM orders GROUP BY 1 ORDER BY 1`;
+    const answered = await answer(sql, { date: '2026-02-11' });
+    expect(summaryOf(answered)).toBe('N in January 2026: 1. In February 2026 (so far): 2.');
+    expect(answered.sources.dataThrough).toBe('2026-02-10');
+  });
+
+  test.each([
+    [
+      `${MONTH}, count(*) AS n FROM orders WHERE day(placed_on) <= 15 GROUP BY 1`,
+      /^N in the chosen part of February 2026: 1,/,
+    ],
+    [`${MONTH}, count(*) AS n FROM orders WHERE month(placed_on) IN (1, 2) GROUP BY 1`, /^N in February 2026: 2,/],
+    [
+      `n FROM (SELECT ${MONTH}, count(*) AS n FROM orders WHERE year(placed_on) = 2026 GROUP BY 1) ORDER BY month LIMIT 1`,
+      /^N: 1/,
+    ],
+    ["(date_trunc('week', placed_on) + INTERVAL 6 DAY)::date AS w, count(*) AS n FROM orders GROUP BY 1", /^N: /],
+    ['make_date(2026, month(placed_on), 1) AS period, count(*) AS n FROM orders GROUP BY 1', /^N: /],
+    ["date_trunc('week', placed_on + 1)::date - 1 AS week, count(*) AS n FROM orders GROUP BY 1", /^N in the week of/],
+  ])('is not named as more or less than it is: %s', async (rest, text) => {
+    expect(await summary(`SELECT ${rest}`)).toMatch(text);
   });
 
   test('that the data or the query cuts short is marked too', async () => {
@@ -150,6 +201,15 @@ test.each([
   ['currency, sum(hours) AS h FROM orders GROUP BY 1 ORDER BY 1', 'H. EUR: 15; SEK: 5.'],
   ['status, sum(hours) AS h FROM orders GROUP BY ROLLUP (status) ORDER BY 2', 'H. void: 5; paid: 15; no value: 20.'],
   ['status, hours AS h FROM orders', 'H. paid: 2; paid: 3; void: 5; paid: 10.'],
+  ['status, round(sum(hours)) AS h FROM orders GROUP BY 1 ORDER BY sum(hours) LIMIT 2', 'H: void is lowest, with 5.'],
+  [
+    'placed_on::text || status AS s, sum(hours) AS h FROM orders GROUP BY 1 HAVING h > 3 ORDER BY 2 DESC',
+    'H: 2026-03-09paid is highest, with 10, or 66.7% of the 15 in these 2 rows.',
+  ],
+  [
+    'rank() OVER (ORDER BY sum(hours) DESC) AS rk, status, sum(hours) AS h FROM orders GROUP BY 2 ORDER BY rk',
+    'H: paid is highest, with 15, or 75% of the 20 total.',
+  ],
   ['id, status FROM orders', 'There are 4 orders that match.'],
 ])('rows are compared only where they can be: %s', async (rest, text) => {
   expect(await summary(`SELECT ${rest}`)).toBe(text);

@@ -20,12 +20,18 @@ test.each([
   ['send it weekly as CSV', { ...repeat('week', 1, '09:00'), showAs: { file: 'csv' } }],
   ['tell me if it falls under 50', alert('below', 50)],
   ['let me know when it reaches $1.1m', alert('above', 1_100_000, { isInclusive: true })],
+  ['let me know if it hits 0', alert('below', 0, { isInclusive: true })],
   ['alert me if this goes over 2.5%', alert('above', 2.5, { isPercent: true })],
 ])('%s', (text, wanted) => expect(readRequest(text)).toEqual(wanted));
 
 test.each([
   'monthly',
   'show it daily',
+  'And for each month?',
+  'send it for every day',
+  'and every week?',
+  'the same for pies',
+  'and bars?',
   'only Mondays',
   'pie sales in May',
   'as a pie, for 2025',
@@ -43,6 +49,14 @@ test('what a model lists is either understood whole, or reported as not done', (
   expect(readListedRequests(['pie chart', 'alert below 1,000', 'every hour', 'email the CSV to finance'])).toEqual({
     showAs: { chart: 'pie' },
     requests: { ...alert('below', 1000).requests, impossible: ['every hour', 'email the CSV to finance'] },
+  });
+});
+
+test('so is a second request of one kind, and an alert on a change', () => {
+  const { requests } = readListedRequests(['every Monday', 'every Thursday', 'alert if it drops by more than 20%']);
+  expect(requests).toEqual({
+    ...repeat('week', 1, '09:00').requests,
+    impossible: [expect.stringContaining('every Thursday'), 'alert if it drops by more than 20%'],
   });
 });
 

@@ -147,3 +147,11 @@ test.each([
   const complete = [...text].map((_, at) => isReplyComplete(text.slice(0, at + 1), sqliteDialect));
   expect(complete.indexOf(true)).toBe(text.length - 1);
 });
+
+test('a reply in words may follow the steps, and a request may be in backticks or in a list', () => {
+  expect(read('Tables: none\nColumns: none\nREPLY: It is a customer who left.')).toEqual({
+    kind: 'words',
+    text: 'It is a customer who left.',
+  });
+  expect(read('```sql\nSELECT 1\n```\n`DO: CSV`\n2. DO: pie chart').asked.requests).toEqual(['CSV', 'pie chart']);
+});

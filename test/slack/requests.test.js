@@ -254,3 +254,14 @@ describe('an alert', () => {
     expect(labels(message)).toEqual(['Repeat this']);
   });
 });
+
+test('a later schedule for an answer takes the place of one that it changes, and names one that stays', async () => {
+  const message = await ask('years by head', AGES);
+  const days = async () => (await own()).map(({ recurrence }) => recurrence.day);
+  await say('every Monday at 9', message);
+  await say('send it as Excel every Monday at 9', message);
+  expect(await days()).toEqual([1]);
+  expect(visibleText(await say('also every Thursday', message))).toContain('It also runs weekly, on Monday');
+  await say('make it every Tuesday instead', message);
+  expect(await days()).toEqual([2]);
+});

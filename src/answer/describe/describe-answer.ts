@@ -9,10 +9,10 @@ import type { Day } from '../../prompt/wording.ts';
 import { type BoundQuery, bindQuery } from '../../sql/bind/bind-query.ts';
 import type { Description, Meaning, Periods } from '../../sql/description.ts';
 import { grainOf } from '../../sql/query/grain.ts';
-import { isSameValue, type Origin, orderOf, originOf, unwrapped } from '../../sql/query/lineage.ts';
+import { type Origin, originOf, unwrapped } from '../../sql/query/lineage.ts';
 import { outputsOf } from '../../sql/query/outputs.ts';
 import { timeFormOf } from '../../sql/query/times.ts';
-import type { Expression, Output } from '../../sql/query/tree.ts';
+import type { Output } from '../../sql/query/tree.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
 import { type Answered, type Findings, findingsOf } from '../../store/outcome.ts';
 import { explainAnswer } from '../explain/explain-answer.ts';
@@ -27,7 +27,10 @@ import {
   periodOfQuery,
   periodsOfColumn,
   stretchOf,
+  takesPartOf,
+  yearBeside,
 } from './periods.ts';
+import { keepsSomeResults, sortedBy } from './ranking.ts';
 import { type Figure, Figures, figureOf, unitOf } from './units.ts';
 
 export interface Describing {
@@ -92,7 +95,8 @@ class Describer {
 
   lastDay(): Promise<WallTime | undefined> {
     const ofMetrics = [...this.#tables.calls.values()].flatMap((call) => this.#timelinesOf(call));
-    return this.#freshness.lastDay(ofMetrics.length > 0 ? ofMetrics : timelinesOfQuery(this.#query, this.#view));
+    const timelines = ofMetrics.length > 0 ? ofMetrics : timelinesOfQuery(this.#query, this.#view);
+    return this.#freshness.lastDay(timelines, this.#now);
   }
 
   async ofResult(result: QueryResult): Promise<Description> {
@@ -101,23 +105,19 @@ class Describer {
     const columns: Meaning[] = [];
     for (const [at, name] of result.columns.entries()) {
       const cells = result.rows.map((row) => row[at] ?? null);
-      const periods = await this.#periodsOf(outputs[at]?.expression, name, cells);
-      columns.push({ ...this.#meaningOf(outputs[at], name), periods });
+      const periods = await this.#periodsOf(outputs, at, name, cells);
+      columns.push({ ...this.#meaningOf(outputs[at], name, cells), periods });
     }
     const isTaken = ({ label }: Meaning) => columns.filter((other) => other.label === label).length > 1;
-    // A key such as `revenue IS NULL` only moves the blanks to the end.
-    const key = orderOf(root).find(({ expression }) => expression.kind !== 'comparison');
-    const column = outputs.findIndex((output) => output && key && isSameValue(output.expression, key.expression));
     const period = this.#period();
-    const isOffset = scopes.some(({ limit }) => limit && limit.offset !== 0);
     return {
       columns: columns.map((one, at) =>
         isTaken(one) ? { ...one, label: outputLabel(result.columns[at] ?? '', undefined) } : one,
       ),
       period: period && stretchOf(period, this.#now),
       things: this.#things(),
-      sortedBy: key && column !== -1 && !isOffset ? { column, isDescending: key.isDescending } : undefined,
-      isLimited: scopes.some(({ limit, qualify }) => limit || qualify),
+      sortedBy: sortedBy(this.#query, outputs),
+      isLimited: keepsSomeResults(this.#query),
       isMixed: scopes.some(({ hasSubtotals }) => hasSubtotals) || unwrapped(root).kind !== 'select',
       timeZone: this.#view.timeZone,
     };
@@ -135,14 +135,14 @@ class Describer {
     };
   }
 
-  #meaningOf(output: Output | undefined, name: string): Meaning {
+  #meaningOf(output: Output | undefined, name: string, cells: Cell[] = []): Meaning {
     const figure = figureOf(output?.expression, (column) => this.#figureOf(originOf(column)));
     const origin = originOf(output?.expression);
     const { group, metric } = (origin?.column.name === name && this.#macroColumn(origin)) || {};
     const label = (metric && labelOf(metric)) || (group && groupLabel(group)) || outputLabel(name, output);
-    const unit = unitOf(figure, metric ? `${name} ${metric.description?.match(/fraction|share/) ?? ''}` : name);
+    const unit = unitOf(figure, metric ? `${name} ${metric.description?.match(/fraction|share/) ?? ''}` : name, cells);
     // Cents that are shown as they are stored must not be taken for dollars.
-    const isCents = !unit && figure?.of === 'money' && figure.power === 2;
+    const isCents = !unit && figure?.of === 'money' && figure.power === 2 && !figure.isScaledUp;
     const bare = unit?.kind === 'money' || isCents ? label.replace(MONEY_WORD, '') : label;
     return { label: isCents ? `${bare} in cents` : bare, unit, addsUp: figure?.addsUp };
   }
@@ -153,11 +153,21 @@ class Describer {
     return origin && this.#figures.ofColumn(origin);
   }
 
-  async #periodsOf(expression: Expression | undefined, name: string, cells: Cell[]): Promise<Periods | undefined> {
+  async #periodsOf(
+    outputs: (Output | undefined)[],
+    at: number,
+    name: string,
+    cells: Cell[],
+  ): Promise<Periods | undefined> {
+    const expression = outputs[at]?.expression;
+    const areNumbers = cells.every((cell) => !cell || /^\d\d?(\.0+)?$/.test(cell.text));
+    const yearColumn = expression && areNumbers ? yearBeside(expression, outputs) : undefined;
     const origin = originOf(expression);
     const { group } = (origin && this.#macroColumn(origin)) ?? {};
     const grain = group?.datePart ? undefined : group?.grain?.replace('fiscal_', '');
-    const found = isPeriodUnit(grain) ? { unit: grain, date: origin } : periodsOfColumn(expression, name, cells);
+    const found = isPeriodUnit(grain)
+      ? { unit: grain, date: origin }
+      : periodsOfColumn(expression, name, cells, yearColumn !== undefined);
     if (!found) return undefined;
     const { unit, date } = found;
     const ofMacro = date && this.#macroColumn(date);
@@ -165,22 +175,27 @@ class Describer {
     const isOfFigures = ofMacro ? call !== undefined : isTimeOfFigures(this.#query, expression, date);
     // The date of an order is no period that can be unfinished.
     const isSummed = ofMacro !== undefined || this.#query.scopes.some(({ isGrouped }) => isGrouped);
-    if (unit === 'day' ? !isOfFigures || !isSummed : !isOfFigures && !date) return { unit, isOfFigures, covered: {} };
+    if (unit === 'day' ? !isOfFigures || !isSummed : !isOfFigures && !date)
+      return { unit, yearColumn, isOfFigures, covered: {} };
     const stored = date && !ofMacro && date.field.type !== 'integer' ? [timelineOf(date, this.#view.schema)] : [];
     const timelines = call ? this.#timelinesOf(call) : stored;
-    const newest = await this.#freshness.lastDay(timelines);
+    const newest = await this.#freshness.lastDay(timelines, this.#now);
     // Figures that are kept by month are dated the first, and stand for all of it.
     const isKeptSo =
       timelines.some(({ sql }) => plainName(sql).includes(unit)) ||
       (!ofMacro && !(expression && timeFormOf(expression)));
     const lastDay = newest !== undefined && isKeptSo ? later(later(newest, 1, unit), -1, 'day') : newest;
+    // One order that is dated next week does not make a plan of all the others.
+    const isForecast = isKeptSo && ((await this.#freshness.lastDay(timelines)) ?? 0) > this.#now;
     const asked = call ? call.period : periodOfDate(this.#query, date, this.#now);
     const fiscalMonth = group?.grain?.startsWith('fiscal') ? this.#view.calendar.fiscalMonth : undefined;
     return {
       unit,
       fiscalMonth,
+      yearColumn,
       isOfFigures,
-      covered: coveredBy(unit, { asked, lastDay, now: this.#now, isForecast: (newest ?? 0) > this.#now }),
+      isInPart: date && takesPartOf(unit, this.#query, date, this.#now),
+      covered: coveredBy(unit, { asked, lastDay: isForecast ? undefined : lastDay, now: this.#now, isForecast }),
     };
   }
 

@@ -1,5 +1,5 @@
 import { LRUCache } from 'lru-cache';
-import { later, type WallTime } from '../../core/calendar.ts';
+import { isoDate, later, type WallTime } from '../../core/calendar.ts';
 import { remembered } from '../../core/remembered.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import type { Metric } from '../../metrics/definitions.ts';
@@ -78,12 +78,21 @@ export class Freshness {
     this.#data = new Prober(view, { queryMs: 0, budgetMs: BUDGET_MS, signal });
   }
 
-  /** The last day of the table that ends first. Undefined if that is not known for all of them. */
-  async lastDay(timelines: Timeline[]): Promise<WallTime | undefined> {
+  /**
+   * The last day of the table that ends first. Undefined if that is not known for all of them. With `now`, dates after
+   * today are passed over, as they are plans or slips.
+   */
+  async lastDay(timelines: Timeline[], now = Number.POSITIVE_INFINITY): Promise<WallTime | undefined> {
     const ends: WallTime[] = [];
     for (const [table, own] of [...Map.groupBy(timelines, ({ table }) => table)].slice(0, MAX_TIMELINES)) {
-      const newest = [...new Set(own.map(({ sql }) => `max(${sql})`))];
-      const end = await this.#lookUp(`SELECT ${newest.join(', ')} FROM ${spellTable(table, this.#view.schema)}`);
+      const dates = [...new Set(own.map(({ sql }) => sql))];
+      const newest = (of: string[]) =>
+        this.#lookUp(
+          `SELECT ${of.map((date) => `max(${date})`).join(', ')} FROM ${spellTable(table, this.#view.schema)}`,
+        );
+      const untilToday = (date: string) => `CASE WHEN ${date} < '${isoDate(later(now, 1, 'day'))}' THEN ${date} END`;
+      const last = await newest(dates);
+      const end = last !== undefined && last > now ? await newest(dates.map(untilToday)) : last;
       if (end === undefined) return undefined;
       ends.push(end);
     }

@@ -2,14 +2,17 @@ import { later, type Period, periodAround, readWallTime, startOf, type WallTime 
 import { DAY_MS } from '../../core/time.ts';
 import type { BoundQuery } from '../../sql/bind/bind-query.ts';
 import type { Periods, Stretch } from '../../sql/description.ts';
-import { grainOf, requiredOf } from '../../sql/query/grain.ts';
-import { inputsOf, type Origin, originOf, originsOf, resolved } from '../../sql/query/lineage.ts';
+import { isOperation, textOf } from '../../sql/query/expression.ts';
+import { grainOf, requiredOf, rowsOf } from '../../sql/query/grain.ts';
+import { inputsOf, isSameValue, type Origin, originOf, originsOf, resolved } from '../../sql/query/lineage.ts';
 import { type Limited, periodsOf } from '../../sql/query/periods.ts';
+import { outerJoinOf } from '../../sql/query/scope.ts';
 import { constantTime, timeFormOf } from '../../sql/query/times.ts';
-import type { Expression, Source } from '../../sql/query/tree.ts';
+import type { Expression, Output, Source } from '../../sql/query/tree.ts';
 import type { Cell } from '../../sql/result.ts';
 import { periodsIn } from '../checks/time/conditions.ts';
 import { plainName } from '../labels.ts';
+import { keepsSomeResults } from './ranking.ts';
 
 // The period that a result is for, and the periods that its rows stand for.
 
@@ -40,33 +43,76 @@ function requiredPeriods(query: BoundQuery, now: WallTime): (Limited & { origin?
 }
 
 /**
- * The period that a query's figures are for. There is none if the query sets several, or if it limits something else
- * than the rows that it counts, as in "all revenue from the customers who joined in March".
+ * The period that a query's figures are for. There is none if the query sets several, if it takes only some of that
+ * time, or if it limits something else than the rows that it counts, as in "all revenue from those who joined in March".
  */
 export function periodOfQuery(query: BoundQuery, now: WallTime): Period | undefined {
-  const [period] = requiredPeriods(query, now);
+  const { scopes } = query;
+  const required = requiredPeriods(query, now);
+  const [period] = required;
   const isSame = ({ from, until }: Period) => from === period?.from && until === period.until;
-  if (!period?.origin || !periodsIn({ query, now }).every(isSame)) return undefined;
-  return query.scopes.some(({ isGrouped }) => isGrouped) && datesFigures(query, period.origin) ? period : undefined;
+  if (!period || !periodsIn({ query, now }).every(isSame) || !scopes.some(({ isGrouped }) => isGrouped))
+    return undefined;
+  const dates = required.flatMap(({ origin }) => origin ?? []);
+  const keys = scopes.flatMap(({ groups, order }) => [...groups, ...order.map(({ expression }) => expression)]);
+  const picksByDate = (date: Origin) => keepsSomeResults(query) && keys.some((key) => isMadeFrom(key, date));
+  if (dates.some((date) => picksByDate(date) || takesPartOf(undefined, query, date, now))) return undefined;
+  const dated = dates.map(({ source }) => source);
+  return datesFigures(query, dated) ? period : undefined;
 }
 
 /** Whether a column is the time of the figures beside it. A list of all days is, and the date of a first order is not. */
 export function isTimeOfFigures(query: BoundQuery, column: Expression | undefined, date: Origin | undefined): boolean {
-  if (date) return DATE_TABLE.test(plainName(date.table.name)) || datesFigures(query, date);
-  return column !== undefined && !inputsOf(column).some((part) => part.kind === 'call' && part.isAggregate);
+  if (!date) return column !== undefined && !inputsOf(column).some((part) => part.kind === 'call' && part.isAggregate);
+  const dated = query.sources.filter(({ table }) => table === date.table);
+  return DATE_TABLE.test(plainName(date.table.name)) || datesFigures(query, dated);
 }
 
-/** Whether a stored date is that of the rows which a query counts or adds up, if it does that at all. */
-function datesFigures({ scopes }: BoundQuery, { source }: Origin): boolean {
-  const counted = scopes.flatMap((scope) => {
-    const read = scope.aggregates.flatMap(originsOf).map((origin) => origin.source);
-    return read.length > 0 || !scope.isGrouped ? read : grainOf(scope);
-  });
+/** Whether the rows which a query counts or adds up, if it does that at all, have their dates from these sources. */
+function datesFigures({ scopes }: BoundQuery, dated: Source[]): boolean {
   // The lines of an order have no date of their own, so the order's is theirs.
   const takesDate = (one: Source) =>
     !one.fields.some(({ type, column }) => column && (type === 'date' || type === 'timestamp')) &&
-    !(source.scope.reader && 'subquery' in source.scope.reader);
-  return counted.every((one) => one.table === source.table || takesDate(one));
+    scopes
+      .map((scope) => rowsOf(scope).leaves)
+      .some((leaves) => leaves.includes(one) && dated.some((source) => leaves.includes(source)));
+  return scopes.every((scope) => {
+    const read = scope.aggregates.flatMap(originsOf).map((origin) => origin.source);
+    if (read.length > 0 || !scope.isGrouped) return read.every((one) => dated.includes(one) || takesDate(one));
+    // A count of joined rows takes in those that an outer join finds no date for.
+    const grain = grainOf(scope).filter(({ table }) => table);
+    return grain.every((one) => (dated.includes(one) ? !outerJoinOf(one) : takesDate(one)));
+  });
+}
+
+/**
+ * Whether a query has a condition on a date, besides its period, that leaves out part of each unit of time, as
+ * `month(t) <= 6` does with years. With no unit, any such condition counts.
+ */
+export function takesPartOf(
+  unit: Periods['unit'] | undefined,
+  query: BoundQuery,
+  date: Origin,
+  now: WallTime,
+): boolean {
+  const timeOf = (constant: Expression) => constantTime(constant, now);
+  function cuts(condition: Expression): boolean {
+    if (condition.kind !== 'comparison') return condition.operands.some(cuts);
+    const isMatch = condition.operands.every((side) => originsOf(side).length > 0) && condition.operator === '=';
+    if (condition.operator === 'is' || isMatch || !isMadeFrom(condition.left, date)) return false;
+    if (!unit) return true;
+    const ends = periodsOf([condition], timeOf).flatMap(({ from, until }) => [from, until].filter(Number.isFinite));
+    if (ends.length > 0) return ends.some((end) => startOf(unit, end) !== end);
+    const form = timeFormOf(condition.left);
+    const tested = /day/.test(form?.unit ?? '') ? 'day' : form?.unit;
+    return form !== undefined && !(isPeriodUnit(tested) && UNITS.indexOf(tested) <= UNITS.indexOf(unit));
+  }
+  const ofPeriods = new Set<Expression>(requiredPeriods(query, now).flatMap(({ conditions }) => conditions));
+  return query.scopes.flatMap(requiredOf).some((condition) => !ofPeriods.has(condition) && cuts(condition));
+}
+
+function isMadeFrom(value: Expression, date: Origin): boolean {
+  return originsOf(value).some(({ field }) => field === date.field);
 }
 
 /** The period to which a query limits a stored date. */
@@ -79,18 +125,43 @@ export function periodsOfColumn(
   expression: Expression | undefined,
   name: string,
   cells: Cell[],
+  hasYearBeside: boolean,
 ): { unit: Periods['unit']; date?: Origin } | undefined {
   const form = expression && timeFormOf(expression);
-  if (form?.kind === 'part') return undefined;
   const date = originOf(form?.of ?? expression);
-  const named = UNITS.find((unit) => plainName(name).split(' ').includes(unit));
+  if (form?.kind === 'part') return hasYearBeside && isPeriodUnit(form.unit) ? { unit: form.unit, date } : undefined;
+  const words = plainName(name);
+  const named = UNITS.find((unit) => words.split(' ').includes(unit));
+  if (/\b(fiscal|fy|ends?|ending|ended)\b/.test(words)) return undefined;
+  const made = expression && resolved(form?.of ?? expression);
   // A fiscal year is often made by moving a date before it is cut, so its number says nothing of its days.
-  const isMoved = form && form.unit !== 'day' && !/^(column|combined)$/.test(resolved(form.of).kind);
-  if (/\b(fiscal|fy)\b/.test(plainName(name)) || isMoved) return undefined;
-  const unit = isPeriodUnit(form?.unit) ? form.unit : form ? undefined : (named ?? 'day');
-  return unit && cells.some(Boolean) && cells.every((cell) => !cell || isStartOf(unit, cell.text))
-    ? { unit, date }
-    : undefined;
+  const isCut = form && form.unit !== 'day';
+  const isStored = !made || /^(column|combined)$/.test(made.kind);
+  const unit = isStored ? (form ? form.unit : (named ?? 'day')) : isCut ? undefined : unitOfMoved(made, named);
+  if (!isPeriodUnit(unit)) return undefined;
+  return cells.some(Boolean) && cells.every((cell) => !cell || isStartOf(unit, cell.text)) ? { unit, date } : undefined;
+}
+
+/**
+ * The unit of a date that the query has worked out in a way of its own, for which its name is the main clue. A year
+ * that is made so is usually a fiscal one, and a date that is moved forward is usually the end of its period.
+ */
+function unitOfMoved(made: Expression, named: Periods['unit'] | undefined): Periods['unit'] | undefined {
+  const isShifted = made.kind === 'operation' && !made.operands.some((operand) => resolved(operand).kind === 'call');
+  if (!named || named === 'day') return named ?? (isShifted ? 'day' : undefined);
+  const isMovedForward = isOperation(made, '+') || /^weekday /.test(textOf(made.operands.at(-1)) ?? '');
+  return named === 'year' || isMovedForward ? undefined : named;
+}
+
+/** The place of the column that has the year, where this one has only the number of a month or a quarter. */
+export function yearBeside(expression: Expression, outputs: (Output | undefined)[]): number | undefined {
+  const part = timeFormOf(expression);
+  if (part?.kind !== 'part' || (part.unit !== 'month' && part.unit !== 'quarter')) return undefined;
+  const at = outputs.findIndex((output) => {
+    const form = output && timeFormOf(output.expression);
+    return form?.unit === 'year' && isSameValue(form.of, part.of);
+  });
+  return at !== -1 && originOf(part.of) ? at : undefined;
 }
 
 function isStartOf(unit: Periods['unit'], text: string): boolean {
@@ -106,7 +177,7 @@ export function coveredBy(
   { asked, lastDay, now, isForecast }: { asked?: Period; lastDay?: WallTime; now: WallTime; isForecast: boolean },
 ): Stretch {
   const from = asked && Number.isFinite(asked.from) ? asked.from : undefined;
-  // Data that reaches into the future is a plan or a forecast, to which the present means nothing.
+  // The present means nothing to a plan or a forecast.
   const present = isForecast ? Number.POSITIVE_INFINITY : now;
   const until = Math.min(asked?.until ?? present, present, endOfData(unit, lastDay, now));
   return { from, until: Number.isFinite(until) ? until : undefined, isRunning: until === now };

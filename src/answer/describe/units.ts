@@ -8,7 +8,9 @@ import { wordSet } from '../../sql/dialect.ts';
 import type { TableColumn } from '../../sql/keys.ts';
 import { isNull, numberOf } from '../../sql/query/expression.ts';
 import { originOf, resolved } from '../../sql/query/lineage.ts';
+import { looksLikeTime, timeFormOf } from '../../sql/query/times.ts';
 import type { Call, ColumnReference, Expression } from '../../sql/query/tree.ts';
+import type { Cell } from '../../sql/result.ts';
 import { spellTable, tableId } from '../../sql/schema.ts';
 import { plainName } from '../labels.ts';
 
@@ -17,11 +19,13 @@ import { plainName } from '../labels.ts';
 
 /** What is known of a number. */
 export interface Figure {
-  /** What it measures: `money`, `count`, `ratio`, or else the name of the stored column that it is made from. */
+  /** What it measures: `money`, `count`, `ratio`, `periods`, or else the name of the stored column that it is made from. */
   of: string;
   sign?: string;
   /** The power of ten by which it has been multiplied, which is 2 for cents and for percentages. */
   power: number;
+  /** The query has multiplied it by a power of ten, as for an amount per 100 members, which is not in cents. */
+  isScaledUp?: boolean;
   addsUp?: boolean;
   /** Only a name says that it is money, and no definition. */
   isGuess?: boolean;
@@ -51,10 +55,11 @@ const NAMED_CURRENCY = new RegExp(`\\b(${CURRENCY})(?: cents)?$`);
 const NOT_AN_AMOUNT = /\b(exchange|fx|to (usd|eur|gbp)|thousands?|[mb]illions?|micros?|k|m|mm|bn|000s)\b/i;
 const NAMED_AS_COUNT = /\b(qty|quantity|units|seats|count)$/;
 const NAMED_AS_PERCENTAGE =
-  /%|\b(pct|percent\w*|share|rate|growth|margin|proportion|fraction|conversion|churn|retention|change|[myqw]o[myqw])\b/;
+  /%|\b(pct|percent\w*|share|growth|margin|proportion|fraction|conversion|churn|retention|change|[myqw]o[myqw])\b/;
+const ANY_CURRENCY = new RegExp(`\\b${CURRENCY}\\b`, 'gi');
 
 /** The unit in which to show a figure that the query calls by this name. */
-export function unitOf(figure: Figure | undefined, name: string): Unit | undefined {
+export function unitOf(figure: Figure | undefined, name: string, cells: Cell[]): Unit | undefined {
   const words = plainName(name);
   const named = moneyNamed(words);
   const isConverted = named?.sign !== undefined && named.sign !== (figure?.sign ?? named.sign);
@@ -62,9 +67,11 @@ export function unitOf(figure: Figure | undefined, name: string): Unit | undefin
   if (!known || (known.power !== 0 && known.power !== 2)) return undefined;
   const isInHundredths = known.power === 2;
   if (known.of === 'ratio') {
-    return isInHundredths || NAMED_AS_PERCENTAGE.test(words) ? { kind: 'ratio', isInHundredths } : undefined;
+    // A rate above 1 is a number of things for each of some others.
+    const isShare = /\brate\b/.test(words) && cells.every((cell) => !(Number(cell?.text) > 1));
+    return isInHundredths || isShare || NAMED_AS_PERCENTAGE.test(words) ? { kind: 'ratio', isInHundredths } : undefined;
   }
-  if (known.of !== 'money' || (isInHundredths && known.isGuess)) return undefined;
+  if (known.of !== 'money' || (isInHundredths && (known.isGuess || known.isScaledUp))) return undefined;
   return { kind: 'money', sign: known.sign ?? named?.sign, isInHundredths };
 }
 
@@ -157,7 +164,8 @@ type OfPart = (part: Expression | undefined) => Figure | undefined;
 function ofCall({ name, args, isDistinct, window }: Call, ofPart: OfPart): Figure | undefined {
   const [first] = args;
   const addsUp = !isDistinct && !window;
-  if (COUNTS.has(name)) return { ...COUNT, addsUp };
+  const isOfTimes = isDistinct && first && (timeFormOf(first) || looksLikeTime(first));
+  if (COUNTS.has(name)) return isOfTimes ? { of: 'periods', power: 0 } : { ...COUNT, addsUp };
   if (FALLBACKS.has(name)) return shared(args, ofPart);
   const figure = ofPart(first);
   if (name === 'sum' || name === 'total') return { of: `${name} ${first?.span.from}`, power: 0, ...figure, addsUp };
@@ -181,7 +189,8 @@ function multiplied(left: Factor, right: Factor, isDivision: boolean): Factor {
   if (typeof right === 'number') {
     if (typeof left === 'number') return isDivision ? left / right : left * right;
     const power = Math.log10(right);
-    if (Number.isInteger(power)) return { ...left, power: left.power + (isDivision ? -power : power) };
+    const gain = isDivision ? -power : power;
+    if (Number.isInteger(gain)) return { ...left, power: left.power + gain, isScaledUp: left.isScaledUp || gain > 0 };
     // Twelve times a monthly fee is in the same currency. 1.08 times it may be in another.
     return Number.isInteger(right) && left.of === 'money' && right % 100 !== 0 ? left : undefined;
   }
@@ -189,7 +198,7 @@ function multiplied(left: Factor, right: Factor, isDivision: boolean): Factor {
   const power = left.power + (isDivision ? -right.power : right.power);
   if (isDivision && isSameKind(left, right)) return { ...RATIO, power };
   const [amount, other] = isDivision || left.of === 'money' ? [left, right] : [right, left];
-  return amount.of === 'money' && other.of === 'count' ? { ...amount, power, addsUp: false } : undefined;
+  return amount.of === 'money' && /^(count|periods)$/.test(other.of) ? { ...amount, power, addsUp: false } : undefined;
 }
 
 /** The figure that all these parts are, leaving constants aside. */
@@ -235,7 +244,8 @@ function storedFigure({ table, column }: TableColumn): Figure {
 function moneyStated(description = ''): Figure | undefined {
   const [currency, isCents] = [STATED_CURRENCY.exec(description)?.[1], STATED_CENTS.test(description)];
   if ((!currency && !isCents) || NOT_AN_AMOUNT.test(description)) return undefined;
-  return { of: 'money', sign: currency && signOf(currency), power: isCents ? 2 : 0 };
+  const isOneCurrency = new Set(description.match(ANY_CURRENCY)?.map((word) => signOf(word))).size <= 1;
+  return { of: 'money', sign: currency && isOneCurrency ? signOf(currency) : undefined, power: isCents ? 2 : 0 };
 }
 
 function moneyNamed(words: string): Figure | undefined {

@@ -41,6 +41,7 @@ const NO_QUERY: Unanswered = {
 const NO_TABLE: Doubt = { kind: 'no-table' };
 /** Each fix runs the query again. */
 const MAX_FIXES = 5;
+const FIGURE = /\d+(\.\d+)?|\b(dozen|hundred|thousand|[mb]illion)/g;
 const MAX_WORDS_CHARS = 2000;
 
 /** One prompt, with the model's replies to it and what the model was told about them. */
@@ -112,7 +113,7 @@ export class Conversation {
 
   /** The model has seen no rows, so a number that is not in its prompt can only be made up. */
   #inWords(text: string): Attempt {
-    const numbersIn = (some: string) => new Set(some.replace(/(?<=\d),(?=\d{3})/g, '').match(/\d+(\.\d+)?/g));
+    const numbersIn = (some: string) => new Set(some.replace(/(?<=\d),(?=\d{3})/g, '').match(FIGURE));
     const shown = this.#messages.slice(0, -1).filter(({ role }) => role !== 'assistant');
     const known = numbersIn(shown.map(({ content }) => content).join('\n'));
     if (numbersIn(text.replace(/^\d+[.)] /gm, '')).isSubsetOf(known)) {

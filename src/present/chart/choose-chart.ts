@@ -63,7 +63,7 @@ function chartAlong(axis: Axis, split: Axis | undefined, measures: Column[], min
 function roles(columns: Column[]): { keys: Column[]; measures: Column[] } {
   const isId = ({ name, kind }: Column) => kind === 'code' || /^(id|[gu]uid)$/.test(headWord(name));
   const measures = columns.filter(({ kind }) => kind === 'quantity');
-  const keys = joinPeriod(columns.filter((column) => column.kind !== 'quantity' && !isId(column)));
+  const keys = joinPeriod(columns.filter((column) => column.kind !== 'quantity' && !isId(column) && !column.isImplied));
   if (columns.some(isId)) {
     // An id beside a name only repeats it. Beside a date, it makes the rows a list of records.
     return { keys: keys.some((key) => axisOf(key)?.kind === 'categories') ? keys : [], measures };

@@ -2,7 +2,7 @@ import { isDeepStrictEqual } from 'node:util';
 import type { WebClient } from '@slack/web-api';
 import { z } from 'zod';
 import { tryLookup } from '../../app/access.ts';
-import { scheduleZone } from '../../app/schedules.ts';
+import { scheduleZone, twinsOf } from '../../app/schedules.ts';
 import {
   currentDoubt,
   mayShowAgain,
@@ -96,11 +96,12 @@ export async function showOutcome(
 async function readRequested(parts: SlackParts, question: Question, outcome: Reply) {
   const requests = outcome.status === 'answered' ? outcome.requests : undefined;
   if (!requests?.repeat && !requests?.alert) return {};
-  const [schedule, askerZone] = await Promise.all([
-    parts.store.schedules.find(question.id),
+  const [own, askerZone] = await Promise.all([
+    parts.store.schedules.listFor(question.userId),
     tryLookup(parts, "the asker's time zone", scheduleZone(parts, question.userId, String(question.database))),
   ]);
-  return { schedule, askerZone };
+  const schedule = own.find(({ id }) => id === question.id);
+  return { schedule, twins: schedule && twinsOf(schedule, own), askerZone };
 }
 
 /** Makes a finished question's message show what the store now holds. */

@@ -29,6 +29,8 @@ export interface Exchange {
   isInView?: boolean;
   /** The schedule or alert that the question asked for in words, if that is set up. */
   schedule?: Schedule;
+  /** The asker's other schedules for the same answer. */
+  twins?: Schedule[];
   /** The asker's time zone, where the question asks for a schedule or an alert. */
   askerZone?: string;
   /** Set where an answered question was asked again: for another of its readings, or after an overruling. */

@@ -51,11 +51,13 @@ function fileNote({ mayUpload, recall }: Exchange, answer: Answered): string | u
 }
 
 function scheduleNote(
-  { schedule, mayRepeat, recall, askerZone = UTC }: Exchange,
+  { schedule, twins = [], mayRepeat, recall, askerZone = UTC }: Exchange,
   answer: Answered,
 ): string | undefined {
-  if (schedule)
-    return `${schedule.alert ? '🔔 The alert is set.' : '🔁 Scheduled.'} ${describeSchedule(schedule)} ${AT_HOME}`;
+  if (schedule) {
+    const others = twins.map(({ recurrence }) => ` It also runs ${lowerFirst(describeTiming(recurrence))}.`).join('');
+    return `${schedule.alert ? '🔔 The alert is set.' : '🔁 Scheduled.'} ${describeSchedule(schedule)}${others} ${AT_HOME}`;
+  }
   const request = !recall && !answer.isExpired && requestedSchedule(answer);
   if (!request) return undefined;
   if (typeof request === 'string') return `I have set no alert. ${request}`;

@@ -10,6 +10,7 @@ import { looksLikeTime, timeFormOf } from './times.ts';
 import type { Expression, Output, Scope } from './tree.ts';
 
 const TOTALS = wordSet('count count_if countif approx_count_distinct sum total');
+const RANKS = wordSet('row_number rank dense_rank ntile');
 /** These give the same kind of number as their first argument. */
 const KEEPS_KIND = wordSet(`min max avg mean median mode any_value first last arg_min arg_max min_by max_by lag lead
   first_value last_value nth_value coalesce ifnull nvl nullif round abs floor ceil ceiling`);
@@ -60,6 +61,7 @@ function ownKind(
     }
     case 'call':
       if (TOTALS.has(expression.name)) return 'quantity';
+      if (RANKS.has(expression.name)) return 'code';
       return KEEPS_KIND.has(expression.name) ? shared(expression.args.slice(0, 1)) : undefined;
     case 'cast':
       return kindOfPart(expression.operand);
