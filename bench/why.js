@@ -1,5 +1,5 @@
 // How often `why` raises a false alarm or finds a planted change, and what it costs on a large table.
-// Usage: node bench/why.js [noise] [speed] [wide]
+// Usage: node bench/why.js [noise] [speed] [wide] [shapes]
 
 import { join } from 'node:path';
 import { DuckDBInstance } from '@duckdb/node-api';
@@ -68,23 +68,40 @@ async function noise() {
   console.table(table);
 }
 
-/** The rows are in no order, so that no part of the table can be skipped. `more` adds dimensions of four values each. */
-function speed(months, more = 0) {
-  const extras = Array.from(
-    { length: more },
-    (_, at) => `, 'kind ' || hash(i * 16 + ${7 + at}) % 4 AS extra${at}`,
-  ).join('');
+/** SQL for a number below `count` that is independent of those with another `seed`. */
+const drawn = (seed, count) => `hash(i * 32 + ${seed}) % ${count}`;
+/** The same, except that the first values are far more common than the last. */
+const skewed = (seed, count) => `floor(${count} * pow(${drawn(seed, 1000)} / 1000, 3))::INTEGER`;
+const independent = (counts, draw = drawn) => counts.map((count, at) => draw(7 + at, count));
+
+/** The dimensions that each table has beside the usual five, as SQL for columns of `orders` and of `stores`. */
+const TABLES = {
+  5: {},
+  '10 independent': { orders: independent([4, 4, 4, 4, 4]) },
+  '8 independent': { orders: independent([3, 6, 12]) },
+  '6, one with 200 values': { orders: independent([200]) },
+  '10 skewed': { orders: independent([5, 8, 12, 30, 50], skewed) },
+  '11, in two hierarchies': { orders: [120, 24, 6].flatMap((count) => independent([count, count])) },
+  '11, eight through one key': { stores: [4, 6, 7, 9, 12, 40].map((count, at) => drawn(20 + at, count)) },
+};
+
+/** The rows are in no order, so that no part of the table can be skipped. */
+function speed(table, { months = 2, withPlainSql = true } = {}) {
+  const { orders = [], stores = [] } = TABLES[table];
+  const extras = [...orders, ...stores].map((sql, at) => ({ name: `extra${at}`, sql }));
+  const items = extras.map(({ name, sql }) => `, 'kind ' || ${sql} AS ${name}`);
   return withRig(async (rig) => {
     const location = join(rig.folder, 'orders.duckdb');
     const instance = await DuckDBInstance.create(location);
     const connection = await instance.connect();
     await connection.run(`
-      CREATE TABLE stores (id INTEGER PRIMARY KEY, region VARCHAR, size VARCHAR);
-      INSERT INTO stores SELECT i, 'region ' || i % 5, 'size ' || i % 3 FROM range(200) t(i);
-      CREATE TABLE orders AS SELECT i AS id, (hash(i * 16 + 1) % 200)::INTEGER AS store_id, 'channel ' || hash(i * 16 + 2) % 4 AS channel,
-        'product ' || hash(i * 16 + 3) % 20 AS product, (1000 + hash(i * 16 + 4) % 4000)::INTEGER AS cents,
-        (hash(i * 16 + 5) % 5 = 0)::INTEGER AS is_returned, DATE '2025-01-01' + (hash(i * 16 + 6) % ${Math.floor(months * 30.4)})::INTEGER AS placed_on
-        ${extras}
+      CREATE TABLE stores AS SELECT i::INTEGER AS id, 'region ' || i % 5 AS region, 'size ' || i % 3 AS size
+        ${items.slice(orders.length).join('')} FROM range(200) t(i);
+      ALTER TABLE stores ADD PRIMARY KEY (id);
+      CREATE TABLE orders AS SELECT i AS id, (${drawn(1, 200)})::INTEGER AS store_id, 'channel ' || ${drawn(2, 4)} AS channel,
+        'product ' || ${drawn(3, 20)} AS product, (1000 + ${drawn(4, 4000)})::INTEGER AS cents,
+        (${drawn(5, 5)} = 0)::INTEGER AS is_returned, DATE '2025-01-01' + (${drawn(6, Math.floor(months * 30.4))})::INTEGER AS placed_on
+        ${items.slice(0, orders.length).join('')}
         FROM range(${ROWS}) t(i) WHERE NOT (month(placed_on) = 2 AND channel = 'channel 1' AND store_id % 5 = 2)`);
     connection.closeSync();
     instance.closeSync();
@@ -92,13 +109,19 @@ function speed(months, more = 0) {
     await new MetricBook(editor).import('links: { orders.store_id: stores.id }');
     const { view, why, driversOf } = await open(rig, location);
     const plain = '-- why 2025-01 2025-02\nSELECT sum(cents * 0.01) FROM orders';
-    const from = 'FROM orders LEFT JOIN stores ON stores.id = store_id';
+    // The groups are added up, so that the time to send them does not count.
+    const scanBy = (names) =>
+      view.run(`SELECT sum(total) FROM (SELECT date_trunc('month', placed_on), ${names}, sum(cents * 0.01) AS total
+        FROM orders LEFT JOIN stores ON stores.id = store_id GROUP BY ALL)`);
     const work = {
+      'one dimension by month': () => scanBy(['region']),
+      'all dimensions by month': () =>
+        scanBy(['region', 'size', 'channel', 'product', 'is_returned', ...extras.map(({ name }) => name)]),
       why: () => why('revenue', '2025-01', '2025-02'),
-      'plain SQL, with all checks': () => driversOf(plain),
-      'the same with a condition': () => driversOf(`${plain} WHERE is_returned = 0`),
-      'one dimension by month': () =>
-        view.run(`SELECT date_trunc('month', placed_on), region, sum(cents * 0.01) ${from} GROUP BY ALL`),
+      ...(withPlainSql && {
+        'plain SQL, with all checks': () => driversOf(plain),
+        'the same with a condition': () => driversOf(`${plain} WHERE is_returned = 0`),
+      }),
     };
     // The runs take turns, so that other work on the machine slows them all alike.
     const runs = [];
@@ -117,11 +140,13 @@ function speed(months, more = 0) {
         ([name, own]) => [name, median(own)],
       ),
     );
-    console.log(`${months} months and ${5 + more} dimensions, in ms:`, times, 'Found:', await work.why());
+    console.log(`Months: ${months}. Dimensions: ${table}. In ms:`, times, 'Found:', await work.why());
   });
 }
 
-const parts = process.argv.length > 2 ? process.argv.slice(2) : ['noise', 'speed', 'wide'];
+const parts = process.argv.length > 2 ? process.argv.slice(2) : ['noise', 'speed', 'wide', 'shapes'];
 if (parts.includes('noise')) await noise();
-if (parts.includes('speed')) for (const months of [24, 2]) await speed(months);
-if (parts.includes('wide')) await speed(2, 5);
+if (parts.includes('speed')) for (const months of [24, 2]) await speed('5', { months });
+if (parts.includes('wide')) await speed('10 independent');
+if (parts.includes('shapes'))
+  for (const table of Object.keys(TABLES).slice(2)) await speed(table, { withPlainSql: false });

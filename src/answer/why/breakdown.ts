@@ -1,9 +1,9 @@
 import { readWallTime, type WallTime } from '../../core/calendar.ts';
 import { Compiler } from '../../metrics/compile/compiler.ts';
 import type { TrustedKey } from '../../metrics/compile/plan.ts';
-import { cellsOf, hasManyCells, inBatches, MAX_CELLS } from './batches.ts';
-import { type Grouping, groupedSql, MAX_SEGMENTS, productsOf, slicesIn } from './grouped-sql.ts';
-import { type Condition, MAX_SQL_CHARS, type Search } from './subject.ts';
+import { type CellCounter, cellCounter, inBatches } from './batches.ts';
+import { type Grouping, groupedSql, MAX_SEGMENTS, productsOf, SLICES, slicesIn } from './grouped-sql.ts';
+import { type Condition, type Dimension, MAX_SQL_CHARS, type Search } from './subject.ts';
 
 /**
  * For each measure, the sum of some rows' values, and the sums of their products with the values of each measure up to
@@ -14,7 +14,7 @@ export type Sums = { sum: number; products: number[] }[];
 /** The rows that meet some conditions. With no conditions, that is all of them. */
 export interface Segment {
   conditions: Condition[];
-  /** For each period, the sums of each of its slices. */
+  /** For each period, the sums of each of its slices. A segment that was read within another has them all in the first. */
   slices: [before: Sums[], after: Sums[]];
   /** For each period and measure, the rows that were read. Undefined if there were none. */
   coverage: [before: (Coverage | undefined)[], after: (Coverage | undefined)[]];
@@ -25,79 +25,98 @@ export type Coverage = { rows: number; first: WallTime; last: WallTime };
 
 export interface Breakdown {
   whole?: Segment;
-  /** The segments of one dimension each, the largest first. */
+  /** The segments of one dimension each. A dimension's largest is first. */
   singles: Segment[];
-  /** The segments of every two dimensions, if they were few enough to be read at the same time. */
-  pairs?: Segment[];
-  /** The dimensions had to be read in batches. */
-  isBatched: boolean;
+  batches: Batch[];
+  cellsOf: CellCounter;
   trustedKeys: TrustedKey[];
 }
 
+/** Dimensions that were read together. */
+interface Batch {
+  dimensions: Dimension[];
+  /** The segments of every two of them, if those were few enough to be read at the same time. */
+  pairs?: Segment[];
+}
+
 const MAX_BYTES = 20_000_000;
-/** All pairs are read at once if that takes the engine through no more than this many grouped rows. */
+/** A batch's pairs are read with it if that takes the engine through no more than this many grouped rows. */
 const MAX_PAIR_WORK = 500_000;
-/** Whether a row is in each of the segments that are split multiplies the cells by about this much. */
-const PARENT_CELLS = 16;
 
 /** The totals, and the segments of every dimension, from one reading of the rows for each batch. */
 export async function breakDown(search: Search): Promise<Breakdown> {
-  const { dimensions } = search.subject;
-  const isBatched = await hasManyCells(search);
-  const twos = dimensions.flatMap((one, at) => dimensions.slice(at + 1).map((other) => [one, other]));
-  const readsPairs =
-    !isBatched &&
-    cellsOf(dimensions) * twos.length <= MAX_PAIR_WORK &&
-    twos.reduce((total, two) => total + cellsOf(two), 0) < MAX_SEGMENTS;
-  const within: Condition[] = [];
+  const cellsOf = await cellCounter(search);
   const read = [];
-  for (const batch of isBatched ? inBatches(dimensions, MAX_CELLS) : [dimensions]) {
-    const lists = [[], ...batch.map((one) => [one]), ...(readsPairs ? twos : [])];
-    read.push(
-      await readSegments(
-        search,
-        lists.map((by) => ({ within, by })),
-      ),
-    );
-  }
-  const segments = read.flatMap((one) => one.segments);
-  const having = (count: number) => segments.filter(({ conditions }) => conditions.length === count);
+  for (const batch of inBatches(search.subject.dimensions, cellsOf)) read.push(await readBatch(search, batch, cellsOf));
   return {
-    whole: having(0)[0],
-    singles: having(1),
-    pairs: readsPairs && read[0]?.isComplete ? having(2) : undefined,
-    isBatched,
+    whole: read[0]?.whole,
+    singles: read.flatMap(({ singles }) => singles),
+    batches: read,
+    cellsOf,
     trustedKeys: read[0]?.trustedKeys ?? [],
   };
 }
 
-/** The parts into which every other dimension cuts each of these segments. That may take more readings. */
+/** The parts into which every other dimension cuts each of these segments. Only those not yet known are read. */
 export async function goDeeper(
   search: Search,
-  { pairs, isBatched }: Breakdown,
+  { batches, cellsOf }: Breakdown,
   parents: Segment[],
 ): Promise<Segment[]> {
-  if (pairs) {
-    return pairs.flatMap((pair) =>
-      parents.flatMap(({ conditions: within }) => {
-        const others = pair.conditions.filter((one) => !within.some((own) => isSame(own, one)));
-        return others.length === 1 ? { ...pair, conditions: [...within, ...others] } : [];
-      }),
-    );
-  }
-  const { dimensions } = search.subject;
   const segments: Segment[] = [];
-  for (const batch of isBatched ? inBatches(dimensions, MAX_CELLS / PARENT_CELLS) : [dimensions]) {
-    const groupings = parents.flatMap(({ conditions: within }) =>
-      batch.flatMap((by) => (within.some(({ dimension }) => dimension === by) ? [] : { within, by: [by] })),
-    );
-    if (groupings.length > 0) segments.push(...(await readSegments(search, groupings)).segments);
+  for (const { dimensions, pairs } of batches) {
+    const unread: Condition[][] = [];
+    for (const { conditions } of parents) {
+      if (pairs && isAmong(conditions, dimensions)) segments.push(...partsOf(conditions, pairs));
+      else unread.push(conditions);
+    }
+    // These readings have no slices, so they have room for that many times the cells.
+    for (const batch of inBatches(dimensions, (some) => (cellsOf(some) * splitsOf(some, unread)) / SLICES)) {
+      const groupings = unread.flatMap((within) =>
+        batch.flatMap((by) => (isAmong(within, [by]) ? [] : { within, by: [by] })),
+      );
+      if (groupings.length > 0) segments.push(...(await readSegments(search, groupings)).segments);
+    }
   }
   return segments;
 }
 
 export function isSame(a: Condition, b: Condition): boolean {
   return a.dimension === b.dimension && a.value?.text === b.value?.text;
+}
+
+function isAmong(conditions: Condition[], dimensions: Dimension[]): boolean {
+  return conditions.every(({ dimension }) => dimensions.includes(dimension));
+}
+
+/** The pairs that are part of a segment, with its condition first. */
+function partsOf(within: Condition[], pairs: Segment[]): Segment[] {
+  return pairs.flatMap((pair) => {
+    const others = pair.conditions.filter((one) => !within.some((own) => isSame(own, one)));
+    return others.length === 1 ? { ...pair, conditions: [...within, ...others] } : [];
+  });
+}
+
+/** Into how many parts a cell of these dimensions is split by whether its rows are in each of the parents. */
+function splitsOf(dimensions: Dimension[], parents: Condition[][]): number {
+  const others = parents.filter((within) => !isAmong(within, dimensions)).flat();
+  return [...Map.groupBy(others, ({ dimension }) => dimension).values()].reduce(
+    (product, { length }) => product * (length + 1),
+    1,
+  );
+}
+
+async function readBatch(search: Search, dimensions: Dimension[], cellsOf: CellCounter) {
+  const twos = dimensions.flatMap((one, at) => dimensions.slice(at + 1).map((other) => [one, other]));
+  const readsPairs =
+    cellsOf(dimensions) * twos.length <= MAX_PAIR_WORK &&
+    twos.reduce((total, two) => total + cellsOf(two), 0) < MAX_SEGMENTS;
+  const within: Condition[] = [];
+  const groupings = [[], ...dimensions.map((one) => [one]), ...(readsPairs ? twos : [])].map((by) => ({ within, by }));
+  const { segments, isComplete, trustedKeys } = await readSegments(search, groupings);
+  const having = (count: number) => segments.filter(({ conditions }) => conditions.length === count);
+  const pairs = readsPairs && isComplete ? having(2) : undefined;
+  return { dimensions, whole: having(0)[0], singles: having(1), pairs, trustedKeys };
 }
 
 async function readSegments(search: Search, groupings: Grouping[]) {

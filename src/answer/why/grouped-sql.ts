@@ -6,7 +6,7 @@ import type { Cell } from '../../sql/result.ts';
 import type { Condition, Dimension, Search } from './subject.ts';
 
 /** A period's days are dealt in turn into this many slices. Slices differ only by chance, so they show how much that is. */
-const SLICES = 3;
+export const SLICES = 3;
 /** The smallest segments beyond this many are not looked at. They still count in the totals. */
 export const MAX_SEGMENTS = 3000;
 
@@ -105,8 +105,9 @@ function scanSql(
 ) {
   const { scan, side, parents } = cut;
   const keys = cellKeysOf(cut);
-  // A balance or a count of different things does not add up over days, so it has one slice.
-  const isSliced = scanned.every(addsUp);
+  // A balance or a count of different things does not add up over days, so it has one slice. The parts of a segment
+  // need no more, since chance is measured on single dimensions.
+  const isSliced = parents.length === 0 && scanned.every(addsUp);
   const items = [
     ...cut.keys,
     ...parents.map((sql, at) => `CASE WHEN ${sql} THEN 1 ELSE 0 END AS p${at}`),
