@@ -42,6 +42,8 @@ interface Batch {
 const MAX_BYTES = 20_000_000;
 /** A batch's pairs are read with it if that takes the engine through no more than this many grouped rows. */
 const MAX_PAIR_WORK = 500_000;
+/** A filter on segments costs more than it saves if they hold this share of the rows. */
+const MAX_FILTERED_SHARE = 0.5;
 
 /** The totals, and the segments of every dimension, from one reading of the rows for each batch. */
 export async function breakDown(search: Search): Promise<Breakdown> {
@@ -60,22 +62,23 @@ export async function breakDown(search: Search): Promise<Breakdown> {
 /** The parts into which every other dimension cuts each of these segments. Only those not yet known are read. */
 export async function goDeeper(
   search: Search,
-  { batches, cellsOf }: Breakdown,
+  { whole, batches, cellsOf }: Breakdown,
   parents: Segment[],
 ): Promise<Segment[]> {
   const segments: Segment[] = [];
   for (const { dimensions, pairs } of batches) {
-    const unread: Condition[][] = [];
-    for (const { conditions } of parents) {
-      if (pairs && isAmong(conditions, dimensions)) segments.push(...partsOf(conditions, pairs));
-      else unread.push(conditions);
+    const unread: Segment[] = [];
+    for (const parent of parents) {
+      if (pairs && isAmong(parent.conditions, dimensions)) segments.push(...partsOf(parent.conditions, pairs));
+      else unread.push(parent);
     }
+    const dropsOthers = rowsIn(unread) < MAX_FILTERED_SHARE * rowsIn(whole ? [whole] : []);
     // These readings have no slices, so they have room for that many times the cells.
     for (const batch of inBatches(dimensions, (some) => (cellsOf(some) * splitsOf(some, unread)) / SLICES)) {
-      const groupings = unread.flatMap((within) =>
+      const groupings = unread.flatMap(({ conditions: within }) =>
         batch.flatMap((by) => (isAmong(within, [by]) ? [] : { within, by: [by] })),
       );
-      if (groupings.length > 0) segments.push(...(await readSegments(search, groupings)).segments);
+      if (groupings.length > 0) segments.push(...(await readSegments(search, groupings, dropsOthers)).segments);
     }
   }
   return segments;
@@ -89,6 +92,10 @@ function isAmong(conditions: Condition[], dimensions: Dimension[]): boolean {
   return conditions.every(({ dimension }) => dimensions.includes(dimension));
 }
 
+function rowsIn(segments: Segment[]): number {
+  return segments.flatMap(({ coverage }) => coverage.flat()).reduce((total, one) => total + (one?.rows ?? 0), 0);
+}
+
 /** The pairs that are part of a segment, with its condition first. */
 function partsOf(within: Condition[], pairs: Segment[]): Segment[] {
   return pairs.flatMap((pair) => {
@@ -98,8 +105,8 @@ function partsOf(within: Condition[], pairs: Segment[]): Segment[] {
 }
 
 /** Into how many parts a cell of these dimensions is split by whether its rows are in each of the parents. */
-function splitsOf(dimensions: Dimension[], parents: Condition[][]): number {
-  const others = parents.filter((within) => !isAmong(within, dimensions)).flat();
+function splitsOf(dimensions: Dimension[], parents: Segment[]): number {
+  const others = parents.flatMap(({ conditions }) => (isAmong(conditions, dimensions) ? [] : conditions));
   return [...Map.groupBy(others, ({ dimension }) => dimension).values()].reduce(
     (product, { length }) => product * (length + 1),
     1,
@@ -119,11 +126,11 @@ async function readBatch(search: Search, dimensions: Dimension[], cellsOf: CellC
   return { dimensions, whole: having(0)[0], singles: having(1), pairs, trustedKeys };
 }
 
-async function readSegments(search: Search, groupings: Grouping[]) {
+async function readSegments(search: Search, groupings: Grouping[], dropsOthers = false) {
   const { view, measures, signal } = search;
   const { dimensions } = search.subject;
   const plan = new Compiler(view.metrics.layer);
-  const { columns, rows, truncated } = await view.run(plan.sql(groupedSql(plan, search, groupings)), {
+  const { columns, rows, truncated } = await view.run(plan.sql(groupedSql(plan, search, groupings, dropsOthers)), {
     signal,
     maxCharacters: MAX_SQL_CHARS,
     limits: { maxRows: MAX_SEGMENTS, maxBytes: MAX_BYTES },

@@ -20,6 +20,8 @@ export interface Grouping {
 interface Cut {
   keys: string[];
   parents: string[];
+  /** Rows in none of those segments are dropped before they are grouped. That changes only the speed. */
+  dropsOthers: boolean;
 }
 
 /** SQL for each of a segment's conditions, over the columns `g0`, `g1`…. */
@@ -33,13 +35,17 @@ export function conditionsSql({ view, subject }: Search, conditions: Condition[]
  * The rows are first grouped by all the dimensions at once. Each grouping is then made from that much smaller table, by
  * a join to the groupings' numbers, since not every engine has GROUPING SETS or keeps a CTE that is read twice.
  */
-export function groupedSql(plan: Plan, search: Search, groupings: Grouping[]): string {
+export function groupedSql(plan: Plan, search: Search, groupings: Grouping[], dropsOthers: boolean): string {
   const { measures, subject } = search;
   const dimensions = [...new Set(groupings.flatMap(({ by }) => by))];
   const keyOf = (dimension: Dimension) => `g${subject.dimensions.indexOf(dimension)}`;
   const keys = dimensions.map(keyOf);
   const parents = [...new Set(groupings.map(({ within }) => within))].filter(({ length }) => length > 0);
-  const cut = { keys, parents: parents.map((conditions) => conditionsSql(search, conditions).join(' AND ')) };
+  const cut = {
+    keys,
+    dropsOthers,
+    parents: parents.map((conditions) => conditionsSql(search, conditions).join(' AND ')),
+  };
   const cellKeys = cellKeysOf(cut);
   const scans = [
     ...Map.groupBy(measures, (measure) => (addsUp(measure) ? `${measure.model} ${measure.time}` : measure)).values(),
@@ -78,13 +84,14 @@ export function groupedSql(plan: Plan, search: Search, groupings: Grouping[]): s
     const key = keyOf(dimension);
     return `CASE WHEN grouping_ IN (${numbersOf(({ by }) => by.includes(dimension))}) THEN ${key} END AS ${key}`;
   });
+  // DuckDB would copy an OR of these tests into the scan, where it is slow. It leaves a CASE alone.
   const isWithin = parents.map(
-    (conditions, at) => `grouping_ IN (${numbersOf(({ within }) => within === conditions)}) AND p${at} = 1`,
+    (conditions, at) => `WHEN grouping_ IN (${numbersOf(({ within }) => within === conditions)}) THEN p${at}`,
   );
   const numbers = plan.step(groupings.map((_, at) => `SELECT ${at} AS grouping_`).join(' UNION ALL '));
   const repeated = select(['grouping_', ...kept, ...figures.map(({ name }) => name)], {
     from: `${cells} CROSS JOIN ${numbers}`,
-    where: parents.length > 0 ? [isWithin.join(' OR ')] : [],
+    where: parents.length > 0 ? [`CASE ${isWithin.join(' ')} END`] : [],
   });
   const grouped = select(['grouping_', ...keys, ...figures.map(({ name, call }) => `${call}(${name}) AS ${name}`)], {
     from: `(${repeated}) AS r`,
@@ -110,12 +117,12 @@ function scanSql(
   const isSliced = parents.length === 0 && scanned.every(addsUp);
   const items = [
     ...cut.keys,
-    ...parents.map((sql, at) => `CASE WHEN ${sql} THEN 1 ELSE 0 END AS p${at}`),
+    ...parents.map((sql, at) => `(${sql}) AS p${at}`),
     'day_',
     ...(isSliced ? [`${plan.layer.periods.partSql('doy', 'day_')} % ${SLICES} AS turn`] : []),
     ...scanned.map((_, at) => `v${at}`),
   ];
-  const read = select(items, { from: `(${rows}) AS r`, where: parents.length > 0 ? [parents.join(' OR ')] : [] });
+  const read = select(items, { from: `(${rows}) AS r`, where: cut.dropsOthers ? [parents.join(' OR ')] : [] });
   const values = all.map((measure) => (scanned.includes(measure) ? `v${scanned.indexOf(measure)}` : undefined));
   const sumOf = (...factors: (string | undefined)[]) => {
     if (factors.includes(undefined)) return '0';
