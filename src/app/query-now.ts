@@ -14,6 +14,7 @@ import { dayOf } from '../prompt/wording.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Confirm, Outcome } from '../store/outcome.ts';
 import { type AppParts, type Principal, requireOperator } from './access.ts';
+import { readerNamed } from './readers.ts';
 
 // These functions serve a caller that waits for the outcome, as the terminal does. Nothing is queued or posted.
 
@@ -25,6 +26,11 @@ export function findSource({ databases }: AppParts, principal: Principal, db: st
   requireOperator(principal);
   const database = databases.find(db);
   return { database, grant: wholeDatabase(database) };
+}
+
+/** The same database as one person gets it. `user` is a Slack member id or an email address. */
+export async function asPerson(parts: AppParts, { database, grant }: Source, user: string): Promise<Source> {
+  return { database, grant: grant.for(await readerNamed(parts, database.name, user)) };
 }
 
 export type Asked = Omit<Ask, 'askedAt' | 'grant'>;

@@ -1,6 +1,14 @@
 import { parseTableId, type Schema, type Table, type TableName, tableId } from '../sql/schema.ts';
 import type { KnownTable } from '../store/settings/databases.ts';
 
+/** Who is reading, as far as row access needs to know. One of whom nothing is known gets no limited rows. */
+export interface Reader {
+  userId?: string;
+  email?: string;
+  /** The ids of their Slack user groups. */
+  groups?: string[];
+}
+
 /**
  * What one request may read. No view is opened without a grant, and "every table" has to be written out, so a caller
  * that forgets the limit gets a type error. It is a class so that a row of the store cannot pass for one.
@@ -11,19 +19,27 @@ class Grant {
   readonly database: string;
   /** Patterns such as `marts.fin_*` for the tables that may be read. */
   readonly tables: string[] | 'all';
+  /** Whose rows may be read. The operator may read everyone's. */
+  readonly reader: Reader | 'operator';
 
-  constructor(database: string, tables: string[] | 'all') {
+  constructor(database: string, tables: string[] | 'all', reader: Reader | 'operator') {
     this.database = database;
     this.tables = tables;
+    this.reader = reader;
+  }
+
+  /** The same tables, for this reader. */
+  for(reader: Reader | 'operator'): Grant {
+    return new Grant(this.database, this.tables, reader);
   }
 
   get isLimited(): boolean {
     return this.tables !== 'all';
   }
 
-  /** Two grants have the same key only if they allow the same. Whatever is cached for a grant is kept under its key. */
+  /** Two grants have the same key if they allow the same tables. The rows are told apart by the key of a `RowAccess`. */
   get key(): string {
-    return JSON.stringify(this);
+    return JSON.stringify([this.database, this.tables]);
   }
 
   /** The inverse of `grantOf`. */
@@ -65,13 +81,14 @@ interface StoredGrant {
   only: string[] | null;
 }
 
+/** The grant has no reader yet, so it gives no row that an access filter limits. */
 export function grantOf({ database, only }: StoredGrant): Grant {
-  return new Grant(database, only ?? 'all');
+  return new Grant(database, only ?? 'all', {});
 }
 
 /** For the operator at the terminal, and for maintenance that shows no data to anyone. */
 export function wholeDatabase({ name }: { name: string }): Grant {
-  return new Grant(name, 'all');
+  return new Grant(name, 'all', 'operator');
 }
 
 /** Whether a pattern such as `marts.fin_*` matches a table. A pattern without a schema means the default schema. */
