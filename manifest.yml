@@ -24,6 +24,7 @@ oauth_config:
   scopes:
     # channels:history and groups:history let people follow up in a thread without a mention. To go without that,
     # remove them, and the events message.channels and message.groups.
+    # usergroups:read and users:read.email serve only row access and "my" questions, and may be removed too.
     bot:
       - app_mentions:read
       - channels:history
@@ -36,7 +37,9 @@ oauth_config:
       - im:history
       - im:write
       - metadata.message:read
+      - usergroups:read
       - users:read
+      - users:read.email
 settings:
   socket_mode_enabled: true
   interactivity:

@@ -4,10 +4,11 @@ import type { Database } from '../database/database.ts';
 import type { DatabaseView } from '../database/database-view.ts';
 import type { Grant } from '../database/grant.ts';
 import { knownDoubt } from '../knowledge/examples/known-doubt.ts';
-import { isMeantFor } from '../knowledge/examples/own-question.ts';
+import { dependsOnAsker, isMeantFor } from '../knowledge/examples/own-question.ts';
 import { type Model, ModelError, metered, noUsage, type Usage } from '../model/model.ts';
 import type { ModelProfile } from '../model/profile.ts';
 import { dayOf } from '../prompt/wording.ts';
+import { parametersIn } from '../sql/parameters.ts';
 import { queriesIn } from '../sql/parts.ts';
 import { QueryError } from '../sql/query-error.ts';
 import { type ColumnsByTable, hasColumns } from '../sql/references.ts';
@@ -80,7 +81,8 @@ export async function answerQuestion(parts: AnswerParts, database: Database, ask
     const notesOn = (term: string) => parts.prompter.notesOn(view, term);
     const reply =
       isNew && (await replyInWords({ view, text: asked.question, earlier, notesOn, canModelReply: converses }));
-    if (reply) return { ...reply, usage };
+    const { key: accessKey, settings } = view.access;
+    if (reply) return { ...reply, accessKey, usage };
 
     const request = isNew ? requestAbout(asked, view, converses) : undefined;
     understood ??= request?.ask.question ?? (await restateFollowUp(metered(parts.model, usage), asked));
@@ -99,7 +101,10 @@ export async function answerQuestion(parts: AnswerParts, database: Database, ask
       draft = withWarnings(await describeAnswer(context, draft), doubt ? [doubt] : []);
     }
     const columnsShown = 'sql' in draft && draft.sql ? [...inherited, ...columnsBehind(view, draft)] : undefined;
-    return { ...draft, understood, basisId: basis.id, columnsShown, usage };
+    const hasParameters = draft.status === 'answered' && parametersIn(draft.sql, view.schema.dialect).length > 0;
+    const isPersonal =
+      (asked.grant.hasReader && (hasParameters || dependsOnAsker(settings, ask.question))) || undefined;
+    return { ...draft, understood, basisId: basis.id, accessKey, isPersonal, columnsShown, usage };
   } catch (error) {
     if (!(error instanceof QueryError || error instanceof UserError || error instanceof ModelError)) throw error;
     const status = error instanceof UserError ? 'refused' : 'failed';

@@ -101,7 +101,9 @@ function merged(given: Part[], outcomes: BareOutcome[], dialect: Dialect): BareO
 function mergedSources(answers: Answered[]): Sources {
   const all = answers.flatMap(({ sources }) => sources ?? []);
   const distinct = <Item>(items: Item[]) => [...new Map(items.map((item) => [JSON.stringify(item), item])).values()];
+  const limited = distinct(all.flatMap((one) => one.limited ?? []));
   return {
+    limited: limited.length > 0 ? limited : undefined,
     tables: distinct(all.flatMap(({ tables }) => tables)),
     metrics: distinct(all.flatMap(({ metrics }) => metrics)),
     rules: distinct(all.flatMap(({ rules }) => rules)),

@@ -9,6 +9,7 @@ import { type ExampleFilter, ExampleFinder } from '../knowledge/examples/example
 import { usableExample } from '../knowledge/examples/usable-example.ts';
 import { NoteFinder } from '../knowledge/notes/note-finder.ts';
 import type { ModelProfile } from '../model/profile.ts';
+import { askerNotes } from '../prompt/asker.ts';
 import { calendarNotes } from '../prompt/definitions.ts';
 import { bareSchemaTokens, TABLES_WITH_VALUES } from '../prompt/fit-schema.ts';
 import { starterExamples } from '../prompt/small-model/starter-examples.ts';
@@ -141,7 +142,7 @@ export class Prompter {
       today,
       examples: [...nearest, ...examples],
       notes: {
-        stable: [...notes.stable, ...calendarNotes(view.calendar)],
+        stable: [...notes.stable, ...calendarNotes(view.calendar), ...askerNotes(view)],
         matched,
         defining: [...notes.defining, ...named],
       },

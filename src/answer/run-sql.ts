@@ -263,7 +263,7 @@ function leftOut({ unreadable = [] }: Schema): Warning[] {
 }
 
 export function queryFailure(error: QueryError, sql: string | null): Unanswered {
-  const isRefused = error.code === 'not-read-only' || error.code === 'not-allowed';
+  const isRefused = ['not-read-only', 'not-allowed', 'no-asker'].includes(error.code);
   return { status: isRefused ? 'refused' : 'failed', cause: causeOf(error), message: error.message, sql };
 }
 

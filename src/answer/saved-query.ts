@@ -3,6 +3,7 @@ import type { DatabaseView } from '../database/database-view.ts';
 import { dependsOnZone, isTiedToItsDay } from '../knowledge/examples/dates.ts';
 import type { ExampleFilter } from '../knowledge/examples/example-finder.ts';
 import { isMeantFor } from '../knowledge/examples/own-question.ts';
+import { holdsOnlyOwnValues } from '../knowledge/examples/own-values.ts';
 import { restsOnSameBasis } from '../knowledge/examples/same-basis.ts';
 import { usableExample } from '../knowledge/examples/usable-example.ts';
 import { withMacroValues } from '../metrics/language/macro.ts';
@@ -82,6 +83,7 @@ export async function findVerified(store: Store, view: DatabaseView, question: s
   // In BlendSQL a model reads and judges rows anew on each run, and nobody has verified those judgments.
   if (!example || isBlendSql(example.sql, dialect)) return undefined;
   if (await findObstacle(store, view, example, await store.examples.verifiedOn(view.name, example))) return undefined;
+  if (!(await holdsOnlyOwnValues(view, example))) return undefined;
   return { id: example.id, sql: example.sql, verifiedBy: example.verifiedBy };
 }
 

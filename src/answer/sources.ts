@@ -8,7 +8,7 @@ import { explainRule } from './explain/explain-answer.ts';
 
 /** What a query rests on, given the tables that it has read, with a warning for each place that a rule failed to reach. */
 export function sourcesOf(view: DatabaseView, sql: string, tables: Table[]): { sources: Sources; warnings: Warning[] } {
-  const { schema, metrics, rules } = view;
+  const { schema, metrics, rules, access } = view;
   const calls = metrics.callsIn(sql);
   // Rules do not reach inside a metric.
   const ruled =
@@ -24,7 +24,11 @@ export function sourcesOf(view: DatabaseView, sql: string, tables: Table[]): { s
   const ids = ruled.map((table) => tableId(table, schema));
   if (rules.all.some(({ isBroken, cutOff }) => ids.some((id) => isBroken || cutOff.includes(id))))
     warnings.push({ kind: 'rule-broken' });
+  const limited = tables.filter((table) => access.limits(table));
+  const lack = limited.map((table) => access.lackOf(table)).find(Boolean);
+  if (lack) warnings.unshift({ kind: 'no-rows-allowed', ...lack });
   const sources: Sources = {
+    limited: limited.length > 0 ? limited.map((table) => tableId(table, schema)) : undefined,
     tables: tables.map((table) => tableId(table, schema)),
     metrics: [...new Set(calls.flatMap((call) => call.metrics))].map((metric) => {
       return { name: metric.name, label: labelOf(metric), meaning: meaningOf(metric) };

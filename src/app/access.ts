@@ -40,6 +40,8 @@ export interface Limits {
 export interface Directory {
   person(userId: string): Promise<Person>;
   isAdmin(userId: string): Promise<boolean>;
+  /** The ids of a person's user groups. These alone may be a few seconds old. */
+  groupsOf(userId: string): Promise<string[]>;
   channel(channelId: string): Promise<Channel & { hasBot: boolean }>;
   /** A person's channels by their ids, or the bot's if no person is given. */
   channelsOf(userId?: string): Promise<Map<string, NamedChannel>>;
@@ -54,6 +56,8 @@ export interface Person {
   /** The account has been deactivated. */
   isGone: boolean;
   timeZone: string | undefined;
+  /** Known only for a colleague, and only if the app may read it. */
+  email?: string;
 }
 
 export interface Channel {
@@ -91,7 +95,7 @@ export type Refusal =
   | { kind: 'only-asker-decides' | 'only-asker-stops'; askerId: string }
   | { kind: 'already-decided' | 'choice-not-open' | 'not-running' }
   | { kind: 'reading-withdrawn' | 'reading-too-old' | 'request-too-old' | 'reading-already-chosen' }
-  | { kind: 'marked-answer' | 'about-its-asker' | 'evidence-gone' }
+  | { kind: 'marked-answer' | 'about-its-asker' | 'evidence-gone' | 'cannot-share' }
   | { kind: 'too-many-schedules'; limit: number }
   | { kind: 'only-admins' | 'only-operator' | 'example-settled' | 'example-private' }
   | { kind: 'in-no-bound-channel'; database: string };

@@ -3,6 +3,7 @@ import { withDraft } from '../answer/drafts/from-correction.ts';
 import { loggableError } from '../core/errors.ts';
 import { MAX_QUESTION_CHARS } from '../core/text.ts';
 import { isSameGrant } from '../database/grant.ts';
+import { dependsOnAsker } from '../knowledge/examples/own-question.ts';
 import { type Model, metered, noUsage, type Usage } from '../model/model.ts';
 import type { Choose } from '../store/outcome.ts';
 import type { Lease } from '../store/questions/claims.ts';
@@ -15,9 +16,18 @@ import {
 } from '../store/questions/questions.ts';
 import type { Schedule } from '../store/questions/schedules.ts';
 import type { Store } from '../store/store.ts';
-import { type AppParts, asMember, type Member, type MemberParts, type Refusal, type Refused } from './access.ts';
+import {
+  type AppParts,
+  asMember,
+  type Member,
+  type MemberParts,
+  type Refusal,
+  type Refused,
+  tryLookup,
+} from './access.ts';
 import { bindingLabel, channelBinding, findGrant, type Granted, savedGrant } from './grants.ts';
 import { budgeted, checkRate, remembering } from './limits.ts';
+import { withReader } from './readers.ts';
 
 // A question is first screened and submitted, which is quick. A worker then has it admitted and answered.
 
@@ -92,10 +102,8 @@ export async function admitQuestion(
   if (refusal) return { refusal };
   const earlier = savedGrant(question) ?? savedGrant(previous);
   const found = await findGrant(parts, asMember(question.userId), question, earlier);
-  // This grant comes wrapped, so that a front end cannot use it in the channel by oversight.
-  if ('grant' in found && found.binding.directOnly && !parts.directory.isDirect(question.channelId))
-    return { directOnly: found };
-  if (!('choices' in found)) return found;
+  if ('grant' in found) return withAudience(parts, question, found);
+  if ('refusal' in found) return found;
   if (question.scheduleId || hasDecision(question)) {
     return { refusal: { kind: 'no-longer-open', database: String(question.database) } };
   }
@@ -105,6 +113,18 @@ export async function admitQuestion(
     label: bindingLabel(one),
   }));
   return { status: 'choose', message: 'Which database is this about?', choices, usage: noUsage() };
+}
+
+/** Decides whether the answer is for the channel or for its asker alone, and in that case gives the grant its reader. */
+async function withAudience(parts: MemberParts, { channelId, userId, text }: Question, found: Granted) {
+  const isDirect = parts.directory.isDirect(channelId);
+  const mustBeDirect = async () =>
+    found.binding.directOnly || dependsOnAsker(await parts.store.definitions.access(found.grant.database), text);
+  if (!isDirect && !(await mustBeDirect())) return found;
+  const grant = await tryLookup(parts, 'who is asking', withReader(parts, found.grant, userId));
+  if (!grant) return { refusal: { kind: 'cannot-check' } } satisfies Refused;
+  // This grant comes wrapped, so that a front end cannot use it in the channel by oversight.
+  return isDirect ? { ...found, grant } : { directOnly: { ...found, grant } };
 }
 
 /** What an asker chose or agreed to was for one grant, and may mean something else under another. */

@@ -4,11 +4,13 @@ import { clip } from '../core/text.ts';
 import { searchWords } from '../core/words.ts';
 import { grantOf } from '../database/grant.ts';
 import { isAboutAsker } from '../knowledge/examples/own-question.ts';
+import { holdsOnlyOwnValues } from '../knowledge/examples/own-values.ts';
 import { mayBeShared, usableExample } from '../knowledge/examples/usable-example.ts';
 import { QueryError } from '../sql/query-error.ts';
 import { type Table, tableId } from '../sql/schema.ts';
 import type { Binding } from '../store/settings/bindings.ts';
-import type { AppParts } from './access.ts';
+import { type AppParts, DirectoryError, type Member } from './access.ts';
+import { withReader } from './readers.ts';
 
 const MAX_TABLES = 10;
 const MAX_COLUMNS = 6;
@@ -23,14 +25,15 @@ const EXAMPLES_TRIED = 12;
 export type DataSummary = NonNullable<Awaited<ReturnType<typeof readDataSummary>>>;
 
 /**
- * A short account of what a binding's database holds, in literal text, or undefined if the database cannot be read. It
+ * A short account, for one member alone, of what a binding's database holds, in literal text, or undefined if the database cannot be read. It
  * comes from the same view as an answer, so it names nothing hidden. An example is shown only if it was imported, or
  * asked in one of `channelIds`.
  */
-export async function readDataSummary({ databases, store }: AppParts, binding: Binding, channelIds: string[]) {
+export async function readDataSummary(parts: AppParts, { userId }: Member, binding: Binding, channelIds: string[]) {
+  const { databases, store } = parts;
   const { database } = binding;
   try {
-    const view = await databases.get(database).view(grantOf(binding));
+    const view = await databases.get(database).view(await withReader(parts, grantOf(binding), userId));
     const { schema } = view;
     const examples = new Set<string>();
     const used: Table[] = [];
@@ -38,7 +41,7 @@ export async function readDataSummary({ databases, store }: AppParts, binding: B
       if (view.hiddenNameIn(example.question) || !mayBeShared(view, example)) continue;
       if (isAboutAsker(example, schema.dialect)) continue;
       const usable = await usableExample(view, example);
-      if ('problem' in usable) continue;
+      if ('problem' in usable || !(await holdsOnlyOwnValues(view, example))) continue;
       used.push(...usable.usage.tables);
       examples.add(clip(example.question, MAX_EXAMPLE_CHARS));
       if (examples.size === MAX_EXAMPLES) break;
@@ -59,7 +62,7 @@ export async function readDataSummary({ databases, store }: AppParts, binding: B
       suggestions: suggestions.slice(0, MAX_QUESTIONS - examples.size),
     };
   } catch (error) {
-    if (error instanceof QueryError || error instanceof UserError) return undefined;
+    if (error instanceof QueryError || error instanceof UserError || error instanceof DirectoryError) return undefined;
     throw error;
   }
 }

@@ -80,8 +80,9 @@ export async function recheck(parts: MemberParts, question: Question, member?: M
   const found = await findGrant(parts, member ?? asMember(question.userId), question, saved);
   if ('refusal' in found) return found.refusal;
   if ('choices' in found || !isSameGrant(found.grant, saved)) return { kind: 'rebound' };
-  const mustBeDirect = found.binding.directOnly && !parts.directory.isDirect(question.channelId);
-  return mustBeDirect ? { kind: 'now-direct-only' } : undefined;
+  if (parts.directory.isDirect(question.channelId)) return undefined;
+  const { filters } = await parts.store.definitions.access(found.grant.database);
+  return found.binding.directOnly || filters.length > 0 ? { kind: 'now-direct-only' } : undefined;
 }
 
 export async function channelBinding({ store, databases }: MemberParts, channelId: string): Promise<Binding | Refused> {

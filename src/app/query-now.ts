@@ -80,9 +80,14 @@ export async function runSqlNow(
 }
 
 /** The messages that the model would get for a question, in the form that shows the most. No model is called. */
-export async function previewPrompt(prompter: Prompter, { database, grant }: Source, question: string) {
+export async function previewPrompt(prompter: Prompter, { database, grant }: Source, asked: Asked) {
   const view = await database.view(grant);
-  const { first, fullest, warnings } = await prompter.prompts(view, question, dayOf(new Date(), view.timeZone));
+  const { first, fullest, warnings } = await prompter.prompts(
+    view,
+    asked.question,
+    dayOf(new Date(), view.timeZone),
+    asked,
+  );
   const messages = fullest?.() ?? first;
   return { messages, warnings };
 }

@@ -10,6 +10,7 @@ import type { Reply, Warning } from '../store/outcome.ts';
 import { isInDoubt, type Question } from '../store/questions/questions.ts';
 import { type AppParts, type MemberParts, tryLookup } from './access.ts';
 import { recheck, savedGrant } from './grants.ts';
+import { withReader } from './readers.ts';
 
 /** Shows an outcome. One that takes several steps, such as uploads, asks `isVisible` before each. */
 export type Show = (outcome: Reply, isVisible: () => Promise<boolean>) => Promise<void>;
@@ -48,16 +49,26 @@ async function hasAccessTo(parts: MemberParts, question: Question, outcome: Repl
   return !refusal;
 }
 
-/** False once something that the outcome's query read has been hidden. Throws if that cannot be known just now. */
-async function isStillVisible({ databases }: AppParts, question: Question, outcome: Reply): Promise<boolean> {
+/**
+ * False once something that the outcome's query read has been hidden, or its asker is limited to other rows. Throws if
+ * that cannot be known just now.
+ */
+async function isStillVisible(parts: AppParts, question: Question, outcome: Reply): Promise<boolean> {
   const grant = savedGrant(question);
   if (!grant || !('explains' in outcome || ('sql' in outcome && outcome.sql !== null))) return true;
-  const database = databases.get(grant.database);
+  const database = parts.databases.get(grant.database);
   try {
+    if ((await parts.store.definitions.access(grant.database)).filters.length > 0) {
+      const { access } = await database.view(await withReader(parts, grant, question.userId));
+      if (access.key && access.key !== outcome.accessKey) return false;
+    }
     if (outcome.columnsShown) return await database.shows(outcome.columnsShown);
     if (outcome.status !== 'answered') return true;
     // An answer that was stored without its columns is judged by whether its query still passes the guard.
-    const example = await usableExample(await database.view(grant), { question: question.text, sql: outcome.sql });
+    const example = await usableExample(await database.view(grant.for('operator')), {
+      question: question.text,
+      sql: outcome.sql,
+    });
     return !('problem' in example);
   } catch (error) {
     // The database's own message is left out, as it may quote a cell and the caller logs this one.

@@ -149,7 +149,7 @@ export class TableCache<Found extends { isLarge: boolean }> {
     const zones = ` ${view.timeZone} ${view.storedIn}`;
     if (known?.key.endsWith(zones)) return known;
     const sampled = table.columns.map((column) => !view.personal.has(column));
-    const key = hash('sha256', JSON.stringify([withoutUniqueKeys(table), sampled])) + zones;
+    const key = hash('sha256', JSON.stringify([withoutUniqueKeys(table), sampled]) + view.access.keyOf(table)) + zones;
     const state = this.#byKey.get(key) ?? { key };
     this.#byKey.set(key, state);
     this.#byTable.set(table, state);

@@ -93,7 +93,7 @@ function notDone({ showAs, requests }: Answered): string[] {
   ];
 }
 
-function sourcesJson({ tables, metrics, rules, dataThrough }: Sources) {
+function sourcesJson({ tables, metrics, rules, limited, dataThrough }: Sources) {
   const names = (isLifted: boolean) =>
     rules.filter((rule) => rule.isLifted === isLifted).map(({ id, name }) => name ?? id);
   return {
@@ -101,6 +101,7 @@ function sourcesJson({ tables, metrics, rules, dataThrough }: Sources) {
     metrics: metrics.map(({ name }) => name),
     rules: names(false),
     liftedRules: unlessEmpty(names(true)),
+    limited,
     dataThrough,
   };
 }

@@ -6,12 +6,14 @@ type Action = OmitThisParameter<Parameters<Command['action']>[0]>;
 
 const YES_FLAG = ['--yes', 'agree to a query that needs many model calls'] as const;
 const EVIDENCE_FLAG = ['--evidence <file>', 'write all that a model read and judged to this CSV file'] as const;
+const AS_FLAG = ['--as <user>', 'as this person would get it: a Slack member id or an email address'] as const;
 const JSON_FLAG = ['--json', 'print JSON'] as const;
 /** The options of `eval` that make a run, and so do not go with `--compare`. */
 const RUN_OPTIONS = 'db databases evidence sample seed today keepDistinct out cache candidate'.split(' ');
 
 /** A command's code is loaded only when it runs, which keeps `--help` quick. These files hold several commands each. */
 const load = {
+  access: () => import('./commands/access.ts'),
   admin: () => import('./commands/admin.ts'),
   answers: () => import('./commands/answers.ts'),
   ask: () => import('./commands/ask.ts'),
@@ -30,7 +32,7 @@ export async function main(): Promise<void> {
   } catch (error) {
     // These errors are told by their names, because importing their classes would slow `--help` down.
     const isExplained =
-      error instanceof UserError || (error instanceof Error && /^(Model|Query)Error$/.test(error.name));
+      error instanceof UserError || (error instanceof Error && /^(Model|Query|Directory)Error$/.test(error.name));
     console.error(isExplained ? (await import('./terminal.ts')).printable(error.message) : error);
     process.exitCode = 1;
   }
@@ -76,6 +78,7 @@ export function createProgram(): Command {
   addTrainingCommands(program);
   addNotesCommands(program);
   addDefinitionCommands(program);
+  addAccessCommands(program);
   addEvalCommands(program);
   return program;
 }
@@ -85,11 +88,13 @@ function addAskCommands(program: Command): void {
   onDatabase(program, 'ask [question...]', description)
     .option(...YES_FLAG)
     .option(...EVIDENCE_FLAG)
+    .option(...AS_FLAG)
     .option(...JSON_FLAG)
     .action(async (words, options) => (await load.ask()).ask(words.length > 0 ? words.join(' ') : undefined, options));
   onDatabase(program, 'sql <query>', 'run SQL or BlendSQL through the guard')
     .option(...YES_FLAG)
     .option(...EVIDENCE_FLAG)
+    .option(...AS_FLAG)
     .option(...JSON_FLAG)
     .option('--overrule <id=answer>', "put your answer in place of a model's, from now on; may be repeated", collect)
     // A query may start with a comment, which looks like an option.
@@ -100,6 +105,7 @@ function addAskCommands(program: Command): void {
     'why <metric> <before> <after>',
     "find what drove a metric's or a query's change between two periods",
   )
+    .option(...AS_FLAG)
     .option(...JSON_FLAG)
     .addHelpText(
       'after',
@@ -107,6 +113,7 @@ function addAskCommands(program: Command): void {
     )
     .action(async (metric, before, after, options) => (await load.ask()).why(metric, before, after, options));
   onDatabase(program, 'prompt <question...>', 'print the messages that the model would get')
+    .option(...AS_FLAG)
     .option(...JSON_FLAG)
     .action(async (words, options) => (await load.ask()).prompt(words.join(' '), options));
 }
@@ -263,6 +270,38 @@ function addDefinitionCommands(program: Command): void {
   commandsIn(program, load.definitions)('calendar', 'set or show when weeks and fiscal years start', 'setCalendar')
     .option('--week-starts <day>', 'such as Sunday (Monday until it is set)')
     .option('--fiscal-year-starts <month>', 'such as April (January until it is set)');
+}
+
+function addAccessCommands(program: Command): void {
+  const add = commandsIn(
+    program.command('access').description('who may see which rows, and what "my" means'),
+    load.access,
+  );
+  add(
+    'add <table> <condition...>',
+    'limit each person to the rows that meet a condition, such as region = :region',
+    'add',
+  );
+  add(
+    'set <user> <name=value...>',
+    'give a person or a user group attributes; repeat a name for several values',
+    'set',
+  );
+  add('share <tables...>', 'let limited people read tables that no filter reaches', 'share');
+  add('exempt <users...>', 'let people or user groups see every row', 'exempt');
+  add(
+    'identify <target> [condition...]',
+    'find the asker by a table.column of email addresses, or by a table and a condition',
+    'identify',
+  );
+  add('lookup <table> <condition...>', "take attributes from the asker's rows of a table", 'lookUp');
+  add('preview <user>', "show a person's attributes, and how many rows they see", 'preview');
+  add('list', 'list all of this, with the tables that are limited and hidden', 'list');
+  add(
+    'remove <name>',
+    'remove a filter or a lookup by its id, a shared table, or all that a person was given',
+    'remove',
+  );
 }
 
 function addEvalCommands(program: Command): void {

@@ -70,11 +70,13 @@ export function aliasesOf(store: Store, name: string, location: string, register
     // If this name led to another database before, what an admin showed there does not apply here.
     const overrides = hasArrived && own.length > 0;
 
-    for (const other of new Set([...aliases, ...wereHere, place, ...(isNew ? [formerPlace] : [])])) {
-      if (other !== name) await adoptProtection(other, isNew, overrides);
-    }
+    const others = new Set([...aliases, ...wereHere, place, ...(isNew ? [formerPlace] : [])]).difference(
+      new Set([name]),
+    );
+    for (const other of others) await adoptProtection(other, isNew, overrides);
     const formerNames = isNew && isRegistered(name) ? aliases.filter((other) => !isRegistered(other)) : [];
     for (const other of [...formerNames, place]) if (other !== name) await adoptChoices(other, isNew);
+    for (const other of others) await adoptAccess(other);
     if (hasArrived) await visibility.setPlaces(name, [...new Set([place, ...own])]);
   }
 
@@ -88,6 +90,14 @@ export function aliasesOf(store: Store, name: string, location: string, register
     const { sharing } = await options.get(name);
     const mayLower = sharing === undefined || (overrides && sharing !== 'schema');
     if (mayLower && (await options.get(from)).sharing === 'schema') await options.set(name, { sharing: 'schema' });
+  }
+
+  /** A name without access filters would be a way round those of another. */
+  async function adoptAccess(from: string): Promise<void> {
+    const access = await definitions.access(from);
+    if (access.filters.length > 0 && (await definitions.access(name)).filters.length === 0) {
+      await definitions.change(name, { access });
+    }
   }
 
   /** Copies the other rules, options, notes and definitions from the path or a former name, where this name has none of its own. */

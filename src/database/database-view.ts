@@ -8,6 +8,8 @@ import { type ColumnsByTable, columnsShown } from '../sql/references.ts';
 import type { QueryResult } from '../sql/result.ts';
 import type { Column, Schema, Table } from '../sql/schema.ts';
 import type { SharingLevel } from '../store/tables.ts';
+import type { RunLookup } from './access/attributes.ts';
+import { MAX_COMBINATIONS, RowAccess } from './access/row-access.ts';
 import { settingsOf } from './admin.ts';
 import { type SavedBasis, saveBasis } from './basis.ts';
 import { type BindingDefinitions, bindingDefinitions, linkedSchema, type Taught } from './binding-definitions.ts';
@@ -23,7 +25,7 @@ import type { Lifted } from './rules/standing-rules.ts';
 import { applyZones } from './zones/apply-zones.ts';
 import { timeColumns } from './zones/time-columns.ts';
 
-type RunOptions = Omit<EngineQuery, 'sql' | 'limits' | 'timeZone'> & {
+type RunOptions = Omit<EngineQuery, 'sql' | 'parameters' | 'limits' | 'timeZone'> & {
   limits?: Partial<QueryLimits>;
   maxCharacters?: number;
   /** The standing rules to go without. By default, the query itself decides that. */
@@ -34,6 +36,8 @@ type RunOptions = Omit<EngineQuery, 'sql' | 'limits' | 'timeZone'> & {
 export interface DatabaseView extends Zones, BindingDefinitions {
   name: string;
   grant: Grant;
+  /** The rows that the grant's reader may see. Every query is held to them, and nothing lifts that. */
+  access: RowAccess;
   /** The visible tables. It is the same object from one question to the next, for as long as nothing changes. */
   schema: Schema;
   /** How much of the data the model may see. */
@@ -59,12 +63,14 @@ export interface DatabaseView extends Zones, BindingDefinitions {
   record(sql: string): Promise<void>;
 }
 
-type Seen = BindingDefinitions & { visible: VisibleSchema };
+type Seen = BindingDefinitions & { full: Schema; visible: VisibleSchema; access: RowAccess };
 /** A query without macros, the same as the guard let it pass, and the filter on rows that the guard gave it. */
 type Prepared = { sql: string; guarded: GuardedQuery; filter: RowFilter };
 
 /** A column may be hidden or renamed while the model writes, so a query rereads what is visible after this long. */
 const RECHECK_MS = 200;
+/** No engine moves a condition into a subquery that has a limit. This one is more than any table holds. */
+const FENCE = ' LIMIT 4000000000000000000 OFFSET 0';
 
 const lastBound = new WeakMap<VisibleSchema, { taught: Taught; key: string; bound: BindingDefinitions }>();
 
@@ -86,8 +92,14 @@ export async function openView(
   const { sharing, timeZone, storedIn, calendar } = await settingsOf(connection);
   const saved = await connection.readTaught();
   const taught = trial ? { ...saved, ...trial } : saved;
-  async function see(full: Schema): Promise<Seen> {
+  const lookUp: RunLookup = async (sql, parameters) => {
+    const query = { sql, parameters, limits: { ...limits, maxRows: MAX_COMBINATIONS + 1 } };
+    return (await engine.run(query).catch(withoutValues)).rows;
+  };
+  async function see(full: Schema, before?: Seen): Promise<Seen> {
+    const access = before?.full === full ? before.access : await RowAccess.open(taught, grant.reader, full, lookUp);
     const visible = await hiding.apply(full, grant, {
+      access,
       key: `${saved.revision} ${sharing}`,
       lay: async (plain) => linkedSchema(overlayNotes(full, saved.notes, plain, sharing), saved),
     });
@@ -95,10 +107,10 @@ export async function openView(
     const isKnown = known?.taught === taught && known.key === key;
     const bound = isKnown ? known.bound : bindingDefinitions(taught, full, visible, calendar);
     if (!trial) lastBound.set(visible, { taught, key, bound });
-    return { visible, ...bound };
+    return { full, visible, access, ...bound };
   }
   let seen = await see(first);
-  const { visible, metrics, rules } = seen;
+  const { visible, metrics, rules, access } = seen;
   let readAt = performance.now();
   const ranOn = new Map<string, Map<Schema, string>>();
   const isAllUtc = timeZone === UTC && storedIn === UTC;
@@ -108,21 +120,41 @@ export async function openView(
     { limits: own, maxCharacters, lifted, ...options }: RunOptions = {},
   ): Promise<QueryResult> {
     if (performance.now() - readAt > RECHECK_MS) {
-      seen = await see(await readSchemaForAsker(connection, grant));
+      seen = await see(await readSchemaForAsker(connection, grant), seen);
       readAt = performance.now();
     }
     const now = seen;
     checkLength(written, maxCharacters);
     const sql = now.metrics.expand(written);
-    const filter = now.rules.filter(lifted ?? now.rules.liftedBy(written));
-    const guarded = guardQuery(sql, now.visible, maxCharacters, filter);
+    const ofRules = now.rules.filter(lifted ?? now.rules.liftedBy(written));
+    let isLimited = false;
+    function prepare(fence = ''): Prepared {
+      const filter: RowFilter = (relation) => {
+        const [own, standing] = [relation.table && now.access.conditionOf(relation.table), ofRules(relation)];
+        isLimited ||= Boolean(own);
+        return own ? `${own}${standing ? ` AND ${standing}` : ''}${fence}` : standing;
+      };
+      return { sql, filter, guarded: guardQuery(sql, now.visible, maxCharacters, filter, now.access.parameterNames) };
+    }
+    const prepared = prepare();
     if (!options.dryRun)
       ranOn.set(written, (ranOn.get(written) ?? new Map<Schema, string>()).set(now.visible.schema, sql));
     const timeoutMs = Math.min(own?.timeoutMs ?? Number.POSITIVE_INFINITY, limits.timeoutMs);
-    const query = { ...options, timeZone, limits: { ...limits, ...own, timeoutMs } };
-    return isAllUtc || options.dryRun
-      ? send(guarded, query)
-      : sendInZones({ sql, guarded, filter }, now.visible, query);
+    const asker = options.dryRun ? {} : await now.access.valuesFor(sql);
+    const parameters = now.access.parameterNames.length > 0 ? { ...asker, ...now.access.filterValues } : undefined;
+    const query = { ...options, parameters, timeZone, limits: { ...limits, ...own, timeoutMs } };
+    const attempt = (one: Prepared) =>
+      isAllUtc || options.dryRun ? send(one.guarded, query) : sendInZones(one, now.visible, query);
+    if (!isLimited || options.dryRun) return attempt(prepared);
+
+    // An engine may work out the query's own expressions on a row before it applies the filter. So an error or a doubt
+    // may be about someone else's row, and only the outcome of a run with the filter fenced off is told.
+    const result = await attempt(prepared).catch((error) => {
+      if (error instanceof QueryError && (error.code === 'invalid' || error.code === 'too-large')) return undefined;
+      throw error;
+    });
+    // The filter itself still meets every row, so even this error must quote none.
+    return result && !result.doubt ? result : attempt(prepare(FENCE)).catch(withoutValues);
   }
 
   async function send({ sql, restore }: GuardedQuery, query: Omit<EngineQuery, 'sql'>): Promise<QueryResult> {
@@ -161,6 +193,7 @@ export async function openView(
   const withSlot: DatabaseView = {
     name,
     grant,
+    access,
     schema: visible.schema,
     sharing,
     timeZone,
@@ -173,14 +206,17 @@ export async function openView(
     basis: () => saveBasis(store, withSlot, { notes: taught.notes, revision: trial ? randomUUID() : saved.revision }),
     dataVersion: () => engine.dataVersion(),
     async statistics(table) {
-      const statistics = await engine.statistics?.(table);
+      const statistics = access.limits(table) ? undefined : await engine.statistics?.(table);
       // The engine's statistics hold times as they are stored, so they are left out where times get converted.
       const isShown = ({ type }: Column) => isAllUtc || !visible.schema.dialect.time.columnKind(type);
       const shownNames = table.columns.filter(isShown).map((column) => column.name);
       const shown = [...(statistics?.commonValues ?? [])].filter(([column]) => shownNames.includes(column));
       return statistics && { ...statistics, commonValues: new Map(shown) };
     },
-    record: (sql) => store.audit.add({ action: 'query', database: name, detail: sql }),
+    record(sql) {
+      const reader = access.describeReader();
+      return store.audit.add({ action: 'query', database: name, detail: reader ? `${sql}\n-- Run ${reader}.` : sql });
+    },
     run,
     columnsShown: (sql) =>
       [...(ranOn.get(sql) ?? [[visible.schema, metrics.expandIfValid(sql)] as const])].flatMap(([schema, plain]) =>
@@ -216,6 +252,10 @@ export function withQueries(
   };
 }
 
+function withoutValues(error: unknown): never {
+  throw error instanceof QueryError ? error.reworded(() => error.withoutValues) : error;
+}
+
 /** When no data file can be read, the error names each file and its fault, unless the asker may not know of them. */
 async function readSchemaForAsker({ name, store, readSchema }: Connection, grant: Grant): Promise<Schema> {
   try {
@@ -223,6 +263,8 @@ async function readSchemaForAsker({ name, store, readSchema }: Connection, grant
   } catch (error) {
     if (!(error instanceof QueryError) || error.message === error.withoutValues) throw error;
     const rules = new RuleSet(await store.visibility.list(name));
-    throw grant.isLimited || rules.mayBeNamedIn(error.message) ? error.reworded(() => error.withoutValues) : error;
+    const mayBeLimited = grant.reader !== 'operator' && (await store.definitions.access(name)).filters.length > 0;
+    if (grant.isLimited || mayBeLimited || rules.mayBeNamedIn(error.message)) withoutValues(error);
+    throw error;
   }
 }

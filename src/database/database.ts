@@ -8,9 +8,10 @@ import { type Grant, grantOf, wholeDatabase } from './grant.ts';
 import { Hiding } from './hiding/hiding.ts';
 
 /**
- * One database, as askers read it: `view` is the only way to its data. What a view shows is decided in three places.
+ * One database, as askers read it: `view` is the only way to its data. What a view shows is decided in four places.
  *
  * - The grant says which tables this request may read (`grant.ts`).
+ * - Access filters say which rows its reader may see (`access/`).
  * - Admins' rules hide tables and columns from everyone (`hiding/`), and follow that data when it is renamed or copied
  *   (`changes/`).
  * - Secrets are hidden by default, and personal data is kept out of prompts (`sensitive/`).
@@ -62,7 +63,11 @@ export class Database {
     await aliases.adopt();
     if (this.#hasBaselines) return;
     for (const { id, only } of await store.bases.listEmpty(this.name)) {
-      const view = await openView(this.#connection, this.#hiding, grantOf({ database: this.name, only }));
+      const view = await openView(
+        this.#connection,
+        this.#hiding,
+        grantOf({ database: this.name, only }).for('operator'),
+      );
       const basis = await view.basis();
       // A file that is being replaced, or a server that is being restored, has no tables for a while.
       if (basis.tables.length > 0) await store.bases.fill(id, basis);

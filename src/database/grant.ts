@@ -28,6 +28,11 @@ class Grant {
     this.reader = reader;
   }
 
+  /** Whether the grant is for one known person. */
+  get hasReader(): boolean {
+    return this.reader !== 'operator' && Boolean(this.reader.userId ?? this.reader.email);
+  }
+
   /** The same tables, for this reader. */
   for(reader: Reader | 'operator'): Grant {
     return new Grant(this.database, this.tables, reader);

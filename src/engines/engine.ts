@@ -1,7 +1,9 @@
 import { stat } from 'node:fs/promises';
+import { type Parameters, replaceParameters } from '../sql/parameters.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Cell, QueryResult } from '../sql/result.ts';
 import type { Schema, Table } from '../sql/schema.ts';
+import type { TokenRules } from '../sql/tokens.ts';
 
 export interface EngineOptions {
   /** The memory limit of each process of an embedded engine. */
@@ -18,6 +20,8 @@ export interface QueryLimits {
 
 export interface EngineQuery {
   sql: string;
+  /** Set if the SQL may have parameters such as `:email`. The driver gets their values apart from it. */
+  parameters?: Parameters;
   limits: QueryLimits;
   /** The zone in which an engine with a zoned type reads and shows it, and tells the time. UTC by default. */
   timeZone?: string;
@@ -62,6 +66,20 @@ export interface Engine {
   /** What the login may do beyond reading. Only an engine that has logins implements it. */
   rights?(): Promise<LoginRights>;
   close(): Promise<void>;
+}
+
+/** A query's SQL with the driver's own placeholders, which are numbered from 1, and the value for each. */
+export function withPlaceholders(
+  { sql, parameters, dryRun }: Pick<EngineQuery, 'sql' | 'parameters' | 'dryRun'>,
+  dialect: TokenRules,
+  placeholder: (number: number) => string,
+): { sql: string; values: (string | null)[] } {
+  const values: (string | null)[] = [];
+  if (!parameters) return { sql, values };
+  // Some engines do not resolve the names in a query until its parameters have values.
+  const textFor = (name: string) =>
+    dryRun ? 'NULL' : placeholder(values.push(Object.hasOwn(parameters, name) ? (parameters[name] ?? null) : null));
+  return { sql: replaceParameters(sql, dialect, textFor), values };
 }
 
 /** A `dataVersion` for a file, which changes when the file is written or replaced. Null when there is no such file. */

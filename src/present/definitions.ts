@@ -1,6 +1,6 @@
 import type { Answered, Outcome } from '../store/outcome.ts';
 
-/** The metrics and standing rules behind an answer, a few sentences for each. They are literal text, never markup. */
+/** The row access, metrics and standing rules behind an answer, a few sentences for each. They are literal text, never markup. */
 export function definitionNotes({ sources, drafted }: Pick<Outcome & Answered, 'sources' | 'drafted'>): string[] {
   const metrics = (sources?.metrics ?? []).map(({ label, meaning }) => `${label}: ${meaning}`);
   const rules = (sources?.rules ?? []).map(({ name, words, isLifted }) => {
@@ -11,5 +11,8 @@ export function definitionNotes({ sources, drafted }: Pick<Outcome & Answered, '
   const draft = drafted
     ? [`I drafted a ${drafted} from this correction. It applies to other answers once an admin accepts it.`]
     : [];
-  return [...metrics, ...new Set(rules), ...draft];
+  const access = sources?.limited
+    ? [`This counts only the rows of ${sources.limited.join(', ')} that the asker may see.`]
+    : [];
+  return [...access, ...metrics, ...new Set(rules), ...draft];
 }

@@ -1,5 +1,7 @@
+import { commandNames } from '../core/command-names.ts';
 import { anyOfWords } from '../core/text.ts';
 import type { Warning } from '../store/outcome.ts';
+import type { Lack } from '../store/settings/access.ts';
 
 const TABLES_NAMED = 3;
 
@@ -49,6 +51,8 @@ export function warningText(warning: Warning): string {
       return 'A standing rule could not be applied everywhere, so this may count rows that it should leave out. An admin can see why in the list of rules.';
     case 'rule-misses-view':
       return `${warning.view} is made from data that a standing rule filters, but the rule does not reach it. This may count rows that should be left out.`;
+    case 'no-rows-allowed':
+      return `${lackSentence(warning)} A zero or a blank here says nothing about the data.`;
     case 'known-doubt':
       return KNOWN_DOUBTS[warning.verdict];
     case 'day-taken': {
@@ -97,6 +101,13 @@ export function warningText(warning: Warning): string {
     case 'other':
       return warning.text;
   }
+}
+
+export function lackSentence({ cause, attribute }: Lack): string {
+  if (cause === 'broken-filter')
+    return 'You see no rows, because an access filter no longer fits the database. An admin can mend it.';
+  const fault = cause === 'no-value' ? `I do not know your ${attribute}` : `you have too many values for ${attribute}`;
+  return `You see no rows, because ${fault}, and that decides which rows are yours. An admin can set it with "${commandNames.admin} access set".`;
 }
 
 function noteLeftOut(reason: string): string {

@@ -25,6 +25,11 @@ export function addressesIn(text: string): string[] {
   return Array.from(mentions, ([, address = '']) => address);
 }
 
+/** Puts the id of each person and user group in the place of its mention, since a name can change. */
+export function withIdsForMentions(text: string): string {
+  return text.replace(/<(?:@|!subteam\^)(\w+)(?:\|[^<>]*)?>/g, '$1');
+}
+
 const ACKNOWLEDGING_WORDS = new Set(
   `thanks thank you thx ty cheers so very much a lot many ok okay got it great good nice cool perfect awesome wow lol
   makes sense that's helpful interesting danke merci gracias obrigado obrigada grazie`.split(/\s+/),

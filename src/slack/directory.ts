@@ -1,3 +1,4 @@
+import { LRUCache } from 'lru-cache';
 import { DirectoryError, type NamedChannel } from '../app/access.ts';
 import { shared } from '../core/async.ts';
 import { loggable, slackCode } from './slack-errors.ts';
@@ -8,6 +9,8 @@ const CHANNEL_TYPES = 'public_channel,private_channel';
 const CHANNELS_PER_PAGE = 999;
 // The most that Slack advises for users.list.
 const PEOPLE_PER_PAGE = 200;
+// Slack allows 20 calls of usergroups.list a minute, and each answer needs the list several times.
+const GROUPS_KEPT_MS = 10_000;
 
 export type SlackDirectory = ReturnType<typeof slackDirectory>;
 
@@ -34,6 +37,13 @@ export function slackDirectory(workspace: Workspace, adminIds: string[]) {
     return user ?? lookupFailed(new Error('users.info returned no user'));
   }
 
+  const latestGroups = new LRUCache<'all', { id?: string; users?: string[] }[]>({
+    max: 1,
+    ttl: GROUPS_KEPT_MS,
+    fetchMethod: async () =>
+      (await workspace.memberships.usergroups.list({ include_users: true }).catch(lookupFailed)).usergroups ?? [],
+  });
+
   return {
     /** The admins that the operator has named. If there are none, the workspace's own admins and owners are the admins. */
     adminIds,
@@ -46,7 +56,14 @@ export function slackDirectory(workspace: Workspace, adminIds: string[]) {
         isGuest: Boolean(user.is_restricted || user.is_ultra_restricted),
         isGone: user.deleted === true,
         timeZone: user.tz,
+        // Another organisation can give its people any address.
+        email: isExternal(user) || user.is_email_confirmed === false ? undefined : user.profile?.email,
       };
+    },
+
+    async groupsOf(userId: string) {
+      const groups = workspace.hasScope('usergroups:read') ? await latestGroups.forceFetch('all') : [];
+      return groups.flatMap(({ id, users = [] }) => (id && users.includes(userId) ? id : []));
     },
 
     async nameOf(userId: string) {

@@ -1,4 +1,4 @@
-import { asMember } from '../app/access.ts';
+import { asMember, type Member } from '../app/access.ts';
 import { readDataSummary } from '../app/data-summary.ts';
 import { bindingLabel, findGrant } from '../app/grants.ts';
 import { commandNames } from '../core/command-names.ts';
@@ -43,13 +43,13 @@ async function whatToAsk(parts: SlackParts, userId: string, channelId: string): 
   }
   const asks = isDirectMessage(channelId) ? 'You can ask' : 'This channel asks';
   const where = verdict.binding.directOnly ? ' Answers come by direct message.' : '';
-  const summary = await dataSummaryLines(parts, verdict.binding);
+  const summary = await dataSummaryLines(parts, asMember(userId), verdict.binding);
   return [`${asks} the database ${asCode(verdict.grant.database)}.${where}`, ...summary].join('\n');
 }
 
 /** Says what a binding's database holds, in lines of Slack markup, for someone in the binding's channel. */
-export async function dataSummaryLines(parts: SlackParts, binding: Binding): Promise<string[]> {
-  const summary = await readDataSummary(parts, binding, [binding.channelId]);
+export async function dataSummaryLines(parts: SlackParts, member: Member, binding: Binding): Promise<string[]> {
+  const summary = await readDataSummary(parts, member, binding, [binding.channelId]);
   if (!summary) return ['It cannot be read just now.'];
   const { tables, moreTables, examples, suggestions } = summary;
   return [

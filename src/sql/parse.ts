@@ -32,7 +32,7 @@ type Reading = Pick<ParsedQuery, 'tree' | 'tokenOf'>;
  * outside ASCII, so it gets none of these, and the two cannot disagree about where a token ends.
  */
 function standIn(token: Token, index: number, dialect: Dialect): string {
-  if (token.kind === 'string') return `'${index}'`;
+  if (token.kind === 'string' || token.kind === 'parameter') return `'${index}'`;
   if (token.kind === 'number') return /^\d+$/.test(token.text) ? token.text : '1.5';
   if (token.kind === 'quotedName') return dialect.quoteName(`q${index}`);
   return token.kind === 'word' && /\W/.test(token.text) ? `w${index}` : token.text;

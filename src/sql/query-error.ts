@@ -5,6 +5,8 @@ export type QueryErrorCode =
   | 'not-allowed'
   /** The database rejected it. */
   | 'invalid'
+  /** It has a parameter such as `:email`, and the asker's value is not known. */
+  | 'no-asker'
   | 'timeout'
   | 'too-large'
   | 'unavailable';

@@ -27,6 +27,8 @@ const NUMBER = /0x[\da-f_]+|(?:\d[\d_]*\.?[\d_]*|\.\d[\d_]*)(?:e[+-]?\d+)?/iy;
 const WORD = /[A-Za-z_\u0080-\uffff][\w$\u0080-\uffff]*/y;
 /** The quotes in a macro follow Jinja's rules in every dialect. A macro that never ends takes the rest of the text. */
 const MACRO = /\{\{\s*semantic_layer\b(?:(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^'"}])*\}\}|.*)/sy;
+/** A name for something about the asker, such as `:email`. After a value or a bracket, a colon is an engine's own syntax. */
+const NAMED_PARAMETER = /(?<![^\s(,=<>|+*/-]):[A-Za-z_]\w*/y;
 const SYMBOL = /./sy;
 
 /**
@@ -50,6 +52,7 @@ export function nextToken(sql: string, from: number, { lexicon }: TokenRules): T
     ['number', NUMBER],
     ['word', WORD],
     ['parameter', lexicon.parameter],
+    ['parameter', NAMED_PARAMETER],
     ['macro', MACRO],
     ['symbol', SYMBOL],
   ];

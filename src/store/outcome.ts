@@ -7,6 +7,7 @@ import { changeSchema } from './change.ts';
 import { evidenceSchema, valueSchema } from './evidence.ts';
 import { sqlHash } from './pair-keys.ts';
 import { alertSchema, requestsSchema, type ShowAs, showAsSchema } from './requests.ts';
+import { lackSchema } from './settings/access.ts';
 import { readJson } from './tables.ts';
 
 // An outcome is saved before it is delivered, and read again for as long as its question is kept. So its shape is a
@@ -27,6 +28,7 @@ const causeSchema = z.enum([
   'query-not-read-only',
   'query-not-allowed',
   'query-invalid',
+  'query-no-asker',
   'query-timeout',
   'query-too-large',
   'query-unavailable',
@@ -72,6 +74,8 @@ export const warningSchema = z.discriminatedUnion('kind', [
   // Where a standing rule does not hold, though it should.
   z.object({ kind: z.literal('rule-broken') }),
   z.object({ kind: z.literal('rule-misses-view'), view: z.string() }),
+  // Why an access filter gives the asker nothing.
+  lackSchema.extend({ kind: z.literal('no-rows-allowed') }),
   // Which day was taken for today.
   z.object({
     kind: z.literal('day-taken'),
@@ -142,6 +146,8 @@ const sourcesSchema = z.object({
   rules: z.array(
     z.object({ id: z.string(), name: z.string().optional(), words: z.string().optional(), isLifted: z.boolean() }),
   ),
+  /** The tables of which the asker sees only some rows. */
+  limited: z.array(z.string()).optional(),
   /** The newest date in its data, as YYYY-MM-DD. Where it draws on several tables, that of the one that ends first. */
   dataThrough: z.string().optional(),
 });
@@ -257,6 +263,10 @@ const common = {
   drafted: z.enum(['rule', 'metric', 'note']).optional(),
   /** The id of the `Basis` that its query rests on. */
   basisId: z.string().optional(),
+  /** The key of the `RowAccess` that limited it. It is shown again only while its asker's is the same. */
+  accessKey: z.string().optional(),
+  /** It depends on who asked. */
+  isPersonal: z.boolean().optional(),
   columnsShown,
 };
 

@@ -199,7 +199,7 @@ export interface Tables {
     made_at: number;
   };
   /** A database's metrics from dbt, its own metrics, and its standing rules: a row for each of the three. */
-  definitions: { database_name: string; kind: 'dbt' | 'own' | 'rules'; content: string };
+  definitions: { database_name: string; kind: 'dbt' | 'own' | 'rules' | 'access'; content: string };
   /** Definitions that wait for an admin. `user_id` is NULL for the terminal. */
   drafts: {
     database_name: string;

@@ -10,6 +10,7 @@ import type { DatabaseView } from '../database/database-view.ts';
 import { wholeDatabase } from '../database/grant.ts';
 import { NoteFinder } from '../knowledge/notes/note-finder.ts';
 import type { Message } from '../model/model.ts';
+import { askerNotes } from '../prompt/asker.ts';
 import type { PromptExample } from '../prompt/build-prompt.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Schema } from '../sql/schema.ts';
@@ -45,7 +46,7 @@ export type Line = Candidate & { messages: Message[]; tokens: number; keys: stri
 
 /** Gathers a database's saved examples. Those that do not teach, or are confined to some channels, are skipped. */
 export async function savedMaterial(parts: DatasetParts, database: Database): Promise<Material> {
-  const view = await database.view(wholeDatabase(database));
+  const view = await sharedView(database);
   const { review, examples } = parts.store;
   const all = await review.all(view.name);
   const teaching = new Set((await examples.list(view.name)).map(({ id }) => id));
@@ -138,7 +139,7 @@ async function examineFile(parts: DatasetParts, path: string, questions: FileQue
     // This schema includes hidden columns. Otherwise the quoted name of one would be taken for a string.
     const whole = await database.admin.fullSchema();
     const pairs = questions.map((question) => ({ ...question, sql: question.sqlOn(whole) }));
-    const { entries, source } = await examine(parts, await database.view(wholeDatabase(database)), pairs);
+    const { entries, source } = await examine(parts, await sharedView(database), pairs);
     const isRegistered = parts.databases.names().includes(database.name);
     return { entries, lent: isRegistered ? [] : lendTables(source) };
   } catch (error) {
@@ -149,12 +150,17 @@ async function examineFile(parts: DatasetParts, path: string, questions: FileQue
   }
 }
 
+/** A trained model answers everyone, so it learns only from what a reader with no rows of their own can see. */
+function sharedView(database: Database): Promise<DatabaseView> {
+  return database.view(wholeDatabase(database).for({}));
+}
+
 async function examine({ store, budgetTokens, lowCardinality }: DatasetParts, view: DatabaseView, pairs: Numbered[]) {
   const { schema } = view;
   const source: TrainingSource = {
     schema,
     profiles: await new Catalog(store.cache, lowCardinality).profiles(view),
-    notes: (await new NoteFinder(store, budgetTokens).find(view, '')).stable,
+    notes: [...(await new NoteFinder(store, budgetTokens).find(view, '')).stable, ...askerNotes(view)],
     lesson: view.sharing === 'rows' ? 'rules' : 'none',
   };
   const entries: (Candidate | Skipped)[] = [];

@@ -1,6 +1,7 @@
 import type { DatabaseView } from '../database/database-view.ts';
 import { isSensitiveValue } from '../database/sensitive/values.ts';
 import { isAboutAsker } from '../knowledge/examples/own-question.ts';
+import { holdsOnlyOwnValues } from '../knowledge/examples/own-values.ts';
 import { mayBeShared, personalConditions, usableExample } from '../knowledge/examples/usable-example.ts';
 import { hasMacro } from '../metrics/language/macro.ts';
 import type { PromptExample } from '../prompt/build-prompt.ts';
@@ -14,6 +15,7 @@ export const SKIP_REASONS = {
   noDatabase: 'the database is missing or cannot be read',
   faulty: 'the SQL does not run, or needs something hidden',
   private: 'it holds a value that a model may not see, or needs sharing level rows',
+  limited: 'it may hold a value from rows that an access filter limits',
   own: 'it is about the person who asked it',
   metric: 'it calls a metric, which a training line has no way to offer',
   why: 'it asks why a figure changed, which a training line has no way to offer',
@@ -37,7 +39,8 @@ export async function trainableExample(view: DatabaseView, pair: Pair): Promise<
   if (partsOf(pair.sql, view.schema.dialect)) return { reason: 'parts' };
   if (periodsInComment(pair.sql, view.schema.dialect)) return { reason: 'why' };
   const usable = await usableExample(view, pair);
-  return 'problem' in usable ? { reason: 'faulty', detail: usable.problem } : usable;
+  if ('problem' in usable) return { reason: 'faulty', detail: usable.problem };
+  return (await holdsOnlyOwnValues(view, pair)) ? usable : { reason: 'limited' };
 }
 
 /** Looks for a personal value in the question, in a comment, and in any condition on a personal column. */

@@ -2,6 +2,7 @@ import { LRUCache } from 'lru-cache';
 import { remembered } from '../../core/remembered.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import type { TableStatistics } from '../../engines/engine.ts';
+import { parametersIn } from '../../sql/parameters.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { QueryResult } from '../../sql/result.ts';
 import { type Schema, spellTable, type Table } from '../../sql/schema.ts';
@@ -21,7 +22,7 @@ export const PART_ROWS = 20_000;
 const STATISTICS_MS = 10 * 60_000;
 const knownStatistics = new WeakMap<Table, { at: number; statistics?: TableStatistics }>();
 
-/** A visible schema belongs to one grant, so what is kept for it is not shared with another. */
+/** A visible schema belongs to one grant and one set of rows, so what is kept for it is not shared with another. */
 const factsOf = remembered((_: Schema) => new LRUCache<string, QueryResult>({ max: 500 }), new WeakMap());
 
 /** Asks the database what the checks of one answer need to know, within their time. */
@@ -78,6 +79,8 @@ export class Prober {
   /** Like `need`, for a query on one table that other questions need too. Its result is kept until the data changes. */
   async fact(sql: string, { isNeeded = true } = {}): Promise<QueryResult | undefined> {
     const { schema, timeZone, storedIn, rules, lifted = [] } = this.#view;
+    // Its parameters have other values for other people.
+    if (parametersIn(sql, schema.dialect).length > 0) return isNeeded ? this.need(sql) : this.want(sql);
     this.#dataVersion ??= this.#view.dataVersion();
     const version = await this.#unlessRefused(this.#dataVersion);
     const key = `${version} ${timeZone} ${storedIn} ${rules.keyOf(lifted)} ${sql}`;

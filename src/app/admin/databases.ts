@@ -23,7 +23,7 @@ export async function changeDatabase(
 /** Opens a database's notes, to list or change them. `only` is the table limit of the channel that the admin is in. */
 export async function openNotebook(parts: AppParts, principal: Principal, database: Database, only: string[] | null) {
   await requireAdmin(parts, principal);
-  const grant = grantOf({ database: database.name, only });
+  const grant = grantOf({ database: database.name, only }).for('operator');
   return new Notebook(parts.store, database, grant, parts.limits.promptTokens);
 }
 

@@ -17,7 +17,7 @@ export async function openMetrics(parts: AppParts, principal: Principal, databas
 /** `only` is the table limit of the channel that the admin is in. */
 export async function listMetrics(parts: AppParts, principal: Principal, database: Database, only: string[] | null) {
   const book = await openMetrics(parts, principal, database);
-  return book.list(grantOf({ database: database.name, only }));
+  return book.list(grantOf({ database: database.name, only }).for('operator'));
 }
 
 /** Opens a database's standing rules, which hold for every channel that asks it. */

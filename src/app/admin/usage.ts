@@ -23,6 +23,7 @@ const FAILURE_WORDS: Record<Failure, string> = {
   'query-invalid': 'The database rejected the query',
   'query-not-allowed': 'The query named something unknown or hidden',
   'query-not-read-only': 'The query was not read-only',
+  'query-no-asker': 'The query was about its asker, who was not found in the data',
   'query-timeout': 'The query took too long',
   'query-too-large': 'The query needed too much memory, or too many model calls',
   'query-unavailable': 'The database was busy or could not be used',

@@ -28,6 +28,7 @@ import {
 } from '../access.ts';
 import { type QueueParts, submitQuestion } from '../ask.ts';
 import { findGrant, savedGrant } from '../grants.ts';
+import { withReader } from '../readers.ts';
 
 export const MAX_COMMENT_CHARS = 1000;
 
@@ -73,7 +74,10 @@ export async function openAnswer(parts: AppParts, principal: Principal, id: stri
   const question = await parts.store.questions.find(id);
   const [saved, outcome] = [savedGrant(question), question?.outcome];
   if (!question || !saved || outcome?.status !== 'answered') return undefined;
-  if (principal.kind === 'operator') return { question, outcome, principal, isAdmin: true, grant: saved };
+  // The corrected result goes where the answer went, so it is worked out with the rows that may be shown there.
+  const forItsReaders = (grant: Grant) => (outcome.isPersonal ? withReader(parts, grant, question.userId) : grant);
+  if (principal.kind === 'operator')
+    return { question, outcome, principal, isAdmin: true, grant: await forItsReaders(saved) };
 
   const { channelId } = question;
   const forMember = memberParts(parts);
@@ -85,7 +89,7 @@ export async function openAnswer(parts: AppParts, principal: Principal, id: stri
   if ('refusal' in found) throw new RefusedError(found.refusal);
   const isOpen = 'grant' in found && found.grant.database === saved.database;
   if (isOpen && (isPublic || (await readableBy(forMember, principal.userId))(question))) {
-    return { question, outcome, principal, isAdmin: admin, grant: found.grant, isPublic };
+    return { question, outcome, principal, isAdmin: admin, grant: await forItsReaders(found.grant), isPublic };
   }
   throw new RefusedError({ kind: 'no-longer-open', database: saved.database });
 }
@@ -114,7 +118,7 @@ export async function correctAnswer(
     const pair = { question: question.standalone ?? question.text, sql: sql ?? '' };
     return { kind: 'sql-saved', right, isRetired: await store.examples.isRetired(grant.database, pair) };
   }
-  const replacement = right && { ...right, usage, understood, used };
+  const replacement = right && { ...right, usage, understood, used, isPersonal: outcome.isPersonal };
   const correction = { questionId, wrongSql, comment, adminId: userId, right: replacement, isPublic };
   return { kind: (await store.recalls.recall(correction)) ? 'recalled' : 'overtaken', right };
 }
@@ -176,6 +180,7 @@ export async function tryCorrection(database: Database, grant: Grant, sql: strin
     return {
       ...(await describeAnswer({ view, today }, outcome)),
       basisId: (await view.basis()).id,
+      accessKey: view.access.key,
       columnsShown: columnsBehind(view, outcome),
     };
   } catch (error) {

@@ -22,6 +22,7 @@ import {
   userIdOf,
 } from '../access.ts';
 import { distinct, openBindings } from '../grants.ts';
+import { withReader } from '../readers.ts';
 import { checkExamples } from './check-examples.ts';
 import { tryCorrection } from './corrections.ts';
 
@@ -184,7 +185,7 @@ async function grantsOn(parts: AppParts, principal: Principal, database: string)
   if ('refusal' in open) throw new RefusedError(open.refusal);
   const bindings = distinct(open).filter((binding) => binding.database === database);
   if (bindings.length === 0) throw new RefusedError({ kind: 'in-no-bound-channel', database });
-  return bindings.map(grantOf);
+  return Promise.all(bindings.map((binding) => withReader(parts, grantOf(binding), principal.userId)));
 }
 
 export function isReadable({ isImported, origins }: Reviewed, mayRead: (origin: Origin) => boolean): boolean {
@@ -207,5 +208,5 @@ async function isOutdated(store: Store, database: Database, example: Reviewed): 
 
 async function viewsOf({ review }: Store, database: Database, example: Reviewed): Promise<DatabaseView[]> {
   const scopes = await review.scopesOf(example);
-  return Promise.all(scopes.map((only) => database.view(grantOf({ database: database.name, only }))));
+  return Promise.all(scopes.map((only) => database.view(grantOf({ database: database.name, only }).for('operator'))));
 }

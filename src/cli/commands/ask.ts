@@ -2,7 +2,17 @@ import { writeFile } from 'node:fs/promises';
 import { clarified, type Earlier } from '../../answer/follow-up/restate.ts';
 import type { Blending } from '../../answer/run-sql.ts';
 import { AS_OPERATOR } from '../../app/access.ts';
-import { type Asked, askNow, findSource, previewPrompt, runSqlNow, type Supervision } from '../../app/query-now.ts';
+import {
+  type Asked,
+  askNow,
+  asPerson,
+  findSource,
+  previewPrompt,
+  runSqlNow,
+  type Source,
+  type Supervision,
+} from '../../app/query-now.ts';
+import { MEMBER_ID } from '../../app/readers.ts';
 import { overrule } from '../../app/review/judgments.ts';
 import { UserError } from '../../core/errors.ts';
 import { readComparison } from '../../metrics/language/comparison.ts';
@@ -14,25 +24,29 @@ import { warningText } from '../../present/warnings.ts';
 import { askingWhy } from '../../sql/why-comment.ts';
 import type { Confirm, Outcome } from '../../store/outcome.ts';
 import { openAnswerer, openBlending, openPrompter } from '../open-answerer.ts';
+import { withDirectory } from '../open-directory.ts';
 import { printOutcome } from '../print-outcome.ts';
 import { type Services, withServices } from '../services.ts';
 import { openLines, printable, type ReadLine } from '../terminal.ts';
 
-type AskOptions = { db: string; json?: boolean; yes?: boolean; evidence?: string; overrule?: string[] };
+type AskOptions = { db: string; as?: string; json?: boolean; yes?: boolean; evidence?: string; overrule?: string[] };
 
 const HOW = 'Ask a question, then follow it up. An empty line starts a new subject, and Ctrl-D ends.';
 /** A query with fewer model calls than this is over before a progress bar would help. */
 const LONG_RUN_CALLS = 10;
 
 /** With no question, this takes one after another from standard input. */
-export async function ask(question: string | undefined, { db, json, yes, evidence }: AskOptions): Promise<void> {
+export async function ask(question: string | undefined, { db, as, json, yes, evidence }: AskOptions): Promise<void> {
   await withServices(async (services) => {
-    const source = findSource(services, AS_OPERATOR, db);
+    const source = await sourceFor(services, db, as);
     // The database is opened first, so that one that cannot be read does not cost the download of a model.
     await source.database.view(source.grant);
     const answerer = await openAnswerer(services, console.error);
     const answer = (asked: Asked, readLine?: ReadLine) => {
-      const answering = supervised((by) => askNow(answerer, source, asked, by), { yes, readLine });
+      const answering = supervised((by) => askNow(answerer, source, { ...asked, ...askedAs(as) }, by), {
+        yes,
+        readLine,
+      });
       return printOutcome(answering, json).then((outcome) => saveEvidence(outcome, evidence));
     };
     try {
@@ -43,10 +57,13 @@ export async function ask(question: string | undefined, { db, json, yes, evidenc
   }).catch((error) => printOutcome(Promise.reject(error), json));
 }
 
-export async function sql(query: string, { db, json, yes, evidence, overrule: texts = [] }: AskOptions): Promise<void> {
+export async function sql(
+  query: string,
+  { db, as, json, yes, evidence, overrule: texts = [] }: AskOptions,
+): Promise<void> {
   async function run(services: Services) {
     const given = new Map(texts.map(readGivenAnswer));
-    const source = findSource(services, AS_OPERATOR, db);
+    const source = await sourceFor(services, db, as);
     let opened: Blending | undefined;
     const getBlending = async () => (opened ??= await openBlending(services, console.error));
     const runQuery = () => supervised((by) => runSqlNow(getBlending, source, query, by), { yes });
@@ -77,6 +94,17 @@ export async function why(figure: string, before: string, after: string, options
   return sql(askingWhy(periods, figure), options);
 }
 
+async function sourceFor(services: Services, db: string, user: string | undefined): Promise<Source> {
+  const source = findSource(services, AS_OPERATOR, db);
+  if (user === undefined) return source;
+  return asPerson(MEMBER_ID.test(user) ? await withDirectory(services) : services, source, user);
+}
+
+/** A person is not shown the examples of other people's private conversations. */
+function askedAs(user: string | undefined): Pick<Asked, 'askerId' | 'channelId'> {
+  return user === undefined ? {} : { askerId: user, channelId: `as:${user}` };
+}
+
 function readGivenAnswer(text: string): [id: string, answer: string | null] {
   const [, id, answer] = /^\s*(\w+)\s*=(.*)$/s.exec(text) ?? [];
   if (!id) throw new UserError('--overrule takes an id from the evidence and your answer, as in 4be1a09c77d2=no.');
@@ -96,13 +124,12 @@ async function saveEvidence(outcome: Outcome, file: string | undefined): Promise
   return outcome;
 }
 
-export function prompt(question: string, { db, json }: AskOptions): Promise<void> {
+export function prompt(question: string, { db, as, json }: AskOptions): Promise<void> {
   return withServices(async (services) => {
-    const { messages, warnings } = await previewPrompt(
-      openPrompter(services),
-      findSource(services, AS_OPERATOR, db),
+    const { messages, warnings } = await previewPrompt(openPrompter(services), await sourceFor(services, db, as), {
       question,
-    );
+      ...askedAs(as),
+    });
     const text = messages.map(({ role, content }) => `--- ${role} ---\n${content}`).join('\n\n');
     console.log(json ? JSON.stringify(messages) : printable(text));
     for (const warning of warnings) console.error(printable(`Warning: ${warningText(warning)}`));

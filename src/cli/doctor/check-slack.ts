@@ -27,6 +27,8 @@ const FEATURES = new Map([
     'a follow-up in a public channel needs a mention. The scope goes with the message.channels event.',
   ],
   ['groups:history', 'a follow-up in a private channel needs a mention. The scope goes with the message.groups event.'],
+  ['users:read.email', 'row access and "my" know only the email addresses that an admin has set.'],
+  ['usergroups:read', 'what row access gives to a user group reaches nobody.'],
   ['files:write', 'charts and CSV files are not uploaded.'],
   ['im:history', 'direct messages are not heard. They also need the message.im event and the Messages tab.'],
   ['metadata.message:read', 'a placeholder whose post got no reply may be left behind in a channel.'],

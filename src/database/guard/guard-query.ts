@@ -1,6 +1,7 @@
 import { isDeepStrictEqual } from 'node:util';
 import { type Dialect, wordSet } from '../../sql/dialect.ts';
 import { Outline } from '../../sql/outline.ts';
+import { parameterName } from '../../sql/parameters.ts';
 import { type ParsedQuery, parseQuery, statementTokens, walk } from '../../sql/parse.ts';
 import { functionNotAvailable, notReadOnly, QueryError } from '../../sql/query-error.ts';
 import { findTables, type References, resolveReferences } from '../../sql/references.ts';
@@ -42,13 +43,16 @@ export function guardQuery(
   visible: VisibleSchema,
   maxCharacters?: number,
   filterOf = NO_FILTER,
+  parameterNames: string[] = [],
 ): GuardedQuery {
   const { dialect } = visible.schema;
   const tokens = statementTokens(sql, dialect, maxCharacters);
   // These come first, so that a write is called a write whatever else is wrong with it.
   checkClauses(tokens, dialect);
   const query = parseQuery(sql, dialect, tokens);
-  const placeholder = tokens.find((token) => token.kind === 'parameter');
+  const placeholder = tokens.find(
+    (token) => token.kind === 'parameter' && !parameterNames.includes(parameterName(token) ?? ''),
+  );
   if (placeholder) {
     throw new QueryError('not-allowed', `The query holds ${placeholder.text} where a value should be.`);
   }

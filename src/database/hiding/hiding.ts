@@ -1,4 +1,5 @@
 import { isDeepStrictEqual } from 'node:util';
+import { LRUCache } from 'lru-cache';
 import { UserError } from '../../core/errors.ts';
 import { remembered } from '../../core/remembered.ts';
 import type { Engine } from '../../engines/engine.ts';
@@ -11,14 +12,17 @@ import { FirstRows, protectionElsewhere, withFingerprints } from '../changes/sam
 import type { Connection } from '../connection.ts';
 import { type Grant, wholeDatabase, withPatternsAccepted } from '../grant.ts';
 import { allTargets, findTarget, foldName, RuleSet, type Target, targetId } from './rules.ts';
-import { type VisibleSchema, visibleSchema } from './visible-schema.ts';
+import { type TableAccess, type VisibleSchema, visibleSchema } from './visible-schema.ts';
 
 const MAX_NAMES = 20;
+const KEPT_SCHEMAS = 200;
 
 /** Additions to the full schema, such as notes, made before its hidden parts go. `key` changes whenever they do. */
 interface Overlay {
   key: string;
   lay(plain: VisibleSchema): Promise<Schema>;
+  /** The reader's row access. Readers who see other rows get other objects, so nothing that is cached by one is shared. */
+  access: TableAccess;
 }
 
 /**
@@ -31,7 +35,7 @@ export class Hiding {
   readonly #overlaid = new WeakMap<VisibleSchema, { key: string; visible: VisibleSchema }>();
   #lastCheck?: { full: Schema; layout: unknown; done: Promise<void> };
   #known: KnownTable[] = [];
-  #last?: { full: Schema; rules: string; known: KnownTable[]; byGrant: Map<string, VisibleSchema> };
+  #last?: { full: Schema; rules: string; known: KnownTable[]; byGrant: LRUCache<string, VisibleSchema> };
 
   constructor(connection: Connection) {
     this.#connection = connection;
@@ -40,18 +44,19 @@ export class Hiding {
   /** What a grant may see. It is the same object for as long as the schema, the rules and the overlay are. */
   async apply(full: Schema, grant: Grant, overlay?: Overlay): Promise<VisibleSchema> {
     const rules = await this.#rules(full);
-    let visible = this.#visible(full, rules, grant);
+    let visible = this.#visible(full, rules, grant, overlay);
     if (visible.withheld.length > 0) {
       // An admin may have accepted those tables in another process.
       this.#remember((await this.#connection.store.visibility.knownTables(this.#connection.name)) ?? []);
-      visible = this.#visible(full, rules, grant);
+      visible = this.#visible(full, rules, grant, overlay);
     }
     if (!overlay) return visible;
 
     const known = this.#overlaid.get(visible);
     if (known?.key === overlay.key) return known.visible;
     const laid = await overlay.lay(visible);
-    const overlaid = laid === full ? visible : visibleSchema(laid, new RuleSet(rules), grant, this.#known);
+    const overlaid =
+      laid === full ? visible : visibleSchema(laid, new RuleSet(rules), grant, this.#known, overlay.access);
     this.#overlaid.set(visible, { key: overlay.key, visible: overlaid });
     return overlaid;
   }
@@ -177,13 +182,16 @@ export class Hiding {
     return namesOf(visibleSchema(full, new RuleSet(rules), wholeDatabase(this.#connection)).hidden, full);
   }
 
-  #visible(full: Schema, rules: VisibilityRule[], grant: Grant): VisibleSchema {
+  #visible(full: Schema, rules: VisibilityRule[], grant: Grant, overlay?: Overlay): VisibleSchema {
     const text = JSON.stringify(rules);
     if (this.#last?.full !== full || this.#last.rules !== text || this.#last.known !== this.#known) {
-      this.#last = { full, rules: text, known: this.#known, byGrant: new Map() };
+      this.#last = { full, rules: text, known: this.#known, byGrant: new LRUCache({ max: KEPT_SCHEMAS }) };
     }
-    const visible = this.#last.byGrant.get(grant.key) ?? visibleSchema(full, new RuleSet(rules), grant, this.#known);
-    this.#last.byGrant.set(grant.key, visible);
+    // The links in an overlay decide which tables an access filter reaches.
+    const key = overlay?.access.key ? `${grant.key} ${overlay.access.key} ${overlay.key}` : grant.key;
+    const visible =
+      this.#last.byGrant.get(key) ?? visibleSchema(full, new RuleSet(rules), grant, this.#known, overlay?.access);
+    this.#last.byGrant.set(key, visible);
     return visible;
   }
 }

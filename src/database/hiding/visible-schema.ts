@@ -10,15 +10,29 @@ import { foldName, type RuleSet } from './rules.ts';
 /** What one grant may see of a database, with what the guard needs to know of the rest. */
 export type VisibleSchema = ReturnType<typeof visibleSchema>;
 
-export function visibleSchema(full: Schema, rules: RuleSet, grant: Grant, known: KnownTable[] = []) {
+/** What row access does to whole tables. */
+export interface TableAccess {
+  /** Undefined for a reader whom nothing limits. */
+  key: string | undefined;
+  hides(table: Table): boolean;
+  limits(table: Table): boolean;
+}
+
+export function visibleSchema(
+  full: Schema,
+  rules: RuleSet,
+  grant: Grant,
+  known: KnownTable[] = [],
+  access?: TableAccess,
+) {
   const hidden = spread(full, (table, column) =>
     rules.hides(tableId(table, full), column?.name ?? null, (column ?? table).startsHidden),
   );
   // The grant is applied after hiding has spread, since a view that it allows may draw on tables that it does not.
   const { allowed, withheld } = grant.tablesIn(full, known);
-  const inReach = new Set(allowed);
+  const inReach = new Set(allowed.filter((table) => !access?.hides(table)));
   const outside = new Set(full.tables.filter((table) => !hidden.has(table) && !inReach.has(table)));
-  const unreadable = unreadableInReach(full, rules, grant);
+  const unreadable = unreadableInReach(full, rules, grant, access);
   const leftOut = withheld.some((table) => outside.has(table)) ? [withheldTable(), ...(unreadable ?? [])] : unreadable;
   for (const table of outside) hidden.add(table);
   let mentions: HiddenMentions | undefined;
@@ -63,16 +77,18 @@ export function visibleSchema(full: Schema, rules: RuleSet, grant: Grant, known:
   });
 
   const keys = (some: Table[]) => new Set(some.map((table) => full.dialect.nameKey(table.name, true)));
-  const restricted = full.tables.filter((table) => hidden.has(table) || shown(table).length < table.columns.length);
+  const restricted = full.tables.filter(
+    (table) => hidden.has(table) || shown(table).length < table.columns.length || access?.limits(table),
+  );
   const secretTypes = new Set(hiddenTypes(full, hidden));
   const userTypes = full.userTypes?.filter((type) => !secretTypes.has(type));
-  const brokenViews = brokenViewsInReach(full, rules, grant, hiddenNameIn);
+  const brokenViews = access?.key ? undefined : brokenViewsInReach(full, rules, grant, hiddenNameIn);
   const schema: Schema = { ...full, tables, userTypes, unreadable: leftOut, brokenViews };
   return {
     schema,
     /** The tables of `schema` that have more columns than it shows. */
     projected,
-    /** Name keys of the tables that are hidden, wholly or in part. */
+    /** Name keys of the tables that are hidden, wholly or in part, or whose rows are limited. */
     restrictedNames: keys(restricted),
     /** Name keys of the default schema's hidden tables. Such a name must not come to mean another schema's table. */
     hiddenBareNames: keys(restricted.filter((table) => hidden.has(table) && table.schema === full.defaultSchema)),
@@ -128,7 +144,7 @@ function commentFilter(
  * The unreadable files that an asker is told of: those whose tables the asker would have seen. A name or a reason that
  * reveals something hidden is replaced, so that the answer still says that data is missing.
  */
-function unreadableInReach(full: Schema, rules: RuleSet, grant: Grant): Unreadable[] | undefined {
+function unreadableInReach(full: Schema, rules: RuleSet, grant: Grant, access?: TableAccess): Unreadable[] | undefined {
   /** A workbook's sheets become tables whose names start with its own, so a pattern may be waiting for one of them. */
   function mayMatch(pattern: string, name: string): boolean {
     if (matchesPattern(pattern, { schema: full.defaultSchema, name }, full)) return true;
@@ -142,7 +158,8 @@ function unreadableInReach(full: Schema, rules: RuleSet, grant: Grant): Unreadab
     if (id !== undefined && rules.hides(id, null)) return [];
     if (grant.tables !== 'all' && table !== undefined && !grant.tables.some((pattern) => mayMatch(pattern, table)))
       return [];
-    if ((grant.isLimited && table === undefined) || rules.mayBeNamedIn(name))
+    // A reason may quote a row.
+    if (access?.key || (grant.isLimited && table === undefined) || rules.mayBeNamedIn(name))
       return { name: 'A file', reason: noReason() };
     const tells = (id !== undefined && rules.hasHidingRule(id)) || rules.mayBeNamedIn(reason);
     return tells ? { name, reason: noReason() } : file;

@@ -1,6 +1,6 @@
 import type { Definitions } from '../../metrics/definitions.ts';
 import { columnNamed } from '../../metrics/read/measures.ts';
-import { type Schema, sameTable, type Table, tableId } from '../../sql/schema.ts';
+import { qualifiedName, type Schema, sameTable, type Table, tableId } from '../../sql/schema.ts';
 import type { NoteContent } from '../../store/settings/notes.ts';
 
 /** A key by which the rows of one table refer to those of another. */
@@ -16,6 +16,11 @@ export type StatedLink = Extract<NoteContent, { kind: 'join' }>;
 
 /** A densely linked schema has very many chains, and each is a condition in the query. */
 const MAX_CHAINS = 64;
+
+/** One end of a link, spelled so that no alias in a query can be taken for its table. */
+export function linkedColumn(table: Table, name: string, { dialect }: Schema): string {
+  return `${qualifiedName(table, dialect)}.${dialect.quoteName(columnNamed(table, name)?.name ?? name)}`;
+}
 
 /** The links that dbt's entities state, as notes. An entity that is worked out from several columns gives none. */
 export function entityLinks({ models }: Definitions, schema: Schema): StatedLink[] {

@@ -10,7 +10,7 @@ import { type Rule, ruleId, ruleName } from '../../store/settings/definitions.ts
 import { Definition } from '../hiding/derived-data.ts';
 import type { VisibleSchema } from '../hiding/visible-schema.ts';
 import { asksForRowsLeftOut } from './lifting.ts';
-import { chainsTo, type Link, type StatedLink, tablesCutOff } from './links.ts';
+import { chainsTo, type Link, linkedColumn, type StatedLink, tablesCutOff } from './links.ts';
 
 /** A rule, as it applies to today's schema. */
 export interface StandingRule extends Rule {
@@ -111,9 +111,8 @@ export class StandingRules {
 }
 
 function conditionsOf(rule: Rule, full: Schema): Pick<StandingRule, 'conditions' | 'isBroken'> {
-  const root = full.tables.find((table) => tableId(table, full) === rule.table);
-  if (!root || !rule.columns.every((name) => columnNamed(root, name)) || !hasItsTables(rule, root, full))
-    return { conditions: new Map(), isBroken: true };
+  const root = tableIfIntact(rule, full);
+  if (!root) return { conditions: new Map(), isBroken: true };
   const { chains, isComplete } = chainsTo(root, rule.passesOn ? full : { ...full, tables: [] });
   const conditions = Array.from(chains, ([table, all]): [string, string] => {
     const kept = all.map((chain) =>
@@ -124,8 +123,14 @@ function conditionsOf(rule: Rule, full: Schema): Pick<StandingRule, 'conditions'
   return { conditions: new Map(conditions), isBroken: !isComplete };
 }
 
-/** Whether all that a subquery in the rule's condition names is still there. */
-function hasItsTables({ condition }: Rule, root: Table, full: Schema): boolean {
+/** The table that a condition was saved for, if that and all that the condition names are still there. */
+export function tableIfIntact(saved: Pick<Rule, 'table' | 'condition' | 'columns'>, full: Schema): Table | undefined {
+  const table = full.tables.find((one) => tableId(one, full) === saved.table);
+  const hasColumns = table && saved.columns.every((name) => columnNamed(table, name));
+  return hasColumns && hasItsTables(saved.condition, table, full) ? table : undefined;
+}
+
+function hasItsTables(condition: string, root: Table, full: Schema): boolean {
   if (!/\bselect\b/i.test(condition)) return true;
   const { sources, names } = bindQuery(`SELECT 1 FROM ${qualifiedName(root, full.dialect)} WHERE ${condition}`, full);
   const lacksColumn = names.some((name) => name.kind === 'column' && name.resolution === 'missing');
@@ -141,9 +146,9 @@ function hasItsTables({ condition }: Rule, root: Table, full: Schema): boolean {
 function leadsToRowLeftOut([link, ...rest]: Link[], rule: Rule, schema: Schema): string {
   if (!link) return `(${rule.condition}) IS NOT TRUE`;
   const { dialect } = schema;
-  const column = (table: Table, name: string) =>
-    `${qualifiedName(table, dialect)}.${dialect.quoteName(columnNamed(table, name)?.name ?? name)}`;
-  const matches = link.columns.map(([own, other]) => `${column(link.to, other)} = ${column(link.from, own)}`);
+  const matches = link.columns.map(
+    ([own, other]) => `${linkedColumn(link.to, other, schema)} = ${linkedColumn(link.from, own, schema)}`,
+  );
   const where = [...matches, leadsToRowLeftOut(rest, rule, schema)].join(' AND ');
   return `EXISTS (SELECT 1 FROM ${qualifiedName(link.to, dialect)} WHERE ${where})`;
 }

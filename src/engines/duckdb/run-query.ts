@@ -11,7 +11,7 @@ import { convertTimestamp } from '../../core/zone-shift.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
 import { keyword, QUERY_STARTS, tokenize } from '../../sql/tokens.ts';
-import type { EngineQuery } from '../engine.ts';
+import { type EngineQuery, withPlaceholders } from '../engine.ts';
 import { binaryCell, RowCollector, shortestFloat } from '../row-collector.ts';
 import { duckdbDialect } from './dialect.ts';
 import { queryError } from './errors.ts';
@@ -22,7 +22,8 @@ const NUMBER_TYPE = /INT$|^U?INTEGER$|^(FLOAT|DOUBLE|DECIMAL|BIGNUM)$/;
 const DATE_TYPE = /^(DATE|TIME)/;
 
 export async function runQuery(connection: DuckDBConnection, query: EngineQuery): Promise<QueryResult> {
-  const statement = await prepare(connection, query.sql).catch((error) => {
+  const { sql, values } = withPlaceholders(query, duckdbDialect, (number) => `$${number}`);
+  const statement = await prepare(connection, sql).catch((error) => {
     throw queryError(error, 'prepare');
   });
   const rows = new RowCollector(query.limits);
@@ -32,6 +33,7 @@ export async function runQuery(connection: DuckDBConnection, query: EngineQuery)
     return rows.result(Array.from({ length }, (_, index) => statement.columnName(index)));
   }
   try {
+    if (values.length > 0) statement.bind(values);
     return rows.result(await collect(statement, rows, query.timeZone));
   } catch (error) {
     throw queryError(error, 'read');

@@ -3,7 +3,7 @@ import mysql, { type Connection, type FieldPacket, type PrepareStatementInfo } f
 import { QueryError } from '../../sql/query-error.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
 import { firstWord, foldedName, QUERY_STARTS, tokenize } from '../../sql/tokens.ts';
-import { type EngineQuery, notAQueryError } from '../engine.ts';
+import { type EngineQuery, notAQueryError, withPlaceholders } from '../engine.ts';
 import { binaryCell, RowCollector, shortestFloat } from '../row-collector.ts';
 import type { Session } from './connection.ts';
 import { UNKNOWN_ZONE_MARK, withoutZoneTables } from './convert-tz.ts';
@@ -37,7 +37,9 @@ const UNKNOWN_ZONE =
  * whole, where the text protocol rounds it to six digits.
  */
 export async function runQuery(session: Session, server: Server, query: EngineQuery): Promise<QueryResult> {
-  const { sql, limits, dryRun } = query;
+  const { limits, dryRun } = query;
+  const bind = (written: string) => withPlaceholders({ ...query, sql: written }, baseDialect, () => '?');
+  const { sql } = bind(query.sql);
   checkOnlyReads(sql);
   const rows = new RowCollector(limits);
   let stage: 'prepare' | 'read' = 'prepare';
@@ -51,10 +53,10 @@ export async function runQuery(session: Session, server: Server, query: EngineQu
     const statement = await prepare(session.connection, sql);
     if (statement.columns.length === 0) throw notAQueryError();
     // The statement as it was written gives the columns their names.
-    const converted = dryRun ? sql : withoutZoneTables(sql);
+    const { sql: converted, values } = bind(dryRun ? query.sql : withoutZoneTables(query.sql));
     const toRun = converted === sql ? statement : await prepare(session.connection, converted);
     stage = 'read';
-    const doubt = dryRun ? undefined : await read(session, server, toRun, rows);
+    const doubt = dryRun ? undefined : await read(session, server, toRun, values, rows);
     return { ...rows.result(statement.columns.map((column) => column.name)), doubt };
   } catch (error) {
     throw error instanceof QueryError ? error : queryError(error, stage, limits.timeoutMs);
@@ -77,7 +79,13 @@ function prepare(connection: Connection, sql: string): Promise<Prepared> {
 }
 
 /** Streams the result into `rows`, and returns any doubt that the server's warnings cast on it. */
-async function read(session: Session, server: Server, statement: Prepared, rows: RowCollector) {
+async function read(
+  session: Session,
+  server: Server,
+  statement: Prepared,
+  parameters: (string | null)[],
+  rows: RowCollector,
+) {
   const { connection } = session;
   const full = Promise.withResolvers<void>();
   const ended = Promise.withResolvers<void>();
@@ -95,7 +103,7 @@ async function read(session: Session, server: Server, statement: Prepared, rows:
     }
   }
   connection.on('error', ended.reject);
-  const execution: EventEmitter = statement.execute([]);
+  const execution: EventEmitter = statement.execute(parameters);
   execution.on('fields', (sent: FieldPacket[]) => (fields = sent)).on('result', onRow);
   execution.on('error', ended.reject).on('end', ended.resolve);
   const streaming = ended.promise.finally(() => connection.off('error', ended.reject));

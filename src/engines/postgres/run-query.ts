@@ -4,7 +4,7 @@ import { statementTokens } from '../../sql/parse.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
 import { firstWord, isName, keyword, QUERY_STARTS, type Token, tokenKey } from '../../sql/tokens.ts';
-import { type EngineQuery, notAQueryError, type QueryLimits, rowSizeError } from '../engine.ts';
+import { type EngineQuery, notAQueryError, type QueryLimits, rowSizeError, withPlaceholders } from '../engine.ts';
 import { binaryCell, RowCollector } from '../row-collector.ts';
 import { baseDialect, COMPUTING_EXTENSIONS, FIRST_ADDED_ID, FUNCTIONS, unclearSpelling } from './dialect.ts';
 import { queryError } from './errors.ts';
@@ -16,7 +16,9 @@ const MAX_FETCH = 2 ** 31 - 1;
 const AS_CELLS = { getTypeParser: (typeId: number) => (text: string) => toCell(text, typeId) };
 
 export async function runQuery(client: pg.PoolClient, query: EngineQuery): Promise<QueryResult> {
-  const { sql, limits, dryRun, timeZone = 'UTC' } = query;
+  const { limits, dryRun, timeZone = 'UTC' } = query;
+  const bound = withPlaceholders(query, baseDialect, (number) => `$${number}`);
+  const { sql } = bound;
   const tokens = statementTokens(sql, baseDialect);
   // COPY writes files and runs programs even in a read-only transaction.
   if (!QUERY_STARTS.has(firstWord(tokens))) throw notAQueryError();
@@ -32,17 +34,22 @@ export async function runQuery(client: pg.PoolClient, query: EngineQuery): Promi
     await refuseSuspects(client, sql, suspects);
     if (dryRun) return { columns, rows: [], truncated: false };
     hasReadRows = true;
-    return await readRows(client, sql, columns, limits);
+    return await readRows(client, bound, columns, limits);
   } catch (error) {
     throw queryError(error, hasReadRows);
   }
 }
 
 /** The server stops by itself one row past the row limit. At the byte limit, only hanging up stops it. */
-async function readRows(client: pg.PoolClient, sql: string, columns: string[], limits: QueryLimits) {
+async function readRows(
+  client: pg.PoolClient,
+  { sql, values }: ReturnType<typeof withPlaceholders>,
+  columns: string[],
+  limits: QueryLimits,
+) {
   const { stream } = client.connection;
   const rows = new RowCollector(limits);
-  const cursor = new Cursor<Cell[]>(sql, [], { rowMode: 'array', types: AS_CELLS });
+  const cursor = new Cursor<Cell[]>(sql, values, { rowMode: 'array', types: AS_CELLS });
   let count = 0;
   let pendingBytes = 0;
   let isOverfull = false;

@@ -2,19 +2,21 @@ import type Sqlite from 'better-sqlite3';
 import { QueryError } from '../../sql/query-error.ts';
 import type { Cell, QueryResult } from '../../sql/result.ts';
 import { keyword, QUERY_STARTS, tokenize } from '../../sql/tokens.ts';
-import { type EngineQuery, notAQueryError } from '../engine.ts';
+import { type EngineQuery, notAQueryError, withPlaceholders } from '../engine.ts';
 import { binaryCell, RowCollector } from '../row-collector.ts';
 import { provideZones } from './connection.ts';
 import { sqliteDialect } from './dialect.ts';
 import { isQueryFault } from './errors.ts';
 import { prepareWithViews } from './mend-views.ts';
 
-export function runQuery(db: Sqlite.Database, { sql, limits, dryRun }: EngineQuery): QueryResult {
+export function runQuery(db: Sqlite.Database, query: EngineQuery): QueryResult {
+  const { limits, dryRun } = query;
+  const { sql, values } = withPlaceholders(query, sqliteDialect, () => '?');
   provideZones(db, sql);
   const statement = prepare(db, sql);
   const rows = new RowCollector(limits);
   try {
-    for (const row of dryRun ? [] : statement.raw().safeIntegers().iterate()) {
+    for (const row of dryRun ? [] : statement.raw().safeIntegers().iterate(values.map(typed))) {
       if (!rows.add((row as unknown[]).map(toCell))) break;
     }
   } catch (error) {
@@ -36,6 +38,12 @@ function prepare(db: Sqlite.Database, sql: string): Sqlite.Statement {
   } catch (error) {
     throw isQueryFault(error) ? new QueryError('invalid', error.message) : error;
   }
+}
+
+/** SQLite takes any text for greater than any number, so a number must be bound as one. A text column converts it back. */
+function typed(value: string | null): string | number | bigint | null {
+  if (value === null || String(Number(value)) !== value || !Number.isFinite(Number(value))) return value;
+  return Number.isSafeInteger(Number(value)) ? BigInt(value) : Number(value);
 }
 
 function toCell(value: unknown): Cell {

@@ -2,6 +2,7 @@ import { UserError } from '../../core/errors.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
 import { findTarget } from '../../database/hiding/rules.ts';
 import type { Dialect } from '../../sql/dialect.ts';
+import { parametersIn, replaceParameters } from '../../sql/parameters.ts';
 import { schemaUsage } from '../../sql/query/usage.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { type Schema, spellTable, tableId } from '../../sql/schema.ts';
@@ -16,6 +17,8 @@ export interface TypedRule {
   table: string;
   condition: string;
   passesOn: boolean;
+  /** The condition may speak of the asker, as with `:email`. */
+  mayHaveParameters?: boolean;
 }
 
 const MAX_CONDITION_CHARS = 1000;
@@ -124,7 +127,7 @@ export class RuleBook {
 /** Checks a rule against the database. Throws a `UserError` that says what is wrong with it. */
 export async function readRule(
   view: DatabaseView,
-  { table: name, condition: typed, passesOn }: TypedRule,
+  { table: name, condition: typed, passesOn, mayHaveParameters }: TypedRule,
 ): Promise<Rule> {
   const { schema } = view;
   const { table, column } = findTarget(name, schema);
@@ -139,7 +142,10 @@ export async function readRule(
   } catch (error) {
     throw error instanceof QueryError ? new UserError(`The condition cannot be used. ${error.message}`) : error;
   }
-  const sql = `SELECT 1 FROM ${spellTable(table, schema)} WHERE (${condition})`;
+  const tried = mayHaveParameters ? replaceParameters(condition, schema.dialect, () => 'NULL') : condition;
+  const sql = `SELECT 1 FROM ${spellTable(table, schema)} WHERE (${tried})`;
+  if (parametersIn(tried, schema.dialect).length > 0)
+    throw new UserError('A rule is the same for everyone. For a condition about the asker, add an access filter.');
   const refusal = condition.includes('{{') ? 'A rule is plain SQL.' : await refusalOf(view, sql);
   if (refusal) throw new UserError(`The condition cannot be used on ${tableId(table, schema)}: ${refusal}`);
   const columns = schemaUsage(sql, schema).columns.flatMap((use) => (use.table === table && use.column?.name) || []);

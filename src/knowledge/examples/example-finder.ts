@@ -6,6 +6,7 @@ import type { PromptExample } from '../../prompt/build-prompt.ts';
 import type { Dialect } from '../../sql/dialect.ts';
 import type { Example, Examples } from '../../store/examples/examples.ts';
 import { isMeantFor } from './own-question.ts';
+import { holdsOnlyOwnValues } from './own-values.ts';
 import { mayBeShared, usableExample } from './usable-example.ts';
 
 const SHOWN = 3;
@@ -54,6 +55,7 @@ export class ExampleFinder {
       const checked = usable.get(key) ?? (await usableExample(view, example));
       if ('problem' in checked) continue;
       usable.set(key, checked);
+      if (!(await holdsOnlyOwnValues(view, example))) continue;
       if (found.push({ ...checked, id: example.id }) === SHOWN) break;
     }
     return found;

@@ -1,8 +1,10 @@
 import { fold } from '../../core/text.ts';
 import { withMacroValues } from '../../metrics/language/macro.ts';
 import type { Dialect } from '../../sql/dialect.ts';
+import { parametersIn } from '../../sql/parameters.ts';
 import { keyword, tokenize, unquoted } from '../../sql/tokens.ts';
 import type { Pair } from '../../store/examples/pairs.ts';
+import { type Access, knowsPeople } from '../../store/settings/access.ts';
 import { DATE_WORDS } from './dates.ts';
 
 /** In "show me the orders", the speaker is only the one who wants to know. */
@@ -28,9 +30,15 @@ export function speaksOfAsker(question: string): boolean {
   return SPEAKER.test(fold(words).replace(REQUEST, ''));
 }
 
+/** Whether the answer to a question depends on who asks it, so that only they may get it. */
+export function dependsOnAsker(access: Access, question: string): boolean {
+  return access.filters.length > 0 || (knowsPeople(access) && speaksOfAsker(question));
+}
+
 /** Whether a question is about its asker, as "my pipeline" is, and its SQL has a value that may be their name or id. */
 export function isAboutAsker({ question, sql }: Pair, dialect: Dialect): boolean {
-  if (!speaksOfAsker(question)) return false;
+  // A query with a parameter is about whoever runs it.
+  if (!speaksOfAsker(question) || parametersIn(sql, dialect).length > 0) return false;
   const tokens = tokenize(withMacroValues(sql, dialect), dialect);
   const isCompared = (at: number) => [-2, -1, 1].some((offset) => COMPARISON.test(keyword(tokens[at + offset])));
   return tokens.some((token, at) => {
@@ -40,7 +48,7 @@ export function isAboutAsker({ question, sql }: Pair, dialect: Dialect): boolean
 }
 
 /** A format or a unit for a date function, such as `%Y-%m` or `-7 days`, names nobody. */
-function isDateArgument(text: string): boolean {
+export function isDateArgument(text: string): boolean {
   const words = text.toLowerCase().match(/%?\p{L}+/gu) ?? [];
   return words.length > 0 && words.every((word) => DATE_WORDS.has(word) || /^%[a-z]$/.test(word));
 }

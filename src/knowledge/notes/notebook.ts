@@ -96,7 +96,7 @@ export class Notebook {
     for (const alike of Map.groupBy(limited, (binding) => grantOf(binding).key).values()) {
       if (!alike[0]) continue;
       const place = ` in ${alike.map(({ channelId }) => channelId).join(', ')}`;
-      for (const [id, omission] of await this.#omissionsUnder(notes, grantOf(alike[0]), place)) {
+      for (const [id, omission] of await this.#omissionsUnder(notes, grantOf(alike[0]).for('operator'), place)) {
         if (!omissions.has(id) && !omission.isHarmless) omissions.set(id, omission);
       }
     }

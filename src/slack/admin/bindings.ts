@@ -55,7 +55,7 @@ export const bind: AdminAction = async (parts, { admin, channelId, argument }) =
     lines.push(`It keeps the limit that it had. To lift it, type \`${commandNames.admin} bind ${name} --all\`.`);
   if (leftLimitOn) lines.push(`It can ask about every visible table: its limit was for ${list([leftLimitOn])}.`);
   lines.push(...audience(binding), ...(adminsZone ? [zoneLine(adminsZone.effect)] : []));
-  lines.push(...(await obstacleLines(parts, admin, binding)), ...(await dataSummaryLines(parts, binding)));
+  lines.push(...(await obstacleLines(parts, admin, binding)), ...(await dataSummaryLines(parts, admin, binding)));
   return lines.join('\n');
 };
 

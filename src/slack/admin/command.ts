@@ -3,7 +3,7 @@ import { asMember, isAdmin, tryLookup } from '../../app/access.ts';
 import { commandNames } from '../../core/command-names.ts';
 import { UserError } from '../../core/errors.ts';
 import { isStoreAway } from '../../store/backends/store-away.ts';
-import { decodeText } from '../decode-text.ts';
+import { decodeText, withIdsForMentions } from '../decode-text.ts';
 import { respondPrivately } from '../delivery/tell-asker.ts';
 import { escapeText } from '../messages/blocks.ts';
 import { admins, CANNOT_CHECK } from '../messages/notices.ts';
@@ -12,6 +12,7 @@ import type { SlackParts } from '../slack-parts.ts';
 import { type AdminAction, answers, bind, budget, budgetUsage, setAudience, status, unbind } from './bindings.ts';
 import { change, note, noteUsage, review, reviewUsage, withNotesLeftOut } from './databases.ts';
 import { metrics, metricsUsage, rules, rulesUsage } from './definitions.ts';
+import { access, accessUsage } from './row-access.ts';
 
 /**
  * The subcommands of `/ask-admin`. Each parses its argument, calls an action of `app/admin`, and words the result. The
@@ -29,6 +30,7 @@ export const ADMIN_ACTIONS = new Map<string, AdminAction>([
   ['note', note],
   ['metrics', metrics],
   ['rules', rules],
+  ['access', access],
   ['budget', budget],
   ['allow', setAudience(true)],
   ['deny', setAudience(false)],
@@ -55,7 +57,8 @@ async function run(parts: SlackParts, command: SlackCommandMiddlewareArgs['comma
   if (mayUse === undefined) return CANNOT_CHECK;
   if (!mayUse) return `Only ${admins(directory.adminIds)} can use \`${commandNames.admin}\`.`;
 
-  const [, word = '', argument = ''] = /^(\S*)\s*(.*)$/s.exec(decodeText(command.text)) ?? [];
+  const typed = /^\s*access\b/i.test(command.text) ? withIdsForMentions(command.text) : command.text;
+  const [, word = '', argument = ''] = /^(\S*)\s*(.*)$/s.exec(decodeText(typed)) ?? [];
   const verb = word.toLowerCase();
   const action = ADMIN_ACTIONS.get(verb);
   if (!action) return adminUsage();
@@ -87,6 +90,7 @@ const adminUsage = () =>
     noteUsage(),
     metricsUsage(),
     rulesUsage(),
+    accessUsage(),
     `\`${commandNames.admin} allow guests\` or \`allow external\` gives data here to guests, or to other organisations.`,
     `\`${commandNames.admin} deny guests\` or \`deny external\` undoes that.`,
     `\`${commandNames.admin} answers direct\` sends answers to the asker by direct message, and \`answers channel\` posts them here.`,

@@ -50,7 +50,7 @@ export const rules = whereBound(async (parts, { admin, argument }, { database })
     case 'list':
       return reply(await book.list()) || `There are no rules yet.\n${rulesUsage()}`;
     case 'add': {
-      const condition = second.replace(/^`([^`]*\s[^`]*)`$/, '$1');
+      const condition = withoutBackticks(second);
       return second
         ? reply(await book.add({ table: first, condition, passesOn: !THIS_TABLE_ONLY.test(argument) }))
         : rulesUsage();
@@ -64,12 +64,17 @@ export const rules = whereBound(async (parts, { admin, argument }, { database })
   }
 });
 
-function firstWordOf(text: string): [word: string, rest: string] {
+/** Takes off the backticks that make several words code in Slack. Around one word, they may quote a name. */
+export function withoutBackticks(text: string): string {
+  return text.replace(/^`([^`]*\s[^`]*)`$/, '$1');
+}
+
+export function firstWordOf(text: string): [word: string, rest: string] {
   const [, word = '', rest = ''] = FIRST_WORD.exec(text) ?? [];
   return [word, rest];
 }
 
-function reply(lines: string[]): string {
+export function reply(lines: string[]): string {
   let room = MAX_REPLY_CHARS;
   const shown = lines.map(escapeText).filter((line) => {
     room -= line.length + 1;

@@ -3,6 +3,7 @@ import type { WebClient } from '@slack/web-api';
 import { z } from 'zod';
 import { tryLookup } from '../../app/access.ts';
 import { scheduleZone, twinsOf } from '../../app/schedules.ts';
+import { shareTarget } from '../../app/share.ts';
 import {
   currentDoubt,
   mayShowAgain,
@@ -132,6 +133,27 @@ export async function showAgain(
   }
 }
 
+/** Posts a copy of a question's answer in a channel. It has no files, and says nothing of the asker's schedules. */
+export async function postCopy(parts: SlackParts, question: Question, channel: string): Promise<void> {
+  const { outcome } = question;
+  if (outcome?.status !== 'answered') return;
+  const shown = withDoubt(
+    { ...outcome, requests: undefined, showAs: { chart: outcome.showAs?.chart } },
+    await currentDoubt(parts, question, outcome),
+  );
+  const own = exchangeOf(parts, question, await withDayTaken(parts, question, shown));
+  const copy = {
+    ...own,
+    question: own.understood ?? own.question,
+    understood: undefined,
+    isCopy: true,
+    isInView: false,
+  };
+  await sendInSomeForm(parts, { ...copy, mayChoose: false, mayUpload: false }, (message) =>
+    parts.workspace.posts.chat.postMessage({ ...message, channel, ...AS_WRITTEN }),
+  );
+}
+
 export function hasExpired({ outcome }: Question): boolean {
   return outcome?.status === 'answered' && outcome.isExpired === true;
 }
@@ -163,6 +185,7 @@ function exchangeOf({ workspace }: SlackParts, question: Question, outcome: Repl
     isInView: question.key.startsWith(messageKey(question.channelId, '')),
     askedAgainFor: chosenQuery ? (chosenQuery.isOverruled ? 'overruling' : 'reading') : undefined,
     mayChoose: !isInDoubt(question),
+    shareIn: shareTarget({ ...question, outcome }),
     // Without this scope, the owner of a schedule could not be told that it has failed.
     mayRepeat: scheduleId === null && !isInDoubt(question) && workspace.hasScope('im:write'),
     mayUpload: !recall && workspace.hasScope('files:write'),

@@ -54,7 +54,7 @@ export async function publishHome(parts: SlackParts, userId: string, notice?: st
     review: isForAdmin ? inbox.catch(() => []).then(({ length }) => reviewSection(parts, member, length)) : [],
     inbox,
     // After a failed lookup this section would say that nothing is open, which is not known.
-    databases: refusal ? [] : databasesSection(parts, open),
+    databases: refusal ? [] : databasesSection(parts, member, open),
     answers: answersSection(parts, member, open),
     schedules: schedulesSection(parts, member, open),
     bindings: isForAdmin ? bindingsSection(parts, member) : [],
@@ -76,7 +76,7 @@ export async function publishHome(parts: SlackParts, userId: string, notice?: st
   await parts.workspace.views.views.publish({ user_id: userId, view: { type: 'home', blocks } });
 }
 
-async function databasesSection(parts: SlackParts, open: OpenBinding[]): Promise<KnownBlock[]> {
+async function databasesSection(parts: SlackParts, member: Member, open: OpenBinding[]): Promise<KnownBlock[]> {
   const title = header('What you can ask about');
   if (open.length === 0) return [title, noticeBlock(refusalNotice(parts, { kind: 'nothing-open' }))];
   const all = distinct(open);
@@ -84,7 +84,7 @@ async function databasesSection(parts: SlackParts, open: OpenBinding[]): Promise
     all.slice(0, MAX_DATABASES).map(async (binding) => {
       const channelIds = open.filter(({ database }) => database === binding.database).map((one) => one.channelId);
       const channels = channelIds.slice(0, MAX_CHANNELS).flatMap((id) => [run('  '), channelLink(id)]);
-      const summary = await readDataSummary(parts, binding, channelIds);
+      const summary = await readDataSummary(parts, member, binding, channelIds);
       return [paragraph(run(bindingLabel(binding), 'bold'), ...channels), summaryBlock(summary)];
     }),
   );

@@ -15,6 +15,7 @@ import { askCommand, saveEvent } from '../listeners/ask.ts';
 import type { Click } from '../listeners/click.ts';
 import { decideClick, stopClick, suggestionClick } from '../listeners/decide-click.ts';
 import { repeatClick, repeatSubmission, scheduleClick, setUpClick } from '../listeners/schedule-click.ts';
+import { shareClick } from '../listeners/share-click.ts';
 import { voteClick } from '../listeners/vote-click.ts';
 import {
   DECIDE_ACTION,
@@ -22,6 +23,7 @@ import {
   EVIDENCE_FILE_ACTION,
   REPEAT_ACTION,
   SET_UP_ACTION,
+  SHARE_ACTION,
   STOP_ACTION,
   SUGGESTION_ACTION,
   VOTE_ACTION,
@@ -110,6 +112,7 @@ export async function startListening(parts: ListenerParts, transport: Transport,
   onClick(SUGGESTION_ACTION, suggestionClick);
   onClick(REPEAT_ACTION, repeatClick);
   onClick(SET_UP_ACTION, setUpClick);
+  onClick(SHARE_ACTION, shareClick);
   onClick(EVIDENCE_ACTION, evidenceClick);
   onClick(EVIDENCE_FILE_ACTION, evidenceFileClick);
   onClick(SCHEDULE_ACTION, scheduleClick);

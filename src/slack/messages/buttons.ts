@@ -13,6 +13,7 @@ export const DECIDE_ACTION = /^(?:confirm_(?:go|cancel)|(?:other_)?reading_\d+|d
 export const STOP_ACTION = 'stop';
 export const REPEAT_ACTION = 'repeat';
 export const SET_UP_ACTION = 'set_up';
+export const SHARE_ACTION = 'share';
 export const SUGGESTION_ACTION = 'ask_suggestion';
 export const EVIDENCE_ACTION = 'evidence';
 export const EVIDENCE_FILE_ACTION = 'evidence_file';
@@ -32,7 +33,7 @@ export function button(actionId: string, label: string, value: string): Button {
 
 /** The buttons that the message has in its present state, besides the thumbs. */
 export function questionButtons(exchange: Exchange): ActionsBlock[] {
-  const elements = buttonsFor(exchange).slice(0, MAX_CHOICES);
+  const elements = (exchange.isCopy ? [] : buttonsFor(exchange)).slice(0, MAX_CHOICES);
   return elements.length > 0 ? [actions(...elements)] : [];
 }
 
@@ -43,7 +44,7 @@ export function readPressed(value: string): (Choice & { questionId: string }) | 
 }
 
 function buttonsFor(exchange: Exchange): Button[] {
-  const { outcome, questionId, mayChoose, mayRepeat, mayUpload, isScheduled, schedule } = exchange;
+  const { outcome, questionId, mayChoose, mayRepeat, mayUpload, isScheduled, schedule, shareIn } = exchange;
   const value = (kind: Choice['kind'], chosen: string | number) => `${kind}:${chosen}:${questionId}`;
   switch (outcome?.status) {
     case undefined:
@@ -59,6 +60,7 @@ function buttonsFor(exchange: Exchange): Button[] {
         outcome.evidence && button(EVIDENCE_ACTION, 'Check the evidence', questionId),
         outcome.evidence && mayUpload && button(EVIDENCE_FILE_ACTION, 'Evidence as CSV', questionId),
         mayRepeat && !setUp && !schedule && button(REPEAT_ACTION, 'Repeat this', questionId),
+        shareIn && shareButton(questionId, shareIn),
       ];
       return [...others, ...offered.flatMap((one) => one || [])];
     }
@@ -78,6 +80,19 @@ function buttonsFor(exchange: Exchange): Button[] {
     default:
       return [];
   }
+}
+
+function shareButton(questionId: string, channelId: string): Button {
+  const text = `Everyone in <#${channelId}> will see this answer, even those who may not see its rows themselves.`;
+  return {
+    ...button(SHARE_ACTION, 'Share in the channel', questionId),
+    confirm: {
+      title: plain('Share this answer?'),
+      text: { type: 'mrkdwn', text },
+      confirm: plain('Share'),
+      deny: plain('Cancel'),
+    },
+  };
 }
 
 export function feedbackButtons(questionId: string): ContextActionsBlock {

@@ -37,12 +37,17 @@ export interface Exchange {
   askedAgainFor?: 'reading' | 'overruling';
   /** Whether an answer's other readings are offered. */
   mayChoose?: boolean;
+  /** The channel in which the asker may share an answer that came to them alone. */
+  shareIn?: string;
+  /** The message is the copy of an answer that its asker has shared, on which nobody can act. */
+  isCopy?: boolean;
   mayRepeat?: boolean;
   mayUpload?: boolean;
 }
 
 /** What follows the person's name at the top of the message. */
-export function verbOf({ isScheduled, askedAgainFor, outcome }: Exchange): string {
+export function verbOf({ isScheduled, askedAgainFor, outcome, isCopy }: Exchange): string {
+  if (isCopy) return 'shared their own answer to';
   if (outcome?.status === 'answered' && outcome.alert) return 'is watching';
   if (askedAgainFor) return askedAgainFor === 'reading' ? 'chose another reading of' : 'changed judgments for';
   return isScheduled ? 'scheduled' : 'asked';

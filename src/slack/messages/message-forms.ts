@@ -100,7 +100,7 @@ function simpleBlocks(exchange: Exchange): Form {
   const blocks: KnownBlock[] = [
     noticeBlock(heading(exchange)),
     { type: 'section', text: { type: 'plain_text', text, emoji: false } },
-    ...(exchange.outcome?.status === 'answered' ? [ordinaryButtons(exchange.questionId)] : []),
+    ...(exchange.outcome?.status === 'answered' && !exchange.isCopy ? [ordinaryButtons(exchange.questionId)] : []),
     ...questionButtons(exchange),
   ];
   return { blocks, outlined };

@@ -39,6 +39,7 @@ const FIXED_REFUSALS = {
   'marked-answer': 'An admin has marked that answer, so it cannot be repeated. Ask again.',
   'about-its-asker': 'That answer is about the person who asked for it. Ask the question yourself, and repeat that.',
   'evidence-gone': 'The evidence for that answer is no longer kept. Ask again for new evidence.',
+  'cannot-share': 'That answer can no longer be shared: its data, your access or the channel has changed.',
   'only-admins': 'Only an admin can do that.',
   'only-operator': 'Only whoever runs the bot can do that, at the terminal.',
   'example-settled': 'That example has been settled or withdrawn meanwhile.',

@@ -49,7 +49,7 @@ export function richBlocks(exchange: Exchange, outlined: Outline, { hasNewBlocks
   if (sources.length > 0) blocks.push(smallPrint(clip(sources.join('\n'), MAX_SMALL_PRINT_CHARS)));
   if (sql) blocks.push(hasNewBlocks ? folded('SQL', preformatted(sql)) : preformatted(sql));
   if (footnotes.length > 0) blocks.push(smallPrint(...footnotes));
-  if (exchange.outcome?.status === 'answered') blocks.push(feedbackButtons(exchange.questionId));
+  if (exchange.outcome?.status === 'answered' && !exchange.isCopy) blocks.push(feedbackButtons(exchange.questionId));
   return { blocks: [...blocks, ...questionButtons(exchange)], drawn };
 }
 

@@ -319,6 +319,10 @@ class Reader {
     const word = this.#word();
     if (!token || NEVER_AN_OPERAND.has(word)) return undefined;
     if (token.kind === 'string' || token.kind === 'number') return this.#constant(token);
+    if (token.kind === 'parameter') {
+      this.#at += 1;
+      return this.#build(from, { kind: 'unknown' });
+    }
     if (word === '(') return this.#bracketed();
     if (word === '[' || (word === 'array' && this.#word(1) === '[')) {
       this.#skip('array');

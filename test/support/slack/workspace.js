@@ -23,6 +23,7 @@ const PEOPLE_PER_PAGE = 20;
 
 /** The people, channels and messages of one workspace, and the Web API methods that read and change them. */
 export function createWorkspace({ uploadUrl, onPost, onUpdate }) {
+  const groups = [];
   const users = new Map();
   const channels = new Map();
   const messages = [];
@@ -94,8 +95,15 @@ export function createWorkspace({ uploadUrl, onPost, onUpdate }) {
       user: 'askrows',
       url: 'https://team.example/',
     }),
-    'users.info': ({ user }) =>
-      lacks('users:read') ?? (users.has(user) ? { user: users.get(user) } : { error: 'user_not_found' }),
+    'users.info'({ user: id }) {
+      const user = users.get(id);
+      const profile = lacks('users:read.email') ? { ...user?.profile, email: undefined } : user?.profile;
+      return lacks('users:read') ?? (user ? { user: { ...user, profile } } : { error: 'user_not_found' });
+    },
+    'usergroups.list': ({ include_users }) =>
+      lacks('usergroups:read') ?? {
+        usergroups: groups.map(({ id, members }) => ({ id, users: include_users === 'true' ? members : undefined })),
+      },
     'users.list'({ cursor = '0' }) {
       const end = Number(cursor) + PEOPLE_PER_PAGE;
       const members = [...users.values()].slice(Number(cursor), end);
@@ -165,6 +173,10 @@ export function createWorkspace({ uploadUrl, onPost, onUpdate }) {
       const id = nextId('U');
       users.set(id, { id, team_id: TEAM, ...flags });
       return id;
+    },
+    addGroup(members) {
+      groups.push({ id: nextId('S'), members });
+      return groups.at(-1).id;
     },
     /** `kind` is public, private or dm, and `members` lists people; the rest are the flags of conversations.info. */
     addChannel,
