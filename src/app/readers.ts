@@ -1,4 +1,5 @@
 import type { Grant, Reader } from '../database/grant.ts';
+import { readWho } from '../knowledge/definitions/access-book.ts';
 import { knowsPeople } from '../store/settings/access.ts';
 import type { AppParts } from './access.ts';
 
@@ -9,10 +10,11 @@ export const MEMBER_ID = /^[UW][A-Z0-9]{2,}$/;
 const GROUP_ID = /^S[A-Z0-9]{2,}$/;
 
 /**
- * Finds out as much about a person as a database's row access asks for. `user` is a Slack member id or an email
+ * Finds out as much about a person as a database's row access asks for. `typed` is a Slack member id or an email
  * address. Throws a `DirectoryError` when the directory cannot say.
  */
-export async function readerNamed({ store, directory }: AppParts, database: string, user: string): Promise<Reader> {
+export async function readerNamed({ store, directory }: AppParts, database: string, typed: string): Promise<Reader> {
+  const user = readWho(typed);
   if (user.includes('@')) return { email: user };
   const access = await store.definitions.access(database);
   if (!directory || !knowsPeople(access) || !MEMBER_ID.test(user)) return { userId: user };

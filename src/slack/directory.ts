@@ -89,7 +89,7 @@ export function slackDirectory(workspace: Workspace, adminIds: string[]) {
     channel: shared(async (channelId: string) => {
       const { channel } = await workspace.lookups.conversations.info({ channel: channelId }).catch(lookupFailed);
       if (!channel) lookupFailed(new Error('conversations.info returned no channel'));
-      return { ...toChannel(channel), hasBot: channel.is_member !== false };
+      return { ...toChannel(channel), name: channel.name ?? channelId, hasBot: channel.is_member !== false };
     }),
 
     // Slack leaves out the private channels that the bot is not in.

@@ -162,7 +162,7 @@ export class AccessBook {
   /** What the filters do to each table that is not hidden from everyone. */
   async #reachLines(): Promise<string[]> {
     const [{ schema }, { limited, hidden, broken }] = [await this.#editor.view(), await this.#reach()];
-    const ids = schema.tables.map((table) => tableId(table, schema));
+    const ids = schema.tables.map((table) => tableId(table, schema)).sort();
     const through = (id: string) => {
       const keys = limited.get(id)?.flatMap(({ chain: [link] }) => link?.columns.map(([own]) => own).join('+') ?? []);
       return keys?.length ? `${id} (by ${[...new Set(keys)].join(' and ')})` : id;
@@ -185,7 +185,7 @@ export class AccessBook {
         ),
       ),
       ...(isUnreached
-        ? ['Let everyone read such a table with "access share", or state its link with "rules link".']
+        ? ['Let everyone read a table that no filter reaches with "access share", or state its link with "rules link".']
         : []),
     ];
   }
@@ -201,7 +201,7 @@ export class AccessBook {
   }
 }
 
-function readWho(typed: string): string {
+export function readWho(typed: string): string {
   const who = typed.trim().replace(/^@/, '');
   if (WHO.test(who)) return who;
   throw new UserError(`${typed} is not a Slack member id, a user group's id or an email address.`);

@@ -72,6 +72,8 @@ export async function showOutcome(
   const current = isFresh ? outcome : await withLaterOverrulings(parts, question, outcome);
   const dated = await withDayTaken(parts, question, current);
   const asked = await readRequested(parts, question, outcome);
+  const target = shareTarget({ ...question, outcome });
+  const shareIn = target && (await tryLookup(parts, "a channel's name", directory.channel(target)))?.name;
   const readVerdicts = (isJustSaved = false) =>
     Promise.all([
       store.votes.tally(question.id),
@@ -83,7 +85,13 @@ export async function showOutcome(
   for (;;) {
     const [tally, doubt] = verdicts;
     const feedback = { up: tally.up, down: tally.down, saved: tally.example !== null };
-    const exchange = { ...exchangeOf(parts, question, withDoubt(dated, doubt)), ...asked, verifierName, feedback };
+    const exchange = {
+      ...exchangeOf(parts, question, withDoubt(dated, doubt)),
+      ...asked,
+      shareIn,
+      verifierName,
+      feedback,
+    };
     const send = (message: Message) => update(client, question, message);
     const { leftOut } = await sendInSomeForm(parts, exchange, send).catch((error) =>
       question.retries > 0 && isInternalFailure(error) ? sendPlainer(exchange, send, error) : Promise.reject(error),
@@ -185,7 +193,6 @@ function exchangeOf({ workspace }: SlackParts, question: Question, outcome: Repl
     isInView: question.key.startsWith(messageKey(question.channelId, '')),
     askedAgainFor: chosenQuery ? (chosenQuery.isOverruled ? 'overruling' : 'reading') : undefined,
     mayChoose: !isInDoubt(question),
-    shareIn: shareTarget({ ...question, outcome }),
     // Without this scope, the owner of a schedule could not be told that it has failed.
     mayRepeat: scheduleId === null && !isInDoubt(question) && workspace.hasScope('im:write'),
     mayUpload: !recall && workspace.hasScope('files:write'),

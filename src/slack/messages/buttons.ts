@@ -82,13 +82,13 @@ function buttonsFor(exchange: Exchange): Button[] {
   }
 }
 
-function shareButton(questionId: string, channelId: string): Button {
-  const text = `Everyone in <#${channelId}> will see this answer, even those who may not see its rows themselves.`;
+function shareButton(questionId: string, channel: string): Button {
+  const text = `Everyone in #${channel} will see this answer, even those who may not see its rows themselves.`;
   return {
-    ...button(SHARE_ACTION, 'Share in the channel', questionId),
+    ...button(SHARE_ACTION, `Share in #${channel}`, questionId),
     confirm: {
       title: plain('Share this answer?'),
-      text: { type: 'mrkdwn', text },
+      text: literal(text),
       confirm: plain('Share'),
       deny: plain('Cancel'),
     },

@@ -37,7 +37,7 @@ export interface Exchange {
   askedAgainFor?: 'reading' | 'overruling';
   /** Whether an answer's other readings are offered. */
   mayChoose?: boolean;
-  /** The channel in which the asker may share an answer that came to them alone. */
+  /** The name of the channel in which the asker may share an answer that came to them alone. */
   shareIn?: string;
   /** The message is the copy of an answer that its asker has shared, on which nobody can act. */
   isCopy?: boolean;

@@ -1,4 +1,5 @@
 import { readWallTime } from '../../../core/calendar.ts';
+import { parametersIn } from '../../../sql/parameters.ts';
 import { isCall, isNull, isNumeric, isOperation, literalOf, numberOf, textOf } from '../../../sql/query/expression.ts';
 import { rowsOf } from '../../../sql/query/grain.ts';
 import { isSameValue, keyOf, originOf, resolved } from '../../../sql/query/lineage.ts';
@@ -69,8 +70,11 @@ function ownWords(value: Expression, voice: Voice): string {
       return 'all details';
     case 'alias':
     case 'interval':
-    case 'unknown':
-      return value.operands.length > 0 ? `a value worked out from ${listed(unique(parts()))}` : 'a fixed value';
+    case 'unknown': {
+      if (value.operands.length > 0) return `a value worked out from ${listed(unique(parts()))}`;
+      const [parameter] = parametersIn(value.scope.statement.text(value.span), value.scope.statement.dialect);
+      return parameter ? `the asker's ${parameter.replaceAll('_', ' ')}` : 'a fixed value';
+    }
     default:
       return `whether ${statement(value, voice)}`;
   }
