@@ -3,9 +3,10 @@ import { commandNames } from '../core/command-names.ts';
 import { DAY_MS, waitWords } from '../core/time.ts';
 import { type Message, type Model, ModelError, wrapped } from '../model/model.ts';
 import { untilStoreIsBack } from '../store/backends/store-away.ts';
+import { CLIENTS_ACCOUNT } from '../store/clients.ts';
 import type { Question, SavedReply } from '../store/questions/questions.ts';
 import { type Tokens, utcDay } from '../store/usage.ts';
-import type { MemberParts, Refusal } from './access.ts';
+import type { AppParts, MemberParts, Refusal } from './access.ts';
 
 const HOUR_MS = 3_600_000;
 const NONE: Tokens = { promptTokens: 0, completionTokens: 0 };
@@ -19,8 +20,16 @@ export async function checkRate({ store, limits }: MemberParts, question: Questi
   return count >= perHour ? { kind: 'over-rate', perHour, waitMs: firstAt + HOUR_MS - Date.now() } : undefined;
 }
 
-/** Wraps a model so that each call is charged to a binding, and is refused once the day's tokens are spent. */
-export function budgeted({ store, limits }: MemberParts, model: Model, bindingId: string): Model {
+/** The hourly limit for a person's MCP clients. It counts their questions in Slack too, and their clients' own queries. */
+export async function checkClientRate({ store, limits }: AppParts, who: string) {
+  const perHour = limits.questionsPerHour;
+  if (perHour === Number.POSITIVE_INFINITY) return undefined;
+  const { count, firstAt } = await store.clientCalls.countSince(who, Date.now() - HOUR_MS);
+  return count >= perHour ? { perHour, waitMs: firstAt + HOUR_MS - Date.now() } : undefined;
+}
+
+/** Wraps a model so that each call is charged to a binding or to `CLIENTS_ACCOUNT`, until the day's tokens are spent. */
+export function budgeted({ store, limits }: AppParts, model: Model, bindingId: string): Model {
   const { spending } = store;
   return wrapped(model, async (request) => {
     const account = { day: utcDay(new Date()), channelId: bindingId, model: model.name };
@@ -30,7 +39,7 @@ export function budgeted({ store, limits }: MemberParts, model: Model, bindingId
     let spent = NONE;
     try {
       const budget = (await store.bindings.find(bindingId))?.dailyTokens ?? limits.dailyTokens;
-      if (total - booked >= budget) throw overBudget(budget);
+      if (total - booked >= budget) throw overBudget(budget, bindingId);
       const completion = await model.complete(request);
       spent = completion;
       return completion;
@@ -69,11 +78,14 @@ function estimateTokens(messages: Message[]): number {
   return Math.ceil(messages.reduce((bytes, { content }) => bytes + Buffer.byteLength(content), 0) / 4);
 }
 
-function overBudget(tokens: number): ModelError {
+function overBudget(tokens: number, bindingId: string): ModelError {
+  const [payer, remedy] =
+    bindingId === CLIENTS_ACCOUNT
+      ? ['all MCP clients', 'The operator can raise it with ASKROWS_DAILY_TOKENS.']
+      : ['the bound channel', `An admin can raise it with "${commandNames.admin} budget" there.`];
   return new ModelError(
     'over-budget',
-    `Today's budget for the model is used up (${tokens.toLocaleString('en-US')} tokens for the bound channel). ` +
-      `It starts afresh in ${waitWords(DAY_MS - (Date.now() % DAY_MS))}, at midnight UTC. ` +
-      `An admin can raise it with "${commandNames.admin} budget" there.`,
+    `Today's budget for the model is used up (${tokens.toLocaleString('en-US')} tokens for ${payer}). ` +
+      `It starts afresh in ${waitWords(DAY_MS - (Date.now() % DAY_MS))}, at midnight UTC. ${remedy}`,
   );
 }

@@ -4,7 +4,7 @@ import { describeAnswer } from '../answer/describe/describe-answer.ts';
 import { withDraft } from '../answer/drafts/from-correction.ts';
 import { answerGiven } from '../answer/parts.ts';
 import type { Prompter } from '../answer/prompter.ts';
-import { type Blending, queryFailure, withApproval } from '../answer/run-sql.ts';
+import { type Blending, mayNotRead, queryFailure, withApproval } from '../answer/run-sql.ts';
 import { isBlendSql } from '../blend/parse/read-ingredients.ts';
 import { checkSql } from '../blend/run-blend.ts';
 import type { Database } from '../database/database.ts';
@@ -53,17 +53,21 @@ export async function askNow(answering: AnswerParts, { database, grant }: Source
 
 /**
  * Runs SQL or BlendSQL that a person typed. `getBlending` is called only for BlendSQL that is valid, so that no other
- * query costs the download of a model.
+ * query costs the download of a model. A query that `isByModel` gets every check, and as BlendSQL it needs the sharing
+ * level `rows`.
  */
 export async function runSqlNow(
   getBlending: () => Promise<Blending>,
   { database, grant }: Source,
   sql: string,
   { onProgress, approve }: Supervision,
+  { signal, isByModel }: { signal?: AbortSignal; isByModel?: boolean } = {},
 ): Promise<Outcome> {
   const view = await database.view(grant);
-  const context = { view, today: dayOf(new Date(), view.timeZone) };
+  const context = { view, today: dayOf(new Date(), view.timeZone), signal };
   const readsText = isBlendSql(sql, view.schema.dialect);
+  const declined = readsText && isByModel && mayNotRead(view);
+  if (declined) return { ...declined, usage: noUsage() };
   try {
     if (readsText) await checkSql(view, sql);
   } catch (error) {
@@ -74,7 +78,7 @@ export async function runSqlNow(
   const outcome = await untilApproved({ approve }, (approved) => {
     const blending = opened && withApproval(opened, approved);
     // Whoever typed the SQL meant it, so they are warned only of what they cannot see in it.
-    return answerGiven({ ...context, blending }, { sql }, STORAGE_CHECKS);
+    return answerGiven({ ...context, blending }, { sql }, isByModel ? undefined : STORAGE_CHECKS);
   });
   return outcome.status === 'answered' ? describeAnswer(context, outcome, { explains: false }) : outcome;
 }

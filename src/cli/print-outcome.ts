@@ -3,15 +3,15 @@ import { clip, oneLine } from '../core/text.ts';
 import { ModelError, noUsage } from '../model/model.ts';
 import { definitionNotes } from '../present/definitions.ts';
 import { answerWords, spotCheck } from '../present/evidence.ts';
+import { notDone, outcomeJson } from '../present/outcome-json.ts';
 import { sourceNote } from '../present/sources.ts';
 import { explanationSteps, STEPS_TITLE } from '../present/steps.ts';
 import { summaryOf } from '../present/summary.ts';
 import { warningText } from '../present/warnings.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { QueryResult } from '../sql/result.ts';
-import type { ChangedSegment } from '../store/change.ts';
 import type { Evidence } from '../store/evidence.ts';
-import { type Answered, findingsOf, type Outcome, otherReadings, type Sources } from '../store/outcome.ts';
+import { findingsOf, type Outcome, otherReadings } from '../store/outcome.ts';
 import { printable, textTable } from './terminal.ts';
 
 const MAX_EVIDENCE_CHARS = 100;
@@ -31,87 +31,6 @@ export async function printOutcome(work: Promise<Outcome>, json = false): Promis
 function asOutcome(error: unknown): Outcome {
   if (!(error instanceof UserError || error instanceof ModelError || error instanceof QueryError)) throw error;
   return { status: 'failed', message: error.message, sql: null, usage: noUsage() };
-}
-
-export function outcomeJson(outcome: Outcome) {
-  const answered = outcome.status === 'answered' ? outcome : undefined;
-  const { used } = outcome;
-  const others = (answered ? otherReadings(answered) : []).map(({ label, sql }) => ({ label, sql }));
-  return {
-    status: outcome.status,
-    understood: outcome.understood,
-    summary:
-      answered &&
-      findingsOf(answered)
-        .map((findings) => summaryOf({ ...findings, isExpired: answered.isExpired }))
-        .join(' '),
-    sql: 'sql' in outcome ? outcome.sql : null,
-    ...resultJson(answered?.result),
-    parts: answered?.parts?.map(partJson),
-    warnings: answered?.warnings.map(warningText) ?? [],
-    drivers: answered?.change?.drivers.map(driverJson),
-    fixes: unlessEmpty(answered?.fixes),
-    explanation: answered?.explanation,
-    sources: answered?.sources && sourcesJson(answered.sources),
-    drafted: outcome.drafted,
-    verifiedBy: answered?.verifiedBy,
-    judged: unlessEmpty(answered?.judged),
-    notDone: answered && unlessEmpty(notDone(answered)),
-    suggestions: 'suggestions' in outcome ? unlessEmpty(outcome.suggestions) : undefined,
-    calls: 'calls' in outcome ? outcome.calls : undefined,
-    message: 'message' in outcome ? outcome.message : null,
-    readings: 'readings' in outcome ? outcome.readings : unlessEmpty(others),
-    used: used && used.examples.length + used.notes.length > 0 ? used : undefined,
-    usage: outcome.usage,
-  };
-}
-
-function resultJson(result: QueryResult | undefined) {
-  return {
-    columns: result?.columns ?? [],
-    rows: result?.rows.map((row) => row.map((cell) => cell?.text ?? null)) ?? [],
-    truncated: result?.truncated ?? false,
-  };
-}
-
-function partJson(part: NonNullable<Answered['parts']>[number]) {
-  if (!('result' in part)) return part;
-  const { question, sql, result, change } = part;
-  return { question, summary: summaryOf(part), sql, ...resultJson(result), drivers: change?.drivers.map(driverJson) };
-}
-
-/** What the question asked to have done, none of which the terminal does. */
-function notDone({ showAs, requests }: Answered): string[] {
-  const inSlack = [
-    showAs?.chart && showAs.chart !== 'none' && 'Charts are drawn only in Slack.',
-    showAs?.file && 'Files are sent only in Slack. Here, --json gives every row.',
-    (requests?.repeat ?? requests?.alert) && 'Schedules and alerts are set only in Slack.',
-  ];
-  return [
-    ...inSlack.flatMap((text) => text || []),
-    ...(requests?.impossible ?? []).map((words) => `I cannot do this: “${words}”.`),
-  ];
-}
-
-function sourcesJson({ tables, metrics, rules, dataThrough }: Sources) {
-  const names = (isLifted: boolean) =>
-    rules.filter((rule) => rule.isLifted === isLifted).map(({ id, name }) => name ?? id);
-  return {
-    tables,
-    metrics: metrics.map(({ name }) => name),
-    rules: names(false),
-    liftedRules: unlessEmpty(names(true)),
-    dataThrough,
-  };
-}
-
-function driverJson({ conditions, before, after, contribution, effect }: ChangedSegment) {
-  const segment = Object.fromEntries(conditions.map(({ dimension, value }) => [dimension, value]));
-  return { segment, before, after, contribution, effect };
-}
-
-function unlessEmpty<Item>(items: Item[] | undefined): Item[] | undefined {
-  return items?.length ? items : undefined;
 }
 
 function outcomeText(outcome: Outcome): string {
@@ -150,6 +69,7 @@ function outcomeText(outcome: Outcome): string {
     ...outcome.judged,
     ...fixes.map((fix) => `Fixed: ${fix}`),
     ...notDone(outcome),
+    ...(outcome.showAs?.file ? ['Here, --json gives every row.'] : []),
   ];
   const warnings = outcome.warnings.map((warning) => `Warning: ${warningText(warning)}`);
   const readings = otherReadings(outcome).map(

@@ -57,6 +57,7 @@ export function createProgram(): Command {
     .action(async () => (await import('./bot-settings.ts')).printManifest());
 
   addAskCommands(program);
+  addMcpCommands(program);
   addAdminCommands(program);
   program
     .command('doctor')
@@ -109,6 +110,34 @@ function addAskCommands(program: Command): void {
   onDatabase(program, 'prompt <question...>', 'print the messages that the model would get')
     .option(...JSON_FLAG)
     .action(async (words, options) => (await load.ask()).prompt(words.join(' '), options));
+}
+
+function addMcpCommands(program: Command): void {
+  const file = () => import('./commands/mcp.ts');
+  program
+    .command('mcp')
+    .description("serve MCP on standard input and output, or over HTTP; results go to the client's model")
+    .requiredOption('--db <databases...>', 'the databases to serve, each by its registered name, path or URL')
+    .addOption(
+      new Option('--as <user>', 'serve what this person may read: a Slack member id or an email').conflicts('http'),
+    )
+    .option('--http <port>', 'serve streamable HTTP on this port, to people who have a token')
+    .option('--host <address>', 'with --http, the address to listen on (default: 127.0.0.1)')
+    .option('--allow-host <names...>', 'with --http, the names besides localhost by which clients reach the server')
+    .action(async (options) => (await file()).mcp(options, program.version() ?? ''));
+  const tokens = program.command('tokens').description('the tokens with which MCP clients sign in over HTTP');
+  tokens
+    .command('create <user>')
+    .description('make a token for a Slack member id or an email, and print it once')
+    .action(async (user) => (await file()).create(user));
+  tokens
+    .command('list')
+    .description('list them, with their ids and their people')
+    .action(async () => (await file()).list());
+  tokens
+    .command('revoke <id-or-user>')
+    .description("revoke one token, or all of a person's")
+    .action(async (which) => (await file()).revoke(which));
 }
 
 function addAdminCommands(program: Command): void {

@@ -1,6 +1,7 @@
 import { AsyncLocalStorage } from 'node:async_hooks';
 import { randomUUID } from 'node:crypto';
 import { sql } from 'kysely';
+import { ANY_CLIENT_CHANNEL } from './clients.ts';
 import type { StoreDb } from './tables.ts';
 
 /** On whose behalf work is done, for the audit trail. */
@@ -40,6 +41,8 @@ export function createAudit(db: StoreDb) {
     .select(['at', 'id', 'who', 'action', 'channel_id', 'database_name', 'question_id', 'detail']);
   const questions = db
     .selectFrom('questions')
+    // A question from an MCP client has an entry of its own.
+    .where('channel_id', 'not like', ANY_CLIENT_CHANNEL)
     .select([
       'asked_at as at',
       'id',

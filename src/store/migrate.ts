@@ -15,6 +15,7 @@ import * as readings from './migrations/0011-readings.ts';
 import * as judgments from './migrations/0012-judgments.ts';
 import * as definitions from './migrations/0013-definitions.ts';
 import * as alertsAndThreads from './migrations/0014-alerts-and-threads.ts';
+import * as clientTokens from './migrations/0015-client-tokens.ts';
 import type { StoreDb } from './tables.ts';
 
 // A released migration is never edited or renamed; a change to the tables is a new entry.
@@ -33,6 +34,7 @@ export const MIGRATIONS: Record<string, Migration> = {
   '0012-judgments': judgments,
   '0013-definitions': definitions,
   '0014-alerts-and-threads': alertsAndThreads,
+  '0015-client-tokens': clientTokens,
 };
 
 /** When the store was made, as ISO 8601 text to the millisecond, which tells one store from another. */

@@ -2,6 +2,7 @@ import { ASKROWS, type AuditedAction, createAudit } from './audit.ts';
 import { refuseIfLeftBehind, refuseIfMoved } from './backends/move-mark.ts';
 import { closeAndThrow, flushOnRequest, openSqliteStore, storeFile } from './backends/sqlite.ts';
 import { createCache, createExpiry } from './cache.ts';
+import { createClientCalls, createClientTokens } from './clients.ts';
 import { createBases } from './examples/bases.ts';
 import { createExamples } from './examples/examples.ts';
 import { createOrigins } from './examples/pairs.ts';
@@ -57,6 +58,8 @@ function createParts(db: StoreDb) {
     votes: createVotes(db),
     questions: { ...createQuestions(db), ...createClaims(db), ...createDecisions(db), ...createHistory(db) },
     schedules: createSchedules(db),
+    clientTokens: createClientTokens(db),
+    clientCalls: createClientCalls(db),
     spending: createSpending(db),
     counts: createCounts(db),
     audit: createAudit(db),
@@ -187,6 +190,13 @@ function audited(store: ReturnType<typeof createParts>, flush: () => Promise<voi
         (tally, { questionId, direction, userId }) => tally && action('vote', direction, { questionId, who: userId }),
       ),
       explain: audit(votes.explain, (was, { questionId }, form) => was && action('object', form, { questionId })),
+    },
+    clientTokens: {
+      ...store.clientTokens,
+      add: audit(store.clientTokens.add, (_, { id, userId }) => action('create-token', { id, userId })),
+      revoke: audit(store.clientTokens.revoke, (revoked) =>
+        revoked.map(({ id, userId }) => action('revoke-token', { id, userId })),
+      ),
     },
     schedules: {
       ...schedules,

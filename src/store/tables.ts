@@ -245,6 +245,8 @@ export interface Tables {
     question_id: string | null;
     detail: string;
   };
+  /** The tokens with which MCP clients sign in. `hash` is the SHA-256 of the secret, which is kept nowhere. */
+  client_tokens: { id: string; hash: string; user_id: string; created_at: number };
   example_sets: { database_name: string; revision: string };
   notes: { database_name: string; id: string; position: number; source: NoteSource; content: string };
   note_sets: { database_name: string; revision: string };

@@ -41,6 +41,7 @@ export async function fillStore(store) {
   const rule = { table: 'orders', condition: AWKWARD, columns: ['note'], passesOn: true };
   await store.definitions.change('shop', { rules: [rule] });
   await store.drafts.add('shop', { proposal: { kind: 'rule', rule }, words: AWKWARD, channelId: 'C1', userId: 'U1' });
+  await store.clientTokens.add({ id: 't', hash: 'h', userId: 'U1' });
   await store.leases.take(['upkeep'], 3_600_000);
   await store.spending.add(
     { day: '2027-01-01', channelId: 'C1', model: 'm' },
@@ -80,6 +81,7 @@ export async function fillStore(store) {
       from.blendQueries.list({ database: 'shop' }),
       from.definitions.get('shop'),
       from.drafts.list('shop'),
+      from.clientTokens.find('h'),
       from.outbox.next('update'),
       from.leases.take(['upkeep'], 1),
       from.spending.total('2027-01-01', 'C1'),

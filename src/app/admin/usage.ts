@@ -1,6 +1,7 @@
 import { dollarWords } from '../../core/text.ts';
 import { DAY_MS } from '../../core/time.ts';
 import { costOf, type Price } from '../../model/model.ts';
+import { CLIENTS_ACCOUNT } from '../../store/clients.ts';
 import type { Cause } from '../../store/outcome.ts';
 import { utcDay } from '../../store/usage.ts';
 import { type AppParts, type Principal, requireAdmin, requireOperator } from '../access.ts';
@@ -49,8 +50,8 @@ const FAILURE_WORDS: Record<Failure, string> = {
 };
 
 /**
- * Sums up use in Slack over the last `days` UTC days, today included. It holds counts, and nothing that anyone asked.
- * A `channelId` of null stands for direct messages that came under no binding.
+ * Sums up use over the last `days` UTC days, today included. It holds counts, and nothing that anyone asked.
+ * A `channelId` of null stands for direct messages that came under no binding. `clients` is the use through MCP.
  */
 export async function usageReport(parts: AppParts, principal: Principal, prices: Prices, days: number) {
   await requireAdmin(parts, principal);
@@ -87,11 +88,14 @@ export async function usageReport(parts: AppParts, principal: Principal, prices:
     const count = outcomes.reduce((sum, row) => sum + (row.outcome === cause ? row.count : 0), 0);
     return { cause, words, count };
   });
+  const clients = channels.get(CLIENTS_ACCOUNT);
+  channels.delete(CLIENTS_ACCOUNT);
   const byChannel = Array.from(channels, ([channelId, use]) => ({ channelId, ...use }));
   return {
     since,
     total,
     channels: byChannel.sort((a, b) => b.questions - a.questions),
+    clients,
     failures: failures.filter(({ count }) => count > 0).sort((a, b) => b.count - a.count),
     unpricedModels: [...unpriced].sort(),
   };

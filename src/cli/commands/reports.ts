@@ -12,12 +12,18 @@ export function stats({ days, json }: ReportOptions): Promise<void> {
   return withServices(async (services) => {
     const report = await usageReport(services, AS_OPERATOR, services.limits.prices, days);
     if (json) return console.log(JSON.stringify(report));
-    const { since, total, channels, failures, unpricedModels } = report;
-    if (channels.length === 0) return console.log(`Nobody has asked in Slack since ${since} (UTC).`);
+    const { since, total, channels, clients, failures, unpricedModels } = report;
+    if (channels.length === 0 && !clients) return console.log(`Nobody has asked in Slack since ${since} (UTC).`);
 
     const row = (name: string, use: Use) => [name, ...Object.values(useWords(use))];
-    const rows = [...channels.map((use) => row(use.channelId ?? 'Other direct messages', use)), row('In all', total)];
-    console.log(`In Slack since ${since} (UTC)\n\n${textTable(HEADER, rows, isNumeric)}`);
+    const rows = [
+      ...channels.map((use) => row(use.channelId ?? 'Other direct messages', use)),
+      ...(clients ? [row('MCP clients', clients)] : []),
+      row('In all', total),
+    ];
+    console.log(
+      `In Slack${clients ? ' and through MCP' : ''} since ${since} (UTC)\n\n${textTable(HEADER, rows, isNumeric)}`,
+    );
     const counted = failures.map(({ words, count }) => [words, String(count)]);
     if (failures.length > 0) console.log(`\n${textTable(['Failure', 'Questions'], counted, isNumeric)}`);
     if (unpricedModels.length > 0) {

@@ -1,3 +1,4 @@
+import { ANY_CLIENT_CHANNEL } from '../clients.ts';
 import type { StoreDb } from '../tables.ts';
 import { commandKey, messageKey, type Question, toQuestion } from './questions.ts';
 
@@ -20,6 +21,7 @@ export function createHistory(db: StoreDb) {
     .selectFrom('questions')
     .where('state', '=', 'delivered')
     .where('answer_sql', 'is not', null)
+    .where('channel_id', 'not like', ANY_CLIENT_CHANNEL)
     .orderBy('asked_at', 'desc');
 
   const questionsIn = (channelId: string, threadTs: string) =>
