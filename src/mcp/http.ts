@@ -36,13 +36,6 @@ export async function serveOnHttp(parts: McpParts, { host, port, allowedHosts, h
   const guards = [hostHeaderValidation(names), originValidation(names)];
   // The error's message is left out, as it may quote what the client sent.
   const onerror = ({ name }: Error) => logger.warn({ error: name }, 'Could not serve a request of an MCP client');
-  const handler = createMcpHandler(
-    ({ authInfo }) => {
-      if (!authInfo) throw new Error('A request over HTTP has no person');
-      return createServer(parts, authInfo.clientId);
-    },
-    { onerror },
-  );
   /** The calls in hand, by their person, session and request id. */
   const running = new Map<string, AbortController>();
 
@@ -67,10 +60,9 @@ export async function serveOnHttp(parts: McpParts, { host, port, allowedHosts, h
       running.set(key, stop);
       stop.signal.addEventListener('abort', () => running.get(key) === stop && running.delete(key));
     }
-    const stoppable = new Request(request, { signal: stop.signal });
-    // A request's signal follows another only while the request is alive, so this listener holds on to it.
-    response.once('close', () => stoppable);
-    return handler.fetch(stoppable, { authInfo: { token: '', clientId: user, scopes: [] } });
+    // The tools get the signal directly, since a request's signal loses its link to another in garbage collection.
+    const handler = createMcpHandler(() => createServer(parts, user, stop.signal), { onerror });
+    return handler.fetch(new Request(request, { signal: stop.signal }), { parsedBody: body });
   }
 
   async function serve(request: IncomingMessage, response: ServerResponse): Promise<void> {
@@ -100,10 +92,7 @@ export async function serveOnHttp(parts: McpParts, { host, port, allowedHosts, h
   return {
     url: `http://${asUrlHost(host)}:${typeof address === 'object' ? address?.port : port}${PATH}`,
     /** Ends every connection, which stops the calls in hand. */
-    async close() {
-      await new Promise((resolve) => server.close(resolve).closeAllConnections());
-      await handler.close();
-    },
+    close: () => new Promise((resolve) => server.close(resolve).closeAllConnections()),
   };
 }
 

@@ -26,8 +26,12 @@ const PERIOD = '2026, 2026-Q1, 2026-03, 2026-03-05 or 2026-03-01..2026-03-15';
 
 const names = z.array(z.string());
 
-/** Makes a server whose tools act for one person, or for the operator if there is no `user`. */
-export function createServer({ calls, logger, version }: McpParts, user: string | undefined): McpServer {
+/** Makes a server whose tools act for one person, or for the operator if there is no `user`. `stop` ends its calls. */
+export function createServer(
+  { calls, logger, version }: McpParts,
+  user: string | undefined,
+  stop?: AbortSignal,
+): McpServer {
   const server = new McpServer({ name: 'askrows', version }, { instructions: INSTRUCTIONS });
   const served = z.enum(calls.databases).describe('The database to use.');
   const database = calls.databases.length > 1 ? served : served.optional();
@@ -37,11 +41,12 @@ export function createServer({ calls, logger, version }: McpParts, user: string 
 
   /** The SDK would pass the message of any error to the client, and an unexpected one may hold a path or a URL. */
   async function guarded(
-    { mcpReq: { signal } }: ServerContext,
+    { mcpReq }: ServerContext,
     args: { database?: string },
     work: (call: Call) => Promise<CallToolResult>,
     fail = errorResult,
   ): Promise<CallToolResult> {
+    const signal = stop ? AbortSignal.any([mcpReq.signal, stop]) : mcpReq.signal;
     try {
       return await work({ user, database: args.database, signal });
     } catch (error) {

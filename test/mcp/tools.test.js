@@ -51,7 +51,7 @@ test('metrics, why and describe work with no model, and show nothing hidden', as
   const byMonth = await data('query_metric', { ...query, order_by: ['-paid_sales'] });
   expect(byMonth.rows.map((row) => row[1])).toEqual(['2', '1']);
   expect(byMonth.sources.metrics).toEqual(['paid_sales']);
-  const where = ["{{ Dimension('customers__region') }} = 'south'"];
+  const where = ["{{ Dimension('customer__region') }} = 'south'"];
   expect((await data('query_metric', { metrics: ['paid_sales'], where })).rows).toEqual([['1']]);
   expect((await call('query_metric', { metrics: ['revenue'], filter: where })).isError).toBe(true);
   expect(await data('why', { metric: 'revenue', before: '2026-01', after: '2026-02' })).toMatchObject({
@@ -97,7 +97,7 @@ test('a large schema is described by its names, until tables are chosen', async 
 
 test('an ambiguous question is asked again with its reading', async () => {
   const rig = await install();
-  rig.model.setReply(['CLARIFY: Which ones?\n- All customers\n- Real customers', 'SELECT count(*) FROM customers']);
+  rig.model.setReply(['CLARIFY: All customers | Real customers', 'SELECT count(*) FROM customers']);
   const { data } = await rig.stdio();
   const { status, readings } = await data('ask', { question: 'How many customers?' });
   expect(status).toBe('clarify');
