@@ -104,3 +104,19 @@ test("a client's vote does not replace the one that its person gave in Slack", a
   await call('feedback', { answerId: (await data('ask', QUESTION)).answerId, vote: 'down' });
   expect(await store.review.all('shop')).toMatchObject([{ level: 'verified', verifiedBy: 'U1', status: 'disputed' }]);
 });
+
+test("each token reads only its person's rows, and a change of access holds from the next call", async () => {
+  const rig = await install();
+  await rig.cli('access', 'add', '--db', 'shop', 'customers', 'region = :region');
+  await rig.cli('access', 'set', '--db', 'shop', 'ana@example.test', 'region=north');
+  const tokens = [await rig.cli('tokens', 'create', 'ana@example.test'), await rig.cli('tokens', 'create', 'U0BEN')];
+  const server = await rig.http();
+  const [ana, ben] = await Promise.all(tokens.map((token) => server.as(token)));
+  const count = async ({ data }) => (await data('run_sql', { sql: COUNT_SQL })).rows[0][0];
+  expect(await Promise.all([ana, ben, await rig.stdio()].map(count))).toEqual(['2', '0', '4']);
+  expect(await ana.data('ask', QUESTION)).toMatchObject({ rows: [['2']], sources: { limited: ['customers'] } });
+  expect((await ana.data('describe')).tables.map(({ name }) => name)).not.toContain('days');
+
+  await rig.cli('access', 'set', '--db', 'shop', 'U0BEN', 'region=south');
+  expect(await Promise.all([ben, await rig.stdio(['--db', 'shop', '--as', 'U0BEN'])].map(count))).toEqual(['1', '1']);
+});

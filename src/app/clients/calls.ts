@@ -10,7 +10,7 @@ import { actAs, currentActor } from '../../store/audit.ts';
 import { CLIENT_QUERY, CLIENTS_ACCOUNT, clientChannel } from '../../store/clients.ts';
 import type { Outcome } from '../../store/outcome.ts';
 import type { VoteDirection } from '../../store/tables.ts';
-import { type AppParts, AS_OPERATOR } from '../access.ts';
+import { type AppParts, AS_OPERATOR, tryLookup } from '../access.ts';
 import { budgeted, checkClientRate } from '../limits.ts';
 import { askNow, asPerson, findSource, runSqlNow, type Source } from '../query-now.ts';
 import { describeView } from './describe.ts';
@@ -143,7 +143,10 @@ export class ClientCalls {
       // The error for a file that has gone lists the registered databases, which may not all be served.
       throw error instanceof UserError ? new UserError('The database is no longer where it was.') : error;
     }
-    return user === undefined ? source : asPerson(this.#parts, source, user);
+    if (user === undefined) return source;
+    const own = await tryLookup(this.#parts, 'who is asking', asPerson(this.#parts, source, user));
+    if (!own) throw new UserError('Slack could not say who you are, so nothing was read. Try again in a moment.');
+    return own;
   }
 
   #onlyDatabase(): string {

@@ -1,7 +1,9 @@
 import { AS_OPERATOR } from '../../app/access.ts';
 import { createToken, holderOf, listTokens, personNamed, revokeTokens } from '../../app/clients/tokens.ts';
+import { MEMBER_ID } from '../../app/readers.ts';
 import { UserError } from '../../core/errors.ts';
 import type { Answerer } from '../open-answerer.ts';
+import { withDirectory } from '../open-directory.ts';
 import { type Services, withServices } from '../services.ts';
 import { textTable } from '../terminal.ts';
 
@@ -16,7 +18,8 @@ export async function mcp(options: McpOptions, version: string): Promise<void> {
     const { logger } = services;
     const { ClientCalls } = await import('../../app/clients/calls.ts');
     const models = modelsOnDemand(services);
-    const calls = new ClientCalls(services, options.db, models.open);
+    const mayServeMembers = http !== undefined || MEMBER_ID.test(user ?? '');
+    const calls = new ClientCalls(mayServeMembers ? await withDirectory(services) : services, options.db, models.open);
     const parts = { calls, logger, version };
     const stopped = stopSignal();
     if (http) {
