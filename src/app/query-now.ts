@@ -7,6 +7,7 @@ import type { Prompter } from '../answer/prompter.ts';
 import { type Blending, mayNotRead, queryFailure, withApproval } from '../answer/run-sql.ts';
 import { isBlendSql } from '../blend/parse/read-ingredients.ts';
 import { checkSql } from '../blend/run-blend.ts';
+import { UserError } from '../core/errors.ts';
 import type { Database } from '../database/database.ts';
 import { type Grant, wholeDatabase } from '../database/grant.ts';
 import { addUsage, noUsage } from '../model/model.ts';
@@ -14,7 +15,7 @@ import { dayOf } from '../prompt/wording.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Confirm, Outcome } from '../store/outcome.ts';
 import { type AppParts, type Principal, requireOperator } from './access.ts';
-import { readerNamed } from './readers.ts';
+import { MEMBER_ID, readerNamed } from './readers.ts';
 
 // These functions serve a caller that waits for the outcome, as the terminal does. Nothing is queued or posted.
 
@@ -30,6 +31,8 @@ export function findSource({ databases }: AppParts, principal: Principal, db: st
 
 /** The same database as one person gets it. `user` is a Slack member id or an email address. */
 export async function asPerson(parts: AppParts, { database, grant }: Source, user: string): Promise<Source> {
+  const person = MEMBER_ID.test(user) ? await parts.directory?.person(user) : undefined;
+  if (person?.isGone) throw new UserError(`The Slack account ${user} has been deactivated, so it gets no data.`);
   return { database, grant: grant.for(await readerNamed(parts, database.name, user)) };
 }
 

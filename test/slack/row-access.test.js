@@ -119,6 +119,8 @@ test('an admin previews as anyone, in Slack and at the terminal', async () => {
     '',
     '9157',
   ]);
+  const gone = await bot.cli(['sql', '--db', 'sales', TOTAL, '--as', slack.addUser({ deleted: true })]);
+  expect(gone.stdout + gone.stderr).toContain('deactivated');
   expect(await bot.command('/ask-admin access list', { user: ann, channel })).toMatch(/^Only /);
 });
 
