@@ -9,6 +9,7 @@ import type { QueryResult } from '../sql/result.ts';
 import type { Column, Schema, Table } from '../sql/schema.ts';
 import type { SharingLevel } from '../store/tables.ts';
 import type { RunLookup } from './access/attributes.ts';
+import { joinedLinksIn } from './access/joined-links.ts';
 import { MAX_COMBINATIONS, RowAccess } from './access/row-access.ts';
 import { settingsOf } from './admin.ts';
 import { type SavedBasis, saveBasis } from './basis.ts';
@@ -129,12 +130,19 @@ export async function openView(
     const ofRules = now.rules.filter(lifted ?? now.rules.liftedBy(written));
     let isLimited = false;
     function prepare(fence = ''): Prepared {
-      const filter: RowFilter = (relation) => {
-        const [own, standing] = [relation.table && now.access.conditionOf(relation.table), ofRules(relation)];
-        isLimited ||= Boolean(own);
-        return own ? `${own}${standing ? ` AND ${standing}` : ''}${fence}` : standing;
-      };
-      return { sql, filter, guarded: guardQuery(sql, now.visible, maxCharacters, filter, now.access.parameterNames) };
+      const filterWith =
+        (isJoined?: ReturnType<typeof joinedLinksIn>): RowFilter =>
+        (relation) => {
+          const { table, name } = relation;
+          const own = table && now.access.conditionOf(table, isJoined && ((link) => isJoined(name.start, link)));
+          const standing = ofRules(relation);
+          isLimited ||= Boolean(own);
+          return own ? `${own}${standing ? ` AND ${standing}` : ''}${fence}` : standing;
+        };
+      const isJoined = now.access.key && !fence ? joinedLinksIn(sql, now.visible.schema) : undefined;
+      const guarded = guardQuery(sql, now.visible, maxCharacters, filterWith(isJoined), now.access.parameterNames);
+      // The joins were found in this very text, so SQL that is made from it gets every filter.
+      return { sql, guarded, filter: filterWith() };
     }
     const prepared = prepare();
     if (!options.dryRun)

@@ -15,6 +15,21 @@ const TRAPS = {
   other: ['t.code + 0 > 1', 'exp((t.id DIV 100) * 100000) > 0', 'CAST(t.code AS SIGNED) > 1'],
 };
 
+/** Joins along the keys, which stand in for a filter, and others that only look like them. */
+const KEY_JOINS = [
+  'orders t JOIN accounts a ON a.id = t.account_id',
+  'accounts a INNER JOIN orders o ON o.account_id = a.id JOIN items t ON t.order_id = o.id',
+  'items t JOIN orders o ON t.order_id = o.id LEFT JOIN accounts a ON a.id = o.account_id',
+  'orders t LEFT JOIN accounts a ON a.id = t.account_id',
+  'accounts a RIGHT JOIN orders t ON a.id = t.account_id',
+  'orders t JOIN accounts a ON a.id = t.account_id OR 1 = 1',
+  'orders t JOIN accounts a ON a.id = t.account_id IS NOT TRUE',
+  'orders t JOIN accounts a ON a.id < t.account_id',
+  'items t JOIN orders o ON t.product_id = o.id',
+  'orders o JOIN accounts a ON a.id = o.account_id JOIN orders t ON t.id >= o.id',
+  'orders t LEFT JOIN (orders o JOIN accounts a ON a.id = o.account_id) ON a.id = t.account_id',
+];
+
 /** Queries whose columns are `id` and `code`, nested a few levels deep. */
 function queriesOn(engine) {
   const table = fc.constantFrom('accounts', 'orders', 'items');
@@ -73,6 +88,7 @@ function queriesOn(engine) {
         of((from) => `SELECT rank() OVER (ORDER BY id) AS id, max(code) OVER () AS code FROM ${from} t`, source),
         of((from, where) => `SELECT count(*) AS id, max(code) AS code FROM ${from} t WHERE ${where}`, source, test),
         of((from) => `SELECT id, code FROM ${from} askrows_metric`, table),
+        of((from, where) => `SELECT t.id, t.code FROM ${from} WHERE ${where}`, fc.constantFrom(...KEY_JOINS), test),
       ),
     };
   }).query;
@@ -105,6 +121,7 @@ test.each(ENGINES)(
       if (own.rows?.length) seen.rows += 1;
       if (own.rows && !own.doubt && (all.code || all.doubt)) seen.trapped += 1;
     };
+    for (const from of KEY_JOINS) await isAsOnCopy(`SELECT t.id, t.code FROM ${from}`);
     await fc.assert(fc.asyncProperty(queriesOn(engine), isAsOnCopy), { seed: 21, numRuns: 120, endOnFailure: true });
     // The property would also hold if every query failed, or if no trap went off on the other rows.
     expect(seen.rows).toBeGreaterThan(50);

@@ -6,8 +6,9 @@ import { type Schema, type TableName, tableId } from '../../sql/schema.ts';
 import { type Access, type AccessFilter, knowsPeople, type Lack } from '../../store/settings/access.ts';
 import { linkedSchema, type Taught } from '../binding-definitions.ts';
 import type { Reader } from '../grant.ts';
+import type { Link } from '../rules/links.ts';
 import { Attributes, type RunLookup } from './attributes.ts';
-import { leadsToRow, type Reach, reachOf } from './reach.ts';
+import { type Limit, leadsToRow, type Reach, reachOf } from './reach.ts';
 
 /** A filter is tried with each combination of a person's values, so there is a limit to their number. */
 export const MAX_COMBINATIONS = 200;
@@ -73,9 +74,12 @@ export class RowAccess {
     return this.#reach?.limited.has(tableId(table, this.#full)) ?? false;
   }
 
-  /** The condition that a table's rows must meet, if it is limited. */
-  conditionOf(table: TableName): string | undefined {
-    return this.limits(table) ? this.#conditionOf(tableId(table, this.#full)) : undefined;
+  /** The condition that a table's rows must meet, if any. `isJoined` names the links that the query itself follows. */
+  conditionOf(table: TableName, isJoined?: (link: Link) => boolean): string | undefined {
+    const id = tableId(table, this.#full);
+    if (this.#lackOf(id)) return NO_ROWS;
+    const limits = this.#reach?.limited.get(id)?.filter(({ chain: [link] }) => !link || !isJoined?.(link));
+    return limits?.map((limit) => this.#sqlOf(limit)).join(' AND ') || undefined;
   }
 
   /** Equal for two readers only if they see the same rows of this table. Empty if it is not limited. */
@@ -127,13 +131,9 @@ export class RowAccess {
 
   readonly #isFound = remembered((identity: NonNullable<Access['identity']>) => this.attributes.isFoundIn(identity));
 
-  readonly #conditionOf = remembered((id: string): string => {
-    if (this.#lackOf(id)) return NO_ROWS;
-    const limits = this.#reach?.limited.get(id) ?? [];
-    return limits
-      .map(({ filter, chain }) => leadsToRow(chain, this.#applied.get(filter)?.sql ?? NO_ROWS, this.#full))
-      .join(' AND ');
-  });
+  readonly #sqlOf = remembered(({ filter, chain }: Limit) =>
+    leadsToRow(chain, this.#applied.get(filter)?.sql ?? NO_ROWS, this.#full),
+  );
 
   #lackOf(id: string): Lack | undefined {
     const limits = this.#reach?.limited.get(id);
