@@ -122,6 +122,7 @@ test.each(ENGINES)(
       if (own.rows && !own.doubt && (all.code || all.doubt)) seen.trapped += 1;
     };
     for (const from of KEY_JOINS) await isAsOnCopy(`SELECT t.id, t.code FROM ${from}`);
+    await isAsOnCopy(`WITH accounts AS (SELECT 100 AS id) SELECT t.id, t.code FROM ${KEY_JOINS[0]}`);
     await fc.assert(fc.asyncProperty(queriesOn(engine), isAsOnCopy), { seed: 21, numRuns: 120, endOnFailure: true });
     // The property would also hold if every query failed, or if no trap went off on the other rows.
     expect(seen.rows).toBeGreaterThan(50);

@@ -32,8 +32,17 @@ export function joinedLinksIn(sql: string, schema: Schema): (start: number, link
 }
 
 function joinsOf({ sources, statement, clauses }: Scope): [start: number, Join][] {
+  const mayBeCte = ({ name }: Table) =>
+    statement.some(
+      statement.all,
+      (at) =>
+        foldedName(statement.tokens[at]) === name.toLowerCase() &&
+        /^(with|recursive|,)$/.test(statement.word(at - 1)) &&
+        /^(as|\(|using)$/.test(statement.word(at + 1)),
+    );
   const isPlain = ({ table, join, modifier, columnList, spans }: Source, at: number) =>
     table &&
+    !mayBeCte(table) &&
     join === 'inner' &&
     !modifier &&
     !columnList &&
