@@ -1,4 +1,5 @@
 import { stat } from 'node:fs/promises';
+import { remembered } from '../core/remembered.ts';
 import { type Parameters, replaceParameters } from '../sql/parameters.ts';
 import { QueryError } from '../sql/query-error.ts';
 import type { Cell, QueryResult } from '../sql/result.ts';
@@ -76,9 +77,15 @@ export function withPlaceholders(
 ): { sql: string; values: (string | null)[] } {
   const values: (string | null)[] = [];
   if (!parameters) return { sql, values };
-  // Some engines do not resolve the names in a query until its parameters have values.
-  const textFor = (name: string) =>
-    dryRun ? 'NULL' : placeholder(values.push(Object.hasOwn(parameters, name) ? (parameters[name] ?? null) : null));
+  const add = (name: string) =>
+    placeholder(values.push(Object.hasOwn(parameters, name) ? (parameters[name] ?? null) : null));
+  // An expression that GROUP BY repeats must have the same number. Elsewhere a parameter may need another type.
+  const numbered = new Map<string, string>();
+  function textFor(name: string, before: string): string {
+    // Some engines do not resolve the names in a query until its parameters have values.
+    if (dryRun) return 'NULL';
+    return placeholder(1) === placeholder(2) ? add(name) : remembered(() => add(name), numbered)(`${before} ${name}`);
+  }
   return { sql: replaceParameters(sql, dialect, textFor), values };
 }
 

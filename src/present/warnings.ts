@@ -106,7 +106,11 @@ export function warningText(warning: Warning): string {
 export function lackSentence({ cause, attribute }: Lack): string {
   if (cause === 'broken-filter')
     return 'You see no rows, because an access filter no longer fits the database. An admin can mend it.';
-  const fault = cause === 'no-value' ? `I do not know your ${attribute}` : `you have too many values for ${attribute}`;
+  const fault = {
+    'no-value': `I do not know your ${attribute}`,
+    'too-many-values': `you have too many values for ${attribute}`,
+    'not-a-number': `your ${attribute} is not a number`,
+  }[cause];
   return `You see no rows, because ${fault}, and that decides which rows are yours. An admin can set it with "${commandNames.admin} access set".`;
 }
 

@@ -9,7 +9,7 @@ export function askerNotes({ access, schema, hiddenNameIn }: DatabaseView): stri
   return [
     isShown &&
       !hiddenNameIn(identity.condition) &&
-      `The person asking is the row of ${identity.table} where ${identity.condition}. For "my", "I" or "our", start from that condition exactly as it is written. Its parameter is filled in later.`,
+      `The person asking is the row of ${identity.table} where ${identity.condition}. For "my", "I" or "our team", start from that condition exactly as it is written. Its parameter is filled in later. "We" and "our" alone mean the whole company.`,
     given.length > 0 && `A query may use the asker's own ${given.join(', ')}, written so and without quotes.`,
     access.key && 'The tables hold only the rows that the asker may see, so add no condition for that.',
   ].flatMap((note) => note || []);

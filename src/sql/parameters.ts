@@ -16,11 +16,16 @@ export function parametersIn(sql: string, dialect: TokenRules): string[] {
   return sql.includes(':') ? [...new Set(tokenize(sql, dialect).flatMap((token) => parameterName(token) ?? []))] : [];
 }
 
-/** `textFor` is called for each place where a parameter stands, in their order. */
-export function replaceParameters(sql: string, dialect: TokenRules, textFor: (name: string) => string): string {
-  const edits = tokenize(sql, dialect).flatMap((token) => {
+/** `textFor` is called for each place where a parameter stands, in their order, with the two tokens before it. */
+export function replaceParameters(
+  sql: string,
+  dialect: TokenRules,
+  textFor: (name: string, before: string) => string,
+): string {
+  const edits = tokenize(sql, dialect).flatMap((token, at, tokens) => {
     const name = parameterName(token);
-    return name ? { start: token.start, end: token.end, text: `${textFor(name)} ` } : [];
+    const before = () => `${tokens[at - 2]?.text} ${tokens[at - 1]?.text}`;
+    return name ? { start: token.start, end: token.end, text: `${textFor(name, before())} ` } : [];
   });
   return applyEdits(sql, edits);
 }

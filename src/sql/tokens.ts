@@ -28,7 +28,8 @@ const WORD = /[A-Za-z_\u0080-\uffff][\w$\u0080-\uffff]*/y;
 /** The quotes in a macro follow Jinja's rules in every dialect. A macro that never ends takes the rest of the text. */
 const MACRO = /\{\{\s*semantic_layer\b(?:(?:'(?:[^'\\]|\\.)*'|"(?:[^"\\]|\\.)*"|[^'"}])*\}\}|.*)/sy;
 /** A name for something about the asker, such as `:email`. After a value or a bracket, a colon is an engine's own syntax. */
-const NAMED_PARAMETER = /(?<![^\s(,=<>|+*/-]):[A-Za-z_]\w*/y;
+const NAMED_PARAMETER =
+  /:(?<=(?:^|[-(,=<>|+*/%~]|\b(?:select|distinct|where|on|having|by|and|or|not|case|when|then|else|i?like|is|from|between|limit))\s*:)[a-z_]\w*/iy;
 const SYMBOL = /./sy;
 
 /**

@@ -8,6 +8,7 @@ import { RuleBook } from '../../src/knowledge/definitions/rule-book.ts';
 import { holdsOnlyOwnValues } from '../../src/knowledge/examples/own-values.ts';
 import { warningText } from '../../src/present/warnings.ts';
 import { TODAY, texts } from '../support/database.js';
+import { duckdbFixture } from '../support/duckdb.js';
 import { ENGINES, engineRig } from '../support/engines.js';
 import { ALL_REGIONS, MARKER } from '../support/regions.js';
 
@@ -67,6 +68,31 @@ describe.each(ENGINES)('on $name', (engine) => {
     expect(await valuesAs(ANN, TOTAL)).toEqual(['157']);
     await book.set('U1', ['region=north', 'region=south']);
     expect(await valuesAs(ANN, TOTAL)).toEqual(['9157']);
+  });
+
+  test('a text where a number is needed gives no rows, and a parameter may be grouped by', async () => {
+    const { book, valuesAs, answerAs } = await open(engine);
+    await book.add('orders', 'amount <= :most');
+    expect(await book.set('U1', ['most=none'])).toContainEqual(expect.stringContaining('gives no row of orders'));
+    expect(warningText((await answerAs(ANN, 'SELECT id FROM orders')).warnings[0])).toContain('most is not a number');
+    await book.set('U1', ['most=50', 'state=open']);
+    const grouped = 'SELECT CASE WHEN state = :state THEN 1 ELSE 0 END AS own, count(*) FROM orders WHERE id < 100';
+    expect(await valuesAs(ANN, `${grouped} GROUP BY CASE WHEN state = :state THEN 1 ELSE 0 END ORDER BY 1`)).toEqual([
+      '0',
+      '1',
+      '1',
+      '1',
+    ]);
+  });
+
+  test("a row with several keys is one's own if some key says so, and none says otherwise", async () => {
+    const bills = `CREATE TABLE bills (id INTEGER, account_id INTEGER, order_id INTEGER,
+      FOREIGN KEY (account_id) REFERENCES accounts (id), FOREIGN KEY (order_id) REFERENCES orders (id));
+      INSERT INTO bills VALUES (1, 1, 1), (2, 1, NULL), (3, NULL, 1), (4, NULL, NULL), (5, 1, 100), (6, 100, 1), (7, 100, NULL);`;
+    const { valuesAs } = await byRegion(engine, bills);
+    expect(await valuesAs(ANN, 'SELECT id FROM bills ORDER BY 1')).toEqual(['1', '2', '3']);
+    const joined = 'SELECT b.id FROM bills b JOIN accounts a ON a.id = b.account_id ORDER BY 1';
+    expect(await valuesAs(ANN, joined)).toEqual(['1', '2']);
   });
 
   test('metrics, why and sample values keep to own rows, also after someone who sees all', async () => {
@@ -155,6 +181,31 @@ test('a filter fails closed when the database changes under it', async () => {
   });
 });
 
+test('a key matches in the collation of the table that it refers to', async () => {
+  const { book, valuesAs } = await open(
+    SQLITE,
+    `CREATE TABLE shops (code TEXT COLLATE NOCASE PRIMARY KEY, region TEXT); INSERT INTO shops VALUES ('A', 'north');
+     CREATE TABLE sales (shop TEXT REFERENCES shops (code)); INSERT INTO sales VALUES ('A'), ('a');`,
+  );
+  await book.add('shops', 'region = :region');
+  await book.set('U1', ['region=north']);
+  expect(await valuesAs(ANN, 'SELECT count(*) FROM sales')).toEqual(['2']);
+});
+
+test("a colon after a value is still DuckDB's own", async () => {
+  const { valuesAs } = await byRegion(duckdbFixture);
+  expect(await valuesAs(ANN, "SELECT total :amount, {'a' :id}.a, [7, 8][1 :id] FROM orders WHERE id = 1")).toEqual([
+    '100',
+    '1',
+    '[7]',
+  ]);
+});
+
+test('an admin is told when a filter leaves "my" without a meaning', async () => {
+  const { book } = await byRegion();
+  expect(await book.identify('reps.email', '')).toContainEqual(expect.stringContaining('until they can read reps'));
+});
+
 test('a condition that could not tell people apart is refused', async () => {
   const { book } = await open();
   await expect(book.add('accounts', "region = ':region'")).rejects.toThrow('without its quotes');
@@ -171,6 +222,11 @@ test.each([
   ['What did they spend?', "SELECT 1 FROM accounts WHERE instr(lower(label), 'zyzzyva') > 0", false],
   ['What did they spend?', `${TOTAL} WHERE account_id = 100`, false],
   [`Is ${MARKER} the largest?`, 'SELECT max(label) FROM accounts', false],
+  ['What did they spend?', "SELECT 1 FROM accounts WHERE instr(lower(label), 'zyzzyva')", false],
+  ['What did they spend?', `${TOTAL} WHERE code = '2026-0142'`, false],
+  [`What did ${MARKER} spend?`, 'SELECT sum(amount) AS zyzzyva_takings FROM orders', false],
+  ['What are takings in USD by ID?', 'SELECT id, amount FROM orders', true],
+  ['Takings in 2026?', `${TOTAL} WHERE strftime('%Y', placed_on) = '2026'`, true],
   ['Who is largest?', `SELECT max(label) FROM accounts -- not ${MARKER}`, false],
 ])("another person's example “%s”, %s, is shown: %s", async (question, sql, isShown) => {
   const { as } = await byRegion();

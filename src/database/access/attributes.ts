@@ -1,8 +1,10 @@
 import { remembered } from '../../core/remembered.ts';
 import { columnNamed } from '../../metrics/read/measures.ts';
+import { bindQuery } from '../../sql/bind/bind-query.ts';
 import { type Parameters, parametersIn } from '../../sql/parameters.ts';
+import { isNumeric } from '../../sql/query/expression.ts';
 import type { Cell } from '../../sql/result.ts';
-import { qualifiedName, type Schema } from '../../sql/schema.ts';
+import { parseTableId, qualifiedName, type Schema } from '../../sql/schema.ts';
 import type { Access, Rows } from '../../store/settings/access.ts';
 import type { Reader } from '../grant.ts';
 import { tableIfIntact } from '../rules/standing-rules.ts';
@@ -13,6 +15,19 @@ export type RunLookup = (sql: string, parameters: Parameters) => Promise<Cell[][
 /** Whether the `who` of a setting means this reader, or one of their groups. */
 export function isAmong({ userId, email, groups = [] }: Reader, who: string): boolean {
   return [userId, email, ...groups].some((one) => one?.toLowerCase() === who.toLowerCase());
+}
+
+/** Whether a condition would compare a number with a value that is none. MySQL would take that for 0, and match rows. */
+export function misfits({ table, condition }: Rows, name: string, values: string[], full: Schema): boolean {
+  if (values.every((value) => /^-?\d+(\.\d+)?$/.test(value))) return false;
+  const from = qualifiedName(parseTableId(table, full.defaultSchema), full.dialect);
+  const { expressions, root } = bindQuery(`SELECT 1 FROM ${from} WHERE ${condition}`, full);
+  return expressions.some(
+    ({ kind, operands }) =>
+      kind === 'comparison' &&
+      operands.some(({ type }) => isNumeric(type)) &&
+      operands.some(({ span }) => root.statement.text(span).toLowerCase() === `:${name}`),
+  );
 }
 
 /** What is known of one reader: their id and email, what admins have given them, and what lookup tables say. */
@@ -65,7 +80,12 @@ export class Attributes {
     const table = tableIfIntact(rows, this.#full);
     const column = name === undefined ? undefined : table && columnNamed(table, name);
     const needed = parametersIn(rows.condition, dialect).map((one) => [one, this.#given(one)] as const);
-    if (!table || (name && !column) || needed.some(([, values]) => values.length !== 1)) return [];
+    if (
+      !table ||
+      (name && !column) ||
+      needed.some(([one, values]) => values.length !== 1 || misfits(rows, one, values, this.#full))
+    )
+      return [];
     const value = column ? dialect.quoteName(column.name) : '1';
     const sql = `SELECT DISTINCT ${value} FROM ${qualifiedName(table, dialect)} WHERE (${rows.condition})`;
     const found = await this.#run(sql, Object.fromEntries(needed.map(([one, [first = '']]) => [one, first])));

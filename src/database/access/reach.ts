@@ -1,13 +1,13 @@
-import { qualifiedName, type Schema, type Table, tableId } from '../../sql/schema.ts';
+import { type Schema, type Table, tableId } from '../../sql/schema.ts';
 import type { Access, AccessFilter } from '../../store/settings/access.ts';
 import { spread } from '../hiding/derived-data.ts';
-import { chainsTo, type Link, linkedColumn } from '../rules/links.ts';
+import { chainsTo, type Link } from '../rules/links.ts';
 import { tableIfIntact } from '../rules/standing-rules.ts';
 
-/** One way in which a filter limits a table. The chain is empty for the filter's own table. */
+/** A filter, with the chains of links by which it reaches a table. Its own table has one chain, which is empty. */
 export interface Limit {
   filter: AccessFilter;
-  chain: Link[];
+  chains: Link[][];
 }
 
 /** What a database's access filters do to each of its tables. It is the same for everyone whom they limit. */
@@ -31,7 +31,7 @@ export function reachOf({ filters, shared }: Access, full: Schema): Reach {
     if (!found?.isComplete) reach.broken.push(filter);
     const chains = new Map(Array.from(found?.chains ?? [], ([table, all]) => [idOf(table), all]));
     for (const [id, all] of chains) {
-      reach.limited.set(id, [...(reach.limited.get(id) ?? []), ...all.map((chain) => ({ filter, chain }))]);
+      reach.limited.set(id, [...(reach.limited.get(id) ?? []), { filter, chains: all }]);
     }
     for (const id of [filter.table, ...filter.reaches]) if (!chains.has(id)) lost.add(id);
   }
@@ -51,19 +51,4 @@ export function reachOf({ filters, shared }: Access, full: Schema): Reach {
   }
   for (const id of reach.hidden.keys()) reach.limited.delete(id);
   return reach;
-}
-
-/**
- * SQL that is true for a row which refers, along a chain, to a row that meets a condition. A row whose key is NULL or
- * matches nothing refers to none, and is left out. For `accounts: region = :region`, an invoice's is:
- *
- *     invoices.account_id IN (SELECT accounts.id FROM accounts WHERE (region = :region))
- */
-export function leadsToRow([link, ...rest]: Link[], condition: string, schema: Schema): string {
-  if (!link) return `(${condition})`;
-  const own = link.columns.map(([name]) => linkedColumn(link.from, name, schema));
-  const others = link.columns.map(([, name]) => linkedColumn(link.to, name, schema));
-  const rows = `FROM ${qualifiedName(link.to, schema.dialect)} WHERE ${leadsToRow(rest, condition, schema)}`;
-  if (own.length === 1) return `${own[0]} IN (SELECT ${others[0]} ${rows})`;
-  return `EXISTS (SELECT 1 ${rows} AND ${own.map((column, at) => `${column} = ${others[at]}`).join(' AND ')})`;
 }

@@ -7,8 +7,9 @@ import { type Access, type AccessFilter, knowsPeople, type Lack } from '../../st
 import { linkedSchema, type Taught } from '../binding-definitions.ts';
 import type { Reader } from '../grant.ts';
 import type { Link } from '../rules/links.ts';
-import { Attributes, type RunLookup } from './attributes.ts';
-import { type Limit, leadsToRow, type Reach, reachOf } from './reach.ts';
+import { Attributes, misfits, type RunLookup } from './attributes.ts';
+import { ownRowsSql } from './own-rows.ts';
+import { type Limit, type Reach, reachOf } from './reach.ts';
 
 /** A filter is tried with each combination of a person's values, so there is a limit to their number. */
 export const MAX_COMBINATIONS = 200;
@@ -78,8 +79,13 @@ export class RowAccess {
   conditionOf(table: TableName, isJoined?: (link: Link) => boolean): string | undefined {
     const id = tableId(table, this.#full);
     if (this.#lackOf(id)) return NO_ROWS;
-    const limits = this.#reach?.limited.get(id)?.filter(({ chain: [link] }) => !link || !isJoined?.(link));
-    return limits?.map((limit) => this.#sqlOf(limit)).join(' AND ') || undefined;
+    const tests = this.#reach?.limited.get(id)?.map(({ filter, chains }) => {
+      // In a cycle of links, the joined table has chains besides these, and may show a row by one of those.
+      const standsIn = (link: Link, onward: Link[][]) =>
+        Boolean(isJoined?.(link)) && this.#limitOf(link.to, filter)?.chains.length === onward.length;
+      return ownRowsSql(chains, this.#applied.get(filter)?.sql ?? NO_ROWS, this.#full, standsIn);
+    });
+    return tests?.filter(Boolean).join(' AND ') || undefined;
   }
 
   /** Equal for two readers only if they see the same rows of this table. Empty if it is not limited. */
@@ -131,9 +137,9 @@ export class RowAccess {
 
   readonly #isFound = remembered((identity: NonNullable<Access['identity']>) => this.attributes.isFoundIn(identity));
 
-  readonly #sqlOf = remembered(({ filter, chain }: Limit) =>
-    leadsToRow(chain, this.#applied.get(filter)?.sql ?? NO_ROWS, this.#full),
-  );
+  #limitOf(table: TableName, filter: AccessFilter): Limit | undefined {
+    return this.#reach?.limited.get(tableId(table, this.#full))?.find((one) => one.filter === filter);
+  }
 
   #lackOf(id: string): Lack | undefined {
     const limits = this.#reach?.limited.get(id);
@@ -145,15 +151,13 @@ export class RowAccess {
 const OWN_PREFIX = /^askrows_\d+_\d+_/;
 
 /** A person with several values for an attribute sees the rows that any one of them gives. */
-async function apply(
-  { condition }: AccessFilter,
-  place: number,
-  of: Attributes,
-  { dialect }: Schema,
-): Promise<Applied> {
+async function apply(filter: AccessFilter, place: number, of: Attributes, full: Schema): Promise<Applied> {
+  const [{ condition }, { dialect }] = [filter, full];
   let combinations: Parameters[] = [{}];
   for (const attribute of parametersIn(condition, dialect)) {
     const values = await of.valuesOf(attribute);
+    if (misfits(filter, attribute, values, full))
+      return { sql: NO_ROWS, parameters: {}, lack: { cause: 'not-a-number', attribute } };
     const count = combinations.length * values.length;
     if (count === 0 || count > MAX_COMBINATIONS) {
       return { sql: NO_ROWS, parameters: {}, lack: { cause: count === 0 ? 'no-value' : 'too-many-values', attribute } };

@@ -2,9 +2,11 @@ import { UserError } from '../../core/errors.ts';
 import { type Reach, reachOf } from '../../database/access/reach.ts';
 import { reachIn } from '../../database/access/row-access.ts';
 import { linkedSchema } from '../../database/binding-definitions.ts';
+import { wholeDatabase } from '../../database/grant.ts';
 import { findTarget } from '../../database/hiding/rules.ts';
 import { parametersIn } from '../../sql/parameters.ts';
-import { tableId } from '../../sql/schema.ts';
+import { QueryError } from '../../sql/query-error.ts';
+import { spellTable, tableId } from '../../sql/schema.ts';
 import type { Access, Rows } from '../../store/settings/access.ts';
 import { ruleId, ruleName } from '../../store/settings/definitions.ts';
 import type { DefinitionEditor } from './editor.ts';
@@ -35,10 +37,12 @@ export class AccessBook {
       throw new UserError(`Too many chains of links lead to ${rows.table} to follow them all.`);
     const filter = { ...rows, reaches: [...alone.limited.keys()] };
     await this.#change(({ filters }) => ({ filters: [...without(filters, ruleId(filter)), filter] }));
+    const isView = full.tables.some((one) => tableId(one, full) === rows.table && one.definition !== undefined);
     const needed = parametersIn(rows.condition, full.dialect).filter((name) => name !== 'user' && name !== 'email');
     return [
       `Saved filter ${ruleId(filter)}. Each person now sees only these rows of ${ruleName(filter)}`,
       ...(await this.#reachLines()),
+      ...(isView ? [viewLine(rows.table)] : []),
       ...needed.map((name) => `A person with no ${name} gets no rows. Give it with: access set USER ${name}=VALUE`),
       'Answers now come by direct message. To let someone see every row: access exempt USER',
     ];
@@ -62,7 +66,7 @@ export class AccessBook {
         ...given.filter(({ values }) => values.length > 0),
       ],
     }));
-    return [attributeLine(who, attributes)];
+    return [attributeLine(who, attributes), ...unknownLines([who]), ...(await this.#emptyLines(who))];
   }
 
   async share(names: string[]): Promise<string[]> {
@@ -76,7 +80,7 @@ export class AccessBook {
         throw new UserError(`A filter is for ${id}, so it cannot be shared whole. Nothing was changed.`);
       if (hidden.get(id) === 'made-from-limited')
         throw new UserError(
-          `${id} is made from all the rows of a limited table. Give it a filter of its own. Nothing was changed.`,
+          `${id} is made from all the rows of a limited table. If each of its rows tells of one person's data alone, give it a filter of its own. Nothing was changed.`,
         );
       return id;
     });
@@ -87,7 +91,7 @@ export class AccessBook {
   async exempt(typed: string[]): Promise<string[]> {
     const whom = typed.map(readWho);
     await this.#change(({ exempt }) => ({ exempt: [...new Set([...exempt, ...whom])] }));
-    return [`No filter limits ${whom.join(', ')} now.`];
+    return [`No filter limits ${whom.join(', ')} now.`, ...unknownLines(whom)];
   }
 
   /** Says how the asker's own row is found. A bare `table.column` is one that holds email addresses. */
@@ -97,14 +101,17 @@ export class AccessBook {
     const byEmail = column && !condition && `lower(${schema.dialect.quoteName(column.name)}) = :email`;
     const identity = await this.#readAskersRows(byEmail ? tableId(table, schema) : target, byEmail || condition);
     await this.#change(() => ({ identity }));
-    return [`Saved as ${ruleId(identity)}. "My" and "our" now start from the asker's row of ${ruleName(identity)}`];
+    return [
+      `Saved as ${ruleId(identity)}. "My" and "our team" now start from the asker's row of ${ruleName(identity)}`,
+      ...(await this.#identityLines()),
+    ];
   }
 
   async lookUp(table: string, condition: string): Promise<string[]> {
     const rows = await this.#readAskersRows(table, condition);
     await this.#change(({ lookups }) => ({ lookups: [...without(lookups, ruleId(rows)), rows] }));
     return [
-      `Saved lookup ${ruleId(rows)}. Each column is now an attribute, from the asker's rows of ${ruleName(rows)}`,
+      `Saved lookup ${ruleId(rows)}. A filter may now use any column as an attribute, from the asker's rows of ${ruleName(rows)}`,
     ];
   }
 
@@ -164,7 +171,10 @@ export class AccessBook {
     const [{ schema }, { limited, hidden, broken }] = [await this.#editor.view(), await this.#reach()];
     const ids = schema.tables.map((table) => tableId(table, schema)).sort();
     const through = (id: string) => {
-      const keys = limited.get(id)?.flatMap(({ chain: [link] }) => link?.columns.map(([own]) => own).join('+') ?? []);
+      const keys = limited
+        .get(id)
+        ?.flatMap(({ chains }) => chains)
+        .flatMap(([link]) => link?.columns.map(([own]) => own).join('+') ?? []);
       return keys?.length ? `${id} (by ${[...new Set(keys)].join(' and ')})` : id;
     };
     const isUnreached = ids.some((id) => hidden.get(id) === 'unreached');
@@ -184,10 +194,42 @@ export class AccessBook {
           ids.filter((id) => hidden.get(id) === why),
         ),
       ),
+      ...(await this.#identityLines()),
       ...(isUnreached
         ? ['Let everyone read a table that no filter reaches with "access share", or state its link with "rules link".']
         : []),
     ];
+  }
+
+  async #identityLines(): Promise<string[]> {
+    const { identity, filters } = (await this.#editor.taught()).access;
+    const isHidden = identity && filters.length > 0 && (await this.#reach()).hidden.has(identity.table);
+    return isHidden
+      ? [`"My" has no meaning for limited people until they can read ${identity.table}. Share it, or give it a filter.`]
+      : [];
+  }
+
+  /** A value that is spelled otherwise than it is stored would give answers of nothing, with no sign of a fault. */
+  async #emptyLines(who: string): Promise<string[]> {
+    const reader = who.includes('@') ? { email: who } : { userId: who };
+    const { access, schema, run } = await this.#editor.view(
+      undefined,
+      wholeDatabase(this.#editor.database).for(reader),
+    );
+    const lines: string[] = [];
+    for (const table of schema.tables.filter((one) => access.limits(one))) {
+      const [id, lack] = [tableId(table, schema), access.lackOf(table)];
+      if (!access.settings.filters.some((filter) => filter.table === id) || lack?.cause === 'no-value') continue;
+      const found = await run(`SELECT 1 FROM ${spellTable(table, schema)} LIMIT 1`, { lifted: 'all' }).catch(
+        (error) => {
+          if (!(error instanceof QueryError)) throw error;
+          lines.push(`Their rows of ${id} could not be read. ${error.message}`);
+        },
+      );
+      if (!found || found.rows.length > 0) continue;
+      lines.push(`That gives no row of ${id}. Spell each value as it is stored, and repeat the name for several.`);
+    }
+    return lines;
   }
 
   /** Access is the same under all of the database's names, as one without it would be a way round. */
@@ -199,6 +241,15 @@ export class AccessBook {
     for (const name of otherNames) await store.definitions.change(name, { access });
     return access;
   }
+}
+
+function viewLine(view: string): string {
+  return `${view} is worked out from all the rows of its sources, whatever their own filters. If its rows hold totals or ranks over other people's rows, remove this filter.`;
+}
+
+function unknownLines(whom: string[]): string[] {
+  const unknown = whom.filter((who) => !/@|^[UWS][A-Z0-9]+$/i.test(who) || !/[@\d]/.test(who));
+  return unknown.map((who) => `${who} is neither a Slack id nor an email address, so it matches nobody in Slack.`);
 }
 
 export function readWho(typed: string): string {

@@ -1,5 +1,6 @@
 import { LRUCache } from 'lru-cache';
 import { isBlendSql } from '../../blend/parse/read-ingredients.ts';
+import { readWallTime } from '../../core/calendar.ts';
 import { remembered } from '../../core/remembered.ts';
 import { MONTHS, WEEKDAYS } from '../../core/time.ts';
 import type { DatabaseView } from '../../database/database-view.ts';
@@ -7,9 +8,9 @@ import { withMacroValues } from '../../metrics/language/macro.ts';
 import { bindQuery } from '../../sql/bind/bind-query.ts';
 import { queriesIn } from '../../sql/parts.ts';
 import { ancestorsOf } from '../../sql/query/expression.ts';
-import { originsOf } from '../../sql/query/lineage.ts';
+import { inputsOf, originsOf } from '../../sql/query/lineage.ts';
 import { looksLikeTime } from '../../sql/query/times.ts';
-import type { Literal } from '../../sql/query/tree.ts';
+import type { Expression, Literal } from '../../sql/query/tree.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { qualifiedName, type Schema } from '../../sql/schema.ts';
 import { commentsIn, foldedText, tokenize } from '../../sql/tokens.ts';
@@ -19,7 +20,7 @@ import { isDateArgument } from './own-question.ts';
 const LOOKUP_MS = 1000;
 /** A word with a capital, other than the first of a sentence. */
 const NAME = /(?<=[^\s.?!]\s+["'“‘(]?)\p{Lu}[\p{L}\p{N}_]+/gu;
-const CALENDAR_NAME = new RegExp(`^(${[...MONTHS, ...WEEKDAYS].join('|')}|[QH]\\d|FY\\d*)$`);
+const COMMON_NAME = new RegExp(`^(${[...MONTHS, ...WEEKDAYS].join('|')}|[QH]\\d|FY\\d*|[MQY]TD|ID|USD|EUR|GBP)$`);
 
 /** A visible schema belongs to one set of rows. */
 const verdictsIn = remembered(
@@ -52,18 +53,15 @@ async function judge(view: DatabaseView, { question, sql }: Pair): Promise<boole
     .flatMap((query) => bindQuery(metrics.expandIfValid(query), schema).expressions)
     .filter((part) => part.kind === 'literal')
     .filter(({ value }) => value !== null && written.has(value.toLowerCase()));
-  const [compared, others] = [literals.filter(comparisonOf), literals.filter((one) => !comparisonOf(one))];
+  const [compared, others] = [literals.filter(useOf), literals.filter((one) => !useOf(one))];
 
-  const known = [
-    ...tokens.filter(({ kind }) => kind !== 'string').map(({ text }) => text),
-    ...compared.map(({ value }) => value),
-  ];
+  const named = [...schema.tables.flatMap((table) => [table, ...table.columns]), ...metrics.offered];
+  const known = [...named.map(({ name }) => name), ...compared.map(({ value }) => value)].join(' ').toLowerCase();
   const placed = new Set(literals.map(({ value }) => value?.toLowerCase()));
   const unplaced = tokens.filter((token) => token.kind === 'string' && !placed.has(foldedText(token)));
   const freeTexts = [...others.map(({ value }) => value), ...unplaced.map(({ text }) => text.slice(1))];
   const words = [question, commentsIn(sql, dialect), ...freeTexts.map((text) => `as ${text}`)].join('\n.');
-  const isKnown = (name: string) =>
-    CALENDAR_NAME.test(name) || known.join(' ').toLowerCase().includes(name.toLowerCase());
+  const isKnown = (name: string) => COMMON_NAME.test(name) || known.includes(name.toLowerCase());
   if (!(words.match(NAME) ?? []).every(isKnown)) return false;
 
   for (const lookUps of compared.map((literal) => lookUpsFor(view, literal))) {
@@ -72,22 +70,23 @@ async function judge(view: DatabaseView, { question, sql }: Pair): Promise<boole
   return true;
 }
 
-function comparisonOf(literal: Literal) {
-  return ancestorsOf(literal).find((one) => one.kind === 'comparison');
+/** The comparison or the call in which a value meets a column. A result of CASE is only a label, and has none. */
+function useOf(literal: Literal): Expression | undefined {
+  if (literal.parent?.kind === 'case') return undefined;
+  return ancestorsOf(literal).find((one) => originsOf(one).length > 0);
 }
 
 /** A query for each limited column that a value is compared with. There are none for a value that names nothing. */
 function lookUpsFor({ access, schema: { dialect } }: DatabaseView, literal: Literal): string[] {
-  const comparison = comparisonOf(literal);
+  const use = useOf(literal);
   const value = literal.value ?? '';
   const isText = literal.type === 'text';
-  const isCode =
-    comparison === literal.parent && /^(=|in)$/.test(comparison?.operator ?? '') && !/^([01]|true|false)$/.test(value);
+  const isCode = use?.kind === 'comparison' && /^(=|in)$/.test(use.operator) && !/^([01]|true|false)$/.test(value);
   const namesSomething = isText ? /[\p{L}\p{N}]/u.test(value) && !isDateArgument(value) : isCode;
-  if (!comparison || !namesSomething) return [];
-  return originsOf(comparison).flatMap(({ table, column, field }) => {
-    const isTime = field.type === 'date' || field.type === 'timestamp' || looksLikeTime(comparison.left);
-    if (!access.limits(table) || isTime || /^\d{4}-\d\d/.test(value)) return [];
+  if (!use || !namesSomething) return [];
+  const isTime = inputsOf(use).some(looksLikeTime) && (!isText || readWallTime(value) !== undefined);
+  return originsOf(use).flatMap(({ table, column, field }) => {
+    if (!access.limits(table) || isTime || field.type === 'date' || field.type === 'timestamp') return [];
     const name = dialect.quoteName(column.name);
     const test = isText
       ? `lower(${dialect.exactText(name)}) LIKE lower(${dialect.quoteText(`%${value}%`)})`

@@ -41,7 +41,7 @@ export function knowsPeople({ filters, identity, attributes }: Access): boolean 
 }
 
 export const lackSchema = z.object({
-  cause: z.enum(['no-value', 'too-many-values', 'broken-filter']),
+  cause: z.enum(['no-value', 'too-many-values', 'not-a-number', 'broken-filter']),
   attribute: z.string().optional(),
 });
 /** Why a person gets no rows of a table, whatever it holds. */
