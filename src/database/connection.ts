@@ -19,6 +19,7 @@ export interface ConnectionOptions {
   limits: QueryLimits;
   queriesAtOnce: number;
   memoryMb: number;
+  maxScanBytes?: number;
 }
 
 export type Connection = ReturnType<typeof createConnection>;
@@ -31,7 +32,7 @@ const LEAST_WAIT_MS = 20_000;
  * Nothing is hidden at this level, so it stays within this folder. An engine's own `connection.ts` is its driver's.
  */
 export function createConnection(name: string, location: string, options: ConnectionOptions) {
-  const { store, locations, dataDir, limits, queriesAtOnce, memoryMb } = options;
+  const { store, locations, dataDir, limits, queriesAtOnce, memoryMb, maxScanBytes } = options;
   const aliases = aliasesOf(store, name, location, locations);
   const scan = new SensitiveScan(store.cache, name);
   const waitMs = Math.max(2 * limits.timeoutMs, LEAST_WAIT_MS);
@@ -44,7 +45,11 @@ export function createConnection(name: string, location: string, options: Connec
     if (identity(location) === identity(join(dataDir, 'store.sqlite'))) {
       throw new QueryError('unavailable', "That file is askrows' own store, which questions may not read.");
     }
-    return openEngine(absolute(location), { memoryMb, cacheDir: join(absolute(dataDir), 'cache', placeOf(location)) });
+    return openEngine(absolute(location), {
+      memoryMb,
+      maxScanBytes,
+      cacheDir: join(absolute(dataDir), 'cache', placeOf(location)),
+    });
   }
 
   async function engine(): Promise<Engine> {

@@ -9,6 +9,8 @@ import type { TokenRules } from '../sql/tokens.ts';
 export interface EngineOptions {
   /** The memory limit of each process of an embedded engine. */
   memoryMb: number;
+  /** The most that one query may read from a warehouse. */
+  maxScanBytes?: number;
   /** A folder of this database's own, for what an engine can rebuild. It may not exist yet. */
   cacheDir: string;
 }
@@ -111,6 +113,25 @@ export function timeoutError(timeoutMs: number): QueryError {
 export function memoryError(memoryMb: number): QueryError {
   const advice = 'Ask about less data, or have ASKROWS_QUERY_MEMORY_MB raised.';
   return new QueryError('too-large', `The query was stopped at the memory limit of ${memoryMb} MB. ${advice}`);
+}
+
+export function scanError(maxScanBytes: number): QueryError {
+  const advice = 'Ask about a shorter period or fewer columns, or have ASKROWS_MAX_SCAN_BYTES raised.';
+  return new QueryError(
+    'too-large',
+    `The query would read more than the limit of ${maxScanBytes.toLocaleString('en')} bytes. ${advice}`,
+  );
+}
+
+/** Loads a driver that most users do not need, and that is therefore not installed with askrows. */
+export function importDriver<Driver>(name: string, load: () => Promise<Driver>): Promise<Driver> {
+  return load().catch((error: NodeJS.ErrnoException) => {
+    if (error.code !== 'ERR_MODULE_NOT_FOUND') throw error;
+    throw new QueryError(
+      'unavailable',
+      `This database needs a package that is not installed. Install ${name} beside askrows.`,
+    );
+  });
 }
 
 export function rowSizeError(maxBytes: number): QueryError {

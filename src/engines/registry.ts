@@ -26,6 +26,10 @@ const ENGINES: Registration[] = [
     open: async (url) => new (await import('./mysql/engine.ts')).MysqlEngine(url),
   },
   {
+    schemes: ['clickhouse'],
+    open: async (url, options) => new (await import('./clickhouse/engine.ts')).ClickHouseEngine(url, options),
+  },
+  {
     readsFile: (header) => header?.slice(8, 12) === 'DUCK',
     open: async (path, options) => new (await import('./duckdb/engine.ts')).DuckDbEngine(path, 'duckdb', options),
   },
@@ -46,7 +50,10 @@ export async function openEngine(location: string, options: EngineOptions): Prom
   const engine = isUrl(location) ? engineForScheme(schemeOf(location) ?? '') : await engineForFile(location);
   if (engine) return engine.open(location, options);
   const starts = ENGINES.flatMap(({ schemes }) => (schemes ? `${schemes[0]}://` : []));
-  throw new QueryError('unavailable', `A database's URL must start with ${starts.join(' or ')}.`);
+  throw new QueryError(
+    'unavailable',
+    `A database's URL must start with ${new Intl.ListFormat('en-GB', { type: 'disjunction' }).format(starts)}.`,
+  );
 }
 
 export function engineForScheme(scheme: string): Registration | undefined {

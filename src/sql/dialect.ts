@@ -6,6 +6,8 @@ export interface Dialect extends TokenRules, Capabilities {
   label: string;
   /** The parser's name for this dialect. It is only handed to the parser: other code asks for a capability. */
   grammar: string;
+  /** What a model must be told in order to write right queries in it. */
+  advice?: string;
   /** Lower-case names of the functions that only compute: no files, network, locks, settings or catalogs. */
   functions: ReadonlySet<string>;
   /** Lower-case words that need quotes to be used as names. */

@@ -17,6 +17,8 @@ export interface Column {
   userTypes?: string[];
   /** The expression of a generated column. */
   definition?: string;
+  /** SQL that every query reads in this column's place, such as the same time in the reporting zone. */
+  readAs?: string;
   /** A sentence that every answer which reads this column must show, such as its unit. It quotes no value. */
   caveat?: string;
   /** A caveat only for an answer that sorts this column, compares it for size or works something out from it. */

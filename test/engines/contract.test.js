@@ -1,7 +1,7 @@
 import { afterAll, beforeAll, describe, expect, test, vi } from 'vitest';
 import { openEngine } from '../../src/engines/registry.ts';
 import { LIMITS, texts } from '../support/database.js';
-import { ENGINES } from '../support/engines.js';
+import { ENGINES, WAREHOUSES } from '../support/engines.js';
 import { scratchDir } from '../support/scratch.js';
 
 const SCHEMA = `
@@ -42,10 +42,12 @@ const ODD_KEYS = {
     [['c,(']],
   ],
 };
+const ownTables = ({ tables, defaultSchema }) => tables.filter(({ schema }) => schema === defaultSchema);
 const HUGE = 'FROM n a, n b, n c, n d';
 const SLOW = `SELECT count(*) ${HUGE} WHERE a.v + b.v + c.v + d.v = 7`;
 
-describe.each(ENGINES)('$name, without the guard', (fixture) => {
+describe.each([...ENGINES, ...WAREHOUSES])('$name, without the guard', (fixture) => {
+  const { hasKeys = true, repeatsNames = true } = fixture;
   let made;
   let engine;
   const run = (sql, limits, more) => engine.run({ sql, limits: { ...LIMITS, ...limits }, ...more });
@@ -62,18 +64,24 @@ describe.each(ENGINES)('$name, without the guard', (fixture) => {
   test('lists tables, views, columns and keys', async () => {
     const schema = await engine.readSchema();
     const table = (name) => schema.tables.find((candidate) => candidate.name === name);
-    expect(table('team')).toMatchObject({ primaryKey: ['id'], columns: [{}, { name: 'Team Name', notNull: true }] });
-    expect(table('客户').foreignKeys).toMatchObject([
-      { columns: ['team_id'], target: { name: 'team' }, targetColumns: ['id'] },
-    ]);
+    expect(table('team')).toMatchObject({
+      primaryKey: hasKeys ? ['id'] : [],
+      columns: [{}, { name: 'Team Name', notNull: true }],
+    });
+    expect(table('客户').foreignKeys).toMatchObject(
+      hasKeys ? [{ columns: ['team_id'], target: { name: 'team' }, targetColumns: ['id'] }] : [],
+    );
     expect(table('names').kind).toBe('view');
-    expect(schema.tables).toHaveLength(5);
+    expect(ownTables(schema)).toHaveLength(5);
     expect(await engine.readSchema()).toBe(schema);
   });
 
   test('gives exact values, repeated names, and NULL apart from empty text', async () => {
-    const result = await run("SELECT id, team_id AS id, joined, '' FROM 客户");
-    expect(result.columns.slice(0, 2)).toEqual(['id', 'id']);
+    const second = repeatsNames ? 'id' : 'team';
+    const result = await run(
+      `SELECT id, team_id AS ${second}, joined, '' FROM ${(await engine.readSchema()).dialect.quoteName('客户')}`,
+    );
+    expect(result.columns.slice(0, 2)).toEqual(['id', second]);
     expect(texts(result)).toEqual([['9007199254740993', null, '2026-03-01', '']]);
     expect(result.rows[0][0].type).toBe('number');
   });
@@ -99,7 +107,7 @@ describe.each(ENGINES)('$name, without the guard', (fixture) => {
       await expect(run(sql), sql).rejects.toMatchObject({ name: 'QueryError' });
     }
     expect(texts(await run('SELECT count(*) FROM n'))).toEqual([['1000']]);
-    expect((await engine.readSchema()).tables).toHaveLength(5);
+    expect(ownTables(await engine.readSchema())).toHaveLength(5);
   });
 
   test('stops at the row limit and at the byte limit, and says so', async () => {
@@ -128,7 +136,7 @@ describe.each(ENGINES)('$name, without the guard', (fixture) => {
     expect([error.code, error.withoutValues]).toEqual(['invalid', expect.stringContaining('missing')]);
   });
 
-  test('lists unique keys, and notices a unique index that comes or goes', async () => {
+  test.runIf(hasKeys)('lists unique keys, and notices a unique index that comes or goes', async () => {
     const keysOf = async (name) =>
       (await engine.readSchema()).tables.find((table) => table.name === name).uniqueKeys?.toSorted();
     const declared = [['code'], ['site', 'Desk No']];
@@ -139,7 +147,7 @@ describe.each(ENGINES)('$name, without the guard', (fixture) => {
     expect(await keysOf('badge')).toEqual(declared);
   });
 
-  test('lists only the unique keys that hold for all rows, as `=` compares them', async () => {
+  test.runIf(hasKeys)('lists only the unique keys that hold for all rows, as `=` compares them', async () => {
     const [sql, expected] = ODD_KEYS[fixture.name];
     await made.alter(sql);
     const { tables } = await engine.readSchema();

@@ -109,7 +109,7 @@ function distinct(edits: Edit[]): Edit[] {
 }
 
 function projection(table: Table, { dialect, tokens }: ParsedQuery, prefix: string, filter?: string): string {
-  const columns = table.columns.map((column) => dialect.quoteName(column.name));
+  const columns = table.columns.map(({ name, readAs }) => `${readAs ? `${readAs} AS ` : ''}${dialect.quoteName(name)}`);
   // A subquery has no row id unless it asks for one, and `*` or NATURAL would then take it for a column.
   const rowIds = table.rowIdNames?.filter((name) => tokens.some((token) => keyword(token) === name)) ?? [];
   const takesEveryColumn = (token: Token, index: number) =>

@@ -72,7 +72,8 @@ export function visibleSchema(
         return allShown(table, columns) && allShown(targetTable, targetColumns);
       }),
     };
-    if (visible.columns.length < table.columns.length) projected.add(visible);
+    if (visible.columns.length < table.columns.length || visible.columns.some(({ readAs }) => readAs))
+      projected.add(visible);
     return visible;
   });
 
@@ -86,7 +87,7 @@ export function visibleSchema(
   const schema: Schema = { ...full, tables, userTypes, unreadable: leftOut, brokenViews };
   return {
     schema,
-    /** The tables of `schema` that have more columns than it shows. */
+    /** The tables of `schema` that have more columns than it shows, or one that is not read as it is stored. */
     projected,
     /** Name keys of the tables that are hidden, wholly or in part, or whose rows are limited. */
     restrictedNames: keys(restricted),

@@ -5,12 +5,12 @@ import type { Call, Expression, Operation, ValueType } from '../query/tree.ts';
 /** The first pattern that matches a type's name decides. */
 const TYPE_NAMES: [RegExp, ValueType][] = [
   [/\[\d*\]$|^(array|list)\b/, 'list'],
-  [/^(struct|map|union|json|point)/, 'unknown'],
+  [/^(struct|tuple|map|union|json|point|aggregatefunction)/, 'unknown'],
   [/^(enum|set)\b/, 'text'],
   [/^(bool|tinyint\(1\))/, 'boolean'],
   [/^interval/, 'interval'],
   [/^(timestamp|datetime)/, 'timestamp'],
-  [/^date\b/, 'date'],
+  [/^date(32)?\b/, 'date'],
   [/^time/, 'time'],
   [/int(eger)?\d*\b|serial|^(un)?signed|^year\b/, 'integer'],
   [/^(dec|num|money)/, 'decimal'],

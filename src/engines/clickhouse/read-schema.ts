@@ -1,0 +1,76 @@
+import type { Column, Schema, Table } from '../../sql/schema.ts';
+import type { Server } from './connection.ts';
+import { clickhouseDialect } from './dialect.ts';
+
+/** Reading a table of one of these engines takes its rows out of a queue. */
+const QUEUES = 'Kafka|RabbitMQ|NATS|FileLog|S3Queue|AzureQueue';
+const IS_OFFERED = `database NOT IN ('system', 'information_schema', 'INFORMATION_SCHEMA') AND NOT is_temporary
+  AND NOT startsWith(name, '.') AND NOT match(engine, '^(${QUEUES})$')`;
+
+// The definition of a table of any other engine may hold a password.
+const TABLES = `SELECT database, name, engine, comment, as_select, partition_key, sorting_key,
+  if(engine IN ('Distributed', 'Buffer'), engine_full, '') FROM system.tables WHERE ${IS_OFFERED} ORDER BY database, name`;
+const COLUMNS = `SELECT database, table, name, type, comment, default_kind, default_expression FROM system.columns
+  WHERE (database, table) IN (SELECT database, name FROM system.tables WHERE ${IS_OFFERED}) ORDER BY database, table, position`;
+/** The second value changes when two tables swap their names. */
+const VERSION = `SELECT currentDatabase(), toString(sum(cityHash64(database, name, uuid))),
+  toString(sum(cityHash64(database, name, create_table_query))) FROM system.tables WHERE ${IS_OFFERED}`;
+
+export interface KnownSchema {
+  version: string;
+  schema: Schema;
+}
+
+/** Reads the catalog in bulk, unless no table has changed since `known`. It reads no table's rows. */
+export async function readSchema(server: Server, signal: AbortSignal, known?: KnownSchema): Promise<KnownSchema> {
+  const [[defaultSchema = 'default', ...hashes] = []] = await server.select(VERSION, signal);
+  const version = hashes.join();
+  if (known?.version === version) return known;
+  const [tableRows, columnRows] = await Promise.all([server.select(TABLES, signal), server.select(COLUMNS, signal)]);
+  const byTable = Map.groupBy(columnRows, ([database, table]) => JSON.stringify([database, table]));
+  const tables = tableRows.flatMap((row) => {
+    const columns = byTable.get(JSON.stringify(row.slice(0, 2)))?.flatMap(toColumn) ?? [];
+    return columns.length > 0 ? toTable(row, columns) : [];
+  });
+  return { version, schema: { dialect: clickhouseDialect, defaultSchema, tables } };
+}
+
+/** A type without the wrappers that say only how it is stored, and whether it may be NULL. */
+export function plainType(type: string): string {
+  const inner = /^(?:Nullable|LowCardinality|SimpleAggregateFunction)\((?:\w+, )?(.*)\)$/s.exec(type)?.[1];
+  return inner ? plainType(inner) : type;
+}
+
+function toTable(row: string[], columns: Column[]): Table {
+  const [schema = '', name = '', engine = '', comment, select, partitionKey, sortingKey, target] = row;
+  const keys = [partitionKey && `Partitioned by ${partitionKey}.`, sortingKey && `Sorted by ${sortingKey}.`];
+  // A table of these engines shows the data of others, which it picks by a pattern or a query that we do not read.
+  const drawsOnUnknown = /^(Merge|Dictionary|Alias)$/.test(engine) || (engine.endsWith('View') && !select);
+  return {
+    schema,
+    name,
+    kind: engine.endsWith('View') ? 'view' : 'table',
+    comment: [comment, ...keys].filter(Boolean).join(' ') || undefined,
+    columns,
+    // ClickHouse's primary key only sorts the rows, and any number of them may share one.
+    primaryKey: [],
+    foreignKeys: [],
+    definition: drawsOnUnknown ? null : select || (target ? `SELECT * FROM ${target}` : undefined),
+  };
+}
+
+function toColumn([, , name = '', declared = '', comment, defaultKind, expression]: string[]): Column | [] {
+  if (defaultKind === 'EPHEMERAL') return [];
+  const type = plainType(declared);
+  const labels = type.startsWith('Enum') ? type.matchAll(/'((?:[^'\\]|\\.)*)' = /g) : undefined;
+  const hasOwnZone = /^DateTime.*'/.test(type);
+  return {
+    name,
+    type: labels ? 'Enum' : hasOwnZone ? type.replace(/\('.*|, '.*'/, '') : type,
+    notNull: !declared.includes('Nullable('),
+    comment: comment || undefined,
+    choices: labels && Array.from(labels, ([, label = '']) => label.replace(/\\(.)/g, '$1')),
+    definition: expression || undefined,
+    readAs: hasOwnZone ? `toTimeZone(${clickhouseDialect.quoteName(name)}, timezone())` : undefined,
+  };
+}

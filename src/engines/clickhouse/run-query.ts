@@ -1,0 +1,113 @@
+import { startDeadline } from '../../core/async.ts';
+import { statementTokens } from '../../sql/parse.ts';
+import { QueryError } from '../../sql/query-error.ts';
+import type { Cell, QueryResult } from '../../sql/result.ts';
+import { firstWord, QUERY_STARTS } from '../../sql/tokens.ts';
+import { type EngineQuery, notAQueryError, rowSizeError, timeoutError, withPlaceholders } from '../engine.ts';
+import { RowCollector } from '../row-collector.ts';
+import type { Request, Server, Settings } from './connection.ts';
+import { clickhouseDialect } from './dialect.ts';
+import { queryError } from './errors.ts';
+import { plainType } from './read-schema.ts';
+
+/** A row's text may be this many times as long in JSON, where a control character takes six bytes. */
+const JSON_GROWTH = 6;
+const HEADER_BYTES = 2 ** 20;
+const OVERFLOWS = ['read', 'timeout', 'result', 'group_by', 'sort', 'distinct', 'join', 'set'];
+
+/** By default ClickHouse gives other results than standard SQL does, and no error. */
+const STANDARD_SQL: Settings = {
+  // Otherwise an unmatched row, a subtotal's key and the greatest of no values are each 0.
+  join_use_nulls: 1,
+  group_by_use_nulls: 1,
+  aggregate_functions_null_for_empty: 1,
+  cast_keep_nullable: 1,
+  // Otherwise WHERE reads an alias that has the name of a column.
+  prefer_column_name_to_alias: 1,
+  union_default_mode: 'DISTINCT',
+  intersect_default_mode: 'DISTINCT',
+  except_default_mode: 'DISTINCT',
+  // Otherwise a ReplacingMergeTree table gives each version of a row that has not been merged yet.
+  final: 1,
+  enable_extended_results_for_datetime_functions: 1,
+  // A login's profile may ask for part of a result in the place of an error.
+  skip_unavailable_shards: 0,
+  ...Object.fromEntries(OVERFLOWS.map((limit) => [`${limit}_overflow_mode`, 'throw'])),
+};
+
+const EXACT_VALUES: Settings = {
+  output_format_json_quote_64bit_integers: 1,
+  output_format_json_quote_decimals: 1,
+  output_format_json_quote_denormals: 1,
+  output_format_decimal_trailing_zeros: 1,
+  date_time_output_format: 'simple',
+};
+
+export async function runQuery(server: Server, query: EngineQuery, maxScanBytes: number): Promise<QueryResult> {
+  const { limits, dryRun = false, timeZone = 'UTC' } = query;
+  if (!QUERY_STARTS.has(firstWord(statementTokens(query.sql, clickhouseDialect, Number.POSITIVE_INFINITY))))
+    throw notAQueryError();
+  const { sql, values } = withPlaceholders(query, clickhouseDialect, (number) => `{p${number}:Nullable(String)}`);
+  const deadline = startDeadline(limits.timeoutMs, query.signal);
+  const request: Request = {
+    sql,
+    parameters: Object.fromEntries(values.map((value, at) => [`p${at + 1}`, value])),
+    settings: {
+      ...STANDARD_SQL,
+      ...EXACT_VALUES,
+      session_timezone: timeZone,
+      max_execution_time: Math.ceil(limits.timeoutMs / 1000),
+      max_bytes_to_read: maxScanBytes,
+      cancel_http_readonly_queries_on_client_close: 1,
+    },
+    signal: deadline.signal,
+  };
+  const failure = (error: unknown, isDry: boolean) => {
+    query.signal?.throwIfAborted();
+    if (deadline.hasPassed()) return timeoutError(limits.timeoutMs);
+    return error instanceof QueryError ? error : queryError(error, { ...limits, maxScanBytes, isDry });
+  };
+  const describe = () => columnsOf(server, request).catch((error) => Promise.reject(failure(error, true)));
+  try {
+    if (dryRun) return { columns: await describe(), rows: [], truncated: false };
+    return await readRows(server, request, query).catch(async (cause) => {
+      const error = failure(cause, false);
+      // A fault in the query's own text is also found without reading rows, and that message may be shown whole.
+      if (error.code === 'invalid') await describe();
+      throw error;
+    });
+  } finally {
+    deadline.end();
+  }
+}
+
+async function columnsOf(server: Server, request: Request): Promise<string[]> {
+  const rows = await Array.fromAsync(server.rows({ ...request, sql: `DESCRIBE (${request.sql}\n)` }));
+  return rows.slice(2).map(([name]) => String(name));
+}
+
+async function readRows(server: Server, request: Request, { limits }: EngineQuery): Promise<QueryResult> {
+  const settings = { ...request.settings, limit: Math.min(limits.maxRows + 1, Number.MAX_SAFE_INTEGER) };
+  const line = {
+    maxBytes: JSON_GROWTH * limits.maxBytes + HEADER_BYTES,
+    onOverflow: () => rowSizeError(limits.maxBytes),
+  };
+  const rows = new RowCollector(limits);
+  let [names, types]: (string[] | undefined)[] = [];
+  for await (const values of server.rows({ ...request, settings, line })) {
+    if (!names) names = values.map(String);
+    else if (!types) types = values.map((type) => plainType(String(type)));
+    else if (!rows.add(values.map((value, at) => toCell(value, types?.[at] ?? '')))) break;
+  }
+  return rows.result(names ?? []);
+}
+
+function toCell(value: unknown, type: string): Cell {
+  if (value === null) return null;
+  if (typeof value === 'object') return { type: 'text', text: JSON.stringify(value) };
+  const text = String(value);
+  if (/^(U?Int\d|B?Float|Decimal)/.test(type)) return { type: 'number', text };
+  if (type === 'Bool') return { type: 'boolean', text };
+  if (type.startsWith('Date')) return { type: 'date', text };
+  return { type: 'text', text: type.startsWith('FixedString') ? text.replace(/\0+$/, '') : text };
+}
