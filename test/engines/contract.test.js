@@ -42,7 +42,6 @@ const ODD_KEYS = {
     [['c,(']],
   ],
 };
-const ownTables = ({ tables, defaultSchema }) => tables.filter(({ schema }) => schema === defaultSchema);
 const HUGE = 'FROM n a, n b, n c, n d';
 const SLOW = `SELECT count(*) ${HUGE} WHERE a.v + b.v + c.v + d.v = 7`;
 
@@ -72,7 +71,7 @@ describe.each([...ENGINES, ...WAREHOUSES])('$name, without the guard', (fixture)
       hasKeys ? [{ columns: ['team_id'], target: { name: 'team' }, targetColumns: ['id'] }] : [],
     );
     expect(table('names').kind).toBe('view');
-    expect(ownTables(schema)).toHaveLength(5);
+    expect(schema.tables).toHaveLength(5);
     expect(await engine.readSchema()).toBe(schema);
   });
 
@@ -107,7 +106,7 @@ describe.each([...ENGINES, ...WAREHOUSES])('$name, without the guard', (fixture)
       await expect(run(sql), sql).rejects.toMatchObject({ name: 'QueryError' });
     }
     expect(texts(await run('SELECT count(*) FROM n'))).toEqual([['1000']]);
-    expect(ownTables(await engine.readSchema())).toHaveLength(5);
+    expect((await engine.readSchema()).tables).toHaveLength(5);
   });
 
   test('stops at the row limit and at the byte limit, and says so', async () => {

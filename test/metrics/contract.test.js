@@ -1,6 +1,6 @@
 import { afterAll, beforeAll, describe, expect, onTestFinished, test } from 'vitest';
 import { openRig } from '../support/database.js';
-import { ENGINES } from '../support/engines.js';
+import { ENGINES, WAREHOUSES } from '../support/engines.js';
 import { booksOf, macro, plain, SHOP, SHOP_FILE, shopManifest } from './shop.js';
 
 const MONTH = 'metric_time__month';
@@ -250,7 +250,7 @@ const DBT_CASES = [
   ['a saved query', "{{ semantic_layer.query(saved_query='best_region') }}", [['south', 40]]],
 ];
 
-describe.each(ENGINES)('metrics on $name', (engine) => {
+describe.each([...ENGINES, ...WAREHOUSES])('metrics on $name', (engine) => {
   let made;
   let own;
   let dbt;

@@ -33,7 +33,10 @@ export const clickhouseFixture = {
     const schema = `askrows_test_${randomBytes(6).toString('hex')}`;
     const alter = (statements) =>
       asClickHouseOwner(
-        statements.replace(/ PRIMARY KEY(?=[,)])| UNIQUE\b(?! \()|, UNIQUE \(.*?\)|CREATE INDEX .*?;/g, ''),
+        statements.replace(
+          /(?<!\)) REFERENCES \w+ \(\w+\)| PRIMARY KEY(?=[,)])| UNIQUE\b(?! \()|, UNIQUE \(.*?\)|CREATE INDEX .*?;/g,
+          '',
+        ),
         schema,
         settings,
       );

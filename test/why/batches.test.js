@@ -6,7 +6,7 @@ import { metricSubject } from '../../src/answer/why/metric-subject.ts';
 import { whyQuery } from '../../src/metrics/language/macro.ts';
 import { booksOf } from '../metrics/shop.js';
 import { viewOf } from '../support/database.js';
-import { ENGINES, engineRig } from '../support/engines.js';
+import { ENGINES, engineRig, WAREHOUSES } from '../support/engines.js';
 import { seededRandom } from './orders.js';
 
 const COLUMNS = ['channel', 'product', 'city', 'country', 'colour', 'brand', 'tier'];
@@ -45,7 +45,7 @@ async function searchOf(engine, sales) {
   return { view, subject, measures: new Figure(subject.components).measures, periods: call.comparison };
 }
 
-describe.each(ENGINES)('on $name', (engine) => {
+describe.each([...ENGINES, ...WAREHOUSES])('on $name', (engine) => {
   test('dimensions that are read in batches give every part of each segment once, with its exact sums', async () => {
     const sales = makeSales();
     const search = await searchOf(engine, sales);

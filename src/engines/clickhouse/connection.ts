@@ -5,7 +5,7 @@ import { isIPv6 } from 'node:net';
 import { createInterface } from 'node:readline';
 import type { ClickHouseClient } from '@clickhouse/client';
 import { isLoopback } from '../../network/connection-fault.ts';
-import { readServerUrl, type ServerUrl } from '../../network/server-url.ts';
+import { parseServerUrl, readServerUrl, type ServerUrl } from '../../network/server-url.ts';
 import { readTlsRequest, tlsOptions } from '../../network/tls-options.ts';
 import { QueryError } from '../../sql/query-error.ts';
 import { importDriver } from '../engine.ts';
@@ -37,6 +37,11 @@ export class Server {
 
   constructor(url: string) {
     this.#url = url;
+  }
+
+  /** The database that the URL names, or the empty string. */
+  get database(): string {
+    return parseServerUrl(this.#url)?.database ?? '';
   }
 
   /** Gives each row of a query as its values. The first two rows are the columns' names and their types. */

@@ -37,7 +37,7 @@ const dates: DateSyntax = {
   part: (part, time) => `toInt32(to${PARTS[part]}(${asDate(time)}))`,
 };
 
-/** Each of ClickHouse's times is a moment, which is read and shown in the session's zone. So none is converted. */
+/** Each of ClickHouse's times is a moment, and a stored one is read in the session's zone. So none is converted. */
 const time: TimeSyntax = {
   hasZonedType: true,
   columnKind: (type) => (/^DateTime/.test(type) ? 'zoned' : undefined),
@@ -52,7 +52,7 @@ export const clickhouseDialect: EngineDialect = {
   label: 'ClickHouse',
   grammar: 'clickhouse',
   advice:
-    'Function names are case-sensitive. Use arrayJoin() in place of ARRAY JOIN, and no FINAL, PREWHERE or SETTINGS. Count distinct values with count(DISTINCT x), as uniq estimates. Give lag and lead toNullable(x), and cast a Decimal to Float64 before dividing it.',
+    'Function names are case-sensitive. Use arrayJoin() in place of ARRAY JOIN, and no FINAL, PREWHERE or SETTINGS. Count distinct values with count(DISTINCT x), as uniq estimates. Cast a Decimal to Float64 before dividing it.',
   lexicon: {
     comment: new RegExp(String.raw`(?:--|//|#)[^\n]*|${nestedComment()}`, 'y'),
     string: /'(?:[^'\\]|\\.|'')*'/sy,

@@ -51,8 +51,9 @@ export function queryError(
   run: { timeoutMs: number; maxScanBytes: number; isDry: boolean },
 ): QueryError {
   const name = nameOf(error);
-  if (!name || !(error instanceof Error) || UNAVAILABLE.some(([names]) => names.test(name)))
-    return connectionError(error, true);
+  // Once the connection works, an unknown database is one that the query names.
+  const isOfServer = name !== 'UNKNOWN_DATABASE' && UNAVAILABLE.some(([names]) => names.test(name ?? ''));
+  if (!name || !(error instanceof Error) || isOfServer) return connectionError(error, true);
   if (name === 'READONLY') return notAQueryError();
   if (/TIMEOUT_EXCEEDED|TOO_SLOW|QUERY_WAS_CANCELLED/.test(name)) return timeoutError(run.timeoutMs);
   if (name === 'TOO_MANY_BYTES') return scanError(run.maxScanBytes);

@@ -4,8 +4,9 @@ import { clickhouseDialect } from './dialect.ts';
 
 /** Reading a table of one of these engines takes its rows out of a queue. */
 const QUEUES = 'Kafka|RabbitMQ|NATS|FileLog|S3Queue|AzureQueue';
+/** A URL that names a database gives that one alone. Any other gives all that its login can read. */
 const IS_OFFERED = `database NOT IN ('system', 'information_schema', 'INFORMATION_SCHEMA') AND NOT is_temporary
-  AND NOT startsWith(name, '.') AND NOT match(engine, '^(${QUEUES})$')`;
+  AND ({only:String} = '' OR database = {only:String}) AND NOT startsWith(name, '.') AND NOT match(engine, '^(${QUEUES})$')`;
 
 // The definition of a table of any other engine may hold a password.
 const TABLES = `SELECT database, name, engine, comment, as_select, partition_key, sorting_key,
@@ -23,10 +24,11 @@ export interface KnownSchema {
 
 /** Reads the catalog in bulk, unless no table has changed since `known`. It reads no table's rows. */
 export async function readSchema(server: Server, signal: AbortSignal, known?: KnownSchema): Promise<KnownSchema> {
-  const [[defaultSchema = 'default', ...hashes] = []] = await server.select(VERSION, signal);
+  const select = (sql: string) => server.select(sql, signal, { only: server.database });
+  const [[defaultSchema = 'default', ...hashes] = []] = await select(VERSION);
   const version = hashes.join();
   if (known?.version === version) return known;
-  const [tableRows, columnRows] = await Promise.all([server.select(TABLES, signal), server.select(COLUMNS, signal)]);
+  const [tableRows, columnRows] = await Promise.all([select(TABLES), select(COLUMNS)]);
   const byTable = Map.groupBy(columnRows, ([database, table]) => JSON.stringify([database, table]));
   const tables = tableRows.flatMap((row) => {
     const columns = byTable.get(JSON.stringify(row.slice(0, 2)))?.flatMap(toColumn) ?? [];
@@ -63,14 +65,15 @@ function toColumn([, , name = '', declared = '', comment, defaultKind, expressio
   if (defaultKind === 'EPHEMERAL') return [];
   const type = plainType(declared);
   const labels = type.startsWith('Enum') ? type.matchAll(/'((?:[^'\\]|\\.)*)' = /g) : undefined;
-  const hasOwnZone = /^DateTime.*'/.test(type);
+  // A column keeps its own zone, or the server's, when it is cut into days. The session's zone only changes how it is shown.
+  const isMoment = type.startsWith('DateTime');
   return {
     name,
-    type: labels ? 'Enum' : hasOwnZone ? type.replace(/\('.*|, '.*'/, '') : type,
+    type: labels ? 'Enum' : isMoment ? type.replace(/\('.*|, '.*'/, '') : type,
     notNull: !declared.includes('Nullable('),
     comment: comment || undefined,
     choices: labels && Array.from(labels, ([, label = '']) => label.replace(/\\(.)/g, '$1')),
     definition: expression || undefined,
-    readAs: hasOwnZone ? `toTimeZone(${clickhouseDialect.quoteName(name)}, timezone())` : undefined,
+    readAs: isMoment ? `toTimeZone(${clickhouseDialect.quoteName(name)}, timezone())` : undefined,
   };
 }

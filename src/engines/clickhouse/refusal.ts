@@ -5,6 +5,7 @@ import { TABLE_FUNCTIONS } from './functions.ts';
 
 const SYMBOLS = /[-+*/<>=!%|?()[\],.:;]/;
 const STARTS_A_VALUE = /^(select|with|null|true|false|case|interval|not)$/;
+const TAKES_FUNCTION = /^array(all|avg|count|cumsum|exists|filter|first|last|map|max|min|reversesort|sort|sum)$/;
 const STARTS_A_STATEMENT = /^(check|desc|describe|exists|explain|show)$/;
 const SPECIAL_JOIN = /^(all|any|anti|array|asof|global|local|paste|semi)$/;
 /** Words after which a name is in the place of a value, and so `in(…)` is a call. */
@@ -17,7 +18,8 @@ export function refusal({ tokens, outline }: ParsedQuery): string | QueryError |
   const barred = inFrom.find((name) => !TABLE_FUNCTIONS.has(foldedName(name)));
   if (barred) return functionNotAvailable(unquoted(barred), 'in a FROM clause here.');
   for (const at of tokens.keys()) {
-    const reason = unclearSpelling(tokens, at) ?? otherClause(tokens, at) ?? tableAfterIn(tokens, at);
+    const reason =
+      unclearSpelling(tokens, at) ?? otherClause(tokens, at) ?? functionAsValue(tokens, at) ?? tableAfterIn(tokens, at);
     if (reason) return reason;
   }
   return undefined;
@@ -51,6 +53,21 @@ function otherClause(tokens: Token[], at: number): string | undefined {
       : `${word(0).toUpperCase()} JOIN is not available here. Use an ordinary join.`;
   }
   return /^current_(user|database|schema)$/.test(word(0)) ? `${word(0)} is not available here.` : undefined;
+}
+
+/** `* APPLY file` and `arrayMap(file, paths)` call a function that has no brackets, and that the guard would not see. */
+function functionAsValue(tokens: Token[], at: number): string | undefined {
+  const isApplied = keyword(tokens[at]) === 'apply' && (isName(tokens[at + 1]) || keyword(tokens[at + 1]) === '(');
+  if (isApplied)
+    return 'APPLY is not available here. Call the function on each column, or put double quotes round a column of that name.';
+  if (!TAKES_FUNCTION.test(foldedName(tokens[at])) || keyword(tokens[at + 1]) !== '(') return undefined;
+  const rest = tokens.slice(at + 2);
+  const [first, next] = rest.slice(rest.findIndex((token) => keyword(token) !== '('));
+  const isWrapped = keyword(rest[0]) === '(';
+  const isAlone = /^(,|as)$/.test(keyword(next))
+    ? !isWrapped || keyword(next) === 'as'
+    : isWrapped && keyword(next) === ')';
+  return isName(first) && isAlone ? `Give ${tokens[at]?.text} a lambda, such as x -> x + 1.` : undefined;
 }
 
 /** `x IN t`, `x IN (t)` and `in(x, t)` each read a table, although `t` looks like a column. */

@@ -9,31 +9,11 @@ import type { Request, Server, Settings } from './connection.ts';
 import { clickhouseDialect } from './dialect.ts';
 import { queryError } from './errors.ts';
 import { plainType } from './read-schema.ts';
+import { asStandardSql, STANDARD_SETTINGS } from './standard-sql.ts';
 
 /** A row's text may be this many times as long in JSON, where a control character takes six bytes. */
 const JSON_GROWTH = 6;
 const HEADER_BYTES = 2 ** 20;
-const OVERFLOWS = ['read', 'timeout', 'result', 'group_by', 'sort', 'distinct', 'join', 'set'];
-
-/** By default ClickHouse gives other results than standard SQL does, and no error. */
-const STANDARD_SQL: Settings = {
-  // Otherwise an unmatched row, a subtotal's key and the greatest of no values are each 0.
-  join_use_nulls: 1,
-  group_by_use_nulls: 1,
-  aggregate_functions_null_for_empty: 1,
-  cast_keep_nullable: 1,
-  // Otherwise WHERE reads an alias that has the name of a column.
-  prefer_column_name_to_alias: 1,
-  union_default_mode: 'DISTINCT',
-  intersect_default_mode: 'DISTINCT',
-  except_default_mode: 'DISTINCT',
-  // Otherwise a ReplacingMergeTree table gives each version of a row that has not been merged yet.
-  final: 1,
-  enable_extended_results_for_datetime_functions: 1,
-  // A login's profile may ask for part of a result in the place of an error.
-  skip_unavailable_shards: 0,
-  ...Object.fromEntries(OVERFLOWS.map((limit) => [`${limit}_overflow_mode`, 'throw'])),
-};
 
 const EXACT_VALUES: Settings = {
   output_format_json_quote_64bit_integers: 1,
@@ -47,13 +27,17 @@ export async function runQuery(server: Server, query: EngineQuery, maxScanBytes:
   const { limits, dryRun = false, timeZone = 'UTC' } = query;
   if (!QUERY_STARTS.has(firstWord(statementTokens(query.sql, clickhouseDialect, Number.POSITIVE_INFINITY))))
     throw notAQueryError();
-  const { sql, values } = withPlaceholders(query, clickhouseDialect, (number) => `{p${number}:Nullable(String)}`);
+  const { sql, values } = withPlaceholders(
+    { ...query, sql: asStandardSql(query.sql) },
+    clickhouseDialect,
+    (number) => `{p${number}:Nullable(String)}`,
+  );
   const deadline = startDeadline(limits.timeoutMs, query.signal);
   const request: Request = {
     sql,
     parameters: Object.fromEntries(values.map((value, at) => [`p${at + 1}`, value])),
     settings: {
-      ...STANDARD_SQL,
+      ...STANDARD_SETTINGS,
       ...EXACT_VALUES,
       session_timezone: timeZone,
       max_execution_time: Math.ceil(limits.timeoutMs / 1000),
