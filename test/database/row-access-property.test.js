@@ -3,8 +3,9 @@ import { expect, test } from 'vitest';
 import { wholeDatabase } from '../../src/database/grant.ts';
 import { AccessBook } from '../../src/knowledge/definitions/access-book.ts';
 import { DefinitionEditor } from '../../src/knowledge/definitions/editor.ts';
+import { RuleBook } from '../../src/knowledge/definitions/rule-book.ts';
 import { texts } from '../support/database.js';
-import { ENGINES, engineRig } from '../support/engines.js';
+import { ENGINES, WAREHOUSES, engineRig } from '../support/engines.js';
 import { ALL_REGIONS, MARKER, NORTH } from '../support/regions.js';
 
 /** Each of these is harmless on the north's rows, and raises an error or a warning on one of the others. */
@@ -12,6 +13,7 @@ const TRAPS = {
   SQLite: ["json(t.code) <> ''", 'abs(-9223372036854775807 - (t.id >= 100)) > 0'],
   PostgreSQL: ['CAST(t.code AS INTEGER) > 1', '1 / (1 - t.id / 100) > 0'],
   DuckDB: ['CAST(t.code AS INTEGER) > 1', 'ln(100 - t.id) > 0'],
+  ClickHouse: ['toInt32(t.code) > 1', 'intDiv(1, 1 - intDiv(t.id, 100)) > 0'],
   other: ['t.code + 0 > 1', 'exp((t.id DIV 100) * 100000) > 0', 'CAST(t.code AS SIGNED) > 1'],
 };
 
@@ -100,11 +102,16 @@ const outcomeOf = (view, sql) =>
     (error) => ({ code: error.code, isMarked: error.message.includes(MARKER) }),
   );
 
-test.each(ENGINES)(
+test.each([...ENGINES, ...WAREHOUSES])(
   "on $name, a person's result is that of a copy which holds only their rows",
   async (engine) => {
     const [whole, copy] = [await engineRig(engine, ALL_REGIONS), await engineRig(engine, NORTH)];
     const book = new AccessBook(new DefinitionEditor(whole.store, whole.database));
+    if (engine.hasKeys === false) {
+      const rules = new RuleBook(new DefinitionEditor(whole.store, whole.database));
+      await rules.link('orders.account_id', 'accounts.id');
+      await rules.link('items.order_id', 'orders.id');
+    }
     await book.add('accounts', 'region = :region');
     await book.set('U1', ['region=north']);
     const everything = wholeDatabase(whole.database);

@@ -257,6 +257,7 @@ describe.each([...ENGINES, ...WAREHOUSES])('metrics on $name', (engine) => {
   beforeAll(async () => {
     made = await engine.create(SHOP);
     [own, dbt] = [await openRig(made.location), await openRig(made.location)];
+    if (engine.hasKeys === false) await booksOf(own).rules.link('customers.rep_id', 'reps.id');
     await booksOf(own).metrics.import(SHOP_FILE);
     await booksOf(dbt).metrics.import(JSON.stringify(shopManifest()));
   });
