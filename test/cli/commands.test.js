@@ -31,7 +31,7 @@ test('ask --json prints one object, whatever the outcome', async () => {
   expect(await ask(db)).toEqual({
     code: 0,
     status: 'answered',
-    summary: 'Age: Ida is highest, with 60.',
+    summary: 'There are 2 heads that match. Age: Ida is highest, with 60.',
     sql: 'SELECT * FROM head',
     columns: ['name', 'age'],
     rows: [

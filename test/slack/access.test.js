@@ -176,7 +176,7 @@ describe('/ask-admin', () => {
     expect(await administer('status', channel)).toMatch(/Hidden: .*head\.name/);
     expect(await columns()).toEqual(['ID', 'Age']);
     await administer('show head.name', channel);
-    expect(await columns()).toEqual(['id', 'name', 'age']);
+    expect(await columns()).toEqual(['ID', 'Name', 'Age']);
     expect(await administer('hide nowhere', channel)).toContain('nowhere');
   });
 

@@ -76,7 +76,7 @@ test("a member's SQL passes the guard under their access, is shown first, and is
   }
   expect(visibleText(await bot.fill(member, { sql: 'SELECT 1234 AS n' }))).toContain('N\n1,234');
   const sql = 'SELECT count(*) AS n FROM head WHERE age > 56';
-  expect(visibleText(await bot.fill(member, { sql }))).toContain('n\n2');
+  expect(visibleText(await bot.fill(member, { sql }))).toContain('N\n2');
   expect(await teaching()).toEqual([]);
   expect(visibleText(await bot.fill(member))).toContain('saved as an example');
   expect(await teaching()).toMatchObject([{ question: 'seniors', sql, level: 'confirmed' }]);

@@ -87,6 +87,16 @@ for (const [transport, queue] of [
       expect(slack.messagesIn(message.channel)).toHaveLength(3);
     });
 
+    test('row access that names a user group looks its members up', async () => {
+      const channel = await bot.boundChannel({}, 'archive');
+      await bot.command(`/ask-admin access set ${bot.slack.addGroup([bot.member])} desk=3`, {
+        user: bot.admin,
+        channel,
+      });
+      await bot.ask('what is my desk', 'SELECT :desk AS desk', { channel });
+      expect(bot.slack.messagesIn(bot.slack.dmOf(bot.member)).at(-1).text).toContain('Desk: 3.');
+    });
+
     test('manifest.yml has the scopes that all this needed, and no others', () => {
       expect(bot.slack.violations).toEqual([]);
       expect([...bot.slack.scopesUsed].sort()).toEqual(manifest.oauth_config.scopes.bot);

@@ -37,7 +37,7 @@ test("January in Tokyo is January in the table and in the chart, and the model i
   );
   expect(tableIn(message)[1]).toEqual(['Jan 2026', '10']);
   const { chart } = message.blocks.find(({ type }) => type === 'data_visualization');
-  expect(chart.axis_config.categories).toEqual(['Jan', 'Feb', 'Mar']);
+  expect(chart.axis_config.categories).toEqual(['Jan', 'Feb', 'Mar (to 1 Mar)']);
   expect(bot.lastPrompt()).toContain("(Asia/Tokyo). The database's timestamps and its clock are already in this zone");
 });
 
