@@ -60,7 +60,9 @@ const PARTS = {
       await compareResults(source, new DefinitionEditor(store, database));
       const view = await viewOf(database);
       for (const { id, sql } of JSON.parse(readFileSync(join(source, 'questions.json'), 'utf8'))) {
-        await view.run(sql).catch(({ code, message }) => console.log(`Question ${id}, in DuckDB's SQL, is ${code}: ${message}`));
+        await view
+          .run(sql)
+          .catch(({ code, message }) => console.log(`Question ${id}, in DuckDB's SQL, is ${code}: ${message}`));
       }
     }),
 
@@ -73,7 +75,7 @@ const PARTS = {
       async ({ made, database, prompt }) => {
         console.log(`First prompt: ${(await prompt('cents by channel')).ms.toFixed(0)} ms`);
         const sql =
-          'SELECT channel, sum(cents) AS cents, count(DISTINCT account_id) AS accounts, avg(sqrt(id) * ln(cents + 1)) AS score FROM events GROUP BY channel';
+          'SELECT channel, sum(cents) AS takings, count(DISTINCT account_id) AS accounts, avg(sqrt(id) * ln(cents + 1)) AS score FROM events GROUP BY channel';
         const [bare, whole] = [[], []];
         for (let run = 0; run < 7; run++) {
           bare.push((await timed(() => asClickHouseOwner(sql, made.schema, {}))).ms);

@@ -5,7 +5,7 @@ import { AccessBook } from '../../src/knowledge/definitions/access-book.ts';
 import { DefinitionEditor } from '../../src/knowledge/definitions/editor.ts';
 import { RuleBook } from '../../src/knowledge/definitions/rule-book.ts';
 import { texts } from '../support/database.js';
-import { ENGINES, WAREHOUSES, engineRig } from '../support/engines.js';
+import { ENGINES, engineRig, WAREHOUSES } from '../support/engines.js';
 import { ALL_REGIONS, MARKER, NORTH } from '../support/regions.js';
 
 /** Each of these is harmless on the north's rows, and raises an error or a warning on one of the others. */
