@@ -69,11 +69,12 @@ export class Catalog {
     const rank = () => ranker.rank([question, ...notes].join(' '), proven);
 
     // Every table's values count in the ranking, but only the likeliest tables need values that are current.
-    const byNames = rank().ranked;
+    const first = rank();
+    const byNames = first.ranked;
     const all = await this.#profiles.load(view, byNames, { ...background, mayBeOld: new Set(byNames.slice(shown)) });
     const profiles = columnsOf(all.found);
     ranker.addValues(profiles);
-    const { ranked, related } = rank();
+    const { ranked, related } = ranker.revision() === first.revision ? first : rank();
     const likeliest = ranked.slice(0, shown);
     const risen = likeliest.filter((table) => profiles.has(table) && byNames.indexOf(table) >= shown);
     if (risen.length > 0) {
@@ -112,6 +113,7 @@ function tableRanker(schema: Schema) {
   }
 
   const indexedValues = new Map<Table, ColumnProfile[]>();
+  let revision = 0;
   const index = new MiniSearch({ fields: Object.keys(BOOSTS), tokenize: subjectWords });
   index.addAll(tables.map(documentOf));
 
@@ -135,11 +137,15 @@ function tableRanker(schema: Schema) {
         index.remove(documentOf(table));
         indexedValues.set(table, columns);
         index.add(documentOf(table));
+        revision += 1;
       }
     },
 
+    /** It changes whenever a ranking may. */
+    revision: () => revision,
+
     /** `related` has the tables that match at all, or join to a match. */
-    rank(question: string, proven: Table[]): { ranked: Table[]; related: Set<Table> } {
+    rank(question: string, proven: Table[]): { ranked: Table[]; related: Set<Table>; revision: number } {
       const hits = index.search(question, { boost: BOOSTS });
       const own = new Map<Table, number>(hits.map(({ id, score }) => [id, score]));
       const provenScore = NEIGHBOUR_SHARE * (hits[0]?.score ?? 1);
@@ -154,7 +160,7 @@ function tableRanker(schema: Schema) {
         );
       }
       const related = new Set(tables.filter((table) => scoreOf(table) > 0));
-      return { ranked: tables.toSorted((a, b) => scoreOf(b) - scoreOf(a)), related };
+      return { ranked: tables.toSorted((a, b) => scoreOf(b) - scoreOf(a)), related, revision };
     },
   };
 }

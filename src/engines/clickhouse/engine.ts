@@ -25,6 +25,10 @@ export class ClickHouseEngine implements Engine {
     return this.#known.schema;
   }
 
+  layoutVersion(): string | undefined {
+    return this.#known?.version;
+  }
+
   async dataVersion(): Promise<null> {
     return null;
   }

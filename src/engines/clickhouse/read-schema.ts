@@ -1,3 +1,4 @@
+import { isDeepStrictEqual } from 'node:util';
 import type { Column, Schema, Table } from '../../sql/schema.ts';
 import type { Server } from './connection.ts';
 import { clickhouseDialect } from './dialect.ts';
@@ -13,28 +14,34 @@ const TABLES = `SELECT database, name, engine, comment, as_select, partition_key
   if(engine IN ('Distributed', 'Buffer'), engine_full, '') FROM system.tables WHERE ${IS_OFFERED} ORDER BY database, name`;
 const COLUMNS = `SELECT database, table, name, type, comment, default_kind, default_expression FROM system.columns
   WHERE (database, table) IN (SELECT database, name FROM system.tables WHERE ${IS_OFFERED}) ORDER BY database, table, position`;
-/** The second value changes when two tables swap their names. */
-const VERSION = `SELECT currentDatabase(), toString(sum(cityHash64(database, name, uuid))),
-  toString(sum(cityHash64(database, name, create_table_query))) FROM system.tables WHERE ${IS_OFFERED}`;
+/** Times of change are kept to the second, so the last value says whether another change could still go unseen. */
+const VERSION = `SELECT currentDatabase(), sum(cityHash64(database, name, uuid, metadata_modification_time)),
+  max(metadata_modification_time) < now() - 1 FROM system.tables WHERE ${IS_OFFERED}`;
+/** A change of grants shows in no table's version, so the catalog is read again after this long. */
+const KEPT_MS = 60_000;
 
 export interface KnownSchema {
-  version: string;
   schema: Schema;
+  /** It also changes when two tables with the same columns swap their names. */
+  version: string;
+  keptUntil: number;
 }
 
 /** Reads the catalog in bulk, unless no table has changed since `known`. It reads no table's rows. */
 export async function readSchema(server: Server, signal: AbortSignal, known?: KnownSchema): Promise<KnownSchema> {
   const select = (sql: string) => server.select(sql, signal, { only: server.database });
-  const [[defaultSchema = 'default', ...hashes] = []] = await select(VERSION);
-  const version = hashes.join();
-  if (known?.version === version) return known;
+  const [[defaultSchema = 'default', version = '', isSettled] = []] = await select(VERSION);
+  if (known?.version === version && Date.now() < known.keptUntil) return known;
   const [tableRows, columnRows] = await Promise.all([select(TABLES), select(COLUMNS)]);
   const byTable = Map.groupBy(columnRows, ([database, table]) => JSON.stringify([database, table]));
   const tables = tableRows.flatMap((row) => {
     const columns = byTable.get(JSON.stringify(row.slice(0, 2)))?.flatMap(toColumn) ?? [];
     return columns.length > 0 ? toTable(row, columns) : [];
   });
-  return { version, schema: { dialect: clickhouseDialect, defaultSchema, tables } };
+  // Callers cache by the schema's identity, so an equal one does not replace it.
+  const isSame = known && isDeepStrictEqual(known.schema.tables, tables);
+  const schema = isSame ? known.schema : { dialect: clickhouseDialect, defaultSchema, tables };
+  return { schema, version, keptUntil: isSettled === '1' ? Date.now() + KEPT_MS : 0 };
 }
 
 /** A type without the wrappers that say only how it is stored, and whether it may be NULL. */
