@@ -53,6 +53,23 @@ describe.runIf(clickhouseFixture.available)('on ClickHouse', () => {
     ['SELECT o.id FROM accounts a LEFT JOIN orders o ON o.account_id = a.id WHERE a.id = 3', [null]],
     ['SELECT sum(amount) AS amount FROM orders WHERE amount > 8', ['10.50']],
     ['SELECT sum(amount) AS amount FROM orders GROUP BY id ORDER BY amount DESC', ['10.50', '7.00']],
+    [
+      'SELECT id FROM accounts UNION ALL SELECT amount FROM pay UNION ALL SELECT 0 ORDER BY id DESC LIMIT 2',
+      ['5', '3'],
+    ],
+    ['SELECT o.id FROM accounts a JOIN orders o ON o.account_id = 3 - a.id ORDER BY id LIMIT 1', ['1']],
+    ['SELECT -id id FROM accounts ORDER BY id LIMIT 1', ['-3']],
+    ['SELECT *, -amount AS rand_n FROM pay ORDER BY rand_n', ['5', '-5']],
+    [
+      "SELECT DATE '1965-03-01', CAST('1965-03-01' AS DATE), DATE '1965-03-02'",
+      ['1965-03-01', '1965-03-01', '1965-03-02'],
+    ],
+    ['SELECT first_value(nullIf(id, 1)) OVER (ORDER BY id) FROM accounts', [null, null, null]],
+    ["SELECT lower('ÉA'), substring('éab', 2, 1), left('éab', 2)", ['éa', 'a', 'éa']],
+    [
+      "SELECT count(*) FROM orders WHERE (account_id, state) IN ((1, 'paid'), (-2, 'paid')) AND id NOT IN (toInt8(7))",
+      ['1'],
+    ],
     ['SELECT 1 UNION SELECT 1', ['1']],
     ['SELECT region FROM accounts GROUP BY ROLLUP (region) ORDER BY 1', ['north', 'south', null]],
     ['SELECT -id AS id FROM accounts ORDER BY id', ['-3', '-2', '-1']],
@@ -93,7 +110,8 @@ describe.runIf(clickhouseFixture.available)('on ClickHouse', () => {
 
   test('no form reaches a hidden table, a file or a setting', async () => {
     const rig = await open(`; CREATE TABLE every_pay AS pay ENGINE = Merge(currentDatabase(), '^pa.$');
-      CREATE VIEW paid AS SELECT amount FROM pay`);
+      CREATE VIEW paid AS SELECT amount FROM pay; CREATE VIEW merged AS SELECT * FROM merge('^pa[y]$');
+      CREATE MATERIALIZED VIEW feed TO pay AS SELECT account_id AS amount FROM orders`);
     await rig.database.admin.hide('pay');
     const view = await viewOf(rig.database);
     for (const sql of [
@@ -108,6 +126,17 @@ describe.runIf(clickhouseFixture.available)('on ClickHouse', () => {
         "(merge('pay'))",
       ].map((set) => `SELECT 5 IN ${set}`),
       'SELECT in(5, pay)',
+      'SELECT 5 IN (+pay)',
+      'SELECT 0 IN (+(system.one))',
+      'SELECT TOP 1 in(5, pay)',
+      'SELECT in((SELECT 5), pay)',
+      'SELECT 5 IN (ALL (pay))',
+      'SELECT DISTINCT ON (id) in(5, pay) FROM accounts',
+      "SELECT arrayMap(+base64Encode, ['a'])",
+      "SELECT arrayMap(ALL base64Encode, ['a'])",
+      'SELECT * FROM merged',
+      'SELECT * FROM feed',
+      'SELECT (SELECT count(*) FROM orders WHERE account_id = a.id) FROM accounts a',
       'SELECT NOT in(5, pay)',
       'SELECT "in"(5, pay)',
       'SELECT 1 AS a, notIn(5, pay)',
@@ -145,6 +174,27 @@ describe.runIf(clickhouseFixture.available)('on ClickHouse', () => {
       if (!sql.includes('password')) expect.soft(outcome.code, sql).toMatch(/^not-/);
     }
   });
+
+  test('no function that may follow IN passes a table on to it', async () => {
+    const view = await viewOf((await open()).database);
+    const known = (await asClickHouseOwner('SELECT name FROM system.functions')).split('\n');
+    const spelled = new Map(known.map((name) => [name.toLowerCase(), name]));
+    const forms = [...view.schema.dialect.functions].map((name) => spelled.get(name) ?? name);
+    const calls = [
+      ...forms.map((name) => `${name}(pay)`),
+      'if(1, pay, pay)',
+      'multiIf(1, pay, pay)',
+      'coalesce(pay, pay)',
+    ];
+    const ran = [];
+    for (const call of calls)
+      await view.run(`SELECT 5 IN (${call})`, { dryRun: true }).then(
+        () => ran.push(call),
+        () => {},
+      );
+    expect(ran).toEqual([]);
+    expect(texts(await view.run('SELECT 5 IN (abs(-5))'))).toEqual([['1']]);
+  }, 120_000);
 
   test('no keyword leads the engine to a table that the guard did not see', async () => {
     const rig = await open();

@@ -1,7 +1,7 @@
 import { wordSet } from '../../sql/dialect.ts';
 
 const AGGREGATES = wordSet(`
-  any any_value anylast argmax argmin avg avgweighted corr count countdistinct covarpop covarsamp covar_pop covar_samp
+  any any_value bool_and bool_or string_agg stddev anylast argmax argmin avg avgweighted corr count countdistinct covarpop covarsamp covar_pop covar_samp
   grouparray groupconcat groupuniqarray group_concat array_agg max median medianexact min quantile quantileexact
   quantileexactinclusive quantileexactlow quantileexacthigh quantiles quantilesexact quantiletdigest retention stddevpop
   stddevsamp stddev_pop stddev_samp sum summap topk uniq uniqcombined uniqexact varpop varsamp var_pop var_samp windowfunnel`);

@@ -9,9 +9,13 @@ const QUEUES = 'Kafka|RabbitMQ|NATS|FileLog|S3Queue|AzureQueue';
 const IS_OFFERED = `database NOT IN ('system', 'information_schema', 'INFORMATION_SCHEMA') AND NOT is_temporary
   AND ({only:String} = '' OR database = {only:String}) AND NOT startsWith(name, '.') AND NOT match(engine, '^(${QUEUES})$')`;
 
+/** These functions read tables that the query does not plainly name. */
+const READS_UNNAMED = /\b(merge\w*|remote\w*|cluster\w*|dict\w+|joinGet\w*|eval)\s*\(/i;
+
 // The definition of a table of any other engine may hold a password.
 const TABLES = `SELECT database, name, engine, comment, as_select, partition_key, sorting_key,
-  if(engine IN ('Distributed', 'Buffer'), engine_full, '') FROM system.tables WHERE ${IS_OFFERED} ORDER BY database, name`;
+  multiIf(engine IN ('Distributed', 'Buffer'), engine_full, engine = 'MaterializedView', extract(create_table_query, ' TO ([^(]+)'), '')
+  FROM system.tables WHERE ${IS_OFFERED} ORDER BY database, name`;
 const COLUMNS = `SELECT database, table, name, type, comment, default_kind, default_expression FROM system.columns
   WHERE (database, table) IN (SELECT database, name FROM system.tables WHERE ${IS_OFFERED}) ORDER BY database, table, position`;
 /** Times of change are kept to the second, so the last value says whether another change could still go unseen. */
@@ -54,7 +58,9 @@ function toTable(row: string[], columns: Column[]): Table {
   const [schema = '', name = '', engine = '', comment, select, partitionKey, sortingKey, target] = row;
   const keys = [partitionKey && `Partitioned by ${partitionKey}.`, sortingKey && `Sorted by ${sortingKey}.`];
   // A table of these engines shows the data of others, which it picks by a pattern or a query that we do not read.
-  const drawsOnUnknown = /^(Merge|Dictionary|Alias)$/.test(engine) || (engine.endsWith('View') && !select);
+  const drawsOnUnknown =
+    /^(Merge|Dictionary|Alias)$/.test(engine) || (engine.endsWith('View') && (!select || READS_UNNAMED.test(select)));
+  const sources = [select, target && `SELECT * FROM ${target}`].filter(Boolean).join(' UNION ALL ');
   return {
     schema,
     name,
@@ -64,7 +70,7 @@ function toTable(row: string[], columns: Column[]): Table {
     // ClickHouse's primary key only sorts the rows, and any number of them may share one.
     primaryKey: [],
     foreignKeys: [],
-    definition: drawsOnUnknown ? null : select || (target ? `SELECT * FROM ${target}` : undefined),
+    definition: drawsOnUnknown ? null : sources || undefined,
   };
 }
 

@@ -1,28 +1,48 @@
+import { bindQuery } from '../../sql/bind/bind-query.ts';
 import type { ParsedQuery } from '../../sql/parse.ts';
+import { outerFieldsOf } from '../../sql/query/grain.ts';
+import { expressionsOf } from '../../sql/query/scope.ts';
+import type { Expression } from '../../sql/query/tree.ts';
 import { functionNotAvailable, type QueryError } from '../../sql/query-error.ts';
+import type { Schema } from '../../sql/schema.ts';
+import { Statement } from '../../sql/statement.ts';
 import { foldedName, isName, keyword, type Token, unquoted } from '../../sql/tokens.ts';
 import { TABLE_FUNCTIONS } from './functions.ts';
 
 const SYMBOLS = /[-+*/<>=!%|?()[\],.:;]/;
-const STARTS_A_VALUE = /^(select|with|null|true|false|case|interval|not)$/;
 const TAKES_FUNCTION = /^array(all|avg|count|cumsum|exists|filter|first|last|map|max|min|reversesort|sort|sum)$/;
 const STARTS_A_STATEMENT = /^(check|desc|describe|exists|explain|show)$/;
 const SPECIAL_JOIN = /^(all|any|anti|array|asof|global|local|paste|semi)$/;
-/** Words after which a name is in the place of a value, and so `in(…)` is a call. */
-const BEFORE_A_VALUE =
-  /^(select|distinct|all|where|prewhere|having|qualify|on|by|and|or|case|when|then|else|between|like|ilike|limit|offset|from|div|mod|regexp|interval|top)$/;
 
 /** Why the guard must refuse a query, for the dangers that only ClickHouse has. */
-export function refusal({ tokens, outline }: ParsedQuery): string | QueryError | undefined {
+export function refusal(
+  { sql, dialect, tokens, outline }: ParsedQuery,
+  schema: Schema,
+): string | QueryError | undefined {
   const inFrom = outline.tableFunctions.map(({ name }) => tokens[name]);
-  const barred = inFrom.find((name) => !TABLE_FUNCTIONS.has(foldedName(name)));
+  const barred = inFrom.find((name) => name && !TABLE_FUNCTIONS.has(foldedName(name)));
   if (barred) return functionNotAvailable(unquoted(barred), 'in a FROM clause here.');
+  const statement = new Statement(sql, dialect);
   for (const at of tokens.keys()) {
     const reason =
-      unclearSpelling(tokens, at) ?? otherClause(tokens, at) ?? functionAsValue(tokens, at) ?? tableAfterIn(tokens, at);
+      unclearSpelling(tokens, at) ??
+      otherClause(tokens, at) ??
+      functionAsValue(statement, at) ??
+      tableAfterIn(statement, at);
     if (reason) return reason;
   }
-  return undefined;
+  return /\b(count|uniq)/i.test(sql) ? correlatedCount(sql, schema) : undefined;
+}
+
+/** Such a count is NULL where it should be 0. */
+function correlatedCount(sql: string, schema: Schema): string | undefined {
+  const isFaulty = (part: Expression) =>
+    part.kind === 'subquery' &&
+    outerFieldsOf(part.query).length > 0 &&
+    expressionsOf(part.query).some((inner) => inner.kind === 'call' && /^(count|uniq)/.test(inner.name));
+  return bindQuery(sql, schema).expressions.some(isFaulty)
+    ? 'A count in a correlated subquery is not available here. Use NOT EXISTS, or a LEFT JOIN with GROUP BY.'
+    : undefined;
 }
 
 /** Text that ClickHouse would cut into other tokens than we do, or in which an escape disguises a name. */
@@ -44,6 +64,8 @@ function otherClause(tokens: Token[], at: number): string | undefined {
   if (word(-1) === '.') return undefined;
   const isSetting = word(0) === 'settings' && isName(tokens[at + 1]) && /^([=,)]|)$/.test(tokens[at + 2]?.text ?? '');
   if (isSetting) return 'SETTINGS is not allowed. Use a plain SELECT.';
+  if (/^(any|all|some)$/.test(word(0)) && word(1) === '(' && /^[=<>]$/.test(word(-1)))
+    return `A comparison with ${word(0).toUpperCase()} is not available here. Use IN, or compare with min() or max().`;
   if (word(0) === 'parallel' && word(1) === 'with') return 'Only one statement can be run at a time.';
   if (word(-1) === '(' && STARTS_A_STATEMENT.test(word(0)) && word(1) !== '(')
     return `${word(0).toUpperCase()} is not allowed. Use a plain SELECT, and double quotes round a column of that name.`;
@@ -56,39 +78,50 @@ function otherClause(tokens: Token[], at: number): string | undefined {
 }
 
 /** `* APPLY file` and `arrayMap(file, paths)` call a function that has no brackets, and that the guard would not see. */
-function functionAsValue(tokens: Token[], at: number): string | undefined {
-  const isApplied = keyword(tokens[at]) === 'apply' && (isName(tokens[at + 1]) || keyword(tokens[at + 1]) === '(');
-  if (isApplied)
+function functionAsValue(statement: Statement, at: number): string | undefined {
+  const { tokens } = statement;
+  if (keyword(tokens[at]) === 'apply' && (isName(tokens[at + 1]) || statement.word(at + 1) === '('))
     return 'APPLY is not available here. Call the function on each column, or put double quotes round a column of that name.';
-  if (!TAKES_FUNCTION.test(foldedName(tokens[at])) || keyword(tokens[at + 1]) !== '(') return undefined;
-  const rest = tokens.slice(at + 2);
-  const [first, next] = rest.slice(rest.findIndex((token) => keyword(token) !== '('));
-  const isWrapped = keyword(rest[0]) === '(';
-  const isAlone = /^(,|as)$/.test(keyword(next))
-    ? !isWrapped || keyword(next) === 'as'
-    : isWrapped && keyword(next) === ')';
-  return isName(first) && isAlone ? `Give ${tokens[at]?.text} a lambda, such as x -> x + 1.` : undefined;
+  if (!TAKES_FUNCTION.test(foldedName(tokens[at])) || statement.word(at + 1) !== '(') return undefined;
+  const inside = statement.inside(at + 1);
+  const arrow = Math.max(inside.from, statement.partner(inside.from)) + 1;
+  const isLambda = tokens[arrow]?.text === '-' && tokens[arrow + 1]?.text === '>';
+  return isLambda || itemStarts(statement, at + 1).length === 1
+    ? undefined
+    : `Give ${tokens[at]?.text} a lambda, such as x -> x + 1.`;
 }
 
-/** `x IN t`, `x IN (t)` and `in(x, t)` each read a table, although `t` looks like a column. */
-function tableAfterIn(tokens: Token[], at: number): string | undefined {
-  const word = keyword(tokens[at]);
-  const isQuantifier =
-    /^(any|all|some)$/.test(word) && /^[=<>]$/.test(keyword(tokens[at - 1])) && keyword(tokens[at - 2]) !== '-';
-  if (foldedName(tokens[at]) !== 'in' && !isQuantifier) return undefined;
-  let before = at - 1;
-  while (/^(not|global)$/.test(keyword(tokens[before]))) before -= 1;
-  const isCall = BEFORE_A_VALUE.test(keyword(tokens[before])) || /^[^\w)\]]$/.test(keyword(tokens[before]));
-  let first = at + 1;
-  while (keyword(tokens[first]) === '(') first += 1;
-  const next = tokens[first + 1];
-  const isBareName =
-    isName(tokens[first]) &&
-    !STARTS_A_VALUE.test(keyword(tokens[first])) &&
-    keyword(next) !== '(' &&
-    next?.kind !== 'string';
-  const isListed = /^[([]$/.test(keyword(tokens[at + 1]));
-  return (isCall && !isQuantifier) || isBareName || !isListed
-    ? 'After IN, write a subquery or a list of constants in brackets. For an array, use has(array, value).'
-    : undefined;
+/**
+ * `x IN t`, `x IN (+t)` and `in(x, t)` each read a table, although `t` looks like a column. So IN must be followed by a
+ * subquery, or by a list whose items all start as no name can.
+ */
+function tableAfterIn(statement: Statement, at: number): string | undefined {
+  const { tokens } = statement;
+  if (foldedName(tokens[at]) !== 'in') return undefined;
+  const isValue = (start: number): boolean => {
+    const [token, next] = [tokens[start], tokens[start + 1]];
+    const word = keyword(token);
+    if (word === '(') return isValue(start + 1);
+    if (word === '-') return next?.kind === 'number';
+    if (!isName(token)) return word === '[' || /^(string|number|parameter)$/.test(token?.kind ?? '');
+    if (keyword(next) === '.') return false;
+    const isTyped = /^(date|timestamp)$/.test(word) && next?.kind === 'string';
+    const isCall = keyword(next) === '(' && (word === 'cast' || statement.dialect.functions.has(word));
+    return isTyped || isCall || /^(select|with|null|true|false)$/.test(word);
+  };
+  const opener = keyword(tokens[at + 1]);
+  const isQuery = opener === '(' && /^(select|with)$/.test(keyword(tokens[at + 2]));
+  const isList = opener === '[' || (opener === '(' && itemStarts(statement, at + 1).every(isValue));
+  return isQuery || isList
+    ? undefined
+    : 'After IN, write a subquery or a list of constants in brackets. For an array, use has(array, value).';
+}
+
+/** Where each item in some brackets starts. Only brackets hide a comma here, as a column may be called `case`. */
+function itemStarts(statement: Statement, opener: number): number[] {
+  const starts = [opener + 1];
+  for (let at = opener + 1; at < statement.partner(opener); at = Math.max(at, statement.partner(at)) + 1) {
+    if (keyword(statement.tokens[at]) === ',') starts.push(at + 1);
+  }
+  return starts;
 }

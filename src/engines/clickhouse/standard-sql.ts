@@ -1,11 +1,11 @@
 import { selectAt, splitAlias } from '../../sql/select-clauses.ts';
-import { applyEdits, type Edit, Statement } from '../../sql/statement.ts';
-import { isName, unquoted } from '../../sql/tokens.ts';
+import { applyEdits, type Edit, type Span, Statement } from '../../sql/statement.ts';
+import { isName, keyword, unquoted } from '../../sql/tokens.ts';
 import type { Settings } from './connection.ts';
 import { clickhouseDialect } from './dialect.ts';
 
-// By default ClickHouse gives other results than standard SQL does, and no error. Settings mend most of that, and two
-// edits to the query the rest.
+// By default ClickHouse gives other results than standard SQL does, and no error. Settings mend some of that, and
+// edits to the query some more.
 
 const OVERFLOWS = ['read', 'timeout', 'result', 'group_by', 'sort', 'distinct', 'join', 'set'];
 
@@ -17,6 +17,7 @@ export const STANDARD_SETTINGS: Settings = {
   cast_keep_nullable: 1,
   // Otherwise WHERE reads an alias that has the name of a column.
   prefer_column_name_to_alias: 1,
+  enable_positional_arguments: 1,
   union_default_mode: 'DISTINCT',
   intersect_default_mode: 'DISTINCT',
   except_default_mode: 'DISTINCT',
@@ -29,38 +30,101 @@ export const STANDARD_SETTINGS: Settings = {
 };
 
 export function asStandardSql(sql: string): string {
-  return edited(edited(sql, nullBeyondWindow), sortingByAliases);
+  return [nullsInWindows, wholeCharacters, wideDates, sortingOfUnions, sortingByOutputs].reduce(edited, sql);
 }
 
 function edited(sql: string, editsOf: (statement: Statement) => Edit[]): string {
   return applyEdits(sql, editsOf(new Statement(sql, clickhouseDialect)));
 }
 
-/** Before the first row, `lag` gives 0 or 1970 unless its value may be NULL. */
-function nullBeyondWindow(statement: Statement): Edit[] {
-  return statement.calls('lag', 'lead', 'laginframe', 'leadinframe', 'nth_value').flatMap(({ parts: [value] }) => {
-    const [start, end] = value ? [statement.tokens[value.from]?.start, statement.tokens[value.to - 1]?.end] : [];
-    if (start === undefined || end === undefined) return [];
-    return [
-      { start, end: start, text: 'toNullable(' },
-      { start: end, end, text: ')' },
-    ];
+function before({ tokens }: Statement, at: number, text: string): Edit {
+  const start = tokens[at]?.start ?? tokens.at(-1)?.end ?? 0;
+  return { start, end: start, text };
+}
+
+function instead({ tokens }: Statement, at: number, text: string): Edit {
+  return { start: tokens[at]?.start ?? 0, end: tokens[at]?.end ?? 0, text };
+}
+
+/** Before the first row, `lag` gives 0 or 1970 unless its value may be NULL. `first_value` passes over NULLs. */
+function nullsInWindows(statement: Statement): Edit[] {
+  const offsets = statement.calls('lag', 'lead', 'laginframe', 'leadinframe', 'nth_value');
+  const ends = statement.calls('first_value', 'last_value').filter(({ span }) => statement.word(span.to) === 'over');
+  return [
+    ...offsets.flatMap(({ parts: [value] }) =>
+      value ? [before(statement, value.from, 'toNullable('), before(statement, value.to, ')')] : [],
+    ),
+    ...ends.map(({ span }) => before(statement, span.to, 'RESPECT NULLS ')),
+  ];
+}
+
+/** The plain functions work on bytes, and change the case of ASCII letters alone. */
+function wholeCharacters(statement: Statement): Edit[] {
+  return statement
+    .calls('lower', 'upper', 'left', 'right', 'substr', 'substring')
+    .filter(({ name, parts }) => !name.startsWith('substr') || parts.length > 1)
+    .map(({ name, span }) => instead(statement, span.from, `${name.replace(/^substr$/, 'substring')}UTF8`));
+}
+
+/** The type `Date` takes any day before 1970 for its first. */
+function wideDates(statement: Statement): Edit[] {
+  return statement.tokens.flatMap((token, at) => {
+    if (keyword(token) !== 'date') return [];
+    const year = Number(/^'(\d{4})-/.exec(statement.tokens[at + 1]?.text ?? '')?.[1]);
+    if (year < 1970 || year > 2148) return [instead(statement, at, 'toDate32('), before(statement, at + 2, ') ')];
+    const isInCast = statement.word(at - 1) === 'as' && statement.word(statement.levelOf(at).from - 2) === 'cast';
+    return isInCast || (statement.word(at - 1) === ':' && statement.word(at - 2) === ':')
+      ? instead(statement, at, 'Date32')
+      : [];
   });
 }
 
-/** `prefer_column_name_to_alias` holds in ORDER BY too, where an alias must win. So the alias becomes its value. */
-function sortingByAliases(statement: Statement): Edit[] {
+/** An ORDER BY or a LIMIT after a UNION would be that of its last arm alone. */
+function sortingOfUnions(statement: Statement): Edit[] {
+  const isOperator = (at: number) =>
+    /^(union|intersect|except)$/.test(statement.word(at)) && statement.word(at - 1) !== '*';
+  const levels = new Map([...statement.tokens.keys()].filter(isOperator).map((at) => [statement.levelOf(at).from, at]));
+  return [...levels].flatMap(([start, last]) => {
+    const isTail = (at: number) =>
+      statement.word(at) === 'limit' || (statement.word(at) === 'order' && statement.word(at + 1) === 'by');
+    const tail = statement.topLevel({ from: last, to: statement.levelOf(last).to }).find(isTail);
+    return tail === undefined ? [] : [before(statement, start, 'SELECT * FROM ('), before(statement, tail, ') ')];
+  });
+}
+
+/** In ORDER BY, a name must mean the result's column before a table's. So it becomes that column's place. */
+function sortingByOutputs(statement: Statement): Edit[] {
   return statement.tokens.flatMap((_, at) => {
     const select = statement.word(at) === 'select' ? selectAt(statement, at) : undefined;
-    const outputs = statement.items(select?.list).map((item) => splitAlias(statement, item));
+    const items = statement.items(select?.list);
     return statement.items(select?.order).flatMap(({ from, to }) => {
       const key = statement.tokens[from];
       const isBare = from + 1 === to || /^(asc|desc|nulls|collate)$/.test(statement.word(from + 1));
-      const output = isName(key) && isBare && outputs.find(({ alias }) => alias && unquoted(alias) === unquoted(key));
-      if (!key || !output) return [];
-      const text = statement.text(output.value);
-      // A number would be taken for a column's place, and a random value would be drawn again.
-      return /^[-\d\s()]+$|\brand/i.test(text) ? [] : { start: key.start, end: key.end, text: `(${text})` };
+      const place =
+        isName(key) && isBare ? items.findIndex((item) => outputName(statement, item) === unquoted(key)) : -1;
+      const item = items[place];
+      if (!item) return [];
+      const isPlaceKnown = !items
+        .slice(0, place)
+        .some((one) => statement.topLevel(one).some((index) => isStar(statement, index)));
+      return instead(
+        statement,
+        from,
+        isPlaceKnown ? String(place + 1) : `(${statement.text(splitAlias(statement, item).value)})`,
+      );
     });
   });
+}
+
+function isStar(statement: Statement, at: number): boolean {
+  return statement.word(at) === '*' && /^(select|distinct|all|,|\.)$/.test(statement.word(at - 1));
+}
+
+/** The alias of an item of a select list, or the name of the column that it is. */
+function outputName(statement: Statement, item: Span): string | undefined {
+  const [previous, last] = [statement.tokens[item.to - 2], statement.tokens[item.to - 1]];
+  const isColumn = item.to - item.from === 1 || (item.to - item.from === 3 && keyword(previous) === '.');
+  const followsColumn = isName(previous) && !statement.dialect.reservedWords.has(keyword(previous));
+  const name = splitAlias(statement, item).alias ?? (isColumn || followsColumn ? last : undefined);
+  return isName(name) ? unquoted(name) : undefined;
 }
