@@ -7,6 +7,8 @@ import { tmpdir } from 'node:os';
 import { join, resolve } from 'node:path';
 import { setTimeout as sleep } from 'node:timers/promises';
 import { promisify } from 'node:util';
+import { Client, StreamableHTTPClientTransport } from '@modelcontextprotocol/client';
+import { StdioClientTransport } from '@modelcontextprotocol/client/stdio';
 import { startModelStandIn } from '../test/support/model-stand-in.js';
 import { tableIn, visibleText } from '../test/support/slack/block-rules.js';
 import { startSlackStandIn } from '../test/support/slack/stand-in.js';
@@ -16,7 +18,7 @@ const ROOT = join(import.meta.dirname, '..');
 const TIMEOUT_MS = 5 * 60_000;
 const HEADS = { question: 'how many heads are older than 56', sql: 'SELECT count(*) AS n FROM head WHERE age > 56' };
 const readJson = (path) => JSON.parse(readFileSync(join(ROOT, path), 'utf8'));
-const { version, engines, dependencies } = readJson('package.json');
+const { version, engines, dependencies, peerDependencies } = readJson('package.json');
 
 function install(folder) {
   // npm drops this line whenever it writes the lock file. Without it, a clone or a git URL needs Python and make.
@@ -36,7 +38,17 @@ function checkImports(dist) {
   const code = globSync(join(dist, '**/*.js')).map((file) => readFileSync(file, 'utf8'));
   const imported = new Set([...code.join('\n').matchAll(IMPORT)].map(([, name]) => name));
   assert.ok(imported.has('commander'), 'No imports were found.');
-  for (const name of imported) assert.ok(name in dependencies, `dist imports ${name}, which is not a dependency.`);
+  for (const name of imported)
+    assert.ok(name in dependencies || name in peerDependencies, `dist imports ${name}, which is not a dependency.`);
+}
+
+async function askOverMcp(transport) {
+  const client = new Client({ name: 'package-test', version });
+  await client.connect(transport);
+  const result = await client
+    .callTool({ name: 'ask', arguments: { question: HEADS.question } })
+    .finally(() => client.close());
+  assert.deepEqual(result.structuredContent.rows, [['3']]);
 }
 
 async function exercise(folder, [askrows, node = process.execPath], { slack, model }) {
@@ -89,14 +101,14 @@ async function exercise(folder, [askrows, node = process.execPath], { slack, mod
     await until(() => log.includes('askrows is running'));
     const ages = { question: 'how old are the heads over 56', sql: 'SELECT age FROM head WHERE age > 56 ORDER BY age' };
     const answer = await ask('sample', ages);
-    assert.deepEqual(tableIn(answer), [['age'], ['58'], ['61'], ['63']]);
+    assert.deepEqual(tableIn(answer), [['Age'], ['58'], ['61'], ['63']]);
     await slack.vote(answer, 'up', { user });
     await until(() => visibleText(answer).includes('Saved'));
     const { messages } = JSON.parse(await run(['dataset', 'export', '--db', 'sample']));
     assert.ok(messages.at(-2).content.includes(ages.question) && messages.at(-1).content.includes(ages.sql));
 
     const profits = await ask('sales', { question: 'profit by day', sql: 'SELECT * FROM sales ORDER BY day' });
-    assert.deepEqual(tableIn(profits)[1], ['2025-01-01', '1']);
+    assert.deepEqual(tableIn(profits)[1], ['1 Jan 2025', '1']);
     const files = () => slack.filesIn(profits.channel);
     await until(() => files().some(({ filename }) => filename === 'result.csv'));
     assert.equal(files()[0].bytes.toString('latin1', 1, 4), 'PNG');
@@ -105,6 +117,27 @@ async function exercise(folder, [askrows, node = process.execPath], { slack, mod
   }
   await bot;
   assert.deepEqual(slack.violations, []);
+
+  model.setReply(HEADS.sql);
+  const serve = ['mcp', '--db', 'sample'];
+  await askOverMcp(new StdioClientTransport({ command: node, args: [askrows, ...serve], env, cwd: folder }));
+  const headers = { authorization: `Bearer ${await run(['tokens', 'create', user])}` };
+  const server = launch([...serve, '--http', '0']);
+  try {
+    const listening = new Promise((found) =>
+      server.child.stderr.on('data', (text) => /"url":/.test(text) && found(/"url":"(.*?)"/.exec(text)[1])),
+    );
+    const url = new URL(await Promise.race([listening, server]));
+    await askOverMcp(new StreamableHTTPClientTransport(url, { requestInit: { headers } }));
+  } finally {
+    server.child.kill('SIGTERM');
+  }
+  await server;
+
+  const withoutDriver = await launch(['sql', '--db', 'clickhouse://127.0.0.1:8123/none', 'SELECT 1']).catch(
+    (error) => error,
+  );
+  assert.match(withoutDriver.stdout + withoutDriver.stderr, /Install @clickhouse\/client/);
 
   const weights = await writeModelFolder(join(folder, 'weights'), tinyModelFiles({ reply: 'VALUES(7);' }));
   const local = { ASKROWS_MODEL: `local:${weights}`, ASKROWS_MODEL_THREADS: '1' };
