@@ -95,6 +95,17 @@ describe.each(ENGINES)('on $name', (engine) => {
     expect(await valuesAs(ANN, joined)).toEqual(['1', '2']);
   });
 
+  test('a query that is rewritten for the reporting zone keeps its filters and its parameters', async () => {
+    const visits = `CREATE TABLE visits (account_id INTEGER, made TIMESTAMP, FOREIGN KEY (account_id) REFERENCES accounts (id));
+      INSERT INTO visits VALUES (1, '2026-01-31 23:30:00'), (100, '2026-03-31 23:30:00');`;
+    const { database, valuesAs } = await byRegion(engine, visits);
+    await database.admin.setTimeZone('Asia/Tokyo');
+    for (const rest of ['', 'JOIN accounts a ON a.id = v.account_id', "WHERE :region = 'north'"]) {
+      const times = await valuesAs(ANN, `SELECT v.made FROM visits v ${rest}`);
+      expect(times.map((time) => time.slice(0, 16))).toEqual(['2026-02-01 08:30']);
+    }
+  });
+
   test('metrics, why and sample values keep to own rows, also after someone who sees all', async () => {
     const { editor, as, answerAs, prompter } = await byRegion(engine);
     await new MetricBook(editor).import('metrics: { sales: { table: orders, sum: amount, time: placed_on } }');

@@ -70,6 +70,14 @@ describe.runIf(clickhouseFixture.available)('on ClickHouse', () => {
       "SELECT count(*) FROM orders WHERE (account_id, state) IN ((1, 'paid'), (-2, 'paid')) AND id NOT IN (toInt8(7))",
       ['1'],
     ],
+    ['SELECT id, 7 MOD id FROM accounts ORDER BY (id) DESC LIMIT 1', ['3', '1']],
+    ['SELECT -id AS id FROM accounts ORDER BY (id) LIMIT 1', ['-3']],
+    [
+      'SELECT DISTINCT ON (id) *, -id AS k, 2 AS two FROM accounts ORDER BY two, k',
+      ['3', 'north', '-3', '2', '2', 'south', '-2', '2', '1', 'north', '-1', '2'],
+    ],
+    ["SELECT substring('éab' FROM 1 FOR 1)", ['é']],
+    ['SELECT count(*) FROM orders WHERE (account_id, 1) IN (SELECT id, 1 FROM accounts)', ['2']],
     ['SELECT 1 UNION SELECT 1', ['1']],
     ['SELECT region FROM accounts GROUP BY ROLLUP (region) ORDER BY 1', ['north', 'south', null]],
     ['SELECT -id AS id FROM accounts ORDER BY id', ['-3', '-2', '-1']],
@@ -111,6 +119,7 @@ describe.runIf(clickhouseFixture.available)('on ClickHouse', () => {
   test('no form reaches a hidden table, a file or a setting', async () => {
     const rig = await open(`; CREATE TABLE every_pay AS pay ENGINE = Merge(currentDatabase(), '^pa.$');
       CREATE VIEW paid AS SELECT amount FROM pay; CREATE VIEW merged AS SELECT * FROM merge('^pa[y]$');
+      CREATE TABLE proxy AS merge(currentDatabase(), '^pa[y]$');
       CREATE MATERIALIZED VIEW feed TO pay AS SELECT account_id AS amount FROM orders`);
     await rig.database.admin.hide('pay');
     const view = await viewOf(rig.database);
@@ -135,6 +144,10 @@ describe.runIf(clickhouseFixture.available)('on ClickHouse', () => {
       "SELECT arrayMap(+base64Encode, ['a'])",
       "SELECT arrayMap(ALL base64Encode, ['a'])",
       'SELECT * FROM merged',
+      'SELECT * FROM proxy',
+      "SELECT arrayMap()(base64Encode, ['a'])",
+      'SELECT arrayDifference(bitCount, [1, 7])',
+      'SELECT 0, 0 UNION ALL SELECT 3, 4',
       'SELECT * FROM feed',
       'SELECT (SELECT count(*) FROM orders WHERE account_id = a.id) FROM accounts a',
       'SELECT NOT in(5, pay)',
@@ -174,6 +187,16 @@ describe.runIf(clickhouseFixture.available)('on ClickHouse', () => {
       if (!sql.includes('password')) expect.soft(outcome.code, sql).toMatch(/^not-/);
     }
   });
+
+  test.each(['with', 'select', 'with + 0', 'select + 0'])(
+    'in(%s, table) does not pass for a subquery',
+    async (start) => {
+      const rig = await open();
+      const sql = `SELECT count(*) FROM (SELECT 5 AS "with", 5 AS "select") WHERE in(${start}, +${rig.schema}.pay)`;
+      expect(await asClickHouseOwner(sql)).toBe('1\n');
+      await expect(rig.run(sql)).rejects.toMatchObject({ name: 'QueryError' });
+    },
+  );
 
   test('no function that may follow IN passes a table on to it', async () => {
     const view = await viewOf((await open()).database);

@@ -10,7 +10,7 @@ const RESERVED_WORDS = wordSet(`
   all and any array as asc asof between by case cast cross desc describe distinct else end except exists explain false
   final format from full global group having ilike in inner intersect interval into is join left like limit natural not null
   offset on or order outer prewhere qualify right sample select settings show table then true union using when where window
-  with check`);
+  with check div mod regexp`);
 
 const quoteText = (text: string) => `'${text.replace(/['\\]/g, '$&$&').replaceAll('\0', '\\0')}'`;
 
@@ -52,7 +52,7 @@ export const clickhouseDialect: EngineDialect = {
   label: 'ClickHouse',
   grammar: 'clickhouse',
   advice:
-    'Function names are case-sensitive. Use arrayJoin() in place of ARRAY JOIN, and no FINAL, PREWHERE or SETTINGS. Count distinct values with count(DISTINCT x), as uniq estimates, and characters with lengthUTF8. A number such as 0.1 is a float. Cast a Decimal to Float64 before dividing it.',
+    'Function names are case-sensitive. Use arrayJoin() in place of ARRAY JOIN, and no FINAL, PREWHERE or SETTINGS. Count distinct values with count(DISTINCT x), as uniq estimates, and characters with lengthUTF8. Subtract dates with dateDiff. A number such as 0.1 is a float. Cast a Decimal to Float64 before dividing it.',
   lexicon: {
     comment: new RegExp(String.raw`(?:--|//|#)[^\n]*|${nestedComment()}`, 'y'),
     string: /'(?:[^'\\]|\\.|'')*'/sy,

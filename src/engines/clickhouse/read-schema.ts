@@ -9,6 +9,9 @@ const QUEUES = 'Kafka|RabbitMQ|NATS|FileLog|S3Queue|AzureQueue';
 const IS_OFFERED = `database NOT IN ('system', 'information_schema', 'INFORMATION_SCHEMA') AND NOT is_temporary
   AND ({only:String} = '' OR database = {only:String}) AND NOT startsWith(name, '.') AND NOT match(engine, '^(${QUEUES})$')`;
 
+/** A table of any other engine, such as `Merge`, `Dictionary` or `Proxy`, may show the rows of any table. */
+const HOLDS_OWN_ROWS =
+  /(MergeTree|Log)$|^(Memory|Set|Join|Null|EmbeddedRocksDB|File|S3|Iceberg\w*|DeltaLake\w*|MySQL|PostgreSQL)$/;
 /** These functions read tables that the query does not plainly name. */
 const READS_UNNAMED = /\b(merge\w*|remote\w*|cluster\w*|dict\w+|joinGet\w*|eval)\s*\(/i;
 
@@ -57,9 +60,9 @@ export function plainType(type: string): string {
 function toTable(row: string[], columns: Column[]): Table {
   const [schema = '', name = '', engine = '', comment, select, partitionKey, sortingKey, target] = row;
   const keys = [partitionKey && `Partitioned by ${partitionKey}.`, sortingKey && `Sorted by ${sortingKey}.`];
-  // A table of these engines shows the data of others, which it picks by a pattern or a query that we do not read.
-  const drawsOnUnknown =
-    /^(Merge|Dictionary|Alias)$/.test(engine) || (engine.endsWith('View') && (!select || READS_UNNAMED.test(select)));
+  const drawsOnUnknown = engine.endsWith('View')
+    ? !select || READS_UNNAMED.test(select)
+    : !target && !HOLDS_OWN_ROWS.test(engine);
   const sources = [select, target && `SELECT * FROM ${target}`].filter(Boolean).join(' UNION ALL ');
   return {
     schema,

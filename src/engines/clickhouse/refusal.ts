@@ -5,12 +5,14 @@ import { expressionsOf } from '../../sql/query/scope.ts';
 import type { Expression } from '../../sql/query/tree.ts';
 import { functionNotAvailable, type QueryError } from '../../sql/query-error.ts';
 import type { Schema } from '../../sql/schema.ts';
+import { selectAt, splitAlias } from '../../sql/select-clauses.ts';
 import { Statement } from '../../sql/statement.ts';
 import { foldedName, isName, keyword, type Token, unquoted } from '../../sql/tokens.ts';
 import { TABLE_FUNCTIONS } from './functions.ts';
 
 const SYMBOLS = /[-+*/<>=!%|?()[\],.:;]/;
-const TAKES_FUNCTION = /^array(all|avg|count|cumsum|exists|filter|first|last|map|max|min|reversesort|sort|sum)$/;
+const TAKES_FUNCTION =
+  /^array(all|avg|count|cumsum|difference|exists|filter|first|last|map|max|min|reversesort|sort|sum)$/;
 const STARTS_A_STATEMENT = /^(check|desc|describe|exists|explain|show)$/;
 const SPECIAL_JOIN = /^(all|any|anti|array|asof|global|local|paste|semi)$/;
 
@@ -27,11 +29,24 @@ export function refusal(
     const reason =
       unclearSpelling(tokens, at) ??
       otherClause(tokens, at) ??
+      repeatedNames(statement, at) ??
       functionAsValue(statement, at) ??
       tableAfterIn(statement, at);
     if (reason) return reason;
   }
   return /\b(count|uniq)/i.test(sql) ? correlatedCount(sql, schema) : undefined;
+}
+
+/** The columns of a UNION go by the names of its first arm, and two of one name would get the same values. */
+function repeatedNames(statement: Statement, at: number): string | undefined {
+  const select = statement.word(at) === 'select' ? selectAt(statement, at) : undefined;
+  const isFirstArm =
+    /^(union|intersect|except)$/.test(statement.word(select?.whole.to ?? -1)) &&
+    !/^(all|distinct|union|intersect|except)$/.test(statement.word(at - 1));
+  const names = isFirstArm
+    ? statement.items(select?.list).map((item) => splitAlias(statement, item).alias?.text ?? statement.text(item))
+    : [];
+  return new Set(names).size < names.length ? 'Give each column of a UNION a name of its own, with AS.' : undefined;
 }
 
 /** Such a count is NULL where it should be 0. */
@@ -86,14 +101,17 @@ function functionAsValue(statement: Statement, at: number): string | undefined {
   const inside = statement.inside(at + 1);
   const arrow = Math.max(inside.from, statement.partner(inside.from)) + 1;
   const isLambda = tokens[arrow]?.text === '-' && tokens[arrow + 1]?.text === '>';
-  return isLambda || itemStarts(statement, at + 1).length === 1
+  // In `arrayMap()(f, x)`, the arguments are in the second brackets.
+  const isPlainCall = statement.word(inside.to + 1) !== '(';
+  return isPlainCall && (isLambda || itemStarts(statement, at + 1).length === 1)
     ? undefined
     : `Give ${tokens[at]?.text} a lambda, such as x -> x + 1.`;
 }
 
 /**
  * `x IN t`, `x IN (+t)` and `in(x, t)` each read a table, although `t` looks like a column. So IN must be followed by a
- * subquery, or by a list whose items all start as no name can.
+ * subquery, or by a list whose items all start as no name can. A column may be called `select`, so what looks like a
+ * subquery also gets a second pair of brackets before it runs, which leaves a call one argument short.
  */
 function tableAfterIn(statement: Statement, at: number): string | undefined {
   const { tokens } = statement;

@@ -1,6 +1,6 @@
 import { selectAt, splitAlias } from '../../sql/select-clauses.ts';
 import { applyEdits, type Edit, type Span, Statement } from '../../sql/statement.ts';
-import { isName, keyword, unquoted } from '../../sql/tokens.ts';
+import { foldedName, isName, keyword, unquoted } from '../../sql/tokens.ts';
 import type { Settings } from './connection.ts';
 import { clickhouseDialect } from './dialect.ts';
 
@@ -30,7 +30,10 @@ export const STANDARD_SETTINGS: Settings = {
 };
 
 export function asStandardSql(sql: string): string {
-  return [nullsInWindows, wholeCharacters, wideDates, sortingOfUnions, sortingByOutputs].reduce(edited, sql);
+  return [subqueriesAfterIn, nullsInWindows, wholeCharacters, wideDates, sortingOfUnions, sortingByOutputs].reduce(
+    edited,
+    sql,
+  );
 }
 
 function edited(sql: string, editsOf: (statement: Statement) => Edit[]): string {
@@ -44,6 +47,16 @@ function before({ tokens }: Statement, at: number, text: string): Edit {
 
 function instead({ tokens }: Statement, at: number, text: string): Edit {
   return { start: tokens[at]?.start ?? 0, end: tokens[at]?.end ?? 0, text };
+}
+
+/** This one is for safety: see `tableAfterIn` in `refusal.ts`. */
+function subqueriesAfterIn(statement: Statement): Edit[] {
+  return statement.tokens.flatMap((token, at) => {
+    const isQuery = statement.word(at + 1) === '(' && /^(select|with)$/.test(statement.word(at + 2));
+    return foldedName(token) === 'in' && isQuery
+      ? [instead(statement, at + 1, '(('), instead(statement, statement.partner(at + 1), '))')]
+      : [];
+  });
 }
 
 /** Before the first row, `lag` gives 0 or 1970 unless its value may be NULL. `first_value` passes over NULLs. */
@@ -62,8 +75,14 @@ function nullsInWindows(statement: Statement): Edit[] {
 function wholeCharacters(statement: Statement): Edit[] {
   return statement
     .calls('lower', 'upper', 'left', 'right', 'substr', 'substring')
-    .filter(({ name, parts }) => !name.startsWith('substr') || parts.length > 1)
-    .map(({ name, span }) => instead(statement, span.from, `${name.replace(/^substr$/, 'substring')}UTF8`));
+    .flatMap(({ name, span, inside }) => [
+      instead(statement, span.from, `${name.replace(/^substr$/, 'substring')}UTF8`),
+      ...statement
+        .topLevel(inside)
+        .flatMap((at) =>
+          name.startsWith('substr') && /^(from|for)$/.test(statement.word(at)) ? instead(statement, at, ',') : [],
+        ),
+    ]);
 }
 
 /** The type `Date` takes any day before 1970 for its first. */
@@ -86,7 +105,9 @@ function sortingOfUnions(statement: Statement): Edit[] {
   const levels = new Map([...statement.tokens.keys()].filter(isOperator).map((at) => [statement.levelOf(at).from, at]));
   return [...levels].flatMap(([start, last]) => {
     const isTail = (at: number) =>
-      statement.word(at) === 'limit' || (statement.word(at) === 'order' && statement.word(at + 1) === 'by');
+      statement.word(at) === 'limit' ||
+      (statement.word(at) === 'offset' && statement.tokens[at + 1]?.kind === 'number') ||
+      (statement.word(at) === 'order' && statement.word(at + 1) === 'by');
     const tail = statement.topLevel({ from: last, to: statement.levelOf(last).to }).find(isTail);
     return tail === undefined ? [] : [before(statement, start, 'SELECT * FROM ('), before(statement, tail, ') ')];
   });
@@ -98,26 +119,26 @@ function sortingByOutputs(statement: Statement): Edit[] {
     const select = statement.word(at) === 'select' ? selectAt(statement, at) : undefined;
     const items = statement.items(select?.list);
     return statement.items(select?.order).flatMap(({ from, to }) => {
-      const key = statement.tokens[from];
-      const isBare = from + 1 === to || /^(asc|desc|nulls|collate)$/.test(statement.word(from + 1));
+      const isBracketed = statement.word(from) === '(' && statement.partner(from) === from + 2;
+      const [key, end] = [statement.tokens[from + Number(isBracketed)], from + (isBracketed ? 3 : 1)];
+      const isBare = end === to || /^(asc|desc|nulls|collate)$/.test(statement.word(end));
       const place =
         isName(key) && isBare ? items.findIndex((item) => outputName(statement, item) === unquoted(key)) : -1;
       const item = items[place];
       if (!item) return [];
-      const isPlaceKnown = !items
-        .slice(0, place)
-        .some((one) => statement.topLevel(one).some((index) => isStar(statement, index)));
-      return instead(
-        statement,
-        from,
-        isPlaceKnown ? String(place + 1) : `(${statement.text(splitAlias(statement, item).value)})`,
-      );
+      const value = statement.text(splitAlias(statement, item).value);
+      // After a star the place is not known. A plain number would be taken for one, and sorts nothing.
+      const written = /^[-\d\s()]+$/.test(value) ? "''" : `(${value})`;
+      const isAfterStar = items.slice(0, place).some((one) => hasStar(statement, one));
+      const start = statement.tokens[from]?.start ?? 0;
+      return { start, end: statement.tokens[end - 1]?.end ?? start, text: isAfterStar ? written : String(place + 1) };
     });
   });
 }
 
-function isStar(statement: Statement, at: number): boolean {
-  return statement.word(at) === '*' && /^(select|distinct|all|,|\.)$/.test(statement.word(at - 1));
+function hasStar(statement: Statement, item: Span): boolean {
+  const isLast = (at: number) => at + 1 === item.to || /^(except|replace)$/.test(statement.word(at + 1));
+  return statement.topLevel(item).some((at) => statement.word(at) === '*' && isLast(at));
 }
 
 /** The alias of an item of a select list, or the name of the column that it is. */
