@@ -40,7 +40,7 @@ const HOW = new RegExp(
   'i',
 );
 const MEANING =
-  /^(?:what (?:does|do) (?!.+ mean$)$|what (?:does|do) (.+) mean|what (?:is meant|do (?:we|you) mean) by (.+)|how (?:is|are) (.+) defined|how do (?:we|you) define (.+)|define (.+)|what(?:'s| is) (?:the|our) definition of (.+))$/i;
+  /^(?:what (?:does|do) (.+) mean|what (?:is meant|do (?:we|you) mean) by (.+)|how (?:is|are) (.+) defined|how do (?:we|you) define (.+)|define (.+)|what(?:'s| is) (?:the|our) definition of (.+))$/i;
 const HOLDINGS =
   /^what (?:data|information|info|tables) (?:do (?:we|you) have|is there|have we got) (?:on|about|for) (.+)$/i;
 

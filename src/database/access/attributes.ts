@@ -13,7 +13,7 @@ import { tableIfIntact } from '../rules/standing-rules.ts';
 export type RunLookup = (sql: string, parameters: Parameters) => Promise<Cell[][]>;
 
 /** Whether the `who` of a setting means this reader, or one of their groups. */
-export function isAmong({ userId, email, groups = [] }: Reader, who: string): boolean {
+function isAmong({ userId, email, groups = [] }: Reader, who: string): boolean {
   return [userId, email, ...groups].some((one) => one?.toLowerCase() === who.toLowerCase());
 }
 

@@ -72,17 +72,17 @@ export class RowAccess {
   }
 
   limits(table: TableName): boolean {
-    return this.#reach?.limited.has(tableId(table, this.#full)) ?? false;
+    return this.#limitsOn(table) !== undefined;
   }
 
   /** The condition that a table's rows must meet, if any. `isJoined` names the links that the query itself follows. */
   conditionOf(table: TableName, isJoined?: (link: Link) => boolean): string | undefined {
-    const id = tableId(table, this.#full);
-    if (this.#lackOf(id)) return NO_ROWS;
-    const tests = this.#reach?.limited.get(id)?.map(({ filter, chains }) => {
+    if (this.lackOf(table)) return NO_ROWS;
+    const tests = this.#limitsOn(table)?.map(({ filter, chains }) => {
       // In a cycle of links, the joined table has chains besides these, and may show a row by one of those.
       const standsIn = (link: Link, onward: Link[][]) =>
-        Boolean(isJoined?.(link)) && this.#limitOf(link.to, filter)?.chains.length === onward.length;
+        Boolean(isJoined?.(link)) &&
+        this.#limitsOn(link.to)?.find((one) => one.filter === filter)?.chains.length === onward.length;
       return ownRowsSql(chains, this.#applied.get(filter)?.sql ?? NO_ROWS, this.#full, standsIn);
     });
     return tests?.filter(Boolean).join(' AND ') || undefined;
@@ -95,7 +95,9 @@ export class RowAccess {
 
   /** Why the reader gets no rows at all of a table, if that is so whatever it holds. */
   lackOf(table: TableName): Lack | undefined {
-    return this.#lackOf(tableId(table, this.#full));
+    const limits = this.#limitsOn(table);
+    if (limits && this.#reach?.broken.length) return { cause: 'broken-filter' };
+    return limits?.map(({ filter }) => this.#applied.get(filter)?.lack).find(Boolean);
   }
 
   /** The values of the parameters in `conditionOf`. */
@@ -137,14 +139,8 @@ export class RowAccess {
 
   readonly #isFound = remembered((identity: NonNullable<Access['identity']>) => this.attributes.isFoundIn(identity));
 
-  #limitOf(table: TableName, filter: AccessFilter): Limit | undefined {
-    return this.#reach?.limited.get(tableId(table, this.#full))?.find((one) => one.filter === filter);
-  }
-
-  #lackOf(id: string): Lack | undefined {
-    const limits = this.#reach?.limited.get(id);
-    if (limits && this.#reach?.broken.length) return { cause: 'broken-filter' };
-    return limits?.map(({ filter }) => this.#applied.get(filter)?.lack).find(Boolean);
+  #limitsOn(table: TableName): Limit[] | undefined {
+    return this.#reach?.limited.get(tableId(table, this.#full));
   }
 }
 

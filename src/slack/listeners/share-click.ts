@@ -12,6 +12,8 @@ export const shareClick = messageClick(async (parts, click) => {
     const shared = await shareAnswer(parts, click.member, question, (to) => postCopy(parts, question, to));
     return 'refusal' in shared ? shared.refusal : `Shared in <#${shared.channelId}>.`;
   } catch (error) {
-    return cannotPost(lastingRefusal(error) ?? (await Promise.reject(error)), parts.workspace.botUserId);
+    const code = lastingRefusal(error);
+    if (!code) throw error;
+    return cannotPost(code, parts.workspace.botUserId);
   }
 });
